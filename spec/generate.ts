@@ -1,0 +1,5 @@
+// `npm run generate`: writes src/codec/generated/ from amqp.json.
+import { writeFileSync } from 'node:fs';
+import { generatedFiles } from './templates.ts';
+
+for (const [url, source] of generatedFiles()) writeFileSync(url, source);

@@ -1,0 +1,30 @@
+export const NO_BYTES: Buffer = Buffer.alloc(0);
+
+/** Below this, a loop beats making a view and calling into the runtime. */
+const LOOP_BYTES = 48;
+
+export function copyBytes(source: Buffer, start: number, end: number, target: Buffer, offset: number): void {
+  const length = end - start;
+  if (length <= LOOP_BYTES) {
+    for (let index = 0; index < length; index++) target[offset + index] = source[start + index] as number;
+  } else if (length === source.length) {
+    target.set(source, offset);
+  } else {
+    target.set(new Uint8Array(source.buffer, source.byteOffset + start, length), offset);
+  }
+}
+
+/** A copy, so that keeping it does not keep the whole source alive. */
+export function ownCopy(source: Buffer, start: number, end: number): Buffer {
+  const copy = Buffer.allocUnsafe(end - start);
+  copyBytes(source, start, end, copy, 0);
+  return copy;
+}
+
+export function uint16At(buffer: Buffer, at: number): number {
+  return ((buffer[at] as number) << 8) | (buffer[at + 1] as number);
+}
+
+export function uint32At(buffer: Buffer, at: number): number {
+  return ((uint16At(buffer, at) << 16) | uint16At(buffer, at + 2)) >>> 0;
+}

@@ -1,0 +1,59 @@
+import { ReplyCode } from './generated/protocol.ts';
+import { encodeText } from './text.ts';
+
+export type ReplyName = keyof typeof ReplyCode;
+
+/** What an error ends. With `socket` the peer is dropped and told nothing. */
+export type ErrorScope = 'channel' | 'connection' | 'socket';
+
+const MAX_REPLY_BYTES = 255;
+const ELLIPSIS = '...';
+
+/** A client's mistake. The owner of a rule throws it; only the connection turns it into a close. */
+export class ProtocolError extends Error {
+  readonly code: number;
+
+  constructor(
+    readonly scope: ErrorScope,
+    readonly reply: ReplyName,
+    readonly detail: string,
+  ) {
+    super(`${reply} - ${detail}`);
+    this.code = ReplyCode[reply];
+  }
+
+  /** The message, cut between characters to fit a short string. */
+  get replyText(): string {
+    if (encodeText(this.message).length <= MAX_REPLY_BYTES) return this.message;
+    let kept = '';
+    let room = MAX_REPLY_BYTES - ELLIPSIS.length;
+    for (const character of this.message) {
+      room -= encodeText(character).length;
+      if (room < 0) break;
+      kept += character;
+    }
+    return kept + ELLIPSIS;
+  }
+}
+
+const errorOf =
+  (scope: ErrorScope, reply: ReplyName) =>
+  (detail: string): ProtocolError =>
+    new ProtocolError(scope, reply, detail);
+
+export const accessRefused = errorOf('channel', 'ACCESS_REFUSED');
+export const notFound = errorOf('channel', 'NOT_FOUND');
+export const resourceLocked = errorOf('channel', 'RESOURCE_LOCKED');
+export const preconditionFailed = errorOf('channel', 'PRECONDITION_FAILED');
+
+export const connectionForced = errorOf('connection', 'CONNECTION_FORCED');
+export const frameError = errorOf('connection', 'FRAME_ERROR');
+export const commandInvalid = errorOf('connection', 'COMMAND_INVALID');
+export const channelError = errorOf('connection', 'CHANNEL_ERROR');
+export const unexpectedFrame = errorOf('connection', 'UNEXPECTED_FRAME');
+export const notAllowed = errorOf('connection', 'NOT_ALLOWED');
+export const notImplemented = errorOf('connection', 'NOT_IMPLEMENTED');
+export const internalError = errorOf('connection', 'INTERNAL_ERROR');
+
+/** For input that RabbitMQ answers by hanging up. */
+export const unintelligible = errorOf('socket', 'SYNTAX_ERROR');

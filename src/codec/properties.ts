@@ -1,0 +1,86 @@
+import { frameError } from './errors.ts';
+import { PROPERTIES, type Properties } from './generated/protocol.ts';
+import type { Reader } from './reader.ts';
+import { readTable, skipField, writeTable } from './table.ts';
+import { spells } from './text.ts';
+import type { Writer } from './writer.ts';
+
+export function readProperties(reader: Reader): Properties {
+  const flags = reader.short();
+  const properties: Properties = {};
+  for (const { name, type, flag } of PROPERTIES) {
+    if ((flags & flag) === 0) continue;
+    if (type === 'table') properties[name] = readTable(reader);
+    else if (type === 'octet') properties[name] = reader.octet();
+    else if (type === 'timestamp') properties[name] = reader.timestamp();
+    else properties[name] = reader.shortstr();
+  }
+  return properties;
+}
+
+export function writeProperties(writer: Writer, properties: Properties): void {
+  writer.short(
+    PROPERTIES.reduce((flags, { name, flag }) => (properties[name] === undefined ? flags : flags | flag), 0),
+  );
+  for (const { name } of PROPERTIES) {
+    const value = properties[name];
+    if (typeof value === 'string') writer.shortstr(value);
+    else if (typeof value === 'number') writer.octet(value);
+    else if (typeof value === 'bigint') writer.timestamp(value);
+    else if (value) writeTable(writer, value);
+  }
+}
+
+const FLAG = Object.fromEntries(PROPERTIES.map(({ name, flag }) => [name, flag])) as Record<keyof Properties, number>;
+
+/** The reply-to address that asks for direct reply-to. */
+export const DIRECT_REPLY_TO = 'amq.rabbitmq.reply-to';
+
+/** The few properties that the broker acts on at every publish. */
+export interface PropertySummary {
+  persistent: boolean;
+  priority: number | undefined;
+  expiration: string | undefined;
+  userId: string | undefined;
+  /** Whether there is a `CC` or `BCC` header. */
+  hasCopyKeys: boolean;
+  wantsDirectReply: boolean;
+}
+
+/** Checks that the properties are well formed, and picks out the summary without decoding the rest. */
+export function summarizeProperties(reader: Reader): PropertySummary {
+  const flags = reader.short();
+  if (flags & FLAG.contentType) skipShortstr(reader);
+  if (flags & FLAG.contentEncoding) skipShortstr(reader);
+  const hasCopyKeys = (flags & FLAG.headers) !== 0 && scanForCopyKeys(reader);
+  const persistent = (flags & FLAG.deliveryMode) !== 0 && reader.octet() === 2;
+  const priority = flags & FLAG.priority ? reader.octet() : undefined;
+  if (flags & FLAG.correlationId) skipShortstr(reader);
+  const wantsDirectReply =
+    (flags & FLAG.replyTo) !== 0 && spells(DIRECT_REPLY_TO, reader.buffer, skipShortstr(reader), reader.offset);
+  const expiration = flags & FLAG.expiration ? reader.shortstr() : undefined;
+  if (flags & FLAG.messageId) skipShortstr(reader);
+  if (flags & FLAG.timestamp) reader.skip(8);
+  if (flags & FLAG.type) skipShortstr(reader);
+  const userId = flags & FLAG.userId ? reader.shortstr() : undefined;
+  if (flags & FLAG.appId) skipShortstr(reader);
+  if (flags & FLAG.clusterId) skipShortstr(reader);
+  if (reader.remaining > 0) throw frameError(`${reader.remaining} stray bytes after the message's properties`);
+  return { persistent, priority, expiration, userId, hasCopyKeys, wantsDirectReply };
+}
+
+function skipShortstr(reader: Reader): number {
+  return reader.skip(reader.octet());
+}
+
+function scanForCopyKeys(reader: Reader): boolean {
+  const outerEnd = reader.enter();
+  let found = false;
+  while (reader.remaining > 0) {
+    const start = skipShortstr(reader);
+    found ||= spells('CC', reader.buffer, start, reader.offset) || spells('BCC', reader.buffer, start, reader.offset);
+    skipField(reader);
+  }
+  reader.leave(outerEnd);
+  return found;
+}

@@ -1,0 +1,133 @@
+import { copyBytes, NO_BYTES } from './bytes.ts';
+import { encodeText } from './text.ts';
+
+const MAX_SHORTSTR_BYTES = 255;
+
+/** Appends AMQP's primitive types to a buffer that grows as needed. */
+export class Writer {
+  private buffer = NO_BYTES;
+  private start = 0;
+  private offset = 0;
+
+  /** `expectedBytes` is the least that is allocated at a time. */
+  constructor(public expectedBytes = 256) {}
+
+  /** Bytes written since the last `take`. */
+  get length(): number {
+    return this.offset - this.start;
+  }
+
+  /** Hands over what was written. Later writes never touch those bytes. */
+  take(): Buffer {
+    const written = this.buffer.subarray(this.start, this.offset);
+    this.start = this.offset;
+    return written;
+  }
+
+  octet(value: number): void {
+    const at = this.reserve(1);
+    this.buffer[at] = value;
+  }
+
+  short(value: number): void {
+    const at = this.reserve(2);
+    this.buffer[at] = value >>> 8;
+    this.buffer[at + 1] = value;
+  }
+
+  long(value: number): void {
+    this.setLong(this.reserve(4), value);
+  }
+
+  longlong(value: number): void {
+    const at = this.reserve(8);
+    this.setLong(at, value < 2 ** 32 ? 0 : Math.floor(value / 2 ** 32));
+    this.setLong(at + 4, value >>> 0);
+  }
+
+  timestamp(value: bigint): void {
+    const at = this.reserve(8);
+    this.buffer.writeBigUInt64BE(BigInt.asUintN(64, value), at);
+  }
+
+  float(value: number): void {
+    const at = this.reserve(4);
+    this.buffer.writeFloatBE(value, at);
+  }
+
+  double(value: number): void {
+    const at = this.reserve(8);
+    this.buffer.writeDoubleBE(value, at);
+  }
+
+  shortstr(text: string): void {
+    if (text.length <= MAX_SHORTSTR_BYTES && this.asciiShortstr(text)) return;
+    const bytes = encodeText(text);
+    if (bytes.length > MAX_SHORTSTR_BYTES) throw new RangeError(`a short string cannot hold ${bytes.length} bytes`);
+    this.octet(bytes.length);
+    this.raw(bytes);
+  }
+
+  longstr(text: string): void {
+    this.bytes(encodeText(text));
+  }
+
+  bytes(value: Buffer): void {
+    this.long(value.length);
+    this.raw(value);
+  }
+
+  raw(source: Buffer, start = 0, end = source.length): void {
+    const at = this.reserve(end - start);
+    copyBytes(source, start, end, this.buffer, at);
+  }
+
+  /** Leaves room for the size of what follows. Hand the result to `endSized` once that is written. */
+  beginSized(): number {
+    this.reserve(4);
+    return this.length;
+  }
+
+  endSized(mark: number): void {
+    this.setLong(this.start + mark - 4, this.length - mark);
+  }
+
+  private asciiShortstr(text: string): boolean {
+    const at = this.reserve(1 + text.length);
+    const buffer = this.buffer;
+    let seenBits = 0;
+    buffer[at] = text.length;
+    for (let index = 0; index < text.length; index++) {
+      const code = text.charCodeAt(index);
+      buffer[at + 1 + index] = code;
+      seenBits |= code;
+    }
+    if (seenBits >= 0x80) this.offset = at;
+    return seenBits < 0x80;
+  }
+
+  private setLong(at: number, value: number): void {
+    const buffer = this.buffer;
+    buffer[at] = value >>> 24;
+    buffer[at + 1] = value >>> 16;
+    buffer[at + 2] = value >>> 8;
+    buffer[at + 3] = value;
+  }
+
+  /** May replace `buffer`, so call it before reading that field. */
+  private reserve(length: number): number {
+    if (this.offset + length > this.buffer.length) this.grow(length);
+    const at = this.offset;
+    this.offset = at + length;
+    return at;
+  }
+
+  private grow(extra: number): void {
+    const length = this.length;
+    const grown = Buffer.allocUnsafe(Math.max(this.expectedBytes, 2 * length + extra));
+    copyBytes(this.buffer, this.start, this.offset, grown, 0);
+    this.buffer = grown;
+    this.start = 0;
+    this.offset = length;
+  }
+}
