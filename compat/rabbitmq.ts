@@ -1,0 +1,171 @@
+// Runs the RabbitMQ that Leveret is compared with: conda-forge's build, on free loopback ports and a fresh data folder.
+import { type ChildProcess, spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
+import { existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { type AddressInfo, createServer } from 'node:net';
+import { constants, homedir, tmpdir } from 'node:os';
+import { delimiter, join } from 'node:path';
+
+export const RABBITMQ_VERSION = '4.2.5';
+
+export interface RabbitMQOptions {
+  /** Such as `rabbitmq_management`. None by default. */
+  plugins?: string[];
+  /** Further lines of rabbitmq.conf. */
+  config?: string[];
+}
+
+export interface RabbitMQ {
+  url: string;
+  /** Answers only when `rabbitmq_management` is among the plugins. */
+  managementUrl: string;
+  /** Of the Erlang VM itself. */
+  pid: number;
+  stop(): Promise<void>;
+}
+
+type Ports = Record<'amqp' | 'management' | 'distribution' | 'epmd', number>;
+
+const LOOPBACK = '127.0.0.1';
+const PREFIX = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), `rabbitmq-${RABBITMQ_VERSION}`);
+const SERVER = join(PREFIX, 'lib', 'rabbitmq', 'sbin', 'rabbitmq-server');
+const READY_BANNER = /completed with \d+ plugins/;
+const START_PATIENCE_MS = 180_000;
+const KEPT_OUTPUT_CHARS = 8192;
+
+export async function startRabbitMQ({ plugins = [], config = [] }: RabbitMQOptions = {}): Promise<RabbitMQ> {
+  if (!existsSync(SERVER)) install();
+  const ports = await freePorts();
+  const folder = mkdtempSync(join(tmpdir(), 'leveret-rabbitmq-'));
+  writeFileSync(join(folder, 'rabbitmq.conf'), [...settings(ports, plugins), ...config, ''].join('\n'));
+  writeFileSync(join(folder, 'enabled_plugins'), `[${plugins.join(',')}].\n`);
+
+  // Left to itself, Erlang starts a port mapper as a daemon that outlives it. This one is ours to end.
+  const env = environment(ports, folder);
+  const epmd = spawn(join(PREFIX, 'bin', 'epmd'), [], { env, stdio: 'ignore' });
+  const server = spawn(SERVER, [], { env, cwd: folder, stdio: ['ignore', 'pipe', 'pipe'] });
+  const children = [server, epmd];
+
+  // The data is thrown away, so an orderly shutdown would only cost seconds.
+  const kill = (): void => {
+    for (const child of children) child.kill('SIGKILL');
+  };
+  const removeFolder = (): void => rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
+  const forgetExit = onExit(() => {
+    kill();
+    removeFolder();
+  });
+  const stop = async (): Promise<void> => {
+    kill();
+    await Promise.all(children.filter(isRunning).map((child) => once(child, 'exit')));
+    removeFolder();
+    forgetExit();
+  };
+
+  try {
+    await Promise.all([once(epmd, 'spawn'), ready(server)]);
+  } catch (error) {
+    await stop();
+    throw error;
+  }
+  return {
+    url: `amqp://guest:guest@${LOOPBACK}:${ports.amqp}`,
+    managementUrl: `http://${LOOPBACK}:${ports.management}`,
+    pid: server.pid as number,
+    stop,
+  };
+}
+
+function install(): void {
+  const args = ['create', '-y', '-q', '-p', PREFIX, '-c', 'conda-forge', `rabbitmq-server=${RABBITMQ_VERSION}`];
+  console.error(`Installing RabbitMQ ${RABBITMQ_VERSION} into ${PREFIX}`);
+  const { error, status } = spawnSync('micromamba', args, { stdio: ['ignore', process.stderr, process.stderr] });
+  if (error) {
+    throw new Error(
+      `RabbitMQ ${RABBITMQ_VERSION} is installed with micromamba, which could not be run. Install micromamba ` +
+        `and put it on the PATH, or do its job with conda or mamba: conda ${args.join(' ')}`,
+      { cause: error },
+    );
+  }
+  if (status !== 0 || !existsSync(SERVER))
+    throw new Error(`This did not install RabbitMQ: micromamba ${args.join(' ')}`);
+}
+
+async function freePorts(): Promise<Ports> {
+  // All are held at once, so that no two are the same.
+  const holders = Array.from({ length: 4 }, () => createServer().listen(0, LOOPBACK));
+  await Promise.all(holders.map((holder) => once(holder, 'listening')));
+  const [amqp = 0, management = 0, distribution = 0, epmd = 0] = holders.map(
+    (holder) => (holder.address() as AddressInfo).port,
+  );
+  await Promise.all(holders.map((holder) => once(holder.close(), 'close')));
+  return { amqp, management, distribution, epmd };
+}
+
+function settings(ports: Ports, plugins: string[]): string[] {
+  // RabbitMQ refuses to start with the settings of a plugin that is off.
+  const management = plugins.includes('rabbitmq_management')
+    ? [`management.tcp.ip = ${LOOPBACK}`, `management.tcp.port = ${ports.management}`]
+    : [];
+  return [
+    `listeners.tcp.default = ${LOOPBACK}:${ports.amqp}`,
+    `distribution.listener.interface = ${LOOPBACK}`,
+    'log.console = true',
+    'log.console.level = warning',
+    'log.file = false',
+    ...management,
+  ];
+}
+
+function environment(ports: Ports, folder: string): NodeJS.ProcessEnv {
+  return {
+    PATH: [join(PREFIX, 'bin'), process.env.PATH].join(delimiter),
+    HOME: folder,
+    LANG: 'C.UTF-8',
+    ERL_EPMD_ADDRESS: LOOPBACK,
+    ERL_EPMD_PORT: String(ports.epmd),
+    // Unlike rabbitmq.conf, these also reach the short-lived node that RabbitMQ runs while it boots.
+    ERL_AFLAGS: `-start_epmd false -kernel inet_dist_use_interface {${LOOPBACK.replaceAll('.', ',')}}`,
+    RABBITMQ_NODENAME: `rabbit${ports.amqp}@localhost`,
+    RABBITMQ_DIST_PORT: String(ports.distribution),
+    RABBITMQ_CONFIG_FILE: join(folder, 'rabbitmq.conf'),
+    RABBITMQ_ENABLED_PLUGINS_FILE: join(folder, 'enabled_plugins'),
+    RABBITMQ_MNESIA_BASE: join(folder, 'data'),
+    RABBITMQ_LOG_BASE: join(folder, 'log'),
+    // The start script then replaces itself with the VM, whose pid is therefore the child's.
+    RABBITMQ_ALLOW_INPUT: 'true',
+    RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS: '-noinput',
+  };
+}
+
+function ready(server: ChildProcess): Promise<void> {
+  return new Promise((resolve, reject) => {
+    let output = '';
+    const fail = (what: string): void => {
+      clearTimeout(timer);
+      reject(new Error(`RabbitMQ ${what}. It printed:\n${output}`));
+    };
+    const timer = setTimeout(() => fail(`did not start in ${START_PATIENCE_MS / 1000} s`), START_PATIENCE_MS);
+    const read = (chunk: Buffer): void => {
+      output = (output + chunk).slice(-KEPT_OUTPUT_CHARS);
+      if (!READY_BANNER.test(output)) return;
+      clearTimeout(timer);
+      resolve();
+    };
+    server.stdout?.on('data', read);
+    server.stderr?.on('data', read);
+    server.on('error', (error) => fail(`could not be run (${error.message})`));
+    server.on('close', () => fail('stopped while starting'));
+  });
+}
+
+function isRunning(child: ChildProcess): boolean {
+  return child.pid !== undefined && child.exitCode === null && child.signalCode === null;
+}
+
+/** Cleans up even when the caller crashes or is interrupted. Returns the way to call that off. */
+function onExit(cleanUp: () => void): () => void {
+  const exit = (signal: NodeJS.Signals): never => process.exit(128 + constants.signals[signal]);
+  process.on('exit', cleanUp).on('SIGINT', exit).on('SIGTERM', exit);
+  return () => process.off('exit', cleanUp).off('SIGINT', exit).off('SIGTERM', exit);
+}
