@@ -1,0 +1,34 @@
+// A loopback relay that notes which methods clients send through it.
+import { once } from 'node:events';
+import { type AddressInfo, connect, createServer } from 'node:net';
+import { pipeline } from 'node:stream';
+import { FrameParser, PROTOCOL_HEADER, readMethod } from '../../src/codec/frame-parser.ts';
+import { FrameType, type MethodName } from '../../src/codec/generated/protocol.ts';
+
+export interface Tap {
+  url: string;
+  sent: ReadonlySet<MethodName>;
+  close(): void;
+}
+
+export async function startTap(brokerUrl: string): Promise<Tap> {
+  const url = new URL(brokerUrl);
+  const broker = { host: url.hostname.replace(/^\[|\]$/g, ''), port: Number(url.port || 5672), noDelay: true };
+  const sent = new Set<MethodName>();
+
+  const server = createServer({ noDelay: true }, (client) => {
+    const parser = new FrameParser(2 ** 24, (type, _channel, payload) => {
+      if (type === FrameType.method) sent.add(readMethod(payload).name);
+    });
+    let headerBytesLeft = PROTOCOL_HEADER.length;
+    client.on('data', (chunk) => {
+      parser.push(chunk.subarray(headerBytesLeft));
+      headerBytesLeft = Math.max(0, headerBytesLeft - chunk.length);
+    });
+    pipeline(client, connect(broker), client, () => {}); // A broken connection is for the test to report.
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+
+  url.host = `127.0.0.1:${(server.address() as AddressInfo).port}`;
+  return { url: url.href, sent, close: () => server.close() };
+}
