@@ -1,0 +1,51 @@
+// Everything that the comparison overlooks or that programs keep away from. The report prints these lists.
+
+export interface Allowance {
+  what: string;
+  why: string;
+}
+
+/** Applied in names.ts and observation.ts. */
+export const NORMALISED: Allowance[] = [
+  {
+    what: "The run's name prefix, the vhost, the login, and the random part of amq.gen- and amq.ctag- names",
+    why: 'They differ from run to run.',
+  },
+  { what: 'The value of `time` in x-death (not its type)', why: 'It is the wall clock.' },
+  { what: 'The order of top-level headers', why: 'RabbitMQ sorts them; Leveret keeps the order published.' },
+  {
+    what: 'The end of a reply text, from where RabbitMQ prints an Erlang term',
+    why: 'Leveret gives the cause in words.',
+  },
+  {
+    what: 'Within one step, the order between channels, and between the replies, confirms and consumers of one channel',
+    why: 'They come from separate processes in RabbitMQ. The order within each is compared.',
+  },
+  {
+    what: 'Which delivery has which tag, when several consumers of a channel are served in one step (not the set of tags)',
+    why: 'Their deliveries race to the channel.',
+  },
+  {
+    what: "A quorum queue's consumer count, while a message from basic.get or of a cancelled consumer is unacknowledged",
+    why: 'RabbitMQ counts the holder as a consumer, by accident.',
+  },
+];
+
+/** Applied in races.ts and by the generator. */
+export const AVOIDED: Allowance[] = [
+  { what: 'TTLs other than 0 and hours', why: 'The outcome would depend on timing. Recorded scenarios cover them.' },
+  { what: 'Two queues that dead-letter into the same queue', why: 'Their messages would arrive in any order.' },
+  { what: 'Consumers of different queues under one global prefetch', why: 'The queues would race for the credit.' },
+  {
+    what: 'Closing a connection while several of its channels are at work: the others are closed first',
+    why: 'RabbitMQ closes them concurrently, and one may be given what another requeues.',
+  },
+  {
+    what: 'Settling by a tag that raced: a message is picked instead, and `multiple` takes all that raced with it',
+    why: 'It would settle different messages from run to run.',
+  },
+  {
+    what: 'Committing a publish after a queue was deleted: it is rolled back',
+    why: 'RabbitMQ closes the connection with 506, by accident.',
+  },
+];

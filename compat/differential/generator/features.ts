@@ -1,0 +1,57 @@
+// Swarm testing: a program uses a random subset of the features, so those that it has meet each other often.
+import type { Random } from './random.ts';
+
+/** The percentage of programs that have each feature. */
+const SHARES = {
+  // Rationed, because on RabbitMQ every step on a quorum queue waits for the disk.
+  quorum: 12,
+  durable: 30,
+  priorityQueues: 35,
+  exclusiveQueues: 20,
+  autoDelete: 25,
+  serverNames: 20,
+  singleActive: 25,
+  lengthLimits: 45,
+  ttl: 35,
+  deadLetters: 60,
+  alternates: 30,
+  exchangeBindings: 35,
+  unbinding: 40,
+  deleting: 35,
+  purging: 30,
+  mandatory: 60,
+  confirms: 50,
+  transactions: 30,
+  carbonCopies: 30,
+  richProperties: 30,
+  consumers: 85,
+  consumerPriorities: 35,
+  exclusiveConsumers: 15,
+  noAck: 35,
+  prefetch: 65,
+  globalPrefetch: 25,
+  recovering: 30,
+  closing: 45,
+  nowait: 20,
+  mistakes: 55,
+};
+
+export type Feature = keyof typeof SHARES;
+
+/** Choices within one program's features. */
+export class Dice {
+  private readonly features: ReadonlySet<Feature>;
+
+  constructor(readonly random: Random) {
+    this.features = new Set((Object.keys(SHARES) as Feature[]).filter((feature) => random.percent(SHARES[feature])));
+  }
+
+  has(feature: Feature): boolean {
+    return this.features.has(feature);
+  }
+
+  /** True this often in a program that has the feature, and never in others. */
+  uses(feature: Feature, percent: number): boolean {
+    return this.has(feature) && this.random.percent(percent);
+  }
+}

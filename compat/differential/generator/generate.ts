@@ -1,0 +1,51 @@
+import type { Step } from '../program.ts';
+import * as consuming from './consuming-moves.ts';
+import type { Feature } from './features.ts';
+import { channelMistake, connectionMistake, harmlessMistake } from './mistakes.ts';
+import * as publishing from './publishing-moves.ts';
+import { Random } from './random.ts';
+import { Sketch } from './sketch.ts';
+import * as topology from './topology-moves.ts';
+
+type Move = (sketch: Sketch) => Step[];
+
+const MOVES: [weight: number, move: Move, needs?: Feature][] = [
+  [80, publishing.publishMessage],
+  [8, publishing.selectConfirms, 'confirms'],
+  [6, publishing.selectTransactions, 'transactions'],
+  [20, publishing.endTransaction, 'transactions'],
+  [16, consuming.consume, 'consumers'],
+  [5, consuming.cancel, 'consumers'],
+  [18, consuming.get],
+  [50, consuming.settleDelivery],
+  [3, consuming.settleEverything],
+  [6, consuming.recover, 'recovering'],
+  [3, consuming.setPrefetch, 'prefetch'],
+  [10, consuming.setGlobalPrefetch, 'globalPrefetch'],
+  [6, consuming.closeChannel, 'closing'],
+  [2, consuming.closeConnection, 'closing'],
+  [20, topology.build],
+  [4, topology.redeclare],
+  [5, topology.bind],
+  [8, topology.bindExchanges, 'exchangeBindings'],
+  [6, topology.unbind, 'unbinding'],
+  [4, topology.purge, 'purging'],
+  [3, topology.deleteQueue, 'deleting'],
+  [2, topology.deleteExchange, 'deleting'],
+  [14, channelMistake, 'mistakes'],
+  [1, connectionMistake, 'mistakes'],
+  [2, harmlessMistake, 'mistakes'],
+];
+
+/** The seed's program. Settling steps come on top of `length`, because a run may have nothing for them to settle. */
+export function generate(seed: number, length: number): Step[] {
+  const sketch = new Sketch(new Random(seed));
+  const moves = MOVES.filter(([, , needs]) => !needs || sketch.has(needs)).map(
+    ([weight, move]) => [weight * sketch.random.pick([1, 2, 2, 3]), move] as const,
+  );
+  const steps = topology.build(sketch);
+  while (steps.filter((step) => step.kind !== 'settle').length < length) {
+    steps.push(...sketch.random.weighted(moves)(sketch));
+  }
+  return steps;
+}

@@ -1,0 +1,112 @@
+// The queues and exchanges that a program works with, decided before its first step.
+import { type Field, field } from '../../../src/codec/field.ts';
+import type { MethodOf } from '../../../src/codec/generated/protocol.ts';
+import { method } from '../../wire-client.ts';
+import { OWN, SERVER_NAMED } from '../program.ts';
+import type { Dice } from './features.ts';
+import { AN_HOUR_MS, integer, routingKey } from './values.ts';
+
+type Editable<Declaration> = Declaration & { arguments: Map<string, Field> };
+
+export interface QueuePlan {
+  name: string;
+  quorum: boolean;
+  declaration: Editable<MethodOf<'queue.declare'>>;
+}
+
+export interface ExchangePlan {
+  name: string;
+  declaration: Editable<MethodOf<'exchange.declare'>>;
+  /** Set on one queue's private dead-letter exchange: the only queues that may be bound to it. */
+  feeds?: QueuePlan[];
+}
+
+export interface Layout {
+  queues: QueuePlan[];
+  exchanges: ExchangePlan[];
+}
+
+export function planLayout(dice: Dice): Layout {
+  const { random } = dice;
+  const queues = Array.from({ length: random.between(2, 4) }, (_, index) => planQueue(dice, index + 1));
+  const exchanges = Array.from({ length: random.between(1, 3) }, (_, index) => planExchange(dice, `x${index + 1}`));
+  for (const [index, { declaration }] of exchanges.entries()) {
+    declaration.internal = index > 0 && dice.uses('exchangeBindings', 25);
+    if (!dice.uses('alternates', 60)) continue;
+    declaration.arguments.set('alternate-exchange', field.string(`${OWN}x${random.between(1, 3)}`));
+  }
+  const layout = { queues, exchanges };
+  if (dice.has('deadLetters')) (random.percent(25) ? planOneDeadLetterer : planDeadLetterGraph)(dice, layout);
+  return layout;
+}
+
+function planQueue(dice: Dice, number: number): QueuePlan {
+  const { random } = dice;
+  const quorum = dice.uses('quorum', number === 1 ? 100 : 25);
+  const name = !quorum && dice.uses('serverNames', 40) ? `${SERVER_NAMED}-q${number}` : `${OWN}q${number}`;
+  const table = new Map<string, Field>();
+  const setInteger = (key: string, values: [number, ...number[]]) =>
+    table.set(key, integer(random, random.pick(values)));
+
+  if (quorum || random.percent(10)) table.set('x-queue-type', field.string(quorum ? 'quorum' : 'classic'));
+  if (quorum && random.percent(65)) setInteger('x-delivery-limit', [-1, 0, 1, 1, 2]);
+  if (!quorum && dice.uses('priorityQueues', 60)) setInteger('x-max-priority', [0, 1, 2, 3, 5, 5]);
+  if (dice.uses('singleActive', 55)) table.set('x-single-active-consumer', field.boolean(random.percent(90)));
+  if (dice.uses('ttl', 35)) setInteger('x-message-ttl', [0, 0, AN_HOUR_MS]);
+  if (dice.uses('ttl', 10)) setInteger('x-expires', [AN_HOUR_MS]);
+  if (dice.uses('lengthLimits', 60)) {
+    if (random.percent(80)) setInteger('x-max-length', [0, 1, 1, 2, 2, 3, 5]);
+    if (random.percent(30)) setInteger('x-max-length-bytes', [0, 8, 15, 30]);
+    const overflow = random.pick([undefined, 'drop-head', 'reject-publish', 'reject-publish-dlx']);
+    if (overflow) table.set('x-overflow', field.string(overflow));
+  }
+  const flags = {
+    queue: name,
+    durable: quorum || dice.uses('durable', 40),
+    exclusive: !quorum && dice.uses('exclusiveQueues', 45),
+    autoDelete: !quorum && dice.uses('autoDelete', 40),
+  };
+  return { name, quorum, declaration: { ...method('queue.declare', flags), arguments: table } };
+}
+
+function planExchange(dice: Dice, label: string, type?: string): ExchangePlan {
+  const name = OWN + label;
+  const flags = {
+    exchange: name,
+    type: type ?? dice.random.pick(['direct', 'fanout', 'topic', 'topic', 'headers']),
+    durable: dice.uses('durable', 40),
+    autoDelete: dice.uses('autoDelete', 40),
+  };
+  return { name, declaration: { ...method('exchange.declare', flags), arguments: new Map() } };
+}
+
+function deadLetterTo({ declaration }: QueuePlan, exchange: string, key: string | undefined): void {
+  declaration.arguments.set('x-dead-letter-exchange', field.string(exchange));
+  if (key !== undefined) declaration.arguments.set('x-dead-letter-routing-key', field.string(key));
+}
+
+/** A single queue dead-letters, so its messages may go through the ordinary exchanges to anywhere. */
+function planOneDeadLetterer({ random }: Dice, { queues, exchanges }: Layout): void {
+  const source = random.pick(queues);
+  const exchange = random.percent(15) ? '' : (random.pick(exchanges)?.name ?? '');
+  if (source) deadLetterTo(source, exchange, exchange && random.percent(40) ? routingKey(random) : undefined);
+}
+
+/** Chains, fans and cycles, in which each queue has one feeder: the letters of two would arrive in any order. */
+function planDeadLetterGraph(dice: Dice, { queues, exchanges }: Layout): void {
+  const { random } = dice;
+  const feeders = queues.map(() => random.pick(queues));
+  for (const [index, source] of queues.entries()) {
+    const feeds = queues.filter((_, target) => feeders[target] === source);
+    const [first] = feeds;
+    if (!first) {
+      if (random.percent(20)) deadLetterTo(source, `${OWN}missing`, undefined);
+    } else if (feeds.length === 1 && !first.name.startsWith(SERVER_NAMED) && random.percent(60)) {
+      deadLetterTo(source, '', first.name);
+    } else {
+      const exchange = planExchange(dice, `dlx${index + 1}`, random.percent(60) ? 'fanout' : undefined);
+      exchanges.push({ ...exchange, feeds });
+      deadLetterTo(source, exchange.name, random.percent(30) ? routingKey(random) : undefined);
+    }
+  }
+}

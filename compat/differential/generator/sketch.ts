@@ -1,0 +1,105 @@
+// The generator's guess at the broker's state. It only keeps most steps meaningful: no verdict depends on it.
+import type { MethodOf } from '../../../src/codec/generated/protocol.ts';
+import { type ChannelId, connectionOf } from '../program.ts';
+import { Dice } from './features.ts';
+import { type ExchangePlan, type Layout, planLayout, type QueuePlan } from './layout.ts';
+import type { Random } from './random.ts';
+
+export type Binding = MethodOf<'queue.bind' | 'exchange.bind'>;
+
+export interface SketchedConsumer {
+  on: ChannelId;
+  tag: string;
+  queue: QueuePlan;
+  exclusive: boolean;
+}
+
+export const sourceOf = (binding: Binding): string =>
+  binding.name === 'queue.bind' ? binding.exchange : binding.source;
+const destinationOf = (binding: Binding): string =>
+  binding.name === 'queue.bind' ? binding.queue : binding.destination;
+
+export class Sketch extends Dice {
+  readonly layout: Layout;
+  readonly channels: [ChannelId, ...ChannelId[]];
+  readonly modes = new Map<ChannelId, 'confirm' | 'tx'>();
+  /** The queues that exist, each with the channel that declared it. */
+  readonly queues = new Map<QueuePlan, ChannelId>();
+  readonly exchanges = new Set<ExchangePlan>();
+  bindings: Binding[] = [];
+  consumers: SketchedConsumer[] = [];
+  private serial = 0;
+
+  constructor(random: Random) {
+    super(random);
+    this.layout = planLayout(this);
+    this.channels = random.pick<[ChannelId, ...ChannelId[]]>([
+      ['a1', 'b1'],
+      ['a1', 'a2', 'b1'],
+      ['a1', 'a2', 'b1', 'b2'],
+      ['a1', 'a2', 'b1', 'c1'],
+    ]);
+  }
+
+  nextSerial(): number {
+    return ++this.serial;
+  }
+
+  anyChannel(): ChannelId {
+    return this.random.pick(this.channels);
+  }
+
+  anyQueue(): QueuePlan | undefined {
+    return this.random.pick([...this.queues.keys()]);
+  }
+
+  anyExchange(): ExchangePlan | undefined {
+    return this.random.pick([...this.exchanges]);
+  }
+
+  /** A channel that the queue is not locked against. */
+  channelFor(queue: QueuePlan): ChannelId {
+    const owner = queue.declaration.exclusive && this.queues.get(queue);
+    if (!owner) return this.anyChannel();
+    return this.random.pick(this.channels.filter((id) => connectionOf(id) === connectionOf(owner))) ?? owner;
+  }
+
+  dropChannel(id: ChannelId): void {
+    this.modes.delete(id);
+    this.dropConsumers((consumer) => consumer.on === id);
+  }
+
+  dropConnection(of: ChannelId): void {
+    const shares = (id: ChannelId) => connectionOf(id) === connectionOf(of);
+    for (const id of this.channels.filter(shares)) this.dropChannel(id);
+    for (const [queue, owner] of this.queues) if (queue.declaration.exclusive && shares(owner)) this.dropQueue(queue);
+  }
+
+  dropConsumers(leaves: (consumer: SketchedConsumer) => boolean): void {
+    const leaving = this.consumers.filter(leaves);
+    this.consumers = this.consumers.filter((consumer) => !leaves(consumer));
+    for (const { queue } of leaving) {
+      if (queue.declaration.autoDelete && !this.consumers.some((other) => other.queue === queue)) this.dropQueue(queue);
+    }
+  }
+
+  dropQueue(queue: QueuePlan): void {
+    this.queues.delete(queue);
+    this.consumers = this.consumers.filter((consumer) => consumer.queue !== queue);
+    this.dropBindings((binding) => destinationOf(binding) === queue.name);
+  }
+
+  dropExchange(exchange: ExchangePlan): void {
+    this.exchanges.delete(exchange);
+    this.dropBindings((binding) => [sourceOf(binding), destinationOf(binding)].includes(exchange.name));
+  }
+
+  dropBindings(goes: (binding: Binding) => boolean): void {
+    const sources = this.bindings.filter(goes).map(sourceOf);
+    this.bindings = this.bindings.filter((binding) => !goes(binding));
+    for (const exchange of this.exchanges) {
+      const unused = sources.includes(exchange.name) && !this.bindings.map(sourceOf).includes(exchange.name);
+      if (unused && exchange.declaration.autoDelete) this.dropExchange(exchange);
+    }
+  }
+}

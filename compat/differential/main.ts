@@ -1,0 +1,97 @@
+// Runs generated programs on a reference broker and a subject, and reports where their clients saw different things.
+import { Command, InvalidArgumentError } from 'commander';
+import { alreadyRunning, startLeveret, startReference } from './brokers.ts';
+import { generate } from './generator/generate.ts';
+import { describeParting, Summary } from './report.ts';
+import { runProgram } from './run.ts';
+import { shrinkDifference } from './shrink.ts';
+import { Target } from './target.ts';
+import { judge, type Pair } from './verdict.ts';
+
+interface Options {
+  seed: number;
+  programs: number;
+  steps: number;
+  jobs: number;
+  maxDifferences: number;
+  reference?: string;
+  subject?: string;
+  disk?: boolean;
+  showRaces?: boolean;
+}
+
+const PROGRESS_EVERY = 250;
+
+function positiveInteger(text: string): number {
+  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('It must be a whole number above 0.');
+  return Number(text);
+}
+
+function amqpUrl(text: string): string {
+  if (!text.startsWith('amqp://') || !URL.canParse(text)) throw new InvalidArgumentError('It must be an amqp:// URL.');
+  return text;
+}
+
+const options = new Command('compat:differential')
+  .option('--seed <n>', 'the seed of the first program; each next one has the next seed', positiveInteger, 1)
+  .option('--programs <n>', 'how many programs to run', positiveInteger, 200)
+  .option('--steps <n>', 'steps in a program, not counting acks, nacks and rejects', positiveInteger, 55)
+  .option('--jobs <n>', 'how many programs run at once', positiveInteger, 6)
+  .option('--max-differences <n>', 'start no more programs after this many differences', positiveInteger, 10)
+  .option('--reference <url>', 'the broker that is right (default: start RabbitMQ)', amqpUrl)
+  .option('--subject <url>', 'the broker under test (default: Leveret, in this process)', amqpUrl)
+  .option('--disk', 'keep that Leveret in LevelDB instead of memory')
+  .option('--show-races', 'print the programs on which the reference disagreed with itself')
+  .parse()
+  .opts<Options>();
+
+async function compare(pair: Pair): Promise<Summary> {
+  const summary = new Summary();
+  const interruption = new AbortController();
+  // The programs under way still finish, so that they leave nothing behind on the brokers.
+  process.once('SIGINT', () => interruption.abort());
+  let started = 0;
+
+  const work = async (): Promise<void> => {
+    while (started < options.programs && summary.differences < options.maxDifferences && !interruption.signal.aborted) {
+      const seed = options.seed + started++;
+      const steps = generate(seed, options.steps);
+      const verdict = await judge(pair, steps);
+      summary.add(seed, verdict);
+      if (summary.programs % PROGRESS_EVERY === 0) console.error(`${summary.programs} of ${options.programs} programs`);
+      const repeat = `--seed ${seed} --steps ${options.steps} --programs 1`;
+      if (verdict.kind === 'raced' && options.showRaces) console.log(describeParting(`Race (${repeat})`, verdict));
+      if (verdict.kind === 'undecided') console.log(describeParting(`Undecided (${repeat})`, verdict));
+      if (verdict.kind !== 'different') continue;
+      const shrunk = await shrinkDifference(pair, { steps, verdict });
+      const heading = `Difference (${repeat}), shrunk from ${steps.length} steps to ${shrunk.steps.length}`;
+      console.log(describeParting(heading, shrunk.verdict));
+    }
+  };
+  await Promise.all(Array.from({ length: options.jobs }, work));
+  return summary;
+}
+
+const endings: (() => Promise<void>)[] = [];
+try {
+  const referenceBroker = options.reference ? alreadyRunning(options.reference) : await startReference();
+  endings.push(() => referenceBroker.stop());
+  const subjectBroker = options.subject
+    ? alreadyRunning(options.subject)
+    : await startLeveret(referenceBroker.url, !!options.disk);
+  endings.push(() => subjectBroker.stop());
+  const [reference, subject] = [new Target(referenceBroker.url), new Target(subjectBroker.url)];
+  endings.push(
+    () => reference.close(),
+    () => subject.close(),
+  );
+
+  const summary = await compare({
+    reference: (steps, how) => runProgram(reference, steps, how),
+    subject: (steps, how) => runProgram(subject, steps, how),
+  });
+  console.log(String(summary));
+  process.exitCode = summary.passed && summary.programs === options.programs ? 0 : 1;
+} finally {
+  for (const end of endings.reverse()) await end().catch((error) => console.error(`could not tidy up: ${error}`));
+}

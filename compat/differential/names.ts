@@ -1,0 +1,52 @@
+// Translates between the names in a program and the names in one run of it.
+import { randomBytes } from 'node:crypto';
+import { LOGIN, OWN, SERVER_NAMED } from './program.ts';
+
+const SERVER_MADE = /amq\.(?:gen|ctag)-[\w-]{22}/g;
+
+/** Always of one length and free of dots, so that it neither moves where a text is cut nor splits a topic key. */
+export const uniquePrefix = (): string => `${randomBytes(5).toString('hex')}-`;
+
+export class Names {
+  private readonly prefix = uniquePrefix();
+  private readonly chosen = new Map<string, string>();
+  private readonly standIns = new Map<string, string>();
+  private readonly login: string;
+  private readonly vhost: string;
+
+  constructor(url: URL) {
+    this.login = decodeURIComponent(url.username) || 'guest';
+    this.vhost = decodeURIComponent(url.pathname.slice(1)) || '/';
+  }
+
+  /** Notes the name that the broker chose for a stand-in. */
+  learn(standIn: string, name: string): void {
+    if (!standIn.startsWith(SERVER_NAMED) || name.startsWith(this.prefix)) return;
+    this.chosen.set(standIn, name);
+    this.standIns.set(name, standIn);
+  }
+
+  /** A copy of a name, method or properties, with this run's names throughout. */
+  toWire<T>(value: T): T {
+    if (typeof value === 'string') return this.wireName(value) as T;
+    if (typeof value !== 'object' || value === null || Buffer.isBuffer(value)) return value;
+    if (Array.isArray(value)) return value.map((element) => this.toWire(element)) as T;
+    if (value instanceof Map) return new Map([...value].map(([key, entry]) => [key, this.toWire(entry)])) as T;
+    return Object.fromEntries(Object.entries(value).map(([key, entry]) => [key, this.toWire(entry)])) as T;
+  }
+
+  /** A text from the broker, with the program's names throughout. */
+  fromWire(text: string): string {
+    return text
+      .replaceAll(this.prefix, OWN)
+      .replace(SERVER_MADE, (name) => this.standIns.get(name) ?? `${SERVER_NAMED}-unknown`)
+      .replaceAll(`vhost '${this.vhost}'`, "vhost '/'")
+      .replaceAll(`user was '${this.login}'`, `user was '${LOGIN}'`)
+      .replaceAll(`userId="${this.login}"`, `userId="${LOGIN}"`);
+  }
+
+  private wireName(name: string): string {
+    if (!name.startsWith(OWN)) return name;
+    return name === LOGIN ? this.login : (this.chosen.get(name) ?? this.prefix + name.slice(OWN.length));
+  }
+}

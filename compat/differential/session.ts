@@ -1,0 +1,138 @@
+// The clients of one run, and what they have learnt from the broker's answers.
+import type { Method } from '../../src/codec/generated/protocol.ts';
+import { type Received, WireClient } from '../wire-client.ts';
+import { Names } from './names.ts';
+import { type ChannelId, connectionOf, numberOf } from './program.ts';
+
+export interface Queue {
+  name: string;
+  quorum: boolean;
+  deadLetters: boolean;
+  autoDelete: boolean;
+  /** The connection that holds it exclusively. */
+  owner: string | undefined;
+  ready: number;
+}
+
+export interface Consumer {
+  queue: Queue;
+  noAck: boolean;
+}
+
+/** An unacknowledged delivery. */
+export interface Held {
+  channel: Channel;
+  tag: number;
+  queue: Queue;
+  /** Absent for `basic.get`. */
+  consumer: Consumer | undefined;
+  /** The last tag of the deliveries whose order raced with this one's; its own if there were none. */
+  lastRacingTag: number;
+}
+
+export interface Arrival extends Received {
+  on: ChannelId;
+}
+
+export class Channel {
+  readonly number: number;
+  readonly consumers = new Map<string, Consumer>();
+  mode: 'plain' | 'confirm' | 'tx' = 'plain';
+  globalPrefetch = 0;
+  lastDeclared = '';
+  /** In an order that is the same on every run, which that of their tags is not. */
+  held: Held[] = [];
+  settledInTransaction: Held[] = [];
+  readonly racedTags = new Set<number>();
+  /** The queues that existed at any publish of the open transaction. */
+  readonly transactionTargets = new Set<Queue>();
+
+  constructor(
+    readonly id: ChannelId,
+    readonly client: WireClient,
+  ) {
+    this.number = numberOf(id);
+  }
+
+  get unsettled(): Held[] {
+    return [...this.held, ...this.settledInTransaction];
+  }
+
+  get atWork(): boolean {
+    return this.consumers.size > 0 || this.unsettled.length > 0;
+  }
+
+  /** The queue that a method names, where the empty name means the one last declared. */
+  queueNameIn(method: Method): string | undefined {
+    return 'queue' in method ? method.queue || this.lastDeclared : undefined;
+  }
+
+  /** Waits until the channel has dealt with all that it was sent, by the client or by queues. */
+  async roundTrip(): Promise<void> {
+    this.client.send(this.number, 'channel.flow', { active: true });
+    await this.awaitAny('channel.flow-ok');
+    const index = this.client.inbox.findIndex(
+      (next) => next.channel === this.number && next.method.name === 'channel.flow-ok',
+    );
+    if (index >= 0) this.client.inbox.splice(index, 1);
+  }
+
+  /** Waits for one of these methods or for a close, and leaves it in the inbox. */
+  awaitAny(...names: string[]): Promise<void> {
+    return this.client.until(() => this.isClosing() || this.hasReceived(names));
+  }
+
+  isClosing(): boolean {
+    const { closed, inbox } = this.client;
+    return (
+      closed || this.hasReceived(['channel.close']) || inbox.some(({ method }) => method.name === 'connection.close')
+    );
+  }
+
+  private hasReceived(names: string[]): boolean {
+    return this.client.inbox.some(({ channel, method }) => channel === this.number && names.includes(method.name));
+  }
+}
+
+export class Session {
+  readonly names: Names;
+  readonly connections = new Map<string, WireClient>();
+  readonly channels = new Map<ChannelId, Channel>();
+  readonly queues = new Map<string, Queue>();
+  /** Every exchange that the run may have made. */
+  readonly exchanges = new Set<string>();
+
+  constructor(private readonly url: string) {
+    this.names = new Names(new URL(url));
+  }
+
+  /** The channel, opened if it never was or has been closed, and its connection likewise. */
+  async channel(id: ChannelId): Promise<Channel> {
+    const open = this.channels.get(id);
+    if (open) return open;
+    const client = this.connections.get(connectionOf(id)) ?? (await WireClient.open(this.url));
+    this.connections.set(connectionOf(id), client);
+    const channel = new Channel(id, client);
+    client.send(channel.number, 'channel.open');
+    await client.expect(channel.number, 'channel.open-ok');
+    this.channels.set(id, channel);
+    return channel;
+  }
+
+  get held(): Held[] {
+    return [...this.channels.values()].flatMap((channel) => channel.held);
+  }
+
+  /** Takes all that has arrived. */
+  collect(): Arrival[] {
+    return [...this.connections].flatMap(([letter, client]) =>
+      client.inbox.splice(0).map((received): Arrival => ({ ...received, on: `${letter}${received.channel}` })),
+    );
+  }
+
+  forgetConnection(letter: string): void {
+    this.connections.get(letter)?.socket.end();
+    this.connections.delete(letter);
+    for (const id of this.channels.keys()) if (connectionOf(id) === letter) this.channels.delete(id);
+  }
+}

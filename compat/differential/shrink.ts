@@ -1,0 +1,76 @@
+// Cuts a program down until no step, argument, property or flag can go without the difference going too.
+import type { Step } from './program.ts';
+import { judge, type Pair, partingOf, type Verdict } from './verdict.ts';
+
+export interface Shrunk {
+  steps: Step[];
+  verdict: Verdict;
+}
+
+/** Gives the smallest program found on which the brokers are judged different: at worst the one given. */
+export async function shrinkDifference(pair: Pair, original: Shrunk): Promise<Shrunk> {
+  const differs = async (steps: Step[]): Promise<boolean> => {
+    const [reference, subject] = await Promise.all([pair.reference(steps), pair.subject(steps)]);
+    if (partingOf(reference, subject) < 0) return false;
+    return partingOf(reference, await pair.reference(steps, { careful: true })) < 0;
+  };
+  const { reference, subject } = original.verdict;
+  const lastStep = reference.observations[partingOf(reference, subject)]?.step ?? original.steps.length;
+  const history = await shrink(original.steps.slice(0, lastStep + 1), differs);
+  // Two runs are weak evidence, so the last reductions may have traded the difference for a race.
+  for (const steps of history.reverse()) {
+    const verdict = await judge(pair, steps);
+    if (verdict.kind === 'different') return { steps, verdict };
+  }
+  return original;
+}
+
+/** Gives each program that still failed, from the one given to the smallest. */
+async function shrink(start: Step[], fails: (steps: Step[]) => Promise<boolean>): Promise<Step[][]> {
+  const history = [start];
+  let steps = start;
+  const attempt = async (candidate: Step[]): Promise<boolean> => {
+    if (!(await fails(candidate))) return false;
+    history.push(candidate);
+    steps = candidate;
+    return true;
+  };
+  const removeRuns = async (length: number): Promise<void> => {
+    for (let end = steps.length; end > 0; end -= length) {
+      await attempt([...steps.slice(0, Math.max(0, end - length)), ...steps.slice(end)]);
+    }
+  };
+  const simplify = async (index: number): Promise<void> => {
+    for (let choice = 0; ; ) {
+      const simpler = simplifications(steps[index] as Step)[choice];
+      if (!simpler) return;
+      if (!(await attempt(steps.with(index, simpler)))) choice++;
+    }
+  };
+
+  for (let length = steps.length >> 2; length > 1; length >>= 1) await removeRuns(length);
+  for (let before = 0; before < history.length; ) {
+    before = history.length;
+    await removeRuns(1);
+    for (let index = 0; index < steps.length; index++) await simplify(index);
+  }
+  return history;
+}
+
+function simplifications(step: Step): Step[] {
+  const simpler: Step[] = withOneLess(step.method).map((method) => ({ ...step, method }) as Step);
+  if (step.kind === 'settle' && step.pick > 0) simpler.push({ ...step, pick: 0 });
+  if (step.kind !== 'publish') return simpler;
+  const entries = Object.entries(step.properties);
+  const fewer = entries.map((_, index) => Object.fromEntries(entries.toSpliced(index, 1)));
+  return [...simpler, ...[...fewer, ...withOneLess(step.properties)].map((properties) => ({ ...step, properties }))];
+}
+
+/** Copies of the fields, each with one flag cleared or one entry gone from a table. */
+function withOneLess<Fields extends object>(fields: Fields): Fields[] {
+  return Object.entries(fields).flatMap(([key, value]): Fields[] => {
+    if (value === true) return [{ ...fields, [key]: false }];
+    if (!(value instanceof Map)) return [];
+    return [...value].map((_, index, entries) => ({ ...fields, [key]: new Map(entries.toSpliced(index, 1)) }));
+  });
+}
