@@ -1,0 +1,112 @@
+// A story is told first, which only writes its script. The script is then played on a broker, one step at a time.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { Client, type Step } from './client.ts';
+import { Normaliser } from './normalise.ts';
+import { Peer, type PeerOptions } from './peer.ts';
+import type { Transcript } from './transcript.ts';
+
+export interface Cast {
+  /** Channel 1 of connection `a`. */
+  client: Client;
+  /** Channel 1 of connection `b`. */
+  other: Client;
+  /** Channel 1 of a further connection: `c`, `d` and so on. */
+  connect(options?: PeerOptions): Client;
+  /** Channel 0 of a socket on which nothing has been said. */
+  dial(options?: PeerOptions): Client;
+  wait(ms: number): void;
+}
+
+export interface Scenario {
+  name: string;
+  story(cast: Cast): void;
+}
+
+/** A broker to play on. */
+export interface Venue {
+  url: string;
+  wait(ms: number): Promise<void>;
+  /** How long nothing must arrive before a step counts as over. */
+  quietMs: number;
+  /** In a replay, what is expected: a step is not over while it is short of lines. Extra lines still show. */
+  recorded?: Transcript;
+}
+
+/** A connection that writes its own frames cannot be asked whether the broker has read them, so it is given time. */
+const RAW_QUIET_MS = 10;
+const LATE_LINE_PATIENCE_MS = 2000;
+
+export function scenario(name: string, story: Scenario['story']): Scenario {
+  return { name, story };
+}
+
+export async function play({ story }: Scenario, venue: Venue): Promise<Transcript> {
+  const script: Step[] = [];
+  const peers: Peer[] = [];
+  const normaliser = new Normaliser(decodeURIComponent(new URL(venue.url).pathname.slice(1)) || '/');
+  const connect = (options?: PeerOptions): Client => {
+    const peer = new Peer(String.fromCharCode('a'.charCodeAt(0) + peers.length), venue.url, normaliser, options);
+    peers.push(peer);
+    return new Client(script, peer);
+  };
+  story({
+    client: connect(),
+    other: connect(),
+    connect,
+    dial: (options) => connect({ ...options, logsIn: false }).channel(0),
+    wait: (ms) => script.push({ label: `${ms} ms pass`, act: () => venue.wait(ms).then(() => undefined) }),
+  });
+  try {
+    return await perform(script, peers, venue);
+  } finally {
+    for (const peer of peers) peer.hangUp();
+  }
+}
+
+async function perform(script: Step[], peers: Peer[], venue: Venue): Promise<Transcript> {
+  const transcript: Transcript = [];
+  let patienceMs = LATE_LINE_PATIENCE_MS;
+  for (const [index, { label, act, difference }] of script.entries()) {
+    try {
+      const own = (await act()) ?? [];
+      const expected = venue.recorded && (difference ?? venue.recorded[index])?.observed;
+      await catchUp(peers);
+      // Once a line has failed to come the replay is lost, and waiting for more would only slow the report.
+      if (!(await linesArrive(peers, (expected?.length ?? 0) - own.length, patienceMs))) patienceMs = RAW_QUIET_MS;
+      await fallQuiet(peers, venue.quietMs);
+      const observed = [...own, ...peers.flatMap((peer) => peer.report())];
+      transcript.push({ step: label, observed, ...(difference && { difference }) });
+    } catch (cause) {
+      throw new Error(`step ${index + 1} (${label}) could not be played: ${cause}`, { cause });
+    }
+  }
+  return transcript;
+}
+
+async function catchUp(peers: Peer[]): Promise<void> {
+  await Promise.all(peers.map((peer) => peer.catchUp()));
+}
+
+function countLines(peers: Peer[]): number {
+  return peers.reduce((count, peer) => count + peer.read(), 0);
+}
+
+async function linesArrive(peers: Peer[], count: number, patienceMs: number): Promise<boolean> {
+  const deadlineMs = performance.now() + patienceMs;
+  while (countLines(peers) < count) {
+    if (performance.now() > deadlineMs) return false;
+    await sleep(1);
+  }
+  return true;
+}
+
+async function fallQuiet(peers: Peer[], quietMs: number): Promise<void> {
+  const hasRawPeer = peers.some((peer) => peer.isRaw && peer.isConnected);
+  const pauseMs = hasRawPeer ? 2 * quietMs + RAW_QUIET_MS : quietMs;
+  let count: number;
+  do {
+    count = countLines(peers);
+    if (pauseMs > 0) await sleep(pauseMs);
+    await catchUp(peers);
+  } while (countLines(peers) > count);
+}

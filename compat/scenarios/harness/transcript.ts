@@ -1,0 +1,78 @@
+// Transcripts, and the text files that keep RabbitMQ's: a heading per scenario, then a line per step and observation.
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { agrees } from './normalise.ts';
+
+export interface Difference {
+  reason: string;
+  /** What Leveret's clients observe instead. */
+  observed: string[];
+}
+
+export interface Entry {
+  step: string;
+  observed: string[];
+  difference?: Difference;
+}
+
+export type Transcript = Entry[];
+
+const PREAMBLE = "# RabbitMQ's answers, written by `npm run compat:record`. Do not edit.";
+const HEADING = '## ';
+const OBSERVED = '    <- ';
+const ON_LEVERET = '    Leveret ';
+
+const fileOf = (topic: string): URL => new URL(`../recordings/${topic}.txt`, import.meta.url);
+
+export function showTranscript(transcript: Transcript): string {
+  return transcript.flatMap(linesOf).join('\n');
+}
+
+/** By scenario name. */
+export function readRecordings(topic: string): Map<string, Transcript> {
+  const recordings = new Map<string, Transcript>();
+  const lines = existsSync(fileOf(topic)) ? readFileSync(fileOf(topic), 'utf8').split('\n') : [];
+  let transcript: Transcript = [];
+  for (const line of lines.slice(1).filter(Boolean)) {
+    if (line.startsWith(HEADING)) {
+      transcript = [];
+      recordings.set(line.slice(HEADING.length), transcript);
+    } else {
+      readLine(line, transcript);
+    }
+  }
+  return recordings;
+}
+
+export function writeRecordings(topic: string, recordings: Map<string, Transcript>): void {
+  const sections = [...recordings].map(([name, transcript]) => `${HEADING}${name}\n${showTranscript(transcript)}`);
+  writeFileSync(fileOf(topic), `${[PREAMBLE, ...sections].join('\n\n')}\n`);
+}
+
+/** The recording as Leveret should have replayed it: with the stated differences, and its own words for Erlang terms. */
+export function expectedOfLeveret(recorded: Transcript, replayed: Transcript): Transcript {
+  return recorded.map(({ step, observed }, index) => {
+    const { difference, observed: actual = [] } = replayed[index] ?? {};
+    if (difference) return { step, observed: difference.observed, difference };
+    return { step, observed: observed.map((line, at) => (agrees(line, actual[at] ?? '') ? (actual[at] ?? '') : line)) };
+  });
+}
+
+function linesOf({ step, observed, difference }: Entry): string[] {
+  const lines = [step, ...observed.map((line) => OBSERVED + line)];
+  if (!difference) return lines;
+  const instead = difference.observed.map((line) => `${ON_LEVERET}<- ${line}`);
+  return [...lines, `${ON_LEVERET}differs: ${difference.reason}`, ...instead];
+}
+
+function readLine(line: string, transcript: Transcript): void {
+  const entry = transcript.at(-1);
+  const after = (prefix: string): string | undefined =>
+    line.startsWith(prefix) ? line.slice(prefix.length) : undefined;
+  const observed = after(OBSERVED);
+  const reason = after(`${ON_LEVERET}differs: `);
+  const instead = after(`${ON_LEVERET}<- `);
+  if (entry && observed) entry.observed.push(observed);
+  else if (entry && reason) entry.difference = { reason, observed: [] };
+  else if (entry && instead) entry.difference?.observed.push(instead);
+  else transcript.push({ step: line, observed: [] });
+}
