@@ -23,7 +23,7 @@ export interface Publish {
 export interface Settle {
   kind: 'settle';
   method: MethodOf<'basic.ack' | 'basic.nack' | 'basic.reject'>;
-  /** An index into those deliveries, oldest first, that wraps around. */
+  /** An index into those deliveries, oldest first, that wraps around; -1 is the newest. */
   pick: number;
 }
 

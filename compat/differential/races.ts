@@ -22,7 +22,7 @@ export function actionsFor(session: Session, step: Step): Action[] {
 
 function settlement(session: Session, { method, pick }: Settle): Action[] {
   const { held } = session;
-  const chosen = held[pick % held.length];
+  const chosen = held.at(pick % held.length);
   if (!chosen) return [];
   const { channel, lastRacingTag } = chosen;
   const covered = channel.held.map(({ tag }) => tag).filter((tag) => tag <= lastRacingTag);
@@ -31,9 +31,9 @@ function settlement(session: Session, { method, pick }: Settle): Action[] {
 }
 
 function sharesGlobalPrefetch(channel: Channel, method: Method): boolean {
-  const queues = new Set([...channel.consumers.values()].filter(({ noAck }) => !noAck).map(({ queue }) => queue.name));
+  const queues = new Set([...channel.consumers.values()].map(({ queue }) => queue.name));
   if (method.name === 'basic.qos') return method.global && method.prefetchCount > 0 && queues.size > 1;
-  if (method.name !== 'basic.consume' || method.noAck) return false;
+  if (method.name !== 'basic.consume') return false;
   return channel.globalPrefetch > 0 && queues.add(method.queue).size > 1;
 }
 

@@ -59,7 +59,7 @@ async function shrink(start: Step[], fails: (steps: Step[]) => Promise<boolean>)
 
 function simplifications(step: Step): Step[] {
   const simpler: Step[] = withOneLess(step.method).map((method) => ({ ...step, method }) as Step);
-  if (step.kind === 'settle' && step.pick > 0) simpler.push({ ...step, pick: 0 });
+  if (step.kind === 'settle' && step.pick !== 0) simpler.push({ ...step, pick: 0 });
   if (step.kind !== 'publish') return simpler;
   const entries = Object.entries(step.properties);
   const fewer = entries.map((_, index) => Object.fromEntries(entries.toSpliced(index, 1)));

@@ -1,6 +1,7 @@
 // Moves that receive messages, settle them, or hand them back.
 import { tableOf } from '../../../src/codec/field.ts';
 import { call, SERVER_NAMED, type Step, settle } from '../program.ts';
+import type { QueuePlan } from './layout.ts';
 import type { Sketch } from './sketch.ts';
 import { integer } from './values.ts';
 
@@ -41,7 +42,10 @@ export function cancel(sketch: Sketch): Step[] {
 
 export function get(sketch: Sketch): Step[] {
   const queue = sketch.anyQueue();
-  if (!queue) return [];
+  return queue ? getFrom(sketch, queue) : [];
+}
+
+function getFrom(sketch: Sketch, queue: QueuePlan): Step[] {
   const on = sketch.channelFor(queue);
   if (queue.quorum && queue.declaration.arguments.get('x-single-active-consumer')?.value) {
     if (!sketch.uses('mistakes', 20)) return [];
@@ -62,6 +66,16 @@ export function settleDelivery(sketch: Sketch): Step[] {
       [3, settle('basic.reject', pick, { requeue })],
     ]),
   ];
+}
+
+/** Refuses one message again and again, which takes it round a dead-letter cycle or up to a delivery limit. */
+export function keepRefusing(sketch: Sketch): Step[] {
+  const { random } = sketch;
+  const queue = sketch.anyQueue();
+  if (!queue) return [];
+  const fetch = sketch.consumers.some((consumer) => consumer.queue === queue) ? [] : getFrom(sketch, queue);
+  const requeue = random.percent(queue.quorum ? 85 : 35);
+  return Array.from({ length: random.between(1, 3) }, () => [...fetch, settle('basic.reject', -1, { requeue })]).flat();
 }
 
 export function settleEverything(sketch: Sketch): Step[] {

@@ -4,7 +4,7 @@ import type { Random } from './random.ts';
 /** The percentage of programs that have each feature. */
 const SHARES = {
   // Rationed, because on RabbitMQ every step on a quorum queue waits for the disk.
-  quorum: 12,
+  quorum: 15,
   durable: 30,
   priorityQueues: 35,
   exclusiveQueues: 20,
@@ -13,7 +13,7 @@ const SHARES = {
   singleActive: 25,
   lengthLimits: 45,
   ttl: 35,
-  deadLetters: 60,
+  deadLetters: 70,
   alternates: 30,
   exchangeBindings: 35,
   unbinding: 40,

@@ -10,14 +10,16 @@ import * as topology from './topology-moves.ts';
 type Move = (sketch: Sketch) => Step[];
 
 const MOVES: [weight: number, move: Move, needs?: Feature][] = [
-  [80, publishing.publishMessage],
-  [8, publishing.selectConfirms, 'confirms'],
+  [70, publishing.publishMessage],
+  [10, publishing.fillQueue],
+  [14, publishing.selectConfirms, 'confirms'],
   [6, publishing.selectTransactions, 'transactions'],
   [20, publishing.endTransaction, 'transactions'],
   [16, consuming.consume, 'consumers'],
   [5, consuming.cancel, 'consumers'],
-  [18, consuming.get],
-  [50, consuming.settleDelivery],
+  [14, consuming.get],
+  [45, consuming.settleDelivery],
+  [8, consuming.keepRefusing],
   [3, consuming.settleEverything],
   [6, consuming.recover, 'recovering'],
   [3, consuming.setPrefetch, 'prefetch'],

@@ -19,6 +19,15 @@ export function publishMessage(sketch: Sketch): Step[] {
   return [publish(sketch.anyChannel(), fields, random.percent(3) ? '' : body, propertiesFor(sketch, exchange))];
 }
 
+/** Enough for one queue to reach a limit, or to have an order worth comparing. */
+export function fillQueue(sketch: Sketch): Step[] {
+  const [on, routingKey] = [sketch.anyChannel(), sketch.anyQueue()?.name];
+  if (!routingKey) return [];
+  return Array.from({ length: sketch.random.between(2, 5) }, () =>
+    publish(on, { routingKey }, `m${sketch.nextSerial()}`, propertiesFor(sketch, undefined)),
+  );
+}
+
 function keyFor(sketch: Sketch, exchange: ExchangePlan | undefined): string {
   const { random } = sketch;
   if (!exchange) return (random.percent(93) && sketch.anyQueue()?.name) || `${OWN}missing`;
