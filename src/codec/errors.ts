@@ -1,4 +1,4 @@
-import { ReplyCode } from './generated/protocol.ts';
+import { type MethodOf, ReplyCode } from './generated/protocol.ts';
 import { encodeText } from './text.ts';
 
 export type ReplyName = keyof typeof ReplyCode;
@@ -12,6 +12,8 @@ const ELLIPSIS = '...';
 /** A client's mistake. The owner of a rule throws it; only the connection turns it into a close. */
 export class ProtocolError extends Error {
   readonly code: number;
+  /** The class and method id to report; 0 for none. Whoever knows it first sets it. */
+  methodId: number | undefined;
 
   constructor(
     readonly scope: ErrorScope,
@@ -22,8 +24,19 @@ export class ProtocolError extends Error {
     this.code = ReplyCode[reply];
   }
 
+  blame(methodId: number): this {
+    this.methodId ??= methodId;
+    return this;
+  }
+
+  /** As `channel.close` and `connection.close` carry it. */
+  get closeFields(): Omit<MethodOf<'channel.close'>, 'name'> {
+    const id = this.methodId ?? 0;
+    return { replyCode: this.code, replyText: this.replyText, classId: id >>> 16, methodId: id & 0xffff };
+  }
+
   /** The message, cut between characters to fit a short string. */
-  get replyText(): string {
+  private get replyText(): string {
     if (encodeText(this.message).length <= MAX_REPLY_BYTES) return this.message;
     let kept = '';
     let room = MAX_REPLY_BYTES - ELLIPSIS.length;

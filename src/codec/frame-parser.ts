@@ -1,5 +1,5 @@
 import { copyBytes, NO_BYTES, uint16At, uint32At } from './bytes.ts';
-import { frameError, unintelligible } from './errors.ts';
+import { frameError, ProtocolError, unintelligible } from './errors.ts';
 import { readMethodFields } from './generated/decode.ts';
 import type { Method } from './generated/protocol.ts';
 import { Reader } from './reader.ts';
@@ -82,8 +82,12 @@ export class FrameParser {
 /** Decodes the payload of a method frame. */
 export function readMethod(payload: Reader): Method {
   const id = payload.long();
-  const method = readMethodFields(id, payload);
-  if (!method) throw unintelligible(`unknown method ${id >>> 16}.${id & 0xffff}`);
-  if (payload.remaining > 0) throw frameError(`${payload.remaining} stray bytes after ${method.name}`);
-  return method;
+  try {
+    const method = readMethodFields(id, payload);
+    if (!method) throw unintelligible(`unknown method ${id >>> 16}.${id & 0xffff}`);
+    if (payload.remaining > 0) throw frameError(`${payload.remaining} stray bytes after ${method.name}`);
+    return method;
+  } catch (error) {
+    throw error instanceof ProtocolError ? error.blame(id) : error;
+  }
 }

@@ -58,7 +58,7 @@ export class Reader {
 
   utf8Shortstr(): string {
     const text = this.shortstr();
-    if (!isWellFormed(text)) throw frameError('Malformed UTF-8 in shortstr');
+    if (!isWellFormed(text)) throw frameError('Malformed UTF-8 in shortstr').blame(0);
     return text;
   }
 

@@ -1,0 +1,28 @@
+import { DEFAULT_MEMORY_LIMITS, type MemoryLimits } from '../store/memory-budget.ts';
+
+export interface Settings {
+  readonly channelMax: number;
+  readonly frameMax: number;
+  readonly heartbeatSeconds: number;
+  readonly maxBodyBytes: number;
+  /** The publishes that one transaction may hold before its commit. */
+  readonly maxTransactionBytes: number;
+  readonly maxConnections: number;
+  readonly handshakeTimeoutMs: number;
+  /** How long a delivery may stay unacknowledged, unless its queue has `x-consumer-timeout`. */
+  readonly ackTimeoutMs: number;
+  readonly memory: MemoryLimits;
+}
+
+/** RabbitMQ's defaults, where it has the setting. */
+export const DEFAULT_SETTINGS: Settings = {
+  channelMax: 2047,
+  frameMax: 131_072,
+  heartbeatSeconds: 60,
+  maxBodyBytes: 16 * 1024 * 1024,
+  maxTransactionBytes: 256 * 1024 * 1024,
+  maxConnections: 65_536,
+  handshakeTimeoutMs: 10_000,
+  ackTimeoutMs: 30 * 60_000,
+  memory: DEFAULT_MEMORY_LIMITS,
+};

@@ -1,0 +1,14 @@
+import { destination, type Logger, pino, stdTimeFunctions } from 'pino';
+
+export const LOG_LEVELS = ['debug', 'info', 'warn', 'error', 'silent'] as const;
+export type LogLevel = (typeof LOG_LEVELS)[number];
+
+/** Writes to standard output: readably on a terminal, and as JSON lines otherwise. */
+export async function createLogger(level: LogLevel): Promise<Logger> {
+  if (!process.stdout.isTTY) {
+    const formatters = { level: (label: string) => ({ level: label }) };
+    return pino({ level, formatters, timestamp: stdTimeFunctions.isoTime }, destination({ sync: true }));
+  }
+  const { build } = await import('pino-pretty');
+  return pino({ level, base: null }, build({ sync: true, singleLine: true, translateTime: 'SYS:HH:MM:ss' }));
+}

@@ -1,0 +1,18 @@
+#!/usr/bin/env node
+import { Command } from 'commander';
+import { errorText, StartupError } from '../runtime/startup-error.ts';
+import { VERSION } from '../runtime/version.ts';
+import { startCommand } from './start.ts';
+
+const program = new Command('leveret')
+  .description('An AMQP 0-9-1 message broker that RabbitMQ clients use unchanged.')
+  .version(VERSION)
+  .addCommand(startCommand(), { isDefault: true });
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  // What the user can mend takes one line. Anything else is our bug, and its stack is wanted.
+  console.error(error instanceof StartupError ? `leveret: ${errorText(error)}` : error);
+  process.exitCode = 1;
+}

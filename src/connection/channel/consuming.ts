@@ -1,0 +1,128 @@
+import { notAllowed, notImplemented, preconditionFailed, resourceLocked } from '../../codec/errors.ts';
+import { integerOf } from '../../codec/field.ts';
+import type { MethodOf } from '../../codec/generated/protocol.ts';
+import { DIRECT_REPLY_TO } from '../../codec/properties.ts';
+import { checkConsumerArguments } from '../../queue/arguments.ts';
+import type { Queue, Taker } from '../../queue/queue.ts';
+import { generatedName } from '../../vhost/names.ts';
+import type { Deliveries } from './deliveries.ts';
+import type { Pending, Port } from './port.ts';
+import { SharedPrefetch, Subscription, type SubscriptionHost, sendDelivery } from './subscription.ts';
+
+/** A channel's consumers, its prefetch limits, and `basic.get`. */
+export class Consuming implements SubscriptionHost {
+  readonly sharedPrefetch = new SharedPrefetch();
+  private readonly subscriptions = new Map<string, Subscription>();
+  /** For consumers yet to be made; 0 for no limit. */
+  private prefetch = 0;
+  private replyConsumer: { tag: string; address: string } | undefined = undefined;
+
+  constructor(
+    readonly port: Port,
+    readonly deliveries: Deliveries,
+  ) {
+    deliveries.afterSettling = () => this.sharedPrefetch.wakeWaiting();
+  }
+
+  /** Where direct replies to this channel are to be sent. */
+  get replyAddress(): string | undefined {
+    return this.replyConsumer?.address;
+  }
+
+  setPrefetch({ prefetchSize, prefetchCount, global }: MethodOf<'basic.qos'>): void {
+    if (prefetchSize !== 0) throw notImplemented(`prefetch_size!=0 (${prefetchSize})`);
+    if (!global) this.prefetch = prefetchCount;
+    this.sharedPrefetch.limit = (global && prefetchCount) || Infinity;
+    this.port.send({ name: 'basic.qos-ok' });
+    this.sharedPrefetch.wakeWaiting();
+  }
+
+  consume(method: MethodOf<'basic.consume'>): void {
+    const { client } = this.port;
+    const tag = method.consumerTag || generatedName('amq.ctag-');
+    if (this.subscriptions.has(tag) || tag === this.replyConsumer?.tag) {
+      throw notAllowed(`attempt to reuse consumer tag '${tag}'`);
+    }
+    if (method.queue === DIRECT_REPLY_TO) {
+      this.consumeReplies(tag, method);
+      return;
+    }
+    const queue = client.vhost.queue(method.queue, client);
+    checkConsumerArguments(method.arguments, queue.subject, queue.type);
+    if (this.sharedPrefetch.limit !== Infinity && !queue.type.hasGlobalPrefetch) {
+      throw notImplemented(`${queue.subject} does not support global qos`);
+    }
+    queue.checkConsumer(method);
+
+    const { noAck, exclusive } = method;
+    const priority = integerOf(method.arguments.get('x-priority')) ?? 0;
+    const prefetch = this.prefetch || queue.type.defaultPrefetch;
+    const subscription = new Subscription(queue, { tag, noAck, exclusive, priority, prefetch }, this);
+    this.subscriptions.set(tag, subscription);
+    if (!method.nowait) this.port.send({ name: 'basic.consume-ok', consumerTag: tag });
+    queue.addConsumer(subscription);
+  }
+
+  cancel({ consumerTag, nowait }: MethodOf<'basic.cancel'>): void {
+    if (consumerTag === this.replyConsumer?.tag) this.cancelReplies();
+    const subscription = this.subscriptions.get(consumerTag);
+    this.subscriptions.delete(consumerTag);
+    subscription?.cancel();
+    if (!nowait) this.port.send({ name: 'basic.cancel-ok', consumerTag });
+    subscription?.queue.advance();
+  }
+
+  get(name: string, noAck: boolean): Pending {
+    const { port } = this;
+    const queue = port.client.vhost.queue(name, port.client);
+    if (queue.settings.singleActiveConsumer && !queue.type.allowsGetBesideSingleActive) {
+      throw resourceLocked(
+        `cannot obtain access to locked ${queue.subject}. basic.get operations are not supported by ${queue.type.name} queues with single active consumer`,
+      );
+    }
+    const taker: Taker = {
+      noAck,
+      deliver: (message, redelivered, entry) => {
+        const deliveryTag = entry ? this.deliveries.add(queue, entry, undefined) : this.deliveries.nextTag();
+        const { exchange, routingKey } = message;
+        const messageCount = queue.readyCount;
+        port.send({ name: 'basic.get-ok', deliveryTag, redelivered, exchange, routingKey, messageCount }, message);
+      },
+    };
+    return queue.whenUpToDate(true, () => {
+      if (port.isOpen && !queue.takeHead(taker)) port.send({ name: 'basic.get-empty' });
+      return undefined;
+    });
+  }
+
+  onQueueDeleted({ tag }: Subscription): void {
+    this.subscriptions.delete(tag);
+    if (this.port.client.wantsCancelNotice) this.port.send({ name: 'basic.cancel', consumerTag: tag, nowait: true });
+  }
+
+  /** Returns the queues that are to advance, once the channel's deliveries are back in them. */
+  close(): Queue[] {
+    this.cancelReplies();
+    const subscriptions = [...this.subscriptions.values()];
+    this.subscriptions.clear();
+    for (const subscription of subscriptions) subscription.cancel();
+    return subscriptions.map(({ queue }) => queue);
+  }
+
+  private consumeReplies(tag: string, { noAck, nowait }: MethodOf<'basic.consume'>): void {
+    const { port } = this;
+    if (this.replyConsumer) throw preconditionFailed('reply consumer already set');
+    if (!noAck) throw preconditionFailed('reply consumer cannot acknowledge');
+    const address = port.client.vhost.replies.open((message) => {
+      // There is no queue to wait in, so a requester that does not read loses its replies.
+      if (!port.client.outbox.flooded) sendDelivery(port, tag, this.deliveries.nextTag(), message, false);
+    });
+    this.replyConsumer = { tag, address };
+    if (!nowait) port.send({ name: 'basic.consume-ok', consumerTag: tag });
+  }
+
+  private cancelReplies(): void {
+    if (this.replyConsumer) this.port.client.vhost.replies.close(this.replyConsumer.address);
+    this.replyConsumer = undefined;
+  }
+}

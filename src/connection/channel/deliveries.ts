@@ -1,0 +1,110 @@
+import { preconditionFailed } from '../../codec/errors.ts';
+import type { Verdict } from '../../queue/disposal.ts';
+import type { Queue } from '../../queue/queue.ts';
+import { Alarm } from '../../runtime/clock.ts';
+import type { Entry } from '../../store/entry.ts';
+import type { Port } from './port.ts';
+
+/** Whoever a delivery counts against. */
+export interface Recipient {
+  /** One of its deliveries has ended. It must not make a queue advance yet. */
+  onSettled(): void;
+}
+
+export interface Delivery {
+  readonly tag: number;
+  readonly queue: Queue;
+  readonly entry: Entry;
+  /** A `basic.get` has none. */
+  readonly recipient: Recipient | undefined;
+  readonly deadlineMs: number;
+  /** Its tag has been used, in a transaction that is not committed yet. */
+  claimed: boolean;
+}
+
+/** A channel's delivery tags, and the deliveries that its client has yet to answer. */
+export class Deliveries {
+  /** Runs when deliveries have ended and their queues have advanced. */
+  afterSettling = (): void => {};
+  private lastTag = 0;
+  /** In order of tag. */
+  private readonly outstanding = new Map<number, Delivery>();
+  private readonly timeout: Alarm;
+
+  constructor(private readonly port: Port) {
+    this.timeout = new Alarm(port.client.vhost.clock, () => this.checkDeadlines());
+  }
+
+  /** The tag for a delivery that needs no answer. */
+  nextTag(): number {
+    return ++this.lastTag;
+  }
+
+  /** Returns the tag. */
+  add(queue: Queue, entry: Entry, recipient: Recipient | undefined): number {
+    const tag = this.nextTag();
+    const deadlineMs = this.port.client.vhost.clock.nowMs() + this.timeoutMsOf(queue);
+    this.outstanding.set(tag, { tag, queue, entry, recipient, deadlineMs, claimed: false });
+    this.timeout.ringBy(deadlineMs);
+    return tag;
+  }
+
+  /** The deliveries that an ack, a nack or a reject speaks of. Each can be claimed once. */
+  claim(tag: number, multiple: boolean): Delivery[] {
+    const everything = multiple && tag === 0;
+    const named = this.outstanding.get(tag);
+    if (!everything && (!named || named.claimed)) throw preconditionFailed(`unknown delivery tag ${tag}`);
+    if (named && !multiple) {
+      named.claimed = true;
+      return [named];
+    }
+    const claimed: Delivery[] = [];
+    for (const delivery of this.outstanding.values()) {
+      if (!delivery.claimed) claimed.push(delivery);
+      delivery.claimed = true;
+      if (delivery === named) break;
+    }
+    return claimed;
+  }
+
+  settle(deliveries: Delivery[], verdict: Verdict): void {
+    for (const { tag, queue, entry, recipient } of deliveries) {
+      this.outstanding.delete(tag);
+      recipient?.onSettled();
+      queue.settle(entry, verdict);
+    }
+    // Only now, so that whatever came back is in its place before the next delivery.
+    let advanced: Queue | undefined;
+    for (const { queue } of deliveries) {
+      if (queue !== advanced) queue.advance();
+      advanced = queue;
+    }
+    this.afterSettling();
+  }
+
+  abandonAll(): void {
+    this.timeout.cancel();
+    this.settle([...this.outstanding.values()], 'abandon');
+  }
+
+  private timeoutMsOf(queue: Queue): number {
+    return queue.settings.ackTimeoutMs ?? this.port.client.settings.ackTimeoutMs;
+  }
+
+  private checkDeadlines(): void {
+    let first: Delivery | undefined;
+    for (const delivery of this.outstanding.values()) {
+      if (!first || delivery.deadlineMs < first.deadlineMs) first = delivery;
+    }
+    if (!first) return;
+    if (first.deadlineMs > this.port.client.vhost.clock.nowMs()) {
+      this.timeout.ringBy(first.deadlineMs);
+      return;
+    }
+    this.port.fail(
+      preconditionFailed(
+        `delivery acknowledgement on channel ${this.port.number} timed out. Timeout value used: ${this.timeoutMsOf(first.queue)} ms. This timeout value can be configured, see consumers doc guide to learn more`,
+      ),
+    );
+  }
+}

@@ -1,0 +1,37 @@
+import type { Settings } from '../../broker/settings.ts';
+import type { Content } from '../../codec/frame-writer.ts';
+import type { Method } from '../../codec/generated/protocol.ts';
+import type { Owner } from '../../vhost/topology.ts';
+import type { VirtualHost } from '../../vhost/vhost.ts';
+import type { Outbox } from '../outbox.ts';
+
+/** What the channels of one connection share. */
+export interface Client extends Owner {
+  readonly vhost: VirtualHost;
+  readonly settings: Settings;
+  readonly outbox: Outbox;
+  readonly username: string;
+  readonly wantsCancelNotice: boolean;
+}
+
+/** A channel's way to its client. */
+export interface Port {
+  readonly number: number;
+  readonly client: Client;
+  /** False once the channel is closed, which may happen while a method waits. */
+  readonly isOpen: boolean;
+  send(method: Method, content?: Content): void;
+  /** For an error that no method caused. */
+  fail(error: Error): void;
+}
+
+/** A method that must wait for the store returns a promise, and holds back its own channel until that settles. */
+export type Pending = Promise<void> | undefined;
+
+/** Sends a reply once every change so far is synced. */
+export function replyWhenSynced(port: Port, reply: Method): Pending {
+  const { journal } = port.client.vhost;
+  if (!journal.isSynced(journal.ticket)) return journal.synced().then(() => port.send(reply));
+  port.send(reply);
+  return undefined;
+}

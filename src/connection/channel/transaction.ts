@@ -1,0 +1,56 @@
+import { preconditionFailed } from '../../codec/errors.ts';
+import type { Message } from '../../message/message.ts';
+import type { Verdict } from '../../queue/disposal.ts';
+import { Outcome, type Sink } from '../../queue/sink.ts';
+import { memoryCost } from '../../store/entry.ts';
+import type { Deliveries, Delivery } from './deliveries.ts';
+
+export interface Routed {
+  readonly message: Message;
+  readonly mandatory: boolean;
+  readonly sinks: Sink[];
+}
+
+/** What a transactional channel has asked for since its last commit. */
+export class Transaction {
+  private publishes: Routed[] = [];
+  private settlements: { claimed: Delivery[]; verdict: Verdict }[] = [];
+  private bytes = 0;
+
+  constructor(
+    private readonly deliveries: Deliveries,
+    private readonly maxBytes: number,
+  ) {}
+
+  addPublish(routed: Routed): void {
+    this.bytes += memoryCost(routed.message) + 8 * routed.sinks.length;
+    if (this.bytes > this.maxBytes) {
+      throw preconditionFailed(`transaction holds more than ${this.maxBytes} bytes of uncommitted messages`);
+    }
+    this.publishes.push(routed);
+  }
+
+  addSettlement(claimed: Delivery[], verdict: Verdict): void {
+    if (claimed.length > 0) this.settlements.push({ claimed, verdict });
+  }
+
+  /** One synchronous operation, and so one batch. Returns whether every publish was accepted. */
+  commit(enqueue: (routed: Routed) => Outcome): boolean {
+    const { publishes, settlements } = this;
+    this.clear();
+    const outcomes = publishes.map((routed) => enqueue(routed));
+    for (const { claimed, verdict } of settlements) this.deliveries.settle(claimed, verdict);
+    return !outcomes.includes(Outcome.refused);
+  }
+
+  rollback(): void {
+    for (const { claimed } of this.settlements) for (const delivery of claimed) delivery.claimed = false;
+    this.clear();
+  }
+
+  private clear(): void {
+    this.publishes = [];
+    this.settlements = [];
+    this.bytes = 0;
+  }
+}

@@ -1,0 +1,285 @@
+import type { Duplex } from 'node:stream';
+import type { Broker } from '../broker/broker.ts';
+import { NO_BYTES } from '../codec/bytes.ts';
+import { channelError, frameError, internalError, ProtocolError, unexpectedFrame } from '../codec/errors.ts';
+import { FrameParser, PROTOCOL_HEADER, readMethod } from '../codec/frame-parser.ts';
+import { FrameType, METHOD_IDS, type Method } from '../codec/generated/protocol.ts';
+import type { Reader } from '../codec/reader.ts';
+import { Alarm } from '../runtime/clock.ts';
+import { type Agreement, Handshake, INITIAL_FRAME_MAX, refusalOfHeader, type Tuning } from './handshake.ts';
+import { Heartbeat } from './heartbeat.ts';
+import { Outbox } from './outbox.ts';
+import { Session, type SessionHost } from './session.ts';
+
+/** How long a client that is being closed has to answer. It also slows down the guessing of passwords. */
+const CLOSING_MS = 3000;
+/** With this much waiting behind methods that wait for the store, the client is no longer read. */
+const MAX_HELD_BYTES = 4 * 1024 * 1024;
+
+export interface Peer {
+  /** For the log. */
+  readonly address: string;
+  readonly isLoopback: boolean;
+}
+
+/**
+ * - `header`, `handshake`, `running`: the usual way.
+ * - `leaving`: the client has closed, and what it sent before is being finished.
+ * - `closing`: we have sent a close, and wait for the answer.
+ * - `deaf`: nothing more is read.
+ */
+type State = 'header' | 'handshake' | 'running' | 'leaving' | 'closing' | 'deaf';
+
+/** One client, on any duplex stream. This is the one place where an error becomes a close. */
+export class Connection implements SessionHost {
+  readonly outbox: Outbox;
+  /** Resolves when the socket is closed and the client holds nothing any more. */
+  readonly gone: Promise<void>;
+  private state: State = 'header';
+  private header = NO_BYTES;
+  private session: Session | undefined = undefined;
+  private awaitsStore = false;
+  private readonly afterSession: (() => void)[] = [];
+  private readonly parser = new FrameParser(INITIAL_FRAME_MAX, (type, channel, payload) =>
+    this.onFrame(type, channel, payload),
+  );
+  private readonly handshake: Handshake;
+  private readonly heartbeat: Heartbeat;
+  private readonly deadline: Alarm;
+
+  constructor(
+    private readonly socket: Duplex,
+    private readonly peer: Peer,
+    private readonly broker: Broker,
+  ) {
+    const clock = broker.clocks.monotonic;
+    this.outbox = new Outbox(socket, INITIAL_FRAME_MAX, () => this.regulate());
+    this.heartbeat = new Heartbeat(clock, this.outbox, () => this.drop('missed heartbeats'));
+    this.deadline = new Alarm(clock, () => this.onDeadline());
+    this.deadline.ringIn(broker.settings.handshakeTimeoutMs);
+    this.handshake = new Handshake(
+      {
+        fromLoopback: peer.isLoopback,
+        send: (method) => this.outbox.send(0, method),
+        onRefusedLogin: (user, cause) => this.warn({ user, cause }, 'Login refused'),
+        onTuned: (tuning) => this.applyTuning(tuning),
+      },
+      broker.settings,
+    );
+    socket.on('data', (chunk) => this.onData(chunk));
+    socket.on('error', (error) => broker.logger.debug({ peer: peer.address, cause: error.message }, 'Socket error'));
+    this.gone = new Promise((resolve) => socket.once('close', () => this.onSocketClosed(resolve)));
+  }
+
+  /** Tells the client why, and hangs up without waiting for its answer. */
+  dismiss(error: ProtocolError): void {
+    if (this.state === 'running') this.closeWith(error);
+    this.hangUp();
+  }
+
+  destroy(): void {
+    this.endSession();
+    this.socket.destroy();
+  }
+
+  explain(thrown: unknown, channel: number): ProtocolError {
+    if (!(thrown instanceof ProtocolError)) {
+      this.broker.logger.error({ peer: this.peer.address, channel, err: thrown }, 'Internal error');
+      return internalError('see the broker log');
+    }
+    const outcome = thrown.scope === 'channel' ? 'Channel closed' : 'Connection closed';
+    this.warn({ channel, code: thrown.code, cause: thrown.message }, `${outcome} for an error`);
+    return thrown;
+  }
+
+  closeWith(error: ProtocolError): void {
+    if (this.state === 'closing' || this.state === 'deaf') return;
+    const wasLoggedIn = this.session !== undefined;
+    this.state = 'closing';
+    this.endSession();
+    if (error.scope !== 'socket') {
+      this.outbox.send(0, { name: 'connection.close', ...error.closeFields });
+    } else if (wasLoggedIn) {
+      this.hangUp();
+    } else {
+      this.state = 'deaf';
+    }
+    this.startClosingTime();
+  }
+
+  onProgress(): void {
+    if (this.afterSession.length > 0 && this.session?.isIdle) this.endSession();
+    this.regulate();
+  }
+
+  private onData(chunk: Buffer): void {
+    if (this.state === 'deaf') return;
+    this.heartbeat.heard = true;
+    const { journal } = this.broker.store;
+    const backlogBefore = journal.backlogBytes;
+    try {
+      this.parser.push(this.state === 'header' ? this.takeHeader(chunk) : chunk);
+    } catch (thrown) {
+      // Where frames begin is no longer known, so not even the answer to a close could be read.
+      this.fail(thrown, 0, 0);
+      this.state = 'deaf';
+    }
+    if (journal.congested && journal.backlogBytes > backlogBefore && !this.awaitsStore) {
+      this.awaitsStore = true;
+      journal.onRoom(() => {
+        this.awaitsStore = false;
+        this.regulate();
+      });
+    }
+    this.regulate();
+  }
+
+  /** Returns what follows the protocol header. */
+  private takeHeader(chunk: Buffer): Buffer {
+    const missing = PROTOCOL_HEADER.length - this.header.length;
+    this.header = Buffer.concat([this.header, chunk.subarray(0, missing)]);
+    if (chunk.length < missing) return NO_BYTES;
+    const refusal = refusalOfHeader(this.header);
+    if (refusal) {
+      this.warn({ header: this.header.toString('hex') }, 'Connection closed: the client does not speak AMQP 0-9-1');
+      this.socket.write(refusal);
+      this.hangUp();
+      return NO_BYTES;
+    }
+    this.state = 'handshake';
+    this.handshake.begin();
+    return chunk.subarray(missing);
+  }
+
+  private onFrame(type: number, channel: number, payload: Reader): void {
+    if (this.state === 'deaf') return;
+    let methodId = 0;
+    try {
+      if (channel !== 0 && this.state === 'running' && type >= FrameType.method && type <= FrameType.body) {
+        this.session?.receive(type, channel, payload);
+      } else if (channel === 0 && type === FrameType.method) {
+        const method = readMethod(payload);
+        methodId = METHOD_IDS[method.name];
+        this.onMethod(method);
+      } else if (channel !== 0 || type !== FrameType.heartbeat) {
+        const known = Object.values<number>(FrameType).includes(type);
+        throw known ? unexpectedFrame(`type ${type} on channel ${channel}`) : frameError(`unknown frame type ${type}`);
+      }
+    } catch (thrown) {
+      this.fail(thrown, channel, methodId);
+    }
+  }
+
+  private onMethod(method: Method): void {
+    if (this.state === 'leaving') return;
+    if (method.name === 'connection.close') {
+      this.leave();
+    } else if (this.state === 'closing') {
+      if (method.name === 'connection.close-ok') this.hangUp();
+    } else if (this.state === 'handshake') {
+      const agreement = this.handshake.receive(method);
+      if (agreement) this.open(agreement);
+    } else if (method.name === 'connection.update-secret') {
+      this.outbox.send(0, { name: 'connection.update-secret-ok' });
+    } else {
+      throw channelError('unexpected method in connection state running');
+    }
+  }
+
+  private fail(thrown: unknown, channel: number, methodId: number): void {
+    if (this.state !== 'handshake' && this.state !== 'running') return;
+    const error = this.explain(thrown, channel).blame(methodId);
+    const isOwedReason = this.handshake.isTuned || error.reply === 'ACCESS_REFUSED';
+    this.closeWith(isOwedReason ? error : new ProtocolError('socket', error.reply, error.detail));
+  }
+
+  private applyTuning({ frameMax, heartbeat }: Tuning): void {
+    // As RabbitMQ does, this tolerates a payload of frame-max itself, 8 bytes more than the specification allows.
+    this.parser.maxPayloadBytes = frameMax;
+    this.outbox.frameMax = frameMax;
+    this.heartbeat.start(heartbeat);
+  }
+
+  private open(agreement: Agreement): void {
+    const { broker } = this;
+    this.session = new Session(agreement, broker.vhost(agreement.vhost), broker.settings, this);
+    this.state = 'running';
+    this.deadline.cancel();
+    this.outbox.send(0, { name: 'connection.open-ok' });
+    broker.logger.debug({ peer: this.peer.address, user: agreement.username, vhost: agreement.vhost }, 'Connected');
+  }
+
+  /** The answer waits for the store, so what a client did before a clean close is safe even without confirms. */
+  private leave(): void {
+    const answer = (): void => {
+      this.outbox.send(0, { name: 'connection.close-ok' });
+      this.hangUp();
+    };
+    this.state = 'leaving';
+    this.finishSession(() => void this.broker.store.journal.flush().then(answer, answer));
+  }
+
+  private onSocketClosed(resolve: () => void): void {
+    if (this.state === 'running') {
+      this.broker.logger.info({ peer: this.peer.address }, 'Client went away without closing its connection');
+    }
+    this.state = 'deaf';
+    this.heartbeat.stop();
+    this.deadline.cancel();
+    this.finishSession(resolve);
+  }
+
+  /** Carries out what the client has already sent, then ends its session. */
+  private finishSession(then: () => void): void {
+    this.outbox.delivering = false;
+    this.afterSession.push(then);
+    if (this.session?.isIdle ?? true) this.endSession();
+  }
+
+  private endSession(): void {
+    const { session } = this;
+    this.session = undefined;
+    session?.end();
+    for (const then of this.afterSession.splice(0)) then();
+  }
+
+  private hangUp(): void {
+    this.state = 'deaf';
+    this.endSession();
+    this.outbox.flush();
+    this.socket.end();
+    this.startClosingTime();
+  }
+
+  private startClosingTime(): void {
+    this.heartbeat.stop();
+    this.deadline.cancel();
+    if (!this.socket.destroyed) this.deadline.ringIn(CLOSING_MS);
+    this.regulate();
+  }
+
+  private onDeadline(): void {
+    if (this.state === 'header' || this.state === 'handshake') this.drop('the handshake took too long');
+    else this.destroy();
+  }
+
+  private drop(cause: string): void {
+    this.warn({ cause }, 'Connection dropped');
+    this.state = 'deaf';
+    this.destroy();
+  }
+
+  /** Reads the client only while what it has sent so far can be dealt with. */
+  private regulate(): void {
+    const { session } = this;
+    const mustWait = !!session && (this.awaitsStore || session.heldBytes > MAX_HELD_BYTES || this.outbox.flooded);
+    if (mustWait !== this.heartbeat.listening) return;
+    this.heartbeat.listening = !mustWait;
+    if (mustWait) this.socket.pause();
+    else this.socket.resume();
+  }
+
+  private warn(fields: object, message: string): void {
+    this.broker.logger.warn({ peer: this.peer.address, ...fields }, message);
+  }
+}

@@ -1,0 +1,98 @@
+import type { Duplex } from 'node:stream';
+import { type Content, FrameWriter } from '../codec/frame-writer.ts';
+import type { Method } from '../codec/generated/protocol.ts';
+import { WaitingLine } from './waiting-line.ts';
+
+/** With this much unsent, a connection gets no more deliveries. */
+const CONGESTED_BYTES = 1024 * 1024;
+/** With this much, which only answers that it does not read can make, it is no longer read itself. */
+const FLOODED_BYTES = 32 * 1024 * 1024;
+
+export interface Flushable {
+  flush(): void;
+}
+
+/** Everything that goes out on one connection. What one turn of the event loop produces leaves in one write. */
+export class Outbox {
+  /** Woken when there is room again. */
+  readonly waiting = new WaitingLine();
+  /** Set by every write, for the heartbeat to look at and clear. */
+  active = false;
+  /** Whether deliveries are wanted at all. */
+  delivering = true;
+  private readonly frames: FrameWriter;
+  private readonly lastWords = new Set<Flushable>();
+  private scheduled = false;
+  private inSocketBytes = 0;
+
+  constructor(
+    private readonly socket: Duplex,
+    frameMax: number,
+    private readonly onWritten: () => void,
+  ) {
+    this.frames = new FrameWriter(frameMax);
+  }
+
+  set frameMax(bytes: number) {
+    this.frames.frameMax = bytes;
+  }
+
+  get hasRoom(): boolean {
+    return this.delivering && this.frames.length + this.inSocketBytes < CONGESTED_BYTES;
+  }
+
+  get flooded(): boolean {
+    return this.frames.length + this.inSocketBytes >= FLOODED_BYTES;
+  }
+
+  send(channel: number, method: Method, content?: Content): void {
+    this.frames.method(channel, method);
+    if (content) this.frames.content(channel, content);
+    this.schedule();
+  }
+
+  heartbeat(): void {
+    this.frames.heartbeat();
+    this.flush();
+  }
+
+  /** Lets something that gathers its own frames add them just before the write. */
+  beforeFlush(source: Flushable): void {
+    this.lastWords.add(source);
+    this.schedule();
+  }
+
+  readonly flush = (): void => {
+    for (const source of this.lastWords) source.flush();
+    this.lastWords.clear();
+    this.scheduled = false;
+    const bytes = this.frames.length;
+    const chunks = this.frames.take();
+    const last = chunks.pop();
+    if (!last || !this.socket.writable) return;
+
+    this.active = true;
+    this.inSocketBytes += bytes;
+    if (chunks.length > 0) this.socket.cork();
+    for (const chunk of chunks) this.socket.write(chunk);
+    this.socket.write(last, () => this.written(bytes));
+    if (chunks.length > 0) this.socket.uncork();
+  };
+
+  private written(bytes: number): void {
+    const hadRoom = this.hasRoom;
+    this.inSocketBytes -= bytes;
+    if (hadRoom) return;
+    // In a later turn, or a fast reader with a deep queue would keep every other socket waiting.
+    setImmediate(() => {
+      this.waiting.wakeWhile(() => this.hasRoom);
+      this.onWritten();
+    });
+  }
+
+  private schedule(): void {
+    if (this.scheduled) return;
+    this.scheduled = true;
+    process.nextTick(this.flush);
+  }
+}

@@ -1,0 +1,83 @@
+import { preconditionFailed } from '../codec/errors.ts';
+import { type Field, type FieldTable, TYPE_NAMES } from '../codec/field.ts';
+import { fingerprint } from '../codec/fingerprint.ts';
+import { decodeText } from '../codec/text.ts';
+import type { Routable, Route, Router } from './router.ts';
+
+const MODES = ['all', 'any', 'all-with-x', 'any-with-x'];
+
+interface Pattern {
+  readonly needsAll: boolean;
+  /** Without a value, the header need only be there. */
+  readonly wanted: [name: string, value: string | undefined][];
+}
+
+export class HeadersRouter<Target> implements Router<Target> {
+  private readonly patterns = new Map<Route<Target>, Pattern>();
+
+  add(route: Route<Target>): void {
+    this.patterns.set(route, compile(route.arguments));
+  }
+
+  remove(route: Route<Target>): void {
+    this.patterns.delete(route);
+  }
+
+  route({ headers }: Routable, into: Target[]): void {
+    const isMet = ([name, value]: Pattern['wanted'][number]): boolean => {
+      const header = headers.get(name);
+      return header !== undefined && (value === undefined || value === comparable(header));
+    };
+    for (const [{ target }, { needsAll, wanted }] of this.patterns) {
+      if (needsAll ? wanted.every(isMet) : wanted.some(isMet)) into.push(target);
+    }
+  }
+}
+
+function compile(bindingArguments: FieldTable): Pattern {
+  const mode = modeOf(bindingArguments.get('x-match'));
+  const counts = (name: string): boolean => (mode.endsWith('-with-x') ? name !== 'x-match' : !name.startsWith('x-'));
+  return {
+    needsAll: mode.startsWith('all'),
+    wanted: [...bindingArguments]
+      .filter(([name]) => counts(name))
+      .map(([name, value]) => [name, value.type === 'V' ? undefined : comparable(value)]),
+  };
+}
+
+function modeOf(match: Field | undefined): string {
+  if (!match) return 'all';
+  if (match.type !== 'S') {
+    throw preconditionFailed(`Invalid x-match field type ${TYPE_NAMES[match.type]}; expected longstr`);
+  }
+  if (!MODES.includes(match.value)) {
+    throw preconditionFailed(
+      `Invalid x-match field value '${match.value}'; expected all, any, all-with-x, or any-with-x`,
+    );
+  }
+  return match.value;
+}
+
+/** Equal for values that match: integers of any width, float and double, a string and the same bytes. */
+function comparable(field: Field): string {
+  switch (field.type) {
+    case 'b':
+    case 'B':
+    case 's':
+    case 'u':
+    case 'I':
+    case 'i':
+    case 'l':
+    case 'T':
+      return `l${field.value}`;
+    case 'f':
+    case 'd':
+      return `d${field.value}`;
+    case 'S':
+      return `S${field.value}`;
+    case 'x':
+      return `S${decodeText(field.value, 0, field.value.length)}`;
+    default:
+      return fingerprint(field);
+  }
+}

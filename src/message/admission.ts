@@ -1,0 +1,54 @@
+import { preconditionFailed } from '../codec/errors.ts';
+import { type FieldTable, stringsOf, TYPE_NAMES } from '../codec/field.ts';
+import type { Content } from '../codec/frame-writer.ts';
+import type { PropertySummary } from '../codec/properties.ts';
+import { type CopyKeys, headersOf, type Message, withHeader } from './message.ts';
+
+/** Ten years. */
+export const MAX_TTL_MS = 315_360_000_000;
+
+/** A message as a client sent it. */
+export interface Submission extends Content {
+  readonly exchange: string;
+  readonly routingKey: string;
+  readonly summary: PropertySummary;
+}
+
+/** Checks what a publisher sent, and makes the message that queues will hold. */
+export function admit({ exchange, routingKey, bytes, bodyOffset, summary }: Submission, nowMs: number): Message {
+  const ttlMs = summary.expiration === undefined ? undefined : parseExpiration(summary.expiration);
+  const headers = summary.hasCopyKeys ? headersOf({ bytes, bodyOffset }) : undefined;
+  const message: Message = {
+    exchange,
+    routingKey,
+    copyKeys: headers && copyKeysOf(headers),
+    persistent: summary.persistent,
+    priority: summary.priority ?? 0,
+    ttlMs,
+    arrivedAtMs: nowMs,
+    hasDied: false,
+    bytes,
+    bodyOffset,
+  };
+  return headers?.has('BCC') ? withHeader(message, 'BCC', undefined) : message;
+}
+
+function parseExpiration(expiration: string): number {
+  const invalid = (cause: string): Error => preconditionFailed(`invalid expiration '${expiration}': ${cause}`);
+  if (!/^[+-]?\d+$/.test(expiration)) throw invalid('not a whole number of milliseconds');
+  const ttlMs = Number(expiration);
+  if (ttlMs < 0) throw invalid('it is negative');
+  if (ttlMs > MAX_TTL_MS) throw invalid(`it is above the limit of ${MAX_TTL_MS}`);
+  return ttlMs;
+}
+
+function copyKeysOf(headers: FieldTable): CopyKeys {
+  const keysIn = (name: string): string[] => {
+    const header = headers.get(name);
+    if (header && header.type !== 'A') {
+      throw preconditionFailed(`invalid message: header '${name}' must be an array, not '${TYPE_NAMES[header.type]}'`);
+    }
+    return stringsOf(header);
+  };
+  return { cc: keysIn('CC'), bcc: keysIn('BCC') };
+}

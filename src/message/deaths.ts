@@ -1,0 +1,87 @@
+import { type Field, type FieldTable, field, integerOf, stringOf } from '../codec/field.ts';
+import { type Message, propertiesOf, withProperties } from './message.ts';
+
+export type DeathReason = 'rejected' | 'expired' | 'maxlen' | 'delivery_limit';
+
+export interface DeadLetterRoute {
+  readonly exchange: string;
+  /** Without one, a dead letter keeps all the keys that it had. */
+  readonly routingKey: string | undefined;
+}
+
+export interface Death {
+  readonly message: Message;
+  readonly queue: string;
+  readonly reason: DeathReason;
+  readonly route: DeadLetterRoute;
+}
+
+export interface DeadLetter {
+  readonly message: Message;
+  /** The queues that it would come back to with no client involved, and so go round for ever. */
+  readonly cycles: ReadonlySet<string>;
+}
+
+/** Makes the message to republish, with this death at the front of its history. */
+export function deadLetterOf(death: Death, nowMs: number): DeadLetter {
+  const { message, route } = death;
+  const properties = propertiesOf(message);
+  const headers = new Map(properties.headers);
+  const earlier = message.hasDied ? tablesOf(headers.get('x-death')) : [];
+  const repeated = earlier.find(
+    (record) => stringOf(record.get('queue')) === death.queue && stringOf(record.get('reason')) === death.reason,
+  );
+  const latest = repeated ? countedAgain(repeated) : firstRecord(death, nowMs);
+  const history = [latest, ...earlier.filter((record) => record !== repeated)];
+
+  headers.set('x-death', field.array(history.map(field.table)));
+  for (const which of message.hasDied ? ['last'] : ['first', 'last']) {
+    headers.set(`x-${which}-death-exchange`, latest.get('exchange') as Field);
+    headers.set(`x-${which}-death-queue`, field.string(death.queue));
+    headers.set(`x-${which}-death-reason`, field.string(death.reason));
+  }
+  const readdressed: Message = {
+    ...message,
+    exchange: route.exchange,
+    routingKey: route.routingKey ?? message.routingKey,
+    copyKeys: route.routingKey === undefined ? message.copyKeys : undefined,
+    ttlMs: undefined,
+    arrivedAtMs: nowMs,
+    hasDied: true,
+  };
+  return {
+    message: withProperties(readdressed, { ...properties, headers, expiration: undefined }),
+    cycles: queuesSinceLastRejection(history),
+  };
+}
+
+function firstRecord({ message, queue, reason }: Death, nowMs: number): FieldTable {
+  const keys = [message.routingKey, ...(message.copyKeys?.cc ?? [])];
+  const record = new Map([
+    ['count', field.long(1)],
+    ['reason', field.string(reason)],
+    ['queue', field.string(queue)],
+    ['time', field.timestamp(Math.floor(nowMs / 1000))],
+    ['exchange', field.string(message.exchange)],
+    ['routing-keys', field.array(keys.map(field.string))],
+  ]);
+  if (message.ttlMs !== undefined) record.set('original-expiration', field.string(String(message.ttlMs)));
+  return record;
+}
+
+function countedAgain(record: FieldTable): FieldTable {
+  return new Map(record).set('count', field.long((integerOf(record.get('count')) ?? 0) + 1));
+}
+
+function queuesSinceLastRejection(history: FieldTable[]): Set<string> {
+  const queues = new Set<string>();
+  for (const record of history) {
+    if (stringOf(record.get('reason')) === 'rejected') break;
+    queues.add(stringOf(record.get('queue')) ?? '');
+  }
+  return queues;
+}
+
+function tablesOf(array: Field | undefined): FieldTable[] {
+  return array?.type === 'A' ? array.value.flatMap((element) => (element.type === 'F' ? [element.value] : [])) : [];
+}

@@ -1,0 +1,54 @@
+import { EMPTY_TABLE, type Field, type FieldTable } from '../codec/field.ts';
+import type { Content } from '../codec/frame-writer.ts';
+import type { Properties } from '../codec/generated/protocol.ts';
+import { readProperties, writeProperties } from '../codec/properties.ts';
+import { Reader } from '../codec/reader.ts';
+import { Writer } from '../codec/writer.ts';
+
+/** The further routing keys from the `CC` and `BCC` headers. */
+export interface CopyKeys {
+  readonly cc: readonly string[];
+  readonly bcc: readonly string[];
+}
+
+/** A published message. It never changes, so queues share it, and its properties stay as the publisher encoded them. */
+export interface Message extends Content {
+  readonly exchange: string;
+  readonly routingKey: string;
+  readonly copyKeys: CopyKeys | undefined;
+  readonly persistent: boolean;
+  readonly priority: number;
+  readonly ttlMs: number | undefined;
+  readonly arrivedAtMs: number;
+  /** Whether the death headers are the broker's own. Those that a client sent mean nothing. */
+  readonly hasDied: boolean;
+}
+
+export function bodySize(content: Content): number {
+  return content.bytes.length - content.bodyOffset;
+}
+
+export function propertiesOf(content: Content): Properties {
+  return readProperties(new Reader(content.bytes, 0, content.bodyOffset));
+}
+
+export function headersOf(content: Content): FieldTable {
+  return propertiesOf(content).headers ?? EMPTY_TABLE;
+}
+
+export function withProperties(message: Message, properties: Properties): Message {
+  const writer = new Writer(message.bodyOffset + 512);
+  writeProperties(writer, properties);
+  const encoded = writer.take();
+  const bytes = Buffer.concat([encoded, message.bytes.subarray(message.bodyOffset)]);
+  return { ...message, bytes, bodyOffset: encoded.length };
+}
+
+/** Sets a header, or with `undefined` removes it. */
+export function withHeader(message: Message, name: string, value: Field | undefined): Message {
+  const properties = propertiesOf(message);
+  const headers = new Map(properties.headers);
+  if (value) headers.set(name, value);
+  else headers.delete(name);
+  return withProperties(message, { ...properties, headers });
+}

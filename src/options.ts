@@ -1,0 +1,53 @@
+import type { Logger } from './runtime/logger.ts';
+
+export interface BrokerOptions {
+  /** The address to listen on. By default 127.0.0.1, and ::1 too where there is IPv6. */
+  readonly host?: string | undefined;
+  /** The AMQP port, by default 5672. 0 picks a free one. */
+  readonly port?: number | undefined;
+  /** The HTTP port. Without one, none is opened. 0 picks a free one. */
+  readonly httpPort?: number | undefined;
+  /** The folder to store in. Without one, everything is kept in memory and goes with the broker. */
+  readonly dataDir?: string | undefined;
+  /** Vhosts to create beside `/`. */
+  readonly vhosts?: readonly string[] | undefined;
+  /** A pino logger, or anything with its `debug`, `info`, `warn` and `error`. By default nothing is logged. */
+  readonly logger?: Logger | undefined;
+}
+
+export interface RunningBroker {
+  /** For any AMQP client, with the credentials in it. */
+  readonly url: string;
+  /** The AMQP port. */
+  readonly port: number;
+  /** Only if `httpPort` was given. */
+  readonly httpUrl: string | undefined;
+  /** Closes clients with 320 and stores what remains. Afterwards nothing of the broker keeps the process alive. */
+  close(): Promise<void>;
+}
+
+const isPort = (value: unknown): boolean => Number.isInteger(value) && Number(value) >= 0 && Number(value) <= 65_535;
+const isText = (value: unknown): value is string => typeof value === 'string' && value !== '';
+const isName = (value: unknown): boolean => isText(value) && Buffer.byteLength(value) <= 255;
+const isLogger = (value: unknown): boolean =>
+  ['debug', 'info', 'warn', 'error'].every((level) => typeof Object(value)[level] === 'function');
+
+const RULES: Record<keyof BrokerOptions, [accepts: (value: unknown) => boolean, wanted: string]> = {
+  host: [isText, 'a host name or address'],
+  port: [isPort, 'a whole number from 0 to 65535'],
+  httpPort: [isPort, 'a whole number from 0 to 65535'],
+  dataDir: [isText, 'the path of a folder'],
+  vhosts: [(value) => Array.isArray(value) && value.every(isName), 'an array of names of 1 to 255 bytes'],
+  logger: [isLogger, 'an object with the methods debug, info, warn and error'],
+};
+
+/** For callers without types. A misspelt `dataDir` would otherwise cost them their messages. */
+export function checkOptions(options: BrokerOptions): void {
+  for (const [name, value] of Object.entries(options)) {
+    if (!Object.hasOwn(RULES, name)) {
+      throw new TypeError(`There is no option '${name}'. The options are ${Object.keys(RULES).join(', ')}.`);
+    }
+    const [accepts, wanted] = RULES[name as keyof BrokerOptions];
+    if (value !== undefined && !accepts(value)) throw new TypeError(`The option '${name}' must be ${wanted}.`);
+  }
+}

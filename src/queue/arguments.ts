@@ -1,0 +1,114 @@
+import { notImplemented, preconditionFailed } from '../codec/errors.ts';
+import { type Field, type FieldTable, integerOf, showField, stringOf, TYPE_NAMES } from '../codec/field.ts';
+import { MAX_TTL_MS } from '../message/admission.ts';
+import type { QueueDefinition } from '../store/definitions.ts';
+import { CLASSIC, QUEUE_TYPES, type QueueType } from './queue-types.ts';
+
+/** Returns what is wrong with a value, if anything. */
+type Check = (value: Field, all: FieldTable) => string | undefined;
+
+const wrongType = (wanted: string, value: Field): string => `expected ${wanted}, got ${TYPE_NAMES[value.type]}`;
+
+const integer =
+  (min = -Infinity, max = Infinity): Check =>
+  (value) => {
+    const number = integerOf(value);
+    if (number === undefined) return wrongType('integer', value);
+    if (number < min) return `${number} is below the minimum of ${min}`;
+    return number > max ? `${number} is above the maximum of ${max}` : undefined;
+  };
+
+const string: Check = (value) => (value.type === 'S' ? undefined : wrongType('string', value));
+const boolean: Check = (value) => (value.type === 't' ? undefined : wrongType('boolean', value));
+
+const oneOf =
+  (...choices: string[]): Check =>
+  (value, all) =>
+    string(value, all) ??
+    (choices.includes(showField(value)) ? undefined : `'${showField(value)}' is none of ${choices.join(', ')}`);
+
+/** An exchange's name and a routing key travel as short strings. */
+const name: Check = (value, all) =>
+  string(value, all) ?? (Buffer.byteLength(showField(value)) > 255 ? 'it is longer than 255 bytes' : undefined);
+
+const deadLetterKey: Check = (value, all) =>
+  name(value, all) ?? (all.has('x-dead-letter-exchange') ? undefined : 'it needs x-dead-letter-exchange');
+
+const age: Check = (value, all) =>
+  string(value, all) ??
+  (/^\d+[YMDhms]$/.test(showField(value)) ? undefined : 'expected a count and one of Y M D h m s');
+
+/** In the order that they are checked. */
+const QUEUE_ARGUMENTS: Record<string, Check> = {
+  'x-expires': integer(1, MAX_TTL_MS),
+  'x-message-ttl': integer(0, MAX_TTL_MS),
+  'x-dead-letter-exchange': name,
+  'x-dead-letter-routing-key': deadLetterKey,
+  'x-dead-letter-strategy': oneOf('at-most-once', 'at-least-once'),
+  'x-max-length': integer(0),
+  'x-max-length-bytes': integer(0),
+  'x-max-in-memory-length': integer(0),
+  'x-max-in-memory-bytes': integer(0),
+  'x-max-priority': integer(0, 255),
+  'x-overflow': oneOf('drop-head', 'reject-publish', 'reject-publish-dlx'),
+  'x-queue-mode': oneOf('default', 'lazy'),
+  'x-queue-version': integer(1, 2),
+  'x-single-active-consumer': boolean,
+  'x-queue-type': string,
+  'x-quorum-initial-group-size': integer(1),
+  'x-max-age': age,
+  'x-stream-max-segment-size-bytes': integer(0),
+  'x-stream-filter-size-bytes': integer(0),
+  'x-initial-cluster-size': integer(1),
+  'x-queue-leader-locator': oneOf('client-local', 'balanced', 'random', 'least-leaders'),
+};
+
+const CONSUMER_ARGUMENTS: Record<string, Check> = { 'x-priority': integer(), 'x-cancel-on-ha-failover': boolean };
+
+const STREAM_ARGUMENTS = ['x-max-age', 'x-stream-max-segment-size-bytes', 'x-initial-cluster-size'];
+const STREAM_CONSUMER_ARGUMENTS = ['x-stream-offset', 'x-stream-filter', 'x-stream-match-unfiltered'];
+const TYPE_BOUND_ARGUMENTS = new Set([...QUEUE_TYPES.flatMap((type) => type.arguments), ...STREAM_ARGUMENTS]);
+
+export function queueTypeOf(queueArguments: FieldTable, subject: string): QueueType {
+  const value = queueArguments.get('x-queue-type');
+  const wanted = stringOf(value);
+  if (wanted === undefined) return CLASSIC;
+  const type = QUEUE_TYPES.find(({ name, label }) => wanted === name || wanted === label);
+  if (type) return type;
+  if (wanted === 'stream') throw notImplemented(`${subject} is a stream, and Leveret has no streams`);
+  throw preconditionFailed(`invalid arg 'x-queue-type' for ${subject}: unsupported queue type '${wanted}'`);
+}
+
+/** Throws unless a queue can be made from this. `subject` names the queue in errors. */
+export function checkQueueDefinition(definition: QueueDefinition, subject: string): void {
+  const given = definition.arguments;
+  checkValues(QUEUE_ARGUMENTS, given, subject);
+  const type = queueTypeOf(given, subject);
+  const foreign = [...given.keys()].find((key) => TYPE_BOUND_ARGUMENTS.has(key) && !type.arguments.includes(key));
+  if (foreign) throw notOfType(foreign, subject, type);
+  if (type.mayBeTemporary) return;
+
+  const invalid = (property: string): Error => preconditionFailed(`invalid property '${property}' for ${subject}`);
+  if (definition.autoDelete) throw invalid('auto-delete');
+  if (definition.exclusive) throw invalid('exclusive-owner');
+  if (!definition.durable) throw invalid('non-durable');
+}
+
+export function checkConsumerArguments(given: FieldTable, subject: string, type: QueueType): void {
+  checkValues(CONSUMER_ARGUMENTS, given, subject);
+  const foreign = STREAM_CONSUMER_ARGUMENTS.find((key) => given.has(key));
+  if (foreign) throw notOfType(foreign, subject, type);
+}
+
+function checkValues(checks: Record<string, Check>, given: FieldTable, subject: string): void {
+  if (given.size === 0) return;
+  for (const [key, check] of Object.entries(checks)) {
+    const value = given.get(key);
+    const fault = value && check(value, given);
+    if (fault) throw preconditionFailed(`invalid arg '${key}' for ${subject}: ${fault}`);
+  }
+}
+
+function notOfType(key: string, subject: string, type: QueueType): Error {
+  return preconditionFailed(`invalid arg '${key}' for ${subject} of queue type ${type.label}`);
+}

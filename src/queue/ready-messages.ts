@@ -1,0 +1,64 @@
+import type { Message } from '../message/message.ts';
+import { type Entry, Tally } from '../store/entry.ts';
+import type { QueueLog } from '../store/queue-log.ts';
+import type { ReadyOrder } from './ready-order.ts';
+
+/** The messages of a queue that no consumer holds: those in its lanes and those that came back, as one line. */
+export class ReadyMessages {
+  private returned = new Tally();
+
+  constructor(
+    private readonly log: QueueLog,
+    private readonly order: ReadyOrder,
+  ) {}
+
+  get count(): number {
+    let count = this.returned.count;
+    for (const lane of this.log.lanes) count += lane.ready.count;
+    return count;
+  }
+
+  get bytes(): number {
+    let bytes = this.returned.bytes;
+    for (const lane of this.log.lanes) bytes += lane.ready.bytes;
+    return bytes;
+  }
+
+  get headNeedsWatching(): boolean {
+    return this.count > 0 && this.order.front().needsWatching;
+  }
+
+  append(message: Message, durable: boolean, expiresAtMs: number | undefined, returns = 0): void {
+    this.log.append(this.order.levelOf(message), message, durable, expiresAtMs, returns);
+  }
+
+  /** Accounts for a message that went to a consumer without ever being ready. */
+  passThrough(): void {
+    this.order.noteTurn(undefined);
+  }
+
+  putBack(entry: Entry): void {
+    this.returned.add(entry);
+    this.order.putBack(entry);
+  }
+
+  /** Only when `count` is above 0. Gives nothing while the head is being read: that is not an empty queue. */
+  peek(): Entry | undefined {
+    return this.order.front().peek();
+  }
+
+  /** Removes the entry that `peek` gave. */
+  shift(): Entry {
+    const line = this.order.front();
+    const entry = line.shift();
+    if (line.holdsReturned) this.returned.remove(entry);
+    this.order.noteTurn(line);
+    return entry;
+  }
+
+  purge(): void {
+    for (const entry of this.order.takeReturned()) this.log.settle(entry);
+    this.returned = new Tally();
+    for (const lane of this.log.lanes) lane.purge();
+  }
+}

@@ -1,0 +1,75 @@
+export interface Timer {
+  cancel(): void;
+}
+
+export interface Clock {
+  nowMs(): number;
+  /** Runs once the clock shows the deadline, however far away that is, and never during this call. */
+  at(deadlineMs: number, run: () => void): Timer;
+}
+
+export interface Clocks {
+  /** Message time: TTLs, delays, queue expiry and acknowledgement timeouts. It counts across restarts. */
+  readonly message: Clock;
+  /** For heartbeats, handshakes and retries, which must not notice the system's clock being set. */
+  readonly monotonic: Clock;
+}
+
+const MAX_TIMEOUT_MS = 2 ** 31 - 1;
+
+function systemClock(nowMs: () => number): Clock {
+  return {
+    nowMs,
+    at(deadlineMs, run) {
+      const arm = (): NodeJS.Timeout => setTimeout(wake, Math.max(0, Math.min(deadlineMs - nowMs(), MAX_TIMEOUT_MS)));
+      const wake = (): void => {
+        if (nowMs() >= deadlineMs) run();
+        else timeout = arm();
+      };
+      let timeout = arm();
+      return { cancel: () => clearTimeout(timeout) };
+    },
+  };
+}
+
+export const systemClocks: Clocks = {
+  message: systemClock(() => Date.now()),
+  monotonic: systemClock(() => performance.now()),
+};
+
+/**
+ * A timer for a deadline that moves often. It is set again only when the deadline comes closer, so it may ring
+ * early: its owner looks at what is due, and sets it for the rest.
+ */
+export class Alarm {
+  private timer: Timer | undefined;
+  private deadlineMs = Infinity;
+
+  constructor(
+    private readonly clock: Clock,
+    private readonly ring: () => void,
+  ) {}
+
+  get isSet(): boolean {
+    return this.deadlineMs !== Infinity;
+  }
+
+  ringBy(deadlineMs: number): void {
+    if (deadlineMs >= this.deadlineMs) return;
+    this.timer?.cancel();
+    this.deadlineMs = deadlineMs;
+    this.timer = this.clock.at(deadlineMs, () => {
+      this.deadlineMs = Infinity;
+      this.ring();
+    });
+  }
+
+  ringIn(delayMs: number): void {
+    this.ringBy(this.clock.nowMs() + delayMs);
+  }
+
+  cancel(): void {
+    this.timer?.cancel();
+    this.deadlineMs = Infinity;
+  }
+}

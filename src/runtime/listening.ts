@@ -1,0 +1,75 @@
+import { once } from 'node:events';
+import type { AddressInfo, Server } from 'node:net';
+import { errorCode, errorText, StartupError } from './startup-error.ts';
+
+/** How often a free port on 127.0.0.1 may turn out to be taken on ::1. */
+const FREE_PORT_TRIES = 10;
+const NO_IPV6: unknown[] = ['EADDRNOTAVAIL', 'EAFNOSUPPORT', 'EPROTONOSUPPORT'];
+
+export interface Endpoint {
+  /** Without one: 127.0.0.1, and ::1 where there is IPv6, since `localhost` may mean either. */
+  readonly host: string | undefined;
+  /** 0 picks a free one. */
+  readonly port: number;
+  /** For errors. */
+  readonly protocol: string;
+}
+
+export interface Listening {
+  readonly port: number;
+  readonly addresses: string[];
+  /** `host:port`, by which a client on this machine gets there. */
+  readonly authority: string;
+  /** Accepts no more. Connections that are open stay so. */
+  stop(): void;
+}
+
+export function isLoopback(address: string): boolean {
+  return address === '::1' || /^(::ffff:)?127\./.test(address);
+}
+
+export async function listen(endpoint: Endpoint, createServer: () => Server): Promise<Listening> {
+  for (let tries = 1; ; tries++) {
+    const servers: Server[] = [];
+    const stop = (): void => {
+      for (const server of servers) server.close();
+    };
+    try {
+      const { address, port } = await bind(servers, createServer(), endpoint.host ?? '127.0.0.1', endpoint.port);
+      if (endpoint.host === undefined) {
+        await bind(servers, createServer(), '::1', port).catch((error) => {
+          if (!NO_IPV6.includes(errorCode(error))) throw error;
+        });
+      }
+      const addresses = servers.map((server) => (server.address() as AddressInfo).address);
+      return { port, addresses, authority: `${reachable(address)}:${port}`, stop };
+    } catch (error) {
+      stop();
+      const mayRetry = endpoint.port === 0 && errorCode(error) === 'EADDRINUSE' && tries < FREE_PORT_TRIES;
+      if (!mayRetry) throw cannotListen(endpoint, error);
+    }
+  }
+}
+
+async function bind(servers: Server[], server: Server, host: string, port: number): Promise<AddressInfo> {
+  server.listen({ host, port, backlog: 4096 });
+  await once(server, 'listening');
+  servers.push(server);
+  return server.address() as AddressInfo;
+}
+
+function reachable(address: string): string {
+  if (address === '0.0.0.0') return '127.0.0.1';
+  if (address === '::') return '[::1]';
+  return address.includes(':') ? `[${address}]` : address;
+}
+
+function cannotListen({ host, port, protocol }: Endpoint, cause: unknown): StartupError {
+  const code = String(errorCode(cause));
+  const advice: Record<string, string> = {
+    EADDRINUSE: `The ${protocol} port ${port} is in use. Stop what listens there, or choose another port.`,
+    EACCES: `This user may not listen on the ${protocol} port ${port}. Choose another port.`,
+  };
+  const otherwise = `Cannot listen on ${host ?? 'loopback'} (${errorText(cause)}). Choose an address of this machine.`;
+  return new StartupError(code, advice[code] ?? otherwise, cause);
+}

@@ -1,0 +1,126 @@
+import type { Reader } from '../codec/reader.ts';
+import type { Message } from '../message/message.ts';
+import type { BatchSource } from './journal.ts';
+import { encodedSize, readMessage, writeMessage } from './message-format.ts';
+import { readAll } from './record.ts';
+import type { Space } from './space.ts';
+
+/** A message of this size or more is stored apart from its entries, once for all its queues. */
+export const LARGE_MESSAGE_BYTES = 8 * 1024;
+
+interface Release {
+  readonly bodyId: number;
+  readonly owner: number;
+}
+
+interface ReleaseRecord {
+  readonly key: Buffer;
+  readonly releases: Release[];
+}
+
+const readId = (reader: Reader): number => reader.longlong();
+
+/**
+ * The message store. Beside each body lies the list of its holders, written in the batch that writes their entries.
+ * A holder that is done notes a release in the batch that removes its entry, and `collect` applies those later: so
+ * settling a message needs no read, and releasing twice does no harm.
+ */
+export class BodyStore implements BatchSource {
+  private readonly added = new Map<Message, { id: number; holders: number[] }>();
+  private released: Release[] = [];
+  private uncollected: ReleaseRecord[] = [];
+  private collecting = false;
+
+  constructor(private readonly space: Space) {}
+
+  async resume(): Promise<void> {
+    const readRelease = (reader: Reader): Release => ({ bodyId: readId(reader), owner: readId(reader) });
+    this.uncollected = await this.space.shelf.all(this.space.keys.area('releases'), (reader, key) => ({
+      key,
+      releases: readAll(reader, readRelease),
+    }));
+  }
+
+  /** To be called while a batch is cut. Returns the body's id. */
+  add(message: Message, owner: number): number {
+    let body = this.added.get(message);
+    if (!body) {
+      body = { id: this.space.newId(), holders: [] };
+      this.added.set(message, body);
+      const key = this.space.keys.body(body.id, 'message');
+      this.space.journal.put(key, (writer) => writeMessage(writer, message), encodedSize(message));
+      this.space.journal.touch(this);
+    }
+    body.holders.push(owner);
+    return body.id;
+  }
+
+  async read(bodyIds: number[]): Promise<(Message | undefined)[]> {
+    const readers = await this.space.shelf.get(bodyIds.map((id) => this.space.keys.body(id, 'message')));
+    return readers.map((reader) => reader && readMessage(reader));
+  }
+
+  release(bodyId: number, owner: number): void {
+    this.released.push({ bodyId, owner });
+    this.space.journal.touch(this);
+  }
+
+  writeChanges(): void {
+    const { journal, keys } = this.space;
+    for (const { id, holders } of this.added.values()) this.writeHolders(id, holders);
+    this.added.clear();
+
+    const releases = this.released;
+    if (releases.length === 0) return;
+    this.released = [];
+    const key = keys.numbered('releases', this.space.newId());
+    journal.put(key, (writer) => {
+      for (const { bodyId, owner } of releases) {
+        writer.longlong(bodyId);
+        writer.longlong(owner);
+      }
+    });
+    journal.onSynced(journal.ticket, () => {
+      this.uncollected.push({ key, releases });
+      void this.collect();
+    });
+  }
+
+  /** One round at a time, each synced before the next reads, so no list of holders is read while it changes. */
+  async collect(): Promise<void> {
+    if (this.collecting) return;
+    this.collecting = true;
+    while (this.uncollected.length > 0) {
+      const records = this.uncollected.splice(0);
+      await this.apply(records.flatMap((record) => record.releases));
+      for (const { key } of records) this.space.journal.delete(key);
+      await this.space.journal.synced();
+    }
+    this.collecting = false;
+  }
+
+  private async apply(releases: Release[]): Promise<void> {
+    const { journal, keys, shelf } = this.space;
+    const leavers = new Map<number, Set<number>>();
+    for (const { bodyId, owner } of releases) leavers.set(bodyId, (leavers.get(bodyId) ?? new Set()).add(owner));
+
+    const lists = await shelf.get([...leavers.keys()].map((id) => keys.body(id, 'holders')));
+    for (const [index, [id, owners]] of [...leavers].entries()) {
+      const list = lists[index];
+      if (!list) continue;
+      const holders = readAll(list, readId).filter((holder) => !owners.has(holder));
+      if (holders.length > 0) {
+        this.writeHolders(id, holders);
+      } else {
+        journal.delete(keys.body(id, 'holders'));
+        journal.delete(keys.body(id, 'message'));
+      }
+    }
+  }
+
+  private writeHolders(id: number, holders: number[]): void {
+    this.space.journal.put(this.space.keys.body(id, 'holders'), (writer) => {
+      for (const holder of holders) writer.longlong(holder);
+    });
+  }
+}

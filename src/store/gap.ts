@@ -1,0 +1,112 @@
+import type { Message } from '../message/message.ts';
+import type { Entry } from './entry.ts';
+import { positionOf, segmentPartOf } from './keys.ts';
+import { type SegmentOwner, storeEntries } from './segment.ts';
+import {
+  applyMarks,
+  MAX_SEGMENT_BYTES,
+  MAX_SEGMENT_ENTRIES,
+  readEntries,
+  type Slots,
+  sizeInSegment,
+} from './segment-format.ts';
+import { FULL_PAGE } from './shelf.ts';
+
+export interface StoredSegment {
+  readonly key: Buffer;
+  readonly slots: Slots;
+  readonly hasMarks: boolean;
+}
+
+export interface Page {
+  readonly segments: StoredSegment[];
+  /** Where the next read starts. */
+  readonly cursor: number;
+}
+
+/** A stretch of a lane that is only on disk, or on its way there. However long it is, it is a few numbers. */
+export class Gap {
+  /** Entries in memory that come after it. */
+  readonly following: Entry[] = [];
+  private unwritten: Entry[] = [];
+  private syncedEnd: number;
+
+  /** It covers sequence numbers from `cursor` up to, but not including, `end`. */
+  constructor(
+    private readonly owner: SegmentOwner,
+    private readonly level: number,
+    public cursor: number,
+    public end: number,
+  ) {
+    this.syncedEnd = end;
+  }
+
+  get isReadable(): boolean {
+    return this.cursor < this.syncedEnd;
+  }
+
+  get isExhausted(): boolean {
+    return this.cursor >= this.end;
+  }
+
+  append(entry: Entry): void {
+    this.unwritten.push(entry);
+    this.end = entry.seq + 1;
+  }
+
+  writeChanges(): void {
+    const { unwritten, end } = this;
+    if (unwritten.length === 0) return;
+    this.unwritten = [];
+    for (const run of segmentSizedRuns(unwritten)) {
+      storeEntries(this.owner, { owner: this.owner.id, lane: this.level, seq: (run[0] as Entry).seq }, run);
+    }
+    const { journal } = this.owner.space;
+    journal.onSynced(journal.ticket, () => {
+      this.syncedEnd = end;
+      this.owner.onLoaded();
+    });
+  }
+
+  async read(bytes: number): Promise<Page> {
+    const { keys, shelf, journal } = this.owner.space;
+    const bound = (seq: number): Buffer => keys.bound({ owner: this.owner.id, lane: this.level, seq });
+    const end = this.syncedEnd;
+    // Marks are smaller than the largest entry, so a page never ends before its first segment.
+    const limit = { records: FULL_PAGE.records, bytes: Math.max(bytes, 16 * 1024) };
+    const records = await shelf.page({ gte: bound(this.cursor), lt: bound(end) }, limit);
+
+    const segments: StoredSegment[] = [];
+    let cursor = end;
+    for (const [index, [key, record]] of records.entries()) {
+      if (segmentPartOf(key) !== 'entries') continue;
+      const { seq } = positionOf(key);
+      const before = records[index - 1];
+      const marks = before && positionOf(before[0]).seq === seq ? before : undefined;
+      const reader = shelf.check(key, record);
+      const slots: Slots = reader ? readEntries(reader) : [];
+      cursor = (slots.at(-1)?.seq ?? seq) + 1;
+      if (!reader) {
+        journal.delete(key);
+        if (marks) journal.delete(marks[0]);
+        continue;
+      }
+      const marksReader = marks && shelf.check(...marks);
+      if (marksReader) applyMarks(marksReader, slots);
+      segments.push({ key, slots, hasMarks: marks !== undefined });
+    }
+    return { segments, cursor };
+  }
+}
+
+function* segmentSizedRuns(entries: Entry[]): Generator<Entry[]> {
+  let start = 0;
+  let bytes = 0;
+  for (let end = 1; end <= entries.length; end++) {
+    bytes += sizeInSegment(entries[end - 1]?.message as Message);
+    if (bytes < MAX_SEGMENT_BYTES && end - start < MAX_SEGMENT_ENTRIES && end < entries.length) continue;
+    yield entries.slice(start, end);
+    start = end;
+    bytes = 0;
+  }
+}

@@ -1,0 +1,139 @@
+// Every key of the store. docs/storage.md has the same layout as a table.
+import { Reader } from '../codec/reader.ts';
+import { encodeText } from '../codec/text.ts';
+import { Writer } from '../codec/writer.ts';
+import type { KeyRange } from './engines/engine.ts';
+
+const Root = { format: 0, vhostNames: 1, vhosts: 2 } as const;
+
+const Area = {
+  state: 0,
+  exchanges: 1,
+  queues: 2,
+  bindings: 3,
+  sweeps: 4,
+  releases: 5,
+  bodies: 6,
+  messages: 7,
+} as const;
+export type Area = keyof typeof Area;
+
+/** Lanes 0 to 255 are priority levels. */
+export const DELAYED_LANE = 0xfffe;
+/** Sorts after a queue's segments, so the index there stops a range read from walking into others' tombstones. */
+const INDEX_LANE = 0xffff;
+
+/** A segment's marks sort just before it, so one range read brings both. */
+const SegmentPart = { marks: 0, entries: 1 } as const;
+export type SegmentPart = keyof typeof SegmentPart;
+
+/** Where in the messages area a key lies. */
+export interface Position {
+  readonly owner: number;
+  readonly lane: number;
+  readonly seq: number;
+}
+
+export const FORMAT_KEY: Buffer = Buffer.of(Root.format);
+export const VHOST_NAMES: KeyRange = { gte: Buffer.of(Root.vhostNames), lt: Buffer.of(Root.vhostNames + 1) };
+export const ALL_KEYS: KeyRange = { gte: Buffer.of(0), lt: Buffer.of(0xff) };
+
+export function vhostNameKey(name: string): Buffer {
+  return Buffer.concat([VHOST_NAMES.gte, encodeText(name)]);
+}
+
+/** The first key that sorts after this one. */
+export function keyAfter(key: Buffer): Buffer {
+  return Buffer.concat([key, Buffer.of(0)]);
+}
+
+const PREFIX_BYTES = 6;
+const SEGMENT_KEY_BYTES = PREFIX_BYTES + 19;
+
+export function positionOf(key: Buffer): Position {
+  const reader = new Reader(key, PREFIX_BYTES);
+  return { owner: reader.longlong(), lane: reader.short(), seq: reader.longlong() };
+}
+
+/** For a key in the messages area. */
+export function segmentPartOf(key: Buffer): SegmentPart | undefined {
+  if (key.length !== SEGMENT_KEY_BYTES) return undefined;
+  return key.at(-1) === SegmentPart.marks ? 'marks' : 'entries';
+}
+
+export function marksKeyOf(segmentKey: Buffer): Buffer {
+  return Buffer.concat([segmentKey.subarray(0, -1), Buffer.of(SegmentPart.marks)]);
+}
+
+/** The keys of one vhost, which form one range. */
+export class VhostKeys {
+  constructor(private readonly vhostId: number) {}
+
+  area(area: Area): KeyRange {
+    return { gte: this.start(Area[area]).take(), lt: this.start(Area[area] + 1).take() };
+  }
+
+  state(): Buffer {
+    return this.start(Area.state).take();
+  }
+
+  named(area: 'exchanges' | 'queues', name: string): Buffer {
+    return Buffer.concat([this.start(Area[area]).take(), encodeText(name)]);
+  }
+
+  numbered(area: 'bindings' | 'releases' | 'messages', id: number): Buffer {
+    return this.owned(area, id).take();
+  }
+
+  body(id: number, part: 'holders' | 'message'): Buffer {
+    const writer = this.owned('bodies', id);
+    writer.octet(part === 'holders' ? 0 : 1);
+    return writer.take();
+  }
+
+  sweep(from: Position): Buffer {
+    return this.positioned('sweeps', from).take();
+  }
+
+  /** Sorts before everything at this position, and after everything before it. */
+  bound(position: Position): Buffer {
+    return this.positioned('messages', position).take();
+  }
+
+  segment(first: Position): Buffer {
+    const writer = this.positioned('messages', first);
+    writer.octet(SegmentPart.entries);
+    return writer.take();
+  }
+
+  index(owner: number): Buffer {
+    return this.bound({ owner, lane: INDEX_LANE, seq: 0 });
+  }
+
+  delayed(owner: number, dueMs: number, id: number): Buffer {
+    const writer = this.positioned('messages', { owner, lane: DELAYED_LANE, seq: dueMs });
+    writer.longlong(id);
+    return writer.take();
+  }
+
+  private positioned(area: Area, { owner, lane, seq }: Position): Writer {
+    const writer = this.owned(area, owner);
+    writer.short(lane);
+    writer.longlong(seq);
+    return writer;
+  }
+
+  private owned(area: Area, id: number): Writer {
+    const writer = this.start(Area[area]);
+    writer.longlong(id);
+    return writer;
+  }
+
+  private start(area: number): Writer {
+    const writer = new Writer(32);
+    writer.octet(Root.vhosts);
+    writer.long(this.vhostId);
+    writer.octet(area);
+    return writer;
+  }
+}

@@ -1,0 +1,227 @@
+import type { Message } from '../message/message.ts';
+import type { BodyStore } from './body-store.ts';
+import { type Entry, memoryCost } from './entry.ts';
+import { marksKeyOf, type Position, positionOf } from './keys.ts';
+import type { Holder } from './memory-budget.ts';
+import {
+  isLarge,
+  MAX_SEGMENT_BYTES,
+  MAX_SEGMENT_ENTRIES,
+  readEntries,
+  type Slots,
+  sizeInSegment,
+  writeEntry,
+  writeMarks,
+} from './segment-format.ts';
+import type { Space } from './space.ts';
+
+/** What a segment needs from the queue that it is part of. */
+export interface SegmentOwner {
+  readonly id: number;
+  readonly space: Space;
+  readonly bodies: BodyStore;
+  /** The segments that have an entry in memory. */
+  readonly segments: Set<Segment>;
+  /** Has the segment's `writeChanges` called when the next batch is cut. */
+  changed(segment: Segment): void;
+  /** A position for transient entries that must leave memory after later ones were stored. */
+  scratchPosition(): Position;
+  /** More of the queue is in memory than was. */
+  onLoaded(): void;
+}
+
+/** Writes entries as one record, and returns its key. To be called while a batch is cut. */
+export function storeEntries({ space, bodies }: SegmentOwner, position: Position, entries: Entry[]): Buffer {
+  let bytes = 0;
+  for (const entry of entries) {
+    const message = entry.message as Message;
+    if (isLarge(message)) entry.bodyId = bodies.add(message, position.owner);
+    bytes += sizeInSegment(message);
+  }
+  const key = space.keys.segment(position);
+  space.journal.put(
+    key,
+    (writer) => {
+      for (const entry of entries) writeEntry(writer, entry);
+    },
+    bytes,
+  );
+  return key;
+}
+
+/**
+ * A run of entries that are in memory, ready or unacknowledged. It starts as a draft or is read from the store.
+ * A durable draft is stored with the next batch, less what is settled by then; a transient one only if it is shed.
+ */
+export class Segment implements Holder {
+  heldBytes = 0;
+  private slots: Slots = [];
+  private live = 0;
+  private draftBytes = 0;
+  private sealed = false;
+  private key: Buffer | undefined = undefined;
+  private storedInBatch = 0;
+  private hasMarks = false;
+  /** Its messages are off the budget's books, and go as soon as they are in a batch. */
+  private shedding = false;
+  private restoring = false;
+
+  constructor(
+    private readonly owner: SegmentOwner,
+    readonly level: number,
+    private readonly durable: boolean,
+  ) {
+    owner.segments.add(this);
+  }
+
+  static stored(owner: SegmentOwner, level: number, key: Buffer, slots: Slots, hasMarks: boolean): Segment {
+    const segment = new Segment(owner, level, true);
+    segment.key = key;
+    segment.hasMarks = hasMarks;
+    segment.sealed = true;
+    segment.seat(slots);
+    for (const entry of slots) if (entry?.message) owner.space.budget.hold(segment, memoryCost(entry.message));
+    return segment;
+  }
+
+  get hasRoom(): boolean {
+    return !this.sealed && this.draftBytes < MAX_SEGMENT_BYTES && this.slots.length < MAX_SEGMENT_ENTRIES;
+  }
+
+  add(entry: Entry, message: Message): void {
+    const { budget, journal } = this.owner.space;
+    entry.segment = this;
+    entry.slot = this.slots.push(entry) - 1;
+    this.live++;
+    this.draftBytes += sizeInSegment(message);
+    budget.hold(this, memoryCost(message));
+    if (!this.durable) return;
+    if (entry.slot === 0) this.owner.changed(this);
+    journal.expect(memoryCost(message));
+  }
+
+  settle(entry: Entry): void {
+    const { key, owner } = this;
+    this.slots[entry.slot] = undefined;
+    entry.segment = undefined;
+    if (entry.message && !this.shedding) owner.space.budget.release(this, memoryCost(entry.message));
+    entry.message = undefined;
+    if (--this.live === 0) {
+      this.sealed = true;
+      owner.segments.delete(this);
+    }
+    if (!key) return;
+    if (entry.bodyId > 0) owner.bodies.release(entry.bodyId, positionOf(key).owner);
+    // A restart skips transient entries, so they need no marks.
+    if (entry.durable || this.live === 0) owner.changed(this);
+  }
+
+  noteReturn(entry: Entry): void {
+    entry.returns++;
+    if (entry.durable) this.owner.changed(this);
+  }
+
+  /** Returns whether anything was written. */
+  writeChanges(): boolean {
+    const { key } = this;
+    const { journal } = this.owner.space;
+    if (!key) {
+      if (this.live === 0) return false;
+      this.storeDraft();
+    } else if (this.live > 0) {
+      journal.put(marksKeyOf(key), (writer) => writeMarks(writer, this.slots));
+      this.hasMarks = true;
+    } else {
+      journal.delete(key);
+      if (this.hasMarks) journal.delete(marksKeyOf(key));
+    }
+    return true;
+  }
+
+  shed(): void {
+    const { budget, journal } = this.owner.space;
+    if (this.key) {
+      this.dropMessages();
+    } else {
+      this.sealed = true;
+      this.shedding = true;
+      if (!this.durable) journal.expect(this.heldBytes);
+      this.owner.changed(this);
+    }
+    budget.release(this, this.heldBytes);
+  }
+
+  /** Brings back the message of this entry, and reads ahead for those that follow it. */
+  async restore(first: Entry): Promise<void> {
+    if (this.restoring) return;
+    this.restoring = true;
+    await this.owner.space.journal.synced(this.storedInBatch);
+    if (first.bodyId > 0) await this.restoreBodies(first.slot);
+    else await this.restoreInline();
+    this.restoring = false;
+    this.owner.onLoaded();
+  }
+
+  /** Lets go of everything without writing, because the whole queue is about to be swept. */
+  abandon(): void {
+    this.dropMessages();
+    for (const entry of this.slots) if (entry) entry.segment = undefined;
+    this.slots = [];
+    this.owner.space.budget.release(this, this.heldBytes);
+  }
+
+  private storeDraft(): void {
+    const { owner } = this;
+    const entries = this.slots.filter((entry) => entry !== undefined);
+    const seq = (entries[0] as Entry).seq;
+    const position = this.durable ? { owner: owner.id, lane: this.level, seq } : owner.scratchPosition();
+    this.key = storeEntries(owner, position, entries);
+    this.storedInBatch = owner.space.journal.ticket;
+    this.sealed = true;
+    this.seat(entries);
+    if (this.shedding) this.dropMessages();
+    this.shedding = false;
+  }
+
+  private seat(slots: Slots): void {
+    this.slots = slots;
+    this.live = 0;
+    for (let slot = 0; slot < slots.length; slot++) {
+      const entry = slots[slot];
+      if (!entry) continue;
+      entry.segment = this;
+      entry.slot = slot;
+      this.live++;
+    }
+  }
+
+  private dropMessages(): void {
+    for (const entry of this.slots) if (entry) entry.message = undefined;
+  }
+
+  private async restoreInline(): Promise<void> {
+    const [record] = await this.owner.space.shelf.get([this.key as Buffer]);
+    const stored = record ? readEntries(record) : [];
+    for (const entry of this.slots) if (entry?.bodyId === 0) this.refill(entry, stored[entry.slot]?.message);
+  }
+
+  private async restoreBodies(fromSlot: number): Promise<void> {
+    const wanted: Entry[] = [];
+    let room = this.owner.space.budget.limits.pageBytes;
+    for (const entry of this.slots.slice(fromSlot)) {
+      if (!entry?.bodyId || entry.message) continue;
+      wanted.push(entry);
+      room -= entry.bodyBytes;
+      if (room <= 0) break;
+    }
+    const messages = await this.owner.bodies.read(wanted.map((entry) => entry.bodyId));
+    for (const [index, entry] of wanted.entries()) this.refill(entry, messages[index]);
+  }
+
+  private refill(entry: Entry, message: Message | undefined): void {
+    if (entry.segment !== this || entry.message) return;
+    entry.message = message;
+    entry.lost = !message;
+    if (message) this.owner.space.budget.hold(this, memoryCost(message));
+  }
+}

@@ -1,0 +1,16 @@
+import type { Logger } from '../runtime/logger.ts';
+import type { Journal } from './journal.ts';
+import type { VhostKeys } from './keys.ts';
+import type { MemoryBudget } from './memory-budget.ts';
+import type { Shelf } from './shelf.ts';
+
+/** One vhost's part of the store, as all that keeps records in it sees it. */
+export interface Space {
+  readonly keys: VhostKeys;
+  readonly journal: Journal;
+  readonly shelf: Shelf;
+  readonly budget: MemoryBudget;
+  readonly logger: Logger;
+  /** An id that this vhost has never used, so what a deleted thing left behind is never taken for a new one's. */
+  newId(): number;
+}

@@ -1,0 +1,111 @@
+import { StartupError } from '../runtime/startup-error.ts';
+import { BodyStore } from './body-store.ts';
+import { Definitions } from './definitions.ts';
+import { DelayLog } from './delay-log.ts';
+import type { BatchSource, Journal } from './journal.ts';
+import { deriveIndex, EMPTY_INDEX, readIndex } from './queue-index.ts';
+import { QueueLog } from './queue-log.ts';
+import type { Space } from './space.ts';
+import { everythingOf, type Sweep, Sweeper } from './sweeper.ts';
+
+/** The unit of storage: one vhost's key range, which opens and closes by itself. */
+export class VhostStore implements BatchSource {
+  readonly definitions: Definitions;
+  readonly journal: Journal;
+  private readonly space: Space;
+  private readonly bodies: BodyStore;
+  private readonly sweeper: Sweeper;
+  private readonly unsweptByOwner = new Map<number, Sweep[]>();
+  private nextId = 1;
+  private stoppedCleanly = true;
+  private running = false;
+
+  constructor(parts: Omit<Space, 'newId'>) {
+    this.space = { ...parts, newId: () => this.newId() };
+    this.journal = parts.journal;
+    this.definitions = new Definitions(this.space);
+    this.bodies = new BodyStore(this.space);
+    this.sweeper = new Sweeper(this.space, this.bodies);
+  }
+
+  /** Reads only. Recover the queues next, then `start`. */
+  async load(): Promise<void> {
+    const { keys, shelf } = this.space;
+    const [[record], sweeps] = await Promise.all([
+      shelf.getUnchecked([keys.state()]),
+      this.sweeper.resume(),
+      this.bodies.resume(),
+    ]);
+    for (const sweep of sweeps) {
+      this.unsweptByOwner.set(sweep.owner, [...(this.unsweptByOwner.get(sweep.owner) ?? []), sweep]);
+    }
+    if (!record) return;
+    const state = shelf.check(keys.state(), record);
+    if (!state) {
+      throw new StartupError(
+        'LEVERET_DATA_DAMAGED',
+        "A vhost's state record is damaged. Restore the data from a backup.",
+      );
+    }
+    this.nextId = state.longlong();
+    this.stoppedCleanly = state.octet() !== 0;
+  }
+
+  async recoverQueueLogs(ids: number[]): Promise<QueueLog[]> {
+    const { keys, shelf } = this.space;
+    const records = await shelf.getUnchecked(ids.map((id) => keys.index(id)));
+    const indexes = await Promise.all(
+      ids.map((id, place) => {
+        const record = records[place];
+        if (!record) return EMPTY_INDEX;
+        const reader = shelf.check(keys.index(id), record);
+        return reader ? readIndex(reader) : deriveIndex(this.space, id, this.unsweptByOwner.get(id) ?? []);
+      }),
+    );
+    return ids.map((id, place) => {
+      const log = new QueueLog(this.space, this.bodies, this.sweeper, true, id);
+      log.recover(indexes[place] ?? EMPTY_INDEX, this.unsweptByOwner.get(id) ?? [], this.stoppedCleanly);
+      return log;
+    });
+  }
+
+  /** Nothing may be delivered before this resolves: until then, a crash would pass for a clean stop. */
+  async start(): Promise<void> {
+    this.running = true;
+    this.journal.touch(this);
+    await this.journal.flush();
+    this.unsweptByOwner.clear();
+    this.space.shelf.keepTrying();
+    void this.sweeper.run();
+    void this.bodies.collect();
+  }
+
+  newId(): number {
+    this.journal.touch(this);
+    return this.nextId++;
+  }
+
+  createQueueLog(durable: boolean): QueueLog {
+    return new QueueLog(this.space, this.bodies, this.sweeper, durable);
+  }
+
+  openDelayLog(id: number, durable: boolean): DelayLog {
+    if (!durable) this.sweeper.sweepAtRestart(everythingOf(id));
+    return new DelayLog(this.space, this.sweeper, id);
+  }
+
+  /** Every delivery must have been settled or returned. The journal is the caller's to flush. */
+  stop(): void {
+    this.space.shelf.close();
+    if (!this.running) return;
+    this.running = false;
+    this.journal.touch(this);
+  }
+
+  writeChanges(): void {
+    this.journal.put(this.space.keys.state(), (writer) => {
+      writer.longlong(this.nextId);
+      writer.octet(Number(!this.running));
+    });
+  }
+}

@@ -1,0 +1,72 @@
+import { type Field, field, integerOf } from '../codec/field.ts';
+import type { Routable } from '../exchange/router.ts';
+import { MAX_TTL_MS } from '../message/admission.ts';
+import { headersOf, type Message, withHeader } from '../message/message.ts';
+import { Outcome, type Sink } from '../queue/sink.ts';
+import { Alarm, type Clock } from '../runtime/clock.ts';
+import type { DelayLog } from '../store/delay-log.ts';
+
+const DELAY_HEADER = 'x-delay';
+
+/** Where an `x-delayed-message` exchange keeps messages until they are due. In memory there is one timer. */
+export class Delays implements Sink {
+  readonly name = '';
+  routedIn = 0;
+  private readonly alarm: Alarm;
+  private releasing = false;
+  private releaseAgain = false;
+  private stopped = false;
+
+  constructor(
+    private readonly log: DelayLog,
+    private readonly clock: Clock,
+    private readonly route: (message: Message) => void,
+  ) {
+    this.alarm = new Alarm(clock, () => void this.releaseDue());
+  }
+
+  holdsBack({ headers }: Routable): boolean {
+    return delayOf(headers.get(DELAY_HEADER)) > 0;
+  }
+
+  publish(message: Message, nowMs: number): Outcome {
+    if (this.stopped) return Outcome.accepted;
+    const delayMs = delayOf(headersOf(message).get(DELAY_HEADER));
+    // Negated, the header still tells the consumer the delay, and no longer asks for one.
+    this.log.add(withHeader(message, DELAY_HEADER, field.long(-delayMs)), nowMs + delayMs);
+    this.alarm.ringBy(nowMs + delayMs);
+    return Outcome.storing;
+  }
+
+  async releaseDue(): Promise<void> {
+    this.releaseAgain = true;
+    if (this.releasing) return;
+    this.releasing = true;
+    while (this.releaseAgain && !this.stopped) {
+      this.releaseAgain = false;
+      const nextDueMs = await this.log.releaseDue(this.clock.nowMs(), this.route);
+      if (nextDueMs === undefined || this.stopped) continue;
+      if (nextDueMs <= this.clock.nowMs()) this.releaseAgain = true;
+      else this.alarm.ringBy(nextDueMs);
+    }
+    this.releasing = false;
+  }
+
+  stop(): void {
+    this.stopped = true;
+    this.alarm.cancel();
+  }
+
+  delete(): void {
+    this.stop();
+    this.log.destroy();
+  }
+}
+
+/** Any number will do, and a string of digits; anything else asks for no delay. */
+function delayOf(header: Field | undefined): number {
+  const isNumeric =
+    header?.type === 'f' || header?.type === 'd' || (header?.type === 'S' && /^\d+$/.test(header.value));
+  const delayMs = isNumeric ? Math.trunc(Number(header.value)) : (integerOf(header) ?? 0);
+  return delayMs > 0 ? Math.min(delayMs, MAX_TTL_MS) : 0;
+}

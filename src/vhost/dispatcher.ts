@@ -1,0 +1,89 @@
+import Denque from 'denque';
+import { Routable } from '../exchange/router.ts';
+import { type Death, deadLetterOf } from '../message/deaths.ts';
+import type { Message } from '../message/message.ts';
+import type { Publisher } from '../queue/length-limit.ts';
+import { Outcome, type Sink } from '../queue/sink.ts';
+import type { Clock } from '../runtime/clock.ts';
+import { Exchange, type Target } from './exchange.ts';
+
+/** Takes messages through exchanges to queues. Chains of exchanges and of dead-letterings are loops, of any length. */
+export class Dispatcher {
+  private routing = 0;
+  private readonly deaths = new Denque<Death>();
+  private busy = false;
+
+  constructor(
+    private readonly exchanges: ReadonlyMap<string, Exchange>,
+    private readonly clock: Clock,
+  ) {}
+
+  /** Every sink that the message reaches, each once. */
+  route(first: Exchange, message: Message): Sink[] {
+    const routing = ++this.routing;
+    const routable = new Routable(message);
+    const sinks: Sink[] = [];
+    // Routers append to this while it is walked.
+    const reached: Target[] = [first];
+    for (const target of reached) {
+      if (target.routedIn === routing) continue;
+      target.routedIn = routing;
+      if (target instanceof Exchange) this.pass(target, routable, reached);
+      else sinks.push(target);
+    }
+    return sinks;
+  }
+
+  enqueue(message: Message, sinks: Sink[], nowMs: number, publisher: Publisher | undefined): Outcome {
+    const wasBusy = this.busy;
+    let outcome: Outcome = Outcome.accepted;
+    // Every queue gets the message before any gets what it displaced.
+    this.busy = true;
+    try {
+      for (const sink of sinks) {
+        const own = sink.publish(message, nowMs, publisher);
+        if (own > outcome) outcome = own;
+      }
+    } finally {
+      this.busy = wasBusy;
+    }
+    this.republishDead();
+    return outcome;
+  }
+
+  noteDeath(death: Death): void {
+    this.deaths.push(death);
+  }
+
+  /** Runs within the operation that caused the deaths, so a dead letter leaves and arrives in one batch. */
+  republishDead(): void {
+    if (this.busy || this.deaths.isEmpty()) return;
+    this.busy = true;
+    try {
+      for (let death = this.deaths.shift(); death; death = this.deaths.shift()) this.republish(death);
+    } finally {
+      this.busy = false;
+    }
+  }
+
+  private republish(death: Death): void {
+    const exchange = this.exchanges.get(death.route.exchange);
+    if (!exchange) return;
+    const nowMs = this.clock.nowMs();
+    const { message, cycles } = deadLetterOf(death, nowMs);
+    const sinks = this.route(exchange, message).filter((sink) => !cycles.has(sink.name));
+    this.enqueue(message, sinks, nowMs, undefined);
+  }
+
+  private pass(exchange: Exchange, routable: Routable, reached: Target[]): void {
+    if (exchange.delays?.holdsBack(routable)) {
+      reached.push(exchange.delays);
+      return;
+    }
+    const before = reached.length;
+    exchange.router.route(routable, reached);
+    if (reached.length > before || exchange.alternate === undefined) return;
+    const alternate = this.exchanges.get(exchange.alternate);
+    if (alternate) reached.push(alternate);
+  }
+}

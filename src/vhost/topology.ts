@@ -1,0 +1,178 @@
+import { EMPTY_TABLE } from '../codec/field.ts';
+import { DELAYED_TYPE, routerFactory } from '../exchange/exchange-types.ts';
+import type { Router } from '../exchange/router.ts';
+import type { Death } from '../message/deaths.ts';
+import { Queue, type QueueHost } from '../queue/queue.ts';
+import type { Clock } from '../runtime/clock.ts';
+import type { BindingDefinition, ExchangeDefinition, QueueDefinition } from '../store/definitions.ts';
+import type { QueueLog } from '../store/queue-log.ts';
+import type { VhostStore } from '../store/vhost-store.ts';
+import { Bindings, type Destination } from './bindings.ts';
+import { Delays } from './delays.ts';
+import { DirectReplies } from './direct-replies.ts';
+import { Dispatcher } from './dispatcher.ts';
+import { Exchange, type Target } from './exchange.ts';
+import { subjectOf } from './names.ts';
+
+/** Whoever exclusive queues belong to: a connection. */
+export interface Owner {
+  readonly exclusiveQueues: Set<Queue>;
+}
+
+const BUILT_IN: [name: string, type: string, internal: boolean][] = [
+  ['amq.direct', 'direct', false],
+  ['amq.fanout', 'fanout', false],
+  ['amq.topic', 'topic', false],
+  ['amq.headers', 'headers', false],
+  ['amq.match', 'headers', false],
+  ['amq.rabbitmq.trace', 'topic', true],
+  ['amq.rabbitmq.log', 'topic', true],
+];
+
+function builtIn(name: string, type: string, internal: boolean): ExchangeDefinition {
+  return { name, type, internal, durable: true, autoDelete: false, arguments: EMPTY_TABLE };
+}
+
+/** What exists in a vhost: it makes, stores, recovers and removes things, and asks no questions. */
+export class Topology implements QueueHost {
+  readonly exchanges = new Map<string, Exchange>();
+  readonly queues = new Map<string, Queue>();
+  readonly owners = new Map<Queue, Owner>();
+  readonly replies = new DirectReplies();
+  readonly bindings: Bindings;
+  readonly dispatcher: Dispatcher;
+
+  constructor(
+    private readonly vhost: string,
+    private readonly store: VhostStore,
+    readonly clock: Clock,
+  ) {
+    this.bindings = new Bindings(store.definitions);
+    this.dispatcher = new Dispatcher(this.exchanges, clock);
+    this.exchanges.set('', new Exchange(builtIn('', 'direct', false), this.defaultRouter()));
+    for (const row of BUILT_IN) this.addExchange(builtIn(...row), 0);
+  }
+
+  async recover(): Promise<void> {
+    const { exchanges, queues, bindings } = await this.store.definitions.load();
+    const logs = await this.store.recoverQueueLogs(queues.map((queue) => queue.id));
+    for (const exchange of exchanges) this.addExchange(exchange, exchange.id);
+    for (const [index, queue] of queues.entries()) this.addQueue(queue, logs[index] as QueueLog);
+    for (const binding of bindings) {
+      const [source, destination] = [this.exchanges.get(binding.source), this.destinationOf(binding)];
+      if (source && destination) this.bindings.add(binding, source, destination, binding.id);
+    }
+  }
+
+  /** Starts the clocks. Only now, with every binding in place, may what expired during the stop be dead-lettered. */
+  start(): void {
+    for (const queue of this.queues.values()) {
+      queue.noteUse();
+      queue.advance();
+    }
+    for (const { delays } of this.exchanges.values()) void delays?.releaseDue();
+  }
+
+  stop(): void {
+    for (const queue of this.queues.values()) queue.stop();
+    for (const { delays } of this.exchanges.values()) delays?.stop();
+  }
+
+  destinationOf({ destinationKind, destination }: BindingDefinition): Destination | undefined {
+    return (destinationKind === 'queue' ? this.queues : this.exchanges).get(destination);
+  }
+
+  createExchange(definition: ExchangeDefinition): void {
+    const id = definition.type === DELAYED_TYPE ? this.store.newId() : 0;
+    this.addExchange(definition, id);
+    if (definition.durable) this.store.definitions.putExchange(id, definition);
+  }
+
+  createQueue(definition: QueueDefinition, owner: Owner): Queue {
+    const log = this.store.createQueueLog(definition.durable);
+    const queue = this.addQueue(definition, log);
+    if (definition.durable) this.store.definitions.putQueue(log.id, definition);
+    if (definition.exclusive) {
+      this.owners.set(queue, owner);
+      owner.exclusiveQueues.add(queue);
+    }
+    return queue;
+  }
+
+  removeQueue(queue: Queue): void {
+    if (queue.deleted) return;
+    this.queues.delete(queue.name);
+    this.owners.get(queue)?.exclusiveQueues.delete(queue);
+    this.owners.delete(queue);
+    if (queue.definition.durable) this.store.definitions.deleteQueue(queue.name);
+    const sources = this.bindings.removeAllOf(queue);
+    queue.delete();
+    this.removeSpent(sources);
+  }
+
+  removeExchange(exchange: Exchange): void {
+    this.removeSpent(this.dropExchange(exchange));
+  }
+
+  unbind(binding: BindingDefinition): void {
+    const source = this.bindings.remove(binding);
+    if (source) this.removeSpent([source]);
+  }
+
+  noteDeath(death: Death): void {
+    this.dispatcher.noteDeath(death);
+  }
+
+  republishDead(): void {
+    this.dispatcher.republishDead();
+  }
+
+  /** `id` is where a delayed exchange keeps its messages. */
+  private addExchange(definition: ExchangeDefinition, id: number): void {
+    const { dispatcher, clock } = this;
+    const exchange = new Exchange(definition, routerFactory(definition.type)(definition.arguments));
+    if (definition.type === DELAYED_TYPE) {
+      exchange.delays = new Delays(this.store.openDelayLog(id, definition.durable), clock, (message) => {
+        dispatcher.enqueue(message, dispatcher.route(exchange, message), clock.nowMs(), undefined);
+      });
+    }
+    this.exchanges.set(definition.name, exchange);
+  }
+
+  private addQueue(definition: QueueDefinition, log: QueueLog): Queue {
+    const queue = new Queue(definition, subjectOf('queue', definition.name, this.vhost), log, this);
+    this.queues.set(definition.name, queue);
+    return queue;
+  }
+
+  /** Removes those that are auto-delete and have lost their last binding, and then any that this leaves so. */
+  private removeSpent(sources: Exchange[]): void {
+    for (const source of sources) {
+      const isSpent = source.definition.autoDelete && !this.bindings.hasSource(source);
+      if (!isSpent || this.exchanges.get(source.name) !== source) continue;
+      for (const upstream of this.dropExchange(source)) sources.push(upstream);
+    }
+  }
+
+  /** Returns the exchanges that were bound to it. */
+  private dropExchange(exchange: Exchange): Exchange[] {
+    this.exchanges.delete(exchange.name);
+    exchange.delays?.delete();
+    if (exchange.definition.durable) this.store.definitions.deleteExchange(exchange.name);
+    return this.bindings.removeAllOf(exchange);
+  }
+
+  /** The default exchange has no bindings: a key is a queue's name or a reply address. */
+  private defaultRouter(): Router<Target> {
+    return {
+      add: () => {},
+      remove: () => {},
+      route: ({ keys }, into) => {
+        for (const key of keys) {
+          const sink = this.queues.get(key) ?? this.replies.sinkFor(key);
+          if (sink) into.push(sink);
+        }
+      },
+    };
+  }
+}

@@ -1,0 +1,21 @@
+import { type LaunchOptions, launch } from '../../src/launch.ts';
+import { MemoryEngine } from '../../src/store/engines/memory-engine.ts';
+import type { MemoryLimits } from '../../src/store/memory-budget.ts';
+import { ManualClock } from './manual-clock.ts';
+import { WatchedEngine } from './watched-engine.ts';
+
+/** One message in each window and none in the budget: nearly every step has to wait for the disk. */
+export const STARVED_MEMORY: MemoryLimits = {
+  totalBytes: 1,
+  totalEntries: 1,
+  windowBytes: 1,
+  minWindowEntries: 1,
+  pageBytes: 1,
+};
+
+/** A broker whose time moves only by `advance`. In memory, unless it is given an engine. */
+export async function startManualBroker(options: LaunchOptions = {}, clock = new ManualClock()) {
+  const engine = new WatchedEngine(options.engine ?? new MemoryEngine());
+  const launched = await launch({ port: 0, ...options, engine, clocks: { message: clock, monotonic: clock } });
+  return { ...launched, engine, clock, advance: (ms: number) => clock.advance(ms, () => engine.idle()) };
+}

@@ -1,0 +1,82 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { Change, Engine, KeyRange, PageLimit } from '../../src/store/engines/engine.ts';
+
+/** Holds up whatever passes through it, while it is shut. */
+export class Valve {
+  private opened: Promise<void> = Promise.resolve();
+  open = (): void => {};
+
+  shut(): void {
+    this.opened = new Promise((resolve) => {
+      this.open = resolve;
+    });
+  }
+
+  pass(): Promise<void> {
+    return this.opened;
+  }
+}
+
+/** A real engine, which a test can watch, hold up and break. */
+export class WatchedEngine implements Engine {
+  readonly reads = new Valve();
+  readonly writes = new Valve();
+  /** Every batch that was written. */
+  readonly batches: Change[][] = [];
+  readCount = 0;
+  /** Turns of the event loop that a read's result is late by. */
+  readDelayTurns = 0;
+  writeError: Error | undefined;
+  private running = 0;
+
+  constructor(readonly inner: Engine) {}
+
+  get(keys: Buffer[]) {
+    return this.late(() => this.inner.get(keys));
+  }
+
+  read(range: KeyRange, limit: PageLimit) {
+    return this.late(() => this.inner.read(range, limit));
+  }
+
+  async write(changes: Change[]) {
+    await this.writes.pass();
+    if (this.writeError) throw this.writeError;
+    await this.counted(() => this.inner.write(changes));
+    this.batches.push(changes);
+  }
+
+  compact(range: KeyRange) {
+    return this.counted(() => this.inner.compact(range));
+  }
+
+  close() {
+    return this.inner.close();
+  }
+
+  /** Resolves when nothing has been under way for a few turns, apart from what a valve holds. */
+  async idle(): Promise<void> {
+    for (let quietTurns = 0; quietTurns < 3; quietTurns = this.running > 0 ? 0 : quietTurns + 1) await nextTurn();
+  }
+
+  /** The read happens first and is handed over afterwards, so it can be out of date by then. */
+  private async late<Result>(read: () => Promise<Result>): Promise<Result> {
+    this.readCount++;
+    const result = await this.counted(async () => {
+      const found = await read();
+      for (let turn = 0; turn < this.readDelayTurns; turn++) await nextTurn();
+      return found;
+    });
+    await this.reads.pass();
+    return result;
+  }
+
+  private async counted<Result>(work: () => Promise<Result>): Promise<Result> {
+    this.running++;
+    try {
+      return await work();
+    } finally {
+      this.running--;
+    }
+  }
+}
