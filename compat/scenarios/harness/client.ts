@@ -199,7 +199,7 @@ export class Client {
   }
 
   hangUp(): this {
-    return this.step('hangs up', async () => this.peer.hangUp());
+    return this.step('hangs up', () => this.peer.leave());
   }
 
   /** Sends any method, and waits for its reply if it has one. */

@@ -99,6 +99,14 @@ export class Peer {
     return lines.map(({ text }) => text);
   }
 
+  /** Leaves without `connection.close`, and waits until the broker has noticed. */
+  async leave(): Promise<void> {
+    const wire = await this.connection();
+    wire.socket.end();
+    await wire.until(() => wire.closed, PATIENCE_MS);
+    this.hangUp();
+  }
+
   hangUp(): void {
     this.wire?.socket.destroy();
     this.wire = undefined;

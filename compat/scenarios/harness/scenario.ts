@@ -1,5 +1,5 @@
 // A story is told first, which only writes its script. The script is then played on a broker, one step at a time.
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { Client, type Step } from './client.ts';
 import { Normaliser } from './normalise.ts';
 import { Peer, type PeerOptions } from './peer.ts';
@@ -106,7 +106,13 @@ async function fallQuiet(peers: Peer[], quietMs: number): Promise<void> {
   let count: number;
   do {
     count = countLines(peers);
-    if (pauseMs > 0) await sleep(pauseMs);
+    if (pauseMs > 0) await pause(pauseMs);
     await catchUp(peers);
   } while (countLines(peers) > count);
+}
+
+/** On a busy machine a timer can fire before any socket has been read, so the sockets get their turn after it. */
+async function pause(ms: number): Promise<void> {
+  await sleep(ms);
+  await nextTurn();
 }

@@ -28,11 +28,13 @@ async function place(wire: WireClient, channel: number, message: Message): Promi
     wire.publish(channel, { exchange: 'x', routingKey: key }, String(index), properties);
   }
   for (const queue of QUEUES) {
-    let got = await wire.call(channel, 'basic.get', { queue, noAck: true });
-    while (got.method.name === 'basic.get-ok') {
-      placement[Number(got.body)]?.push(queue);
-      got = await wire.call(channel, 'basic.get', { queue, noAck: true });
-    }
+    // A get is asked for the count, because RabbitMQ lets a passive declare overtake the publishes.
+    const first = await wire.call(channel, 'basic.get', { queue, noAck: true });
+    if (first.method.name !== 'basic.get-ok') continue;
+    const gets = Array.from({ length: first.method.messageCount }, () => ({ queue, noAck: true }));
+    for (const get of gets) wire.send(channel, 'basic.get', get);
+    await wire.until(() => wire.inbox.length >= gets.length);
+    for (const { body } of [first, ...wire.inbox.splice(0)]) placement[Number(body)]?.push(queue);
   }
   return placement;
 }

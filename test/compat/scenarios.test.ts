@@ -1,0 +1,43 @@
+import { describe, test } from 'vitest';
+import { agrees } from '../../compat/scenarios/harness/normalise.ts';
+import { play } from '../../compat/scenarios/harness/scenario.ts';
+import { expectedOfLeveret, readRecordings, showTranscript } from '../../compat/scenarios/harness/transcript.ts';
+import { topics } from '../../compat/scenarios/topics.ts';
+import { startManualBroker } from '../support/manual-broker.ts';
+
+describe.each(Object.entries(topics))('Leveret answers as RabbitMQ did: %s', (topic, scenarios) => {
+  const recordings = readRecordings(topic);
+
+  test('each scenario has a recording, and each recording a scenario', ({ expect }) => {
+    expect([...recordings.keys()], 'run `npm run compat:record`').toEqual(scenarios.map(({ name }) => name));
+  });
+
+  for (const scenario of scenarios) {
+    test.concurrent(scenario.name, async ({ expect, onTestFinished }) => {
+      const broker = await startManualBroker();
+      onTestFinished(() => broker.close());
+      const recorded = recordings.get(scenario.name) ?? [];
+
+      const replayed = await play(scenario, {
+        url: broker.url,
+        wait: (ms) => broker.advance(ms),
+        quietMs: 0,
+        recorded,
+      });
+
+      expect(showTranscript(replayed)).toBe(showTranscript(expectedOfLeveret(recorded, replayed)));
+    });
+  }
+});
+
+test('only an Erlang term may be put in other words', ({ expect }) => {
+  const refusal =
+    "a1 channel.close 406 (queue.declare) PRECONDITION_FAILED - invalid arg 'a' for queue 'q' in vhost '/': ";
+  const recorded = `${refusal}{value_negative,-1}`;
+
+  expect(agrees(recorded, `${refusal}it is negative`)).toBe(true);
+  expect(agrees(recorded, refusal)).toBe(false);
+  expect(agrees(recorded, `${refusal.replace('406', '403')}it is negative`)).toBe(false);
+  expect(agrees(`${refusal}it is negative`, `${refusal}it is too small`)).toBe(false);
+  expect(agrees('value <<"some">>; expected all', "value 'some'; expected any")).toBe(false);
+});
