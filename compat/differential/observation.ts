@@ -11,6 +11,7 @@ const BEFORE_ERLANG_TERM = [
   /^PRECONDITION_FAILED - invalid arg '[^']*' for queue '[^']*' in vhost '[^']*'( of queue type \w+)?: /,
   /^PRECONDITION_FAILED - invalid expiration '[^']*': /,
   /^PRECONDITION_FAILED - invalid message: /,
+  /^PRECONDITION_FAILED - Invalid x-match field (value |type \w+)/,
 ];
 
 export function describeArrivals(session: Session, arrivals: Arrival[]): string[] {
