@@ -59,8 +59,8 @@ const withPika: Publisher = (url, label) => {
 };
 
 // amqp-publish asks for no confirms. Its clean exit means that the broker answered its close, and so had queued the
-// batch, but not that the batch was on disk. Leveret commits in order, so the confirm of a later message to the same
-// queue vouches for it.
+// batch, but AMQP does not promise that the batch was stored by then. Leveret commits in order, so the confirm of a
+// later message to the same queue vouches for it.
 const withAmqpPublish: Publisher = (url, label) => {
   const confirmed: string[] = [];
   const stopped = confirmingSender(url).then(async (send) => {
