@@ -34,6 +34,10 @@ export const NORMALISED: Allowance[] = [
 /** Applied in races.ts and by the generator. */
 export const AVOIDED: Allowance[] = [
   { what: 'TTLs other than 0 and hours', why: 'The outcome would depend on timing. Recorded scenarios cover them.' },
+  {
+    what: 'A message that is already expired when it overtakes others in a priority queue',
+    why: 'RabbitMQ does not look at the new head, by accident, and delivers it. Leveret expires it.',
+  },
   { what: 'Two queues that dead-letter into the same queue', why: 'Their messages would arrive in any order.' },
   { what: 'Consumers of different queues under one global prefetch', why: 'The queues would race for the credit.' },
   {

@@ -40,9 +40,10 @@ function propertiesFor(sketch: Sketch, exchange: ExchangePlan | undefined): Prop
   const { random } = sketch;
   const properties: Properties = sketch.uses('richProperties', 40) ? inertProperties(sketch) : {};
   if (sketch.uses('priorityQueues', 75) || sketch.uses('quorum', 40))
-    properties.priority = random.pick([0, 1, 2, 4, 5, 9]);
+    properties.priority = random.pick([0, 0, 1, 2, 4, 5, 9]);
   if (sketch.uses('durable', 50)) properties.deliveryMode = random.pick([1, 2, 2]);
-  if (sketch.uses('ttl', 30)) properties.expiration = random.pick(['0', String(AN_HOUR_MS)]);
+  const mayOvertake = properties.priority && sketch.has('priorityQueues');
+  if (sketch.uses('ttl', 30)) properties.expiration = String(mayOvertake || random.percent(50) ? AN_HOUR_MS : 0);
 
   const routesByHeaders = sketch.layout.exchanges.some(({ declaration }) => declaration.type === 'headers');
   const headers = routesByHeaders ? matchedHeaders(random) : new Map();
