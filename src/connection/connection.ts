@@ -171,11 +171,10 @@ export class Connection implements SessionHost {
   }
 
   private onMethod(method: Method): void {
-    if (this.state === 'leaving') return;
     if (method.name === 'connection.close') {
       this.leave();
-    } else if (this.state === 'closing') {
-      if (method.name === 'connection.close-ok') this.hangUp();
+    } else if (this.state === 'closing' || this.state === 'leaving') {
+      if (method.name === 'connection.close-ok' && !this.session) this.hangUp();
     } else if (this.state === 'handshake') {
       const agreement = this.handshake.receive(method);
       if (agreement) this.open(agreement);
@@ -209,11 +208,14 @@ export class Connection implements SessionHost {
     broker.logger.debug({ peer: this.peer.address, user: agreement.username, vhost: agreement.vhost }, 'Connected');
   }
 
-  /** The answer waits for the store, so what a client did before a clean close is safe even without confirms. */
+  /**
+   * The answer waits for the store, so what a client did before a clean close is safe even without confirms.
+   * Hanging up is left to the client: some close from several threads at once, and want an answer for each.
+   */
   private leave(): void {
     const answer = (): void => {
       this.outbox.send(0, { name: 'connection.close-ok' });
-      this.hangUp();
+      if (!this.deadline.isSet) this.startClosingTime();
     };
     this.state = 'leaving';
     this.finishSession(() => void this.broker.store.journal.flush().then(answer, answer));

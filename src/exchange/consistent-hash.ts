@@ -28,11 +28,12 @@ export class ConsistentHashRouter<Target extends { readonly name: string }> impl
     this.keyOf = keySource(exchangeArguments);
   }
 
+  check({ routingKey: weight }: Pick<Route<Target>, 'routingKey'>): void {
+    if (!/^[+-]?\d+$/.test(weight)) throw preconditionFailed(`The binding key must be an integer: '${weight}'`);
+    if (Number(weight) <= 0) throw preconditionFailed('The binding key must be greater than 0');
+  }
+
   add(route: Route<Target>): void {
-    if (!/^[+-]?\d+$/.test(route.routingKey)) {
-      throw preconditionFailed(`The binding key must be an integer: '${route.routingKey}'`);
-    }
-    if (Number(route.routingKey) <= 0) throw preconditionFailed('The binding key must be greater than 0');
     const contender = this.contenders.get(route.target) ?? { seed: scramble(crc32(route.target.name)), routes: [] };
     contender.routes.push(route);
     this.contenders.set(route.target, contender);

@@ -23,7 +23,7 @@ const ROUTERS = new Map<string, RouterFactory>([
 /** Throws for a type that does not exist. The factory throws for arguments that its type cannot use. */
 export function routerFactory(type: string): RouterFactory {
   const factory = ROUTERS.get(type);
-  if (!factory) throw preconditionFailed(`unknown exchange type '${type}'`);
+  if (!factory) throw preconditionFailed(`${type === '' ? 'invalid' : 'unknown'} exchange type '${type}'`);
   return factory;
 }
 

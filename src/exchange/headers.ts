@@ -1,5 +1,5 @@
 import { preconditionFailed } from '../codec/errors.ts';
-import { type Field, type FieldTable, TYPE_NAMES } from '../codec/field.ts';
+import { type Field, type FieldTable, showField, TYPE_NAMES } from '../codec/field.ts';
 import { fingerprint } from '../codec/fingerprint.ts';
 import { decodeText } from '../codec/text.ts';
 import type { Routable, Route, Router } from './router.ts';
@@ -14,6 +14,10 @@ interface Pattern {
 
 export class HeadersRouter<Target> implements Router<Target> {
   private readonly patterns = new Map<Route<Target>, Pattern>();
+
+  check(binding: Pick<Route<Target>, 'arguments'>): void {
+    modeOf(binding.arguments.get('x-match'));
+  }
 
   add(route: Route<Target>): void {
     this.patterns.set(route, compile(route.arguments));
@@ -48,7 +52,9 @@ function compile(bindingArguments: FieldTable): Pattern {
 function modeOf(match: Field | undefined): string {
   if (!match) return 'all';
   if (match.type !== 'S') {
-    throw preconditionFailed(`Invalid x-match field type ${TYPE_NAMES[match.type]}; expected longstr`);
+    throw preconditionFailed(
+      `Invalid x-match field type ${TYPE_NAMES[match.type]} (value ${showField(match)}); expected longstr`,
+    );
   }
   if (!MODES.includes(match.value)) {
     throw preconditionFailed(
@@ -68,7 +74,6 @@ function comparable(field: Field): string {
     case 'I':
     case 'i':
     case 'l':
-    case 'T':
       return `l${field.value}`;
     case 'f':
     case 'd':

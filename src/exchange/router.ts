@@ -9,7 +9,8 @@ export interface Route<Target> {
 }
 
 export interface Router<Target> {
-  /** Throws, and changes nothing, if the route makes no sense for this type of exchange. */
+  /** Throws if a binding makes no sense for this type of exchange. */
+  check?(binding: Omit<Route<Target>, 'target'>): void;
   add(route: Route<Target>): void;
   remove(route: Route<Target>): void;
   /** Appends every target that matches. One may appear more than once. */

@@ -36,7 +36,7 @@ export function deadLetterOf(death: Death, nowMs: number): DeadLetter {
 
   headers.set('x-death', field.array(history.map(field.table)));
   for (const which of message.hasDied ? ['last'] : ['first', 'last']) {
-    headers.set(`x-${which}-death-exchange`, latest.get('exchange') as Field);
+    headers.set(`x-${which}-death-exchange`, field.string(message.exchange));
     headers.set(`x-${which}-death-queue`, field.string(death.queue));
     headers.set(`x-${which}-death-reason`, field.string(death.reason));
   }
@@ -56,17 +56,28 @@ export function deadLetterOf(death: Death, nowMs: number): DeadLetter {
 }
 
 function firstRecord({ message, queue, reason }: Death, nowMs: number): FieldTable {
-  const keys = [message.routingKey, ...(message.copyKeys?.cc ?? [])];
-  const record = new Map([
+  const { ttlMs } = message;
+  return new Map([
+    ...(ttlMs === undefined ? [] : [['original-expiration', field.string(String(ttlMs))] as const]),
     ['count', field.long(1)],
     ['reason', field.string(reason)],
     ['queue', field.string(queue)],
     ['time', field.timestamp(Math.floor(nowMs / 1000))],
     ['exchange', field.string(message.exchange)],
-    ['routing-keys', field.array(keys.map(field.string))],
+    ['routing-keys', field.array(visibleKeys(message).map(field.string))],
   ]);
-  if (message.ttlMs !== undefined) record.set('original-expiration', field.string(String(message.ttlMs)));
-  return record;
+}
+
+/** All keys, less one mention of each `BCC` key. RabbitMQ strikes out the first, which shows if a key repeats. */
+function visibleKeys({ routingKey, copyKeys }: Message): string[] {
+  const { cc = [], bcc = [] } = copyKeys ?? {};
+  const toStrike = new Map<string, number>();
+  for (const key of bcc) toStrike.set(key, (toStrike.get(key) ?? 0) + 1);
+  return [routingKey, ...cc, ...bcc].filter((key) => {
+    const left = toStrike.get(key) ?? 0;
+    toStrike.set(key, left - 1);
+    return left <= 0;
+  });
 }
 
 function countedAgain(record: FieldTable): FieldTable {

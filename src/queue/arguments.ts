@@ -1,5 +1,6 @@
 import { notImplemented, preconditionFailed } from '../codec/errors.ts';
 import { type Field, type FieldTable, integerOf, showField, stringOf, TYPE_NAMES } from '../codec/field.ts';
+import { encodeText } from '../codec/text.ts';
 import { MAX_TTL_MS } from '../message/admission.ts';
 import type { QueueDefinition } from '../store/definitions.ts';
 import { CLASSIC, QUEUE_TYPES, type QueueType } from './queue-types.ts';
@@ -27,22 +28,17 @@ const oneOf =
     string(value, all) ??
     (choices.includes(showField(value)) ? undefined : `'${showField(value)}' is none of ${choices.join(', ')}`);
 
-/** An exchange's name and a routing key travel as short strings. */
-const name: Check = (value, all) =>
-  string(value, all) ?? (Buffer.byteLength(showField(value)) > 255 ? 'it is longer than 255 bytes' : undefined);
-
-const deadLetterKey: Check = (value, all) =>
-  name(value, all) ?? (all.has('x-dead-letter-exchange') ? undefined : 'it needs x-dead-letter-exchange');
-
-const age: Check = (value, all) =>
-  string(value, all) ??
-  (/^\d+[YMDhms]$/.test(showField(value)) ? undefined : 'expected a count and one of Y M D h m s');
+const deadLetterKey: Check = (value, all) => {
+  if (value.type !== 'S') return wrongType('string', value);
+  if (!all.has('x-dead-letter-exchange')) return 'it needs x-dead-letter-exchange';
+  return encodeText(value.value).length > 255 ? 'no delivery can carry a key of more than 255 bytes' : undefined;
+};
 
 /** In the order that they are checked. */
 const QUEUE_ARGUMENTS: Record<string, Check> = {
   'x-expires': integer(1, MAX_TTL_MS),
   'x-message-ttl': integer(0, MAX_TTL_MS),
-  'x-dead-letter-exchange': name,
+  'x-dead-letter-exchange': string,
   'x-dead-letter-routing-key': deadLetterKey,
   'x-dead-letter-strategy': oneOf('at-most-once', 'at-least-once'),
   'x-max-length': integer(0),
@@ -56,14 +52,10 @@ const QUEUE_ARGUMENTS: Record<string, Check> = {
   'x-single-active-consumer': boolean,
   'x-queue-type': string,
   'x-quorum-initial-group-size': integer(1),
-  'x-max-age': age,
-  'x-stream-max-segment-size-bytes': integer(0),
-  'x-stream-filter-size-bytes': integer(0),
-  'x-initial-cluster-size': integer(1),
   'x-queue-leader-locator': oneOf('client-local', 'balanced', 'random', 'least-leaders'),
 };
 
-const CONSUMER_ARGUMENTS: Record<string, Check> = { 'x-priority': integer(), 'x-cancel-on-ha-failover': boolean };
+const CONSUMER_ARGUMENTS: Record<string, Check> = { 'x-priority': integer() };
 
 const STREAM_ARGUMENTS = ['x-max-age', 'x-stream-max-segment-size-bytes', 'x-initial-cluster-size'];
 const STREAM_CONSUMER_ARGUMENTS = ['x-stream-offset', 'x-stream-filter', 'x-stream-match-unfiltered'];
@@ -82,9 +74,11 @@ export function queueTypeOf(queueArguments: FieldTable, subject: string): QueueT
 /** Throws unless a queue can be made from this. `subject` names the queue in errors. */
 export function checkQueueDefinition(definition: QueueDefinition, subject: string): void {
   const given = definition.arguments;
-  checkValues(QUEUE_ARGUMENTS, given, subject);
   const type = queueTypeOf(given, subject);
-  const foreign = [...given.keys()].find((key) => TYPE_BOUND_ARGUMENTS.has(key) && !type.arguments.includes(key));
+  checkValues(QUEUE_ARGUMENTS, given, subject);
+  const foreign = [...given.keys()]
+    .sort()
+    .find((key) => TYPE_BOUND_ARGUMENTS.has(key) && !type.arguments.includes(key));
   if (foreign) throw notOfType(foreign, subject, type);
   if (type.mayBeTemporary) return;
 

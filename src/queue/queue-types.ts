@@ -21,6 +21,8 @@ export interface QueueType extends TurnRules {
   readonly hasExclusiveConsumers: boolean;
   readonly hasConditionalDelete: boolean;
   readonly allowsGetBesideSingleActive: boolean;
+  /** Whether those who wait to become the single active consumer count as consumers. */
+  readonly reportsWaitingConsumers: boolean;
   /** Whether messages that come back to a full queue are offered to consumers before the head is dropped. */
   readonly deliversBeforeTrimming: boolean;
   /** The values of `x-overflow` that refuse publishes. Any other drops the head. */
@@ -56,6 +58,7 @@ export const CLASSIC: QueueType = {
   hasExclusiveConsumers: true,
   hasConditionalDelete: true,
   allowsGetBesideSingleActive: true,
+  reportsWaitingConsumers: true,
   deliversBeforeTrimming: false,
   restsWhenFull: false,
   preemptsActive: false,
@@ -92,6 +95,7 @@ export const QUORUM: QueueType = {
   hasExclusiveConsumers: false,
   hasConditionalDelete: false,
   allowsGetBesideSingleActive: false,
+  reportsWaitingConsumers: false,
   deliversBeforeTrimming: true,
   restsWhenFull: true,
   preemptsActive: true,

@@ -25,8 +25,17 @@ export interface QueueHost {
   removeQueue(queue: Queue): void;
 }
 
-/** Is given the head of a queue. */
-export type Taker = Pick<Consumer, 'noAck' | 'deliver'>;
+type Taker = Pick<Consumer, 'noAck' | 'deliver'>;
+
+/** Asks for one message. */
+export interface Getter extends Taker {
+  /** It may give up while the head is read. */
+  isWaiting(): boolean;
+  onEmpty(): void;
+}
+
+/** A promise only if there is something to wait for. */
+export type Pending = Promise<void> | undefined;
 
 interface Inspection {
   readonly needsHead: boolean;
@@ -80,6 +89,11 @@ export class Queue implements Sink {
 
   get consumerCount(): number {
     return this.consumers.all.size;
+  }
+
+  get reportedConsumerCount(): number {
+    const countsOnlyActive = this.settings.singleActiveConsumer && !this.type.reportsWaitingConsumers;
+    return Math.min(this.consumerCount, countsOnlyActive ? 1 : Infinity);
   }
 
   publish(message: Message, nowMs: number, publisher: Publisher | undefined): Outcome {
@@ -140,13 +154,11 @@ export class Queue implements Sink {
     if (expiresMs !== undefined && this.consumerCount === 0 && !this.stopped) this.idleExpiry.ringIn(expiresMs);
   }
 
-  /**
-   * Runs `act` when no expiry or drop is owed, so that counts are true; with `needsHead`, when `takeHead` can answer
-   * too. That is at once, unless something must be read first.
-   */
-  whenUpToDate(needsHead: boolean, act: () => Promise<void> | undefined): Promise<void> | undefined {
+  /** Runs `act` when no expiry or drop is owed, so that counts are true: at once, unless something must be read. */
+  whenUpToDate(act: () => Pending, needsHead = false): Pending {
     this.advance();
-    if (this.inspections.isEmpty() && this.upToDate && (!needsHead || this.headIsHere())) return act();
+    const isReady = !this.advancing && this.inspections.isEmpty() && this.upToDate;
+    if (isReady && (!needsHead || this.headIsHere())) return act();
     return new Promise((resolve, reject) => {
       const run = (): void => {
         try {
@@ -159,13 +171,20 @@ export class Queue implements Sink {
     });
   }
 
-  /** For use within `whenUpToDate`. Returns false if the queue is empty. */
-  takeHead(taker: Taker): boolean {
+  get(getter: Getter): Pending {
     this.noteUse();
-    if (this.ready.count === 0) return false;
-    this.handOver(taker);
-    this.advance();
-    return true;
+    return this.whenUpToDate(() => {
+      if (!getter.isWaiting()) return undefined;
+      if (this.ready.count === 0) return void getter.onEmpty();
+      const entry = this.ready.shift();
+      const message = entry.message as Message;
+      // The getter is told how many remain, which excludes those that expire now that this one is out of their way.
+      return this.whenUpToDate(() => {
+        if (getter.isWaiting()) this.handOver(getter, entry, message);
+        else this.settle(entry, 'abandon');
+        return undefined;
+      });
+    }, true);
   }
 
   purge(): number {
@@ -294,13 +313,12 @@ export class Queue implements Sink {
   }
 
   private serve(consumer: Consumer): void {
-    this.handOver(consumer);
+    const entry = this.ready.shift();
+    this.handOver(consumer, entry, entry.message as Message);
     this.consumers.served(consumer);
   }
 
-  private handOver(taker: Taker): void {
-    const entry = this.ready.shift();
-    const stored = entry.message as Message;
+  private handOver(taker: Taker, entry: Entry, stored: Message): void {
     const counted = this.settings.countsDeliveries && entry.returns > 0;
     const message = counted ? withHeader(stored, 'x-delivery-count', field.long(entry.returns)) : stored;
     taker.deliver(message, this.log.mayHaveBeenDelivered(entry), taker.noAck ? undefined : entry);

@@ -57,7 +57,7 @@ export class ReadyMessages {
   }
 
   purge(): void {
-    for (const entry of this.order.takeReturned()) this.log.settle(entry);
+    for (const entry of this.order.reset()) this.log.settle(entry);
     this.returned = new Tally();
     for (const lane of this.log.lanes) lane.purge();
   }

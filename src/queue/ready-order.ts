@@ -23,8 +23,8 @@ export interface ReadyOrder {
   /** Hears of each message that leaves a line, or that passes straight through an empty queue. */
   noteTurn(line: Line | undefined): void;
   putBack(entry: Entry): void;
-  /** Empties the line of entries that were put back. */
-  takeReturned(): Entry[];
+  /** Starts afresh, and hands over the entries that were put back. */
+  reset(): Entry[];
 }
 
 const levelOfEntry = (entry: Entry): number => entry.segment?.level ?? 0;
@@ -88,7 +88,7 @@ export class StrictOrder implements ReadyOrder {
     this.heap.push(entry);
   }
 
-  takeReturned(): Entry[] {
+  reset(): Entry[] {
     return this.returned.drain();
   }
 }
@@ -136,7 +136,8 @@ export class WeightedOrder implements ReadyOrder {
     this.fifo.push(entry);
   }
 
-  takeReturned(): Entry[] {
+  reset(): Entry[] {
+    this.turn = 0;
     return this.returned.drain();
   }
 }

@@ -40,7 +40,8 @@ export function settingsOf(given: FieldTable, type: QueueType): QueueSettings {
     dropHeadAbove: refuses ? undefined : limit,
     refuseAbove: refuses ? limit : undefined,
     deadLettersRefused: overflow === 'reject-publish-dlx',
-    maxPriority: integer('x-max-priority') ?? 0,
+    // RabbitMQ makes two levels of a maximum of 0.
+    maxPriority: given.has('x-max-priority') ? integer('x-max-priority') || 1 : 0,
     singleActiveConsumer: given.get('x-single-active-consumer')?.value === true,
     deliveryLimit: deliveryLimit < 0 ? Infinity : deliveryLimit,
     countsDeliveries: type.deliveryLimit !== undefined,

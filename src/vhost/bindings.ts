@@ -27,6 +27,10 @@ export class Bindings {
 
   constructor(private readonly definitions: Definitions) {}
 
+  has(definition: BindingDefinition): boolean {
+    return this.byIdentity.has(identityOf(definition));
+  }
+
   hasSource(exchange: Exchange): boolean {
     return this.bySource.has(exchange);
   }

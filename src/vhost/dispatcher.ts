@@ -51,6 +51,17 @@ export class Dispatcher {
     return outcome;
   }
 
+  /** Keeps the dead letters of several steps back until all are done. */
+  asOneOperation<Result>(steps: () => Result): Result {
+    this.busy = true;
+    try {
+      return steps();
+    } finally {
+      this.busy = false;
+      this.republishDead();
+    }
+  }
+
   noteDeath(death: Death): void {
     this.deaths.push(death);
   }

@@ -35,18 +35,13 @@ function checkSameArguments(
   for (const name of names) {
     const [theirs, ours] = [received.get(name), current.get(name)];
     if (comparable(theirs) === comparable(ours)) continue;
-    const sameKind = theirs && ours && kindOf(theirs) === kindOf(ours);
-    const show = sameKind ? (value?: Field) => `'${showField(value as Field)}'` : showWithType;
+    const show = theirs && ours ? (value?: Field) => `'${showField(value as Field)}'` : showWithType;
     throw inequivalent(name, subject, show(theirs), show(ours));
   }
 }
 
 function comparable(value: Field | undefined): string | number | undefined {
   return value && (integerOf(value) ?? fingerprint(value));
-}
-
-function kindOf(value: Field): string {
-  return integerOf(value) === undefined ? value.type : 'integer';
 }
 
 function showWithType(value: Field | undefined): string {

@@ -8,7 +8,7 @@ export type Target = Sink | Exchange;
 
 export class Exchange {
   readonly name: string;
-  /** The name of the exchange that gets what matches no binding. */
+  /** The name of the exchange that gets what matches no binding. The default exchange cannot be one. */
   readonly alternate: string | undefined;
   /** Only an `x-delayed-message` exchange has these. */
   delays: Delays | undefined = undefined;
@@ -20,6 +20,6 @@ export class Exchange {
     readonly router: Router<Target>,
   ) {
     this.name = definition.name;
-    this.alternate = stringOf(definition.arguments.get('alternate-exchange'));
+    this.alternate = stringOf(definition.arguments.get('alternate-exchange')) || undefined;
   }
 }

@@ -149,15 +149,17 @@ export class VirtualHost {
   bind(binding: BindingDefinition, owner: Owner): boolean {
     checkNotOfDefaultExchange(binding);
     const source = this.exchange(binding.source);
-    const { destinationKind, destination } = binding;
-    const target = destinationKind === 'queue' ? this.queue(destination, owner) : this.exchange(destination);
+    const target = this.topology.destinationOf(binding);
+    if (!target) throw this.missing(binding.destinationKind, binding.destination);
+    source.router.check?.(binding);
+    this.checkMayRebind(binding, owner);
     this.topology.bindings.add(binding, source, target);
     return source.definition.durable && target.definition.durable;
   }
 
   unbind(binding: BindingDefinition, owner: Owner): boolean {
     checkNotOfDefaultExchange(binding);
-    if (binding.destinationKind === 'queue') this.findQueue(binding.destination, owner);
+    if (this.topology.bindings.has(binding)) this.checkMayRebind(binding, owner);
     const durable = this.topology.exchanges.get(binding.source)?.definition.durable ?? false;
     this.topology.unbind(binding);
     return durable;
@@ -167,6 +169,10 @@ export class VirtualHost {
     return notFound(`no ${this.subject(kind, name)}`);
   }
 
+  private checkMayRebind({ destinationKind, destination }: BindingDefinition, owner: Owner): void {
+    if (destinationKind === 'queue') this.findQueue(destination, owner);
+  }
+
   private subject(kind: Kind, name: string): string {
     return subjectOf(kind, name, this.name);
   }
@@ -174,7 +180,7 @@ export class VirtualHost {
   private serverName(definition: QueueDefinition): string {
     const type = queueTypeOf(definition.arguments, this.subject('queue', ''));
     if (type.mayBeTemporary) return generatedName('amq.gen-');
-    throw preconditionFailed(`Cannot declare a queue of type ${type.name} with a server-generated name`);
+    throw preconditionFailed(`Cannot declare a server-named queue for type ${type.label}`);
   }
 }
 

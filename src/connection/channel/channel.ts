@@ -130,9 +130,16 @@ export class Channel {
   }
 
   private commit(): Pending {
-    const allAccepted = this.currentTransaction().commit((routed) => this.publishing.enqueue(routed));
+    const transaction = this.currentTransaction();
+    const { allAccepted, ended } = this.port.client.vhost.dispatcher.asOneOperation(() =>
+      transaction.commit((routed) => this.publishing.enqueue(routed)),
+    );
+    const followUp = (): void => this.deliveries.followUp(ended);
+    const pending = allAccepted ? replyWhenSynced(this.port, { name: 'tx.commit-ok' }) : undefined;
+    if (pending) return pending.then(followUp);
+    followUp();
     if (!allAccepted) throw preconditionFailed('partial tx completion');
-    return replyWhenSynced(this.port, { name: 'tx.commit-ok' });
+    return undefined;
   }
 
   private currentTransaction(): Transaction {

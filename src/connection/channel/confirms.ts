@@ -40,8 +40,9 @@ export class Confirms implements Flushable {
   flush(): void {
     for (let run = this.runs.peekFront(); run && this.journal.isSynced(run.ticket); run = this.runs.peekFront()) {
       this.runs.shift();
-      const answer = { deliveryTag: run.lastTag, multiple: run.lastTag > this.answeredTag + 1 };
-      this.port.send(run.refused ? { name: 'basic.nack', ...answer, requeue: true } : { name: 'basic.ack', ...answer });
+      const deliveryTag = run.lastTag;
+      if (run.refused) this.port.send({ name: 'basic.nack', deliveryTag, multiple: true, requeue: true });
+      else this.port.send({ name: 'basic.ack', deliveryTag, multiple: deliveryTag > this.answeredTag + 1 });
       this.answeredTag = run.lastTag;
     }
   }

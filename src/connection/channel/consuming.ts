@@ -3,7 +3,7 @@ import { integerOf } from '../../codec/field.ts';
 import type { MethodOf } from '../../codec/generated/protocol.ts';
 import { DIRECT_REPLY_TO } from '../../codec/properties.ts';
 import { checkConsumerArguments } from '../../queue/arguments.ts';
-import type { Queue, Taker } from '../../queue/queue.ts';
+import type { Queue } from '../../queue/queue.ts';
 import { generatedName } from '../../vhost/names.ts';
 import type { Deliveries } from './deliveries.ts';
 import type { Pending, Port } from './port.ts';
@@ -12,7 +12,7 @@ import { SharedPrefetch, Subscription, type SubscriptionHost, sendDelivery } fro
 /** A channel's consumers, its prefetch limits, and `basic.get`. */
 export class Consuming implements SubscriptionHost {
   readonly sharedPrefetch = new SharedPrefetch();
-  private readonly subscriptions = new Map<string, Subscription>();
+  readonly subscriptions = new Map<string, Subscription>();
   /** For consumers yet to be made; 0 for no limit. */
   private prefetch = 0;
   private replyConsumer: { tag: string; address: string } | undefined = undefined;
@@ -40,9 +40,7 @@ export class Consuming implements SubscriptionHost {
   consume(method: MethodOf<'basic.consume'>): void {
     const { client } = this.port;
     const tag = method.consumerTag || generatedName('amq.ctag-');
-    if (this.subscriptions.has(tag) || tag === this.replyConsumer?.tag) {
-      throw notAllowed(`attempt to reuse consumer tag '${tag}'`);
-    }
+    if (this.subscriptions.has(tag)) throw notAllowed(`attempt to reuse consumer tag '${tag}'`);
     if (method.queue === DIRECT_REPLY_TO) {
       this.consumeReplies(tag, method);
       return;
@@ -80,18 +78,16 @@ export class Consuming implements SubscriptionHost {
         `cannot obtain access to locked ${queue.subject}. basic.get operations are not supported by ${queue.type.name} queues with single active consumer`,
       );
     }
-    const taker: Taker = {
+    return queue.get({
       noAck,
+      isWaiting: () => port.isOpen,
+      onEmpty: () => port.send({ name: 'basic.get-empty' }),
       deliver: (message, redelivered, entry) => {
         const deliveryTag = entry ? this.deliveries.add(queue, entry, undefined) : this.deliveries.nextTag();
         const { exchange, routingKey } = message;
         const messageCount = queue.readyCount;
         port.send({ name: 'basic.get-ok', deliveryTag, redelivered, exchange, routingKey, messageCount }, message);
       },
-    };
-    return queue.whenUpToDate(true, () => {
-      if (port.isOpen && !queue.takeHead(taker)) port.send({ name: 'basic.get-empty' });
-      return undefined;
     });
   }
 
@@ -111,8 +107,8 @@ export class Consuming implements SubscriptionHost {
 
   private consumeReplies(tag: string, { noAck, nowait }: MethodOf<'basic.consume'>): void {
     const { port } = this;
-    if (this.replyConsumer) throw preconditionFailed('reply consumer already set');
     if (!noAck) throw preconditionFailed('reply consumer cannot acknowledge');
+    if (this.replyConsumer) throw preconditionFailed('reply consumer already set');
     const address = port.client.vhost.replies.open((message) => {
       // There is no queue to wait in, so a requester that does not read loses its replies.
       if (!port.client.outbox.flooded) sendDelivery(port, tag, this.deliveries.nextTag(), message, false);

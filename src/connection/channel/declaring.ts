@@ -73,7 +73,7 @@ export class Declaring {
         name: 'queue.declare-ok',
         queue: queue.name,
         messageCount: queue.readyCount,
-        consumerCount: queue.consumerCount,
+        consumerCount: queue.reportedConsumerCount,
       }),
     );
   }
@@ -111,7 +111,7 @@ export class Declaring {
   }
 
   private whenUpToDate(queue: Queue, act: () => Pending): Pending {
-    return queue.whenUpToDate(false, () => (this.port.isOpen ? act() : undefined));
+    return queue.whenUpToDate(() => (this.port.isOpen ? act() : undefined));
   }
 
   private reply(nowait: boolean, durable: boolean, reply: Method): Pending {

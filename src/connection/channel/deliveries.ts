@@ -68,12 +68,21 @@ export class Deliveries {
   }
 
   settle(deliveries: Delivery[], verdict: Verdict): void {
+    this.end(deliveries, verdict);
+    this.followUp(deliveries);
+  }
+
+  /** The first half of `settle`: all that the store is to know. */
+  end(deliveries: Delivery[], verdict: Verdict): void {
     for (const { tag, queue, entry, recipient } of deliveries) {
       this.outstanding.delete(tag);
       recipient?.onSettled();
       queue.settle(entry, verdict);
     }
-    // Only now, so that whatever came back is in its place before the next delivery.
+  }
+
+  /** The second half: with whatever came back in its place, consumers get what they now have room for. */
+  followUp(deliveries: Delivery[]): void {
     let advanced: Queue | undefined;
     for (const { queue } of deliveries) {
       if (queue !== advanced) queue.advance();

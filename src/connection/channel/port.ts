@@ -1,6 +1,7 @@
 import type { Settings } from '../../broker/settings.ts';
 import type { Content } from '../../codec/frame-writer.ts';
 import type { Method } from '../../codec/generated/protocol.ts';
+import type { Pending } from '../../queue/queue.ts';
 import type { Owner } from '../../vhost/topology.ts';
 import type { VirtualHost } from '../../vhost/vhost.ts';
 import type { Outbox } from '../outbox.ts';
@@ -26,7 +27,7 @@ export interface Port {
 }
 
 /** A method that must wait for the store returns a promise, and holds back its own channel until that settles. */
-export type Pending = Promise<void> | undefined;
+export type { Pending };
 
 /** Sends a reply once every change so far is synced. */
 export function replyWhenSynced(port: Port, reply: Method): Pending {

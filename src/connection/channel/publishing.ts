@@ -1,7 +1,7 @@
 import { notImplemented, preconditionFailed } from '../../codec/errors.ts';
 import { ReplyCode } from '../../codec/generated/protocol.ts';
 import { admit } from '../../message/admission.ts';
-import { type Message, propertiesOf, withProperties } from '../../message/message.ts';
+import { propertiesOf, withProperties } from '../../message/message.ts';
 import type { Outcome } from '../../queue/sink.ts';
 import type { Publish } from './assembler.ts';
 import { Confirms } from './confirms.ts';
@@ -37,12 +37,13 @@ export class Publishing {
       throw preconditionFailed(`message size ${bodyBytes} is larger than configured max size ${settings.maxBodyBytes}`);
     }
     const exchange = vhost.exchangeForPublishing(publish.exchange);
+    const replyTo = summary.wantsDirectReply ? this.replyAddress() : undefined;
+    const nowMs = vhost.clock.nowMs();
+    const admitted = admit(publish, nowMs);
     if (summary.userId !== undefined && summary.userId !== username) {
       throw preconditionFailed(`user_id property set to '${summary.userId}' but authenticated user was '${username}'`);
     }
-    const nowMs = vhost.clock.nowMs();
-    const admitted = admit(publish, nowMs);
-    const message = summary.wantsDirectReply ? this.withReplyAddress(admitted) : admitted;
+    const message = replyTo ? withProperties(admitted, { ...propertiesOf(admitted), replyTo }) : admitted;
     const routed = { message, mandatory, sinks: vhost.dispatcher.route(exchange, message) };
     if (transaction) {
       transaction.addPublish(routed);
@@ -66,9 +67,8 @@ export class Publishing {
     this.confirms?.close();
   }
 
-  private withReplyAddress(message: Message): Message {
-    const replyTo = this.replies.replyAddress;
-    if (replyTo === undefined) throw preconditionFailed('fast reply consumer does not exist');
-    return withProperties(message, { ...propertiesOf(message), replyTo });
+  private replyAddress(): string {
+    if (!this.replies.replyAddress) throw preconditionFailed('fast reply consumer does not exist');
+    return this.replies.replyAddress;
   }
 }

@@ -23,6 +23,8 @@ export interface SubscriptionHost {
   readonly port: Port;
   readonly deliveries: Deliveries;
   readonly sharedPrefetch: SharedPrefetch;
+  /** Those that are not cancelled, by tag. */
+  readonly subscriptions: ReadonlyMap<string, Subscription>;
   onQueueDeleted(subscription: Subscription): void;
 }
 
@@ -52,7 +54,9 @@ export class Subscription implements Consumer, Recipient, Waiter {
   readonly exclusive: boolean;
   readonly priority: number;
   unacked = 0;
-  private readonly prefetch: number;
+  /** How many more deliveries its own prefetch allows. */
+  private credit: number;
+  private readonly sharedPrefetch: SharedPrefetch;
 
   constructor(
     readonly queue: Queue,
@@ -63,21 +67,23 @@ export class Subscription implements Consumer, Recipient, Waiter {
     this.noAck = terms.noAck;
     this.exclusive = terms.exclusive;
     this.priority = terms.priority;
-    this.prefetch = terms.prefetch;
+    this.credit = terms.prefetch;
+    this.sharedPrefetch = queue.type.hasGlobalPrefetch ? host.sharedPrefetch : new SharedPrefetch();
   }
 
   hasRoom(): boolean {
-    const { sharedPrefetch, port } = this.host;
-    if (this.unacked >= this.prefetch) return false;
-    if (!this.noAck && !sharedPrefetch.hasRoom()) return this.waitIn(sharedPrefetch.waiting);
-    return port.client.outbox.hasRoom || this.waitIn(port.client.outbox.waiting);
+    const { outbox } = this.host.port.client;
+    if (this.credit <= 0) return false;
+    if (!this.sharedPrefetch.hasRoom()) return this.waitIn(this.sharedPrefetch.waiting);
+    return outbox.hasRoom || this.waitIn(outbox.waiting);
   }
 
   deliver(message: Message, redelivered: boolean, entry: Entry | undefined): void {
-    const { deliveries, sharedPrefetch, port } = this.host;
+    const { deliveries, port } = this.host;
     if (entry) {
       this.unacked++;
-      sharedPrefetch.unacked++;
+      this.credit--;
+      this.sharedPrefetch.unacked++;
     }
     const tag = entry ? deliveries.add(this.queue, entry, this) : deliveries.nextTag();
     sendDelivery(port, this.tag, tag, message, redelivered);
@@ -85,8 +91,12 @@ export class Subscription implements Consumer, Recipient, Waiter {
 
   onSettled(): void {
     this.unacked--;
-    this.host.sharedPrefetch.unacked--;
-    this.queue.rejoin(this);
+    this.sharedPrefetch.unacked--;
+    // Credit goes by tag, so a consumer that has taken over a cancelled one's tag gets it.
+    const heir = this.host.subscriptions.get(this.tag);
+    if (heir?.queue !== this.queue) return;
+    heir.credit++;
+    this.queue.rejoin(heir);
   }
 
   wake(): void {
@@ -111,7 +121,7 @@ export class Subscription implements Consumer, Recipient, Waiter {
   }
 
   private stopWaiting(): void {
-    this.host.sharedPrefetch.waiting.leave(this);
+    this.sharedPrefetch.waiting.leave(this);
     this.host.port.client.outbox.waiting.leave(this);
   }
 }

@@ -34,13 +34,13 @@ export class Transaction {
     if (claimed.length > 0) this.settlements.push({ claimed, verdict });
   }
 
-  /** One synchronous operation, and so one batch. Returns whether every publish was accepted. */
-  commit(enqueue: (routed: Routed) => Outcome): boolean {
+  /** One synchronous operation, and so one batch. The deliveries that it ends are the caller's to follow up. */
+  commit(enqueue: (routed: Routed) => Outcome): { allAccepted: boolean; ended: Delivery[] } {
     const { publishes, settlements } = this;
     this.clear();
     const outcomes = publishes.map((routed) => enqueue(routed));
-    for (const { claimed, verdict } of settlements) this.deliveries.settle(claimed, verdict);
-    return !outcomes.includes(Outcome.refused);
+    for (const { claimed, verdict } of settlements) this.deliveries.end(claimed, verdict);
+    return { allAccepted: !outcomes.includes(Outcome.refused), ended: settlements.flatMap(({ claimed }) => claimed) };
   }
 
   rollback(): void {
