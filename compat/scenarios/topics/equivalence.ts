@@ -149,8 +149,12 @@ export const equivalence = [
 
   scenario('values of the dead-letter arguments', ({ client }) => {
     tryValues(client, 'x-dead-letter-exchange', ['not-yet-made', '', 'x'.repeat(256), true]);
-    tryValues(client, 'x-dead-letter-routing-key', ['k', '', 'k'.repeat(256), 5], { 'x-dead-letter-exchange': '' });
+    tryValues(client, 'x-dead-letter-routing-key', ['k', '', 5], { 'x-dead-letter-exchange': '' });
     client.queue('key-alone', { 'x-dead-letter-routing-key': 'k' });
+  }),
+
+  scenario('a dead-letter key of more than 255 bytes', ({ client }) => {
+    client.queue('q', { 'x-dead-letter-exchange': '', 'x-dead-letter-routing-key': 'k'.repeat(256) });
   }),
 
   scenario('values of x-single-active-consumer and x-max-priority', ({ client }) => {
