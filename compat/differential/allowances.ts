@@ -29,6 +29,10 @@ export const NORMALISED: Allowance[] = [
     what: "A quorum queue's consumer count, while a message from basic.get or of a cancelled consumer is unacknowledged",
     why: 'RabbitMQ counts the holder as a consumer, by accident.',
   },
+  {
+    what: 'An x-delivery-count of up to N, with its `redelivered`, on a message dead-lettered by N rejections in quorum queues',
+    why: 'RabbitMQ shows those rejections on the first delivery from the next quorum queue, by accident.',
+  },
 ];
 
 /** Applied in races.ts and by the generator. */
@@ -39,6 +43,22 @@ export const AVOIDED: Allowance[] = [
     why: 'RabbitMQ does not look at the new head, by accident, and delivers it. Leveret expires it.',
   },
   { what: 'Two queues that dead-letter into the same queue', why: 'Their messages would arrive in any order.' },
+  {
+    what: 'A publish or commit that reaches both a classic queue and a quorum queue that it dead-letters into',
+    why: 'The dead letter may overtake the publish.',
+  },
+  {
+    what: 'A channel that takes from one queue, and consumes from another that requeued messages may die into',
+    why: 'When it closes, it may or may not be given the dead letter.',
+  },
+  {
+    what: 'Settling or recovering at once for several consumers of one queue, where their order would show',
+    why: 'RabbitMQ takes them in the order of their tags, which it may have chosen at random.',
+  },
+  {
+    what: 'Holding gets from a quorum queue whose delivery tags have different numbers of digits',
+    why: 'RabbitMQ sorts the tags as text when it requeues them, by accident.',
+  },
   { what: 'Consumers of different queues under one global prefetch', why: 'The queues would race for the credit.' },
   {
     what: 'Closing a connection while several of its channels are at work: the others are closed first',

@@ -54,8 +54,8 @@ export class Barrier {
   }
 
   private async flushConsumers(queues: Queue[]): Promise<void> {
-    const consuming = [...this.session.channels.values()].filter(({ consumers }) =>
-      [...consumers.values()].some(({ queue }) => queues.includes(queue)),
+    const consuming = [...this.session.channels.values()].filter((channel) =>
+      queues.some((queue) => channel.consumesFrom(queue)),
     );
     await Promise.all(consuming.map((channel) => channel.roundTrip()));
   }

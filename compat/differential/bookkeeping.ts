@@ -45,7 +45,7 @@ export function noteAccepted(session: Session, channel: Channel, method: Method,
     case 'basic.ack':
     case 'basic.nack':
     case 'basic.reject':
-      noteSettled(channel, method.deliveryTag, 'multiple' in method && method.multiple);
+      noteSettled(channel, channel.heldUnder(method));
       break;
     case 'basic.recover':
     case 'basic.recover-async':
@@ -73,9 +73,11 @@ export function noteAccepted(session: Session, channel: Channel, method: Method,
 }
 
 function noteQueue(session: Session, channel: Channel, method: MethodOf<'queue.declare'>): void {
+  const quorum = stringOf(method.arguments.get('x-queue-type')) === 'quorum';
+  if (quorum) session.quorumNames.add(method.queue);
   session.queues.set(method.queue, {
     name: method.queue,
-    quorum: stringOf(method.arguments.get('x-queue-type')) === 'quorum',
+    quorum,
     deadLetters: method.arguments.has('x-dead-letter-exchange'),
     autoDelete: method.autoDelete,
     owner: method.exclusive ? connectionOf(channel.id) : undefined,
@@ -83,10 +85,8 @@ function noteQueue(session: Session, channel: Channel, method: MethodOf<'queue.d
   });
 }
 
-function noteSettled(channel: Channel, tag: number, multiple: boolean): void {
-  const covers = (held: Held) => held.tag === tag || (multiple && (tag === 0 || held.tag < tag));
-  const settled = channel.held.filter(covers);
-  channel.held = channel.held.filter((held) => !covers(held));
+function noteSettled(channel: Channel, settled: Held[]): void {
+  channel.held = channel.held.filter((held) => !settled.includes(held));
   if (channel.mode === 'tx') channel.settledInTransaction.push(...settled);
 }
 
@@ -107,6 +107,7 @@ export function noteDeliveries(session: Session, arrivals: Arrival[]): void {
   for (const channel of session.channels.values()) {
     const methods = arrivals.filter(({ on }) => on === channel.id).map(({ method }) => method);
     const deliveries = methods.filter((method) => method.name === 'basic.deliver');
+    channel.lastTag += methods.filter(({ name }) => name === 'basic.deliver' || name === 'basic.get-ok').length;
     const raced = tagsRaced(methods);
     if (raced) for (const { deliveryTag } of deliveries) channel.racedTags.add(deliveryTag);
     for (const [name, consumer] of channel.consumers) {

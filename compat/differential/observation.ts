@@ -1,5 +1,5 @@
 // What a step's arrivals look like once all that may differ between two correct brokers is gone (see allowances.ts).
-import { type Field, type FieldTable, field } from '../../src/codec/field.ts';
+import { type Field, type FieldTable, field, integerOf, stringOf } from '../../src/codec/field.ts';
 import type { Method } from '../../src/codec/generated/protocol.ts';
 import { tagsRaced } from './bookkeeping.ts';
 import type { Reading } from './probe.ts';
@@ -27,6 +27,10 @@ export function describeArrivals(session: Session, arrivals: Arrival[]): string[
         method = { ...method, deliveryTag: 0 };
       }
       const headers = arrival.properties?.headers && normaliseHeaders(arrival.properties.headers);
+      if (headers && 'redelivered' in method && mayCarryOldCount(session, headers)) {
+        headers.delete('x-delivery-count');
+        method = { ...method, redelivered: false };
+      }
       const text = show({ method, properties: { ...arrival.properties, headers }, body: arrival.body });
       lines.push([`${id} ${session.names.fromWire(streamOf(method))}`, `${id} ${session.names.fromWire(text)}`]);
     }
@@ -65,7 +69,18 @@ function miscountsConsumers(session: Session, queue: Queue): boolean {
   );
 }
 
-function normaliseHeaders(headers: FieldTable): FieldTable {
+function mayCarryOldCount({ names, quorumNames }: Session, headers: FieldTable): boolean {
+  const deaths = headers.get('x-death');
+  let rejections = 0;
+  for (const death of deaths?.type === 'A' ? deaths.value : []) {
+    if (death.type !== 'F' || stringOf(death.value.get('reason')) !== 'rejected') continue;
+    const queue = names.fromWire(stringOf(death.value.get('queue')) ?? '');
+    if (quorumNames.has(queue)) rejections += integerOf(death.value.get('count')) ?? 0;
+  }
+  return (integerOf(headers.get('x-delivery-count')) ?? Infinity) <= rejections;
+}
+
+function normaliseHeaders(headers: FieldTable): Map<string, Field> {
   const sorted = new Map([...headers].sort(([left], [right]) => compare(left, right)));
   const deaths = sorted.get('x-death');
   return deaths?.type === 'A' ? sorted.set('x-death', field.array(deaths.value.map(withoutTime))) : sorted;

@@ -2,16 +2,19 @@
 // It reads only what the run has observed, so two brokers are sent the same for as long as they answer the same.
 import type { Method } from '../../src/codec/generated/protocol.ts';
 import { type Call, call, connectionOf, type Publish, type Settle, type Step } from './program.ts';
-import type { Channel, Session } from './session.ts';
+import type { Channel, Queue, Session } from './session.ts';
 
 export type Action = Call | Publish;
+
+type Hazard = (channel: Channel, method: Method, session: Session) => boolean;
+
+const HAZARDS: Hazard[] = [sharesGlobalPrefetch, namesRacedTag, settlesForSeveralHolders, getsAcrossTagLengths];
 
 /** The actions that carry out a step: none if it cannot be taken now. */
 export function actionsFor(session: Session, step: Step): Action[] {
   if (step.kind === 'settle') return settlement(session, step);
   const channel = session.channels.get(step.on);
-  if (channel && sharesGlobalPrefetch(channel, step.method)) return [];
-  if (channel && 'deliveryTag' in step.method && channel.racedTags.has(step.method.deliveryTag)) return [];
+  if (channel && HAZARDS.some((hazard) => hazard(channel, step.method, session))) return [];
   if (channel && commitsToDeletedQueue(session, channel, step.method)) return [call(step.on, 'tx.rollback')];
   if (!endsConnection(session, channel, step.method)) return [step];
   const siblings = [...session.channels.values()].filter(
@@ -26,8 +29,39 @@ function settlement(session: Session, { method, pick }: Settle): Action[] {
   if (!chosen) return [];
   const { channel, lastRacingTag } = chosen;
   const covered = channel.held.map(({ tag }) => tag).filter((tag) => tag <= lastRacingTag);
-  const deliveryTag = 'multiple' in method && method.multiple ? Math.max(...covered) : chosen.tag;
-  return [{ kind: 'call', on: channel.id, method: { ...method, deliveryTag } }];
+  const single = { ...method, deliveryTag: chosen.tag, ...('multiple' in method && { multiple: false }) };
+  const wanted = 'multiple' in method && method.multiple ? [{ ...method, deliveryTag: Math.max(...covered) }] : [];
+  const safe = [...wanted, single].find((candidate) => !settlesForSeveralHolders(channel, candidate, session));
+  return safe ? [{ kind: 'call', on: channel.id, method: safe }] : [];
+}
+
+function namesRacedTag(channel: Channel, method: Method): boolean {
+  return 'deliveryTag' in method && channel.racedTags.has(method.deliveryTag);
+}
+
+/** Only where the order of the holders could show. Each `basic.get` is a holder, but those come in order. */
+function settlesForSeveralHolders(channel: Channel, method: Method, session: Session): boolean {
+  const settled = [...channel.heldUnder(method), ...channel.settledInTransaction];
+  if (settled.length === channel.settledInTransaction.length) return false;
+  const orderShows = (queue: Queue): boolean => {
+    if (channel.mode === 'tx') return true;
+    if (method.name === 'basic.ack') return queue.ready > 0;
+    const consumed = [...session.channels.values()].some((open) => open.consumesFrom(queue));
+    return consumed || queue.quorum || queue.deadLetters;
+  };
+  return settled.some(
+    ({ queue, consumer }) =>
+      settled.some((other) => other.queue === queue && other.consumer !== consumer) && orderShows(queue),
+  );
+}
+
+function getsAcrossTagLengths(channel: Channel, method: Method): boolean {
+  if (method.name !== 'basic.get' || method.noAck) return false;
+  const digits = String(channel.lastTag + 1).length;
+  return channel.unsettled.some(
+    ({ queue, consumer, tag }) =>
+      queue.quorum && queue.name === channel.queueNameIn(method) && !consumer && String(tag).length !== digits,
+  );
 }
 
 function sharesGlobalPrefetch(channel: Channel, method: Method): boolean {

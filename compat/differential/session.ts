@@ -40,6 +40,7 @@ export class Channel {
   mode: 'plain' | 'confirm' | 'tx' = 'plain';
   globalPrefetch = 0;
   lastDeclared = '';
+  lastTag = 0;
   /** In an order that is the same on every run, which that of their tags is not. */
   held: Held[] = [];
   settledInTransaction: Held[] = [];
@@ -60,6 +61,19 @@ export class Channel {
 
   get atWork(): boolean {
     return this.consumers.size > 0 || this.unsettled.length > 0;
+  }
+
+  consumesFrom(queue: Queue): boolean {
+    return [...this.consumers.values()].some((consumer) => consumer.queue === queue);
+  }
+
+  /** The deliveries that a method settles or hands back. */
+  heldUnder(method: Method): Held[] {
+    if (method.name === 'basic.recover' || method.name === 'basic.recover-async') return this.held;
+    if (!('deliveryTag' in method)) return [];
+    const { deliveryTag } = method;
+    const multiple = 'multiple' in method && method.multiple;
+    return this.held.filter(({ tag }) => tag === deliveryTag || (multiple && (deliveryTag === 0 || tag < deliveryTag)));
   }
 
   /** The queue that a method names, where the empty name means the one last declared. */
@@ -99,6 +113,8 @@ export class Session {
   readonly connections = new Map<string, WireClient>();
   readonly channels = new Map<ChannelId, Channel>();
   readonly queues = new Map<string, Queue>();
+  /** Those since deleted too. */
+  readonly quorumNames = new Set<string>();
   /** Every exchange that the run may have made. */
   readonly exchanges = new Set<string>();
 

@@ -11,7 +11,8 @@ export function consume(sketch: Sketch): Step[] {
   const rivals = sketch.consumers.filter((consumer) => consumer.queue === queue);
   if (!queue || rivals.length >= 3 || rivals.some((rival) => rival.exclusive && random.percent(75))) return [];
 
-  const on = sketch.channelFor(queue);
+  const on = sketch.channelToTakeFrom(queue, 'consume');
+  if (!on) return [];
   const serverNamed = sketch.uses('serverNames', 40);
   const tag = `${serverNamed ? `${SERVER_NAMED}-` : ''}c${sketch.nextSerial()}`;
   const exclusive = sketch.uses('exclusiveConsumers', rivals.length > 0 ? 15 : 50);
@@ -46,7 +47,8 @@ export function get(sketch: Sketch): Step[] {
 }
 
 function getFrom(sketch: Sketch, queue: QueuePlan): Step[] {
-  const on = sketch.channelFor(queue);
+  const on = sketch.channelToTakeFrom(queue, 'get');
+  if (!on) return [];
   if (queue.quorum && queue.declaration.arguments.get('x-single-active-consumer')?.value) {
     if (!sketch.uses('mistakes', 20)) return [];
     sketch.dropChannel(on);

@@ -12,6 +12,8 @@ export interface QueuePlan {
   name: string;
   quorum: boolean;
   declaration: Editable<MethodOf<'queue.declare'>>;
+  /** The queues that its dead letters may go to. */
+  feeds: QueuePlan[];
 }
 
 export interface ExchangePlan {
@@ -40,6 +42,13 @@ export function planLayout(dice: Dice): Layout {
   return layout;
 }
 
+/** The other queues that a queue's dead letters may reach, in any number of hops. */
+export function downstreamOf(source: QueuePlan): QueuePlan[] {
+  const reached = new Set([source]);
+  for (const queue of reached) for (const next of queue.feeds) reached.add(next);
+  return [...reached].slice(1);
+}
+
 function planQueue(dice: Dice, number: number): QueuePlan {
   const { random } = dice;
   const quorum = dice.uses('quorum', number === 1 ? 100 : 25);
@@ -66,7 +75,7 @@ function planQueue(dice: Dice, number: number): QueuePlan {
     exclusive: !quorum && dice.uses('exclusiveQueues', 45),
     autoDelete: !quorum && dice.uses('autoDelete', 40),
   };
-  return { name, quorum, declaration: { ...method('queue.declare', flags), arguments: table } };
+  return { name, quorum, feeds: [], declaration: { ...method('queue.declare', flags), arguments: table } };
 }
 
 function planExchange(dice: Dice, label: string, type?: string): ExchangePlan {
@@ -89,7 +98,9 @@ function deadLetterTo({ declaration }: QueuePlan, exchange: string, key: string 
 function planOneDeadLetterer({ random }: Dice, { queues, exchanges }: Layout): void {
   const source = random.pick(queues);
   const exchange = random.percent(15) ? '' : (random.pick(exchanges)?.name ?? '');
-  if (source) deadLetterTo(source, exchange, exchange && random.percent(40) ? routingKey(random) : undefined);
+  if (!source) return;
+  source.feeds = queues;
+  deadLetterTo(source, exchange, exchange && random.percent(40) ? routingKey(random) : undefined);
 }
 
 /** Chains, fans and cycles, in which each queue has one feeder: the letters of two would arrive in any order. */
@@ -99,6 +110,7 @@ function planDeadLetterGraph(dice: Dice, { queues, exchanges }: Layout): void {
   for (const [index, source] of queues.entries()) {
     const feeds = queues.filter((_, target) => feeders[target] === source);
     const [first] = feeds;
+    source.feeds = feeds;
     if (!first) {
       if (random.percent(20)) deadLetterTo(source, `${OWN}missing`, undefined);
     } else if (feeds.length === 1 && !first.name.startsWith(SERVER_NAMED) && random.percent(60)) {

@@ -76,7 +76,7 @@ function missingThing({ random, on, queue, exchange }: Scene): Call | Publish {
   return random.pick<Call | Publish>([
     call(on, 'queue.declare', { queue: MISSING, passive: true }),
     call(on, 'exchange.declare', { exchange: MISSING, passive: true }),
-    call(on, 'basic.get', { queue: random.pick([MISSING, '']) }),
+    call(on, 'basic.get', { queue: random.pick([MISSING, '']), noAck: true }),
     call(on, 'basic.consume', { queue: MISSING, consumerTag: 'lost' }),
     call(on, 'queue.purge', { queue: MISSING }),
     call(on, 'queue.bind', { queue: MISSING, exchange: random.pick([exchange.name, MISSING]) }),

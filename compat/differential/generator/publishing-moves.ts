@@ -9,7 +9,7 @@ import { AN_HOUR_MS, carriedValue, matchedHeaders, routingKey } from './values.t
 export function publishMessage(sketch: Sketch): Step[] {
   const { random } = sketch;
   const open = [...sketch.exchanges].filter(({ declaration }) => !declaration.internal);
-  const exchange = random.percent(55) ? random.pick(open) : undefined;
+  const exchange = !sketch.deadLettersCanOvertake && random.percent(55) ? random.pick(open) : undefined;
   const fields = {
     exchange: exchange?.name ?? '',
     routingKey: keyFor(sketch, exchange),
@@ -48,7 +48,7 @@ function propertiesFor(sketch: Sketch, exchange: ExchangePlan | undefined): Prop
   const routesByHeaders = sketch.layout.exchanges.some(({ declaration }) => declaration.type === 'headers');
   const headers = routesByHeaders ? matchedHeaders(random) : new Map();
   for (const name of ['CC', 'BCC']) {
-    if (!sketch.uses('carbonCopies', 30)) continue;
+    if (sketch.deadLettersCanOvertake || !sketch.uses('carbonCopies', 30)) continue;
     const keys = Array.from({ length: random.below(3) }, () => field.string(keyFor(sketch, exchange)));
     headers.set(name, field.array(random.percent(10) ? [field.long(1), ...keys] : keys));
   }
@@ -91,7 +91,7 @@ export function selectConfirms(sketch: Sketch): Step[] {
 export function selectTransactions(sketch: Sketch): Step[] {
   const on = sketch.anyChannel();
   const mode = sketch.modes.get(on);
-  if (mode === 'confirm' || (mode && sketch.random.percent(85))) return [];
+  if (sketch.deadLettersCanOvertake || mode === 'confirm' || (mode && sketch.random.percent(85))) return [];
   sketch.modes.set(on, 'tx');
   return [call(on, 'tx.select')];
 }

@@ -2,7 +2,7 @@
 import type { MethodOf } from '../../../src/codec/generated/protocol.ts';
 import { type ChannelId, connectionOf } from '../program.ts';
 import { Dice } from './features.ts';
-import { type ExchangePlan, type Layout, planLayout, type QueuePlan } from './layout.ts';
+import { downstreamOf, type ExchangePlan, type Layout, planLayout, type QueuePlan } from './layout.ts';
 import type { Random } from './random.ts';
 
 export type Binding = MethodOf<'queue.bind' | 'exchange.bind'>;
@@ -12,6 +12,12 @@ export interface SketchedConsumer {
   tag: string;
   queue: QueuePlan;
   exclusive: boolean;
+}
+
+interface Taking {
+  on: ChannelId;
+  queue: QueuePlan;
+  how: 'get' | 'consume';
 }
 
 export const sourceOf = (binding: Binding): string =>
@@ -28,6 +34,8 @@ export class Sketch extends Dice {
   readonly exchanges = new Set<ExchangePlan>();
   bindings: Binding[] = [];
   consumers: SketchedConsumer[] = [];
+  /** Never forgotten, so that what follows from it holds even where the sketch is wrong. */
+  private readonly takings: Taking[] = [];
   private serial = 0;
 
   constructor(random: Random) {
@@ -62,6 +70,35 @@ export class Sketch extends Dice {
     const owner = queue.declaration.exclusive && this.queues.get(queue);
     if (!owner) return this.anyChannel();
     return this.random.pick(this.channels.filter((id) => connectionOf(id) === connectionOf(owner))) ?? owner;
+  }
+
+  /** A channel that, in closing, cannot cause a dead letter for one of its own consumers. */
+  channelToTakeFrom(queue: QueuePlan, how: Taking['how']): ChannelId | undefined {
+    const feeds = (holder: Taking, consumer: Taking) =>
+      consumer.how === 'consume' &&
+      this.killsUnasked(holder.queue) &&
+      downstreamOf(holder.queue).includes(consumer.queue);
+    for (const _attempt of this.channels) {
+      const taking = { on: this.channelFor(queue), queue, how };
+      if (this.takings.some((past) => past.on === taking.on && (feeds(past, taking) || feeds(taking, past)))) continue;
+      this.takings.push(taking);
+      return taking.on;
+    }
+    return undefined;
+  }
+
+  /** Whether a classic queue's dead letter could overtake a publish on its way to a quorum queue. */
+  get deadLettersCanOvertake(): boolean {
+    return this.layout.queues.some(
+      (queue) => !queue.quorum && this.killsUnasked(queue) && downstreamOf(queue).some(({ quorum }) => quorum),
+    );
+  }
+
+  /** Whether a message may die in the queue without being rejected. */
+  private killsUnasked({ quorum, declaration }: QueuePlan): boolean {
+    return (
+      quorum || this.has('ttl') || [...declaration.arguments.keys()].some((name) => name.startsWith('x-max-length'))
+    );
   }
 
   dropChannel(id: ChannelId): void {

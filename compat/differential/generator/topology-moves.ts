@@ -47,7 +47,8 @@ export function redeclare(sketch: Sketch): Step[] {
   }
   if (!queue) return [];
   if (!passive && !queue.name.startsWith(SERVER_NAMED)) return [declareQueue(sketch, queue)];
-  const on = sketch.channelFor(queue);
+  const on = sketch.channelToTakeFrom(queue, 'get');
+  if (!on) return [];
   const declare = call(on, 'queue.declare', { queue: queue.name, passive: true });
   // The empty name means the queue last declared on the channel.
   return sketch.random.percent(40) ? [declare, call(on, 'basic.get')] : [declare];
