@@ -59,6 +59,14 @@ export const AVOIDED: Allowance[] = [
     what: 'Holding gets from a quorum queue whose delivery tags have different numbers of digits',
     why: 'RabbitMQ sorts the tags as text when it requeues them, by accident.',
   },
+  {
+    what: 'Settling a delivery from a deleted queue whose name is in use again',
+    why: "RabbitMQ settles one of the new queue's messages, by accident.",
+  },
+  {
+    what: 'Setting a global prefetch while holding a get, or with settlements uncommitted',
+    why: 'RabbitMQ miscounts the credit from then on, by accident.',
+  },
   { what: 'Consumers of different queues under one global prefetch', why: 'The queues would race for the credit.' },
   {
     what: 'Closing a connection while several of its channels are at work: the others are closed first',
@@ -69,7 +77,7 @@ export const AVOIDED: Allowance[] = [
     why: 'It would settle different messages from run to run.',
   },
   {
-    what: 'Committing a publish after a queue was deleted: it is rolled back',
+    what: 'Committing after a queue that may be involved was deleted: it is rolled back',
     why: 'RabbitMQ closes the connection with 506, by accident.',
   },
 ];

@@ -8,7 +8,14 @@ export type Action = Call | Publish;
 
 type Hazard = (channel: Channel, method: Method, session: Session) => boolean;
 
-const HAZARDS: Hazard[] = [sharesGlobalPrefetch, namesRacedTag, settlesForSeveralHolders, getsAcrossTagLengths];
+const SETTLING_HAZARDS: Hazard[] = [settlesForSeveralHolders, settlesOnNamesake];
+const HAZARDS: Hazard[] = [
+  ...SETTLING_HAZARDS,
+  namesRacedTag,
+  getsAcrossTagLengths,
+  sharesGlobalPrefetch,
+  miscountsGlobalPrefetch,
+];
 
 /** The actions that carry out a step: none if it cannot be taken now. */
 export function actionsFor(session: Session, step: Step): Action[] {
@@ -31,7 +38,9 @@ function settlement(session: Session, { method, pick }: Settle): Action[] {
   const covered = channel.held.map(({ tag }) => tag).filter((tag) => tag <= lastRacingTag);
   const single = { ...method, deliveryTag: chosen.tag, ...('multiple' in method && { multiple: false }) };
   const wanted = 'multiple' in method && method.multiple ? [{ ...method, deliveryTag: Math.max(...covered) }] : [];
-  const safe = [...wanted, single].find((candidate) => !settlesForSeveralHolders(channel, candidate, session));
+  const safe = [...wanted, single].find(
+    (candidate) => !SETTLING_HAZARDS.some((hazard) => hazard(channel, candidate, session)),
+  );
   return safe ? [{ kind: 'call', on: channel.id, method: safe }] : [];
 }
 
@@ -55,6 +64,10 @@ function settlesForSeveralHolders(channel: Channel, method: Method, session: Ses
   );
 }
 
+function settlesOnNamesake(channel: Channel, method: Method, { queues }: Session): boolean {
+  return channel.heldUnder(method).some(({ queue }) => (queues.get(queue.name) ?? queue) !== queue);
+}
+
 function getsAcrossTagLengths(channel: Channel, method: Method): boolean {
   if (method.name !== 'basic.get' || method.noAck) return false;
   const digits = String(channel.lastTag + 1).length;
@@ -71,11 +84,14 @@ function sharesGlobalPrefetch(channel: Channel, method: Method): boolean {
   return channel.globalPrefetch > 0 && queues.add(method.queue).size > 1;
 }
 
+function miscountsGlobalPrefetch({ held, settledInTransaction }: Channel, method: Method): boolean {
+  if (method.name !== 'basic.qos' || !method.global || method.prefetchCount === 0) return false;
+  return settledInTransaction.length > 0 || held.some(({ consumer }) => !consumer);
+}
+
 function commitsToDeletedQueue(session: Session, channel: Channel, method: Method): boolean {
-  return (
-    method.name === 'tx.commit' &&
-    [...channel.transactionTargets].some((queue) => session.queues.get(queue.name) !== queue)
-  );
+  const involved = [...channel.transactionTargets, ...channel.settledInTransaction.map(({ queue }) => queue)];
+  return method.name === 'tx.commit' && involved.some((queue) => session.queues.get(queue.name) !== queue);
 }
 
 function endsConnection(session: Session, channel: Channel | undefined, method: Method): boolean {
