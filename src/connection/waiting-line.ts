@@ -10,6 +10,10 @@ export class WaitingLine {
     this.waiters.add(waiter);
   }
 
+  has(waiter: Waiter): boolean {
+    return this.waiters.size > 0 && this.waiters.has(waiter);
+  }
+
   leave(waiter: Waiter): void {
     this.waiters.delete(waiter);
   }

@@ -65,7 +65,7 @@ export class Disposal {
     entry.segment?.noteReturn(entry);
     if (entry.returns > this.settings.deliveryLimit) this.discard(entry, 'delivery_limit');
     else if (!toBack) this.ready.putBack(entry);
-    else this.replace(entry, (message) => this.ready.append(message, entry.durable, entry.expiresAtMs, entry.returns));
+    else this.replace(entry, (message) => this.ready.appendAgain(entry, message));
   }
 
   /** Settles the entry and reuses its message in one step, so that a crash finds it in exactly one place. */

@@ -28,8 +28,13 @@ export class ReadyMessages {
     return this.count > 0 && this.order.front().needsWatching;
   }
 
-  append(message: Message, durable: boolean, expiresAtMs: number | undefined, returns = 0): void {
-    this.log.append(this.order.levelOf(message), message, durable, expiresAtMs, returns);
+  append(message: Message, durable: boolean, expiresAtMs: number | undefined): void {
+    this.log.append(this.order.levelOf(message), message, durable, expiresAtMs);
+  }
+
+  /** Gives a settled entry's message a new one, behind all others whatever its priority. */
+  appendAgain({ durable, expiresAtMs, returns }: Entry, message: Message): void {
+    this.log.append(0, message, durable, expiresAtMs, returns);
   }
 
   /** Accounts for a message that went to a consumer without ever being ready. */

@@ -3,9 +3,23 @@ import { agrees } from '../../compat/scenarios/harness/normalise.ts';
 import { play } from '../../compat/scenarios/harness/scenario.ts';
 import { expectedOfLeveret, readRecordings, showTranscript } from '../../compat/scenarios/harness/transcript.ts';
 import { topics } from '../../compat/scenarios/topics.ts';
-import { startManualBroker } from '../support/manual-broker.ts';
+import { STARVED_MEMORY, startManualBroker } from '../support/manual-broker.ts';
 
-describe.each(Object.entries(topics))('Leveret answers as RabbitMQ did: %s', (topic, scenarios) => {
+/** What these show must not depend on whether the messages are in memory. */
+const QUEUE_TOPICS = [
+  'consuming',
+  'transactions',
+  'expiry',
+  'dead-lettering',
+  'limits-and-priorities',
+  'quorum-queues',
+];
+
+describe.each([
+  ...Object.keys(topics).map((topic) => ({ topic, starved: false })),
+  ...[...QUEUE_TOPICS, 'known-faults'].map((topic) => ({ topic, starved: true })),
+])('Leveret answers as RabbitMQ did: $topic (starved of memory: $starved)', ({ topic, starved }) => {
+  const scenarios = topics[topic];
   const recordings = readRecordings(topic);
 
   test('each scenario has a recording, and each recording a scenario', ({ expect }) => {
@@ -14,7 +28,8 @@ describe.each(Object.entries(topics))('Leveret answers as RabbitMQ did: %s', (to
 
   for (const scenario of scenarios) {
     test.concurrent(scenario.name, async ({ expect, onTestFinished }) => {
-      const broker = await startManualBroker();
+      const broker = await startManualBroker(starved ? { settings: { memory: STARVED_MEMORY } } : {});
+      broker.engine.readDelayTurns = starved ? 2 : 0;
       onTestFinished(() => broker.close());
       const recorded = recordings.get(scenario.name) ?? [];
 

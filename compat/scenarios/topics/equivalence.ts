@@ -155,6 +155,10 @@ export const equivalence = [
 
   scenario('a dead-letter key of more than 255 bytes', ({ client }) => {
     client.queue('q', { 'x-dead-letter-exchange': '', 'x-dead-letter-routing-key': 'k'.repeat(256) });
+    client.onLeveret(
+      'a key that no delivery could carry is refused at once',
+      "a1 channel.close 406 (queue.declare) PRECONDITION_FAILED - invalid arg 'x-dead-letter-routing-key' for queue 'q' in vhost '/': no delivery can carry a key of more than 255 bytes",
+    );
   }),
 
   scenario('values of x-single-active-consumer and x-max-priority', ({ client }) => {

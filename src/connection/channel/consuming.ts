@@ -15,6 +15,7 @@ export class Consuming implements SubscriptionHost {
   readonly subscriptions = new Map<string, Subscription>();
   /** For consumers yet to be made; 0 for no limit. */
   private prefetch = 0;
+  private subscriptionsMade = 0;
   private replyConsumer: { tag: string; address: string } | undefined = undefined;
 
   constructor(
@@ -55,7 +56,8 @@ export class Consuming implements SubscriptionHost {
     const { noAck, exclusive } = method;
     const priority = integerOf(method.arguments.get('x-priority')) ?? 0;
     const prefetch = this.prefetch || queue.type.defaultPrefetch;
-    const subscription = new Subscription(queue, { tag, noAck, exclusive, priority, prefetch }, this);
+    const ordinal = this.subscriptionsMade++;
+    const subscription = new Subscription(queue, { tag, noAck, exclusive, priority, prefetch, ordinal }, this);
     this.subscriptions.set(tag, subscription);
     if (!method.nowait) this.port.send({ name: 'basic.consume-ok', consumerTag: tag });
     queue.addConsumer(subscription);

@@ -7,6 +7,8 @@ import type { Port } from './port.ts';
 
 /** Whoever a delivery counts against. */
 export interface Recipient {
+  /** Its place among the channel's consumers, by age. */
+  readonly ordinal: number;
   /** One of its deliveries has ended. It must not make a queue advance yet. */
   onSettled(): void;
 }
@@ -93,7 +95,10 @@ export class Deliveries {
 
   abandonAll(): void {
     this.timeout.cancel();
-    this.settle([...this.outstanding.values()], 'abandon');
+    // Consumer by consumer, and the gets last, which shows in a queue that keeps the order of return.
+    const ordinalOf = ({ recipient }: Delivery): number => recipient?.ordinal ?? Number.MAX_SAFE_INTEGER;
+    const abandoned = [...this.outstanding.values()].sort((a, b) => ordinalOf(a) - ordinalOf(b));
+    this.settle(abandoned, 'abandon');
   }
 
   private timeoutMsOf(queue: Queue): number {

@@ -34,6 +34,7 @@ export interface Terms {
   readonly exclusive: boolean;
   readonly priority: number;
   readonly prefetch: number;
+  readonly ordinal: number;
 }
 
 export function sendDelivery(
@@ -53,6 +54,7 @@ export class Subscription implements Consumer, Recipient, Waiter {
   readonly noAck: boolean;
   readonly exclusive: boolean;
   readonly priority: number;
+  readonly ordinal: number;
   unacked = 0;
   /** How many more deliveries its own prefetch allows. */
   private credit: number;
@@ -67,14 +69,15 @@ export class Subscription implements Consumer, Recipient, Waiter {
     this.noAck = terms.noAck;
     this.exclusive = terms.exclusive;
     this.priority = terms.priority;
+    this.ordinal = terms.ordinal;
     this.credit = terms.prefetch;
     this.sharedPrefetch = queue.type.hasGlobalPrefetch ? host.sharedPrefetch : new SharedPrefetch();
   }
 
   hasRoom(): boolean {
     const { outbox } = this.host.port.client;
-    if (this.credit <= 0) return false;
     if (!this.sharedPrefetch.hasRoom()) return this.waitIn(this.sharedPrefetch.waiting);
+    if (this.credit <= 0) return false;
     return outbox.hasRoom || this.waitIn(outbox.waiting);
   }
 
@@ -96,7 +99,7 @@ export class Subscription implements Consumer, Recipient, Waiter {
     const heir = this.host.subscriptions.get(this.tag);
     if (heir?.queue !== this.queue) return;
     heir.credit++;
-    this.queue.rejoin(heir);
+    if (!this.sharedPrefetch.waiting.has(heir)) this.queue.rejoin(heir);
   }
 
   wake(): void {

@@ -1,0 +1,43 @@
+import { describe, expect, test } from 'vitest';
+import { durableStage, MEMORY_SETTINGS, PERSISTENT } from '../support/stage.ts';
+
+const LARGE = 'x'.repeat(100_000);
+/** A body is two records: the message, and who holds it. */
+const ONE_BODY = 2;
+
+describe.each(MEMORY_SETTINGS)('a large body, with $memory', ({ options }) => {
+  test('is stored once, and goes with its last holder however each lets go', async () => {
+    const broker = await durableStage(options);
+    let client = await broker.client();
+    for (const queue of ['acked', 'purged', 'deleted', 'last']) {
+      await client.assertQueue(queue);
+      await client.bindQueue(queue, 'amq.fanout', '');
+    }
+    client.publish('amq.fanout', '', Buffer.from(LARGE), PERSISTENT);
+    await client.waitForConfirms();
+    expect(await broker.recordCount('bodies')).toBe(ONE_BODY);
+
+    client.ack(await client.take('acked'));
+    await client.purgeQueue('purged');
+    await broker.crash();
+    client = await broker.client();
+    await client.deleteQueue('deleted');
+    expect(await broker.recordCount('bodies')).toBe(ONE_BODY);
+
+    expect(await client.drainTexts('last')).toEqual([LARGE]);
+    expect(await broker.recordCount('bodies', 'releases', 'sweeps')).toBe(0);
+  });
+
+  test('of a transient message is gone after a restart', async () => {
+    const broker = await durableStage(options);
+    const client = await broker.client();
+    await client.assertQueue('durable');
+    await client.assertQueue('transient', { durable: false });
+    for (const queue of ['durable', 'transient']) await client.send(queue, [LARGE, LARGE, LARGE], {});
+    await broker.engine.idle();
+
+    await broker.crash();
+
+    expect(await broker.recordCount('bodies', 'releases', 'sweeps')).toBe(0);
+  });
+});

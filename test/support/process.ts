@@ -1,0 +1,36 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { createInterface } from 'node:readline';
+import { fileURLToPath } from 'node:url';
+import { onTestFinished } from 'vitest';
+
+const CLI = fileURLToPath(new URL('../../src/cli/main.ts', import.meta.url));
+
+/** Runs Node on TypeScript source, and kills it when the test ends. */
+export function runNode(args: string[], cwd?: string) {
+  const child = spawn(process.execPath, ['--import', import.meta.resolve('tsx'), ...args], { cwd });
+  const lines: string[] = [];
+  let stderr = '';
+  const output = createInterface(child.stdout).on('line', (line) => lines.push(line));
+  child.stderr.on('data', (text) => {
+    stderr += text;
+  });
+  const ended = once(child, 'close').then(([code]) => ({ code, lines, stderr }));
+  onTestFinished(async () => {
+    child.kill('SIGKILL');
+    await ended;
+  });
+  return { child, output, ended };
+}
+
+export const runLeveret = (args: string[], cwd?: string) => runNode([CLI, ...args], cwd);
+
+/** Resolves with the fields of the line that says it is ready. */
+export async function startLeveret(args: string[], cwd?: string) {
+  const run = runLeveret([...args, '--port', '0', '--http-port', '0'], cwd);
+  const ready = await new Promise<{ url: string; health: string; dataDir?: string; msg: string }>((resolve, reject) => {
+    run.output.on('line', (line) => line.includes('Leveret is ready') && resolve(JSON.parse(line)));
+    run.ended.then(({ stderr }) => reject(new Error(`it ended before it was ready: ${stderr}`)));
+  });
+  return { ...run, ...ready };
+}
