@@ -14,7 +14,7 @@ export const NORMALISED: Allowance[] = [
   { what: 'The value of `time` in x-death (not its type)', why: 'It is the wall clock.' },
   { what: 'The order of top-level headers', why: 'RabbitMQ sorts them; Leveret keeps the order published.' },
   {
-    what: 'The end of a reply text, from where RabbitMQ prints an Erlang term',
+    what: 'The end of a reply text, from where RabbitMQ prints an Erlang term, and the <<"…">> around a word',
     why: 'Leveret gives the cause in words.',
   },
   {
@@ -30,8 +30,8 @@ export const NORMALISED: Allowance[] = [
     why: 'RabbitMQ counts the holder as a consumer, by accident.',
   },
   {
-    what: 'An x-delivery-count of up to N, with its `redelivered`, on a message dead-lettered by N rejections in quorum queues',
-    why: 'RabbitMQ shows those rejections on the first delivery from the next quorum queue, by accident.',
+    what: 'x-delivery-count and `redelivered`, where a quorum queue delivers a message that died in a quorum queue',
+    why: "RabbitMQ shows the old queue's failures on the first delivery from the new one, by accident.",
   },
 ];
 
@@ -66,6 +66,14 @@ export const AVOIDED: Allowance[] = [
   {
     what: 'Setting a global prefetch while holding a get, or with settlements uncommitted',
     why: 'RabbitMQ miscounts the credit from then on, by accident.',
+  },
+  {
+    what: 'Transactions beside a quorum queue with reject-publish',
+    why: 'RabbitMQ answers commit-ok although the queue refused the message, by accident.',
+  },
+  {
+    what: 'A BCC key that is also an x-dead-letter-routing-key',
+    why: 'RabbitMQ goes on hiding it from x-death after it has become the routing key, by accident.',
   },
   { what: 'Consumers of different queues under one global prefetch', why: 'The queues would race for the credit.' },
   {

@@ -38,6 +38,7 @@ export function noteAccepted(session: Session, channel: Channel, method: Method,
       break;
     case 'basic.qos':
       channel.globalPrefetch = method.global ? method.prefetchCount : 0;
+      channel.hasHadPrefetch ||= method.prefetchCount > 0;
       break;
     case 'basic.publish':
       if (channel.mode === 'tx') for (const target of session.queues.values()) channel.transactionTargets.add(target);

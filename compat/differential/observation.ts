@@ -1,5 +1,5 @@
 // What a step's arrivals look like once all that may differ between two correct brokers is gone (see allowances.ts).
-import { type Field, type FieldTable, field, integerOf, stringOf } from '../../src/codec/field.ts';
+import { type Field, type FieldTable, field, stringOf } from '../../src/codec/field.ts';
 import type { Method } from '../../src/codec/generated/protocol.ts';
 import { tagsRaced } from './bookkeeping.ts';
 import type { Reading } from './probe.ts';
@@ -13,6 +13,8 @@ const BEFORE_ERLANG_TERM = [
   /^PRECONDITION_FAILED - invalid message: /,
   /^PRECONDITION_FAILED - Invalid x-match field (value |type \w+)/,
 ];
+
+const ERLANG_WORD = /<<"(\w+)">>/;
 
 export function describeArrivals(session: Session, arrivals: Arrival[]): string[] {
   const lines: [stream: string, text: string][] = [];
@@ -59,7 +61,7 @@ function withoutAccidents(session: Session, method: Method): Method {
   }
   if (method.name !== 'channel.close' && method.name !== 'connection.close') return method;
   const start = BEFORE_ERLANG_TERM.map((pattern) => pattern.exec(method.replyText)?.[0]).find(Boolean);
-  return start ? { ...method, replyText: `${start}…` } : method;
+  return { ...method, replyText: start ? `${start}…` : method.replyText.replace(ERLANG_WORD, '$1') };
 }
 
 function miscountsConsumers(session: Session, queue: Queue): boolean {
@@ -71,13 +73,9 @@ function miscountsConsumers(session: Session, queue: Queue): boolean {
 
 function mayCarryOldCount({ names, quorumNames }: Session, headers: FieldTable): boolean {
   const deaths = headers.get('x-death');
-  let rejections = 0;
-  for (const death of deaths?.type === 'A' ? deaths.value : []) {
-    if (death.type !== 'F' || stringOf(death.value.get('reason')) !== 'rejected') continue;
-    const queue = names.fromWire(stringOf(death.value.get('queue')) ?? '');
-    if (quorumNames.has(queue)) rejections += integerOf(death.value.get('count')) ?? 0;
-  }
-  return (integerOf(headers.get('x-delivery-count')) ?? Infinity) <= rejections;
+  const queues =
+    deaths?.type === 'A' ? deaths.value.map((death) => death.type === 'F' && stringOf(death.value.get('queue'))) : [];
+  return headers.has('x-delivery-count') && queues.some((queue) => queue && quorumNames.has(names.fromWire(queue)));
 }
 
 function normaliseHeaders(headers: FieldTable): Map<string, Field> {

@@ -54,7 +54,7 @@ function settlesForSeveralHolders(channel: Channel, method: Method, session: Ses
   if (settled.length === channel.settledInTransaction.length) return false;
   const orderShows = (queue: Queue): boolean => {
     if (channel.mode === 'tx') return true;
-    if (method.name === 'basic.ack') return queue.ready > 0;
+    if (method.name === 'basic.ack') return channel.hasHadPrefetch;
     const consumed = [...session.channels.values()].some((open) => open.consumesFrom(queue));
     return consumed || queue.quorum || queue.deadLetters;
   };

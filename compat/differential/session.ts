@@ -39,6 +39,7 @@ export class Channel {
   readonly consumers = new Map<string, Consumer>();
   mode: 'plain' | 'confirm' | 'tx' = 'plain';
   globalPrefetch = 0;
+  hasHadPrefetch = false;
   lastDeclared = '';
   lastTag = 0;
   /** In an order that is the same on every run, which that of their tags is not. */

@@ -2,7 +2,7 @@
 import { field, tableOf } from '../../../src/codec/field.ts';
 import type { Properties } from '../../../src/codec/generated/protocol.ts';
 import { call, LOGIN, OWN, publish, type Step } from '../program.ts';
-import type { ExchangePlan } from './layout.ts';
+import type { ExchangePlan, QueuePlan } from './layout.ts';
 import { type Sketch, sourceOf } from './sketch.ts';
 import { AN_HOUR_MS, carriedValue, matchedHeaders, routingKey } from './values.ts';
 
@@ -49,7 +49,9 @@ function propertiesFor(sketch: Sketch, exchange: ExchangePlan | undefined): Prop
   const headers = routesByHeaders ? matchedHeaders(random) : new Map();
   for (const name of ['CC', 'BCC']) {
     if (sketch.deadLettersCanOvertake || !sketch.uses('carbonCopies', 30)) continue;
-    const keys = Array.from({ length: random.below(3) }, () => field.string(keyFor(sketch, exchange)));
+    const keys = Array.from({ length: random.below(3) }, () => keyFor(sketch, exchange))
+      .filter((key) => name === 'CC' || !isDeadLetterKey(sketch, key))
+      .map(field.string);
     headers.set(name, field.array(random.percent(10) ? [field.long(1), ...keys] : keys));
   }
   for (const name of ['zeta', 'alpha', 'x-custom']) {
@@ -62,6 +64,10 @@ function propertiesFor(sketch: Sketch, exchange: ExchangePlan | undefined): Prop
   }
   if (headers.size > 0 || random.percent(5)) properties.headers = headers;
   return properties;
+}
+
+function isDeadLetterKey({ layout }: Sketch, key: string): boolean {
+  return layout.queues.some(({ declaration }) => declaration.arguments.get('x-dead-letter-routing-key')?.value === key);
 }
 
 function inertProperties({ random }: Sketch): Properties {
@@ -89,11 +95,16 @@ export function selectConfirms(sketch: Sketch): Step[] {
 }
 
 export function selectTransactions(sketch: Sketch): Step[] {
+  if (sketch.deadLettersCanOvertake || sketch.layout.queues.some(refusesInSilence)) return [];
   const on = sketch.anyChannel();
   const mode = sketch.modes.get(on);
-  if (sketch.deadLettersCanOvertake || mode === 'confirm' || (mode && sketch.random.percent(85))) return [];
+  if (mode === 'confirm' || (mode && sketch.random.percent(85))) return [];
   sketch.modes.set(on, 'tx');
   return [call(on, 'tx.select')];
+}
+
+function refusesInSilence({ quorum, declaration }: QueuePlan): boolean {
+  return quorum && declaration.arguments.get('x-overflow')?.value === 'reject-publish';
 }
 
 export function endTransaction(sketch: Sketch): Step[] {
