@@ -43,7 +43,7 @@ const USES: Record<string, (project: string) => Promise<void>> = {
       await (await client.createChannel()).assertQueue('jobs');
       await client.close();
     } finally {
-      broker.kill('SIGTERM');
+      await broker.stop('SIGTERM');
     }
     const { ok, transcript } = await broker.ended;
     if (!ok) throw new Error(transcript);
