@@ -42,6 +42,10 @@ export const AVOIDED: Allowance[] = [
     what: 'A message that is already expired when it overtakes others in a priority queue',
     why: 'RabbitMQ does not look at the new head, by accident, and delivers it. Leveret expires it.',
   },
+  {
+    what: 'A quorum queue with both a TTL of 0 and a length limit',
+    why: 'There a message lives for a millisecond, in which the next may or may not push it out.',
+  },
   { what: 'Two queues that dead-letter into the same queue', why: 'Their messages would arrive in any order.' },
   {
     what: 'A publish or commit that reaches both a classic queue and a quorum queue that it dead-letters into',

@@ -92,6 +92,9 @@ try {
   });
   console.log(String(summary));
   process.exitCode = summary.passed && summary.programs === options.programs ? 0 : 1;
+} catch (error) {
+  console.error(`The comparison could not go on: ${error}`);
+  process.exitCode = 2;
 } finally {
   for (const end of endings.reverse()) await end().catch((error) => console.error(`could not tidy up: ${error}`));
 }

@@ -1,5 +1,5 @@
 // The queues and exchanges that a program works with, decided before its first step.
-import { type Field, field } from '../../../src/codec/field.ts';
+import { type Field, field, integerOf } from '../../../src/codec/field.ts';
 import type { MethodOf } from '../../../src/codec/generated/protocol.ts';
 import { method } from '../../wire-client.ts';
 import { OWN, SERVER_NAMED } from '../program.ts';
@@ -63,7 +63,8 @@ function planQueue(dice: Dice, number: number): QueuePlan {
   if (dice.uses('singleActive', 55)) table.set('x-single-active-consumer', field.boolean(random.percent(90)));
   if (dice.uses('ttl', 35)) setInteger('x-message-ttl', [0, 0, AN_HOUR_MS]);
   if (dice.uses('ttl', 10)) setInteger('x-expires', [AN_HOUR_MS]);
-  if (dice.uses('lengthLimits', 60)) {
+  const expiresAtOnce = integerOf(table.get('x-message-ttl')) === 0;
+  if (dice.uses('lengthLimits', 60) && !(quorum && expiresAtOnce)) {
     if (random.percent(80)) setInteger('x-max-length', [0, 1, 1, 2, 2, 3, 5]);
     if (random.percent(30)) setInteger('x-max-length-bytes', [0, 8, 15, 30]);
     const overflow = random.pick([undefined, 'drop-head', 'reject-publish', 'reject-publish-dlx']);
