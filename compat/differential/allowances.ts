@@ -43,8 +43,8 @@ export const AVOIDED: Allowance[] = [
     why: 'RabbitMQ does not look at the new head, by accident, and delivers it. Leveret expires it.',
   },
   {
-    what: 'A quorum queue with both a TTL of 0 and a length limit',
-    why: 'There a message lives for a millisecond, in which the next may or may not push it out.',
+    what: 'A TTL of 0 in a quorum queue together with a length limit or a transaction',
+    why: 'There a message lives for a millisecond, in which another may or may not push it out, or an ack make room for it.',
   },
   { what: 'Two queues that dead-letter into the same queue', why: 'Their messages would arrive in any order.' },
   {
@@ -52,8 +52,8 @@ export const AVOIDED: Allowance[] = [
     why: 'The dead letter may overtake the publish.',
   },
   {
-    what: 'A channel that takes from one queue, and consumes from another that requeued messages may die into',
-    why: 'When it closes, it may or may not be given the dead letter.',
+    what: 'A channel that takes from two queues, where messages requeued in one may die into the other',
+    why: 'When it closes, the dead letter may reach the second queue before or after the news of the close.',
   },
   {
     what: 'Settling or recovering at once for several consumers of one queue, where their order would show',

@@ -95,7 +95,8 @@ export function selectConfirms(sketch: Sketch): Step[] {
 }
 
 export function selectTransactions(sketch: Sketch): Step[] {
-  if (sketch.deadLettersCanOvertake || sketch.layout.queues.some(refusesInSilence)) return [];
+  const expiresLate = sketch.has('quorum') && sketch.has('ttl');
+  if (expiresLate || sketch.deadLettersCanOvertake || sketch.layout.queues.some(refusesInSilence)) return [];
   const on = sketch.anyChannel();
   const mode = sketch.modes.get(on);
   if (mode === 'confirm' || (mode && sketch.random.percent(85))) return [];

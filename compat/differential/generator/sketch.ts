@@ -72,12 +72,12 @@ export class Sketch extends Dice {
     return this.random.pick(this.channels.filter((id) => connectionOf(id) === connectionOf(owner))) ?? owner;
   }
 
-  /** A channel that, in closing, cannot cause a dead letter for one of its own consumers. */
+  /** A channel whose closing cannot send a dead letter to a queue that it is leaving at the same moment. */
   channelToTakeFrom(queue: QueuePlan, how: Taking['how']): ChannelId | undefined {
-    const feeds = (holder: Taking, consumer: Taking) =>
-      consumer.how === 'consume' &&
-      this.killsUnasked(holder.queue) &&
-      downstreamOf(holder.queue).includes(consumer.queue);
+    const feeds = (source: Taking, target: Taking) =>
+      this.killsUnasked(source.queue) &&
+      downstreamOf(source.queue).includes(target.queue) &&
+      (target.how === 'consume' || this.killsUnasked(target.queue));
     for (const _attempt of this.channels) {
       const taking = { on: this.channelFor(queue), queue, how };
       if (this.takings.some((past) => past.on === taking.on && (feeds(past, taking) || feeds(taking, past)))) continue;
