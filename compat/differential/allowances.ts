@@ -72,6 +72,10 @@ export const AVOIDED: Allowance[] = [
     why: 'RabbitMQ miscounts the credit from then on, by accident.',
   },
   {
+    what: 'Acks in one transaction with publishes or rejections, on a channel that has had a prefetch',
+    why: "An ack may overtake them in the queue's mailbox, and make room too early.",
+  },
+  {
     what: 'Transactions beside a quorum queue with reject-publish',
     why: 'RabbitMQ answers commit-ok although the queue refused the message, by accident.',
   },

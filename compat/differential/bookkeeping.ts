@@ -7,6 +7,8 @@ import type { Arrival, Channel, Held, Session } from './session.ts';
 /** Notes the effect of a method that the broker did not refuse. */
 export function noteAccepted(session: Session, channel: Channel, method: Method, reply: Method | undefined): void {
   const queue = session.queues.get(channel.queueNameIn(method) ?? '');
+  const isDeferred = channel.mode === 'tx' && (method.name === 'basic.publish' || 'deliveryTag' in method);
+  if (isDeferred) channel.uncommitted.add(method.name);
   switch (method.name) {
     case 'queue.declare':
       if (reply?.name === 'queue.declare-ok') session.names.learn(method.queue, reply.queue);
@@ -41,7 +43,7 @@ export function noteAccepted(session: Session, channel: Channel, method: Method,
       channel.hasHadPrefetch ||= method.prefetchCount > 0;
       break;
     case 'basic.publish':
-      if (channel.mode === 'tx') for (const target of session.queues.values()) channel.transactionTargets.add(target);
+      if (isDeferred) for (const target of session.queues.values()) channel.transactionTargets.add(target);
       break;
     case 'basic.ack':
     case 'basic.nack':
@@ -63,6 +65,7 @@ export function noteAccepted(session: Session, channel: Channel, method: Method,
       if (method.name === 'tx.rollback') channel.held = channel.unsettled;
       channel.settledInTransaction = [];
       channel.transactionTargets.clear();
+      channel.uncommitted.clear();
       break;
     case 'channel.close':
       session.channels.delete(channel.id);

@@ -8,7 +8,7 @@ export type Action = Call | Publish;
 
 type Hazard = (channel: Channel, method: Method, session: Session) => boolean;
 
-const SETTLING_HAZARDS: Hazard[] = [settlesForSeveralHolders, settlesOnNamesake];
+const SETTLING_HAZARDS: Hazard[] = [settlesForSeveralHolders, settlesOnNamesake, mixesAcksIntoTransaction];
 const HAZARDS: Hazard[] = [
   ...SETTLING_HAZARDS,
   namesRacedTag,
@@ -66,6 +66,12 @@ function settlesForSeveralHolders(channel: Channel, method: Method, session: Ses
 
 function settlesOnNamesake(channel: Channel, method: Method, { queues }: Session): boolean {
   return channel.heldUnder(method).some(({ queue }) => (queues.get(queue.name) ?? queue) !== queue);
+}
+
+function mixesAcksIntoTransaction({ mode, hasHadPrefetch, uncommitted }: Channel, method: Method): boolean {
+  if (mode !== 'tx' || !hasHadPrefetch || (method.name !== 'basic.publish' && !('deliveryTag' in method))) return false;
+  const methods = new Set(uncommitted).add(method.name);
+  return methods.has('basic.ack') && methods.size > 1;
 }
 
 function getsAcrossTagLengths(channel: Channel, method: Method): boolean {

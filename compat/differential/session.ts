@@ -1,5 +1,5 @@
 // The clients of one run, and what they have learnt from the broker's answers.
-import type { Method } from '../../src/codec/generated/protocol.ts';
+import type { Method, MethodName } from '../../src/codec/generated/protocol.ts';
 import { type Received, WireClient } from '../wire-client.ts';
 import { Names } from './names.ts';
 import { type ChannelId, connectionOf, numberOf } from './program.ts';
@@ -46,6 +46,8 @@ export class Channel {
   held: Held[] = [];
   settledInTransaction: Held[] = [];
   readonly racedTags = new Set<number>();
+  /** The kinds of method in the open transaction. */
+  readonly uncommitted = new Set<MethodName>();
   /** The queues that existed at any publish of the open transaction. */
   readonly transactionTargets = new Set<Queue>();
 

@@ -1,4 +1,5 @@
 // Cuts a program down until no step, argument, property or flag can go without the difference going too.
+import type { FieldTable } from '../../src/codec/field.ts';
 import type { Step } from './program.ts';
 import { judge, type Pair, partingOf, type Verdict } from './verdict.ts';
 
@@ -71,6 +72,12 @@ function withOneLess<Fields extends object>(fields: Fields): Fields[] {
   return Object.entries(fields).flatMap(([key, value]): Fields[] => {
     if (value === true) return [{ ...fields, [key]: false }];
     if (!(value instanceof Map)) return [];
-    return [...value].map((_, index, entries) => ({ ...fields, [key]: new Map(entries.toSpliced(index, 1)) }));
+    return [...value.keys()].map((name) => ({ ...fields, [key]: without(value, name) }));
   });
+}
+
+/** The dead-letter arguments go together: a route without its key leads to other queues, and so into races. */
+function without(table: FieldTable, name: string): FieldTable {
+  const isRoute = (key: string) => key.startsWith('x-dead-letter-');
+  return new Map([...table].filter(([key]) => key !== name && !(isRoute(key) && isRoute(name))));
 }
