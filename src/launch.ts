@@ -1,4 +1,5 @@
 import { Broker } from './broker/broker.ts';
+import { diskGauge, type Gauge, memoryGauge } from './broker/gauges.ts';
 import { DEFAULT_SETTINGS, type Settings } from './broker/settings.ts';
 import { GUEST } from './broker/users.ts';
 import { AmqpServer } from './connection/amqp-server.ts';
@@ -15,6 +16,7 @@ export const DEFAULT_PORT = 5672;
 export interface LaunchOptions extends BrokerOptions {
   readonly clocks?: Clocks;
   readonly engine?: Engine;
+  readonly gauges?: Gauge[];
   readonly settings?: Partial<Settings>;
 }
 
@@ -26,10 +28,20 @@ export interface Launched extends RunningBroker {
 
 /** Puts a broker together: its store, then its front doors. If any part fails, none is left open. */
 export async function launch(options: LaunchOptions): Promise<Launched> {
-  const { host, port = DEFAULT_PORT, httpPort, vhosts = [], logger = silentLogger, clocks = systemClocks } = options;
-  const engine = options.engine ?? (await openEngine(options.dataDir));
+  const {
+    dataDir,
+    host,
+    port = DEFAULT_PORT,
+    httpPort,
+    vhosts = [],
+    logger = silentLogger,
+    clocks = systemClocks,
+  } = options;
+  const engine = options.engine ?? (await openEngine(dataDir));
   const settings = { ...DEFAULT_SETTINGS, ...options.settings };
-  const broker = await Broker.open({ engine, clocks, logger, settings }, ['/', ...vhosts]);
+  const diskGauges = dataDir === undefined ? [] : [diskGauge(dataDir, settings.minFreeDiskBytes)];
+  const gauges = options.gauges ?? [memoryGauge(), ...diskGauges];
+  const broker = await Broker.open({ engine, clocks, logger, settings, gauges }, ['/', ...vhosts]);
 
   const amqp = new AmqpServer(broker);
   let http: HttpServer | undefined;

@@ -11,6 +11,8 @@ export interface Settings {
   readonly handshakeTimeoutMs: number;
   /** How long a delivery may stay unacknowledged, unless its queue has `x-consumer-timeout`. */
   readonly ackTimeoutMs: number;
+  /** Below this much free disk, publishers are blocked. It leaves room to reopen and to compact the store. */
+  readonly minFreeDiskBytes: number;
   readonly memory: MemoryLimits;
 }
 
@@ -24,5 +26,6 @@ export const DEFAULT_SETTINGS: Settings = {
   maxConnections: 65_536,
   handshakeTimeoutMs: 10_000,
   ackTimeoutMs: 30 * 60_000,
+  minFreeDiskBytes: 128 * 1024 * 1024,
   memory: DEFAULT_MEMORY_LIMITS,
 };

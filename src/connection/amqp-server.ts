@@ -15,7 +15,11 @@ export class AmqpServer {
 
   /** One for each address to listen on. */
   createServer(): Server {
-    return createServer({ noDelay: true, keepAlive: true }, (socket) => this.accept(socket));
+    const server = createServer({ noDelay: true, keepAlive: true }, (socket) => this.accept(socket));
+    // Unheard, an error such as running out of file descriptors would end the process.
+    return server.on('error', ({ message: cause }) => {
+      if (server.listening) this.broker.logger.error({ cause }, 'A connection could not be accepted');
+    });
   }
 
   async dismissAll(): Promise<void> {

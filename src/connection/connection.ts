@@ -10,11 +10,10 @@ import { type Agreement, Handshake, INITIAL_FRAME_MAX, refusalOfHeader, type Tun
 import { Heartbeat } from './heartbeat.ts';
 import { Outbox } from './outbox.ts';
 import { Session, type SessionHost } from './session.ts';
+import { Throttle } from './throttle.ts';
 
 /** How long a client that is being closed has to answer. It also slows down the guessing of passwords. */
 const CLOSING_MS = 3000;
-/** With this much waiting behind methods that wait for the store, the client is no longer read. */
-const MAX_HELD_BYTES = 4 * 1024 * 1024;
 
 export interface Peer {
   /** For the log. */
@@ -38,12 +37,12 @@ export class Connection implements SessionHost {
   private state: State = 'header';
   private header = NO_BYTES;
   private session: Session | undefined = undefined;
-  private awaitsStore = false;
   private readonly afterSession: (() => void)[] = [];
   private readonly parser = new FrameParser(INITIAL_FRAME_MAX, (type, channel, payload) =>
     this.onFrame(type, channel, payload),
   );
   private readonly handshake: Handshake;
+  private readonly throttle: Throttle;
   private readonly heartbeat: Heartbeat;
   private readonly deadline: Alarm;
 
@@ -53,8 +52,9 @@ export class Connection implements SessionHost {
     private readonly broker: Broker,
   ) {
     const clock = broker.clocks.monotonic;
-    this.outbox = new Outbox(socket, INITIAL_FRAME_MAX, () => this.regulate());
-    this.heartbeat = new Heartbeat(clock, this.outbox, () => this.drop('missed heartbeats'));
+    this.outbox = new Outbox(socket, INITIAL_FRAME_MAX, () => this.throttle.update());
+    this.throttle = new Throttle(socket, broker);
+    this.heartbeat = new Heartbeat(clock, this.outbox, this.throttle, () => this.drop('missed heartbeats'));
     this.deadline = new Alarm(clock, () => this.onDeadline());
     this.deadline.ringIn(broker.settings.handshakeTimeoutMs);
     this.handshake = new Handshake(
@@ -109,14 +109,12 @@ export class Connection implements SessionHost {
 
   onProgress(): void {
     if (this.afterSession.length > 0 && this.session?.isIdle) this.endSession();
-    this.regulate();
+    this.throttle.update();
   }
 
   private onData(chunk: Buffer): void {
     if (this.state === 'deaf') return;
     this.heartbeat.heard = true;
-    const { journal } = this.broker.store;
-    const backlogBefore = journal.backlogBytes;
     try {
       this.parser.push(this.state === 'header' ? this.takeHeader(chunk) : chunk);
     } catch (thrown) {
@@ -124,14 +122,7 @@ export class Connection implements SessionHost {
       this.fail(thrown, 0, 0);
       this.state = 'deaf';
     }
-    if (journal.congested && journal.backlogBytes > backlogBefore && !this.awaitsStore) {
-      this.awaitsStore = true;
-      journal.onRoom(() => {
-        this.awaitsStore = false;
-        this.regulate();
-      });
-    }
-    this.regulate();
+    this.throttle.update();
   }
 
   /** Returns what follows the protocol header. */
@@ -202,6 +193,7 @@ export class Connection implements SessionHost {
   private open(agreement: Agreement): void {
     const { broker } = this;
     this.session = new Session(agreement, broker.vhost(agreement.vhost), broker.settings, this);
+    this.throttle.serve(this.session);
     this.state = 'running';
     this.deadline.cancel();
     this.outbox.send(0, { name: 'connection.open-ok' });
@@ -241,6 +233,7 @@ export class Connection implements SessionHost {
   private endSession(): void {
     const { session } = this;
     this.session = undefined;
+    this.throttle.serve(undefined);
     session?.end();
     for (const then of this.afterSession.splice(0)) then();
   }
@@ -257,7 +250,6 @@ export class Connection implements SessionHost {
     this.heartbeat.stop();
     this.deadline.cancel();
     if (!this.socket.destroyed) this.deadline.ringIn(CLOSING_MS);
-    this.regulate();
   }
 
   private onDeadline(): void {
@@ -269,16 +261,6 @@ export class Connection implements SessionHost {
     this.warn({ cause }, 'Connection dropped');
     this.state = 'deaf';
     this.destroy();
-  }
-
-  /** Reads the client only while what it has sent so far can be dealt with. */
-  private regulate(): void {
-    const { session } = this;
-    const mustWait = !!session && (this.awaitsStore || session.heldBytes > MAX_HELD_BYTES || this.outbox.flooded);
-    if (mustWait !== this.heartbeat.listening) return;
-    this.heartbeat.listening = !mustWait;
-    if (mustWait) this.socket.pause();
-    else this.socket.resume();
   }
 
   private warn(fields: object, message: string): void {

@@ -8,8 +8,6 @@ const MAX_SILENT_TICKS = 4;
 export class Heartbeat {
   /** Set by every read. */
   heard = false;
-  /** While the peer is not read, its silence means nothing. */
-  listening = true;
   private silentTicks = 0;
   private tickMs = 0;
   private readonly alarm: Alarm;
@@ -17,6 +15,8 @@ export class Heartbeat {
   constructor(
     clock: Clock,
     private readonly outbox: Outbox,
+    /** While the peer is not read, its silence means nothing. */
+    private readonly reading: { readonly isPaused: boolean },
     private readonly onSilence: () => void,
   ) {
     this.alarm = new Alarm(clock, () => this.tick());
@@ -32,7 +32,7 @@ export class Heartbeat {
   }
 
   private tick(): void {
-    this.silentTicks = this.heard || !this.listening ? 0 : this.silentTicks + 1;
+    this.silentTicks = this.heard || this.reading.isPaused ? 0 : this.silentTicks + 1;
     this.heard = false;
     if (this.silentTicks >= MAX_SILENT_TICKS) {
       this.onSilence();

@@ -1,12 +1,15 @@
 import type { Duplex } from 'node:stream';
 import { type Content, FrameWriter } from '../codec/frame-writer.ts';
 import type { Method } from '../codec/generated/protocol.ts';
-import { WaitingLine } from './waiting-line.ts';
 
 /** With this much unsent, a connection gets no more deliveries. */
 const CONGESTED_BYTES = 1024 * 1024;
 /** With this much, which only answers that it does not read can make, it is no longer read itself. */
 const FLOODED_BYTES = 32 * 1024 * 1024;
+
+export interface Waiter {
+  wake(): void;
+}
 
 export interface Flushable {
   flush(): void;
@@ -14,14 +17,15 @@ export interface Flushable {
 
 /** Everything that goes out on one connection. What one turn of the event loop produces leaves in one write. */
 export class Outbox {
-  /** Woken when there is room again. */
-  readonly waiting = new WaitingLine();
   /** Set by every write, for the heartbeat to look at and clear. */
   active = false;
   /** Whether deliveries are wanted at all. */
   delivering = true;
   private readonly frames: FrameWriter;
+  /** In order of refusal, so none starves. */
+  private readonly waiting = new Set<Waiter>();
   private readonly lastWords = new Set<Flushable>();
+  private readonly awaitingProgress: (() => void)[] = [];
   private scheduled = false;
   private inSocketBytes = 0;
 
@@ -37,12 +41,23 @@ export class Outbox {
     this.frames.frameMax = bytes;
   }
 
-  get hasRoom(): boolean {
+  private get hasRoom(): boolean {
     return this.delivering && this.frames.length + this.inSocketBytes < CONGESTED_BYTES;
   }
 
   get flooded(): boolean {
-    return this.frames.length + this.inSocketBytes >= FLOODED_BYTES;
+    return this.frames.length + this.inSocketBytes >= FLOODED_BYTES && this.socket.writable;
+  }
+
+  /** Whether there is room for a delivery. After a no, the waiter is woken when there is. */
+  admits(waiter: Waiter): boolean {
+    if (this.hasRoom) return true;
+    this.waiting.add(waiter);
+    return false;
+  }
+
+  forget(waiter: Waiter): void {
+    this.waiting.delete(waiter);
   }
 
   send(channel: number, method: Method, content?: Content): void {
@@ -54,6 +69,11 @@ export class Outbox {
   heartbeat(): void {
     this.frames.heartbeat();
     this.flush();
+  }
+
+  /** Resolves when a congested socket has taken a further write, or has closed. */
+  nextProgress(): Promise<void> {
+    return new Promise((resolve) => this.awaitingProgress.push(resolve));
   }
 
   /** Lets something that gathers its own frames add them just before the write. */
@@ -85,7 +105,12 @@ export class Outbox {
     if (hadRoom) return;
     // In a later turn, or a fast reader with a deep queue would keep every other socket waiting.
     setImmediate(() => {
-      this.waiting.wakeWhile(() => this.hasRoom);
+      for (const waiter of this.waiting) {
+        if (!this.hasRoom) break;
+        this.waiting.delete(waiter);
+        waiter.wake();
+      }
+      for (const resolve of this.awaitingProgress.splice(0)) resolve();
       this.onWritten();
     });
   }

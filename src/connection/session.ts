@@ -22,7 +22,9 @@ export class Session implements Client, SlotHost {
   readonly exclusiveQueues = new Set<Queue>();
   readonly username: string;
   readonly wantsCancelNotice: boolean;
+  readonly wantsBlockedNotice: boolean;
   readonly outbox: Outbox;
+  hasPublished = false;
   /** The size of the methods that wait behind one that waits for the store. */
   heldBytes = 0;
   private readonly slots = new Map<number, ChannelSlot>();
@@ -36,6 +38,7 @@ export class Session implements Client, SlotHost {
   ) {
     this.username = agreement.username;
     this.wantsCancelNotice = hasCapability(agreement.capabilities, 'consumer_cancel_notify');
+    this.wantsBlockedNotice = hasCapability(agreement.capabilities, 'connection.blocked');
     this.channelMax = agreement.tuning.channelMax;
     this.outbox = host.outbox;
   }

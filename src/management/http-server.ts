@@ -1,7 +1,7 @@
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import type { Broker } from '../broker/broker.ts';
 
-/** The HTTP port. It serves `GET /health`: 200 while the broker can store messages, 503 while it cannot. */
+/** The HTTP port. It serves `GET /health`: 200 while the broker takes messages, 503 while it does not. */
 export class HttpServer {
   private readonly servers: Server[] = [];
 
@@ -27,10 +27,10 @@ export class HttpServer {
       reply(404, { error: 'Object Not Found', reason: 'This port serves GET /health' });
     } else if (method !== 'GET' && method !== 'HEAD') {
       reply(405, { error: 'Method Not Allowed', reason: 'Use GET' }, { allow: 'GET, HEAD' });
-    } else if (this.broker.store.journal.isFailing) {
-      reply(503, { status: 'failed', reason: 'The store cannot be written; see the log' });
     } else {
-      reply(200, { status: 'ok' });
+      const { trouble } = this.broker;
+      if (trouble === undefined) reply(200, { status: 'ok' });
+      else reply(503, { status: 'failed', reason: trouble });
     }
   }
 }

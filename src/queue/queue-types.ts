@@ -23,6 +23,8 @@ export interface QueueType extends TurnRules {
   readonly allowsGetBesideSingleActive: boolean;
   /** Whether those who wait to become the single active consumer count as consumers. */
   readonly reportsWaitingConsumers: boolean;
+  /** Whether `get-ok` leaves out the messages that expire once the one got is out of their way. */
+  readonly expiresBeforeCounting: boolean;
   /** Whether messages that come back to a full queue are offered to consumers before the head is dropped. */
   readonly deliversBeforeTrimming: boolean;
   /** The values of `x-overflow` that refuse publishes. Any other drops the head. */
@@ -59,6 +61,7 @@ export const CLASSIC: QueueType = {
   hasConditionalDelete: true,
   allowsGetBesideSingleActive: true,
   reportsWaitingConsumers: true,
+  expiresBeforeCounting: true,
   deliversBeforeTrimming: false,
   restsWhenFull: false,
   preemptsActive: false,
@@ -96,6 +99,7 @@ export const QUORUM: QueueType = {
   hasConditionalDelete: false,
   allowsGetBesideSingleActive: false,
   reportsWaitingConsumers: false,
+  expiresBeforeCounting: false,
   deliversBeforeTrimming: true,
   restsWhenFull: true,
   preemptsActive: true,

@@ -1,8 +1,6 @@
-import Denque from 'denque';
 import { accessRefused } from '../codec/errors.ts';
-import { field } from '../codec/field.ts';
-import type { Death, DeathReason } from '../message/deaths.ts';
-import { type Message, withHeader } from '../message/message.ts';
+import type { Death } from '../message/deaths.ts';
+import type { Message } from '../message/message.ts';
 import { Alarm, type Clock } from '../runtime/clock.ts';
 import type { QueueDefinition } from '../store/definitions.ts';
 import type { Entry } from '../store/entry.ts';
@@ -10,7 +8,8 @@ import type { QueueLog } from '../store/queue-log.ts';
 import { queueTypeOf } from './arguments.ts';
 import { type Consumer, Consumers } from './consumers.ts';
 import { Disposal, type Verdict } from './disposal.ts';
-import { exceeds, type Gate, type Publisher } from './length-limit.ts';
+import type { Gate, Publisher } from './length-limit.ts';
+import { type Pending, Pump, type Taker } from './pump.ts';
 import type { QueueType } from './queue-types.ts';
 import { ReadyMessages } from './ready-messages.ts';
 import { type QueueSettings, settingsOf } from './settings.ts';
@@ -25,8 +24,6 @@ export interface QueueHost {
   removeQueue(queue: Queue): void;
 }
 
-type Taker = Pick<Consumer, 'noAck' | 'deliver'>;
-
 /** Asks for one message. */
 export interface Getter extends Taker {
   /** It may give up while the head is read. */
@@ -34,15 +31,7 @@ export interface Getter extends Taker {
   onEmpty(): void;
 }
 
-/** A promise only if there is something to wait for. */
-export type Pending = Promise<void> | undefined;
-
-interface Inspection {
-  readonly needsHead: boolean;
-  readonly run: () => void;
-}
-
-/** The rules of a queue. It does no I/O: where a step needs what is only on disk, it stops, and is called again. */
+/** A queue, as its vhost and its clients see it. */
 export class Queue implements Sink {
   readonly name: string;
   readonly type: QueueType;
@@ -53,34 +42,33 @@ export class Queue implements Sink {
   private readonly ready: ReadyMessages;
   private readonly consumers: Consumers;
   private readonly disposal: Disposal;
+  private readonly pump: Pump;
   private readonly gate: Gate | undefined;
-  private readonly inspections = new Denque<Inspection>();
-  private readonly headExpiry: Alarm;
   private readonly idleExpiry: Alarm;
-  private advancing = false;
-  private advanceAgain = false;
-  private upToDate = true;
-  private awaitingSync = false;
   private stopped = false;
 
   /** `subject` names the queue in errors. */
   constructor(
     readonly definition: QueueDefinition,
     readonly subject: string,
-    readonly log: QueueLog,
+    private readonly log: QueueLog,
     private readonly host: QueueHost,
   ) {
+    const { clock } = host;
+    const type = queueTypeOf(definition.arguments, subject);
+    const settings = settingsOf(definition.arguments, type);
+    const ready = new ReadyMessages(log, type.order(log, settings.maxPriority));
+    const consumers = new Consumers(settings.singleActiveConsumer, type);
+    const disposal = new Disposal(definition.name, settings, log, ready, (death) => host.noteDeath(death));
     this.name = definition.name;
-    this.type = queueTypeOf(definition.arguments, subject);
-    const settings = settingsOf(definition.arguments, this.type);
+    this.type = type;
     this.settings = settings;
-    this.ready = new ReadyMessages(log, this.type.order(log, settings.maxPriority));
-    this.consumers = new Consumers(settings.singleActiveConsumer, this.type);
-    this.disposal = new Disposal(this.name, settings, log, this.ready, (death) => host.noteDeath(death));
-    this.gate = settings.refuseAbove && this.type.gate(this.ready, settings.refuseAbove);
-    this.headExpiry = new Alarm(host.clock, () => this.advance());
-    this.idleExpiry = new Alarm(host.clock, () => host.removeQueue(this));
-    log.onLoaded = () => this.advance();
+    this.ready = ready;
+    this.consumers = consumers;
+    this.disposal = disposal;
+    this.pump = new Pump({ type, settings, log, ready, consumers, disposal, clock }, () => this.afterPumping());
+    this.gate = settings.refuseAbove && type.gate(ready, settings.refuseAbove);
+    this.idleExpiry = new Alarm(clock, () => host.removeQueue(this));
   }
 
   get readyCount(): number {
@@ -103,7 +91,7 @@ export class Queue implements Sink {
       return Outcome.refused;
     }
     // A consumer with room right now gets the message before a TTL or a length limit of 0 can.
-    const consumer = this.upToDate && this.ready.count === 0 ? this.consumers.next() : undefined;
+    const consumer = this.pump.upToDate && this.ready.count === 0 ? this.consumers.next() : undefined;
     if (consumer?.noAck) {
       this.ready.passThrough();
       consumer.deliver(message, false, undefined);
@@ -111,7 +99,7 @@ export class Queue implements Sink {
     }
     const durable = this.log.durable && (message.persistent || this.type.keepsTransientMessages);
     this.ready.append(message, durable, this.deadlineOf(message, nowMs));
-    if (consumer) this.serve(consumer);
+    if (consumer) this.pump.serve(consumer);
     else this.advance();
     return durable ? Outcome.storing : Outcome.accepted;
   }
@@ -147,6 +135,16 @@ export class Queue implements Sink {
     if (!this.deleted) this.disposal.apply(entry, verdict);
   }
 
+  /** Does all that is due: drops, expires, and delivers. */
+  advance(): void {
+    this.pump.run();
+  }
+
+  /** 0, unless the queue has `x-max-priority`. */
+  priorityOf(entry: Entry): number {
+    return Math.min(entry.level, this.settings.maxPriority);
+  }
+
   /** Starts `x-expires` afresh. */
   noteUse(): void {
     const { expiresMs } = this.settings;
@@ -155,38 +153,27 @@ export class Queue implements Sink {
   }
 
   /** Runs `act` when no expiry or drop is owed, so that counts are true: at once, unless something must be read. */
-  whenUpToDate(act: () => Pending, needsHead = false): Pending {
-    this.advance();
-    const isReady = !this.advancing && this.inspections.isEmpty() && this.upToDate;
-    if (isReady && (!needsHead || this.headIsHere())) return act();
-    return new Promise((resolve, reject) => {
-      const run = (): void => {
-        try {
-          resolve(act());
-        } catch (error) {
-          reject(error);
-        }
-      };
-      this.inspections.push({ needsHead, run });
-    });
+  whenUpToDate(act: () => Pending): Pending {
+    return this.pump.whenUpToDate(act, false);
   }
 
   get(getter: Getter): Pending {
     this.noteUse();
-    return this.whenUpToDate(() => {
+    return this.pump.whenUpToDate(() => {
       if (!getter.isWaiting()) return undefined;
       if (this.ready.count === 0) return void getter.onEmpty();
       const entry = this.ready.shift();
       const message = entry.message as Message;
-      // The getter is told how many remain, which excludes those that expire now that this one is out of their way.
-      return this.whenUpToDate(() => {
-        if (getter.isWaiting()) this.handOver(getter, entry, message);
+      const answer = (): undefined => {
+        if (getter.isWaiting()) this.pump.handOver(getter, entry, message);
         else this.settle(entry, 'abandon');
-        return undefined;
-      });
+        this.advance();
+      };
+      return this.type.expiresBeforeCounting ? this.whenUpToDate(answer) : answer();
     }, true);
   }
 
+  /** For use within `whenUpToDate`. Returns how many messages were ready. */
   purge(): number {
     const count = this.ready.count;
     this.ready.purge();
@@ -201,128 +188,22 @@ export class Queue implements Sink {
       this.consumers.remove(consumer);
       consumer.onQueueDeleted();
     }
-    this.ready.purge();
     this.log.condemn();
-    this.advance();
+    this.purge();
   }
 
   /** The broker is closing: from here on the queue neither expires nor goes with its last consumer. */
   stop(): void {
     this.stopped = true;
-    this.headExpiry.cancel();
+    this.pump.stop();
     this.idleExpiry.cancel();
   }
 
-  /** Does all that is due: drops, expires, answers those who wait, and delivers. */
-  advance(): void {
-    this.advanceAgain = true;
-    if (this.advancing) return;
-    this.advancing = true;
-    try {
-      while (this.advanceAgain) {
-        this.advanceAgain = false;
-        this.step();
-      }
-    } finally {
-      this.advancing = false;
-    }
-    this.host.republishDead();
-  }
-
-  private step(): void {
-    this.upToDate = this.disposal.payDebts();
-    if (!this.upToDate) return;
-    if (this.deleted) this.log.destroy();
-    if (this.type.deliversBeforeTrimming && this.inspections.isEmpty()) this.deliver();
-    if (this.trim() && this.expire() && this.inspect()) this.deliver();
+  private afterPumping(): void {
+    // A deleted queue keeps its log until the dead letters that it owes have been read.
+    if (this.deleted && this.pump.upToDate) this.log.destroy();
     this.gate?.observe();
-  }
-
-  // Each of the next steps returns false if it had to stop for the store.
-
-  private trim(): boolean {
-    const limit = this.settings.dropHeadAbove;
-    while (limit && exceeds(this.ready, limit)) {
-      if (!this.discardHead(this.ready.peek(), 'maxlen')) return false;
-    }
-    return true;
-  }
-
-  private expire(): boolean {
-    while (!this.stopped && this.ready.headNeedsWatching) {
-      const head = this.ready.peek();
-      if (head?.lost) {
-        this.log.settle(this.ready.shift());
-      } else if (head && (head.expiresAtMs === undefined || head.expiresAtMs > this.host.clock.nowMs())) {
-        if (head.expiresAtMs !== undefined) this.headExpiry.ringBy(head.expiresAtMs);
-        break;
-      } else if (!this.discardHead(head, 'expired')) {
-        return false;
-      }
-    }
-    return true;
-  }
-
-  private discardHead(head: Entry | undefined, reason: DeathReason): boolean {
-    this.upToDate = head !== undefined && !this.waitsForRoomInStore();
-    if (!this.upToDate) return false;
-    this.disposal.discard(this.ready.shift(), reason);
-    this.upToDate = this.disposal.payDebts();
-    return this.upToDate;
-  }
-
-  /** Dead-lettering a long backlog must not read it faster than it is written again. */
-  private waitsForRoomInStore(): boolean {
-    const { journal } = this.log.space;
-    if (!this.settings.deadLetterRoute || !journal.congested) return false;
-    if (!this.awaitingSync) {
-      this.awaitingSync = true;
-      journal.onRoom(() => {
-        this.awaitingSync = false;
-        this.advance();
-      });
-    }
-    return true;
-  }
-
-  private inspect(): boolean {
-    const inspection = this.inspections.peekFront();
-    if (!inspection) return true;
-    if (inspection.needsHead && !this.headIsHere()) return false;
-    this.inspections.shift();
-    inspection.run();
-    this.advanceAgain = true;
-    return false;
-  }
-
-  private deliver(): void {
-    while (this.consumers.mayHaveRoom && this.expire() && this.ready.count > 0 && this.headIsHere()) {
-      const consumer = this.consumers.next();
-      if (!consumer) break;
-      this.serve(consumer);
-    }
-    if (this.upToDate) this.expire();
-  }
-
-  /** If it is not, it is sent for. An empty queue has nothing to wait for. */
-  private headIsHere(): boolean {
-    if (this.ready.count === 0) return true;
-    const head = this.ready.peek();
-    if (head && !head.message) this.log.restore(head);
-    return head?.message !== undefined;
-  }
-
-  private serve(consumer: Consumer): void {
-    const entry = this.ready.shift();
-    this.handOver(consumer, entry, entry.message as Message);
-    this.consumers.served(consumer);
-  }
-
-  private handOver(taker: Taker, entry: Entry, stored: Message): void {
-    const counted = this.settings.countsDeliveries && entry.returns > 0;
-    const message = counted ? withHeader(stored, 'x-delivery-count', field.long(entry.returns)) : stored;
-    taker.deliver(message, this.log.mayHaveBeenDelivered(entry), taker.noAck ? undefined : entry);
-    if (taker.noAck) this.log.settle(entry);
+    this.host.republishDead();
   }
 
   private deadlineOf({ ttlMs }: Message, nowMs: number): number | undefined {

@@ -27,8 +27,6 @@ export interface ReadyOrder {
   reset(): Entry[];
 }
 
-const levelOfEntry = (entry: Entry): number => entry.segment?.level ?? 0;
-
 /** The line of entries that have come back from consumers, in whatever order its container keeps. */
 class Returned implements Line {
   readonly holdsReturned = true;
@@ -56,7 +54,7 @@ class Returned implements Line {
 
 /** Classic queues: the highest priority first, and within one the order of publishing, for returned messages too. */
 export class StrictOrder implements ReadyOrder {
-  private readonly heap = new TinyQueue<Entry>([], (a, b) => levelOfEntry(b) - levelOfEntry(a) || a.seq - b.seq);
+  private readonly heap = new TinyQueue<Entry>([], (a, b) => b.level - a.level || a.seq - b.seq);
   private readonly returned = new Returned(
     () => this.heap.peek(),
     () => this.heap.pop(),
@@ -74,7 +72,7 @@ export class StrictOrder implements ReadyOrder {
   front(): Line {
     const returned = this.heap.peek();
     for (const lane of this.log.lanes) {
-      if (returned && lane.level <= levelOfEntry(returned)) break;
+      if (returned && lane.level <= returned.level) break;
       if (lane.ready.count > 0) return lane;
     }
     return this.returned;

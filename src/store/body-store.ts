@@ -18,7 +18,16 @@ interface ReleaseRecord {
   readonly releases: Release[];
 }
 
+interface Holders {
+  readonly bodyBytes: number;
+  readonly holders: number[];
+}
+
 const readId = (reader: Reader): number => reader.longlong();
+
+export function readHolders(reader: Reader): Holders {
+  return { bodyBytes: reader.long(), holders: readAll(reader, readId) };
+}
 
 /**
  * The message store. Beside each body lies the list of its holders, written in the batch that writes their entries.
@@ -26,7 +35,7 @@ const readId = (reader: Reader): number => reader.longlong();
  * settling a message needs no read, and releasing twice does no harm.
  */
 export class BodyStore implements BatchSource {
-  private readonly added = new Map<Message, { id: number; holders: number[] }>();
+  private readonly added = new Map<Message, Holders & { id: number }>();
   private released: Release[] = [];
   private uncollected: ReleaseRecord[] = [];
   private collecting = false;
@@ -45,7 +54,7 @@ export class BodyStore implements BatchSource {
   add(message: Message, owner: number): number {
     let body = this.added.get(message);
     if (!body) {
-      body = { id: this.space.newId(), holders: [] };
+      body = { id: this.space.newId(), bodyBytes: message.bytes.length, holders: [] };
       this.added.set(message, body);
       const key = this.space.keys.body(body.id, 'message');
       this.space.journal.put(key, (writer) => writeMessage(writer, message), encodedSize(message));
@@ -67,7 +76,7 @@ export class BodyStore implements BatchSource {
 
   writeChanges(): void {
     const { journal, keys } = this.space;
-    for (const { id, holders } of this.added.values()) this.writeHolders(id, holders);
+    for (const body of this.added.values()) this.writeHolders(body.id, body);
     this.added.clear();
 
     const releases = this.released;
@@ -100,7 +109,7 @@ export class BodyStore implements BatchSource {
   }
 
   private async apply(releases: Release[]): Promise<void> {
-    const { journal, keys, shelf } = this.space;
+    const { journal, keys, shelf, reclaimer } = this.space;
     const leavers = new Map<number, Set<number>>();
     for (const { bodyId, owner } of releases) leavers.set(bodyId, (leavers.get(bodyId) ?? new Set()).add(owner));
 
@@ -108,18 +117,20 @@ export class BodyStore implements BatchSource {
     for (const [index, [id, owners]] of [...leavers].entries()) {
       const list = lists[index];
       if (!list) continue;
-      const holders = readAll(list, readId).filter((holder) => !owners.has(holder));
-      if (holders.length > 0) {
-        this.writeHolders(id, holders);
+      const { bodyBytes, holders } = readHolders(list);
+      const remaining = holders.filter((holder) => !owners.has(holder));
+      if (remaining.length > 0) {
+        this.writeHolders(id, { bodyBytes, holders: remaining });
       } else {
         journal.delete(keys.body(id, 'holders'));
-        journal.delete(keys.body(id, 'message'));
+        reclaimer.delete(keys.body(id, 'message'), bodyBytes);
       }
     }
   }
 
-  private writeHolders(id: number, holders: number[]): void {
+  private writeHolders(id: number, { bodyBytes, holders }: Holders): void {
     this.space.journal.put(this.space.keys.body(id, 'holders'), (writer) => {
+      writer.long(bodyBytes);
       for (const holder of holders) writer.longlong(holder);
     });
   }

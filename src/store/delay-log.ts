@@ -32,7 +32,7 @@ export class DelayLog {
    * it. Returns when the next is due, of those added before this call. One call at a time.
    */
   async releaseDue(nowMs: number, release: (message: Message) => void): Promise<number | undefined> {
-    const { journal, keys, shelf } = this.space;
+    const { journal, keys, shelf, reclaimer } = this.space;
     const from = this.cursor;
     // Whatever is added from here on moves the cursor back to itself, and the read below may miss it.
     this.cursor = keys.index(this.id);
@@ -45,7 +45,7 @@ export class DelayLog {
       if (dueMs > nowMs) return this.resumeAt(key, dueMs);
       const reader = shelf.check(key, record);
       if (reader) release(readMessage(reader));
-      journal.delete(key);
+      reclaimer.delete(key, record.length);
     }
     const last = page.at(-1);
     return last && this.resumeAt(keyAfter(last[0]), nowMs);

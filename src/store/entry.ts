@@ -1,8 +1,8 @@
 import type { Message } from '../message/message.ts';
 import type { Segment } from './segment.ts';
 
-/** What the objects around a message in memory cost, by measurement. */
-const OVERHEAD_BYTES = 320;
+/** About what the objects around a message in memory cost. */
+export const OVERHEAD_BYTES = 320;
 
 /** A message's place in one queue. */
 export class Entry {
@@ -26,6 +26,10 @@ export class Entry {
     /** Absent while it is only on disk. */
     public message: Message | undefined,
   ) {}
+
+  get level(): number {
+    return this.segment?.level ?? 0;
+  }
 
   /** Its weight in a window, whether or not its message is in memory. */
   get weight(): number {

@@ -1,7 +1,7 @@
 import type { Message } from '../message/message.ts';
 import type { Entry } from './entry.ts';
 import { positionOf, segmentPartOf } from './keys.ts';
-import { type SegmentOwner, storeEntries } from './segment.ts';
+import { type SegmentOwner, type StoredSegment, storeEntries } from './segment.ts';
 import {
   applyMarks,
   MAX_SEGMENT_BYTES,
@@ -11,12 +11,6 @@ import {
   sizeInSegment,
 } from './segment-format.ts';
 import { FULL_PAGE } from './shelf.ts';
-
-export interface StoredSegment {
-  readonly key: Buffer;
-  readonly slots: Slots;
-  readonly hasMarks: boolean;
-}
 
 export interface Page {
   readonly segments: StoredSegment[];
@@ -93,7 +87,7 @@ export class Gap {
       }
       const marksReader = marks && shelf.check(...marks);
       if (marksReader) applyMarks(marksReader, slots);
-      segments.push({ key, slots, hasMarks: marks !== undefined });
+      segments.push({ key, bytes: record.length, slots, hasMarks: marks !== undefined });
     }
     return { segments, cursor };
   }

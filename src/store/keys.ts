@@ -15,6 +15,7 @@ const Area = {
   releases: 5,
   bodies: 6,
   messages: 7,
+  garbage: 8,
 } as const;
 export type Area = keyof typeof Area;
 
@@ -61,6 +62,15 @@ export function segmentPartOf(key: Buffer): SegmentPart | undefined {
   return key.at(-1) === SegmentPart.marks ? 'marks' : 'entries';
 }
 
+/**
+ * Where the neighbourhood of a key in the messages or the bodies area starts: its lane, or its block of 4,096 bodies.
+ * Within one, records are deleted in about the order of their keys.
+ */
+export function regionOf(key: Buffer): Buffer {
+  if (key[PREFIX_BYTES - 1] === Area.messages) return key.subarray(0, PREFIX_BYTES + 10);
+  return Buffer.of(...key.subarray(0, PREFIX_BYTES + 6), (key[PREFIX_BYTES + 6] as number) & 0xf0);
+}
+
 export function marksKeyOf(segmentKey: Buffer): Buffer {
   return Buffer.concat([segmentKey.subarray(0, -1), Buffer.of(SegmentPart.marks)]);
 }
@@ -73,8 +83,8 @@ export class VhostKeys {
     return { gte: this.start(Area[area]).take(), lt: this.start(Area[area] + 1).take() };
   }
 
-  state(): Buffer {
-    return this.start(Area.state).take();
+  single(area: 'state' | 'garbage'): Buffer {
+    return this.start(Area[area]).take();
   }
 
   named(area: 'exchanges' | 'queues', name: string): Buffer {

@@ -1,9 +1,9 @@
 import Denque from 'denque';
 import type { Message } from '../message/message.ts';
 import { type Entry, memoryCost, Tally } from './entry.ts';
-import { Gap, type StoredSegment } from './gap.ts';
+import { Gap } from './gap.ts';
 import type { LaneIndex } from './queue-index.ts';
-import { Segment, type SegmentOwner } from './segment.ts';
+import { Segment, type SegmentOwner, type StoredSegment } from './segment.ts';
 import type { Sweep } from './sweeper.ts';
 
 export interface LaneOwner extends SegmentOwner {
@@ -170,9 +170,9 @@ export class Lane {
     if (this.inGaps.count === 0) void this.read();
   }
 
-  private admit({ key, slots, hasMarks }: StoredSegment): void {
-    const segment = Segment.stored(this.owner, this.level, key, slots, hasMarks);
-    for (const entry of slots) {
+  private admit(stored: StoredSegment): void {
+    const segment = Segment.stored(this.owner, this.level, stored);
+    for (const entry of stored.slots) {
       if (!entry) continue;
       if (!entry.durable && entry.seq < this.owner.recoveredEnd) {
         segment.settle(entry);

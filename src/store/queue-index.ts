@@ -1,6 +1,6 @@
 import type { Reader } from '../codec/reader.ts';
 import type { Writer } from '../codec/writer.ts';
-import { Tally } from './entry.ts';
+import { type Entry, Tally } from './entry.ts';
 import { positionOf, segmentPartOf } from './keys.ts';
 import { readAll } from './record.ts';
 import { applyMarks, readEntries, type Slots } from './segment-format.ts';
@@ -50,7 +50,12 @@ export function readIndex(reader: Reader): QueueIndex {
 }
 
 /** Works an index out the slow way, from the queue's segments. `purges` are those that are not yet swept. */
-export async function deriveIndex({ keys, shelf }: Space, owner: number, purges: Sweep[]): Promise<QueueIndex> {
+export async function deriveIndex(
+  { keys, shelf }: Space,
+  owner: number,
+  purges: Sweep[],
+  visit?: (durable: Entry[]) => Promise<void>,
+): Promise<QueueIndex> {
   const tallies = new Map<number, Tally>();
   let nextSeq = Math.max(0, ...purges.map((purge) => purge.to));
   let marks: { reader: Reader | undefined; seq: number } | undefined;
@@ -68,7 +73,9 @@ export async function deriveIndex({ keys, shelf }: Space, owner: number, purges:
       tallies.set(lane, tally);
       if (!reader || purges.some((purge) => purge.lane === lane && purge.from <= seq && seq < purge.to)) continue;
       if (marks?.reader && marks.seq === seq) applyMarks(marks.reader, slots);
-      for (const entry of slots) if (entry?.durable) tally.add(entry);
+      const durable = slots.filter((entry): entry is Entry => entry?.durable === true);
+      for (const entry of durable) tally.add(entry);
+      await visit?.(durable);
     }
   }
   const lanes = [...tallies].map(([level, { count, bytes }]) => ({ level, count, bytes, mayExpire: true }));

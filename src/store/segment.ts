@@ -1,6 +1,6 @@
 import type { Message } from '../message/message.ts';
 import type { BodyStore } from './body-store.ts';
-import { type Entry, memoryCost } from './entry.ts';
+import { type Entry, memoryCost, OVERHEAD_BYTES } from './entry.ts';
 import { marksKeyOf, type Position, positionOf } from './keys.ts';
 import type { Holder } from './memory-budget.ts';
 import {
@@ -30,6 +30,13 @@ export interface SegmentOwner {
   onLoaded(): void;
 }
 
+export interface StoredSegment {
+  readonly key: Buffer;
+  readonly bytes: number;
+  readonly slots: Slots;
+  readonly hasMarks: boolean;
+}
+
 /** Writes entries as one record, and returns its key. To be called while a batch is cut. */
 export function storeEntries({ space, bodies }: SegmentOwner, position: Position, entries: Entry[]): Buffer {
   let bytes = 0;
@@ -57,7 +64,7 @@ export class Segment implements Holder {
   heldBytes = 0;
   private slots: Slots = [];
   private live = 0;
-  private draftBytes = 0;
+  private recordBytes = 0;
   private sealed = false;
   private key: Buffer | undefined = undefined;
   private storedInBatch = 0;
@@ -65,6 +72,8 @@ export class Segment implements Holder {
   /** Its messages are off the budget's books, and go as soon as they are in a batch. */
   private shedding = false;
   private restoring = false;
+  /** Messages that were read are views of one record, so none frees memory until all are gone. */
+  private sharesRecord = false;
 
   constructor(
     private readonly owner: SegmentOwner,
@@ -74,18 +83,19 @@ export class Segment implements Holder {
     owner.segments.add(this);
   }
 
-  static stored(owner: SegmentOwner, level: number, key: Buffer, slots: Slots, hasMarks: boolean): Segment {
+  static stored(owner: SegmentOwner, level: number, { key, bytes, slots, hasMarks }: StoredSegment): Segment {
     const segment = new Segment(owner, level, true);
     segment.key = key;
+    segment.recordBytes = bytes;
     segment.hasMarks = hasMarks;
     segment.sealed = true;
     segment.seat(slots);
-    for (const entry of slots) if (entry?.message) owner.space.budget.hold(segment, memoryCost(entry.message));
+    segment.holdRecord();
     return segment;
   }
 
   get hasRoom(): boolean {
-    return !this.sealed && this.draftBytes < MAX_SEGMENT_BYTES && this.slots.length < MAX_SEGMENT_ENTRIES;
+    return !this.sealed && this.recordBytes < MAX_SEGMENT_BYTES && this.slots.length < MAX_SEGMENT_ENTRIES;
   }
 
   add(entry: Entry, message: Message): void {
@@ -93,7 +103,7 @@ export class Segment implements Holder {
     entry.segment = this;
     entry.slot = this.slots.push(entry) - 1;
     this.live++;
-    this.draftBytes += sizeInSegment(message);
+    this.recordBytes += sizeInSegment(message);
     budget.hold(this, memoryCost(message));
     if (!this.durable) return;
     if (entry.slot === 0) this.owner.changed(this);
@@ -104,12 +114,14 @@ export class Segment implements Holder {
     const { key, owner } = this;
     this.slots[entry.slot] = undefined;
     entry.segment = undefined;
-    if (entry.message && !this.shedding) owner.space.budget.release(this, memoryCost(entry.message));
-    entry.message = undefined;
     if (--this.live === 0) {
       this.sealed = true;
       owner.segments.delete(this);
+      owner.space.budget.release(this, this.heldBytes);
+    } else if (entry.message && !this.shedding && (!this.sharesRecord || entry.bodyId > 0)) {
+      owner.space.budget.release(this, memoryCost(entry.message));
     }
+    entry.message = undefined;
     if (!key) return;
     if (entry.bodyId > 0) owner.bodies.release(entry.bodyId, positionOf(key).owner);
     // A restart skips transient entries, so they need no marks.
@@ -124,7 +136,7 @@ export class Segment implements Holder {
   /** Returns whether anything was written. */
   writeChanges(): boolean {
     const { key } = this;
-    const { journal } = this.owner.space;
+    const { journal, reclaimer } = this.owner.space;
     if (!key) {
       if (this.live === 0) return false;
       this.storeDraft();
@@ -132,7 +144,7 @@ export class Segment implements Holder {
       journal.put(marksKeyOf(key), (writer) => writeMarks(writer, this.slots));
       this.hasMarks = true;
     } else {
-      journal.delete(key);
+      reclaimer.delete(key, this.recordBytes);
       if (this.hasMarks) journal.delete(marksKeyOf(key));
     }
     return true;
@@ -167,6 +179,7 @@ export class Segment implements Holder {
     this.dropMessages();
     for (const entry of this.slots) if (entry) entry.segment = undefined;
     this.slots = [];
+    this.live = 0;
     this.owner.space.budget.release(this, this.heldBytes);
   }
 
@@ -195,6 +208,11 @@ export class Segment implements Holder {
     }
   }
 
+  private holdRecord(): void {
+    this.sharesRecord = true;
+    this.owner.space.budget.hold(this, this.recordBytes + this.live * OVERHEAD_BYTES);
+  }
+
   private dropMessages(): void {
     for (const entry of this.slots) if (entry) entry.message = undefined;
   }
@@ -203,6 +221,7 @@ export class Segment implements Holder {
     const [record] = await this.owner.space.shelf.get([this.key as Buffer]);
     const stored = record ? readEntries(record) : [];
     for (const entry of this.slots) if (entry?.bodyId === 0) this.refill(entry, stored[entry.slot]?.message);
+    if (this.live > 0) this.holdRecord();
   }
 
   private async restoreBodies(fromSlot: number): Promise<void> {
@@ -222,6 +241,6 @@ export class Segment implements Holder {
     if (entry.segment !== this || entry.message) return;
     entry.message = message;
     entry.lost = !message;
-    if (message) this.owner.space.budget.hold(this, memoryCost(message));
+    if (message && entry.bodyId > 0) this.owner.space.budget.hold(this, memoryCost(message));
   }
 }

@@ -9,6 +9,7 @@ export interface Space {
   readonly keys: VhostKeys;
   readonly journal: Journal;
   readonly shelf: Shelf;
+  readonly reclaimer: { delete(key: Buffer, bytes: number): void };
   readonly budget: MemoryBudget;
   readonly logger: Logger;
   /** An id that this vhost has never used, so what a deleted thing left behind is never taken for a new one's. */

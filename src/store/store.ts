@@ -1,6 +1,7 @@
 import type { Clock } from '../runtime/clock.ts';
 import type { Logger } from '../runtime/logger.ts';
 import { StartupError } from '../runtime/startup-error.ts';
+import { type CheckObserver, checkRecords } from './check.ts';
 import type { Engine } from './engines/engine.ts';
 import { Journal } from './journal.ts';
 import { ALL_KEYS, FORMAT_KEY, VHOST_NAMES, VhostKeys, vhostNameKey } from './keys.ts';
@@ -45,10 +46,17 @@ export class Store {
   /** Creates the vhost if it is not there. */
   async openVhost(name: string): Promise<VhostStore> {
     const { journal, budget } = this;
+    const { engine, clock, logger } = this.options;
     const keys = new VhostKeys(this.vhostIds.get(name) ?? this.register(name));
-    const store = new VhostStore({ keys, journal, budget, shelf: this.newShelf(), logger: this.options.logger });
+    const store = new VhostStore({ keys, journal, budget, shelf: this.newShelf(), logger }, engine, clock);
     await store.load();
     return store;
+  }
+
+  /** In place of `open`. Reads only. */
+  async check(observer: CheckObserver): Promise<void> {
+    await checkRecords(this.newShelf(), observer);
+    for (const name of await this.open()) await (await this.openVhost(name)).check(name, observer);
   }
 
   /** Rejects if what remained could not be written. */
@@ -63,10 +71,7 @@ export class Store {
 
   private async checkFormat(shelf: Shelf): Promise<void> {
     const [first] = await shelf.page(ALL_KEYS, { records: 1, bytes: 1 });
-    if (!first) {
-      this.journal.put(FORMAT_KEY, (writer) => writer.long(FORMAT_VERSION));
-      return;
-    }
+    if (!first) return;
     if (!first[0].equals(FORMAT_KEY)) {
       throw new StartupError(
         'LEVERET_DATA_FOREIGN',
@@ -84,6 +89,7 @@ export class Store {
   private register(name: string): number {
     const id = Math.max(0, ...this.vhostIds.values()) + 1;
     this.vhostIds.set(name, id);
+    this.journal.put(FORMAT_KEY, (writer) => writer.long(FORMAT_VERSION));
     this.journal.put(vhostNameKey(name), (writer) => {
       writer.shortstr(name);
       writer.long(id);

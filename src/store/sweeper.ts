@@ -64,14 +64,14 @@ export class Sweeper {
   }
 
   private async clear(sweep: Sweep): Promise<void> {
-    const { journal, shelf } = this.space;
+    const { journal, shelf, reclaimer } = this.space;
     for await (const page of shelf.pages(this.rangeOf(sweep))) {
       for (const [key, record] of page) {
         const reader = segmentPartOf(key) === 'entries' ? shelf.check(key, record) : undefined;
         for (const { bodyId } of reader ? readEntries(reader) : []) {
           if (bodyId > 0) this.bodies.release(bodyId, sweep.owner);
         }
-        journal.delete(key);
+        reclaimer.delete(key, record.length);
       }
       await journal.synced();
     }

@@ -1,10 +1,14 @@
+import type { Clock } from '../runtime/clock.ts';
 import { StartupError } from '../runtime/startup-error.ts';
 import { BodyStore } from './body-store.ts';
+import { type CheckObserver, checkQueues } from './check.ts';
 import { Definitions } from './definitions.ts';
 import { DelayLog } from './delay-log.ts';
+import type { Engine } from './engines/engine.ts';
 import type { BatchSource, Journal } from './journal.ts';
 import { deriveIndex, EMPTY_INDEX, readIndex } from './queue-index.ts';
 import { QueueLog } from './queue-log.ts';
+import { Reclaimer } from './reclaimer.ts';
 import type { Space } from './space.ts';
 import { everythingOf, type Sweep, Sweeper } from './sweeper.ts';
 
@@ -15,13 +19,15 @@ export class VhostStore implements BatchSource {
   private readonly space: Space;
   private readonly bodies: BodyStore;
   private readonly sweeper: Sweeper;
+  private readonly reclaimer: Reclaimer;
   private readonly unsweptByOwner = new Map<number, Sweep[]>();
   private nextId = 1;
   private stoppedCleanly = true;
   private running = false;
 
-  constructor(parts: Omit<Space, 'newId'>) {
-    this.space = { ...parts, newId: () => this.newId() };
+  constructor(parts: Omit<Space, 'newId' | 'reclaimer'>, engine: Engine, clock: Clock) {
+    this.reclaimer = new Reclaimer(parts, engine, clock);
+    this.space = { ...parts, reclaimer: this.reclaimer, newId: () => this.newId() };
     this.journal = parts.journal;
     this.definitions = new Definitions(this.space);
     this.bodies = new BodyStore(this.space);
@@ -32,7 +38,7 @@ export class VhostStore implements BatchSource {
   async load(): Promise<void> {
     const { keys, shelf } = this.space;
     const [[record], sweeps] = await Promise.all([
-      shelf.getUnchecked([keys.state()]),
+      shelf.getUnchecked([keys.single('state')]),
       this.sweeper.resume(),
       this.bodies.resume(),
     ]);
@@ -40,7 +46,7 @@ export class VhostStore implements BatchSource {
       this.unsweptByOwner.set(sweep.owner, [...(this.unsweptByOwner.get(sweep.owner) ?? []), sweep]);
     }
     if (!record) return;
-    const state = shelf.check(keys.state(), record);
+    const state = shelf.check(keys.single('state'), record);
     if (!state) {
       throw new StartupError(
         'LEVERET_DATA_DAMAGED',
@@ -73,11 +79,16 @@ export class VhostStore implements BatchSource {
   async start(): Promise<void> {
     this.running = true;
     this.journal.touch(this);
-    await this.journal.flush();
+    await Promise.all([this.journal.flush(), this.reclaimer.resume()]);
     this.unsweptByOwner.clear();
     this.space.shelf.keepTrying();
     void this.sweeper.run();
     void this.bodies.collect();
+  }
+
+  /** In place of `start`. Reads only. */
+  check(vhost: string, observer: CheckObserver): Promise<void> {
+    return checkQueues(vhost, this.space, this.unsweptByOwner, observer);
   }
 
   newId(): number {
@@ -99,11 +110,12 @@ export class VhostStore implements BatchSource {
     this.space.shelf.close();
     if (!this.running) return;
     this.running = false;
+    this.reclaimer.stop();
     this.journal.touch(this);
   }
 
   writeChanges(): void {
-    this.journal.put(this.space.keys.state(), (writer) => {
+    this.journal.put(this.space.keys.single('state'), (writer) => {
       writer.longlong(this.nextId);
       writer.octet(Number(!this.running));
     });

@@ -31,7 +31,7 @@ export const numbered = (count: number, from = 0) => Array.from({ length: count 
 
 export async function clientFor(url: string) {
   // No heartbeats: the broker's clock may leap, and the client's does not.
-  const connection = await connect(`${url}?heartbeat=0`);
+  const connection = await connect(`${url}?heartbeat=0`, { noDelay: true });
   const channel = await connection.createConfirmChannel();
   // Tests that expect an error listen for it themselves.
   for (const emitter of [connection, channel]) emitter.on('error', () => {});

@@ -7,7 +7,8 @@ import type { Queue } from '../../queue/queue.ts';
 import { generatedName } from '../../vhost/names.ts';
 import type { Deliveries } from './deliveries.ts';
 import type { Pending, Port } from './port.ts';
-import { SharedPrefetch, Subscription, type SubscriptionHost, sendDelivery } from './subscription.ts';
+import { SharedPrefetch } from './shared-prefetch.ts';
+import { Subscription, type SubscriptionHost, sendDelivery } from './subscription.ts';
 
 /** A channel's consumers, its prefetch limits, and `basic.get`. */
 export class Consuming implements SubscriptionHost {
@@ -74,7 +75,9 @@ export class Consuming implements SubscriptionHost {
 
   get(name: string, noAck: boolean): Pending {
     const { port } = this;
-    const queue = port.client.vhost.queue(name, port.client);
+    const { outbox, vhost } = port.client;
+    if (outbox.flooded) return outbox.nextProgress().then(() => (port.isOpen ? this.get(name, noAck) : undefined));
+    const queue = vhost.queue(name, port.client);
     if (queue.settings.singleActiveConsumer && !queue.type.allowsGetBesideSingleActive) {
       throw resourceLocked(
         `cannot obtain access to locked ${queue.subject}. basic.get operations are not supported by ${queue.type.name} queues with single active consumer`,

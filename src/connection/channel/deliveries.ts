@@ -76,6 +76,8 @@ export class Deliveries {
 
   /** The first half of `settle`: all that the store is to know. */
   end(deliveries: Delivery[], verdict: Verdict): void {
+    // Those rejected together are dead-lettered highest priority first.
+    if (verdict === 'reject') deliveries.sort((a, b) => b.queue.priorityOf(b.entry) - a.queue.priorityOf(a.entry));
     for (const { tag, queue, entry, recipient } of deliveries) {
       this.outstanding.delete(tag);
       recipient?.onSettled();

@@ -1,7 +1,7 @@
 import type { Settings } from '../../broker/settings.ts';
 import type { Content } from '../../codec/frame-writer.ts';
 import type { Method } from '../../codec/generated/protocol.ts';
-import type { Pending } from '../../queue/queue.ts';
+import type { Pending } from '../../queue/pump.ts';
 import type { Owner } from '../../vhost/topology.ts';
 import type { VirtualHost } from '../../vhost/vhost.ts';
 import type { Outbox } from '../outbox.ts';
@@ -13,6 +13,8 @@ export interface Client extends Owner {
   readonly outbox: Outbox;
   readonly username: string;
   readonly wantsCancelNotice: boolean;
+  /** Set by every publish, for flow control to look at and clear. */
+  hasPublished: boolean;
 }
 
 /** A channel's way to its client. */

@@ -32,6 +32,7 @@ export class Publishing {
   publish(publish: Publish, transaction: Transaction | undefined): void {
     const { vhost, settings, username } = this.port.client;
     const { summary, bodyBytes, mandatory } = publish;
+    this.port.client.hasPublished = true;
     if (publish.immediate) throw notImplemented('immediate=true');
     if (bodyBytes > settings.maxBodyBytes) {
       throw preconditionFailed(`message size ${bodyBytes} is larger than configured max size ${settings.maxBodyBytes}`);

@@ -2,22 +2,10 @@ import type { Message } from '../../message/message.ts';
 import type { Consumer } from '../../queue/consumers.ts';
 import type { Queue } from '../../queue/queue.ts';
 import type { Entry } from '../../store/entry.ts';
-import { type Waiter, WaitingLine } from '../waiting-line.ts';
+import type { Waiter } from '../outbox.ts';
 import type { Deliveries, Recipient } from './deliveries.ts';
 import type { Port } from './port.ts';
-
-/** The prefetch limit that all of a channel's consumers share. */
-export class SharedPrefetch {
-  limit = Infinity;
-  unacked = 0;
-  readonly waiting = new WaitingLine();
-
-  readonly hasRoom = (): boolean => this.unacked < this.limit;
-
-  wakeWaiting(): void {
-    this.waiting.wakeWhile(this.hasRoom);
-  }
-}
+import { SharedPrefetch } from './shared-prefetch.ts';
 
 export interface SubscriptionHost {
   readonly port: Port;
@@ -75,10 +63,7 @@ export class Subscription implements Consumer, Recipient, Waiter {
   }
 
   hasRoom(): boolean {
-    const { outbox } = this.host.port.client;
-    if (!this.sharedPrefetch.hasRoom()) return this.waitIn(this.sharedPrefetch.waiting);
-    if (this.credit <= 0) return false;
-    return outbox.hasRoom || this.waitIn(outbox.waiting);
+    return this.sharedPrefetch.admits(this, this.queue) && this.credit > 0 && this.host.port.client.outbox.admits(this);
   }
 
   deliver(message: Message, redelivered: boolean, entry: Entry | undefined): void {
@@ -99,7 +84,7 @@ export class Subscription implements Consumer, Recipient, Waiter {
     const heir = this.host.subscriptions.get(this.tag);
     if (heir?.queue !== this.queue) return;
     heir.credit++;
-    if (!this.sharedPrefetch.waiting.has(heir)) this.queue.rejoin(heir);
+    if (!this.sharedPrefetch.holdsBack(heir, this.queue)) this.queue.rejoin(heir);
   }
 
   wake(): void {
@@ -118,13 +103,8 @@ export class Subscription implements Consumer, Recipient, Waiter {
     this.queue.removeConsumer(this);
   }
 
-  private waitIn(line: WaitingLine): false {
-    line.join(this);
-    return false;
-  }
-
   private stopWaiting(): void {
-    this.sharedPrefetch.waiting.leave(this);
-    this.host.port.client.outbox.waiting.leave(this);
+    this.sharedPrefetch.forget(this, this.queue);
+    this.host.port.client.outbox.forget(this);
   }
 }

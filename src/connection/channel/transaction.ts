@@ -11,6 +11,8 @@ export interface Routed {
   readonly sinks: Sink[];
 }
 
+const byTag = (a: Delivery, b: Delivery): number => a.tag - b.tag;
+
 /** What a transactional channel has asked for since its last commit. */
 export class Transaction {
   private publishes: Routed[] = [];
@@ -31,7 +33,9 @@ export class Transaction {
   }
 
   addSettlement(claimed: Delivery[], verdict: Verdict): void {
-    if (claimed.length > 0) this.settlements.push({ claimed, verdict });
+    const last = this.settlements.at(-1);
+    if (last?.verdict === verdict) for (const delivery of claimed) last.claimed.push(delivery);
+    else if (claimed.length > 0) this.settlements.push({ claimed, verdict });
   }
 
   /** One synchronous operation, and so one batch. The deliveries that it ends are the caller's to follow up. */
@@ -39,7 +43,8 @@ export class Transaction {
     const { publishes, settlements } = this;
     this.clear();
     const outcomes = publishes.map((routed) => enqueue(routed));
-    for (const { claimed, verdict } of settlements) this.deliveries.end(claimed, verdict);
+    // A run of like verdicts takes effect in the order of delivery.
+    for (const { claimed, verdict } of settlements) this.deliveries.end(claimed.sort(byTag), verdict);
     return { allAccepted: !outcomes.includes(Outcome.refused), ended: settlements.flatMap(({ claimed }) => claimed) };
   }
 

@@ -5,7 +5,9 @@ import { errorCode, errorText, StartupError } from '../../runtime/startup-error.
 import type { Change, Engine, KeyRange, KeyValue, PageLimit } from './engine.ts';
 
 /** In Node, `level` is `classic-level`, but its types describe only what browsers have too. */
-type Database = Level<Buffer, Buffer> & { compactRange(start: Buffer, end: Buffer): Promise<void> };
+export type Database = Level<Buffer, Buffer> & { compactRange(start: Buffer, end: Buffer): Promise<void> };
+
+export const DATABASE_FOLDER = 'leveldb';
 
 // LevelDB's lock is per process: a failed second open here would release the first one's lock.
 const foldersInUse = new Set<string>();
@@ -13,18 +15,20 @@ const foldersInUse = new Set<string>();
 export class LevelEngine implements Engine {
   private mustReopen = false;
 
-  private constructor(
+  constructor(
     private readonly db: Database,
-    private readonly folder: string,
+    private readonly onClosed: () => void,
   ) {}
 
   static async open(dataDir: string): Promise<LevelEngine> {
     const folder = await prepareFolder(dataDir);
     if (foldersInUse.has(folder)) throw locked(dataDir);
     foldersInUse.add(folder);
-    const db = new Level<Buffer, Buffer>(join(folder, 'leveldb'), {
+    const db = new Level<Buffer, Buffer>(join(folder, DATABASE_FOLDER), {
       keyEncoding: 'buffer',
       valueEncoding: 'buffer',
+      // Compressed, one flipped bit would make a whole block unreadable, and fail every compaction that meets it.
+      compression: false,
       writeBufferSize: 16 * 1024 * 1024,
     });
     try {
@@ -34,7 +38,7 @@ export class LevelEngine implements Engine {
       const cause = error instanceof Error && error.cause ? error.cause : error;
       throw errorCode(cause) === 'LEVEL_LOCKED' ? locked(dataDir, cause) : unusable(dataDir, cause);
     }
-    return new LevelEngine(db as Database, folder);
+    return new LevelEngine(db as Database, () => foldersInUse.delete(folder));
   }
 
   get(keys: Buffer[]): Promise<(Buffer | undefined)[]> {
@@ -68,7 +72,7 @@ export class LevelEngine implements Engine {
 
   async close(): Promise<void> {
     await this.db.close();
-    foldersInUse.delete(this.folder);
+    this.onClosed();
   }
 }
 

@@ -1,0 +1,64 @@
+import { statfs } from 'node:fs/promises';
+import { totalmem } from 'node:os';
+import { getHeapStatistics } from 'node:v8';
+
+/** Watches one resource. */
+export interface Gauge {
+  /** What blocked clients are told. */
+  readonly reason: string;
+  /** The figures that show it to be short, for the log; nothing while there is enough. */
+  shortage(): Promise<object | undefined>;
+}
+
+/** Of the machine's or the container's memory, as in RabbitMQ. */
+const MEMORY_SHARE = 0.6;
+/** Of the old generation's limit, at which V8 ends the process. */
+const HEAP_SHARE = 0.7;
+/** What `heap_size_limit` includes for the young generation, by default. */
+const YOUNG_GENERATION_BYTES = 48 * 1024 * 1024;
+
+/**
+ * Counts the heap and the buffers of the whole process. RSS would not do: it includes LevelDB's memory-mapped tables,
+ * which the system can drop at any time.
+ */
+export function memoryGauge(): Gauge {
+  const measure = (): object | undefined => {
+    const { used_heap_size: heapBytes, external_memory: bufferBytes, heap_size_limit } = getHeapStatistics();
+    const limitBytes = Math.round(MEMORY_SHARE * Math.min(totalmem(), process.constrainedMemory() || Infinity));
+    const heapLimitBytes = Math.round(
+      HEAP_SHARE * Math.max(heap_size_limit - YOUNG_GENERATION_BYTES, heap_size_limit / 4),
+    );
+    const isShort = heapBytes > heapLimitBytes || heapBytes + bufferBytes > limitBytes;
+    return isShort ? { heapBytes, heapLimitBytes, bufferBytes, limitBytes } : undefined;
+  };
+  return {
+    reason: 'low on memory',
+    async shortage() {
+      if (!measure()) return undefined;
+      // With publishers blocked little is allocated, so V8 might never collect, and the alarm never clear.
+      await collectGarbage();
+      return measure();
+    },
+  };
+}
+
+/** Through the inspector, which unlike `global.gc` needs no flag. It opens no port. */
+async function collectGarbage(): Promise<void> {
+  if (!process.features.inspector) return;
+  const session = new (await import('node:inspector/promises')).Session();
+  session.connect();
+  await session.post('HeapProfiler.collectGarbage');
+  // Not from within the inspector's own callback, where it deadlocks.
+  setImmediate(() => session.disconnect());
+}
+
+export function diskGauge(folder: string, limitBytes: number): Gauge {
+  return {
+    reason: 'low on disk',
+    async shortage() {
+      const { bavail, bsize } = await statfs(folder);
+      const freeBytes = bavail * bsize;
+      return freeBytes < limitBytes ? { freeBytes, limitBytes } : undefined;
+    },
+  };
+}

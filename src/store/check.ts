@@ -1,0 +1,73 @@
+import { readHolders } from './body-store.ts';
+import { Definitions } from './definitions.ts';
+import type { Entry } from './entry.ts';
+import { ALL_KEYS } from './keys.ts';
+import { deriveIndex, EMPTY_INDEX, type QueueIndex, readIndex } from './queue-index.ts';
+import { openRecord } from './record.ts';
+import type { Shelf } from './shelf.ts';
+import type { Space } from './space.ts';
+import type { Sweep } from './sweeper.ts';
+
+export interface CheckObserver {
+  onProgress(records: number, bytes: number): void;
+  /** A further segment has been read. */
+  onMessages(count: number): void;
+  onQueue(): void;
+  onProblem(problem: string): void;
+}
+
+/** Checks the checksum of every record. */
+export async function checkRecords(shelf: Shelf, observer: CheckObserver): Promise<void> {
+  let [records, bytes] = [0, 0];
+  for await (const page of shelf.pages(ALL_KEYS)) {
+    for (const [key, record] of page) {
+      if (!openRecord(key, record)) observer.onProblem(`the record with the key ${key.toString('hex')} is damaged`);
+      bytes += record.length;
+    }
+    records += page.length;
+    observer.onProgress(records, bytes);
+  }
+}
+
+/** Checks that a vhost's queues hold what their indexes say, and that every body they refer to is there. */
+export async function checkQueues(
+  vhost: string,
+  space: Space,
+  unswept: ReadonlyMap<number, Sweep[]>,
+  observer: CheckObserver,
+): Promise<void> {
+  for (const { id, name } of (await new Definitions(space).load()).queues) {
+    const subject = `queue ${JSON.stringify(name)} in vhost ${JSON.stringify(vhost)}`;
+    let missingBodies = 0;
+    const found = await deriveIndex(space, id, unswept.get(id) ?? [], async (entries) => {
+      observer.onMessages(entries.length);
+      missingBodies += await countMissingBodies(space, id, entries);
+    });
+    const [record] = await space.shelf.get([space.keys.index(id)]);
+    const [listed, held] = [totalOf(record ? readIndex(record) : EMPTY_INDEX), totalOf(found)];
+
+    observer.onQueue();
+    if (missingBodies > 0) observer.onProblem(`${subject} has ${missingBodies} messages whose body is missing`);
+    if (listed.count !== held.count || listed.bytes !== held.bytes) {
+      observer.onProblem(
+        `${subject} should hold ${listed.count} messages (${listed.bytes} bytes), but holds ${held.count} (${held.bytes})`,
+      );
+    }
+  }
+}
+
+async function countMissingBodies({ keys, shelf }: Space, owner: number, entries: Entry[]): Promise<number> {
+  let missing = 0;
+  for (const { bodyId } of entries.filter((entry) => entry.bodyId > 0)) {
+    const [holders, message] = await shelf.get([keys.body(bodyId, 'holders'), keys.body(bodyId, 'message')]);
+    if (!message || !holders || !readHolders(holders).holders.includes(owner)) missing++;
+  }
+  return missing;
+}
+
+function totalOf({ lanes }: QueueIndex): { count: number; bytes: number } {
+  return lanes.reduce((sum, lane) => ({ count: sum.count + lane.count, bytes: sum.bytes + lane.bytes }), {
+    count: 0,
+    bytes: 0,
+  });
+}

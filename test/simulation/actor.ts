@@ -1,0 +1,72 @@
+import { Duplex } from 'node:stream';
+import { type Fields, method } from '../../compat/wire-client.ts';
+import type { Broker } from '../../src/broker/broker.ts';
+import { type Content, contentOf } from '../../src/codec/frame-writer.ts';
+import type { Method, MethodName, Properties } from '../../src/codec/generated/protocol.ts';
+import { summarizeProperties, writeProperties } from '../../src/codec/properties.ts';
+import { Reader } from '../../src/codec/reader.ts';
+import { Writer } from '../../src/codec/writer.ts';
+import type { Command } from '../../src/connection/channel/assembler.ts';
+import { Channel } from '../../src/connection/channel/channel.ts';
+import type { Client, Port } from '../../src/connection/channel/port.ts';
+import { Outbox } from '../../src/connection/outbox.ts';
+
+/** A client on the real channel code, with no socket between, so it knows just when each command takes effect. */
+export class Actor implements Port {
+  readonly number = 1;
+  readonly client: Client;
+  isOpen = true;
+  /** The command that waits for the store. */
+  waitingFor: MethodName | undefined;
+  private readonly channel: Channel;
+
+  constructor(
+    broker: Broker,
+    private readonly hear: (method: Method, content: Content | undefined) => void,
+  ) {
+    this.client = {
+      vhost: broker.vhost('/'),
+      settings: broker.settings,
+      outbox: new Outbox(new Duplex(), 131_072, () => {}),
+      username: 'guest',
+      exclusiveQueues: new Set(),
+      wantsCancelNotice: true,
+      hasPublished: false,
+    };
+    this.channel = new Channel(this);
+  }
+
+  send(heard: Method, content?: Content): void {
+    if (this.isOpen) this.hear(heard, content);
+  }
+
+  fail(error: Error): void {
+    throw error;
+  }
+
+  do<Name extends MethodName>(name: Name, fields: Fields<Name> = {}): Promise<void> | undefined {
+    const pending = this.channel.execute(method(name, fields) as Command);
+    if (pending) this.waitingFor = name;
+    return pending?.then(() => {
+      this.waitingFor = undefined;
+    });
+  }
+
+  publish(fields: Fields<'basic.publish'>, properties: Properties, body: Buffer): void {
+    const writer = new Writer();
+    writeProperties(writer, properties);
+    const encoded = writer.take();
+    const summary = summarizeProperties(new Reader(encoded));
+    this.channel.execute({
+      ...method('basic.publish', fields),
+      ...contentOf(encoded, body),
+      summary,
+      bodyBytes: body.length,
+    });
+  }
+
+  close(): void {
+    this.isOpen = false;
+    this.channel.close();
+  }
+}

@@ -1,0 +1,126 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { Change, KeyRange, KeyValue } from '../../src/store/engines/engine.ts';
+import { type Database, LevelEngine } from '../../src/store/engines/level-engine.ts';
+import type { Random } from './random.ts';
+
+type Records = Map<string, Buffer>;
+
+const never = () => new Promise<never>(() => {});
+const nameOf = (key: Buffer) => key.toString('latin1');
+
+function apply(records: Records, changes: Change[]): void {
+  for (const change of changes) {
+    if (change.type === 'put') records.set(nameOf(change.key), change.value);
+    else records.delete(nameOf(change.key));
+  }
+}
+
+/**
+ * LevelDB at its worst, under the real `LevelEngine`. Reads and writes take any time. A power cut keeps what was
+ * synced and some start of the rest. A failed write tears the log, and what is appended after a tear is forgotten.
+ */
+export class Disk {
+  failsWrites = false;
+  failedWrites = 0;
+  busy = 0;
+  private visible: Records;
+  private log: Change[][] = [];
+  private syncedBatches = 0;
+  private torn = false;
+  private isOpen = true;
+  private powered = true;
+
+  constructor(
+    private readonly random: Random,
+    private readonly honoursSync: boolean,
+    private readonly tables: Records = new Map(),
+  ) {
+    this.visible = new Map(tables);
+  }
+
+  get keys(): Buffer[] {
+    return [...this.visible.keys()].map((name) => Buffer.from(name, 'latin1'));
+  }
+
+  engine(): LevelEngine {
+    const database = {
+      batch: (changes: Change[], options: { sync?: boolean }) => this.write(changes, options.sync === true),
+      getMany: (keys: Buffer[]) => this.late(() => keys.map((key) => this.visible.get(nameOf(key)))),
+      iterator: (range: KeyRange & { highWaterMarkBytes: number }) => ({
+        nextv: (count: number) => this.late(() => this.page(range, count, range.highWaterMarkBytes)),
+        close: async () => {},
+      }),
+      compactRange: () => this.late(() => {}),
+      open: async () => this.reopen(),
+      close: async () => {
+        this.isOpen = false;
+      },
+    };
+    return new LevelEngine(database as unknown as Database, () => {});
+  }
+
+  /** Nothing on this disk answers ever again. Returns a maker of copies of what is left. */
+  powerCut(): () => Disk {
+    this.powered = false;
+    this.recover(this.syncedBatches + this.random.below(this.log.length - this.syncedBatches + 1));
+    return () => new Disk(this.random, this.honoursSync, new Map(this.tables));
+  }
+
+  private reopen(): void {
+    if (!this.powered) return;
+    this.recover(this.log.length);
+    this.isOpen = true;
+  }
+
+  private recover(keptBatches: number): void {
+    for (const changes of this.log.slice(0, keptBatches)) apply(this.tables, changes);
+    this.visible = new Map(this.tables);
+    this.log = [];
+    this.syncedBatches = 0;
+    this.torn = false;
+  }
+
+  private async write(changes: Change[], sync: boolean): Promise<void> {
+    await this.late(() => {
+      // A write that fails may still have arrived whole.
+      if (!this.torn && (!this.failsWrites || this.random.oneIn(2))) this.log.push(changes);
+      if (!this.failsWrites) return apply(this.visible, changes);
+      this.torn = true;
+      this.failedWrites++;
+      throw new Error('No space left on device');
+    });
+    if (sync && this.honoursSync) this.syncedBatches = this.log.length;
+  }
+
+  private page({ gte, lt }: KeyRange, count: number, bytes: number): KeyValue[] {
+    const [from, to] = [nameOf(gte), nameOf(lt)];
+    const page: KeyValue[] = [];
+    let room = bytes;
+    for (const name of [...this.visible.keys()].filter((key) => key >= from && key < to).sort()) {
+      const value = this.visible.get(name) as Buffer;
+      page.push([Buffer.from(name, 'latin1'), value]);
+      room -= name.length + value.length;
+      if (page.length === count || room < 0) break;
+    }
+    return page;
+  }
+
+  private async late<Result>(work: () => Result): Promise<Result> {
+    this.busy++;
+    try {
+      await this.delay();
+      if (!this.isOpen) throw new Error('Database is not open');
+      const result = work();
+      await this.delay();
+      return result;
+    } finally {
+      this.busy--;
+    }
+  }
+
+  private async delay(): Promise<void> {
+    if (!this.powered) await never();
+    for (let turns = this.random.pick([0, 0, 1, 1, 4]); turns > 0; turns--) await nextTurn();
+    if (!this.powered) await never();
+  }
+}

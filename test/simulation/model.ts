@@ -1,0 +1,136 @@
+import assert from 'node:assert/strict';
+import type { Content } from '../../src/codec/frame-writer.ts';
+import { bodyOf, identify, QUEUES } from './scenery.ts';
+
+/** One message in one queue, or in the dead-letter queue by way of that one. */
+export interface Copy {
+  readonly name: string;
+  readonly id: number;
+  readonly queue: string;
+  readonly size: number;
+  readonly priority: number;
+  readonly persistent: boolean;
+  /** When it entered its queue, relative to the others. */
+  rank: number;
+  confirmed: boolean;
+  deliveredFromQueue: boolean;
+  /** `leaving`: something has removed it, but that may not be synced. */
+  fate: 'kept' | 'leaving' | 'gone';
+  /** The commit that alone is removing it. */
+  ackedIn: Commit | undefined;
+}
+
+/** A transaction whose commit was asked for. */
+export interface Commit {
+  readonly published: Copy[];
+  readonly acked: Copy[];
+}
+
+export interface Sighting {
+  readonly queue: string;
+  readonly content: Content;
+  readonly redelivered: boolean;
+}
+
+/** What clients have been promised, and the checks that hold the broker to it. */
+export class Model {
+  readonly copies = new Map<string, Copy>();
+  private commits: Commit[] = [];
+  private readonly lastFirstDelivery = new Map<string, number>();
+  private ranks = 0;
+
+  enqueue(copies: Copy[]): void {
+    for (const copy of copies) this.copies.set(copy.name, Object.assign(copy, { rank: ++this.ranks }));
+  }
+
+  remove(copy: Copy, ackedIn?: Commit): void {
+    copy.ackedIn = copy.fate === 'kept' ? ackedIn : undefined;
+    if (copy.fate === 'kept') copy.fate = 'leaving';
+  }
+
+  commit(commit: Commit): void {
+    this.enqueue(commit.published);
+    for (const copy of commit.acked) this.remove(copy, commit);
+    this.commits.push(commit);
+  }
+
+  /** Call the result when a reply has said that everything up to now is synced. */
+  barrier(): () => void {
+    const copies = [...this.copies.values()];
+    const leaving = copies.filter((copy) => copy.fate === 'leaving');
+    return () => {
+      for (const copy of copies) copy.confirmed = true;
+      for (const copy of leaving) copy.fate = 'gone';
+    };
+  }
+
+  /** A delivery while the broker runs. */
+  deliver(sighting: Sighting): Copy {
+    const copy = this.recognise(sighting);
+    assert.equal(copy.fate, 'kept', `${copy.name} was delivered after it was removed`);
+    if (!sighting.redelivered) this.checkOrder(copy, sighting.queue, this.lastFirstDelivery);
+    if (sighting.queue === copy.queue) copy.deliveredFromQueue = true;
+    return copy;
+  }
+
+  /** Checks all that a recovered store holds, and from then on expects exactly that. */
+  recover(everything: Sighting[]): void {
+    const found = new Set<Copy>();
+    const lastRanks = new Map<string, number>();
+    for (const sighting of everything) {
+      const copy = this.recognise(sighting);
+      assert(!found.has(copy), `${copy.name} is in two places`);
+      assert(mayOutliveRestart(copy), `${copy.name} is transient, and came back`);
+      assert.notEqual(copy.fate, 'gone', `${copy.name} came back after its removal was synced`);
+      this.checkOrder(copy, sighting.queue, lastRanks);
+      found.add(copy);
+    }
+    for (const copy of this.copies.values()) {
+      assert(found.has(copy) || !(copy.confirmed && isOwed(copy)), `${copy.name} was confirmed, and is lost`);
+    }
+    for (const commit of this.commits) checkAllOrNothing(commit, found);
+
+    for (const copy of this.copies.values()) {
+      if (found.has(copy)) Object.assign(copy, { confirmed: true, fate: 'kept', ackedIn: undefined });
+      else this.copies.delete(copy.name);
+    }
+    this.commits = [];
+    this.lastFirstDelivery.clear();
+  }
+
+  private recognise({ queue, content, redelivered }: Sighting): Copy {
+    const { name, body } = identify(content, queue);
+    const copy = this.copies.get(name);
+    assert(copy, `${name}, found in ${queue}, was invented`);
+    assert(body.equals(bodyOf(copy.id, copy.size)), `${name} has another body than it was given`);
+    // A release from delay is not waited for, so a crash can undo it, and with it the record of a delivery.
+    const isMarked = redelivered || queue !== copy.queue || QUEUES[queue].delayed;
+    assert(isMarked || !copy.deliveredFromQueue, `${name} was delivered before, and is not marked so`);
+    return copy;
+  }
+
+  private checkOrder(copy: Copy, foundIn: string, lastRanks: Map<string, number>): void {
+    const { delayed, levelOf } = QUEUES[copy.queue];
+    if (foundIn !== copy.queue || delayed) return;
+    const lane = `${foundIn}/${levelOf?.(copy.priority)}`;
+    assert(copy.rank > (lastRanks.get(lane) ?? 0), `${copy.name} was overtaken`);
+    lastRanks.set(lane, copy.rank);
+  }
+}
+
+function mayOutliveRestart({ queue, persistent }: Copy): boolean {
+  const { transient, keepsEveryMode, delayed } = QUEUES[queue];
+  return !transient && (persistent || !!keepsEveryMode || !!delayed);
+}
+
+/** A transient message that a queue has kept is not safe, as the next queue on its way will not keep it. */
+function isOwed({ queue, persistent, fate }: Copy): boolean {
+  return persistent && !QUEUES[queue].transient && fate === 'kept';
+}
+
+function checkAllOrNothing(commit: Commit, found: Set<Copy>): void {
+  const publishes = commit.published.filter(isOwed).map((copy) => found.has(copy));
+  const wasSurelyThere = (copy: Copy) => copy.confirmed && copy.ackedIn === commit && isOwed({ ...copy, fate: 'kept' });
+  const acks = commit.acked.filter(wasSurelyThere).map((copy) => !found.has(copy));
+  assert(new Set([...publishes, ...acks]).size <= 1, `a transaction was torn: publishes ${publishes}, acks ${acks}`);
+}

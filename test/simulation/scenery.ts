@@ -1,0 +1,74 @@
+// The queues, exchanges and messages that the simulation plays with.
+import { type Field, field, stringOf, tableOf } from '../../src/codec/field.ts';
+import type { Content } from '../../src/codec/frame-writer.ts';
+import { headersOf } from '../../src/message/message.ts';
+import type { Actor } from './actor.ts';
+
+export interface QueueTraits {
+  arguments?: Record<string, Field>;
+  transient?: true;
+  keepsEveryMode?: true;
+  deadLetters?: true;
+  /** Messages reach it by way of the delayed exchange. */
+  delayed?: true;
+  /** Order holds among messages of one level. */
+  levelOf?: (priority: number) => unknown;
+}
+
+const TO_DEAD = { 'x-dead-letter-exchange': field.string(''), 'x-dead-letter-routing-key': field.string('dead') };
+
+export const QUEUES: Record<string, QueueTraits> = {
+  plain: {},
+  ranked: { arguments: { 'x-max-priority': field.long(9) }, levelOf: (priority) => priority },
+  quorum: {
+    arguments: { 'x-queue-type': field.string('quorum'), 'x-delivery-limit': field.long(2), ...TO_DEAD },
+    keepsEveryMode: true,
+    deadLetters: true,
+    levelOf: (priority) => priority > 4,
+  },
+  expiring: { arguments: { 'x-message-ttl': field.long(1500), ...TO_DEAD }, deadLetters: true },
+  bounded: { arguments: { 'x-max-length': field.long(4), ...TO_DEAD }, deadLetters: true },
+  scratch: { transient: true },
+  due: { delayed: true },
+};
+
+export const FANNED_OUT = ['plain', 'ranked', 'quorum', 'expiring', 'scratch'];
+/** The dead-letter queue is last, so that draining in this order misses nothing. */
+export const ALL_QUEUES = [...Object.keys(QUEUES), 'dead'];
+export const MAX_DELAY_MS = 3000;
+
+export function declareQueue(actor: Actor, queue: string): void {
+  const { transient, arguments: given = {} } = QUEUES[queue] ?? {};
+  actor.do('queue.declare', { queue, durable: !transient, arguments: tableOf(given), nowait: true });
+  if (FANNED_OUT.includes(queue)) actor.do('queue.bind', { queue, exchange: 'amq.fanout', nowait: true });
+}
+
+export async function declareAll(actor: Actor): Promise<void> {
+  for (const queue of ALL_QUEUES) {
+    await actor.do('queue.declare', {
+      queue,
+      durable: !QUEUES[queue]?.transient,
+      arguments: tableOf(QUEUES[queue]?.arguments ?? {}),
+    });
+    declareQueue(actor, queue);
+  }
+  const delayedArguments = tableOf({ 'x-delayed-type': field.string('fanout') });
+  await actor.do('exchange.declare', {
+    exchange: 'later',
+    type: 'x-delayed-message',
+    durable: true,
+    arguments: delayedArguments,
+  });
+  await actor.do('queue.bind', { queue: 'due', exchange: 'later' });
+}
+
+export function bodyOf(id: number, size: number): Buffer {
+  return Buffer.alloc(size + 8, `${String(id).padStart(7)};`);
+}
+
+/** Which copy of which message this is, going by what a client can see. */
+export function identify(content: Content, foundIn: string) {
+  const body = content.bytes.subarray(content.bodyOffset);
+  const origin = foundIn === 'dead' ? stringOf(headersOf(content).get('x-first-death-queue')) : foundIn;
+  return { name: `${Number(body.toString('latin1', 0, 7))}@${origin}`, body };
+}

@@ -1,0 +1,187 @@
+import type { Broker } from '../../src/broker/broker.ts';
+import { field, tableOf } from '../../src/codec/field.ts';
+import type { Content } from '../../src/codec/frame-writer.ts';
+import type { Method } from '../../src/codec/generated/protocol.ts';
+import { Actor } from './actor.ts';
+import type { Copy, Model } from './model.ts';
+import type { Random } from './random.ts';
+import { ALL_QUEUES, bodyOf, declareQueue, FANNED_OUT, MAX_DELAY_MS, QUEUES } from './scenery.ts';
+
+export interface Counts {
+  published: number;
+  confirmed: number;
+  delivered: number;
+  deadLetters: number;
+  commits: number;
+}
+
+interface Held {
+  readonly copy: Copy;
+  readonly from: string;
+}
+
+/** A client that does random things, and keeps the model told. It uses either confirms or transactions. */
+export class Worker {
+  readonly actor: Actor;
+  /** By delivery tag. With those whose verdict is not committed yet. */
+  readonly held = new Map<number, Held>();
+  private readonly answered = new Set<number>();
+  private readonly consumers = new Map<string, { queue: string; noAck: boolean }>();
+  private getting = { queue: '', noAck: false };
+  private unconfirmed: Copy[][] = [];
+  private confirmedTag = 0;
+  private uncommitted = { published: [] as Copy[], acked: [] as Copy[] };
+
+  constructor(
+    broker: Broker,
+    private readonly transactional: boolean,
+    private readonly model: Model,
+    private readonly random: Random,
+    private readonly counts: Counts,
+  ) {
+    this.actor = new Actor(broker, (method, content) => this.hear(method, content as Content));
+    this.actor.do(transactional ? 'tx.select' : 'confirm.select');
+  }
+
+  step(everyone: Worker[]): void {
+    if (this.actor.waitingFor) return;
+    const roll = this.random.below(100);
+    if (roll < 42) this.publish();
+    else if (roll < 54) this.get();
+    else if (roll < 57) this.consume();
+    else if (roll < 62) this.cancel();
+    else if (roll < 86) this.answer();
+    else if (roll < 98) this.synchronise();
+    else this.clear(everyone);
+  }
+
+  quit(): void {
+    this.actor.close();
+    this.held.clear();
+    this.uncommitted.published = [];
+  }
+
+  private publish(): void {
+    const { random } = this;
+    const id = ++this.counts.published;
+    const target = random.pick([...Object.keys(QUEUES), 'all', 'all']);
+    const [size, priority, persistent] = [
+      random.pick([0, 20, 20, 3000, 9000]),
+      random.pick([0, 3, 7]),
+      !random.oneIn(4),
+    ];
+    const copies = (target === 'all' ? FANNED_OUT : [target]).map(
+      (queue): Copy => ({
+        ...{ name: `${id}@${queue}`, id, queue, size, priority, persistent },
+        ...{ rank: 0, confirmed: false, deliveredFromQueue: false, fate: 'kept', ackedIn: undefined },
+      }),
+    );
+    if (this.transactional) {
+      this.uncommitted.published.push(...copies);
+    } else {
+      this.model.enqueue(copies);
+      this.unconfirmed.push(copies);
+    }
+    const exchange = { all: 'amq.fanout', due: 'later' }[target] ?? '';
+    const headers = tableOf({ 'x-delay': field.long(random.below(MAX_DELAY_MS)) });
+    const properties = { headers, priority, deliveryMode: persistent ? 2 : 1 };
+    this.actor.publish({ exchange, routingKey: target }, properties, bodyOf(id, size));
+  }
+
+  private get(): void {
+    this.getting = { queue: this.random.pick(ALL_QUEUES), noAck: this.random.oneIn(5) };
+    this.actor.do('basic.get', this.getting);
+  }
+
+  private consume(): void {
+    const consumer = { queue: this.random.pick(ALL_QUEUES), noAck: this.random.oneIn(6) };
+    const consumerTag = String(this.random.below(2 ** 30));
+    this.consumers.set(consumerTag, consumer);
+    this.actor.do('basic.qos', { prefetchCount: this.random.pick([0, 1, 3]) });
+    this.actor.do('basic.consume', { ...consumer, consumerTag });
+  }
+
+  private cancel(): void {
+    const [consumerTag] = this.consumers.keys();
+    if (!consumerTag) return;
+    this.actor.do('basic.cancel', { consumerTag });
+    this.consumers.delete(consumerTag);
+  }
+
+  private answer(): void {
+    const open = [...this.held].filter(([tag]) => !this.answered.has(tag));
+    if (open.length === 0) return;
+    const [deliveryTag, { copy, from }] = this.random.pick(open);
+    if (this.transactional) {
+      this.answered.add(deliveryTag);
+      this.uncommitted.acked.push(copy);
+      this.actor.do('basic.ack', { deliveryTag });
+      return;
+    }
+    this.held.delete(deliveryTag);
+    const verdict = this.random.pick(['ack', 'ack', 'requeue', 'reject']);
+    if (verdict === 'ack' || (verdict === 'reject' && !QUEUES[from]?.deadLetters)) this.model.remove(copy);
+    if (verdict === 'ack') this.actor.do('basic.ack', { deliveryTag });
+    else this.actor.do('basic.reject', { deliveryTag, requeue: verdict === 'requeue' });
+  }
+
+  private synchronise(): void {
+    if (!this.transactional) {
+      this.awaitSync(() =>
+        this.actor.do('exchange.declare', { exchange: 'amq.fanout', type: 'fanout', durable: true }),
+      );
+      return;
+    }
+    const transaction = this.uncommitted;
+    const rollsBack = this.random.oneIn(5);
+    if (!rollsBack) for (const tag of this.answered) this.held.delete(tag);
+    this.answered.clear();
+    this.uncommitted = { published: [], acked: [] };
+    if (rollsBack) {
+      this.actor.do('tx.rollback');
+      return;
+    }
+    this.counts.commits++;
+    this.model.commit(transaction);
+    this.awaitSync(() => this.actor.do('tx.commit'));
+  }
+
+  /** Purges a queue, or deletes it and declares it anew. */
+  private clear(everyone: Worker[]): void {
+    // Behind a get it would take effect at a time that the model cannot know. A transaction has routed already.
+    if (everyone.some((worker) => worker.actor.waitingFor === 'basic.get')) return;
+    const queue = this.random.pick(['plain', 'ranked']);
+    const deletes = this.random.oneIn(2) && everyone.every((worker) => worker.uncommitted.published.length === 0);
+    const spared = new Set(
+      deletes ? [] : everyone.flatMap((worker) => [...worker.held.values()].map(({ copy }) => copy)),
+    );
+    for (const copy of this.model.copies.values())
+      if (copy.queue === queue && !spared.has(copy)) this.model.remove(copy);
+    this.actor.do(deletes ? 'queue.delete' : 'queue.purge', { queue, nowait: true });
+    if (deletes) declareQueue(this.actor, queue);
+  }
+
+  private awaitSync(command: () => Promise<void> | undefined): void {
+    const onSynced = this.model.barrier();
+    void Promise.resolve(command()).then(() => this.actor.isOpen && onSynced());
+  }
+
+  private hear(method: Method, content: Content): void {
+    if (method.name === 'basic.cancel') this.consumers.delete(method.consumerTag);
+    if (method.name === 'basic.ack') {
+      for (const copy of this.unconfirmed.splice(0, method.deliveryTag - this.confirmedTag).flat()) {
+        copy.confirmed = true;
+        this.counts.confirmed++;
+      }
+      this.confirmedTag = method.deliveryTag;
+    }
+    if (method.name !== 'basic.deliver' && method.name !== 'basic.get-ok') return;
+    const { queue, noAck } =
+      (method.name === 'basic.deliver' && this.consumers.get(method.consumerTag)) || this.getting;
+    const copy = this.model.deliver({ queue, content, redelivered: method.redelivered });
+    this.counts.delivered++;
+    if (queue === 'dead') this.counts.deadLetters++;
+    if (noAck) this.model.remove(copy);
+    else this.held.set(method.deliveryTag, { copy, from: queue });
+  }
+}
