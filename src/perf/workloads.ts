@@ -1,0 +1,71 @@
+/** What one publisher sends, and how one consumer takes it. */
+export interface Traffic {
+  readonly bodyBytes: number;
+  readonly route: 'queue' | 'fanout' | 'topic';
+  /** The most messages that are published and not yet consumed. */
+  readonly window: number;
+  /** With the properties and headers that an application usually sets. */
+  readonly dressed?: boolean;
+  /** Persistent, with publisher confirms. */
+  readonly durable?: boolean;
+  /** One `basic.ack` for each message; otherwise no-ack. */
+  readonly acked?: boolean;
+  readonly quorum?: boolean;
+  /** Messages that the consumer stays behind by. */
+  readonly backlog?: number;
+  /** Messages a second; otherwise as fast as the window allows. */
+  readonly rate?: number;
+}
+
+export interface Workload {
+  readonly summary: string;
+  /** A stream runs for a time; a fill or a drain for a number of messages. */
+  readonly kind: 'stream' | 'fill' | 'drain';
+  readonly traffic: Traffic;
+  /** Publishers, each with its own queue and consumer. One by default. */
+  readonly pairs?: number;
+  /** Runs on connections of its own meanwhile. It is then this whose latency is reported. */
+  readonly bystander?: Traffic;
+}
+
+export const PREFETCH = 1000;
+export const CONFIRMS_OUTSTANDING = 1000;
+export const FANOUT_QUEUES = 10;
+export const TOPIC_KEYS = 1000;
+
+const small: Traffic = { bodyBytes: 16, route: 'queue', window: 5000 };
+const acked: Traffic = { bodyBytes: 1024, route: 'queue', window: 2000, dressed: true, acked: true };
+const durable: Traffic = { ...acked, durable: true };
+const stored: Traffic = { bodyBytes: 256, route: 'queue', window: 5000, durable: true, acked: true };
+
+const stream = (summary: string, traffic: Traffic): Workload => ({ summary, kind: 'stream', traffic });
+
+export const WORKLOADS = {
+  small: stream('16 B, transient, no-ack', small),
+  acked: stream('1 KiB with properties and headers, each acked, prefetch 1,000', acked),
+  durable: stream('as acked, persistent, 1,000 confirms outstanding', durable),
+  'durable-small': stream('as durable, with 16 B', { ...durable, bodyBytes: 16 }),
+  fanout: stream('256 B to 10 queues, deliveries counted', { bodyBytes: 256, route: 'fanout', window: 1000 }),
+  topic: stream('256 B, 1,000 wildcard bindings, 1,000 keys', { bodyBytes: 256, route: 'topic', window: 2000 }),
+  large: stream('256 KiB, each acked', { bodyBytes: 256 * 1024, route: 'queue', window: 16, acked: true }),
+  'round-trip': stream('one 16 B message in flight', { ...small, window: 1 }),
+  fill: { summary: 'persistent 256 B, confirmed, no consumer', kind: 'fill', traffic: stored },
+  drain: { summary: 'the backlog of a fill, each acked', kind: 'drain', traffic: stored },
+  'durable-backlog': stream('as durable, behind a backlog of 50,000', { ...durable, backlog: 50_000 }),
+  quorum: stream('as durable, on a quorum queue', { ...durable, quorum: true }),
+  crowd: { ...stream('as acked, 50 publishers and 50 consumers on 50 queues', { ...acked, window: 100 }), pairs: 50 },
+  latency: stream('as acked, at a steady rate', { ...acked, rate: 5000 }),
+  quiet: {
+    ...stream('the latency of 200 messages a second, beside acked at full speed', acked),
+    bystander: { ...small, window: 200, rate: 200 },
+  },
+} as const satisfies Record<string, Workload>;
+
+export type WorkloadName = keyof typeof WORKLOADS;
+
+export const WORKLOAD_NAMES = Object.keys(WORKLOADS) as WorkloadName[];
+
+export function workloadNamed(name: string): WorkloadName {
+  if (Object.hasOwn(WORKLOADS, name)) return name as WorkloadName;
+  throw new Error(`there is no workload '${name}'. Choose from: ${WORKLOAD_NAMES.join(', ')}`);
+}
