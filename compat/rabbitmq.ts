@@ -13,6 +13,8 @@ export interface RabbitMQOptions {
   plugins?: string[];
   /** Further lines of rabbitmq.conf. */
   config?: string[];
+  /** Called as the first process is spawned, with the URL that it will serve. */
+  onSpawn?: (url: string) => void;
 }
 
 export interface RabbitMQ {
@@ -20,7 +22,9 @@ export interface RabbitMQ {
   /** Answers only when `rabbitmq_management` is among the plugins. */
   managementUrl: string;
   /** Of the Erlang VM itself. */
-  pid: number;
+  readonly pid: number;
+  /** Shuts down in good order, and starts again on the same data and ports. */
+  restart(): Promise<void>;
   stop(): Promise<void>;
 }
 
@@ -33,7 +37,7 @@ const READY_BANNER = /completed with \d+ plugins/;
 const START_PATIENCE_MS = 180_000;
 const KEPT_OUTPUT_CHARS = 8192;
 
-export async function startRabbitMQ({ plugins = [], config = [] }: RabbitMQOptions = {}): Promise<RabbitMQ> {
+export async function startRabbitMQ({ plugins = [], config = [], onSpawn }: RabbitMQOptions = {}): Promise<RabbitMQ> {
   if (!existsSync(SERVER)) install();
   const ports = await freePorts();
   const folder = mkdtempSync(join(tmpdir(), 'leveret-rabbitmq-'));
@@ -43,12 +47,14 @@ export async function startRabbitMQ({ plugins = [], config = [] }: RabbitMQOptio
   // Left to itself, Erlang starts a port mapper as a daemon that outlives it. This one is ours to end.
   const env = environment(ports, folder);
   const epmd = spawn(join(PREFIX, 'bin', 'epmd'), [], { env, stdio: 'ignore' });
-  const server = spawn(SERVER, [], { env, cwd: folder, stdio: ['ignore', 'pipe', 'pipe'] });
-  const children = [server, epmd];
+  const spawnServer = (): ChildProcess => spawn(SERVER, [], { env, cwd: folder, stdio: ['ignore', 'pipe', 'pipe'] });
+  const url = `amqp://guest:guest@${LOOPBACK}:${ports.amqp}`;
+  let server = spawnServer();
+  onSpawn?.(url);
 
   // The data is thrown away, so an orderly shutdown would only cost seconds.
   const kill = (): void => {
-    for (const child of children) child.kill('SIGKILL');
+    for (const child of [server, epmd]) child.kill('SIGKILL');
   };
   const removeFolder = (): void => rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
   const forgetExit = onExit(() => {
@@ -57,7 +63,7 @@ export async function startRabbitMQ({ plugins = [], config = [] }: RabbitMQOptio
   });
   const stop = async (): Promise<void> => {
     kill();
-    await Promise.all(children.filter(isRunning).map((child) => once(child, 'exit')));
+    await Promise.all([server, epmd].filter(isRunning).map((child) => once(child, 'exit')));
     removeFolder();
     forgetExit();
   };
@@ -69,9 +75,17 @@ export async function startRabbitMQ({ plugins = [], config = [] }: RabbitMQOptio
     throw error;
   }
   return {
-    url: `amqp://guest:guest@${LOOPBACK}:${ports.amqp}`,
+    url,
     managementUrl: `http://${LOOPBACK}:${ports.management}`,
-    pid: server.pid as number,
+    get pid() {
+      return server.pid as number;
+    },
+    async restart() {
+      server.kill('SIGTERM');
+      await once(server, 'exit', { signal: AbortSignal.timeout(START_PATIENCE_MS) });
+      server = spawnServer();
+      await ready(server);
+    },
     stop,
   };
 }
@@ -164,7 +178,7 @@ function isRunning(child: ChildProcess): boolean {
 }
 
 /** Cleans up even when the caller crashes or is interrupted. Returns the way to call that off. */
-function onExit(cleanUp: () => void): () => void {
+export function onExit(cleanUp: () => void): () => void {
   const exit = (signal: NodeJS.Signals): never => process.exit(128 + constants.signals[signal]);
   process.on('exit', cleanUp).on('SIGINT', exit).on('SIGTERM', exit);
   return () => process.off('exit', cleanUp).off('SIGINT', exit).off('SIGTERM', exit);

@@ -1,0 +1,36 @@
+// Load comes from a process of its own, so that it shares an event loop with nothing.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { text } from 'node:stream/consumers';
+import { onExit } from '../compat/rabbitmq.ts';
+import type { Result } from '../src/perf/run.ts';
+import type { WorkloadName } from '../src/perf/workloads.ts';
+import { CLI } from './leveret.ts';
+
+export interface Served {
+  readonly url: string;
+  readonly pid: number;
+}
+
+/** The flags of `leveret perf`. */
+export type PerfFlags = Partial<Record<'seconds' | 'warm-up' | 'messages' | 'window' | 'rate', number | undefined>> & {
+  queue?: string;
+  progress?: boolean;
+};
+
+export function generate({ url, pid }: Served, workload: WorkloadName, flags: PerfFlags): Promise<Result> {
+  const args = Object.entries({ ...flags, json: true, 'broker-pid': pid }).flatMap(([flag, value]) => {
+    if (value === undefined || value === false) return [];
+    return value === true ? `--${flag}` : `--${flag}=${value}`;
+  });
+  return resultOf([CLI, 'perf', url, workload, ...args]);
+}
+
+/** Runs a Node program that prints one result as JSON. */
+export async function resultOf(nodeArgs: string[]): Promise<Result> {
+  const child = spawn(process.execPath, nodeArgs, { stdio: ['ignore', 'pipe', 'inherit'] });
+  const forgetExit = onExit(() => child.kill('SIGKILL'));
+  const [output, [code]] = await Promise.all([text(child.stdout), once(child, 'close')]).finally(forgetExit);
+  if (code !== 0) throw new Error('the load generator failed');
+  return JSON.parse(output);
+}

@@ -1,0 +1,88 @@
+// The built command, as a process of its own, with default settings and LevelDB in a temporary folder.
+import { type ChildProcess, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, readdirSync, rmSync, statSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { fileURLToPath } from 'node:url';
+import { onExit } from '../compat/rabbitmq.ts';
+
+export const CLI = fileURLToPath(new URL('../dist/cli/main.js', import.meta.url));
+
+const PATIENCE_MS = 120_000;
+const ERROR_LEVEL = /"level":(50|"error")/;
+
+export class Leveret {
+  url = '';
+  /** When the running process was spawned, by `performance.now()`. */
+  spawnedAtMs = 0;
+  private child: ChildProcess | undefined;
+  private readonly dataDir = mkdtempSync(join(tmpdir(), 'leveret-bench-'));
+  private readonly forgetExit = onExit(() => this.discard());
+
+  private constructor(private readonly nodeArgs: string[]) {}
+
+  static async start(nodeArgs: string[] = []): Promise<Leveret> {
+    const leveret = new Leveret(nodeArgs);
+    await leveret.spawn();
+    return leveret;
+  }
+
+  get pid(): number {
+    return this.child?.pid as number;
+  }
+
+  diskBytes(): number {
+    // LevelDB may delete a file between the listing and the look at it.
+    return readdirSync(this.dataDir, { recursive: true, encoding: 'utf8' })
+      .map((name) => statSync(join(this.dataDir, name), { throwIfNoEntry: false })?.size ?? 0)
+      .reduce((sum, size) => sum + size, 0);
+  }
+
+  async restart(): Promise<void> {
+    await this.shutDown();
+    await this.spawn();
+  }
+
+  /** In good order, so that a profile is written. */
+  async stop(): Promise<void> {
+    try {
+      await this.shutDown();
+    } finally {
+      this.discard();
+      this.forgetExit();
+    }
+  }
+
+  private async spawn(): Promise<void> {
+    const flags = ['--host', '127.0.0.1', '--port', '0', '--http-port', '0', '--data-dir', this.dataDir];
+    this.spawnedAtMs = performance.now();
+    const child = spawn(process.execPath, [...this.nodeArgs, CLI, 'start', ...flags], {
+      stdio: ['ignore', 'pipe', 'inherit'],
+    });
+    this.child = child;
+    const url = await new Promise<URL>((resolve, reject) => {
+      setTimeout(() => reject(new Error(`Leveret did not start in ${PATIENCE_MS / 1000} s`)), PATIENCE_MS).unref();
+      child.on('error', reject).on('exit', () => reject(new Error('Leveret stopped while starting')));
+      createInterface(child.stdout).on('line', (line) => {
+        if (line.includes('"Leveret is ready')) resolve(new URL(JSON.parse(line).url));
+        // What is not a log line comes from a flag such as --trace-gc.
+        else if (!line.startsWith('{') || ERROR_LEVEL.test(line)) console.error(line);
+      });
+    });
+    url.username = url.password = 'guest';
+    this.url = url.href;
+  }
+
+  private async shutDown(): Promise<void> {
+    const { child } = this;
+    if (child?.kill('SIGTERM')) await once(child, 'exit', { signal: AbortSignal.timeout(PATIENCE_MS) });
+    if (child?.exitCode !== 0) throw new Error(`Leveret ended with ${child?.signalCode ?? child?.exitCode}`);
+  }
+
+  private discard(): void {
+    this.child?.kill('SIGKILL');
+    rmSync(this.dataDir, { recursive: true, force: true, maxRetries: 5 });
+  }
+}

@@ -1,0 +1,39 @@
+// What Linux says about a process.
+import { readFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { cpuMicrosOf } from '../src/perf/meter.ts';
+
+export const MIB = 1024 * 1024;
+
+const SAMPLE_EVERY_MS = 20;
+const QUIET_MS = 100;
+const QUIET_CPU_MICROS = 10_000;
+const MOST_WAITS = 50;
+
+/** `RssAnon` leaves out mapped files, which the kernel can take back at any time. */
+export function memoryMiB(pid: number, figure: 'VmRSS' | 'RssAnon'): number {
+  const kib = new RegExp(`^${figure}:\\s+(\\d+) kB`, 'm').exec(readFileSync(`/proc/${pid}/status`, 'latin1'))?.[1];
+  if (kib === undefined) throw new Error(`process ${pid} has ended`);
+  return Number(kib) / 1024;
+}
+
+/** Samples anonymous memory while `work` runs. */
+export async function watchingMemory<T>(pid: number, work: () => Promise<T>): Promise<[T, samplesMiB: number[]]> {
+  const samples = [memoryMiB(pid, 'RssAnon')];
+  const sampler = setInterval(() => samples.push(memoryMiB(pid, 'RssAnon')), SAMPLE_EVERY_MS);
+  try {
+    return [await work(), samples];
+  } finally {
+    clearInterval(sampler);
+  }
+}
+
+/** Waits a few seconds at most for background work, such as a compaction, to end. */
+export async function untilQuiet(pids: number[]): Promise<void> {
+  const usedMicros = (): number => pids.reduce((sum, pid) => sum + cpuMicrosOf(pid), 0);
+  for (let waits = 0; waits < MOST_WAITS; waits++) {
+    const before = usedMicros();
+    await sleep(QUIET_MS);
+    if (usedMicros() - before <= QUIET_CPU_MICROS) return;
+  }
+}

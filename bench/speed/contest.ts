@@ -1,0 +1,121 @@
+// Runs workloads on the brokers in turn, round by round, so that a change in the machine's speed meets both.
+import { fileURLToPath } from 'node:url';
+import { describeResult, whole } from '../../src/perf/describe.ts';
+import type { Result } from '../../src/perf/run.ts';
+import type { WorkloadName } from '../../src/perf/workloads.ts';
+import { median } from '../figures.ts';
+import { generate, type PerfFlags, resultOf, type Served } from '../generator.ts';
+import { untilQuiet } from '../process-stats.ts';
+import { type BrokerName, type ByBroker, WINDOWS } from './plan.ts';
+
+export interface Contender extends Served {
+  restart(): Promise<void>;
+  stop(): Promise<void>;
+}
+
+export interface Sizes {
+  readonly seconds: number;
+  readonly rounds: number;
+  readonly messages: number;
+  /** Set, it replaces the search for the best. */
+  readonly window?: number;
+}
+
+/** A result for each round. */
+export type Rounds = ByBroker<Result[]>;
+
+export const WARM_UP_SECONDS = 0.5;
+const TRIAL: PerfFlags = { seconds: 0.6, 'warm-up': 0.3 };
+const TRIAL_MESSAGES = 50_000;
+const BACKLOG_QUEUE = 'backlog';
+const AMQPLIB_LOAD = fileURLToPath(new URL('amqplib-load.ts', import.meta.url));
+
+export class Contest {
+  private readonly played = new Map<WorkloadName, Rounds>();
+
+  constructor(
+    private readonly contenders: Map<BrokerName, Contender>,
+    private readonly sizes: Sizes,
+  ) {}
+
+  async throughput(workload: WorkloadName): Promise<Rounds> {
+    const rounds = this.played.get(workload) ?? (await this.atBestWindows(workload));
+    this.played.set(workload, rounds);
+    return rounds;
+  }
+
+  /** At half of RabbitMQ's rate, or of Leveret's own when it runs alone. */
+  async latency(workload: WorkloadName): Promise<[rate: number, Rounds]> {
+    const { RabbitMQ, Leveret = [] } = await this.throughput(workload);
+    const rate = Math.ceil(median((RabbitMQ ?? Leveret).map((result) => result.perSecond)) / 2);
+    const flags = { ...this.timing, rate };
+    return [rate, await this.inTurn(`${workload} at ${whole(rate)}/s`, (broker) => generate(broker, workload, flags))];
+  }
+
+  /** One round, because it is long. */
+  async fillAndDrain(): Promise<{ fill: Rounds; drain: Rounds }> {
+    const flags = { messages: this.sizes.messages, queue: BACKLOG_QUEUE };
+    const [fill, drain]: [Rounds, Rounds] = [{}, {}];
+    for (const [name, broker] of this.contenders) {
+      const window = await this.bestWindow(name, broker, 'fill');
+      fill[name] = [await this.once('fill', name, () => generate(broker, 'fill', { ...flags, window }))];
+      await broker.restart();
+      drain[name] = [await this.once('drain', name, () => generate(broker, 'drain', flags))];
+    }
+    return { fill, drain };
+  }
+
+  throughAmqplib(workload: WorkloadName): Promise<Rounds> {
+    const timing = [WARM_UP_SECONDS, this.sizes.seconds].map(String);
+    return this.inTurn(`amqplib ${workload}`, ({ url, pid }) =>
+      resultOf([...process.execArgv, AMQPLIB_LOAD, url, workload, String(pid), ...timing]),
+    );
+  }
+
+  private get timing(): PerfFlags {
+    return { seconds: this.sizes.seconds, 'warm-up': WARM_UP_SECONDS };
+  }
+
+  private async atBestWindows(workload: WorkloadName): Promise<Rounds> {
+    const windows: ByBroker<number | undefined> = {};
+    for (const [name, broker] of this.contenders) windows[name] = await this.bestWindow(name, broker, workload);
+    return this.inTurn(workload, (broker, name) =>
+      generate(broker, workload, { ...this.timing, window: windows[name] }),
+    );
+  }
+
+  private async bestWindow(name: BrokerName, broker: Contender, workload: WorkloadName): Promise<number | undefined> {
+    const windows = WINDOWS[workload];
+    if (!windows) return undefined;
+    const trial = { ...TRIAL, messages: Math.min(TRIAL_MESSAGES, this.sizes.messages) };
+    // This warms the broker up, so that the first window is not judged on cold code.
+    await generate(broker, workload, trial);
+    if (this.sizes.window) return this.sizes.window;
+    const trials: Result[] = [];
+    for (const window of windows) trials.push(await generate(broker, workload, { ...trial, window }));
+    const rates = trials.map(({ window, perSecond }) => `${whole(window)}: ${whole(perSecond)}/s`);
+    progress(workload, name, `windows tried: ${rates.join('; ')}`);
+    return trials.reduce((best, next) => (next.perSecond > best.perSecond ? next : best)).window;
+  }
+
+  private async inTurn(label: string, run: (broker: Contender, name: BrokerName) => Promise<Result>): Promise<Rounds> {
+    const rounds: Rounds = {};
+    for (let round = 0; round < this.sizes.rounds; round++) {
+      for (const [name, broker] of this.contenders) {
+        rounds[name] = [...(rounds[name] ?? []), await this.once(label, name, () => run(broker, name))];
+      }
+    }
+    return rounds;
+  }
+
+  private async once(label: string, name: BrokerName, run: () => Promise<Result>): Promise<Result> {
+    await untilQuiet([...this.contenders.values()].map((broker) => broker.pid));
+    const result = await run();
+    progress(label, name, describeResult(result));
+    return result;
+  }
+}
+
+export function progress(label: string, broker: BrokerName, text: string): void {
+  console.error(`${whole(process.uptime()).padStart(4)} s  ${label.padEnd(20)} ${broker.padEnd(9)}${text}`);
+}

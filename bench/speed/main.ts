@@ -1,0 +1,130 @@
+// Leveret and RabbitMQ side by side. Progress goes to standard error, and the tables to standard output.
+import { writeFileSync } from 'node:fs';
+import { Argument, Command, Option } from 'commander';
+import { startRabbitMQ } from '../../compat/rabbitmq.ts';
+import { messageOf } from '../../compat/report.ts';
+import { rounded, whole } from '../../src/perf/describe.ts';
+import { parseCount, parsePositive } from '../figures.ts';
+import { Leveret } from '../leveret.ts';
+import { chartOf } from './chart.ts';
+import { type Contender, Contest, progress, type Sizes, WARM_UP_SECONDS } from './contest.ts';
+import { footprintOf } from './footprint.ts';
+import {
+  AMQPLIB_WORKLOADS,
+  BROKER_NAMES,
+  type BrokerName,
+  LATENCY_WORKLOADS,
+  PARTS,
+  type Part,
+  TARGETS,
+} from './plan.ts';
+import { type Findings, hardware, speedRatio, tablesOf } from './tables.ts';
+import { unwrittenShare } from './unwritten.ts';
+
+interface Flags extends Sizes {
+  readonly only?: string;
+  readonly brokerArgs?: string;
+  readonly write?: true;
+}
+
+const CHART = new URL('../../docs/performance.svg', import.meta.url);
+
+const program = new Command('npm run bench --')
+  .addArgument(new Argument('[part...]', 'what to measure (default: all)').choices(PARTS))
+  .option('--seconds <n>', 'time that a round measures', parsePositive, 2)
+  .option('--rounds <n>', 'rounds to take the median of', parseCount, 3)
+  .option('--messages <n>', 'size of the fill and the drain', parseCount, 1_000_000)
+  .option('--window <n>', 'in-flight window, instead of searching for the best', parseCount)
+  .addOption(new Option('--only <broker>', 'run one broker').choices(BROKER_NAMES.map((name) => name.toLowerCase())))
+  .option('--broker-args <flags>', `Node's flags for Leveret, such as "--cpu-prof --trace-gc"`)
+  .addOption(new Option('--write', 'draw docs/performance.svg').conflicts('only'))
+  .parse();
+const flags = program.opts<Flags>();
+const parts: readonly Part[] = program.args.length > 0 ? (program.args as Part[]) : PARTS;
+const names = BROKER_NAMES.filter((name) => !flags.only || flags.only === name.toLowerCase());
+const findings: Findings = { throughput: new Map(), latency: new Map(), unwritten: new Map(), footprint: {} };
+
+try {
+  if (parts.some((part) => part !== 'unwritten' && part !== 'footprint')) await holdContest();
+  if (parts.includes('unwritten') && names.includes('Leveret')) await measureUnwritten();
+  if (parts.includes('footprint')) await measureFootprints();
+  if (flags.write) drawChart();
+} catch (error) {
+  console.error(`The benchmark stopped early: ${messageOf(error)}`);
+  process.exitCode = 1;
+}
+console.log(`\n${tablesOf(findings)}`);
+console.log(`Medians of ${flags.rounds} × ${flags.seconds} s, each after ${WARM_UP_SECONDS} s of warm-up.`);
+if (findings.throughput.has('fill')) console.log(`Fill and drain ran once, with ${whole(flags.messages)} messages.`);
+console.log(`Hardware: ${hardware()}.`);
+
+async function holdContest(): Promise<void> {
+  const contenders = new Map<BrokerName, Contender>();
+  try {
+    const nodeArgs = flags.brokerArgs?.match(/\S+/g) ?? [];
+    for (const name of names)
+      contenders.set(name, await (name === 'Leveret' ? Leveret.start(nodeArgs) : startRabbitMQ()));
+    const contest = new Contest(contenders, flags);
+    for (const part of parts) await play(contest, part);
+  } finally {
+    await Promise.all([...contenders.values()].map((contender) => contender.stop()));
+  }
+}
+
+async function play(contest: Contest, part: Part): Promise<void> {
+  const { throughput, latency } = findings;
+  switch (part) {
+    case 'unwritten':
+    case 'footprint':
+      return; // These start brokers of their own.
+    case 'fill':
+    case 'drain':
+      if (throughput.has(part)) return;
+      for (const [name, rounds] of Object.entries(await contest.fillAndDrain())) throughput.set(name, rounds);
+      return;
+    case 'latency':
+      for (const workload of LATENCY_WORKLOADS) {
+        const [rate, rounds] = await contest.latency(workload);
+        latency.set(`${workload}, at ${whole(rate)} a second`, rounds);
+      }
+      return;
+    case 'quiet':
+      latency.set('a quiet connection beside a busy one', await contest.throughput(part));
+      return;
+    case 'amqplib':
+      for (const workload of AMQPLIB_WORKLOADS) {
+        throughput.set(`${workload}, through amqplib`, await contest.throughAmqplib(workload));
+      }
+      return;
+    default:
+      throughput.set(part, await contest.throughput(part));
+      if (part === 'round-trip') latency.set(part, await contest.throughput(part));
+  }
+}
+
+async function measureUnwritten(): Promise<void> {
+  for (const workload of ['durable', 'durable-small', 'durable-backlog'] as const) {
+    const share = await unwrittenShare(workload, findings.throughput.get(workload)?.Leveret?.[0]?.window);
+    findings.unwritten.set(workload, share);
+    progress(workload, 'Leveret', `${rounded(share * 100)}% never written`);
+  }
+}
+
+async function measureFootprints(): Promise<void> {
+  for (let round = 0; round < flags.rounds; round++) {
+    for (const name of names) {
+      const footprint = await footprintOf(name);
+      findings.footprint[name] = [...(findings.footprint[name] ?? []), footprint];
+      progress('footprint', name, `open after ${whole(footprint.startMs)} ms; ${whole(footprint.idleMiB)} MiB idle`);
+    }
+  }
+}
+
+function drawChart(): void {
+  const bars = [...findings.throughput].flatMap(([name, rounds]) => {
+    const [ratio, target] = [speedRatio(rounds), TARGETS[name]];
+    return ratio && target ? { name, ratio, target } : [];
+  });
+  if (bars.length === 0) throw new Error('no workload with a target was run, so there is no chart to draw');
+  writeFileSync(CHART, chartOf(bars));
+}

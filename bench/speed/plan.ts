@@ -1,0 +1,43 @@
+// What the benchmark can measure, and what it is held to.
+import { WORKLOAD_NAMES, type WorkloadName } from '../../src/perf/workloads.ts';
+
+export const BROKER_NAMES = ['Leveret', 'RabbitMQ'] as const;
+export type BrokerName = (typeof BROKER_NAMES)[number];
+export type ByBroker<T> = Partial<Record<BrokerName, T>>;
+
+export const PARTS = [...WORKLOAD_NAMES, 'amqplib', 'unwritten', 'footprint'] as const;
+export type Part = (typeof PARTS)[number];
+
+/** Leveret's rate as a multiple of RabbitMQ's. */
+export const TARGETS: Partial<Record<string, number>> = {
+  small: 8,
+  acked: 10,
+  durable: 6,
+  'durable-small': 8,
+  fanout: 20,
+  topic: 15,
+  large: 1.3,
+  'round-trip': 2,
+  fill: 5,
+  drain: 10,
+} satisfies Partial<Record<WorkloadName, number>>;
+
+export const START_UP_TARGET = 15;
+export const IDLE_MEMORY_TARGET = 0.6;
+
+/** Each broker runs with whichever of these serves it best. Other workloads have a window of their own. */
+export const WINDOWS: Partial<Record<WorkloadName, number[]>> = {
+  small: [200, 1000, 5000, 20_000],
+  acked: [200, 1000, 5000],
+  durable: [200, 1000, 5000],
+  'durable-small': [200, 1000, 5000],
+  fanout: [100, 500, 2500],
+  topic: [200, 1000, 5000],
+  large: [4, 16, 64],
+  quorum: [200, 1000, 5000],
+  crowd: [20, 100],
+  fill: [1000, 5000, 20_000],
+};
+
+export const LATENCY_WORKLOADS = ['acked', 'durable'] as const;
+export const AMQPLIB_WORKLOADS = ['small', 'acked', 'durable'] as const;

@@ -1,0 +1,98 @@
+// The results as Markdown.
+import { availableParallelism, cpus, release, totalmem, type } from 'node:os';
+import { RABBITMQ_VERSION } from '../../compat/rabbitmq.ts';
+import { rounded, whole } from '../../src/perf/describe.ts';
+import type { Result } from '../../src/perf/run.ts';
+import { median, table } from '../figures.ts';
+import type { Rounds } from './contest.ts';
+import type { Footprint } from './footprint.ts';
+import { BROKER_NAMES, type ByBroker, IDLE_MEMORY_TARGET, START_UP_TARGET, TARGETS } from './plan.ts';
+
+export interface Findings {
+  readonly throughput: Map<string, Rounds>;
+  readonly latency: Map<string, Rounds>;
+  readonly unwritten: Map<string, number>;
+  readonly footprint: ByBroker<Footprint[]>;
+}
+
+type Pair = [leveret: number | undefined, rabbitMQ: number | undefined];
+
+function medians<T>(rounds: ByBroker<T[]>, figure: (round: T) => number | undefined): Pair {
+  return BROKER_NAMES.map(
+    (name) => rounds[name] && median(rounds[name].flatMap((round) => figure(round) ?? [])),
+  ) as Pair;
+}
+
+const quotient = ([a, b]: Pair): number | undefined => (a === undefined || b === undefined ? undefined : a / b);
+const cell = (value: number | undefined, show = rounded): string => (value === undefined ? '' : show(value));
+const cells = (pair: Pair, show = rounded): string[] => pair.map((value) => cell(value, show));
+const rate = (result: Result): number => result.perSecond;
+
+export const speedRatio = (rounds: Rounds): number | undefined => quotient(medians(rounds, rate));
+
+function against(ratio: number | undefined, target: number | undefined, bound: 'at least' | 'at most'): string[] {
+  if (ratio === undefined || target === undefined) return [cell(ratio), cell(target)];
+  const met = bound === 'at least' ? ratio >= target : ratio <= target;
+  return [cell(ratio), `${bound} ${target}: ${met ? 'met' : 'MISSED'}`];
+}
+
+export function tablesOf({ throughput, latency, unwritten, footprint }: Findings): string {
+  const sections: Record<string, string[][]> = {
+    'Messages a second': [
+      ['Workload', ...BROKER_NAMES, 'Ratio', 'Target'],
+      ...[...throughput].map(([name, rounds]) => [
+        name,
+        ...cells(medians(rounds, rate), whole),
+        ...against(speedRatio(rounds), TARGETS[name], 'at least'),
+      ]),
+    ],
+    'CPU time for each message, in µs, and the in-flight window': [
+      ['Workload', ...BROKER_NAMES, 'Generator on Leveret', ...BROKER_NAMES.map((name) => `${name}'s window`)],
+      ...[...throughput].map(([name, rounds]) => [
+        name,
+        ...cells(medians(rounds, (result) => result.brokerMicros)),
+        cell(medians(rounds, (result) => result.generatorMicros)[0]),
+        ...cells(
+          medians(rounds, (result) => (name === 'drain' ? undefined : result.window)),
+          whole,
+        ),
+      ]),
+    ],
+    'From publish to delivery, in ms': [
+      ['Workload', ...['p50', 'p99'].flatMap((share) => BROKER_NAMES.map((name) => `${name} ${share}`))],
+      ...[...latency].map(([name, rounds]) => [
+        name,
+        ...cells(medians(rounds, (result) => result.latency?.p50Ms)),
+        ...cells(medians(rounds, (result) => result.latency?.p99Ms)),
+      ]),
+    ],
+    'Durable messages that Leveret settles before writing them': [
+      ['Workload', 'Share'],
+      ...[...unwritten].map(([name, share]) => [name, `${(share * 100).toFixed(1)}%`]),
+    ],
+    'Footprint, against RabbitMQ with its management plugin': footprintRows(footprint),
+  };
+  return Object.entries(sections)
+    .filter(([, rows]) => rows.length > 1)
+    .map(([title, rows]) => `### ${title}\n\n${table(rows)}\n`)
+    .join('\n');
+}
+
+function footprintRows(footprint: Findings['footprint']): string[][] {
+  if (Object.keys(footprint).length === 0) return [];
+  const start = medians(footprint, (round) => round.startMs);
+  const idle = medians(footprint, (round) => round.idleMiB);
+  const timesSooner = quotient([start[1], start[0]]);
+  return [
+    ['Figure', ...BROKER_NAMES, 'Ratio', 'Target'],
+    ['Spawn to first open channel, ms', ...cells(start, whole), ...against(timesSooner, START_UP_TARGET, 'at least')],
+    ['Idle RSS, MiB', ...cells(idle), ...against(quotient(idle), IDLE_MEMORY_TARGET, 'at most')],
+  ];
+}
+
+export function hardware(): string {
+  return (
+    `${availableParallelism()} cores of ${cpus()[0]?.model}, ${whole(totalmem() / 2 ** 30)} GiB of memory, ` +
+    `${type()} ${release()}, Node ${process.versions.node}, RabbitMQ ${RABBITMQ_VERSION}`
+  );
+}

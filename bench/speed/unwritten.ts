@@ -1,0 +1,40 @@
+// How many durable messages are acked so soon that Leveret never writes them.
+import { mkdtemp, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { launch } from '../../src/launch.ts';
+import { APP_ID } from '../../src/perf/publish-ring.ts';
+import type { WorkloadName } from '../../src/perf/workloads.ts';
+import type { Change } from '../../src/store/engines/engine.ts';
+import { LevelEngine } from '../../src/store/engines/level-engine.ts';
+import { WatchedEngine } from '../../test/support/watched-engine.ts';
+import { generate } from '../generator.ts';
+
+/** Short, because every batch is kept until the end, where counting cannot slow the broker. */
+const SECONDS = 1.5;
+
+/** The broker runs in this process, on LevelDB. A written message is known by the app id among its properties. */
+export async function unwrittenShare(workload: WorkloadName, window?: number): Promise<number> {
+  const dataDir = await mkdtemp(join(tmpdir(), 'leveret-bench-'));
+  const engine = new WatchedEngine(await LevelEngine.open(dataDir));
+  const { url, close } = await launch({ host: '127.0.0.1', port: 0, engine });
+  try {
+    const { published = 0 } = await generate({ url, pid: process.pid }, workload, {
+      seconds: SECONDS,
+      'warm-up': 0,
+      window,
+    });
+    const written = engine.batches.flat().reduce((sum, change) => sum + messagesIn(change), 0);
+    return 1 - written / published;
+  } finally {
+    await close();
+    await rm(dataDir, { recursive: true, force: true });
+  }
+}
+
+function messagesIn(change: Change): number {
+  if (change.type !== 'put') return 0;
+  let count = 0;
+  for (let at = change.value.indexOf(APP_ID); at >= 0; at = change.value.indexOf(APP_ID, at + 1)) count++;
+  return count;
+}
