@@ -1,19 +1,21 @@
-// npm run compat:kill
+// npm run compat:kill -- [--kills N]
 // Kills Leveret in mid-traffic, several times over one folder, then demands every message that it confirmed.
 // The page cache outlives a process, so this shows that a confirm follows the write, not that it follows the sync.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
+import { parseArgs } from 'node:util';
 import { connect } from 'amqplib';
 import { Program, PYTHON, prerequisite } from '../program.ts';
 import { failed, messageOf, type Outcome, passed, report } from '../report.ts';
 import { inScratchDir } from '../target.ts';
-import { EXCHANGE, publishers } from './publishers.ts';
+import { EXCHANGE, fastPublishers, type Publisher, slowPublishers } from './publishers.ts';
 
 const CLI = fileURLToPath(new URL('../../src/cli/main.ts', import.meta.url));
 const QUEUE = 'orders';
-const KILLS = 3;
+const DEFAULT_KILLS = 3;
 const CONSUMERS = 3;
-const CONFIRMS_BEFORE_KILL = 300;
+const SLOW_CONFIRMS_BEFORE_KILL = 50;
+const FAST_CONFIRMS_BEFORE_KILL = 1000;
 
 /** Runs `work` against the command-line broker, which is then killed. Its time limit bounds the work too. */
 async function withLeveret<T>(dataDir: string, work: (url: string, leveret: Program) => Promise<T>): Promise<T> {
@@ -37,24 +39,30 @@ async function declareTopology(url: string): Promise<void> {
   await connection.close();
 }
 
-/** Gives each publisher's label with the bodies that were confirmed to it. */
+/** Gives each client's name with the bodies that were confirmed to it. */
 async function publishAndKill(url: string, leveret: Program, round: number): Promise<[string, string[]][]> {
   const stops: string[] = [];
-  const running = Object.entries(publishers).map(([client, publish]) => {
-    const label = `${client}, kill ${round}`;
-    const { confirmed, stopped } = publish(url, label);
-    const cause = stopped.then(() => 'it reached its limit', messageOf);
-    return { label, confirmed, stopped: cause.then((text) => stops.push(`${label} stopped before the kill: ${text}`)) };
-  });
+  const publishUntil = async (publishers: Record<string, Publisher>, confirms: number) => {
+    const started = Object.entries(publishers).map(([client, publish]) => {
+      const label = `${client}, kill ${round}`;
+      const { confirmed, stopped } = publish(url, label);
+      const cause = stopped.then(() => 'it reached its limit', messageOf);
+      return { client, confirmed, stopped: cause.then((text) => stops.push(`${label} stopped too soon: ${text}`)) };
+    });
+    while (stops.length === 0 && started.some(({ confirmed }) => confirmed().length < confirms)) await sleep(10);
+    return started;
+  };
 
-  while (stops.length === 0 && running.some(({ confirmed }) => confirmed().length < CONFIRMS_BEFORE_KILL)) {
-    await sleep(50);
-  }
+  // The fast join last, or they would pile up messages for as long as the slow take to start. All run until the kill.
+  const running = [
+    ...(await publishUntil(slowPublishers, SLOW_CONFIRMS_BEFORE_KILL)),
+    ...(await publishUntil(fastPublishers, FAST_CONFIRMS_BEFORE_KILL)),
+  ];
   const earlyStop = stops[0];
   await leveret.stop('SIGKILL');
   await Promise.all(running.map(({ stopped }) => stopped));
   if (earlyStop) throw new Error(earlyStop);
-  return running.map(({ label, confirmed }) => [label, confirmed()]);
+  return running.map(({ client, confirmed }) => [client, confirmed()]);
 }
 
 /** Empties the queue through competing consumers, and gives the bodies that each received. */
@@ -82,15 +90,15 @@ async function consumeAll(url: string): Promise<string[][]> {
   return shares;
 }
 
-function* judge(confirmed: [string, string[]][], shares: string[][]): Generator<Outcome> {
+function* judge(kills: number, confirmed: Map<string, string[]>, shares: string[][]): Generator<Outcome> {
   const deliveries = shares.flat();
   const received = new Set(deliveries);
   const check = (name: string, fault: string | false) => (fault ? failed(name, fault) : passed(name));
 
-  for (const [label, bodies] of confirmed) {
+  for (const [client, bodies] of confirmed) {
     const lost = bodies.filter((body) => !received.has(body));
     yield check(
-      `${label}: all ${bodies.length} confirmed messages arrived intact`,
+      `${client}: all ${bodies.length} confirmed messages arrived intact after ${kills} kills`,
       lost.length > 0 && `${lost.length} did not, starting with: ${lost[0]?.slice(0, 60)}`,
     );
   }
@@ -100,19 +108,30 @@ function* judge(confirmed: [string, string[]][], shares: string[][]): Generator<
   yield check(`the consumers shared the work: ${sizes.join(', ')}`, sizes.includes(0) && 'one received nothing');
 }
 
+/** There is no URL to give: this runner kills the broker, so it starts its own. */
+function killsAskedFor(): number {
+  const { values } = parseArgs({ options: { kills: { type: 'string' } } });
+  const kills = Number(values.kills ?? DEFAULT_KILLS);
+  if (!Number.isInteger(kills) || kills < 1) throw new Error('--kills takes a whole number from 1 up');
+  return kills;
+}
+
 async function* survivesKills(dataDir: string): AsyncGenerator<Outcome> {
-  if (process.argv.length > 2) throw new Error('this runner kills the broker, so it takes no URL and starts its own');
+  const kills = killsAskedFor();
   await prerequisite('amqp-publish', ['amqp-publish', '--help']);
   await prerequisite('pika', [...PYTHON, '-c', 'import pika']);
 
-  const confirmed: [string, string[]][] = [];
-  for (let round = 1; round <= KILLS; round++) {
+  const confirmed = new Map<string, string[]>();
+  for (let round = 1; round <= kills; round++) {
     await withLeveret(dataDir, async (url, leveret) => {
       if (round === 1) await declareTopology(url);
-      confirmed.push(...(await publishAndKill(url, leveret, round)));
+      for (const [client, bodies] of await publishAndKill(url, leveret, round)) {
+        confirmed.set(client, (confirmed.get(client) ?? []).concat(bodies));
+      }
     });
+    if (round % 10 === 0) console.log(`${round} of ${kills} kills`);
   }
-  yield* judge(confirmed, await withLeveret(dataDir, consumeAll));
+  yield* judge(kills, confirmed, await withLeveret(dataDir, consumeAll));
 }
 
 await report(inScratchDir(survivesKills));

@@ -78,8 +78,5 @@ const withAmqpPublish: Publisher = (url, label) => {
   return { confirmed: () => confirmed, stopped };
 };
 
-export const publishers: Record<string, Publisher> = {
-  'amqp-publish': withAmqpPublish,
-  pika: withPika,
-  amqplib: withAmqplib,
-};
+export const slowPublishers: Record<string, Publisher> = { 'amqp-publish': withAmqpPublish, pika: withPika };
+export const fastPublishers: Record<string, Publisher> = { amqplib: withAmqplib };
