@@ -83,6 +83,10 @@ export const AVOIDED: Allowance[] = [
     what: 'A BCC key that is also an x-dead-letter-routing-key',
     why: 'RabbitMQ goes on hiding it from x-death after it has become the routing key, by accident.',
   },
+  {
+    what: 'Requeueing under a global prefetch while other messages wait',
+    why: 'The freed credit may reach the queue before the message does.',
+  },
   { what: 'Consumers of different queues under one global prefetch', why: 'The queues would race for the credit.' },
   {
     what: 'Closing a connection while several of its channels are at work: the others are closed first',

@@ -8,7 +8,12 @@ export type Action = Call | Publish;
 
 type Hazard = (channel: Channel, method: Method, session: Session) => boolean;
 
-const SETTLING_HAZARDS: Hazard[] = [settlesForSeveralHolders, settlesOnNamesake, mixesAcksIntoTransaction];
+const SETTLING_HAZARDS: Hazard[] = [
+  settlesForSeveralHolders,
+  settlesOnNamesake,
+  mixesAcksIntoTransaction,
+  requeuesAgainstGlobalCredit,
+];
 const HAZARDS: Hazard[] = [
   ...SETTLING_HAZARDS,
   namesRacedTag,
@@ -72,6 +77,13 @@ function mixesAcksIntoTransaction({ mode, hasHadPrefetch, uncommitted }: Channel
   if (mode !== 'tx' || !hasHadPrefetch || (method.name !== 'basic.publish' && !('deliveryTag' in method))) return false;
   const methods = new Set(uncommitted).add(method.name);
   return methods.has('basic.ack') && methods.size > 1;
+}
+
+function requeuesAgainstGlobalCredit(channel: Channel, method: Method): boolean {
+  if (channel.globalPrefetch === 0 || !('requeue' in method && method.requeue)) return false;
+  return channel
+    .heldUnder(method)
+    .some(({ queue, consumer }) => consumer && (queue.ready > 0 || channel.mode === 'tx'));
 }
 
 function getsAcrossTagLengths(channel: Channel, method: Method): boolean {
