@@ -38,7 +38,7 @@ const blanks = new Map<MethodName, Method>();
 export function methodFrame<Name extends MethodName>(channel: number, name: Name, fields: Fields<Name> = {}): Buffer {
   const blank = blanks.get(name) ?? method(name);
   blanks.set(name, blank);
-  return framed(FrameType.method, channel, () => writeMethod(writer, { ...blank, ...fields }));
+  return framed(FrameType.method, channel, () => writeMethod(writer, Object.assign({}, blank, fields)));
 }
 
 export const headerFrame = (channel: number, bodyBytes: number, properties: Properties = {}) =>

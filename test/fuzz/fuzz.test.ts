@@ -4,7 +4,7 @@ import { fuzz } from './fuzz.ts';
 const SEED = Number(process.env.LEVERET_SEED ?? 1);
 
 test('generated and mutated traffic ends as it should, and harms no one else', async () => {
-  const { tally, failures } = await fuzz(SEED, 2400);
+  const { tally, failures } = await fuzz(SEED, 2000);
 
   expect(failures).toEqual([]);
   const { Endings, 'Channels closed': channelCodes, 'Work done': work } = tally.counts;

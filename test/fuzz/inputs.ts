@@ -23,40 +23,45 @@ const BY_MEANING = [503, 504, 530, 540];
 const ANY_ENDING: Ending[] = ['open', 'left', 'dropped', 'redirected', 403, 501, 505, ...BY_MEANING];
 const CLOSE = methodFrame(0, 'connection.close', { replyCode: 200 });
 
-function afterHandshake(kind: string, random: Random, frames: Buffer[], mistake?: Mistake): Input {
-  const session = Buffer.concat(frames);
-  const bytes = Buffer.concat([...(random.percent(20) ? HANDSHAKE_WITH_HEARTBEATS : HANDSHAKE), session]);
-  return { kind, bytes, endings: [endingByForm(session), ...BY_MEANING], frameMax: FRAME_MAX, mistake };
+function afterHandshake(kind: string, random: Random, frames: Buffer[], byForm: Ending): Input {
+  const bytes = Buffer.concat((random.percent(20) ? HANDSHAKE_WITH_HEARTBEATS : HANDSHAKE).concat(frames));
+  return { kind, bytes, endings: [byForm, ...BY_MEANING], frameMax: FRAME_MAX };
 }
 
-const perhapsClosed = (random: Random, frames: Buffer[]) => (random.percent(40) ? [...frames, CLOSE] : frames);
+function session(random: Random, cast: Cast): Input {
+  const frames = sessionFrom(random, cast);
+  if (random.percent(60)) return afterHandshake('session', random, frames, 'open');
+  return afterHandshake('session', random, [...frames, CLOSE], 'left');
+}
+
+function mutatedSession(random: Random, cast: Cast): Input {
+  const frames = sessionFrom(random, cast);
+  if (random.percent(40)) frames.push(CLOSE);
+  const bytes = Buffer.concat(mutated(frames, random));
+  return afterHandshake('mutated session', random, [bytes], endingByForm(bytes));
+}
+
+function sessionThenMistake(random: Random, cast: Cast): Input {
+  const input = afterHandshake('session, then a mistake', random, sessionFrom(random, cast), 'open');
+  return { ...input, mistake: random.pick(SESSION_MISTAKES) };
+}
+
+function mutatedHandshake(random: Random): Input {
+  const bytes = Buffer.concat(mutated([...HANDSHAKE, methodFrame(1, 'channel.open'), CLOSE], random));
+  return { kind: 'mutated handshake', bytes, endings: ANY_ENDING, frameMax: Infinity };
+}
+
+function handshakeMistake(random: Random): Input {
+  const [, ending, ...frames] = random.pick(HANDSHAKE_MISTAKES) as Mistake;
+  return { kind: 'handshake mistake', bytes: Buffer.concat(frames), endings: [ending], frameMax: FRAME_MAX };
+}
 
 const KINDS: [weight: number, make: (random: Random, cast: Cast) => Input][] = [
-  [20, (random, cast) => afterHandshake('session', random, perhapsClosed(random, sessionFrom(random, cast)))],
-  [
-    52,
-    (random, cast) =>
-      afterHandshake('mutated session', random, mutated(perhapsClosed(random, sessionFrom(random, cast)), random)),
-  ],
-  [
-    13,
-    (random, cast) =>
-      afterHandshake('session, then a mistake', random, sessionFrom(random, cast), random.pick(SESSION_MISTAKES)),
-  ],
-  [
-    12,
-    (random) => {
-      const bytes = Buffer.concat(mutated([...HANDSHAKE, methodFrame(1, 'channel.open'), CLOSE], random));
-      return { kind: 'mutated handshake', bytes, endings: ANY_ENDING, frameMax: Infinity };
-    },
-  ],
-  [
-    3,
-    (random) => {
-      const [, ending, ...frames] = random.pick(HANDSHAKE_MISTAKES) as Mistake;
-      return { kind: 'handshake mistake', bytes: Buffer.concat(frames), endings: [ending], frameMax: FRAME_MAX };
-    },
-  ],
+  [20, session],
+  [52, mutatedSession],
+  [13, sessionThenMistake],
+  [12, mutatedHandshake],
+  [3, handshakeMistake],
 ];
 
 export const inputFrom = (random: Random, cast: Cast): Input => random.weighted(KINDS)(random, cast);

@@ -2,6 +2,7 @@
 // Feeds generated and mutated traffic to real connections, in memory. Each broker takes the next seed.
 import { parseArgs } from 'node:util';
 import { fuzz } from './fuzz.ts';
+import { INPUTS_PER_ROUND } from './round.ts';
 import { startWatchdog } from './watchdog.ts';
 
 const ROUND_LIMIT_MS = 30_000;
@@ -15,6 +16,9 @@ if (![seed, inputs].every((value) => Number.isInteger(value) && value > 0 && val
   console.error('--seed and --inputs take whole numbers from 1 to a billion');
   process.exit(2);
 }
+
+// A tenth of the time would go on the stacks of the clients' errors. The replay of one round has them.
+if (inputs > INPUTS_PER_ROUND) Error.stackTraceLimit = 0;
 
 const watch = startWatchdog(ROUND_LIMIT_MS);
 const startMs = performance.now();
