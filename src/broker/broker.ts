@@ -78,7 +78,7 @@ export class Broker {
   }
 
   private async openVhost(name: string): Promise<void> {
-    const vhost = new VirtualHost(name, await this.store.openVhost(name), this.clocks.message);
+    const vhost = new VirtualHost(name, await this.store.openVhost(name), this.clocks.message, this.logger);
     this.vhosts.set(name, vhost);
     await vhost.open();
   }

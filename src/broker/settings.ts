@@ -7,6 +7,10 @@ export interface Settings {
   readonly maxBodyBytes: number;
   /** The publishes that one transaction may hold before its commit. */
   readonly maxTransactionBytes: number;
+  /** The messages that one connection has begun to send and not finished, over all its channels. */
+  readonly maxUnfinishedBytes: number;
+  /** A method on a channel, which only its arguments can make large. Decoded, they take many times their size. */
+  readonly maxMethodBytes: number;
   readonly maxConnections: number;
   readonly handshakeTimeoutMs: number;
   /** How long a delivery may stay unacknowledged, unless its queue has `x-consumer-timeout`. */
@@ -23,6 +27,8 @@ export const DEFAULT_SETTINGS: Settings = {
   heartbeatSeconds: 60,
   maxBodyBytes: 16 * 1024 * 1024,
   maxTransactionBytes: 256 * 1024 * 1024,
+  maxUnfinishedBytes: 256 * 1024 * 1024,
+  maxMethodBytes: 32 * 1024,
   maxConnections: 65_536,
   handshakeTimeoutMs: 10_000,
   ackTimeoutMs: 30 * 60_000,

@@ -2,12 +2,16 @@
 import { Command } from 'commander';
 import { errorText, StartupError } from '../runtime/startup-error.ts';
 import { VERSION } from '../runtime/version.ts';
+import { perfCommand } from './perf.ts';
 import { startCommand } from './start.ts';
+import { storeCommand } from './store.ts';
 
 const program = new Command('leveret')
   .description('An AMQP 0-9-1 message broker that RabbitMQ clients use unchanged.')
   .version(VERSION)
-  .addCommand(startCommand());
+  .addCommand(startCommand())
+  .addCommand(storeCommand())
+  .addCommand(perfCommand());
 
 // Commander's own default command would take a misspelt command for an argument, and suggest nothing.
 const args = process.argv.slice(2);

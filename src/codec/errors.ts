@@ -1,5 +1,5 @@
+import { StringDecoder } from 'node:string_decoder';
 import { type MethodOf, ReplyCode } from './generated/protocol.ts';
-import { encodeText } from './text.ts';
 
 export type ReplyName = keyof typeof ReplyCode;
 
@@ -35,17 +35,12 @@ export class ProtocolError extends Error {
     return { replyCode: this.code, replyText: this.replyText, classId: id >>> 16, methodId: id & 0xffff };
   }
 
-  /** The message, cut between characters to fit a short string. */
+  /** The message as UTF-8, whatever bytes it quotes, cut to fit a short string. */
   private get replyText(): string {
-    if (encodeText(this.message).length <= MAX_REPLY_BYTES) return this.message;
-    let kept = '';
-    let room = MAX_REPLY_BYTES - ELLIPSIS.length;
-    for (const character of this.message) {
-      room -= encodeText(character).length;
-      if (room < 0) break;
-      kept += character;
-    }
-    return kept + ELLIPSIS;
+    const bytes = Buffer.from(this.message);
+    if (bytes.length <= MAX_REPLY_BYTES) return bytes.toString();
+    // The decoder keeps back a character that is cut short.
+    return new StringDecoder().write(bytes.subarray(0, MAX_REPLY_BYTES - ELLIPSIS.length)) + ELLIPSIS;
   }
 }
 
@@ -64,6 +59,7 @@ export const frameError = errorOf('connection', 'FRAME_ERROR');
 export const commandInvalid = errorOf('connection', 'COMMAND_INVALID');
 export const channelError = errorOf('connection', 'CHANNEL_ERROR');
 export const unexpectedFrame = errorOf('connection', 'UNEXPECTED_FRAME');
+export const resourceError = errorOf('connection', 'RESOURCE_ERROR');
 export const notAllowed = errorOf('connection', 'NOT_ALLOWED');
 export const notImplemented = errorOf('connection', 'NOT_IMPLEMENTED');
 export const internalError = errorOf('connection', 'INTERNAL_ERROR');

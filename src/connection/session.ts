@@ -1,5 +1,5 @@
 import type { Settings } from '../broker/settings.ts';
-import { notAllowed, type ProtocolError } from '../codec/errors.ts';
+import { notAllowed, type ProtocolError, resourceError } from '../codec/errors.ts';
 import type { Reader } from '../codec/reader.ts';
 import type { Queue } from '../queue/queue.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';
@@ -27,6 +27,7 @@ export class Session implements Client, SlotHost {
   hasPublished = false;
   /** The size of the methods that wait behind one that waits for the store. */
   heldBytes = 0;
+  private unfinishedBytes = 0;
   private readonly slots = new Map<number, ChannelSlot>();
   private readonly channelMax: number;
 
@@ -49,7 +50,12 @@ export class Session implements Client, SlotHost {
   }
 
   receive(type: number, channel: number, payload: Reader): void {
-    (this.slots.get(channel) ?? this.addSlot(channel)).receive(type, payload);
+    const slot = this.slots.get(channel) ?? this.addSlot(channel);
+    const before = slot.unfinishedBytes;
+    slot.receive(type, payload);
+    this.unfinishedBytes += slot.unfinishedBytes - before;
+    const limit = this.settings.maxUnfinishedBytes;
+    if (this.unfinishedBytes > limit) throw resourceError(`unfinished messages take more than ${limit} bytes`);
   }
 
   /** Returns the client's deliveries to their queues, and deletes its exclusive ones. */
@@ -68,7 +74,8 @@ export class Session implements Client, SlotHost {
   }
 
   onVacant(slot: ChannelSlot): void {
-    this.slots.delete(slot.number);
+    // The next message may have begun to arrive while the close waited its turn.
+    if (slot.unfinishedBytes === 0) this.slots.delete(slot.number);
   }
 
   onProgress(): void {

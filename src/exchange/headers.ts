@@ -28,9 +28,12 @@ export class HeadersRouter<Target> implements Router<Target> {
   }
 
   route({ headers }: Routable, into: Target[]): void {
-    const isMet = ([name, value]: Pattern['wanted'][number]): boolean => {
+    const values = new Map<string, string>();
+    const isMet = ([name, wanted]: Pattern['wanted'][number]): boolean => {
       const header = headers.get(name);
-      return header !== undefined && (value === undefined || value === comparable(header));
+      if (!header || wanted === undefined) return header !== undefined;
+      if (!values.has(name)) values.set(name, comparable(header));
+      return values.get(name) === wanted;
     };
     for (const [{ target }, { needsAll, wanted }] of this.patterns) {
       if (needsAll ? wanted.every(isMet) : wanted.some(isMet)) into.push(target);

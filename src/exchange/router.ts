@@ -24,7 +24,7 @@ export class Routable {
 
   constructor(readonly message: Message) {
     const { routingKey, copyKeys } = message;
-    this.keys = copyKeys ? [routingKey, ...copyKeys.cc, ...copyKeys.bcc] : [routingKey];
+    this.keys = copyKeys ? [...new Set([routingKey, ...copyKeys.cc, ...copyKeys.bcc])] : [routingKey];
   }
 
   get headers(): FieldTable {

@@ -16,6 +16,10 @@ class TrieNode<Target> {
 /** The empty key has no words; anywhere else an empty word is a word. */
 const wordsOf = (key: string): string[] => (key === '' ? [] : key.split('.'));
 
+/** A run of `#` means what one does. */
+const patternOf = ({ routingKey }: Route<unknown>): string[] =>
+  wordsOf(routingKey).filter((word, index, words) => word !== '#' || words[index - 1] !== '#');
+
 export class TopicRouter<Target> implements Router<Target> {
   private readonly root = new TrieNode<Target>('', undefined);
   private readonly cache = new Map<string, Target[]>();
@@ -23,7 +27,7 @@ export class TopicRouter<Target> implements Router<Target> {
 
   add(route: Route<Target>): void {
     let node = this.root;
-    for (const word of wordsOf(route.routingKey)) {
+    for (const word of patternOf(route)) {
       const child = node.children.get(word) ?? new TrieNode(word, node);
       node.children.set(word, child);
       node = child;
@@ -33,7 +37,7 @@ export class TopicRouter<Target> implements Router<Target> {
   }
 
   remove(route: Route<Target>): void {
-    let node = wordsOf(route.routingKey).reduce((at, word) => at.children.get(word) as TrieNode<Target>, this.root);
+    let node = patternOf(route).reduce((at, word) => at.children.get(word) as TrieNode<Target>, this.root);
     node.routes.delete(route);
     for (; node.parent && node.routes.size === 0 && node.children.size === 0; node = node.parent) {
       node.parent.children.delete(node.word);
@@ -42,9 +46,19 @@ export class TopicRouter<Target> implements Router<Target> {
   }
 
   route({ keys }: Routable, into: Target[]): void {
-    for (const key of keys) {
-      for (const target of this.cache.get(key) ?? this.remember(key, this.match(key))) into.push(target);
-    }
+    for (const target of keys.length === 1 ? this.targetsOf(keys[0] as string) : this.targetsOfAny(keys))
+      into.push(target);
+  }
+
+  private targetsOf(key: string): Target[] {
+    return this.cache.get(key) ?? this.remember(key, this.match(key));
+  }
+
+  /** Each only once, or many keys would multiply the targets of a wide pattern. */
+  private targetsOfAny(keys: readonly string[]): Set<Target> {
+    const targets = new Set<Target>();
+    for (const key of keys) for (const target of this.targetsOf(key)) targets.add(target);
+    return targets;
   }
 
   /** Follows all paths at once, so the time is at most words times nodes, however many `#` the patterns have. */

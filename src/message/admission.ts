@@ -2,10 +2,13 @@ import { preconditionFailed } from '../codec/errors.ts';
 import { type FieldTable, stringsOf, TYPE_NAMES } from '../codec/field.ts';
 import type { Content } from '../codec/frame-writer.ts';
 import type { PropertySummary } from '../codec/properties.ts';
+import { encodeText } from '../codec/text.ts';
 import { type CopyKeys, headersOf, type Message, withHeader } from './message.ts';
 
 /** Ten years. */
 export const MAX_TTL_MS = 315_360_000_000;
+
+const MAX_KEY_BYTES = 255;
 
 /** A message as a client sent it. */
 export interface Submission extends Content {
@@ -48,7 +51,11 @@ function copyKeysOf(headers: FieldTable): CopyKeys {
     if (header && header.type !== 'A') {
       throw preconditionFailed(`invalid message: header '${name}' must be an array, not '${TYPE_NAMES[header.type]}'`);
     }
-    return stringsOf(header);
+    const keys = stringsOf(header);
+    if (keys.some((key) => encodeText(key).length > MAX_KEY_BYTES)) {
+      throw preconditionFailed(`invalid message: a key in the header '${name}' is longer than ${MAX_KEY_BYTES} bytes`);
+    }
+    return keys;
   };
   return { cc: keysIn('CC'), bcc: keysIn('BCC') };
 }

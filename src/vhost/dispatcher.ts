@@ -5,17 +5,27 @@ import type { Message } from '../message/message.ts';
 import type { Publisher } from '../queue/length-limit.ts';
 import { Outcome, type Sink } from '../queue/sink.ts';
 import type { Clock } from '../runtime/clock.ts';
+import type { Logger } from '../runtime/logger.ts';
 import { Exchange, type Target } from './exchange.ts';
+
+/**
+ * How often the copies of one message may die within one operation. Cycles are judged path by path, so n queues
+ * that all dead-letter to each other at once would otherwise make n! copies.
+ */
+const MAX_DEATHS_AT_ONCE = 10_000;
 
 /** Takes messages through exchanges to queues. Chains of exchanges and of dead-letterings are loops, of any length. */
 export class Dispatcher {
   private routing = 0;
   private readonly deaths = new Denque<Death>();
+  /** For each dead letter of the operation at hand, the count that it shares with its relatives. */
+  private families = new WeakMap<Message, { deaths: number }>();
   private busy = false;
 
   constructor(
     private readonly exchanges: ReadonlyMap<string, Exchange>,
     private readonly clock: Clock,
+    private readonly logger: Logger,
   ) {}
 
   /** Every sink that the message reaches, each once. */
@@ -73,6 +83,7 @@ export class Dispatcher {
     try {
       for (let death = this.deaths.shift(); death; death = this.deaths.shift()) this.republish(death);
     } finally {
+      this.families = new WeakMap();
       this.busy = false;
     }
   }
@@ -80,8 +91,17 @@ export class Dispatcher {
   private republish(death: Death): void {
     const exchange = this.exchanges.get(death.route.exchange);
     if (!exchange) return;
+    const family = this.families.get(death.message) ?? { deaths: 0 };
+    if (++family.deaths === MAX_DEATHS_AT_ONCE + 1) {
+      this.logger.warn(
+        { queue: death.queue, limit: MAX_DEATHS_AT_ONCE },
+        'Dead letters multiply; further copies are dropped',
+      );
+    }
+    if (family.deaths > MAX_DEATHS_AT_ONCE) return;
     const nowMs = this.clock.nowMs();
     const { message, cycles } = deadLetterOf(death, nowMs);
+    this.families.set(message, family);
     const sinks = this.route(exchange, message).filter((sink) => !cycles.has(sink.name));
     this.enqueue(message, sinks, nowMs, undefined);
   }

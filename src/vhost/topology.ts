@@ -4,6 +4,7 @@ import type { Router } from '../exchange/router.ts';
 import type { Death } from '../message/deaths.ts';
 import { Queue, type QueueHost } from '../queue/queue.ts';
 import type { Clock } from '../runtime/clock.ts';
+import type { Logger } from '../runtime/logger.ts';
 import type { BindingDefinition, ExchangeDefinition, QueueDefinition } from '../store/definitions.ts';
 import type { QueueLog } from '../store/queue-log.ts';
 import type { VhostStore } from '../store/vhost-store.ts';
@@ -46,9 +47,10 @@ export class Topology implements QueueHost {
     private readonly vhost: string,
     private readonly store: VhostStore,
     readonly clock: Clock,
+    logger: Logger,
   ) {
     this.bindings = new Bindings(store.definitions);
-    this.dispatcher = new Dispatcher(this.exchanges, clock);
+    this.dispatcher = new Dispatcher(this.exchanges, clock, logger);
     this.exchanges.set('', new Exchange(builtIn('', 'direct', false), this.defaultRouter()));
     for (const row of BUILT_IN) this.addExchange(builtIn(...row), 0);
   }

@@ -4,6 +4,7 @@ import { routerFactory } from '../exchange/exchange-types.ts';
 import { checkQueueDefinition, queueTypeOf } from '../queue/arguments.ts';
 import type { Queue } from '../queue/queue.ts';
 import type { Clock } from '../runtime/clock.ts';
+import type { Logger } from '../runtime/logger.ts';
 import type { BindingDefinition, ExchangeDefinition, QueueDefinition } from '../store/definitions.ts';
 import type { Journal } from '../store/journal.ts';
 import type { VhostStore } from '../store/vhost-store.ts';
@@ -33,8 +34,9 @@ export class VirtualHost {
     readonly name: string,
     private readonly store: VhostStore,
     readonly clock: Clock,
+    logger: Logger,
   ) {
-    this.topology = new Topology(name, store, clock);
+    this.topology = new Topology(name, store, clock, logger);
     this.dispatcher = this.topology.dispatcher;
     this.replies = this.topology.replies;
     this.journal = store.journal;

@@ -1,5 +1,6 @@
+import type { Settings } from '../../broker/settings.ts';
 import { copyBytes, NO_BYTES } from '../../codec/bytes.ts';
-import { frameError, ProtocolError, unexpectedFrame } from '../../codec/errors.ts';
+import { frameError, ProtocolError, resourceError, unexpectedFrame } from '../../codec/errors.ts';
 import { readMethod } from '../../codec/frame-parser.ts';
 import { BASIC_CLASS_ID } from '../../codec/frame-writer.ts';
 import { FrameType, METHOD_IDS, type Method, type MethodOf } from '../../codec/generated/protocol.ts';
@@ -24,7 +25,18 @@ export class Assembler {
   private draft: Draft | undefined = undefined;
   private receivedBytes = 0;
 
-  constructor(private readonly maxBodyBytes: number) {}
+  private readonly maxBodyBytes: number;
+  private readonly maxMethodBytes: number;
+
+  constructor({ maxBodyBytes, maxMethodBytes }: Settings) {
+    this.maxBodyBytes = maxBodyBytes;
+    this.maxMethodBytes = maxMethodBytes;
+  }
+
+  /** The memory that an unfinished message takes. */
+  get unfinishedBytes(): number {
+    return this.draft ? this.draft.bytes.length : 0;
+  }
 
   /** Returns the command that this frame completes, if any. */
   push(type: number, payload: Reader): Command | undefined {
@@ -43,6 +55,10 @@ export class Assembler {
 
   private takeMethod(type: number, payload: Reader): Command | undefined {
     if (type !== FrameType.method) throw unexpectedFrame('expected method frame, got non method frame instead');
+    if (payload.remaining > this.maxMethodBytes) {
+      const detail = `a method of ${payload.remaining} bytes is larger than the limit of ${this.maxMethodBytes}`;
+      throw resourceError(detail).blame(payload.long());
+    }
     const method = readMethod(payload);
     if (method.name !== 'basic.publish') return method;
     this.method = method;

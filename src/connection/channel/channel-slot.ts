@@ -20,6 +20,7 @@ const HELD_OVERHEAD_BYTES = 256;
 
 /** One channel number: it opens and closes the channel there, and feeds it commands strictly in order. */
 export class ChannelSlot implements Port {
+  isOpen = false;
   isWaiting = false;
   private channel: Channel | undefined = undefined;
   /** We have sent a close, and ignore all but the answer. */
@@ -33,11 +34,11 @@ export class ChannelSlot implements Port {
     readonly client: Client,
     private readonly host: SlotHost,
   ) {
-    this.assembler = new Assembler(client.settings.maxBodyBytes);
+    this.assembler = new Assembler(client.settings);
   }
 
-  get isOpen(): boolean {
-    return this.channel !== undefined;
+  get unfinishedBytes(): number {
+    return this.assembler.unfinishedBytes;
   }
 
   receive(type: number, payload: Reader): void {
@@ -103,6 +104,7 @@ export class ChannelSlot implements Port {
     if (this.channel) throw channelError("second 'channel.open' seen");
     if (name !== 'channel.open') throw channelError("expected 'channel.open'");
     this.channel = new Channel(this);
+    this.isOpen = true;
     this.send({ name: 'channel.open-ok' });
   }
 
@@ -129,6 +131,8 @@ export class ChannelSlot implements Port {
   }
 
   private closeChannel(): void {
+    // First, or a get that waits could be served with what the channel gives back.
+    this.isOpen = false;
     this.channel?.close();
     this.channel = undefined;
   }

@@ -39,6 +39,7 @@ export class Channel {
 
   close(): void {
     this.publishing.close();
+    this.transaction?.rollback();
     const queues = this.consuming.close();
     this.deliveries.abandonAll();
     for (const queue of queues) queue.advance();

@@ -3,6 +3,7 @@ import type { Verdict } from '../../queue/disposal.ts';
 import type { Queue } from '../../queue/queue.ts';
 import { Alarm } from '../../runtime/clock.ts';
 import type { Entry } from '../../store/entry.ts';
+import { Outstanding, type Tagged } from './outstanding.ts';
 import type { Port } from './port.ts';
 
 /** Whoever a delivery counts against. */
@@ -13,15 +14,12 @@ export interface Recipient {
   onSettled(): void;
 }
 
-export interface Delivery {
-  readonly tag: number;
+export interface Delivery extends Tagged {
   readonly queue: Queue;
   readonly entry: Entry;
   /** A `basic.get` has none. */
   readonly recipient: Recipient | undefined;
   readonly deadlineMs: number;
-  /** Its tag has been used, in a transaction that is not committed yet. */
-  claimed: boolean;
 }
 
 /** A channel's delivery tags, and the deliveries that its client has yet to answer. */
@@ -29,8 +27,7 @@ export class Deliveries {
   /** Runs when deliveries have ended and their queues have advanced. */
   afterSettling = (): void => {};
   private lastTag = 0;
-  /** In order of tag. */
-  private readonly outstanding = new Map<number, Delivery>();
+  private readonly outstanding = new Outstanding<Delivery>();
   private readonly timeout: Alarm;
 
   constructor(private readonly port: Port) {
@@ -46,27 +43,22 @@ export class Deliveries {
   add(queue: Queue, entry: Entry, recipient: Recipient | undefined): number {
     const tag = this.nextTag();
     const deadlineMs = this.port.client.vhost.clock.nowMs() + this.timeoutMsOf(queue);
-    this.outstanding.set(tag, { tag, queue, entry, recipient, deadlineMs, claimed: false });
+    this.outstanding.add({ tag, taken: false, queue, entry, recipient, deadlineMs });
     this.timeout.ringBy(deadlineMs);
     return tag;
   }
 
   /** The deliveries that an ack, a nack or a reject speaks of. Each can be claimed once. */
   claim(tag: number, multiple: boolean): Delivery[] {
-    const everything = multiple && tag === 0;
-    const named = this.outstanding.get(tag);
-    if (!everything && (!named || named.claimed)) throw preconditionFailed(`unknown delivery tag ${tag}`);
-    if (named && !multiple) {
-      named.claimed = true;
-      return [named];
-    }
-    const claimed: Delivery[] = [];
-    for (const delivery of this.outstanding.values()) {
-      if (!delivery.claimed) claimed.push(delivery);
-      delivery.claimed = true;
-      if (delivery === named) break;
-    }
+    const claimed = multiple && tag === 0 ? this.outstanding.takeAll() : this.outstanding.take(tag, multiple);
+    if (!claimed) throw preconditionFailed(`unknown delivery tag ${tag}`);
     return claimed;
+  }
+
+  /** They are outstanding again, under the same tags. */
+  unclaim(deliveries: Delivery[]): void {
+    this.outstanding.putBack(deliveries);
+    for (const { deadlineMs } of deliveries) this.timeout.ringBy(deadlineMs);
   }
 
   settle(deliveries: Delivery[], verdict: Verdict): void {
@@ -78,8 +70,7 @@ export class Deliveries {
   end(deliveries: Delivery[], verdict: Verdict): void {
     // Those rejected together are dead-lettered highest priority first.
     if (verdict === 'reject') deliveries.sort((a, b) => b.queue.priorityOf(b.entry) - a.queue.priorityOf(a.entry));
-    for (const { tag, queue, entry, recipient } of deliveries) {
-      this.outstanding.delete(tag);
+    for (const { queue, entry, recipient } of deliveries) {
       recipient?.onSettled();
       queue.settle(entry, verdict);
     }
@@ -99,7 +90,7 @@ export class Deliveries {
     this.timeout.cancel();
     // Consumer by consumer, and the gets last, which shows in a queue that keeps the order of return.
     const ordinalOf = ({ recipient }: Delivery): number => recipient?.ordinal ?? Number.MAX_SAFE_INTEGER;
-    const abandoned = [...this.outstanding.values()].sort((a, b) => ordinalOf(a) - ordinalOf(b));
+    const abandoned = this.outstanding.takeAll().sort((a, b) => ordinalOf(a) - ordinalOf(b));
     this.settle(abandoned, 'abandon');
   }
 
@@ -109,7 +100,7 @@ export class Deliveries {
 
   private checkDeadlines(): void {
     let first: Delivery | undefined;
-    for (const delivery of this.outstanding.values()) {
+    for (const delivery of this.outstanding.all) {
       if (!first || delivery.deadlineMs < first.deadlineMs) first = delivery;
     }
     if (!first) return;

@@ -49,7 +49,7 @@ export class Transaction {
   }
 
   rollback(): void {
-    for (const { claimed } of this.settlements) for (const delivery of claimed) delivery.claimed = false;
+    this.deliveries.unclaim(this.settlements.flatMap(({ claimed }) => claimed));
     this.clear();
   }
 

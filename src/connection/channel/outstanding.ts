@@ -1,0 +1,70 @@
+export interface Tagged {
+  readonly tag: number;
+  /** It has been taken out. */
+  taken: boolean;
+}
+
+const MIN_TO_COMPACT = 256;
+
+/** Deliveries in order of tag. Clients mostly answer in that order, which here costs neither a hash nor a search. */
+export class Outstanding<Item extends Tagged> {
+  /** With those that are taken, until there are enough of them to compact. */
+  private items: Item[] = [];
+  /** All before this are taken. */
+  private head = 0;
+  private takenCount = 0;
+
+  get all(): Item[] {
+    return this.items.filter((item) => !item.taken);
+  }
+
+  /** Its tag must be the highest yet. */
+  add(item: Item): void {
+    this.items.push(item);
+  }
+
+  /** The one with this tag, and with `andEarlier` all before it. Nothing if there is no such tag. */
+  take(tag: number, andEarlier: boolean): Item[] | undefined {
+    const index = this.indexOf(tag);
+    const item = this.items[index];
+    if (item?.tag !== tag || item.taken) return undefined;
+    return this.remove(andEarlier ? this.items.slice(this.head, index + 1).filter(({ taken }) => !taken) : [item]);
+  }
+
+  takeAll(): Item[] {
+    return this.remove(this.all);
+  }
+
+  putBack(returned: Item[]): void {
+    if (returned.length === 0) return;
+    this.compact();
+    for (const item of returned) item.taken = false;
+    this.items = this.items.concat(returned).sort((a, b) => a.tag - b.tag);
+  }
+
+  private remove(items: Item[]): Item[] {
+    for (const item of items) item.taken = true;
+    this.takenCount += items.length;
+    while (this.items[this.head]?.taken) this.head++;
+    if (this.takenCount >= MIN_TO_COMPACT && 2 * this.takenCount >= this.items.length) this.compact();
+    return items;
+  }
+
+  private compact(): void {
+    this.items = this.all;
+    this.head = this.takenCount = 0;
+  }
+
+  /** Of the first item from the head whose tag is not lower. */
+  private indexOf(tag: number): number {
+    let low = this.head;
+    let high = this.items.length;
+    if (this.items[low]?.tag === tag) return low;
+    while (low < high) {
+      const middle = (low + high) >>> 1;
+      if ((this.items[middle] as Item).tag < tag) low = middle + 1;
+      else high = middle;
+    }
+    return low;
+  }
+}
