@@ -42,6 +42,6 @@ export async function drain(session: Session, { route, traffic }: Leg, options: 
   const stopMeter = startMeter(brokerPid);
   await consumer.subscribe();
   await session.until(() => consumer.acked >= messages);
-  await link.close();
+  await consumer.close();
   return stopMeter(messages);
 }

@@ -6,6 +6,7 @@ import { PREFETCH, type Traffic } from './workloads.ts';
 
 /** A consumer's tag is one letter, which tells its queue without any decoding. */
 const FIRST_TAG = 'a'.charCodeAt(0);
+const tagOf = (queueIndex: number): string => String.fromCharCode(FIRST_TAG + queueIndex);
 
 const ACK_FRAME = encodeAck();
 /** Of the low half of the delivery tag, which is followed by the flags and the frame's end. */
@@ -21,7 +22,7 @@ export class Consumer implements Listener {
   private missingBytes = 0;
 
   constructor(
-    readonly link: Link,
+    private readonly link: Link,
     private readonly queues: string[],
     private readonly traffic: Traffic,
     readonly afterRead: () => void,
@@ -38,9 +39,16 @@ export class Consumer implements Listener {
     }
     const settings = { noAck, noLocal: false, exclusive: false, nowait: false, arguments: EMPTY_TABLE };
     for (const [index, queue] of this.queues.entries()) {
-      const consumerTag = String.fromCharCode(FIRST_TAG + index);
-      await link.call({ name: 'basic.consume', queue, consumerTag, ...settings }, 'basic.consume-ok');
+      await link.call({ name: 'basic.consume', queue, consumerTag: tagOf(index), ...settings }, 'basic.consume-ok');
     }
+  }
+
+  /** Cancels first: at a bare close, RabbitMQ's quorum queues can drop the last acks and requeue their messages. */
+  async close(): Promise<void> {
+    for (const index of this.queues.keys()) {
+      await this.link.call({ name: 'basic.cancel', consumerTag: tagOf(index), nowait: false }, 'basic.cancel-ok');
+    }
+    await this.link.close();
   }
 
   /** One frame for each message, all in one write. */

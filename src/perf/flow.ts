@@ -70,7 +70,7 @@ export class Flow {
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.publisher.link.close(), this.consumer.link.close()]);
+    await Promise.all([this.publisher.link.close(), this.consumer.close()]);
   }
 
   private advance(): void {
