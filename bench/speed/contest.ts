@@ -6,7 +6,7 @@ import type { WorkloadName } from '../../src/perf/workloads.ts';
 import { median } from '../figures.ts';
 import { generate, type PerfFlags, resultOf, type Served } from '../generator.ts';
 import { untilQuiet } from '../process-stats.ts';
-import { type BrokerName, type ByBroker, WINDOWS } from './plan.ts';
+import { type BrokerName, type ByBroker, TARGETS, WINDOWS } from './plan.ts';
 
 export interface Contender extends Served {
   restart(): Promise<void>;
@@ -16,6 +16,8 @@ export interface Contender extends Served {
 export interface Sizes {
   readonly seconds: number;
   readonly rounds: number;
+  /** For what has no target. */
+  readonly extraRounds: number;
   readonly messages: number;
   /** Set, it replaces the search for the best. */
   readonly window?: number;
@@ -25,7 +27,7 @@ export interface Sizes {
 export type Rounds = ByBroker<Result[]>;
 
 export const WARM_UP_SECONDS = 0.5;
-const TRIAL: PerfFlags = { seconds: 0.6, 'warm-up': 0.3 };
+const TRIAL: PerfFlags = { seconds: 0.5, 'warm-up': 0.3 };
 const TRIAL_MESSAGES = 50_000;
 const BACKLOG_QUEUE = 'backlog';
 const AMQPLIB_LOAD = fileURLToPath(new URL('amqplib-load.ts', import.meta.url));
@@ -100,7 +102,8 @@ export class Contest {
 
   private async inTurn(label: string, run: (broker: Contender, name: BrokerName) => Promise<Result>): Promise<Rounds> {
     const rounds: Rounds = {};
-    for (let round = 0; round < this.sizes.rounds; round++) {
+    const count = TARGETS[label] ? this.sizes.rounds : this.sizes.extraRounds;
+    for (let round = 0; round < count; round++) {
       for (const [name, broker] of this.contenders) {
         rounds[name] = [...(rounds[name] ?? []), await this.once(label, name, () => run(broker, name))];
       }

@@ -33,6 +33,7 @@ const program = new Command('npm run bench --')
   .addArgument(new Argument('[part...]', 'what to measure (default: all)').choices(PARTS))
   .option('--seconds <n>', 'time that a round measures', parsePositive, 2)
   .option('--rounds <n>', 'rounds to take the median of', parseCount, 3)
+  .option('--extra-rounds <n>', 'the same, for workloads with no target', parseCount, 1)
   .option('--messages <n>', 'size of the fill and the drain', parseCount, 1_000_000)
   .option('--window <n>', 'in-flight window, instead of searching for the best', parseCount)
   .addOption(new Option('--only <broker>', 'run one broker').choices(BROKER_NAMES.map((name) => name.toLowerCase())))
@@ -54,7 +55,8 @@ try {
   process.exitCode = 1;
 }
 console.log(`\n${tablesOf(findings)}`);
-console.log(`Medians of ${flags.rounds} × ${flags.seconds} s, each after ${WARM_UP_SECONDS} s of warm-up.`);
+console.log(`A round measures ${flags.seconds} s, after ${WARM_UP_SECONDS} s of warm-up.`);
+console.log(`Rounds in each median: ${flags.rounds} with a target, ${flags.extraRounds} without.`);
 if (findings.throughput.has('fill')) console.log(`Fill and drain ran once, with ${whole(flags.messages)} messages.`);
 console.log(`Hardware: ${hardware()}.`);
 

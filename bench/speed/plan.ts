@@ -28,14 +28,14 @@ export const IDLE_MEMORY_TARGET = 0.6;
 /** Each broker runs with whichever of these serves it best. Other workloads have a window of their own. */
 export const WINDOWS: Partial<Record<WorkloadName, number[]>> = {
   small: [200, 1000, 5000, 20_000],
-  acked: [200, 1000, 5000],
-  durable: [200, 1000, 5000],
-  'durable-small': [200, 1000, 5000],
-  fanout: [100, 500, 2500],
-  topic: [200, 1000, 5000],
+  acked: [50, 200, 1000, 5000],
+  durable: [50, 200, 1000, 5000],
+  'durable-small': [50, 200, 1000, 5000],
+  fanout: [20, 100, 500, 2500],
+  topic: [50, 200, 1000, 5000],
   large: [4, 16, 64],
   quorum: [200, 1000, 5000],
-  crowd: [20, 100],
+  crowd: [5, 20, 100],
   fill: [1000, 5000, 20_000],
 };
 
