@@ -8,7 +8,7 @@ import { MAX_TABLE_DEPTH } from '../../src/codec/table.ts';
 import { headerFrame, PAYLOAD_OFFSET, rawFrame, SIZE_OFFSET } from '../fuzz/frames.ts';
 import { stageWithBystander } from './bystander.ts';
 
-const { frameMax, channelMax, maxBodyBytes, handshakeTimeoutMs } = DEFAULT_SETTINGS;
+const { frameMax, channelMax, maxBodyBytes, maxMethodBytes, handshakeTimeoutMs } = DEFAULT_SETTINGS;
 
 const connectionClose = async (client: WireClient) => (await client.expect(0, 'connection.close')).method;
 const channelClose = async (client: WireClient) => (await client.expect(1, 'channel.close')).method;
@@ -218,4 +218,35 @@ describe('uncommitted transaction size', () => {
 
     expect(await (await broker.client()).depth('orders')).toBe(6);
   });
+});
+
+test('arguments that make a method too large close the connection', async () => {
+  const broker = await stageWithBystander();
+  const client = await broker.wire();
+  const declareWith = async (bytes: number) =>
+    (await client.call(1, 'queue.declare', { arguments: tableOf({ note: field.string('x'.repeat(bytes)) }) })).method;
+
+  expect(await declareWith(maxMethodBytes - 100)).toMatchObject({ name: 'queue.declare-ok' });
+  expect(await declareWith(maxMethodBytes)).toMatchObject({ name: 'connection.close', replyCode: 506 });
+  await broker.expectBystanderGoesOn();
+});
+
+test('unfinished messages count together, over all channels, and finished ones do not', async () => {
+  const broker = await stageWithBystander({ settings: { maxUnfinishedBytes: 250_000 } });
+  const client = await broker.wire();
+  const begin = (channel: number) => {
+    client.send(channel, 'channel.open');
+    client.send(channel, 'basic.publish');
+    client.socket.write(headerFrame(channel, 100_000));
+    client.sendFrame(FrameType.body, channel, Buffer.alloc(99_999));
+  };
+  for (let sent = 0; sent < 5; sent++) client.publish(1, {}, Buffer.alloc(100_000));
+  begin(2);
+  begin(3);
+  expect((await client.call(1, 'basic.qos')).method.name).toBe('basic.qos-ok');
+
+  begin(4);
+
+  expect(await connectionClose(client)).toMatchObject({ replyCode: 506 });
+  await broker.expectBystanderGoesOn();
 });
