@@ -6,7 +6,7 @@ import { Barrier } from './barrier.ts';
 import { answerCloses, noteAccepted, noteDeliveries } from './bookkeeping.ts';
 import { describeArrivals, describeReadings } from './observation.ts';
 import { probeChannel } from './probe.ts';
-import { type ChannelId, call, SERVER_NAMED, type Step } from './program.ts';
+import { type ChannelId, call, connectionOf, SERVER_NAMED, type Step } from './program.ts';
 import { type Action, actionsFor } from './races.ts';
 import { type Arrival, type Channel, type Queue, Session } from './session.ts';
 import { show } from './show.ts';
@@ -122,6 +122,8 @@ class Run {
     const reply = arrivals.find(({ on, method }) => on === action.on && method.name === `${action.method.name}-ok`);
     if (!refused) noteAccepted(session, channel, action.method, reply?.method);
 
+    // Some queues learn of a close only as the channel's process ends. Opening its successor outlasts that.
+    if (channel.atWork && session.connections.has(connectionOf(channel.id))) await session.channel(channel.id);
     const readings = await this.barrier.settle(refused ? [...session.queues.values()] : touched);
     // A deleted queue cannot be probed, but its consumers are still to be told.
     await Promise.all([...session.channels.values()].map((open) => this.awaitCancellations(open, arrivals)));
