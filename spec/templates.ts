@@ -75,6 +75,12 @@ function encoder({ name, id, fields }: MethodSpec): string {
   return `    case '${name}':\n${lines.map((line) => `      ${line}`).join('\n')}`;
 }
 
+/** These come once for each message. They are tried first, in functions small enough for V8 to inline. */
+const FREQUENT_IN = ['basic.publish', 'basic.ack'];
+const FREQUENT_OUT = ['basic.deliver'];
+const among = (names: string[]): MethodSpec[] => methodSpecs.filter(({ name }) => names.includes(name));
+const besides = (names: string[]): MethodSpec[] => methodSpecs.filter(({ name }) => !names.includes(name));
+
 const properties = Object.entries(spec.properties);
 
 const sources: Record<string, string> = {
@@ -115,7 +121,15 @@ import type { Method } from './protocol.ts';
 /** Returns nothing for an id that names no method. */
 export function readMethodFields(id: number, reader: Reader): Method | undefined {
   switch (id) {
-${methodSpecs.map(decoder).join('\n')}
+${among(FREQUENT_IN).map(decoder).join('\n')}
+    default:
+      return readRareFields(id, reader);
+  }
+}
+
+function readRareFields(id: number, reader: Reader): Method | undefined {
+  switch (id) {
+${besides(FREQUENT_IN).map(decoder).join('\n')}
     default:
       return undefined;
   }
@@ -127,7 +141,15 @@ import type { Method } from './protocol.ts';
 
 export function writeMethod(writer: Writer, method: Method): void {
   switch (method.name) {
-${methodSpecs.map(encoder).join('\n')}
+${among(FREQUENT_OUT).map(encoder).join('\n')}
+    default:
+      writeRareMethod(writer, method);
+  }
+}
+
+function writeRareMethod(writer: Writer, method: Method): void {
+  switch (method.name) {
+${besides(FREQUENT_OUT).map(encoder).join('\n')}
   }
 }
 `,

@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import { setFlagsFromString } from 'node:v8';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { DEFAULT_PORT, launch } from '../launch.ts';
 import { isLoopback } from '../runtime/listening.ts';
@@ -35,6 +36,8 @@ async function start({ host, port, httpPort, memory, logLevel, ...flags }: Start
   const logger = await createLogger(logLevel);
   const dataDir = memory ? undefined : resolve(flags.dataDir);
   const running = await launch({ host, port, httpPort, dataDir, logger });
+  // Freed by another thread, dead message buffers go on counting, and set off full collections several times a second.
+  setFlagsFromString('--no-concurrent-array-buffer-sweeping');
 
   const url = new URL(running.url);
   url.username = url.password = '';

@@ -7,8 +7,11 @@ export const BASIC_CLASS_ID = METHOD_IDS['basic.publish'] >>> 16;
 
 /** A piece of body this large is passed on by reference instead of being copied. */
 const BY_REFERENCE_BYTES = 16 * 1024;
+/** The class, the weight and the body's size. */
+const CONTENT_HEADER_BYTES = 12;
 const MIN_BUFFER_BYTES = 1024;
 const MAX_BUFFER_BYTES = 256 * 1024;
+const MAX_KEPT_BYTES = 2 * MAX_BUFFER_BYTES;
 
 /** A message's encoded properties, followed by its body. */
 export interface Content {
@@ -35,11 +38,12 @@ export class FrameWriter {
   }
 
   content(channel: number, { bytes, bodyOffset }: Content): void {
-    const mark = this.begin(FrameType.header, channel);
-    this.writer.long(BASIC_CLASS_ID << 16);
-    this.writer.longlong(bytes.length - bodyOffset);
-    this.writer.raw(bytes, 0, bodyOffset);
-    this.end(mark);
+    const { writer } = this;
+    writer.frameHeader(FrameType.header, channel, CONTENT_HEADER_BYTES + bodyOffset);
+    writer.long(BASIC_CLASS_ID << 16);
+    writer.longlong(bytes.length - bodyOffset);
+    writer.raw(bytes, 0, bodyOffset);
+    writer.octet(FRAME_END);
 
     const maxPayloadBytes = this.frameMax - FRAME_OVERHEAD_BYTES;
     for (let start = bodyOffset; start < bytes.length; start += maxPayloadBytes) {
@@ -62,11 +66,14 @@ export class FrameWriter {
     return chunks;
   }
 
+  /** Nothing refers to what was taken any more. */
+  recycle(): void {
+    if (this.chunks.length === 0) this.writer.recycle(MAX_KEPT_BYTES);
+  }
+
   private body(channel: number, bytes: Buffer, start: number, end: number): void {
     const writer = this.writer;
-    writer.octet(FrameType.body);
-    writer.short(channel);
-    writer.long(end - start);
+    writer.frameHeader(FrameType.body, channel, end - start);
     if (end - start < BY_REFERENCE_BYTES) {
       writer.raw(bytes, start, end);
     } else {
@@ -77,9 +84,8 @@ export class FrameWriter {
   }
 
   private begin(type: number, channel: number): number {
-    this.writer.octet(type);
-    this.writer.short(channel);
-    return this.writer.beginSized();
+    this.writer.frameHeader(type, channel, 0);
+    return this.writer.length;
   }
 
   private end(mark: number): void {

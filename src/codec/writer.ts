@@ -17,11 +17,18 @@ export class Writer {
     return this.offset - this.start;
   }
 
-  /** Hands over what was written. Later writes never touch those bytes. */
+  /** Hands over what was written. Later writes never touch those bytes, until `recycle`. */
   take(): Buffer {
     const written = this.buffer.subarray(this.start, this.offset);
     this.start = this.offset;
     return written;
+  }
+
+  /** All that was taken has been used, and may be written over. Memory that is still in the cache is much faster. */
+  recycle(maxKeptBytes: number): void {
+    if (this.length > 0) return;
+    this.start = this.offset = 0;
+    if (this.buffer.length > maxKeptBytes) this.buffer = NO_BYTES;
   }
 
   octet(value: number): void {
@@ -80,6 +87,16 @@ export class Writer {
   raw(source: Buffer, start = 0, end = source.length): void {
     const at = this.reserve(end - start);
     copyBytes(source, start, end, this.buffer, at);
+  }
+
+  /** A frame's type, channel and size. */
+  frameHeader(type: number, channel: number, size: number): void {
+    const at = this.reserve(7);
+    const buffer = this.buffer;
+    buffer[at] = type;
+    buffer[at + 1] = channel >>> 8;
+    buffer[at + 2] = channel;
+    this.setLong(at + 3, size);
   }
 
   /** Leaves room for the size of what follows. Hand the result to `endSized` once that is written. */

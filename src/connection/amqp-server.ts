@@ -3,6 +3,7 @@ import type { Broker } from '../broker/broker.ts';
 import { connectionForced } from '../codec/errors.ts';
 import { isLoopback } from '../runtime/listening.ts';
 import { Connection } from './connection.ts';
+import { SharedReads } from './shared-reads.ts';
 
 /** How long clients have, at shutdown, to take what was written to them. */
 const FAREWELL_MS = 1000;
@@ -10,12 +11,14 @@ const FAREWELL_MS = 1000;
 /** Accepts AMQP connections for a broker, and keeps track of them. */
 export class AmqpServer {
   private readonly connections = new Set<Connection>();
+  private readonly reads = new SharedReads();
 
   constructor(private readonly broker: Broker) {}
 
   /** One for each address to listen on. */
   createServer(): Server {
-    const server = createServer({ noDelay: true, keepAlive: true }, (socket) => this.accept(socket));
+    const options = { noDelay: true, keepAlive: true, pauseOnConnect: true };
+    const server = createServer(options, (socket) => this.accept(this.reads.adopt(socket)));
     // Unheard, an error such as running out of file descriptors would end the process.
     return server.on('error', ({ message: cause }) => {
       if (server.listening) this.broker.logger.error({ cause }, 'A connection could not be accepted');

@@ -1,9 +1,10 @@
+import { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { type Content, FrameWriter } from '../codec/frame-writer.ts';
 import type { Method } from '../codec/generated/protocol.ts';
 
 /** With this much unsent, a connection gets no more deliveries. */
-const CONGESTED_BYTES = 1024 * 1024;
+const CONGESTED_BYTES = 256 * 1024;
 /** With this much, which only answers that it does not read can make, it is no longer read itself. */
 const FLOODED_BYTES = 32 * 1024 * 1024;
 
@@ -102,6 +103,8 @@ export class Outbox {
   private written(bytes: number): void {
     const hadRoom = this.hasRoom;
     this.inSocketBytes -= bytes;
+    // Another kind of stream may still hold the bytes that it has called back for.
+    if (this.inSocketBytes === 0 && this.socket instanceof Socket) this.frames.recycle();
     if (hadRoom) return;
     // In a later turn, or a fast reader with a deep queue would keep every other socket waiting.
     setImmediate(() => {

@@ -8,6 +8,8 @@ export interface Consumer {
   readonly exclusive: boolean;
   readonly noAck: boolean;
   readonly unacked: number;
+  /** The queue's own note of it. It starts as `resting`. */
+  standing: 'inLine' | 'resting' | 'gone';
   /** After a no, the consumer gets nothing until it calls the queue's `rejoin`. */
   hasRoom(): boolean;
   /** Unless the consumer is no-ack, there is an entry, and it must one day be handed to the queue's `settle`. */
@@ -33,7 +35,7 @@ export class Consumers {
   readonly all = new Set<Consumer>();
   /** Highest priority first. */
   private ranks: Rank[] = [];
-  private readonly inLine = new Set<Consumer>();
+  private inLine = 0;
   private active: Consumer | undefined = undefined;
   private successor: Consumer | undefined = undefined;
 
@@ -44,7 +46,7 @@ export class Consumers {
 
   /** False only if `next` would surely find nobody. */
   get mayHaveRoom(): boolean {
-    return this.inLine.size > 0;
+    return this.inLine > 0;
   }
 
   add(consumer: Consumer): void {
@@ -55,18 +57,21 @@ export class Consumers {
 
   remove(consumer: Consumer): void {
     this.all.delete(consumer);
-    if (this.inLine.delete(consumer)) {
+    if (consumer.standing === 'inLine') {
       const { line } = this.rankOf(consumer);
       line.removeOne(line.toArray().indexOf(consumer));
+      this.rest(consumer);
     }
+    consumer.standing = 'gone';
     this.ranks = this.ranks.filter(({ line }) => !line.isEmpty());
     if (consumer === this.active) this.active = undefined;
     if (this.singleActive) this.elect();
   }
 
   rejoin(consumer: Consumer): void {
-    if (this.inLine.has(consumer) || !this.all.has(consumer)) return;
-    this.inLine.add(consumer);
+    if (consumer.standing !== 'resting') return;
+    consumer.standing = 'inLine';
+    this.inLine++;
     this.rankOf(consumer).line.push(consumer);
   }
 
@@ -79,7 +84,7 @@ export class Consumers {
           line.push(consumer);
           return consumer;
         }
-        this.inLine.delete(consumer);
+        this.rest(consumer);
       }
     }
     return undefined;
@@ -88,7 +93,12 @@ export class Consumers {
   served(consumer: Consumer): void {
     if (!this.rules.restsWhenFull || this.singleActive || consumer.hasRoom()) return;
     this.rankOf(consumer).line.pop();
-    this.inLine.delete(consumer);
+    this.rest(consumer);
+  }
+
+  private rest(consumer: Consumer): void {
+    consumer.standing = 'resting';
+    this.inLine--;
   }
 
   private nextActive(): Consumer | undefined {

@@ -19,7 +19,7 @@ const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 
 function systemClock(nowMs: () => number): Clock {
   return {
-    nowMs,
+    nowMs: oncePerTick(nowMs),
     at(deadlineMs, run) {
       const arm = (): NodeJS.Timeout => setTimeout(wake, Math.max(0, Math.min(deadlineMs - nowMs(), MAX_TIMEOUT_MS)));
       const wake = (): void => {
@@ -29,6 +29,21 @@ function systemClock(nowMs: () => number): Clock {
       let timeout = arm();
       return { cancel: () => clearTimeout(timeout) };
     },
+  };
+}
+
+/** Asking the system costs as much as routing a message, so all that one read brings has the same time. */
+function oncePerTick(read: () => number): () => number {
+  let known: number | undefined;
+  const forget = (): void => {
+    known = undefined;
+  };
+  return () => {
+    if (known === undefined) {
+      known = read();
+      process.nextTick(forget);
+    }
+    return known;
   };
 }
 

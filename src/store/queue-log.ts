@@ -19,7 +19,7 @@ export class QueueLog implements LaneOwner, BatchSource {
 
   private nextSeq = 0;
   private suspectEnd = 0;
-  private readonly changedSegments = new Set<Segment>();
+  private readonly changedSegments: Segment[] = [];
   private readonly changedLanes = new Set<Lane>();
   private dirty = false;
   private hasRecords = false;
@@ -101,7 +101,9 @@ export class QueueLog implements LaneOwner, BatchSource {
   }
 
   changed(segment: Segment): void {
-    this.changedSegments.add(segment);
+    if (segment.isChanged) return;
+    segment.isChanged = true;
+    this.changedSegments.push(segment);
     this.touch();
   }
 
@@ -126,9 +128,11 @@ export class QueueLog implements LaneOwner, BatchSource {
     this.dirty = false;
     if (this.destroyed) return;
     let wrote = this.changedLanes.size > 0;
-    for (const segment of this.changedSegments) wrote = segment.writeChanges() || wrote;
+    for (const segment of this.changedSegments.splice(0)) {
+      segment.isChanged = false;
+      wrote = segment.writeChanges() || wrote;
+    }
     for (const lane of this.changedLanes) lane.writeChanges();
-    this.changedSegments.clear();
     this.changedLanes.clear();
     if (!wrote) return;
 

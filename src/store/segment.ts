@@ -62,6 +62,8 @@ export function storeEntries({ space, bodies }: SegmentOwner, position: Position
  */
 export class Segment implements Holder {
   heldBytes = 0;
+  /** The owner's own note that `writeChanges` is due. */
+  isChanged = false;
   private slots: Slots = [];
   private live = 0;
   private recordBytes = 0;

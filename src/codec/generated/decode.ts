@@ -6,6 +6,25 @@ import type { Method } from './protocol.ts';
 /** Returns nothing for an id that names no method. */
 export function readMethodFields(id: number, reader: Reader): Method | undefined {
   switch (id) {
+    case 0x003c0028: {
+      reader.short();
+      const exchange = reader.shortstr();
+      const routingKey = reader.shortstr();
+      const bits = reader.octet();
+      return { name: 'basic.publish', exchange, routingKey, mandatory: (bits & 1) !== 0, immediate: (bits & 2) !== 0 };
+    }
+    case 0x003c0050: {
+      const deliveryTag = reader.longlong();
+      const bits = reader.octet();
+      return { name: 'basic.ack', deliveryTag, multiple: (bits & 1) !== 0 };
+    }
+    default:
+      return readRareFields(id, reader);
+  }
+}
+
+function readRareFields(id: number, reader: Reader): Method | undefined {
+  switch (id) {
     case 0x000a000a: {
       const versionMajor = reader.octet();
       const versionMinor = reader.octet();
@@ -241,13 +260,6 @@ export function readMethodFields(id: number, reader: Reader): Method | undefined
       const consumerTag = reader.utf8Shortstr();
       return { name: 'basic.cancel-ok', consumerTag };
     }
-    case 0x003c0028: {
-      reader.short();
-      const exchange = reader.shortstr();
-      const routingKey = reader.shortstr();
-      const bits = reader.octet();
-      return { name: 'basic.publish', exchange, routingKey, mandatory: (bits & 1) !== 0, immediate: (bits & 2) !== 0 };
-    }
     case 0x003c0032: {
       const replyCode = reader.short();
       const replyText = reader.shortstr();
@@ -280,11 +292,6 @@ export function readMethodFields(id: number, reader: Reader): Method | undefined
     case 0x003c0048: {
       reader.shortstr();
       return { name: 'basic.get-empty' };
-    }
-    case 0x003c0050: {
-      const deliveryTag = reader.longlong();
-      const bits = reader.octet();
-      return { name: 'basic.ack', deliveryTag, multiple: (bits & 1) !== 0 };
     }
     case 0x003c005a: {
       const deliveryTag = reader.longlong();

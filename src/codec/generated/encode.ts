@@ -5,6 +5,21 @@ import type { Method } from './protocol.ts';
 
 export function writeMethod(writer: Writer, method: Method): void {
   switch (method.name) {
+    case 'basic.deliver':
+      writer.long(0x003c003c);
+      writer.shortstr(method.consumerTag);
+      writer.longlong(method.deliveryTag);
+      writer.octet((method.redelivered ? 1 : 0));
+      writer.shortstr(method.exchange);
+      writer.shortstr(method.routingKey);
+      return;
+    default:
+      writeRareMethod(writer, method);
+  }
+}
+
+function writeRareMethod(writer: Writer, method: Method): void {
+  switch (method.name) {
     case 'connection.start':
       writer.long(0x000a000a);
       writer.octet(method.versionMajor);
@@ -251,14 +266,6 @@ export function writeMethod(writer: Writer, method: Method): void {
       writer.long(0x003c0032);
       writer.short(method.replyCode);
       writer.shortstr(method.replyText);
-      writer.shortstr(method.exchange);
-      writer.shortstr(method.routingKey);
-      return;
-    case 'basic.deliver':
-      writer.long(0x003c003c);
-      writer.shortstr(method.consumerTag);
-      writer.longlong(method.deliveryTag);
-      writer.octet((method.redelivered ? 1 : 0));
       writer.shortstr(method.exchange);
       writer.shortstr(method.routingKey);
       return;

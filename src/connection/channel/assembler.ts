@@ -15,7 +15,7 @@ export type Command = Exclude<Method, { name: 'basic.publish' }> | Publish;
 
 type Draft = { -readonly [Key in keyof Publish]: Publish[Key] };
 
-/** Memory for a body is taken on trust up to this much, and beyond it only in step with what has arrived. */
+/** Memory for a body of up to this size is taken on trust, and for a larger one in step with what has arrived. */
 const TRUSTED_BYTES = 128 * 1024;
 const GROWTH = 8;
 
@@ -75,8 +75,8 @@ export class Assembler {
     const summary = summarizeProperties(payload);
 
     const bodyOffset = payload.end - start;
-    const bytes =
-      bodyBytes > this.maxBodyBytes ? NO_BYTES : Buffer.allocUnsafe(bodyOffset + Math.min(bodyBytes, TRUSTED_BYTES));
+    const trustedBytes = bodyBytes <= TRUSTED_BYTES ? bodyBytes : 0;
+    const bytes = bodyBytes > this.maxBodyBytes ? NO_BYTES : Buffer.allocUnsafe(bodyOffset + trustedBytes);
     if (bytes !== NO_BYTES) copyBytes(payload.buffer, start, payload.end, bytes, 0);
     const { name, exchange, routingKey, mandatory, immediate } = method;
     this.draft = { name, exchange, routingKey, mandatory, immediate, summary, bytes, bodyOffset, bodyBytes };

@@ -24,12 +24,13 @@ export class Channel {
   }
 
   execute(command: Command): Pending {
-    if (command.name === 'basic.publish') {
-      this.publishing.publish(command, this.transaction);
-      return undefined;
-    }
     if (command.name === 'basic.ack') {
       this.settle(command.deliveryTag, command.multiple, 'ack');
+      return undefined;
+    }
+    this.deliveries.flush();
+    if (command.name === 'basic.publish') {
+      this.publishing.publish(command, this.transaction);
       return undefined;
     }
     // Confirms that are due go ahead of the answer to whatever followed their publishes.
@@ -38,6 +39,7 @@ export class Channel {
   }
 
   close(): void {
+    this.deliveries.flush();
     this.publishing.close();
     this.transaction?.rollback();
     const queues = this.consuming.close();
@@ -127,6 +129,7 @@ export class Channel {
   private settle(tag: number, multiple: boolean, verdict: Verdict): void {
     const claimed = this.deliveries.claim(tag, multiple);
     if (this.transaction) this.transaction.addSettlement(claimed, verdict);
+    else if (verdict === 'ack') this.deliveries.acknowledge(claimed);
     else this.deliveries.settle(claimed, verdict);
   }
 

@@ -3,6 +3,7 @@ import type { Verdict } from '../../queue/disposal.ts';
 import type { Queue } from '../../queue/queue.ts';
 import { Alarm } from '../../runtime/clock.ts';
 import type { Entry } from '../../store/entry.ts';
+import type { Flushable } from '../outbox.ts';
 import { Outstanding, type Tagged } from './outstanding.ts';
 import type { Port } from './port.ts';
 
@@ -10,6 +11,8 @@ import type { Port } from './port.ts';
 export interface Recipient {
   /** Its place among the channel's consumers, by age. */
   readonly ordinal: number;
+  /** Whether no other consumer competes with it, for messages or for a shared prefetch. */
+  readonly hasNoRival: boolean;
   /** One of its deliveries has ended. It must not make a queue advance yet. */
   onSettled(): void;
 }
@@ -23,12 +26,14 @@ export interface Delivery extends Tagged {
 }
 
 /** A channel's delivery tags, and the deliveries that its client has yet to answer. */
-export class Deliveries {
+export class Deliveries implements Flushable {
   /** Runs when deliveries have ended and their queues have advanced. */
   afterSettling = (): void => {};
   private lastTag = 0;
   private readonly outstanding = new Outstanding<Delivery>();
   private readonly timeout: Alarm;
+  /** The queue that has yet to advance after a run of acks. */
+  private lagging: Queue | undefined = undefined;
 
   constructor(private readonly port: Port) {
     this.timeout = new Alarm(port.client.vhost.clock, () => this.checkDeadlines());
@@ -64,6 +69,26 @@ export class Deliveries {
   settle(deliveries: Delivery[], verdict: Verdict): void {
     this.end(deliveries, verdict);
     this.followUp(deliveries);
+  }
+
+  /** As `settle`. Where no one could tell the difference, the queue advances only once for a whole run of acks. */
+  acknowledge(deliveries: Delivery[]): void {
+    const [only] = deliveries;
+    const queue = deliveries.length === 1 && only?.recipient?.hasNoRival ? only.queue : undefined;
+    if (queue !== this.lagging) {
+      this.flush();
+      this.lagging = queue;
+      if (queue) this.port.client.outbox.beforeFlush(this);
+    }
+    this.end(deliveries, 'ack');
+    if (!queue) this.followUp(deliveries);
+  }
+
+  /** Ends a run of acks. */
+  flush(): void {
+    const { lagging } = this;
+    this.lagging = undefined;
+    lagging?.advance();
   }
 
   /** The first half of `settle`: all that the store is to know. */

@@ -44,6 +44,7 @@ export class Subscription implements Consumer, Recipient, Waiter {
   readonly priority: number;
   readonly ordinal: number;
   unacked = 0;
+  standing: Consumer['standing'] = 'resting';
   /** How many more deliveries its own prefetch allows. */
   private credit: number;
   private readonly sharedPrefetch: SharedPrefetch;
@@ -60,6 +61,10 @@ export class Subscription implements Consumer, Recipient, Waiter {
     this.ordinal = terms.ordinal;
     this.credit = terms.prefetch;
     this.sharedPrefetch = queue.type.hasGlobalPrefetch ? host.sharedPrefetch : new SharedPrefetch();
+  }
+
+  get hasNoRival(): boolean {
+    return this.queue.consumerCount === 1 && this.host.sharedPrefetch.limit === Infinity;
   }
 
   hasRoom(): boolean {
@@ -81,7 +86,7 @@ export class Subscription implements Consumer, Recipient, Waiter {
     this.unacked--;
     this.sharedPrefetch.unacked--;
     // Credit goes by tag, so a consumer that has taken over a cancelled one's tag gets it.
-    const heir = this.host.subscriptions.get(this.tag);
+    const heir = this.standing === 'gone' ? this.host.subscriptions.get(this.tag) : this;
     if (heir?.queue !== this.queue) return;
     heir.credit++;
     if (!this.sharedPrefetch.holdsBack(heir, this.queue)) this.queue.rejoin(heir);
