@@ -11,6 +11,8 @@ export interface BrokerOptions {
   readonly dataDir?: string | undefined;
   /** Vhosts to create beside `/`. */
   readonly vhosts?: readonly string[] | undefined;
+  /** Users, vhosts, queues and so on, as RabbitMQ exports them: the object, or the path of a file or a folder. */
+  readonly definitions?: object | string | undefined;
   /** A pino logger, or anything with its `debug`, `info`, `warn` and `error`. By default nothing is logged. */
   readonly logger?: Logger | undefined;
 }
@@ -38,6 +40,7 @@ const RULES: Record<keyof BrokerOptions, [accepts: (value: unknown) => boolean, 
   httpPort: [isPort, 'a whole number from 0 to 65535'],
   dataDir: [isText, 'the path of a folder'],
   vhosts: [(value) => Array.isArray(value) && value.every(isName), 'an array of names of 1 to 255 bytes'],
+  definitions: [(value) => isText(value) || (typeof value === 'object' && value !== null), 'an object or a path'],
   logger: [isLogger, 'an object with the methods debug, info, warn and error'],
 };
 

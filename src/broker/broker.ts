@@ -1,12 +1,18 @@
 import { notAllowed } from '../codec/errors.ts';
+import { QUEUE_TYPES, type QueueType } from '../queue/queue-types.ts';
 import type { Clocks } from '../runtime/clock.ts';
+import { Counter } from '../runtime/counter.ts';
 import type { Logger } from '../runtime/logger.ts';
 import type { Engine } from '../store/engines/engine.ts';
 import { Store } from '../store/store.ts';
-import { VirtualHost } from '../vhost/vhost.ts';
+import type { VirtualHost } from '../vhost/vhost.ts';
 import { ResourceAlarms } from './alarms.ts';
+import { Clients } from './clients.ts';
 import type { Gauge } from './gauges.ts';
+import { CLUSTER_NAME, GlobalParameters } from './parameters.ts';
 import type { Settings } from './settings.ts';
+import { Users } from './users.ts';
+import { Vhosts } from './vhosts.ts';
 
 const CANNOT_WRITE = 'the store cannot be written';
 
@@ -23,34 +29,54 @@ export class Broker {
   readonly clocks: Clocks;
   readonly logger: Logger;
   readonly settings: Settings;
-  readonly store: Store;
   readonly alarms: ResourceAlarms;
-  private readonly vhosts = new Map<string, VirtualHost>();
+  readonly clients = new Clients();
+  readonly users: Users;
+  readonly vhosts: Vhosts;
+  readonly parameters: GlobalParameters;
+  readonly counter = new Counter();
+  readonly countersByQueueType: ReadonlyMap<QueueType, Counter> = new Map(
+    QUEUE_TYPES.map((type) => [type, new Counter()]),
+  );
 
-  private constructor({ engine, clocks, logger, settings, gauges }: BrokerParts) {
+  private constructor(
+    readonly store: Store,
+    { clocks, logger, settings, gauges }: BrokerParts,
+  ) {
+    const { clients, counter, countersByQueueType } = this;
+    const { defaultQueueType, maxVhosts } = settings;
     this.clocks = clocks;
     this.logger = logger;
     this.settings = settings;
-    this.store = new Store({ engine, clock: clocks.monotonic, logger, memory: settings.memory });
-    const writes: Gauge = {
-      reason: CANNOT_WRITE,
-      shortage: async () => (this.store.journal.isFailing ? {} : undefined),
-    };
+    const writes: Gauge = { reason: CANNOT_WRITE, shortage: async () => (store.journal.isFailing ? {} : undefined) };
     this.alarms = new ResourceAlarms([...gauges, writes], clocks.monotonic, logger);
+    this.parameters = new GlobalParameters(store.catalog);
+    this.users = new Users(store.catalog, clients, settings.loopbackUsers);
+    const surroundings = { clock: clocks.message, logger, counter, countersByQueueType, defaultQueueType };
+    this.vhosts = new Vhosts({ store, surroundings, users: this.users, clients, maxVhosts });
   }
 
-  /** Opens the stored vhosts and those named. The engine is the broker's from here on, also if this fails. */
-  static async open(parts: BrokerParts, vhosts: readonly string[]): Promise<Broker> {
-    const broker = new Broker(parts);
+  /** Opens what is stored. The engine is the broker's from here on, also if this fails. */
+  static async open(parts: BrokerParts): Promise<Broker> {
+    const { engine, clocks, logger, settings } = parts;
+    const store = new Store({ engine, clock: clocks.monotonic, logger, memory: settings.memory });
+    let broker: Broker | undefined;
     try {
-      for (const name of new Set([...(await broker.store.open()), ...vhosts])) await broker.openVhost(name);
+      const vhosts = await store.open();
+      broker = new Broker(store, parts);
+      for (const name of vhosts) await broker.vhosts.recover(name);
+      store.start();
       await broker.alarms.measure();
+      return broker;
     } catch (error) {
       // The first failure is the one to report.
-      await broker.close().catch(() => {});
+      await (broker ?? store).close().catch(() => {});
       throw error;
     }
-    return broker;
+  }
+
+  get clusterName(): string {
+    return String(this.parameters.find(CLUSTER_NAME)?.value ?? this.settings.nodeName);
   }
 
   /** Why it takes no messages just now. */
@@ -60,26 +86,21 @@ export class Broker {
   }
 
   vhost(name: string): VirtualHost {
-    const vhost = this.vhosts.get(name);
+    const vhost = this.vhosts.find(name);
     if (!vhost) throw notAllowed(`vhost ${name} not found`);
     return vhost;
   }
 
   /** Comes before the clients are closed. */
   freeze(): void {
-    for (const vhost of this.vhosts.values()) vhost.freeze();
+    for (const vhost of this.vhosts.all) vhost.freeze();
   }
 
   /** Comes after the clients are closed. Rejects if what remained could not be stored. */
-  close(): Promise<void> {
-    for (const vhost of this.vhosts.values()) vhost.close();
+  async close(): Promise<void> {
+    await this.vhosts.settled();
+    for (const vhost of this.vhosts.all) vhost.close();
     this.alarms.close();
-    return this.store.close();
-  }
-
-  private async openVhost(name: string): Promise<void> {
-    const vhost = new VirtualHost(name, await this.store.openVhost(name), this.clocks.message, this.logger);
-    this.vhosts.set(name, vhost);
-    await vhost.open();
+    await this.store.close();
   }
 }

@@ -1,6 +1,7 @@
 import { statfs } from 'node:fs/promises';
 import { totalmem } from 'node:os';
 import { getHeapStatistics } from 'node:v8';
+import type { Watermark } from './settings.ts';
 
 /** Watches one resource. */
 export interface Gauge {
@@ -10,21 +11,33 @@ export interface Gauge {
   shortage(): Promise<object | undefined>;
 }
 
-/** Of the machine's or the container's memory, as in RabbitMQ. */
-const MEMORY_SHARE = 0.6;
 /** Of the old generation's limit, at which V8 ends the process. */
 const HEAP_SHARE = 0.7;
 /** What `heap_size_limit` includes for the young generation, by default. */
 const YOUNG_GENERATION_BYTES = 48 * 1024 * 1024;
 
+export const LOW_ON_MEMORY = 'low on memory';
+export const LOW_ON_DISK = 'low on disk';
+
+/** A share is of the container's memory, where there is one. */
+export function bytesOf(watermark: Watermark): number {
+  if ('bytes' in watermark) return watermark.bytes;
+  return Math.round(watermark.share * Math.min(totalmem(), process.constrainedMemory() || Infinity));
+}
+
+export async function freeBytesIn(folder: string): Promise<number> {
+  const { bavail, bsize } = await statfs(folder);
+  return bavail * bsize;
+}
+
 /**
  * Counts the heap and the buffers of the whole process. RSS would not do: it includes LevelDB's memory-mapped tables,
  * which the system can drop at any time.
  */
-export function memoryGauge(): Gauge {
+export function memoryGauge(watermark: Watermark): Gauge {
+  const limitBytes = bytesOf(watermark);
   const measure = (): object | undefined => {
     const { used_heap_size: heapBytes, external_memory: bufferBytes, heap_size_limit } = getHeapStatistics();
-    const limitBytes = Math.round(MEMORY_SHARE * Math.min(totalmem(), process.constrainedMemory() || Infinity));
     const heapLimitBytes = Math.round(
       HEAP_SHARE * Math.max(heap_size_limit - YOUNG_GENERATION_BYTES, heap_size_limit / 4),
     );
@@ -32,7 +45,7 @@ export function memoryGauge(): Gauge {
     return isShort ? { heapBytes, heapLimitBytes, bufferBytes, limitBytes } : undefined;
   };
   return {
-    reason: 'low on memory',
+    reason: LOW_ON_MEMORY,
     async shortage() {
       if (!measure()) return undefined;
       // With publishers blocked little is allocated, so V8 might never collect, and the alarm never clear.
@@ -54,10 +67,9 @@ async function collectGarbage(): Promise<void> {
 
 export function diskGauge(folder: string, limitBytes: number): Gauge {
   return {
-    reason: 'low on disk',
+    reason: LOW_ON_DISK,
     async shortage() {
-      const { bavail, bsize } = await statfs(folder);
-      const freeBytes = bavail * bsize;
+      const freeBytes = await freeBytesIn(folder);
       return freeBytes < limitBytes ? { freeBytes, limitBytes } : undefined;
     },
   };

@@ -1,6 +1,36 @@
+import { hostname } from 'node:os';
 import { DEFAULT_MEMORY_LIMITS, type MemoryLimits } from '../store/memory-budget.ts';
+import type { HashingAlgorithm } from './passwords.ts';
+import { type Credentials, GUEST } from './users.ts';
+
+export const MECHANISMS = ['PLAIN', 'AMQPLAIN', 'ANONYMOUS', 'EXTERNAL'] as const;
+export type Mechanism = (typeof MECHANISMS)[number];
+
+export const DEFAULT_MEMORY_SHARE = 0.6;
+
+/** A size, or a share of the machine's memory. */
+export type Watermark = { readonly bytes: number } | { readonly share: number };
 
 export interface Settings {
+  readonly nodeName: string;
+  /** Replaces or adds to what `connection.start` says. */
+  readonly serverProperties: Readonly<Record<string, string>>;
+  readonly mechanisms: readonly Mechanism[];
+  /** Whom ANONYMOUS logs in as. */
+  readonly anonymousLogin: Credentials | undefined;
+  /** What part of a client's certificate is the user's name, for EXTERNAL. */
+  readonly certificateLoginFrom: 'subject' | 'commonName';
+  /** Those who may connect only from this machine. */
+  readonly loopbackUsers: readonly string[];
+  /** For new passwords. */
+  readonly passwordHashing: HashingAlgorithm;
+  /** For a new store, and for definitions that name no vhost. */
+  readonly defaultVhost: string;
+  readonly defaultQueueType: string;
+  readonly maxVhosts: number;
+  readonly maxConsumersPerChannel: number;
+  /** Above this much memory, publishers are blocked. */
+  readonly memoryWatermark: Watermark;
   readonly channelMax: number;
   readonly frameMax: number;
   readonly heartbeatSeconds: number;
@@ -22,6 +52,18 @@ export interface Settings {
 
 /** RabbitMQ's defaults, where it has the setting. */
 export const DEFAULT_SETTINGS: Settings = {
+  nodeName: `rabbit@${hostname().split('.')[0]}`,
+  serverProperties: {},
+  mechanisms: ['PLAIN', 'AMQPLAIN', 'ANONYMOUS'],
+  anonymousLogin: GUEST,
+  certificateLoginFrom: 'subject',
+  loopbackUsers: [GUEST.username],
+  passwordHashing: 'sha256',
+  defaultVhost: '/',
+  defaultQueueType: 'classic',
+  maxVhosts: 10_000,
+  maxConsumersPerChannel: Infinity,
+  memoryWatermark: { share: DEFAULT_MEMORY_SHARE },
   channelMax: 2047,
   frameMax: 131_072,
   heartbeatSeconds: 60,

@@ -1,18 +1,112 @@
-import { createHash, timingSafeEqual } from 'node:crypto';
+import type { Catalog, Register } from '../store/catalog.ts';
+import type { Clients } from './clients.ts';
+import { isPassword, NO_PASSWORD } from './passwords.ts';
+import { type Account, Grant, type Permission, type TopicPermission, User } from './user.ts';
 
 export interface Credentials {
   readonly username: string;
-  readonly password: string;
+  /** None where a certificate has proved the name. */
+  readonly password: string | undefined;
 }
 
-/** The only user there is. A login with no credentials is taken for this one. */
-export const GUEST: Credentials = { username: 'guest', password: 'guest' };
+export const GUEST = { username: 'guest', password: 'guest' } as const;
 
-const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
+/** A broker's users and their permissions. A change is in force at once, and safe when the journal is next synced. */
+export class Users {
+  private readonly byName = new Map<string, User>();
+  private readonly accounts: Register<Account>;
+  private readonly permissions: Register<Permission>;
+  private readonly topicPermissions: Register<TopicPermission>;
 
-/** Returns why a login is refused, for the log alone; nothing if it is accepted. */
-export function refusalOf({ username, password }: Credentials, fromLoopback: boolean): string | undefined {
-  if (username !== GUEST.username) return 'there is no such user';
-  if (!timingSafeEqual(digest(password), digest(GUEST.password))) return 'the password is wrong';
-  return fromLoopback ? undefined : 'this user may connect only from loopback';
+  constructor(
+    catalog: Catalog,
+    private readonly clients: Clients,
+    private readonly loopbackOnly: readonly string[],
+  ) {
+    this.accounts = catalog.register('user');
+    this.permissions = catalog.register('permission');
+    this.topicPermissions = catalog.register('topic-permission');
+    for (const account of this.accounts.stored) this.byName.set(account.name, new User(account));
+    for (const permission of this.permissions.stored) this.holdGrant(permission);
+    for (const permission of this.topicPermissions.stored) this.holdTopicGrant(permission);
+  }
+
+  get all(): User[] {
+    return [...this.byName.values()];
+  }
+
+  find(name: string): User | undefined {
+    return this.byName.get(name);
+  }
+
+  /** Returns the user, or why the login is refused, which is for the log alone. */
+  logIn({ username, password }: Credentials, fromLoopback: boolean): User | string {
+    const user = this.byName.get(username);
+    // Also for a stranger, so that the time taken does not tell who exists.
+    const isProved = password === undefined || isPassword(password, user?.account.password ?? NO_PASSWORD);
+    if (!user) return 'there is no such user';
+    if (!isProved) return 'the password is wrong';
+    return fromLoopback || !this.loopbackOnly.includes(username) ? user : 'this user may connect only from loopback';
+  }
+
+  put(account: Account): void {
+    const user = this.byName.get(account.name) ?? new User(account);
+    user.account = account;
+    this.byName.set(account.name, user);
+    this.accounts.put([account.name], account);
+  }
+
+  delete(user: User): void {
+    this.clients.dismiss((access) => access.user === user, `user '${user.name}' is deleted`);
+    for (const vhost of new Set([...user.grants.keys(), ...user.topicGrants.keys()])) this.exclude(user, vhost);
+    this.byName.delete(user.name);
+    this.accounts.delete([user.name]);
+  }
+
+  /** The user must exist. */
+  permit(permission: Permission): void {
+    const user = this.holdGrant(permission);
+    this.permissions.put([permission.user, permission.vhost], permission);
+    this.clients.recheck(user);
+  }
+
+  revoke(user: User, vhost: string): void {
+    if (!user.grants.delete(vhost)) return;
+    this.permissions.delete([user.name, vhost]);
+    const reason = `access to vhost '${vhost}' is revoked for user '${user.name}'`;
+    this.clients.dismiss((access) => access.user === user && access.vhost === vhost, reason);
+  }
+
+  /** The user must exist. */
+  permitTopics(permission: TopicPermission): void {
+    this.holdTopicGrant(permission);
+    this.topicPermissions.put([permission.user, permission.vhost, permission.exchange], permission);
+  }
+
+  /** For one exchange, or for all. */
+  clearTopics(user: User, vhost: string, exchange?: string): void {
+    const grants = user.topicGrants.get(vhost);
+    for (const name of exchange === undefined ? [...(grants?.keys() ?? [])] : [exchange]) {
+      if (grants?.delete(name)) this.topicPermissions.delete([user.name, vhost, name]);
+    }
+    if (grants?.size === 0) user.topicGrants.delete(vhost);
+  }
+
+  /** Takes away all that a user has in a vhost. */
+  exclude(user: User, vhost: string): void {
+    this.revoke(user, vhost);
+    this.clearTopics(user, vhost);
+  }
+
+  private holdGrant(permission: Permission): User {
+    const user = this.byName.get(permission.user) as User;
+    user.grants.set(permission.vhost, new Grant(permission));
+    return user;
+  }
+
+  private holdTopicGrant(permission: TopicPermission): void {
+    const { topicGrants } = this.byName.get(permission.user) as User;
+    const { vhost, exchange } = permission;
+    topicGrants.set(vhost, (topicGrants.get(vhost) ?? new Map()).set(exchange, new Grant(permission)));
+  }
 }

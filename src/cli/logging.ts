@@ -1,7 +1,5 @@
 import { destination, type Logger, pino, stdTimeFunctions } from 'pino';
-
-export const LOG_LEVELS = ['debug', 'info', 'warn', 'error', 'silent'] as const;
-export type LogLevel = (typeof LOG_LEVELS)[number];
+import type { LogLevel } from '../runtime/logger.ts';
 
 /** Writes to standard output: readably on a terminal, and as JSON lines otherwise. */
 export async function createLogger(level: LogLevel): Promise<Logger> {

@@ -1,5 +1,6 @@
 import { Command, InvalidArgumentError } from 'commander';
 import { errorText } from '../runtime/startup-error.ts';
+import { countUpTo } from './counts.ts';
 
 interface PerfFlags {
   readonly seconds: number;
@@ -71,11 +72,4 @@ async function perf(url: string, names: string[], { json, progress, warmUp, ...f
 function parseSeconds(text: string): number {
   if (!/^\d*\.?\d+$/.test(text) || Number(text) > 3600) throw new InvalidArgumentError('Give a number from 0 to 3600.');
   return Number(text);
-}
-
-function countUpTo(most: number): (text: string) => number {
-  return (text) => {
-    if (/^[1-9]\d*$/.test(text) && Number(text) <= most) return Number(text);
-    throw new InvalidArgumentError(`Give a whole number from 1 to ${most}.`);
-  };
 }

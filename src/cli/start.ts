@@ -1,57 +1,27 @@
-import { resolve } from 'node:path';
+import { randomBytes } from 'node:crypto';
 import { setFlagsFromString } from 'node:v8';
-import { Command, InvalidArgumentError, Option } from 'commander';
-import { DEFAULT_PORT, launch } from '../launch.ts';
+import { type Configuration, configurationOf, type Flags } from '../config/configuration.ts';
+import { writeNodeFile } from '../ctl/node-file.ts';
+import { type Launched, launch } from '../launch.ts';
 import { isLoopback } from '../runtime/listening.ts';
+import type { Logger } from '../runtime/logger.ts';
 import { errorText } from '../runtime/startup-error.ts';
-import { createLogger, LOG_LEVELS, type LogLevel } from './logging.ts';
+import { createLogger } from './logging.ts';
 
-interface StartFlags {
-  readonly host?: string;
-  readonly port: number;
-  readonly httpPort: number;
-  readonly dataDir: string;
-  readonly memory?: true;
-  readonly logLevel: LogLevel;
-}
-
-export function startCommand(): Command {
-  return new Command('start')
-    .description('run the broker (the default command)')
-    .option('--host <host>', 'address to listen on (default: 127.0.0.1 and ::1)', parseText)
-    .option('--port <port>', 'AMQP port; 0 picks a free one', parsePort, DEFAULT_PORT)
-    .option('--http-port <port>', 'HTTP port, for GET /health; 0 picks a free one', parsePort, 15672)
-    .option('--data-dir <dir>', 'folder to store in', parseText, './.leveret')
-    .addOption(new Option('--memory', 'store nothing on disk').conflicts('dataDir'))
-    .addOption(new Option('--log-level <level>', 'least level to log').choices(LOG_LEVELS).default('info'))
-    .action(start);
-}
-
-async function start({ host, port, httpPort, memory, logLevel, ...flags }: StartFlags): Promise<void> {
-  // First of all, so that a signal during start-up still leads to a clean stop. The handlers stay: a terminal's
-  // Ctrl-C comes twice when npm passes it on as well.
-  const signalled = new Promise<string>((resolveSignal) => {
-    for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, resolveSignal);
-  });
+export async function start(flags: Flags, signalled: Promise<string>): Promise<void> {
+  const configuration = await configurationOf(flags, process.env);
+  const { options, logLevel, notes } = configuration;
   const logger = await createLogger(logLevel);
-  const dataDir = memory ? undefined : resolve(flags.dataDir);
-  const running = await launch({ host, port, httpPort, dataDir, logger });
-  // Freed by another thread, dead message buffers go on counting, and set off full collections several times a second.
-  setFlagsFromString('--no-concurrent-array-buffer-sweeping');
+  for (const note of notes) logger.warn({ note }, 'Configuration read, with a note');
+  const token = randomBytes(32).toString('base64url');
+  const running = await launch({ ...options, logger, http: { ...options.http, token } });
+  tuneGarbageCollector();
 
-  const url = new URL(running.url);
-  url.username = url.password = '';
-  const { addresses, httpUrl } = running;
-  if (!addresses.every(isLoopback)) {
-    logger.warn({ addresses }, 'Clients on other machines cannot log in: the only user, guest, is loopback-only');
-  }
-  logger.info(
-    { url: url.href, addresses, health: `${httpUrl}/health`, dataDir },
-    `Leveret is ready, with its data in ${dataDir ?? 'memory'}`,
-  );
-
+  const removeNodeFile = await publishToken(running, token, logger);
+  announce(running, configuration, logger);
   logger.info({ signal: await signalled }, 'Stopping');
   try {
+    await removeNodeFile?.();
     await running.close();
     logger.info({}, 'Stopped');
   } catch (error) {
@@ -60,12 +30,43 @@ async function start({ host, port, httpPort, memory, logLevel, ...flags }: Start
   }
 }
 
-function parsePort(text: string): number {
-  if (!/^\d+$/.test(text) || Number(text) > 65_535) throw new InvalidArgumentError('Give a number from 0 to 65535.');
-  return Number(text);
+/** The process is ours, so its collector can be told what a broker's garbage is like. */
+function tuneGarbageCollector(): void {
+  // Freed by another thread, dead message buffers go on counting, and set off full collections several times a second.
+  setFlagsFromString('--no-concurrent-array-buffer-sweeping');
+  // One backlog would convince V8 that messages live long, and it would make all later ones in the old generation.
+  setFlagsFromString('--no-allocation-site-pretenuring');
 }
 
-function parseText(text: string): string {
-  if (text === '') throw new InvalidArgumentError('It must not be empty.');
-  return text;
+async function publishToken({ broker, doors, httpUrl = '' }: Launched, token: string, logger: Logger) {
+  const certificate = doors.listeners.find(({ protocol, tls }) => protocol === 'http' && tls)?.tls?.cert.toString();
+  try {
+    return await writeNodeFile({ node: broker.settings.nodeName, url: httpUrl, token, certificate }, process.env);
+  } catch (error) {
+    logger.warn(
+      { cause: errorText(error) },
+      'leveret ctl will need --url, because its token cannot be written. Set LEVERET_RUN_DIR',
+    );
+    return undefined;
+  }
+}
+
+function announce({ broker, doors, httpUrl }: Launched, { options, files }: Configuration, logger: Logger): void {
+  const { dataDir } = options;
+  const addresses = [
+    ...new Set(doors.listeners.flatMap((listener) => (listener.protocol === 'amqp' ? listener.addresses : []))),
+  ];
+  const mayComeFromAfar = broker.users.all.some(({ name }) => !broker.settings.loopbackUsers.includes(name));
+  if (!addresses.every(isLoopback) && !mayComeFromAfar) {
+    logger.warn({ addresses }, 'Clients on other machines cannot log in: guest is loopback-only. Add a user');
+  }
+  const listeners = doors.listeners.map(
+    ({ protocol, tls, authority }) => `${protocol}${tls ? '+tls' : ''} ${authority}`,
+  );
+  // Testcontainers waits for this text.
+  logger.info({ listeners, ...(files.length > 0 && { files }) }, 'Server startup complete; all listeners are open');
+  logger.info(
+    { url: doors.urlOf('amqp'), addresses, health: `${httpUrl}/health`, dataDir },
+    `Leveret is ready, with its data in ${dataDir ?? 'memory'}`,
+  );
 }

@@ -94,6 +94,6 @@ export class FrameWriter {
   }
 }
 
-export function contentOf(properties: Buffer, body: Buffer): Content {
+export function contentOf(properties: Buffer, body: Uint8Array): Content {
   return { bytes: Buffer.concat([properties, body]), bodyOffset: properties.length };
 }

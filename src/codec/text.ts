@@ -1,6 +1,9 @@
 // AMQP strings are bytes, and need not be UTF-8. To carry them unchanged as JavaScript strings, each byte of
 // a string that is not UTF-8 becomes a lone surrogate (U+DC80 to U+DCFF), which no UTF-8 text decodes to.
 import { isUtf8 } from 'node:buffer';
+import { InvalidInput } from '../runtime/invalid-input.ts';
+
+export const MAX_SHORTSTR_BYTES = 255;
 
 const ESCAPE_BASE = 0xdc00;
 const ESCAPED_BYTE = /([\udc80-\udcff])/u;
@@ -25,6 +28,13 @@ export function encodeText(text: string): Buffer {
   // Splitting on a captured pattern leaves the escapes at the odd places.
   const parts = text.split(ESCAPED_BYTE);
   return Buffer.concat(parts.map((part, index) => Buffer.from(part, index % 2 ? 'latin1' : 'utf8')));
+}
+
+/** For text that does not come off the wire. `what` names it in the error. */
+export function checkShortString(text: string, what: string): string {
+  const { length } = encodeText(text);
+  if (length <= MAX_SHORTSTR_BYTES) return text;
+  throw new InvalidInput(`${what} has ${length} bytes, and AMQP allows ${MAX_SHORTSTR_BYTES}`);
 }
 
 const RECENT_SLOTS = 4096;

@@ -1,7 +1,5 @@
 import { copyBytes, NO_BYTES } from './bytes.ts';
-import { encodeText } from './text.ts';
-
-const MAX_SHORTSTR_BYTES = 255;
+import { encodeText, MAX_SHORTSTR_BYTES } from './text.ts';
 
 /** Appends AMQP's primitive types to a buffer that grows as needed. */
 export class Writer {

@@ -1,31 +1,70 @@
-import { createServer, type Server, type Socket } from 'node:net';
+import { createServer, type Server } from 'node:net';
+import type { Duplex } from 'node:stream';
 import type { Broker } from '../broker/broker.ts';
+import { DEFAULT_SETTINGS } from '../broker/settings.ts';
+import type { User } from '../broker/user.ts';
 import { connectionForced } from '../codec/errors.ts';
-import { isLoopback } from '../runtime/listening.ts';
+import { field, tableOf } from '../codec/field.ts';
 import { Connection } from './connection.ts';
+import type { Agreement } from './handshake.ts';
+import { type Peer, peerOf } from './peer.ts';
+import { pipe } from './pipe.ts';
+import type { Session } from './session.ts';
 import { SharedReads } from './shared-reads.ts';
 
 /** How long clients have, at shutdown, to take what was written to them. */
 const FAREWELL_MS = 1000;
 
-/** Accepts AMQP connections for a broker, and keeps track of them. */
+export const SOCKET_OPTIONS = { noDelay: true, keepAlive: true };
+
+const IN_PROCESS: Peer = { name: 'in-process', isLoopback: true };
+const IN_PROCESS_PROPERTIES = tableOf({
+  capabilities: field.table(tableOf({ consumer_cancel_notify: field.boolean(true) })),
+});
+
+/** Serves AMQP for a broker on any kind of stream, and keeps track of the connections. */
 export class AmqpServer {
-  private readonly connections = new Set<Connection>();
+  readonly connections = new Set<Connection>();
   private readonly reads = new SharedReads();
+  private closing = false;
 
   constructor(private readonly broker: Broker) {}
 
-  /** One for each address to listen on. */
+  /** The clients that are logged in over a network. */
+  get sessions(): Session[] {
+    return [...this.connections].flatMap(({ session }) => (session?.isCounted ? session : []));
+  }
+
+  /** For plain TCP; one for each address to listen on. */
   createServer(): Server {
-    const options = { noDelay: true, keepAlive: true, pauseOnConnect: true };
-    const server = createServer(options, (socket) => this.accept(this.reads.adopt(socket)));
-    // Unheard, an error such as running out of file descriptors would end the process.
-    return server.on('error', ({ message: cause }) => {
-      if (server.listening) this.broker.logger.error({ cause }, 'A connection could not be accepted');
+    return createServer({ ...SOCKET_OPTIONS, pauseOnConnect: true }, (accepted) => {
+      const socket = this.reads.adopt(accepted);
+      this.accept(socket, peerOf(socket));
     });
   }
 
+  accept(socket: Duplex, peer: Peer): void {
+    const { maxConnections } = this.broker.settings;
+    const isFull = this.connections.size >= maxConnections;
+    if (isFull) this.broker.logger.warn({ peer: peer.name, maxConnections }, 'Connection refused: there are too many');
+    if (isFull || this.closing || socket.destroyed) socket.destroy();
+    else this.track(new Connection(socket, peer, this.broker));
+  }
+
+  /** Returns the client's end of a connection within this process, with the handshake already behind it. */
+  connectAs(user: User, vhost: string): Duplex {
+    if (this.closing) throw connectionForced('the broker is closed');
+    const [near, far] = pipe();
+    const tuning = { channelMax: 1, frameMax: DEFAULT_SETTINGS.frameMax, heartbeat: 0 };
+    const agreement: Agreement = { user, vhost, tuning, mechanism: '', clientProperties: IN_PROCESS_PROPERTIES };
+    const connection = new Connection(far, IN_PROCESS, this.broker);
+    this.track(connection);
+    connection.skipHandshake(agreement);
+    return near;
+  }
+
   async dismissAll(): Promise<void> {
+    this.closing = true;
     const connections = [...this.connections];
     // No client is to be handed what another gives back on its way out.
     for (const { outbox } of connections) outbox.delivering = false;
@@ -39,16 +78,7 @@ export class AmqpServer {
     clearTimeout(impatience);
   }
 
-  private accept(socket: Socket): void {
-    const { remoteAddress = '', remotePort } = socket;
-    const address = `${remoteAddress}:${remotePort}`;
-    const { maxConnections } = this.broker.settings;
-    if (this.connections.size >= maxConnections) {
-      this.broker.logger.warn({ peer: address, maxConnections }, 'Connection refused: there are too many');
-      socket.destroy();
-      return;
-    }
-    const connection = new Connection(socket, { address, isLoopback: isLoopback(remoteAddress) }, this.broker);
+  private track(connection: Connection): void {
     this.connections.add(connection);
     void connection.gone.then(() => this.connections.delete(connection));
   }

@@ -6,20 +6,16 @@ import { FrameParser, PROTOCOL_HEADER, readMethod } from '../codec/frame-parser.
 import { FrameType, METHOD_IDS, type Method } from '../codec/generated/protocol.ts';
 import type { Reader } from '../codec/reader.ts';
 import { Alarm } from '../runtime/clock.ts';
+import { Count } from '../runtime/counter.ts';
 import { type Agreement, Handshake, INITIAL_FRAME_MAX, refusalOfHeader, type Tuning } from './handshake.ts';
 import { Heartbeat } from './heartbeat.ts';
 import { Outbox } from './outbox.ts';
+import type { Peer } from './peer.ts';
 import { Session, type SessionHost } from './session.ts';
 import { Throttle } from './throttle.ts';
 
 /** How long a client that is being closed has to answer. It also slows down the guessing of passwords. */
 const CLOSING_MS = 3000;
-
-export interface Peer {
-  /** For the log. */
-  readonly address: string;
-  readonly isLoopback: boolean;
-}
 
 /**
  * - `header`, `handshake`, `running`: the usual way.
@@ -34,9 +30,9 @@ export class Connection implements SessionHost {
   readonly outbox: Outbox;
   /** Resolves when the socket is closed and the client holds nothing any more. */
   readonly gone: Promise<void>;
+  session: Session | undefined = undefined;
   private state: State = 'header';
   private header = NO_BYTES;
-  private session: Session | undefined = undefined;
   private readonly afterSession: (() => void)[] = [];
   private readonly parser = new FrameParser(INITIAL_FRAME_MAX, (type, channel, payload) =>
     this.onFrame(type, channel, payload),
@@ -48,7 +44,7 @@ export class Connection implements SessionHost {
 
   constructor(
     private readonly socket: Duplex,
-    private readonly peer: Peer,
+    readonly peer: Peer,
     private readonly broker: Broker,
   ) {
     const clock = broker.clocks.monotonic;
@@ -59,16 +55,31 @@ export class Connection implements SessionHost {
     this.deadline.ringIn(broker.settings.handshakeTimeoutMs);
     this.handshake = new Handshake(
       {
-        fromLoopback: peer.isLoopback,
         send: (method) => this.outbox.send(0, method),
         onRefusedLogin: (user, cause) => this.warn({ user, cause }, 'Login refused'),
         onTuned: (tuning) => this.applyTuning(tuning),
       },
-      broker.settings,
+      peer,
+      broker,
     );
     socket.on('data', (chunk) => this.onData(chunk));
-    socket.on('error', (error) => broker.logger.debug({ peer: peer.address, cause: error.message }, 'Socket error'));
+    socket.on('error', (error) => broker.logger.debug({ peer: peer.name, cause: error.message }, 'Socket error'));
     this.gone = new Promise((resolve) => socket.once('close', () => this.onSocketClosed(resolve)));
+  }
+
+  get isBlocked(): boolean {
+    return this.throttle.isBlocked;
+  }
+
+  /** For a client whose identity and tuning were settled elsewhere. It is next sent `connection.open-ok`, or a close. */
+  skipHandshake(agreement: Agreement): void {
+    this.state = 'running';
+    this.applyTuning(agreement.tuning);
+    try {
+      this.open(agreement);
+    } catch (thrown) {
+      this.dismiss(this.explain(thrown, 0));
+    }
   }
 
   /** Tells the client why, and hangs up without waiting for its answer. */
@@ -84,7 +95,7 @@ export class Connection implements SessionHost {
 
   explain(thrown: unknown, channel: number): ProtocolError {
     if (!(thrown instanceof ProtocolError)) {
-      this.broker.logger.error({ peer: this.peer.address, channel, err: thrown }, 'Internal error');
+      this.broker.logger.error({ peer: this.peer.name, channel, err: thrown }, 'Internal error');
       return internalError('see the broker log');
     }
     const outcome = thrown.scope === 'channel' ? 'Channel closed' : 'Connection closed';
@@ -115,6 +126,7 @@ export class Connection implements SessionHost {
   private onData(chunk: Buffer): void {
     if (this.state === 'deaf') return;
     this.heartbeat.heard = true;
+    this.session?.counter.add(Count.recv_oct, chunk.length);
     try {
       this.parser.push(this.state === 'header' ? this.takeHeader(chunk) : chunk);
     } catch (thrown) {
@@ -179,7 +191,7 @@ export class Connection implements SessionHost {
   private fail(thrown: unknown, channel: number, methodId: number): void {
     if (this.state !== 'handshake' && this.state !== 'running') return;
     const error = this.explain(thrown, channel).blame(methodId);
-    const isOwedReason = this.handshake.isTuned || error.reply === 'ACCESS_REFUSED';
+    const isOwedReason = this.state === 'running' || this.handshake.isTuned || error.reply === 'ACCESS_REFUSED';
     this.closeWith(isOwedReason ? error : new ProtocolError('socket', error.reply, error.detail));
   }
 
@@ -192,12 +204,13 @@ export class Connection implements SessionHost {
 
   private open(agreement: Agreement): void {
     const { broker } = this;
-    this.session = new Session(agreement, broker.vhost(agreement.vhost), broker.settings, this);
+    this.session = new Session(agreement, broker, this);
+    this.outbox.counter = this.session.counter;
     this.throttle.serve(this.session);
     this.state = 'running';
     this.deadline.cancel();
     this.outbox.send(0, { name: 'connection.open-ok' });
-    broker.logger.debug({ peer: this.peer.address, user: agreement.username, vhost: agreement.vhost }, 'Connected');
+    broker.logger.debug({ peer: this.peer.name, user: agreement.user.name, vhost: agreement.vhost }, 'Connected');
   }
 
   /**
@@ -214,8 +227,8 @@ export class Connection implements SessionHost {
   }
 
   private onSocketClosed(resolve: () => void): void {
-    if (this.state === 'running') {
-      this.broker.logger.info({ peer: this.peer.address }, 'Client went away without closing its connection');
+    if (this.state === 'running' && this.peer.network) {
+      this.broker.logger.info({ peer: this.peer.name }, 'Client went away without closing its connection');
     }
     this.state = 'deaf';
     this.heartbeat.stop();
@@ -264,6 +277,6 @@ export class Connection implements SessionHost {
   }
 
   private warn(fields: object, message: string): void {
-    this.broker.logger.warn({ peer: this.peer.address, ...fields }, message);
+    this.broker.logger.warn({ peer: this.peer.name, ...fields }, message);
   }
 }

@@ -1,11 +1,12 @@
-import type { Settings } from '../broker/settings.ts';
-import { refusalOf } from '../broker/users.ts';
+import type { Broker } from '../broker/broker.ts';
+import type { User } from '../broker/user.ts';
 import { ProtocolError, unintelligible } from '../codec/errors.ts';
-import { EMPTY_TABLE, type FieldTable } from '../codec/field.ts';
+import type { FieldTable } from '../codec/field.ts';
 import { PROTOCOL_HEADER } from '../codec/frame-parser.ts';
 import type { Method, MethodName, MethodOf } from '../codec/generated/protocol.ts';
-import { credentialsFrom, MECHANISMS } from './sasl.ts';
-import { SERVER_PROPERTIES } from './server-properties.ts';
+import type { Peer } from './peer.ts';
+import { Sasl } from './sasl.ts';
+import { serverPropertiesOf } from './server-properties.ts';
 
 /** The largest frame before tuning. */
 export const INITIAL_FRAME_MAX = 8192;
@@ -31,34 +32,40 @@ export interface Tuning {
 
 /** All that a handshake settles, and so all that is needed to serve a client. */
 export interface Agreement {
-  readonly username: string;
-  readonly capabilities: FieldTable;
+  readonly user: User;
+  readonly mechanism: string;
+  readonly clientProperties: FieldTable;
   readonly tuning: Tuning;
   readonly vhost: string;
 }
 
-export interface HandshakePeer {
-  readonly fromLoopback: boolean;
+export interface HandshakeHost {
   send(method: Method): void;
   onRefusedLogin(username: string, cause: string): void;
   onTuned(tuning: Tuning): void;
 }
 
-export function hasCapability(capabilities: FieldTable, name: string): boolean {
-  return capabilities.get(name)?.value === true;
+export function hasCapability(clientProperties: FieldTable, name: string): boolean {
+  const capabilities = clientProperties.get('capabilities');
+  return capabilities?.type === 'F' && capabilities.value.get(name)?.value === true;
 }
+
+type Login = Pick<Agreement, 'user' | 'mechanism' | 'clientProperties'>;
 
 /** From `connection.start` to `connection.open`. */
 export class Handshake {
   private expected: MethodName = 'connection.start-ok';
-  private username = '';
-  private capabilities = EMPTY_TABLE;
+  private login: Login | undefined;
   private tuning: Tuning;
+  private readonly sasl: Sasl;
 
   constructor(
-    private readonly peer: HandshakePeer,
-    settings: Settings,
+    private readonly host: HandshakeHost,
+    private readonly peer: Peer,
+    private readonly broker: Broker,
   ) {
+    const { settings } = broker;
+    this.sasl = new Sasl(peer, settings);
     this.tuning = {
       channelMax: settings.channelMax,
       frameMax: settings.frameMax,
@@ -72,12 +79,12 @@ export class Handshake {
   }
 
   begin(): void {
-    this.peer.send({
+    this.host.send({
       name: 'connection.start',
       versionMajor: 0,
       versionMinor: 9,
-      serverProperties: SERVER_PROPERTIES,
-      mechanisms: MECHANISMS,
+      serverProperties: serverPropertiesOf(this.broker),
+      mechanisms: this.sasl.offer,
       locales: 'en_US',
     });
   }
@@ -88,23 +95,21 @@ export class Handshake {
     if (method.name === 'connection.start-ok') this.logIn(method);
     if (method.name === 'connection.tune-ok') this.tune(method);
     if (method.name !== 'connection.open') return undefined;
-    return { username: this.username, capabilities: this.capabilities, tuning: this.tuning, vhost: method.virtualHost };
+    return { ...(this.login as Login), tuning: this.tuning, vhost: method.virtualHost };
   }
 
   private logIn({ clientProperties, mechanism, response }: MethodOf<'connection.start-ok'>): void {
-    const announced = clientProperties.get('capabilities');
-    if (announced?.type === 'F') this.capabilities = announced.value;
-    const credentials = credentialsFrom(mechanism, response);
-    const refusal = refusalOf(credentials, this.peer.fromLoopback);
-    if (refusal) {
-      this.peer.onRefusedLogin(credentials.username, refusal);
-      const scope = hasCapability(this.capabilities, 'authentication_failure_close') ? 'connection' : 'socket';
+    const credentials = this.sasl.credentialsFrom(mechanism, response);
+    const user = this.broker.users.logIn(credentials, this.peer.isLoopback);
+    if (typeof user === 'string') {
+      this.host.onRefusedLogin(credentials.username, user);
+      const scope = hasCapability(clientProperties, 'authentication_failure_close') ? 'connection' : 'socket';
       const detail = `Login was refused using authentication mechanism ${mechanism}. For details see the broker logfile.`;
       throw new ProtocolError(scope, 'ACCESS_REFUSED', detail).blame(0);
     }
-    this.username = credentials.username;
+    this.login = { user, mechanism, clientProperties };
     this.expected = 'connection.tune-ok';
-    this.peer.send({ name: 'connection.tune', ...this.tuning });
+    this.host.send({ name: 'connection.tune', ...this.tuning });
   }
 
   private tune({ channelMax, frameMax, heartbeat }: Tuning): void {
@@ -112,7 +117,7 @@ export class Handshake {
     checkWithin('frame_max', frameMax, MIN_FRAME_MAX, this.tuning.frameMax);
     this.tuning = { channelMax, frameMax, heartbeat };
     this.expected = 'connection.open';
-    this.peer.onTuned(this.tuning);
+    this.host.onTuned(this.tuning);
   }
 }
 

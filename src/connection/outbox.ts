@@ -2,6 +2,7 @@ import { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { type Content, FrameWriter } from '../codec/frame-writer.ts';
 import type { Method } from '../codec/generated/protocol.ts';
+import { Count, type Counter } from '../runtime/counter.ts';
 
 /** With this much unsent, a connection gets no more deliveries. */
 const CONGESTED_BYTES = 256 * 1024;
@@ -22,6 +23,7 @@ export class Outbox {
   active = false;
   /** Whether deliveries are wanted at all. */
   delivering = true;
+  counter: Counter | undefined = undefined;
   private readonly frames: FrameWriter;
   /** In order of refusal, so none starves. */
   private readonly waiting = new Set<Waiter>();
@@ -93,6 +95,7 @@ export class Outbox {
     if (!last || !this.socket.writable) return;
 
     this.active = true;
+    this.counter?.add(Count.send_oct, bytes);
     this.inSocketBytes += bytes;
     if (chunks.length > 0) this.socket.cork();
     for (const chunk of chunks) this.socket.write(chunk);

@@ -1,34 +1,53 @@
-import { type Credentials, GUEST } from '../broker/users.ts';
+import type { Mechanism, Settings } from '../broker/settings.ts';
+import type { Credentials } from '../broker/users.ts';
 import { unintelligible } from '../codec/errors.ts';
 import { stringOf } from '../codec/field.ts';
 import { Reader } from '../codec/reader.ts';
 import { readTableEntries } from '../codec/table.ts';
+import type { Peer } from './peer.ts';
 
-function plain(response: Buffer): Credentials | undefined {
+type Read = (response: Buffer) => Credentials | undefined;
+
+const plain: Read = (response) => {
   const [authorisationId, username, password, ...rest] = response.toString().split('\0');
   const wellFormed = authorisationId === '' && username !== undefined && password !== undefined && rest.length === 0;
   return wellFormed ? { username, password } : undefined;
-}
+};
 
-function amqplain(response: Buffer): Credentials | undefined {
+const amqplain: Read = (response) => {
   const table = readTableEntries(new Reader(response));
   const [username, password] = [stringOf(table.get('LOGIN')), stringOf(table.get('PASSWORD'))];
   return username === undefined || password === undefined ? undefined : { username, password };
-}
+};
 
-const READERS = new Map([
-  ['PLAIN', plain],
-  ['AMQPLAIN', amqplain],
-  ['ANONYMOUS', () => GUEST],
-]);
+/** The ways to log in that one peer is offered. */
+export class Sasl {
+  private readonly readers = new Map<string, Read>();
 
-export const MECHANISMS: string = [...READERS.keys()].join(' ');
+  constructor(peer: Peer, { mechanisms, anonymousLogin, certificateLoginFrom }: Settings) {
+    const certified = peer.network?.tls?.certificate?.[certificateLoginFrom];
+    const possible: Record<Mechanism, Read | undefined> = {
+      PLAIN: plain,
+      AMQPLAIN: amqplain,
+      ANONYMOUS: anonymousLogin && (() => anonymousLogin),
+      EXTERNAL: certified === undefined ? undefined : () => ({ username: certified, password: undefined }),
+    };
+    for (const mechanism of mechanisms) {
+      const read = possible[mechanism];
+      if (read) this.readers.set(mechanism, read);
+    }
+  }
 
-/** No error of this quotes the response, which holds a password. */
-export function credentialsFrom(mechanism: string, response: Buffer): Credentials {
-  const read = READERS.get(mechanism);
-  if (!read) throw unintelligible(`unknown authentication mechanism '${mechanism}'`);
-  const credentials = read(response);
-  if (!credentials) throw unintelligible(`malformed ${mechanism} response`);
-  return credentials;
+  get offer(): string {
+    return [...this.readers.keys()].join(' ');
+  }
+
+  /** No error of this quotes the response, which holds a password. */
+  credentialsFrom(mechanism: string, response: Buffer): Credentials {
+    const read = this.readers.get(mechanism);
+    if (!read) throw unintelligible(`unknown authentication mechanism '${mechanism}'`);
+    const credentials = read(response);
+    if (!credentials) throw unintelligible(`malformed ${mechanism} response`);
+    return credentials;
+  }
 }

@@ -1,6 +1,7 @@
-import { hostname } from 'node:os';
-import { type FieldTable, field, tableOf } from '../codec/field.ts';
-import { VERSION } from '../runtime/version.ts';
+import type { Broker } from '../broker/broker.ts';
+import { type FieldTable, field } from '../codec/field.ts';
+import { tableFrom } from '../codec/plain.ts';
+import { RABBITMQ_VERSION, VERSION } from '../runtime/version.ts';
 
 const CAPABILITIES = [
   'publisher_confirms',
@@ -14,13 +15,17 @@ const CAPABILITIES = [
   'direct_reply_to',
 ];
 
-export const SERVER_PROPERTIES: FieldTable = tableOf({
-  capabilities: field.table(new Map(CAPABILITIES.map((name) => [name, field.boolean(true)]))),
-  cluster_name: field.string(`leveret@${hostname()}`),
-  copyright: field.string('Copyright (c) The Leveret authors'),
-  information: field.string(`Leveret ${VERSION}, an independent substitute for RabbitMQ. MIT licence.`),
-  platform: field.string(`Leveret ${VERSION} on Node.js ${process.versions.node}`),
-  // Clients pick their behaviour from these two: kombu, and so Celery, picks the meaning of basic.qos.
-  product: field.string('RabbitMQ'),
-  version: field.string('4.2.5'),
-});
+export function serverPropertiesOf({ clusterName, settings }: Broker): FieldTable {
+  const texts = tableFrom({
+    cluster_name: clusterName,
+    copyright: 'Copyright (c) The Leveret authors',
+    information: `Leveret ${VERSION}, an independent substitute for RabbitMQ. MIT licence.`,
+    platform: `Leveret ${VERSION} on Node.js ${process.versions.node}`,
+    // Clients pick their behaviour from these two: kombu, and so Celery, picks the meaning of basic.qos.
+    product: 'RabbitMQ',
+    version: RABBITMQ_VERSION,
+    ...settings.serverProperties,
+  });
+  const capabilities = field.table(new Map(CAPABILITIES.map((name) => [name, field.boolean(true)])));
+  return new Map(texts).set('capabilities', capabilities);
+}

@@ -1,15 +1,24 @@
+import { Access } from '../broker/access.ts';
+import type { Broker } from '../broker/broker.ts';
+import type { Visitor } from '../broker/clients.ts';
 import type { Settings } from '../broker/settings.ts';
 import { notAllowed, type ProtocolError, resourceError } from '../codec/errors.ts';
 import type { Reader } from '../codec/reader.ts';
 import type { Queue } from '../queue/queue.ts';
+import { Counter } from '../runtime/counter.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';
+import type { Channel } from './channel/channel.ts';
 import { ChannelSlot, type SlotHost } from './channel/channel-slot.ts';
 import type { Client } from './channel/port.ts';
 import { type Agreement, hasCapability } from './handshake.ts';
 import type { Outbox } from './outbox.ts';
+import type { Peer } from './peer.ts';
 
 export interface SessionHost {
   readonly outbox: Outbox;
+  readonly peer: Peer;
+  readonly isBlocked: boolean;
+  dismiss(error: ProtocolError): void;
   /** Turns what was thrown into a protocol error, and logs it. */
   explain(thrown: unknown, channel: number): ProtocolError;
   closeWith(error: ProtocolError): void;
@@ -18,9 +27,14 @@ export interface SessionHost {
 }
 
 /** A client that is logged in to a vhost: its channels and its exclusive queues. */
-export class Session implements Client, SlotHost {
+export class Session implements Client, SlotHost, Visitor {
   readonly exclusiveQueues = new Set<Queue>();
-  readonly username: string;
+  readonly access: Access;
+  readonly vhost: VirtualHost;
+  readonly settings: Settings;
+  readonly counter: Counter;
+  readonly peer: Peer;
+  readonly connectedAtMs: number;
   readonly wantsCancelNotice: boolean;
   readonly wantsBlockedNotice: boolean;
   readonly outbox: Outbox;
@@ -29,19 +43,45 @@ export class Session implements Client, SlotHost {
   heldBytes = 0;
   private unfinishedBytes = 0;
   private readonly slots = new Map<number, ChannelSlot>();
-  private readonly channelMax: number;
 
+  /** Throws if the client may not come in. */
   constructor(
-    agreement: Agreement,
-    readonly vhost: VirtualHost,
-    readonly settings: Settings,
+    readonly agreement: Agreement,
+    private readonly broker: Broker,
     private readonly host: SessionHost,
   ) {
-    this.username = agreement.username;
-    this.wantsCancelNotice = hasCapability(agreement.capabilities, 'consumer_cancel_notify');
-    this.wantsBlockedNotice = hasCapability(agreement.capabilities, 'connection.blocked');
-    this.channelMax = agreement.tuning.channelMax;
+    const { user, clientProperties } = agreement;
+    this.vhost = broker.vhost(agreement.vhost);
+    this.access = new Access(user, agreement.vhost);
+    this.settings = broker.settings;
+    this.counter = new Counter(this.vhost.counter);
+    this.peer = host.peer;
+    this.connectedAtMs = broker.clocks.message.nowMs();
+    this.wantsCancelNotice = hasCapability(clientProperties, 'consumer_cancel_notify');
+    this.wantsBlockedNotice = hasCapability(clientProperties, 'connection.blocked');
     this.outbox = host.outbox;
+    broker.clients.admit(this);
+  }
+
+  get isCounted(): boolean {
+    return this.peer.network !== undefined;
+  }
+
+  get isBlocked(): boolean {
+    return this.host.isBlocked;
+  }
+
+  get channels(): Channel[] {
+    return [...this.slots.values()].flatMap(({ channel }) => channel ?? []);
+  }
+
+  dismiss(error: ProtocolError): void {
+    this.broker.logger.info({ peer: this.peer.name, cause: error.message }, 'Connection closed by the broker');
+    this.host.dismiss(error);
+  }
+
+  recheck(): void {
+    for (const channel of this.channels) channel.consuming.recheck();
   }
 
   /** Whether all that the client has sent has been carried out. */
@@ -65,6 +105,15 @@ export class Session implements Client, SlotHost {
     this.slots.clear();
     this.heldBytes = 0;
     this.vhost.release(this);
+    this.broker.clients.release(this);
+  }
+
+  onOpening(): void {
+    this.broker.clients.admitChannel(this);
+  }
+
+  onClosed(): void {
+    this.broker.clients.releaseChannel(this);
   }
 
   onError(slot: ChannelSlot, thrown: unknown, methodId: number): void {
@@ -84,10 +133,9 @@ export class Session implements Client, SlotHost {
 
   private addSlot(channel: number): ChannelSlot {
     const { size } = this.slots;
-    if (size >= this.channelMax) {
-      throw notAllowed(
-        `number of channels opened (${size}) has reached the negotiated channel_max (${this.channelMax})`,
-      );
+    const { channelMax } = this.agreement.tuning;
+    if (size >= channelMax) {
+      throw notAllowed(`number of channels opened (${size}) has reached the negotiated channel_max (${channelMax})`);
     }
     const slot = new ChannelSlot(channel, this, this);
     this.slots.set(channel, slot);

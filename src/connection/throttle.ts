@@ -8,9 +8,9 @@ const MAX_HELD_BYTES = 4 * 1024 * 1024;
 /** Reads a client only while what it sends can be dealt with. The rest waits in TCP, and so in the client. */
 export class Throttle {
   isPaused = false;
+  isBlocked = false;
   private session: Session | undefined = undefined;
   private awaitsStore = false;
-  private blocked = false;
 
   constructor(
     private readonly socket: Duplex,
@@ -30,7 +30,7 @@ export class Throttle {
     if (session?.hasPublished) this.afterPublishing(session);
     const mustWait =
       session !== undefined &&
-      (this.awaitsStore || this.blocked || session.heldBytes > MAX_HELD_BYTES || session.outbox.flooded);
+      (this.awaitsStore || this.isBlocked || session.heldBytes > MAX_HELD_BYTES || session.outbox.flooded);
     if (mustWait === this.isPaused) return;
     this.isPaused = mustWait;
     if (mustWait) this.socket.pause();
@@ -41,8 +41,8 @@ export class Throttle {
     const { alarms, store } = this.broker;
     session.hasPublished = false;
     alarms.poll();
-    if (alarms.reason !== undefined && !this.blocked) {
-      this.blocked = true;
+    if (alarms.reason !== undefined && !this.isBlocked) {
+      this.isBlocked = true;
       alarms.onCleared.add(this.unblock);
       if (session.wantsBlockedNotice) session.outbox.send(0, { name: 'connection.blocked', reason: alarms.reason });
     }
@@ -56,7 +56,7 @@ export class Throttle {
   }
 
   private readonly unblock = (): void => {
-    this.blocked = false;
+    this.isBlocked = false;
     if (this.session?.wantsBlockedNotice) this.session.outbox.send(0, { name: 'connection.unblocked' });
     this.update();
   };

@@ -20,6 +20,8 @@ const ROUTERS = new Map<string, RouterFactory>([
   [DELAYED_TYPE, (exchangeArguments) => routerFactory(delayedTypeOf(exchangeArguments))(exchangeArguments)],
 ]);
 
+export const EXCHANGE_TYPES: readonly string[] = [...ROUTERS.keys()];
+
 /** Throws for a type that does not exist. The factory throws for arguments that its type cannot use. */
 export function routerFactory(type: string): RouterFactory {
   const factory = ROUTERS.get(type);

@@ -1,36 +1,52 @@
-import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
-import type { Broker } from '../broker/broker.ts';
+import type { RequestListener, Server } from 'node:http';
+import { errorText } from '../runtime/startup-error.ts';
+import { Rates } from './rates.ts';
+import type { Site } from './site.ts';
 
-/** The HTTP port. It serves `GET /health`: 200 while the broker takes messages, 503 while it does not. */
+type HttpProtocol = 'http' | 'metrics';
+
+/** What is behind the HTTP ports. It is loaded with the first request, because start-up time matters. */
 export class HttpServer {
+  private readonly site: Site;
   private readonly servers: Server[] = [];
+  private readonly handlers = new Map<HttpProtocol, Promise<RequestListener>>();
 
-  constructor(private readonly broker: Broker) {}
-
-  /** One for each address to listen on. */
-  createServer(): Server {
-    const server = createServer((request, response) => this.answer(request, response));
-    this.servers.push(server);
-    return server;
+  constructor(parts: Omit<Site, 'rates' | 'startedAtMs'>) {
+    const { broker, amqp, settings } = parts;
+    const rates = new Rates(broker, amqp, settings.sampleIntervalMs);
+    this.site = { ...parts, rates, startedAtMs: broker.clocks.monotonic.nowMs() };
   }
 
-  dismissAll(): void {
+  serve<Made extends Server>(server: Made, protocol: HttpProtocol): Made {
+    const { site } = this;
+    const fail = (error: unknown, socket: { destroy(): void }): void => {
+      site.broker.logger.error({ cause: errorText(error) }, 'An HTTP request could not be served');
+      socket.destroy();
+    };
+    this.servers.push(server);
+    server.on('request', (request, response) => {
+      this.handlerFor(protocol)
+        .then((handle) => handle(request, response))
+        .catch((error) => fail(error, response));
+    });
+    if (protocol === 'metrics') return server;
+    return server.on('upgrade', (request, socket, head) => {
+      socket.on('error', () => socket.destroy());
+      import('./websocket.ts')
+        .then(({ upgrade }) => upgrade(site, request, head))
+        .catch((error) => fail(error, socket));
+    });
+  }
+
+  close(): void {
+    this.site.rates.close();
     for (const server of this.servers) server.closeAllConnections();
   }
 
-  private answer({ method, url = '' }: IncomingMessage, response: ServerResponse): void {
-    const reply = (status: number, body: object, headers = {}): void => {
-      response.writeHead(status, { 'content-type': 'application/json', 'cache-control': 'no-store', ...headers });
-      response.end(JSON.stringify(body));
-    };
-    if (url.split('?')[0] !== '/health') {
-      reply(404, { error: 'Object Not Found', reason: 'This port serves GET /health' });
-    } else if (method !== 'GET' && method !== 'HEAD') {
-      reply(405, { error: 'Method Not Allowed', reason: 'Use GET' }, { allow: 'GET, HEAD' });
-    } else {
-      const { trouble } = this.broker;
-      if (trouble === undefined) reply(200, { status: 'ok' });
-      else reply(503, { status: 'failed', reason: trouble });
-    }
+  private handlerFor(protocol: HttpProtocol): Promise<RequestListener> {
+    const handler =
+      this.handlers.get(protocol) ?? import('./app.ts').then((app) => app.handlerFor(this.site, protocol));
+    this.handlers.set(protocol, handler);
+    return handler;
   }
 }

@@ -28,6 +28,10 @@ export function bodySize(content: Content): number {
   return content.bytes.length - content.bodyOffset;
 }
 
+export function bodyOf(content: Content): Buffer {
+  return content.bytes.subarray(content.bodyOffset);
+}
+
 export function propertiesOf(content: Content): Properties {
   return readProperties(new Reader(content.bytes, 0, content.bodyOffset));
 }

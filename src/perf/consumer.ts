@@ -1,7 +1,7 @@
+import { CHANNEL, type Link, type Listener } from '../client/link.ts';
 import { EMPTY_TABLE } from '../codec/field.ts';
 import { FrameWriter } from '../codec/frame-writer.ts';
 import type { Reader } from '../codec/reader.ts';
-import { CHANNEL, type Link, type Listener } from './link.ts';
 import { PREFETCH, type Traffic } from './workloads.ts';
 
 /** A consumer's tag is one letter, which tells its queue without any decoding. */

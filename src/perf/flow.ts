@@ -1,5 +1,5 @@
+import type { Link } from '../client/link.ts';
 import { Consumer } from './consumer.ts';
-import type { Link } from './link.ts';
 import { PublishRing } from './publish-ring.ts';
 import { Publisher } from './publisher.ts';
 import type { Route } from './route.ts';

@@ -1,11 +1,11 @@
 import { randomFillSync, randomUUID } from 'node:crypto';
+import { CHANNEL } from '../client/link.ts';
 import { field, tableOf } from '../codec/field.ts';
 import { FRAME_OVERHEAD_BYTES } from '../codec/frame-parser.ts';
 import { contentOf, FrameWriter } from '../codec/frame-writer.ts';
 import type { Properties } from '../codec/generated/protocol.ts';
 import { writeProperties } from '../codec/properties.ts';
 import { Writer } from '../codec/writer.ts';
-import { CHANNEL } from './link.ts';
 import type { Route } from './route.ts';
 import type { Traffic } from './workloads.ts';
 

@@ -1,5 +1,5 @@
+import type { Link, Listener } from '../client/link.ts';
 import type { Reader } from '../codec/reader.ts';
-import type { Link, Listener } from './link.ts';
 import type { PublishRing } from './publish-ring.ts';
 
 /** Publishes numbered messages, and counts their confirms. */

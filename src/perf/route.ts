@@ -1,5 +1,5 @@
+import type { Link } from '../client/link.ts';
 import { EMPTY_TABLE, field, tableOf } from '../codec/field.ts';
-import type { Link } from './link.ts';
 import { FANOUT_QUEUES, TOPIC_KEYS, type Traffic } from './workloads.ts';
 
 const QUORUM = tableOf({ 'x-queue-type': field.string('quorum') });

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
+import { type Link, parseUrl } from '../client/link.ts';
 import { drain, fill } from './backlog.ts';
-import type { Link } from './link.ts';
 import { Route } from './route.ts';
 import { Session } from './session.ts';
 import { type Leg, type Streamed, stream } from './stream.ts';
@@ -103,10 +103,4 @@ async function removeAfterFailure(url: URL, legs: Legs, patienceMs: number): Pro
   } finally {
     session.end();
   }
-}
-
-function parseUrl(address: string): URL {
-  const url = URL.canParse(address) ? new URL(address) : undefined;
-  if (url?.protocol === 'amqp:' && url.hostname !== '') return url;
-  throw new Error('the URL must be like amqp://user:password@host:port/vhost');
 }

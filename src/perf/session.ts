@@ -1,4 +1,4 @@
-import { Link } from './link.ts';
+import { dial, Link } from '../client/link.ts';
 
 const READ_BUFFER_BYTES = 1024 * 1024;
 const WATCH_EVERY_MS = 50;
@@ -28,9 +28,10 @@ export class Session {
 
   async link(): Promise<Link> {
     if (this.failure) throw this.failure;
-    const link = new Link(this.url, this.readBuffer, (error) => this.end(error));
+    const link = new Link(dial(this.url, this.readBuffer), (error) => this.end(error));
     this.links.push(link);
-    await link.open();
+    await link.logIn(this.url);
+    await link.call({ name: 'channel.open' }, 'channel.open-ok');
     this.idleMs = 0;
     return link;
   }

@@ -33,10 +33,10 @@ interface Rank {
 export class Consumers {
   /** In order of subscription. */
   readonly all = new Set<Consumer>();
+  active: Consumer | undefined = undefined;
   /** Highest priority first. */
   private ranks: Rank[] = [];
   private inLine = 0;
-  private active: Consumer | undefined = undefined;
   private successor: Consumer | undefined = undefined;
 
   constructor(

@@ -3,7 +3,7 @@ import { field } from '../codec/field.ts';
 import type { DeathReason } from '../message/deaths.ts';
 import { type Message, withHeader } from '../message/message.ts';
 import { Alarm, type Clock } from '../runtime/clock.ts';
-import type { Entry } from '../store/entry.ts';
+import type { Entry, Tally } from '../store/entry.ts';
 import type { QueueLog } from '../store/queue-log.ts';
 import type { Consumer, Consumers } from './consumers.ts';
 import type { Disposal } from './disposal.ts';
@@ -22,6 +22,7 @@ export interface QueueParts {
   readonly settings: QueueSettings;
   readonly log: QueueLog;
   readonly ready: ReadyMessages;
+  readonly unacked: Tally;
   readonly consumers: Consumers;
   readonly disposal: Disposal;
   readonly clock: Clock;
@@ -99,6 +100,7 @@ export class Pump {
     const message = counted ? withHeader(stored, 'x-delivery-count', field.long(entry.returns)) : stored;
     taker.deliver(message, log.mayHaveBeenDelivered(entry), taker.noAck ? undefined : entry);
     if (taker.noAck) log.settle(entry);
+    else this.parts.unacked.add(entry);
   }
 
   /** From here on nothing expires. */

@@ -10,6 +10,12 @@ export interface QueueType extends TurnRules {
   readonly label: string;
   /** The arguments that it takes, in the order that a redeclare compares them. */
   readonly arguments: readonly string[];
+  /** The `apply-to` of policies for this type alone. */
+  readonly policyTarget: string;
+  /** A policy with one of these keys does not apply to it at all. */
+  readonly foreignPolicyKeys: readonly string[];
+  /** The keys of a policy that override an argument, and not the reverse. */
+  readonly policyWins: readonly string[];
   /** Whether it may be transient, exclusive, auto-delete or named by the server. */
   readonly mayBeTemporary: boolean;
   readonly keepsTransientMessages: boolean;
@@ -33,6 +39,8 @@ export interface QueueType extends TurnRules {
   gate(ready: Size, limit: Size): Gate;
 }
 
+const STREAM_POLICY_KEYS = ['max-age', 'stream-max-segment-size-bytes', 'initial-cluster-size'];
+
 export const CLASSIC: QueueType = {
   name: 'classic',
   label: 'rabbit_classic_queue',
@@ -52,6 +60,16 @@ export const CLASSIC: QueueType = {
     'x-queue-master-locator',
     'x-queue-leader-locator',
   ],
+  policyTarget: 'classic_queues',
+  foreignPolicyKeys: [
+    'dead-letter-strategy',
+    'delivery-limit',
+    'max-in-memory-bytes',
+    'max-in-memory-length',
+    'target-group-size',
+    ...STREAM_POLICY_KEYS,
+  ],
+  policyWins: [],
   mayBeTemporary: true,
   keepsTransientMessages: false,
   deliveryLimit: undefined,
@@ -90,6 +108,9 @@ export const QUORUM: QueueType = {
     'x-message-ttl',
     'x-queue-leader-locator',
   ],
+  policyTarget: 'quorum_queues',
+  foreignPolicyKeys: ['queue-master-locator', 'queue-mode', ...STREAM_POLICY_KEYS],
+  policyWins: ['overflow'],
   mayBeTemporary: false,
   keepsTransientMessages: true,
   deliveryLimit: 20,

@@ -1,14 +1,17 @@
+import { isDeepStrictEqual } from 'node:util';
 import { accessRefused } from '../codec/errors.ts';
 import type { Death } from '../message/deaths.ts';
 import type { Message } from '../message/message.ts';
 import { Alarm, type Clock } from '../runtime/clock.ts';
+import { Count, Counter } from '../runtime/counter.ts';
 import type { QueueDefinition } from '../store/definitions.ts';
-import type { Entry } from '../store/entry.ts';
+import { type Entry, Tally } from '../store/entry.ts';
 import type { QueueLog } from '../store/queue-log.ts';
 import { queueTypeOf } from './arguments.ts';
 import { type Consumer, Consumers } from './consumers.ts';
 import { Disposal, type Verdict } from './disposal.ts';
-import type { Gate, Publisher } from './length-limit.ts';
+import type { Gate, Publisher, Size } from './length-limit.ts';
+import { type AppliedPolicy, withPolicy } from './policy.ts';
 import { type Pending, Pump, type Taker } from './pump.ts';
 import type { QueueType } from './queue-types.ts';
 import { ReadyMessages } from './ready-messages.ts';
@@ -18,6 +21,9 @@ import { Outcome, type Sink } from './sink.ts';
 /** What a queue needs from its vhost. */
 export interface QueueHost {
   readonly clock: Clock;
+  policyFor(queue: string, type: QueueType): AppliedPolicy;
+  /** What a queue's counts add up to. */
+  counterFor(type: QueueType): Counter | undefined;
   /** Only takes note: a queue in the middle of a step must not be published to. */
   noteDeath(death: Death): void;
   republishDead(): void;
@@ -35,7 +41,11 @@ export interface Getter extends Taker {
 export class Queue implements Sink {
   readonly name: string;
   readonly type: QueueType;
+  /** Its parts share this, so a policy changes it in place. */
   readonly settings: QueueSettings;
+  readonly counter: Counter;
+  readonly unacked = new Tally();
+  policy: AppliedPolicy;
   routedIn = 0;
   deleted = false;
 
@@ -43,7 +53,7 @@ export class Queue implements Sink {
   private readonly consumers: Consumers;
   private readonly disposal: Disposal;
   private readonly pump: Pump;
-  private readonly gate: Gate | undefined;
+  private gate: Gate | undefined;
   private readonly idleExpiry: Alarm;
   private stopped = false;
 
@@ -56,23 +66,50 @@ export class Queue implements Sink {
   ) {
     const { clock } = host;
     const type = queueTypeOf(definition.arguments, subject);
-    const settings = settingsOf(definition.arguments, type);
+    this.policy = host.policyFor(definition.name, type);
+    this.counter = new Counter(host.counterFor(type));
+    const settings = settingsOf(withPolicy(definition.arguments, this.policy.definition, type), type);
     const ready = new ReadyMessages(log, type.order(log, settings.maxPriority));
     const consumers = new Consumers(settings.singleActiveConsumer, type);
-    const disposal = new Disposal(definition.name, settings, log, ready, (death) => host.noteDeath(death));
+    const disposal = new Disposal(definition.name, settings, log, ready, (death) => {
+      this.counter.add(Count[death.reason]);
+      host.noteDeath(death);
+    });
     this.name = definition.name;
     this.type = type;
     this.settings = settings;
     this.ready = ready;
     this.consumers = consumers;
     this.disposal = disposal;
-    this.pump = new Pump({ type, settings, log, ready, consumers, disposal, clock }, () => this.afterPumping());
+    const { unacked } = this;
+    this.pump = new Pump({ type, settings, log, ready, unacked, consumers, disposal, clock }, () =>
+      this.afterPumping(),
+    );
     this.gate = settings.refuseAbove && type.gate(ready, settings.refuseAbove);
     this.idleExpiry = new Alarm(clock, () => host.removeQueue(this));
   }
 
   get readyCount(): number {
     return this.ready.count;
+  }
+
+  get readyBytes(): number {
+    return this.ready.bytes;
+  }
+
+  /** What a restart would find. */
+  get durable(): Size {
+    const sum = (key: keyof Size): number => this.log.lanes.reduce((total, lane) => total + lane.durable[key], 0);
+    return { count: sum('count'), bytes: sum('bytes') };
+  }
+
+  get subscribers(): ReadonlySet<Consumer> {
+    return this.consumers.all;
+  }
+
+  /** Only a queue with a single active consumer has one. */
+  get activeConsumer(): Consumer | undefined {
+    return this.consumers.active;
   }
 
   get consumerCount(): number {
@@ -84,12 +121,26 @@ export class Queue implements Sink {
     return Math.min(this.consumerCount, countsOnlyActive ? 1 : Infinity);
   }
 
+  /** Messages that are here already keep their deadlines, as in RabbitMQ, but a lower length limit holds at once. */
+  applyPolicy(): void {
+    const { settings, type } = this;
+    const before = { ...settings };
+    this.policy = this.host.policyFor(this.name, type);
+    Object.assign(settings, settingsOf(withPolicy(this.definition.arguments, this.policy.definition, type), type));
+    if (!isDeepStrictEqual(settings.refuseAbove, before.refuseAbove)) {
+      this.gate = settings.refuseAbove && type.gate(this.ready, settings.refuseAbove);
+    }
+    if (settings.expiresMs !== before.expiresMs) this.noteUse();
+    this.advance();
+  }
+
   publish(message: Message, nowMs: number, publisher: Publisher | undefined): Outcome {
     if (this.deleted) return Outcome.accepted;
     if (this.gate?.refuses(message, publisher)) {
       if (this.settings.deadLettersRefused) this.disposal.deadLetter(message, 'maxlen');
       return Outcome.refused;
     }
+    this.counter.add(Count.publish);
     // A consumer with room right now gets the message before a TTL or a length limit of 0 can.
     const consumer = this.pump.upToDate && this.ready.count === 0 ? this.consumers.next() : undefined;
     if (consumer?.noAck) {
@@ -132,6 +183,7 @@ export class Queue implements Sink {
 
   /** Ends a delivery. Call `advance` afterwards, once for any number of these. */
   settle(entry: Entry, verdict: Verdict): void {
+    this.unacked.remove(entry);
     if (!this.deleted) this.disposal.apply(entry, verdict);
   }
 
@@ -166,7 +218,7 @@ export class Queue implements Sink {
       const message = entry.message as Message;
       const answer = (): undefined => {
         if (getter.isWaiting()) this.pump.handOver(getter, entry, message);
-        else this.settle(entry, 'abandon');
+        else if (!this.deleted) this.disposal.apply(entry, 'abandon');
         this.advance();
       };
       return this.type.expiresBeforeCounting ? this.whenUpToDate(answer) : answer();
@@ -190,6 +242,12 @@ export class Queue implements Sink {
     }
     this.log.condemn();
     this.purge();
+  }
+
+  /** As `delete`, for a vhost that is going: there is nowhere left for the dead letters that it owes. */
+  destroy(): void {
+    this.delete();
+    this.log.destroy();
   }
 
   /** The broker is closing: from here on the queue neither expires nor goes with its last consumer. */

@@ -3,7 +3,7 @@ import type { DeadLetterRoute } from '../message/deaths.ts';
 import type { Size } from './length-limit.ts';
 import type { QueueType } from './queue-types.ts';
 
-/** What a queue's arguments come to, for its type. */
+/** What a queue's arguments and its policy come to, for its type. */
 export interface QueueSettings {
   readonly messageTtlMs: number | undefined;
   readonly expiresMs: number | undefined;

@@ -1,3 +1,6 @@
+export const LOG_LEVELS = ['debug', 'info', 'warn', 'error', 'silent'] as const;
+export type LogLevel = (typeof LOG_LEVELS)[number];
+
 /** The part of pino's interface that the broker uses. What clients sent goes into `fields`, never into `message`. */
 export interface Logger {
   debug(fields: object, message: string): void;

@@ -1,3 +1,17 @@
 import { createRequire } from 'node:module';
 
-export const VERSION: string = createRequire(import.meta.url)('../../package.json').version;
+export const VERSION: string = createRequire(import.meta.url)('leveret/package.json').version;
+
+/** The RabbitMQ whose behaviour Leveret follows, and whose version it gives to clients and tools. */
+export const RABBITMQ_VERSION = '4.2.5';
+
+/** RabbitMQ's plugins whose work Leveret does without them. */
+export const BUILT_IN_PLUGINS: readonly string[] = [
+  'rabbitmq_auth_mechanism_ssl',
+  'rabbitmq_consistent_hash_exchange',
+  'rabbitmq_delayed_message_exchange',
+  'rabbitmq_management',
+  'rabbitmq_management_agent',
+  'rabbitmq_prometheus',
+  'rabbitmq_web_dispatch',
+];

@@ -4,7 +4,7 @@ import { encodeText } from '../codec/text.ts';
 import { Writer } from '../codec/writer.ts';
 import type { KeyRange } from './engines/engine.ts';
 
-const Root = { format: 0, vhostNames: 1, vhosts: 2 } as const;
+const Root = { format: 0, vhostNames: 1, vhosts: 2, catalog: 3, deletedVhosts: 4 } as const;
 
 const Area = {
   state: 0,
@@ -36,11 +36,25 @@ export interface Position {
 }
 
 export const FORMAT_KEY: Buffer = Buffer.of(Root.format);
-export const VHOST_NAMES: KeyRange = { gte: Buffer.of(Root.vhostNames), lt: Buffer.of(Root.vhostNames + 1) };
+const rangeOf = (root: number): KeyRange => ({ gte: Buffer.of(root), lt: Buffer.of(root + 1) });
+export const VHOST_NAMES = rangeOf(Root.vhostNames);
+export const CATALOG = rangeOf(Root.catalog);
+export const DELETED_VHOSTS = rangeOf(Root.deletedVhosts);
 export const ALL_KEYS: KeyRange = { gte: Buffer.of(0), lt: Buffer.of(0xff) };
 
 export function vhostNameKey(name: string): Buffer {
   return Buffer.concat([VHOST_NAMES.gte, encodeText(name)]);
+}
+
+export function catalogKey(names: string[]): Buffer {
+  return Buffer.concat([CATALOG.gte, Buffer.from(JSON.stringify(names))]);
+}
+
+export function deletedVhostKey(id: number): Buffer {
+  const writer = new Writer(8);
+  writer.octet(Root.deletedVhosts);
+  writer.long(id);
+  return writer.take();
 }
 
 /** The first key that sorts after this one. */
@@ -78,6 +92,10 @@ export function marksKeyOf(segmentKey: Buffer): Buffer {
 /** The keys of one vhost, which form one range. */
 export class VhostKeys {
   constructor(private readonly vhostId: number) {}
+
+  get all(): KeyRange {
+    return { gte: this.start(0).take(), lt: this.start(0xff).take() };
+  }
 
   area(area: Area): KeyRange {
     return { gte: this.start(Area[area]).take(), lt: this.start(Area[area] + 1).take() };

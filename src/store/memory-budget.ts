@@ -14,7 +14,7 @@ export interface MemoryLimits {
 export const DEFAULT_MEMORY_LIMITS: MemoryLimits = {
   totalBytes: 64 * 1024 * 1024,
   totalEntries: 200_000,
-  windowBytes: 32 * 1024 * 1024,
+  windowBytes: 16 * 1024 * 1024,
   minWindowEntries: 32,
   pageBytes: 1024 * 1024,
 };

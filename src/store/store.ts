@@ -1,6 +1,7 @@
 import type { Clock } from '../runtime/clock.ts';
 import type { Logger } from '../runtime/logger.ts';
 import { StartupError } from '../runtime/startup-error.ts';
+import { Catalog } from './catalog.ts';
 import { type CheckObserver, checkRecords } from './check.ts';
 import type { Engine } from './engines/engine.ts';
 import { Journal } from './journal.ts';
@@ -8,6 +9,7 @@ import { ALL_KEYS, FORMAT_KEY, VHOST_NAMES, VhostKeys, vhostNameKey } from './ke
 import { MemoryBudget, type MemoryLimits } from './memory-budget.ts';
 import { Shelf } from './shelf.ts';
 import { VhostStore } from './vhost-store.ts';
+import { Wrecker } from './wrecker.ts';
 
 export const FORMAT_VERSION = 1;
 
@@ -18,15 +20,19 @@ export interface StoreOptions {
   readonly memory: MemoryLimits;
 }
 
-/** All that a broker keeps: the format version, the list of vhosts, and one journal for them all. */
+/** All that a broker keeps: the format version, the list of vhosts, the catalog, and one journal for them all. */
 export class Store {
   readonly journal: Journal;
   readonly budget: MemoryBudget;
+  readonly catalog: Catalog;
+  private readonly wrecker: Wrecker;
   private readonly vhostIds = new Map<string, number>();
 
   constructor(private readonly options: StoreOptions) {
     this.journal = new Journal(options.engine, options.clock, options.logger);
     this.budget = new MemoryBudget(options.memory);
+    this.catalog = new Catalog(this.journal);
+    this.wrecker = new Wrecker(this.journal, this.newShelf(), options.engine);
   }
 
   /** Returns the names of the stored vhosts. */
@@ -40,7 +46,23 @@ export class Store {
         this.vhostIds.set(reader.shortstr(), reader.long());
       }
     }
+    // Carrying on without a permission or a policy could let in whom it kept out, or drop what it dead-lettered.
+    if (!(await this.catalog.load(shelf))) throw damaged('The record of a user, a permission or a policy');
+    await this.wrecker.load();
     return [...this.vhostIds.keys()];
+  }
+
+  /** Follows `open`, and comes before any change. */
+  start(): void {
+    this.journal.put(FORMAT_KEY, (writer) => writer.long(FORMAT_VERSION));
+    this.wrecker.resume();
+  }
+
+  /** Its store must have stopped. */
+  deleteVhost(name: string): void {
+    this.journal.delete(vhostNameKey(name));
+    this.wrecker.doom(this.vhostIds.get(name) as number);
+    this.vhostIds.delete(name);
   }
 
   /** Creates the vhost if it is not there. */
@@ -62,6 +84,7 @@ export class Store {
   /** Rejects if what remained could not be written. */
   async close(): Promise<void> {
     this.budget.close();
+    this.wrecker.close();
     try {
       await this.journal.close();
     } finally {
@@ -87,9 +110,8 @@ export class Store {
   }
 
   private register(name: string): number {
-    const id = Math.max(0, ...this.vhostIds.values()) + 1;
+    const id = Math.max(0, ...this.vhostIds.values(), ...this.wrecker.doomedIds) + 1;
     this.vhostIds.set(name, id);
-    this.journal.put(FORMAT_KEY, (writer) => writer.long(FORMAT_VERSION));
     this.journal.put(vhostNameKey(name), (writer) => {
       writer.shortstr(name);
       writer.long(id);

@@ -8,6 +8,7 @@ export type Destination = Queue | Exchange;
 
 interface Binding extends Route<Target> {
   readonly identity: string;
+  readonly definition: BindingDefinition;
   readonly source: Exchange;
   readonly target: Destination;
   /** 0 unless it is stored. */
@@ -27,6 +28,13 @@ export class Bindings {
 
   constructor(private readonly definitions: Definitions) {}
 
+  /** All of them, or those from or to one thing; in the order that they were made. */
+  list({ from, to }: { from?: Exchange; to?: Destination } = {}): BindingDefinition[] {
+    const ofEnd = to ? this.byTarget.get(to) : from && this.bySource.get(from);
+    const bindings = [...(to || from ? (ofEnd ?? []) : this.byIdentity.values())];
+    return bindings.filter(({ source }) => !from || source === from).map(({ definition }) => definition);
+  }
+
   has(definition: BindingDefinition): boolean {
     return this.byIdentity.has(identityOf(definition));
   }
@@ -40,7 +48,7 @@ export class Bindings {
     const identity = identityOf(definition);
     if (this.byIdentity.has(identity)) return;
     const { routingKey } = definition;
-    const binding = { identity, source, target, routingKey, arguments: definition.arguments, storedId };
+    const binding = { identity, definition, source, target, routingKey, arguments: definition.arguments, storedId };
     source.router.add(binding);
     this.byIdentity.set(identity, binding);
     link(this.bySource, source, binding);

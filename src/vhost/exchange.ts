@@ -1,6 +1,8 @@
 import { stringOf } from '../codec/field.ts';
 import type { Router } from '../exchange/router.ts';
+import type { AppliedPolicy } from '../queue/policy.ts';
 import type { Sink } from '../queue/sink.ts';
+import { Counter } from '../runtime/counter.ts';
 import type { ExchangeDefinition } from '../store/definitions.ts';
 import type { Delays } from './delays.ts';
 
@@ -8,8 +10,10 @@ export type Target = Sink | Exchange;
 
 export class Exchange {
   readonly name: string;
+  readonly counter = new Counter();
   /** The name of the exchange that gets what matches no binding. The default exchange cannot be one. */
-  readonly alternate: string | undefined;
+  alternate: string | undefined = undefined;
+  policyName: string | undefined = undefined;
   /** Only an `x-delayed-message` exchange has these. */
   delays: Delays | undefined = undefined;
   /** The last routing that reached it, by which each takes it only once. */
@@ -20,6 +24,11 @@ export class Exchange {
     readonly router: Router<Target>,
   ) {
     this.name = definition.name;
-    this.alternate = stringOf(definition.arguments.get('alternate-exchange')) || undefined;
+  }
+
+  applyPolicy({ name, definition }: AppliedPolicy): void {
+    const ofPolicy = definition['alternate-exchange'] as string | undefined;
+    this.policyName = name;
+    this.alternate = (stringOf(this.definition.arguments.get('alternate-exchange')) ?? ofPolicy) || undefined;
   }
 }

@@ -2,23 +2,23 @@ import { EMPTY_TABLE } from '../codec/field.ts';
 import { DELAYED_TYPE, routerFactory } from '../exchange/exchange-types.ts';
 import type { Router } from '../exchange/router.ts';
 import type { Death } from '../message/deaths.ts';
+import type { AppliedPolicy } from '../queue/policy.ts';
 import { Queue, type QueueHost } from '../queue/queue.ts';
+import type { QueueType } from '../queue/queue-types.ts';
 import type { Clock } from '../runtime/clock.ts';
-import type { Logger } from '../runtime/logger.ts';
+import { Count, Counter } from '../runtime/counter.ts';
 import type { BindingDefinition, ExchangeDefinition, QueueDefinition } from '../store/definitions.ts';
 import type { QueueLog } from '../store/queue-log.ts';
 import type { VhostStore } from '../store/vhost-store.ts';
 import { Bindings, type Destination } from './bindings.ts';
+import type { Caller } from './caller.ts';
 import { Delays } from './delays.ts';
 import { DirectReplies } from './direct-replies.ts';
 import { Dispatcher } from './dispatcher.ts';
 import { Exchange, type Target } from './exchange.ts';
 import { subjectOf } from './names.ts';
-
-/** Whoever exclusive queues belong to: a connection. */
-export interface Owner {
-  readonly exclusiveQueues: Set<Queue>;
-}
+import { Policies } from './policies.ts';
+import type { Surroundings } from './surroundings.ts';
 
 const BUILT_IN: [name: string, type: string, internal: boolean][] = [
   ['amq.direct', 'direct', false],
@@ -34,30 +34,37 @@ function builtIn(name: string, type: string, internal: boolean): ExchangeDefinit
   return { name, type, internal, durable: true, autoDelete: false, arguments: EMPTY_TABLE };
 }
 
+export const BUILT_IN_EXCHANGES: readonly ExchangeDefinition[] = BUILT_IN.map((row) => builtIn(...row));
+
 /** What exists in a vhost: it makes, stores, recovers and removes things, and asks no questions. */
 export class Topology implements QueueHost {
   readonly exchanges = new Map<string, Exchange>();
   readonly queues = new Map<string, Queue>();
-  readonly owners = new Map<Queue, Owner>();
+  readonly owners = new Map<Queue, Caller>();
   readonly replies = new DirectReplies();
   readonly bindings: Bindings;
   readonly dispatcher: Dispatcher;
+  readonly policies = new Policies();
+  readonly counter: Counter;
+  readonly clock: Clock;
 
   constructor(
     private readonly vhost: string,
     private readonly store: VhostStore,
-    readonly clock: Clock,
-    logger: Logger,
+    private readonly surroundings: Surroundings,
   ) {
+    const { clock, logger } = surroundings;
+    this.clock = clock;
+    this.counter = new Counter(surroundings.counter);
     this.bindings = new Bindings(store.definitions);
     this.dispatcher = new Dispatcher(this.exchanges, clock, logger);
-    this.exchanges.set('', new Exchange(builtIn('', 'direct', false), this.defaultRouter()));
-    for (const row of BUILT_IN) this.addExchange(builtIn(...row), 0);
   }
 
   async recover(): Promise<void> {
     const { exchanges, queues, bindings } = await this.store.definitions.load();
     const logs = await this.store.recoverQueueLogs(queues.map((queue) => queue.id));
+    this.exchanges.set('', new Exchange(builtIn('', 'direct', false), this.defaultRouter()));
+    for (const exchange of BUILT_IN_EXCHANGES) this.addExchange(exchange, 0);
     for (const exchange of exchanges) this.addExchange(exchange, exchange.id);
     for (const [index, queue] of queues.entries()) this.addQueue(queue, logs[index] as QueueLog);
     for (const binding of bindings) {
@@ -90,10 +97,11 @@ export class Topology implements QueueHost {
     if (definition.durable) this.store.definitions.putExchange(id, definition);
   }
 
-  createQueue(definition: QueueDefinition, owner: Owner): Queue {
+  createQueue(definition: QueueDefinition, owner: Caller): Queue {
     const log = this.store.createQueueLog(definition.durable);
     const queue = this.addQueue(definition, log);
     if (definition.durable) this.store.definitions.putQueue(log.id, definition);
+    this.counter.add(Count.queue_created);
     if (definition.exclusive) {
       this.owners.set(queue, owner);
       owner.exclusiveQueues.add(queue);
@@ -104,6 +112,7 @@ export class Topology implements QueueHost {
   removeQueue(queue: Queue): void {
     if (queue.deleted) return;
     this.queues.delete(queue.name);
+    this.counter.add(Count.queue_deleted);
     this.owners.get(queue)?.exclusiveQueues.delete(queue);
     this.owners.delete(queue);
     if (queue.definition.durable) this.store.definitions.deleteQueue(queue.name);
@@ -121,6 +130,14 @@ export class Topology implements QueueHost {
     if (source) this.removeSpent([source]);
   }
 
+  policyFor(queue: string, type: QueueType): AppliedPolicy {
+    return this.policies.forQueue(queue, type);
+  }
+
+  counterFor(type: QueueType): Counter | undefined {
+    return this.surroundings.countersByQueueType.get(type);
+  }
+
   noteDeath(death: Death): void {
     this.dispatcher.noteDeath(death);
   }
@@ -133,6 +150,7 @@ export class Topology implements QueueHost {
   private addExchange(definition: ExchangeDefinition, id: number): void {
     const { dispatcher, clock } = this;
     const exchange = new Exchange(definition, routerFactory(definition.type)(definition.arguments));
+    exchange.applyPolicy(this.policies.forExchange(definition.name));
     if (definition.type === DELAYED_TYPE) {
       exchange.delays = new Delays(this.store.openDelayLog(id, definition.durable), clock, (message) => {
         dispatcher.enqueue(message, dispatcher.route(exchange, message), clock.nowMs(), undefined);

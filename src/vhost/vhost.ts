@@ -1,19 +1,24 @@
 import { accessRefused, notFound, notImplemented, preconditionFailed, resourceLocked } from '../codec/errors.ts';
-import { type FieldTable, TYPE_NAMES } from '../codec/field.ts';
 import { routerFactory } from '../exchange/exchange-types.ts';
 import { checkQueueDefinition, queueTypeOf } from '../queue/arguments.ts';
 import type { Queue } from '../queue/queue.ts';
 import type { Clock } from '../runtime/clock.ts';
-import type { Logger } from '../runtime/logger.ts';
+import { Count, type Counter } from '../runtime/counter.ts';
+import { inTurns } from '../runtime/turns.ts';
 import type { BindingDefinition, ExchangeDefinition, QueueDefinition } from '../store/definitions.ts';
 import type { Journal } from '../store/journal.ts';
 import type { VhostStore } from '../store/vhost-store.ts';
+import type { Bindings } from './bindings.ts';
+import type { Caller, Guard } from './caller.ts';
+import { checkForwarding, checkNotOfDefaultExchange, exchangeNamedIn, withDefaultType } from './declarations.ts';
 import type { DirectReplies } from './direct-replies.ts';
 import type { Dispatcher } from './dispatcher.ts';
 import { checkSameExchange, checkSameQueue } from './equivalence.ts';
 import type { Exchange } from './exchange.ts';
 import { checkNotDefaultExchange, checkNotReserved, generatedName, isReserved, type Kind, subjectOf } from './names.ts';
-import { type Owner, Topology } from './topology.ts';
+import type { Policies } from './policies.ts';
+import { isReached, PLAIN_PROFILE, type Surroundings } from './surroundings.ts';
+import { Topology } from './topology.ts';
 
 export interface DeleteConditions {
   readonly ifUnused: boolean;
@@ -25,21 +30,39 @@ export interface DeleteConditions {
  * once. One that returns `true` concerns something durable, and is safe to report when the journal is next synced.
  */
 export class VirtualHost {
+  profile = PLAIN_PROFILE;
+  readonly exchanges: ReadonlyMap<string, Exchange>;
+  readonly queues: ReadonlyMap<string, Queue>;
+  readonly bindings: Pick<Bindings, 'list'>;
+  readonly policies: Policies;
   readonly dispatcher: Dispatcher;
   readonly replies: DirectReplies;
+  readonly counter: Counter;
   readonly journal: Journal;
+  readonly clock: Clock;
   private readonly topology: Topology;
+  private frozen = false;
 
   constructor(
     readonly name: string,
     private readonly store: VhostStore,
-    readonly clock: Clock,
-    logger: Logger,
+    private readonly surroundings: Surroundings,
   ) {
-    this.topology = new Topology(name, store, clock, logger);
-    this.dispatcher = this.topology.dispatcher;
-    this.replies = this.topology.replies;
+    const topology = new Topology(name, store, surroundings);
+    this.topology = topology;
+    this.exchanges = topology.exchanges;
+    this.queues = topology.queues;
+    this.bindings = topology.bindings;
+    this.policies = topology.policies;
+    this.dispatcher = topology.dispatcher;
+    this.replies = topology.replies;
+    this.counter = topology.counter;
     this.journal = store.journal;
+    this.clock = surroundings.clock;
+  }
+
+  get defaultQueueType(): string {
+    return this.profile.defaultQueueType ?? this.surroundings.defaultQueueType;
   }
 
   async open(): Promise<void> {
@@ -50,6 +73,7 @@ export class VirtualHost {
 
   /** Comes before its clients are closed: their leaving must not delete durable auto-delete queues. */
   freeze(): void {
+    this.frozen = true;
     this.topology.stop();
   }
 
@@ -58,38 +82,59 @@ export class VirtualHost {
     this.store.stop();
   }
 
+  /** Lets go of all that it holds in memory. Its records are the store's to clear away. */
+  destroy(): void {
+    for (const queue of this.queues.values()) queue.destroy();
+    this.close();
+  }
+
+  /** Brings what exists into line with the policies. */
+  async applyPolicies(): Promise<void> {
+    await inTurns(this.exchanges.values(), (exchange) =>
+      exchange.applyPolicy(this.policies.forExchange(exchange.name)),
+    );
+    await inTurns(this.queues.values(), (queue) => this.frozen || queue.applyPolicy());
+  }
+
+  ownerOf(queue: Queue): Caller | undefined {
+    return this.topology.owners.get(queue);
+  }
+
   exchange(name: string): Exchange {
     const exchange = this.topology.exchanges.get(name);
     if (!exchange) throw this.missing('exchange', name);
     return exchange;
   }
 
-  exchangeForPublishing(name: string): Exchange {
+  exchangeForPublishing(name: string, access: Guard): Exchange {
+    access.check('write', 'exchange', name);
     const exchange = this.exchange(name);
     if (exchange.definition.internal)
       throw accessRefused(`cannot publish to internal ${this.subject('exchange', name)}`);
     return exchange;
   }
 
-  declareExchange(definition: ExchangeDefinition): void {
+  declareExchange(definition: ExchangeDefinition, { access }: Caller): void {
     const { name } = definition;
     const subject = this.subject('exchange', name);
     routerFactory(definition.type);
     checkNotDefaultExchange(name);
+    access.check('configure', 'exchange', name);
     const existing = this.topology.exchanges.get(name);
     if (existing) {
       checkSameExchange(existing.definition, definition, subject);
     } else {
       checkNotReserved('exchange', name);
-      checkNamesExchange(definition.arguments, 'alternate-exchange', subject);
+      checkForwarding(access, 'exchange', name, exchangeNamedIn(definition.arguments, 'alternate-exchange', subject));
       this.topology.createExchange(definition);
     }
   }
 
-  deleteExchange(name: string, ifUnused: boolean): boolean {
+  deleteExchange(name: string, ifUnused: boolean, { access }: Caller): boolean {
     const subject = this.subject('exchange', name);
     checkNotDefaultExchange(name);
     if (isReserved(name)) throw accessRefused(`deletion of system ${subject} not allowed`);
+    access.check('configure', 'exchange', name);
     const exchange = this.topology.exchanges.get(name);
     // What is gone may have gone only a moment ago.
     if (!exchange) return true;
@@ -99,33 +144,58 @@ export class VirtualHost {
   }
 
   /** Nothing if there is no such queue; an error if it is another's. */
-  findQueue(name: string, owner: Owner): Queue | undefined {
+  findQueue(name: string, caller: Caller): Queue | undefined {
     const queue = this.topology.queues.get(name);
-    if (queue?.definition.exclusive && this.topology.owners.get(queue) !== owner) throw locked(queue);
+    if (queue?.definition.exclusive && this.topology.owners.get(queue) !== caller) throw locked(queue);
     return queue;
   }
 
-  queue(name: string, owner: Owner): Queue {
-    const queue = this.findQueue(name, owner);
+  queue(name: string, caller: Caller): Queue {
+    const queue = this.findQueue(name, caller);
     if (!queue) throw this.missing('queue', name);
     return queue;
   }
 
+  /** For a get, a consume or a purge. */
+  queueForReading(name: string, caller: Caller): Queue {
+    caller.access.check('read', 'queue', name);
+    return this.queue(name, caller);
+  }
+
+  findQueueForDeleting(name: string, caller: Caller): Queue | undefined {
+    caller.access.check('configure', 'queue', name);
+    return this.findQueue(name, caller);
+  }
+
   /** An empty name asks for a generated one. */
-  declareQueue(asked: QueueDefinition, owner: Owner): Queue {
+  declareQueue(asked: QueueDefinition, caller: Caller): Queue {
     checkNotReserved('queue', asked.name);
-    const name = asked.name || this.serverName(asked);
-    const definition = { ...asked, name, durable: asked.durable && !asked.exclusive };
-    const existing = this.findQueue(name, owner);
+    const typed = withDefaultType(asked, this.defaultQueueType);
+    const name = asked.name || this.serverName(typed);
+    const definition = { ...typed, name, durable: asked.durable && !asked.exclusive };
+    caller.access.check('configure', 'queue', name);
+    this.counter.add(Count.queue_declared);
+    const existing = this.findQueue(name, caller);
     if (existing) {
       if (existing.definition.exclusive !== definition.exclusive) throw locked(existing);
       checkSameQueue(existing, definition);
       return existing;
     }
     const subject = this.subject('queue', name);
-    checkNamesExchange(definition.arguments, 'x-dead-letter-exchange', subject);
+    const limit = this.profile.limits['max-queues'];
+    if (isReached(limit, this.queues.size)) {
+      throw preconditionFailed(
+        `cannot declare queue '${name}': queue limit in vhost '${this.name}' (${limit}) is reached`,
+      );
+    }
+    checkForwarding(
+      caller.access,
+      'queue',
+      name,
+      exchangeNamedIn(definition.arguments, 'x-dead-letter-exchange', subject),
+    );
     checkQueueDefinition(definition, subject);
-    return this.topology.createQueue(definition, owner);
+    return this.topology.createQueue(definition, caller);
   }
 
   /** For use within the queue's `whenUpToDate`. Returns how many messages were ready. */
@@ -143,25 +213,25 @@ export class VirtualHost {
     return readyCount;
   }
 
-  /** The owner has gone, and its exclusive queues go with it. */
-  release(owner: Owner): void {
-    for (const queue of owner.exclusiveQueues) this.topology.removeQueue(queue);
+  /** The caller has gone, and its exclusive queues go with it. */
+  release(caller: Caller): void {
+    for (const queue of caller.exclusiveQueues) this.topology.removeQueue(queue);
   }
 
-  bind(binding: BindingDefinition, owner: Owner): boolean {
-    checkNotOfDefaultExchange(binding);
+  bind(binding: BindingDefinition, caller: Caller): boolean {
+    this.checkMayBind(binding, caller);
     const source = this.exchange(binding.source);
     const target = this.topology.destinationOf(binding);
     if (!target) throw this.missing(binding.destinationKind, binding.destination);
     source.router.check?.(binding);
-    this.checkMayRebind(binding, owner);
+    this.checkMayRebind(binding, caller);
     this.topology.bindings.add(binding, source, target);
     return source.definition.durable && target.definition.durable;
   }
 
-  unbind(binding: BindingDefinition, owner: Owner): boolean {
-    checkNotOfDefaultExchange(binding);
-    if (this.topology.bindings.has(binding)) this.checkMayRebind(binding, owner);
+  unbind(binding: BindingDefinition, caller: Caller): boolean {
+    this.checkMayBind(binding, caller);
+    if (this.topology.bindings.has(binding)) this.checkMayRebind(binding, caller);
     const durable = this.topology.exchanges.get(binding.source)?.definition.durable ?? false;
     this.topology.unbind(binding);
     return durable;
@@ -171,8 +241,16 @@ export class VirtualHost {
     return notFound(`no ${this.subject(kind, name)}`);
   }
 
-  private checkMayRebind({ destinationKind, destination }: BindingDefinition, owner: Owner): void {
-    if (destinationKind === 'queue') this.findQueue(destination, owner);
+  private checkMayBind(binding: BindingDefinition, { access }: Caller): void {
+    const { source, destinationKind, destination } = binding;
+    access.check('write', destinationKind, destination);
+    checkNotOfDefaultExchange(binding);
+    access.check('read', 'exchange', source);
+    if (this.exchanges.get(source)?.definition.type === 'topic') access.checkTopic('read', source, binding.routingKey);
+  }
+
+  private checkMayRebind({ destinationKind, destination }: BindingDefinition, caller: Caller): void {
+    if (destinationKind === 'queue') this.findQueue(destination, caller);
   }
 
   private subject(kind: Kind, name: string): string {
@@ -190,14 +268,4 @@ function locked(queue: Queue): Error {
   return resourceLocked(
     `cannot obtain exclusive access to locked ${queue.subject}. It could be originally declared on another connection or the exclusive property value does not match that of the original declaration.`,
   );
-}
-
-function checkNamesExchange(given: FieldTable, key: string, subject: string): void {
-  const type = given.get(key)?.type ?? 'S';
-  if (type !== 'S') throw preconditionFailed(`invalid type '${TYPE_NAMES[type]}' for arg '${key}' in ${subject}`);
-}
-
-function checkNotOfDefaultExchange(binding: BindingDefinition): void {
-  if (binding.destinationKind === 'exchange') checkNotDefaultExchange(binding.destination);
-  checkNotDefaultExchange(binding.source);
 }

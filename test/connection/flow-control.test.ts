@@ -66,7 +66,7 @@ describe('an alarm', () => {
   test("is raised before V8's heap limit, and not by garbage", async () => {
     const program = `
       const { memoryGauge } = await import(${JSON.stringify(import.meta.resolve('../../src/broker/gauges.ts'))});
-      const gauge = memoryGauge();
+      const gauge = memoryGauge({ share: 0.6 });
       const hoard = [];
       while (!(await gauge.shortage())) hoard.push(new Array(100_000).fill(0));
       console.log(hoard.length > 30, hoard.splice(0) && (await gauge.shortage()));`;

@@ -22,7 +22,7 @@ test.each([
 test('guest may not come from another machine', async () => {
   const { broker, close } = await startManualBroker();
   onTestFinished(close);
-  const stranger = { address: 'elsewhere', isLoopback: false };
+  const stranger = { name: 'elsewhere', isLoopback: false };
   const door = await listen({ host: '127.0.0.1', port: 0, protocol: 'AMQP' }, () =>
     createServer((socket) => new Connection(socket, stranger, broker)),
   );

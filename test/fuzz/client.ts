@@ -13,7 +13,7 @@ export interface Listener {
   onFault(fault: string): void;
 }
 
-const PEER = { address: 'fuzzer', isLoopback: true };
+const PEER = { name: 'fuzzer', isLoopback: true };
 const WITH_CONTENT = new Set(['basic.deliver', 'basic.get-ok', 'basic.return']);
 
 /** The far end of a real `Connection`, in memory. It holds all that the broker sends to the protocol's rules. */

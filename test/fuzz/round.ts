@@ -3,6 +3,7 @@ import { inspect } from 'node:util';
 import { Random } from '../../compat/differential/generator/random.ts';
 import { Broker } from '../../src/broker/broker.ts';
 import { DEFAULT_SETTINGS } from '../../src/broker/settings.ts';
+import { provision } from '../../src/definitions/provision.ts';
 import type { Queue } from '../../src/queue/queue.ts';
 import { silentLogger } from '../../src/runtime/logger.ts';
 import { MemoryEngine } from '../../src/store/engines/memory-engine.ts';
@@ -65,7 +66,7 @@ export class Round {
     if (this.clock.pendingTimers > 0) this.onFault(`${this.clock.pendingTimers} timers outlived the broker`);
   }
 
-  private openBroker(): Promise<Broker> {
+  private async openBroker(): Promise<Broker> {
     const { clock, engine, random } = this;
     const starved = random.percent(STARVED_PERCENT);
     this.tally.count('Brokers', starved ? 'starved of memory' : 'with ample memory');
@@ -73,7 +74,9 @@ export class Round {
     const settings = { ...DEFAULT_SETTINGS, ...LIMITS, ...(starved && { memory: STARVED_MEMORY }) };
     const error = (fields: object, message: string) => this.onFault(`the broker logged: ${message} ${inspect(fields)}`);
     const clocks = { message: clock, monotonic: clock };
-    return Broker.open({ engine, clocks, logger: { ...silentLogger, error }, settings, gauges: [] }, ['/']);
+    const broker = await Broker.open({ engine, clocks, logger: { ...silentLogger, error }, settings, gauges: [] });
+    await provision(broker, {});
+    return broker;
   }
 
   private async playCrowd(broker: Broker, bystander: Bystander, size: number): Promise<void> {

@@ -1,6 +1,8 @@
 import { Duplex } from 'node:stream';
 import { type Fields, method } from '../../compat/wire-client.ts';
+import { Access } from '../../src/broker/access.ts';
 import type { Broker } from '../../src/broker/broker.ts';
+import { OPERATOR } from '../../src/broker/user.ts';
 import { type Content, contentOf } from '../../src/codec/frame-writer.ts';
 import type { Method, MethodName, Properties } from '../../src/codec/generated/protocol.ts';
 import { summarizeProperties, writeProperties } from '../../src/codec/properties.ts';
@@ -10,11 +12,13 @@ import type { Command } from '../../src/connection/channel/assembler.ts';
 import { Channel } from '../../src/connection/channel/channel.ts';
 import type { Client, Port } from '../../src/connection/channel/port.ts';
 import { Outbox } from '../../src/connection/outbox.ts';
+import { Counter } from '../../src/runtime/counter.ts';
 
 /** A client on the real channel code, with no socket between, so it knows just when each command takes effect. */
 export class Actor implements Port {
   readonly number = 1;
   readonly client: Client;
+  readonly counter = new Counter();
   isOpen = true;
   /** The command that waits for the store. */
   waitingFor: MethodName | undefined;
@@ -28,7 +32,8 @@ export class Actor implements Port {
       vhost: broker.vhost('/'),
       settings: broker.settings,
       outbox: new Outbox(new Duplex(), 131_072, () => {}),
-      username: 'guest',
+      access: new Access(OPERATOR, '/'),
+      peer: { name: 'actor', isLoopback: true },
       exclusiveQueues: new Set(),
       wantsCancelNotice: true,
       hasPublished: false,

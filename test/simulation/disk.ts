@@ -46,10 +46,14 @@ export class Disk {
     const database = {
       batch: (changes: Change[], options: { sync?: boolean }) => this.write(changes, options.sync === true),
       getMany: (keys: Buffer[]) => this.late(() => keys.map((key) => this.visible.get(nameOf(key)))),
-      iterator: (range: KeyRange & { highWaterMarkBytes: number }) => ({
-        nextv: (count: number) => this.late(() => this.page(range, count, range.highWaterMarkBytes)),
-        close: async () => {},
-      }),
+      iterator: ({ gte, lt, highWaterMarkBytes }: KeyRange & { highWaterMarkBytes: number }) => {
+        const range = { gte, lt };
+        return {
+          nextv: (count: number) => this.late(() => this.page(range, count, highWaterMarkBytes)),
+          seek: (key: Buffer) => Object.assign(range, { gte: key }),
+          close: async () => {},
+        };
+      },
       compactRange: () => this.late(() => {}),
       open: async () => this.reopen(),
       close: async () => {

@@ -3,6 +3,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Broker } from '../../src/broker/broker.ts';
 import { DEFAULT_SETTINGS } from '../../src/broker/settings.ts';
 import type { Content } from '../../src/codec/frame-writer.ts';
+import { provision } from '../../src/definitions/provision.ts';
 import { silentLogger } from '../../src/runtime/logger.ts';
 import { segmentPartOf, VhostKeys } from '../../src/store/keys.ts';
 import { DEFAULT_MEMORY_LIMITS, type MemoryLimits } from '../../src/store/memory-budget.ts';
@@ -69,7 +70,9 @@ class Run {
     const error = (fields: object, message: string) => assert.match(message, /cannot be/, JSON.stringify(fields));
     const parts = { engine: disk.engine(), clocks: { message: clock, monotonic: clock }, gauges: [] };
     const settings = { ...DEFAULT_SETTINGS, memory };
-    return new Run(await Broker.open({ ...parts, settings, logger: { ...silentLogger, error } }, ['/']), disk, clock);
+    const broker = await Broker.open({ ...parts, settings, logger: { ...silentLogger, error } });
+    await provision(broker, {});
+    return new Run(broker, disk, clock);
   }
 
   readonly rest = async (): Promise<void> => {

@@ -3,12 +3,14 @@ import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import { onTestFinished } from 'vitest';
+import { scratchFolder } from './stage.ts';
 
 const CLI = fileURLToPath(new URL('../../src/cli/main.ts', import.meta.url));
 
 /** Runs Node on TypeScript source, and kills it when the test ends. */
-export function runNode(args: string[], cwd?: string) {
-  const child = spawn(process.execPath, ['--import', import.meta.resolve('tsx'), ...args], { cwd });
+export function runNode(args: string[], cwd?: string, variables: NodeJS.ProcessEnv = {}) {
+  const env = { ...process.env, LEVERET_RUN_DIR: scratchFolder(), ...variables };
+  const child = spawn(process.execPath, ['--import', import.meta.resolve('tsx'), ...args], { cwd, env });
   const lines: string[] = [];
   let stderr = '';
   const output = createInterface(child.stdout).on('line', (line) => lines.push(line));
@@ -23,11 +25,11 @@ export function runNode(args: string[], cwd?: string) {
   return { child, output, ended };
 }
 
-export const runLeveret = (args: string[], cwd?: string) => runNode([CLI, ...args], cwd);
+export const runLeveret = (args: string[], cwd?: string, env?: NodeJS.ProcessEnv) => runNode([CLI, ...args], cwd, env);
 
 /** Resolves with the fields of the line that says it is ready. */
-export async function startLeveret(args: string[], cwd?: string) {
-  const run = runLeveret([...args, '--port', '0', '--http-port', '0'], cwd);
+export async function startLeveret(args: string[], cwd?: string, env?: NodeJS.ProcessEnv) {
+  const run = runLeveret([...args, '--port', '0', '--http-port', '0'], cwd, env);
   const ready = await new Promise<{ url: string; health: string; dataDir?: string; msg: string }>((resolve, reject) => {
     run.output.on('line', (line) => line.includes('Leveret is ready') && resolve(JSON.parse(line)));
     run.ended.then(({ stderr }) => reject(new Error(`it ended before it was ready: ${stderr}`)));

@@ -3,6 +3,7 @@ import { channelError, type ProtocolError } from '../../codec/errors.ts';
 import type { Content } from '../../codec/frame-writer.ts';
 import { METHOD_IDS, type Method } from '../../codec/generated/protocol.ts';
 import type { Reader } from '../../codec/reader.ts';
+import { Counter } from '../../runtime/counter.ts';
 import { Assembler, type Command } from './assembler.ts';
 import { Channel } from './channel.ts';
 import type { Client, Pending, Port } from './port.ts';
@@ -10,6 +11,9 @@ import type { Client, Pending, Port } from './port.ts';
 export interface SlotHost {
   heldBytes: number;
   onError(slot: ChannelSlot, thrown: unknown, methodId: number): void;
+  /** Throws if there may be no further channel. */
+  onOpening(): void;
+  onClosed(): void;
   /** The number is free again. */
   onVacant(slot: ChannelSlot): void;
   onProgress(): void;
@@ -22,7 +26,8 @@ const HELD_OVERHEAD_BYTES = 256;
 export class ChannelSlot implements Port {
   isOpen = false;
   isWaiting = false;
-  private channel: Channel | undefined = undefined;
+  channel: Channel | undefined = undefined;
+  readonly counter: Counter;
   /** We have sent a close, and ignore all but the answer. */
   private closing = false;
   private discarded = false;
@@ -35,6 +40,7 @@ export class ChannelSlot implements Port {
     private readonly host: SlotHost,
   ) {
     this.assembler = new Assembler(client.settings);
+    this.counter = new Counter(client.vhost.counter);
   }
 
   get unfinishedBytes(): number {
@@ -103,6 +109,7 @@ export class ChannelSlot implements Port {
   private open(name: Command['name']): void {
     if (this.channel) throw channelError("second 'channel.open' seen");
     if (name !== 'channel.open') throw channelError("expected 'channel.open'");
+    this.host.onOpening();
     this.channel = new Channel(this);
     this.isOpen = true;
     this.send({ name: 'channel.open-ok' });
@@ -133,7 +140,9 @@ export class ChannelSlot implements Port {
   private closeChannel(): void {
     // First, or a get that waits could be served with what the channel gives back.
     this.isOpen = false;
-    this.channel?.close();
+    if (!this.channel) return;
+    this.channel.close();
+    this.host.onClosed();
     this.channel = undefined;
   }
 }

@@ -10,13 +10,13 @@ import { Transaction } from './transaction.ts';
 
 /** An open channel: it hands each command to the part that knows it. */
 export class Channel {
-  private readonly deliveries: Deliveries;
+  readonly deliveries: Deliveries;
+  readonly consuming: Consuming;
+  readonly publishing: Publishing;
+  transaction: Transaction | undefined = undefined;
   private readonly declaring: Declaring;
-  private readonly consuming: Consuming;
-  private readonly publishing: Publishing;
-  private transaction: Transaction | undefined = undefined;
 
-  constructor(private readonly port: Port) {
+  constructor(readonly port: Port) {
     this.deliveries = new Deliveries(port);
     this.declaring = new Declaring(port);
     this.consuming = new Consuming(port, this.deliveries);

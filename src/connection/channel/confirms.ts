@@ -1,5 +1,6 @@
 import Denque from 'denque';
 import { Outcome } from '../../queue/sink.ts';
+import { Count } from '../../runtime/counter.ts';
 import type { Journal } from '../../store/journal.ts';
 import type { Flushable } from '../outbox.ts';
 import type { Port } from './port.ts';
@@ -23,6 +24,10 @@ export class Confirms implements Flushable {
     this.journal = port.client.vhost.journal;
   }
 
+  get pendingCount(): number {
+    return this.lastTag - this.answeredTag;
+  }
+
   record(outcome: Outcome): void {
     const lastTag = ++this.lastTag;
     const refused = outcome === Outcome.refused;
@@ -43,6 +48,7 @@ export class Confirms implements Flushable {
       const deliveryTag = run.lastTag;
       if (run.refused) this.port.send({ name: 'basic.nack', deliveryTag, multiple: true, requeue: true });
       else this.port.send({ name: 'basic.ack', deliveryTag, multiple: deliveryTag > this.answeredTag + 1 });
+      if (!run.refused) this.port.counter.add(Count.confirm, deliveryTag - this.answeredTag);
       this.answeredTag = run.lastTag;
     }
   }

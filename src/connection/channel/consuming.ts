@@ -4,6 +4,7 @@ import type { MethodOf } from '../../codec/generated/protocol.ts';
 import { DIRECT_REPLY_TO } from '../../codec/properties.ts';
 import { checkConsumerArguments } from '../../queue/arguments.ts';
 import type { Queue } from '../../queue/queue.ts';
+import { Count } from '../../runtime/counter.ts';
 import { generatedName } from '../../vhost/names.ts';
 import type { Deliveries } from './deliveries.ts';
 import type { Pending, Port } from './port.ts';
@@ -15,7 +16,7 @@ export class Consuming implements SubscriptionHost {
   readonly sharedPrefetch = new SharedPrefetch();
   readonly subscriptions = new Map<string, Subscription>();
   /** For consumers yet to be made; 0 for no limit. */
-  private prefetch = 0;
+  prefetch = 0;
   private subscriptionsMade = 0;
   private replyConsumer: { tag: string; address: string } | undefined = undefined;
 
@@ -47,7 +48,9 @@ export class Consuming implements SubscriptionHost {
       this.consumeReplies(tag, method);
       return;
     }
-    const queue = client.vhost.queue(method.queue, client);
+    const limit = client.settings.maxConsumersPerChannel;
+    if (this.subscriptions.size >= limit) throw notAllowed(`reached maximum (${limit}) of consumers per channel`);
+    const queue = client.vhost.queueForReading(method.queue, client);
     checkConsumerArguments(method.arguments, queue.subject, queue.type);
     if (this.sharedPrefetch.limit !== Infinity && !queue.type.hasGlobalPrefetch) {
       throw notImplemented(`${queue.subject} does not support global qos`);
@@ -58,7 +61,8 @@ export class Consuming implements SubscriptionHost {
     const priority = integerOf(method.arguments.get('x-priority')) ?? 0;
     const prefetch = this.prefetch || queue.type.defaultPrefetch;
     const ordinal = this.subscriptionsMade++;
-    const subscription = new Subscription(queue, { tag, noAck, exclusive, priority, prefetch, ordinal }, this);
+    const terms = { tag, noAck, exclusive, priority, prefetch, ordinal, arguments: method.arguments };
+    const subscription = new Subscription(queue, terms, this);
     this.subscriptions.set(tag, subscription);
     if (!method.nowait) this.port.send({ name: 'basic.consume-ok', consumerTag: tag });
     queue.addConsumer(subscription);
@@ -77,7 +81,7 @@ export class Consuming implements SubscriptionHost {
     const { port } = this;
     const { outbox, vhost } = port.client;
     if (outbox.flooded) return outbox.nextProgress().then(() => (port.isOpen ? this.get(name, noAck) : undefined));
-    const queue = vhost.queue(name, port.client);
+    const queue = vhost.queueForReading(name, port.client);
     if (queue.settings.singleActiveConsumer && !queue.type.allowsGetBesideSingleActive) {
       throw resourceLocked(
         `cannot obtain access to locked ${queue.subject}. basic.get operations are not supported by ${queue.type.name} queues with single active consumer`,
@@ -86,14 +90,27 @@ export class Consuming implements SubscriptionHost {
     return queue.get({
       noAck,
       isWaiting: () => port.isOpen,
-      onEmpty: () => port.send({ name: 'basic.get-empty' }),
+      onEmpty: () => {
+        this.deliveries.count(queue, Count.get_empty);
+        port.send({ name: 'basic.get-empty' });
+      },
       deliver: (message, redelivered, entry) => {
+        this.deliveries.count(queue, entry ? Count.get : Count.get_no_ack, redelivered);
         const deliveryTag = entry ? this.deliveries.add(queue, entry, undefined) : this.deliveries.nextTag();
         const { exchange, routingKey } = message;
         const messageCount = queue.readyCount;
         port.send({ name: 'basic.get-ok', deliveryTag, redelivered, exchange, routingKey, messageCount }, message);
       },
     });
+  }
+
+  /** Closes the channel if a consumer may no longer read its queue. */
+  recheck(): void {
+    try {
+      for (const { queue } of this.subscriptions.values()) this.port.client.access.check('read', 'queue', queue.name);
+    } catch (error) {
+      this.port.fail(error as Error);
+    }
   }
 
   onQueueDeleted({ tag }: Subscription): void {

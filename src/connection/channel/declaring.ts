@@ -29,13 +29,14 @@ export class Declaring {
       checkNotDefaultExchange(name);
       this.vhost.exchange(name);
     } else {
-      this.vhost.declareExchange({ name, type, durable, autoDelete, internal, arguments: method.arguments });
+      const definition = { name, type, durable, autoDelete, internal, arguments: method.arguments };
+      this.vhost.declareExchange(definition, this.port.client);
     }
     return this.reply(method.nowait, durable && !method.passive, { name: 'exchange.declare-ok' });
   }
 
   deleteExchange({ exchange, ifUnused, nowait }: MethodOf<'exchange.delete'>): Pending {
-    const durable = this.vhost.deleteExchange(withoutLineBreaks(exchange), ifUnused);
+    const durable = this.vhost.deleteExchange(withoutLineBreaks(exchange), ifUnused, this.port.client);
     return this.reply(nowait, durable, { name: 'exchange.delete-ok' });
   }
 
@@ -79,14 +80,14 @@ export class Declaring {
   }
 
   purgeQueue(method: MethodOf<'queue.purge'>): Pending {
-    const queue = this.vhost.queue(this.queueNamed(method.queue), this.port.client);
+    const queue = this.vhost.queueForReading(this.queueNamed(method.queue), this.port.client);
     return this.whenUpToDate(queue, () =>
       this.reply(method.nowait, queue.definition.durable, { name: 'queue.purge-ok', messageCount: queue.purge() }),
     );
   }
 
   deleteQueue(method: MethodOf<'queue.delete'>): Pending {
-    const queue = this.vhost.findQueue(withoutLineBreaks(this.queueNamed(method.queue)), this.port.client);
+    const queue = this.vhost.findQueueForDeleting(withoutLineBreaks(this.queueNamed(method.queue)), this.port.client);
     // A queue that is gone may have gone only a moment ago.
     if (!queue) return this.reply(method.nowait, true, { name: 'queue.delete-ok', messageCount: 0 });
     return this.whenUpToDate(queue, () => {
@@ -103,9 +104,11 @@ export class Declaring {
 
   private changeBinding(binds: boolean, asked: BindingDefinition): boolean {
     const binding = {
-      ...asked,
       source: withoutLineBreaks(asked.source),
+      destinationKind: asked.destinationKind,
       destination: withoutLineBreaks(asked.destination),
+      routingKey: asked.routingKey,
+      arguments: asked.arguments,
     };
     return binds ? this.vhost.bind(binding, this.port.client) : this.vhost.unbind(binding, this.port.client);
   }

@@ -2,6 +2,7 @@ import { preconditionFailed } from '../../codec/errors.ts';
 import type { Verdict } from '../../queue/disposal.ts';
 import type { Queue } from '../../queue/queue.ts';
 import { Alarm } from '../../runtime/clock.ts';
+import { Count } from '../../runtime/counter.ts';
 import type { Entry } from '../../store/entry.ts';
 import type { Flushable } from '../outbox.ts';
 import { Outstanding, type Tagged } from './outstanding.ts';
@@ -37,6 +38,17 @@ export class Deliveries implements Flushable {
 
   constructor(private readonly port: Port) {
     this.timeout = new Alarm(port.client.vhost.clock, () => this.checkDeadlines());
+  }
+
+  get unackedCount(): number {
+    return this.outstanding.size;
+  }
+
+  /** For both the channel and the queue. */
+  count(queue: Queue, what: number, redelivered = false): void {
+    this.port.counter.add(what);
+    queue.counter.add(what);
+    if (redelivered) this.count(queue, Count.redeliver);
   }
 
   /** The tag for a delivery that needs no answer. */
@@ -97,6 +109,7 @@ export class Deliveries implements Flushable {
     if (verdict === 'reject') deliveries.sort((a, b) => b.queue.priorityOf(b.entry) - a.queue.priorityOf(a.entry));
     for (const { queue, entry, recipient } of deliveries) {
       recipient?.onSettled();
+      if (verdict === 'ack') this.count(queue, Count.ack);
       queue.settle(entry, verdict);
     }
   }

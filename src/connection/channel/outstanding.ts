@@ -14,6 +14,10 @@ export class Outstanding<Item extends Tagged> {
   private head = 0;
   private takenCount = 0;
 
+  get size(): number {
+    return this.items.length - this.takenCount;
+  }
+
   get all(): Item[] {
     return this.items.filter((item) => !item.taken);
   }

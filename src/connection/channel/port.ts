@@ -1,17 +1,21 @@
+import type { Access } from '../../broker/access.ts';
 import type { Settings } from '../../broker/settings.ts';
 import type { Content } from '../../codec/frame-writer.ts';
 import type { Method } from '../../codec/generated/protocol.ts';
 import type { Pending } from '../../queue/pump.ts';
-import type { Owner } from '../../vhost/topology.ts';
+import type { Counter } from '../../runtime/counter.ts';
+import type { Caller } from '../../vhost/caller.ts';
 import type { VirtualHost } from '../../vhost/vhost.ts';
 import type { Outbox } from '../outbox.ts';
+import type { Peer } from '../peer.ts';
 
 /** What the channels of one connection share. */
-export interface Client extends Owner {
+export interface Client extends Caller {
   readonly vhost: VirtualHost;
   readonly settings: Settings;
   readonly outbox: Outbox;
-  readonly username: string;
+  readonly access: Access;
+  readonly peer: Peer;
   readonly wantsCancelNotice: boolean;
   /** Set by every publish, for flow control to look at and clear. */
   hasPublished: boolean;
@@ -21,6 +25,7 @@ export interface Client extends Owner {
 export interface Port {
   readonly number: number;
   readonly client: Client;
+  readonly counter: Counter;
   /** False once the channel is closed, which may happen while a method waits. */
   readonly isOpen: boolean;
   send(method: Method, content?: Content): void;

@@ -1,8 +1,10 @@
 import { notImplemented, preconditionFailed } from '../../codec/errors.ts';
 import { ReplyCode } from '../../codec/generated/protocol.ts';
 import { admit } from '../../message/admission.ts';
-import { propertiesOf, withProperties } from '../../message/message.ts';
+import { type Message, propertiesOf, withProperties } from '../../message/message.ts';
 import type { Outcome } from '../../queue/sink.ts';
+import { Count } from '../../runtime/counter.ts';
+import type { Exchange } from '../../vhost/exchange.ts';
 import type { Publish } from './assembler.ts';
 import { Confirms } from './confirms.ts';
 import type { Port } from './port.ts';
@@ -21,6 +23,10 @@ export class Publishing {
     return this.confirms !== undefined;
   }
 
+  get unconfirmedCount(): number {
+    return this.confirms?.pendingCount ?? 0;
+  }
+
   startConfirming(): void {
     this.confirms ??= new Confirms(this.port);
   }
@@ -30,22 +36,25 @@ export class Publishing {
   }
 
   publish(publish: Publish, transaction: Transaction | undefined): void {
-    const { vhost, settings, username } = this.port.client;
+    const { vhost, settings, access } = this.port.client;
     const { summary, bodyBytes, mandatory } = publish;
     this.port.client.hasPublished = true;
     if (publish.immediate) throw notImplemented('immediate=true');
     if (bodyBytes > settings.maxBodyBytes) {
       throw preconditionFailed(`message size ${bodyBytes} is larger than configured max size ${settings.maxBodyBytes}`);
     }
-    const exchange = vhost.exchangeForPublishing(publish.exchange);
+    const exchange = vhost.exchangeForPublishing(publish.exchange, access);
     const replyTo = summary.wantsDirectReply ? this.replyAddress() : undefined;
     const nowMs = vhost.clock.nowMs();
     const admitted = admit(publish, nowMs);
-    if (summary.userId !== undefined && summary.userId !== username) {
-      throw preconditionFailed(`user_id property set to '${summary.userId}' but authenticated user was '${username}'`);
-    }
+    if (access.user.topicGrants.size > 0) this.checkTopics(exchange, admitted);
+    if (summary.userId !== undefined) this.checkUserId(summary.userId);
     const message = replyTo ? withProperties(admitted, { ...propertiesOf(admitted), replyTo }) : admitted;
     const routed = { message, mandatory, sinks: vhost.dispatcher.route(exchange, message) };
+    this.port.counter.add(Count.publish);
+    this.port.counter.add(Count.publish_out, routed.sinks.length);
+    exchange.counter.add(Count.publish_in);
+    exchange.counter.add(Count.publish_out, routed.sinks.length);
     if (transaction) {
       transaction.addPublish(routed);
       return;
@@ -55,6 +64,7 @@ export class Publishing {
   }
 
   enqueue({ message, mandatory, sinks }: Routed, nowMs = this.port.client.vhost.clock.nowMs()): Outcome {
+    if (sinks.length === 0) this.port.counter.add(mandatory ? Count.return_unroutable : Count.drop_unroutable);
     if (mandatory && sinks.length === 0) {
       const { exchange, routingKey } = message;
       const reply = { replyCode: ReplyCode.NO_ROUTE, replyText: 'NO_ROUTE' };
@@ -66,6 +76,18 @@ export class Publishing {
 
   close(): void {
     this.confirms?.close();
+  }
+
+  private checkTopics({ name, definition }: Exchange, { routingKey, copyKeys }: Message): void {
+    if (definition.type !== 'topic') return;
+    const keys = [routingKey, ...(copyKeys?.cc ?? []), ...(copyKeys?.bcc ?? [])];
+    for (const key of keys) this.port.client.access.checkTopic('write', name, key);
+  }
+
+  private checkUserId(userId: string): void {
+    const { user } = this.port.client.access;
+    if (userId === user.name || user.hasTag('impersonator')) return;
+    throw preconditionFailed(`user_id property set to '${userId}' but authenticated user was '${user.name}'`);
   }
 
   private replyAddress(): string {

@@ -1,6 +1,8 @@
+import type { FieldTable } from '../../codec/field.ts';
 import type { Message } from '../../message/message.ts';
 import type { Consumer } from '../../queue/consumers.ts';
 import type { Queue } from '../../queue/queue.ts';
+import { Count } from '../../runtime/counter.ts';
 import type { Entry } from '../../store/entry.ts';
 import type { Waiter } from '../outbox.ts';
 import type { Deliveries, Recipient } from './deliveries.ts';
@@ -23,6 +25,7 @@ export interface Terms {
   readonly priority: number;
   readonly prefetch: number;
   readonly ordinal: number;
+  readonly arguments: FieldTable;
 }
 
 export function sendDelivery(
@@ -51,8 +54,8 @@ export class Subscription implements Consumer, Recipient, Waiter {
 
   constructor(
     readonly queue: Queue,
-    terms: Terms,
-    private readonly host: SubscriptionHost,
+    readonly terms: Terms,
+    readonly host: SubscriptionHost,
   ) {
     this.tag = terms.tag;
     this.noAck = terms.noAck;
@@ -78,6 +81,7 @@ export class Subscription implements Consumer, Recipient, Waiter {
       this.credit--;
       this.sharedPrefetch.unacked++;
     }
+    deliveries.count(this.queue, entry ? Count.deliver : Count.deliver_no_ack, redelivered);
     const tag = entry ? deliveries.add(this.queue, entry, this) : deliveries.nextTag();
     sendDelivery(port, this.tag, tag, message, redelivered);
   }

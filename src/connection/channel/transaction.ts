@@ -24,6 +24,14 @@ export class Transaction {
     private readonly maxBytes: number,
   ) {}
 
+  get publishCount(): number {
+    return this.publishes.length;
+  }
+
+  get settlementCount(): number {
+    return this.settlements.reduce((sum, { claimed }) => sum + claimed.length, 0);
+  }
+
   addPublish(routed: Routed): void {
     this.bytes += memoryCost(routed.message) + 8 * routed.sinks.length;
     if (this.bytes > this.maxBytes) {

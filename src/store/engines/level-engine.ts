@@ -9,6 +9,8 @@ export type Database = Level<Buffer, Buffer> & { compactRange(start: Buffer, end
 
 export const DATABASE_FOLDER = 'leveldb';
 
+const MAX_LINGERING_BYTES = 16 * 1024;
+
 // LevelDB's lock is per process: a failed second open here would release the first one's lock.
 const foldersInUse = new Set<string>();
 
@@ -48,7 +50,14 @@ export class LevelEngine implements Engine {
   async read(range: KeyRange, limit: PageLimit): Promise<KeyValue[]> {
     const iterator = this.db.iterator({ ...range, highWaterMarkBytes: limit.bytes });
     try {
-      return await iterator.nextv(limit.records);
+      const page = await iterator.nextv(limit.records);
+      // A closed iterator keeps its own copy of its last page until a full garbage collection, of which V8 sees no
+      // need. Over a long drain that came to hundreds of MiB, so its last page is made an empty one.
+      if (page.reduce((bytes, [, value]) => bytes + value.length, 0) > MAX_LINGERING_BYTES) {
+        iterator.seek(range.lt);
+        await iterator.nextv(1);
+      }
+      return page;
     } finally {
       await iterator.close();
     }

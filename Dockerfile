@@ -1,0 +1,23 @@
+FROM node:22-slim AS build
+WORKDIR /opt/leveret
+COPY . .
+RUN npm ci && npm prune --omit=dev --ignore-scripts
+
+FROM node:22-slim
+COPY --from=build /opt/leveret/package.json /opt/leveret/
+COPY --from=build /opt/leveret/node_modules /opt/leveret/node_modules
+COPY --from=build /opt/leveret/dist /opt/leveret/dist
+COPY docker /opt/leveret/docker
+RUN sh /opt/leveret/docker/install.sh / 999:999
+
+ENV LEVERET_DEFAULTS_FILE=/opt/leveret/docker/defaults.conf
+ENV LEVERET_CONFIG_DIR=/etc/rabbitmq
+ENV LEVERET_DATA_DIR=/var/lib/rabbitmq/leveret
+ENV LEVERET_RUN_DIR=/run/leveret
+
+# The ids of RabbitMQ's image, so that its volumes can be used as they are.
+USER 999:999
+VOLUME /var/lib/rabbitmq
+EXPOSE 5671 5672 15671 15672 15692
+HEALTHCHECK --interval=10s --start-period=5s CMD ["rabbitmq-diagnostics", "-q", "ping"]
+CMD ["rabbitmq-server"]

@@ -1,0 +1,87 @@
+import { connectionForced, notAllowed, type ProtocolError } from '../codec/errors.ts';
+import { Count } from '../runtime/counter.ts';
+import { isReached } from '../vhost/surroundings.ts';
+import type { VirtualHost } from '../vhost/vhost.ts';
+import type { Access } from './access.ts';
+import type { User } from './user.ts';
+
+/** Someone who is logged in to a vhost. */
+export interface Visitor {
+  readonly access: Access;
+  readonly vhost: VirtualHost;
+  /** The broker's own connections, as for an HTTP request, count towards nothing. */
+  readonly isCounted: boolean;
+  dismiss(error: ProtocolError): void;
+  /** Its user's permissions have changed. */
+  recheck(): void;
+}
+
+/** Who is connected. It holds them to their users' and their vhosts' limits. */
+export class Clients {
+  private readonly all = new Set<Visitor>();
+  private readonly connections = new Tallies<User | VirtualHost>();
+  private readonly channels = new Tallies<User>();
+
+  admit(visitor: Visitor): void {
+    const { user } = visitor.access;
+    const { vhost } = visitor;
+    const refused = `access to vhost '${vhost.name}' refused for user '${user.name}'`;
+    if (!user.mayEnter(vhost.name)) throw notAllowed(refused);
+    if (visitor.isCounted) {
+      const [ofVhost, ofUser] = [vhost.profile.limits['max-connections'], user.account.limits['max-connections']];
+      if (isReached(ofVhost, this.connections.of(vhost))) {
+        throw notAllowed(`${refused}: connection limit (${ofVhost}) is reached`);
+      }
+      if (isReached(ofUser, this.connections.of(user))) {
+        throw notAllowed(`connection refused for user '${user.name}': user connection limit (${ofUser}) is reached`);
+      }
+      for (const holder of [user, vhost]) this.connections.add(holder, 1);
+      vhost.counter.add(Count.connection_created);
+    }
+    this.all.add(visitor);
+  }
+
+  release(visitor: Visitor): void {
+    if (!this.all.delete(visitor) || !visitor.isCounted) return;
+    for (const holder of [visitor.access.user, visitor.vhost]) this.connections.add(holder, -1);
+    visitor.vhost.counter.add(Count.connection_closed);
+  }
+
+  admitChannel({ access: { user }, vhost, isCounted }: Visitor): void {
+    if (!isCounted) return;
+    const limit = user.account.limits['max-channels'];
+    if (isReached(limit, this.channels.of(user))) {
+      throw notAllowed(
+        `number of channels opened for user '${user.name}' has reached the maximum allowed user limit of (${limit})`,
+      );
+    }
+    this.channels.add(user, 1);
+    vhost.counter.add(Count.channel_created);
+  }
+
+  releaseChannel({ access: { user }, vhost, isCounted }: Visitor): void {
+    if (!isCounted) return;
+    this.channels.add(user, -1);
+    vhost.counter.add(Count.channel_closed);
+  }
+
+  dismiss(isMeant: (access: Access) => boolean, reason: string): void {
+    for (const visitor of this.all) if (isMeant(visitor.access)) visitor.dismiss(connectionForced(reason));
+  }
+
+  recheck(user: User): void {
+    for (const visitor of this.all) if (visitor.access.user === user) visitor.recheck();
+  }
+}
+
+class Tallies<Holder extends object> {
+  private readonly counts = new WeakMap<Holder, number>();
+
+  of(holder: Holder): number {
+    return this.counts.get(holder) ?? 0;
+  }
+
+  add(holder: Holder, amount: number): void {
+    this.counts.set(holder, this.of(holder) + amount);
+  }
+}

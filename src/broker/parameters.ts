@@ -1,0 +1,48 @@
+import { randomBytes } from 'node:crypto';
+import type { Catalog, Register } from '../store/catalog.ts';
+
+export interface GlobalParameter {
+  readonly name: string;
+  readonly value: unknown;
+}
+
+export const CLUSTER_NAME = 'cluster_name';
+export const CLUSTER_ID = 'internal_cluster_id';
+
+/** Named JSON values. The broker itself uses only the cluster's name and id. */
+export class GlobalParameters {
+  private readonly byName = new Map<string, GlobalParameter>();
+  private readonly register: Register<GlobalParameter>;
+
+  constructor(catalog: Catalog) {
+    this.register = catalog.register('global-parameter');
+    for (const parameter of this.register.stored) this.byName.set(parameter.name, parameter);
+  }
+
+  get all(): GlobalParameter[] {
+    return [...this.byName.values()];
+  }
+
+  /** A store has an id from the moment that it has been given its first users. */
+  get isFirstStart(): boolean {
+    return !this.byName.has(CLUSTER_ID);
+  }
+
+  noteFirstStart(): void {
+    this.put({ name: CLUSTER_ID, value: `rabbitmq-cluster-id-${randomBytes(16).toString('base64url')}` });
+  }
+
+  find(name: string): GlobalParameter | undefined {
+    return this.byName.get(name);
+  }
+
+  put(parameter: GlobalParameter): void {
+    this.byName.set(parameter.name, parameter);
+    this.register.put([parameter.name], parameter);
+  }
+
+  delete(name: string): void {
+    this.byName.delete(name);
+    this.register.delete([name]);
+  }
+}

@@ -1,0 +1,136 @@
+// Publishing and consuming from a shell, on any AMQP 0-9-1 broker.
+import { createInterface } from 'node:readline';
+import { buffer } from 'node:stream/consumers';
+import { Command, InvalidArgumentError, Option } from 'commander';
+import type { Client, Incoming } from '../client/client.ts';
+import { propertiesFrom } from '../codec/plain.ts';
+import { checkShortString } from '../codec/text.ts';
+import { bodyOf } from '../message/message.ts';
+import { errorText } from '../runtime/startup-error.ts';
+import { countUpTo } from './counts.ts';
+
+interface PublishFlags {
+  readonly url: string;
+  readonly exchange: string;
+  readonly header: [string, string][];
+  readonly contentType?: string;
+  readonly transient?: true;
+  readonly lines?: true;
+}
+
+interface ConsumeFlags {
+  readonly url: string;
+  readonly count?: number;
+  readonly json?: true;
+}
+
+const IN_FLIGHT = 100;
+
+const urlOption = (): Option => new Option('--url <url>', 'the broker').env('LEVERET_URL').default('amqp://localhost');
+
+export function publishCommand(): Command {
+  return new Command('publish')
+    .description('publish a message and wait for its confirm; exits 1 if it reaches no queue')
+    .argument('<routing-key>', "with the default exchange, a queue's name")
+    .argument('[body]', 'the body (default: standard input)')
+    .addOption(urlOption())
+    .option('-e, --exchange <name>', 'the exchange', '')
+    .option('-H, --header <name=value>', 'a header; may be repeated', addHeader, [])
+    .option('--content-type <type>', 'the content type')
+    .option('--transient', 'do not make it persistent')
+    .option('--lines', 'publish each line of standard input as a message')
+    .action((key: string, body: string | undefined, flags: PublishFlags) =>
+      withClient(flags.url, (client) => publish(client, key, body, flags)),
+    );
+}
+
+export function consumeCommand(): Command {
+  return new Command('consume')
+    .description("print a queue's messages, one on a line, and acknowledge each once it is written")
+    .argument('<queue>')
+    .addOption(urlOption())
+    .option(
+      '-n, --count <n>',
+      'stop after this many (default: run until interrupted)',
+      countUpTo(Number.MAX_SAFE_INTEGER),
+    )
+    .option('--json', 'print each as JSON, with its properties')
+    .action((queue: string, flags: ConsumeFlags) => withClient(flags.url, (client) => consume(client, queue, flags)));
+}
+
+async function withClient(url: string, work: (client: Client) => Promise<void>): Promise<void> {
+  const [{ Client }, { parseUrl }] = await Promise.all([import('../client/client.ts'), import('../client/link.ts')]);
+  try {
+    const client = await Client.dial(parseUrl(url));
+    await work(client).finally(() => client.close());
+  } catch (error) {
+    console.error(`leveret: ${errorText(error)}`);
+    process.exitCode = 1;
+  }
+}
+
+async function publish(
+  client: Client,
+  routingKey: string,
+  given: string | undefined,
+  flags: PublishFlags,
+): Promise<void> {
+  const { exchange, contentType, header } = flags;
+  for (const name of [exchange, routingKey]) checkShortString(name, 'an exchange or a routing key');
+  const headers = header.length > 0 ? Object.fromEntries(header) : undefined;
+  const properties = propertiesFrom({ contentType, headers, deliveryMode: flags.transient ? 1 : 2 });
+  const bodies =
+    given !== undefined
+      ? [given]
+      : flags.lines
+        ? createInterface({ input: process.stdin, crlfDelay: Infinity })
+        : [await buffer(process.stdin)];
+  const unconfirmed: Promise<boolean>[] = [];
+  let unrouted = 0;
+  const awaitOldest = async (): Promise<void> => {
+    if (!(await unconfirmed.shift())) unrouted++;
+  };
+  for await (const body of bodies) {
+    const confirm = client.publish({ exchange, routingKey, properties, body: Buffer.from(body) });
+    // Its failure is met when its turn comes.
+    confirm.catch(() => {});
+    if (unconfirmed.push(confirm) > IN_FLIGHT) await awaitOldest();
+  }
+  while (unconfirmed.length > 0) await awaitOldest();
+  if (unrouted > 0) throw new Error(`${unrouted === 1 ? 'the message' : `${unrouted} messages`} reached no queue`);
+}
+
+async function consume(client: Client, queue: string, { count = Infinity, json }: ConsumeFlags): Promise<void> {
+  const { contentView } = await import('../management/views/messages.ts');
+  const prefetch = Math.min(count, IN_FLIGHT);
+  let [received, written] = [0, 0];
+  const failure = await new Promise<Error | null | undefined>((finish, reject) => {
+    for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => finish(undefined));
+    void client.ended.then(finish);
+    const onWritten = (error?: Error | null): void => {
+      if (!error) written++;
+      // The last acks wait for the end, so that the broker sends no more than were asked for.
+      if (!error && written <= count - prefetch) client.settle(written, 'ack');
+      if (error || written === count) finish(undefined);
+    };
+    const onMessage = (message: Incoming<'basic.deliver'>): void => {
+      if (++received > count) return;
+      const { exchange, routingKey: routing_key, redelivered } = message;
+      const view = json && { exchange, routing_key, redelivered, ...contentView(message, { encoding: 'auto' }) };
+      process.stdout.write(
+        Buffer.concat([view ? Buffer.from(JSON.stringify(view)) : bodyOf(message), Buffer.from('\n')]),
+        onWritten,
+      );
+    };
+    client.consume(checkShortString(queue, "a queue's name"), { prefetch, onMessage }).catch(reject);
+  });
+  if (failure) throw failure;
+  await client.cancel();
+  if (written > count - prefetch) client.settle(written, 'ack', true);
+}
+
+function addHeader(text: string, headers: [string, string][]): [string, string][] {
+  const at = text.indexOf('=');
+  if (at < 1) throw new InvalidArgumentError('Give name=value.');
+  return [...headers, [text.slice(0, at), text.slice(at + 1)]];
+}

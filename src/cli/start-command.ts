@@ -1,0 +1,55 @@
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { configurationOf, DEFAULT_DATA_DIR, type Flags } from '../config/configuration.ts';
+import { DEFAULT_HTTP_PORT } from '../config/doors.ts';
+import { DEFAULT_PORT } from '../launch.ts';
+import { LOG_LEVELS } from '../runtime/logger.ts';
+
+export function startCommand(): Command {
+  return withFlags(new Command('start').description('run the broker (the default command)')).action(
+    async (flags: Flags) => {
+      // First of all, so that a signal during start-up still leads to a clean stop. The handlers stay: a terminal's
+      // Ctrl-C comes twice when npm passes it on as well.
+      const signalled = new Promise<string>((resolve) => {
+        for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, resolve);
+      });
+      await (await import('./start.ts')).start(flags, signalled);
+    },
+  );
+}
+
+export function configCommand(): Command {
+  const description = 'check the configuration and print what start would use, without its secrets';
+  return withFlags(new Command('config').description(description)).action(async (flags: Flags) => {
+    const { options, ...rest } = await configurationOf(flags, process.env);
+    const shown = (key: string, value: unknown): unknown =>
+      ['password', 'passphrase', 'key', 'cert', 'ca'].includes(key) && value
+        ? '(set)'
+        : value === Infinity
+          ? 'none'
+          : value;
+    console.log(JSON.stringify({ ...options, ...rest }, shown, 2));
+  });
+}
+
+/** They have no defaults here, because a variable or a file may give one. */
+function withFlags(command: Command): Command {
+  return command
+    .option('--host <host>', 'address to listen on (default: 127.0.0.1 and ::1)', parseText)
+    .option('--port <port>', `AMQP port; 0 picks a free one (default: ${DEFAULT_PORT})`, parsePort)
+    .option('--http-port <port>', `HTTP port; 0 picks a free one (default: ${DEFAULT_HTTP_PORT})`, parsePort)
+    .option('--data-dir <dir>', `folder to store in (default: ${DEFAULT_DATA_DIR})`, parseText)
+    .addOption(new Option('--memory', 'store nothing on disk').conflicts('dataDir'))
+    .option('--config <file>', 'a rabbitmq.conf; conf.d/ beside it is read too', parseText)
+    .option('--definitions <path>', 'a definitions file, or a folder of them, to load', parseText)
+    .addOption(new Option('--log-level <level>', 'least level to log (default: info)').choices(LOG_LEVELS));
+}
+
+function parsePort(text: string): number {
+  if (!/^\d+$/.test(text) || Number(text) > 65_535) throw new InvalidArgumentError('Give a number from 0 to 65535.');
+  return Number(text);
+}
+
+function parseText(text: string): string {
+  if (text === '') throw new InvalidArgumentError('It must not be empty.');
+  return text;
+}

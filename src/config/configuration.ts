@@ -1,0 +1,86 @@
+import { resolve } from 'node:path';
+import type { Door } from '../doors.ts';
+import type { LaunchOptions } from '../launch.ts';
+import type { LogLevel } from '../runtime/logger.ts';
+import { type Environment, readConfFile } from './conf-file.ts';
+import { doorsOf } from './doors.ts';
+import { entriesOf } from './environment.ts';
+import { findConfigFiles } from './files.ts';
+import { type Entry, Layers } from './layers.ts';
+import { notesOnUnused } from './other-keys.ts';
+import { defaultUserOf, httpSettingsOf, settingsOf } from './settings.ts';
+import { flag, mapped, name, oneOf, text } from './values.ts';
+
+export const DEFAULT_DATA_DIR = './.leveret';
+
+export interface Flags {
+  readonly config?: string;
+  readonly host?: string;
+  readonly port?: number;
+  readonly httpPort?: number;
+  readonly dataDir?: string;
+  readonly memory?: boolean;
+  readonly definitions?: string;
+  readonly logLevel?: string;
+}
+
+export interface Configuration {
+  readonly options: LaunchOptions & { readonly doors: Door[] };
+  readonly logLevel: LogLevel;
+  readonly files: string[];
+  /** On what was read and has no effect. */
+  readonly notes: string[];
+}
+
+const FLAG_KEYS: Record<Exclude<keyof Flags, 'config'>, string> = {
+  host: 'leveret.host',
+  port: 'leveret.port',
+  httpPort: 'leveret.http_port',
+  dataDir: 'leveret.data_dir',
+  memory: 'leveret.memory',
+  definitions: 'load_definitions',
+  logLevel: 'log.console.level',
+};
+
+const LOG_LEVELS = mapped<LogLevel>({
+  debug: 'debug',
+  info: 'info',
+  notice: 'info',
+  warn: 'warn',
+  warning: 'warn',
+  error: 'error',
+  critical: 'error',
+  alert: 'error',
+  emergency: 'error',
+  silent: 'silent',
+  none: 'silent',
+});
+
+/** Flags over variables over files. Throws `InvalidInput`, with the place, for whatever cannot be used. */
+export async function configurationOf(flags: Flags, env: Environment): Promise<Configuration> {
+  const { paths, notes } = await findConfigFiles(flags.config, env);
+  const ofFiles = await Promise.all(paths.map((path) => readConfFile(path, env)));
+  const layers = new Layers([...ofFiles.flat(), ...entriesOf(env), ...entriesOfFlags(flags)]);
+
+  const dataDir = layers.get('leveret.data_dir', text) ?? DEFAULT_DATA_DIR;
+  layers.get('definitions.import_backend', oneOf(['local_filesystem', 'local']));
+  const options = {
+    doors: await doorsOf(layers),
+    dataDir: layers.get('leveret.memory', flag) && flags.dataDir === undefined ? undefined : resolve(dataDir),
+    definitions: layers.get(['load_definitions', 'management.load_definitions', 'definitions.local.path'], text),
+    clusterName: layers.get('cluster_name', name),
+    defaultUser: defaultUserOf(layers),
+    keepsDefaultUser: false,
+    settings: settingsOf(layers),
+    http: httpSettingsOf(layers),
+  };
+  const logLevel = layers.get('log.console.level', LOG_LEVELS) ?? 'info';
+  return { options, logLevel, files: paths, notes: [...notes, ...notesOnUnused(layers)] };
+}
+
+function entriesOfFlags(flags: Flags): Entry[] {
+  return Object.entries(FLAG_KEYS).flatMap(([flag, key]) => {
+    const value = flags[flag as keyof Flags];
+    return value === undefined ? [] : { key, value: String(value), place: 'the command line' };
+  });
+}

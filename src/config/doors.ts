@@ -1,0 +1,105 @@
+import type { SecureVersion } from 'node:tls';
+import type { Door } from '../doors.ts';
+import { DEFAULT_PORT } from '../launch.ts';
+import { InvalidInput } from '../runtime/invalid-input.ts';
+import { readBytes } from '../runtime/read-bytes.ts';
+import type { TlsSettings } from '../runtime/tls.ts';
+import type { Layers } from './layers.ts';
+import { endpoint, flag, integer, mapped, oneOf, type Parse, port, secret, text } from './values.ts';
+
+export const DEFAULT_HTTP_PORT = 15672;
+
+/** Node speaks nothing older than 1.2 by default, and Leveret leaves it so. */
+const TLS_VERSIONS = mapped<SecureVersion>({
+  tlsv1: 'TLSv1.2',
+  'tlsv1.1': 'TLSv1.2',
+  'tlsv1.2': 'TLSv1.2',
+  'tlsv1.3': 'TLSv1.3',
+});
+
+/** A listener that names no address gets `leveret.default_host`; `--host` overrides them all. */
+export async function doorsOf(layers: Layers): Promise<Door[]> {
+  const [forced, fallback] = [layers.get('leveret.host', text), layers.get('leveret.default_host', text)];
+  const doors = [...(await amqpDoors(layers)), ...(await httpDoors(layers)), ...(await metricsDoors(layers))];
+  const placed = doors.map((door) => ({ ...door, host: forced ?? door.host ?? fallback }));
+  // With one host for all, those for IPv4 and IPv6 on one port are the same.
+  return placed.filter(
+    ({ host, port }, index) =>
+      port === 0 ||
+      index ===
+        placed.findIndex(
+          (other) => other.host === host && other.port === port && other.protocol === placed[index]?.protocol,
+        ),
+  );
+}
+
+async function amqpDoors(layers: Layers): Promise<Door[]> {
+  const listeners = (kind: string) => {
+    const listed = layers.list(`listeners.${kind}`, endpoint);
+    return layers.get(`listeners.${kind}`, oneOf(['none'])) ? [] : listed;
+  };
+  const [plain = [{ host: undefined, port: DEFAULT_PORT }], secure = []] = [listeners('tcp'), listeners('ssl')];
+  const [onlyHost, onlyPort] = [layers.get('leveret.amqp_host', text), layers.get('leveret.port', port)];
+  const tls = await tlsOf(layers, ['ssl_options'], secure.length > 0);
+  const chosen = onlyPort === undefined ? plain : [{ host: plain[0]?.host, port: onlyPort }];
+  if (chosen.length + secure.length === 0)
+    throw new InvalidInput('There is no AMQP listener. Set listeners.tcp.default or listeners.ssl.default');
+  return [
+    ...chosen.map((place): Door => ({ protocol: 'amqp', ...place, host: onlyHost ?? place.host })),
+    ...secure.map((place): Door => ({ protocol: 'amqp', ...place, tls })),
+  ];
+}
+
+async function httpDoors(layers: Layers): Promise<Door[]> {
+  // The older `management.listener` is one or the other.
+  const olderIs = layers.get('management.listener.ssl', flag) ? 'ssl' : 'tcp';
+  const get = <Value>(kind: string, name: string, parse: Parse<Value>): Value | undefined =>
+    layers.get([`management.${kind}.${name}`, ...(kind === olderIs ? [`management.listener.${name}`] : [])], parse);
+  const securePort = get('ssl', 'port', port) ?? (olderIs === 'ssl' ? 15671 : undefined);
+  const configuredPort = get('tcp', 'port', port);
+  const plainPort = layers.get('leveret.http_port', port) ?? configuredPort;
+  const tls = await tlsOf(layers, ['management.listener.ssl_opts', 'management.ssl'], securePort !== undefined);
+  const plain: Door = { protocol: 'http', host: get('tcp', 'ip', text), port: plainPort ?? DEFAULT_HTTP_PORT };
+  const secureHost = get('ssl', 'ip', text);
+  if (securePort === undefined) return [plain];
+  return [...(plainPort === undefined ? [] : [plain]), { protocol: 'http', host: secureHost, port: securePort, tls }];
+}
+
+async function metricsDoors(layers: Layers): Promise<Door[]> {
+  const [plain, secure] = ['tcp', 'ssl'].map((kind) => {
+    const [host, number] = [layers.get(`prometheus.${kind}.ip`, text), layers.get(`prometheus.${kind}.port`, port)];
+    return number === undefined ? undefined : ({ protocol: 'metrics', host, port: number } as const);
+  });
+  const tls = await tlsOf(layers, ['prometheus.ssl'], secure !== undefined);
+  return [...(plain ? [plain] : []), ...(secure ? [{ ...secure, tls }] : [])];
+}
+
+async function tlsOf(layers: Layers, prefixes: string[], isUsed: boolean): Promise<TlsSettings | undefined> {
+  const get = <Value>(name: string, parse: Parse<Value>) =>
+    layers.get(
+      prefixes.map((prefix) => `${prefix}.${name}`),
+      parse,
+    );
+  const list = <Value>(name: string, parse: Parse<Value>) =>
+    prefixes.flatMap((prefix) => layers.list(`${prefix}.${name}`, parse) ?? []);
+  const [cert, key, ca] = ['certfile', 'keyfile', 'cacertfile'].map((name) => get(name, text));
+  const verifies = get('verify', mapped({ verify_peer: true, verify_none: false }));
+  const insists = get('fail_if_no_peer_cert', flag);
+  const versions = list('versions', TLS_VERSIONS).sort();
+  const rest = {
+    passphrase: get('password', secret),
+    maxIntermediates: get('depth', integer(0, 255)),
+    ciphers: list('ciphers', text).join(':') || undefined,
+  };
+  if (!isUsed) return undefined;
+  if (cert === undefined) throw new InvalidInput(`A TLS listener needs ${prefixes.at(-1)}.certfile`);
+  return {
+    ...rest,
+    cert: await readBytes(cert),
+    key: await readBytes(key ?? cert),
+    ca: ca === undefined ? undefined : await readBytes(ca),
+    clientCertificates: verifies ? (insists ? 'required' : 'optional') : 'none',
+    minVersion: versions[0],
+    maxVersion: versions.at(-1),
+  };
+}

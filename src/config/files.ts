@@ -1,0 +1,58 @@
+// Which configuration files there are.
+import { existsSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { InvalidInput } from '../runtime/invalid-input.ts';
+import { readBytes } from '../runtime/read-bytes.ts';
+import { BUILT_IN_PLUGINS } from '../runtime/version.ts';
+import { type Environment, filesAt } from './conf-file.ts';
+
+export interface ConfigFiles {
+  /** The later over the earlier. */
+  readonly paths: string[];
+  readonly notes: string[];
+}
+
+const PROTECTIVE_TERM =
+  /\b(auth_\w+|ssl\w*|\w*listeners?|tcp_config|default_pass|default_user|proxy_protocol)\b|loopback_users\s*,\s*\[\s*</;
+
+/** The main file, then `conf.d/` beside it. `LEVERET_CONFIG_DIR` is looked into when no file is named. */
+export async function findConfigFiles(named: string | undefined, env: Environment): Promise<ConfigFiles> {
+  const given = named || env.LEVERET_CONFIG || env.RABBITMQ_CONFIG_FILE;
+  const folder = given ? dirname(given) : env.LEVERET_CONFIG_DIR;
+  const inFolder = (name: string): string[] => (folder ? [join(folder, name)].filter((path) => existsSync(path)) : []);
+  // RabbitMQ lets the extension be left out.
+  const main = given
+    ? [!existsSync(given) && existsSync(`${given}.conf`) ? `${given}.conf` : given]
+    : inFolder('rabbitmq.conf');
+  const more = env.RABBITMQ_CONFIG_FILES ? [env.RABBITMQ_CONFIG_FILES] : inFolder('conf.d');
+  const defaults = env.LEVERET_DEFAULTS_FILE ? [env.LEVERET_DEFAULTS_FILE] : [];
+  const paths = (await Promise.all([...defaults, ...main, ...more].map(filesAt))).flat();
+
+  const advanced = env.RABBITMQ_ADVANCED_CONFIG_FILE
+    ? [env.RABBITMQ_ADVANCED_CONFIG_FILE]
+    : inFolder('advanced.config');
+  const notes = await Promise.all([
+    ...[...advanced, ...inFolder('rabbitmq.config')].map(notesOnErlangTerms),
+    ...inFolder('enabled_plugins').map(notesOnPlugins),
+  ]);
+  return { paths, notes: notes.flat() };
+}
+
+async function termsIn(path: string): Promise<string> {
+  return (await readBytes(path)).toString().replace(/%.*/g, '');
+}
+
+async function notesOnErlangTerms(path: string): Promise<string[]> {
+  const terms = await termsIn(path);
+  if (PROTECTIVE_TERM.test(terms)) {
+    throw new InvalidInput(
+      `${path} has settings for listeners or logins in Erlang terms, which Leveret does not read. Move them to rabbitmq.conf`,
+    );
+  }
+  return /\w/.test(terms) ? [`${path} is in Erlang terms, and is not read`] : [];
+}
+
+async function notesOnPlugins(path: string): Promise<string[]> {
+  const missing = (await termsIn(path)).match(/\w+/g)?.filter((plugin) => !BUILT_IN_PLUGINS.includes(plugin)) ?? [];
+  return missing.length > 0 ? [`Leveret does not have these plugins: ${missing.join(', ')}`] : [];
+}

@@ -1,0 +1,64 @@
+// The kinds of value that settings have. An error ends the sentence that the key begins.
+import { checkShortString } from '../codec/text.ts';
+import { Pattern } from '../pattern/pattern.ts';
+import { InvalidInput } from '../runtime/invalid-input.ts';
+
+export type Parse<Value> = (text: string) => Value;
+
+function mustBe(wanted: string, text: string): never {
+  throw new InvalidInput(`must be ${wanted}, not '${text}'`);
+}
+
+export const text: Parse<string> = (given) => given || mustBe('something', given);
+export const name: Parse<string> = (given) => checkShortString(text(given), 'is too long: it');
+export const commaList: Parse<string[]> = (given) =>
+  given
+    .split(',')
+    .map((item) => item.trim())
+    .filter(Boolean);
+
+export const secret: Parse<string> = (given) => {
+  if (given === '') throw new InvalidInput('must not be empty');
+  if (given.startsWith('encrypted:'))
+    throw new InvalidInput('is encrypted, which Leveret cannot read. Use $(VARIABLE)');
+  return given;
+};
+
+export const pattern: Parse<string> = (given) => new Pattern(given).source;
+
+export function mapped<Value>(choices: Readonly<Record<string, Value>>): Parse<Value> {
+  return (given) =>
+    Object.hasOwn(choices, given) ? (choices[given] as Value) : mustBe(Object.keys(choices).join(' or '), given);
+}
+
+export function oneOf<const Choice extends string>(choices: readonly Choice[]): Parse<Choice> {
+  return mapped(Object.fromEntries(choices.map((choice) => [choice, choice])));
+}
+
+export const flag: Parse<boolean> = (given) =>
+  mapped({ true: true, false: false, on: true, off: false, 1: true, 0: false })(given.toLowerCase());
+
+export function integer(min: number, max = Number.MAX_SAFE_INTEGER): Parse<number> {
+  const wanted = `a whole number from ${min}${max === Number.MAX_SAFE_INTEGER ? ' up' : ` to ${max}`}`;
+  return (given) =>
+    /^\d+$/.test(given) && Number(given) >= min && Number(given) <= max ? Number(given) : mustBe(wanted, given);
+}
+
+export const port = integer(0, 65_535);
+export const limit: Parse<number> = (given) => (given === 'infinity' ? Infinity : integer(0)(given));
+export const factor: Parse<number> = (given) =>
+  /^\d*\.?\d+$/.test(given) ? Number(given) : mustBe('a number such as 0.6', given);
+
+/** As in RabbitMQ, `MB` is a million bytes, and `M`, `Mi` and `MiB` are 2^20. */
+export const size: Parse<number> = (given) => {
+  const [, number, prefix = '', suffix = ''] = /^(\d+(?:\.\d+)?) ?(?:([kmgt])(i?b?)|b?)$/i.exec(given) ?? [];
+  if (number === undefined) mustBe('a size such as 512MiB', given);
+  const power = prefix === '' ? 0 : 1 + 'kmgt'.indexOf(prefix.toLowerCase());
+  return Math.round(Number(number) * (suffix.toLowerCase() === 'b' ? 1000 : 1024) ** power);
+};
+
+/** A port, or `address:port`, where an IPv6 address needs no brackets. */
+export const endpoint: Parse<{ host: string | undefined; port: number }> = (given) => {
+  const [, host, number = ''] = /^(?:\[?(.+?)\]?:)?(\d+)$/.exec(given) ?? mustBe('a port, or address:port', given);
+  return { host, port: port(number) };
+};

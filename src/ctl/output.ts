@@ -1,0 +1,74 @@
+// The forms that RabbitMQ's tools print in.
+import type { Json } from './remote.ts';
+
+export interface Table {
+  readonly columns: string[];
+  readonly rows: Json[];
+}
+
+/** Lines for people, with what `--formatter json` prints in their place. */
+export interface Report {
+  readonly lines: string[];
+  readonly json?: unknown;
+}
+
+export type Output = Table | Report;
+
+export interface Style {
+  readonly json: boolean;
+  readonly headers: boolean;
+}
+
+export const say = (...lines: string[]): Report => ({ lines });
+
+/** A name must not be able to forge a row, or to steer a terminal. */
+export function printable(text: string): string {
+  return text.replace(/\p{Cc}/gu, (character) => {
+    return (
+      { '\t': '\\t', '\n': '\\n', '\r': '\\r' }[character] ??
+      `\\${character.charCodeAt(0).toString(8).padStart(3, '0')}`
+    );
+  });
+}
+
+export function linesOf(output: Output, { json, headers }: Style): string[] {
+  if ('lines' in output) return json ? [JSON.stringify(output.json ?? { result: 'ok' })] : output.lines.map(printable);
+  const { columns, rows } = output;
+  if (json) {
+    const objects = rows.map((row) =>
+      JSON.stringify(Object.fromEntries(columns.map((column) => [column, jsonCell(column, row[column])]))),
+    );
+    return ['[', ...objects.map((object, index) => (index === 0 ? object : `,${object}`)), ']'];
+  }
+  const body = rows.map((row) => columns.map((column) => printable(cell(column, row[column]))).join('\t'));
+  return headers && rows.length > 0 ? [columns.join('\t'), ...body] : body;
+}
+
+const isTable = (column: string): boolean => column === 'arguments' || column === 'client_properties';
+
+function cell(column: string, value: unknown): string {
+  if (isTable(column)) return termOf(value);
+  if (Array.isArray(value)) return `[${value.join(', ')}]`;
+  return typeof value === 'object' && value !== null ? JSON.stringify(value) : String(value ?? '');
+}
+
+function termOf(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(termOf).join(',')}]`;
+  if (typeof value !== 'object' || value === null) return JSON.stringify(value);
+  return `[${Object.entries(value)
+    .map(([name, inner]) => `{${JSON.stringify(name)},${termOf(inner)}}`)
+    .join(',')}]`;
+}
+
+function jsonCell(column: string, value: unknown): unknown {
+  if (column === 'definition') return JSON.stringify(value);
+  return isTable(column)
+    ? Object.entries(value as Json).map(([name, inner]) => [name, typeOf(inner), inner])
+    : (value ?? '');
+}
+
+function typeOf(value: unknown): string {
+  if (typeof value === 'number') return Number.isInteger(value) ? 'long' : 'double';
+  if (typeof value === 'object') return Array.isArray(value) ? 'array' : 'table';
+  return typeof value === 'boolean' ? 'bool' : 'longstr';
+}

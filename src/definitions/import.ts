@@ -1,0 +1,206 @@
+import type { Broker } from '../broker/broker.ts';
+import { CLUSTER_ID } from '../broker/parameters.ts';
+import { Grant } from '../broker/user.ts';
+import { ProtocolError } from '../codec/errors.ts';
+import { tableFrom } from '../codec/plain.ts';
+import { InvalidInput } from '../runtime/invalid-input.ts';
+import { inTurns } from '../runtime/turns.ts';
+import { trustedCaller } from '../vhost/caller.ts';
+import { isReserved, withoutLineBreaks } from '../vhost/names.ts';
+import type { PolicyLevel } from '../vhost/policies.ts';
+import type { VhostProfile } from '../vhost/surroundings.ts';
+import type { VirtualHost } from '../vhost/vhost.ts';
+import type { Document, Item, SectionName } from './document.ts';
+import { DraftVhost } from './draft-vhost.ts';
+import { checked } from './json.ts';
+import { hasNoEffect, policyOf } from './policy-keys.ts';
+import { passwordOf, policyFields, profileOf, vhostLimits } from './shapes.ts';
+
+/** Where things go: all into one vhost, or each into its own, and those that name none into a default. */
+export type Placement = { readonly onlyVhost: string } | { readonly defaultVhost: string };
+
+const VHOST_SECTIONS = ['parameters', 'policies', 'exchanges', 'queues', 'bindings'] as const;
+const ALL_SECTIONS = [
+  'users',
+  'vhosts',
+  'permissions',
+  'topic_permissions',
+  'global_parameters',
+  ...VHOST_SECTIONS,
+] as const;
+
+/**
+ * Checks all of the documents, and only then applies them. Users, permissions and policies are replaced; queues and
+ * exchanges that exist are kept as they are. Returns notes on what was left out. Safe when the journal is next synced.
+ */
+export async function importDefinitions(
+  broker: Broker,
+  documents: Document[],
+  placement: Placement,
+): Promise<string[]> {
+  const plan = new Plan(broker, placement);
+  await plan.check(documents);
+  await plan.apply();
+  return [...plan.notes];
+}
+
+type Planners = { [Name in SectionName]: (item: Item<Name>, document: Document) => void };
+
+class Plan {
+  readonly notes = new Set<string>();
+  private readonly steps: (() => void)[] = [];
+  private readonly drafts = new Map<string, DraftVhost>();
+  private readonly newUsers = new Set<string>();
+  private readonly caller = trustedCaller();
+
+  constructor(
+    private readonly broker: Broker,
+    private readonly placement: Placement,
+  ) {}
+
+  /** Section by section over all the documents, so that their order matters only where they clash. */
+  async check(documents: Document[]): Promise<void> {
+    const sections: readonly SectionName[] = 'onlyVhost' in this.placement ? VHOST_SECTIONS : ALL_SECTIONS;
+    for (const document of documents) {
+      const unused = ALL_SECTIONS.filter((name) => !sections.includes(name) && document[name].length > 0);
+      for (const name of [...document.strangeSections, ...unused]) this.notes.add(`The section '${name}' is left out`);
+    }
+    for (const section of sections) {
+      for (const document of documents) await this.checkSection(section, document);
+    }
+    this.broker.vhosts.checkRoomFor([...this.drafts.keys()].filter((name) => !this.broker.vhosts.find(name)).length);
+  }
+
+  async apply(): Promise<void> {
+    const { steps, broker } = this;
+    const vhosts = await Promise.all([...this.drafts.keys()].map((name) => broker.vhosts.add(name)));
+    await inTurns(steps, (step) => step());
+    for (const vhost of vhosts) await vhost.applyPolicies();
+  }
+
+  private checkSection<Name extends SectionName>(section: Name, document: Document): Promise<void> {
+    return inTurns((document[section] as Item<Name>[]).entries(), ([index, item]) => {
+      try {
+        this.planners[section](item, document);
+      } catch (error) {
+        if (!(error instanceof InvalidInput || error instanceof ProtocolError)) throw error;
+        const cause = error instanceof ProtocolError ? error.detail : error.message;
+        throw new InvalidInput(`${document.prefix}${section}[${index}]: ${cause}`);
+      }
+    });
+  }
+
+  private readonly planners: Planners = {
+    users: (user, document) => {
+      const { users, settings } = this.broker;
+      const { name, tags } = user;
+      // Before 3.6 there was only MD5, and exports did not say so.
+      const assumed = /^([12]\.|3\.[0-5]\.)/.test(document.rabbit_version ?? '') ? 'md5' : 'sha256';
+      const password = passwordOf(user, assumed, settings.passwordHashing);
+      this.newUsers.add(name);
+      this.steps.push(() =>
+        users.put({ name, password, tags, limits: user.limits ?? users.find(name)?.account.limits ?? {} }),
+      );
+    },
+    vhosts: (vhost) => {
+      const hasLimits = Object.keys(vhost.limits ?? {}).length > 0;
+      this.describe(this.draft(vhost.name), { ...profileOf(vhost), ...(hasLimits && { limits: vhost.limits ?? {} }) });
+    },
+    permissions: (item) => {
+      const { given } = new Grant({ ...item, user: this.knownUser(item.user), vhost: this.draftFor(item).name });
+      this.steps.push(() => this.broker.users.permit(given));
+    },
+    topic_permissions: (item) => {
+      const { given } = new Grant({ ...item, user: this.knownUser(item.user), vhost: this.draftFor(item).name });
+      this.steps.push(() => this.broker.users.permitTopics(given));
+    },
+    global_parameters: (parameter) => {
+      tableFrom(parameter);
+      if (parameter.name !== CLUSTER_ID) this.steps.push(() => this.broker.parameters.put(parameter));
+    },
+    parameters: (parameter) => {
+      const { component, name, value } = parameter;
+      const draft = this.draftFor(parameter);
+      if (component === 'vhost-limits') this.describe(draft, { limits: checked(vhostLimits, value) });
+      else if (component === 'operator_policy')
+        this.policy(draft, 'operator', { name, ...checked(policyFields, value) });
+      else this.notes.add(`The ${component} '${name}' in vhost '${draft.name}' is left out: Leveret does not run it`);
+    },
+    policies: (policy) => this.policy(this.draftFor(policy), 'user', policy),
+    exchanges: (item) => {
+      const draft = this.draftFor(item);
+      const { type, durable, internal, auto_delete: autoDelete } = item;
+      const name = withoutLineBreaks(item.name);
+      if (name === '' || draft.has('exchange', name) || this.isLeftOut('exchange', name)) return;
+      const definition = { name, type, durable, autoDelete, internal, arguments: tableFrom(item.arguments) };
+      draft.addExchange(definition);
+      this.inVhost(draft, (vhost) => vhost.exchanges.has(name) || vhost.declareExchange(definition, this.caller));
+    },
+    queues: (item) => {
+      const draft = this.draftFor(item);
+      const { durable, auto_delete: autoDelete } = item;
+      const name = withoutLineBreaks(item.name);
+      if (draft.has('queue', name) || this.isLeftOut('queue', name)) return;
+      const definition = { name, durable, autoDelete, exclusive: false, arguments: tableFrom(item.arguments) };
+      draft.addQueue(definition);
+      this.inVhost(draft, (vhost) => vhost.queues.has(name) || vhost.declareQueue(definition, this.caller));
+    },
+    bindings: (item) => {
+      const draft = this.draftFor(item);
+      const { destination_type: destinationKind, routing_key: routingKey } = item;
+      const [source, destination] = [withoutLineBreaks(item.source), withoutLineBreaks(item.destination)];
+      if (!draft.has(destinationKind, destination) && this.isLeftOut(destinationKind, destination)) return;
+      const binding = { source, destinationKind, destination, routingKey, arguments: tableFrom(item.arguments) };
+      draft.checkBinding(binding);
+      this.inVhost(draft, (vhost) => vhost.bind(binding, this.caller));
+    },
+  };
+
+  private policy(draft: DraftVhost, level: PolicyLevel, fields: Omit<Item<'policies'>, 'vhost'>): void {
+    const kept = Object.entries(fields.definition).filter(([key]) => !hasNoEffect(key));
+    const dropped = Object.keys(fields.definition).filter(hasNoEffect);
+    for (const key of dropped)
+      this.notes.add(`The policy keys ${key.split('-')[0]}-* have no effect, and are left out`);
+    if (kept.length === 0 && dropped.length > 0) return;
+    const policy = policyOf(fields.name, { ...fields, definition: Object.fromEntries(kept) }, level);
+    this.inVhost(draft, (vhost) => this.broker.vhosts.setPolicy(vhost, level, policy));
+  }
+
+  private describe(draft: DraftVhost, changes: Partial<VhostProfile>): void {
+    draft.profile = { ...draft.profile, ...changes };
+    this.inVhost(draft, (vhost) => this.broker.vhosts.describe(vhost, changes));
+  }
+
+  private inVhost({ name }: DraftVhost, step: (vhost: VirtualHost) => void): void {
+    this.steps.push(() => step(this.broker.vhost(name)));
+  }
+
+  private isLeftOut(kind: string, name: string): boolean {
+    const isUnusable = isReserved(name) || name === '';
+    if (isUnusable) this.notes.add(`The ${kind} '${name}' is left out: only the broker may give such a name`);
+    return isUnusable;
+  }
+
+  private knownUser(name: string): string {
+    if (this.newUsers.has(name) || this.broker.users.find(name)) return name;
+    throw new InvalidInput(`there is no user '${name}'`);
+  }
+
+  private draftFor({ vhost }: { vhost?: string | null | undefined }): DraftVhost {
+    const { placement } = this;
+    if ('onlyVhost' in placement) return this.draft(placement.onlyVhost);
+    if (!vhost) {
+      this.notes.add(`What names no vhost goes into the default one, '${placement.defaultVhost}'`);
+      return this.draft(placement.defaultVhost);
+    }
+    if (this.drafts.has(vhost) || this.broker.vhosts.find(vhost)) return this.draft(vhost);
+    throw new InvalidInput(`there is no vhost '${vhost}'. Add it to the section 'vhosts'`);
+  }
+
+  private draft(name: string): DraftVhost {
+    const { vhosts, settings } = this.broker;
+    const draft = this.drafts.get(name) ?? new DraftVhost(name, vhosts.find(name), settings.defaultQueueType);
+    this.drafts.set(name, draft);
+    return draft;
+  }
+}

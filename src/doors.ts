@@ -1,0 +1,99 @@
+import type { Server, Socket } from 'node:net';
+import type { Broker } from './broker/broker.ts';
+import { AmqpServer, SOCKET_OPTIONS } from './connection/amqp-server.ts';
+import { peerOf } from './connection/peer.ts';
+import type { HttpServer } from './management/http-server.ts';
+import type { HttpSettings } from './management/settings.ts';
+import type { Listener, Protocol } from './management/site.ts';
+import { type Listening, listen } from './runtime/listening.ts';
+import type { TlsSettings } from './runtime/tls.ts';
+
+export interface Door {
+  readonly protocol: Protocol;
+  /** Without one, loopback. */
+  readonly host: string | undefined;
+  readonly port: number;
+  readonly tls?: TlsSettings | undefined;
+}
+
+const LABELS: Record<Protocol, string> = { amqp: 'AMQP', http: 'HTTP', metrics: 'metrics' };
+
+/** The ports that a broker listens on, and what is behind each. */
+export class Doors {
+  readonly amqp: AmqpServer;
+  readonly listeners: (Listener & Listening)[] = [];
+  private http: HttpServer | undefined;
+  /** Those whose TLS handshake is not over belong to no connection yet. */
+  private readonly secureSockets = new Set<Socket>();
+
+  constructor(
+    private readonly broker: Broker,
+    private readonly httpSettings: HttpSettings,
+    private readonly dataDir: string | undefined,
+  ) {
+    this.amqp = new AmqpServer(broker);
+  }
+
+  async open({ protocol, host, port, tls }: Door): Promise<void> {
+    const make = await this.makerOf(protocol, tls);
+    const listening = await listen({ host, port, protocol: LABELS[protocol] }, () => this.watched(make()));
+    this.listeners.push({ ...listening, protocol, tls });
+  }
+
+  /** Where a client on this machine gets in; without TLS if it can. */
+  urlOf(protocol: 'amqp' | 'http'): string | undefined {
+    const fitting = this.listeners.filter((listener) => listener.protocol === protocol);
+    const listener = fitting.find(({ tls }) => !tls) ?? fitting[0];
+    const prefix = protocol === 'http' ? this.httpSettings.pathPrefix : '';
+    return listener && `${protocol}${listener.tls ? 's' : ''}://${listener.authority}${prefix}`;
+  }
+
+  /** Lets no one else in. AMQP connections stay, until they are dismissed. */
+  shut(): void {
+    for (const listener of this.listeners) listener.stop();
+    this.http?.close();
+  }
+
+  async dismissAll(): Promise<void> {
+    await this.amqp.dismissAll();
+    for (const socket of this.secureSockets) socket.destroy();
+  }
+
+  /** HTTP and TLS are loaded only when they are used, because start-up time matters. */
+  private async makerOf(protocol: Protocol, tls: TlsSettings | undefined): Promise<() => Server> {
+    const { amqp, broker } = this;
+    if (protocol === 'amqp') {
+      if (!tls) return () => amqp.createServer();
+      const { createServer } = await import('node:tls');
+      const accept = (socket: Socket): void => amqp.accept(socket, peerOf(socket));
+      return this.secured(tls, (options) => createServer({ ...SOCKET_OPTIONS, ...options }, accept));
+    }
+    const { HttpServer } = await import('./management/http-server.ts');
+    const { listeners, dataDir, httpSettings: settings } = this;
+    this.http ??= new HttpServer({ broker, amqp, listeners, dataDir, settings });
+    const { http } = this;
+    if (!tls) {
+      const { createServer } = await import('node:http');
+      return () => http.serve(createServer(), protocol);
+    }
+    const { createServer } = await import('node:https');
+    return this.secured(tls, (options) => http.serve(createServer(options), protocol));
+  }
+
+  private async secured(tls: TlsSettings, create: (options: object) => Server): Promise<() => Server> {
+    const { secureServer } = await import('./runtime/tls.ts');
+    const { logger, settings } = this.broker;
+    const make = (options: object): Server => create({ ...options, handshakeTimeout: settings.handshakeTimeoutMs });
+    return () =>
+      secureServer(tls, logger, make).on('connection', (socket) => {
+        this.secureSockets.add(socket.on('close', () => this.secureSockets.delete(socket)));
+      });
+  }
+
+  /** Unheard, an error such as running out of file descriptors would end the process. */
+  private watched(server: Server): Server {
+    return server.on('error', ({ message: cause }) => {
+      if (server.listening) this.broker.logger.error({ cause }, 'A connection could not be accepted');
+    });
+  }
+}

@@ -1,0 +1,139 @@
+import type { RequestListener } from 'node:http';
+import { getRequestListener, type HttpBindings } from '@hono/node-server';
+import { type Context, Hono } from 'hono';
+import { cors } from 'hono/cors';
+import getRawBody from 'raw-body';
+import { DEFAULT_EXCHANGE_ALIAS } from '../broker/access.ts';
+import { Refusal } from '../client/link.ts';
+import { ProtocolError } from '../codec/errors.ts';
+import { ReplyCode } from '../codec/generated/protocol.ts';
+import { InvalidInput } from '../runtime/invalid-input.ts';
+import { errorText } from '../runtime/startup-error.ts';
+import { Call, type Route } from './call.ts';
+import { badRequest, forbidden, HttpError, notAuthorised, notFound, unavailable } from './errors.ts';
+import { withColumns } from './listing.ts';
+import { checkRank, logIn } from './login.ts';
+import { routesOf } from './routes/index.ts';
+import type { Site } from './site.ts';
+import { originRefusal, rebindingRefusal } from './strangers.ts';
+
+type Environment = { Bindings: HttpBindings };
+export type App = Hono<Environment>;
+
+/** The HTTP port has everything. The metrics port has only those, and like RabbitMQ's is open to all who reach it. */
+export function handlerFor(site: Site, protocol: 'http' | 'metrics'): RequestListener {
+  const root: App = new Hono<Environment>({ getPath: pathOf });
+  root.use(async ({ env, header }, next) => {
+    header('cache-control', 'no-store');
+    header('x-content-type-options', 'nosniff');
+    header('strict-transport-security', site.settings.strictTransportSecurity);
+    const cause = rebindingRefusal(env.incoming, site.settings);
+    if (cause) throw forbidden(cause);
+    await next();
+  });
+  root.notFound((context) => refuse(context, notFound()));
+  root.onError((error, context) => refuse(context, httpErrorOf(error, site)));
+
+  const app = protocol === 'http' ? root.basePath(site.settings.pathPrefix) : root;
+  serveMetrics(app, site, protocol);
+  if (protocol === 'http') {
+    for (const base of new Set([root, app])) serveHealth(base, site);
+    serveApi(app, site);
+  }
+  // An embedded broker must leave its host's globals alone.
+  return getRequestListener(root.fetch, { overrideGlobalObjects: false });
+}
+
+/** Still encoded, so that a name is decoded exactly once. The default exchange's name may be left empty. */
+function pathOf({ url }: Request): string {
+  const path = url.replace(/^\w+:\/\/[^/]*|\?.*$/g, '');
+  return path
+    .replace(/(\/api\/exchanges\/[^/]+\/)(?=\/)/, `$1${DEFAULT_EXCHANGE_ALIAS}`)
+    .replace(/(?<=\/api\/.*)\/$/, '');
+}
+
+function serveHealth(app: App, { broker }: Site): void {
+  app.get('/health', (context) => {
+    const { trouble } = broker;
+    return trouble === undefined
+      ? context.json({ status: 'ok' })
+      : context.json({ status: 'failed', reason: trouble }, 503);
+  });
+  refuseOtherVerbs(app, '/health', ['GET']);
+}
+
+function serveMetrics(app: App, site: Site, protocol: 'http' | 'metrics'): void {
+  app.get('/metrics/:detail{per-object}?', async (context) => {
+    const perObject = context.req.param('detail') !== undefined || site.settings.metricsPerObject;
+    if (site.settings.metricsNeedLogin || (perObject && protocol === 'http')) {
+      checkRank(logIn(site, context.env.incoming), 'monitoring');
+    }
+    const registry = await (await import('./metrics.ts')).metricsOf(site, perObject);
+    return context.body(await registry.metrics(), 200, { 'content-type': registry.contentType });
+  });
+}
+
+function serveApi(app: App, site: Site): void {
+  app.use('/api/*', async ({ env }, next) => {
+    const cause = originRefusal(env.incoming, site.settings, 'api');
+    if (cause) throw forbidden(cause);
+    await next();
+  });
+  // Whoever gets this far is allowed.
+  app.use('/api/*', cors({ origin: (origin) => origin, credentials: true, exposeHeaders: ['location'] }));
+  const routes = routesOf(site);
+  for (const route of routes) app.on(route[0], `/api${route[1]}`, (context) => answer(site, route, context));
+  for (const path of new Set(routes.map((route) => route[1]))) {
+    refuseOtherVerbs(
+      app,
+      `/api${path}`,
+      routes.filter((route) => route[1] === path).map(([verb]) => verb),
+    );
+  }
+}
+
+function refuseOtherVerbs(app: App, path: string, verbs: string[]): void {
+  const allow = verbs.join(', ');
+  app.all(path, (context) => refuse(context, new HttpError(405, 'Method Not Allowed', `Use ${allow}`, { allow })));
+}
+
+async function answer(site: Site, [verb, , rank, handle]: Route, context: Context<Environment>): Promise<Response> {
+  const { incoming } = context.env;
+  const user = logIn(site, incoming);
+  checkRank(user, rank);
+  const limits = { length: incoming.headers['content-length'] ?? null, limit: site.settings.maxBodyBytes };
+  const bytes = await getRawBody(incoming, limits).catch((error) => {
+    if (error.status !== 413) throw badRequest(errorText(error));
+    throw new HttpError(413, 'payload_too_large', `The body is larger than ${limits.limit} bytes`, {
+      connection: 'close',
+    });
+  });
+  const call = new Call(site, user, context, bytes);
+  const result = await handle(call);
+  if (verb !== 'GET') {
+    await site.broker.store.journal.flush().catch((error) => {
+      throw unavailable(`The change is in force, but could not be stored yet: ${errorText(error)}`);
+    });
+  }
+  if (result instanceof Response) return result;
+  if (result === undefined) return context.body(null, 204);
+  const isOneThing = verb === 'GET' && !Array.isArray(result) && call.query('page') === undefined;
+  return context.json(isOneThing ? withColumns(call, result as object) : result);
+}
+
+function refuse(context: Context, { status, kind, message, headers }: HttpError): Response {
+  return context.json({ error: kind, reason: message }, status, headers);
+}
+
+function httpErrorOf(error: Error, { broker }: Site): HttpError {
+  if (error instanceof HttpError) return error;
+  if (error instanceof InvalidInput) return badRequest(error.message);
+  if (error instanceof Refusal || error instanceof ProtocolError) {
+    const detail = error instanceof Refusal ? error.replyText.replace(/^\w+ - /, '') : error.detail;
+    if (error.code === ReplyCode.ACCESS_REFUSED || error.code === ReplyCode.NOT_ALLOWED) return notAuthorised(detail);
+    if (error.code === ReplyCode.CONNECTION_FORCED) return unavailable(detail);
+    return error.code === ReplyCode.NOT_FOUND ? notFound(detail) : badRequest(detail);
+  }
+  broker.logger.error({ err: error }, 'Internal error');
+  return new HttpError(500, 'Internal Server Error', 'See the broker log');
+}

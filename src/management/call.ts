@@ -1,0 +1,94 @@
+import type { Context } from 'hono';
+import type * as v from 'valibot';
+import type { Broker } from '../broker/broker.ts';
+import type { User } from '../broker/user.ts';
+import { Client } from '../client/client.ts';
+import { checkShortString } from '../codec/text.ts';
+import { checked, parseJson } from '../definitions/json.ts';
+import { isObject } from '../definitions/shapes.ts';
+import { textOf } from '../runtime/text-file.ts';
+import type { VirtualHost } from '../vhost/vhost.ts';
+import { badRequest, found, notAuthorised } from './errors.ts';
+import { hasRank, type Rank } from './login.ts';
+import type { Site } from './site.ts';
+
+export type Verb = 'GET' | 'PUT' | 'POST' | 'DELETE';
+
+/** A handler returns a response, or JSON for a 200, or nothing for a 204. */
+export type Route = readonly [verb: Verb, path: string, rank: Rank, handle: (call: Call) => unknown];
+
+/** One request to the API, by a user who has logged in. */
+export class Call {
+  readonly broker: Broker;
+
+  constructor(
+    readonly site: Site,
+    readonly user: User,
+    readonly context: Context,
+    /** Read beforehand, so that nothing that a handler has looked up can change while it waits for the body. */
+    readonly bytes: Uint8Array,
+  ) {
+    this.broker = site.broker;
+  }
+
+  has(name: string): boolean {
+    return this.context.req.param(name) !== undefined;
+  }
+
+  param(name: string): string {
+    return checkShortString(this.context.req.param(name) ?? '', `the ${name} in the path`);
+  }
+
+  query(name: string): string | undefined {
+    return this.context.req.query(name);
+  }
+
+  /** No body counts as an empty object. */
+  json(): object {
+    const text = textOf(this.bytes);
+    const json = text.trim() === '' ? {} : parseJson(text);
+    if (!isObject(json)) throw badRequest('the body must be a JSON object');
+    return json;
+  }
+
+  body<Schema extends v.GenericSchema>(schema: Schema): v.InferOutput<Schema> {
+    return checked(schema, this.json());
+  }
+
+  /** Those with the tag `monitoring` see the connections and the totals of all vhosts, but not what is in them. */
+  get isMonitor(): boolean {
+    return hasRank(this.user, 'monitoring');
+  }
+
+  maySee({ name }: VirtualHost): boolean {
+    return this.user.mayEnter(name) || hasRank(this.user, 'administrator');
+  }
+
+  /** The one in the path. */
+  vhost(): VirtualHost {
+    const isWriting = this.context.req.method === 'PUT' || this.context.req.method === 'POST';
+    const vhost = found(this.broker.vhosts.find(this.param('vhost')), isWriting ? 'vhost_not_found' : undefined);
+    if (!this.maySee(vhost)) throw notAuthorised('User not authorised to access virtual host');
+    return vhost;
+  }
+
+  /** The one in the path, or else all that the user may see. */
+  vhosts(): VirtualHost[] {
+    return this.has('vhost') ? [this.vhost()] : this.broker.vhosts.all.filter((vhost) => this.maySee(vhost));
+  }
+
+  /** Works through an AMQP channel of the user's, so that every rule and permission is the same as there. */
+  async overAmqp<Result>(work: (client: Client) => Promise<Result>): Promise<Result> {
+    const client = await Client.over(this.site.amqp.connectAs(this.user, this.vhost().name));
+    try {
+      return await work(client);
+    } finally {
+      await client.close();
+    }
+  }
+
+  /** The answer to a PUT. */
+  stored(existedBefore: unknown): Response {
+    return this.context.body(null, existedBefore ? 204 : 201);
+  }
+}

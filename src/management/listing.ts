@@ -1,0 +1,102 @@
+// What every list understands: `sort`, `sort_reverse`, `columns`, and with `page` also `page_size`, `name`, `use_regex`.
+import { isObject } from '../definitions/shapes.ts';
+import { Pattern } from '../pattern/pattern.ts';
+import { inTurns } from '../runtime/turns.ts';
+import type { Call } from './call.ts';
+import { HttpError } from './errors.ts';
+
+const DEFAULT_PAGE_SIZE = 100;
+const MAX_PAGE_SIZE = 500;
+
+/** The view is made only if it is needed, so one page of 10,000 queues costs little. */
+export interface Row {
+  readonly name?: string;
+  readonly vhost?: string;
+  view(): object;
+}
+
+export function rowsOf(items: readonly object[]): Row[] {
+  return items.map((item) => ({ ...item, view: () => item }));
+}
+
+export async function listing(call: Call, rows: Row[]): Promise<object> {
+  const show = (row: Row): object => withColumns(call, row.view());
+  if (call.query('page') === undefined) return sorted(call, rows).map(show);
+
+  const [page, size] = [Number(call.query('page')), Number(call.query('page_size') ?? DEFAULT_PAGE_SIZE)];
+  if (![page, size].every((number) => Number.isInteger(number) && number >= 1) || size > MAX_PAGE_SIZE) {
+    const reason = `Pages count from 1, and hold from 1 to ${MAX_PAGE_SIZE} items`;
+    throw new HttpError(400, 'invalid_pagination_parameters', reason);
+  }
+  const kept = await filtered(call, rows);
+  const pages = Math.ceil(kept.length / size);
+  if (page > Math.max(1, pages)) throw new HttpError(400, 'page_out_of_range', `There are only ${pages} pages`);
+  const items = sorted(call, kept)
+    .slice((page - 1) * size, page * size)
+    .map(show);
+  return {
+    filtered_count: kept.length,
+    item_count: items.length,
+    items,
+    page,
+    page_count: pages,
+    page_size: size,
+    total_count: rows.length,
+  };
+}
+
+export function withColumns(call: Call, view: object): object {
+  const paths = call.query('columns')?.split(',');
+  return paths
+    ? narrowed(
+        view,
+        paths.map((path) => path.split('.')),
+      )
+    : view;
+}
+
+async function filtered(call: Call, rows: Row[]): Promise<Row[]> {
+  const wanted = call.query('name') ?? '';
+  if (call.query('use_regex') !== 'true') {
+    return rows.filter(({ name = '' }) => name.toLowerCase().includes(wanted.toLowerCase()));
+  }
+  const pattern = new Pattern(wanted.startsWith('(?i)') ? wanted : `(?i)${wanted}`);
+  const kept: Row[] = [];
+  await inTurns(rows, (row) => pattern.matches(row.name ?? '') && kept.push(row));
+  return kept;
+}
+
+function sorted(call: Call, rows: Row[]): Row[] {
+  const sort = call.query('sort');
+  const keyOf = (row: Row): unknown =>
+    sort === 'name' || sort === 'vhost' ? row[sort] : sort && valueAt(row.view(), sort);
+  const inOrder = rows
+    .map((row) => ({ row, key: keyOf(row) }))
+    .sort((a, b) => compare(a.key, b.key) || compare(a.row.vhost, b.row.vhost) || compare(a.row.name, b.row.name))
+    .map(({ row }) => row);
+  return call.query('sort_reverse') === 'true' ? inOrder.reverse() : inOrder;
+}
+
+function compare(a: unknown, b: unknown): number {
+  if (typeof a === 'number' && typeof b === 'number') return a - b;
+  const [first, second] = [a, b].map((value) => (typeof value === 'object' ? '' : String(value ?? ''))) as [
+    string,
+    string,
+  ];
+  return first < second ? -1 : Number(first > second);
+}
+
+function valueAt(view: object, path: string): unknown {
+  return path.split('.').reduce((value: unknown, key) => (isObject(value) ? value[key] : undefined), view);
+}
+
+function narrowed(view: object, paths: string[][]): object {
+  const entries = Object.entries(view).flatMap(([key, value]) => {
+    const below = paths.filter(([first]) => first === key).map((path) => path.slice(1));
+    if (below.length === 0) return [];
+    const isWhole = below.some((path) => path.length === 0);
+    const narrow = (part: unknown): unknown => (isObject(part) && !isWhole ? narrowed(part, below) : part);
+    return [[key, Array.isArray(value) ? value.map(narrow) : narrow(value)]];
+  });
+  return Object.fromEntries(entries);
+}

@@ -1,0 +1,89 @@
+import type { Broker } from '../broker/broker.ts';
+import type { AmqpServer } from '../connection/amqp-server.ts';
+import type { Queue } from '../queue/queue.ts';
+import { Alarm } from '../runtime/clock.ts';
+import { Count, type Counter, type CountName } from '../runtime/counter.ts';
+
+/** Figures as they stood at one time. What was all zeros is left out. */
+interface Sample {
+  readonly atMs: number;
+  readonly figures: WeakMap<Counter | Queue, number[]>;
+}
+
+const depthsOf = (queue: Queue): number[] => [queue.readyCount, queue.unacked.count];
+
+/** Rates, from the last two samples and the present. Messages pay only for the counting. */
+export class Rates {
+  private older: Sample;
+  private newer: Sample;
+  /** By message time. */
+  private readonly activeAtMs = new WeakMap<Counter, number>();
+  private readonly alarm: Alarm;
+
+  constructor(
+    private readonly broker: Broker,
+    private readonly amqp: AmqpServer,
+    private readonly intervalMs: number,
+  ) {
+    this.alarm = new Alarm(broker.clocks.monotonic, () => this.advance());
+    this.older = this.newer = { atMs: broker.clocks.monotonic.nowMs(), figures: new WeakMap() };
+    this.advance();
+    this.older = this.newer;
+  }
+
+  perSecond(counter: Counter, name: CountName): number {
+    return this.change(counter, Count[name], counter.total(name));
+  }
+
+  /** How fast the numbers of ready and of unacknowledged messages grow. */
+  growthOf(queue: Queue): number[] {
+    return depthsOf(queue).map((depth, index) => this.change(queue, index, depth));
+  }
+
+  /** Nothing for what has been active since the last sample. */
+  idleSinceMs(counter: Counter): number | undefined {
+    return differs(counter.totals, this.newer.figures.get(counter)) ? undefined : this.activeAtMs.get(counter);
+  }
+
+  close(): void {
+    this.alarm.cancel();
+  }
+
+  private change(subject: Counter | Queue, index: number, present: number): number {
+    const elapsedMs = this.broker.clocks.monotonic.nowMs() - this.older.atMs;
+    return elapsedMs > 0 ? (1000 * (present - (this.older.figures.get(subject)?.[index] ?? 0))) / elapsedMs : 0;
+  }
+
+  private advance(): void {
+    const { clocks, vhosts } = this.broker;
+    const last = this.newer.figures;
+    const figures: Sample['figures'] = new WeakMap();
+    const note = (subject: Counter | Queue, values: number[]): boolean => {
+      const before = last.get(subject);
+      const hasChanged = differs(values, before);
+      if (hasChanged || before) figures.set(subject, before && !hasChanged ? before : [...values]);
+      return hasChanged;
+    };
+    const count = ({ counter }: { counter: Counter }): void => {
+      if (note(counter, counter.totals) || !this.activeAtMs.has(counter))
+        this.activeAtMs.set(counter, clocks.message.nowMs());
+    };
+
+    count(this.broker);
+    for (const vhost of vhosts.all) {
+      for (const counted of [vhost, ...vhost.exchanges.values(), ...vhost.queues.values()]) count(counted);
+      for (const queue of vhost.queues.values()) note(queue, depthsOf(queue));
+    }
+    for (const session of this.amqp.sessions) {
+      count(session);
+      for (const { port } of session.channels) count(port);
+    }
+    this.older = this.newer;
+    this.newer = { atMs: clocks.monotonic.nowMs(), figures };
+    this.alarm.ringIn(this.intervalMs);
+  }
+}
+
+function differs(values: number[], before: number[] | undefined): boolean {
+  return values.some((value, index) => value !== (before?.[index] ?? 0));
+}

@@ -1,0 +1,102 @@
+import * as v from 'valibot';
+import { EMPTY_TABLE } from '../../codec/field.ts';
+import { tableFrom } from '../../codec/plain.ts';
+import { optionalTable, shortText } from '../../definitions/shapes.ts';
+import type { BindingDefinition } from '../../store/definitions.ts';
+import type { Kind } from '../../vhost/names.ts';
+import type { VirtualHost } from '../../vhost/vhost.ts';
+import type { Call, Route } from '../call.ts';
+import { found } from '../errors.ts';
+import { listing } from '../listing.ts';
+import { bindingView, propertiesKeyOf } from '../views/topology.ts';
+import { exchangeName } from './exchanges.ts';
+
+interface Ends {
+  readonly source?: string;
+  readonly destination?: { readonly kind: Kind; readonly name: string };
+}
+
+const declaration = v.object({ routing_key: v.nullish(shortText, ''), arguments: optionalTable });
+
+/** With the default exchange's, which exist only in lists. */
+function bindingsOf(vhost: VirtualHost, { source, destination }: Ends): BindingDefinition[] {
+  const from = source === undefined ? undefined : vhost.exchanges.get(source);
+  const to = destination && (destination.kind === 'queue' ? vhost.queues : vhost.exchanges).get(destination.name);
+  if ((source !== undefined && !from) || (destination && !to)) return [];
+  const queues = destination ? (destination.kind === 'queue' ? [destination.name] : []) : [...vhost.queues.keys()];
+  const implicit = (source ? [] : queues).map((name): BindingDefinition => {
+    return { source: '', destinationKind: 'queue', destination: name, routingKey: name, arguments: EMPTY_TABLE };
+  });
+  return [...implicit, ...vhost.bindings.list({ ...(from && { from }), ...(to && { to }) })];
+}
+
+const listOf = (endsOf: (call: Call) => Ends) => (call: Call) => {
+  const rows = call.vhosts().flatMap((vhost) =>
+    bindingsOf(vhost, endsOf(call)).map((binding) => ({
+      name: binding.source,
+      vhost: vhost.name,
+      view: () => bindingView(vhost, binding),
+    })),
+  );
+  return listing(call, rows);
+};
+
+async function change(call: Call, verb: 'bind' | 'unbind', binding: BindingDefinition): Promise<void> {
+  const { source, destination, routingKey, arguments: given } = binding;
+  const common = { routingKey, arguments: given, nowait: false };
+  await call.overAmqp<unknown>(({ link }) =>
+    binding.destinationKind === 'queue'
+      ? link.call({ name: `queue.${verb}`, exchange: source, queue: destination, ...common }, `queue.${verb}-ok`)
+      : link.call({ name: `exchange.${verb}`, source, destination, ...common }, `exchange.${verb}-ok`),
+  );
+}
+
+function routesTo(kind: Kind): Route[] {
+  const path = `/bindings/:vhost/e/:exchange/${kind[0]}/:destination`;
+  const endsOf = (call: Call): Required<Ends> => ({
+    source: exchangeName(call),
+    destination: { kind, name: kind === 'queue' ? call.param('destination') : exchangeName(call, 'destination') },
+  });
+  const named = (call: Call): BindingDefinition => {
+    // Clients differ in whether they encode the key once more, so it is taken either way.
+    const given = [call.context.req.param('key'), call.context.req.path.split('/').at(-1)];
+    const bindings = bindingsOf(call.vhost(), endsOf(call));
+    return found(given.flatMap((key) => bindings.filter((binding) => propertiesKeyOf(binding) === key))[0]);
+  };
+  const bind = async (call: Call): Promise<Response> => {
+    const { source, destination } = endsOf(call);
+    const { routing_key: routingKey, arguments: given } = call.body(declaration);
+    const binding = {
+      source,
+      destinationKind: kind,
+      destination: destination.name,
+      routingKey,
+      arguments: tableFrom(given),
+    };
+    await change(call, 'bind', binding);
+    return call.context.body(null, 201, {
+      location: [destination.name, propertiesKeyOf(binding)].map(encodeURIComponent).join('/'),
+    });
+  };
+  return [
+    ['GET', path, 'management', listOf(endsOf)],
+    ['POST', path, 'management', bind],
+    ['GET', `${path}/:key`, 'management', (call) => bindingView(call.vhost(), named(call))],
+    ['DELETE', `${path}/:key`, 'management', (call) => change(call, 'unbind', named(call))],
+  ];
+}
+
+const all = listOf(() => ({}));
+const toQueue = listOf((call) => ({ destination: { kind: 'queue', name: call.param('queue') } }));
+const toExchange = listOf((call) => ({ destination: { kind: 'exchange', name: exchangeName(call) } }));
+const fromExchange = listOf((call) => ({ source: exchangeName(call) }));
+
+export const bindingRoutes: Route[] = [
+  ['GET', '/bindings', 'management', all],
+  ['GET', '/bindings/:vhost', 'management', all],
+  ['GET', '/queues/:vhost/:queue/bindings', 'management', toQueue],
+  ['GET', '/exchanges/:vhost/:exchange/bindings/source', 'management', fromExchange],
+  ['GET', '/exchanges/:vhost/:exchange/bindings/destination', 'management', toExchange],
+  ...routesTo('queue'),
+  ...routesTo('exchange'),
+];

@@ -1,0 +1,39 @@
+import { documentOf } from '../../definitions/document.ts';
+import { exportBroker, exportVhost } from '../../definitions/export.ts';
+import { importDefinitions } from '../../definitions/import.ts';
+import { parseJson } from '../../definitions/json.ts';
+import { textOf } from '../../runtime/text-file.ts';
+import type { Call, Route } from '../call.ts';
+import { badRequest } from '../errors.ts';
+import { NOTES_HEADER } from '../settings.ts';
+
+/** Clients limit the size of headers. The log has every note. */
+const MAX_NOTES_SHOWN = 10;
+
+/** The body itself, or the part named `file` of a form. */
+async function jsonOf(call: Call): Promise<unknown> {
+  const type = call.context.req.header('content-type') ?? '';
+  if (!type.startsWith('multipart/form-data')) return call.json();
+  const form = await new Response(call.bytes, { headers: { 'content-type': type } }).formData().catch(() => undefined);
+  const file = form?.get('file');
+  if (!file) throw badRequest("the form has no part named 'file'");
+  return parseJson(typeof file === 'string' ? file : textOf(new Uint8Array(await file.arrayBuffer())));
+}
+
+async function load(call: Call): Promise<Response> {
+  const { broker } = call;
+  const placement = call.has('vhost')
+    ? { onlyVhost: call.vhost().name }
+    : { defaultVhost: broker.settings.defaultVhost };
+  const notes = await importDefinitions(broker, [documentOf({ json: await jsonOf(call) })], placement);
+  for (const note of notes) broker.logger.warn({ note }, 'Definitions loaded, with a note');
+  const shown = encodeURIComponent(JSON.stringify(notes.slice(0, MAX_NOTES_SHOWN).map((note) => note.slice(0, 200))));
+  return call.context.body(null, 204, notes.length > 0 ? { [NOTES_HEADER]: shown } : {});
+}
+
+export const definitionRoutes: Route[] = [
+  ['GET', '/definitions', 'administrator', ({ broker }) => exportBroker(broker)],
+  ['GET', '/definitions/:vhost', 'administrator', (call) => exportVhost(call.vhost())],
+  ['POST', '/definitions', 'administrator', load],
+  ['POST', '/definitions/:vhost', 'administrator', load],
+];

@@ -1,0 +1,102 @@
+import * as v from 'valibot';
+import { DEFAULT_EXCHANGE_ALIAS } from '../../broker/access.ts';
+import { Nacked } from '../../client/client.ts';
+import { Refusal } from '../../client/link.ts';
+import { tableFrom } from '../../codec/plain.ts';
+import { optionalTable, shortText, table } from '../../definitions/shapes.ts';
+import type { Call, Route } from '../call.ts';
+import { badRequest, found, unavailable } from '../errors.ts';
+import { listing } from '../listing.ts';
+import { propertiesFromJson } from '../views/messages.ts';
+import { exchangeView } from '../views/topology.ts';
+
+/** Command-line tools send these as text. */
+export const flag = v.pipe(
+  v.nullish(v.union([v.boolean(), v.picklist(['true', 'false'])]), false),
+  v.transform((value) => String(value) === 'true'),
+);
+
+const declaration = v.object({
+  type: v.nullish(shortText, 'direct'),
+  durable: flag,
+  auto_delete: flag,
+  internal: flag,
+  arguments: optionalTable,
+});
+
+const publication = v.object({
+  routing_key: shortText,
+  properties: table,
+  payload: v.string(),
+  payload_encoding: v.picklist(['string', 'base64']),
+});
+
+export function exchangeName(call: Call, param = 'exchange'): string {
+  return call.param(param) === DEFAULT_EXCHANGE_ALIAS ? '' : call.param(param);
+}
+
+export const exchangeOf = (call: Call, reason?: string) =>
+  found(call.vhost().exchanges.get(exchangeName(call)), reason);
+
+function list(call: Call): Promise<object> {
+  const rows = call.vhosts().flatMap((vhost) =>
+    [...vhost.exchanges.values()].map((exchange) => {
+      return { name: exchange.name, vhost: vhost.name, view: () => exchangeView(call.site, vhost, exchange) };
+    }),
+  );
+  return listing(call, rows);
+}
+
+async function declare(call: Call): Promise<Response> {
+  const exchange = exchangeName(call);
+  const before = call.vhost().exchanges.has(exchange);
+  const { type, durable, internal, auto_delete: autoDelete, arguments: given } = call.body(declaration);
+  const fields = {
+    exchange,
+    type,
+    passive: false,
+    durable,
+    autoDelete,
+    internal,
+    nowait: false,
+    arguments: tableFrom(given),
+  };
+  await call.overAmqp(({ link }) => link.call({ name: 'exchange.declare', ...fields }, 'exchange.declare-ok'));
+  return call.stored(before);
+}
+
+async function remove(call: Call): Promise<void> {
+  const fields = { exchange: exchangeOf(call).name, ifUnused: call.query('if-unused') === 'true', nowait: false };
+  await call.overAmqp(({ link }) => link.call({ name: 'exchange.delete', ...fields }, 'exchange.delete-ok'));
+}
+
+async function publish(call: Call): Promise<object> {
+  const exchange = exchangeOf(call, 'exchange_not_found').name;
+  const { routing_key: routingKey, payload, payload_encoding: encoding, ...message } = call.body(publication);
+  if (encoding === 'base64' && !/^[\w+/\s-]*=*\s*$/.test(payload)) throw badRequest('payload is not Base64');
+  const body = Buffer.from(payload, encoding === 'base64' ? 'base64' : 'utf8');
+  const properties = propertiesFromJson(message.properties);
+  if (call.broker.trouble) throw unavailable(`Publishers are blocked: ${call.broker.trouble}`);
+  return call.overAmqp(async (client) => {
+    try {
+      return { routed: await client.publish({ exchange, routingKey, properties, body }) };
+    } catch (error) {
+      if (error instanceof Nacked) throw badRequest(error.message);
+      throw error instanceof Refusal ? badRequest(`${error.code} ${error.replyText}`) : error;
+    }
+  });
+}
+
+export const exchangeRoutes: Route[] = [
+  ['GET', '/exchanges', 'management', list],
+  ['GET', '/exchanges/:vhost', 'management', list],
+  [
+    'GET',
+    '/exchanges/:vhost/:exchange',
+    'management',
+    (call) => exchangeView(call.site, call.vhost(), exchangeOf(call)),
+  ],
+  ['PUT', '/exchanges/:vhost/:exchange', 'management', declare],
+  ['DELETE', '/exchanges/:vhost/:exchange', 'management', remove],
+  ['POST', '/exchanges/:vhost/:exchange/publish', 'management', publish],
+];

@@ -1,0 +1,30 @@
+import type { Route } from '../call.ts';
+import type { Site } from '../site.ts';
+import { bindingRoutes } from './bindings.ts';
+import { clientRoutes } from './clients.ts';
+import { definitionRoutes } from './definitions.ts';
+import { exchangeRoutes } from './exchanges.ts';
+import { healthRoutes } from './health.ts';
+import { nodeRoutes } from './node.ts';
+import { permissionRoutes } from './permissions.ts';
+import { policyRoutes } from './policies.ts';
+import { queueRoutes } from './queues.ts';
+import { userRoutes } from './users.ts';
+import { vhostRoutes } from './vhosts.ts';
+
+/** Every route under `/api`. Where two could match, the earlier does. */
+export function routesOf(_site: Pick<Site, 'settings'>): Route[] {
+  return [
+    ...nodeRoutes,
+    ...healthRoutes,
+    ...clientRoutes,
+    ...vhostRoutes,
+    ...userRoutes,
+    ...permissionRoutes,
+    ...policyRoutes,
+    ...exchangeRoutes,
+    ...queueRoutes,
+    ...bindingRoutes,
+    ...definitionRoutes,
+  ];
+}

@@ -1,0 +1,100 @@
+import * as v from 'valibot';
+import { tableFrom } from '../../codec/plain.ts';
+import { optionalTable } from '../../definitions/shapes.ts';
+import type { Call, Route } from '../call.ts';
+import { found } from '../errors.ts';
+import { listing } from '../listing.ts';
+import { consumerView } from '../views/clients.ts';
+import { contentView, count, payloadOptions } from '../views/messages.ts';
+import { queueView, subscriptionsOf } from '../views/topology.ts';
+import { flag } from './exchanges.ts';
+
+/** One request gets no more, however many it asks for. */
+export const MAX_GOT = { messages: 50_000, bytes: 64 * 1024 * 1024 };
+
+const VERDICTS = {
+  ack_requeue_true: 'requeue',
+  reject_requeue_true: 'requeue',
+  ack_requeue_false: 'ack',
+  reject_requeue_false: 'reject',
+} as const;
+
+const declaration = v.object({ durable: flag, auto_delete: flag, arguments: optionalTable });
+const getting = v.object({
+  count,
+  ackmode: v.picklist(Object.keys(VERDICTS) as (keyof typeof VERDICTS)[]),
+  ...payloadOptions,
+});
+
+export const queueOf = (call: Call, reason?: string) => found(call.vhost().queues.get(call.param('queue')), reason);
+
+function list(call: Call): Promise<object> {
+  const rows = call.vhosts().flatMap((vhost) =>
+    [...vhost.queues.values()].map((queue) => {
+      return { name: queue.name, vhost: vhost.name, view: () => queueView(call.site, vhost, queue) };
+    }),
+  );
+  return listing(call, rows);
+}
+
+function one(call: Call): object {
+  const queue = queueOf(call);
+  const consumers = subscriptionsOf(queue).map((consumer) => consumerView(call.site, consumer));
+  return { ...queueView(call.site, call.vhost(), queue), consumer_details: consumers };
+}
+
+async function declare(call: Call): Promise<Response> {
+  const queue = call.param('queue');
+  const before = call.vhost().queues.has(queue);
+  const { durable, auto_delete: autoDelete, arguments: given } = call.body(declaration);
+  const fields = {
+    queue,
+    passive: false,
+    durable,
+    exclusive: false,
+    autoDelete,
+    nowait: false,
+    arguments: tableFrom(given),
+  };
+  await call.overAmqp(({ link }) => link.call({ name: 'queue.declare', ...fields }, 'queue.declare-ok'));
+  return call.stored(before);
+}
+
+async function remove(call: Call): Promise<void> {
+  const conditions = { ifUnused: call.query('if-unused') === 'true', ifEmpty: call.query('if-empty') === 'true' };
+  const fields = { queue: queueOf(call).name, ...conditions, nowait: false };
+  await call.overAmqp(({ link }) => link.call({ name: 'queue.delete', ...fields }, 'queue.delete-ok'));
+}
+
+async function purge(call: Call): Promise<void> {
+  const queue = queueOf(call).name;
+  await call.overAmqp(({ link }) => link.call({ name: 'queue.purge', queue, nowait: false }, 'queue.purge-ok'));
+}
+
+function get(call: Call): Promise<object[]> {
+  const queue = queueOf(call, 'queue_not_found').name;
+  const options = call.body(getting);
+  return call.overAmqp(async (client) => {
+    const views: object[] = [];
+    for (let bytes = 0; views.length < Math.min(options.count, MAX_GOT.messages) && bytes < MAX_GOT.bytes; ) {
+      const message = await client.get(queue, false);
+      if (!message) break;
+      const { exchange, routingKey: routing_key, redelivered, messageCount: message_count } = message;
+      views.push({ exchange, routing_key, redelivered, message_count, ...contentView(message, options) });
+      bytes += message.bytes.length;
+    }
+    client.settle(0, VERDICTS[options.ackmode], true);
+    return views;
+  });
+}
+
+export const queueRoutes: Route[] = [
+  ['GET', '/queues', 'management', list],
+  ['GET', '/queues/detailed', 'management', list],
+  ['GET', '/queues/:vhost', 'management', list],
+  ['GET', '/queues/:vhost/:queue', 'management', one],
+  ['PUT', '/queues/:vhost/:queue', 'management', declare],
+  ['DELETE', '/queues/:vhost/:queue', 'management', remove],
+  ['DELETE', '/queues/:vhost/:queue/contents', 'management', purge],
+  ['POST', '/queues/:vhost/:queue/get', 'management', get],
+];

@@ -1,0 +1,75 @@
+import * as v from 'valibot';
+import { FULL_RIGHTS } from '../../broker/user.ts';
+import { checked } from '../../definitions/json.ts';
+import { integer, profileOf, vhostFields, vhostLimits } from '../../definitions/shapes.ts';
+import type { Call, Route } from '../call.ts';
+import { HttpError } from '../errors.ts';
+import { listing } from '../listing.ts';
+import { vhostView } from '../views/topology.ts';
+
+const limitBody = v.object({ value: integer });
+
+const overseen = (call: Call) => (call.isMonitor && !call.has('vhost') ? call.broker.vhosts.all : call.vhosts());
+
+function list(call: Call): Promise<object> {
+  return listing(
+    call,
+    overseen(call).map((vhost) => ({ name: vhost.name, view: () => vhostView(call.site, vhost) })),
+  );
+}
+
+/** Whoever creates a vhost may use it. */
+async function put(call: Call): Promise<Response> {
+  const { vhosts, users } = call.broker;
+  const [name, profile] = [call.param('vhost'), profileOf(call.body(vhostFields))];
+  const before = vhosts.find(name);
+  vhosts.describe(await vhosts.add(name), profile);
+  if (!before && users.find(call.user.name) === call.user)
+    users.permit({ user: call.user.name, vhost: name, ...FULL_RIGHTS });
+  return call.stored(before);
+}
+
+function remove(call: Call): void {
+  const vhost = call.vhost();
+  if (vhost.profile.protectedFromDeletion) {
+    throw new HttpError(
+      412,
+      'precondition_failed',
+      `Refusing to delete virtual host '${vhost.name}' because it is protected from deletion`,
+    );
+  }
+  call.broker.vhosts.delete(vhost);
+}
+
+function limits(call: Call): object[] {
+  const limited = overseen(call).filter(({ profile }) => Object.keys(profile.limits).length > 0);
+  return limited.map(({ name, profile }) => ({ vhost: name, value: profile.limits }));
+}
+
+/** The limits, with the one in the path set or taken out. */
+export function withLimit(call: Call, before: object): object {
+  const others = Object.entries(before).filter(([name]) => name !== call.param('limit'));
+  const set = call.context.req.method === 'PUT' ? [[call.param('limit'), call.body(limitBody).value]] : [];
+  return Object.fromEntries([...others, ...set]);
+}
+
+function changeLimit(call: Call): void {
+  const vhost = call.vhost();
+  call.broker.vhosts.describe(vhost, { limits: checked(vhostLimits, withLimit(call, vhost.profile.limits)) });
+}
+
+const protect = (protectedFromDeletion: boolean) => (call: Call) =>
+  call.broker.vhosts.describe(call.vhost(), { protectedFromDeletion });
+
+export const vhostRoutes: Route[] = [
+  ['GET', '/vhosts', 'management', list],
+  ['GET', '/vhosts/:vhost', 'administrator', (call) => vhostView(call.site, call.vhost())],
+  ['PUT', '/vhosts/:vhost', 'administrator', put],
+  ['DELETE', '/vhosts/:vhost', 'administrator', remove],
+  ['POST', '/vhosts/:vhost/deletion/protection', 'administrator', protect(true)],
+  ['DELETE', '/vhosts/:vhost/deletion/protection', 'administrator', protect(false)],
+  ['GET', '/vhost-limits', 'management', limits],
+  ['GET', '/vhost-limits/:vhost', 'management', limits],
+  ['PUT', '/vhost-limits/:vhost/:limit', 'administrator', changeLimit],
+  ['DELETE', '/vhost-limits/:vhost/:limit', 'administrator', changeLimit],
+];

@@ -1,0 +1,26 @@
+import type { Broker } from '../broker/broker.ts';
+import type { AmqpServer } from '../connection/amqp-server.ts';
+import type { TlsSettings } from '../runtime/tls.ts';
+import type { Rates } from './rates.ts';
+import type { HttpSettings } from './settings.ts';
+
+export type Protocol = 'amqp' | 'http' | 'metrics';
+
+export interface Listener {
+  readonly protocol: Protocol;
+  readonly port: number;
+  readonly addresses: string[];
+  readonly tls: TlsSettings | undefined;
+}
+
+/** All that the HTTP side reports on. */
+export interface Site {
+  readonly broker: Broker;
+  readonly amqp: AmqpServer;
+  readonly listeners: readonly Listener[];
+  readonly dataDir: string | undefined;
+  readonly settings: HttpSettings;
+  readonly rates: Rates;
+  /** By the monotonic clock. */
+  readonly startedAtMs: number;
+}

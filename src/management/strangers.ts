@@ -1,0 +1,44 @@
+// A page of any site can make its visitor's browser call a broker on localhost, where guest/guest is no secret.
+import type { IncomingMessage } from 'node:http';
+import { isIP } from 'node:net';
+import { hostname } from 'node:os';
+import { isLoopback } from '../runtime/listening.ts';
+import type { HttpSettings } from './settings.ts';
+
+/** No stranger can make a name with one of these endings, or with no dot, point at our address. */
+const PRIVATE_NAME = /^[^.]*$|\.(localhost|local|localdomain|internal|svc|lan|home\.arpa)$/;
+
+const allows = (list: readonly string[], value: string): boolean => list.includes('*') || list.includes(value);
+const parse = (url: string): URL | undefined => (URL.canParse(url) ? new URL(url) : undefined);
+const hostOf = (url: URL | undefined): string | undefined => url?.hostname.replace(/^\[|\]$|\.$/g, '');
+
+/** Why a request may come from a foreign page that has pointed its own name at us. A certificate rules that out. */
+export function rebindingRefusal(
+  { headers, socket }: IncomingMessage,
+  { allowedHosts }: HttpSettings,
+): string | undefined {
+  const name = hostOf(parse(`http://${headers.host ?? 'localhost'}`));
+  if (name === undefined) return 'The Host header is malformed';
+  const isOurs = isIP(name) !== 0 || PRIVATE_NAME.test(name) || name === hostname().toLowerCase();
+  if (isOurs || 'encrypted' in socket || allows(allowedHosts, name)) return undefined;
+  return `The host name '${name}' is not allowed. If it is this broker's, add it to LEVERET_ALLOWED_HOSTS`;
+}
+
+/** Why a request comes from another site's page. Those on this machine may use AMQP, which is what they are for. */
+export function originRefusal(
+  { headers }: IncomingMessage,
+  settings: HttpSettings,
+  use: 'api' | 'amqp',
+): string | undefined {
+  const { origin } = headers;
+  if (origin === undefined) {
+    const isForeign = ['cross-site', 'same-site'].includes(String(headers['sec-fetch-site']));
+    return isForeign ? 'Requests from the pages of other sites are not allowed' : undefined;
+  }
+  const url = parse(origin);
+  const host = hostOf(url) ?? '';
+  const isOwn = url !== undefined && (url.host === headers.host || headers['sec-fetch-site'] === 'same-origin');
+  const isLocal = host === 'localhost' || host.endsWith('.localhost') || (isIP(host) !== 0 && isLoopback(host));
+  if (isOwn || (isLocal && use === 'amqp') || allows(settings.allowedOrigins, origin)) return undefined;
+  return `The origin '${origin}' is not allowed. To allow it, add it to management.cors.allow_origins`;
+}

@@ -1,0 +1,104 @@
+import { availableParallelism } from 'node:os';
+import { bytesOf, freeBytesIn, LOW_ON_DISK, LOW_ON_MEMORY } from '../../broker/gauges.ts';
+import { EXCHANGE_TYPES } from '../../exchange/exchange-types.ts';
+import { BUILT_IN_PLUGINS, RABBITMQ_VERSION, VERSION } from '../../runtime/version.ts';
+import type { VirtualHost } from '../../vhost/vhost.ts';
+import type { Listener, Site } from '../site.ts';
+import { channelStatsOf, countsOf, depthsOf, sum } from './statistics.ts';
+
+const CHURN = [
+  'connection_created',
+  'connection_closed',
+  'channel_created',
+  'channel_closed',
+  'queue_declared',
+  'queue_created',
+  'queue_deleted',
+] as const;
+
+/** Tools insist on an Erlang version, so there is one that cannot be taken for real. */
+export const VERSIONS = {
+  rabbitmq_version: RABBITMQ_VERSION,
+  erlang_version: '0.0.0',
+  erlang_full_version: `Leveret ${VERSION} on Node.js ${process.versions.node}`,
+  leveret_version: VERSION,
+};
+
+const exchangeTypes = EXCHANGE_TYPES.map((name) => ({ name, description: `The ${name} exchange`, enabled: true }));
+
+export function protocolOf({ protocol, tls }: Listener): string {
+  if (protocol === 'amqp') return tls ? 'amqp/ssl' : 'amqp';
+  return `http${tls ? 's' : ''}${protocol === 'metrics' ? '/prometheus' : ''}`;
+}
+
+/** Over some vhosts, or with none given over the whole broker and all that it ever had. */
+export function overviewOf(site: Site, only?: VirtualHost[]): object {
+  const { broker, rates, amqp } = site;
+  const node = broker.settings.nodeName;
+  const vhosts = only ?? broker.vhosts.all;
+  const counters = only?.map(({ counter }) => counter) ?? [broker.counter];
+  const queues = vhosts.flatMap((vhost) => [...vhost.queues.values()]);
+  const sessions = amqp.sessions.filter(({ vhost }) => only?.includes(vhost) ?? true);
+  const listeners = site.listeners.flatMap((listener) =>
+    listener.addresses.map((ip_address) => {
+      return { node, protocol: protocolOf(listener), ip_address, port: listener.port, tls: listener.tls !== undefined };
+    }),
+  );
+  return {
+    ...VERSIONS,
+    management_version: RABBITMQ_VERSION,
+    product_name: 'RabbitMQ',
+    product_version: RABBITMQ_VERSION,
+    cluster_name: broker.clusterName,
+    cluster_tags: {},
+    node_tags: {},
+    node,
+    rates_mode: 'basic',
+    disable_stats: false,
+    enable_queue_totals: false,
+    is_op_policy_updating_enabled: site.settings.mayChangeOperatorPolicies,
+    default_queue_type: broker.settings.defaultQueueType,
+    exchange_types: exchangeTypes,
+    message_stats: channelStatsOf(rates, counters),
+    churn_rates: countsOf(rates, counters, CHURN),
+    queue_totals: depthsOf(rates, queues),
+    object_totals: {
+      connections: sessions.length,
+      channels: sum(sessions, ({ channels }) => channels.length),
+      consumers: sum(queues, ({ consumerCount }) => consumerCount),
+      exchanges: sum(vhosts, ({ exchanges }) => exchanges.size),
+      queues: queues.length,
+    },
+    statistics_db_event_queue: 0,
+    listeners: only ? [] : listeners,
+    contexts: [],
+  };
+}
+
+export async function nodeOf({ broker, rates, amqp, dataDir, startedAtMs }: Site) {
+  const { settings, trouble = '' } = broker;
+  return {
+    ...VERSIONS,
+    name: settings.nodeName,
+    type: 'disc',
+    running: true,
+    being_drained: false,
+    partitions: [],
+    os_pid: String(process.pid),
+    uptime: Math.round(broker.clocks.monotonic.nowMs() - startedAtMs),
+    processors: availableParallelism(),
+    db_dir: dataDir ?? '',
+    enabled_plugins: BUILT_IN_PLUGINS,
+    exchange_types: exchangeTypes,
+    rates_mode: 'basic',
+    mem_used: process.memoryUsage.rss(),
+    mem_limit: bytesOf(settings.memoryWatermark),
+    mem_alarm: trouble.includes(LOW_ON_MEMORY),
+    disk_free: await freeBytesIn(dataDir ?? '.').catch(() => 0),
+    disk_free_limit: settings.minFreeDiskBytes,
+    disk_free_alarm: trouble.includes(LOW_ON_DISK),
+    sockets_used: amqp.connections.size,
+    sockets_total: settings.maxConnections,
+    ...countsOf(rates, [broker.counter], CHURN),
+  };
+}

@@ -1,0 +1,86 @@
+import { createHash } from 'node:crypto';
+import { tableFingerprint } from '../../codec/fingerprint.ts';
+import { Subscription } from '../../connection/channel/subscription.ts';
+import { Session } from '../../connection/session.ts';
+import { bindingJson, exchangeJson, queueJson, vhostJson } from '../../definitions/export.ts';
+import type { Queue } from '../../queue/queue.ts';
+import type { BindingDefinition } from '../../store/definitions.ts';
+import type { Exchange } from '../../vhost/exchange.ts';
+import type { VirtualHost } from '../../vhost/vhost.ts';
+import type { Site } from '../site.ts';
+import { peerView } from './clients.ts';
+import { channelStatsOf, countsOf, depthsOf, idlenessOf, queueStatsOf } from './statistics.ts';
+
+export function subscriptionsOf(queue: Queue): Subscription[] {
+  return [...queue.subscribers].filter((consumer) => consumer instanceof Subscription);
+}
+
+export function vhostView({ broker, rates }: Site, vhost: VirtualHost): object {
+  return {
+    ...vhostJson(vhost),
+    default_queue_type: vhost.defaultQueueType,
+    protected_from_deletion: vhost.profile.protectedFromDeletion ?? false,
+    tracing: false,
+    cluster_state: { [broker.settings.nodeName]: 'running' },
+    ...depthsOf(rates, [...vhost.queues.values()]),
+    ...countsOf(rates, [vhost.counter], ['recv_oct', 'send_oct']),
+    message_stats: channelStatsOf(rates, [vhost.counter]),
+  };
+}
+
+export function queueView({ broker, rates }: Site, vhost: VirtualHost, queue: Queue): object {
+  const { policy, settings, unacked, durable, readyBytes } = queue;
+  const node = broker.settings.nodeName;
+  const owner = vhost.ownerOf(queue);
+  const subscriptions = subscriptionsOf(queue);
+  return {
+    ...queueJson(queue),
+    vhost: vhost.name,
+    type: queue.type.name,
+    exclusive: queue.definition.exclusive,
+    ...(owner instanceof Session && { owner_pid_details: peerView(owner.peer) }),
+    node,
+    state: 'running',
+    policy: policy.name ?? null,
+    operator_policy: policy.operatorName ?? null,
+    effective_policy_definition: policy.definition,
+    consumers: queue.consumerCount,
+    exclusive_consumer_tag:
+      subscriptions.find(({ exclusive }) => exclusive && queue.type.hasExclusiveConsumers)?.tag ?? null,
+    single_active_consumer_tag: subscriptions.find((consumer) => consumer === queue.activeConsumer)?.tag ?? null,
+    ...depthsOf(rates, [queue]),
+    messages_persistent: durable.count,
+    message_bytes: readyBytes + unacked.bytes,
+    message_bytes_ready: readyBytes,
+    message_bytes_unacknowledged: unacked.bytes,
+    message_bytes_persistent: durable.bytes,
+    message_stats: queueStatsOf(rates, [queue.counter]),
+    ...idlenessOf(rates, queue.counter),
+    ...(settings.countsDeliveries && {
+      delivery_limit: settings.deliveryLimit === Infinity ? 'unlimited' : settings.deliveryLimit,
+      leader: node,
+      members: [node],
+      online: [node],
+    }),
+  };
+}
+
+export function exchangeView({ rates }: Site, vhost: VirtualHost, exchange: Exchange): object {
+  return {
+    ...exchangeJson(exchange),
+    vhost: vhost.name,
+    policy: exchange.policyName,
+    message_stats: countsOf(rates, [exchange.counter], ['publish_in', 'publish_out']),
+  };
+}
+
+export function bindingView(vhost: VirtualHost, binding: BindingDefinition): object {
+  return { ...bindingJson(binding), vhost: vhost.name, properties_key: propertiesKeyOf(binding) };
+}
+
+/** What tells apart the bindings between the same two things: the key, form-encoded, and a hash of any arguments. */
+export function propertiesKeyOf({ routingKey, arguments: given }: BindingDefinition): string {
+  const key = new URLSearchParams([['', routingKey]]).toString().slice(1).replaceAll('*', '%2A');
+  if (given.size === 0) return key || '~';
+  return `${key}~${createHash('sha256').update(tableFingerprint(given), 'latin1').digest('base64url').slice(0, 11)}`;
+}

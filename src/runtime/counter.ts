@@ -1,0 +1,51 @@
+/** What is counted, under the names that the management API gives it. */
+const NAMES = [
+  'publish',
+  'publish_in',
+  'publish_out',
+  'confirm',
+  'return_unroutable',
+  'drop_unroutable',
+  'deliver',
+  'deliver_no_ack',
+  'get',
+  'get_no_ack',
+  'get_empty',
+  'redeliver',
+  'ack',
+  'rejected',
+  'expired',
+  'maxlen',
+  'delivery_limit',
+  'recv_oct',
+  'send_oct',
+  'connection_created',
+  'connection_closed',
+  'channel_created',
+  'channel_closed',
+  'queue_declared',
+  'queue_created',
+  'queue_deleted',
+] as const;
+
+export type CountName = (typeof NAMES)[number];
+
+/** Counts are kept by number, which costs a message next to nothing. */
+export const Count = Object.fromEntries(NAMES.map((name, index) => [name, index])) as Record<CountName, number>;
+
+/** The running totals of one thing. Its parent's include them, and outlive it. */
+export class Counter {
+  readonly totals: number[] = NAMES.map(() => 0);
+
+  constructor(private readonly parent?: Counter) {}
+
+  add(count: number, amount = 1): void {
+    for (let counter: Counter | undefined = this; counter; counter = counter.parent) {
+      counter.totals[count] = (counter.totals[count] as number) + amount;
+    }
+  }
+
+  total(name: CountName): number {
+    return this.totals[Count[name]] as number;
+  }
+}

@@ -1,0 +1,2 @@
+/** What an operator gave cannot be used. The message names the cause, and never quotes a secret. */
+export class InvalidInput extends Error {}

@@ -1,0 +1,14 @@
+import { readFile } from 'node:fs/promises';
+import { InvalidInput } from './invalid-input.ts';
+import { errorCode, errorText } from './startup-error.ts';
+
+/** For a file that an operator has named. */
+export async function readBytes(path: string): Promise<Buffer> {
+  try {
+    return await readFile(path);
+  } catch (error) {
+    throw new InvalidInput(
+      errorCode(error) === 'ENOENT' ? `${path} does not exist` : `${path} cannot be read (${errorText(error)})`,
+    );
+  }
+}

@@ -1,0 +1,32 @@
+// The rules for declaring that need no look at what exists.
+import { preconditionFailed } from '../codec/errors.ts';
+import { type FieldTable, field, stringOf, TYPE_NAMES } from '../codec/field.ts';
+import { CLASSIC } from '../queue/queue-types.ts';
+import type { BindingDefinition, QueueDefinition } from '../store/definitions.ts';
+import type { Guard } from './caller.ts';
+import { checkNotDefaultExchange, type Kind } from './names.ts';
+
+/** A vhost's default type is for queues that name none and could be of any. */
+export function withDefaultType(asked: QueueDefinition, type: string): QueueDefinition {
+  const isLasting = asked.durable && !asked.exclusive && !asked.autoDelete;
+  if (type === CLASSIC.name || !isLasting || asked.arguments.has('x-queue-type')) return asked;
+  return { ...asked, arguments: new Map(asked.arguments).set('x-queue-type', field.string(type)) };
+}
+
+export function exchangeNamedIn(given: FieldTable, key: string, subject: string): string | undefined {
+  const type = given.get(key)?.type ?? 'S';
+  if (type !== 'S') throw preconditionFailed(`invalid type '${TYPE_NAMES[type]}' for arg '${key}' in ${subject}`);
+  return stringOf(given.get(key));
+}
+
+/** An alternate or a dead-letter exchange takes messages out of one thing and into another. */
+export function checkForwarding(access: Guard, kind: Kind, name: string, exchange: string | undefined): void {
+  if (exchange === undefined) return;
+  access.check('read', kind, name);
+  access.check('write', 'exchange', exchange);
+}
+
+export function checkNotOfDefaultExchange(binding: BindingDefinition): void {
+  if (binding.destinationKind === 'exchange') checkNotDefaultExchange(binding.destination);
+  checkNotDefaultExchange(binding.source);
+}

@@ -1,0 +1,29 @@
+import type { QueueType } from '../queue/queue-types.ts';
+import type { Clock } from '../runtime/clock.ts';
+import type { Counter } from '../runtime/counter.ts';
+import type { Logger } from '../runtime/logger.ts';
+
+/** What the vhosts of one broker share. */
+export interface Surroundings {
+  readonly clock: Clock;
+  readonly logger: Logger;
+  readonly counter: Counter;
+  readonly countersByQueueType: ReadonlyMap<QueueType, Counter>;
+  /** For a vhost that names none. */
+  readonly defaultQueueType: string;
+}
+
+/** What an operator says about a vhost. A limit below 0 is none. */
+export interface VhostProfile {
+  readonly description: string;
+  readonly tags: readonly string[];
+  readonly defaultQueueType?: string | undefined;
+  readonly protectedFromDeletion?: boolean | undefined;
+  readonly limits: Readonly<Partial<Record<'max-connections' | 'max-queues', number>>>;
+}
+
+export const PLAIN_PROFILE: VhostProfile = { description: '', tags: [], limits: {} };
+
+export function isReached(limit: number | undefined, count: number): boolean {
+  return limit !== undefined && limit >= 0 && count >= limit;
+}
