@@ -1,10 +1,9 @@
 import type { Server, Socket } from 'node:net';
 import type { Broker } from './broker/broker.ts';
-import { AmqpServer, SOCKET_OPTIONS } from './connection/amqp-server.ts';
+import { type AmqpServer, SOCKET_OPTIONS } from './connection/amqp-server.ts';
 import { peerOf } from './connection/peer.ts';
 import type { HttpServer } from './management/http-server.ts';
-import type { HttpSettings } from './management/settings.ts';
-import type { Listener, Protocol } from './management/site.ts';
+import type { Listener, Protocol, Site } from './management/site.ts';
 import { type Listening, listen } from './runtime/listening.ts';
 import type { TlsSettings } from './runtime/tls.ts';
 
@@ -22,16 +21,14 @@ const LABELS: Record<Protocol, string> = { amqp: 'AMQP', http: 'HTTP', metrics: 
 export class Doors {
   readonly amqp: AmqpServer;
   readonly listeners: (Listener & Listening)[] = [];
+  private readonly broker: Broker;
   private http: HttpServer | undefined;
   /** Those whose TLS handshake is not over belong to no connection yet. */
   private readonly secureSockets = new Set<Socket>();
 
-  constructor(
-    private readonly broker: Broker,
-    private readonly httpSettings: HttpSettings,
-    private readonly dataDir: string | undefined,
-  ) {
-    this.amqp = new AmqpServer(broker);
+  constructor(private readonly parts: Omit<Site, 'listeners' | 'rates' | 'startedAtMs'>) {
+    this.broker = parts.broker;
+    this.amqp = parts.amqp;
   }
 
   async open({ protocol, host, port, tls }: Door): Promise<void> {
@@ -44,7 +41,7 @@ export class Doors {
   urlOf(protocol: 'amqp' | 'http'): string | undefined {
     const fitting = this.listeners.filter((listener) => listener.protocol === protocol);
     const listener = fitting.find(({ tls }) => !tls) ?? fitting[0];
-    const prefix = protocol === 'http' ? this.httpSettings.pathPrefix : '';
+    const prefix = protocol === 'http' ? this.parts.settings.pathPrefix : '';
     return listener && `${protocol}${listener.tls ? 's' : ''}://${listener.authority}${prefix}`;
   }
 
@@ -61,7 +58,7 @@ export class Doors {
 
   /** HTTP and TLS are loaded only when they are used, because start-up time matters. */
   private async makerOf(protocol: Protocol, tls: TlsSettings | undefined): Promise<() => Server> {
-    const { amqp, broker } = this;
+    const { amqp } = this;
     if (protocol === 'amqp') {
       if (!tls) return () => amqp.createServer();
       const { createServer } = await import('node:tls');
@@ -69,8 +66,7 @@ export class Doors {
       return this.secured(tls, (options) => createServer({ ...SOCKET_OPTIONS, ...options }, accept));
     }
     const { HttpServer } = await import('./management/http-server.ts');
-    const { listeners, dataDir, httpSettings: settings } = this;
-    this.http ??= new HttpServer({ broker, amqp, listeners, dataDir, settings });
+    this.http ??= new HttpServer({ ...this.parts, listeners: this.listeners });
     const { http } = this;
     if (!tls) {
       const { createServer } = await import('node:http');

@@ -2,21 +2,31 @@ import { Broker } from './broker/broker.ts';
 import { diskGauge, type Gauge, memoryGauge } from './broker/gauges.ts';
 import { DEFAULT_SETTINGS, type Settings } from './broker/settings.ts';
 import { GUEST } from './broker/users.ts';
+import { AmqpServer } from './connection/amqp-server.ts';
 import type { Document } from './definitions/document.ts';
 import { type Provisions, provision } from './definitions/provision.ts';
 import { type Door, Doors } from './doors.ts';
 import { DEFAULT_HTTP_SETTINGS, type HttpSettings } from './management/settings.ts';
 import type { BrokerOptions, RunningBroker } from './options.ts';
+import { Advisor } from './runtime/advisor.ts';
 import { type Clocks, systemClocks } from './runtime/clock.ts';
 import { silentLogger } from './runtime/logger.ts';
 import type { Engine } from './store/engines/engine.ts';
+import type { Aids } from './vhost/surroundings.ts';
+import { BusyEngine } from './workbench/busy-engine.ts';
+import { DrivenClock } from './workbench/driven-clock.ts';
+import { Workbench } from './workbench/workbench.ts';
 
 export const DEFAULT_PORT = 5672;
 
 /** What the command and tests may hand in besides. */
-export interface LaunchOptions extends BrokerOptions, Omit<Provisions, 'documents'> {
+export interface LaunchOptions extends BrokerOptions, Omit<Provisions, 'documents'>, Pick<Aids, 'onArrival'> {
   /** In place of `host`, `port` and `httpPort`. At least one is for AMQP. */
   readonly doors?: Door[];
+  /** Gives it a workbench and a trace, with a clock of this kind. */
+  readonly workbench?: 'real' | 'manual' | undefined;
+  /** Serves the workbench over HTTP, and warns of what will hurt later. */
+  readonly dev?: boolean | undefined;
   readonly clocks?: Clocks;
   readonly engine?: Engine;
   readonly gauges?: Gauge[];
@@ -24,24 +34,31 @@ export interface LaunchOptions extends BrokerOptions, Omit<Provisions, 'document
   readonly http?: Partial<HttpSettings>;
 }
 
-export interface Launched extends Omit<RunningBroker, 'publish' | 'consume'> {
+export interface Launched extends Pick<RunningBroker, 'url' | 'port' | 'httpUrl' | 'close'> {
+  readonly workbench: Workbench | undefined;
   readonly broker: Broker;
   readonly doors: Doors;
 }
 
 /** Puts a broker together: its store, then its front doors. If any part fails, none is left open. */
 export async function launch(options: LaunchOptions): Promise<Launched> {
-  const { dataDir, logger = silentLogger, clocks = systemClocks } = options;
-  const documents = await readDocuments(options.definitions);
-  const engine = options.engine ?? (await openEngine(dataDir));
+  const { dataDir, logger = silentLogger, dev, onArrival } = options;
+  const provisions = { keepsDefaultUser: true, ...options, documents: await readDocuments(options.definitions) };
+  const plain = { engine: options.engine ?? (await openEngine(dataDir)), clocks: options.clocks ?? systemClocks };
+  const rig = options.workbench && rigged(plain, options.workbench);
   const settings = { ...DEFAULT_SETTINGS, ...options.settings };
   const diskGauges = dataDir === undefined ? [] : [diskGauge(dataDir, settings.minFreeDiskBytes)];
   const gauges = options.gauges ?? [memoryGauge(settings.memoryWatermark), ...diskGauges];
-  const broker = await Broker.open({ engine, clocks, logger, settings, gauges });
+  const aids = { tracing: rig !== undefined, advisor: dev ? new Advisor(logger) : undefined, onArrival };
+  const broker = await Broker.open({ ...(rig ?? plain), logger, settings, gauges, aids });
 
-  const doors = new Doors(broker, { ...DEFAULT_HTTP_SETTINGS, ...options.http }, dataDir);
+  const amqp = new AmqpServer(broker);
+  const workbench = rig && new Workbench({ broker, amqp, engine: rig.engine, clock: rig.clocks.message, provisions });
+  const http = { ...DEFAULT_HTTP_SETTINGS, ...options.http };
+  const doors = new Doors({ broker, amqp, dataDir, settings: http, workbench: dev ? workbench : undefined });
   const shutDown = async (): Promise<void> => {
     doors.shut();
+    await workbench?.close();
     broker.freeze();
     // Publishers get the confirms that are under way. Should the store be failing, closing it reports that.
     await broker.store.journal.flush().catch(() => {});
@@ -50,7 +67,7 @@ export async function launch(options: LaunchOptions): Promise<Launched> {
   };
 
   try {
-    await provision(broker, { keepsDefaultUser: true, ...options, documents });
+    await provision(broker, provisions);
     for (const door of options.doors ?? plainDoors(options)) await doors.open(door);
   } catch (error) {
     await shutDown().catch(() => {});
@@ -63,11 +80,18 @@ export async function launch(options: LaunchOptions): Promise<Launched> {
   return {
     broker,
     doors,
+    workbench,
     port: Number(url.port),
     url: url.href,
     httpUrl: doors.urlOf('http'),
     close: () => (closing ??= shutDown()),
   };
+}
+
+/** The parts that a workbench must be able to drive. */
+function rigged({ engine, clocks }: { engine: Engine; clocks: Clocks }, kind: 'real' | 'manual') {
+  const message = kind === 'manual' ? new DrivenClock(clocks.message.nowMs()) : new DrivenClock(0, clocks.message);
+  return { engine: new BusyEngine(engine), clocks: { ...clocks, message } };
 }
 
 function plainDoors({ host, port = DEFAULT_PORT, httpPort }: BrokerOptions): Door[] {

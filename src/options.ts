@@ -1,3 +1,5 @@
+/// <reference lib="esnext.disposable" preserve="true" />
+import type { Messaging } from './embedded/types.ts';
 import type { Logger } from './runtime/logger.ts';
 
 export interface BrokerOptions {
@@ -17,7 +19,7 @@ export interface BrokerOptions {
   readonly logger?: Logger | undefined;
 }
 
-export interface RunningBroker {
+export interface RunningBroker extends Messaging, AsyncDisposable {
   /** For any AMQP client, with the credentials in it. */
   readonly url: string;
   /** The AMQP port. */
@@ -34,23 +36,30 @@ const isName = (value: unknown): boolean => isText(value) && Buffer.byteLength(v
 const isLogger = (value: unknown): boolean =>
   ['debug', 'info', 'warn', 'error'].every((level) => typeof Object(value)[level] === 'function');
 
-const RULES: Record<keyof BrokerOptions, [accepts: (value: unknown) => boolean, wanted: string]> = {
+type Rule = [accepts: (value: unknown) => boolean, wanted: string];
+
+const COMMON_RULES: Record<Exclude<keyof BrokerOptions, 'dataDir'>, Rule> = {
   host: [isText, 'a host name or address'],
   port: [isPort, 'a whole number from 0 to 65535'],
   httpPort: [isPort, 'a whole number from 0 to 65535'],
-  dataDir: [isText, 'the path of a folder'],
   vhosts: [(value) => Array.isArray(value) && value.every(isName), 'an array of names of 1 to 255 bytes'],
   definitions: [(value) => isText(value) || (typeof value === 'object' && value !== null), 'an object or a path'],
   logger: [isLogger, 'an object with the methods debug, info, warn and error'],
 };
 
+const RULES: Record<string, Rule> = { ...COMMON_RULES, dataDir: [isText, 'the path of a folder'] };
+export const TEST_RULES: Record<string, Rule> = {
+  ...COMMON_RULES,
+  clock: [(value) => value === 'real' || value === 'manual', "'real' or 'manual'"],
+};
+
 /** For callers without types. A misspelt `dataDir` would otherwise cost them their messages. */
-export function checkOptions(options: BrokerOptions): void {
+export function checkOptions(options: object, rules = RULES): void {
   for (const [name, value] of Object.entries(options)) {
-    if (!Object.hasOwn(RULES, name)) {
-      throw new TypeError(`There is no option '${name}'. The options are ${Object.keys(RULES).join(', ')}.`);
+    if (!Object.hasOwn(rules, name)) {
+      throw new TypeError(`There is no option '${name}'. The options are ${Object.keys(rules).join(', ')}.`);
     }
-    const [accepts, wanted] = RULES[name as keyof BrokerOptions];
+    const [accepts, wanted] = rules[name] as Rule;
     if (value !== undefined && !accepts(value)) throw new TypeError(`The option '${name}' must be ${wanted}.`);
   }
 }

@@ -17,6 +17,9 @@ test('the package exports what it promises, and no more', async () => {
     url: `amqp://guest:guest@127.0.0.1:${broker.port}`,
     port: broker.port,
     close: broker.close,
+    publish: expect.any(Function),
+    consume: expect.any(Function),
+    [Symbol.asyncDispose]: broker.close,
   });
 });
 

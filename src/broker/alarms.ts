@@ -15,6 +15,7 @@ export class ResourceAlarms {
   private readonly raised = new Set<Gauge>();
   private readonly timer: Alarm;
   private nextLookMs = -Infinity;
+  private forced: string | undefined = undefined;
   private closed = false;
 
   constructor(
@@ -35,7 +36,7 @@ export class ResourceAlarms {
     await Promise.all(this.gauges.map((gauge) => this.read(gauge)));
     if (this.closed) return;
     this.nextLookMs = this.clock.nowMs() + WHILE_PUBLISHING_MS;
-    this.reason = [...this.raised].map((gauge) => gauge.reason).join(' & ') || undefined;
+    this.reason = this.forced ?? ([...this.raised].map((gauge) => gauge.reason).join(' & ') || undefined);
     if (this.reason !== undefined) {
       this.timer.ringIn(WHILE_RAISED_MS);
       return;
@@ -43,6 +44,12 @@ export class ResourceAlarms {
     const listeners = [...this.onCleared];
     this.onCleared.clear();
     for (const listener of listeners) listener();
+  }
+
+  /** For a test: raises an alarm with this reason, or without one clears it. */
+  force(reason: string | undefined): Promise<void> {
+    this.forced = reason;
+    return this.measure();
   }
 
   close(): void {

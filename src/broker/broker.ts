@@ -5,9 +5,11 @@ import { Counter } from '../runtime/counter.ts';
 import type { Logger } from '../runtime/logger.ts';
 import type { Engine } from '../store/engines/engine.ts';
 import { Store } from '../store/store.ts';
+import type { Aids } from '../vhost/surroundings.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';
 import { ResourceAlarms } from './alarms.ts';
 import { Clients } from './clients.ts';
+import { ConfirmFaults } from './confirm-faults.ts';
 import type { Gauge } from './gauges.ts';
 import { CLUSTER_NAME, GlobalParameters } from './parameters.ts';
 import type { Settings } from './settings.ts';
@@ -22,6 +24,7 @@ export interface BrokerParts {
   readonly logger: Logger;
   readonly settings: Settings;
   readonly gauges: Gauge[];
+  readonly aids?: Aids;
 }
 
 /** The one object that every front door talks to. Any number can live in a process. */
@@ -31,6 +34,7 @@ export class Broker {
   readonly settings: Settings;
   readonly alarms: ResourceAlarms;
   readonly clients = new Clients();
+  readonly confirmFaults = new ConfirmFaults();
   readonly users: Users;
   readonly vhosts: Vhosts;
   readonly parameters: GlobalParameters;
@@ -41,7 +45,7 @@ export class Broker {
 
   private constructor(
     readonly store: Store,
-    { clocks, logger, settings, gauges }: BrokerParts,
+    { clocks, logger, settings, gauges, aids }: BrokerParts,
   ) {
     const { clients, counter, countersByQueueType } = this;
     const { defaultQueueType, maxVhosts } = settings;
@@ -52,7 +56,7 @@ export class Broker {
     this.alarms = new ResourceAlarms([...gauges, writes], clocks.monotonic, logger);
     this.parameters = new GlobalParameters(store.catalog);
     this.users = new Users(store.catalog, clients, settings.loopbackUsers);
-    const surroundings = { clock: clocks.message, logger, counter, countersByQueueType, defaultQueueType };
+    const surroundings = { ...aids, clock: clocks.message, logger, counter, countersByQueueType, defaultQueueType };
     this.vhosts = new Vhosts({ store, surroundings, users: this.users, clients, maxVhosts });
   }
 

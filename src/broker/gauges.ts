@@ -1,6 +1,7 @@
 import { statfs } from 'node:fs/promises';
 import { totalmem } from 'node:os';
 import { getHeapStatistics } from 'node:v8';
+import { setImmediate } from '../runtime/real-time.ts';
 import type { Watermark } from './settings.ts';
 
 /** Watches one resource. */

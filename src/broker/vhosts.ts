@@ -92,6 +92,24 @@ export class Vhosts {
     this.policies.delete([vhost.name, level, name]);
   }
 
+  /** Closes each vhost and opens it again from the store, as a restart would. They must have no clients. */
+  async reopen(): Promise<void> {
+    const closed = this.all;
+    this.byName.clear();
+    for (const vhost of closed) vhost.close();
+    await this.parts.store.journal.synced();
+    for (const { name, queues, profile, policies, tap } of closed) {
+      for (const queue of queues.values()) queue.forget();
+      await this.open(name, (vhost) => {
+        vhost.profile = profile;
+        vhost.tap.trace = tap.trace;
+        for (const level of ['user', 'operator'] as const) {
+          for (const policy of policies.list(level)) vhost.policies.set(level, policy);
+        }
+      });
+    }
+  }
+
   /** Resolves when none is being opened. */
   async settled(): Promise<void> {
     await Promise.allSettled(this.opening.values());

@@ -8,6 +8,7 @@ import { consumeCommand, publishCommand } from './messages.ts';
 import { perfCommand } from './perf.ts';
 import { configCommand, startCommand } from './start-command.ts';
 import { storeCommand } from './store.ts';
+import { traceCommand } from './trace.ts';
 
 /** What a link to this file is short for. */
 const LINKS = new Map([
@@ -40,6 +41,7 @@ const program = new Command('leveret')
   .addCommand(toolCommand('plugins', "answer rabbitmq-plugins' commands"))
   .addCommand(publishCommand())
   .addCommand(consumeCommand())
+  .addCommand(traceCommand())
   .addCommand(storeCommand())
   .addCommand(perfCommand());
 

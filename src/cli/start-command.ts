@@ -41,6 +41,13 @@ function withFlags(command: Command): Command {
     .addOption(new Option('--memory', 'store nothing on disk').conflicts('dataDir'))
     .option('--config <file>', 'a rabbitmq.conf; conf.d/ beside it is read too', parseText)
     .option('--definitions <path>', 'a definitions file, or a folder of them, to load', parseText)
+    .option('--dev', 'trace messages, warn of what will hurt later, and serve the clock, reset and faults over HTTP')
+    .addOption(
+      new Option('--clock <kind>', 'with --dev, manual makes message time stand still until it is advanced').choices([
+        'real',
+        'manual',
+      ]),
+    )
     .addOption(new Option('--log-level <level>', 'least level to log (default: info)').choices(LOG_LEVELS));
 }
 

@@ -60,6 +60,7 @@ function announce({ broker, doors, httpUrl }: Launched, { options, files }: Conf
   if (!addresses.every(isLoopback) && !mayComeFromAfar) {
     logger.warn({ addresses }, 'Clients on other machines cannot log in: guest is loopback-only. Add a user');
   }
+  if (options.dev) logger.warn({}, 'This is --dev: any administrator can erase everything with POST /api/dev/reset');
   const listeners = doors.listeners.map(
     ({ protocol, tls, authority }) => `${protocol}${tls ? '+tls' : ''} ${authority}`,
   );

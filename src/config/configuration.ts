@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import type { Door } from '../doors.ts';
 import type { LaunchOptions } from '../launch.ts';
+import { InvalidInput } from '../runtime/invalid-input.ts';
 import type { LogLevel } from '../runtime/logger.ts';
 import { type Environment, readConfFile } from './conf-file.ts';
 import { doorsOf } from './doors.ts';
@@ -22,6 +23,8 @@ export interface Flags {
   readonly memory?: boolean;
   readonly definitions?: string;
   readonly logLevel?: string;
+  readonly dev?: boolean;
+  readonly clock?: string;
 }
 
 export interface Configuration {
@@ -40,6 +43,8 @@ const FLAG_KEYS: Record<Exclude<keyof Flags, 'config'>, string> = {
   memory: 'leveret.memory',
   definitions: 'load_definitions',
   logLevel: 'log.console.level',
+  dev: 'leveret.dev',
+  clock: 'leveret.clock',
 };
 
 const LOG_LEVELS = mapped<LogLevel>({
@@ -73,9 +78,17 @@ export async function configurationOf(flags: Flags, env: Environment): Promise<C
     keepsDefaultUser: false,
     settings: settingsOf(layers),
     http: httpSettingsOf(layers),
+    ...devOptionsOf(layers),
   };
   const logLevel = layers.get('log.console.level', LOG_LEVELS) ?? 'info';
   return { options, logLevel, files: paths, notes: [...notes, ...notesOnUnused(layers)] };
+}
+
+function devOptionsOf(layers: Layers): Pick<LaunchOptions, 'dev' | 'workbench'> {
+  const [dev, clock] = [layers.get('leveret.dev', flag), layers.get('leveret.clock', oneOf(['real', 'manual']))];
+  if (clock === 'manual' && !dev)
+    throw new InvalidInput('A manual clock needs --dev, without which nothing could advance it');
+  return dev ? { dev, workbench: clock ?? 'real' } : {};
 }
 
 function entriesOfFlags(flags: Flags): Entry[] {

@@ -15,6 +15,8 @@ const VARIABLES: Record<string, string> = {
   LEVERET_HTTP_PORT: 'leveret.http_port',
   LEVERET_METRICS_PORT: 'prometheus.tcp.port',
   LEVERET_DATA_DIR: 'leveret.data_dir',
+  LEVERET_DEV: 'leveret.dev',
+  LEVERET_CLOCK: 'leveret.clock',
   LEVERET_MEMORY: 'leveret.memory',
   LEVERET_LOG_LEVEL: 'log.console.level',
   LEVERET_DEFINITIONS: 'load_definitions',

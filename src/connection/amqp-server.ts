@@ -5,6 +5,7 @@ import { DEFAULT_SETTINGS } from '../broker/settings.ts';
 import type { User } from '../broker/user.ts';
 import { connectionForced } from '../codec/errors.ts';
 import { field, tableOf } from '../codec/field.ts';
+import { clearTimeout, setTimeout } from '../runtime/real-time.ts';
 import { Connection } from './connection.ts';
 import type { Agreement } from './handshake.ts';
 import { type Peer, peerOf } from './peer.ts';
@@ -76,6 +77,11 @@ export class AmqpServer {
     }, FAREWELL_MS);
     await Promise.all(connections.map((connection) => connection.gone));
     clearTimeout(impatience);
+  }
+
+  /** Undoes `dismissAll`. */
+  admitAgain(): void {
+    this.closing = false;
   }
 
   private track(connection: Connection): void {

@@ -3,6 +3,7 @@ import type { Duplex } from 'node:stream';
 import { type Content, FrameWriter } from '../codec/frame-writer.ts';
 import type { Method } from '../codec/generated/protocol.ts';
 import { Count, type Counter } from '../runtime/counter.ts';
+import { nextTick, setImmediate } from '../runtime/real-time.ts';
 
 /** With this much unsent, a connection gets no more deliveries. */
 const CONGESTED_BYTES = 256 * 1024;
@@ -124,6 +125,6 @@ export class Outbox {
   private schedule(): void {
     if (this.scheduled) return;
     this.scheduled = true;
-    process.nextTick(this.flush);
+    nextTick(this.flush);
   }
 }

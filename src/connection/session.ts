@@ -1,6 +1,7 @@
 import { Access } from '../broker/access.ts';
 import type { Broker } from '../broker/broker.ts';
 import type { Visitor } from '../broker/clients.ts';
+import type { ConfirmFaults } from '../broker/confirm-faults.ts';
 import type { Settings } from '../broker/settings.ts';
 import { notAllowed, type ProtocolError, resourceError } from '../codec/errors.ts';
 import type { Reader } from '../codec/reader.ts';
@@ -10,7 +11,7 @@ import type { VirtualHost } from '../vhost/vhost.ts';
 import type { Channel } from './channel/channel.ts';
 import { ChannelSlot, type SlotHost } from './channel/channel-slot.ts';
 import type { Client } from './channel/port.ts';
-import { type Agreement, hasCapability } from './handshake.ts';
+import { type Agreement, hasCapability, INITIAL_FRAME_MAX } from './handshake.ts';
 import type { Outbox } from './outbox.ts';
 import type { Peer } from './peer.ts';
 
@@ -34,6 +35,7 @@ export class Session implements Client, SlotHost, Visitor {
   readonly settings: Settings;
   readonly counter: Counter;
   readonly peer: Peer;
+  readonly confirmFaults: ConfirmFaults | undefined;
   readonly connectedAtMs: number;
   readonly wantsCancelNotice: boolean;
   readonly wantsBlockedNotice: boolean;
@@ -56,11 +58,14 @@ export class Session implements Client, SlotHost, Visitor {
     this.settings = broker.settings;
     this.counter = new Counter(this.vhost.counter);
     this.peer = host.peer;
+    this.confirmFaults = this.peer.network && broker.confirmFaults;
     this.connectedAtMs = broker.clocks.message.nowMs();
     this.wantsCancelNotice = hasCapability(clientProperties, 'consumer_cancel_notify');
     this.wantsBlockedNotice = hasCapability(clientProperties, 'connection.blocked');
     this.outbox = host.outbox;
     broker.clients.admit(this);
+    if (agreement.tuning.frameMax < INITIAL_FRAME_MAX)
+      this.vhost.advisor?.warn('smallFrames', { peer: this.peer.name });
   }
 
   get isCounted(): boolean {

@@ -1,4 +1,5 @@
 import { Socket, type SocketConstructorOpts } from 'node:net';
+import { setImmediate } from '../runtime/real-time.ts';
 
 /** The most that is read from one socket before the others have their turn. */
 const TURN_BYTES = 256 * 1024;

@@ -29,6 +29,10 @@ export function routerFactory(type: string): RouterFactory {
   return factory;
 }
 
+export function routingTypeOf(exchange: { readonly type: string; readonly arguments: FieldTable }): string {
+  return exchange.type === DELAYED_TYPE ? delayedTypeOf(exchange.arguments) : exchange.type;
+}
+
 /** A delayed exchange routes as the type that it names. */
 function delayedTypeOf(exchangeArguments: FieldTable): string {
   const type = stringOf(exchangeArguments.get('x-delayed-type')) ?? '';

@@ -1,6 +1,7 @@
 import type { Broker } from '../broker/broker.ts';
 import type { AmqpServer } from '../connection/amqp-server.ts';
 import type { TlsSettings } from '../runtime/tls.ts';
+import type { Workbench } from '../workbench/workbench.ts';
 import type { Rates } from './rates.ts';
 import type { HttpSettings } from './settings.ts';
 
@@ -20,6 +21,8 @@ export interface Site {
   readonly listeners: readonly Listener[];
   readonly dataDir: string | undefined;
   readonly settings: HttpSettings;
+  /** Only under `--dev`. */
+  readonly workbench?: Workbench | undefined;
   readonly rates: Rates;
   /** By the monotonic clock. */
   readonly startedAtMs: number;

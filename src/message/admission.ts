@@ -1,8 +1,11 @@
 import { preconditionFailed } from '../codec/errors.ts';
 import { type FieldTable, stringsOf, TYPE_NAMES } from '../codec/field.ts';
 import type { Content } from '../codec/frame-writer.ts';
-import type { PropertySummary } from '../codec/properties.ts';
+import type { Properties } from '../codec/generated/protocol.ts';
+import { type PropertySummary, summarizeProperties, writeProperties } from '../codec/properties.ts';
+import { Reader } from '../codec/reader.ts';
 import { encodeText } from '../codec/text.ts';
+import { Writer } from '../codec/writer.ts';
 import { type CopyKeys, headersOf, type Message, withHeader } from './message.ts';
 
 /** Ten years. */
@@ -34,6 +37,22 @@ export function admit({ exchange, routingKey, bytes, bodyOffset, summary }: Subm
     bodyOffset,
   };
   return headers?.has('BCC') ? withHeader(message, 'BCC', undefined) : message;
+}
+
+export function checkBodySize(bodyBytes: number, maxBytes: number): void {
+  if (bodyBytes > maxBytes)
+    throw preconditionFailed(`message size ${bodyBytes} is larger than configured max size ${maxBytes}`);
+}
+
+/** A message with no body, checked as a publish would be, to see what would become of it. */
+export function draftMessage(exchange: string, routingKey: string, properties: Properties): Message {
+  const writer = new Writer();
+  writeProperties(writer, properties);
+  const bytes = writer.take();
+  return admit(
+    { exchange, routingKey, bytes, bodyOffset: bytes.length, summary: summarizeProperties(new Reader(bytes)) },
+    0,
+  );
 }
 
 function parseExpiration(expiration: string): number {

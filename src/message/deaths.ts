@@ -1,5 +1,6 @@
-import { type Field, type FieldTable, field, integerOf, stringOf } from '../codec/field.ts';
-import { type Message, propertiesOf, withProperties } from './message.ts';
+import { type Field, type FieldTable, field, integerOf, stringOf, stringsOf } from '../codec/field.ts';
+import { encodeText, MAX_SHORTSTR_BYTES } from '../codec/text.ts';
+import { headersOf, type Message, propertiesOf, withProperties } from './message.ts';
 
 export type DeathReason = 'rejected' | 'expired' | 'maxlen' | 'delivery_limit';
 
@@ -53,6 +54,15 @@ export function deadLetterOf(death: Death, nowMs: number): DeadLetter {
     message: withProperties(readdressed, { ...properties, headers, expiration: undefined }),
     cycles: queuesSinceLastRejection(history),
   };
+}
+
+/** Where a message last died, and how it had come there. A client may have written this, so it is checked. */
+export function lastDeathOf(message: Message): { queue: string; exchange: string; routingKey: string } | undefined {
+  const [record] = tablesOf(headersOf(message).get('x-death'));
+  const [queue, exchange = ''] = [stringOf(record?.get('queue')), stringOf(record?.get('exchange'))];
+  const [routingKey = ''] = stringsOf(record?.get('routing-keys'));
+  const fits = [exchange, routingKey].every((name) => encodeText(name).length <= MAX_SHORTSTR_BYTES);
+  return queue !== undefined && fits ? { queue, exchange, routingKey } : undefined;
 }
 
 function firstRecord({ message, queue, reason }: Death, nowMs: number): FieldTable {

@@ -4,6 +4,7 @@ import type { Entry } from '../store/entry.ts';
 
 /** Whoever takes messages from a queue. None of these calls may reach back into a queue. */
 export interface Consumer {
+  readonly tag: string;
   readonly priority: number;
   readonly exclusive: boolean;
   readonly noAck: boolean;

@@ -3,6 +3,7 @@ import type { Death, DeathReason } from '../message/deaths.ts';
 import type { Message } from '../message/message.ts';
 import type { Entry } from '../store/entry.ts';
 import type { QueueLog } from '../store/queue-log.ts';
+import type { Tap } from '../trace/trace.ts';
 import type { ReadyMessages } from './ready-messages.ts';
 import type { QueueSettings } from './settings.ts';
 
@@ -26,18 +27,31 @@ export class Disposal {
     private readonly settings: QueueSettings,
     private readonly log: QueueLog,
     private readonly ready: ReadyMessages,
+    private readonly tap: Tap,
     private readonly onDeath: (death: Death) => void,
   ) {}
 
   apply(entry: Entry, verdict: Verdict): void {
-    if (verdict === 'ack') this.log.settle(entry);
-    else if (verdict === 'reject') this.discard(entry, 'rejected');
-    else this.takeBack(entry, verdict === 'requeue' && this.settings.requeuesToBack);
+    if (verdict === 'ack') {
+      this.tap.trace?.acked(this.queue, entry);
+      this.log.settle(entry);
+    } else if (verdict === 'reject') {
+      this.discard(entry, 'rejected');
+    } else {
+      this.takeBack(entry, verdict === 'abandon');
+    }
   }
 
   discard(entry: Entry, reason: DeathReason): void {
-    if (this.settings.deadLetterRoute) this.replace(entry, (message) => this.deadLetter(message, reason));
-    else this.log.settle(entry);
+    this.tap.trace?.died(this.queue, entry, reason, this.settings.deadLetterRoute !== undefined);
+    if (!this.settings.deadLetterRoute) {
+      this.log.settle(entry);
+      return;
+    }
+    this.replace(entry, (message) => {
+      this.tap.trace?.carried(this.queue, entry, message);
+      this.deadLetter(message, reason);
+    });
   }
 
   deadLetter(message: Message, reason: DeathReason): void {
@@ -61,11 +75,21 @@ export class Disposal {
     return true;
   }
 
-  private takeBack(entry: Entry, toBack: boolean): void {
+  private takeBack(entry: Entry, wasAbandoned: boolean): void {
     entry.segment?.noteReturn(entry);
-    if (entry.returns > this.settings.deliveryLimit) this.discard(entry, 'delivery_limit');
-    else if (!toBack) this.ready.putBack(entry);
-    else this.replace(entry, (message) => this.ready.appendAgain(entry, message));
+    if (entry.returns > this.settings.deliveryLimit) {
+      this.discard(entry, 'delivery_limit');
+      return;
+    }
+    this.tap.trace?.requeued(this.queue, entry, wasAbandoned);
+    if (wasAbandoned || !this.settings.requeuesToBack) {
+      this.ready.putBack(entry);
+      return;
+    }
+    this.replace(entry, (message) => {
+      const seq = this.ready.appendAgain(entry, message);
+      this.tap.trace?.carried(this.queue, entry, message, seq);
+    });
   }
 
   /** Settles the entry and reuses its message in one step, so that a crash finds it in exactly one place. */

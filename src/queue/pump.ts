@@ -5,6 +5,7 @@ import { type Message, withHeader } from '../message/message.ts';
 import { Alarm, type Clock } from '../runtime/clock.ts';
 import type { Entry, Tally } from '../store/entry.ts';
 import type { QueueLog } from '../store/queue-log.ts';
+import type { Tap } from '../trace/trace.ts';
 import type { Consumer, Consumers } from './consumers.ts';
 import type { Disposal } from './disposal.ts';
 import { exceeds } from './length-limit.ts';
@@ -15,9 +16,11 @@ import type { QueueSettings } from './settings.ts';
 /** A promise only if there is something to wait for. */
 export type Pending = Promise<void> | undefined;
 
-export type Taker = Pick<Consumer, 'noAck' | 'deliver'>;
+export type Taker = Pick<Consumer, 'noAck' | 'deliver'> & { readonly tag?: string };
 
 export interface QueueParts {
+  readonly name: string;
+  readonly tap: Tap;
   readonly type: QueueType;
   readonly settings: QueueSettings;
   readonly log: QueueLog;
@@ -95,7 +98,8 @@ export class Pump {
   }
 
   handOver(taker: Taker, entry: Entry, stored: Message): void {
-    const { settings, log } = this.parts;
+    const { settings, log, tap } = this.parts;
+    tap.trace?.delivered(this.parts.name, entry, taker.tag, taker.noAck);
     const counted = settings.countsDeliveries && entry.returns > 0;
     const message = counted ? withHeader(stored, 'x-delivery-count', field.long(entry.returns)) : stored;
     taker.deliver(message, log.mayHaveBeenDelivered(entry), taker.noAck ? undefined : entry);

@@ -2,13 +2,16 @@ import { isDeepStrictEqual } from 'node:util';
 import { accessRefused } from '../codec/errors.ts';
 import type { Death } from '../message/deaths.ts';
 import type { Message } from '../message/message.ts';
+import type { Advisor } from '../runtime/advisor.ts';
 import { Alarm, type Clock } from '../runtime/clock.ts';
 import { Count, Counter } from '../runtime/counter.ts';
 import type { QueueDefinition } from '../store/definitions.ts';
 import { type Entry, Tally } from '../store/entry.ts';
 import type { QueueLog } from '../store/queue-log.ts';
+import type { Tap } from '../trace/trace.ts';
 import { queueTypeOf } from './arguments.ts';
 import { type Consumer, Consumers } from './consumers.ts';
+import { browse, type Sighting, unackedEntries } from './contents.ts';
 import { Disposal, type Verdict } from './disposal.ts';
 import type { Gate, Publisher, Size } from './length-limit.ts';
 import { type AppliedPolicy, withPolicy } from './policy.ts';
@@ -17,10 +20,13 @@ import type { QueueType } from './queue-types.ts';
 import { ReadyMessages } from './ready-messages.ts';
 import { type QueueSettings, settingsOf } from './settings.ts';
 import { Outcome, type Sink } from './sink.ts';
+import { StuckWatch } from './stuck-watch.ts';
 
 /** What a queue needs from its vhost. */
 export interface QueueHost {
   readonly clock: Clock;
+  readonly tap: Tap;
+  readonly advisor: Advisor | undefined;
   policyFor(queue: string, type: QueueType): AppliedPolicy;
   /** What a queue's counts add up to. */
   counterFor(type: QueueType): Counter | undefined;
@@ -48,6 +54,8 @@ export class Queue implements Sink {
   policy: AppliedPolicy;
   routedIn = 0;
   deleted = false;
+  /** It is deleted, or its vhost is closing. */
+  isStopped = false;
 
   private readonly ready: ReadyMessages;
   private readonly consumers: Consumers;
@@ -55,7 +63,7 @@ export class Queue implements Sink {
   private readonly pump: Pump;
   private gate: Gate | undefined;
   private readonly idleExpiry: Alarm;
-  private stopped = false;
+  private readonly stuckWatch: StuckWatch | undefined;
 
   /** `subject` names the queue in errors. */
   constructor(
@@ -64,14 +72,14 @@ export class Queue implements Sink {
     private readonly log: QueueLog,
     private readonly host: QueueHost,
   ) {
-    const { clock } = host;
+    const { clock, tap, advisor } = host;
     const type = queueTypeOf(definition.arguments, subject);
     this.policy = host.policyFor(definition.name, type);
     this.counter = new Counter(host.counterFor(type));
     const settings = settingsOf(withPolicy(definition.arguments, this.policy.definition, type), type);
     const ready = new ReadyMessages(log, type.order(log, settings.maxPriority));
     const consumers = new Consumers(settings.singleActiveConsumer, type);
-    const disposal = new Disposal(definition.name, settings, log, ready, (death) => {
+    const disposal = new Disposal(definition.name, settings, log, ready, tap, (death) => {
       this.counter.add(Count[death.reason]);
       host.noteDeath(death);
     });
@@ -81,12 +89,13 @@ export class Queue implements Sink {
     this.ready = ready;
     this.consumers = consumers;
     this.disposal = disposal;
-    const { unacked } = this;
-    this.pump = new Pump({ type, settings, log, ready, unacked, consumers, disposal, clock }, () =>
+    const { name, unacked } = this;
+    this.pump = new Pump({ name, tap, type, settings, log, ready, unacked, consumers, disposal, clock }, () =>
       this.afterPumping(),
     );
     this.gate = settings.refuseAbove && type.gate(ready, settings.refuseAbove);
     this.idleExpiry = new Alarm(clock, () => host.removeQueue(this));
+    this.stuckWatch = advisor && new StuckWatch(this, log, clock, advisor);
   }
 
   get readyCount(): number {
@@ -134,9 +143,15 @@ export class Queue implements Sink {
     this.advance();
   }
 
+  wouldRefuse(message: Message, publisher: Publisher | undefined): boolean {
+    return this.gate?.refuses(message, publisher) ?? false;
+  }
+
   publish(message: Message, nowMs: number, publisher: Publisher | undefined): Outcome {
     if (this.deleted) return Outcome.accepted;
-    if (this.gate?.refuses(message, publisher)) {
+    const { trace } = this.host.tap;
+    if (this.wouldRefuse(message, publisher)) {
+      trace?.refused(this.name, message);
       if (this.settings.deadLettersRefused) this.disposal.deadLetter(message, 'maxlen');
       return Outcome.refused;
     }
@@ -144,12 +159,16 @@ export class Queue implements Sink {
     // A consumer with room right now gets the message before a TTL or a length limit of 0 can.
     const consumer = this.pump.upToDate && this.ready.count === 0 ? this.consumers.next() : undefined;
     if (consumer?.noAck) {
+      trace?.routed(this.name, message, undefined);
+      trace?.delivered(this.name, message, consumer.tag, true);
       this.ready.passThrough();
       consumer.deliver(message, false, undefined);
       return Outcome.accepted;
     }
     const durable = this.log.durable && (message.persistent || this.type.keepsTransientMessages);
-    this.ready.append(message, durable, this.deadlineOf(message, nowMs));
+    const seq = this.ready.append(message, durable, this.deadlineOf(message, nowMs));
+    trace?.routed(this.name, message, seq);
+    if (message.ttlMs !== undefined && !this.isStopped) this.stuckWatch?.expect(nowMs + message.ttlMs);
     if (consumer) this.pump.serve(consumer);
     else this.advance();
     return durable ? Outcome.storing : Outcome.accepted;
@@ -173,7 +192,7 @@ export class Queue implements Sink {
   removeConsumer(consumer: Consumer): void {
     this.consumers.remove(consumer);
     this.noteUse();
-    if (this.definition.autoDelete && this.consumerCount === 0 && !this.stopped) this.host.removeQueue(this);
+    if (this.definition.autoDelete && this.consumerCount === 0 && !this.isStopped) this.host.removeQueue(this);
   }
 
   /** The consumer may have room again. Call `advance` afterwards. */
@@ -201,7 +220,7 @@ export class Queue implements Sink {
   noteUse(): void {
     const { expiresMs } = this.settings;
     this.idleExpiry.cancel();
-    if (expiresMs !== undefined && this.consumerCount === 0 && !this.stopped) this.idleExpiry.ringIn(expiresMs);
+    if (expiresMs !== undefined && this.consumerCount === 0 && !this.isStopped) this.idleExpiry.ringIn(expiresMs);
   }
 
   /** Runs `act` when no expiry or drop is owed, so that counts are true: at once, unless something must be read. */
@@ -225,9 +244,36 @@ export class Queue implements Sink {
     }, true);
   }
 
+  browse(skip: number): AsyncGenerator<Sighting> {
+    return browse({ log: this.log, ready: this.ready }, skip);
+  }
+
+  /** Takes the head out of the line without delivering it. It must then be kept or given back. */
+  async borrowHead(): Promise<{ entry: Entry; message: Message } | undefined> {
+    let borrowed: { entry: Entry; message: Message } | undefined;
+    await this.pump.whenUpToDate(() => {
+      const entry = this.ready.count > 0 && !this.isStopped ? this.ready.shift() : undefined;
+      borrowed = entry && { entry, message: entry.message as Message };
+      return undefined;
+    }, true);
+    return borrowed;
+  }
+
+  keep(borrowed: Entry): void {
+    this.log.settle(borrowed);
+  }
+
+  giveBack(borrowed: Entry[]): void {
+    if (this.isStopped) return;
+    this.ready.putInFront(borrowed);
+    this.advance();
+  }
+
   /** For use within `whenUpToDate`. Returns how many messages were ready. */
   purge(): number {
     const count = this.ready.count;
+    const survivors = (): Entry[] => (this.deleted ? [] : unackedEntries({ log: this.log, ready: this.ready }));
+    this.host.tap.trace?.purged(this.name, new Set(survivors().map(({ seq }) => seq)), this.deleted);
     this.ready.purge();
     this.advance();
     return count;
@@ -250,10 +296,16 @@ export class Queue implements Sink {
     this.log.destroy();
   }
 
+  /** For a queue that has stopped, and whose changes are all stored. */
+  forget(): void {
+    this.log.forget();
+  }
+
   /** The broker is closing: from here on the queue neither expires nor goes with its last consumer. */
   stop(): void {
-    this.stopped = true;
+    this.isStopped = true;
     this.pump.stop();
+    this.stuckWatch?.stop();
     this.idleExpiry.cancel();
   }
 

@@ -23,6 +23,10 @@ export interface ReadyOrder {
   /** Hears of each message that leaves a line, or that passes straight through an empty queue. */
   noteTurn(line: Line | undefined): void;
   putBack(entry: Entry): void;
+  /** For entries that were never delivered, and are to be first again, in this order. */
+  putInFront(entries: Entry[]): void;
+  /** The entries that were put back, in the order that they will leave. */
+  readonly returnedEntries: Entry[];
   /** Starts afresh, and hands over the entries that were put back. */
   reset(): Entry[];
 }
@@ -52,9 +56,11 @@ class Returned implements Line {
   }
 }
 
+const byPriorityThenAge = (a: Entry, b: Entry): number => b.level - a.level || a.seq - b.seq;
+
 /** Classic queues: the highest priority first, and within one the order of publishing, for returned messages too. */
 export class StrictOrder implements ReadyOrder {
-  private readonly heap = new TinyQueue<Entry>([], (a, b) => b.level - a.level || a.seq - b.seq);
+  private readonly heap = new TinyQueue<Entry>([], byPriorityThenAge);
   private readonly returned = new Returned(
     () => this.heap.peek(),
     () => this.heap.pop(),
@@ -84,6 +90,14 @@ export class StrictOrder implements ReadyOrder {
 
   putBack(entry: Entry): void {
     this.heap.push(entry);
+  }
+
+  putInFront(entries: Entry[]): void {
+    for (const entry of entries) this.heap.push(entry);
+  }
+
+  get returnedEntries(): Entry[] {
+    return this.heap.data.toSorted(byPriorityThenAge);
   }
 
   reset(): Entry[] {
@@ -132,6 +146,14 @@ export class WeightedOrder implements ReadyOrder {
 
   putBack(entry: Entry): void {
     this.fifo.push(entry);
+  }
+
+  putInFront(entries: Entry[]): void {
+    for (const entry of entries.toReversed()) this.fifo.unshift(entry);
+  }
+
+  get returnedEntries(): Entry[] {
+    return this.fifo.toArray();
   }
 
   reset(): Entry[] {

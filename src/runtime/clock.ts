@@ -1,3 +1,5 @@
+import { clearTimeout, monotonicMs, nextTick, setTimeout, wallClockMs } from './real-time.ts';
+
 export interface Timer {
   cancel(): void;
 }
@@ -17,17 +19,18 @@ export interface Clocks {
 
 const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 
-function systemClock(nowMs: () => number): Clock {
+export function systemClock(nowMs: () => number, timers = { setTimeout, clearTimeout }): Clock {
   return {
     nowMs: oncePerTick(nowMs),
     at(deadlineMs, run) {
-      const arm = (): NodeJS.Timeout => setTimeout(wake, Math.max(0, Math.min(deadlineMs - nowMs(), MAX_TIMEOUT_MS)));
+      const arm = (): NodeJS.Timeout =>
+        timers.setTimeout(wake, Math.max(0, Math.min(deadlineMs - nowMs(), MAX_TIMEOUT_MS)));
       const wake = (): void => {
         if (nowMs() >= deadlineMs) run();
         else timeout = arm();
       };
       let timeout = arm();
-      return { cancel: () => clearTimeout(timeout) };
+      return { cancel: () => timers.clearTimeout(timeout) };
     },
   };
 }
@@ -41,15 +44,15 @@ function oncePerTick(read: () => number): () => number {
   return () => {
     if (known === undefined) {
       known = read();
-      process.nextTick(forget);
+      nextTick(forget);
     }
     return known;
   };
 }
 
 export const systemClocks: Clocks = {
-  message: systemClock(() => Date.now()),
-  monotonic: systemClock(() => performance.now()),
+  message: systemClock(wallClockMs),
+  monotonic: systemClock(monotonicMs),
 };
 
 /**

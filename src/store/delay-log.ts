@@ -51,6 +51,19 @@ export class DelayLog {
     return last && this.resumeAt(keyAfter(last[0]), nowMs);
   }
 
+  /** In order of due time, with no effect. */
+  async *browse(skip: number): AsyncGenerator<{ dueMs: number; message: Message }> {
+    const { journal, keys, shelf } = this.space;
+    await journal.synced();
+    let toSkip = skip;
+    for await (const page of shelf.pages({ gte: this.bound(0), lt: keys.index(this.id) })) {
+      for (const [key, record] of page) {
+        const reader = toSkip-- > 0 ? undefined : shelf.check(key, record);
+        if (reader) yield { dueMs: positionOf(key).seq, message: readMessage(reader) };
+      }
+    }
+  }
+
   destroy(): void {
     this.destroyed = true;
     this.sweeper.sweep(everythingOf(this.id));

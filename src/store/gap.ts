@@ -62,13 +62,18 @@ export class Gap {
     });
   }
 
-  async read(bytes: number): Promise<Page> {
+  /** The entries that are in it now, with no effect on it. */
+  browse(): AsyncIterable<Entry> {
+    return this.entriesBetween(this.cursor, this.end);
+  }
+
+  async read(bytes: number, from = this.cursor): Promise<Page> {
     const { keys, shelf, journal } = this.owner.space;
     const bound = (seq: number): Buffer => keys.bound({ owner: this.owner.id, lane: this.level, seq });
     const end = this.syncedEnd;
     // Marks are smaller than the largest entry, so a page never ends before its first segment.
     const limit = { records: FULL_PAGE.records, bytes: Math.max(bytes, 16 * 1024) };
-    const records = await shelf.page({ gte: bound(this.cursor), lt: bound(end) }, limit);
+    const records = await shelf.page({ gte: bound(from), lt: bound(end) }, limit);
 
     const segments: StoredSegment[] = [];
     let cursor = end;
@@ -90,6 +95,15 @@ export class Gap {
       segments.push({ key, bytes: record.length, slots, hasMarks: marks !== undefined });
     }
     return { segments, cursor };
+  }
+
+  private async *entriesBetween(start: number, end: number): AsyncGenerator<Entry> {
+    if (end > this.syncedEnd) await this.owner.space.journal.synced();
+    for (let from = start; from < Math.min(end, this.syncedEnd); ) {
+      const { segments, cursor } = await this.read(FULL_PAGE.bytes, from);
+      for (const entry of segments.flatMap(({ slots }) => slots)) if (entry && entry.seq < end) yield entry;
+      from = cursor;
+    }
   }
 }
 

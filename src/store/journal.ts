@@ -1,5 +1,6 @@
 import { Alarm, type Clock } from '../runtime/clock.ts';
 import type { Logger } from '../runtime/logger.ts';
+import { setImmediate } from '../runtime/real-time.ts';
 import { errorText } from '../runtime/startup-error.ts';
 import type { Change, Engine } from './engines/engine.ts';
 import { type Encode, sealRecord } from './record.ts';

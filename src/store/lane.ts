@@ -85,6 +85,19 @@ export class Lane {
     return this.gaps.length > 0;
   }
 
+  get inWindow(): Entry[] {
+    return this.window.toArray();
+  }
+
+  get inMemory(): Entry[] {
+    return [this.inWindow, ...this.gaps.map((gap) => gap.following)].flat();
+  }
+
+  /** All its entries as they stand now, in order. */
+  stretches(): (Entry[] | AsyncIterable<Entry>)[] {
+    return [this.inWindow, ...this.gaps.flatMap((gap) => [this.withoutLapsed(gap.browse()), [...gap.following]])];
+  }
+
   /** Removes the entry that `peek` gave. It stays stored until it is settled. */
   shift(): Entry {
     const entry = this.window.shift() as Entry;
@@ -97,7 +110,7 @@ export class Lane {
 
   purge(): void {
     const { owner, level, gaps } = this;
-    for (const entry of [this.window.toArray(), ...gaps.map((gap) => gap.following)].flat()) {
+    for (const entry of this.inMemory) {
       if (entry.durable) this.durable.remove(entry);
       entry.segment?.settle(entry);
     }
@@ -174,7 +187,7 @@ export class Lane {
     const segment = Segment.stored(this.owner, this.level, stored);
     for (const entry of stored.slots) {
       if (!entry) continue;
-      if (!entry.durable && entry.seq < this.owner.recoveredEnd) {
+      if (this.hasLapsed(entry)) {
         segment.settle(entry);
         continue;
       }
@@ -182,6 +195,14 @@ export class Lane {
       this.countInMemory(entry, 1);
       this.pushToWindow(entry);
     }
+  }
+
+  private hasLapsed({ durable, seq }: Entry): boolean {
+    return !durable && seq < this.owner.recoveredEnd;
+  }
+
+  private async *withoutLapsed(entries: AsyncIterable<Entry>): AsyncGenerator<Entry> {
+    for await (const entry of entries) if (!this.hasLapsed(entry)) yield entry;
   }
 
   private leaveGaps(entry: Entry): void {

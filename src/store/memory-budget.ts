@@ -1,3 +1,5 @@
+import { setImmediate } from '../runtime/real-time.ts';
+
 export interface MemoryLimits {
   /** Messages in memory, ready and unacknowledged, over all queues. */
   readonly totalBytes: number;

@@ -62,10 +62,12 @@ export class QueueLog implements LaneOwner, BatchSource {
     return lane;
   }
 
-  append(level: number, message: Message, durable: boolean, expiresAtMs: number | undefined, returns = 0): void {
+  /** Returns the new entry's sequence number. */
+  append(level: number, message: Message, durable: boolean, expiresAtMs: number | undefined, returns = 0): number {
     const entry = new Entry(this.nextSeq++, durable, expiresAtMs, bodySize(message), message);
     entry.returns = returns;
     this.lane(level).append(entry, message);
+    return entry.seq;
   }
 
   /** Removes for good an entry that has left its lane. */
@@ -81,6 +83,20 @@ export class QueueLog implements LaneOwner, BatchSource {
     void entry.segment?.restore(entry);
   }
 
+  /** Gives the messages of entries, one after another, and keeps none in memory. Nothing for one that is settled. */
+  reader(): (entry: Entry) => Promise<Message | undefined> {
+    let last: { segment: Segment; stored: Entry[] } | undefined;
+    return async ({ message, bodyId, segment, slot }) => {
+      if (message) return message;
+      if (bodyId > 0) {
+        await this.space.journal.synced();
+        return (await this.bodies.read([bodyId]))[0];
+      }
+      if (segment && last?.segment !== segment) last = { segment, stored: await segment.readStored() };
+      return segment && last?.stored[slot]?.message;
+    };
+  }
+
   mayHaveBeenDelivered(entry: Entry): boolean {
     return entry.returns > 0 || entry.seq < this.suspectEnd;
   }
@@ -90,12 +106,17 @@ export class QueueLog implements LaneOwner, BatchSource {
     if (this.durable) this.sweeper.sweepAtRestart(everythingOf(this.id));
   }
 
-  destroy(): void {
-    if (this.destroyed) return;
+  /** Gives back its memory, and writes nothing from here on. */
+  forget(): void {
     this.destroyed = true;
     for (const lane of this.lanes) lane.forget();
     for (const segment of this.segments) segment.abandon();
     this.segments.clear();
+  }
+
+  destroy(): void {
+    if (this.destroyed) return;
+    this.forget();
     if (this.hasRecords || this.durable) this.sweep(everythingOf(this.id));
     if (this.scratchId > 0) this.sweep(everythingOf(this.scratchId));
   }

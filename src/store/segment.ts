@@ -96,6 +96,10 @@ export class Segment implements Holder {
     return segment;
   }
 
+  get entries(): Entry[] {
+    return this.slots.filter((entry) => entry !== undefined);
+  }
+
   get hasRoom(): boolean {
     return !this.sealed && this.recordBytes < MAX_SEGMENT_BYTES && this.slots.length < MAX_SEGMENT_ENTRIES;
   }
@@ -176,7 +180,15 @@ export class Segment implements Holder {
     this.owner.onLoaded();
   }
 
-  /** Lets go of everything without writing, because the whole queue is about to be swept. */
+  /** Its entries as they are stored, by slot. */
+  async readStored(): Promise<Entry[]> {
+    const { journal, shelf } = this.owner.space;
+    await journal.synced(this.storedInBatch);
+    const [record] = await shelf.get([this.key as Buffer]);
+    return record ? readEntries(record) : [];
+  }
+
+  /** Lets go of everything without writing, because the whole queue is about to be swept or read afresh. */
   abandon(): void {
     this.dropMessages();
     for (const entry of this.slots) if (entry) entry.segment = undefined;
@@ -187,7 +199,7 @@ export class Segment implements Holder {
 
   private storeDraft(): void {
     const { owner } = this;
-    const entries = this.slots.filter((entry) => entry !== undefined);
+    const { entries } = this;
     const seq = (entries[0] as Entry).seq;
     const position = this.durable ? { owner: owner.id, lane: this.level, seq } : owner.scratchPosition();
     this.key = storeEntries(owner, position, entries);
@@ -220,8 +232,7 @@ export class Segment implements Holder {
   }
 
   private async restoreInline(): Promise<void> {
-    const [record] = await this.owner.space.shelf.get([this.key as Buffer]);
-    const stored = record ? readEntries(record) : [];
+    const stored = await this.readStored();
     for (const entry of this.slots) if (entry?.bodyId === 0) this.refill(entry, stored[entry.slot]?.message);
     if (this.live > 0) this.holdRecord();
   }

@@ -1,7 +1,9 @@
 // The rules for declaring that need no look at what exists.
+
 import { preconditionFailed } from '../codec/errors.ts';
-import { type FieldTable, field, stringOf, TYPE_NAMES } from '../codec/field.ts';
+import { type FieldTable, field, integerOf, stringOf, TYPE_NAMES } from '../codec/field.ts';
 import { CLASSIC } from '../queue/queue-types.ts';
+import type { Advisor } from '../runtime/advisor.ts';
 import type { BindingDefinition, QueueDefinition } from '../store/definitions.ts';
 import type { Guard } from './caller.ts';
 import { checkNotDefaultExchange, type Kind } from './names.ts';
@@ -29,4 +31,19 @@ export function checkForwarding(access: Guard, kind: Kind, name: string, exchang
 export function checkNotOfDefaultExchange(binding: BindingDefinition): void {
   if (binding.destinationKind === 'exchange') checkNotDefaultExchange(binding.destination);
   checkNotDefaultExchange(binding.source);
+}
+
+export function adviseOnQueue(
+  advisor: Advisor,
+  { name: queue, durable, exclusive, arguments: given }: QueueDefinition,
+): void {
+  if (!durable && !exclusive) advisor.warn('transientQueue', { queue });
+  if (given.has('x-queue-master-locator')) advisor.warn('masterLocator', { queue });
+  if (given.has('x-queue-mode')) advisor.warn('queueMode', { queue });
+  if (integerOf(given.get('x-queue-version')) === 1) advisor.warn('queueVersion', { queue });
+}
+
+export function adviseOnTopicBinding(advisor: Advisor, { source, routingKey }: BindingDefinition): void {
+  if (routingKey.split('.').filter((word) => word === '#').length > 2)
+    advisor.warn('manyHashes', { source, routingKey });
 }

@@ -5,6 +5,7 @@ import { headersOf, type Message, withHeader } from '../message/message.ts';
 import { Outcome, type Sink } from '../queue/sink.ts';
 import { Alarm, type Clock } from '../runtime/clock.ts';
 import type { DelayLog } from '../store/delay-log.ts';
+import type { Tap } from '../trace/trace.ts';
 
 const DELAY_HEADER = 'x-delay';
 
@@ -20,6 +21,7 @@ export class Delays implements Sink {
   constructor(
     private readonly log: DelayLog,
     private readonly clock: Clock,
+    private readonly tap: Tap,
     private readonly route: (message: Message) => void,
   ) {
     this.alarm = new Alarm(clock, () => void this.releaseDue());
@@ -33,7 +35,9 @@ export class Delays implements Sink {
     if (this.stopped) return Outcome.accepted;
     const delayMs = delayOf(headersOf(message).get(DELAY_HEADER));
     // Negated, the header still tells the consumer the delay, and no longer asks for one.
-    this.log.add(withHeader(message, DELAY_HEADER, field.long(-delayMs)), nowMs + delayMs);
+    const stored = withHeader(message, DELAY_HEADER, field.long(-delayMs));
+    this.tap.trace?.delayed(message, stored, delayMs);
+    this.log.add(stored, nowMs + delayMs);
     this.alarm.ringBy(nowMs + delayMs);
     return Outcome.storing;
   }
@@ -44,12 +48,19 @@ export class Delays implements Sink {
     this.releasing = true;
     while (this.releaseAgain && !this.stopped) {
       this.releaseAgain = false;
-      const nextDueMs = await this.log.releaseDue(this.clock.nowMs(), this.route);
+      const nextDueMs = await this.log.releaseDue(this.clock.nowMs(), (message) => {
+        this.tap.trace?.released(message);
+        this.route(message);
+      });
       if (nextDueMs === undefined || this.stopped) continue;
       if (nextDueMs <= this.clock.nowMs()) this.releaseAgain = true;
       else this.alarm.ringBy(nextDueMs);
     }
     this.releasing = false;
+  }
+
+  browse(skip: number): ReturnType<DelayLog['browse']> {
+    return this.log.browse(skip);
   }
 
   stop(): void {

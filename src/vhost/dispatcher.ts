@@ -6,6 +6,7 @@ import type { Publisher } from '../queue/length-limit.ts';
 import { Outcome, type Sink } from '../queue/sink.ts';
 import type { Clock } from '../runtime/clock.ts';
 import type { Logger } from '../runtime/logger.ts';
+import type { Tap } from '../trace/trace.ts';
 import { Exchange, type Target } from './exchange.ts';
 
 /**
@@ -26,6 +27,7 @@ export class Dispatcher {
     private readonly exchanges: ReadonlyMap<string, Exchange>,
     private readonly clock: Clock,
     private readonly logger: Logger,
+    private readonly tap: Tap,
   ) {}
 
   /** Every sink that the message reaches, each once. */
@@ -90,7 +92,11 @@ export class Dispatcher {
 
   private republish(death: Death): void {
     const exchange = this.exchanges.get(death.route.exchange);
-    if (!exchange) return;
+    const { trace } = this.tap;
+    if (!exchange) {
+      trace?.lost(death);
+      return;
+    }
     const family = this.families.get(death.message) ?? { deaths: 0 };
     if (++family.deaths === MAX_DEATHS_AT_ONCE + 1) {
       this.logger.warn(
@@ -98,12 +104,25 @@ export class Dispatcher {
         'Dead letters multiply; further copies are dropped',
       );
     }
-    if (family.deaths > MAX_DEATHS_AT_ONCE) return;
+    if (family.deaths > MAX_DEATHS_AT_ONCE) {
+      trace?.droppedInCycle(death.queue, death.message);
+      return;
+    }
     const nowMs = this.clock.nowMs();
     const { message, cycles } = deadLetterOf(death, nowMs);
     this.families.set(message, family);
-    const sinks = this.route(exchange, message).filter((sink) => !cycles.has(sink.name));
-    this.enqueue(message, sinks, nowMs, undefined);
+    const sinks = this.route(exchange, message);
+    if (trace) {
+      trace.deadLettered(death, message);
+      if (sinks.length === 0) trace.unroutable(message, false);
+      for (const { name } of sinks) if (cycles.has(name)) trace.droppedInCycle(name, message);
+    }
+    this.enqueue(
+      message,
+      sinks.filter(({ name }) => !cycles.has(name)),
+      nowMs,
+      undefined,
+    );
   }
 
   private pass(exchange: Exchange, routable: Routable, reached: Target[]): void {

@@ -1,10 +1,21 @@
+import type { Message } from '../message/message.ts';
 import type { QueueType } from '../queue/queue-types.ts';
+import type { Advisor } from '../runtime/advisor.ts';
 import type { Clock } from '../runtime/clock.ts';
 import type { Counter } from '../runtime/counter.ts';
 import type { Logger } from '../runtime/logger.ts';
 
+/** What helps in development, and costs too much otherwise. */
+export interface Aids {
+  readonly advisor?: Advisor | undefined;
+  /** Whether each vhost starts with its trace on. */
+  readonly tracing?: boolean | undefined;
+  /** Hears of each message that a traced queue takes. */
+  readonly onArrival?: ((vhost: string, queue: string, message: Message) => void) | undefined;
+}
+
 /** What the vhosts of one broker share. */
-export interface Surroundings {
+export interface Surroundings extends Aids {
   readonly clock: Clock;
   readonly logger: Logger;
   readonly counter: Counter;

@@ -5,11 +5,13 @@ import type { Death } from '../message/deaths.ts';
 import type { AppliedPolicy } from '../queue/policy.ts';
 import { Queue, type QueueHost } from '../queue/queue.ts';
 import type { QueueType } from '../queue/queue-types.ts';
+import type { Advisor } from '../runtime/advisor.ts';
 import type { Clock } from '../runtime/clock.ts';
 import { Count, Counter } from '../runtime/counter.ts';
 import type { BindingDefinition, ExchangeDefinition, QueueDefinition } from '../store/definitions.ts';
 import type { QueueLog } from '../store/queue-log.ts';
 import type { VhostStore } from '../store/vhost-store.ts';
+import type { Tap } from '../trace/trace.ts';
 import { Bindings, type Destination } from './bindings.ts';
 import type { Caller } from './caller.ts';
 import { Delays } from './delays.ts';
@@ -47,6 +49,8 @@ export class Topology implements QueueHost {
   readonly policies = new Policies();
   readonly counter: Counter;
   readonly clock: Clock;
+  readonly tap: Tap = { trace: undefined };
+  readonly advisor: Advisor | undefined;
 
   constructor(
     private readonly vhost: string,
@@ -55,9 +59,10 @@ export class Topology implements QueueHost {
   ) {
     const { clock, logger } = surroundings;
     this.clock = clock;
+    this.advisor = surroundings.advisor;
     this.counter = new Counter(surroundings.counter);
     this.bindings = new Bindings(store.definitions);
-    this.dispatcher = new Dispatcher(this.exchanges, clock, logger);
+    this.dispatcher = new Dispatcher(this.exchanges, clock, logger, this.tap);
   }
 
   async recover(): Promise<void> {
@@ -148,12 +153,14 @@ export class Topology implements QueueHost {
 
   /** `id` is where a delayed exchange keeps its messages. */
   private addExchange(definition: ExchangeDefinition, id: number): void {
-    const { dispatcher, clock } = this;
+    const { dispatcher, clock, tap } = this;
     const exchange = new Exchange(definition, routerFactory(definition.type)(definition.arguments));
     exchange.applyPolicy(this.policies.forExchange(definition.name));
     if (definition.type === DELAYED_TYPE) {
-      exchange.delays = new Delays(this.store.openDelayLog(id, definition.durable), clock, (message) => {
-        dispatcher.enqueue(message, dispatcher.route(exchange, message), clock.nowMs(), undefined);
+      exchange.delays = new Delays(this.store.openDelayLog(id, definition.durable), clock, tap, (message) => {
+        const sinks = dispatcher.route(exchange, message);
+        if (sinks.length === 0) tap.trace?.unroutable(message, false);
+        dispatcher.enqueue(message, sinks, clock.nowMs(), undefined);
       });
     }
     this.exchanges.set(definition.name, exchange);

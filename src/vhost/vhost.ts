@@ -2,15 +2,24 @@ import { accessRefused, notFound, notImplemented, preconditionFailed, resourceLo
 import { routerFactory } from '../exchange/exchange-types.ts';
 import { checkQueueDefinition, queueTypeOf } from '../queue/arguments.ts';
 import type { Queue } from '../queue/queue.ts';
+import type { Advisor } from '../runtime/advisor.ts';
 import type { Clock } from '../runtime/clock.ts';
 import { Count, type Counter } from '../runtime/counter.ts';
 import { inTurns } from '../runtime/turns.ts';
 import type { BindingDefinition, ExchangeDefinition, QueueDefinition } from '../store/definitions.ts';
 import type { Journal } from '../store/journal.ts';
 import type { VhostStore } from '../store/vhost-store.ts';
+import { type Tap, Trace } from '../trace/trace.ts';
 import type { Bindings } from './bindings.ts';
 import type { Caller, Guard } from './caller.ts';
-import { checkForwarding, checkNotOfDefaultExchange, exchangeNamedIn, withDefaultType } from './declarations.ts';
+import {
+  adviseOnQueue,
+  adviseOnTopicBinding,
+  checkForwarding,
+  checkNotOfDefaultExchange,
+  exchangeNamedIn,
+  withDefaultType,
+} from './declarations.ts';
 import type { DirectReplies } from './direct-replies.ts';
 import type { Dispatcher } from './dispatcher.ts';
 import { checkSameExchange, checkSameQueue } from './equivalence.ts';
@@ -40,6 +49,8 @@ export class VirtualHost {
   readonly counter: Counter;
   readonly journal: Journal;
   readonly clock: Clock;
+  readonly tap: Tap;
+  readonly advisor: Advisor | undefined;
   private readonly topology: Topology;
   private frozen = false;
 
@@ -59,6 +70,9 @@ export class VirtualHost {
     this.counter = topology.counter;
     this.journal = store.journal;
     this.clock = surroundings.clock;
+    this.tap = topology.tap;
+    this.advisor = surroundings.advisor;
+    this.setTracing(surroundings.tracing ?? false);
   }
 
   get defaultQueueType(): string {
@@ -86,6 +100,14 @@ export class VirtualHost {
   destroy(): void {
     for (const queue of this.queues.values()) queue.destroy();
     this.close();
+  }
+
+  /** Switched off, the trace is forgotten. */
+  setTracing(isOn: boolean): void {
+    const { onArrival } = this.surroundings;
+    this.tap.trace = isOn
+      ? (this.tap.trace ?? new Trace(this.clock, onArrival?.bind(undefined, this.name)))
+      : undefined;
   }
 
   /** Brings what exists into line with the policies. */
@@ -175,6 +197,7 @@ export class VirtualHost {
     const definition = { ...typed, name, durable: asked.durable && !asked.exclusive };
     caller.access.check('configure', 'queue', name);
     this.counter.add(Count.queue_declared);
+    if (this.advisor) adviseOnQueue(this.advisor, definition);
     const existing = this.findQueue(name, caller);
     if (existing) {
       if (existing.definition.exclusive !== definition.exclusive) throw locked(existing);
@@ -224,6 +247,7 @@ export class VirtualHost {
     const target = this.topology.destinationOf(binding);
     if (!target) throw this.missing(binding.destinationKind, binding.destination);
     source.router.check?.(binding);
+    if (this.advisor && source.definition.type === 'topic') adviseOnTopicBinding(this.advisor, binding);
     this.checkMayRebind(binding, caller);
     this.topology.bindings.add(binding, source, target);
     return source.definition.durable && target.definition.durable;

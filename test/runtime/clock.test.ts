@@ -1,11 +1,11 @@
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
-import { systemClocks } from '../../src/runtime/clock.ts';
+import { systemClock } from '../../src/runtime/clock.ts';
 
 beforeEach(() => void vi.useFakeTimers());
 afterEach(() => void vi.useRealTimers());
 
 test("a deadline beyond setTimeout's reach is kept to the millisecond", () => {
-  const { message: clock } = systemClocks;
+  const clock = systemClock(Date.now, { setTimeout, clearTimeout });
   const ring = vi.fn();
   clock.at(clock.nowMs() + 2 ** 33, ring);
 
@@ -16,7 +16,7 @@ test("a deadline beyond setTimeout's reach is kept to the millisecond", () => {
 });
 
 test('and can be cancelled on the way', () => {
-  const { message: clock } = systemClocks;
+  const clock = systemClock(Date.now, { setTimeout, clearTimeout });
   const timer = clock.at(clock.nowMs() + 2 ** 33, () => {});
 
   vi.advanceTimersByTime(2 ** 32);

@@ -38,11 +38,12 @@ export class Confirms implements Flushable {
       return;
     }
     this.runs.push({ lastTag, refused, ticket });
-    this.journal.onSynced(ticket, () => this.port.client.outbox.beforeFlush(this));
+    this.journal.onSynced(ticket, this.flushSoon);
   }
 
   /** Sends those that are due. */
   flush(): void {
+    if (this.port.client.confirmFaults?.holdsBack(this.flushSoon)) return;
     for (let run = this.runs.peekFront(); run && this.journal.isSynced(run.ticket); run = this.runs.peekFront()) {
       this.runs.shift();
       const deliveryTag = run.lastTag;
@@ -58,4 +59,6 @@ export class Confirms implements Flushable {
     this.flush();
     this.runs.clear();
   }
+
+  private readonly flushSoon = (): void => this.port.client.outbox.beforeFlush(this);
 }

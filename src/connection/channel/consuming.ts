@@ -34,6 +34,8 @@ export class Consuming implements SubscriptionHost {
 
   setPrefetch({ prefetchSize, prefetchCount, global }: MethodOf<'basic.qos'>): void {
     if (prefetchSize !== 0) throw notImplemented(`prefetch_size!=0 (${prefetchSize})`);
+    if (global && prefetchCount > 0)
+      this.port.client.vhost.advisor?.warn('globalPrefetch', { peer: this.port.client.peer.name });
     if (!global) this.prefetch = prefetchCount;
     this.sharedPrefetch.limit = (global && prefetchCount) || Infinity;
     this.port.send({ name: 'basic.qos-ok' });

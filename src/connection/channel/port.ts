@@ -1,4 +1,5 @@
 import type { Access } from '../../broker/access.ts';
+import type { ConfirmFaults } from '../../broker/confirm-faults.ts';
 import type { Settings } from '../../broker/settings.ts';
 import type { Content } from '../../codec/frame-writer.ts';
 import type { Method } from '../../codec/generated/protocol.ts';
@@ -16,6 +17,7 @@ export interface Client extends Caller {
   readonly outbox: Outbox;
   readonly access: Access;
   readonly peer: Peer;
+  readonly confirmFaults: ConfirmFaults | undefined;
   readonly wantsCancelNotice: boolean;
   /** Set by every publish, for flow control to look at and clear. */
   hasPublished: boolean;

@@ -1,8 +1,8 @@
 import { notImplemented, preconditionFailed } from '../../codec/errors.ts';
 import { ReplyCode } from '../../codec/generated/protocol.ts';
-import { admit } from '../../message/admission.ts';
+import { admit, checkBodySize } from '../../message/admission.ts';
 import { type Message, propertiesOf, withProperties } from '../../message/message.ts';
-import type { Outcome } from '../../queue/sink.ts';
+import { Outcome } from '../../queue/sink.ts';
 import { Count } from '../../runtime/counter.ts';
 import type { Exchange } from '../../vhost/exchange.ts';
 import type { Publish } from './assembler.ts';
@@ -40,9 +40,7 @@ export class Publishing {
     const { summary, bodyBytes, mandatory } = publish;
     this.port.client.hasPublished = true;
     if (publish.immediate) throw notImplemented('immediate=true');
-    if (bodyBytes > settings.maxBodyBytes) {
-      throw preconditionFailed(`message size ${bodyBytes} is larger than configured max size ${settings.maxBodyBytes}`);
-    }
+    checkBodySize(bodyBytes, settings.maxBodyBytes);
     const exchange = vhost.exchangeForPublishing(publish.exchange, access);
     const replyTo = summary.wantsDirectReply ? this.replyAddress() : undefined;
     const nowMs = vhost.clock.nowMs();
@@ -59,23 +57,36 @@ export class Publishing {
       transaction.addPublish(routed);
       return;
     }
-    const outcome = this.enqueue(routed, nowMs);
+    const outcome = this.isToBeNacked(message) ? Outcome.refused : this.enqueue(routed, nowMs);
     this.confirms?.record(outcome);
   }
 
   enqueue({ message, mandatory, sinks }: Routed, nowMs = this.port.client.vhost.clock.nowMs()): Outcome {
-    if (sinks.length === 0) this.port.counter.add(mandatory ? Count.return_unroutable : Count.drop_unroutable);
+    const { vhost, access } = this.port.client;
+    vhost.tap.trace?.published(message, access.user.name);
+    if (sinks.length === 0) {
+      this.port.counter.add(mandatory ? Count.return_unroutable : Count.drop_unroutable);
+      vhost.tap.trace?.unroutable(message, mandatory);
+    }
     if (mandatory && sinks.length === 0) {
       const { exchange, routingKey } = message;
       const reply = { replyCode: ReplyCode.NO_ROUTE, replyText: 'NO_ROUTE' };
       this.flushConfirms();
       this.port.send({ name: 'basic.return', ...reply, exchange, routingKey }, message);
     }
-    return this.port.client.vhost.dispatcher.enqueue(message, sinks, nowMs, this);
+    return vhost.dispatcher.enqueue(message, sinks, nowMs, this);
   }
 
   close(): void {
     this.confirms?.close();
+  }
+
+  private isToBeNacked(message: Message): boolean {
+    const { confirmFaults, vhost } = this.port.client;
+    if (!this.confirms || !confirmFaults?.nacksLeft) return false;
+    confirmFaults.nacksLeft--;
+    vhost.tap.trace?.refused(undefined, message);
+    return true;
   }
 
   private checkTopics({ name, definition }: Exchange, { routingKey, copyKeys }: Message): void {

@@ -112,6 +112,12 @@ export class Subscription implements Consumer, Recipient, Waiter {
     this.queue.removeConsumer(this);
   }
 
+  /** Cancels it from the broker's side. */
+  evict(): void {
+    this.cancel();
+    this.host.onQueueDeleted(this);
+  }
+
   private stopWaiting(): void {
     this.sharedPrefetch.forget(this, this.queue);
     this.host.port.client.outbox.forget(this);

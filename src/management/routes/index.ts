@@ -3,8 +3,10 @@ import type { Site } from '../site.ts';
 import { bindingRoutes } from './bindings.ts';
 import { clientRoutes } from './clients.ts';
 import { definitionRoutes } from './definitions.ts';
+import { devRoutes } from './dev.ts';
 import { exchangeRoutes } from './exchanges.ts';
 import { healthRoutes } from './health.ts';
+import { insightRoutes } from './insight.ts';
 import { nodeRoutes } from './node.ts';
 import { permissionRoutes } from './permissions.ts';
 import { policyRoutes } from './policies.ts';
@@ -13,7 +15,7 @@ import { userRoutes } from './users.ts';
 import { vhostRoutes } from './vhosts.ts';
 
 /** Every route under `/api`. Where two could match, the earlier does. */
-export function routesOf(_site: Pick<Site, 'settings'>): Route[] {
+export function routesOf({ workbench }: Pick<Site, 'workbench'>): Route[] {
   return [
     ...nodeRoutes,
     ...healthRoutes,
@@ -26,5 +28,7 @@ export function routesOf(_site: Pick<Site, 'settings'>): Route[] {
     ...queueRoutes,
     ...bindingRoutes,
     ...definitionRoutes,
+    ...insightRoutes,
+    ...(workbench ? devRoutes(workbench) : []),
   ];
 }

@@ -4,6 +4,11 @@ import type { Change, Engine, KeyRange, KeyValue, PageLimit } from './engine.ts'
 export class MemoryEngine implements Engine {
   private readonly db = new MemoryLevel<Buffer, Buffer>({ keyEncoding: 'buffer', valueEncoding: 'buffer' });
 
+  constructor() {
+    // Left to itself it opens through `queueMicrotask`, which Jest's fake timers hold back.
+    void this.db.open();
+  }
+
   get(keys: Buffer[]): Promise<(Buffer | undefined)[]> {
     return this.db.getMany(keys);
   }

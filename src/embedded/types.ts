@@ -1,0 +1,65 @@
+export interface MessageProperties {
+  readonly contentType?: string | undefined;
+  readonly contentEncoding?: string | undefined;
+  readonly headers?: Readonly<Record<string, unknown>> | undefined;
+  /** 2 is persistent, and 1 transient. */
+  readonly deliveryMode?: number | undefined;
+  readonly priority?: number | undefined;
+  readonly correlationId?: string | undefined;
+  readonly replyTo?: string | undefined;
+  /** Milliseconds, as text. */
+  readonly expiration?: string | undefined;
+  readonly messageId?: string | undefined;
+  /** Seconds since 1970. */
+  readonly timestamp?: number | undefined;
+  readonly type?: string | undefined;
+  readonly userId?: string | undefined;
+  readonly appId?: string | undefined;
+}
+
+export interface InVhost {
+  /** By default `/`. */
+  readonly vhost?: string | undefined;
+}
+
+/** A message is persistent unless `deliveryMode` is 1. */
+export interface PublishOptions extends MessageProperties, InVhost {}
+
+export interface ConsumeOptions extends InVhost {
+  /** How many may be unacknowledged at a time. By default 100. */
+  readonly prefetch?: number | undefined;
+  /** Ends the loop. */
+  readonly signal?: AbortSignal | undefined;
+}
+
+export interface Message {
+  readonly exchange: string;
+  readonly routingKey: string;
+  readonly properties: MessageProperties;
+  /** A `Buffer` of its own. */
+  readonly body: Uint8Array;
+  /** The body as UTF-8. */
+  readonly text: string;
+}
+
+/** The first of the three answers counts. One that is not answered when its loop ends is requeued. */
+export interface Delivery extends Message {
+  readonly redelivered: boolean;
+  ack(): void;
+  /** Drops it, or dead-letters it. */
+  reject(): void;
+  requeue(): void;
+}
+
+/** Publishing and consuming without a socket. An error of AMQP's has its reply code as `code`. */
+export interface Messaging {
+  /** Resolves when the message is confirmed, so awaiting it is all the back-pressure that is needed. */
+  publish(
+    exchange: string,
+    routingKey: string,
+    body: string | Uint8Array,
+    options?: PublishOptions,
+  ): Promise<{ routed: boolean }>;
+  /** For `for await`. The loop ends when the broker closes, and throws if the consumer is cancelled. */
+  consume(queue: string, options?: ConsumeOptions): AsyncIterableIterator<Delivery>;
+}

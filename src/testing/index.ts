@@ -1,0 +1,83 @@
+import { propertiesFrom } from '../codec/plain.ts';
+import { messageOf } from '../embedded/messaging.ts';
+import { runningBrokerOf } from '../embedded/running-broker.ts';
+import type { InVhost } from '../embedded/types.ts';
+import { launch } from '../launch.ts';
+import { draftMessage } from '../message/admission.ts';
+import { checkOptions, TEST_RULES } from '../options.ts';
+import { explain } from '../vhost/explain.ts';
+import type { Workbench } from '../workbench/workbench.ts';
+import { Arrivals } from './arrivals.ts';
+import { postMortem } from './post-mortem.ts';
+import type { PeekedMessage, TestBroker, TestBrokerOptions } from './types.ts';
+
+export type { Message } from '../embedded/types.ts';
+export type { TraceEvent } from '../trace/event.ts';
+export type { TestBroker, TestBrokerOptions };
+
+const DEFAULT_WAIT_MS = 2000;
+const DEFAULT_PEEK_COUNT = 1000;
+
+/** Starts a real broker for a test: in memory, on a free port, and silent. */
+export async function startTestBroker(options: TestBrokerOptions = {}): Promise<TestBroker> {
+  checkOptions(options, TEST_RULES);
+  const arrivals = new Arrivals();
+  const launched = await launch({
+    ...options,
+    port: options.port ?? 0,
+    workbench: options.clock ?? 'real',
+    // The test runner's own memory is no reason to block a publisher.
+    gauges: [],
+    onArrival: (vhost, queue, message) => arrivals.add({ vhost, queue, message }),
+  });
+  const workbench = launched.workbench as Workbench;
+  const vhostOf = ({ vhost = '/' }: InVhost = {}) => launched.broker.vhost(vhost);
+  const close = (): Promise<void> => {
+    arrivals.clear('The broker was closed');
+    return launched.close();
+  };
+
+  return {
+    ...runningBrokerOf({ ...launched, close }),
+    clock: { now: () => workbench.nowMs(), advance: (ms) => workbench.advance(ms) },
+    faults: workbench.faults,
+    restart: () => workbench.restart(),
+    async reset() {
+      await workbench.reset();
+      arrivals.clear('The broker was reset');
+    },
+    async peek(name, { count = DEFAULT_PEEK_COUNT, ...where } = {}) {
+      await workbench.settle();
+      const queue = vhostOf(where).queues.get(name);
+      if (!queue) throw vhostOf(where).missing('queue', name);
+      const peeked: PeekedMessage[] = [];
+      for await (const { message, state, redelivered } of queue.browse(0)) {
+        if (peeked.length >= count) break;
+        peeked.push(Object.assign(messageOf(message), { state, redelivered }));
+      }
+      return peeked;
+    },
+    async waitForMessage(queue, { match = () => true, timeoutMs = DEFAULT_WAIT_MS, vhost = '/' } = {}) {
+      // Made now, its stack shows the test's own line.
+      const timeout = new Error();
+      const message = await arrivals.next({ vhost, queue, match }, timeoutMs);
+      if (message) return message;
+      timeout.message = postMortem(vhostOf({ vhost }), queue, timeoutMs, arrivals.countIn(vhost, queue));
+      timeout.stack = timeout.stack?.replace(/^.*/, () => `Error: ${timeout.message}`) ?? '';
+      throw timeout;
+    },
+    explain(exchange, routingKey, { headers, ...where } = {}) {
+      const vhost = vhostOf(where);
+      const { queues, misses } = explain(
+        vhost,
+        vhost.exchange(exchange),
+        draftMessage(exchange, routingKey, propertiesFrom({ headers })),
+      );
+      return {
+        queues,
+        misses: misses.map(({ binding: { source, destination }, why }) => ({ source, destination, why })),
+      };
+    },
+    trace: (where) => vhostOf(where).tap.trace?.events ?? [],
+  };
+}
