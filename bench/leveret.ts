@@ -60,6 +60,7 @@ export class Leveret {
     this.spawnedAtMs = performance.now();
     const child = spawn(process.execPath, [...this.nodeArgs, CLI, 'start', ...flags], {
       stdio: ['ignore', 'pipe', 'inherit'],
+      env: { ...process.env, LEVERET_RUN_DIR: this.dataDir },
     });
     this.child = child;
     const url = await new Promise<URL>((resolve, reject) => {

@@ -19,6 +19,7 @@ import {
   TARGETS,
 } from './plan.ts';
 import { type Findings, hardware, speedRatio, tablesOf } from './tables.ts';
+import { timeTestBroker } from './test-broker.ts';
 import { unwrittenShare } from './unwritten.ts';
 
 interface Flags extends Sizes {
@@ -43,12 +44,19 @@ const program = new Command('npm run bench --')
 const flags = program.opts<Flags>();
 const parts: readonly Part[] = program.args.length > 0 ? (program.args as Part[]) : PARTS;
 const names = BROKER_NAMES.filter((name) => !flags.only || flags.only === name.toLowerCase());
-const findings: Findings = { throughput: new Map(), latency: new Map(), unwritten: new Map(), footprint: {} };
+const findings: Findings = {
+  throughput: new Map(),
+  latency: new Map(),
+  unwritten: new Map(),
+  footprint: {},
+  testBroker: [],
+};
 
 try {
-  if (parts.some((part) => part !== 'unwritten' && part !== 'footprint')) await holdContest();
+  if (parts.some((part) => !['unwritten', 'footprint', 'test-broker'].includes(part))) await holdContest();
   if (parts.includes('unwritten') && names.includes('Leveret')) await measureUnwritten();
   if (parts.includes('footprint')) await measureFootprints();
+  if (parts.includes('test-broker')) findings.testBroker.push(...(await timeTestBroker()));
   if (flags.write) drawChart();
 } catch (error) {
   console.error(`The benchmark stopped early: ${messageOf(error)}`);
@@ -78,6 +86,7 @@ async function play(contest: Contest, part: Part): Promise<void> {
   switch (part) {
     case 'unwritten':
     case 'footprint':
+    case 'test-broker':
       return; // These start brokers of their own.
     case 'fill':
     case 'drain':

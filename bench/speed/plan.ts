@@ -5,7 +5,7 @@ export const BROKER_NAMES = ['Leveret', 'RabbitMQ'] as const;
 export type BrokerName = (typeof BROKER_NAMES)[number];
 export type ByBroker<T> = Partial<Record<BrokerName, T>>;
 
-export const PARTS = [...WORKLOAD_NAMES, 'amqplib', 'unwritten', 'footprint'] as const;
+export const PARTS = [...WORKLOAD_NAMES, 'amqplib', 'unwritten', 'footprint', 'test-broker'] as const;
 export type Part = (typeof PARTS)[number];
 
 /** Leveret's rate as a multiple of RabbitMQ's. */

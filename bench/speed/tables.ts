@@ -13,6 +13,7 @@ export interface Findings {
   readonly latency: Map<string, Rounds>;
   readonly unwritten: Map<string, number>;
   readonly footprint: ByBroker<Footprint[]>;
+  readonly testBroker: { readonly name: string; readonly ms: number }[];
 }
 
 type Pair = [leveret: number | undefined, rabbitMQ: number | undefined];
@@ -36,7 +37,7 @@ function against(ratio: number | undefined, target: number | undefined, bound: '
   return [cell(ratio), `${bound} ${target}: ${met ? 'met' : 'MISSED'}`];
 }
 
-export function tablesOf({ throughput, latency, unwritten, footprint }: Findings): string {
+export function tablesOf({ throughput, latency, unwritten, footprint, testBroker }: Findings): string {
   const sections: Record<string, string[][]> = {
     'Messages a second': [
       ['Workload', ...BROKER_NAMES, 'Ratio', 'Target'],
@@ -71,6 +72,7 @@ export function tablesOf({ throughput, latency, unwritten, footprint }: Findings
       ...[...unwritten].map(([name, share]) => [name, `${(share * 100).toFixed(1)}%`]),
     ],
     'Footprint, against RabbitMQ with its management plugin': footprintRows(footprint),
+    'The test broker, once loaded': [['Step', 'Median, ms'], ...testBroker.map(({ name, ms }) => [name, rounded(ms)])],
   };
   return Object.entries(sections)
     .filter(([, rows]) => rows.length > 1)

@@ -116,7 +116,8 @@ export class Pump {
   private step(): void {
     this.upToDate = this.parts.disposal.payDebts();
     if (!this.upToDate) return;
-    if (this.parts.type.deliversBeforeTrimming && this.inspections.isEmpty()) this.deliver();
+    const { type, consumers } = this.parts;
+    if (type.deliversBeforeTrimming && consumers.mayHaveRoom && this.inspections.isEmpty()) this.deliver();
     if (this.trim() && this.expire() && this.inspect()) this.deliver();
   }
 

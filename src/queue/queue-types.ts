@@ -29,7 +29,7 @@ export interface QueueType extends TurnRules {
   readonly allowsGetBesideSingleActive: boolean;
   /** Whether those who wait to become the single active consumer count as consumers. */
   readonly reportsWaitingConsumers: boolean;
-  /** Whether `get-ok` leaves out the messages that expire once the one got is out of their way. */
+  /** Whether `get-ok`, like a no-ack one, leaves out what expires once the message got is out of its way. */
   readonly expiresBeforeCounting: boolean;
   /** Whether messages that come back to a full queue are offered to consumers before the head is dropped. */
   readonly deliversBeforeTrimming: boolean;

@@ -33,6 +33,8 @@ export interface QueueHost {
   /** Only takes note: a queue in the middle of a step must not be published to. */
   noteDeath(death: Death): void;
   republishDead(): void;
+  /** Keeps dead letters back until the steps are done. */
+  asOneOperation<Result>(steps: () => Result): Result;
   removeQueue(queue: Queue): void;
 }
 
@@ -240,7 +242,9 @@ export class Queue implements Sink {
         else if (!this.deleted) this.disposal.apply(entry, 'abandon');
         this.advance();
       };
-      return this.type.expiresBeforeCounting ? this.whenUpToDate(answer) : answer();
+      if (!this.type.expiresBeforeCounting && !getter.noAck) return answer();
+      // The count is from before any of those come back as dead letters.
+      return this.host.asOneOperation(() => this.whenUpToDate(answer));
     }, true);
   }
 

@@ -65,11 +65,12 @@ export class Dispatcher {
 
   /** Keeps the dead letters of several steps back until all are done. */
   asOneOperation<Result>(steps: () => Result): Result {
+    const wasBusy = this.busy;
     this.busy = true;
     try {
       return steps();
     } finally {
-      this.busy = false;
+      this.busy = wasBusy;
       this.republishDead();
     }
   }

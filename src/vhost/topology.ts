@@ -147,6 +147,10 @@ export class Topology implements QueueHost {
     this.dispatcher.noteDeath(death);
   }
 
+  asOneOperation<Result>(steps: () => Result): Result {
+    return this.dispatcher.asOneOperation(steps);
+  }
+
   republishDead(): void {
     this.dispatcher.republishDead();
   }

@@ -80,7 +80,7 @@ test.each([true, false])('with dev %s, what will hurt later is warned of once, o
       arguments: { 'x-queue-master-locator': 'random', 'x-queue-mode': 'lazy', 'x-queue-version': 1 },
     });
     await client.bindQueue(round, 'amq.topic', '#.a.#.b.#');
-    await (await WireClient.open(broker.url, { frameMax: 4096 })).close();
+    await (await WireClient.open(broker.url, { tune: { frameMax: 4096 } })).close();
     await client.send(round, 'slow', { expiration: 60_000 });
     await client.send(round, 'stuck', { expiration: 1000 });
     await broker.workbench?.advance(1000);

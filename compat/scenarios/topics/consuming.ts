@@ -176,4 +176,12 @@ export const consuming = [
     wait(62_000);
     other.drain('q');
   }),
+
+  scenario('a consumer at its own limit loses its place when the global one eases', ({ client, other }) => {
+    client.queue('q').consume('q', 'free').prefetch(1).consume('q', 'limited').send('q', '1').requeue(1);
+    client.prefetch(2, { global: true }).send('q', '2');
+    other.consume('q', 'other').send('q', '3');
+    client.ack(3).ack(2);
+    other.send('q', '4').close();
+  }),
 ];

@@ -143,4 +143,19 @@ export const deadLettering = [
     client.queue('dead', { 'x-max-length': 1, 'x-overflow': 'reject-publish' }).queue('q', diesInto('dead'));
     client.fill('q', '1', '2').get('q').requeue(1).get('q').reject(2).get('q').reject(3).inspect('q').drain('dead');
   }),
+
+  scenario("a get's count is from before the dead letters that it sets off come back", ({ client }) => {
+    client.queue('q', diesInto('full')).queue('full', { ...diesInto('q'), 'x-max-length': 1 });
+    client.fill('full', 'pushed out').send('q', 'first').send('q', 'expired', { expiration: '0' });
+    client.get('q', { noAck: true }).inspect('q');
+  }),
+
+  scenario('under a global prefetch, the next delivery comes before a dead letter comes back', ({ client }) => {
+    client
+      .queue('q', { ...diesInto('q'), 'x-max-length': 2 })
+      .prefetch(1)
+      .consume('q', 'c')
+      .send('q', '1');
+    client.prefetch(1, { global: true }).fill('q', '2', '3').reject(1).inspect('q');
+  }),
 ];

@@ -204,4 +204,14 @@ export const quorumQueues = [
     client.onLeveret('only consumers are counted as consumers', 'a1 queue.declare-ok queue=q messages=0 consumers=0');
     client.ack(1).inspect('q');
   }),
+
+  scenario('a no-ack get leaves what expires behind it out of its count', ({ client, wait }) => {
+    quorum(client).send('q', 'first').send('q', 'expired', { expiration: '0' });
+    wait(100);
+    client.get('q', { noAck: true });
+  }),
+
+  scenario('a length limit comes before a TTL of 0', ({ client }) => {
+    quorum(client, { 'x-max-length': 0 }).send('q', 'm', { expiration: '0' }).drain('dead');
+  }),
 ];

@@ -116,12 +116,15 @@ export class Deliveries implements Flushable {
 
   /** The second half: with whatever came back in its place, consumers get what they now have room for. */
   followUp(deliveries: Delivery[]): void {
-    let advanced: Queue | undefined;
-    for (const { queue } of deliveries) {
-      if (queue !== advanced) queue.advance();
-      advanced = queue;
-    }
-    this.afterSettling();
+    // That comes before their dead letters arrive, as in RabbitMQ.
+    this.port.client.vhost.dispatcher.asOneOperation(() => {
+      let advanced: Queue | undefined;
+      for (const { queue } of deliveries) {
+        if (queue !== advanced) queue.advance();
+        advanced = queue;
+      }
+      this.afterSettling();
+    });
   }
 
   abandonAll(): void {

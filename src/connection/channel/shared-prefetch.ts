@@ -1,25 +1,27 @@
 import type { Consumer } from '../../queue/consumers.ts';
 import type { Queue } from '../../queue/queue.ts';
 
+type Sharer = Consumer & { readonly hasCredit: boolean };
+
 /** The prefetch limit that all of a channel's consumers share. */
 export class SharedPrefetch {
   limit = Infinity;
   unacked = 0;
   /** Those who were refused, by queue. Both are in order of refusal, so none starves. */
-  private readonly waiting = new Map<Queue, Set<Consumer>>();
+  private readonly waiting = new Map<Queue, Set<Sharer>>();
 
   /** After a no, the consumer is put back in its queue's line when there is room. */
-  admits(consumer: Consumer, queue: Queue): boolean {
+  admits(consumer: Sharer, queue: Queue): boolean {
     if (this.unacked < this.limit) return true;
     this.waiting.set(queue, (this.waiting.get(queue) ?? new Set()).add(consumer));
     return false;
   }
 
-  holdsBack(consumer: Consumer, queue: Queue): boolean {
+  holdsBack(consumer: Sharer, queue: Queue): boolean {
     return this.waiting.size > 0 && this.waiting.get(queue)?.has(consumer) === true;
   }
 
-  forget(consumer: Consumer, queue: Queue): void {
+  forget(consumer: Sharer, queue: Queue): void {
     const consumers = this.waiting.get(queue);
     if (consumers?.delete(consumer) && consumers.size === 0) this.waiting.delete(queue);
   }
@@ -29,7 +31,8 @@ export class SharedPrefetch {
     for (const [queue, consumers] of this.waiting) {
       if (this.unacked >= this.limit) return;
       this.waiting.delete(queue);
-      for (const consumer of consumers) queue.rejoin(consumer);
+      // One that is at its own limit too joins when that eases, and so behind these.
+      for (const consumer of consumers) if (consumer.hasCredit) queue.rejoin(consumer);
       queue.advance();
     }
   }

@@ -70,8 +70,12 @@ export class Subscription implements Consumer, Recipient, Waiter {
     return this.queue.consumerCount === 1 && this.host.sharedPrefetch.limit === Infinity;
   }
 
+  get hasCredit(): boolean {
+    return this.credit > 0;
+  }
+
   hasRoom(): boolean {
-    return this.sharedPrefetch.admits(this, this.queue) && this.credit > 0 && this.host.port.client.outbox.admits(this);
+    return this.sharedPrefetch.admits(this, this.queue) && this.hasCredit && this.host.port.client.outbox.admits(this);
   }
 
   deliver(message: Message, redelivered: boolean, entry: Entry | undefined): void {

@@ -1,0 +1,12 @@
+const { play } = require('./story.cjs');
+
+const load = () => ({ ...require('leveret'), ...require('leveret/testing') });
+
+afterEach(() => jest.useRealTimers());
+
+test('with timers that were faked before it was loaded', () => {
+  jest.useFakeTimers();
+  return play(load(), false);
+});
+
+test('with a client', () => play(load(), true));

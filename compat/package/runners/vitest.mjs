@@ -1,0 +1,13 @@
+import { afterEach, test, vi } from 'vitest';
+import { play } from './story.cjs';
+
+const load = async () => ({ ...(await import('leveret')), ...(await import('leveret/testing')) });
+
+afterEach(() => vi.useRealTimers());
+
+test('with timers that were faked before it was loaded', async () => {
+  vi.useFakeTimers();
+  await play(await load(), false);
+});
+
+test('with a client', async () => play(await load(), true));
