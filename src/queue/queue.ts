@@ -13,7 +13,7 @@ import { queueTypeOf } from './arguments.ts';
 import { type Consumer, Consumers } from './consumers.ts';
 import { browse, type Sighting, unackedEntries } from './contents.ts';
 import { Disposal, type Verdict } from './disposal.ts';
-import type { Gate, Publisher, Size } from './length-limit.ts';
+import { exceeds, type Gate, type Publisher, type Size } from './length-limit.ts';
 import { type AppliedPolicy, withPolicy } from './policy.ts';
 import { type Pending, Pump, type Taker } from './pump.ts';
 import type { QueueType } from './queue-types.ts';
@@ -158,6 +158,8 @@ export class Queue implements Sink {
       return Outcome.refused;
     }
     this.counter.add(Count.publish);
+    // What a commit has requeued into a full queue is dropped before the dead letters of that commit arrive.
+    if (this.settings.dropHeadAbove && exceeds(this.ready, this.settings.dropHeadAbove)) this.advance();
     // A consumer with room right now gets the message before a TTL or a length limit of 0 can.
     const consumer = this.pump.upToDate && this.ready.count === 0 ? this.consumers.next() : undefined;
     if (consumer?.noAck) {

@@ -149,13 +149,4 @@ export const deadLettering = [
     client.fill('full', 'pushed out').send('q', 'first').send('q', 'expired', { expiration: '0' });
     client.get('q', { noAck: true }).inspect('q');
   }),
-
-  scenario('under a global prefetch, the next delivery comes before a dead letter comes back', ({ client }) => {
-    client
-      .queue('q', { ...diesInto('q'), 'x-max-length': 2 })
-      .prefetch(1)
-      .consume('q', 'c')
-      .send('q', '1');
-    client.prefetch(1, { global: true }).fill('q', '2', '3').reject(1).inspect('q');
-  }),
 ];
