@@ -81,7 +81,8 @@ export class Doors {
   }
 
   private async secured(tls: TlsSettings, create: (options: object) => Server): Promise<() => Server> {
-    const { secureServer } = await import('./runtime/tls.ts');
+    const { checkTls, secureServer } = await import('./runtime/tls.ts');
+    checkTls(tls);
     const { logger, settings } = this.broker;
     const make = (options: object): Server => create({ ...options, handshakeTimeout: settings.handshakeTimeoutMs });
     return () =>

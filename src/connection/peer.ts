@@ -42,7 +42,8 @@ export function peerOf(socket: Socket, overWebSocket = false): Peer {
     localAddress: host = '',
     localPort: port = 0,
   } = socket;
-  const tls = 'encrypted' in socket ? tlsFactsOf(socket as TLSSocket) : undefined;
+  // One that is closed already, as for a bad certificate, has nothing left to tell.
+  const tls = 'encrypted' in socket && !socket.destroyed ? tlsFactsOf(socket as TLSSocket) : undefined;
   return {
     name: `${authority(peerHost, peerPort)} -> ${authority(host, port)}`,
     isLoopback: isLoopback(peerHost),
@@ -68,13 +69,21 @@ function tlsFactsOf(socket: TLSSocket): TlsFacts {
 function certificateOf(socket: TLSSocket): ClientCertificate | undefined {
   const certificate = socket.getPeerX509Certificate();
   if (!certificate) return undefined;
-  // Node gives one escaped part on each line, the widest first.
-  const distinguished = (lines = ''): string => lines.split('\n').reverse().join(',');
   const commonName: unknown = certificate.toLegacyObject().subject?.CN;
   return {
-    subject: distinguished(certificate.subject),
-    issuer: distinguished(certificate.issuer),
+    subject: distinguishedName(certificate.subject),
+    issuer: distinguishedName(certificate.issuer),
     commonName: typeof commonName === 'string' ? commonName : undefined,
     validity: [certificate.validFrom, certificate.validTo].map((time) => new Date(time).toISOString()).join(' - '),
   };
+}
+
+/** Spelt as RabbitMQ spells it, since users are named by it. Node gives one escaped part a line, the widest first. */
+function distinguishedName(lines = ''): string {
+  const spell = (attribute: string): string =>
+    attribute
+      .replace(/^\w+(?==)/, (type) => (type === 'GN' ? 'GIVENNAME' : type.toUpperCase()))
+      .replace(/[^ -}]+/g, (text) => Buffer.from(text).toString('hex').toUpperCase().replace(/../g, '\\$&'));
+  const parts = lines.split('\n').map((part) => part.split(' + ').map(spell).join('+'));
+  return parts.reverse().join(',');
 }

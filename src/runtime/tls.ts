@@ -1,3 +1,4 @@
+import { constants } from 'node:crypto';
 import type { Server } from 'node:net';
 import { createSecureContext, type SecureVersion, type TLSSocket, type TlsOptions } from 'node:tls';
 import type { Logger } from './logger.ts';
@@ -19,24 +20,34 @@ export interface TlsSettings {
   readonly ciphers?: string | undefined;
 }
 
+/** Throws unless a server can be made with these. */
+export function checkTls({ clientCertificates, maxIntermediates: _, ...material }: TlsSettings): void {
+  if (clientCertificates !== 'none') {
+    // Without one, Node would trust every public authority.
+    if (!material.ca) throw unusable('client certificates need a CA file to be checked against');
+    // Node would take any file, and then turn every client away.
+    if (!material.ca.includes('CERTIFICATE-----')) throw unusable('the CA file holds no certificate in PEM');
+  }
+  try {
+    createSecureContext(material);
+  } catch (error) {
+    throw unusable(errorText(error), error);
+  }
+}
+
 /** Makes a server of `node:tls` or `node:https` that turns away a bad certificate, and logs failed handshakes. */
 export function secureServer<Made extends Server>(
   { clientCertificates, maxIntermediates = Infinity, ...material }: TlsSettings,
   logger: Logger,
   create: (options: TlsOptions) => Made,
 ): Made {
-  // Without one, Node would trust every public authority.
-  if (clientCertificates !== 'none' && !material.ca)
-    throw unusable('client certificates need a CA file to be checked against');
-  try {
-    createSecureContext(material);
-  } catch (error) {
-    throw unusable(errorText(error), error);
-  }
+  const requestCert = clientCertificates !== 'none';
   const server = create({
     ...material,
-    requestCert: clientCertificates !== 'none',
+    requestCert,
     rejectUnauthorized: clientCertificates === 'required',
+    // A resumed session shows no chain, so one that was too long would pass the second time.
+    secureOptions: requestCert ? constants.SSL_OP_NO_TICKET : 0,
   });
   const refuse = (socket: TLSSocket, cause: string): void => {
     logger.warn({ peer: socket.remoteAddress, cause }, 'TLS handshake failed');
@@ -45,7 +56,7 @@ export function secureServer<Made extends Server>(
   server.on('tlsClientError', (error: Error, socket: TLSSocket) =>
     refuse(socket, String(socket.authorizationError ?? error.message)),
   );
-  // A certificate is optional, but one that is shown must be good.
+  // A certificate may be optional, but one that is shown must be good.
   return server.prependListener('secureConnection', (socket: TLSSocket) => {
     if (!socket.authorized && socket.getPeerX509Certificate()) refuse(socket, String(socket.authorizationError));
     if (socket.authorized && intermediatesOf(socket) > maxIntermediates) refuse(socket, 'the chain is too long');
@@ -54,8 +65,10 @@ export function secureServer<Made extends Server>(
 
 function intermediatesOf(socket: TLSSocket): number {
   const chain = new Set<unknown>();
-  for (let link = socket.getPeerCertificate(true); link && !chain.has(link); link = link.issuerCertificate)
+  // The authority is its own issuer.
+  for (let link = socket.getPeerCertificate(true); link && !chain.has(link); link = link.issuerCertificate) {
     chain.add(link);
+  }
   return chain.size - 2;
 }
 
