@@ -68,16 +68,16 @@ export class Doors {
       const accept = (socket: Socket): void => amqp.accept(socket, peerOf(socket));
       return this.secured(tls, (options) => createServer({ ...SOCKET_OPTIONS, ...options }, accept));
     }
-    const { HttpServer } = await import('./management/http-server.ts');
+    const { HttpServer, SERVER_OPTIONS } = await import('./management/http-server.ts');
     const { listeners, dataDir, httpSettings: settings } = this;
     this.http ??= new HttpServer({ broker, amqp, listeners, dataDir, settings });
     const { http } = this;
     if (!tls) {
       const { createServer } = await import('node:http');
-      return () => http.serve(createServer(), protocol);
+      return () => http.serve(createServer(SERVER_OPTIONS), protocol);
     }
     const { createServer } = await import('node:https');
-    return this.secured(tls, (options) => http.serve(createServer(options), protocol));
+    return this.secured(tls, (options) => http.serve(createServer({ ...SERVER_OPTIONS, ...options }), protocol));
   }
 
   private async secured(tls: TlsSettings, create: (options: object) => Server): Promise<() => Server> {

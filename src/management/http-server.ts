@@ -1,9 +1,24 @@
-import type { RequestListener, Server } from 'node:http';
+import { IncomingMessage, type RequestListener, type Server } from 'node:http';
 import { errorText } from '../runtime/startup-error.ts';
 import { Rates } from './rates.ts';
 import type { Site } from './site.ts';
 
 type HttpProtocol = 'http' | 'metrics';
+
+/** Node 20 takes every offer of an upgrade for ours to answer. Java's client offers h2c with ordinary requests. */
+class Request extends IncomingMessage {
+  declare private offersUpgrade: boolean;
+
+  get upgrade(): boolean {
+    return this.offersUpgrade && this.headers.upgrade?.toLowerCase() === 'websocket';
+  }
+
+  set upgrade(isOffered: boolean) {
+    this.offersUpgrade = isOffered;
+  }
+}
+
+export const SERVER_OPTIONS = { IncomingMessage: Request };
 
 /** What is behind the HTTP ports. It is loaded with the first request, because start-up time matters. */
 export class HttpServer {
