@@ -52,6 +52,8 @@ const PCRE_ANCHORS = new Map([
 /** What else the two would read differently, found among the escapes and the other characters of an element. */
 const TOKENS = /\\.|\[:\w+:|./gs;
 const FOREIGN_TOKEN = /^(\\[^dDsSwWbfnrtxc0\W_]|\[:)/;
+/** To PCRE, these begin `[]a]` and `\x{41}`. */
+const FOREIGN_SEQUENCE = /^\[\^?\]|\\x\{|^\\x$/;
 
 export function compileMatcher(pattern: AST.Pattern, ignoresCase: boolean): (text: string) => boolean {
   const step = new Compiler(ignoresCase).choice(pattern.alternatives, 'forward');
@@ -103,7 +105,8 @@ class Compiler {
   }
 
   private character(source: string, direction: Direction): Step {
-    const foreign = source.match(TOKENS)?.find((token) => FOREIGN_TOKEN.test(token));
+    const foreign =
+      FOREIGN_SEQUENCE.exec(source)?.[0] ?? source.match(TOKENS)?.find((token) => FOREIGN_TOKEN.test(token));
     if (foreign) throw new Error(`${foreign} is not supported`);
     const characters = this.classes.get(source) ?? new RegExp(source, this.ignoresCase ? 'i' : '');
     this.classes.set(source, characters);
