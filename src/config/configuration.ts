@@ -62,11 +62,11 @@ export async function configurationOf(flags: Flags, env: Environment): Promise<C
   const ofFiles = await Promise.all(paths.map((path) => readConfFile(path, env)));
   const layers = new Layers([...ofFiles.flat(), ...entriesOf(env), ...entriesOfFlags(flags)]);
 
-  const dataDir = layers.get('leveret.data_dir', text) ?? DEFAULT_DATA_DIR;
+  // Asked for only so that another backend is refused.
   layers.get('definitions.import_backend', oneOf(['local_filesystem', 'local']));
   const options = {
     doors: await doorsOf(layers),
-    dataDir: layers.get('leveret.memory', flag) && flags.dataDir === undefined ? undefined : resolve(dataDir),
+    dataDir: dataDirOf(layers),
     definitions: layers.get(['load_definitions', 'management.load_definitions', 'definitions.local.path'], text),
     clusterName: layers.get('cluster_name', name),
     defaultUser: defaultUserOf(layers),
@@ -76,6 +76,13 @@ export async function configurationOf(flags: Flags, env: Environment): Promise<C
   };
   const logLevel = layers.get('log.console.level', LOG_LEVELS) ?? 'info';
   return { options, logLevel, files: paths, notes: [...notes, ...notesOnUnused(layers)] };
+}
+
+/** None for a broker in memory. The two settings contradict each other, so the one from the higher layer counts. */
+function dataDirOf(layers: Layers): string | undefined {
+  const [inMemory, folder] = [layers.get('leveret.memory', flag), layers.get('leveret.data_dir', text)];
+  const latest = layers.latestOf(['leveret.memory', 'leveret.data_dir']);
+  return inMemory && latest?.key === 'leveret.memory' ? undefined : resolve(folder ?? DEFAULT_DATA_DIR);
 }
 
 function entriesOfFlags(flags: Flags): Entry[] {

@@ -23,14 +23,12 @@ export async function doorsOf(layers: Layers): Promise<Door[]> {
   const doors = [...(await amqpDoors(layers)), ...(await httpDoors(layers)), ...(await metricsDoors(layers))];
   const placed = doors.map((door) => ({ ...door, host: forced ?? door.host ?? fallback }));
   // With one host for all, those for IPv4 and IPv6 on one port are the same.
-  return placed.filter(
-    ({ host, port }, index) =>
-      port === 0 ||
-      index ===
-        placed.findIndex(
-          (other) => other.host === host && other.port === port && other.protocol === placed[index]?.protocol,
-        ),
-  );
+  return placed.filter((door, index) => !placed.slice(0, index).some((earlier) => isSame(earlier, door)));
+}
+
+function isSame(a: Door, b: Door): boolean {
+  const isAlike = a.protocol === b.protocol && a.tls === b.tls;
+  return isAlike && a.host === b.host && a.port === b.port && a.port !== 0;
 }
 
 async function amqpDoors(layers: Layers): Promise<Door[]> {

@@ -1,8 +1,8 @@
 // Which configuration files there are.
 import { existsSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { InvalidInput } from '../runtime/invalid-input.ts';
-import { readBytes } from '../runtime/read-bytes.ts';
+import { isFolder } from '../runtime/read-bytes.ts';
 import { BUILT_IN_PLUGINS } from '../runtime/version.ts';
 import { type Environment, filesAt } from './conf-file.ts';
 
@@ -15,31 +15,31 @@ export interface ConfigFiles {
 const PROTECTIVE_TERM =
   /\b(auth_\w+|ssl\w*|\w*listeners?|tcp_config|default_pass|default_user|proxy_protocol)\b|loopback_users\s*,\s*\[\s*</;
 
-/** The main file, then `conf.d/` beside it. `LEVERET_CONFIG_DIR` is looked into when no file is named. */
+/** The main file, then `conf.d/` in `LEVERET_CONFIG_DIR`, then `conf.d/` beside a file that is named. */
 export async function findConfigFiles(named: string | undefined, env: Environment): Promise<ConfigFiles> {
   const given = named || env.LEVERET_CONFIG || env.RABBITMQ_CONFIG_FILE;
-  const folder = given ? dirname(given) : env.LEVERET_CONFIG_DIR;
-  const inFolder = (name: string): string[] => (folder ? [join(folder, name)].filter((path) => existsSync(path)) : []);
+  const beside = given && ((await isFolder(given)) ? given : dirname(given));
+  const folders = new Set([env.LEVERET_CONFIG_DIR, beside].flatMap((folder) => (folder ? resolve(folder) : [])));
+  const found = (name: string): string[] => [...folders].map((folder) => join(folder, name)).filter(existsSync);
   // RabbitMQ lets the extension be left out.
   const main = given
     ? [!existsSync(given) && existsSync(`${given}.conf`) ? `${given}.conf` : given]
-    : inFolder('rabbitmq.conf');
-  const more = env.RABBITMQ_CONFIG_FILES ? [env.RABBITMQ_CONFIG_FILES] : inFolder('conf.d');
+    : found('rabbitmq.conf');
+  const more = env.RABBITMQ_CONFIG_FILES ? [env.RABBITMQ_CONFIG_FILES] : found('conf.d');
   const defaults = env.LEVERET_DEFAULTS_FILE ? [env.LEVERET_DEFAULTS_FILE] : [];
   const paths = (await Promise.all([...defaults, ...main, ...more].map(filesAt))).flat();
 
-  const advanced = env.RABBITMQ_ADVANCED_CONFIG_FILE
-    ? [env.RABBITMQ_ADVANCED_CONFIG_FILE]
-    : inFolder('advanced.config');
+  const advanced = env.RABBITMQ_ADVANCED_CONFIG_FILE ? [env.RABBITMQ_ADVANCED_CONFIG_FILE] : found('advanced.config');
   const notes = await Promise.all([
-    ...[...advanced, ...inFolder('rabbitmq.config')].map(notesOnErlangTerms),
-    ...inFolder('enabled_plugins').map(notesOnPlugins),
+    ...[...advanced, ...found('rabbitmq.config')].map(notesOnErlangTerms),
+    ...found('enabled_plugins').map(notesOnPlugins),
   ]);
   return { paths, notes: notes.flat() };
 }
 
 async function termsIn(path: string): Promise<string> {
-  return (await readBytes(path)).toString().replace(/%.*/g, '');
+  const { readLooseText } = await import('../runtime/text-file.ts');
+  return (await readLooseText(path)).replace(/%.*/g, '');
 }
 
 async function notesOnErlangTerms(path: string): Promise<string[]> {

@@ -30,12 +30,16 @@ export class Layers {
   get<Value>(keys: string | string[], parse: Parse<Value>): Value | undefined {
     const aliases = [keys].flat();
     for (const key of aliases) this.askedKeys.add(key);
-    const entry = [...this.byKey.values()].findLast(({ key }) => aliases.includes(key));
+    const entry = this.latestOf(aliases);
     try {
       return entry && parse(entry.value);
     } catch (error) {
       throw error instanceof InvalidInput ? new InvalidInput(`${entry?.place}: ${entry?.key} ${error.message}`) : error;
     }
+  }
+
+  latestOf(keys: string[]): Entry | undefined {
+    return [...this.byKey.values()].findLast(({ key }) => keys.includes(key));
   }
 
   /** All that lie under a key, by the rest of their names. */

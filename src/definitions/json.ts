@@ -1,6 +1,7 @@
 import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
 import * as v from 'valibot';
 import { InvalidInput } from '../runtime/invalid-input.ts';
+import { linesOf } from '../runtime/text-file.ts';
 
 /** Errors give the place and never the text there, which may be a password. */
 export function parseJson(text: string): unknown {
@@ -12,6 +13,7 @@ export function parseJson(text: string): unknown {
 }
 
 function faultIn(text: string): string {
+  if (text.trim() === '') return 'it is empty';
   const errors: ParseError[] = [];
   try {
     parse(text, errors, { disallowComments: true });
@@ -20,7 +22,7 @@ function faultIn(text: string): string {
   }
   const [first] = errors;
   if (!first) return 'it cannot be parsed';
-  const lines = text.slice(0, first.offset).split(/\r\n?|\n/);
+  const lines = linesOf(text.slice(0, first.offset));
   const words = printParseErrorCode(first.error).replace(/\B[A-Z]/g, ' $&');
   return `${words.toLowerCase()} at line ${lines.length}, column ${(lines.at(-1)?.length ?? 0) + 1}`;
 }

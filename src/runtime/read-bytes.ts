@@ -1,4 +1,4 @@
-import { readFile } from 'node:fs/promises';
+import { readFile, stat } from 'node:fs/promises';
 import { InvalidInput } from './invalid-input.ts';
 import { errorCode, errorText } from './startup-error.ts';
 
@@ -11,4 +11,8 @@ export async function readBytes(path: string): Promise<Buffer> {
       errorCode(error) === 'ENOENT' ? `${path} does not exist` : `${path} cannot be read (${errorText(error)})`,
     );
   }
+}
+
+export async function isFolder(path: string): Promise<boolean> {
+  return (await stat(path).catch(() => undefined))?.isDirectory() ?? false;
 }

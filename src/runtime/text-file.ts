@@ -1,11 +1,23 @@
-import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
+import { getBOMEncoding, legacyHookDecode, TextDecoder } from '@exodus/bytes/encoding-lite.js';
+import { InvalidInput } from './invalid-input.ts';
 import { readBytes } from './read-bytes.ts';
 
-/** UTF-8, or whatever a byte order mark says, as browsers do it. */
+/** What `readLooseText` puts in the place of bytes that are not text. */
+export const UNREADABLE = '\ufffd';
+
+export const linesOf = (text: string): string[] => text.split(/\r\n?|\n/);
+
+/** UTF-8, or what a byte order mark says. Anything else is refused: it would change names and passwords unseen. */
 export function textOf(bytes: Uint8Array): string {
-  return legacyHookDecode(bytes, 'utf-8');
+  try {
+    return new TextDecoder(getBOMEncoding(bytes) ?? 'utf-8', { fatal: true }).decode(bytes);
+  } catch {
+    const [before = ''] = legacyHookDecode(bytes).split(UNREADABLE, 1);
+    throw new InvalidInput(`not UTF-8 at line ${linesOf(before).length}. Save it as UTF-8`);
+  }
 }
 
-export async function readText(path: string): Promise<string> {
-  return textOf(await readBytes(path));
+/** For a file with comments, whose encoding need not matter. */
+export async function readLooseText(path: string): Promise<string> {
+  return legacyHookDecode(await readBytes(path));
 }
