@@ -1,3 +1,4 @@
+import { InvalidInput } from '../runtime/invalid-input.ts';
 import type { Catalog, Register } from '../store/catalog.ts';
 import type { Clients } from './clients.ts';
 import { isPassword, NO_PASSWORD } from './passwords.ts';
@@ -63,7 +64,6 @@ export class Users {
     this.accounts.delete([user.name]);
   }
 
-  /** The user must exist. */
   permit(permission: Permission): void {
     const user = this.holdGrant(permission);
     this.permissions.put([permission.user, permission.vhost], permission);
@@ -77,7 +77,6 @@ export class Users {
     this.clients.dismiss((access) => access.user === user && access.vhost === vhost, reason);
   }
 
-  /** The user must exist. */
   permitTopics(permission: TopicPermission): void {
     this.holdTopicGrant(permission);
     this.topicPermissions.put([permission.user, permission.vhost, permission.exchange], permission);
@@ -98,14 +97,20 @@ export class Users {
     this.clearTopics(user, vhost);
   }
 
+  private named(name: string): User {
+    const user = this.byName.get(name);
+    if (!user) throw new InvalidInput(`there is no user '${name}'`);
+    return user;
+  }
+
   private holdGrant(permission: Permission): User {
-    const user = this.byName.get(permission.user) as User;
+    const user = this.named(permission.user);
     user.grants.set(permission.vhost, new Grant(permission));
     return user;
   }
 
   private holdTopicGrant(permission: TopicPermission): void {
-    const { topicGrants } = this.byName.get(permission.user) as User;
+    const { topicGrants } = this.named(permission.user);
     const { vhost, exchange } = permission;
     topicGrants.set(vhost, (topicGrants.get(vhost) ?? new Map()).set(exchange, new Grant(permission)));
   }

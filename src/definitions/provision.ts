@@ -26,41 +26,47 @@ export interface Provisions {
   readonly documents?: Document[] | undefined;
 }
 
-/** Gives a broker that is starting what it is to have. The default user gets every vhost that comes with it. */
+/** Gives a broker that is starting what it is to have. */
 export async function provision(broker: Broker, provisions: Provisions): Promise<void> {
   const { users, vhosts, parameters, settings, logger } = broker;
   const { defaultUser = DEFAULT_USER, keepsDefaultUser, clusterName, documents = [] } = provisions;
-  const { username, tags, rights } = defaultUser;
+  const { username, rights } = defaultUser;
   const { isFirstStart } = parameters;
-  const usesDefaultUser = keepsDefaultUser || documents.every((document) => document.users.length === 0);
+  const definedUsers = documents.flatMap((document) => document.users.map(({ name }) => name));
+  const usesDefaultUser = keepsDefaultUser || definedUsers.length === 0;
   const oldVhosts = new Set(isFirstStart ? [] : vhosts.all);
 
+  if (isFirstStart) {
+    // A first start that failed may have left a default user, whom this one might not want.
+    for (const user of users.all) users.delete(user);
+  }
   if (isFirstStart && usesDefaultUser) {
-    users.put({
-      name: username,
-      password: hashPassword(defaultUser.password, settings.passwordHashing),
-      tags,
-      limits: {},
-    });
+    const password = hashPassword(defaultUser.password, settings.passwordHashing);
+    users.put({ name: username, password, tags: defaultUser.tags, limits: {} });
     await vhosts.add(settings.defaultVhost);
-    if (documents.length > 0)
+    if (documents.length > 0 && definedUsers.length === 0) {
       logger.info({ user: username }, 'The definitions hold no user, so the default one is created');
-  } else if (defaultUser.username !== GUEST.username && !users.find(username)) {
+    }
+  } else if (username !== GUEST.username && !users.find(username) && !definedUsers.includes(username)) {
     logger.warn({ user: username }, 'The default user is not created: only a new store with no other users gets it');
   }
   for (const name of provisions.vhosts ?? []) await vhosts.add(name);
-  if (documents.length > 0) {
-    const { importDefinitions } = await import('./import.ts');
-    const notes = await importDefinitions(broker, documents, { defaultVhost: settings.defaultVhost });
-    for (const note of notes) logger.warn({ note }, 'Definitions loaded, with a note');
-  }
+  if (documents.length > 0) await load(broker, documents);
 
+  // The default user gets the vhosts that came with this start, unless the definitions say what that user may do.
   const user = usesDefaultUser ? users.find(username) : undefined;
-  for (const vhost of vhosts.all) {
-    if (user && !oldVhosts.has(vhost) && !user.mayEnter(vhost.name))
-      users.permit({ user: username, vhost: vhost.name, ...rights });
+  const newVhosts = vhosts.all.filter((vhost) => !oldVhosts.has(vhost)).map(({ name }) => name);
+  for (const vhost of newVhosts) {
+    const isOwed = !definedUsers.includes(username) || provisions.vhosts?.includes(vhost);
+    if (user && isOwed && !user.mayEnter(vhost)) users.permit({ user: username, vhost, ...rights });
   }
   if (clusterName !== undefined) parameters.put({ name: CLUSTER_NAME, value: clusterName });
   if (isFirstStart) parameters.noteFirstStart();
   await broker.store.journal.flush();
+}
+
+async function load(broker: Broker, documents: Document[]): Promise<void> {
+  const { importDefinitions } = await import('./import.ts');
+  const notes = await importDefinitions(broker, documents, { defaultVhost: broker.settings.defaultVhost });
+  for (const note of notes) broker.logger.warn({ note }, 'Definitions loaded, with a note');
 }
