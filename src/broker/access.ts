@@ -19,8 +19,9 @@ export class Access implements Guard {
   }
 
   check(right: Right, kind: Kind, name: string): void {
-    if (!this.allows(right, kind, name))
+    if (!this.allows(right, kind, name)) {
       throw this.refusal(right, subjectOf(kind, nameToCheck(kind, name), this.vhost));
+    }
   }
 
   /** Without a topic permission for the exchange, every key is allowed. */

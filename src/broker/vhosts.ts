@@ -39,8 +39,9 @@ export class Vhosts {
   async recover(name: string): Promise<void> {
     await this.open(name, (vhost) => {
       vhost.profile = this.profiles.stored.find((stored) => stored.vhost === name)?.profile ?? PLAIN_PROFILE;
-      for (const stored of this.policies.stored)
+      for (const stored of this.policies.stored) {
         if (stored.vhost === name) vhost.policies.set(stored.level, stored.policy);
+      }
     });
   }
 

@@ -40,8 +40,9 @@ async function amqpDoors(layers: Layers): Promise<Door[]> {
   const [onlyHost, onlyPort] = [layers.get('leveret.amqp_host', text), layers.get('leveret.port', port)];
   const tls = await tlsOf(layers, ['ssl_options'], secure.length > 0);
   const chosen = onlyPort === undefined ? plain : [{ host: plain[0]?.host, port: onlyPort }];
-  if (chosen.length + secure.length === 0)
+  if (chosen.length + secure.length === 0) {
     throw new InvalidInput('There is no AMQP listener. Set listeners.tcp.default or listeners.ssl.default');
+  }
   return [
     ...chosen.map((place): Door => ({ protocol: 'amqp', ...place, host: onlyHost ?? place.host })),
     ...secure.map((place): Door => ({ protocol: 'amqp', ...place, tls })),

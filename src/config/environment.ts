@@ -37,8 +37,9 @@ const SAME_AS_KEYS = [
 
 export function entriesOf(env: Environment): Entry[] {
   const withdrawn = Object.keys(env).find((name) => WITHDRAWN.test(name) && env[name]);
-  if (withdrawn)
+  if (withdrawn) {
     throw new InvalidInput(`${withdrawn} is not read, here or by RabbitMQ 4. Put the setting in rabbitmq.conf`);
+  }
   const plain = Object.entries(VARIABLES).flatMap(([place, key]) => {
     const value = env[place];
     // Kubernetes sets LEVERET_PORT to tcp://… wherever there is a service of that name.

@@ -52,10 +52,11 @@ export function notesOnUnused(layers: Layers): string[] {
     const { key, value, place } = entry;
     const rule = PROTECTIVE.find(([pattern]) => pattern.test(key));
     if (rule?.[1]?.test(value)) return false;
-    if (rule)
+    if (rule) {
       throw new InvalidInput(
         `${place}: Leveret does not support ${key}, and will not start with less protection than it asks for`,
       );
+    }
     if (TUNING.test(key) || MEANINGLESS.some((known) => key === known || key.startsWith(`${known}.`))) return true;
     throw misspelt(entry, [...layers.askedKeys, ...MEANINGLESS]);
   });

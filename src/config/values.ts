@@ -9,7 +9,11 @@ function mustBe(wanted: string, text: string): never {
   throw new InvalidInput(`must be ${wanted}, not '${text}'`);
 }
 
-export const text: Parse<string> = (given) => given || mustBe('something', given);
+export const text: Parse<string> = (given) => {
+  if (given === '') throw new InvalidInput('must not be empty');
+  return given;
+};
+
 export const name: Parse<string> = (given) => checkShortString(text(given), 'is too long: it');
 export const commaList: Parse<string[]> = (given) =>
   given
@@ -18,10 +22,8 @@ export const commaList: Parse<string[]> = (given) =>
     .filter(Boolean);
 
 export const secret: Parse<string> = (given) => {
-  if (given === '') throw new InvalidInput('must not be empty');
-  if (given.startsWith('encrypted:'))
-    throw new InvalidInput('is encrypted, which Leveret cannot read. Use $(VARIABLE)');
-  return given;
+  if (!given.startsWith('encrypted:')) return text(given);
+  throw new InvalidInput('is encrypted, which Leveret cannot read. Use $(VARIABLE)');
 };
 
 export const pattern: Parse<string> = (given) => new Pattern(given).source;
@@ -35,8 +37,10 @@ export function oneOf<const Choice extends string>(choices: readonly Choice[]): 
   return mapped(Object.fromEntries(choices.map((choice) => [choice, choice])));
 }
 
-export const flag: Parse<boolean> = (given) =>
-  mapped({ true: true, false: false, on: true, off: false, 1: true, 0: false })(given.toLowerCase());
+export const flag: Parse<boolean> = (given) => {
+  if (/^(true|on|1)$/i.test(given)) return true;
+  return /^(false|off|0)$/i.test(given) ? false : mustBe('true or false', given);
+};
 
 export function integer(min: number, max = Number.MAX_SAFE_INTEGER): Parse<number> {
   const wanted = `a whole number from ${min}${max === Number.MAX_SAFE_INTEGER ? ' up' : ` to ${max}`}`;

@@ -107,24 +107,30 @@ class Plan {
       this.describe(this.draft(vhost.name), { ...profileOf(vhost), ...(hasLimits && { limits: vhost.limits ?? {} }) });
     },
     permissions: (item) => {
-      const { given } = new Grant({ ...item, user: this.knownUser(item.user), vhost: this.draftFor(item).name });
-      this.steps.push(() => this.broker.users.permit(given));
+      const draft = this.draftFor(item);
+      const { given } = new Grant({ ...item, user: this.knownUser(item.user), vhost: draft.name });
+      this.inVhost(draft, () => this.broker.users.permit(given));
     },
     topic_permissions: (item) => {
-      const { given } = new Grant({ ...item, user: this.knownUser(item.user), vhost: this.draftFor(item).name });
-      this.steps.push(() => this.broker.users.permitTopics(given));
+      const draft = this.draftFor(item);
+      const { given } = new Grant({ ...item, user: this.knownUser(item.user), vhost: draft.name });
+      this.inVhost(draft, () => this.broker.users.permitTopics(given));
     },
     global_parameters: (parameter) => {
+      // It refuses what is nested too deeply to be stored.
       tableFrom(parameter);
       if (parameter.name !== CLUSTER_ID) this.steps.push(() => this.broker.parameters.put(parameter));
     },
     parameters: (parameter) => {
       const { component, name, value } = parameter;
       const draft = this.draftFor(parameter);
-      if (component === 'vhost-limits') this.describe(draft, { limits: checked(vhostLimits, value) });
-      else if (component === 'operator_policy')
+      if (component === 'vhost-limits') {
+        this.describe(draft, { limits: checked(vhostLimits, value) });
+      } else if (component === 'operator_policy') {
         this.policy(draft, 'operator', { name, ...checked(policyFields, value) });
-      else this.notes.add(`The ${component} '${name}' in vhost '${draft.name}' is left out: Leveret does not run it`);
+      } else {
+        this.notes.add(`The ${component} '${name}' in vhost '${draft.name}' is left out: Leveret does not run it`);
+      }
     },
     policies: (policy) => this.policy(this.draftFor(policy), 'user', policy),
     exchanges: (item) => {
@@ -159,8 +165,9 @@ class Plan {
   private policy(draft: DraftVhost, level: PolicyLevel, fields: Omit<Item<'policies'>, 'vhost'>): void {
     const kept = Object.entries(fields.definition).filter(([key]) => !hasNoEffect(key));
     const dropped = Object.keys(fields.definition).filter(hasNoEffect);
-    for (const key of dropped)
+    for (const key of dropped) {
       this.notes.add(`The policy keys ${key.split('-')[0]}-* have no effect, and are left out`);
+    }
     if (kept.length === 0 && dropped.length > 0) return;
     const policy = policyOf(fields.name, { ...fields, definition: Object.fromEntries(kept) }, level);
     this.inVhost(draft, (vhost) => this.broker.vhosts.setPolicy(vhost, level, policy));
@@ -171,6 +178,7 @@ class Plan {
     this.inVhost(draft, (vhost) => this.broker.vhosts.describe(vhost, changes));
   }
 
+  /** The step fails if the vhost has been deleted meanwhile. */
   private inVhost({ name }: DraftVhost, step: (vhost: VirtualHost) => void): void {
     this.steps.push(() => step(this.broker.vhost(name)));
   }
