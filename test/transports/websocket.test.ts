@@ -14,7 +14,12 @@ const socketUrlOf = ({ httpUrl }: { httpUrl: string | undefined }) => `${httpUrl
 
 /** The client is made for browsers, where the page does not choose these options. */
 async function browserClient(url: string, options: ClientOptions = {}, password = 'guest') {
-  vi.stubGlobal('WebSocket', WebSocket.bind(undefined, url, options));
+  class BrowserSocket extends WebSocket {
+    constructor(address: string) {
+      super(address, options);
+    }
+  }
+  vi.stubGlobal('WebSocket', BrowserSocket);
   const client = new AMQPWebSocketClient({ url, password });
   await client.connect();
   return client;
