@@ -23,14 +23,12 @@ export async function doorsOf(layers: Layers): Promise<Door[]> {
   const doors = [...(await amqpDoors(layers)), ...(await httpDoors(layers)), ...(await metricsDoors(layers))];
   const placed = doors.map((door) => ({ ...door, host: forced ?? door.host ?? fallback }));
   // With one host for all, those for IPv4 and IPv6 on one port are the same.
-  return placed.filter(
-    ({ host, port }, index) =>
-      port === 0 ||
-      index ===
-        placed.findIndex(
-          (other) => other.host === host && other.port === port && other.protocol === placed[index]?.protocol,
-        ),
-  );
+  return placed.filter((door, index) => !placed.slice(0, index).some((earlier) => isSame(earlier, door)));
+}
+
+function isSame(a: Door, b: Door): boolean {
+  const isAlike = a.protocol === b.protocol && a.tls === b.tls;
+  return isAlike && a.host === b.host && a.port === b.port && a.port !== 0;
 }
 
 async function amqpDoors(layers: Layers): Promise<Door[]> {
@@ -42,8 +40,9 @@ async function amqpDoors(layers: Layers): Promise<Door[]> {
   const [onlyHost, onlyPort] = [layers.get('leveret.amqp_host', text), layers.get('leveret.port', port)];
   const tls = await tlsOf(layers, ['ssl_options'], secure.length > 0);
   const chosen = onlyPort === undefined ? plain : [{ host: plain[0]?.host, port: onlyPort }];
-  if (chosen.length + secure.length === 0)
+  if (chosen.length + secure.length === 0) {
     throw new InvalidInput('There is no AMQP listener. Set listeners.tcp.default or listeners.ssl.default');
+  }
   return [
     ...chosen.map((place): Door => ({ protocol: 'amqp', ...place, host: onlyHost ?? place.host })),
     ...secure.map((place): Door => ({ protocol: 'amqp', ...place, tls })),
