@@ -17,6 +17,7 @@ const OPERATOR_KEYS = {
   'max-in-memory-bytes': within(0),
   'delivery-limit': integer,
   overflow: v.picklist(['drop-head', 'reject-publish', 'reject-publish-dlx']),
+  'queue-master-locator': v.picklist(['client-local', 'balanced', 'random', 'min-masters']),
   'queue-version': within(1, 2),
   'target-group-size': within(1),
 };
@@ -32,7 +33,6 @@ const KEYS: Record<PolicyLevel, v.ObjectEntries> = {
     'dead-letter-strategy': v.picklist(['at-most-once', 'at-least-once']),
     'queue-mode': v.picklist(['default', 'lazy']),
     'queue-leader-locator': v.picklist(['client-local', 'balanced', 'random', 'least-leaders']),
-    'queue-master-locator': v.picklist(['client-local', 'balanced', 'random', 'min-masters']),
     'initial-cluster-size': within(1),
     'max-age': v.pipe(v.string(), v.regex(/^\d+[YMDhms]$/, 'must be an age such as 7D')),
     'stream-max-segment-size-bytes': within(0),
