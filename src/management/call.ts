@@ -29,6 +29,7 @@ export class Call {
     readonly bytes: Uint8Array,
   ) {
     this.broker = site.broker;
+    checkEncoding(context.req.path);
   }
 
   has(name: string): boolean {
@@ -77,6 +78,13 @@ export class Call {
     return this.has('vhost') ? [this.vhost()] : this.broker.vhosts.all.filter((vhost) => this.maySee(vhost));
   }
 
+  /** For what `monitoring` sees in every vhost: the one in the path or else all, less those that are hidden. */
+  overseenVhosts(): VirtualHost[] {
+    const { vhosts } = this.broker;
+    const wanted = this.has('vhost') ? [found(vhosts.find(this.param('vhost')))] : vhosts.all;
+    return wanted.filter((vhost) => this.isMonitor || this.maySee(vhost));
+  }
+
   /** Works through an AMQP channel of the user's, so that every rule and permission is the same as there. */
   async overAmqp<Result>(work: (client: Client) => Promise<Result>): Promise<Result> {
     const client = await Client.over(this.site.amqp.connectAs(this.user, this.vhost().name));
@@ -90,5 +98,14 @@ export class Call {
   /** The answer to a PUT. */
   stored(existedBefore: unknown): Response {
     return this.context.body(null, existedBefore ? 204 : 201);
+  }
+}
+
+/** The router lets a broken escape through as text, which would name something that the client did not mean. */
+function checkEncoding(path: string): void {
+  try {
+    decodeURIComponent(path);
+  } catch {
+    throw badRequest('the path is not percent-encoded UTF-8');
   }
 }

@@ -3,7 +3,7 @@ import { isObject } from '../definitions/shapes.ts';
 import { Pattern } from '../pattern/pattern.ts';
 import { inTurns } from '../runtime/turns.ts';
 import type { Call } from './call.ts';
-import { HttpError } from './errors.ts';
+import { badRequest, HttpError } from './errors.ts';
 
 const DEFAULT_PAGE_SIZE = 100;
 const MAX_PAGE_SIZE = 500;
@@ -24,13 +24,15 @@ export async function listing(call: Call, rows: Row[]): Promise<object> {
   if (call.query('page') === undefined) return sorted(call, rows).map(show);
 
   const [page, size] = [Number(call.query('page')), Number(call.query('page_size') ?? DEFAULT_PAGE_SIZE)];
-  if (![page, size].every((number) => Number.isInteger(number) && number >= 1) || size > MAX_PAGE_SIZE) {
+  if (![page, size].every(Number.isInteger)) throw badRequest('page and page_size must be whole numbers');
+  if (page < 1 || size < 1 || size > MAX_PAGE_SIZE) {
     const reason = `Pages count from 1, and hold from 1 to ${MAX_PAGE_SIZE} items`;
     throw new HttpError(400, 'invalid_pagination_parameters', reason);
   }
   const kept = await filtered(call, rows);
   const pages = Math.ceil(kept.length / size);
-  if (page > Math.max(1, pages)) throw new HttpError(400, 'page_out_of_range', `There are only ${pages} pages`);
+  const last = Math.max(1, pages);
+  if (page > last) throw new HttpError(400, 'page_out_of_range', `Page ${page} is out of range: the last is ${last}`);
   const items = sorted(call, kept)
     .slice((page - 1) * size, page * size)
     .map(show);
@@ -46,13 +48,10 @@ export async function listing(call: Call, rows: Row[]): Promise<object> {
 }
 
 export function withColumns(call: Call, view: object): object {
-  const paths = call.query('columns')?.split(',');
-  return paths
-    ? narrowed(
-        view,
-        paths.map((path) => path.split('.')),
-      )
-    : view;
+  const columns = call.query('columns');
+  if (!columns) return view;
+  const paths = columns.split(',').map((path) => path.split('.'));
+  return narrowed(view, paths);
 }
 
 async function filtered(call: Call, rows: Row[]): Promise<Row[]> {
@@ -79,10 +78,8 @@ function sorted(call: Call, rows: Row[]): Row[] {
 
 function compare(a: unknown, b: unknown): number {
   if (typeof a === 'number' && typeof b === 'number') return a - b;
-  const [first, second] = [a, b].map((value) => (typeof value === 'object' ? '' : String(value ?? ''))) as [
-    string,
-    string,
-  ];
+  const textOf = (value: unknown): string => (typeof value === 'object' ? '' : String(value ?? ''));
+  const [first, second] = [textOf(a), textOf(b)];
   return first < second ? -1 : Number(first > second);
 }
 

@@ -8,6 +8,7 @@ import { nodeOf, VERSIONS } from './views/node.ts';
 import { sum } from './views/statistics.ts';
 
 type Labels = Record<string, string>;
+type Sample = [labels: Labels, value: number];
 type Table<Measure> = Record<string, [help: string, measure: Measure]>;
 
 const PROTOCOL = { protocol: 'amqp091' };
@@ -58,7 +59,7 @@ export async function metricsOf(site: Site, perObject: boolean): Promise<Registr
   const { broker, amqp } = site;
   const node = await nodeOf(site);
   const registry = new Registry();
-  const add = (name: string, help: string, samples: [Labels, number][]): void => {
+  const add = (name: string, help: string, samples: Sample[]): void => {
     const options = {
       name: `rabbitmq_${name}`,
       help,
@@ -71,7 +72,7 @@ export async function metricsOf(site: Site, perObject: boolean): Promise<Registr
   const one = (name: string, help: string, value: number | boolean, labels: Labels = {}): void =>
     add(name, help, [[labels, Number(value)]]);
   const total = (counts: Counts, names: readonly CountName[]): number => sum(names, (name) => counts.total(name));
-  const byType = (names: readonly CountName[], labels: Labels): [Labels, number][] =>
+  const byType = (names: readonly CountName[], labels: Labels): Sample[] =>
     [...broker.countersByQueueType].map(([type, counts]) => [
       { ...labels, queue_type: type.label },
       total(counts, names),
@@ -80,6 +81,7 @@ export async function metricsOf(site: Site, perObject: boolean): Promise<Registr
   const queues = broker.vhosts.all.flatMap((vhost) => [...vhost.queues.values()].map((queue) => ({ vhost, queue })));
   const consumers = sum(queues, ({ queue }) => queue.consumerCount);
   const channels = amqp.sessions.flatMap((session) => session.channels);
+  const publishers = channels.filter(({ port }) => port.counter.total('publish') > 0);
   one('identity_info', 'The node and its cluster', 1, {
     rabbitmq_node: node.name,
     rabbitmq_cluster: broker.clusterName,
@@ -93,12 +95,7 @@ export async function metricsOf(site: Site, perObject: boolean): Promise<Registr
   one('queues', 'Queues', queues.length);
   one('consumers', 'Consumers', consumers);
   one('global_consumers', 'Consumers', consumers, PROTOCOL);
-  one(
-    'global_publishers',
-    'Open channels that have published',
-    channels.filter(({ port }) => port.counter.total('publish')).length,
-    PROTOCOL,
-  );
+  one('global_publishers', 'Open channels that have published', publishers.length, PROTOCOL);
   one('erlang_uptime_seconds', 'Time since the start', node.uptime / 1000);
   one('process_resident_memory_bytes', 'Resident memory', node.mem_used);
   one('resident_memory_limit_bytes', 'The memory at which publishers are blocked', node.mem_limit);
@@ -108,26 +105,17 @@ export async function metricsOf(site: Site, perObject: boolean): Promise<Registr
   one('alarms_free_disk_space_watermark', 'Whether the disk alarm is raised', node.disk_free_alarm);
 
   for (const [name, [help, measure]] of Object.entries(OF_QUEUES)) {
-    if (perObject)
-      add(
-        name,
-        help,
-        queues.map(({ vhost, queue }) => [{ vhost: vhost.name, queue: queue.name }, measure(queue)]),
-      );
-    else
-      one(
-        name,
-        help,
-        sum(queues, ({ queue }) => measure(queue)),
-      );
+    const each = queues.map(({ vhost, queue }): Sample => [{ vhost: vhost.name, queue: queue.name }, measure(queue)]);
+    add(name, help, perObject ? each : [[{}, sum(each, ([, value]) => value)]]);
   }
   for (const [name, [help, names]] of Object.entries(CHURN)) one(name, help, total(broker.counter, names));
   for (const [name, [help, names]] of Object.entries(PUBLISHED)) {
     one(`global_messages_${name}_total`, help, total(broker.counter, names), PROTOCOL);
   }
   one('global_messages_routed_total', 'Copies put in queues', total(broker.counter, ['publish_out']), PROTOCOL);
-  for (const [name, [help, names]] of Object.entries(DELIVERED))
+  for (const [name, [help, names]] of Object.entries(DELIVERED)) {
     add(`global_messages_${name}_total`, help, byType(names, PROTOCOL));
+  }
   for (const reason of DEATHS) {
     const samples = byType([reason], { dead_letter_strategy: 'at_most_once' });
     add(`global_messages_dead_lettered_${reason}_total`, `Dead-letterings for the reason '${reason}'`, samples);

@@ -37,7 +37,8 @@ export function originRefusal(
   }
   const url = parse(origin);
   const host = hostOf(url) ?? '';
-  const isOwn = url !== undefined && (url.host === headers.host || headers['sec-fetch-site'] === 'same-origin');
+  const isOwn =
+    url !== undefined && (url.host === headers.host?.toLowerCase() || headers['sec-fetch-site'] === 'same-origin');
   const isLocal = host === 'localhost' || host.endsWith('.localhost') || (isIP(host) !== 0 && isLoopback(host));
   if (isOwn || (isLocal && use === 'amqp') || allows(settings.allowedOrigins, origin)) return undefined;
   return `The origin '${origin}' is not allowed. To allow it, add it to management.cors.allow_origins`;

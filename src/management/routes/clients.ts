@@ -7,29 +7,32 @@ import { hasRank } from '../login.ts';
 import { channelName, channelView, connectionView, consumerView } from '../views/clients.ts';
 import { subscriptionsOf } from '../views/topology.ts';
 
+const notTheirs = (): Error => notAuthorised('User not authorised to access object');
+
 /** Users see their own connections, and those with the tag `monitoring` see all. */
 const maySee = (call: Call, { access }: Session): boolean => call.isMonitor || access.user === call.user;
 
 function sessionsOf(call: Call): Session[] {
   const vhost = call.has('vhost') ? call.vhost() : undefined;
-  return call.site.amqp.sessions.filter(
-    (session) =>
-      maySee(call, session) &&
-      (!vhost || session.vhost === vhost) &&
-      (!call.has('user') || session.access.user.name === call.param('user')),
-  );
+  return call.site.amqp.sessions.filter((session) => maySee(call, session) && (!vhost || session.vhost === vhost));
+}
+
+function sessionsOfUser(call: Call): Session[] {
+  const name = call.param('user');
+  if (!call.isMonitor && name !== call.user.name) throw notTheirs();
+  return sessionsOf(call).filter(({ access }) => access.user.name === name);
 }
 
 function sessionWhere(call: Call, isMeant: (session: Session) => boolean): Session {
   const session = found(call.site.amqp.sessions.find(isMeant));
-  if (!maySee(call, session)) throw notAuthorised('User not authorised to access object');
+  if (!maySee(call, session)) throw notTheirs();
   return session;
 }
 
 const namedSession = (call: Call): Session => sessionWhere(call, ({ peer }) => peer.name === call.param('name'));
 
-function connections(call: Call): Promise<object> {
-  const rows = sessionsOf(call).map((session) => {
+function connections(call: Call, sessions = sessionsOf(call)): Promise<object> {
+  const rows = sessions.map((session) => {
     return { name: session.peer.name, vhost: session.vhost.name, view: () => connectionView(call.site, session) };
   });
   return listing(call, rows);
@@ -54,8 +57,7 @@ function oneChannel(call: Call): object {
 }
 
 function consumers(call: Call): Promise<object> {
-  const vhosts = call.isMonitor && !call.has('vhost') ? call.broker.vhosts.all : call.vhosts();
-  const rows = vhosts.flatMap((vhost) =>
+  const rows = call.overseenVhosts().flatMap((vhost) =>
     [...vhost.queues.values()].flatMap(subscriptionsOf).map((consumer) => ({
       name: consumer.queue.name,
       vhost: vhost.name,
@@ -67,7 +69,7 @@ function consumers(call: Call): Promise<object> {
 
 function close(call: Call, sessions: Session[]): void {
   const isAllowed = hasRank(call.user, 'administrator') || sessions.every(({ access }) => access.user === call.user);
-  if (!isAllowed) throw notAuthorised('User not authorised to access object');
+  if (!isAllowed) throw notTheirs();
   const reason = call.context.req.header('x-reason') ?? 'Closed via management plugin';
   for (const session of sessions) session.dismiss(connectionForced(reason));
 }
@@ -75,8 +77,8 @@ function close(call: Call, sessions: Session[]): void {
 export const clientRoutes: Route[] = [
   ['GET', '/connections', 'management', connections],
   ['GET', '/vhosts/:vhost/connections', 'management', connections],
-  ['GET', '/connections/username/:user', 'management', connections],
-  ['DELETE', '/connections/username/:user', 'management', (call) => close(call, sessionsOf(call))],
+  ['GET', '/connections/username/:user', 'management', (call) => connections(call, sessionsOfUser(call))],
+  ['DELETE', '/connections/username/:user', 'management', (call) => close(call, sessionsOfUser(call))],
   ['GET', '/connections/:name', 'management', (call) => connectionView(call.site, namedSession(call))],
   ['DELETE', '/connections/:name', 'management', (call) => close(call, [namedSession(call)])],
   ['GET', '/connections/:name/channels', 'management', (call) => channels(call, [namedSession(call)])],

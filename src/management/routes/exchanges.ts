@@ -12,7 +12,7 @@ import { exchangeView } from '../views/topology.ts';
 
 /** Command-line tools send these as text. */
 export const flag = v.pipe(
-  v.nullish(v.union([v.boolean(), v.picklist(['true', 'false'])]), false),
+  v.nullish(v.union([v.boolean(), v.picklist(['true', 'false'])], 'must be true or false'), false),
   v.transform((value) => String(value) === 'true'),
 );
 
@@ -46,6 +46,8 @@ function list(call: Call): Promise<object> {
   );
   return listing(call, rows);
 }
+
+const one = (call: Call): object => exchangeView(call.site, call.vhost(), exchangeOf(call));
 
 async function declare(call: Call): Promise<Response> {
   const exchange = exchangeName(call);
@@ -90,12 +92,7 @@ async function publish(call: Call): Promise<object> {
 export const exchangeRoutes: Route[] = [
   ['GET', '/exchanges', 'management', list],
   ['GET', '/exchanges/:vhost', 'management', list],
-  [
-    'GET',
-    '/exchanges/:vhost/:exchange',
-    'management',
-    (call) => exchangeView(call.site, call.vhost(), exchangeOf(call)),
-  ],
+  ['GET', '/exchanges/:vhost/:exchange', 'management', one],
   ['PUT', '/exchanges/:vhost/:exchange', 'management', declare],
   ['DELETE', '/exchanges/:vhost/:exchange', 'management', remove],
   ['POST', '/exchanges/:vhost/:exchange/publish', 'management', publish],

@@ -3,7 +3,7 @@ import { CLUSTER_ID, CLUSTER_NAME } from '../../broker/parameters.ts';
 import { tableFrom } from '../../codec/plain.ts';
 import { name } from '../../definitions/shapes.ts';
 import type { Call, Route } from '../call.ts';
-import { badRequest, found } from '../errors.ts';
+import { badRequest, found, notFound } from '../errors.ts';
 import { listing, rowsOf } from '../listing.ts';
 import { nodeOf, overviewOf } from '../views/node.ts';
 
@@ -24,63 +24,54 @@ const FEATURE_FLAGS = [
   'virtual_host_metadata',
 ].map((name) => ({ name, desc: '', doc_url: '', state: 'enabled', stability: 'required', provided_by: 'rabbit' }));
 
+const whoami = ({ user }: Call): object => ({ name: user.name, tags: user.account.tags, is_internal_user: true });
+
+function oneNode(call: Call): Promise<object> {
+  if (call.param('name') !== call.broker.settings.nodeName) throw notFound();
+  return nodeOf(call.site);
+}
+
+function renameCluster(call: Call): void {
+  call.broker.parameters.put({ name: CLUSTER_NAME, value: call.body(v.object({ name })).name });
+}
+
+/** Those that exist are always on. */
+function enableFlag(call: Call): void {
+  if (!FEATURE_FLAGS.some((flag) => flag.name === call.param('name'))) throw badRequest('unsupported');
+}
+
 function changeableParameter(call: Call): string {
   if (call.param('name') === CLUSTER_ID) throw badRequest(`${CLUSTER_ID} is the broker's own`);
   return call.param('name');
 }
 
+function putParameter(call: Call): Response {
+  const parameter = { name: changeableParameter(call), ...call.body(v.object({ value: v.unknown() })) };
+  const before = call.broker.parameters.find(parameter.name);
+  // It refuses what is nested too deeply to be stored.
+  tableFrom(parameter);
+  call.broker.parameters.put(parameter);
+  return call.stored(before);
+}
+
+function removeParameter(call: Call): void {
+  const { parameters } = call.broker;
+  parameters.delete(found(parameters.find(changeableParameter(call))).name);
+}
+
 export const nodeRoutes: Route[] = [
   ['GET', '/overview', 'management', (call) => overviewOf(call.site, call.isMonitor ? undefined : call.vhosts())],
-  [
-    'GET',
-    '/whoami',
-    'management',
-    ({ user }) => ({ name: user.name, tags: user.account.tags, is_internal_user: true }),
-  ],
+  ['GET', '/whoami', 'management', whoami],
   ['GET', '/nodes', 'monitoring', async (call) => listing(call, rowsOf([await nodeOf(call.site)]))],
-  [
-    'GET',
-    '/nodes/:name',
-    'monitoring',
-    (call) => nodeOf(found(call.param('name') === call.broker.settings.nodeName ? call.site : undefined)),
-  ],
+  ['GET', '/nodes/:name', 'monitoring', oneNode],
   ['GET', '/cluster-name', 'management', ({ broker }) => ({ name: broker.clusterName })],
-  [
-    'PUT',
-    '/cluster-name',
-    'administrator',
-    (call) => call.broker.parameters.put({ name: CLUSTER_NAME, value: call.body(v.object({ name })).name }),
-  ],
+  ['PUT', '/cluster-name', 'administrator', renameCluster],
   ['GET', '/feature-flags', 'management', (call) => listing(call, rowsOf(FEATURE_FLAGS))],
-  [
-    'PUT',
-    '/feature-flags/:name/enable',
-    'administrator',
-    (call) => {
-      if (!FEATURE_FLAGS.some((flag) => flag.name === call.param('name'))) throw badRequest('unsupported');
-    },
-  ],
+  ['PUT', '/feature-flags/:name/enable', 'administrator', enableFlag],
   ['GET', '/deprecated-features/used', 'management', () => []],
   ['GET', '/extensions', 'management', () => []],
   ['GET', '/global-parameters', 'policymaker', (call) => listing(call, rowsOf(call.broker.parameters.all))],
   ['GET', '/global-parameters/:name', 'policymaker', (call) => found(call.broker.parameters.find(call.param('name')))],
-  [
-    'PUT',
-    '/global-parameters/:name',
-    'policymaker',
-    (call) => {
-      const parameter = { name: changeableParameter(call), ...call.body(v.object({ value: v.unknown() })) };
-      const before = call.broker.parameters.find(parameter.name);
-      // It refuses what is nested too deeply to be stored.
-      tableFrom(parameter);
-      call.broker.parameters.put(parameter);
-      return call.stored(before);
-    },
-  ],
-  [
-    'DELETE',
-    '/global-parameters/:name',
-    'policymaker',
-    (call) => call.broker.parameters.delete(found(call.broker.parameters.find(changeableParameter(call))).name),
-  ],
+  ['PUT', '/global-parameters/:name', 'policymaker', putParameter],
+  ['DELETE', '/global-parameters/:name', 'policymaker', removeParameter],
 ];

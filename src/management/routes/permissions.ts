@@ -2,7 +2,7 @@ import type { User } from '../../broker/user.ts';
 import { permissionsOf, topicPermissionsOf } from '../../definitions/export.ts';
 import { permissionFields, topicPermissionFields } from '../../definitions/shapes.ts';
 import type { Call, Route } from '../call.ts';
-import { badRequest, found } from '../errors.ts';
+import { badRequest, found, notFound } from '../errors.ts';
 import { listing, rowsOf } from '../listing.ts';
 import { userOf } from './users.ts';
 
@@ -29,6 +29,8 @@ function permit(call: Call): Response {
   return call.stored(before);
 }
 
+const revoke = (call: Call): void => call.broker.users.revoke(userOf(call), grantOf(call).given.vhost);
+
 function permitTopics(call: Call): Response {
   const { user, vhost } = holderOf(call);
   const before = user.topicGrants.has(vhost);
@@ -37,12 +39,9 @@ function permitTopics(call: Call): Response {
 }
 
 function clearTopics(call: Call): void {
-  topicGrantsOf(call);
-  call.broker.users.clearTopics(
-    userOf(call),
-    call.param('vhost'),
-    call.has('exchange') ? call.param('exchange') : undefined,
-  );
+  const [user, vhost] = [userOf(call), call.param('vhost')];
+  if (!user.topicGrants.has(vhost)) throw notFound();
+  call.broker.users.clearTopics(user, vhost, call.has('exchange') ? call.param('exchange') : undefined);
 }
 
 export const permissionRoutes: Route[] = [
@@ -52,12 +51,7 @@ export const permissionRoutes: Route[] = [
   ]),
   ['GET', '/permissions/:vhost/:user', 'administrator', (call) => grantOf(call).given],
   ['PUT', '/permissions/:vhost/:user', 'administrator', permit],
-  [
-    'DELETE',
-    '/permissions/:vhost/:user',
-    'administrator',
-    (call) => call.broker.users.revoke(userOf(call), grantOf(call).given.vhost),
-  ],
+  ['DELETE', '/permissions/:vhost/:user', 'administrator', revoke],
   ['GET', '/topic-permissions/:vhost/:user', 'administrator', (call) => topicGrantsOf(call).map(({ given }) => given)],
   ['PUT', '/topic-permissions/:vhost/:user', 'administrator', permitTopics],
   ['DELETE', '/topic-permissions/:vhost/:user', 'administrator', clearTopics],

@@ -44,10 +44,8 @@ function parameters(call: Call): Promise<object> {
   const all = call
     .vhosts()
     .flatMap((vhost) => parametersOf(vhost).map((parameter) => ({ vhost: vhost.name, ...parameter })));
-  return listing(
-    call,
-    rowsOf(all.filter(({ component }) => !call.has('component') || component === call.param('component'))),
-  );
+  const wanted = all.filter(({ component }) => !call.has('component') || component === call.param('component'));
+  return listing(call, rowsOf(wanted));
 }
 
 function refuseParameter(call: Call): never {

@@ -40,7 +40,11 @@ function list(call: Call): Promise<object> {
 function one(call: Call): object {
   const queue = queueOf(call);
   const consumers = subscriptionsOf(queue).map((consumer) => consumerView(call.site, consumer));
-  return { ...queueView(call.site, call.vhost(), queue), consumer_details: consumers };
+  const view = queueView(call.site, call.vhost(), queue);
+  // Lists leave these out, as RabbitMQ's do: rabbitmqadmin cannot print a null.
+  const unset = { policy: null, operator_policy: null, single_active_consumer_tag: null };
+  const unsetIfClassic = queue.type.hasExclusiveConsumers && { exclusive_consumer_tag: null };
+  return { ...unset, ...unsetIfClassic, ...view, consumer_details: consumers };
 }
 
 async function declare(call: Call): Promise<Response> {
@@ -74,16 +78,17 @@ async function purge(call: Call): Promise<void> {
 function get(call: Call): Promise<object[]> {
   const queue = queueOf(call, 'queue_not_found').name;
   const options = call.body(getting);
+  const verdict = VERDICTS[options.ackmode];
   return call.overAmqp(async (client) => {
     const views: object[] = [];
     for (let bytes = 0; views.length < Math.min(options.count, MAX_GOT.messages) && bytes < MAX_GOT.bytes; ) {
-      const message = await client.get(queue, false);
+      const message = await client.get(queue, verdict === 'ack');
       if (!message) break;
       const { exchange, routingKey: routing_key, redelivered, messageCount: message_count } = message;
       views.push({ exchange, routing_key, redelivered, message_count, ...contentView(message, options) });
       bytes += message.bytes.length;
     }
-    client.settle(0, VERDICTS[options.ackmode], true);
+    if (verdict !== 'ack') client.settle(0, verdict, true);
     return views;
   });
 }

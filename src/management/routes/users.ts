@@ -32,13 +32,20 @@ function removeMany(call: Call): void {
 }
 
 function limits(call: Call): object[] {
-  return call.broker.users.all
-    .filter((user) => user === call.user || hasRank(call.user, 'administrator'))
-    .filter(
-      ({ name, account }) =>
-        Object.keys(account.limits).length > 0 && (!call.has('user') || name === call.param('user')),
-    )
+  const visible = hasRank(call.user, 'administrator') ? call.broker.users.all : [call.user];
+  return visible
+    .filter(({ name }) => !call.has('user') || name === call.param('user'))
+    .filter(({ account }) => Object.keys(account.limits).length > 0)
     .map(({ name, account }) => ({ user: name, value: account.limits }));
+}
+
+function withoutPermissions(call: Call): Promise<object> {
+  const users = call.broker.users.all.filter(({ grants }) => grants.size === 0);
+  return list(call, users);
+}
+
+function hash(call: Call): object {
+  return { ok: hashPassword(call.param('password'), call.broker.settings.passwordHashing).hash };
 }
 
 function changeLimit(call: Call): void {
@@ -49,16 +56,7 @@ function changeLimit(call: Call): void {
 
 export const userRoutes: Route[] = [
   ['GET', '/users', 'administrator', (call) => list(call, call.broker.users.all)],
-  [
-    'GET',
-    '/users/without-permissions',
-    'administrator',
-    (call) =>
-      list(
-        call,
-        call.broker.users.all.filter(({ grants }) => grants.size === 0),
-      ),
-  ],
+  ['GET', '/users/without-permissions', 'administrator', withoutPermissions],
   ['POST', '/users/bulk-delete', 'administrator', removeMany],
   ['GET', '/users/:user', 'administrator', (call) => userJson(userOf(call))],
   ['PUT', '/users/:user', 'administrator', put],
@@ -67,10 +65,5 @@ export const userRoutes: Route[] = [
   ['GET', '/user-limits/:user', 'management', limits],
   ['PUT', '/user-limits/:user/:limit', 'administrator', changeLimit],
   ['DELETE', '/user-limits/:user/:limit', 'administrator', changeLimit],
-  [
-    'GET',
-    '/auth/hash_password/:password',
-    'administrator',
-    (call) => ({ ok: hashPassword(call.param('password'), call.broker.settings.passwordHashing).hash }),
-  ],
+  ['GET', '/auth/hash_password/:password', 'administrator', hash],
 ];

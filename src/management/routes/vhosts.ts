@@ -9,13 +9,9 @@ import { vhostView } from '../views/topology.ts';
 
 const limitBody = v.object({ value: integer });
 
-const overseen = (call: Call) => (call.isMonitor && !call.has('vhost') ? call.broker.vhosts.all : call.vhosts());
-
 function list(call: Call): Promise<object> {
-  return listing(
-    call,
-    overseen(call).map((vhost) => ({ name: vhost.name, view: () => vhostView(call.site, vhost) })),
-  );
+  const rows = call.overseenVhosts().map((vhost) => ({ name: vhost.name, view: () => vhostView(call.site, vhost) }));
+  return listing(call, rows);
 }
 
 /** Whoever creates a vhost may use it. */
@@ -24,25 +20,24 @@ async function put(call: Call): Promise<Response> {
   const [name, profile] = [call.param('vhost'), profileOf(call.body(vhostFields))];
   const before = vhosts.find(name);
   vhosts.describe(await vhosts.add(name), profile);
-  if (!before && users.find(call.user.name) === call.user)
-    users.permit({ user: call.user.name, vhost: name, ...FULL_RIGHTS });
+  // The operator has no account, and a user may have been deleted while the vhost was opened.
+  const hasAccount = users.find(call.user.name) === call.user;
+  if (!before && hasAccount) users.permit({ user: call.user.name, vhost: name, ...FULL_RIGHTS });
   return call.stored(before);
 }
 
 function remove(call: Call): void {
   const vhost = call.vhost();
   if (vhost.profile.protectedFromDeletion) {
-    throw new HttpError(
-      412,
-      'precondition_failed',
-      `Refusing to delete virtual host '${vhost.name}' because it is protected from deletion`,
-    );
+    const reason = `Refusing to delete virtual host '${vhost.name}' because it is protected from deletion`;
+    throw new HttpError(412, 'precondition_failed', reason);
   }
   call.broker.vhosts.delete(vhost);
 }
 
 function limits(call: Call): object[] {
-  const limited = overseen(call).filter(({ profile }) => Object.keys(profile.limits).length > 0);
+  const vhosts = call.isMonitor ? call.overseenVhosts() : call.vhosts();
+  const limited = vhosts.filter(({ profile }) => Object.keys(profile.limits).length > 0);
   return limited.map(({ name, profile }) => ({ vhost: name, value: profile.limits }));
 }
 

@@ -33,6 +33,8 @@ export function queueView({ broker, rates }: Site, vhost: VirtualHost, queue: Qu
   const node = broker.settings.nodeName;
   const owner = vhost.ownerOf(queue);
   const subscriptions = subscriptionsOf(queue);
+  const exclusive = subscriptions.find((consumer) => consumer.exclusive && queue.type.hasExclusiveConsumers);
+  const active = subscriptions.find((consumer) => consumer === queue.activeConsumer);
   return {
     ...queueJson(queue),
     vhost: vhost.name,
@@ -41,13 +43,12 @@ export function queueView({ broker, rates }: Site, vhost: VirtualHost, queue: Qu
     ...(owner instanceof Session && { owner_pid_details: peerView(owner.peer) }),
     node,
     state: 'running',
-    policy: policy.name ?? null,
-    operator_policy: policy.operatorName ?? null,
+    ...(policy.name !== undefined && { policy: policy.name }),
+    ...(policy.operatorName !== undefined && { operator_policy: policy.operatorName }),
     effective_policy_definition: policy.definition,
     consumers: queue.consumerCount,
-    exclusive_consumer_tag:
-      subscriptions.find(({ exclusive }) => exclusive && queue.type.hasExclusiveConsumers)?.tag ?? null,
-    single_active_consumer_tag: subscriptions.find((consumer) => consumer === queue.activeConsumer)?.tag ?? null,
+    ...(exclusive && { exclusive_consumer_tag: exclusive.tag }),
+    ...(active && { single_active_consumer_tag: active.tag }),
     ...depthsOf(rates, [queue]),
     messages_persistent: durable.count,
     message_bytes: readyBytes + unacked.bytes,
