@@ -46,20 +46,27 @@ export interface Invocation {
   readonly options: Options;
   readonly vhost: string;
   readonly remote: Remote;
+  readonly timeoutMs: number;
   /** Says what is about to be done, unless the output is to be quiet. */
   announce(line: string): void;
 }
 
 type Outcome = Output | undefined | Promise<Output | undefined> | Promise<void>;
 
-export interface Command {
-  /** Its arguments, as `<needed> [optional] [any...]`. */
+/** `usage` gives the arguments, as `<needed> [optional] [any...]`. */
+export type Command = BrokerCommand | LoneCommand;
+
+export interface BrokerCommand {
   readonly usage: string;
   /** Whether it waits for a broker that is not there yet. */
   readonly waits?: true;
-  /** For a command that needs no broker. */
-  runAlone?(options: Options, ...args: string[]): Outcome;
-  run?(invocation: Invocation, ...args: string[]): Outcome;
+  run(invocation: Invocation, ...args: string[]): Outcome;
+}
+
+/** One that needs no broker. */
+export interface LoneCommand {
+  readonly usage: string;
+  runAlone(options: Options, ...args: string[]): Outcome;
 }
 
 export type Commands = Record<string, Command>;
@@ -69,16 +76,21 @@ export async function existingVhost({ remote, vhost }: Invocation): Promise<stri
   throw new Failure(Exit.unavailable, `Virtual host ${vhost} does not exist`);
 }
 
-export async function existingUser({ remote }: Invocation, name: string): Promise<Json> {
+export async function existingUser(
+  { remote }: Invocation,
+  name: string,
+  exitCode: number = Exit.noUser,
+): Promise<Json> {
   const user = await remote.lookUp(path`/users/${name}`);
-  if (!user) throw new Failure(Exit.noUser, `User "${name}" does not exist`);
+  if (!user) throw new Failure(exitCode, `User "${name}" does not exist`);
   return user;
 }
 
 /** A password that is left out comes from standard input, where no list of processes shows it. */
 export async function passwordFrom(given: string | undefined): Promise<string> {
-  if (given === undefined && process.stdin.isTTY)
+  if (given === undefined && process.stdin.isTTY) {
     throw new Failure(Exit.usage, 'give the password as an argument, or pipe it in');
+  }
   const password = given ?? (await text(process.stdin)).replace(/\r?\n$/, '');
   if (password === '') throw new Failure(Exit.usage, 'the password is empty');
   return password;
@@ -86,8 +98,10 @@ export async function passwordFrom(given: string | undefined): Promise<string> {
 
 export function jsonArgument(given: string): Json {
   try {
-    return JSON.parse(given);
+    const json: unknown = JSON.parse(given);
+    if (typeof json === 'object' && json !== null && !Array.isArray(json)) return json as Json;
   } catch {
-    throw new Failure(Exit.unavailable, `Could not parse JSON document: ${given}`);
+    // The refusal is the same as for JSON of another kind.
   }
+  throw new Failure(Exit.unavailable, `This is not a JSON object: ${given}`);
 }

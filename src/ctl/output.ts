@@ -21,14 +21,12 @@ export interface Style {
 
 export const say = (...lines: string[]): Report => ({ lines });
 
+const ESCAPES: Record<string, string> = { '\t': '\\t', '\n': '\\n', '\r': '\\r' };
+
 /** A name must not be able to forge a row, or to steer a terminal. */
 export function printable(text: string): string {
-  return text.replace(/\p{Cc}/gu, (character) => {
-    return (
-      { '\t': '\\t', '\n': '\\n', '\r': '\\r' }[character] ??
-      `\\${character.charCodeAt(0).toString(8).padStart(3, '0')}`
-    );
-  });
+  const octal = (character: string): string => `\\${character.charCodeAt(0).toString(8).padStart(3, '0')}`;
+  return text.replace(/\p{Cc}/gu, (character) => ESCAPES[character] ?? octal(character));
 }
 
 export function linesOf(output: Output, { json, headers }: Style): string[] {
@@ -48,6 +46,7 @@ const isTable = (column: string): boolean => column === 'arguments' || column ==
 
 function cell(column: string, value: unknown): string {
   if (isTable(column)) return termOf(value);
+  if (column === 'effective_policy_definition') return binariesOf(value as Json);
   if (Array.isArray(value)) return `[${value.join(', ')}]`;
   return typeof value === 'object' && value !== null ? JSON.stringify(value) : String(value ?? '');
 }
@@ -58,6 +57,14 @@ function termOf(value: unknown): string {
   return `[${Object.entries(value)
     .map(([name, inner]) => `{${JSON.stringify(name)},${termOf(inner)}}`)
     .join(',')}]`;
+}
+
+/** RabbitMQ prints this one column with Erlang's binaries in it. */
+function binariesOf(definition: Json): string {
+  const binary = (value: unknown): string =>
+    typeof value === 'string' ? `<<${JSON.stringify(value)}>>` : String(value);
+  const pairs = Object.entries(definition).map(([name, value]) => `{${binary(name)}, ${binary(value)}}`);
+  return `[${pairs.join(', ')}]`;
 }
 
 function jsonCell(column: string, value: unknown): unknown {

@@ -1,6 +1,7 @@
 import { X509Certificate } from 'node:crypto';
 import { type IncomingMessage, request as plainRequest } from 'node:http';
 import { type RequestOptions, request as secureRequest } from 'node:https';
+import { unescape as percentDecoded } from 'node:querystring';
 import { text } from 'node:stream/consumers';
 import type { Environment } from '../config/conf-file.ts';
 import { errorCode, errorText } from '../runtime/startup-error.ts';
@@ -39,7 +40,7 @@ export class Remote {
     const options = { timeout: timeoutMs === Infinity ? 0 : timeoutMs };
     const given = url === undefined ? undefined : parseHttpUrl(url);
     if (given?.username) {
-      const authorization = basic(decodeURIComponent(given.username), decodeURIComponent(given.password));
+      const authorization = basic(percentDecoded(given.username), percentDecoded(given.password));
       return new Remote(node ?? `rabbit@${given.hostname}`, given, authorization, options);
     }
     const file = choose(await readNodeFiles(env), node, given, env);
@@ -54,7 +55,7 @@ export class Remote {
   }
 
   async get<Result = Json>(route: string): Promise<Result> {
-    return JSON.parse((await this.send('GET', route)).body);
+    return this.jsonOf(await this.send('GET', route));
   }
 
   /** Nothing for a 404. */
@@ -62,7 +63,7 @@ export class Remote {
     const answer = await this.attempt('GET', route);
     if (answer.status === 404) return undefined;
     if (answer.status >= 300) throw new Failure(Exit.unavailable, reasonOf(answer));
-    return JSON.parse(answer.body);
+    return this.jsonOf(answer);
   }
 
   async attempt(method: string, route: string, body?: unknown, extra: Record<string, string> = {}): Promise<Answer> {
@@ -88,6 +89,14 @@ export class Remote {
       );
     }
   }
+
+  private jsonOf<Result>({ body }: Answer): Result {
+    try {
+      return JSON.parse(body);
+    } catch {
+      throw new Failure(Exit.unavailable, `${this.url.host} is not a broker's HTTP port: its answer is not JSON`);
+    }
+  }
 }
 
 export function basic(username: string, password: string): string {
@@ -96,10 +105,12 @@ export function basic(username: string, password: string): string {
 
 export function reasonOf({ status, body }: Answer): string {
   try {
-    return String(JSON.parse(body).reason);
+    const { reason } = JSON.parse(body);
+    if (typeof reason === 'string') return reason;
   } catch {
-    return `the answer was HTTP ${status}`;
+    // It may be a proxy's page.
   }
+  return `the answer was HTTP ${status}`;
 }
 
 function parseHttpUrl(url: string): URL {

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import leven from 'leven';
 import { InvalidInput } from '../runtime/invalid-input.ts';
-import { errorText } from '../runtime/startup-error.ts';
+import { errorCode, errorText } from '../runtime/startup-error.ts';
 import { type Command, type Commands, OPTIONS, type Options } from './command.ts';
 import { accessCommands } from './commands/access.ts';
 import { healthCommands } from './commands/health.ts';
@@ -22,6 +22,8 @@ const TOOLS = {
 const DEFAULT_TIMEOUT_SECONDS = 60;
 const DEFAULT_WAIT_SECONDS = 300;
 const LOOK_AGAIN_MS = 100;
+/** Their errors must not repeat an argument. */
+const TAKE_PASSWORDS = /^(add_user|authenticate_user|change_password|hash_password)$/;
 
 /** Returns the exit code. */
 export async function runTool(tool: keyof typeof TOOLS, argv: string[]): Promise<number> {
@@ -41,7 +43,10 @@ export async function runTool(tool: keyof typeof TOOLS, argv: string[]): Promise
   }
 }
 
-function parse(args: string[]): { options: Options; words: string[] } {
+function parse(argv: string[]): { options: Options; words: string[] } {
+  // Apart, a negative priority would be taken for an option.
+  const at = argv.indexOf('--priority');
+  const args = at >= 0 && /^-\d/.test(argv[at + 1] ?? '') ? argv.toSpliced(at, 2, `--priority=${argv[at + 1]}`) : argv;
   try {
     const { values, positionals } = parseArgs({ args, options: OPTIONS, allowPositionals: true });
     if (!['json', 'table', 'string', 'pretty_table', undefined].includes(values.formatter)) {
@@ -49,7 +54,12 @@ function parse(args: string[]): { options: Options; words: string[] } {
     }
     return { options: values, words: positionals };
   } catch (error) {
-    throw new Failure(Exit.usage, errorText(error));
+    const mayBePassword =
+      errorCode(error) === 'ERR_PARSE_ARGS_UNKNOWN_OPTION' && argv.some((word) => TAKE_PASSWORDS.test(word));
+    const cause = mayBePassword
+      ? "An option is unknown. Put '--' before a password that starts with '-'"
+      : errorText(error);
+    throw new Failure(Exit.usage, cause);
   }
 }
 
@@ -71,7 +81,7 @@ function commandNamed(commands: Commands, name: string, args: string[]): Command
 }
 
 async function run(command: Command, options: Options, args: string[]): Promise<Output | undefined> {
-  if (command.runAlone) return (await command.runAlone(options, ...args)) ?? undefined;
+  if ('runAlone' in command) return (await command.runAlone(options, ...args)) ?? undefined;
   const { env } = process;
   const timeoutMs = 1000 * secondsOf(options.timeout, command.waits ? DEFAULT_WAIT_SECONDS : DEFAULT_TIMEOUT_SECONDS);
   const whereabouts = {
@@ -79,12 +89,13 @@ async function run(command: Command, options: Options, args: string[]): Promise<
     url: options.url ?? env.LEVERET_HTTP_URL,
     timeoutMs,
   };
+  const vhost = options.vhost ?? '/';
   const isQuiet = options.quiet || options.silent || options.formatter === 'json';
   const announce = (line: string): void => void (isQuiet || console.log(printable(line)));
   for (const deadlineMs = performance.now() + timeoutMs; ; await sleep(LOOK_AGAIN_MS)) {
     try {
       const remote = await Remote.find(whereabouts, env);
-      return (await command.run?.({ options, vhost: options.vhost ?? '/', remote, announce }, ...args)) ?? undefined;
+      return (await command.run({ options, vhost, remote, timeoutMs, announce }, ...args)) ?? undefined;
     } catch (error) {
       if (!(error instanceof Unreachable && command.waits && performance.now() < deadlineMs)) throw error;
     }

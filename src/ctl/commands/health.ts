@@ -47,7 +47,7 @@ function check(route: string, banner: string, success: string, usage = ''): Comm
       const fill = (text: string): string => text.replace('NODE', () => remote.node).replace('ARG', () => argument);
       announce(fill(banner));
       await remote.get(route.replace('ARG', () => path`${argument}`));
-      return { lines: [fill(success)], json: { result: 'ok', node: remote.node } };
+      return { lines: [fill(success)], json: { result: 'ok', node: remote.node, message: fill(success) } };
     },
   };
 }

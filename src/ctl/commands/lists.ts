@@ -1,37 +1,48 @@
 import { type Command, type Commands, existingUser, existingVhost, type Invocation } from '../command.ts';
 import { Exit, Failure } from '../failure.ts';
+import { printable } from '../output.ts';
 import { type Json, path } from '../remote.ts';
 
 interface Listing {
-  /** In it, `VHOST` stands for the vhost's name. */
+  /** In both, `VHOST` stands for the vhost's name. */
   readonly banner: string;
   readonly route: string;
   readonly columns: string;
   /** Those that can be asked for besides. With none, the command takes no arguments. */
   readonly more?: string;
-  /** The columns that the API has under other names. */
+  readonly announcesTimeout?: true;
+  /** Whether a vhost that does not exist is just empty. Scripts count on RabbitMQ's exit code for that. */
+  readonly forgivesVhost?: true;
+  /** The columns that the API has under other names, or in other forms. */
   rename?(row: Json): Json;
 }
 
-function listing({ banner, route, columns, more, rename }: Listing): Command {
+function columnsOf({ columns, more }: Listing, asked: string[]): string[] {
+  const known = `${columns} ${more}`.split(' ');
+  const wanted = asked.flatMap((column) => column.split(',')).filter(Boolean);
+  const unknown = wanted.filter((column) => !known.includes(column));
+  if (unknown.length === 0) return wanted.length > 0 ? wanted : columns.split(' ');
+  throw new Failure(Exit.usage, `Info key(s) ${unknown.join(', ')} are not supported. There are ${known.join(', ')}`);
+}
+
+async function rowsOf({ route, forgivesVhost }: Listing, invocation: Invocation): Promise<Json[]> {
+  const { remote, vhost } = invocation;
+  if (route.includes('VHOST') && !forgivesVhost) await existingVhost(invocation);
+  const rows = await remote.lookUp<Json[]>(route.replace('VHOST', path`${vhost}`));
+  if (!rows) console.error(`Note: virtual host ${printable(vhost)} does not exist`);
+  return rows ?? [];
+}
+
+function listing(list: Listing): Command {
   return {
-    usage: more ? '[column...]' : '',
+    usage: list.more ? '[column...]' : '',
     async run(invocation, ...asked) {
-      const known = `${columns} ${more}`.split(' ');
-      const wanted = asked.flatMap((column) => column.split(',')).filter(Boolean);
-      const unknown = wanted.filter((column) => !known.includes(column));
-      if (unknown.length > 0)
-        throw new Failure(
-          Exit.usage,
-          `Info key(s) ${unknown.join(', ')} are not supported. There are ${known.join(', ')}`,
-        );
-      for (const line of banner.split('\n')) invocation.announce(line.replace('VHOST', () => invocation.vhost));
-      const vhost = route.includes('VHOST') ? path`${await existingVhost(invocation)}` : '';
-      const rows = await invocation.remote.get<Json[]>(route.replace('VHOST', vhost));
-      return {
-        columns: wanted.length > 0 ? wanted : columns.split(' '),
-        rows: rows.map((row) => ({ ...row, ...rename?.(row) })),
-      };
+      const { announce, vhost, timeoutMs } = invocation;
+      const columns = columnsOf(list, asked);
+      if (list.announcesTimeout) announce(`Timeout: ${(timeoutMs / 1000).toFixed(1)} seconds ...`);
+      announce(list.banner.replace('VHOST', () => vhost));
+      const rows = await rowsOf(list, invocation);
+      return { columns, rows: rows.map((row) => ({ ...row, ...list.rename?.(row) })) };
     },
   };
 }
@@ -41,7 +52,7 @@ function ofUser(what: string, route: string, columns: string): Command {
     usage: '<user>',
     async run(invocation: Invocation, user = '') {
       invocation.announce(`Listing ${what} for user "${user}" ...`);
-      await existingUser(invocation, user);
+      await existingUser(invocation, user, Exit.unavailable);
       return { columns: columns.split(' '), rows: await invocation.remote.get<Json[]>(path`/users/${user}/` + route) };
     },
   };
@@ -64,7 +75,9 @@ export const listCommands: Commands = {
     rename: ({ name }) => ({ user: name }),
   }),
   list_queues: listing({
-    banner: 'Timeout: 60.0 seconds ...\nListing queues for vhost VHOST ...',
+    banner: 'Listing queues for vhost VHOST ...',
+    announcesTimeout: true,
+    forgivesVhost: true,
     route: '/queues/VHOST',
     columns: 'name messages',
     more:
@@ -74,12 +87,14 @@ export const listCommands: Commands = {
   }),
   list_exchanges: listing({
     banner: 'Listing exchanges for vhost VHOST ...',
+    forgivesVhost: true,
     route: '/exchanges/VHOST',
     columns: 'name type',
     more: 'durable auto_delete internal arguments policy',
   }),
   list_bindings: listing({
     banner: 'Listing bindings for vhost VHOST...',
+    forgivesVhost: true,
     route: '/bindings/VHOST',
     columns: 'source_name source_kind destination_name destination_kind routing_key arguments',
     more: 'vhost',
@@ -97,7 +112,7 @@ export const listCommands: Commands = {
     more:
       'name pid host port vhost channels protocol auth_mechanism timeout frame_max channel_max client_properties ' +
       'connected_at recv_oct send_oct ssl ssl_protocol ssl_cipher peer_cert_subject peer_cert_issuer peer_cert_validity',
-    rename: ({ name }) => ({ pid: name }),
+    rename: ({ name }) => ({ pid: name, protocol: '{0,9,1}' }),
   }),
   list_channels: listing({
     banner: 'Listing channels ...',
@@ -108,6 +123,7 @@ export const listCommands: Commands = {
   }),
   list_consumers: listing({
     banner: 'Listing consumers in vhost VHOST ...',
+    forgivesVhost: true,
     route: '/consumers/VHOST',
     columns: 'queue_name channel_pid consumer_tag ack_required prefetch_count active arguments',
     more: 'activity_status',

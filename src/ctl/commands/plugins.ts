@@ -3,28 +3,28 @@ import type { Command, Commands } from '../command.ts';
 import { Exit, Failure } from '../failure.ts';
 import { say } from '../output.ts';
 
-const enable: Command = {
-  usage: '[plugin...]',
-  runAlone(_options, ...plugins) {
-    const missing = plugins.filter((plugin) => !BUILT_IN_PLUGINS.includes(plugin));
-    if (missing.length > 0)
-      throw new Failure(Exit.software, `Leveret does not have these plugins: ${missing.join(', ')}`);
-    return say(...plugins.map((plugin) => `${plugin} is built in`));
-  },
-};
+function confirming(exitCodeIfMissing: number): Command {
+  return {
+    usage: '[plugin...]',
+    runAlone(_options, ...plugins) {
+      const missing = plugins.filter((plugin) => !BUILT_IN_PLUGINS.includes(plugin));
+      if (missing.length === 0) return say(...plugins.map((plugin) => `${plugin} is built in`));
+      throw new Failure(exitCodeIfMissing, `Leveret does not have these plugins: ${missing.join(', ')}`);
+    },
+  };
+}
 
 /** There is nothing to change, so these need no running broker, and work in a Dockerfile. */
 export const pluginCommands: Commands = {
-  enable,
-  set: enable,
-  is_enabled: enable,
+  enable: confirming(Exit.software),
+  set: confirming(Exit.software),
+  is_enabled: confirming(Exit.unavailable),
   disable: {
     usage: '[plugin...]',
     runAlone(_options, ...plugins) {
       const builtIn = plugins.filter((plugin) => BUILT_IN_PLUGINS.includes(plugin));
-      if (builtIn.length > 0)
-        throw new Failure(Exit.software, `These are built in, and stay on: ${builtIn.join(', ')}`);
-      return undefined;
+      if (builtIn.length === 0) return undefined;
+      throw new Failure(Exit.software, `These are built in, and stay on: ${builtIn.join(', ')}`);
     },
   },
   list: {

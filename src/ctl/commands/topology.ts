@@ -2,10 +2,20 @@ import { writeFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import { NOTES_HEADER } from '../../management/settings.ts';
 import { readBytes } from '../../runtime/read-bytes.ts';
-import type { Commands } from '../command.ts';
+import type { Commands, Options } from '../command.ts';
 import { Exit, Failure } from '../failure.ts';
 import { printable, say } from '../output.ts';
-import { type Json, path } from '../remote.ts';
+import { type Json, path, type Remote, reasonOf } from '../remote.ts';
+
+const definitionsRoute = ({ vhost }: Options): string =>
+  vhost === undefined ? '/definitions' : path`/definitions/${vhost}`;
+
+/** One that has gone meanwhile is no failure. */
+async function closeConnection(remote: Remote, name: unknown, reason: string): Promise<void> {
+  const headers = { 'x-reason': reason.replace(/[^ -~]/g, '?') };
+  const answer = await remote.attempt('DELETE', path`/connections/${name}`, undefined, headers);
+  if (answer.status >= 300 && answer.status !== 404) throw new Failure(Exit.unavailable, reasonOf(answer));
+}
 
 export const topologyCommands: Commands = {
   purge_queue: {
@@ -32,19 +42,20 @@ export const topologyCommands: Commands = {
       return say(`Queue was successfully deleted with ${queue.messages_ready} ready messages`);
     },
   },
+  close_connection: {
+    usage: '<connection> <reason>',
+    async run({ remote, announce }, name = '', reason = '') {
+      announce(`Closing connection ${name}, reason: ${reason}...`);
+      await closeConnection(remote, name, reason);
+    },
+  },
   close_all_connections: {
     usage: '<reason>',
-    async run({ remote, announce, vhost, options }, reason = '') {
-      announce(
-        `Closing all connections ${options.global ? `to node ${remote.node} (across all vhosts)` : `in vhost ${vhost}`}, reason: ${reason}...`,
-      );
-      const connections = await remote.get<Json[]>(
-        options.global ? '/connections' : path`/vhosts/${vhost}/connections`,
-      );
-      const headers = { 'x-reason': reason.replace(/[^ -~]/g, '?') };
-      // One that has gone meanwhile is no failure.
-      for (const { name } of connections)
-        await remote.attempt('DELETE', path`/connections/${name}`, undefined, headers);
+    async run({ remote, announce, vhost, options: { global } }, reason = '') {
+      const scope = global ? `to node ${remote.node} (across all vhosts)` : `in vhost ${vhost}`;
+      announce(`Closing all connections ${scope}, reason: ${reason}...`);
+      const connections = await remote.get<Json[]>(global ? '/connections' : path`/vhosts/${vhost}/connections`);
+      for (const { name } of connections) await closeConnection(remote, name, reason);
       return say(`Closed ${connections.length} connections`);
     },
   },
@@ -53,11 +64,7 @@ export const topologyCommands: Commands = {
     async run({ remote, announce, options }, file = '-') {
       const bytes = file === '-' ? await buffer(process.stdin) : await readBytes(file);
       announce(`Importing definitions in JSON from ${file === '-' ? 'standard input' : `a file at "${file}"`} ...`);
-      const { headers } = await remote.send(
-        'POST',
-        options.vhost === undefined ? '/definitions' : path`/definitions/${options.vhost}`,
-        bytes,
-      );
+      const { headers } = await remote.send('POST', definitionsRoute(options), bytes);
       const notes: string[] = JSON.parse(decodeURIComponent(String(headers[NOTES_HEADER] ?? '[]')));
       for (const note of notes) console.error(`Note: ${printable(note)}`);
       return say('Successfully imported the definitions.');
@@ -66,10 +73,7 @@ export const topologyCommands: Commands = {
   export_definitions: {
     usage: '<file|->',
     async run({ remote, announce, options }, file = '-') {
-      const { body } = await remote.send(
-        'GET',
-        options.vhost === undefined ? '/definitions' : path`/definitions/${options.vhost}`,
-      );
+      const { body } = await remote.send('GET', definitionsRoute(options));
       if (file === '-') return console.log(body);
       announce(`Exporting definitions in JSON to a file at "${file}" ...`);
       // It holds the hashes of passwords.

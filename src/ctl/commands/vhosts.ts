@@ -26,9 +26,9 @@ function policyCommands(kind: string, route: string, setting: string, clearing: 
       usage: '<name>',
       async run({ remote, announce, vhost }, name = '') {
         announce(`Clearing ${clearing} "${name}" on vhost "${vhost}" ...`);
-        if (!(await remote.lookUp(route + path`/${vhost}/${name}`)))
-          throw new Failure(Exit.unavailable, 'Parameter does not exist');
-        await remote.send('DELETE', route + path`/${vhost}/${name}`);
+        const policy = route + path`/${vhost}/${name}`;
+        if (!(await remote.lookUp(policy))) throw new Failure(Exit.unavailable, 'Parameter does not exist');
+        await remote.send('DELETE', policy);
       },
     },
   };
@@ -47,9 +47,9 @@ export const vhostCommands: Commands = {
     usage: '<vhost>',
     async run({ remote, announce }, name = '') {
       announce(`Deleting vhost "${name}" ...`);
-      if (!(await remote.lookUp(path`/vhosts/${name}`)))
-        throw new Failure(Exit.data, `Virtual host '${name}' does not exist`);
-      await remote.send('DELETE', path`/vhosts/${name}`);
+      const route = path`/vhosts/${name}`;
+      if (!(await remote.lookUp(route))) throw new Failure(Exit.data, `Virtual host '${name}' does not exist`);
+      await remote.send('DELETE', route);
     },
   },
   set_vhost_limits: {
