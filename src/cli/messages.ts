@@ -1,11 +1,11 @@
 // Publishing and consuming from a shell, on any AMQP 0-9-1 broker.
-import { createInterface } from 'node:readline';
 import { buffer } from 'node:stream/consumers';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import type { Client, Incoming } from '../client/client.ts';
 import { propertiesFrom } from '../codec/plain.ts';
 import { checkShortString } from '../codec/text.ts';
 import { bodyOf } from '../message/message.ts';
+import { InvalidInput } from '../runtime/invalid-input.ts';
 import { errorText } from '../runtime/startup-error.ts';
 import { countUpTo } from './counts.ts';
 
@@ -25,6 +25,7 @@ interface ConsumeFlags {
 }
 
 const IN_FLIGHT = 100;
+const [CR, LF] = [0x0d, 0x0a];
 
 const urlOption = (): Option => new Option('--url <url>', 'the broker').env('LEVERET_URL').default('amqp://localhost');
 
@@ -77,27 +78,51 @@ async function publish(
 ): Promise<void> {
   const { exchange, contentType, header } = flags;
   for (const name of [exchange, routingKey]) checkShortString(name, 'an exchange or a routing key');
+  if (given !== undefined && flags.lines) throw new InvalidInput('--lines reads standard input, so give no body');
   const headers = header.length > 0 ? Object.fromEntries(header) : undefined;
   const properties = propertiesFrom({ contentType, headers, deliveryMode: flags.transient ? 1 : 2 });
-  const bodies =
-    given !== undefined
-      ? [given]
-      : flags.lines
-        ? createInterface({ input: process.stdin, crlfDelay: Infinity })
-        : [await buffer(process.stdin)];
-  const unconfirmed: Promise<boolean>[] = [];
+  const unconfirmed: Promise<void>[] = [];
   let unrouted = 0;
-  const awaitOldest = async (): Promise<void> => {
-    if (!(await unconfirmed.shift())) unrouted++;
+  let failure: Error | undefined;
+  // The input may be silent for hours, and a failure must not wait for more of it.
+  const stop = (error: Error | undefined): void => {
+    failure ??= error;
+    if (failure && given === undefined) process.stdin.destroy(failure);
   };
-  for await (const body of bodies) {
-    const confirm = client.publish({ exchange, routingKey, properties, body: Buffer.from(body) });
-    // Its failure is met when its turn comes.
-    confirm.catch(() => {});
-    if (unconfirmed.push(confirm) > IN_FLIGHT) await awaitOldest();
+  const count = (routed: boolean): void => {
+    if (!routed) unrouted++;
+  };
+  void client.ended.then(stop);
+
+  for await (const body of bodiesOf(given, flags)) {
+    const confirm = client.publish({ exchange, routingKey, properties, body }).then(count, stop);
+    if (unconfirmed.push(confirm) > IN_FLIGHT) await unconfirmed.shift();
+    if (failure) break;
   }
-  while (unconfirmed.length > 0) await awaitOldest();
+  await Promise.all(unconfirmed);
+  if (failure) throw failure;
   if (unrouted > 0) throw new Error(`${unrouted === 1 ? 'the message' : `${unrouted} messages`} reached no queue`);
+}
+
+async function* bodiesOf(given: string | undefined, { lines }: PublishFlags): AsyncGenerator<Buffer> {
+  if (given !== undefined) yield Buffer.from(given);
+  else if (lines) yield* linesOf(process.stdin);
+  else yield await buffer(process.stdin);
+}
+
+/** Unlike readline, this leaves the bytes of a line as they are, whatever their encoding. */
+async function* linesOf(input: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  let pieces: Buffer[] = [];
+  for await (let chunk of input) {
+    for (let end = chunk.indexOf(LF); end >= 0; end = chunk.indexOf(LF)) {
+      const line = Buffer.concat([...pieces, chunk.subarray(0, end)]);
+      yield line.at(-1) === CR ? line.subarray(0, -1) : line;
+      pieces = [];
+      chunk = chunk.subarray(end + 1);
+    }
+    if (chunk.length > 0) pieces.push(chunk);
+  }
+  if (pieces.length > 0) yield Buffer.concat(pieces);
 }
 
 async function consume(client: Client, queue: string, { count = Infinity, json }: ConsumeFlags): Promise<void> {
@@ -117,10 +142,8 @@ async function consume(client: Client, queue: string, { count = Infinity, json }
       if (++received > count) return;
       const { exchange, routingKey: routing_key, redelivered } = message;
       const view = json && { exchange, routing_key, redelivered, ...contentView(message, { encoding: 'auto' }) };
-      process.stdout.write(
-        Buffer.concat([view ? Buffer.from(JSON.stringify(view)) : bodyOf(message), Buffer.from('\n')]),
-        onWritten,
-      );
+      const line = view ? Buffer.from(JSON.stringify(view)) : bodyOf(message);
+      process.stdout.write(Buffer.concat([line, Buffer.of(LF)]), onWritten);
     };
     client.consume(checkShortString(queue, "a queue's name"), { prefetch, onMessage }).catch(reject);
   });
