@@ -71,9 +71,12 @@ export interface LoneCommand {
 
 export type Commands = Record<string, Command>;
 
-export async function existingVhost({ remote, vhost }: Invocation): Promise<string> {
+export async function existingVhost(
+  { remote, vhost }: Invocation,
+  exitCode: number = Exit.unavailable,
+): Promise<string> {
   if (await remote.lookUp(path`/vhosts/${vhost}`)) return vhost;
-  throw new Failure(Exit.unavailable, `Virtual host ${vhost} does not exist`);
+  throw new Failure(exitCode, `Virtual host '${vhost}' does not exist`);
 }
 
 export async function existingUser(

@@ -32,7 +32,9 @@ export async function runTool(tool: keyof typeof TOOLS, argv: string[]): Promise
     const [name = 'help', ...args] = words;
     const json = options.formatter === 'json';
     const output =
-      name === 'help' || options.help ? helpOf(tool) : await run(commandNamed(TOOLS[tool], name, args), options, args);
+      name === 'help' || options.help
+        ? helpOf(tool, words)
+        : await run(commandNamed(TOOLS[tool], name, args), options, args);
     const style = { json, headers: !options.silent && !options['no-table-headers'] };
     if (output) for (const line of linesOf(output, style)) console.log(line);
     return words.length > 0 || options.help ? 0 : Exit.usage;
@@ -108,10 +110,13 @@ function secondsOf(given: string | undefined, otherwise: number): number {
   return Number(given ?? otherwise);
 }
 
-function helpOf(tool: keyof typeof TOOLS): Output {
+/** On the commands that are named, or with none on all. */
+function helpOf(tool: keyof typeof TOOLS, words: string[]): Output {
+  const all = Object.entries(TOOLS[tool]);
+  const named = all.filter(([name]) => words.includes(name));
   return say(
     `Usage: leveret ${tool} [-n node | --url http://user:password@host:15672] [-p vhost] [-q | -s] [--formatter json] <command>`,
     '',
-    ...Object.entries(TOOLS[tool]).map(([name, { usage }]) => `  ${name} ${usage}`.trimEnd()),
+    ...(named.length > 0 ? named : all).map(([name, { usage }]) => `  ${name} ${usage}`.trimEnd()),
   );
 }

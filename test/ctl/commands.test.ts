@@ -148,3 +148,8 @@ test('enabling a plugin succeeds for what is built in, and names what is not', a
     errors: expect.stringMatching(/plugins: rabbitmq_mqtt$/),
   });
 });
+
+test('help needs no broker, and narrows to one command', async () => {
+  expect((await ctl('help')).lines).toContain('  list_queues [column...]');
+  expect((await ctl('help purge_queue')).lines.slice(2)).toEqual(['  purge_queue <queue>']);
+});

@@ -235,3 +235,14 @@ test('a connection that is closed over HTTP is told the reason', async () => {
   await api.ask(`DELETE /api/connections/${encodeURIComponent(name)}`, { headers: { 'x-reason': 'moving house' } });
   expect((await closed)[0]).toMatchObject({ code: 320, message: expect.stringContaining('moving house') });
 });
+
+test('definitions are taken from a form too, and what is not run is reported', async () => {
+  const api = await apiStage();
+  const shovel = { vhost: '/', component: 'shovel', name: 'move', value: {} };
+  const body = new FormData();
+  body.set('file', new Blob([JSON.stringify({ queues: [{ vhost: '/', name: 'jobs' }], parameters: [shovel] })]));
+  const headers = { authorization: `Basic ${btoa('guest:guest')}` };
+  const answer = await fetch(`${api.httpUrl}/api/definitions`, { method: 'POST', headers, body });
+  expect([answer.status, answer.headers.get('x-leveret-notes')]).toEqual([204, expect.stringContaining('shovel')]);
+  expect(await api.get('/queues')).toMatchObject([{ name: 'jobs' }]);
+});

@@ -27,7 +27,7 @@ function columnsOf({ columns, more }: Listing, asked: string[]): string[] {
 
 async function rowsOf({ route, forgivesVhost }: Listing, invocation: Invocation): Promise<Json[]> {
   const { remote, vhost } = invocation;
-  if (route.includes('VHOST') && !forgivesVhost) await existingVhost(invocation);
+  if (route.includes('VHOST') && !forgivesVhost) await existingVhost(invocation, Exit.data);
   const rows = await remote.lookUp<Json[]>(route.replace('VHOST', path`${vhost}`));
   if (!rows) console.error(`Note: virtual host ${printable(vhost)} does not exist`);
   return rows ?? [];
