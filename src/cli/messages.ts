@@ -87,7 +87,7 @@ async function publish(
   // The input may be silent for hours, and a failure must not wait for more of it.
   const stop = (error: Error | undefined): void => {
     failure ??= error;
-    if (failure && given === undefined) process.stdin.destroy(failure);
+    if (failure && given === undefined && !process.stdin.readableEnded) process.stdin.destroy(failure);
   };
   const count = (routed: boolean): void => {
     if (!routed) unrouted++;

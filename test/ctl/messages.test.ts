@@ -6,7 +6,8 @@ import { numbered, stage } from '../support/stage.ts';
 
 afterEach(() => vi.restoreAllMocks());
 
-const inputOf = (bytes: string | Buffer) => new PassThrough().end(bytes);
+/** Like a file on standard input, it stays open at its end. */
+const inputOf = (bytes: string | Buffer) => new PassThrough({ autoDestroy: false }).end(bytes);
 
 async function shellStage() {
   const broker = await stage();
@@ -85,6 +86,7 @@ test('a refusal ends --lines at once, though the input stays open', async () => 
 
 test.each([
   ['publish nowhere lost', 'the message reached no queue'],
+  ['publish -e missing key', "no exchange 'missing'"],
   ['publish full refused', 'nacked'],
   ['publish jobs body --lines', 'give no body'],
   ['publish jobs body --url http://localhost', 'the URL must be like'],
