@@ -11,6 +11,8 @@ export interface ProgramOptions {
 
 export interface Ending {
   ok: boolean;
+  /** None if a signal ended it. */
+  code: number | null;
   stdout: string;
   /** All that it wrote, and how it ended if that was badly. */
   transcript: string;
@@ -46,7 +48,7 @@ export class Program {
       this.child.on('close', (code, signal) => {
         clearTimeout(limit);
         const verdict = code === 0 ? '' : `\n${executable} ended with ${signal ?? `status ${code}`}`;
-        resolve({ ok: code === 0, stdout: this.stdout, transcript: (this.transcript.trim() + verdict).trim() });
+        resolve({ ok: code === 0, code, stdout: this.stdout, transcript: (this.transcript.trim() + verdict).trim() });
       });
     });
   }

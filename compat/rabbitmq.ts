@@ -21,6 +21,9 @@ export interface RabbitMQ {
   url: string;
   /** Answers only when `rabbitmq_management` is among the plugins. */
   managementUrl: string;
+  nodeName: string;
+  /** With these variables, the tools that `toolPath` finds act on this node. */
+  env: NodeJS.ProcessEnv;
   /** Of the Erlang VM itself. */
   readonly pid: number;
   /** Shuts down in good order, and starts again on the same data and ports. */
@@ -32,7 +35,10 @@ type Ports = Record<'amqp' | 'management' | 'distribution' | 'epmd', number>;
 
 const LOOPBACK = '127.0.0.1';
 const PREFIX = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), `rabbitmq-${RABBITMQ_VERSION}`);
-const SERVER = join(PREFIX, 'lib', 'rabbitmq', 'sbin', 'rabbitmq-server');
+const HOME = join(PREFIX, 'lib', 'rabbitmq');
+export const toolPath = (name: string): string => join(HOME, 'sbin', name);
+export const RABBITMQADMIN = join(HOME, `plugins/rabbitmq_management-${RABBITMQ_VERSION}/priv/www/cli/rabbitmqadmin`);
+const SERVER = toolPath('rabbitmq-server');
 const READY_BANNER = /completed with \d+ plugins/;
 const START_PATIENCE_MS = 180_000;
 const KEPT_OUTPUT_CHARS = 8192;
@@ -77,6 +83,8 @@ export async function startRabbitMQ({ plugins = [], config = [], onSpawn }: Rabb
   return {
     url,
     managementUrl: `http://${LOOPBACK}:${ports.management}`,
+    nodeName: env.RABBITMQ_NODENAME as string,
+    env,
     get pid() {
       return server.pid as number;
     },

@@ -9,6 +9,16 @@ export const excluded = (name: string, reason: string): Outcome => ({ status: 'e
 
 export const messageOf = (thrown: unknown) => (thrown instanceof Error ? thrown.message : String(thrown));
 
+/** Passes unless `work` throws. */
+export async function check(name: string, work: () => unknown): Promise<Outcome> {
+  try {
+    await work();
+    return passed(name);
+  } catch (thrown) {
+    return failed(name, messageOf(thrown));
+  }
+}
+
 /** Prints outcomes as they come, then the totals. A runner that throws, or passes nothing, has failed. */
 export async function report(outcomes: AsyncIterable<Outcome>): Promise<void> {
   const counts = { passed: 0, failed: 0, excluded: 0 };

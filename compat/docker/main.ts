@@ -1,0 +1,97 @@
+// npm run compat:docker: the Dockerfile's steps, and what they lead to, without Docker. Only loopback is listened on.
+import { deepStrictEqual as equal, match, ok } from 'node:assert';
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { type Command, Program, run } from '../program.ts';
+import { onExit } from '../rabbitmq.ts';
+import { check, type Outcome, report } from '../report.ts';
+import { inScratchDir } from '../target.ts';
+import { type Image, layOut } from './image.ts';
+
+const ON_LOOPBACK = { LEVERET_HOST: '127.0.0.1', LEVERET_PORT: '0', LEVERET_HTTP_PORT: '0', LEVERET_METRICS_PORT: '0' };
+
+async function outputOf({ env }: Image, command: Command, more: NodeJS.ProcessEnv = {}): Promise<string> {
+  const ending = await run(command, { env: { ...env, ...more } });
+  if (!ending.ok) throw new Error(ending.transcript);
+  return ending.stdout.trim();
+}
+
+async function* settings(image: Image, root: string): AsyncGenerator<Outcome> {
+  const resolved = async (more?: NodeJS.ProcessEnv) => JSON.parse(await outputOf(image, ['leveret', 'config'], more));
+  const plain = await resolved();
+  yield check('it does not run as root', () => match(image.user, /^[1-9]\d*:[1-9]\d*$/));
+  yield check("it listens on all interfaces, on RabbitMQ's ports", () => {
+    const ports = { amqp: 5672, http: 15672, metrics: 15692 };
+    equal(
+      plain.doors,
+      Object.entries(ports).map(([protocol, port]) => ({ protocol, host: '0.0.0.0', port })),
+    );
+  });
+  yield check('guest may log in from the network', () => equal(plain.settings.loopbackUsers, []));
+  yield check('it stores in leveret/ within the volume', () => {
+    equal([image.volume, plain.dataDir], [join(root, 'var/lib/rabbitmq'), join(root, 'var/lib/rabbitmq/leveret')]);
+  });
+  yield check('RABBITMQ_DEFAULT_USER names the first user', async () => {
+    equal((await resolved({ RABBITMQ_DEFAULT_USER: 'ann' })).defaultUser.username, 'ann');
+  });
+
+  writeFileSync(join(root, 'etc/rabbitmq/rabbitmq.conf'), 'loopback_users.guest = true\nheartbeat = 5\n');
+  writeFileSync(join(root, 'etc/rabbitmq/conf.d/20-mine.conf'), 'heartbeat = 7\n');
+  yield check("/etc/rabbitmq is read unasked, conf.d/ last, and both over the image's defaults", async () => {
+    const { loopbackUsers, heartbeatSeconds } = (await resolved()).settings;
+    equal([loopbackUsers, heartbeatSeconds], [['guest'], 7]);
+  });
+  yield check('rabbitmq-plugins works with no broker, as in a derived Dockerfile', () =>
+    outputOf(image, ['rabbitmq-plugins', 'enable', '--offline', 'rabbitmq_management']),
+  );
+}
+
+async function* whileRunning(image: Image, work: (url: string) => AsyncIterable<Outcome>): AsyncGenerator<Outcome> {
+  const server = new Program(image.command, { env: { ...image.env, ...ON_LOOPBACK } });
+  const forgetExit = onExit(() => void server.stop('SIGKILL'));
+  try {
+    const [, url = ''] = await server.prints(/Server startup complete;.*"url":"(amqp:[^"]+)"/s);
+    yield* work(url);
+  } finally {
+    await server.stop('SIGTERM');
+    forgetExit();
+  }
+  const ending = await server.ended;
+  yield check('SIGTERM stops it cleanly', () => ok(ending.ok, ending.transcript));
+}
+
+async function* running(image: Image, root: string): AsyncGenerator<Outcome> {
+  const theirs = join(image.volume, 'mnesia');
+  mkdirSync(theirs);
+  writeFileSync(join(theirs, 'nodes_running'), "RabbitMQ's");
+  const definitions = join(root, 'definitions.json');
+  writeFileSync(definitions, JSON.stringify({ queues: [{ vhost: '/', name: 'jobs', durable: true }] }));
+
+  yield* whileRunning(image, async function* (url) {
+    yield check(`${image.command} starts, and the health check passes`, () => outputOf(image, image.healthCheck));
+    yield check('rabbitmqctl needs no password, and a client can publish', async () => {
+      await outputOf(image, ['rabbitmqctl', 'import_definitions', definitions]);
+      await outputOf(image, ['leveret', 'publish', '--url', url, 'jobs', 'kept']);
+    });
+  });
+  yield check('the health check fails once it has stopped', async () => {
+    equal((await run(image.healthCheck, { env: image.env })).code, 69);
+  });
+  yield* whileRunning(image, async function* (url) {
+    yield check('the message is there after a restart', async () => {
+      equal(await outputOf(image, ['leveret', 'consume', '--url', url, 'jobs', '-n', '1']), 'kept');
+    });
+  });
+  yield check("RabbitMQ's data in the volume is untouched", () => {
+    equal([readdirSync(image.volume).sort(), readdirSync(theirs)], [['leveret', 'mnesia'], ['nodes_running']]);
+    equal(readFileSync(join(theirs, 'nodes_running'), 'utf8'), "RabbitMQ's");
+  });
+}
+
+await report(
+  inScratchDir(async function* (root) {
+    const image = await layOut(root);
+    yield* settings(image, root);
+    yield* running(image, root);
+  }),
+);

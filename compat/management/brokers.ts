@@ -1,0 +1,82 @@
+// The two brokers, behind one interface. They have the same node name, so that what they print can be compared.
+import { symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { type Ending, Program, run } from '../program.ts';
+import { onExit, startRabbitMQ, toolPath } from '../rabbitmq.ts';
+
+export const TOOLS = ['rabbitmqctl', 'rabbitmq-diagnostics', 'rabbitmq-plugins'] as const;
+export type Tool = (typeof TOOLS)[number];
+
+export interface Side {
+  readonly name: 'RabbitMQ' | 'Leveret';
+  readonly nodeName: string;
+  readonly amqpUrl: string;
+  readonly httpUrl: string;
+  runTool(tool: Tool, args: string[], input?: string): Promise<Ending>;
+  stop(): Promise<unknown>;
+}
+
+export type Pair = readonly [rabbitmq: Side, leveret: Side];
+
+export interface Answer {
+  readonly status: number;
+  readonly location: string | null;
+  readonly json: unknown;
+}
+
+const LEVERET = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
+
+export const onBoth = <Result>([rabbitmq, leveret]: Pair, work: (side: Side) => Promise<Result>) =>
+  Promise.all([work(rabbitmq), work(leveret)]);
+
+export async function startRabbitMQSide(): Promise<Side> {
+  const { url, managementUrl, nodeName, env, stop } = await startRabbitMQ({
+    plugins: ['rabbitmq_management'],
+    config: ['collect_statistics_interval = 500'],
+  });
+  const runTool: Side['runTool'] = (tool, args, input) => run([toolPath(tool), ...args], { env, input });
+  return { name: 'RabbitMQ', nodeName, amqpUrl: url, httpUrl: managementUrl, runTool, stop };
+}
+
+export async function startLeveretSide(folder: string, nodeName: string): Promise<Side> {
+  const env = { LEVERET_RUN_DIR: join(folder, 'run'), RABBITMQ_NODENAME: nodeName };
+  const flags = ['--host', '127.0.0.1', '--port', '0', '--http-port', '0', '--data-dir', join(folder, 'data')];
+  for (const tool of TOOLS) symlinkSync(LEVERET, join(folder, tool));
+  const broker = new Program([process.execPath, LEVERET, ...flags], { env, limitMs: 600_000 });
+  const forgetExit = onExit(() => void broker.stop('SIGKILL'));
+  const [, amqpPort, httpUrl = ''] = await broker.prints(/"url":"amqp:[^"]+:(\d+)".*"health":"([^"]+)\/health"/);
+  return {
+    name: 'Leveret',
+    nodeName,
+    amqpUrl: `amqp://guest:guest@127.0.0.1:${amqpPort}`,
+    httpUrl,
+    runTool: (tool, args, input) => run([process.execPath, join(folder, tool), ...args], { env, input }),
+    stop: () => broker.stop('SIGTERM').finally(forgetExit),
+  };
+}
+
+/** `line` is such as `PUT /queues/%2F/jobs`. A body that is text is sent as it is. */
+export async function ask(side: Side, line: string, body?: unknown, login = 'guest:guest'): Promise<Answer> {
+  const [method, path] = line.split(' ');
+  const response = await fetch(`${side.httpUrl}/api${path}`, {
+    method,
+    headers: { authorization: `Basic ${Buffer.from(login).toString('base64')}`, 'content-type': 'application/json' },
+    body: typeof body === 'string' ? body : JSON.stringify(body),
+    signal: AbortSignal.timeout(30_000),
+  });
+  const text = await response.text();
+  const isJson = text !== '' && response.headers.get('content-type')?.includes('json');
+  return {
+    status: response.status,
+    location: response.headers.get('location'),
+    json: isJson ? JSON.parse(text) : undefined,
+  };
+}
+
+/** For a request that only prepares a check. */
+export async function insist(side: Side, line: string, body?: unknown): Promise<unknown> {
+  const { status, json } = await ask(side, line, body);
+  if (status >= 300) throw new Error(`${side.name} answered ${line} with ${status} ${JSON.stringify(json)}`);
+  return json;
+}

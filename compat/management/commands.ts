@@ -1,0 +1,57 @@
+// Runs RabbitMQ's tools against RabbitMQ, and Leveret under their names against Leveret.
+import { join } from 'node:path';
+import { failed, type Outcome, passed } from '../report.ts';
+import { onBoth, type Pair, type Side, TOOLS, type Tool } from './brokers.ts';
+import { BEFORE_TRAFFIC, WITH_TRAFFIC } from './command-lines.ts';
+import { EXIT_CODE_ONLY, OTHER_OUTPUT } from './differences.ts';
+import { busyClient } from './traffic.ts';
+
+const SIDE_BY_SIDE = 3;
+
+/** A last word such as `<text` is standard input. */
+async function runLine(side: Side, line: string, folder: string) {
+  const [command = '', input] = line.split(' <');
+  const blanks = { FILE: join(folder, `${side.name}.json`), AMQP_PORT: new URL(side.amqpUrl).port };
+  const [short = '', ...args] = command.split(' ').map((word) => blanks[word as keyof typeof blanks] ?? word);
+  const tool = TOOLS.find((name) => name.endsWith(short)) as Tool;
+  const { code, stdout, transcript } = await side.runTool(tool, args, input && `${input}\n`);
+  const text = stdout
+    .replaceAll(blanks.FILE, 'FILE')
+    .replace(new RegExp(`(?<=port )${blanks.AMQP_PORT}`, 'g'), 'AMQP_PORT');
+  return { code, printed: comparedPart(line, text), transcript };
+}
+
+function comparedPart(line: string, text: string): string {
+  if (EXIT_CODE_ONLY.test(line)) return '';
+  const [pattern] = OTHER_OUTPUT[line] ?? [];
+  const rows = pattern ? (text.match(pattern) ?? []) : text.trimEnd().split('\n');
+  if (rows.length === 0) throw new Error(`${line} printed nothing like ${pattern}`);
+  // RabbitMQ lists in no particular order, and in JSON all rows but the first start with a comma.
+  const bare = rows.map((row) => row.replace(/^,/, ''));
+  return bare.sort().join('\n');
+}
+
+async function compare(pair: Pair, line: string, folder: string): Promise<Outcome> {
+  const [theirs, ours] = await onBoth(pair, (side) => runLine(side, line, folder));
+  const extent = EXIT_CODE_ONLY.test(line) ? '' : line in OTHER_OUTPUT ? ' and part of the output' : ' and the output';
+  if (theirs.code === ours.code && theirs.printed === ours.printed)
+    return passed(`${line}: exit ${ours.code}${extent}`);
+  const told = ({ code, transcript }: typeof ours) => `exit ${code}\n${transcript}`;
+  return failed(line, `RabbitMQ: ${told(theirs)}\nLeveret: ${told(ours)}`);
+}
+
+async function* compareGroups(pair: Pair, groups: string[][], folder: string): AsyncGenerator<Outcome> {
+  for (const lines of groups) {
+    for (let first = 0; first < lines.length; first += SIDE_BY_SIDE) {
+      yield* await Promise.all(lines.slice(first, first + SIDE_BY_SIDE).map((line) => compare(pair, line, folder)));
+    }
+  }
+}
+
+export async function* compareCommands(pair: Pair, folder: string): AsyncGenerator<Outcome> {
+  yield* compareGroups(pair, BEFORE_TRAFFIC, folder);
+  const clients = await onBoth(pair, (side) => busyClient(side, 'work'));
+  yield* compareGroups(pair, WITH_TRAFFIC, folder);
+  // One of the commands has closed them, if all went well.
+  await Promise.allSettled(clients.map((client) => client.close()));
+}

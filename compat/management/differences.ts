@@ -1,0 +1,73 @@
+// Every way in which Leveret is known to differ from RabbitMQ here, and why. Anything else fails the comparison.
+
+/** Each pattern is tried on a place such as `queues.message_stats.publish`: the route's first word, then the keys. */
+export type FieldRules = readonly (readonly [place: RegExp, reason: string])[];
+
+export const OWN_FIELDS: FieldRules = [[/\.leveret_version$/, "Leveret's own version"]];
+
+/** RabbitMQ must show each of these at least once in the run. */
+export const SOMETIMES_ABSENT: FieldRules = [
+  [/\.message_stats|^vhosts\.(messages|recv_oct|send_oct)/, 'RabbitMQ leaves out a figure until it has moved'],
+  [/\.idle_since$/, 'RabbitMQ shows it only once the process has hibernated'],
+  [/^queues\.owner_pid_details$/, 'RabbitMQ keeps it out of its lists'],
+  [/^connections\./, "RabbitMQ's list by user has only a few fields of each connection"],
+];
+
+export const OTHER_TYPES: FieldRules = [
+  [/\.reason$/, 'RabbitMQ sometimes gives an Erlang term, and Leveret always a sentence'],
+  [/^queues\.properties$/, 'for a message that has none, RabbitMQ gives [] and Leveret {}'],
+  [/^connections\.(ssl_|peer_cert_)/, "without TLS they are null, which RabbitMQ turns into '' on one route"],
+];
+
+/** The names and types of these are still compared. */
+export const OTHER_VALUES: FieldRules = [
+  [/\.reason$|^feature-flags\.|\.exchange_types\.description$/, 'Leveret has its own words'],
+  [/\.(rate|uptime|idle_since|connected_at|os_pid|db_dir|port|peer_port|recv_oct|send_oct)$/, 'no two runs agree'],
+  [/^nodes\.(mem_|disk_|sockets_|processors)/, 'no two processes agree'],
+  [/\.password_hash$|^auth\.ok$/, 'the salt is random'],
+  [/^overview\.object_totals\.exchanges$/, 'see amq.rabbitmq.log, below'],
+  [/^global-parameters\.value$/, "the cluster's id is random"],
+  [/\.erlang_(full_)?version$/, 'there is no Erlang'],
+  [/\.(connection|channel)_(created|closed)$/, 'RabbitMQ counts the connections that its API makes for itself'],
+  [/^vhosts\.(metadata\.)?description$/, "RabbitMQ's / is described as 'Default virtual host', and Leveret's is not"],
+];
+
+/** Items of lists that only one broker has. Each pattern is tried on the place, a space, and what names the item. */
+export const OTHER_ITEMS: FieldRules = [
+  [/^exchanges .* amq\.rabbitmq\.log$/, 'Leveret has it in every vhost, and RabbitMQ only in the default one'],
+  [/\.exchange_types x-|^nodes\.enabled_plugins /, 'Leveret has its plugins built in, and no x-local-random'],
+  [/clustering|^health\.ports |^global-parameters cluster_tags/, 'there is no cluster'],
+  [/^feature-flags /, "Leveret leaves out those that are about RabbitMQ's insides"],
+  [/^deprecated-features /, 'Leveret deprecates nothing'],
+  [/^(extensions|overview\.contexts) /, "they describe RabbitMQ's own web pages"],
+  [/^queues .* missing missing$/, 'RabbitMQ lists a default binding even for a queue that does not exist'],
+];
+
+/** By the name of the check: the status that Leveret gives, and why. */
+export const OTHER_STATUSES: Record<string, readonly [status: number, reason: string]> = {
+  'PUT /vhosts/bad': [400, 'RabbitMQ crashes on an unknown default_queue_type'],
+};
+
+/** For these commands, the exit code is compared, and of the output only what the pattern finds. */
+export const OTHER_OUTPUT: Record<string, readonly [compared: RegExp, reason: string]> = {
+  'diagnostics ping': [/^Will ping \S+|^Ping.*/gm, 'there is no epmd'],
+  'diagnostics check_running --formatter json': [/"message":".*?"/g, 'Leveret adds result and node'],
+  'diagnostics check_port_connectivity': [/^Testing.*|^Successfully connected to ports/gm, 'the ports differ'],
+  'diagnostics -q listeners': [
+    /^Interface: \S+ port: AMQP_PORT, protocol: amqp|protocol: http.*/gm,
+    'the ports differ',
+  ],
+  'ctl status': [
+    /^(Status of|Node name|RabbitMQ version|Is under|Connection count|Queue count).*/gm,
+    'there is no Erlang',
+  ],
+  'ctl cluster_status': [
+    /^(Cluster status of.*|Running Nodes|Network Partitions|\S+@localhost)$/gm,
+    'there is no Erlang',
+  ],
+  'ctl add_user eve <secret': [/^(Adding|Done).*/gm, 'Leveret prints no prompt into a pipe'],
+  'ctl import_definitions FILE': [/^Importing.*|^Successfully/gm, "Leveret's import is over when the command ends"],
+};
+
+/** Of these, only the exit code is compared: with every plugin built in, Leveret has other things to say. */
+export const EXIT_CODE_ONLY = /^plugins /;

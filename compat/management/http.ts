@@ -1,0 +1,99 @@
+// Sends the same requests to both brokers.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { excluded, failed, type Outcome, passed } from '../report.ts';
+import { type Answer, ask, insist, onBoth, type Pair, type Side } from './brokers.ts';
+import { OTHER_STATUSES } from './differences.ts';
+import { FieldComparison } from './fields.ts';
+import {
+  BY_PERMISSION,
+  BY_TAG,
+  POLICY_KEYS_TRIED,
+  type Request,
+  SETTING_UP,
+  STATISTICS,
+  TEARING_DOWN,
+} from './requests.ts';
+import { busyClient } from './traffic.ts';
+
+const STATISTICS_PATIENCE_MS = 15_000;
+const LOOK_AGAIN_MS = 250;
+
+class HttpComparison {
+  readonly fields = new FieldComparison();
+  /** What `CONNECTION` stands for on each side. */
+  private readonly connections = new Map<Side, string>();
+
+  constructor(private readonly pair: Pair) {}
+
+  async findConnection(side: Side): Promise<void> {
+    for (const deadlineMs = Date.now() + STATISTICS_PATIENCE_MS; Date.now() < deadlineMs; await sleep(LOOK_AGAIN_MS)) {
+      const [connection] = (await insist(side, 'GET /connections')) as { name: string }[];
+      if (connection) return void this.connections.set(side, connection.name);
+    }
+    throw new Error(`${side.name} does not list the connection`);
+  }
+
+  async *compare(requests: Request[], { statusOnly = false, patienceMs = 0 } = {}): AsyncGenerator<Outcome> {
+    const deadlineMs = Date.now() + patienceMs;
+    for (const request of requests) {
+      let outcome = await this.judge(request, statusOnly);
+      while (outcome.status === 'failed' && Date.now() < deadlineMs) {
+        await sleep(LOOK_AGAIN_MS);
+        outcome = await this.judge(request, statusOnly);
+      }
+      yield outcome;
+    }
+  }
+
+  private async judge(request: Request, statusOnly: boolean): Promise<Outcome> {
+    const [line, body, login] = request;
+    const name = login ? `${line} as ${login.split(':')[0]}` : line;
+    const [theirs, ours] = await onBoth(this.pair, (side) => this.send(side, request));
+    if (theirs.status !== ours.status) {
+      const [status, reason = ''] = OTHER_STATUSES[name] ?? [];
+      if (status === ours.status) return excluded(name, `${ours.status}, not ${theirs.status}: ${reason}`);
+      const told = ({ status, json }: Answer) => `${status} ${JSON.stringify(json) ?? ''}`.slice(0, 200);
+      return failed(
+        name,
+        `with ${JSON.stringify(body) ?? 'no body'}\nRabbitMQ: ${told(theirs)}\nLeveret: ${told(ours)}`,
+      );
+    }
+    const place = line.split(/[/?]/)[1] ?? '';
+    // Some of RabbitMQ's refusals have no body, where Leveret's all say why.
+    const isComparable = !statusOnly && (ours.status < 400 || theirs.json !== undefined);
+    const differences = isComparable ? this.fields.differences(theirs.json, ours.json, place) : [];
+    if (theirs.location !== ours.location) differences.push(`location: ${theirs.location}, not ${ours.location}`);
+    return differences.length > 0
+      ? failed(name, [...new Set(differences)].join('\n'))
+      : passed(`${name}: ${ours.status}`);
+  }
+
+  private async send(side: Side, [line, body, login]: Request): Promise<Answer> {
+    const connection = this.connections.get(side) ?? 'CONNECTION';
+    const filled = line
+      .replace('CONNECTION', encodeURIComponent(connection))
+      .replace('NODE', side.nodeName)
+      .replace('AMQP_PORT', new URL(side.amqpUrl).port);
+    const answer = await ask(side, filled, body, login);
+    return {
+      ...answer,
+      json: answer.json && JSON.parse(JSON.stringify(answer.json).replaceAll(connection, 'CONNECTION')),
+    };
+  }
+}
+
+export async function* compareHttp(pair: Pair): AsyncGenerator<Outcome> {
+  const comparison = new HttpComparison(pair);
+  yield* comparison.compare(SETTING_UP);
+  const clients = await onBoth(pair, (side) => busyClient(side, 'shop'));
+  await onBoth(pair, (side) => comparison.findConnection(side));
+  yield* comparison.compare(STATISTICS, { patienceMs: STATISTICS_PATIENCE_MS });
+  yield* comparison.compare([...BY_TAG, ...BY_PERMISSION, ...POLICY_KEYS_TRIED], { statusOnly: true });
+  yield* comparison.compare(TEARING_DOWN);
+  // One of the requests has closed them, if all went well.
+  await Promise.allSettled(clients.map((client) => client.close()));
+
+  const { agreed, neverSeen } = comparison.fields;
+  const name = `RabbitMQ has each of the ${agreed.size + neverSeen.length} fields that Leveret returned`;
+  yield neverSeen.length === 0 ? passed(name) : failed(name, `It never showed ${neverSeen.join(', ')}`);
+}
