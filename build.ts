@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { type BuildOptions, build } from 'esbuild';
+import { buildConsole } from './build-console.ts';
 
 const LIBRARY = ['index', 'testing/index'];
 const FOR_NODE: BuildOptions = { bundle: true, platform: 'node', target: 'node20', outdir: 'dist', outbase: 'src' };
@@ -20,6 +21,7 @@ await build({
 });
 await buildCommonJs();
 buildTypes();
+await buildConsole();
 
 function buildCommonJs(): Promise<unknown> {
   const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));

@@ -10,6 +10,7 @@ import { ReplyCode } from '../codec/generated/protocol.ts';
 import { InvalidInput } from '../runtime/invalid-input.ts';
 import { errorText } from '../runtime/startup-error.ts';
 import { Call, type Route } from './call.ts';
+import { serveConsole } from './console.ts';
 import { badRequest, forbidden, HttpError, notAuthorised, notFound, unavailable } from './errors.ts';
 import { withColumns } from './listing.ts';
 import { checkRank, logIn } from './login.ts';
@@ -39,6 +40,7 @@ export function handlerFor(site: Site, protocol: 'http' | 'metrics'): RequestLis
   if (protocol === 'http') {
     for (const base of new Set([root, app])) serveHealth(base, site);
     serveApi(app, site);
+    serveConsole(root, site.settings.pathPrefix);
   }
   // An embedded broker must leave its host's globals alone.
   return getRequestListener(root.fetch, { overrideGlobalObjects: false });

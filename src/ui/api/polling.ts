@@ -1,0 +1,53 @@
+import { useEffect, useState } from 'preact/hooks';
+import { errorOf, onSignal, request } from './http.ts';
+
+const INTERVAL_MS = 2000;
+/** After a slow answer the console rests this many times as long, so that watching a broker does not load it. */
+const REST_FACTOR = 10;
+const MAX_REST_MS = 30_000;
+
+/** After a failure, `data` is the last answer that there was. */
+export interface Polled<Data> {
+  readonly data?: Data;
+  readonly error?: Error;
+}
+
+/** Loads again and again while the tab is in view, and at once when `key` or anything on the broker is changed. */
+export function usePolling<Data>(key: string | undefined, load: () => Promise<Data>): Polled<Data> {
+  const [polled, setPolled] = useState<Polled<Data>>({});
+
+  useEffect(() => {
+    if (key === undefined) return;
+    let timer: number | undefined;
+    let latestTurn = 0;
+    const poll = async (): Promise<void> => {
+      clearTimeout(timer);
+      const [turn, startMs] = [++latestTurn, performance.now()];
+      const outcome: Polled<Data> = await load().then(
+        (data) => ({ data }),
+        (thrown) => ({ error: errorOf(thrown) }),
+      );
+      if (turn !== latestTurn) return;
+      setPolled(({ data }) => ({ data, ...outcome }));
+      const restMs = Math.min(REST_FACTOR * (performance.now() - startMs), MAX_REST_MS);
+      timer = setTimeout(pollIfInView, Math.max(INTERVAL_MS, restMs));
+    };
+    const pollIfInView = () => document.hidden || poll();
+
+    poll();
+    const stopListening = onSignal('changed', poll);
+    document.addEventListener('visibilitychange', pollIfInView);
+    return () => {
+      latestTurn++;
+      clearTimeout(timer);
+      stopListening();
+      document.removeEventListener('visibilitychange', pollIfInView);
+    };
+  }, [key]);
+
+  return key === undefined ? {} : polled;
+}
+
+export function useApi<Data>(target: string | undefined): Polled<Data> {
+  return usePolling(target, () => request<Data>('GET', target ?? ''));
+}

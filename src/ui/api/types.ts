@@ -1,0 +1,182 @@
+// What the console reads of the HTTP API's answers.
+
+export type Table = Record<string, unknown>;
+
+/** Totals, each with its rate beside it: `publish` and `publish_details`. */
+export type Counts<Name extends string> = Record<Name, number> & Record<`${Name}_details`, { rate: number }>;
+export type Traffic = Counts<'publish' | 'deliver_get' | 'ack'>;
+export type Depths = Counts<'messages' | 'messages_ready' | 'messages_unacknowledged'>;
+
+export interface Paged<Item> {
+  items: Item[];
+  page: number;
+  page_count: number;
+  page_size: number;
+  filtered_count: number;
+  total_count: number;
+}
+
+export interface Overview {
+  leveret_version: string;
+  node: string;
+  exchange_types: { name: string }[];
+  message_stats: Traffic & Counts<'return_unroutable' | 'drop_unroutable'>;
+  queue_totals: Depths;
+  object_totals: Record<'connections' | 'channels' | 'consumers' | 'exchanges' | 'queues', number>;
+  listeners: { protocol: string; ip_address: string; port: number }[];
+}
+
+export interface BrokerNode {
+  uptime: number;
+  db_dir: string;
+  mem_used: number;
+  mem_limit: number;
+  mem_alarm: boolean;
+  disk_free: number;
+  disk_free_alarm: boolean;
+}
+
+export interface Queue extends Depths {
+  name: string;
+  type: string;
+  durable: boolean;
+  auto_delete: boolean;
+  exclusive: boolean;
+  arguments: Table;
+  policy: string | null;
+  effective_policy_definition: Table;
+  consumers: number;
+  message_bytes: number;
+  message_stats: Traffic;
+  consumer_details?: Consumer[];
+}
+
+export interface Exchange {
+  name: string;
+  type: string;
+  durable: boolean;
+  auto_delete: boolean;
+  internal: boolean;
+  arguments: Table;
+  policy?: string;
+  message_stats: Counts<'publish_in' | 'publish_out'>;
+}
+
+export type Kind = 'queue' | 'exchange';
+
+export interface Binding {
+  source: string;
+  destination: string;
+  destination_type: Kind;
+  routing_key: string;
+  arguments: Table;
+}
+
+export interface ListedBinding extends Binding {
+  properties_key: string;
+}
+
+export interface Connection extends Counts<'recv_oct' | 'send_oct'> {
+  name: string;
+  user_provided_name?: string;
+  user: string;
+  state: string;
+  protocol: string;
+  ssl_protocol: string | null;
+  channels: number;
+  connected_at: number;
+  timeout: number;
+  frame_max: number;
+  client_properties: Table;
+}
+
+export interface Channel {
+  number: number;
+  confirm: boolean;
+  transactional: boolean;
+  prefetch_count: number;
+  consumer_count: number;
+  messages_unacknowledged: number;
+  message_stats: Traffic;
+}
+
+export interface Consumer {
+  consumer_tag: string;
+  queue: { name: string };
+  channel_details: { name: string; connection_name: string; user: string };
+  ack_required: boolean;
+  prefetch_count: number;
+  active: boolean;
+}
+
+export interface Identity {
+  name: string;
+  tags: string[];
+}
+
+export interface User extends Identity {
+  password_hash: string;
+  hashing_algorithm: string;
+}
+
+export type Permission = Record<'user' | 'vhost' | 'configure' | 'write' | 'read', string>;
+
+export interface Policy {
+  name: string;
+  pattern: string;
+  'apply-to': string;
+  priority: number;
+  definition: Table;
+}
+
+export interface Explanation {
+  queues: string[];
+  steps: {
+    exchange: string;
+    type: string;
+    outcome: 'matched' | 'alternate' | 'delayed' | 'unmatched';
+    alternate?: string;
+    bindings: Binding[];
+  }[];
+  misses: (Binding & { why: string })[];
+}
+
+/** Asked for in Base64, so that the console has the exact bytes. */
+export interface Message {
+  exchange: string;
+  routing_key: string;
+  arrived_at: number;
+  properties: Table & { headers?: Table };
+  payload: string;
+  payload_bytes: number;
+}
+
+export interface QueuedMessage extends Message {
+  id: number;
+  state: 'ready' | 'unacked';
+  redelivered: boolean;
+  expires_at: number | null;
+}
+
+export interface DelayedMessage extends Message {
+  due_at: number;
+}
+
+export interface TraceEvent {
+  seq: number;
+  at: number;
+  message: number;
+  kind: string;
+  exchange: string;
+  routing_key: string;
+  queue: string | null;
+  message_id: string | null;
+  preview: string;
+  text: string;
+}
+
+export interface Trace {
+  enabled: boolean;
+  last: number;
+  events: TraceEvent[];
+}

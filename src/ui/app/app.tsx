@@ -1,0 +1,15 @@
+import { useEffect, useState } from 'preact/hooks';
+import { credentials } from '../api/credentials.ts';
+import { onSignal } from '../api/http.ts';
+import { Login } from './login.tsx';
+import { Shell } from './shell.tsx';
+
+export function App() {
+  const [isLoggedIn, setLoggedIn] = useState(credentials.authorization !== null);
+  const logOut = (): void => {
+    credentials.forget();
+    setLoggedIn(false);
+  };
+  useEffect(() => onSignal('refused', logOut), []);
+  return isLoggedIn ? <Shell onLogOut={logOut} /> : <Login onLogIn={() => setLoggedIn(true)} />;
+}

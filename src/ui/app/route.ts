@@ -1,0 +1,65 @@
+// All that a page shows is decided by the address, so any view can be shared: #/queues/orders?vhost=%2F&message=7
+import { useEffect, useState } from 'preact/hooks';
+
+export type Query = Record<string, string | undefined>;
+
+export interface Route {
+  readonly section: string;
+  /** The one thing in the section that is shown, if any. */
+  readonly name?: string | undefined;
+  readonly query: Query;
+}
+
+export function currentRoute(): Route {
+  const [, section, name, search] = /^#\/([^/?]*)(?:\/([^?]+))?\/?(?:\?(.*))?$/.exec(location.hash) ?? [];
+  return {
+    section: section || 'overview',
+    name: name && decoded(name),
+    query: Object.fromEntries(new URLSearchParams(search)),
+  };
+}
+
+function decoded(text: string): string {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text;
+  }
+}
+
+function hashOf({ section, name, query }: Route): string {
+  const search = new URLSearchParams(Object.entries(query).flatMap(([key, value]) => (value ? [[key, value]] : [])));
+  return `#/${section}${name ? `/${encodeURIComponent(name)}` : ''}${search.size > 0 ? `?${search}` : ''}`;
+}
+
+/** Another page, in the same vhost. */
+export function hrefTo(section: string, name?: string, query: Query = {}): string {
+  return hashOf({ section, name, query: { vhost: currentRoute().query.vhost, ...query } });
+}
+
+/** This page, with some of its query changed. */
+export function hrefWith(changes: Query): string {
+  const route = currentRoute();
+  return hashOf({ ...route, query: { ...route.query, ...changes } });
+}
+
+export function go(href: string): void {
+  location.hash = href;
+}
+
+/** Leaves no step in the history, as suits a filter that is being typed. */
+export function amend(changes: Query): void {
+  history.replaceState(null, '', hrefWith(changes));
+  dispatchEvent(new Event('hashchange'));
+}
+
+export function useRoute(): Route {
+  const [route, setRoute] = useState(currentRoute);
+  useEffect(() => {
+    const follow = () => setRoute(currentRoute());
+    follow();
+    addEventListener('hashchange', follow);
+    return () => removeEventListener('hashchange', follow);
+  }, []);
+  return route;
+}

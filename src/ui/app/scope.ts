@@ -1,0 +1,29 @@
+import { createContext } from 'preact';
+import { useContext } from 'preact/hooks';
+import type { Identity, Overview } from '../api/types.ts';
+import type { Reading } from '../parts/readings.ts';
+import type { Query } from './route.ts';
+
+/** What every page may rely on. */
+export interface Scope {
+  readonly user: Identity;
+  readonly vhost: string;
+  readonly vhosts: string[];
+  readonly query: Query;
+  readonly overview: Overview;
+  /** Taken on every page, so that the overview's charts have a past whenever they are opened. */
+  readonly readings: Reading<Overview>[];
+}
+
+export const ScopeContext = createContext<Scope | undefined>(undefined);
+
+export function useScope(): Scope {
+  const scope = useContext(ScopeContext);
+  if (!scope) throw new Error('A page was rendered outside the shell');
+  return scope;
+}
+
+export type Rank = 'monitoring' | 'policymaker' | 'administrator';
+
+export const hasRank = ({ tags }: Identity, rank: Rank): boolean =>
+  tags.includes(rank) || tags.includes('administrator');

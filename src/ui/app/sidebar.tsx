@@ -1,0 +1,66 @@
+import { Icon } from '../parts/icon.tsx';
+import { go, hrefTo } from './route.ts';
+import { hasRank, useScope } from './scope.ts';
+import { GROUPS, SECTIONS, type Section } from './sections.ts';
+import { Shortcuts } from './shortcuts.tsx';
+import { applyTheme, storedTheme, THEMES } from './theme.ts';
+
+export function Sidebar({ current, isLive, onLogOut }: { current: string; isLive: boolean; onLogOut(): void }) {
+  const { user, vhost, vhosts } = useScope();
+  const isAllowed = ({ needs }: Section): boolean => !needs || hasRank(user, needs);
+  return (
+    <aside class="sidebar">
+      <div class="brand">
+        <img src="icon.svg" alt="" width="28" height="28" />
+        <strong>Leveret</strong>
+        <span class={`pulse ${isLive ? 'good' : 'bad'}`}>{isLive ? 'live' : 'offline'}</span>
+      </div>
+      <div class="picker">
+        <label for="vhost">Vhost</label>
+        <select
+          id="vhost"
+          value={vhost}
+          onChange={({ currentTarget }) => go(hrefTo(current, undefined, { vhost: currentTarget.value }))}
+        >
+          {vhosts.map((name) => (
+            <option key={name} value={name}>
+              {name}
+            </option>
+          ))}
+        </select>
+      </div>
+      <nav aria-label="Sections">
+        {Object.entries(GROUPS).map(([heading, sections]) => (
+          <div key={heading}>
+            <p>{heading}</p>
+            {sections.filter(isAllowed).map(({ id, title }) => (
+              <a key={id} href={hrefTo(id)} aria-current={id === current ? 'page' : undefined}>
+                <Icon name={id} />
+                {title}
+              </a>
+            ))}
+          </div>
+        ))}
+      </nav>
+      <footer>
+        <div class="picker">
+          <label for="theme">Theme</label>
+          <select id="theme" onChange={({ currentTarget }) => applyTheme(currentTarget.value)}>
+            {THEMES.map((theme) => (
+              <option key={theme} selected={theme === storedTheme()}>
+                {theme}
+              </option>
+            ))}
+          </select>
+        </div>
+        <div class="account">
+          <span class="clipped">{user.name}</span>
+          <Shortcuts sections={SECTIONS.filter(isAllowed)} />
+          <button type="button" class="quiet" onClick={onLogOut}>
+            Log out
+          </button>
+        </div>
+      </footer>
+    </aside>
+  );
+}

@@ -1,0 +1,136 @@
+import type { ComponentChildren } from 'preact';
+import { change, path } from '../api/http.ts';
+import { useApi } from '../api/polling.ts';
+import type { DelayedMessage, Message, QueuedMessage } from '../api/types.ts';
+import { amend, hrefTo } from '../app/route.ts';
+import { useScope } from '../app/scope.ts';
+import { Action } from '../parts/dialog.tsx';
+import { counted, formatTime } from '../parts/format.ts';
+import { RoutingKey } from '../parts/links.tsx';
+import { Pager, pageIn } from '../parts/listing.tsx';
+import { Badge, Card } from '../parts/page.tsx';
+import { Selector } from '../parts/selector.tsx';
+import { Empty, Loaded } from '../parts/states.tsx';
+import { bytesOf, textOf } from './body.ts';
+import { deathsOf } from './deaths.tsx';
+import { MessageViewer } from './viewer.tsx';
+
+const PAGE_SIZE = 25;
+const MAX_BODY_BYTES = 65_536;
+const PREVIEW_BASE64_CHARS = 160;
+
+/** One more than a page, to tell whether another follows. */
+const searchFor = (page: number): string =>
+  `offset=${(page - 1) * PAGE_SIZE}&count=${PAGE_SIZE + 1}&truncate=${MAX_BODY_BYTES}&encoding=base64`;
+
+export function QueueBrowser({ queue }: { queue: string }) {
+  const { vhost, query } = useScope();
+  const [target, page] = [path`queues/${vhost}/${queue}`, pageIn(query)];
+  const polled = useApi<{ total: number; items: QueuedMessage[] }>(`${target}/messages?${searchFor(page)}`);
+  const actions = polled.data && (
+    <>
+      <Pager page={page} size={PAGE_SIZE} total={polled.data.total} />
+      {polled.data.items.some(isReplayable) && (
+        <Action label="Replay all" title="Replay all dead letters?" run={() => replay(target, {})}>
+          <p>Each ready dead letter leaves this queue for the one where it last died. Other messages stay.</p>
+        </Action>
+      )}
+    </>
+  );
+  const empty = (
+    <Empty title="No messages here">
+      <a href={hrefTo('publish', undefined, { key: queue })}>Publish one</a>, or see in the{' '}
+      <a href={hrefTo('trace', undefined, { filter: queue })}>trace</a> what became of earlier ones.
+    </Empty>
+  );
+  return (
+    <Card title="Messages" actions={actions}>
+      <Loaded polled={polled}>
+        {({ items }) => (
+          <Selector
+            items={items.slice(0, PAGE_SIZE)}
+            idOf={({ id }) => String(id)}
+            empty={empty}
+            gone="It has left this page of the queue. Choose another, or look for it in the trace."
+            summary={(message) => (
+              <Summary message={message} atMs={message.arrived_at}>
+                {message.state === 'unacked' && <Badge tone="busy">unacked</Badge>}
+                {deathsOf(message).length > 0 && <Badge tone="warn">dead letter</Badge>}
+              </Summary>
+            )}
+            detail={(message) => <QueuedViewer message={message} target={target} />}
+          />
+        )}
+      </Loaded>
+    </Card>
+  );
+}
+
+function QueuedViewer({ message, target }: { message: QueuedMessage; target: string }) {
+  const { id, expires_at: expiresAtMs, redelivered } = message;
+  const replaying = isReplayable(message) && (
+    <Action key={id} label="Replay" title="Replay this dead letter?" look="primary" run={() => replay(target, { id })}>
+      <p>It leaves this queue for {String(deathsOf(message)[0]?.queue)}, where it last died.</p>
+    </Action>
+  );
+  return (
+    <MessageViewer
+      message={message}
+      actions={replaying}
+      facts={[
+        ['Expires', expiresAtMs !== null && formatTime(expiresAtMs)],
+        ['Redelivered', redelivered && 'Yes'],
+      ]}
+    />
+  );
+}
+
+const isReplayable = (message: QueuedMessage): boolean => message.state === 'ready' && deathsOf(message).length > 0;
+
+async function replay(target: string, which: { id?: number }): Promise<string> {
+  const { replayed, skipped } = await change<{ replayed: number; skipped: number }>('POST', `${target}/replay`, which);
+  amend({ message: undefined, page: undefined });
+  return `Replayed ${counted(replayed, 'message')}${skipped > 0 ? `, and skipped ${skipped}` : ''}.`;
+}
+
+export function DelayedBrowser({ exchange }: { exchange: string }) {
+  const { vhost, query } = useScope();
+  const page = pageIn(query);
+  const polled = useApi<{ items: DelayedMessage[] }>(
+    `${path`exchanges/${vhost}/${exchange}`}/delayed?${searchFor(page)}`,
+  );
+  const known = (page - 1) * PAGE_SIZE + (polled.data?.items.length ?? 0);
+  return (
+    <Card title="Delayed messages" actions={<Pager page={page} size={PAGE_SIZE} total={known} isOpenEnded />}>
+      <Loaded polled={polled}>
+        {({ items }) => (
+          <Selector
+            // They have no ids, so each goes by when it is due and its place among those due then.
+            items={items.slice(0, PAGE_SIZE)}
+            idOf={(message) =>
+              `${message.due_at}-${items.filter(({ due_at }) => due_at === message.due_at).indexOf(message)}`
+            }
+            empty={<Empty title="Nothing is waiting">Publish with the header x-delay, in milliseconds.</Empty>}
+            gone="It has fallen due. Choose another."
+            summary={(message) => <Summary message={message} atMs={message.due_at} />}
+            detail={(message) => <MessageViewer message={message} facts={[['Due', formatTime(message.due_at)]]} />}
+          />
+        )}
+      </Loaded>
+    </Card>
+  );
+}
+
+function Summary({ message, atMs, children }: { message: Message; atMs: number; children?: ComponentChildren }) {
+  const preview = textOf(bytesOf(message.payload.slice(0, PREVIEW_BASE64_CHARS))) ?? 'binary';
+  return (
+    <>
+      <span class="line">
+        <RoutingKey value={message.routing_key} />
+        {children}
+        <time>{formatTime(atMs)}</time>
+      </span>
+      <span class="clipped muted">{preview || 'empty'}</span>
+    </>
+  );
+}

@@ -1,0 +1,136 @@
+import type { ComponentChildren } from 'preact';
+import { useState } from 'preact/hooks';
+import { change, exchangeAlias, path } from '../api/http.ts';
+import { usePolling } from '../api/polling.ts';
+import type { Kind, ListedBinding } from '../api/types.ts';
+import { useScope } from '../app/scope.ts';
+import { Action } from '../parts/dialog.tsx';
+import { ChoiceField, NameField, PairsField, TextField } from '../parts/fields.tsx';
+import type { Entries } from '../parts/form.tsx';
+import { LinkTo, RoutingKey } from '../parts/links.tsx';
+import { Listing, loadPage, PAGE_SIZE, Pager } from '../parts/listing.tsx';
+import { Card, Heading, Pairs } from '../parts/page.tsx';
+import { Empty, Loaded } from '../parts/states.tsx';
+import { DataTable, type TableProps } from '../parts/table.tsx';
+
+const TABLE: TableProps<ListedBinding> = {
+  keyOf: (each) => JSON.stringify([each.source, each.destination_type, each.destination, each.properties_key]),
+  columns: [
+    { title: 'From', sort: 'name', cell: ({ source }) => <LinkTo kind="exchange" name={source} /> },
+    { title: 'Key', sort: 'routing_key', cell: ({ routing_key }) => <RoutingKey value={routing_key} /> },
+    {
+      title: 'To',
+      sort: 'destination',
+      cell: (each) => <LinkTo kind={each.destination_type} name={each.destination} />,
+    },
+    { title: 'Arguments', cell: (binding) => <Pairs of={binding.arguments} /> },
+    { title: 'Actions', look: 'controls', cell: (binding) => binding.source !== '' && <Unbind binding={binding} /> },
+  ],
+};
+
+const NO_BINDINGS = <Empty title="No bindings">Choose “Add binding” to have messages routed this way.</Empty>;
+
+export function BindingsPage() {
+  const { vhost } = useScope();
+  return (
+    <>
+      <Heading
+        title="Bindings"
+        about="The rules by which exchanges route. Each queue also has one from the default exchange."
+      >
+        <AddBinding look="primary" />
+      </Heading>
+      <Listing
+        {...TABLE}
+        source={path`bindings/${vhost}`}
+        filterLabel="Filter by source exchange"
+        empty={NO_BINDINGS}
+      />
+    </>
+  );
+}
+
+/** A page may have several of these, so each keeps its own place. */
+export function BindingsCard({
+  title,
+  source,
+  children,
+}: {
+  title: string;
+  source: string;
+  children: ComponentChildren;
+}) {
+  const [page, setPage] = useState(1);
+  const polled = usePolling(`${source} ${page}`, () => loadPage<ListedBinding>(source, { page: String(page) }));
+  const { data } = polled;
+  const pager = data && data.page_count > 1 && (
+    <Pager page={data.page} size={PAGE_SIZE} total={data.total_count} onTurn={setPage} />
+  );
+  return (
+    <Card
+      title={title}
+      actions={
+        <>
+          {pager}
+          {children}
+        </>
+      }
+    >
+      <Loaded polled={polled}>
+        {({ items }) => (items.length > 0 ? <DataTable {...TABLE} items={items} /> : NO_BINDINGS)}
+      </Loaded>
+    </Card>
+  );
+}
+
+function pathBetween(vhost: string, source: string, kind: Kind, destination: string): string {
+  return path`bindings/${vhost}/e/${exchangeAlias(source)}/${kind.charAt(0)}/${destination}`;
+}
+
+export function AddBinding(given: { source?: string; destination?: string; kind?: Kind; look?: 'primary' }) {
+  const { vhost } = useScope();
+  const [kind, setKind] = useState(given.kind ?? 'queue');
+  const bind = async (entries: Entries): Promise<string> => {
+    const [source, destination] = [entries.text('source'), entries.text('destination')];
+    await change('POST', pathBetween(vhost, source, kind, destination), {
+      routing_key: entries.text('key'),
+      arguments: entries.pairs('arguments'),
+    });
+    return `Bound ${destination} to ${source}.`;
+  };
+  return (
+    <Action label="Add binding" look={given.look} run={bind}>
+      <NameField label="From exchange" name="source" kind="exchange" initial={given.source} required />
+      <ChoiceField
+        label="Kind of destination"
+        name="kind"
+        choices={['queue', 'exchange']}
+        initial={kind}
+        onInput={(choice) => setKind(choice as Kind)}
+      />
+      <NameField label={`To ${kind}`} name="destination" kind={kind} initial={given.destination} required />
+      <TextField
+        label="Binding key"
+        name="key"
+        hint="In a topic exchange, * stands for one word and # for any number."
+      />
+      <PairsField label="Arguments" name="arguments" suggestions={['x-match']} />
+    </Action>
+  );
+}
+
+function Unbind({ binding }: { binding: ListedBinding }) {
+  const { vhost } = useScope();
+  const { source, destination, destination_type: kind, routing_key, properties_key } = binding;
+  const unbind = async (): Promise<string> => {
+    await change('DELETE', pathBetween(vhost, source, kind, destination) + path`/${properties_key}`);
+    return `Unbound ${destination} from ${source}.`;
+  };
+  return (
+    <Action label="Unbind" title="Remove this binding?" look="quiet danger" run={unbind}>
+      <p>
+        {source} will stop routing to {destination} by <RoutingKey value={routing_key} />.
+      </p>
+    </Action>
+  );
+}

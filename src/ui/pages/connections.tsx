@@ -1,0 +1,123 @@
+import { change, path } from '../api/http.ts';
+import { useApi } from '../api/polling.ts';
+import type { Channel, Connection } from '../api/types.ts';
+import { go, hrefTo } from '../app/route.ts';
+import { hasRank, useScope } from '../app/scope.ts';
+import { Action } from '../parts/dialog.tsx';
+import { formatBytes, formatTime } from '../parts/format.ts';
+import { Listing } from '../parts/listing.tsx';
+import { Badge, Card, Facts, Flags, factsOf, Heading } from '../parts/page.tsx';
+import { Empty, Loaded } from '../parts/states.tsx';
+import { type Column, countColumn, DataTable, rateColumn } from '../parts/table.tsx';
+
+const trafficColumn = (title: string, field: 'recv_oct_details' | 'send_oct_details'): Column<Connection> => ({
+  title,
+  sort: `${field}.rate`,
+  look: 'number',
+  cell: (connection) => `${formatBytes(connection[field].rate)}/s`,
+});
+
+const COLUMNS: Column<Connection>[] = [
+  { title: 'Address', sort: 'name', cell: ({ name }) => <a href={hrefTo('connections', name)}>{name}</a> },
+  { title: 'Name', sort: 'user_provided_name', cell: (connection) => connection.user_provided_name },
+  { title: 'User', sort: 'user', cell: ({ user }) => user },
+  {
+    title: 'State',
+    sort: 'state',
+    cell: ({ state }) => <Badge tone={state === 'running' ? 'good' : 'bad'}>{state}</Badge>,
+  },
+  countColumn('Channels', ({ channels }) => channels, 'channels'),
+  trafficColumn('From client', 'recv_oct_details'),
+  trafficColumn('To client', 'send_oct_details'),
+];
+
+const CHANNEL_COLUMNS: Column<Channel>[] = [
+  { title: 'Channel', cell: ({ number }) => number },
+  { title: 'Mode', cell: ({ confirm, transactional }) => <Flags of={{ confirm, transactional }} /> },
+  countColumn('Consumers', (channel) => channel.consumer_count),
+  countColumn('Prefetch', (channel) => channel.prefetch_count),
+  countColumn('Unacked', (channel) => channel.messages_unacknowledged),
+  rateColumn('Published', (channel) => channel.message_stats.publish_details.rate),
+  rateColumn('Delivered', (channel) => channel.message_stats.deliver_get_details.rate),
+];
+
+export function ConnectionsPage() {
+  const { vhost, user } = useScope();
+  const about = hasRank(user, 'monitoring')
+    ? 'The clients in this vhost.'
+    : 'Your own clients in this vhost. Seeing those of other users needs the tag “monitoring”.';
+  return (
+    <>
+      <Heading title="Connections" about={about} />
+      <Listing
+        source={path`vhosts/${vhost}/connections`}
+        filterLabel="Filter by address"
+        columns={COLUMNS}
+        keyOf={({ name }) => name}
+        empty={<Empty title="No connections">Point any AMQP 0-9-1 client at this broker, and it shows here.</Empty>}
+      />
+    </>
+  );
+}
+
+export function ConnectionPage({ name }: { name: string }) {
+  const { user } = useScope();
+  const target = path`connections/${name}`;
+  const polled = useApi<Connection>(target);
+  const channels = useApi<Channel[]>(`${target}/channels?sort=number`).data ?? [];
+  const mayClose = polled.data && (polled.data.user === user.name || hasRank(user, 'administrator'));
+  const close = async (): Promise<string> => {
+    await change('DELETE', target);
+    go(hrefTo('connections'));
+    return 'Closed the connection.';
+  };
+  return (
+    <>
+      <Heading title={polled.data?.user_provided_name || name} within="connections">
+        {mayClose && (
+          <Action label="Close connection" title="Close this connection?" look="danger" run={close}>
+            <p>Its unacked messages go back to their queues, and its exclusive queues are deleted.</p>
+          </Action>
+        )}
+      </Heading>
+      <Loaded polled={polled}>
+        {(connection) => (
+          <>
+            <Card title="Channels">
+              {channels.length > 0 ? (
+                <DataTable columns={CHANNEL_COLUMNS} items={channels} keyOf={({ number }) => number} />
+              ) : (
+                <Empty title="No channels">The client must open one before it can publish or consume.</Empty>
+              )}
+            </Card>
+            <ConnectionFacts connection={connection} />
+          </>
+        )}
+      </Loaded>
+    </>
+  );
+}
+
+function ConnectionFacts({ connection }: { connection: Connection }) {
+  return (
+    <div class="columns">
+      <Card title="Connection">
+        <Facts
+          of={[
+            ['Address', connection.name],
+            ['User', connection.user],
+            ['State', connection.state],
+            ['Since', formatTime(connection.connected_at)],
+            ['Protocol', connection.protocol],
+            ['TLS', connection.ssl_protocol ?? 'No'],
+            ['Heartbeat', connection.timeout ? `${connection.timeout} s` : 'Off'],
+            ['Largest frame', formatBytes(connection.frame_max)],
+          ]}
+        />
+      </Card>
+      <Card title="Client properties">
+        <Facts of={factsOf(connection.client_properties)} />
+      </Card>
+    </div>
+  );
+}

@@ -1,0 +1,48 @@
+import { path } from '../api/http.ts';
+import type { Consumer } from '../api/types.ts';
+import { hrefTo } from '../app/route.ts';
+import { useScope } from '../app/scope.ts';
+import { LinkTo } from '../parts/links.tsx';
+import { Listing } from '../parts/listing.tsx';
+import { Badge, Heading } from '../parts/page.tsx';
+import { Empty } from '../parts/states.tsx';
+import type { TableProps } from '../parts/table.tsx';
+
+export const CONSUMER_TABLE: TableProps<Consumer> = {
+  keyOf: ({ channel_details, consumer_tag }) => `${channel_details.name} ${consumer_tag}`,
+  columns: [
+    { title: 'Queue', sort: 'name', cell: ({ queue }) => <LinkTo kind="queue" name={queue.name} /> },
+    { title: 'Tag', sort: 'consumer_tag', cell: ({ consumer_tag }) => <code>{consumer_tag}</code> },
+    {
+      title: 'Channel',
+      cell: ({ channel_details: channel }) => (
+        <a href={hrefTo('connections', channel.connection_name)}>{channel.name}</a>
+      ),
+    },
+    {
+      title: 'State',
+      cell: ({ active }) => <Badge tone={active ? 'good' : 'plain'}>{active ? 'active' : 'waiting'}</Badge>,
+    },
+    { title: 'Acks', cell: ({ ack_required }) => (ack_required ? 'manual' : 'automatic') },
+    { title: 'Prefetch', sort: 'prefetch_count', look: 'number', cell: (each) => each.prefetch_count || 'unlimited' },
+  ],
+};
+
+export function NoConsumers() {
+  return <Empty title="No consumers">Messages wait in their queue until a client consumes from it.</Empty>;
+}
+
+export function ConsumersPage() {
+  const { vhost } = useScope();
+  return (
+    <>
+      <Heading title="Consumers" about="Who is subscribed to which queue." />
+      <Listing
+        {...CONSUMER_TABLE}
+        source={path`consumers/${vhost}`}
+        filterLabel="Filter by queue"
+        empty={<NoConsumers />}
+      />
+    </>
+  );
+}

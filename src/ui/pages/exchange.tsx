@@ -1,0 +1,86 @@
+import { change, exchangeAlias, path } from '../api/http.ts';
+import { useApi } from '../api/polling.ts';
+import type { Exchange } from '../api/types.ts';
+import { go, hrefTo } from '../app/route.ts';
+import { useScope } from '../app/scope.ts';
+import { DelayedBrowser } from '../messages/browser.tsx';
+import { RateChart } from '../parts/chart.tsx';
+import { Action } from '../parts/dialog.tsx';
+import { exchangeTitle } from '../parts/format.ts';
+import { Badge, Heading } from '../parts/page.tsx';
+import { useReadings } from '../parts/readings.ts';
+import { Loaded } from '../parts/states.tsx';
+import { nodeId } from '../topology/graph.ts';
+import { AddBinding, BindingsCard } from './bindings.tsx';
+import { ExchangeFeatures } from './exchanges.tsx';
+
+const TOTALS = {
+  In: (exchange: Exchange) => exchange.message_stats.publish_in,
+  Out: (exchange: Exchange) => exchange.message_stats.publish_out,
+};
+
+export function ExchangePage({ name: alias }: { name: string }) {
+  const target = path`exchanges/${useScope().vhost}/${alias}`;
+  const polled = useApi<Exchange>(target);
+  const exchange = polled.data;
+  const readings = useReadings(exchange);
+  const about = exchange && (
+    <>
+      <Badge tone="busy">{exchange.type}</Badge>
+      <ExchangeFeatures exchange={exchange} />
+    </>
+  );
+  return (
+    <>
+      <Heading title={exchangeTitle(exchange?.name ?? alias)} within="exchanges" about={about}>
+        {exchange && <ExchangeActions exchange={exchange} target={target} />}
+      </Heading>
+      <Loaded polled={polled}>
+        {({ name, type }) => (
+          <>
+            <RateChart readings={readings} totals={TOTALS} />
+            {type === 'x-delayed-message' && <DelayedBrowser exchange={name} />}
+            {name === '' ? (
+              <p class="banner plain">The default exchange sends each message to the queue that its key names.</p>
+            ) : (
+              <>
+                <BindingsCard title="Bindings from this exchange" source={`${target}/bindings/source`}>
+                  <AddBinding source={name} />
+                </BindingsCard>
+                <BindingsCard title="Bindings to this exchange" source={`${target}/bindings/destination`}>
+                  <AddBinding destination={name} kind="exchange" />
+                </BindingsCard>
+              </>
+            )}
+          </>
+        )}
+      </Loaded>
+    </>
+  );
+}
+
+function ExchangeActions({ exchange: { name, internal }, target }: { exchange: Exchange; target: string }) {
+  const isBuiltIn = exchangeAlias(name).startsWith('amq.');
+  const remove = async (): Promise<string> => {
+    await change('DELETE', target);
+    go(hrefTo('exchanges'));
+    return `Deleted the exchange ${name}.`;
+  };
+  return (
+    <>
+      <a class="button" href={hrefTo('topology', undefined, { focus: nodeId('exchange', name) })}>
+        Show in topology
+      </a>
+      {!internal && (
+        <a class="button" href={hrefTo('publish', undefined, { exchange: name })}>
+          Publish here
+        </a>
+      )}
+      {!isBuiltIn && (
+        <Action label="Delete" title={`Delete ${name}?`} look="danger" run={remove}>
+          <p>The exchange goes for good, with its bindings. Publishing to it will be an error.</p>
+        </Action>
+      )}
+    </>
+  );
+}

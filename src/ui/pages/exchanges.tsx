@@ -1,0 +1,74 @@
+import { change, path, refuseIfTaken } from '../api/http.ts';
+import type { Exchange } from '../api/types.ts';
+import { useScope } from '../app/scope.ts';
+import { Action } from '../parts/dialog.tsx';
+import { CheckField, ChoiceField, PairsField, TextField } from '../parts/fields.tsx';
+import type { Entries } from '../parts/form.tsx';
+import { LinkTo } from '../parts/links.tsx';
+import { Listing } from '../parts/listing.tsx';
+import { Flags, Heading, Pairs } from '../parts/page.tsx';
+import { Empty } from '../parts/states.tsx';
+import { type Column, rateColumn } from '../parts/table.tsx';
+
+const COLUMNS: Column<Exchange>[] = [
+  { title: 'Name', sort: 'name', cell: ({ name }) => <LinkTo kind="exchange" name={name} /> },
+  { title: 'Type', sort: 'type', cell: ({ type }) => type },
+  { title: 'Features', cell: (exchange) => <ExchangeFeatures exchange={exchange} /> },
+  rateColumn('In', (each) => each.message_stats.publish_in_details.rate, 'message_stats.publish_in_details.rate'),
+  rateColumn('Out', (each) => each.message_stats.publish_out_details.rate, 'message_stats.publish_out_details.rate'),
+];
+
+export function ExchangesPage() {
+  const { vhost } = useScope();
+  return (
+    <>
+      <Heading title="Exchanges" about="Where messages are published, to be routed to queues.">
+        <AddExchange />
+      </Heading>
+      <Listing
+        source={path`exchanges/${vhost}`}
+        filterLabel="Filter by name"
+        columns={COLUMNS}
+        keyOf={({ name }) => name}
+        empty={<Empty title="No exchanges">Choose “Add exchange”.</Empty>}
+      />
+    </>
+  );
+}
+
+export function ExchangeFeatures({ exchange }: { exchange: Exchange }) {
+  const { durable, internal, auto_delete, policy } = exchange;
+  return (
+    <>
+      <Flags of={{ durable, internal, 'auto-delete': auto_delete, [`policy: ${policy}`]: policy }} />
+      <Pairs of={exchange.arguments} />
+    </>
+  );
+}
+
+function AddExchange() {
+  const { vhost, overview } = useScope();
+  const add = async (entries: Entries): Promise<string> => {
+    const name = entries.text('name');
+    const target = path`exchanges/${vhost}/${name}`;
+    await refuseIfTaken(target);
+    await change('PUT', target, {
+      type: entries.text('type'),
+      durable: entries.isChecked('durable'),
+      auto_delete: entries.isChecked('autoDelete'),
+      internal: entries.isChecked('internal'),
+      arguments: entries.pairs('arguments'),
+    });
+    return `Added the exchange ${name}.`;
+  };
+  return (
+    <Action label="Add exchange" look="primary" run={add}>
+      <TextField label="Name" name="name" required />
+      <ChoiceField label="Type" name="type" choices={overview.exchange_types.map(({ name }) => name)} />
+      <CheckField label="Durable: outlives a restart" name="durable" initial />
+      <CheckField label="Auto-delete: goes when its last binding does" name="autoDelete" />
+      <CheckField label="Internal: takes messages only from other exchanges" name="internal" />
+      <PairsField label="Arguments" name="arguments" suggestions={['alternate-exchange', 'x-delayed-type']} />
+    </Action>
+  );
+}

@@ -1,0 +1,94 @@
+import { path } from '../api/http.ts';
+import { useApi } from '../api/polling.ts';
+import type { BrokerNode, Overview, Paged, Queue } from '../api/types.ts';
+import { hrefTo } from '../app/route.ts';
+import { hasRank, useScope } from '../app/scope.ts';
+import { DepthChart, RateChart, trafficMeasures } from '../parts/chart.tsx';
+import { formatBytes, formatCount, formatDuration } from '../parts/format.ts';
+import { Badge, Card, Facts, Heading } from '../parts/page.tsx';
+import { Empty, Loaded } from '../parts/states.tsx';
+import { DataTable } from '../parts/table.tsx';
+import { DEPTH_COLUMNS, NAME_COLUMN } from './queues.tsx';
+
+const TOTALS = {
+  ...trafficMeasures<Overview>(),
+  Unroutable: ({ message_stats: stats }: Overview) => stats.drop_unroutable + stats.return_unroutable,
+};
+
+export function OverviewPage() {
+  const { user, overview, readings } = useScope();
+  const isMonitor = hasRank(user, 'monitoring');
+  const [node] = useApi<BrokerNode[]>(isMonitor ? 'nodes' : undefined).data ?? [];
+  const linked = (section: keyof Overview['object_totals']) => (
+    <a href={hrefTo(section)}>{formatCount(overview.object_totals[section])}</a>
+  );
+  return (
+    <>
+      <Heading
+        title="Overview"
+        about={isMonitor ? 'The whole broker, over all vhosts.' : 'All the vhosts you may use.'}
+      />
+      {(node?.mem_alarm || node?.disk_free_alarm) && (
+        <p class="banner bad" role="alert">
+          <strong>Publishers are blocked: the broker is low on {node.mem_alarm ? 'memory' : 'disk space'}.</strong>{' '}
+          Consume or purge messages, or give it more.
+        </p>
+      )}
+      <Facts
+        look="figures"
+        of={[
+          ['Messages', formatCount(overview.queue_totals.messages)],
+          ['Queues', linked('queues')],
+          ['Exchanges', linked('exchanges')],
+          ['Connections', linked('connections')],
+          ['Consumers', linked('consumers')],
+        ]}
+      />
+      <div class="columns">
+        <RateChart readings={readings} totals={TOTALS} />
+        <DepthChart readings={readings} depthsOf={(data) => data.queue_totals} />
+        <DeepestQueues />
+        <BrokerFacts node={node} />
+      </div>
+    </>
+  );
+}
+
+function DeepestQueues() {
+  const { vhost } = useScope();
+  const polled = useApi<Paged<Queue>>(path`queues/${vhost}?page=1&page_size=6&sort=messages&sort_reverse=true`);
+  return (
+    <Card title={`Deepest queues in ${vhost}`}>
+      <Loaded polled={polled}>
+        {({ items }) =>
+          items.length > 0 ? (
+            <DataTable columns={[NAME_COLUMN, ...DEPTH_COLUMNS]} items={items} keyOf={({ name }) => name} />
+          ) : (
+            <Empty title="No queues yet">
+              Connect a client that declares one, or <a href={hrefTo('queues')}>add one here</a>.
+            </Empty>
+          )
+        }
+      </Loaded>
+    </Card>
+  );
+}
+
+function BrokerFacts({ node }: { node: BrokerNode | undefined }) {
+  const { overview } = useScope();
+  const listeners = [...new Set(overview.listeners.map(({ protocol, port }) => `${protocol} ${port}`))];
+  return (
+    <Card title="Broker">
+      <Facts
+        of={[
+          ['Version', `Leveret ${overview.leveret_version}`],
+          ['Node', overview.node],
+          ['Up for', node && formatDuration(node.uptime)],
+          ['Memory', node && `${formatBytes(node.mem_used)} of ${formatBytes(node.mem_limit)}`],
+          ['Storage', node && (node.db_dir ? `${node.db_dir}, ${formatBytes(node.disk_free)} free` : 'In memory only')],
+          ['Ports', listeners.length > 0 && listeners.map((listener) => <Badge key={listener}>{listener}</Badge>)],
+        ]}
+      />
+    </Card>
+  );
+}

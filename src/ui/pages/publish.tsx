@@ -1,0 +1,83 @@
+import { change, exchangeAlias, path } from '../api/http.ts';
+import { amend, hrefTo } from '../app/route.ts';
+import { useScope } from '../app/scope.ts';
+import { AreaField, CheckField, NameField, PairsField, TextField } from '../parts/fields.tsx';
+import { type Entries, Form } from '../parts/form.tsx';
+import { notify } from '../parts/notices.tsx';
+import { Card, Heading } from '../parts/page.tsx';
+import { Loaded } from '../parts/states.tsx';
+import { RouteReport, useExplanation } from '../topology/explanation.tsx';
+
+const PROPERTIES = ['content_type', 'message_id', 'correlation_id', 'reply_to', 'expiration', 'priority', 'type'];
+const KNOWN_PROPERTIES = [...PROPERTIES, 'content_encoding', 'timestamp', 'user_id', 'app_id'];
+
+export function PublishPage() {
+  const { vhost, query } = useScope();
+  const { exchange = '', key = '', headers = '' } = query;
+  const explanation = useExplanation({ exchange, key, headers });
+  const publish = async (entries: Entries): Promise<void> => {
+    const target = path`exchanges/${vhost}/${exchangeAlias(entries.text('exchange'))}/publish`;
+    const { routed } = await change<{ routed: boolean }>('POST', target, publicationOf(entries));
+    const isDelayed = explanation.data?.steps.some(({ outcome }) => outcome === 'delayed');
+    notify(routed || isDelayed ? 'Published.' : 'Published, but no queue took it.');
+  };
+  const inTopology = hrefTo('topology', undefined, { exchange: exchangeAlias(exchange), key, headers });
+  return (
+    <>
+      <Heading title="Publish" about="Send one message, and see beforehand where it will go." />
+      <div class="columns uneven">
+        <Card title="Message">
+          <Form action="Publish" onSubmit={publish}>
+            <div class="row">
+              <NameField
+                label="Exchange"
+                name="exchange"
+                kind="exchange"
+                initial={exchange}
+                placeholder="(default)"
+                onInput={(value) => amend({ exchange: value })}
+              />
+              <TextField label="Routing key" name="key" initial={key} onInput={(value) => amend({ key: value })} />
+            </div>
+            <AreaField label="Body" name="body" rows={8} />
+            <div class="row">
+              <PairsField
+                label="Headers"
+                name="headers"
+                initial={headers}
+                onInput={(value) => amend({ headers: value })}
+              />
+              <PairsField label="Properties" name="properties" suggestions={PROPERTIES} />
+            </div>
+            <CheckField label="Persistent: outlives a restart in a durable queue" name="persistent" initial />
+            <CheckField label="Decode from Base64" name="base64" />
+          </Form>
+        </Card>
+        <Card title="Route" actions={<a href={inTopology}>Show in topology</a>}>
+          <Loaded polled={explanation}>{(data) => <RouteReport explanation={data} />}</Loaded>
+        </Card>
+      </div>
+    </>
+  );
+}
+
+function publicationOf(entries: Entries): object {
+  const properties = Object.entries(entries.pairs('properties')).map(([name, value]) => {
+    // The broker would ignore it without a word.
+    if (!KNOWN_PROPERTIES.includes(name)) {
+      throw new Error(`There is no property “${name}”. There are ${KNOWN_PROPERTIES.join(', ')}.`);
+    }
+    return [name, String(value)];
+  });
+  const headers = entries.pairs('headers');
+  return {
+    routing_key: entries.text('key'),
+    payload: entries.text('body'),
+    payload_encoding: entries.isChecked('base64') ? 'base64' : 'string',
+    properties: {
+      ...Object.fromEntries(properties),
+      ...(Object.keys(headers).length > 0 && { headers }),
+      delivery_mode: entries.isChecked('persistent') ? 2 : 1,
+    },
+  };
+}

@@ -1,0 +1,120 @@
+import { change, path } from '../api/http.ts';
+import { useApi } from '../api/polling.ts';
+import type { Queue } from '../api/types.ts';
+import { go, hrefTo } from '../app/route.ts';
+import { useScope } from '../app/scope.ts';
+import { QueueBrowser } from '../messages/browser.tsx';
+import { DepthChart, RateChart, trafficMeasures } from '../parts/chart.tsx';
+import { Action } from '../parts/dialog.tsx';
+import { counted, formatBytes, formatCount, formatRate } from '../parts/format.ts';
+import { Card, chosenTab, Facts, factsOf, Heading, Tabs } from '../parts/page.tsx';
+import { type Reading, useReadings } from '../parts/readings.ts';
+import { Loaded } from '../parts/states.tsx';
+import { DataTable } from '../parts/table.tsx';
+import { nodeId } from '../topology/graph.ts';
+import { AddBinding, BindingsCard } from './bindings.tsx';
+import { CONSUMER_TABLE, NoConsumers } from './consumers.tsx';
+import { QueueFeatures } from './queues.tsx';
+
+const TABS = ['Messages', 'Charts', 'Bindings', 'Consumers', 'Settings'] as const;
+
+export function QueuePage({ name }: { name: string }) {
+  const { vhost, query } = useScope();
+  const polled = useApi<Queue>(path`queues/${vhost}/${name}`);
+  const readings = useReadings(polled.data);
+  const tab = chosenTab([...TABS], query.tab);
+  return (
+    <>
+      <Heading title={name} within="queues" about={polled.data && <QueueFeatures queue={polled.data} />}>
+        {polled.data && <QueueActions queue={polled.data} />}
+      </Heading>
+      <Loaded polled={polled}>
+        {(queue) => (
+          <>
+            <Facts
+              look="figures"
+              of={[
+                ['Ready', formatCount(queue.messages_ready)],
+                ['Unacked', formatCount(queue.messages_unacknowledged)],
+                ['Size', formatBytes(queue.message_bytes)],
+                ['Consumers', formatCount(queue.consumers)],
+                ['In', formatRate(queue.message_stats.publish_details.rate)],
+                ['Out', formatRate(queue.message_stats.deliver_get_details.rate)],
+              ]}
+            />
+            <Tabs param="tab" tabs={[...TABS]} current={tab} />
+            <QueueTab tab={tab} queue={queue} readings={readings} />
+          </>
+        )}
+      </Loaded>
+    </>
+  );
+}
+
+function QueueTab({ tab, queue, readings }: { tab: (typeof TABS)[number]; queue: Queue; readings: Reading<Queue>[] }) {
+  const { vhost } = useScope();
+  const { name, consumer_details: consumers = [] } = queue;
+  switch (tab) {
+    case 'Messages':
+      return <QueueBrowser queue={name} />;
+    case 'Charts':
+      return (
+        <div class="columns">
+          <RateChart readings={readings} totals={trafficMeasures<Queue>()} />
+          <DepthChart readings={readings} depthsOf={(data) => data} />
+        </div>
+      );
+    case 'Bindings':
+      return (
+        <BindingsCard title="Bindings to this queue" source={path`queues/${vhost}/${name}/bindings`}>
+          <AddBinding destination={name} />
+        </BindingsCard>
+      );
+    case 'Consumers':
+      return (
+        <Card title="Consumers">
+          {consumers.length > 0 ? <DataTable {...CONSUMER_TABLE} items={consumers} /> : <NoConsumers />}
+        </Card>
+      );
+    case 'Settings':
+      return (
+        <div class="columns">
+          <Card title="Arguments">
+            <Facts of={factsOf(queue.arguments)} />
+          </Card>
+          <Card title="From policies" actions={<a href={hrefTo('policies')}>Policies</a>}>
+            <Facts of={[['Policy', queue.policy ?? 'None applies'], ...factsOf(queue.effective_policy_definition)]} />
+          </Card>
+        </div>
+      );
+  }
+}
+
+function QueueActions({ queue: { name, messages, messages_ready: ready } }: { queue: Queue }) {
+  const target = path`queues/${useScope().vhost}/${name}`;
+  const purge = async (): Promise<string> => {
+    await change('DELETE', `${target}/contents`);
+    return `Purged ${name}.`;
+  };
+  const remove = async (): Promise<string> => {
+    await change('DELETE', target);
+    go(hrefTo('queues'));
+    return `Deleted the queue ${name}.`;
+  };
+  return (
+    <>
+      <a class="button" href={hrefTo('topology', undefined, { focus: nodeId('queue', name) })}>
+        Show in topology
+      </a>
+      <a class="button" href={hrefTo('publish', undefined, { key: name })}>
+        Publish here
+      </a>
+      <Action label="Purge" title={`Purge ${name}?`} look="danger" run={purge}>
+        <p>This discards {counted(ready, 'ready message')} for good. Unacked ones stay.</p>
+      </Action>
+      <Action label="Delete" title={`Delete ${name}?`} look="danger" run={remove}>
+        <p>The queue goes for good, with its bindings and {counted(messages, 'message')}.</p>
+      </Action>
+    </>
+  );
+}

@@ -1,0 +1,138 @@
+import { credentials } from '../api/credentials.ts';
+import { announceChange, change, path, request } from '../api/http.ts';
+import { useApi } from '../api/polling.ts';
+import type { Permission, User } from '../api/types.ts';
+import { go, hrefTo } from '../app/route.ts';
+import { useScope } from '../app/scope.ts';
+import { Action } from '../parts/dialog.tsx';
+import { ChoiceField, TextField } from '../parts/fields.tsx';
+import type { Entries } from '../parts/form.tsx';
+import { Card, Heading } from '../parts/page.tsx';
+import { Empty, Loaded } from '../parts/states.tsx';
+import { type Column, DataTable } from '../parts/table.tsx';
+import { Badges, TagsField } from './users.tsx';
+
+const RIGHTS = [
+  { right: 'configure', title: 'Configure', hint: 'The names that it may declare and delete.' },
+  { right: 'write', title: 'Write', hint: 'The names that it may publish to.' },
+  { right: 'read', title: 'Read', hint: 'The names that it may consume from and purge.' },
+] as const;
+
+const COLUMNS: Column<Permission>[] = [
+  { title: 'Vhost', cell: ({ vhost }) => <strong>{vhost}</strong> },
+  ...RIGHTS.map(({ right, title }) => ({
+    title,
+    cell: (permission: Permission) => (permission[right] ? <code>{permission[right]}</code> : 'nothing'),
+  })),
+  {
+    title: 'Actions',
+    look: 'controls',
+    cell: (permission) => (
+      <>
+        <Permit user={permission.user} permission={permission} />
+        <Revoke permission={permission} />
+      </>
+    ),
+  },
+];
+
+export function UserPage({ name }: { name: string }) {
+  const user = useApi<User>(path`users/${name}`).data;
+  const permissions = useApi<Permission[]>(path`users/${name}/permissions`);
+  return (
+    <>
+      <Heading title={name} within="users" about={user?.tags.length ? <Badges labels={user.tags} /> : undefined}>
+        {user && <UserActions user={user} />}
+      </Heading>
+      <Loaded polled={permissions}>
+        {(items) => (
+          <Card title="Permissions" actions={<Permit user={name} />}>
+            {items.length > 0 ? (
+              <DataTable columns={COLUMNS} items={items} keyOf={({ vhost }) => vhost} />
+            ) : (
+              <Empty title="No permissions">Choose “Set permissions” to let this user connect to a vhost.</Empty>
+            )}
+          </Card>
+        )}
+      </Loaded>
+    </>
+  );
+}
+
+function UserActions({ user: { name, tags, password_hash, hashing_algorithm } }: { user: User }) {
+  const isSelf = useScope().user.name === name;
+  const target = path`users/${name}`;
+  const edit = async (entries: Entries): Promise<string> => {
+    const password = entries.text('password');
+    // A user who is put without a password or its hash is left with none.
+    const secret = password ? { password } : { password_hash, hashing_algorithm };
+    await request('PUT', target, { ...secret, tags: entries.text('tags') });
+    if (isSelf && password) credentials.keep(name, password);
+    announceChange();
+    return `Saved the user ${name}.`;
+  };
+  const remove = async (): Promise<string> => {
+    await change('DELETE', target);
+    go(hrefTo('users'));
+    return `Deleted the user ${name}.`;
+  };
+  return (
+    <>
+      <Action label="Edit user" confirm="Save" run={edit}>
+        <TagsField tags={tags} />
+        <TextField
+          label="New password"
+          name="password"
+          isSecret
+          autocomplete="new-password"
+          hint="Leave it empty to keep the present one."
+        />
+      </Action>
+      <Action label="Delete" title={`Delete ${name}?`} look="danger" run={remove}>
+        <p>
+          The user goes for good, with its permissions.{' '}
+          {isSelf && <strong>This is you: you will be logged out.</strong>}
+        </p>
+      </Action>
+    </>
+  );
+}
+
+function Permit({ user, permission }: { user: string; permission?: Permission }) {
+  const { vhost: current, vhosts } = useScope();
+  const permit = async (entries: Entries): Promise<string> => {
+    const vhost = permission?.vhost ?? entries.text('vhost');
+    const patterns = Object.fromEntries(RIGHTS.map(({ right }) => [right, entries.text(right)]));
+    await change('PUT', path`permissions/${vhost}/${user}`, patterns);
+    return `Set the permissions of ${user} in ${vhost}.`;
+  };
+  return (
+    <Action
+      label={permission ? 'Edit' : 'Set permissions'}
+      title={`Permissions of ${user}`}
+      confirm="Save"
+      look={permission && 'quiet'}
+      run={permit}
+    >
+      <p class="muted">Each is a regular expression. Leave one empty to allow nothing.</p>
+      {!permission && <ChoiceField label="Vhost" name="vhost" choices={vhosts} initial={current} />}
+      {RIGHTS.map(({ right, title, hint }) => (
+        <TextField key={right} label={title} name={right} hint={hint} initial={permission?.[right] ?? '.*'} />
+      ))}
+    </Action>
+  );
+}
+
+function Revoke({ permission: { user, vhost } }: { permission: Permission }) {
+  const revoke = async (): Promise<string> => {
+    await change('DELETE', path`permissions/${vhost}/${user}`);
+    return `Revoked the permissions of ${user} in ${vhost}.`;
+  };
+  return (
+    <Action label="Revoke" title="Revoke these permissions?" look="quiet danger" run={revoke}>
+      <p>
+        {user} will no longer be able to use {vhost}.
+      </p>
+    </Action>
+  );
+}

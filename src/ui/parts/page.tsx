@@ -1,0 +1,113 @@
+// The furniture of a page.
+import type { ComponentChildren } from 'preact';
+import { useEffect } from 'preact/hooks';
+import type { Table } from '../api/types.ts';
+import { hrefTo, hrefWith } from '../app/route.ts';
+import { formatValue } from './format.ts';
+
+interface HeadingProps {
+  title: string;
+  about?: ComponentChildren;
+  /** The section that lists this thing. */
+  within?: string;
+  /** Actions. */
+  children?: ComponentChildren;
+}
+
+export function Heading({ title, about, within, children }: HeadingProps) {
+  useEffect(() => {
+    document.title = `${title} · Leveret`;
+  }, [title]);
+  return (
+    <header class="heading">
+      <div>
+        {within && (
+          <a class="crumb" href={hrefTo(within)}>
+            ← All {within}
+          </a>
+        )}
+        <h1>{title}</h1>
+        {about && <p class="muted">{about}</p>}
+      </div>
+      <div class="actions">{children}</div>
+    </header>
+  );
+}
+
+export function Card(props: { title: string; actions?: ComponentChildren; children: ComponentChildren }) {
+  return (
+    <section class="card" aria-label={props.title}>
+      <header>
+        <h2>{props.title}</h2>
+        <div class="actions">{props.actions}</div>
+      </header>
+      {props.children}
+    </section>
+  );
+}
+
+export type Fact = [label: string, value: ComponentChildren];
+
+/** Those without a value are left out. */
+export function Facts({ of, look = 'facts' }: { of: Fact[]; look?: 'facts' | 'figures' }) {
+  return (
+    <dl class={look}>
+      {of
+        .filter(([, value]) => value !== undefined && value !== null && value !== false)
+        .map(([label, value]) => (
+          <div key={label}>
+            <dt>{label}</dt>
+            <dd>{value}</dd>
+          </div>
+        ))}
+    </dl>
+  );
+}
+
+export const factsOf = (table: Table): Fact[] =>
+  Object.entries(table).map(([name, value]) => [name, <code key={name}>{formatValue(value)}</code>]);
+
+export type Tone = 'plain' | 'good' | 'busy' | 'warn' | 'bad';
+
+export function Badge({ tone = 'plain', children }: { tone?: Tone; children: ComponentChildren }) {
+  return <span class={`badge ${tone}`}>{children}</span>;
+}
+
+/** A badge for each that holds. */
+export function Flags({ of }: { of: Record<string, unknown> }) {
+  return (
+    <>
+      {Object.keys(of)
+        .filter((label) => of[label])
+        .map((label) => (
+          <Badge key={label}>{label}</Badge>
+        ))}
+    </>
+  );
+}
+
+export function Pairs({ of }: { of: Table }) {
+  return (
+    <Flags
+      of={Object.fromEntries(Object.entries(of).map(([name, value]) => [`${name} = ${formatValue(value)}`, true]))}
+    />
+  );
+}
+
+/** Links that set one part of the query. */
+export function Tabs({ param, tabs, current }: { param: string; tabs: string[]; current: string }) {
+  return (
+    <nav class="tabs" aria-label={`Choice of ${param}`}>
+      {tabs.map((tab) => (
+        <a key={tab} href={hrefWith({ [param]: tab.toLowerCase() })} aria-current={tab === current}>
+          {tab}
+        </a>
+      ))}
+    </nav>
+  );
+}
+
+/** The tab that the query asks for, or else the first. */
+export function chosenTab<Tab extends string>(tabs: [Tab, ...Tab[]], wanted: string | undefined): Tab {
+  return tabs.find((tab) => tab.toLowerCase() === wanted) ?? tabs[0];
+}

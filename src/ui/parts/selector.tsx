@@ -1,0 +1,56 @@
+import type { ComponentChildren } from 'preact';
+import { amend } from '../app/route.ts';
+import { useScope } from '../app/scope.ts';
+import { Empty } from './states.tsx';
+
+interface SelectorProps<Item> {
+  items: Item[];
+  idOf(item: Item): string;
+  summary(item: Item): ComponentChildren;
+  detail(item: Item): ComponentChildren;
+  empty: ComponentChildren;
+  /** What to say when the one in the address is not there. */
+  gone: string;
+  /** Where to look for it once it has left the list. */
+  elsewhere?: Item[];
+}
+
+const STEPS: Record<string, number> = { ArrowUp: -1, ArrowDown: 1 };
+
+/** A list of messages beside the one that is chosen. The list is one tab stop, and arrow keys move within it. */
+export function Selector<Item>({ items, idOf, summary, detail, empty, gone, elsewhere = items }: SelectorProps<Item>) {
+  const wanted = useScope().query.message;
+  const chosen = wanted === undefined ? items[0] : elsewhere.find((item) => idOf(item) === wanted);
+  if (items.length === 0) return <>{empty}</>;
+  const tabStop = items.find((item) => item === chosen) ?? items[0];
+
+  const step = (event: KeyboardEvent & { currentTarget: HTMLElement }, index: number): void => {
+    const by = STEPS[event.key];
+    if (by === undefined) return;
+    event.preventDefault();
+    const next = event.currentTarget.parentElement?.children[index + by];
+    if (!(next instanceof HTMLElement)) return;
+    next.focus();
+    next.click();
+  };
+  return (
+    <div class="selector">
+      <div role="listbox" aria-label="Messages">
+        {items.map((item, index) => (
+          <button
+            key={idOf(item)}
+            type="button"
+            role="option"
+            aria-selected={item === chosen}
+            tabIndex={item === tabStop ? 0 : -1}
+            onClick={() => amend({ message: idOf(item) })}
+            onKeyDown={(event) => step(event, index)}
+          >
+            {summary(item)}
+          </button>
+        ))}
+      </div>
+      {chosen ? detail(chosen) : <Empty title="That message is no longer here">{gone}</Empty>}
+    </div>
+  );
+}

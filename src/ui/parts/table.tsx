@@ -1,0 +1,73 @@
+import type { ComponentChildren } from 'preact';
+import { amend, type Query } from '../app/route.ts';
+import { formatCount, formatRate } from './format.ts';
+
+export interface Column<Item> {
+  readonly title: string;
+  /** The field that the broker sorts by. */
+  readonly sort?: string;
+  readonly look?: 'number' | 'controls';
+  cell(item: Item): ComponentChildren;
+}
+
+export interface TableProps<Item> {
+  columns: Column<Item>[];
+  keyOf(item: Item): string | number;
+}
+
+/** Zeros are dimmed, so that what is busy stands out. */
+function numberColumn(format: (value: number) => string) {
+  return <Item,>(title: string, read: (item: Item) => number, sort?: string): Column<Item> => ({
+    title,
+    sort,
+    look: 'number',
+    cell: (item) => <span class={read(item) === 0 ? 'muted' : undefined}>{format(read(item))}</span>,
+  });
+}
+
+export const countColumn = numberColumn(formatCount);
+export const rateColumn = numberColumn(formatRate);
+
+/** With `order`, the headings sort. */
+export function DataTable<Item>({ columns, items, keyOf, order }: TableProps<Item> & { items: Item[]; order?: Query }) {
+  return (
+    <div class="scroller">
+      <table>
+        <thead>
+          <tr>
+            {columns.map((column) => (
+              <ColumnHeading key={column.title} column={column} order={order} />
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {items.map((item) => (
+            <tr key={keyOf(item)}>
+              {columns.map(({ title, look, cell }) => (
+                <td key={title} class={look}>
+                  {cell(item)}
+                </td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
+  );
+}
+
+function ColumnHeading<Item>({ column: { title, sort, look }, order }: { column: Column<Item>; order?: Query }) {
+  if (!order || !sort) return <th class={look}>{title}</th>;
+  const [isSorted, isReversed] = [order.sort === sort, order.reverse === 'true'];
+  const reversesNext = isSorted ? !isReversed : look === 'number';
+  return (
+    <th class={look} aria-sort={isSorted ? (isReversed ? 'descending' : 'ascending') : undefined}>
+      <button
+        type="button"
+        onClick={() => amend({ sort, reverse: reversesNext ? 'true' : undefined, page: undefined })}
+      >
+        {title}
+      </button>
+    </th>
+  );
+}

@@ -1,0 +1,38 @@
+// Chooses the part of a graph to draw. A picture of thousands of queues would show nothing.
+import { type Graph, neighbours } from './graph.ts';
+
+export const MAX_NODES = 60;
+
+export interface Excerpt extends Graph {
+  /** How many would be drawn if there were room. */
+  readonly wantedCount: number;
+}
+
+/** With a focus, what leads to it and what it leads to, nearest first. Whatever is lit is kept before the rest. */
+export function excerptOf({ nodes, edges }: Graph, focus: string | undefined, lit: ReadonlySet<string>): Excerpt {
+  const [after, before] = [neighbours(edges, 'from'), neighbours(edges, 'to')];
+  const isConnected = (id: string): boolean => after(id).length + before(id).length > 0;
+  const whole = (): string[] => {
+    const own = nodes.filter(({ kind, name }) => kind === 'queue' || !(name === '' || name.startsWith('amq.')));
+    return [...nodes.filter(({ id }) => isConnected(id)), ...own].map(({ id }) => id);
+  };
+  const around = (id: string): string[] =>
+    [...distancesFrom(id, before), ...distancesFrom(id, after)].sort((a, b) => a[1] - b[1]).map(([reached]) => reached);
+
+  const wanted = new Set(focus === undefined ? [...lit, ...whole()] : [focus, ...lit, ...around(focus)]);
+  const kept = new Set([...wanted].slice(0, MAX_NODES));
+  return {
+    nodes: nodes.filter(({ id }) => kept.has(id)),
+    edges: edges.filter(({ from, to }) => kept.has(from) && kept.has(to)),
+    wantedCount: wanted.size,
+  };
+}
+
+function distancesFrom(start: string, next: (id: string) => string[]): Map<string, number> {
+  const distances = new Map([[start, 0]]);
+  // Iterating a map also visits what is added meanwhile, which makes this breadth first.
+  for (const [id, distance] of distances) {
+    for (const reached of next(id)) if (!distances.has(reached)) distances.set(reached, distance + 1);
+  }
+  return distances;
+}

@@ -1,0 +1,50 @@
+// Turns the trace's stream of events into the lives of messages.
+import type { TraceEvent } from '../api/types.ts';
+import type { Tone } from '../parts/page.tsx';
+
+export interface Life {
+  readonly first: TraceEvent;
+  readonly events: TraceEvent[];
+}
+
+const TONES: Record<string, Tone> = {
+  delivered: 'busy',
+  replayed: 'busy',
+  acked: 'good',
+  requeued: 'warn',
+  rejected: 'warn',
+  expired: 'warn',
+  overflowed: 'warn',
+  'delivery-limit': 'warn',
+  'dead-lettered': 'warn',
+  purged: 'warn',
+  unroutable: 'bad',
+  refused: 'bad',
+  'dropped-in-cycle': 'bad',
+  lost: 'bad',
+};
+
+export const toneOf = ({ kind }: TraceEvent): Tone => TONES[kind] ?? 'plain';
+
+/** The newest first. */
+export function livesOf(events: TraceEvent[]): Life[] {
+  const lives = new Map<number, Life>();
+  for (const event of events) {
+    const life = lives.get(event.message) ?? { first: event, events: [] };
+    life.events.push(event);
+    lives.set(event.message, life);
+  }
+  return [...lives.values()].reverse();
+}
+
+/** The last thing that went wrong, if anything did. */
+export function troubleOf({ events }: Life): TraceEvent | undefined {
+  return events.findLast((event) => toneOf(event) === 'warn' || toneOf(event) === 'bad');
+}
+
+export function mentions({ events }: Life, text: string): boolean {
+  const wanted = text.toLowerCase();
+  return events.some(({ kind, exchange, routing_key, queue, message_id, preview }) =>
+    [kind, exchange, routing_key, queue, message_id, preview].some((field) => field?.toLowerCase().includes(wanted)),
+  );
+}
