@@ -19,6 +19,7 @@ export class ApiError extends Error {
 }
 
 const signals = new EventTarget();
+let passwordChange: Promise<unknown> = Promise.resolve();
 
 /** `changed` follows each change that the console makes, and `refused` each refusal of its credentials. */
 export function onSignal(signal: 'changed' | 'refused', listener: () => void): () => void {
@@ -39,15 +40,16 @@ export async function request<Answer>(method: string, target: string, body?: obj
   if (/\/\.\.?(\/|\?|$)/.test(target)) {
     throw new ApiError(400, 'bad_name', 'A browser cannot address the names “.” and “..”. Use an AMQP client.');
   }
+  const authorization = credentials.authorization ?? 'Basic';
   const response = await fetch(`api/${target}`, {
     method,
-    headers: { authorization: credentials.authorization ?? 'Basic', 'content-type': 'application/json' },
+    headers: { authorization, 'content-type': 'application/json' },
     body: body && JSON.stringify(body),
     signal: AbortSignal.timeout(TIMEOUT_MS),
   }).catch(() => {
     throw new ApiError(0, 'unreachable', 'The broker does not answer.');
   });
-  if (!response.ok) throw await refusalOf(response);
+  if (!response.ok) throw await refusalOf(response, authorization);
   const text = await response.text();
   return text === '' ? (undefined as Answer) : JSON.parse(text);
 }
@@ -59,7 +61,15 @@ export async function change<Answer>(method: 'PUT' | 'POST' | 'DELETE', target: 
   return answer;
 }
 
-export function announceChange(): void {
+/** Changes the account that is logged in, and carries on with its new password. */
+export async function changeOwnAccount(name: string, account: { password: string; tags: string }): Promise<void> {
+  const changing = request('PUT', path`users/${name}`, account).then(() => credentials.keep(name, account.password));
+  passwordChange = Promise.allSettled([changing]);
+  await changing;
+  announceChange();
+}
+
+function announceChange(): void {
   signals.dispatchEvent(new Event('changed'));
 }
 
@@ -71,11 +81,16 @@ export async function refuseIfTaken(target: string): Promise<void> {
   if (existing) throw new Error('That name is taken. Choose another.');
 }
 
-async function refusalOf(response: Response): Promise<ApiError> {
+async function refusalOf(response: Response, authorization: string): Promise<ApiError> {
   // A proxy's error page is not JSON.
   const { error = '', reason = `HTTP status ${response.status}` } = await response.json().catch(() => ({}));
   const refusal = new ApiError(response.status, error, reason);
-  if (refusal.isBadLogin) signals.dispatchEvent(new Event('refused'));
+  if (refusal.isBadLogin) {
+    // A poll that crosses with a change of password is refused, and that is no reason to log out.
+    passwordChange.then(
+      () => authorization === credentials.authorization && signals.dispatchEvent(new Event('refused')),
+    );
+  }
   return refusal;
 }
 

@@ -50,7 +50,7 @@ export function PublishPage() {
               <PairsField label="Properties" name="properties" suggestions={PROPERTIES} />
             </div>
             <CheckField label="Persistent: outlives a restart in a durable queue" name="persistent" initial />
-            <CheckField label="Decode from Base64" name="base64" />
+            <CheckField label="Binary: the body is given in Base64" name="base64" />
           </Form>
         </Card>
         <Card title="Route" actions={<a href={inTopology}>Show in topology</a>}>

@@ -1,5 +1,4 @@
-import { credentials } from '../api/credentials.ts';
-import { announceChange, change, path, request } from '../api/http.ts';
+import { change, changeOwnAccount, path } from '../api/http.ts';
 import { useApi } from '../api/polling.ts';
 import type { Permission, User } from '../api/types.ts';
 import { go, hrefTo } from '../app/route.ts';
@@ -63,12 +62,10 @@ function UserActions({ user: { name, tags, password_hash, hashing_algorithm } }:
   const isSelf = useScope().user.name === name;
   const target = path`users/${name}`;
   const edit = async (entries: Entries): Promise<string> => {
-    const password = entries.text('password');
+    const account = { password: entries.text('password'), tags: entries.text('tags') };
     // A user who is put without a password or its hash is left with none.
-    const secret = password ? { password } : { password_hash, hashing_algorithm };
-    await request('PUT', target, { ...secret, tags: entries.text('tags') });
-    if (isSelf && password) credentials.keep(name, password);
-    announceChange();
+    if (account.password === '') await change('PUT', target, { tags: account.tags, password_hash, hashing_algorithm });
+    else await (isSelf ? changeOwnAccount(name, account) : change('PUT', target, account));
     return `Saved the user ${name}.`;
   };
   const remove = async (): Promise<string> => {

@@ -86,9 +86,9 @@ function Chart({ title, readings, lines, format }: ChartProps) {
 }
 
 function optionsFor(lineCount: number, width: number, onPoint: (index: number | undefined) => void): uPlot.Options {
-  const lines = COLOURS.slice(0, lineCount).map((stroke) => ({
+  const lines = COLOURS.slice(0, lineCount).map((stroke, index) => ({
     stroke,
-    fill: `${stroke}12`,
+    fill: index === 0 ? `${stroke}1a` : undefined,
     width: 2,
     points: { show: false },
   }));
@@ -100,13 +100,19 @@ function optionsFor(lineCount: number, width: number, onPoint: (index: number | 
     cursor: { y: false, drag: { x: false } },
     series: [{}, ...lines],
     scales: {
-      x: { range: (_, first, last) => [Math.min(first, last - MIN_SPAN_MS), last] },
+      x: { range: spanOf },
       y: { range: (_, _least, most) => [0, Math.max(4, most * 1.15)] },
     },
     axes: [
       { ...AXIS, grid: { show: false }, size: 26, space: 100, values: (_, times) => times.map(formatTime) },
-      { ...AXIS, size: 42, values: (_, amounts) => amounts.map(formatShort) },
+      { ...AXIS, size: 46, values: (_, amounts) => amounts.map(formatShort) },
     ],
     hooks: { setCursor: [({ cursor }) => onPoint(cursor.idx ?? undefined)] },
   };
+}
+
+/** The first few readings keep to the right, instead of being stretched over the whole width. */
+function spanOf({ data: [times] }: uPlot): uPlot.Range.MinMax {
+  const lastMs = times[times.length - 1] ?? Date.now();
+  return [Math.min(times[0] ?? lastMs, lastMs - MIN_SPAN_MS), lastMs];
 }

@@ -18,13 +18,17 @@ interface FieldProps {
 /** Labels a control, and hands it its attributes. */
 function useControl({ label, hint, initial, onInput, name, placeholder, required }: FieldProps) {
   const id = useId();
+  // Not only at first: Back and Forward change what a field should hold.
+  useLayoutEffect(() => {
+    const control = document.getElementById(id);
+    if (control instanceof HTMLInputElement || control instanceof HTMLTextAreaElement) control.value = initial ?? '';
+  }, [initial]);
   const attributes = {
     id,
     name,
     placeholder,
     required,
     spellcheck: false,
-    defaultValue: initial,
     'aria-describedby': hint && `${id}-hint`,
     onInput: ({ currentTarget }: { currentTarget: { value: string } }) => onInput?.(currentTarget.value),
   };

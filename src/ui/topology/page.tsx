@@ -37,7 +37,7 @@ export function TopologyPage() {
     <>
       <Heading title="Topology" about="Every way a message can travel. Choose a box to focus on it." />
       <Loaded polled={definitions}>
-        {(data) => <Chart definitions={data} explanation={explanation.error ? undefined : explanation.data} />}
+        {(data) => <Diagram definitions={data} explanation={explanation.error ? undefined : explanation.data} />}
       </Loaded>
       <Card title="Try a route">
         <Probe />
@@ -70,7 +70,7 @@ function Probe() {
   );
 }
 
-function Chart({ definitions, explanation }: { definitions: Definitions; explanation: Explanation | undefined }) {
+function Diagram({ definitions, explanation }: { definitions: Definitions; explanation: Explanation | undefined }) {
   const { focus, filter } = useScope().query;
   const directTo = explanation?.steps[0]?.exchange === '' ? explanation.queues[0] : undefined;
   const graph = useMemo(() => graphOf(definitions, directTo), [definitions, directTo]);

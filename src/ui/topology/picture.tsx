@@ -1,22 +1,29 @@
-import { useMemo } from 'preact/hooks';
+import { useEffect, useMemo, useRef } from 'preact/hooks';
 import { hrefWith } from '../app/route.ts';
 import { exchangeTitle } from '../parts/format.ts';
 import { Icon } from '../parts/icon.tsx';
 import type { Lights } from './explanation.tsx';
 import type { Graph } from './graph.ts';
-import { type Layout, layOut, NODE, type Point } from './layout.ts';
+import { layOut, NODE, type PlacedNode } from './layout.ts';
+import { type Stroke, strokesOf } from './strokes.ts';
 
 /** Below this the text is too small, and the picture scrolls instead. */
 const MIN_SCALE = 0.7;
-const MAX_NAME_CHARS = 20;
-const MAX_LABEL_CHARS = 16;
+const MAX_NAME_CHARS = 21;
+const MAX_LABEL_CHARS = 15;
 const ARROWS = ['binding', 'dead-letter', 'alternate', 'lit'];
 
 export function Picture({ graph, focus, lights }: { graph: Graph; focus: string | undefined; lights?: Lights }) {
   const { width, height, nodes, edges } = useMemo(() => layOut(graph), [graph]);
-  const isLit = (id: string): boolean => lights?.edges.has(id) ?? false;
+  const isLit = ({ edge }: Stroke): boolean => lights?.edges.has(edge.id) ?? false;
+  const strokes = strokesOf(edges).sort((a, b) => Number(isLit(a)) - Number(isLit(b)));
+  const frame = useRef<HTMLDivElement>(null);
+  useEffect(() => {
+    const wanted = frame.current?.querySelector('[aria-current="true"]') ?? frame.current?.querySelector('.node.lit');
+    wanted?.scrollIntoView({ block: 'nearest', inline: 'nearest' });
+  }, [focus, [...(lights?.nodes ?? [])].join()]);
   return (
-    <div class="picture">
+    <div ref={frame} class="picture">
       <svg
         viewBox={`0 0 ${width} ${height}`}
         class={lights && 'dimmed'}
@@ -40,11 +47,9 @@ export function Picture({ graph, focus, lights }: { graph: Graph; focus: string 
             </marker>
           ))}
         </defs>
-        {edges
-          .toSorted((a, b) => Number(isLit(a.id)) - Number(isLit(b.id)))
-          .map((edge) => (
-            <Arrow key={edge.id} edge={edge} litLabels={lights?.edges.get(edge.id)} />
-          ))}
+        {strokes.map((stroke) => (
+          <Arrow key={stroke.edge.id} stroke={stroke} litLabels={lights?.edges.get(stroke.edge.id)} />
+        ))}
         {nodes.map((node) => (
           <Box key={node.id} node={node} isLit={lights?.nodes.has(node.id)} isFocus={node.id === focus} />
         ))}
@@ -53,7 +58,7 @@ export function Picture({ graph, focus, lights }: { graph: Graph; focus: string 
   );
 }
 
-function Box({ node, isLit, isFocus }: { node: Layout['nodes'][number]; isLit?: boolean; isFocus: boolean }) {
+function Box({ node, isLit, isFocus }: { node: PlacedNode; isLit?: boolean; isFocus: boolean }) {
   const { id, kind, name, detail, isMissing, x, y } = node;
   const description = `${kind} ${exchangeTitle(name)}, ${detail}${isLit ? ', on the route' : ''}`;
   return (
@@ -73,32 +78,17 @@ function Box({ node, isLit, isFocus }: { node: Layout['nodes'][number]; isLit?: 
   );
 }
 
-function Arrow({ edge: { kind, labels, points }, litLabels }: { edge: Layout['edges'][number]; litLabels?: string[] }) {
-  const [before, end] = points.slice(-2) as [Point, Point];
+function Arrow({ stroke: { edge, line, labelAt }, litLabels }: { stroke: Stroke; litLabels?: string[] }) {
+  const { kind, labels } = edge;
   const label = litLabels?.[0] || labels[0];
+  const others = labels.length > 1 ? ` +${labels.length - 1}` : '';
   return (
     <g class={classes('edge', kind, litLabels && 'lit')}>
       <title>{[kind, ...labels].join('\n')}</title>
-      <path d={curveThrough(points)} marker-end={`url(#arrow-${litLabels ? 'lit' : kind})`} />
-      {label && (
-        <text x={(before.x + end.x) / 2} y={(before.y + end.y) / 2}>
-          {labels.length > 1
-            ? `${shortened(label, MAX_LABEL_CHARS - 3)} +${labels.length - 1}`
-            : shortened(label, MAX_LABEL_CHARS)}
-        </text>
-      )}
+      <path d={line} marker-end={`url(#arrow-${litLabels ? 'lit' : kind})`} />
+      {label && <text {...labelAt}>{shortened(label, MAX_LABEL_CHARS - others.length) + others}</text>}
     </g>
   );
-}
-
-function curveThrough(points: Point[]): string {
-  const segments = points.map(({ x, y }, index) => {
-    const before = points[index - 1];
-    if (!before) return `M${x} ${y}`;
-    const bend = (before.x + x) / 2;
-    return `C${bend} ${before.y} ${bend} ${y} ${x} ${y}`;
-  });
-  return segments.join('');
 }
 
 const classes = (...names: (string | false | undefined)[]): string => names.filter(Boolean).join(' ');

@@ -1,0 +1,40 @@
+// Decides what lies left of what, and which parts of a graph have nothing to do with each other.
+import { type Graph, type GraphNode, neighbours } from './graph.ts';
+
+/** The largest first. */
+export function islandsOf({ nodes, edges }: Graph): Graph[] {
+  const [after, before] = [neighbours(edges, 'from'), neighbours(edges, 'to')];
+  const islands: Set<string>[] = [];
+  for (const { id } of nodes) {
+    if (islands.some((island) => island.has(id))) continue;
+    const island = new Set([id]);
+    for (const member of island) for (const next of [...after(member), ...before(member)]) island.add(next);
+    islands.push(island);
+  }
+  return islands
+    .sort((a, b) => b.size - a.size)
+    .map((ids) => ({ nodes: nodes.filter(({ id }) => ids.has(id)), edges: edges.filter(({ from }) => ids.has(from)) }));
+}
+
+/** Each node goes to the right of all that feed it, except by an edge that closes a cycle. */
+export function columnsOf({ nodes, edges }: Graph): Map<string, number> {
+  const [after, before] = [neighbours(edges, 'from'), neighbours(edges, 'to')];
+  const seen = new Set<string>();
+  const order: string[] = [];
+  const visit = (id: string): void => {
+    if (seen.has(id)) return;
+    seen.add(id);
+    after(id).forEach(visit);
+    order.unshift(id);
+  };
+  // In a retry loop everything is fed, so the start is a guess: the exchange that most is bound to.
+  const claimOf = ({ id, kind }: GraphNode): number => {
+    if (before(id).length === 0) return Number.MAX_SAFE_INTEGER;
+    return kind === 'exchange' ? after(id).length : 0;
+  };
+  for (const { id } of nodes.toSorted((a, b) => claimOf(b) - claimOf(a))) visit(id);
+
+  const columns = new Map<string, number>();
+  for (const id of order) columns.set(id, Math.max(0, ...before(id).map((feeder) => (columns.get(feeder) ?? -1) + 1)));
+  return columns;
+}
