@@ -1,0 +1,114 @@
+import { type ConfirmChannel, connect } from 'amqplib';
+import { type BrowserContext, chromium, type Locator, type Page } from 'playwright-core';
+import { test as base, expect, onTestFinished } from 'vitest';
+import { type Launched, type LaunchOptions, launch } from '../../../src/launch.ts';
+import { CHROMIUM } from './prepare.ts';
+
+/** Longer than the console's longest rest between two polls. */
+const PATIENCE_MS = 40_000;
+
+/** Someone at a browser, with a broker of their own and an AMQP client of it. */
+export class Desk {
+  constructor(
+    readonly broker: Launched,
+    readonly page: Page,
+    readonly channel: ConfirmChannel,
+    readonly home: string,
+  ) {}
+
+  async logIn(route: string, username = 'guest', password = 'guest'): Promise<void> {
+    await this.page.goto(`${this.home}#/${route}`);
+    await this.fill({ Username: username, Password: password });
+    await this.press('Log in');
+  }
+
+  async open(route: string): Promise<void> {
+    await this.page.goto(`${this.home}#/${route}`);
+  }
+
+  async fill(fields: Record<string, string>, within: Page | Locator = this.page): Promise<void> {
+    for (const [label, value] of Object.entries(fields)) await within.getByLabel(label, { exact: true }).fill(value);
+  }
+
+  press(name: string): Promise<void> {
+    return this.page.getByRole('button', { name, exact: true }).click();
+  }
+
+  follow(name: string): Promise<void> {
+    return this.page.getByRole('link', { name, exact: true }).first().click();
+  }
+
+  /** Opens a dialog, fills it in and confirms it. */
+  async submit(action: string, fields: Record<string, string> = {}): Promise<void> {
+    await this.press(action);
+    const dialog = this.page.getByRole('dialog');
+    await this.fill(fields, dialog);
+    await dialog.locator('[type=submit]').click();
+  }
+
+  /** Also waits for the dialog to close, which it does on success. */
+  async act(action: string, fields: Record<string, string> = {}): Promise<void> {
+    await this.submit(action, fields);
+    await this.page.getByRole('dialog').waitFor({ state: 'detached' });
+  }
+
+  /** Waits until that part of the page says so. */
+  async sees(text: string | RegExp, selector = 'body'): Promise<void> {
+    await expect.poll(async () => (await this.page.locator(selector).allInnerTexts()).join('\n')).toMatch(text);
+  }
+
+  /** Waits until these are the texts of all that the selector finds. */
+  async lists(selector: string, texts: string[]): Promise<void> {
+    await expect.poll(() => this.page.locator(selector).allTextContents()).toEqual(texts);
+  }
+
+  async send(exchange: string, key: string, body: string | Buffer, options = {}): Promise<void> {
+    this.channel.publish(exchange, key, Buffer.from(body), options);
+    await this.channel.waitForConfirms();
+  }
+
+  async take(queue: string) {
+    const message = await this.channel.get(queue);
+    if (!message) throw new Error(`The queue ${queue} is empty`);
+    return message;
+  }
+
+  async depthOf(queue: string): Promise<number> {
+    return (await this.channel.checkQueue(queue)).messageCount;
+  }
+}
+
+/** Whatever else it checks, a test fails on a script error, a breach of the CSP, or a request to anywhere else. */
+export async function deskAt(browser: BrowserContext, options: LaunchOptions = {}): Promise<Desk> {
+  const broker = await launch({ port: 0, httpPort: 0, ...options });
+  const { origin } = new URL(broker.httpUrl as string);
+  const home = `${origin}${options.http?.pathPrefix ?? ''}/`;
+  const connection = await connect(broker.url, { clientProperties: { connection_name: 'test-client' } });
+  // The broker closes it, at the latest when the test ends.
+  connection.on('error', () => {});
+
+  const page = await browser.newPage();
+  page.setDefaultTimeout(PATIENCE_MS);
+  const faults: string[] = [];
+  page.on('pageerror', (error) => faults.push(String(error)));
+  page.on('console', (line) => /Content.Security.Policy|Trusted/i.test(line.text()) && faults.push(line.text()));
+  page.on('request', (request) => request.url().startsWith(origin) || faults.push(request.url()));
+  onTestFinished(async () => {
+    await page.close();
+    await broker.close();
+    expect(faults).toEqual([]);
+  });
+  return new Desk(broker, page, await connection.createConfirmChannel(), home);
+}
+
+export const test = base
+  // biome-ignore lint/correctness/noEmptyPattern: vitest reads what a fixture needs from this pattern.
+  .extend('browser', { scope: 'worker' }, async ({}, { onCleanup }) => {
+    const browser = await chromium.launch({ executablePath: CHROMIUM, args: ['--disable-gpu'] });
+    onCleanup(() => browser.close());
+    // Tests can share a window, which is slow to open: each has its own tab and origin.
+    const window = await browser.newContext({ viewport: { width: 1280, height: 800 }, reducedMotion: 'reduce' });
+    await window.newPage();
+    return window;
+  })
+  .extend('desk', ({ browser }) => deskAt(browser));
