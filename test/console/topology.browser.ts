@@ -56,21 +56,22 @@ test('10,000 queues are paged, filtered, sorted and drawn in part', async ({ bro
   };
   const desk = await deskAt(browser, { definitions });
   await desk.send('amq.direct', 'tenant-7777', 'the only one');
-  await desk.logIn('queues');
+  await desk.logIn('overview');
+  await desk.follow('Sort them by depth');
+  await desk.lists('tbody tr:first-child a', ['tenant-7777']);
+  await desk.press('Name');
   await desk.sees('1–50 of 10,000');
   await desk.press('Next page');
   await desk.lists('tbody a', names.slice(50, 100));
-  await desk.press('Ready');
-  await desk.lists('tbody tr:first-child a', ['tenant-7777']);
   await desk.page.getByRole('searchbox').fill('-4242');
   await desk.lists('tbody a', ['tenant-4242']);
   await desk.open('queues?filter=tenant-999&page=7');
   await desk.lists('tbody a', names.slice(9990));
 
   await desk.open('topology?exchange=amq.direct&key=tenant-9000');
-  await desk.sees('Showing 60 of 10,001');
-  await desk.lists('.node.lit .name', ['amq.direct', 'tenant-9000']);
+  await desk.lists('.node .name', ['amq.direct', 'tenant-9000']);
   await desk.press('Clear');
+  await desk.sees('Showing 60 of 10,001');
   await desk.page.getByRole('searchbox').fill('4242');
   await desk.follow('queue tenant-4242');
   await desk.lists('.node .name', ['amq.direct', 'tenant-4242']);

@@ -10,6 +10,9 @@ import { Empty, Loaded } from '../parts/states.tsx';
 import { DataTable } from '../parts/table.tsx';
 import { DEPTH_COLUMNS, NAME_COLUMN } from './queues.tsx';
 
+/** Sorting more by depth holds the broker up, which merely opening the console must not do. */
+const MAX_RANKED_QUEUES = 1000;
+
 const TOTALS = {
   ...trafficMeasures<Overview>(),
   Unroutable: ({ message_stats: stats }: Overview) => stats.drop_unroutable + stats.return_unroutable,
@@ -47,7 +50,7 @@ export function OverviewPage() {
       <div class="columns">
         <RateChart readings={readings} totals={TOTALS} />
         <DepthChart readings={readings} depthsOf={(data) => data.queue_totals} />
-        <DeepestQueues />
+        {overview.object_totals.queues > MAX_RANKED_QUEUES ? <TooManyToRank /> : <DeepestQueues />}
         <BrokerFacts node={node} />
       </div>
     </>
@@ -70,6 +73,17 @@ function DeepestQueues() {
           )
         }
       </Loaded>
+    </Card>
+  );
+}
+
+function TooManyToRank() {
+  return (
+    <Card title="Deepest queues">
+      <Empty title="Too many queues to rank all the time">
+        <a href={hrefTo('queues', undefined, { sort: 'messages_ready', reverse: 'true' })}>Sort them by depth</a> when
+        you need to.
+      </Empty>
     </Card>
   );
 }

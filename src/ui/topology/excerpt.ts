@@ -8,7 +8,10 @@ export interface Excerpt extends Graph {
   readonly wantedCount: number;
 }
 
-/** With a focus, what leads to it and what it leads to, nearest first. Whatever is lit is kept before the rest. */
+/**
+ * With a focus, what leads to it and what it leads to, nearest first. A route that would be lost in a crowd is drawn
+ * alone, with where its queues' dead letters go.
+ */
 export function excerptOf({ nodes, edges }: Graph, focus: string | undefined, lit: ReadonlySet<string>): Excerpt {
   const [after, before] = [neighbours(edges, 'from'), neighbours(edges, 'to')];
   const isConnected = (id: string): boolean => after(id).length + before(id).length > 0;
@@ -20,7 +23,12 @@ export function excerptOf({ nodes, edges }: Graph, focus: string | undefined, li
     [...distancesFrom(id, before), ...distancesFrom(id, after)].sort((a, b) => a[1] - b[1]).map(([reached]) => reached);
 
   const wanted = new Set(focus === undefined ? [...lit, ...whole()] : [focus, ...lit, ...around(focus)]);
-  const kept = new Set([...wanted].slice(0, MAX_NODES));
+  const route = (): string[] => {
+    const litQueues = nodes.filter(({ id, kind }) => kind === 'queue' && lit.has(id)).slice(0, MAX_NODES);
+    return [...(focus === undefined ? [] : [focus]), ...lit, ...litQueues.flatMap(({ id }) => after(id))];
+  };
+  const isCrowded = wanted.size > MAX_NODES && lit.size > 0;
+  const kept = new Set([...(isCrowded ? new Set(route()) : wanted)].slice(0, MAX_NODES));
   return {
     nodes: nodes.filter(({ id }) => kept.has(id)),
     edges: edges.filter(({ from, to }) => kept.has(from) && kept.has(to)),

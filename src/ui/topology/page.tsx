@@ -94,9 +94,11 @@ function Diagram({ definitions, explanation }: { definitions: Definitions; expla
       {excerpt.wantedCount > MAX_NODES && (
         <p class="banner plain">
           <strong>
-            Showing {MAX_NODES} of {formatCount(excerpt.wantedCount)}.
+            Showing {excerpt.nodes.length} of {formatCount(excerpt.wantedCount)}.
           </strong>{' '}
-          Find a queue or exchange to focus on, or try a route.
+          {lights
+            ? 'Only the route is drawn. Clear it to see more.'
+            : 'Find a queue or exchange to focus on, or try a route.'}
         </p>
       )}
       {excerpt.nodes.length > 0 ? (
