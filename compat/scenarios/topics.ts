@@ -16,6 +16,7 @@ import { limitsAndPriorities } from './topics/limits-and-priorities.ts';
 import { publishing } from './topics/publishing.ts';
 import { quorumQueues } from './topics/quorum-queues.ts';
 import { routing } from './topics/routing.ts';
+import { streams } from './topics/streams.ts';
 import { transactions } from './topics/transactions.ts';
 
 /** By the name of their file in recordings/. */
@@ -32,6 +33,7 @@ export const topics: Record<string, Scenario[]> = {
   'direct-reply-to': directReplyTo,
   consuming,
   transactions,
+  streams,
   expiry,
   'dead-lettering': deadLettering,
   'limits-and-priorities': limitsAndPriorities,
