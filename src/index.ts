@@ -2,7 +2,14 @@ import { runningBrokerOf } from './embedded/running-broker.ts';
 import { launch } from './launch.ts';
 import { type BrokerOptions, checkOptions, type RunningBroker } from './options.ts';
 
-export type { ConsumeOptions, Delivery, Message, MessageProperties, PublishOptions } from './embedded/types.ts';
+export type {
+  ConsumeOptions,
+  Delivery,
+  Message,
+  MessageProperties,
+  PublishOptions,
+  StreamMessage,
+} from './embedded/types.ts';
 export type { BrokerOptions, RunningBroker };
 
 /** Starts a broker in this process. It resolves when clients can connect. */

@@ -1,5 +1,5 @@
 /// <reference lib="esnext.disposable" preserve="true" />
-import type { Messaging } from './embedded/types.ts';
+import type { Messaging, Streams } from './embedded/types.ts';
 import type { Logger } from './runtime/logger.ts';
 
 export interface BrokerOptions {
@@ -26,6 +26,7 @@ export interface RunningBroker extends Messaging, AsyncDisposable {
   readonly port: number;
   /** Only if `httpPort` was given. */
   readonly httpUrl: string | undefined;
+  readonly streams: Streams;
   /** Closes clients with 320 and stores what remains. Afterwards nothing of the broker keeps the process alive. */
   close(): Promise<void>;
 }

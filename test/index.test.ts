@@ -19,6 +19,7 @@ test('the package exports what it promises, and no more', async () => {
     close: broker.close,
     publish: expect.any(Function),
     consume: expect.any(Function),
+    streams: { fetch: expect.any(Function), commit: expect.any(Function), committed: expect.any(Function) },
     [Symbol.asyncDispose]: broker.close,
   });
 });

@@ -8,6 +8,7 @@ import { accessCommands } from './commands/access.ts';
 import { healthCommands } from './commands/health.ts';
 import { listCommands } from './commands/lists.ts';
 import { pluginCommands } from './commands/plugins.ts';
+import { streamCommands } from './commands/streams.ts';
 import { topologyCommands } from './commands/topology.ts';
 import { vhostCommands } from './commands/vhosts.ts';
 import { Exit, Failure, Unreachable } from './failure.ts';
@@ -15,7 +16,14 @@ import { linesOf, type Output, printable, say } from './output.ts';
 import { Remote } from './remote.ts';
 
 const TOOLS = {
-  ctl: { ...healthCommands, ...listCommands, ...accessCommands, ...vhostCommands, ...topologyCommands },
+  ctl: {
+    ...healthCommands,
+    ...listCommands,
+    ...accessCommands,
+    ...vhostCommands,
+    ...topologyCommands,
+    ...streamCommands,
+  },
   plugins: pluginCommands,
 };
 

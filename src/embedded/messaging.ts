@@ -7,7 +7,7 @@ import { Refusal } from '../client/link.ts';
 import { preconditionFailed } from '../codec/errors.ts';
 import type { Content } from '../codec/frame-writer.ts';
 import { PROPERTIES, type Properties, ReplyCode } from '../codec/generated/protocol.ts';
-import { plainPropertiesOf, propertiesFrom } from '../codec/plain.ts';
+import { plainPropertiesOf, propertiesFrom, tableFrom } from '../codec/plain.ts';
 import { DIRECT_REPLY_TO } from '../codec/properties.ts';
 import { checkShortString } from '../codec/text.ts';
 import type { AmqpServer } from '../connection/amqp-server.ts';
@@ -77,6 +77,7 @@ export class InProcessMessaging implements Messaging {
     try {
       await client.consume(checkShortString(queue, "the queue's name"), {
         prefetch,
+        arguments: tableFrom(options.arguments ?? {}),
         onMessage: (message) => waiting.push(message) && wake(),
       });
       while (!signal?.aborted && !client.link.failure) {

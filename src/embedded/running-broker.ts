@@ -1,6 +1,7 @@
 import type { Launched } from '../launch.ts';
 import type { RunningBroker } from '../options.ts';
 import { InProcessMessaging } from './messaging.ts';
+import { streamsOf } from './streams.ts';
 
 /** Jest's sandbox may lack the symbol, and Node 20 makes it this way. */
 const ASYNC_DISPOSE: typeof Symbol.asyncDispose = Symbol.asyncDispose ?? Symbol.for('nodejs.asyncDispose');
@@ -8,5 +9,14 @@ const ASYNC_DISPOSE: typeof Symbol.asyncDispose = Symbol.asyncDispose ?? Symbol.
 /** What users get of a broker. */
 export function runningBrokerOf({ url, port, httpUrl, close, broker, doors }: Launched): RunningBroker {
   const { publish, consume } = new InProcessMessaging(broker, doors.amqp);
-  return { url, port, httpUrl, close, publish, consume, [ASYNC_DISPOSE]: close } as RunningBroker;
+  return {
+    url,
+    port,
+    httpUrl,
+    close,
+    publish,
+    consume,
+    streams: streamsOf(broker),
+    [ASYNC_DISPOSE]: close,
+  } as RunningBroker;
 }

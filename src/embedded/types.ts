@@ -28,6 +28,8 @@ export interface PublishOptions extends MessageProperties, InVhost {}
 export interface ConsumeOptions extends InVhost {
   /** How many may be unacknowledged at a time. By default 100. */
   readonly prefetch?: number | undefined;
+  /** Those of `basic.consume`, such as `x-stream-group`. */
+  readonly arguments?: Readonly<Record<string, unknown>> | undefined;
   /** Ends the loop. */
   readonly signal?: AbortSignal | undefined;
 }
@@ -62,4 +64,27 @@ export interface Messaging {
   ): Promise<{ routed: boolean }>;
   /** For `for await`. The loop ends when the broker closes, and throws if the consumer is cancelled. */
   consume(queue: string, options?: ConsumeOptions): AsyncIterableIterator<Delivery>;
+}
+
+export interface InPartition extends InVhost {
+  /** By default 0. */
+  readonly partition?: number | undefined;
+}
+
+export interface StreamMessage extends Message {
+  readonly offset: number;
+}
+
+/** Reading a stream by offset, with no consumer. */
+export interface Streams {
+  /** What there is from an offset on: by default up to 100 messages, and at most 64 MiB. */
+  fetch(
+    stream: string,
+    offset: number,
+    options?: InPartition & { readonly count?: number | undefined },
+  ): Promise<StreamMessage[]>;
+  /** Stores the offset that a group is to read next. A group that is new starts at the beginning of other partitions. */
+  commit(stream: string, group: string, offset: number, options?: InPartition): Promise<void>;
+  /** Nothing if there is no such group. */
+  committed(stream: string, group: string, options?: InPartition): Promise<number | undefined>;
 }

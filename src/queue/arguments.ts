@@ -1,9 +1,9 @@
-import { notImplemented, preconditionFailed } from '../codec/errors.ts';
+import { preconditionFailed } from '../codec/errors.ts';
 import { type Field, type FieldTable, integerOf, showField, stringOf, TYPE_NAMES } from '../codec/field.ts';
 import { encodeText } from '../codec/text.ts';
 import { MAX_TTL_MS } from '../message/admission.ts';
 import type { QueueDefinition } from '../store/definitions.ts';
-import { CLASSIC, QUEUE_TYPES, type QueueType } from './queue-types.ts';
+import { CLASSIC, QUEUE_TYPES, type QueueType, STREAM } from './queue-types.ts';
 
 /** Returns what is wrong with a value, if anything. */
 type Check = (value: Field, all: FieldTable) => string | undefined;
@@ -34,6 +34,52 @@ const deadLetterKey: Check = (value, all) => {
   return encodeText(value.value).length > 255 ? 'no delivery can carry a key of more than 255 bytes' : undefined;
 };
 
+const MAX_PARTITIONS = 256;
+const DAY_MS = 86_400_000;
+const AGE_UNITS_MS: Record<string, number> = {
+  Y: 365 * DAY_MS,
+  M: 30 * DAY_MS,
+  D: DAY_MS,
+  h: 3_600_000,
+  m: 60_000,
+  s: 1000,
+};
+
+/** Of a text such as `7D`; nothing for any other. */
+export function ageMsOf(text: string): number | undefined {
+  const [, count, unit = ''] = /^(\d+)([YMDhms])$/.exec(text) ?? [];
+  return Number(count) * (AGE_UNITS_MS[unit] ?? 0) || undefined;
+}
+
+export function partitionCountOf(given: FieldTable): number {
+  return integerOf(given.get('x-partitions')) ?? 1;
+}
+
+const AN_AGE = 'an age: a count above 0 and one of Y, M, D, h, m and s';
+const age: Check = (value, all) =>
+  string(value, all) ?? (ageMsOf(showField(value)) ? undefined : `'${showField(value)}' is not ${AN_AGE}`);
+
+const streamOffset: Check = (value) => {
+  if (value.type !== 'S')
+    return value.type === 'T' || integerOf(value) !== undefined
+      ? undefined
+      : wrongType('integer, timestamp or string', value);
+  return /^(first|last|next)$/.test(value.value) || ageMsOf(value.value)
+    ? undefined
+    : `'${value.value}' is none of first, last, next, or ${AN_AGE}`;
+};
+
+/** RabbitMQ ignores a filter that is neither a string nor an array. */
+const streamFilter: Check = (value) =>
+  value.type === 'A' && value.value.some(({ type }) => type !== 'S') ? 'its values must be strings' : undefined;
+
+const groupName: Check = (value) => {
+  if (value.type !== 'S') return wrongType('string', value);
+  return value.value !== '' && encodeText(value.value).length <= 255
+    ? undefined
+    : 'a name must have from 1 to 255 bytes';
+};
+
 /** In the order that they are checked. */
 const QUEUE_ARGUMENTS: Record<string, Check> = {
   'x-expires': integer(1, MAX_TTL_MS),
@@ -52,14 +98,21 @@ const QUEUE_ARGUMENTS: Record<string, Check> = {
   'x-single-active-consumer': boolean,
   'x-queue-type': string,
   'x-quorum-initial-group-size': integer(1),
+  'x-stream-max-segment-size-bytes': integer(0),
+  'x-initial-cluster-size': integer(1),
+  'x-partitions': integer(1, MAX_PARTITIONS),
   'x-queue-leader-locator': oneOf('client-local', 'balanced', 'random', 'least-leaders'),
 };
 
-const CONSUMER_ARGUMENTS: Record<string, Check> = { 'x-priority': integer() };
+const CONSUMER_ARGUMENTS: Record<string, Check> = {
+  'x-priority': integer(),
+  'x-stream-offset': streamOffset,
+  'x-stream-filter': streamFilter,
+  'x-stream-group': groupName,
+};
 
-const STREAM_ARGUMENTS = ['x-max-age', 'x-stream-max-segment-size-bytes', 'x-initial-cluster-size'];
-const STREAM_CONSUMER_ARGUMENTS = ['x-stream-offset', 'x-stream-filter', 'x-stream-match-unfiltered'];
-const TYPE_BOUND_ARGUMENTS = new Set([...QUEUE_TYPES.flatMap((type) => type.arguments), ...STREAM_ARGUMENTS]);
+const TYPE_BOUND_ARGUMENTS = new Set(QUEUE_TYPES.flatMap((type) => type.arguments));
+const TYPE_BOUND_CONSUMER_ARGUMENTS = QUEUE_TYPES.flatMap((type) => type.consumerArguments);
 
 export function queueTypeOf(queueArguments: FieldTable, subject: string): QueueType {
   const value = queueArguments.get('x-queue-type');
@@ -67,7 +120,6 @@ export function queueTypeOf(queueArguments: FieldTable, subject: string): QueueT
   if (wanted === undefined) return CLASSIC;
   const type = QUEUE_TYPES.find(({ name, label }) => wanted === name || wanted === label);
   if (type) return type;
-  if (wanted === 'stream') throw notImplemented(`${subject} is a stream, and Leveret has no streams`);
   throw preconditionFailed(`invalid arg 'x-queue-type' for ${subject}: unsupported queue type '${wanted}'`);
 }
 
@@ -80,17 +132,22 @@ export function checkQueueDefinition(definition: QueueDefinition, subject: strin
     .sort()
     .find((key) => TYPE_BOUND_ARGUMENTS.has(key) && !type.arguments.includes(key));
   if (foreign) throw notOfType(foreign, subject, type);
+  checkValues({ 'x-max-age': age }, given, subject);
   if (type.mayBeTemporary) return;
 
   const invalid = (property: string): Error => preconditionFailed(`invalid property '${property}' for ${subject}`);
   if (definition.autoDelete) throw invalid('auto-delete');
   if (definition.exclusive) throw invalid('exclusive-owner');
   if (!definition.durable) throw invalid('non-durable');
+  const filterSize = given.get('x-stream-filter-size-bytes');
+  if (type === STREAM && filterSize && integer(16, 255)(filterSize, given)) {
+    throw preconditionFailed('Invalid value for  x-stream-filter-size-bytes');
+  }
 }
 
 export function checkConsumerArguments(given: FieldTable, subject: string, type: QueueType): void {
   checkValues(CONSUMER_ARGUMENTS, given, subject);
-  const foreign = STREAM_CONSUMER_ARGUMENTS.find((key) => given.has(key));
+  const foreign = TYPE_BOUND_CONSUMER_ARGUMENTS.find((key) => given.has(key) && !type.consumerArguments.includes(key));
   if (foreign) throw notOfType(foreign, subject, type);
 }
 

@@ -31,10 +31,10 @@ export function mergeDefinitions(user: PolicyDefinition, operator: PolicyDefinit
 export function withPolicy(given: FieldTable, definition: PolicyDefinition, type: QueueType): FieldTable {
   const merged = new Map(given);
   for (const [key, value] of Object.entries(definition)) {
-    const argument = given.get(`x-${key}`);
+    const argument = type.policyWins.includes(key) ? undefined : given.get(`x-${key}`);
     if (typeof value === 'number') {
       merged.set(`x-${key}`, field.long(stricter(value, integerOf(argument) ?? value)));
-    } else if (typeof value === 'string' && (stringOf(argument) === undefined || type.policyWins.includes(key))) {
+    } else if (typeof value === 'string' && stringOf(argument) === undefined) {
       merged.set(`x-${key}`, field.string(value));
     }
   }

@@ -10,6 +10,8 @@ export interface QueueType extends TurnRules {
   readonly label: string;
   /** The arguments that it takes, in the order that a redeclare compares them. */
   readonly arguments: readonly string[];
+  /** Of the arguments that a consumer may have, those that it takes. */
+  readonly consumerArguments: readonly string[];
   /** The `apply-to` of policies for this type alone. */
   readonly policyTarget: string;
   /** A policy with one of these keys does not apply to it at all. */
@@ -60,6 +62,7 @@ export const CLASSIC: QueueType = {
     'x-queue-master-locator',
     'x-queue-leader-locator',
   ],
+  consumerArguments: ['x-priority'],
   policyTarget: 'classic_queues',
   foreignPolicyKeys: [
     'dead-letter-strategy',
@@ -108,6 +111,7 @@ export const QUORUM: QueueType = {
     'x-message-ttl',
     'x-queue-leader-locator',
   ],
+  consumerArguments: ['x-priority'],
   policyTarget: 'quorum_queues',
   foreignPolicyKeys: ['queue-master-locator', 'queue-mode', ...STREAM_POLICY_KEYS],
   policyWins: ['overflow'],
@@ -129,4 +133,39 @@ export const QUORUM: QueueType = {
   gate: (ready, limit) => new LaggingGate(ready, limit),
 };
 
-export const QUEUE_TYPES: readonly QueueType[] = [CLASSIC, QUORUM];
+/** It has a mechanism of its own, so the rules for ordering and dropping do not come into play. */
+export const STREAM: QueueType = {
+  ...QUORUM,
+  name: 'stream',
+  label: 'rabbit_stream_queue',
+  arguments: [
+    'x-max-length-bytes',
+    'x-queue-type',
+    'x-max-age',
+    'x-stream-max-segment-size-bytes',
+    'x-initial-cluster-size',
+    'x-queue-leader-locator',
+    'x-partitions',
+  ],
+  consumerArguments: ['x-stream-offset', 'x-stream-filter', 'x-stream-match-unfiltered', 'x-stream-group'],
+  policyTarget: 'streams',
+  foreignPolicyKeys: [
+    'dead-letter-exchange',
+    'dead-letter-routing-key',
+    'dead-letter-strategy',
+    'delivery-limit',
+    'expires',
+    'max-in-memory-bytes',
+    'max-in-memory-length',
+    'max-length',
+    'message-ttl',
+    'overflow',
+    'queue-master-locator',
+    'queue-mode',
+    'target-group-size',
+  ],
+  policyWins: ['max-age', 'max-length-bytes'],
+  deliveryLimit: undefined,
+};
+
+export const QUEUE_TYPES: readonly QueueType[] = [CLASSIC, QUORUM, STREAM];

@@ -1,5 +1,6 @@
 import { type FieldTable, integerOf, stringOf } from '../codec/field.ts';
 import type { DeadLetterRoute } from '../message/deaths.ts';
+import { ageMsOf, partitionCountOf } from './arguments.ts';
 import type { Size } from './length-limit.ts';
 import type { QueueType } from './queue-types.ts';
 
@@ -20,6 +21,9 @@ export interface QueueSettings {
   /** Whether a message that a consumer turns down goes behind the others. */
   readonly requeuesToBack: boolean;
   readonly ackTimeoutMs: number | undefined;
+  /** This and the next are for streams. */
+  readonly maxAgeMs: number;
+  readonly partitions: number;
 }
 
 /** The arguments must have been checked. */
@@ -47,5 +51,7 @@ export function settingsOf(given: FieldTable, type: QueueType): QueueSettings {
     countsDeliveries: type.deliveryLimit !== undefined,
     requeuesToBack: deliveryLimit < 0,
     ackTimeoutMs: integer('x-consumer-timeout'),
+    maxAgeMs: ageMsOf(string('x-max-age') ?? '') ?? Infinity,
+    partitions: partitionCountOf(given),
   };
 }

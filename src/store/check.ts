@@ -1,9 +1,11 @@
 import { readHolders } from './body-store.ts';
 import { Definitions } from './definitions.ts';
 import type { Entry } from './entry.ts';
-import { ALL_KEYS } from './keys.ts';
+import { ALL_KEYS, partitionOfState } from './keys.ts';
+import { loadState } from './partition-format.ts';
 import { deriveIndex, EMPTY_INDEX, type QueueIndex, readIndex } from './queue-index.ts';
 import { openRecord } from './record.ts';
+import { readEntries } from './segment-format.ts';
 import type { Shelf } from './shelf.ts';
 import type { Space } from './space.ts';
 import type { Sweep } from './sweeper.ts';
@@ -38,6 +40,7 @@ export async function checkQueues(
 ): Promise<void> {
   for (const { id, name } of (await new Definitions(space).load()).queues) {
     const subject = `queue ${JSON.stringify(name)} in vhost ${JSON.stringify(vhost)}`;
+    if (await checkStream(subject, space, id, observer)) continue;
     let missingBodies = 0;
     const found = await deriveIndex(space, id, unswept.get(id) ?? [], async (entries) => {
       observer.onMessages(entries.length);
@@ -54,6 +57,28 @@ export async function checkQueues(
       );
     }
   }
+}
+
+/** Returns whether it is a stream that has been written to. Each partition must hold every offset that its state says. */
+async function checkStream(subject: string, space: Space, owner: number, observer: CheckObserver): Promise<boolean> {
+  const { keys, shelf } = space;
+  const states = await shelf.page({ gte: keys.partitionState(owner, 0), lt: keys.groups(owner).lt });
+  for (const partition of states.flatMap(([key]) => partitionOfState(key) ?? [])) {
+    const { first, end } = await loadState(space, owner, partition);
+    const bound = (seq: number): Buffer => keys.bound({ owner, lane: partition, seq });
+    let missing = end - first;
+    for await (const page of shelf.pages({ gte: bound(first), lt: bound(end) })) {
+      const entries = page
+        .map(([key, record]) => openRecord(key, record))
+        .flatMap((reader) => (reader ? readEntries(reader) : []));
+      observer.onMessages(entries.length);
+      missing -= entries.length - (await countMissingBodies(space, owner, entries));
+    }
+    if (missing !== 0)
+      observer.onProblem(`${subject} lacks ${missing} of the ${end - first} messages of partition ${partition}`);
+  }
+  if (states.length > 0) observer.onQueue();
+  return states.length > 0;
 }
 
 async function countMissingBodies({ keys, shelf }: Space, owner: number, entries: Entry[]): Promise<number> {

@@ -1,15 +1,7 @@
-import type { Message } from '../message/message.ts';
 import type { Entry } from './entry.ts';
 import { positionOf, segmentPartOf } from './keys.ts';
 import { type SegmentOwner, type StoredSegment, storeEntries } from './segment.ts';
-import {
-  applyMarks,
-  MAX_SEGMENT_BYTES,
-  MAX_SEGMENT_ENTRIES,
-  readEntries,
-  type Slots,
-  sizeInSegment,
-} from './segment-format.ts';
+import { applyMarks, readEntries, type Slots, segmentSizedRuns } from './segment-format.ts';
 import { FULL_PAGE } from './shelf.ts';
 
 export interface Page {
@@ -104,17 +96,5 @@ export class Gap {
       for (const entry of segments.flatMap(({ slots }) => slots)) if (entry && entry.seq < end) yield entry;
       from = cursor;
     }
-  }
-}
-
-function* segmentSizedRuns(entries: Entry[]): Generator<Entry[]> {
-  let start = 0;
-  let bytes = 0;
-  for (let end = 1; end <= entries.length; end++) {
-    bytes += sizeInSegment(entries[end - 1]?.message as Message);
-    if (bytes < MAX_SEGMENT_BYTES && end - start < MAX_SEGMENT_ENTRIES && end < entries.length) continue;
-    yield entries.slice(start, end);
-    start = end;
-    bytes = 0;
   }
 }

@@ -19,7 +19,9 @@ const Area = {
 } as const;
 export type Area = keyof typeof Area;
 
-/** Lanes 0 to 255 are priority levels. */
+/** A stream's partition is a lane, and has two more at these distances. Its groups share one. */
+const StreamLane = { times: 0x4000, state: 0x8000, groups: 0xc000 } as const;
+/** Lanes 0 to 255 are priority levels, or partitions. */
 export const DELAYED_LANE = 0xfffe;
 /** Sorts after a queue's segments, so the index there stops a range read from walking into others' tombstones. */
 const INDEX_LANE = 0xffff;
@@ -85,6 +87,16 @@ export function regionOf(key: Buffer): Buffer {
   return Buffer.of(...key.subarray(0, PREFIX_BYTES + 6), (key[PREFIX_BYTES + 6] as number) & 0xf0);
 }
 
+/** Nothing for the key of a group, which follows those of the states. */
+export function partitionOfState(key: Buffer): number | undefined {
+  const { lane } = positionOf(key);
+  return lane < StreamLane.groups ? lane - StreamLane.state : undefined;
+}
+
+export function groupNameOf(key: Buffer): string {
+  return new Reader(key, SEGMENT_KEY_BYTES - 1).shortstr();
+}
+
 export function marksKeyOf(segmentKey: Buffer): Buffer {
   return Buffer.concat([segmentKey.subarray(0, -1), Buffer.of(SegmentPart.marks)]);
 }
@@ -142,6 +154,32 @@ export class VhostKeys {
     const writer = this.positioned('messages', { owner, lane: DELAYED_LANE, seq: dueMs });
     writer.longlong(id);
     return writer.take();
+  }
+
+  partitionState(owner: number, partition: number): Buffer {
+    return this.bound({ owner, lane: StreamLane.state + partition, seq: 0 });
+  }
+
+  time(owner: number, partition: number, { timeMs, end }: { timeMs: number; end: number }): Buffer {
+    const writer = this.positioned('messages', { owner, lane: StreamLane.times + partition, seq: timeMs });
+    writer.longlong(end);
+    return writer.take();
+  }
+
+  times(owner: number, partition: number, fromMs: number): KeyRange {
+    const lane = StreamLane.times + partition;
+    return { gte: this.bound({ owner, lane, seq: fromMs }), lt: this.bound({ owner, lane: lane + 1, seq: 0 }) };
+  }
+
+  group(owner: number, name: string): Buffer {
+    const writer = this.positioned('messages', { owner, lane: StreamLane.groups, seq: 0 });
+    writer.shortstr(name);
+    return writer.take();
+  }
+
+  groups(owner: number): KeyRange {
+    const lane = StreamLane.groups;
+    return { gte: this.bound({ owner, lane, seq: 0 }), lt: this.bound({ owner, lane, seq: 1 }) };
   }
 
   private positioned(area: Area, { owner, lane, seq }: Position): Writer {

@@ -99,3 +99,15 @@ export function applyMarks(reader: Reader, slots: Slots): void {
     (slots[slot] as Entry).returns = returns;
   }
 }
+
+export function* segmentSizedRuns(entries: Entry[]): Generator<Entry[]> {
+  let start = 0;
+  let bytes = 0;
+  for (let end = 1; end <= entries.length; end++) {
+    bytes += sizeInSegment(entries[end - 1]?.message as Message);
+    if (bytes < MAX_SEGMENT_BYTES && end - start < MAX_SEGMENT_ENTRIES && end < entries.length) continue;
+    yield entries.slice(start, end);
+    start = end;
+    bytes = 0;
+  }
+}

@@ -38,7 +38,11 @@ export interface StoredSegment {
 }
 
 /** Writes entries as one record, and returns its key. To be called while a batch is cut. */
-export function storeEntries({ space, bodies }: SegmentOwner, position: Position, entries: Entry[]): Buffer {
+export function storeEntries(
+  { space, bodies }: Pick<SegmentOwner, 'space' | 'bodies'>,
+  position: Position,
+  entries: Entry[],
+): Buffer {
   let bytes = 0;
   for (const entry of entries) {
     const message = entry.message as Message;

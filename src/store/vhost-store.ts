@@ -6,10 +6,12 @@ import { Definitions } from './definitions.ts';
 import { DelayLog } from './delay-log.ts';
 import type { Engine } from './engines/engine.ts';
 import type { BatchSource, Journal } from './journal.ts';
+import type { PartitionOwner } from './partition-log.ts';
 import { deriveIndex, EMPTY_INDEX, readIndex } from './queue-index.ts';
 import { QueueLog } from './queue-log.ts';
 import { Reclaimer } from './reclaimer.ts';
 import type { Space } from './space.ts';
+import { StreamLog } from './stream-log.ts';
 import { everythingOf, type Sweep, Sweeper } from './sweeper.ts';
 
 /** The unit of storage: one vhost's key range, which opens and closes by itself. */
@@ -100,6 +102,14 @@ export class VhostStore implements BatchSource {
     return new QueueLog(this.space, this.bodies, this.sweeper, durable);
   }
 
+  createStreamLog(partitions: number): StreamLog {
+    return StreamLog.create(this.partsFor(this.newId()), partitions);
+  }
+
+  recoverStreamLog(id: number, partitions: number): Promise<StreamLog> {
+    return StreamLog.recover(this.partsFor(id), partitions);
+  }
+
   openDelayLog(id: number, durable: boolean): DelayLog {
     if (!durable) this.sweeper.sweepAtRestart(everythingOf(id));
     return new DelayLog(this.space, this.sweeper, id);
@@ -119,5 +129,9 @@ export class VhostStore implements BatchSource {
       writer.longlong(this.nextId);
       writer.octet(Number(!this.running));
     });
+  }
+
+  private partsFor(id: number): Omit<PartitionOwner, 'isOver'> {
+    return { id, space: this.space, bodies: this.bodies, sweeper: this.sweeper };
   }
 }

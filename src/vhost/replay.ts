@@ -1,6 +1,6 @@
 import { lastDeathOf } from '../message/deaths.ts';
 import type { Message } from '../message/message.ts';
-import type { Queue } from '../queue/queue.ts';
+import { WorkQueue } from '../queue/work-queue.ts';
 import { nextTurn } from '../runtime/real-time.ts';
 import type { Entry } from '../store/entry.ts';
 import type { VirtualHost } from './vhost.ts';
@@ -19,7 +19,7 @@ export interface Replayed {
  * Sends the dead letters that are ready in a queue, or the one with this id, back to where they last died. Each leaves
  * and arrives in one batch, so a crash finds it in exactly one place.
  */
-export async function replay(vhost: VirtualHost, queue: Queue, id?: number): Promise<Replayed> {
+export async function replay(vhost: VirtualHost, queue: WorkQueue, id?: number): Promise<Replayed> {
   const passedOver: Entry[] = [];
   let [replayed, skipped] = [0, 0];
   const isDone = (): boolean => (id !== undefined && replayed + skipped > 0) || passedOver.length >= MAX_PASSED_OVER;
@@ -37,11 +37,18 @@ export async function replay(vhost: VirtualHost, queue: Queue, id?: number): Pro
   return { replayed, skipped };
 }
 
-function sendBack(vhost: VirtualHost, queue: Queue, entry: Entry, message: Message): boolean {
+function sendBack(vhost: VirtualHost, queue: WorkQueue, entry: Entry, message: Message): boolean {
   const { dispatcher, clock, tap } = vhost;
   const death = lastDeathOf(message);
   const target = death && vhost.queues.get(death.queue);
-  if (!target || target === queue || queue.isStopped || target.wouldRefuse(message, queue)) return false;
+  if (
+    !death ||
+    !(target instanceof WorkQueue) ||
+    target === queue ||
+    queue.isStopped ||
+    target.wouldRefuse(message, queue)
+  )
+    return false;
   const revived = { ...message, exchange: death.exchange, routingKey: death.routingKey, arrivedAtMs: clock.nowMs() };
   tap.trace?.carried(queue.name, entry, message);
   tap.trace?.replayed(queue.name, message, revived, target.name);

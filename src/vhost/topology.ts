@@ -2,15 +2,19 @@ import { EMPTY_TABLE } from '../codec/field.ts';
 import { DELAYED_TYPE, routerFactory } from '../exchange/exchange-types.ts';
 import type { Router } from '../exchange/router.ts';
 import type { Death } from '../message/deaths.ts';
+import { partitionCountOf, queueTypeOf } from '../queue/arguments.ts';
 import type { AppliedPolicy } from '../queue/policy.ts';
-import { Queue, type QueueHost } from '../queue/queue.ts';
-import type { QueueType } from '../queue/queue-types.ts';
+import type { Queue, QueueHost } from '../queue/queue.ts';
+import { type QueueType, STREAM } from '../queue/queue-types.ts';
+import { WorkQueue } from '../queue/work-queue.ts';
 import type { Advisor } from '../runtime/advisor.ts';
 import type { Clock } from '../runtime/clock.ts';
 import { Count, Counter } from '../runtime/counter.ts';
 import type { BindingDefinition, ExchangeDefinition, QueueDefinition } from '../store/definitions.ts';
 import type { QueueLog } from '../store/queue-log.ts';
+import { StreamLog } from '../store/stream-log.ts';
 import type { VhostStore } from '../store/vhost-store.ts';
+import { Stream } from '../stream/stream.ts';
 import type { Tap } from '../trace/trace.ts';
 import { Bindings, type Destination } from './bindings.ts';
 import type { Caller } from './caller.ts';
@@ -37,6 +41,8 @@ function builtIn(name: string, type: string, internal: boolean): ExchangeDefinit
 }
 
 export const BUILT_IN_EXCHANGES: readonly ExchangeDefinition[] = BUILT_IN.map((row) => builtIn(...row));
+
+const isStream = (queue: QueueDefinition): boolean => queueTypeOf(queue.arguments, queue.name) === STREAM;
 
 /** What exists in a vhost: it makes, stores, recovers and removes things, and asks no questions. */
 export class Topology implements QueueHost {
@@ -67,11 +73,15 @@ export class Topology implements QueueHost {
 
   async recover(): Promise<void> {
     const { exchanges, queues, bindings } = await this.store.definitions.load();
-    const logs = await this.store.recoverQueueLogs(queues.map((queue) => queue.id));
+    const workQueues = queues.filter((queue) => !isStream(queue));
+    const logs = await this.store.recoverQueueLogs(workQueues.map((queue) => queue.id));
     this.exchanges.set('', new Exchange(builtIn('', 'direct', false), this.defaultRouter()));
     for (const exchange of BUILT_IN_EXCHANGES) this.addExchange(exchange, 0);
     for (const exchange of exchanges) this.addExchange(exchange, exchange.id);
-    for (const [index, queue] of queues.entries()) this.addQueue(queue, logs[index] as QueueLog);
+    for (const [index, queue] of workQueues.entries()) this.addQueue(queue, logs[index] as QueueLog);
+    for (const stream of queues.filter(isStream)) {
+      this.addQueue(stream, await this.store.recoverStreamLog(stream.id, partitionCountOf(stream.arguments)));
+    }
     for (const binding of bindings) {
       const [source, destination] = [this.exchanges.get(binding.source), this.destinationOf(binding)];
       if (source && destination) this.bindings.add(binding, source, destination, binding.id);
@@ -103,7 +113,10 @@ export class Topology implements QueueHost {
   }
 
   createQueue(definition: QueueDefinition, owner: Caller): Queue {
-    const log = this.store.createQueueLog(definition.durable);
+    const { store } = this;
+    const log = isStream(definition)
+      ? store.createStreamLog(partitionCountOf(definition.arguments))
+      : store.createQueueLog(definition.durable);
     const queue = this.addQueue(definition, log);
     if (definition.durable) this.store.definitions.putQueue(log.id, definition);
     this.counter.add(Count.queue_created);
@@ -170,8 +183,12 @@ export class Topology implements QueueHost {
     this.exchanges.set(definition.name, exchange);
   }
 
-  private addQueue(definition: QueueDefinition, log: QueueLog): Queue {
-    const queue = new Queue(definition, subjectOf('queue', definition.name, this.vhost), log, this);
+  private addQueue(definition: QueueDefinition, log: QueueLog | StreamLog): Queue {
+    const subject = subjectOf('queue', definition.name, this.vhost);
+    const queue =
+      log instanceof StreamLog
+        ? new Stream(definition, subject, log, this)
+        : new WorkQueue(definition, subject, log, this);
     this.queues.set(definition.name, queue);
     return queue;
   }

@@ -1,7 +1,7 @@
-import { accessRefused, notFound, notImplemented, preconditionFailed, resourceLocked } from '../codec/errors.ts';
+import { accessRefused, notFound, preconditionFailed, resourceLocked } from '../codec/errors.ts';
 import { routerFactory } from '../exchange/exchange-types.ts';
 import { checkQueueDefinition, queueTypeOf } from '../queue/arguments.ts';
-import type { Queue } from '../queue/queue.ts';
+import type { DeleteConditions, Queue } from '../queue/queue.ts';
 import type { Advisor } from '../runtime/advisor.ts';
 import type { Clock } from '../runtime/clock.ts';
 import { Count, type Counter } from '../runtime/counter.ts';
@@ -28,11 +28,6 @@ import { checkNotDefaultExchange, checkNotReserved, generatedName, isReserved, t
 import type { Policies } from './policies.ts';
 import { isReached, PLAIN_PROFILE, type Surroundings } from './surroundings.ts';
 import { Topology } from './topology.ts';
-
-export interface DeleteConditions {
-  readonly ifUnused: boolean;
-  readonly ifEmpty: boolean;
-}
 
 /**
  * One namespace, and the rules for using it, which are the same through every door. An operation takes effect at
@@ -222,16 +217,8 @@ export class VirtualHost {
   }
 
   /** For use within the queue's `whenUpToDate`. Returns how many messages were ready. */
-  deleteQueue(queue: Queue, { ifUnused, ifEmpty }: DeleteConditions): number {
-    const { subject, readyCount } = queue;
-    if ((ifUnused || ifEmpty) && !queue.type.hasConditionalDelete) {
-      const flag = ifUnused ? 'if-unused' : 'if-empty';
-      throw notImplemented(
-        `cannot delete ${subject}. queue.delete operations with ${flag} flag set are not supported by ${queue.type.name} queues`,
-      );
-    }
-    if (ifEmpty && readyCount > 0) throw preconditionFailed(`${subject} not empty`);
-    if (ifUnused && queue.consumerCount > 0) throw preconditionFailed(`${subject} in use`);
+  deleteQueue(queue: Queue, conditions: DeleteConditions): number {
+    const readyCount = queue.checkDeletion(conditions);
     this.topology.removeQueue(queue);
     return readyCount;
   }

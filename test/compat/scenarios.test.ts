@@ -13,6 +13,7 @@ const QUEUE_TOPICS = [
   'dead-lettering',
   'limits-and-priorities',
   'quorum-queues',
+  'streams',
 ];
 
 describe.each([

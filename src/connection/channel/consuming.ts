@@ -1,4 +1,4 @@
-import { notAllowed, notImplemented, preconditionFailed, resourceLocked } from '../../codec/errors.ts';
+import { notAllowed, notImplemented, preconditionFailed } from '../../codec/errors.ts';
 import { integerOf } from '../../codec/field.ts';
 import type { MethodOf } from '../../codec/generated/protocol.ts';
 import { DIRECT_REPLY_TO } from '../../codec/properties.ts';
@@ -54,10 +54,10 @@ export class Consuming implements SubscriptionHost {
     if (this.subscriptions.size >= limit) throw notAllowed(`reached maximum (${limit}) of consumers per channel`);
     const queue = client.vhost.queueForReading(method.queue, client);
     checkConsumerArguments(method.arguments, queue.subject, queue.type);
+    queue.checkConsumer({ ...method, prefetch: this.prefetch });
     if (this.sharedPrefetch.limit !== Infinity && !queue.type.hasGlobalPrefetch) {
       throw notImplemented(`${queue.subject} does not support global qos`);
     }
-    queue.checkConsumer(method);
 
     const { noAck, exclusive } = method;
     const priority = integerOf(method.arguments.get('x-priority')) ?? 0;
@@ -67,7 +67,7 @@ export class Consuming implements SubscriptionHost {
     const subscription = new Subscription(queue, terms, this);
     this.subscriptions.set(tag, subscription);
     if (!method.nowait) this.port.send({ name: 'basic.consume-ok', consumerTag: tag });
-    queue.addConsumer(subscription);
+    queue.addConsumer(subscription, method.arguments);
   }
 
   cancel({ consumerTag, nowait }: MethodOf<'basic.cancel'>): void {
@@ -84,11 +84,6 @@ export class Consuming implements SubscriptionHost {
     const { outbox, vhost } = port.client;
     if (outbox.flooded) return outbox.nextProgress().then(() => (port.isOpen ? this.get(name, noAck) : undefined));
     const queue = vhost.queueForReading(name, port.client);
-    if (queue.settings.singleActiveConsumer && !queue.type.allowsGetBesideSingleActive) {
-      throw resourceLocked(
-        `cannot obtain access to locked ${queue.subject}. basic.get operations are not supported by ${queue.type.name} queues with single active consumer`,
-      );
-    }
     return queue.get({
       noAck,
       isWaiting: () => port.isOpen,

@@ -11,6 +11,7 @@ import { nodeRoutes } from './node.ts';
 import { permissionRoutes } from './permissions.ts';
 import { policyRoutes } from './policies.ts';
 import { queueRoutes } from './queues.ts';
+import { streamRoutes } from './streams.ts';
 import { userRoutes } from './users.ts';
 import { vhostRoutes } from './vhosts.ts';
 
@@ -29,6 +30,7 @@ export function routesOf({ workbench }: Pick<Site, 'workbench'>): Route[] {
     ...bindingRoutes,
     ...definitionRoutes,
     ...insightRoutes,
+    ...streamRoutes,
     ...(workbench ? devRoutes(workbench) : []),
   ];
 }

@@ -1,4 +1,5 @@
 // Leveret's own answers to "where did my message go?".
+
 import * as v from 'valibot';
 import { Access } from '../../broker/access.ts';
 import { propertiesFrom } from '../../codec/plain.ts';
@@ -7,12 +8,13 @@ import { checked } from '../../definitions/json.ts';
 import { optionalTable, shortText } from '../../definitions/shapes.ts';
 import { draftMessage } from '../../message/admission.ts';
 import type { Message } from '../../message/message.ts';
+import { WorkQueue } from '../../queue/work-queue.ts';
 import type { TraceEvent } from '../../trace/event.ts';
 import { MAX_EVENTS } from '../../trace/trace.ts';
 import { explain } from '../../vhost/explain.ts';
 import { MAX_PASSED_OVER, replay } from '../../vhost/replay.ts';
 import type { Call, Route } from '../call.ts';
-import { notFound } from '../errors.ts';
+import { badRequest, notFound } from '../errors.ts';
 import { contentView, count } from '../views/messages.ts';
 import { exchangeOf } from './exchanges.ts';
 import { queueOf } from './queues.ts';
@@ -80,6 +82,7 @@ async function replayDeadLetters(call: Call): Promise<object> {
   const { id } = call.body(v.object({ id: v.optional(count) }));
   accessOf(call).check('read', 'queue', queue.name);
   accessOf(call).check('write', 'exchange', '');
+  if (!(queue instanceof WorkQueue)) throw badRequest('nothing can be taken out of a stream');
   const outcome = await replay(call.vhost(), queue, id);
   if (id !== undefined && outcome.replayed + outcome.skipped === 0)
     throw notFound(`no message with the id ${id} is ready`);

@@ -1,0 +1,77 @@
+// A stream's partitions and groups, which RabbitMQ does not have.
+import * as v from 'valibot';
+import { Access } from '../../broker/access.ts';
+import type { Group } from '../../stream/group.ts';
+import { startNamed } from '../../stream/start.ts';
+import { Stream } from '../../stream/stream.ts';
+import type { Call, Route } from '../call.ts';
+import { badRequest, found } from '../errors.ts';
+import { count } from '../views/messages.ts';
+import { sum } from '../views/statistics.ts';
+import { queueOf } from './queues.ts';
+
+const moving = v.object({
+  offset: v.optional(v.union([count, v.string()])),
+  timestamp: v.optional(count),
+  partition: v.optional(count),
+});
+
+function streamOf(call: Call): Stream {
+  const queue = queueOf(call);
+  if (!(queue instanceof Stream)) throw badRequest(`${queue.subject} is not a stream`);
+  return queue;
+}
+
+/** A consumer can move a group too, so this needs no more than consuming does. */
+function readableStream(call: Call): Stream {
+  const stream = streamOf(call);
+  new Access(call.user, call.vhost().name).check('read', 'queue', stream.name);
+  return stream;
+}
+
+function groupView({ name, members, claims }: Group): object {
+  const partitions = claims.map(({ log, offset, holder }) => ({
+    partition: log.number,
+    offset,
+    lag: log.next - Math.max(offset, log.first),
+    consumer_tag: holder?.consumer.tag ?? null,
+  }));
+  return { name, members: members.length, lag: sum(partitions, ({ lag }) => lag), partitions };
+}
+
+function partitions(call: Call): object[] {
+  return streamOf(call).log.partitions.map(({ number, first, next, bytes }) => {
+    return { partition: number, first_offset: first, next_offset: next, bytes };
+  });
+}
+
+async function move(call: Call): Promise<Response> {
+  const stream = readableStream(call);
+  const { offset, timestamp, partition } = call.body(moving);
+  if ((offset === undefined) === (timestamp === undefined)) throw badRequest('give either offset or timestamp');
+  const start =
+    typeof offset === 'string'
+      ? startNamed(offset, call.vhost().clock.nowMs())
+      : (offset ?? { timeMs: 1000 * Number(timestamp) });
+  const before = stream.groups.find(call.param('group'));
+  await stream.groups.reset(
+    call.param('group'),
+    start,
+    partition === undefined ? undefined : stream.partition(partition).number,
+  );
+  return call.stored(before);
+}
+
+function remove(call: Call): void {
+  const { groups } = readableStream(call);
+  const group = found(groups.find(call.param('group')));
+  if (group.members.length > 0) throw badRequest(`the group '${group.name}' has members`);
+  groups.delete(group);
+}
+
+export const streamRoutes: Route[] = [
+  ['GET', '/queues/:vhost/:queue/partitions', 'management', partitions],
+  ['GET', '/queues/:vhost/:queue/groups', 'management', (call) => streamOf(call).groups.stored.map(groupView)],
+  ['PUT', '/queues/:vhost/:queue/groups/:group', 'management', move],
+  ['DELETE', '/queues/:vhost/:queue/groups/:group', 'management', remove],
+];

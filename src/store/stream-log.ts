@@ -1,0 +1,86 @@
+import type { BodyStore } from './body-store.ts';
+import type { BatchSource } from './journal.ts';
+import { groupNameOf } from './keys.ts';
+import { EMPTY_STATE, loadState, type PartitionState } from './partition-format.ts';
+import { PartitionLog, type PartitionOwner } from './partition-log.ts';
+import { readAll } from './record.ts';
+import type { Space } from './space.ts';
+import { everythingOf, type Sweeper } from './sweeper.ts';
+
+/** Where a group stands in each partition. */
+export interface GroupPosition {
+  readonly name: string;
+  readonly offsets: readonly number[];
+}
+
+type Parts = Pick<PartitionOwner, 'id' | 'space' | 'bodies' | 'sweeper'>;
+
+/** All that is stored of one stream: its partitions, and its groups' offsets. */
+export class StreamLog implements PartitionOwner, BatchSource {
+  readonly id: number;
+  readonly space: Space;
+  readonly bodies: BodyStore;
+  readonly sweeper: Sweeper;
+  readonly partitions: PartitionLog[];
+  isOver = false;
+  private readonly movedGroups = new Set<GroupPosition>();
+
+  private constructor(
+    parts: Parts,
+    states: PartitionState[],
+    /** As the store had them at the start. */
+    readonly storedGroups: GroupPosition[],
+  ) {
+    this.id = parts.id;
+    this.space = parts.space;
+    this.bodies = parts.bodies;
+    this.sweeper = parts.sweeper;
+    this.partitions = states.map((state, number) => new PartitionLog(this, number, state));
+  }
+
+  static create(parts: Parts, partitions: number): StreamLog {
+    return new StreamLog(parts, new Array(partitions).fill(EMPTY_STATE), []);
+  }
+
+  /** Reads no message. A group whose record is damaged starts again from the beginning, and so misses nothing. */
+  static async recover(parts: Parts, partitions: number): Promise<StreamLog> {
+    const { id, space } = parts;
+    const states = await Promise.all(Array.from({ length: partitions }, (_, number) => loadState(space, id, number)));
+    const groups: GroupPosition[] = [];
+    for await (const page of space.shelf.pages(space.keys.groups(id))) {
+      for (const [key, record] of page) {
+        const reader = space.shelf.check(key, record);
+        groups.push({
+          name: groupNameOf(key),
+          offsets: reader ? readAll(reader, () => reader.longlong()) : states.map(() => 0),
+        });
+      }
+    }
+    return new StreamLog(parts, states, groups);
+  }
+
+  /** Its offsets are looked at only when the next batch is cut. */
+  noteMoved(group: GroupPosition): void {
+    if (this.movedGroups.size === 0) this.space.journal.touch(this);
+    this.movedGroups.add(group);
+  }
+
+  deleteGroup(group: GroupPosition): void {
+    this.movedGroups.delete(group);
+    this.space.journal.delete(this.space.keys.group(this.id, group.name));
+  }
+
+  writeChanges(): void {
+    for (const { name, offsets } of this.isOver ? [] : this.movedGroups) {
+      this.space.journal.put(this.space.keys.group(this.id, name), (writer) => {
+        for (const offset of offsets) writer.longlong(offset);
+      });
+    }
+    this.movedGroups.clear();
+  }
+
+  destroy(): void {
+    if (!this.isOver) this.sweeper.sweep(everythingOf(this.id));
+    this.isOver = true;
+  }
+}

@@ -1,0 +1,96 @@
+import { preconditionFailed } from '../codec/errors.ts';
+import type { Entry } from '../store/entry.ts';
+import { Group, type GroupHost } from './group.ts';
+import { offsetsFor, type Start } from './start.ts';
+
+export const MAX_GROUPS = 1000;
+
+/** A stream's groups: those that are stored, and one for each consumer that is on its own. */
+export class Groups {
+  private readonly named = new Map<string, Group>();
+  private readonly all = new Set<Group>();
+
+  /** `subject` names the stream in errors. */
+  constructor(
+    private readonly host: GroupHost,
+    private readonly subject: string,
+  ) {
+    for (const { name, offsets } of host.log.storedGroups) this.add(name).moveTo(offsets);
+  }
+
+  get stored(): Group[] {
+    return [...this.named.values()];
+  }
+
+  find(name: string): Group | undefined {
+    return this.named.get(name);
+  }
+
+  checkRoomFor(name: string): void {
+    if (name === '' || this.named.has(name) || this.named.size < MAX_GROUPS) return;
+    throw preconditionFailed(`${this.subject} has ${MAX_GROUPS} groups, which is the limit`);
+  }
+
+  /** One that exists resumes where it stands. Any other is made, at `start`. */
+  open(name: string, start: Start): Group {
+    const existing = this.named.get(name);
+    if (existing) return existing;
+    const group = this.add(name);
+    void this.move(group, start);
+    return group;
+  }
+
+  /** Moves a group, which is made if it is not there, in one partition or in all. */
+  async reset(name: string, start: Start, partition?: number): Promise<void> {
+    this.checkRoomFor(name);
+    await this.move(this.open(name, 'first'), start, partition);
+  }
+
+  /** For one that has no members. */
+  delete(group: Group): void {
+    this.all.delete(group);
+    group.dissolve();
+    if (this.named.delete(group.name)) this.host.log.deleteGroup(group);
+  }
+
+  /** Hands what was just written to those who wait for it. */
+  offer(partition: number, entries: Entry[]): void {
+    for (const { claims } of this.all) {
+      const claim = claims[partition];
+      if (!claim?.heir) continue;
+      claim.cursor.offer(entries);
+      this.host.wake(claim.heir);
+    }
+  }
+
+  /** Lets go of their memory, and writes nothing. */
+  forget(): void {
+    for (const group of this.all) group.dissolve();
+    this.all.clear();
+    this.named.clear();
+  }
+
+  private add(name: string): Group {
+    const group = new Group(name, this.host);
+    this.all.add(group);
+    if (name !== '') this.named.set(name, group);
+    return group;
+  }
+
+  private async move(group: Group, start: Start, only?: number): Promise<void> {
+    const { partitions } = this.host.log;
+    const found = offsetsFor(start, partitions);
+    // At once where it can be, so that a new group is stored no later than the first message that is meant for it.
+    const offsets = Array.isArray(found) ? found : await found;
+    if (!this.all.has(group)) return;
+    const isMeant = (number: number): boolean => only === undefined || number === only;
+    const limitOf = (next: number): number => (group.name === '' ? Infinity : next);
+    group.moveTo(
+      partitions.map(({ number, next }) =>
+        isMeant(number) ? Math.min(offsets[number] as number, limitOf(next)) : undefined,
+      ),
+    );
+    group.noteProgress();
+    this.host.advance();
+  }
+}

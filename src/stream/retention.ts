@@ -1,0 +1,58 @@
+import type { QueueSettings } from '../queue/settings.ts';
+import { Alarm, type Clock } from '../runtime/clock.ts';
+import type { PartitionLog } from '../store/partition-log.ts';
+
+/** So that a steady trickle is not trimmed message by message. */
+const MIN_PAUSE_MS = 1000;
+
+/** Keeps one partition within its stream's limits of age and size. */
+export class Retention {
+  private readonly alarm: Alarm;
+  private isTrimming = false;
+  private trimAgain = false;
+  private isStopped = false;
+
+  constructor(
+    private readonly log: PartitionLog,
+    private readonly settings: QueueSettings,
+    private readonly clock: Clock,
+  ) {
+    this.alarm = new Alarm(clock, () => void this.trim());
+  }
+
+  private get maxBytes(): number {
+    return (this.settings.dropHeadAbove?.bytes ?? Infinity) / this.settings.partitions;
+  }
+
+  /** Cheap enough to call after every write. */
+  check(): void {
+    const needsWatching =
+      this.settings.maxAgeMs !== Infinity && !this.alarm.isSet && this.log.first < this.log.syncedEnd;
+    if (needsWatching || this.log.bytes > this.maxBytes) void this.trim();
+  }
+
+  onNewLimits(): void {
+    this.alarm.cancel();
+    this.check();
+  }
+
+  stop(): void {
+    this.isStopped = true;
+    this.alarm.cancel();
+  }
+
+  private async trim(): Promise<void> {
+    this.trimAgain = true;
+    if (this.isTrimming) return;
+    this.isTrimming = true;
+    while (this.trimAgain && !this.isStopped) {
+      this.trimAgain = false;
+      const { maxAgeMs } = this.settings;
+      const nowMs = this.clock.nowMs();
+      const oldestMs = await this.log.trim({ maxBytes: this.maxBytes, oldestMs: nowMs - maxAgeMs });
+      if (oldestMs !== undefined && !this.isStopped)
+        this.alarm.ringBy(Math.max(oldestMs + maxAgeMs + 1, nowMs + MIN_PAUSE_MS));
+    }
+    this.isTrimming = false;
+  }
+}
