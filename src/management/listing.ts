@@ -1,12 +1,14 @@
 // What every list understands: `sort`, `sort_reverse`, `columns`, and with `page` also `page_size`, `name`, `use_regex`.
 import { isObject } from '../definitions/shapes.ts';
 import { Pattern } from '../pattern/pattern.ts';
-import { inTurns } from '../runtime/turns.ts';
+import { inTurns, mapInTurns } from '../runtime/turns.ts';
 import type { Call } from './call.ts';
 import { badRequest, HttpError } from './errors.ts';
 
 const DEFAULT_PAGE_SIZE = 100;
 const MAX_PAGE_SIZE = 500;
+/** Any user with a tag may send a filter, so it gets less room than an administrator's patterns. */
+const MAX_FILTER_STEPS = 512;
 
 /** The view is made only if it is needed, so one page of 10,000 queues costs little. */
 export interface Row {
@@ -21,7 +23,7 @@ export function rowsOf(items: readonly object[]): Row[] {
 
 export async function listing(call: Call, rows: Row[]): Promise<object> {
   const show = (row: Row): object => withColumns(call, row.view());
-  if (call.query('page') === undefined) return sorted(call, rows).map(show);
+  if (call.query('page') === undefined) return mapInTurns(await sorted(call, rows), show);
 
   const [page, size] = [Number(call.query('page')), Number(call.query('page_size') ?? DEFAULT_PAGE_SIZE)];
   if (![page, size].every(Number.isInteger)) throw badRequest('page and page_size must be whole numbers');
@@ -33,9 +35,7 @@ export async function listing(call: Call, rows: Row[]): Promise<object> {
   const pages = Math.ceil(kept.length / size);
   const last = Math.max(1, pages);
   if (page > last) throw new HttpError(400, 'page_out_of_range', `Page ${page} is out of range: the last is ${last}`);
-  const items = sorted(call, kept)
-    .slice((page - 1) * size, page * size)
-    .map(show);
+  const items = await mapInTurns((await sorted(call, kept)).slice((page - 1) * size, page * size), show);
   return {
     filtered_count: kept.length,
     item_count: items.length,
@@ -59,18 +59,17 @@ async function filtered(call: Call, rows: Row[]): Promise<Row[]> {
   if (call.query('use_regex') !== 'true') {
     return rows.filter(({ name = '' }) => name.toLowerCase().includes(wanted.toLowerCase()));
   }
-  const pattern = new Pattern(wanted.startsWith('(?i)') ? wanted : `(?i)${wanted}`);
+  const pattern = new Pattern(wanted.startsWith('(?i)') ? wanted : `(?i)${wanted}`, MAX_FILTER_STEPS);
   const kept: Row[] = [];
   await inTurns(rows, (row) => pattern.matches(row.name ?? '') && kept.push(row));
   return kept;
 }
 
-function sorted(call: Call, rows: Row[]): Row[] {
+async function sorted(call: Call, rows: Row[]): Promise<Row[]> {
   const sort = call.query('sort');
   const keyOf = (row: Row): unknown =>
     sort === 'name' || sort === 'vhost' ? row[sort] : sort && valueAt(row.view(), sort);
-  const inOrder = rows
-    .map((row) => ({ row, key: keyOf(row) }))
+  const inOrder = (await mapInTurns(rows, (row) => ({ row, key: keyOf(row) })))
     .sort((a, b) => compare(a.key, b.key) || compare(a.row.vhost, b.row.vhost) || compare(a.row.name, b.row.name))
     .map(({ row }) => row);
   return call.query('sort_reverse') === 'true' ? inOrder.reverse() : inOrder;

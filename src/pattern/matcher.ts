@@ -2,8 +2,6 @@
 // ways at once, as a set of positions in the text, so its time is at most the pattern's size times the text's length.
 import type { AST } from '@eslint-community/regexpp';
 
-/** Steps, once counted repeats are written out. */
-const MAX_STEPS = 16_384;
 const MAX_DEPTH = 64;
 
 /** Bit n stands for the place before the text's character n. */
@@ -55,8 +53,12 @@ const FOREIGN_TOKEN = /^(\\[^dDsSwWbfnrtxc0\W_]|\[:)/;
 /** To PCRE, these begin `[]a]` and `\x{41}`. */
 const FOREIGN_SEQUENCE = /^\[\^?\]|\\x\{|^\\x$/;
 
-export function compileMatcher(pattern: AST.Pattern, ignoresCase: boolean): (text: string) => boolean {
-  const step = new Compiler(ignoresCase).choice(pattern.alternatives, 'forward');
+export function compileMatcher(
+  pattern: AST.Pattern,
+  ignoresCase: boolean,
+  maxSteps: number,
+): (text: string) => boolean {
+  const step = new Compiler(ignoresCase, maxSteps).choice(pattern.alternatives, 'forward');
   return (text) => {
     const subject = new Subject(text);
     return step(subject.everywhere, subject) !== 0n;
@@ -68,7 +70,10 @@ class Compiler {
   private depth = 0;
   private readonly classes = new Map<string, RegExp>();
 
-  constructor(private readonly ignoresCase: boolean) {}
+  constructor(
+    private readonly ignoresCase: boolean,
+    private readonly maxSteps: number,
+  ) {}
 
   choice(alternatives: AST.Alternative[], direction: Direction): Step {
     if (++this.depth > MAX_DEPTH) throw new Error(`it has groups more than ${MAX_DEPTH} deep`);
@@ -82,7 +87,8 @@ class Compiler {
   }
 
   private spend(): void {
-    if (++this.steps > MAX_STEPS) throw new Error(`with its repeats written out it has more than ${MAX_STEPS} parts`);
+    if (++this.steps > this.maxSteps)
+      throw new Error(`with its repeats written out it has more than ${this.maxSteps} parts`);
   }
 
   private element(element: AST.Element, direction: Direction): Step {

@@ -4,6 +4,8 @@ import { errorText } from '../runtime/startup-error.ts';
 import { compileMatcher } from './matcher.ts';
 
 export const MAX_PATTERN_LENGTH = 8192;
+/** Once counted repeats are written out. */
+const MAX_STEPS = 16_384;
 const MAX_REMEMBERED = 1024;
 const IGNORE_CASE = '(?i)';
 
@@ -12,8 +14,11 @@ export class Pattern {
   private readonly match: ((text: string) => boolean) | undefined;
   private readonly remembered = new Map<string, boolean>();
 
-  constructor(readonly source: string) {
-    this.match = source === '.*' || source === '' ? undefined : compile(source);
+  constructor(
+    readonly source: string,
+    maxSteps = MAX_STEPS,
+  ) {
+    this.match = source === '.*' || source === '' ? undefined : compile(source, maxSteps);
   }
 
   matches(text: string): boolean {
@@ -33,7 +38,7 @@ export function literally(text: string): string {
   return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
 }
 
-function compile(source: string): (text: string) => boolean {
+function compile(source: string, maxSteps: number): (text: string) => boolean {
   if (source.length > MAX_PATTERN_LENGTH) {
     throw new InvalidInput(
       `a pattern of ${source.length} characters is longer than the limit of ${MAX_PATTERN_LENGTH}`,
@@ -44,6 +49,7 @@ function compile(source: string): (text: string) => boolean {
     return compileMatcher(
       new RegExpParser().parsePattern(source.slice(ignoresCase ? IGNORE_CASE.length : 0)),
       ignoresCase,
+      maxSteps,
     );
   } catch (error) {
     const cause = error instanceof RangeError ? 'it is nested too deeply' : errorText(error).replace(/^.*\/: /s, '');

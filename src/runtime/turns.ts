@@ -13,3 +13,9 @@ export async function inTurns<Item>(items: Iterable<Item>, step: (item: Item) =>
     turnStartMs = monotonicMs();
   }
 }
+
+export async function mapInTurns<Item, Result>(items: Iterable<Item>, map: (item: Item) => Result): Promise<Result[]> {
+  const results: Result[] = [];
+  await inTurns(items, (item) => results.push(map(item)));
+  return results;
+}

@@ -153,3 +153,16 @@ test('help needs no broker, and narrows to one command', async () => {
   expect((await ctl('help')).lines).toContain('  list_queues [column...]');
   expect((await ctl('help purge_queue')).lines.slice(2)).toEqual(['  purge_queue <queue>']);
 });
+
+test("a stream's groups are listed with their lag, reset and deleted", async () => {
+  const api = await ctlStage();
+  const client = await api.client();
+  await client.assertQueue('events', { arguments: { 'x-queue-type': 'stream' } });
+  await client.send('events', numbered(3));
+  const rows = async () => (await ctl('list_stream_groups -s events')).lines.map((line) => line.trim());
+
+  await must('reset_stream_group events billing 1', 'reset_stream_group events audit 2099-01-01T00:00Z');
+  expect(await rows()).toEqual(['billing\t0\t1\t2', 'audit\t0\t3\t0']);
+  await must('delete_stream_group events billing', 'reset_stream_group events audit first 0');
+  expect(await rows()).toEqual(['audit\t0\t0\t3']);
+});

@@ -29,7 +29,10 @@ function definitionsFor(tag: Tag, rights: object) {
       { component: 'vhost-limits', name: 'limits', value: { 'max-connections': 9 } },
     ),
     exchanges: inBoth({ name: 'orders', type: 'topic', durable: true }),
-    queues: inBoth({ name: 'jobs', durable: true }),
+    queues: inBoth(
+      { name: 'jobs', durable: true },
+      { name: 'events', durable: true, arguments: { 'x-queue-type': 'stream' } },
+    ),
     bindings: inBoth(
       { ...binding, destination: 'jobs', destination_type: 'queue' },
       { ...binding, destination: 'amq.fanout', destination_type: 'exchange' },
@@ -147,7 +150,7 @@ describe.each<Tag>(['management', 'policymaker', 'monitoring'])('with the tag %s
 test("the overview counts only a user's own vhosts", async () => {
   const { api } = await stageFor('management');
   const { json } = await api.ask('GET /api/overview', { login: CALLER });
-  expect(json.object_totals).toMatchObject({ queues: 1, connections: 1, consumers: 0 });
+  expect(json.object_totals).toMatchObject({ queues: 2, connections: 1, consumers: 0 });
 });
 
 test('an administrator sees every vhost, but needs permissions for its messages', async () => {
@@ -155,5 +158,8 @@ test('an administrator sees every vhost, but needs permissions for its messages'
   const rows = ROWS.filter(([, , details]) => details?.needs);
   const seen = await outcomes(rows, async (row) => verdictOf(await attempt(row, { vhost: 'hidden' })));
   expect(seen).toEqual(await outcomes(rows, () => 401));
-  expect((await attempt(['GET /queues/:vhost', []], { vhost: 'hidden' })).json).toMatchObject([{ name: 'jobs' }]);
+  expect((await attempt(['GET /queues/:vhost', []], { vhost: 'hidden' })).json).toMatchObject([
+    { name: 'events' },
+    { name: 'jobs' },
+  ]);
 });

@@ -55,6 +55,7 @@ test.each([
   ['page=1&page_size=501', '500'],
   ['page=2', 'out of range'],
   ['page=1&use_regex=true&name=(', 'not a usable regular expression'],
+  ['page=1&use_regex=true&name=(a?){600}', 'more than 512 parts'],
 ])('?%s is refused', async (query, cause) => {
   const api = await apiStage();
   expect(await api.ask(`GET /api/exchanges?${query}`)).toMatchObject({

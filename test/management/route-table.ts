@@ -36,6 +36,7 @@ export const EXAMPLES: Record<string, string> = {
   protocols: 'amqp',
   within: '1',
   unit: 'days',
+  group: 'billing',
 };
 
 const ANY_TAG: Tag[] = ['management', 'policymaker', 'monitoring', 'administrator'];
@@ -49,6 +50,7 @@ const deletes = (tags: Tag[], ...paths: string[]): Row[] => paths.map((path) => 
 const CONNECTION = { with: { name: 'CONNECTION' } };
 const OWN = { with: { user: 'caller' } };
 const TO_EXCHANGE = { with: { destination: 'amq.fanout' } };
+const STREAM = { with: { queue: 'events' } };
 const POLICY = { body: { pattern: '^x', definition: { 'max-length': 1 } } };
 const LIMIT = { body: { value: 100 } };
 const MESSAGE = { routing_key: 'new', payload: '', payload_encoding: 'string', properties: {} };
@@ -141,6 +143,18 @@ export const ROWS: Row[] = [
   ['DELETE /queues/:vhost/:queue', ANY_TAG, { needs: ['configure'] }],
   ['DELETE /queues/:vhost/:queue/contents', ANY_TAG, { needs: ['read'] }],
   ['POST /queues/:vhost/:queue/get', ANY_TAG, { body: GET, needs: ['read'] }],
+
+  ['GET /queues/:vhost/:queue/partitions', ANY_TAG, STREAM],
+  ['GET /queues/:vhost/:queue/groups', ANY_TAG, STREAM],
+  ['PUT /queues/:vhost/:queue/groups/:group', ANY_TAG, { ...STREAM, body: { offset: 0 }, needs: ['read'] }],
+  ['DELETE /queues/:vhost/:queue/groups/:group', ANY_TAG, { ...STREAM, needs: ['read'] }],
+
+  ['POST /exchanges/:vhost/:exchange/explain', ANY_TAG, { body: { routing_key: 'new' } }],
+  ['GET /exchanges/:vhost/:exchange/delayed', ANY_TAG, { needs: ['read'] }],
+  ['GET /queues/:vhost/:queue/messages', ANY_TAG, { needs: ['read'] }],
+  ['POST /queues/:vhost/:queue/replay', ANY_TAG, { body: {}, needs: ['read', 'write'] }],
+  ['GET /trace/:vhost', ANY_TAG],
+  ['PUT /trace/:vhost', POLICYMAKERS, { body: { enabled: false } }],
 
   ...reads(ANY_TAG, '/bindings', '/bindings/:vhost', '/queues/:vhost/:queue/bindings'),
   ...reads(ANY_TAG, '/exchanges/:vhost/:exchange/bindings/source', '/exchanges/:vhost/:exchange/bindings/destination'),

@@ -4,7 +4,8 @@ import type { Engine, KeyValue } from '../../src/store/engines/engine.ts';
 import { LevelEngine } from '../../src/store/engines/level-engine.ts';
 import { FORMAT_KEY, segmentPartOf } from '../../src/store/keys.ts';
 import { sealRecord } from '../../src/store/record.ts';
-import { DEFAULT_VHOST, durableStage, numbered, recordsIn, scratchFolder } from '../support/stage.ts';
+import { asStream, offsetOf, readerOf } from '../stream/readers.ts';
+import { DEFAULT_VHOST, durableStage, numbered, recordsIn, scratchFolder, textOf } from '../support/stage.ts';
 
 async function edit(dataDir: string, change: (engine: Engine) => Promise<void>) {
   const engine = await LevelEngine.open(dataDir);
@@ -84,4 +85,21 @@ test.each([
   await expect(startBroker({ port: 0, dataDir })).rejects.toThrow(message);
 
   await edit(dataDir, async (engine) => expect(await recordsIn(engine)).toEqual([[key, value]]));
+});
+
+test.each([
+  ['segment', ([, value]: KeyValue) => value.includes('victim'), ['before', 'after', 'new']],
+  ['state', ([key]: KeyValue) => key.equals(DEFAULT_VHOST.partitionState(1, 0)), ['before', 'victim', 'after', 'new']],
+])('a stream with a damaged %s serves the rest, at the same offsets', async (_, matches, texts) => {
+  const broker = await durableStage();
+  const client = await broker.client();
+  await client.assertQueue('events', asStream());
+  for (const body of ['before', 'victim', 'after']) await client.send('events', body);
+
+  await broker.restart(damage(broker.dataDir, matches));
+  await (await broker.client()).send('events', 'new');
+
+  const messages = await (await readerOf(broker)).news();
+  expect(messages.map(textOf)).toEqual(texts);
+  expect(messages.slice(-2).map(offsetOf)).toEqual([2, 3]);
 });

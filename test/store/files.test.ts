@@ -59,6 +59,19 @@ test('a backup of a stopped broker passes the check, and restores', async () => 
   expect(await (await (await stage({ dataDir: backup })).client()).drain('jobs')).toHaveLength(4);
 });
 
+test('the check counts the messages of a stream', async () => {
+  const { broker } = await withJobs([]);
+  const client = await broker.client();
+  await client.assertQueue('events', { arguments: { 'x-queue-type': 'stream', 'x-partitions': 2 } });
+  await client.send('events', [...numbered(4), 'large'.repeat(10_000)]);
+  await broker.close();
+
+  expect(await runLeveret(['store', 'check', broker.dataDir]).ended).toMatchObject({
+    code: 0,
+    lines: [expect.stringContaining('Queues: 2. Messages: 5. Problems: none.')],
+  });
+});
+
 test('flipped bits in a table are named by the check, and cost only their messages', async () => {
   const { broker } = await withJobs(['before', 'small victim', 'large victim'.repeat(1000), 'after']);
   await broker.restart();
