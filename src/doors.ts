@@ -56,18 +56,23 @@ export class Doors {
     for (const socket of this.secureSockets) socket.destroy();
   }
 
+  async httpServer(): Promise<HttpServer> {
+    const { HttpServer } = await import('./management/http-server.ts');
+    this.http ??= new HttpServer({ ...this.parts, listeners: this.listeners });
+    return this.http;
+  }
+
   /** HTTP and TLS are loaded only when they are used, because start-up time matters. */
   private async makerOf(protocol: Protocol, tls: TlsSettings | undefined): Promise<() => Server> {
     const { amqp } = this;
     if (protocol === 'amqp') {
       if (!tls) return () => amqp.createServer();
       const { createServer } = await import('node:tls');
-      const accept = (socket: Socket): void => amqp.accept(socket, peerOf(socket));
+      const accept = (socket: Socket): void => void amqp.accept(socket, peerOf(socket));
       return this.secured(tls, (options) => createServer({ ...SOCKET_OPTIONS, ...options }, accept));
     }
-    const { HttpServer, SERVER_OPTIONS } = await import('./management/http-server.ts');
-    this.http ??= new HttpServer({ ...this.parts, listeners: this.listeners });
-    const { http } = this;
+    const { SERVER_OPTIONS } = await import('./management/http-server.ts');
+    const http = await this.httpServer();
     if (!tls) {
       const { createServer } = await import('node:http');
       return () => http.serve(createServer(SERVER_OPTIONS), protocol);

@@ -1,8 +1,11 @@
 import { Broker } from './broker/broker.ts';
 import { diskGauge, type Gauge, memoryGauge } from './broker/gauges.ts';
+import { CLUSTER_NAME } from './broker/parameters.ts';
 import { DEFAULT_SETTINGS, type Settings } from './broker/settings.ts';
 import { GUEST } from './broker/users.ts';
-import { AmqpServer } from './connection/amqp-server.ts';
+import type { Cluster } from './cluster/cluster.ts';
+import type { ClusterOptions } from './cluster/node.ts';
+import { AmqpServer, SHUTDOWN } from './connection/amqp-server.ts';
 import type { Document } from './definitions/document.ts';
 import { type Provisions, provision } from './definitions/provision.ts';
 import { type Door, Doors } from './doors.ts';
@@ -18,6 +21,8 @@ import { DrivenClock } from './workbench/driven-clock.ts';
 import { Workbench } from './workbench/workbench.ts';
 
 export const DEFAULT_PORT = 5672;
+/** Nodes may start together, and each loads its definitions in turn. */
+const PROVISION_PATIENCE_MS = 300_000;
 
 /** What the command and tests may hand in besides. */
 export interface LaunchOptions extends BrokerOptions, Omit<Provisions, 'documents'>, Pick<Aids, 'onArrival'> {
@@ -27,6 +32,8 @@ export interface LaunchOptions extends BrokerOptions, Omit<Provisions, 'document
   readonly workbench?: 'real' | 'manual' | undefined;
   /** Serves the workbench over HTTP, and warns of what will hurt later. */
   readonly dev?: boolean | undefined;
+  /** Makes it a node, in place of `dataDir`. */
+  readonly cluster?: ClusterOptions | undefined;
   readonly clocks?: Clocks;
   readonly engine?: Engine;
   readonly gauges?: Gauge[];
@@ -38,36 +45,52 @@ export interface Launched extends Pick<RunningBroker, 'url' | 'port' | 'httpUrl'
   readonly workbench: Workbench | undefined;
   readonly broker: Broker;
   readonly doors: Doors;
+  readonly cluster: Cluster | undefined;
 }
 
 /** Puts a broker together: its store, then its front doors. If any part fails, none is left open. */
 export async function launch(options: LaunchOptions): Promise<Launched> {
   const { dataDir, logger = silentLogger, dev, onArrival } = options;
   const provisions = { keepsDefaultUser: true, ...options, documents: await readDocuments(options.definitions) };
-  const plain = { engine: options.engine ?? (await openEngine(dataDir)), clocks: options.clocks ?? systemClocks };
+  const shared = options.cluster && (await (await import('./cluster/connect.ts')).connect(options.cluster, logger));
+  const engine = shared?.engine ?? options.engine ?? (await openEngine(dataDir));
+  const plain = { engine, clocks: options.clocks ?? systemClocks };
   const rig = options.workbench && rigged(plain, options.workbench);
   const settings = { ...DEFAULT_SETTINGS, ...options.settings };
   const diskGauges = dataDir === undefined ? [] : [diskGauge(dataDir, settings.minFreeDiskBytes)];
   const gauges = options.gauges ?? [memoryGauge(settings.memoryWatermark), ...diskGauges];
   const aids = { tracing: rig !== undefined, advisor: dev ? new Advisor(logger) : undefined, onArrival };
-  const broker = await Broker.open({ ...(rig ?? plain), logger, settings, gauges, aids });
+  const broker = await Broker.open({
+    ...(rig ?? plain),
+    logger,
+    settings,
+    gauges,
+    aids,
+    isShared: shared !== undefined,
+  });
 
   const amqp = new AmqpServer(broker);
+  const cluster = shared?.clusterOf(broker, amqp);
+  amqp.passage = cluster;
   const workbench = rig && new Workbench({ broker, amqp, engine: rig.engine, clock: rig.clocks.message, provisions });
   const http = { ...DEFAULT_HTTP_SETTINGS, ...options.http };
-  const doors = new Doors({ broker, amqp, dataDir, settings: http, workbench: dev ? workbench : undefined });
+  const doors = new Doors({ broker, amqp, cluster, dataDir, settings: http, workbench: dev ? workbench : undefined });
   const shutDown = async (): Promise<void> => {
     doors.shut();
     await workbench?.close();
+    const handedOver = cluster?.handOver(SHUTDOWN);
+    await handedOver?.catch(() => {});
     broker.freeze();
     // Publishers get the confirms that are under way. Should the store be failing, closing it reports that.
     await broker.store.journal.flush().catch(() => {});
     await doors.dismissAll();
+    await cluster?.close();
     await broker.close();
+    await handedOver;
   };
 
   try {
-    await provision(broker, provisions);
+    await (cluster ? join(cluster, doors, provisions) : provision(broker, provisions));
     for (const door of options.doors ?? plainDoors(options)) await doors.open(door);
   } catch (error) {
     await shutDown().catch(() => {});
@@ -80,6 +103,7 @@ export async function launch(options: LaunchOptions): Promise<Launched> {
   return {
     broker,
     doors,
+    cluster,
     workbench,
     port: Number(url.port),
     url: url.href,
@@ -100,6 +124,18 @@ function plainDoors({ host, port = DEFAULT_PORT, httpPort }: BrokerOptions): Doo
 }
 
 // What follows is loaded only when it is used, because start-up time matters.
+
+async function join(cluster: Cluster, doors: Doors, provisions: Provisions): Promise<void> {
+  const { broker, name } = cluster.node;
+  const { importAcross } = await import('./management/cluster/definitions.ts');
+  await cluster.join((await doors.httpServer()).listenerFor('nodes'));
+  await cluster.changeCatalog(() => {
+    broker.store.writeFormat();
+    // Left to its default, each node would call the cluster after itself.
+    const clusterName = provisions.clusterName ?? (broker.parameters.find(CLUSTER_NAME) ? undefined : name);
+    return provision(broker, { ...provisions, clusterName, importer: importAcross.bind(undefined, cluster) });
+  }, PROVISION_PATIENCE_MS);
+}
 
 export async function readDocuments(definitions: BrokerOptions['definitions']): Promise<Document[]> {
   if (definitions === undefined) return [];

@@ -1,4 +1,4 @@
-import { notAllowed } from '../codec/errors.ts';
+import { connectionForced, notAllowed } from '../codec/errors.ts';
 import { QUEUE_TYPES, type QueueType } from '../queue/queue-types.ts';
 import type { Clocks } from '../runtime/clock.ts';
 import { Counter } from '../runtime/counter.ts';
@@ -25,6 +25,8 @@ export interface BrokerParts {
   readonly settings: Settings;
   readonly gauges: Gauge[];
   readonly aids?: Aids;
+  /** Whether it is one node of several. It then opens no vhost and writes nothing of its own accord. */
+  readonly isShared?: boolean;
 }
 
 /** The one object that every front door talks to. Any number can live in a process. */
@@ -42,39 +44,38 @@ export class Broker {
   readonly countersByQueueType: ReadonlyMap<QueueType, Counter> = new Map(
     QUEUE_TYPES.map((type) => [type, new Counter()]),
   );
+  /** Why a node is not part of its cluster just now. */
+  outage: string | undefined = undefined;
 
   private constructor(
     readonly store: Store,
-    { clocks, logger, settings, gauges, aids }: BrokerParts,
+    { clocks, logger, settings, gauges, aids, isShared = false }: BrokerParts,
   ) {
     const { clients, counter, countersByQueueType } = this;
     const { defaultQueueType, maxVhosts } = settings;
     this.clocks = clocks;
     this.logger = logger;
     this.settings = settings;
-    const writes: Gauge = { reason: CANNOT_WRITE, shortage: async () => (store.journal.isFailing ? {} : undefined) };
+    const writes: Gauge = { reason: CANNOT_WRITE, shortage: async () => (this.cannotWrite ? {} : undefined) };
     this.alarms = new ResourceAlarms([...gauges, writes], clocks.monotonic, logger);
     this.parameters = new GlobalParameters(store.catalog);
     this.users = new Users(store.catalog, clients, settings.loopbackUsers);
     const surroundings = { ...aids, clock: clocks.message, logger, counter, countersByQueueType, defaultQueueType };
-    this.vhosts = new Vhosts({ store, surroundings, users: this.users, clients, maxVhosts });
+    this.vhosts = new Vhosts({ store, surroundings, users: this.users, clients, maxVhosts, isShared });
   }
 
   /** Opens what is stored. The engine is the broker's from here on, also if this fails. */
   static async open(parts: BrokerParts): Promise<Broker> {
     const { engine, clocks, logger, settings } = parts;
     const store = new Store({ engine, clock: clocks.monotonic, logger, memory: settings.memory });
-    let broker: Broker | undefined;
+    const broker = new Broker(store, parts);
     try {
-      const vhosts = await store.open();
-      broker = new Broker(store, parts);
-      for (const name of vhosts) await broker.vhosts.recover(name);
-      store.start();
+      if (!parts.isShared) await broker.recover();
       await broker.alarms.measure();
       return broker;
     } catch (error) {
       // The first failure is the one to report.
-      await (broker ?? store).close().catch(() => {});
+      await broker.close().catch(() => {});
       throw error;
     }
   }
@@ -86,12 +87,13 @@ export class Broker {
   /** Why it takes no messages just now. */
   get trouble(): string | undefined {
     this.alarms.poll();
-    return this.alarms.reason ?? (this.store.journal.isFailing ? CANNOT_WRITE : undefined);
+    return this.outage ?? this.alarms.reason ?? (this.cannotWrite ? CANNOT_WRITE : undefined);
   }
 
   vhost(name: string): VirtualHost {
     const vhost = this.vhosts.find(name);
     if (!vhost) throw notAllowed(`vhost ${name} not found`);
+    if (!vhost.isOpen) throw connectionForced(`vhost '${name}' is down`);
     return vhost;
   }
 
@@ -106,5 +108,17 @@ export class Broker {
     for (const vhost of this.vhosts.all) vhost.close();
     this.alarms.close();
     await this.store.close();
+  }
+
+  private get cannotWrite(): boolean {
+    return this.store.journal.isFailing || this.vhosts.all.some(({ journal }) => journal.isFailing);
+  }
+
+  private async recover(): Promise<void> {
+    const { store, vhosts } = this;
+    await vhosts.follow(await store.readRoot());
+    store.writeFormat();
+    for (const { name } of vhosts.all) await vhosts.open(name);
+    for (const id of store.doomedIds) void store.clearAway(id);
   }
 }

@@ -11,6 +11,7 @@ export interface Visitor {
   readonly vhost: VirtualHost;
   /** The broker's own connections, as for an HTTP request, count towards nothing. */
   readonly isCounted: boolean;
+  readonly outbox: { delivering: boolean };
   dismiss(error: ProtocolError): void;
   /** Its user's permissions have changed. */
   recheck(): void;
@@ -67,6 +68,17 @@ export class Clients {
 
   dismiss(isMeant: (access: Access) => boolean, reason: string): void {
     for (const visitor of this.all) if (isMeant(visitor.access)) visitor.dismiss(connectionForced(reason));
+  }
+
+  dismissFrom(vhost: VirtualHost, reason: string): void {
+    const visitors = this.visitorsOf(vhost);
+    // No client is to be handed what another gives back on its way out.
+    for (const { outbox } of visitors) outbox.delivering = false;
+    for (const visitor of visitors) visitor.dismiss(connectionForced(reason));
+  }
+
+  visitorsOf(vhost: VirtualHost): Visitor[] {
+    return [...this.all].filter((visitor) => visitor.vhost === vhost);
   }
 
   recheck(user: User): void {

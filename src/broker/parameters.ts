@@ -15,8 +15,10 @@ export class GlobalParameters {
   private readonly register: Register<GlobalParameter>;
 
   constructor(catalog: Catalog) {
-    this.register = catalog.register('global-parameter');
-    for (const parameter of this.register.stored) this.byName.set(parameter.name, parameter);
+    this.register = catalog.register('global-parameter', {
+      put: (parameter) => this.put(parameter),
+      delete: ({ name }) => this.delete(name),
+    });
   }
 
   get all(): GlobalParameter[] {

@@ -24,12 +24,22 @@ export class Users {
     private readonly clients: Clients,
     private readonly loopbackOnly: readonly string[],
   ) {
-    this.accounts = catalog.register('user');
-    this.permissions = catalog.register('permission');
-    this.topicPermissions = catalog.register('topic-permission');
-    for (const account of this.accounts.stored) this.byName.set(account.name, new User(account));
-    for (const permission of this.permissions.stored) this.holdGrant(permission);
-    for (const permission of this.topicPermissions.stored) this.holdTopicGrant(permission);
+    const ofUser = (name: string, change: (user: User) => void): void => {
+      const user = this.find(name);
+      if (user) change(user);
+    };
+    this.accounts = catalog.register('user', {
+      put: (account) => this.put(account),
+      delete: ({ name }) => ofUser(name, (user) => this.delete(user)),
+    });
+    this.permissions = catalog.register('permission', {
+      put: (permission) => this.permit(permission),
+      delete: ({ user, vhost }) => ofUser(user, (found) => this.revoke(found, vhost)),
+    });
+    this.topicPermissions = catalog.register('topic-permission', {
+      put: (permission) => this.permitTopics(permission),
+      delete: ({ user, vhost, exchange }) => ofUser(user, (found) => this.clearTopics(found, vhost, exchange)),
+    });
   }
 
   get all(): User[] {
@@ -65,7 +75,8 @@ export class Users {
   }
 
   permit(permission: Permission): void {
-    const user = this.holdGrant(permission);
+    const user = this.named(permission.user);
+    user.grants.set(permission.vhost, new Grant(permission));
     this.permissions.put([permission.user, permission.vhost], permission);
     this.clients.recheck(user);
   }
@@ -78,8 +89,10 @@ export class Users {
   }
 
   permitTopics(permission: TopicPermission): void {
-    this.holdTopicGrant(permission);
-    this.topicPermissions.put([permission.user, permission.vhost, permission.exchange], permission);
+    const { user, vhost, exchange } = permission;
+    const { topicGrants } = this.named(user);
+    topicGrants.set(vhost, (topicGrants.get(vhost) ?? new Map()).set(exchange, new Grant(permission)));
+    this.topicPermissions.put([user, vhost, exchange], permission);
   }
 
   /** For one exchange, or for all. */
@@ -101,17 +114,5 @@ export class Users {
     const user = this.byName.get(name);
     if (!user) throw new InvalidInput(`there is no user '${name}'`);
     return user;
-  }
-
-  private holdGrant(permission: Permission): User {
-    const user = this.named(permission.user);
-    user.grants.set(permission.vhost, new Grant(permission));
-    return user;
-  }
-
-  private holdTopicGrant(permission: TopicPermission): void {
-    const { topicGrants } = this.named(permission.user);
-    const { vhost, exchange } = permission;
-    topicGrants.set(vhost, (topicGrants.get(vhost) ?? new Map()).set(exchange, new Grant(permission)));
   }
 }

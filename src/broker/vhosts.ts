@@ -1,7 +1,9 @@
 import { InvalidInput } from '../runtime/invalid-input.ts';
 import type { Register } from '../store/catalog.ts';
+import type { Engine } from '../store/engines/engine.ts';
+import type { Root } from '../store/root.ts';
 import type { Store } from '../store/store.ts';
-import type { Policy, PolicyLevel } from '../vhost/policies.ts';
+import { POLICY_LEVELS, type Policy, type PolicyLevel } from '../vhost/policies.ts';
 import { PLAIN_PROFILE, type Surroundings, type VhostProfile } from '../vhost/surroundings.ts';
 import { VirtualHost } from '../vhost/vhost.ts';
 import type { Clients } from './clients.ts';
@@ -13,18 +15,34 @@ export interface VhostsParts {
   readonly users: Users;
   readonly clients: Clients;
   readonly maxVhosts: number;
+  /** Whether other nodes use the store too. A vhost is then only a name with its profile and policies, until `open`. */
+  readonly isShared: boolean;
 }
 
-/** A broker's vhosts, with what operators say about each. A change is safe when the journal is next synced. */
+/** A broker's vhosts, with what operators say about each. A change is safe when the store's journal is next synced. */
 export class Vhosts {
   private readonly byName = new Map<string, VirtualHost>();
-  private readonly opening = new Map<string, Promise<VirtualHost>>();
+  private readonly adding = new Map<string, Promise<VirtualHost>>();
   private readonly profiles: Register<{ vhost: string; profile: VhostProfile }>;
   private readonly policies: Register<{ vhost: string; level: PolicyLevel; policy: Policy }>;
+  /** Those whose policies `follow` has changed. */
+  private readonly unsettled = new Set<VirtualHost>();
 
   constructor(private readonly parts: VhostsParts) {
-    this.profiles = parts.store.catalog.register('vhost');
-    this.policies = parts.store.catalog.register('policy');
+    const change = (name: string, how: (vhost: VirtualHost) => void): void => {
+      const vhost = this.find(name);
+      if (!vhost) return;
+      how(vhost);
+      this.unsettled.add(vhost);
+    };
+    this.profiles = parts.store.catalog.register('vhost', {
+      put: ({ vhost, profile }) => change(vhost, (found) => Object.assign(found, { profile })),
+      delete: ({ vhost }) => change(vhost, (found) => Object.assign(found, { profile: PLAIN_PROFILE })),
+    });
+    this.policies = parts.store.catalog.register('policy', {
+      put: ({ vhost, level, policy }) => change(vhost, ({ policies }) => policies.set(level, policy)),
+      delete: ({ vhost, level, policy }) => change(vhost, ({ policies }) => policies.delete(level, policy.name)),
+    });
   }
 
   get all(): VirtualHost[] {
@@ -35,29 +53,39 @@ export class Vhosts {
     return this.byName.get(name);
   }
 
-  /** With its policies in place before any of its queues, so that what expired during the stop goes where it should. */
-  async recover(name: string): Promise<void> {
-    await this.open(name, (vhost) => {
-      vhost.profile = this.profiles.stored.find((stored) => stored.vhost === name)?.profile ?? PLAIN_PROFILE;
-      for (const stored of this.policies.stored) {
-        if (stored.vhost === name) vhost.policies.set(stored.level, stored.policy);
-      }
-    });
+  /** Takes on what is stored: at the start, and when another node has changed it. New vhosts are not opened. */
+  async follow(root: Root): Promise<void> {
+    const { store } = this.parts;
+    const isGone = ({ name }: VirtualHost): boolean => root.vhostIds.get(name) !== store.vhostIds.get(name);
+    const gone = this.all.filter(isGone);
+    for (const vhost of gone) this.abandon(vhost, `vhost '${vhost.name}' is deleted`);
+    store.adopt(root);
+    for (const { name } of gone) {
+      if (root.vhostIds.has(name)) this.byName.set(name, this.successorOf(name));
+      else this.byName.delete(name);
+    }
+    for (const name of root.vhostIds.keys()) if (!this.byName.has(name)) this.byName.set(name, this.successorOf(name));
+    store.catalog.follow(root.catalog);
+    for (const vhost of this.unsettled) {
+      this.unsettled.delete(vhost);
+      await vhost.applyPolicies();
+    }
   }
 
   /** Creates it, if it is not there. */
   async add(name: string): Promise<VirtualHost> {
-    const existing = this.byName.get(name) ?? this.opening.get(name);
+    const existing = this.byName.get(name) ?? this.adding.get(name);
     if (existing) return existing;
     this.checkRoomFor(1);
-    const opened = this.open(name).finally(() => this.opening.delete(name));
-    this.opening.set(name, opened);
+    if (this.parts.isShared) return this.putInPlace(this.successorOf(name));
+    const opened = this.open(name).finally(() => this.adding.delete(name));
+    this.adding.set(name, opened);
     return opened;
   }
 
   checkRoomFor(count: number): void {
     const { maxVhosts } = this.parts;
-    if (count > 0 && this.byName.size + this.opening.size + count > maxVhosts) {
+    if (count > 0 && this.byName.size + this.adding.size + count > maxVhosts) {
       throw new InvalidInput(`cannot create a vhost: the vhost limit of ${maxVhosts} is reached`);
     }
   }
@@ -68,18 +96,17 @@ export class Vhosts {
   }
 
   delete(vhost: VirtualHost): void {
-    const { clients, users, store } = this.parts;
+    const { users, store, isShared } = this.parts;
     const { name } = vhost;
     this.byName.delete(name);
-    vhost.freeze();
-    clients.dismiss((access) => access.vhost === name, `vhost '${name}' is deleted`);
+    this.abandon(vhost, `vhost '${name}' is deleted`);
     for (const user of users.all) users.exclude(user, name);
-    for (const level of ['user', 'operator'] as const) {
+    for (const level of POLICY_LEVELS) {
       for (const policy of vhost.policies.list(level)) this.policies.delete([name, level, policy.name]);
     }
     this.profiles.delete([name]);
-    vhost.destroy();
-    store.deleteVhost(name);
+    const id = store.deleteVhost(name);
+    if (!isShared) void store.clearAway(id);
   }
 
   /** In force for new queues and exchanges at once, and for those that exist after the vhost's `applyPolicies`. */
@@ -93,39 +120,59 @@ export class Vhosts {
     this.policies.delete([vhost.name, level, name]);
   }
 
-  /** Closes each vhost and opens it again from the store, as a restart would. They must have no clients. */
-  async reopen(): Promise<void> {
-    const closed = this.all;
-    this.byName.clear();
-    for (const vhost of closed) vhost.close();
-    await this.parts.store.journal.synced();
-    for (const { name, queues, profile, policies, tap } of closed) {
-      for (const queue of queues.values()) queue.forget();
-      await this.open(name, (vhost) => {
-        vhost.profile = profile;
-        vhost.tap.trace = tap.trace;
-        for (const level of ['user', 'operator'] as const) {
-          for (const policy of policies.list(level)) vhost.policies.set(level, policy);
-        }
-      });
-    }
-  }
-
-  /** Resolves when none is being opened. */
-  async settled(): Promise<void> {
-    await Promise.allSettled(this.opening.values());
-  }
-
-  private async open(name: string, prepare?: (vhost: VirtualHost) => void): Promise<VirtualHost> {
-    const vhost = new VirtualHost(name, await this.parts.store.openVhost(name), this.parts.surroundings);
-    prepare?.(vhost);
+  /** Reads it from the store. Its policies are in place first, so that what expired meanwhile goes where it should. */
+  async open(name: string, engine?: Engine): Promise<VirtualHost> {
+    const before = this.byName.get(name);
+    const vhost = this.successorOf(name, engine);
     try {
       await vhost.open();
+      if (this.byName.get(name) !== before) throw new Error(`vhost '${name}' was deleted while it was opened`);
     } catch (error) {
-      vhost.close();
+      this.abandon(vhost, `vhost '${name}' is down`);
       throw error;
     }
-    this.byName.set(name, vhost);
+    await this.putInPlace(vhost).applyPolicies();
     return vhost;
+  }
+
+  /** Closes each vhost and opens it again from the store, as a restart would. They must have no clients. */
+  async reopen(): Promise<void> {
+    for (const vhost of this.all) vhost.close();
+    await this.parts.store.journal.synced();
+    for (const vhost of this.all) {
+      vhost.forget();
+      await this.open(vhost.name);
+    }
+  }
+
+  /** Stops serving a vhost that another node is to have. What it has not stored yet is dropped. */
+  giveUp(vhost: VirtualHost, reason: string): void {
+    this.abandon(vhost, reason);
+    if (this.byName.get(vhost.name) === vhost) this.putInPlace(this.successorOf(vhost.name));
+  }
+
+  /** Resolves when none is being added. */
+  async settled(): Promise<void> {
+    await Promise.allSettled(this.adding.values());
+  }
+
+  private abandon(vhost: VirtualHost, reason: string): void {
+    const { clients, store } = this.parts;
+    if (vhost.journal !== store.journal) vhost.journal.abandon(new Error(reason));
+    vhost.freeze();
+    clients.dismissFrom(vhost, reason);
+    vhost.close();
+    vhost.forget();
+  }
+
+  private putInPlace(vhost: VirtualHost): VirtualHost {
+    this.byName.set(vhost.name, vhost);
+    return vhost;
+  }
+
+  /** One that is not open yet, and shares its profile, policies and trace with any that has the name now. */
+  private successorOf(name: string, engine?: Engine): VirtualHost {
+    const { store, surroundings } = this.parts;
+    return new VirtualHost(name, store.vhost(name, engine), surroundings, this.byName.get(name));
   }
 }

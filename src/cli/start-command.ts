@@ -22,7 +22,7 @@ export function configCommand(): Command {
   return withFlags(new Command('config').description(description)).action(async (flags: Flags) => {
     const { options, ...rest } = await configurationOf(flags, process.env);
     const shown = (key: string, value: unknown): unknown =>
-      ['password', 'passphrase', 'key', 'cert', 'ca'].includes(key) && value
+      ['password', 'passphrase', 'key', 'cert', 'ca', 'store'].includes(key) && value
         ? '(set)'
         : value === Infinity
           ? 'none'
@@ -39,6 +39,13 @@ function withFlags(command: Command): Command {
     .option('--http-port <port>', `HTTP port; 0 picks a free one (default: ${DEFAULT_HTTP_PORT})`, parsePort)
     .option('--data-dir <dir>', `folder to store in (default: ${DEFAULT_DATA_DIR})`, parseText)
     .addOption(new Option('--memory', 'store nothing on disk').conflicts('dataDir'))
+    .addOption(
+      new Option('--store <url>', 'be a node of the cluster on this postgres:// database').conflicts([
+        'dataDir',
+        'memory',
+      ]),
+    )
+    .option('--advertise <host:port>', 'where other nodes reach this one (default: 127.0.0.1, AMQP port + 20000)')
     .option('--config <file>', 'a rabbitmq.conf; conf.d/ beside it is read too', parseText)
     .option('--definitions <path>', 'a definitions file, or a folder of them, to load', parseText)
     .option('--dev', 'trace messages, warn of what will hurt later, and serve the clock, reset and faults over HTTP')

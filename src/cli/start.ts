@@ -51,7 +51,11 @@ async function publishToken({ broker, doors, httpUrl = '' }: Launched, token: st
   }
 }
 
-function announce({ broker, doors, httpUrl }: Launched, { options, files }: Configuration, logger: Logger): void {
+function announce(
+  { broker, doors, cluster, httpUrl }: Launched,
+  { options, files }: Configuration,
+  logger: Logger,
+): void {
   const { dataDir } = options;
   const addresses = [
     ...new Set(doors.listeners.flatMap((listener) => (listener.protocol === 'amqp' ? listener.addresses : []))),
@@ -68,6 +72,6 @@ function announce({ broker, doors, httpUrl }: Launched, { options, files }: Conf
   logger.info({ listeners, ...(files.length > 0 && { files }) }, 'Server startup complete; all listeners are open');
   logger.info(
     { url: doors.urlOf('amqp'), addresses, health: `${httpUrl}/health`, dataDir },
-    `Leveret is ready, with its data in ${dataDir ?? 'memory'}`,
+    `Leveret is ready, with its data in ${cluster?.node.data.location.shown ?? dataDir ?? 'memory'}`,
   );
 }

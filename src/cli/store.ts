@@ -2,27 +2,73 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { Command } from 'commander';
 import { systemClocks } from '../runtime/clock.ts';
+import { InvalidInput } from '../runtime/invalid-input.ts';
 import { silentLogger } from '../runtime/logger.ts';
 import { errorText, StartupError } from '../runtime/startup-error.ts';
+import { copyStore } from '../store/copy.ts';
+import type { Engine } from '../store/engines/engine.ts';
 import { DEFAULT_MEMORY_LIMITS } from '../store/memory-budget.ts';
+import { isPostgresUrl } from '../store/postgres/location.ts';
 import { Store } from '../store/store.ts';
 
 const PROGRESS_EVERY_MS = 1000;
 
+const A_STORE = 'a data folder or a postgres:// URL';
+
 export function storeCommand(): Command {
-  const check = new Command('check')
-    .description('verify the data folder of a stopped broker; exits 1 if anything is wrong')
-    .argument('<dir>', 'the data folder')
-    .action(checkFolder);
-  return new Command('store').description('work on a data folder').addCommand(check);
+  return new Command('store')
+    .description('work on the data of a stopped broker or cluster')
+    .addCommand(
+      new Command('check')
+        .description('verify a store; exits 1 if anything is wrong')
+        .argument('<store>', A_STORE)
+        .action(check),
+    )
+    .addCommand(
+      new Command('copy')
+        .description('copy a store, as from LevelDB to PostgreSQL or back')
+        .argument('<from>', A_STORE)
+        .argument('<to>', `${A_STORE}, which must be empty`)
+        .action(copy),
+    );
 }
 
-async function checkFolder(dataDir: string): Promise<void> {
+async function openEngine(place: string, { mustExist }: { mustExist: boolean }): Promise<Engine> {
+  if (isPostgresUrl(place)) return (await import('../store/postgres/stopped.ts')).openStopped(place);
   const { DATABASE_FOLDER, LevelEngine } = await import('../store/engines/level-engine.ts');
-  if (!existsSync(join(dataDir, DATABASE_FOLDER, 'CURRENT'))) {
-    throw new StartupError('LEVERET_DATA_UNUSABLE', `There is no store in ${dataDir}. Give the broker's --data-dir.`);
+  if (mustExist && !existsSync(join(place, DATABASE_FOLDER, 'CURRENT'))) {
+    throw new StartupError('LEVERET_DATA_UNUSABLE', `There is no store in ${place}. Give the broker's --data-dir.`);
   }
-  const engine = await LevelEngine.open(dataDir);
+  return LevelEngine.open(place);
+}
+
+async function copy(from: string, to: string): Promise<void> {
+  const progress = throttled((line: string) => console.error(line));
+  let done = '';
+  const source = await openEngine(from, { mustExist: true });
+  let destination: Engine | undefined;
+  try {
+    destination = await openEngine(to, { mustExist: false });
+    await copyStore(source, destination, (records, bytes) => {
+      done = amountOf(records, bytes);
+      progress(`Copying: ${done}`);
+    });
+  } catch (error) {
+    if (error instanceof StartupError || error instanceof InvalidInput) throw error;
+    throw new StartupError(
+      'LEVERET_DATA_UNUSABLE',
+      `The copy failed (${errorText(error)}). Empty the destination, and try again.`,
+    );
+  } finally {
+    await Promise.all([source.close(), destination?.close()]);
+  }
+  console.log(`Copied ${done}. The source is unchanged: from now on, run only one of the two.`);
+}
+
+const amountOf = (records: number, bytes: number): string => `${records} records, ${Math.round(bytes / 2 ** 20)} MiB`;
+
+async function check(place: string): Promise<void> {
+  const engine = await openEngine(place, { mustExist: true });
   const store = new Store({
     engine,
     clock: systemClocks.monotonic,
@@ -40,7 +86,7 @@ async function checkFolder(dataDir: string): Promise<void> {
       onProblem,
       onProgress(records, bytes) {
         totals.records = records;
-        progress(`Checksums: ${records} records, ${Math.round(bytes / 2 ** 20)} MiB`);
+        progress(`Checksums: ${amountOf(records, bytes)}`);
       },
       onMessages(count) {
         totals.messages += count;

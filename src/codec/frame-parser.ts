@@ -24,6 +24,11 @@ export class FrameParser {
     private readonly onFrame: FrameHandler,
   ) {}
 
+  /** The start of a frame whose end has not come. */
+  get unfinished(): Buffer {
+    return this.partial.subarray(0, this.partialBytes);
+  }
+
   push(chunk: Buffer): void {
     let offset = this.partialBytes > 0 ? this.continuePartial(chunk) : 0;
     while (chunk.length - offset >= FRAME_HEADER_BYTES) {

@@ -1,8 +1,10 @@
 import { resolve } from 'node:path';
+import { DEFAULT_SETTINGS } from '../broker/settings.ts';
 import type { Door } from '../doors.ts';
 import type { LaunchOptions } from '../launch.ts';
 import { InvalidInput } from '../runtime/invalid-input.ts';
 import type { LogLevel } from '../runtime/logger.ts';
+import { clusterOptionsOf, nodeNameFor } from './cluster.ts';
 import { type Environment, readConfFile } from './conf-file.ts';
 import { doorsOf } from './doors.ts';
 import { entriesOf } from './environment.ts';
@@ -14,6 +16,9 @@ import { flag, mapped, name, oneOf, text } from './values.ts';
 
 export const DEFAULT_DATA_DIR = './.leveret';
 
+/** Each has a lease, which is renewed every second. */
+const MAX_SHARED_VHOSTS = 1000;
+
 export interface Flags {
   readonly config?: string;
   readonly host?: string;
@@ -21,6 +26,8 @@ export interface Flags {
   readonly httpPort?: number;
   readonly dataDir?: string;
   readonly memory?: boolean;
+  readonly store?: string;
+  readonly advertise?: string;
   readonly definitions?: string;
   readonly logLevel?: string;
   readonly dev?: boolean;
@@ -41,6 +48,8 @@ const FLAG_KEYS: Record<Exclude<keyof Flags, 'config'>, string> = {
   httpPort: 'leveret.http_port',
   dataDir: 'leveret.data_dir',
   memory: 'leveret.memory',
+  store: 'leveret.store',
+  advertise: 'leveret.advertise',
   definitions: 'load_definitions',
   logLevel: 'log.console.level',
   dev: 'leveret.dev',
@@ -69,17 +78,26 @@ export async function configurationOf(flags: Flags, env: Environment): Promise<C
 
   // Asked for only so that another backend is refused.
   layers.get('definitions.import_backend', oneOf(['local_filesystem', 'local']));
+  const doors = await doorsOf(layers);
+  const [cluster, dataDir] = [clusterOptionsOf(layers, doors), dataDirOf(layers)];
+  const nodeDefaults = cluster && {
+    nodeName: nodeNameFor(doors, DEFAULT_SETTINGS.nodeName),
+    maxVhosts: MAX_SHARED_VHOSTS,
+  };
   const options = {
-    doors: await doorsOf(layers),
-    dataDir: dataDirOf(layers),
+    doors,
+    cluster,
+    dataDir: cluster ? undefined : dataDir,
     definitions: layers.get(['load_definitions', 'management.load_definitions', 'definitions.local.path'], text),
     clusterName: layers.get('cluster_name', name),
     defaultUser: defaultUserOf(layers),
     keepsDefaultUser: false,
-    settings: settingsOf(layers),
+    settings: { ...nodeDefaults, ...settingsOf(layers) },
     http: httpSettingsOf(layers),
     ...devOptionsOf(layers),
   };
+  if (cluster && options.dev)
+    throw new InvalidInput('--dev cannot be used with --store: its reset and clock are for one broker');
   const logLevel = layers.get('log.console.level', LOG_LEVELS) ?? 'info';
   return { options, logLevel, files: paths, notes: [...notes, ...notesOnUnused(layers)] };
 }

@@ -18,6 +18,8 @@ const VARIABLES: Record<string, string> = {
   LEVERET_DEV: 'leveret.dev',
   LEVERET_CLOCK: 'leveret.clock',
   LEVERET_MEMORY: 'leveret.memory',
+  LEVERET_STORE: 'leveret.store',
+  LEVERET_ADVERTISE: 'leveret.advertise',
   LEVERET_LOG_LEVEL: 'log.console.level',
   LEVERET_DEFINITIONS: 'load_definitions',
   LEVERET_ALLOWED_HOSTS: 'leveret.allowed_hosts',

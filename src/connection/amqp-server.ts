@@ -8,6 +8,7 @@ import { field, tableOf } from '../codec/field.ts';
 import { clearTimeout, setTimeout } from '../runtime/real-time.ts';
 import { Connection } from './connection.ts';
 import type { Agreement } from './handshake.ts';
+import type { Passage, Traveller } from './passage.ts';
 import { type Peer, peerOf } from './peer.ts';
 import { pipe } from './pipe.ts';
 import type { Session } from './session.ts';
@@ -16,6 +17,7 @@ import { SharedReads } from './shared-reads.ts';
 /** How long clients have, at shutdown, to take what was written to them. */
 const FAREWELL_MS = 1000;
 
+export const SHUTDOWN = "broker forced connection closure with reason 'shutdown'";
 export const SOCKET_OPTIONS = { noDelay: true, keepAlive: true };
 
 const IN_PROCESS: Peer = { name: 'in-process', isLoopback: true };
@@ -26,6 +28,8 @@ const IN_PROCESS_PROPERTIES = tableOf({
 /** Serves AMQP for a broker on any kind of stream, and keeps track of the connections. */
 export class AmqpServer {
   readonly connections = new Set<Connection>();
+  /** Only in a cluster. */
+  passage: Passage | undefined = undefined;
   private readonly reads = new SharedReads();
   private closing = false;
 
@@ -44,12 +48,20 @@ export class AmqpServer {
     });
   }
 
-  accept(socket: Duplex, peer: Peer): void {
+  /** Nothing if it is turned away. */
+  accept(socket: Duplex, peer: Peer): Connection | undefined {
     const { maxConnections } = this.broker.settings;
-    const isFull = this.connections.size >= maxConnections;
+    const isFull = this.connections.size + (this.passage?.count ?? 0) >= maxConnections;
     if (isFull) this.broker.logger.warn({ peer: peer.name, maxConnections }, 'Connection refused: there are too many');
-    if (isFull || this.closing || socket.destroyed) socket.destroy();
-    else this.track(new Connection(socket, peer, this.broker));
+    if (!isFull && !this.closing && !socket.destroyed) return this.track(socket, peer);
+    socket.destroy();
+    return undefined;
+  }
+
+  /** For a client whose handshake is behind it. */
+  adopt({ socket, peer, agreement, early }: Traveller): void {
+    socket.resume();
+    this.accept(socket, peer)?.skipHandshake(agreement, early);
   }
 
   /** Returns the client's end of a connection within this process, with the handshake already behind it. */
@@ -58,9 +70,7 @@ export class AmqpServer {
     const [near, far] = pipe();
     const tuning = { channelMax: 1, frameMax: DEFAULT_SETTINGS.frameMax, heartbeat: 0 };
     const agreement: Agreement = { user, vhost, tuning, mechanism: '', clientProperties: IN_PROCESS_PROPERTIES };
-    const connection = new Connection(far, IN_PROCESS, this.broker);
-    this.track(connection);
-    connection.skipHandshake(agreement);
+    this.track(far, IN_PROCESS).skipHandshake(agreement);
     return near;
   }
 
@@ -70,7 +80,7 @@ export class AmqpServer {
     // No client is to be handed what another gives back on its way out.
     for (const { outbox } of connections) outbox.delivering = false;
     for (const connection of connections) {
-      connection.dismiss(connectionForced("broker forced connection closure with reason 'shutdown'"));
+      connection.dismiss(connectionForced(SHUTDOWN));
     }
     const impatience = setTimeout(() => {
       for (const connection of connections) connection.destroy();
@@ -84,8 +94,10 @@ export class AmqpServer {
     this.closing = false;
   }
 
-  private track(connection: Connection): void {
+  private track(socket: Duplex, peer: Peer): Connection {
+    const connection = new Connection(socket, peer, this.broker, this.passage);
     this.connections.add(connection);
     void connection.gone.then(() => this.connections.delete(connection));
+    return connection;
   }
 }

@@ -7,9 +7,11 @@ import { FrameType, METHOD_IDS, type Method } from '../codec/generated/protocol.
 import type { Reader } from '../codec/reader.ts';
 import { Alarm } from '../runtime/clock.ts';
 import { Count } from '../runtime/counter.ts';
+import type { Journal } from '../store/journal.ts';
 import { type Agreement, Handshake, INITIAL_FRAME_MAX, refusalOfHeader, type Tuning } from './handshake.ts';
 import { Heartbeat } from './heartbeat.ts';
 import { Outbox } from './outbox.ts';
+import { Departure, type Passage } from './passage.ts';
 import type { Peer } from './peer.ts';
 import { Session, type SessionHost } from './session.ts';
 import { Throttle } from './throttle.ts';
@@ -19,20 +21,24 @@ const CLOSING_MS = 3000;
 
 /**
  * - `header`, `handshake`, `running`: the usual way.
+ * - `departing`: its vhost is on another node, where it goes once the chunk at hand has been read.
  * - `leaving`: the client has closed, and what it sent before is being finished.
  * - `closing`: we have sent a close, and wait for the answer.
  * - `deaf`: nothing more is read.
  */
-type State = 'header' | 'handshake' | 'running' | 'leaving' | 'closing' | 'deaf';
+type State = 'header' | 'handshake' | 'running' | 'departing' | 'leaving' | 'closing' | 'deaf';
 
 /** One client, on any duplex stream. This is the one place where an error becomes a close. */
 export class Connection implements SessionHost {
   readonly outbox: Outbox;
-  /** Resolves when the socket is closed and the client holds nothing any more. */
+  /** Resolves when the socket is closed or handed on, and the client holds nothing any more. */
   readonly gone: Promise<void>;
   session: Session | undefined = undefined;
   private state: State = 'header';
   private header = NO_BYTES;
+  private departure: Departure | undefined = undefined;
+  private journal: Journal;
+  private onGone = (): void => {};
   private readonly afterSession: (() => void)[] = [];
   private readonly parser = new FrameParser(INITIAL_FRAME_MAX, (type, channel, payload) =>
     this.onFrame(type, channel, payload),
@@ -46,8 +52,10 @@ export class Connection implements SessionHost {
     private readonly socket: Duplex,
     readonly peer: Peer,
     private readonly broker: Broker,
+    private readonly passage?: Passage,
   ) {
     const clock = broker.clocks.monotonic;
+    this.journal = broker.store.journal;
     this.outbox = new Outbox(socket, INITIAL_FRAME_MAX, () => this.throttle.update());
     this.throttle = new Throttle(socket, broker);
     this.heartbeat = new Heartbeat(clock, this.outbox, this.throttle, () => this.drop('missed heartbeats'));
@@ -62,9 +70,12 @@ export class Connection implements SessionHost {
       peer,
       broker,
     );
-    socket.on('data', (chunk) => this.onData(chunk));
+    socket.on('data', this.onData);
     socket.on('error', (error) => broker.logger.debug({ peer: peer.name, cause: error.message }, 'Socket error'));
-    this.gone = new Promise((resolve) => socket.once('close', () => this.onSocketClosed(resolve)));
+    socket.once('close', () => this.onSocketClosed());
+    this.gone = new Promise((resolve) => {
+      this.onGone = resolve;
+    });
   }
 
   get isBlocked(): boolean {
@@ -72,14 +83,15 @@ export class Connection implements SessionHost {
   }
 
   /** For a client whose identity and tuning were settled elsewhere. It is next sent `connection.open-ok`, or a close. */
-  skipHandshake(agreement: Agreement): void {
+  skipHandshake(agreement: Agreement, early = NO_BYTES): void {
     this.state = 'running';
     this.applyTuning(agreement.tuning);
     try {
       this.open(agreement);
     } catch (thrown) {
-      this.dismiss(this.explain(thrown, 0));
+      this.dismiss(this.explain(thrown, 0).blame(METHOD_IDS['connection.open']));
     }
+    if (early.length > 0) this.onData(early);
   }
 
   /** Tells the client why, and hangs up without waiting for its answer. */
@@ -123,7 +135,8 @@ export class Connection implements SessionHost {
     this.throttle.update();
   }
 
-  private onData(chunk: Buffer): void {
+  private readonly onData = (chunk: Buffer): void => {
+    this.passage?.checkLeases();
     if (this.state === 'deaf') return;
     this.heartbeat.heard = true;
     this.session?.counter.add(Count.recv_oct, chunk.length);
@@ -134,8 +147,9 @@ export class Connection implements SessionHost {
       this.fail(thrown, 0, 0);
       this.state = 'deaf';
     }
-    this.throttle.update();
-  }
+    if (this.state === 'departing') this.depart();
+    else this.throttle.update();
+  };
 
   /** Returns what follows the protocol header. */
   private takeHeader(chunk: Buffer): Buffer {
@@ -160,6 +174,8 @@ export class Connection implements SessionHost {
     try {
       if (channel !== 0 && this.state === 'running' && type >= FrameType.method && type <= FrameType.body) {
         this.session?.receive(type, channel, payload);
+      } else if (this.departure) {
+        this.departure.keep(type, channel, payload);
       } else if (channel === 0 && type === FrameType.method) {
         const method = readMethod(payload);
         methodId = METHOD_IDS[method.name];
@@ -180,7 +196,7 @@ export class Connection implements SessionHost {
       if (method.name === 'connection.close-ok' && !this.session) this.hangUp();
     } else if (this.state === 'handshake') {
       const agreement = this.handshake.receive(method);
-      if (agreement) this.open(agreement);
+      if (agreement) this.admit(agreement);
     } else if (method.name === 'connection.update-secret') {
       this.outbox.send(0, { name: 'connection.update-secret-ok' });
     } else {
@@ -202,9 +218,30 @@ export class Connection implements SessionHost {
     this.heartbeat.start(heartbeat);
   }
 
+  private admit(agreement: Agreement): void {
+    if (this.passage && this.broker.vhosts.find(agreement.vhost)?.isOpen === false) {
+      this.state = 'departing';
+      this.departure = new Departure(agreement);
+    } else {
+      this.open(agreement);
+    }
+  }
+
+  private depart(): void {
+    const { socket, peer } = this;
+    this.state = 'deaf';
+    this.heartbeat.stop();
+    this.deadline.cancel();
+    this.outbox.flush();
+    socket.off('data', this.onData).pause();
+    this.passage?.take((this.departure as Departure).travellerOf(socket, peer, this.parser.unfinished));
+    this.onGone();
+  }
+
   private open(agreement: Agreement): void {
     const { broker } = this;
     this.session = new Session(agreement, broker, this);
+    this.journal = this.session.vhost.journal;
     this.outbox.counter = this.session.counter;
     this.throttle.serve(this.session);
     this.state = 'running';
@@ -223,17 +260,17 @@ export class Connection implements SessionHost {
       if (!this.deadline.isSet) this.startClosingTime();
     };
     this.state = 'leaving';
-    this.finishSession(() => void this.broker.store.journal.flush().then(answer, answer));
+    this.finishSession(() => void this.journal.flush().then(answer, answer));
   }
 
-  private onSocketClosed(resolve: () => void): void {
+  private onSocketClosed(): void {
     if (this.state === 'running' && this.peer.network) {
       this.broker.logger.info({ peer: this.peer.name }, 'Client went away without closing its connection');
     }
     this.state = 'deaf';
     this.heartbeat.stop();
     this.deadline.cancel();
-    this.finishSession(resolve);
+    this.finishSession(this.onGone);
   }
 
   /** Carries out what the client has already sent, then ends its session. */

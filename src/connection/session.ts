@@ -128,8 +128,7 @@ export class Session implements Client, SlotHost, Visitor {
   }
 
   onVacant(slot: ChannelSlot): void {
-    // The next message may have begun to arrive while the close waited its turn.
-    if (slot.unfinishedBytes === 0) this.slots.delete(slot.number);
+    this.slots.delete(slot.number);
   }
 
   onProgress(): void {

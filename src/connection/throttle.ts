@@ -38,7 +38,8 @@ export class Throttle {
   }
 
   private afterPublishing(session: Session): void {
-    const { alarms, store } = this.broker;
+    const { alarms } = this.broker;
+    const { journal } = session.vhost;
     session.hasPublished = false;
     alarms.poll();
     if (alarms.reason !== undefined && !this.isBlocked) {
@@ -46,9 +47,9 @@ export class Throttle {
       alarms.onCleared.add(this.unblock);
       if (session.wantsBlockedNotice) session.outbox.send(0, { name: 'connection.blocked', reason: alarms.reason });
     }
-    if (store.journal.congested && !this.awaitsStore) {
+    if (journal.congested && !this.awaitsStore) {
       this.awaitsStore = true;
-      store.journal.onRoom(() => {
+      journal.onRoom(() => {
         this.awaitsStore = false;
         this.update();
       });

@@ -44,6 +44,13 @@ export async function importDefinitions(
   return [...plan.notes];
 }
 
+/** Throws as `importDefinitions` would, and changes nothing. */
+export async function checkDefinitions(broker: Broker, documents: Document[], placement: Placement): Promise<string[]> {
+  const plan = new Plan(broker, placement);
+  await plan.check(documents);
+  return [...plan.notes];
+}
+
 type Planners = { [Name in SectionName]: (item: Item<Name>, document: Document) => void };
 
 class Plan {
@@ -109,12 +116,12 @@ class Plan {
     permissions: (item) => {
       const draft = this.draftFor(item);
       const { given } = new Grant({ ...item, user: this.knownUser(item.user), vhost: draft.name });
-      this.inVhost(draft, () => this.broker.users.permit(given));
+      this.aboutVhost(draft, () => this.broker.users.permit(given));
     },
     topic_permissions: (item) => {
       const draft = this.draftFor(item);
       const { given } = new Grant({ ...item, user: this.knownUser(item.user), vhost: draft.name });
-      this.inVhost(draft, () => this.broker.users.permitTopics(given));
+      this.aboutVhost(draft, () => this.broker.users.permitTopics(given));
     },
     global_parameters: (parameter) => {
       // It refuses what is nested too deeply to be stored.
@@ -170,17 +177,22 @@ class Plan {
     }
     if (kept.length === 0 && dropped.length > 0) return;
     const policy = policyOf(fields.name, { ...fields, definition: Object.fromEntries(kept) }, level);
-    this.inVhost(draft, (vhost) => this.broker.vhosts.setPolicy(vhost, level, policy));
+    this.aboutVhost(draft, (vhost) => this.broker.vhosts.setPolicy(vhost, level, policy));
   }
 
   private describe(draft: DraftVhost, changes: Partial<VhostProfile>): void {
     draft.profile = { ...draft.profile, ...changes };
-    this.inVhost(draft, (vhost) => this.broker.vhosts.describe(vhost, changes));
+    this.aboutVhost(draft, (vhost) => this.broker.vhosts.describe(vhost, changes));
   }
 
   /** The step fails if the vhost has been deleted meanwhile. */
   private inVhost({ name }: DraftVhost, step: (vhost: VirtualHost) => void): void {
     this.steps.push(() => step(this.broker.vhost(name)));
+  }
+
+  /** For what is in the catalog, and so needs no open vhost. */
+  private aboutVhost({ name }: DraftVhost, step: (vhost: VirtualHost) => void): void {
+    this.steps.push(() => step(this.broker.vhosts.find(name) ?? this.broker.vhost(name)));
   }
 
   private isLeftOut(kind: string, name: string): boolean {

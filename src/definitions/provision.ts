@@ -5,6 +5,7 @@ import { FULL_RIGHTS } from '../broker/user.ts';
 import { GUEST } from '../broker/users.ts';
 import type { Right } from '../vhost/caller.ts';
 import type { Document } from './document.ts';
+import type { Placement } from './import.ts';
 
 /** What a new store is given, so that someone can log in. */
 export interface DefaultUser {
@@ -24,6 +25,8 @@ export interface Provisions {
   /** To be made, if they are not there. */
   readonly vhosts?: readonly string[] | undefined;
   readonly documents?: Document[] | undefined;
+  /** In place of `importDefinitions`. */
+  readonly importer?: (documents: Document[], placement: Placement) => Promise<string[]>;
 }
 
 /** Gives a broker that is starting what it is to have. */
@@ -34,7 +37,7 @@ export async function provision(broker: Broker, provisions: Provisions): Promise
   const { isFirstStart } = parameters;
   const definedUsers = documents.flatMap((document) => document.users.map(({ name }) => name));
   const usesDefaultUser = keepsDefaultUser || definedUsers.length === 0;
-  const oldVhosts = new Set(isFirstStart ? [] : vhosts.all);
+  const oldVhosts = new Set(isFirstStart ? [] : vhosts.all.map(({ name }) => name));
 
   if (isFirstStart) {
     // A first start that failed may have left a default user, whom this one might not want.
@@ -51,11 +54,11 @@ export async function provision(broker: Broker, provisions: Provisions): Promise
     logger.warn({ user: username }, 'The default user is not created: only a new store with no other users gets it');
   }
   for (const name of provisions.vhosts ?? []) await vhosts.add(name);
-  if (documents.length > 0) await load(broker, documents);
+  if (documents.length > 0) await load(broker, documents, provisions);
 
   // The default user gets the vhosts that came with this start, unless the definitions say what that user may do.
   const user = usesDefaultUser ? users.find(username) : undefined;
-  const newVhosts = vhosts.all.filter((vhost) => !oldVhosts.has(vhost)).map(({ name }) => name);
+  const newVhosts = vhosts.all.map(({ name }) => name).filter((name) => !oldVhosts.has(name));
   for (const vhost of newVhosts) {
     const isOwed = !definedUsers.includes(username) || provisions.vhosts?.includes(vhost);
     if (user && isOwed && !user.mayEnter(vhost)) users.permit({ user: username, vhost, ...rights });
@@ -65,8 +68,8 @@ export async function provision(broker: Broker, provisions: Provisions): Promise
   await broker.store.journal.flush();
 }
 
-async function load(broker: Broker, documents: Document[]): Promise<void> {
-  const { importDefinitions } = await import('./import.ts');
-  const notes = await importDefinitions(broker, documents, { defaultVhost: broker.settings.defaultVhost });
+async function load(broker: Broker, documents: Document[], { importer }: Provisions): Promise<void> {
+  const run = importer ?? (await import('./import.ts')).importDefinitions.bind(undefined, broker);
+  const notes = await run(documents, { defaultVhost: broker.settings.defaultVhost });
   for (const note of notes) broker.logger.warn({ note }, 'Definitions loaded, with a note');
 }

@@ -1,4 +1,5 @@
 import type { RequestListener } from 'node:http';
+import { buffer } from 'node:stream/consumers';
 import { getRequestListener, type HttpBindings } from '@hono/node-server';
 import { type Context, Hono } from 'hono';
 import { cors } from 'hono/cors';
@@ -10,20 +11,48 @@ import { ReplyCode } from '../codec/generated/protocol.ts';
 import { InvalidInput } from '../runtime/invalid-input.ts';
 import { errorText } from '../runtime/startup-error.ts';
 import { Call, type Route } from './call.ts';
+import { userNamedIn } from './cluster/nodes.ts';
+import { reachOf } from './cluster/reach.ts';
+import { acrossCluster, checkOwnership } from './cluster/spread.ts';
 import { serveConsole } from './console.ts';
 import { badRequest, forbidden, HttpError, notAuthorised, notFound, unavailable } from './errors.ts';
 import { withColumns } from './listing.ts';
 import { checkRank, logIn } from './login.ts';
 import { routesOf } from './routes/index.ts';
-import type { Site } from './site.ts';
+import type { Audience, Site } from './site.ts';
 import { originRefusal, rebindingRefusal } from './strangers.ts';
 
 type Environment = { Bindings: HttpBindings };
 export type App = Hono<Environment>;
 
 /** The HTTP port has everything. The metrics port has only those, and like RabbitMQ's is open to all who reach it. */
-export function handlerFor(site: Site, protocol: 'http' | 'metrics'): RequestListener {
+export function handlerFor(site: Site, audience: Audience): RequestListener {
   const root: App = new Hono<Environment>({ getPath: pathOf });
+  root.notFound((context) => refuse(context, notFound()));
+  root.onError((error, context) => refuse(context, httpErrorOf(error, site)));
+  if (audience === 'nodes') serveNodes(root, site);
+  else servePublic(root, site, audience);
+  // An embedded broker must leave its host's globals alone.
+  return getRequestListener(root.fetch, { overrideGlobalObjects: false });
+}
+
+function serveNodes(root: App, site: Site): void {
+  for (const route of routesOf(site)) {
+    root.on(route[0], `/api${route[1]}`, async (context) => {
+      const call = new Call(
+        site,
+        userNamedIn(context.env.incoming, site.broker),
+        context,
+        await buffer(context.env.incoming),
+        true,
+      );
+      checkOwnership(call, route);
+      return respond(call, await carryOut(call, route));
+    });
+  }
+}
+
+function servePublic(root: App, site: Site, protocol: 'http' | 'metrics'): void {
   root.use(async ({ env, header }, next) => {
     header('cache-control', 'no-store');
     header('x-content-type-options', 'nosniff');
@@ -32,9 +61,6 @@ export function handlerFor(site: Site, protocol: 'http' | 'metrics'): RequestLis
     if (cause) throw forbidden(cause);
     await next();
   });
-  root.notFound((context) => refuse(context, notFound()));
-  root.onError((error, context) => refuse(context, httpErrorOf(error, site)));
-
   const app = protocol === 'http' ? root.basePath(site.settings.pathPrefix) : root;
   serveMetrics(app, site, protocol);
   if (protocol === 'http') {
@@ -42,8 +68,6 @@ export function handlerFor(site: Site, protocol: 'http' | 'metrics'): RequestLis
     serveApi(app, site);
     serveConsole(root, site.settings.pathPrefix);
   }
-  // An embedded broker must leave its host's globals alone.
-  return getRequestListener(root.fetch, { overrideGlobalObjects: false });
 }
 
 /** Still encoded, so that a name is decoded exactly once. The default exchange's name may be left empty. */
@@ -99,10 +123,10 @@ function refuseOtherVerbs(app: App, path: string, verbs: string[]): void {
   app.all(path, (context) => refuse(context, new HttpError(405, 'Method Not Allowed', `Use ${allow}`, { allow })));
 }
 
-async function answer(site: Site, [verb, , rank, handle]: Route, context: Context<Environment>): Promise<Response> {
+async function answer(site: Site, route: Route, context: Context<Environment>): Promise<Response> {
   const { incoming } = context.env;
   const user = logIn(site, incoming);
-  checkRank(user, rank);
+  checkRank(user, route[2]);
   const limits = { length: incoming.headers['content-length'] ?? null, limit: site.settings.maxBodyBytes };
   const bytes = await getRawBody(incoming, limits).catch((error) => {
     if (error.status !== 413) throw badRequest(errorText(error));
@@ -111,15 +135,31 @@ async function answer(site: Site, [verb, , rank, handle]: Route, context: Contex
     });
   });
   const call = new Call(site, user, context, bytes);
+  const here = (): Promise<unknown> => carryOut(call, route);
+  return respond(call, await (site.cluster ? acrossCluster(site.cluster, call, route, here) : here()));
+}
+
+/** A change is answered only once it is stored. */
+async function carryOut(call: Call, route: Route): Promise<unknown> {
+  const [verb, , , handle] = route;
+  if (verb === 'GET') return handle(call);
+  const { vhosts, store } = call.broker;
+  const isWithinVhost = call.has('vhost') && (call.isFromNode || reachOf(route) === 'owner');
+  // Taken beforehand: should the vhost leave this node meanwhile, it is this journal that says so.
+  const { journal } = (isWithinVhost && vhosts.find(call.param('vhost'))) || store;
   const result = await handle(call);
-  if (verb !== 'GET') {
-    await site.broker.store.journal.flush().catch((error) => {
-      throw unavailable(`The change is in force, but could not be stored yet: ${errorText(error)}`);
-    });
-  }
+  await journal.flush().catch((error) => {
+    throw unavailable(`The change is in force, but could not be stored yet: ${errorText(error)}`);
+  });
+  return result;
+}
+
+function respond(call: Call, result: unknown): Response {
+  const { context } = call;
   if (result instanceof Response) return result;
   if (result === undefined) return context.body(null, 204);
-  const isOneThing = verb === 'GET' && !Array.isArray(result) && call.query('page') === undefined;
+  const isGet = context.req.method === 'GET' || context.req.method === 'HEAD';
+  const isOneThing = isGet && !Array.isArray(result) && call.query('page') === undefined;
   return context.json(isOneThing ? withColumns(call, result as object) : result);
 }
 

@@ -27,6 +27,8 @@ export class Call {
     readonly context: Context,
     /** Read beforehand, so that nothing that a handler has looked up can change while it waits for the body. */
     readonly bytes: Uint8Array,
+    /** Another node has passed it on, and wants only this one's part. */
+    readonly isFromNode = false,
   ) {
     this.broker = site.broker;
     checkEncoding(context.req.path);

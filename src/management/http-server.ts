@@ -1,9 +1,7 @@
 import { IncomingMessage, type RequestListener, type Server } from 'node:http';
 import { errorText } from '../runtime/startup-error.ts';
 import { Rates } from './rates.ts';
-import type { Site } from './site.ts';
-
-type HttpProtocol = 'http' | 'metrics';
+import type { Audience, Site } from './site.ts';
 
 /** Node 20 takes every offer of an upgrade for ours to answer. Java's client offers h2c with ordinary requests. */
 class Request extends IncomingMessage {
@@ -24,7 +22,7 @@ export const SERVER_OPTIONS = { IncomingMessage: Request };
 export class HttpServer {
   private readonly site: Site;
   private readonly servers: Server[] = [];
-  private readonly handlers = new Map<HttpProtocol, Promise<RequestListener>>();
+  private readonly handlers = new Map<Audience, Promise<RequestListener>>();
 
   constructor(parts: Omit<Site, 'rates' | 'startedAtMs'>) {
     const { broker, amqp, settings } = parts;
@@ -32,25 +30,24 @@ export class HttpServer {
     this.site = { ...parts, rates, startedAtMs: broker.clocks.monotonic.nowMs() };
   }
 
-  serve<Made extends Server>(server: Made, protocol: HttpProtocol): Made {
-    const { site } = this;
-    const fail = (error: unknown, socket: { destroy(): void }): void => {
-      site.broker.logger.error({ cause: errorText(error) }, 'An HTTP request could not be served');
-      socket.destroy();
-    };
+  serve<Made extends Server>(server: Made, audience: Audience): Made {
     this.servers.push(server);
-    server.on('request', (request, response) => {
-      this.handlerFor(protocol)
-        .then((handle) => handle(request, response))
-        .catch((error) => fail(error, response));
-    });
-    if (protocol === 'metrics') return server;
+    server.on('request', this.listenerFor(audience));
+    if (audience !== 'http') return server;
     return server.on('upgrade', (request, socket, head) => {
       socket.on('error', () => socket.destroy());
       import('./websocket.ts')
-        .then(({ upgrade }) => upgrade(site, request, head))
-        .catch((error) => fail(error, socket));
+        .then(({ upgrade }) => upgrade(this.site, request, head))
+        .catch((error) => this.fail(error, socket));
     });
+  }
+
+  listenerFor(audience: Audience): RequestListener {
+    return (request, response) => {
+      this.handlerFor(audience)
+        .then((handle) => handle(request, response))
+        .catch((error) => this.fail(error, response));
+    };
   }
 
   close(): void {
@@ -58,10 +55,15 @@ export class HttpServer {
     for (const server of this.servers) server.closeAllConnections();
   }
 
-  private handlerFor(protocol: HttpProtocol): Promise<RequestListener> {
+  private fail(error: unknown, socket: { destroy(): void }): void {
+    this.site.broker.logger.error({ cause: errorText(error) }, 'An HTTP request could not be served');
+    socket.destroy();
+  }
+
+  private handlerFor(audience: Audience): Promise<RequestListener> {
     const handler =
-      this.handlers.get(protocol) ?? import('./app.ts').then((app) => app.handlerFor(this.site, protocol));
-    this.handlers.set(protocol, handler);
+      this.handlers.get(audience) ?? import('./app.ts').then((app) => app.handlerFor(this.site, audience));
+    this.handlers.set(audience, handler);
     return handler;
   }
 }

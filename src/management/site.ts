@@ -1,4 +1,5 @@
 import type { Broker } from '../broker/broker.ts';
+import type { Cluster } from '../cluster/cluster.ts';
 import type { AmqpServer } from '../connection/amqp-server.ts';
 import type { TlsSettings } from '../runtime/tls.ts';
 import type { Workbench } from '../workbench/workbench.ts';
@@ -6,6 +7,9 @@ import type { Rates } from './rates.ts';
 import type { HttpSettings } from './settings.ts';
 
 export type Protocol = 'amqp' | 'http' | 'metrics';
+
+/** Whom an HTTP server is for. */
+export type Audience = 'http' | 'metrics' | 'nodes';
 
 export interface Listener {
   readonly protocol: Protocol;
@@ -18,6 +22,7 @@ export interface Listener {
 export interface Site {
   readonly broker: Broker;
   readonly amqp: AmqpServer;
+  readonly cluster?: Cluster | undefined;
   readonly listeners: readonly Listener[];
   readonly dataDir: string | undefined;
   readonly settings: HttpSettings;

@@ -129,11 +129,9 @@ export abstract class Queue implements Sink {
   /** Throws unless they hold. Returns the count that `queue.delete-ok` is to have. */
   abstract checkDeletion(conditions: DeleteConditions): number;
   abstract delete(): void;
-  /** As `delete`, for a vhost that is going: there is nowhere left for the dead letters that it owes. */
-  abstract destroy(): void;
   /** The broker is closing: from here on nothing expires, and it does not go with its last consumer. */
   abstract stop(): void;
-  /** Gives back the memory of one that has stopped, and whose changes are all stored. */
+  /** Gives back the memory of one that has stopped. What it has not stored is dropped. */
   abstract forget(): void;
 
   protected abstract onNewSettings(before: QueueSettings): void;

@@ -148,6 +148,7 @@ export class WorkQueue extends Queue {
 
   settle(entry: Entry, verdict: Verdict): void {
     this.unacked.remove(entry);
+    if (verdict === 'reject' && !this.deleted) this.pump.trimOverflow();
     if (!this.deleted) this.disposal.apply(entry, verdict);
   }
 
@@ -244,11 +245,6 @@ export class WorkQueue extends Queue {
     }
     this.log.condemn();
     this.purge();
-  }
-
-  destroy(): void {
-    this.delete();
-    this.log.destroy();
   }
 
   forget(): void {

@@ -4,45 +4,85 @@ import type { Shelf } from './shelf.ts';
 
 /** The records of one kind. Each is found by one or more names. */
 export interface Register<Value> {
-  /** What the store held at the start. */
-  readonly stored: Value[];
   put(names: string[], value: Value): void;
   delete(names: string[]): void;
 }
 
+/** Hears of what the store holds at the start, and of what another node changes. */
+export interface Follower<Value> {
+  put(value: Value): void;
+  delete(value: Value): void;
+}
+
+interface Item {
+  readonly kind: string;
+  readonly json: string;
+}
+
+/** By key. */
+export type CatalogContents = Map<string, Item>;
+
+/** Nothing if a record is damaged. */
+export async function readCatalog(shelf: Shelf): Promise<CatalogContents | undefined> {
+  const contents: CatalogContents = new Map();
+  for await (const page of shelf.pages(CATALOG)) {
+    for (const [key, record] of page) {
+      const reader = shelf.check(key, record);
+      if (!reader) return undefined;
+      contents.set(key.toString(), { kind: reader.shortstr(), json: reader.longstr() });
+    }
+  }
+  return contents;
+}
+
 /** What a broker keeps beside topology and messages: users, policies and the like. They are few, and kept as JSON. */
 export class Catalog {
-  private readonly loaded = new Map<string, unknown[]>();
+  private contents: CatalogContents = new Map();
+  /** A kind may refer to those before it. */
+  private readonly followers = new Map<string, Follower<never>>();
+  private isFollowing = false;
 
   constructor(private readonly journal: Journal) {}
 
-  /** Returns whether every record was intact. */
-  async load(shelf: Shelf): Promise<boolean> {
-    for await (const page of shelf.pages(CATALOG)) {
-      for (const [key, record] of page) {
-        const reader = shelf.check(key, record);
-        if (!reader) return false;
-        this.storedOf(reader.shortstr()).push(JSON.parse(reader.longstr()));
-      }
-    }
-    return true;
-  }
-
-  register<Value>(kind: string): Register<Value> {
+  register<Value>(kind: string, follower: Follower<Value>): Register<Value> {
+    this.followers.set(kind, follower);
     return {
-      stored: this.storedOf(kind) as Value[],
-      put: (names, value) =>
-        this.journal.put(catalogKey([kind, ...names]), (writer) => {
-          writer.shortstr(kind);
-          writer.longstr(JSON.stringify(value));
-        }),
-      delete: (names) => this.journal.delete(catalogKey([kind, ...names])),
+      put: (names, value) => this.put(catalogKey([kind, ...names]), { kind, json: JSON.stringify(value) }),
+      delete: (names) => this.delete(catalogKey([kind, ...names])),
     };
   }
 
-  private storedOf(kind: string): unknown[] {
-    const values = this.loaded.get(kind) ?? [];
-    this.loaded.set(kind, values);
-    return values;
+  /** Takes on what is stored, and tells the followers how it differs. What they change in answer is not written. */
+  follow(stored: CatalogContents): void {
+    const gone = [...this.contents].filter(([key]) => !stored.has(key));
+    const fresh = [...stored].filter(([key, { json }]) => this.contents.get(key)?.json !== json);
+    const tell = (items: [string, Item][], news: keyof Follower<never>): void => {
+      for (const [kind, follower] of this.followers) {
+        for (const [, item] of items) if (item.kind === kind) follower[news](JSON.parse(item.json) as never);
+      }
+    };
+    this.contents = stored;
+    this.isFollowing = true;
+    try {
+      tell(gone, 'delete');
+      tell(fresh, 'put');
+    } finally {
+      this.isFollowing = false;
+    }
+  }
+
+  private put(key: Buffer, item: Item): void {
+    if (this.isFollowing) return;
+    this.contents.set(key.toString(), item);
+    this.journal.put(key, (writer) => {
+      writer.shortstr(item.kind);
+      writer.longstr(item.json);
+    });
+  }
+
+  private delete(key: Buffer): void {
+    if (this.isFollowing) return;
+    this.contents.delete(key.toString());
+    this.journal.delete(key);
   }
 }

@@ -38,6 +38,7 @@ export class Journal {
   private readonly failureWaiters: ((error: unknown) => void)[] = [];
   private readonly retry: Alarm;
   private closed = false;
+  private abandonedFor: Error | undefined;
 
   constructor(
     private readonly engine: Engine,
@@ -104,6 +105,7 @@ export class Journal {
   /** As `synced`, but gives up when a write fails. One that has failed before is tried again at once. */
   flush(): Promise<void> {
     return new Promise((resolve, reject) => {
+      if (this.abandonedFor) return reject(this.abandonedFor);
       if (this.isSynced(this.ticket)) return resolve();
       this.failureWaiters.push(reject);
       this.onSynced(this.ticket, resolve);
@@ -123,6 +125,22 @@ export class Journal {
     }
   }
 
+  /** Nothing more is written, and what is not synced by now never will be. */
+  abandon(cause: Error): void {
+    this.abandonedFor = cause;
+    this.closed = true;
+    this.retry.cancel();
+    for (const reject of this.failureWaiters.splice(0)) reject(cause);
+  }
+
+  /** Drops what has failed, and goes on. Dropped batches pass for synced, so no one may hold a ticket. */
+  startAfresh(): void {
+    this.retry.cancel();
+    this.inFlight = undefined;
+    this.open = emptyBatch(this.open.number + 1);
+    this.pending = this.isFailing = false;
+  }
+
   private schedule(): void {
     if (this.pending) return;
     this.pending = true;
@@ -130,7 +148,7 @@ export class Journal {
   }
 
   private cut(): void {
-    if (this.closed) return;
+    if (this.closed || this.inFlight || !this.pending) return;
     // A source that another one touches on the way comes round again.
     for (const source of this.sources) {
       this.sources.delete(source);
@@ -146,15 +164,20 @@ export class Journal {
     try {
       if (batch.changes.length > 0) await this.engine.write(batch.changes);
     } catch (error) {
-      this.failed(error);
+      if (this.awaits(batch)) this.failed(error);
       return;
     }
+    if (!this.awaits(batch)) return;
     if (this.isFailing) this.logger.info({}, 'The store can be written again');
     this.isFailing = false;
     this.inFlight = undefined;
     if (this.pending) setImmediate(() => this.cut());
     else this.failureWaiters.length = 0;
     for (const waiter of batch.waiters) waiter();
+  }
+
+  private awaits(batch: Batch): boolean {
+    return batch === this.inFlight && !this.abandonedFor;
   }
 
   private failed(error: unknown): void {

@@ -88,9 +88,10 @@ export class VhostStore implements BatchSource {
     void this.bodies.collect();
   }
 
-  /** In place of `start`. Reads only. */
-  check(vhost: string, observer: CheckObserver): Promise<void> {
-    return checkQueues(vhost, this.space, this.unsweptByOwner, observer);
+  /** In place of `load` and `start`. Reads only. */
+  async check(vhost: string, observer: CheckObserver): Promise<void> {
+    await this.load();
+    await checkQueues(vhost, this.space, this.unsweptByOwner, observer);
   }
 
   newId(): number {

@@ -195,10 +195,6 @@ export class Stream extends Queue implements GroupHost {
     this.forget();
   }
 
-  destroy(): void {
-    this.delete();
-  }
-
   stop(): void {
     this.isStopped = true;
     for (const retention of this.retentions) retention.stop();

@@ -13,7 +13,8 @@ export interface Policy {
 }
 
 /** An operator's policies put a ceiling on what users' policies and arguments ask for. */
-export type PolicyLevel = 'user' | 'operator';
+export const POLICY_LEVELS = ['user', 'operator'] as const;
+export type PolicyLevel = (typeof POLICY_LEVELS)[number];
 
 type Compiled = Policy & { readonly matcher: Pattern };
 

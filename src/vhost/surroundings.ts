@@ -4,6 +4,8 @@ import type { Advisor } from '../runtime/advisor.ts';
 import type { Clock } from '../runtime/clock.ts';
 import type { Counter } from '../runtime/counter.ts';
 import type { Logger } from '../runtime/logger.ts';
+import type { Tap } from '../trace/trace.ts';
+import type { Policies } from './policies.ts';
 
 /** What helps in development, and costs too much otherwise. */
 export interface Aids {
@@ -31,6 +33,13 @@ export interface VhostProfile {
   readonly defaultQueueType?: string | undefined;
   readonly protectedFromDeletion?: boolean | undefined;
   readonly limits: Readonly<Partial<Record<'max-connections' | 'max-queues', number>>>;
+}
+
+/** What a vhost keeps when it is closed and opened again. */
+export interface Charter {
+  profile: VhostProfile;
+  readonly policies: Policies;
+  readonly tap: Tap;
 }
 
 export const PLAIN_PROFILE: VhostProfile = { description: '', tags: [], limits: {} };

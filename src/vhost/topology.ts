@@ -23,8 +23,8 @@ import { DirectReplies } from './direct-replies.ts';
 import { Dispatcher } from './dispatcher.ts';
 import { Exchange, type Target } from './exchange.ts';
 import { subjectOf } from './names.ts';
-import { Policies } from './policies.ts';
-import type { Surroundings } from './surroundings.ts';
+import type { Policies } from './policies.ts';
+import type { Charter, Surroundings } from './surroundings.ts';
 
 const BUILT_IN: [name: string, type: string, internal: boolean][] = [
   ['amq.direct', 'direct', false],
@@ -52,19 +52,22 @@ export class Topology implements QueueHost {
   readonly replies = new DirectReplies();
   readonly bindings: Bindings;
   readonly dispatcher: Dispatcher;
-  readonly policies = new Policies();
   readonly counter: Counter;
   readonly clock: Clock;
-  readonly tap: Tap = { trace: undefined };
+  readonly tap: Tap;
   readonly advisor: Advisor | undefined;
+  private readonly policies: Policies;
 
   constructor(
     private readonly vhost: string,
     private readonly store: VhostStore,
     private readonly surroundings: Surroundings,
+    { policies, tap }: Charter,
   ) {
     const { clock, logger } = surroundings;
     this.clock = clock;
+    this.policies = policies;
+    this.tap = tap;
     this.advisor = surroundings.advisor;
     this.counter = new Counter(surroundings.counter);
     this.bindings = new Bindings(store.definitions);

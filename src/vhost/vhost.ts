@@ -25,8 +25,8 @@ import type { Dispatcher } from './dispatcher.ts';
 import { checkSameExchange, checkSameQueue } from './equivalence.ts';
 import type { Exchange } from './exchange.ts';
 import { checkNotDefaultExchange, checkNotReserved, generatedName, isReserved, type Kind, subjectOf } from './names.ts';
-import type { Policies } from './policies.ts';
-import { isReached, PLAIN_PROFILE, type Surroundings } from './surroundings.ts';
+import { Policies } from './policies.ts';
+import { type Charter, isReached, PLAIN_PROFILE, type Surroundings, type VhostProfile } from './surroundings.ts';
 import { Topology } from './topology.ts';
 
 /**
@@ -34,7 +34,8 @@ import { Topology } from './topology.ts';
  * once. One that returns `true` concerns something durable, and is safe to report when the journal is next synced.
  */
 export class VirtualHost {
-  profile = PLAIN_PROFILE;
+  /** Not before it is read from the store, not once it is frozen, and never on a node that does not own it. */
+  isOpen = false;
   readonly exchanges: ReadonlyMap<string, Exchange>;
   readonly queues: ReadonlyMap<string, Queue>;
   readonly bindings: Pick<Bindings, 'list'>;
@@ -47,19 +48,25 @@ export class VirtualHost {
   readonly tap: Tap;
   readonly advisor: Advisor | undefined;
   private readonly topology: Topology;
-  private frozen = false;
+  private readonly charter: Charter;
 
   constructor(
     readonly name: string,
     private readonly store: VhostStore,
     private readonly surroundings: Surroundings,
+    predecessor?: VirtualHost,
   ) {
-    const topology = new Topology(name, store, surroundings);
+    this.charter = predecessor?.charter ?? {
+      profile: PLAIN_PROFILE,
+      policies: new Policies(),
+      tap: { trace: undefined },
+    };
+    const topology = new Topology(name, store, surroundings, this.charter);
     this.topology = topology;
     this.exchanges = topology.exchanges;
     this.queues = topology.queues;
     this.bindings = topology.bindings;
-    this.policies = topology.policies;
+    this.policies = this.charter.policies;
     this.dispatcher = topology.dispatcher;
     this.replies = topology.replies;
     this.counter = topology.counter;
@@ -67,7 +74,15 @@ export class VirtualHost {
     this.clock = surroundings.clock;
     this.tap = topology.tap;
     this.advisor = surroundings.advisor;
-    this.setTracing(surroundings.tracing ?? false);
+    if (!predecessor) this.setTracing(surroundings.tracing ?? false);
+  }
+
+  get profile(): VhostProfile {
+    return this.charter.profile;
+  }
+
+  set profile(profile: VhostProfile) {
+    this.charter.profile = profile;
   }
 
   get defaultQueueType(): string {
@@ -75,14 +90,16 @@ export class VirtualHost {
   }
 
   async open(): Promise<void> {
+    await this.store.load();
     await this.topology.recover();
     await this.store.start();
+    this.isOpen = true;
     this.topology.start();
   }
 
   /** Comes before its clients are closed: their leaving must not delete durable auto-delete queues. */
   freeze(): void {
-    this.frozen = true;
+    this.isOpen = false;
     this.topology.stop();
   }
 
@@ -91,10 +108,9 @@ export class VirtualHost {
     this.store.stop();
   }
 
-  /** Lets go of all that it holds in memory. Its records are the store's to clear away. */
-  destroy(): void {
-    for (const queue of this.queues.values()) queue.destroy();
-    this.close();
+  /** Follows `close`, and lets go of all that it holds in memory. */
+  forget(): void {
+    for (const queue of this.queues.values()) queue.forget();
   }
 
   /** Switched off, the trace is forgotten. */
@@ -110,7 +126,7 @@ export class VirtualHost {
     await inTurns(this.exchanges.values(), (exchange) =>
       exchange.applyPolicy(this.policies.forExchange(exchange.name)),
     );
-    await inTurns(this.queues.values(), (queue) => this.frozen || queue.applyPolicy());
+    await inTurns(this.queues.values(), (queue) => this.isOpen && queue.applyPolicy());
   }
 
   ownerOf(queue: Queue): Caller | undefined {

@@ -16,6 +16,10 @@ test('generated and mutated traffic ends as it should, and harms no one else', a
   }
 });
 
+test('a publish that begins while its channel waits to close is a 504, as any other on a closed channel', async () => {
+  expect((await fuzz(67, 200)).failures).toEqual([]);
+});
+
 test('a seed plays the same way twice', async () => {
   const [first, second] = [await fuzz(SEED, 200), await fuzz(SEED, 200)];
 

@@ -132,7 +132,9 @@ describe.each<Tag>(['management', 'policymaker', 'monitoring'])('with the tag %s
     for (const row of ROWS.filter(([route]) => route.startsWith('GET'))) {
       if ((await attempt(row)).text.includes('hidden')) naming.push(row[0]);
     }
-    const overseen = ['GET /channels', 'GET /connections', 'GET /consumers', 'GET /vhost-limits', 'GET /vhosts'];
+    const overseen = ['channels', 'connections', 'consumers', 'nodes', 'nodes/:name', 'vhost-limits', 'vhosts'].map(
+      (path) => `GET /${path}`,
+    );
     expect(naming.sort()).toEqual(tag === 'monitoring' ? overseen : []);
   });
 

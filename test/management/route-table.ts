@@ -68,6 +68,7 @@ export const ROWS: Row[] = [
   ),
   ['GET /nodes', MONITORS],
   ['GET /nodes/:name', MONITORS, { with: { name: 'NODE' } }],
+  ['POST /rebalance/queues', ADMINISTRATORS],
   ['PUT /cluster-name', ADMINISTRATORS, { body: { name: 'ours' } }],
   ['PUT /feature-flags/:name/enable', ADMINISTRATORS, { with: { name: 'quorum_queue' } }],
   ...reads(POLICYMAKERS, '/global-parameters', '/global-parameters/:name'),

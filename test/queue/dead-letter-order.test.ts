@@ -33,3 +33,20 @@ test('what a commit requeues into a full queue is dropped before its dead letter
 
   await expect.poll(() => broker.peek('q')).toMatchObject([{ text: 'rejected', state: 'unacked' }]);
 });
+
+test('what a commit requeues into a full queue dies before what it rejects afterwards', async () => {
+  const { broker, client, texts } = await kit();
+  const wire = await WireClient.open(broker.url);
+  await client.assertQueue('dead');
+  await client.assertQueue('q', { maxLength: 0, ...deadLettersTo('dead') });
+  await wire.call(1, 'channel.open');
+  await wire.call(1, 'tx.select');
+  await wire.call(1, 'basic.consume', { queue: 'q' });
+  await client.send('q', ['requeued', 'rejected']);
+
+  wire.send(1, 'basic.reject', { deliveryTag: 1, requeue: true });
+  wire.send(1, 'basic.reject', { deliveryTag: 2 });
+  wire.send(1, 'tx.commit');
+
+  await expect.poll(() => texts('dead')).toEqual(['requeued', 'rejected']);
+});

@@ -33,6 +33,10 @@ export class Assembler {
     this.maxMethodBytes = maxMethodBytes;
   }
 
+  get isAmidMessage(): boolean {
+    return this.method !== undefined;
+  }
+
   /** The memory that an unfinished message takes. */
   get unfinishedBytes(): number {
     return this.draft ? this.draft.bytes.length : 0;

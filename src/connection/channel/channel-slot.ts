@@ -102,7 +102,9 @@ export class ChannelSlot implements Port {
     } else {
       this.open(name);
     }
-    if (!this.channel && !this.closing && this.held.isEmpty()) this.host.onVacant(this);
+    // The next message may have begun to arrive while a close waited its turn.
+    if (!this.channel && !this.closing && this.held.isEmpty() && !this.assembler.isAmidMessage)
+      this.host.onVacant(this);
     return undefined;
   }
 

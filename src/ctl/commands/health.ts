@@ -3,12 +3,13 @@ import { connect } from 'node:net';
 import { RABBITMQ_VERSION } from '../../runtime/version.ts';
 import type { Command, Commands, Invocation } from '../command.ts';
 import { Exit, Failure } from '../failure.ts';
-import { type Report, say } from '../output.ts';
+import { printable, type Report, say } from '../output.ts';
 import { type Json, path } from '../remote.ts';
 
 interface Overview {
   readonly cluster_name: string;
-  readonly listeners: { protocol: string; ip_address: string; port: number }[];
+  readonly node: string;
+  readonly listeners: { node: string; protocol: string; ip_address: string; port: number }[];
   readonly object_totals: Record<string, number>;
 }
 
@@ -21,7 +22,12 @@ const PURPOSES: Record<string, string> = {
   'https/prometheus': 'Prometheus exporter API over TLS (HTTPS)',
 };
 
-const overviewOf = ({ remote }: Invocation): Promise<Overview> => remote.get('/overview');
+/** With the listeners of this node alone. */
+async function overviewOf({ remote }: Invocation): Promise<Overview> {
+  const overview = await remote.get<Overview>('/overview');
+  return { ...overview, listeners: overview.listeners.filter(({ node }) => node === overview.node) };
+}
+
 const listenerLines = ({ listeners }: Overview): string[] =>
   listeners.map(
     ({ ip_address, port, protocol }) =>
@@ -55,7 +61,8 @@ function check(route: string, banner: string, success: string, usage = ''): Comm
 async function status(invocation: Invocation): Promise<Report> {
   const { remote, announce } = invocation;
   announce(`Status of node ${remote.node} ...`);
-  const [overview, [node = {}]] = await Promise.all([overviewOf(invocation), remote.get<Json[]>('/nodes')]);
+  const overview = await overviewOf(invocation);
+  const node = await remote.get<Json>(path`/nodes/${overview.node}`);
   const [uptime, plugins, totals] = [
     Math.floor(Number(node.uptime) / 1000),
     node.enabled_plugins as string[],
@@ -103,21 +110,37 @@ async function clusterStatus(invocation: Invocation): Promise<Report> {
   const { remote, announce } = invocation;
   announce(`Cluster status of node ${remote.node} ...`);
   const [{ cluster_name }, nodes] = await Promise.all([overviewOf(invocation), remote.get<Json[]>('/nodes')]);
-  const names = nodes.map(({ name }) => String(name));
+  const running = nodes.filter((node) => node.running);
+  const [names, runningNames] = [nodes, running].map((some) => some.map(({ name }) => String(name))) as [
+    string[],
+    string[],
+  ];
+  const vhosts = Object.fromEntries(running.map((node) => [node.name, node.vhosts as string[]]));
   const lines = [
     ...section('Basics', [`Cluster name: ${cluster_name}`]),
     ...section('Disk Nodes', names),
-    ...section('Running Nodes', names),
+    ...section('Running Nodes', runningNames),
     ...section(
       'Versions',
-      nodes.map((node) => `${node.name}: ${node.erlang_full_version}`),
+      running.map((node) => `${node.name}: ${node.erlang_full_version}`),
     ),
     ...section('Alarms', nodes.flatMap(alarmsOf)),
     ...section('Network Partitions', []),
+    ...section(
+      'Virtual Hosts',
+      runningNames.map((name) => `${name}: ${vhosts[name].map(printable).join(', ')}`),
+    ),
   ];
   return {
     lines,
-    json: { cluster_name, disk_nodes: names, running_nodes: names, alarms: nodes.flatMap(alarmsOf), partitions: {} },
+    json: {
+      cluster_name,
+      disk_nodes: names,
+      running_nodes: runningNames,
+      vhosts,
+      alarms: nodes.flatMap(alarmsOf),
+      partitions: {},
+    },
   };
 }
 
@@ -145,6 +168,13 @@ const awaitStartup = async ({ remote }: Invocation): Promise<void> => void (awai
 export const healthCommands: Commands = {
   status: { usage: '', run: status },
   cluster_status: { usage: '', run: clusterStatus },
+  rebalance: {
+    usage: '',
+    async run({ remote, announce }) {
+      announce('Spreading the vhosts evenly over the running nodes ...');
+      await remote.send('POST', '/rebalance/queues');
+    },
+  },
   version: {
     usage: '',
     runAlone: () => ({ lines: [RABBITMQ_VERSION], json: { result: 'ok', value: RABBITMQ_VERSION } }),

@@ -4,6 +4,7 @@ import { importDefinitions } from '../../definitions/import.ts';
 import { parseJson } from '../../definitions/json.ts';
 import { textOf } from '../../runtime/text-file.ts';
 import type { Call, Route } from '../call.ts';
+import { exportAcross, importAcross } from '../cluster/definitions.ts';
 import { badRequest } from '../errors.ts';
 import { NOTES_HEADER } from '../settings.ts';
 
@@ -25,14 +26,23 @@ async function load(call: Call): Promise<Response> {
   const placement = call.has('vhost')
     ? { onlyVhost: call.vhost().name }
     : { defaultVhost: broker.settings.defaultVhost };
-  const notes = await importDefinitions(broker, [documentOf({ json: await jsonOf(call) })], placement);
+  const documents = [documentOf({ json: await jsonOf(call) })];
+  const cluster = call.isFromNode ? undefined : call.site.cluster;
+  const notes = await (cluster
+    ? importAcross(cluster, documents, placement)
+    : importDefinitions(broker, documents, placement));
   for (const note of notes) broker.logger.warn({ note }, 'Definitions loaded, with a note');
   const shown = encodeURIComponent(JSON.stringify(notes.slice(0, MAX_NOTES_SHOWN).map((note) => note.slice(0, 200))));
   return call.context.body(null, 204, notes.length > 0 ? { [NOTES_HEADER]: shown } : {});
 }
 
 export const definitionRoutes: Route[] = [
-  ['GET', '/definitions', 'administrator', ({ broker }) => exportBroker(broker)],
+  [
+    'GET',
+    '/definitions',
+    'administrator',
+    ({ site }) => (site.cluster ? exportAcross(site.cluster) : exportBroker(site.broker)),
+  ],
   ['GET', '/definitions/:vhost', 'administrator', (call) => exportVhost(call.vhost())],
   ['POST', '/definitions', 'administrator', load],
   ['POST', '/definitions/:vhost', 'administrator', load],

@@ -56,6 +56,12 @@ function certificateExpiration(call: Call): Response {
   return expired.length > 0 ? verdict(call, 'Certificates expiring', { expired }) : verdict(call, false);
 }
 
+function vhostsRunning(call: Call): Response {
+  const down = call.overseenVhosts().filter(({ name, isOpen }) => !isOpen && !call.site.cluster?.owners.nameOf(name));
+  const details = down.length > 0 ? { 'virtual-hosts': down.map(({ name }) => name) } : {};
+  return verdict(call, down.length > 0 && 'Some virtual hosts are down', details);
+}
+
 /** Sends a message through a queue of its own, which goes with the connection. */
 async function aliveness(call: Call): Promise<Response> {
   call.vhost();
@@ -79,8 +85,9 @@ export const healthRoutes: Route[] = [
   ['GET', '/aliveness-test/:vhost', 'management', aliveness],
   ['GET', '/healthchecks/node', 'management', (call) => verdict(call, call.broker.trouble)],
   ...['alarms', 'local-alarms'].map((path) => check(path, (call) => verdict(call, call.broker.trouble))),
-  // A broker listens only once every vhost is open, and stops listening before it closes any.
-  ...['virtual-hosts', 'is-in-service', 'node-is-quorum-critical', 'metadata-store/initialized'].map((path) =>
+  check('virtual-hosts', vhostsRunning),
+  // A broker listens only once it is ready, and stops listening before it closes anything.
+  ...['is-in-service', 'node-is-quorum-critical', 'metadata-store/initialized'].map((path) =>
     check(path, (call) => verdict(call, false)),
   ),
   ...['below-node-connection-limit', 'ready-to-serve-clients'].map((path) =>

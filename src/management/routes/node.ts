@@ -64,6 +64,7 @@ export const nodeRoutes: Route[] = [
   ['GET', '/whoami', 'management', whoami],
   ['GET', '/nodes', 'monitoring', async (call) => listing(call, rowsOf([await nodeOf(call.site)]))],
   ['GET', '/nodes/:name', 'monitoring', oneNode],
+  ['POST', '/rebalance/queues', 'administrator', ({ site }) => site.cluster?.rebalance()],
   ['GET', '/cluster-name', 'management', ({ broker }) => ({ name: broker.clusterName })],
   ['PUT', '/cluster-name', 'administrator', renameCluster],
   ['GET', '/feature-flags', 'management', (call) => listing(call, rowsOf(FEATURE_FLAGS))],

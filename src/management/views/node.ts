@@ -75,7 +75,7 @@ export function overviewOf(site: Site, only?: VirtualHost[]): object {
   };
 }
 
-export async function nodeOf({ broker, rates, amqp, dataDir, startedAtMs }: Site) {
+export async function nodeOf({ broker, rates, amqp, cluster, dataDir, startedAtMs }: Site) {
   const { settings, trouble = '' } = broker;
   return {
     ...VERSIONS,
@@ -87,7 +87,8 @@ export async function nodeOf({ broker, rates, amqp, dataDir, startedAtMs }: Site
     os_pid: String(process.pid),
     uptime: Math.round(broker.clocks.monotonic.nowMs() - startedAtMs),
     processors: availableParallelism(),
-    db_dir: dataDir ?? '',
+    db_dir: cluster?.node.data.location.shown ?? dataDir ?? '',
+    vhosts: broker.vhosts.all.flatMap(({ name, isOpen }) => (isOpen ? name : [])),
     enabled_plugins: BUILT_IN_PLUGINS,
     exchange_types: exchangeTypes,
     rates_mode: 'basic',

@@ -21,7 +21,7 @@ export function vhostView({ broker, rates }: Site, vhost: VirtualHost): object {
     default_queue_type: vhost.defaultQueueType,
     protected_from_deletion: vhost.profile.protectedFromDeletion ?? false,
     tracing: false,
-    cluster_state: { [broker.settings.nodeName]: 'running' },
+    cluster_state: { [broker.settings.nodeName]: vhost.isOpen ? 'running' : 'stopped' },
     ...depthsOf(rates, [...vhost.queues.values()]),
     ...countsOf(rates, [vhost.counter], ['recv_oct', 'send_oct']),
     message_stats: channelStatsOf(rates, [vhost.counter]),

@@ -26,7 +26,11 @@ export interface Overview {
   listeners: { protocol: string; ip_address: string; port: number }[];
 }
 
+/** One that is not running has only its name and no vhosts. */
 export interface BrokerNode {
+  name: string;
+  running: boolean;
+  vhosts: string[];
   uptime: number;
   db_dir: string;
   mem_used: number;

@@ -7,7 +7,7 @@ import { DepthChart, RateChart, trafficMeasures } from '../parts/chart.tsx';
 import { formatBytes, formatCount, formatDuration } from '../parts/format.ts';
 import { Badge, Card, Facts, Heading } from '../parts/page.tsx';
 import { Empty, Loaded } from '../parts/states.tsx';
-import { DataTable } from '../parts/table.tsx';
+import { type Column, DataTable } from '../parts/table.tsx';
 import { DEPTH_COLUMNS, NAME_COLUMN } from './queues.tsx';
 
 /** Sorting more by depth holds the broker up, which merely opening the console must not do. */
@@ -18,10 +18,25 @@ const TOTALS = {
   Unroutable: ({ message_stats: stats }: Overview) => stats.drop_unroutable + stats.return_unroutable,
 };
 
+const NODE_COLUMNS: Column<BrokerNode>[] = [
+  { title: 'Name', cell: ({ name }) => name },
+  {
+    title: 'State',
+    cell: ({ running, uptime }) => (running ? `Up for ${formatDuration(uptime)}` : <Badge>down</Badge>),
+  },
+  {
+    title: 'Memory',
+    cell: (node) => node.running && `${formatBytes(node.mem_used)} of ${formatBytes(node.mem_limit)}`,
+  },
+  { title: 'Vhosts', cell: ({ vhosts }) => vhosts.join(', ') },
+];
+
 export function OverviewPage() {
   const { user, overview, readings } = useScope();
   const isMonitor = hasRank(user, 'monitoring');
-  const [node] = useApi<BrokerNode[]>(isMonitor ? 'nodes' : undefined).data ?? [];
+  const nodes = useApi<BrokerNode[]>(isMonitor ? 'nodes' : undefined).data ?? [];
+  const node = nodes.find(({ name }) => name === overview.node);
+  const short = nodes.find(({ mem_alarm, disk_free_alarm }) => mem_alarm || disk_free_alarm);
   const linked = (section: keyof Overview['object_totals']) => (
     <a href={hrefTo(section)}>{formatCount(overview.object_totals[section])}</a>
   );
@@ -31,9 +46,12 @@ export function OverviewPage() {
         title="Overview"
         about={isMonitor ? 'The whole broker, over all vhosts.' : 'All the vhosts you may use.'}
       />
-      {(node?.mem_alarm || node?.disk_free_alarm) && (
+      {short && (
         <p class="banner bad" role="alert">
-          <strong>Publishers are blocked: the broker is low on {node.mem_alarm ? 'memory' : 'disk space'}.</strong>{' '}
+          <strong>
+            Publishers are blocked: {nodes.length > 1 ? short.name : 'the broker'} is low on{' '}
+            {short.mem_alarm ? 'memory' : 'disk space'}.
+          </strong>{' '}
           Consume or purge messages, or give it more.
         </p>
       )}
@@ -53,6 +71,11 @@ export function OverviewPage() {
         {overview.object_totals.queues > MAX_RANKED_QUEUES ? <TooManyToRank /> : <DeepestQueues />}
         <BrokerFacts node={node} />
       </div>
+      {nodes.length > 1 && (
+        <Card title="Nodes">
+          <DataTable columns={NODE_COLUMNS} items={nodes} keyOf={({ name }) => name} />
+        </Card>
+      )}
     </>
   );
 }
@@ -99,10 +122,15 @@ function BrokerFacts({ node }: { node: BrokerNode | undefined }) {
           ['Node', overview.node],
           ['Up for', node && formatDuration(node.uptime)],
           ['Memory', node && `${formatBytes(node.mem_used)} of ${formatBytes(node.mem_limit)}`],
-          ['Storage', node && (node.db_dir ? `${node.db_dir}, ${formatBytes(node.disk_free)} free` : 'In memory only')],
+          ['Storage', node && storageOf(node)],
           ['Ports', listeners.length > 0 && listeners.map((listener) => <Badge key={listener}>{listener}</Badge>)],
         ]}
       />
     </Card>
   );
+}
+
+function storageOf({ db_dir: place, disk_free: free }: BrokerNode): string {
+  if (place.startsWith('postgres://')) return place;
+  return place ? `${place}, ${formatBytes(free)} free` : 'In memory only';
 }

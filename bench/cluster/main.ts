@@ -1,0 +1,94 @@
+// npm run bench:cluster: how soon service is back, and the durable workload beside RabbitMQ's quorum queue.
+import { connect } from 'amqplib';
+import { Command } from 'commander';
+import { type NodeProcess, Rig } from '../../compat/cluster/rig.ts';
+import { until } from '../../compat/cluster/until.ts';
+import { startRabbitMQ } from '../../compat/rabbitmq.ts';
+import { type Outcome, passed, report } from '../../compat/report.ts';
+import { whole } from '../../src/perf/describe.ts';
+import type { WorkloadName } from '../../src/perf/workloads.ts';
+import { median, parseCount, parsePositive, peak, verdict } from '../figures.ts';
+import { generate, type Served } from '../generator.ts';
+
+const GOAL_SECONDS = { SIGKILL: 10, SIGTERM: 2 } as const;
+const GOAL_RATIO = 2;
+const WINDOWS = [500, 1000, 2000, 5000];
+
+const { rounds, seconds } = new Command()
+  .option('--rounds <n>', 'for each figure', parseCount, 3)
+  .option('--seconds <n>', 'for each run of a workload', parsePositive, 5)
+  .parse()
+  .opts<{ rounds: number; seconds: number }>();
+
+async function confirmOne(url: string): Promise<boolean> {
+  const connection = (await connect(url, { noDelay: true })).on('error', () => {});
+  const channel = await connection.createConfirmChannel();
+  await channel.assertQueue('probe');
+  channel.sendToQueue('probe', Buffer.from('probe'), { persistent: true });
+  await channel.waitForConfirms();
+  await connection.close();
+  return true;
+}
+
+async function rolesIn(rig: Rig): Promise<{ owner: NodeProcess; other: NodeProcess }> {
+  const owner = await rig.ownerOf('/');
+  return { owner, other: rig.nodes.find((node) => node !== owner) as NodeProcess };
+}
+
+/** From the signal to the first confirm from the next owner, for a client of another node. */
+async function secondsWithoutService(rig: Rig, signal: keyof typeof GOAL_SECONDS): Promise<number> {
+  const { owner, other } = await rolesIn(rig);
+  await confirmOne(other.urlOf('/'));
+  const startMs = performance.now();
+  await owner.end(signal);
+  await until('service is back', () => confirmOne(other.urlOf('/')).catch(() => false));
+  const elapsedMs = performance.now() - startMs;
+  await owner.start();
+  return elapsedMs / 1000;
+}
+
+/** Each at the window that suits it best, in turn, round by round. */
+async function ratesOf(entries: [Served, WorkloadName][]): Promise<number[]> {
+  const runs = [];
+  for (const [broker, workload] of entries) {
+    const trials = new Map<number, number>();
+    for (const window of WINDOWS) {
+      trials.set((await generate(broker, workload, { window, seconds: 1, 'warm-up': 0.5 })).perSecond, window);
+    }
+    runs.push({ broker, workload, window: trials.get(peak([...trials.keys()])), rates: [] as number[] });
+  }
+  for (let round = 1; round <= rounds; round++) {
+    for (const { broker, workload, window, rates } of runs) {
+      rates.push((await generate(broker, workload, { window, seconds })).perSecond);
+    }
+    console.error(`Round ${round}: ${runs.map(({ rates }) => whole(rates.at(-1) as number)).join('; ')} a second`);
+  }
+  return runs.map(({ rates }) => median(rates));
+}
+
+async function* measure(): AsyncGenerator<Outcome> {
+  const rig = await Rig.start(3, { withCables: false });
+  try {
+    for (const signal of ['SIGKILL', 'SIGTERM'] as const) {
+      const times: number[] = [];
+      while (times.length < rounds) times.push(await secondsWithoutService(rig, signal));
+      const figure = `after ${signal}, service is back in ${times.map((time) => time.toFixed(2)).join(', ')} s`;
+      yield verdict(figure, peak(times) <= GOAL_SECONDS[signal], `${GOAL_SECONDS[signal]} s`);
+    }
+    const { owner, other } = await rolesIn(rig);
+    const rabbit = await startRabbitMQ();
+    const [theirs = 0, direct = 0, passedOn = 0] = await ratesOf([
+      [rabbit, 'quorum'],
+      [{ url: owner.urlOf('/'), pid: owner.pid }, 'durable'],
+      [{ url: other.urlOf('/'), pid: other.pid }, 'durable'],
+    ]).finally(() => rabbit.stop());
+    const beside = (rate: number): string => `${whole(rate)} a second, ${(rate / theirs).toFixed(1)} times that`;
+    yield passed(`RabbitMQ's quorum queue, on one node: ${whole(theirs)} a second`);
+    yield verdict(`durable, at the owner: ${beside(direct)}`, direct >= GOAL_RATIO * theirs, `${GOAL_RATIO} times`);
+    yield passed(`durable, through another node: ${beside(passedOn)}`);
+  } finally {
+    await rig.stop();
+  }
+}
+
+await report(measure());

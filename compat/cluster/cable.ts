@@ -1,0 +1,50 @@
+import { once } from 'node:events';
+import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
+
+/** A TCP link to a loopback port. While it is cut, nothing arrives and nothing is refused; once mended, all arrives late. */
+export class Cable {
+  private readonly sockets = new Set<Socket>();
+  private isCut = false;
+  private readonly server = createServer({ noDelay: true }, (near) => {
+    const far = connect({ host: '127.0.0.1', port: this.target, noDelay: true });
+    this.join(near, far);
+    this.join(far, near);
+  });
+
+  private constructor(private readonly target: number) {}
+
+  static async to(port: number): Promise<Cable> {
+    const cable = new Cable(port);
+    await once(cable.server.listen(0, '127.0.0.1'), 'listening');
+    return cable;
+  }
+
+  get port(): number {
+    return (this.server.address() as AddressInfo).port;
+  }
+
+  cut(): void {
+    this.isCut = true;
+    for (const socket of this.sockets) socket.pause();
+  }
+
+  mend(): void {
+    this.isCut = false;
+    for (const socket of this.sockets) socket.resume();
+  }
+
+  close(): void {
+    this.server.close();
+    for (const socket of this.sockets) socket.destroy();
+  }
+
+  private join(from: Socket, to: Socket): void {
+    this.sockets.add(from);
+    from.on('data', (chunk) => to.write(chunk)).on('error', () => {});
+    from.on('close', () => {
+      this.sockets.delete(from);
+      to.end();
+    });
+    if (this.isCut) from.pause();
+  }
+}

@@ -1,0 +1,149 @@
+// Nodes as processes of the built command, on a primary with a synchronous standby.
+import { type ChildProcess, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { fileURLToPath } from 'node:url';
+import { onExit } from '../rabbitmq.ts';
+import { Cable } from './cable.ts';
+import { lastingPort } from './ports.ts';
+import { Postgres } from './postgres.ts';
+import { until } from './until.ts';
+
+const CLI = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
+
+export class NodeProcess {
+  /** What it has logged as a bug, and any end that no one asked for. */
+  readonly faults: string[] = [];
+  private child: ChildProcess | undefined;
+
+  constructor(
+    readonly name: string,
+    private readonly ports: number[],
+    private readonly store: string,
+    /** One to each database server, unless it connects directly. */
+    readonly cables: Cable[],
+    private readonly runDir: string,
+  ) {}
+
+  get pid(): number {
+    return this.child?.pid as number;
+  }
+
+  urlOf(vhost: string): string {
+    return `amqp://guest:guest@127.0.0.1:${this.ports[0]}/${encodeURIComponent(vhost)}`;
+  }
+
+  async api<Json>(method: string, path: string): Promise<Json> {
+    const headers = { authorization: `Basic ${btoa('guest:guest')}` };
+    const response = await fetch(`http://127.0.0.1:${this.ports[1]}/api${path}`, { method, headers });
+    const text = await response.text();
+    if (!response.ok) throw new Error(`${method} ${path} on ${this.name}: ${response.status} ${text}`);
+    return JSON.parse(text || 'null');
+  }
+
+  start(): Promise<void> {
+    const [port, httpPort, clusterPort] = this.ports;
+    const flags = {
+      host: '127.0.0.1',
+      port,
+      'http-port': httpPort,
+      advertise: `127.0.0.1:${clusterPort}`,
+      store: this.store,
+    };
+    const child = spawn(
+      process.execPath,
+      [CLI, 'start', ...Object.entries(flags).map(([flag, value]) => `--${flag}=${value}`)],
+      {
+        stdio: ['ignore', 'pipe', 'inherit'],
+        env: { ...process.env, RABBITMQ_NODENAME: this.name, LEVERET_RUN_DIR: this.runDir },
+      },
+    );
+    this.child = child;
+    return new Promise((resolve, reject) => {
+      child.on('exit', (code) => {
+        if (code) this.faults.push(`${this.name} ended with ${code}`);
+        reject(new Error(`${this.name} ended while it started`));
+      });
+      createInterface(child.stdout).on('line', (line) => {
+        if (process.env.SHOW_LOGS) console.log(line);
+        if (line.includes('"Leveret is ready')) resolve();
+        if (line.includes('Internal error')) this.faults.push(line);
+      });
+    });
+  }
+
+  signal(signal: NodeJS.Signals): void {
+    this.child?.kill(signal);
+  }
+
+  async end(signal: 'SIGTERM' | 'SIGKILL'): Promise<void> {
+    if (this.child?.kill(signal)) await once(this.child, 'exit');
+  }
+}
+
+export class Rig {
+  readonly nodes: NodeProcess[] = [];
+  private readonly runDir = mkdtempSync(join(tmpdir(), 'leveret-cluster-'));
+  private readonly forgetExit = onExit(() => this.discard());
+
+  private constructor(
+    public primary: Postgres,
+    private standby: Postgres,
+  ) {}
+
+  /** The nodes start at the same moment, on an empty database. */
+  static async start(count: number, { withCables }: { withCables: boolean }): Promise<Rig> {
+    const primary = await Postgres.start();
+    const rig = new Rig(primary, await primary.addStandby());
+    for (let number = 1; number <= count; number++) await rig.addNode(`node${number}@here`, withCables);
+    await Promise.all(rig.nodes.map((node) => node.start()));
+    return rig;
+  }
+
+  async ownerOf(vhost: string): Promise<NodeProcess> {
+    let owner: NodeProcess | undefined;
+    await until(`every node runs, and one has ${vhost}`, async () => {
+      type Listed = { name: string; running: boolean; vhosts: string[] };
+      const listed = (await this.nodes[0]?.api<Listed[]>('GET', '/nodes').catch(() => [])) ?? [];
+      owner = this.nodes.find(({ name }) => name === listed.find(({ vhosts }) => vhosts.includes(vhost))?.name);
+      return owner && listed.filter(({ running }) => running).length === this.nodes.length;
+    });
+    return owner as NodeProcess;
+  }
+
+  /** Commits wait until the new primary has a standby, which is made on the old one's port. */
+  async failOver(): Promise<void> {
+    const { port } = this.primary;
+    await this.primary.kill();
+    this.primary = this.standby;
+    await this.primary.promote();
+    this.standby = await this.primary.addStandby(port);
+  }
+
+  async stop(): Promise<void> {
+    await Promise.all(this.nodes.map((node) => node.end('SIGKILL')));
+    await Promise.all([this.primary.stop(), this.standby.stop()]);
+    this.discard();
+    this.forgetExit();
+  }
+
+  private async addNode(name: string, withCables: boolean): Promise<void> {
+    const servers = [this.primary, this.standby];
+    const cables = withCables ? await Promise.all(servers.map(({ port }) => Cable.to(port))) : [];
+    const hosts = (withCables ? cables : servers).map(({ port }) => `127.0.0.1:${port}`);
+    const ports = [await lastingPort(), await lastingPort(), await lastingPort()];
+    const store = `postgres://leveret@${hosts}/postgres?application_name=${name}`;
+    this.nodes.push(new NodeProcess(name, ports, store, cables, this.runDir));
+  }
+
+  private discard(): void {
+    for (const node of this.nodes) {
+      node.signal('SIGKILL');
+      for (const cable of node.cables) cable.close();
+    }
+    rmSync(this.runDir, { recursive: true, force: true, maxRetries: 5 });
+  }
+}

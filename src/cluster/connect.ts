@@ -1,0 +1,38 @@
+import type { Broker } from '../broker/broker.ts';
+import type { AmqpServer } from '../connection/amqp-server.ts';
+import { systemClocks } from '../runtime/clock.ts';
+import type { Logger } from '../runtime/logger.ts';
+import type { Engine } from '../store/engines/engine.ts';
+import { PostgresEngine } from '../store/engines/postgres-engine.ts';
+import { Database } from '../store/postgres/database.ts';
+import { locationOf } from '../store/postgres/location.ts';
+import { prepare } from '../store/postgres/schema.ts';
+import { Cluster } from './cluster.ts';
+import type { ClusterOptions } from './node.ts';
+
+const CONNECTIONS = { data: 8, control: 2 };
+
+export interface SharedStore {
+  /** For the broker. */
+  readonly engine: Engine;
+  /** The connections are the cluster's to close. */
+  clusterOf(broker: Broker, amqp: AmqpServer): Cluster;
+}
+
+/** The first step of a node's start. */
+export async function connect(options: ClusterOptions, logger: Logger): Promise<SharedStore> {
+  const location = locationOf(options.store);
+  const [data, control] = [new Database(location, CONNECTIONS.data), new Database(location, CONNECTIONS.control)];
+  const clock = options.clock ?? systemClocks.monotonic;
+  const { secret, risks } = await prepare(data).catch(async (error) => {
+    await data.close();
+    throw error;
+  });
+  for (const risk of risks) logger.warn({ risk }, "PostgreSQL's settings cannot keep a confirm's promise");
+  const engine = new PostgresEngine(data);
+  return {
+    engine,
+    clusterOf: (broker, amqp) =>
+      new Cluster({ name: broker.settings.nodeName, broker, clock, data, control }, options, { engine, secret, amqp }),
+  };
+}

@@ -1,0 +1,162 @@
+import { Alarm } from '../runtime/clock.ts';
+import { errorText } from '../runtime/startup-error.ts';
+import { PostgresEngine } from '../store/engines/postgres-engine.ts';
+import { deletedVhostKey, VhostKeys, vhostNameKey } from '../store/keys.ts';
+import { LEASE_MS, Lease } from '../store/postgres/lease.ts';
+import type { VirtualHost } from '../vhost/vhost.ts';
+import type { Node } from './node.ts';
+
+const OPENED_AT_ONCE = 4;
+
+interface Holding {
+  readonly lease: Lease;
+  /** None while it is opened, and none for a deleted vhost that is being cleared away. */
+  vhost?: VirtualHost;
+}
+
+export interface HoldingsHost {
+  /** A vhost has been opened here. */
+  onOpened(): void;
+  /** A deleted vhost's records are gone. */
+  onCleared(id: number): Promise<void>;
+}
+
+/** The vhosts that this node owns, each for as long as its lease lasts. */
+export class Holdings {
+  private readonly byScope = new Map<number, Holding>();
+  private wanted: number[] = [];
+  private readonly taking = new Map<number, Promise<void>>();
+  private readonly notBeforeMs = new Map<number, number>();
+  /** No lease ends before this. */
+  private safeUntilMs = Infinity;
+  private readonly alarm: Alarm;
+
+  constructor(
+    private readonly node: Node,
+    private readonly host: HoldingsHost,
+  ) {
+    this.alarm = new Alarm(node.clock, () => this.review());
+  }
+
+  get leases(): Lease[] {
+    return [...this.byScope.values()].map(({ lease }) => lease);
+  }
+
+  get open(): VirtualHost[] {
+    return [...this.byScope.values()].flatMap(({ vhost }) => (vhost?.isOpen ? vhost : []));
+  }
+
+  checkLeases(): void {
+    if (this.node.clock.nowMs() >= this.safeUntilMs) this.review();
+  }
+
+  /** Lets go of those whose leases have ended, and of those that were deleted. */
+  review(): void {
+    const { vhosts, logger } = this.node.broker;
+    this.safeUntilMs = Infinity;
+    for (const { lease, vhost } of this.byScope.values()) {
+      if (vhost && !lease.isValid) {
+        logger.warn({ vhost: vhost.name }, 'The lease on a vhost is lost, and its clients are disconnected');
+        vhosts.giveUp(vhost, `vhost '${vhost.name}' is down: its node has lost the database`);
+      }
+      if (vhost && vhosts.find(vhost.name) !== vhost) void this.release(lease);
+      else if (vhost) this.safeUntilMs = Math.min(this.safeUntilMs, lease.validUntilMs);
+    }
+    this.alarm.ringBy(this.safeUntilMs);
+  }
+
+  /** Claims and opens these, a few at a time, in place of any that are still waiting their turn. */
+  want(scopes: number[]): void {
+    const nowMs = this.node.clock.nowMs();
+    const isDue = (scope: number): boolean => nowMs >= (this.notBeforeMs.get(scope) ?? nowMs);
+    this.wanted = scopes.filter((scope) => !this.byScope.has(scope) && !this.taking.has(scope) && isDue(scope));
+    this.takeMore();
+  }
+
+  /** Resolves when none is being opened. */
+  async settled(): Promise<void> {
+    while (this.taking.size > 0) await Promise.all(this.taking.values());
+  }
+
+  /** Sends the confirms that are under way, closes the clients, stores the rest, and only then lets go. */
+  async handOver(vhost: VirtualHost, reason: string): Promise<void> {
+    const { vhosts, clients, logger } = this.node.broker;
+    const { lease } = [...this.byScope.values()].find((holding) => holding.vhost === vhost) as Holding;
+    try {
+      vhost.freeze();
+      await vhost.journal.flush();
+      clients.dismissFrom(vhost, reason);
+      vhost.close();
+      await vhost.journal.close();
+      logger.info({ vhost: vhost.name }, 'Vhost handed over');
+    } finally {
+      vhosts.giveUp(vhost, reason);
+      await this.release(lease);
+    }
+  }
+
+  async close(): Promise<void> {
+    this.alarm.cancel();
+    await Promise.all(this.leases.map((lease) => this.release(lease)));
+  }
+
+  private takeMore(): void {
+    while (this.taking.size < OPENED_AT_ONCE && this.wanted.length > 0) {
+      const scope = this.wanted.shift() as number;
+      const taken = this.take(scope).finally(() => {
+        this.taking.delete(scope);
+        this.takeMore();
+      });
+      this.taking.set(scope, taken);
+    }
+  }
+
+  private async take(scope: number): Promise<void> {
+    const { data, clock, name: node, broker } = this.node;
+    const name = [...broker.store.vhostIds].find(([, id]) => id === scope)?.[0];
+    // A failure here is the database's, which the node's next beat reports.
+    const lease = await Lease.claim(data, clock, scope, node).catch(() => undefined);
+    if (!lease) return;
+    const holding: Holding = { lease };
+    const engine = new PostgresEngine(data, lease);
+    const onFailure = (error: unknown): void => {
+      broker.logger.error({ vhost: name, cause: errorText(error) }, 'A vhost cannot be opened; trying again');
+      this.notBeforeMs.set(scope, clock.nowMs() + (lease.isValid ? LEASE_MS : 0));
+    };
+    this.byScope.set(scope, holding);
+    if (name === undefined) {
+      void this.clearAway(scope, engine)
+        .catch(() => {})
+        .then(() => this.release(lease));
+      return;
+    }
+    await this.serve(name, holding, engine).catch(onFailure);
+    if (!holding.vhost) await this.release(lease);
+  }
+
+  private async serve(name: string, holding: Holding, engine: PostgresEngine): Promise<void> {
+    const { store, vhosts, logger } = this.node.broker;
+    const { scope } = holding.lease;
+    // This node's catalog may be behind, or ahead with a change that will fail.
+    const [record] = await store.shelfOn(engine).get([vhostNameKey(name)]);
+    if (record?.shortstr() !== name || record.long() !== scope || store.vhostIds.get(name) !== scope) return;
+    holding.vhost = await vhosts.open(name, engine);
+    logger.info({ vhost: name }, 'Vhost opened');
+    this.review();
+    this.host.onOpened();
+  }
+
+  private async clearAway(id: number, engine: PostgresEngine): Promise<void> {
+    const [marker] = await engine.get([deletedVhostKey(id)]);
+    if (!marker) return;
+    for await (const page of this.node.broker.store.shelfOn(engine).pages(new VhostKeys(id).all)) {
+      await engine.write(page.map(([key]) => ({ type: 'del', key })));
+    }
+    await this.host.onCleared(id);
+  }
+
+  private release(lease: Lease): Promise<void> {
+    if (this.byScope.get(lease.scope)?.lease === lease) this.byScope.delete(lease.scope);
+    return lease.release();
+  }
+}

@@ -1,0 +1,144 @@
+// Nodes speak HTTP to each other, over TLS with the cluster's secret as a pre-shared key.
+import {
+  type ClientRequest,
+  createServer as createHttpServer,
+  type IncomingMessage,
+  type RequestListener,
+  request,
+} from 'node:http';
+import type { Socket } from 'node:net';
+import type { Duplex } from 'node:stream';
+import { buffer } from 'node:stream/consumers';
+import { connect, createServer, type TLSSocket } from 'node:tls';
+import { SOCKET_OPTIONS } from '../connection/amqp-server.ts';
+import { type Listening, listen } from '../runtime/listening.ts';
+import type { Logger } from '../runtime/logger.ts';
+import { clearTimeout, setTimeout } from '../runtime/real-time.ts';
+import { errorCode } from '../runtime/startup-error.ts';
+
+/** With this suite alone, no certificate can stand in for the key: each side proves that it has it. */
+const TLS = { ciphers: 'ECDHE-PSK-CHACHA20-POLY1305', minVersion: 'TLSv1.2', maxVersion: 'TLSv1.2' } as const;
+const HANDSHAKE_MS = 2000;
+/** A client's properties travel in a header. */
+const MAX_HEADER_BYTES = 64 * 1024;
+
+export interface Question {
+  readonly method: string;
+  readonly path: string;
+  readonly headers?: Record<string, string>;
+  readonly body?: Uint8Array | string;
+  readonly timeoutMs: number;
+}
+
+export interface Answer {
+  readonly status: number;
+  readonly headers: IncomingMessage['headers'];
+  readonly body: Buffer;
+}
+
+/** The question never left, so it can safely be asked again. */
+export class Unreachable extends Error {}
+
+export interface HopHandlers {
+  readonly onRequest: RequestListener;
+  /** The socket is paused. To take it, write `SWITCHING`. */
+  onUpgrade(request: IncomingMessage, socket: Duplex): void;
+}
+
+export const SWITCHING = 'HTTP/1.1 101 Switching Protocols\r\nConnection: upgrade\r\nUpgrade: amqp\r\n\r\n';
+
+export class Hop {
+  private readonly sockets = new Set<Socket>();
+  private listening: Listening | undefined;
+
+  constructor(
+    private readonly secret: Buffer,
+    private readonly logger: Logger,
+  ) {}
+
+  /** How this node reaches itself, which its advertised address need not do. */
+  get ownAddress(): string {
+    return (this.listening as Listening).authority;
+  }
+
+  async listen(host: string, port: number, { onRequest, onUpgrade }: HopHandlers): Promise<Listening> {
+    const http = createHttpServer({ maxHeaderSize: MAX_HEADER_BYTES }, onRequest).on('upgrade', onUpgrade);
+    const options = { ...SOCKET_OPTIONS, ...TLS, handshakeTimeout: HANDSHAKE_MS, pskCallback: () => this.secret };
+    this.listening = await listen({ host, port, protocol: 'cluster' }, () =>
+      createServer(options, (socket) => http.emit('connection', this.tracked(socket)))
+        .on('tlsClientError', (error, socket) => {
+          const cause = errorCode(error);
+          if (cause !== 'ECONNRESET')
+            this.logger.warn({ peer: socket.remoteAddress, cause }, 'A stranger was turned away from the cluster port');
+          socket.destroy();
+        })
+        // What is wrong while it starts to listen is reported by `listen`.
+        .on('error', () => {}),
+    );
+    return this.listening;
+  }
+
+  async ask(address: string, { body, timeoutMs, ...line }: Question): Promise<Answer> {
+    return this.exchange(address, line, timeoutMs, (asking, resolve, reject) => {
+      asking.on('response', (response) => {
+        const { statusCode: status = 0, headers } = response;
+        buffer(response).then((body) => resolve({ status, headers, body }), reject);
+      });
+      asking.end(body);
+    });
+  }
+
+  /** Resolves with a socket that speaks AMQP from here on. */
+  upgrade(address: string, headers: Record<string, string>): Promise<Duplex> {
+    const line = { method: 'GET', path: '/amqp', headers: { ...headers, connection: 'upgrade', upgrade: 'amqp' } };
+    return this.exchange(address, line, HANDSHAKE_MS, (asking, resolve) => {
+      asking.on('upgrade', (_, socket, head) => {
+        socket.unshift(head);
+        resolve(socket);
+      });
+      asking.end();
+    });
+  }
+
+  close(): void {
+    this.listening?.stop();
+    for (const socket of this.sockets) socket.destroy();
+  }
+
+  private async exchange<Result>(
+    address: string,
+    line: Pick<Question, 'method' | 'path' | 'headers'>,
+    timeoutMs: number,
+    carryOut: (asking: ClientRequest, resolve: (result: Result) => void, reject: (error: Error) => void) => void,
+  ): Promise<Result> {
+    const socket = await this.dial(address);
+    const patience = setTimeout(() => socket.destroy(new Error(`${address} does not answer`)), timeoutMs);
+    return new Promise<Result>((resolve, reject) => {
+      carryOut(request({ ...line, createConnection: () => socket }).on('error', reject), resolve, reject);
+    }).finally(() => clearTimeout(patience));
+  }
+
+  private dial(address: string): Promise<TLSSocket> {
+    const { hostname, port } = new URL(`tls://${address}`);
+    const socket = connect({
+      ...TLS,
+      host: hostname.replace(/^\[|\]$/g, ''),
+      port: Number(port),
+      pskCallback: () => ({ psk: this.secret, identity: 'leveret' }),
+      checkServerIdentity: () => undefined,
+    });
+    this.tracked(socket.setNoDelay().setKeepAlive(true));
+    const patience = setTimeout(() => socket.destroy(new Error('no answer')), HANDSHAKE_MS);
+    return new Promise<TLSSocket>((resolve, reject) => {
+      const fail = (cause: string): void => reject(new Unreachable(`${address} cannot be reached: ${cause}`));
+      socket.once('secureConnect', () => resolve(socket));
+      socket.once('error', ({ message }) => fail(message)).once('close', () => fail('it was closed'));
+    }).finally(() => clearTimeout(patience));
+  }
+
+  private tracked(socket: Socket): Socket {
+    this.sockets.add(socket);
+    // Whoever uses it hears that it closes.
+    return socket.on('error', () => {}).once('close', () => this.sockets.delete(socket));
+  }
+}

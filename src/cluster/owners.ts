@@ -1,0 +1,63 @@
+import { connectionForced } from '../codec/errors.ts';
+import { LEASE_MS } from '../store/postgres/lease.ts';
+import type { Member, Survey, Tenure } from '../store/postgres/roll.ts';
+import { type Node, pause } from './node.ts';
+
+/** Long enough for a dead owner's lease to end and another node to open the vhost. */
+const PATIENCE_MS = LEASE_MS + 4000;
+const RETRY_MS = 100;
+
+export interface Owner {
+  readonly address: string;
+  readonly tenure: Tenure;
+}
+
+/** Who has which vhost, as of this node's last look at the database. */
+export class Owners {
+  nodes: Member[] = [];
+  private tenures = new Map<number, Tenure>();
+  private isClosed = false;
+
+  /** `hurry` asks for a look at once. */
+  constructor(
+    private readonly node: Node,
+    private readonly hurry: () => void,
+  ) {}
+
+  update({ nodes, tenures }: Survey): void {
+    this.nodes = nodes;
+    this.tenures = new Map(tenures.map((tenure) => [tenure.scope, tenure]));
+  }
+
+  nameOf(vhost: string): string | undefined {
+    return this.tenureOf(vhost)?.node;
+  }
+
+  /** Until `attempt` gives something, waiting through a takeover. Nothing if the vhost turns out to be here, or gone. */
+  async reach<Result>(
+    vhost: string,
+    attempt: (owner: Owner) => Promise<Result | undefined>,
+  ): Promise<Result | undefined> {
+    const { broker, clock, name: self } = this.node;
+    for (const endMs = clock.nowMs() + PATIENCE_MS; clock.nowMs() < endMs && !this.isClosed; ) {
+      if (broker.vhosts.find(vhost)?.isOpen ?? true) return undefined;
+      const tenure = this.tenureOf(vhost);
+      const address = this.nodes.find(({ name }) => name === tenure?.node)?.address;
+      // A node that has lost the database may have let in a user whose password has changed since.
+      const isUsable = tenure && address !== undefined && tenure.node !== self && !broker.outage;
+      const result = isUsable ? await attempt({ address, tenure }) : undefined;
+      if (result !== undefined) return result;
+      this.hurry();
+      await pause(clock, RETRY_MS);
+    }
+    throw connectionForced(`vhost '${vhost}' is down`);
+  }
+
+  close(): void {
+    this.isClosed = true;
+  }
+
+  private tenureOf(vhost: string): Tenure | undefined {
+    return this.tenures.get(this.node.broker.store.vhostIds.get(vhost) ?? -1);
+  }
+}

@@ -1,0 +1,31 @@
+import type { Survey } from '../store/postgres/roll.ts';
+
+/** What one node is to do. Every node works it out from the same survey, so they agree without talking. */
+export interface Placement {
+  /** The free scopes that fall to it. */
+  readonly toClaim: number[];
+  /** How many more it has than its even share. */
+  readonly surplus: number;
+}
+
+/** A free scope goes to the node that has the fewest. */
+export function placementFor(self: string, scopes: number[], { nodes, tenures }: Survey): Placement {
+  const loads = new Map(nodes.filter(({ isLive, isLeaving }) => isLive && !isLeaving).map(({ name }) => [name, 0]));
+  if (!loads.has(self)) return { toClaim: [], surplus: 0 };
+  const owners = new Map(tenures.map(({ scope, node }) => [scope, node]));
+  const add = (node: string): unknown => loads.has(node) && loads.set(node, (loads.get(node) as number) + 1);
+  const lightest = (): [string, number] => [...loads].reduce((best, next) => (next[1] < best[1] ? next : best));
+
+  for (const scope of scopes) add(owners.get(scope) ?? '');
+  const toClaim = scopes
+    .filter((scope) => !owners.has(scope))
+    .sort((a, b) => a - b)
+    .filter(() => {
+      const [node] = lightest();
+      add(node);
+      return node === self;
+    });
+  const load = loads.get(self) as number;
+  const overShare = load - Math.ceil(scopes.length / loads.size);
+  return { toClaim, surplus: Math.max(overShare, Number(load > lightest()[1] + 1)) };
+}

@@ -1,0 +1,109 @@
+import type { IncomingMessage } from 'node:http';
+import type { Duplex } from 'node:stream';
+import type { Broker } from '../broker/broker.ts';
+import { NO_BYTES } from '../codec/bytes.ts';
+import { Reader } from '../codec/reader.ts';
+import { readTable, writeTable } from '../codec/table.ts';
+import { Writer } from '../codec/writer.ts';
+import type { AmqpServer } from '../connection/amqp-server.ts';
+import type { Traveller } from '../connection/passage.ts';
+import type { Tenure } from '../store/postgres/roll.ts';
+import { type Hop, SWITCHING } from './hop.ts';
+import type { Owners } from './owners.ts';
+
+/** Says who the client is, where it comes from, and what its handshake settled. */
+const CLIENT_HEADER = 'x-leveret-client';
+/** How long a client has to take its owner's last words. */
+const FAREWELL_MS = 3000;
+
+/** Passes clients through to their vhosts' owners, byte for byte, and takes in those that other nodes pass here. */
+export class Relay {
+  /** By the client's socket. None yet for one that waits for an owner. */
+  private readonly links = new Map<Duplex, { far: Duplex; tenure: Tenure } | undefined>();
+
+  constructor(
+    private readonly broker: Broker,
+    private readonly amqp: AmqpServer,
+    private readonly hop: Hop,
+    private readonly owners: Owners,
+  ) {}
+
+  get count(): number {
+    return this.links.size;
+  }
+
+  async take(traveller: Traveller): Promise<void> {
+    const { socket, agreement } = traveller;
+    const headers = { [CLIENT_HEADER]: introduce(traveller) };
+    this.links.set(socket, undefined);
+    socket.once('close', () => this.links.delete(socket));
+    const link = await this.owners
+      .reach(agreement.vhost, async ({ address, tenure }) => {
+        const far = socket.destroyed ? undefined : await this.hop.upgrade(address, headers).catch(() => undefined);
+        return socket.destroyed ? void far?.destroy() : far && { far, tenure };
+      })
+      .catch(() => undefined);
+    if (link) {
+      this.links.set(socket, link);
+      this.splice(traveller, link.far);
+    } else {
+      // Either the vhost is here after all, or the client is told that it is down.
+      this.links.delete(socket);
+      this.amqp.adopt(traveller);
+    }
+  }
+
+  /** A node that does not serve the vhost hangs up, and the other tries again. */
+  receive({ headers }: IncomingMessage, socket: Duplex): void {
+    const {
+      peer,
+      user: name,
+      properties,
+      ...agreed
+    } = JSON.parse(Buffer.from(String(headers[CLIENT_HEADER]), 'base64').toString());
+    const user = this.broker.users.find(name);
+    if (!user || !this.broker.vhosts.find(agreed.vhost)?.isOpen) {
+      socket.destroy();
+      return;
+    }
+    const clientProperties = readTable(new Reader(Buffer.from(properties, 'base64')));
+    socket.write(SWITCHING);
+    this.amqp.adopt({ socket, peer, agreement: { ...agreed, user, clientProperties }, early: NO_BYTES });
+  }
+
+  /** An owner that is paused or cut off closes no socket, so its clients are let go when its lease has ended. */
+  review(tenures: Tenure[]): void {
+    const holders = new Set(tenures.map(({ holder }) => holder));
+    for (const link of this.links.values()) if (link && !holders.has(link.tenure.holder)) link.far.destroy();
+  }
+
+  close(): void {
+    for (const socket of this.links.keys()) socket.destroy();
+  }
+
+  private splice({ socket, early }: Traveller, far: Duplex): void {
+    const { monotonic } = this.broker.clocks;
+    // A chunk may lie in the buffer that all sockets share.
+    const forward = (chunk: Buffer): unknown => !far.writable || far.write(Buffer.from(chunk)) || socket.pause();
+    socket.on('data', forward).once('close', () => far.end());
+    far.on('drain', () => socket.resume()).pipe(socket);
+    far.once('close', () => {
+      if (socket.destroyed) return;
+      const farewell = monotonic.at(monotonic.nowMs() + FAREWELL_MS, () => socket.destroy());
+      socket
+        .once('close', () => farewell.cancel())
+        .resume()
+        .end();
+    });
+    // With the client gone, nothing takes what the owner still sends, and it must not wait for that.
+    socket.once('close', () => far.unpipe(socket).resume()).resume();
+    if (early.length > 0) forward(early);
+  }
+}
+
+function introduce({ peer, agreement: { user, clientProperties, ...agreed } }: Traveller): string {
+  const writer = new Writer();
+  writeTable(writer, clientProperties);
+  const facts = { ...agreed, peer, user: user.name, properties: writer.take().toString('base64') };
+  return Buffer.from(JSON.stringify(facts)).toString('base64');
+}

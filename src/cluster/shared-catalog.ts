@@ -1,0 +1,89 @@
+import { connectionForced } from '../codec/errors.ts';
+import { errorText } from '../runtime/startup-error.ts';
+import type { PostgresEngine } from '../store/engines/postgres-engine.ts';
+import { CATALOG_SCOPE, Lease } from '../store/postgres/lease.ts';
+import { survey } from '../store/postgres/roll.ts';
+import { type Node, pause } from './node.ts';
+
+const RETRY_MS = 50;
+
+/** Users, permissions, policies and the list of vhosts. Each node has a copy, and changes it only under one lease. */
+export class SharedCatalog {
+  /** Of the copy. Nothing while it may differ from every stored one. */
+  private version: string | null | undefined;
+  /** Reading and changing take turns. */
+  private lastTurn: Promise<unknown> = Promise.resolve();
+
+  /** The engine is the one under the broker's store. */
+  constructor(
+    private readonly node: Node,
+    private readonly engine: PostgresEngine,
+  ) {}
+
+  get lease(): Lease | undefined {
+    return this.engine.lease;
+  }
+
+  /** While this node holds the lease, its copy is the newest. */
+  async catchUp(version: string | null): Promise<void> {
+    if (version !== this.version && !this.lease) await this.inTurn(async () => this.lease ?? this.read(version));
+  }
+
+  /** Runs `work` on the newest catalog, while no one else can change it, and stores what it changes. */
+  async change<Result>(work: () => Promise<Result>, patienceMs: number): Promise<Result> {
+    const { journal } = this.node.broker.store;
+    await this.claim(patienceMs);
+    try {
+      await this.inTurn(async () => this.node.broker.vhosts.follow(await this.node.broker.store.readRoot())).catch(
+        failed,
+      );
+      this.version = undefined;
+      try {
+        return await work();
+      } finally {
+        await journal.flush().catch(failed);
+      }
+    } finally {
+      journal.startAfresh();
+      const { lease } = this;
+      this.engine.lease = undefined;
+      await lease?.release();
+    }
+  }
+
+  private async claim(patienceMs: number): Promise<void> {
+    const { data, clock, name } = this.node;
+    for (const endMs = clock.nowMs() + patienceMs; clock.nowMs() < endMs; await pause(clock, RETRY_MS)) {
+      const lease = this.lease ? undefined : await Lease.claim(data, clock, CATALOG_SCOPE, name).catch(failed);
+      if (lease && !this.lease) {
+        this.engine.lease = lease;
+        return;
+      }
+    }
+    failed('another change is taking long');
+  }
+
+  /** It takes several reads, so one that a change has overtaken is done again. */
+  private async read(seen: string | null): Promise<void> {
+    const { broker, data } = this.node;
+    for (let version = seen; version !== this.version; ) {
+      const root = await broker.store.readRoot();
+      const { catalogVersion } = await survey(data);
+      if (catalogVersion === version) {
+        await broker.vhosts.follow(root);
+        this.version = version;
+      }
+      version = catalogVersion;
+    }
+  }
+
+  private inTurn(step: () => Promise<unknown>): Promise<unknown> {
+    const done = this.lastTurn.then(step);
+    this.lastTurn = done.catch(() => {});
+    return done;
+  }
+}
+
+function failed(cause: unknown): never {
+  throw connectionForced(`the change may not have been stored: ${errorText(cause)}`);
+}

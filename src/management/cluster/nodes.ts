@@ -1,0 +1,62 @@
+// Calls from one node's API to another's.
+import type { IncomingMessage } from 'node:http';
+import type { Broker } from '../../broker/broker.ts';
+import { OPERATOR, type User } from '../../broker/user.ts';
+import type { Cluster } from '../../cluster/cluster.ts';
+import { type Answer, type Question, Unreachable } from '../../cluster/hop.ts';
+import { errorText } from '../../runtime/startup-error.ts';
+import { HttpError, unavailable } from '../errors.ts';
+
+/** On whose behalf. Without it, the operator's. */
+const USER_HEADER = 'x-leveret-user';
+/** From a node that does not own the vhost, or does not know the user yet. It has done nothing. */
+const MISDIRECTED = 421;
+const OWNER_TIMEOUT_MS = 300_000;
+const POLL_TIMEOUT_MS = 10_000;
+
+export type Errand = Omit<Question, 'timeoutMs'>;
+
+export const misdirected = (): HttpError => new HttpError(MISDIRECTED, 'misdirected', 'Ask again');
+export const jsonOf = <Json>({ body }: Answer): Json => JSON.parse(body.toString());
+
+export function onBehalfOf({ name, isOperator }: User): Record<string, string> {
+  return isOperator ? {} : { [USER_HEADER]: Buffer.from(JSON.stringify(name)).toString('base64') };
+}
+
+/** Only for a request that came over the hop, which no one but a node can use. */
+export function userNamedIn({ headers }: IncomingMessage, { users }: Broker): User {
+  const named = headers[USER_HEADER];
+  const user = named === undefined ? OPERATOR : users.find(JSON.parse(Buffer.from(String(named), 'base64').toString()));
+  if (!user) throw misdirected();
+  return user;
+}
+
+/** Waits through a takeover. Nothing if the vhost is on this node, or gone. */
+export function askOwner({ owners, hop }: Cluster, vhost: string, errand: Errand): Promise<Answer | undefined> {
+  return owners.reach(vhost, async ({ address }) => {
+    const answer = await hop.ask(address, { ...errand, timeoutMs: OWNER_TIMEOUT_MS }).catch((error) => {
+      if (error instanceof Unreachable) return undefined;
+      throw unavailable(`The owner of vhost '${vhost}' did not answer: ${errorText(error)}`);
+    });
+    return answer?.status === MISDIRECTED ? undefined : answer;
+  });
+}
+
+export function askSelf({ hop }: Cluster, errand: Errand): Promise<Answer> {
+  return hop.ask(hop.ownAddress, { ...errand, timeoutMs: OWNER_TIMEOUT_MS });
+}
+
+/** This node's answer comes first. As in RabbitMQ, a node that does not answer is left out. */
+export async function askAll(cluster: Cluster, errand: Errand): Promise<[Answer, ...Answer[]]> {
+  const ask = (address: string) => cluster.hop.ask(address, { ...errand, timeoutMs: POLL_TIMEOUT_MS }).catch(() => []);
+  const [own, ...others] = await Promise.all([
+    askSelf(cluster, errand),
+    ...cluster.others.map(({ address }) => ask(address)),
+  ]);
+  return [own, ...others.flat().filter(({ status }) => status !== MISDIRECTED)];
+}
+
+export function responseOf({ status, headers, body }: Answer): Response {
+  const kept = ['content-type', 'location'].flatMap((name) => (headers[name] ? [[name, String(headers[name])]] : []));
+  return new Response(body.length > 0 ? body : null, { status, headers: Object.fromEntries(kept) });
+}

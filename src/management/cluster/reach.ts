@@ -1,0 +1,26 @@
+import type { Route } from '../call.ts';
+
+/**
+ * Which nodes a call concerns.
+ * - `owner`: the one that owns the vhost in its path.
+ * - `list`, `overview`: all, with their answers put together.
+ * - `finder`: whichever has the thing. `all`: each, and the worst answer counts.
+ * - `catalog`: this one, under the catalog's lease. `here`: this one.
+ */
+export type Reach = 'owner' | 'list' | 'overview' | 'finder' | 'all' | 'catalog' | 'here';
+
+/** The first that fits. */
+const REACHES: [RegExp, Reach][] = [
+  [/ \/(queues|exchanges|bindings|consumers|trace|aliveness-test)\/:vhost/, 'owner'],
+  [/^GET \/(vhosts|definitions)\/:vhost(\/connections|\/channels)?$/, 'owner'],
+  [/^GET \/(queues(\/detailed)?|exchanges|bindings|consumers|channels|vhosts|nodes)$/, 'list'],
+  [/^GET \/connections(\/username\/:user)?$/, 'list'],
+  [/^GET \/overview$/, 'overview'],
+  [/ \/(connections|channels|nodes)\/:name/, 'finder'],
+  [/^DELETE \/connections\/username\/|\/health\/checks\/alarms$|^POST \/rebalance\//, 'all'],
+  [/^GET /, 'here'],
+];
+
+export function reachOf([verb, path]: Route): Reach {
+  return REACHES.find(([pattern]) => pattern.test(`${verb} ${path}`))?.[1] ?? 'catalog';
+}

@@ -1,0 +1,82 @@
+// Makes any node's API that of the whole cluster.
+import type { Cluster } from '../../cluster/cluster.ts';
+import type { Answer } from '../../cluster/hop.ts';
+import { isObject } from '../../definitions/shapes.ts';
+import type { Call, Route } from '../call.ts';
+import { unavailable } from '../errors.ts';
+import { listing, rowsOf } from '../listing.ts';
+import { askAll, askOwner, type Errand, jsonOf, misdirected, onBehalfOf, responseOf } from './nodes.ts';
+import { reachOf } from './reach.ts';
+
+type Json = Record<string, unknown>;
+
+/** These of the overview are added up. */
+const TOTALS = ['message_stats', 'churn_rates', 'queue_totals', 'object_totals', 'listeners'];
+
+/** Returns what a handler would. `here` carries the call out on this node. */
+export async function acrossCluster(
+  cluster: Cluster,
+  call: Call,
+  route: Route,
+  here: () => Promise<unknown>,
+): Promise<unknown> {
+  const { outage } = call.broker;
+  // Its copy of the users may be out of date.
+  if (outage) throw unavailable(`This node is out of service: ${outage}`);
+  const reach = reachOf(route);
+  if (reach === 'here') return here();
+  if (reach === 'catalog') return cluster.changeCatalog(here);
+  if (reach === 'owner') {
+    const vhost = call.param('vhost');
+    const answer = call.broker.vhosts.find(vhost) && (await askOwner(cluster, vhost, errandOf(call, true)));
+    return answer ? responseOf(answer) : here();
+  }
+
+  const answers = await askAll(cluster, errandOf(call, reach === 'finder'));
+  const [own] = answers;
+  if (reach === 'finder') return responseOf(answers.find(({ status }) => status !== 404) ?? own);
+  if (reach === 'all') return responseOf(answers.find(({ status }) => status >= 300) ?? own);
+  if (own.status !== 200) return responseOf(own);
+  const good = answers.filter(({ status }) => status === 200);
+  if (reach === 'overview') return good.map(jsonOf<Json>).reduce(addTotals);
+  return listing(call, rowsOf(itemsOf(cluster, route[1], good)));
+}
+
+/** For a call that another node has passed on. */
+export function checkOwnership(call: Call, route: Route): void {
+  const needsContents = reachOf(route) === 'owner' || route[1] === '/definitions/:vhost';
+  if (needsContents && !call.broker.vhosts.find(call.param('vhost'))?.isOpen) throw misdirected();
+}
+
+function errandOf({ context: { req }, site, user, bytes }: Call, withQuery: boolean): Errand {
+  const passed = ['content-type', 'x-reason'].flatMap((name) => (req.header(name) ? [[name, req.header(name)]] : []));
+  return {
+    method: req.method === 'HEAD' ? 'GET' : req.method,
+    path: req.path.slice(site.settings.pathPrefix.length) + (withQuery ? new URL(req.url).search : ''),
+    headers: { ...Object.fromEntries(passed), ...onBehalfOf(user), 'content-length': String(bytes.length) },
+    body: bytes,
+  };
+}
+
+function itemsOf({ owners }: Cluster, path: string, answers: Answer[]): Json[] {
+  const items = answers.flatMap(jsonOf<Json[]>);
+  if (path === '/nodes') {
+    const silent = owners.nodes.filter(({ name }) => !items.some((item) => item.name === name));
+    return [...items, ...silent.map(({ name }) => ({ name, type: 'disc', running: false, vhosts: [] }))];
+  }
+  if (path !== '/vhosts') return items;
+  // Every node lists every vhost, and only its owner has its figures.
+  const running = items.filter(({ cluster_state: state }) => Object.values(state as Json).includes('running'));
+  return [...new Map([...items, ...running].map((item) => [item.name, item])).values()];
+}
+
+function addTotals(overview: Json, other: Json): Json {
+  return { ...overview, ...Object.fromEntries(TOTALS.map((key) => [key, add(overview[key], other[key])])) };
+}
+
+function add(a: unknown, b: unknown): unknown {
+  if (typeof a === 'number' && typeof b === 'number') return Math.round(10 * (a + b)) / 10;
+  if (Array.isArray(a) && Array.isArray(b)) return [...a, ...b];
+  if (!isObject(a) || !isObject(b)) return a;
+  return Object.fromEntries(Object.entries(a).map(([key, value]) => [key, add(value, b[key])]));
+}

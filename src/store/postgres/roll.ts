@@ -1,0 +1,74 @@
+import { randomUUID } from 'node:crypto';
+import type { Database } from './database.ts';
+import { CATALOG_SCOPE, IS_LIVE, NEW_EXPIRY } from './lease.ts';
+
+const FORGET = {
+  text: `DELETE FROM leveret_nodes WHERE NOT ${IS_LIVE}
+    AND (name = $1 OR address = $2 OR expires_at < clock_timestamp() - interval '1 hour')`,
+};
+const ENTER = {
+  text: `INSERT INTO leveret_nodes VALUES ($1, $2, $3, $4, ${NEW_EXPIRY}) ON CONFLICT DO NOTHING RETURNING 1`,
+};
+const BEAT = {
+  name: 'beat',
+  text: `UPDATE leveret_nodes SET is_leaving = $2, expires_at = ${NEW_EXPIRY} WHERE run = $1 RETURNING 1`,
+};
+const LEAVE = { text: 'DELETE FROM leveret_nodes WHERE run = $1' };
+const SURVEY = {
+  name: 'survey',
+  text: `SELECT
+    (SELECT coalesce(json_agg(node ORDER BY name COLLATE "C"), '[]') FROM (
+      SELECT name, address, ${IS_LIVE} AS "isLive", is_leaving AS "isLeaving" FROM leveret_nodes) node) AS nodes,
+    (SELECT coalesce(json_agg(lease), '[]') FROM (
+      SELECT scope, node, holder FROM leveret_leases WHERE ${IS_LIVE} AND scope <> ${CATALOG_SCOPE}) lease) AS tenures,
+    (SELECT concat(holder, batches) FROM leveret_leases WHERE scope = ${CATALOG_SCOPE}) AS "catalogVersion"`,
+};
+
+export interface Member {
+  readonly name: string;
+  /** `host:port`, for other nodes. */
+  readonly address: string;
+  readonly isLive: boolean;
+  readonly isLeaving: boolean;
+}
+
+/** A live lease on a vhost. `holder` differs with each claim. */
+export interface Tenure {
+  readonly scope: number;
+  readonly node: string;
+  readonly holder: string;
+}
+
+export interface Survey {
+  readonly nodes: Member[];
+  readonly tenures: Tenure[];
+  /** Differs whenever the catalog may. */
+  readonly catalogVersion: string | null;
+}
+
+export async function survey(database: Database): Promise<Survey> {
+  return (await database.run<Survey>(SURVEY))[0] as Survey;
+}
+
+/** One node's line in the list of nodes. */
+export class Roll {
+  private readonly run = randomUUID();
+
+  constructor(
+    private readonly database: Database,
+    private readonly self: Pick<Member, 'name' | 'address'>,
+  ) {}
+
+  /** Says that the node is alive. False while a live node has its name or its address. */
+  async beat(isLeaving: boolean): Promise<boolean> {
+    const { database, run } = this;
+    const { name, address } = this.self;
+    if ((await database.run(BEAT, [run, isLeaving])).length > 0) return true;
+    await database.run(FORGET, [name, address]);
+    return (await database.run(ENTER, [name, address, run, isLeaving])).length > 0;
+  }
+
+  async leave(): Promise<void> {
+    await this.database.run(LEAVE, [this.run]);
+  }
+}
