@@ -27,7 +27,7 @@ export function generate({ url, pid }: Served, workload: WorkloadName, flags: Pe
 }
 
 /** Runs a Node program that prints one result as JSON. */
-export async function resultOf(nodeArgs: string[]): Promise<Result> {
+export async function resultOf<Printed = Result>(nodeArgs: string[]): Promise<Printed> {
   const child = spawn(process.execPath, nodeArgs, { stdio: ['ignore', 'pipe', 'inherit'] });
   const forgetExit = onExit(() => child.kill('SIGKILL'));
   const [output, [code]] = await Promise.all([text(child.stdout), once(child, 'close')]).finally(forgetExit);

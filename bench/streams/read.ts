@@ -1,0 +1,92 @@
+// Replays and seeks. Each checks the numbers in the bodies, so a broker that delivers the wrong messages fails.
+import { randomInt } from 'node:crypto';
+import type { Link } from '../../src/client/link.ts';
+import { type Field, field, tableOf } from '../../src/codec/field.ts';
+import { Consumer } from '../../src/perf/consumer.ts';
+import type { Session } from '../../src/perf/session.ts';
+import { median } from '../figures.ts';
+import { ACK_BATCH, type Checkpoint, PREFETCH, type Replayed, SEEKS, type Sought, TRAFFIC } from './plan.ts';
+
+interface Landing {
+  offset: number;
+  atMs: number;
+}
+
+/** The tag by which a `Consumer` knows its first queue. */
+const TAG = 'a';
+const WARM_UP_SEEKS = 20;
+
+/** From the first message until the broker has taken the last ack. */
+export async function replay(session: Session, stream: string, messages: number): Promise<Replayed> {
+  const link = await linkWithPrefetch(session, PREFETCH);
+  let acked = 0;
+  const consumer: Consumer = new Consumer(link, [stream], TRAFFIC, () => {
+    const { received } = consumer;
+    if (received < Math.min(acked + ACK_BATCH, messages) || received === acked) return;
+    acked = received;
+    link.send({ name: 'basic.ack', deliveryTag: acked, multiple: true });
+    session.check();
+  });
+  session.status = () => `${consumer.received} of ${messages} delivered`;
+
+  const startMs = performance.now();
+  await consume(link, stream, field.string('first'));
+  await session.until(() => acked >= messages);
+  await consumer.close();
+  if (consumer.received !== messages) throw new Error(`${consumer.received} messages came, not ${messages}`);
+  return { seconds: (performance.now() - startMs) / 1000 };
+}
+
+export async function seek(
+  session: Session,
+  stream: string,
+  messages: number,
+  checkpoints: Checkpoint[],
+): Promise<Sought> {
+  const link = await linkWithPrefetch(session, 1);
+  const landings: Landing[] = [];
+  link.listener = {
+    onDeliver() {},
+    onBody(payload) {
+      landings.push({ offset: payload.long(), atMs: performance.now() });
+    },
+    afterRead: () => session.check(),
+  };
+  session.status = () => `${landings.length} seeks`;
+
+  /** From basic.consume to the first delivery. The next consumer has credit of its own, so this is left unacked. */
+  const timed = async (start: Field, least: number, most: number): Promise<number> => {
+    const before = landings.length;
+    const startMs = performance.now();
+    await consume(link, stream, start);
+    await session.until(() => landings.length > before);
+    const { offset, atMs } = landings[before] as Landing;
+    if (offset < least || offset > most)
+      throw new Error(`a seek to ${start.value} landed at ${offset}, outside ${least} to ${most}`);
+    await link.call({ name: 'basic.cancel', consumerTag: TAG, nowait: false }, 'basic.cancel-ok');
+    return atMs - startMs;
+  };
+
+  const byOffset: number[] = [];
+  const byTime: number[] = [];
+  for (let round = 0; round < WARM_UP_SEEKS + SEEKS; round++) {
+    const offset = randomInt(messages);
+    const { second, confirmed } = checkpoints[randomInt(checkpoints.length)] as Checkpoint;
+    byOffset.push(await timed(field.long(offset), offset, offset));
+    byTime.push(await timed(field.timestamp(second), confirmed, confirmed + TRAFFIC.window));
+  }
+  await link.close();
+  return { byOffsetMs: median(byOffset.slice(WARM_UP_SEEKS)), byTimeMs: median(byTime.slice(WARM_UP_SEEKS)) };
+}
+
+async function linkWithPrefetch(session: Session, prefetchCount: number): Promise<Link> {
+  const link = await session.link();
+  await link.call({ name: 'basic.qos', prefetchSize: 0, prefetchCount, global: false }, 'basic.qos-ok');
+  return link;
+}
+
+async function consume(link: Link, queue: string, start: Field): Promise<void> {
+  const flags = { noAck: false, noLocal: false, exclusive: false, nowait: false };
+  const table = tableOf({ 'x-stream-offset': start });
+  await link.call({ name: 'basic.consume', queue, consumerTag: TAG, ...flags, arguments: table }, 'basic.consume-ok');
+}
