@@ -51,6 +51,27 @@ export interface Queue extends Depths {
   consumer_details?: Consumer[];
 }
 
+export interface Partition {
+  partition: number;
+  first_offset: number;
+  next_offset: number;
+  bytes: number;
+}
+
+export interface GroupPosition {
+  partition: number;
+  offset: number;
+  lag: number;
+  consumer_tag: string | null;
+}
+
+export interface Group {
+  name: string;
+  members: number;
+  lag: number;
+  partitions: GroupPosition[];
+}
+
 export interface Exchange {
   name: string;
   type: string;

@@ -23,14 +23,14 @@ const PREVIEW_BASE64_CHARS = 160;
 const searchFor = (page: number): string =>
   `offset=${(page - 1) * PAGE_SIZE}&count=${PAGE_SIZE + 1}&truncate=${MAX_BODY_BYTES}&encoding=base64`;
 
-export function QueueBrowser({ queue }: { queue: string }) {
+export function QueueBrowser({ queue, canReplay }: { queue: string; canReplay: boolean }) {
   const { vhost, query } = useScope();
   const [target, page] = [path`queues/${vhost}/${queue}`, pageIn(query)];
   const polled = useApi<{ total: number; items: QueuedMessage[] }>(`${target}/messages?${searchFor(page)}`);
   const actions = polled.data && (
     <>
       <Pager page={page} size={PAGE_SIZE} total={polled.data.total} />
-      {polled.data.items.some(isReplayable) && (
+      {canReplay && polled.data.items.some(isReplayable) && (
         <Action label="Replay all" title="Replay all dead letters?" run={() => replay(target, {})}>
           <p>Each ready dead letter leaves this queue for the one where it last died. Other messages stay.</p>
         </Action>
@@ -49,7 +49,7 @@ export function QueueBrowser({ queue }: { queue: string }) {
         {({ items }) => (
           <Selector
             items={items.slice(0, PAGE_SIZE)}
-            idOf={({ id }) => String(id)}
+            idOf={idOf}
             empty={empty}
             gone="It has left this page of the queue. Choose another, or look for it in the trace."
             summary={(message) => (
@@ -58,7 +58,7 @@ export function QueueBrowser({ queue }: { queue: string }) {
                 {deathsOf(message).length > 0 && <Badge tone="warn">dead letter</Badge>}
               </Summary>
             )}
-            detail={(message) => <QueuedViewer message={message} target={target} />}
+            detail={(message) => <QueuedViewer message={message} target={target} canReplay={canReplay} />}
           />
         )}
       </Loaded>
@@ -66,9 +66,9 @@ export function QueueBrowser({ queue }: { queue: string }) {
   );
 }
 
-function QueuedViewer({ message, target }: { message: QueuedMessage; target: string }) {
+function QueuedViewer({ message, target, canReplay }: { message: QueuedMessage; target: string; canReplay: boolean }) {
   const { id, expires_at: expiresAtMs, redelivered } = message;
-  const replaying = isReplayable(message) && (
+  const replaying = canReplay && isReplayable(message) && (
     <Action key={id} label="Replay" title="Replay this dead letter?" look="primary" run={() => replay(target, { id })}>
       <p>It leaves this queue for {String(deathsOf(message)[0]?.queue)}, where it last died.</p>
     </Action>
@@ -83,6 +83,12 @@ function QueuedViewer({ message, target }: { message: QueuedMessage; target: str
       ]}
     />
   );
+}
+
+/** In a stream the id is an offset, which each partition has for itself. */
+function idOf({ id, properties }: QueuedMessage): string {
+  const partition = properties.headers?.['x-stream-partition'];
+  return typeof partition === 'number' ? `${partition}-${id}` : String(id);
 }
 
 const isReplayable = (message: QueuedMessage): boolean => message.state === 'ready' && deathsOf(message).length > 0;

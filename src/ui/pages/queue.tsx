@@ -14,15 +14,21 @@ import { DataTable } from '../parts/table.tsx';
 import { nodeId } from '../topology/graph.ts';
 import { AddBinding, BindingsCard } from './bindings.tsx';
 import { CONSUMER_TABLE, NoConsumers } from './consumers.tsx';
+import { StreamGroups } from './groups.tsx';
 import { QueueFeatures } from './queues.tsx';
 
-const TABS = ['Messages', 'Charts', 'Bindings', 'Consumers', 'Settings'] as const;
+const QUEUE_TABS = ['Messages', 'Charts', 'Bindings', 'Consumers', 'Settings'] as const;
+const STREAM_TABS = ['Messages', 'Groups', 'Charts', 'Bindings', 'Consumers', 'Settings'] as const;
+
+type Tab = (typeof STREAM_TABS)[number];
 
 export function QueuePage({ name }: { name: string }) {
   const { vhost, query } = useScope();
   const polled = useApi<Queue>(path`queues/${vhost}/${name}`);
   const readings = useReadings(polled.data);
-  const tab = chosenTab([...TABS], query.tab);
+  const isStream = polled.data?.type === 'stream';
+  const tabs: [Tab, ...Tab[]] = isStream ? [...STREAM_TABS] : [...QUEUE_TABS];
+  const tab = chosenTab(tabs, query.tab);
   return (
     <>
       <Heading title={name} within="queues" about={polled.data && <QueueFeatures queue={polled.data} />}>
@@ -34,7 +40,7 @@ export function QueuePage({ name }: { name: string }) {
             <Facts
               look="figures"
               of={[
-                ['Ready', formatCount(queue.messages_ready)],
+                [isStream ? 'Stored' : 'Ready', formatCount(queue.messages_ready)],
                 ['Unacked', formatCount(queue.messages_unacknowledged)],
                 ['Size', formatBytes(queue.message_bytes)],
                 ['Consumers', formatCount(queue.consumers)],
@@ -42,7 +48,7 @@ export function QueuePage({ name }: { name: string }) {
                 ['Out', formatRate(queue.message_stats.deliver_get_details.rate)],
               ]}
             />
-            <Tabs param="tab" tabs={[...TABS]} current={tab} />
+            <Tabs param="tab" tabs={tabs} current={tab} />
             <QueueTab tab={tab} queue={queue} readings={readings} />
           </>
         )}
@@ -51,12 +57,14 @@ export function QueuePage({ name }: { name: string }) {
   );
 }
 
-function QueueTab({ tab, queue, readings }: { tab: (typeof TABS)[number]; queue: Queue; readings: Reading<Queue>[] }) {
+function QueueTab({ tab, queue, readings }: { tab: Tab; queue: Queue; readings: Reading<Queue>[] }) {
   const { vhost } = useScope();
   const { name, consumer_details: consumers = [] } = queue;
   switch (tab) {
     case 'Messages':
-      return <QueueBrowser queue={name} />;
+      return <QueueBrowser queue={name} canReplay={queue.type !== 'stream'} />;
+    case 'Groups':
+      return <StreamGroups stream={name} />;
     case 'Charts':
       return (
         <div class="columns">
@@ -90,7 +98,7 @@ function QueueTab({ tab, queue, readings }: { tab: (typeof TABS)[number]; queue:
   }
 }
 
-function QueueActions({ queue: { name, messages, messages_ready: ready } }: { queue: Queue }) {
+function QueueActions({ queue: { name, type, messages, messages_ready: ready } }: { queue: Queue }) {
   const target = path`queues/${useScope().vhost}/${name}`;
   const purge = async (): Promise<string> => {
     await change('DELETE', `${target}/contents`);
@@ -109,11 +117,17 @@ function QueueActions({ queue: { name, messages, messages_ready: ready } }: { qu
       <a class="button" href={hrefTo('publish', undefined, { key: name })}>
         Publish here
       </a>
-      <Action label="Purge" title={`Purge ${name}?`} look="danger" run={purge}>
-        <p>This discards {counted(ready, 'ready message')} for good. Unacked ones stay.</p>
-      </Action>
+      {type !== 'stream' && (
+        <Action label="Purge" title={`Purge ${name}?`} look="danger" run={purge}>
+          <p>This discards {counted(ready, 'ready message')} for good. Unacked ones stay.</p>
+        </Action>
+      )}
       <Action label="Delete" title={`Delete ${name}?`} look="danger" run={remove}>
-        <p>The queue goes for good, with its bindings and {counted(messages, 'message')}.</p>
+        {type === 'stream' ? (
+          <p>The stream goes for good, with its bindings, its groups and {counted(ready, 'message')}.</p>
+        ) : (
+          <p>The queue goes for good, with its bindings and {counted(messages, 'message')}.</p>
+        )}
       </Action>
     </>
   );

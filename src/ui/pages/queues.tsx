@@ -1,3 +1,4 @@
+import { useState } from 'preact/hooks';
 import { change, path, refuseIfTaken } from '../api/http.ts';
 import type { Queue } from '../api/types.ts';
 import { useScope } from '../app/scope.ts';
@@ -38,6 +39,8 @@ const ARGUMENTS = [
   'x-dead-letter-routing-key',
   'x-max-priority',
 ];
+
+const STREAM_ARGUMENTS = ['x-partitions', 'x-max-age', 'x-max-length-bytes'];
 
 export function QueuesPage() {
   const { vhost } = useScope();
@@ -83,7 +86,7 @@ function AddQueue() {
     const target = path`queues/${vhost}/${name}`;
     await refuseIfTaken(target);
     await change('PUT', target, {
-      durable: entries.isChecked('durable'),
+      durable: type === 'stream' || entries.isChecked('durable'),
       auto_delete: entries.isChecked('autoDelete'),
       arguments: { ...(type !== 'default' && { 'x-queue-type': type }), ...entries.pairs('arguments') },
     });
@@ -92,10 +95,24 @@ function AddQueue() {
   return (
     <Action label="Add queue" look="primary" run={add}>
       <TextField label="Name" name="name" required />
-      <ChoiceField label="Type" name="type" choices={['default', 'classic', 'quorum']} />
-      <CheckField label="Durable: outlives a restart" name="durable" initial />
-      <CheckField label="Auto-delete: goes when its last consumer does" name="autoDelete" />
-      <PairsField label="Arguments" name="arguments" suggestions={ARGUMENTS} />
+      <QueueSettings />
     </Action>
+  );
+}
+
+/** A stream is always durable and never deletes itself, so it is not asked. */
+function QueueSettings() {
+  const [type, setType] = useState('default');
+  return (
+    <>
+      <ChoiceField label="Type" name="type" choices={['default', 'classic', 'quorum', 'stream']} onInput={setType} />
+      {type !== 'stream' && (
+        <>
+          <CheckField label="Durable: outlives a restart" name="durable" initial />
+          <CheckField label="Auto-delete: goes when its last consumer does" name="autoDelete" />
+        </>
+      )}
+      <PairsField label="Arguments" name="arguments" suggestions={type === 'stream' ? STREAM_ARGUMENTS : ARGUMENTS} />
+    </>
   );
 }

@@ -58,6 +58,12 @@ export function TextField({ isSecret, autocomplete = 'off', autofocus, ...field 
   return labelled(isSecret ? <input {...common} type="password" /> : <input {...common} />);
 }
 
+/** A date and a time of day, to the second, in the browser's zone. */
+export function TimeField(field: FieldProps) {
+  const { attributes, labelled } = useControl(field);
+  return labelled(<input {...attributes} type="datetime-local" step={1} />);
+}
+
 /** Offers the names of queues or exchanges that contain what has been typed. */
 export function NameField({ kind, onInput, ...field }: FieldProps & { kind: Kind }) {
   const { vhost } = useScope();
@@ -121,8 +127,10 @@ export function ChoiceField({ choices, ...field }: FieldProps & { choices: strin
       id={id}
       name={name}
       value={chosen}
-      onInput={onInput}
-      onChange={(event) => setChosen(event.currentTarget.value)}
+      onInput={(event) => {
+        setChosen(event.currentTarget.value);
+        onInput(event);
+      }}
     >
       {choices.map((choice) => (
         <option key={choice} value={choice}>

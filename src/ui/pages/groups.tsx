@@ -1,0 +1,118 @@
+import { useState } from 'preact/hooks';
+import { change, path } from '../api/http.ts';
+import { useApi } from '../api/polling.ts';
+import type { Group, GroupPosition, Partition } from '../api/types.ts';
+import { useScope } from '../app/scope.ts';
+import { Action } from '../parts/dialog.tsx';
+import { ChoiceField, TextField, TimeField } from '../parts/fields.tsx';
+import type { Entries } from '../parts/form.tsx';
+import { counted, formatBytes, formatCount } from '../parts/format.ts';
+import { Badge, Card } from '../parts/page.tsx';
+import { Empty, Loaded } from '../parts/states.tsx';
+import { type Column, countColumn, DataTable } from '../parts/table.tsx';
+
+const AN_OFFSET = 'an offset';
+const A_TIME = 'a time';
+const ALL = 'all';
+
+const numberOf = ({ partition }: { partition: number }): number => partition;
+
+const PARTITION_COLUMNS: Column<Partition>[] = [
+  { title: 'Partition', cell: numberOf },
+  countColumn('First offset', (partition) => partition.first_offset),
+  countColumn('Next offset', (partition) => partition.next_offset),
+  { title: 'Size', look: 'number', cell: ({ bytes }) => formatBytes(bytes) },
+];
+
+const POSITION_COLUMNS: Column<GroupPosition>[] = [
+  { title: 'Partition', cell: numberOf },
+  {
+    title: 'Held by',
+    cell: ({ consumer_tag: tag }) => (tag === null ? <span class="muted">nobody</span> : <code>{tag}</code>),
+  },
+  countColumn('Offset', ({ offset }) => offset),
+  countColumn('Lag', ({ lag }) => lag),
+];
+
+export function StreamGroups({ stream }: { stream: string }) {
+  const target = path`queues/${useScope().vhost}/${stream}`;
+  const partitions = useApi<Partition[]>(`${target}/partitions`);
+  const groups = useApi<Group[]>(`${target}/groups`);
+  const none = (
+    <Card title="Groups">
+      <Empty title="No groups yet">A consumer starts one with the argument x-stream-group.</Empty>
+    </Card>
+  );
+  const cardOf = (group: Group) => (
+    <GroupCard key={group.name} group={group} target={target + path`/groups/${group.name}`} />
+  );
+  return (
+    <>
+      <Card title="Partitions">
+        <Loaded polled={partitions}>
+          {(items) => <DataTable columns={PARTITION_COLUMNS} items={items} keyOf={numberOf} />}
+        </Loaded>
+      </Card>
+      <Loaded polled={groups}>{(items) => (items.length > 0 ? items.map(cardOf) : none)}</Loaded>
+    </>
+  );
+}
+
+function GroupCard({ group: { name, members, lag, partitions }, target }: { group: Group; target: string }) {
+  const reset = async (entries: Entries): Promise<string> => {
+    const partition = entries.text('partition');
+    await change('PUT', target, { ...placeIn(entries), ...(partition !== ALL && { partition: Number(partition) }) });
+    return `Reset the group ${name}.`;
+  };
+  const remove = async (): Promise<string> => {
+    await change('DELETE', target);
+    return `Deleted the group ${name}.`;
+  };
+  const actions = (
+    <>
+      <Badge tone={members > 0 ? 'good' : 'plain'}>{counted(members, 'member')}</Badge>
+      <Badge tone={lag > 0 ? 'busy' : 'plain'}>lag {formatCount(lag)}</Badge>
+      <Action label="Reset" title={`Reset ${name}`} run={reset}>
+        <p>The group goes on from there: it reads again what it moves back over, and misses what it skips.</p>
+        <PlaceFields />
+        <ChoiceField label="Partition" name="partition" choices={[ALL, ...partitions.map(numberOf).map(String)]} />
+      </Action>
+      {members === 0 && (
+        <Action label="Delete group" title={`Delete the group ${name}?`} look="quiet danger" run={remove}>
+          <p>Its offsets are forgotten. The stream keeps its messages.</p>
+        </Action>
+      )}
+    </>
+  );
+  return (
+    <Card title={`Group ${name}`} actions={actions}>
+      <DataTable columns={POSITION_COLUMNS} items={partitions} keyOf={numberOf} />
+    </Card>
+  );
+}
+
+function PlaceFields() {
+  const [place, setPlace] = useState('first');
+  return (
+    <>
+      <ChoiceField
+        label="Move to"
+        name="place"
+        choices={['first', 'last', 'next', AN_OFFSET, A_TIME]}
+        onInput={setPlace}
+      />
+      {place === AN_OFFSET && <TextField label="Offset" name="offset" required />}
+      {place === A_TIME && <TimeField label="Time" name="time" hint="In this browser’s time zone." required />}
+    </>
+  );
+}
+
+function placeIn(entries: Entries): { offset: string | number } | { timestamp: number } {
+  const place = entries.text('place');
+  if (place === A_TIME) return { timestamp: Math.max(0, Math.floor(Date.parse(entries.text('time')) / 1000)) };
+  if (place !== AN_OFFSET) return { offset: place };
+  // The tables show offsets with commas, and one may be copied from there.
+  const digits = entries.text('offset').trim().replaceAll(',', '');
+  if (!/^\d+$/.test(digits)) throw new Error('An offset is a whole number, from 0.');
+  return { offset: Number(digits) };
+}
