@@ -146,7 +146,8 @@ export function checkQueueDefinition(definition: QueueDefinition, subject: strin
 }
 
 export function checkConsumerArguments(given: FieldTable, subject: string, type: QueueType): void {
-  checkValues(CONSUMER_ARGUMENTS, given, subject);
+  const own = new Map([...given].filter(([key]) => type.consumerArguments.includes(key)));
+  checkValues(CONSUMER_ARGUMENTS, own, subject);
   const foreign = TYPE_BOUND_CONSUMER_ARGUMENTS.find((key) => given.has(key) && !type.consumerArguments.includes(key));
   if (foreign) throw notOfType(foreign, subject, type);
 }

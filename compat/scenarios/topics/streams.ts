@@ -61,6 +61,14 @@ export const streams = [
     }
   }),
 
+  scenario("another type's consumer argument is refused as such, after wrong values of its own", ({ client }) => {
+    client.queue('s', STREAM).queue('q', { durable: true });
+    client.prefetch(1).consume('s', 'c', { 'x-priority': 'high' });
+    client.prefetch(1).consume('s', 'c', { ...from('1x'), 'x-priority': 1 });
+    client.consume('q', 'c', from('1x'));
+    client.consume('q', 'c', { ...from(0), 'x-priority': 'high' });
+  }),
+
   scenario('every form of offset', ({ client, other }) => {
     stream(client).fill('s', '0', '1', '2');
     other.prefetch(10);
