@@ -5,7 +5,7 @@ export interface Allowance {
   why: string;
 }
 
-/** Applied in names.ts and observation.ts. */
+/** Applied in names.ts, observation.ts, barrier.ts and stream-losses.ts. */
 export const NORMALISED: Allowance[] = [
   {
     what: "The run's name prefix, the vhost, the login, and the random part of amq.gen- and amq.ctag- names",
@@ -33,6 +33,18 @@ export const NORMALISED: Allowance[] = [
     what: 'x-delivery-count and `redelivered`, where a quorum queue delivers a message that died in a quorum queue',
     why: "RabbitMQ shows the old queue's failures on the first delivery from the new one, by accident.",
   },
+  {
+    what: "A stream's message count in declare-ok (each stream is replayed at the end instead)",
+    why: 'In RabbitMQ it lags by seconds.',
+  },
+  {
+    what: 'From a stream: cluster-id, array and table headers not named x-…, and whether a header is bytes or a string',
+    why: 'RabbitMQ loses them by storing the message as AMQP 1.0. Leveret keeps what was published.',
+  },
+  {
+    what: 'From a stream: the expiration of a dead letter that had one',
+    why: 'RabbitMQ brings back the expiration that dead-lettering removed, by accident.',
+  },
 ];
 
 /** Applied in races.ts and by the generator. */
@@ -48,7 +60,7 @@ export const AVOIDED: Allowance[] = [
   },
   { what: 'Two queues that dead-letter into the same queue', why: 'Their messages would arrive in any order.' },
   {
-    what: 'A publish or commit that reaches both a classic queue and a quorum queue that it dead-letters into',
+    what: 'A publish or commit that reaches both a queue and a stream that it dead-letters into, or a classic queue and such a quorum queue',
     why: 'The dead letter may overtake the publish.',
   },
   {
@@ -99,5 +111,21 @@ export const AVOIDED: Allowance[] = [
   {
     what: 'Committing after a queue that may be involved was deleted: it is rolled back',
     why: 'RabbitMQ closes the connection with 506, by accident.',
+  },
+  {
+    what: 'The offset `last`, and filters, on a stream that transactions or dead letters may reach',
+    why: 'RabbitMQ applies both to whole batches, and messages that arrive together may or may not share one.',
+  },
+  {
+    what: "Times and ages that fall within the run, and limits that a stream's size or age would reach",
+    why: 'The outcome would depend on timing, and on the size of segments.',
+  },
+  {
+    what: 'An x-stream-offset of a wrong type or that starts with no digit, and decimal headers beside a stream',
+    why: 'RabbitMQ closes the connection with 541, by accident.',
+  },
+  {
+    what: 'A forged x-death header beside a stream',
+    why: 'RabbitMQ drops it on the way into a stream. Leveret keeps what was published.',
   },
 ];

@@ -27,12 +27,15 @@ export class Barrier {
 
     // A full queue passes a dead letter on with no change in its count, and a quorum queue takes a round to write it.
     const hiddenHops = queues.filter((queue) => queue.deadLetters).length > 1 ? 1 : 0;
-    const needed = 1 + hiddenHops + queues.filter((queue) => queue.quorum).length + this.extraRounds;
+    // One for a stream to write, and one for its readers to be told and to read.
+    const streamRounds = queues.some((queue) => queue.stream) ? 2 : 0;
+    const needed = 1 + hiddenHops + queues.filter((queue) => queue.quorum).length + streamRounds + this.extraRounds;
     let previous = '';
     for (let round = 0, quiet = 0; quiet < needed; round++) {
       if (round === MAX_ROUNDS) throw new Error(`the broker was still busy after ${MAX_ROUNDS} rounds`);
       const remaining = queues.filter((queue) => readings.get(queue) !== 'gone');
       if (round > 0 && remaining.some((queue) => queue.quorum)) await this.target.flushQuorumLog();
+      if (round > 0 && remaining.some((queue) => queue.stream)) await this.target.outlastStreamWrites();
       await this.readQueues(remaining, readings);
       await this.flushConsumers(queues);
       const inboxes = [...this.session.connections.values()].map(({ inbox }) => inbox.length);
@@ -49,7 +52,7 @@ export class Barrier {
     for (const client of new Set(queues.map(readerOf))) {
       const group = queues.filter((queue) => readerOf(queue) === client);
       const answers = await probe(client, this.session.names.toWire(group.map(({ name }) => name)));
-      for (const [index, queue] of group.entries()) readings.set(queue, answers[index] ?? 'gone');
+      for (const [index, queue] of group.entries()) readings.set(queue, withoutLag(queue, answers[index] ?? 'gone'));
     }
   }
 
@@ -59,4 +62,9 @@ export class Barrier {
     );
     await Promise.all(consuming.map((channel) => channel.roundTrip()));
   }
+}
+
+/** RabbitMQ counts a stream's messages only every few seconds. */
+function withoutLag({ stream }: Queue, reading: Reading): Reading {
+  return stream && typeof reading === 'object' ? { ...reading, ready: 0 } : reading;
 }

@@ -77,11 +77,13 @@ export function noteAccepted(session: Session, channel: Channel, method: Method,
 }
 
 function noteQueue(session: Session, channel: Channel, method: MethodOf<'queue.declare'>): void {
-  const quorum = stringOf(method.arguments.get('x-queue-type')) === 'quorum';
+  const type = stringOf(method.arguments.get('x-queue-type'));
+  const quorum = type === 'quorum';
   if (quorum) session.quorumNames.add(method.queue);
   session.queues.set(method.queue, {
     name: method.queue,
     quorum,
+    stream: type === 'stream',
     deadLetters: method.arguments.has('x-dead-letter-exchange'),
     autoDelete: method.autoDelete,
     owner: method.exclusive ? connectionOf(channel.id) : undefined,

@@ -1,6 +1,7 @@
 // Runs generated programs on a reference broker and a subject, and reports where their clients saw different things.
-import { Command, InvalidArgumentError } from 'commander';
+import { Command, InvalidArgumentError, Option } from 'commander';
 import { alreadyRunning, startLeveret, startReference } from './brokers.ts';
+import { FEATURES, type Feature } from './generator/features.ts';
 import { generate } from './generator/generate.ts';
 import { describeParting, Summary } from './report.ts';
 import { runProgram } from './run.ts';
@@ -14,6 +15,7 @@ interface Options {
   steps: number;
   jobs: number;
   maxDifferences: number;
+  with?: Feature[];
   reference?: string;
   subject?: string;
   disk?: boolean;
@@ -38,6 +40,7 @@ const options = new Command('compat:differential')
   .option('--steps <n>', 'steps in a program, not counting acks, nacks and rejects', positiveInteger, 55)
   .option('--jobs <n>', 'how many programs run at once', positiveInteger, 6)
   .option('--max-differences <n>', 'start no more programs after this many differences', positiveInteger, 10)
+  .addOption(new Option('--with <feature...>', 'features that every program has').choices(FEATURES))
   .option('--reference <url>', 'the broker that is right (default: start RabbitMQ)', amqpUrl)
   .option('--subject <url>', 'the broker under test (default: Leveret, in this process)', amqpUrl)
   .option('--disk', 'keep that Leveret in LevelDB instead of memory')
@@ -50,16 +53,17 @@ async function compare(pair: Pair): Promise<Summary> {
   const interruption = new AbortController();
   // The programs under way still finish, so that they leave nothing behind on the brokers.
   process.once('SIGINT', () => interruption.abort());
+  const required = options.with ? ` --with ${options.with.join(' ')}` : '';
   let started = 0;
 
   const work = async (): Promise<void> => {
     while (started < options.programs && summary.differences < options.maxDifferences && !interruption.signal.aborted) {
       const seed = options.seed + started++;
-      const steps = generate(seed, options.steps);
+      const steps = generate(seed, options.steps, options.with);
       const verdict = await judge(pair, steps);
       summary.add(seed, verdict);
       if (summary.programs % PROGRESS_EVERY === 0) console.error(`${summary.programs} of ${options.programs} programs`);
-      const repeat = `--seed ${seed} --steps ${options.steps} --programs 1`;
+      const repeat = `--seed ${seed} --steps ${options.steps} --programs 1${required}`;
       if (verdict.kind === 'raced' && options.showRaces) console.log(describeParting(`Race (${repeat})`, verdict));
       if (verdict.kind === 'undecided') console.log(describeParting(`Undecided (${repeat})`, verdict));
       if (verdict.kind !== 'different') continue;

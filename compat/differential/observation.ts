@@ -5,6 +5,7 @@ import { tagsRaced } from './bookkeeping.ts';
 import type { Reading } from './probe.ts';
 import type { Arrival, Queue, Session } from './session.ts';
 import { show } from './show.ts';
+import { withoutStreamLosses } from './stream-losses.ts';
 
 /** Each matches a reply text up to where RabbitMQ goes on with an Erlang term. */
 const BEFORE_ERLANG_TERM = [
@@ -17,7 +18,7 @@ const BEFORE_ERLANG_TERM = [
 const ERLANG_WORD = /<<"(\w+)">>/;
 
 export function describeArrivals(session: Session, arrivals: Arrival[]): string[] {
-  const lines: [stream: string, text: string][] = [];
+  const lines: [lane: string, text: string][] = [];
   for (const id of new Set(arrivals.map(({ on }) => on))) {
     const received = arrivals.filter(({ on }) => on === id);
     const raced = tagsRaced(received.map(({ method }) => method));
@@ -28,13 +29,14 @@ export function describeArrivals(session: Session, arrivals: Arrival[]): string[
         racedTags.push(method.deliveryTag);
         method = { ...method, deliveryTag: 0 };
       }
-      const headers = arrival.properties?.headers && normaliseHeaders(arrival.properties.headers);
+      const properties = withoutStreamLosses(arrival.properties);
+      const headers = properties.headers && normaliseHeaders(properties.headers);
       if (headers && 'redelivered' in method && mayCarryOldCount(session, headers)) {
         headers.delete('x-delivery-count');
         method = { ...method, redelivered: false };
       }
-      const text = show({ method, properties: { ...arrival.properties, headers }, body: arrival.body });
-      lines.push([`${id} ${session.names.fromWire(streamOf(method))}`, `${id} ${session.names.fromWire(text)}`]);
+      const text = show({ method, properties: { ...properties, headers }, body: arrival.body });
+      lines.push([`${id} ${session.names.fromWire(laneOf(method))}`, `${id} ${session.names.fromWire(text)}`]);
     }
     if (raced) lines.push([`${id} tags`, `${id} those deliveries took the tags ${racedTags.join(', ')}`]);
   }
@@ -44,12 +46,13 @@ export function describeArrivals(session: Session, arrivals: Arrival[]): string[
 export function describeReadings(session: Session, readings: Map<Queue, Reading>): string[] {
   return [...readings].map(([queue, reading]) => {
     if (typeof reading === 'string') return `${queue.name} is ${reading}`;
+    if (queue.stream) return `${queue.name} has consumers=${reading.consumers}`;
     return `${queue.name} has ready=${reading.ready} consumers=${miscountsConsumers(session, queue) ? '?' : reading.consumers}`;
   });
 }
 
-/** Order is compared only within a stream. */
-function streamOf(method: Method): string {
+/** Order is compared only within a lane. */
+function laneOf(method: Method): string {
   if ('consumerTag' in method) return `consumer ${method.consumerTag}`;
   return 'channel';
 }
@@ -57,6 +60,7 @@ function streamOf(method: Method): string {
 function withoutAccidents(session: Session, method: Method): Method {
   if (method.name === 'queue.declare-ok') {
     const queue = session.queues.get(session.names.fromWire(method.queue));
+    if (queue?.stream) return { ...method, messageCount: 0 };
     return queue && miscountsConsumers(session, queue) ? { ...method, consumerCount: 0 } : method;
   }
   if (method.name !== 'channel.close' && method.name !== 'connection.close') return method;

@@ -114,6 +114,7 @@ function commitsToDeletedQueue(session: Session, channel: Channel, method: Metho
 
 function endsConnection(session: Session, channel: Channel | undefined, method: Method): boolean {
   const onQuorumQueue = 'queue' in method && session.queues.get(method.queue)?.quorum === true;
+  const onStream = 'queue' in method && session.queues.get(method.queue)?.stream === true;
   switch (method.name) {
     case 'connection.close':
     case 'channel.flow':
@@ -125,8 +126,15 @@ function endsConnection(session: Session, channel: Channel | undefined, method: 
     case 'basic.recover':
     case 'basic.recover-async':
       return !method.requeue;
+    case 'basic.get':
+    case 'queue.purge':
+      return onStream;
     case 'basic.consume':
-      return !!channel && (channel.consumers.has(method.consumerTag) || (onQuorumQueue && channel.globalPrefetch > 0));
+      if (onStream && method.noAck) return true;
+      return (
+        !!channel &&
+        (channel.consumers.has(method.consumerTag) || ((onQuorumQueue || onStream) && channel.globalPrefetch > 0))
+      );
     case 'queue.delete':
       return onQuorumQueue && (method.ifUnused || method.ifEmpty);
     default:

@@ -19,17 +19,19 @@ export function describeParting(heading: string, { reference, subject }: Verdict
   return `${lines.join('\n')}\n`;
 }
 
-const isTelling = (line: string): boolean => !/(?<!get)-ok\b| has ready=0 /.test(line);
+const isTelling = (line: string): boolean => !/(?<!get)-ok\b| has (ready=0 |consumers=0)/.test(line);
 
 export class Summary {
   private readonly tally = new Tally();
   private readonly seeds: Record<Verdict['kind'], number[]> = { same: [], raced: [], undecided: [], different: [] };
   private readonly startedAtMs = performance.now();
+  private readingStreams = 0;
   private fewestSteps = Number.POSITIVE_INFINITY;
 
   add(seed: number, { kind, reference: { tally } }: Verdict): void {
     this.seeds[kind].push(seed);
     this.tally.merge(tally);
+    if (tally.get('deliveries from streams') > 0) this.readingStreams++;
     this.fewestSteps = Math.min(this.fewestSteps, stepsTaken(tally));
   }
 
@@ -64,7 +66,10 @@ export class Summary {
       `  steps taken: ${taken}, at least ${this.fewestSteps} in each program`,
       `  steps that succeeded: ${succeeded} (${((100 * succeeded) / taken).toFixed(1)}%)`,
       `  steps left out, with nothing to settle or to avoid a race: ${tally.get('steps: skipped')}`,
-      ...['deliveries', 'redeliveries', 'returns'].map((what) => `  ${what}: ${tally.get(what)}`),
+      ...['deliveries', 'deliveries from streams', 'redeliveries', 'returns'].map(
+        (what) => `  ${what}: ${tally.get(what)}`,
+      ),
+      `  programs with deliveries from streams: ${this.readingStreams}`,
       `  dead-lettered messages received, by last reason: ${group('dead letters')}`,
       `  confirms: ${group('confirms')}`,
       `  reply codes: ${

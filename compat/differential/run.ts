@@ -1,5 +1,6 @@
 // Runs one program on one broker, and records what its clients saw after each step.
 import { methodSpecs } from '../../spec/spec.ts';
+import { field, tableOf } from '../../src/codec/field.ts';
 import type { Method } from '../../src/codec/generated/protocol.ts';
 import type { Received, WireClient } from '../wire-client.ts';
 import { Barrier } from './barrier.ts';
@@ -33,6 +34,8 @@ export interface RunOptions {
 
 const CAREFUL_EXTRA_ROUNDS = 3;
 const DRAIN_CHANNEL = 9;
+const REPLAY_PREFETCH = 1000;
+const FROM_FIRST = tableOf({ 'x-stream-offset': field.string('first') });
 const METHOD_NAMES = new Set(methodSpecs.map(({ name }) => name));
 const WITHOUT_EFFECT_ON_QUEUES = /^(exchange\.|queue\.(un)?bind|(tx|confirm)\.select|tx\.rollback)/;
 
@@ -106,6 +109,12 @@ class Run {
       undrained.delete(queue);
       const fields = { queue: queue.name, consumerTag: `drain ${queue.name}`, noAck: true };
       await this.perform(call(drainOn(queue), 'basic.consume', fields));
+    }
+    // Last, so that they hold all their dead letters.
+    for (const stream of [...queues.values()].filter((queue) => queue.stream)) {
+      const fields = { queue: stream.name, consumerTag: `replay ${stream.name}`, arguments: FROM_FIRST };
+      await this.perform(call(drainOn(stream), 'basic.qos', { prefetchCount: REPLAY_PREFETCH }));
+      await this.perform(call(drainOn(stream), 'basic.consume', fields));
     }
   }
 

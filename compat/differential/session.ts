@@ -7,6 +7,7 @@ import { type ChannelId, connectionOf, numberOf } from './program.ts';
 export interface Queue {
   name: string;
   quorum: boolean;
+  stream: boolean;
   deadLetters: boolean;
   autoDelete: boolean;
   /** The connection that holds it exclusively. */

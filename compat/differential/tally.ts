@@ -30,6 +30,7 @@ export class Tally {
     if (method.name !== 'basic.deliver' && method.name !== 'basic.get-ok') return;
     this.add('deliveries');
     const reason = stringOf(properties?.headers?.get('x-last-death-reason'));
+    if (properties?.headers?.has('x-stream-offset')) this.add('deliveries from streams');
     if (method.redelivered) this.add('redeliveries');
     else if (reason) this.add(`dead letters: ${reason}`);
   }

@@ -1,18 +1,20 @@
 // A broker under comparison, with the connections through which runs watch it and tidy it.
 import { field, tableOf } from '../../src/codec/field.ts';
 import { WireClient } from '../wire-client.ts';
-import { uniquePrefix } from './names.ts';
-
-const LOG_CHANNEL = 1;
+import { Marker } from './marker.ts';
 
 export class Target {
   private readonly idleObservers: WireClient[] = [];
-  private readonly markerQueue = `${uniquePrefix()}marker`;
-  private markerClient: Promise<WireClient> | undefined;
-  private markersSent = 0;
-  private markersConfirmed = 0;
+  private readonly quorumMarker: Marker;
+  private readonly streamMarker: Marker;
 
-  constructor(readonly url: string) {}
+  constructor(readonly url: string) {
+    this.quorumMarker = new Marker(
+      url,
+      tableOf({ 'x-queue-type': field.string('quorum'), 'x-max-length': field.long(1) }),
+    );
+    this.streamMarker = new Marker(url, tableOf({ 'x-queue-type': field.string('stream') }));
+  }
 
   /** A connection that no program touches. They are reused because RabbitMQ is slow to open one. */
   async borrowObserver(): Promise<WireClient> {
@@ -28,32 +30,21 @@ export class Target {
    * through their log, and no method goes through it without an effect. But a node's quorum queues share one
    * write-ahead log, so a confirm from a queue of our own means that all earlier entries are written too.
    */
-  async flushQuorumLog(): Promise<void> {
-    this.markerClient ??= this.declareMarkerQueue();
-    const client = await this.markerClient;
-    const marker = ++this.markersSent;
-    client.publish(LOG_CHANNEL, { routingKey: this.markerQueue }, '');
-    await client.until(() => {
-      for (const { method } of client.inbox.splice(0)) {
-        if (method.name === 'basic.ack') this.markersConfirmed = Math.max(this.markersConfirmed, method.deliveryTag);
-      }
-      return this.markersConfirmed >= marker;
-    });
+  flushQuorumLog(): Promise<void> {
+    return this.quorumMarker.pass();
+  }
+
+  /**
+   * Waits for a write to a stream of our own. Nothing goes through a stream's writer without leaving a message, so
+   * this proves nothing about the others. But their writes began earlier, and are slowed by whatever slows this one.
+   */
+  outlastStreamWrites(): Promise<void> {
+    return this.streamMarker.pass();
   }
 
   async close(): Promise<void> {
-    const client = await this.markerClient;
-    await client?.call(LOG_CHANNEL, 'queue.delete', { queue: this.markerQueue });
-    await Promise.all([client, ...this.idleObservers.splice(0)].map((open) => open?.close()));
-  }
-
-  private async declareMarkerQueue(): Promise<WireClient> {
-    const client = await WireClient.open(this.url);
-    const table = tableOf({ 'x-queue-type': field.string('quorum'), 'x-max-length': field.long(1) });
-    await client.call(LOG_CHANNEL, 'channel.open');
-    await client.call(LOG_CHANNEL, 'confirm.select');
-    client.send(LOG_CHANNEL, 'queue.declare', { queue: this.markerQueue, durable: true, arguments: table });
-    await client.expect(LOG_CHANNEL, 'queue.declare-ok');
-    return client;
+    await Promise.all(
+      [this.quorumMarker, this.streamMarker, ...this.idleObservers.splice(0)].map((open) => open.close()),
+    );
   }
 }

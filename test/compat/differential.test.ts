@@ -51,7 +51,13 @@ describe('the generator', () => {
     }
     expect(total.get('broken runs')).toBe(0);
     expect(total.get('steps: succeeded')).toBeGreaterThan(3 * total.get('steps: refused'));
-    for (const what of ['redeliveries', 'returns', 'dead letters: rejected', 'reply code: 406']) {
+    for (const what of [
+      'redeliveries',
+      'deliveries from streams',
+      'returns',
+      'dead letters: rejected',
+      'reply code: 406',
+    ]) {
       expect(total.get(what), what).toBeGreaterThan(0);
     }
   });

@@ -7,7 +7,7 @@ import { integer } from './values.ts';
 
 export function consume(sketch: Sketch): Step[] {
   const { random } = sketch;
-  const queue = sketch.anyQueue();
+  const queue = sketch.anyWorkQueue();
   const rivals = sketch.consumers.filter((consumer) => consumer.queue === queue);
   if (!queue || rivals.length >= 3 || rivals.some((rival) => rival.exclusive && random.percent(75))) return [];
 
@@ -42,7 +42,7 @@ export function cancel(sketch: Sketch): Step[] {
 }
 
 export function get(sketch: Sketch): Step[] {
-  const queue = sketch.anyQueue();
+  const queue = sketch.anyWorkQueue();
   return queue ? getFrom(sketch, queue) : [];
 }
 
@@ -73,7 +73,7 @@ export function settleDelivery(sketch: Sketch): Step[] {
 /** Refuses one message again and again, which takes it round a dead-letter cycle or up to a delivery limit. */
 export function keepRefusing(sketch: Sketch): Step[] {
   const { random } = sketch;
-  const queue = sketch.anyQueue();
+  const queue = sketch.anyWorkQueue();
   if (!queue) return [];
   const fetch = sketch.consumers.some((consumer) => consumer.queue === queue) ? [] : getFrom(sketch, queue);
   const requeue = random.percent(queue.quorum ? 85 : 35);

@@ -5,6 +5,8 @@ import type { Random } from './random.ts';
 const SHARES = {
   // Rationed, because on RabbitMQ every step on a quorum queue waits for the disk.
   quorum: 15,
+  streams: 25,
+  streamFilters: 50,
   durable: 30,
   priorityQueues: 35,
   exclusiveQueues: 20,
@@ -38,12 +40,17 @@ const SHARES = {
 
 export type Feature = keyof typeof SHARES;
 
+export const FEATURES = Object.keys(SHARES) as Feature[];
+
 /** Choices within one program's features. */
 export class Dice {
   private readonly features: ReadonlySet<Feature>;
 
-  constructor(readonly random: Random) {
-    this.features = new Set((Object.keys(SHARES) as Feature[]).filter((feature) => random.percent(SHARES[feature])));
+  constructor(
+    readonly random: Random,
+    required: Feature[],
+  ) {
+    this.features = new Set([...FEATURES.filter((feature) => random.percent(SHARES[feature])), ...required]);
   }
 
   has(feature: Feature): boolean {

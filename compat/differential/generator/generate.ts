@@ -5,6 +5,7 @@ import { channelMistake, connectionMistake, harmlessMistake } from './mistakes.t
 import * as publishing from './publishing-moves.ts';
 import { Random } from './random.ts';
 import { Sketch } from './sketch.ts';
+import { readStream, streamMistake } from './stream-moves.ts';
 import * as topology from './topology-moves.ts';
 
 type Move = (sketch: Sketch) => Step[];
@@ -17,6 +18,7 @@ const MOVES: [weight: number, move: Move, needs?: Feature][] = [
   [20, publishing.endTransaction, 'transactions'],
   [16, consuming.consume, 'consumers'],
   [5, consuming.cancel, 'consumers'],
+  [14, readStream, 'streams'],
   [14, consuming.get],
   [45, consuming.settleDelivery],
   [8, consuming.keepRefusing],
@@ -35,13 +37,14 @@ const MOVES: [weight: number, move: Move, needs?: Feature][] = [
   [3, topology.deleteQueue, 'deleting'],
   [2, topology.deleteExchange, 'deleting'],
   [14, channelMistake, 'mistakes'],
+  [3, streamMistake, 'streams'],
   [1, connectionMistake, 'mistakes'],
   [2, harmlessMistake, 'mistakes'],
 ];
 
 /** The seed's program. Settling steps come on top of `length`, because a run may have nothing for them to settle. */
-export function generate(seed: number, length: number): Step[] {
-  const sketch = new Sketch(new Random(seed));
+export function generate(seed: number, length: number, required: Feature[] = []): Step[] {
+  const sketch = new Sketch(new Random(seed), required);
   const moves = MOVES.filter(([, , needs]) => !needs || sketch.has(needs)).map(
     ([weight, move]) => [weight * sketch.random.pick([1, 2, 2, 3]), move] as const,
   );

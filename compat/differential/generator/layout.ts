@@ -11,6 +11,7 @@ type Editable<Declaration> = Declaration & { arguments: Map<string, Field> };
 export interface QueuePlan {
   name: string;
   quorum: boolean;
+  stream: boolean;
   declaration: Editable<MethodOf<'queue.declare'>>;
   /** The queues that its dead letters may go to. */
   feeds: QueuePlan[];
@@ -30,7 +31,9 @@ export interface Layout {
 
 export function planLayout(dice: Dice): Layout {
   const { random } = dice;
-  const queues = Array.from({ length: random.between(2, 4) }, (_, index) => planQueue(dice, index + 1));
+  const queues = Array.from({ length: random.between(2, 4) }, (_, index) =>
+    (index > 0 && dice.uses('streams', index === 1 ? 100 : 20) ? planStream : planQueue)(dice, index + 1),
+  );
   const exchanges = Array.from({ length: random.between(1, 3) }, (_, index) => planExchange(dice, `x${index + 1}`));
   for (const [index, { declaration }] of exchanges.entries()) {
     declaration.internal = index > 0 && dice.uses('exchangeBindings', 25);
@@ -76,7 +79,24 @@ function planQueue(dice: Dice, number: number): QueuePlan {
     exclusive: !quorum && dice.uses('exclusiveQueues', 45),
     autoDelete: !quorum && dice.uses('autoDelete', 40),
   };
-  return { name, quorum, feeds: [], declaration: { ...method('queue.declare', flags), arguments: table } };
+  return {
+    name,
+    quorum,
+    stream: false,
+    feeds: [],
+    declaration: { ...method('queue.declare', flags), arguments: table },
+  };
+}
+
+/** Its limits are ones that no program reaches. */
+function planStream({ random }: Dice, number: number): QueuePlan {
+  const name = `${OWN}s${number}`;
+  const table = new Map<string, Field>([['x-queue-type', field.string('stream')]]);
+  if (random.percent(25)) table.set('x-max-age', field.string(random.pick(['1h', '7D', '1Y'])));
+  if (random.percent(25)) table.set('x-max-length-bytes', integer(random, 1_000_000));
+  if (random.percent(25)) table.set('x-stream-max-segment-size-bytes', integer(random, 500_000));
+  const declaration = { ...method('queue.declare', { queue: name, durable: true }), arguments: table };
+  return { name, quorum: false, stream: true, feeds: [], declaration };
 }
 
 function planExchange(dice: Dice, label: string, type?: string): ExchangePlan {
@@ -97,7 +117,7 @@ function deadLetterTo({ declaration }: QueuePlan, exchange: string, key: string 
 
 /** A single queue dead-letters, so its messages may go through the ordinary exchanges to anywhere. */
 function planOneDeadLetterer({ random }: Dice, { queues, exchanges }: Layout): void {
-  const source = random.pick(queues);
+  const source = random.pick(queues.filter(({ stream }) => !stream));
   const exchange = random.percent(15) ? '' : (random.pick(exchanges)?.name ?? '');
   if (!source) return;
   source.feeds = queues;
@@ -107,8 +127,9 @@ function planOneDeadLetterer({ random }: Dice, { queues, exchanges }: Layout): v
 /** Chains, fans and cycles, in which each queue has one feeder: the letters of two would arrive in any order. */
 function planDeadLetterGraph(dice: Dice, { queues, exchanges }: Layout): void {
   const { random } = dice;
-  const feeders = queues.map(() => random.pick(queues));
-  for (const [index, source] of queues.entries()) {
+  const sources = queues.filter(({ stream }) => !stream);
+  const feeders = queues.map(() => random.pick(sources));
+  for (const [index, source] of sources.entries()) {
     const feeds = queues.filter((_, target) => feeders[target] === source);
     const [first] = feeds;
     source.feeds = feeds;

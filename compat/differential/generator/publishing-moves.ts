@@ -4,7 +4,7 @@ import type { Properties } from '../../../src/codec/generated/protocol.ts';
 import { call, LOGIN, OWN, publish, type Step } from '../program.ts';
 import type { ExchangePlan, QueuePlan } from './layout.ts';
 import { type Sketch, sourceOf } from './sketch.ts';
-import { AN_HOUR_MS, carriedValue, matchedHeaders, routingKey } from './values.ts';
+import { AN_HOUR_MS, carriedValue, filterValue, matchedHeaders, routingKey } from './values.ts';
 
 export function publishMessage(sketch: Sketch): Step[] {
   const { random } = sketch;
@@ -55,9 +55,11 @@ function propertiesFor(sketch: Sketch, exchange: ExchangePlan | undefined): Prop
     headers.set(name, field.array(random.percent(10) ? [field.long(1), ...keys] : keys));
   }
   for (const name of ['zeta', 'alpha', 'x-custom']) {
-    if (sketch.uses('richProperties', 30)) headers.set(name, carriedValue(random));
+    if (sketch.uses('richProperties', 30)) headers.set(name, carriedValue(random, sketch.has('streams')));
   }
-  if (sketch.uses('richProperties', 5)) {
+  if (sketch.has('streams') && sketch.uses('streamFilters', 70))
+    headers.set('x-stream-filter-value', filterValue(random));
+  if (!sketch.has('streams') && sketch.uses('richProperties', 5)) {
     const death = { count: field.long(3), reason: field.string('expired'), queue: field.string(`${OWN}q1`) };
     headers.set('x-death', field.array([field.table(tableOf(death))]));
     headers.set('x-first-death-reason', field.string('forged'));

@@ -1,7 +1,7 @@
 // The generator's guess at the broker's state. It only keeps most steps meaningful: no verdict depends on it.
 import type { MethodOf } from '../../../src/codec/generated/protocol.ts';
 import { type ChannelId, connectionOf } from '../program.ts';
-import { Dice } from './features.ts';
+import { Dice, type Feature } from './features.ts';
 import { downstreamOf, type ExchangePlan, type Layout, planLayout, type QueuePlan } from './layout.ts';
 import type { Random } from './random.ts';
 
@@ -38,8 +38,8 @@ export class Sketch extends Dice {
   private readonly takings: Taking[] = [];
   private serial = 0;
 
-  constructor(random: Random) {
-    super(random);
+  constructor(random: Random, required: Feature[]) {
+    super(random, required);
     this.layout = planLayout(this);
     this.channels = random.pick<[ChannelId, ...ChannelId[]]>([
       ['a1', 'b1'],
@@ -59,6 +59,15 @@ export class Sketch extends Dice {
 
   anyQueue(): QueuePlan | undefined {
     return this.random.pick([...this.queues.keys()]);
+  }
+
+  anyStream(): QueuePlan | undefined {
+    return this.random.pick([...this.queues.keys()].filter(({ stream }) => stream));
+  }
+
+  /** One that hands each message out once. */
+  anyWorkQueue(): QueuePlan | undefined {
+    return this.random.pick([...this.queues.keys()].filter(({ stream }) => !stream));
   }
 
   anyExchange(): ExchangePlan | undefined {
@@ -87,15 +96,23 @@ export class Sketch extends Dice {
     return undefined;
   }
 
-  /** Whether a classic queue's dead letter could overtake a publish on its way to a quorum queue. */
+  /** Whether a dead letter could overtake a publish on its way to a quorum queue or a stream. */
   get deadLettersCanOvertake(): boolean {
     return this.layout.queues.some(
-      (queue) => !queue.quorum && this.killsUnasked(queue) && downstreamOf(queue).some(({ quorum }) => quorum),
+      (queue) =>
+        this.killsUnasked(queue) &&
+        downstreamOf(queue).some(({ quorum, stream }) => stream || (quorum && !queue.quorum)),
     );
   }
 
+  /** Whether no step can bring the stream two messages, which might share a batch. */
+  isWrittenOneByOne(stream: QueuePlan): boolean {
+    return !this.has('transactions') && !this.layout.queues.some(({ feeds }) => feeds.includes(stream));
+  }
+
   /** Whether a message may die in the queue without being rejected. */
-  private killsUnasked({ quorum, declaration }: QueuePlan): boolean {
+  private killsUnasked({ quorum, stream, declaration }: QueuePlan): boolean {
+    if (stream) return false;
     return (
       quorum || this.has('ttl') || [...declaration.arguments.keys()].some((name) => name.startsWith('x-max-length'))
     );

@@ -51,7 +51,7 @@ export function redeclare(sketch: Sketch): Step[] {
   if (!on) return [];
   const declare = call(on, 'queue.declare', { queue: queue.name, passive: true });
   // The empty name means the queue last declared on the channel.
-  return sketch.random.percent(40) ? [declare, call(on, 'basic.get')] : [declare];
+  return !queue.stream && sketch.random.percent(40) ? [declare, call(on, 'basic.get')] : [declare];
 }
 
 function criteria(sketch: Sketch, source: ExchangePlan) {
@@ -103,7 +103,7 @@ export function unbind(sketch: Sketch): Step[] {
 }
 
 export function purge(sketch: Sketch): Step[] {
-  const queue = sketch.anyQueue();
+  const queue = sketch.anyWorkQueue();
   return queue ? [call(sketch.channelFor(queue), 'queue.purge', { queue: queue.name, ...nowait(sketch) })] : [];
 }
 

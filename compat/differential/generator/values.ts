@@ -53,6 +53,8 @@ const CARRIED_VALUES: [Field, ...Field[]] = [
 
 export const routingKey = (random: Random): string => random.pick(KEYS);
 
+export const filterValue = (random: Random): Field => field.string(random.pick(['red', 'blue', 'green']));
+
 export const topicPattern = (random: Random): string => random.pick(random.percent(75) ? PATTERNS : KEYS);
 
 /** The value in any of the widths that hold it. */
@@ -76,4 +78,7 @@ export function headersBinding(random: Random): FieldTable {
   return mode ? binding.set('x-match', field.string(mode)) : binding;
 }
 
-export const carriedValue = (random: Random): Field => random.pick(CARRIED_VALUES);
+export function carriedValue(random: Random, mayReachStream: boolean): Field {
+  const value = random.pick(CARRIED_VALUES);
+  return mayReachStream && value.type === 'D' ? field.long(1234) : value;
+}

@@ -1,0 +1,104 @@
+// Moves that read streams, and that ask of them what they cannot do.
+import { type Field, field, tableOf } from '../../../src/codec/field.ts';
+import { call, OWN, type Step } from '../program.ts';
+import type { QueuePlan } from './layout.ts';
+import type { Sketch } from './sketch.ts';
+import { filterValue, integer } from './values.ts';
+
+type Arguments = [[string, Field], ...[string, Field][]];
+
+const YEAR_2100_SECONDS = 4_102_444_800;
+
+const ODD_STREAM_ARGUMENTS: Arguments = [
+  ['x-max-age', field.string('2D')],
+  ['x-max-age', field.string('1')],
+  ['x-max-age', field.string('1w')],
+  ['x-max-age', field.long(5)],
+  ['x-max-length-bytes', field.long(-1)],
+  ['x-max-length-bytes', field.long(2_000_000)],
+  ['x-stream-max-segment-size-bytes', field.long(-1)],
+  ['x-stream-max-segment-size-bytes', field.long(700_000)],
+  ['x-stream-filter-size-bytes', field.long(1)],
+  ['x-initial-cluster-size', field.long(0)],
+];
+
+const ODD_READER_ARGUMENTS: Arguments = [
+  ['x-stream-offset', field.string('1x')],
+  ['x-stream-filter', field.long(1)],
+  ['x-stream-match-unfiltered', field.string('yes')],
+  ['x-priority', field.long(1)],
+  ['x-priority', field.string('high')],
+];
+
+export function readStream(sketch: Sketch): Step[] {
+  const { random } = sketch;
+  const stream = sketch.anyStream();
+  if (!stream || sketch.consumers.filter(({ queue }) => queue === stream).length >= 3) return [];
+  const on = sketch.channelToTakeFrom(stream, 'consume');
+  if (!on) return [];
+  const tag = `c${sketch.nextSerial()}`;
+  sketch.consumers.push({ on, tag, queue: stream, exclusive: false });
+  return [
+    call(on, 'basic.qos', { prefetchCount: random.pick([1, 1, 2, 3, 20]) }),
+    call(on, 'basic.consume', {
+      queue: stream.name,
+      consumerTag: tag,
+      exclusive: sketch.uses('exclusiveConsumers', 30),
+      nowait: sketch.uses('nowait', 30),
+      arguments: readerArguments(sketch, stream),
+    }),
+  ];
+}
+
+function readerArguments(sketch: Sketch, stream: QueuePlan): Map<string, Field> {
+  const { random } = sketch;
+  const oneByOne = sketch.isWrittenOneByOne(stream);
+  const offset = random.weighted<Field | undefined>([
+    [1, undefined],
+    [1, field.string('next')],
+    [4, field.string('first')],
+    [oneByOne ? 4 : 0, field.string('last')],
+    [4, integer(random, random.between(-1, 6))],
+    [2, field.timestamp(random.pick([0, 1_700_000_000, YEAR_2100_SECONDS]))],
+    [2, field.string(random.pick(['1Y', '1M', '7D', '1h', '30m', '900s']))],
+  ]);
+  const table = new Map<string, Field>(offset && [['x-stream-offset', offset]]);
+  if (oneByOne && sketch.uses('streamFilters', 70)) {
+    const several = field.array([filterValue(random), filterValue(random)]);
+    table.set('x-stream-filter', random.percent(60) ? filterValue(random) : several);
+  }
+  if (sketch.uses('streamFilters', 40)) table.set('x-stream-match-unfiltered', field.boolean(random.percent(75)));
+  return table;
+}
+
+export function streamMistake(sketch: Sketch): Step[] {
+  const { random } = sketch;
+  const stream = sketch.anyStream();
+  if (!stream) return [];
+  const on = sketch.channelToTakeFrom(stream, 'consume');
+  if (!on) return [];
+  const { name: queue, declaration } = stream;
+  const prefetch = (prefetchCount: number) => call(on, 'basic.qos', { prefetchCount });
+  const reader = { queue, consumerTag: `odd${sketch.nextSerial()}` };
+
+  if (random.percent(30)) {
+    sketch.dropConnection(on);
+    return random.pick([
+      [call(on, 'basic.get', { queue })],
+      [call(on, 'queue.purge', { queue })],
+      [prefetch(1), call(on, 'basic.consume', { ...reader, noAck: true })],
+    ]);
+  }
+  sketch.dropChannel(on);
+  const oddArgument = random.pick(ODD_STREAM_ARGUMENTS);
+  const oddDeclaration = { ...declaration, arguments: new Map([...declaration.arguments, oddArgument]) };
+  const oddReader = { ...reader, arguments: new Map([random.pick(ODD_READER_ARGUMENTS)]) };
+  const asQuorum = tableOf({ 'x-queue-type': field.string('quorum') });
+  return random.weighted([
+    [1, [prefetch(0), call(on, 'basic.consume', reader)]],
+    [3, [prefetch(1), call(on, 'basic.consume', oddReader)]],
+    [2, [call(on, 'queue.declare', oddDeclaration)]],
+    [2, [call(on, 'queue.declare', { ...oddDeclaration, queue: `${OWN}spare-stream` })]],
+    [1, [call(on, 'queue.declare', { ...declaration, arguments: asQuorum })]],
+  ]);
+}
