@@ -79,10 +79,12 @@ function mixesAcksIntoTransaction({ mode, hasHadPrefetch, uncommitted }: Channel
   return methods.has('basic.ack') && methods.size > 1;
 }
 
+/** A dead letter may be routed back to its queue, which is as good as a requeue. */
 function requeuesAgainstGlobalCredit(channel: Channel, method: Method): boolean {
-  if (channel.globalPrefetch === 0 || !('requeue' in method && method.requeue)) return false;
+  if (channel.globalPrefetch === 0 || !('requeue' in method)) return false;
   return channel
     .heldUnder(method)
+    .filter(({ queue }) => method.requeue || queue.deadLetters)
     .some(({ queue, consumer }) => consumer && (queue.ready > 0 || channel.mode === 'tx'));
 }
 
