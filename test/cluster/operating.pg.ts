@@ -1,0 +1,178 @@
+import { expect, test, vi } from 'vitest';
+import { runTool } from '../../src/ctl/run.ts';
+import { routesOf } from '../../src/management/routes/index.ts';
+import { ALL_RIGHTS } from '../management/api.ts';
+import { apiOf } from '../support/kit.ts';
+import { numbered } from '../support/stage.ts';
+import { closing, sql, startNode, twoNodes } from './support/nodes.ts';
+
+const ANN = { password: 'secret', tags: ['management'] };
+const namesOf = (items: { name: string }[]) => items.map(({ name }) => name);
+
+test('a user, a permission and their withdrawal take effect on every node at once', async () => {
+  const { a, b } = await twoNodes();
+  await a.api('PUT', '/users/ann', ANN);
+  await b.api('PUT', '/permissions/shop/ann', { ...ALL_RIGHTS, configure: '^ann' });
+  const client = await a.client('shop', 'ann:secret');
+  await client.assertQueue('ann-jobs');
+  await expect((await b.client('shop', 'ann:secret')).assertQueue('other')).rejects.toThrow('ACCESS_REFUSED');
+  await expect(b.client('/', 'ann:secret')).rejects.toThrow();
+  const closed = closing(client);
+
+  await a.api('DELETE', '/users/ann');
+
+  expect(await closed).toContain("user 'ann' is deleted");
+  await expect(b.client('shop', 'ann:secret')).rejects.toThrow('ACCESS_REFUSED');
+});
+
+test("a policy set on one node holds on the owner's, and after a takeover", async () => {
+  const { a, b } = await twoNodes();
+  const client = await a.client('shop');
+  await client.assertQueue('jobs');
+  await client.send('jobs', numbered(5));
+
+  await a.api('PUT', '/policies/shop/short', { pattern: '', definition: { 'max-length': 2 } });
+  expect(await client.depth('jobs')).toBe(2);
+
+  await b.close();
+  const again = await a.client('shop');
+  await again.send('jobs', '5');
+  expect(await again.drainTexts('jobs')).toEqual(['4', '5']);
+});
+
+test('changes made on several nodes at once all stay', async () => {
+  const { store, a, b } = await twoNodes();
+  await Promise.all(numbered(8).map((name) => (Number(name) % 2 ? a : b).api('PUT', `/vhosts/${name}`)));
+  const late = await startNode(store, 'late');
+  expect(namesOf(await late.api('GET', '/vhosts'))).toEqual(['/', ...numbered(8), 'shop']);
+  expect(new Set(late.broker.store.vhostIds.values()).size).toBe(10);
+});
+
+test('a change that cannot be stored is refused, and is in force nowhere', async () => {
+  const { store, a } = await twoNodes();
+  await sql(store, "ALTER TABLE leveret_records ADD CONSTRAINT fussy CHECK (position('mallory' IN key) = 0)");
+
+  expect(await a.ask('PUT', '/users/mallory', ANN)).toMatchObject({ status: 503 });
+
+  await expect(a.client('/', 'mallory:secret')).rejects.toThrow('ACCESS_REFUSED');
+  await a.api('PUT', '/users/ann', ANN);
+  expect(namesOf(await a.api('GET', '/users'))).toEqual(['ann', 'guest']);
+});
+
+test("any node's API shows and changes the whole cluster", async () => {
+  const { a, b } = await twoNodes();
+  const [home, shop] = [await a.client(), await b.client('shop')];
+  await home.assertQueue('jobs');
+  await home.send('jobs', numbered(2));
+  await a.api('PUT', '/queues/shop/orders', { durable: true });
+  await shop.send('orders', numbered(3));
+
+  for (const node of [a, b]) {
+    expect(await node.api('GET', '/queues?sort=messages&sort_reverse=true&columns=name,node')).toEqual([
+      { name: 'orders', node: 'b@here' },
+      { name: 'jobs', node: 'a@here' },
+    ]);
+    expect(await node.api('GET', '/queues?page=2&page_size=1')).toMatchObject({
+      total_count: 2,
+      items: [{ name: 'orders' }],
+    });
+    expect(await node.api('GET', '/queues/shop/orders?columns=messages')).toEqual({ messages: 3 });
+    expect(await node.api('GET', '/vhosts?columns=messages,cluster_state')).toEqual([
+      { messages: 2, cluster_state: { 'a@here': 'running' } },
+      { messages: 3, cluster_state: { 'b@here': 'running' } },
+    ]);
+    expect(await node.api('GET', '/overview')).toMatchObject({
+      node: node.name,
+      cluster_name: 'a@here',
+      queue_totals: { messages: 5 },
+      object_totals: { connections: 2, queues: 2 },
+    });
+    expect(await node.api('GET', '/nodes/b@here')).toMatchObject({ running: true, vhosts: ['shop'] });
+  }
+  const get = { count: 1, ackmode: 'ack_requeue_false', encoding: 'auto' };
+  expect(await a.api('POST', '/queues/shop/orders/get', get)).toMatchObject([{ payload: '0' }]);
+  const [{ name }] = await a.api('GET', '/vhosts/shop/connections');
+  const closed = closing(shop);
+  await a.api('DELETE', `/connections/${encodeURIComponent(name)}`);
+  expect(await closed).toContain('Closed via management plugin');
+});
+
+test('every route about a vhost gives the same answer on its owner and elsewhere', async () => {
+  const { a, b } = await twoNodes();
+  const client = await b.client('shop');
+  await client.assertQueue('jobs', { arguments: { 'x-queue-type': 'stream' } });
+  await client.bindQueue('jobs', 'amq.topic', 'key');
+  await client.prefetch(1);
+  await client.consume('jobs', () => {}, { arguments: { 'x-stream-group': 'key' } });
+  const examples = { vhost: 'shop', queue: 'jobs', destination: 'jobs', exchange: 'amq.topic', user: 'guest' };
+  const steady = (json: unknown) =>
+    JSON.stringify(json, (key, value) => (/_details$|idle_since/.test(key) ? undefined : value));
+
+  for (const [, route] of routesOf({}).filter(([verb, path]) => verb === 'GET' && path.includes(':vhost'))) {
+    const path = route.replace(/:(\w+)/g, (_, name) => examples[name] ?? 'key');
+    expect(steady(await a.ask('GET', path)), path).toBe(steady(await b.ask('GET', path)));
+  }
+});
+
+test('a call that is passed on has the rights of its user', async () => {
+  const { a, b } = await twoNodes();
+  await a.api('PUT', '/users/ann', ANN);
+  await b.api('PUT', '/queues/shop/orders', {});
+  const asAnn = apiOf(a, 'ann:secret');
+
+  expect(await asAnn('GET', '/queues')).toEqual({ status: 200, json: [] });
+  expect(await asAnn('GET', '/queues/shop/orders')).toMatchObject({ status: 401 });
+  await a.api('PUT', '/permissions/shop/ann', { ...ALL_RIGHTS, configure: '' });
+  expect(await asAnn('GET', '/queues/shop/orders')).toMatchObject({ status: 200 });
+  expect(await asAnn('DELETE', '/queues/shop/orders')).toMatchObject({ status: 401 });
+});
+
+test('definitions are checked whole, go to the owners, and are exported from any node', async () => {
+  const { a, b } = await twoNodes();
+  await b.api('PUT', '/exchanges/shop/orders', { type: 'topic', durable: true });
+  const binding = { vhost: 'shop', source: 'orders', destination: 'q', destination_type: 'queue', routing_key: '#' };
+  const definitions = {
+    users: [{ name: 'ann', ...ANN }],
+    vhosts: [{ name: 'new' }],
+    policies: [{ vhost: 'new', name: 'short', pattern: '', definition: { 'max-length': 1 } }],
+    queues: ['/', 'new', 'shop'].map((vhost) => ({ vhost, name: 'q' })),
+  };
+  const before = await b.api('GET', '/definitions');
+
+  const refusal = await a.ask('POST', '/definitions', { ...definitions, bindings: [{ ...binding, source: 'typo' }] });
+  expect(refusal).toMatchObject({ status: 400, json: { reason: expect.stringContaining('bindings[0]') } });
+  expect(await a.api('GET', '/definitions')).toEqual(before);
+
+  await a.api('POST', '/definitions', { ...definitions, bindings: [binding] });
+  expect(await b.api('GET', '/queues?columns=vhost,policy')).toEqual([
+    { vhost: '/' },
+    { vhost: 'new', policy: 'short' },
+    { vhost: 'shop' },
+  ]);
+  expect(await b.api('GET', '/definitions')).toMatchObject({ bindings: [binding], exchanges: [{ name: 'orders' }] });
+});
+
+test('cluster_status names every node with its vhosts, and one that has died', async () => {
+  const { store, a } = await twoNodes();
+  await sql(store, "INSERT INTO leveret_nodes VALUES ('c@here', '', gen_random_uuid(), false, clock_timestamp())");
+  await a.cluster?.spreadNews();
+  const log = vi.spyOn(console, 'log').mockImplementation(() => {});
+
+  const code = await runTool('ctl', [
+    'cluster_status',
+    '--formatter',
+    'json',
+    '--url',
+    `${a.httpUrl?.replace('//', '//guest:guest@')}`,
+  ]);
+
+  expect([code, JSON.parse(log.mock.calls.flat().join(''))]).toMatchObject([
+    0,
+    {
+      disk_nodes: ['a@here', 'b@here', 'c@here'],
+      running_nodes: ['a@here', 'b@here'],
+      vhosts: { 'a@here': ['/'], 'b@here': ['shop'] },
+    },
+  ]);
+  log.mockRestore();
+});
