@@ -96,7 +96,7 @@ export const AVOIDED: Allowance[] = [
     why: 'RabbitMQ goes on hiding it from x-death after it has become the routing key, by accident.',
   },
   {
-    what: 'Requeueing or dead-lettering under a global prefetch while other messages wait',
+    what: 'Requeueing or dead-lettering under a global prefetch while other messages, or other channels, wait',
     why: 'The freed credit may reach the queue before the message does.',
   },
   { what: 'Consumers of different queues under one global prefetch', why: 'The queues would race for the credit.' },

@@ -80,12 +80,14 @@ function mixesAcksIntoTransaction({ mode, hasHadPrefetch, uncommitted }: Channel
 }
 
 /** A dead letter may be routed back to its queue, which is as good as a requeue. */
-function requeuesAgainstGlobalCredit(channel: Channel, method: Method): boolean {
+function requeuesAgainstGlobalCredit(channel: Channel, method: Method, { channels }: Session): boolean {
   if (channel.globalPrefetch === 0 || !('requeue' in method)) return false;
+  const hasRival = (queue: Queue) =>
+    [...channels.values()].some((other) => other !== channel && other.consumesFrom(queue));
   return channel
     .heldUnder(method)
     .filter(({ queue }) => method.requeue || queue.deadLetters)
-    .some(({ queue, consumer }) => consumer && (queue.ready > 0 || channel.mode === 'tx'));
+    .some(({ queue, consumer }) => consumer && (queue.ready > 0 || channel.mode === 'tx' || hasRival(queue)));
 }
 
 function getsAcrossTagLengths(channel: Channel, method: Method): boolean {
