@@ -6,5 +6,6 @@ export default defineConfig({
     setupFiles: ['test/support/seed.ts'],
     testTimeout: 30_000,
     maxWorkers: '100%',
+    isolate: false,
   },
 });

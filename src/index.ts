@@ -1,6 +1,6 @@
-import { runningBrokerOf } from './embedded/running-broker.ts';
 import { launch } from './launch.ts';
 import { type BrokerOptions, checkOptions, type RunningBroker } from './options.ts';
+import { runningBrokerOf } from './running-broker.ts';
 
 export type {
   ConsumeOptions,

@@ -137,7 +137,7 @@ async function join(cluster: Cluster, doors: Doors, provisions: Provisions): Pro
   }, PROVISION_PATIENCE_MS);
 }
 
-export async function readDocuments(definitions: BrokerOptions['definitions']): Promise<Document[]> {
+async function readDocuments(definitions: BrokerOptions['definitions']): Promise<Document[]> {
   if (definitions === undefined) return [];
   const [{ documentOf }, { readSources }] = await Promise.all([
     import('./definitions/document.ts'),

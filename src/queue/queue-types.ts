@@ -91,7 +91,7 @@ export const CLASSIC: QueueType = {
   gate: (ready, limit) => new ExactGate(ready, limit),
 };
 
-export const QUORUM: QueueType = {
+const QUORUM: QueueType = {
   name: 'quorum',
   label: 'rabbit_quorum_queue',
   arguments: [

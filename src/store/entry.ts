@@ -1,13 +1,21 @@
 import type { Message } from '../message/message.ts';
-import type { Segment } from './segment.ts';
 
 /** About what the objects around a message in memory cost. */
 export const OVERHEAD_BYTES = 320;
 
+/** A segment, as its entries see it. */
+export interface EntryHome {
+  readonly level: number;
+  settle(entry: Entry): void;
+  noteReturn(entry: Entry): void;
+  restore(first: Entry): Promise<void>;
+  readStored(): Promise<Entry[]>;
+}
+
 /** A message's place in one queue. */
 export class Entry {
   /** Where the entry is, or will be, stored. It has none while it is on its way out of memory, or once settled. */
-  segment: Segment | undefined = undefined;
+  segment: EntryHome | undefined = undefined;
   slot = 0;
   /** The message's id in the message store; 0 where the entry holds it. */
   bodyId = 0;

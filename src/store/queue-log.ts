@@ -1,6 +1,6 @@
 import { bodySize, type Message } from '../message/message.ts';
 import type { BodyStore } from './body-store.ts';
-import { Entry } from './entry.ts';
+import { Entry, type EntryHome } from './entry.ts';
 import type { BatchSource } from './journal.ts';
 import type { Position } from './keys.ts';
 import { Lane, type LaneOwner } from './lane.ts';
@@ -85,7 +85,7 @@ export class QueueLog implements LaneOwner, BatchSource {
 
   /** Gives the messages of entries, one after another, and keeps none in memory. Nothing for one that is settled. */
   reader(): (entry: Entry) => Promise<Message | undefined> {
-    let last: { segment: Segment; stored: Entry[] } | undefined;
+    let last: { segment: EntryHome; stored: Entry[] } | undefined;
     return async ({ message, bodyId, segment, slot }) => {
       if (message) return message;
       if (bodyId > 0) {

@@ -1,6 +1,6 @@
 import type { Message } from '../message/message.ts';
 import type { BodyStore } from './body-store.ts';
-import { type Entry, memoryCost, OVERHEAD_BYTES } from './entry.ts';
+import { type Entry, type EntryHome, memoryCost, OVERHEAD_BYTES } from './entry.ts';
 import { marksKeyOf, type Position, positionOf } from './keys.ts';
 import type { Holder } from './memory-budget.ts';
 import {
@@ -64,7 +64,7 @@ export function storeEntries(
  * A run of entries that are in memory, ready or unacknowledged. It starts as a draft or is read from the store.
  * A durable draft is stored with the next batch, less what is settled by then; a transient one only if it is shed.
  */
-export class Segment implements Holder {
+export class Segment implements Holder, EntryHome {
   heldBytes = 0;
   /** The owner's own note that `writeChanges` is due. */
   isChanged = false;

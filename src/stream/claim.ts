@@ -1,7 +1,6 @@
 import { Entry } from '../store/entry.ts';
 import type { PartitionLog } from '../store/partition-log.ts';
 import type { Cursor } from './cursor.ts';
-import type { Member } from './group.ts';
 
 /** A delivery from a stream. The stored entry is shared by all its readers, so each gets one of these in its place. */
 export class Handout extends Entry {
@@ -14,7 +13,7 @@ export class Handout extends Entry {
 }
 
 /** One group's hold on one partition. */
-export class Claim {
+export class Claim<Member = unknown> {
   /** The member that its deliveries are with. */
   holder: Member | undefined = undefined;
   /** The member that is to have it. While that is another, nothing is delivered. */

@@ -9,7 +9,7 @@ export interface Member {
   readonly group: Group;
   readonly wants: ((message: Message) => boolean) | undefined;
   /** Those that it may take messages from. */
-  claims: Claim[];
+  claims: Claim<Member>[];
   /** Which of them is next. */
   turn: number;
   /** Whether the stream is to look at it when it next advances. */
@@ -27,7 +27,7 @@ export class Group implements GroupPosition {
   /** Oldest first. Those beyond the number of partitions stand by. */
   readonly members: Member[] = [];
   /** None until it is known where the group starts. */
-  claims: Claim[] = [];
+  claims: Claim<Member>[] = [];
 
   /** With an empty name, it is not stored. */
   constructor(
@@ -105,7 +105,7 @@ export class Group implements GroupPosition {
     for (const member of this.members) this.host.wake(member);
   }
 
-  private newClaims(): Claim[] {
+  private newClaims(): Claim<Member>[] {
     const { partitions, space } = this.host.log;
     const pageBytes = Math.ceil(space.budget.limits.pageBytes / Math.max(2, partitions.length));
     return partitions.map((log) => {
@@ -113,7 +113,7 @@ export class Group implements GroupPosition {
         if (claim.holder) this.host.wake(claim.holder);
         this.host.advance();
       });
-      const claim: Claim = new Claim(log, cursor, this);
+      const claim: Claim<Member> = new Claim(log, cursor, this);
       return claim;
     });
   }

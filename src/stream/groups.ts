@@ -3,7 +3,7 @@ import type { Entry } from '../store/entry.ts';
 import { Group, type GroupHost } from './group.ts';
 import { offsetsFor, type Start } from './start.ts';
 
-export const MAX_GROUPS = 1000;
+const MAX_GROUPS = 1000;
 
 /** A stream's groups: those that are stored, and one for each consumer that is on its own. */
 export class Groups {

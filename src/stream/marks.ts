@@ -7,8 +7,8 @@ import { encodeText } from '../codec/text.ts';
 import { Writer } from '../codec/writer.ts';
 import { headersOf, type Message, withHeader } from '../message/message.ts';
 
-export const OFFSET_HEADER = 'x-stream-offset';
-export const PARTITION_HEADER = 'x-stream-partition';
+const OFFSET_HEADER = 'x-stream-offset';
+const PARTITION_HEADER = 'x-stream-partition';
 
 const [CONTENT_TYPE, CONTENT_ENCODING, HEADERS, DELIVERY_MODE] = PROPERTIES.map(({ flag }) => flag) as [
   number,

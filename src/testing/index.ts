@@ -1,10 +1,10 @@
 import { propertiesFrom } from '../codec/plain.ts';
 import { messageOf } from '../embedded/messaging.ts';
-import { runningBrokerOf } from '../embedded/running-broker.ts';
 import type { InVhost } from '../embedded/types.ts';
 import { launch } from '../launch.ts';
 import { draftMessage } from '../message/admission.ts';
 import { checkOptions, TEST_RULES } from '../options.ts';
+import { runningBrokerOf } from '../running-broker.ts';
 import { explain } from '../vhost/explain.ts';
 import type { Workbench } from '../workbench/workbench.ts';
 import { Arrivals } from './arrivals.ts';

@@ -39,3 +39,6 @@ export interface TraceEvent {
 export function describeEvent({ message, preview, text }: Pick<TraceEvent, 'message' | 'preview' | 'text'>): string {
   return `#${message}${preview === '' ? '' : ` ${JSON.stringify(preview)}`}: ${text}`;
 }
+
+/** What every event says of its message. */
+export type Identity = Pick<TraceEvent, 'message' | 'exchange' | 'routingKey' | 'messageId' | 'preview'>;

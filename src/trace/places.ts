@@ -1,4 +1,4 @@
-import type { Identity } from './trace.ts';
+import type { Identity } from './event.ts';
 
 const MAX_PLACES = 100_000;
 

@@ -4,7 +4,7 @@ import type { Death, DeathReason } from '../message/deaths.ts';
 import { bodyOf, type Message, propertiesOf } from '../message/message.ts';
 import type { Clock } from '../runtime/clock.ts';
 import type { Entry } from '../store/entry.ts';
-import type { TraceEvent, TraceKind } from './event.ts';
+import type { Identity, TraceEvent, TraceKind } from './event.ts';
 import { Places } from './places.ts';
 
 export const MAX_EVENTS = 10_000;
@@ -14,9 +14,6 @@ const PREVIEW_BYTES = 80;
 export interface Tap {
   trace: Trace | undefined;
 }
-
-/** What every event says of its message. */
-export type Identity = Pick<TraceEvent, 'message' | 'exchange' | 'routingKey' | 'messageId' | 'preview'>;
 
 const DEATHS: Record<DeathReason, [kind: TraceKind, text: string]> = {
   rejected: ['rejected', 'Rejected from'],

@@ -66,7 +66,7 @@ export function explain(vhost: VirtualHost, first: Exchange, message: Message): 
   return { queues, steps, misses: misses.sort((a, b) => a.distance - b.distance).slice(0, MAX_MISSES) };
 }
 
-export function implicitBinding(queue: string): BindingDefinition {
+function implicitBinding(queue: string): BindingDefinition {
   return { source: '', destinationKind: 'queue', destination: queue, routingKey: queue, arguments: EMPTY_TABLE };
 }
 

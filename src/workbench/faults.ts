@@ -6,7 +6,7 @@ import type { AmqpServer } from '../connection/amqp-server.ts';
 import { Subscription } from '../connection/channel/subscription.ts';
 import type { Connection } from '../connection/connection.ts';
 import { InvalidInput } from '../runtime/invalid-input.ts';
-import type { Faults } from '../testing/types.ts';
+import type { Faults } from './types.ts';
 
 /** Every fault is one that RabbitMQ's clients really meet, and takes the way that the real one does. */
 export function faultsOf(broker: Broker, amqp: AmqpServer): Faults {

@@ -3,10 +3,10 @@ import type { AmqpServer } from '../connection/amqp-server.ts';
 import { type Provisions, provision } from '../definitions/provision.ts';
 import { InvalidInput } from '../runtime/invalid-input.ts';
 import { nextTurn } from '../runtime/real-time.ts';
-import type { Faults } from '../testing/types.ts';
 import type { BusyEngine } from './busy-engine.ts';
 import type { DrivenClock } from './driven-clock.ts';
 import { faultsOf } from './faults.ts';
+import type { Faults } from './types.ts';
 
 /** Enough for a client in this process to hear of a delivery and answer it. */
 const QUIET_TURNS = 6;

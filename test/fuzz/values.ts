@@ -43,7 +43,7 @@ const text =
     field.string(random.pick(choices));
 const copyKeys: Maker = (random) => field.array([text(...KEYS)(random), text(...QUEUES)(random), anyField(random)]);
 
-export function anyField(random: Random, depth = 0): Field {
+function anyField(random: Random, depth = 0): Field {
   if (depth > 2 || random.percent(80)) return random.pick(EXTREMES) as Field;
   const elements = Array.from({ length: random.below(3) }, () => anyField(random, depth + 1));
   if (random.percent(50)) return field.array(elements);

@@ -27,7 +27,7 @@ export function showMethod(method: Method, properties?: Properties, body?: Buffe
   return [name, ...shownFields.map(showPair), ...content].join(' ');
 }
 
-export function showTable(table: FieldTable): string {
+function showTable(table: FieldTable): string {
   return `{${[...table].map(([name, field]) => `${showWord(name)}: ${showField(field)}`).join(', ')}}`;
 }
 

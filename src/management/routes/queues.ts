@@ -10,7 +10,7 @@ import { queueView, subscriptionsOf } from '../views/topology.ts';
 import { flag } from './exchanges.ts';
 
 /** One request gets no more, however many it asks for. */
-export const MAX_GOT = { messages: 50_000, bytes: 64 * 1024 * 1024 };
+const MAX_GOT = { messages: 50_000, bytes: 64 * 1024 * 1024 };
 
 const VERDICTS = {
   ack_requeue_true: 'requeue',

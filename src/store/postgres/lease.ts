@@ -7,7 +7,7 @@ export const CATALOG_SCOPE = 0;
 
 export const LEASE_MS = 6000;
 /** A holder counts from before it asked, and gives up this much sooner, so it has stopped when the next one starts. */
-export const MARGIN_MS = 1000;
+const MARGIN_MS = 1000;
 
 export const NEW_EXPIRY = `clock_timestamp() + interval '${LEASE_MS} milliseconds'`;
 export const IS_LIVE = 'expires_at > clock_timestamp()';

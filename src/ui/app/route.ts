@@ -10,7 +10,7 @@ export interface Route {
   readonly query: Query;
 }
 
-export function currentRoute(): Route {
+function currentRoute(): Route {
   const [, section, name, search] = /^#\/([^/?]*)(?:\/([^?]+))?\/?(?:\?(.*))?$/.exec(location.hash) ?? [];
   return {
     section: section || 'overview',

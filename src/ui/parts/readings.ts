@@ -1,6 +1,6 @@
 import { useMemo, useRef } from 'preact/hooks';
 
-export const WINDOW_MS = 5 * 60_000;
+const WINDOW_MS = 5 * 60_000;
 /** A change polls at once, and a rate over so short a time would be noise. */
 const MIN_GAP_MS = 1000;
 

@@ -1,7 +1,7 @@
-import type { Launched } from '../launch.ts';
-import type { RunningBroker } from '../options.ts';
-import { InProcessMessaging } from './messaging.ts';
-import { streamsOf } from './streams.ts';
+import { InProcessMessaging } from './embedded/messaging.ts';
+import { streamsOf } from './embedded/streams.ts';
+import type { Launched } from './launch.ts';
+import type { RunningBroker } from './options.ts';
 
 /** Jest's sandbox may lack the symbol, and Node 20 makes it this way. */
 const ASYNC_DISPOSE: typeof Symbol.asyncDispose = Symbol.asyncDispose ?? Symbol.for('nodejs.asyncDispose');
