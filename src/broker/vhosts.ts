@@ -1,3 +1,4 @@
+import { connectionForced } from '../codec/errors.ts';
 import { InvalidInput } from '../runtime/invalid-input.ts';
 import type { Register } from '../store/catalog.ts';
 import type { Engine } from '../store/engines/engine.ts';
@@ -158,7 +159,7 @@ export class Vhosts {
 
   private abandon(vhost: VirtualHost, reason: string): void {
     const { clients, store } = this.parts;
-    if (vhost.journal !== store.journal) vhost.journal.abandon(new Error(reason));
+    if (vhost.journal !== store.journal) vhost.journal.abandon(connectionForced(reason));
     vhost.freeze();
     clients.dismissFrom(vhost, reason);
     vhost.close();

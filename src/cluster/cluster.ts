@@ -34,6 +34,7 @@ export class Cluster implements Passage {
   private nextBeat: Promise<void> | undefined;
   /** Until it has had the catalog's lease once, the store may be in the middle of a copy. */
   private state: 'joining' | 'member' | 'leaving' | 'gone' = 'joining';
+  private unfitUntilMs = -Infinity;
   private movesBusyVhosts = false;
 
   constructor(
@@ -48,6 +49,10 @@ export class Cluster implements Passage {
     this.relay = new Relay(node.broker, amqp, this.hop, this.owners);
     this.holdings = new Holdings(node, {
       onOpened: () => this.hurry(),
+      onUnable: (error) => {
+        node.broker.logger.error({ cause: errorText(error) }, 'A vhost cannot be claimed; other nodes may take it');
+        this.unfitUntilMs = node.clock.nowMs() + 2 * BEAT_MS;
+      },
       onCleared: (id) => this.changeCatalog(async () => node.broker.store.forgetDeleted(id)),
     });
   }
@@ -80,7 +85,7 @@ export class Cluster implements Passage {
     const address = `${host.includes(':') ? `[${host}]` : host}:${listening.port}`;
     const roll = new Roll(control, { name, address });
     // An earlier run of this node may have died only a moment ago.
-    for (const endMs = clock.nowMs() + LEASE_MS + BEAT_MS; !(await roll.beat(true)); await pause(clock, 200)) {
+    for (const endMs = clock.nowMs() + LEASE_MS + BEAT_MS; !(await roll.beat(false)); await pause(clock, 200)) {
       if (clock.nowMs() < endMs) continue;
       const message = `A running node has the name ${name} or the address ${address}. Give this one its own RABBITMQ_NODENAME and --advertise.`;
       throw new StartupError('LEVERET_NODE_EXISTS', message);
@@ -163,13 +168,14 @@ export class Cluster implements Passage {
   }
 
   private async look(roll: Roll): Promise<void> {
-    const { control } = this.node;
+    const { control, clock, broker } = this.node;
     const { catalog, holdings } = this;
-    if (!(await roll.beat(this.state !== 'member'))) throw new Error('another node has taken its name or its address');
+    // The others leave free vhosts to the lightest node, so one that cannot open them must say so.
+    const isWilling = this.state === 'member' && !broker.outage && clock.nowMs() >= this.unfitUntilMs;
+    if (!(await roll.beat(isWilling))) throw new Error('another node has taken its name or its address');
     await Lease.renew(control, [...holdings.leases, ...(catalog.lease ? [catalog.lease] : [])]);
     const seen = await survey(control);
     this.owners.update(seen);
-    this.relay.review(seen.tenures);
     if (this.state !== 'member') return;
     await catalog.catchUp(seen.catalogVersion);
     holdings.review();

@@ -21,8 +21,8 @@ export interface SharedStore {
 
 /** The first step of a node's start. */
 export async function connect(options: ClusterOptions, logger: Logger): Promise<SharedStore> {
-  const location = locationOf(options.store);
-  const [data, control] = [new Database(location, CONNECTIONS.data), new Database(location, CONNECTIONS.control)];
+  const data = new Database(locationOf(options.store), CONNECTIONS.data);
+  const control = data.sibling(CONNECTIONS.control);
   const clock = options.clock ?? systemClocks.monotonic;
   const { secret, risks } = await prepare(data).catch(async (error) => {
     await data.close();

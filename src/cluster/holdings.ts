@@ -17,6 +17,8 @@ interface Holding {
 export interface HoldingsHost {
   /** A vhost has been opened here. */
   onOpened(): void;
+  /** A claim could not be made. */
+  onUnable(error: unknown): void;
   /** A deleted vhost's records are gone. */
   onCleared(id: number): Promise<void>;
 }
@@ -114,8 +116,7 @@ export class Holdings {
   private async take(scope: number): Promise<void> {
     const { data, clock, name: node, broker } = this.node;
     const name = [...broker.store.vhostIds].find(([, id]) => id === scope)?.[0];
-    // A failure here is the database's, which the node's next beat reports.
-    const lease = await Lease.claim(data, clock, scope, node).catch(() => undefined);
+    const lease = await Lease.claim(data, clock, scope, node).catch((error) => this.host.onUnable(error));
     if (!lease) return;
     const holding: Holding = { lease };
     const engine = new PostgresEngine(data, lease);

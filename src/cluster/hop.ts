@@ -28,6 +28,7 @@ export interface Question {
   readonly headers?: Record<string, string>;
   readonly body?: Uint8Array | string;
   readonly timeoutMs: number;
+  readonly onSocket?: (socket: Duplex) => void;
 }
 
 export interface Answer {
@@ -78,8 +79,9 @@ export class Hop {
     return this.listening;
   }
 
-  async ask(address: string, { body, timeoutMs, ...line }: Question): Promise<Answer> {
+  async ask(address: string, { body, timeoutMs, onSocket, ...line }: Question): Promise<Answer> {
     return this.exchange(address, line, timeoutMs, (asking, resolve, reject) => {
+      if (onSocket) asking.on('socket', onSocket);
       asking.on('response', (response) => {
         const { statusCode: status = 0, headers } = response;
         buffer(response).then((body) => resolve({ status, headers, body }), reject);

@@ -1,3 +1,4 @@
+import type { Duplex } from 'node:stream';
 import { connectionForced } from '../codec/errors.ts';
 import { LEASE_MS } from '../store/postgres/lease.ts';
 import type { Member, Survey, Tenure } from '../store/postgres/roll.ts';
@@ -9,13 +10,16 @@ const RETRY_MS = 100;
 
 export interface Owner {
   readonly address: string;
-  readonly tenure: Tenure;
+  /** An owner that is paused or cut off closes no socket, so this one is destroyed when its lease has ended. */
+  tie(socket: Duplex): void;
 }
 
 /** Who has which vhost, as of this node's last look at the database. */
 export class Owners {
   nodes: Member[] = [];
   private tenures = new Map<number, Tenure>();
+  /** Each with its lease's holder. */
+  private readonly tied = new Map<Duplex, string>();
   private isClosed = false;
 
   /** `hurry` asks for a look at once. */
@@ -27,6 +31,8 @@ export class Owners {
   update({ nodes, tenures }: Survey): void {
     this.nodes = nodes;
     this.tenures = new Map(tenures.map((tenure) => [tenure.scope, tenure]));
+    const holders = new Set(tenures.map(({ holder }) => holder));
+    for (const [socket, holder] of this.tied) if (!holders.has(holder)) socket.destroy();
   }
 
   nameOf(vhost: string): string | undefined {
@@ -45,7 +51,7 @@ export class Owners {
       const address = this.nodes.find(({ name }) => name === tenure?.node)?.address;
       // A node that has lost the database may have let in a user whose password has changed since.
       const isUsable = tenure && address !== undefined && tenure.node !== self && !broker.outage;
-      const result = isUsable ? await attempt({ address, tenure }) : undefined;
+      const result = isUsable ? await attempt({ address, tie: (socket) => this.tie(socket, tenure) }) : undefined;
       if (result !== undefined) return result;
       this.hurry();
       await pause(clock, RETRY_MS);
@@ -55,6 +61,13 @@ export class Owners {
 
   close(): void {
     this.isClosed = true;
+  }
+
+  private tie(socket: Duplex, { holder }: Tenure): void {
+    this.tied.set(
+      socket.once('close', () => this.tied.delete(socket)),
+      holder,
+    );
   }
 
   private tenureOf(vhost: string): Tenure | undefined {

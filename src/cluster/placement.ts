@@ -10,7 +10,7 @@ export interface Placement {
 
 /** A free scope goes to the node that has the fewest. */
 export function placementFor(self: string, scopes: number[], { nodes, tenures }: Survey): Placement {
-  const loads = new Map(nodes.filter(({ isLive, isLeaving }) => isLive && !isLeaving).map(({ name }) => [name, 0]));
+  const loads = new Map(nodes.filter(({ isLive, isWilling }) => isLive && isWilling).map(({ name }) => [name, 0]));
   if (!loads.has(self)) return { toClaim: [], surplus: 0 };
   const owners = new Map(tenures.map(({ scope, node }) => [scope, node]));
   const add = (node: string): unknown => loads.has(node) && loads.set(node, (loads.get(node) as number) + 1);

@@ -7,9 +7,8 @@ import { readTable, writeTable } from '../codec/table.ts';
 import { Writer } from '../codec/writer.ts';
 import type { AmqpServer } from '../connection/amqp-server.ts';
 import type { Traveller } from '../connection/passage.ts';
-import type { Tenure } from '../store/postgres/roll.ts';
 import { type Hop, SWITCHING } from './hop.ts';
-import type { Owners } from './owners.ts';
+import type { Owner, Owners } from './owners.ts';
 
 /** Says who the client is, where it comes from, and what its handshake settled. */
 const CLIENT_HEADER = 'x-leveret-client';
@@ -18,8 +17,8 @@ const FAREWELL_MS = 3000;
 
 /** Passes clients through to their vhosts' owners, byte for byte, and takes in those that other nodes pass here. */
 export class Relay {
-  /** By the client's socket. None yet for one that waits for an owner. */
-  private readonly links = new Map<Duplex, { far: Duplex; tenure: Tenure } | undefined>();
+  /** The sockets of those that wait for an owner, or are passed through. */
+  private readonly clients = new Set<Duplex>();
 
   constructor(
     private readonly broker: Broker,
@@ -29,28 +28,23 @@ export class Relay {
   ) {}
 
   get count(): number {
-    return this.links.size;
+    return this.clients.size;
   }
 
   async take(traveller: Traveller): Promise<void> {
     const { socket, agreement } = traveller;
     const headers = { [CLIENT_HEADER]: introduce(traveller) };
-    this.links.set(socket, undefined);
-    socket.once('close', () => this.links.delete(socket));
-    const link = await this.owners
-      .reach(agreement.vhost, async ({ address, tenure }) => {
-        const far = socket.destroyed ? undefined : await this.hop.upgrade(address, headers).catch(() => undefined);
-        return socket.destroyed ? void far?.destroy() : far && { far, tenure };
-      })
-      .catch(() => undefined);
-    if (link) {
-      this.links.set(socket, link);
-      this.splice(traveller, link.far);
-    } else {
-      // Either the vhost is here after all, or the client is told that it is down.
-      this.links.delete(socket);
-      this.amqp.adopt(traveller);
-    }
+    this.clients.add(socket.once('close', () => this.clients.delete(socket)));
+    const dial = async ({ address, tie }: Owner): Promise<Duplex | undefined> => {
+      const far = socket.destroyed ? undefined : await this.hop.upgrade(address, headers).catch(() => undefined);
+      if (far) tie(far);
+      return socket.destroyed ? void far?.destroy() : far;
+    };
+    const far = await this.owners.reach(agreement.vhost, dial).catch(() => undefined);
+    if (far) return this.splice(traveller, far);
+    // Either the vhost is here after all, or the client is told that it is down.
+    this.clients.delete(socket);
+    this.amqp.adopt(traveller);
   }
 
   /** A node that does not serve the vhost hangs up, and the other tries again. */
@@ -71,14 +65,8 @@ export class Relay {
     this.amqp.adopt({ socket, peer, agreement: { ...agreed, user, clientProperties }, early: NO_BYTES });
   }
 
-  /** An owner that is paused or cut off closes no socket, so its clients are let go when its lease has ended. */
-  review(tenures: Tenure[]): void {
-    const holders = new Set(tenures.map(({ holder }) => holder));
-    for (const link of this.links.values()) if (link && !holders.has(link.tenure.holder)) link.far.destroy();
-  }
-
   close(): void {
-    for (const socket of this.links.keys()) socket.destroy();
+    for (const socket of this.clients) socket.destroy();
   }
 
   private splice({ socket, early }: Traveller, far: Duplex): void {

@@ -1,5 +1,6 @@
 import { connectionForced } from '../codec/errors.ts';
 import { errorText } from '../runtime/startup-error.ts';
+import { Turnstile } from '../runtime/turns.ts';
 import type { PostgresEngine } from '../store/engines/postgres-engine.ts';
 import { CATALOG_SCOPE, Lease } from '../store/postgres/lease.ts';
 import { survey } from '../store/postgres/roll.ts';
@@ -11,8 +12,8 @@ const RETRY_MS = 50;
 export class SharedCatalog {
   /** Of the copy. Nothing while it may differ from every stored one. */
   private version: string | null | undefined;
-  /** Reading and changing take turns. */
-  private lastTurn: Promise<unknown> = Promise.resolve();
+  private readonly reads = new Turnstile();
+  private readonly changes = new Turnstile();
 
   /** The engine is the one under the broker's store. */
   constructor(
@@ -26,17 +27,21 @@ export class SharedCatalog {
 
   /** While this node holds the lease, its copy is the newest. */
   async catchUp(version: string | null): Promise<void> {
-    if (version !== this.version && !this.lease) await this.inTurn(async () => this.lease ?? this.read(version));
+    if (version !== this.version && !this.lease) await this.reads.pass(async () => this.lease ?? this.read(version));
   }
 
   /** Runs `work` on the newest catalog, while no one else can change it, and stores what it changes. */
-  async change<Result>(work: () => Promise<Result>, patienceMs: number): Promise<Result> {
+  change<Result>(work: () => Promise<Result>, patienceMs: number): Promise<Result> {
+    return this.changes.pass(() => this.underLease(work, patienceMs));
+  }
+
+  private async underLease<Result>(work: () => Promise<Result>, patienceMs: number): Promise<Result> {
     const { journal } = this.node.broker.store;
     await this.claim(patienceMs);
     try {
-      await this.inTurn(async () => this.node.broker.vhosts.follow(await this.node.broker.store.readRoot())).catch(
-        failed,
-      );
+      await this.reads
+        .pass(async () => this.node.broker.vhosts.follow(await this.node.broker.store.readRoot()))
+        .catch(failed);
       this.version = undefined;
       try {
         return await work();
@@ -54,11 +59,8 @@ export class SharedCatalog {
   private async claim(patienceMs: number): Promise<void> {
     const { data, clock, name } = this.node;
     for (const endMs = clock.nowMs() + patienceMs; clock.nowMs() < endMs; await pause(clock, RETRY_MS)) {
-      const lease = this.lease ? undefined : await Lease.claim(data, clock, CATALOG_SCOPE, name).catch(failed);
-      if (lease && !this.lease) {
-        this.engine.lease = lease;
-        return;
-      }
+      this.engine.lease = await Lease.claim(data, clock, CATALOG_SCOPE, name).catch(failed);
+      if (this.lease) return;
     }
     failed('another change is taking long');
   }
@@ -75,12 +77,6 @@ export class SharedCatalog {
       }
       version = catalogVersion;
     }
-  }
-
-  private inTurn(step: () => Promise<unknown>): Promise<unknown> {
-    const done = this.lastTurn.then(step);
-    this.lastTurn = done.catch(() => {});
-    return done;
   }
 }
 

@@ -65,6 +65,8 @@ export interface Document extends v.InferOutput<typeof SCHEMA> {
   readonly prefix: string;
   /** Lists that hold something, under names that mean nothing here. */
   readonly strangeSections: string[];
+  /** It says what another node has already, and is only there to be checked against. */
+  readonly isPresent?: boolean;
 }
 
 export function documentOf({ origin, json }: Source): Document {

@@ -35,10 +35,10 @@ export class DraftVhost {
     this.routers.set(name, routerFactory(type)(given));
   }
 
-  addQueue(asked: QueueDefinition): void {
+  addQueue(asked: QueueDefinition, isPresent = false): void {
     const subject = subjectOf('queue', asked.name, this.name);
     const limit = this.profile.limits['max-queues'];
-    if (isReached(limit, this.newQueues.size + (this.existing?.queues.size ?? 0))) {
+    if (!isPresent && isReached(limit, this.newQueues.size + (this.existing?.queues.size ?? 0))) {
       throw new InvalidInput(`${subject} would be one more than the vhost's limit of ${limit}`);
     }
     exchangeNamedIn(asked.arguments, 'x-dead-letter-exchange', subject);

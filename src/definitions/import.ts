@@ -149,13 +149,13 @@ class Plan {
       draft.addExchange(definition);
       this.inVhost(draft, (vhost) => vhost.exchanges.has(name) || vhost.declareExchange(definition, this.caller));
     },
-    queues: (item) => {
+    queues: (item, { isPresent }) => {
       const draft = this.draftFor(item);
       const { durable, auto_delete: autoDelete } = item;
       const name = withoutLineBreaks(item.name);
       if (draft.has('queue', name) || this.isLeftOut('queue', name)) return;
       const definition = { name, durable, autoDelete, exclusive: false, arguments: tableFrom(item.arguments) };
-      draft.addQueue(definition);
+      draft.addQueue(definition, isPresent);
       this.inVhost(draft, (vhost) => vhost.queues.has(name) || vhost.declareQueue(definition, this.caller));
     },
     bindings: (item) => {

@@ -46,6 +46,7 @@ function serveNodes(root: App, site: Site): void {
         await buffer(context.env.incoming),
         true,
       );
+      checkRank(call.user, route[2]);
       checkOwnership(call, route);
       return respond(call, await carryOut(call, route));
     });
@@ -142,12 +143,12 @@ async function answer(site: Site, route: Route, context: Context<Environment>): 
 /** A change is answered only once it is stored. */
 async function carryOut(call: Call, route: Route): Promise<unknown> {
   const [verb, , , handle] = route;
-  if (verb === 'GET') return handle(call);
   const { vhosts, store } = call.broker;
   const isWithinVhost = call.has('vhost') && (call.isFromNode || reachOf(route) === 'owner');
   // Taken beforehand: should the vhost leave this node meanwhile, it is this journal that says so.
   const { journal } = (isWithinVhost && vhosts.find(call.param('vhost'))) || store;
-  const result = await handle(call);
+  const result = await journal.unlessAbandoned(async () => handle(call));
+  if (verb === 'GET') return result;
   await journal.flush().catch((error) => {
     throw unavailable(`The change is in force, but could not be stored yet: ${errorText(error)}`);
   });

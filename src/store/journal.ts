@@ -39,6 +39,7 @@ export class Journal {
   private readonly retry: Alarm;
   private closed = false;
   private abandonedFor: Error | undefined;
+  private readonly onAbandoned = new Set<(cause: Error) => void>();
 
   constructor(
     private readonly engine: Engine,
@@ -130,7 +131,17 @@ export class Journal {
     this.abandonedFor = cause;
     this.closed = true;
     this.retry.cancel();
-    for (const reject of this.failureWaiters.splice(0)) reject(cause);
+    for (const reject of [...this.failureWaiters.splice(0), ...this.onAbandoned]) reject(cause);
+  }
+
+  /** For work that would otherwise wait for ever, for a batch or a read that is not coming. */
+  unlessAbandoned<Result>(work: () => Promise<Result>): Promise<Result> {
+    return new Promise((resolve, reject) => {
+      this.onAbandoned.add(reject);
+      work()
+        .then(resolve, reject)
+        .finally(() => this.onAbandoned.delete(reject));
+    });
   }
 
   /** Drops what has failed, and goes on. Dropped batches pass for synced, so no one may hold a ticket. */

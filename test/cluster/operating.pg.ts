@@ -152,6 +152,34 @@ test('definitions are checked whole, go to the owners, and are exported from any
   expect(await b.api('GET', '/definitions')).toMatchObject({ bindings: [binding], exchanges: [{ name: 'orders' }] });
 });
 
+test('what exists already can be imported again through any node, though a limit has been lowered since', async () => {
+  const { a } = await twoNodes();
+  const definitions = { queues: [{ name: 'one' }, { name: 'two' }] };
+  await a.api('POST', '/definitions/shop', definitions);
+  await a.api('PUT', '/vhost-limits/shop/max-queues', { value: 1 });
+
+  expect(await a.ask('POST', '/definitions/shop', definitions)).toMatchObject({ status: 204 });
+  expect(await a.ask('POST', '/definitions/shop', { queues: [{ name: 'three' }] })).toMatchObject({ status: 400 });
+});
+
+test('a call whose vhost leaves its node meanwhile gets 503, there and where it was passed on', async () => {
+  const { store, a, b } = await twoNodes();
+  await b.api('PUT', '/queues/shop/jobs', { durable: true });
+  const queue = b.broker.vhost('shop').queues.get('jobs');
+  let waiting = 0;
+  // As a read of a store that has been closed.
+  Object.assign(queue, {
+    browse: () => ({ [Symbol.asyncIterator]: () => ({ next: () => new Promise(() => waiting++) }) }),
+  });
+  const [passedOn, direct] = [a, b].map((node) => node.ask('GET', '/queues/shop/jobs/messages'));
+  await expect.poll(() => waiting).toBe(2);
+
+  await sql(store, 'UPDATE leveret_leases SET expires_at = clock_timestamp() WHERE scope = 2');
+
+  expect(await passedOn).toMatchObject({ status: 503, json: { reason: expect.stringContaining('did not answer') } });
+  expect(await direct).toMatchObject({ status: 503, json: { reason: expect.stringContaining('is down') } });
+});
+
 test('cluster_status names every node with its vhosts, and one that has died', async () => {
   const { store, a } = await twoNodes();
   await sql(store, "INSERT INTO leveret_nodes VALUES ('c@here', '', gen_random_uuid(), false, clock_timestamp())");

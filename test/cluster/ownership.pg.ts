@@ -98,6 +98,33 @@ test('while PostgreSQL is away a node confirms nothing and says so, and afterwar
   await expect.poll(health).toBe(200);
 });
 
+test('a node that only reads leaves a deposed primary too, though that still answers', async () => {
+  const old = await Postgres.start();
+  const heir = await old.addStandby();
+  onTestFinished(() => Promise.all([old.stop(), heir.stop()]).then(() => {}));
+  const store = `postgres://leveret@127.0.0.1:${old.port},127.0.0.1:${heir.port}/postgres`;
+  const [a, b] = [await startNode(store, 'a'), await startNode(store, 'b')];
+  await a.api('PUT', '/users/ann', { password: 'secret', tags: [] });
+
+  await heir.query("ALTER SYSTEM SET synchronous_standby_names = ''");
+  await heir.query('SELECT pg_reload_conf()');
+  await heir.promote();
+  await expect.poll(async () => (await a.ask('DELETE', '/users/ann')).status).toBe(204);
+
+  await expect.poll(() => b.broker.users.all.map(({ name }) => name)).toEqual(['guest']);
+});
+
+test('a vhost that falls to a node that cannot claim it goes to another', async () => {
+  const store = await emptyStore();
+  const [a, b] = [await startNode(store, 'a'), await startNode(store, 'b')];
+  await sql(store, "ALTER TABLE leveret_leases ADD CONSTRAINT fussy CHECK (node <> 'b' OR scope = 0)");
+
+  await a.api('PUT', '/vhosts/shop');
+
+  await (await b.client('shop')).assertQueue('jobs');
+  expect(a.owned()).toEqual(['/', 'shop']);
+});
+
 test('a deleted vhost leaves no record, and one of the same name starts empty', async () => {
   const { store, a, b } = await twoNodes();
   const client = await a.client('shop');

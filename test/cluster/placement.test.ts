@@ -11,7 +11,7 @@ test('from any start, each vhost gets one owner, and the shares come to differ b
         name,
         address: '',
         isLive: true,
-        isLeaving: name === 'leaving',
+        isWilling: name !== 'leaving',
       }));
       const scopes = [...start.keys()];
       const owners = start.map((node) => (node === 'leaving' ? null : node));

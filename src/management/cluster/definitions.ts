@@ -28,7 +28,7 @@ export async function importAcross(cluster: Cluster, documents: Document[], plac
   await publishCatalog();
   const existing = [...parts.keys()].filter((name) => broker.vhosts.find(name));
   const present = documentOf({ json: { ...(await fetchTopology(cluster, existing)), bindings: [] } });
-  const notes = await checkDefinitions(broker, [present, ...documents], placement);
+  const notes = await checkDefinitions(broker, [{ ...present, isPresent: true }, ...documents], placement);
 
   const withoutTopology = documents.map((document) => ({ ...document, exchanges: [], queues: [], bindings: [] }));
   await importDefinitions(broker, withoutTopology, placement);

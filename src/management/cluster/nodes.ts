@@ -33,8 +33,8 @@ export function userNamedIn({ headers }: IncomingMessage, { users }: Broker): Us
 
 /** Waits through a takeover. Nothing if the vhost is on this node, or gone. */
 export function askOwner({ owners, hop }: Cluster, vhost: string, errand: Errand): Promise<Answer | undefined> {
-  return owners.reach(vhost, async ({ address }) => {
-    const answer = await hop.ask(address, { ...errand, timeoutMs: OWNER_TIMEOUT_MS }).catch((error) => {
+  return owners.reach(vhost, async ({ address, tie }) => {
+    const answer = await hop.ask(address, { ...errand, timeoutMs: OWNER_TIMEOUT_MS, onSocket: tie }).catch((error) => {
       if (error instanceof Unreachable) return undefined;
       throw unavailable(`The owner of vhost '${vhost}' did not answer: ${errorText(error)}`);
     });

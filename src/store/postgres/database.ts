@@ -26,11 +26,11 @@ export interface Statement {
 /** The primary, whichever of the listed servers that is. Each statement commits by itself, so no lock spans a round trip. */
 export class Database {
   private readonly pools: pg.Pool[];
-  private preferred = 0;
 
   constructor(
     readonly location: Location,
     maxConnections: number,
+    private readonly choice = { server: 0 },
   ) {
     this.pools = location.urls.map((connectionString) => {
       const pool = new pg.Pool({
@@ -44,6 +44,11 @@ export class Database {
       });
       return pool.on('error', () => {});
     });
+  }
+
+  /** Connections of its own, which follow these to the next server. Reads alone would never notice a deposed one. */
+  sibling(maxConnections: number): Database {
+    return new Database(this.location, maxConnections, this.choice);
   }
 
   /** Resolves only after a clean commit. If it rejects, the statement may have taken effect, or may do so yet. */
@@ -61,7 +66,8 @@ export class Database {
       // A statement that has timed out is still running, so its connection is given up.
       client.release(true);
       // A deposed primary may still answer, and only never commit.
-      if (server === this.preferred) this.preferred = (server + 1) % this.pools.length;
+      const isSuspect = server === this.choice.server && !(error instanceof pg.DatabaseError);
+      if (isSuspect) this.choice.server = (server + 1) % this.pools.length;
       throw error;
     }
   }
@@ -71,13 +77,14 @@ export class Database {
   }
 
   private async connect(): Promise<{ client: pg.PoolClient; server: number }> {
-    const { pools, preferred } = this;
+    const { pools } = this;
+    const preferred = this.choice.server;
     const causes: string[] = [];
     for (const step of pools.keys()) {
       const server = (preferred + step) % pools.length;
       try {
         const client = await (pools[server] as pg.Pool).connect();
-        if (step > 0) this.preferred = server;
+        if (step > 0) this.choice.server = server;
         return { client, server };
       } catch (error) {
         causes.push(errorText(error instanceof AggregateError ? error.errors[0] : error));

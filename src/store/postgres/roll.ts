@@ -11,14 +11,14 @@ const ENTER = {
 };
 const BEAT = {
   name: 'beat',
-  text: `UPDATE leveret_nodes SET is_leaving = $2, expires_at = ${NEW_EXPIRY} WHERE run = $1 RETURNING 1`,
+  text: `UPDATE leveret_nodes SET is_willing = $2, expires_at = ${NEW_EXPIRY} WHERE run = $1 RETURNING 1`,
 };
 const LEAVE = { text: 'DELETE FROM leveret_nodes WHERE run = $1' };
 const SURVEY = {
   name: 'survey',
   text: `SELECT
     (SELECT coalesce(json_agg(node ORDER BY name COLLATE "C"), '[]') FROM (
-      SELECT name, address, ${IS_LIVE} AS "isLive", is_leaving AS "isLeaving" FROM leveret_nodes) node) AS nodes,
+      SELECT name, address, ${IS_LIVE} AS "isLive", is_willing AS "isWilling" FROM leveret_nodes) node) AS nodes,
     (SELECT coalesce(json_agg(lease), '[]') FROM (
       SELECT scope, node, holder FROM leveret_leases WHERE ${IS_LIVE} AND scope <> ${CATALOG_SCOPE}) lease) AS tenures,
     (SELECT concat(holder, batches) FROM leveret_leases WHERE scope = ${CATALOG_SCOPE}) AS "catalogVersion"`,
@@ -29,7 +29,8 @@ export interface Member {
   /** `host:port`, for other nodes. */
   readonly address: string;
   readonly isLive: boolean;
-  readonly isLeaving: boolean;
+  /** To be given vhosts. */
+  readonly isWilling: boolean;
 }
 
 /** A live lease on a vhost. `holder` differs with each claim. */
@@ -60,12 +61,12 @@ export class Roll {
   ) {}
 
   /** Says that the node is alive. False while a live node has its name or its address. */
-  async beat(isLeaving: boolean): Promise<boolean> {
+  async beat(isWilling: boolean): Promise<boolean> {
     const { database, run } = this;
     const { name, address } = this.self;
-    if ((await database.run(BEAT, [run, isLeaving])).length > 0) return true;
+    if ((await database.run(BEAT, [run, isWilling])).length > 0) return true;
     await database.run(FORGET, [name, address]);
-    return (await database.run(ENTER, [name, address, run, isLeaving])).length > 0;
+    return (await database.run(ENTER, [name, address, run, isWilling])).length > 0;
   }
 
   async leave(): Promise<void> {

@@ -21,7 +21,7 @@ const CREATE = `DO $$ BEGIN
   ) WITH (fillfactor = 50);
   CREATE TABLE leveret_nodes (
     name text PRIMARY KEY, address text UNIQUE NOT NULL, run uuid NOT NULL,
-    is_leaving boolean NOT NULL, expires_at timestamptz NOT NULL
+    is_willing boolean NOT NULL, expires_at timestamptz NOT NULL
   );
   CREATE TABLE leveret_cluster AS
     SELECT ${SCHEMA_VERSION} AS schema_version, sha256((gen_random_uuid()::text || gen_random_uuid())::bytea) AS secret;
