@@ -4,9 +4,8 @@ import { ownCopy } from '../codec/bytes.ts';
 import { EMPTY_TABLE, type FieldTable } from '../codec/field.ts';
 import { type Content, contentOf } from '../codec/frame-writer.ts';
 import type { Method, MethodOf, Properties } from '../codec/generated/protocol.ts';
-import { writeProperties } from '../codec/properties.ts';
+import { encodeProperties } from '../codec/properties.ts';
 import type { Reader } from '../codec/reader.ts';
-import { Writer } from '../codec/writer.ts';
 import { dial, Link, type Listener } from './link.ts';
 
 export interface Outgoing {
@@ -82,9 +81,7 @@ export class Client implements Listener {
   publish(outgoing: Outgoing): Promise<boolean> {
     return new Promise((resolve, reject) => {
       const { exchange, routingKey } = outgoing;
-      const properties = new Writer();
-      writeProperties(properties, outgoing.properties);
-      const content = contentOf(properties.take(), outgoing.body);
+      const content = contentOf(encodeProperties(outgoing.properties), outgoing.body);
       if (this.link.failure) throw this.link.failure;
       this.link.send({ name: 'basic.publish', exchange, routingKey, mandatory: true, immediate: false }, content);
       this.unconfirmed.push({ tag: ++this.published, outgoing, content, routed: true, resolve, reject });

@@ -3,7 +3,7 @@ import { PROPERTIES, type Properties } from './generated/protocol.ts';
 import type { Reader } from './reader.ts';
 import { readTable, skipField, writeTable } from './table.ts';
 import { spells } from './text.ts';
-import type { Writer } from './writer.ts';
+import { Writer } from './writer.ts';
 
 export function readProperties(reader: Reader): Properties {
   const flags = reader.short();
@@ -29,6 +29,12 @@ export function writeProperties(writer: Writer, properties: Properties): void {
     else if (typeof value === 'bigint') writer.timestamp(value);
     else if (value) writeTable(writer, value);
   }
+}
+
+export function encodeProperties(properties: Properties): Buffer {
+  const writer = new Writer();
+  writeProperties(writer, properties);
+  return writer.take();
 }
 
 const FLAG = Object.fromEntries(PROPERTIES.map(({ name, flag }) => [name, flag])) as Record<keyof Properties, number>;

@@ -30,6 +30,10 @@ export function encodeText(text: string): Buffer {
   return Buffer.concat(parts.map((part, index) => Buffer.from(part, index % 2 ? 'latin1' : 'utf8')));
 }
 
+export function fitsShortString(text: string): boolean {
+  return encodeText(text).length <= MAX_SHORTSTR_BYTES;
+}
+
 /** For text that does not come off the wire. `what` names it in the error. */
 export function checkShortString(text: string, what: string): string {
   const { length } = encodeText(text);

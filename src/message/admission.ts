@@ -2,16 +2,13 @@ import { preconditionFailed } from '../codec/errors.ts';
 import { type FieldTable, stringsOf, TYPE_NAMES } from '../codec/field.ts';
 import type { Content } from '../codec/frame-writer.ts';
 import type { Properties } from '../codec/generated/protocol.ts';
-import { type PropertySummary, summarizeProperties, writeProperties } from '../codec/properties.ts';
+import { encodeProperties, type PropertySummary, summarizeProperties } from '../codec/properties.ts';
 import { Reader } from '../codec/reader.ts';
-import { encodeText } from '../codec/text.ts';
-import { Writer } from '../codec/writer.ts';
+import { fitsShortString, MAX_SHORTSTR_BYTES } from '../codec/text.ts';
 import { type CopyKeys, headersOf, type Message, withHeader } from './message.ts';
 
 /** Ten years. */
 export const MAX_TTL_MS = 315_360_000_000;
-
-const MAX_KEY_BYTES = 255;
 
 /** A message as a client sent it. */
 export interface Submission extends Content {
@@ -46,9 +43,7 @@ export function checkBodySize(bodyBytes: number, maxBytes: number): void {
 
 /** A message with no body, checked as a publish would be, to see what would become of it. */
 export function draftMessage(exchange: string, routingKey: string, properties: Properties): Message {
-  const writer = new Writer();
-  writeProperties(writer, properties);
-  const bytes = writer.take();
+  const bytes = encodeProperties(properties);
   return admit(
     { exchange, routingKey, bytes, bodyOffset: bytes.length, summary: summarizeProperties(new Reader(bytes)) },
     0,
@@ -71,8 +66,10 @@ function copyKeysOf(headers: FieldTable): CopyKeys {
       throw preconditionFailed(`invalid message: header '${name}' must be an array, not '${TYPE_NAMES[header.type]}'`);
     }
     const keys = stringsOf(header);
-    if (keys.some((key) => encodeText(key).length > MAX_KEY_BYTES)) {
-      throw preconditionFailed(`invalid message: a key in the header '${name}' is longer than ${MAX_KEY_BYTES} bytes`);
+    if (!keys.every(fitsShortString)) {
+      throw preconditionFailed(
+        `invalid message: a key in the header '${name}' is longer than ${MAX_SHORTSTR_BYTES} bytes`,
+      );
     }
     return keys;
   };

@@ -1,5 +1,5 @@
 import { type Field, type FieldTable, field, integerOf, stringOf, stringsOf } from '../codec/field.ts';
-import { encodeText, MAX_SHORTSTR_BYTES } from '../codec/text.ts';
+import { fitsShortString } from '../codec/text.ts';
 import { headersOf, type Message, propertiesOf, withProperties } from './message.ts';
 
 export type DeathReason = 'rejected' | 'expired' | 'maxlen' | 'delivery_limit';
@@ -61,7 +61,7 @@ export function lastDeathOf(message: Message): { queue: string; exchange: string
   const [record] = tablesOf(headersOf(message).get('x-death'));
   const [queue, exchange = ''] = [stringOf(record?.get('queue')), stringOf(record?.get('exchange'))];
   const [routingKey = ''] = stringsOf(record?.get('routing-keys'));
-  const fits = [exchange, routingKey].every((name) => encodeText(name).length <= MAX_SHORTSTR_BYTES);
+  const fits = [exchange, routingKey].every(fitsShortString);
   return queue !== undefined && fits ? { queue, exchange, routingKey } : undefined;
 }
 

@@ -4,8 +4,7 @@ import { field, tableOf } from '../codec/field.ts';
 import { FRAME_OVERHEAD_BYTES } from '../codec/frame-parser.ts';
 import { contentOf, FrameWriter } from '../codec/frame-writer.ts';
 import type { Properties } from '../codec/generated/protocol.ts';
-import { writeProperties } from '../codec/properties.ts';
-import { Writer } from '../codec/writer.ts';
+import { encodeProperties } from '../codec/properties.ts';
 import type { Route } from './route.ts';
 import type { Traffic } from './workloads.ts';
 
@@ -28,9 +27,7 @@ export class PublishRing {
   constructor({ exchange, routingKeys }: Route, traffic: Traffic, frameMax: number) {
     const { bodyBytes, window } = traffic;
     const frames = new FrameWriter(frameMax);
-    const properties = new Writer();
-    writeProperties(properties, propertiesOf(traffic));
-    const content = contentOf(properties.take(), Buffer.alloc(bodyBytes));
+    const content = contentOf(encodeProperties(propertiesOf(traffic)), Buffer.alloc(bodyBytes));
     const templates = routingKeys.map((routingKey) => {
       frames.method(CHANNEL, { name: 'basic.publish', exchange, routingKey, mandatory: false, immediate: false });
       frames.content(CHANNEL, content);

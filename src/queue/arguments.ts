@@ -1,6 +1,6 @@
 import { preconditionFailed } from '../codec/errors.ts';
 import { type Field, type FieldTable, integerOf, showField, stringOf, TYPE_NAMES } from '../codec/field.ts';
-import { encodeText } from '../codec/text.ts';
+import { fitsShortString } from '../codec/text.ts';
 import { MAX_TTL_MS } from '../message/admission.ts';
 import type { QueueDefinition } from '../store/definitions.ts';
 import { CLASSIC, QUEUE_TYPES, type QueueType, STREAM } from './queue-types.ts';
@@ -31,7 +31,7 @@ const oneOf =
 const deadLetterKey: Check = (value, all) => {
   if (value.type !== 'S') return wrongType('string', value);
   if (!all.has('x-dead-letter-exchange')) return 'it needs x-dead-letter-exchange';
-  return encodeText(value.value).length > 255 ? 'no delivery can carry a key of more than 255 bytes' : undefined;
+  return fitsShortString(value.value) ? undefined : 'no delivery can carry a key of more than 255 bytes';
 };
 
 const MAX_PARTITIONS = 256;
@@ -75,9 +75,7 @@ const streamFilter: Check = (value) =>
 
 const groupName: Check = (value) => {
   if (value.type !== 'S') return wrongType('string', value);
-  return value.value !== '' && encodeText(value.value).length <= 255
-    ? undefined
-    : 'a name must have from 1 to 255 bytes';
+  return value.value !== '' && fitsShortString(value.value) ? undefined : 'a name must have from 1 to 255 bytes';
 };
 
 /** In the order that they are checked. */
