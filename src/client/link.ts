@@ -7,6 +7,7 @@ import { FrameParser, PROTOCOL_HEADER, readMethod } from '../codec/frame-parser.
 import { type Content, FrameWriter } from '../codec/frame-writer.ts';
 import { FrameType, METHOD_IDS, type Method, type MethodName, type MethodOf } from '../codec/generated/protocol.ts';
 import type { Reader } from '../codec/reader.ts';
+import { hostOf } from '../runtime/addresses.ts';
 import { InvalidInput } from '../runtime/invalid-input.ts';
 
 /** Each link has this one channel. */
@@ -59,7 +60,7 @@ export function parseUrl(address: string): URL {
 
 /** Sockets may share a `readBuffer`, because a link parses each read before the next is made. */
 export function dial(url: URL, readBuffer?: Buffer): Socket {
-  const host = url.hostname.replace(/^\[|\]$/g, '');
+  const host = hostOf(url);
   if (url.protocol === 'amqps:') return connectSecurely({ host, port: Number(url.port || 5671) }).setNoDelay();
   const onread = readBuffer && {
     buffer: readBuffer,

@@ -1,5 +1,6 @@
 import type { Socket } from 'node:net';
 import type { TLSSocket } from 'node:tls';
+import { authorityOf } from '../runtime/addresses.ts';
 import { isLoopback } from '../runtime/listening.ts';
 
 /** Where a connection comes from. */
@@ -45,18 +46,13 @@ export function peerOf(socket: Socket, overWebSocket = false): Peer {
   // One that is closed already, as for a bad certificate, has nothing left to tell.
   const tls = 'encrypted' in socket && !socket.destroyed ? tlsFactsOf(socket as TLSSocket) : undefined;
   return {
-    name: `${authority(peerHost, peerPort)} -> ${authority(host, port)}`,
+    name: `${authorityOf(unmapped(peerHost), peerPort)} -> ${authorityOf(unmapped(host), port)}`,
     isLoopback: isLoopback(peerHost),
     network: { peerHost: unmapped(peerHost), peerPort, host: unmapped(host), port, overWebSocket, tls },
   };
 }
 
 const unmapped = (address: string): string => address.replace(/^::ffff:(?=\d+\.)/, '');
-
-function authority(address: string, port: number): string {
-  const host = unmapped(address);
-  return host.includes(':') ? `[${host}]:${port}` : `${host}:${port}`;
-}
 
 function tlsFactsOf(socket: TLSSocket): TlsFacts {
   return {

@@ -4,6 +4,7 @@ import { type RequestOptions, request as secureRequest } from 'node:https';
 import { unescape as percentDecoded } from 'node:querystring';
 import { text } from 'node:stream/consumers';
 import type { Environment } from '../config/conf-file.ts';
+import { hostOf } from '../runtime/addresses.ts';
 import { errorCode, errorText } from '../runtime/startup-error.ts';
 import { Exit, Failure, Unreachable } from './failure.ts';
 import { type NodeFile, readNodeFiles, runDirOf } from './node-file.ts';
@@ -67,12 +68,12 @@ export class Remote {
   }
 
   async attempt(method: string, route: string, body?: unknown, extra: Record<string, string> = {}): Promise<Answer> {
-    const { protocol, hostname, port, pathname, host } = this.url;
+    const { protocol, port, pathname, host } = this.url;
     const payload = body === undefined || Buffer.isBuffer(body) ? body : JSON.stringify(body);
     const options = {
       ...this.options,
       method,
-      hostname: hostname.replace(/^\[|\]$/g, ''),
+      hostname: hostOf(this.url),
       port,
       path: `${pathname.replace(/\/$/, '')}/api${route}`,
       headers: { authorization: this.authorization, 'content-type': 'application/json', ...extra },

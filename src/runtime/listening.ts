@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import type { AddressInfo, Server } from 'node:net';
+import { authorityOf } from './addresses.ts';
 import { errorCode, errorText, StartupError } from './startup-error.ts';
 
 /** How often a free port on 127.0.0.1 may turn out to be taken on ::1. */
@@ -42,7 +43,7 @@ export async function listen(endpoint: Endpoint, createServer: () => Server): Pr
         });
       }
       const addresses = servers.map((server) => (server.address() as AddressInfo).address);
-      return { port, addresses, authority: `${reachable(address)}:${port}`, stop };
+      return { port, addresses, authority: authorityOf(reachable(address), port), stop };
     } catch (error) {
       stop();
       const mayRetry = endpoint.port === 0 && errorCode(error) === 'EADDRINUSE' && tries < FREE_PORT_TRIES;
@@ -60,8 +61,7 @@ async function bind(servers: Server[], server: Server, host: string, port: numbe
 
 function reachable(address: string): string {
   if (address === '0.0.0.0') return '127.0.0.1';
-  if (address === '::') return '[::1]';
-  return address.includes(':') ? `[${address}]` : address;
+  return address === '::' ? '::1' : address;
 }
 
 function cannotListen({ host, port, protocol }: Endpoint, cause: unknown): StartupError {

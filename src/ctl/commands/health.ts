@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
+import { hostOf } from '../../runtime/addresses.ts';
 import { RABBITMQ_VERSION } from '../../runtime/version.ts';
 import type { Command, Commands, Invocation } from '../command.ts';
 import { Exit, Failure } from '../failure.ts';
@@ -148,7 +149,7 @@ async function portConnectivity(invocation: Invocation): Promise<Report> {
   const { remote, announce } = invocation;
   announce(`Testing TCP connections to all active listeners on node ${remote.node} using hostname resolution ...`);
   const ports = [...new Set((await overviewOf(invocation)).listeners.map(({ port }) => port))].sort((a, b) => a - b);
-  const host = remote.url.hostname.replace(/^\[|\]$/g, '');
+  const host = hostOf(remote.url);
   for (const port of ports) {
     const socket = connect({ host, port });
     await once(socket, 'connect').catch((error) => {
