@@ -1,5 +1,6 @@
 import type { QueueSettings } from '../queue/settings.ts';
 import { Alarm, type Clock } from '../runtime/clock.ts';
+import { Chore } from '../runtime/one-at-a-time.ts';
 import type { PartitionLog } from '../store/partition-log.ts';
 
 /** So that a steady trickle is not trimmed message by message. */
@@ -8,8 +9,7 @@ const MIN_PAUSE_MS = 1000;
 /** Keeps one partition within its stream's limits of age and size. */
 export class Retention {
   private readonly alarm: Alarm;
-  private isTrimming = false;
-  private trimAgain = false;
+  private readonly trimming = new Chore(() => this.trim());
   private isStopped = false;
 
   constructor(
@@ -17,7 +17,7 @@ export class Retention {
     private readonly settings: QueueSettings,
     private readonly clock: Clock,
   ) {
-    this.alarm = new Alarm(clock, () => void this.trim());
+    this.alarm = new Alarm(clock, () => this.trimming.request());
   }
 
   private get maxBytes(): number {
@@ -28,7 +28,7 @@ export class Retention {
   check(): void {
     const needsWatching =
       this.settings.maxAgeMs !== Infinity && !this.alarm.isSet && this.log.first < this.log.syncedEnd;
-    if (needsWatching || this.log.bytes > this.maxBytes) void this.trim();
+    if (needsWatching || this.log.bytes > this.maxBytes) this.trimming.request();
   }
 
   onNewLimits(): void {
@@ -42,17 +42,11 @@ export class Retention {
   }
 
   private async trim(): Promise<void> {
-    this.trimAgain = true;
-    if (this.isTrimming) return;
-    this.isTrimming = true;
-    while (this.trimAgain && !this.isStopped) {
-      this.trimAgain = false;
-      const { maxAgeMs } = this.settings;
-      const nowMs = this.clock.nowMs();
-      const oldestMs = await this.log.trim({ maxBytes: this.maxBytes, oldestMs: nowMs - maxAgeMs });
-      if (oldestMs !== undefined && !this.isStopped)
-        this.alarm.ringBy(Math.max(oldestMs + maxAgeMs + 1, nowMs + MIN_PAUSE_MS));
-    }
-    this.isTrimming = false;
+    if (this.isStopped) return;
+    const { maxAgeMs } = this.settings;
+    const nowMs = this.clock.nowMs();
+    const oldestMs = await this.log.trim({ maxBytes: this.maxBytes, oldestMs: nowMs - maxAgeMs });
+    if (oldestMs !== undefined && !this.isStopped)
+      this.alarm.ringBy(Math.max(oldestMs + maxAgeMs + 1, nowMs + MIN_PAUSE_MS));
   }
 }

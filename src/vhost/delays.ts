@@ -4,6 +4,7 @@ import { MAX_TTL_MS } from '../message/admission.ts';
 import { headersOf, type Message, withHeader } from '../message/message.ts';
 import { Outcome, type Sink } from '../queue/sink.ts';
 import { Alarm, type Clock } from '../runtime/clock.ts';
+import { Chore } from '../runtime/one-at-a-time.ts';
 import type { DelayLog } from '../store/delay-log.ts';
 import type { Tap } from '../trace/trace.ts';
 
@@ -14,8 +15,7 @@ export class Delays implements Sink {
   readonly name = '';
   routedIn = 0;
   private readonly alarm: Alarm;
-  private releasing = false;
-  private releaseAgain = false;
+  private readonly releasing = new Chore(() => this.releasePage());
   private stopped = false;
 
   constructor(
@@ -24,7 +24,7 @@ export class Delays implements Sink {
     private readonly tap: Tap,
     private readonly route: (message: Message) => void,
   ) {
-    this.alarm = new Alarm(clock, () => void this.releaseDue());
+    this.alarm = new Alarm(clock, () => this.releaseDue());
   }
 
   holdsBack({ headers }: Routable): boolean {
@@ -42,21 +42,8 @@ export class Delays implements Sink {
     return Outcome.storing;
   }
 
-  async releaseDue(): Promise<void> {
-    this.releaseAgain = true;
-    if (this.releasing) return;
-    this.releasing = true;
-    while (this.releaseAgain && !this.stopped) {
-      this.releaseAgain = false;
-      const nextDueMs = await this.log.releaseDue(this.clock.nowMs(), (message) => {
-        this.tap.trace?.released(message);
-        this.route(message);
-      });
-      if (nextDueMs === undefined || this.stopped) continue;
-      if (nextDueMs <= this.clock.nowMs()) this.releaseAgain = true;
-      else this.alarm.ringBy(nextDueMs);
-    }
-    this.releasing = false;
+  releaseDue(): void {
+    this.releasing.request();
   }
 
   browse(skip: number): ReturnType<DelayLog['browse']> {
@@ -71,6 +58,17 @@ export class Delays implements Sink {
   delete(): void {
     this.stop();
     this.log.destroy();
+  }
+
+  private async releasePage(): Promise<void> {
+    if (this.stopped) return;
+    const nextDueMs = await this.log.releaseDue(this.clock.nowMs(), (message) => {
+      this.tap.trace?.released(message);
+      this.route(message);
+    });
+    if (nextDueMs === undefined || this.stopped) return;
+    if (nextDueMs <= this.clock.nowMs()) this.releaseDue();
+    else this.alarm.ringBy(nextDueMs);
   }
 }
 

@@ -97,7 +97,7 @@ export class Topology implements QueueHost {
       queue.noteUse();
       queue.advance();
     }
-    for (const { delays } of this.exchanges.values()) void delays?.releaseDue();
+    for (const { delays } of this.exchanges.values()) delays?.releaseDue();
   }
 
   stop(): void {

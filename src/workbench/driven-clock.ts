@@ -1,4 +1,5 @@
 import type { Clock, Timer } from '../runtime/clock.ts';
+import { Sequence } from '../runtime/one-at-a-time.ts';
 
 interface Entry {
   readonly deadlineMs: number;
@@ -9,7 +10,7 @@ interface Entry {
 /** A clock that can be put forward. Between times it follows another, or without one stands still. */
 export class DrivenClock implements Clock {
   private readonly timers = new Set<Entry>();
-  private lastAdvance: Promise<unknown> = Promise.resolve();
+  private readonly advances = new Sequence();
 
   constructor(
     private aheadMs: number,
@@ -33,9 +34,7 @@ export class DrivenClock implements Clock {
 
   /** Runs the timers that fall due, each at its own time, with `settle` in between for what they set off. */
   advance(ms: number, settle: () => Promise<unknown>): Promise<void> {
-    const advanced = this.lastAdvance.then(() => this.run(ms, settle));
-    this.lastAdvance = advanced.catch(() => {});
-    return advanced;
+    return this.advances.run(() => this.run(ms, settle));
   }
 
   private async run(ms: number, settle: () => Promise<unknown>): Promise<void> {

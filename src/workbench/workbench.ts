@@ -2,6 +2,7 @@ import type { Broker } from '../broker/broker.ts';
 import type { AmqpServer } from '../connection/amqp-server.ts';
 import { type Provisions, provision } from '../definitions/provision.ts';
 import { InvalidInput } from '../runtime/invalid-input.ts';
+import { Sequence } from '../runtime/one-at-a-time.ts';
 import { nextTurn } from '../runtime/real-time.ts';
 import type { BusyEngine } from './busy-engine.ts';
 import type { DrivenClock } from './driven-clock.ts';
@@ -27,7 +28,7 @@ export interface WorkbenchParts {
 /** What a test may do to a broker. The test kit and the routes of `--dev` are two doors onto it. */
 export class Workbench {
   readonly faults: Faults;
-  private lastUpheaval: Promise<unknown> = Promise.resolve();
+  private readonly upheavals = new Sequence();
   private closed = false;
 
   constructor(private readonly parts: WorkbenchParts) {
@@ -78,13 +79,13 @@ export class Workbench {
   /** Resolves when no restart or reset is under way, and allows no more. */
   async close(): Promise<void> {
     this.closed = true;
-    await this.lastUpheaval;
+    await this.upheavals.settled();
   }
 
   private withoutClients(work: () => Promise<void>): Promise<void> {
     const { broker, amqp } = this.parts;
     if (this.closed) return Promise.reject(new Error('the broker is closed'));
-    const done = this.lastUpheaval.then(async () => {
+    return this.upheavals.run(async () => {
       await broker.vhosts.settled();
       broker.freeze();
       await broker.store.journal.flush().catch(() => {});
@@ -96,7 +97,5 @@ export class Workbench {
         amqp.admitAgain();
       }
     });
-    this.lastUpheaval = done.catch(() => {});
-    return done;
   }
 }
