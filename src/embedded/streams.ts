@@ -21,11 +21,10 @@ function checkGroup(name: string): string {
 export function streamsOf(broker: Broker): Streams {
   const find = (name: string, { vhost: vhostName = broker.settings.defaultVhost, partition = 0 }: InPartition = {}) => {
     const vhost = broker.vhost(vhostName);
-    const stream = vhost.queues.get(name);
-    if (!stream) throw vhost.missing('queue', name);
+    const stream = vhost.anyQueue(name);
     if (!(stream instanceof Stream)) throw preconditionFailed(`${stream.subject} is not a stream`);
     if (stream.isStopped) throw new Error('the broker is closed');
-    return { stream, log: stream.partition(partition) };
+    return { stream, log: stream.partition(partition), journal: vhost.journal };
   };
   return {
     async fetch(name, offset, { count = DEFAULT_COUNT, ...where } = {}) {
@@ -41,9 +40,9 @@ export function streamsOf(broker: Broker): Streams {
       return messages;
     },
     async commit(name, group, offset, where) {
-      const { stream, log } = find(name, where);
+      const { stream, log, journal } = find(name, where);
       await stream.groups.reset(checkGroup(group), checkWhole('offset', offset), log.number);
-      await broker.store.journal.flush();
+      await journal.flush();
     },
     async committed(name, group, where) {
       const { stream, log } = find(name, where);

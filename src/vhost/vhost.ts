@@ -189,6 +189,13 @@ export class VirtualHost {
     return queue;
   }
 
+  /** Whoever it may be exclusive to. For the broker's operator. */
+  anyQueue(name: string): Queue {
+    const queue = this.queues.get(name);
+    if (!queue) throw this.missing('queue', name);
+    return queue;
+  }
+
   /** For a get, a consume or a purge. */
   queueForReading(name: string, caller: Caller): Queue {
     caller.access.check('read', 'queue', name);

@@ -29,10 +29,8 @@ export function faultsOf(broker: Broker, amqp: AmqpServer): Faults {
     },
     holdConfirms: async () => confirmFaults.hold(),
     releaseConfirms: async () => confirmFaults.release(),
-    async cancelConsumers(name, { vhost: vhostName = broker.settings.defaultVhost } = {}) {
-      const vhost = broker.vhost(vhostName);
-      const queue = vhost.queues.get(name);
-      if (!queue) throw vhost.missing('queue', name);
+    async cancelConsumers(name, { vhost = broker.settings.defaultVhost } = {}) {
+      const queue = broker.vhost(vhost).anyQueue(name);
       for (const consumer of [...queue.subscribers]) if (consumer instanceof Subscription) consumer.evict();
     },
     async clear() {
