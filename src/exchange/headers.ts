@@ -43,16 +43,20 @@ export class HeadersRouter<Target> implements Router<Target> {
 
 function compile(bindingArguments: FieldTable): Pattern {
   const mode = modeOf(bindingArguments.get('x-match'));
-  const counts = (name: string): boolean => (mode.endsWith('-with-x') ? name !== 'x-match' : !name.startsWith('x-'));
   return {
     needsAll: mode.startsWith('all'),
     wanted: [...bindingArguments]
-      .filter(([name]) => counts(name))
+      .filter(([name]) => isCondition(name, mode))
       .map(([name, value]) => [name, value.type === 'V' ? undefined : comparable(value)]),
   };
 }
 
-function modeOf(match: Field | undefined): string {
+/** Whether a binding's argument is compared with the headers. */
+export function isCondition(name: string, mode: string): boolean {
+  return mode.endsWith('-with-x') ? name !== 'x-match' : !name.startsWith('x-');
+}
+
+export function modeOf(match: Field | undefined): string {
   if (!match) return 'all';
   if (match.type !== 'S') {
     throw preconditionFailed(

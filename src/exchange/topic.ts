@@ -14,7 +14,7 @@ class TrieNode<Target> {
 }
 
 /** The empty key has no words; anywhere else an empty word is a word. */
-const wordsOf = (key: string): string[] => (key === '' ? [] : key.split('.'));
+export const wordsOf = (key: string): string[] => (key === '' ? [] : key.split('.'));
 
 /** A run of `#` means what one does. */
 const patternOf = ({ routingKey }: Route<unknown>): string[] =>

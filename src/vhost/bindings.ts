@@ -1,3 +1,4 @@
+import { EMPTY_TABLE } from '../codec/field.ts';
 import { tableFingerprint } from '../codec/fingerprint.ts';
 import type { Route } from '../exchange/router.ts';
 import type { Queue } from '../queue/queue.ts';
@@ -18,6 +19,11 @@ interface Binding extends Route<Target> {
 function identityOf(binding: BindingDefinition): string {
   const { source, destinationKind, destination, routingKey } = binding;
   return JSON.stringify([source, destinationKind, destination, routingKey]) + tableFingerprint(binding.arguments);
+}
+
+/** The default exchange has one for each queue, which exists only in lists and explanations. */
+export function implicitBinding(queue: string): BindingDefinition {
+  return { source: '', destinationKind: 'queue', destination: queue, routingKey: queue, arguments: EMPTY_TABLE };
 }
 
 /** A vhost's bindings, found from either end. It keeps the routers and the store in step. */

@@ -1,10 +1,13 @@
 import leven from 'leven';
-import { EMPTY_TABLE, type FieldTable, showField } from '../codec/field.ts';
+import { type FieldTable, showField } from '../codec/field.ts';
 import { routerFactory, routingTypeOf } from '../exchange/exchange-types.ts';
+import { isCondition, modeOf } from '../exchange/headers.ts';
 import { Routable } from '../exchange/router.ts';
+import { wordsOf } from '../exchange/topic.ts';
 import type { Message } from '../message/message.ts';
 import { Queue } from '../queue/queue.ts';
 import type { BindingDefinition } from '../store/definitions.ts';
+import { implicitBinding } from './bindings.ts';
 import { Exchange, type Target } from './exchange.ts';
 import type { VirtualHost } from './vhost.ts';
 
@@ -66,10 +69,6 @@ export function explain(vhost: VirtualHost, first: Exchange, message: Message): 
   return { queues, steps, misses: misses.sort((a, b) => a.distance - b.distance).slice(0, MAX_MISSES) };
 }
 
-function implicitBinding(queue: string): BindingDefinition {
-  return { source: '', destinationKind: 'queue', destination: queue, routingKey: queue, arguments: EMPTY_TABLE };
-}
-
 /** Whether it would match if it were the exchange's only one. */
 function matches(
   { definition }: Exchange,
@@ -98,7 +97,7 @@ function missOf(exchange: Exchange, binding: BindingDefinition, routable: Routab
 }
 
 function topicMiss(key: string, pattern: string): Omit<Miss, 'binding'> {
-  const [words, parts] = [key === '' ? [] : key.split('.'), pattern.split('.')];
+  const [words, parts] = [wordsOf(key), pattern.split('.')];
   const hash = parts.indexOf('#');
   // Words are compared from the start up to the first #, and from the end after it.
   const wordFor = (index: number): string | undefined =>
@@ -120,8 +119,7 @@ function headersMiss(exchange: Exchange, wanted: FieldTable, routable: Routable)
   const mode = wanted.get('x-match');
   const unmet = [...wanted].filter(([name, value]) => {
     const alone = new Map(mode ? [['x-match', mode]] : []).set(name, value);
-    const counts = !name.startsWith('x-') || (name !== 'x-match' && String(mode?.value).endsWith('-with-x'));
-    return counts && !matches(exchange, { routingKey: '', arguments: alone }, routable);
+    return isCondition(name, modeOf(mode)) && !matches(exchange, { routingKey: '', arguments: alone }, routable);
   });
   const faults = unmet.map(([name, value]) => {
     const given = routable.headers.get(name);

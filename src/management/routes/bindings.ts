@@ -1,8 +1,8 @@
 import * as v from 'valibot';
-import { EMPTY_TABLE } from '../../codec/field.ts';
 import { tableFrom } from '../../codec/plain.ts';
 import { optionalTable, shortText } from '../../definitions/shapes.ts';
 import type { BindingDefinition } from '../../store/definitions.ts';
+import { implicitBinding } from '../../vhost/bindings.ts';
 import type { Kind } from '../../vhost/names.ts';
 import type { VirtualHost } from '../../vhost/vhost.ts';
 import type { Call, Route } from '../call.ts';
@@ -24,9 +24,7 @@ function bindingsOf(vhost: VirtualHost, { source, destination }: Ends): BindingD
   const to = destination && (destination.kind === 'queue' ? vhost.queues : vhost.exchanges).get(destination.name);
   if ((source !== undefined && !from) || (destination && !to)) return [];
   const queues = destination ? (destination.kind === 'queue' ? [destination.name] : []) : [...vhost.queues.keys()];
-  const implicit = (source ? [] : queues).map((name): BindingDefinition => {
-    return { source: '', destinationKind: 'queue', destination: name, routingKey: name, arguments: EMPTY_TABLE };
-  });
+  const implicit = (source ? [] : queues).map(implicitBinding);
   return [...implicit, ...vhost.bindings.list({ ...(from && { from }), ...(to && { to }) })];
 }
 
