@@ -9,7 +9,7 @@ import type { Call, Route } from '../call.ts';
 import { found } from '../errors.ts';
 import { listing } from '../listing.ts';
 import { bindingView, propertiesKeyOf } from '../views/topology.ts';
-import { exchangeName } from './exchanges.ts';
+import { exchangeName } from './subjects.ts';
 
 interface Ends {
   readonly source?: string;

@@ -1,20 +1,15 @@
 import * as v from 'valibot';
-import { DEFAULT_EXCHANGE_ALIAS } from '../../broker/access.ts';
 import { Nacked } from '../../client/client.ts';
 import { Refusal } from '../../client/link.ts';
 import { tableFrom } from '../../codec/plain.ts';
 import { optionalTable, shortText, table } from '../../definitions/shapes.ts';
 import type { Call, Route } from '../call.ts';
-import { badRequest, found, unavailable } from '../errors.ts';
+import { badRequest, unavailable } from '../errors.ts';
 import { listing } from '../listing.ts';
 import { propertiesFromJson } from '../views/messages.ts';
 import { exchangeView } from '../views/topology.ts';
-
-/** Command-line tools send these as text. */
-export const flag = v.pipe(
-  v.nullish(v.union([v.boolean(), v.picklist(['true', 'false'])], 'must be true or false'), false),
-  v.transform((value) => String(value) === 'true'),
-);
+import { flag } from './fields.ts';
+import { exchangeName, exchangeOf } from './subjects.ts';
 
 const declaration = v.object({
   type: v.nullish(shortText, 'direct'),
@@ -30,13 +25,6 @@ const publication = v.object({
   payload: v.string(),
   payload_encoding: v.picklist(['string', 'base64']),
 });
-
-export function exchangeName(call: Call, param = 'exchange'): string {
-  return call.param(param) === DEFAULT_EXCHANGE_ALIAS ? '' : call.param(param);
-}
-
-export const exchangeOf = (call: Call, reason?: string) =>
-  found(call.vhost().exchanges.get(exchangeName(call)), reason);
 
 function list(call: Call): Promise<object> {
   const rows = call.vhosts().flatMap((vhost) =>

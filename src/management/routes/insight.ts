@@ -1,7 +1,6 @@
 // Leveret's own answers to "where did my message go?".
 
 import * as v from 'valibot';
-import { Access } from '../../broker/access.ts';
 import { propertiesFrom } from '../../codec/plain.ts';
 import { bindingJson } from '../../definitions/export.ts';
 import { checked } from '../../definitions/json.ts';
@@ -15,9 +14,9 @@ import { explain } from '../../vhost/explain.ts';
 import { MAX_PASSED_OVER, replay } from '../../vhost/replay.ts';
 import type { Call, Route } from '../call.ts';
 import { badRequest, notFound } from '../errors.ts';
-import { contentView, count } from '../views/messages.ts';
-import { exchangeOf } from './exchanges.ts';
-import { queueOf } from './queues.ts';
+import { contentView } from '../views/messages.ts';
+import { count } from './fields.ts';
+import { accessOf, exchangeOf, queueOf } from './subjects.ts';
 
 const MAX_PAGE_BYTES = 32 * 1024 * 1024;
 
@@ -29,8 +28,6 @@ const browsing = v.object({
   encoding: v.optional(v.picklist(['auto', 'base64']), 'auto'),
 });
 const following = v.object({ after: v.optional(count), limit: v.optional(upTo(MAX_EVENTS), 500) });
-
-const accessOf = (call: Call): Access => new Access(call.user, call.vhost().name);
 
 async function pageOf<Item extends { message: Message }>(
   call: Call,

@@ -4,7 +4,7 @@ import { permissionFields, topicPermissionFields } from '../../definitions/shape
 import type { Call, Route } from '../call.ts';
 import { badRequest, found, notFound } from '../errors.ts';
 import { listing, rowsOf } from '../listing.ts';
-import { userOf } from './users.ts';
+import { userOf } from './subjects.ts';
 
 /** Those of the user and in the vhost that the path names, if it does. */
 const listOf = (of: (user: User) => { vhost: string }[]) => (call: Call) => {

@@ -2,12 +2,12 @@ import * as v from 'valibot';
 import { tableFrom } from '../../codec/plain.ts';
 import { optionalTable } from '../../definitions/shapes.ts';
 import type { Call, Route } from '../call.ts';
-import { found } from '../errors.ts';
 import { listing } from '../listing.ts';
 import { consumerView } from '../views/clients.ts';
-import { contentView, count, payloadOptions } from '../views/messages.ts';
+import { contentView } from '../views/messages.ts';
 import { queueView, subscriptionsOf } from '../views/topology.ts';
-import { flag } from './exchanges.ts';
+import { count, flag } from './fields.ts';
+import { queueOf } from './subjects.ts';
 
 /** One request gets no more, however many it asks for. */
 const MAX_GOT = { messages: 50_000, bytes: 64 * 1024 * 1024 };
@@ -23,10 +23,9 @@ const declaration = v.object({ durable: flag, auto_delete: flag, arguments: opti
 const getting = v.object({
   count,
   ackmode: v.picklist(Object.keys(VERDICTS) as (keyof typeof VERDICTS)[]),
-  ...payloadOptions,
+  encoding: v.picklist(['auto', 'base64']),
+  truncate: v.nullish(count),
 });
-
-export const queueOf = (call: Call, reason?: string) => found(call.vhost().queues.get(call.param('queue')), reason);
 
 function list(call: Call): Promise<object> {
   const rows = call.vhosts().flatMap((vhost) =>

@@ -1,14 +1,14 @@
 // A stream's partitions and groups, which RabbitMQ does not have.
+
 import * as v from 'valibot';
-import { Access } from '../../broker/access.ts';
 import type { Group } from '../../stream/group.ts';
 import { startNamed } from '../../stream/start.ts';
 import { Stream } from '../../stream/stream.ts';
 import type { Call, Route } from '../call.ts';
 import { badRequest, found } from '../errors.ts';
-import { count } from '../views/messages.ts';
 import { sum } from '../views/statistics.ts';
-import { queueOf } from './queues.ts';
+import { count } from './fields.ts';
+import { accessOf, queueOf } from './subjects.ts';
 
 const moving = v.object({
   offset: v.optional(v.union([count, v.string()])),
@@ -25,7 +25,7 @@ function streamOf(call: Call): Stream {
 /** A consumer can move a group too, so this needs no more than consuming does. */
 function readableStream(call: Call): Stream {
   const stream = streamOf(call);
-  new Access(call.user, call.vhost().name).check('read', 'queue', stream.name);
+  accessOf(call).check('read', 'queue', stream.name);
   return stream;
 }
 

@@ -5,12 +5,11 @@ import { userJson } from '../../definitions/export.ts';
 import { checked } from '../../definitions/json.ts';
 import { passwordOf, userFields, userLimits } from '../../definitions/shapes.ts';
 import type { Call, Route } from '../call.ts';
-import { badRequest, found } from '../errors.ts';
+import { badRequest } from '../errors.ts';
 import { listing, rowsOf } from '../listing.ts';
 import { hasRank } from '../login.ts';
-import { withLimit } from './vhosts.ts';
-
-export const userOf = (call: Call): User => found(call.broker.users.find(call.param('user')));
+import { withLimit } from './fields.ts';
+import { userOf } from './subjects.ts';
 
 const list = (call: Call, users: User[]): Promise<object> => listing(call, rowsOf(users.map(userJson)));
 

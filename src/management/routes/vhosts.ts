@@ -1,13 +1,11 @@
-import * as v from 'valibot';
 import { FULL_RIGHTS } from '../../broker/user.ts';
 import { checked } from '../../definitions/json.ts';
-import { integer, profileOf, vhostFields, vhostLimits } from '../../definitions/shapes.ts';
+import { profileOf, vhostFields, vhostLimits } from '../../definitions/shapes.ts';
 import type { Call, Route } from '../call.ts';
 import { HttpError } from '../errors.ts';
 import { listing } from '../listing.ts';
 import { vhostView } from '../views/topology.ts';
-
-const limitBody = v.object({ value: integer });
+import { withLimit } from './fields.ts';
 
 function list(call: Call): Promise<object> {
   const rows = call.overseenVhosts().map((vhost) => ({ name: vhost.name, view: () => vhostView(call.site, vhost) }));
@@ -39,13 +37,6 @@ function limits(call: Call): object[] {
   const vhosts = call.isMonitor ? call.overseenVhosts() : call.vhosts();
   const limited = vhosts.filter(({ profile }) => Object.keys(profile.limits).length > 0);
   return limited.map(({ name, profile }) => ({ vhost: name, value: profile.limits }));
-}
-
-/** The limits, with the one in the path set or taken out. */
-export function withLimit(call: Call, before: object): object {
-  const others = Object.entries(before).filter(([name]) => name !== call.param('limit'));
-  const set = call.context.req.method === 'PUT' ? [[call.param('limit'), call.body(limitBody).value]] : [];
-  return Object.fromEntries([...others, ...set]);
 }
 
 function changeLimit(call: Call): void {

@@ -1,22 +1,11 @@
 // A message's properties and body, as JSON has them.
 import { isUtf8 } from 'node:buffer';
-import * as v from 'valibot';
 import type { Content } from '../../codec/frame-writer.ts';
 import { PROPERTIES, type Properties } from '../../codec/generated/protocol.ts';
 import { type PlainTable, plainPropertiesOf, propertiesFrom } from '../../codec/plain.ts';
-import { integer } from '../../definitions/shapes.ts';
 import { bodyOf, propertiesOf } from '../../message/message.ts';
 
 const snakeCase = (name: string): string => name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
-
-/** Forms send numbers as text. */
-export const count = v.pipe(
-  v.union([v.number(), v.pipe(v.string(), v.digits(), v.toNumber())]),
-  integer,
-  v.minValue(0),
-);
-
-export const payloadOptions = { encoding: v.picklist(['auto', 'base64']), truncate: v.nullish(count) };
 
 /** What is not a property is ignored, as in RabbitMQ. */
 export function propertiesFromJson(json: PlainTable): Properties {

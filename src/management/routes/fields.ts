@@ -1,0 +1,26 @@
+// What several routes read from a request's body or query.
+import * as v from 'valibot';
+import { integer } from '../../definitions/shapes.ts';
+import type { Call } from '../call.ts';
+
+/** Command-line tools send these as text. */
+export const flag = v.pipe(
+  v.nullish(v.union([v.boolean(), v.picklist(['true', 'false'])], 'must be true or false'), false),
+  v.transform((value) => String(value) === 'true'),
+);
+
+/** Forms send numbers as text. */
+export const count = v.pipe(
+  v.union([v.number(), v.pipe(v.string(), v.digits(), v.toNumber())]),
+  integer,
+  v.minValue(0),
+);
+
+const limitBody = v.object({ value: integer });
+
+/** The limits, with the one in the path set or taken out. */
+export function withLimit(call: Call, before: object): object {
+  const others = Object.entries(before).filter(([name]) => name !== call.param('limit'));
+  const set = call.context.req.method === 'PUT' ? [[call.param('limit'), call.body(limitBody).value]] : [];
+  return Object.fromEntries([...others, ...set]);
+}
