@@ -30,7 +30,7 @@ export interface BindingDefinition {
 
 export type Stored<Definition> = Definition & { readonly id: number };
 
-export interface Topology {
+export interface StoredTopology {
   readonly exchanges: Stored<ExchangeDefinition>[];
   readonly queues: Stored<QueueDefinition>[];
   /** In the order that they were made. */
@@ -43,7 +43,7 @@ const readFlag = (reader: Reader): boolean => reader.octet() !== 0;
 export class Definitions {
   constructor(private readonly space: Space) {}
 
-  async load(): Promise<Topology> {
+  async load(): Promise<StoredTopology> {
     const { keys, shelf } = this.space;
     const [exchanges, queues, bindings] = await Promise.all([
       shelf.all(keys.area('exchanges'), readExchange),

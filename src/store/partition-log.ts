@@ -27,7 +27,7 @@ export interface Stretch {
   readonly end: number;
 }
 
-export interface Retention {
+export interface RetentionLimits {
   readonly maxBytes: number;
   /** What came before this goes. */
   readonly oldestMs: number;
@@ -143,7 +143,7 @@ export class PartitionLog implements BatchSource {
    * Drops whole segments from the start. The newest goes only for its age. Returns the time of the oldest that stays,
    * if any does. One call at a time.
    */
-  async trim({ maxBytes, oldestMs }: Retention): Promise<number | undefined> {
+  async trim({ maxBytes, oldestMs }: RetentionLimits): Promise<number | undefined> {
     const { owner } = this;
     const { keys, shelf, journal, reclaimer } = owner.space;
     const isSpent = ({ end, timeMs }: Span): boolean => timeMs < oldestMs || (this.bytes > maxBytes && end < this.next);
