@@ -38,7 +38,11 @@ function tuneGarbageCollector(): void {
   setFlagsFromString('--no-allocation-site-pretenuring');
 }
 
-async function publishToken({ broker, doors, httpUrl = '' }: Launched, token: string, logger: Logger) {
+async function publishToken(
+  { broker, doors, httpUrl = '' }: Launched,
+  token: string,
+  logger: Logger,
+): Promise<(() => Promise<void>) | undefined> {
   const certificate = doors.listeners.find(({ protocol, tls }) => protocol === 'http' && tls)?.tls?.cert.toString();
   try {
     return await writeNodeFile({ node: broker.settings.nodeName, url: httpUrl, token, certificate }, process.env);

@@ -1,6 +1,7 @@
 import type { RequestListener } from 'node:http';
 import type { AmqpServer } from '../connection/amqp-server.ts';
 import type { Passage, Traveller } from '../connection/passage.ts';
+import { authorityOf } from '../runtime/addresses.ts';
 import { Alarm } from '../runtime/clock.ts';
 import { errorText, StartupError } from '../runtime/startup-error.ts';
 import type { PostgresEngine } from '../store/engines/postgres-engine.ts';
@@ -82,7 +83,7 @@ export class Cluster implements Passage {
       onRequest: (request, response) =>
         request.url === NEWS.path ? void this.catchUp().then(() => response.end()) : onCall(request, response),
     });
-    const address = `${host.includes(':') ? `[${host}]` : host}:${listening.port}`;
+    const address = authorityOf(host, listening.port);
     const roll = new Roll(control, { name, address });
     // An earlier run of this node may have died only a moment ago.
     for (const endMs = clock.nowMs() + LEASE_MS + BEAT_MS; !(await roll.beat(false)); await pause(clock, 200)) {

@@ -11,6 +11,7 @@ import type { Duplex } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { connect, createServer, type TLSSocket } from 'node:tls';
 import { SOCKET_OPTIONS } from '../connection/amqp-server.ts';
+import { hostOf } from '../runtime/addresses.ts';
 import { type Listening, listen } from '../runtime/listening.ts';
 import type { Logger } from '../runtime/logger.ts';
 import { clearTimeout, setTimeout } from '../runtime/real-time.ts';
@@ -121,11 +122,11 @@ export class Hop {
   }
 
   private dial(address: string): Promise<TLSSocket> {
-    const { hostname, port } = new URL(`tls://${address}`);
+    const url = new URL(`tls://${address}`);
     const socket = connect({
       ...TLS,
-      host: hostname.replace(/^\[|\]$/g, ''),
-      port: Number(port),
+      host: hostOf(url),
+      port: Number(url.port),
       pskCallback: () => ({ psk: this.secret, identity: 'leveret' }),
       checkServerIdentity: () => undefined,
     });

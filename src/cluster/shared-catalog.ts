@@ -1,6 +1,6 @@
 import { connectionForced } from '../codec/errors.ts';
+import { Sequence } from '../runtime/one-at-a-time.ts';
 import { errorText } from '../runtime/startup-error.ts';
-import { Turnstile } from '../runtime/turns.ts';
 import type { PostgresEngine } from '../store/engines/postgres-engine.ts';
 import { CATALOG_SCOPE, Lease } from '../store/postgres/lease.ts';
 import { survey } from '../store/postgres/roll.ts';
@@ -12,8 +12,8 @@ const RETRY_MS = 50;
 export class SharedCatalog {
   /** Of the copy. Nothing while it may differ from every stored one. */
   private version: string | null | undefined;
-  private readonly reads = new Turnstile();
-  private readonly changes = new Turnstile();
+  private readonly reads = new Sequence();
+  private readonly changes = new Sequence();
 
   /** The engine is the one under the broker's store. */
   constructor(
@@ -27,12 +27,12 @@ export class SharedCatalog {
 
   /** While this node holds the lease, its copy is the newest. */
   async catchUp(version: string | null): Promise<void> {
-    if (version !== this.version && !this.lease) await this.reads.pass(async () => this.lease ?? this.read(version));
+    if (version !== this.version && !this.lease) await this.reads.run(async () => this.lease ?? this.read(version));
   }
 
   /** Runs `work` on the newest catalog, while no one else can change it, and stores what it changes. */
   change<Result>(work: () => Promise<Result>, patienceMs: number): Promise<Result> {
-    return this.changes.pass(() => this.underLease(work, patienceMs));
+    return this.changes.run(() => this.underLease(work, patienceMs));
   }
 
   private async underLease<Result>(work: () => Promise<Result>, patienceMs: number): Promise<Result> {
@@ -40,7 +40,7 @@ export class SharedCatalog {
     await this.claim(patienceMs);
     try {
       await this.reads
-        .pass(async () => this.node.broker.vhosts.follow(await this.node.broker.store.readRoot()))
+        .run(async () => this.node.broker.vhosts.follow(await this.node.broker.store.readRoot()))
         .catch(failed);
       this.version = undefined;
       try {

@@ -3,7 +3,7 @@ import { startMeter, type Throughput } from './meter.ts';
 import { PublishRing } from './publish-ring.ts';
 import { Publisher } from './publisher.ts';
 import type { Session } from './session.ts';
-import type { Leg } from './stream.ts';
+import type { Leg } from './timed.ts';
 
 export interface BacklogOptions {
   readonly messages: number;

@@ -3,7 +3,7 @@ import { type Link, parseUrl } from '../client/link.ts';
 import { drain, fill } from './backlog.ts';
 import { Route } from './route.ts';
 import { Session } from './session.ts';
-import { type Leg, type Streamed, stream } from './stream.ts';
+import { type Leg, runTimed, type Timed } from './timed.ts';
 import type { Workload } from './workloads.ts';
 
 export interface RunOptions {
@@ -23,7 +23,7 @@ export interface RunOptions {
   readonly onProgress?: ((status: string) => void) | undefined;
 }
 
-export interface Result extends Streamed {
+export interface Result extends Timed {
   readonly window: number;
 }
 
@@ -33,7 +33,7 @@ const DEFAULT_PATIENCE_MS = 30_000;
 export async function runWorkload(address: string, workload: Workload, options: RunOptions): Promise<Result> {
   const url = parseUrl(address);
   const { patienceMs = DEFAULT_PATIENCE_MS, signal, onProgress } = options;
-  const keptQueue = workload.kind === 'stream' ? undefined : options.queue;
+  const keptQueue = workload.kind === 'timed' ? undefined : options.queue;
   const legs = legsOf(workload, keptQueue, options);
   const session = new Session(url, { patienceMs, signal });
   const progress = setInterval(() => onProgress?.(session.status()), 1000);
@@ -60,7 +60,7 @@ export async function runWorkload(address: string, workload: Workload, options: 
 type Legs = [Leg, ...Leg[]];
 
 async function measure(session: Session, admin: Link, { kind }: Workload, legs: Legs, options: RunOptions) {
-  if (kind === 'stream') return stream(session, legs, options);
+  if (kind === 'timed') return runTimed(session, legs, options);
   if (kind === 'fill' || options.queue === undefined) {
     await expectReady(admin, legs, 0, 'before the fill');
     const filled = await fill(session, legs[0], options);

@@ -19,8 +19,8 @@ export interface Traffic {
 
 export interface Workload {
   readonly summary: string;
-  /** A stream runs for a time; a fill or a drain for a number of messages. */
-  readonly kind: 'stream' | 'fill' | 'drain';
+  /** A fill or a drain runs for a number of messages, not for a time. */
+  readonly kind: 'timed' | 'fill' | 'drain';
   readonly traffic: Traffic;
   /** Publishers, each with its own queue and consumer. One by default. */
   readonly pairs?: number;
@@ -38,25 +38,25 @@ const acked: Traffic = { bodyBytes: 1024, route: 'queue', window: 2000, dressed:
 const durable: Traffic = { ...acked, durable: true };
 const stored: Traffic = { bodyBytes: 256, route: 'queue', window: 5000, durable: true, acked: true };
 
-const stream = (summary: string, traffic: Traffic): Workload => ({ summary, kind: 'stream', traffic });
+const timed = (summary: string, traffic: Traffic): Workload => ({ summary, kind: 'timed', traffic });
 
 export const WORKLOADS = {
-  small: stream('16 B, transient, no-ack', small),
-  acked: stream('1 KiB with properties and headers, each acked, prefetch 1,000', acked),
-  durable: stream('as acked, persistent, 1,000 confirms outstanding', durable),
-  'durable-small': stream('as durable, with 16 B', { ...durable, bodyBytes: 16 }),
-  fanout: stream('256 B to 10 queues, deliveries counted', { bodyBytes: 256, route: 'fanout', window: 1000 }),
-  topic: stream('256 B, 1,000 wildcard bindings, 1,000 keys', { bodyBytes: 256, route: 'topic', window: 2000 }),
-  large: stream('256 KiB, each acked', { bodyBytes: 256 * 1024, route: 'queue', window: 16, acked: true }),
-  'round-trip': stream('one 16 B message in flight', { ...small, window: 1 }),
+  small: timed('16 B, transient, no-ack', small),
+  acked: timed('1 KiB with properties and headers, each acked, prefetch 1,000', acked),
+  durable: timed('as acked, persistent, 1,000 confirms outstanding', durable),
+  'durable-small': timed('as durable, with 16 B', { ...durable, bodyBytes: 16 }),
+  fanout: timed('256 B to 10 queues, deliveries counted', { bodyBytes: 256, route: 'fanout', window: 1000 }),
+  topic: timed('256 B, 1,000 wildcard bindings, 1,000 keys', { bodyBytes: 256, route: 'topic', window: 2000 }),
+  large: timed('256 KiB, each acked', { bodyBytes: 256 * 1024, route: 'queue', window: 16, acked: true }),
+  'round-trip': timed('one 16 B message in flight', { ...small, window: 1 }),
   fill: { summary: 'persistent 256 B, confirmed, no consumer', kind: 'fill', traffic: stored },
   drain: { summary: 'the backlog of a fill, each acked', kind: 'drain', traffic: stored },
-  'durable-backlog': stream('as durable, behind a backlog of 50,000', { ...durable, backlog: 50_000 }),
-  quorum: stream('as durable, on a quorum queue', { ...durable, quorum: true }),
-  crowd: { ...stream('as acked, 50 publishers and 50 consumers on 50 queues', { ...acked, window: 100 }), pairs: 50 },
-  latency: stream('as acked, at a steady rate', { ...acked, rate: 5000 }),
+  'durable-backlog': timed('as durable, behind a backlog of 50,000', { ...durable, backlog: 50_000 }),
+  quorum: timed('as durable, on a quorum queue', { ...durable, quorum: true }),
+  crowd: { ...timed('as acked, 50 publishers and 50 consumers on 50 queues', { ...acked, window: 100 }), pairs: 50 },
+  latency: timed('as acked, at a steady rate', { ...acked, rate: 5000 }),
   quiet: {
-    ...stream('the latency of 200 messages a second, beside acked at full speed', acked),
+    ...timed('the latency of 200 messages a second, beside acked at full speed', acked),
     bystander: { ...small, window: 200, rate: 200 },
   },
 } as const satisfies Record<string, Workload>;

@@ -9,10 +9,12 @@ export class StartupError extends Error {
   }
 }
 
+// Not by `instanceof`: under Jest, what Node throws is no instance of the sandbox's `Error`.
+
 export function errorCode(error: unknown): unknown {
-  return error instanceof Error && 'code' in error ? error.code : undefined;
+  return Object(error).code;
 }
 
 export function errorText(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
+  return String(Object(error).message ?? error);
 }

@@ -19,14 +19,3 @@ export async function mapInTurns<Item, Result>(items: Iterable<Item>, map: (item
   await inTurns(items, (item) => results.push(map(item)));
   return results;
 }
-
-/** Lets jobs through one at a time, in order. */
-export class Turnstile {
-  private last: Promise<unknown> = Promise.resolve();
-
-  pass<Result>(job: () => Promise<Result>): Promise<Result> {
-    const done = this.last.then(job);
-    this.last = done.catch(() => {});
-    return done;
-  }
-}

@@ -48,8 +48,7 @@ export async function startTestBroker(options: TestBrokerOptions = {}): Promise<
     },
     async peek(name, { count = DEFAULT_PEEK_COUNT, ...where } = {}) {
       await workbench.settle();
-      const queue = vhostOf(where).queues.get(name);
-      if (!queue) throw vhostOf(where).missing('queue', name);
+      const queue = vhostOf(where).anyQueue(name);
       const peeked: PeekedMessage[] = [];
       for await (const { message, state, redelivered } of queue.browse(0)) {
         if (peeked.length >= count) break;

@@ -6,7 +6,7 @@ import { runWorkload } from '../../src/perf/run.ts';
 import { WORKLOAD_NAMES, WORKLOADS, type Workload } from '../../src/perf/workloads.ts';
 import { type Tamper, tamperingProxy } from './tampering-proxy.ts';
 
-/** A stream then ends as soon as something has passed in each of its stages. */
+/** A timed workload then ends as soon as something has passed in each of its stages. */
 const BRIEF = { seconds: 0, warmUpSeconds: 0, messages: 3000 };
 
 async function brokerUrl(): Promise<string> {

@@ -23,6 +23,8 @@ exports.play = async ({ startBroker, startTestBroker }, overSocket) => {
   await kit.clock.advance(60_000);
   assert.equal((await kit.waitForMessage('lapsed')).text, 'hello');
   await assert.rejects(kit.waitForMessage('lapsed', { timeoutMs: 5 }), /No message reached/);
+  // Under Jest, Node's own errors come from another realm.
+  await assert.rejects(startTestBroker({ port: kit.port }), { code: 'EADDRINUSE' });
   await kit.reset();
   await kit.close();
 

@@ -37,7 +37,7 @@ export class LevelEngine implements Engine {
       await db.open();
     } catch (error) {
       foldersInUse.delete(folder);
-      const cause = error instanceof Error && error.cause ? error.cause : error;
+      const cause = (error as Error).cause ?? error;
       throw errorCode(cause) === 'LEVEL_LOCKED' ? locked(dataDir, cause) : unusable(dataDir, cause);
     }
     return new LevelEngine(db as Database, () => foldersInUse.delete(folder));

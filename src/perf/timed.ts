@@ -10,24 +10,24 @@ export interface Leg {
   readonly traffic: Traffic;
 }
 
-export interface StreamOptions {
+export interface TimedOptions {
   readonly seconds: number;
   readonly warmUpSeconds: number;
   readonly brokerPid?: number | undefined;
 }
 
-export interface Streamed extends Throughput {
+export interface Timed extends Throughput {
   /** Over the whole run, with its warm-up. */
   readonly published?: number;
   readonly latency?: Latency | undefined;
 }
 
 /** Runs a flow on each leg for a time, then sees every message home. The latency is that of the last leg. */
-export async function stream(
+export async function runTimed(
   session: Session,
   legs: Leg[],
-  { seconds, warmUpSeconds, brokerPid }: StreamOptions,
-): Promise<Streamed> {
+  { seconds, warmUpSeconds, brokerPid }: TimedOptions,
+): Promise<Timed> {
   const flows: Flow[] = [];
   for (const { route, traffic } of legs) flows.push(await Flow.open(session, route, traffic));
   const sum = (count: 'published' | 'consumed' | 'unconfirmed' | 'undelivered'): number =>
