@@ -1,5 +1,4 @@
 import { randomBytes } from 'node:crypto';
-import { setFlagsFromString } from 'node:v8';
 import { type Configuration, configurationOf, type Flags } from '../config/configuration.ts';
 import { writeNodeFile } from '../ctl/node-file.ts';
 import { type Launched, launch } from '../launch.ts';
@@ -7,6 +6,7 @@ import { isLoopback } from '../runtime/listening.ts';
 import type { Logger } from '../runtime/logger.ts';
 import { errorText } from '../runtime/startup-error.ts';
 import { createLogger } from './logging.ts';
+import { tuneV8 } from './tuning.ts';
 
 export async function start(flags: Flags, signalled: Promise<string>): Promise<void> {
   const configuration = await configurationOf(flags, process.env);
@@ -15,7 +15,7 @@ export async function start(flags: Flags, signalled: Promise<string>): Promise<v
   for (const note of notes) logger.warn({ note }, 'Configuration read, with a note');
   const token = randomBytes(32).toString('base64url');
   const running = await launch({ ...options, logger, http: { ...options.http, token } });
-  tuneGarbageCollector();
+  tuneV8();
 
   const removeNodeFile = await publishToken(running, token, logger);
   announce(running, configuration, logger);
@@ -28,14 +28,6 @@ export async function start(flags: Flags, signalled: Promise<string>): Promise<v
     logger.error({ cause: errorText(error) }, 'Stopped, but the last changes could not be stored');
     process.exitCode = 1;
   }
-}
-
-/** The process is ours, so its collector can be told what a broker's garbage is like. */
-function tuneGarbageCollector(): void {
-  // Freed by another thread, dead message buffers go on counting, and set off full collections several times a second.
-  setFlagsFromString('--no-concurrent-array-buffer-sweeping');
-  // One backlog would convince V8 that messages live long, and it would make all later ones in the old generation.
-  setFlagsFromString('--no-allocation-site-pretenuring');
 }
 
 async function publishToken(

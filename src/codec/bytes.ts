@@ -1,7 +1,7 @@
 export const NO_BYTES: Buffer = Buffer.alloc(0);
 
 /** Below this, a loop beats making a view and calling into the runtime. */
-const LOOP_BYTES = 48;
+const LOOP_BYTES = 28;
 
 export function copyBytes(source: Buffer, start: number, end: number, target: Buffer, offset: number): void {
   const length = end - start;
