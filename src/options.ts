@@ -1,6 +1,7 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 import type { Messaging, Streams } from './embedded/types.ts';
 import type { Logger } from './runtime/logger.ts';
+import { checkOptionNames } from './runtime/option-names.ts';
 
 export interface BrokerOptions {
   /** The address to listen on. By default 127.0.0.1, and ::1 too where there is IPv6. */
@@ -54,12 +55,10 @@ export const TEST_RULES: Record<string, Rule> = {
   clock: [(value) => value === 'real' || value === 'manual', "'real' or 'manual'"],
 };
 
-/** For callers without types. A misspelt `dataDir` would otherwise cost them their messages. */
+/** For callers without types. */
 export function checkOptions(options: object, rules = RULES): void {
+  checkOptionNames(options, Object.keys(rules));
   for (const [name, value] of Object.entries(options)) {
-    if (!Object.hasOwn(rules, name)) {
-      throw new TypeError(`There is no option '${name}'. The options are ${Object.keys(rules).join(', ')}.`);
-    }
     const [accepts, wanted] = rules[name] as Rule;
     if (value !== undefined && !accepts(value)) throw new TypeError(`The option '${name}' must be ${wanted}.`);
   }

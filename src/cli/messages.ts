@@ -101,7 +101,9 @@ async function publish(
   }
   await Promise.all(unconfirmed);
   if (failure) throw failure;
-  if (unrouted > 0) throw new Error(`${unrouted === 1 ? 'the message' : `${unrouted} messages`} reached no queue`);
+  if (unrouted === 0) return;
+  const why = exchange ? `no binding from '${exchange}' leads to one` : `none is named '${routingKey}'`;
+  throw new Error(`${unrouted === 1 ? 'the message' : `${unrouted} messages`} reached no queue: ${why}`);
 }
 
 async function* bodiesOf(given: string | undefined, { lines }: PublishFlags): AsyncGenerator<Buffer> {

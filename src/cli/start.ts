@@ -66,8 +66,9 @@ function announce(
   );
   // Testcontainers waits for this text.
   logger.info({ listeners, ...(files.length > 0 && { files }) }, 'Server startup complete; all listeners are open');
+  const store = cluster?.node.data.location.shown ?? dataDir ?? 'memory';
   logger.info(
     { url: doors.urlOf('amqp'), addresses, health: `${httpUrl}/health`, dataDir },
-    `Leveret is ready, with its data in ${cluster?.node.data.location.shown ?? dataDir ?? 'memory'}`,
+    `Leveret is ready, with its console at ${httpUrl}/ and its data in ${store}`,
   );
 }

@@ -13,11 +13,12 @@ import { checkShortString } from '../codec/text.ts';
 import type { AmqpServer } from '../connection/amqp-server.ts';
 import { checkBodySize, draftMessage } from '../message/admission.ts';
 import { bodyOf, propertiesOf } from '../message/message.ts';
+import { checkOptionNames } from '../runtime/option-names.ts';
 import { trustedCaller } from '../vhost/caller.ts';
 import type { ConsumeOptions, Delivery, Message, Messaging, PublishOptions } from './types.ts';
 
 const DEFAULT_PREFETCH = 100;
-const PUBLISH_OPTIONS = new Set(['vhost', ...PROPERTIES.map(({ name }) => name)]);
+const PUBLISH_OPTIONS = ['vhost', ...PROPERTIES.map(({ name }) => name)];
 
 export function messageOf(content: Content & { exchange: string; routingKey: string }): Message {
   const body = Buffer.from(bodyOf(content));
@@ -60,6 +61,7 @@ export class InProcessMessaging implements Messaging {
   readonly consume: Messaging['consume'] = (queue, options = {}) => this.deliveries(queue, options);
 
   private async *deliveries(queue: string, options: ConsumeOptions): AsyncGenerator<Delivery> {
+    checkOptionNames(options, ['vhost', 'prefetch', 'arguments', 'signal']);
     const { vhost = this.broker.settings.defaultVhost, prefetch = DEFAULT_PREFETCH, signal } = options;
     if (!Number.isInteger(prefetch) || prefetch < 1 || prefetch > 65_535) {
       throw new TypeError("The option 'prefetch' must be a whole number from 1 to 65535.");
@@ -109,9 +111,7 @@ export class InProcessMessaging implements Messaging {
 }
 
 function propertiesOfOptions(options: PublishOptions): Properties {
-  const unknown = Object.keys(options).find((name) => !PUBLISH_OPTIONS.has(name));
-  if (unknown)
-    throw new TypeError(`There is no option '${unknown}'. The options are ${[...PUBLISH_OPTIONS].join(', ')}.`);
+  checkOptionNames(options, PUBLISH_OPTIONS);
   return { deliveryMode: 2, ...propertiesFrom({ ...options }) };
 }
 

@@ -1,6 +1,7 @@
 import type { Broker } from '../broker/broker.ts';
 import { preconditionFailed } from '../codec/errors.ts';
 import { checkShortString } from '../codec/text.ts';
+import { checkOptionNames } from '../runtime/option-names.ts';
 import { Stream } from '../stream/stream.ts';
 import { messageOf } from './messaging.ts';
 import type { InPartition, StreamMessage, Streams } from './types.ts';
@@ -19,7 +20,9 @@ function checkGroup(name: string): string {
 }
 
 export function streamsOf(broker: Broker): Streams {
-  const find = (name: string, { vhost: vhostName = broker.settings.defaultVhost, partition = 0 }: InPartition = {}) => {
+  const find = (name: string, options: InPartition = {}, ...otherOptions: string[]) => {
+    checkOptionNames(options, ['vhost', 'partition', ...otherOptions]);
+    const { vhost: vhostName = broker.settings.defaultVhost, partition = 0 } = options;
     const vhost = broker.vhost(vhostName);
     const stream = vhost.anyQueue(name);
     if (!(stream instanceof Stream)) throw preconditionFailed(`${stream.subject} is not a stream`);
@@ -28,7 +31,7 @@ export function streamsOf(broker: Broker): Streams {
   };
   return {
     async fetch(name, offset, { count = DEFAULT_COUNT, ...where } = {}) {
-      const { stream, log } = find(name, where);
+      const { stream, log } = find(name, where, 'count');
       const messages: StreamMessage[] = [];
       let bytes = 0;
       checkWhole('count', count);

@@ -5,6 +5,7 @@ import { launch } from '../launch.ts';
 import { draftMessage } from '../message/admission.ts';
 import { checkOptions, TEST_RULES } from '../options.ts';
 import { runningBrokerOf } from '../running-broker.ts';
+import { checkOptionNames } from '../runtime/option-names.ts';
 import { explain } from '../vhost/explain.ts';
 import type { Workbench } from '../workbench/workbench.ts';
 import { Arrivals } from './arrivals.ts';
@@ -31,7 +32,10 @@ export async function startTestBroker(options: TestBrokerOptions = {}): Promise<
     onArrival: (vhost, queue, message) => arrivals.add({ vhost, queue, message }),
   });
   const workbench = launched.workbench as Workbench;
-  const vhostOf = ({ vhost = '/' }: InVhost = {}) => launched.broker.vhost(vhost);
+  const vhostOf = (options: InVhost = {}, ...otherOptions: string[]) => {
+    checkOptionNames(options, ['vhost', ...otherOptions]);
+    return launched.broker.vhost(options.vhost ?? '/');
+  };
   const close = (): Promise<void> => {
     arrivals.clear('The broker was closed');
     return launched.close();
@@ -48,7 +52,7 @@ export async function startTestBroker(options: TestBrokerOptions = {}): Promise<
     },
     async peek(name, { count = DEFAULT_PEEK_COUNT, ...where } = {}) {
       await workbench.settle();
-      const queue = vhostOf(where).anyQueue(name);
+      const queue = vhostOf(where, 'count').anyQueue(name);
       const peeked: PeekedMessage[] = [];
       for await (const { message, state, redelivered } of queue.browse(0)) {
         if (peeked.length >= count) break;
@@ -56,7 +60,9 @@ export async function startTestBroker(options: TestBrokerOptions = {}): Promise<
       }
       return peeked;
     },
-    async waitForMessage(queue, { match = () => true, timeoutMs = DEFAULT_WAIT_MS, vhost = '/' } = {}) {
+    async waitForMessage(queue, options = {}) {
+      checkOptionNames(options, ['vhost', 'match', 'timeoutMs']);
+      const { match = () => true, timeoutMs = DEFAULT_WAIT_MS, vhost = '/' } = options;
       // Made now, its stack shows the test's own line.
       const timeout = new Error();
       const message = await arrivals.next({ vhost, queue, match }, timeoutMs);
@@ -66,7 +72,7 @@ export async function startTestBroker(options: TestBrokerOptions = {}): Promise<
       throw timeout;
     },
     explain(exchange, routingKey, { headers, ...where } = {}) {
-      const vhost = vhostOf(where);
+      const vhost = vhostOf(where, 'headers');
       const { queues, misses } = explain(
         vhost,
         vhost.exchange(exchange),

@@ -6,6 +6,7 @@ import type { AmqpServer } from '../connection/amqp-server.ts';
 import { Subscription } from '../connection/channel/subscription.ts';
 import type { Connection } from '../connection/connection.ts';
 import { InvalidInput } from '../runtime/invalid-input.ts';
+import { checkOptionNames } from '../runtime/option-names.ts';
 import type { Faults } from './types.ts';
 
 /** Every fault is one that RabbitMQ's clients really meet, and takes the way that the real one does. */
@@ -29,8 +30,9 @@ export function faultsOf(broker: Broker, amqp: AmqpServer): Faults {
     },
     holdConfirms: async () => confirmFaults.hold(),
     releaseConfirms: async () => confirmFaults.release(),
-    async cancelConsumers(name, { vhost = broker.settings.defaultVhost } = {}) {
-      const queue = broker.vhost(vhost).anyQueue(name);
+    async cancelConsumers(name, options = {}) {
+      checkOptionNames(options, ['vhost']);
+      const queue = broker.vhost(options.vhost ?? broker.settings.defaultVhost).anyQueue(name);
       for (const consumer of [...queue.subscribers]) if (consumer instanceof Subscription) consumer.evict();
     },
     async clear() {

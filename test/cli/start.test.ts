@@ -12,6 +12,7 @@ test('with no command it starts, stores in ./.leveret, and says so', async () =>
 
   expect(realpathSync(dataDir as string)).toBe(realpathSync(join(cwd, '.leveret')));
   expect(msg).toContain(dataDir);
+  expect(msg).toContain(`its console at ${new URL('/', health)} `);
   expect(readdirSync(join(cwd, '.leveret')).sort()).toEqual(['.gitignore', 'leveldb']);
   expect(await (await fetch(health)).json()).toEqual({ status: 'ok' });
   await (await clientFor(url.replace('127.0.0.1', 'localhost'))).disconnect();

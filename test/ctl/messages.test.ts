@@ -85,7 +85,8 @@ test('a refusal ends --lines at once, though the input stays open', async () => 
 });
 
 test.each([
-  ['publish nowhere lost', 'the message reached no queue'],
+  ['publish nowhere lost', "the message reached no queue: none is named 'nowhere'"],
+  ['publish -e amq.direct key lost', "reached no queue: no binding from 'amq.direct' leads to one"],
   ['publish -e missing key', "no exchange 'missing'"],
   ['publish full refused', 'nacked'],
   ['publish jobs body --lines', 'give no body'],

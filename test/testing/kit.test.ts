@@ -16,6 +16,23 @@ test('it exports one function, and refuses what it does not know', async () => {
   await expect(testing.startTestBroker({ clock: 'fake' } as never)).rejects.toThrow("'real' or 'manual'");
 });
 
+test.each([
+  ['vhost, count', (broker, options) => broker.peek('created', options)],
+  ['vhost, match, timeoutMs', (broker, options) => broker.waitForMessage('created', options)],
+  ['vhost, headers', (broker, options) => broker.explain('orders', 'key', options)],
+  ['vhost', (broker, options) => broker.trace(options)],
+  ['vhost', (broker, options) => broker.faults.cancelConsumers('created', options)],
+  ['vhost, prefetch, arguments, signal', (broker, options) => broker.consume('created', options).next()],
+  ['vhost, partition, count', (broker, options) => broker.streams.fetch('log', 0, options)],
+  ['vhost, partition', (broker, options) => broker.streams.commit('log', 'group', 0, options)],
+  ['vhost, partition', (broker, options) => broker.streams.committed('log', 'group', options)],
+])('a misspelt option is refused, with those that there are: %s', async (known, call) => {
+  const { broker } = await kit({ definitions });
+  await expect(async () => call(broker, { vhots: '/' })).rejects.toThrow(
+    new TypeError(`There is no option 'vhots'. The options are ${known}.`),
+  );
+});
+
 test('a reset returns to the definitions, and forgets messages, faults, users and the trace', async () => {
   const { broker, client, texts } = await kit({ definitions, httpPort: 0 });
   const api = apiOf(broker);
