@@ -36,6 +36,18 @@ interface Inspection {
   readonly run: () => void;
 }
 
+function promised(act: () => Pending, schedule: (run: () => void) => void): Promise<void> {
+  return new Promise((resolve, reject) =>
+    schedule(() => {
+      try {
+        resolve(act());
+      } catch (error) {
+        reject(error);
+      }
+    }),
+  );
+}
+
 /**
  * Moves a queue's head along: drops, expires, answers those who wait, and delivers. It does no I/O. Where a step
  * needs what is only on disk it stops, and runs again when the log has more in memory.
@@ -78,16 +90,14 @@ export class Pump {
     this.run();
     const isReady = !this.running && this.inspections.isEmpty() && this.upToDate;
     if (isReady && (!needsHead || this.headIsHere())) return act();
-    return new Promise((resolve, reject) => {
-      const run = (): void => {
-        try {
-          resolve(act());
-        } catch (error) {
-          reject(error);
-        }
-      };
-      this.inspections.push({ needsHead, run });
-    });
+    return promised(act, (run) => this.inspections.push({ needsHead, run }));
+  }
+
+  /** For the second half of a get. It has had its turn, so those who wait behind it must not overtake it. */
+  resumeWhenUpToDate(act: () => Pending): Pending {
+    this.run();
+    if (!this.running && this.upToDate) return act();
+    return promised(act, (run) => this.inspections.unshift({ needsHead: false, run }));
   }
 
   /** Gives the head, which must be in memory, to the consumer whose turn it is. */

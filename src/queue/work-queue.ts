@@ -185,7 +185,7 @@ export class WorkQueue extends Queue {
       };
       if (!this.type.expiresBeforeCounting && !getter.noAck) return answer();
       // The count is from before any of those come back as dead letters.
-      return this.host.asOneOperation(() => this.whenUpToDate(answer));
+      return this.host.asOneOperation(() => this.pump.resumeWhenUpToDate(answer));
     }, true);
   }
 

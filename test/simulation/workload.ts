@@ -152,12 +152,13 @@ export class Worker {
     if (everyone.some((worker) => worker.actor.waitingFor === 'basic.get')) return;
     const queue = this.random.pick(['plain', 'ranked']);
     const deletes = this.random.oneIn(2) && everyone.every((worker) => worker.uncommitted.published.length === 0);
+    // It first makes the deliveries that a commit under way has made room for, so those count as held.
+    this.actor.do(deletes ? 'queue.delete' : 'queue.purge', { queue, nowait: true });
     const spared = new Set(
       deletes ? [] : everyone.flatMap((worker) => [...worker.held.values()].map(({ copy }) => copy)),
     );
     for (const copy of this.model.copies.values())
       if (copy.queue === queue && !spared.has(copy)) this.model.remove(copy);
-    this.actor.do(deletes ? 'queue.delete' : 'queue.purge', { queue, nowait: true });
     if (deletes) declareQueue(this.actor, queue);
   }
 
