@@ -80,8 +80,12 @@ export const AVOIDED: Allowance[] = [
     why: "RabbitMQ settles one of the new queue's messages, by accident.",
   },
   {
-    what: 'Setting a global prefetch while holding a get, or with settlements uncommitted',
-    why: 'RabbitMQ miscounts the credit from then on, by accident.',
+    what: 'Setting a global prefetch while holding a get or what a quorum queue or a stream delivered, or with settlements uncommitted',
+    why: 'RabbitMQ counts those too, though the limit does not govern them, by accident.',
+  },
+  {
+    what: "Cancelling a consumer that waits to displace a quorum queue's single active one",
+    why: 'RabbitMQ goes on withholding messages from the active one, by accident.',
   },
   {
     what: 'Acks in one transaction with publishes or rejections, on a channel that has had a prefetch',

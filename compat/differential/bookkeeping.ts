@@ -1,5 +1,5 @@
 // Keeps a session's knowledge in step with what the broker accepted and delivered.
-import { stringOf } from '../../src/codec/field.ts';
+import { integerOf, stringOf } from '../../src/codec/field.ts';
 import type { Method, MethodOf } from '../../src/codec/generated/protocol.ts';
 import { connectionOf } from './program.ts';
 import type { Arrival, Channel, Held, Session } from './session.ts';
@@ -23,7 +23,12 @@ export function noteAccepted(session: Session, channel: Channel, method: Method,
       break;
     case 'basic.consume':
       if (reply?.name === 'basic.consume-ok') session.names.learn(method.consumerTag, reply.consumerTag);
-      if (queue) channel.consumers.set(method.consumerTag, { queue, noAck: method.noAck });
+      if (queue)
+        channel.consumers.set(method.consumerTag, {
+          queue,
+          noAck: method.noAck,
+          priority: integerOf(method.arguments.get('x-priority')) ?? 0,
+        });
       break;
     case 'basic.cancel':
       channel.consumers.delete(method.consumerTag);
@@ -85,6 +90,7 @@ function noteQueue(session: Session, channel: Channel, method: MethodOf<'queue.d
     quorum,
     stream: type === 'stream',
     deadLetters: method.arguments.has('x-dead-letter-exchange'),
+    singleActive: method.arguments.has('x-single-active-consumer'),
     autoDelete: method.autoDelete,
     owner: method.exclusive ? connectionOf(channel.id) : undefined,
     ready: 0,

@@ -20,6 +20,7 @@ const HAZARDS: Hazard[] = [
   getsAcrossTagLengths,
   sharesGlobalPrefetch,
   miscountsGlobalPrefetch,
+  cancelsSuccessor,
 ];
 
 /** The actions that carry out a step: none if it cannot be taken now. */
@@ -108,7 +109,17 @@ function sharesGlobalPrefetch(channel: Channel, method: Method): boolean {
 
 function miscountsGlobalPrefetch({ held, settledInTransaction }: Channel, method: Method): boolean {
   if (method.name !== 'basic.qos' || !method.global || method.prefetchCount === 0) return false;
-  return settledInTransaction.length > 0 || held.some(({ consumer }) => !consumer);
+  return (
+    settledInTransaction.length > 0 || held.some(({ consumer, queue }) => !consumer || queue.quorum || queue.stream)
+  );
+}
+
+function cancelsSuccessor(channel: Channel, method: Method, { held }: Session): boolean {
+  const cancelled = method.name === 'basic.cancel' ? channel.consumers.get(method.consumerTag) : undefined;
+  if (!cancelled?.queue.quorum || !cancelled.queue.singleActive) return false;
+  return held.some(
+    ({ queue, consumer }) => queue === cancelled.queue && consumer && consumer.priority < cancelled.priority,
+  );
 }
 
 function commitsToDeletedQueue(session: Session, channel: Channel, method: Method): boolean {

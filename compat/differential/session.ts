@@ -9,6 +9,7 @@ export interface Queue {
   quorum: boolean;
   stream: boolean;
   deadLetters: boolean;
+  singleActive: boolean;
   autoDelete: boolean;
   /** The connection that holds it exclusively. */
   owner: string | undefined;
@@ -18,6 +19,7 @@ export interface Queue {
 export interface Consumer {
   queue: Queue;
   noAck: boolean;
+  priority: number;
 }
 
 /** An unacknowledged delivery. */

@@ -1,5 +1,6 @@
 import type { Scenario } from './harness/scenario.ts';
 import { channelErrors } from './topics/channel-errors.ts';
+import { commitOrder } from './topics/commit-order.ts';
 import { connectionErrors } from './topics/connection-errors.ts';
 import { consistentHash } from './topics/consistent-hash.ts';
 import { consuming } from './topics/consuming.ts';
@@ -33,6 +34,7 @@ export const topics: Record<string, Scenario[]> = {
   'direct-reply-to': directReplyTo,
   consuming,
   transactions,
+  'commit-order': commitOrder,
   streams,
   expiry,
   'dead-lettering': deadLettering,

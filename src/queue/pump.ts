@@ -117,11 +117,6 @@ export class Pump {
     else this.parts.unacked.add(entry);
   }
 
-  /** Amid a commit: what its earlier requeues have pushed out dies before what it rejects. */
-  trimOverflow(): void {
-    if (!this.running && !this.parts.type.deliversBeforeTrimming) this.trim();
-  }
-
   /** From here on nothing expires. */
   stop(): void {
     this.stopped = true;

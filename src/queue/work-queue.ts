@@ -148,7 +148,6 @@ export class WorkQueue extends Queue {
 
   settle(entry: Entry, verdict: Verdict): void {
     this.unacked.remove(entry);
-    if (verdict === 'reject' && !this.deleted) this.pump.trimOverflow();
     if (!this.deleted) this.disposal.apply(entry, verdict);
   }
 

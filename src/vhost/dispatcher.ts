@@ -30,6 +30,10 @@ export class Dispatcher {
     private readonly tap: Tap,
   ) {}
 
+  get holdsDeadLetters(): boolean {
+    return !this.deaths.isEmpty();
+  }
+
   /** Every sink that the message reaches, each once. */
   route(first: Exchange, message: Message): Sink[] {
     const routing = ++this.routing;

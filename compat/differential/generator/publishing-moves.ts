@@ -43,7 +43,10 @@ function propertiesFor(sketch: Sketch, exchange: ExchangePlan | undefined): Prop
     properties.priority = random.pick([0, 0, 1, 2, 4, 5, 9]);
   if (sketch.uses('durable', 50)) properties.deliveryMode = random.pick([1, 2, 2]);
   const mayOvertake = properties.priority && sketch.has('priorityQueues');
-  if (sketch.uses('ttl', 30)) properties.expiration = String(mayOvertake || random.percent(50) ? AN_HOUR_MS : 0);
+  const mayBePushedOut = sketch.has('quorum') && sketch.has('lengthLimits');
+  if (sketch.uses('ttl', 30)) {
+    properties.expiration = String(mayOvertake || random.percent(50) || mayBePushedOut ? AN_HOUR_MS : 0);
+  }
 
   const routesByHeaders = sketch.layout.exchanges.some(({ declaration }) => declaration.type === 'headers');
   const headers = routesByHeaders ? matchedHeaders(random) : new Map();

@@ -184,4 +184,9 @@ export const consuming = [
     client.ack(3).ack(2);
     other.send('q', '4').close();
   }),
+
+  scenario('a consumer that met its own limit first is served first when the global one goes', ({ client }) => {
+    client.queue('q').fill('q', '1', '2', '3').prefetch(2).consume('q', 'early').prefetch(1, GLOBAL);
+    client.consume('q', 'late').ack(1).prefetch(1);
+  }),
 ];

@@ -135,9 +135,13 @@ export class Channel {
 
   private commit(): Pending {
     const transaction = this.currentTransaction();
-    const { allAccepted, ended } = this.port.client.vhost.dispatcher.asOneOperation(() =>
-      transaction.commit((routed) => this.publishing.enqueue(routed)),
-    );
+    const { dispatcher } = this.port.client.vhost;
+    const { allAccepted, ended } = dispatcher.asOneOperation(() => {
+      const committed = transaction.commit((routed) => this.publishing.enqueue(routed));
+      // Deliveries follow `commit-ok`, unless dead letters could take their place meanwhile.
+      if (dispatcher.holdsDeadLetters) this.deliveries.followUp(committed.ended);
+      return committed;
+    });
     const followUp = (): void => this.deliveries.followUp(ended);
     const pending = allAccepted ? replyWhenSynced(this.port, { name: 'tx.commit-ok' }) : undefined;
     if (pending) return pending.then(followUp);

@@ -17,8 +17,11 @@ export class SharedPrefetch {
     return false;
   }
 
+  /** Whether one whose own limit has eased must wait with others. It was refused before them, so it goes first. */
   holdsBack(consumer: Sharer, queue: Queue): boolean {
-    return this.waiting.size > 0 && this.waiting.get(queue)?.has(consumer) === true;
+    const others = this.waiting.size > 0 ? this.waiting.get(queue) : undefined;
+    if (others && !others.has(consumer)) this.waiting.set(queue, new Set([consumer, ...others]));
+    return others !== undefined;
   }
 
   forget(consumer: Sharer, queue: Queue): void {

@@ -46,14 +46,19 @@ export class Transaction {
     else if (claimed.length > 0) this.settlements.push({ claimed, verdict });
   }
 
-  /** One synchronous operation, and so one batch. The deliveries that it ends are the caller's to follow up. */
+  /** One synchronous operation, and so one batch. The last deliveries that it ends are the caller's to follow up. */
   commit(enqueue: (routed: Routed) => Outcome): { allAccepted: boolean; ended: Delivery[] } {
     const { publishes, settlements } = this;
     this.clear();
     const outcomes = publishes.map((routed) => enqueue(routed));
-    // A run of like verdicts takes effect in the order of delivery.
-    for (const { claimed, verdict } of settlements) this.deliveries.end(claimed.sort(byTag), verdict);
-    return { allAccepted: !outcomes.includes(Outcome.refused), ended: settlements.flatMap(({ claimed }) => claimed) };
+    let ended: Delivery[] = [];
+    // A run of like verdicts takes effect in the order of delivery, and consumers are served before the next run.
+    for (const { claimed, verdict } of settlements) {
+      this.deliveries.followUp(ended);
+      ended = claimed.sort(byTag);
+      this.deliveries.end(ended, verdict);
+    }
+    return { allAccepted: !outcomes.includes(Outcome.refused), ended };
   }
 
   rollback(): void {
