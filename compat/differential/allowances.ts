@@ -92,6 +92,10 @@ export const AVOIDED: Allowance[] = [
     why: "An ack may overtake them in the queue's mailbox, and make room too early.",
   },
   {
+    what: "Publishing and settling a quorum queue's delivery in one transaction",
+    why: 'The settlement may overtake the publish on their way into the queue.',
+  },
+  {
     what: 'Transactions beside a quorum queue with reject-publish',
     why: 'RabbitMQ answers commit-ok although the queue refused the message, by accident.',
   },

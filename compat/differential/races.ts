@@ -2,7 +2,7 @@
 // It reads only what the run has observed, so two brokers are sent the same for as long as they answer the same.
 import type { Method } from '../../src/codec/generated/protocol.ts';
 import { type Call, call, connectionOf, type Publish, type Settle, type Step } from './program.ts';
-import type { Channel, Queue, Session } from './session.ts';
+import type { Channel, Held, Queue, Session } from './session.ts';
 
 export type Action = Call | Publish;
 
@@ -12,6 +12,7 @@ const SETTLING_HAZARDS: Hazard[] = [
   settlesForSeveralHolders,
   settlesOnNamesake,
   mixesAcksIntoTransaction,
+  settlesOnQuorumAmidPublishes,
   requeuesAgainstGlobalCredit,
 ];
 const HAZARDS: Hazard[] = [
@@ -78,6 +79,14 @@ function mixesAcksIntoTransaction({ mode, hasHadPrefetch, uncommitted }: Channel
   if (mode !== 'tx' || !hasHadPrefetch || (method.name !== 'basic.publish' && !('deliveryTag' in method))) return false;
   const methods = new Set(uncommitted).add(method.name);
   return methods.has('basic.ack') && methods.size > 1;
+}
+
+function settlesOnQuorumAmidPublishes(channel: Channel, method: Method): boolean {
+  const isOnQuorum = ({ queue }: Held): boolean => queue.quorum;
+  if (method.name === 'basic.publish') return channel.settledInTransaction.some(isOnQuorum);
+  return (
+    'deliveryTag' in method && channel.uncommitted.has('basic.publish') && channel.heldUnder(method).some(isOnQuorum)
+  );
 }
 
 /** A dead letter may be routed back to its queue, which is as good as a requeue. */
