@@ -3,7 +3,10 @@
 /** Each pattern is tried on a place such as `queues.message_stats.publish`: the route's first word, then the keys. */
 export type FieldRules = readonly (readonly [place: RegExp, reason: string])[];
 
-export const OWN_FIELDS: FieldRules = [[/\.leveret_version$/, "Leveret's own version"]];
+export const OWN_FIELDS: FieldRules = [
+  [/\.leveret_version$/, "Leveret's own version"],
+  [/^nodes\.vhosts$/, 'in Leveret a vhost runs on one node'],
+];
 
 /** RabbitMQ must show each of these at least once in the run. */
 export const SOMETIMES_ABSENT: FieldRules = [
