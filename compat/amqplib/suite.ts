@@ -53,7 +53,7 @@ async function mocha({ url, scratchDir }: Target, selection: string[]): Promise<
   const { transcript } = await run(
     [
       process.execPath,
-      resolve('mocha/bin/_mocha'),
+      resolve('mocha/bin/mocha.js'),
       ...['--no-config', '--no-package', '--ui', 'tdd', '--exit', '--timeout', '10000'],
       ...['--reporter', 'json', '--reporter-option', `output=${resultsFile}`],
       ...selection,

@@ -14,7 +14,7 @@ export interface Gauge {
 
 /** Of the old generation's limit, at which V8 ends the process. */
 const HEAP_SHARE = 0.7;
-/** What `heap_size_limit` includes for the young generation, by default. */
+/** What `heap_size_limit` includes for the young generation on Node 20. Later versions have more, in large heaps. */
 const YOUNG_GENERATION_BYTES = 48 * 1024 * 1024;
 
 export const LOW_ON_MEMORY = 'low on memory';
@@ -31,17 +31,24 @@ export async function freeBytesIn(folder: string): Promise<number> {
   return bavail * bsize;
 }
 
+/** V8 does not tell. A flag shrinks the old generation alone, so beside one the young may be most of the heap. */
+function oldGenerationLimitBytes(): number {
+  const flags = [process.env.NODE_OPTIONS, ...process.execArgv].join(' ');
+  const givenMiB = Number([...flags.matchAll(/--max[-_]old[-_]space[-_]size=(\d+)/g)].at(-1)?.[1]);
+  const { heap_size_limit } = getHeapStatistics();
+  const estimate = Math.max(heap_size_limit - YOUNG_GENERATION_BYTES, heap_size_limit / 4);
+  return Math.min(estimate, givenMiB * 1024 * 1024 || Infinity);
+}
+
 /**
  * Counts the heap and the buffers of the whole process. RSS would not do: it includes LevelDB's memory-mapped tables,
  * which the system can drop at any time.
  */
 export function memoryGauge(watermark: Watermark): Gauge {
   const limitBytes = bytesOf(watermark);
+  const heapLimitBytes = Math.round(HEAP_SHARE * oldGenerationLimitBytes());
   const measure = (): object | undefined => {
-    const { used_heap_size: heapBytes, external_memory: bufferBytes, heap_size_limit } = getHeapStatistics();
-    const heapLimitBytes = Math.round(
-      HEAP_SHARE * Math.max(heap_size_limit - YOUNG_GENERATION_BYTES, heap_size_limit / 4),
-    );
+    const { used_heap_size: heapBytes, external_memory: bufferBytes } = getHeapStatistics();
     const isShort = heapBytes > heapLimitBytes || heapBytes + bufferBytes > limitBytes;
     return isShort ? { heapBytes, heapLimitBytes, bufferBytes, limitBytes } : undefined;
   };
