@@ -13,7 +13,7 @@ export interface Sighting {
 
 /** The entries that are in memory and not ready, oldest first. */
 export function unackedEntries({ log, ready }: Pick<QueueParts, 'log' | 'ready'>): Entry[] {
-  const inLine = new Set([...ready.returned, ...log.lanes.flatMap((lane) => lane.inMemory)]);
+  const inLine = new Set([...ready.outsideLanes, ...log.lanes.flatMap((lane) => lane.inMemory)]);
   const live = [...log.segments].flatMap((segment) => segment.entries);
   return live.filter((entry) => !inLine.has(entry)).sort((a, b) => a.seq - b.seq);
 }
@@ -45,8 +45,8 @@ export async function* browse(parts: Pick<QueueParts, 'log' | 'ready'>, skip: nu
   }
 }
 
-/** Within a priority, those that came back are first. */
+/** Within a priority, those that have left the lane are first. */
 function readyStretches({ log, ready }: Pick<QueueParts, 'log' | 'ready'>): (Entry[] | AsyncIterable<Entry>)[] {
-  const { returned } = ready;
-  return log.lanes.flatMap((lane) => [returned.filter(({ level }) => level === lane.level), ...lane.stretches()]);
+  const { outsideLanes } = ready;
+  return log.lanes.flatMap((lane) => [outsideLanes.filter(({ level }) => level === lane.level), ...lane.stretches()]);
 }

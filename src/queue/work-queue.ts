@@ -1,8 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import { accessRefused, notImplemented, preconditionFailed, resourceLocked } from '../codec/errors.ts';
-import type { Message } from '../message/message.ts';
+import { bodySize, type Message } from '../message/message.ts';
 import { Alarm } from '../runtime/clock.ts';
 import { Count } from '../runtime/counter.ts';
+import { Sequence } from '../runtime/one-at-a-time.ts';
 import type { QueueDefinition } from '../store/definitions.ts';
 import type { Entry } from '../store/entry.ts';
 import type { QueueLog } from '../store/queue-log.ts';
@@ -13,6 +14,7 @@ import { exceeds, type Gate, type Publisher, type Size } from './length-limit.ts
 import { type Pending, Pump } from './pump.ts';
 import { type ConsumerRequest, type DeleteConditions, type Getter, Queue, type QueueHost } from './queue.ts';
 import { ReadyMessages } from './ready-messages.ts';
+import { Scan, type ScanStep } from './scan.ts';
 import type { QueueSettings } from './settings.ts';
 import { Outcome } from './sink.ts';
 import { StuckWatch } from './stuck-watch.ts';
@@ -26,6 +28,8 @@ export class WorkQueue extends Queue {
   private gate: Gate | undefined;
   private readonly idleExpiry: Alarm;
   private readonly stuckWatch: StuckWatch | undefined;
+  private scans: Sequence | undefined;
+  private wakeScan: (() => void) | undefined;
 
   constructor(
     definition: QueueDefinition,
@@ -89,14 +93,16 @@ export class WorkQueue extends Queue {
     this.advance();
   }
 
-  wouldRefuse(message: Message, publisher: Publisher | undefined): boolean {
-    return this.gate?.refuses(message, publisher) ?? false;
+  /** Whether the message fits within the length limits, so that it would neither be refused nor push another out. */
+  hasRoomFor(message: Message): boolean {
+    const limit = this.settings.dropHeadAbove ?? this.settings.refuseAbove;
+    return !limit || !exceeds({ count: this.ready.count + 1, bytes: this.ready.bytes + bodySize(message) }, limit);
   }
 
   publish(message: Message, nowMs: number, publisher: Publisher | undefined): Outcome {
     if (this.deleted) return Outcome.accepted;
     const { trace } = this.host.tap;
-    if (this.wouldRefuse(message, publisher)) {
+    if (this.gate?.refuses(message, publisher)) {
       trace?.refused(this.name, message);
       if (this.settings.deadLettersRefused) this.disposal.deadLetter(message, 'maxlen');
       return Outcome.refused;
@@ -192,25 +198,27 @@ export class WorkQueue extends Queue {
     return browse({ log: this.log, ready: this.ready }, skip);
   }
 
-  /** Takes the head out of the line without delivering it. It must then be kept or given back. */
-  async borrowHead(): Promise<{ entry: Entry; message: Message } | undefined> {
-    let borrowed: { entry: Entry; message: Message } | undefined;
-    await this.pump.whenUpToDate(() => {
-      const entry = this.ready.count > 0 && !this.isStopped ? this.ready.shift() : undefined;
-      borrowed = entry && { entry, message: entry.message as Message };
-      return undefined;
-    }, true);
-    return borrowed;
+  /** Runs `work` with the steps of a new scan, once earlier scans have ended. */
+  scan<Result>(onlySeq: number | undefined, work: (next: () => ScanStep) => Promise<Result>): Promise<Result> {
+    this.scans ??= new Sequence();
+    return this.scans.run(() => {
+      const scan = new Scan({ log: this.log, ready: this.ready, clock: this.host.clock }, onlySeq);
+      // Drops and expiries that wait for the disk come first, or the scan would save what is already condemned.
+      return work(() => (this.pump.upToDate ? scan.next() : 'loading'));
+    });
   }
 
-  keep(borrowed: Entry): void {
-    this.log.settle(borrowed);
+  /** For the scan that is running: resolves when the queue has advanced or stopped. */
+  nextAdvance(): Promise<void> {
+    return new Promise((resolve) => {
+      this.wakeScan = resolve;
+    });
   }
 
-  giveBack(borrowed: Entry[]): void {
-    if (this.isStopped) return;
-    this.ready.putInFront(borrowed);
-    this.advance();
+  /** Removes for good the entry that a scan has just given. Call `advance` afterwards. */
+  remove(entry: Entry): void {
+    this.ready.remove(entry);
+    this.log.settle(entry);
   }
 
   purge(): number {
@@ -255,9 +263,16 @@ export class WorkQueue extends Queue {
     this.pump.stop();
     this.stuckWatch?.stop();
     this.idleExpiry.cancel();
+    this.resumeScan();
+  }
+
+  private resumeScan(): void {
+    this.wakeScan?.();
+    this.wakeScan = undefined;
   }
 
   private afterPumping(): void {
+    this.resumeScan();
     // A deleted queue keeps its log until the dead letters that it owes have been read.
     if (this.deleted && this.pump.upToDate) this.log.destroy();
     this.gate?.observe();
