@@ -17,12 +17,17 @@ export interface LaneOwner extends SegmentOwner {
 /**
  * The undelivered messages of one priority level, in order: a window in memory, then gaps that are only on disk.
  * Memory is joined again after a gap once the consumers have nearly caught up, so they can leave the disk behind.
+ *
+ * Invariants:
+ * - `ready` counts the window, the gaps and what follows each gap.
+ * - Gaps are in order, and none overlaps another or a range that was purged.
+ * - `mayExpire` is true while a ready entry, or a durable one that is not settled, has a deadline.
  */
 export class Lane {
   ready = new Tally();
   /** What a restart would find: ready or not, every durable entry that is not settled. */
   readonly durable = new Tally();
-  /** Whether any ready entry may have a deadline. If none has, an idle lane's head can stay on disk. */
+  /** Whether any entry may have a deadline. If none has, an idle lane's head can stay on disk. */
   mayExpire = false;
 
   private readonly window = new Denque<Entry>();
@@ -53,7 +58,8 @@ export class Lane {
   }
 
   append(entry: Entry, message: Message): void {
-    if (this.ready.count === 0) this.mayExpire = false;
+    // A durable entry that a consumer holds is ready again after a restart, so its deadline still counts.
+    if (this.ready.count === 0 && this.durable.count === 0) this.mayExpire = false;
     if (entry.expiresAtMs !== undefined) this.mayExpire = true;
     this.ready.add(entry);
     if (entry.durable) this.durable.add(entry);
@@ -143,7 +149,8 @@ export class Lane {
 
   private appendToGap(lastGap: Gap | undefined, entry: Entry, message: Message): void {
     let gap = lastGap;
-    if (!gap || gap.following.length > 0) {
+    // A gap of an earlier run is never extended: purged records that are not yet swept may lie behind it.
+    if (!gap || gap.following.length > 0 || gap.end <= this.owner.recoveredEnd) {
       gap = new Gap(this.owner, this.level, entry.seq, entry.seq);
       this.gaps.push(gap);
     }

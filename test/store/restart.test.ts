@@ -231,3 +231,19 @@ test('vhosts are kept, and kept apart', async () => {
     expect(await (await clientFor(`${broker.url}/${vhost}`)).drainTexts('jobs')).toEqual([vhost]);
   }
 });
+
+test('a message that was unacknowledged at a stop expires on time, though one without a TTL came after it', async () => {
+  const broker = await durableStage();
+  let client = await broker.client();
+  await client.assertQueue('dead');
+  await client.assertQueue('jobs', { deadLetterExchange: '', deadLetterRoutingKey: 'dead' });
+  await client.send('jobs', 'hurried', { persistent: true, expiration: '2000' });
+  await client.take('jobs');
+  await client.send('jobs', 'patient');
+
+  await broker.restart();
+  await broker.advance(2000);
+
+  client = await broker.client();
+  expect(await client.drainTexts('dead')).toEqual(['hurried']);
+});
