@@ -1,7 +1,7 @@
 import type { Entry } from './entry.ts';
 import { positionOf, segmentPartOf } from './keys.ts';
 import { type SegmentOwner, type StoredSegment, storeEntries } from './segment.ts';
-import { applyMarks, readEntries, type Slots, segmentSizedRuns } from './segment-format.ts';
+import { applyMarks, readEntries, type Slots, segmentSizedRuns, sizeInSegment } from './segment-format.ts';
 import { FULL_PAGE } from './shelf.ts';
 
 export interface Page {
@@ -44,7 +44,7 @@ export class Gap {
     const { unwritten, end } = this;
     if (unwritten.length === 0) return;
     this.unwritten = [];
-    for (const run of segmentSizedRuns(unwritten)) {
+    for (const run of segmentSizedRuns(unwritten, sizeInSegment)) {
       storeEntries(this.owner, { owner: this.owner.id, lane: this.level, seq: (run[0] as Entry).seq }, run);
     }
     const { journal } = this.owner.space;

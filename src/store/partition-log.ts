@@ -3,6 +3,7 @@ import type { BodyStore } from './body-store.ts';
 import { Entry, memoryCost } from './entry.ts';
 import type { BatchSource } from './journal.ts';
 import { keyAfter, positionOf } from './keys.ts';
+import { encodedSize } from './message-format.ts';
 import { type PartitionState, readSpan, type Span, writeSpan, writeState } from './partition-format.ts';
 import { storeEntries } from './segment.ts';
 import { readEntries, segmentSizedRuns } from './segment-format.ts';
@@ -84,7 +85,8 @@ export class PartitionLog implements BatchSource {
     const { journal, keys } = owner.space;
     this.unwritten = [];
     if (owner.isOver) return;
-    for (const run of segmentSizedRuns(unwritten)) {
+    // Retention drops whole segments, so a body counts in full even where it is stored apart.
+    for (const run of segmentSizedRuns(unwritten, encodedSize)) {
       const span = spanOf(run);
       storeEntries(owner, { owner: owner.id, lane, seq: span.end - 1 }, run);
       journal.put(keys.time(owner.id, lane, span), (writer) => writeSpan(writer, span));

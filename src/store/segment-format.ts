@@ -100,14 +100,18 @@ export function applyMarks(reader: Reader, slots: Slots): void {
   }
 }
 
-export function* segmentSizedRuns(entries: Entry[]): Generator<Entry[]> {
+/** Only a run of one message is larger than `MAX_SEGMENT_BYTES`, as `sizeOf` counts it. */
+export function* segmentSizedRuns(entries: Entry[], sizeOf: (message: Message) => number): Generator<Entry[]> {
   let start = 0;
   let bytes = 0;
-  for (let end = 1; end <= entries.length; end++) {
-    bytes += sizeInSegment(entries[end - 1]?.message as Message);
-    if (bytes < MAX_SEGMENT_BYTES && end - start < MAX_SEGMENT_ENTRIES && end < entries.length) continue;
-    yield entries.slice(start, end);
-    start = end;
-    bytes = 0;
+  for (let end = 0; end < entries.length; end++) {
+    const size = sizeOf(entries[end]?.message as Message);
+    if (end > start && (bytes + size > MAX_SEGMENT_BYTES || end - start === MAX_SEGMENT_ENTRIES)) {
+      yield entries.slice(start, end);
+      start = end;
+      bytes = 0;
+    }
+    bytes += size;
   }
+  if (start < entries.length) yield entries.slice(start);
 }

@@ -167,3 +167,17 @@ test('the number of partitions cannot change', async () => {
     "inequivalent arg 'x-partitions'",
   );
 });
+
+test('large messages of one commit go a few at a time, not all together', async () => {
+  const { broker, client, replay } = await withStream(stage(), { 'x-max-length-bytes': 5_000_000 });
+  const bodies = numbered(171).map((number) => number.padEnd(30_000));
+  const wire = await broker.wire();
+  await wire.call(1, 'tx.select');
+  for (const body of bodies.slice(0, -1)) wire.publish(1, { routingKey: 'events' }, body);
+  await wire.call(1, 'tx.commit');
+  await client.send('events', bodies.slice(-1));
+  await broker.advance(0);
+
+  expect(await client.depth('events')).toBe(163);
+  expect(Number((await replay())[0])).toBe(8);
+});
