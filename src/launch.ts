@@ -34,7 +34,7 @@ export interface LaunchOptions extends BrokerOptions, Omit<Provisions, 'document
   readonly dev?: boolean | undefined;
   /** Makes it a node, in place of `dataDir`. */
   readonly cluster?: ClusterOptions | undefined;
-  readonly clocks?: Clocks;
+  readonly clocks?: Partial<Clocks>;
   readonly engine?: Engine;
   readonly gauges?: Gauge[];
   readonly settings?: Partial<Settings>;
@@ -54,7 +54,7 @@ export async function launch(options: LaunchOptions): Promise<Launched> {
   const provisions = { keepsDefaultUser: true, ...options, documents: await readDocuments(options.definitions) };
   const shared = options.cluster && (await (await import('./cluster/connect.ts')).connect(options.cluster, logger));
   const engine = shared?.engine ?? options.engine ?? (await openEngine(dataDir));
-  const plain = { engine, clocks: options.clocks ?? systemClocks };
+  const plain = { engine, clocks: { ...systemClocks, ...options.clocks } };
   const rig = options.workbench && rigged(plain, options.workbench);
   const settings = { ...DEFAULT_SETTINGS, ...options.settings };
   const diskGauges = dataDir === undefined ? [] : [diskGauge(dataDir, settings.minFreeDiskBytes)];

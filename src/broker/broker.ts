@@ -60,7 +60,15 @@ export class Broker {
     this.alarms = new ResourceAlarms([...gauges, writes], clocks.monotonic, logger);
     this.parameters = new GlobalParameters(store.catalog);
     this.users = new Users(store.catalog, clients, settings.loopbackUsers);
-    const surroundings = { ...aids, clock: clocks.message, logger, counter, countersByQueueType, defaultQueueType };
+    const surroundings = {
+      ...aids,
+      clock: clocks.message,
+      turnClock: clocks.turn,
+      logger,
+      counter,
+      countersByQueueType,
+      defaultQueueType,
+    };
     this.vhosts = new Vhosts({ store, surroundings, users: this.users, clients, maxVhosts, isShared });
   }
 
@@ -97,14 +105,14 @@ export class Broker {
     return vhost;
   }
 
-  /** Comes before the clients are closed. */
+  /** Takes no further input. Comes before the clients are closed. */
   freeze(): void {
     for (const vhost of this.vhosts.all) vhost.freeze();
+    this.clients.drain();
   }
 
   /** Comes after the clients are closed. Rejects if what remained could not be stored. */
   async close(): Promise<void> {
-    await this.vhosts.settled();
     for (const vhost of this.vhosts.all) vhost.close();
     this.alarms.close();
     await this.store.close();

@@ -5,13 +5,22 @@ import type { VirtualHost } from '../vhost/vhost.ts';
 import type { Access } from './access.ts';
 import type { User } from './user.ts';
 
+export type UserLimit = 'max-connections' | 'max-channels';
+
+/** The rest of a cluster, whose clients count towards a user's limits too. */
+export interface OtherNodes {
+  /** Calls `admit` with the number of the user's connections or channels that this node's own count lacks. */
+  withCount(user: User, limit: UserLimit, admit: (elsewhere: number) => void): Promise<void>;
+}
+
 /** Someone who is logged in to a vhost. */
 export interface Visitor {
   readonly access: Access;
   readonly vhost: VirtualHost;
   /** The broker's own connections, as for an HTTP request, count towards nothing. */
   readonly isCounted: boolean;
-  readonly outbox: { delivering: boolean };
+  /** From here on it is neither read nor delivered to. The confirms that it is owed still go out. */
+  drain(): void;
   dismiss(error: ProtocolError): void;
   /** Its user's permissions have changed. */
   recheck(): void;
@@ -19,11 +28,22 @@ export interface Visitor {
 
 /** Who is connected. It holds them to their users' and their vhosts' limits. */
 export class Clients {
+  otherNodes: OtherNodes | undefined = undefined;
   private readonly all = new Set<Visitor>();
   private readonly connections = new Tallies<User | VirtualHost>();
   private readonly channels = new Tallies<User>();
 
-  admit(visitor: Visitor): void {
+  countOf(user: User, limit: UserLimit): number {
+    return (limit === 'max-connections' ? this.connections : this.channels).of(user);
+  }
+
+  /** Whom to ask before this user is admitted. No one, for a broker on its own or a user without that limit. */
+  nodesToAsk(user: User, limit: UserLimit): OtherNodes | undefined {
+    return (user.account.limits[limit] ?? -1) >= 0 ? this.otherNodes : undefined;
+  }
+
+  /** `elsewhere` is the user's count on other nodes, here and in `admitChannel`. */
+  admit(visitor: Visitor, elsewhere: number): void {
     const { user } = visitor.access;
     const { vhost } = visitor;
     const refused = `access to vhost '${vhost.name}' refused for user '${user.name}'`;
@@ -33,7 +53,7 @@ export class Clients {
       if (isReached(ofVhost, this.connections.of(vhost))) {
         throw notAllowed(`${refused}: connection limit (${ofVhost}) is reached`);
       }
-      if (isReached(ofUser, this.connections.of(user))) {
+      if (isReached(ofUser, this.connections.of(user) + elsewhere)) {
         throw notAllowed(`connection refused for user '${user.name}': user connection limit (${ofUser}) is reached`);
       }
       for (const holder of [user, vhost]) this.connections.add(holder, 1);
@@ -48,10 +68,10 @@ export class Clients {
     visitor.vhost.counter.add(Count.connection_closed);
   }
 
-  admitChannel({ access: { user }, vhost, isCounted }: Visitor): void {
+  admitChannel({ access: { user }, vhost, isCounted }: Visitor, elsewhere: number): void {
     if (!isCounted) return;
     const limit = user.account.limits['max-channels'];
-    if (isReached(limit, this.channels.of(user))) {
+    if (isReached(limit, this.channels.of(user) + elsewhere)) {
       throw notAllowed(
         `number of channels opened for user '${user.name}' has reached the maximum allowed user limit of (${limit})`,
       );
@@ -70,10 +90,15 @@ export class Clients {
     for (const visitor of this.all) if (isMeant(visitor.access)) visitor.dismiss(connectionForced(reason));
   }
 
+  /** The first step of a stop, for the clients of one vhost or of all. */
+  drain(vhost?: VirtualHost): void {
+    for (const visitor of vhost ? this.visitorsOf(vhost) : this.all) visitor.drain();
+  }
+
   dismissFrom(vhost: VirtualHost, reason: string): void {
     const visitors = this.visitorsOf(vhost);
     // No client is to be handed what another gives back on its way out.
-    for (const { outbox } of visitors) outbox.delivering = false;
+    for (const visitor of visitors) visitor.drain();
     for (const visitor of visitors) visitor.dismiss(connectionForced(reason));
   }
 

@@ -23,7 +23,6 @@ export interface VhostsParts {
 /** A broker's vhosts, with what operators say about each. A change is safe when the store's journal is next synced. */
 export class Vhosts {
   private readonly byName = new Map<string, VirtualHost>();
-  private readonly adding = new Map<string, Promise<VirtualHost>>();
   private readonly profiles: Register<{ vhost: string; profile: VhostProfile }>;
   private readonly policies: Register<{ vhost: string; level: PolicyLevel; policy: Policy }>;
   /** Those whose policies `follow` has changed. */
@@ -73,20 +72,19 @@ export class Vhosts {
     }
   }
 
-  /** Creates it, if it is not there. */
-  async add(name: string): Promise<VirtualHost> {
-    const existing = this.byName.get(name) ?? this.adding.get(name);
+  /** Creates it, if it is not there. That waits for nothing, so it shares a batch with what the caller does next. */
+  add(name: string): VirtualHost {
+    const existing = this.byName.get(name);
     if (existing) return existing;
     this.checkRoomFor(1);
-    if (this.parts.isShared) return this.putInPlace(this.successorOf(name));
-    const opened = this.open(name).finally(() => this.adding.delete(name));
-    this.adding.set(name, opened);
-    return opened;
+    const vhost = this.putInPlace(this.successorOf(name));
+    if (!this.parts.isShared) vhost.create();
+    return vhost;
   }
 
   checkRoomFor(count: number): void {
     const { maxVhosts } = this.parts;
-    if (count > 0 && this.byName.size + this.adding.size + count > maxVhosts) {
+    if (count > 0 && this.byName.size + count > maxVhosts) {
       throw new InvalidInput(`cannot create a vhost: the vhost limit of ${maxVhosts} is reached`);
     }
   }
@@ -121,13 +119,18 @@ export class Vhosts {
     this.policies.delete([vhost.name, level, name]);
   }
 
-  /** Reads it from the store. Its policies are in place first, so that what expired meanwhile goes where it should. */
-  async open(name: string, engine?: Engine): Promise<VirtualHost> {
+  /**
+   * Reads it from the store. Its policies are in place first, so that what expired meanwhile goes where it should.
+   * `beforeStart` may declare more for the same reason.
+   */
+  async open(name: string, engine?: Engine, beforeStart?: (vhost: VirtualHost) => void): Promise<VirtualHost> {
     const before = this.byName.get(name);
     const vhost = this.successorOf(name, engine);
     try {
-      await vhost.open();
+      await vhost.load();
       if (this.byName.get(name) !== before) throw new Error(`vhost '${name}' was deleted while it was opened`);
+      beforeStart?.(vhost);
+      vhost.start();
     } catch (error) {
       this.abandon(vhost, `vhost '${name}' is down`);
       throw error;
@@ -150,11 +153,6 @@ export class Vhosts {
   giveUp(vhost: VirtualHost, reason: string): void {
     this.abandon(vhost, reason);
     if (this.byName.get(vhost.name) === vhost) this.putInPlace(this.successorOf(vhost.name));
-  }
-
-  /** Resolves when none is being added. */
-  async settled(): Promise<void> {
-    await Promise.allSettled(this.adding.values());
   }
 
   private abandon(vhost: VirtualHost, reason: string): void {

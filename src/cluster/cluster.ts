@@ -8,27 +8,31 @@ import type { PostgresEngine } from '../store/engines/postgres-engine.ts';
 import { LEASE_MS, Lease } from '../store/postgres/lease.ts';
 import { type Member, Roll, type Survey, survey } from '../store/postgres/roll.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';
+import { type Calls, callNode, serveCalls } from './calls.ts';
 import { Holdings } from './holdings.ts';
 import { Hop } from './hop.ts';
 import { type ClusterOptions, type Node, pause } from './node.ts';
 import { Owners } from './owners.ts';
+import { type PendingImport, PendingImports } from './pending-imports.ts';
 import { placementFor } from './placement.ts';
 import { Relay } from './relay.ts';
 import { SharedCatalog } from './shared-catalog.ts';
+import { UserCounts } from './user-counts.ts';
 
 const BEAT_MS = 1000;
 /** However many clients wait for an owner. */
 const HURRIED_BEAT_MS = 100;
-const NEWS = { method: 'POST', path: '/news', timeoutMs: 2000 };
 const CATALOG_PATIENCE_MS = 15_000;
 
 /** One node's part in a cluster. It beats once a second: it renews its leases, looks at the others, and takes what falls to it. */
 export class Cluster implements Passage {
   readonly hop: Hop;
   readonly owners: Owners;
+  readonly pendingImports: PendingImports;
   private readonly catalog: SharedCatalog;
   private readonly holdings: Holdings;
   private readonly relay: Relay;
+  private readonly userCounts: UserCounts;
   private readonly alarm: Alarm;
   private roll: Roll | undefined;
   private lastBeat: Promise<void> = Promise.resolve();
@@ -37,6 +41,7 @@ export class Cluster implements Passage {
   private state: 'joining' | 'member' | 'leaving' | 'gone' = 'joining';
   private unfitUntilMs = -Infinity;
   private movesBusyVhosts = false;
+  private isFinishingImports = false;
 
   constructor(
     readonly node: Node,
@@ -47,8 +52,17 @@ export class Cluster implements Passage {
     this.hop = new Hop(secret, node.broker.logger);
     this.owners = new Owners(node, () => this.hurry());
     this.catalog = new SharedCatalog(node, engine);
+    this.pendingImports = new PendingImports(node);
+    // A node that does not answer is about to lose its vhosts, and its clients with them.
+    this.userCounts = new UserCounts(node, (applicant) =>
+      Promise.all(
+        this.others.map(async ({ address }) => (await callNode(this.hop, address, 'countBefore', applicant)) ?? 0),
+      ),
+    );
+    node.broker.clients.otherNodes = this.userCounts;
     this.relay = new Relay(node.broker, amqp, this.hop, this.owners);
     this.holdings = new Holdings(node, {
+      beforeStart: (vhost) => this.pendingImports.declareIn(vhost),
       onOpened: () => this.hurry(),
       onUnable: (error) => {
         node.broker.logger.error({ cause: errorText(error) }, 'A vhost cannot be claimed; other nodes may take it');
@@ -80,8 +94,7 @@ export class Cluster implements Passage {
     const { control, clock, name, broker } = this.node;
     const listening = await this.hop.listen(listenHost, port, {
       onUpgrade: (request, socket) => this.relay.receive(request, socket),
-      onRequest: (request, response) =>
-        request.url === NEWS.path ? void this.catchUp().then(() => response.end()) : onCall(request, response),
+      onRequest: serveCalls(this.calls, onCall),
     });
     const address = authorityOf(host, listening.port);
     const roll = new Roll(control, { name, address });
@@ -111,7 +124,16 @@ export class Cluster implements Passage {
   /** Has every live node look at the database now. One that misses this does so with its next beat. */
   async spreadNews(): Promise<void> {
     await this.beat();
-    await Promise.allSettled([this.catchUp(), ...this.others.map(({ address }) => this.hop.ask(address, NEWS))]);
+    const told = this.others.map(({ address }) => callNode(this.hop, address, 'catchUp', null));
+    await Promise.allSettled([this.catchUp(), ...told]);
+  }
+
+  /** Waits through a takeover. False if the vhost stays down. */
+  isStoredByOwner({ id, vhost }: PendingImport): Promise<boolean> {
+    return this.owners
+      .reach(vhost, async ({ address }) => (await callNode(this.hop, address, 'flushImport', id)) || undefined)
+      .then((isStored) => isStored ?? this.pendingImports.flush(id))
+      .catch(() => false);
   }
 
   /** Gives away this node's surplus, even if it has clients. */
@@ -142,6 +164,12 @@ export class Cluster implements Passage {
     await Promise.allSettled([this.holdings.close(), this.roll?.leave()]);
     await Promise.all([control.close(), data.close()]);
   }
+
+  private readonly calls: Calls = {
+    catchUp: () => this.catchUp().then(() => null),
+    flushImport: (id) => this.catchUp().then(() => this.pendingImports.flush(id)),
+    countBefore: async (applicant) => this.userCounts.countBefore(applicant),
+  };
 
   private hurry(): void {
     if (this.state !== 'gone') this.alarm.ringIn(HURRIED_BEAT_MS);
@@ -180,7 +208,24 @@ export class Cluster implements Passage {
     if (this.state !== 'member') return;
     await catalog.catchUp(seen.catalogVersion);
     holdings.review();
+    this.finishImports();
     if (this.state === 'member') this.place(seen);
+  }
+
+  /** Clears up after a node that failed in the middle of an import. */
+  private finishImports(): void {
+    const { pendingImports } = this;
+    if (this.isFinishingImports || pendingImports.overdue.length === 0) return;
+    this.isFinishingImports = true;
+    this.changeCatalog(async () => {
+      for (const pending of pendingImports.overdue)
+        if (await pendingImports.flush(pending.id)) pendingImports.remove(pending);
+    })
+      // The next beat tries again.
+      .catch(() => {})
+      .finally(() => {
+        this.isFinishingImports = false;
+      });
   }
 
   private place(seen: Survey): void {

@@ -24,11 +24,13 @@ export async function connect(options: ClusterOptions, logger: Logger): Promise<
   const data = new Database(locationOf(options.store), CONNECTIONS.data);
   const control = data.sibling(CONNECTIONS.control);
   const clock = options.clock ?? systemClocks.monotonic;
-  const { secret, risks } = await prepare(data).catch(async (error) => {
+  const { secret, hasSynchronousStandby } = await prepare(data).catch(async (error) => {
     await data.close();
     throw error;
   });
-  for (const risk of risks) logger.warn({ risk }, "PostgreSQL's settings cannot keep a confirm's promise");
+  if (!hasSynchronousStandby) {
+    logger.warn({}, 'PostgreSQL has no synchronous standby, so confirmed messages are only as safe as its own disk');
+  }
   const engine = new PostgresEngine(data);
   return {
     engine,

@@ -15,6 +15,8 @@ interface Holding {
 }
 
 export interface HoldingsHost {
+  /** A vhost has been read, and has not started yet. */
+  beforeStart(vhost: VirtualHost): void;
   /** A vhost has been opened here. */
   onOpened(): void;
   /** A claim could not be made. */
@@ -86,6 +88,7 @@ export class Holdings {
     const { lease } = [...this.byScope.values()].find((holding) => holding.vhost === vhost) as Holding;
     try {
       vhost.freeze();
+      clients.drain(vhost);
       await vhost.journal.flush();
       clients.dismissFrom(vhost, reason);
       vhost.close();
@@ -141,7 +144,7 @@ export class Holdings {
     // This node's catalog may be behind, or ahead with a change that will fail.
     const [record] = await store.shelfOn(engine).get([vhostNameKey(name)]);
     if (record?.shortstr() !== name || record.long() !== scope || store.vhostIds.get(name) !== scope) return;
-    holding.vhost = await vhosts.open(name, engine);
+    holding.vhost = await vhosts.open(name, engine, this.host.beforeStart);
     logger.info({ vhost: name }, 'Vhost opened');
     this.review();
     this.host.onOpened();

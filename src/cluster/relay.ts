@@ -7,6 +7,7 @@ import { readTable, writeTable } from '../codec/table.ts';
 import { Writer } from '../codec/writer.ts';
 import type { AmqpServer } from '../connection/amqp-server.ts';
 import type { Traveller } from '../connection/passage.ts';
+import { inBackground } from '../runtime/error-boundary.ts';
 import { type Hop, SWITCHING } from './hop.ts';
 import type { Owner, Owners } from './owners.ts';
 
@@ -43,8 +44,7 @@ export class Relay {
     const far = await this.owners.reach(agreement.vhost, dial).catch(() => undefined);
     if (far) return this.splice(traveller, far);
     // Either the vhost is here after all, or the client is told that it is down.
-    this.clients.delete(socket);
-    this.amqp.adopt(traveller);
+    await this.serveHere(traveller);
   }
 
   /** A node that does not serve the vhost hangs up, and the other tries again. */
@@ -62,11 +62,23 @@ export class Relay {
     }
     const clientProperties = readTable(new Reader(Buffer.from(properties, 'base64')));
     socket.write(SWITCHING);
-    this.amqp.adopt({ socket, peer, agreement: { ...agreed, user, clientProperties }, early: NO_BYTES });
+    const traveller = { socket, peer, agreement: { ...agreed, user, clientProperties }, early: NO_BYTES };
+    inBackground(this.broker.logger, this.serveHere(traveller));
   }
 
   close(): void {
     for (const socket of this.clients) socket.destroy();
+  }
+
+  private async serveHere(traveller: Traveller): Promise<void> {
+    const { user } = traveller.agreement;
+    const adopt = (elsewhere: number): void => {
+      this.clients.delete(traveller.socket);
+      this.amqp.adopt(traveller, elsewhere);
+    };
+    const others = this.broker.clients.nodesToAsk(user, 'max-connections');
+    if (others) await others.withCount(user, 'max-connections', adopt);
+    else adopt(0);
   }
 
   private splice({ socket, early }: Traveller, far: Duplex): void {

@@ -59,9 +59,9 @@ export class AmqpServer {
   }
 
   /** For a client whose handshake is behind it. */
-  adopt({ socket, peer, agreement, early }: Traveller): void {
+  adopt({ socket, peer, agreement, early }: Traveller, connectionsElsewhere: number): void {
     socket.resume();
-    this.accept(socket, peer)?.skipHandshake(agreement, early);
+    this.accept(socket, peer)?.skipHandshake(agreement, early, connectionsElsewhere);
   }
 
   /** Returns the client's end of a connection within this process, with the handshake already behind it. */

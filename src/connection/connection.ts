@@ -1,7 +1,14 @@
 import type { Duplex } from 'node:stream';
 import type { Broker } from '../broker/broker.ts';
 import { NO_BYTES } from '../codec/bytes.ts';
-import { channelError, frameError, internalError, ProtocolError, unexpectedFrame } from '../codec/errors.ts';
+import {
+  channelError,
+  frameError,
+  internalError,
+  ProtocolError,
+  resourceError,
+  unexpectedFrame,
+} from '../codec/errors.ts';
 import { FrameParser, PROTOCOL_HEADER, readMethod } from '../codec/frame-parser.ts';
 import { FrameType, METHOD_IDS, type Method } from '../codec/generated/protocol.ts';
 import type { Reader } from '../codec/reader.ts';
@@ -18,10 +25,11 @@ import { Throttle } from './throttle.ts';
 
 /** How long a client that is being closed has to answer. It also slows down the guessing of passwords. */
 const CLOSING_MS = 3000;
+const NOT_STORED = 'the store cannot be written, so what was sent and not confirmed may be lost';
 
 /**
  * - `header`, `handshake`, `running`: the usual way.
- * - `departing`: its vhost is on another node, where it goes once the chunk at hand has been read.
+ * - `departing`: its vhost is on another node, or other nodes must be asked. It goes to the cluster after this chunk.
  * - `leaving`: the client has closed, and what it sent before is being finished.
  * - `closing`: we have sent a close, and wait for the answer.
  * - `deaf`: nothing more is read.
@@ -38,6 +46,8 @@ export class Connection implements SessionHost {
   private header = NO_BYTES;
   private departure: Departure | undefined = undefined;
   private journal: Journal;
+  /** The batch that stores all that the client did. Known once its session has ended. */
+  private lastTicket = 0;
   private onGone = (): void => {};
   private readonly afterSession: (() => void)[] = [];
   private readonly parser = new FrameParser(INITIAL_FRAME_MAX, (type, channel, payload) =>
@@ -83,11 +93,11 @@ export class Connection implements SessionHost {
   }
 
   /** For a client whose identity and tuning were settled elsewhere. It is next sent `connection.open-ok`, or a close. */
-  skipHandshake(agreement: Agreement, early = NO_BYTES): void {
+  skipHandshake(agreement: Agreement, early = NO_BYTES, connectionsElsewhere = 0): void {
     this.state = 'running';
     this.applyTuning(agreement.tuning);
     try {
-      this.open(agreement);
+      this.open(agreement, connectionsElsewhere);
     } catch (thrown) {
       this.dismiss(this.explain(thrown, 0).blame(METHOD_IDS['connection.open']));
     }
@@ -219,11 +229,14 @@ export class Connection implements SessionHost {
   }
 
   private admit(agreement: Agreement): void {
-    if (this.passage && this.broker.vhosts.find(agreement.vhost)?.isOpen === false) {
+    const { vhosts, clients } = this.broker;
+    const needsCluster =
+      vhosts.find(agreement.vhost)?.isOpen === false || clients.nodesToAsk(agreement.user, 'max-connections');
+    if (this.passage && needsCluster) {
       this.state = 'departing';
       this.departure = new Departure(agreement);
     } else {
-      this.open(agreement);
+      this.open(agreement, 0);
     }
   }
 
@@ -238,9 +251,9 @@ export class Connection implements SessionHost {
     this.onGone();
   }
 
-  private open(agreement: Agreement): void {
+  private open(agreement: Agreement, connectionsElsewhere: number): void {
     const { broker } = this;
-    this.session = new Session(agreement, broker, this);
+    this.session = new Session(agreement, broker, this, connectionsElsewhere);
     this.journal = this.session.vhost.journal;
     this.outbox.counter = this.session.counter;
     this.throttle.serve(this.session);
@@ -259,8 +272,12 @@ export class Connection implements SessionHost {
       this.outbox.send(0, { name: 'connection.close-ok' });
       if (!this.deadline.isSet) this.startClosingTime();
     };
+    const onWriteFailure = (): void => {
+      if (this.journal.isSynced(this.lastTicket)) answer();
+      else this.closeWith(this.explain(resourceError(NOT_STORED), 0).blame(METHOD_IDS['connection.close']));
+    };
     this.state = 'leaving';
-    this.finishSession(() => void this.journal.flush().then(answer, answer));
+    this.finishSession(() => void this.journal.flush().then(answer, onWriteFailure));
   }
 
   private onSocketClosed(): void {
@@ -284,6 +301,7 @@ export class Connection implements SessionHost {
     const { session } = this;
     this.session = undefined;
     this.throttle.serve(undefined);
+    this.lastTicket = session?.lastTicket ?? this.lastTicket;
     session?.end();
     for (const then of this.afterSession.splice(0)) then();
   }

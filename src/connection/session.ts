@@ -10,7 +10,7 @@ import { Counter } from '../runtime/counter.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';
 import type { Channel } from './channel/channel.ts';
 import { ChannelSlot, type SlotHost } from './channel/channel-slot.ts';
-import type { Client } from './channel/port.ts';
+import type { Client, Pending } from './channel/port.ts';
 import { type Agreement, hasCapability, INITIAL_FRAME_MAX } from './handshake.ts';
 import type { Outbox } from './outbox.ts';
 import type { Peer } from './peer.ts';
@@ -23,7 +23,7 @@ export interface SessionHost {
   /** Turns what was thrown into a protocol error, and logs it. */
   explain(thrown: unknown, channel: number): ProtocolError;
   closeWith(error: ProtocolError): void;
-  /** Fewer methods are waiting than were. */
+  /** Fewer methods are waiting than were, or the session takes no more. */
   onProgress(): void;
 }
 
@@ -41,6 +41,8 @@ export class Session implements Client, SlotHost, Visitor {
   readonly wantsBlockedNotice: boolean;
   readonly outbox: Outbox;
   hasPublished = false;
+  isDraining = false;
+  lastTicket = 0;
   /** The size of the methods that wait behind one that waits for the store. */
   heldBytes = 0;
   private unfinishedBytes = 0;
@@ -51,6 +53,7 @@ export class Session implements Client, SlotHost, Visitor {
     readonly agreement: Agreement,
     private readonly broker: Broker,
     private readonly host: SessionHost,
+    connectionsElsewhere: number,
   ) {
     const { user, clientProperties } = agreement;
     this.vhost = broker.vhost(agreement.vhost);
@@ -63,7 +66,7 @@ export class Session implements Client, SlotHost, Visitor {
     this.wantsCancelNotice = hasCapability(clientProperties, 'consumer_cancel_notify');
     this.wantsBlockedNotice = hasCapability(clientProperties, 'connection.blocked');
     this.outbox = host.outbox;
-    broker.clients.admit(this);
+    broker.clients.admit(this, connectionsElsewhere);
     if (agreement.tuning.frameMax < INITIAL_FRAME_MAX)
       this.vhost.advisor?.warn('smallFrames', { peer: this.peer.name });
   }
@@ -78,6 +81,12 @@ export class Session implements Client, SlotHost, Visitor {
 
   get channels(): Channel[] {
     return [...this.slots.values()].flatMap(({ channel }) => channel ?? []);
+  }
+
+  drain(): void {
+    this.isDraining = true;
+    this.outbox.delivering = false;
+    this.host.onProgress();
   }
 
   dismiss(error: ProtocolError): void {
@@ -113,8 +122,18 @@ export class Session implements Client, SlotHost, Visitor {
     this.broker.clients.release(this);
   }
 
-  onOpening(): void {
-    this.broker.clients.admitChannel(this);
+  admitChannel(slot: ChannelSlot): Pending {
+    const { clients } = this.broker;
+    const { user } = this.access;
+    const admit = (elsewhere: number): void => {
+      if (slot.isDiscarded) return;
+      clients.admitChannel(this, elsewhere);
+      slot.open();
+    };
+    const others = this.isCounted ? clients.nodesToAsk(user, 'max-channels') : undefined;
+    if (others) return others.withCount(user, 'max-channels', admit);
+    admit(0);
+    return undefined;
   }
 
   onClosed(): void {

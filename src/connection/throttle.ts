@@ -30,7 +30,11 @@ export class Throttle {
     if (session?.hasPublished) this.afterPublishing(session);
     const mustWait =
       session !== undefined &&
-      (this.awaitsStore || this.isBlocked || session.heldBytes > MAX_HELD_BYTES || session.outbox.flooded);
+      (session.isDraining ||
+        this.awaitsStore ||
+        this.isBlocked ||
+        session.heldBytes > MAX_HELD_BYTES ||
+        session.outbox.flooded);
     if (mustWait === this.isPaused) return;
     this.isPaused = mustWait;
     if (mustWait) this.socket.pause();

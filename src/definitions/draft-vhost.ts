@@ -8,21 +8,27 @@ import { type Kind, subjectOf } from '../vhost/names.ts';
 import { isReached, PLAIN_PROFILE, type VhostProfile } from '../vhost/surroundings.ts';
 import { BUILT_IN_EXCHANGES } from '../vhost/topology.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';
+import type { Declarations } from './declarations.ts';
 
 /** A vhost as it would be after an import, as far as is needed to know that each declaration will succeed. */
 export class DraftVhost {
   profile: VhostProfile;
+  readonly declarations: Declarations = { exchanges: [], queues: [], bindings: [] };
   private readonly routers = new Map<string, Pick<Router<never>, 'check'>>();
   private readonly newQueues = new Set<string>();
 
   constructor(
     readonly name: string,
-    private readonly existing: VirtualHost | undefined,
+    readonly existing: VirtualHost | undefined,
     private readonly defaultQueueType: string,
   ) {
     this.profile = existing?.profile ?? PLAIN_PROFILE;
     for (const exchange of BUILT_IN_EXCHANGES) this.addExchange(exchange);
     for (const { name, router } of existing?.exchanges.values() ?? []) this.routers.set(name, router);
+  }
+
+  get declaresAnything(): boolean {
+    return Object.values(this.declarations).some((list) => list.length > 0);
   }
 
   has(kind: Kind, name: string): boolean {

@@ -5,11 +5,11 @@ import { ProtocolError } from '../codec/errors.ts';
 import { tableFrom } from '../codec/plain.ts';
 import { InvalidInput } from '../runtime/invalid-input.ts';
 import { inTurns } from '../runtime/turns.ts';
-import { trustedCaller } from '../vhost/caller.ts';
 import { isReserved, withoutLineBreaks } from '../vhost/names.ts';
 import type { PolicyLevel } from '../vhost/policies.ts';
 import type { VhostProfile } from '../vhost/surroundings.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';
+import { type Declarations, declareAll } from './declarations.ts';
 import type { Document, Item, SectionName } from './document.ts';
 import { DraftVhost } from './draft-vhost.ts';
 import { checked } from './json.ts';
@@ -30,35 +30,38 @@ const ALL_SECTIONS = [
 ] as const;
 
 /**
- * Checks all of the documents, and only then applies them. Users, permissions and policies are replaced; queues and
- * exchanges that exist are kept as they are. Returns notes on what was left out. Safe when the journal is next synced.
+ * Checks all of the documents, and then applies them in one step, so the store gets all of them or nothing. Users,
+ * permissions and policies are replaced; queues and exchanges that exist are kept as they are. Returns notes on what
+ * was left out. Safe when the journal is next synced.
  */
 export async function importDefinitions(
   broker: Broker,
   documents: Document[],
   placement: Placement,
 ): Promise<string[]> {
-  const plan = new Plan(broker, placement);
+  const plan = new ImportPlan(broker, placement);
   await plan.check(documents);
-  await plan.apply();
-  return [...plan.notes];
-}
+  // This throws, before anything has changed, if the broker has begun to stop.
+  for (const name of plan.declarations.keys()) if (broker.vhosts.find(name)) broker.vhost(name);
 
-/** Throws as `importDefinitions` would, and changes nothing. */
-export async function checkDefinitions(broker: Broker, documents: Document[], placement: Placement): Promise<string[]> {
-  const plan = new Plan(broker, placement);
-  await plan.check(documents);
-  return [...plan.notes];
+  const vhosts = plan.changeCatalog();
+  const { declarations, notes } = plan;
+  for (const vhost of vhosts) {
+    const own = declarations.get(vhost.name);
+    for (const note of own ? declareAll(vhost, own) : []) notes.add(note);
+  }
+  for (const vhost of vhosts) await vhost.applyPolicies();
+  return [...notes];
 }
 
 type Planners = { [Name in SectionName]: (item: Item<Name>, document: Document) => void };
 
-class Plan {
+/** What an import will do. Checking takes turns with clients, so what it relies on may be deleted before it is applied. */
+export class ImportPlan {
   readonly notes = new Set<string>();
   private readonly steps: (() => void)[] = [];
   private readonly drafts = new Map<string, DraftVhost>();
   private readonly newUsers = new Set<string>();
-  private readonly caller = trustedCaller();
 
   constructor(
     private readonly broker: Broker,
@@ -75,18 +78,27 @@ class Plan {
     for (const section of sections) {
       for (const document of documents) await this.checkSection(section, document);
     }
-    this.broker.vhosts.checkRoomFor([...this.drafts.keys()].filter((name) => !this.broker.vhosts.find(name)).length);
   }
 
-  async apply(): Promise<void> {
-    const { steps, broker } = this;
-    const vhosts = await Promise.all([...this.drafts.keys()].map((name) => broker.vhosts.add(name)));
-    await inTurns(steps, (step) => step());
-    for (const vhost of vhosts) await vhost.applyPolicies();
+  /** By vhost. */
+  get declarations(): Map<string, Declarations> {
+    const drafts = [...this.drafts.values()].filter((draft) => draft.declaresAnything);
+    return new Map(drafts.map(({ name, declarations }) => [name, declarations]));
+  }
+
+  /** Applies all but the declarations, or throws and applies nothing. Returns the vhosts that the import concerns. */
+  changeCatalog(): VirtualHost[] {
+    const { vhosts } = this.broker;
+    const drafts = [...this.drafts.values()];
+    const missing = drafts.filter(({ name, existing }) => !existing && !vhosts.find(name));
+    vhosts.checkRoomFor(missing.length);
+    for (const { name } of missing) vhosts.add(name);
+    for (const step of this.steps) step();
+    return drafts.flatMap(({ name }) => vhosts.find(name) ?? []);
   }
 
   private checkSection<Name extends SectionName>(section: Name, document: Document): Promise<void> {
-    return inTurns((document[section] as Item<Name>[]).entries(), ([index, item]) => {
+    return inTurns(this.broker.clocks.turn, (document[section] as Item<Name>[]).entries(), ([index, item]) => {
       try {
         this.planners[section](item, document);
       } catch (error) {
@@ -116,12 +128,12 @@ class Plan {
     permissions: (item) => {
       const draft = this.draftFor(item);
       const { given } = new Grant({ ...item, user: this.knownUser(item.user), vhost: draft.name });
-      this.aboutVhost(draft, () => this.broker.users.permit(given));
+      this.aboutVhost(draft, () => this.broker.users.find(given.user) && this.broker.users.permit(given));
     },
     topic_permissions: (item) => {
       const draft = this.draftFor(item);
       const { given } = new Grant({ ...item, user: this.knownUser(item.user), vhost: draft.name });
-      this.aboutVhost(draft, () => this.broker.users.permitTopics(given));
+      this.aboutVhost(draft, () => this.broker.users.find(given.user) && this.broker.users.permitTopics(given));
     },
     global_parameters: (parameter) => {
       // It refuses what is nested too deeply to be stored.
@@ -140,14 +152,14 @@ class Plan {
       }
     },
     policies: (policy) => this.policy(this.draftFor(policy), 'user', policy),
-    exchanges: (item) => {
+    exchanges: (item, { isPresent }) => {
       const draft = this.draftFor(item);
       const { type, durable, internal, auto_delete: autoDelete } = item;
       const name = withoutLineBreaks(item.name);
       if (name === '' || draft.has('exchange', name) || this.isLeftOut('exchange', name)) return;
       const definition = { name, type, durable, autoDelete, internal, arguments: tableFrom(item.arguments) };
       draft.addExchange(definition);
-      this.inVhost(draft, (vhost) => vhost.exchanges.has(name) || vhost.declareExchange(definition, this.caller));
+      if (!isPresent) draft.declarations.exchanges.push(definition);
     },
     queues: (item, { isPresent }) => {
       const draft = this.draftFor(item);
@@ -156,7 +168,7 @@ class Plan {
       if (draft.has('queue', name) || this.isLeftOut('queue', name)) return;
       const definition = { name, durable, autoDelete, exclusive: false, arguments: tableFrom(item.arguments) };
       draft.addQueue(definition, isPresent);
-      this.inVhost(draft, (vhost) => vhost.queues.has(name) || vhost.declareQueue(definition, this.caller));
+      if (!isPresent) draft.declarations.queues.push(definition);
     },
     bindings: (item) => {
       const draft = this.draftFor(item);
@@ -165,7 +177,7 @@ class Plan {
       if (!draft.has(destinationKind, destination) && this.isLeftOut(destinationKind, destination)) return;
       const binding = { source, destinationKind, destination, routingKey, arguments: tableFrom(item.arguments) };
       draft.checkBinding(binding);
-      this.inVhost(draft, (vhost) => vhost.bind(binding, this.caller));
+      draft.declarations.bindings.push(binding);
     },
   };
 
@@ -185,14 +197,12 @@ class Plan {
     this.aboutVhost(draft, (vhost) => this.broker.vhosts.describe(vhost, changes));
   }
 
-  /** The step fails if the vhost has been deleted meanwhile. */
-  private inVhost({ name }: DraftVhost, step: (vhost: VirtualHost) => void): void {
-    this.steps.push(() => step(this.broker.vhost(name)));
-  }
-
-  /** For what is in the catalog, and so needs no open vhost. */
+  /** The step is left out if the vhost has been deleted meanwhile, as if the import had come first. */
   private aboutVhost({ name }: DraftVhost, step: (vhost: VirtualHost) => void): void {
-    this.steps.push(() => step(this.broker.vhosts.find(name) ?? this.broker.vhost(name)));
+    this.steps.push(() => {
+      const vhost = this.broker.vhosts.find(name);
+      if (vhost) step(vhost);
+    });
   }
 
   private isLeftOut(kind: string, name: string): boolean {

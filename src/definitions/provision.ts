@@ -46,14 +46,14 @@ export async function provision(broker: Broker, provisions: Provisions): Promise
   if (isFirstStart && usesDefaultUser) {
     const password = hashPassword(defaultUser.password, settings.passwordHashing);
     users.put({ name: username, password, tags: defaultUser.tags, limits: {} });
-    await vhosts.add(settings.defaultVhost);
+    vhosts.add(settings.defaultVhost);
     if (documents.length > 0 && definedUsers.length === 0) {
       logger.info({ user: username }, 'The definitions hold no user, so the default one is created');
     }
   } else if (username !== GUEST.username && !users.find(username) && !definedUsers.includes(username)) {
     logger.warn({ user: username }, 'The default user is not created: only a new store with no other users gets it');
   }
-  for (const name of provisions.vhosts ?? []) await vhosts.add(name);
+  for (const name of provisions.vhosts ?? []) vhosts.add(name);
   if (documents.length > 0) await load(broker, documents, provisions);
 
   // The default user gets the vhosts that came with this start, unless the definitions say what that user may do.

@@ -23,7 +23,7 @@ export function rowsOf(items: readonly object[]): Row[] {
 
 export async function listing(call: Call, rows: Row[]): Promise<object> {
   const show = (row: Row): object => withColumns(call, row.view());
-  if (call.query('page') === undefined) return mapInTurns(await sorted(call, rows), show);
+  if (call.query('page') === undefined) return mapInTurns(call.broker.clocks.turn, await sorted(call, rows), show);
 
   const [page, size] = [Number(call.query('page')), Number(call.query('page_size') ?? DEFAULT_PAGE_SIZE)];
   if (![page, size].every(Number.isInteger)) throw badRequest('page and page_size must be whole numbers');
@@ -35,7 +35,11 @@ export async function listing(call: Call, rows: Row[]): Promise<object> {
   const pages = Math.ceil(kept.length / size);
   const last = Math.max(1, pages);
   if (page > last) throw new HttpError(400, 'page_out_of_range', `Page ${page} is out of range: the last is ${last}`);
-  const items = await mapInTurns((await sorted(call, kept)).slice((page - 1) * size, page * size), show);
+  const items = await mapInTurns(
+    call.broker.clocks.turn,
+    (await sorted(call, kept)).slice((page - 1) * size, page * size),
+    show,
+  );
   return {
     filtered_count: kept.length,
     item_count: items.length,
@@ -61,7 +65,7 @@ async function filtered(call: Call, rows: Row[]): Promise<Row[]> {
   }
   const pattern = new Pattern(wanted.startsWith('(?i)') ? wanted : `(?i)${wanted}`, MAX_FILTER_STEPS);
   const kept: Row[] = [];
-  await inTurns(rows, (row) => pattern.matches(row.name ?? '') && kept.push(row));
+  await inTurns(call.broker.clocks.turn, rows, (row) => pattern.matches(row.name ?? '') && kept.push(row));
   return kept;
 }
 
@@ -69,7 +73,7 @@ async function sorted(call: Call, rows: Row[]): Promise<Row[]> {
   const sort = call.query('sort');
   const keyOf = (row: Row): unknown =>
     sort === 'name' || sort === 'vhost' ? row[sort] : sort && valueAt(row.view(), sort);
-  const inOrder = (await mapInTurns(rows, (row) => ({ row, key: keyOf(row) })))
+  const inOrder = (await mapInTurns(call.broker.clocks.turn, rows, (row) => ({ row, key: keyOf(row) })))
     .sort((a, b) => compare(a.key, b.key) || compare(a.row.vhost, b.row.vhost) || compare(a.row.name, b.row.name))
     .map(({ row }) => row);
   return call.query('sort_reverse') === 'true' ? inOrder.reverse() : inOrder;

@@ -76,7 +76,7 @@ export abstract class Queue implements Sink {
     this.type = queueTypeOf(definition.arguments, subject);
     this.counter = new Counter(host.counterFor(this.type));
     this.policy = host.policyFor(this.name, this.type);
-    this.settings = this.settingsNow();
+    this.settings = this.settingsUnder(this.policy);
   }
 
   abstract readonly readyCount: number;
@@ -93,10 +93,15 @@ export abstract class Queue implements Sink {
     return this.subscribers.size;
   }
 
-  applyPolicy(): void {
+  settingsUnder({ definition }: AppliedPolicy): QueueSettings {
+    return settingsOf(withPolicy(this.definition.arguments, definition, this.type), this.type);
+  }
+
+  /** Call `advance` afterwards. */
+  applyPolicy(policy: AppliedPolicy, settings: QueueSettings): void {
     const before = { ...this.settings };
-    this.policy = this.host.policyFor(this.name, this.type);
-    Object.assign(this.settings, this.settingsNow());
+    this.policy = policy;
+    Object.assign(this.settings, settings);
     this.onNewSettings(before);
   }
 
@@ -135,8 +140,4 @@ export abstract class Queue implements Sink {
   abstract forget(): void;
 
   protected abstract onNewSettings(before: QueueSettings): void;
-
-  private settingsNow(): QueueSettings {
-    return settingsOf(withPolicy(this.definition.arguments, this.policy.definition, this.type), this.type);
-  }
 }

@@ -90,7 +90,6 @@ export class WorkQueue extends Queue {
       this.gate = settings.refuseAbove && type.gate(this.ready, settings.refuseAbove);
     }
     if (settings.expiresMs !== before.expiresMs) this.noteUse();
-    this.advance();
   }
 
   /** Whether the message fits within the length limits, so that it would neither be refused nor push another out. */

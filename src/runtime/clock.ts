@@ -1,4 +1,5 @@
 import { clearTimeout, monotonicMs, nextTick, setTimeout, wallClockMs } from './real-time.ts';
+import type { TurnClock } from './turns.ts';
 
 export interface Timer {
   cancel(): void;
@@ -15,6 +16,8 @@ export interface Clocks {
   readonly message: Clock;
   /** For heartbeats, handshakes and retries, which must not notice the system's clock being set. */
   readonly monotonic: Clock;
+  /** Tells a long job when its turn is over. */
+  readonly turn: TurnClock;
 }
 
 const MAX_TIMEOUT_MS = 2 ** 31 - 1;
@@ -53,6 +56,7 @@ function oncePerTick(read: () => number): () => number {
 export const systemClocks: Clocks = {
   message: systemClock(wallClockMs),
   monotonic: systemClock(monotonicMs),
+  turn: monotonicMs,
 };
 
 /**

@@ -41,6 +41,7 @@ export class Catalog {
   /** A kind may refer to those before it. */
   private readonly followers = new Map<string, Follower<never>>();
   private isFollowing = false;
+  private isInDoubt = false;
 
   constructor(private readonly journal: Journal) {}
 
@@ -55,13 +56,14 @@ export class Catalog {
   /** Takes on what is stored, and tells the followers how it differs. What they change in answer is not written. */
   follow(stored: CatalogContents): void {
     const gone = [...this.contents].filter(([key]) => !stored.has(key));
-    const fresh = [...stored].filter(([key, { json }]) => this.contents.get(key)?.json !== json);
+    const fresh = [...stored].filter(([key, { json }]) => this.isInDoubt || this.contents.get(key)?.json !== json);
     const tell = (items: [string, Item][], news: keyof Follower<never>): void => {
       for (const [kind, follower] of this.followers) {
         for (const [, item] of items) if (item.kind === kind) follower[news](JSON.parse(item.json) as never);
       }
     };
     this.contents = stored;
+    this.isInDoubt = false;
     this.isFollowing = true;
     try {
       tell(gone, 'delete');
@@ -69,6 +71,11 @@ export class Catalog {
     } finally {
       this.isFollowing = false;
     }
+  }
+
+  /** After a write whose outcome is unknown: the next `follow` tells the followers of every stored record. */
+  doubt(): void {
+    this.isInDoubt = true;
   }
 
   private put(key: Buffer, item: Item): void {

@@ -9,7 +9,7 @@ import { everythingOf, type Sweeper } from './sweeper.ts';
 export class DelayLog {
   /** Nothing is stored before this key, so reads need not walk over the tombstones there. */
   private cursor: Buffer;
-  private destroyed = false;
+  private stopped = false;
 
   constructor(
     private readonly space: Space,
@@ -38,7 +38,7 @@ export class DelayLog {
     this.cursor = keys.index(this.id);
     await journal.synced();
     const page = await shelf.page({ gte: from, lt: keys.index(this.id) });
-    if (this.destroyed) return undefined;
+    if (this.stopped) return undefined;
 
     for (const [key, record] of page) {
       const dueMs = positionOf(key).seq;
@@ -64,8 +64,13 @@ export class DelayLog {
     }
   }
 
+  /** A page that is being read is not released. */
+  stop(): void {
+    this.stopped = true;
+  }
+
   destroy(): void {
-    this.destroyed = true;
+    this.stop();
     this.sweeper.sweep(everythingOf(this.id));
   }
 

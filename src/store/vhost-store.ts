@@ -88,6 +88,13 @@ export class VhostStore implements BatchSource {
     void this.bodies.collect();
   }
 
+  /** In place of `load` and `start`, for a new vhost. It has nothing to read, and so nothing to wait for. */
+  create(): void {
+    this.running = true;
+    this.journal.touch(this);
+    this.space.shelf.keepTrying();
+  }
+
   /** In place of `load` and `start`. Reads only. */
   async check(vhost: string, observer: CheckObserver): Promise<void> {
     await this.load();

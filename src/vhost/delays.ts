@@ -16,7 +16,9 @@ export class Delays implements Sink {
   routedIn = 0;
   private readonly alarm: Alarm;
   private readonly releasing = new Chore(() => this.releasePage());
+  /** A stopped exchange releases nothing, but still stores what it is given. */
   private stopped = false;
+  private deleted = false;
 
   constructor(
     private readonly log: DelayLog,
@@ -32,13 +34,13 @@ export class Delays implements Sink {
   }
 
   publish(message: Message, nowMs: number): Outcome {
-    if (this.stopped) return Outcome.accepted;
+    if (this.deleted) return Outcome.accepted;
     const delayMs = delayOf(headersOf(message).get(DELAY_HEADER));
     // Negated, the header still tells the consumer the delay, and no longer asks for one.
     const stored = withHeader(message, DELAY_HEADER, field.long(-delayMs));
     this.tap.trace?.delayed(message, stored, delayMs);
     this.log.add(stored, nowMs + delayMs);
-    this.alarm.ringBy(nowMs + delayMs);
+    if (!this.stopped) this.alarm.ringBy(nowMs + delayMs);
     return Outcome.storing;
   }
 
@@ -53,9 +55,11 @@ export class Delays implements Sink {
   stop(): void {
     this.stopped = true;
     this.alarm.cancel();
+    this.log.stop();
   }
 
   delete(): void {
+    this.deleted = true;
     this.stop();
     this.log.destroy();
   }

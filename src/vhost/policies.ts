@@ -20,6 +20,8 @@ type Compiled = Policy & { readonly matcher: Pattern };
 
 /** A vhost's policies. Of each level only one applies to a thing: the one with the highest priority. */
 export class Policies {
+  /** Rises with each change. */
+  revision = 0;
   /** Highest priority first. */
   private readonly levels: Record<PolicyLevel, Compiled[]> = { user: [], operator: [] };
 
@@ -39,6 +41,7 @@ export class Policies {
   }
 
   delete(level: PolicyLevel, name: string): void {
+    this.revision++;
     this.levels[level] = this.levels[level].filter((policy) => policy.name !== name);
   }
 

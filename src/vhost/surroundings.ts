@@ -4,6 +4,7 @@ import type { Advisor } from '../runtime/advisor.ts';
 import type { Clock } from '../runtime/clock.ts';
 import type { Counter } from '../runtime/counter.ts';
 import type { Logger } from '../runtime/logger.ts';
+import type { TurnClock } from '../runtime/turns.ts';
 import type { Tap } from '../trace/trace.ts';
 import type { Policies } from './policies.ts';
 
@@ -19,6 +20,7 @@ export interface Aids {
 /** What the vhosts of one broker share. */
 export interface Surroundings extends Aids {
   readonly clock: Clock;
+  readonly turnClock: TurnClock;
   readonly logger: Logger;
   readonly counter: Counter;
   readonly countersByQueueType: ReadonlyMap<QueueType, Counter>;

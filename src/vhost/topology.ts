@@ -74,12 +74,16 @@ export class Topology implements QueueHost {
     this.dispatcher = new Dispatcher(this.exchanges, clock, logger, this.tap);
   }
 
+  addBuiltInExchanges(): void {
+    this.exchanges.set('', new Exchange(builtIn('', 'direct', false), this.defaultRouter()));
+    for (const exchange of BUILT_IN_EXCHANGES) this.addExchange(exchange, 0);
+  }
+
   async recover(): Promise<void> {
     const { exchanges, queues, bindings } = await this.store.definitions.load();
     const workQueues = queues.filter((queue) => !isStream(queue));
     const logs = await this.store.recoverQueueLogs(workQueues.map((queue) => queue.id));
-    this.exchanges.set('', new Exchange(builtIn('', 'direct', false), this.defaultRouter()));
-    for (const exchange of BUILT_IN_EXCHANGES) this.addExchange(exchange, 0);
+    this.addBuiltInExchanges();
     for (const exchange of exchanges) this.addExchange(exchange, exchange.id);
     for (const [index, queue] of workQueues.entries()) this.addQueue(queue, logs[index] as QueueLog);
     for (const stream of queues.filter(isStream)) {

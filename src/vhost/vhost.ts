@@ -5,7 +5,6 @@ import type { DeleteConditions, Queue } from '../queue/queue.ts';
 import type { Advisor } from '../runtime/advisor.ts';
 import type { Clock } from '../runtime/clock.ts';
 import { Count, type Counter } from '../runtime/counter.ts';
-import { inTurns } from '../runtime/turns.ts';
 import type { BindingDefinition, ExchangeDefinition, QueueDefinition } from '../store/definitions.ts';
 import type { Journal } from '../store/journal.ts';
 import type { VhostStore } from '../store/vhost-store.ts';
@@ -26,6 +25,7 @@ import { checkSameExchange, checkSameQueue } from './equivalence.ts';
 import type { Exchange } from './exchange.ts';
 import { checkNotDefaultExchange, checkNotReserved, generatedName, isReserved, type Kind, subjectOf } from './names.ts';
 import { Policies } from './policies.ts';
+import { PolicyRollout } from './policy-rollout.ts';
 import { type Charter, isReached, PLAIN_PROFILE, type Surroundings, type VhostProfile } from './surroundings.ts';
 import { Topology } from './topology.ts';
 
@@ -40,6 +40,7 @@ export class VirtualHost {
   readonly queues: ReadonlyMap<string, Queue>;
   readonly bindings: Pick<Bindings, 'list'>;
   readonly policies: Policies;
+  readonly policyRollout: PolicyRollout;
   readonly dispatcher: Dispatcher;
   readonly replies: DirectReplies;
   readonly counter: Counter;
@@ -67,6 +68,7 @@ export class VirtualHost {
     this.queues = topology.queues;
     this.bindings = topology.bindings;
     this.policies = this.charter.policies;
+    this.policyRollout = new PolicyRollout(this, surroundings.turnClock);
     this.dispatcher = topology.dispatcher;
     this.replies = topology.replies;
     this.counter = topology.counter;
@@ -89,10 +91,21 @@ export class VirtualHost {
     return this.profile.defaultQueueType ?? this.surroundings.defaultQueueType;
   }
 
-  async open(): Promise<void> {
+  /** Opens a vhost that is new. */
+  create(): void {
+    this.topology.addBuiltInExchanges();
+    this.store.create();
+    this.isOpen = true;
+  }
+
+  /** Reads a stored vhost. Nothing expires and no client gets in before `start`. */
+  async load(): Promise<void> {
     await this.store.load();
     await this.topology.recover();
     await this.store.start();
+  }
+
+  start(): void {
     this.isOpen = true;
     this.topology.start();
   }
@@ -122,11 +135,8 @@ export class VirtualHost {
   }
 
   /** Brings what exists into line with the policies. */
-  async applyPolicies(): Promise<void> {
-    await inTurns(this.exchanges.values(), (exchange) =>
-      exchange.applyPolicy(this.policies.forExchange(exchange.name)),
-    );
-    await inTurns(this.queues.values(), (queue) => this.isOpen && queue.applyPolicy());
+  applyPolicies(): Promise<void> {
+    return this.policyRollout.run();
   }
 
   ownerOf(queue: Queue): Caller | undefined {

@@ -86,7 +86,6 @@ export class Workbench {
     const { broker, amqp } = this.parts;
     if (this.closed) return Promise.reject(new Error('the broker is closed'));
     return this.upheavals.run(async () => {
-      await broker.vhosts.settled();
       broker.freeze();
       await broker.store.journal.flush().catch(() => {});
       await amqp.dismissAll();

@@ -204,3 +204,23 @@ test('cluster_status names every node with its vhosts, and one that has died', a
   ]);
   log.mockRestore();
 });
+
+test("a user's limits hold over all nodes, also for clients that come at the same moment", async () => {
+  const { a, b } = await twoNodes();
+  await a.api('PUT', '/user-limits/guest/max-connections', { value: 3 });
+  await a.api('PUT', '/user-limits/guest/max-channels', { value: 5 });
+  const admitted = <Value>(results: PromiseSettledResult<Value>[]) =>
+    results.flatMap((result) => (result.status === 'fulfilled' ? [result.value] : []));
+  const dial = (turn: number) => [a, b][turn % 2].client(turn % 4 < 2 ? '/' : 'shop');
+
+  const clients = admitted(await Promise.allSettled(Array.from({ length: 12 }, (_, turn) => dial(turn))));
+  expect(clients).toHaveLength(3);
+  for (const client of clients) await client.disconnect();
+
+  const [first, second] = [await a.client('/'), await b.client('shop'), await a.client('/')];
+  await Promise.all([first.model.createChannel(), second.model.createChannel()]);
+  await expect(a.client('shop')).rejects.toThrow(/ConnectionClose/);
+  const closed = closing(second);
+  second.model.createChannel().catch(() => {});
+  expect(await closed).toContain('maximum allowed user limit of (5)');
+});

@@ -1,4 +1,4 @@
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, inject, onTestFinished, test } from 'vitest';
 import { Postgres } from '../../compat/cluster/postgres.ts';
 import { LEASE_MS } from '../../src/store/postgres/lease.ts';
 import { ManualClock } from '../support/manual-clock.ts';
@@ -149,15 +149,44 @@ test('a second node of one name is refused', async () => {
   expect(await first.api('GET', '/nodes')).toMatchObject([{ name: 'twin', running: true }]);
 });
 
-test.each([
-  [{ fsync: 'off' }, 'fsync is off'],
-  [{ synchronous_commit: 'local' }, 'synchronous_commit is local'],
-  [{}, 'there is no synchronous standby'],
-])('with the settings %j, the start warns', async (settings, risk) => {
-  const server = await Postgres.start(settings);
+test('a server with fsync off stops the start', async () => {
+  const server = await Postgres.start({ fsync: 'off' });
   onTestFinished(() => server.stop());
-  const { logs } = await startNode(server.url, 'a');
-  expect(logs).toContainEqual(expect.objectContaining({ level: 'warn', risk: expect.stringContaining(risk) }));
+  await expect(startNode(server.url, 'a')).rejects.toThrow(
+    'fsync is off, so a power cut would lose confirmed messages',
+  );
+});
+
+test.each([
+  ['off', 'on'],
+  ['local', 'on'],
+  ['remote_write', 'on'],
+  ['remote_apply', 'remote_apply'],
+])('where synchronous_commit is %s, an ordinary role writes its batches with %s', async (given, used) => {
+  const role = `role_${given}`;
+  const server = inject('postgres');
+  await sql(
+    server,
+    `CREATE ROLE ${role} LOGIN; CREATE SCHEMA AUTHORIZATION ${role}; ALTER ROLE ${role} SET synchronous_commit = ${given}`,
+  );
+  const store = Object.assign(new URL(server), { username: role }).href;
+  const client = await (await startNode(store, 'a')).client();
+  await sql(
+    store,
+    `CREATE TABLE seen (setting text);
+    CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS $$
+      BEGIN INSERT INTO seen VALUES (current_setting('synchronous_commit')); RETURN NULL; END $$;
+    CREATE TRIGGER note AFTER INSERT ON leveret_records EXECUTE FUNCTION note()`,
+  );
+
+  await client.assertQueue('jobs');
+
+  expect(await sql(store, 'SELECT DISTINCT setting FROM seen')).toEqual([{ setting: used }]);
+});
+
+test('without a synchronous standby the start warns', async () => {
+  const { logs } = await startNode(await emptyStore(), 'a');
+  expect(logs).toContainEqual({ level: 'warn', msg: expect.stringContaining('no synchronous standby') });
 });
 
 test('with a synchronous standby it does not, wherever in the list the primary is', async () => {

@@ -30,7 +30,7 @@ export class Run {
   static async start(disk: Disk, nowMs: number, memory: MemoryLimits): Promise<Run> {
     const clock = new ManualClock(nowMs);
     const error = (fields: object, message: string) => assert.match(message, /cannot be/, JSON.stringify(fields));
-    const parts = { engine: disk.engine(), clocks: { message: clock, monotonic: clock }, gauges: [] };
+    const parts = { engine: disk.engine(), clocks: { message: clock, monotonic: clock, turn: () => 0 }, gauges: [] };
     const settings = { ...DEFAULT_SETTINGS, memory };
     const broker = await Broker.open({ ...parts, settings, logger: { ...silentLogger, error } });
     await provision(broker, {});

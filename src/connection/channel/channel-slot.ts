@@ -10,9 +10,11 @@ import type { Client, Pending, Port } from './port.ts';
 
 export interface SlotHost {
   heldBytes: number;
+  /** The batch that stores all that the client's commands have changed. */
+  lastTicket: number;
   onError(slot: ChannelSlot, thrown: unknown, methodId: number): void;
-  /** Throws if there may be no further channel. */
-  onOpening(): void;
+  /** Opens the slot's channel, or throws if there may be no further one. */
+  admitChannel(slot: ChannelSlot): Pending;
   onClosed(): void;
   /** The number is free again. */
   onVacant(slot: ChannelSlot): void;
@@ -26,11 +28,11 @@ const HELD_OVERHEAD_BYTES = 256;
 export class ChannelSlot implements Port {
   isOpen = false;
   isWaiting = false;
+  isDiscarded = false;
   channel: Channel | undefined = undefined;
   readonly counter: Counter;
   /** We have sent a close, and ignore all but the answer. */
   private closing = false;
-  private discarded = false;
   private readonly assembler: Assembler;
   private readonly held = new Denque<{ command: Command; bytes: number }>();
 
@@ -60,6 +62,12 @@ export class ChannelSlot implements Port {
     this.host.heldBytes += bytes;
   }
 
+  open(): void {
+    this.channel = new Channel(this);
+    this.isOpen = true;
+    this.send({ name: 'channel.open-ok' });
+  }
+
   send(method: Method, content?: Content): void {
     if (this.channel) this.client.outbox.send(this.number, method, content);
   }
@@ -77,7 +85,7 @@ export class ChannelSlot implements Port {
 
   /** The connection is over. */
   discard(): void {
-    this.discarded = true;
+    this.isDiscarded = true;
     this.held.clear();
     this.closeChannel();
   }
@@ -93,14 +101,18 @@ export class ChannelSlot implements Port {
 
   private execute(command: Command): Pending {
     const { name } = command;
-    if (this.channel && name !== 'channel.open' && name !== 'channel.close') return this.channel.execute(command);
+    if (this.channel && name !== 'channel.open' && name !== 'channel.close') {
+      const pending = this.channel.execute(command);
+      this.host.lastTicket = this.client.vhost.journal.ticket;
+      return pending;
+    }
     if (name === 'channel.close' && (this.channel || this.closing)) {
       this.closeChannel();
       this.client.outbox.send(this.number, { name: 'channel.close-ok' });
     } else if (this.closing) {
       this.closing = name !== 'channel.close-ok';
     } else {
-      this.open(name);
+      return this.askToOpen(name);
     }
     // The next message may have begun to arrive while a close waited its turn.
     if (!this.channel && !this.closing && this.held.isEmpty() && !this.assembler.isAmidMessage)
@@ -108,13 +120,10 @@ export class ChannelSlot implements Port {
     return undefined;
   }
 
-  private open(name: Command['name']): void {
+  private askToOpen(name: Command['name']): Pending {
     if (this.channel) throw channelError("second 'channel.open' seen");
     if (name !== 'channel.open') throw channelError("expected 'channel.open'");
-    this.host.onOpening();
-    this.channel = new Channel(this);
-    this.isOpen = true;
-    this.send({ name: 'channel.open-ok' });
+    return this.host.admitChannel(this);
   }
 
   private waitFor(pending: Promise<void>, { name }: Command): void {
@@ -122,7 +131,7 @@ export class ChannelSlot implements Port {
     pending.then(
       () => this.resume(),
       (thrown) => {
-        if (!this.discarded) this.host.onError(this, thrown, METHOD_IDS[name]);
+        if (!this.isDiscarded) this.host.onError(this, thrown, METHOD_IDS[name]);
         this.resume();
       },
     );
@@ -130,6 +139,7 @@ export class ChannelSlot implements Port {
 
   private resume(): void {
     this.isWaiting = false;
+    this.host.lastTicket = this.client.vhost.journal.ticket;
     while (!this.isWaiting) {
       const next = this.held.shift();
       if (!next) break;

@@ -1,9 +1,11 @@
 // In a cluster, exchanges, queues and bindings are with their vhosts' owners. All other definitions are in the catalog.
 import type { Cluster } from '../../cluster/cluster.ts';
+import type { Answer } from '../../cluster/hop.ts';
 import { connectionForced } from '../../codec/errors.ts';
 import { type Document, documentOf } from '../../definitions/document.ts';
 import { exportBroker } from '../../definitions/export.ts';
-import { checkDefinitions, importDefinitions, type Placement } from '../../definitions/import.ts';
+import { ImportPlan, type Placement } from '../../definitions/import.ts';
+import { errorText } from '../../runtime/startup-error.ts';
 import { askOwner, askSelf, jsonOf } from './nodes.ts';
 
 const SECTIONS = ['exchanges', 'queues', 'bindings'] as const;
@@ -19,45 +21,53 @@ export async function exportAcross(cluster: Cluster): Promise<object> {
   return { ...exportBroker(broker), ...(await fetchTopology(cluster, names)) };
 }
 
-/** As `importDefinitions`, for a node that holds the catalog's lease. */
+/** As `importDefinitions`, for a node that holds the catalog's lease. One write of the catalog decides the whole import. */
 export async function importAcross(cluster: Cluster, documents: Document[], placement: Placement): Promise<string[]> {
-  const { broker } = cluster.node;
-  const parts = topologyByVhost(documents, placement);
-  const publishCatalog = (): Promise<void> => broker.store.journal.flush().then(() => cluster.spreadNews());
-
-  await publishCatalog();
-  const existing = [...parts.keys()].filter((name) => broker.vhosts.find(name));
+  const { pendingImports, node } = cluster;
+  const { broker } = node;
+  const { journal, catalog } = broker.store;
+  // A start may have created a vhost just now, and it needs an owner to be asked.
+  await journal.flush();
+  await cluster.spreadNews();
+  const existing = vhostsDeclaredIn(documents, placement).filter((name) => broker.vhosts.find(name));
   const present = documentOf({ json: { ...(await fetchTopology(cluster, existing)), bindings: [] } });
-  const notes = await checkDefinitions(broker, [{ ...present, isPresent: true }, ...documents], placement);
+  const plan = new ImportPlan(broker, placement);
+  await plan.check([{ ...present, isPresent: true }, ...documents]);
 
-  const withoutTopology = documents.map((document) => ({ ...document, exchanges: [], queues: [], bindings: [] }));
-  await importDefinitions(broker, withoutTopology, placement);
-  await publishCatalog();
-  for (const [vhost, topology] of parts) await call(cluster, 'POST', vhost, JSON.stringify(topology));
-  return notes;
+  const vhosts = plan.changeCatalog();
+  const pendings = [...plan.declarations].map(([vhost, declarations]) => pendingImports.add(vhost, declarations));
+  await journal.flush().catch((error) => {
+    catalog.doubt();
+    throw connectionForced(`the import may not have been stored: ${errorText(error)}`);
+  });
+
+  for (const pending of pendings) pendingImports.declareIfOwned(pending);
+  for (const vhost of vhosts) await vhost.applyPolicies();
+  await cluster.spreadNews();
+  for (const pending of pendings) {
+    if (await cluster.isStoredByOwner(pending)) pendingImports.remove(pending);
+    else plan.notes.add(`Vhost '${pending.vhost}' is down. It gets its exchanges, queues and bindings when it is back`);
+  }
+  return [...plan.notes];
 }
 
-function topologyByVhost(documents: Document[], placement: Placement): Map<string, Topology> {
-  const parts = new Map<string, Topology>();
-  for (const section of SECTIONS) {
-    for (const item of documents.flatMap((document): { vhost?: string | null | undefined }[] => document[section])) {
-      const vhost = 'onlyVhost' in placement ? placement.onlyVhost : item.vhost || placement.defaultVhost;
-      const part = parts.get(vhost) ?? topologyOf(() => []);
-      parts.set(vhost, part);
-      part[section].push(item);
-    }
-  }
-  return parts;
+function vhostsDeclaredIn(documents: Document[], placement: Placement): string[] {
+  const items = documents.flatMap((document) =>
+    SECTIONS.flatMap((section): { vhost?: string | null | undefined }[] => document[section]),
+  );
+  const vhostOf = ({ vhost }: (typeof items)[number]): string =>
+    'onlyVhost' in placement ? placement.onlyVhost : vhost || placement.defaultVhost;
+  return [...new Set(items.map(vhostOf))];
 }
 
 async function fetchTopology(cluster: Cluster, vhosts: string[]): Promise<Topology> {
   const parts: [string, Topology][] = [];
-  for (const vhost of vhosts) parts.push([vhost, jsonOf(await call(cluster, 'GET', vhost))]);
+  for (const vhost of vhosts) parts.push([vhost, jsonOf(await fetchDefinitions(cluster, vhost))]);
   return topologyOf((name) => parts.flatMap(([vhost, part]) => part[name].map((item) => ({ vhost, ...item }))));
 }
 
-async function call(cluster: Cluster, method: string, vhost: string, body = '') {
-  const errand = { method, path: `/api/definitions/${encodeURIComponent(vhost)}`, body };
+async function fetchDefinitions(cluster: Cluster, vhost: string): Promise<Answer> {
+  const errand = { method: 'GET', path: `/api/definitions/${encodeURIComponent(vhost)}` };
   const answer = (await askOwner(cluster, vhost, errand)) ?? (await askSelf(cluster, errand));
   if (answer.status >= 300) throw connectionForced(`vhost '${vhost}': ${jsonOf<{ reason: string }>(answer).reason}`);
   return answer;

@@ -1,8 +1,9 @@
 import { FULL_RIGHTS } from '../../broker/user.ts';
 import { checked } from '../../definitions/json.ts';
 import { profileOf, vhostFields, vhostLimits } from '../../definitions/shapes.ts';
+import { errorText } from '../../runtime/startup-error.ts';
 import type { Call, Route } from '../call.ts';
-import { HttpError } from '../errors.ts';
+import { HttpError, unavailable } from '../errors.ts';
 import { listing } from '../listing.ts';
 import { vhostView } from '../views/topology.ts';
 import { withLimit } from './fields.ts';
@@ -12,16 +13,24 @@ function list(call: Call): Promise<object> {
   return listing(call, rows);
 }
 
-/** Whoever creates a vhost may use it. */
+/** Whoever creates a vhost may use it. One that cannot be stored is not created. */
 async function put(call: Call): Promise<Response> {
-  const { vhosts, users } = call.broker;
+  const { vhosts, users, store } = call.broker;
   const [name, profile] = [call.param('vhost'), profileOf(call.body(vhostFields))];
   const before = vhosts.find(name);
-  vhosts.describe(await vhosts.add(name), profile);
-  // The operator has no account, and a user may have been deleted while the vhost was opened.
-  const hasAccount = users.find(call.user.name) === call.user;
-  if (!before && hasAccount) users.permit({ user: call.user.name, vhost: name, ...FULL_RIGHTS });
-  return call.stored(before);
+  const vhost = vhosts.add(name);
+  vhosts.describe(vhost, profile);
+  if (before) return call.stored(before);
+
+  // The operator has no account.
+  if (users.find(call.user.name) === call.user) users.permit({ user: call.user.name, vhost: name, ...FULL_RIGHTS });
+  await store.journal.flush().catch((error) => {
+    // The failed batch is tried again until it is stored, so the next one must undo it.
+    const created = vhosts.find(name);
+    if (created) vhosts.delete(created);
+    throw unavailable(`The vhost is not created, because it could not be stored: ${errorText(error)}`);
+  });
+  return call.stored(undefined);
 }
 
 function remove(call: Call): void {

@@ -15,6 +15,12 @@ const SESSION = `
   SET jit = off;
   DO $$ BEGIN
     IF current_setting('transaction_read_only')::boolean THEN RAISE 'the server is read-only, as a standby is'; END IF;
+    IF NOT current_setting('fsync')::boolean THEN
+      RAISE 'fsync is off, so a power cut would lose confirmed messages: set fsync = on in postgresql.conf';
+    END IF;
+    -- A confirm waits for the disk and for any synchronous standby, whatever the server's or the role's default is.
+    PERFORM set_config('synchronous_commit',
+      CASE current_setting('synchronous_commit') WHEN 'remote_apply' THEN 'remote_apply' ELSE 'on' END, false);
   END $$`;
 
 /** With a name, it is prepared once on each connection. */

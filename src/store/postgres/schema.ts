@@ -27,23 +27,19 @@ const CREATE = `DO $$ BEGIN
     SELECT ${SCHEMA_VERSION} AS schema_version, sha256((gen_random_uuid()::text || gen_random_uuid())::bytea) AS secret;
 END $$`;
 
-const INSPECT = `SELECT schema_version, secret, current_setting('fsync') AS fsync,
-  current_setting('synchronous_commit') AS commit, current_setting('synchronous_standby_names') AS standbys
+const INSPECT = `SELECT schema_version, secret, current_setting('synchronous_standby_names') AS standbys
   FROM leveret_cluster`;
 
 interface Facts {
   readonly schema_version: number;
   readonly secret: Buffer;
-  readonly fsync: string;
-  readonly commit: string;
   readonly standbys: string;
 }
 
 export interface Prepared {
   /** By which nodes know each other. */
   readonly secret: Buffer;
-  /** The server's settings that cannot keep a confirm's promise, each with what it risks. */
-  readonly risks: string[];
+  readonly hasSynchronousStandby: boolean;
 }
 
 /** Creates the tables if they are not there. Any number of nodes may do this at once. */
@@ -56,23 +52,10 @@ export async function prepare(database: Database): Promise<Prepared> {
     const message = `The tables are of version ${facts.schema_version}, and this Leveret knows up to ${SCHEMA_VERSION}. Upgrade Leveret.`;
     throw new StartupError('LEVERET_DATA_TOO_NEW', message);
   }
-  return { secret: facts.secret, risks: risksOf(facts) };
+  return { secret: facts.secret, hasSynchronousStandby: facts.standbys !== '' };
 }
 
 async function inspect(database: Database): Promise<Facts> {
   await database.run({ text: CREATE });
   return (await database.run<Facts>({ text: INSPECT }))[0] as Facts;
-}
-
-function risksOf({ fsync, commit, standbys }: Facts): string[] {
-  const ofCommit: Record<string, string> = {
-    off: 'a crash of PostgreSQL',
-    local: 'a failover',
-    remote_write: "a failover after a crash of the standby's system",
-  };
-  return [
-    fsync === 'off' && 'fsync is off: a power cut',
-    commit in ofCommit && `synchronous_commit is ${commit}: ${ofCommit[commit]}`,
-    standbys === '' && 'there is no synchronous standby: the loss of the primary',
-  ].flatMap((risk) => (risk ? `${risk} can lose confirmed messages` : []));
 }

@@ -1,0 +1,107 @@
+import { randomUUID } from 'node:crypto';
+import type { FieldTable } from '../codec/field.ts';
+import { Reader } from '../codec/reader.ts';
+import { readTable, writeTable } from '../codec/table.ts';
+import { Writer } from '../codec/writer.ts';
+import { type Declarations, declareAll } from '../definitions/declarations.ts';
+import type { Register } from '../store/catalog.ts';
+import { LEASE_MS } from '../store/postgres/lease.ts';
+import type { VirtualHost } from '../vhost/vhost.ts';
+import type { Node } from './node.ts';
+
+export interface PendingImport {
+  readonly id: string;
+  readonly vhost: string;
+  readonly vhostId: number | undefined;
+  /** `Declarations` as JSON, with each table of arguments in its wire form. */
+  readonly json: string;
+}
+
+/**
+ * Makes an import one write, although a vhost's queues are stored by its owner and policies by whichever node imports.
+ * The declarations are stored in the catalog with the rest. An owner makes them before it applies the new policies,
+ * and so does the next owner, until they are known to be stored in the vhost and are removed from the catalog.
+ */
+export class PendingImports {
+  private readonly byId = new Map<string, PendingImport & { readonly seenAtMs: number }>();
+  private readonly register: Register<PendingImport>;
+
+  constructor(private readonly node: Node) {
+    this.register = node.broker.store.catalog.register('pending-import', {
+      put: (pending) => {
+        this.remember(pending);
+        this.declareIfOwned(pending);
+      },
+      delete: ({ id }) => this.byId.delete(id),
+    });
+  }
+
+  /** Those that the importing node should have removed by now, and whose vhost is open here or is deleted. */
+  get overdue(): PendingImport[] {
+    const limitMs = this.node.clock.nowMs() - LEASE_MS;
+    const old = [...this.byId.values()].filter(({ seenAtMs }) => seenAtMs < limitMs);
+    return old.filter((pending) => this.vhostOf(pending)?.isOpen ?? true);
+  }
+
+  /** This and `remove` are for the holder of the catalog's lease. Call `declareIfOwned` once the catalog is stored. */
+  add(vhost: string, declarations: Declarations): PendingImport {
+    const vhostId = this.node.broker.store.vhostIds.get(vhost);
+    const pending = { id: randomUUID(), vhost, vhostId, json: JSON.stringify(declarations, encodeArguments) };
+    this.remember(pending);
+    this.register.put([pending.id], pending);
+    return pending;
+  }
+
+  remove({ id }: PendingImport): void {
+    this.byId.delete(id);
+    this.register.delete([id]);
+  }
+
+  declareIfOwned(pending: PendingImport): void {
+    const vhost = this.vhostOf(pending);
+    if (vhost?.isOpen) this.declare(vhost, pending);
+  }
+
+  /** For a vhost that is about to start. */
+  declareIn(vhost: VirtualHost): void {
+    for (const pending of this.byId.values())
+      if (this.vhostOf(pending)?.name === vhost.name) this.declare(vhost, pending);
+  }
+
+  /** Resolves with whether this node has made the declarations and stored them, or their vhost is deleted. */
+  async flush(id: string): Promise<boolean> {
+    const pending = this.byId.get(id);
+    const vhost = pending && this.vhostOf(pending);
+    if (!vhost?.isOpen) return pending !== undefined && vhost === undefined;
+    return vhost.journal.flush().then(
+      () => true,
+      () => false,
+    );
+  }
+
+  private remember(pending: PendingImport): void {
+    this.byId.set(pending.id, { ...pending, seenAtMs: this.node.clock.nowMs() });
+  }
+
+  private declare(vhost: VirtualHost, { json }: PendingImport): void {
+    for (const note of declareAll(vhost, JSON.parse(json, decodeArguments))) {
+      this.node.broker.logger.warn({ note }, 'Definitions loaded, with a note');
+    }
+  }
+
+  private vhostOf({ vhost, vhostId }: PendingImport): VirtualHost | undefined {
+    const { store, vhosts } = this.node.broker;
+    return store.vhostIds.get(vhost) === vhostId ? vhosts.find(vhost) : undefined;
+  }
+}
+
+function encodeArguments(key: string, value: unknown): unknown {
+  if (key !== 'arguments') return value;
+  const writer = new Writer();
+  writeTable(writer, value as FieldTable);
+  return writer.take().toString('base64');
+}
+
+function decodeArguments(key: string, value: unknown): unknown {
+  return key === 'arguments' ? readTable(new Reader(Buffer.from(String(value), 'base64'))) : value;
+}
