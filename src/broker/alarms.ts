@@ -1,4 +1,5 @@
 import { Alarm, type Clock } from '../runtime/clock.ts';
+import { contain, inBackground } from '../runtime/error-boundary.ts';
 import type { Logger } from '../runtime/logger.ts';
 import { errorText } from '../runtime/startup-error.ts';
 import type { Gauge } from './gauges.ts';
@@ -23,12 +24,12 @@ export class ResourceAlarms {
     private readonly clock: Clock,
     private readonly logger: Logger,
   ) {
-    this.timer = new Alarm(clock, () => void this.measure());
+    this.timer = new Alarm(clock, () => inBackground(logger, this.measure()));
   }
 
   /** Cheap enough to call whenever a client has published. */
   poll(): void {
-    if (this.reason === undefined && this.clock.nowMs() >= this.nextLookMs) void this.measure();
+    if (this.reason === undefined && this.clock.nowMs() >= this.nextLookMs) inBackground(this.logger, this.measure());
   }
 
   async measure(): Promise<void> {
@@ -43,7 +44,7 @@ export class ResourceAlarms {
     }
     const listeners = [...this.onCleared];
     this.onCleared.clear();
-    for (const listener of listeners) listener();
+    for (const listener of listeners) contain(this.logger, listener);
   }
 
   /** For a test: raises an alarm with this reason, or without one clears it. */

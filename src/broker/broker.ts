@@ -2,6 +2,7 @@ import { connectionForced, notAllowed } from '../codec/errors.ts';
 import { QUEUE_TYPES, type QueueType } from '../queue/queue-types.ts';
 import type { Clocks } from '../runtime/clock.ts';
 import { Counter } from '../runtime/counter.ts';
+import { containedClock, inBackground } from '../runtime/error-boundary.ts';
 import type { Logger } from '../runtime/logger.ts';
 import type { Engine } from '../store/engines/engine.ts';
 import { Store } from '../store/store.ts';
@@ -74,9 +75,11 @@ export class Broker {
 
   /** Opens what is stored. The engine is the broker's from here on, also if this fails. */
   static async open(parts: BrokerParts): Promise<Broker> {
-    const { engine, clocks, logger, settings } = parts;
+    const { engine, logger, settings } = parts;
+    const { message, monotonic, turn } = parts.clocks;
+    const clocks = { message: containedClock(logger, message), monotonic: containedClock(logger, monotonic), turn };
     const store = new Store({ engine, clock: clocks.monotonic, logger, memory: settings.memory });
-    const broker = new Broker(store, parts);
+    const broker = new Broker(store, { ...parts, clocks });
     try {
       if (!parts.isShared) await broker.recover();
       await broker.alarms.measure();
@@ -127,6 +130,6 @@ export class Broker {
     await vhosts.follow(await store.readRoot());
     store.writeFormat();
     for (const { name } of vhosts.all) await vhosts.open(name);
-    for (const id of store.doomedIds) void store.clearAway(id);
+    for (const id of store.doomedIds) inBackground(this.logger, store.clearAway(id));
   }
 }

@@ -1,4 +1,5 @@
 import { connectionForced } from '../codec/errors.ts';
+import { inBackground } from '../runtime/error-boundary.ts';
 import { InvalidInput } from '../runtime/invalid-input.ts';
 import type { Register } from '../store/catalog.ts';
 import type { Engine } from '../store/engines/engine.ts';
@@ -105,7 +106,7 @@ export class Vhosts {
     }
     this.profiles.delete([name]);
     const id = store.deleteVhost(name);
-    if (!isShared) void store.clearAway(id);
+    if (!isShared) inBackground(this.parts.surroundings.logger, store.clearAway(id));
   }
 
   /** In force for new queues and exchanges at once, and for those that exist after the vhost's `applyPolicies`. */

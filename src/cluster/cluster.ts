@@ -3,6 +3,7 @@ import type { AmqpServer } from '../connection/amqp-server.ts';
 import type { Passage, Traveller } from '../connection/passage.ts';
 import { authorityOf } from '../runtime/addresses.ts';
 import { Alarm } from '../runtime/clock.ts';
+import { inBackground } from '../runtime/error-boundary.ts';
 import { errorText, StartupError } from '../runtime/startup-error.ts';
 import type { PostgresEngine } from '../store/engines/postgres-engine.ts';
 import { LEASE_MS, Lease } from '../store/postgres/lease.ts';
@@ -81,7 +82,7 @@ export class Cluster implements Passage {
   }
 
   take(traveller: Traveller): void {
-    void this.relay.take(traveller);
+    inBackground(this.node.broker.logger, this.relay.take(traveller));
   }
 
   checkLeases(): void {

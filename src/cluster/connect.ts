@@ -1,6 +1,7 @@
 import type { Broker } from '../broker/broker.ts';
 import type { AmqpServer } from '../connection/amqp-server.ts';
 import { systemClocks } from '../runtime/clock.ts';
+import { containedClock } from '../runtime/error-boundary.ts';
 import type { Logger } from '../runtime/logger.ts';
 import type { Engine } from '../store/engines/engine.ts';
 import { PostgresEngine } from '../store/engines/postgres-engine.ts';
@@ -23,7 +24,7 @@ export interface SharedStore {
 export async function connect(options: ClusterOptions, logger: Logger): Promise<SharedStore> {
   const data = new Database(locationOf(options.store), CONNECTIONS.data);
   const control = data.sibling(CONNECTIONS.control);
-  const clock = options.clock ?? systemClocks.monotonic;
+  const clock = containedClock(logger, options.clock ?? systemClocks.monotonic);
   const { secret, hasSynchronousStandby } = await prepare(data).catch(async (error) => {
     await data.close();
     throw error;

@@ -14,6 +14,7 @@ import { FrameType, METHOD_IDS, type Method } from '../codec/generated/protocol.
 import type { Reader } from '../codec/reader.ts';
 import { Alarm } from '../runtime/clock.ts';
 import { Count } from '../runtime/counter.ts';
+import { contain } from '../runtime/error-boundary.ts';
 import type { Journal } from '../store/journal.ts';
 import { type Agreement, Handshake, INITIAL_FRAME_MAX, refusalOfHeader, type Tuning } from './handshake.ts';
 import { Heartbeat } from './heartbeat.ts';
@@ -66,7 +67,10 @@ export class Connection implements SessionHost {
   ) {
     const clock = broker.clocks.monotonic;
     this.journal = broker.store.journal;
-    this.outbox = new Outbox(socket, INITIAL_FRAME_MAX, () => this.throttle.update());
+    this.outbox = new Outbox(socket, INITIAL_FRAME_MAX, {
+      onWritten: () => this.throttle.update(),
+      onBug: (thrown) => this.closeWith(this.explain(thrown, 0)),
+    });
     this.throttle = new Throttle(socket, broker);
     this.heartbeat = new Heartbeat(clock, this.outbox, this.throttle, () => this.drop('missed heartbeats'));
     this.deadline = new Alarm(clock, () => this.onDeadline());
@@ -302,7 +306,7 @@ export class Connection implements SessionHost {
     this.session = undefined;
     this.throttle.serve(undefined);
     this.lastTicket = session?.lastTicket ?? this.lastTicket;
-    session?.end();
+    if (session) contain(this.broker.logger, () => session.end());
     for (const then of this.afterSession.splice(0)) then();
   }
 

@@ -18,6 +18,13 @@ export interface Flushable {
   flush(): void;
 }
 
+export interface OutboxHost {
+  /** A congested socket has taken a further write. */
+  onWritten(): void;
+  /** For what is thrown in a later tick, where no caller could catch it. */
+  onBug(thrown: unknown): void;
+}
+
 /** Everything that goes out on one connection. What one turn of the event loop produces leaves in one write. */
 export class Outbox {
   /** Set by every write, for the heartbeat to look at and clear. */
@@ -36,7 +43,7 @@ export class Outbox {
   constructor(
     private readonly socket: Duplex,
     frameMax: number,
-    private readonly onWritten: () => void,
+    private readonly host: OutboxHost,
   ) {
     this.frames = new FrameWriter(frameMax);
   }
@@ -87,7 +94,12 @@ export class Outbox {
   }
 
   readonly flush = (): void => {
-    for (const source of this.lastWords) source.flush();
+    try {
+      for (const source of this.lastWords) source.flush();
+    } catch (thrown) {
+      this.lastWords.clear();
+      this.host.onBug(thrown);
+    }
     this.lastWords.clear();
     this.scheduled = false;
     const bytes = this.frames.length;
@@ -111,16 +123,22 @@ export class Outbox {
     if (this.inSocketBytes === 0 && this.socket instanceof Socket) this.frames.recycle();
     if (hadRoom) return;
     // In a later turn, or a fast reader with a deep queue would keep every other socket waiting.
-    setImmediate(() => {
+    setImmediate(this.wakeWaiting);
+  }
+
+  private readonly wakeWaiting = (): void => {
+    for (const resolve of this.awaitingProgress.splice(0)) resolve();
+    try {
       for (const waiter of this.waiting) {
         if (!this.hasRoom) break;
         this.waiting.delete(waiter);
         waiter.wake();
       }
-      for (const resolve of this.awaitingProgress.splice(0)) resolve();
-      this.onWritten();
-    });
-  }
+      this.host.onWritten();
+    } catch (thrown) {
+      this.host.onBug(thrown);
+    }
+  };
 
   private schedule(): void {
     if (this.scheduled) return;

@@ -7,6 +7,7 @@ import { notAllowed, type ProtocolError, resourceError } from '../codec/errors.t
 import type { Reader } from '../codec/reader.ts';
 import type { Queue } from '../queue/queue.ts';
 import { Counter } from '../runtime/counter.ts';
+import type { Logger } from '../runtime/logger.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';
 import type { Channel } from './channel/channel.ts';
 import { ChannelSlot, type SlotHost } from './channel/channel-slot.ts';
@@ -33,6 +34,7 @@ export class Session implements Client, SlotHost, Visitor {
   readonly access: Access;
   readonly vhost: VirtualHost;
   readonly settings: Settings;
+  readonly logger: Logger;
   readonly counter: Counter;
   readonly peer: Peer;
   readonly confirmFaults: ConfirmFaults | undefined;
@@ -59,6 +61,7 @@ export class Session implements Client, SlotHost, Visitor {
     this.vhost = broker.vhost(agreement.vhost);
     this.access = new Access(user, agreement.vhost);
     this.settings = broker.settings;
+    this.logger = broker.logger;
     this.counter = new Counter(this.vhost.counter);
     this.peer = host.peer;
     this.confirmFaults = this.peer.network && broker.confirmFaults;

@@ -7,6 +7,7 @@ import type { Entry, Tally } from '../store/entry.ts';
 import type { QueueLog } from '../store/queue-log.ts';
 import type { Tap } from '../trace/trace.ts';
 import type { Consumer, Consumers } from './consumers.ts';
+import { Deadlines } from './deadlines.ts';
 import type { Disposal } from './disposal.ts';
 import { exceeds } from './length-limit.ts';
 import type { QueueType } from './queue-types.ts';
@@ -55,6 +56,7 @@ function promised(act: () => Pending, schedule: (run: () => void) => void): Prom
 export class Pump {
   /** Whether no drop, expiry or dead-lettering is owed. */
   upToDate = true;
+  readonly deadlines = new Deadlines();
   private readonly inspections = new Denque<Inspection>();
   private readonly headExpiry: Alarm;
   private running = false;
@@ -147,8 +149,10 @@ export class Pump {
       const head = ready.peek();
       if (head?.lost) {
         log.settle(ready.shift());
-      } else if (head && (head.expiresAtMs === undefined || head.expiresAtMs > clock.nowMs())) {
-        if (head.expiresAtMs !== undefined) this.headExpiry.ringBy(head.expiresAtMs);
+      } else if (head && head.expiresAtMs === undefined) {
+        break;
+      } else if (head && this.deadlines.of(head) > clock.nowMs()) {
+        this.headExpiry.ringBy(this.deadlines.of(head));
         break;
       } else if (!this.discardHead(head, 'expired')) {
         return false;

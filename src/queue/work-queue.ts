@@ -119,7 +119,9 @@ export class WorkQueue extends Queue {
       return Outcome.accepted;
     }
     const durable = this.log.durable && (message.persistent || this.type.keepsTransientMessages);
-    const seq = this.ready.append(message, durable, this.deadlineOf(message, nowMs));
+    const expiresAtMs = this.deadlineOf(message, nowMs);
+    const seq = this.ready.append(message, durable, expiresAtMs);
+    if (expiresAtMs !== undefined) this.pump.deadlines.noteArrival(seq, nowMs);
     trace?.routed(this.name, message, seq);
     if (message.ttlMs !== undefined && !this.isStopped) this.stuckWatch?.expect(nowMs + message.ttlMs);
     // It is not at the head yet if the lane still has transient messages of an earlier run to clear away.

@@ -38,6 +38,54 @@ export function systemClock(nowMs: () => number, timers = { setTimeout, clearTim
   };
 }
 
+/** How late a timer can be after the wall clock has jumped past its deadline. */
+const JUMP_CHECK_MS = 250;
+
+/**
+ * Node's timers count elapsed time, so they notice neither a wall clock that is set nor a machine that sleeps. Here a
+ * deadline that is not near has no timer of its own, and one timer looks at all such deadlines at short intervals.
+ */
+export function noticingJumps(wall: Pick<Clock, 'nowMs'>, monotonic: Clock): Clock {
+  const distant = new Set<{ readonly deadlineMs: number; arm(): void }>();
+  /** No distant deadline is before this. */
+  let earliestMs = Infinity;
+  const check = new Alarm(monotonic, () => {
+    if (earliestMs <= wall.nowMs() + JUMP_CHECK_MS) {
+      const timers = [...distant];
+      earliestMs = Infinity;
+      for (const timer of timers) timer.arm();
+    }
+    if (distant.size > 0) check.ringIn(JUMP_CHECK_MS);
+  });
+  return {
+    nowMs: () => wall.nowMs(),
+    at(deadlineMs, run) {
+      let near: Timer | undefined;
+      const timer = {
+        deadlineMs,
+        arm(): void {
+          const leftMs = deadlineMs - wall.nowMs();
+          if (leftMs > JUMP_CHECK_MS) {
+            distant.add(timer);
+            earliestMs = Math.min(earliestMs, deadlineMs);
+            if (!check.isSet) check.ringIn(JUMP_CHECK_MS);
+            return;
+          }
+          distant.delete(timer);
+          near = monotonic.at(monotonic.nowMs() + leftMs, () => (wall.nowMs() >= deadlineMs ? run() : timer.arm()));
+        },
+      };
+      timer.arm();
+      return {
+        cancel() {
+          near?.cancel();
+          if (distant.delete(timer) && distant.size === 0) check.cancel();
+        },
+      };
+    },
+  };
+}
+
 /** Asking the system costs as much as routing a message, so all that one read brings has the same time. */
 function oncePerTick(read: () => number): () => number {
   let known: number | undefined;
@@ -52,12 +100,6 @@ function oncePerTick(read: () => number): () => number {
     return known;
   };
 }
-
-export const systemClocks: Clocks = {
-  message: systemClock(wallClockMs),
-  monotonic: systemClock(monotonicMs),
-  turn: monotonicMs,
-};
 
 /**
  * A timer for a deadline that moves often. It is set again only when the deadline comes closer, so it may ring
@@ -95,3 +137,9 @@ export class Alarm {
     this.deadlineMs = Infinity;
   }
 }
+
+export const systemClocks: Clocks = {
+  message: noticingJumps({ nowMs: oncePerTick(wallClockMs) }, systemClock(monotonicMs)),
+  monotonic: systemClock(monotonicMs),
+  turn: monotonicMs,
+};

@@ -1,4 +1,6 @@
 // Two ways to keep asynchronous work from overlapping.
+import { reportBug } from './error-boundary.ts';
+import type { Logger } from './logger.ts';
 
 /** Runs each job when all before it have ended, well or not. */
 export class Sequence {
@@ -21,7 +23,10 @@ export class Chore {
   private isRunning = false;
   private isWanted = false;
 
-  constructor(private readonly job: () => Promise<void>) {}
+  constructor(
+    private readonly logger: Logger,
+    private readonly job: () => Promise<void>,
+  ) {}
 
   request(): void {
     this.isWanted = true;
@@ -32,7 +37,7 @@ export class Chore {
     this.isRunning = true;
     while (this.isWanted) {
       this.isWanted = false;
-      await this.job();
+      await this.job().catch((error) => reportBug(this.logger, error));
     }
     this.isRunning = false;
   }

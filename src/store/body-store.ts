@@ -1,5 +1,6 @@
 import type { Reader } from '../codec/reader.ts';
 import type { Message } from '../message/message.ts';
+import { inBackground } from '../runtime/error-boundary.ts';
 import type { BatchSource } from './journal.ts';
 import { encodedSize, readMessage, writeMessage } from './message-format.ts';
 import { readAll } from './record.ts';
@@ -91,7 +92,7 @@ export class BodyStore implements BatchSource {
     });
     journal.onSynced(journal.ticket, () => {
       this.uncollected.push({ key, releases });
-      void this.collect();
+      inBackground(this.space.logger, this.collect());
     });
   }
 

@@ -12,7 +12,7 @@ export class DelayLog {
   private stopped = false;
 
   constructor(
-    private readonly space: Space,
+    readonly space: Space,
     private readonly sweeper: Sweeper,
     readonly id: number,
   ) {

@@ -1,4 +1,5 @@
 import { Alarm, type Clock } from '../runtime/clock.ts';
+import { contain, reportBug } from '../runtime/error-boundary.ts';
 import type { Logger } from '../runtime/logger.ts';
 import { setImmediate } from '../runtime/real-time.ts';
 import { errorText } from '../runtime/startup-error.ts';
@@ -160,10 +161,18 @@ export class Journal {
 
   private cut(): void {
     if (this.closed || this.inFlight || !this.pending) return;
-    // A source that another one touches on the way comes round again.
-    for (const source of this.sources) {
-      this.sources.delete(source);
-      source.writeChanges();
+    try {
+      // A source that another one touches on the way comes round again.
+      for (const source of this.sources) {
+        this.sources.delete(source);
+        source.writeChanges();
+      }
+    } catch (error) {
+      // The batch lacks some of its changes. Storing it would confirm messages that are not in it.
+      reportBug(this.logger, error);
+      this.isFailing = true;
+      this.abandon(new Error('an internal error has stopped all writes. Restart the broker'));
+      return;
     }
     this.inFlight = this.open;
     this.open = emptyBatch(this.open.number + 1);
@@ -184,7 +193,7 @@ export class Journal {
     this.inFlight = undefined;
     if (this.pending) setImmediate(() => this.cut());
     else this.failureWaiters.length = 0;
-    for (const waiter of batch.waiters) waiter();
+    for (const waiter of batch.waiters) contain(this.logger, waiter);
   }
 
   private awaits(batch: Batch): boolean {

@@ -1,5 +1,6 @@
 import Denque from 'denque';
 import type { Message } from '../message/message.ts';
+import { inBackground } from '../runtime/error-boundary.ts';
 import { type Entry, memoryCost, Tally } from './entry.ts';
 import { Gap } from './gap.ts';
 import type { LaneIndex } from './queue-index.ts';
@@ -78,7 +79,7 @@ export class Lane {
   /** The first entry. If it is on disk there is none yet: it is asked for, and the owner hears when it is here. */
   peek(): Entry | undefined {
     const head = this.window.peekFront();
-    if (!head) void this.read();
+    if (!head) this.read();
     return head;
   }
 
@@ -110,7 +111,7 @@ export class Lane {
     this.ready.remove(entry);
     this.windowWeight -= entry.weight;
     this.countInMemory(entry, -1);
-    if (this.gaps.length > 0 && this.windowWeight < this.owner.space.budget.limits.pageBytes) void this.read();
+    if (this.gaps.length > 0 && this.windowWeight < this.owner.space.budget.limits.pageBytes) this.read();
     return entry;
   }
 
@@ -172,9 +173,12 @@ export class Lane {
     return draft;
   }
 
-  private async read(): Promise<void> {
+  private read(): void {
     const gap = this.gaps[0];
-    if (this.reading || !gap?.isReadable) return;
+    if (!this.reading && gap?.isReadable) inBackground(this.owner.space.logger, this.readPage(gap));
+  }
+
+  private async readPage(gap: Gap): Promise<void> {
     this.reading = true;
     const page = await gap.read(this.pageBytes);
     this.reading = false;
@@ -187,7 +191,7 @@ export class Lane {
     }
     this.owner.onLoaded();
     // All that is left there is transient messages of an earlier run, which reading clears away.
-    if (this.inGaps.count === 0) void this.read();
+    if (this.inGaps.count === 0) this.read();
   }
 
   private admit(stored: StoredSegment): void {

@@ -1,3 +1,5 @@
+import { contain } from '../runtime/error-boundary.ts';
+import type { Logger } from '../runtime/logger.ts';
 import { setImmediate } from '../runtime/real-time.ts';
 
 export interface MemoryLimits {
@@ -38,7 +40,10 @@ export class MemoryBudget {
   private readonly holders = new Set<Holder>();
   private reliefScheduled = false;
 
-  constructor(readonly limits: MemoryLimits) {}
+  constructor(
+    readonly limits: MemoryLimits,
+    private readonly logger: Logger,
+  ) {}
 
   hold(holder: Holder, bytes: number): void {
     if (holder.heldBytes === 0) this.holders.add(holder);
@@ -47,7 +52,7 @@ export class MemoryBudget {
     if (this.heldBytes > this.limits.totalBytes && !this.reliefScheduled) {
       this.reliefScheduled = true;
       // Later, so that no message vanishes from under the operation at hand.
-      setImmediate(() => this.relieve());
+      setImmediate(() => contain(this.logger, () => this.relieve()));
     }
   }
 

@@ -1,4 +1,5 @@
 import { bodySize, type Message } from '../message/message.ts';
+import type { Logger } from '../runtime/logger.ts';
 import type { BodyStore } from './body-store.ts';
 import { Entry, memoryCost } from './entry.ts';
 import type { BatchSource } from './journal.ts';
@@ -63,6 +64,10 @@ export class PartitionLog implements BatchSource {
     this.timeMs = state.timeMs;
     this.lastFirst = state.lastFirst;
     this.timesFrom = owner.space.keys.times(owner.id, number, 0).gte;
+  }
+
+  get logger(): Logger {
+    return this.owner.space.logger;
   }
 
   /** The start of what was written last. */

@@ -1,4 +1,5 @@
 import { bodySize, type Message } from '../message/message.ts';
+import { inBackground } from '../runtime/error-boundary.ts';
 import type { BodyStore } from './body-store.ts';
 import { Entry, type EntryHome } from './entry.ts';
 import type { BatchSource } from './journal.ts';
@@ -80,7 +81,7 @@ export class QueueLog implements LaneOwner, BatchSource {
 
   /** Sends for a message that is only on disk. `onLoaded` follows. */
   restore(entry: Entry): void {
-    void entry.segment?.restore(entry);
+    inBackground(this.space.logger, entry.segment?.restore(entry));
   }
 
   /** Gives the messages of entries, one after another, and keeps none in memory. Nothing for one that is settled. */

@@ -1,4 +1,5 @@
 import { Alarm, type Clock } from '../runtime/clock.ts';
+import { inBackground } from '../runtime/error-boundary.ts';
 import { errorText } from '../runtime/startup-error.ts';
 import type { Engine } from './engines/engine.ts';
 import { keyAfter, regionOf } from './keys.ts';
@@ -81,7 +82,7 @@ export class Reclaimer {
     const dueMs = Math.min(this.lastDeletedMs + QUIET_MS, this.waitingSinceMs + MAX_WAIT_MS);
     if (this.running) this.alarm.ringIn(QUIET_MS);
     else if (dueMs > this.clock.nowMs()) this.alarm.ringBy(dueMs);
-    else void this.compact();
+    else inBackground(this.space.logger, this.compact());
   }
 
   private async compact(): Promise<void> {

@@ -29,7 +29,7 @@ export class Store {
 
   constructor(private readonly options: StoreOptions) {
     this.journal = new Journal(options.engine, options.clock, options.logger);
-    this.budget = new MemoryBudget(options.memory);
+    this.budget = new MemoryBudget(options.memory, options.logger);
     this.catalog = new Catalog(this.journal);
     this.shelf = this.shelfOn(options.engine);
     this.shelf.keepTrying();

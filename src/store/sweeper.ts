@@ -1,4 +1,5 @@
 import Denque from 'denque';
+import { inBackground } from '../runtime/error-boundary.ts';
 import type { BodyStore } from './body-store.ts';
 import type { KeyRange } from './engines/engine.ts';
 import { positionOf, segmentPartOf } from './keys.ts';
@@ -52,7 +53,7 @@ export class Sweeper {
     this.sweepAtRestart(sweep);
     journal.onSynced(journal.ticket, () => {
       this.due.push(sweep);
-      void this.run();
+      inBackground(this.space.logger, this.run());
     });
   }
 

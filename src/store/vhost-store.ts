@@ -1,4 +1,5 @@
 import type { Clock } from '../runtime/clock.ts';
+import { inBackground } from '../runtime/error-boundary.ts';
 import { StartupError } from '../runtime/startup-error.ts';
 import { BodyStore } from './body-store.ts';
 import { type CheckObserver, checkQueues } from './check.ts';
@@ -84,8 +85,8 @@ export class VhostStore implements BatchSource {
     await Promise.all([this.journal.flush(), this.reclaimer.resume()]);
     this.unsweptByOwner.clear();
     this.space.shelf.keepTrying();
-    void this.sweeper.run();
-    void this.bodies.collect();
+    inBackground(this.space.logger, this.sweeper.run());
+    inBackground(this.space.logger, this.bodies.collect());
   }
 
   /** In place of `load` and `start`, for a new vhost. It has nothing to read, and so nothing to wait for. */

@@ -55,6 +55,7 @@ export class Claim<Member = unknown> {
   /** Answers to what was delivered before this no longer move the offset. */
   jumpTo(offset: number): void {
     this.open.clear();
+    this.cursor.forgetMissed();
     this.cursor.seek(offset);
   }
 }

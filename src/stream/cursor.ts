@@ -1,4 +1,5 @@
 import Denque from 'denque';
+import { inBackground } from '../runtime/error-boundary.ts';
 import { nextTurn } from '../runtime/real-time.ts';
 import type { Entry } from '../store/entry.ts';
 import type { Holder, MemoryBudget } from '../store/memory-budget.ts';
@@ -7,6 +8,8 @@ import type { PartitionLog, Stretch } from '../store/partition-log.ts';
 /** A reader's place in one partition, with what lies just ahead of it. That counts against the broker's one budget. */
 export class Cursor implements Holder {
   heldBytes = 0;
+  /** How many messages were gone by the time that it came to read them. */
+  private passedOver = 0;
   private readonly ahead = new Denque<Entry>();
   /** Where what is ahead ends. */
   private end: number;
@@ -28,11 +31,21 @@ export class Cursor implements Holder {
     return this.ahead.peekFront()?.seq ?? this.end;
   }
 
+  /** How many messages it will never get, because retention took them first. */
+  get missed(): number {
+    return this.passedOver + Math.max(0, this.log.first - this.end);
+  }
+
+  forgetMissed(): void {
+    this.passedOver = 0;
+  }
+
   /** Nothing at the end, or while the next is being read. */
   take(): Entry | undefined {
     const entry = this.ahead.shift();
     if (entry) this.budget.release(this, entry.weight);
-    if (this.heldBytes < this.pageBytes && !this.reading && this.end < this.log.syncedEnd) void this.read();
+    if (this.heldBytes < this.pageBytes && !this.reading && this.end < this.log.syncedEnd)
+      inBackground(this.log.logger, this.read());
     return entry;
   }
 
@@ -62,6 +75,7 @@ export class Cursor implements Holder {
     await nextTurn();
     if (this.reading !== reading) return;
     this.reading = undefined;
+    this.passedOver += stretch.end - reading.from - stretch.entries.length;
     this.admit(stretch);
     this.onLoaded();
   }

@@ -1,13 +1,13 @@
-import type { Message } from '../message/message.ts';
 import type { Consumer } from '../queue/consumers.ts';
 import type { GroupPosition, StreamLog } from '../store/stream-log.ts';
 import { Claim, type Handout } from './claim.ts';
 import { Cursor } from './cursor.ts';
+import type { Filter } from './marks.ts';
 
 export interface Member {
   readonly consumer: Consumer;
   readonly group: Group;
-  readonly wants: ((message: Message) => boolean) | undefined;
+  readonly filter: Filter | undefined;
   /** Those that it may take messages from. */
   claims: Claim<Member>[];
   /** Which of them is next. */
@@ -37,6 +37,11 @@ export class Group implements GroupPosition {
 
   get offsets(): number[] {
     return this.claims.map((claim) => claim.offset);
+  }
+
+  /** How many messages retention has taken before the group read them, since the start or its last reset. */
+  get missed(): number {
+    return this.claims.reduce((sum, { cursor }) => sum + cursor.missed, 0);
   }
 
   /** Puts it at an offset in each partition; one that is left out stays. */

@@ -1,6 +1,9 @@
 import { preconditionFailed } from '../codec/errors.ts';
+import { inBackground } from '../runtime/error-boundary.ts';
 import type { Entry } from '../store/entry.ts';
+import type { PartitionLog } from '../store/partition-log.ts';
 import { Group, type GroupHost } from './group.ts';
+import type { Filter } from './marks.ts';
 import { offsetsFor, type Start } from './start.ts';
 
 const MAX_GROUPS = 1000;
@@ -26,9 +29,14 @@ export class Groups {
     return this.named.get(name);
   }
 
-  checkRoomFor(name: string): void {
-    if (name === '' || this.named.has(name) || this.named.size < MAX_GROUPS) return;
-    throw preconditionFailed(`${this.subject} has ${MAX_GROUPS} groups, which is the limit`);
+  /** Members must filter alike: what the holder of a partition passes over, no other member gets. */
+  checkMember(name: string, filter: Filter | undefined): void {
+    this.checkRoomFor(name);
+    const other = this.named.get(name)?.members[0];
+    if (!other || other.filter?.identity === filter?.identity) return;
+    throw preconditionFailed(
+      `the members of group '${name}' of ${this.subject} have another x-stream-filter or x-stream-match-unfiltered. Use the same, or another group`,
+    );
   }
 
   /** One that exists resumes where it stands. Any other is made, at `start`. */
@@ -36,14 +44,16 @@ export class Groups {
     const existing = this.named.get(name);
     if (existing) return existing;
     const group = this.add(name);
-    void this.move(group, start);
+    inBackground(this.host.log.space.logger, this.move(group, start));
     return group;
   }
 
-  /** Moves a group, which is made if it is not there, in one partition or in all. */
+  /** Moves a group, which is made if it is not there, in one partition or in all. It goes no further than the end. */
   async reset(name: string, start: Start, partition?: number): Promise<void> {
     this.checkRoomFor(name);
-    await this.move(this.open(name, 'first'), start, partition);
+    const limitOf = ({ number, next }: PartitionLog): number | undefined =>
+      partition === undefined || number === partition ? next : undefined;
+    await this.move(this.open(name, 'first'), start, limitOf);
   }
 
   /** For one that has no members. */
@@ -70,6 +80,11 @@ export class Groups {
     this.named.clear();
   }
 
+  private checkRoomFor(name: string): void {
+    if (name === '' || this.named.has(name) || this.named.size < MAX_GROUPS) return;
+    throw preconditionFailed(`${this.subject} has ${MAX_GROUPS} groups, which is the limit`);
+  }
+
   private add(name: string): Group {
     const group = new Group(name, this.host);
     this.all.add(group);
@@ -77,18 +92,22 @@ export class Groups {
     return group;
   }
 
-  private async move(group: Group, start: Start, only?: number): Promise<void> {
+  /** `limitOf` gives the highest offset to go to in a partition, or undefined to stay there. */
+  private async move(
+    group: Group,
+    start: Start,
+    limitOf = (_: PartitionLog): number | undefined => Infinity,
+  ): Promise<void> {
     const { partitions } = this.host.log;
     const found = offsetsFor(start, partitions);
     // At once where it can be, so that a new group is stored no later than the first message that is meant for it.
     const offsets = Array.isArray(found) ? found : await found;
     if (!this.all.has(group)) return;
-    const isMeant = (number: number): boolean => only === undefined || number === only;
-    const limitOf = (next: number): number => (group.name === '' ? Infinity : next);
     group.moveTo(
-      partitions.map(({ number, next }) =>
-        isMeant(number) ? Math.min(offsets[number] as number, limitOf(next)) : undefined,
-      ),
+      partitions.map((log) => {
+        const limit = limitOf(log);
+        return limit === undefined ? undefined : Math.min(offsets[log.number] as number, limit);
+      }),
     );
     group.noteProgress();
     this.host.advance();

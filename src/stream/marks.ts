@@ -26,15 +26,24 @@ export function partitionOf(message: Message, count: number): number | undefined
   return key && crc32(key.type === 'x' ? key.value : encodeText(showField(key))) % count;
 }
 
+export interface Filter {
+  /** The same for any two filters that take the same messages. */
+  readonly identity: string;
+  takes(message: Message): boolean;
+}
+
 /** Nothing for a consumer that takes every message. */
-export function filterOf(given: FieldTable): ((message: Message) => boolean) | undefined {
+export function filterOf(given: FieldTable): Filter | undefined {
   const filter = given.get('x-stream-filter');
   const wanted = new Set(filter?.type === 'S' ? [filter.value] : stringsOf(filter));
   const takesUnmarked = given.get('x-stream-match-unfiltered')?.value === true;
   if (wanted.size === 0) return undefined;
-  return (message) => {
-    const value = stringOf(headersOf(message).get('x-stream-filter-value'));
-    return value === undefined ? takesUnmarked : wanted.has(value);
+  return {
+    identity: JSON.stringify([takesUnmarked, ...[...wanted].sort()]),
+    takes(message) {
+      const value = stringOf(headersOf(message).get('x-stream-filter-value'));
+      return value === undefined ? takesUnmarked : wanted.has(value);
+    },
   };
 }
 

@@ -9,14 +9,16 @@ const MIN_PAUSE_MS = 1000;
 /** Keeps one partition within its stream's limits of age and size. */
 export class Retention {
   private readonly alarm: Alarm;
-  private readonly trimming = new Chore(() => this.trim());
+  private readonly trimming: Chore;
   private isStopped = false;
 
   constructor(
     private readonly log: PartitionLog,
     private readonly settings: QueueSettings,
     private readonly clock: Clock,
+    private readonly onDropped: () => void,
   ) {
+    this.trimming = new Chore(log.logger, () => this.trim());
     this.alarm = new Alarm(clock, () => this.trimming.request());
   }
 
@@ -45,8 +47,10 @@ export class Retention {
     if (this.isStopped) return;
     const { maxAgeMs } = this.settings;
     const nowMs = this.clock.nowMs();
+    const { first } = this.log;
     const oldestMs = await this.log.trim({ maxBytes: this.maxBytes, oldestMs: nowMs - maxAgeMs });
-    if (oldestMs !== undefined && !this.isStopped)
-      this.alarm.ringBy(Math.max(oldestMs + maxAgeMs + 1, nowMs + MIN_PAUSE_MS));
+    if (this.isStopped) return;
+    if (this.log.first > first) this.onDropped();
+    if (oldestMs !== undefined) this.alarm.ringBy(Math.max(oldestMs + maxAgeMs + 1, nowMs + MIN_PAUSE_MS));
   }
 }

@@ -23,6 +23,8 @@ export function startNamed(name: string, nowMs: number): Start {
 export function offsetsFor(start: Start, partitions: PartitionLog[]): number[] | Promise<number[]> {
   if (typeof start === 'object') return Promise.all(partitions.map((log) => log.offsetAt(start.timeMs)));
   return partitions.map(({ first, lastBatchStart, next }) =>
-    typeof start === 'number' ? Math.max(first, start) : { first, last: lastBatchStart, next }[start],
+    typeof start === 'number'
+      ? Math.min(Math.max(first, start), Number.MAX_SAFE_INTEGER)
+      : { first, last: lastBatchStart, next }[start],
   );
 }

@@ -17,6 +17,7 @@ import type { Claim, Handout } from './claim.ts';
 import type { GroupHost, Member } from './group.ts';
 import { Groups } from './groups.ts';
 import { filterOf, marked, partitionOf } from './marks.ts';
+import { MissedLog } from './missed-log.ts';
 import { Retention } from './retention.ts';
 import { startOf } from './start.ts';
 
@@ -36,6 +37,7 @@ export class Stream extends Queue implements GroupHost {
   private readonly members = new Map<Consumer, Member>();
   private awake: Member[] = [];
   private readonly retentions: Retention[];
+  private readonly missedLog: MissedLog;
   /** Deliveries name their partition only if the stream was declared with some. */
   private readonly isPartitioned: boolean;
   private unkeyed = 0;
@@ -49,8 +51,9 @@ export class Stream extends Queue implements GroupHost {
     super(definition, subject, host);
     this.isPartitioned = definition.arguments.has('x-partitions');
     this.groups = new Groups(this, subject);
+    this.missedLog = new MissedLog(subject, this.groups, host.clock, log.space.logger);
     this.retentions = log.partitions.map((partition) => {
-      const retention = new Retention(partition, this.settings, host.clock);
+      const retention = new Retention(partition, this.settings, host.clock, () => this.missedLog.check());
       partition.onSynced = (entries) => {
         this.groups.offer(partition.number, entries);
         this.advance();
@@ -93,12 +96,12 @@ export class Stream extends Queue implements GroupHost {
   checkConsumer({ prefetch, noAck, arguments: given }: ConsumerRequest): void {
     if (prefetch === 0) throw preconditionFailed(`consumer prefetch count is not set for stream ${this.subject}`);
     if (noAck) throw notImplemented(`automatic acknowledgement not supported by stream ${this.subject}`);
-    this.groups.checkRoomFor(groupNameOf(given));
+    this.groups.checkMember(groupNameOf(given), filterOf(given));
   }
 
   addConsumer(consumer: Consumer, given: FieldTable): void {
     const group = this.groups.open(groupNameOf(given), startOf(given.get('x-stream-offset'), this.host.clock.nowMs()));
-    const member = { consumer, group, wants: filterOf(given), claims: [], turn: 0, isAwake: false };
+    const member = { consumer, group, filter: filterOf(given), claims: [], turn: 0, isAwake: false };
     this.subscribers.add(consumer);
     this.members.set(consumer, member);
     group.join(member);
@@ -197,6 +200,7 @@ export class Stream extends Queue implements GroupHost {
 
   stop(): void {
     this.isStopped = true;
+    this.missedLog.stop();
     for (const retention of this.retentions) retention.stop();
   }
 
@@ -210,13 +214,13 @@ export class Stream extends Queue implements GroupHost {
   }
 
   /** Returns whether there was anything to deliver, or to pass over. The consumer must have room for one. */
-  private serve({ consumer, group, wants }: Member, claim: Claim): boolean {
+  private serve({ consumer, group, filter }: Member, claim: Claim): boolean {
     let taken = 0;
     do {
       const entry = claim.cursor.take();
       if (!entry) break;
       taken++;
-      if (wants?.(entry.message as Message) === false) {
+      if (filter?.takes(entry.message as Message) === false) {
         group.noteProgress();
         continue;
       }

@@ -15,7 +15,7 @@ export class Delays implements Sink {
   readonly name = '';
   routedIn = 0;
   private readonly alarm: Alarm;
-  private readonly releasing = new Chore(() => this.releasePage());
+  private readonly releasing: Chore;
   /** A stopped exchange releases nothing, but still stores what it is given. */
   private stopped = false;
   private deleted = false;
@@ -26,6 +26,7 @@ export class Delays implements Sink {
     private readonly tap: Tap,
     private readonly route: (message: Message) => void,
   ) {
+    this.releasing = new Chore(log.space.logger, () => this.releasePage());
     this.alarm = new Alarm(clock, () => this.releaseDue());
   }
 

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { expect, test } from 'vitest';
+import { operatedStage } from '../support/operated.ts';
 import { stage, textOf } from '../support/stage.ts';
 
 test.each([
@@ -55,4 +56,38 @@ test('no timer outlives the broker', async () => {
   await broker.close();
 
   expect(broker.clock.pendingTimers).toBe(0);
+});
+
+test.each(['consumer', 'get'])("a policy's consumer-timeout holds for what a %s has already", async (taker) => {
+  const broker = await operatedStage();
+  const client = await broker.client();
+  await client.assertQueue('jobs');
+  await client.send('jobs', 'held');
+  await (taker === 'get' ? client.take('jobs') : client.consume('jobs', () => {}, { consumerTag: 'hung' }));
+  await broker.advance(5000);
+  await broker.api('PUT', '/policies/%2F/hurry', { pattern: '', definition: { 'consumer-timeout': 10_000 } });
+  await broker.advance(4999);
+  expect(await client.depth('jobs')).toBe(0);
+
+  await broker.advance(1);
+
+  expect(await (await broker.client()).depth('jobs')).toBe(1);
+  const consumer = taker === 'get' ? undefined : 'hung';
+  expect(broker.logs).toContainEqual(
+    expect.objectContaining({ level: 'warn', queue: 'jobs', consumer, user: 'guest' }),
+  );
+});
+
+test("a consumer's own x-consumer-timeout goes before its queue's", async () => {
+  const broker = await stage();
+  const client = await broker.client();
+  await client.assertQueue('jobs', { arguments: { 'x-consumer-timeout': 1000 } });
+  await client.send('jobs', 'held');
+  await client.consume('jobs', () => {}, { arguments: { 'x-consumer-timeout': 5000 } });
+  await broker.advance(4999);
+  expect(await client.depth('jobs')).toBe(0);
+
+  await broker.advance(1);
+
+  expect(await (await broker.client()).depth('jobs')).toBe(1);
 });

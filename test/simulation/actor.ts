@@ -31,7 +31,8 @@ export class Actor implements Port {
     this.client = {
       vhost: broker.vhost('/'),
       settings: broker.settings,
-      outbox: new Outbox(new Duplex(), 131_072, () => {}),
+      logger: broker.logger,
+      outbox: new Outbox(new Duplex(), 131_072, { onWritten: () => {}, onBug: (thrown) => this.fail(thrown) }),
       access: new Access(OPERATOR, '/'),
       peer: { name: 'actor', isLoopback: true },
       exclusiveQueues: new Set(),
@@ -45,7 +46,7 @@ export class Actor implements Port {
     if (this.isOpen) this.hear(heard, content);
   }
 
-  fail(error: Error): void {
+  fail(error: unknown): void {
     throw error;
   }
 

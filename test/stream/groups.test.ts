@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { operatedStage } from '../support/operated.ts';
 import { durableStage, MEMORY_SETTINGS, numbered, stage, textOf } from '../support/stage.ts';
 import { asStream, inGroup, partitionOf, readerOf } from './readers.ts';
 
@@ -24,6 +25,33 @@ describe.each(MEMORY_SETTINGS)('with $memory', ({ options }) => {
 
     expect(await (await member()).texts()).toEqual(['2', '3', '4']);
     expect(await (await member('audit')).texts(), 'another group').toEqual(numbered(5));
+  });
+
+  test('a new group whose offset is beyond the end waits for it, also through a restart', async () => {
+    const { broker } = await streamOf(0);
+    const early = { 'x-stream-group': 'billing', 'x-stream-offset': 5 };
+    await (await readerOf(broker, early)).sync();
+    await broker.restart();
+    const member = await readerOf(broker, early);
+
+    await (await broker.client()).send('events', numbered(7));
+
+    expect(await member.texts()).toEqual(['5', '6']);
+  });
+
+  test('a member that filters differently from the others is refused', async () => {
+    const { broker } = await streamOf(0, { 'x-partitions': 2 });
+    const join = (more: object) => readerOf(broker, { ...inGroup('billing'), ...more });
+    await join({ 'x-stream-filter': ['eu', 'uk'] });
+    await join({ 'x-stream-filter': ['uk', 'eu', 'uk'] });
+
+    for (const other of [
+      {},
+      { 'x-stream-filter': 'eu' },
+      { 'x-stream-filter': ['eu', 'uk'], 'x-stream-match-unfiltered': true },
+    ]) {
+      await expect(join(other)).rejects.toThrow(/406.*another x-stream-filter/);
+    }
   });
 
   test('a new group starts at the next message unless it says otherwise, and misses nothing from then on', async () => {
@@ -117,4 +145,25 @@ test.each([
   const broker = await stage();
   await (await broker.client()).assertQueue('events', options);
   await expect(readerOf(broker, given)).rejects.toMatchObject({ code: 406, message: expect.stringContaining(cause) });
+});
+
+test('a group that retention overtakes is logged and shown, with the count, until it is reset', async () => {
+  const broker = await operatedStage();
+  const client = await broker.client();
+  const groups = '/queues/%2F/events/groups';
+  const warnings = () => broker.logs.filter(({ level }) => level === 'warn');
+  await client.assertQueue('events', asStream({ 'x-max-length-bytes': 3500 }));
+  await broker.api('PUT', `${groups}/billing`, { offset: 'first' });
+  for (const text of numbered(20)) await client.send('events', text.padEnd(1000));
+  await broker.advance(60_000);
+  expect(warnings()).toMatchObject([
+    { group: 'billing', missed: 1 },
+    { group: 'billing', missed: 17 },
+  ]);
+
+  expect(await (await readerOf(broker, inGroup('billing'))).news()).toHaveLength(3);
+  expect(await broker.api('GET', groups)).toMatchObject([{ missed: 17, partitions: [{ missed: 17 }] }]);
+
+  await broker.api('PUT', `${groups}/billing`, { offset: 'next' });
+  expect(await broker.api('GET', groups)).toMatchObject([{ missed: 0 }]);
 });

@@ -79,7 +79,8 @@ test('the API shows partitions, and how far each group is behind', async () => {
       name: 'billing',
       members: 1,
       lag: 2,
-      partitions: [{ partition: 0, offset: 1, lag: 2, consumer_tag: member.consumerTag }],
+      missed: 0,
+      partitions: [{ partition: 0, offset: 1, lag: 2, missed: 0, consumer_tag: member.consumerTag }],
     },
   ]);
 });

@@ -109,6 +109,9 @@ export async function stage(options: LaunchOptions = {}) {
     get engine() {
       return running.engine;
     },
+    get core() {
+      return running.broker;
+    },
     get store() {
       return running.broker.store;
     },

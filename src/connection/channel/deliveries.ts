@@ -10,6 +10,9 @@ import type { Port } from './port.ts';
 
 /** Whoever a delivery counts against. */
 export interface Recipient {
+  readonly tag: string;
+  /** Its own `x-consumer-timeout`, which goes before its queue's. */
+  readonly ackTimeoutMs: number | undefined;
   /** Its place among the channel's consumers, by age. */
   readonly ordinal: number;
   /** Whether no other consumer competes with it, for messages or for a shared prefetch. */
@@ -23,7 +26,7 @@ export interface Delivery extends Tagged {
   readonly entry: Entry;
   /** A `basic.get` has none. */
   readonly recipient: Recipient | undefined;
-  readonly deadlineMs: number;
+  readonly deliveredAtMs: number;
 }
 
 /** A channel's delivery tags, and the deliveries that its client has yet to answer. */
@@ -38,6 +41,7 @@ export class Deliveries implements Flushable {
 
   constructor(private readonly port: Port) {
     this.timeout = new Alarm(port.client.vhost.clock, () => this.checkDeadlines());
+    port.client.vhost.policyRollout.listeners.add(this);
   }
 
   get unackedCount(): number {
@@ -59,9 +63,16 @@ export class Deliveries implements Flushable {
   /** Returns the tag. */
   add(queue: Queue, entry: Entry, recipient: Recipient | undefined): number {
     const tag = this.nextTag();
-    const deadlineMs = this.port.client.vhost.clock.nowMs() + this.timeoutMsOf(queue);
-    this.outstanding.add({ tag, taken: false, queue, entry, recipient, deadlineMs });
-    this.timeout.ringBy(deadlineMs);
+    const delivery = {
+      tag,
+      taken: false,
+      queue,
+      entry,
+      recipient,
+      deliveredAtMs: this.port.client.vhost.clock.nowMs(),
+    };
+    this.outstanding.add(delivery);
+    this.timeout.ringBy(this.deadlineOf(delivery));
     return tag;
   }
 
@@ -75,7 +86,12 @@ export class Deliveries implements Flushable {
   /** They are outstanding again, under the same tags. */
   unclaim(deliveries: Delivery[]): void {
     this.outstanding.putBack(deliveries);
-    for (const { deadlineMs } of deliveries) this.timeout.ringBy(deadlineMs);
+    for (const delivery of deliveries) this.timeout.ringBy(this.deadlineOf(delivery));
+  }
+
+  /** A policy's `consumer-timeout` holds for what is outstanding already. */
+  onNewPolicies(): void {
+    this.checkDeadlines();
   }
 
   settle(deliveries: Delivery[], verdict: Verdict): void {
@@ -129,29 +145,42 @@ export class Deliveries implements Flushable {
 
   abandonAll(): void {
     this.timeout.cancel();
+    this.port.client.vhost.policyRollout.listeners.delete(this);
     // Consumer by consumer, and the gets last, which shows in a queue that keeps the order of return.
     const ordinalOf = ({ recipient }: Delivery): number => recipient?.ordinal ?? Number.MAX_SAFE_INTEGER;
     const abandoned = this.outstanding.takeAll().sort((a, b) => ordinalOf(a) - ordinalOf(b));
     this.settle(abandoned, 'abandon');
   }
 
-  private timeoutMsOf(queue: Queue): number {
-    return queue.settings.ackTimeoutMs ?? this.port.client.settings.ackTimeoutMs;
+  private timeoutMsOf({ recipient, queue }: Delivery): number {
+    return recipient?.ackTimeoutMs ?? queue.settings.ackTimeoutMs ?? this.port.client.settings.ackTimeoutMs;
+  }
+
+  private deadlineOf(delivery: Delivery): number {
+    return delivery.deliveredAtMs + this.timeoutMsOf(delivery);
   }
 
   private checkDeadlines(): void {
     let first: Delivery | undefined;
     for (const delivery of this.outstanding.all) {
-      if (!first || delivery.deadlineMs < first.deadlineMs) first = delivery;
+      if (!first || this.deadlineOf(delivery) < this.deadlineOf(first)) first = delivery;
     }
     if (!first) return;
-    if (first.deadlineMs > this.port.client.vhost.clock.nowMs()) {
-      this.timeout.ringBy(first.deadlineMs);
-      return;
-    }
+    if (this.deadlineOf(first) > this.port.client.vhost.clock.nowMs()) this.timeout.ringBy(this.deadlineOf(first));
+    else this.timeOut(first);
+  }
+
+  private timeOut(delivery: Delivery): void {
+    const { logger, peer, vhost, access } = this.port.client;
+    const timeoutMs = this.timeoutMsOf(delivery);
+    const holder = { queue: delivery.queue.name, consumer: delivery.recipient?.tag, user: access.user.name };
+    logger.warn(
+      { peer: peer.name, vhost: vhost.name, ...holder, timeoutMs },
+      'A delivery was not acknowledged in time',
+    );
     this.port.fail(
       preconditionFailed(
-        `delivery acknowledgement on channel ${this.port.number} timed out. Timeout value used: ${this.timeoutMsOf(first.queue)} ms. This timeout value can be configured, see consumers doc guide to learn more`,
+        `delivery acknowledgement on channel ${this.port.number} timed out. Timeout value used: ${timeoutMs} ms. This timeout value can be configured, see consumers doc guide to learn more`,
       ),
     );
   }

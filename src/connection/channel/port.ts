@@ -5,6 +5,7 @@ import type { Content } from '../../codec/frame-writer.ts';
 import type { Method } from '../../codec/generated/protocol.ts';
 import type { Pending } from '../../queue/pump.ts';
 import type { Counter } from '../../runtime/counter.ts';
+import type { Logger } from '../../runtime/logger.ts';
 import type { Caller } from '../../vhost/caller.ts';
 import type { VirtualHost } from '../../vhost/vhost.ts';
 import type { Outbox } from '../outbox.ts';
@@ -14,6 +15,7 @@ import type { Peer } from '../peer.ts';
 export interface Client extends Caller {
   readonly vhost: VirtualHost;
   readonly settings: Settings;
+  readonly logger: Logger;
   readonly outbox: Outbox;
   readonly access: Access;
   readonly peer: Peer;

@@ -1,4 +1,4 @@
-import type { FieldTable } from '../../codec/field.ts';
+import { type FieldTable, integerOf } from '../../codec/field.ts';
 import type { Message } from '../../message/message.ts';
 import type { Consumer } from '../../queue/consumers.ts';
 import type { Queue } from '../../queue/queue.ts';
@@ -46,6 +46,7 @@ export class Subscription implements Consumer, Recipient, Waiter {
   readonly exclusive: boolean;
   readonly priority: number;
   readonly ordinal: number;
+  readonly ackTimeoutMs: number | undefined;
   unacked = 0;
   standing: Consumer['standing'] = 'resting';
   /** How many more deliveries its own prefetch allows. */
@@ -62,6 +63,7 @@ export class Subscription implements Consumer, Recipient, Waiter {
     this.exclusive = terms.exclusive;
     this.priority = terms.priority;
     this.ordinal = terms.ordinal;
+    this.ackTimeoutMs = integerOf(terms.arguments.get('x-consumer-timeout'));
     this.credit = terms.prefetch;
     this.sharedPrefetch = queue.type.hasGlobalPrefetch ? host.sharedPrefetch : new SharedPrefetch();
   }

@@ -11,7 +11,7 @@ export const streamCommands: Commands = {
       const rows = groups.flatMap(({ name, partitions }) =>
         partitions.map((partition) => ({ group: name, ...partition })),
       );
-      return { columns: ['group', 'partition', 'offset', 'lag', 'consumer_tag'], rows };
+      return { columns: ['group', 'partition', 'offset', 'lag', 'consumer_tag', 'missed'], rows };
     },
   },
   reset_stream_group: {

@@ -29,14 +29,15 @@ function readableStream(call: Call): Stream {
   return stream;
 }
 
-function groupView({ name, members, claims }: Group): object {
-  const partitions = claims.map(({ log, offset, holder }) => ({
+function groupView({ name, members, claims, missed }: Group): object {
+  const partitions = claims.map(({ log, offset, holder, cursor }) => ({
     partition: log.number,
     offset,
-    lag: log.next - Math.max(offset, log.first),
+    lag: Math.max(0, log.next - Math.max(offset, log.first)),
+    missed: cursor.missed,
     consumer_tag: holder?.consumer.tag ?? null,
   }));
-  return { name, members: members.length, lag: sum(partitions, ({ lag }) => lag), partitions };
+  return { name, members: members.length, lag: sum(partitions, ({ lag }) => lag), missed, partitions };
 }
 
 function partitions(call: Call): object[] {

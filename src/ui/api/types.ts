@@ -73,6 +73,8 @@ export interface Group {
   name: string;
   members: number;
   lag: number;
+  /** Dropped by retention before the group read them. */
+  missed: number;
   partitions: GroupPosition[];
 }
 

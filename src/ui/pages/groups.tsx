@@ -58,7 +58,7 @@ export function StreamGroups({ stream }: { stream: string }) {
   );
 }
 
-function GroupCard({ group: { name, members, lag, partitions }, target }: { group: Group; target: string }) {
+function GroupCard({ group: { name, members, lag, missed, partitions }, target }: { group: Group; target: string }) {
   const reset = async (entries: Entries): Promise<string> => {
     const partition = entries.text('partition');
     await change('PUT', target, { ...placeIn(entries), ...(partition !== ALL && { partition: Number(partition) }) });
@@ -72,6 +72,7 @@ function GroupCard({ group: { name, members, lag, partitions }, target }: { grou
     <>
       <Badge tone={members > 0 ? 'good' : 'plain'}>{counted(members, 'member')}</Badge>
       <Badge tone={lag > 0 ? 'busy' : 'plain'}>lag {formatCount(lag)}</Badge>
+      {missed > 0 && <Badge tone="bad">{counted(missed, 'message')} dropped unread</Badge>}
       <Action label="Reset" title={`Reset ${name}`} run={reset}>
         <p>The group goes on from there: it reads again what it moves back over, and misses what it skips.</p>
         <PlaceFields />
