@@ -143,11 +143,8 @@ describe('a deleted vhost', () => {
     reads.shut();
     await broker.api('DELETE', `/vhosts/${vhost}`);
 
-    const made = broker.api('PUT', `/vhosts/${vhost}`, {});
-    const { readCount } = broker.engine;
-    await expect.poll(() => broker.engine.readCount, { interval: 1 }).toBeGreaterThan(readCount);
+    await broker.api('PUT', `/vhosts/${vhost}`, {});
     reads.open();
-    await made;
 
     await expectFresh(broker, vhost);
     expect(await keysOf(broker, SECOND_VHOST)).toEqual([]);

@@ -162,7 +162,7 @@ test("a stream's groups are listed with their lag, reset and deleted", async () 
   const rows = async () => (await ctl('list_stream_groups -s events')).lines.map((line) => line.trim());
 
   await must('reset_stream_group events billing 1', 'reset_stream_group events audit 2099-01-01T00:00Z');
-  expect(await rows()).toEqual(['billing\t0\t1\t2', 'audit\t0\t3\t0']);
+  expect(await rows()).toEqual(['billing\t0\t1\t2\t\t0', 'audit\t0\t3\t0\t\t0']);
   await must('delete_stream_group events billing', 'reset_stream_group events audit first 0');
-  expect(await rows()).toEqual(['audit\t0\t0\t3']);
+  expect(await rows()).toEqual(['audit\t0\t0\t3\t\t0']);
 });
