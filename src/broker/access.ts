@@ -25,8 +25,12 @@ export class Access implements Guard {
   }
 
   /** Without a topic permission for the exchange, every key is allowed. */
+  allowsTopic(right: 'write' | 'read', exchange: string, routingKey: string): boolean {
+    return this.user.topicGrants.get(this.vhost)?.get(exchange)?.allows(right, routingKey) ?? true;
+  }
+
   checkTopic(right: 'write' | 'read', exchange: string, routingKey: string): void {
-    if (this.user.topicGrants.get(this.vhost)?.get(exchange)?.allows(right, routingKey) ?? true) return;
+    if (this.allowsTopic(right, exchange, routingKey)) return;
     throw this.refusal(right, `topic '${routingKey}' in ${subjectOf('exchange', exchange, this.vhost)}`);
   }
 

@@ -1,7 +1,9 @@
 // Publishing and consuming from a shell, on any AMQP 0-9-1 broker.
+import { fstatSync } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import type { Client, Incoming } from '../client/client.ts';
+import { exactJsonOf } from '../codec/exact-json.ts';
 import { propertiesFrom } from '../codec/plain.ts';
 import { checkShortString } from '../codec/text.ts';
 import { bodyOf } from '../message/message.ts';
@@ -21,6 +23,7 @@ interface PublishFlags {
 interface ConsumeFlags {
   readonly url: string;
   readonly count?: number;
+  readonly follow?: true;
   readonly json?: true;
 }
 
@@ -55,6 +58,7 @@ export function consumeCommand(): Command {
       'stop after this many (default: run until interrupted)',
       countUpTo(Number.MAX_SAFE_INTEGER),
     )
+    .addOption(new Option('-f, --follow', 'run until interrupted, even into a pipe').conflicts('count'))
     .option('--json', 'print each as JSON, with its properties')
     .action((queue: string, flags: ConsumeFlags) => withClient(flags.url, (client) => consume(client, queue, flags)));
 }
@@ -127,8 +131,20 @@ async function* linesOf(input: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
   if (pieces.length > 0) yield Buffer.concat(pieces);
 }
 
-async function consume(client: Client, queue: string, { count = Infinity, json }: ConsumeFlags): Promise<void> {
-  const { contentView } = await import('../management/views/messages.ts');
+/** A pipe accepts far more than its reader may ever take, and gives no sign of how much that was. */
+function writesToPipe(): boolean {
+  const { fd } = process.stdout;
+  const stats = fd === undefined ? undefined : fstatSync(fd);
+  return stats !== undefined && (stats.isFIFO() || stats.isSocket());
+}
+
+async function consume(client: Client, queue: string, { count = Infinity, follow, json }: ConsumeFlags): Promise<void> {
+  if (count === Infinity && !follow && writesToPipe()) {
+    throw new InvalidInput(
+      "the output is a pipe, and messages that its reader leaves unread would be lost. Give -n COUNT in place of 'head', or --follow if the reader takes every line",
+    );
+  }
+  const { messageView } = await import('../management/views/messages.ts');
   const prefetch = Math.min(count, IN_FLIGHT);
   let [received, written] = [0, 0];
   const failure = await new Promise<Error | null | undefined>((finish, reject) => {
@@ -142,9 +158,8 @@ async function consume(client: Client, queue: string, { count = Infinity, json }
     };
     const onMessage = (message: Incoming<'basic.deliver'>): void => {
       if (++received > count) return;
-      const { exchange, routingKey: routing_key, redelivered } = message;
-      const view = json && { exchange, routing_key, redelivered, ...contentView(message, { encoding: 'auto' }) };
-      const line = view ? Buffer.from(JSON.stringify(view)) : bodyOf(message);
+      const view = json && { redelivered: message.redelivered, ...messageView(message, { encoding: 'auto' }) };
+      const line = view ? Buffer.from(exactJsonOf(view)) : bodyOf(message);
       process.stdout.write(Buffer.concat([line, Buffer.of(LF)]), onWritten);
     };
     client.consume(checkShortString(queue, "a queue's name"), { prefetch, onMessage }).catch(reject);

@@ -6,6 +6,7 @@ import { type Content, contentOf } from '../codec/frame-writer.ts';
 import type { Method, MethodOf, Properties } from '../codec/generated/protocol.ts';
 import { encodeProperties } from '../codec/properties.ts';
 import type { Reader } from '../codec/reader.ts';
+import { InvalidInput } from '../runtime/invalid-input.ts';
 import { dial, Link, type Listener } from './link.ts';
 
 export interface Outgoing {
@@ -34,6 +35,8 @@ interface Unconfirmed {
 }
 
 const CONSUMER_TAG = 'leveret';
+/** What precedes the properties in a content header. */
+const CONTENT_HEADER_BYTES = 12;
 
 /** A queue that was full turned the message down. */
 export class Nacked extends Error {
@@ -83,6 +86,7 @@ export class Client implements Listener {
       const { exchange, routingKey } = outgoing;
       const content = contentOf(encodeProperties(outgoing.properties), outgoing.body);
       if (this.link.failure) throw this.link.failure;
+      this.checkFitsInFrame(content);
       this.link.send({ name: 'basic.publish', exchange, routingKey, mandatory: true, immediate: false }, content);
       this.unconfirmed.push({ tag: ++this.published, outgoing, content, routed: true, resolve, reject });
     });
@@ -155,6 +159,13 @@ export class Client implements Listener {
     await this.link.call({ name: 'channel.open' }, 'channel.open-ok');
     await this.link.call({ name: 'confirm.select', nowait: false }, 'confirm.select-ok');
     return this;
+  }
+
+  /** The broker would close the connection, and fail every other publish that is under way on it. */
+  private checkFitsInFrame({ bodyOffset }: Content): void {
+    const limit = this.link.frameMax - CONTENT_HEADER_BYTES;
+    if (bodyOffset <= limit) return;
+    throw new InvalidInput(`the headers and properties take ${bodyOffset} bytes, and a frame has room for ${limit}`);
   }
 
   private gather(payload: Reader, moreBytes: number): void {

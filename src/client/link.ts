@@ -14,6 +14,8 @@ import { InvalidInput } from '../runtime/invalid-input.ts';
 export const CHANNEL = 1;
 
 const FRAME_MAX = 131_072;
+/** A frame's size has 32 bits. */
+const LARGEST_FRAME_BYTES = 2 ** 32;
 const DELIVER = METHOD_IDS['basic.deliver'];
 const ACK = METHOD_IDS['basic.ack'];
 const CLIENT_PROPERTIES = tableOf({
@@ -154,6 +156,8 @@ export class Link {
     if (method.name === 'connection.close' || method.name === 'channel.close') throw new Refusal(method);
     if (!this.expected[0]?.names.includes(method.name)) throw new Error(`the broker sent an unexpected ${method.name}`);
     this.expected.shift()?.resolve(method);
+    // A message's properties cannot be split, so a broker sends them in one frame even if that exceeds frame-max.
+    if (method.name === 'connection.open-ok') this.parser.maxPayloadBytes = LARGEST_FRAME_BYTES;
     if (method.name === 'connection.close-ok') this.drop(new Error('the connection is closed'));
   }
 

@@ -8,6 +8,8 @@ import { checkShortString } from './text.ts';
 
 export type PlainTable = Record<string, unknown>;
 
+const MAX_TIMESTAMP = 2n ** 64n - 1n;
+
 /** Whole numbers become 64-bit integers and others doubles, as in RabbitMQ's HTTP API. */
 export function tableFrom(plain: object, depth = 1): FieldTable {
   const entries = Object.entries(plain).filter(([, value]) => value !== undefined);
@@ -17,38 +19,76 @@ export function tableFrom(plain: object, depth = 1): FieldTable {
 function fieldFrom(value: unknown, depth: number): Field {
   if (typeof value === 'string') return field.string(value);
   if (typeof value === 'boolean') return field.boolean(value);
-  if (typeof value === 'bigint') return { type: 'l', value };
-  if (typeof value === 'number') return Number.isSafeInteger(value) ? field.long(value) : { type: 'd', value };
+  if (typeof value === 'bigint') return fieldFromBigint(value);
+  if (typeof value === 'number') return isWhole(value) ? field.long(value) : { type: 'd', value };
   if (value === null || value === undefined) return { type: 'V', value: null };
   if (typeof value !== 'object') throw new InvalidInput(`a ${typeof value} cannot be the value of a field`);
   if (types.isUint8Array(value)) return { type: 'x', value: Buffer.from(value) };
-  if (types.isDate(value)) return field.timestamp(Math.floor(value.getTime() / 1000));
-  if (depth >= MAX_TABLE_DEPTH)
-    throw new InvalidInput(`tables and arrays are nested more than ${MAX_TABLE_DEPTH} deep`);
+  if (types.isDate(value)) return { type: 'T', value: timestampFrom(Math.floor(value.getTime() / 1000), 'a date') };
+  checkDepth(depth);
   if (Array.isArray(value)) return field.array(value.map((element) => fieldFrom(element, depth + 1)));
   return field.table(tableFrom(value, depth + 1));
 }
 
-/** Byte arrays become text, unless `showBytes` says otherwise. */
-export function plainTableOf(table: FieldTable, showBytes: (bytes: Buffer) => unknown = String): PlainTable {
-  const plainOf = ({ type, value }: Field): unknown => {
-    switch (type) {
-      case 'l':
-      case 'T':
-        return Number(value);
-      case 'D':
-        return value.digits / 10 ** value.scale;
-      case 'x':
-        return showBytes(value);
-      case 'A':
-        return value.map(plainOf);
-      case 'F':
-        return plainTableOf(value, showBytes);
-      default:
-        return value;
-    }
-  };
-  return Object.fromEntries([...table].map(([name, value]) => [name, plainOf(value)]));
+const isWhole = (value: number): boolean => Number.isSafeInteger(value) && !Object.is(value, -0);
+
+function fieldFromBigint(value: bigint): Field {
+  if (BigInt.asIntN(64, value) === value) return { type: 'l', value };
+  // JSON writers print a large double as an integer.
+  if (String(Number(value)) === String(value)) return { type: 'd', value: Number(value) };
+  if (value > 0n && value <= MAX_TIMESTAMP) return { type: 'T', value };
+  throw new InvalidInput(`the integer ${value} does not fit in 64 bits`);
+}
+
+function timestampFrom(value: unknown, what: string): bigint {
+  const seconds = typeof value === 'number' && Number.isSafeInteger(value) ? BigInt(value) : value;
+  if (typeof seconds === 'bigint' && seconds >= 0n && seconds <= MAX_TIMESTAMP) return seconds;
+  throw new InvalidInput(`${what} must be a whole number of seconds since 1970, from 0 to ${MAX_TIMESTAMP}`);
+}
+
+function checkDepth(depth: number): void {
+  if (depth >= MAX_TABLE_DEPTH)
+    throw new InvalidInput(`tables and arrays are nested more than ${MAX_TABLE_DEPTH} deep`);
+}
+
+const exactInteger = (value: bigint): number | bigint => (Number.isSafeInteger(Number(value)) ? Number(value) : value);
+
+/** An integer that a number would round stays a bigint, and a byte array is a Buffer. */
+function exactTableOf(table: FieldTable): PlainTable {
+  return Object.fromEntries([...table].map(([name, value]) => [name, exactValueOf(value)]));
+}
+
+function exactValueOf({ type, value }: Field): unknown {
+  switch (type) {
+    case 'l':
+    case 'T':
+      return exactInteger(value);
+    case 'D':
+      // A decimal has at most ten digits, so the nearest double prints as the same digits. A division may miss it.
+      return Number(`${value.digits}e-${value.scale}`);
+    case 'A':
+      return value.map(exactValueOf);
+    case 'F':
+      return exactTableOf(value);
+    default:
+      return value;
+  }
+}
+
+/** Copies a plain value, with `convert` applied to every name and to all that is neither a table nor an array. */
+export function mapScalars(value: unknown, convert: (scalar: unknown) => unknown, depth = 0): unknown {
+  if (typeof value !== 'object' || value === null || types.isUint8Array(value)) return convert(value);
+  checkDepth(depth);
+  const inner = (member: unknown): unknown => mapScalars(member, convert, depth + 1);
+  if (Array.isArray(value)) return value.map(inner);
+  return Object.fromEntries(Object.entries(value).map(([name, member]) => [convert(name), inner(member)]));
+}
+
+/** For arguments, which go through `JSON.stringify`: integers are rounded to numbers, and byte arrays become text. */
+export function plainTableOf(table: FieldTable): PlainTable {
+  const simplify = (scalar: unknown): unknown =>
+    typeof scalar === 'bigint' ? Number(scalar) : Buffer.isBuffer(scalar) ? String(scalar) : scalar;
+  return mapScalars(exactTableOf(table), simplify) as PlainTable;
 }
 
 /** Takes the properties, under their names in camel case, and ignores the rest. */
@@ -63,7 +103,7 @@ export function propertiesFrom(plain: PlainTable): Properties {
       throw wrong(`a whole number from 0 to ${max}`);
     };
     if (type === 'octet') properties[name] = whole(255);
-    else if (type === 'timestamp') properties[name] = BigInt(whole(Number.MAX_SAFE_INTEGER));
+    else if (type === 'timestamp') properties[name] = timestampFrom(value, `the property ${name}`);
     else if (type === 'table' && typeof value === 'object') properties[name] = tableFrom(value);
     else if (type === 'shortstr' && typeof value === 'string')
       properties[name] = checkShortString(value, `the property ${name}`);
@@ -72,10 +112,10 @@ export function propertiesFrom(plain: PlainTable): Properties {
   return properties;
 }
 
-export function plainPropertiesOf({ headers, timestamp, ...rest }: Properties, showBytes?: (bytes: Buffer) => unknown) {
+export function exactPropertiesOf({ headers, timestamp, ...rest }: Properties) {
   return {
     ...rest,
-    ...(timestamp !== undefined && { timestamp: Number(timestamp) }),
-    ...(headers && { headers: plainTableOf(headers, showBytes) }),
+    ...(timestamp !== undefined && { timestamp: exactInteger(timestamp) }),
+    ...(headers && { headers: exactTableOf(headers) }),
   };
 }

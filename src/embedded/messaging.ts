@@ -7,7 +7,7 @@ import { Refusal } from '../client/link.ts';
 import { preconditionFailed } from '../codec/errors.ts';
 import type { Content } from '../codec/frame-writer.ts';
 import { PROPERTIES, type Properties, ReplyCode } from '../codec/generated/protocol.ts';
-import { plainPropertiesOf, propertiesFrom, tableFrom } from '../codec/plain.ts';
+import { exactPropertiesOf, propertiesFrom, tableFrom } from '../codec/plain.ts';
 import { DIRECT_REPLY_TO } from '../codec/properties.ts';
 import { checkShortString } from '../codec/text.ts';
 import type { AmqpServer } from '../connection/amqp-server.ts';
@@ -25,7 +25,7 @@ export function messageOf(content: Content & { exchange: string; routingKey: str
   return {
     exchange: content.exchange,
     routingKey: content.routingKey,
-    properties: plainPropertiesOf(propertiesOf(content), (bytes) => bytes),
+    properties: exactPropertiesOf(propertiesOf(content)),
     body,
     get text() {
       return body.toString();

@@ -1,6 +1,7 @@
 export interface MessageProperties {
   readonly contentType?: string | undefined;
   readonly contentEncoding?: string | undefined;
+  /** An integer that a number would round is a bigint, and a byte array is a `Buffer`. */
   readonly headers?: Readonly<Record<string, unknown>> | undefined;
   /** 2 is persistent, and 1 transient. */
   readonly deliveryMode?: number | undefined;
@@ -10,8 +11,8 @@ export interface MessageProperties {
   /** Milliseconds, as text. */
   readonly expiration?: string | undefined;
   readonly messageId?: string | undefined;
-  /** Seconds since 1970. */
-  readonly timestamp?: number | undefined;
+  /** Seconds since 1970. It is a bigint only where a number would round it. */
+  readonly timestamp?: number | bigint | undefined;
   readonly type?: string | undefined;
   readonly userId?: string | undefined;
   readonly appId?: string | undefined;

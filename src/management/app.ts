@@ -1,16 +1,17 @@
 import type { RequestListener } from 'node:http';
 import { buffer } from 'node:stream/consumers';
-import { getRequestListener, type HttpBindings } from '@hono/node-server';
+import { getRequestListener } from '@hono/node-server';
 import { type Context, Hono } from 'hono';
 import { cors } from 'hono/cors';
 import getRawBody from 'raw-body';
 import { DEFAULT_EXCHANGE_ALIAS } from '../broker/access.ts';
+import type { User } from '../broker/user.ts';
 import { Refusal } from '../client/link.ts';
 import { ProtocolError } from '../codec/errors.ts';
 import { ReplyCode } from '../codec/generated/protocol.ts';
 import { InvalidInput } from '../runtime/invalid-input.ts';
 import { errorText } from '../runtime/startup-error.ts';
-import { Call, type Route } from './call.ts';
+import { Call, type Environment, type Route } from './call.ts';
 import { userNamedIn } from './cluster/nodes.ts';
 import { reachOf } from './cluster/reach.ts';
 import { acrossCluster, checkOwnership } from './cluster/spread.ts';
@@ -22,7 +23,6 @@ import { routesOf } from './routes/index.ts';
 import type { Audience, Site } from './site.ts';
 import { originRefusal, rebindingRefusal } from './strangers.ts';
 
-type Environment = { Bindings: HttpBindings };
 export type App = Hono<Environment>;
 
 /** The HTTP port has everything. The metrics port has only those, and like RabbitMQ's is open to all who reach it. */
@@ -39,14 +39,9 @@ export function handlerFor(site: Site, audience: Audience): RequestListener {
 function serveNodes(root: App, site: Site): void {
   for (const route of routesOf(site)) {
     root.on(route[0], `/api${route[1]}`, async (context) => {
-      const call = new Call(
-        site,
-        userNamedIn(context.env.incoming, site.broker),
-        context,
-        await buffer(context.env.incoming),
-        true,
-      );
-      checkRank(call.user, route[2]);
+      const { incoming } = context.env;
+      const identify = (): User => withRank(userNamedIn(incoming, site.broker), route);
+      const call = new Call(site, identify, context, await buffer(incoming), true);
       checkOwnership(call, route);
       return respond(call, await carryOut(call, route));
     });
@@ -126,8 +121,9 @@ function refuseOtherVerbs(app: App, path: string, verbs: string[]): void {
 
 async function answer(site: Site, route: Route, context: Context<Environment>): Promise<Response> {
   const { incoming } = context.env;
-  const user = logIn(site, incoming);
-  checkRank(user, route[2]);
+  const identify = (): User => withRank(logIn(site, incoming), route);
+  // A stranger's body is not read.
+  identify();
   const limits = { length: incoming.headers['content-length'] ?? null, limit: site.settings.maxBodyBytes };
   const bytes = await getRawBody(incoming, limits).catch((error) => {
     if (error.status !== 413) throw badRequest(errorText(error));
@@ -135,20 +131,27 @@ async function answer(site: Site, route: Route, context: Context<Environment>): 
       connection: 'close',
     });
   });
-  const call = new Call(site, user, context, bytes);
+  const call = new Call(site, identify, context, bytes);
   const here = (): Promise<unknown> => carryOut(call, route);
   return respond(call, await (site.cluster ? acrossCluster(site.cluster, call, route, here) : here()));
+}
+
+function withRank(user: User, [, , rank]: Route): User {
+  checkRank(user, rank);
+  return user;
 }
 
 /** A change is answered only once it is stored. */
 async function carryOut(call: Call, route: Route): Promise<unknown> {
   const [verb, , , handle] = route;
   const { vhosts, store } = call.broker;
+  // In a cluster the call may have waited, for the catalog's lease or for its vhost.
+  if (call.site.cluster) call.authorize();
   const isWithinVhost = call.has('vhost') && (call.isFromNode || reachOf(route) === 'owner');
   // Taken beforehand: should the vhost leave this node meanwhile, it is this journal that says so.
   const { journal } = (isWithinVhost && vhosts.find(call.param('vhost'))) || store;
   const result = await journal.unlessAbandoned(async () => handle(call));
-  if (verb === 'GET') return result;
+  if (verb === 'GET' || call.carriesMessages) return result;
   await journal.flush().catch((error) => {
     throw unavailable(`The change is in force, but could not be stored yet: ${errorText(error)}`);
   });

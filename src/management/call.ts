@@ -1,8 +1,10 @@
+import type { HttpBindings } from '@hono/node-server';
 import type { Context } from 'hono';
 import type * as v from 'valibot';
 import type { Broker } from '../broker/broker.ts';
 import type { User } from '../broker/user.ts';
 import { Client } from '../client/client.ts';
+import { parseExactJson } from '../codec/exact-json.ts';
 import { checkShortString } from '../codec/text.ts';
 import { checked, parseJson } from '../definitions/json.ts';
 import { isObject } from '../definitions/shapes.ts';
@@ -17,21 +19,33 @@ export type Verb = 'GET' | 'PUT' | 'POST' | 'DELETE';
 /** A handler returns a response, or JSON for a 200, or nothing for a 204. */
 export type Route = readonly [verb: Verb, path: string, rank: Rank, handle: (call: Call) => unknown];
 
+export type Environment = { Bindings: HttpBindings };
+
 /** One request to the API, by a user who has logged in. */
 export class Call {
   readonly broker: Broker;
+  user: User;
+  /** Messages have left their queue for the answer, so it is sent even if their removal cannot be stored yet. */
+  carriesMessages = false;
 
   constructor(
     readonly site: Site,
-    readonly user: User,
-    readonly context: Context,
+    /** Throws unless the request's credentials, as things stand now, are good for its route. */
+    private readonly logIn: () => User,
+    readonly context: Context<Environment>,
     /** Read beforehand, so that nothing that a handler has looked up can change while it waits for the body. */
     readonly bytes: Uint8Array,
     /** Another node has passed it on, and wants only this one's part. */
     readonly isFromNode = false,
   ) {
     this.broker = site.broker;
+    this.user = logIn();
     checkEncoding(context.req.path);
+  }
+
+  /** For after a wait, during which the user may have been deleted, or have lost a password or a tag. */
+  authorize(): void {
+    this.user = this.logIn();
   }
 
   has(name: string): boolean {
@@ -47,11 +61,20 @@ export class Call {
   }
 
   /** No body counts as an empty object. */
-  json(): object {
+  json(parse = parseJson): object {
     const text = textOf(this.bytes);
-    const json = text.trim() === '' ? {} : parseJson(text);
+    const json = text.trim() === '' ? {} : parse(text);
     if (!isObject(json)) throw badRequest('the body must be a JSON object');
     return json;
+  }
+
+  /** For bodies with headers or arguments: an integer that a number would round is a bigint. */
+  exactJson(): object {
+    return this.json(parseExactly);
+  }
+
+  exactBody<Schema extends v.GenericSchema>(schema: Schema): v.InferOutput<Schema> {
+    return checked(schema, this.exactJson());
   }
 
   body<Schema extends v.GenericSchema>(schema: Schema): v.InferOutput<Schema> {
@@ -93,13 +116,30 @@ export class Call {
     try {
       return await work(client);
     } finally {
-      await client.close();
+      await client.close().catch((error) => {
+        if (!this.carriesMessages) throw error;
+      });
     }
+  }
+
+  /** For JSON that is already written. */
+  jsonResponse(json: string | Buffer): Response {
+    return new Response(json, { headers: { 'content-type': 'application/json' } });
   }
 
   /** The answer to a PUT. */
   stored(existedBefore: unknown): Response {
     return this.context.body(null, existedBefore ? 204 : 201);
+  }
+}
+
+function parseExactly(text: string): unknown {
+  try {
+    return parseExactJson(text);
+  } catch {
+    // This throws for a fault in the syntax, and names its place.
+    parseJson(text);
+    throw badRequest('the body is nested too deeply');
   }
 }
 

@@ -40,5 +40,15 @@ export function describeEvent({ message, preview, text }: Pick<TraceEvent, 'mess
   return `#${message}${preview === '' ? '' : ` ${JSON.stringify(preview)}`}: ${text}`;
 }
 
-/** What every event says of its message. */
-export type Identity = Pick<TraceEvent, 'message' | 'exchange' | 'routingKey' | 'messageId' | 'preview'>;
+/** A message's stay in one queue. */
+export interface Visit {
+  /** Stands for the connection that the queue was exclusive to. */
+  readonly owner: object | undefined;
+  wasDelivered: boolean;
+  wasPurged: boolean;
+}
+
+/** What every event says of its message, and the queues that it has reached since it was published or dead-lettered. */
+export interface Identity extends Pick<TraceEvent, 'message' | 'exchange' | 'routingKey' | 'messageId' | 'preview'> {
+  readonly visits: Map<string, Visit>;
+}

@@ -4,7 +4,7 @@ import type { Death, DeathReason } from '../message/deaths.ts';
 import { bodyOf, type Message, propertiesOf } from '../message/message.ts';
 import type { Clock } from '../runtime/clock.ts';
 import type { Entry } from '../store/entry.ts';
-import type { Identity, TraceEvent, TraceKind } from './event.ts';
+import type { Identity, TraceEvent, TraceKind, Visit } from './event.ts';
 import { Places } from './places.ts';
 
 export const MAX_EVENTS = 10_000;
@@ -13,6 +13,12 @@ const PREVIEW_BYTES = 80;
 /** All that a message's way pays while the trace is off is a look at this. */
 export interface Tap {
   trace: Trace | undefined;
+}
+
+/** An event, with what decides who may see it. Later events of the same message add to `visits`. */
+export interface TraceRecord {
+  readonly event: TraceEvent;
+  readonly visits: ReadonlyMap<string, Visit>;
 }
 
 const DEATHS: Record<DeathReason, [kind: TraceKind, text: string]> = {
@@ -30,10 +36,11 @@ const address = ({ exchange, routingKey }: Message): string =>
 export class Trace {
   lastSeq = 0;
   private lastMessage = 0;
-  private readonly ring = new Denque<TraceEvent>([], { capacity: MAX_EVENTS });
+  private readonly ring = new Denque<TraceRecord>([], { capacity: MAX_EVENTS });
   private readonly identities = new WeakMap<Message, Identity>();
   /** A message that has been on disk is another object, and is known by its place in its queue. */
   private readonly places = new Places();
+  private readonly owners = new Map<string, object>();
 
   constructor(
     private readonly clock: Clock,
@@ -41,7 +48,22 @@ export class Trace {
   ) {}
 
   get events(): TraceEvent[] {
+    return this.records.map(({ event }) => event);
+  }
+
+  get records(): TraceRecord[] {
     return this.ring.toArray();
+  }
+
+  /** Events outlive an exclusive queue, so each notes whose the queue was. */
+  noteExclusive(queue: string, owner: object): void {
+    this.owners.set(queue, owner);
+  }
+
+  /** Whether the message was purged from the queue, or deleted with it, before any consumer had it. */
+  wasPurgedUndelivered(queue: string, message: Message): boolean {
+    const visit = this.identities.get(message)?.visits.get(queue);
+    return visit?.wasPurged === true && !visit.wasDelivered;
   }
 
   published(message: Message, user: string): void {
@@ -90,6 +112,7 @@ export class Trace {
   /** `consumerTag` is none for a get. */
   delivered(queue: string, what: Entry | Message, consumerTag: string | undefined, noAck: boolean): void {
     const identity = 'seq' in what ? this.identityAt(queue, what, noAck) : this.identify(what);
+    this.visitOf(identity, queue).wasDelivered = true;
     const taker = consumerTag === undefined ? 'a get' : `consumer '${consumerTag}'`;
     this.add(
       identity,
@@ -147,7 +170,11 @@ export class Trace {
   /** `survivors` are the sequence numbers of those that consumers hold. */
   purged(queue: string, survivors: ReadonlySet<number>, isDeleted: boolean): void {
     const text = isDeleted ? `Deleted with queue '${queue}'` : `Purged from queue '${queue}'`;
-    for (const identity of this.places.takeAllBut(queue, survivors)) this.add(identity, 'purged', queue, text);
+    for (const identity of this.places.takeAllBut(queue, survivors)) {
+      this.add(identity, 'purged', queue, text);
+      this.visitOf(identity, queue).wasPurged = true;
+    }
+    if (isDeleted) this.owners.delete(queue);
   }
 
   private identify(message: Message): Identity {
@@ -166,6 +193,7 @@ export class Trace {
       routingKey,
       messageId: propertiesOf(message).messageId,
       preview: previewOf(message),
+      visits: new Map(),
     };
     this.identities.set(message, identity);
     return identity;
@@ -173,24 +201,34 @@ export class Trace {
 
   /** One that came before the trace was on, or too long ago, gets a new number. */
   private identityAt(queue: string, { seq, message }: Entry, isLeaving: boolean): Identity {
-    const identity =
-      this.places.take(queue, seq) ??
-      (message
-        ? this.identify(message)
-        : { message: ++this.lastMessage, exchange: '', routingKey: '', messageId: undefined, preview: '' });
+    const identity = this.places.take(queue, seq) ?? (message ? this.identify(message) : this.unknownIdentity());
     if (!isLeaving) this.places.put(queue, seq, identity);
     return identity;
   }
 
+  private unknownIdentity(): Identity {
+    const message = ++this.lastMessage;
+    return { message, exchange: '', routingKey: '', messageId: undefined, preview: '', visits: new Map() };
+  }
+
+  private visitOf({ visits }: Identity, queue: string): Visit {
+    const visit = visits.get(queue) ?? { owner: this.owners.get(queue), wasDelivered: false, wasPurged: false };
+    visits.set(queue, visit);
+    return visit;
+  }
+
   private add(identity: Identity, kind: TraceKind, queue: string | undefined, text: string): void {
-    this.ring.push({ seq: ++this.lastSeq, at: this.clock.nowMs(), kind, queue, text, ...identity });
+    const { visits, ...shown } = identity;
+    if (queue !== undefined) this.visitOf(identity, queue);
+    this.ring.push({ event: { seq: ++this.lastSeq, at: this.clock.nowMs(), kind, queue, text, ...shown }, visits });
   }
 }
 
 /** No queue has this name. */
 const DELAYED = '';
 
-function fingerprintOf({ bytes, routingKey, arrivedAtMs }: Message): number {
+/** The same for a message and for its copy that was read from the store. */
+export function fingerprintOf({ bytes, routingKey, arrivedAtMs }: Message): number {
   return crc32(bytes, crc32(`${arrivedAtMs} ${routingKey}`));
 }
 

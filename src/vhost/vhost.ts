@@ -132,6 +132,7 @@ export class VirtualHost {
     this.tap.trace = isOn
       ? (this.tap.trace ?? new Trace(this.clock, onArrival?.bind(undefined, this.name)))
       : undefined;
+    for (const [{ name }, { access }] of this.topology.owners) this.tap.trace?.noteExclusive(name, access);
   }
 
   /** Brings what exists into line with the policies. */
@@ -246,6 +247,7 @@ export class VirtualHost {
       exchangeNamedIn(definition.arguments, 'x-dead-letter-exchange', subject),
     );
     checkQueueDefinition(definition, subject);
+    if (definition.exclusive) this.tap.trace?.noteExclusive(name, caller.access);
     return this.topology.createQueue(definition, caller);
   }
 

@@ -34,6 +34,17 @@ test('what is published reaches a client as it was typed', async ({ desk }) => {
   expect(properties).toMatchObject({ headers: { attempt: 2, size: '2' }, messageId: '7', deliveryMode: 2 });
 });
 
+test('a 64-bit integer in a header is published and shown with every digit', async ({ desk }) => {
+  await desk.channel.assertQueue('jobs');
+  await desk.logIn('publish');
+  await desk.fill({ 'Routing key': 'jobs', Headers: 'id = 1234567890123456789\nsha = 550e8400' });
+  await desk.press('Publish');
+  await desk.lists('[role=status]', ['Published.']);
+
+  await desk.page.goto(desk.page.url().replace(/publish.*/, 'queues/jobs'));
+  await desk.sees(/id\s*1234567890123456789\s*sha\s*550e8400/, '[aria-label="Selected message"]');
+});
+
 test('bodies show as JSON, text and hex, by a link that can be shared, and stay untouched', async ({ desk }) => {
   await desk.channel.assertQueue('jobs');
   await desk.send('', 'jobs', '{"id":9007199254740993,"tags":[],"note":"a, \\"b\\": {"}');

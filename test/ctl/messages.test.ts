@@ -2,6 +2,7 @@
 import { PassThrough, Writable } from 'node:stream';
 import { afterEach, expect, test, vi } from 'vitest';
 import { consumeCommand, publishCommand } from '../../src/cli/messages.ts';
+import { runLeveret } from '../support/process.ts';
 import { numbered, stage } from '../support/stage.ts';
 
 afterEach(() => vi.restoreAllMocks());
@@ -34,7 +35,7 @@ async function shellStage() {
     process.exitCode = undefined;
     return { code, output: Buffer.concat(written).toString(), errors: errors.mock.calls.flat().join('\n') };
   }
-  return { client, leveret };
+  return { broker, client, leveret };
 }
 
 test('what is published with its properties is consumed as JSON, and acknowledged', async () => {
@@ -72,6 +73,31 @@ test('when the reader goes away, what was not written stays in the queue', async
   await client.send('jobs', numbered(5));
   expect(await leveret('consume jobs', undefined, 2)).toMatchObject({ code: 0, output: '0\n1\n' });
   expect(await client.drainTexts('jobs')).toEqual(['2', '3', '4']);
+});
+
+test('into a pipe, consume takes nothing unless it is given a count or --follow', async () => {
+  const { broker, client } = await shellStage();
+  await client.send('jobs', numbered(5));
+  const consume = (...flags: string[]) => runLeveret(['consume', 'jobs', '--url', broker.url, ...flags]);
+
+  const unbounded = consume();
+  // As `head` does.
+  unbounded.output.once('line', () => unbounded.child.kill());
+  expect(await unbounded.ended).toEqual({ code: 1, lines: [], stderr: expect.stringMatching(/-n COUNT.*--follow/) });
+  expect(await consume('-n', '2').ended).toMatchObject({ code: 0, lines: ['0', '1'] });
+  const following = consume('--follow');
+  following.output.on('line', (line) => line === '4' && following.child.kill());
+  expect(await following.ended).toMatchObject({ code: 0, lines: ['2', '3', '4'] });
+}, 30_000);
+
+test('--json prints a 64-bit integer and bytes exactly', async () => {
+  const { client, leveret } = await shellStage();
+  const headers = { id: { '!': 'long', value: 9007199254740993n }, bytes: Buffer.of(1, 0xff, 0xfe) };
+  await client.send('jobs', 'x', { headers });
+
+  const { output } = await leveret('consume jobs -n 1 --json');
+
+  expect(output).toContain('"headers":{"id":9007199254740993,"bytes":"Not UTF-8, base64 is: Af/+"}');
 });
 
 test('a refusal ends --lines at once, though the input stays open', async () => {

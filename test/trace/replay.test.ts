@@ -45,18 +45,6 @@ describe.each(['classic', 'quorum'])('while a replay of a %s queue waits for the
     expect(await client.drainTexts('dead')).toEqual(numbered(COUNT));
   });
 
-  test('a purge leaves the queue empty, after a restart too', async () => {
-    const { broker, client, finish } = await start({ options: { dataDir: scratchFolder() } });
-
-    const purging = client.purgeQueue('dead');
-    await broker.api('GET', '/overview');
-    await finish();
-
-    expect([(await purging).messageCount, await client.depth('dead')]).toEqual([COUNT, 0]);
-    await broker.restart();
-    expect(await (await broker.client()).drainTexts('dead')).toEqual([]);
-  });
-
   test('a delete counts every message, and ends the replay', async () => {
     const { client, finish } = await start();
 
@@ -112,6 +100,26 @@ describe.each(['classic', 'quorum'])('while a replay of a %s queue waits for the
 
     expect(await (await broker.client()).drainTexts('dead')).toEqual(numbered(COUNT));
   });
+});
+
+test('a purge during a replay leaves the queue empty, after a restart too', async () => {
+  const broker = await operatedStage({ dataDir: scratchFolder() });
+  const client = await broker.client();
+  await client.assertQueue('jobs');
+  await client.assertQueue('dead');
+  await client.send('dead', 'first', diedIn('jobs'));
+  await client.send('dead', numbered(20_000));
+
+  const firstReplayed = client.receive('jobs', 1);
+  await client.depth('jobs');
+  const replaying = broker.api('POST', '/queues/%2F/dead/replay');
+  await firstReplayed;
+  const { messageCount } = await client.purgeQueue('dead');
+
+  expect((await replaying).skipped).toBeLessThan(20_000);
+  expect([messageCount, await client.depth('dead')]).toEqual([20_000, 0]);
+  await broker.restart();
+  expect(await (await broker.client()).depth('dead')).toBe(0);
 });
 
 describe.each(MEMORY_SETTINGS)('with $memory', ({ options }) => {

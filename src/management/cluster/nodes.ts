@@ -31,9 +31,15 @@ export function userNamedIn({ headers }: IncomingMessage, { users }: Broker): Us
   return user;
 }
 
-/** Waits through a takeover. Nothing if the vhost is on this node, or gone. */
-export function askOwner({ owners, hop }: Cluster, vhost: string, errand: Errand): Promise<Answer | undefined> {
+/** Waits through a takeover. Nothing if the vhost is on this node, or gone. `beforeAsking` may throw to give up. */
+export function askOwner(
+  { owners, hop }: Cluster,
+  vhost: string,
+  errand: Errand,
+  beforeAsking?: () => void,
+): Promise<Answer | undefined> {
   return owners.reach(vhost, async ({ address, tie }) => {
+    beforeAsking?.();
     const answer = await hop.ask(address, { ...errand, timeoutMs: OWNER_TIMEOUT_MS, onSocket: tie }).catch((error) => {
       if (error instanceof Unreachable) return undefined;
       throw unavailable(`The owner of vhost '${vhost}' did not answer: ${errorText(error)}`);

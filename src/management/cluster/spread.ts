@@ -28,7 +28,8 @@ export async function acrossCluster(
   if (reach === 'catalog') return cluster.changeCatalog(here);
   if (reach === 'owner') {
     const vhost = call.param('vhost');
-    const answer = call.broker.vhosts.find(vhost) && (await askOwner(cluster, vhost, errandOf(call, true)));
+    const answer =
+      call.broker.vhosts.find(vhost) && (await askOwner(cluster, vhost, errandOf(call, true), () => call.authorize()));
     return answer ? responseOf(answer) : here();
   }
 

@@ -63,7 +63,7 @@ function routesTo(kind: Kind): Route[] {
   };
   const bind = async (call: Call): Promise<Response> => {
     const { source, destination } = endsOf(call);
-    const { routing_key: routingKey, arguments: given } = call.body(declaration);
+    const { routing_key: routingKey, arguments: given } = call.exactBody(declaration);
     const binding = {
       source,
       destinationKind: kind,

@@ -27,6 +27,7 @@ async function load(call: Call): Promise<Response> {
     ? { onlyVhost: call.vhost().name }
     : { defaultVhost: broker.settings.defaultVhost };
   const documents = [documentOf({ json: await jsonOf(call) })];
+  call.authorize();
   const cluster = call.isFromNode ? undefined : call.site.cluster;
   const notes = await (cluster
     ? importAcross(cluster, documents, placement)

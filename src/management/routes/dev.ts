@@ -2,32 +2,33 @@
 import * as v from 'valibot';
 import { shortText } from '../../definitions/shapes.ts';
 import type { Workbench } from '../../workbench/workbench.ts';
-import type { Call, Route } from '../call.ts';
+import type { Route } from '../call.ts';
+import { type Input, strictRoute } from './strict.ts';
 
-const reasonOf = (call: Call) => call.body(v.object({ reason: v.optional(shortText) })).reason;
-const action = (path: string, handle: Route[3]): Route => ['POST', `/dev/${path}`, 'administrator', handle];
+const withReason = { reason: v.optional(shortText) };
+
+function action<Fields extends v.ObjectEntries>(path: string, fields: Fields, act: (input: Input<Fields>) => unknown) {
+  return strictRoute(['POST', `/dev/${path}`, 'administrator'], fields, (_call, input) => act(input));
+}
 
 export function devRoutes(workbench: Workbench): Route[] {
   const { faults } = workbench;
   const clock = (): object => ({ now: workbench.nowMs() });
   return [
-    ['GET', '/dev/clock', 'administrator', clock],
-    action('clock/advance', (call) => workbench.advance(call.body(v.object({ ms: v.number() })).ms).then(clock)),
-    action('reset', () => workbench.reset()),
-    action('restart', () => workbench.restart()),
-    action('faults/drop-connections', () => faults.dropConnections()),
-    action('faults/close-connections', (call) => faults.closeConnections(reasonOf(call))),
-    action('faults/block-publishers', (call) => faults.blockPublishers(reasonOf(call))),
-    action('faults/unblock-publishers', () => faults.unblockPublishers()),
-    action('faults/nack-publishes', (call) =>
-      faults.nackPublishes(call.body(v.object({ count: v.optional(v.number()) })).count),
+    strictRoute(['GET', '/dev/clock', 'administrator'], {}, clock),
+    action('clock/advance', { ms: v.number() }, ({ ms }) => workbench.advance(ms).then(clock)),
+    action('reset', {}, () => workbench.reset()),
+    action('restart', {}, () => workbench.restart()),
+    action('faults/drop-connections', {}, () => faults.dropConnections()),
+    action('faults/close-connections', withReason, ({ reason }) => faults.closeConnections(reason)),
+    action('faults/block-publishers', withReason, ({ reason }) => faults.blockPublishers(reason)),
+    action('faults/unblock-publishers', {}, () => faults.unblockPublishers()),
+    action('faults/nack-publishes', { count: v.optional(v.number()) }, ({ count }) => faults.nackPublishes(count)),
+    action('faults/hold-confirms', {}, () => faults.holdConfirms()),
+    action('faults/release-confirms', {}, () => faults.releaseConfirms()),
+    action('faults/cancel-consumers', { queue: v.string(), vhost: v.optional(v.string()) }, ({ queue, vhost }) =>
+      faults.cancelConsumers(queue, { vhost }),
     ),
-    action('faults/hold-confirms', () => faults.holdConfirms()),
-    action('faults/release-confirms', () => faults.releaseConfirms()),
-    action('faults/cancel-consumers', (call) => {
-      const { queue, vhost } = call.body(v.object({ queue: v.string(), vhost: v.optional(v.string()) }));
-      return faults.cancelConsumers(queue, { vhost });
-    }),
-    action('faults/clear', () => faults.clear()),
+    action('faults/clear', {}, () => faults.clear()),
   ];
 }

@@ -8,7 +8,7 @@ import { badRequest, unavailable } from '../errors.ts';
 import { listing } from '../listing.ts';
 import { propertiesFromJson } from '../views/messages.ts';
 import { exchangeView } from '../views/topology.ts';
-import { flag } from './fields.ts';
+import { flag, routingKey } from './fields.ts';
 import { exchangeName, exchangeOf } from './subjects.ts';
 
 const declaration = v.object({
@@ -20,7 +20,7 @@ const declaration = v.object({
 });
 
 const publication = v.object({
-  routing_key: shortText,
+  routing_key: routingKey,
   properties: table,
   payload: v.string(),
   payload_encoding: v.picklist(['string', 'base64']),
@@ -40,7 +40,7 @@ const one = (call: Call): object => exchangeView(call.site, call.vhost(), exchan
 async function declare(call: Call): Promise<Response> {
   const exchange = exchangeName(call);
   const before = call.vhost().exchanges.has(exchange);
-  const { type, durable, internal, auto_delete: autoDelete, arguments: given } = call.body(declaration);
+  const { type, durable, internal, auto_delete: autoDelete, arguments: given } = call.exactBody(declaration);
   const fields = {
     exchange,
     type,
@@ -62,14 +62,14 @@ async function remove(call: Call): Promise<void> {
 
 async function publish(call: Call): Promise<object> {
   const exchange = exchangeOf(call, 'exchange_not_found').name;
-  const { routing_key: routingKey, payload, payload_encoding: encoding, ...message } = call.body(publication);
+  const { routing_key: key, payload, payload_encoding: encoding, ...message } = call.exactBody(publication);
   if (encoding === 'base64' && !/^[\w+/\s-]*=*\s*$/.test(payload)) throw badRequest('payload is not Base64');
   const body = Buffer.from(payload, encoding === 'base64' ? 'base64' : 'utf8');
   const properties = propertiesFromJson(message.properties);
   if (call.broker.trouble) throw unavailable(`Publishers are blocked: ${call.broker.trouble}`);
   return call.overAmqp(async (client) => {
     try {
-      return { routed: await client.publish({ exchange, routingKey, properties, body }) };
+      return { routed: await client.publish({ exchange, routingKey: key, properties, body }) };
     } catch (error) {
       if (error instanceof Nacked) throw badRequest(error.message);
       throw error instanceof Refusal ? badRequest(`${error.code} ${error.replyText}`) : error;

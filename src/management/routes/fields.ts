@@ -1,7 +1,9 @@
 // What several routes read from a request's body or query.
 import * as v from 'valibot';
+import { fitsShortString, MAX_SHORTSTR_BYTES } from '../../codec/text.ts';
 import { integer } from '../../definitions/shapes.ts';
 import type { Call } from '../call.ts';
+import { textFromJson } from '../views/messages.ts';
 
 /** Command-line tools send these as text. */
 export const flag = v.pipe(
@@ -14,6 +16,13 @@ export const count = v.pipe(
   v.union([v.number(), v.pipe(v.string(), v.digits(), v.toNumber())]),
   integer,
   v.minValue(0),
+);
+
+/** Takes a key that is not UTF-8 in the form that a message shows it in. */
+export const routingKey = v.pipe(
+  v.string(),
+  v.transform(textFromJson),
+  v.check(fitsShortString, `must have at most ${MAX_SHORTSTR_BYTES} bytes`),
 );
 
 const limitBody = v.object({ value: integer });

@@ -1,10 +1,13 @@
 import * as v from 'valibot';
+import { exactJsonOf } from '../../codec/exact-json.ts';
 import { tableFrom } from '../../codec/plain.ts';
 import { optionalTable } from '../../definitions/shapes.ts';
 import type { Call, Route } from '../call.ts';
+import { badRequest } from '../errors.ts';
 import { listing } from '../listing.ts';
+import { ReadAccess } from '../read-access.ts';
 import { consumerView } from '../views/clients.ts';
-import { contentView } from '../views/messages.ts';
+import { messageView } from '../views/messages.ts';
 import { queueView, subscriptionsOf } from '../views/topology.ts';
 import { count, flag } from './fields.ts';
 import { queueOf } from './subjects.ts';
@@ -49,7 +52,7 @@ function one(call: Call): object {
 async function declare(call: Call): Promise<Response> {
   const queue = call.param('queue');
   const before = call.vhost().queues.has(queue);
-  const { durable, auto_delete: autoDelete, arguments: given } = call.body(declaration);
+  const { durable, auto_delete: autoDelete, arguments: given } = call.exactBody(declaration);
   const fields = {
     queue,
     passive: false,
@@ -74,21 +77,30 @@ async function purge(call: Call): Promise<void> {
   await call.overAmqp(({ link }) => link.call({ name: 'queue.purge', queue, nowait: false }, 'queue.purge-ok'));
 }
 
-function get(call: Call): Promise<object[]> {
-  const queue = queueOf(call, 'queue_not_found').name;
+/** The messages stay unacknowledged until the whole answer is ready, so any failure before that puts them all back. */
+function get(call: Call): Promise<Response> {
+  const queue = queueOf(call, 'queue_not_found');
   const options = call.body(getting);
-  const verdict = VERDICTS[options.ackmode];
+  const wanted = Math.min(options.count, MAX_GOT.messages);
   return call.overAmqp(async (client) => {
-    const views: object[] = [];
-    for (let bytes = 0; views.length < Math.min(options.count, MAX_GOT.messages) && bytes < MAX_GOT.bytes; ) {
-      const message = await client.get(queue, verdict === 'ack');
+    const views: Buffer[] = [];
+    for (let bytes = 0; views.length < wanted && bytes < MAX_GOT.bytes; ) {
+      const message = await client.get(queue.name, false);
       if (!message) break;
-      const { exchange, routingKey: routing_key, redelivered, messageCount: message_count } = message;
-      views.push({ exchange, routing_key, redelivered, message_count, ...contentView(message, options) });
+      const view = {
+        redelivered: message.redelivered,
+        message_count: message.messageCount,
+        ...messageView(message, options),
+      };
+      views.push(Buffer.from((views.length > 0 ? ',' : '') + exactJsonOf(view)));
       bytes += message.bytes.length;
     }
-    if (verdict !== 'ack') client.settle(0, verdict, true);
-    return views;
+    const response = call.jsonResponse(Buffer.concat([Buffer.from('['), ...views, Buffer.from(']')]));
+    new ReadAccess(call).checkQueue(queue);
+    if (!call.context.env.incoming.socket.writable) throw badRequest('the client left before its answer');
+    client.settle(0, VERDICTS[options.ackmode], true);
+    call.carriesMessages = true;
+    return response;
   });
 }
 

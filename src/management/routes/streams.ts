@@ -6,15 +6,17 @@ import { startNamed } from '../../stream/start.ts';
 import { Stream } from '../../stream/stream.ts';
 import type { Call, Route } from '../call.ts';
 import { badRequest, found } from '../errors.ts';
+import { ReadAccess } from '../read-access.ts';
 import { sum } from '../views/statistics.ts';
 import { count } from './fields.ts';
-import { accessOf, queueOf } from './subjects.ts';
+import { type Input, strictRoute } from './strict.ts';
+import { queueOf } from './subjects.ts';
 
-const moving = v.object({
+const moving = {
   offset: v.optional(v.union([count, v.string()])),
   timestamp: v.optional(count),
   partition: v.optional(count),
-});
+};
 
 function streamOf(call: Call): Stream {
   const queue = queueOf(call);
@@ -25,7 +27,7 @@ function streamOf(call: Call): Stream {
 /** A consumer can move a group too, so this needs no more than consuming does. */
 function readableStream(call: Call): Stream {
   const stream = streamOf(call);
-  accessOf(call).check('read', 'queue', stream.name);
+  new ReadAccess(call).checkQueue(stream);
   return stream;
 }
 
@@ -46,9 +48,8 @@ function partitions(call: Call): object[] {
   });
 }
 
-async function move(call: Call): Promise<Response> {
+async function move(call: Call, { offset, timestamp, partition }: Input<typeof moving>): Promise<Response> {
   const stream = readableStream(call);
-  const { offset, timestamp, partition } = call.body(moving);
   if ((offset === undefined) === (timestamp === undefined)) throw badRequest('give either offset or timestamp');
   const start =
     typeof offset === 'string'
@@ -71,8 +72,10 @@ function remove(call: Call): void {
 }
 
 export const streamRoutes: Route[] = [
-  ['GET', '/queues/:vhost/:queue/partitions', 'management', partitions],
-  ['GET', '/queues/:vhost/:queue/groups', 'management', (call) => streamOf(call).groups.stored.map(groupView)],
-  ['PUT', '/queues/:vhost/:queue/groups/:group', 'management', move],
-  ['DELETE', '/queues/:vhost/:queue/groups/:group', 'management', remove],
+  strictRoute(['GET', '/queues/:vhost/:queue/partitions', 'management'], {}, partitions),
+  strictRoute(['GET', '/queues/:vhost/:queue/groups', 'management'], {}, (call) =>
+    streamOf(call).groups.stored.map(groupView),
+  ),
+  strictRoute(['PUT', '/queues/:vhost/:queue/groups/:group', 'management'], moving, move),
+  strictRoute(['DELETE', '/queues/:vhost/:queue/groups/:group', 'management'], {}, remove),
 ];

@@ -1,5 +1,5 @@
 // What a request's path names. One that is missing is a 404.
-import { Access, DEFAULT_EXCHANGE_ALIAS } from '../../broker/access.ts';
+import { DEFAULT_EXCHANGE_ALIAS } from '../../broker/access.ts';
 import type { User } from '../../broker/user.ts';
 import type { Queue } from '../../queue/queue.ts';
 import type { Exchange } from '../../vhost/exchange.ts';
@@ -20,9 +20,4 @@ export function queueOf(call: Call, reason?: string): Queue {
 
 export function userOf(call: Call): User {
   return found(call.broker.users.find(call.param('user')));
-}
-
-/** What the caller may do in the vhost. */
-export function accessOf(call: Call): Access {
-  return new Access(call.user, call.vhost().name);
 }

@@ -1,3 +1,4 @@
+import { exactJsonOf, parseExactJson } from '../../codec/exact-json.ts';
 import { credentials } from './credentials.ts';
 
 const TIMEOUT_MS = 60_000;
@@ -44,14 +45,14 @@ export async function request<Answer>(method: string, target: string, body?: obj
   const response = await fetch(`api/${target}`, {
     method,
     headers: { authorization, 'content-type': 'application/json' },
-    body: body && JSON.stringify(body),
+    body: body && exactJsonOf(body),
     signal: AbortSignal.timeout(TIMEOUT_MS),
   }).catch(() => {
     throw new ApiError(0, 'unreachable', 'The broker does not answer.');
   });
   if (!response.ok) throw await refusalOf(response, authorization);
   const text = await response.text();
-  return text === '' ? (undefined as Answer) : JSON.parse(text);
+  return (text === '' ? undefined : parseExactJson(text)) as Answer;
 }
 
 /** A request after which everything on the page is read again. */

@@ -1,3 +1,5 @@
+import { exactJsonOf } from '../../codec/exact-json.ts';
+
 const whole = new Intl.NumberFormat('en', { maximumFractionDigits: 0 });
 const short = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 });
 const tenths = new Intl.NumberFormat('en', { maximumFractionDigits: 1 });
@@ -28,5 +30,5 @@ export function formatTime(ms: number): string {
   return date.toDateString() === new Date().toDateString() ? time : `${date.toLocaleDateString()} ${time}`;
 }
 
-export const formatValue = (value: unknown): string => (typeof value === 'string' ? value : JSON.stringify(value));
+export const formatValue = (value: unknown): string => (typeof value === 'string' ? value : exactJsonOf(value));
 export const exchangeTitle = (name: string): string => name || '(default)';

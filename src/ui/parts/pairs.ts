@@ -1,4 +1,5 @@
 // Arguments and headers as they are typed: `name = value`, one to a line. A value is JSON if it can be, or else text.
+import { exactJsonOf, parseExactJson } from '../../codec/exact-json.ts';
 import type { Table } from '../api/types.ts';
 
 export function parsePairs(text: string): Table {
@@ -15,13 +16,15 @@ export function parsePairs(text: string): Table {
 export function formatPairs(table: Table): string {
   const isPlain = (value: unknown) => typeof value === 'string' && /^\S+$/.test(value) && parseValue(value) === value;
   return Object.entries(table)
-    .map(([name, value]) => `${name} = ${isPlain(value) ? value : JSON.stringify(value)}`)
+    .map(([name, value]) => `${name} = ${isPlain(value) ? value : exactJsonOf(value)}`)
     .join('\n');
 }
 
 function parseValue(text: string): unknown {
   try {
-    return JSON.parse(text);
+    const value = parseExactJson(text);
+    // Text such as 550e8400 reads as a number that no double can hold.
+    return value === Infinity || value === -Infinity ? text : value;
   } catch {
     return text;
   }

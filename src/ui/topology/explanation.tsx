@@ -1,4 +1,5 @@
 // Where a message would go, asked of the broker without publishing it.
+import { exactJsonOf } from '../../codec/exact-json.ts';
 import { exchangeAlias, path, request } from '../api/http.ts';
 import { type Polled, usePolling } from '../api/polling.ts';
 import type { Binding, Explanation } from '../api/types.ts';
@@ -64,7 +65,7 @@ export function RouteReport({ explanation: { queues, steps, misses } }: { explan
               <div>
                 <LinkTo kind="exchange" name={exchange} /> {OUTCOMES[outcome].text}
                 {bindings.slice(0, MAX_LISTED).map((binding) => (
-                  <BindingLine key={JSON.stringify(binding)} binding={binding} />
+                  <BindingLine key={exactJsonOf(binding)} binding={binding} />
                 ))}
                 {bindings.length > MAX_LISTED && (
                   <p class="muted">and {counted(bindings.length - MAX_LISTED, 'other')}</p>
@@ -79,7 +80,7 @@ export function RouteReport({ explanation: { queues, steps, misses } }: { explan
           <h3>Nearest misses</h3>
           <ul class="timeline">
             {misses.map((miss) => (
-              <li key={JSON.stringify(miss)} class="plain">
+              <li key={exactJsonOf(miss)} class="plain">
                 <div>
                   <BindingLine binding={miss} />
                   <p class="muted">{miss.why}</p>

@@ -1,0 +1,63 @@
+import { Access } from '../broker/access.ts';
+import { DIRECT_REPLY_TO } from '../codec/properties.ts';
+import { draftMessage } from '../message/admission.ts';
+import type { Message } from '../message/message.ts';
+import type { Queue } from '../queue/queue.ts';
+import type { TraceRecord } from '../trace/trace.ts';
+import type { VirtualHost } from '../vhost/vhost.ts';
+import type { Call } from './call.ts';
+
+/**
+ * The one check behind every route that shows or moves messages: could this user have consumed them? Making one logs
+ * the user in again, so a route makes a new one after each wait.
+ */
+export class ReadAccess {
+  readonly access: Access;
+  private readonly vhost: VirtualHost;
+
+  constructor(call: Call) {
+    call.authorize();
+    this.vhost = call.vhost();
+    this.access = new Access(call.user, this.vhost.name);
+  }
+
+  /** Throws as a `basic.get` on a new connection would: without the permission, or for an exclusive queue. */
+  checkQueue({ name }: Queue): void {
+    this.vhost.queueForReading(name, { access: this.access, exclusiveQueues: new Set() });
+  }
+
+  /** For a message that is in no queue, as when it is delayed: the user could have bound a queue to receive it. */
+  allowsInExchange(exchangeName: string, message: Message): boolean {
+    const exchange = this.vhost.exchanges.get(exchangeName);
+    if (!this.allowsBinding(exchangeName, message.routingKey)) return false;
+    const destinations = exchange?.delays ? this.vhost.dispatcher.route(exchange, message) : [];
+    return destinations.length === 0 || destinations.some(({ name }) => this.allowsQueue(name, this.ownerOf(name)));
+  }
+
+  /** An event outside any queue, such as a publish, needs its exchange and one of the queues that its message reached. */
+  allowsEvent({ event: { queue, exchange, routingKey }, visits }: TraceRecord): boolean {
+    if (queue !== undefined) return this.allowsQueue(queue, visits.get(queue)?.owner);
+    if (!this.access.allows('read', 'exchange', exchange)) return false;
+    if (visits.size > 0) return [...visits].some(([name, { owner }]) => this.allowsQueue(name, owner));
+    if (exchange !== '') return this.allowsInExchange(exchange, draftMessage(exchange, routingKey, {}));
+    // No one can bind to the default exchange: its key names a queue, or the one channel that awaits a direct reply.
+    if (routingKey.startsWith(DIRECT_REPLY_TO)) return this.access.user.isOperator;
+    return this.allowsQueue(routingKey, this.ownerOf(routingKey));
+  }
+
+  private allowsBinding(exchange: string, routingKey: string): boolean {
+    return this.access.allows('read', 'exchange', exchange) && this.access.allowsTopic('read', exchange, routingKey);
+  }
+
+  /** `owner` is the access of the connection that the queue is exclusive to, if any. */
+  private allowsQueue(name: string, owner: object | undefined): boolean {
+    const { user } = this.access;
+    const isOthers = owner instanceof Access && owner.user !== user && !user.isOperator;
+    return !isOthers && this.access.allows('read', 'queue', name);
+  }
+
+  private ownerOf(name: string): object | undefined {
+    const queue = this.vhost.queues.get(name);
+    return queue && this.vhost.ownerOf(queue)?.access;
+  }
+}

@@ -1,0 +1,30 @@
+// Leveret's own routes refuse what they do not know: a misspelt `id` would otherwise replay a whole queue.
+import * as v from 'valibot';
+import { checked } from '../../definitions/json.ts';
+import type { Call, Route, Verb } from '../call.ts';
+import { badRequest } from '../errors.ts';
+import type { Rank } from '../login.ts';
+
+export type Input<Fields extends v.ObjectEntries> = v.InferOutput<v.ObjectSchema<Fields, undefined>>;
+
+/** A GET takes its `fields` from the query, where `columns` is allowed too. Other verbs take them from the body. */
+export function strictRoute<Fields extends v.ObjectEntries>(
+  [verb, path, rank]: [Verb, string, Rank],
+  fields: Fields,
+  handle: (call: Call, input: Input<Fields>) => unknown,
+): Route {
+  const [schema, names, isGet] = [v.object(fields), Object.keys(fields), verb === 'GET'];
+  const checkAndHandle = (call: Call): unknown => {
+    const [query, body] = [call.context.req.query(), call.exactJson()];
+    checkNames(query, isGet ? [...names, 'columns'] : [], 'query parameter');
+    checkNames(body, isGet ? [] : names, 'field');
+    return handle(call, checked(schema, isGet ? query : body));
+  };
+  return [verb, path, rank, checkAndHandle];
+}
+
+function checkNames(given: object, known: string[], kind: string): void {
+  const unknown = Object.keys(given).find((name) => !known.includes(name));
+  if (unknown === undefined) return;
+  throw badRequest(`unknown ${kind} '${unknown}': this route takes ${known.join(', ') || `no ${kind}s`}`);
+}
