@@ -1,28 +1,37 @@
 import { messageOf } from '../embedded/messaging.ts';
 import type { Message as PublicMessage } from '../embedded/types.ts';
 import type { Message } from '../message/message.ts';
+import type { Queue } from '../queue/queue.ts';
+import { WorkQueue } from '../queue/work-queue.ts';
 import { clearTimeout, setTimeout } from '../runtime/real-time.ts';
+import { fingerprintOf } from '../trace/trace.ts';
+import type { VirtualHost } from '../vhost/vhost.ts';
 
 const MAX_KEPT = { messages: 10_000, bytes: 64 * 1024 * 1024 };
 
-export interface Arrival {
+interface Arrival {
   readonly vhost: string;
-  readonly queue: string;
   readonly message: Message;
+  /** The queue itself, since a later one of the same name has not received the message. */
+  queue: Queue;
 }
 
 export interface Wanted {
   readonly vhost: string;
   readonly queue: string;
-  match(message: PublicMessage): boolean;
+  match(message: PublicMessage): boolean | PromiseLike<boolean>;
 }
 
 interface Waiter extends Wanted {
-  /** Those that it has turned down. */
-  readonly seen: WeakSet<Arrival>;
-  resolve(message: PublicMessage | undefined): void;
+  /** The arrivals that `match` has yet to judge, oldest first. */
+  readonly candidates: Set<Arrival>;
+  isJudging: boolean;
+  resolve(message: PublicMessage): void;
   reject(error: unknown): void;
 }
+
+const isIn = (arrival: Arrival, vhost: string, queue: string): boolean =>
+  arrival.vhost === vhost && arrival.queue.name === queue;
 
 /** The latest messages that reached queues and that no wait has returned yet, and the waits for more. */
 export class Arrivals {
@@ -30,14 +39,18 @@ export class Arrivals {
   private readonly waiters = new Set<Waiter>();
   private bytes = 0;
 
-  add(arrival: Arrival): void {
+  constructor(private readonly findVhost: (name: string) => VirtualHost | undefined) {}
+
+  add(vhost: string, queueName: string, message: Message): void {
+    const queue = this.findVhost(vhost)?.queues.get(queueName);
+    if (!queue) return;
+    const arrival = { vhost, queue, message };
     this.unclaimed.add(arrival);
-    this.bytes += arrival.message.bytes.length;
-    // Later, because a test's own `match` must not run in the middle of a queue's step.
-    if (this.waiters.size > 0) void Promise.resolve().then(() => this.offer([arrival]));
+    this.bytes += message.bytes.length;
+    for (const waiter of this.waiters) if (isIn(arrival, waiter.vhost, waiter.queue)) this.offer(waiter, arrival);
     for (const oldest of this.unclaimed) {
       if (this.unclaimed.size <= MAX_KEPT.messages && this.bytes <= MAX_KEPT.bytes) break;
-      this.claim(oldest);
+      this.forget(oldest);
     }
   }
 
@@ -46,18 +59,40 @@ export class Arrivals {
     let timeout: NodeJS.Timeout | undefined;
     try {
       return await new Promise((resolve, reject) => {
-        const waiter = { ...wanted, seen: new WeakSet<Arrival>(), resolve, reject };
+        const waiter = { ...wanted, candidates: new Set<Arrival>(), isJudging: false, resolve, reject };
         this.waiters.add(waiter);
         timeout = setTimeout(() => this.waiters.delete(waiter) && resolve(undefined), timeoutMs);
-        this.offer(this.unclaimed);
+        for (const arrival of this.unclaimedIn(wanted.vhost, wanted.queue)) this.offer(waiter, arrival);
       });
     } finally {
       clearTimeout(timeout);
     }
   }
 
-  countIn(vhost: string, queue: string): number {
-    return [...this.unclaimed].filter((arrival) => arrival.vhost === vhost && arrival.queue === queue).length;
+  unclaimedIn(vhost: string, queue: string): Arrival[] {
+    return [...this.unclaimed].filter((arrival) => isIn(arrival, vhost, queue) && this.counts(arrival));
+  }
+
+  /** Follows a restart: of the earlier arrivals, keeps those that their queues have read back from the store. */
+  async keepRecovered(): Promise<void> {
+    const earlier = new Map<Queue, Arrival[]>();
+    for (const arrival of this.unclaimed) {
+      const queue = this.findVhost(arrival.vhost)?.queues.get(arrival.queue.name);
+      if (queue === arrival.queue) continue;
+      if (!queue || arrival.queue.deleted) this.forget(arrival);
+      else if (queue instanceof WorkQueue) append(earlier, queue, arrival);
+      // A stream keeps every message, whatever its delivery mode.
+      else arrival.queue = queue;
+    }
+    for (const [queue, arrivals] of earlier) {
+      const byContent = new Map<number, Arrival[]>();
+      for (const arrival of arrivals) append(byContent, fingerprintOf(arrival.message), arrival);
+      for await (const { message } of queue.browse(0)) {
+        const recovered = byContent.get(fingerprintOf(message))?.pop();
+        if (recovered) recovered.queue = queue;
+      }
+      for (const arrival of arrivals) if (arrival.queue !== queue) this.forget(arrival);
+    }
   }
 
   /** Forgets all, and fails the waits. */
@@ -69,30 +104,49 @@ export class Arrivals {
     this.bytes = 0;
   }
 
-  private offer(arrivals: Iterable<Arrival>): void {
-    for (const arrival of arrivals) {
-      for (const waiter of this.waiters) {
-        const isOpen = this.unclaimed.has(arrival) && !waiter.seen.has(arrival);
-        if (isOpen && waiter.vhost === arrival.vhost && waiter.queue === arrival.queue) this.ask(waiter, arrival);
-      }
-    }
+  /** An arrival stops counting once its message is purged or deleted undelivered, or its queue is replaced. */
+  private counts(arrival: Arrival): boolean {
+    const { queue, message } = arrival;
+    const vhost = this.findVhost(arrival.vhost);
+    if (!vhost || !this.unclaimed.has(arrival) || vhost.tap.trace?.wasPurgedUndelivered(queue.name, message))
+      return false;
+    const present = vhost.queues.get(queue.name);
+    // An auto-delete queue goes with its consumer, and what that consumer took did arrive.
+    return present ? present === queue : queue.deleted && queue instanceof WorkQueue;
   }
 
-  private ask(waiter: Waiter, arrival: Arrival): void {
-    const message = messageOf(arrival.message);
-    waiter.seen.add(arrival);
-    try {
-      if (!waiter.match(message)) return;
-      this.claim(arrival);
-      waiter.resolve(message);
-    } catch (error) {
-      waiter.reject(error);
-    }
-    this.waiters.delete(waiter);
+  private offer(waiter: Waiter, arrival: Arrival): void {
+    waiter.candidates.add(arrival);
+    if (waiter.isJudging) return;
+    waiter.isJudging = true;
+    this.judge(waiter).catch((error) => this.waiters.delete(waiter) && waiter.reject(error));
   }
 
-  private claim(arrival: Arrival): void {
-    this.unclaimed.delete(arrival);
-    this.bytes -= arrival.message.bytes.length;
+  private async judge(waiter: Waiter): Promise<void> {
+    // A test's own `match` must not run in the middle of a queue's step.
+    await Promise.resolve();
+    for (const arrival of waiter.candidates) {
+      waiter.candidates.delete(arrival);
+      if (!this.counts(arrival)) continue;
+      const message = messageOf(arrival.message);
+      const isMatch = await waiter.match(message);
+      if (!this.waiters.has(waiter)) return;
+      // Another wait may have claimed it while `match` ran.
+      if (!isMatch || !this.unclaimed.has(arrival)) continue;
+      this.forget(arrival);
+      this.waiters.delete(waiter);
+      return waiter.resolve(message);
+    }
+    waiter.isJudging = false;
   }
+
+  private forget(arrival: Arrival): void {
+    if (this.unclaimed.delete(arrival)) this.bytes -= arrival.message.bytes.length;
+  }
+}
+
+function append<Key, Item>(groups: Map<Key, Item[]>, key: Key, item: Item): void {
+  const group = groups.get(key);
+  if (group) group.push(item);
+  else groups.set(key, [item]);
 }

@@ -1,3 +1,4 @@
+import type { Broker } from '../broker/broker.ts';
 import { propertiesFrom } from '../codec/plain.ts';
 import { messageOf } from '../embedded/messaging.ts';
 import type { InVhost } from '../embedded/types.ts';
@@ -22,15 +23,17 @@ const DEFAULT_PEEK_COUNT = 1000;
 /** Starts a real broker for a test: in memory, on a free port, and silent. */
 export async function startTestBroker(options: TestBrokerOptions = {}): Promise<TestBroker> {
   checkOptions(options, TEST_RULES);
-  const arrivals = new Arrivals();
+  let broker: Broker | undefined;
+  const arrivals = new Arrivals((name) => broker?.vhosts.find(name));
   const launched = await launch({
     ...options,
     port: options.port ?? 0,
     workbench: options.clock ?? 'real',
     // The test runner's own memory is no reason to block a publisher.
     gauges: [],
-    onArrival: (vhost, queue, message) => arrivals.add({ vhost, queue, message }),
+    onArrival: (vhost, queue, message) => arrivals.add(vhost, queue, message),
   });
+  broker = launched.broker;
   const workbench = launched.workbench as Workbench;
   const vhostOf = (options: InVhost = {}, ...otherOptions: string[]) => {
     checkOptionNames(options, ['vhost', ...otherOptions]);
@@ -45,7 +48,10 @@ export async function startTestBroker(options: TestBrokerOptions = {}): Promise<
     ...runningBrokerOf({ ...launched, close }),
     clock: { now: () => workbench.nowMs(), advance: (ms) => workbench.advance(ms) },
     faults: workbench.faults,
-    restart: () => workbench.restart(),
+    async restart() {
+      await workbench.restart();
+      await arrivals.keepRecovered();
+    },
     async reset() {
       await workbench.reset();
       arrivals.clear('The broker was reset');
@@ -67,7 +73,7 @@ export async function startTestBroker(options: TestBrokerOptions = {}): Promise<
       const timeout = new Error();
       const message = await arrivals.next({ vhost, queue, match }, timeoutMs);
       if (message) return message;
-      timeout.message = postMortem(vhostOf({ vhost }), queue, timeoutMs, arrivals.countIn(vhost, queue));
+      timeout.message = postMortem(vhostOf({ vhost }), queue, timeoutMs, arrivals.unclaimedIn(vhost, queue).length);
       timeout.stack = timeout.stack?.replace(/^.*/, () => `Error: ${timeout.message}`) ?? '';
       throw timeout;
     },

@@ -15,7 +15,7 @@ export interface PeekedMessage extends Message {
 
 export interface WaitOptions extends InVhost {
   /** By default any message will do. */
-  readonly match?: ((message: Message) => boolean) | undefined;
+  readonly match?: ((message: Message) => boolean | PromiseLike<boolean>) | undefined;
   /** Real time. By default 2,000. */
   readonly timeoutMs?: number | undefined;
 }
@@ -43,7 +43,8 @@ export interface TestBroker extends RunningBroker {
   peek(queue: string, options?: InVhost & { readonly count?: number | undefined }): Promise<PeekedMessage[]>;
   /**
    * The oldest message to have reached the queue that no earlier wait has returned, whether or not a consumer has
-   * taken it since. It has no effect on the queue. A wait that times out says what did happen.
+   * taken it since. One that a purge, a deletion or a restart has removed does not count. It has no effect on the
+   * queue. A wait that times out says what did happen.
    */
   waitForMessage(queue: string, options?: WaitOptions): Promise<Message>;
   /** Where a message would go. */
