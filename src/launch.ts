@@ -17,6 +17,7 @@ import { silentLogger } from './runtime/logger.ts';
 import type { Engine } from './store/engines/engine.ts';
 import type { Aids } from './vhost/surroundings.ts';
 import { BusyEngine } from './workbench/busy-engine.ts';
+import { updateDevMarker } from './workbench/dev-marker.ts';
 import { DrivenClock } from './workbench/driven-clock.ts';
 import { Workbench } from './workbench/workbench.ts';
 
@@ -90,6 +91,7 @@ export async function launch(options: LaunchOptions): Promise<Launched> {
   };
 
   try {
+    updateDevMarker(broker, dev === true);
     await (cluster ? join(cluster, doors, provisions) : provision(broker, provisions));
     for (const door of options.doors ?? plainDoors(options)) await doors.open(door);
   } catch (error) {

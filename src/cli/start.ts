@@ -60,7 +60,7 @@ function announce(
   if (!addresses.every(isLoopback) && !mayComeFromAfar) {
     logger.warn({ addresses }, 'Clients on other machines cannot log in: guest is loopback-only. Add a user');
   }
-  if (options.dev) logger.warn({}, 'This is --dev: any administrator can erase everything with POST /api/dev/reset');
+  if (options.dev) logger.warn({}, 'This is --dev: any administrator can move the clock, and bring on faults');
   const listeners = doors.listeners.map(
     ({ protocol, tls, authority }) => `${protocol}${tls ? '+tls' : ''} ${authority}`,
   );

@@ -53,6 +53,10 @@ export class Catalog {
     };
   }
 
+  has(kind: string, names: string[]): boolean {
+    return this.contents.has(catalogKey([kind, ...names]).toString());
+  }
+
   /** Takes on what is stored, and tells the followers how it differs. What they change in answer is not written. */
   follow(stored: CatalogContents): void {
     const gone = [...this.contents].filter(([key]) => !stored.has(key));

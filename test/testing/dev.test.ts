@@ -25,6 +25,33 @@ test('without --dev its routes give 404, in the test kit too', async () => {
   await expect(start({ clock: 'manual' })).rejects.toThrow('A manual clock needs --dev');
 });
 
+test.each([
+  ['was filled without --dev', [false]],
+  ['--dev made, but that was then used without it', [true, false]],
+])('a reset is refused on a folder that %s', async (_, earlierRuns) => {
+  const dataDir = scratchFolder();
+  for (const dev of earlierRuns) {
+    const { broker, client } = await start({ dataDir, dev });
+    await client.assertQueue('orders');
+    await broker.close();
+  }
+  const { api, client } = await start({ dataDir, dev: true });
+
+  const { status, json } = await api('POST', '/dev/reset');
+
+  expect([status, json.reason]).toEqual([400, expect.stringMatching(/used without --dev.*--memory/)]);
+  expect(await client.depth('orders')).toBe(0);
+});
+
+test('a folder that only --dev has used can be reset again and again', async () => {
+  const dataDir = scratchFolder();
+  for (let run = 0; run < 2; run++) {
+    const { broker, api } = await start({ dataDir, dev: true });
+    for (let resets = 0; resets < 2; resets++) expect((await api('POST', '/dev/reset')).status).toBe(204);
+    await broker.close();
+  }
+});
+
 test('the clock, a restart and a reset work over HTTP, on disk too', async () => {
   const { broker, api, client } = await start({ dev: true, clock: 'manual' });
   await client.assertQueue('lapsed');

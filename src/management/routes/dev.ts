@@ -1,9 +1,14 @@
 // The test kit's clock, reset and faults, for suites in other languages. They exist only under `--dev`.
 import * as v from 'valibot';
 import { shortText } from '../../definitions/shapes.ts';
+import { hasDevMarker } from '../../workbench/dev-marker.ts';
 import type { Workbench } from '../../workbench/workbench.ts';
 import type { Route } from '../call.ts';
+import { badRequest } from '../errors.ts';
 import { type Input, strictRoute } from './strict.ts';
+
+const NOT_A_DEV_STORE =
+  'this data folder has been used without --dev, so a reset may not erase it. Start with --memory, or with a new --data-dir';
 
 const withReason = { reason: v.optional(shortText) };
 
@@ -17,7 +22,10 @@ export function devRoutes(workbench: Workbench): Route[] {
   return [
     strictRoute(['GET', '/dev/clock', 'administrator'], {}, clock),
     action('clock/advance', { ms: v.number() }, ({ ms }) => workbench.advance(ms).then(clock)),
-    action('reset', {}, () => workbench.reset()),
+    strictRoute(['POST', '/dev/reset', 'administrator'], {}, ({ broker }) => {
+      if (!hasDevMarker(broker)) throw badRequest(NOT_A_DEV_STORE);
+      return workbench.reset();
+    }),
     action('restart', {}, () => workbench.restart()),
     action('faults/drop-connections', {}, () => faults.dropConnections()),
     action('faults/close-connections', withReason, ({ reason }) => faults.closeConnections(reason)),
