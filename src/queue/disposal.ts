@@ -43,14 +43,16 @@ export class Disposal {
   }
 
   discard(entry: Entry, reason: DeathReason): void {
-    this.tap.trace?.died(this.queue, entry, reason, this.settings.deadLetterRoute !== undefined);
-    if (!this.settings.deadLetterRoute) {
+    // Taken now, because a policy may remove the route while the message is being read.
+    const route = this.settings.deadLetterRoute;
+    this.tap.trace?.died(this.queue, entry, reason, route !== undefined);
+    if (!route) {
       this.log.settle(entry);
       return;
     }
     this.replace(entry, (message) => {
       this.tap.trace?.carried(this.queue, entry, message);
-      this.deadLetter(message, reason);
+      this.onDeath({ message, queue: this.queue, reason, route });
     });
   }
 
