@@ -1,10 +1,12 @@
 import type { Server, Socket } from 'node:net';
+import type { Server as TlsServer } from 'node:tls';
 import type { Broker } from './broker/broker.ts';
 import { type AmqpServer, SOCKET_OPTIONS } from './connection/amqp-server.ts';
 import { peerOf } from './connection/peer.ts';
 import type { HttpServer } from './management/http-server.ts';
 import type { Listener, Protocol, Site } from './management/site.ts';
 import { type Listening, listen } from './runtime/listening.ts';
+import { errorText } from './runtime/startup-error.ts';
 import type { TlsSettings } from './runtime/tls.ts';
 
 export interface Door {
@@ -13,14 +15,18 @@ export interface Door {
   readonly host: string | undefined;
   readonly port: number;
   readonly tls?: TlsSettings | undefined;
+  readonly refusesWebSocket?: boolean;
 }
+
+/** A listener's `tls` is replaced when its certificates are read again. */
+type OpenListener = Omit<Listener, 'tls'> & Listening & { tls: TlsSettings | undefined };
 
 const LABELS: Record<Protocol, string> = { amqp: 'AMQP', http: 'HTTP', metrics: 'metrics' };
 
 /** The ports that a broker listens on, and what is behind each. */
 export class Doors {
   readonly amqp: AmqpServer;
-  readonly listeners: (Listener & Listening)[] = [];
+  readonly listeners: OpenListener[] = [];
   private readonly broker: Broker;
   private http: HttpServer | undefined;
   /** Those whose TLS handshake is not over belong to no connection yet. */
@@ -31,10 +37,30 @@ export class Doors {
     this.amqp = parts.amqp;
   }
 
-  async open({ protocol, host, port, tls }: Door): Promise<void> {
-    const make = await this.makerOf(protocol, tls);
+  async open(door: Door): Promise<void> {
+    const { protocol, host, port, tls } = door;
+    const make = await this.makerOf(door);
     const listening = await listen({ host, port, protocol: LABELS[protocol] }, () => this.watched(make()));
     this.listeners.push({ ...listening, protocol, tls });
+  }
+
+  /** For connections from now on. A listener whose files are unusable keeps the certificates that it has. */
+  async reloadCertificates(): Promise<void> {
+    const { logger } = this.broker;
+    for (const listener of this.listeners) {
+      if (!listener.tls) continue;
+      const { checkTls, contextOptionsOf, readCertificates } = await import('./runtime/tls.ts');
+      const facts = { listener: listener.authority, certfile: listener.tls.files.certfile };
+      try {
+        const tls = { ...listener.tls, ...(await readCertificates(listener.tls.files)) };
+        checkTls(tls);
+        for (const server of listener.servers) (server as TlsServer).setSecureContext(contextOptionsOf(tls));
+        listener.tls = tls;
+        logger.info(facts, 'Certificates read again');
+      } catch (error) {
+        logger.error({ ...facts, cause: errorText(error) }, 'The new certificates are unusable, so the old ones stay');
+      }
+    }
   }
 
   /** Where a client on this machine gets in; without TLS if it can. */
@@ -63,7 +89,7 @@ export class Doors {
   }
 
   /** HTTP and TLS are loaded only when they are used, because start-up time matters. */
-  private async makerOf(protocol: Protocol, tls: TlsSettings | undefined): Promise<() => Server> {
+  private async makerOf({ protocol, tls, refusesWebSocket }: Door): Promise<() => Server> {
     const { amqp } = this;
     if (protocol === 'amqp') {
       if (!tls) return () => amqp.createServer();
@@ -75,10 +101,12 @@ export class Doors {
     const http = await this.httpServer();
     if (!tls) {
       const { createServer } = await import('node:http');
-      return () => http.serve(createServer(SERVER_OPTIONS), protocol);
+      return () => http.serve(createServer(SERVER_OPTIONS), protocol, refusesWebSocket);
     }
     const { createServer } = await import('node:https');
-    return this.secured(tls, (options) => http.serve(createServer({ ...SERVER_OPTIONS, ...options }), protocol));
+    return this.secured(tls, (options) =>
+      http.serve(createServer({ ...SERVER_OPTIONS, ...options }), protocol, refusesWebSocket),
+    );
   }
 
   private async secured(tls: TlsSettings, create: (options: object) => Server): Promise<() => Server> {

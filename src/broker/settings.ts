@@ -1,7 +1,7 @@
 import { hostname } from 'node:os';
 import { DEFAULT_MEMORY_LIMITS, type MemoryLimits } from '../store/memory-budget.ts';
 import type { HashingAlgorithm } from './passwords.ts';
-import { type Credentials, GUEST } from './users.ts';
+import { type Credentials, GUEST, type LoopbackUsers } from './users.ts';
 
 export const MECHANISMS = ['PLAIN', 'AMQPLAIN', 'ANONYMOUS', 'EXTERNAL'] as const;
 export type Mechanism = (typeof MECHANISMS)[number];
@@ -20,8 +20,7 @@ export interface Settings {
   readonly anonymousLogin: Credentials | undefined;
   /** What part of a client's certificate is the user's name, for EXTERNAL. */
   readonly certificateLoginFrom: 'subject' | 'commonName';
-  /** Those who may connect only from this machine. */
-  readonly loopbackUsers: readonly string[];
+  readonly loopbackUsers: LoopbackUsers;
   /** For new passwords. */
   readonly passwordHashing: HashingAlgorithm;
   /** For a new store, and for definitions that name no vhost. */
@@ -57,7 +56,7 @@ export const DEFAULT_SETTINGS: Settings = {
   mechanisms: ['PLAIN', 'AMQPLAIN', 'ANONYMOUS'],
   anonymousLogin: GUEST,
   certificateLoginFrom: 'subject',
-  loopbackUsers: [GUEST.username],
+  loopbackUsers: { [GUEST.username]: 'loopback' },
   passwordHashing: 'sha256',
   defaultVhost: '/',
   defaultQueueType: 'classic',

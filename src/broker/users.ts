@@ -1,7 +1,9 @@
+import { randomBytes } from 'node:crypto';
 import { InvalidInput } from '../runtime/invalid-input.ts';
+import { isNearby, type Origin } from '../runtime/origin.ts';
 import type { Catalog, Register } from '../store/catalog.ts';
 import type { Clients } from './clients.ts';
-import { isPassword, NO_PASSWORD } from './passwords.ts';
+import { hashPassword, isPassword, NO_PASSWORD } from './passwords.ts';
 import { type Account, Grant, type Permission, type TopicPermission, User } from './user.ts';
 
 export interface Credentials {
@@ -9,6 +11,9 @@ export interface Credentials {
   /** None where a certificate has proved the name. */
   readonly password: string | undefined;
 }
+
+/** By name, the users who may connect only from this machine, or only from it and from private networks. */
+export type LoopbackUsers = Readonly<Record<string, 'loopback' | 'private'>>;
 
 export const GUEST = { username: 'guest', password: 'guest' } as const;
 
@@ -18,11 +23,12 @@ export class Users {
   private readonly accounts: Register<Account>;
   private readonly permissions: Register<Permission>;
   private readonly topicPermissions: Register<TopicPermission>;
+  private temporary: User | undefined;
 
   constructor(
     catalog: Catalog,
     private readonly clients: Clients,
-    private readonly loopbackOnly: readonly string[],
+    private readonly loopbackUsers: LoopbackUsers,
   ) {
     const ofUser = (name: string, change: (user: User) => void): void => {
       const user = this.find(name);
@@ -51,13 +57,24 @@ export class Users {
   }
 
   /** Returns the user, or why the login is refused, which is for the log alone. */
-  logIn({ username, password }: Credentials, fromLoopback: boolean): User | string {
-    const user = this.byName.get(username);
+  logIn({ username, password }: Credentials, origin: Origin): User | string {
+    const user = username === this.temporary?.name ? this.temporary : this.byName.get(username);
     // Also for a stranger, so that the time taken does not tell who exists.
     const isProved = password === undefined || isPassword(password, user?.account.password ?? NO_PASSWORD);
     if (!user) return 'there is no such user';
     if (!isProved) return 'the password is wrong';
-    return fromLoopback || !this.loopbackOnly.includes(username) ? user : 'this user may connect only from loopback';
+    const network = this.loopbackUsers[username];
+    if (network === 'loopback' && !origin.isLoopback) return 'this user may connect only from loopback';
+    if (network === 'private' && !isNearby(origin)) return 'this user may connect only from a private network';
+    return user;
+  }
+
+  /** Returns a random login with every right. It is neither stored nor listed, and ends with the broker. */
+  addTemporary(): { username: string; password: string } {
+    const [username, password] = [`leveret-${randomBytes(6).toString('hex')}`, randomBytes(24).toString('hex')];
+    const account = { name: username, password: hashPassword(password, 'sha256'), tags: ['administrator'], limits: {} };
+    this.temporary = new User(account, true);
+    return { username, password };
   }
 
   put(account: Account): void {

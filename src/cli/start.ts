@@ -56,7 +56,7 @@ function announce(
   const addresses = [
     ...new Set(doors.listeners.flatMap((listener) => (listener.protocol === 'amqp' ? listener.addresses : []))),
   ];
-  const mayComeFromAfar = broker.users.all.some(({ name }) => !broker.settings.loopbackUsers.includes(name));
+  const mayComeFromAfar = broker.users.all.some(({ name }) => broker.settings.loopbackUsers[name] !== 'loopback');
   if (!addresses.every(isLoopback) && !mayComeFromAfar) {
     logger.warn({ addresses }, 'Clients on other machines cannot log in: guest is loopback-only. Add a user');
   }

@@ -1,13 +1,13 @@
 import type { ClusterOptions } from '../cluster/node.ts';
 import type { Door } from '../doors.ts';
 import { DEFAULT_PORT } from '../launch.ts';
+import { isWildcard } from '../runtime/addresses.ts';
 import { InvalidInput } from '../runtime/invalid-input.ts';
 import { locationOf } from '../store/postgres/location.ts';
 import type { Layers } from './layers.ts';
 import { endpoint, secret } from './values.ts';
 
 const PORT_DISTANCE = 20_000;
-const WILDCARDS = ['0.0.0.0', '::'];
 
 /** Nothing for a broker that stands alone. Of a store, a folder and memory, the one from the highest layer counts. */
 export function clusterOptionsOf(layers: Layers, doors: Door[]): ClusterOptions | undefined {
@@ -22,10 +22,9 @@ export function clusterOptionsOf(layers: Layers, doors: Door[]): ClusterOptions 
   const { host = '127.0.0.1', port = amqp.port && amqp.port + PORT_DISTANCE } = advertised ?? {};
   if (port > 65_535)
     throw new InvalidInput(`The AMQP port plus ${PORT_DISTANCE} is no port. Give --advertise HOST:PORT`);
-  if (WILDCARDS.includes(host))
-    throw new InvalidInput(`--advertise must be an address that other nodes can dial, not ${host}`);
+  if (isWildcard(host)) throw new InvalidInput(`--advertise must be an address that other nodes can dial, not ${host}`);
   // In a container, the address that others know may not be one of its own.
-  const listenHost = advertised?.host && amqp.host && WILDCARDS.includes(amqp.host) ? amqp.host : host;
+  const listenHost = advertised?.host && amqp.host && isWildcard(amqp.host) ? amqp.host : host;
   return { store, host, port, listenHost };
 }
 

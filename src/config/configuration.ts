@@ -5,7 +5,7 @@ import type { LaunchOptions } from '../launch.ts';
 import { InvalidInput } from '../runtime/invalid-input.ts';
 import type { LogLevel } from '../runtime/logger.ts';
 import { clusterOptionsOf, nodeNameFor } from './cluster.ts';
-import { type Environment, readConfFile } from './conf-file.ts';
+import { type Environment, readConfFiles } from './conf-file.ts';
 import { doorsOf } from './doors.ts';
 import { entriesOf } from './environment.ts';
 import { findConfigFiles } from './files.ts';
@@ -38,7 +38,7 @@ export interface Configuration {
   readonly options: LaunchOptions & { readonly doors: Door[] };
   readonly logLevel: LogLevel;
   readonly files: string[];
-  /** On what was read and has no effect. */
+  /** On what was read and has no effect, or perhaps not the one that was meant. */
   readonly notes: string[];
 }
 
@@ -73,8 +73,8 @@ const LOG_LEVELS = mapped<LogLevel>({
 /** Flags over variables over files. Throws `InvalidInput`, with the place, for whatever cannot be used. */
 export async function configurationOf(flags: Flags, env: Environment): Promise<Configuration> {
   const { paths, notes } = await findConfigFiles(flags.config, env);
-  const ofFiles = await Promise.all(paths.map((path) => readConfFile(path, env)));
-  const layers = new Layers([...ofFiles.flat(), ...entriesOf(env), ...entriesOfFlags(flags)]);
+  const { entries: ofFiles, notes: notesOnValues } = await readConfFiles(paths, env);
+  const layers = new Layers([...ofFiles, ...(await entriesOf(env, ofFiles)), ...entriesOfFlags(flags)]);
 
   // Asked for only so that another backend is refused.
   layers.get('definitions.import_backend', oneOf(['local_filesystem', 'local']));
@@ -99,7 +99,7 @@ export async function configurationOf(flags: Flags, env: Environment): Promise<C
   if (cluster && options.dev)
     throw new InvalidInput('--dev cannot be used with --store: its reset and clock are for one broker');
   const logLevel = layers.get('log.console.level', LOG_LEVELS) ?? 'info';
-  return { options, logLevel, files: paths, notes: [...notes, ...notesOnUnused(layers)] };
+  return { options, logLevel, files: paths, notes: [...notes, ...notesOnValues, ...notesOnUnused(layers)] };
 }
 
 /** None for a broker in memory. The two settings contradict each other, so the one from the higher layer counts. */

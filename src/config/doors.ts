@@ -1,13 +1,16 @@
 import type { SecureVersion } from 'node:tls';
 import type { Door } from '../doors.ts';
 import { DEFAULT_PORT } from '../launch.ts';
+import { isWildcard } from '../runtime/addresses.ts';
 import { InvalidInput } from '../runtime/invalid-input.ts';
-import { readBytes } from '../runtime/read-bytes.ts';
+import { isLoopback } from '../runtime/listening.ts';
 import type { TlsSettings } from '../runtime/tls.ts';
 import type { Layers } from './layers.ts';
 import { endpoint, flag, integer, mapped, oneOf, type Parse, port, secret, text } from './values.ts';
 
 export const DEFAULT_HTTP_PORT = 15672;
+const DEFAULT_HTTPS_PORT = 15671;
+const DEFAULT_SECURE_METRICS_PORT = 15691;
 
 /** Node speaks nothing older than 1.2 by default, and Leveret leaves it so. */
 const TLS_VERSIONS = mapped<SecureVersion>({
@@ -23,7 +26,25 @@ export async function doorsOf(layers: Layers): Promise<Door[]> {
   const doors = [...(await amqpDoors(layers)), ...(await httpDoors(layers)), ...(await metricsDoors(layers))];
   const placed = doors.map((door) => ({ ...door, host: forced ?? door.host ?? fallback }));
   // With one host for all, those for IPv4 and IPv6 on one port are the same.
-  return placed.filter((door, index) => !placed.slice(0, index).some((earlier) => isSame(earlier, door)));
+  const distinct = placed.filter((door, index) => !placed.slice(0, index).some((earlier) => isSame(earlier, door)));
+  const webSocket = layers.get('leveret.websocket', flag);
+  return distinct.map((door) =>
+    door.protocol !== 'http' || (webSocket ?? distinct.some((other) => admitsClientsOf(other, door)))
+      ? door
+      : { ...door, refusesWebSocket: true },
+  );
+}
+
+/** AMQP over WebSocket must not be a way around the address, the TLS or the certificates of the AMQP listeners. */
+function admitsClientsOf(amqp: Door, http: Door): boolean {
+  if (amqp.protocol !== 'amqp') return false;
+  const isLocal = http.host === undefined || isLoopback(http.host);
+  // An AMQP listener that names no address is on loopback by default, and not by the operator's choice.
+  const isReachable = isLocal || amqp.host === undefined || amqp.host === http.host || isWildcard(amqp.host);
+  if (!amqp.tls) return isReachable;
+  const demandsSame =
+    http.tls?.clientCertificates === 'required' && http.tls.files.cacertfile === amqp.tls.files.cacertfile;
+  return isReachable && http.tls !== undefined && (amqp.tls.clientCertificates !== 'required' || demandsSame);
 }
 
 function isSame(a: Door, b: Door): boolean {
@@ -54,7 +75,8 @@ async function httpDoors(layers: Layers): Promise<Door[]> {
   const olderIs = layers.get('management.listener.ssl', flag) ? 'ssl' : 'tcp';
   const get = <Value>(kind: string, name: string, parse: Parse<Value>): Value | undefined =>
     layers.get([`management.${kind}.${name}`, ...(kind === olderIs ? [`management.listener.${name}`] : [])], parse);
-  const securePort = get('ssl', 'port', port) ?? (olderIs === 'ssl' ? 15671 : undefined);
+  const isSecure = olderIs === 'ssl' || layers.namesUnder('management.ssl').length > 0;
+  const securePort = get('ssl', 'port', port) ?? (isSecure ? DEFAULT_HTTPS_PORT : undefined);
   const configuredPort = get('tcp', 'port', port);
   const plainPort = layers.get('leveret.http_port', port) ?? configuredPort;
   const tls = await tlsOf(layers, ['management.listener.ssl_opts', 'management.ssl'], securePort !== undefined);
@@ -65,12 +87,16 @@ async function httpDoors(layers: Layers): Promise<Door[]> {
 }
 
 async function metricsDoors(layers: Layers): Promise<Door[]> {
-  const [plain, secure] = ['tcp', 'ssl'].map((kind) => {
-    const [host, number] = [layers.get(`prometheus.${kind}.ip`, text), layers.get(`prometheus.${kind}.port`, port)];
-    return number === undefined ? undefined : ({ protocol: 'metrics', host, port: number } as const);
-  });
-  const tls = await tlsOf(layers, ['prometheus.ssl'], secure !== undefined);
-  return [...(plain ? [plain] : []), ...(secure ? [{ ...secure, tls }] : [])];
+  const doorAt = (kind: string, defaultPort?: number): Door[] => {
+    const host = layers.get(`prometheus.${kind}.ip`, text);
+    const number = layers.get(`prometheus.${kind}.port`, port) ?? defaultPort;
+    return number === undefined ? [] : [{ protocol: 'metrics', host, port: number }];
+  };
+  const isSecure = layers.namesUnder('prometheus.ssl').length > 0;
+  const [plain, secure] = [doorAt('tcp'), doorAt('ssl', isSecure ? DEFAULT_SECURE_METRICS_PORT : undefined)];
+  const tls = await tlsOf(layers, ['prometheus.ssl'], isSecure);
+  const isPlainOff = layers.get('prometheus.tcp.listener', oneOf(['none'])) !== undefined;
+  return [...(isPlainOff ? [] : plain), ...secure.map((door) => ({ ...door, tls }))];
 }
 
 async function tlsOf(layers: Layers, prefixes: string[], isUsed: boolean): Promise<TlsSettings | undefined> {
@@ -81,7 +107,7 @@ async function tlsOf(layers: Layers, prefixes: string[], isUsed: boolean): Promi
     );
   const list = <Value>(name: string, parse: Parse<Value>) =>
     prefixes.flatMap((prefix) => layers.list(`${prefix}.${name}`, parse) ?? []);
-  const [cert, key, ca] = ['certfile', 'keyfile', 'cacertfile'].map((name) => get(name, text));
+  const [certfile, keyfile, cacertfile] = ['certfile', 'keyfile', 'cacertfile'].map((name) => get(name, text));
   const verifies = get('verify', mapped({ verify_peer: true, verify_none: false }));
   const insists = get('fail_if_no_peer_cert', flag);
   const versions = list('versions', TLS_VERSIONS).sort();
@@ -89,15 +115,24 @@ async function tlsOf(layers: Layers, prefixes: string[], isUsed: boolean): Promi
     passphrase: get('password', secret),
     maxIntermediates: get('depth', integer(0, 255)),
     ciphers: list('ciphers', text).join(':') || undefined,
+    allowsRenegotiation: get('client_renegotiation', flag),
+    resumesSessions: get('reuse_sessions', flag),
   };
   if (!isUsed) return undefined;
-  if (cert === undefined) throw new InvalidInput(`A TLS listener needs ${prefixes.at(-1)}.certfile`);
+  const prefix = prefixes.at(-1);
+  if (certfile === undefined) throw new InvalidInput(`A TLS listener needs ${prefix}.certfile`);
+  if (insists && !verifies) {
+    throw new InvalidInput(
+      `${prefix}.fail_if_no_peer_cert = true needs ${prefix}.verify = verify_peer, or no client is asked for a certificate`,
+    );
+  }
+  const files = { certfile, keyfile: keyfile ?? certfile, cacertfile };
+  const { readCertificates } = await import('../runtime/tls.ts');
   return {
     ...rest,
-    cert: await readBytes(cert),
-    key: await readBytes(key ?? cert),
-    ca: ca === undefined ? undefined : await readBytes(ca),
-    clientCertificates: verifies ? (insists ? 'required' : 'optional') : 'none',
+    ...(await readCertificates(files)),
+    files,
+    clientCertificates: verifies ? (insists === false ? 'optional' : 'required') : 'none',
     minVersion: versions[0],
     maxVersion: versions.at(-1),
   };

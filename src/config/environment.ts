@@ -1,5 +1,7 @@
 import { InvalidInput } from '../runtime/invalid-input.ts';
+import { bitnamiEntriesOf } from './bitnami.ts';
 import type { Environment } from './conf-file.ts';
+import { erlangEntriesOf } from './erlang-arguments.ts';
 import type { Entry } from './layers.ts';
 
 /** The later over the earlier. */
@@ -25,37 +27,26 @@ const VARIABLES: Record<string, string> = {
   LEVERET_ALLOWED_HOSTS: 'leveret.allowed_hosts',
 };
 
-/** RabbitMQ's image once took these, and now refuses them too. Ignored, they would leave a broker open. */
-const WITHDRAWN =
-  /^RABBITMQ_(DEFAULT_(USER|PASS)_FILE|(MANAGEMENT_)?SSL_(CACERTFILE|CERTFILE|KEYFILE|VERIFY|FAIL_IF_NO_PEER_CERT))$/;
-const ERLANG_FLAGS = ['RABBITMQ_SERVER_START_ARGS', 'RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS'];
-const ERLANG_SETTING = /(?:^|\s)-(rabbit\w*)\s+(\w+)\s+(.*?)(?=\s+[-+]\w|\s*$)/gs;
-const SAME_AS_KEYS = [
-  'load_definitions',
-  'heartbeat',
-  'channel_max',
-  'frame_max',
-  'max_message_size',
-  'consumer_timeout',
+/** Variables of older images, each with what to do instead. Ignored, they would leave a broker open. */
+const UNSUPPORTED: [name: RegExp, advice: string][] = [
+  [/^RABBITMQ_DEFAULT_(USER|PASS)_FILE$/, 'In rabbitmq.conf, write default_user = $(<FILE) or default_pass = $(<FILE)'],
+  [
+    /^RABBITMQ_(MANAGEMENT_)?SSL_((CACERT|CERT|KEY)_?FILE|DEPTH|VERIFY|FAIL_IF_NO_PEER_CERT)(_FILE)?$/,
+    'Put the setting in rabbitmq.conf, under ssl_options or management.ssl',
+  ],
+  [/^RABBITMQ_(HASHED_PASSWORD|PASSWORD_HASH)(_FILE)?$/, 'Give the user a password_hash in definitions'],
 ];
 
-export function entriesOf(env: Environment): Entry[] {
-  const withdrawn = Object.keys(env).find((name) => WITHDRAWN.test(name) && env[name]);
-  if (withdrawn) {
-    throw new InvalidInput(`${withdrawn} is not read, here or by RabbitMQ 4. Put the setting in rabbitmq.conf`);
+export async function entriesOf(env: Environment, ofFiles: Entry[]): Promise<Entry[]> {
+  for (const [pattern, advice] of UNSUPPORTED) {
+    const name = Object.keys(env).find((name) => pattern.test(name) && env[name]);
+    if (name) throw new InvalidInput(`${name} is not read. ${advice}`);
   }
   const plain = Object.entries(VARIABLES).flatMap(([place, key]) => {
     const value = env[place];
     // Kubernetes sets LEVERET_PORT to tcp://… wherever there is a service of that name.
-    return value && !value.startsWith('tcp://') ? { key, value, place } : [];
+    const isServiceLink = place.endsWith('_PORT') && value?.startsWith('tcp://');
+    return value && !isServiceLink ? { key, value, place } : [];
   });
-  return [...ERLANG_FLAGS.flatMap((place) => erlangEntries(env[place] ?? '', place)), ...plain];
-}
-
-function erlangEntries(flags: string, place: string): Entry[] {
-  return [...flags.matchAll(ERLANG_SETTING)].map(([, application, name = '', term = '']) => {
-    const value = term.replace(/^[\\'"]+|[\\'"]+$/g, '');
-    if (name === 'loopback_users' && value === '[]') return { key: name, value: 'none', place };
-    return { key: SAME_AS_KEYS.includes(name) ? name : `erlang.${application}.${name}`, value, place };
-  });
+  return [...erlangEntriesOf(env), ...(await bitnamiEntriesOf(env, ofFiles)), ...plain];
 }

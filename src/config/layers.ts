@@ -45,9 +45,14 @@ export class Layers {
   /** All that lie under a key, by the rest of their names. */
   group<Value>(prefix: string, parse: Parse<Value>): [name: string, value: Value][] {
     this.askedKeys.add(`${prefix}.NAME`);
+    return this.namesUnder(prefix).map((name) => [name, this.get(`${prefix}.${name}`, parse) as Value]);
+  }
+
+  /** The rest of each key that lies under this one. */
+  namesUnder(prefix: string): string[] {
     return [...this.byKey.keys()]
       .filter((key) => key.startsWith(`${prefix}.`))
-      .map((key) => [key.slice(prefix.length + 1), this.get(key, parse) as Value]);
+      .map((key) => key.slice(prefix.length + 1));
   }
 
   /** The values of a group, in the order of their numbers; nothing if there are none. */

@@ -9,8 +9,8 @@ const words = (text: string): string[] => text.trim().split(/\s+/);
 const MEANINGLESS = words(`
   amqp1_0 auth_cache auth_http auth_ldap auth_oauth2 aws background_gc_enabled background_gc_target_interval
   channel_max_per_node classic_queue cluster_exchange_limit cluster_formation cluster_keepalive_interval
-  cluster_partition_handling cluster_queue_limit cluster_tags collect_statistics default_limits default_policies
-  default_users default_worker_pool_size definitions.hashing definitions.skip_if_unchanged definitions.tls
+  cluster_partition_handling cluster_queue_limit cluster_tags collect_statistics
+  default_worker_pool_size definitions.hashing definitions.tls
   delegate_count deprecated_features distribution erlang event_exchange exchange_types federation hipe_compile
   initial_frame_max link_max_per_session log memory_monitor_interval message_interceptors
   message_store_shutdown_timeout metadata_store mirroring_sync_batch_size mirroring_sync_max_throughput
@@ -22,39 +22,83 @@ const MEANINGLESS = words(`
   vhost_restart_strategy vm_memory_calculation_strategy vm_memory_high_watermark_paging_ratio web_mqtt web_stomp
   management.cors.max_age management.csp management.db_cache_multiplier management.delegate_count
   management.disable_stats management.enable_queue_totals management.headers management.http_log_dir
-  management.listener.server management.login_session_timeout management.rates_mode
+  management.listener.server management.rates_mode
   management.require_auth_for_api_reference management.restrictions.quorum_queue_replica_operations
   management.sample_retention_policies management_agent prometheus.filter_aggregated_queue_metrics_pattern
-  prometheus.path prometheus.tcp.listener
+  prometheus.path
 `);
 
 const TUNING = new RegExp(
   `^(ssl_options|(management|prometheus)\\.(tcp|ssl|listener\\.ssl_opts))\\.(${words(`
-    backlog bypass_pem_cache client_renegotiation compress dh dhfile honor_cipher_order honor_ecc_order idle_timeout
-    inactivity_timeout log_alert log_level max_keepalive request_timeout reuse_sessions secure_renegotiate
+    backlog bypass_pem_cache compress dh dhfile honor_cipher_order honor_ecc_order idle_timeout
+    inactivity_timeout log_alert log_level max_keepalive request_timeout secure_renegotiate
     shutdown_timeout
-  `).join('|')})$|^management\\.oauth_`,
+  `).join('|')})$|^management\\.oauth_|\\.classic_queues\\.ha_\\w+$`,
 );
 
-/** Ignoring one of these would let in whom it keeps out, unless it has the value beside it. */
-const PROTECTIVE: [key: RegExp, harmless?: RegExp][] = [
-  [/^auth_backends\./, /^(rabbit_auth_backend_)?internal$/],
-  [/^credential_validator\./, /^rabbit_credential_validator_accept_everything$/],
-  [/^(proxy_protocol|management\.disable_basic_auth|ssl_options\.crl_check)$/, /^false$/],
-  [/^ssl_options$/, /^none$/],
-  [/^(trust_store\.|definitions\.https\.|ssl_options\.(crl_sources|psk_identity|cert$|key\.))/],
-  [/^erlang\.\w+\.\w*(auth|ssl|loopback|listener|default_(user|pass|permissions)|tcp_config|proxy)/],
+/** Parts of the names of the Erlang settings that guard access. */
+const PROTECTIVE_ERLANG_WORDS = words(`
+  anonymous auth cors credential default_limits default_pass default_permissions default_policies default_user
+  definitions listener login loopback password proxy restrictions ssl tcp_config trust_store
+`);
+
+interface Protection {
+  readonly key: RegExp;
+  /** The values with which it protects nothing. */
+  readonly harmless?: RegExp;
+  readonly advice: string;
+}
+
+/** Ignoring one of these would let in someone whom it keeps out. */
+const PROTECTIVE: Protection[] = [
+  {
+    key: /^(http_dispatch\.)?auth_backends\./,
+    harmless: /^(rabbit_auth_backend_)?internal$/,
+    advice: 'Remove it, and create the users in Leveret',
+  },
+  {
+    key: /^management\.(oauth_enabled|(oauth_)?disable_basic_auth)$/,
+    harmless: /^false$/,
+    advice: 'Remove it, and give management tags only to users who may log in with a password',
+  },
+  {
+    key: /^management\.login_session_timeout$/,
+    advice: 'Remove it if a login to the console may last until its tab is closed',
+  },
+  {
+    key: /^credential_validator\./,
+    harmless: /^rabbit_credential_validator_accept_everything$/,
+    advice: 'Remove it, and check passwords before they are set',
+  },
+  { key: /^proxy_protocol$/, harmless: /^false$/, advice: 'Turn it off, here and in the proxy' },
+  { key: /^tcp_listen_options\.(ip|ifaddr)$/, advice: 'Give the address in listeners.tcp.default = ADDRESS:PORT' },
+  { key: /^(ssl_options|management\.listener\.ssl_opts)$/, harmless: /^none$/, advice: 'Remove it' },
+  {
+    key: /^trust_store\.|^(ssl_options|management\.listener\.ssl_opts)\.(crl_|psk_identity|cert$|key\.)/,
+    harmless: /^false$/,
+    advice: 'Remove it, and use certfile, keyfile and a cacertfile whose certificates may all log in',
+  },
+  { key: /^definitions\.https\./, advice: 'Download the definitions, and name the file in load_definitions' },
+  {
+    key: new RegExp(`^erlang\\..*(${PROTECTIVE_ERLANG_WORDS.join('|')})`),
+    advice: 'Move the setting to rabbitmq.conf',
+  },
+  {
+    key: /^erlang\.rabbit\.tcp_listen_options$/,
+    harmless: /^(?!.*\b(ip|ifaddr)\b)/s,
+    advice: 'Give the address in listeners.tcp.default = ADDRESS:PORT',
+  },
 ];
 
 /** Returns a note for those that mean nothing here. Throws for one that protects, or is misspelt. */
 export function notesOnUnused(layers: Layers): string[] {
   const ignored = layers.unused.filter((entry) => {
     const { key, value, place } = entry;
-    const rule = PROTECTIVE.find(([pattern]) => pattern.test(key));
-    if (rule?.[1]?.test(value)) return false;
-    if (rule) {
+    const protection = PROTECTIVE.find((candidate) => candidate.key.test(key));
+    if (protection?.harmless?.test(value)) return false;
+    if (protection) {
       throw new InvalidInput(
-        `${place}: Leveret does not support ${key}, and will not start with less protection than it asks for`,
+        `${place}: Leveret does not support ${key}, and will not start with less protection than it asks for. ${protection.advice}`,
       );
     }
     if (TUNING.test(key) || MEANINGLESS.some((known) => key === known || key.startsWith(`${known}.`))) return true;

@@ -12,6 +12,7 @@ import { GUEST } from '../broker/users.ts';
 import { DEFAULT_USER, type DefaultUser } from '../definitions/provision.ts';
 import type { HttpSettings } from '../management/settings.ts';
 import { QUEUE_TYPES } from '../queue/queue-types.ts';
+import { InvalidInput } from '../runtime/invalid-input.ts';
 import { type Layers, whatIsSet } from './layers.ts';
 import { commaList, factor, flag, integer, limit, mapped, name, oneOf, pattern, secret, size, text } from './values.ts';
 
@@ -61,9 +62,14 @@ export function settingsOf(layers: Layers): Partial<Settings> {
   return { ...settings, anonymousLogin: username === 'none' ? undefined : { username, password } };
 }
 
-function loopbackUsersOf(layers: Layers): string[] {
-  const marks = new Map([[GUEST.username, true], ...layers.group('loopback_users', flag)]);
-  return layers.get('loopback_users', oneOf(['none'])) ? [] : [...marks.keys()].filter((user) => marks.get(user));
+/** `loopback_users = none` lifts the restrictions that come before it, and not those that come after. */
+function loopbackUsersOf(layers: Layers): Settings['loopbackUsers'] {
+  const isCleared = layers.get('loopback_users', oneOf(['none'])) !== undefined;
+  const given = layers
+    .group('loopback_users', (value) => (value === 'private' ? value : flag(value) && 'loopback'))
+    .filter(([user]) => layers.latestOf(['loopback_users', `loopback_users.${user}`])?.key !== 'loopback_users');
+  const networks = new Map([...Object.entries(isCleared ? {} : DEFAULT_SETTINGS.loopbackUsers), ...given]);
+  return Object.fromEntries([...networks].flatMap(([user, network]) => (network ? [[user, network]] : [])));
 }
 
 function resourceLimitsOf(layers: Layers): {
@@ -84,14 +90,24 @@ function resourceLimitsOf(layers: Layers): {
 }
 
 export function defaultUserOf(layers: Layers): DefaultUser {
-  const tags = new Map([['administrator', true], ...layers.group('default_user_tags', flag)]);
-  const right = (which: string): string => layers.get(`default_permissions.${which}`, pattern) ?? '.*';
+  const tags = layers.group('default_user_tags', flag);
   return {
     username: layers.get('default_user', name) ?? DEFAULT_USER.username,
     password: layers.get('default_pass', secret) ?? DEFAULT_USER.password,
-    tags: [...tags.keys()].filter((tag) => tags.get(tag)),
-    rights: { configure: right('configure'), write: right('write'), read: right('read') },
+    tags: tags.length > 0 ? tags.filter(([, isGiven]) => isGiven).map(([tag]) => tag) : DEFAULT_USER.tags,
+    rights: defaultRightsOf(layers),
   };
+}
+
+/** All three or none, as in RabbitMQ: one that is left out could be meant as everything or as nothing. */
+function defaultRightsOf(layers: Layers): DefaultUser['rights'] {
+  const keys = ['configure', 'write', 'read'].map((right) => `default_permissions.${right}`);
+  const [configure, write, read] = keys.map((key) => layers.get(key, pattern));
+  if (configure !== undefined && write !== undefined && read !== undefined) return { configure, write, read };
+  const given = layers.latestOf(keys);
+  if (!given) return DEFAULT_USER.rights;
+  const missing = keys.filter((key) => !layers.latestOf([key])).join(' and ');
+  throw new InvalidInput(`${given.place}: ${given.key} needs ${missing} too. Use .* for everything, or ^$ for nothing`);
 }
 
 export function httpSettingsOf(layers: Layers): Partial<HttpSettings> {

@@ -23,7 +23,7 @@ export const commaList: Parse<string[]> = (given) =>
 
 export const secret: Parse<string> = (given) => {
   if (!given.startsWith('encrypted:')) return text(given);
-  throw new InvalidInput('is encrypted, which Leveret cannot read. Use $(VARIABLE)');
+  throw new InvalidInput('is encrypted, which Leveret cannot read. Use $(VARIABLE) or $(<FILE)');
 };
 
 export const pattern: Parse<string> = (given) => new Pattern(given).source;
@@ -60,6 +60,25 @@ export const size: Parse<number> = (given) => {
   const power = prefix === '' ? 0 : 1 + 'kmgt'.indexOf(prefix.toLowerCase());
   return Math.round(Number(number) * (suffix.toLowerCase() === 'b' ? 1000 : 1024) ** power);
 };
+
+/** For the few keys in which RabbitMQ takes `MB` for 2^20 bytes too. */
+export const binarySize: Parse<number> = (given) => size(given.replace(/(?<=[\d ][kmgt])b$/i, ''));
+
+const MS_PER_UNIT = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000, f: 1_209_600_000 };
+const DURATION_PART = /(\d+(?:\.\d+)?)(ms|[smhdwf])/g;
+
+/** Such as `90s` or `1h30m`, in milliseconds. A bare number is taken for milliseconds. */
+export function duration(minMs: number, maxMs: number): Parse<number> {
+  return (given) => {
+    const text = /^\d+$/.test(given) ? `${given}ms` : given;
+    if (text === '' || text.replace(DURATION_PART, '') !== '') mustBe('a duration such as 90s or 1h30m', given);
+    let ms = 0;
+    for (const [, count, unit] of text.matchAll(DURATION_PART)) {
+      ms += Math.round(Number(count) * MS_PER_UNIT[unit as keyof typeof MS_PER_UNIT]);
+    }
+    return ms >= minMs && ms <= maxMs ? ms : mustBe(`from ${minMs} to ${maxMs} ms`, given);
+  };
+}
 
 /** A port, or `address:port`, where an IPv6 address needs no brackets. */
 export const endpoint: Parse<{ host: string | undefined; port: number }> = (given) => {

@@ -100,7 +100,7 @@ export class Handshake {
 
   private logIn({ clientProperties, mechanism, response }: MethodOf<'connection.start-ok'>): void {
     const credentials = this.sasl.credentialsFrom(mechanism, response);
-    const user = this.broker.users.logIn(credentials, this.peer.isLoopback);
+    const user = this.broker.users.logIn(credentials, this.peer);
     if (typeof user === 'string') {
       this.host.onRefusedLogin(credentials.username, user);
       const scope = hasCapability(clientProperties, 'authentication_failure_close') ? 'connection' : 'socket';

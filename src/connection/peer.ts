@@ -1,13 +1,12 @@
 import type { Socket } from 'node:net';
 import type { TLSSocket } from 'node:tls';
 import { authorityOf } from '../runtime/addresses.ts';
-import { isLoopback } from '../runtime/listening.ts';
+import { type Origin, originOfAddress } from '../runtime/origin.ts';
 
 /** Where a connection comes from. */
-export interface Peer {
+export interface Peer extends Origin {
   /** `host:port -> host:port`, by which logs and the API know the connection. */
   readonly name: string;
-  readonly isLoopback: boolean;
   /** None for a connection within the broker's own process. */
   readonly network?: Network;
 }
@@ -47,7 +46,7 @@ export function peerOf(socket: Socket, overWebSocket = false): Peer {
   const tls = 'encrypted' in socket && !socket.destroyed ? tlsFactsOf(socket as TLSSocket) : undefined;
   return {
     name: `${authorityOf(unmapped(peerHost), peerPort)} -> ${authorityOf(unmapped(host), port)}`,
-    isLoopback: isLoopback(peerHost),
+    ...originOfAddress(peerHost),
     network: { peerHost: unmapped(peerHost), peerPort, host: unmapped(host), port, overWebSocket, tls },
   };
 }

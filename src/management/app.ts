@@ -18,14 +18,14 @@ import { acrossCluster, checkOwnership } from './cluster/spread.ts';
 import { serveConsole } from './console.ts';
 import { badRequest, forbidden, HttpError, notAuthorised, notFound, unavailable } from './errors.ts';
 import { withColumns } from './listing.ts';
-import { checkRank, logIn } from './login.ts';
+import { checkMetricsAccess, checkRank, logIn } from './login.ts';
 import { routesOf } from './routes/index.ts';
 import type { Audience, Site } from './site.ts';
 import { originRefusal, rebindingRefusal } from './strangers.ts';
 
 export type App = Hono<Environment>;
 
-/** The HTTP port has everything. The metrics port has only those, and like RabbitMQ's is open to all who reach it. */
+/** The HTTP port serves everything, and the metrics port only the metrics. */
 export function handlerFor(site: Site, audience: Audience): RequestListener {
   const root: App = new Hono<Environment>({ getPath: pathOf });
   root.notFound((context) => refuse(context, notFound()));
@@ -87,9 +87,7 @@ function serveHealth(app: App, { broker }: Site): void {
 function serveMetrics(app: App, site: Site, protocol: 'http' | 'metrics'): void {
   app.get('/metrics/:detail{per-object}?', async (context) => {
     const perObject = context.req.param('detail') !== undefined || site.settings.metricsPerObject;
-    if (site.settings.metricsNeedLogin || (perObject && protocol === 'http')) {
-      checkRank(logIn(site, context.env.incoming), 'monitoring');
-    }
+    checkMetricsAccess(site, context.env.incoming, protocol, perObject);
     const registry = await (await import('./metrics.ts')).metricsOf(site, perObject);
     return context.body(await registry.metrics(), 200, { 'content-type': registry.contentType });
   });

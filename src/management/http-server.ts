@@ -30,14 +30,14 @@ export class HttpServer {
     this.site = { ...parts, rates, startedAtMs: broker.clocks.monotonic.nowMs() };
   }
 
-  serve<Made extends Server>(server: Made, audience: Audience): Made {
+  serve<Made extends Server>(server: Made, audience: Audience, refusesWebSocket = false): Made {
     this.servers.push(server);
     server.on('request', this.listenerFor(audience));
     if (audience !== 'http') return server;
     return server.on('upgrade', (request, socket, head) => {
       socket.on('error', () => socket.destroy());
       import('./websocket.ts')
-        .then(({ upgrade }) => upgrade(this.site, request, head))
+        .then(({ upgrade }) => upgrade(this.site, request, head, refusesWebSocket))
         .catch((error) => this.fail(error, socket));
     });
   }

@@ -1,7 +1,7 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
 import { OPERATOR, type User } from '../broker/user.ts';
-import { isLoopback } from '../runtime/listening.ts';
+import { isNearby, originOfRequest } from '../runtime/origin.ts';
 import { HttpError, notAuthorised } from './errors.ts';
 import type { Site } from './site.ts';
 
@@ -26,7 +26,8 @@ export function checkRank(user: User, rank: Rank): void {
 
 const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
 
-export function logIn({ broker, settings }: Site, { headers, socket }: IncomingMessage): User {
+export function logIn({ broker, settings }: Site, request: IncomingMessage): User {
+  const { headers, socket } = request;
   const refused = (challenge = {}): HttpError => new HttpError(401, 'not_authorized', 'Not_Authorized', challenge);
   const [scheme, secret = ''] = headers.authorization?.split(/ +/) ?? [];
   if (scheme === undefined) throw refused({ 'www-authenticate': 'Basic realm="RabbitMQ Management"' });
@@ -38,8 +39,20 @@ export function logIn({ broker, settings }: Site, { headers, socket }: IncomingM
     throw refused();
   }
   const [, username = '', password = ''] = /^([^:]*):(.*)$/s.exec(Buffer.from(secret, 'base64').toString()) ?? [];
-  const user = broker.users.logIn({ username, password }, isLoopback(peer));
+  const user = broker.users.logIn({ username, password }, originOfRequest(request));
   if (typeof user !== 'string') return user;
   broker.logger.warn({ peer, user: username, cause: user }, 'HTTP login refused');
   throw refused();
+}
+
+/** Throws unless the request may see the metrics. Those per object name vhosts and queues. */
+export function checkMetricsAccess(
+  site: Site,
+  request: IncomingMessage,
+  port: 'http' | 'metrics',
+  perObject: boolean,
+): void {
+  const { metricsNeedLogin } = site.settings;
+  const namesAreOpen = port === 'metrics' && (metricsNeedLogin === false || isNearby(originOfRequest(request)));
+  if (metricsNeedLogin || (perObject && !namesAreOpen)) checkRank(logIn(site, request), 'monitoring');
 }

@@ -7,8 +7,11 @@ export interface HttpSettings {
   /** Other sites whose pages may use the API and AMQP over WebSocket; `*` for any. */
   readonly allowedOrigins: readonly string[];
   readonly strictTransportSecurity: string | undefined;
-  /** Whether metrics need a login with the tag `monitoring`. Those of single queues always do on the HTTP port. */
-  readonly metricsNeedLogin: boolean;
+  /**
+   * Whether metrics need a login with the tag `monitoring`. Those of single queues always do on the HTTP port, and
+   * unless this is false, also when a public address asks the metrics port for them.
+   */
+  readonly metricsNeedLogin: boolean | undefined;
   readonly metricsPerObject: boolean;
   readonly mayChangeOperatorPolicies: boolean;
   /** Rates are averages over one to two of these. */
@@ -23,7 +26,7 @@ export const DEFAULT_HTTP_SETTINGS: HttpSettings = {
   allowedHosts: [],
   allowedOrigins: [],
   strictTransportSecurity: undefined,
-  metricsNeedLogin: false,
+  metricsNeedLogin: undefined,
   metricsPerObject: false,
   mayChangeOperatorPolicies: true,
   sampleIntervalMs: 5000,

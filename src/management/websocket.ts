@@ -2,17 +2,27 @@ import type { IncomingMessage } from 'node:http';
 import type { Socket } from 'node:net';
 import { createWebSocketStream, WebSocketServer } from 'ws';
 import { peerOf } from '../connection/peer.ts';
+import { originOfRequest } from '../runtime/origin.ts';
 import type { Site } from './site.ts';
 import { originRefusal, rebindingRefusal } from './strangers.ts';
 
 /** Some clients send all the frames of a publish in one WebSocket message. */
 const FRAMING_ALLOWANCE_BYTES = 1024 * 1024;
+const TURNED_OFF =
+  'It is turned off, or this port is more open than the AMQP listeners. To allow it, set leveret.websocket = true';
 
 /** AMQP over WebSocket, at any path of the HTTP port. */
-export function upgrade({ amqp, broker, settings }: Site, request: IncomingMessage, head: Buffer): void {
+export function upgrade(
+  { amqp, broker, settings }: Site,
+  request: IncomingMessage,
+  head: Buffer,
+  isRefused: boolean,
+): void {
   const socket: Socket = request.socket;
-  const peer = peerOf(socket, true);
-  const cause = rebindingRefusal(request, settings) ?? originRefusal(request, settings, 'amqp');
+  const peer = { ...peerOf(socket, true), ...originOfRequest(request) };
+  const cause = isRefused
+    ? TURNED_OFF
+    : (rebindingRefusal(request, settings) ?? originRefusal(request, settings, 'amqp'));
   if (cause) {
     broker.logger.warn({ peer: peer.name, cause }, 'WebSocket refused');
     socket.end('HTTP/1.1 403 Forbidden\r\nConnection: close\r\nContent-Length: 0\r\n\r\n', () => socket.destroy());

@@ -19,6 +19,8 @@ export interface Endpoint {
 export interface Listening {
   readonly port: number;
   readonly addresses: string[];
+  /** One for each address. */
+  readonly servers: Server[];
   /** `host:port`, by which a client on this machine gets there. */
   readonly authority: string;
   /** Accepts no more. Connections that are open stay so. */
@@ -43,7 +45,7 @@ export async function listen(endpoint: Endpoint, createServer: () => Server): Pr
         });
       }
       const addresses = servers.map((server) => (server.address() as AddressInfo).address);
-      return { port, addresses, authority: authorityOf(reachable(address), port), stop };
+      return { port, addresses, servers, authority: authorityOf(reachable(address), port), stop };
     } catch (error) {
       stop();
       const mayRetry = endpoint.port === 0 && errorCode(error) === 'EADDRINUSE' && tries < FREE_PORT_TRIES;

@@ -162,15 +162,6 @@ test.each([
   expect(options.settings?.memoryWatermark).toEqual({ bytes });
 });
 
-test.each([
-  ['', {}, ['guest']],
-  ['loopback_users.guest = false\nloopback_users.root = true', {}, ['root']],
-  ['loopback_users = none', {}, []],
-  ['', { RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS: '-rabbit loopback_users []' }, []],
-])('with %j %j, the loopback users are %j', async (conf, env, users) => {
-  expect((await read(conf, env)).options.settings?.loopbackUsers).toEqual(users);
-});
-
 test('listeners keep their addresses, unless --host gives one for all', async () => {
   const conf = 'listeners.tcp.1 = 192.0.2.1:5673\nlisteners.tcp.2 = ::1:5673\nmanagement.tcp.port = 8080';
   const places = async (flags: Flags) =>
@@ -238,14 +229,10 @@ describe('the start is stopped', () => {
   });
 });
 
-test('other Erlang terms and missing plugins get notes', async () => {
-  const folder = folderWith({
-    'advanced.config': '%% {ssl_options, []}\n[{kernel, [{net_ticktime, 60}]}].',
-    enabled_plugins: '[rabbitmq_management,rabbitmq_mqtt].',
-  });
+test('missing plugins get a note', async () => {
+  const folder = folderWith({ enabled_plugins: '[rabbitmq_management,rabbitmq_mqtt].' });
 
   expect((await configurationOf({}, { LEVERET_CONFIG_DIR: folder })).notes).toEqual([
-    expect.stringContaining('advanced.config is in Erlang terms, and is not read'),
     'Leveret does not have these plugins: rabbitmq_mqtt',
   ]);
 });

@@ -8,7 +8,7 @@ import { PROTOCOL_HEADER } from '../../src/codec/frame-parser.ts';
 import { userWith } from '../support/operated.ts';
 import { CA, pathOf, secureBroker, showing } from './secure-broker.ts';
 
-const OPTIONAL = { verify: 'verify_peer' };
+const OPTIONAL = { verify: 'verify_peer', fail_if_no_peer_cert: 'false' };
 const REQUIRED = { verify: 'verify_peer', fail_if_no_peer_cert: 'true' };
 
 type Secure = Awaited<ReturnType<typeof secureBroker>>;
@@ -39,6 +39,7 @@ describe.each([
     ['not asked for', {}, { none: true, hare: true, chained: true, forged: true }],
     ['optional', OPTIONAL, { none: true, hare: true, chained: true, forged: false }],
     ['required', REQUIRED, { none: false, hare: true, chained: true, forged: false }],
+    ['required by verify_peer alone', { verify: 'verify_peer' }, { none: false, hare: true, forged: false }],
     ['required, at depth 0', { ...REQUIRED, depth: '0' }, { none: false, hare: true, chained: false, forged: false }],
     ['optional, at depth 1', { ...OPTIONAL, depth: '1' }, { none: true, hare: true, chained: true, forged: false }],
   ])('when client certificates are %s, the right clients get in', async (_, settings, expected) => {
@@ -89,6 +90,22 @@ test.each(['TLSv1.2', 'TLSv1.3'] as const)(
   },
 );
 
+test.each([
+  ['true', 'renegotiated'],
+  ['false', 'refused'],
+])('with client_renegotiation = %s, a second handshake is %s', async (client_renegotiation, outcome) => {
+  const broker = await secureBroker({ client_renegotiation });
+  const socket = connectTls(broker.amqpsPort, '127.0.0.1', { ...CA, maxVersion: 'TLSv1.2' }).resume();
+  await once(socket, 'secureConnect');
+
+  const result = await new Promise((resolve) => {
+    socket.on('error', () => resolve('refused')).renegotiate({}, () => resolve('renegotiated'));
+  });
+  socket.destroy();
+
+  expect(result).toBe(outcome);
+});
+
 test('only the listed versions are spoken', async () => {
   const broker = await secureBroker({ 'versions.1': 'tlsv1.3' });
 
@@ -107,6 +124,7 @@ test.each([
   ['a key of another certificate', { certfile: pathOf('ca') }, 'key values mismatch'],
   ['a missing file', { certfile: pathOf('absent') }, 'absent.pem does not exist'],
   ['verification without authorities', { ...OPTIONAL, cacertfile: undefined }, 'need a CA file'],
+  ['certificates that are demanded and not verified', { fail_if_no_peer_cert: 'true' }, 'needs ssl_options.verify'],
   ['a CA file without a certificate', { ...OPTIONAL, cacertfile: pathOf('key') }, 'the CA file holds no certificate'],
 ])('%s stops the start', async (_, settings, error) => {
   await expect(secureBroker(settings)).rejects.toThrow(error);

@@ -2,28 +2,12 @@ import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { request } from 'node:http';
 import { text } from 'node:stream/consumers';
-import { AMQPWebSocketClient } from '@cloudamqp/amqp-client';
-import { afterEach, expect, test, vi } from 'vitest';
-import { type ClientOptions, WebSocket } from 'ws';
-import { configuredStage, operatedStage } from '../support/operated.ts';
-import { CA, secureBroker, showing } from './secure-broker.ts';
-
-afterEach(() => vi.unstubAllGlobals());
-
-const socketUrlOf = ({ httpUrl }: { httpUrl: string | undefined }) => `${httpUrl?.replace('http', 'ws')}/ws/amqp`;
-
-/** The client is made for browsers, where the page does not choose these options. */
-async function browserClient(url: string, options: ClientOptions = {}, password = 'guest') {
-  class BrowserSocket extends WebSocket {
-    constructor(address: string) {
-      super(address, options);
-    }
-  }
-  vi.stubGlobal('WebSocket', BrowserSocket);
-  const client = new AMQPWebSocketClient({ url, password });
-  await client.connect();
-  return client;
-}
+import { expect, test } from 'vitest';
+import { WebSocket } from 'ws';
+import { configurationOf } from '../../src/config/configuration.ts';
+import { configuredStage, fileWith, operatedStage } from '../support/operated.ts';
+import { browserClient, socketUrlOf } from './browser-client.ts';
+import { CA, pathOf, secureBroker, showing } from './secure-broker.ts';
 
 test('messages of any size pass between a WebSocket client and a TCP client', async () => {
   const broker = await operatedStage();
@@ -112,4 +96,39 @@ test("an offer of another protocol, which Java's HTTP client makes unasked, is p
 
   expect([response.statusCode, await text(response)]).toEqual([201, '']);
   expect(await broker.api('GET', '/queues/%2F/orders')).toMatchObject({ durable: true });
+});
+
+const certificatesUnder = (prefix: string) =>
+  Object.entries({ certfile: 'server', keyfile: 'key', cacertfile: 'ca' }).map(
+    ([key, name]) => `${prefix}.${key} = ${pathOf(name)}`,
+  );
+const ONLY_AMQPS = ['listeners.tcp = none', 'listeners.ssl.default = 0', ...certificatesUnder('ssl_options')];
+const PLAIN_HTTP = 'management.tcp.port = 0';
+const HTTPS = ['management.ssl.port = 0', ...certificatesUnder('management.ssl')];
+
+test.each([
+  ['AMQP needs TLS', [...ONLY_AMQPS, PLAIN_HTTP], 403],
+  ['AMQP needs a certificate, and HTTPS does not', [...ONLY_AMQPS, 'ssl_options.verify = verify_peer', ...HTTPS], 403],
+  ['it is turned off', ['listeners.tcp.default = 0', PLAIN_HTTP, 'leveret.websocket = false'], 403],
+  ['AMQP needs TLS, and it is turned on', [...ONLY_AMQPS, PLAIN_HTTP, 'leveret.websocket = true'], 101],
+])('a WebSocket obeys the listeners when %s', async (_, lines, status) => {
+  const config = fileWith('rabbitmq.conf', lines.join('\n'));
+  const broker = await operatedStage((await configurationOf({ config, memory: true, host: '127.0.0.1' }, {})).options);
+  const socket = new WebSocket(socketUrlOf(broker), CA).on('error', () => {});
+
+  const answered = await new Promise((resolve) => {
+    socket.on('upgrade', ({ statusCode }) => resolve(statusCode));
+    socket.on('unexpected-response', (_, { statusCode }) => resolve(statusCode));
+  });
+  socket.terminate();
+
+  expect(answered).toBe(status);
+});
+
+test('a WebSocket is no way around an AMQP listener that is kept to loopback', async () => {
+  const config = fileWith('rabbitmq.conf', 'leveret.default_host = 0.0.0.0\nlisteners.tcp.default = 127.0.0.1:5672');
+
+  const { doors } = (await configurationOf({ config }, {})).options;
+
+  expect(doors).toContainEqual(expect.objectContaining({ protocol: 'http', refusesWebSocket: true }));
 });

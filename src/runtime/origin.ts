@@ -1,0 +1,38 @@
+import type { IncomingMessage } from 'node:http';
+import { BlockList, isIPv6 } from 'node:net';
+import { isLoopback } from './listening.ts';
+
+/** How near a client is, as far as the broker can tell. One that is neither may be anywhere. */
+export interface Origin {
+  readonly isLoopback: boolean;
+  /** From an address that the internet does not route, such as another container's. */
+  readonly isPrivate?: boolean;
+}
+
+const PRIVATE_NETWORKS = new BlockList();
+PRIVATE_NETWORKS.addSubnet('10.0.0.0', 8);
+PRIVATE_NETWORKS.addSubnet('172.16.0.0', 12);
+PRIVATE_NETWORKS.addSubnet('192.168.0.0', 16);
+PRIVATE_NETWORKS.addSubnet('169.254.0.0', 16);
+PRIVATE_NETWORKS.addSubnet('fc00::', 7, 'ipv6');
+PRIVATE_NETWORKS.addSubnet('fe80::', 10, 'ipv6');
+
+const PROXY_HEADER = /^(forwarded|via|x-forwarded-.*|x-real-ip|(x|true)-client-ip|cf-connecting-ip)$/;
+
+export function originOfAddress(address: string): Origin {
+  return {
+    isLoopback: isLoopback(address),
+    isPrivate: PRIVATE_NETWORKS.check(address, isIPv6(address) ? 'ipv6' : 'ipv4'),
+  };
+}
+
+/** A request that a proxy passed on may come from anywhere. The address in its headers is not believed. */
+export function originOfRequest({ headers, socket }: IncomingMessage): Origin {
+  const isForwarded = Object.keys(headers).some((name) => PROXY_HEADER.test(name));
+  return isForwarded ? { isLoopback: false, isPrivate: false } : originOfAddress(socket.remoteAddress ?? '');
+}
+
+/** Whether the client is on this machine or on a private network. */
+export function isNearby({ isLoopback, isPrivate = false }: Origin): boolean {
+  return isLoopback || isPrivate;
+}
