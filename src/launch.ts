@@ -2,12 +2,11 @@ import { Broker } from './broker/broker.ts';
 import { diskGauge, type Gauge, memoryGauge } from './broker/gauges.ts';
 import { CLUSTER_NAME } from './broker/parameters.ts';
 import { DEFAULT_SETTINGS, type Settings } from './broker/settings.ts';
-import { GUEST } from './broker/users.ts';
 import type { Cluster } from './cluster/cluster.ts';
 import type { ClusterOptions } from './cluster/node.ts';
 import { AmqpServer, SHUTDOWN } from './connection/amqp-server.ts';
 import type { Document } from './definitions/document.ts';
-import { type Provisions, provision } from './definitions/provision.ts';
+import { embeddedLogin, type Provisions, provision } from './definitions/provision.ts';
 import { type Door, Doors } from './doors.ts';
 import { DEFAULT_HTTP_SETTINGS, type HttpSettings } from './management/settings.ts';
 import type { BrokerOptions, RunningBroker } from './options.ts';
@@ -52,7 +51,7 @@ export interface Launched extends Pick<RunningBroker, 'url' | 'port' | 'httpUrl'
 /** Puts a broker together: its store, then its front doors. If any part fails, none is left open. */
 export async function launch(options: LaunchOptions): Promise<Launched> {
   const { dataDir, logger = silentLogger, dev, onArrival } = options;
-  const provisions = { keepsDefaultUser: true, ...options, documents: await readDocuments(options.definitions) };
+  const provisions = { isEmbedded: true, ...options, documents: await readDocuments(options.definitions) };
   const shared = options.cluster && (await (await import('./cluster/connect.ts')).connect(options.cluster, logger));
   const engine = shared?.engine ?? options.engine ?? (await openEngine(dataDir));
   const plain = { engine, clocks: { ...systemClocks, ...options.clocks } };
@@ -100,7 +99,7 @@ export async function launch(options: LaunchOptions): Promise<Launched> {
   }
 
   const url = new URL(doors.urlOf('amqp') as string);
-  Object.assign(url, GUEST);
+  if (provisions.isEmbedded) Object.assign(url, embeddedLogin(broker, provisions));
   let closing: Promise<void> | undefined;
   return {
     broker,

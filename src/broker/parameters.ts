@@ -13,11 +13,17 @@ export const CLUSTER_ID = 'internal_cluster_id';
 export class GlobalParameters {
   private readonly byName = new Map<string, GlobalParameter>();
   private readonly register: Register<GlobalParameter>;
+  private readonly digests: Register<string>;
+  private lastDigest: string | undefined;
 
   constructor(catalog: Catalog) {
     this.register = catalog.register('global-parameter', {
       put: (parameter) => this.put(parameter),
       delete: ({ name }) => this.delete(name),
+    });
+    this.digests = catalog.register('definitions-digest', {
+      put: (digest) => this.noteDefinitions(digest),
+      delete: () => {},
     });
   }
 
@@ -32,6 +38,16 @@ export class GlobalParameters {
 
   noteFirstStart(): void {
     this.put({ name: CLUSTER_ID, value: `rabbitmq-cluster-id-${randomBytes(16).toString('base64url')}` });
+  }
+
+  /** Of the definitions that a start last loaded. It is no parameter, so that no export or import can change it. */
+  get definitionsDigest(): string | undefined {
+    return this.lastDigest;
+  }
+
+  noteDefinitions(digest: string): void {
+    this.lastDigest = digest;
+    this.digests.put([], digest);
   }
 
   find(name: string): GlobalParameter | undefined {

@@ -21,8 +21,17 @@ export interface VhostsParts {
   readonly isShared: boolean;
 }
 
+/** Gives new vhosts their defaults, and tells an import beforehand what they will get. */
+export interface VhostInitializer {
+  limitsFor(vhostName: string): VhostProfile['limits'] | undefined;
+  usernamesFor(vhostName: string): string[];
+  initialize(vhost: VirtualHost): void;
+}
+
 /** A broker's vhosts, with what operators say about each. A change is safe when the store's journal is next synced. */
 export class Vhosts {
+  /** Is given each vhost that `add` creates, before anyone can use it. */
+  initializer: VhostInitializer | undefined = undefined;
   private readonly byName = new Map<string, VirtualHost>();
   private readonly profiles: Register<{ vhost: string; profile: VhostProfile }>;
   private readonly policies: Register<{ vhost: string; level: PolicyLevel; policy: Policy }>;
@@ -80,6 +89,7 @@ export class Vhosts {
     this.checkRoomFor(1);
     const vhost = this.putInPlace(this.successorOf(name));
     if (!this.parts.isShared) vhost.create();
+    this.initializer?.initialize(vhost);
     return vhost;
   }
 

@@ -13,6 +13,7 @@ import { type Entry, Layers } from './layers.ts';
 import { notesOnUnused } from './other-keys.ts';
 import { defaultUserOf, httpSettingsOf, settingsOf } from './settings.ts';
 import { flag, mapped, name, oneOf, text } from './values.ts';
+import { vhostDefaultsOf } from './vhost-defaults.ts';
 
 export const DEFAULT_DATA_DIR = './.leveret';
 
@@ -89,9 +90,13 @@ export async function configurationOf(flags: Flags, env: Environment): Promise<C
     cluster,
     dataDir: cluster ? undefined : dataDir,
     definitions: layers.get(['load_definitions', 'management.load_definitions', 'definitions.local.path'], text),
+    skipsUnchangedDefinitions: layers.get('definitions.skip_if_unchanged', flag),
+    vhosts: layers.get('leveret.vhosts', (given) => text(given.trim()).split(/\s+/).map(name)),
+    vhostDefaults: vhostDefaultsOf(layers),
     clusterName: layers.get('cluster_name', name),
     defaultUser: defaultUserOf(layers),
     keepsDefaultUser: false,
+    isEmbedded: false,
     settings: { ...nodeDefaults, ...settingsOf(layers) },
     http: httpSettingsOf(layers),
     ...devOptionsOf(layers),

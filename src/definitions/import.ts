@@ -229,8 +229,15 @@ export class ImportPlan {
 
   private draft(name: string): DraftVhost {
     const { vhosts, settings } = this.broker;
-    const draft = this.drafts.get(name) ?? new DraftVhost(name, vhosts.find(name), settings.defaultQueueType);
+    const known = this.drafts.get(name);
+    if (known) return known;
+    const draft = new DraftVhost(name, vhosts.find(name), settings.defaultQueueType);
     this.drafts.set(name, draft);
+    if (!draft.existing && vhosts.initializer) {
+      // The vhost will get its defaults when it is created, so the import is checked against them.
+      draft.profile = { ...draft.profile, limits: vhosts.initializer.limitsFor(name) ?? {} };
+      for (const username of vhosts.initializer.usernamesFor(name)) this.newUsers.add(username);
+    }
     return draft;
   }
 }

@@ -1,8 +1,10 @@
+import { createHash } from 'node:crypto';
 import type { Broker } from '../broker/broker.ts';
 import { CLUSTER_NAME } from '../broker/parameters.ts';
 import { hashPassword } from '../broker/passwords.ts';
 import { FULL_RIGHTS } from '../broker/user.ts';
-import { GUEST } from '../broker/users.ts';
+import { type Credentials, GUEST } from '../broker/users.ts';
+import { ConfiguredVhostInitializer, type VhostDefaults } from '../broker/vhost-defaults.ts';
 import type { Right } from '../vhost/caller.ts';
 import type { Document } from './document.ts';
 import type { Placement } from './import.ts';
@@ -19,12 +21,17 @@ export const DEFAULT_USER: DefaultUser = { ...GUEST, tags: ['administrator'], ri
 
 export interface Provisions {
   readonly defaultUser?: DefaultUser | undefined;
-  /** Whether it is made even if the definitions bring users, which in RabbitMQ take its place. */
+  /** Whether it is made even if the definitions bring users, which otherwise take its place. */
   readonly keepsDefaultUser?: boolean | undefined;
+  /** Whether the broker runs in someone's program. It then has the default vhost whatever the definitions hold. */
+  readonly isEmbedded?: boolean | undefined;
+  readonly vhostDefaults?: VhostDefaults | undefined;
   readonly clusterName?: string | undefined;
   /** To be made, if they are not there. */
   readonly vhosts?: readonly string[] | undefined;
   readonly documents?: Document[] | undefined;
+  /** Whether documents that an earlier start has loaded are left alone, so that changes made since then hold. */
+  readonly skipsUnchangedDefinitions?: boolean | undefined;
   /** In place of `importDefinitions`. */
   readonly importer?: (documents: Document[], placement: Placement) => Promise<string[]>;
 }
@@ -32,10 +39,17 @@ export interface Provisions {
 /** Gives a broker that is starting what it is to have. */
 export async function provision(broker: Broker, provisions: Provisions): Promise<void> {
   const { users, vhosts, parameters, settings, logger } = broker;
-  const { defaultUser = DEFAULT_USER, keepsDefaultUser, clusterName, documents = [] } = provisions;
+  const {
+    defaultUser = DEFAULT_USER,
+    keepsDefaultUser,
+    isEmbedded,
+    vhostDefaults,
+    clusterName,
+    documents = [],
+  } = provisions;
   const { username, rights } = defaultUser;
   const { isFirstStart } = parameters;
-  const definedUsers = documents.flatMap((document) => document.users.map(({ name }) => name));
+  const definedUsers = usersIn(documents);
   const usesDefaultUser = keepsDefaultUser || definedUsers.length === 0;
   const oldVhosts = new Set(isFirstStart ? [] : vhosts.all.map(({ name }) => name));
 
@@ -46,18 +60,24 @@ export async function provision(broker: Broker, provisions: Provisions): Promise
   if (isFirstStart && usesDefaultUser) {
     const password = hashPassword(defaultUser.password, settings.passwordHashing);
     users.put({ name: username, password, tags: defaultUser.tags, limits: {} });
-    vhosts.add(settings.defaultVhost);
     if (documents.length > 0 && definedUsers.length === 0) {
       logger.info({ user: username }, 'The definitions hold no user, so the default one is created');
     }
   } else if (username !== GUEST.username && !users.find(username) && !definedUsers.includes(username)) {
     logger.warn({ user: username }, 'The default user is not created: only a new store with no other users gets it');
   }
+  if (vhostDefaults) {
+    vhosts.initializer = new ConfiguredVhostInitializer(broker, vhostDefaults);
+    // Vhosts that a failed first start left have just lost their users.
+    if (isFirstStart) for (const vhost of vhosts.all) vhosts.initializer.initialize(vhost);
+  }
+  if (isFirstStart && (usesDefaultUser || isEmbedded)) vhosts.add(settings.defaultVhost);
   for (const name of provisions.vhosts ?? []) vhosts.add(name);
   if (documents.length > 0) await load(broker, documents, provisions);
 
-  // The default user gets the vhosts that came with this start, unless the definitions say what that user may do.
-  const user = usesDefaultUser ? users.find(username) : undefined;
+  // The default user gets the vhosts that came with this start. If the definitions say what that user may do, it gets
+  // only those of the option `vhosts`.
+  const user = usesDefaultUser || (isEmbedded && definedUsers.includes(username)) ? users.find(username) : undefined;
   const newVhosts = vhosts.all.map(({ name }) => name).filter((name) => !oldVhosts.has(name));
   for (const vhost of newVhosts) {
     const isOwed = !definedUsers.includes(username) || provisions.vhosts?.includes(vhost);
@@ -68,8 +88,36 @@ export async function provision(broker: Broker, provisions: Provisions): Promise
   await broker.store.journal.flush();
 }
 
-async function load(broker: Broker, documents: Document[], { importer }: Provisions): Promise<void> {
-  const run = importer ?? (await import('./import.ts')).importDefinitions.bind(undefined, broker);
-  const notes = await run(documents, { defaultVhost: broker.settings.defaultVhost });
-  for (const note of notes) broker.logger.warn({ note }, 'Definitions loaded, with a note');
+/** The login for an embedded broker's `url`: guest's where that is meant to work, and otherwise one for this run. */
+export function embeddedLogin({ users }: Broker, { documents = [], keepsDefaultUser }: Provisions): Credentials {
+  const definedUsers = usersIn(documents);
+  const isDisplaced = !keepsDefaultUser && definedUsers.length > 0 && !definedUsers.includes(GUEST.username);
+  const isRefused = typeof users.logIn(GUEST, { isLoopback: true }) === 'string';
+  return isDisplaced || isRefused ? users.addTemporary() : GUEST;
+}
+
+function usersIn(documents: Document[]): string[] {
+  return documents.flatMap((document) => document.users.map(({ name }) => name));
+}
+
+async function load(broker: Broker, documents: Document[], provisions: Provisions): Promise<void> {
+  const { parameters, settings, logger } = broker;
+  const digest = digestOf(documents);
+  const isUnchanged = !parameters.isFirstStart && digest === parameters.definitionsDigest;
+  if (isUnchanged && provisions.skipsUnchangedDefinitions) {
+    logger.info({}, 'The definitions are not loaded again, because they have not changed');
+    return;
+  }
+  const run = provisions.importer ?? (await import('./import.ts')).importDefinitions.bind(undefined, broker);
+  const notes = await run(documents, { defaultVhost: settings.defaultVhost });
+  for (const note of notes) logger.warn({ note }, 'Definitions loaded, with a note');
+  // Noted last, so that a load that a crash cut short is repeated.
+  if (!isUnchanged) parameters.noteDefinitions(digest);
+}
+
+/** Of what the documents say. A file that was only moved, indented or saved with other line ends has not changed. */
+function digestOf(documents: Document[]): string {
+  const contents = documents.map(({ prefix: _, ...content }) => content);
+  const json = JSON.stringify(contents, (_, value) => (typeof value === 'bigint' ? `${value}n` : value));
+  return createHash('sha256').update(json).digest('base64');
 }

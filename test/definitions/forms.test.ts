@@ -201,7 +201,7 @@ test.each([
 });
 
 describe('the default user', () => {
-  const asCommand = { keepsDefaultUser: false };
+  const asCommand = { keepsDefaultUser: false, isEmbedded: false };
 
   test('is made for definitions without users, and gets their vhosts', async () => {
     const definitions = { vhosts: [{ name: 'field' }], queues: [{ vhost: 'field', name: 'rows' }] };
@@ -211,16 +211,11 @@ describe('the default user', () => {
     expect(broker.logs).toContainEqual(expect.objectContaining({ msg: expect.stringContaining('hold no user') }));
   });
 
-  test('gives way to the users of definitions, except in an embedded broker', async () => {
-    const definitions = userWith('ada');
-    const [command, embedded] = [
-      await operatedStage({ ...asCommand, definitions }),
-      await operatedStage({ definitions }),
-    ];
+  test('gives way to the users of definitions', async () => {
+    const broker = await operatedStage({ ...asCommand, definitions: userWith('ada') });
 
-    await expect(command.client()).rejects.toThrow('403');
-    await expect(embedded.client()).resolves.toBeDefined();
-    expect(embedded.logs.filter(({ msg }) => String(msg).includes('hold no user'))).toEqual([]);
+    await expect(broker.logIn('guest', { password: 'guest' })).rejects.toThrow('403');
+    expect(broker.logs.filter(({ msg }) => String(msg).includes('hold no user'))).toEqual([]);
   });
 
   test('gets no more than definitions that describe it allow', async () => {

@@ -16,6 +16,12 @@ export const STARVED_MEMORY: MemoryLimits = {
 /** A broker whose time moves only by `advance`. In memory, unless it is given an engine. */
 export async function startManualBroker(options: LaunchOptions = {}, clock = new ManualClock()) {
   const engine = new WatchedEngine(options.engine ?? new MemoryEngine());
-  const launched = await launch({ port: 0, ...options, engine, clocks: { message: clock, monotonic: clock } });
+  const launched = await launch({
+    port: 0,
+    keepsDefaultUser: true,
+    ...options,
+    engine,
+    clocks: { message: clock, monotonic: clock },
+  });
   return { ...launched, engine, clock, advance: (ms: number) => clock.advance(ms, () => engine.idle()) };
 }

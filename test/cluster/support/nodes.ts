@@ -25,6 +25,7 @@ export async function startNode(store: string, name: string, options: LaunchOpti
   const logs: Record<string, unknown>[] = [];
   const log = (level: string) => (fields: object, msg: string) => void logs.push({ level, msg, ...fields });
   const node = await launch({
+    keepsDefaultUser: true,
     port: 0,
     httpPort: 0,
     logger: { debug: log('debug'), info: log('info'), warn: log('warn'), error: log('error') },

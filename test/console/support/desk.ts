@@ -80,7 +80,7 @@ export class Desk {
 
 /** Whatever else it checks, a test fails on a script error, a breach of the CSP, or a request to anywhere else. */
 export async function deskAt(browser: BrowserContext, options: LaunchOptions = {}): Promise<Desk> {
-  const broker = await launch({ port: 0, httpPort: 0, ...options });
+  const broker = await launch({ keepsDefaultUser: true, port: 0, httpPort: 0, ...options });
   const { origin } = new URL(broker.httpUrl as string);
   const home = `${origin}${options.http?.pathPrefix ?? ''}/`;
   const connection = await connect(broker.url, { clientProperties: { connection_name: 'test-client' } });
