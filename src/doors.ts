@@ -37,10 +37,10 @@ export class Doors {
     this.amqp = parts.amqp;
   }
 
-  async open(door: Door): Promise<void> {
+  async open(door: Door, platform?: NodeJS.Platform): Promise<void> {
     const { protocol, host, port, tls } = door;
     const make = await this.makerOf(door);
-    const listening = await listen({ host, port, protocol: LABELS[protocol] }, () => this.watched(make()));
+    const listening = await listen({ host, port, protocol: LABELS[protocol], platform }, () => this.watched(make()));
     this.listeners.push({ ...listening, protocol, tls });
   }
 

@@ -34,6 +34,7 @@ export interface LaunchOptions extends BrokerOptions, Omit<Provisions, 'document
   readonly dev?: boolean | undefined;
   /** Makes it a node, in place of `dataDir`. */
   readonly cluster?: ClusterOptions | undefined;
+  readonly platform?: NodeJS.Platform;
   readonly clocks?: Partial<Clocks>;
   readonly engine?: Engine;
   readonly gauges?: Gauge[];
@@ -92,7 +93,7 @@ export async function launch(options: LaunchOptions): Promise<Launched> {
   try {
     updateDevMarker(broker, dev === true);
     await (cluster ? join(cluster, doors, provisions) : provision(broker, provisions));
-    for (const door of options.doors ?? plainDoors(options)) await doors.open(door);
+    for (const door of options.doors ?? plainDoors(options)) await doors.open(door, options.platform);
   } catch (error) {
     await shutDown().catch(() => {});
     throw error;

@@ -1,11 +1,12 @@
 import { once } from 'node:events';
-import type { AddressInfo, Server } from 'node:net';
+import { type AddressInfo, connect, type Server } from 'node:net';
 import { authorityOf } from './addresses.ts';
 import { errorCode, errorText, StartupError } from './startup-error.ts';
 
 /** How often a free port on 127.0.0.1 may turn out to be taken on ::1. */
 const FREE_PORT_TRIES = 10;
 const NO_IPV6: unknown[] = ['EADDRNOTAVAIL', 'EAFNOSUPPORT', 'EPROTONOSUPPORT'];
+const PROBE_TIMEOUT_MS = 500;
 
 export interface Endpoint {
   /** Without one: 127.0.0.1, and ::1 where there is IPv6, since `localhost` may mean either. */
@@ -14,6 +15,8 @@ export interface Endpoint {
   readonly port: number;
   /** For errors. */
   readonly protocol: string;
+  /** By default, the one that this runs on. */
+  readonly platform?: NodeJS.Platform | undefined;
 }
 
 export interface Listening {
@@ -32,6 +35,7 @@ export function isLoopback(address: string): boolean {
 }
 
 export async function listen(endpoint: Endpoint, createServer: () => Server): Promise<Listening> {
+  await checkVacant(endpoint);
   for (let tries = 1; ; tries++) {
     const servers: Server[] = [];
     const stop = (): void => {
@@ -52,6 +56,26 @@ export async function listen(endpoint: Endpoint, createServer: () => Server): Pr
       if (!mayRetry) throw cannotListen(endpoint, error);
     }
   }
+}
+
+/**
+ * Only Linux refuses to bind an address while another program has the same port on all addresses, or the reverse.
+ * Elsewhere both would listen and share the clients, so a port that answers counts as taken.
+ */
+async function checkVacant(endpoint: Endpoint): Promise<void> {
+  const { host, port, platform = process.platform } = endpoint;
+  if (platform === 'linux' || port === 0) return;
+  const hosts = host === undefined || host === '::' ? ['127.0.0.1', '::1'] : [reachable(host)];
+  const answers = await Promise.all(hosts.map((host) => isAnswering(host, port)));
+  if (answers.includes(true)) throw cannotListen(endpoint, { code: 'EADDRINUSE' });
+}
+
+function isAnswering(host: string, port: number): Promise<boolean> {
+  const socket = connect({ host, port, timeout: PROBE_TIMEOUT_MS });
+  return new Promise<boolean>((resolve) => {
+    socket.on('connect', () => resolve(true));
+    for (const event of ['error', 'timeout']) socket.on(event, () => resolve(false));
+  }).finally(() => socket.destroy());
 }
 
 async function bind(servers: Server[], server: Server, host: string, port: number): Promise<AddressInfo> {
