@@ -8,5 +8,12 @@ export async function createLogger(level: LogLevel): Promise<Logger> {
     return pino({ level, formatters, timestamp: stdTimeFunctions.isoTime }, destination({ sync: true }));
   }
   const { build } = await import('pino-pretty');
-  return pino({ level, base: null }, build({ sync: true, singleLine: true, translateTime: 'SYS:HH:MM:ss' }));
+  const format = { sync: true, singleLine: true, translateTime: 'SYS:HH:MM:ss' };
+  const terminal = destination({ sync: true });
+  const logger = pino({ level, base: null }, build({ ...format, destination: terminal }));
+  // Every write to a terminal that has closed fails. The broker goes on without its log.
+  terminal.on('error', () => {
+    logger.level = 'silent';
+  });
+  return logger;
 }

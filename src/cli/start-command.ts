@@ -3,16 +3,13 @@ import { configurationOf, DEFAULT_DATA_DIR, type Flags } from '../config/configu
 import { DEFAULT_HTTP_PORT } from '../config/doors.ts';
 import { DEFAULT_PORT } from '../launch.ts';
 import { LOG_LEVELS } from '../runtime/logger.ts';
+import { Signals } from './signals.ts';
 
 export function startCommand(): Command {
   return withFlags(new Command('start').description('run the broker (the default command)')).action(
     async (flags: Flags) => {
-      // First of all, so that a signal during start-up still leads to a clean stop. The handlers stay: a terminal's
-      // Ctrl-C comes twice when npm passes it on as well.
-      const signalled = new Promise<string>((resolve) => {
-        for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, resolve);
-      });
-      await (await import('./start.ts')).start(flags, signalled);
+      const signals = new Signals();
+      await (await import('./start.ts')).start(flags, signals);
     },
   );
 }

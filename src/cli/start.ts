@@ -1,14 +1,16 @@
 import { randomBytes } from 'node:crypto';
 import { type Configuration, configurationOf, type Flags } from '../config/configuration.ts';
-import { writeNodeFile } from '../ctl/node-file.ts';
+import { removeNodeFile, writeNodeFile } from '../ctl/node-file.ts';
 import { type Launched, launch } from '../launch.ts';
 import { isLoopback } from '../runtime/listening.ts';
 import type { Logger } from '../runtime/logger.ts';
+import { Sequence } from '../runtime/one-at-a-time.ts';
 import { errorText } from '../runtime/startup-error.ts';
 import { createLogger } from './logging.ts';
+import type { Signals } from './signals.ts';
 import { tuneV8 } from './tuning.ts';
 
-export async function start(flags: Flags, signalled: Promise<string>): Promise<void> {
+export async function start(flags: Flags, signals: Signals): Promise<void> {
   const configuration = await configurationOf(flags, process.env);
   const { options, logLevel, notes } = configuration;
   const logger = await createLogger(logLevel);
@@ -17,11 +19,22 @@ export async function start(flags: Flags, signalled: Promise<string>): Promise<v
   const running = await launch({ ...options, logger, http: { ...options.http, token } });
   tuneV8();
 
-  const removeNodeFile = await publishToken(running, token, logger);
+  await publishToken(running, token, logger);
   announce(running, configuration, logger);
-  logger.info({ signal: await signalled }, 'Stopping');
+  const reloads = new Sequence();
+  const reload = async (): Promise<void> => {
+    logger.info({ signal: 'SIGHUP' }, 'Going on, and reading any certificates again');
+    await running.doors.reloadCertificates();
+    // `leveret ctl` trusts only the certificate that is in the token's file.
+    await publishToken(running, token, logger);
+  };
+  signals.onHangUp(() => void reloads.run(reload));
+
+  logger.info({ signal: await signals.stop }, 'Stopping');
+  signals.onHangUp(undefined);
+  await reloads.settled();
   try {
-    await removeNodeFile?.();
+    await removeNodeFile(process.pid, process.env);
     await running.close();
     logger.info({}, 'Stopped');
   } catch (error) {
@@ -30,20 +43,15 @@ export async function start(flags: Flags, signalled: Promise<string>): Promise<v
   }
 }
 
-async function publishToken(
-  { broker, doors, httpUrl = '' }: Launched,
-  token: string,
-  logger: Logger,
-): Promise<(() => Promise<void>) | undefined> {
+async function publishToken({ broker, doors, httpUrl = '' }: Launched, token: string, logger: Logger): Promise<void> {
   const certificate = doors.listeners.find(({ protocol, tls }) => protocol === 'http' && tls)?.tls?.cert.toString();
   try {
-    return await writeNodeFile({ node: broker.settings.nodeName, url: httpUrl, token, certificate }, process.env);
+    await writeNodeFile({ node: broker.settings.nodeName, url: httpUrl, token, certificate }, process.env);
   } catch (error) {
     logger.warn(
       { cause: errorText(error) },
       'leveret ctl will need --url, because its token cannot be written. Set LEVERET_RUN_DIR',
     );
-    return undefined;
   }
 }
 

@@ -19,16 +19,23 @@ export function runDirOf(env: Environment): string {
   return env.LEVERET_RUN_DIR || join(env.XDG_STATE_HOME || join(homedir(), '.local', 'state'), 'leveret');
 }
 
-/** Returns the way to remove it. */
-export async function writeNodeFile(facts: Omit<NodeFile, 'pid'>, env: Environment): Promise<() => Promise<void>> {
-  const path = join(runDirOf(env), `${process.pid}.json`);
+export async function writeNodeFile(facts: Omit<NodeFile, 'pid'>, env: Environment): Promise<void> {
+  const path = pathOf(process.pid, env);
   await mkdir(runDirOf(env), { recursive: true, mode: 0o700 });
   // A file that was there already would keep its mode.
   await rm(`${path}.new`, { force: true });
   await writeFile(`${path}.new`, JSON.stringify({ ...facts, pid: process.pid }), { mode: 0o600, flag: 'wx' });
   await rename(`${path}.new`, path);
   void readNodeFiles(env);
-  return () => rm(path, { force: true }).catch(() => {});
+}
+
+/** A file that stays does no harm: its token is of no use once its broker has gone. */
+export async function removeNodeFile(pid: number, env: Environment): Promise<void> {
+  await rm(pathOf(pid, env), { force: true }).catch(() => {});
+}
+
+function pathOf(pid: number, env: Environment): string {
+  return join(runDirOf(env), `${pid}.json`);
 }
 
 /** Those of brokers that are running. The files of those that were killed are removed on the way. */

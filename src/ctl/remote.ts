@@ -23,6 +23,8 @@ export interface Answer {
   readonly body: string;
 }
 
+class Timeout extends Error {}
+
 /** A path of the API, with each value in it encoded. */
 export function path(parts: TemplateStringsArray, ...values: unknown[]): string {
   return String.raw(parts, ...values.map((value) => encodeURIComponent(String(value))));
@@ -44,8 +46,18 @@ export class Remote {
       const authorization = basic(percentDecoded(given.username), percentDecoded(given.password));
       return new Remote(node ?? `rabbit@${given.hostname}`, given, authorization, options);
     }
-    const file = choose(await readNodeFiles(env), node, given, env);
-    return new Remote(file.node, new URL(file.url), `Bearer ${file.token}`, { ...options, ...pinned(file) });
+    const remoteOf = (file: NodeFile): Remote =>
+      new Remote(file.node, new URL(file.url), `Bearer ${file.token}`, { ...options, ...pinned(file) });
+    const fitting = (await readNodeFiles(env)).filter((file) => fits(file, node, given));
+    // The process id in a killed broker's file may have gone to another program since, so each of several is asked.
+    const isStale = await Promise.all(fitting.map((file) => fitting.length > 1 && remoteOf(file).isGone()));
+    return remoteOf(
+      onlyOne(
+        fitting.filter((_, index) => !isStale[index]),
+        node,
+        env,
+      ),
+    );
   }
 
   /** Throws unless the answer is a success. */
@@ -81,13 +93,24 @@ export class Remote {
     try {
       const response = await new Promise<IncomingMessage>((resolve, reject) => {
         const request = (protocol === 'https:' ? secureRequest : plainRequest)(options, resolve).on('error', reject);
-        request.on('timeout', () => request.destroy(new Error('it did not answer in time'))).end(payload);
+        request.on('timeout', () => request.destroy(new Timeout('it did not answer in time'))).end(payload);
       });
       return { status: response.statusCode ?? 0, headers: response.headers, body: await text(response) };
     } catch (error) {
-      throw new Unreachable(
+      const failure = new Unreachable(
         `unable to perform an operation on node '${this.node}' at ${host}: ${errorCode(error) ?? errorText(error)}`,
       );
+      throw Object.assign(failure, { cause: error });
+    }
+  }
+
+  /** Whether nothing listens there, or something that does not know the token. A broker that is slow is not gone. */
+  private async isGone(): Promise<boolean> {
+    try {
+      const { status } = await this.attempt('GET', '/whoami');
+      return status !== 200 && status < 500;
+    } catch (error) {
+      return !(Object(error).cause instanceof Timeout);
     }
   }
 
@@ -119,12 +142,14 @@ function parseHttpUrl(url: string): URL {
   throw new Failure(Exit.usage, '--url must be like http://user:password@host:15672');
 }
 
-function choose(files: NodeFile[], node: string | undefined, url: URL | undefined, env: Environment): NodeFile {
-  const isNamed = (file: NodeFile): boolean => node === undefined || file.node.split('@')[0] === node.split('@')[0];
-  const isHere = ({ hostname }: URL): boolean => ['localhost', '127.0.0.1', '[::1]'].includes(hostname);
-  const isAt = (file: NodeFile, given: URL): boolean =>
-    new URL(file.url).port === given.port && (isHere(given) || new URL(file.url).hostname === given.hostname);
-  const [first, ...others] = files.filter((file) => isNamed(file) && (!url || isAt(file, url)));
+function fits(file: NodeFile, node: string | undefined, url: URL | undefined): boolean {
+  const { hostname, port } = new URL(file.url);
+  const isNamed = node === undefined || file.node.split('@')[0] === node.split('@')[0];
+  const isAt = !url || (url.port === port && ['localhost', '127.0.0.1', '[::1]', hostname].includes(url.hostname));
+  return isNamed && isAt;
+}
+
+function onlyOne([first, ...others]: NodeFile[], node: string | undefined, env: Environment): NodeFile {
   if (!first) {
     throw new Unreachable(
       `unable to find a running broker${node ? ` named '${node}'` : ''} in ${runDirOf(env)}. Run this as the user who ` +

@@ -6,11 +6,15 @@ import { onTestFinished } from 'vitest';
 import { scratchFolder } from './stage.ts';
 
 const CLI = fileURLToPath(new URL('../../src/cli/main.ts', import.meta.url));
+const ON_SOURCE = ['--import', import.meta.resolve('tsx')];
+
+/** For a test that starts the command through another program. */
+export const LEVERET_COMMAND = [process.execPath, ...ON_SOURCE, CLI];
 
 /** Runs Node on TypeScript source, and kills it when the test ends. */
 export function runNode(args: string[], cwd?: string, variables: NodeJS.ProcessEnv = {}) {
   const env = { ...process.env, LEVERET_RUN_DIR: scratchFolder(), ...variables };
-  const child = spawn(process.execPath, ['--import', import.meta.resolve('tsx'), ...args], { cwd, env });
+  const child = spawn(process.execPath, [...ON_SOURCE, ...args], { cwd, env });
   const lines: string[] = [];
   let stderr = '';
   const output = createInterface(child.stdout).on('line', (line) => lines.push(line));

@@ -44,4 +44,5 @@ client ornate ca '/O=Hedge, Ditch/OU=a+OU=b/GN=Zoë/emailAddress=zoe@example.org
 client forged other /O=Meadow/CN=hare
 client chained branch /O=Meadow/CN=hare
 cat branch.pem >>chained.pem
-cp ca.pem key.pem locked-key.pem server.pem hare.pem ornate.pem forged.pem chained.pem "$target"
+openssl req -x509 -new -config /dev/null -key key.pem -subj /CN=renewed -days 36500 -out renewed.pem
+cp ca.pem key.pem locked-key.pem server.pem hare.pem ornate.pem forged.pem chained.pem renewed.pem "$target"
