@@ -12,7 +12,8 @@ RUN sh /opt/leveret/docker/install.sh / 999:999
 
 ENV LEVERET_DEFAULTS_FILE=/opt/leveret/docker/defaults.conf
 ENV LEVERET_CONFIG_DIR=/etc/rabbitmq
-ENV LEVERET_DATA_DIR=/var/lib/rabbitmq/leveret
+ENV RABBITMQ_MNESIA_BASE=/var/lib/rabbitmq/mnesia
+ENV LEVERET_PREVIOUS_DATA_DIR=/var/lib/rabbitmq/leveret
 ENV LEVERET_RUN_DIR=/run/leveret
 
 # The ids of RabbitMQ's image, so that its volumes can be used as they are.

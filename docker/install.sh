@@ -4,10 +4,10 @@
 set -eu
 cd "$1"
 
-mkdir -p usr/local/bin etc/rabbitmq/conf.d var/lib/rabbitmq run/leveret
-chown "$2" var/lib/rabbitmq run/leveret
+mkdir -p usr/local/bin etc/rabbitmq/conf.d var/lib/rabbitmq/mnesia run/leveret
+chown "$2" var/lib/rabbitmq var/lib/rabbitmq/mnesia run/leveret
 # Any user may be given with --user. The files within are their owner's alone.
-chmod 1777 var/lib/rabbitmq run/leveret
+chmod 1777 var/lib/rabbitmq var/lib/rabbitmq/mnesia run/leveret
 chmod +x opt/leveret/dist/cli/main.js
 for name in leveret rabbitmq-server rabbitmqctl rabbitmq-diagnostics rabbitmq-plugins; do
   ln -s ../../../opt/leveret/dist/cli/main.js "usr/local/bin/$name"

@@ -1,6 +1,6 @@
 // npm run compat:docker: the Dockerfile's steps, and what they lead to, without Docker. Only loopback is listened on.
 import { deepStrictEqual as equal, match, ok } from 'node:assert';
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Command, Program, run } from '../program.ts';
 import { onExit } from '../rabbitmq.ts';
@@ -27,10 +27,17 @@ async function* settings(image: Image, root: string): AsyncGenerator<Outcome> {
       Object.entries(ports).map(([protocol, port]) => ({ protocol, host: '0.0.0.0', port })),
     );
   });
-  yield check('guest may log in from the network', () => equal(plain.settings.loopbackUsers, []));
-  yield check('it stores in leveret/ within the volume', () => {
-    equal([image.volume, plain.dataDir], [join(root, 'var/lib/rabbitmq'), join(root, 'var/lib/rabbitmq/leveret')]);
+  yield check('guest may log in from private networks, and not from others', () => {
+    equal(plain.settings.loopbackUsers, { guest: 'private' });
   });
+  yield check('it stores within mnesia/ in the volume', () => {
+    equal([image.volume, plain.dataDir], [join(root, 'var/lib/rabbitmq'), join(image.volume, 'mnesia/leveret')]);
+  });
+  for (const name of ['RABBITMQ_MNESIA_BASE', 'RABBITMQ_MNESIA_DIR']) {
+    yield check(`${name} moves the data`, async () => {
+      equal((await resolved({ [name]: join(root, 'data') })).dataDir, join(root, 'data/leveret'));
+    });
+  }
   yield check('RABBITMQ_DEFAULT_USER names the first user', async () => {
     equal((await resolved({ RABBITMQ_DEFAULT_USER: 'ann' })).defaultUser.username, 'ann');
   });
@@ -39,7 +46,7 @@ async function* settings(image: Image, root: string): AsyncGenerator<Outcome> {
   writeFileSync(join(root, 'etc/rabbitmq/conf.d/20-mine.conf'), 'heartbeat = 7\n');
   yield check("/etc/rabbitmq is read unasked, conf.d/ last, and both over the image's defaults", async () => {
     const { loopbackUsers, heartbeatSeconds } = (await resolved()).settings;
-    equal([loopbackUsers, heartbeatSeconds], [['guest'], 7]);
+    equal([loopbackUsers, heartbeatSeconds], [{ guest: 'loopback' }, 7]);
   });
   yield check('rabbitmq-plugins works with no broker, as in a derived Dockerfile', () =>
     outputOf(image, ['rabbitmq-plugins', 'enable', '--offline', 'rabbitmq_management']),
@@ -62,12 +69,13 @@ async function* whileRunning(image: Image, work: (url: string) => AsyncIterable<
 
 async function* running(image: Image, root: string): AsyncGenerator<Outcome> {
   const theirs = join(image.volume, 'mnesia');
-  mkdirSync(theirs);
   writeFileSync(join(theirs, 'nodes_running'), "RabbitMQ's");
   const definitions = join(root, 'definitions.json');
   writeFileSync(definitions, JSON.stringify({ queues: [{ vhost: '/', name: 'jobs', durable: true }] }));
 
-  yield* whileRunning(image, async function* (url) {
+  // Where the image's first release kept its store.
+  const earlier = { ...image, env: { ...image.env, LEVERET_DATA_DIR: join(image.volume, 'leveret') } };
+  yield* whileRunning(earlier, async function* (url) {
     yield check(`${image.command} starts, and the health check passes`, () => outputOf(image, image.healthCheck));
     yield check('rabbitmqctl needs no password, and a client can publish', async () => {
       await outputOf(image, ['rabbitmqctl', 'import_definitions', definitions]);
@@ -78,12 +86,12 @@ async function* running(image: Image, root: string): AsyncGenerator<Outcome> {
     equal((await run(image.healthCheck, { env: image.env })).code, 69);
   });
   yield* whileRunning(image, async function* (url) {
-    yield check('the message is there after a restart', async () => {
+    yield check('the message is there after a restart that moves the store into mnesia/', async () => {
       equal(await outputOf(image, ['leveret', 'consume', '--url', url, 'jobs', '-n', '1']), 'kept');
     });
   });
   yield check("RabbitMQ's data in the volume is untouched", () => {
-    equal([readdirSync(image.volume).sort(), readdirSync(theirs)], [['leveret', 'mnesia'], ['nodes_running']]);
+    equal([readdirSync(image.volume), readdirSync(theirs).sort()], [['mnesia'], ['leveret', 'nodes_running']]);
     equal(readFileSync(join(theirs, 'nodes_running'), 'utf8'), "RabbitMQ's");
   });
 }

@@ -15,12 +15,13 @@ export async function start(flags: Flags, signals: Signals): Promise<void> {
   const { options, logLevel, notes } = configuration;
   const logger = await createLogger(logLevel);
   for (const note of notes) logger.warn({ note }, 'Configuration read, with a note');
+  const dataDir = await settledDataDir(configuration, logger);
   const token = randomBytes(32).toString('base64url');
-  const running = await launch({ ...options, logger, http: { ...options.http, token } });
+  const running = await launch({ ...options, dataDir, logger, http: { ...options.http, token } });
   tuneV8();
 
   await publishToken(running, token, logger);
-  announce(running, configuration, logger);
+  announce(running, { ...configuration, options: { ...options, dataDir } }, logger);
   const reloads = new Sequence();
   const reload = async (): Promise<void> => {
     logger.info({ signal: 'SIGHUP' }, 'Going on, and reading any certificates again');
@@ -41,6 +42,14 @@ export async function start(flags: Flags, signals: Signals): Promise<void> {
     logger.error({ cause: errorText(error) }, 'Stopped, but the last changes could not be stored');
     process.exitCode = 1;
   }
+}
+
+async function settledDataDir(
+  { options, previousDataDir }: Configuration,
+  logger: Logger,
+): Promise<string | undefined> {
+  if (options.dataDir === undefined || previousDataDir === undefined) return options.dataDir;
+  return (await import('./move-store.ts')).settleStore(previousDataDir, options.dataDir, logger);
 }
 
 async function publishToken({ broker, doors, httpUrl = '' }: Launched, token: string, logger: Logger): Promise<void> {

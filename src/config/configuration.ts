@@ -37,6 +37,8 @@ export interface Flags {
 
 export interface Configuration {
   readonly options: LaunchOptions & { readonly doors: Door[] };
+  /** Where a store may still be that belongs in `options.dataDir`. */
+  readonly previousDataDir: string | undefined;
   readonly logLevel: LogLevel;
   readonly files: string[];
   /** On what was read and has no effect, or perhaps not the one that was meant. */
@@ -80,7 +82,7 @@ export async function configurationOf(flags: Flags, env: Environment): Promise<C
   // Asked for only so that another backend is refused.
   layers.get('definitions.import_backend', oneOf(['local_filesystem', 'local']));
   const doors = await doorsOf(layers);
-  const [cluster, dataDir] = [clusterOptionsOf(layers, doors), dataDirOf(layers)];
+  const [cluster, dataDirs] = [clusterOptionsOf(layers, doors), dataDirsOf(layers, env)];
   const nodeDefaults = cluster && {
     nodeName: nodeNameFor(doors, DEFAULT_SETTINGS.nodeName),
     maxVhosts: MAX_SHARED_VHOSTS,
@@ -88,7 +90,7 @@ export async function configurationOf(flags: Flags, env: Environment): Promise<C
   const options = {
     doors,
     cluster,
-    dataDir: cluster ? undefined : dataDir,
+    dataDir: cluster ? undefined : dataDirs?.current,
     definitions: layers.get(['load_definitions', 'management.load_definitions', 'definitions.local.path'], text),
     skipsUnchangedDefinitions: layers.get('definitions.skip_if_unchanged', flag),
     vhosts: layers.get('leveret.vhosts', (given) => text(given.trim()).split(/\s+/).map(name)),
@@ -104,14 +106,28 @@ export async function configurationOf(flags: Flags, env: Environment): Promise<C
   if (cluster && options.dev)
     throw new InvalidInput('--dev cannot be used with --store: its reset and clock are for one broker');
   const logLevel = layers.get('log.console.level', LOG_LEVELS) ?? 'info';
-  return { options, logLevel, files: paths, notes: [...notes, ...notesOnValues, ...notesOnUnused(layers)] };
+  const previousDataDir = cluster ? undefined : dataDirs?.previous;
+  return {
+    options,
+    previousDataDir,
+    logLevel,
+    files: paths,
+    notes: [...notes, ...notesOnValues, ...notesOnUnused(layers)],
+  };
 }
 
 /** None for a broker in memory. The two settings contradict each other, so the one from the higher layer counts. */
-function dataDirOf(layers: Layers): string | undefined {
+function dataDirsOf(layers: Layers, env: Environment): { current: string; previous?: string } | undefined {
   const [inMemory, folder] = [layers.get('leveret.memory', flag), layers.get('leveret.data_dir', text)];
   const latest = layers.latestOf(['leveret.memory', 'leveret.data_dir']);
-  return inMemory && latest?.key === 'leveret.memory' ? undefined : resolve(folder ?? DEFAULT_DATA_DIR);
+  if (inMemory && latest?.key === 'leveret.memory') return undefined;
+  const mnesiaDir = env.RABBITMQ_MNESIA_DIR || env.RABBITMQ_MNESIA_BASE;
+  if (folder !== undefined || !mnesiaDir) return { current: resolve(folder ?? DEFAULT_DATA_DIR) };
+  // The folder that RabbitMQ would store in is the one that people keep in a volume.
+  return {
+    current: resolve(mnesiaDir, 'leveret'),
+    previous: resolve(env.LEVERET_PREVIOUS_DATA_DIR || DEFAULT_DATA_DIR),
+  };
 }
 
 function devOptionsOf(layers: Layers): Pick<LaunchOptions, 'dev' | 'workbench'> {
