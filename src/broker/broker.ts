@@ -101,6 +101,11 @@ export class Broker {
     return this.outage ?? this.alarms.reason ?? (this.cannotWrite ? CANNOT_WRITE : undefined);
   }
 
+  /** Why the health check fails. Damage comes first, because it is the cause of whatever else is wrong. */
+  get healthProblem(): string | undefined {
+    return this.store.health.problem ?? this.trouble;
+  }
+
   vhost(name: string): VirtualHost {
     const vhost = this.vhosts.find(name);
     if (!vhost) throw notAllowed(`vhost ${name} not found`);
@@ -131,5 +136,8 @@ export class Broker {
     store.writeFormat();
     for (const { name } of vhosts.all) await vhosts.open(name);
     for (const id of store.doomedIds) inBackground(this.logger, store.clearAway(id));
+    store.onEngineDamaged(() => {
+      for (const vhost of vhosts.all) vhosts.giveUp(vhost, 'the store is damaged');
+    });
   }
 }

@@ -1,12 +1,12 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import { Command } from 'commander';
 import { systemClocks } from '../runtime/clock.ts';
 import { InvalidInput } from '../runtime/invalid-input.ts';
 import { silentLogger } from '../runtime/logger.ts';
 import { errorText, StartupError } from '../runtime/startup-error.ts';
 import { copyStore } from '../store/copy.ts';
+import { REPAIR_ADVICE, StoreDamaged } from '../store/damage.ts';
 import type { Engine } from '../store/engines/engine.ts';
+import { ALL_KEYS } from '../store/keys.ts';
 import { DEFAULT_MEMORY_LIMITS } from '../store/memory-budget.ts';
 import { isPostgresUrl } from '../store/postgres/location.ts';
 import { Store } from '../store/store.ts';
@@ -25,6 +25,12 @@ export function storeCommand(): Command {
         .action(check),
     )
     .addCommand(
+      new Command('repair')
+        .description('save what can be saved of a damaged store, and keep its files aside')
+        .argument('<dir>', 'a data folder')
+        .action(repair),
+    )
+    .addCommand(
       new Command('copy')
         .description('copy a store, as from LevelDB to PostgreSQL or back')
         .argument('<from>', A_STORE)
@@ -34,12 +40,21 @@ export function storeCommand(): Command {
 }
 
 async function openEngine(place: string, { mustExist }: { mustExist: boolean }): Promise<Engine> {
-  if (isPostgresUrl(place)) return (await import('../store/postgres/stopped.ts')).openStopped(place);
-  const { DATABASE_FOLDER, LevelEngine } = await import('../store/engines/level-engine.ts');
-  if (mustExist && !existsSync(join(place, DATABASE_FOLDER, 'CURRENT'))) {
-    throw new StartupError('LEVERET_DATA_UNUSABLE', `There is no store in ${place}. Give the broker's --data-dir.`);
+  if (isPostgresUrl(place)) return (await import('../store/postgres/stopped.ts')).openStopped(place, { mustExist });
+  const { LevelEngine } = await import('../store/engines/level-engine.ts');
+  // These commands read everything, so all of it is verified before LevelDB can compact any.
+  return LevelEngine.open(place, { mustExist, tableBytesBeforeOpening: Infinity });
+}
+
+async function repair(dataDir: string): Promise<void> {
+  if (isPostgresUrl(dataDir)) {
+    throw new InvalidInput(
+      'Only a data folder can be repaired. Use `leveret store copy` to move the store there and back.',
+    );
   }
-  return LevelEngine.open(place);
+  const { repairStore } = await import('../store/repair/repair.ts');
+  const progress = throttled((line: string) => console.error(line));
+  console.log(await repairStore(dataDir, progress));
 }
 
 async function copy(from: string, to: string): Promise<void> {
@@ -69,6 +84,10 @@ const amountOf = (records: number, bytes: number): string => `${records} records
 
 async function check(place: string): Promise<void> {
   const engine = await openEngine(place, { mustExist: true });
+  if ((await engine.read(ALL_KEYS, { records: 1, bytes: 1 })).length === 0) {
+    await engine.close();
+    throw new StartupError('LEVERET_DATA_UNUSABLE', 'There is no store in that database: it holds no record.');
+  }
   const store = new Store({
     engine,
     clock: systemClocks.monotonic,
@@ -95,13 +114,15 @@ async function check(place: string): Promise<void> {
       onQueue: () => totals.queues++,
     });
   } catch (error) {
-    onProblem(`the check could not go on: ${errorText(error)}`);
+    onProblem(`the check could not go on: ${error instanceof StoreDamaged ? error.finding : errorText(error)}`);
   } finally {
     await engine.close();
   }
   const { records, queues, messages, problems } = totals;
   console.log(`Records: ${records}. Queues: ${queues}. Messages: ${messages}. Problems: ${problems || 'none'}.`);
-  if (problems > 0) process.exitCode = 1;
+  if (problems === 0) return;
+  console.error(REPAIR_ADVICE);
+  process.exitCode = 1;
 }
 
 function throttled(print: (line: string) => void): (line: string) => void {

@@ -76,10 +76,10 @@ function pathOf({ url }: Request): string {
 
 function serveHealth(app: App, { broker }: Site): void {
   app.get('/health', (context) => {
-    const { trouble } = broker;
-    return trouble === undefined
+    const { healthProblem } = broker;
+    return healthProblem === undefined
       ? context.json({ status: 'ok' })
-      : context.json({ status: 'failed', reason: trouble }, 503);
+      : context.json({ status: 'failed', reason: healthProblem }, 503);
   });
   refuseOtherVerbs(app, '/health', ['GET']);
 }

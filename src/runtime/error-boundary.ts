@@ -2,8 +2,13 @@
 import type { Clock } from './clock.ts';
 import type { Logger } from './logger.ts';
 
+/** An error that ends work on something which has been closed. It is no bug, and is not logged. */
+export interface Cancellation {
+  readonly isCancellation: true;
+}
+
 export function reportBug(logger: Logger, err: unknown): void {
-  logger.error({ err }, 'Internal error');
+  if (!(Object(err) as Partial<Cancellation>).isCancellation) logger.error({ err }, 'Internal error');
 }
 
 export function contain(logger: Logger, run: () => void): void {

@@ -22,17 +22,13 @@ interface Item {
 /** By key. */
 export type CatalogContents = Map<string, Item>;
 
-/** Nothing if a record is damaged. */
-export async function readCatalog(shelf: Shelf): Promise<CatalogContents | undefined> {
-  const contents: CatalogContents = new Map();
-  for await (const page of shelf.pages(CATALOG)) {
-    for (const [key, record] of page) {
-      const reader = shelf.check(key, record);
-      if (!reader) return undefined;
-      contents.set(key.toString(), { kind: reader.shortstr(), json: reader.longstr() });
-    }
-  }
-  return contents;
+export async function readCatalog(shelf: Shelf): Promise<CatalogContents> {
+  return new Map(
+    await shelf.all(
+      CATALOG,
+      (reader, key) => [key.toString(), { kind: reader.shortstr(), json: reader.longstr() }] as const,
+    ),
+  );
 }
 
 /** What a broker keeps beside topology and messages: users, policies and the like. They are few, and kept as JSON. */

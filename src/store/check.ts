@@ -1,10 +1,12 @@
 import { readHolders } from './body-store.ts';
 import { Definitions } from './definitions.ts';
 import type { Entry } from './entry.ts';
-import { ALL_KEYS, partitionOfState } from './keys.ts';
+import { ALL_KEYS, describeKey, partitionOfState, positionOf } from './keys.ts';
+import { danglingBindings, orphanedOwners, orphanedPermissions, orphanedVhostIds, unheldBodies } from './orphans.ts';
 import { loadState } from './partition-format.ts';
 import { deriveIndex, EMPTY_INDEX, type QueueIndex, readIndex } from './queue-index.ts';
 import { openRecord } from './record.ts';
+import type { Root } from './root.ts';
 import { readEntries } from './segment-format.ts';
 import type { Shelf } from './shelf.ts';
 import type { Space } from './space.ts';
@@ -23,7 +25,7 @@ export async function checkRecords(shelf: Shelf, observer: CheckObserver): Promi
   let [records, bytes] = [0, 0];
   for await (const page of shelf.pages(ALL_KEYS)) {
     for (const [key, record] of page) {
-      if (!openRecord(key, record)) observer.onProblem(`the record with the key ${key.toString('hex')} is damaged`);
+      if (!openRecord(key, record)) observer.onProblem(`${describeKey(key)} is damaged`);
       bytes += record.length;
     }
     records += page.length;
@@ -31,15 +33,34 @@ export async function checkRecords(shelf: Shelf, observer: CheckObserver): Promi
   }
 }
 
-/** Checks that a vhost's queues hold what their indexes say, and that every body they refer to is there. */
-export async function checkQueues(
-  vhost: string,
+/** Checks that what lies outside the vhosts refers to nothing that is missing. */
+export async function checkRoot(shelf: Shelf, root: Root, observer: CheckObserver): Promise<void> {
+  for (const id of await orphanedVhostIds(shelf, root)) {
+    observer.onProblem(`vhost number ${id} has records, but is not in the list of vhosts`);
+  }
+  for (const key of orphanedPermissions(root)) observer.onProblem(`${describeKey(key)} is for a user who is missing`);
+}
+
+/** Checks that a vhost's queues hold what their indexes say, and that no record lacks what it refers to. */
+export async function checkVhost(
   space: Space,
   unswept: ReadonlyMap<number, Sweep[]>,
   observer: CheckObserver,
 ): Promise<void> {
-  for (const { id, name } of (await new Definitions(space).load()).queues) {
-    const subject = `queue ${JSON.stringify(name)} in vhost ${JSON.stringify(vhost)}`;
+  const topology = await new Definitions(space).load();
+  const inVhost = `in vhost ${JSON.stringify(space.vhost)}`;
+  const sweeps = [...unswept.values()].flat();
+  for (const owner of await orphanedOwners(space, topology, sweeps)) {
+    observer.onProblem(`queue number ${owner} ${inVhost} has records, but no definition`);
+  }
+  for (const { source, destination } of danglingBindings(topology)) {
+    const ends = `from ${JSON.stringify(source)} to ${JSON.stringify(destination)}`;
+    observer.onProblem(`the binding ${ends} ${inVhost} has an end that is missing`);
+  }
+  const unheld = await unheldBodies(space);
+  if (unheld > 0) observer.onProblem(`${unheld} large bodies ${inVhost} have no list of holders`);
+  for (const { id, name } of topology.queues) {
+    const subject = `queue ${JSON.stringify(name)} ${inVhost}`;
     if (await checkStream(subject, space, id, observer)) continue;
     let missingBodies = 0;
     const found = await deriveIndex(space, id, unswept.get(id) ?? [], async (entries) => {
@@ -66,13 +87,18 @@ async function checkStream(subject: string, space: Space, owner: number, observe
   for (const partition of states.flatMap(([key]) => partitionOfState(key) ?? [])) {
     const { first, end } = await loadState(space, owner, partition);
     const bound = (seq: number): Buffer => keys.bound({ owner, lane: partition, seq });
-    let missing = end - first;
+    let [missing, next] = [end - first, first];
     for await (const page of shelf.pages({ gte: bound(first), lt: bound(end) })) {
-      const entries = page
-        .map(([key, record]) => openRecord(key, record))
-        .flatMap((reader) => (reader ? readEntries(reader) : []));
-      observer.onMessages(entries.length);
-      missing -= entries.length - (await countMissingBodies(space, owner, entries));
+      for (const [key, record] of page) {
+        const reader = openRecord(key, record);
+        const entries = reader ? readEntries(reader) : [];
+        const segmentEnd = positionOf(key).seq + 1;
+        observer.onMessages(entries.length);
+        // A segment without entries stands for offsets whose loss a repair has reported already.
+        if (reader && entries.length === 0) missing -= segmentEnd - next;
+        missing -= entries.length - (await countMissingBodies(space, owner, entries));
+        next = segmentEnd;
+      }
     }
     if (missing !== 0)
       observer.onProblem(`${subject} lacks ${missing} of the ${end - first} messages of partition ${partition}`);

@@ -60,7 +60,7 @@ export class Gap {
   }
 
   async read(bytes: number, from = this.cursor): Promise<Page> {
-    const { keys, shelf, journal } = this.owner.space;
+    const { keys, shelf } = this.owner.space;
     const bound = (seq: number): Buffer => keys.bound({ owner: this.owner.id, lane: this.level, seq });
     const end = this.syncedEnd;
     // Marks are smaller than the largest entry, so a page never ends before its first segment.
@@ -77,11 +77,8 @@ export class Gap {
       const reader = shelf.check(key, record);
       const slots: Slots = reader ? readEntries(reader) : [];
       cursor = (slots.at(-1)?.seq ?? seq) + 1;
-      if (!reader) {
-        journal.delete(key);
-        if (marks) journal.delete(marks[0]);
-        continue;
-      }
+      // A damaged segment stays in the store, for `store check` to find and a repair to keep aside.
+      if (!reader) continue;
       const marksReader = marks && shelf.check(...marks);
       if (marksReader) applyMarks(marksReader, slots);
       segments.push({ key, bytes: record.length, slots, hasMarks: marks !== undefined });

@@ -20,11 +20,11 @@ const Area = {
 export type Area = keyof typeof Area;
 
 /** A stream's partition is a lane, and has two more at these distances. Its groups share one. */
-const StreamLane = { times: 0x4000, state: 0x8000, groups: 0xc000 } as const;
+export const StreamLane = { times: 0x4000, state: 0x8000, groups: 0xc000 } as const;
 /** Lanes 0 to 255 are priority levels, or partitions. */
 export const DELAYED_LANE = 0xfffe;
 /** Sorts after a queue's segments, so the index there stops a range read from walking into others' tombstones. */
-const INDEX_LANE = 0xffff;
+export const INDEX_LANE = 0xffff;
 
 /** A segment's marks sort just before it, so one range read brings both. */
 const SegmentPart = { marks: 0, entries: 1 } as const;
@@ -40,6 +40,7 @@ export interface Position {
 export const FORMAT_KEY: Buffer = Buffer.of(Root.format);
 const rangeOf = (root: number): KeyRange => ({ gte: Buffer.of(root), lt: Buffer.of(root + 1) });
 export const VHOST_NAMES = rangeOf(Root.vhostNames);
+export const VHOSTS = rangeOf(Root.vhosts);
 export const CATALOG = rangeOf(Root.catalog);
 export const DELETED_VHOSTS = rangeOf(Root.deletedVhosts);
 export const ALL_KEYS: KeyRange = { gte: Buffer.of(0), lt: Buffer.of(0xff) };
@@ -66,6 +67,35 @@ export function keyAfter(key: Buffer): Buffer {
 
 const PREFIX_BYTES = 6;
 const SEGMENT_KEY_BYTES = PREFIX_BYTES + 19;
+
+export function vhostIdOf(key: Buffer): number {
+  return key.readUInt32BE(1);
+}
+
+/** For a key in the bindings, releases, bodies or messages area: the id that it starts with. */
+export function idOf(key: Buffer): number {
+  return new Reader(key, PREFIX_BYTES).longlong();
+}
+
+const AREA_NAMES = new Map<number | undefined, string>([
+  [Area.state, 'the state record'],
+  [Area.exchanges, 'the record of the exchange'],
+  [Area.queues, 'the record of the queue'],
+  [Area.bindings, 'the record of a binding'],
+  [Area.sweeps, 'the marker of a purge or a deletion'],
+]);
+
+/** For a message to the operator. The key may itself be damaged. */
+export function describeKey(key: Buffer): string {
+  const quoted = (from: number): string => JSON.stringify(key.toString('utf8', from));
+  if (key.equals(FORMAT_KEY)) return 'the format record';
+  if (key[0] === Root.vhostNames) return `the record of the vhost ${quoted(1)}`;
+  if (key[0] === Root.catalog) return `the record ${key.toString('utf8', 1).replace(/\p{Cc}/gu, '?')}`;
+  const area = key[0] === Root.vhosts ? key[PREFIX_BYTES - 1] : undefined;
+  if (!AREA_NAMES.has(area)) return `the record with the key ${key.toString('hex')}`;
+  const name = area === Area.exchanges || area === Area.queues ? ` ${quoted(PREFIX_BYTES)}` : '';
+  return `${AREA_NAMES.get(area)}${name} in vhost number ${vhostIdOf(key)}`;
+}
 
 export function positionOf(key: Buffer): Position {
   const reader = new Reader(key, PREFIX_BYTES);

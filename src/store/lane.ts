@@ -5,6 +5,7 @@ import { type Entry, memoryCost, Tally } from './entry.ts';
 import { Gap } from './gap.ts';
 import type { LaneIndex } from './queue-index.ts';
 import { Segment, type SegmentOwner, type StoredSegment } from './segment.ts';
+import { reportLoss } from './space.ts';
 import type { Sweep } from './sweeper.ts';
 
 export interface LaneOwner extends SegmentOwner {
@@ -229,8 +230,11 @@ export class Lane {
     this.gaps.shift();
     for (const entry of gap.following) this.pushToWindow(entry);
     if (this.gaps.length > 0) return;
-    // Whatever is still counted lay in damaged segments.
-    if (this.inGaps.count > 0) this.owner.laneChanged(this);
+    // Whatever is still counted lay in segments that are damaged or missing.
+    if (this.inGaps.count > 0) {
+      reportLoss(this.owner.space, this.owner.name, this.inGaps.count);
+      this.owner.laneChanged(this);
+    }
     this.writeOffGaps();
   }
 

@@ -9,12 +9,13 @@ import { type PartitionState, readSpan, type Span, writeSpan, writeState } from 
 import { storeEntries } from './segment.ts';
 import { readEntries, segmentSizedRuns } from './segment-format.ts';
 import { FULL_PAGE } from './shelf.ts';
-import type { Space } from './space.ts';
+import { reportLoss, type Space } from './space.ts';
 import type { Sweeper } from './sweeper.ts';
 
 /** What the partitions of one stream share. */
 export interface PartitionOwner {
   readonly id: number;
+  readonly name: string;
   readonly space: Space;
   readonly bodies: BodyStore;
   readonly sweeper: Sweeper;
@@ -117,13 +118,19 @@ export class PartitionLog implements BatchSource {
       { gte: bound(from), lt: bound(syncedEnd) },
       { records: FULL_PAGE.records, bytes },
     );
-    const stored = page.flatMap(([key, record]) => {
+    const entries: Entry[] = [];
+    let end = from;
+    for (const [key, record] of page) {
       const reader = space.shelf.check(key, record);
-      return reader ? readEntries(reader) : [];
-    });
-    const lastKey = page.at(-1)?.[0];
-    const entries = stored.filter(({ seq }) => seq >= from);
-    return this.withBodies({ entries, end: lastKey ? positionOf(lastKey).seq + 1 : syncedEnd }, bytes);
+      const stored = reader && readEntries(reader);
+      const segmentEnd = positionOf(key).seq + 1;
+      // A segment without entries stands for offsets whose loss a repair has reported already.
+      this.reportMissing(end, stored ? (stored[0]?.seq ?? end) : segmentEnd);
+      for (const entry of stored ?? []) if (entry.seq >= from) entries.push(entry);
+      end = segmentEnd;
+    }
+    if (page.length === 0) this.reportMissing(from, syncedEnd);
+    return this.withBodies({ entries, end: page.length > 0 ? end : syncedEnd }, bytes);
   }
 
   /** Of the first message that came at this time or later. */
@@ -180,6 +187,13 @@ export class PartitionLog implements BatchSource {
     }
   }
 
+  /** What retention or a deletion took during the read is not missing. */
+  private reportMissing(from: number, to: number): void {
+    const { space, name, isOver } = this.owner;
+    const count = to - Math.max(from, this.first);
+    if (count > 0 && !isOver) reportLoss(space, name, count);
+  }
+
   /** Large bodies are stored apart, and only as many are fetched as fit. */
   private async withBodies(stretch: Stretch, bytes: number): Promise<Stretch> {
     let room = bytes;
@@ -191,7 +205,10 @@ export class PartitionLog implements BatchSource {
     const apart = entries.filter(({ bodyId }) => bodyId > 0);
     if (apart.length === 0) return stretch;
     const messages = await this.owner.bodies.read(apart.map(({ bodyId }) => bodyId));
-    for (const [index, entry] of apart.entries()) entry.message = messages[index];
+    for (const [index, entry] of apart.entries()) {
+      entry.message = messages[index];
+      if (!entry.message) this.reportMissing(entry.seq, entry.seq + 1);
+    }
     return {
       entries: entries.filter(({ message }) => message),
       end: cut < 0 ? stretch.end : (entries[cut] as Entry).seq + 1,
@@ -199,7 +216,7 @@ export class PartitionLog implements BatchSource {
   }
 }
 
-function spanOf(run: Entry[]): Span {
+export function spanOf(run: Entry[]): Span {
   const [first, last] = [run[0], run.at(-1)] as [Entry, Entry];
   const bytes = run.reduce((sum, { message }) => sum + (message as Message).bytes.length, 0);
   return { first: first.seq, end: last.seq + 1, bytes, timeMs: (last.message as Message).arrivedAtMs };

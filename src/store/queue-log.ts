@@ -15,6 +15,8 @@ export class QueueLog implements LaneOwner, BatchSource {
   /** The levels in use, highest first. */
   readonly lanes: Lane[] = [];
   readonly segments = new Set<Segment>();
+  /** The queue's, for reports of damage. */
+  name = '';
   recoveredEnd = 0;
   onLoaded = (): void => {};
 

@@ -15,17 +15,8 @@ export interface Root {
 
 export async function readRoot(shelf: Shelf): Promise<Root> {
   await checkFormat(shelf);
-  const vhostIds = new Map<string, number>();
-  for await (const page of shelf.pages(VHOST_NAMES)) {
-    for (const [key, record] of page) {
-      const reader = shelf.check(key, record);
-      if (!reader) throw damaged('The list of vhosts');
-      vhostIds.set(reader.shortstr(), reader.long());
-    }
-  }
+  const vhostIds = new Map(await shelf.all(VHOST_NAMES, (reader) => [reader.shortstr(), reader.long()] as const));
   const catalog = await readCatalog(shelf);
-  // Carrying on without a permission or a policy could let in whom it kept out, or drop what it dead-lettered.
-  if (!catalog) throw damaged('The record of a user, a permission or a policy');
   return { vhostIds, catalog, doomedIds: new Set(await shelf.all(DELETED_VHOSTS, (reader) => reader.long())) };
 }
 
@@ -36,14 +27,9 @@ async function checkFormat(shelf: Shelf): Promise<void> {
     const message = "The store holds another program's data, or a copy that did not finish. Choose another place.";
     throw new StartupError('LEVERET_DATA_FOREIGN', message);
   }
-  const version = shelf.check(...first)?.long();
-  if (version === undefined) throw damaged('The format record');
+  const version = shelf.require(...first).long();
   if (version > FORMAT_VERSION) {
     const message = `The data is in storage format ${version}, and this Leveret reads up to ${FORMAT_VERSION}. Upgrade Leveret.`;
     throw new StartupError('LEVERET_DATA_TOO_NEW', message);
   }
-}
-
-function damaged(what: string): StartupError {
-  return new StartupError('LEVERET_DATA_DAMAGED', `${what} is damaged. Restore the data from a backup.`);
 }

@@ -13,11 +13,12 @@ import {
   writeEntry,
   writeMarks,
 } from './segment-format.ts';
-import type { Space } from './space.ts';
+import { reportLoss, type Space } from './space.ts';
 
 /** What a segment needs from the queue that it is part of. */
 export interface SegmentOwner {
   readonly id: number;
+  readonly name: string;
   readonly space: Space;
   readonly bodies: BodyStore;
   /** The segments that have an entry in memory. */
@@ -237,7 +238,11 @@ export class Segment implements Holder, EntryHome {
 
   private async restoreInline(): Promise<void> {
     const stored = await this.readStored();
-    for (const entry of this.slots) if (entry?.bodyId === 0) this.refill(entry, stored[entry.slot]?.message);
+    const inline = this.entries.filter(({ bodyId }) => bodyId === 0);
+    this.refill(
+      inline,
+      inline.map(({ slot }) => stored[slot]?.message),
+    );
     if (this.live > 0) this.holdRecord();
   }
 
@@ -251,13 +256,20 @@ export class Segment implements Holder, EntryHome {
       if (room <= 0) break;
     }
     const messages = await this.owner.bodies.read(wanted.map((entry) => entry.bodyId));
-    for (const [index, entry] of wanted.entries()) this.refill(entry, messages[index]);
+    this.refill(wanted, messages);
   }
 
-  private refill(entry: Entry, message: Message | undefined): void {
-    if (entry.segment !== this || entry.message) return;
-    entry.message = message;
-    entry.lost = !message;
-    if (message && entry.bodyId > 0) this.owner.space.budget.hold(this, memoryCost(message));
+  private refill(entries: Entry[], messages: (Message | undefined)[]): void {
+    const { space, name } = this.owner;
+    let lost = 0;
+    for (const [index, entry] of entries.entries()) {
+      if (entry.segment !== this || entry.message) continue;
+      const message = messages[index];
+      if (!message && !entry.lost) lost++;
+      entry.message = message;
+      entry.lost = !message;
+      if (message && entry.bodyId > 0) space.budget.hold(this, memoryCost(message));
+    }
+    if (lost > 0) reportLoss(space, name, lost);
   }
 }

@@ -6,6 +6,7 @@ import type { Shelf } from './shelf.ts';
 
 /** One vhost's part of the store, as all that keeps records in it sees it. */
 export interface Space {
+  readonly vhost: string;
   readonly keys: VhostKeys;
   readonly journal: Journal;
   readonly shelf: Shelf;
@@ -14,4 +15,9 @@ export interface Space {
   readonly logger: Logger;
   /** An id that this vhost has never used, so what a deleted thing left behind is never taken for a new one's. */
   newId(): number;
+}
+
+/** For messages that the store should hold and does not. */
+export function reportLoss({ vhost, shelf }: Space, queue: string, count: number): void {
+  shelf.reportDamage(`${count} messages of a queue are missing`, { vhost, queue, count });
 }

@@ -1,7 +1,9 @@
 import type { Clock } from '../runtime/clock.ts';
+import { inBackground } from '../runtime/error-boundary.ts';
 import type { Logger } from '../runtime/logger.ts';
 import { Catalog } from './catalog.ts';
-import { type CheckObserver, checkRecords } from './check.ts';
+import { type CheckObserver, checkRecords, checkRoot } from './check.ts';
+import { type StoreDamaged, StoreHealth } from './damage.ts';
 import type { Engine } from './engines/engine.ts';
 import { Journal } from './journal.ts';
 import { deletedVhostKey, FORMAT_KEY, VhostKeys, vhostNameKey } from './keys.ts';
@@ -22,6 +24,7 @@ export class Store {
   readonly journal: Journal;
   readonly budget: MemoryBudget;
   readonly catalog: Catalog;
+  readonly health = new StoreHealth();
   vhostIds = new Map<string, number>();
   doomedIds = new Set<number>();
   /** For clearing away deleted vhosts. */
@@ -55,7 +58,8 @@ export class Store {
     const engine = ownEngine ?? this.options.engine;
     const journal = ownEngine ? new Journal(ownEngine, clock, logger) : this.journal;
     const keys = new VhostKeys(this.vhostIds.get(name) ?? this.register(name));
-    return new VhostStore({ keys, journal, budget: this.budget, shelf: this.shelfOn(engine), logger }, engine, clock);
+    const parts = { vhost: name, keys, journal, budget: this.budget, shelf: this.shelfOn(engine), logger };
+    return new VhostStore(parts, engine, clock);
   }
 
   /** Its store must have stopped. A marker stays until its records have been cleared away. Returns its id. */
@@ -88,14 +92,28 @@ export class Store {
   }
 
   shelfOn(engine: Engine): Shelf {
-    return new Shelf(engine, this.options.clock, this.options.logger);
+    return new Shelf(engine, this.options.clock, this.options.logger, this.health);
   }
 
   /** Reads only. */
   async check(observer: CheckObserver): Promise<void> {
     await checkRecords(this.shelfOn(this.options.engine), observer);
-    this.adopt(await this.readRoot());
-    for (const name of this.vhostIds.keys()) await this.vhost(name).check(name, observer);
+    const root = await this.readRoot();
+    this.adopt(root);
+    await checkRoot(this.shelfOn(this.options.engine), root, observer);
+    for (const name of this.vhostIds.keys()) await this.vhost(name).check(observer);
+  }
+
+  /** Calls back if the engine finds its files damaged. Nothing can be read or written from then on. */
+  onEngineDamaged(listener: () => void): void {
+    const { engine, logger } = this.options;
+    const stop = (damage: StoreDamaged): void => {
+      this.shelf.reportDamage(damage.finding, {});
+      this.journal.isFailing = true;
+      this.journal.abandon(damage);
+      listener();
+    };
+    inBackground(logger, engine.damaged?.then(stop));
   }
 
   /** Rejects if what remained could not be written. */
@@ -109,8 +127,8 @@ export class Store {
     }
   }
 
-  private register(name: string): number {
-    const id = Math.max(0, ...this.vhostIds.values(), ...this.doomedIds) + 1;
+  /** Lists a vhost. Returns its id. */
+  register(name: string, id = Math.max(0, ...this.vhostIds.values(), ...this.doomedIds) + 1): number {
     this.vhostIds.set(name, id);
     this.journal.put(vhostNameKey(name), (writer) => {
       writer.shortstr(name);

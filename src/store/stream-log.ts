@@ -22,6 +22,7 @@ export class StreamLog implements PartitionOwner, BatchSource {
   readonly bodies: BodyStore;
   readonly sweeper: Sweeper;
   readonly partitions: PartitionLog[];
+  name = '';
   isOver = false;
   private readonly movedGroups = new Set<GroupPosition>();
 
@@ -42,20 +43,14 @@ export class StreamLog implements PartitionOwner, BatchSource {
     return new StreamLog(parts, new Array(partitions).fill(EMPTY_STATE), []);
   }
 
-  /** Reads no message. A group whose record is damaged starts again from the beginning, and so misses nothing. */
+  /** Reads no message. */
   static async recover(parts: Parts, partitions: number): Promise<StreamLog> {
     const { id, space } = parts;
     const states = await Promise.all(Array.from({ length: partitions }, (_, number) => loadState(space, id, number)));
-    const groups: GroupPosition[] = [];
-    for await (const page of space.shelf.pages(space.keys.groups(id))) {
-      for (const [key, record] of page) {
-        const reader = space.shelf.check(key, record);
-        groups.push({
-          name: groupNameOf(key),
-          offsets: reader ? readAll(reader, () => reader.longlong()) : states.map(() => 0),
-        });
-      }
-    }
+    const groups = await space.shelf.all(space.keys.groups(id), (reader, key) => ({
+      name: groupNameOf(key),
+      offsets: readAll(reader, () => reader.longlong()),
+    }));
     return new StreamLog(parts, states, groups);
   }
 

@@ -6,7 +6,7 @@ import { positionOf, segmentPartOf } from './keys.ts';
 import { readEntries } from './segment-format.ts';
 import type { Space } from './space.ts';
 
-const ALL_LANES = 0xffff;
+export const ALL_LANES = 0xffff;
 
 /** Stored messages that are no longer anyone's: part of one lane, or all that an owner has. */
 export interface Sweep {
@@ -18,6 +18,13 @@ export interface Sweep {
 
 export function everythingOf(owner: number): Sweep {
   return { owner, lane: ALL_LANES, from: 0, to: 0 };
+}
+
+export function readSweeps({ shelf, keys }: Space): Promise<Sweep[]> {
+  return shelf.all(keys.area('sweeps'), (reader, key) => {
+    const { owner, lane, seq } = positionOf(key);
+    return { owner, lane, from: seq, to: reader.longlong() };
+  });
 }
 
 /**
@@ -35,10 +42,7 @@ export class Sweeper {
 
   /** Returns the unfinished sweeps, which wait for `run`. */
   async resume(): Promise<Sweep[]> {
-    const sweeps = await this.space.shelf.all(this.space.keys.area('sweeps'), (reader, key) => {
-      const { owner, lane, seq } = positionOf(key);
-      return { owner, lane, from: seq, to: reader.longlong() };
-    });
+    const sweeps = await readSweeps(this.space);
     for (const sweep of sweeps) this.due.push(sweep);
     return sweeps;
   }

@@ -1,9 +1,8 @@
 import type { Clock } from '../runtime/clock.ts';
 import { inBackground } from '../runtime/error-boundary.ts';
-import { StartupError } from '../runtime/startup-error.ts';
 import { BodyStore } from './body-store.ts';
-import { type CheckObserver, checkQueues } from './check.ts';
-import { Definitions } from './definitions.ts';
+import { type CheckObserver, checkVhost } from './check.ts';
+import { type BindingDefinition, Definitions } from './definitions.ts';
 import { DelayLog } from './delay-log.ts';
 import type { Engine } from './engines/engine.ts';
 import type { BatchSource, Journal } from './journal.ts';
@@ -49,13 +48,7 @@ export class VhostStore implements BatchSource {
       this.unsweptByOwner.set(sweep.owner, [...(this.unsweptByOwner.get(sweep.owner) ?? []), sweep]);
     }
     if (!record) return;
-    const state = shelf.check(keys.single('state'), record);
-    if (!state) {
-      throw new StartupError(
-        'LEVERET_DATA_DAMAGED',
-        "A vhost's state record is damaged. Restore the data from a backup.",
-      );
-    }
+    const state = shelf.require(keys.single('state'), record);
     this.nextId = state.longlong();
     this.stoppedCleanly = state.octet() !== 0;
   }
@@ -97,9 +90,15 @@ export class VhostStore implements BatchSource {
   }
 
   /** In place of `load` and `start`. Reads only. */
-  async check(vhost: string, observer: CheckObserver): Promise<void> {
+  async check(observer: CheckObserver): Promise<void> {
     await this.load();
-    await checkQueues(vhost, this.space, this.unsweptByOwner, observer);
+    await checkVhost(this.space, this.unsweptByOwner, observer);
+  }
+
+  /** For a stored binding whose exchange or queue is not stored. */
+  reportDanglingBinding({ source, destination }: BindingDefinition): void {
+    const { vhost, shelf } = this.space;
+    shelf.reportDamage('the exchange or queue of a binding is missing', { vhost, source, destination });
   }
 
   newId(): number {
@@ -140,7 +139,7 @@ export class VhostStore implements BatchSource {
     });
   }
 
-  private partsFor(id: number): Omit<PartitionOwner, 'isOver'> {
+  private partsFor(id: number): Omit<PartitionOwner, 'isOver' | 'name'> {
     return { id, space: this.space, bodies: this.bodies, sweeper: this.sweeper };
   }
 }

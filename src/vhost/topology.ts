@@ -92,6 +92,7 @@ export class Topology implements QueueHost {
     for (const binding of bindings) {
       const [source, destination] = [this.exchanges.get(binding.source), this.destinationOf(binding)];
       if (source && destination) this.bindings.add(binding, source, destination, binding.id);
+      else this.store.reportDanglingBinding(binding);
     }
   }
 
@@ -192,6 +193,7 @@ export class Topology implements QueueHost {
 
   private addQueue(definition: QueueDefinition, log: QueueLog | StreamLog): Queue {
     const subject = subjectOf('queue', definition.name, this.vhost);
+    log.name = definition.name;
     const queue =
       log instanceof StreamLog
         ? new Stream(definition, subject, log, this)

@@ -8,6 +8,10 @@ export class BusyEngine implements Engine {
 
   constructor(private readonly inner: Engine) {}
 
+  get damaged(): Engine['damaged'] {
+    return this.inner.damaged;
+  }
+
   get(keys: Buffer[]): Promise<(Buffer | undefined)[]> {
     return this.watch(this.inner.get(keys));
   }

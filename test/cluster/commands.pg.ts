@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { LevelEngine } from '../../src/store/engines/level-engine.ts';
 import { runLeveret, startLeveret } from '../support/process.ts';
 import { clientFor, recordsIn, scratchFolder, stage } from '../support/stage.ts';
-import { emptyStore, startNode } from './support/nodes.ts';
+import { emptyStore, sql, startNode } from './support/nodes.ts';
 
 const store = (...args: string[]) => runLeveret(['store', ...args]).ended;
 const withPassword = (url: string) => url.replace('leveret@', 'leveret:hush-hush@');
@@ -48,8 +48,15 @@ test('a copy overwrites nothing, and needs something to copy', async () => {
   });
   expect(await store('copy', await emptyStore(), scratchFolder())).toMatchObject({
     code: 1,
-    stderr: expect.stringContaining('holds no store'),
+    stderr: expect.stringContaining('There is no store in'),
   });
+});
+
+test('the check refuses a database that holds no store, and creates no table in it', async () => {
+  const url = await emptyStore();
+
+  expect(await store('check', url)).toMatchObject({ code: 1, stderr: expect.stringContaining('There is no store in') });
+  expect(await sql(url, 'SELECT tablename FROM pg_tables WHERE schemaname = current_schema()')).toEqual([]);
 });
 
 test('--store is all that a node needs, and its password is never printed', async () => {

@@ -1,28 +1,14 @@
 import { expect, test } from 'vitest';
 import { startBroker } from '../../src/index.ts';
-import type { Engine, KeyValue } from '../../src/store/engines/engine.ts';
-import { LevelEngine } from '../../src/store/engines/level-engine.ts';
+import type { KeyValue } from '../../src/store/engines/engine.ts';
 import { FORMAT_KEY, segmentPartOf } from '../../src/store/keys.ts';
 import { sealRecord } from '../../src/store/record.ts';
-import { asStream, offsetOf, readerOf } from '../stream/readers.ts';
+import { asStream, inGroup, offsetOf, readerOf } from '../stream/readers.ts';
 import { DEFAULT_VHOST, durableStage, numbered, recordsIn, scratchFolder, textOf } from '../support/stage.ts';
-
-async function edit(dataDir: string, change: (engine: Engine) => Promise<void>) {
-  const engine = await LevelEngine.open(dataDir);
-  await change(engine);
-  await engine.close();
-}
-
-/** Flips one bit in the first record that matches. */
-const damage = (dataDir: string, matches: (record: KeyValue) => boolean) => () =>
-  edit(dataDir, async (engine) => {
-    const [key, value] = (await recordsIn(engine)).find(matches) as KeyValue;
-    value[value.length - 1] ^= 1;
-    await engine.write([{ type: 'put', key, value }]);
-  });
+import { damage, edit, healthOf, inArea, NAMES_THE_REPAIR, remove, storeCommand } from './damaging.ts';
 
 async function stageWithJobs(bodies: string[]) {
-  const broker = await durableStage();
+  const broker = await durableStage({ httpPort: 0 });
   const client = await broker.client();
   await client.assertQueue('jobs');
   for (const body of bodies) await client.send('jobs', body);
@@ -41,7 +27,9 @@ test.each([
   expect(broker.logs).toContainEqual(
     expect.objectContaining({ level: 'error', msg: expect.stringMatching('checksum') }),
   );
-  await broker.restart();
+  expect(await healthOf(broker)).toEqual({ status: 503, reason: expect.stringMatching(NAMES_THE_REPAIR) });
+  await broker.restart(() => storeCommand('repair', broker.dataDir));
+  expect(await healthOf(broker)).toEqual({ status: 200 });
   expect(await (await broker.client()).depth('jobs')).toBe(0);
   expect(await broker.recordCount('messages', 'bodies'), 'only the index').toBe(1);
 });
@@ -102,4 +90,63 @@ test.each([
   const messages = await (await readerOf(broker)).news();
   expect(messages.map(textOf)).toEqual(texts);
   expect(messages.slice(-2).map(offsetOf)).toEqual([2, 3]);
+});
+
+test.each([
+  ['a queue', {}, 'victim'],
+  ['a queue, as a large body', {}, 'victim'.repeat(10_000)],
+  ['a stream', asStream(), 'victim'],
+  ['a stream, as a large body', asStream(), 'victim'.repeat(10_000)],
+])('what is missing from %s is counted in the log, and fails the health check', async (_, kind, victim) => {
+  const broker = await durableStage({ httpPort: 0 });
+  const client = await broker.client();
+  await client.assertQueue('events', kind);
+  for (const body of ['before', victim, 'after']) await client.send('events', body);
+
+  await broker.restart(remove(broker.dataDir, ([, value]) => value.includes('victim')));
+
+  const reader = await readerOf(broker, 'arguments' in kind ? undefined : {});
+  expect(await reader.texts()).toEqual(['before', 'after']);
+  expect(broker.logs.filter(({ level }) => level === 'error')).toMatchObject([
+    { msg: expect.stringMatching(NAMES_THE_REPAIR), vhost: '/', queue: 'events', count: 1 },
+  ]);
+  expect(await healthOf(broker)).toMatchObject({ status: 503 });
+});
+
+test.each([
+  ['a queue', inArea('queues'), 'the record of the queue "events"'],
+  ['an exchange', inArea('exchanges'), 'the record of the exchange "orders"'],
+  ['a binding', inArea('bindings'), 'the record of a binding'],
+  ['a purge', inArea('sweeps'), 'the marker of a purge'],
+  ["a stream's group", ([key]: KeyValue) => key.includes('billing'), 'the record with the key'],
+  ['a user', ([key]: KeyValue) => key.includes('"user"'), 'the record ["user","guest"]'],
+])('a damaged record of %s stops the start until a repair', async (_, matches, named) => {
+  const { broker, client } = await stageWithJobs([]);
+  await client.assertExchange('orders', 'x-delayed-message', { arguments: { 'x-delayed-type': 'fanout' } });
+  await client.assertExchange('passing', 'x-delayed-message', {
+    durable: false,
+    arguments: { 'x-delayed-type': 'fanout' },
+  });
+  await client.assertQueue('events', asStream());
+  await client.bindQueue('events', 'orders', '');
+  await readerOf(broker, inGroup('billing'));
+  await broker.close();
+  await damage(broker.dataDir, matches)();
+
+  const refusal = await startBroker({ port: 0, dataDir: broker.dataDir }).then((started) => started.close(), String);
+
+  expect(refusal).toMatch(NAMES_THE_REPAIR);
+  expect(refusal).toContain(named);
+  expect((await storeCommand('repair', broker.dataDir)).text).toContain(`Damage: ${named}`);
+  await broker.restart();
+  expect(await healthOf(broker)).toEqual({ status: 200 });
+});
+
+test('a binding whose queue is missing fails the health check', async () => {
+  const { broker, client } = await stageWithJobs(['one']);
+  await client.bindQueue('jobs', 'amq.fanout', '');
+
+  await broker.restart(remove(broker.dataDir, inArea('queues')));
+
+  expect(await healthOf(broker)).toEqual({ status: 503, reason: expect.stringContaining('of a binding is missing') });
 });

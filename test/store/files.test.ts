@@ -1,49 +1,17 @@
-// What happens to the files themselves: torn, damaged, copied, and written by an earlier release.
-import { cpSync, readdirSync, readFileSync, statSync, truncateSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+// Checking and copying a store's files, and those that an earlier release wrote.
+import { readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { runLeveret } from '../support/process.ts';
 import { clientFor, durableStage, numbered, scratchFolder, stage, textOf } from '../support/stage.ts';
-
-function filesOf(dataDir: string, ending: string): string[] {
-  const folder = join(dataDir, 'leveldb');
-  return readdirSync(folder).flatMap((name) => (name.endsWith(ending) ? [join(folder, name)] : []));
-}
-
-function copyOf(dataDir: string | URL): string {
-  const copy = scratchFolder();
-  cpSync(dataDir, copy, { recursive: true });
-  return copy;
-}
+import { copyOf, edit, inArea, remove, storeCommand } from './damaging.ts';
 
 async function withJobs(bodies: string[]) {
   const broker = await durableStage();
   const client = await broker.client();
   await client.assertQueue('jobs');
-  const logSizes: number[] = [];
-  for (const body of bodies) {
-    await client.send('jobs', body);
-    logSizes.push(statSync(filesOf(broker.dataDir, '.log')[0]).size);
-  }
-  return { broker, logSizes };
+  for (const body of bodies) await client.send('jobs', body);
+  return { broker };
 }
-
-test('a log that is torn anywhere in its last batch recovers to the batch before', async () => {
-  const { broker, logSizes } = await withJobs(['one', 'two', 'torn'.repeat(20_000)]);
-  await broker.close();
-  const [, whole, end] = logSizes;
-
-  for (const size of [whole + 1, whole + 7, whole + 40_000, end - 1]) {
-    const dataDir = copyOf(broker.dataDir);
-    truncateSync(filesOf(dataDir, '.log')[0], size);
-    const recovered = await stage({ dataDir });
-    const client = await recovered.client();
-    expect(await client.depth('jobs')).toBe(2);
-    await client.send('jobs', 'three');
-    await recovered.restart();
-    expect(await (await recovered.client()).drainTexts('jobs')).toEqual(['one', 'two', 'three']);
-  }
-});
 
 test('a backup of a stopped broker passes the check, and restores', async () => {
   const { broker } = await withJobs([...numbered(3), 'large'.repeat(10_000)]);
@@ -72,29 +40,6 @@ test('the check counts the messages of a stream', async () => {
   });
 });
 
-test('flipped bits in a table are named by the check, and cost only their messages', async () => {
-  const { broker } = await withJobs(['before', 'small victim', 'large victim'.repeat(1000), 'after']);
-  await broker.restart();
-  await broker.close();
-  const [table] = filesOf(broker.dataDir, '.ldb');
-  const bytes = readFileSync(table);
-  for (const victim of ['small victim', 'large victim']) bytes[bytes.indexOf(victim)] ^= 1;
-  writeFileSync(table, bytes);
-
-  const { code, lines } = await runLeveret(['store', 'check', broker.dataDir]).ended;
-
-  expect(code).toBe(1);
-  expect(lines).toEqual([
-    expect.stringMatching(/^Problem: the record with the key \w+ is damaged$/),
-    expect.stringMatching(/^Problem: the record with the key \w+ is damaged$/),
-    'Problem: queue "jobs" in vhost "/" has 1 messages whose body is missing',
-    'Problem: queue "jobs" in vhost "/" should hold 4 messages (12023 bytes), but holds 3 (12011)',
-    expect.stringContaining('Problems: 4.'),
-  ]);
-  await broker.restart();
-  expect(await (await broker.client()).drainTexts('jobs')).toEqual(['before', 'after']);
-});
-
 test('the check refuses a store that is in use, and makes none where there is none', async () => {
   const { broker } = await withJobs(['one']);
   const empty = scratchFolder();
@@ -106,6 +51,31 @@ test('the check refuses a store that is in use, and makes none where there is no
     { code: 1, stderr: expect.stringContaining('There is no store in') },
   ]);
   expect(readdirSync(empty)).toEqual([]);
+});
+
+test('the check refuses a database that holds no store', async () => {
+  const dataDir = scratchFolder();
+  await edit(dataDir, async () => {});
+
+  expect(await storeCommand('check', dataDir)).toMatchObject({ code: 1, text: expect.stringContaining('no store') });
+});
+
+test.each([
+  ['queue', inArea('queues'), 'queue number 1 in vhost "/" has records, but no definition'],
+  ['vhost', ([key]: Buffer[]) => key[0] === 1, 'vhost number 1 has records, but is not in the list of vhosts'],
+  ['user', ([key]: Buffer[]) => key.includes('"user"'), 'is for a user who is missing'],
+  ['list of holders', inArea('bodies'), '1 large bodies in vhost "/" have no list of holders'],
+])('the check finds what a missing %s has orphaned, and a repair mends it', async (_, matches, problem) => {
+  const { broker } = await withJobs(['large'.repeat(10_000)]);
+  await broker.close();
+  await remove(broker.dataDir, matches)();
+
+  expect(await storeCommand('check', broker.dataDir)).toMatchObject({
+    code: 1,
+    text: expect.stringContaining(problem),
+  });
+  expect((await storeCommand('repair', broker.dataDir)).text).toContain('Saved 1 messages');
+  expect(await storeCommand('check', broker.dataDir)).toMatchObject({ code: 0 });
 });
 
 // The fixture was left by a crash, with a purge not yet swept. It must never be made again: it stands for users' data.

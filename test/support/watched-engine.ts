@@ -26,10 +26,15 @@ export class WatchedEngine implements Engine {
   readCount = 0;
   /** Turns of the event loop that a read's result is late by. */
   readDelayTurns = 0;
+  readError: Error | undefined;
   writeError: Error | undefined;
   private running = 0;
 
   constructor(readonly inner: Engine) {}
+
+  get damaged() {
+    return this.inner.damaged;
+  }
 
   get(keys: Buffer[]) {
     return this.late(() => this.inner.get(keys));
@@ -62,6 +67,7 @@ export class WatchedEngine implements Engine {
   /** The read happens first and is handed over afterwards, so it can be out of date by then. */
   private async late<Result>(read: () => Promise<Result>): Promise<Result> {
     this.readCount++;
+    if (this.readError) throw this.readError;
     const result = await this.counted(async () => {
       const found = await read();
       for (let turn = 0; turn < this.readDelayTurns; turn++) await nextTurn();

@@ -65,7 +65,7 @@ function vhostsRunning(call: Call): Response {
 /** Sends a message through a queue of its own, which goes with the connection. */
 async function aliveness(call: Call): Promise<Response> {
   call.vhost();
-  if (call.broker.trouble) return verdict(call, call.broker.trouble);
+  if (call.broker.healthProblem) return verdict(call, call.broker.healthProblem);
   const cameBack = await call.overAmqp(async (client) => {
     const flags = { passive: false, durable: false, exclusive: true, autoDelete: false, nowait: false };
     const name = `aliveness-test-${randomUUID()}`;
@@ -83,8 +83,8 @@ const check = (path: string, handle: Route[3]): Route => ['GET', `/health/checks
 
 export const healthRoutes: Route[] = [
   ['GET', '/aliveness-test/:vhost', 'management', aliveness],
-  ['GET', '/healthchecks/node', 'management', (call) => verdict(call, call.broker.trouble)],
-  ...['alarms', 'local-alarms'].map((path) => check(path, (call) => verdict(call, call.broker.trouble))),
+  ['GET', '/healthchecks/node', 'management', (call) => verdict(call, call.broker.healthProblem)],
+  ...['alarms', 'local-alarms'].map((path) => check(path, (call) => verdict(call, call.broker.healthProblem))),
   check('virtual-hosts', vhostsRunning),
   // A broker listens only once it is ready, and stops listening before it closes anything.
   ...['is-in-service', 'node-is-quorum-critical', 'metadata-store/initialized'].map((path) =>

@@ -1,3 +1,5 @@
+import type { StoreDamaged } from '../damage.ts';
+
 /** The keys from `gte` up to, but not including, `lt`, in bytewise order. */
 export interface KeyRange {
   readonly gte: Buffer;
@@ -16,6 +18,8 @@ export type Change = { type: 'put'; key: Buffer; value: Buffer } | { type: 'del'
 
 /** An ordered key-value store: all that the storage design needs from what lies under it. */
 export interface Engine {
+  /** Resolves if the engine finds its own files damaged. From then on it rejects every read and write. */
+  readonly damaged?: Promise<StoreDamaged> | undefined;
   get(keys: Buffer[]): Promise<(Buffer | undefined)[]>;
   /** The first records of a range. */
   read(range: KeyRange, limit: PageLimit): Promise<KeyValue[]>;

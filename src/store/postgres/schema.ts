@@ -9,9 +9,11 @@ const VACUUM = ['', 'toast.'].map(
     `${prefix}autovacuum_vacuum_scale_factor = 0, ${prefix}autovacuum_vacuum_threshold = 5000, ${prefix}autovacuum_vacuum_cost_delay = 0`,
 );
 
+const FIND_TABLES = `SELECT FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'leveret_cluster'`;
+
 const CREATE = `DO $$ BEGIN
   PERFORM pg_advisory_xact_lock(hashtext('leveret tables'));
-  IF EXISTS (SELECT FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'leveret_cluster') THEN RETURN; END IF;
+  IF EXISTS (${FIND_TABLES}) THEN RETURN; END IF;
 
   CREATE TABLE leveret_records (key bytea PRIMARY KEY, value bytea NOT NULL) WITH (${VACUUM});
   ALTER TABLE leveret_records ALTER value SET STORAGE EXTERNAL;  -- Compressing costs more than it saves.
@@ -44,15 +46,22 @@ export interface Prepared {
 
 /** Creates the tables if they are not there. Any number of nodes may do this at once. */
 export async function prepare(database: Database): Promise<Prepared> {
-  const facts = await inspect(database).catch((error) => {
-    const message = `${database.location.shown} cannot be used (${errorText(error)}). Check the URL, and that PostgreSQL 13 or later runs there.`;
-    throw new StartupError('LEVERET_DATA_UNUSABLE', message);
-  });
+  const facts = await inspect(database).catch((error) => refuse(database, error));
   if (facts.schema_version > SCHEMA_VERSION) {
     const message = `The tables are of version ${facts.schema_version}, and this Leveret knows up to ${SCHEMA_VERSION}. Upgrade Leveret.`;
     throw new StartupError('LEVERET_DATA_TOO_NEW', message);
   }
   return { secret: facts.secret, hasSynchronousStandby: facts.standbys !== '' };
+}
+
+/** Creates nothing. */
+export async function hasTables(database: Database): Promise<boolean> {
+  return (await database.run({ text: FIND_TABLES }).catch((error) => refuse(database, error))).length > 0;
+}
+
+function refuse(database: Database, error: unknown): never {
+  const message = `${database.location.shown} cannot be used (${errorText(error)}). Check the URL, and that PostgreSQL 13 or later runs there.`;
+  throw new StartupError('LEVERET_DATA_UNUSABLE', message);
 }
 
 async function inspect(database: Database): Promise<Facts> {

@@ -6,12 +6,18 @@ import { Database } from './database.ts';
 import { CATALOG_SCOPE, LEASE_MS, Lease } from './lease.ts';
 import { locationOf } from './location.ts';
 import { survey } from './roll.ts';
-import { prepare } from './schema.ts';
+import { hasTables, prepare } from './schema.ts';
 
 /** All the records of a cluster that is not running. It holds the catalog's lease, which a starting node waits for. */
-export async function openStopped(url: string): Promise<Engine> {
+export async function openStopped(url: string, { mustExist }: { mustExist: boolean }): Promise<Engine> {
   const database = new Database(locationOf(url), 2);
   try {
+    if (mustExist && !(await hasTables(database))) {
+      throw new StartupError(
+        'LEVERET_DATA_UNUSABLE',
+        `There is no store in ${database.location.shown}. Check the URL.`,
+      );
+    }
     await prepare(database);
     const lease = await Lease.claim(database, systemClocks.monotonic, CATALOG_SCOPE, 'leveret store');
     const { nodes, tenures } = await survey(database);

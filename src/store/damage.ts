@@ -1,0 +1,28 @@
+import { StartupError } from '../runtime/startup-error.ts';
+
+export const REPAIR_ADVICE =
+  'With the broker stopped, run `leveret store repair` on its data folder, or restore a backup.';
+
+/** Stored data is not as it was written. The message names the cause and the repair. */
+export class StoreDamaged extends StartupError {
+  constructor(readonly finding: string) {
+    super('LEVERET_DATA_DAMAGED', `The store is damaged: ${finding}. ${REPAIR_ADVICE}`);
+  }
+}
+
+/** What the health check says of the store. */
+export class StoreHealth {
+  /** The cause of each read that has failed and is being repeated. */
+  readonly failingReads = new Map<object, string>();
+  private damage: StoreDamaged | undefined;
+
+  get problem(): string | undefined {
+    const [cause] = this.failingReads.values();
+    return this.damage?.message ?? (cause && `The store cannot be read: ${cause}`);
+  }
+
+  /** The first finding is kept until the broker stops. */
+  noteDamage(finding: string): void {
+    this.damage ??= new StoreDamaged(finding);
+  }
+}
