@@ -1,12 +1,12 @@
 import { spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { cpSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync } from 'node:fs';
+import { cpSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { fingerprint } from '../damage/injuries.ts';
 import { asStream, offsetOf, readerOf } from '../stream/readers.ts';
 import { runLeveret } from '../support/process.ts';
-import { durableStage, stage } from '../support/stage.ts';
+import { durableStage, scratchFolder, stage } from '../support/stage.ts';
 import {
   copyOf,
   damage,
@@ -109,6 +109,14 @@ test('a store that has lost its cluster id keeps its users, and gets no guest', 
 
   const { users, vhosts } = (await stage({ dataDir: broker.dataDir })).core;
   expect([users, vhosts].map(({ all }) => all.map(({ name }) => name))).toEqual([['ada'], ['/']]);
+});
+
+test('a database that is only linked into the folder is not moved there', async () => {
+  const [dataDir, linked] = [await withoutCurrent(), scratchFolder()];
+  symlinkSync(join(dataDir, 'leveldb'), join(linked, 'leveldb'));
+
+  expect(await storeCommand('repair', linked)).toMatchObject({ code: 1, text: expect.stringContaining('is a link') });
+  expect(readdirSync(linked)).toEqual(['leveldb']);
 });
 
 test('a repair that is killed while it builds changes nothing, and the next one succeeds', async () => {

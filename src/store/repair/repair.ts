@@ -1,6 +1,6 @@
 // A repair builds a new database beside the damaged one, which it only reads, and then exchanges the two by renaming.
 // Until the first rename nothing has changed. After it a broker refuses to start, and the next repair finishes the job.
-import { chown, mkdir, open, readFile, rename, rm, stat } from 'node:fs/promises';
+import { chown, lstat, mkdir, open, readFile, rename, rm, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { errorText, StartupError } from '../../runtime/startup-error.ts';
 import type { Change, Engine } from '../engines/engine.ts';
@@ -48,6 +48,11 @@ export async function repairStore(dataDir: string, onProgress: OnProgress): Prom
 async function buildAndSetAside(dataDir: string, onProgress: OnProgress): Promise<string | undefined> {
   const [damaged, work] = [join(dataDir, DATABASE_FOLDER), join(dataDir, REPAIR_FOLDER)];
   const aside = join(dataDir, `damaged-${new Date().toISOString().replace(/[:.]/g, '-')}`);
+  // The exchange would replace the link, and so move the store to a volume that may not outlast a container.
+  if ((await lstat(damaged)).isSymbolicLink()) {
+    const message = `${damaged} is a link. Give the folder that holds the database itself, under the name ${DATABASE_FOLDER}.`;
+    throw new StartupError('LEVERET_DATA_UNUSABLE', message);
+  }
   await checkNotLocked(dataDir);
   await rm(work, { recursive: true, force: true });
   await mkdir(join(work, 'lock'), { recursive: true });
