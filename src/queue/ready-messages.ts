@@ -8,6 +8,8 @@ import type { ReadyOrder } from './ready-order.ts';
 /**
  * The messages of a queue that no consumer holds, as one line. Each is either in a lane or, having been returned by a
  * consumer or passed over by a scan, in one of the order's own lines.
+ *
+ * Invariant: `outsideTally` counts exactly the entries in the order's own lines, and none of them is settled.
  */
 export class ReadyMessages {
   /** Above the sequence number of every entry so far. */

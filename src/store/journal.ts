@@ -28,6 +28,10 @@ const emptyBatch = (number: number): Batch => ({ number, changes: [], waiters: [
 /**
  * Group commit. One synced batch is in flight, and whatever arrives meanwhile forms the next. A batch is cut in a
  * turn of the event loop of its own, so all that one synchronous operation changes is stored together or not at all.
+ *
+ * Invariants:
+ * - At most one batch is in flight, and it is the one before the open batch.
+ * - `pending` is true whenever the open batch has a change or a source, so a ticket covers every change so far.
  */
 export class Journal {
   /** Whether the last write failed. It is tried again until it works. */

@@ -64,6 +64,10 @@ export function storeEntries(
 /**
  * A run of entries that are in memory, ready or unacknowledged. It starts as a draft or is read from the store.
  * A durable draft is stored with the next batch, less what is settled by then; a transient one only if it is shed.
+ *
+ * Invariants:
+ * - `live` counts the slots that hold an entry, and the owner lists the segment only while that is above 0.
+ * - Each entry names this segment and its own slot.
  */
 export class Segment implements Holder, EntryHome {
   heldBytes = 0;

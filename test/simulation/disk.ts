@@ -1,6 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Change, KeyRange, KeyValue } from '../../src/store/engines/engine.ts';
 import { type Database, LevelEngine } from '../../src/store/engines/level-engine.ts';
+import { FULL_PAGE } from '../../src/store/shelf.ts';
 import type { Random } from './random.ts';
 
 type Records = Map<string, Buffer>;
@@ -21,6 +22,8 @@ function apply(records: Records, changes: Change[]): void {
  */
 export class Disk {
   failsWrites = false;
+  /** Reads of a full page then outlast many writes, as the sweep of a deep purge does. */
+  hasSlowReads = false;
   failedWrites = 0;
   busy = 0;
   private visible: Records;
@@ -48,8 +51,9 @@ export class Disk {
       getMany: (keys: Buffer[]) => this.late(() => keys.map((key) => this.visible.get(nameOf(key)))),
       iterator: ({ gte, lt, highWaterMarkBytes }: KeyRange & { highWaterMarkBytes: number }) => {
         const range = { gte, lt };
+        const isSlow = this.hasSlowReads && highWaterMarkBytes >= FULL_PAGE.bytes;
         return {
-          nextv: (count: number) => this.late(() => this.page(range, count, highWaterMarkBytes)),
+          nextv: (count: number) => this.late(() => this.page(range, count, highWaterMarkBytes), isSlow),
           seek: (key: Buffer) => Object.assign(range, { gte: key }),
           close: async () => {},
         };
@@ -68,6 +72,14 @@ export class Disk {
     this.powered = false;
     this.recover(this.syncedBatches + this.random.below(this.log.length - this.syncedBatches + 1));
     return () => new Disk(this.random, this.honoursSync, new Map(this.tables));
+  }
+
+  /** Damages one record of a disk that is not in use. */
+  flipBit(): void {
+    const [name, stored] = this.random.pick([...this.tables]);
+    const value = Buffer.from(stored);
+    value[this.random.below(value.length)] ^= 1 << this.random.below(8);
+    for (const records of [this.tables, this.visible]) records.set(name, value);
   }
 
   private reopen(): void {
@@ -109,10 +121,10 @@ export class Disk {
     return page;
   }
 
-  private async late<Result>(work: () => Result): Promise<Result> {
+  private async late<Result>(work: () => Result, isSlow = false): Promise<Result> {
     this.busy++;
     try {
-      await this.delay();
+      await this.delay(isSlow ? 200 : undefined);
       if (!this.isOpen) throw new Error('Database is not open');
       const result = work();
       await this.delay();
@@ -122,9 +134,9 @@ export class Disk {
     }
   }
 
-  private async delay(): Promise<void> {
+  private async delay(turns = this.random.pick([0, 0, 1, 1, 4])): Promise<void> {
     if (!this.powered) await never();
-    for (let turns = this.random.pick([0, 0, 1, 1, 4]); turns > 0; turns--) await nextTurn();
+    for (let left = turns; left > 0; left--) await nextTurn();
     if (!this.powered) await never();
   }
 }

@@ -35,12 +35,17 @@ export interface Sighting {
 /** What clients have been promised, and the checks that hold the broker to it. */
 export class Model {
   readonly copies = new Map<string, Copy>();
+  /** The names of all the copies that were ever persistent in a durable queue. */
+  private readonly owedOnce = new Set<string>();
   private commits: Commit[] = [];
   private readonly lastFirstDelivery = new Map<string, number>();
   private ranks = 0;
 
   enqueue(copies: Copy[]): void {
-    for (const copy of copies) this.copies.set(copy.name, Object.assign(copy, { rank: ++this.ranks }));
+    for (const copy of copies) {
+      this.copies.set(copy.name, Object.assign(copy, { rank: ++this.ranks }));
+      if (isOwed(copy)) this.owedOnce.add(copy.name);
+    }
   }
 
   remove(copy: Copy, ackedIn?: Commit): void {
@@ -68,7 +73,7 @@ export class Model {
   deliver(sighting: Sighting): Copy {
     const copy = this.recognise(sighting);
     assert.equal(copy.fate, 'kept', `${copy.name} was delivered after it was removed`);
-    if (!sighting.redelivered) this.checkOrder(copy, sighting.queue, this.lastFirstDelivery);
+    if (!sighting.redelivered) this.checkOrder(copy, sighting, this.lastFirstDelivery);
     if (sighting.queue === copy.queue) copy.deliveredFromQueue = true;
     return copy;
   }
@@ -82,7 +87,7 @@ export class Model {
       assert(!found.has(copy), `${copy.name} is in two places`);
       assert(mayOutliveRestart(copy), `${copy.name} is transient, and came back`);
       assert.notEqual(copy.fate, 'gone', `${copy.name} came back after its removal was synced`);
-      this.checkOrder(copy, sighting.queue, lastRanks);
+      this.checkOrder(copy, sighting, lastRanks);
       found.add(copy);
     }
     for (const copy of this.copies.values()) {
@@ -98,20 +103,33 @@ export class Model {
     this.lastFirstDelivery.clear();
   }
 
+  /** Follows `recover`. Once damage is reported, messages may be missing or back again, but none may be changed. */
+  checkDamaged(everything: Sighting[], wasReported: boolean): void {
+    const found = everything.map(({ queue, content }) => identify(content, queue));
+    for (const { name, body } of found) {
+      assert(body.equals(bodyOf(Number.parseInt(name, 10), body.length - 8)), `damage has changed ${name}`);
+    }
+    if (wasReported) return;
+    const names = new Set(found.map(({ name }) => name));
+    for (const copy of this.copies.values())
+      assert(names.has(copy.name) || !isOwed(copy), `${copy.name} was lost in silence`);
+    for (const name of names) assert(this.copies.has(name) || !this.owedOnce.has(name), `${name} came back in silence`);
+  }
+
   private recognise({ queue, content, redelivered }: Sighting): Copy {
-    const { name, body } = identify(content, queue);
+    const { name, body, hasDied } = identify(content, queue);
     const copy = this.copies.get(name);
     assert(copy, `${name}, found in ${queue}, was invented`);
     assert(body.equals(bodyOf(copy.id, copy.size)), `${name} has another body than it was given`);
     // A release from delay is not waited for, so a crash can undo it, and with it the record of a delivery.
-    const isMarked = redelivered || queue !== copy.queue || QUEUES[queue].delayed;
+    const isMarked = redelivered || hasDied || QUEUES[queue].delayed;
     assert(isMarked || !copy.deliveredFromQueue, `${name} was delivered before, and is not marked so`);
     return copy;
   }
 
-  private checkOrder(copy: Copy, foundIn: string, lastRanks: Map<string, number>): void {
+  private checkOrder(copy: Copy, { queue: foundIn, content }: Sighting, lastRanks: Map<string, number>): void {
     const { delayed, levelOf } = QUEUES[copy.queue];
-    if (foundIn !== copy.queue || delayed) return;
+    if (identify(content, foundIn).hasDied || delayed) return;
     const lane = `${foundIn}/${levelOf?.(copy.priority)}`;
     assert(copy.rank > (lastRanks.get(lane) ?? 0), `${copy.name} was overtaken`);
     lastRanks.set(lane, copy.rank);

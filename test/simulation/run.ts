@@ -3,6 +3,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Broker } from '../../src/broker/broker.ts';
 import { DEFAULT_SETTINGS } from '../../src/broker/settings.ts';
 import { provision } from '../../src/definitions/provision.ts';
+import { noticingJumps } from '../../src/runtime/clock.ts';
 import { silentLogger } from '../../src/runtime/logger.ts';
 import { DEFAULT_MEMORY_LIMITS, type MemoryLimits } from '../../src/store/memory-budget.ts';
 import { STARVED_MEMORY } from '../support/manual-broker.ts';
@@ -19,22 +20,44 @@ export const MEMORIES: MemoryLimits[] = [
   { ...DEFAULT_MEMORY_LIMITS, windowBytes: 2000 },
 ];
 
+/** Follows elapsed time, and can be set, as a machine's clock can. */
+class WallClock {
+  constructor(
+    private readonly elapsed: ManualClock,
+    private offsetMs: number,
+  ) {}
+
+  nowMs(): number {
+    return this.elapsed.nowMs() + this.offsetMs;
+  }
+
+  jump(ms: number): void {
+    this.offsetMs += ms;
+  }
+}
+
+const expectOnlyWriteErrors = (fields: object, message: string) =>
+  assert.match(message, /cannot be/, `${message} ${JSON.stringify(fields)}`);
+
 /** A broker on a simulated disk. */
 export class Run {
   private constructor(
     readonly broker: Broker,
     readonly disk: Disk,
     readonly clock: ManualClock,
+    readonly wall: WallClock,
   ) {}
 
-  static async start(disk: Disk, nowMs: number, memory: MemoryLimits): Promise<Run> {
-    const clock = new ManualClock(nowMs);
-    const error = (fields: object, message: string) => assert.match(message, /cannot be/, JSON.stringify(fields));
-    const parts = { engine: disk.engine(), clocks: { message: clock, monotonic: clock, turn: () => 0 }, gauges: [] };
-    const settings = { ...DEFAULT_SETTINGS, memory };
-    const broker = await Broker.open({ ...parts, settings, logger: { ...silentLogger, error } });
+  static async start(disk: Disk, nowMs: number, memory: MemoryLimits, error = expectOnlyWriteErrors): Promise<Run> {
+    const clock = new ManualClock(0);
+    const wall = new WallClock(clock, nowMs);
+    const clocks = { message: noticingJumps(wall, clock), monotonic: clock, turn: () => 0 };
+    // The model's clients hold messages through jumps of many hours.
+    const settings = { ...DEFAULT_SETTINGS, memory, ackTimeoutMs: Number.MAX_SAFE_INTEGER };
+    const logger = { ...silentLogger, error };
+    const broker = await Broker.open({ engine: disk.engine(), clocks, gauges: [], settings, logger });
     await provision(broker, {});
-    return new Run(broker, disk, clock);
+    return new Run(broker, disk, clock, wall);
   }
 
   readonly rest = async (): Promise<void> => {

@@ -9,6 +9,10 @@ export interface QueueTraits {
   transient?: true;
   keepsEveryMode?: true;
   deadLetters?: true;
+  /** Its policy comes and goes, so the model cannot tell what a reject would do. */
+  neverRejected?: true;
+  /** Some of its messages have a TTL of their own. */
+  mixedTtls?: true;
   /** Messages reach it by way of the delayed exchange. */
   delayed?: true;
   /** Order holds among messages of one level. */
@@ -28,6 +32,9 @@ export const QUEUES: Record<string, QueueTraits> = {
   },
   expiring: { arguments: { 'x-message-ttl': field.long(1500), ...TO_DEAD }, deadLetters: true },
   bounded: { arguments: { 'x-max-length': field.long(4), ...TO_DEAD }, deadLetters: true },
+  mixed: { arguments: TO_DEAD, deadLetters: true, mixedTtls: true },
+  governed: { arguments: TO_DEAD, deadLetters: true, mixedTtls: true },
+  imported: { neverRejected: true },
   scratch: { transient: true },
   due: { delayed: true },
 };
@@ -69,6 +76,7 @@ export function bodyOf(id: number, size: number): Buffer {
 /** Which copy of which message this is, going by what a client can see. */
 export function identify(content: Content, foundIn: string) {
   const body = content.bytes.subarray(content.bodyOffset);
-  const origin = foundIn === 'dead' ? stringOf(headersOf(content).get('x-first-death-queue')) : foundIn;
-  return { name: `${Number(body.toString('latin1', 0, 7))}@${origin}`, body };
+  const diedIn = stringOf(headersOf(content).get('x-first-death-queue'));
+  const origin = foundIn === 'dead' ? diedIn : foundIn;
+  return { name: `${Number(body.toString('latin1', 0, 7))}@${origin}`, body, hasDied: diedIn !== undefined };
 }

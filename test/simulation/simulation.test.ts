@@ -1,10 +1,7 @@
-import { expect, test, vi } from 'vitest';
+import { expect, test } from 'vitest';
 import { CRASHES_PER_SEED } from './run.ts';
 import { simulate } from './simulate.ts';
 import { simulateStreams } from './streams.ts';
-
-// Long jobs yield by real time, so a pause of the machine would change a seed's course.
-vi.mock('../../src/runtime/real-time.ts', async (original) => ({ ...(await original()), monotonicMs: () => 0 }));
 
 /**
  * In 113, a publish to a queue whose consumer waits finds the head not yet in memory. In 327, a purge comes amid a

@@ -13,6 +13,7 @@ export interface Counts {
   delivered: number;
   deadLetters: number;
   commits: number;
+  purges: number;
 }
 
 interface Held {
@@ -50,9 +51,15 @@ export class Worker {
     else if (roll < 54) this.get();
     else if (roll < 57) this.consume();
     else if (roll < 62) this.cancel();
-    else if (roll < 86) this.answer();
-    else if (roll < 98) this.synchronise();
+    else if (roll < 84) this.answer();
+    else if (roll < 96) this.synchronise();
     else this.clear(everyone);
+  }
+
+  stepDuringStop(): void {
+    if (this.actor.waitingFor) return;
+    if (this.random.oneIn(4)) this.answer();
+    else this.publish();
   }
 
   quit(): void {
@@ -61,10 +68,9 @@ export class Worker {
     this.uncommitted.published = [];
   }
 
-  private publish(): void {
+  publish(target = this.random.pick([...Object.keys(QUEUES), 'all', 'all', 'all'])): void {
     const { random } = this;
     const id = ++this.counts.published;
-    const target = random.pick([...Object.keys(QUEUES), 'all', 'all']);
     const [size, priority, persistent] = [
       random.pick([0, 20, 20, 3000, 9000]),
       random.pick([0, 3, 7]),
@@ -84,13 +90,14 @@ export class Worker {
     }
     const exchange = { all: 'amq.fanout', due: 'later' }[target] ?? '';
     const headers = tableOf({ 'x-delay': field.long(random.below(MAX_DELAY_MS)) });
-    const properties = { headers, priority, deliveryMode: persistent ? 2 : 1 };
+    const ttl = QUEUES[target]?.mixedTtls && random.oneIn(2) && { expiration: String(random.pick([500, 2000])) };
+    const properties = { headers, priority, deliveryMode: persistent ? 2 : 1, ...ttl };
     this.actor.publish({ exchange, routingKey: target }, properties, bodyOf(id, size));
   }
 
-  private get(): void {
-    this.getting = { queue: this.random.pick(ALL_QUEUES), noAck: this.random.oneIn(5) };
-    this.actor.do('basic.get', this.getting);
+  get(queue = this.random.pick(ALL_QUEUES), noAck = this.random.oneIn(5)): Promise<void> | undefined {
+    this.getting = { queue, noAck };
+    return this.actor.do('basic.get', this.getting);
   }
 
   private consume(): void {
@@ -119,7 +126,7 @@ export class Worker {
       return;
     }
     this.held.delete(deliveryTag);
-    const verdict = this.random.pick(['ack', 'ack', 'requeue', 'reject']);
+    const verdict = this.random.pick(['ack', 'ack', 'requeue', QUEUES[from]?.neverRejected ? 'requeue' : 'reject']);
     if (verdict === 'ack' || (verdict === 'reject' && !QUEUES[from]?.deadLetters)) this.model.remove(copy);
     if (verdict === 'ack') this.actor.do('basic.ack', { deliveryTag });
     else this.actor.do('basic.reject', { deliveryTag, requeue: verdict === 'requeue' });
@@ -147,11 +154,11 @@ export class Worker {
   }
 
   /** Purges a queue, or deletes it and declares it anew. */
-  private clear(everyone: Worker[]): void {
+  clear(everyone: Worker[], queue = this.random.pick(['plain', 'ranked'])): void {
     // Behind a get it would take effect at a time that the model cannot know. A transaction has routed already.
     if (everyone.some((worker) => worker.actor.waitingFor === 'basic.get')) return;
-    const queue = this.random.pick(['plain', 'ranked']);
-    const deletes = this.random.oneIn(2) && everyone.every((worker) => worker.uncommitted.published.length === 0);
+    this.counts.purges++;
+    const deletes = this.random.oneIn(4) && everyone.every((worker) => worker.uncommitted.published.length === 0);
     // It first makes the deliveries that a commit under way has made room for, so those count as held.
     this.actor.do(deletes ? 'queue.delete' : 'queue.purge', { queue, nowait: true });
     const spared = new Set(

@@ -1,0 +1,63 @@
+// What the simulation checks on a copy of a recovered store.
+import assert from 'node:assert/strict';
+import type { Content } from '../../src/codec/frame-writer.ts';
+import { segmentPartOf, VhostKeys } from '../../src/store/keys.ts';
+import { Actor } from './actor.ts';
+import type { Sighting } from './model.ts';
+import type { Run } from './run.ts';
+import { ALL_QUEUES, MAX_DELAY_MS, QUEUES } from './scenery.ts';
+
+const DURABLE_QUEUES = ALL_QUEUES.filter((name) => !QUEUES[name]?.transient);
+
+/** With no client to prompt it, the head of a queue must expire once it is due. Browsing does not prompt it. */
+export async function checkExpiry({ broker, clock, wall, rest }: Run): Promise<void> {
+  const dueMs = wall.nowMs();
+  await clock.advance(1000, rest);
+  for (const name of DURABLE_QUEUES.filter((queue) => !QUEUES[queue]?.levelOf)) {
+    for await (const { state, expiresAtMs = Infinity } of broker.vhost('/').queues.get(name)?.browse(0) ?? []) {
+      if (state !== 'ready') continue;
+      assert(expiresAtMs > dueMs, `the head of ${name} is overdue`);
+      break;
+    }
+  }
+}
+
+/** Takes every message out. `onMiscount` hears of each count that was not true. */
+export async function drain(run: Run, latestMs: number, onMiscount: (text: string) => void = assert.fail) {
+  const { broker, clock, wall } = run;
+  const sightings: Sighting[] = [];
+  let [queue, left, isEmpty] = ['', 0, false];
+  const actor = new Actor(broker, (method, content) => {
+    if (method.name === 'queue.declare-ok') left = method.messageCount;
+    isEmpty = method.name === 'basic.get-empty';
+    // A message can expire as soon as the one before it is taken.
+    const isExact = !QUEUES[queue]?.mixedTtls && queue !== 'expiring';
+    if (isEmpty && isExact && left !== 0) onMiscount(`${queue} counted messages that it did not have`);
+    if (method.name !== 'basic.get-ok') return;
+    if (isExact && method.messageCount !== --left) onMiscount(`${queue} miscounts`);
+    sightings.push({ queue, content: content as Content, redelivered: method.redelivered });
+  });
+  for (queue of DURABLE_QUEUES) {
+    if (QUEUES[queue]?.delayed) {
+      wall.jump(Math.max(0, latestMs - wall.nowMs()) + MAX_DELAY_MS);
+      await clock.advance(1000, run.rest);
+    }
+    await actor.do('queue.declare', { queue, passive: true });
+    while (!isEmpty) await actor.do('basic.get', { queue, noAck: true });
+  }
+  await run.rest();
+  return sightings;
+}
+
+/** For a broker that has been drained. */
+export function checkNothingIsLeft({ broker, disk }: Run): void {
+  const keys = new VhostKeys(1);
+  const isIn = (key: Buffer, area: 'bodies' | 'messages' | 'releases') =>
+    key.compare(keys.area(area).gte) >= 0 && key.compare(keys.area(area).lt) < 0;
+  const litter = disk.keys.filter(
+    (key) => isIn(key, 'bodies') || isIn(key, 'releases') || (isIn(key, 'messages') && segmentPartOf(key)),
+  );
+  assert.deepEqual(litter, [], 'records are left of messages that are gone');
+  const { heldBytes, windowEntries } = broker.store.budget;
+  assert.deepEqual([heldBytes, windowEntries], [0, 0], 'memory is still booked');
+}

@@ -1,0 +1,48 @@
+// Asserts the invariants that the delicate classes list in their comments. It reads their private fields to do so.
+import assert from 'node:assert/strict';
+import type { Broker } from '../../src/broker/broker.ts';
+import { WorkQueue } from '../../src/queue/work-queue.ts';
+
+const sum = (numbers: number[]) => numbers.reduce((total, number) => total + number, 0);
+
+export function checkInvariants(broker: Broker): void {
+  checkJournal(broker.store.journal);
+  for (const queue of broker.vhost('/').queues.values()) {
+    if (!(queue instanceof WorkQueue)) continue;
+    const { log, ready } = queue;
+    for (const lane of log.lanes) checkLane(lane, log, queue.name);
+    for (const segment of log.segments) checkSegment(segment, queue.name);
+    assert.equal(ready.outsideLanesCount, ready.outsideLanes.length, `${queue.name} miscounts returned entries`);
+    for (const entry of ready.outsideLanes) assert(entry.segment, `${queue.name} has a settled entry that is ready`);
+  }
+}
+
+function checkJournal({ open, inFlight, sources, pending }): void {
+  assert(!inFlight || inFlight.number === open.number - 1, 'the batch in flight is not the one before the open one');
+  assert(pending || open.changes.length + sources.size === 0, 'a change waits, and no batch is due');
+}
+
+function checkLane(lane, log, queue: string): void {
+  const { gaps } = lane;
+  const following = sum(gaps.map((gap) => gap.following.length));
+  assert.equal(lane.ready.count, lane.window.length + lane.inGaps.count + following, `a lane of ${queue} miscounts`);
+
+  const purges = log.sweeper.due.toArray().filter((sweep) => sweep.owner === log.storedId && sweep.lane === lane.level);
+  for (const [index, { cursor, end }] of gaps.entries()) {
+    assert(index === 0 || gaps[index - 1].end <= cursor, `gaps of ${queue} overlap`);
+    const isPurged = purges.some(({ from, to }) => Math.max(from, cursor) < Math.min(to, end));
+    assert(!isPurged, `a gap of ${queue} covers purged messages`);
+  }
+
+  const ready = new Set(lane.inMemory);
+  const entries = [...log.segments].filter(({ level }) => level === lane.level).flatMap((segment) => segment.entries);
+  const hasDeadline = entries.some((entry) => entry.expiresAtMs !== undefined && (entry.durable || ready.has(entry)));
+  assert(lane.mayExpire || !hasDeadline, `${queue} has a deadline that a restart would not watch`);
+}
+
+function checkSegment(segment, queue: string): void {
+  const { entries, slots, live } = segment;
+  assert(live > 0 && live === entries.length, `a segment of ${queue} miscounts`);
+  for (const entry of entries)
+    assert(entry.segment === segment && slots[entry.slot] === entry, 'an entry is misplaced');
+}

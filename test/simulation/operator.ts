@@ -1,0 +1,105 @@
+import assert from 'node:assert/strict';
+import type { Broker } from '../../src/broker/broker.ts';
+import { documentOf } from '../../src/definitions/document.ts';
+import { importDefinitions } from '../../src/definitions/import.ts';
+import { policyOf } from '../../src/definitions/policy-keys.ts';
+import { replay } from '../../src/vhost/replay.ts';
+import type { Random } from './random.ts';
+import type { Run } from './run.ts';
+
+const JUMP_MS = 8 * 3_600_000;
+
+/** One import: a user, and a limit on the queue `imported` with a new exchange for its dead letters. */
+interface Import {
+  readonly name: string;
+  isSynced: boolean;
+  /** `leaving`: the user is deleted, but that may not be synced. */
+  user: 'kept' | 'leaving' | 'gone';
+}
+
+/** Does what an operator does while clients work, and remembers what that has promised. */
+export class Operator {
+  readonly counts = { policies: 0, imports: 0, replayed: 0, jumps: 0 };
+  /** The latest time that the wall clock showed before a jump. */
+  latestMs = 0;
+  private imports: Import[] = [];
+
+  constructor(private readonly random: Random) {}
+
+  step(run: Run): void {
+    const moves = [this.govern, this.import, this.undoImport, this.replay, this.jump];
+    this.random.pick(moves).call(this, run);
+  }
+
+  /** Checks a recovered store, and from then on expects exactly what it holds. */
+  recover(broker: Broker): void {
+    const { exchanges, bindings } = broker.vhost('/');
+    const sources = new Set(bindings.list().map(({ source }) => source));
+    for (const { name, isSynced, user } of this.imports) {
+      const hasUser = broker.users.find(name) !== undefined;
+      const parts = [exchanges.has(name), sources.has(name), ...(user === 'kept' ? [hasUser] : [])];
+      assert.equal(new Set(parts).size, 1, `${name} took effect in part: ${parts}`);
+      assert(parts[0] || !isSynced, `${name} was answered, and is lost`);
+      assert(!hasUser || user !== 'gone', `the user ${name} came back after its deletion was synced`);
+    }
+    this.imports = this.imports
+      .filter(({ name }) => exchanges.has(name))
+      .map(({ name }) => ({ name, isSynced: true, user: broker.users.find(name) ? 'kept' : 'gone' }));
+  }
+
+  /** The queue `governed` has a dead-letter exchange of its own, so no limit may lose a message. */
+  private govern({ broker }: Run): void {
+    const vhost = broker.vhost('/');
+    const definition = this.random.pick([{ 'max-length': 0 }, { 'max-length': 3 }, { 'message-ttl': 500 }, undefined]);
+    const fields = { pattern: '^governed$', definition, priority: 0, 'apply-to': 'queues' };
+    if (definition) broker.vhosts.setPolicy(vhost, 'user', policyOf('governed', fields, 'user'));
+    else broker.vhosts.deletePolicy(vhost, 'user', 'governed');
+    this.counts.policies++;
+    void vhost.applyPolicies();
+  }
+
+  private async import({ broker }: Run): Promise<void> {
+    const name = `import-${++this.counts.imports}`;
+    const definition = { 'max-length': this.random.pick([0, 2]), 'dead-letter-exchange': name };
+    const json = {
+      users: [{ name, password: 'secret', tags: [] }],
+      policies: [{ vhost: '/', name: 'imported', pattern: '^imported$', definition }],
+      exchanges: [{ vhost: '/', name, type: 'fanout', durable: true }],
+      bindings: [{ vhost: '/', source: name, destination: 'dead', destination_type: 'queue', routing_key: '' }],
+    };
+    const promise: Import = { name, isSynced: false, user: 'kept' };
+    this.imports.push(promise);
+    try {
+      await importDefinitions(broker, [documentOf({ json })], { defaultVhost: '/' });
+    } catch (error) {
+      return assert.match(String(error), /is down/);
+    }
+    await broker.store.journal.synced();
+    promise.isSynced = true;
+  }
+
+  /** Lets `imported` fill again, and deletes the user of an import. */
+  private async undoImport({ broker }: Run): Promise<void> {
+    const vhost = broker.vhost('/');
+    broker.vhosts.deletePolicy(vhost, 'user', 'imported');
+    void vhost.applyPolicies();
+    const promise = this.imports.find(({ name }) => broker.users.find(name));
+    if (!promise) return;
+    broker.users.delete(broker.users.find(promise.name));
+    promise.user = 'leaving';
+    await broker.store.journal.synced();
+    promise.user = 'gone';
+  }
+
+  private async replay({ broker }: Run): Promise<void> {
+    const vhost = broker.vhost('/');
+    const { replayed } = await replay(vhost, vhost.anyQueue('dead'));
+    this.counts.replayed += replayed;
+  }
+
+  private jump({ wall }: Run): void {
+    this.latestMs = Math.max(this.latestMs, wall.nowMs());
+    this.counts.jumps++;
+    wall.jump(this.random.pick([JUMP_MS, -JUMP_MS]));
+  }
+}
