@@ -31,9 +31,9 @@ test('a seed replays exactly', async () => {
 
 test('a disk that does not sync is found out', async () => {
   const failures: string[] = [];
-  for (const seed of SEEDS.slice(0, 5))
+  for (const seed of SEEDS.slice(0, 15))
     await simulate(seed, { honoursSync: false }).catch((error) => failures.push(error.message));
 
-  expect(failures).toHaveLength(5);
+  expect(failures).toHaveLength(15);
   expect(failures).toContainEqual(expect.stringContaining('was confirmed, and is lost'));
 });
