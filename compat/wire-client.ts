@@ -2,16 +2,12 @@
 import { once } from 'node:events';
 import { connect, type Socket } from 'node:net';
 import { methodSpecs } from '../spec/spec.ts';
+import { contentOf } from '../src/codec/content.ts';
 import { EMPTY_TABLE, field, tableOf } from '../src/codec/field.ts';
 import { FrameParser, PROTOCOL_HEADER, readMethod } from '../src/codec/frame-parser.ts';
-import { contentOf, FrameWriter } from '../src/codec/frame-writer.ts';
-import {
-  FrameType,
-  type Method,
-  type MethodName,
-  type MethodOf,
-  type Properties,
-} from '../src/codec/generated/protocol.ts';
+import { FrameWriter } from '../src/codec/frame-writer.ts';
+import type { Properties } from '../src/codec/generated/properties.ts';
+import { FrameType, type Method, type MethodName, type MethodOf } from '../src/codec/generated/protocol.ts';
 import { readProperties, writeProperties } from '../src/codec/properties.ts';
 import type { Reader } from '../src/codec/reader.ts';
 import { Writer } from '../src/codec/writer.ts';

@@ -51,8 +51,8 @@ function decoder({ name, id, fields, hasContent }: MethodSpec): string {
       members.push(`${slot.name}: table`);
     } else {
       // RabbitMQ insists on UTF-8 everywhere but in the methods that carry a message.
-      const read = slot.type === 'shortstr' && !hasContent ? 'utf8Shortstr' : slot.type;
-      lines.push(`const ${slot.name} = reader.${read}();`);
+      const read = `reader.${slot.type}()`;
+      lines.push(`const ${slot.name} = ${slot.type === 'shortstr' && !hasContent ? `checkUtf8(${read})` : read};`);
       members.push(slot.name);
     }
   }
@@ -104,6 +104,8 @@ export type MethodOf<Name extends MethodName> = Extract<Method, { name: Name }>;
 export const METHOD_IDS: Record<MethodName, number> = {
 ${methodSpecs.map(({ name, id }) => `  '${name}': ${hex(id)},`).join('\n')}
 };
+`,
+  'properties.ts': `import type { FieldTable } from '../field.ts';
 
 export interface Properties {
 ${properties.map(([name, type]) => `  ${name}?: ${TYPESCRIPT_TYPES[type]} | undefined;`).join('\n')}
@@ -114,7 +116,8 @@ export const PROPERTIES = [
 ${properties.map(([name, type], index) => `  { name: '${name}', type: '${type}', flag: ${0x8000 >> index} },`).join('\n')}
 ] as const;
 `,
-  'decode.ts': `import type { Reader } from '../reader.ts';
+  'decode.ts': `import { checkUtf8 } from '../protocol-error.ts';
+import type { Reader } from '../reader.ts';
 import { readTable } from '../table.ts';
 import type { Method } from './protocol.ts';
 

@@ -1,4 +1,5 @@
 import { InProcessMessaging } from './embedded/messaging.ts';
+import { withReplyCodes } from './embedded/reply-codes.ts';
 import { streamsOf } from './embedded/streams.ts';
 import type { Launched } from './launch.ts';
 import type { RunningBroker } from './options.ts';
@@ -14,9 +15,9 @@ export function runningBrokerOf({ url, port, httpUrl, close, broker, doors }: La
     port,
     httpUrl,
     close,
-    publish,
+    ...withReplyCodes({ publish }),
     consume,
-    streams: streamsOf(broker),
+    streams: withReplyCodes(streamsOf(broker)),
     [ASYNC_DISPOSE]: close,
   } as RunningBroker;
 }

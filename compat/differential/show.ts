@@ -1,6 +1,7 @@
 // Methods and messages as one line of text. Nothing is lost: a field is left out only at its zero.
 import type { Field, FieldTable } from '../../src/codec/field.ts';
-import type { Method, Properties } from '../../src/codec/generated/protocol.ts';
+import type { Properties } from '../../src/codec/generated/properties.ts';
+import type { Method } from '../../src/codec/generated/protocol.ts';
 
 export interface Shown {
   method: Method;

@@ -1,6 +1,6 @@
 import { accessRefused } from '../codec/errors.ts';
-import type { Guard, Right } from '../vhost/caller.ts';
-import { type Kind, subjectOf } from '../vhost/names.ts';
+import type { Guard, Right } from './rights.ts';
+import { type Kind, subjectOf } from './rights.ts';
 import type { User } from './user.ts';
 
 /** What the default exchange is called in permissions and in URLs. */

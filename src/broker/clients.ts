@@ -1,4 +1,4 @@
-import { connectionForced, notAllowed, type ProtocolError } from '../codec/errors.ts';
+import { type BrokerError, connectionForced, notAllowed } from '../codec/errors.ts';
 import { Count } from '../runtime/counter.ts';
 import { isReached } from '../vhost/surroundings.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';
@@ -21,7 +21,7 @@ export interface Visitor {
   readonly isCounted: boolean;
   /** From here on it is neither read nor delivered to. The confirms that it is owed still go out. */
   drain(): void;
-  dismiss(error: ProtocolError): void;
+  dismiss(error: BrokerError): void;
   /** Its user's permissions have changed. */
   recheck(): void;
 }

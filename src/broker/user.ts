@@ -1,6 +1,6 @@
 import { literally, Pattern } from '../pattern/pattern.ts';
-import type { Right } from '../vhost/caller.ts';
 import { NO_PASSWORD, type Password } from './passwords.ts';
+import type { Right } from './rights.ts';
 
 export interface Account {
   readonly name: string;

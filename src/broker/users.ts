@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { InvalidInput } from '../runtime/invalid-input.ts';
 import { isNearby, type Origin } from '../runtime/origin.ts';
 import type { Catalog, Register } from '../store/catalog.ts';
-import type { Clients } from './clients.ts';
+import type { Access } from './access.ts';
 import { hashPassword, isPassword, NO_PASSWORD } from './passwords.ts';
 import { type Account, Grant, type Permission, type TopicPermission, User } from './user.ts';
 
@@ -14,6 +14,12 @@ export interface Credentials {
 
 /** By name, the users who may connect only from this machine, or only from it and from private networks. */
 export type LoopbackUsers = Readonly<Record<string, 'loopback' | 'private'>>;
+
+/** The clients who are logged in, for whom a change to their user takes effect at once. */
+export interface ConnectedClients {
+  dismiss(isMeant: (access: Access) => boolean, reason: string): void;
+  recheck(user: User): void;
+}
 
 export const GUEST = { username: 'guest', password: 'guest' } as const;
 
@@ -27,7 +33,7 @@ export class Users {
 
   constructor(
     catalog: Catalog,
-    private readonly clients: Clients,
+    private readonly clients: ConnectedClients,
     private readonly loopbackUsers: LoopbackUsers,
   ) {
     const ofUser = (name: string, change: (user: User) => void): void => {

@@ -1,10 +1,10 @@
 import { Pattern } from '../pattern/pattern.ts';
-import type { Right } from '../vhost/caller.ts';
 import type { Policy } from '../vhost/policies.ts';
 import type { VhostProfile } from '../vhost/surroundings.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';
 import type { Broker } from './broker.ts';
 import { hashPassword, NO_PASSWORD } from './passwords.ts';
+import type { Right } from './rights.ts';
 import type { VhostInitializer } from './vhosts.ts';
 
 interface ForVhosts {

@@ -1,9 +1,10 @@
 import type { Duplex } from 'node:stream';
 import Denque from 'denque';
 import { ownCopy } from '../codec/bytes.ts';
+import { type Content, contentOf } from '../codec/content.ts';
 import { EMPTY_TABLE, type FieldTable } from '../codec/field.ts';
-import { type Content, contentOf } from '../codec/frame-writer.ts';
-import type { Method, MethodOf, Properties } from '../codec/generated/protocol.ts';
+import type { Properties } from '../codec/generated/properties.ts';
+import type { Method, MethodOf } from '../codec/generated/protocol.ts';
 import { encodeProperties } from '../codec/properties.ts';
 import type { Reader } from '../codec/reader.ts';
 import { InvalidInput } from '../runtime/invalid-input.ts';

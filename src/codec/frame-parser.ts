@@ -1,7 +1,8 @@
 import { copyBytes, NO_BYTES, uint16At, uint32At } from './bytes.ts';
-import { frameError, ProtocolError, unintelligible } from './errors.ts';
+import { frameError, syntaxError } from './errors.ts';
 import { readMethodFields } from './generated/decode.ts';
 import type { Method } from './generated/protocol.ts';
+import { errorInMethod } from './protocol-error.ts';
 import { Reader } from './reader.ts';
 
 export const PROTOCOL_HEADER: Buffer = Buffer.from('AMQP\x00\x00\x09\x01', 'latin1');
@@ -89,10 +90,10 @@ export function readMethod(payload: Reader): Method {
   const id = payload.long();
   try {
     const method = readMethodFields(id, payload);
-    if (!method) throw unintelligible(`unknown method ${id >>> 16}.${id & 0xffff}`);
+    if (!method) throw syntaxError(`unknown method ${id >>> 16}.${id & 0xffff}`);
     if (payload.remaining > 0) throw frameError(`${payload.remaining} stray bytes after ${method.name}`);
     return method;
   } catch (error) {
-    throw error instanceof ProtocolError ? error.blame(id) : error;
+    throw errorInMethod(error, id);
   }
 }

@@ -1,3 +1,4 @@
+import type { Content } from './content.ts';
 import { FRAME_END, FRAME_OVERHEAD_BYTES } from './frame-parser.ts';
 import { writeMethod } from './generated/encode.ts';
 import { FrameType, METHOD_IDS, type Method } from './generated/protocol.ts';
@@ -12,12 +13,6 @@ const CONTENT_HEADER_BYTES = 12;
 const MIN_BUFFER_BYTES = 1024;
 const MAX_BUFFER_BYTES = 256 * 1024;
 const MAX_KEPT_BYTES = 2 * MAX_BUFFER_BYTES;
-
-/** A message's encoded properties, followed by its body. */
-export interface Content {
-  readonly bytes: Buffer;
-  readonly bodyOffset: number;
-}
 
 /** Collects outgoing frames, so that many leave in one write. */
 export class FrameWriter {
@@ -92,8 +87,4 @@ export class FrameWriter {
     this.writer.endSized(mark);
     this.writer.octet(FRAME_END);
   }
-}
-
-export function contentOf(properties: Buffer, body: Uint8Array): Content {
-  return { bytes: Buffer.concat([properties, body]), bodyOffset: properties.length };
 }

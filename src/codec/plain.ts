@@ -2,7 +2,7 @@
 import { types } from 'node:util';
 import { InvalidInput } from '../runtime/invalid-input.ts';
 import { type Field, type FieldTable, field } from './field.ts';
-import { PROPERTIES, type Properties } from './generated/protocol.ts';
+import { PROPERTIES, type Properties } from './generated/properties.ts';
 import { MAX_TABLE_DEPTH } from './table.ts';
 import { checkShortString } from './text.ts';
 

@@ -1,5 +1,5 @@
 import { frameError } from './errors.ts';
-import { PROPERTIES, type Properties } from './generated/protocol.ts';
+import { PROPERTIES, type Properties } from './generated/properties.ts';
 import type { Reader } from './reader.ts';
 import { readTable, skipField, writeTable } from './table.ts';
 import { spells } from './text.ts';

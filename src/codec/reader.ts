@@ -1,6 +1,6 @@
 import { NO_BYTES, ownCopy, uint16At, uint32At } from './bytes.ts';
 import { frameError } from './errors.ts';
-import { decodeName, decodeText, isWellFormed } from './text.ts';
+import { decodeName, decodeText } from './text.ts';
 
 /** Reads AMQP's primitive types from a range of a buffer. Nothing that it returns refers to that buffer. */
 export class Reader {
@@ -54,12 +54,6 @@ export class Reader {
 
   shortstr(): string {
     return decodeName(this.buffer, this.skip(this.octet()), this.offset);
-  }
-
-  utf8Shortstr(): string {
-    const text = this.shortstr();
-    if (!isWellFormed(text)) throw frameError('Malformed UTF-8 in shortstr').blame(0);
-    return text;
   }
 
   longstr(): string {

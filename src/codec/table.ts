@@ -1,4 +1,4 @@
-import { frameError, unintelligible } from './errors.ts';
+import { frameError, syntaxError } from './errors.ts';
 import type { Field, FieldTable } from './field.ts';
 import type { Reader } from './reader.ts';
 import type { Writer } from './writer.ts';
@@ -16,7 +16,7 @@ for (const [types, size] of Object.entries({ V: 0, tbB: 1, su: 2, Iif: 4, D: 5, 
 const ARRAY = 'A'.charCodeAt(0);
 const TABLE = 'F'.charCodeAt(0);
 
-const unknownType = (type: number): Error => unintelligible(`unknown field type 0x${type.toString(16)}`);
+const unknownType = (type: number): Error => syntaxError(`unknown field type 0x${type.toString(16)}`);
 
 function enter(reader: Reader, depth: number): number {
   if (depth > MAX_TABLE_DEPTH) throw frameError(`tables and arrays are nested more than ${MAX_TABLE_DEPTH} deep`);

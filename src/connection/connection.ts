@@ -1,16 +1,11 @@
 import type { Duplex } from 'node:stream';
 import type { Broker } from '../broker/broker.ts';
 import { NO_BYTES } from '../codec/bytes.ts';
-import {
-  channelError,
-  frameError,
-  internalError,
-  ProtocolError,
-  resourceError,
-  unexpectedFrame,
-} from '../codec/errors.ts';
+import type { BrokerError } from '../codec/errors.ts';
+import { frameError, resourceError } from '../codec/errors.ts';
 import { FrameParser, PROTOCOL_HEADER, readMethod } from '../codec/frame-parser.ts';
 import { FrameType, METHOD_IDS, type Method } from '../codec/generated/protocol.ts';
+import { channelError, inAmqpTerms, internalError, ProtocolError, unexpectedFrame } from '../codec/protocol-error.ts';
 import type { Reader } from '../codec/reader.ts';
 import { Alarm } from '../runtime/clock.ts';
 import { Count } from '../runtime/counter.ts';
@@ -103,14 +98,14 @@ export class Connection implements SessionHost {
     try {
       this.open(agreement, connectionsElsewhere);
     } catch (thrown) {
-      this.dismiss(this.explain(thrown, 0).blame(METHOD_IDS['connection.open']));
+      this.dismiss(this.explain(thrown, 0).causedBy(METHOD_IDS['connection.open']));
     }
     if (early.length > 0) this.onData(early);
   }
 
   /** Tells the client why, and hangs up without waiting for its answer. */
-  dismiss(error: ProtocolError): void {
-    if (this.state === 'running') this.closeWith(error);
+  dismiss(error: BrokerError | ProtocolError): void {
+    if (this.state === 'running') this.closeWith(error instanceof ProtocolError ? error : ProtocolError.from(error));
     this.hangUp();
   }
 
@@ -119,7 +114,8 @@ export class Connection implements SessionHost {
     this.socket.destroy();
   }
 
-  explain(thrown: unknown, channel: number): ProtocolError {
+  explain(cause: unknown, channel: number): ProtocolError {
+    const thrown = inAmqpTerms(cause);
     if (!(thrown instanceof ProtocolError)) {
       this.broker.logger.error({ peer: this.peer.name, channel, err: thrown }, 'Internal error');
       return internalError('see the broker log');
@@ -220,7 +216,7 @@ export class Connection implements SessionHost {
 
   private fail(thrown: unknown, channel: number, methodId: number): void {
     if (this.state !== 'handshake' && this.state !== 'running') return;
-    const error = this.explain(thrown, channel).blame(methodId);
+    const error = this.explain(thrown, channel).causedBy(methodId);
     const isOwedReason = this.state === 'running' || this.handshake.isTuned || error.reply === 'ACCESS_REFUSED';
     this.closeWith(isOwedReason ? error : new ProtocolError('socket', error.reply, error.detail));
   }
@@ -278,7 +274,7 @@ export class Connection implements SessionHost {
     };
     const onWriteFailure = (): void => {
       if (this.journal.isSynced(this.lastTicket)) answer();
-      else this.closeWith(this.explain(resourceError(NOT_STORED), 0).blame(METHOD_IDS['connection.close']));
+      else this.closeWith(this.explain(resourceError(NOT_STORED), 0).causedBy(METHOD_IDS['connection.close']));
     };
     this.state = 'leaving';
     this.finishSession(() => void this.journal.flush().then(answer, onWriteFailure));

@@ -1,9 +1,10 @@
 import type { Broker } from '../broker/broker.ts';
 import type { User } from '../broker/user.ts';
-import { ProtocolError, unintelligible } from '../codec/errors.ts';
+import { syntaxError } from '../codec/errors.ts';
 import type { FieldTable } from '../codec/field.ts';
 import { PROTOCOL_HEADER } from '../codec/frame-parser.ts';
 import type { Method, MethodName, MethodOf } from '../codec/generated/protocol.ts';
+import { ProtocolError } from '../codec/protocol-error.ts';
 import type { Peer } from './peer.ts';
 import { Sasl } from './sasl.ts';
 import { serverPropertiesOf } from './server-properties.ts';
@@ -91,7 +92,7 @@ export class Handshake {
 
   /** Returns the agreement once it is complete. */
   receive(method: Method): Agreement | undefined {
-    if (method.name !== this.expected) throw unintelligible(`expected ${this.expected}, got ${method.name}`);
+    if (method.name !== this.expected) throw syntaxError(`expected ${this.expected}, got ${method.name}`);
     if (method.name === 'connection.start-ok') this.logIn(method);
     if (method.name === 'connection.tune-ok') this.tune(method);
     if (method.name !== 'connection.open') return undefined;
@@ -105,7 +106,7 @@ export class Handshake {
       this.host.onRefusedLogin(credentials.username, user);
       const scope = hasCapability(clientProperties, 'authentication_failure_close') ? 'connection' : 'socket';
       const detail = `Login was refused using authentication mechanism ${mechanism}. For details see the broker logfile.`;
-      throw new ProtocolError(scope, 'ACCESS_REFUSED', detail).blame(0);
+      throw new ProtocolError(scope, 'ACCESS_REFUSED', detail).causedBy(0);
     }
     this.login = { user, mechanism, clientProperties };
     this.expected = 'connection.tune-ok';
@@ -122,5 +123,5 @@ export class Handshake {
 }
 
 function checkWithin(name: string, value: number, min: number, max: number): void {
-  if (value < min || value > max) throw unintelligible(`negotiated ${name} = ${value} is not from ${min} to ${max}`);
+  if (value < min || value > max) throw syntaxError(`negotiated ${name} = ${value} is not from ${min} to ${max}`);
 }

@@ -1,6 +1,7 @@
 import { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
-import { type Content, FrameWriter } from '../codec/frame-writer.ts';
+import type { Content } from '../codec/content.ts';
+import { FrameWriter } from '../codec/frame-writer.ts';
 import type { Method } from '../codec/generated/protocol.ts';
 import { Count, type Counter } from '../runtime/counter.ts';
 import { nextTick, setImmediate } from '../runtime/real-time.ts';

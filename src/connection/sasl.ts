@@ -1,6 +1,6 @@
 import type { Mechanism, Settings } from '../broker/settings.ts';
 import type { Credentials } from '../broker/users.ts';
-import { unintelligible } from '../codec/errors.ts';
+import { syntaxError } from '../codec/errors.ts';
 import { stringOf } from '../codec/field.ts';
 import { Reader } from '../codec/reader.ts';
 import { readTableEntries } from '../codec/table.ts';
@@ -45,9 +45,9 @@ export class Sasl {
   /** No error of this quotes the response, which holds a password. */
   credentialsFrom(mechanism: string, response: Buffer): Credentials {
     const read = this.readers.get(mechanism);
-    if (!read) throw unintelligible(`unknown authentication mechanism '${mechanism}'`);
+    if (!read) throw syntaxError(`unknown authentication mechanism '${mechanism}'`);
     const credentials = read(response);
-    if (!credentials) throw unintelligible(`malformed ${mechanism} response`);
+    if (!credentials) throw syntaxError(`malformed ${mechanism} response`);
     return credentials;
   }
 }

@@ -3,7 +3,8 @@ import type { Broker } from '../broker/broker.ts';
 import type { Visitor } from '../broker/clients.ts';
 import type { ConfirmFaults } from '../broker/confirm-faults.ts';
 import type { Settings } from '../broker/settings.ts';
-import { notAllowed, type ProtocolError, resourceError } from '../codec/errors.ts';
+import { type BrokerError, notAllowed, resourceError } from '../codec/errors.ts';
+import type { ProtocolError } from '../codec/protocol-error.ts';
 import type { Reader } from '../codec/reader.ts';
 import type { Queue } from '../queue/queue.ts';
 import { Counter } from '../runtime/counter.ts';
@@ -20,7 +21,7 @@ export interface SessionHost {
   readonly outbox: Outbox;
   readonly peer: Peer;
   readonly isBlocked: boolean;
-  dismiss(error: ProtocolError): void;
+  dismiss(error: BrokerError): void;
   /** Turns what was thrown into a protocol error, and logs it. */
   explain(thrown: unknown, channel: number): ProtocolError;
   closeWith(error: ProtocolError): void;
@@ -92,7 +93,7 @@ export class Session implements Client, SlotHost, Visitor {
     this.host.onProgress();
   }
 
-  dismiss(error: ProtocolError): void {
+  dismiss(error: BrokerError): void {
     this.broker.logger.info({ peer: this.peer.name, cause: error.message }, 'Connection closed by the broker');
     this.host.dismiss(error);
   }
@@ -144,7 +145,7 @@ export class Session implements Client, SlotHost, Visitor {
   }
 
   onError(slot: ChannelSlot, thrown: unknown, methodId: number): void {
-    const error = this.host.explain(thrown, slot.number).blame(methodId);
+    const error = this.host.explain(thrown, slot.number).causedBy(methodId);
     if (error.scope === 'channel') slot.closeWith(error);
     else this.host.closeWith(error);
   }

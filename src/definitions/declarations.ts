@@ -1,4 +1,4 @@
-import { ProtocolError } from '../codec/errors.ts';
+import { BrokerError } from '../codec/errors.ts';
 import type { BindingDefinition, ExchangeDefinition, QueueDefinition } from '../store/definitions.ts';
 import { trustedCaller } from '../vhost/caller.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';
@@ -21,7 +21,7 @@ export function declareAll(vhost: VirtualHost, { exchanges, queues, bindings }: 
     try {
       declare();
     } catch (error) {
-      if (!(error instanceof ProtocolError)) throw error;
+      if (!(error instanceof BrokerError)) throw error;
       notes.push(`A declaration is left out, because a client changed the vhost during the import: ${error.detail}`);
     }
   };

@@ -1,10 +1,10 @@
+import { type Kind, subjectOf } from '../broker/rights.ts';
 import { routerFactory } from '../exchange/exchange-types.ts';
 import type { Router } from '../exchange/router.ts';
 import { checkQueueDefinition } from '../queue/arguments.ts';
 import { InvalidInput } from '../runtime/invalid-input.ts';
 import type { BindingDefinition, ExchangeDefinition, QueueDefinition } from '../store/definitions.ts';
 import { checkNotOfDefaultExchange, exchangeNamedIn, withDefaultType } from '../vhost/declarations.ts';
-import { type Kind, subjectOf } from '../vhost/names.ts';
 import { isReached, PLAIN_PROFILE, type VhostProfile } from '../vhost/surroundings.ts';
 import { BUILT_IN_EXCHANGES } from '../vhost/topology.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';

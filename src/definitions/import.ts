@@ -1,7 +1,7 @@
 import type { Broker } from '../broker/broker.ts';
 import { CLUSTER_ID } from '../broker/parameters.ts';
 import { Grant } from '../broker/user.ts';
-import { ProtocolError } from '../codec/errors.ts';
+import { BrokerError } from '../codec/errors.ts';
 import { tableFrom } from '../codec/plain.ts';
 import { InvalidInput } from '../runtime/invalid-input.ts';
 import { inTurns } from '../runtime/turns.ts';
@@ -102,8 +102,8 @@ export class ImportPlan {
       try {
         this.planners[section](item, document);
       } catch (error) {
-        if (!(error instanceof InvalidInput || error instanceof ProtocolError)) throw error;
-        const cause = error instanceof ProtocolError ? error.detail : error.message;
+        if (!(error instanceof InvalidInput || error instanceof BrokerError)) throw error;
+        const cause = error instanceof BrokerError ? error.detail : error.message;
         throw new InvalidInput(`${document.prefix}${section}[${index}]: ${cause}`);
       }
     });

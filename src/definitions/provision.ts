@@ -2,10 +2,10 @@ import { createHash } from 'node:crypto';
 import type { Broker } from '../broker/broker.ts';
 import { CLUSTER_NAME } from '../broker/parameters.ts';
 import { hashPassword } from '../broker/passwords.ts';
+import type { Right } from '../broker/rights.ts';
 import { FULL_RIGHTS } from '../broker/user.ts';
 import { type Credentials, GUEST } from '../broker/users.ts';
 import { ConfiguredVhostInitializer, type VhostDefaults } from '../broker/vhost-defaults.ts';
-import type { Right } from '../vhost/caller.ts';
 import type { Document } from './document.ts';
 import type { Placement } from './import.ts';
 

@@ -7,7 +7,7 @@ import getRawBody from 'raw-body';
 import { DEFAULT_EXCHANGE_ALIAS } from '../broker/access.ts';
 import type { User } from '../broker/user.ts';
 import { Refusal } from '../client/link.ts';
-import { ProtocolError } from '../codec/errors.ts';
+import { BrokerError } from '../codec/errors.ts';
 import { ReplyCode } from '../codec/generated/protocol.ts';
 import { InvalidInput } from '../runtime/invalid-input.ts';
 import { errorText } from '../runtime/startup-error.ts';
@@ -172,11 +172,12 @@ function refuse(context: Context, { status, kind, message, headers }: HttpError)
 function httpErrorOf(error: Error, { broker }: Site): HttpError {
   if (error instanceof HttpError) return error;
   if (error instanceof InvalidInput) return badRequest(error.message);
-  if (error instanceof Refusal || error instanceof ProtocolError) {
+  if (error instanceof Refusal || error instanceof BrokerError) {
     const detail = error instanceof Refusal ? error.replyText.replace(/^\w+ - /, '') : error.detail;
-    if (error.code === ReplyCode.ACCESS_REFUSED || error.code === ReplyCode.NOT_ALLOWED) return notAuthorised(detail);
-    if (error.code === ReplyCode.CONNECTION_FORCED) return unavailable(detail);
-    return error.code === ReplyCode.NOT_FOUND ? notFound(detail) : badRequest(detail);
+    const code = error instanceof Refusal ? error.code : ReplyCode[error.kind];
+    if (code === ReplyCode.ACCESS_REFUSED || code === ReplyCode.NOT_ALLOWED) return notAuthorised(detail);
+    if (code === ReplyCode.CONNECTION_FORCED) return unavailable(detail);
+    return code === ReplyCode.NOT_FOUND ? notFound(detail) : badRequest(detail);
   }
   broker.logger.error({ err: error }, 'Internal error');
   return new HttpError(500, 'Internal Server Error', 'See the broker log');

@@ -2,7 +2,7 @@ import type { Broker } from '../broker/broker.ts';
 import type { Cluster } from '../cluster/cluster.ts';
 import type { AmqpServer } from '../connection/amqp-server.ts';
 import type { TlsSettings } from '../runtime/tls.ts';
-import type { Workbench } from '../workbench/workbench.ts';
+import type { Faults } from '../workbench/types.ts';
 import type { Rates } from './rates.ts';
 import type { HttpSettings } from './settings.ts';
 
@@ -18,6 +18,17 @@ export interface Listener {
   readonly tls: TlsSettings | undefined;
 }
 
+/** What the routes of `--dev` act on. */
+export interface DevControls {
+  readonly faults: Faults;
+  /** Whether the store has only ever been used under `--dev`, so that a reset may erase it. */
+  readonly isDisposable: boolean;
+  nowMs(): number;
+  advance(ms: number): Promise<void>;
+  reset(): Promise<void>;
+  restart(): Promise<void>;
+}
+
 /** All that the HTTP side reports on. */
 export interface Site {
   readonly broker: Broker;
@@ -27,7 +38,7 @@ export interface Site {
   readonly dataDir: string | undefined;
   readonly settings: HttpSettings;
   /** Only under `--dev`. */
-  readonly workbench?: Workbench | undefined;
+  readonly workbench?: DevControls | undefined;
   readonly rates: Rates;
   /** By the monotonic clock. */
   readonly startedAtMs: number;

@@ -1,7 +1,7 @@
+import type { Content } from '../codec/content.ts';
 import { preconditionFailed } from '../codec/errors.ts';
 import { type FieldTable, stringsOf, TYPE_NAMES } from '../codec/field.ts';
-import type { Content } from '../codec/frame-writer.ts';
-import type { Properties } from '../codec/generated/protocol.ts';
+import type { Properties } from '../codec/generated/properties.ts';
 import { encodeProperties, type PropertySummary, summarizeProperties } from '../codec/properties.ts';
 import { Reader } from '../codec/reader.ts';
 import { fitsShortString, MAX_SHORTSTR_BYTES } from '../codec/text.ts';

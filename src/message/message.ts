@@ -1,6 +1,6 @@
+import type { Content } from '../codec/content.ts';
 import { EMPTY_TABLE, type Field, type FieldTable } from '../codec/field.ts';
-import type { Content } from '../codec/frame-writer.ts';
-import type { Properties } from '../codec/generated/protocol.ts';
+import type { Properties } from '../codec/generated/properties.ts';
 import { readProperties, writeProperties } from '../codec/properties.ts';
 import { Reader } from '../codec/reader.ts';
 import { Writer } from '../codec/writer.ts';

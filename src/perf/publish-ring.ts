@@ -1,9 +1,10 @@
 import { randomFillSync, randomUUID } from 'node:crypto';
 import { CHANNEL } from '../client/link.ts';
+import { contentOf } from '../codec/content.ts';
 import { field, tableOf } from '../codec/field.ts';
 import { FRAME_OVERHEAD_BYTES } from '../codec/frame-parser.ts';
-import { contentOf, FrameWriter } from '../codec/frame-writer.ts';
-import type { Properties } from '../codec/generated/protocol.ts';
+import { FrameWriter } from '../codec/frame-writer.ts';
+import type { Properties } from '../codec/generated/properties.ts';
 import { encodeProperties } from '../codec/properties.ts';
 import type { Route } from './route.ts';
 import type { Traffic } from './workloads.ts';

@@ -1,4 +1,4 @@
-import { ProtocolError } from '../codec/errors.ts';
+import { ProtocolError } from '../codec/protocol-error.ts';
 import type { Reader } from '../codec/reader.ts';
 import type { Clock, Timer } from '../runtime/clock.ts';
 import type { Cancellation } from '../runtime/error-boundary.ts';

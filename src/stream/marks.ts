@@ -1,7 +1,7 @@
 // The headers that a stream reads and adds.
 import { crc32 } from 'node:zlib';
 import { type FieldTable, field, showField, stringOf, stringsOf } from '../codec/field.ts';
-import { PROPERTIES } from '../codec/generated/protocol.ts';
+import { PROPERTIES } from '../codec/generated/properties.ts';
 import { Reader } from '../codec/reader.ts';
 import { encodeText } from '../codec/text.ts';
 import { Writer } from '../codec/writer.ts';

@@ -1,10 +1,11 @@
 import type { Broker } from '../broker/broker.ts';
 import { propertiesFrom } from '../codec/plain.ts';
 import { messageOf } from '../embedded/messaging.ts';
+import { withReplyCodes } from '../embedded/reply-codes.ts';
 import type { InVhost } from '../embedded/types.ts';
 import { launch } from '../launch.ts';
 import { draftMessage } from '../message/admission.ts';
-import { checkOptions, TEST_RULES } from '../options.ts';
+import { checkOptions, type RunningBroker, TEST_RULES } from '../options.ts';
 import { runningBrokerOf } from '../running-broker.ts';
 import { checkOptionNames } from '../runtime/option-names.ts';
 import { explain } from '../vhost/explain.ts';
@@ -44,10 +45,7 @@ export async function startTestBroker(options: TestBrokerOptions = {}): Promise<
     return launched.close();
   };
 
-  return {
-    ...runningBrokerOf({ ...launched, close }),
-    clock: { now: () => workbench.nowMs(), advance: (ms) => workbench.advance(ms) },
-    faults: workbench.faults,
+  const methods: Omit<TestBroker, keyof RunningBroker | 'clock' | 'faults'> = {
     async restart() {
       await workbench.restart();
       await arrivals.keepRecovered();
@@ -90,5 +88,11 @@ export async function startTestBroker(options: TestBrokerOptions = {}): Promise<
       };
     },
     trace: (where) => vhostOf(where).tap.trace?.events ?? [],
+  };
+  return {
+    ...runningBrokerOf({ ...launched, close }),
+    ...withReplyCodes(methods),
+    clock: { now: () => workbench.nowMs(), advance: (ms) => workbench.advance(ms) },
+    faults: withReplyCodes(workbench.faults),
   };
 }

@@ -1,12 +1,12 @@
 // The rules for declaring that need no look at what exists.
 
+import type { Guard, Kind } from '../broker/rights.ts';
 import { preconditionFailed } from '../codec/errors.ts';
 import { type FieldTable, field, integerOf, stringOf, TYPE_NAMES } from '../codec/field.ts';
 import { CLASSIC } from '../queue/queue-types.ts';
 import type { Advisor } from '../runtime/advisor.ts';
 import type { BindingDefinition, QueueDefinition } from '../store/definitions.ts';
-import type { Guard } from './caller.ts';
-import { checkNotDefaultExchange, type Kind } from './names.ts';
+import { checkNotDefaultExchange } from './names.ts';
 
 /** A vhost's default type is for queues that name none and could be of any. */
 export function withDefaultType(asked: QueueDefinition, type: string): QueueDefinition {

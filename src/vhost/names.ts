@@ -1,12 +1,6 @@
 import { randomBytes } from 'node:crypto';
+import type { Kind } from '../broker/rights.ts';
 import { accessRefused } from '../codec/errors.ts';
-
-export type Kind = 'queue' | 'exchange';
-
-/** How error texts name a queue or an exchange. */
-export function subjectOf(kind: Kind, name: string, vhost: string): string {
-  return `${kind} '${name}' in vhost '${vhost}'`;
-}
 
 export function generatedName(prefix: string): string {
   return prefix + randomBytes(16).toString('base64url');

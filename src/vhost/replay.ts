@@ -1,10 +1,11 @@
-import { ProtocolError } from '../codec/errors.ts';
+import type { Guard } from '../broker/rights.ts';
+import { BrokerError } from '../codec/errors.ts';
 import { lastDeathOf } from '../message/deaths.ts';
 import type { Message } from '../message/message.ts';
 import { WorkQueue } from '../queue/work-queue.ts';
 import { nextTurn } from '../runtime/real-time.ts';
 import type { Entry } from '../store/entry.ts';
-import { type Guard, trustedCaller } from './caller.ts';
+import { trustedCaller } from './caller.ts';
 import type { VirtualHost } from './vhost.ts';
 
 const MESSAGES_PER_TURN = 256;
@@ -68,7 +69,7 @@ function mayPublish({ exchange, routingKey }: Message, access: Guard): boolean {
     access.checkTopic('write', exchange, routingKey);
     return true;
   } catch (error) {
-    if (error instanceof ProtocolError) return false;
+    if (error instanceof BrokerError) return false;
     throw error;
   }
 }

@@ -1,3 +1,4 @@
+import { subjectOf } from '../broker/rights.ts';
 import { EMPTY_TABLE } from '../codec/field.ts';
 import { DELAYED_TYPE, routerFactory } from '../exchange/exchange-types.ts';
 import type { Router } from '../exchange/router.ts';
@@ -22,7 +23,6 @@ import { Delays } from './delays.ts';
 import { DirectReplies } from './direct-replies.ts';
 import { Dispatcher } from './dispatcher.ts';
 import { Exchange, type Target } from './exchange.ts';
-import { subjectOf } from './names.ts';
 import type { Policies } from './policies.ts';
 import type { Charter, Surroundings } from './surroundings.ts';
 

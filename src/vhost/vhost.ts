@@ -1,3 +1,5 @@
+import type { Guard } from '../broker/rights.ts';
+import { type Kind, subjectOf } from '../broker/rights.ts';
 import { accessRefused, notFound, preconditionFailed, resourceLocked } from '../codec/errors.ts';
 import { routerFactory } from '../exchange/exchange-types.ts';
 import { checkQueueDefinition, queueTypeOf } from '../queue/arguments.ts';
@@ -10,7 +12,7 @@ import type { Journal } from '../store/journal.ts';
 import type { VhostStore } from '../store/vhost-store.ts';
 import { type Tap, Trace } from '../trace/trace.ts';
 import type { Bindings } from './bindings.ts';
-import type { Caller, Guard } from './caller.ts';
+import type { Caller } from './caller.ts';
 import {
   adviseOnQueue,
   adviseOnTopicBinding,
@@ -23,7 +25,7 @@ import type { DirectReplies } from './direct-replies.ts';
 import type { Dispatcher } from './dispatcher.ts';
 import { checkSameExchange, checkSameQueue } from './equivalence.ts';
 import type { Exchange } from './exchange.ts';
-import { checkNotDefaultExchange, checkNotReserved, generatedName, isReserved, type Kind, subjectOf } from './names.ts';
+import { checkNotDefaultExchange, checkNotReserved, generatedName, isReserved } from './names.ts';
 import { Policies } from './policies.ts';
 import { PolicyRollout } from './policy-rollout.ts';
 import { type Charter, isReached, PLAIN_PROFILE, type Surroundings, type VhostProfile } from './surroundings.ts';

@@ -1,5 +1,3 @@
-import type { InVhost } from '../embedded/types.ts';
-
 /** They concern clients on sockets. Each lasts until it is undone, cleared, or the broker is reset or restarted. */
 export interface Faults {
   /** Cuts every connection without a word, as a network does. */
@@ -15,6 +13,6 @@ export interface Faults {
   holdConfirms(): Promise<void>;
   releaseConfirms(): Promise<void>;
   /** Sends `basic.cancel`, as when a queue is deleted. The queue stays, unless it is auto-delete. */
-  cancelConsumers(queue: string, options?: InVhost): Promise<void>;
+  cancelConsumers(queue: string, options?: { readonly vhost?: string | undefined }): Promise<void>;
   clear(): Promise<void>;
 }

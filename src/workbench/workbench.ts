@@ -5,6 +5,7 @@ import { InvalidInput } from '../runtime/invalid-input.ts';
 import { Sequence } from '../runtime/one-at-a-time.ts';
 import { nextTurn } from '../runtime/real-time.ts';
 import type { BusyEngine } from './busy-engine.ts';
+import { hasDevMarker } from './dev-marker.ts';
 import type { DrivenClock } from './driven-clock.ts';
 import { faultsOf } from './faults.ts';
 import type { Faults } from './types.ts';
@@ -33,6 +34,10 @@ export class Workbench {
 
   constructor(private readonly parts: WorkbenchParts) {
     this.faults = faultsOf(parts.broker, parts.amqp);
+  }
+
+  get isDisposable(): boolean {
+    return hasDevMarker(this.parts.broker);
   }
 
   nowMs(): number {

@@ -1,9 +1,10 @@
 import { expect, test } from 'vitest';
 import { type Fields, WireClient } from '../../compat/wire-client.ts';
+import type { Right } from '../../src/broker/rights.ts';
 import { field, tableOf } from '../../src/codec/field.ts';
-import type { MethodName, Properties } from '../../src/codec/generated/protocol.ts';
+import type { Properties } from '../../src/codec/generated/properties.ts';
+import type { MethodName } from '../../src/codec/generated/protocol.ts';
 import { literally } from '../../src/pattern/pattern.ts';
-import type { Right } from '../../src/vhost/caller.ts';
 import { operatedStage } from '../support/operated.ts';
 
 type Operation = (client: WireClient) => ReturnType<WireClient['call']>;

@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { contentOf } from '../../src/codec/content.ts';
 import { FrameParser } from '../../src/codec/frame-parser.ts';
-import { contentOf, FrameWriter } from '../../src/codec/frame-writer.ts';
+import { FrameWriter } from '../../src/codec/frame-writer.ts';
 import { FrameType } from '../../src/codec/generated/protocol.ts';
 import * as arbitrary from '../support/arbitraries.ts';
 

@@ -2,11 +2,12 @@ import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { generatedFiles } from '../../spec/templates.ts';
-import { ProtocolError, preconditionFailed } from '../../src/codec/errors.ts';
+import { BrokerError, preconditionFailed } from '../../src/codec/errors.ts';
 import { type Field, field, tableOf } from '../../src/codec/field.ts';
 import { readMethod } from '../../src/codec/frame-parser.ts';
 import { writeMethod } from '../../src/codec/generated/encode.ts';
 import { readProperties, summarizeProperties, writeProperties } from '../../src/codec/properties.ts';
+import { checkUtf8, ProtocolError } from '../../src/codec/protocol-error.ts';
 import { Reader } from '../../src/codec/reader.ts';
 import { MAX_TABLE_DEPTH, readTable, writeTable } from '../../src/codec/table.ts';
 import { decodeName, decodeText, encodeText } from '../../src/codec/text.ts';
@@ -34,7 +35,7 @@ test('any bytes survive as text', () => {
 });
 
 test.each(['', 'jobs', 'Aa', 'BB', 'hoïst', '\ufffd', '\ufeffbom', '💀', '\u{10080}'])('%j reads as itself', (text) => {
-  expect(new Reader(encoded((writer) => writer.shortstr(text), text)).utf8Shortstr()).toBe(text);
+  expect(checkUtf8(new Reader(encoded((writer) => writer.shortstr(text), text)).shortstr())).toBe(text);
 });
 
 test('every field keeps its type and value', () => {
@@ -77,7 +78,7 @@ test('damaged properties are either refused at once or can be decoded later', ()
       try {
         summarizeProperties(new Reader(bytes));
       } catch (error) {
-        expect(error).toBeInstanceOf(ProtocolError);
+        expect(error).toBeInstanceOf(BrokerError);
         return;
       }
       expect(() => readProperties(new Reader(bytes))).not.toThrow();
@@ -97,6 +98,6 @@ test('tables may nest to the limit and no further, whether decoded or skipped', 
 });
 
 test('a long reply text is cut between characters', () => {
-  const { replyText } = preconditionFailed('é'.repeat(200)).closeFields;
+  const { replyText } = ProtocolError.from(preconditionFailed('é'.repeat(200))).closeFields;
   expect(replyText).toBe(`PRECONDITION_FAILED - ${'é'.repeat(115)}...`);
 });

@@ -1,5 +1,6 @@
 import type { Broker } from '../../src/broker/broker.ts';
-import type { Method, Properties } from '../../src/codec/generated/protocol.ts';
+import type { Properties } from '../../src/codec/generated/properties.ts';
+import type { Method } from '../../src/codec/generated/protocol.ts';
 import { Client, type Listener } from './client.ts';
 import { contentFrames, methodFrame } from './frames.ts';
 import { FRAME_MAX, HANDSHAKE } from './sessions.ts';

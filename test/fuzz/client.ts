@@ -1,7 +1,8 @@
 import { Duplex } from 'node:stream';
 import type { Broker } from '../../src/broker/broker.ts';
 import { FRAME_OVERHEAD_BYTES, FrameParser, readMethod } from '../../src/codec/frame-parser.ts';
-import { FrameType, type Method, type Properties } from '../../src/codec/generated/protocol.ts';
+import type { Properties } from '../../src/codec/generated/properties.ts';
+import { FrameType, type Method } from '../../src/codec/generated/protocol.ts';
 import { readProperties } from '../../src/codec/properties.ts';
 import type { Reader } from '../../src/codec/reader.ts';
 import { Connection } from '../../src/connection/connection.ts';

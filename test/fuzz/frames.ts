@@ -3,7 +3,8 @@ import { type Fields, method } from '../../compat/wire-client.ts';
 import { FRAME_END, FRAME_OVERHEAD_BYTES } from '../../src/codec/frame-parser.ts';
 import { BASIC_CLASS_ID } from '../../src/codec/frame-writer.ts';
 import { writeMethod } from '../../src/codec/generated/encode.ts';
-import { FrameType, type Method, type MethodName, type Properties } from '../../src/codec/generated/protocol.ts';
+import type { Properties } from '../../src/codec/generated/properties.ts';
+import { FrameType, type Method, type MethodName } from '../../src/codec/generated/protocol.ts';
 import { writeProperties } from '../../src/codec/properties.ts';
 import { Writer } from '../../src/codec/writer.ts';
 

@@ -1,10 +1,11 @@
 // A second reading of what a client sent: whole, with no chunks, no channels' state and no broker. It has its own
 // framing and content rules, and borrows only the decoding of one payload, which the codec's tests check.
-import { ProtocolError } from '../../src/codec/errors.ts';
+
 import { FRAME_END, readMethod } from '../../src/codec/frame-parser.ts';
 import { BASIC_CLASS_ID } from '../../src/codec/frame-writer.ts';
 import { FrameType } from '../../src/codec/generated/protocol.ts';
 import { readProperties } from '../../src/codec/properties.ts';
+import { inAmqpTerms, ProtocolError } from '../../src/codec/protocol-error.ts';
 import { Reader } from '../../src/codec/reader.ts';
 import type { Ending } from './ending.ts';
 import { CHANNEL_OFFSET, PAYLOAD_OFFSET, SIZE_OFFSET } from './frames.ts';
@@ -26,7 +27,8 @@ export function endingByForm(bytes: Buffer): Ending {
     try {
       const ending = judgeFrame(type, channel, new Reader(bytes, start + PAYLOAD_OFFSET, end), debts);
       if (ending !== 'open') return ending;
-    } catch (error) {
+    } catch (thrown) {
+      const error = inAmqpTerms(thrown);
       if (!(error instanceof ProtocolError)) throw error;
       return error.scope === 'socket' ? 'dropped' : error.code;
     }

@@ -1,4 +1,5 @@
-import type { Method, Properties } from '../../src/codec/generated/protocol.ts';
+import type { Properties } from '../../src/codec/generated/properties.ts';
+import type { Method } from '../../src/codec/generated/protocol.ts';
 
 type Heading = 'Brokers' | 'Inputs' | 'Endings' | 'Channels closed' | 'Work done';
 

@@ -1,6 +1,6 @@
 // What the simulation checks on a copy of a recovered store.
 import assert from 'node:assert/strict';
-import type { Content } from '../../src/codec/frame-writer.ts';
+import type { Content } from '../../src/codec/content.ts';
 import { segmentPartOf, VhostKeys } from '../../src/store/keys.ts';
 import { Actor } from './actor.ts';
 import type { Sighting } from './model.ts';

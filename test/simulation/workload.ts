@@ -1,6 +1,6 @@
 import type { Broker } from '../../src/broker/broker.ts';
+import type { Content } from '../../src/codec/content.ts';
 import { field, tableOf } from '../../src/codec/field.ts';
-import type { Content } from '../../src/codec/frame-writer.ts';
 import type { Method } from '../../src/codec/generated/protocol.ts';
 import { Actor } from './actor.ts';
 import type { Copy, Model } from './model.ts';

@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import { methodSpecs, spec, type WireType } from '../../spec/spec.ts';
 import type { Field, FieldTable } from '../../src/codec/field.ts';
-import type { Method, Properties } from '../../src/codec/generated/protocol.ts';
+import type { Properties } from '../../src/codec/generated/properties.ts';
+import type { Method } from '../../src/codec/generated/protocol.ts';
 import { decodeText } from '../../src/codec/text.ts';
 
 export const bytes = (maxLength = 64) => fc.uint8Array({ maxLength }).map((array) => Buffer.from(array));

@@ -1,7 +1,8 @@
 // How methods and messages are written in a transcript. Fields at zero, false or empty are left out, except counts.
 import { createHash } from 'node:crypto';
 import type { Field, FieldTable } from '../../../src/codec/field.ts';
-import { METHOD_IDS, type Method, type Properties } from '../../../src/codec/generated/protocol.ts';
+import type { Properties } from '../../../src/codec/generated/properties.ts';
+import { METHOD_IDS, type Method } from '../../../src/codec/generated/protocol.ts';
 import { decodeText } from '../../../src/codec/text.ts';
 
 const METHOD_NAMES = new Map(Object.entries(METHOD_IDS).map(([name, id]) => [id, name]));

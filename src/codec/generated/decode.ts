@@ -1,4 +1,5 @@
 // Generated from spec/amqp.json by `npm run generate`. Do not edit.
+import { checkUtf8 } from '../protocol-error.ts';
 import type { Reader } from '../reader.ts';
 import { readTable } from '../table.ts';
 import type { Method } from './protocol.ts';
@@ -35,9 +36,9 @@ function readRareFields(id: number, reader: Reader): Method | undefined {
     }
     case 0x000a000b: {
       const table = readTable(reader);
-      const mechanism = reader.utf8Shortstr();
+      const mechanism = checkUtf8(reader.shortstr());
       const response = reader.bytes();
-      const locale = reader.utf8Shortstr();
+      const locale = checkUtf8(reader.shortstr());
       return { name: 'connection.start-ok', clientProperties: table, mechanism, response, locale };
     }
     case 0x000a0014: {
@@ -61,7 +62,7 @@ function readRareFields(id: number, reader: Reader): Method | undefined {
       return { name: 'connection.tune-ok', channelMax, frameMax, heartbeat };
     }
     case 0x000a0028: {
-      const virtualHost = reader.utf8Shortstr();
+      const virtualHost = checkUtf8(reader.shortstr());
       reader.shortstr();
       reader.octet();
       return { name: 'connection.open', virtualHost };
@@ -72,7 +73,7 @@ function readRareFields(id: number, reader: Reader): Method | undefined {
     }
     case 0x000a0032: {
       const replyCode = reader.short();
-      const replyText = reader.utf8Shortstr();
+      const replyText = checkUtf8(reader.shortstr());
       const classId = reader.short();
       const methodId = reader.short();
       return { name: 'connection.close', replyCode, replyText, classId, methodId };
@@ -81,7 +82,7 @@ function readRareFields(id: number, reader: Reader): Method | undefined {
       return { name: 'connection.close-ok' };
     }
     case 0x000a003c: {
-      const reason = reader.utf8Shortstr();
+      const reason = checkUtf8(reader.shortstr());
       return { name: 'connection.blocked', reason };
     }
     case 0x000a003d: {
@@ -89,7 +90,7 @@ function readRareFields(id: number, reader: Reader): Method | undefined {
     }
     case 0x000a0046: {
       const newSecret = reader.bytes();
-      const reason = reader.utf8Shortstr();
+      const reason = checkUtf8(reader.shortstr());
       return { name: 'connection.update-secret', newSecret, reason };
     }
     case 0x000a0047: {
@@ -113,7 +114,7 @@ function readRareFields(id: number, reader: Reader): Method | undefined {
     }
     case 0x00140028: {
       const replyCode = reader.short();
-      const replyText = reader.utf8Shortstr();
+      const replyText = checkUtf8(reader.shortstr());
       const classId = reader.short();
       const methodId = reader.short();
       return { name: 'channel.close', replyCode, replyText, classId, methodId };
@@ -122,7 +123,7 @@ function readRareFields(id: number, reader: Reader): Method | undefined {
       return { name: 'channel.close-ok' };
     }
     case 0x001e000a: {
-      const realm = reader.utf8Shortstr();
+      const realm = checkUtf8(reader.shortstr());
       const bits = reader.octet();
       return { name: 'access.request', realm, exclusive: (bits & 1) !== 0, passive: (bits & 2) !== 0, active: (bits & 4) !== 0, write: (bits & 8) !== 0, read: (bits & 16) !== 0 };
     }
@@ -132,8 +133,8 @@ function readRareFields(id: number, reader: Reader): Method | undefined {
     }
     case 0x0028000a: {
       reader.short();
-      const exchange = reader.utf8Shortstr();
-      const type = reader.utf8Shortstr();
+      const exchange = checkUtf8(reader.shortstr());
+      const type = checkUtf8(reader.shortstr());
       const bits = reader.octet();
       const table = readTable(reader);
       return { name: 'exchange.declare', exchange, type, passive: (bits & 1) !== 0, durable: (bits & 2) !== 0, autoDelete: (bits & 4) !== 0, internal: (bits & 8) !== 0, nowait: (bits & 16) !== 0, arguments: table };
@@ -143,7 +144,7 @@ function readRareFields(id: number, reader: Reader): Method | undefined {
     }
     case 0x00280014: {
       reader.short();
-      const exchange = reader.utf8Shortstr();
+      const exchange = checkUtf8(reader.shortstr());
       const bits = reader.octet();
       return { name: 'exchange.delete', exchange, ifUnused: (bits & 1) !== 0, nowait: (bits & 2) !== 0 };
     }
@@ -152,9 +153,9 @@ function readRareFields(id: number, reader: Reader): Method | undefined {
     }
     case 0x0028001e: {
       reader.short();
-      const destination = reader.utf8Shortstr();
-      const source = reader.utf8Shortstr();
-      const routingKey = reader.utf8Shortstr();
+      const destination = checkUtf8(reader.shortstr());
+      const source = checkUtf8(reader.shortstr());
+      const routingKey = checkUtf8(reader.shortstr());
       const bits = reader.octet();
       const table = readTable(reader);
       return { name: 'exchange.bind', destination, source, routingKey, nowait: (bits & 1) !== 0, arguments: table };
@@ -164,9 +165,9 @@ function readRareFields(id: number, reader: Reader): Method | undefined {
     }
     case 0x00280028: {
       reader.short();
-      const destination = reader.utf8Shortstr();
-      const source = reader.utf8Shortstr();
-      const routingKey = reader.utf8Shortstr();
+      const destination = checkUtf8(reader.shortstr());
+      const source = checkUtf8(reader.shortstr());
+      const routingKey = checkUtf8(reader.shortstr());
       const bits = reader.octet();
       const table = readTable(reader);
       return { name: 'exchange.unbind', destination, source, routingKey, nowait: (bits & 1) !== 0, arguments: table };
@@ -176,22 +177,22 @@ function readRareFields(id: number, reader: Reader): Method | undefined {
     }
     case 0x0032000a: {
       reader.short();
-      const queue = reader.utf8Shortstr();
+      const queue = checkUtf8(reader.shortstr());
       const bits = reader.octet();
       const table = readTable(reader);
       return { name: 'queue.declare', queue, passive: (bits & 1) !== 0, durable: (bits & 2) !== 0, exclusive: (bits & 4) !== 0, autoDelete: (bits & 8) !== 0, nowait: (bits & 16) !== 0, arguments: table };
     }
     case 0x0032000b: {
-      const queue = reader.utf8Shortstr();
+      const queue = checkUtf8(reader.shortstr());
       const messageCount = reader.long();
       const consumerCount = reader.long();
       return { name: 'queue.declare-ok', queue, messageCount, consumerCount };
     }
     case 0x00320014: {
       reader.short();
-      const queue = reader.utf8Shortstr();
-      const exchange = reader.utf8Shortstr();
-      const routingKey = reader.utf8Shortstr();
+      const queue = checkUtf8(reader.shortstr());
+      const exchange = checkUtf8(reader.shortstr());
+      const routingKey = checkUtf8(reader.shortstr());
       const bits = reader.octet();
       const table = readTable(reader);
       return { name: 'queue.bind', queue, exchange, routingKey, nowait: (bits & 1) !== 0, arguments: table };
@@ -201,7 +202,7 @@ function readRareFields(id: number, reader: Reader): Method | undefined {
     }
     case 0x0032001e: {
       reader.short();
-      const queue = reader.utf8Shortstr();
+      const queue = checkUtf8(reader.shortstr());
       const bits = reader.octet();
       return { name: 'queue.purge', queue, nowait: (bits & 1) !== 0 };
     }
@@ -211,7 +212,7 @@ function readRareFields(id: number, reader: Reader): Method | undefined {
     }
     case 0x00320028: {
       reader.short();
-      const queue = reader.utf8Shortstr();
+      const queue = checkUtf8(reader.shortstr());
       const bits = reader.octet();
       return { name: 'queue.delete', queue, ifUnused: (bits & 1) !== 0, ifEmpty: (bits & 2) !== 0, nowait: (bits & 4) !== 0 };
     }
@@ -221,9 +222,9 @@ function readRareFields(id: number, reader: Reader): Method | undefined {
     }
     case 0x00320032: {
       reader.short();
-      const queue = reader.utf8Shortstr();
-      const exchange = reader.utf8Shortstr();
-      const routingKey = reader.utf8Shortstr();
+      const queue = checkUtf8(reader.shortstr());
+      const exchange = checkUtf8(reader.shortstr());
+      const routingKey = checkUtf8(reader.shortstr());
       const table = readTable(reader);
       return { name: 'queue.unbind', queue, exchange, routingKey, arguments: table };
     }
@@ -241,23 +242,23 @@ function readRareFields(id: number, reader: Reader): Method | undefined {
     }
     case 0x003c0014: {
       reader.short();
-      const queue = reader.utf8Shortstr();
-      const consumerTag = reader.utf8Shortstr();
+      const queue = checkUtf8(reader.shortstr());
+      const consumerTag = checkUtf8(reader.shortstr());
       const bits = reader.octet();
       const table = readTable(reader);
       return { name: 'basic.consume', queue, consumerTag, noLocal: (bits & 1) !== 0, noAck: (bits & 2) !== 0, exclusive: (bits & 4) !== 0, nowait: (bits & 8) !== 0, arguments: table };
     }
     case 0x003c0015: {
-      const consumerTag = reader.utf8Shortstr();
+      const consumerTag = checkUtf8(reader.shortstr());
       return { name: 'basic.consume-ok', consumerTag };
     }
     case 0x003c001e: {
-      const consumerTag = reader.utf8Shortstr();
+      const consumerTag = checkUtf8(reader.shortstr());
       const bits = reader.octet();
       return { name: 'basic.cancel', consumerTag, nowait: (bits & 1) !== 0 };
     }
     case 0x003c001f: {
-      const consumerTag = reader.utf8Shortstr();
+      const consumerTag = checkUtf8(reader.shortstr());
       return { name: 'basic.cancel-ok', consumerTag };
     }
     case 0x003c0032: {
@@ -277,7 +278,7 @@ function readRareFields(id: number, reader: Reader): Method | undefined {
     }
     case 0x003c0046: {
       reader.short();
-      const queue = reader.utf8Shortstr();
+      const queue = checkUtf8(reader.shortstr());
       const bits = reader.octet();
       return { name: 'basic.get', queue, noAck: (bits & 1) !== 0 };
     }

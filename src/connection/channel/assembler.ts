@@ -1,10 +1,11 @@
 import type { Settings } from '../../broker/settings.ts';
 import { copyBytes, NO_BYTES } from '../../codec/bytes.ts';
-import { frameError, ProtocolError, resourceError, unexpectedFrame } from '../../codec/errors.ts';
+import { frameError, resourceError } from '../../codec/errors.ts';
 import { readMethod } from '../../codec/frame-parser.ts';
 import { BASIC_CLASS_ID } from '../../codec/frame-writer.ts';
 import { FrameType, METHOD_IDS, type Method, type MethodOf } from '../../codec/generated/protocol.ts';
 import { summarizeProperties } from '../../codec/properties.ts';
+import { errorInMethod, type ProtocolError, unexpectedFrame } from '../../codec/protocol-error.ts';
 import type { Reader } from '../../codec/reader.ts';
 import type { Submission } from '../../message/admission.ts';
 
@@ -49,7 +50,7 @@ export class Assembler {
       if (this.draft) this.takeBody(this.draft, type, payload);
       else this.takeHeader(this.method, type, payload);
     } catch (error) {
-      throw error instanceof ProtocolError ? error.blame(METHOD_IDS['basic.publish']) : error;
+      throw errorInMethod(error, METHOD_IDS['basic.publish']);
     }
     const { draft } = this;
     if (this.receivedBytes < (draft as Draft).bodyBytes) return undefined;
@@ -61,7 +62,7 @@ export class Assembler {
     if (type !== FrameType.method) throw unexpectedFrame('expected method frame, got non method frame instead');
     if (payload.remaining > this.maxMethodBytes) {
       const detail = `a method of ${payload.remaining} bytes is larger than the limit of ${this.maxMethodBytes}`;
-      throw resourceError(detail).blame(payload.long());
+      throw errorInMethod(resourceError(detail), payload.long());
     }
     const method = readMethod(payload);
     if (method.name !== 'basic.publish') return method;

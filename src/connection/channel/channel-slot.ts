@@ -1,7 +1,7 @@
 import Denque from 'denque';
-import { channelError, type ProtocolError } from '../../codec/errors.ts';
-import type { Content } from '../../codec/frame-writer.ts';
+import type { Content } from '../../codec/content.ts';
 import { METHOD_IDS, type Method } from '../../codec/generated/protocol.ts';
+import { channelError, type ProtocolError } from '../../codec/protocol-error.ts';
 import type { Reader } from '../../codec/reader.ts';
 import { Counter } from '../../runtime/counter.ts';
 import { Assembler, type Command } from './assembler.ts';

@@ -1,4 +1,5 @@
-import { commandInvalid, notImplemented, preconditionFailed } from '../../codec/errors.ts';
+import { notImplemented, preconditionFailed } from '../../codec/errors.ts';
+import { commandInvalid } from '../../codec/protocol-error.ts';
 import type { Verdict } from '../../queue/disposal.ts';
 import type { Command } from './assembler.ts';
 import { Consuming } from './consuming.ts';

@@ -1,7 +1,7 @@
 import type { Access } from '../../broker/access.ts';
 import type { ConfirmFaults } from '../../broker/confirm-faults.ts';
 import type { Settings } from '../../broker/settings.ts';
-import type { Content } from '../../codec/frame-writer.ts';
+import type { Content } from '../../codec/content.ts';
 import type { Method } from '../../codec/generated/protocol.ts';
 import type { Pending } from '../../queue/pump.ts';
 import type { Counter } from '../../runtime/counter.ts';

@@ -1,9 +1,9 @@
 import * as v from 'valibot';
+import type { Kind } from '../../broker/rights.ts';
 import { tableFrom } from '../../codec/plain.ts';
 import { optionalTable, shortText } from '../../definitions/shapes.ts';
 import type { BindingDefinition } from '../../store/definitions.ts';
 import { implicitBinding } from '../../vhost/bindings.ts';
-import type { Kind } from '../../vhost/names.ts';
 import type { VirtualHost } from '../../vhost/vhost.ts';
 import type { Call, Route } from '../call.ts';
 import { found } from '../errors.ts';

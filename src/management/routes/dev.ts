@@ -1,10 +1,9 @@
 // The test kit's clock, reset and faults, for suites in other languages. They exist only under `--dev`.
 import * as v from 'valibot';
 import { shortText } from '../../definitions/shapes.ts';
-import { hasDevMarker } from '../../workbench/dev-marker.ts';
-import type { Workbench } from '../../workbench/workbench.ts';
 import type { Route } from '../call.ts';
 import { badRequest } from '../errors.ts';
+import type { DevControls } from '../site.ts';
 import { type Input, strictRoute } from './strict.ts';
 
 const NOT_A_DEV_STORE =
@@ -16,14 +15,14 @@ function action<Fields extends v.ObjectEntries>(path: string, fields: Fields, ac
   return strictRoute(['POST', `/dev/${path}`, 'administrator'], fields, (_call, input) => act(input));
 }
 
-export function devRoutes(workbench: Workbench): Route[] {
+export function devRoutes(workbench: DevControls): Route[] {
   const { faults } = workbench;
   const clock = (): object => ({ now: workbench.nowMs() });
   return [
     strictRoute(['GET', '/dev/clock', 'administrator'], {}, clock),
     action('clock/advance', { ms: v.number() }, ({ ms }) => workbench.advance(ms).then(clock)),
-    strictRoute(['POST', '/dev/reset', 'administrator'], {}, ({ broker }) => {
-      if (!hasDevMarker(broker)) throw badRequest(NOT_A_DEV_STORE);
+    action('reset', {}, () => {
+      if (!workbench.isDisposable) throw badRequest(NOT_A_DEV_STORE);
       return workbench.reset();
     }),
     action('restart', {}, () => workbench.restart()),

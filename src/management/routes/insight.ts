@@ -1,6 +1,7 @@
 // Leveret's own answers to "where did my message go?".
 
 import * as v from 'valibot';
+import type { Guard } from '../../broker/rights.ts';
 import { exactJsonOf } from '../../codec/exact-json.ts';
 import { bindingJson } from '../../definitions/export.ts';
 import { optionalTable } from '../../definitions/shapes.ts';
@@ -9,7 +10,6 @@ import type { Message } from '../../message/message.ts';
 import { MAX_PASSED_OVER } from '../../queue/scan.ts';
 import { WorkQueue } from '../../queue/work-queue.ts';
 import { MAX_EVENTS } from '../../trace/trace.ts';
-import type { Guard } from '../../vhost/caller.ts';
 import { explain } from '../../vhost/explain.ts';
 import { replay } from '../../vhost/replay.ts';
 import type { Call, Route } from '../call.ts';

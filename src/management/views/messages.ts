@@ -1,7 +1,7 @@
 // A message's properties and body, as JSON has them. These values are for `exactJsonOf`, since some are bigints.
 import { isUtf8 } from 'node:buffer';
-import type { Content } from '../../codec/frame-writer.ts';
-import { PROPERTIES, type Properties } from '../../codec/generated/protocol.ts';
+import type { Content } from '../../codec/content.ts';
+import { PROPERTIES, type Properties } from '../../codec/generated/properties.ts';
 import { exactPropertiesOf, mapScalars, type PlainTable, propertiesFrom } from '../../codec/plain.ts';
 import { decodeText, encodeText, isWellFormed } from '../../codec/text.ts';
 import { bodyOf, propertiesOf } from '../../message/message.ts';
