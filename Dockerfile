@@ -7,7 +7,7 @@ FROM node:22-slim
 COPY --from=build /opt/leveret/package.json /opt/leveret/
 COPY --from=build /opt/leveret/node_modules /opt/leveret/node_modules
 COPY --from=build /opt/leveret/dist /opt/leveret/dist
-COPY docker /opt/leveret/docker
+COPY build/docker /opt/leveret/docker
 RUN sh /opt/leveret/docker/install.sh / 999:999
 
 ENV LEVERET_DEFAULTS_FILE=/opt/leveret/docker/defaults.conf

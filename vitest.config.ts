@@ -1,11 +1,46 @@
 import { defineConfig } from 'vitest/config';
 
+const setupFiles = ['test/support/seed.ts'];
+
 export default defineConfig({
   test: {
-    include: ['test/**/*.test.ts'],
-    setupFiles: ['test/support/seed.ts'],
-    testTimeout: 30_000,
-    maxWorkers: '100%',
-    isolate: false,
+    projects: [
+      {
+        test: {
+          name: 'broker',
+          include: ['test/**/*.test.ts'],
+          setupFiles,
+          testTimeout: 30_000,
+          maxWorkers: '100%',
+          isolate: false,
+        },
+      },
+      {
+        test: {
+          name: 'console',
+          include: ['test/console/*.browser.ts'],
+          globalSetup: ['test/console/support/prepare.ts'],
+          // One browser serves all the files.
+          maxWorkers: 1,
+          isolate: false,
+          testTimeout: 90_000,
+          hookTimeout: 90_000,
+          expect: { poll: { timeout: 40_000 } },
+          sequence: { groupOrder: 1 },
+        },
+      },
+      {
+        test: {
+          name: 'cluster',
+          include: ['test/cluster/*.pg.ts'],
+          globalSetup: ['test/cluster/support/prepare.ts'],
+          setupFiles,
+          testTimeout: 60_000,
+          hookTimeout: 60_000,
+          expect: { poll: { timeout: 20_000 } },
+          sequence: { groupOrder: 2 },
+        },
+      },
+    ],
   },
 });

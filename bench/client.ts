@@ -1,6 +1,6 @@
 // Steps of a client that takes any refusal for a failure of the run.
 import { type Fields, type Received, WireClient } from '../compat/wire-client.ts';
-import type { MethodName, MethodOf } from '../src/codec/generated/protocol.ts';
+import type { MethodName, MethodOf } from '../src/protocols/amqp091/codec/generated/protocol.ts';
 
 /** With channel 1 open. */
 export async function openClient(url: string): Promise<WireClient> {

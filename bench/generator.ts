@@ -3,8 +3,8 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import { onExit } from '../compat/rabbitmq.ts';
-import type { Result } from '../src/perf/run.ts';
-import type { WorkloadName } from '../src/perf/workloads.ts';
+import type { Result } from '../src/cli/perf/run.ts';
+import type { WorkloadName } from '../src/cli/perf/workloads.ts';
 import { CLI } from './leveret.ts';
 
 export interface Served {

@@ -1,7 +1,7 @@
 // What Linux says about a process.
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { cpuMicrosOf } from '../src/perf/meter.ts';
+import { cpuMicrosOf } from '../src/cli/perf/meter.ts';
 
 export const MIB = 1024 * 1024;
 

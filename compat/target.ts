@@ -36,7 +36,7 @@ export function onTarget<T>(url: string | undefined, work: (target: Target) => A
 }
 
 async function startLeveret(dataDir: string) {
-  const { startBroker } = await import('../src/index.ts');
+  const { startBroker } = await import('../src/server/index.ts');
   return startBroker({ port: 0, dataDir });
 }
 

@@ -2,15 +2,20 @@
 import { once } from 'node:events';
 import { connect, type Socket } from 'node:net';
 import { methodSpecs } from '../spec/spec.ts';
-import { contentOf } from '../src/codec/content.ts';
-import { EMPTY_TABLE, field, tableOf } from '../src/codec/field.ts';
-import { FrameParser, PROTOCOL_HEADER, readMethod } from '../src/codec/frame-parser.ts';
-import { FrameWriter } from '../src/codec/frame-writer.ts';
-import type { Properties } from '../src/codec/generated/properties.ts';
-import { FrameType, type Method, type MethodName, type MethodOf } from '../src/codec/generated/protocol.ts';
-import { readProperties, writeProperties } from '../src/codec/properties.ts';
-import type { Reader } from '../src/codec/reader.ts';
-import { Writer } from '../src/codec/writer.ts';
+import { contentOf } from '../src/message/content.ts';
+import { EMPTY_TABLE, field, tableOf } from '../src/message/field.ts';
+import type { Properties } from '../src/message/generated/properties.ts';
+import { readProperties, writeProperties } from '../src/message/properties.ts';
+import type { Reader } from '../src/message/reader.ts';
+import { Writer } from '../src/message/writer.ts';
+import { FrameParser, PROTOCOL_HEADER, readMethod } from '../src/protocols/amqp091/codec/frame-parser.ts';
+import { FrameWriter } from '../src/protocols/amqp091/codec/frame-writer.ts';
+import {
+  FrameType,
+  type Method,
+  type MethodName,
+  type MethodOf,
+} from '../src/protocols/amqp091/codec/generated/protocol.ts';
 
 export interface Received<M extends Method = Method> {
   channel: number;

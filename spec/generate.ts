@@ -1,4 +1,4 @@
-// `npm run generate`: writes src/codec/generated/ from amqp.json.
+// `npm run generate`: writes the folders called `generated` in src/ from amqp.json.
 import { writeFileSync } from 'node:fs';
 import { generatedFiles } from './templates.ts';
 

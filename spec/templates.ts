@@ -83,8 +83,12 @@ const besides = (names: string[]): MethodSpec[] => methodSpecs.filter(({ name })
 
 const properties = Object.entries(spec.properties);
 
+const CODEC = 'protocols/amqp091/codec/generated';
+/** The way from there to `src/message`. */
+const MESSAGE = '../../../../message';
+
 const sources: Record<string, string> = {
-  'protocol.ts': `import type { FieldTable } from '../field.ts';
+  [`${CODEC}/protocol.ts`]: `import type { FieldTable } from '${MESSAGE}/field.ts';
 
 export const FrameType = {
 ${constants(spec.frameTypes)}
@@ -105,7 +109,7 @@ export const METHOD_IDS: Record<MethodName, number> = {
 ${methodSpecs.map(({ name, id }) => `  '${name}': ${hex(id)},`).join('\n')}
 };
 `,
-  'properties.ts': `import type { FieldTable } from '../field.ts';
+  'message/generated/properties.ts': `import type { FieldTable } from '../field.ts';
 
 export interface Properties {
 ${properties.map(([name, type]) => `  ${name}?: ${TYPESCRIPT_TYPES[type]} | undefined;`).join('\n')}
@@ -116,9 +120,9 @@ export const PROPERTIES = [
 ${properties.map(([name, type], index) => `  { name: '${name}', type: '${type}', flag: ${0x8000 >> index} },`).join('\n')}
 ] as const;
 `,
-  'decode.ts': `import { checkUtf8 } from '../protocol-error.ts';
-import type { Reader } from '../reader.ts';
-import { readTable } from '../table.ts';
+  [`${CODEC}/decode.ts`]: `import type { Reader } from '${MESSAGE}/reader.ts';
+import { readTable } from '${MESSAGE}/table.ts';
+import { checkUtf8 } from '../protocol-error.ts';
 import type { Method } from './protocol.ts';
 
 /** Returns nothing for an id that names no method. */
@@ -138,8 +142,8 @@ ${besides(FREQUENT_IN).map(decoder).join('\n')}
   }
 }
 `,
-  'encode.ts': `import { writeTable } from '../table.ts';
-import type { Writer } from '../writer.ts';
+  [`${CODEC}/encode.ts`]: `import { writeTable } from '${MESSAGE}/table.ts';
+import type { Writer } from '${MESSAGE}/writer.ts';
 import type { Method } from './protocol.ts';
 
 export function writeMethod(writer: Writer, method: Method): void {
@@ -160,7 +164,7 @@ ${besides(FREQUENT_OUT).map(encoder).join('\n')}
 
 export function generatedFiles(): [URL, string][] {
   return Object.entries(sources).map(([name, source]) => [
-    new URL(`../src/codec/generated/${name}`, import.meta.url),
+    new URL(`../src/${name}`, import.meta.url),
     `// Generated from spec/amqp.json by \`npm run generate\`. Do not edit.\n${source}`,
   ]);
 }

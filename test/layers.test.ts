@@ -1,12 +1,14 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { posix, sep } from 'node:path';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 
-/** Each may import only from those after it. docs/architecture.md says what they are. */
-const LAYERS =
-  `ui cli ctl config perf index.ts testing running-broker.ts launch.ts doors.ts options.ts management workbench
-  embedded cluster connection definitions broker vhost stream exchange queue trace store message client codec pattern
-  runtime`.split(/\s+/);
+/** By folder, its parts. Each part may import only from those after it. docs/architecture.md says what they are. */
+const LAYERS: Record<string, string> = {
+  '': 'cli server console management cluster protocols core auth storage message runtime',
+  core: 'definitions broker session vhost stream exchange queue trace',
+  storage: `repair store.ts vhost-store.ts maintenance streams queues catalog journal engines format engine.ts
+    damage.ts`,
+};
 
 const SOURCE = new URL('../src/', import.meta.url);
 const files = readdirSync(SOURCE, { recursive: true, encoding: 'utf8' })
@@ -21,17 +23,38 @@ const importsOf = new Map(
   }),
 );
 
-const layerOf = (file: string) => file.split('/')[0];
+const allImports = [...importsOf].flatMap(([file, targets]) => targets.map((target) => [file, target] as const));
 
-test('every part of the source has a layer', () => {
-  expect([...new Set(files.map(layerOf))].sort()).toEqual(LAYERS.toSorted());
+/** The part of a folder that a file is in. Undefined for a file outside the folder. */
+function partOf(folder: string, file: string) {
+  const [part] = posix.relative(folder || '.', file).split('/');
+  return part === '..' ? undefined : part;
+}
+
+describe.each(Object.entries(LAYERS))('in src/%s', (folder, list) => {
+  const parts = list.split(/\s+/);
+
+  test('every part has a layer', () => {
+    expect([...new Set(files.flatMap((file) => partOf(folder, file) ?? []))].sort()).toEqual(parts.toSorted());
+  });
+
+  test('imports point one way', () => {
+    const inside = allImports.filter((pair) => pair.every((file) => partOf(folder, file)));
+    const rankOf = (file: string) => parts.indexOf(partOf(folder, file));
+    expect(inside.length).toBeGreaterThan(parts.length);
+    expect(inside.filter(([file, target]) => rankOf(target) < rankOf(file))).toEqual([]);
+  });
 });
 
-test('imports point one way', () => {
-  const isUpward = (file: string, target: string) => LAYERS.indexOf(layerOf(target)) < LAYERS.indexOf(layerOf(file));
-  const all = [...importsOf].flatMap(([file, targets]) => targets.map((target) => [file, target] as const));
-  expect(all.length).toBeGreaterThan(files.length);
-  expect(all.filter(([file, target]) => isUpward(file, target))).toEqual([]);
+test('the core, auth, storage and message know no protocol', () => {
+  const ofCore = allImports.filter(([file]) => /^(core|auth|storage|message)\//.test(file));
+  expect(ofCore.length).toBeGreaterThan(100);
+  expect(ofCore.filter(([, target]) => partOf('protocols', target))).toEqual([]);
+});
+
+test('no protocol imports another', () => {
+  const pairs = allImports.map((pair) => pair.map((file) => partOf('protocols', file)));
+  expect(pairs.filter(([from, to]) => from && to && from !== to)).toEqual([]);
 });
 
 test('no files import each other in a circle', () => {

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Command } from 'commander';
 import { type Outcome, report } from '../../compat/report.ts';
 import { WireClient } from '../../compat/wire-client.ts';
-import { rounded, whole } from '../../src/perf/describe.ts';
+import { rounded, whole } from '../../src/cli/perf/describe.ts';
 import { parseCount, peak, table, verdict } from '../figures.ts';
 import { generate } from '../generator.ts';
 import { Leveret } from '../leveret.ts';
@@ -16,7 +16,7 @@ const EMPTY_MIB = 20;
 
 type Figures = Awaited<ReturnType<typeof measure>>;
 
-const { messages } = new Command('npm run bench:backlog --')
+const { messages } = new Command('npm run bench -- backlog')
   .option('--messages <n>', 'size of the larger backlog', parseCount, 10_000_000)
   .parse()
   .opts<{ messages: number }>();

@@ -2,8 +2,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Command } from 'commander';
 import { type Outcome, report } from '../../compat/report.ts';
-import { rounded, whole } from '../../src/perf/describe.ts';
-import { cpuMicrosOf } from '../../src/perf/meter.ts';
+import { rounded, whole } from '../../src/cli/perf/describe.ts';
+import { cpuMicrosOf } from '../../src/cli/perf/meter.ts';
 import { median, parsePositive, peak, table, verdict } from '../figures.ts';
 import { Leveret } from '../leveret.ts';
 import { MIB, watchingMemory } from '../process-stats.ts';
@@ -16,7 +16,7 @@ const COMPARED_PERIODS = 3;
 const MOST_GROWTH = 1.05;
 const MOST_AT_ONCE = 8;
 
-const { minutes, rate } = new Command('npm run bench:churn --')
+const { minutes, rate } = new Command('npm run bench -- churn')
   .option('--minutes <n>', 'how long to run', parsePositive, 10)
   .option(
     '--rate <n>',

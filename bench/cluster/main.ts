@@ -1,12 +1,12 @@
-// npm run bench:cluster: how soon service is back, and the durable workload beside RabbitMQ's quorum queue.
+// npm run bench -- cluster: how soon service is back, and the durable workload beside RabbitMQ's quorum queue.
 import { connect } from 'amqplib';
 import { Command } from 'commander';
 import { type NodeProcess, Rig } from '../../compat/cluster/rig.ts';
 import { until } from '../../compat/cluster/until.ts';
 import { startRabbitMQ } from '../../compat/rabbitmq.ts';
 import { type Outcome, passed, report } from '../../compat/report.ts';
-import { whole } from '../../src/perf/describe.ts';
-import type { WorkloadName } from '../../src/perf/workloads.ts';
+import { whole } from '../../src/cli/perf/describe.ts';
+import type { WorkloadName } from '../../src/cli/perf/workloads.ts';
 import { median, parseCount, parsePositive, peak, verdict } from '../figures.ts';
 import { generate, type Served } from '../generator.ts';
 

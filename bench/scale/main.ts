@@ -1,8 +1,8 @@
 // Many queues, bindings and connections at once: at full size and at a tenth, to see how the cost grows.
 import { Command } from 'commander';
 import { type Outcome, passed, report } from '../../compat/report.ts';
-import { rounded, whole } from '../../src/perf/describe.ts';
-import { cpuMicrosOf } from '../../src/perf/meter.ts';
+import { rounded, whole } from '../../src/cli/perf/describe.ts';
+import { cpuMicrosOf } from '../../src/cli/perf/meter.ts';
 import { parseCount, peak, table, verdict } from '../figures.ts';
 import { Leveret } from '../leveret.ts';
 import { memoryMiB } from '../process-stats.ts';
@@ -20,7 +20,7 @@ interface Phase {
   readonly addedMiB: number;
 }
 
-const program = new Command('npm run bench:scale --')
+const program = new Command('npm run bench -- scale')
   .option(
     '--queues <n>',
     'queues at full size; there are ten times as many bindings and half as many connections',

@@ -2,8 +2,14 @@
 import { randomBytes, randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type ConsumeMessage, connect } from 'amqplib';
-import { startMeter } from '../../src/perf/meter.ts';
-import { CONFIRMS_OUTSTANDING, PREFETCH, type Traffic, WORKLOADS, workloadNamed } from '../../src/perf/workloads.ts';
+import { startMeter } from '../../src/cli/perf/meter.ts';
+import {
+  CONFIRMS_OUTSTANDING,
+  PREFETCH,
+  type Traffic,
+  WORKLOADS,
+  workloadNamed,
+} from '../../src/cli/perf/workloads.ts';
 
 const POOL_BYTES = 4 * 1024 * 1024;
 const PATIENCE_SECONDS = 30;

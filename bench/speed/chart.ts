@@ -1,6 +1,6 @@
 // A bar chart in SVG. It has its own background, so it reads the same on light and dark pages.
 import { RABBITMQ_VERSION } from '../../compat/rabbitmq.ts';
-import { rounded } from '../../src/perf/describe.ts';
+import { rounded } from '../../src/cli/perf/describe.ts';
 import { peak } from '../figures.ts';
 
 export interface Bar {

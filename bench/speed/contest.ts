@@ -1,8 +1,8 @@
 // Runs workloads on the brokers in turn, round by round, so that a change in the machine's speed meets both.
 import { fileURLToPath } from 'node:url';
-import { describeResult, whole } from '../../src/perf/describe.ts';
-import type { Result } from '../../src/perf/run.ts';
-import type { WorkloadName } from '../../src/perf/workloads.ts';
+import { describeResult, whole } from '../../src/cli/perf/describe.ts';
+import type { Result } from '../../src/cli/perf/run.ts';
+import type { WorkloadName } from '../../src/cli/perf/workloads.ts';
 import { median } from '../figures.ts';
 import { generate, type PerfFlags, resultOf, type Served } from '../generator.ts';
 import { untilQuiet } from '../process-stats.ts';

@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { Argument, Command, Option } from 'commander';
 import { startRabbitMQ } from '../../compat/rabbitmq.ts';
 import { messageOf } from '../../compat/report.ts';
-import { rounded, whole } from '../../src/perf/describe.ts';
+import { rounded, whole } from '../../src/cli/perf/describe.ts';
 import { parseCount, parsePositive } from '../figures.ts';
 import { Leveret } from '../leveret.ts';
 import { chartOf } from './chart.ts';

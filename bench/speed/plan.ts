@@ -1,5 +1,5 @@
 // What the benchmark can measure, and what it is held to.
-import { WORKLOAD_NAMES, type WorkloadName } from '../../src/perf/workloads.ts';
+import { WORKLOAD_NAMES, type WorkloadName } from '../../src/cli/perf/workloads.ts';
 
 export const BROKER_NAMES = ['Leveret', 'RabbitMQ'] as const;
 export type BrokerName = (typeof BROKER_NAMES)[number];

@@ -1,8 +1,8 @@
 // The results as Markdown.
 import { availableParallelism, cpus, release, totalmem, type } from 'node:os';
 import { RABBITMQ_VERSION } from '../../compat/rabbitmq.ts';
-import { rounded, whole } from '../../src/perf/describe.ts';
-import type { Result } from '../../src/perf/run.ts';
+import { rounded, whole } from '../../src/cli/perf/describe.ts';
+import type { Result } from '../../src/cli/perf/run.ts';
 import { median, table } from '../figures.ts';
 import type { Rounds } from './contest.ts';
 import type { Footprint } from './footprint.ts';

@@ -4,7 +4,7 @@ import { median } from '../figures.ts';
 const ROUNDS = 200;
 
 export async function timeTestBroker(): Promise<{ name: string; ms: number }[]> {
-  const { startTestBroker } = await import('../../dist/testing/index.js');
+  const { startTestBroker } = await import('../../dist/server/testing/index.js');
   const times: Record<string, number[]> = { start: [], reset: [], close: [] };
   const timed = async <Result>(name: string, step: () => Promise<Result>): Promise<Result> => {
     const startMs = performance.now();

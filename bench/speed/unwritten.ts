@@ -2,11 +2,11 @@
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { launch } from '../../src/launch.ts';
-import { APP_ID } from '../../src/perf/publish-ring.ts';
-import type { WorkloadName } from '../../src/perf/workloads.ts';
-import type { Change } from '../../src/store/engines/engine.ts';
-import { LevelEngine } from '../../src/store/engines/level-engine.ts';
+import { APP_ID } from '../../src/cli/perf/publish-ring.ts';
+import type { WorkloadName } from '../../src/cli/perf/workloads.ts';
+import { launch } from '../../src/server/launch.ts';
+import type { Change } from '../../src/storage/engine.ts';
+import { LevelEngine } from '../../src/storage/engines/level-engine.ts';
 import { WatchedEngine } from '../../test/support/watched-engine.ts';
 import { generate } from '../generator.ts';
 

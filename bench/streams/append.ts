@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { PublishRing } from '../../src/perf/publish-ring.ts';
-import { Publisher } from '../../src/perf/publisher.ts';
-import { Route } from '../../src/perf/route.ts';
-import type { Session } from '../../src/perf/session.ts';
+import { PublishRing } from '../../src/cli/perf/publish-ring.ts';
+import { Publisher } from '../../src/cli/perf/publisher.ts';
+import { Route } from '../../src/cli/perf/route.ts';
+import type { Session } from '../../src/cli/perf/session.ts';
 import { type Appended, type Checkpoint, TRAFFIC } from './plan.ts';
 
 /** Numbers its messages from `first`, so that each body starts with its offset. */

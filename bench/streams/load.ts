@@ -1,6 +1,7 @@
 // The load generator: does the one job that it is given as JSON, and prints the result as JSON.
-import { parseUrl } from '../../src/client/link.ts';
-import { Session } from '../../src/perf/session.ts';
+
+import { Session } from '../../src/cli/perf/session.ts';
+import { parseUrl } from '../../src/protocols/amqp091/client/link.ts';
 import { append } from './append.ts';
 import type { Job } from './plan.ts';
 import { replay, seek } from './read.ts';

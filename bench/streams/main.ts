@@ -2,7 +2,7 @@
 import { Command, InvalidArgumentError } from 'commander';
 import { startRabbitMQ } from '../../compat/rabbitmq.ts';
 import { type Outcome, report } from '../../compat/report.ts';
-import { rounded, whole } from '../../src/perf/describe.ts';
+import { rounded, whole } from '../../src/cli/perf/describe.ts';
 import { parseCount, table, verdict } from '../figures.ts';
 import type { Served } from '../generator.ts';
 import { Leveret } from '../leveret.ts';
@@ -15,7 +15,7 @@ const GOAL = { peakMiB: 200, seekGrowth: 1.5 };
 /** A tenth of it must be more than a window, or there would be no time that surely has messages after it. */
 const FEWEST_MESSAGES = 100_000;
 
-const flags = new Command('npm run bench:streams --')
+const flags = new Command('npm run bench -- streams')
   .option('--messages <n>', "size of Leveret's stream", parseSize, 10_000_000)
   .option('--rabbitmq-messages <n>', "size of RabbitMQ's stream, if that is less", parseSize, 1_000_000)
   .parse()

@@ -1,7 +1,7 @@
 // Takes one broker through the benchmark. Both get the same jobs, from the same generator.
 import { fileURLToPath } from 'node:url';
-import { field, tableOf } from '../../src/codec/field.ts';
-import { whole } from '../../src/perf/describe.ts';
+import { whole } from '../../src/cli/perf/describe.ts';
+import { field, tableOf } from '../../src/message/field.ts';
 import { ask, openClient } from '../client.ts';
 import { peak } from '../figures.ts';
 import { resultOf, type Served } from '../generator.ts';

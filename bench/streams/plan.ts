@@ -1,5 +1,5 @@
 // What the benchmark asks of its load generator, and the settings that both brokers get.
-import type { Traffic } from '../../src/perf/workloads.ts';
+import type { Traffic } from '../../src/cli/perf/workloads.ts';
 
 /** The window is that of the confirms. */
 export const TRAFFIC: Traffic = { bodyBytes: 256, route: 'queue', window: 5000, durable: true };

@@ -1,9 +1,9 @@
 // Replays and seeks. Each checks the numbers in the bodies, so a broker that delivers the wrong messages fails.
 import { randomInt } from 'node:crypto';
-import type { Link } from '../../src/client/link.ts';
-import { type Field, field, tableOf } from '../../src/codec/field.ts';
-import { Consumer } from '../../src/perf/consumer.ts';
-import type { Session } from '../../src/perf/session.ts';
+import { Consumer } from '../../src/cli/perf/consumer.ts';
+import type { Session } from '../../src/cli/perf/session.ts';
+import { type Field, field, tableOf } from '../../src/message/field.ts';
+import type { Link } from '../../src/protocols/amqp091/client/link.ts';
 import { median } from '../figures.ts';
 import { ACK_BATCH, type Checkpoint, PREFETCH, type Replayed, SEEKS, type Sought, TRAFFIC } from './plan.ts';
 

@@ -1,4 +1,4 @@
-// npm run compat:clients [-- URL]
+// npm run compat -- clients [URL]
 import { randomUUID } from 'node:crypto';
 import { Program, prerequisite } from '../program.ts';
 import { failed, messageOf, type Outcome, passed, report } from '../report.ts';

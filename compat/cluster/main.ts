@@ -1,8 +1,8 @@
-// npm run compat:cluster [-- --rounds N]: three nodes carry confirmed traffic through one fault after another.
+// npm run compat -- cluster [--rounds N]: three nodes carry confirmed traffic through one fault after another.
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
-import { LEASE_MS } from '../../src/store/postgres/lease.ts';
+import { LEASE_MS } from '../../src/storage/engines/postgres/lease.ts';
 import { check, type Outcome, passed, report } from '../report.ts';
 import { checkAudit, startAudit } from './audit.ts';
 import { type NodeProcess, Rig } from './rig.ts';

@@ -1,6 +1,6 @@
 // Keeps a session's knowledge in step with what the broker accepted and delivered.
-import { integerOf, stringOf } from '../../src/codec/field.ts';
-import type { Method, MethodOf } from '../../src/codec/generated/protocol.ts';
+import { integerOf, stringOf } from '../../src/message/field.ts';
+import type { Method, MethodOf } from '../../src/protocols/amqp091/codec/generated/protocol.ts';
 import { connectionOf } from './program.ts';
 import type { Arrival, Channel, Held, Session } from './session.ts';
 

@@ -17,7 +17,7 @@ export async function startReference(): Promise<Started> {
 
 /** It serves a vhost named as the reference's, because that name's length decides where a long reply text is cut. */
 export async function startLeveret(referenceUrl: string, onDisk: boolean): Promise<Started> {
-  const { startBroker } = await import('../../src/index.ts');
+  const { startBroker } = await import('../../src/server/index.ts');
   const { pathname } = new URL(referenceUrl);
   const vhosts = [decodeURIComponent(pathname.slice(1)) || '/'];
   const dataDir = onDisk ? await mkdtemp(join(tmpdir(), 'leveret-differential-')) : undefined;

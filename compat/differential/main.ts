@@ -34,7 +34,7 @@ function amqpUrl(text: string): string {
   return text;
 }
 
-const options = new Command('compat:differential')
+const options = new Command('npm run compat -- differential')
   .option('--seed <n>', 'the seed of the first program; each next one has the next seed', positiveInteger, 1)
   .option('--programs <n>', 'how many programs to run', positiveInteger, 200)
   .option('--steps <n>', 'steps in a program, not counting acks, nacks and rejects', positiveInteger, 55)

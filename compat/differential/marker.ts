@@ -1,5 +1,5 @@
 // A queue that no program touches, through which a message is sent only to wait for its confirm.
-import type { FieldTable } from '../../src/codec/field.ts';
+import type { FieldTable } from '../../src/message/field.ts';
 import { WireClient } from '../wire-client.ts';
 import { uniquePrefix } from './names.ts';
 

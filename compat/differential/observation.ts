@@ -1,6 +1,6 @@
 // What a step's arrivals look like once all that may differ between two correct brokers is gone (see allowances.ts).
-import { type Field, type FieldTable, field, stringOf } from '../../src/codec/field.ts';
-import type { Method } from '../../src/codec/generated/protocol.ts';
+import { type Field, type FieldTable, field, stringOf } from '../../src/message/field.ts';
+import type { Method } from '../../src/protocols/amqp091/codec/generated/protocol.ts';
 import { tagsRaced } from './bookkeeping.ts';
 import type { Reading } from './probe.ts';
 import type { Arrival, Queue, Session } from './session.ts';

@@ -1,5 +1,5 @@
 // A channel apart from the program's own, so that looking at a queue changes nothing that the program can see.
-import { ReplyCode } from '../../src/codec/generated/protocol.ts';
+import { ReplyCode } from '../../src/protocols/amqp091/codec/generated/protocol.ts';
 import type { Received, WireClient } from '../wire-client.ts';
 
 const PROBE_CHANNEL = 99;

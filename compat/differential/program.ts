@@ -1,7 +1,7 @@
 // A program is plain data, and any subsequence of its steps is a program too, which is what shrinking relies on.
 
-import type { Properties } from '../../src/codec/generated/properties.ts';
-import type { MethodName, MethodOf } from '../../src/codec/generated/protocol.ts';
+import type { Properties } from '../../src/message/generated/properties.ts';
+import type { MethodName, MethodOf } from '../../src/protocols/amqp091/codec/generated/protocol.ts';
 import { type Fields, method } from '../wire-client.ts';
 
 /** A connection's letter and a channel's number, such as `b2`. Both are opened when a step needs them. */

@@ -1,6 +1,6 @@
 // Turns a step into what is sent, steering clear of outcomes that RabbitMQ leaves to chance (see allowances.ts).
 // It reads only what the run has observed, so two brokers are sent the same for as long as they answer the same.
-import type { Method } from '../../src/codec/generated/protocol.ts';
+import type { Method } from '../../src/protocols/amqp091/codec/generated/protocol.ts';
 import { type Call, call, connectionOf, type Publish, type Settle, type Step } from './program.ts';
 import type { Channel, Held, Queue, Session } from './session.ts';
 

@@ -1,7 +1,7 @@
 // Runs one program on one broker, and records what its clients saw after each step.
 import { methodSpecs } from '../../spec/spec.ts';
-import { field, tableOf } from '../../src/codec/field.ts';
-import type { Method } from '../../src/codec/generated/protocol.ts';
+import { field, tableOf } from '../../src/message/field.ts';
+import type { Method } from '../../src/protocols/amqp091/codec/generated/protocol.ts';
 import type { Received, WireClient } from '../wire-client.ts';
 import { Barrier } from './barrier.ts';
 import { answerCloses, noteAccepted, noteDeliveries } from './bookkeeping.ts';

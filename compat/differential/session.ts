@@ -1,5 +1,5 @@
 // The clients of one run, and what they have learnt from the broker's answers.
-import type { Method, MethodName } from '../../src/codec/generated/protocol.ts';
+import type { Method, MethodName } from '../../src/protocols/amqp091/codec/generated/protocol.ts';
 import { type Received, WireClient } from '../wire-client.ts';
 import { Names } from './names.ts';
 import { type ChannelId, connectionOf, numberOf } from './program.ts';

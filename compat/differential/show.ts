@@ -1,7 +1,7 @@
 // Methods and messages as one line of text. Nothing is lost: a field is left out only at its zero.
-import type { Field, FieldTable } from '../../src/codec/field.ts';
-import type { Properties } from '../../src/codec/generated/properties.ts';
-import type { Method } from '../../src/codec/generated/protocol.ts';
+import type { Field, FieldTable } from '../../src/message/field.ts';
+import type { Properties } from '../../src/message/generated/properties.ts';
+import type { Method } from '../../src/protocols/amqp091/codec/generated/protocol.ts';
 
 export interface Shown {
   method: Method;

@@ -1,5 +1,5 @@
 // Cuts a program down until no step, argument, property or flag can go without the difference going too.
-import type { FieldTable } from '../../src/codec/field.ts';
+import type { FieldTable } from '../../src/message/field.ts';
 import type { Step } from './program.ts';
 import { judge, type Pair, partingOf, type Verdict } from './verdict.ts';
 

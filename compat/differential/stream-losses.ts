@@ -1,6 +1,6 @@
 // RabbitMQ stores a stream's messages as AMQP 1.0, and not all survives the way there and back (see allowances.ts).
-import { type Field, type FieldTable, field } from '../../src/codec/field.ts';
-import type { Properties } from '../../src/codec/generated/properties.ts';
+import { type Field, type FieldTable, field } from '../../src/message/field.ts';
+import type { Properties } from '../../src/message/generated/properties.ts';
 
 /** The properties of a delivery from a stream, less what that conversion changes. Any others are left as they are. */
 export function withoutStreamLosses(properties: Properties = {}): Properties {

@@ -1,5 +1,5 @@
 // Counts that show whether programs did real work.
-import { stringOf } from '../../src/codec/field.ts';
+import { stringOf } from '../../src/message/field.ts';
 import type { Received } from '../wire-client.ts';
 
 export class Tally {

@@ -1,5 +1,5 @@
 // A broker under comparison, with the connections through which runs watch it and tidy it.
-import { field, tableOf } from '../../src/codec/field.ts';
+import { field, tableOf } from '../../src/message/field.ts';
 import { WireClient } from '../wire-client.ts';
 import { Marker } from './marker.ts';
 

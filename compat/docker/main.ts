@@ -1,4 +1,4 @@
-// npm run compat:docker: the Dockerfile's steps, and what they lead to, without Docker. Only loopback is listened on.
+// npm run compat -- docker: the Dockerfile's steps, and what they lead to, without Docker. Only loopback is listened on.
 import { deepStrictEqual as equal, match, ok } from 'node:assert';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';

@@ -1,5 +1,5 @@
-// npm run compat:go [-- URL]           demands each test that is on record as passing on RabbitMQ
-// npm run compat:go -- --record URL    writes that record again, from the RabbitMQ at URL
+// npm run compat -- go [URL]           demands each test that is on record as passing on RabbitMQ
+// npm run compat -- go --record URL    writes that record again, from the RabbitMQ at URL
 import { readFile, writeFile } from 'node:fs/promises';
 import { parseArgs } from 'node:util';
 import { excluded, failed, type Outcome, report } from '../report.ts';

@@ -1,7 +1,7 @@
 // amqp091-go's own integration tests, built unmodified from Debian's package.
 import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { MethodName } from '../../src/codec/generated/protocol.ts';
+import type { MethodName } from '../../src/protocols/amqp091/codec/generated/protocol.ts';
 import { prerequisite, run } from '../program.ts';
 import { failed, type Outcome, passed } from '../report.ts';
 import { startTap } from './tap.ts';

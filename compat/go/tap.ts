@@ -2,8 +2,8 @@
 import { once } from 'node:events';
 import { type AddressInfo, connect, createServer } from 'node:net';
 import { pipeline } from 'node:stream';
-import { FrameParser, PROTOCOL_HEADER, readMethod } from '../../src/codec/frame-parser.ts';
-import { FrameType, type MethodName } from '../../src/codec/generated/protocol.ts';
+import { FrameParser, PROTOCOL_HEADER, readMethod } from '../../src/protocols/amqp091/codec/frame-parser.ts';
+import { FrameType, type MethodName } from '../../src/protocols/amqp091/codec/generated/protocol.ts';
 
 export interface Tap {
   url: string;

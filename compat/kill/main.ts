@@ -1,4 +1,4 @@
-// npm run compat:kill -- [--kills N]
+// npm run compat -- kill [--kills N]
 // Kills Leveret in mid-traffic, several times over one folder, then demands every message that it confirmed.
 // The page cache outlives a process, so this shows that a confirm follows the write, not that it follows the sync.
 import { setTimeout as sleep } from 'node:timers/promises';

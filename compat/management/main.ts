@@ -1,4 +1,4 @@
-// npm run compat:management [-- part...]: holds the HTTP API and the commands against RabbitMQ's.
+// npm run compat -- management [part...]: holds the HTTP API and the commands against RabbitMQ's.
 import { type Outcome, report } from '../report.ts';
 import { inScratchDir } from '../target.ts';
 import { type Pair, startLeveretSide, startRabbitMQSide } from './brokers.ts';

@@ -1,4 +1,4 @@
-// npm run compat:package: installs Leveret outside the checkout, as a user would, and uses it there.
+// npm run compat -- package: installs Leveret outside the checkout, as a user would, and uses it there.
 import { execFileSync } from 'node:child_process';
 import { cpSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';

@@ -1,5 +1,5 @@
 // Plays the scenarios on RabbitMQ and writes down its answers.
-//   npm run compat:record [-- --reference amqp://… --management http://…] [part of "topic: scenario name"]…
+//   npm run compat -- record [--reference amqp://… --management http://…] [part of "topic: scenario name"]…
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';

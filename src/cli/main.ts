@@ -27,7 +27,7 @@ function toolCommand(name: 'ctl' | 'plugins', description: string): Command {
     .allowUnknownOption()
     .passThroughOptions()
     .action(async (args: string[]) => {
-      process.exitCode = await (await import('../ctl/run.ts')).runTool(name, args);
+      process.exitCode = await (await import('./ctl/run.ts')).runTool(name, args);
     });
 }
 

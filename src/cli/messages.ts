@@ -2,11 +2,11 @@
 import { fstatSync } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
 import { Command, InvalidArgumentError, Option } from 'commander';
-import type { Client, Incoming } from '../client/client.ts';
-import { exactJsonOf } from '../codec/exact-json.ts';
-import { propertiesFrom } from '../codec/plain.ts';
-import { checkShortString } from '../codec/text.ts';
+import { exactJsonOf } from '../message/exact-json.ts';
 import { bodyOf } from '../message/message.ts';
+import { propertiesFrom } from '../message/plain.ts';
+import { checkShortString } from '../message/text.ts';
+import type { Client, Incoming } from '../protocols/amqp091/client/client.ts';
 import { InvalidInput } from '../runtime/invalid-input.ts';
 import { errorText } from '../runtime/startup-error.ts';
 import { countUpTo } from './counts.ts';
@@ -64,7 +64,10 @@ export function consumeCommand(): Command {
 }
 
 async function withClient(url: string, work: (client: Client) => Promise<void>): Promise<void> {
-  const [{ Client }, { parseUrl }] = await Promise.all([import('../client/client.ts'), import('../client/link.ts')]);
+  const [{ Client }, { parseUrl }] = await Promise.all([
+    import('../protocols/amqp091/client/client.ts'),
+    import('../protocols/amqp091/client/link.ts'),
+  ]);
   try {
     const client = await Client.dial(parseUrl(url));
     await work(client).finally(() => client.close());

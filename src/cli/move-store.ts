@@ -18,7 +18,7 @@ import { basename, dirname, join } from 'node:path';
 import { Level } from 'level';
 import type { Logger } from '../runtime/logger.ts';
 import { errorCode, errorText, StartupError } from '../runtime/startup-error.ts';
-import { DATABASE_FOLDER } from '../store/leveldb/files.ts';
+import { DATABASE_FOLDER } from '../storage/engines/leveldb/files.ts';
 
 const LOCK_FILE = 'LOCK';
 

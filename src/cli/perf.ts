@@ -46,9 +46,9 @@ export function perfCommand(): Command {
 async function perf(url: string, names: string[], { json, progress, warmUp, ...flags }: PerfFlags): Promise<void> {
   // Loaded here, so that the broker's start-up does not pay for them.
   const [{ runWorkload }, { describeResult }, { WORKLOADS, WORKLOAD_NAMES, workloadNamed }] = await Promise.all([
-    import('../perf/run.ts'),
-    import('../perf/describe.ts'),
-    import('../perf/workloads.ts'),
+    import('./perf/run.ts'),
+    import('./perf/describe.ts'),
+    import('./perf/workloads.ts'),
   ]);
   // The first signal leaves time to remove the queues.
   const interruption = new AbortController();

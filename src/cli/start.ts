@@ -1,11 +1,11 @@
 import { randomBytes } from 'node:crypto';
-import { type Configuration, configurationOf, type Flags } from '../config/configuration.ts';
-import { removeNodeFile, writeNodeFile } from '../ctl/node-file.ts';
-import { type Launched, launch } from '../launch.ts';
 import { isLoopback } from '../runtime/listening.ts';
 import type { Logger } from '../runtime/logger.ts';
 import { Sequence } from '../runtime/one-at-a-time.ts';
 import { errorText } from '../runtime/startup-error.ts';
+import { type Launched, launch } from '../server/launch.ts';
+import { type Configuration, configurationOf, type Flags } from './config/configuration.ts';
+import { removeNodeFile, writeNodeFile } from './ctl/node-file.ts';
 import { createLogger } from './logging.ts';
 import type { Signals } from './signals.ts';
 import { tuneV8 } from './tuning.ts';

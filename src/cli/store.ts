@@ -3,13 +3,13 @@ import { systemClocks } from '../runtime/clock.ts';
 import { InvalidInput } from '../runtime/invalid-input.ts';
 import { silentLogger } from '../runtime/logger.ts';
 import { errorText, StartupError } from '../runtime/startup-error.ts';
-import { copyStore } from '../store/copy.ts';
-import { REPAIR_ADVICE, StoreDamaged } from '../store/damage.ts';
-import type { Engine } from '../store/engines/engine.ts';
-import { ALL_KEYS } from '../store/keys.ts';
-import { DEFAULT_MEMORY_LIMITS } from '../store/memory-budget.ts';
-import { isPostgresUrl } from '../store/postgres/location.ts';
-import { Store } from '../store/store.ts';
+import { REPAIR_ADVICE, StoreDamaged } from '../storage/damage.ts';
+import type { Engine } from '../storage/engine.ts';
+import { isPostgresUrl } from '../storage/engines/postgres/location.ts';
+import { ALL_KEYS } from '../storage/format/keys.ts';
+import { DEFAULT_MEMORY_LIMITS } from '../storage/journal/memory-budget.ts';
+import { copyStore } from '../storage/maintenance/copy.ts';
+import { Store } from '../storage/store.ts';
 
 const PROGRESS_EVERY_MS = 1000;
 
@@ -40,8 +40,9 @@ export function storeCommand(): Command {
 }
 
 async function openEngine(place: string, { mustExist }: { mustExist: boolean }): Promise<Engine> {
-  if (isPostgresUrl(place)) return (await import('../store/postgres/stopped.ts')).openStopped(place, { mustExist });
-  const { LevelEngine } = await import('../store/engines/level-engine.ts');
+  if (isPostgresUrl(place))
+    return (await import('../storage/maintenance/stopped.ts')).openStopped(place, { mustExist });
+  const { LevelEngine } = await import('../storage/engines/level-engine.ts');
   // These commands read everything, so all of it is verified before LevelDB can compact any.
   return LevelEngine.open(place, { mustExist, tableBytesBeforeOpening: Infinity });
 }
@@ -52,7 +53,7 @@ async function repair(dataDir: string): Promise<void> {
       'Only a data folder can be repaired. Use `leveret store copy` to move the store there and back.',
     );
   }
-  const { repairStore } = await import('../store/repair/repair.ts');
+  const { repairStore } = await import('../storage/repair/repair.ts');
   const progress = throttled((line: string) => console.error(line));
   console.log(await repairStore(dataDir, progress));
 }

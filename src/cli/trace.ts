@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Command } from 'commander';
+import { describeEvent, type TraceEvent } from '../core/trace/event.ts';
 import { errorText } from '../runtime/startup-error.ts';
-import { describeEvent, type TraceEvent } from '../trace/event.ts';
 
 interface TraceFlags {
   readonly vhost: string;
@@ -41,7 +41,7 @@ export function traceCommand(): Command {
 }
 
 async function follow({ vhost, queue, json, node, url = process.env.LEVERET_HTTP_URL }: TraceFlags): Promise<void> {
-  const [{ Remote, path }, { printable }] = await Promise.all([import('../ctl/remote.ts'), import('../ctl/output.ts')]);
+  const [{ Remote, path }, { printable }] = await Promise.all([import('./ctl/remote.ts'), import('./ctl/output.ts')]);
   const remote = await Remote.find({ node, url, timeoutMs: PATIENCE_MS }, process.env);
   const route = path`/trace/${vhost}`;
   let isWanted = true;

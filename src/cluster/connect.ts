@@ -1,13 +1,13 @@
-import type { Broker } from '../broker/broker.ts';
-import type { AmqpServer } from '../connection/amqp-server.ts';
+import type { Broker } from '../core/broker/broker.ts';
+import type { AmqpServer } from '../protocols/amqp091/amqp-server.ts';
 import { systemClocks } from '../runtime/clock.ts';
 import { containedClock } from '../runtime/error-boundary.ts';
 import type { Logger } from '../runtime/logger.ts';
-import type { Engine } from '../store/engines/engine.ts';
-import { PostgresEngine } from '../store/engines/postgres-engine.ts';
-import { Database } from '../store/postgres/database.ts';
-import { locationOf } from '../store/postgres/location.ts';
-import { prepare } from '../store/postgres/schema.ts';
+import type { Engine } from '../storage/engine.ts';
+import { Database } from '../storage/engines/postgres/database.ts';
+import { locationOf } from '../storage/engines/postgres/location.ts';
+import { prepare } from '../storage/engines/postgres/schema.ts';
+import { PostgresEngine } from '../storage/engines/postgres-engine.ts';
 import { Cluster } from './cluster.ts';
 import type { ClusterOptions } from './node.ts';
 

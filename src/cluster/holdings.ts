@@ -1,9 +1,9 @@
+import type { VirtualHost } from '../core/vhost/vhost.ts';
 import { Alarm } from '../runtime/clock.ts';
 import { errorText } from '../runtime/startup-error.ts';
-import { PostgresEngine } from '../store/engines/postgres-engine.ts';
-import { deletedVhostKey, VhostKeys, vhostNameKey } from '../store/keys.ts';
-import { LEASE_MS, Lease } from '../store/postgres/lease.ts';
-import type { VirtualHost } from '../vhost/vhost.ts';
+import { LEASE_MS, Lease } from '../storage/engines/postgres/lease.ts';
+import { PostgresEngine } from '../storage/engines/postgres-engine.ts';
+import { deletedVhostKey, VhostKeys, vhostNameKey } from '../storage/format/keys.ts';
 import type { Node } from './node.ts';
 
 const OPENED_AT_ONCE = 4;

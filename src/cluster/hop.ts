@@ -10,7 +10,7 @@ import type { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { connect, createServer, type TLSSocket } from 'node:tls';
-import { SOCKET_OPTIONS } from '../connection/amqp-server.ts';
+import { SOCKET_OPTIONS } from '../protocols/amqp091/amqp-server.ts';
 import { hostOf } from '../runtime/addresses.ts';
 import { type Listening, listen } from '../runtime/listening.ts';
 import type { Logger } from '../runtime/logger.ts';

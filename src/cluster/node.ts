@@ -1,6 +1,6 @@
-import type { Broker } from '../broker/broker.ts';
+import type { Broker } from '../core/broker/broker.ts';
 import type { Clock } from '../runtime/clock.ts';
-import type { Database } from '../store/postgres/database.ts';
+import type { Database } from '../storage/engines/postgres/database.ts';
 
 export interface ClusterOptions {
   /** A `postgres://` URL. */

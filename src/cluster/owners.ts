@@ -1,7 +1,7 @@
 import type { Duplex } from 'node:stream';
-import { connectionForced } from '../codec/errors.ts';
-import { LEASE_MS } from '../store/postgres/lease.ts';
-import type { Member, Survey, Tenure } from '../store/postgres/roll.ts';
+import { connectionForced } from '../message/errors.ts';
+import { LEASE_MS } from '../storage/engines/postgres/lease.ts';
+import type { Member, Survey, Tenure } from '../storage/engines/postgres/roll.ts';
 import { type Node, pause } from './node.ts';
 
 /** Long enough for a dead owner's lease to end and another node to open the vhost. */

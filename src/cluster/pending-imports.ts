@@ -1,12 +1,12 @@
 import { randomUUID } from 'node:crypto';
-import type { FieldTable } from '../codec/field.ts';
-import { Reader } from '../codec/reader.ts';
-import { readTable, writeTable } from '../codec/table.ts';
-import { Writer } from '../codec/writer.ts';
-import { type Declarations, declareAll } from '../definitions/declarations.ts';
-import type { Register } from '../store/catalog.ts';
-import { LEASE_MS } from '../store/postgres/lease.ts';
-import type { VirtualHost } from '../vhost/vhost.ts';
+import { type Declarations, declareAll } from '../core/definitions/declarations.ts';
+import type { VirtualHost } from '../core/vhost/vhost.ts';
+import type { FieldTable } from '../message/field.ts';
+import { Reader } from '../message/reader.ts';
+import { readTable, writeTable } from '../message/table.ts';
+import { Writer } from '../message/writer.ts';
+import type { Register } from '../storage/catalog/catalog.ts';
+import { LEASE_MS } from '../storage/engines/postgres/lease.ts';
 import type { Node } from './node.ts';
 
 export interface PendingImport {

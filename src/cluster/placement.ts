@@ -1,4 +1,4 @@
-import type { Survey } from '../store/postgres/roll.ts';
+import type { Survey } from '../storage/engines/postgres/roll.ts';
 
 /** What one node is to do. Every node works it out from the same survey, so they agree without talking. */
 export interface Placement {

@@ -1,9 +1,9 @@
-import { connectionForced } from '../codec/errors.ts';
+import { connectionForced } from '../message/errors.ts';
 import { Sequence } from '../runtime/one-at-a-time.ts';
 import { errorText } from '../runtime/startup-error.ts';
-import type { PostgresEngine } from '../store/engines/postgres-engine.ts';
-import { CATALOG_SCOPE, Lease } from '../store/postgres/lease.ts';
-import { survey } from '../store/postgres/roll.ts';
+import { CATALOG_SCOPE, Lease } from '../storage/engines/postgres/lease.ts';
+import { survey } from '../storage/engines/postgres/roll.ts';
+import type { PostgresEngine } from '../storage/engines/postgres-engine.ts';
 import { type Node, pause } from './node.ts';
 
 const RETRY_MS = 50;

@@ -1,5 +1,5 @@
-import type { OtherNodes, UserLimit } from '../broker/clients.ts';
-import type { User } from '../broker/user.ts';
+import type { User } from '../auth/user.ts';
+import type { OtherNodes, UserLimit } from '../core/broker/clients.ts';
 import type { Node } from './node.ts';
 
 /** A connection or a channel that waits to be admitted. */

@@ -1,4 +1,4 @@
-// Serves the web console, which the build leaves in dist/ui.
+// Serves the web console, which the build leaves in dist/console.
 import { readFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
@@ -42,7 +42,7 @@ export function serveConsole<Environment extends Env>(root: Hono<Environment>, p
 async function readBuilt(name: string): Promise<string> {
   // This code is bundled, so where it lies says little about where the package's files do.
   const packageDir = dirname(createRequire(import.meta.url).resolve('leveret/package.json'));
-  return readFile(join(packageDir, 'dist', 'ui', name), 'utf8').catch((error) => {
+  return readFile(join(packageDir, 'dist', 'console', name), 'utf8').catch((error) => {
     throw error.code === 'ENOENT' ? notFound('The console is not built. Run: npm run build') : error;
   });
 }

@@ -1,6 +1,6 @@
 // What every list understands: `sort`, `sort_reverse`, `columns`, and with `page` also `page_size`, `name`, `use_regex`.
-import { isObject } from '../definitions/shapes.ts';
-import { Pattern } from '../pattern/pattern.ts';
+import { isObject } from '../core/definitions/shapes.ts';
+import { Pattern } from '../runtime/pattern/pattern.ts';
 import { inTurns, mapInTurns } from '../runtime/turns.ts';
 import type { Call } from './call.ts';
 import { badRequest, HttpError } from './errors.ts';

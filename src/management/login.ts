@@ -1,6 +1,6 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
-import { OPERATOR, type User } from '../broker/user.ts';
+import { OPERATOR, type User } from '../auth/user.ts';
 import { isNearby, originOfRequest } from '../runtime/origin.ts';
 import { HttpError, notAuthorised } from './errors.ts';
 import type { Site } from './site.ts';

@@ -1,7 +1,7 @@
 // Under the names of RabbitMQ's Prometheus plugin, which dashboards ask for.
 import { Counter, Gauge, Registry } from 'prom-client';
-import { CLUSTER_ID } from '../broker/parameters.ts';
-import type { Queue } from '../queue/queue.ts';
+import { CLUSTER_ID } from '../core/broker/parameters.ts';
+import type { Queue } from '../core/queue/queue.ts';
 import type { CountName, Counter as Counts } from '../runtime/counter.ts';
 import type { Site } from './site.ts';
 import { nodeOf, VERSIONS } from './views/node.ts';

@@ -1,6 +1,6 @@
-import type { Broker } from '../broker/broker.ts';
-import type { AmqpServer } from '../connection/amqp-server.ts';
-import type { Queue } from '../queue/queue.ts';
+import type { Broker } from '../core/broker/broker.ts';
+import type { Queue } from '../core/queue/queue.ts';
+import type { AmqpServer } from '../protocols/amqp091/amqp-server.ts';
 import { Alarm } from '../runtime/clock.ts';
 import { Count, type Counter, type CountName } from '../runtime/counter.ts';
 

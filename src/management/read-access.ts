@@ -1,10 +1,10 @@
-import { Access } from '../broker/access.ts';
-import { DIRECT_REPLY_TO } from '../codec/properties.ts';
+import { Access } from '../auth/access.ts';
+import type { Queue } from '../core/queue/queue.ts';
+import type { TraceRecord } from '../core/trace/trace.ts';
+import type { VirtualHost } from '../core/vhost/vhost.ts';
 import { draftMessage } from '../message/admission.ts';
 import type { Message } from '../message/message.ts';
-import type { Queue } from '../queue/queue.ts';
-import type { TraceRecord } from '../trace/trace.ts';
-import type { VirtualHost } from '../vhost/vhost.ts';
+import { DIRECT_REPLY_TO } from '../message/properties.ts';
 import type { Call } from './call.ts';
 
 /**

@@ -1,8 +1,8 @@
-import type { Broker } from '../broker/broker.ts';
 import type { Cluster } from '../cluster/cluster.ts';
-import type { AmqpServer } from '../connection/amqp-server.ts';
+import type { Broker } from '../core/broker/broker.ts';
+import type { Faults } from '../core/broker/faults.ts';
+import type { AmqpServer } from '../protocols/amqp091/amqp-server.ts';
 import type { TlsSettings } from '../runtime/tls.ts';
-import type { Faults } from '../workbench/types.ts';
 import type { Rates } from './rates.ts';
 import type { HttpSettings } from './settings.ts';
 

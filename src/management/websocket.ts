@@ -1,7 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import type { Socket } from 'node:net';
 import { createWebSocketStream, WebSocketServer } from 'ws';
-import { peerOf } from '../connection/peer.ts';
+import { peerOf } from '../core/session/peer.ts';
 import { originOfRequest } from '../runtime/origin.ts';
 import type { Site } from './site.ts';
 import { originRefusal, rebindingRefusal } from './strangers.ts';

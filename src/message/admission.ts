@@ -1,11 +1,11 @@
-import type { Content } from '../codec/content.ts';
-import { preconditionFailed } from '../codec/errors.ts';
-import { type FieldTable, stringsOf, TYPE_NAMES } from '../codec/field.ts';
-import type { Properties } from '../codec/generated/properties.ts';
-import { encodeProperties, type PropertySummary, summarizeProperties } from '../codec/properties.ts';
-import { Reader } from '../codec/reader.ts';
-import { fitsShortString, MAX_SHORTSTR_BYTES } from '../codec/text.ts';
+import type { Content } from './content.ts';
+import { preconditionFailed } from './errors.ts';
+import { type FieldTable, stringsOf, TYPE_NAMES } from './field.ts';
+import type { Properties } from './generated/properties.ts';
 import { type CopyKeys, headersOf, type Message, withHeader } from './message.ts';
+import { encodeProperties, type PropertySummary, summarizeProperties } from './properties.ts';
+import { Reader } from './reader.ts';
+import { fitsShortString, MAX_SHORTSTR_BYTES } from './text.ts';
 
 /** Ten years. */
 export const MAX_TTL_MS = 315_360_000_000;

@@ -1,6 +1,6 @@
-import { type Field, type FieldTable, field, integerOf, stringOf, stringsOf } from '../codec/field.ts';
-import { fitsShortString } from '../codec/text.ts';
+import { type Field, type FieldTable, field, integerOf, stringOf, stringsOf } from './field.ts';
 import { headersOf, type Message, propertiesOf, withProperties } from './message.ts';
+import { fitsShortString } from './text.ts';
 
 export type DeathReason = 'rejected' | 'expired' | 'maxlen' | 'delivery_limit';
 

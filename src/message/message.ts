@@ -1,9 +1,9 @@
-import type { Content } from '../codec/content.ts';
-import { EMPTY_TABLE, type Field, type FieldTable } from '../codec/field.ts';
-import type { Properties } from '../codec/generated/properties.ts';
-import { readProperties, writeProperties } from '../codec/properties.ts';
-import { Reader } from '../codec/reader.ts';
-import { Writer } from '../codec/writer.ts';
+import type { Content } from './content.ts';
+import { EMPTY_TABLE, type Field, type FieldTable } from './field.ts';
+import type { Properties } from './generated/properties.ts';
+import { readProperties, writeProperties } from './properties.ts';
+import { Reader } from './reader.ts';
+import { Writer } from './writer.ts';
 
 /** The further routing keys from the `CC` and `BCC` headers. */
 export interface CopyKeys {

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { expect, test } from 'vitest';
-import { configurationOf } from '../../src/config/configuration.ts';
+import { configurationOf } from '../../src/cli/config/configuration.ts';
 import { startLeveret } from '../support/process.ts';
 import { clientFor, scratchFolder } from '../support/stage.ts';
 

@@ -5,10 +5,10 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { connect } from 'node:tls';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { pathOf } from '../server/transports/secure-broker.ts';
 import { fileWith } from '../support/operated.ts';
 import { LEVERET_COMMAND, runLeveret, startLeveret } from '../support/process.ts';
 import { clientFor, scratchFolder } from '../support/stage.ts';
-import { pathOf } from '../transports/secure-broker.ts';
 
 type Started = ReturnType<typeof runLeveret>;
 

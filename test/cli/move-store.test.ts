@@ -12,8 +12,8 @@ import { syncBuiltinESMExports } from 'node:module';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { settleStore } from '../../src/cli/move-store.ts';
-import { startBroker } from '../../src/index.ts';
 import { silentLogger } from '../../src/runtime/logger.ts';
+import { startBroker } from '../../src/server/index.ts';
 import { scratchFolder } from '../support/stage.ts';
 
 type Operation = (...args: unknown[]) => Promise<unknown>;

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { readdirSync, realpathSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { startBroker } from '../../src/index.ts';
+import { startBroker } from '../../src/server/index.ts';
 import { runLeveret, startLeveret } from '../support/process.ts';
 import { clientFor, numbered, scratchFolder } from '../support/stage.ts';
 

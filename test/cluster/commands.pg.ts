@@ -1,6 +1,6 @@
 import { cpSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { LevelEngine } from '../../src/store/engines/level-engine.ts';
+import { LevelEngine } from '../../src/storage/engines/level-engine.ts';
 import { runLeveret, startLeveret } from '../support/process.ts';
 import { clientFor, recordsIn, scratchFolder, stage } from '../support/stage.ts';
 import { emptyStore, sql, startNode } from './support/nodes.ts';

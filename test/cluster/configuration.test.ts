@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { configurationOf } from '../../src/config/configuration.ts';
-import { locationOf } from '../../src/store/postgres/location.ts';
+import { configurationOf } from '../../src/cli/config/configuration.ts';
+import { locationOf } from '../../src/storage/engines/postgres/location.ts';
 
 const store = 'postgres://app:hush@127.0.0.1/broker';
 const optionsOf = async (flags: object, env = {}) => (await configurationOf(flags, env)).options;

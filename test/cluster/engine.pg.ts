@@ -1,12 +1,12 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { Cable } from '../../compat/cluster/cable.ts';
 import { Postgres } from '../../compat/cluster/postgres.ts';
-import { PostgresEngine } from '../../src/store/engines/postgres-engine.ts';
-import { Database } from '../../src/store/postgres/database.ts';
-import { LEASE_MS, Lease } from '../../src/store/postgres/lease.ts';
-import { locationOf } from '../../src/store/postgres/location.ts';
-import { prepare } from '../../src/store/postgres/schema.ts';
-import { put, testEngine } from '../store/engine-contract.ts';
+import { Database } from '../../src/storage/engines/postgres/database.ts';
+import { LEASE_MS, Lease } from '../../src/storage/engines/postgres/lease.ts';
+import { locationOf } from '../../src/storage/engines/postgres/location.ts';
+import { prepare } from '../../src/storage/engines/postgres/schema.ts';
+import { PostgresEngine } from '../../src/storage/engines/postgres-engine.ts';
+import { put, testEngine } from '../storage/engine-contract.ts';
 import { ManualClock } from '../support/manual-clock.ts';
 import { recordsIn } from '../support/stage.ts';
 import { emptyStore, sql } from './support/nodes.ts';

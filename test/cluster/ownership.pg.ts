@@ -1,6 +1,6 @@
 import { expect, inject, onTestFinished, test } from 'vitest';
 import { Postgres } from '../../compat/cluster/postgres.ts';
-import { LEASE_MS } from '../../src/store/postgres/lease.ts';
+import { LEASE_MS } from '../../src/storage/engines/postgres/lease.ts';
 import { ManualClock } from '../support/manual-clock.ts';
 import { numbered, textOf } from '../support/stage.ts';
 import { closing, emptyStore, onLoopback, sql, startNode, twoNodes } from './support/nodes.ts';

@@ -7,8 +7,8 @@ import { play } from '../../compat/scenarios/harness/scenario.ts';
 import { expectedOfLeveret, readRecordings, showTranscript } from '../../compat/scenarios/harness/transcript.ts';
 import { topics } from '../../compat/scenarios/topics.ts';
 import { onTarget } from '../../compat/target.ts';
-import type { LaunchOptions } from '../../src/launch.ts';
-import type { Database } from '../../src/store/postgres/database.ts';
+import type { LaunchOptions } from '../../src/server/launch.ts';
+import type { Database } from '../../src/storage/engines/postgres/database.ts';
 import { ManualClock } from '../support/manual-clock.ts';
 import { emptyStore, startNode } from './support/nodes.ts';
 

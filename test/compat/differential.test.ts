@@ -7,7 +7,7 @@ import { shrinkDifference } from '../../compat/differential/shrink.ts';
 import { Tally } from '../../compat/differential/tally.ts';
 import { Target } from '../../compat/differential/target.ts';
 import { judge, type Runner } from '../../compat/differential/verdict.ts';
-import { startBroker } from '../../src/index.ts';
+import { startBroker } from '../../src/server/index.ts';
 
 const SEEDS = Array.from({ length: 20 }, (_, index) => index + 1);
 

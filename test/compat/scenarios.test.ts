@@ -24,7 +24,7 @@ describe.each([
   const recordings = readRecordings(topic);
 
   test('each scenario has a recording, and each recording a scenario', ({ expect }) => {
-    expect([...recordings.keys()], 'run `npm run compat:record`').toEqual(scenarios.map(({ name }) => name));
+    expect([...recordings.keys()], 'run `npm run compat -- record`').toEqual(scenarios.map(({ name }) => name));
   });
 
   for (const scenario of scenarios) {

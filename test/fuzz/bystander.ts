@@ -1,6 +1,6 @@
-import type { Broker } from '../../src/broker/broker.ts';
-import type { Properties } from '../../src/codec/generated/properties.ts';
-import type { Method } from '../../src/codec/generated/protocol.ts';
+import type { Broker } from '../../src/core/broker/broker.ts';
+import type { Properties } from '../../src/message/generated/properties.ts';
+import type { Method } from '../../src/protocols/amqp091/codec/generated/protocol.ts';
 import { Client, type Listener } from './client.ts';
 import { contentFrames, methodFrame } from './frames.ts';
 import { FRAME_MAX, HANDSHAKE } from './sessions.ts';

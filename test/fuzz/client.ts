@@ -1,11 +1,11 @@
 import { Duplex } from 'node:stream';
-import type { Broker } from '../../src/broker/broker.ts';
-import { FRAME_OVERHEAD_BYTES, FrameParser, readMethod } from '../../src/codec/frame-parser.ts';
-import type { Properties } from '../../src/codec/generated/properties.ts';
-import { FrameType, type Method } from '../../src/codec/generated/protocol.ts';
-import { readProperties } from '../../src/codec/properties.ts';
-import type { Reader } from '../../src/codec/reader.ts';
-import { Connection } from '../../src/connection/connection.ts';
+import type { Broker } from '../../src/core/broker/broker.ts';
+import type { Properties } from '../../src/message/generated/properties.ts';
+import { readProperties } from '../../src/message/properties.ts';
+import type { Reader } from '../../src/message/reader.ts';
+import { FRAME_OVERHEAD_BYTES, FrameParser, readMethod } from '../../src/protocols/amqp091/codec/frame-parser.ts';
+import { FrameType, type Method } from '../../src/protocols/amqp091/codec/generated/protocol.ts';
+import { Connection } from '../../src/protocols/amqp091/connection.ts';
 import type { Ending } from './ending.ts';
 
 export interface Listener {

@@ -1,12 +1,12 @@
 // Frames as separate buffers, so that a mutation can drop, repeat or damage any one of them.
 import { type Fields, method } from '../../compat/wire-client.ts';
-import { FRAME_END, FRAME_OVERHEAD_BYTES } from '../../src/codec/frame-parser.ts';
-import { BASIC_CLASS_ID } from '../../src/codec/frame-writer.ts';
-import { writeMethod } from '../../src/codec/generated/encode.ts';
-import type { Properties } from '../../src/codec/generated/properties.ts';
-import { FrameType, type Method, type MethodName } from '../../src/codec/generated/protocol.ts';
-import { writeProperties } from '../../src/codec/properties.ts';
-import { Writer } from '../../src/codec/writer.ts';
+import type { Properties } from '../../src/message/generated/properties.ts';
+import { writeProperties } from '../../src/message/properties.ts';
+import { Writer } from '../../src/message/writer.ts';
+import { FRAME_END, FRAME_OVERHEAD_BYTES } from '../../src/protocols/amqp091/codec/frame-parser.ts';
+import { BASIC_CLASS_ID } from '../../src/protocols/amqp091/codec/frame-writer.ts';
+import { writeMethod } from '../../src/protocols/amqp091/codec/generated/encode.ts';
+import { FrameType, type Method, type MethodName } from '../../src/protocols/amqp091/codec/generated/protocol.ts';
 
 export const CHANNEL_OFFSET = 1;
 export const SIZE_OFFSET = 3;

@@ -1,8 +1,8 @@
 // Mistakes that have one right answer, which is written down here and owes nothing to the broker's decoder.
-import { type Field, field, tableOf } from '../../src/codec/field.ts';
-import { PROTOCOL_HEADER } from '../../src/codec/frame-parser.ts';
-import { FrameType } from '../../src/codec/generated/protocol.ts';
-import { MAX_TABLE_DEPTH } from '../../src/codec/table.ts';
+import { type Field, field, tableOf } from '../../src/message/field.ts';
+import { MAX_TABLE_DEPTH } from '../../src/message/table.ts';
+import { PROTOCOL_HEADER } from '../../src/protocols/amqp091/codec/frame-parser.ts';
+import { FrameType } from '../../src/protocols/amqp091/codec/generated/protocol.ts';
 import type { Ending } from './ending.ts';
 import { headerFrame, methodFrame, payloadOf, rawFrame, withPayload } from './frames.ts';
 import { CHANNEL_MAX, FRAME_MAX, startOk, tuneOk } from './sessions.ts';

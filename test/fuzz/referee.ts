@@ -1,12 +1,12 @@
 // A second reading of what a client sent: whole, with no chunks, no channels' state and no broker. It has its own
 // framing and content rules, and borrows only the decoding of one payload, which the codec's tests check.
 
-import { FRAME_END, readMethod } from '../../src/codec/frame-parser.ts';
-import { BASIC_CLASS_ID } from '../../src/codec/frame-writer.ts';
-import { FrameType } from '../../src/codec/generated/protocol.ts';
-import { readProperties } from '../../src/codec/properties.ts';
-import { inAmqpTerms, ProtocolError } from '../../src/codec/protocol-error.ts';
-import { Reader } from '../../src/codec/reader.ts';
+import { readProperties } from '../../src/message/properties.ts';
+import { Reader } from '../../src/message/reader.ts';
+import { FRAME_END, readMethod } from '../../src/protocols/amqp091/codec/frame-parser.ts';
+import { BASIC_CLASS_ID } from '../../src/protocols/amqp091/codec/frame-writer.ts';
+import { FrameType } from '../../src/protocols/amqp091/codec/generated/protocol.ts';
+import { inAmqpTerms, ProtocolError } from '../../src/protocols/amqp091/codec/protocol-error.ts';
 import type { Ending } from './ending.ts';
 import { CHANNEL_OFFSET, PAYLOAD_OFFSET, SIZE_OFFSET } from './frames.ts';
 import { FRAME_MAX } from './sessions.ts';

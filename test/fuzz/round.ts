@@ -1,12 +1,12 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { inspect } from 'node:util';
 import { Random } from '../../compat/differential/generator/random.ts';
-import { Broker } from '../../src/broker/broker.ts';
-import { DEFAULT_SETTINGS } from '../../src/broker/settings.ts';
-import { provision } from '../../src/definitions/provision.ts';
-import type { Queue } from '../../src/queue/queue.ts';
+import { Broker } from '../../src/core/broker/broker.ts';
+import { DEFAULT_SETTINGS } from '../../src/core/broker/settings.ts';
+import { provision } from '../../src/core/definitions/provision.ts';
+import type { Queue } from '../../src/core/queue/queue.ts';
 import { silentLogger } from '../../src/runtime/logger.ts';
-import { MemoryEngine } from '../../src/store/engines/memory-engine.ts';
+import { MemoryEngine } from '../../src/storage/engines/memory-engine.ts';
 import { STARVED_MEMORY } from '../support/manual-broker.ts';
 import { ManualClock } from '../support/manual-clock.ts';
 import { WatchedEngine } from '../support/watched-engine.ts';

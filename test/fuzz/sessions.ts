@@ -2,10 +2,10 @@
 import type { Random } from '../../compat/differential/generator/random.ts';
 import type { Fields } from '../../compat/wire-client.ts';
 import { methodSpecs } from '../../spec/spec.ts';
-import { field, tableOf } from '../../src/codec/field.ts';
-import { PROTOCOL_HEADER } from '../../src/codec/frame-parser.ts';
-import { FrameType, type MethodName } from '../../src/codec/generated/protocol.ts';
-import { DIRECT_REPLY_TO } from '../../src/codec/properties.ts';
+import { field, tableOf } from '../../src/message/field.ts';
+import { DIRECT_REPLY_TO } from '../../src/message/properties.ts';
+import { PROTOCOL_HEADER } from '../../src/protocols/amqp091/codec/frame-parser.ts';
+import { FrameType, type MethodName } from '../../src/protocols/amqp091/codec/generated/protocol.ts';
 import { contentFrames, methodFrame, rawFrame } from './frames.ts';
 import { EXCHANGES, keyFrom, MENUS, oneOf, propertiesFrom, QUEUES, tableFrom } from './values.ts';
 

@@ -1,5 +1,5 @@
-import type { Properties } from '../../src/codec/generated/properties.ts';
-import type { Method } from '../../src/codec/generated/protocol.ts';
+import type { Properties } from '../../src/message/generated/properties.ts';
+import type { Method } from '../../src/protocols/amqp091/codec/generated/protocol.ts';
 
 type Heading = 'Brokers' | 'Inputs' | 'Endings' | 'Channels closed' | 'Work done';
 

@@ -1,8 +1,8 @@
 // Few names, so that sessions meet each other; values that are mostly sensible, and sometimes extreme or wrong.
 import type { Random } from '../../compat/differential/generator/random.ts';
-import { EMPTY_TABLE, type Field, type FieldTable, field } from '../../src/codec/field.ts';
-import type { Properties } from '../../src/codec/generated/properties.ts';
-import { DIRECT_REPLY_TO } from '../../src/codec/properties.ts';
+import { EMPTY_TABLE, type Field, type FieldTable, field } from '../../src/message/field.ts';
+import type { Properties } from '../../src/message/generated/properties.ts';
+import { DIRECT_REPLY_TO } from '../../src/message/properties.ts';
 
 export const QUEUES = ['q1', 'q2', 'q3', '__proto__'] as const;
 export const EXCHANGES = ['e1', 'e2', 'e3', 'constructor'] as const;

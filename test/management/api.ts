@@ -1,7 +1,7 @@
 // A staged broker with its HTTP port open, and a client for it that can send any header.
 import { type IncomingMessage, request } from 'node:http';
 import { text } from 'node:stream/consumers';
-import type { LaunchOptions } from '../../src/launch.ts';
+import type { LaunchOptions } from '../../src/server/launch.ts';
 import { stage } from '../support/stage.ts';
 
 export const ALL_RIGHTS = { configure: '.*', write: '.*', read: '.*' };

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { expect, test } from 'vitest';
 import { runNode } from '../support/process.ts';
 
-const SOURCE = new URL('../../src/index.ts', import.meta.url).href;
+const SOURCE = new URL('../../src/server/index.ts', import.meta.url).href;
 
 /** The story runs in a process of its own, whose `Date.now` is replaced before the broker is loaded. */
 async function arrivalsOf(story: string): Promise<string[]> {

@@ -1,18 +1,18 @@
 import { Duplex } from 'node:stream';
 import { type Fields, method } from '../../compat/wire-client.ts';
-import { Access } from '../../src/broker/access.ts';
-import type { Broker } from '../../src/broker/broker.ts';
-import { OPERATOR } from '../../src/broker/user.ts';
-import { type Content, contentOf } from '../../src/codec/content.ts';
-import type { Properties } from '../../src/codec/generated/properties.ts';
-import type { Method, MethodName } from '../../src/codec/generated/protocol.ts';
-import { summarizeProperties, writeProperties } from '../../src/codec/properties.ts';
-import { Reader } from '../../src/codec/reader.ts';
-import { Writer } from '../../src/codec/writer.ts';
-import type { Command } from '../../src/connection/channel/assembler.ts';
-import { Channel } from '../../src/connection/channel/channel.ts';
-import type { Client, Port } from '../../src/connection/channel/port.ts';
-import { Outbox } from '../../src/connection/outbox.ts';
+import { Access } from '../../src/auth/access.ts';
+import { OPERATOR } from '../../src/auth/user.ts';
+import type { Broker } from '../../src/core/broker/broker.ts';
+import { type Content, contentOf } from '../../src/message/content.ts';
+import type { Properties } from '../../src/message/generated/properties.ts';
+import { summarizeProperties, writeProperties } from '../../src/message/properties.ts';
+import { Reader } from '../../src/message/reader.ts';
+import { Writer } from '../../src/message/writer.ts';
+import type { Command } from '../../src/protocols/amqp091/channel/assembler.ts';
+import { Channel } from '../../src/protocols/amqp091/channel/channel.ts';
+import type { Client, Port } from '../../src/protocols/amqp091/channel/port.ts';
+import type { Method, MethodName } from '../../src/protocols/amqp091/codec/generated/protocol.ts';
+import { Outbox } from '../../src/protocols/amqp091/outbox.ts';
 import { Counter } from '../../src/runtime/counter.ts';
 
 /** A client on the real channel code, with no socket between, so it knows just when each command takes effect. */

@@ -1,7 +1,7 @@
 // What the simulation checks on a copy of a recovered store.
 import assert from 'node:assert/strict';
-import type { Content } from '../../src/codec/content.ts';
-import { segmentPartOf, VhostKeys } from '../../src/store/keys.ts';
+import type { Content } from '../../src/message/content.ts';
+import { segmentPartOf, VhostKeys } from '../../src/storage/format/keys.ts';
 import { Actor } from './actor.ts';
 import type { Sighting } from './model.ts';
 import type { Run } from './run.ts';

@@ -1,7 +1,7 @@
 // Asserts the invariants that the delicate classes list in their comments. It reads their private fields to do so.
 import assert from 'node:assert/strict';
-import type { Broker } from '../../src/broker/broker.ts';
-import { WorkQueue } from '../../src/queue/work-queue.ts';
+import type { Broker } from '../../src/core/broker/broker.ts';
+import { WorkQueue } from '../../src/core/queue/work-queue.ts';
 
 const sum = (numbers: number[]) => numbers.reduce((total, number) => total + number, 0);
 

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import type { Content } from '../../src/codec/content.ts';
+import type { Content } from '../../src/message/content.ts';
 import { bodyOf, identify, QUEUES } from './scenery.ts';
 
 /** One message in one queue, or in the dead-letter queue by way of that one. */

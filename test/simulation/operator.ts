@@ -1,9 +1,9 @@
 import assert from 'node:assert/strict';
-import type { Broker } from '../../src/broker/broker.ts';
-import { documentOf } from '../../src/definitions/document.ts';
-import { importDefinitions } from '../../src/definitions/import.ts';
-import { policyOf } from '../../src/definitions/policy-keys.ts';
-import { replay } from '../../src/vhost/replay.ts';
+import type { Broker } from '../../src/core/broker/broker.ts';
+import { documentOf } from '../../src/core/definitions/document.ts';
+import { importDefinitions } from '../../src/core/definitions/import.ts';
+import { policyOf } from '../../src/core/definitions/policy-keys.ts';
+import { replay } from '../../src/core/vhost/replay.ts';
 import type { Random } from './random.ts';
 import type { Run } from './run.ts';
 

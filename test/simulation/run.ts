@@ -1,11 +1,11 @@
 import assert from 'node:assert/strict';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { Broker } from '../../src/broker/broker.ts';
-import { DEFAULT_SETTINGS } from '../../src/broker/settings.ts';
-import { provision } from '../../src/definitions/provision.ts';
+import { Broker } from '../../src/core/broker/broker.ts';
+import { DEFAULT_SETTINGS } from '../../src/core/broker/settings.ts';
+import { provision } from '../../src/core/definitions/provision.ts';
 import { noticingJumps } from '../../src/runtime/clock.ts';
 import { silentLogger } from '../../src/runtime/logger.ts';
-import { DEFAULT_MEMORY_LIMITS, type MemoryLimits } from '../../src/store/memory-budget.ts';
+import { DEFAULT_MEMORY_LIMITS, type MemoryLimits } from '../../src/storage/journal/memory-budget.ts';
 import { STARVED_MEMORY } from '../support/manual-broker.ts';
 import { ManualClock } from '../support/manual-clock.ts';
 import type { Disk } from './disk.ts';

@@ -1,7 +1,7 @@
 // The queues, exchanges and messages that the simulation plays with.
 
-import type { Content } from '../../src/codec/content.ts';
-import { type Field, field, stringOf, tableOf } from '../../src/codec/field.ts';
+import type { Content } from '../../src/message/content.ts';
+import { type Field, field, stringOf, tableOf } from '../../src/message/field.ts';
 import { headersOf } from '../../src/message/message.ts';
 import type { Actor } from './actor.ts';
 

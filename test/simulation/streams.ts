@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { Broker } from '../../src/broker/broker.ts';
-import type { Content } from '../../src/codec/content.ts';
-import { field, integerOf, stringOf, tableOf } from '../../src/codec/field.ts';
+import type { Broker } from '../../src/core/broker/broker.ts';
+import type { Content } from '../../src/message/content.ts';
+import { field, integerOf, stringOf, tableOf } from '../../src/message/field.ts';
 import { headersOf, type Message } from '../../src/message/message.ts';
 import { Actor } from './actor.ts';
 import { Disk } from './disk.ts';

@@ -1,7 +1,7 @@
-import type { Broker } from '../../src/broker/broker.ts';
-import type { Content } from '../../src/codec/content.ts';
-import { field, tableOf } from '../../src/codec/field.ts';
-import type { Method } from '../../src/codec/generated/protocol.ts';
+import type { Broker } from '../../src/core/broker/broker.ts';
+import type { Content } from '../../src/message/content.ts';
+import { field, tableOf } from '../../src/message/field.ts';
+import type { Method } from '../../src/protocols/amqp091/codec/generated/protocol.ts';
 import { Actor } from './actor.ts';
 import type { Copy, Model } from './model.ts';
 import type { Random } from './random.ts';

@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { methodSpecs, spec, type WireType } from '../../spec/spec.ts';
-import type { Field, FieldTable } from '../../src/codec/field.ts';
-import type { Properties } from '../../src/codec/generated/properties.ts';
-import type { Method } from '../../src/codec/generated/protocol.ts';
-import { decodeText } from '../../src/codec/text.ts';
+import type { Field, FieldTable } from '../../src/message/field.ts';
+import type { Properties } from '../../src/message/generated/properties.ts';
+import { decodeText } from '../../src/message/text.ts';
+import type { Method } from '../../src/protocols/amqp091/codec/generated/protocol.ts';
 
 export const bytes = (maxLength = 64) => fc.uint8Array({ maxLength }).map((array) => Buffer.from(array));
 export const text = fc.string({ unit: 'grapheme', maxLength: 12 }).filter((s) => Buffer.byteLength(s) <= 255);

@@ -1,5 +1,5 @@
 import { onTestFinished } from 'vitest';
-import { startTestBroker, type TestBrokerOptions } from '../../src/testing/index.ts';
+import { startTestBroker, type TestBrokerOptions } from '../../src/server/testing/index.ts';
 import { clientFor } from './stage.ts';
 
 /** A test broker on a manual clock, with a client. */

@@ -1,6 +1,6 @@
-import { type LaunchOptions, launch } from '../../src/launch.ts';
-import { MemoryEngine } from '../../src/store/engines/memory-engine.ts';
-import type { MemoryLimits } from '../../src/store/memory-budget.ts';
+import { type LaunchOptions, launch } from '../../src/server/launch.ts';
+import { MemoryEngine } from '../../src/storage/engines/memory-engine.ts';
+import type { MemoryLimits } from '../../src/storage/journal/memory-budget.ts';
 import { ManualClock } from './manual-clock.ts';
 import { WatchedEngine } from './watched-engine.ts';
 

@@ -1,10 +1,10 @@
 // A stage as an operator meets it: set up from files, changed over HTTP, and visited by users other than guest.
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { FULL_RIGHTS } from '../../src/broker/user.ts';
-import type { Environment } from '../../src/config/conf-file.ts';
-import { configurationOf } from '../../src/config/configuration.ts';
-import type { LaunchOptions } from '../../src/launch.ts';
+import { FULL_RIGHTS } from '../../src/auth/user.ts';
+import type { Environment } from '../../src/cli/config/conf-file.ts';
+import { configurationOf } from '../../src/cli/config/configuration.ts';
+import type { LaunchOptions } from '../../src/server/launch.ts';
 import { clientFor, scratchFolder, stage } from './stage.ts';
 
 /** The password of every user that `addUser` or `userWith` makes. */

@@ -5,10 +5,10 @@ import { join } from 'node:path';
 import { type ConfirmChannel, connect, type Message, type Options } from 'amqplib';
 import { onTestFinished } from 'vitest';
 import { WireClient } from '../../compat/wire-client.ts';
-import type { LaunchOptions } from '../../src/launch.ts';
-import type { Engine } from '../../src/store/engines/engine.ts';
-import { LevelEngine } from '../../src/store/engines/level-engine.ts';
-import { ALL_KEYS, VhostKeys } from '../../src/store/keys.ts';
+import type { LaunchOptions } from '../../src/server/launch.ts';
+import type { Engine } from '../../src/storage/engine.ts';
+import { LevelEngine } from '../../src/storage/engines/level-engine.ts';
+import { ALL_KEYS, VhostKeys } from '../../src/storage/format/keys.ts';
 import { STARVED_MEMORY, startManualBroker } from './manual-broker.ts';
 import { ManualClock } from './manual-clock.ts';
 

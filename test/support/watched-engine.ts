@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import type { Change, Engine, KeyRange, PageLimit } from '../../src/store/engines/engine.ts';
+import type { Change, Engine, KeyRange, PageLimit } from '../../src/storage/engine.ts';
 
 /** Holds up whatever passes through it, while it is shut. */
 export class Valve {

@@ -1,5 +1,5 @@
 // Moves that receive messages, settle them, or hand them back.
-import { tableOf } from '../../../src/codec/field.ts';
+import { tableOf } from '../../../src/message/field.ts';
 import { call, SERVER_NAMED, type Step, settle } from '../program.ts';
 import type { QueuePlan } from './layout.ts';
 import type { Sketch } from './sketch.ts';

@@ -1,6 +1,6 @@
 // The queues and exchanges that a program works with, decided before its first step.
-import { type Field, field, integerOf } from '../../../src/codec/field.ts';
-import type { MethodOf } from '../../../src/codec/generated/protocol.ts';
+import { type Field, field, integerOf } from '../../../src/message/field.ts';
+import type { MethodOf } from '../../../src/protocols/amqp091/codec/generated/protocol.ts';
 import { method } from '../../wire-client.ts';
 import { OWN, SERVER_NAMED } from '../program.ts';
 import type { Dice } from './features.ts';

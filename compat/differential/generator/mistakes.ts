@@ -1,5 +1,5 @@
 // Steps that a broker should refuse, or accept although they look wrong.
-import { type Field, field, tableOf } from '../../../src/codec/field.ts';
+import { type Field, field, tableOf } from '../../../src/message/field.ts';
 import { type Call, type ChannelId, call, OWN, type Publish, publish, type Step } from '../program.ts';
 import type { ExchangePlan, QueuePlan } from './layout.ts';
 import type { Random } from './random.ts';

@@ -1,6 +1,6 @@
 // Moves that publish, and that confirm or commit what was published.
-import { field, tableOf } from '../../../src/codec/field.ts';
-import type { Properties } from '../../../src/codec/generated/properties.ts';
+import { field, tableOf } from '../../../src/message/field.ts';
+import type { Properties } from '../../../src/message/generated/properties.ts';
 import { call, LOGIN, OWN, publish, type Step } from '../program.ts';
 import type { ExchangePlan, QueuePlan } from './layout.ts';
 import { type Sketch, sourceOf } from './sketch.ts';

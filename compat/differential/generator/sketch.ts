@@ -1,5 +1,5 @@
 // The generator's guess at the broker's state. It only keeps most steps meaningful: no verdict depends on it.
-import type { MethodOf } from '../../../src/codec/generated/protocol.ts';
+import type { MethodOf } from '../../../src/protocols/amqp091/codec/generated/protocol.ts';
 import { type ChannelId, connectionOf } from '../program.ts';
 import { Dice, type Feature } from './features.ts';
 import { downstreamOf, type ExchangePlan, type Layout, planLayout, type QueuePlan } from './layout.ts';

@@ -1,5 +1,5 @@
 // Moves that read streams, and that ask of them what they cannot do.
-import { type Field, field, tableOf } from '../../../src/codec/field.ts';
+import { type Field, field, tableOf } from '../../../src/message/field.ts';
 import { call, OWN, type Step } from '../program.ts';
 import type { QueuePlan } from './layout.ts';
 import type { Sketch } from './sketch.ts';

@@ -1,5 +1,5 @@
 // Moves that declare, bind and delete. A move gives no steps when the sketch has nothing for it to act on.
-import { EMPTY_TABLE, tableOf } from '../../../src/codec/field.ts';
+import { EMPTY_TABLE, tableOf } from '../../../src/message/field.ts';
 import { method } from '../../wire-client.ts';
 import { call, SERVER_NAMED, type Step } from '../program.ts';
 import type { ExchangePlan, QueuePlan } from './layout.ts';

@@ -1,5 +1,5 @@
 // Keys and field values, from pools small enough that bindings and messages often match.
-import { type Field, type FieldTable, field, tableOf } from '../../../src/codec/field.ts';
+import { type Field, type FieldTable, field, tableOf } from '../../../src/message/field.ts';
 import type { Random } from './random.ts';
 
 export const AN_HOUR_MS = 3_600_000;

@@ -1,7 +1,7 @@
 // The words a story is told in. Each call adds a step to the script and returns the client, so that calls chain.
 import { methodSpecs } from '../../../spec/spec.ts';
-import type { Properties } from '../../../src/codec/generated/properties.ts';
-import type { MethodName } from '../../../src/codec/generated/protocol.ts';
+import type { Properties } from '../../../src/message/generated/properties.ts';
+import type { MethodName } from '../../../src/protocols/amqp091/codec/generated/protocol.ts';
 import { type Fields, method, type Received, type WireClient } from '../../wire-client.ts';
 import { showBytes, showMethod } from './notation.ts';
 import type { Peer } from './peer.ts';

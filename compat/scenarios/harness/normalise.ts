@@ -1,6 +1,6 @@
 // Everything that the comparison with RabbitMQ overlooks, each with its reason. Nothing is overlooked elsewhere.
-import { type Field, type FieldTable, field } from '../../../src/codec/field.ts';
-import type { MethodOf } from '../../../src/codec/generated/protocol.ts';
+import { type Field, type FieldTable, field } from '../../../src/message/field.ts';
+import type { MethodOf } from '../../../src/protocols/amqp091/codec/generated/protocol.ts';
 import type { Received } from '../../wire-client.ts';
 import { showMethod } from './notation.ts';
 

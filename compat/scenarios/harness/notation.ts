@@ -1,9 +1,9 @@
 // How methods and messages are written in a transcript. Fields at zero, false or empty are left out, except counts.
 import { createHash } from 'node:crypto';
-import type { Field, FieldTable } from '../../../src/codec/field.ts';
-import type { Properties } from '../../../src/codec/generated/properties.ts';
-import { METHOD_IDS, type Method } from '../../../src/codec/generated/protocol.ts';
-import { decodeText } from '../../../src/codec/text.ts';
+import type { Field, FieldTable } from '../../../src/message/field.ts';
+import type { Properties } from '../../../src/message/generated/properties.ts';
+import { decodeText } from '../../../src/message/text.ts';
+import { METHOD_IDS, type Method } from '../../../src/protocols/amqp091/codec/generated/protocol.ts';
 
 const METHOD_NAMES = new Map(Object.entries(METHOD_IDS).map(([name, id]) => [id, name]));
 const LONGEST_SHOWN_BYTES = 64;

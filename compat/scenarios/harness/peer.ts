@@ -1,5 +1,5 @@
 // One connection of a story. It opens itself and its channels when they are needed, again after an error too.
-import type { MethodName } from '../../../src/codec/generated/protocol.ts';
+import type { MethodName } from '../../../src/protocols/amqp091/codec/generated/protocol.ts';
 import { type Fields, type LoginOptions, type Received, WireClient } from '../../wire-client.ts';
 import { confirmedTags, inChannelOrder, type Normaliser } from './normalise.ts';
 

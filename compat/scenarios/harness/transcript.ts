@@ -16,7 +16,7 @@ export interface Entry {
 
 export type Transcript = Entry[];
 
-const PREAMBLE = "# RabbitMQ's answers, written by `npm run compat:record`. Do not edit.";
+const PREAMBLE = "# RabbitMQ's answers, written by `npm run compat -- record`. Do not edit.";
 const HEADING = '## ';
 const OBSERVED = '    <- ';
 const ON_LEVERET = '    Leveret ';

@@ -1,5 +1,5 @@
 // Field tables as a story writes them: plain values, with a wire type only where it matters.
-import { type Field, type FieldTable, field } from '../../../src/codec/field.ts';
+import { type Field, type FieldTable, field } from '../../../src/message/field.ts';
 
 class Typed {
   constructor(readonly field: Field) {}

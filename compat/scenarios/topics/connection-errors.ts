@@ -1,4 +1,4 @@
-import { FrameType, METHOD_IDS } from '../../../src/codec/generated/protocol.ts';
+import { FrameType, METHOD_IDS } from '../../../src/protocols/amqp091/codec/generated/protocol.ts';
 import type { Client } from '../harness/client.ts';
 import { scenario } from '../harness/scenario.ts';
 

@@ -1,6 +1,6 @@
 // Which queue a key lands in is each broker's own business, so these scenarios look at stability and shares.
-import { field, tableOf } from '../../../src/codec/field.ts';
-import type { Properties } from '../../../src/codec/generated/properties.ts';
+import { field, tableOf } from '../../../src/message/field.ts';
+import type { Properties } from '../../../src/message/generated/properties.ts';
 import type { WireClient } from '../../wire-client.ts';
 import type { Client, Options } from '../harness/client.ts';
 import { scenario } from '../harness/scenario.ts';

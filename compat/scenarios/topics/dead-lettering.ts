@@ -1,4 +1,4 @@
-import type { FieldTable } from '../../../src/codec/field.ts';
+import type { FieldTable } from '../../../src/message/field.ts';
 import { diesInto, withDeadLetters } from '../harness/dead-letters.ts';
 import { scenario } from '../harness/scenario.ts';
 import { typed } from '../harness/values.ts';

@@ -1,6 +1,6 @@
-import { tableOf } from '../../../src/codec/field.ts';
-import { writeTable } from '../../../src/codec/table.ts';
-import { Writer } from '../../../src/codec/writer.ts';
+import { tableOf } from '../../../src/message/field.ts';
+import { writeTable } from '../../../src/message/table.ts';
+import { Writer } from '../../../src/message/writer.ts';
 import type { Fields } from '../../wire-client.ts';
 import type { Client } from '../harness/client.ts';
 import { showBytes } from '../harness/notation.ts';

@@ -1,4 +1,4 @@
-import type { FieldTable } from '../../../src/codec/field.ts';
+import type { FieldTable } from '../../../src/message/field.ts';
 import type { PublishOptions } from '../harness/client.ts';
 import { scenario } from '../harness/scenario.ts';
 import { decimal, typed } from '../harness/values.ts';

@@ -1,10 +1,10 @@
 // In a cluster, exchanges, queues and bindings are with their vhosts' owners. All other definitions are in the catalog.
 import type { Cluster } from '../../cluster/cluster.ts';
 import type { Answer } from '../../cluster/hop.ts';
-import { connectionForced } from '../../codec/errors.ts';
-import { type Document, documentOf } from '../../definitions/document.ts';
-import { exportBroker } from '../../definitions/export.ts';
-import { ImportPlan, type Placement } from '../../definitions/import.ts';
+import { type Document, documentOf } from '../../core/definitions/document.ts';
+import { exportBroker } from '../../core/definitions/export.ts';
+import { ImportPlan, type Placement } from '../../core/definitions/import.ts';
+import { connectionForced } from '../../message/errors.ts';
 import { errorText } from '../../runtime/startup-error.ts';
 import { askOwner, askSelf, jsonOf } from './nodes.ts';
 

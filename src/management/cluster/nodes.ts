@@ -1,9 +1,9 @@
 // Calls from one node's API to another's.
 import type { IncomingMessage } from 'node:http';
-import type { Broker } from '../../broker/broker.ts';
-import { OPERATOR, type User } from '../../broker/user.ts';
+import { OPERATOR, type User } from '../../auth/user.ts';
 import type { Cluster } from '../../cluster/cluster.ts';
 import { type Answer, type Question, Unreachable } from '../../cluster/hop.ts';
+import type { Broker } from '../../core/broker/broker.ts';
 import { errorText } from '../../runtime/startup-error.ts';
 import { HttpError, unavailable } from '../errors.ts';
 

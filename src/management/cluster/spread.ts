@@ -1,7 +1,7 @@
 // Makes any node's API that of the whole cluster.
 import type { Cluster } from '../../cluster/cluster.ts';
 import type { Answer } from '../../cluster/hop.ts';
-import { isObject } from '../../definitions/shapes.ts';
+import { isObject } from '../../core/definitions/shapes.ts';
 import type { Call, Route } from '../call.ts';
 import { unavailable } from '../errors.ts';
 import { listing, rowsOf } from '../listing.ts';

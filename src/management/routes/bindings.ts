@@ -1,10 +1,10 @@
 import * as v from 'valibot';
-import type { Kind } from '../../broker/rights.ts';
-import { tableFrom } from '../../codec/plain.ts';
-import { optionalTable, shortText } from '../../definitions/shapes.ts';
-import type { BindingDefinition } from '../../store/definitions.ts';
-import { implicitBinding } from '../../vhost/bindings.ts';
-import type { VirtualHost } from '../../vhost/vhost.ts';
+import type { Kind } from '../../auth/rights.ts';
+import { optionalTable, shortText } from '../../core/definitions/shapes.ts';
+import { implicitBinding } from '../../core/vhost/bindings.ts';
+import type { VirtualHost } from '../../core/vhost/vhost.ts';
+import { tableFrom } from '../../message/plain.ts';
+import type { BindingDefinition } from '../../storage/catalog/definitions.ts';
 import type { Call, Route } from '../call.ts';
 import { found } from '../errors.ts';
 import { listing } from '../listing.ts';

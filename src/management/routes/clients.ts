@@ -1,5 +1,5 @@
-import { connectionForced } from '../../codec/errors.ts';
-import type { Session } from '../../connection/session.ts';
+import { connectionForced } from '../../message/errors.ts';
+import type { Session } from '../../protocols/amqp091/session.ts';
 import type { Call, Route } from '../call.ts';
 import { found, notAuthorised } from '../errors.ts';
 import { listing } from '../listing.ts';

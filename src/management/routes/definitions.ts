@@ -1,7 +1,7 @@
-import { documentOf } from '../../definitions/document.ts';
-import { exportBroker, exportVhost } from '../../definitions/export.ts';
-import { importDefinitions } from '../../definitions/import.ts';
-import { parseJson } from '../../definitions/json.ts';
+import { documentOf } from '../../core/definitions/document.ts';
+import { exportBroker, exportVhost } from '../../core/definitions/export.ts';
+import { importDefinitions } from '../../core/definitions/import.ts';
+import { parseJson } from '../../core/definitions/json.ts';
 import { textOf } from '../../runtime/text-file.ts';
 import type { Call, Route } from '../call.ts';
 import { exportAcross, importAcross } from '../cluster/definitions.ts';

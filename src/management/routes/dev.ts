@@ -1,6 +1,6 @@
 // The test kit's clock, reset and faults, for suites in other languages. They exist only under `--dev`.
 import * as v from 'valibot';
-import { shortText } from '../../definitions/shapes.ts';
+import { shortText } from '../../core/definitions/shapes.ts';
 import type { Route } from '../call.ts';
 import { badRequest } from '../errors.ts';
 import type { DevControls } from '../site.ts';

@@ -1,8 +1,8 @@
 import * as v from 'valibot';
-import { Nacked } from '../../client/client.ts';
-import { Refusal } from '../../client/link.ts';
-import { tableFrom } from '../../codec/plain.ts';
-import { optionalTable, shortText, table } from '../../definitions/shapes.ts';
+import { optionalTable, shortText, table } from '../../core/definitions/shapes.ts';
+import { tableFrom } from '../../message/plain.ts';
+import { Nacked } from '../../protocols/amqp091/client/client.ts';
+import { Refusal } from '../../protocols/amqp091/client/link.ts';
 import type { Call, Route } from '../call.ts';
 import { badRequest, unavailable } from '../errors.ts';
 import { listing } from '../listing.ts';

@@ -1,7 +1,7 @@
 // What several routes read from a request's body or query.
 import * as v from 'valibot';
-import { fitsShortString, MAX_SHORTSTR_BYTES } from '../../codec/text.ts';
-import { integer } from '../../definitions/shapes.ts';
+import { integer } from '../../core/definitions/shapes.ts';
+import { fitsShortString, MAX_SHORTSTR_BYTES } from '../../message/text.ts';
 import type { Call } from '../call.ts';
 import { textFromJson } from '../views/messages.ts';
 

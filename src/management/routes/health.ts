@@ -1,5 +1,5 @@
 import { randomUUID, X509Certificate } from 'node:crypto';
-import { EMPTY_TABLE } from '../../codec/field.ts';
+import { EMPTY_TABLE } from '../../message/field.ts';
 import type { Call, Route } from '../call.ts';
 import { badRequest } from '../errors.ts';
 import { protocolOf } from '../views/node.ts';

@@ -1,17 +1,17 @@
 // Leveret's own answers to "where did my message go?".
 
 import * as v from 'valibot';
-import type { Guard } from '../../broker/rights.ts';
-import { exactJsonOf } from '../../codec/exact-json.ts';
-import { bindingJson } from '../../definitions/export.ts';
-import { optionalTable } from '../../definitions/shapes.ts';
+import type { Guard } from '../../auth/rights.ts';
+import { bindingJson } from '../../core/definitions/export.ts';
+import { optionalTable } from '../../core/definitions/shapes.ts';
+import { MAX_PASSED_OVER } from '../../core/queue/scan.ts';
+import { WorkQueue } from '../../core/queue/work-queue.ts';
+import { MAX_EVENTS } from '../../core/trace/trace.ts';
+import { explain } from '../../core/vhost/explain.ts';
+import { replay } from '../../core/vhost/replay.ts';
 import { draftMessage } from '../../message/admission.ts';
+import { exactJsonOf } from '../../message/exact-json.ts';
 import type { Message } from '../../message/message.ts';
-import { MAX_PASSED_OVER } from '../../queue/scan.ts';
-import { WorkQueue } from '../../queue/work-queue.ts';
-import { MAX_EVENTS } from '../../trace/trace.ts';
-import { explain } from '../../vhost/explain.ts';
-import { replay } from '../../vhost/replay.ts';
 import type { Call, Route } from '../call.ts';
 import { badRequest, notFound, unavailable } from '../errors.ts';
 import { withColumns } from '../listing.ts';

@@ -1,7 +1,7 @@
 import * as v from 'valibot';
-import { CLUSTER_ID, CLUSTER_NAME } from '../../broker/parameters.ts';
-import { tableFrom } from '../../codec/plain.ts';
-import { name } from '../../definitions/shapes.ts';
+import { CLUSTER_ID, CLUSTER_NAME } from '../../core/broker/parameters.ts';
+import { name } from '../../core/definitions/shapes.ts';
+import { tableFrom } from '../../message/plain.ts';
 import type { Call, Route } from '../call.ts';
 import { badRequest, found, notFound } from '../errors.ts';
 import { listing, rowsOf } from '../listing.ts';

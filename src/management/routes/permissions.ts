@@ -1,6 +1,6 @@
-import type { User } from '../../broker/user.ts';
-import { permissionsOf, topicPermissionsOf } from '../../definitions/export.ts';
-import { permissionFields, topicPermissionFields } from '../../definitions/shapes.ts';
+import type { User } from '../../auth/user.ts';
+import { permissionsOf, topicPermissionsOf } from '../../core/definitions/export.ts';
+import { permissionFields, topicPermissionFields } from '../../core/definitions/shapes.ts';
 import type { Call, Route } from '../call.ts';
 import { badRequest, found, notFound } from '../errors.ts';
 import { listing, rowsOf } from '../listing.ts';

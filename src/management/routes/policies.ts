@@ -1,7 +1,7 @@
-import { parametersOf, policyJson } from '../../definitions/export.ts';
-import { policyOf } from '../../definitions/policy-keys.ts';
-import { policyFields } from '../../definitions/shapes.ts';
-import type { PolicyLevel } from '../../vhost/policies.ts';
+import { parametersOf, policyJson } from '../../core/definitions/export.ts';
+import { policyOf } from '../../core/definitions/policy-keys.ts';
+import { policyFields } from '../../core/definitions/shapes.ts';
+import type { PolicyLevel } from '../../core/vhost/policies.ts';
 import type { Call, Route } from '../call.ts';
 import { badRequest, found, HttpError } from '../errors.ts';
 import { listing, rowsOf } from '../listing.ts';

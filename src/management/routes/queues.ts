@@ -1,7 +1,7 @@
 import * as v from 'valibot';
-import { exactJsonOf } from '../../codec/exact-json.ts';
-import { tableFrom } from '../../codec/plain.ts';
-import { optionalTable } from '../../definitions/shapes.ts';
+import { optionalTable } from '../../core/definitions/shapes.ts';
+import { exactJsonOf } from '../../message/exact-json.ts';
+import { tableFrom } from '../../message/plain.ts';
 import type { Call, Route } from '../call.ts';
 import { badRequest } from '../errors.ts';
 import { listing } from '../listing.ts';

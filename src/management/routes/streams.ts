@@ -1,9 +1,9 @@
 // A stream's partitions and groups, which RabbitMQ does not have.
 
 import * as v from 'valibot';
-import type { Group } from '../../stream/group.ts';
-import { startNamed } from '../../stream/start.ts';
-import { Stream } from '../../stream/stream.ts';
+import type { Group } from '../../core/stream/group.ts';
+import { startNamed } from '../../core/stream/start.ts';
+import { Stream } from '../../core/stream/stream.ts';
 import type { Call, Route } from '../call.ts';
 import { badRequest, found } from '../errors.ts';
 import { ReadAccess } from '../read-access.ts';

@@ -1,6 +1,6 @@
 // Leveret's own routes refuse what they do not know: a misspelt `id` would otherwise replay a whole queue.
 import * as v from 'valibot';
-import { checked } from '../../definitions/json.ts';
+import { checked } from '../../core/definitions/json.ts';
 import type { Call, Route, Verb } from '../call.ts';
 import { badRequest } from '../errors.ts';
 import type { Rank } from '../login.ts';

@@ -1,8 +1,8 @@
 // What a request's path names. One that is missing is a 404.
-import { DEFAULT_EXCHANGE_ALIAS } from '../../broker/access.ts';
-import type { User } from '../../broker/user.ts';
-import type { Queue } from '../../queue/queue.ts';
-import type { Exchange } from '../../vhost/exchange.ts';
+import { DEFAULT_EXCHANGE_ALIAS } from '../../auth/access.ts';
+import type { User } from '../../auth/user.ts';
+import type { Queue } from '../../core/queue/queue.ts';
+import type { Exchange } from '../../core/vhost/exchange.ts';
 import type { Call } from '../call.ts';
 import { found } from '../errors.ts';
 

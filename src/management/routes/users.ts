@@ -1,9 +1,9 @@
 import * as v from 'valibot';
-import { hashPassword } from '../../broker/passwords.ts';
-import type { User } from '../../broker/user.ts';
-import { userJson } from '../../definitions/export.ts';
-import { checked } from '../../definitions/json.ts';
-import { passwordOf, userFields, userLimits } from '../../definitions/shapes.ts';
+import { hashPassword } from '../../auth/passwords.ts';
+import type { User } from '../../auth/user.ts';
+import { userJson } from '../../core/definitions/export.ts';
+import { checked } from '../../core/definitions/json.ts';
+import { passwordOf, userFields, userLimits } from '../../core/definitions/shapes.ts';
 import type { Call, Route } from '../call.ts';
 import { badRequest } from '../errors.ts';
 import { listing, rowsOf } from '../listing.ts';

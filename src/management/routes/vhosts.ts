@@ -1,6 +1,6 @@
-import { FULL_RIGHTS } from '../../broker/user.ts';
-import { checked } from '../../definitions/json.ts';
-import { profileOf, vhostFields, vhostLimits } from '../../definitions/shapes.ts';
+import { FULL_RIGHTS } from '../../auth/user.ts';
+import { checked } from '../../core/definitions/json.ts';
+import { profileOf, vhostFields, vhostLimits } from '../../core/definitions/shapes.ts';
 import { errorText } from '../../runtime/startup-error.ts';
 import type { Call, Route } from '../call.ts';
 import { HttpError, unavailable } from '../errors.ts';

@@ -1,10 +1,10 @@
-import { stringOf } from '../../codec/field.ts';
-import { plainTableOf } from '../../codec/plain.ts';
-import type { Channel } from '../../connection/channel/channel.ts';
-import type { Port } from '../../connection/channel/port.ts';
-import type { Subscription } from '../../connection/channel/subscription.ts';
-import type { Peer } from '../../connection/peer.ts';
-import type { Session } from '../../connection/session.ts';
+import type { Peer } from '../../core/session/peer.ts';
+import { stringOf } from '../../message/field.ts';
+import { plainTableOf } from '../../message/plain.ts';
+import type { Channel } from '../../protocols/amqp091/channel/channel.ts';
+import type { Port } from '../../protocols/amqp091/channel/port.ts';
+import type { Subscription } from '../../protocols/amqp091/channel/subscription.ts';
+import type { Session } from '../../protocols/amqp091/session.ts';
 import type { Site } from '../site.ts';
 import { channelStatsOf, countsOf, idlenessOf } from './statistics.ts';
 

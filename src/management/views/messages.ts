@@ -1,10 +1,10 @@
 // A message's properties and body, as JSON has them. These values are for `exactJsonOf`, since some are bigints.
 import { isUtf8 } from 'node:buffer';
-import type { Content } from '../../codec/content.ts';
-import { PROPERTIES, type Properties } from '../../codec/generated/properties.ts';
-import { exactPropertiesOf, mapScalars, type PlainTable, propertiesFrom } from '../../codec/plain.ts';
-import { decodeText, encodeText, isWellFormed } from '../../codec/text.ts';
+import type { Content } from '../../message/content.ts';
+import { PROPERTIES, type Properties } from '../../message/generated/properties.ts';
 import { bodyOf, propertiesOf } from '../../message/message.ts';
+import { exactPropertiesOf, mapScalars, type PlainTable, propertiesFrom } from '../../message/plain.ts';
+import { decodeText, encodeText, isWellFormed } from '../../message/text.ts';
 
 /** How RabbitMQ's API shows bytes that JSON cannot carry as text. */
 const BASE64_PREFIX = 'Not UTF-8, base64 is: ';

@@ -1,8 +1,8 @@
 import { availableParallelism } from 'node:os';
-import { bytesOf, freeBytesIn, LOW_ON_DISK, LOW_ON_MEMORY } from '../../broker/gauges.ts';
-import { EXCHANGE_TYPES } from '../../exchange/exchange-types.ts';
+import { bytesOf, freeBytesIn, LOW_ON_DISK, LOW_ON_MEMORY } from '../../core/broker/gauges.ts';
+import { EXCHANGE_TYPES } from '../../core/exchange/exchange-types.ts';
+import type { VirtualHost } from '../../core/vhost/vhost.ts';
 import { BUILT_IN_PLUGINS, RABBITMQ_VERSION, VERSION } from '../../runtime/version.ts';
-import type { VirtualHost } from '../../vhost/vhost.ts';
 import type { Listener, Site } from '../site.ts';
 import { channelStatsOf, countsOf, depthsOf, sum } from './statistics.ts';
 

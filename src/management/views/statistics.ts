@@ -1,4 +1,4 @@
-import type { Queue } from '../../queue/queue.ts';
+import type { Queue } from '../../core/queue/queue.ts';
 import type { Counter, CountName } from '../../runtime/counter.ts';
 import type { Rates } from '../rates.ts';
 

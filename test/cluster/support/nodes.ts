@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import pg from 'pg';
 import { expect, inject, onTestFinished } from 'vitest';
-import { type LaunchOptions, launch } from '../../../src/launch.ts';
+import { type LaunchOptions, launch } from '../../../src/server/launch.ts';
 import { apiOf } from '../../support/kit.ts';
 import { clientFor } from '../../support/stage.ts';
 

@@ -1,7 +1,7 @@
 import { type ConfirmChannel, connect } from 'amqplib';
 import { type BrowserContext, chromium, type Locator, type Page } from 'playwright-core';
 import { test as base, expect, onTestFinished } from 'vitest';
-import { type Launched, type LaunchOptions, launch } from '../../../src/launch.ts';
+import { type Launched, type LaunchOptions, launch } from '../../../src/server/launch.ts';
 import { CHROMIUM } from './prepare.ts';
 
 /** Longer than the console's longest rest between two polls. */

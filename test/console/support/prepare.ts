@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { buildConsole } from '../../../build-console.ts';
+import { buildConsole } from '../../../build/console.ts';
 
 export const CHROMIUM = process.env.CHROMIUM ?? '/usr/bin/chromium';
 

@@ -1,0 +1,18 @@
+// npm run compat -- [NAME] [ARGUMENTS]. CONTRIBUTING.md says what each one checks.
+import { runNamed } from './run-named.ts';
+
+const program = (path: string, needsBuild = false) => ({ url: new URL(path, import.meta.url), needsBuild });
+
+await runNamed({
+  amqplib: program('amqplib/main.ts'),
+  clients: program('clients/main.ts'),
+  go: program('go/main.ts'),
+  differential: program('differential/main.ts'),
+  record: program('scenarios/record.ts'),
+  management: program('management/main.ts', true),
+  docker: program('docker/main.ts', true),
+  package: program('package/main.ts'),
+  kill: program('kill/main.ts'),
+  damage: program('../test/storage/sweep/main.ts'),
+  cluster: program('cluster/main.ts', true),
+});

@@ -1,0 +1,44 @@
+import { accessRefused } from '../message/errors.ts';
+import type { Guard, Right } from './rights.ts';
+import { type Kind, subjectOf } from './rights.ts';
+import type { User } from './user.ts';
+
+/** What the default exchange is called in permissions and in URLs. */
+export const DEFAULT_EXCHANGE_ALIAS = 'amq.default';
+
+/** What one user may do in one vhost. */
+export class Access implements Guard {
+  constructor(
+    readonly user: User,
+    readonly vhost: string,
+  ) {}
+
+  allows(right: Right, kind: Kind, name: string): boolean {
+    const { user } = this;
+    return user.grants.get(this.vhost)?.allows(right, nameToCheck(kind, name)) || user.isOperator;
+  }
+
+  check(right: Right, kind: Kind, name: string): void {
+    if (!this.allows(right, kind, name)) {
+      throw this.refusal(right, subjectOf(kind, nameToCheck(kind, name), this.vhost));
+    }
+  }
+
+  /** Without a topic permission for the exchange, every key is allowed. */
+  allowsTopic(right: 'write' | 'read', exchange: string, routingKey: string): boolean {
+    return this.user.topicGrants.get(this.vhost)?.get(exchange)?.allows(right, routingKey) ?? true;
+  }
+
+  checkTopic(right: 'write' | 'read', exchange: string, routingKey: string): void {
+    if (this.allowsTopic(right, exchange, routingKey)) return;
+    throw this.refusal(right, `topic '${routingKey}' in ${subjectOf('exchange', exchange, this.vhost)}`);
+  }
+
+  private refusal(right: Right, subject: string): Error {
+    return accessRefused(`${right} access to ${subject} refused for user '${this.user.name}'`);
+  }
+}
+
+function nameToCheck(kind: Kind, name: string): string {
+  return name === '' && kind === 'exchange' ? DEFAULT_EXCHANGE_ALIAS : name;
+}

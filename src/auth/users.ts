@@ -1,0 +1,141 @@
+import { randomBytes } from 'node:crypto';
+import { InvalidInput } from '../runtime/invalid-input.ts';
+import { isNearby, type Origin } from '../runtime/origin.ts';
+import type { Catalog, Register } from '../storage/catalog/catalog.ts';
+import type { Access } from './access.ts';
+import { hashPassword, isPassword, NO_PASSWORD } from './passwords.ts';
+import { type Account, Grant, type Permission, type TopicPermission, User } from './user.ts';
+
+export interface Credentials {
+  readonly username: string;
+  /** None where a certificate has proved the name. */
+  readonly password: string | undefined;
+}
+
+/** By name, the users who may connect only from this machine, or only from it and from private networks. */
+export type LoopbackUsers = Readonly<Record<string, 'loopback' | 'private'>>;
+
+/** The clients who are logged in, for whom a change to their user takes effect at once. */
+export interface ConnectedClients {
+  dismiss(isMeant: (access: Access) => boolean, reason: string): void;
+  recheck(user: User): void;
+}
+
+export const GUEST = { username: 'guest', password: 'guest' } as const;
+
+/** A broker's users and their permissions. A change is in force at once, and safe when the journal is next synced. */
+export class Users {
+  private readonly byName = new Map<string, User>();
+  private readonly accounts: Register<Account>;
+  private readonly permissions: Register<Permission>;
+  private readonly topicPermissions: Register<TopicPermission>;
+  private temporary: User | undefined;
+
+  constructor(
+    catalog: Catalog,
+    private readonly clients: ConnectedClients,
+    private readonly loopbackUsers: LoopbackUsers,
+  ) {
+    const ofUser = (name: string, change: (user: User) => void): void => {
+      const user = this.find(name);
+      if (user) change(user);
+    };
+    this.accounts = catalog.register('user', {
+      put: (account) => this.put(account),
+      delete: ({ name }) => ofUser(name, (user) => this.delete(user)),
+    });
+    this.permissions = catalog.register('permission', {
+      put: (permission) => this.permit(permission),
+      delete: ({ user, vhost }) => ofUser(user, (found) => this.revoke(found, vhost)),
+    });
+    this.topicPermissions = catalog.register('topic-permission', {
+      put: (permission) => this.permitTopics(permission),
+      delete: ({ user, vhost, exchange }) => ofUser(user, (found) => this.clearTopics(found, vhost, exchange)),
+    });
+  }
+
+  get all(): User[] {
+    return [...this.byName.values()];
+  }
+
+  find(name: string): User | undefined {
+    return this.byName.get(name);
+  }
+
+  /** Returns the user, or why the login is refused, which is for the log alone. */
+  logIn({ username, password }: Credentials, origin: Origin): User | string {
+    const user = username === this.temporary?.name ? this.temporary : this.byName.get(username);
+    // Also for a stranger, so that the time taken does not tell who exists.
+    const isProved = password === undefined || isPassword(password, user?.account.password ?? NO_PASSWORD);
+    if (!user) return 'there is no such user';
+    if (!isProved) return 'the password is wrong';
+    const network = this.loopbackUsers[username];
+    if (network === 'loopback' && !origin.isLoopback) return 'this user may connect only from loopback';
+    if (network === 'private' && !isNearby(origin)) return 'this user may connect only from a private network';
+    return user;
+  }
+
+  /** Returns a random login with every right. It is neither stored nor listed, and ends with the broker. */
+  addTemporary(): { username: string; password: string } {
+    const [username, password] = [`leveret-${randomBytes(6).toString('hex')}`, randomBytes(24).toString('hex')];
+    const account = { name: username, password: hashPassword(password, 'sha256'), tags: ['administrator'], limits: {} };
+    this.temporary = new User(account, true);
+    return { username, password };
+  }
+
+  put(account: Account): void {
+    const user = this.byName.get(account.name) ?? new User(account);
+    user.account = account;
+    this.byName.set(account.name, user);
+    this.accounts.put([account.name], account);
+  }
+
+  delete(user: User): void {
+    this.clients.dismiss((access) => access.user === user, `user '${user.name}' is deleted`);
+    for (const vhost of new Set([...user.grants.keys(), ...user.topicGrants.keys()])) this.exclude(user, vhost);
+    this.byName.delete(user.name);
+    this.accounts.delete([user.name]);
+  }
+
+  permit(permission: Permission): void {
+    const user = this.named(permission.user);
+    user.grants.set(permission.vhost, new Grant(permission));
+    this.permissions.put([permission.user, permission.vhost], permission);
+    this.clients.recheck(user);
+  }
+
+  revoke(user: User, vhost: string): void {
+    if (!user.grants.delete(vhost)) return;
+    this.permissions.delete([user.name, vhost]);
+    const reason = `access to vhost '${vhost}' is revoked for user '${user.name}'`;
+    this.clients.dismiss((access) => access.user === user && access.vhost === vhost, reason);
+  }
+
+  permitTopics(permission: TopicPermission): void {
+    const { user, vhost, exchange } = permission;
+    const { topicGrants } = this.named(user);
+    topicGrants.set(vhost, (topicGrants.get(vhost) ?? new Map()).set(exchange, new Grant(permission)));
+    this.topicPermissions.put([user, vhost, exchange], permission);
+  }
+
+  /** For one exchange, or for all. */
+  clearTopics(user: User, vhost: string, exchange?: string): void {
+    const grants = user.topicGrants.get(vhost);
+    for (const name of exchange === undefined ? [...(grants?.keys() ?? [])] : [exchange]) {
+      if (grants?.delete(name)) this.topicPermissions.delete([user.name, vhost, name]);
+    }
+    if (grants?.size === 0) user.topicGrants.delete(vhost);
+  }
+
+  /** Takes away all that a user has in a vhost. */
+  exclude(user: User, vhost: string): void {
+    this.revoke(user, vhost);
+    this.clearTopics(user, vhost);
+  }
+
+  private named(name: string): User {
+    const user = this.byName.get(name);
+    if (!user) throw new InvalidInput(`there is no user '${name}'`);
+    return user;
+  }
+}

@@ -1,0 +1,35 @@
+import type { ClusterOptions } from '../../cluster/node.ts';
+import { isWildcard } from '../../runtime/addresses.ts';
+import { InvalidInput } from '../../runtime/invalid-input.ts';
+import type { Door } from '../../server/doors.ts';
+import { DEFAULT_PORT } from '../../server/launch.ts';
+import { locationOf } from '../../storage/engines/postgres/location.ts';
+import type { Layers } from './layers.ts';
+import { endpoint, secret } from './values.ts';
+
+const PORT_DISTANCE = 20_000;
+
+/** Nothing for a broker that stands alone. Of a store, a folder and memory, the one from the highest layer counts. */
+export function clusterOptionsOf(layers: Layers, doors: Door[]): ClusterOptions | undefined {
+  const [store, advertised] = [layers.get('leveret.store', secret), layers.get('leveret.advertise', endpoint)];
+  const chosen = layers.latestOf(['leveret.store', 'leveret.data_dir', 'leveret.memory']);
+  if (store === undefined || chosen?.key !== 'leveret.store') {
+    if (advertised && store === undefined) throw new InvalidInput('--advertise needs --store postgres://…');
+    return undefined;
+  }
+  locationOf(store);
+  const amqp = doors.find(({ protocol }) => protocol === 'amqp') as Door;
+  const { host = '127.0.0.1', port = amqp.port && amqp.port + PORT_DISTANCE } = advertised ?? {};
+  if (port > 65_535)
+    throw new InvalidInput(`The AMQP port plus ${PORT_DISTANCE} is no port. Give --advertise HOST:PORT`);
+  if (isWildcard(host)) throw new InvalidInput(`--advertise must be an address that other nodes can dial, not ${host}`);
+  // In a container, the address that others know may not be one of its own.
+  const listenHost = advertised?.host && amqp.host && isWildcard(amqp.host) ? amqp.host : host;
+  return { store, host, port, listenHost };
+}
+
+/** Nodes on one machine differ by their ports. */
+export function nodeNameFor(doors: Door[], plainName: string): string {
+  const { port } = doors.find(({ protocol }) => protocol === 'amqp') as Door;
+  return port === DEFAULT_PORT ? plainName : plainName.replace('@', `-${port || process.pid}@`);
+}

@@ -1,0 +1,145 @@
+import { resolve } from 'node:path';
+import { DEFAULT_SETTINGS } from '../../core/broker/settings.ts';
+import { InvalidInput } from '../../runtime/invalid-input.ts';
+import type { LogLevel } from '../../runtime/logger.ts';
+import type { Door } from '../../server/doors.ts';
+import type { LaunchOptions } from '../../server/launch.ts';
+import { clusterOptionsOf, nodeNameFor } from './cluster.ts';
+import { type Environment, readConfFiles } from './conf-file.ts';
+import { doorsOf } from './doors.ts';
+import { entriesOf } from './environment.ts';
+import { findConfigFiles } from './files.ts';
+import { type Entry, Layers } from './layers.ts';
+import { notesOnUnused } from './other-keys.ts';
+import { defaultUserOf, httpSettingsOf, settingsOf } from './settings.ts';
+import { flag, mapped, name, oneOf, text } from './values.ts';
+import { vhostDefaultsOf } from './vhost-defaults.ts';
+
+export const DEFAULT_DATA_DIR = './.leveret';
+
+/** Each has a lease, which is renewed every second. */
+const MAX_SHARED_VHOSTS = 1000;
+
+export interface Flags {
+  readonly config?: string;
+  readonly host?: string;
+  readonly port?: number;
+  readonly httpPort?: number;
+  readonly dataDir?: string;
+  readonly memory?: boolean;
+  readonly store?: string;
+  readonly advertise?: string;
+  readonly definitions?: string;
+  readonly logLevel?: string;
+  readonly dev?: boolean;
+  readonly clock?: string;
+}
+
+export interface Configuration {
+  readonly options: LaunchOptions & { readonly doors: Door[] };
+  /** Where a store may still be that belongs in `options.dataDir`. */
+  readonly previousDataDir: string | undefined;
+  readonly logLevel: LogLevel;
+  readonly files: string[];
+  /** On what was read and has no effect, or perhaps not the one that was meant. */
+  readonly notes: string[];
+}
+
+const FLAG_KEYS: Record<Exclude<keyof Flags, 'config'>, string> = {
+  host: 'leveret.host',
+  port: 'leveret.port',
+  httpPort: 'leveret.http_port',
+  dataDir: 'leveret.data_dir',
+  memory: 'leveret.memory',
+  store: 'leveret.store',
+  advertise: 'leveret.advertise',
+  definitions: 'load_definitions',
+  logLevel: 'log.console.level',
+  dev: 'leveret.dev',
+  clock: 'leveret.clock',
+};
+
+const LOG_LEVELS = mapped<LogLevel>({
+  debug: 'debug',
+  info: 'info',
+  notice: 'info',
+  warn: 'warn',
+  warning: 'warn',
+  error: 'error',
+  critical: 'error',
+  alert: 'error',
+  emergency: 'error',
+  silent: 'silent',
+  none: 'silent',
+});
+
+/** Flags over variables over files. Throws `InvalidInput`, with the place, for whatever cannot be used. */
+export async function configurationOf(flags: Flags, env: Environment): Promise<Configuration> {
+  const { paths, notes } = await findConfigFiles(flags.config, env);
+  const { entries: ofFiles, notes: notesOnValues } = await readConfFiles(paths, env);
+  const layers = new Layers([...ofFiles, ...(await entriesOf(env, ofFiles)), ...entriesOfFlags(flags)]);
+
+  // Asked for only so that another backend is refused.
+  layers.get('definitions.import_backend', oneOf(['local_filesystem', 'local']));
+  const doors = await doorsOf(layers);
+  const [cluster, dataDirs] = [clusterOptionsOf(layers, doors), dataDirsOf(layers, env)];
+  const nodeDefaults = cluster && {
+    nodeName: nodeNameFor(doors, DEFAULT_SETTINGS.nodeName),
+    maxVhosts: MAX_SHARED_VHOSTS,
+  };
+  const options = {
+    doors,
+    cluster,
+    dataDir: cluster ? undefined : dataDirs?.current,
+    definitions: layers.get(['load_definitions', 'management.load_definitions', 'definitions.local.path'], text),
+    skipsUnchangedDefinitions: layers.get('definitions.skip_if_unchanged', flag),
+    vhosts: layers.get('leveret.vhosts', (given) => text(given.trim()).split(/\s+/).map(name)),
+    vhostDefaults: vhostDefaultsOf(layers),
+    clusterName: layers.get('cluster_name', name),
+    defaultUser: defaultUserOf(layers),
+    keepsDefaultUser: false,
+    isEmbedded: false,
+    settings: { ...nodeDefaults, ...settingsOf(layers) },
+    http: httpSettingsOf(layers),
+    ...devOptionsOf(layers),
+  };
+  if (cluster && options.dev)
+    throw new InvalidInput('--dev cannot be used with --store: its reset and clock are for one broker');
+  const logLevel = layers.get('log.console.level', LOG_LEVELS) ?? 'info';
+  const previousDataDir = cluster ? undefined : dataDirs?.previous;
+  return {
+    options,
+    previousDataDir,
+    logLevel,
+    files: paths,
+    notes: [...notes, ...notesOnValues, ...notesOnUnused(layers)],
+  };
+}
+
+/** None for a broker in memory. The two settings contradict each other, so the one from the higher layer counts. */
+function dataDirsOf(layers: Layers, env: Environment): { current: string; previous?: string } | undefined {
+  const [inMemory, folder] = [layers.get('leveret.memory', flag), layers.get('leveret.data_dir', text)];
+  const latest = layers.latestOf(['leveret.memory', 'leveret.data_dir']);
+  if (inMemory && latest?.key === 'leveret.memory') return undefined;
+  const mnesiaDir = env.RABBITMQ_MNESIA_DIR || env.RABBITMQ_MNESIA_BASE;
+  if (folder !== undefined || !mnesiaDir) return { current: resolve(folder ?? DEFAULT_DATA_DIR) };
+  // The folder that RabbitMQ would store in is the one that people keep in a volume.
+  return {
+    current: resolve(mnesiaDir, 'leveret'),
+    previous: resolve(env.LEVERET_PREVIOUS_DATA_DIR || DEFAULT_DATA_DIR),
+  };
+}
+
+function devOptionsOf(layers: Layers): Pick<LaunchOptions, 'dev' | 'workbench'> {
+  const [dev, clock] = [layers.get('leveret.dev', flag), layers.get('leveret.clock', oneOf(['real', 'manual']))];
+  if (clock === 'manual' && !dev)
+    throw new InvalidInput('A manual clock needs --dev, without which nothing could advance it');
+  return dev ? { dev, workbench: clock ?? 'real' } : {};
+}
+
+function entriesOfFlags(flags: Flags): Entry[] {
+  return Object.entries(FLAG_KEYS).flatMap(([flag, key]) => {
+    const value = flags[flag as keyof Flags];
+    return value === undefined ? [] : { key, value: String(value), place: 'the command line' };
+  });
+}

@@ -1,0 +1,139 @@
+import type { SecureVersion } from 'node:tls';
+import { isWildcard } from '../../runtime/addresses.ts';
+import { InvalidInput } from '../../runtime/invalid-input.ts';
+import { isLoopback } from '../../runtime/listening.ts';
+import type { TlsSettings } from '../../runtime/tls.ts';
+import type { Door } from '../../server/doors.ts';
+import { DEFAULT_PORT } from '../../server/launch.ts';
+import type { Layers } from './layers.ts';
+import { endpoint, flag, integer, mapped, oneOf, type Parse, port, secret, text } from './values.ts';
+
+export const DEFAULT_HTTP_PORT = 15672;
+const DEFAULT_HTTPS_PORT = 15671;
+const DEFAULT_SECURE_METRICS_PORT = 15691;
+
+/** Node speaks nothing older than 1.2 by default, and Leveret leaves it so. */
+const TLS_VERSIONS = mapped<SecureVersion>({
+  tlsv1: 'TLSv1.2',
+  'tlsv1.1': 'TLSv1.2',
+  'tlsv1.2': 'TLSv1.2',
+  'tlsv1.3': 'TLSv1.3',
+});
+
+/** A listener that names no address gets `leveret.default_host`; `--host` overrides them all. */
+export async function doorsOf(layers: Layers): Promise<Door[]> {
+  const [forced, fallback] = [layers.get('leveret.host', text), layers.get('leveret.default_host', text)];
+  const doors = [...(await amqpDoors(layers)), ...(await httpDoors(layers)), ...(await metricsDoors(layers))];
+  const placed = doors.map((door) => ({ ...door, host: forced ?? door.host ?? fallback }));
+  // With one host for all, those for IPv4 and IPv6 on one port are the same.
+  const distinct = placed.filter((door, index) => !placed.slice(0, index).some((earlier) => isSame(earlier, door)));
+  const webSocket = layers.get('leveret.websocket', flag);
+  return distinct.map((door) =>
+    door.protocol !== 'http' || (webSocket ?? distinct.some((other) => admitsClientsOf(other, door)))
+      ? door
+      : { ...door, refusesWebSocket: true },
+  );
+}
+
+/** AMQP over WebSocket must not be a way around the address, the TLS or the certificates of the AMQP listeners. */
+function admitsClientsOf(amqp: Door, http: Door): boolean {
+  if (amqp.protocol !== 'amqp') return false;
+  const isLocal = http.host === undefined || isLoopback(http.host);
+  // An AMQP listener that names no address is on loopback by default, and not by the operator's choice.
+  const isReachable = isLocal || amqp.host === undefined || amqp.host === http.host || isWildcard(amqp.host);
+  if (!amqp.tls) return isReachable;
+  const demandsSame =
+    http.tls?.clientCertificates === 'required' && http.tls.files.cacertfile === amqp.tls.files.cacertfile;
+  return isReachable && http.tls !== undefined && (amqp.tls.clientCertificates !== 'required' || demandsSame);
+}
+
+function isSame(a: Door, b: Door): boolean {
+  const isAlike = a.protocol === b.protocol && a.tls === b.tls;
+  return isAlike && a.host === b.host && a.port === b.port && a.port !== 0;
+}
+
+async function amqpDoors(layers: Layers): Promise<Door[]> {
+  const listeners = (kind: string) => {
+    const listed = layers.list(`listeners.${kind}`, endpoint);
+    return layers.get(`listeners.${kind}`, oneOf(['none'])) ? [] : listed;
+  };
+  const [plain = [{ host: undefined, port: DEFAULT_PORT }], secure = []] = [listeners('tcp'), listeners('ssl')];
+  const [onlyHost, onlyPort] = [layers.get('leveret.amqp_host', text), layers.get('leveret.port', port)];
+  const tls = await tlsOf(layers, ['ssl_options'], secure.length > 0);
+  const chosen = onlyPort === undefined ? plain : [{ host: plain[0]?.host, port: onlyPort }];
+  if (chosen.length + secure.length === 0) {
+    throw new InvalidInput('There is no AMQP listener. Set listeners.tcp.default or listeners.ssl.default');
+  }
+  return [
+    ...chosen.map((place): Door => ({ protocol: 'amqp', ...place, host: onlyHost ?? place.host })),
+    ...secure.map((place): Door => ({ protocol: 'amqp', ...place, tls })),
+  ];
+}
+
+async function httpDoors(layers: Layers): Promise<Door[]> {
+  // The older `management.listener` is one or the other.
+  const olderIs = layers.get('management.listener.ssl', flag) ? 'ssl' : 'tcp';
+  const get = <Value>(kind: string, name: string, parse: Parse<Value>): Value | undefined =>
+    layers.get([`management.${kind}.${name}`, ...(kind === olderIs ? [`management.listener.${name}`] : [])], parse);
+  const isSecure = olderIs === 'ssl' || layers.namesUnder('management.ssl').length > 0;
+  const securePort = get('ssl', 'port', port) ?? (isSecure ? DEFAULT_HTTPS_PORT : undefined);
+  const configuredPort = get('tcp', 'port', port);
+  const plainPort = layers.get('leveret.http_port', port) ?? configuredPort;
+  const tls = await tlsOf(layers, ['management.listener.ssl_opts', 'management.ssl'], securePort !== undefined);
+  const plain: Door = { protocol: 'http', host: get('tcp', 'ip', text), port: plainPort ?? DEFAULT_HTTP_PORT };
+  const secureHost = get('ssl', 'ip', text);
+  if (securePort === undefined) return [plain];
+  return [...(plainPort === undefined ? [] : [plain]), { protocol: 'http', host: secureHost, port: securePort, tls }];
+}
+
+async function metricsDoors(layers: Layers): Promise<Door[]> {
+  const doorAt = (kind: string, defaultPort?: number): Door[] => {
+    const host = layers.get(`prometheus.${kind}.ip`, text);
+    const number = layers.get(`prometheus.${kind}.port`, port) ?? defaultPort;
+    return number === undefined ? [] : [{ protocol: 'metrics', host, port: number }];
+  };
+  const isSecure = layers.namesUnder('prometheus.ssl').length > 0;
+  const [plain, secure] = [doorAt('tcp'), doorAt('ssl', isSecure ? DEFAULT_SECURE_METRICS_PORT : undefined)];
+  const tls = await tlsOf(layers, ['prometheus.ssl'], isSecure);
+  const isPlainOff = layers.get('prometheus.tcp.listener', oneOf(['none'])) !== undefined;
+  return [...(isPlainOff ? [] : plain), ...secure.map((door) => ({ ...door, tls }))];
+}
+
+async function tlsOf(layers: Layers, prefixes: string[], isUsed: boolean): Promise<TlsSettings | undefined> {
+  const get = <Value>(name: string, parse: Parse<Value>) =>
+    layers.get(
+      prefixes.map((prefix) => `${prefix}.${name}`),
+      parse,
+    );
+  const list = <Value>(name: string, parse: Parse<Value>) =>
+    prefixes.flatMap((prefix) => layers.list(`${prefix}.${name}`, parse) ?? []);
+  const [certfile, keyfile, cacertfile] = ['certfile', 'keyfile', 'cacertfile'].map((name) => get(name, text));
+  const verifies = get('verify', mapped({ verify_peer: true, verify_none: false }));
+  const insists = get('fail_if_no_peer_cert', flag);
+  const versions = list('versions', TLS_VERSIONS).sort();
+  const rest = {
+    passphrase: get('password', secret),
+    maxIntermediates: get('depth', integer(0, 255)),
+    ciphers: list('ciphers', text).join(':') || undefined,
+    allowsRenegotiation: get('client_renegotiation', flag),
+    resumesSessions: get('reuse_sessions', flag),
+  };
+  if (!isUsed) return undefined;
+  const prefix = prefixes.at(-1);
+  if (certfile === undefined) throw new InvalidInput(`A TLS listener needs ${prefix}.certfile`);
+  if (insists && !verifies) {
+    throw new InvalidInput(
+      `${prefix}.fail_if_no_peer_cert = true needs ${prefix}.verify = verify_peer, or no client is asked for a certificate`,
+    );
+  }
+  const files = { certfile, keyfile: keyfile ?? certfile, cacertfile };
+  const { readCertificates } = await import('../../runtime/tls.ts');
+  return {
+    ...rest,
+    ...(await readCertificates(files)),
+    files,
+    clientCertificates: verifies ? (insists === false ? 'optional' : 'required') : 'none',
+    minVersion: versions[0],
+    maxVersion: versions.at(-1),
+  };
+}

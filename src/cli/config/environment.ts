@@ -1,0 +1,52 @@
+import { InvalidInput } from '../../runtime/invalid-input.ts';
+import { bitnamiEntriesOf } from './bitnami.ts';
+import type { Environment } from './conf-file.ts';
+import { erlangEntriesOf } from './erlang-arguments.ts';
+import type { Entry } from './layers.ts';
+
+/** The later over the earlier. */
+const VARIABLES: Record<string, string> = {
+  RABBITMQ_DEFAULT_USER: 'default_user',
+  RABBITMQ_DEFAULT_PASS: 'default_pass',
+  RABBITMQ_DEFAULT_VHOST: 'default_vhost',
+  RABBITMQ_NODENAME: 'leveret.node_name',
+  RABBITMQ_NODE_IP_ADDRESS: 'leveret.amqp_host',
+  RABBITMQ_NODE_PORT: 'leveret.port',
+  LEVERET_HOST: 'leveret.host',
+  LEVERET_PORT: 'leveret.port',
+  LEVERET_HTTP_PORT: 'leveret.http_port',
+  LEVERET_METRICS_PORT: 'prometheus.tcp.port',
+  LEVERET_DATA_DIR: 'leveret.data_dir',
+  LEVERET_DEV: 'leveret.dev',
+  LEVERET_CLOCK: 'leveret.clock',
+  LEVERET_MEMORY: 'leveret.memory',
+  LEVERET_STORE: 'leveret.store',
+  LEVERET_ADVERTISE: 'leveret.advertise',
+  LEVERET_LOG_LEVEL: 'log.console.level',
+  LEVERET_DEFINITIONS: 'load_definitions',
+  LEVERET_ALLOWED_HOSTS: 'leveret.allowed_hosts',
+};
+
+/** Variables of older images, each with what to do instead. Ignored, they would leave a broker open. */
+const UNSUPPORTED: [name: RegExp, advice: string][] = [
+  [/^RABBITMQ_DEFAULT_(USER|PASS)_FILE$/, 'In rabbitmq.conf, write default_user = $(<FILE) or default_pass = $(<FILE)'],
+  [
+    /^RABBITMQ_(MANAGEMENT_)?SSL_((CACERT|CERT|KEY)_?FILE|DEPTH|VERIFY|FAIL_IF_NO_PEER_CERT)(_FILE)?$/,
+    'Put the setting in rabbitmq.conf, under ssl_options or management.ssl',
+  ],
+  [/^RABBITMQ_(HASHED_PASSWORD|PASSWORD_HASH)(_FILE)?$/, 'Give the user a password_hash in definitions'],
+];
+
+export async function entriesOf(env: Environment, ofFiles: Entry[]): Promise<Entry[]> {
+  for (const [pattern, advice] of UNSUPPORTED) {
+    const name = Object.keys(env).find((name) => pattern.test(name) && env[name]);
+    if (name) throw new InvalidInput(`${name} is not read. ${advice}`);
+  }
+  const plain = Object.entries(VARIABLES).flatMap(([place, key]) => {
+    const value = env[place];
+    // Kubernetes sets LEVERET_PORT to tcp://… wherever there is a service of that name.
+    const isServiceLink = place.endsWith('_PORT') && value?.startsWith('tcp://');
+    return value && !isServiceLink ? { key, value, place } : [];
+  });
+  return [...erlangEntriesOf(env), ...(await bitnamiEntriesOf(env, ofFiles)), ...plain];
+}

@@ -1,0 +1,127 @@
+import { hostname } from 'node:os';
+import { HASHING_ALGORITHMS, HASHING_PREFIX } from '../../auth/passwords.ts';
+import { GUEST } from '../../auth/users.ts';
+import { bytesOf } from '../../core/broker/gauges.ts';
+import {
+  DEFAULT_MEMORY_SHARE,
+  DEFAULT_SETTINGS,
+  MECHANISMS,
+  type Settings,
+  type Watermark,
+} from '../../core/broker/settings.ts';
+import { DEFAULT_USER, type DefaultUser } from '../../core/definitions/provision.ts';
+import { QUEUE_TYPES } from '../../core/queue/queue-types.ts';
+import type { HttpSettings } from '../../management/settings.ts';
+import { InvalidInput } from '../../runtime/invalid-input.ts';
+import { type Layers, whatIsSet } from './layers.ts';
+import { commaList, factor, flag, integer, limit, mapped, name, oneOf, pattern, secret, size, text } from './values.ts';
+
+const MIB = 1024 * 1024;
+const MAX_FRAME_BYTES = 16 * MIB;
+
+export function settingsOf(layers: Layers): Partial<Settings> {
+  const maxBodyBytes = layers.get('max_message_size', integer(1, 512 * MIB));
+  const roomForBodies = maxBodyBytes && Math.max(DEFAULT_SETTINGS.maxUnfinishedBytes, 2 * maxBodyBytes);
+  const settings = whatIsSet<Settings>({
+    nodeName: layers.get('leveret.node_name', (given) =>
+      given.includes('@') ? given : `${given}@${hostname().split('.')[0]}`,
+    ),
+    serverProperties: Object.fromEntries(layers.group('server_properties', text)),
+    mechanisms: layers.list('auth_mechanisms', oneOf(MECHANISMS)),
+    certificateLoginFrom: layers.get(
+      'ssl_cert_login_from',
+      mapped({ distinguished_name: 'subject', common_name: 'commonName' } as const),
+    ),
+    loopbackUsers: loopbackUsersOf(layers),
+    passwordHashing: layers.get(
+      'password_hashing_module',
+      mapped(Object.fromEntries(HASHING_ALGORITHMS.map((algorithm) => [HASHING_PREFIX + algorithm, algorithm]))),
+    ),
+    defaultVhost: layers.get('default_vhost', name),
+    defaultQueueType: layers.get('default_queue_type', oneOf(QUEUE_TYPES.map((type) => type.name))),
+    heartbeatSeconds: layers.get('heartbeat', integer(0, 65_535)),
+    // For these two, 0 means as much as there can be.
+    channelMax: layers.get('channel_max', (given) => integer(0, 65_535)(given) || 65_535),
+    frameMax: layers.get('frame_max', (given) =>
+      given === '0' ? MAX_FRAME_BYTES : integer(4096, MAX_FRAME_BYTES)(given),
+    ),
+    maxBodyBytes,
+    maxUnfinishedBytes: roomForBodies,
+    maxTransactionBytes: roomForBodies,
+    maxConnections: layers.get('connection_max', limit),
+    maxVhosts: layers.get('vhost_max', limit),
+    maxConsumersPerChannel: layers.get('consumer_max_per_channel', limit),
+    handshakeTimeoutMs: layers.get('handshake_timeout', integer(1)),
+    ackTimeoutMs: layers.get('consumer_timeout', (given) =>
+      /^(false|undefined|infinity)$/.test(given) ? Infinity : integer(1)(given),
+    ),
+    ...resourceLimitsOf(layers),
+  });
+  const username = layers.get('anonymous_login_user', name) ?? GUEST.username;
+  const password = layers.get('anonymous_login_pass', secret) ?? GUEST.password;
+  return { ...settings, anonymousLogin: username === 'none' ? undefined : { username, password } };
+}
+
+/** `loopback_users = none` lifts the restrictions that come before it, and not those that come after. */
+function loopbackUsersOf(layers: Layers): Settings['loopbackUsers'] {
+  const isCleared = layers.get('loopback_users', oneOf(['none'])) !== undefined;
+  const given = layers
+    .group('loopback_users', (value) => (value === 'private' ? value : flag(value) && 'loopback'))
+    .filter(([user]) => layers.latestOf(['loopback_users', `loopback_users.${user}`])?.key !== 'loopback_users');
+  const networks = new Map([...Object.entries(isCleared ? {} : DEFAULT_SETTINGS.loopbackUsers), ...given]);
+  return Object.fromEntries([...networks].flatMap(([user, network]) => (network ? [[user, network]] : [])));
+}
+
+function resourceLimitsOf(layers: Layers): {
+  memoryWatermark: Watermark | undefined;
+  minFreeDiskBytes: number | undefined;
+} {
+  const totalBytes = layers.get('total_memory_available_override_value', size);
+  const shareOf = (share: number): Watermark => (totalBytes === undefined ? { share } : { bytes: share * totalBytes });
+  const either = (prefix: string): Watermark | undefined => {
+    const [bytes, share] = [layers.get(`${prefix}.absolute`, size), layers.get(`${prefix}.relative`, factor)];
+    return bytes === undefined ? (share === undefined ? undefined : shareOf(share)) : { bytes };
+  };
+  const disk = either('disk_free_limit');
+  return {
+    memoryWatermark: either('vm_memory_high_watermark') ?? shareOf(DEFAULT_MEMORY_SHARE),
+    minFreeDiskBytes: disk && bytesOf(disk),
+  };
+}
+
+export function defaultUserOf(layers: Layers): DefaultUser {
+  const tags = layers.group('default_user_tags', flag);
+  return {
+    username: layers.get('default_user', name) ?? DEFAULT_USER.username,
+    password: layers.get('default_pass', secret) ?? DEFAULT_USER.password,
+    tags: tags.length > 0 ? tags.filter(([, isGiven]) => isGiven).map(([tag]) => tag) : DEFAULT_USER.tags,
+    rights: defaultRightsOf(layers),
+  };
+}
+
+/** All three or none, as in RabbitMQ: one that is left out could be meant as everything or as nothing. */
+function defaultRightsOf(layers: Layers): DefaultUser['rights'] {
+  const keys = ['configure', 'write', 'read'].map((right) => `default_permissions.${right}`);
+  const [configure, write, read] = keys.map((key) => layers.get(key, pattern));
+  if (configure !== undefined && write !== undefined && read !== undefined) return { configure, write, read };
+  const given = layers.latestOf(keys);
+  if (!given) return DEFAULT_USER.rights;
+  const missing = keys.filter((key) => !layers.latestOf([key])).join(' and ');
+  throw new InvalidInput(`${given.place}: ${given.key} needs ${missing} too. Use .* for everything, or ^$ for nothing`);
+}
+
+export function httpSettingsOf(layers: Layers): Partial<HttpSettings> {
+  const allowedOrigins = layers.list('management.cors.allow_origins', text);
+  const isFrozen = layers.get('management.restrictions.operator_policy_changes.disabled', flag);
+  return whatIsSet<HttpSettings>({
+    pathPrefix: layers.get('management.path_prefix', (given) => `/${given}`.replace(/^\/+/, '/').replace(/\/+$/, '')),
+    maxBodyBytes: layers.get('management.http.max_body_size', integer(1)),
+    allowedHosts: layers.get('leveret.allowed_hosts', (given) => commaList(given.toLowerCase())),
+    allowedOrigins: layers.get('management.cors.allow_origins', oneOf(['none'])) ? [] : allowedOrigins,
+    strictTransportSecurity: layers.get('management.hsts.policy', text),
+    mayChangeOperatorPolicies: isFrozen === undefined ? undefined : !isFrozen,
+    metricsNeedLogin: layers.get('prometheus.authentication.enabled', flag),
+    metricsPerObject: layers.get('prometheus.return_per_object_metrics', flag),
+    sampleIntervalMs: layers.get('collect_statistics_interval', (given) => Math.max(500, integer(0)(given))),
+  });
+}

@@ -1,0 +1,216 @@
+import { once } from 'node:events';
+import { connect } from 'node:net';
+import { hostOf } from '../../../runtime/addresses.ts';
+import { RABBITMQ_VERSION } from '../../../runtime/version.ts';
+import type { Command, Commands, Invocation } from '../command.ts';
+import { Exit, Failure } from '../failure.ts';
+import { printable, type Report, say } from '../output.ts';
+import { type Json, path } from '../remote.ts';
+
+interface Overview {
+  readonly cluster_name: string;
+  readonly node: string;
+  readonly listeners: { node: string; protocol: string; ip_address: string; port: number }[];
+  readonly object_totals: Record<string, number>;
+}
+
+const PURPOSES: Record<string, string> = {
+  amqp: 'AMQP 0-9-1',
+  'amqp/ssl': 'AMQP 0-9-1 over TLS',
+  http: 'HTTP API',
+  https: 'HTTP API over TLS (HTTPS)',
+  'http/prometheus': 'Prometheus exporter API over HTTP',
+  'https/prometheus': 'Prometheus exporter API over TLS (HTTPS)',
+};
+
+/** With the listeners of this node alone. */
+async function overviewOf({ remote }: Invocation): Promise<Overview> {
+  const overview = await remote.get<Overview>('/overview');
+  return { ...overview, listeners: overview.listeners.filter(({ node }) => node === overview.node) };
+}
+
+const listenerLines = ({ listeners }: Overview): string[] =>
+  listeners.map(
+    ({ ip_address, port, protocol }) =>
+      `Interface: ${ip_address}, port: ${port}, protocol: ${protocol}, purpose: ${PURPOSES[protocol]}`,
+  );
+const section = (title: string, lines: string[]): string[] => [
+  title,
+  '',
+  ...(lines.length > 0 ? lines : ['(none)']),
+  '',
+];
+const alarmsOf = (node: Json): string[] =>
+  ['mem', 'disk_free']
+    .filter((resource) => node[`${resource}_alarm`])
+    .map((resource) => `${resource} alarm on node ${node.name}`);
+const gigabytes = (bytes: unknown): string => `${(Number(bytes) / 1e9).toFixed(4)} gb`;
+
+/** In the texts, `NODE` stands for the node's name and `ARG` for the argument. */
+function check(route: string, banner: string, success: string, usage = ''): Command {
+  return {
+    usage,
+    async run({ remote, announce }, argument = '') {
+      const fill = (text: string): string => text.replace('NODE', () => remote.node).replace('ARG', () => argument);
+      announce(fill(banner));
+      await remote.get(route.replace('ARG', () => path`${argument}`));
+      return { lines: [fill(success)], json: { result: 'ok', node: remote.node, message: fill(success) } };
+    },
+  };
+}
+
+async function status(invocation: Invocation): Promise<Report> {
+  const { remote, announce } = invocation;
+  announce(`Status of node ${remote.node} ...`);
+  const overview = await overviewOf(invocation);
+  const node = await remote.get<Json>(path`/nodes/${overview.node}`);
+  const [uptime, plugins, totals] = [
+    Math.floor(Number(node.uptime) / 1000),
+    node.enabled_plugins as string[],
+    overview.object_totals,
+  ];
+  const lines = [
+    ...section('Runtime', [
+      `OS PID: ${node.os_pid}`,
+      `Uptime (seconds): ${uptime}`,
+      'Is under maintenance?: false',
+      `RabbitMQ version: ${node.rabbitmq_version}`,
+      `Node name: ${node.name}`,
+      `Erlang configuration: none; this is ${node.erlang_full_version}`,
+    ]),
+    ...section('Plugins', ['Enabled plugins:', '', ...plugins.map((plugin) => ` * ${plugin}`)]),
+    ...section('Data directory', [`Node data directory: ${node.db_dir || '(in memory)'}`]),
+    ...section('Alarms', alarmsOf(node)),
+    ...section('Memory', [
+      `Total memory used: ${gigabytes(node.mem_used)}`,
+      `Memory high watermark setting: ${gigabytes(node.mem_limit)}`,
+    ]),
+    ...section('Free Disk Space', [
+      `Low free disk space watermark: ${gigabytes(node.disk_free_limit)}`,
+      `Free disk space: ${gigabytes(node.disk_free)}`,
+    ]),
+    ...section('Totals', [`Connection count: ${totals.connections}`, `Queue count: ${totals.queues}`]),
+    ...section('Listeners', listenerLines(overview)),
+  ];
+  const json = {
+    pid: Number(node.os_pid),
+    uptime,
+    rabbitmq_version: node.rabbitmq_version,
+    data_directory: node.db_dir,
+    active_plugins: plugins,
+    alarms: alarmsOf(node),
+    disk_free: node.disk_free,
+    disk_free_limit: node.disk_free_limit,
+    totals: { connection_count: totals.connections, queue_count: totals.queues },
+    listeners: overview.listeners.map(({ ip_address, ...rest }) => ({ ...rest, interface: ip_address })),
+  };
+  return { lines, json };
+}
+
+async function clusterStatus(invocation: Invocation): Promise<Report> {
+  const { remote, announce } = invocation;
+  announce(`Cluster status of node ${remote.node} ...`);
+  const [{ cluster_name }, nodes] = await Promise.all([overviewOf(invocation), remote.get<Json[]>('/nodes')]);
+  const running = nodes.filter((node) => node.running);
+  const [names, runningNames] = [nodes, running].map((some) => some.map(({ name }) => String(name))) as [
+    string[],
+    string[],
+  ];
+  const vhosts = Object.fromEntries(running.map((node) => [node.name, node.vhosts as string[]]));
+  const lines = [
+    ...section('Basics', [`Cluster name: ${cluster_name}`]),
+    ...section('Disk Nodes', names),
+    ...section('Running Nodes', runningNames),
+    ...section(
+      'Versions',
+      running.map((node) => `${node.name}: ${node.erlang_full_version}`),
+    ),
+    ...section('Alarms', nodes.flatMap(alarmsOf)),
+    ...section('Network Partitions', []),
+    ...section(
+      'Virtual Hosts',
+      runningNames.map((name) => `${name}: ${vhosts[name].map(printable).join(', ')}`),
+    ),
+  ];
+  return {
+    lines,
+    json: {
+      cluster_name,
+      disk_nodes: names,
+      running_nodes: runningNames,
+      vhosts,
+      alarms: nodes.flatMap(alarmsOf),
+      partitions: {},
+    },
+  };
+}
+
+async function portConnectivity(invocation: Invocation): Promise<Report> {
+  const { remote, announce } = invocation;
+  announce(`Testing TCP connections to all active listeners on node ${remote.node} using hostname resolution ...`);
+  const ports = [...new Set((await overviewOf(invocation)).listeners.map(({ port }) => port))].sort((a, b) => a - b);
+  const host = hostOf(remote.url);
+  for (const port of ports) {
+    const socket = connect({ host, port });
+    await once(socket, 'connect').catch((error) => {
+      throw new Failure(Exit.unavailable, `Connection to port ${port} on node ${remote.node} failed: ${error.code}`);
+    });
+    socket.destroy();
+  }
+  const line = `Successfully connected to ports ${ports.join(', ')} on node ${remote.node} (using node hostname resolution)`;
+  return { lines: [line], json: { result: 'ok', node: remote.node, ports } };
+}
+
+const RUNNING = 'RabbitMQ on node NODE is fully booted and running';
+const IN_SERVICE = '/health/checks/is-in-service';
+const ASKING_FOR_ALARMS = 'Asking node NODE to report any local resource alarms ...';
+const awaitStartup = async ({ remote }: Invocation): Promise<void> => void (await remote.get(IN_SERVICE));
+
+export const healthCommands: Commands = {
+  status: { usage: '', run: status },
+  cluster_status: { usage: '', run: clusterStatus },
+  rebalance: {
+    usage: '',
+    async run({ remote, announce }) {
+      announce('Spreading the vhosts evenly over the running nodes ...');
+      await remote.send('POST', '/rebalance/queues');
+    },
+  },
+  version: {
+    usage: '',
+    runAlone: () => ({ lines: [RABBITMQ_VERSION], json: { result: 'ok', value: RABBITMQ_VERSION } }),
+  },
+  await_startup: { usage: '', waits: true, run: awaitStartup },
+  wait: { usage: '[pid_file]', waits: true, run: awaitStartup },
+  ping: check(IN_SERVICE, 'Will ping NODE. This only checks if its HTTP port answers.', 'Ping succeeded'),
+  check_running: check(IN_SERVICE, 'Checking if RabbitMQ is running on node NODE ...', RUNNING),
+  is_running: check(IN_SERVICE, 'Asking node NODE for its status ...', RUNNING),
+  node_health_check: check('/healthchecks/node', 'Checking health of node NODE ...', 'Health check passed'),
+  check_alarms: check('/health/checks/alarms', ASKING_FOR_ALARMS, 'Node NODE reported no alarms, local or clusterwide'),
+  check_local_alarms: check('/health/checks/local-alarms', ASKING_FOR_ALARMS, 'Node NODE reported no local alarms'),
+  check_virtual_hosts: check(
+    '/health/checks/virtual-hosts',
+    'Checking if all vhosts are running on node NODE ...',
+    'Node NODE reported all vhosts as running',
+  ),
+  check_port_listener: check(
+    '/health/checks/port-listener/ARG',
+    "Asking node NODE if there's an active listener on port ARG ...",
+    'A listener for port ARG is running on node NODE.',
+    '<port>',
+  ),
+  check_protocol_listener: check(
+    '/health/checks/protocol-listener/ARG',
+    "Asking node NODE if there's an active listener for protocol ARG ...",
+    'A listener for protocol ARG is running on node NODE.',
+    '<protocol>',
+  ),
+  check_port_connectivity: { usage: '', run: portConnectivity },
+  listeners: {
+    usage: '',
+    async run(invocation) {
+      invocation.announce(`Asking node ${invocation.remote.node} to report its protocol listeners ...`);
+      return say(...listenerLines(await overviewOf(invocation)));
+    },
+  },
+};

@@ -1,0 +1,62 @@
+// A running broker leaves a file that only its owner can read. Whoever can read it may manage that broker.
+import { mkdir, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { errorCode } from '../../runtime/startup-error.ts';
+import type { Environment } from '../config/conf-file.ts';
+
+export interface NodeFile {
+  readonly node: string;
+  /** Of the HTTP port. */
+  readonly url: string;
+  readonly token: string;
+  /** What an HTTPS port must show. */
+  readonly certificate: string | undefined;
+  readonly pid: number;
+}
+
+export function runDirOf(env: Environment): string {
+  return env.LEVERET_RUN_DIR || join(env.XDG_STATE_HOME || join(homedir(), '.local', 'state'), 'leveret');
+}
+
+export async function writeNodeFile(facts: Omit<NodeFile, 'pid'>, env: Environment): Promise<void> {
+  const path = pathOf(process.pid, env);
+  await mkdir(runDirOf(env), { recursive: true, mode: 0o700 });
+  // A file that was there already would keep its mode.
+  await rm(`${path}.new`, { force: true });
+  await writeFile(`${path}.new`, JSON.stringify({ ...facts, pid: process.pid }), { mode: 0o600, flag: 'wx' });
+  await rename(`${path}.new`, path);
+  void readNodeFiles(env);
+}
+
+/** A file that stays does no harm: its token is of no use once its broker has gone. */
+export async function removeNodeFile(pid: number, env: Environment): Promise<void> {
+  await rm(pathOf(pid, env), { force: true }).catch(() => {});
+}
+
+function pathOf(pid: number, env: Environment): string {
+  return join(runDirOf(env), `${pid}.json`);
+}
+
+/** Those of brokers that are running. The files of those that were killed are removed on the way. */
+export async function readNodeFiles(env: Environment): Promise<NodeFile[]> {
+  const names = await readdir(runDirOf(env)).catch(() => []);
+  const read = async (name: string): Promise<NodeFile[]> => {
+    const path = join(runDirOf(env), name);
+    if (isRunning(Number.parseInt(name, 10))) return [JSON.parse(await readFile(path, 'utf8'))];
+    await rm(path, { force: true });
+    return [];
+  };
+  const files = await Promise.all(
+    names.filter((name) => /^[1-9]\d*\.json$/.test(name)).map((name) => read(name).catch(() => [])),
+  );
+  return files.flat();
+}
+
+function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return errorCode(error) === 'EPERM';
+  }
+}

@@ -1,0 +1,99 @@
+import type { Link } from '../../protocols/amqp091/client/link.ts';
+import { Consumer } from './consumer.ts';
+import { PublishRing } from './publish-ring.ts';
+import { Publisher } from './publisher.ts';
+import type { Route } from './route.ts';
+import type { Session } from './session.ts';
+import { Stopwatch } from './stopwatch.ts';
+import { CONFIRMS_OUTSTANDING, type Traffic } from './workloads.ts';
+
+/** A publisher and a consumer on a connection each, the first kept at most a window ahead of the second. */
+export class Flow {
+  /** Only where a latency means something: at full speed it would measure the window. */
+  readonly stopwatch: Stopwatch | undefined;
+  private readonly publisher: Publisher;
+  private readonly consumer: Consumer;
+  private publishing = false;
+  private pacer: NodeJS.Timeout | undefined;
+
+  static async open(session: Session, route: Route, traffic: Traffic): Promise<Flow> {
+    const flow = new Flow(session, route, traffic, [await session.link(), await session.link()]);
+    if (traffic.durable) await flow.publisher.link.call({ name: 'confirm.select', nowait: false }, 'confirm.select-ok');
+    await flow.consumer.subscribe();
+    return flow;
+  }
+
+  private constructor(
+    private readonly session: Session,
+    private readonly route: Route,
+    private readonly traffic: Traffic,
+    [sending, receiving]: [Link, Link],
+  ) {
+    const { window, rate, backlog } = traffic;
+    const advance = (): void => this.advance();
+    // Behind a backlog it is the confirms, not the window, that show a slot of the ring to be free.
+    const ringWindow = backlog ? Math.max(window, CONFIRMS_OUTSTANDING) : window;
+    const ring = new PublishRing(route, { ...traffic, window: ringWindow }, sending.frameMax);
+    this.publisher = new Publisher(sending, ring, advance);
+    this.consumer = new Consumer(receiving, route.queues, traffic, advance);
+    if (!backlog && (rate || window === 1)) this.stopwatch = new Stopwatch(window, rate);
+  }
+
+  /** Deliveries that the consumer is done with. */
+  get consumed(): number {
+    return this.traffic.acked ? this.consumer.acked : this.consumer.received;
+  }
+
+  get published(): number {
+    return this.publisher.published;
+  }
+
+  get unconfirmed(): number {
+    return this.traffic.durable ? this.published - this.publisher.confirmed : 0;
+  }
+
+  get undelivered(): number {
+    return this.published * this.route.queues.length - this.consumer.received;
+  }
+
+  start(): void {
+    this.publishing = true;
+    this.stopwatch?.start(performance.now());
+    if (this.traffic.rate) this.pacer = setInterval(() => this.advance(), 1);
+    this.advance();
+  }
+
+  stop(): void {
+    this.publishing = false;
+    clearInterval(this.pacer);
+    this.advance();
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.publisher.link.close(), this.consumer.close()]);
+  }
+
+  private advance(): void {
+    const { consumer, publisher, stopwatch } = this;
+    const { acked, durable, window, backlog = 0 } = this.traffic;
+    const queues = this.route.queues.length;
+    const nowMs = stopwatch ? performance.now() : 0;
+    stopwatch?.arrivedUpTo(Math.floor(consumer.received / queues), nowMs);
+
+    // Acks that are held back hold the consumer back too, by way of its prefetch.
+    const mayAck = backlog && this.publishing ? publisher.confirmed - backlog : Infinity;
+    if (acked) consumer.ackUpTo(Math.min(consumer.received, mayAck));
+
+    if (this.publishing) {
+      const total = Math.min(
+        Math.floor(this.consumed / queues) + backlog + window,
+        durable ? publisher.confirmed + CONFIRMS_OUTSTANDING : Infinity,
+        stopwatch?.due(nowMs) ?? Infinity,
+      );
+      stopwatch?.sentUpTo(total, nowMs);
+      publisher.publishUpTo(total);
+    } else {
+      this.session.check();
+    }
+  }
+}

@@ -1,0 +1,106 @@
+import { randomBytes } from 'node:crypto';
+import { type Link, parseUrl } from '../../protocols/amqp091/client/link.ts';
+import { drain, fill } from './backlog.ts';
+import { Route } from './route.ts';
+import { Session } from './session.ts';
+import { type Leg, runTimed, type Timed } from './timed.ts';
+import type { Workload } from './workloads.ts';
+
+export interface RunOptions {
+  readonly seconds: number;
+  readonly warmUpSeconds: number;
+  /** For a fill or a drain. */
+  readonly messages: number;
+  readonly window?: number | undefined;
+  readonly rate?: number | undefined;
+  /** A queue for a fill or a drain that outlasts the run, so that the broker can be restarted between the two. */
+  readonly queue?: string | undefined;
+  /** A broker on this Linux machine, whose CPU time is then measured too. */
+  readonly brokerPid?: number | undefined;
+  readonly patienceMs?: number;
+  readonly signal?: AbortSignal;
+  /** Is told each second where the run stands. */
+  readonly onProgress?: ((status: string) => void) | undefined;
+}
+
+export interface Result extends Timed {
+  readonly window: number;
+}
+
+const DEFAULT_PATIENCE_MS = 30_000;
+
+/** Runs a workload on queues of its own, and removes them. It rejects if a message goes astray or the broker stalls. */
+export async function runWorkload(address: string, workload: Workload, options: RunOptions): Promise<Result> {
+  const url = parseUrl(address);
+  const { patienceMs = DEFAULT_PATIENCE_MS, signal, onProgress } = options;
+  const keptQueue = workload.kind === 'timed' ? undefined : options.queue;
+  const legs = legsOf(workload, keptQueue, options);
+  const session = new Session(url, { patienceMs, signal });
+  const progress = setInterval(() => onProgress?.(session.status()), 1000);
+  let mustRemove = false;
+  try {
+    const admin = await session.link();
+    mustRemove = keptQueue === undefined;
+    for (const { route } of legs) await route.declare(admin);
+    const measured = await measure(session, admin, workload, legs, options);
+    await expectReady(admin, legs, workload.kind === 'fill' ? options.messages : 0, 'at the end');
+    if (mustRemove) await remove(admin, legs);
+    await admin.close();
+    return { ...measured, window: legs[0].traffic.window };
+  } catch (error) {
+    session.end();
+    if (mustRemove) await removeAfterFailure(url, legs, patienceMs);
+    throw error;
+  } finally {
+    clearInterval(progress);
+    session.end();
+  }
+}
+
+type Legs = [Leg, ...Leg[]];
+
+async function measure(session: Session, admin: Link, { kind }: Workload, legs: Legs, options: RunOptions) {
+  if (kind === 'timed') return runTimed(session, legs, options);
+  if (kind === 'fill' || options.queue === undefined) {
+    await expectReady(admin, legs, 0, 'before the fill');
+    const filled = await fill(session, legs[0], options);
+    if (kind === 'fill') return filled;
+  }
+  await expectReady(admin, legs, options.messages, 'before the drain');
+  return drain(session, legs[0], options);
+}
+
+function legsOf(workload: Workload, keptQueue: string | undefined, { window, rate }: RunOptions): Legs {
+  const { pairs = 1, bystander } = workload;
+  if (rate && workload.traffic.backlog) throw new Error('a rate cannot be set behind a backlog');
+  const main = { ...workload.traffic, ...(window && { window }), ...(rate && { rate: rate / pairs }) };
+  const prefix = `perf-${randomBytes(4).toString('hex')}`;
+  return [...Array.from({ length: pairs }, () => main), ...(bystander ? [bystander] : [])].map((traffic, index) => ({
+    traffic,
+    route: new Route(keptQueue ?? `${prefix}-${index}`, traffic),
+  })) as Legs;
+}
+
+async function expectReady(admin: Link, legs: Legs, expected: number, when: string): Promise<void> {
+  for (const { route } of legs) {
+    const ready = await route.countReady(admin);
+    if (ready !== expected) throw new Error(`${route.queues[0]} holds ${ready} messages ${when}, not ${expected}`);
+  }
+}
+
+async function remove(link: Link, legs: Legs): Promise<void> {
+  for (const { route } of legs) await route.remove(link);
+}
+
+async function removeAfterFailure(url: URL, legs: Legs, patienceMs: number): Promise<void> {
+  const session = new Session(url, { patienceMs });
+  try {
+    const link = await session.link();
+    await remove(link, legs);
+    await link.close();
+  } catch {
+    // The broker may be gone, and the failure that led here is the one to report.
+  } finally {
+    session.end();
+  }
+}

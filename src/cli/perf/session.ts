@@ -1,0 +1,71 @@
+import { dial, Link } from '../../protocols/amqp091/client/link.ts';
+
+const READ_BUFFER_BYTES = 1024 * 1024;
+const WATCH_EVERY_MS = 50;
+
+export interface SessionOptions {
+  /** How long the broker may do nothing before that counts as a stall. */
+  readonly patienceMs: number;
+  readonly signal?: AbortSignal | undefined;
+}
+
+/** The connections of one run. The first failure, or a stall, ends them all and rejects whatever waits. */
+export class Session {
+  /** Says where things stand. It is a stall when the answer stays the same. */
+  status = (): string => 'no reply';
+  private readonly links: Link[] = [];
+  private readonly readBuffer = Buffer.allocUnsafe(READ_BUFFER_BYTES);
+  private readonly watchdog = setInterval(() => this.watch(), WATCH_EVERY_MS);
+  private waiter: { condition(): boolean; resolve(): void; reject(error: Error): void } | undefined;
+  private failure: Error | undefined;
+  private lastStatus = '';
+  private idleMs = 0;
+
+  constructor(
+    private readonly url: URL,
+    private readonly options: SessionOptions,
+  ) {}
+
+  async link(): Promise<Link> {
+    if (this.failure) throw this.failure;
+    const link = new Link(dial(this.url, this.readBuffer), (error) => this.end(error));
+    this.links.push(link);
+    await link.logIn(this.url);
+    await link.call({ name: 'channel.open' }, 'channel.open-ok');
+    this.idleMs = 0;
+    return link;
+  }
+
+  /** One wait at a time. */
+  until(condition: () => boolean): Promise<void> {
+    if (this.failure) return Promise.reject(this.failure);
+    return new Promise((resolve, reject) => {
+      this.waiter = { condition, resolve, reject };
+      this.check();
+    });
+  }
+
+  /** To be called when what is waited for may have come about. */
+  check(): void {
+    if (!this.waiter?.condition()) return;
+    this.waiter.resolve();
+    this.waiter = undefined;
+  }
+
+  end(reason = new Error('the run is over')): void {
+    this.failure ??= reason;
+    clearInterval(this.watchdog);
+    for (const link of this.links) link.drop(this.failure);
+    this.waiter?.reject(this.failure);
+  }
+
+  private watch(): void {
+    const { patienceMs, signal } = this.options;
+    const status = this.status();
+    this.idleMs = status === this.lastStatus ? this.idleMs + WATCH_EVERY_MS : 0;
+    this.lastStatus = status;
+    if (signal?.aborted) this.end(new Error('interrupted'));
+    else if (this.idleMs >= patienceMs) this.end(new Error(`stalled for ${patienceMs / 1000} s: ${status}`));
+    else this.check();
+  }
+}

@@ -1,0 +1,74 @@
+import { Alarm, type Clock } from '../../runtime/clock.ts';
+import { contain, inBackground } from '../../runtime/error-boundary.ts';
+import type { Logger } from '../../runtime/logger.ts';
+import { errorText } from '../../runtime/startup-error.ts';
+import type { Gauge } from './gauges.ts';
+
+const WHILE_PUBLISHING_MS = 100;
+const WHILE_RAISED_MS = 1000;
+
+/** Knows whether publishers must be blocked. An idle broker measures nothing. */
+export class ResourceAlarms {
+  /** What is short, if anything. */
+  reason: string | undefined = undefined;
+  /** Each is called once, when nothing is short any more. */
+  readonly onCleared = new Set<() => void>();
+  private readonly raised = new Set<Gauge>();
+  private readonly timer: Alarm;
+  private nextLookMs = -Infinity;
+  private forced: string | undefined = undefined;
+  private closed = false;
+
+  constructor(
+    private readonly gauges: Gauge[],
+    private readonly clock: Clock,
+    private readonly logger: Logger,
+  ) {
+    this.timer = new Alarm(clock, () => inBackground(logger, this.measure()));
+  }
+
+  /** Cheap enough to call whenever a client has published. */
+  poll(): void {
+    if (this.reason === undefined && this.clock.nowMs() >= this.nextLookMs) inBackground(this.logger, this.measure());
+  }
+
+  async measure(): Promise<void> {
+    this.nextLookMs = Infinity;
+    await Promise.all(this.gauges.map((gauge) => this.read(gauge)));
+    if (this.closed) return;
+    this.nextLookMs = this.clock.nowMs() + WHILE_PUBLISHING_MS;
+    this.reason = this.forced ?? ([...this.raised].map((gauge) => gauge.reason).join(' & ') || undefined);
+    if (this.reason !== undefined) {
+      this.timer.ringIn(WHILE_RAISED_MS);
+      return;
+    }
+    const listeners = [...this.onCleared];
+    this.onCleared.clear();
+    for (const listener of listeners) contain(this.logger, listener);
+  }
+
+  /** For a test: raises an alarm with this reason, or without one clears it. */
+  force(reason: string | undefined): Promise<void> {
+    this.forced = reason;
+    return this.measure();
+  }
+
+  close(): void {
+    this.closed = true;
+    this.timer.cancel();
+  }
+
+  private async read(gauge: Gauge): Promise<void> {
+    const { reason } = gauge;
+    // What cannot be measured blocks no one. If it matters, writes will fail, and that does.
+    const shortage = await gauge.shortage().catch((error) => {
+      this.logger.debug({ reason, cause: errorText(error) }, 'A resource cannot be measured');
+    });
+    if (!shortage) {
+      if (this.raised.delete(gauge)) this.logger.info({ reason }, 'Alarm cleared');
+    } else if (!this.raised.has(gauge)) {
+      this.raised.add(gauge);
+      this.logger.warn({ reason, ...shortage }, 'Alarm raised: publishers are blocked until it clears');
+    }
+  }
+}

@@ -1,0 +1,124 @@
+import type { Access } from '../../auth/access.ts';
+import type { User } from '../../auth/user.ts';
+import { type BrokerError, connectionForced, notAllowed } from '../../message/errors.ts';
+import { Count } from '../../runtime/counter.ts';
+import { isReached } from '../vhost/surroundings.ts';
+import type { VirtualHost } from '../vhost/vhost.ts';
+
+export type UserLimit = 'max-connections' | 'max-channels';
+
+/** The rest of a cluster, whose clients count towards a user's limits too. */
+export interface OtherNodes {
+  /** Calls `admit` with the number of the user's connections or channels that this node's own count lacks. */
+  withCount(user: User, limit: UserLimit, admit: (elsewhere: number) => void): Promise<void>;
+}
+
+/** Someone who is logged in to a vhost. */
+export interface Visitor {
+  readonly access: Access;
+  readonly vhost: VirtualHost;
+  /** The broker's own connections, as for an HTTP request, count towards nothing. */
+  readonly isCounted: boolean;
+  /** From here on it is neither read nor delivered to. The confirms that it is owed still go out. */
+  drain(): void;
+  dismiss(error: BrokerError): void;
+  /** Its user's permissions have changed. */
+  recheck(): void;
+}
+
+/** Who is connected. It holds them to their users' and their vhosts' limits. */
+export class Clients {
+  otherNodes: OtherNodes | undefined = undefined;
+  private readonly all = new Set<Visitor>();
+  private readonly connections = new Tallies<User | VirtualHost>();
+  private readonly channels = new Tallies<User>();
+
+  countOf(user: User, limit: UserLimit): number {
+    return (limit === 'max-connections' ? this.connections : this.channels).of(user);
+  }
+
+  /** Whom to ask before this user is admitted. No one, for a broker on its own or a user without that limit. */
+  nodesToAsk(user: User, limit: UserLimit): OtherNodes | undefined {
+    return (user.account.limits[limit] ?? -1) >= 0 ? this.otherNodes : undefined;
+  }
+
+  /** `elsewhere` is the user's count on other nodes, here and in `admitChannel`. */
+  admit(visitor: Visitor, elsewhere: number): void {
+    const { user } = visitor.access;
+    const { vhost } = visitor;
+    const refused = `access to vhost '${vhost.name}' refused for user '${user.name}'`;
+    if (!user.mayEnter(vhost.name)) throw notAllowed(refused);
+    if (visitor.isCounted) {
+      const [ofVhost, ofUser] = [vhost.profile.limits['max-connections'], user.account.limits['max-connections']];
+      if (isReached(ofVhost, this.connections.of(vhost))) {
+        throw notAllowed(`${refused}: connection limit (${ofVhost}) is reached`);
+      }
+      if (isReached(ofUser, this.connections.of(user) + elsewhere)) {
+        throw notAllowed(`connection refused for user '${user.name}': user connection limit (${ofUser}) is reached`);
+      }
+      for (const holder of [user, vhost]) this.connections.add(holder, 1);
+      vhost.counter.add(Count.connection_created);
+    }
+    this.all.add(visitor);
+  }
+
+  release(visitor: Visitor): void {
+    if (!this.all.delete(visitor) || !visitor.isCounted) return;
+    for (const holder of [visitor.access.user, visitor.vhost]) this.connections.add(holder, -1);
+    visitor.vhost.counter.add(Count.connection_closed);
+  }
+
+  admitChannel({ access: { user }, vhost, isCounted }: Visitor, elsewhere: number): void {
+    if (!isCounted) return;
+    const limit = user.account.limits['max-channels'];
+    if (isReached(limit, this.channels.of(user) + elsewhere)) {
+      throw notAllowed(
+        `number of channels opened for user '${user.name}' has reached the maximum allowed user limit of (${limit})`,
+      );
+    }
+    this.channels.add(user, 1);
+    vhost.counter.add(Count.channel_created);
+  }
+
+  releaseChannel({ access: { user }, vhost, isCounted }: Visitor): void {
+    if (!isCounted) return;
+    this.channels.add(user, -1);
+    vhost.counter.add(Count.channel_closed);
+  }
+
+  dismiss(isMeant: (access: Access) => boolean, reason: string): void {
+    for (const visitor of this.all) if (isMeant(visitor.access)) visitor.dismiss(connectionForced(reason));
+  }
+
+  /** The first step of a stop, for the clients of one vhost or of all. */
+  drain(vhost?: VirtualHost): void {
+    for (const visitor of vhost ? this.visitorsOf(vhost) : this.all) visitor.drain();
+  }
+
+  dismissFrom(vhost: VirtualHost, reason: string): void {
+    const visitors = this.visitorsOf(vhost);
+    // No client is to be handed what another gives back on its way out.
+    for (const visitor of visitors) visitor.drain();
+    for (const visitor of visitors) visitor.dismiss(connectionForced(reason));
+  }
+
+  visitorsOf(vhost: VirtualHost): Visitor[] {
+    return [...this.all].filter((visitor) => visitor.vhost === vhost);
+  }
+
+  recheck(user: User): void {
+    for (const visitor of this.all) if (visitor.access.user === user) visitor.recheck();
+  }
+}
+
+class Tallies<Holder extends object> {
+  private readonly counts = new WeakMap<Holder, number>();
+
+  of(holder: Holder): number {
+    return this.counts.get(holder) ?? 0;
+  }
+
+  add(holder: Holder, amount: number): void {
+    this.counts.set(holder, this.of(holder) + amount);
+  }
+}

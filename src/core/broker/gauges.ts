@@ -1,0 +1,84 @@
+import { statfs } from 'node:fs/promises';
+import { totalmem } from 'node:os';
+import { getHeapStatistics } from 'node:v8';
+import { setImmediate } from '../../runtime/real-time.ts';
+import type { Watermark } from './settings.ts';
+
+/** Watches one resource. */
+export interface Gauge {
+  /** What blocked clients are told. */
+  readonly reason: string;
+  /** The figures that show it to be short, for the log; nothing while there is enough. */
+  shortage(): Promise<object | undefined>;
+}
+
+/** Of the old generation's limit, at which V8 ends the process. */
+const HEAP_SHARE = 0.7;
+/** What `heap_size_limit` includes for the young generation on Node 20. Later versions have more, in large heaps. */
+const YOUNG_GENERATION_BYTES = 48 * 1024 * 1024;
+
+export const LOW_ON_MEMORY = 'low on memory';
+export const LOW_ON_DISK = 'low on disk';
+
+/** A share is of the container's memory, where there is one. */
+export function bytesOf(watermark: Watermark): number {
+  if ('bytes' in watermark) return watermark.bytes;
+  return Math.round(watermark.share * Math.min(totalmem(), process.constrainedMemory() || Infinity));
+}
+
+export async function freeBytesIn(folder: string): Promise<number> {
+  const { bavail, bsize } = await statfs(folder);
+  return bavail * bsize;
+}
+
+/** V8 does not tell. A flag shrinks the old generation alone, so beside one the young may be most of the heap. */
+function oldGenerationLimitBytes(): number {
+  const flags = [process.env.NODE_OPTIONS, ...process.execArgv].join(' ');
+  const givenMiB = Number([...flags.matchAll(/--max[-_]old[-_]space[-_]size=(\d+)/g)].at(-1)?.[1]);
+  const { heap_size_limit } = getHeapStatistics();
+  const estimate = Math.max(heap_size_limit - YOUNG_GENERATION_BYTES, heap_size_limit / 4);
+  return Math.min(estimate, givenMiB * 1024 * 1024 || Infinity);
+}
+
+/**
+ * Counts the heap and the buffers of the whole process. RSS would not do: it includes LevelDB's memory-mapped tables,
+ * which the system can drop at any time.
+ */
+export function memoryGauge(watermark: Watermark): Gauge {
+  const limitBytes = bytesOf(watermark);
+  const heapLimitBytes = Math.round(HEAP_SHARE * oldGenerationLimitBytes());
+  const measure = (): object | undefined => {
+    const { used_heap_size: heapBytes, external_memory: bufferBytes } = getHeapStatistics();
+    const isShort = heapBytes > heapLimitBytes || heapBytes + bufferBytes > limitBytes;
+    return isShort ? { heapBytes, heapLimitBytes, bufferBytes, limitBytes } : undefined;
+  };
+  return {
+    reason: LOW_ON_MEMORY,
+    async shortage() {
+      if (!measure()) return undefined;
+      // With publishers blocked little is allocated, so V8 might never collect, and the alarm never clear.
+      await collectGarbage();
+      return measure();
+    },
+  };
+}
+
+/** Through the inspector, which unlike `global.gc` needs no flag. It opens no port. */
+async function collectGarbage(): Promise<void> {
+  if (!process.features.inspector) return;
+  const session = new (await import('node:inspector/promises')).Session();
+  session.connect();
+  await session.post('HeapProfiler.collectGarbage');
+  // Not from within the inspector's own callback, where it deadlocks.
+  setImmediate(() => session.disconnect());
+}
+
+export function diskGauge(folder: string, limitBytes: number): Gauge {
+  return {
+    reason: LOW_ON_DISK,
+    async shortage() {
+      const freeBytes = await freeBytesIn(folder);
+      return freeBytes < limitBytes ? { freeBytes, limitBytes } : undefined;
+    },
+  };
+}

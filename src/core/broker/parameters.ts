@@ -1,0 +1,66 @@
+import { randomBytes } from 'node:crypto';
+import type { Catalog, Register } from '../../storage/catalog/catalog.ts';
+
+export interface GlobalParameter {
+  readonly name: string;
+  readonly value: unknown;
+}
+
+export const CLUSTER_NAME = 'cluster_name';
+export const CLUSTER_ID = 'internal_cluster_id';
+
+/** Named JSON values. The broker itself uses only the cluster's name and id. */
+export class GlobalParameters {
+  private readonly byName = new Map<string, GlobalParameter>();
+  private readonly register: Register<GlobalParameter>;
+  private readonly digests: Register<string>;
+  private lastDigest: string | undefined;
+
+  constructor(catalog: Catalog) {
+    this.register = catalog.register('global-parameter', {
+      put: (parameter) => this.put(parameter),
+      delete: ({ name }) => this.delete(name),
+    });
+    this.digests = catalog.register('definitions-digest', {
+      put: (digest) => this.noteDefinitions(digest),
+      delete: () => {},
+    });
+  }
+
+  get all(): GlobalParameter[] {
+    return [...this.byName.values()];
+  }
+
+  /** A store has an id from the moment that it has been given its first users. */
+  get isFirstStart(): boolean {
+    return !this.byName.has(CLUSTER_ID);
+  }
+
+  noteFirstStart(): void {
+    this.put({ name: CLUSTER_ID, value: `rabbitmq-cluster-id-${randomBytes(16).toString('base64url')}` });
+  }
+
+  /** Of the definitions that a start last loaded. It is no parameter, so that no export or import can change it. */
+  get definitionsDigest(): string | undefined {
+    return this.lastDigest;
+  }
+
+  noteDefinitions(digest: string): void {
+    this.lastDigest = digest;
+    this.digests.put([], digest);
+  }
+
+  find(name: string): GlobalParameter | undefined {
+    return this.byName.get(name);
+  }
+
+  put(parameter: GlobalParameter): void {
+    this.byName.set(parameter.name, parameter);
+    this.register.put([parameter.name], parameter);
+  }
+
+  delete(name: string): void {
+    this.byName.delete(name);
+    this.register.delete([name]);
+  }
+}

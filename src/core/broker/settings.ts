@@ -1,0 +1,78 @@
+import { hostname } from 'node:os';
+import type { HashingAlgorithm } from '../../auth/passwords.ts';
+import { type Credentials, GUEST, type LoopbackUsers } from '../../auth/users.ts';
+import { DEFAULT_MEMORY_LIMITS, type MemoryLimits } from '../../storage/journal/memory-budget.ts';
+
+export const MECHANISMS = ['PLAIN', 'AMQPLAIN', 'ANONYMOUS', 'EXTERNAL'] as const;
+export type Mechanism = (typeof MECHANISMS)[number];
+
+export const DEFAULT_MEMORY_SHARE = 0.6;
+
+/** A size, or a share of the machine's memory. */
+export type Watermark = { readonly bytes: number } | { readonly share: number };
+
+export interface Settings {
+  readonly nodeName: string;
+  /** Replaces or adds to what `connection.start` says. */
+  readonly serverProperties: Readonly<Record<string, string>>;
+  readonly mechanisms: readonly Mechanism[];
+  /** Whom ANONYMOUS logs in as. */
+  readonly anonymousLogin: Credentials | undefined;
+  /** What part of a client's certificate is the user's name, for EXTERNAL. */
+  readonly certificateLoginFrom: 'subject' | 'commonName';
+  readonly loopbackUsers: LoopbackUsers;
+  /** For new passwords. */
+  readonly passwordHashing: HashingAlgorithm;
+  /** For a new store, and for definitions that name no vhost. */
+  readonly defaultVhost: string;
+  readonly defaultQueueType: string;
+  readonly maxVhosts: number;
+  readonly maxConsumersPerChannel: number;
+  /** Above this much memory, publishers are blocked. */
+  readonly memoryWatermark: Watermark;
+  readonly channelMax: number;
+  readonly frameMax: number;
+  readonly heartbeatSeconds: number;
+  readonly maxBodyBytes: number;
+  /** The publishes that one transaction may hold before its commit. */
+  readonly maxTransactionBytes: number;
+  /** The messages that one connection has begun to send and not finished, over all its channels. */
+  readonly maxUnfinishedBytes: number;
+  /** A method on a channel, which only its arguments can make large. Decoded, they take many times their size. */
+  readonly maxMethodBytes: number;
+  readonly maxConnections: number;
+  readonly handshakeTimeoutMs: number;
+  /** How long a delivery may stay unacknowledged, unless its queue has `x-consumer-timeout`. */
+  readonly ackTimeoutMs: number;
+  /** Below this much free disk, publishers are blocked. It leaves room to reopen and to compact the store. */
+  readonly minFreeDiskBytes: number;
+  readonly memory: MemoryLimits;
+}
+
+/** RabbitMQ's defaults, where it has the setting. */
+export const DEFAULT_SETTINGS: Settings = {
+  nodeName: `rabbit@${hostname().split('.')[0]}`,
+  serverProperties: {},
+  mechanisms: ['PLAIN', 'AMQPLAIN', 'ANONYMOUS'],
+  anonymousLogin: GUEST,
+  certificateLoginFrom: 'subject',
+  loopbackUsers: { [GUEST.username]: 'loopback' },
+  passwordHashing: 'sha256',
+  defaultVhost: '/',
+  defaultQueueType: 'classic',
+  maxVhosts: 10_000,
+  maxConsumersPerChannel: Infinity,
+  memoryWatermark: { share: DEFAULT_MEMORY_SHARE },
+  channelMax: 2047,
+  frameMax: 131_072,
+  heartbeatSeconds: 60,
+  maxBodyBytes: 16 * 1024 * 1024,
+  maxTransactionBytes: 256 * 1024 * 1024,
+  maxUnfinishedBytes: 256 * 1024 * 1024,
+  maxMethodBytes: 32 * 1024,
+  maxConnections: 65_536,
+  handshakeTimeoutMs: 10_000,
+  ackTimeoutMs: 30 * 60_000,
+  minFreeDiskBytes: 128 * 1024 * 1024,
+  memory: DEFAULT_MEMORY_LIMITS,
+};

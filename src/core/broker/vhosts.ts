@@ -1,0 +1,188 @@
+import type { Users } from '../../auth/users.ts';
+import { connectionForced } from '../../message/errors.ts';
+import { inBackground } from '../../runtime/error-boundary.ts';
+import { InvalidInput } from '../../runtime/invalid-input.ts';
+import type { Register } from '../../storage/catalog/catalog.ts';
+import type { Root } from '../../storage/catalog/root.ts';
+import type { Engine } from '../../storage/engine.ts';
+import type { Store } from '../../storage/store.ts';
+import { POLICY_LEVELS, type Policy, type PolicyLevel } from '../vhost/policies.ts';
+import { PLAIN_PROFILE, type Surroundings, type VhostProfile } from '../vhost/surroundings.ts';
+import { VirtualHost } from '../vhost/vhost.ts';
+import type { Clients } from './clients.ts';
+
+export interface VhostsParts {
+  readonly store: Store;
+  readonly surroundings: Surroundings;
+  readonly users: Users;
+  readonly clients: Clients;
+  readonly maxVhosts: number;
+  /** Whether other nodes use the store too. A vhost is then only a name with its profile and policies, until `open`. */
+  readonly isShared: boolean;
+}
+
+/** Gives new vhosts their defaults, and tells an import beforehand what they will get. */
+export interface VhostInitializer {
+  limitsFor(vhostName: string): VhostProfile['limits'] | undefined;
+  usernamesFor(vhostName: string): string[];
+  initialize(vhost: VirtualHost): void;
+}
+
+/** A broker's vhosts, with what operators say about each. A change is safe when the store's journal is next synced. */
+export class Vhosts {
+  /** Is given each vhost that `add` creates, before anyone can use it. */
+  initializer: VhostInitializer | undefined = undefined;
+  private readonly byName = new Map<string, VirtualHost>();
+  private readonly profiles: Register<{ vhost: string; profile: VhostProfile }>;
+  private readonly policies: Register<{ vhost: string; level: PolicyLevel; policy: Policy }>;
+  /** Those whose policies `follow` has changed. */
+  private readonly unsettled = new Set<VirtualHost>();
+
+  constructor(private readonly parts: VhostsParts) {
+    const change = (name: string, how: (vhost: VirtualHost) => void): void => {
+      const vhost = this.find(name);
+      if (!vhost) return;
+      how(vhost);
+      this.unsettled.add(vhost);
+    };
+    this.profiles = parts.store.catalog.register('vhost', {
+      put: ({ vhost, profile }) => change(vhost, (found) => Object.assign(found, { profile })),
+      delete: ({ vhost }) => change(vhost, (found) => Object.assign(found, { profile: PLAIN_PROFILE })),
+    });
+    this.policies = parts.store.catalog.register('policy', {
+      put: ({ vhost, level, policy }) => change(vhost, ({ policies }) => policies.set(level, policy)),
+      delete: ({ vhost, level, policy }) => change(vhost, ({ policies }) => policies.delete(level, policy.name)),
+    });
+  }
+
+  get all(): VirtualHost[] {
+    return [...this.byName.values()];
+  }
+
+  find(name: string): VirtualHost | undefined {
+    return this.byName.get(name);
+  }
+
+  /** Takes on what is stored: at the start, and when another node has changed it. New vhosts are not opened. */
+  async follow(root: Root): Promise<void> {
+    const { store } = this.parts;
+    const isGone = ({ name }: VirtualHost): boolean => root.vhostIds.get(name) !== store.vhostIds.get(name);
+    const gone = this.all.filter(isGone);
+    for (const vhost of gone) this.abandon(vhost, `vhost '${vhost.name}' is deleted`);
+    store.adopt(root);
+    for (const { name } of gone) {
+      if (root.vhostIds.has(name)) this.byName.set(name, this.successorOf(name));
+      else this.byName.delete(name);
+    }
+    for (const name of root.vhostIds.keys()) if (!this.byName.has(name)) this.byName.set(name, this.successorOf(name));
+    store.catalog.follow(root.catalog);
+    for (const vhost of this.unsettled) {
+      this.unsettled.delete(vhost);
+      await vhost.applyPolicies();
+    }
+  }
+
+  /** Creates it, if it is not there. That waits for nothing, so it shares a batch with what the caller does next. */
+  add(name: string): VirtualHost {
+    const existing = this.byName.get(name);
+    if (existing) return existing;
+    this.checkRoomFor(1);
+    const vhost = this.putInPlace(this.successorOf(name));
+    if (!this.parts.isShared) vhost.create();
+    this.initializer?.initialize(vhost);
+    return vhost;
+  }
+
+  checkRoomFor(count: number): void {
+    const { maxVhosts } = this.parts;
+    if (count > 0 && this.byName.size + count > maxVhosts) {
+      throw new InvalidInput(`cannot create a vhost: the vhost limit of ${maxVhosts} is reached`);
+    }
+  }
+
+  describe(vhost: VirtualHost, changes: Partial<VhostProfile>): void {
+    vhost.profile = { ...vhost.profile, ...changes };
+    this.profiles.put([vhost.name], { vhost: vhost.name, profile: vhost.profile });
+  }
+
+  delete(vhost: VirtualHost): void {
+    const { users, store, isShared } = this.parts;
+    const { name } = vhost;
+    this.byName.delete(name);
+    this.abandon(vhost, `vhost '${name}' is deleted`);
+    for (const user of users.all) users.exclude(user, name);
+    for (const level of POLICY_LEVELS) {
+      for (const policy of vhost.policies.list(level)) this.policies.delete([name, level, policy.name]);
+    }
+    this.profiles.delete([name]);
+    const id = store.deleteVhost(name);
+    if (!isShared) inBackground(this.parts.surroundings.logger, store.clearAway(id));
+  }
+
+  /** In force for new queues and exchanges at once, and for those that exist after the vhost's `applyPolicies`. */
+  setPolicy(vhost: VirtualHost, level: PolicyLevel, policy: Policy): void {
+    vhost.policies.set(level, policy);
+    this.policies.put([vhost.name, level, policy.name], { vhost: vhost.name, level, policy });
+  }
+
+  deletePolicy(vhost: VirtualHost, level: PolicyLevel, name: string): void {
+    vhost.policies.delete(level, name);
+    this.policies.delete([vhost.name, level, name]);
+  }
+
+  /**
+   * Reads it from the store. Its policies are in place first, so that what expired meanwhile goes where it should.
+   * `beforeStart` may declare more for the same reason.
+   */
+  async open(name: string, engine?: Engine, beforeStart?: (vhost: VirtualHost) => void): Promise<VirtualHost> {
+    const before = this.byName.get(name);
+    const vhost = this.successorOf(name, engine);
+    try {
+      await vhost.load();
+      if (this.byName.get(name) !== before) throw new Error(`vhost '${name}' was deleted while it was opened`);
+      beforeStart?.(vhost);
+      vhost.start();
+    } catch (error) {
+      this.abandon(vhost, `vhost '${name}' is down`);
+      throw error;
+    }
+    await this.putInPlace(vhost).applyPolicies();
+    return vhost;
+  }
+
+  /** Closes each vhost and opens it again from the store, as a restart would. They must have no clients. */
+  async reopen(): Promise<void> {
+    for (const vhost of this.all) vhost.close();
+    await this.parts.store.journal.synced();
+    for (const vhost of this.all) {
+      vhost.forget();
+      await this.open(vhost.name);
+    }
+  }
+
+  /** Stops serving a vhost that another node is to have. What it has not stored yet is dropped. */
+  giveUp(vhost: VirtualHost, reason: string): void {
+    this.abandon(vhost, reason);
+    if (this.byName.get(vhost.name) === vhost) this.putInPlace(this.successorOf(vhost.name));
+  }
+
+  private abandon(vhost: VirtualHost, reason: string): void {
+    const { clients, store } = this.parts;
+    if (vhost.journal !== store.journal) vhost.journal.abandon(connectionForced(reason));
+    vhost.freeze();
+    clients.dismissFrom(vhost, reason);
+    vhost.close();
+    vhost.forget();
+  }
+
+  private putInPlace(vhost: VirtualHost): VirtualHost {
+    this.byName.set(vhost.name, vhost);
+    return vhost;
+  }
+
+  /** One that is not open yet, and shares its profile, policies and trace with any that has the name now. */
+  private successorOf(name: string, engine?: Engine): VirtualHost {
+    const { store, surroundings } = this.parts;
+    return new VirtualHost(name, store.vhost(name, engine), surroundings, this.byName.get(name));
+  }
+}

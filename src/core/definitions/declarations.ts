@@ -1,0 +1,34 @@
+import { BrokerError } from '../../message/errors.ts';
+import type { BindingDefinition, ExchangeDefinition, QueueDefinition } from '../../storage/catalog/definitions.ts';
+import { trustedCaller } from '../vhost/caller.ts';
+import type { VirtualHost } from '../vhost/vhost.ts';
+
+/** The exchanges, queues and bindings that an import adds to one vhost. They have been checked. */
+export interface Declarations {
+  readonly exchanges: ExchangeDefinition[];
+  readonly queues: QueueDefinition[];
+  readonly bindings: BindingDefinition[];
+}
+
+/**
+ * Declares them in one step, and so in one batch. A client may have deleted a binding's end since the check. That
+ * binding is left out, as if the import had come first. Returns a note on each thing that is left out.
+ */
+export function declareAll(vhost: VirtualHost, { exchanges, queues, bindings }: Declarations): string[] {
+  const caller = trustedCaller();
+  const notes: string[] = [];
+  const attempt = (declare: () => unknown): void => {
+    try {
+      declare();
+    } catch (error) {
+      if (!(error instanceof BrokerError)) throw error;
+      notes.push(`A declaration is left out, because a client changed the vhost during the import: ${error.detail}`);
+    }
+  };
+  for (const exchange of exchanges) {
+    if (!vhost.exchanges.has(exchange.name)) attempt(() => vhost.declareExchange(exchange, caller));
+  }
+  for (const queue of queues) if (!vhost.queues.has(queue.name)) attempt(() => vhost.declareQueue(queue, caller));
+  for (const binding of bindings) attempt(() => vhost.bind(binding, caller));
+  return notes;
+}

@@ -1,0 +1,85 @@
+import * as v from 'valibot';
+import { InvalidInput } from '../../runtime/invalid-input.ts';
+import { checked } from './json.ts';
+import {
+  isObject,
+  name,
+  optionalTable,
+  permissionFields,
+  policyFields,
+  shortText,
+  topicPermissionFields,
+  userFields,
+  vhostFields,
+  vhostLimits,
+} from './shapes.ts';
+
+/** Definitions as they came: parsed, but not yet checked. */
+export interface Source {
+  /** A file's path, for errors. */
+  readonly origin?: string;
+  readonly json: unknown;
+}
+
+const section = <const Entries extends v.ObjectEntries>(entries: Entries) => v.nullish(v.array(v.object(entries)), []);
+/** An export of one vhost names none. */
+const vhost = v.nullish(name);
+const lifetime = {
+  durable: v.nullish(v.boolean(), true),
+  auto_delete: v.nullish(v.boolean(), false),
+  arguments: optionalTable,
+};
+
+const SECTIONS = {
+  users: section({ name, ...userFields.entries }),
+  vhosts: section({ name, ...vhostFields.entries, limits: v.nullish(vhostLimits) }),
+  permissions: section({ user: name, vhost, ...permissionFields.entries }),
+  topic_permissions: section({ user: name, vhost, ...topicPermissionFields.entries }),
+  global_parameters: section({ name, value: v.unknown() }),
+  parameters: section({ vhost, component: v.string(), name: v.string(), value: v.unknown() }),
+  policies: section({ vhost, name, ...policyFields.entries }),
+  queues: section({ vhost, name, ...lifetime }),
+  exchanges: section({
+    vhost,
+    name: shortText,
+    type: v.string(),
+    internal: v.nullish(v.boolean(), false),
+    ...lifetime,
+  }),
+  bindings: section({
+    vhost,
+    source: shortText,
+    destination: shortText,
+    destination_type: v.picklist(['queue', 'exchange']),
+    routing_key: v.nullish(shortText, ''),
+    arguments: optionalTable,
+  }),
+};
+const SCHEMA = v.object({ rabbit_version: v.nullish(v.string()), ...SECTIONS });
+
+export type SectionName = keyof typeof SECTIONS;
+export type Item<Name extends SectionName> = v.InferOutput<typeof SCHEMA>[Name][number];
+
+export interface Document extends v.InferOutput<typeof SCHEMA> {
+  /** What an error about it starts with. */
+  readonly prefix: string;
+  /** Lists that hold something, under names that mean nothing here. */
+  readonly strangeSections: string[];
+  /** It says what another node has already, and is only there to be checked against. */
+  readonly isPresent?: boolean;
+}
+
+export function documentOf({ origin, json }: Source): Document {
+  const prefix = origin === undefined ? '' : `${origin}: `;
+  if (!isObject(json)) throw new InvalidInput(`${prefix}definitions must be a JSON object`);
+  const isStrange = ([key, value]: [string, unknown]): boolean =>
+    !Object.hasOwn(SECTIONS, key) && Array.isArray(value) && value.some(isObject);
+  try {
+    const strangeSections = Object.entries(json)
+      .filter(isStrange)
+      .map(([key]) => key);
+    return { ...checked(SCHEMA, json), prefix, strangeSections };
+  } catch (error) {
+    throw error instanceof InvalidInput ? new InvalidInput(prefix + error.message) : error;
+  }
+}

@@ -1,0 +1,66 @@
+import { type Kind, subjectOf } from '../../auth/rights.ts';
+import { InvalidInput } from '../../runtime/invalid-input.ts';
+import type { BindingDefinition, ExchangeDefinition, QueueDefinition } from '../../storage/catalog/definitions.ts';
+import { routerFactory } from '../exchange/exchange-types.ts';
+import type { Router } from '../exchange/router.ts';
+import { checkQueueDefinition } from '../queue/arguments.ts';
+import { checkNotOfDefaultExchange, exchangeNamedIn, withDefaultType } from '../vhost/declarations.ts';
+import { isReached, PLAIN_PROFILE, type VhostProfile } from '../vhost/surroundings.ts';
+import { BUILT_IN_EXCHANGES } from '../vhost/topology.ts';
+import type { VirtualHost } from '../vhost/vhost.ts';
+import type { Declarations } from './declarations.ts';
+
+/** A vhost as it would be after an import, as far as is needed to know that each declaration will succeed. */
+export class DraftVhost {
+  profile: VhostProfile;
+  readonly declarations: Declarations = { exchanges: [], queues: [], bindings: [] };
+  private readonly routers = new Map<string, Pick<Router<never>, 'check'>>();
+  private readonly newQueues = new Set<string>();
+
+  constructor(
+    readonly name: string,
+    readonly existing: VirtualHost | undefined,
+    private readonly defaultQueueType: string,
+  ) {
+    this.profile = existing?.profile ?? PLAIN_PROFILE;
+    for (const exchange of BUILT_IN_EXCHANGES) this.addExchange(exchange);
+    for (const { name, router } of existing?.exchanges.values() ?? []) this.routers.set(name, router);
+  }
+
+  get declaresAnything(): boolean {
+    return Object.values(this.declarations).some((list) => list.length > 0);
+  }
+
+  has(kind: Kind, name: string): boolean {
+    if (kind === 'exchange') return this.routers.has(name);
+    return this.newQueues.has(name) || this.existing?.queues.has(name) === true;
+  }
+
+  addExchange({ name, type, arguments: given }: ExchangeDefinition): void {
+    exchangeNamedIn(given, 'alternate-exchange', subjectOf('exchange', name, this.name));
+    this.routers.set(name, routerFactory(type)(given));
+  }
+
+  addQueue(asked: QueueDefinition, isPresent = false): void {
+    const subject = subjectOf('queue', asked.name, this.name);
+    const limit = this.profile.limits['max-queues'];
+    if (!isPresent && isReached(limit, this.newQueues.size + (this.existing?.queues.size ?? 0))) {
+      throw new InvalidInput(`${subject} would be one more than the vhost's limit of ${limit}`);
+    }
+    exchangeNamedIn(asked.arguments, 'x-dead-letter-exchange', subject);
+    checkQueueDefinition(withDefaultType(asked, this.profile.defaultQueueType ?? this.defaultQueueType), subject);
+    this.newQueues.add(asked.name);
+  }
+
+  checkBinding(binding: BindingDefinition): void {
+    const { source, destinationKind, destination } = binding;
+    checkNotOfDefaultExchange(binding);
+    for (const [kind, name] of [['exchange', source] as const, [destinationKind, destination] as const]) {
+      if (!this.has(kind, name)) throw new InvalidInput(`there is no ${subjectOf(kind, name, this.name)}`);
+    }
+    if (destinationKind === 'queue' && this.existing?.queues.get(destination)?.definition.exclusive) {
+      throw new InvalidInput(`${subjectOf('queue', destination, this.name)} is exclusive to a connection`);
+    }
+    this.routers.get(source)?.check?.(binding);
+  }
+}

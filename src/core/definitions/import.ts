@@ -1,0 +1,243 @@
+import { Grant } from '../../auth/user.ts';
+import { BrokerError } from '../../message/errors.ts';
+import { tableFrom } from '../../message/plain.ts';
+import { InvalidInput } from '../../runtime/invalid-input.ts';
+import { inTurns } from '../../runtime/turns.ts';
+import type { Broker } from '../broker/broker.ts';
+import { CLUSTER_ID } from '../broker/parameters.ts';
+import { isReserved, withoutLineBreaks } from '../vhost/names.ts';
+import type { PolicyLevel } from '../vhost/policies.ts';
+import type { VhostProfile } from '../vhost/surroundings.ts';
+import type { VirtualHost } from '../vhost/vhost.ts';
+import { type Declarations, declareAll } from './declarations.ts';
+import type { Document, Item, SectionName } from './document.ts';
+import { DraftVhost } from './draft-vhost.ts';
+import { checked } from './json.ts';
+import { hasNoEffect, policyOf } from './policy-keys.ts';
+import { passwordOf, policyFields, profileOf, vhostLimits } from './shapes.ts';
+
+/** Where things go: all into one vhost, or each into its own, and those that name none into a default. */
+export type Placement = { readonly onlyVhost: string } | { readonly defaultVhost: string };
+
+const VHOST_SECTIONS = ['parameters', 'policies', 'exchanges', 'queues', 'bindings'] as const;
+const ALL_SECTIONS = [
+  'users',
+  'vhosts',
+  'permissions',
+  'topic_permissions',
+  'global_parameters',
+  ...VHOST_SECTIONS,
+] as const;
+
+/**
+ * Checks all of the documents, and then applies them in one step, so the store gets all of them or nothing. Users,
+ * permissions and policies are replaced; queues and exchanges that exist are kept as they are. Returns notes on what
+ * was left out. Safe when the journal is next synced.
+ */
+export async function importDefinitions(
+  broker: Broker,
+  documents: Document[],
+  placement: Placement,
+): Promise<string[]> {
+  const plan = new ImportPlan(broker, placement);
+  await plan.check(documents);
+  // This throws, before anything has changed, if the broker has begun to stop.
+  for (const name of plan.declarations.keys()) if (broker.vhosts.find(name)) broker.vhost(name);
+
+  const vhosts = plan.changeCatalog();
+  const { declarations, notes } = plan;
+  for (const vhost of vhosts) {
+    const own = declarations.get(vhost.name);
+    for (const note of own ? declareAll(vhost, own) : []) notes.add(note);
+  }
+  for (const vhost of vhosts) await vhost.applyPolicies();
+  return [...notes];
+}
+
+type Planners = { [Name in SectionName]: (item: Item<Name>, document: Document) => void };
+
+/** What an import will do. Checking takes turns with clients, so what it relies on may be deleted before it is applied. */
+export class ImportPlan {
+  readonly notes = new Set<string>();
+  private readonly steps: (() => void)[] = [];
+  private readonly drafts = new Map<string, DraftVhost>();
+  private readonly newUsers = new Set<string>();
+
+  constructor(
+    private readonly broker: Broker,
+    private readonly placement: Placement,
+  ) {}
+
+  /** Section by section over all the documents, so that their order matters only where they clash. */
+  async check(documents: Document[]): Promise<void> {
+    const sections: readonly SectionName[] = 'onlyVhost' in this.placement ? VHOST_SECTIONS : ALL_SECTIONS;
+    for (const document of documents) {
+      const unused = ALL_SECTIONS.filter((name) => !sections.includes(name) && document[name].length > 0);
+      for (const name of [...document.strangeSections, ...unused]) this.notes.add(`The section '${name}' is left out`);
+    }
+    for (const section of sections) {
+      for (const document of documents) await this.checkSection(section, document);
+    }
+  }
+
+  /** By vhost. */
+  get declarations(): Map<string, Declarations> {
+    const drafts = [...this.drafts.values()].filter((draft) => draft.declaresAnything);
+    return new Map(drafts.map(({ name, declarations }) => [name, declarations]));
+  }
+
+  /** Applies all but the declarations, or throws and applies nothing. Returns the vhosts that the import concerns. */
+  changeCatalog(): VirtualHost[] {
+    const { vhosts } = this.broker;
+    const drafts = [...this.drafts.values()];
+    const missing = drafts.filter(({ name, existing }) => !existing && !vhosts.find(name));
+    vhosts.checkRoomFor(missing.length);
+    for (const { name } of missing) vhosts.add(name);
+    for (const step of this.steps) step();
+    return drafts.flatMap(({ name }) => vhosts.find(name) ?? []);
+  }
+
+  private checkSection<Name extends SectionName>(section: Name, document: Document): Promise<void> {
+    return inTurns(this.broker.clocks.turn, (document[section] as Item<Name>[]).entries(), ([index, item]) => {
+      try {
+        this.planners[section](item, document);
+      } catch (error) {
+        if (!(error instanceof InvalidInput || error instanceof BrokerError)) throw error;
+        const cause = error instanceof BrokerError ? error.detail : error.message;
+        throw new InvalidInput(`${document.prefix}${section}[${index}]: ${cause}`);
+      }
+    });
+  }
+
+  private readonly planners: Planners = {
+    users: (user, document) => {
+      const { users, settings } = this.broker;
+      const { name, tags } = user;
+      // Before 3.6 there was only MD5, and exports did not say so.
+      const assumed = /^([12]\.|3\.[0-5]\.)/.test(document.rabbit_version ?? '') ? 'md5' : 'sha256';
+      const password = passwordOf(user, assumed, settings.passwordHashing);
+      this.newUsers.add(name);
+      this.steps.push(() =>
+        users.put({ name, password, tags, limits: user.limits ?? users.find(name)?.account.limits ?? {} }),
+      );
+    },
+    vhosts: (vhost) => {
+      const hasLimits = Object.keys(vhost.limits ?? {}).length > 0;
+      this.describe(this.draft(vhost.name), { ...profileOf(vhost), ...(hasLimits && { limits: vhost.limits ?? {} }) });
+    },
+    permissions: (item) => {
+      const draft = this.draftFor(item);
+      const { given } = new Grant({ ...item, user: this.knownUser(item.user), vhost: draft.name });
+      this.aboutVhost(draft, () => this.broker.users.find(given.user) && this.broker.users.permit(given));
+    },
+    topic_permissions: (item) => {
+      const draft = this.draftFor(item);
+      const { given } = new Grant({ ...item, user: this.knownUser(item.user), vhost: draft.name });
+      this.aboutVhost(draft, () => this.broker.users.find(given.user) && this.broker.users.permitTopics(given));
+    },
+    global_parameters: (parameter) => {
+      // It refuses what is nested too deeply to be stored.
+      tableFrom(parameter);
+      if (parameter.name !== CLUSTER_ID) this.steps.push(() => this.broker.parameters.put(parameter));
+    },
+    parameters: (parameter) => {
+      const { component, name, value } = parameter;
+      const draft = this.draftFor(parameter);
+      if (component === 'vhost-limits') {
+        this.describe(draft, { limits: checked(vhostLimits, value) });
+      } else if (component === 'operator_policy') {
+        this.policy(draft, 'operator', { name, ...checked(policyFields, value) });
+      } else {
+        this.notes.add(`The ${component} '${name}' in vhost '${draft.name}' is left out: Leveret does not run it`);
+      }
+    },
+    policies: (policy) => this.policy(this.draftFor(policy), 'user', policy),
+    exchanges: (item, { isPresent }) => {
+      const draft = this.draftFor(item);
+      const { type, durable, internal, auto_delete: autoDelete } = item;
+      const name = withoutLineBreaks(item.name);
+      if (name === '' || draft.has('exchange', name) || this.isLeftOut('exchange', name)) return;
+      const definition = { name, type, durable, autoDelete, internal, arguments: tableFrom(item.arguments) };
+      draft.addExchange(definition);
+      if (!isPresent) draft.declarations.exchanges.push(definition);
+    },
+    queues: (item, { isPresent }) => {
+      const draft = this.draftFor(item);
+      const { durable, auto_delete: autoDelete } = item;
+      const name = withoutLineBreaks(item.name);
+      if (draft.has('queue', name) || this.isLeftOut('queue', name)) return;
+      const definition = { name, durable, autoDelete, exclusive: false, arguments: tableFrom(item.arguments) };
+      draft.addQueue(definition, isPresent);
+      if (!isPresent) draft.declarations.queues.push(definition);
+    },
+    bindings: (item) => {
+      const draft = this.draftFor(item);
+      const { destination_type: destinationKind, routing_key: routingKey } = item;
+      const [source, destination] = [withoutLineBreaks(item.source), withoutLineBreaks(item.destination)];
+      if (!draft.has(destinationKind, destination) && this.isLeftOut(destinationKind, destination)) return;
+      const binding = { source, destinationKind, destination, routingKey, arguments: tableFrom(item.arguments) };
+      draft.checkBinding(binding);
+      draft.declarations.bindings.push(binding);
+    },
+  };
+
+  private policy(draft: DraftVhost, level: PolicyLevel, fields: Omit<Item<'policies'>, 'vhost'>): void {
+    const kept = Object.entries(fields.definition).filter(([key]) => !hasNoEffect(key));
+    const dropped = Object.keys(fields.definition).filter(hasNoEffect);
+    for (const key of dropped) {
+      this.notes.add(`The policy keys ${key.split('-')[0]}-* have no effect, and are left out`);
+    }
+    if (kept.length === 0 && dropped.length > 0) return;
+    const policy = policyOf(fields.name, { ...fields, definition: Object.fromEntries(kept) }, level);
+    this.aboutVhost(draft, (vhost) => this.broker.vhosts.setPolicy(vhost, level, policy));
+  }
+
+  private describe(draft: DraftVhost, changes: Partial<VhostProfile>): void {
+    draft.profile = { ...draft.profile, ...changes };
+    this.aboutVhost(draft, (vhost) => this.broker.vhosts.describe(vhost, changes));
+  }
+
+  /** The step is left out if the vhost has been deleted meanwhile, as if the import had come first. */
+  private aboutVhost({ name }: DraftVhost, step: (vhost: VirtualHost) => void): void {
+    this.steps.push(() => {
+      const vhost = this.broker.vhosts.find(name);
+      if (vhost) step(vhost);
+    });
+  }
+
+  private isLeftOut(kind: string, name: string): boolean {
+    const isUnusable = isReserved(name) || name === '';
+    if (isUnusable) this.notes.add(`The ${kind} '${name}' is left out: only the broker may give such a name`);
+    return isUnusable;
+  }
+
+  private knownUser(name: string): string {
+    if (this.newUsers.has(name) || this.broker.users.find(name)) return name;
+    throw new InvalidInput(`there is no user '${name}'`);
+  }
+
+  private draftFor({ vhost }: { vhost?: string | null | undefined }): DraftVhost {
+    const { placement } = this;
+    if ('onlyVhost' in placement) return this.draft(placement.onlyVhost);
+    if (!vhost) {
+      this.notes.add(`What names no vhost goes into the default one, '${placement.defaultVhost}'`);
+      return this.draft(placement.defaultVhost);
+    }
+    if (this.drafts.has(vhost) || this.broker.vhosts.find(vhost)) return this.draft(vhost);
+    throw new InvalidInput(`there is no vhost '${vhost}'. Add it to the section 'vhosts'`);
+  }
+
+  private draft(name: string): DraftVhost {
+    const { vhosts, settings } = this.broker;
+    const known = this.drafts.get(name);
+    if (known) return known;
+    const draft = new DraftVhost(name, vhosts.find(name), settings.defaultQueueType);
+    this.drafts.set(name, draft);
+    if (!draft.existing && vhosts.initializer) {
+      // The vhost will get its defaults when it is created, so the import is checked against them.
+      draft.profile = { ...draft.profile, limits: vhosts.initializer.limitsFor(name) ?? {} };
+      for (const username of vhosts.initializer.usernamesFor(name)) this.newUsers.add(username);
+    }
+    return draft;
+  }
+}

@@ -1,0 +1,100 @@
+// The JSON forms of things, which definitions files and the HTTP API share.
+import * as v from 'valibot';
+import {
+  HASHING_ALGORITHMS,
+  HASHING_PREFIX,
+  type HashingAlgorithm,
+  hashPassword,
+  type Password,
+} from '../../auth/passwords.ts';
+import type { PlainTable } from '../../message/plain.ts';
+import { MAX_SHORTSTR_BYTES } from '../../message/text.ts';
+import { InvalidInput } from '../../runtime/invalid-input.ts';
+import { QUEUE_TYPES } from '../queue/queue-types.ts';
+import { POLICY_TARGETS } from '../vhost/policies.ts';
+import type { VhostProfile } from '../vhost/surroundings.ts';
+
+export const shortText = v.pipe(
+  v.string(),
+  v.maxBytes(MAX_SHORTSTR_BYTES, `must have at most ${MAX_SHORTSTR_BYTES} bytes`),
+);
+export const name = v.pipe(shortText, v.nonEmpty('must not be empty'));
+export const integer = v.pipe(v.number(), v.safeInteger('must be a whole number'));
+
+export function isObject(value: unknown): value is PlainTable {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+/** Erlang writes an empty object as an empty list. Unlike valibot's records, this keeps a key such as `__proto__`. */
+export const table = v.pipe(
+  v.nullish(v.unknown(), {}),
+  v.transform((value) => (Array.isArray(value) && value.length === 0 ? {} : value)),
+  v.custom<PlainTable>(isObject, 'must be an object'),
+);
+export const optionalTable = v.nullish(table, {});
+
+const tags = v.pipe(
+  v.union([v.string(), v.array(v.string())]),
+  v.transform((given) =>
+    (typeof given === 'string' ? given.split(',') : given).map((tag) => tag.trim()).filter(Boolean),
+  ),
+);
+
+function limitsOf<const Name extends string>(names: readonly Name[]) {
+  return v.pipe(table, v.record(v.picklist(names, `is not a limit; there are ${names.join(' and ')}`), integer));
+}
+export const userLimits = limitsOf(['max-connections', 'max-channels']);
+export const vhostLimits = limitsOf(['max-connections', 'max-queues']);
+
+export const userFields = v.object({
+  password: v.nullish(v.string()),
+  password_hash: v.nullish(v.pipe(v.string(), v.base64('must be Base64'))),
+  hashing_algorithm: v.nullish(v.picklist(HASHING_ALGORITHMS.map((algorithm) => HASHING_PREFIX + algorithm))),
+  tags,
+  limits: v.nullish(userLimits),
+});
+
+/** `assumed` is the algorithm of a hash that names none, and `preferred` the one for a plain password. */
+export function passwordOf(
+  { password, password_hash: hash, hashing_algorithm: named }: v.InferOutput<typeof userFields>,
+  assumed: HashingAlgorithm,
+  preferred: HashingAlgorithm,
+): Password {
+  const algorithm = named?.slice(HASHING_PREFIX.length) as HashingAlgorithm | undefined;
+  if (typeof password !== 'string') return { algorithm: algorithm ?? assumed, hash: hash ?? '' };
+  if (typeof hash === 'string') throw new InvalidInput('give password or password_hash, not both');
+  return hashPassword(password, algorithm ?? preferred);
+}
+
+/** RabbitMQ has written the lack of one as "undefined". */
+const queueType = v.nullish(v.picklist([...QUEUE_TYPES.flatMap(({ name, label }) => [name, label]), 'undefined']));
+const metadata = {
+  description: v.nullish(v.string()),
+  tags: v.nullish(tags),
+  default_queue_type: queueType,
+  protected_from_deletion: v.nullish(v.boolean()),
+};
+export const vhostFields = v.object({ ...metadata, metadata: v.nullish(v.pipe(table, v.object(metadata))) });
+
+/** Only what is said: the rest stays as it is. */
+export function profileOf(fields: v.InferOutput<typeof vhostFields>): Partial<VhostProfile> {
+  const said = { ...fields, ...fields.metadata };
+  const type = QUEUE_TYPES.find(({ name, label }) => [name, label].includes(said.default_queue_type ?? ''));
+  const profile = {
+    description: said.description,
+    tags: said.tags,
+    defaultQueueType: type?.name,
+    protectedFromDeletion: said.protected_from_deletion,
+  };
+  return Object.fromEntries(Object.entries(profile).filter(([, value]) => value !== undefined && value !== null));
+}
+
+export const permissionFields = v.object({ configure: v.string(), write: v.string(), read: v.string() });
+export const topicPermissionFields = v.object({ exchange: shortText, write: v.string(), read: v.string() });
+
+export const policyFields = v.object({
+  pattern: v.string(),
+  definition: table,
+  priority: v.nullish(integer, 0),
+  'apply-to': v.nullish(v.picklist(POLICY_TARGETS), 'all'),
+});

@@ -1,0 +1,85 @@
+import { crc32 } from 'node:zlib';
+import { preconditionFailed } from '../../message/errors.ts';
+import { type FieldTable, showField, stringOf } from '../../message/field.ts';
+import { propertiesOf } from '../../message/message.ts';
+import type { Routable, Route, Router } from './router.ts';
+
+const HASHED_PROPERTIES = new Map([
+  ['message_id', 'messageId'],
+  ['correlation_id', 'correlationId'],
+  ['timestamp', 'timestamp'],
+] as const);
+
+interface Contender<Target> {
+  readonly seed: number;
+  /** In the order that they were added. The first gives the weight. */
+  readonly routes: Route<Target>[];
+}
+
+/**
+ * Weighted rendezvous hashing: every target draws a score from the key and its own name, and the best one wins.
+ * So a new target takes only its share of the keys, and nothing depends on the order of binding or on a restart.
+ */
+export class ConsistentHashRouter<Target extends { readonly name: string }> implements Router<Target> {
+  private readonly contenders = new Map<Target, Contender<Target>>();
+  private readonly keyOf: (routable: Routable) => string;
+
+  constructor(exchangeArguments: FieldTable) {
+    this.keyOf = keySource(exchangeArguments);
+  }
+
+  check({ routingKey: weight }: Pick<Route<Target>, 'routingKey'>): void {
+    if (!/^[+-]?\d+$/.test(weight)) throw preconditionFailed(`The binding key must be an integer: '${weight}'`);
+    if (Number(weight) <= 0) throw preconditionFailed('The binding key must be greater than 0');
+  }
+
+  add(route: Route<Target>): void {
+    const contender = this.contenders.get(route.target) ?? { seed: scramble(crc32(route.target.name)), routes: [] };
+    contender.routes.push(route);
+    this.contenders.set(route.target, contender);
+  }
+
+  remove(route: Route<Target>): void {
+    const { routes } = this.contenders.get(route.target) as Contender<Target>;
+    routes.splice(routes.indexOf(route), 1);
+    if (routes.length === 0) this.contenders.delete(route.target);
+  }
+
+  route(routable: Routable, into: Target[]): void {
+    const hash = scramble(crc32(this.keyOf(routable)));
+    let winner: Target | undefined;
+    let bestScore = 0;
+    for (const [target, { seed, routes }] of this.contenders) {
+      const draw = (scramble((hash + seed) | 0) + 0.5) / 2 ** 32;
+      const score = Number(routes[0]?.routingKey) / -Math.log(draw);
+      if (score <= bestScore) continue;
+      bestScore = score;
+      winner = target;
+    }
+    if (winner) into.push(winner);
+  }
+}
+
+function keySource(exchangeArguments: FieldTable): (routable: Routable) => string {
+  const header = exchangeArguments.get('hash-header');
+  const property = exchangeArguments.get('hash-property');
+  if (header && property) throw preconditionFailed('hash-header and hash-property are mutually exclusive');
+  if (header) {
+    const name = showField(header);
+    return ({ headers }) => {
+      const value = headers.get(name);
+      return value ? showField(value) : '';
+    };
+  }
+  if (!property) return ({ keys }) => keys.join('\0');
+  const name = HASHED_PROPERTIES.get(stringOf(property) as 'timestamp');
+  if (!name) throw preconditionFailed(`Unsupported property: ${showField(property)}`);
+  return ({ message }) => String(propertiesOf(message)[name] ?? '');
+}
+
+/** Spreads every bit over all the others, which a CRC does not. The constants are MurmurHash3's. */
+function scramble(value: number): number {
+  let bits = Math.imul(value ^ (value >>> 16), 0x85ebca6b);
+  bits = Math.imul(bits ^ (bits >>> 13), 0xc2b2ae35);
+  return (bits ^ (bits >>> 16)) >>> 0;
+}

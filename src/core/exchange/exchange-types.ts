@@ -1,0 +1,45 @@
+import { preconditionFailed } from '../../message/errors.ts';
+import { type FieldTable, stringOf } from '../../message/field.ts';
+import { ConsistentHashRouter } from './consistent-hash.ts';
+import { DirectRouter } from './direct.ts';
+import { FanoutRouter } from './fanout.ts';
+import { HeadersRouter } from './headers.ts';
+import type { Router } from './router.ts';
+import { TopicRouter } from './topic.ts';
+
+export const DELAYED_TYPE = 'x-delayed-message';
+
+type RouterFactory = <Target extends { readonly name: string }>(exchangeArguments: FieldTable) => Router<Target>;
+
+const ROUTERS = new Map<string, RouterFactory>([
+  ['direct', () => new DirectRouter()],
+  ['fanout', () => new FanoutRouter()],
+  ['topic', () => new TopicRouter()],
+  ['headers', () => new HeadersRouter()],
+  ['x-consistent-hash', (exchangeArguments) => new ConsistentHashRouter(exchangeArguments)],
+  [DELAYED_TYPE, (exchangeArguments) => routerFactory(delayedTypeOf(exchangeArguments))(exchangeArguments)],
+]);
+
+export const EXCHANGE_TYPES: readonly string[] = [...ROUTERS.keys()];
+
+/** Throws for a type that does not exist. The factory throws for arguments that its type cannot use. */
+export function routerFactory(type: string): RouterFactory {
+  const factory = ROUTERS.get(type);
+  if (!factory) throw preconditionFailed(`${type === '' ? 'invalid' : 'unknown'} exchange type '${type}'`);
+  return factory;
+}
+
+export function routingTypeOf(exchange: { readonly type: string; readonly arguments: FieldTable }): string {
+  return exchange.type === DELAYED_TYPE ? delayedTypeOf(exchange.arguments) : exchange.type;
+}
+
+/** A delayed exchange routes as the type that it names. */
+function delayedTypeOf(exchangeArguments: FieldTable): string {
+  const type = stringOf(exchangeArguments.get('x-delayed-type')) ?? '';
+  if (type === DELAYED_TYPE) {
+    throw preconditionFailed(`Invalid argument, '${DELAYED_TYPE}' can't be used for 'x-delayed-type'`);
+  }
+  if (!ROUTERS.has(type))
+    throw preconditionFailed("Invalid argument, 'x-delayed-type' must be an existing exchange type");
+  return type;
+}

@@ -1,0 +1,34 @@
+import type { FieldTable } from '../../message/field.ts';
+import { headersOf, type Message } from '../../message/message.ts';
+
+/** A binding, as a router sees it. */
+export interface Route<Target> {
+  readonly routingKey: string;
+  readonly arguments: FieldTable;
+  readonly target: Target;
+}
+
+export interface Router<Target> {
+  /** Throws if a binding makes no sense for this type of exchange. */
+  check?(binding: Omit<Route<Target>, 'target'>): void;
+  add(route: Route<Target>): void;
+  remove(route: Route<Target>): void;
+  /** Appends every target that matches. One may appear more than once. */
+  route(routable: Routable, into: Target[]): void;
+}
+
+/** A message on its way through exchanges. Its headers are decoded at most once, and only if one asks. */
+export class Routable {
+  readonly keys: readonly string[];
+  private decodedHeaders: FieldTable | undefined = undefined;
+
+  constructor(readonly message: Message) {
+    const { routingKey, copyKeys } = message;
+    this.keys = copyKeys ? [...new Set([routingKey, ...copyKeys.cc, ...copyKeys.bcc])] : [routingKey];
+  }
+
+  get headers(): FieldTable {
+    this.decodedHeaders ??= headersOf(this.message);
+    return this.decodedHeaders;
+  }
+}

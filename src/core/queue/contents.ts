@@ -1,0 +1,52 @@
+import type { Message } from '../../message/message.ts';
+import type { Entry } from '../../storage/queues/entry.ts';
+import type { QueueParts } from './pump.ts';
+
+export interface Sighting {
+  /** Stays the same while the message is in its place. */
+  readonly id: number;
+  readonly state: 'unacked' | 'ready';
+  readonly redelivered: boolean;
+  readonly expiresAtMs: number | undefined;
+  readonly message: Message;
+}
+
+/** The entries that are in memory and not ready, oldest first. */
+export function unackedEntries({ log, ready }: Pick<QueueParts, 'log' | 'ready'>): Entry[] {
+  const inLine = new Set([...ready.outsideLanes, ...log.lanes.flatMap((lane) => lane.inMemory)]);
+  const live = [...log.segments].flatMap((segment) => segment.entries);
+  return live.filter((entry) => !inLine.has(entry)).sort((a, b) => a.seq - b.seq);
+}
+
+/**
+ * A queue's messages, with no effect on it: the unacknowledged, then the ready, highest priority first. What is
+ * settled while the disk is being read is left out.
+ */
+export async function* browse(parts: Pick<QueueParts, 'log' | 'ready'>, skip: number): AsyncGenerator<Sighting> {
+  const { log } = parts;
+  const stretches = [
+    { state: 'unacked', entries: unackedEntries(parts) } as const,
+    ...readyStretches(parts).map((entries) => ({ state: 'ready', entries }) as const),
+  ];
+  const read = log.reader();
+  let toSkip = skip;
+  for (const { state, entries } of stretches) {
+    for await (const entry of entries) {
+      const message = toSkip-- > 0 ? undefined : await read(entry);
+      if (message)
+        yield {
+          id: entry.seq,
+          state,
+          redelivered: log.mayHaveBeenDelivered(entry),
+          expiresAtMs: entry.expiresAtMs,
+          message,
+        };
+    }
+  }
+}
+
+/** Within a priority, those that have left the lane are first. */
+function readyStretches({ log, ready }: Pick<QueueParts, 'log' | 'ready'>): (Entry[] | AsyncIterable<Entry>)[] {
+  const { outsideLanes } = ready;
+  return log.lanes.flatMap((lane) => [outsideLanes.filter(({ level }) => level === lane.level), ...lane.stretches()]);
+}

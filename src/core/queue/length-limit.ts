@@ -1,0 +1,68 @@
+import { bodySize, type Message } from '../../message/message.ts';
+
+export interface Size {
+  readonly count: number;
+  readonly bytes: number;
+}
+
+/** Whoever publishes: a channel, for instance. The broker's own republishing has none. */
+export type Publisher = object;
+
+export function exceeds(ready: Size, limit: Size): boolean {
+  return ready.count > limit.count || (limit.bytes !== Infinity && ready.bytes > limit.bytes);
+}
+
+/** Decides which publishes a full queue turns away. */
+export interface Gate {
+  refuses(message: Message, publisher: Publisher | undefined): boolean;
+  /** Hears that the queue's size may have changed. */
+  observe(): void;
+}
+
+/** Refuses exactly what would exceed the limit. */
+export class ExactGate implements Gate {
+  constructor(
+    private readonly ready: Size,
+    private readonly limit: Size,
+  ) {}
+
+  refuses(message: Message): boolean {
+    return exceeds({ count: this.ready.count + 1, bytes: this.ready.bytes + bodySize(message) }, this.limit);
+  }
+
+  observe(): void {
+    // It looks afresh at each publish.
+  }
+}
+
+const REOPENING_SHARE = 0.8;
+
+/**
+ * As in a quorum queue, which tells its publishers to stop once it is over the limit, and to go on when it is back
+ * at four fifths of it. One that first comes in between was never told.
+ */
+export class LaggingGate implements Gate {
+  private readonly arrivals = new WeakMap<Publisher, number>();
+  private arrived = 0;
+  private stopped = 0;
+  private readonly reopening: Size;
+
+  constructor(
+    private readonly ready: Size,
+    private readonly limit: Size,
+  ) {
+    this.reopening = { count: limit.count * REOPENING_SHARE, bytes: limit.bytes * REOPENING_SHARE };
+  }
+
+  refuses(_message: Message, publisher: Publisher | undefined): boolean {
+    if (!publisher) return false;
+    if (!this.arrivals.has(publisher)) this.arrivals.set(publisher, this.arrived++);
+    this.observe();
+    return (this.arrivals.get(publisher) as number) < this.stopped;
+  }
+
+  observe(): void {
+    if (exceeds(this.ready, this.limit)) this.stopped = this.arrived;
+    else if (!exceeds(this.ready, this.reopening)) this.stopped = 0;
+  }
+}

@@ -1,0 +1,171 @@
+import type { QueueLog } from '../../storage/queues/queue-log.ts';
+import type { TurnRules } from './consumers.ts';
+import { ExactGate, type Gate, LaggingGate, type Size } from './length-limit.ts';
+import { type ReadyOrder, StrictOrder, WeightedOrder } from './ready-order.ts';
+
+/** All that differs between types of queue. The mechanism is one. */
+export interface QueueType extends TurnRules {
+  readonly name: string;
+  /** What RabbitMQ's error texts call it. */
+  readonly label: string;
+  /** The arguments that it takes, in the order that a redeclare compares them. */
+  readonly arguments: readonly string[];
+  /** Of the arguments that a consumer may have, those that it takes. */
+  readonly consumerArguments: readonly string[];
+  /** The `apply-to` of policies for this type alone. */
+  readonly policyTarget: string;
+  /** A policy with one of these keys does not apply to it at all. */
+  readonly foreignPolicyKeys: readonly string[];
+  /** The keys of a policy that override an argument, and not the reverse. */
+  readonly policyWins: readonly string[];
+  /** Whether it may be transient, exclusive, auto-delete or named by the server. */
+  readonly mayBeTemporary: boolean;
+  readonly keepsTransientMessages: boolean;
+  /** How often a message may come back, unless `x-delivery-limit` says otherwise. With one, deliveries show a count. */
+  readonly deliveryLimit: number | undefined;
+  /** What a prefetch of 0 means. */
+  readonly defaultPrefetch: number;
+  readonly hasGlobalPrefetch: boolean;
+  readonly hasExclusiveConsumers: boolean;
+  readonly hasConditionalDelete: boolean;
+  readonly allowsGetBesideSingleActive: boolean;
+  /** Whether those who wait to become the single active consumer count as consumers. */
+  readonly reportsWaitingConsumers: boolean;
+  /** Whether `get-ok`, like a no-ack one, leaves out what expires once the message got is out of its way. */
+  readonly expiresBeforeCounting: boolean;
+  /** Whether messages that come back to a full queue are offered to consumers before the head is dropped. */
+  readonly deliversBeforeTrimming: boolean;
+  /** The values of `x-overflow` that refuse publishes. Any other drops the head. */
+  readonly refusingOverflows: readonly string[];
+  order(log: QueueLog, maxPriority: number): ReadyOrder;
+  gate(ready: Size, limit: Size): Gate;
+}
+
+const STREAM_POLICY_KEYS = ['max-age', 'stream-max-segment-size-bytes', 'initial-cluster-size'];
+
+export const CLASSIC: QueueType = {
+  name: 'classic',
+  label: 'rabbit_classic_queue',
+  arguments: [
+    'x-expires',
+    'x-message-ttl',
+    'x-dead-letter-exchange',
+    'x-dead-letter-routing-key',
+    'x-max-length',
+    'x-max-length-bytes',
+    'x-max-priority',
+    'x-overflow',
+    'x-queue-mode',
+    'x-queue-version',
+    'x-single-active-consumer',
+    'x-queue-type',
+    'x-queue-master-locator',
+    'x-queue-leader-locator',
+  ],
+  consumerArguments: ['x-priority'],
+  policyTarget: 'classic_queues',
+  foreignPolicyKeys: [
+    'dead-letter-strategy',
+    'delivery-limit',
+    'max-in-memory-bytes',
+    'max-in-memory-length',
+    'target-group-size',
+    ...STREAM_POLICY_KEYS,
+  ],
+  policyWins: [],
+  mayBeTemporary: true,
+  keepsTransientMessages: false,
+  deliveryLimit: undefined,
+  defaultPrefetch: Infinity,
+  hasGlobalPrefetch: true,
+  hasExclusiveConsumers: true,
+  hasConditionalDelete: true,
+  allowsGetBesideSingleActive: true,
+  reportsWaitingConsumers: true,
+  expiresBeforeCounting: true,
+  deliversBeforeTrimming: false,
+  restsWhenFull: false,
+  preemptsActive: false,
+  refusingOverflows: ['reject-publish', 'reject-publish-dlx'],
+  order: (log, maxPriority) => new StrictOrder(log, maxPriority),
+  gate: (ready, limit) => new ExactGate(ready, limit),
+};
+
+const QUORUM: QueueType = {
+  name: 'quorum',
+  label: 'rabbit_quorum_queue',
+  arguments: [
+    'x-dead-letter-exchange',
+    'x-dead-letter-routing-key',
+    'x-dead-letter-strategy',
+    'x-expires',
+    'x-max-length',
+    'x-max-length-bytes',
+    'x-max-in-memory-length',
+    'x-max-in-memory-bytes',
+    'x-overflow',
+    'x-single-active-consumer',
+    'x-queue-type',
+    'x-quorum-initial-group-size',
+    'x-delivery-limit',
+    'x-message-ttl',
+    'x-queue-leader-locator',
+  ],
+  consumerArguments: ['x-priority'],
+  policyTarget: 'quorum_queues',
+  foreignPolicyKeys: ['queue-master-locator', 'queue-mode', ...STREAM_POLICY_KEYS],
+  policyWins: ['overflow'],
+  mayBeTemporary: false,
+  keepsTransientMessages: true,
+  deliveryLimit: 20,
+  defaultPrefetch: 2000,
+  hasGlobalPrefetch: false,
+  hasExclusiveConsumers: false,
+  hasConditionalDelete: false,
+  allowsGetBesideSingleActive: false,
+  reportsWaitingConsumers: false,
+  expiresBeforeCounting: false,
+  deliversBeforeTrimming: true,
+  restsWhenFull: true,
+  preemptsActive: true,
+  refusingOverflows: ['reject-publish'],
+  order: (log) => new WeightedOrder(log),
+  gate: (ready, limit) => new LaggingGate(ready, limit),
+};
+
+/** It has a mechanism of its own, so the rules for ordering and dropping do not come into play. */
+export const STREAM: QueueType = {
+  ...QUORUM,
+  name: 'stream',
+  label: 'rabbit_stream_queue',
+  arguments: [
+    'x-max-length-bytes',
+    'x-queue-type',
+    'x-max-age',
+    'x-stream-max-segment-size-bytes',
+    'x-initial-cluster-size',
+    'x-queue-leader-locator',
+    'x-partitions',
+  ],
+  consumerArguments: ['x-stream-offset', 'x-stream-filter', 'x-stream-match-unfiltered', 'x-stream-group'],
+  policyTarget: 'streams',
+  foreignPolicyKeys: [
+    'dead-letter-exchange',
+    'dead-letter-routing-key',
+    'dead-letter-strategy',
+    'delivery-limit',
+    'expires',
+    'max-in-memory-bytes',
+    'max-in-memory-length',
+    'max-length',
+    'message-ttl',
+    'overflow',
+    'queue-master-locator',
+    'queue-mode',
+    'target-group-size',
+  ],
+  policyWins: ['max-age', 'max-length-bytes'],
+  deliveryLimit: undefined,
+};
+
+export const QUEUE_TYPES: readonly QueueType[] = [CLASSIC, QUORUM, STREAM];

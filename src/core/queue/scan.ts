@@ -1,0 +1,70 @@
+import type { Entry } from '../../storage/queues/entry.ts';
+import type { Lane } from '../../storage/queues/lane.ts';
+import type { QueueParts } from './pump.ts';
+
+/** Entries that a scan passes over stay in memory until they are consumed, so its depth is limited. */
+export const MAX_PASSED_OVER = 100_000;
+
+/** `busy` asks the caller to let others run, and `loading` to wait until the queue has read more from disk. */
+export type ScanStep = Entry | 'busy' | 'loading' | 'done';
+
+const MAX_ENTRIES_PER_STEP = 1024;
+
+/**
+ * Visits the messages that are ready in a queue when it starts, or only the one numbered `onlySeq`.
+ *
+ * Invariants:
+ * - A scan holds no entry. One that it has visited is still ready and in its place, so counts, consumers, purges,
+ *   expiry and length limits treat it like any other, and a scan may be dropped at any moment.
+ * - A queue has one scan at a time: a second would not see the entries that the first moves out of the lanes.
+ */
+export class Scan {
+  /** The entries to visit that are in no lane, the next one last. */
+  private readonly pending: Entry[];
+  private readonly lanes: Lane[];
+  private readonly endSeq: number;
+
+  constructor(
+    private readonly parts: Pick<QueueParts, 'log' | 'ready' | 'clock'>,
+    private readonly onlySeq: number | undefined,
+  ) {
+    this.pending = parts.ready.outsideLanes.reverse();
+    this.lanes = [...parts.log.lanes];
+    // Without an end, a message that is replayed and dies again at once would go round for ever.
+    this.endSeq = Math.min(parts.ready.endSeq, (onlySeq ?? Infinity) + 1);
+  }
+
+  /** An entry that it gives is ready and has its message in memory, until the caller next waits. */
+  next(): ScanStep {
+    for (let count = 0; count < MAX_ENTRIES_PER_STEP; count++) {
+      const entry = this.pending.pop() ?? this.nextFromLanes();
+      if (typeof entry === 'string') return entry;
+      if (!this.isWanted(entry)) continue;
+      if (entry.message) return entry;
+      this.pending.push(entry);
+      this.parts.log.restore(entry);
+      return 'loading';
+    }
+    return 'busy';
+  }
+
+  private nextFromLanes(): Entry | 'loading' | 'done' {
+    const { ready } = this.parts;
+    for (let [lane] = this.lanes; lane && ready.outsideLanesCount < MAX_PASSED_OVER; [lane] = this.lanes) {
+      if (lane.ready.count > 0) {
+        const head = lane.peek();
+        if (!head) return 'loading';
+        if (head.seq < this.endSeq) return ready.moveOutOfLane(lane);
+      }
+      this.lanes.shift();
+    }
+    return 'done';
+  }
+
+  /** A message past its deadline waits behind the head only to be expired, so no one may take it. */
+  private isWanted(entry: Entry): boolean {
+    const { ready, clock } = this.parts;
+    const hasExpired = (entry.expiresAtMs ?? Infinity) <= clock.nowMs();
+    return entry.seq === (this.onlySeq ?? entry.seq) && !entry.lost && !hasExpired && ready.isOutsideLanes(entry);
+  }
+}

@@ -1,0 +1,57 @@
+import type { DeadLetterRoute } from '../../message/deaths.ts';
+import { type FieldTable, integerOf, stringOf } from '../../message/field.ts';
+import { ageMsOf, partitionCountOf } from './arguments.ts';
+import type { Size } from './length-limit.ts';
+import type { QueueType } from './queue-types.ts';
+
+/** What a queue's arguments and its policy come to, for its type. */
+export interface QueueSettings {
+  readonly messageTtlMs: number | undefined;
+  readonly expiresMs: number | undefined;
+  readonly deadLetterRoute: DeadLetterRoute | undefined;
+  /** A size beyond which the head is dropped. */
+  readonly dropHeadAbove: Size | undefined;
+  /** A size beyond which publishes are refused. */
+  readonly refuseAbove: Size | undefined;
+  readonly deadLettersRefused: boolean;
+  readonly maxPriority: number;
+  readonly singleActiveConsumer: boolean;
+  readonly deliveryLimit: number;
+  readonly countsDeliveries: boolean;
+  /** Whether a message that a consumer turns down goes behind the others. */
+  readonly requeuesToBack: boolean;
+  readonly ackTimeoutMs: number | undefined;
+  /** This and the next are for streams. */
+  readonly maxAgeMs: number;
+  readonly partitions: number;
+}
+
+/** The arguments must have been checked. */
+export function settingsOf(given: FieldTable, type: QueueType): QueueSettings {
+  const integer = (key: string): number | undefined => integerOf(given.get(key));
+  const string = (key: string): string | undefined => stringOf(given.get(key));
+
+  const exchange = string('x-dead-letter-exchange');
+  const [count = Infinity, bytes = Infinity] = [integer('x-max-length'), integer('x-max-length-bytes')];
+  const limit = count === Infinity && bytes === Infinity ? undefined : { count, bytes };
+  const overflow = string('x-overflow') ?? 'drop-head';
+  const refuses = type.refusingOverflows.includes(overflow);
+  const deliveryLimit = integer('x-delivery-limit') ?? type.deliveryLimit ?? Infinity;
+  return {
+    messageTtlMs: integer('x-message-ttl'),
+    expiresMs: integer('x-expires'),
+    deadLetterRoute: exchange === undefined ? undefined : { exchange, routingKey: string('x-dead-letter-routing-key') },
+    dropHeadAbove: refuses ? undefined : limit,
+    refuseAbove: refuses ? limit : undefined,
+    deadLettersRefused: overflow === 'reject-publish-dlx',
+    // RabbitMQ makes two levels of a maximum of 0.
+    maxPriority: given.has('x-max-priority') ? integer('x-max-priority') || 1 : 0,
+    singleActiveConsumer: given.get('x-single-active-consumer')?.value === true,
+    deliveryLimit: deliveryLimit < 0 ? Infinity : deliveryLimit,
+    countsDeliveries: type.deliveryLimit !== undefined,
+    requeuesToBack: deliveryLimit < 0,
+    ackTimeoutMs: integer('x-consumer-timeout'),
+    maxAgeMs: ageMsOf(string('x-max-age') ?? '') ?? Infinity,
+    partitions: partitionCountOf(given),
+  };
+}

@@ -1,0 +1,38 @@
+import type { Advisor } from '../../runtime/advisor.ts';
+import { Alarm, type Clock } from '../../runtime/clock.ts';
+import type { QueueLog } from '../../storage/queues/queue-log.ts';
+
+/** A look goes through the whole window, so there are not many. */
+const MIN_PAUSE_MS = 1000;
+
+/** Notices a message that is past its deadline and cannot expire, because one that is not stands before it. */
+export class StuckWatch {
+  private readonly alarm: Alarm;
+
+  constructor(
+    private readonly queue: { readonly name: string; advance(): void },
+    private readonly log: QueueLog,
+    private readonly clock: Clock,
+    private readonly advisor: Advisor,
+  ) {
+    this.alarm = new Alarm(clock, () => this.look());
+  }
+
+  expect(deadlineMs: number): void {
+    if (!this.advisor.hasWarnedOf('stuckBehindHead')) this.alarm.ringBy(deadlineMs);
+  }
+
+  stop(): void {
+    this.alarm.cancel();
+  }
+
+  private look(): void {
+    this.queue.advance();
+    const nowMs = this.clock.nowMs();
+    const deadlines = this.log.lanes.flatMap((lane) => lane.inWindow.map(({ expiresAtMs = Infinity }) => expiresAtMs));
+    const earliestMs = deadlines.reduce((a, b) => Math.min(a, b), Infinity);
+    const isStuck = earliestMs <= nowMs && (deadlines[0] as number) > nowMs;
+    if (isStuck) this.advisor.warn('stuckBehindHead', { queue: this.queue.name });
+    else this.expect(Math.max(earliestMs, nowMs + MIN_PAUSE_MS));
+  }
+}

@@ -1,0 +1,91 @@
+// The headers that a stream reads and adds.
+import { crc32 } from 'node:zlib';
+import { type FieldTable, field, showField, stringOf, stringsOf } from '../../message/field.ts';
+import { PROPERTIES } from '../../message/generated/properties.ts';
+import { headersOf, type Message, withHeader } from '../../message/message.ts';
+import { Reader } from '../../message/reader.ts';
+import { encodeText } from '../../message/text.ts';
+import { Writer } from '../../message/writer.ts';
+
+const OFFSET_HEADER = 'x-stream-offset';
+const PARTITION_HEADER = 'x-stream-partition';
+
+const [CONTENT_TYPE, CONTENT_ENCODING, HEADERS, DELIVERY_MODE] = PROPERTIES.map(({ flag }) => flag) as [
+  number,
+  number,
+  number,
+  number,
+];
+const OWN_PREFIX = Buffer.from('x-stream-');
+const LONG = field.long(0).type.charCodeAt(0);
+const MARKS_BYTES = 64;
+
+/** CRC-32 of the key's bytes, modulo the count. A key that is no string counts as its text. Nothing without a key. */
+export function partitionOf(message: Message, count: number): number | undefined {
+  const key = headersOf(message).get('x-partition-key');
+  return key && crc32(key.type === 'x' ? key.value : encodeText(showField(key))) % count;
+}
+
+export interface Filter {
+  /** The same for any two filters that take the same messages. */
+  readonly identity: string;
+  takes(message: Message): boolean;
+}
+
+/** Nothing for a consumer that takes every message. */
+export function filterOf(given: FieldTable): Filter | undefined {
+  const filter = given.get('x-stream-filter');
+  const wanted = new Set(filter?.type === 'S' ? [filter.value] : stringsOf(filter));
+  const takesUnmarked = given.get('x-stream-match-unfiltered')?.value === true;
+  if (wanted.size === 0) return undefined;
+  return {
+    identity: JSON.stringify([takesUnmarked, ...[...wanted].sort()]),
+    takes(message) {
+      const value = stringOf(headersOf(message).get('x-stream-filter-value'));
+      return value === undefined ? takesUnmarked : wanted.has(value);
+    },
+  };
+}
+
+/**
+ * The message as it is delivered: with its offset and any partition, and as in RabbitMQ with a delivery mode of 1 if
+ * it had none. They are spliced into its bytes, which is several times faster than decoding them.
+ */
+export function marked(stored: Message, offset: number, partition: number | undefined): Message {
+  const message = withoutMarks(stored);
+  const { bytes, bodyOffset } = message;
+  const reader = new Reader(bytes, 0, bodyOffset);
+  const flags = reader.short();
+  if (flags & CONTENT_TYPE) reader.skip(reader.octet());
+  if (flags & CONTENT_ENCODING) reader.skip(reader.octet());
+
+  const writer = new Writer(bytes.length + MARKS_BYTES);
+  writer.short(flags | HEADERS | DELIVERY_MODE);
+  writer.raw(bytes, 2, reader.offset);
+  const table = writer.beginSized();
+  if (flags & HEADERS) writer.raw(bytes, reader.skip(reader.long()), reader.offset);
+  writeLong(writer, OFFSET_HEADER, offset);
+  if (partition !== undefined) writeLong(writer, PARTITION_HEADER, partition);
+  writer.endSized(table);
+  if (!(flags & DELIVERY_MODE)) writer.octet(1);
+  const newBodyOffset = writer.length + bodyOffset - reader.offset;
+  writer.raw(bytes, reader.offset, bytes.length);
+  return { ...message, bytes: writer.take(), bodyOffset: newBodyOffset };
+}
+
+/** A message that was read from one stream and published to another has them already. */
+function withoutMarks(message: Message): Message {
+  const { bytes, bodyOffset } = message;
+  if (bodyOffset < OFFSET_HEADER.length || !bytes.subarray(0, bodyOffset).includes(OWN_PREFIX)) return message;
+  const headers = headersOf(message);
+  return [OFFSET_HEADER, PARTITION_HEADER].reduce(
+    (rest, name) => (headers.has(name) ? withHeader(rest, name, undefined) : rest),
+    message,
+  );
+}
+
+function writeLong(writer: Writer, name: string, value: number): void {
+  writer.shortstr(name);
+  writer.octet(LONG);
+  writer.longlong(value);
+}

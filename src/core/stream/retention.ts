@@ -1,0 +1,56 @@
+import { Alarm, type Clock } from '../../runtime/clock.ts';
+import { Chore } from '../../runtime/one-at-a-time.ts';
+import type { PartitionLog } from '../../storage/streams/partition-log.ts';
+import type { QueueSettings } from '../queue/settings.ts';
+
+/** So that a steady trickle is not trimmed message by message. */
+const MIN_PAUSE_MS = 1000;
+
+/** Keeps one partition within its stream's limits of age and size. */
+export class Retention {
+  private readonly alarm: Alarm;
+  private readonly trimming: Chore;
+  private isStopped = false;
+
+  constructor(
+    private readonly log: PartitionLog,
+    private readonly settings: QueueSettings,
+    private readonly clock: Clock,
+    private readonly onDropped: () => void,
+  ) {
+    this.trimming = new Chore(log.logger, () => this.trim());
+    this.alarm = new Alarm(clock, () => this.trimming.request());
+  }
+
+  private get maxBytes(): number {
+    return (this.settings.dropHeadAbove?.bytes ?? Infinity) / this.settings.partitions;
+  }
+
+  /** Cheap enough to call after every write. */
+  check(): void {
+    const needsWatching =
+      this.settings.maxAgeMs !== Infinity && !this.alarm.isSet && this.log.first < this.log.syncedEnd;
+    if (needsWatching || this.log.bytes > this.maxBytes) this.trimming.request();
+  }
+
+  onNewLimits(): void {
+    this.alarm.cancel();
+    this.check();
+  }
+
+  stop(): void {
+    this.isStopped = true;
+    this.alarm.cancel();
+  }
+
+  private async trim(): Promise<void> {
+    if (this.isStopped) return;
+    const { maxAgeMs } = this.settings;
+    const nowMs = this.clock.nowMs();
+    const { first } = this.log;
+    const oldestMs = await this.log.trim({ maxBytes: this.maxBytes, oldestMs: nowMs - maxAgeMs });
+    if (this.isStopped) return;
+    if (this.log.first > first) this.onDropped();
+    if (oldestMs !== undefined) this.alarm.ringBy(Math.max(oldestMs + maxAgeMs + 1, nowMs + MIN_PAUSE_MS));
+  }
+}

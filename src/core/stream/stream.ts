@@ -1,0 +1,238 @@
+import { notImplemented, preconditionFailed } from '../../message/errors.ts';
+import { type FieldTable, stringOf } from '../../message/field.ts';
+import type { Message } from '../../message/message.ts';
+import { Count } from '../../runtime/counter.ts';
+import type { QueueDefinition } from '../../storage/catalog/definitions.ts';
+import type { Entry } from '../../storage/queues/entry.ts';
+import type { PartitionLog } from '../../storage/streams/partition-log.ts';
+import type { StreamLog } from '../../storage/streams/stream-log.ts';
+import type { Consumer } from '../queue/consumers.ts';
+import type { Sighting } from '../queue/contents.ts';
+import type { Verdict } from '../queue/disposal.ts';
+import type { Size } from '../queue/length-limit.ts';
+import type { Pending } from '../queue/pump.ts';
+import { type ConsumerRequest, Queue, type QueueHost } from '../queue/queue.ts';
+import { Outcome } from '../queue/sink.ts';
+import type { Claim, Handout } from './claim.ts';
+import type { GroupHost, Member } from './group.ts';
+import { Groups } from './groups.ts';
+import { filterOf, marked, partitionOf } from './marks.ts';
+import { MissedLog } from './missed-log.ts';
+import { Retention } from './retention.ts';
+import { startOf } from './start.ts';
+
+/** How many messages of one partition a consumer gets before the next has its turn. */
+const BURST = 32;
+const BROWSE_BYTES = 256 * 1024;
+
+const groupNameOf = (given: FieldTable): string => stringOf(given.get('x-stream-group')) ?? '';
+
+/** A log, or several side by side, that reading does not use up. */
+export class Stream extends Queue implements GroupHost {
+  readonly groups: Groups;
+  readonly subscribers = new Set<Consumer>();
+  readonly activeConsumer = undefined;
+  /** As in RabbitMQ. */
+  readonly reportedConsumerCount = 0;
+  private readonly members = new Map<Consumer, Member>();
+  private awake: Member[] = [];
+  private readonly retentions: Retention[];
+  private readonly missedLog: MissedLog;
+  /** Deliveries name their partition only if the stream was declared with some. */
+  private readonly isPartitioned: boolean;
+  private unkeyed = 0;
+
+  constructor(
+    definition: QueueDefinition,
+    subject: string,
+    readonly log: StreamLog,
+    host: QueueHost,
+  ) {
+    super(definition, subject, host);
+    this.isPartitioned = definition.arguments.has('x-partitions');
+    this.groups = new Groups(this, subject);
+    this.missedLog = new MissedLog(subject, this.groups, host.clock, log.space.logger);
+    this.retentions = log.partitions.map((partition) => {
+      const retention = new Retention(partition, this.settings, host.clock, () => this.missedLog.check());
+      partition.onSynced = (entries) => {
+        this.groups.offer(partition.number, entries);
+        this.advance();
+        retention.check();
+      };
+      return retention;
+    });
+  }
+
+  get readyCount(): number {
+    return this.log.partitions.reduce((sum, { first, next }) => sum + next - first, 0);
+  }
+
+  get readyBytes(): number {
+    return this.log.partitions.reduce((sum, { bytes }) => sum + bytes, 0);
+  }
+
+  get durable(): Size {
+    return { count: this.readyCount, bytes: this.readyBytes };
+  }
+
+  partition(number: number): PartitionLog {
+    const partition = this.log.partitions[number];
+    if (!partition)
+      throw preconditionFailed(
+        `${this.subject} has no partition ${number}: they go from 0 to ${this.settings.partitions - 1}`,
+      );
+    return partition;
+  }
+
+  publish(message: Message, nowMs: number): Outcome {
+    if (this.deleted) return Outcome.accepted;
+    const count = this.settings.partitions;
+    this.partition(count === 1 ? 0 : (partitionOf(message, count) ?? this.unkeyed++ % count)).append(message, nowMs);
+    this.counter.add(Count.publish);
+    this.host.tap.trace?.routed(this.name, message, undefined);
+    return Outcome.storing;
+  }
+
+  checkConsumer({ prefetch, noAck, arguments: given }: ConsumerRequest): void {
+    if (prefetch === 0) throw preconditionFailed(`consumer prefetch count is not set for stream ${this.subject}`);
+    if (noAck) throw notImplemented(`automatic acknowledgement not supported by stream ${this.subject}`);
+    this.groups.checkMember(groupNameOf(given), filterOf(given));
+  }
+
+  addConsumer(consumer: Consumer, given: FieldTable): void {
+    const group = this.groups.open(groupNameOf(given), startOf(given.get('x-stream-offset'), this.host.clock.nowMs()));
+    const member = { consumer, group, filter: filterOf(given), claims: [], turn: 0, isAwake: false };
+    this.subscribers.add(consumer);
+    this.members.set(consumer, member);
+    group.join(member);
+    this.advance();
+  }
+
+  removeConsumer(consumer: Consumer): void {
+    const member = this.members.get(consumer);
+    consumer.standing = 'gone';
+    this.subscribers.delete(consumer);
+    this.members.delete(consumer);
+    member?.group.leave(member);
+    if (member?.group.name === '') this.groups.delete(member.group);
+  }
+
+  rejoin(consumer: Consumer): void {
+    const member = this.members.get(consumer);
+    if (member) this.wake(member);
+  }
+
+  wake(member: Member): void {
+    if (!member.isAwake) this.awake.push(member);
+    member.isAwake = true;
+  }
+
+  settle(entry: Entry, verdict: Verdict): void {
+    const handout = entry as Handout;
+    this.unacked.remove(handout);
+    handout.claim.group.onSettled(handout, verdict === 'requeue' || verdict === 'abandon');
+  }
+
+  advance(): void {
+    const { awake } = this;
+    this.awake = [];
+    for (const member of awake) {
+      member.isAwake = false;
+      const { claims } = member;
+      for (let idle = 0; idle < claims.length && member.consumer.hasRoom(); ) {
+        member.turn = (member.turn + 1) % claims.length;
+        idle = this.serve(member, claims[member.turn] as Claim) ? 0 : idle + 1;
+      }
+    }
+  }
+
+  noteUse(): void {
+    for (const retention of this.retentions) retention.check();
+  }
+
+  whenUpToDate(act: () => Pending): Pending {
+    return act();
+  }
+
+  get(): never {
+    throw notImplemented(`basic.get not supported by stream queues ${this.subject}`);
+  }
+
+  purge(): never {
+    throw notImplemented(`queue.purge not supported by stream queues ${this.subject}`);
+  }
+
+  /** Partition by partition. */
+  async *browse(skip: number): AsyncGenerator<Sighting> {
+    let toSkip = skip;
+    for (const partition of this.log.partitions) {
+      const { first, syncedEnd } = partition;
+      for await (const { seq, message } of this.read(partition, first + toSkip, syncedEnd)) {
+        yield { id: seq, state: 'ready', redelivered: false, expiresAtMs: undefined, message };
+      }
+      toSkip = Math.max(0, toSkip - (syncedEnd - first));
+    }
+  }
+
+  /** The messages between two offsets, as they would be delivered. */
+  async *read(partition: PartitionLog, from: number, to: number): AsyncGenerator<{ seq: number; message: Message }> {
+    for (let offset = from; offset < to; ) {
+      const { entries, end } = await partition.read(offset, BROWSE_BYTES);
+      for (const entry of entries) yield { seq: entry.seq, message: this.asDelivered(entry, partition) };
+      offset = end;
+    }
+  }
+
+  checkDeletion(): number {
+    return 0;
+  }
+
+  delete(): void {
+    this.deleted = true;
+    this.stop();
+    for (const consumer of [...this.subscribers]) {
+      this.removeConsumer(consumer);
+      consumer.onQueueDeleted();
+    }
+    this.log.destroy();
+    this.forget();
+  }
+
+  stop(): void {
+    this.isStopped = true;
+    this.missedLog.stop();
+    for (const retention of this.retentions) retention.stop();
+  }
+
+  forget(): void {
+    this.log.isOver = true;
+    this.groups.forget();
+  }
+
+  protected onNewSettings(): void {
+    for (const retention of this.retentions) retention.onNewLimits();
+  }
+
+  /** Returns whether there was anything to deliver, or to pass over. The consumer must have room for one. */
+  private serve({ consumer, group, filter }: Member, claim: Claim): boolean {
+    let taken = 0;
+    do {
+      const entry = claim.cursor.take();
+      if (!entry) break;
+      taken++;
+      if (filter?.takes(entry.message as Message) === false) {
+        group.noteProgress();
+        continue;
+      }
+      const redelivered = entry.seq < claim.deliveredEnd;
+      this.unacked.add(entry);
+      this.host.tap.trace?.delivered(this.name, entry.message as Message, consumer.tag, false);
+      consumer.deliver(this.asDelivered(entry, claim.log), redelivered, claim.handOut(entry));
+    } while (taken < BURST && consumer.hasRoom());
+    return taken > 0;
+  }
+
+  private asDelivered({ seq, message }: Entry, { number }: PartitionLog): Message {
+    return marked(message as Message, seq, this.isPartitioned ? number : undefined);
+  }
+}

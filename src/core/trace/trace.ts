@@ -1,0 +1,241 @@
+import { crc32 } from 'node:zlib';
+import Denque from 'denque';
+import type { Death, DeathReason } from '../../message/deaths.ts';
+import { bodyOf, type Message, propertiesOf } from '../../message/message.ts';
+import type { Clock } from '../../runtime/clock.ts';
+import type { Entry } from '../../storage/queues/entry.ts';
+import type { Identity, TraceEvent, TraceKind, Visit } from './event.ts';
+import { Places } from './places.ts';
+
+export const MAX_EVENTS = 10_000;
+const PREVIEW_BYTES = 80;
+
+/** All that a message's way pays while the trace is off is a look at this. */
+export interface Tap {
+  trace: Trace | undefined;
+}
+
+/** An event, with what decides who may see it. Later events of the same message add to `visits`. */
+export interface TraceRecord {
+  readonly event: TraceEvent;
+  readonly visits: ReadonlyMap<string, Visit>;
+}
+
+const DEATHS: Record<DeathReason, [kind: TraceKind, text: string]> = {
+  rejected: ['rejected', 'Rejected from'],
+  expired: ['expired', 'Expired in'],
+  maxlen: ['overflowed', 'Pushed out by the length limit of'],
+  delivery_limit: ['delivery-limit', 'Came back more often than the delivery limit of'],
+};
+
+const exchangeNamed = (name: string): string => (name === '' ? 'the default exchange' : `exchange '${name}'`);
+const address = ({ exchange, routingKey }: Message): string =>
+  `${exchangeNamed(exchange)} with the key '${routingKey}'`;
+
+/** The latest events in one vhost. It holds on to no message. */
+export class Trace {
+  lastSeq = 0;
+  private lastMessage = 0;
+  private readonly ring = new Denque<TraceRecord>([], { capacity: MAX_EVENTS });
+  private readonly identities = new WeakMap<Message, Identity>();
+  /** A message that has been on disk is another object, and is known by its place in its queue. */
+  private readonly places = new Places();
+  private readonly owners = new Map<string, object>();
+
+  constructor(
+    private readonly clock: Clock,
+    private readonly onArrival?: (queue: string, message: Message) => void,
+  ) {}
+
+  get events(): TraceEvent[] {
+    return this.records.map(({ event }) => event);
+  }
+
+  get records(): TraceRecord[] {
+    return this.ring.toArray();
+  }
+
+  /** Events outlive an exclusive queue, so each notes whose the queue was. */
+  noteExclusive(queue: string, owner: object): void {
+    this.owners.set(queue, owner);
+  }
+
+  /** Whether the message was purged from the queue, or deleted with it, before any consumer had it. */
+  wasPurgedUndelivered(queue: string, message: Message): boolean {
+    const visit = this.identities.get(message)?.visits.get(queue);
+    return visit?.wasPurged === true && !visit.wasDelivered;
+  }
+
+  published(message: Message, user: string): void {
+    this.add(this.identify(message), 'published', undefined, `Published by '${user}' to ${address(message)}`);
+  }
+
+  unroutable(message: Message, isReturned: boolean): void {
+    const cause =
+      message.exchange === ''
+        ? `There is no queue '${message.routingKey}'`
+        : `No binding leads from ${address(message)} to a queue`;
+    this.add(
+      this.identify(message),
+      'unroutable',
+      undefined,
+      `${cause}, so it was ${isReturned ? 'returned' : 'dropped'}`,
+    );
+  }
+
+  delayed(message: Message, stored: Message, delayMs: number): void {
+    this.places.put(DELAYED, fingerprintOf(stored), this.identify(message));
+    this.add(this.identify(message), 'delayed', undefined, `Held back for ${delayMs} ms`);
+  }
+
+  released(stored: Message): void {
+    const identity = this.places.take(DELAYED, fingerprintOf(stored));
+    if (identity) this.identities.set(stored, identity);
+  }
+
+  /** Without a `seq`, it goes straight to a no-ack consumer. */
+  routed(queue: string, message: Message, seq: number | undefined): void {
+    if (seq !== undefined) this.places.put(queue, seq, this.identify(message));
+    this.add(this.identify(message), 'routed', queue, `Put in queue '${queue}'`);
+    this.onArrival?.(queue, message);
+  }
+
+  refused(queue: string | undefined, message: Message): void {
+    this.add(
+      this.identify(message),
+      'refused',
+      queue,
+      queue === undefined ? 'Nacked on purpose' : `Refused by queue '${queue}', which is full`,
+    );
+  }
+
+  /** `consumerTag` is none for a get. */
+  delivered(queue: string, what: Entry | Message, consumerTag: string | undefined, noAck: boolean): void {
+    const identity = 'seq' in what ? this.identityAt(queue, what, noAck) : this.identify(what);
+    this.visitOf(identity, queue).wasDelivered = true;
+    const taker = consumerTag === undefined ? 'a get' : `consumer '${consumerTag}'`;
+    this.add(
+      identity,
+      'delivered',
+      queue,
+      `Delivered from queue '${queue}' to ${taker}${noAck ? ', with no ack' : ''}`,
+    );
+  }
+
+  acked(queue: string, entry: Entry): void {
+    this.add(this.identityAt(queue, entry, true), 'acked', queue, `Acknowledged, and gone from queue '${queue}'`);
+  }
+
+  requeued(queue: string, entry: Entry, wasAbandoned: boolean): void {
+    const text = `Back in queue '${queue}': ${wasAbandoned ? 'its channel closed without an ack' : 'its consumer requeued it'}`;
+    this.add(this.identityAt(queue, entry, false), 'requeued', queue, text);
+  }
+
+  died(queue: string, entry: Entry, reason: DeathReason, isDeadLettered: boolean): void {
+    const [kind, words] = DEATHS[reason];
+    const text = `${words} queue '${queue}'${isDeadLettered ? '' : ', and dropped: the queue has no dead-letter exchange'}`;
+    this.add(this.identityAt(queue, entry, !isDeadLettered), kind, queue, text);
+  }
+
+  /** An entry's message goes on without it: to another place in the same queue, if there is a `newSeq`. */
+  carried(queue: string, entry: Entry, message: Message, newSeq?: number): void {
+    const identity = this.identityAt(queue, entry, true);
+    this.identities.set(message, identity);
+    if (newSeq !== undefined) this.places.put(queue, newSeq, identity);
+  }
+
+  deadLettered({ message, queue }: Death, letter: Message): void {
+    this.add(
+      this.inherit(message, letter),
+      'dead-lettered',
+      queue,
+      `Dead-lettered from queue '${queue}' to ${address(letter)}`,
+    );
+  }
+
+  lost({ message, queue, route }: Death): void {
+    const text = `Lost: the dead-letter exchange '${route.exchange}' of queue '${queue}' does not exist`;
+    this.add(this.identify(message), 'lost', queue, text);
+  }
+
+  droppedInCycle(queue: string, message: Message): void {
+    const text = `Dropped: it has died in queue '${queue}' before, and would go round for ever`;
+    this.add(this.identify(message), 'dropped-in-cycle', queue, text);
+  }
+
+  replayed(queue: string, message: Message, revived: Message, target: string): void {
+    this.add(this.inherit(message, revived), 'replayed', queue, `Replayed from queue '${queue}' to queue '${target}'`);
+  }
+
+  /** `survivors` are the sequence numbers of those that consumers hold. */
+  purged(queue: string, survivors: ReadonlySet<number>, isDeleted: boolean): void {
+    const text = isDeleted ? `Deleted with queue '${queue}'` : `Purged from queue '${queue}'`;
+    for (const identity of this.places.takeAllBut(queue, survivors)) {
+      this.add(identity, 'purged', queue, text);
+      this.visitOf(identity, queue).wasPurged = true;
+    }
+    if (isDeleted) this.owners.delete(queue);
+  }
+
+  private identify(message: Message): Identity {
+    return this.identities.get(message) ?? this.name(message, ++this.lastMessage);
+  }
+
+  private inherit(earlier: Message, later: Message): Identity {
+    return this.name(later, this.identify(earlier).message);
+  }
+
+  private name(message: Message, number: number): Identity {
+    const { exchange, routingKey } = message;
+    const identity = {
+      message: number,
+      exchange,
+      routingKey,
+      messageId: propertiesOf(message).messageId,
+      preview: previewOf(message),
+      visits: new Map(),
+    };
+    this.identities.set(message, identity);
+    return identity;
+  }
+
+  /** One that came before the trace was on, or too long ago, gets a new number. */
+  private identityAt(queue: string, { seq, message }: Entry, isLeaving: boolean): Identity {
+    const identity = this.places.take(queue, seq) ?? (message ? this.identify(message) : this.unknownIdentity());
+    if (!isLeaving) this.places.put(queue, seq, identity);
+    return identity;
+  }
+
+  private unknownIdentity(): Identity {
+    const message = ++this.lastMessage;
+    return { message, exchange: '', routingKey: '', messageId: undefined, preview: '', visits: new Map() };
+  }
+
+  private visitOf({ visits }: Identity, queue: string): Visit {
+    const visit = visits.get(queue) ?? { owner: this.owners.get(queue), wasDelivered: false, wasPurged: false };
+    visits.set(queue, visit);
+    return visit;
+  }
+
+  private add(identity: Identity, kind: TraceKind, queue: string | undefined, text: string): void {
+    const { visits, ...shown } = identity;
+    if (queue !== undefined) this.visitOf(identity, queue);
+    this.ring.push({ event: { seq: ++this.lastSeq, at: this.clock.nowMs(), kind, queue, text, ...shown }, visits });
+  }
+}
+
+/** No queue has this name. */
+const DELAYED = '';
+
+/** The same for a message and for its copy that was read from the store. */
+export function fingerprintOf({ bytes, routingKey, arrivedAtMs }: Message): number {
+  return crc32(bytes, crc32(`${arrivedAtMs} ${routingKey}`));
+}
+
+function previewOf(message: Message): string {
+  const body = bodyOf(message);
+  // The cut may fall within the last character.
+  const text = body.toString('utf8', 0, PREVIEW_BYTES).replace(/\ufffd$/, '');
+  if (/[\ufffd\0]/.test(text)) return '';
+  return body.length > PREVIEW_BYTES ? `${text}…` : text;
+}

@@ -1,0 +1,99 @@
+import { EMPTY_TABLE } from '../../message/field.ts';
+import { tableFingerprint } from '../../message/fingerprint.ts';
+import type { BindingDefinition, Definitions } from '../../storage/catalog/definitions.ts';
+import type { Route } from '../exchange/router.ts';
+import type { Queue } from '../queue/queue.ts';
+import type { Exchange, Target } from './exchange.ts';
+
+export type Destination = Queue | Exchange;
+
+interface Binding extends Route<Target> {
+  readonly identity: string;
+  readonly definition: BindingDefinition;
+  readonly source: Exchange;
+  readonly target: Destination;
+  /** 0 unless it is stored. */
+  storedId: number;
+}
+
+function identityOf(binding: BindingDefinition): string {
+  const { source, destinationKind, destination, routingKey } = binding;
+  return JSON.stringify([source, destinationKind, destination, routingKey]) + tableFingerprint(binding.arguments);
+}
+
+/** The default exchange has one for each queue, which exists only in lists and explanations. */
+export function implicitBinding(queue: string): BindingDefinition {
+  return { source: '', destinationKind: 'queue', destination: queue, routingKey: queue, arguments: EMPTY_TABLE };
+}
+
+/** A vhost's bindings, found from either end. It keeps the routers and the store in step. */
+export class Bindings {
+  private readonly byIdentity = new Map<string, Binding>();
+  private readonly bySource = new Map<Destination, Set<Binding>>();
+  private readonly byTarget = new Map<Destination, Set<Binding>>();
+
+  constructor(private readonly definitions: Definitions) {}
+
+  /** All of them, or those from or to one thing; in the order that they were made. */
+  list({ from, to }: { from?: Exchange; to?: Destination } = {}): BindingDefinition[] {
+    const ofEnd = to ? this.byTarget.get(to) : from && this.bySource.get(from);
+    const bindings = [...(to || from ? (ofEnd ?? []) : this.byIdentity.values())];
+    return bindings.filter(({ source }) => !from || source === from).map(({ definition }) => definition);
+  }
+
+  has(definition: BindingDefinition): boolean {
+    return this.byIdentity.has(identityOf(definition));
+  }
+
+  hasSource(exchange: Exchange): boolean {
+    return this.bySource.has(exchange);
+  }
+
+  /** `storedId` is for a binding that comes from the store. */
+  add(definition: BindingDefinition, source: Exchange, target: Destination, storedId = 0): void {
+    const identity = identityOf(definition);
+    if (this.byIdentity.has(identity)) return;
+    const { routingKey } = definition;
+    const binding = { identity, definition, source, target, routingKey, arguments: definition.arguments, storedId };
+    source.router.add(binding);
+    this.byIdentity.set(identity, binding);
+    link(this.bySource, source, binding);
+    link(this.byTarget, target, binding);
+    if (storedId === 0 && source.definition.durable && target.definition.durable) {
+      binding.storedId = this.definitions.putBinding(definition);
+    }
+  }
+
+  /** Returns the source, if there was such a binding. */
+  remove(definition: BindingDefinition): Exchange | undefined {
+    const binding = this.byIdentity.get(identityOf(definition));
+    if (binding) this.detach(binding);
+    return binding?.source;
+  }
+
+  /** Removes the bindings from and to something, and returns the sources of those that led to it. */
+  removeAllOf(end: Destination): Exchange[] {
+    for (const binding of this.bySource.get(end) ?? []) this.detach(binding);
+    const incoming = [...(this.byTarget.get(end) ?? [])];
+    for (const binding of incoming) this.detach(binding);
+    return incoming.map((binding) => binding.source);
+  }
+
+  private detach(binding: Binding): void {
+    binding.source.router.remove(binding);
+    this.byIdentity.delete(binding.identity);
+    unlink(this.bySource, binding.source, binding);
+    unlink(this.byTarget, binding.target, binding);
+    if (binding.storedId > 0) this.definitions.deleteBinding(binding.storedId);
+  }
+}
+
+function link(index: Map<Destination, Set<Binding>>, end: Destination, binding: Binding): void {
+  index.set(end, (index.get(end) ?? new Set()).add(binding));
+}
+
+function unlink(index: Map<Destination, Set<Binding>>, end: Destination, binding: Binding): void {
+  const bindings = index.get(end);
+  bindings?.delete(binding);
+  if (bindings?.size === 0) index.delete(end);
+}

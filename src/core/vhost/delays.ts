@@ -1,0 +1,86 @@
+import { MAX_TTL_MS } from '../../message/admission.ts';
+import { type Field, field, integerOf } from '../../message/field.ts';
+import { headersOf, type Message, withHeader } from '../../message/message.ts';
+import { Alarm, type Clock } from '../../runtime/clock.ts';
+import { Chore } from '../../runtime/one-at-a-time.ts';
+import type { DelayLog } from '../../storage/queues/delay-log.ts';
+import type { Routable } from '../exchange/router.ts';
+import { Outcome, type Sink } from '../queue/sink.ts';
+import type { Tap } from '../trace/trace.ts';
+
+const DELAY_HEADER = 'x-delay';
+
+/** Where an `x-delayed-message` exchange keeps messages until they are due. In memory there is one timer. */
+export class Delays implements Sink {
+  readonly name = '';
+  routedIn = 0;
+  private readonly alarm: Alarm;
+  private readonly releasing: Chore;
+  /** A stopped exchange releases nothing, but still stores what it is given. */
+  private stopped = false;
+  private deleted = false;
+
+  constructor(
+    private readonly log: DelayLog,
+    private readonly clock: Clock,
+    private readonly tap: Tap,
+    private readonly route: (message: Message) => void,
+  ) {
+    this.releasing = new Chore(log.space.logger, () => this.releasePage());
+    this.alarm = new Alarm(clock, () => this.releaseDue());
+  }
+
+  holdsBack({ headers }: Routable): boolean {
+    return delayOf(headers.get(DELAY_HEADER)) > 0;
+  }
+
+  publish(message: Message, nowMs: number): Outcome {
+    if (this.deleted) return Outcome.accepted;
+    const delayMs = delayOf(headersOf(message).get(DELAY_HEADER));
+    // Negated, the header still tells the consumer the delay, and no longer asks for one.
+    const stored = withHeader(message, DELAY_HEADER, field.long(-delayMs));
+    this.tap.trace?.delayed(message, stored, delayMs);
+    this.log.add(stored, nowMs + delayMs);
+    if (!this.stopped) this.alarm.ringBy(nowMs + delayMs);
+    return Outcome.storing;
+  }
+
+  releaseDue(): void {
+    this.releasing.request();
+  }
+
+  browse(skip: number): ReturnType<DelayLog['browse']> {
+    return this.log.browse(skip);
+  }
+
+  stop(): void {
+    this.stopped = true;
+    this.alarm.cancel();
+    this.log.stop();
+  }
+
+  delete(): void {
+    this.deleted = true;
+    this.stop();
+    this.log.destroy();
+  }
+
+  private async releasePage(): Promise<void> {
+    if (this.stopped) return;
+    const nextDueMs = await this.log.releaseDue(this.clock.nowMs(), (message) => {
+      this.tap.trace?.released(message);
+      this.route(message);
+    });
+    if (nextDueMs === undefined || this.stopped) return;
+    if (nextDueMs <= this.clock.nowMs()) this.releaseDue();
+    else this.alarm.ringBy(nextDueMs);
+  }
+}
+
+/** Any number will do, and a string of digits; anything else asks for no delay. */
+function delayOf(header: Field | undefined): number {
+  const isNumeric =
+    header?.type === 'f' || header?.type === 'd' || (header?.type === 'S' && /^\d+$/.test(header.value));
+  const delayMs = isNumeric ? Math.trunc(Number(header.value)) : (integerOf(header) ?? 0);
+  return delayMs > 0 ? Math.min(delayMs, MAX_TTL_MS) : 0;
+}

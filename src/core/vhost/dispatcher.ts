@@ -1,0 +1,144 @@
+import Denque from 'denque';
+import { type Death, deadLetterOf } from '../../message/deaths.ts';
+import type { Message } from '../../message/message.ts';
+import type { Clock } from '../../runtime/clock.ts';
+import type { Logger } from '../../runtime/logger.ts';
+import { Routable } from '../exchange/router.ts';
+import type { Publisher } from '../queue/length-limit.ts';
+import { Outcome, type Sink } from '../queue/sink.ts';
+import type { Tap } from '../trace/trace.ts';
+import { Exchange, type Target } from './exchange.ts';
+
+/**
+ * How often the copies of one message may die within one operation. Cycles are judged path by path, so n queues
+ * that all dead-letter to each other at once would otherwise make n! copies.
+ */
+const MAX_DEATHS_AT_ONCE = 10_000;
+
+/** Takes messages through exchanges to queues. Chains of exchanges and of dead-letterings are loops, of any length. */
+export class Dispatcher {
+  private routing = 0;
+  private readonly deaths = new Denque<Death>();
+  /** For each dead letter of the operation at hand, the count that it shares with its relatives. */
+  private families = new WeakMap<Message, { deaths: number }>();
+  private busy = false;
+
+  constructor(
+    private readonly exchanges: ReadonlyMap<string, Exchange>,
+    private readonly clock: Clock,
+    private readonly logger: Logger,
+    private readonly tap: Tap,
+  ) {}
+
+  get holdsDeadLetters(): boolean {
+    return !this.deaths.isEmpty();
+  }
+
+  /** Every sink that the message reaches, each once. */
+  route(first: Exchange, message: Message): Sink[] {
+    const routing = ++this.routing;
+    const routable = new Routable(message);
+    const sinks: Sink[] = [];
+    // Routers append to this while it is walked.
+    const reached: Target[] = [first];
+    for (const target of reached) {
+      if (target.routedIn === routing) continue;
+      target.routedIn = routing;
+      if (target instanceof Exchange) this.pass(target, routable, reached);
+      else sinks.push(target);
+    }
+    return sinks;
+  }
+
+  enqueue(message: Message, sinks: Sink[], nowMs: number, publisher: Publisher | undefined): Outcome {
+    const wasBusy = this.busy;
+    let outcome: Outcome = Outcome.accepted;
+    // Every queue gets the message before any gets what it displaced.
+    this.busy = true;
+    try {
+      for (const sink of sinks) {
+        const own = sink.publish(message, nowMs, publisher);
+        if (own > outcome) outcome = own;
+      }
+    } finally {
+      this.busy = wasBusy;
+    }
+    this.republishDead();
+    return outcome;
+  }
+
+  /** Keeps the dead letters of several steps back until all are done. */
+  asOneOperation<Result>(steps: () => Result): Result {
+    const wasBusy = this.busy;
+    this.busy = true;
+    try {
+      return steps();
+    } finally {
+      this.busy = wasBusy;
+      this.republishDead();
+    }
+  }
+
+  noteDeath(death: Death): void {
+    this.deaths.push(death);
+  }
+
+  /** Runs within the operation that caused the deaths, so a dead letter leaves and arrives in one batch. */
+  republishDead(): void {
+    if (this.busy || this.deaths.isEmpty()) return;
+    this.busy = true;
+    try {
+      for (let death = this.deaths.shift(); death; death = this.deaths.shift()) this.republish(death);
+    } finally {
+      this.families = new WeakMap();
+      this.busy = false;
+    }
+  }
+
+  private republish(death: Death): void {
+    const exchange = this.exchanges.get(death.route.exchange);
+    const { trace } = this.tap;
+    if (!exchange) {
+      trace?.lost(death);
+      return;
+    }
+    const family = this.families.get(death.message) ?? { deaths: 0 };
+    if (++family.deaths === MAX_DEATHS_AT_ONCE + 1) {
+      this.logger.warn(
+        { queue: death.queue, limit: MAX_DEATHS_AT_ONCE },
+        'Dead letters multiply; further copies are dropped',
+      );
+    }
+    if (family.deaths > MAX_DEATHS_AT_ONCE) {
+      trace?.droppedInCycle(death.queue, death.message);
+      return;
+    }
+    const nowMs = this.clock.nowMs();
+    const { message, cycles } = deadLetterOf(death, nowMs);
+    this.families.set(message, family);
+    const sinks = this.route(exchange, message);
+    if (trace) {
+      trace.deadLettered(death, message);
+      if (sinks.length === 0) trace.unroutable(message, false);
+      for (const { name } of sinks) if (cycles.has(name)) trace.droppedInCycle(name, message);
+    }
+    this.enqueue(
+      message,
+      sinks.filter(({ name }) => !cycles.has(name)),
+      nowMs,
+      undefined,
+    );
+  }
+
+  private pass(exchange: Exchange, routable: Routable, reached: Target[]): void {
+    if (exchange.delays?.holdsBack(routable)) {
+      reached.push(exchange.delays);
+      return;
+    }
+    const before = reached.length;
+    exchange.router.route(routable, reached);
+    if (reached.length > before || exchange.alternate === undefined) return;
+    const alternate = this.exchanges.get(exchange.alternate);
+    if (alternate) reached.push(alternate);
+  }
+}

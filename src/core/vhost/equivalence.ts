@@ -1,0 +1,55 @@
+// A redeclare must agree with what exists.
+import { preconditionFailed } from '../../message/errors.ts';
+import { type Field, type FieldTable, field, integerOf, showField, TYPE_NAMES } from '../../message/field.ts';
+import { fingerprint } from '../../message/fingerprint.ts';
+import type { ExchangeDefinition, QueueDefinition } from '../../storage/catalog/definitions.ts';
+import type { Queue } from '../queue/queue.ts';
+
+export function checkSameExchange(current: ExchangeDefinition, received: ExchangeDefinition, subject: string): void {
+  checkSame('type', received.type, current.type, subject);
+  checkSame('durable', received.durable, current.durable, subject);
+  checkSame('auto_delete', received.autoDelete, current.autoDelete, subject);
+  checkSame('internal', received.internal, current.internal, subject);
+  checkSameArguments(['alternate-exchange'], received.arguments, current.arguments, subject);
+}
+
+export function checkSameQueue({ definition: current, type, subject }: Queue, received: QueueDefinition): void {
+  checkSame('durable', received.durable, current.durable, subject);
+  checkSame('auto_delete', received.autoDelete, current.autoDelete, subject);
+  // Against a classic queue, saying nothing means classic.
+  const typed = (given: FieldTable): FieldTable =>
+    given.has('x-queue-type') ? given : new Map(given).set('x-queue-type', field.string('classic'));
+  checkSameArguments(type.arguments, typed(received.arguments), typed(current.arguments), subject);
+}
+
+function checkSame<Value>(name: string, received: Value, current: Value, subject: string): void {
+  if (received !== current) throw inequivalent(name, subject, `'${received}'`, `'${current}'`);
+}
+
+function checkSameArguments(
+  names: readonly string[],
+  received: FieldTable,
+  current: FieldTable,
+  subject: string,
+): void {
+  for (const name of names) {
+    const [theirs, ours] = [received.get(name), current.get(name)];
+    if (comparable(theirs) === comparable(ours)) continue;
+    const show = theirs && ours ? (value?: Field) => `'${showField(value as Field)}'` : showWithType;
+    throw inequivalent(name, subject, show(theirs), show(ours));
+  }
+}
+
+function comparable(value: Field | undefined): string | number | undefined {
+  return value && (integerOf(value) ?? fingerprint(value));
+}
+
+function showWithType(value: Field | undefined): string {
+  return value ? `the value '${showField(value)}' of type '${TYPE_NAMES[value.type]}'` : 'none';
+}
+
+function inequivalent(name: string, subject: string, received: string, current: string): Error {
+  return preconditionFailed(
+    `inequivalent arg '${name}' for ${subject}: received ${received} but current is ${current}`,
+  );
+}

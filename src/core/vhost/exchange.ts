@@ -1,0 +1,34 @@
+import { stringOf } from '../../message/field.ts';
+import { Counter } from '../../runtime/counter.ts';
+import type { ExchangeDefinition } from '../../storage/catalog/definitions.ts';
+import type { Router } from '../exchange/router.ts';
+import type { AppliedPolicy } from '../queue/policy.ts';
+import type { Sink } from '../queue/sink.ts';
+import type { Delays } from './delays.ts';
+
+export type Target = Sink | Exchange;
+
+export class Exchange {
+  readonly name: string;
+  readonly counter = new Counter();
+  /** The name of the exchange that gets what matches no binding. The default exchange cannot be one. */
+  alternate: string | undefined = undefined;
+  policyName: string | undefined = undefined;
+  /** Only an `x-delayed-message` exchange has these. */
+  delays: Delays | undefined = undefined;
+  /** The last routing that reached it, by which each takes it only once. */
+  routedIn = 0;
+
+  constructor(
+    readonly definition: ExchangeDefinition,
+    readonly router: Router<Target>,
+  ) {
+    this.name = definition.name;
+  }
+
+  applyPolicy({ name, definition }: AppliedPolicy): void {
+    const ofPolicy = definition['alternate-exchange'] as string | undefined;
+    this.policyName = name;
+    this.alternate = (stringOf(this.definition.arguments.get('alternate-exchange')) ?? ofPolicy) || undefined;
+  }
+}

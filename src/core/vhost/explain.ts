@@ -1,0 +1,130 @@
+import leven from 'leven';
+import { type FieldTable, showField } from '../../message/field.ts';
+import type { Message } from '../../message/message.ts';
+import type { BindingDefinition } from '../../storage/catalog/definitions.ts';
+import { routerFactory, routingTypeOf } from '../exchange/exchange-types.ts';
+import { isCondition, modeOf } from '../exchange/headers.ts';
+import { Routable } from '../exchange/router.ts';
+import { wordsOf } from '../exchange/topic.ts';
+import { Queue } from '../queue/queue.ts';
+import { implicitBinding } from './bindings.ts';
+import { Exchange, type Target } from './exchange.ts';
+import type { VirtualHost } from './vhost.ts';
+
+const MAX_MISSES = 5;
+/** Of each exchange's bindings, for the nearest misses. */
+const MAX_COMPARED = 10_000;
+
+export interface Step {
+  readonly exchange: Exchange;
+  readonly outcome: 'matched' | 'alternate' | 'delayed' | 'unmatched';
+  readonly bindings: BindingDefinition[];
+}
+
+export interface Miss {
+  readonly binding: BindingDefinition;
+  readonly why: string;
+  readonly distance: number;
+}
+
+export interface Explanation {
+  /** Those behind a delay too. */
+  readonly queues: string[];
+  /** The exchanges that it reaches, in order. */
+  readonly steps: Step[];
+  readonly misses: Miss[];
+}
+
+/** Where a message would go, by the routers that would take it there. */
+export function explain(vhost: VirtualHost, first: Exchange, message: Message): Explanation {
+  const routable = new Routable(message);
+  const reached = new Set<Target>([first]);
+  const [steps, misses]: [Step[], Miss[]] = [[], []];
+  for (const exchange of reached) {
+    if (!(exchange instanceof Exchange)) continue;
+    const targets: Target[] = [];
+    exchange.router.route(routable, targets);
+    const names = new Set(targets.map(({ name }) => name));
+    const isMatch = (binding: BindingDefinition): boolean =>
+      names.has(binding.destination) && matches(exchange, binding, routable);
+    const all =
+      exchange.name === '' ? [...vhost.queues.keys()].map(implicitBinding) : vhost.bindings.list({ from: exchange });
+    const matched = new Set(all.filter(isMatch));
+    for (const binding of all.slice(0, MAX_COMPARED))
+      if (!matched.has(binding)) misses.push(missOf(exchange, binding, routable));
+
+    const alternate =
+      targets.length === 0 && exchange.alternate !== undefined && vhost.exchanges.get(exchange.alternate);
+    for (const target of alternate ? [alternate] : targets) reached.add(target);
+    const outcome = exchange.delays?.holdsBack(routable)
+      ? 'delayed'
+      : alternate
+        ? 'alternate'
+        : matched.size > 0
+          ? 'matched'
+          : 'unmatched';
+    steps.push({ exchange, outcome, bindings: [...matched] });
+  }
+  const queues = [...reached].filter((target) => target instanceof Queue).map(({ name }) => name);
+  return { queues, steps, misses: misses.sort((a, b) => a.distance - b.distance).slice(0, MAX_MISSES) };
+}
+
+/** Whether it would match if it were the exchange's only one. */
+function matches(
+  { definition }: Exchange,
+  binding: Pick<BindingDefinition, 'routingKey' | 'arguments'>,
+  routable: Routable,
+): boolean {
+  const router = routerFactory(definition.type)<{ name: string }>(definition.arguments);
+  const found: { name: string }[] = [];
+  router.add({ ...binding, target: { name: '' } });
+  router.route(routable, found);
+  return found.length > 0;
+}
+
+function missOf(exchange: Exchange, binding: BindingDefinition, routable: Routable): Miss {
+  const [key, wanted] = [routable.message.routingKey, binding.routingKey];
+  switch (routingTypeOf(exchange.definition)) {
+    case 'direct':
+      return { binding, distance: leven(key, wanted), why: `the key is '${key}', not '${wanted}'` };
+    case 'topic':
+      return { binding, ...topicMiss(key, wanted) };
+    case 'headers':
+      return { binding, ...headersMiss(exchange, binding.arguments, routable) };
+    default:
+      return { binding, distance: Infinity, why: 'the hash picks another' };
+  }
+}
+
+function topicMiss(key: string, pattern: string): Omit<Miss, 'binding'> {
+  const [words, parts] = [wordsOf(key), pattern.split('.')];
+  const hash = parts.indexOf('#');
+  // Words are compared from the start up to the first #, and from the end after it.
+  const wordFor = (index: number): string | undefined =>
+    hash < 0 || index < hash ? words[index] : words[words.length - parts.length + index];
+  const filled = parts.map((part, index) => {
+    if (index === hash) return words.slice(hash, words.length - parts.length + hash + 1).join('.');
+    return part === '*' || part === '#' ? (wordFor(index) ?? part) : part;
+  });
+  const needed = parts.filter((part) => part !== '#').length;
+  const wrong = parts.findIndex((part, index) => part !== '*' && part !== '#' && part !== wordFor(index));
+  const why =
+    words.length < needed || (hash < 0 && words.length > needed) || wrong < 0
+      ? `'${pattern}' needs ${hash < 0 ? '' : 'at least '}${needed} ${needed === 1 ? 'word' : 'words'}, and the key has ${words.length}`
+      : `'${pattern}' has '${parts[wrong]}' where the key has '${wordFor(wrong)}'`;
+  return { distance: leven(key, filled.join('.')), why };
+}
+
+function headersMiss(exchange: Exchange, wanted: FieldTable, routable: Routable): Omit<Miss, 'binding'> {
+  const mode = wanted.get('x-match');
+  const unmet = [...wanted].filter(([name, value]) => {
+    const alone = new Map(mode ? [['x-match', mode]] : []).set(name, value);
+    return isCondition(name, modeOf(mode)) && !matches(exchange, { routingKey: '', arguments: alone }, routable);
+  });
+  const faults = unmet.map(([name, value]) => {
+    const given = routable.headers.get(name);
+    const show = (field: typeof value): string => (field.type === 'S' ? `'${field.value}'` : showField(field));
+    return given ? `the header '${name}' is ${show(given)}, not ${show(value)}` : `the header '${name}' is missing`;
+  });
+  return { distance: unmet.length, why: faults.join('; ') || 'it has no header to match' };
+}

@@ -1,0 +1,51 @@
+import type { Message } from '../../message/message.ts';
+import type { Advisor } from '../../runtime/advisor.ts';
+import type { Clock } from '../../runtime/clock.ts';
+import type { Counter } from '../../runtime/counter.ts';
+import type { Logger } from '../../runtime/logger.ts';
+import type { TurnClock } from '../../runtime/turns.ts';
+import type { QueueType } from '../queue/queue-types.ts';
+import type { Tap } from '../trace/trace.ts';
+import type { Policies } from './policies.ts';
+
+/** What helps in development, and costs too much otherwise. */
+export interface Aids {
+  readonly advisor?: Advisor | undefined;
+  /** Whether each vhost starts with its trace on. */
+  readonly tracing?: boolean | undefined;
+  /** Hears of each message that a traced queue takes. */
+  readonly onArrival?: ((vhost: string, queue: string, message: Message) => void) | undefined;
+}
+
+/** What the vhosts of one broker share. */
+export interface Surroundings extends Aids {
+  readonly clock: Clock;
+  readonly turnClock: TurnClock;
+  readonly logger: Logger;
+  readonly counter: Counter;
+  readonly countersByQueueType: ReadonlyMap<QueueType, Counter>;
+  /** For a vhost that names none. */
+  readonly defaultQueueType: string;
+}
+
+/** What an operator says about a vhost. A limit below 0 is none. */
+export interface VhostProfile {
+  readonly description: string;
+  readonly tags: readonly string[];
+  readonly defaultQueueType?: string | undefined;
+  readonly protectedFromDeletion?: boolean | undefined;
+  readonly limits: Readonly<Partial<Record<'max-connections' | 'max-queues', number>>>;
+}
+
+/** What a vhost keeps when it is closed and opened again. */
+export interface Charter {
+  profile: VhostProfile;
+  readonly policies: Policies;
+  readonly tap: Tap;
+}
+
+export const PLAIN_PROFILE: VhostProfile = { description: '', tags: [], limits: {} };
+
+export function isReached(limit: number | undefined, count: number): boolean {
+  return limit !== undefined && limit >= 0 && count >= limit;
+}

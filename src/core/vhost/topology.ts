@@ -1,0 +1,235 @@
+import { subjectOf } from '../../auth/rights.ts';
+import type { Death } from '../../message/deaths.ts';
+import { EMPTY_TABLE } from '../../message/field.ts';
+import type { Advisor } from '../../runtime/advisor.ts';
+import type { Clock } from '../../runtime/clock.ts';
+import { Count, Counter } from '../../runtime/counter.ts';
+import type { BindingDefinition, ExchangeDefinition, QueueDefinition } from '../../storage/catalog/definitions.ts';
+import type { QueueLog } from '../../storage/queues/queue-log.ts';
+import { StreamLog } from '../../storage/streams/stream-log.ts';
+import type { VhostStore } from '../../storage/vhost-store.ts';
+import { DELAYED_TYPE, routerFactory } from '../exchange/exchange-types.ts';
+import type { Router } from '../exchange/router.ts';
+import { partitionCountOf, queueTypeOf } from '../queue/arguments.ts';
+import type { AppliedPolicy } from '../queue/policy.ts';
+import type { Queue, QueueHost } from '../queue/queue.ts';
+import { type QueueType, STREAM } from '../queue/queue-types.ts';
+import { WorkQueue } from '../queue/work-queue.ts';
+import { Stream } from '../stream/stream.ts';
+import type { Tap } from '../trace/trace.ts';
+import { Bindings, type Destination } from './bindings.ts';
+import type { Caller } from './caller.ts';
+import { Delays } from './delays.ts';
+import { DirectReplies } from './direct-replies.ts';
+import { Dispatcher } from './dispatcher.ts';
+import { Exchange, type Target } from './exchange.ts';
+import type { Policies } from './policies.ts';
+import type { Charter, Surroundings } from './surroundings.ts';
+
+const BUILT_IN: [name: string, type: string, internal: boolean][] = [
+  ['amq.direct', 'direct', false],
+  ['amq.fanout', 'fanout', false],
+  ['amq.topic', 'topic', false],
+  ['amq.headers', 'headers', false],
+  ['amq.match', 'headers', false],
+  ['amq.rabbitmq.trace', 'topic', true],
+  ['amq.rabbitmq.log', 'topic', true],
+];
+
+function builtIn(name: string, type: string, internal: boolean): ExchangeDefinition {
+  return { name, type, internal, durable: true, autoDelete: false, arguments: EMPTY_TABLE };
+}
+
+export const BUILT_IN_EXCHANGES: readonly ExchangeDefinition[] = BUILT_IN.map((row) => builtIn(...row));
+
+const isStream = (queue: QueueDefinition): boolean => queueTypeOf(queue.arguments, queue.name) === STREAM;
+
+/** What exists in a vhost: it makes, stores, recovers and removes things, and asks no questions. */
+export class Topology implements QueueHost {
+  readonly exchanges = new Map<string, Exchange>();
+  readonly queues = new Map<string, Queue>();
+  readonly owners = new Map<Queue, Caller>();
+  readonly replies = new DirectReplies();
+  readonly bindings: Bindings;
+  readonly dispatcher: Dispatcher;
+  readonly counter: Counter;
+  readonly clock: Clock;
+  readonly tap: Tap;
+  readonly advisor: Advisor | undefined;
+  private readonly policies: Policies;
+
+  constructor(
+    private readonly vhost: string,
+    private readonly store: VhostStore,
+    private readonly surroundings: Surroundings,
+    { policies, tap }: Charter,
+  ) {
+    const { clock, logger } = surroundings;
+    this.clock = clock;
+    this.policies = policies;
+    this.tap = tap;
+    this.advisor = surroundings.advisor;
+    this.counter = new Counter(surroundings.counter);
+    this.bindings = new Bindings(store.definitions);
+    this.dispatcher = new Dispatcher(this.exchanges, clock, logger, this.tap);
+  }
+
+  addBuiltInExchanges(): void {
+    this.exchanges.set('', new Exchange(builtIn('', 'direct', false), this.defaultRouter()));
+    for (const exchange of BUILT_IN_EXCHANGES) this.addExchange(exchange, 0);
+  }
+
+  async recover(): Promise<void> {
+    const { exchanges, queues, bindings } = await this.store.definitions.load();
+    const workQueues = queues.filter((queue) => !isStream(queue));
+    const logs = await this.store.recoverQueueLogs(workQueues.map((queue) => queue.id));
+    this.addBuiltInExchanges();
+    for (const exchange of exchanges) this.addExchange(exchange, exchange.id);
+    for (const [index, queue] of workQueues.entries()) this.addQueue(queue, logs[index] as QueueLog);
+    for (const stream of queues.filter(isStream)) {
+      this.addQueue(stream, await this.store.recoverStreamLog(stream.id, partitionCountOf(stream.arguments)));
+    }
+    for (const binding of bindings) {
+      const [source, destination] = [this.exchanges.get(binding.source), this.destinationOf(binding)];
+      if (source && destination) this.bindings.add(binding, source, destination, binding.id);
+      else this.store.reportDanglingBinding(binding);
+    }
+  }
+
+  /** Starts the clocks. Only now, with every binding in place, may what expired during the stop be dead-lettered. */
+  start(): void {
+    for (const queue of this.queues.values()) {
+      queue.noteUse();
+      queue.advance();
+    }
+    for (const { delays } of this.exchanges.values()) delays?.releaseDue();
+  }
+
+  stop(): void {
+    for (const queue of this.queues.values()) queue.stop();
+    for (const { delays } of this.exchanges.values()) delays?.stop();
+  }
+
+  destinationOf({ destinationKind, destination }: BindingDefinition): Destination | undefined {
+    return (destinationKind === 'queue' ? this.queues : this.exchanges).get(destination);
+  }
+
+  createExchange(definition: ExchangeDefinition): void {
+    const id = definition.type === DELAYED_TYPE ? this.store.newId() : 0;
+    this.addExchange(definition, id);
+    if (definition.durable) this.store.definitions.putExchange(id, definition);
+  }
+
+  createQueue(definition: QueueDefinition, owner: Caller): Queue {
+    const { store } = this;
+    const log = isStream(definition)
+      ? store.createStreamLog(partitionCountOf(definition.arguments))
+      : store.createQueueLog(definition.durable);
+    const queue = this.addQueue(definition, log);
+    if (definition.durable) this.store.definitions.putQueue(log.id, definition);
+    this.counter.add(Count.queue_created);
+    if (definition.exclusive) {
+      this.owners.set(queue, owner);
+      owner.exclusiveQueues.add(queue);
+    }
+    return queue;
+  }
+
+  removeQueue(queue: Queue): void {
+    if (queue.deleted) return;
+    this.queues.delete(queue.name);
+    this.counter.add(Count.queue_deleted);
+    this.owners.get(queue)?.exclusiveQueues.delete(queue);
+    this.owners.delete(queue);
+    if (queue.definition.durable) this.store.definitions.deleteQueue(queue.name);
+    const sources = this.bindings.removeAllOf(queue);
+    queue.delete();
+    this.removeSpent(sources);
+  }
+
+  removeExchange(exchange: Exchange): void {
+    this.removeSpent(this.dropExchange(exchange));
+  }
+
+  unbind(binding: BindingDefinition): void {
+    const source = this.bindings.remove(binding);
+    if (source) this.removeSpent([source]);
+  }
+
+  policyFor(queue: string, type: QueueType): AppliedPolicy {
+    return this.policies.forQueue(queue, type);
+  }
+
+  counterFor(type: QueueType): Counter | undefined {
+    return this.surroundings.countersByQueueType.get(type);
+  }
+
+  noteDeath(death: Death): void {
+    this.dispatcher.noteDeath(death);
+  }
+
+  asOneOperation<Result>(steps: () => Result): Result {
+    return this.dispatcher.asOneOperation(steps);
+  }
+
+  republishDead(): void {
+    this.dispatcher.republishDead();
+  }
+
+  /** `id` is where a delayed exchange keeps its messages. */
+  private addExchange(definition: ExchangeDefinition, id: number): void {
+    const { dispatcher, clock, tap } = this;
+    const exchange = new Exchange(definition, routerFactory(definition.type)(definition.arguments));
+    exchange.applyPolicy(this.policies.forExchange(definition.name));
+    if (definition.type === DELAYED_TYPE) {
+      exchange.delays = new Delays(this.store.openDelayLog(id, definition.durable), clock, tap, (message) => {
+        const sinks = dispatcher.route(exchange, message);
+        if (sinks.length === 0) tap.trace?.unroutable(message, false);
+        dispatcher.enqueue(message, sinks, clock.nowMs(), undefined);
+      });
+    }
+    this.exchanges.set(definition.name, exchange);
+  }
+
+  private addQueue(definition: QueueDefinition, log: QueueLog | StreamLog): Queue {
+    const subject = subjectOf('queue', definition.name, this.vhost);
+    log.name = definition.name;
+    const queue =
+      log instanceof StreamLog
+        ? new Stream(definition, subject, log, this)
+        : new WorkQueue(definition, subject, log, this);
+    this.queues.set(definition.name, queue);
+    return queue;
+  }
+
+  /** Removes those that are auto-delete and have lost their last binding, and then any that this leaves so. */
+  private removeSpent(sources: Exchange[]): void {
+    for (const source of sources) {
+      const isSpent = source.definition.autoDelete && !this.bindings.hasSource(source);
+      if (!isSpent || this.exchanges.get(source.name) !== source) continue;
+      for (const upstream of this.dropExchange(source)) sources.push(upstream);
+    }
+  }
+
+  /** Returns the exchanges that were bound to it. */
+  private dropExchange(exchange: Exchange): Exchange[] {
+    this.exchanges.delete(exchange.name);
+    exchange.delays?.delete();
+    if (exchange.definition.durable) this.store.definitions.deleteExchange(exchange.name);
+    return this.bindings.removeAllOf(exchange);
+  }
+
+  /** The default exchange has no bindings: a key is a queue's name or a reply address. */
+  private defaultRouter(): Router<Target> {
+    return {
+      add: () => {},
+      remove: () => {},
+      route: ({ keys }, into) => {
+        for (const key of keys) {
+          const sink = this.queues.get(key) ?? this.replies.sinkFor(key);
+          if (sink) into.push(sink);
+        }
+      },
+    };
+  }
+}

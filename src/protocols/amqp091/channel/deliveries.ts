@@ -1,0 +1,187 @@
+import type { Verdict } from '../../../core/queue/disposal.ts';
+import type { Queue } from '../../../core/queue/queue.ts';
+import { preconditionFailed } from '../../../message/errors.ts';
+import { Alarm } from '../../../runtime/clock.ts';
+import { Count } from '../../../runtime/counter.ts';
+import type { Entry } from '../../../storage/queues/entry.ts';
+import type { Flushable } from '../outbox.ts';
+import { Outstanding, type Tagged } from './outstanding.ts';
+import type { Port } from './port.ts';
+
+/** Whoever a delivery counts against. */
+export interface Recipient {
+  readonly tag: string;
+  /** Its own `x-consumer-timeout`, which goes before its queue's. */
+  readonly ackTimeoutMs: number | undefined;
+  /** Its place among the channel's consumers, by age. */
+  readonly ordinal: number;
+  /** Whether no other consumer competes with it, for messages or for a shared prefetch. */
+  readonly hasNoRival: boolean;
+  /** One of its deliveries has ended. It must not make a queue advance yet. */
+  onSettled(): void;
+}
+
+export interface Delivery extends Tagged {
+  readonly queue: Queue;
+  readonly entry: Entry;
+  /** A `basic.get` has none. */
+  readonly recipient: Recipient | undefined;
+  readonly deliveredAtMs: number;
+}
+
+/** A channel's delivery tags, and the deliveries that its client has yet to answer. */
+export class Deliveries implements Flushable {
+  /** Runs when deliveries have ended and their queues have advanced. */
+  afterSettling = (): void => {};
+  private lastTag = 0;
+  private readonly outstanding = new Outstanding<Delivery>();
+  private readonly timeout: Alarm;
+  /** The queue that has yet to advance after a run of acks. */
+  private lagging: Queue | undefined = undefined;
+
+  constructor(private readonly port: Port) {
+    this.timeout = new Alarm(port.client.vhost.clock, () => this.checkDeadlines());
+    port.client.vhost.policyRollout.listeners.add(this);
+  }
+
+  get unackedCount(): number {
+    return this.outstanding.size;
+  }
+
+  /** For both the channel and the queue. */
+  count(queue: Queue, what: number, redelivered = false): void {
+    this.port.counter.add(what);
+    queue.counter.add(what);
+    if (redelivered) this.count(queue, Count.redeliver);
+  }
+
+  /** The tag for a delivery that needs no answer. */
+  nextTag(): number {
+    return ++this.lastTag;
+  }
+
+  /** Returns the tag. */
+  add(queue: Queue, entry: Entry, recipient: Recipient | undefined): number {
+    const tag = this.nextTag();
+    const delivery = {
+      tag,
+      taken: false,
+      queue,
+      entry,
+      recipient,
+      deliveredAtMs: this.port.client.vhost.clock.nowMs(),
+    };
+    this.outstanding.add(delivery);
+    this.timeout.ringBy(this.deadlineOf(delivery));
+    return tag;
+  }
+
+  /** The deliveries that an ack, a nack or a reject speaks of. Each can be claimed once. */
+  claim(tag: number, multiple: boolean): Delivery[] {
+    const claimed = multiple && tag === 0 ? this.outstanding.takeAll() : this.outstanding.take(tag, multiple);
+    if (!claimed) throw preconditionFailed(`unknown delivery tag ${tag}`);
+    return claimed;
+  }
+
+  /** They are outstanding again, under the same tags. */
+  unclaim(deliveries: Delivery[]): void {
+    this.outstanding.putBack(deliveries);
+    for (const delivery of deliveries) this.timeout.ringBy(this.deadlineOf(delivery));
+  }
+
+  /** A policy's `consumer-timeout` holds for what is outstanding already. */
+  onNewPolicies(): void {
+    this.checkDeadlines();
+  }
+
+  settle(deliveries: Delivery[], verdict: Verdict): void {
+    this.end(deliveries, verdict);
+    this.followUp(deliveries);
+  }
+
+  /** As `settle`. Where no one could tell the difference, the queue advances only once for a whole run of acks. */
+  acknowledge(deliveries: Delivery[]): void {
+    const [only] = deliveries;
+    const queue = deliveries.length === 1 && only?.recipient?.hasNoRival ? only.queue : undefined;
+    if (queue !== this.lagging) {
+      this.flush();
+      this.lagging = queue;
+      if (queue) this.port.client.outbox.beforeFlush(this);
+    }
+    this.end(deliveries, 'ack');
+    if (!queue) this.followUp(deliveries);
+  }
+
+  /** Ends a run of acks. */
+  flush(): void {
+    const { lagging } = this;
+    this.lagging = undefined;
+    lagging?.advance();
+  }
+
+  /** The first half of `settle`: all that the store is to know. */
+  end(deliveries: Delivery[], verdict: Verdict): void {
+    // Those rejected together are dead-lettered highest priority first.
+    if (verdict === 'reject') deliveries.sort((a, b) => b.queue.priorityOf(b.entry) - a.queue.priorityOf(a.entry));
+    for (const { queue, entry, recipient } of deliveries) {
+      recipient?.onSettled();
+      if (verdict === 'ack') this.count(queue, Count.ack);
+      queue.settle(entry, verdict);
+    }
+  }
+
+  /** The second half: with whatever came back in its place, consumers get what they now have room for. */
+  followUp(deliveries: Delivery[]): void {
+    // That comes before their dead letters arrive, as in RabbitMQ.
+    this.port.client.vhost.dispatcher.asOneOperation(() => {
+      let advanced: Queue | undefined;
+      for (const { queue } of deliveries) {
+        if (queue !== advanced) queue.advance();
+        advanced = queue;
+      }
+      this.afterSettling();
+    });
+  }
+
+  abandonAll(): void {
+    this.timeout.cancel();
+    this.port.client.vhost.policyRollout.listeners.delete(this);
+    // Consumer by consumer, and the gets last, which shows in a queue that keeps the order of return.
+    const ordinalOf = ({ recipient }: Delivery): number => recipient?.ordinal ?? Number.MAX_SAFE_INTEGER;
+    const abandoned = this.outstanding.takeAll().sort((a, b) => ordinalOf(a) - ordinalOf(b));
+    this.settle(abandoned, 'abandon');
+  }
+
+  private timeoutMsOf({ recipient, queue }: Delivery): number {
+    return recipient?.ackTimeoutMs ?? queue.settings.ackTimeoutMs ?? this.port.client.settings.ackTimeoutMs;
+  }
+
+  private deadlineOf(delivery: Delivery): number {
+    return delivery.deliveredAtMs + this.timeoutMsOf(delivery);
+  }
+
+  private checkDeadlines(): void {
+    let first: Delivery | undefined;
+    for (const delivery of this.outstanding.all) {
+      if (!first || this.deadlineOf(delivery) < this.deadlineOf(first)) first = delivery;
+    }
+    if (!first) return;
+    if (this.deadlineOf(first) > this.port.client.vhost.clock.nowMs()) this.timeout.ringBy(this.deadlineOf(first));
+    else this.timeOut(first);
+  }
+
+  private timeOut(delivery: Delivery): void {
+    const { logger, peer, vhost, access } = this.port.client;
+    const timeoutMs = this.timeoutMsOf(delivery);
+    const holder = { queue: delivery.queue.name, consumer: delivery.recipient?.tag, user: access.user.name };
+    logger.warn(
+      { peer: peer.name, vhost: vhost.name, ...holder, timeoutMs },
+      'A delivery was not acknowledged in time',
+    );
+    this.port.fail(
+      preconditionFailed(
+        `delivery acknowledgement on channel ${this.port.number} timed out. Timeout value used: ${timeoutMs} ms. This timeout value can be configured, see consumers doc guide to learn more`,
+      ),
+    );
+  }
+}

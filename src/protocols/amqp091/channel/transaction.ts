@@ -1,0 +1,74 @@
+import type { Verdict } from '../../../core/queue/disposal.ts';
+import { Outcome, type Sink } from '../../../core/queue/sink.ts';
+import { preconditionFailed } from '../../../message/errors.ts';
+import type { Message } from '../../../message/message.ts';
+import { memoryCost } from '../../../storage/queues/entry.ts';
+import type { Deliveries, Delivery } from './deliveries.ts';
+
+export interface Routed {
+  readonly message: Message;
+  readonly mandatory: boolean;
+  readonly sinks: Sink[];
+}
+
+const byTag = (a: Delivery, b: Delivery): number => a.tag - b.tag;
+
+/** What a transactional channel has asked for since its last commit. */
+export class Transaction {
+  private publishes: Routed[] = [];
+  private settlements: { claimed: Delivery[]; verdict: Verdict }[] = [];
+  private bytes = 0;
+
+  constructor(
+    private readonly deliveries: Deliveries,
+    private readonly maxBytes: number,
+  ) {}
+
+  get publishCount(): number {
+    return this.publishes.length;
+  }
+
+  get settlementCount(): number {
+    return this.settlements.reduce((sum, { claimed }) => sum + claimed.length, 0);
+  }
+
+  addPublish(routed: Routed): void {
+    this.bytes += memoryCost(routed.message) + 8 * routed.sinks.length;
+    if (this.bytes > this.maxBytes) {
+      throw preconditionFailed(`transaction holds more than ${this.maxBytes} bytes of uncommitted messages`);
+    }
+    this.publishes.push(routed);
+  }
+
+  addSettlement(claimed: Delivery[], verdict: Verdict): void {
+    const last = this.settlements.at(-1);
+    if (last?.verdict === verdict) for (const delivery of claimed) last.claimed.push(delivery);
+    else if (claimed.length > 0) this.settlements.push({ claimed, verdict });
+  }
+
+  /** One synchronous operation, and so one batch. The last deliveries that it ends are the caller's to follow up. */
+  commit(enqueue: (routed: Routed) => Outcome): { allAccepted: boolean; ended: Delivery[] } {
+    const { publishes, settlements } = this;
+    this.clear();
+    const outcomes = publishes.map((routed) => enqueue(routed));
+    let ended: Delivery[] = [];
+    // A run of like verdicts takes effect in the order of delivery, and consumers are served before the next run.
+    for (const { claimed, verdict } of settlements) {
+      this.deliveries.followUp(ended);
+      ended = claimed.sort(byTag);
+      this.deliveries.end(ended, verdict);
+    }
+    return { allAccepted: !outcomes.includes(Outcome.refused), ended };
+  }
+
+  rollback(): void {
+    this.deliveries.unclaim(this.settlements.flatMap(({ claimed }) => claimed));
+    this.clear();
+  }
+
+  private clear(): void {
+    this.publishes = [];
+    this.settlements = [];
+    this.bytes = 0;
+  }
+}

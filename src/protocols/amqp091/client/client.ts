@@ -1,0 +1,208 @@
+import type { Duplex } from 'node:stream';
+import Denque from 'denque';
+import { ownCopy } from '../../../message/bytes.ts';
+import { type Content, contentOf } from '../../../message/content.ts';
+import { EMPTY_TABLE, type FieldTable } from '../../../message/field.ts';
+import type { Properties } from '../../../message/generated/properties.ts';
+import { encodeProperties } from '../../../message/properties.ts';
+import type { Reader } from '../../../message/reader.ts';
+import { InvalidInput } from '../../../runtime/invalid-input.ts';
+import type { Method, MethodOf } from '../codec/generated/protocol.ts';
+import { dial, Link, type Listener } from './link.ts';
+
+export interface Outgoing {
+  readonly exchange: string;
+  readonly routingKey: string;
+  readonly properties: Properties;
+  readonly body: Uint8Array;
+}
+
+type Announcement = MethodOf<'basic.deliver' | 'basic.get-ok' | 'basic.return'>;
+export type Incoming<Name extends Announcement['name']> = MethodOf<Name> & Content;
+
+export interface ConsumeTerms {
+  readonly prefetch: number;
+  readonly arguments?: FieldTable;
+  onMessage(message: Incoming<'basic.deliver'>): void;
+}
+
+interface Unconfirmed {
+  readonly tag: number;
+  readonly outgoing: Outgoing;
+  readonly content: Content;
+  routed: boolean;
+  resolve(routed: boolean): void;
+  reject(error: Error): void;
+}
+
+const CONSUMER_TAG = 'leveret';
+/** What precedes the properties in a content header. */
+const CONTENT_HEADER_BYTES = 12;
+
+/** A queue that was full turned the message down. */
+export class Nacked extends Error {
+  constructor() {
+    super('the message was nacked: a queue that it was routed to has refused it');
+  }
+}
+
+/** A small AMQP client with one channel, for the HTTP API, for code in the broker's process, and for the shell. */
+export class Client implements Listener {
+  readonly link: Link;
+  /** Resolves when the client is of no more use: with the cause, unless it was closed on purpose. */
+  readonly ended: Promise<Error | undefined>;
+  private end = (_cause?: Error): void => {};
+  private readonly unconfirmed = new Denque<Unconfirmed>();
+  private published = 0;
+  private onMessage: ConsumeTerms['onMessage'] | undefined;
+  private arriving: { method: Announcement; pieces: Buffer[]; missingBytes: number } | undefined;
+
+  private constructor(socket: Duplex) {
+    this.ended = new Promise((resolve) => {
+      this.end = resolve;
+    });
+    this.link = new Link(socket, (error) => {
+      for (const { reject } of this.unconfirmed.splice(0, this.unconfirmed.length) ?? []) reject(error);
+      this.end(error);
+    });
+    this.link.listener = this;
+  }
+
+  static async dial(url: URL): Promise<Client> {
+    const client = new Client(dial(url));
+    await client.link.logIn(url);
+    return client.open();
+  }
+
+  /** On a connection whose handshake is behind it. */
+  static async over(socket: Duplex): Promise<Client> {
+    const client = new Client(socket);
+    await client.link.expect('connection.open-ok');
+    return client.open();
+  }
+
+  /** Resolves when the broker has confirmed it, with whether any queue got it. The body is copied at once. */
+  publish(outgoing: Outgoing): Promise<boolean> {
+    return new Promise((resolve, reject) => {
+      const { exchange, routingKey } = outgoing;
+      const content = contentOf(encodeProperties(outgoing.properties), outgoing.body);
+      if (this.link.failure) throw this.link.failure;
+      this.checkFitsInFrame(content);
+      this.link.send({ name: 'basic.publish', exchange, routingKey, mandatory: true, immediate: false }, content);
+      this.unconfirmed.push({ tag: ++this.published, outgoing, content, routed: true, resolve, reject });
+    });
+  }
+
+  async get(queue: string, noAck: boolean): Promise<Incoming<'basic.get-ok'> | undefined> {
+    this.link.send({ name: 'basic.get', queue, noAck });
+    const reply = await this.link.expect('basic.get-ok', 'basic.get-empty');
+    return reply.name === 'basic.get-ok' ? (reply as Incoming<'basic.get-ok'>) : undefined;
+  }
+
+  /** One for each client. If the broker cancels it, the client ends. */
+  async consume(queue: string, terms: ConsumeTerms): Promise<void> {
+    const { link } = this;
+    this.onMessage = terms.onMessage;
+    await link.call(
+      { name: 'basic.qos', prefetchSize: 0, prefetchCount: terms.prefetch, global: false },
+      'basic.qos-ok',
+    );
+    const flags = { noLocal: false, noAck: false, exclusive: false, nowait: false };
+    const given = terms.arguments ?? EMPTY_TABLE;
+    await link.call(
+      { name: 'basic.consume', queue, consumerTag: CONSUMER_TAG, ...flags, arguments: given },
+      'basic.consume-ok',
+    );
+  }
+
+  /** What is unacknowledged stays so. */
+  async cancel(): Promise<void> {
+    this.onMessage = undefined;
+    await this.link.call({ name: 'basic.cancel', consumerTag: CONSUMER_TAG, nowait: false }, 'basic.cancel-ok');
+  }
+
+  settle(deliveryTag: number, verdict: 'ack' | 'reject' | 'requeue', multiple = false): void {
+    if (verdict === 'ack') this.link.send({ name: 'basic.ack', deliveryTag, multiple });
+    else this.link.send({ name: 'basic.nack', deliveryTag, multiple, requeue: verdict === 'requeue' });
+  }
+
+  /** Resolves when all that was sent is stored. What is unacknowledged goes back. */
+  async close(): Promise<void> {
+    this.onMessage = undefined;
+    if (!this.link.failure) await this.link.close();
+    this.end();
+  }
+
+  onMethod(method: Method): boolean {
+    if (method.name === 'basic.cancel')
+      throw new Error('the broker cancelled the consumer, as when its queue is deleted');
+    if (method.name === 'basic.ack' || method.name === 'basic.nack') {
+      this.confirm(method);
+    } else if (method.name === 'basic.deliver' || method.name === 'basic.get-ok' || method.name === 'basic.return') {
+      this.arriving = { method, pieces: [], missingBytes: 0 };
+    } else {
+      return false;
+    }
+    return true;
+  }
+
+  onHeader(payload: Reader): void {
+    payload.skip(4);
+    const bodyBytes = payload.longlong();
+    this.gather(payload, bodyBytes);
+  }
+
+  onBody(payload: Reader): void {
+    this.gather(payload, -payload.remaining);
+  }
+
+  private async open(): Promise<Client> {
+    await this.link.call({ name: 'channel.open' }, 'channel.open-ok');
+    await this.link.call({ name: 'confirm.select', nowait: false }, 'confirm.select-ok');
+    return this;
+  }
+
+  /** The broker would close the connection, and fail every other publish that is under way on it. */
+  private checkFitsInFrame({ bodyOffset }: Content): void {
+    const limit = this.link.frameMax - CONTENT_HEADER_BYTES;
+    if (bodyOffset <= limit) return;
+    throw new InvalidInput(`the headers and properties take ${bodyOffset} bytes, and a frame has room for ${limit}`);
+  }
+
+  private gather(payload: Reader, moreBytes: number): void {
+    if (!this.arriving) throw new Error('the broker sent content that no method announced');
+    const { method, pieces } = this.arriving;
+    pieces.push(ownCopy(payload.buffer, payload.offset, payload.end));
+    this.arriving.missingBytes += moreBytes;
+    if (this.arriving.missingBytes > 0) return;
+    this.arriving = undefined;
+    const message = { ...method, bytes: Buffer.concat(pieces), bodyOffset: (pieces[0] as Buffer).length };
+    if (message.name === 'basic.deliver') this.onMessage?.(message);
+    else if (message.name === 'basic.return') this.noteReturn(message);
+    else this.link.answer(message);
+  }
+
+  /** A return does not say which publish it is for. Of several that are alike, the oldest is as good as any. */
+  private noteReturn({ exchange, routingKey, bytes }: Incoming<'basic.return'>): void {
+    const alike = this.unconfirmed
+      .toArray()
+      .filter(({ routed, outgoing }) => routed && outgoing.exchange === exchange && outgoing.routingKey === routingKey);
+    const returned = alike.find(({ content }) => content.bytes.equals(bytes)) ?? alike[0];
+    if (returned) returned.routed = false;
+  }
+
+  private confirm({ name, deliveryTag, multiple }: MethodOf<'basic.ack' | 'basic.nack'>): void {
+    const { unconfirmed } = this;
+    for (let index = 0; index < unconfirmed.length; ) {
+      const { tag, routed, resolve, reject } = unconfirmed.peekAt(index) as Unconfirmed;
+      if (tag > deliveryTag) return;
+      if (!multiple && tag < deliveryTag) {
+        index++;
+        continue;
+      }
+      unconfirmed.removeOne(index);
+      if (name === 'basic.ack') resolve(routed);
+      else reject(new Nacked());
+    }
+  }
+}

@@ -1,0 +1,127 @@
+import type { User } from '../../auth/user.ts';
+import type { Broker } from '../../core/broker/broker.ts';
+import type { Peer } from '../../core/session/peer.ts';
+import { syntaxError } from '../../message/errors.ts';
+import type { FieldTable } from '../../message/field.ts';
+import { PROTOCOL_HEADER } from './codec/frame-parser.ts';
+import type { Method, MethodName, MethodOf } from './codec/generated/protocol.ts';
+import { ProtocolError } from './codec/protocol-error.ts';
+import { Sasl } from './sasl.ts';
+import { serverPropertiesOf } from './server-properties.ts';
+
+/** The largest frame before tuning. */
+export const INITIAL_FRAME_MAX = 8192;
+/** The specification's minimum, which older amqplib asks for. RabbitMQ's own is 8192. */
+const MIN_FRAME_MAX = 4096;
+
+const OLD_STYLE_HEADER = Buffer.from('AMQP\x01\x01\x00\x09', 'latin1');
+const AMQP_1_SASL_HEADER = Buffer.from('AMQP\x03\x01\x00\x00', 'latin1');
+
+/** What to answer a protocol header with before hanging up; nothing if it is ours. */
+export function refusalOfHeader(header: Buffer): Buffer | undefined {
+  if (header.equals(PROTOCOL_HEADER) || header.equals(OLD_STYLE_HEADER)) return undefined;
+  const isNear = header.subarray(0, 7).equals(PROTOCOL_HEADER.subarray(0, 7));
+  // RabbitMQ offers strangers AMQP 1.0. One that takes up that offer is told what is really spoken here.
+  return isNear || header.equals(AMQP_1_SASL_HEADER) ? PROTOCOL_HEADER : AMQP_1_SASL_HEADER;
+}
+
+export interface Tuning {
+  readonly channelMax: number;
+  readonly frameMax: number;
+  readonly heartbeat: number;
+}
+
+/** All that a handshake settles, and so all that is needed to serve a client. */
+export interface Agreement {
+  readonly user: User;
+  readonly mechanism: string;
+  readonly clientProperties: FieldTable;
+  readonly tuning: Tuning;
+  readonly vhost: string;
+}
+
+export interface HandshakeHost {
+  send(method: Method): void;
+  onRefusedLogin(username: string, cause: string): void;
+  onTuned(tuning: Tuning): void;
+}
+
+export function hasCapability(clientProperties: FieldTable, name: string): boolean {
+  const capabilities = clientProperties.get('capabilities');
+  return capabilities?.type === 'F' && capabilities.value.get(name)?.value === true;
+}
+
+type Login = Pick<Agreement, 'user' | 'mechanism' | 'clientProperties'>;
+
+/** From `connection.start` to `connection.open`. */
+export class Handshake {
+  private expected: MethodName = 'connection.start-ok';
+  private login: Login | undefined;
+  private tuning: Tuning;
+  private readonly sasl: Sasl;
+
+  constructor(
+    private readonly host: HandshakeHost,
+    private readonly peer: Peer,
+    private readonly broker: Broker,
+  ) {
+    const { settings } = broker;
+    this.sasl = new Sasl(peer, settings);
+    this.tuning = {
+      channelMax: settings.channelMax,
+      frameMax: settings.frameMax,
+      heartbeat: settings.heartbeatSeconds,
+    };
+  }
+
+  /** Before this, a client is told nothing of its mistakes. */
+  get isTuned(): boolean {
+    return this.expected === 'connection.open';
+  }
+
+  begin(): void {
+    this.host.send({
+      name: 'connection.start',
+      versionMajor: 0,
+      versionMinor: 9,
+      serverProperties: serverPropertiesOf(this.broker),
+      mechanisms: this.sasl.offer,
+      locales: 'en_US',
+    });
+  }
+
+  /** Returns the agreement once it is complete. */
+  receive(method: Method): Agreement | undefined {
+    if (method.name !== this.expected) throw syntaxError(`expected ${this.expected}, got ${method.name}`);
+    if (method.name === 'connection.start-ok') this.logIn(method);
+    if (method.name === 'connection.tune-ok') this.tune(method);
+    if (method.name !== 'connection.open') return undefined;
+    return { ...(this.login as Login), tuning: this.tuning, vhost: method.virtualHost };
+  }
+
+  private logIn({ clientProperties, mechanism, response }: MethodOf<'connection.start-ok'>): void {
+    const credentials = this.sasl.credentialsFrom(mechanism, response);
+    const user = this.broker.users.logIn(credentials, this.peer);
+    if (typeof user === 'string') {
+      this.host.onRefusedLogin(credentials.username, user);
+      const scope = hasCapability(clientProperties, 'authentication_failure_close') ? 'connection' : 'socket';
+      const detail = `Login was refused using authentication mechanism ${mechanism}. For details see the broker logfile.`;
+      throw new ProtocolError(scope, 'ACCESS_REFUSED', detail).causedBy(0);
+    }
+    this.login = { user, mechanism, clientProperties };
+    this.expected = 'connection.tune-ok';
+    this.host.send({ name: 'connection.tune', ...this.tuning });
+  }
+
+  private tune({ channelMax, frameMax, heartbeat }: Tuning): void {
+    checkWithin('channel_max', channelMax, 1, this.tuning.channelMax);
+    checkWithin('frame_max', frameMax, MIN_FRAME_MAX, this.tuning.frameMax);
+    this.tuning = { channelMax, frameMax, heartbeat };
+    this.expected = 'connection.open';
+    this.host.onTuned(this.tuning);
+  }
+}
+
+function checkWithin(name: string, value: number, min: number, max: number): void {
+  if (value < min || value > max) throw syntaxError(`negotiated ${name} = ${value} is not from ${min} to ${max}`);
+}

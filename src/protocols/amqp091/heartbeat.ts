@@ -1,0 +1,45 @@
+import { Alarm, type Clock } from '../../runtime/clock.ts';
+import type { Outbox } from './outbox.ts';
+
+/** Half intervals in a row with nothing heard: two whole ones. */
+const MAX_SILENT_TICKS = 4;
+
+/** Beats on a quiet connection, and notices a silent peer. Any traffic counts as a beat, either way. */
+export class Heartbeat {
+  /** Set by every read. */
+  heard = false;
+  private silentTicks = 0;
+  private tickMs = 0;
+  private readonly alarm: Alarm;
+
+  constructor(
+    clock: Clock,
+    private readonly outbox: Outbox,
+    /** While the peer is not read, its silence means nothing. */
+    private readonly reading: { readonly isPaused: boolean },
+    private readonly onSilence: () => void,
+  ) {
+    this.alarm = new Alarm(clock, () => this.tick());
+  }
+
+  start(intervalSeconds: number): void {
+    this.tickMs = intervalSeconds * 500;
+    if (this.tickMs > 0) this.alarm.ringIn(this.tickMs);
+  }
+
+  stop(): void {
+    this.alarm.cancel();
+  }
+
+  private tick(): void {
+    this.silentTicks = this.heard || this.reading.isPaused ? 0 : this.silentTicks + 1;
+    this.heard = false;
+    if (this.silentTicks >= MAX_SILENT_TICKS) {
+      this.onSilence();
+      return;
+    }
+    if (!this.outbox.active) this.outbox.heartbeat();
+    this.outbox.active = false;
+    this.alarm.ringIn(this.tickMs);
+  }
+}

@@ -1,0 +1,31 @@
+import type { Broker } from '../../core/broker/broker.ts';
+import { type FieldTable, field } from '../../message/field.ts';
+import { tableFrom } from '../../message/plain.ts';
+import { RABBITMQ_VERSION, VERSION } from '../../runtime/version.ts';
+
+const CAPABILITIES = [
+  'publisher_confirms',
+  'exchange_exchange_bindings',
+  'basic.nack',
+  'consumer_cancel_notify',
+  'connection.blocked',
+  'consumer_priorities',
+  'authentication_failure_close',
+  'per_consumer_qos',
+  'direct_reply_to',
+];
+
+export function serverPropertiesOf({ clusterName, settings }: Broker): FieldTable {
+  const texts = tableFrom({
+    cluster_name: clusterName,
+    copyright: 'Copyright (c) The Leveret authors',
+    information: `Leveret ${VERSION}, an independent substitute for RabbitMQ. MIT licence.`,
+    platform: `Leveret ${VERSION} on Node.js ${process.versions.node}`,
+    // Clients pick their behaviour from these two: kombu, and so Celery, picks the meaning of basic.qos.
+    product: 'RabbitMQ',
+    version: RABBITMQ_VERSION,
+    ...settings.serverProperties,
+  });
+  const capabilities = field.table(new Map(CAPABILITIES.map((name) => [name, field.boolean(true)])));
+  return new Map(texts).set('capabilities', capabilities);
+}

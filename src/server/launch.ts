@@ -1,0 +1,154 @@
+import type { Cluster } from '../cluster/cluster.ts';
+import type { ClusterOptions } from '../cluster/node.ts';
+import { Broker } from '../core/broker/broker.ts';
+import { diskGauge, type Gauge, memoryGauge } from '../core/broker/gauges.ts';
+import { CLUSTER_NAME } from '../core/broker/parameters.ts';
+import { DEFAULT_SETTINGS, type Settings } from '../core/broker/settings.ts';
+import type { Document } from '../core/definitions/document.ts';
+import { embeddedLogin, type Provisions, provision } from '../core/definitions/provision.ts';
+import type { Aids } from '../core/vhost/surroundings.ts';
+import { DEFAULT_HTTP_SETTINGS, type HttpSettings } from '../management/settings.ts';
+import { AmqpServer, SHUTDOWN } from '../protocols/amqp091/amqp-server.ts';
+import { Advisor } from '../runtime/advisor.ts';
+import { type Clocks, systemClocks } from '../runtime/clock.ts';
+import { silentLogger } from '../runtime/logger.ts';
+import type { Engine } from '../storage/engine.ts';
+import { type Door, Doors } from './doors.ts';
+import type { BrokerOptions, RunningBroker } from './options.ts';
+import { BusyEngine } from './workbench/busy-engine.ts';
+import { updateDevMarker } from './workbench/dev-marker.ts';
+import { DrivenClock } from './workbench/driven-clock.ts';
+import { Workbench } from './workbench/workbench.ts';
+
+export const DEFAULT_PORT = 5672;
+/** Nodes may start together, and each loads its definitions in turn. */
+const PROVISION_PATIENCE_MS = 300_000;
+
+/** What the command and tests may hand in besides. */
+export interface LaunchOptions extends BrokerOptions, Omit<Provisions, 'documents'>, Pick<Aids, 'onArrival'> {
+  /** In place of `host`, `port` and `httpPort`. At least one is for AMQP. */
+  readonly doors?: Door[];
+  /** Gives it a workbench and a trace, with a clock of this kind. */
+  readonly workbench?: 'real' | 'manual' | undefined;
+  /** Serves the workbench over HTTP, and warns of what will hurt later. */
+  readonly dev?: boolean | undefined;
+  /** Makes it a node, in place of `dataDir`. */
+  readonly cluster?: ClusterOptions | undefined;
+  readonly platform?: NodeJS.Platform;
+  readonly clocks?: Partial<Clocks>;
+  readonly engine?: Engine;
+  readonly gauges?: Gauge[];
+  readonly settings?: Partial<Settings>;
+  readonly http?: Partial<HttpSettings>;
+}
+
+export interface Launched extends Pick<RunningBroker, 'url' | 'port' | 'httpUrl' | 'close'> {
+  readonly workbench: Workbench | undefined;
+  readonly broker: Broker;
+  readonly doors: Doors;
+  readonly cluster: Cluster | undefined;
+}
+
+/** Puts a broker together: its store, then its front doors. If any part fails, none is left open. */
+export async function launch(options: LaunchOptions): Promise<Launched> {
+  const { dataDir, logger = silentLogger, dev, onArrival } = options;
+  const provisions = { isEmbedded: true, ...options, documents: await readDocuments(options.definitions) };
+  const shared = options.cluster && (await (await import('../cluster/connect.ts')).connect(options.cluster, logger));
+  const engine = shared?.engine ?? options.engine ?? (await openEngine(dataDir));
+  const plain = { engine, clocks: { ...systemClocks, ...options.clocks } };
+  const rig = options.workbench && rigged(plain, options.workbench);
+  const settings = { ...DEFAULT_SETTINGS, ...options.settings };
+  const diskGauges = dataDir === undefined ? [] : [diskGauge(dataDir, settings.minFreeDiskBytes)];
+  const gauges = options.gauges ?? [memoryGauge(settings.memoryWatermark), ...diskGauges];
+  const aids = { tracing: rig !== undefined, advisor: dev ? new Advisor(logger) : undefined, onArrival };
+  const broker = await Broker.open({
+    ...(rig ?? plain),
+    logger,
+    settings,
+    gauges,
+    aids,
+    isShared: shared !== undefined,
+  });
+
+  const amqp = new AmqpServer(broker);
+  const cluster = shared?.clusterOf(broker, amqp);
+  amqp.passage = cluster;
+  const workbench = rig && new Workbench({ broker, amqp, engine: rig.engine, clock: rig.clocks.message, provisions });
+  const http = { ...DEFAULT_HTTP_SETTINGS, ...options.http };
+  const doors = new Doors({ broker, amqp, cluster, dataDir, settings: http, workbench: dev ? workbench : undefined });
+  const shutDown = async (): Promise<void> => {
+    doors.shut();
+    await workbench?.close();
+    const handedOver = cluster?.handOver(SHUTDOWN);
+    await handedOver?.catch(() => {});
+    broker.freeze();
+    // Publishers get the confirms that are under way. Should the store be failing, closing it reports that.
+    await broker.store.journal.flush().catch(() => {});
+    await doors.dismissAll();
+    await cluster?.close();
+    await broker.close();
+    await handedOver;
+  };
+
+  try {
+    updateDevMarker(broker, dev === true);
+    await (cluster ? join(cluster, doors, provisions) : provision(broker, provisions));
+    for (const door of options.doors ?? plainDoors(options)) await doors.open(door, options.platform);
+  } catch (error) {
+    await shutDown().catch(() => {});
+    throw error;
+  }
+
+  const url = new URL(doors.urlOf('amqp') as string);
+  if (provisions.isEmbedded) Object.assign(url, embeddedLogin(broker, provisions));
+  let closing: Promise<void> | undefined;
+  return {
+    broker,
+    doors,
+    cluster,
+    workbench,
+    port: Number(url.port),
+    url: url.href,
+    httpUrl: doors.urlOf('http'),
+    close: () => (closing ??= shutDown()),
+  };
+}
+
+/** The parts that a workbench must be able to drive. */
+function rigged({ engine, clocks }: { engine: Engine; clocks: Clocks }, kind: 'real' | 'manual') {
+  const message = kind === 'manual' ? new DrivenClock(clocks.message.nowMs()) : new DrivenClock(0, clocks.message);
+  return { engine: new BusyEngine(engine), clocks: { ...clocks, message } };
+}
+
+function plainDoors({ host, port = DEFAULT_PORT, httpPort }: BrokerOptions): Door[] {
+  const http: Door[] = httpPort === undefined ? [] : [{ protocol: 'http', host, port: httpPort }];
+  return [{ protocol: 'amqp', host, port }, ...http];
+}
+
+// What follows is loaded only when it is used, because start-up time matters.
+
+async function join(cluster: Cluster, doors: Doors, provisions: Provisions): Promise<void> {
+  const { broker, name } = cluster.node;
+  const { importAcross } = await import('../management/cluster/definitions.ts');
+  await cluster.join((await doors.httpServer()).listenerFor('nodes'));
+  await cluster.changeCatalog(() => {
+    broker.store.writeFormat();
+    // Left to its default, each node would call the cluster after itself.
+    const clusterName = provisions.clusterName ?? (broker.parameters.find(CLUSTER_NAME) ? undefined : name);
+    return provision(broker, { ...provisions, clusterName, importer: importAcross.bind(undefined, cluster) });
+  }, PROVISION_PATIENCE_MS);
+}
+
+async function readDocuments(definitions: BrokerOptions['definitions']): Promise<Document[]> {
+  if (definitions === undefined) return [];
+  const [{ documentOf }, { readSources }] = await Promise.all([
+    import('../core/definitions/document.ts'),
+    import('../core/definitions/files.ts'),
+  ]);
+  return (typeof definitions === 'string' ? await readSources(definitions) : [{ json: definitions }]).map(documentOf);
+}
+
+async function openEngine(dataDir: string | undefined): Promise<Engine> {
+  if (dataDir === undefined) return new (await import('../storage/engines/memory-engine.ts')).MemoryEngine();
+  return (await import('../storage/engines/level-engine.ts')).LevelEngine.open(dataDir);
+}

@@ -1,0 +1,45 @@
+import type { Change, Engine, KeyRange, KeyValue, PageLimit } from '../../storage/engine.ts';
+
+/** An engine that tells when it has work, so that a clock can wait for what a timer has set off. */
+export class BusyEngine implements Engine {
+  /** How many reads and writes there have been. */
+  started = 0;
+  private readonly running = new Set<Promise<unknown>>();
+
+  constructor(private readonly inner: Engine) {}
+
+  get damaged(): Engine['damaged'] {
+    return this.inner.damaged;
+  }
+
+  get(keys: Buffer[]): Promise<(Buffer | undefined)[]> {
+    return this.watch(this.inner.get(keys));
+  }
+
+  read(range: KeyRange, limit: PageLimit): Promise<KeyValue[]> {
+    return this.watch(this.inner.read(range, limit));
+  }
+
+  write(changes: Change[]): Promise<void> {
+    return this.watch(this.inner.write(changes));
+  }
+
+  compact(range: KeyRange): Promise<void> {
+    return this.inner.compact(range);
+  }
+
+  close(): Promise<void> {
+    return this.inner.close();
+  }
+
+  /** Resolves when those under way now have ended. */
+  async finished(): Promise<void> {
+    await Promise.allSettled(this.running);
+  }
+
+  private watch<Result>(work: Promise<Result>): Promise<Result> {
+    this.started++;
+    this.running.add(work);
+    return work.finally(() => this.running.delete(work));
+  }
+}

@@ -1,0 +1,135 @@
+import type { FieldTable } from '../../message/field.ts';
+import type { Reader } from '../../message/reader.ts';
+import { readTable, writeTable } from '../../message/table.ts';
+import type { Space } from '../journal/space.ts';
+
+export interface ExchangeDefinition {
+  readonly name: string;
+  readonly type: string;
+  readonly durable: boolean;
+  readonly autoDelete: boolean;
+  readonly internal: boolean;
+  readonly arguments: FieldTable;
+}
+
+export interface QueueDefinition {
+  readonly name: string;
+  readonly durable: boolean;
+  readonly exclusive: boolean;
+  readonly autoDelete: boolean;
+  readonly arguments: FieldTable;
+}
+
+export interface BindingDefinition {
+  readonly source: string;
+  readonly destinationKind: 'queue' | 'exchange';
+  readonly destination: string;
+  readonly routingKey: string;
+  readonly arguments: FieldTable;
+}
+
+export type Stored<Definition> = Definition & { readonly id: number };
+
+export interface StoredTopology {
+  readonly exchanges: Stored<ExchangeDefinition>[];
+  readonly queues: Stored<QueueDefinition>[];
+  /** In the order that they were made. */
+  readonly bindings: Stored<BindingDefinition>[];
+}
+
+const readFlag = (reader: Reader): boolean => reader.octet() !== 0;
+
+/** A vhost's durable exchanges, queues and bindings. */
+export class Definitions {
+  constructor(private readonly space: Space) {}
+
+  async load(): Promise<StoredTopology> {
+    const { keys, shelf } = this.space;
+    const [exchanges, queues, bindings] = await Promise.all([
+      shelf.all(keys.area('exchanges'), readExchange),
+      shelf.all(keys.area('queues'), readQueue),
+      shelf.all(keys.area('bindings'), readBinding),
+    ]);
+    return { exchanges, queues, bindings };
+  }
+
+  putExchange(id: number, exchange: ExchangeDefinition): void {
+    this.space.journal.put(this.space.keys.named('exchanges', exchange.name), (writer) => {
+      writer.longlong(id);
+      writer.shortstr(exchange.name);
+      writer.shortstr(exchange.type);
+      writer.octet(Number(exchange.autoDelete));
+      writer.octet(Number(exchange.internal));
+      writeTable(writer, exchange.arguments);
+    });
+  }
+
+  putQueue(id: number, queue: QueueDefinition): void {
+    this.space.journal.put(this.space.keys.named('queues', queue.name), (writer) => {
+      writer.longlong(id);
+      writer.shortstr(queue.name);
+      writer.octet(Number(queue.autoDelete));
+      writeTable(writer, queue.arguments);
+    });
+  }
+
+  /** Returns the binding's id. */
+  putBinding(binding: BindingDefinition): number {
+    const id = this.space.newId();
+    this.space.journal.put(this.space.keys.numbered('bindings', id), (writer) => {
+      writer.longlong(id);
+      writer.shortstr(binding.source);
+      writer.octet(Number(binding.destinationKind === 'exchange'));
+      writer.shortstr(binding.destination);
+      writer.shortstr(binding.routingKey);
+      writeTable(writer, binding.arguments);
+    });
+    return id;
+  }
+
+  deleteExchange(name: string): void {
+    this.space.journal.delete(this.space.keys.named('exchanges', name));
+  }
+
+  deleteQueue(name: string): void {
+    this.space.journal.delete(this.space.keys.named('queues', name));
+  }
+
+  deleteBinding(id: number): void {
+    this.space.journal.delete(this.space.keys.numbered('bindings', id));
+  }
+}
+
+function readExchange(reader: Reader): Stored<ExchangeDefinition> {
+  return {
+    id: reader.longlong(),
+    name: reader.shortstr(),
+    type: reader.shortstr(),
+    durable: true,
+    autoDelete: readFlag(reader),
+    internal: readFlag(reader),
+    arguments: readTable(reader),
+  };
+}
+
+function readQueue(reader: Reader): Stored<QueueDefinition> {
+  return {
+    id: reader.longlong(),
+    name: reader.shortstr(),
+    durable: true,
+    exclusive: false,
+    autoDelete: readFlag(reader),
+    arguments: readTable(reader),
+  };
+}
+
+function readBinding(reader: Reader): Stored<BindingDefinition> {
+  return {
+    id: reader.longlong(),
+    source: reader.shortstr(),
+    destinationKind: readFlag(reader) ? 'exchange' : 'queue',
+    destination: reader.shortstr(),
+    routingKey: reader.shortstr(),
+    arguments: readTable(reader),
+  };
+}

@@ -1,0 +1,89 @@
+import { Writer } from '../../message/writer.ts';
+import type { Change, Engine, KeyRange, KeyValue, PageLimit } from '../engine.ts';
+import type { Database, Statement } from './postgres/database.ts';
+import { FENCE, IS_HELD, type Lease } from './postgres/lease.ts';
+
+const BYTEA_OID = 17;
+
+const WRITE = {
+  name: 'write',
+  text: `WITH fence AS (${FENCE}),
+    deleted AS (DELETE FROM leveret_records WHERE key = ANY ($5::bytea[]) AND EXISTS (SELECT FROM fence)),
+    put AS (
+      INSERT INTO leveret_records SELECT unnest($6::bytea[]), unnest($7::bytea[]) WHERE EXISTS (SELECT FROM fence)
+      ON CONFLICT (key) DO UPDATE SET value = excluded.value
+    ) SELECT FROM fence`,
+};
+
+/** These take the number of their first parameter. A value's length is known without fetching it. */
+const QUERIES = {
+  get: (first: number) => `SELECT key, value FROM leveret_records WHERE key = ANY ($${first}::bytea[])`,
+  page: (first: number) => `SELECT key, value FROM (
+      SELECT *, sum(size) OVER (ORDER BY key) - size AS before FROM (
+        SELECT *, octet_length(key) + octet_length(value) AS size FROM leveret_records
+        WHERE key >= $${first} AND key < $${first + 1} ORDER BY key LIMIT $${first + 2}
+      ) records
+    ) measured WHERE before <= $${first + 3}`,
+};
+
+type Query = keyof typeof QUERIES;
+type Row = { key: Buffer; value: Buffer };
+
+const plain = (query: Query): Statement => ({ name: query, text: `${QUERIES[query](1)} ORDER BY key` });
+const fenced = (query: Query): Statement => ({
+  name: `fenced ${query}`,
+  text: `SELECT key, value FROM leveret_leases LEFT JOIN (${QUERIES[query](4)}) found ON true WHERE ${IS_HELD} ORDER BY key`,
+});
+
+/** Records in one table. It writes only under a lease, and with one it also reads only while that is held. */
+export class PostgresEngine implements Engine {
+  constructor(
+    private readonly database: Database,
+    public lease: Lease | undefined = undefined,
+  ) {}
+
+  async get(keys: Buffer[]): Promise<(Buffer | undefined)[]> {
+    const rows = await this.select('get', [byteaArray(keys)]);
+    const values = new Map(rows.map(({ key, value }) => [nameOf(key), value]));
+    return keys.map((key) => values.get(nameOf(key)));
+  }
+
+  async read({ gte, lt }: KeyRange, { records, bytes }: PageLimit): Promise<KeyValue[]> {
+    return (await this.select('page', [gte, lt, records, bytes])).map(({ key, value }) => [key, value]);
+  }
+
+  async write(changes: Change[]): Promise<void> {
+    if (!this.lease) throw new Error('this node holds no lease for the change');
+    // One statement can change a row only once.
+    const latest = [...new Map(changes.map((change) => [nameOf(change.key), change])).values()];
+    const puts = latest.filter((change) => change.type === 'put');
+    const deleted = latest.filter(({ type }) => type === 'del');
+    const columns = [deleted.map(({ key }) => key), puts.map(({ key }) => key), puts.map(({ value }) => value)];
+    await this.lease.write(WRITE, columns.map(byteaArray));
+  }
+
+  /** That is autovacuum's work. */
+  async compact(): Promise<void> {}
+
+  /** Gives up the lease. The database is its maker's to close. */
+  async close(): Promise<void> {
+    await this.lease?.release();
+  }
+
+  private async select(query: Query, values: unknown[]): Promise<Row[]> {
+    if (!this.lease) return this.database.run<Row>(plain(query), values);
+    return (await this.lease.read<Row>(fenced(query), values)).filter(({ key }) => key !== null);
+  }
+}
+
+const nameOf = (key: Buffer): string => key.toString('latin1');
+
+/** In PostgreSQL's binary form, which `pg` sends as it is. An array of buffers it would spell out in hex. */
+function byteaArray(items: Buffer[]): Buffer {
+  const [dimensions, hasNulls, firstIndex] = [1, 0, 1];
+  const header = [dimensions, hasNulls, BYTEA_OID, items.length, firstIndex];
+  const writer = new Writer(items.reduce((bytes, item) => bytes + 4 + item.length, 4 * header.length));
+  for (const number of header) writer.long(number);
+  for (const item of items) writer.bytes(item);
+  return writer.take();
+}

@@ -1,0 +1,101 @@
+import pg from 'pg';
+import { errorText } from '../../../runtime/startup-error.ts';
+import type { Location } from './location.ts';
+
+const CONNECT_TIMEOUT_MS = 2000;
+/** Kept by the client, because the server's `statement_timeout` does not cover a commit's wait for the standby. */
+const STATEMENT_TIMEOUT_MS = 4000;
+
+const SESSION = `
+  SET client_min_messages = warning;  -- The only sign of a cancelled commit is a warning.
+  SET default_transaction_isolation = 'read committed';
+  SET statement_timeout = ${STATEMENT_TIMEOUT_MS};
+  SET lock_timeout = 2000;  -- So that few sessions pile up behind a commit that waits for an absent standby.
+  SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval = 1; SET tcp_keepalives_count = 5;
+  SET jit = off;
+  DO $$ BEGIN
+    IF current_setting('transaction_read_only')::boolean THEN RAISE 'the server is read-only, as a standby is'; END IF;
+    IF NOT current_setting('fsync')::boolean THEN
+      RAISE 'fsync is off, so a power cut would lose confirmed messages: set fsync = on in postgresql.conf';
+    END IF;
+    -- A confirm waits for the disk and for any synchronous standby, whatever the server's or the role's default is.
+    PERFORM set_config('synchronous_commit',
+      CASE current_setting('synchronous_commit') WHEN 'remote_apply' THEN 'remote_apply' ELSE 'on' END, false);
+  END $$`;
+
+/** With a name, it is prepared once on each connection. */
+export interface Statement {
+  readonly name?: string;
+  readonly text: string;
+}
+
+/** The primary, whichever of the listed servers that is. Each statement commits by itself, so no lock spans a round trip. */
+export class Database {
+  private readonly pools: pg.Pool[];
+
+  constructor(
+    readonly location: Location,
+    maxConnections: number,
+    private readonly choice = { server: 0 },
+  ) {
+    this.pools = location.urls.map((connectionString) => {
+      const pool = new pg.Pool({
+        connectionString,
+        max: maxConnections,
+        fallback_application_name: 'leveret',
+        connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
+        query_timeout: STATEMENT_TIMEOUT_MS,
+        // Unheard, a broken connection's error would end the process. Its statement fails too.
+        onConnect: (client) => client.on('error', () => {}).query(SESSION),
+      });
+      return pool.on('error', () => {});
+    });
+  }
+
+  /** Connections of its own, which follow these to the next server. Reads alone would never notice a deposed one. */
+  sibling(maxConnections: number): Database {
+    return new Database(this.location, maxConnections, this.choice);
+  }
+
+  /** Resolves only after a clean commit. If it rejects, the statement may have taken effect, or may do so yet. */
+  async run<Row extends object>(statement: Statement, values: unknown[] = []): Promise<Row[]> {
+    const { client, server } = await this.connect();
+    const warnings: unknown[] = [];
+    const onNotice = ({ message }: { message: string | undefined }): void => void warnings.push(message);
+    client.on('notice', onNotice);
+    try {
+      const { rows } = await client.query<Row>({ ...statement, values });
+      if (warnings.length > 0) throw new Error(`PostgreSQL warned: ${warnings.join('; ')}`);
+      client.off('notice', onNotice).release();
+      return rows;
+    } catch (error) {
+      // A statement that has timed out is still running, so its connection is given up.
+      client.release(true);
+      // A deposed primary may still answer, and only never commit.
+      const isSuspect = server === this.choice.server && !(error instanceof pg.DatabaseError);
+      if (isSuspect) this.choice.server = (server + 1) % this.pools.length;
+      throw error;
+    }
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.pools.filter((pool) => !pool.ending).map((pool) => pool.end()));
+  }
+
+  private async connect(): Promise<{ client: pg.PoolClient; server: number }> {
+    const { pools } = this;
+    const preferred = this.choice.server;
+    const causes: string[] = [];
+    for (const step of pools.keys()) {
+      const server = (preferred + step) % pools.length;
+      try {
+        const client = await (pools[server] as pg.Pool).connect();
+        if (step > 0) this.choice.server = server;
+        return { client, server };
+      } catch (error) {
+        causes.push(errorText(error instanceof AggregateError ? error.errors[0] : error));
+      }
+    }
+    throw new Error(causes.join('; '));
+  }
+}

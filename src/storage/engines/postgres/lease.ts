@@ -1,0 +1,154 @@
+import { randomUUID } from 'node:crypto';
+import type { Clock } from '../../../runtime/clock.ts';
+import type { Database, Statement } from './database.ts';
+
+/** The scope of users, permissions, policies and the list of vhosts. Any other scope is a vhost's id. */
+export const CATALOG_SCOPE = 0;
+
+export const LEASE_MS = 6000;
+/** A holder counts from before it asked, and gives up this much sooner, so it has stopped when the next one starts. */
+const MARGIN_MS = 1000;
+
+export const NEW_EXPIRY = `clock_timestamp() + interval '${LEASE_MS} milliseconds'`;
+export const IS_LIVE = 'expires_at > clock_timestamp()';
+
+const CLAIM = {
+  name: 'claim',
+  text: `INSERT INTO leveret_leases AS old SELECT $1, $2, $3, 1, 0, ${NEW_EXPIRY}
+    WHERE NOT EXISTS (SELECT FROM leveret_leases WHERE scope = $1 AND ${IS_LIVE})
+    ON CONFLICT (scope) DO UPDATE SET node = $2, holder = $3, epoch = old.epoch + 1, expires_at = ${NEW_EXPIRY}
+    WHERE NOT old.${IS_LIVE} RETURNING epoch, batches`,
+};
+const RAISE = {
+  name: 'raise',
+  text: `UPDATE leveret_leases SET epoch = epoch + 1, expires_at = ${NEW_EXPIRY}
+    WHERE scope = $1 AND holder = $2 AND ${IS_LIVE} RETURNING epoch, batches`,
+};
+// A row that is locked is being renewed by a batch. The answer is one row, so sending it cannot hold up the commit.
+const RENEW = {
+  name: 'renew',
+  text: `WITH renewed AS (
+      UPDATE leveret_leases SET expires_at = ${NEW_EXPIRY}
+      WHERE scope IN (SELECT scope FROM leveret_leases WHERE holder = ANY ($1) AND ${IS_LIVE} FOR UPDATE SKIP LOCKED)
+      RETURNING scope
+    ) SELECT coalesce(array_agg(scope), '{}') AS scopes FROM renewed`,
+};
+const RELEASE = {
+  name: 'release',
+  text: 'UPDATE leveret_leases SET expires_at = clock_timestamp(), holder = gen_random_uuid() WHERE scope = $1 AND holder = $2',
+};
+
+/** For a statement that is given to `write`. It has a row only if the lease is still held, at its epoch. */
+export const FENCE = `UPDATE leveret_leases SET batches = batches + 1, expires_at = ${NEW_EXPIRY}
+  WHERE scope = $1 AND holder = $2 AND batches = $3 AND epoch = $4 AND ${IS_LIVE} RETURNING 1`;
+/** For one that is given to `read`: the server has all that was written. */
+export const IS_HELD = 'scope = $1 AND holder = $2 AND batches >= $3';
+
+interface Standing {
+  readonly epoch: string;
+  readonly batches: string;
+}
+
+/** The sole right to write in one scope. It is timed by the database's clock. */
+export class Lease {
+  private epoch: number;
+  private batches: number;
+  private deadlineMs: number;
+  /** A write has failed, and may have happened all the same, or may happen yet, or may be undone by a failover. */
+  private isInDoubt = false;
+
+  private constructor(
+    private readonly database: Database,
+    private readonly clock: Clock,
+    readonly scope: number,
+    private readonly holder: string,
+    { epoch, batches, askedMs }: Standing & { askedMs: number },
+  ) {
+    this.epoch = Number(epoch);
+    this.batches = Number(batches);
+    this.deadlineMs = askedMs + LEASE_MS - MARGIN_MS;
+  }
+
+  /** Nothing while another has it. The claim's clean commit makes all that earlier holders wrote safe to read. */
+  static async claim(database: Database, clock: Clock, scope: number, node: string): Promise<Lease | undefined> {
+    const [holder, askedMs] = [randomUUID(), clock.nowMs()];
+    const [standing] = await database.run<Standing>(CLAIM, [scope, node, holder]);
+    return standing && new Lease(database, clock, scope, holder, { ...standing, askedMs });
+  }
+
+  static async renew(database: Database, leases: Lease[]): Promise<void> {
+    const askedMs = leases[0]?.clock.nowMs();
+    if (askedMs === undefined) return;
+    const [answer] = await database.run<{ scopes: number[] }>(RENEW, [leases.map(({ holder }) => holder)]);
+    const renewed = new Set(answer?.scopes);
+    for (const lease of leases) if (renewed.has(lease.scope)) lease.extend(askedMs);
+  }
+
+  /** When its holder must have stopped, by the holder's own clock. */
+  get validUntilMs(): number {
+    return this.deadlineMs;
+  }
+
+  get isValid(): boolean {
+    return this.clock.nowMs() < this.deadlineMs;
+  }
+
+  /** The statement has `FENCE`, and gives its row. After a failure, the next call must bring the same write. */
+  async write(statement: Statement, values: unknown[]): Promise<void> {
+    if (this.isInDoubt && (await this.settleDoubt()) === 'written') return;
+    const askedMs = this.checkedNowMs();
+    try {
+      const rows = await this.database.run(statement, [this.scope, this.holder, this.batches, this.epoch, ...values]);
+      if (rows.length === 0) throw new Error('the lease is no longer at its epoch');
+    } catch (error) {
+      this.isInDoubt = true;
+      throw error;
+    }
+    this.batches++;
+    this.extend(askedMs);
+  }
+
+  /** The statement has `IS_HELD`, and gives at least one row if that is true. */
+  async read<Row extends object>(statement: Statement, values: unknown[]): Promise<Row[]> {
+    this.checkedNowMs();
+    if (this.isInDoubt) throw new Error('the outcome of the last write is not known yet');
+    const rows = await this.database.run<Row>(statement, [this.scope, this.holder, this.batches, ...values]);
+    if (rows.length === 0) throw this.lose();
+    return rows;
+  }
+
+  /** Should this fail, the lease runs out by itself. */
+  async release(): Promise<void> {
+    this.deadlineMs = -Infinity;
+    await this.database.run(RELEASE, [this.scope, this.holder]).catch(() => {});
+  }
+
+  /** A higher epoch shuts out a write that is still on its way, and its clean commit replicates one that has arrived. */
+  private async settleDoubt(): Promise<'written' | 'not written'> {
+    const askedMs = this.checkedNowMs();
+    const [standing] = await this.database.run<Standing>(RAISE, [this.scope, this.holder]);
+    const written = Number(standing?.batches) - this.batches;
+    // Fewer than before: the database has gone back in time, and what is in memory no longer fits it.
+    if (!standing || written < 0) throw this.lose();
+    this.epoch = Number(standing.epoch);
+    this.batches += written;
+    this.isInDoubt = false;
+    this.extend(askedMs);
+    return written > 0 ? 'written' : 'not written';
+  }
+
+  private checkedNowMs(): number {
+    if (!this.isValid) throw this.lose();
+    return this.clock.nowMs();
+  }
+
+  /** One that has ended stays so. */
+  private extend(askedMs: number): void {
+    if (this.isValid) this.deadlineMs = Math.max(this.deadlineMs, askedMs + LEASE_MS - MARGIN_MS);
+  }
+
+  private lose(): Error {
+    this.deadlineMs = -Infinity;
+    return new Error('the lease is lost');
+  }
+}

@@ -1,0 +1,235 @@
+// Every key of the store. docs/storage.md has the same layout as a table.
+import { Reader } from '../../message/reader.ts';
+import { encodeText } from '../../message/text.ts';
+import { Writer } from '../../message/writer.ts';
+import type { KeyRange } from '../engine.ts';
+
+const Root = { format: 0, vhostNames: 1, vhosts: 2, catalog: 3, deletedVhosts: 4 } as const;
+
+const Area = {
+  state: 0,
+  exchanges: 1,
+  queues: 2,
+  bindings: 3,
+  sweeps: 4,
+  releases: 5,
+  bodies: 6,
+  messages: 7,
+  garbage: 8,
+} as const;
+export type Area = keyof typeof Area;
+
+/** A stream's partition is a lane, and has two more at these distances. Its groups share one. */
+export const StreamLane = { times: 0x4000, state: 0x8000, groups: 0xc000 } as const;
+/** Lanes 0 to 255 are priority levels, or partitions. */
+export const DELAYED_LANE = 0xfffe;
+/** Sorts after a queue's segments, so the index there stops a range read from walking into others' tombstones. */
+export const INDEX_LANE = 0xffff;
+
+/** A segment's marks sort just before it, so one range read brings both. */
+const SegmentPart = { marks: 0, entries: 1 } as const;
+export type SegmentPart = keyof typeof SegmentPart;
+
+/** Where in the messages area a key lies. */
+export interface Position {
+  readonly owner: number;
+  readonly lane: number;
+  readonly seq: number;
+}
+
+export const FORMAT_KEY: Buffer = Buffer.of(Root.format);
+const rangeOf = (root: number): KeyRange => ({ gte: Buffer.of(root), lt: Buffer.of(root + 1) });
+export const VHOST_NAMES = rangeOf(Root.vhostNames);
+export const VHOSTS = rangeOf(Root.vhosts);
+export const CATALOG = rangeOf(Root.catalog);
+export const DELETED_VHOSTS = rangeOf(Root.deletedVhosts);
+export const ALL_KEYS: KeyRange = { gte: Buffer.of(0), lt: Buffer.of(0xff) };
+
+export function vhostNameKey(name: string): Buffer {
+  return Buffer.concat([VHOST_NAMES.gte, encodeText(name)]);
+}
+
+export function catalogKey(names: string[]): Buffer {
+  return Buffer.concat([CATALOG.gte, Buffer.from(JSON.stringify(names))]);
+}
+
+export function deletedVhostKey(id: number): Buffer {
+  const writer = new Writer(8);
+  writer.octet(Root.deletedVhosts);
+  writer.long(id);
+  return writer.take();
+}
+
+/** The first key that sorts after this one. */
+export function keyAfter(key: Buffer): Buffer {
+  return Buffer.concat([key, Buffer.of(0)]);
+}
+
+const PREFIX_BYTES = 6;
+const SEGMENT_KEY_BYTES = PREFIX_BYTES + 19;
+
+export function vhostIdOf(key: Buffer): number {
+  return key.readUInt32BE(1);
+}
+
+/** For a key in the bindings, releases, bodies or messages area: the id that it starts with. */
+export function idOf(key: Buffer): number {
+  return new Reader(key, PREFIX_BYTES).longlong();
+}
+
+const AREA_NAMES = new Map<number | undefined, string>([
+  [Area.state, 'the state record'],
+  [Area.exchanges, 'the record of the exchange'],
+  [Area.queues, 'the record of the queue'],
+  [Area.bindings, 'the record of a binding'],
+  [Area.sweeps, 'the marker of a purge or a deletion'],
+]);
+
+/** For a message to the operator. The key may itself be damaged. */
+export function describeKey(key: Buffer): string {
+  const quoted = (from: number): string => JSON.stringify(key.toString('utf8', from));
+  if (key.equals(FORMAT_KEY)) return 'the format record';
+  if (key[0] === Root.vhostNames) return `the record of the vhost ${quoted(1)}`;
+  if (key[0] === Root.catalog) return `the record ${key.toString('utf8', 1).replace(/\p{Cc}/gu, '?')}`;
+  const area = key[0] === Root.vhosts ? key[PREFIX_BYTES - 1] : undefined;
+  if (!AREA_NAMES.has(area)) return `the record with the key ${key.toString('hex')}`;
+  const name = area === Area.exchanges || area === Area.queues ? ` ${quoted(PREFIX_BYTES)}` : '';
+  return `${AREA_NAMES.get(area)}${name} in vhost number ${vhostIdOf(key)}`;
+}
+
+export function positionOf(key: Buffer): Position {
+  const reader = new Reader(key, PREFIX_BYTES);
+  return { owner: reader.longlong(), lane: reader.short(), seq: reader.longlong() };
+}
+
+/** For a key in the messages area. */
+export function segmentPartOf(key: Buffer): SegmentPart | undefined {
+  if (key.length !== SEGMENT_KEY_BYTES) return undefined;
+  return key.at(-1) === SegmentPart.marks ? 'marks' : 'entries';
+}
+
+/**
+ * Where the neighbourhood of a key in the messages or the bodies area starts: its lane, or its block of 4,096 bodies.
+ * Within one, records are deleted in about the order of their keys.
+ */
+export function regionOf(key: Buffer): Buffer {
+  if (key[PREFIX_BYTES - 1] === Area.messages) return key.subarray(0, PREFIX_BYTES + 10);
+  return Buffer.of(...key.subarray(0, PREFIX_BYTES + 6), (key[PREFIX_BYTES + 6] as number) & 0xf0);
+}
+
+/** Nothing for the key of a group, which follows those of the states. */
+export function partitionOfState(key: Buffer): number | undefined {
+  const { lane } = positionOf(key);
+  return lane < StreamLane.groups ? lane - StreamLane.state : undefined;
+}
+
+export function groupNameOf(key: Buffer): string {
+  return new Reader(key, SEGMENT_KEY_BYTES - 1).shortstr();
+}
+
+export function marksKeyOf(segmentKey: Buffer): Buffer {
+  return Buffer.concat([segmentKey.subarray(0, -1), Buffer.of(SegmentPart.marks)]);
+}
+
+/** The keys of one vhost, which form one range. */
+export class VhostKeys {
+  constructor(private readonly vhostId: number) {}
+
+  get all(): KeyRange {
+    return { gte: this.start(0).take(), lt: this.start(0xff).take() };
+  }
+
+  area(area: Area): KeyRange {
+    return { gte: this.start(Area[area]).take(), lt: this.start(Area[area] + 1).take() };
+  }
+
+  single(area: 'state' | 'garbage'): Buffer {
+    return this.start(Area[area]).take();
+  }
+
+  named(area: 'exchanges' | 'queues', name: string): Buffer {
+    return Buffer.concat([this.start(Area[area]).take(), encodeText(name)]);
+  }
+
+  numbered(area: 'bindings' | 'releases' | 'messages', id: number): Buffer {
+    return this.owned(area, id).take();
+  }
+
+  body(id: number, part: 'holders' | 'message'): Buffer {
+    const writer = this.owned('bodies', id);
+    writer.octet(part === 'holders' ? 0 : 1);
+    return writer.take();
+  }
+
+  sweep(from: Position): Buffer {
+    return this.positioned('sweeps', from).take();
+  }
+
+  /** Sorts before everything at this position, and after everything before it. */
+  bound(position: Position): Buffer {
+    return this.positioned('messages', position).take();
+  }
+
+  segment(first: Position): Buffer {
+    const writer = this.positioned('messages', first);
+    writer.octet(SegmentPart.entries);
+    return writer.take();
+  }
+
+  index(owner: number): Buffer {
+    return this.bound({ owner, lane: INDEX_LANE, seq: 0 });
+  }
+
+  delayed(owner: number, dueMs: number, id: number): Buffer {
+    const writer = this.positioned('messages', { owner, lane: DELAYED_LANE, seq: dueMs });
+    writer.longlong(id);
+    return writer.take();
+  }
+
+  partitionState(owner: number, partition: number): Buffer {
+    return this.bound({ owner, lane: StreamLane.state + partition, seq: 0 });
+  }
+
+  time(owner: number, partition: number, { timeMs, end }: { timeMs: number; end: number }): Buffer {
+    const writer = this.positioned('messages', { owner, lane: StreamLane.times + partition, seq: timeMs });
+    writer.longlong(end);
+    return writer.take();
+  }
+
+  times(owner: number, partition: number, fromMs: number): KeyRange {
+    const lane = StreamLane.times + partition;
+    return { gte: this.bound({ owner, lane, seq: fromMs }), lt: this.bound({ owner, lane: lane + 1, seq: 0 }) };
+  }
+
+  group(owner: number, name: string): Buffer {
+    const writer = this.positioned('messages', { owner, lane: StreamLane.groups, seq: 0 });
+    writer.shortstr(name);
+    return writer.take();
+  }
+
+  groups(owner: number): KeyRange {
+    const lane = StreamLane.groups;
+    return { gte: this.bound({ owner, lane, seq: 0 }), lt: this.bound({ owner, lane, seq: 1 }) };
+  }
+
+  private positioned(area: Area, { owner, lane, seq }: Position): Writer {
+    const writer = this.owned(area, owner);
+    writer.short(lane);
+    writer.longlong(seq);
+    return writer;
+  }
+
+  private owned(area: Area, id: number): Writer {
+    const writer = this.start(Area[area]);
+    writer.longlong(id);
+    return writer;
+  }
+
+  private start(area: number): Writer {
+    const writer = new Writer(32);
+    writer.octet(Root.vhosts);
+    writer.long(this.vhostId);
+    writer.octet(area);
+    return writer;
+  }
+}

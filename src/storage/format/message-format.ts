@@ -1,0 +1,56 @@
+import type { CopyKeys, Message } from '../../message/message.ts';
+import type { Reader } from '../../message/reader.ts';
+import type { Writer } from '../../message/writer.ts';
+import { readList, writeList } from './record.ts';
+
+const PERSISTENT = 1;
+const HAS_DIED = 2;
+const HAS_TTL = 4;
+const HAS_COPY_KEYS = 8;
+
+/** About what `writeMessage` writes. */
+export function encodedSize(message: Message): number {
+  return 28 + message.exchange.length + message.routingKey.length + message.bytes.length;
+}
+
+export function writeMessage(writer: Writer, message: Message): void {
+  const { ttlMs, copyKeys } = message;
+  writer.octet(
+    (message.persistent ? PERSISTENT : 0) |
+      (message.hasDied ? HAS_DIED : 0) |
+      (ttlMs === undefined ? 0 : HAS_TTL) |
+      (copyKeys ? HAS_COPY_KEYS : 0),
+  );
+  writer.shortstr(message.exchange);
+  writer.shortstr(message.routingKey);
+  if (copyKeys) {
+    for (const keys of [copyKeys.cc, copyKeys.bcc]) writeList(writer, keys, (key) => writer.longstr(key));
+  }
+  writer.octet(message.priority);
+  if (ttlMs !== undefined) writer.longlong(ttlMs);
+  writer.longlong(message.arrivedAtMs);
+  writer.bytes(message.bytes);
+  writer.long(message.bodyOffset);
+}
+
+/** The message's bytes are a view of the record, which its segment lets go of as a whole. */
+export function readMessage(reader: Reader): Message {
+  const flags = reader.octet();
+  return {
+    exchange: reader.shortstr(),
+    routingKey: reader.shortstr(),
+    copyKeys: flags & HAS_COPY_KEYS ? readCopyKeys(reader) : undefined,
+    persistent: (flags & PERSISTENT) !== 0,
+    priority: reader.octet(),
+    ttlMs: flags & HAS_TTL ? reader.longlong() : undefined,
+    arrivedAtMs: reader.longlong(),
+    hasDied: (flags & HAS_DIED) !== 0,
+    bytes: reader.buffer.subarray(reader.skip(reader.long()), reader.offset),
+    bodyOffset: reader.long(),
+  };
+}
+
+function readCopyKeys(reader: Reader): CopyKeys {
+  const readKeys = (): string[] => readList(reader, () => reader.longstr());
+  return { cc: readKeys(), bcc: readKeys() };
+}

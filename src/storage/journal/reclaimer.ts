@@ -1,0 +1,106 @@
+import { Alarm, type Clock } from '../../runtime/clock.ts';
+import { inBackground } from '../../runtime/error-boundary.ts';
+import { errorText } from '../../runtime/startup-error.ts';
+import type { Engine } from '../engine.ts';
+import { keyAfter, regionOf } from '../format/keys.ts';
+import { readAll } from '../format/record.ts';
+import type { Space } from './space.ts';
+
+/** Less than this in one place waits for more, or for the engine's own housekeeping. */
+const WORTHWHILE_BYTES = 1024 * 1024;
+/** Compaction competes with traffic, so it waits for deleting to pause, but not for ever. */
+const QUIET_MS = 3000;
+const MAX_WAIT_MS = 30_000;
+/** Beyond this many places, the small ones are forgotten. */
+const MAX_REGIONS = 4096;
+
+/** A key range in which much has been deleted. It is kept narrow, since compaction rewrites what is live in it. */
+interface Garbage {
+  readonly gte: Buffer;
+  last: Buffer;
+  bytes: number;
+}
+
+/** Gives disk back. Deleting frees none until the engine compacts the range. */
+export class Reclaimer {
+  private readonly regions = new Map<string, Garbage>();
+  private readonly alarm: Alarm;
+  private waitingSinceMs = 0;
+  private lastDeletedMs = 0;
+  private running = false;
+  private stopped = false;
+
+  constructor(
+    private readonly space: Pick<Space, 'keys' | 'journal' | 'shelf' | 'logger'>,
+    private readonly engine: Engine,
+    private readonly clock: Clock,
+  ) {
+    this.alarm = new Alarm(clock, () => this.compactIfQuiet());
+  }
+
+  /** Takes up what the last run had no time for. */
+  async resume(): Promise<void> {
+    const [record] = await this.space.shelf.get([this.space.keys.single('garbage')]);
+    if (record) readAll(record, () => this.note(record.bytes(), record.longlong()));
+  }
+
+  /** Deletes a record in the messages or the bodies area. */
+  delete(key: Buffer, bytes: number): void {
+    this.space.journal.delete(key);
+    this.note(key, bytes);
+  }
+
+  stop(): void {
+    this.stopped = true;
+    this.alarm.cancel();
+    this.space.journal.put(this.space.keys.single('garbage'), (writer) => {
+      for (const { last, bytes } of this.regions.values()) {
+        writer.bytes(last);
+        writer.longlong(bytes);
+      }
+    });
+  }
+
+  private note(key: Buffer, bytes: number): void {
+    const gte = regionOf(key);
+    const name = gte.toString('latin1');
+    const garbage = this.regions.get(name) ?? { gte, last: key, bytes: 0 };
+    this.regions.set(name, garbage);
+    if (key.compare(garbage.last) > 0) garbage.last = key;
+    garbage.bytes += bytes;
+    this.lastDeletedMs = this.clock.nowMs();
+    if (garbage.bytes >= WORTHWHILE_BYTES || this.regions.size > MAX_REGIONS) this.schedule();
+  }
+
+  private schedule(): void {
+    if (this.alarm.isSet || this.stopped) return;
+    this.waitingSinceMs = this.clock.nowMs();
+    this.alarm.ringIn(QUIET_MS);
+  }
+
+  private compactIfQuiet(): void {
+    const dueMs = Math.min(this.lastDeletedMs + QUIET_MS, this.waitingSinceMs + MAX_WAIT_MS);
+    if (this.running) this.alarm.ringIn(QUIET_MS);
+    else if (dueMs > this.clock.nowMs()) this.alarm.ringBy(dueMs);
+    else inBackground(this.space.logger, this.compact());
+  }
+
+  private async compact(): Promise<void> {
+    this.running = true;
+    for (const [name, garbage] of [...this.regions]) {
+      const { gte, last, bytes } = garbage;
+      if (bytes < WORTHWHILE_BYTES) {
+        if (this.regions.size > MAX_REGIONS / 2) this.regions.delete(name);
+        continue;
+      }
+      await this.space.journal.synced();
+      if (this.stopped) return;
+      await this.engine.compact({ gte, lt: keyAfter(last) }).catch((error) => {
+        this.space.logger.warn({ cause: errorText(error) }, 'Disk space could not be given back');
+      });
+      garbage.bytes -= bytes;
+      if (garbage.bytes === 0) this.regions.delete(name);
+    }
+    this.running = false;
+  }
+}

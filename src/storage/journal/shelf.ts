@@ -1,0 +1,133 @@
+import { BrokerError } from '../../message/errors.ts';
+import type { Reader } from '../../message/reader.ts';
+import type { Clock, Timer } from '../../runtime/clock.ts';
+import type { Cancellation } from '../../runtime/error-boundary.ts';
+import type { Logger } from '../../runtime/logger.ts';
+import { errorText } from '../../runtime/startup-error.ts';
+import { REPAIR_ADVICE, StoreDamaged, type StoreHealth } from '../damage.ts';
+import type { Engine, KeyRange, KeyValue, PageLimit } from '../engine.ts';
+import { describeKey, keyAfter } from '../format/keys.ts';
+import { openRecord } from '../format/record.ts';
+import { RETRY_DELAY_MS } from './journal.ts';
+
+export const FULL_PAGE: PageLimit = { records: 1024, bytes: 1024 * 1024 };
+
+class ReadCancelled extends BrokerError implements Cancellation {
+  readonly isCancellation = true;
+
+  constructor() {
+    super('CONNECTION_FORCED', 'the vhost was closed or deleted while it was read');
+  }
+}
+
+/**
+ * The reading side of the store. It checks records and reports damaged ones. Once `keepTrying` is called, a failed
+ * read is repeated until it works. A read that `close` overtakes rejects with a `Cancellation`.
+ */
+export class Shelf {
+  private persistent = false;
+  private closed = false;
+  /** One for each read that is under way. */
+  private readonly cancellers = new Set<() => void>();
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly clock: Clock,
+    private readonly logger: Logger,
+    private readonly health: StoreHealth,
+  ) {}
+
+  keepTrying(): void {
+    this.persistent = true;
+  }
+
+  /** Gives nothing for a record that is missing or damaged. */
+  async get(keys: Buffer[]): Promise<(Reader | undefined)[]> {
+    const records = await this.getUnchecked(keys);
+    return records.map((record, index) => record && this.check(keys[index] as Buffer, record));
+  }
+
+  getUnchecked(keys: Buffer[]): Promise<(Buffer | undefined)[]> {
+    return this.attempt(() => this.engine.get(keys));
+  }
+
+  /** Each record is for `check`. */
+  page(range: KeyRange, limit = FULL_PAGE): Promise<KeyValue[]> {
+    return this.attempt(() => this.engine.read(range, limit));
+  }
+
+  /** Every page of a range, each read when the one before has been dealt with. */
+  async *pages({ gte, lt }: KeyRange): AsyncGenerator<KeyValue[]> {
+    for (let from = gte; ; ) {
+      const page = await this.page({ gte: from, lt });
+      const last = page.at(-1);
+      if (!last) return;
+      yield page;
+      from = keyAfter(last[0]);
+    }
+  }
+
+  /** Decodes every record of a range. For those that the broker cannot do without, so it throws if one is damaged. */
+  async all<Item>(range: KeyRange, decode: (reader: Reader, key: Buffer) => Item): Promise<Item[]> {
+    const items: Item[] = [];
+    for await (const page of this.pages(range)) {
+      for (const [key, record] of page) items.push(decode(this.require(key, record), key));
+    }
+    return items;
+  }
+
+  require(key: Buffer, record: Buffer): Reader {
+    const reader = openRecord(key, record);
+    if (!reader) throw new StoreDamaged(`${describeKey(key)} fails its checksum`);
+    return reader;
+  }
+
+  /** Gives nothing for a damaged record, and reports it. */
+  check(key: Buffer, record: Buffer): Reader | undefined {
+    const reader = openRecord(key, record);
+    if (reader) return reader;
+    this.reportDamage('a record fails its checksum and is not used', { key: key.toString('hex') });
+    return undefined;
+  }
+
+  /** Logs damage that the broker can serve around, and fails the health check. Names go into `fields`. */
+  reportDamage(finding: string, fields: object): void {
+    this.logger.error(fields, `The store is damaged: ${finding}. ${REPAIR_ADVICE}`);
+    this.health.noteDamage(finding);
+  }
+
+  close(): void {
+    this.closed = true;
+    for (const cancel of this.cancellers) cancel();
+  }
+
+  private attempt<Result>(read: () => Promise<Result>): Promise<Result> {
+    return new Promise((resolve, reject) => {
+      let retry: Timer | undefined;
+      const end = (settle: () => void): void => {
+        retry?.cancel();
+        this.cancellers.delete(cancel);
+        this.health.failingReads.delete(cancel);
+        settle();
+      };
+      const cancel = (): void => end(() => reject(new ReadCancelled()));
+      const run = async (): Promise<void> => {
+        try {
+          const result = await read();
+          end(() => resolve(result));
+        } catch (error) {
+          if (this.closed) return;
+          if (!this.persistent) return end(() => reject(error));
+          // The engine has announced that damage itself, and will never read again.
+          if (error instanceof StoreDamaged) return cancel();
+          if (!retry) this.logger.error({ cause: errorText(error) }, 'The store cannot be read; trying again');
+          this.health.failingReads.set(cancel, errorText(error));
+          retry = this.clock.at(this.clock.nowMs() + RETRY_DELAY_MS, () => void run());
+        }
+      };
+      this.cancellers.add(cancel);
+      if (this.closed) cancel();
+      else void run();
+    });
+  }
+}

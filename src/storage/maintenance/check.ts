@@ -1,0 +1,124 @@
+import { Definitions } from '../catalog/definitions.ts';
+import type { Root } from '../catalog/root.ts';
+import { ALL_KEYS, describeKey, partitionOfState, positionOf } from '../format/keys.ts';
+import { openRecord } from '../format/record.ts';
+import type { Shelf } from '../journal/shelf.ts';
+import type { Space } from '../journal/space.ts';
+import { readHolders } from '../queues/body-store.ts';
+import type { Entry } from '../queues/entry.ts';
+import { deriveIndex, EMPTY_INDEX, type QueueIndex, readIndex } from '../queues/queue-index.ts';
+import { readEntries } from '../queues/segment-format.ts';
+import type { Sweep } from '../queues/sweeper.ts';
+import { loadState } from '../streams/partition-format.ts';
+import { danglingBindings, orphanedOwners, orphanedPermissions, orphanedVhostIds, unheldBodies } from './orphans.ts';
+
+export interface CheckObserver {
+  onProgress(records: number, bytes: number): void;
+  /** A further segment has been read. */
+  onMessages(count: number): void;
+  onQueue(): void;
+  onProblem(problem: string): void;
+}
+
+/** Checks the checksum of every record. */
+export async function checkRecords(shelf: Shelf, observer: CheckObserver): Promise<void> {
+  let [records, bytes] = [0, 0];
+  for await (const page of shelf.pages(ALL_KEYS)) {
+    for (const [key, record] of page) {
+      if (!openRecord(key, record)) observer.onProblem(`${describeKey(key)} is damaged`);
+      bytes += record.length;
+    }
+    records += page.length;
+    observer.onProgress(records, bytes);
+  }
+}
+
+/** Checks that what lies outside the vhosts refers to nothing that is missing. */
+export async function checkRoot(shelf: Shelf, root: Root, observer: CheckObserver): Promise<void> {
+  for (const id of await orphanedVhostIds(shelf, root)) {
+    observer.onProblem(`vhost number ${id} has records, but is not in the list of vhosts`);
+  }
+  for (const key of orphanedPermissions(root)) observer.onProblem(`${describeKey(key)} is for a user who is missing`);
+}
+
+/** Checks that a vhost's queues hold what their indexes say, and that no record lacks what it refers to. */
+export async function checkVhost(
+  space: Space,
+  unswept: ReadonlyMap<number, Sweep[]>,
+  observer: CheckObserver,
+): Promise<void> {
+  const topology = await new Definitions(space).load();
+  const inVhost = `in vhost ${JSON.stringify(space.vhost)}`;
+  const sweeps = [...unswept.values()].flat();
+  for (const owner of await orphanedOwners(space, topology, sweeps)) {
+    observer.onProblem(`queue number ${owner} ${inVhost} has records, but no definition`);
+  }
+  for (const { source, destination } of danglingBindings(topology)) {
+    const ends = `from ${JSON.stringify(source)} to ${JSON.stringify(destination)}`;
+    observer.onProblem(`the binding ${ends} ${inVhost} has an end that is missing`);
+  }
+  const unheld = await unheldBodies(space);
+  if (unheld > 0) observer.onProblem(`${unheld} large bodies ${inVhost} have no list of holders`);
+  for (const { id, name } of topology.queues) {
+    const subject = `queue ${JSON.stringify(name)} ${inVhost}`;
+    if (await checkStream(subject, space, id, observer)) continue;
+    let missingBodies = 0;
+    const found = await deriveIndex(space, id, unswept.get(id) ?? [], async (entries) => {
+      observer.onMessages(entries.length);
+      missingBodies += await countMissingBodies(space, id, entries);
+    });
+    const [record] = await space.shelf.get([space.keys.index(id)]);
+    const [listed, held] = [totalOf(record ? readIndex(record) : EMPTY_INDEX), totalOf(found)];
+
+    observer.onQueue();
+    if (missingBodies > 0) observer.onProblem(`${subject} has ${missingBodies} messages whose body is missing`);
+    if (listed.count !== held.count || listed.bytes !== held.bytes) {
+      observer.onProblem(
+        `${subject} should hold ${listed.count} messages (${listed.bytes} bytes), but holds ${held.count} (${held.bytes})`,
+      );
+    }
+  }
+}
+
+/** Returns whether it is a stream that has been written to. Each partition must hold every offset that its state says. */
+async function checkStream(subject: string, space: Space, owner: number, observer: CheckObserver): Promise<boolean> {
+  const { keys, shelf } = space;
+  const states = await shelf.page({ gte: keys.partitionState(owner, 0), lt: keys.groups(owner).lt });
+  for (const partition of states.flatMap(([key]) => partitionOfState(key) ?? [])) {
+    const { first, end } = await loadState(space, owner, partition);
+    const bound = (seq: number): Buffer => keys.bound({ owner, lane: partition, seq });
+    let [missing, next] = [end - first, first];
+    for await (const page of shelf.pages({ gte: bound(first), lt: bound(end) })) {
+      for (const [key, record] of page) {
+        const reader = openRecord(key, record);
+        const entries = reader ? readEntries(reader) : [];
+        const segmentEnd = positionOf(key).seq + 1;
+        observer.onMessages(entries.length);
+        // A segment without entries stands for offsets whose loss a repair has reported already.
+        if (reader && entries.length === 0) missing -= segmentEnd - next;
+        missing -= entries.length - (await countMissingBodies(space, owner, entries));
+        next = segmentEnd;
+      }
+    }
+    if (missing !== 0)
+      observer.onProblem(`${subject} lacks ${missing} of the ${end - first} messages of partition ${partition}`);
+  }
+  if (states.length > 0) observer.onQueue();
+  return states.length > 0;
+}
+
+async function countMissingBodies({ keys, shelf }: Space, owner: number, entries: Entry[]): Promise<number> {
+  let missing = 0;
+  for (const { bodyId } of entries.filter((entry) => entry.bodyId > 0)) {
+    const [holders, message] = await shelf.get([keys.body(bodyId, 'holders'), keys.body(bodyId, 'message')]);
+    if (!message || !holders || !readHolders(holders).holders.includes(owner)) missing++;
+  }
+  return missing;
+}
+
+function totalOf({ lanes }: QueueIndex): { count: number; bytes: number } {
+  return lanes.reduce((sum, lane) => ({ count: sum.count + lane.count, bytes: sum.bytes + lane.bytes }), {
+    count: 0,
+    bytes: 0,
+  });
+}

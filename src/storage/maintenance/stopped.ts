@@ -1,0 +1,55 @@
+import { Alarm, systemClocks } from '../../runtime/clock.ts';
+import { StartupError } from '../../runtime/startup-error.ts';
+import type { Engine } from '../engine.ts';
+import { Database } from '../engines/postgres/database.ts';
+import { CATALOG_SCOPE, LEASE_MS, Lease } from '../engines/postgres/lease.ts';
+import { locationOf } from '../engines/postgres/location.ts';
+import { survey } from '../engines/postgres/roll.ts';
+import { hasTables, prepare } from '../engines/postgres/schema.ts';
+import { PostgresEngine } from '../engines/postgres-engine.ts';
+
+/** All the records of a cluster that is not running. It holds the catalog's lease, which a starting node waits for. */
+export async function openStopped(url: string, { mustExist }: { mustExist: boolean }): Promise<Engine> {
+  const database = new Database(locationOf(url), 2);
+  try {
+    if (mustExist && !(await hasTables(database))) {
+      throw new StartupError(
+        'LEVERET_DATA_UNUSABLE',
+        `There is no store in ${database.location.shown}. Check the URL.`,
+      );
+    }
+    await prepare(database);
+    const lease = await Lease.claim(database, systemClocks.monotonic, CATALOG_SCOPE, 'leveret store');
+    const { nodes, tenures } = await survey(database);
+    if (lease && tenures.length === 0 && !nodes.some(({ isLive }) => isLive)) return new SoleEngine(database, lease);
+    await lease?.release();
+    const message = `${database.location.shown} is in use. Stop every node; one that was killed counts for ${LEASE_MS / 1000} s.`;
+    throw new StartupError('LEVERET_DATA_LOCKED', message);
+  } catch (error) {
+    await database.close();
+    throw error;
+  }
+}
+
+class SoleEngine extends PostgresEngine {
+  private readonly renewal: Alarm;
+
+  constructor(
+    private readonly connections: Database,
+    lease: Lease,
+  ) {
+    super(connections, lease);
+    this.renewal = new Alarm(systemClocks.monotonic, () => {
+      this.renewal.ringIn(1000);
+      // If it keeps failing, the next read or write says so.
+      Lease.renew(connections, [lease]).catch(() => {});
+    });
+    this.renewal.ringIn(1000);
+  }
+
+  override async close(): Promise<void> {
+    this.renewal.cancel();
+    await super.close();
+    await this.connections.close();
+  }
+}

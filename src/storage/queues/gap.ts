@@ -1,0 +1,97 @@
+import { positionOf, segmentPartOf } from '../format/keys.ts';
+import { FULL_PAGE } from '../journal/shelf.ts';
+import type { Entry } from './entry.ts';
+import { type SegmentOwner, type StoredSegment, storeEntries } from './segment.ts';
+import { applyMarks, readEntries, type Slots, segmentSizedRuns, sizeInSegment } from './segment-format.ts';
+
+export interface Page {
+  readonly segments: StoredSegment[];
+  /** Where the next read starts. */
+  readonly cursor: number;
+}
+
+/** A stretch of a lane that is only on disk, or on its way there. However long it is, it is a few numbers. */
+export class Gap {
+  /** Entries in memory that come after it. */
+  readonly following: Entry[] = [];
+  private unwritten: Entry[] = [];
+  private syncedEnd: number;
+
+  /** It covers sequence numbers from `cursor` up to, but not including, `end`. */
+  constructor(
+    private readonly owner: SegmentOwner,
+    private readonly level: number,
+    public cursor: number,
+    public end: number,
+  ) {
+    this.syncedEnd = end;
+  }
+
+  get isReadable(): boolean {
+    return this.cursor < this.syncedEnd;
+  }
+
+  get isExhausted(): boolean {
+    return this.cursor >= this.end;
+  }
+
+  append(entry: Entry): void {
+    this.unwritten.push(entry);
+    this.end = entry.seq + 1;
+  }
+
+  writeChanges(): void {
+    const { unwritten, end } = this;
+    if (unwritten.length === 0) return;
+    this.unwritten = [];
+    for (const run of segmentSizedRuns(unwritten, sizeInSegment)) {
+      storeEntries(this.owner, { owner: this.owner.id, lane: this.level, seq: (run[0] as Entry).seq }, run);
+    }
+    const { journal } = this.owner.space;
+    journal.onSynced(journal.ticket, () => {
+      this.syncedEnd = end;
+      this.owner.onLoaded();
+    });
+  }
+
+  /** The entries that are in it now, with no effect on it. */
+  browse(): AsyncIterable<Entry> {
+    return this.entriesBetween(this.cursor, this.end);
+  }
+
+  async read(bytes: number, from = this.cursor): Promise<Page> {
+    const { keys, shelf } = this.owner.space;
+    const bound = (seq: number): Buffer => keys.bound({ owner: this.owner.id, lane: this.level, seq });
+    const end = this.syncedEnd;
+    // Marks are smaller than the largest entry, so a page never ends before its first segment.
+    const limit = { records: FULL_PAGE.records, bytes: Math.max(bytes, 16 * 1024) };
+    const records = await shelf.page({ gte: bound(from), lt: bound(end) }, limit);
+
+    const segments: StoredSegment[] = [];
+    let cursor = end;
+    for (const [index, [key, record]] of records.entries()) {
+      if (segmentPartOf(key) !== 'entries') continue;
+      const { seq } = positionOf(key);
+      const before = records[index - 1];
+      const marks = before && positionOf(before[0]).seq === seq ? before : undefined;
+      const reader = shelf.check(key, record);
+      const slots: Slots = reader ? readEntries(reader) : [];
+      cursor = (slots.at(-1)?.seq ?? seq) + 1;
+      // A damaged segment stays in the store, for `store check` to find and a repair to keep aside.
+      if (!reader) continue;
+      const marksReader = marks && shelf.check(...marks);
+      if (marksReader) applyMarks(marksReader, slots);
+      segments.push({ key, bytes: record.length, slots, hasMarks: marks !== undefined });
+    }
+    return { segments, cursor };
+  }
+
+  private async *entriesBetween(start: number, end: number): AsyncGenerator<Entry> {
+    if (end > this.syncedEnd) await this.owner.space.journal.synced();
+    for (let from = start; from < Math.min(end, this.syncedEnd); ) {
+      const { segments, cursor } = await this.read(FULL_PAGE.bytes, from);
+      for (const entry of segments.flatMap(({ slots }) => slots)) if (entry && entry.seq < end) yield entry;
+      from = cursor;
+    }
+  }
+}

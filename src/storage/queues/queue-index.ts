@@ -1,0 +1,83 @@
+import type { Reader } from '../../message/reader.ts';
+import type { Writer } from '../../message/writer.ts';
+import { positionOf, segmentPartOf } from '../format/keys.ts';
+import { readAll } from '../format/record.ts';
+import type { Space } from '../journal/space.ts';
+import { type Entry, Tally } from './entry.ts';
+import { applyMarks, readEntries, type Slots } from './segment-format.ts';
+import type { Sweep } from './sweeper.ts';
+
+export interface LaneIndex {
+  readonly level: number;
+  /** Of the durable entries that are not settled. */
+  readonly count: number;
+  readonly bytes: number;
+  readonly mayExpire: boolean;
+}
+
+/** What start-up needs to know of a queue's messages, so that it reads none of them. */
+export interface QueueIndex {
+  readonly nextSeq: number;
+  /** Entries before this were in the queue at an unclean stop, and may have been delivered. */
+  readonly suspectEnd: number;
+  readonly lanes: readonly LaneIndex[];
+}
+
+export const EMPTY_INDEX: QueueIndex = { nextSeq: 0, suspectEnd: 0, lanes: [] };
+
+export function writeIndex(writer: Writer, index: QueueIndex): void {
+  writer.longlong(index.nextSeq);
+  writer.longlong(index.suspectEnd);
+  for (const lane of index.lanes) {
+    writer.octet(lane.level);
+    writer.longlong(lane.count);
+    writer.longlong(Math.max(0, lane.bytes));
+    writer.octet(Number(lane.mayExpire));
+  }
+}
+
+export function readIndex(reader: Reader): QueueIndex {
+  return {
+    nextSeq: reader.longlong(),
+    suspectEnd: reader.longlong(),
+    lanes: readAll(reader, () => ({
+      level: reader.octet(),
+      count: reader.longlong(),
+      bytes: reader.longlong(),
+      mayExpire: reader.octet() !== 0,
+    })),
+  };
+}
+
+/** Works an index out the slow way, from the queue's segments. `purges` are those that are not yet swept. */
+export async function deriveIndex(
+  { keys, shelf }: Space,
+  owner: number,
+  purges: Sweep[],
+  visit?: (durable: Entry[]) => Promise<void>,
+): Promise<QueueIndex> {
+  const tallies = new Map<number, Tally>();
+  let nextSeq = Math.max(0, ...purges.map((purge) => purge.to));
+  let marks: { reader: Reader | undefined; seq: number } | undefined;
+  for await (const page of shelf.pages({ gte: keys.numbered('messages', owner), lt: keys.index(owner) })) {
+    for (const [key, record] of page) {
+      const { lane, seq } = positionOf(key);
+      const reader = shelf.check(key, record);
+      if (segmentPartOf(key) === 'marks') {
+        marks = { reader, seq };
+        continue;
+      }
+      const slots: Slots = reader ? readEntries(reader) : [];
+      nextSeq = Math.max(nextSeq, (slots.at(-1)?.seq ?? seq) + 1);
+      const tally = tallies.get(lane) ?? new Tally();
+      tallies.set(lane, tally);
+      if (!reader || purges.some((purge) => purge.lane === lane && purge.from <= seq && seq < purge.to)) continue;
+      if (marks?.reader && marks.seq === seq) applyMarks(marks.reader, slots);
+      const durable = slots.filter((entry): entry is Entry => entry?.durable === true);
+      for (const entry of durable) tally.add(entry);
+      await visit?.(durable);
+    }
+  }
+  const lanes = [...tallies].map(([level, { count, bytes }]) => ({ level, count, bytes, mayExpire: true }));
+  return { nextSeq, suspectEnd: nextSeq, lanes };
+}

@@ -1,0 +1,188 @@
+import { bodySize, type Message } from '../../message/message.ts';
+import { inBackground } from '../../runtime/error-boundary.ts';
+import type { Position } from '../format/keys.ts';
+import type { BatchSource } from '../journal/journal.ts';
+import type { Space } from '../journal/space.ts';
+import type { BodyStore } from './body-store.ts';
+import { Entry, type EntryHome } from './entry.ts';
+import { Lane, type LaneOwner } from './lane.ts';
+import { type QueueIndex, writeIndex } from './queue-index.ts';
+import type { Segment } from './segment.ts';
+import { everythingOf, type Sweep, type Sweeper } from './sweeper.ts';
+
+/** All the messages of one queue, wherever they are. It decides nothing: which goes next is the queue's business. */
+export class QueueLog implements LaneOwner, BatchSource {
+  /** The levels in use, highest first. */
+  readonly lanes: Lane[] = [];
+  readonly segments = new Set<Segment>();
+  /** The queue's, for reports of damage. */
+  name = '';
+  recoveredEnd = 0;
+  onLoaded = (): void => {};
+
+  private nextSeq = 0;
+  private suspectEnd = 0;
+  private readonly changedSegments: Segment[] = [];
+  private readonly changedLanes = new Set<Lane>();
+  private dirty = false;
+  private hasRecords = false;
+  private scratchId = 0;
+  private destroyed = false;
+
+  constructor(
+    readonly space: Space,
+    readonly bodies: BodyStore,
+    private readonly sweeper: Sweeper,
+    /** Whether the queue itself outlives a restart. */
+    readonly durable: boolean,
+    private storedId = 0,
+  ) {}
+
+  /** Taken at first use, so a queue that never reaches the disk costs no write. */
+  get id(): number {
+    this.storedId ||= this.space.newId();
+    return this.storedId;
+  }
+
+  /** `purges` are those that are not yet swept, in order. */
+  recover(index: QueueIndex, purges: Sweep[], stoppedCleanly: boolean): void {
+    this.nextSeq = this.recoveredEnd = index.nextSeq;
+    this.suspectEnd = stoppedCleanly ? index.suspectEnd : index.nextSeq;
+    this.hasRecords = index.nextSeq > 0;
+    for (const stored of index.lanes) {
+      const lane = this.lane(stored.level);
+      const claimed = purges.filter((purge) => purge.lane === lane.level);
+      lane.recover(stored, unclaimed(index.nextSeq, claimed));
+      if (this.suspectEnd !== index.suspectEnd) this.laneChanged(lane);
+    }
+  }
+
+  lane(level: number): Lane {
+    for (const lane of this.lanes) if (lane.level === level) return lane;
+    const lane = new Lane(this, level);
+    this.lanes.push(lane);
+    this.lanes.sort((a, b) => b.level - a.level);
+    return lane;
+  }
+
+  /** Returns the new entry's sequence number. */
+  append(level: number, message: Message, durable: boolean, expiresAtMs: number | undefined, returns = 0): number {
+    const entry = new Entry(this.nextSeq++, durable, expiresAtMs, bodySize(message), message);
+    entry.returns = returns;
+    this.lane(level).append(entry, message);
+    return entry.seq;
+  }
+
+  /** Removes for good an entry that has left its lane. */
+  settle(entry: Entry): void {
+    const { segment } = entry;
+    if (!segment) return;
+    if (entry.durable) this.lane(segment.level).durable.remove(entry);
+    segment.settle(entry);
+  }
+
+  /** Sends for a message that is only on disk. `onLoaded` follows. */
+  restore(entry: Entry): void {
+    inBackground(this.space.logger, entry.segment?.restore(entry));
+  }
+
+  /** Gives the messages of entries, one after another, and keeps none in memory. Nothing for one that is settled. */
+  reader(): (entry: Entry) => Promise<Message | undefined> {
+    let last: { segment: EntryHome; stored: Entry[] } | undefined;
+    return async ({ message, bodyId, segment, slot }) => {
+      if (message) return message;
+      if (bodyId > 0) {
+        await this.space.journal.synced();
+        return (await this.bodies.read([bodyId]))[0];
+      }
+      if (segment && last?.segment !== segment) last = { segment, stored: await segment.readStored() };
+      return segment && last?.stored[slot]?.message;
+    };
+  }
+
+  mayHaveBeenDelivered(entry: Entry): boolean {
+    return entry.returns > 0 || entry.seq < this.suspectEnd;
+  }
+
+  /** Makes sure that the messages go at the next start, should `destroy` not come before. */
+  condemn(): void {
+    if (this.durable) this.sweeper.sweepAtRestart(everythingOf(this.id));
+  }
+
+  /** Gives back its memory, and writes nothing from here on. */
+  forget(): void {
+    this.destroyed = true;
+    for (const lane of this.lanes) lane.forget();
+    for (const segment of this.segments) segment.abandon();
+    this.segments.clear();
+  }
+
+  destroy(): void {
+    if (this.destroyed) return;
+    this.forget();
+    if (this.hasRecords || this.durable) this.sweep(everythingOf(this.id));
+    if (this.scratchId > 0) this.sweep(everythingOf(this.scratchId));
+  }
+
+  changed(segment: Segment): void {
+    if (segment.isChanged) return;
+    segment.isChanged = true;
+    this.changedSegments.push(segment);
+    this.touch();
+  }
+
+  laneChanged(lane: Lane): void {
+    this.changedLanes.add(lane);
+    this.touch();
+  }
+
+  sweep(sweep: Sweep): void {
+    this.sweeper.sweep(sweep);
+  }
+
+  scratchPosition(): Position {
+    if (this.scratchId === 0) {
+      this.scratchId = this.space.newId();
+      this.sweeper.sweepAtRestart(everythingOf(this.scratchId));
+    }
+    return { owner: this.scratchId, lane: 0, seq: this.space.newId() };
+  }
+
+  writeChanges(): void {
+    this.dirty = false;
+    if (this.destroyed) return;
+    let wrote = this.changedLanes.size > 0;
+    for (const segment of this.changedSegments.splice(0)) {
+      segment.isChanged = false;
+      wrote = segment.writeChanges() || wrote;
+    }
+    for (const lane of this.changedLanes) lane.writeChanges();
+    this.changedLanes.clear();
+    if (!wrote) return;
+
+    if (!this.hasRecords && !this.durable) this.sweeper.sweepAtRestart(everythingOf(this.id));
+    this.hasRecords = true;
+    const lanes = this.lanes
+      .filter((lane) => lane.hasGaps || this.segments.size > 0)
+      .map(({ level, durable, mayExpire }) => ({ level, ...durable, mayExpire }));
+    const index = { nextSeq: this.nextSeq, suspectEnd: this.suspectEnd, lanes };
+    this.space.journal.put(this.space.keys.index(this.id), (writer) => writeIndex(writer, index));
+  }
+
+  private touch(): void {
+    if (this.dirty) return;
+    this.dirty = true;
+    this.space.journal.touch(this);
+  }
+}
+
+/** The stretches of sequence numbers below `end` that none of these sweeps covers. */
+function unclaimed(end: number, sweeps: Sweep[]): [from: number, to: number][] {
+  const stretches: [number, number][] = [];
+  let cursor = 0;
+  for (const { from, to } of [...sweeps, { from: end, to: end }]) {
+    if (cursor < from) stretches.push([cursor, from]);
+    cursor = Math.max(cursor, to);
+  }
+  return stretches;
+}

@@ -1,0 +1,279 @@
+import type { Message } from '../../message/message.ts';
+import { marksKeyOf, type Position, positionOf } from '../format/keys.ts';
+import type { Holder } from '../journal/memory-budget.ts';
+import { reportLoss, type Space } from '../journal/space.ts';
+import type { BodyStore } from './body-store.ts';
+import { type Entry, type EntryHome, memoryCost, OVERHEAD_BYTES } from './entry.ts';
+import {
+  isLarge,
+  MAX_SEGMENT_BYTES,
+  MAX_SEGMENT_ENTRIES,
+  readEntries,
+  type Slots,
+  sizeInSegment,
+  writeEntry,
+  writeMarks,
+} from './segment-format.ts';
+
+/** What a segment needs from the queue that it is part of. */
+export interface SegmentOwner {
+  readonly id: number;
+  readonly name: string;
+  readonly space: Space;
+  readonly bodies: BodyStore;
+  /** The segments that have an entry in memory. */
+  readonly segments: Set<Segment>;
+  /** Has the segment's `writeChanges` called when the next batch is cut. */
+  changed(segment: Segment): void;
+  /** A position for transient entries that must leave memory after later ones were stored. */
+  scratchPosition(): Position;
+  /** More of the queue is in memory than was. */
+  onLoaded(): void;
+}
+
+export interface StoredSegment {
+  readonly key: Buffer;
+  readonly bytes: number;
+  readonly slots: Slots;
+  readonly hasMarks: boolean;
+}
+
+/** Writes entries as one record, and returns its key. To be called while a batch is cut. */
+export function storeEntries(
+  { space, bodies }: Pick<SegmentOwner, 'space' | 'bodies'>,
+  position: Position,
+  entries: Entry[],
+): Buffer {
+  let bytes = 0;
+  for (const entry of entries) {
+    const message = entry.message as Message;
+    if (isLarge(message)) entry.bodyId = bodies.add(message, position.owner);
+    bytes += sizeInSegment(message);
+  }
+  const key = space.keys.segment(position);
+  space.journal.put(
+    key,
+    (writer) => {
+      for (const entry of entries) writeEntry(writer, entry);
+    },
+    bytes,
+  );
+  return key;
+}
+
+/**
+ * A run of entries that are in memory, ready or unacknowledged. It starts as a draft or is read from the store.
+ * A durable draft is stored with the next batch, less what is settled by then; a transient one only if it is shed.
+ *
+ * Invariants:
+ * - `live` counts the slots that hold an entry, and the owner lists the segment only while that is above 0.
+ * - Each entry names this segment and its own slot.
+ */
+export class Segment implements Holder, EntryHome {
+  heldBytes = 0;
+  /** The owner's own note that `writeChanges` is due. */
+  isChanged = false;
+  private slots: Slots = [];
+  private live = 0;
+  private recordBytes = 0;
+  private sealed = false;
+  private key: Buffer | undefined = undefined;
+  private storedInBatch = 0;
+  private hasMarks = false;
+  /** Its messages are off the budget's books, and go as soon as they are in a batch. */
+  private shedding = false;
+  private restoring = false;
+  /** Messages that were read are views of one record, so none frees memory until all are gone. */
+  private sharesRecord = false;
+
+  constructor(
+    private readonly owner: SegmentOwner,
+    readonly level: number,
+    private readonly durable: boolean,
+  ) {
+    owner.segments.add(this);
+  }
+
+  static stored(owner: SegmentOwner, level: number, { key, bytes, slots, hasMarks }: StoredSegment): Segment {
+    const segment = new Segment(owner, level, true);
+    segment.key = key;
+    segment.recordBytes = bytes;
+    segment.hasMarks = hasMarks;
+    segment.sealed = true;
+    segment.seat(slots);
+    segment.holdRecord();
+    return segment;
+  }
+
+  get entries(): Entry[] {
+    return this.slots.filter((entry) => entry !== undefined);
+  }
+
+  get hasRoom(): boolean {
+    return !this.sealed && this.recordBytes < MAX_SEGMENT_BYTES && this.slots.length < MAX_SEGMENT_ENTRIES;
+  }
+
+  add(entry: Entry, message: Message): void {
+    const { budget, journal } = this.owner.space;
+    entry.segment = this;
+    entry.slot = this.slots.push(entry) - 1;
+    this.live++;
+    this.recordBytes += sizeInSegment(message);
+    budget.hold(this, memoryCost(message));
+    if (!this.durable) return;
+    if (entry.slot === 0) this.owner.changed(this);
+    journal.expect(memoryCost(message));
+  }
+
+  settle(entry: Entry): void {
+    const { key, owner } = this;
+    this.slots[entry.slot] = undefined;
+    entry.segment = undefined;
+    if (--this.live === 0) {
+      this.sealed = true;
+      owner.segments.delete(this);
+      owner.space.budget.release(this, this.heldBytes);
+    } else if (entry.message && !this.shedding && (!this.sharesRecord || entry.bodyId > 0)) {
+      owner.space.budget.release(this, memoryCost(entry.message));
+    }
+    entry.message = undefined;
+    if (!key) return;
+    if (entry.bodyId > 0) owner.bodies.release(entry.bodyId, positionOf(key).owner);
+    // A restart skips transient entries, so they need no marks.
+    if (entry.durable || this.live === 0) owner.changed(this);
+  }
+
+  noteReturn(entry: Entry): void {
+    entry.returns++;
+    if (entry.durable) this.owner.changed(this);
+  }
+
+  /** Returns whether anything was written. */
+  writeChanges(): boolean {
+    const { key } = this;
+    const { journal, reclaimer } = this.owner.space;
+    if (!key) {
+      if (this.live === 0) return false;
+      this.storeDraft();
+    } else if (this.live > 0) {
+      journal.put(marksKeyOf(key), (writer) => writeMarks(writer, this.slots));
+      this.hasMarks = true;
+    } else {
+      reclaimer.delete(key, this.recordBytes);
+      if (this.hasMarks) journal.delete(marksKeyOf(key));
+    }
+    return true;
+  }
+
+  shed(): void {
+    const { budget, journal } = this.owner.space;
+    if (this.key) {
+      this.dropMessages();
+    } else {
+      this.sealed = true;
+      this.shedding = true;
+      if (!this.durable) journal.expect(this.heldBytes);
+      this.owner.changed(this);
+    }
+    budget.release(this, this.heldBytes);
+  }
+
+  /** Brings back the message of this entry, and reads ahead for those that follow it. */
+  async restore(first: Entry): Promise<void> {
+    if (this.restoring) return;
+    this.restoring = true;
+    await this.owner.space.journal.synced(this.storedInBatch);
+    if (first.bodyId > 0) await this.restoreBodies(first.slot);
+    else await this.restoreInline();
+    this.restoring = false;
+    this.owner.onLoaded();
+  }
+
+  /** Its entries as they are stored, by slot. */
+  async readStored(): Promise<Entry[]> {
+    const { journal, shelf } = this.owner.space;
+    await journal.synced(this.storedInBatch);
+    const [record] = await shelf.get([this.key as Buffer]);
+    return record ? readEntries(record) : [];
+  }
+
+  /** Lets go of everything without writing, because the whole queue is about to be swept or read afresh. */
+  abandon(): void {
+    this.dropMessages();
+    for (const entry of this.slots) if (entry) entry.segment = undefined;
+    this.slots = [];
+    this.live = 0;
+    this.owner.space.budget.release(this, this.heldBytes);
+  }
+
+  private storeDraft(): void {
+    const { owner } = this;
+    const { entries } = this;
+    const seq = (entries[0] as Entry).seq;
+    const position = this.durable ? { owner: owner.id, lane: this.level, seq } : owner.scratchPosition();
+    this.key = storeEntries(owner, position, entries);
+    this.storedInBatch = owner.space.journal.ticket;
+    this.sealed = true;
+    this.seat(entries);
+    if (this.shedding) this.dropMessages();
+    this.shedding = false;
+  }
+
+  private seat(slots: Slots): void {
+    this.slots = slots;
+    this.live = 0;
+    for (let slot = 0; slot < slots.length; slot++) {
+      const entry = slots[slot];
+      if (!entry) continue;
+      entry.segment = this;
+      entry.slot = slot;
+      this.live++;
+    }
+  }
+
+  private holdRecord(): void {
+    this.sharesRecord = true;
+    this.owner.space.budget.hold(this, this.recordBytes + this.live * OVERHEAD_BYTES);
+  }
+
+  private dropMessages(): void {
+    for (const entry of this.slots) if (entry) entry.message = undefined;
+  }
+
+  private async restoreInline(): Promise<void> {
+    const stored = await this.readStored();
+    const inline = this.entries.filter(({ bodyId }) => bodyId === 0);
+    this.refill(
+      inline,
+      inline.map(({ slot }) => stored[slot]?.message),
+    );
+    if (this.live > 0) this.holdRecord();
+  }
+
+  private async restoreBodies(fromSlot: number): Promise<void> {
+    const wanted: Entry[] = [];
+    let room = this.owner.space.budget.limits.pageBytes;
+    for (const entry of this.slots.slice(fromSlot)) {
+      if (!entry?.bodyId || entry.message) continue;
+      wanted.push(entry);
+      room -= entry.bodyBytes;
+      if (room <= 0) break;
+    }
+    const messages = await this.owner.bodies.read(wanted.map((entry) => entry.bodyId));
+    this.refill(wanted, messages);
+  }
+
+  private refill(entries: Entry[], messages: (Message | undefined)[]): void {
+    const { space, name } = this.owner;
+    let lost = 0;
+    for (const [index, entry] of entries.entries()) {
+      if (entry.segment !== this || entry.message) continue;
+      const message = messages[index];
+      if (!message && !entry.lost) lost++;
+      entry.message = message;
+      entry.lost = !message;
+      if (message && entry.bodyId > 0) space.budget.hold(this, memoryCost(message));
+    }
+    if (lost > 0) reportLoss(space, name, lost);
+  }
+}

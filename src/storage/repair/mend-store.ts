@@ -1,0 +1,78 @@
+// Makes the records that were saved agree with each other, so that a broker can open them and the check passes.
+import { randomBytes } from 'node:crypto';
+import { systemClocks } from '../../runtime/clock.ts';
+import { silentLogger } from '../../runtime/logger.ts';
+import type { Root } from '../catalog/root.ts';
+import type { Engine } from '../engine.ts';
+import { describeKey, VhostKeys } from '../format/keys.ts';
+import { DEFAULT_MEMORY_LIMITS } from '../journal/memory-budget.ts';
+import { orphanedPermissions, orphanedVhostIds } from '../maintenance/orphans.ts';
+import { Store } from '../store.ts';
+import type { Findings } from './findings.ts';
+import { mendVhost } from './mend-vhost.ts';
+
+/** Closes the engine. */
+export async function mendStore(engine: Engine, findings: Findings, onProgress: (line: string) => void): Promise<void> {
+  const logger = silentLogger;
+  const store = new Store({ engine, clock: systemClocks.monotonic, logger, memory: DEFAULT_MEMORY_LIMITS });
+  const { journal, budget } = store;
+  const shelf = store.shelfOn(engine);
+  const onMessages = (count: number): void => {
+    findings.savedMessages += count;
+    onProgress(`Counting: ${findings.savedMessages} messages`);
+  };
+  try {
+    const root = await store.readRoot();
+    store.adopt(root);
+    // Ids of vhosts are used again, so the marker of an earlier deletion that came back would clear a live vhost away.
+    for (const id of root.vhostIds.values()) if (root.doomedIds.has(id)) store.forgetDeleted(id);
+    const orphans = await orphanedVhostIds(shelf, root);
+    const unlisted = unlistedVhostNames(root);
+    for (const id of orphans) {
+      const name = (orphans.length === 1 && unlisted.length === 1 && unlisted[0]) || `recovered-${id}`;
+      store.register(name, id);
+      findings.changes.push(`vhost number ${id} had lost its name, and is now ${JSON.stringify(name)}`);
+    }
+    for (const key of orphanedPermissions(root)) {
+      journal.delete(key);
+      findings.changes.push(`${describeKey(key)} is removed, because its user is lost`);
+    }
+    findings.users = valuesIn(root, 'user').map(({ name }) => String(name));
+    if (findings.hasUnknownLoss) keepFromCountingAsNew(store, root, findings);
+    const reclaimer = { delete: (key: Buffer) => journal.delete(key) };
+    for (const [vhost, id] of store.vhostIds) {
+      await mendVhost(
+        { vhost, keys: new VhostKeys(id), journal, shelf, budget, logger, reclaimer },
+        findings,
+        onMessages,
+      );
+    }
+  } catch (error) {
+    await store.close().catch(() => {});
+    throw error;
+  }
+  await store.close();
+}
+
+/** A store without a cluster id counts as new, and a start replaces the users of a new store with the default one. */
+function keepFromCountingAsNew({ catalog }: Store, root: Root, findings: Findings): void {
+  const [kind, name] = ['global-parameter', 'internal_cluster_id'];
+  if (valuesIn(root, kind).some((parameter) => parameter.name === name)) return;
+  if (findings.users.length === 0) {
+    findings.changes.push('no user is left, so the next start adds the default user or those of its definitions');
+    return;
+  }
+  const value = `rabbitmq-cluster-id-${randomBytes(16).toString('base64url')}`;
+  catalog.register(kind, { put() {}, delete() {} }).put([name], { name, value });
+  findings.changes.push('the cluster id is lost, and a new one is made');
+}
+
+function valuesIn({ catalog }: Root, kind?: string): { name?: unknown; vhost?: unknown }[] {
+  return [...catalog.values()].filter((item) => item.kind === (kind ?? item.kind)).map(({ json }) => JSON.parse(json));
+}
+
+/** The names that permissions, policies and descriptions speak of, and that the list of vhosts lacks. */
+function unlistedVhostNames(root: Root): string[] {
+  const names = valuesIn(root).flatMap(({ vhost }) => (typeof vhost === 'string' ? [vhost] : []));
+  return [...new Set(names)].filter((name) => !root.vhostIds.has(name));
+}

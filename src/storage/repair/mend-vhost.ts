@@ -1,0 +1,140 @@
+// Makes the records that were saved of a vhost agree with each other.
+import { type Field, field, stringOf, tableOf } from '../../message/field.ts';
+import { Definitions, type QueueDefinition } from '../catalog/definitions.ts';
+import { DELAYED_LANE, INDEX_LANE, idOf, StreamLane } from '../format/keys.ts';
+import type { Space } from '../journal/space.ts';
+import { danglingBindings, orphanedOwners } from '../maintenance/orphans.ts';
+import { ALL_LANES, readSweeps } from '../queues/sweeper.ts';
+import type { Findings } from './findings.ts';
+import { type Counts, lanesOf, type Mending, mendQueue, mendStream, partitionsAmong } from './mend-messages.ts';
+
+/**
+ * Ids of lost records may be in use in saved ones, as holders or in releases. Leaping past all that a store can have
+ * handed out meanwhile costs nothing, and spares a search for them.
+ */
+const ID_LEAP = 2 ** 32;
+
+const quoted = (name: string): string => JSON.stringify(name);
+
+export async function mendVhost(
+  parts: Omit<Space, 'newId'>,
+  findings: Findings,
+  onMessages: (count: number) => void,
+): Promise<void> {
+  const { keys, shelf, journal } = parts;
+  const space: Space = { ...parts, newId: () => nextId++ };
+  const definitions = new Definitions(space);
+  const [topology, sweeps] = [await definitions.load(), await readSweeps(space)];
+  const orphans = await orphanedOwners(space, topology, sweeps);
+  const bodies = await savedBodies(space);
+  const [state] = await shelf.get([keys.single('state')]);
+  const ids = [...topology.queues, ...topology.exchanges, ...topology.bindings].map(({ id }) => id);
+  const highestId = [...ids, ...orphans, ...bodies.keys()].reduce((a, b) => Math.max(a, b), state?.longlong() ?? 0);
+  let nextId = highestId + ID_LEAP;
+  const change = (what: string): void => void findings.changes.push(`in vhost ${quoted(space.vhost)}, ${what}`);
+
+  // The record of a deleted queue can come back, and the marker of its deletion would then sweep new messages away.
+  const deleted = new Set(sweeps.filter(({ lane }) => lane === ALL_LANES).map(({ owner }) => owner));
+  for (const { name } of topology.queues.filter(({ id }) => deleted.has(id))) definitions.deleteQueue(name);
+  for (const { name } of topology.exchanges.filter(({ id }) => deleted.has(id))) definitions.deleteExchange(name);
+  for (const owner of orphans) change(await adopt(space, definitions, owner));
+  await journal.flush();
+
+  const mended = await definitions.load();
+  for (const { id, source, destination, routingKey } of danglingBindings(mended)) {
+    definitions.deleteBinding(id);
+    const binding = `from ${quoted(source)} to ${quoted(destination)} with the key ${quoted(routingKey)}`;
+    change(`the binding ${binding} is removed, because one of its ends is lost`);
+  }
+
+  const mending: Mending = { space, sweeps, holders: new Map([...bodies.keys()].map((id) => [id, []])), onMessages };
+  for (const queue of mended.queues) {
+    const loss = describeLoss(await (isStream(queue) ? mendStream : mendQueue)(mending, queue.id));
+    if (loss) findings.losses.push(`queue ${quoted(queue.name)} in vhost ${quoted(space.vhost)} ${loss}`);
+  }
+  const unlisted = await rewriteHolders(mending, bodies);
+  if (unlisted > 0) change(`the holders of ${unlisted} large bodies are listed again`);
+  journal.put(keys.single('state'), (writer) => {
+    writer.longlong(nextId);
+    writer.octet(0);
+  });
+  await journal.flush();
+}
+
+/** The type has two spellings, `stream` and `rabbit_stream_queue`. */
+const isStream = (queue: QueueDefinition): boolean =>
+  /stream/.test(stringOf(queue.arguments.get('x-queue-type')) ?? '');
+
+function describeLoss({ listed, saved }: Counts): string | undefined {
+  if (listed === undefined) return `has ${saved}; how many it had is not known`;
+  if (saved < listed) return `lost ${listed - saved} of ${listed}`;
+  return saved > listed ? `has ${saved}, which is ${saved - listed} more than its index said` : undefined;
+}
+
+/** Defines a queue for messages that have none. Its name and arguments are lost. Returns what it did. */
+async function adopt(space: Space, definitions: Definitions, owner: number): Promise<string> {
+  const name = `recovered-${owner}`;
+  const lanes = (await lanesOf(space, owner)).filter((lane) => lane !== INDEX_LANE);
+  const shared = { name, durable: true, autoDelete: false };
+  const putQueue = (id: number, fields: Record<string, Field>): void =>
+    definitions.putQueue(id, { ...shared, exclusive: false, arguments: tableOf(fields) });
+
+  if (lanes.includes(DELAYED_LANE)) {
+    const type = tableOf({ 'x-delayed-type': field.string('fanout') });
+    definitions.putExchange(owner, { ...shared, type: 'x-delayed-message', internal: false, arguments: type });
+    putQueue(space.newId(), {});
+    const ends = { source: name, destinationKind: 'queue', destination: name } as const;
+    definitions.putBinding({ ...ends, routingKey: '', arguments: tableOf({}) });
+    return `an exchange is lost, and its delayed messages will arrive in the queue ${quoted(name)}`;
+  }
+  if (lanes.some((lane) => lane >= StreamLane.times)) {
+    const partitions = field.long(Math.max(0, ...partitionsAmong(lanes)) + 1);
+    putQueue(owner, { 'x-queue-type': field.string('stream'), 'x-partitions': partitions });
+  } else {
+    const highest = lanes.at(-1);
+    putQueue(owner, highest ? { 'x-max-priority': field.long(highest) } : {});
+  }
+  return `the definition of a queue is lost, and its messages are now in ${quoted(name)}`;
+}
+
+interface SavedBody {
+  readonly bytes: number;
+  readonly hasHolders: boolean;
+}
+
+/** Deletes each list of holders whose body is lost. */
+async function savedBodies({ keys, shelf, journal }: Space): Promise<Map<number, SavedBody>> {
+  const bodies = new Map<number, SavedBody>();
+  const listed = new Set<number>();
+  for await (const page of shelf.pages(keys.area('bodies'))) {
+    for (const [key, record] of page) {
+      const id = idOf(key);
+      if (key.equals(keys.body(id, 'holders'))) listed.add(id);
+      else bodies.set(id, { bytes: record.length, hasHolders: listed.delete(id) });
+    }
+  }
+  for (const id of listed) journal.delete(keys.body(id, 'holders'));
+  return bodies;
+}
+
+/** Returns how many bodies had no list of holders. */
+async function rewriteHolders({ space, holders }: Mending, bodies: Map<number, SavedBody>): Promise<number> {
+  const { keys, shelf, journal } = space;
+  // The new lists are exact, and a release that came back could take a body from an entry that came back with it.
+  for (const key of await shelf.all(keys.area('releases'), (_, itsKey) => itsKey)) journal.delete(key);
+  let unlisted = 0;
+  for (const [id, { bytes, hasHolders }] of bodies) {
+    const owners = holders.get(id) ?? [];
+    if (!hasHolders) unlisted++;
+    if (owners.length === 0) {
+      journal.delete(keys.body(id, 'holders'));
+      journal.delete(keys.body(id, 'message'));
+      continue;
+    }
+    journal.put(keys.body(id, 'holders'), (writer) => {
+      writer.long(bytes);
+      for (const owner of owners) writer.longlong(owner);
+    });
+  }
+  return unlisted;
+}

@@ -1,0 +1,139 @@
+import type { Clock } from '../runtime/clock.ts';
+import { inBackground } from '../runtime/error-boundary.ts';
+import type { Logger } from '../runtime/logger.ts';
+import { Catalog } from './catalog/catalog.ts';
+import { FORMAT_VERSION, type Root, readRoot } from './catalog/root.ts';
+import { type StoreDamaged, StoreHealth } from './damage.ts';
+import type { Engine } from './engine.ts';
+import { deletedVhostKey, FORMAT_KEY, VhostKeys, vhostNameKey } from './format/keys.ts';
+import { Journal } from './journal/journal.ts';
+import { MemoryBudget, type MemoryLimits } from './journal/memory-budget.ts';
+import { Shelf } from './journal/shelf.ts';
+import { type CheckObserver, checkRecords, checkRoot } from './maintenance/check.ts';
+import { VhostStore } from './vhost-store.ts';
+
+export interface StoreOptions {
+  readonly engine: Engine;
+  readonly clock: Clock;
+  readonly logger: Logger;
+  readonly memory: MemoryLimits;
+}
+
+/** All that a broker keeps: the list of vhosts, the catalog, and a journal that the vhosts share unless they bring an engine. */
+export class Store {
+  readonly journal: Journal;
+  readonly budget: MemoryBudget;
+  readonly catalog: Catalog;
+  readonly health = new StoreHealth();
+  vhostIds = new Map<string, number>();
+  doomedIds = new Set<number>();
+  /** For clearing away deleted vhosts. */
+  private readonly shelf: Shelf;
+
+  constructor(private readonly options: StoreOptions) {
+    this.journal = new Journal(options.engine, options.clock, options.logger);
+    this.budget = new MemoryBudget(options.memory, options.logger);
+    this.catalog = new Catalog(this.journal);
+    this.shelf = this.shelfOn(options.engine);
+    this.shelf.keepTrying();
+  }
+
+  readRoot(): Promise<Root> {
+    return readRoot(this.shelfOn(this.options.engine));
+  }
+
+  adopt({ vhostIds, doomedIds }: Root): void {
+    this.vhostIds = vhostIds;
+    this.doomedIds = doomedIds;
+  }
+
+  /** Comes before any other change. */
+  writeFormat(): void {
+    this.journal.put(FORMAT_KEY, (writer) => writer.long(FORMAT_VERSION));
+  }
+
+  /** Creates the vhost if it is not there. With an engine, it has a journal of its own. */
+  vhost(name: string, ownEngine?: Engine): VhostStore {
+    const { clock, logger } = this.options;
+    const engine = ownEngine ?? this.options.engine;
+    const journal = ownEngine ? new Journal(ownEngine, clock, logger) : this.journal;
+    const keys = new VhostKeys(this.vhostIds.get(name) ?? this.register(name));
+    const parts = { vhost: name, keys, journal, budget: this.budget, shelf: this.shelfOn(engine), logger };
+    return new VhostStore(parts, engine, clock);
+  }
+
+  /** Its store must have stopped. A marker stays until its records have been cleared away. Returns its id. */
+  deleteVhost(name: string): number {
+    const id = this.vhostIds.get(name) as number;
+    this.journal.delete(vhostNameKey(name));
+    this.journal.put(deletedVhostKey(id), (writer) => writer.long(id));
+    this.vhostIds.delete(name);
+    this.doomedIds.add(id);
+    return id;
+  }
+
+  /** Removes a deleted vhost's records, a page at a time, and then its marker. */
+  async clearAway(id: number): Promise<void> {
+    const range = new VhostKeys(id).all;
+    await this.journal.synced();
+    for await (const page of this.shelf.pages(range)) {
+      for (const [key] of page) this.journal.delete(key);
+      await this.journal.synced();
+    }
+    this.forgetDeleted(id);
+    // Should this fail, LevelDB's own compactions give the space back in time.
+    await this.options.engine.compact(range).catch(() => {});
+  }
+
+  /** Its records must be gone. */
+  forgetDeleted(id: number): void {
+    this.journal.delete(deletedVhostKey(id));
+    this.doomedIds.delete(id);
+  }
+
+  shelfOn(engine: Engine): Shelf {
+    return new Shelf(engine, this.options.clock, this.options.logger, this.health);
+  }
+
+  /** Reads only. */
+  async check(observer: CheckObserver): Promise<void> {
+    await checkRecords(this.shelfOn(this.options.engine), observer);
+    const root = await this.readRoot();
+    this.adopt(root);
+    await checkRoot(this.shelfOn(this.options.engine), root, observer);
+    for (const name of this.vhostIds.keys()) await this.vhost(name).check(observer);
+  }
+
+  /** Calls back if the engine finds its files damaged. Nothing can be read or written from then on. */
+  onEngineDamaged(listener: () => void): void {
+    const { engine, logger } = this.options;
+    const stop = (damage: StoreDamaged): void => {
+      this.shelf.reportDamage(damage.finding, {});
+      this.journal.isFailing = true;
+      this.journal.abandon(damage);
+      listener();
+    };
+    inBackground(logger, engine.damaged?.then(stop));
+  }
+
+  /** Rejects if what remained could not be written. */
+  async close(): Promise<void> {
+    this.budget.close();
+    this.shelf.close();
+    try {
+      await this.journal.close();
+    } finally {
+      await this.options.engine.close();
+    }
+  }
+
+  /** Lists a vhost. Returns its id. */
+  register(name: string, id = Math.max(0, ...this.vhostIds.values(), ...this.doomedIds) + 1): number {
+    this.vhostIds.set(name, id);
+    this.journal.put(vhostNameKey(name), (writer) => {
+      writer.shortstr(name);
+      writer.long(id);
+    });
+    return id;
+  }
+}

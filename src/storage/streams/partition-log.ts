@@ -1,0 +1,223 @@
+import { bodySize, type Message } from '../../message/message.ts';
+import type { Logger } from '../../runtime/logger.ts';
+import { keyAfter, positionOf } from '../format/keys.ts';
+import { encodedSize } from '../format/message-format.ts';
+import type { BatchSource } from '../journal/journal.ts';
+import { FULL_PAGE } from '../journal/shelf.ts';
+import { reportLoss, type Space } from '../journal/space.ts';
+import type { BodyStore } from '../queues/body-store.ts';
+import { Entry, memoryCost } from '../queues/entry.ts';
+import { storeEntries } from '../queues/segment.ts';
+import { readEntries, segmentSizedRuns } from '../queues/segment-format.ts';
+import type { Sweeper } from '../queues/sweeper.ts';
+import { type PartitionState, readSpan, type Span, writeSpan, writeState } from './partition-format.ts';
+
+/** What the partitions of one stream share. */
+export interface PartitionOwner {
+  readonly id: number;
+  readonly name: string;
+  readonly space: Space;
+  readonly bodies: BodyStore;
+  readonly sweeper: Sweeper;
+  /** From here on nothing is written. */
+  readonly isOver: boolean;
+}
+
+export interface Stretch {
+  /** Each with its message. An entry's `seq` is its offset. */
+  readonly entries: Entry[];
+  /** Where the next read starts. */
+  readonly end: number;
+}
+
+export interface RetentionLimits {
+  readonly maxBytes: number;
+  /** What came before this goes. */
+  readonly oldestMs: number;
+}
+
+/**
+ * One log of a stream. A segment is keyed by its last offset, and its time record by its last time, so a seek by
+ * either is the first record of a range. Only what is synced can be read, so an offset never changes its meaning.
+ */
+export class PartitionLog implements BatchSource {
+  first: number;
+  /** The offset that the next message will get. */
+  next: number;
+  syncedEnd: number;
+  bytes: number;
+  /** Hears of entries that have just become readable. */
+  onSynced = (_entries: Entry[]): void => {};
+  private timeMs: number;
+  private lastFirst: number;
+  private unwritten: Entry[] = [];
+  /** No time record lies before this, so reads need not walk over the tombstones there. */
+  private timesFrom: Buffer;
+
+  constructor(
+    private readonly owner: PartitionOwner,
+    readonly number: number,
+    state: PartitionState,
+  ) {
+    this.first = state.first;
+    this.next = this.syncedEnd = state.end;
+    this.bytes = state.bytes;
+    this.timeMs = state.timeMs;
+    this.lastFirst = state.lastFirst;
+    this.timesFrom = owner.space.keys.times(owner.id, number, 0).gte;
+  }
+
+  get logger(): Logger {
+    return this.owner.space.logger;
+  }
+
+  /** The start of what was written last. */
+  get lastBatchStart(): number {
+    return Math.max(this.first, this.lastFirst);
+  }
+
+  append(given: Message, nowMs: number): void {
+    const { journal } = this.owner.space;
+    this.timeMs = Math.max(this.timeMs, nowMs);
+    const message = given.arrivedAtMs === this.timeMs ? given : { ...given, arrivedAtMs: this.timeMs };
+    if (this.unwritten.push(new Entry(this.next++, true, undefined, bodySize(message), message)) === 1)
+      journal.touch(this);
+    this.bytes += message.bytes.length;
+    journal.expect(memoryCost(message));
+  }
+
+  writeChanges(): void {
+    const { owner, number: lane, unwritten } = this;
+    const { journal, keys } = owner.space;
+    this.unwritten = [];
+    if (owner.isOver) return;
+    // Retention drops whole segments, so a body counts in full even where it is stored apart.
+    for (const run of segmentSizedRuns(unwritten, encodedSize)) {
+      const span = spanOf(run);
+      storeEntries(owner, { owner: owner.id, lane, seq: span.end - 1 }, run);
+      journal.put(keys.time(owner.id, lane, span), (writer) => writeSpan(writer, span));
+      this.lastFirst = span.first;
+    }
+    const { first, next: end, bytes, timeMs, lastFirst } = this;
+    journal.put(keys.partitionState(owner.id, lane), (writer) =>
+      writeState(writer, { first, end, bytes, timeMs, lastFirst }),
+    );
+    journal.onSynced(journal.ticket, () => {
+      this.syncedEnd = end;
+      if (unwritten.length > 0 && !owner.isOver) this.onSynced(unwritten);
+    });
+  }
+
+  /** About so many bytes from an offset on. What retention has taken, or is damaged, is passed over. */
+  async read(offset: number, bytes: number): Promise<Stretch> {
+    const { id, space } = this.owner;
+    const [from, syncedEnd] = [Math.max(offset, this.first), this.syncedEnd];
+    if (from >= syncedEnd) return { entries: [], end: from };
+    const bound = (seq: number): Buffer => space.keys.bound({ owner: id, lane: this.number, seq });
+    const page = await space.shelf.page(
+      { gte: bound(from), lt: bound(syncedEnd) },
+      { records: FULL_PAGE.records, bytes },
+    );
+    const entries: Entry[] = [];
+    let end = from;
+    for (const [key, record] of page) {
+      const reader = space.shelf.check(key, record);
+      const stored = reader && readEntries(reader);
+      const segmentEnd = positionOf(key).seq + 1;
+      // A segment without entries stands for offsets whose loss a repair has reported already.
+      this.reportMissing(end, stored ? (stored[0]?.seq ?? end) : segmentEnd);
+      for (const entry of stored ?? []) if (entry.seq >= from) entries.push(entry);
+      end = segmentEnd;
+    }
+    if (page.length === 0) this.reportMissing(from, syncedEnd);
+    return this.withBodies({ entries, end: page.length > 0 ? end : syncedEnd }, bytes);
+  }
+
+  /** Of the first message that came at this time or later. */
+  async offsetAt(timeMs: number): Promise<number> {
+    const { id, space } = this.owner;
+    if (timeMs > this.timeMs) return this.next;
+    await space.journal.synced();
+    const { gte, lt } = space.keys.times(id, this.number, Math.max(0, timeMs));
+    const [found] = await space.shelf.page(
+      { gte: gte.compare(this.timesFrom) < 0 ? this.timesFrom : gte, lt },
+      { records: 1, bytes: 1 },
+    );
+    const reader = found && space.shelf.check(...found);
+    for (let from = reader ? readSpan(reader).first : this.first; from < this.syncedEnd; ) {
+      const { entries, end } = await this.read(from, 1);
+      const entry = entries.find(({ message }) => (message as Message).arrivedAtMs >= timeMs);
+      if (entry) return entry.seq;
+      from = end;
+    }
+    return this.syncedEnd;
+  }
+
+  /**
+   * Drops whole segments from the start. The newest goes only for its age. Returns the time of the oldest that stays,
+   * if any does. One call at a time.
+   */
+  async trim({ maxBytes, oldestMs }: RetentionLimits): Promise<number | undefined> {
+    const { owner } = this;
+    const { keys, shelf, journal, reclaimer } = owner.space;
+    const isSpent = ({ end, timeMs }: Span): boolean => timeMs < oldestMs || (this.bytes > maxBytes && end < this.next);
+    for (let records = 16; ; records = FULL_PAGE.records) {
+      const page = await shelf.page(
+        { gte: this.timesFrom, lt: keys.times(owner.id, this.number, 0).lt },
+        { ...FULL_PAGE, records },
+      );
+      if (page.length === 0 || owner.isOver) return undefined;
+      const from = this.first;
+      let kept: Span | undefined;
+      for (const [key, record] of page) {
+        const reader = shelf.check(key, record);
+        const span = reader && readSpan(reader);
+        kept = span && !isSpent(span) ? span : undefined;
+        if (kept) break;
+        reclaimer.delete(key, record.length);
+        this.timesFrom = keyAfter(key);
+        this.first = span?.end ?? this.first;
+        this.bytes -= span?.bytes ?? 0;
+      }
+      if (this.first > from) {
+        owner.sweeper.sweep({ owner: owner.id, lane: this.number, from, to: this.first });
+        journal.touch(this);
+      }
+      if (kept) return kept.timeMs;
+    }
+  }
+
+  /** What retention or a deletion took during the read is not missing. */
+  private reportMissing(from: number, to: number): void {
+    const { space, name, isOver } = this.owner;
+    const count = to - Math.max(from, this.first);
+    if (count > 0 && !isOver) reportLoss(space, name, count);
+  }
+
+  /** Large bodies are stored apart, and only as many are fetched as fit. */
+  private async withBodies(stretch: Stretch, bytes: number): Promise<Stretch> {
+    let room = bytes;
+    const cut = stretch.entries.findIndex(({ bodyId, bodyBytes }) => {
+      if (bodyId > 0) room -= bodyBytes;
+      return room < 0;
+    });
+    const entries = cut < 0 ? stretch.entries : stretch.entries.slice(0, cut + 1);
+    const apart = entries.filter(({ bodyId }) => bodyId > 0);
+    if (apart.length === 0) return stretch;
+    const messages = await this.owner.bodies.read(apart.map(({ bodyId }) => bodyId));
+    for (const [index, entry] of apart.entries()) {
+      entry.message = messages[index];
+      if (!entry.message) this.reportMissing(entry.seq, entry.seq + 1);
+    }
+    return {
+      entries: entries.filter(({ message }) => message),
+      end: cut < 0 ? stretch.end : (entries[cut] as Entry).seq + 1,
+    };
+  }
+}
+
+export function spanOf(run: Entry[]): Span {
+  const [first, last] = [run[0], run.at(-1)] as [Entry, Entry];
+  const bytes = run.reduce((sum, { message }) => sum + (message as Message).bytes.length, 0);
+  return { first: first.seq, end: last.seq + 1, bytes, timeMs: (last.message as Message).arrivedAtMs };
+}

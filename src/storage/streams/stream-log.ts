@@ -1,0 +1,81 @@
+import { groupNameOf } from '../format/keys.ts';
+import { readAll } from '../format/record.ts';
+import type { BatchSource } from '../journal/journal.ts';
+import type { Space } from '../journal/space.ts';
+import type { BodyStore } from '../queues/body-store.ts';
+import { everythingOf, type Sweeper } from '../queues/sweeper.ts';
+import { EMPTY_STATE, loadState, type PartitionState } from './partition-format.ts';
+import { PartitionLog, type PartitionOwner } from './partition-log.ts';
+
+/** Where a group stands in each partition. */
+export interface GroupPosition {
+  readonly name: string;
+  readonly offsets: readonly number[];
+}
+
+type Parts = Pick<PartitionOwner, 'id' | 'space' | 'bodies' | 'sweeper'>;
+
+/** All that is stored of one stream: its partitions, and its groups' offsets. */
+export class StreamLog implements PartitionOwner, BatchSource {
+  readonly id: number;
+  readonly space: Space;
+  readonly bodies: BodyStore;
+  readonly sweeper: Sweeper;
+  readonly partitions: PartitionLog[];
+  name = '';
+  isOver = false;
+  private readonly movedGroups = new Set<GroupPosition>();
+
+  private constructor(
+    parts: Parts,
+    states: PartitionState[],
+    /** As the store had them at the start. */
+    readonly storedGroups: GroupPosition[],
+  ) {
+    this.id = parts.id;
+    this.space = parts.space;
+    this.bodies = parts.bodies;
+    this.sweeper = parts.sweeper;
+    this.partitions = states.map((state, number) => new PartitionLog(this, number, state));
+  }
+
+  static create(parts: Parts, partitions: number): StreamLog {
+    return new StreamLog(parts, new Array(partitions).fill(EMPTY_STATE), []);
+  }
+
+  /** Reads no message. */
+  static async recover(parts: Parts, partitions: number): Promise<StreamLog> {
+    const { id, space } = parts;
+    const states = await Promise.all(Array.from({ length: partitions }, (_, number) => loadState(space, id, number)));
+    const groups = await space.shelf.all(space.keys.groups(id), (reader, key) => ({
+      name: groupNameOf(key),
+      offsets: readAll(reader, () => reader.longlong()),
+    }));
+    return new StreamLog(parts, states, groups);
+  }
+
+  /** Its offsets are looked at only when the next batch is cut. */
+  noteMoved(group: GroupPosition): void {
+    if (this.movedGroups.size === 0) this.space.journal.touch(this);
+    this.movedGroups.add(group);
+  }
+
+  deleteGroup(group: GroupPosition): void {
+    this.movedGroups.delete(group);
+    this.space.journal.delete(this.space.keys.group(this.id, group.name));
+  }
+
+  writeChanges(): void {
+    for (const { name, offsets } of this.isOver ? [] : this.movedGroups) {
+      this.space.journal.put(this.space.keys.group(this.id, name), (writer) => {
+        for (const offset of offsets) writer.longlong(offset);
+      });
+    }
+    this.movedGroups.clear();
+  }
+
+  destroy(): void {
+    if (!this.isOver) this.sweeper.sweep(everythingOf(this.id));
+    this.isOver = true;
+  }
+}

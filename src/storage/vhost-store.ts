@@ -1,0 +1,145 @@
+import type { Clock } from '../runtime/clock.ts';
+import { inBackground } from '../runtime/error-boundary.ts';
+import { type BindingDefinition, Definitions } from './catalog/definitions.ts';
+import type { Engine } from './engine.ts';
+import type { BatchSource, Journal } from './journal/journal.ts';
+import { Reclaimer } from './journal/reclaimer.ts';
+import type { Space } from './journal/space.ts';
+import { type CheckObserver, checkVhost } from './maintenance/check.ts';
+import { BodyStore } from './queues/body-store.ts';
+import { DelayLog } from './queues/delay-log.ts';
+import { deriveIndex, EMPTY_INDEX, readIndex } from './queues/queue-index.ts';
+import { QueueLog } from './queues/queue-log.ts';
+import { everythingOf, type Sweep, Sweeper } from './queues/sweeper.ts';
+import type { PartitionOwner } from './streams/partition-log.ts';
+import { StreamLog } from './streams/stream-log.ts';
+
+/** The unit of storage: one vhost's key range, which opens and closes by itself. */
+export class VhostStore implements BatchSource {
+  readonly definitions: Definitions;
+  readonly journal: Journal;
+  private readonly space: Space;
+  private readonly bodies: BodyStore;
+  private readonly sweeper: Sweeper;
+  private readonly reclaimer: Reclaimer;
+  private readonly unsweptByOwner = new Map<number, Sweep[]>();
+  private nextId = 1;
+  private stoppedCleanly = true;
+  private running = false;
+
+  constructor(parts: Omit<Space, 'newId' | 'reclaimer'>, engine: Engine, clock: Clock) {
+    this.reclaimer = new Reclaimer(parts, engine, clock);
+    this.space = { ...parts, reclaimer: this.reclaimer, newId: () => this.newId() };
+    this.journal = parts.journal;
+    this.definitions = new Definitions(this.space);
+    this.bodies = new BodyStore(this.space);
+    this.sweeper = new Sweeper(this.space, this.bodies);
+  }
+
+  /** Reads only. Recover the queues next, then `start`. */
+  async load(): Promise<void> {
+    const { keys, shelf } = this.space;
+    const [[record], sweeps] = await Promise.all([
+      shelf.getUnchecked([keys.single('state')]),
+      this.sweeper.resume(),
+      this.bodies.resume(),
+    ]);
+    for (const sweep of sweeps) {
+      this.unsweptByOwner.set(sweep.owner, [...(this.unsweptByOwner.get(sweep.owner) ?? []), sweep]);
+    }
+    if (!record) return;
+    const state = shelf.require(keys.single('state'), record);
+    this.nextId = state.longlong();
+    this.stoppedCleanly = state.octet() !== 0;
+  }
+
+  async recoverQueueLogs(ids: number[]): Promise<QueueLog[]> {
+    const { keys, shelf } = this.space;
+    const records = await shelf.getUnchecked(ids.map((id) => keys.index(id)));
+    const indexes = await Promise.all(
+      ids.map((id, place) => {
+        const record = records[place];
+        if (!record) return EMPTY_INDEX;
+        const reader = shelf.check(keys.index(id), record);
+        return reader ? readIndex(reader) : deriveIndex(this.space, id, this.unsweptByOwner.get(id) ?? []);
+      }),
+    );
+    return ids.map((id, place) => {
+      const log = new QueueLog(this.space, this.bodies, this.sweeper, true, id);
+      log.recover(indexes[place] ?? EMPTY_INDEX, this.unsweptByOwner.get(id) ?? [], this.stoppedCleanly);
+      return log;
+    });
+  }
+
+  /** Nothing may be delivered before this resolves: until then, a crash would pass for a clean stop. */
+  async start(): Promise<void> {
+    this.running = true;
+    this.journal.touch(this);
+    await Promise.all([this.journal.flush(), this.reclaimer.resume()]);
+    this.unsweptByOwner.clear();
+    this.space.shelf.keepTrying();
+    inBackground(this.space.logger, this.sweeper.run());
+    inBackground(this.space.logger, this.bodies.collect());
+  }
+
+  /** In place of `load` and `start`, for a new vhost. It has nothing to read, and so nothing to wait for. */
+  create(): void {
+    this.running = true;
+    this.journal.touch(this);
+    this.space.shelf.keepTrying();
+  }
+
+  /** In place of `load` and `start`. Reads only. */
+  async check(observer: CheckObserver): Promise<void> {
+    await this.load();
+    await checkVhost(this.space, this.unsweptByOwner, observer);
+  }
+
+  /** For a stored binding whose exchange or queue is not stored. */
+  reportDanglingBinding({ source, destination }: BindingDefinition): void {
+    const { vhost, shelf } = this.space;
+    shelf.reportDamage('the exchange or queue of a binding is missing', { vhost, source, destination });
+  }
+
+  newId(): number {
+    this.journal.touch(this);
+    return this.nextId++;
+  }
+
+  createQueueLog(durable: boolean): QueueLog {
+    return new QueueLog(this.space, this.bodies, this.sweeper, durable);
+  }
+
+  createStreamLog(partitions: number): StreamLog {
+    return StreamLog.create(this.partsFor(this.newId()), partitions);
+  }
+
+  recoverStreamLog(id: number, partitions: number): Promise<StreamLog> {
+    return StreamLog.recover(this.partsFor(id), partitions);
+  }
+
+  openDelayLog(id: number, durable: boolean): DelayLog {
+    if (!durable) this.sweeper.sweepAtRestart(everythingOf(id));
+    return new DelayLog(this.space, this.sweeper, id);
+  }
+
+  /** Every delivery must have been settled or returned. The journal is the caller's to flush. */
+  stop(): void {
+    this.space.shelf.close();
+    if (!this.running) return;
+    this.running = false;
+    this.reclaimer.stop();
+    this.journal.touch(this);
+  }
+
+  writeChanges(): void {
+    this.journal.put(this.space.keys.single('state'), (writer) => {
+      writer.longlong(this.nextId);
+      writer.octet(Number(!this.running));
+    });
+  }
+
+  private partsFor(id: number): Omit<PartitionOwner, 'isOver' | 'name'> {
+    return { id, space: this.space, bodies: this.bodies, sweeper: this.sweeper };
+  }
+}

@@ -1,0 +1,210 @@
+// A setting that guards access is obeyed, or stops the start.
+import { symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import type { Environment } from '../../../src/cli/config/conf-file.ts';
+import { configurationOf } from '../../../src/cli/config/configuration.ts';
+import { pathOf } from '../../server/transports/secure-broker.ts';
+import { configuredStage, fileWith, folderWith, PASSWORD, SAVED_FORMS, userWith } from '../../support/operated.ts';
+
+const read = (conf: string, env: Environment = {}) => configurationOf({ config: fileWith('rabbitmq.conf', conf) }, env);
+const certificateUnder = (prefix: string) =>
+  `${prefix}.certfile = ${pathOf('server')}\n${prefix}.keyfile = ${pathOf('key')}`;
+
+describe('the default user', () => {
+  test.each([
+    ['default_user_tags.management = true', ['management']],
+    ['default_user_tags.monitoring = true\ndefault_user_tags.impersonator = false', ['monitoring']],
+    ['', ['administrator']],
+  ])('with %j has the tags %j', async (conf, tags) => {
+    const broker = await configuredStage(conf);
+
+    expect(await broker.api('GET', '/whoami')).toMatchObject({ tags });
+  });
+
+  test('may have a password that looks like the address of a Kubernetes service', async () => {
+    const { options } = await configurationOf({}, { RABBITMQ_DEFAULT_PASS: 'tcp://moss' });
+
+    expect(options.defaultUser?.password).toBe('tcp://moss');
+  });
+
+  test('is not given every right that default_permissions leaves out', async () => {
+    await expect(read('default_permissions.read = ^public')).rejects.toThrow(
+      'default_permissions.read needs default_permissions.configure and default_permissions.write too',
+    );
+  });
+});
+
+describe("Bitnami's variables", () => {
+  const WEAVER = { RABBITMQ_USERNAME: 'weaver', RABBITMQ_PASSWORD: PASSWORD };
+
+  test.each<[string, () => Environment, string]>([
+    ['a name and a password', () => WEAVER, 'weaver'],
+    ['a password alone', () => ({ RABBITMQ_PASSWORD: PASSWORD }), 'user'],
+    [
+      "a password beside the official image's name",
+      () => ({ RABBITMQ_PASSWORD: PASSWORD, RABBITMQ_DEFAULT_USER: 'ada' }),
+      'ada',
+    ],
+    [
+      'files',
+      () => ({
+        RABBITMQ_USERNAME_FILE: fileWith('name', 'weaver\n'),
+        RABBITMQ_PASSWORD_FILE: fileWith('pass', PASSWORD),
+      }),
+      'weaver',
+    ],
+  ])('with %s make that user, and no guest', async (_, env, name) => {
+    const broker = await configuredStage('', { ...env(), RABBITMQ_VHOST: 'mill', RABBITMQ_VHOSTS: 'shed yard' });
+
+    for (const vhost of ['mill', 'shed', 'yard']) await broker.logIn(name, { vhost });
+    expect(await broker.api('GET', '/users', undefined, `${name}:${PASSWORD}`)).toMatchObject([{ name }]);
+  });
+
+  test('may name guest without a password', async () => {
+    const broker = await configuredStage('', { RABBITMQ_USERNAME: 'guest' });
+
+    expect(await broker.api('GET', '/whoami')).toMatchObject({ name: 'guest' });
+  });
+
+  test('name definitions, whose users take the place of guest', async () => {
+    const RABBITMQ_DEFINITIONS_FILE = fileWith('load.json', userWith('ada'));
+    const broker = await configuredStage('', { RABBITMQ_LOAD_DEFINITIONS: 'yes', RABBITMQ_DEFINITIONS_FILE });
+
+    await broker.logIn('ada');
+    await expect(broker.client()).rejects.toThrow('403');
+  });
+
+  test('keep the console and the user on loopback', async () => {
+    const env = { ...WEAVER, RABBITMQ_MANAGEMENT_BIND_IP: '127.0.0.1', RABBITMQ_MANAGEMENT_ALLOW_WEB_ACCESS: 'false' };
+    const { options } = await read('leveret.default_host = 0.0.0.0', env);
+
+    expect(options.doors).toContainEqual({ protocol: 'http', host: '127.0.0.1', port: 15672 });
+    expect(options.settings?.loopbackUsers).toMatchObject({ weaver: 'loopback' });
+  });
+
+  test.each([
+    [{ RABBITMQ_USERNAME: 'weaver' }, 'RABBITMQ_USERNAME needs RABBITMQ_PASSWORD'],
+    [{ ...WEAVER, RABBITMQ_DEFAULT_PASS: 'other' }, 'RABBITMQ_PASSWORD and RABBITMQ_DEFAULT_PASS differ'],
+    [{ RABBITMQ_PASSWORD_FILE: 'absent' }, 'RABBITMQ_PASSWORD_FILE: the value cannot be taken from its file'],
+    [{ RABBITMQ_ENABLE_LDAP: 'yes' }, 'RABBITMQ_ENABLE_LDAP: Leveret does not support auth_backends.1'],
+    [{ RABBITMQ_SSL_CERT_FILE: 'server.pem' }, 'RABBITMQ_SSL_CERT_FILE is not read. Put the setting in rabbitmq.conf'],
+    [{ RABBITMQ_HASHED_PASSWORD: 'x' }, 'RABBITMQ_HASHED_PASSWORD is not read'],
+    [{ RABBITMQ_CONF_FILE: 'absent.conf' }, 'absent.conf does not exist'],
+  ])('%j stop the start', async (env, cause) => {
+    await expect(configurationOf({}, env)).rejects.toThrow(cause);
+  });
+});
+
+describe('a file that Leveret cannot read', () => {
+  const LOADS_USERS = '[{rabbitmq_management, [{load_definitions, "users.json"}]}].\n';
+
+  test.each([
+    ['rabbitmq.config', LOADS_USERS, 'rabbitmq.config has settings in Erlang terms'],
+    ['advanced.config', '[{rabbit, [{anonymous_login_user, none}]}].', 'advanced.config has settings in Erlang terms'],
+    ['rabbitmq-env.conf', '# Local only\nNODE_IP_ADDRESS=127.0.0.1\n', 'rabbitmq-env.conf sets variables'],
+  ])('stops the start if it is %s and sets anything', async (name, content, cause) => {
+    await expect(configurationOf({}, { LEVERET_CONFIG_DIR: folderWith({ [name]: content }) })).rejects.toThrow(cause);
+  });
+
+  test.each([
+    ['RABBITMQ_CONFIG_FILE', 'own.config', 'own.config'],
+    ['RABBITMQ_CONFIG_FILE', 'own.config', 'own'],
+    ['RABBITMQ_ADVANCED_CONFIG_FILE', 'own', 'own'],
+    ['RABBITMQ_CONF_ENV_FILE', 'own', 'own'],
+  ])('stops the start if %s finds %s by the name %s', async (variable, name, given) => {
+    const env = { [variable]: join(folderWith({ [name]: LOADS_USERS }), given) };
+
+    await expect(configurationOf({}, env)).rejects.toThrow(/Leveret does not read.*remove the file/);
+  });
+
+  test.each(['rabbitmq.conf', 'conf.d', 'advanced.config', 'rabbitmq-env.conf'])(
+    'stops the start if %s is a broken link',
+    async (name) => {
+      const folder = folderWith({});
+      symlinkSync(join(folder, 'unmounted'), join(folder, name), 'junction');
+
+      await expect(configurationOf({}, { LEVERET_CONFIG_DIR: folder })).rejects.toThrow(`${name} does not exist`);
+    },
+  );
+
+  test.each(SAVED_FORMS)('is passed over if it sets nothing, saved with %s', async (_, save) => {
+    const folder = folderWith({
+      'rabbitmq.config': save('%% {loopback_users, []}\n[\n  {rabbit, [ ]}\n].\n'),
+      'advanced.config': save('[].\n'),
+      'rabbitmq-env.conf': save('#!/bin/sh\n\n# NODE_PORT=5672\n'),
+    });
+
+    expect((await configurationOf({}, { LEVERET_CONFIG_DIR: folder })).notes).toEqual([]);
+  });
+});
+
+describe('Erlang arguments', () => {
+  test('may give several settings after one application', async () => {
+    const RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS =
+      '-rabbit heartbeat 15 log [{console, [{level, info}]}] channel_max 77 +A 8';
+    const { options, notes } = await configurationOf({}, { RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS });
+
+    expect(options.settings).toMatchObject({ heartbeatSeconds: 15, channelMax: 77 });
+    expect(notes).toEqual(['These settings have no effect here: erlang.rabbit.log']);
+  });
+
+  test.each([
+    ['-rabbit log [] auth_backends [ldap]', 'does not support erlang.rabbit.auth_backends'],
+    ['-rabbit anonymous_login_user none', 'does not support erlang.rabbit.anonymous_login_user'],
+    ['-rabbit credential_validator [{min_length, 30}]', 'does not support erlang.rabbit.credential_validator'],
+    ['-rabbit definitions [{local_path, "a.json"}]', 'does not support erlang.rabbit.definitions'],
+    ['-rabbit tcp_listen_options [{ip, {127,0,0,1}}]', 'does not support erlang.rabbit.tcp_listen_options'],
+    ['-rabbitmq_trust_store directory "/trusted"', 'does not support erlang.rabbitmq_trust_store.directory'],
+    ['-config /etc/more', 'does not read the file of -config'],
+    ['-rabbit log [ auth_backends [ldap]', 'brackets do not match'],
+    ['-rabbit log', 'pairs of a key and a value'],
+  ])('%s stop the start', async (args, cause) => {
+    for (const name of [
+      'RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS',
+      'RABBITMQ_SERVER_START_ARGS',
+      'RABBITMQ_SERVER_ERL_ARGS',
+    ]) {
+      await expect(configurationOf({}, { [name]: args })).rejects.toThrow(new RegExp(`^${name}: .*${cause}`));
+    }
+  });
+});
+
+test.each([
+  'http_dispatch.auth_backends.1 = ldap',
+  'management.oauth_enabled = true',
+  'management.oauth_disable_basic_auth = true',
+  'management.login_session_timeout = 5',
+  'management.listener.ssl_opts.crl_check = true',
+  'tcp_listen_options.ip = 127.0.0.1',
+])('%s stops the start, with what to do', async (line) => {
+  await expect(read(line)).rejects.toThrow(new RegExp(`does not support ${line.split(' ')[0]}, .* asks for\\. \\w`));
+});
+
+test.each([
+  ['', {}, { guest: 'loopback' }],
+  ['loopback_users.guest = false\nloopback_users.root = true', {}, { root: 'loopback' }],
+  ['loopback_users.root = true\nloopback_users = none', {}, {}],
+  ['loopback_users = none\nloopback_users.root = true', {}, { root: 'loopback' }],
+  ['', { RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS: '-rabbit loopback_users []' }, {}],
+])('with %j %j, the loopback users are %j', async (conf, env, users) => {
+  expect((await read(conf, env)).options.settings?.loopbackUsers).toEqual(users);
+});
+
+test.each([
+  ['a certificate for HTTPS without a port', certificateUnder('management.ssl'), ['amqp 5672', 'http 15671 TLS']],
+  [
+    'a certificate for the metrics without a port',
+    certificateUnder('prometheus.ssl'),
+    ['amqp 5672', 'http 15672', 'metrics 15691 TLS'],
+  ],
+  [
+    'a metrics listener of none',
+    'prometheus.tcp.port = 1\nprometheus.tcp.listener = none',
+    ['amqp 5672', 'http 15672'],
+  ],
+])('%s opens no plain port in its place', async (_, conf, expected) => {
+  const { doors } = (await read(conf)).options;
+
+  expect(doors.map(({ protocol, port, tls }) => `${protocol} ${port}${tls ? ' TLS' : ''}`)).toEqual(expected);
+});

@@ -1,0 +1,86 @@
+// What the LevelDB engine adds to LevelDB: a lock that holds, a flush of the drive, and a careful reopening.
+import { once } from 'node:events';
+import { type FileHandle, open } from 'node:fs/promises';
+import { Worker } from 'node:worker_threads';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import type { Change } from '../../src/storage/engine.ts';
+import { LevelEngine } from '../../src/storage/engines/level-engine.ts';
+import { durableStage, recordsIn, scratchFolder } from '../support/stage.ts';
+import { Valve } from '../support/watched-engine.ts';
+import { fileOf, flipBit, NAMES_THE_REPAIR, storeCommand } from './damaging.ts';
+
+const put = (name: string): Change[] => [{ type: 'put', key: Buffer.from(name), value: Buffer.alloc(100, name) }];
+
+async function opened(...args: Parameters<typeof LevelEngine.open>) {
+  const engine = await LevelEngine.open(...args);
+  onTestFinished(() => engine.close());
+  return engine;
+}
+
+test('a worker thread that is refused the folder leaves its lock in place', async () => {
+  const { dataDir } = await durableStage();
+  const source = `
+    const { parentPort, workerData: { tsx, engine, dataDir } } = require('node:worker_threads');
+    import(tsx)
+      .then(({ tsImport }) => tsImport(engine, engine))
+      .then(({ LevelEngine }) => LevelEngine.open(dataDir))
+      .then(() => 'opened', (error) => error.code)
+      .then((result) => parentPort.postMessage(result));`;
+  const engine = new URL('../../src/storage/engines/level-engine.ts', import.meta.url).href;
+  const worker = new Worker(source, {
+    eval: true,
+    workerData: { tsx: import.meta.resolve('tsx/esm/api'), engine, dataDir },
+  });
+  onTestFinished(async () => void (await worker.terminate()));
+
+  expect(await once(worker, 'message')).toEqual(['LEVERET_DATA_LOCKED']);
+
+  expect(await storeCommand('check', dataDir)).toMatchObject({ code: 1, text: expect.stringContaining('is in use') });
+});
+
+/** Every `fsync` that goes through Node from here on. */
+async function watchSyncs() {
+  const handle = await open(new URL(import.meta.url));
+  await handle.close();
+  const sync = vi.spyOn(Object.getPrototypeOf(handle) as FileHandle, 'sync');
+  onTestFinished(() => sync.mockRestore());
+  return sync;
+}
+
+test('on macOS a write ends only when the drive is flushed, and elsewhere it needs no flush', async () => {
+  const [mac, linux] = [
+    await opened(scratchFolder(), { platform: 'darwin' }),
+    await opened(scratchFolder(), { platform: 'linux' }),
+  ];
+  const drive = new Valve();
+  drive.shut();
+  const sync = (await watchSyncs()).mockImplementation(() => drive.pass());
+  const onWritten = vi.fn();
+
+  await linux.write(put('a'));
+  const written = mac.write(put('a')).then(onWritten);
+  await vi.waitUntil(() => sync.mock.calls.length > 0);
+  await recordsIn(mac);
+
+  expect([sync.mock.calls.length, onWritten.mock.calls.length]).toEqual([1, 0]);
+  drive.open();
+  await written;
+});
+
+test('after a failed write, the log is verified before LevelDB reads it again', async () => {
+  const dataDir = scratchFolder();
+  const engine = await opened(dataDir, { platform: 'darwin' });
+  const sync = await watchSyncs();
+  const failOnce = async (name: string) => {
+    sync.mockRejectedValueOnce(new Error('Input/output error'));
+    await expect(engine.write(put(name))).rejects.toThrow('Input/output error');
+  };
+  await failOnce('a');
+  await engine.write(put('a'));
+  await engine.write(put('b'));
+  await failOnce('c');
+
+  flipBit(fileOf(dataDir, /\.log$/), (bytes) => bytes.indexOf('bbbb'));
+
+  await expect(engine.write(put('c'))).rejects.toThrow(NAMES_THE_REPAIR);
+});
