@@ -23,7 +23,7 @@ async function* settings(image: Image, root: string): AsyncGenerator<Outcome> {
   yield check("it listens on all interfaces, on RabbitMQ's ports", () => {
     const ports = { amqp: 5672, http: 15672, metrics: 15692 };
     equal(
-      plain.doors,
+      plain.listeners,
       Object.entries(ports).map(([protocol, port]) => ({ protocol, host: '0.0.0.0', port })),
     );
   });

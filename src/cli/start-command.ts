@@ -2,7 +2,7 @@ import { Command, InvalidArgumentError, Option } from 'commander';
 import { LOG_LEVELS } from '../runtime/logger.ts';
 import { DEFAULT_PORT } from '../server/launch.ts';
 import { configurationOf, DEFAULT_DATA_DIR, type Flags } from './config/configuration.ts';
-import { DEFAULT_HTTP_PORT } from './config/doors.ts';
+import { DEFAULT_HTTP_PORT } from './config/listeners.ts';
 import { Signals } from './signals.ts';
 
 export function startCommand(): Command {

@@ -25,7 +25,7 @@ export async function start(flags: Flags, signals: Signals): Promise<void> {
   const reloads = new Sequence();
   const reload = async (): Promise<void> => {
     logger.info({ signal: 'SIGHUP' }, 'Going on, and reading any certificates again');
-    await running.doors.reloadCertificates();
+    await running.listeners.reloadCertificates();
     // `leveret ctl` trusts only the certificate that is in the token's file.
     await publishToken(running, token, logger);
   };
@@ -52,8 +52,12 @@ async function settledDataDir(
   return (await import('./move-store.ts')).settleStore(previousDataDir, options.dataDir, logger);
 }
 
-async function publishToken({ broker, doors, httpUrl = '' }: Launched, token: string, logger: Logger): Promise<void> {
-  const certificate = doors.listeners.find(({ protocol, tls }) => protocol === 'http' && tls)?.tls?.cert.toString();
+async function publishToken(
+  { broker, listeners, httpUrl = '' }: Launched,
+  token: string,
+  logger: Logger,
+): Promise<void> {
+  const certificate = listeners.all.find(({ protocol, tls }) => protocol === 'http' && tls)?.tls?.cert.toString();
   try {
     await writeNodeFile({ node: broker.settings.nodeName, url: httpUrl, token, certificate }, process.env);
   } catch (error) {
@@ -65,27 +69,28 @@ async function publishToken({ broker, doors, httpUrl = '' }: Launched, token: st
 }
 
 function announce(
-  { broker, doors, cluster, httpUrl }: Launched,
+  { broker, listeners, cluster, httpUrl }: Launched,
   { options, files }: Configuration,
   logger: Logger,
 ): void {
   const { dataDir } = options;
   const addresses = [
-    ...new Set(doors.listeners.flatMap((listener) => (listener.protocol === 'amqp' ? listener.addresses : []))),
+    ...new Set(listeners.all.flatMap((listener) => (listener.protocol === 'amqp' ? listener.addresses : []))),
   ];
   const mayComeFromAfar = broker.users.all.some(({ name }) => broker.settings.loopbackUsers[name] !== 'loopback');
   if (!addresses.every(isLoopback) && !mayComeFromAfar) {
     logger.warn({ addresses }, 'Clients on other machines cannot log in: guest is loopback-only. Add a user');
   }
   if (options.dev) logger.warn({}, 'This is --dev: any administrator can move the clock, and bring on faults');
-  const listeners = doors.listeners.map(
-    ({ protocol, tls, authority }) => `${protocol}${tls ? '+tls' : ''} ${authority}`,
-  );
+  const open = listeners.all.map(({ protocol, tls, authority }) => `${protocol}${tls ? '+tls' : ''} ${authority}`);
   // Testcontainers waits for this text.
-  logger.info({ listeners, ...(files.length > 0 && { files }) }, 'Server startup complete; all listeners are open');
+  logger.info(
+    { listeners: open, ...(files.length > 0 && { files }) },
+    'Server startup complete; all listeners are open',
+  );
   const store = cluster?.node.data.location.shown ?? dataDir ?? 'memory';
   logger.info(
-    { url: doors.urlOf('amqp'), addresses, health: `${httpUrl}/health`, dataDir },
+    { url: listeners.urlOf('amqp'), addresses, health: `${httpUrl}/health`, dataDir },
     `Leveret is ready, with its console at ${httpUrl}/ and its data in ${store}`,
   );
 }

@@ -1,8 +1,8 @@
 // What nodes ask of each other beside the HTTP API. A question and its answer are JSON.
 import type { RequestListener } from 'node:http';
 import { json } from 'node:stream/consumers';
-import type { Hop } from './hop.ts';
-import type { Applicant } from './user-counts.ts';
+import type { NodeTransport } from './node-transport.ts';
+import type { PendingAdmission } from './user-counts.ts';
 
 const PREFIX = '/cluster/';
 const TIMEOUT_MS = 2000;
@@ -11,7 +11,7 @@ export interface Calls {
   /** Looks at the database now. */
   catchUp(nothing: null): Promise<null>;
   flushImport(id: string): Promise<boolean>;
-  countBefore(applicant: Applicant): Promise<number>;
+  countBefore(admission: PendingAdmission): Promise<number>;
 }
 
 type Question<Name extends keyof Calls> = Parameters<Calls[Name]>[0];
@@ -19,13 +19,13 @@ type Result<Name extends keyof Calls> = Awaited<ReturnType<Calls[Name]>>;
 
 /** Resolves with undefined if the node does not answer in time. */
 export async function callNode<Name extends keyof Calls>(
-  hop: Hop,
+  transport: NodeTransport,
   address: string,
   name: Name,
   question: Question<Name>,
 ): Promise<Result<Name> | undefined> {
   const line = { method: 'POST', path: PREFIX + name, body: JSON.stringify(question), timeoutMs: TIMEOUT_MS };
-  const answer = await hop.ask(address, line).catch(() => undefined);
+  const answer = await transport.ask(address, line).catch(() => undefined);
   return answer?.status === 200 ? JSON.parse(answer.body.toString()) : undefined;
 }
 

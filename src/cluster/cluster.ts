@@ -3,16 +3,21 @@ import type { VirtualHost } from '../core/vhost/vhost.ts';
 import type { AmqpServer } from '../protocols/amqp091/amqp-server.ts';
 import type { Passage, Traveller } from '../protocols/amqp091/passage.ts';
 import { authorityOf } from '../runtime/addresses.ts';
-import { Alarm } from '../runtime/clock.ts';
+import { DeadlineTimer } from '../runtime/clock.ts';
 import { inBackground } from '../runtime/error-boundary.ts';
 import { errorText, StartupError } from '../runtime/startup-error.ts';
 import { LEASE_MS, Lease } from '../storage/engines/postgres/lease.ts';
-import { type Member, Roll, type Survey, survey } from '../storage/engines/postgres/roll.ts';
+import {
+  type ClusterState,
+  type Member,
+  NodeRegistry,
+  readClusterState,
+} from '../storage/engines/postgres/node-registry.ts';
 import type { PostgresEngine } from '../storage/engines/postgres-engine.ts';
 import { type Calls, callNode, serveCalls } from './calls.ts';
-import { Holdings } from './holdings.ts';
-import { Hop } from './hop.ts';
 import { type ClusterOptions, type Node, pause } from './node.ts';
+import { NodeTransport } from './node-transport.ts';
+import { OwnedVhosts } from './owned-vhosts.ts';
 import { Owners } from './owners.ts';
 import { type PendingImport, PendingImports } from './pending-imports.ts';
 import { placementFor } from './placement.ts';
@@ -20,24 +25,24 @@ import { Relay } from './relay.ts';
 import { SharedCatalog } from './shared-catalog.ts';
 import { UserCounts } from './user-counts.ts';
 
-const BEAT_MS = 1000;
+const TICK_MS = 1000;
 /** However many clients wait for an owner. */
-const HURRIED_BEAT_MS = 100;
-const CATALOG_PATIENCE_MS = 15_000;
+const FAST_TICK_MS = 100;
+const CATALOG_TIMEOUT_MS = 15_000;
 
 /** One node's part in a cluster. It beats once a second: it renews its leases, looks at the others, and takes what falls to it. */
 export class Cluster implements Passage {
-  readonly hop: Hop;
+  readonly transport: NodeTransport;
   readonly owners: Owners;
   readonly pendingImports: PendingImports;
   private readonly catalog: SharedCatalog;
-  private readonly holdings: Holdings;
+  private readonly ownedVhosts: OwnedVhosts;
   private readonly relay: Relay;
   private readonly userCounts: UserCounts;
-  private readonly alarm: Alarm;
-  private roll: Roll | undefined;
-  private lastBeat: Promise<void> = Promise.resolve();
-  private nextBeat: Promise<void> | undefined;
+  private readonly timer: DeadlineTimer;
+  private registry: NodeRegistry | undefined;
+  private lastTick: Promise<void> = Promise.resolve();
+  private nextTick: Promise<void> | undefined;
   /** Until it has had the catalog's lease once, the store may be in the middle of a copy. */
   private state: 'joining' | 'member' | 'leaving' | 'gone' = 'joining';
   private unfitUntilMs = -Infinity;
@@ -49,25 +54,27 @@ export class Cluster implements Passage {
     private readonly options: ClusterOptions,
     { engine, secret, amqp }: { engine: PostgresEngine; secret: Buffer; amqp: AmqpServer },
   ) {
-    this.alarm = new Alarm(node.clock, () => void this.beat());
-    this.hop = new Hop(secret, node.broker.logger);
-    this.owners = new Owners(node, () => this.hurry());
+    this.timer = new DeadlineTimer(node.clock, () => void this.beat());
+    this.transport = new NodeTransport(secret, node.broker.logger);
+    this.owners = new Owners(node, () => this.tickSoon());
     this.catalog = new SharedCatalog(node, engine);
     this.pendingImports = new PendingImports(node);
     // A node that does not answer is about to lose its vhosts, and its clients with them.
-    this.userCounts = new UserCounts(node, (applicant) =>
+    this.userCounts = new UserCounts(node, (admission) =>
       Promise.all(
-        this.others.map(async ({ address }) => (await callNode(this.hop, address, 'countBefore', applicant)) ?? 0),
+        this.others.map(
+          async ({ address }) => (await callNode(this.transport, address, 'countBefore', admission)) ?? 0,
+        ),
       ),
     );
     node.broker.clients.otherNodes = this.userCounts;
-    this.relay = new Relay(node.broker, amqp, this.hop, this.owners);
-    this.holdings = new Holdings(node, {
+    this.relay = new Relay(node.broker, amqp, this.transport, this.owners);
+    this.ownedVhosts = new OwnedVhosts(node, {
       beforeStart: (vhost) => this.pendingImports.declareIn(vhost),
-      onOpened: () => this.hurry(),
+      onOpened: () => this.tickSoon(),
       onUnable: (error) => {
         node.broker.logger.error({ cause: errorText(error) }, 'A vhost cannot be claimed; other nodes may take it');
-        this.unfitUntilMs = node.clock.nowMs() + 2 * BEAT_MS;
+        this.unfitUntilMs = node.clock.nowMs() + 2 * TICK_MS;
       },
       onCleared: (id) => this.changeCatalog(async () => node.broker.store.forgetDeleted(id)),
     });
@@ -86,53 +93,53 @@ export class Cluster implements Passage {
   }
 
   checkLeases(): void {
-    this.holdings.checkLeases();
+    this.ownedVhosts.checkLeases();
   }
 
   /** Listens for the other nodes, and enters their list. `onCall` serves their calls to the HTTP API. */
   async join(onCall: RequestListener): Promise<void> {
     const { host, port, listenHost } = this.options;
     const { control, clock, name, broker } = this.node;
-    const listening = await this.hop.listen(listenHost, port, {
+    const listening = await this.transport.listen(listenHost, port, {
       onUpgrade: (request, socket) => this.relay.receive(request, socket),
       onRequest: serveCalls(this.calls, onCall),
     });
     const address = authorityOf(host, listening.port);
-    const roll = new Roll(control, { name, address });
+    const registry = new NodeRegistry(control, { name, address });
     // An earlier run of this node may have died only a moment ago.
-    for (const endMs = clock.nowMs() + LEASE_MS + BEAT_MS; !(await roll.beat(false)); await pause(clock, 200)) {
+    for (const endMs = clock.nowMs() + LEASE_MS + TICK_MS; !(await registry.beat(false)); await pause(clock, 200)) {
       if (clock.nowMs() < endMs) continue;
       const message = `A running node has the name ${name} or the address ${address}. Give this one its own RABBITMQ_NODENAME and --advertise.`;
       throw new StartupError('LEVERET_NODE_EXISTS', message);
     }
-    this.roll = roll;
+    this.registry = registry;
     broker.logger.info({ node: name, address, store: control.location.shown }, 'Joined the cluster');
     await this.beat();
   }
 
   /** Runs `work`, which may change users, permissions, policies and vhosts. Every live node knows of it afterwards. */
-  async changeCatalog<Result>(work: () => Promise<Result>, patienceMs = CATALOG_PATIENCE_MS): Promise<Result> {
+  async changeCatalog<Result>(work: () => Promise<Result>, timeoutMs = CATALOG_TIMEOUT_MS): Promise<Result> {
     try {
       return await this.catalog.change(() => {
         if (this.state === 'joining') this.state = 'member';
         return work();
-      }, patienceMs);
+      }, timeoutMs);
     } finally {
-      await this.spreadNews();
+      await this.notifyNodes();
     }
   }
 
   /** Has every live node look at the database now. One that misses this does so with its next beat. */
-  async spreadNews(): Promise<void> {
+  async notifyNodes(): Promise<void> {
     await this.beat();
-    const told = this.others.map(({ address }) => callNode(this.hop, address, 'catchUp', null));
+    const told = this.others.map(({ address }) => callNode(this.transport, address, 'catchUp', null));
     await Promise.allSettled([this.catchUp(), ...told]);
   }
 
   /** Waits through a takeover. False if the vhost stays down. */
   isStoredByOwner({ id, vhost }: PendingImport): Promise<boolean> {
     return this.owners
-      .reach(vhost, async ({ address }) => (await callNode(this.hop, address, 'flushImport', id)) || undefined)
+      .reach(vhost, async ({ address }) => (await callNode(this.transport, address, 'flushImport', id)) || undefined)
       .then((isStored) => isStored ?? this.pendingImports.flush(id))
       .catch(() => false);
   }
@@ -147,11 +154,11 @@ export class Cluster implements Passage {
   async handOver(reason: string): Promise<void> {
     this.state = 'leaving';
     this.owners.close();
-    this.holdings.want([]);
-    await Promise.all([this.beat(), this.holdings.settled()]);
-    const handings = this.holdings.open.map((vhost) => this.holdings.handOver(vhost, reason));
+    this.ownedVhosts.want([]);
+    await Promise.all([this.beat(), this.ownedVhosts.settled()]);
+    const handings = this.ownedVhosts.open.map((vhost) => this.ownedVhosts.handOver(vhost, reason));
     await Promise.allSettled(handings);
-    await this.spreadNews();
+    await this.notifyNodes();
     await Promise.all(handings);
   }
 
@@ -159,58 +166,58 @@ export class Cluster implements Passage {
     const { control, data } = this.node;
     this.state = 'gone';
     this.relay.close();
-    this.hop.close();
-    await this.lastBeat;
-    this.alarm.cancel();
-    await Promise.allSettled([this.holdings.close(), this.roll?.leave()]);
+    this.transport.close();
+    await this.lastTick;
+    this.timer.cancel();
+    await Promise.allSettled([this.ownedVhosts.close(), this.registry?.leave()]);
     await Promise.all([control.close(), data.close()]);
   }
 
   private readonly calls: Calls = {
     catchUp: () => this.catchUp().then(() => null),
     flushImport: (id) => this.catchUp().then(() => this.pendingImports.flush(id)),
-    countBefore: async (applicant) => this.userCounts.countBefore(applicant),
+    countBefore: async (admission) => this.userCounts.countBefore(admission),
   };
 
-  private hurry(): void {
-    if (this.state !== 'gone') this.alarm.ringIn(HURRIED_BEAT_MS);
+  private tickSoon(): void {
+    if (this.state !== 'gone') this.timer.fireIn(FAST_TICK_MS);
   }
 
   private async catchUp(): Promise<void> {
     await this.beat();
-    await this.holdings.settled();
+    await this.ownedVhosts.settled();
   }
 
   /** Resolves after a beat that began after this call. */
   private beat(): Promise<void> {
-    this.nextBeat ??= this.lastBeat.then(async () => {
-      this.nextBeat = undefined;
-      if (this.state === 'gone' || !this.roll) return;
-      this.alarm.cancel();
-      this.alarm.ringIn(BEAT_MS);
-      await this.look(this.roll).then(
+    this.nextTick ??= this.lastTick.then(async () => {
+      this.nextTick = undefined;
+      if (this.state === 'gone' || !this.registry) return;
+      this.timer.cancel();
+      this.timer.fireIn(TICK_MS);
+      await this.refresh(this.registry).then(
         () => this.noteOutage(undefined),
         (error) => this.noteOutage(errorText(error)),
       );
     });
-    this.lastBeat = this.nextBeat;
-    return this.nextBeat;
+    this.lastTick = this.nextTick;
+    return this.nextTick;
   }
 
-  private async look(roll: Roll): Promise<void> {
+  private async refresh(registry: NodeRegistry): Promise<void> {
     const { control, clock, broker } = this.node;
-    const { catalog, holdings } = this;
+    const { catalog, ownedVhosts } = this;
     // The others leave free vhosts to the lightest node, so one that cannot open them must say so.
     const isWilling = this.state === 'member' && !broker.outage && clock.nowMs() >= this.unfitUntilMs;
-    if (!(await roll.beat(isWilling))) throw new Error('another node has taken its name or its address');
-    await Lease.renew(control, [...holdings.leases, ...(catalog.lease ? [catalog.lease] : [])]);
-    const seen = await survey(control);
-    this.owners.update(seen);
+    if (!(await registry.beat(isWilling))) throw new Error('another node has taken its name or its address');
+    await Lease.renew(control, [...ownedVhosts.leases, ...(catalog.lease ? [catalog.lease] : [])]);
+    const cluster = await readClusterState(control);
+    this.owners.update(cluster);
     if (this.state !== 'member') return;
-    await catalog.catchUp(seen.catalogVersion);
-    holdings.review();
+    await catalog.catchUp(cluster.catalogVersion);
+    ownedVhosts.review();
     this.finishImports();
-    if (this.state === 'member') this.place(seen);
+    if (this.state === 'member') this.place(cluster);
   }
 
   /** Clears up after a node that failed in the middle of an import. */
@@ -229,18 +236,18 @@ export class Cluster implements Passage {
       });
   }
 
-  private place(seen: Survey): void {
+  private place(cluster: ClusterState): void {
     const { name, broker } = this.node;
-    const { vhostIds, doomedIds } = broker.store;
-    const { toClaim, surplus } = placementFor(name, [...vhostIds.values()], seen);
-    this.holdings.want([...toClaim, ...placementFor(name, [...doomedIds], seen).toClaim]);
-    const open = surplus > 0 ? this.holdings.open : [];
+    const { vhostIds, deletedIds } = broker.store;
+    const { toClaim, surplus } = placementFor(name, [...vhostIds.values()], cluster);
+    this.ownedVhosts.want([...toClaim, ...placementFor(name, [...deletedIds], cluster).toClaim]);
+    const open = surplus > 0 ? this.ownedVhosts.open : [];
     const idle = open.filter((vhost) => this.losesNothing(vhost));
     const movable = new Set([...idle, ...(this.movesBusyVhosts ? open : [])]);
     const moves = [...movable]
       .slice(0, surplus)
-      .map((vhost) => this.holdings.handOver(vhost, `vhost '${vhost.name}' moves to another node`));
-    if (moves.length > 0) void Promise.allSettled(moves).then(() => this.spreadNews());
+      .map((vhost) => this.ownedVhosts.handOver(vhost, `vhost '${vhost.name}' moves to another node`));
+    if (moves.length > 0) void Promise.allSettled(moves).then(() => this.notifyNodes());
     else this.movesBusyVhosts = false;
   }
 

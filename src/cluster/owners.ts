@@ -1,11 +1,11 @@
 import type { Duplex } from 'node:stream';
 import { connectionForced } from '../message/errors.ts';
 import { LEASE_MS } from '../storage/engines/postgres/lease.ts';
-import type { Member, Survey, Tenure } from '../storage/engines/postgres/roll.ts';
+import type { ClusterState, Member, Ownership } from '../storage/engines/postgres/node-registry.ts';
 import { type Node, pause } from './node.ts';
 
 /** Long enough for a dead owner's lease to end and another node to open the vhost. */
-const PATIENCE_MS = LEASE_MS + 4000;
+const TAKEOVER_TIMEOUT_MS = LEASE_MS + 4000;
 const RETRY_MS = 100;
 
 export interface Owner {
@@ -17,7 +17,7 @@ export interface Owner {
 /** Who has which vhost, as of this node's last look at the database. */
 export class Owners {
   nodes: Member[] = [];
-  private tenures = new Map<number, Tenure>();
+  private ownerships = new Map<number, Ownership>();
   /** Each with its lease's holder. */
   private readonly tied = new Map<Duplex, string>();
   private isClosed = false;
@@ -28,15 +28,15 @@ export class Owners {
     private readonly hurry: () => void,
   ) {}
 
-  update({ nodes, tenures }: Survey): void {
+  update({ nodes, ownerships }: ClusterState): void {
     this.nodes = nodes;
-    this.tenures = new Map(tenures.map((tenure) => [tenure.scope, tenure]));
-    const holders = new Set(tenures.map(({ holder }) => holder));
+    this.ownerships = new Map(ownerships.map((tenure) => [tenure.scope, tenure]));
+    const holders = new Set(ownerships.map(({ holder }) => holder));
     for (const [socket, holder] of this.tied) if (!holders.has(holder)) socket.destroy();
   }
 
   nameOf(vhost: string): string | undefined {
-    return this.tenureOf(vhost)?.node;
+    return this.ownershipOf(vhost)?.node;
   }
 
   /** Until `attempt` gives something, waiting through a takeover. Nothing if the vhost turns out to be here, or gone. */
@@ -45,9 +45,9 @@ export class Owners {
     attempt: (owner: Owner) => Promise<Result | undefined>,
   ): Promise<Result | undefined> {
     const { broker, clock, name: self } = this.node;
-    for (const endMs = clock.nowMs() + PATIENCE_MS; clock.nowMs() < endMs && !this.isClosed; ) {
+    for (const endMs = clock.nowMs() + TAKEOVER_TIMEOUT_MS; clock.nowMs() < endMs && !this.isClosed; ) {
       if (broker.vhosts.find(vhost)?.isOpen ?? true) return undefined;
-      const tenure = this.tenureOf(vhost);
+      const tenure = this.ownershipOf(vhost);
       const address = this.nodes.find(({ name }) => name === tenure?.node)?.address;
       // A node that has lost the database may have let in a user whose password has changed since.
       const isUsable = tenure && address !== undefined && tenure.node !== self && !broker.outage;
@@ -63,14 +63,14 @@ export class Owners {
     this.isClosed = true;
   }
 
-  private tie(socket: Duplex, { holder }: Tenure): void {
+  private tie(socket: Duplex, { holder }: Ownership): void {
     this.tied.set(
       socket.once('close', () => this.tied.delete(socket)),
       holder,
     );
   }
 
-  private tenureOf(vhost: string): Tenure | undefined {
-    return this.tenures.get(this.node.broker.store.vhostIds.get(vhost) ?? -1);
+  private ownershipOf(vhost: string): Ownership | undefined {
+    return this.ownerships.get(this.node.broker.store.vhostIds.get(vhost) ?? -1);
   }
 }

@@ -1,4 +1,4 @@
-import type { Survey } from '../storage/engines/postgres/roll.ts';
+import type { ClusterState } from '../storage/engines/postgres/node-registry.ts';
 
 /** What one node is to do. Every node works it out from the same survey, so they agree without talking. */
 export interface Placement {
@@ -9,10 +9,10 @@ export interface Placement {
 }
 
 /** A free scope goes to the node that has the fewest. */
-export function placementFor(self: string, scopes: number[], { nodes, tenures }: Survey): Placement {
+export function placementFor(self: string, scopes: number[], { nodes, ownerships }: ClusterState): Placement {
   const loads = new Map(nodes.filter(({ isLive, isWilling }) => isLive && isWilling).map(({ name }) => [name, 0]));
   if (!loads.has(self)) return { toClaim: [], surplus: 0 };
-  const owners = new Map(tenures.map(({ scope, node }) => [scope, node]));
+  const owners = new Map(ownerships.map(({ scope, node }) => [scope, node]));
   const add = (node: string): unknown => loads.has(node) && loads.set(node, (loads.get(node) as number) + 1);
   const lightest = (): [string, number] => [...loads].reduce((best, next) => (next[1] < best[1] ? next : best));
 

@@ -8,7 +8,7 @@ import { Writer } from '../message/writer.ts';
 import type { AmqpServer } from '../protocols/amqp091/amqp-server.ts';
 import type { Traveller } from '../protocols/amqp091/passage.ts';
 import { inBackground } from '../runtime/error-boundary.ts';
-import { type Hop, SWITCHING } from './hop.ts';
+import { type NodeTransport, SWITCHING } from './node-transport.ts';
 import type { Owner, Owners } from './owners.ts';
 
 /** Says who the client is, where it comes from, and what its handshake settled. */
@@ -24,7 +24,7 @@ export class Relay {
   constructor(
     private readonly broker: Broker,
     private readonly amqp: AmqpServer,
-    private readonly hop: Hop,
+    private readonly transport: NodeTransport,
     private readonly owners: Owners,
   ) {}
 
@@ -37,7 +37,7 @@ export class Relay {
     const headers = { [CLIENT_HEADER]: introduce(traveller) };
     this.clients.add(socket.once('close', () => this.clients.delete(socket)));
     const dial = async ({ address, tie }: Owner): Promise<Duplex | undefined> => {
-      const far = socket.destroyed ? undefined : await this.hop.upgrade(address, headers).catch(() => undefined);
+      const far = socket.destroyed ? undefined : await this.transport.upgrade(address, headers).catch(() => undefined);
       if (far) tie(far);
       return socket.destroyed ? void far?.destroy() : far;
     };

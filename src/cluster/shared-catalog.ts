@@ -2,7 +2,7 @@ import { connectionForced } from '../message/errors.ts';
 import { Sequence } from '../runtime/one-at-a-time.ts';
 import { errorText } from '../runtime/startup-error.ts';
 import { CATALOG_SCOPE, Lease } from '../storage/engines/postgres/lease.ts';
-import { survey } from '../storage/engines/postgres/roll.ts';
+import { readClusterState } from '../storage/engines/postgres/node-registry.ts';
 import type { PostgresEngine } from '../storage/engines/postgres-engine.ts';
 import { type Node, pause } from './node.ts';
 
@@ -70,7 +70,7 @@ export class SharedCatalog {
     const { broker, data } = this.node;
     for (let version = seen; version !== this.version; ) {
       const root = await broker.store.readRoot();
-      const { catalogVersion } = await survey(data);
+      const { catalogVersion } = await readClusterState(data);
       if (catalogVersion === version) {
         await broker.vhosts.follow(root);
         this.version = version;

@@ -3,7 +3,7 @@ import type { OtherNodes, UserLimit } from '../core/broker/clients.ts';
 import type { Node } from './node.ts';
 
 /** A connection or a channel that waits to be admitted. */
-export interface Applicant {
+export interface PendingAdmission {
   readonly user: string;
   readonly limit: UserLimit;
   /** A Lamport time. With the node's name, it puts the applicants of all nodes in one order. */
@@ -11,43 +11,45 @@ export interface Applicant {
   readonly node: string;
 }
 
-const precedes = (a: Applicant, b: Applicant): boolean => (a.time === b.time ? a.node < b.node : a.time < b.time);
+const precedes = (a: PendingAdmission, b: PendingAdmission): boolean =>
+  a.time === b.time ? a.node < b.node : a.time < b.time;
 
 /**
  * Holds a user to one limit over all nodes. An applicant counts what every node has admitted, and the applicants that
  * come before it. So of several that want the last place at once, the first gets it.
  */
 export class UserCounts implements OtherNodes {
-  private readonly waiting = new Set<Applicant>();
+  private readonly waiting = new Set<PendingAdmission>();
   private time = 0;
 
   /** `askOthers` resolves with what `countBefore` gives on each other node. */
   constructor(
     private readonly node: Node,
-    private readonly askOthers: (applicant: Applicant) => Promise<number[]>,
+    private readonly askOthers: (admission: PendingAdmission) => Promise<number[]>,
   ) {}
 
   async withCount({ name: user }: User, limit: UserLimit, admit: (elsewhere: number) => void): Promise<void> {
-    const applicant = { user, limit, time: ++this.time, node: this.node.name };
-    this.waiting.add(applicant);
+    const admission = { user, limit, time: ++this.time, node: this.node.name };
+    this.waiting.add(admission);
     try {
-      const counts = await this.askOthers(applicant);
-      admit(counts.reduce((sum, count) => sum + count, this.waitingBefore(applicant)));
+      const counts = await this.askOthers(admission);
+      admit(counts.reduce((sum, count) => sum + count, this.waitingBefore(admission)));
     } finally {
-      this.waiting.delete(applicant);
+      this.waiting.delete(admission);
     }
   }
 
   /** Answers another node. Applicants that come here later are ordered after this one, and so will count it. */
-  countBefore(applicant: Applicant): number {
+  countBefore(admission: PendingAdmission): number {
     const { users, clients } = this.node.broker;
-    const user = users.find(applicant.user);
-    this.time = Math.max(this.time, applicant.time);
-    return (user ? clients.countOf(user, applicant.limit) : 0) + this.waitingBefore(applicant);
+    const user = users.find(admission.user);
+    this.time = Math.max(this.time, admission.time);
+    return (user ? clients.countOf(user, admission.limit) : 0) + this.waitingBefore(admission);
   }
 
-  private waitingBefore(applicant: Applicant): number {
-    const isRival = ({ user, limit }: Applicant): boolean => user === applicant.user && limit === applicant.limit;
-    return [...this.waiting].filter((other) => isRival(other) && precedes(other, applicant)).length;
+  private waitingBefore(admission: PendingAdmission): number {
+    const isRival = ({ user, limit }: PendingAdmission): boolean =>
+      user === admission.user && limit === admission.limit;
+    return [...this.waiting].filter((other) => isRival(other) && precedes(other, admission)).length;
   }
 }

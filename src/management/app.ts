@@ -11,58 +11,58 @@ import { Refusal } from '../protocols/amqp091/client/link.ts';
 import { ReplyCode } from '../protocols/amqp091/codec/generated/protocol.ts';
 import { InvalidInput } from '../runtime/invalid-input.ts';
 import { errorText } from '../runtime/startup-error.ts';
-import { Call, type Environment, type Route } from './call.ts';
+import { ApiRequest, type Environment, type Route } from './api-request.ts';
+import { acrossCluster, checkOwnership } from './cluster/forwarding.ts';
 import { userNamedIn } from './cluster/nodes.ts';
-import { reachOf } from './cluster/reach.ts';
-import { acrossCluster, checkOwnership } from './cluster/spread.ts';
+import { scopeOf } from './cluster/route-scope.ts';
 import { serveConsole } from './console.ts';
+import type { Audience, ManagementContext } from './context.ts';
 import { badRequest, forbidden, HttpError, notAuthorised, notFound, unavailable } from './errors.ts';
 import { withColumns } from './listing.ts';
 import { checkMetricsAccess, checkRank, logIn } from './login.ts';
+import { originRefusal, rebindingRefusal } from './origin-checks.ts';
 import { routesOf } from './routes/index.ts';
-import type { Audience, Site } from './site.ts';
-import { originRefusal, rebindingRefusal } from './strangers.ts';
 
 export type App = Hono<Environment>;
 
 /** The HTTP port serves everything, and the metrics port only the metrics. */
-export function handlerFor(site: Site, audience: Audience): RequestListener {
+export function handlerFor(context: ManagementContext, audience: Audience): RequestListener {
   const root: App = new Hono<Environment>({ getPath: pathOf });
-  root.notFound((context) => refuse(context, notFound()));
-  root.onError((error, context) => refuse(context, httpErrorOf(error, site)));
-  if (audience === 'nodes') serveNodes(root, site);
-  else servePublic(root, site, audience);
+  root.notFound((hono) => refuse(hono, notFound()));
+  root.onError((error, hono) => refuse(hono, httpErrorOf(error, context)));
+  if (audience === 'nodes') serveNodes(root, context);
+  else servePublic(root, context, audience);
   // An embedded broker must leave its host's globals alone.
   return getRequestListener(root.fetch, { overrideGlobalObjects: false });
 }
 
-function serveNodes(root: App, site: Site): void {
-  for (const route of routesOf(site)) {
-    root.on(route[0], `/api${route[1]}`, async (context) => {
-      const { incoming } = context.env;
-      const identify = (): User => withRank(userNamedIn(incoming, site.broker), route);
-      const call = new Call(site, identify, context, await buffer(incoming), true);
-      checkOwnership(call, route);
-      return respond(call, await carryOut(call, route));
+function serveNodes(root: App, context: ManagementContext): void {
+  for (const route of routesOf(context)) {
+    root.on(route[0], `/api${route[1]}`, async (hono) => {
+      const { incoming } = hono.env;
+      const identify = (): User => withRank(userNamedIn(incoming, context.broker), route);
+      const request = new ApiRequest(context, identify, hono, await buffer(incoming), true);
+      checkOwnership(request, route);
+      return respond(request, await execute(request, route));
     });
   }
 }
 
-function servePublic(root: App, site: Site, protocol: 'http' | 'metrics'): void {
+function servePublic(root: App, context: ManagementContext, protocol: 'http' | 'metrics'): void {
   root.use(async ({ env, header }, next) => {
     header('cache-control', 'no-store');
     header('x-content-type-options', 'nosniff');
-    header('strict-transport-security', site.settings.strictTransportSecurity);
-    const cause = rebindingRefusal(env.incoming, site.settings);
+    header('strict-transport-security', context.settings.strictTransportSecurity);
+    const cause = rebindingRefusal(env.incoming, context.settings);
     if (cause) throw forbidden(cause);
     await next();
   });
-  const app = protocol === 'http' ? root.basePath(site.settings.pathPrefix) : root;
-  serveMetrics(app, site, protocol);
+  const app = protocol === 'http' ? root.basePath(context.settings.pathPrefix) : root;
+  serveMetrics(app, context, protocol);
   if (protocol === 'http') {
-    for (const base of new Set([root, app])) serveHealth(base, site);
-    serveApi(app, site);
-    serveConsole(root, site.settings.pathPrefix);
+    for (const base of new Set([root, app])) serveHealth(base, context);
+    serveApi(app, context);
+    serveConsole(root, context.settings.pathPrefix);
   }
 }
 
@@ -74,35 +74,35 @@ function pathOf({ url }: Request): string {
     .replace(/(?<=\/api\/.*)\/$/, '');
 }
 
-function serveHealth(app: App, { broker }: Site): void {
-  app.get('/health', (context) => {
+function serveHealth(app: App, { broker }: ManagementContext): void {
+  app.get('/health', (hono) => {
     const { healthProblem } = broker;
     return healthProblem === undefined
-      ? context.json({ status: 'ok' })
-      : context.json({ status: 'failed', reason: healthProblem }, 503);
+      ? hono.json({ status: 'ok' })
+      : hono.json({ status: 'failed', reason: healthProblem }, 503);
   });
   refuseOtherVerbs(app, '/health', ['GET']);
 }
 
-function serveMetrics(app: App, site: Site, protocol: 'http' | 'metrics'): void {
-  app.get('/metrics/:detail{per-object}?', async (context) => {
-    const perObject = context.req.param('detail') !== undefined || site.settings.metricsPerObject;
-    checkMetricsAccess(site, context.env.incoming, protocol, perObject);
-    const registry = await (await import('./metrics.ts')).metricsOf(site, perObject);
-    return context.body(await registry.metrics(), 200, { 'content-type': registry.contentType });
+function serveMetrics(app: App, context: ManagementContext, protocol: 'http' | 'metrics'): void {
+  app.get('/metrics/:detail{per-object}?', async (hono) => {
+    const perObject = hono.req.param('detail') !== undefined || context.settings.metricsPerObject;
+    checkMetricsAccess(context, hono.env.incoming, protocol, perObject);
+    const registry = await (await import('./metrics.ts')).metricsOf(context, perObject);
+    return hono.body(await registry.metrics(), 200, { 'content-type': registry.contentType });
   });
 }
 
-function serveApi(app: App, site: Site): void {
+function serveApi(app: App, context: ManagementContext): void {
   app.use('/api/*', async ({ env }, next) => {
-    const cause = originRefusal(env.incoming, site.settings, 'api');
+    const cause = originRefusal(env.incoming, context.settings, 'api');
     if (cause) throw forbidden(cause);
     await next();
   });
   // Whoever gets this far is allowed.
   app.use('/api/*', cors({ origin: (origin) => origin, credentials: true, exposeHeaders: ['location'] }));
-  const routes = routesOf(site);
-  for (const route of routes) app.on(route[0], `/api${route[1]}`, (context) => answer(site, route, context));
+  const routes = routesOf(context);
+  for (const route of routes) app.on(route[0], `/api${route[1]}`, (hono) => answer(context, route, hono));
   for (const path of new Set(routes.map((route) => route[1]))) {
     refuseOtherVerbs(
       app,
@@ -114,24 +114,24 @@ function serveApi(app: App, site: Site): void {
 
 function refuseOtherVerbs(app: App, path: string, verbs: string[]): void {
   const allow = verbs.join(', ');
-  app.all(path, (context) => refuse(context, new HttpError(405, 'Method Not Allowed', `Use ${allow}`, { allow })));
+  app.all(path, (hono) => refuse(hono, new HttpError(405, 'Method Not Allowed', `Use ${allow}`, { allow })));
 }
 
-async function answer(site: Site, route: Route, context: Context<Environment>): Promise<Response> {
-  const { incoming } = context.env;
-  const identify = (): User => withRank(logIn(site, incoming), route);
+async function answer(context: ManagementContext, route: Route, hono: Context<Environment>): Promise<Response> {
+  const { incoming } = hono.env;
+  const identify = (): User => withRank(logIn(context, incoming), route);
   // A stranger's body is not read.
   identify();
-  const limits = { length: incoming.headers['content-length'] ?? null, limit: site.settings.maxBodyBytes };
+  const limits = { length: incoming.headers['content-length'] ?? null, limit: context.settings.maxBodyBytes };
   const bytes = await getRawBody(incoming, limits).catch((error) => {
     if (error.status !== 413) throw badRequest(errorText(error));
     throw new HttpError(413, 'payload_too_large', `The body is larger than ${limits.limit} bytes`, {
       connection: 'close',
     });
   });
-  const call = new Call(site, identify, context, bytes);
-  const here = (): Promise<unknown> => carryOut(call, route);
-  return respond(call, await (site.cluster ? acrossCluster(site.cluster, call, route, here) : here()));
+  const request = new ApiRequest(context, identify, hono, bytes);
+  const here = (): Promise<unknown> => execute(request, route);
+  return respond(request, await (context.cluster ? acrossCluster(context.cluster, request, route, here) : here()));
 }
 
 function withRank(user: User, [, , rank]: Route): User {
@@ -140,36 +140,36 @@ function withRank(user: User, [, , rank]: Route): User {
 }
 
 /** A change is answered only once it is stored. */
-async function carryOut(call: Call, route: Route): Promise<unknown> {
+async function execute(request: ApiRequest, route: Route): Promise<unknown> {
   const [verb, , , handle] = route;
-  const { vhosts, store } = call.broker;
+  const { vhosts, store } = request.broker;
   // In a cluster the call may have waited, for the catalog's lease or for its vhost.
-  if (call.site.cluster) call.authorize();
-  const isWithinVhost = call.has('vhost') && (call.isFromNode || reachOf(route) === 'owner');
+  if (request.context.cluster) request.authorize();
+  const isWithinVhost = request.has('vhost') && (request.isFromNode || scopeOf(route) === 'owner');
   // Taken beforehand: should the vhost leave this node meanwhile, it is this journal that says so.
-  const { journal } = (isWithinVhost && vhosts.find(call.param('vhost'))) || store;
-  const result = await journal.unlessAbandoned(async () => handle(call));
-  if (verb === 'GET' || call.carriesMessages) return result;
+  const { journal } = (isWithinVhost && vhosts.find(request.param('vhost'))) || store;
+  const result = await journal.unlessAbandoned(async () => handle(request));
+  if (verb === 'GET' || request.carriesMessages) return result;
   await journal.flush().catch((error) => {
     throw unavailable(`The change is in force, but could not be stored yet: ${errorText(error)}`);
   });
   return result;
 }
 
-function respond(call: Call, result: unknown): Response {
-  const { context } = call;
+function respond(request: ApiRequest, result: unknown): Response {
+  const { hono } = request;
   if (result instanceof Response) return result;
-  if (result === undefined) return context.body(null, 204);
-  const isGet = context.req.method === 'GET' || context.req.method === 'HEAD';
-  const isOneThing = isGet && !Array.isArray(result) && call.query('page') === undefined;
-  return context.json(isOneThing ? withColumns(call, result as object) : result);
+  if (result === undefined) return hono.body(null, 204);
+  const isGet = hono.req.method === 'GET' || hono.req.method === 'HEAD';
+  const isOneThing = isGet && !Array.isArray(result) && request.query('page') === undefined;
+  return hono.json(isOneThing ? withColumns(request, result as object) : result);
 }
 
-function refuse(context: Context, { status, kind, message, headers }: HttpError): Response {
-  return context.json({ error: kind, reason: message }, status, headers);
+function refuse(hono: Context, { status, kind, message, headers }: HttpError): Response {
+  return hono.json({ error: kind, reason: message }, status, headers);
 }
 
-function httpErrorOf(error: Error, { broker }: Site): HttpError {
+function httpErrorOf(error: Error, { broker }: ManagementContext): HttpError {
   if (error instanceof HttpError) return error;
   if (error instanceof InvalidInput) return badRequest(error.message);
   if (error instanceof Refusal || error instanceof BrokerError) {

@@ -13,7 +13,7 @@ const FILES = [
 ];
 
 /** The console shows what any publisher wrote, to someone who may be an administrator. */
-const SAFEGUARDS = {
+const SECURITY_HEADERS = {
   'content-security-policy': [
     "default-src 'none'",
     "script-src 'self'",
@@ -31,12 +31,12 @@ const SAFEGUARDS = {
 
 export function serveConsole<Environment extends Env>(root: Hono<Environment>, pathPrefix: string): void {
   for (const { path, name, type } of FILES) {
-    root.get(pathPrefix + path, async (context) =>
-      context.body(await readBuilt(name), 200, { ...SAFEGUARDS, 'content-type': `${type}; charset=utf-8` }),
+    root.get(pathPrefix + path, async (hono) =>
+      hono.body(await readBuilt(name), 200, { ...SECURITY_HEADERS, 'content-type': `${type}; charset=utf-8` }),
     );
   }
   // The console's addresses are relative, so its own has to end in a slash.
-  if (pathPrefix) root.on('GET', ['/', pathPrefix], (context) => context.redirect(`${pathPrefix}/`));
+  if (pathPrefix) root.on('GET', ['/', pathPrefix], (hono) => hono.redirect(`${pathPrefix}/`));
 }
 
 async function readBuilt(name: string): Promise<string> {

@@ -1,7 +1,7 @@
 import { IncomingMessage, type RequestListener, type Server } from 'node:http';
 import { errorText } from '../runtime/startup-error.ts';
+import type { Audience, ManagementContext } from './context.ts';
 import { Rates } from './rates.ts';
-import type { Audience, Site } from './site.ts';
 
 /** Node 20 takes every offer of an upgrade for ours to answer. Java's client offers h2c with ordinary requests. */
 class Request extends IncomingMessage {
@@ -20,14 +20,14 @@ export const SERVER_OPTIONS = { IncomingMessage: Request };
 
 /** What is behind the HTTP ports. It is loaded with the first request, because start-up time matters. */
 export class HttpServer {
-  private readonly site: Site;
+  private readonly context: ManagementContext;
   private readonly servers: Server[] = [];
   private readonly handlers = new Map<Audience, Promise<RequestListener>>();
 
-  constructor(parts: Omit<Site, 'rates' | 'startedAtMs'>) {
+  constructor(parts: Omit<ManagementContext, 'rates' | 'startedAtMs'>) {
     const { broker, amqp, settings } = parts;
     const rates = new Rates(broker, amqp, settings.sampleIntervalMs);
-    this.site = { ...parts, rates, startedAtMs: broker.clocks.monotonic.nowMs() };
+    this.context = { ...parts, rates, startedAtMs: broker.clocks.monotonic.nowMs() };
   }
 
   serve<Made extends Server>(server: Made, audience: Audience, refusesWebSocket = false): Made {
@@ -37,7 +37,7 @@ export class HttpServer {
     return server.on('upgrade', (request, socket, head) => {
       socket.on('error', () => socket.destroy());
       import('./websocket.ts')
-        .then(({ upgrade }) => upgrade(this.site, request, head, refusesWebSocket))
+        .then(({ upgrade }) => upgrade(this.context, request, head, refusesWebSocket))
         .catch((error) => this.fail(error, socket));
     });
   }
@@ -51,18 +51,18 @@ export class HttpServer {
   }
 
   close(): void {
-    this.site.rates.close();
+    this.context.rates.close();
     for (const server of this.servers) server.closeAllConnections();
   }
 
   private fail(error: unknown, socket: { destroy(): void }): void {
-    this.site.broker.logger.error({ cause: errorText(error) }, 'An HTTP request could not be served');
+    this.context.broker.logger.error({ cause: errorText(error) }, 'An HTTP request could not be served');
     socket.destroy();
   }
 
   private handlerFor(audience: Audience): Promise<RequestListener> {
     const handler =
-      this.handlers.get(audience) ?? import('./app.ts').then((app) => app.handlerFor(this.site, audience));
+      this.handlers.get(audience) ?? import('./app.ts').then((app) => app.handlerFor(this.context, audience));
     this.handlers.set(audience, handler);
     return handler;
   }

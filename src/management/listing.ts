@@ -2,7 +2,7 @@
 import { isObject } from '../core/definitions/shapes.ts';
 import { Pattern } from '../runtime/pattern/pattern.ts';
 import { inTurns, mapInTurns } from '../runtime/turns.ts';
-import type { Call } from './call.ts';
+import type { ApiRequest } from './api-request.ts';
 import { badRequest, HttpError } from './errors.ts';
 
 const DEFAULT_PAGE_SIZE = 100;
@@ -21,23 +21,24 @@ export function rowsOf(items: readonly object[]): Row[] {
   return items.map((item) => ({ ...item, view: () => item }));
 }
 
-export async function listing(call: Call, rows: Row[]): Promise<object> {
-  const show = (row: Row): object => withColumns(call, row.view());
-  if (call.query('page') === undefined) return mapInTurns(call.broker.clocks.turn, await sorted(call, rows), show);
+export async function listing(request: ApiRequest, rows: Row[]): Promise<object> {
+  const show = (row: Row): object => withColumns(request, row.view());
+  if (request.query('page') === undefined)
+    return mapInTurns(request.broker.clocks.turn, await sorted(request, rows), show);
 
-  const [page, size] = [Number(call.query('page')), Number(call.query('page_size') ?? DEFAULT_PAGE_SIZE)];
+  const [page, size] = [Number(request.query('page')), Number(request.query('page_size') ?? DEFAULT_PAGE_SIZE)];
   if (![page, size].every(Number.isInteger)) throw badRequest('page and page_size must be whole numbers');
   if (page < 1 || size < 1 || size > MAX_PAGE_SIZE) {
     const reason = `Pages count from 1, and hold from 1 to ${MAX_PAGE_SIZE} items`;
     throw new HttpError(400, 'invalid_pagination_parameters', reason);
   }
-  const kept = await filtered(call, rows);
+  const kept = await filtered(request, rows);
   const pages = Math.ceil(kept.length / size);
   const last = Math.max(1, pages);
   if (page > last) throw new HttpError(400, 'page_out_of_range', `Page ${page} is out of range: the last is ${last}`);
   const items = await mapInTurns(
-    call.broker.clocks.turn,
-    (await sorted(call, kept)).slice((page - 1) * size, page * size),
+    request.broker.clocks.turn,
+    (await sorted(request, kept)).slice((page - 1) * size, page * size),
     show,
   );
   return {
@@ -51,32 +52,32 @@ export async function listing(call: Call, rows: Row[]): Promise<object> {
   };
 }
 
-export function withColumns(call: Call, view: object): object {
-  const columns = call.query('columns');
+export function withColumns(request: ApiRequest, view: object): object {
+  const columns = request.query('columns');
   if (!columns) return view;
   const paths = columns.split(',').map((path) => path.split('.'));
   return narrowed(view, paths);
 }
 
-async function filtered(call: Call, rows: Row[]): Promise<Row[]> {
-  const wanted = call.query('name') ?? '';
-  if (call.query('use_regex') !== 'true') {
+async function filtered(request: ApiRequest, rows: Row[]): Promise<Row[]> {
+  const wanted = request.query('name') ?? '';
+  if (request.query('use_regex') !== 'true') {
     return rows.filter(({ name = '' }) => name.toLowerCase().includes(wanted.toLowerCase()));
   }
   const pattern = new Pattern(wanted.startsWith('(?i)') ? wanted : `(?i)${wanted}`, MAX_FILTER_STEPS);
   const kept: Row[] = [];
-  await inTurns(call.broker.clocks.turn, rows, (row) => pattern.matches(row.name ?? '') && kept.push(row));
+  await inTurns(request.broker.clocks.turn, rows, (row) => pattern.matches(row.name ?? '') && kept.push(row));
   return kept;
 }
 
-async function sorted(call: Call, rows: Row[]): Promise<Row[]> {
-  const sort = call.query('sort');
+async function sorted(request: ApiRequest, rows: Row[]): Promise<Row[]> {
+  const sort = request.query('sort');
   const keyOf = (row: Row): unknown =>
     sort === 'name' || sort === 'vhost' ? row[sort] : sort && valueAt(row.view(), sort);
-  const inOrder = (await mapInTurns(call.broker.clocks.turn, rows, (row) => ({ row, key: keyOf(row) })))
+  const inOrder = (await mapInTurns(request.broker.clocks.turn, rows, (row) => ({ row, key: keyOf(row) })))
     .sort((a, b) => compare(a.key, b.key) || compare(a.row.vhost, b.row.vhost) || compare(a.row.name, b.row.name))
     .map(({ row }) => row);
-  return call.query('sort_reverse') === 'true' ? inOrder.reverse() : inOrder;
+  return request.query('sort_reverse') === 'true' ? inOrder.reverse() : inOrder;
 }
 
 function compare(a: unknown, b: unknown): number {

@@ -2,8 +2,8 @@ import { createHash, timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
 import { OPERATOR, type User } from '../auth/user.ts';
 import { isNearby, originOfRequest } from '../runtime/origin.ts';
+import type { ManagementContext } from './context.ts';
 import { HttpError, notAuthorised } from './errors.ts';
-import type { Site } from './site.ts';
 
 /** The least that a route asks of a user. */
 export type Rank = 'management' | 'policymaker' | 'monitoring' | 'administrator';
@@ -26,7 +26,7 @@ export function checkRank(user: User, rank: Rank): void {
 
 const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
 
-export function logIn({ broker, settings }: Site, request: IncomingMessage): User {
+export function logIn({ broker, settings }: ManagementContext, request: IncomingMessage): User {
   const { headers, socket } = request;
   const refused = (challenge = {}): HttpError => new HttpError(401, 'not_authorized', 'Not_Authorized', challenge);
   const [scheme, secret = ''] = headers.authorization?.split(/ +/) ?? [];
@@ -47,12 +47,12 @@ export function logIn({ broker, settings }: Site, request: IncomingMessage): Use
 
 /** Throws unless the request may see the metrics. Those per object name vhosts and queues. */
 export function checkMetricsAccess(
-  site: Site,
+  context: ManagementContext,
   request: IncomingMessage,
   port: 'http' | 'metrics',
   perObject: boolean,
 ): void {
-  const { metricsNeedLogin } = site.settings;
+  const { metricsNeedLogin } = context.settings;
   const namesAreOpen = port === 'metrics' && (metricsNeedLogin === false || isNearby(originOfRequest(request)));
-  if (metricsNeedLogin || (perObject && !namesAreOpen)) checkRank(logIn(site, request), 'monitoring');
+  if (metricsNeedLogin || (perObject && !namesAreOpen)) checkRank(logIn(context, request), 'monitoring');
 }

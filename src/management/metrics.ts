@@ -3,7 +3,7 @@ import { Counter, Gauge, Registry } from 'prom-client';
 import { CLUSTER_ID } from '../core/broker/parameters.ts';
 import type { Queue } from '../core/queue/queue.ts';
 import type { CountName, Counter as Counts } from '../runtime/counter.ts';
-import type { Site } from './site.ts';
+import type { ManagementContext } from './context.ts';
 import { nodeOf, VERSIONS } from './views/node.ts';
 import { sum } from './views/statistics.ts';
 
@@ -55,9 +55,9 @@ const DELIVERED: Table<CountName[]> = {
 const DEATHS = ['expired', 'maxlen', 'rejected', 'delivery_limit'] as const;
 
 /** The figures of this moment. With `perObject`, those of queues come queue by queue. */
-export async function metricsOf(site: Site, perObject: boolean): Promise<Registry> {
-  const { broker, amqp } = site;
-  const node = await nodeOf(site);
+export async function metricsOf(context: ManagementContext, perObject: boolean): Promise<Registry> {
+  const { broker, amqp } = context;
+  const node = await nodeOf(context);
   const registry = new Registry();
   const add = (name: string, help: string, samples: Sample[]): void => {
     const options = {

@@ -1,7 +1,7 @@
 import type { Broker } from '../core/broker/broker.ts';
 import type { Queue } from '../core/queue/queue.ts';
 import type { AmqpServer } from '../protocols/amqp091/amqp-server.ts';
-import { Alarm } from '../runtime/clock.ts';
+import { DeadlineTimer } from '../runtime/clock.ts';
 import { Count, type Counter, type CountName } from '../runtime/counter.ts';
 
 /** Figures as they stood at one time. What was all zeros is left out. */
@@ -18,14 +18,14 @@ export class Rates {
   private newer: Sample;
   /** By message time. */
   private readonly activeAtMs = new WeakMap<Counter, number>();
-  private readonly alarm: Alarm;
+  private readonly timer: DeadlineTimer;
 
   constructor(
     private readonly broker: Broker,
     private readonly amqp: AmqpServer,
     private readonly intervalMs: number,
   ) {
-    this.alarm = new Alarm(broker.clocks.monotonic, () => this.advance());
+    this.timer = new DeadlineTimer(broker.clocks.monotonic, () => this.advance());
     this.older = this.newer = { atMs: broker.clocks.monotonic.nowMs(), figures: new WeakMap() };
     this.advance();
     this.older = this.newer;
@@ -46,7 +46,7 @@ export class Rates {
   }
 
   close(): void {
-    this.alarm.cancel();
+    this.timer.cancel();
   }
 
   private change(subject: Counter | Queue, index: number, present: number): number {
@@ -80,7 +80,7 @@ export class Rates {
     }
     this.older = this.newer;
     this.newer = { atMs: clocks.monotonic.nowMs(), figures };
-    this.alarm.ringIn(this.intervalMs);
+    this.timer.fireIn(this.intervalMs);
   }
 }
 

@@ -5,7 +5,7 @@ import type { VirtualHost } from '../core/vhost/vhost.ts';
 import { draftMessage } from '../message/admission.ts';
 import type { Message } from '../message/message.ts';
 import { DIRECT_REPLY_TO } from '../message/properties.ts';
-import type { Call } from './call.ts';
+import type { ApiRequest } from './api-request.ts';
 
 /**
  * The one check behind every route that shows or moves messages: could this user have consumed them? Making one logs
@@ -15,10 +15,10 @@ export class ReadAccess {
   readonly access: Access;
   private readonly vhost: VirtualHost;
 
-  constructor(call: Call) {
-    call.authorize();
-    this.vhost = call.vhost();
-    this.access = new Access(call.user, this.vhost.name);
+  constructor(request: ApiRequest) {
+    request.authorize();
+    this.vhost = request.vhost();
+    this.access = new Access(request.user, this.vhost.name);
   }
 
   /** Throws as a `basic.get` on a new connection would: without the permission, or for an exclusive queue. */

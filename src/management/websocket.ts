@@ -3,8 +3,8 @@ import type { Socket } from 'node:net';
 import { createWebSocketStream, WebSocketServer } from 'ws';
 import { peerOf } from '../core/session/peer.ts';
 import { originOfRequest } from '../runtime/origin.ts';
-import type { Site } from './site.ts';
-import { originRefusal, rebindingRefusal } from './strangers.ts';
+import type { ManagementContext } from './context.ts';
+import { originRefusal, rebindingRefusal } from './origin-checks.ts';
 
 /** Some clients send all the frames of a publish in one WebSocket message. */
 const FRAMING_ALLOWANCE_BYTES = 1024 * 1024;
@@ -13,7 +13,7 @@ const TURNED_OFF =
 
 /** AMQP over WebSocket, at any path of the HTTP port. */
 export function upgrade(
-  { amqp, broker, settings }: Site,
+  { amqp, broker, settings }: ManagementContext,
   request: IncomingMessage,
   head: Buffer,
   isRefused: boolean,

@@ -49,13 +49,13 @@ export function noticingJumps(wall: Pick<Clock, 'nowMs'>, monotonic: Clock): Clo
   const distant = new Set<{ readonly deadlineMs: number; arm(): void }>();
   /** No distant deadline is before this. */
   let earliestMs = Infinity;
-  const check = new Alarm(monotonic, () => {
+  const check = new DeadlineTimer(monotonic, () => {
     if (earliestMs <= wall.nowMs() + JUMP_CHECK_MS) {
       const timers = [...distant];
       earliestMs = Infinity;
       for (const timer of timers) timer.arm();
     }
-    if (distant.size > 0) check.ringIn(JUMP_CHECK_MS);
+    if (distant.size > 0) check.fireIn(JUMP_CHECK_MS);
   });
   return {
     nowMs: () => wall.nowMs(),
@@ -68,7 +68,7 @@ export function noticingJumps(wall: Pick<Clock, 'nowMs'>, monotonic: Clock): Clo
           if (leftMs > JUMP_CHECK_MS) {
             distant.add(timer);
             earliestMs = Math.min(earliestMs, deadlineMs);
-            if (!check.isSet) check.ringIn(JUMP_CHECK_MS);
+            if (!check.isSet) check.fireIn(JUMP_CHECK_MS);
             return;
           }
           distant.delete(timer);
@@ -105,7 +105,7 @@ function oncePerTick(read: () => number): () => number {
  * A timer for a deadline that moves often. It is set again only when the deadline comes closer, so it may ring
  * early: its owner looks at what is due, and sets it for the rest.
  */
-export class Alarm {
+export class DeadlineTimer {
   private timer: Timer | undefined;
   private deadlineMs = Infinity;
 
@@ -118,7 +118,7 @@ export class Alarm {
     return this.deadlineMs !== Infinity;
   }
 
-  ringBy(deadlineMs: number): void {
+  fireBy(deadlineMs: number): void {
     if (deadlineMs >= this.deadlineMs) return;
     this.timer?.cancel();
     this.deadlineMs = deadlineMs;
@@ -128,8 +128,8 @@ export class Alarm {
     });
   }
 
-  ringIn(delayMs: number): void {
-    this.ringBy(this.clock.nowMs() + delayMs);
+  fireIn(delayMs: number): void {
+    this.fireBy(this.clock.nowMs() + delayMs);
   }
 
   cancel(): void {

@@ -19,7 +19,7 @@ export class Sequence {
 }
 
 /** One job, begun at once when asked for. However often it is asked for while it runs, it then runs once more. */
-export class Chore {
+export class CoalescedJob {
   private isRunning = false;
   private isWanted = false;
 

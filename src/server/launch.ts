@@ -6,30 +6,30 @@ import { CLUSTER_NAME } from '../core/broker/parameters.ts';
 import { DEFAULT_SETTINGS, type Settings } from '../core/broker/settings.ts';
 import type { Document } from '../core/definitions/document.ts';
 import { embeddedLogin, type Provisions, provision } from '../core/definitions/provision.ts';
-import type { Aids } from '../core/vhost/surroundings.ts';
+import type { DevTools } from '../core/vhost/context.ts';
 import { DEFAULT_HTTP_SETTINGS, type HttpSettings } from '../management/settings.ts';
 import { AmqpServer, SHUTDOWN } from '../protocols/amqp091/amqp-server.ts';
 import { Advisor } from '../runtime/advisor.ts';
 import { type Clocks, systemClocks } from '../runtime/clock.ts';
 import { silentLogger } from '../runtime/logger.ts';
 import type { Engine } from '../storage/engine.ts';
-import { type Door, Doors } from './doors.ts';
+import { type ListenerOptions, Listeners } from './listeners.ts';
 import type { BrokerOptions, RunningBroker } from './options.ts';
-import { BusyEngine } from './workbench/busy-engine.ts';
-import { updateDevMarker } from './workbench/dev-marker.ts';
-import { DrivenClock } from './workbench/driven-clock.ts';
-import { Workbench } from './workbench/workbench.ts';
+import { BusyEngine } from './test-controls/busy-engine.ts';
+import { updateDevMarker } from './test-controls/dev-marker.ts';
+import { DrivenClock } from './test-controls/driven-clock.ts';
+import { TestControls } from './test-controls/test-controls.ts';
 
 export const DEFAULT_PORT = 5672;
 /** Nodes may start together, and each loads its definitions in turn. */
-const PROVISION_PATIENCE_MS = 300_000;
+const PROVISION_TIMEOUT_MS = 300_000;
 
 /** What the command and tests may hand in besides. */
-export interface LaunchOptions extends BrokerOptions, Omit<Provisions, 'documents'>, Pick<Aids, 'onArrival'> {
+export interface LaunchOptions extends BrokerOptions, Omit<Provisions, 'documents'>, Pick<DevTools, 'onArrival'> {
   /** In place of `host`, `port` and `httpPort`. At least one is for AMQP. */
-  readonly doors?: Door[];
+  readonly listeners?: ListenerOptions[];
   /** Gives it a workbench and a trace, with a clock of this kind. */
-  readonly workbench?: 'real' | 'manual' | undefined;
+  readonly testControls?: 'real' | 'manual' | undefined;
   /** Serves the workbench over HTTP, and warns of what will hurt later. */
   readonly dev?: boolean | undefined;
   /** Makes it a node, in place of `dataDir`. */
@@ -43,9 +43,9 @@ export interface LaunchOptions extends BrokerOptions, Omit<Provisions, 'document
 }
 
 export interface Launched extends Pick<RunningBroker, 'url' | 'port' | 'httpUrl' | 'close'> {
-  readonly workbench: Workbench | undefined;
+  readonly testControls: TestControls | undefined;
   readonly broker: Broker;
-  readonly doors: Doors;
+  readonly listeners: Listeners;
   readonly cluster: Cluster | undefined;
 }
 
@@ -56,35 +56,43 @@ export async function launch(options: LaunchOptions): Promise<Launched> {
   const shared = options.cluster && (await (await import('../cluster/connect.ts')).connect(options.cluster, logger));
   const engine = shared?.engine ?? options.engine ?? (await openEngine(dataDir));
   const plain = { engine, clocks: { ...systemClocks, ...options.clocks } };
-  const rig = options.workbench && rigged(plain, options.workbench);
+  const driven = options.testControls && drivable(plain, options.testControls);
   const settings = { ...DEFAULT_SETTINGS, ...options.settings };
   const diskGauges = dataDir === undefined ? [] : [diskGauge(dataDir, settings.minFreeDiskBytes)];
   const gauges = options.gauges ?? [memoryGauge(settings.memoryWatermark), ...diskGauges];
-  const aids = { tracing: rig !== undefined, advisor: dev ? new Advisor(logger) : undefined, onArrival };
+  const devTools = { tracing: driven !== undefined, advisor: dev ? new Advisor(logger) : undefined, onArrival };
   const broker = await Broker.open({
-    ...(rig ?? plain),
+    ...(driven ?? plain),
     logger,
     settings,
     gauges,
-    aids,
+    devTools,
     isShared: shared !== undefined,
   });
 
   const amqp = new AmqpServer(broker);
   const cluster = shared?.clusterOf(broker, amqp);
   amqp.passage = cluster;
-  const workbench = rig && new Workbench({ broker, amqp, engine: rig.engine, clock: rig.clocks.message, provisions });
+  const testControls =
+    driven && new TestControls({ broker, amqp, engine: driven.engine, clock: driven.clocks.message, provisions });
   const http = { ...DEFAULT_HTTP_SETTINGS, ...options.http };
-  const doors = new Doors({ broker, amqp, cluster, dataDir, settings: http, workbench: dev ? workbench : undefined });
+  const listeners = new Listeners({
+    broker,
+    amqp,
+    cluster,
+    dataDir,
+    settings: http,
+    testControls: dev ? testControls : undefined,
+  });
   const shutDown = async (): Promise<void> => {
-    doors.shut();
-    await workbench?.close();
+    listeners.stopAccepting();
+    await testControls?.close();
     const handedOver = cluster?.handOver(SHUTDOWN);
     await handedOver?.catch(() => {});
     broker.freeze();
     // Publishers get the confirms that are under way. Should the store be failing, closing it reports that.
     await broker.store.journal.flush().catch(() => {});
-    await doors.dismissAll();
+    await listeners.dismissAll();
     await cluster?.close();
     await broker.close();
     await handedOver;
@@ -92,51 +100,52 @@ export async function launch(options: LaunchOptions): Promise<Launched> {
 
   try {
     updateDevMarker(broker, dev === true);
-    await (cluster ? join(cluster, doors, provisions) : provision(broker, provisions));
-    for (const door of options.doors ?? plainDoors(options)) await doors.open(door, options.platform);
+    await (cluster ? join(cluster, listeners, provisions) : provision(broker, provisions));
+    for (const listener of options.listeners ?? defaultListeners(options))
+      await listeners.open(listener, options.platform);
   } catch (error) {
     await shutDown().catch(() => {});
     throw error;
   }
 
-  const url = new URL(doors.urlOf('amqp') as string);
+  const url = new URL(listeners.urlOf('amqp') as string);
   if (provisions.isEmbedded) Object.assign(url, embeddedLogin(broker, provisions));
   let closing: Promise<void> | undefined;
   return {
     broker,
-    doors,
+    listeners,
     cluster,
-    workbench,
+    testControls,
     port: Number(url.port),
     url: url.href,
-    httpUrl: doors.urlOf('http'),
+    httpUrl: listeners.urlOf('http'),
     close: () => (closing ??= shutDown()),
   };
 }
 
 /** The parts that a workbench must be able to drive. */
-function rigged({ engine, clocks }: { engine: Engine; clocks: Clocks }, kind: 'real' | 'manual') {
+function drivable({ engine, clocks }: { engine: Engine; clocks: Clocks }, kind: 'real' | 'manual') {
   const message = kind === 'manual' ? new DrivenClock(clocks.message.nowMs()) : new DrivenClock(0, clocks.message);
   return { engine: new BusyEngine(engine), clocks: { ...clocks, message } };
 }
 
-function plainDoors({ host, port = DEFAULT_PORT, httpPort }: BrokerOptions): Door[] {
-  const http: Door[] = httpPort === undefined ? [] : [{ protocol: 'http', host, port: httpPort }];
+function defaultListeners({ host, port = DEFAULT_PORT, httpPort }: BrokerOptions): ListenerOptions[] {
+  const http: ListenerOptions[] = httpPort === undefined ? [] : [{ protocol: 'http', host, port: httpPort }];
   return [{ protocol: 'amqp', host, port }, ...http];
 }
 
 // What follows is loaded only when it is used, because start-up time matters.
 
-async function join(cluster: Cluster, doors: Doors, provisions: Provisions): Promise<void> {
+async function join(cluster: Cluster, listeners: Listeners, provisions: Provisions): Promise<void> {
   const { broker, name } = cluster.node;
   const { importAcross } = await import('../management/cluster/definitions.ts');
-  await cluster.join((await doors.httpServer()).listenerFor('nodes'));
+  await cluster.join((await listeners.httpServer()).listenerFor('nodes'));
   await cluster.changeCatalog(() => {
     broker.store.writeFormat();
     // Left to its default, each node would call the cluster after itself.
     const clusterName = provisions.clusterName ?? (broker.parameters.find(CLUSTER_NAME) ? undefined : name);
     return provision(broker, { ...provisions, clusterName, importer: importAcross.bind(undefined, cluster) });
-  }, PROVISION_PATIENCE_MS);
+  }, PROVISION_TIMEOUT_MS);
 }
 
 async function readDocuments(definitions: BrokerOptions['definitions']): Promise<Document[]> {

@@ -8,7 +8,7 @@ import type { Engine } from './engine.ts';
 import { deletedVhostKey, FORMAT_KEY, VhostKeys, vhostNameKey } from './format/keys.ts';
 import { Journal } from './journal/journal.ts';
 import { MemoryBudget, type MemoryLimits } from './journal/memory-budget.ts';
-import { Shelf } from './journal/shelf.ts';
+import { RecordReader } from './journal/record-reader.ts';
 import { type CheckObserver, checkRecords, checkRoot } from './maintenance/check.ts';
 import { VhostStore } from './vhost-store.ts';
 
@@ -26,25 +26,25 @@ export class Store {
   readonly catalog: Catalog;
   readonly health = new StoreHealth();
   vhostIds = new Map<string, number>();
-  doomedIds = new Set<number>();
+  deletedIds = new Set<number>();
   /** For clearing away deleted vhosts. */
-  private readonly shelf: Shelf;
+  private readonly shelf: RecordReader;
 
   constructor(private readonly options: StoreOptions) {
     this.journal = new Journal(options.engine, options.clock, options.logger);
     this.budget = new MemoryBudget(options.memory, options.logger);
     this.catalog = new Catalog(this.journal);
-    this.shelf = this.shelfOn(options.engine);
+    this.shelf = this.readerOn(options.engine);
     this.shelf.keepTrying();
   }
 
   readRoot(): Promise<Root> {
-    return readRoot(this.shelfOn(this.options.engine));
+    return readRoot(this.readerOn(this.options.engine));
   }
 
-  adopt({ vhostIds, doomedIds }: Root): void {
+  adopt({ vhostIds, deletedIds }: Root): void {
     this.vhostIds = vhostIds;
-    this.doomedIds = doomedIds;
+    this.deletedIds = deletedIds;
   }
 
   /** Comes before any other change. */
@@ -58,7 +58,7 @@ export class Store {
     const engine = ownEngine ?? this.options.engine;
     const journal = ownEngine ? new Journal(ownEngine, clock, logger) : this.journal;
     const keys = new VhostKeys(this.vhostIds.get(name) ?? this.register(name));
-    const parts = { vhost: name, keys, journal, budget: this.budget, shelf: this.shelfOn(engine), logger };
+    const parts = { vhost: name, keys, journal, budget: this.budget, shelf: this.readerOn(engine), logger };
     return new VhostStore(parts, engine, clock);
   }
 
@@ -68,12 +68,12 @@ export class Store {
     this.journal.delete(vhostNameKey(name));
     this.journal.put(deletedVhostKey(id), (writer) => writer.long(id));
     this.vhostIds.delete(name);
-    this.doomedIds.add(id);
+    this.deletedIds.add(id);
     return id;
   }
 
   /** Removes a deleted vhost's records, a page at a time, and then its marker. */
-  async clearAway(id: number): Promise<void> {
+  async removeDeleted(id: number): Promise<void> {
     const range = new VhostKeys(id).all;
     await this.journal.synced();
     for await (const page of this.shelf.pages(range)) {
@@ -88,19 +88,19 @@ export class Store {
   /** Its records must be gone. */
   forgetDeleted(id: number): void {
     this.journal.delete(deletedVhostKey(id));
-    this.doomedIds.delete(id);
+    this.deletedIds.delete(id);
   }
 
-  shelfOn(engine: Engine): Shelf {
-    return new Shelf(engine, this.options.clock, this.options.logger, this.health);
+  readerOn(engine: Engine): RecordReader {
+    return new RecordReader(engine, this.options.clock, this.options.logger, this.health);
   }
 
   /** Reads only. */
   async check(observer: CheckObserver): Promise<void> {
-    await checkRecords(this.shelfOn(this.options.engine), observer);
+    await checkRecords(this.readerOn(this.options.engine), observer);
     const root = await this.readRoot();
     this.adopt(root);
-    await checkRoot(this.shelfOn(this.options.engine), root, observer);
+    await checkRoot(this.readerOn(this.options.engine), root, observer);
     for (const name of this.vhostIds.keys()) await this.vhost(name).check(observer);
   }
 
@@ -128,7 +128,7 @@ export class Store {
   }
 
   /** Lists a vhost. Returns its id. */
-  register(name: string, id = Math.max(0, ...this.vhostIds.values(), ...this.doomedIds) + 1): number {
+  register(name: string, id = Math.max(0, ...this.vhostIds.values(), ...this.deletedIds) + 1): number {
     this.vhostIds.set(name, id);
     this.journal.put(vhostNameKey(name), (writer) => {
       writer.shortstr(name);

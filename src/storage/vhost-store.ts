@@ -4,7 +4,7 @@ import { type BindingDefinition, Definitions } from './catalog/definitions.ts';
 import type { Engine } from './engine.ts';
 import type { BatchSource, Journal } from './journal/journal.ts';
 import { Reclaimer } from './journal/reclaimer.ts';
-import type { Space } from './journal/space.ts';
+import type { StorageContext } from './journal/storage-context.ts';
 import { type CheckObserver, checkVhost } from './maintenance/check.ts';
 import { BodyStore } from './queues/body-store.ts';
 import { DelayLog } from './queues/delay-log.ts';
@@ -18,7 +18,7 @@ import { StreamLog } from './streams/stream-log.ts';
 export class VhostStore implements BatchSource {
   readonly definitions: Definitions;
   readonly journal: Journal;
-  private readonly space: Space;
+  private readonly space: StorageContext;
   private readonly bodies: BodyStore;
   private readonly sweeper: Sweeper;
   private readonly reclaimer: Reclaimer;
@@ -27,7 +27,7 @@ export class VhostStore implements BatchSource {
   private stoppedCleanly = true;
   private running = false;
 
-  constructor(parts: Omit<Space, 'newId' | 'reclaimer'>, engine: Engine, clock: Clock) {
+  constructor(parts: Omit<StorageContext, 'newId' | 'reclaimer'>, engine: Engine, clock: Clock) {
     this.reclaimer = new Reclaimer(parts, engine, clock);
     this.space = { ...parts, reclaimer: this.reclaimer, newId: () => this.newId() };
     this.journal = parts.journal;

@@ -183,7 +183,7 @@ test('a call whose vhost leaves its node meanwhile gets 503, there and where it 
 test('cluster_status names every node with its vhosts, and one that has died', async () => {
   const { store, a } = await twoNodes();
   await sql(store, "INSERT INTO leveret_nodes VALUES ('c@here', '', gen_random_uuid(), false, clock_timestamp())");
-  await a.cluster?.spreadNews();
+  await a.cluster?.notifyNodes();
   const log = vi.spyOn(console, 'log').mockImplementation(() => {});
 
   const code = await runTool('ctl', [

@@ -45,7 +45,7 @@ test('a vhost that would lose something moves to a new node only when asked', as
   await visitor.send('jobs', 'transient', {});
   await visitor.disconnect();
   const b = await startNode(store, 'b');
-  await b.cluster?.spreadNews();
+  await b.cluster?.notifyNodes();
   expect(b.owned()).toEqual([]);
   const closed = closing(busy);
 

@@ -4,7 +4,7 @@ import { AMQPWebSocketClient } from '@cloudamqp/amqp-client/amqp-websocket-clien
 import { expect, onTestFinished, test, vi } from 'vitest';
 import WebSocket from 'ws';
 import { method } from '../../compat/wire-client.ts';
-import { Hop, Unreachable } from '../../src/cluster/hop.ts';
+import { NodeTransport, Unreachable } from '../../src/cluster/node-transport.ts';
 import { FrameParser, PROTOCOL_HEADER, readMethod } from '../../src/protocols/amqp091/codec/frame-parser.ts';
 import { FrameWriter } from '../../src/protocols/amqp091/codec/frame-writer.ts';
 import { pipe } from '../../src/protocols/amqp091/pipe.ts';
@@ -41,14 +41,14 @@ test('the owner knows a client by its own name and address', async () => {
     { node: 'a@here', user: 'guest', peer_port: localPort, port: b.port, client_properties: { product: 'amqplib' } },
   ]);
   await client.disconnect();
-  await expect.poll(() => [a.doors.amqp.connections.size, b.cluster?.count]).toEqual([0, 0]);
+  await expect.poll(() => [a.listeners.amqp.connections.size, b.cluster?.count]).toEqual([0, 0]);
 });
 
 test('guest stays loopback-only, though the hop is on loopback', async () => {
   const { a, b } = await twoNodes({ definitions: userWith('ann') });
   const fromAfar = (user: string, password: string) => {
     const [near, far] = pipe();
-    b.doors.amqp.accept(far, { name: 'afar', isLoopback: false });
+    b.listeners.amqp.accept(far, { name: 'afar', isLoopback: false });
     near.write(hastyLogin(user, password));
     return answersOn(near);
   };
@@ -56,7 +56,7 @@ test('guest stays loopback-only, though the hop is on loopback', async () => {
 
   await expect.poll(() => ann).toContain('channel.open-ok');
   expect(guest).toEqual(['connection.start']);
-  expect([...a.doors.amqp.connections].map(({ peer }) => peer)).toEqual([{ name: 'afar', isLoopback: false }]);
+  expect([...a.listeners.amqp.connections].map(({ peer }) => peer)).toEqual([{ name: 'afar', isLoopback: false }]);
 });
 
 test.each([0, 3, 13, 20])(
@@ -104,16 +104,16 @@ test('a WebSocket client is passed through too', async () => {
 
 test("the cluster's port serves no one without the secret", async () => {
   const { a } = await twoNodes();
-  const address = a.cluster?.hop.ownAddress as string;
+  const address = a.cluster?.transport.ownAddress as string;
   const question = { method: 'GET', path: '/api/users', timeoutMs: 5000 };
   const plain = connect(Number(address.split(':')[1]), '127.0.0.1').on('error', () => {});
   const heard: Buffer[] = [];
   plain.on('data', (chunk) => heard.push(chunk)).write('GET /api/users HTTP/1.1\r\nHost: a\r\n\r\n');
 
   await new Promise((resolve) => plain.once('close', resolve));
-  await expect(new Hop(randomBytes(32), silentLogger).ask(address, question)).rejects.toThrow(Unreachable);
+  await expect(new NodeTransport(randomBytes(32), silentLogger).ask(address, question)).rejects.toThrow(Unreachable);
 
   expect(Buffer.concat(heard).toString()).not.toContain('HTTP');
   expect(a.logs.filter(({ msg }) => String(msg).includes('A stranger was turned away'))).toHaveLength(2);
-  expect(await a.cluster?.hop.ask(address, question)).toMatchObject({ status: 200 });
+  expect(await a.cluster?.transport.ask(address, question)).toMatchObject({ status: 200 });
 });

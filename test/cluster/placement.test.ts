@@ -18,8 +18,8 @@ test('from any start, each vhost gets one owner, and the shares come to differ b
       const ownedBy = (name: string) => scopes.filter((scope) => owners[scope] === name);
 
       for (let beat = 0; beat < 8; beat++) {
-        const tenures = owners.flatMap((node, scope) => (node ? { scope, node, holder: '' } : []));
-        const plans = names.map((name) => placementFor(name, scopes, { nodes, tenures, catalogVersion: null }));
+        const ownerships = owners.flatMap((node, scope) => (node ? { scope, node, holder: '' } : []));
+        const plans = names.map((name) => placementFor(name, scopes, { nodes, ownerships, catalogVersion: null }));
         expect(plans.flatMap(({ toClaim }) => toClaim).sort()).toEqual(scopes.filter((scope) => !owners[scope]).sort());
         if (beat === 7) expect(plans).toEqual(names.map(() => ({ toClaim: [], surplus: 0 })));
         for (const [index, { toClaim, surplus }] of plans.entries()) {

@@ -153,7 +153,7 @@ class Scene {
     if (this.transactional) this.send(this.random.percent(80) ? 'tx.commit' : 'tx.rollback');
   }
 
-  clearAway(name: 'queue.purge' | 'queue.delete' | 'exchange.delete'): void {
+  removeDeleted(name: 'queue.purge' | 'queue.delete' | 'exchange.delete'): void {
     const { random, queue, exchange, nowait } = this;
     const conditions = { ifUnused: random.percent(10), ifEmpty: random.percent(10) };
     this.send(name, { ...conditions, queue, exchange, nowait });
@@ -173,7 +173,7 @@ const MOVES: [weight: number, move: (scene: Scene) => void][] = [
   [4, (scene) => scene.declareQueue()],
   [4, (scene) => scene.declareAndBindExchange()],
   [6, (scene) => scene.changeBinding(scene.random.pick(['queue.unbind', 'exchange.bind', 'exchange.unbind']))],
-  [6, (scene) => scene.clearAway(scene.random.pick(['queue.purge', 'queue.delete', 'exchange.delete']))],
+  [6, (scene) => scene.removeDeleted(scene.random.pick(['queue.purge', 'queue.delete', 'exchange.delete']))],
   [4, (scene) => scene.send('basic.cancel', { consumerTag: 'c1' })],
   [3, (scene) => scene.send(scene.random.pick(['basic.recover', 'basic.recover-async']), { requeue: true })],
   [

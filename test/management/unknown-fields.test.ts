@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { devRoutes } from '../../src/management/routes/dev.ts';
-import { insightRoutes } from '../../src/management/routes/insight.ts';
+import { messageRoutes } from '../../src/management/routes/messages.ts';
 import { streamRoutes } from '../../src/management/routes/streams.ts';
 import { apiStage } from './api.ts';
 
@@ -22,11 +22,11 @@ test.each([
 });
 
 test("every route of Leveret's own refuses an unknown field and an unknown query parameter", async () => {
-  const api = await apiStage({ dev: true, workbench: 'manual' });
+  const api = await apiStage({ dev: true, testControls: 'manual' });
   await api.put('/queues/%2F/s', { durable: true, arguments: { 'x-queue-type': 'stream' } });
   const names = { ':vhost': '%2F', ':queue': 's', ':exchange': 'amq.direct', ':group': 'g' };
 
-  for (const [verb, pattern] of [...insightRoutes, ...streamRoutes, ...devRoutes({} as never)]) {
+  for (const [verb, pattern] of [...messageRoutes, ...streamRoutes, ...devRoutes({} as never)]) {
     const line = `${verb} /api${pattern.replace(/:\w+/g, (name) => names[name])}`;
     expect((await api.ask(`${line}?typo=1`)).text, line).toContain("unknown query parameter 'typo'");
     const withBody = { body: '{"typo":1}', headers: { 'content-length': '10' } };

@@ -1,7 +1,7 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Change, KeyRange, KeyValue } from '../../src/storage/engine.ts';
 import { type Database, LevelEngine } from '../../src/storage/engines/level-engine.ts';
-import { FULL_PAGE } from '../../src/storage/journal/shelf.ts';
+import { FULL_PAGE } from '../../src/storage/journal/record-reader.ts';
 import type { Random } from './random.ts';
 
 type Records = Map<string, Buffer>;

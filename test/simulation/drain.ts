@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import type { Content } from '../../src/message/content.ts';
 import { segmentPartOf, VhostKeys } from '../../src/storage/format/keys.ts';
 import { Actor } from './actor.ts';
-import type { Sighting } from './model.ts';
+import type { BrowsedMessage } from './model.ts';
 import type { Run } from './run.ts';
 import { ALL_QUEUES, MAX_DELAY_MS, QUEUES } from './scenery.ts';
 
@@ -25,7 +25,7 @@ export async function checkExpiry({ broker, clock, wall, rest }: Run): Promise<v
 /** Takes every message out. `onMiscount` hears of each count that was not true. */
 export async function drain(run: Run, latestMs: number, onMiscount: (text: string) => void = assert.fail) {
   const { broker, clock, wall } = run;
-  const sightings: Sighting[] = [];
+  const sightings: BrowsedMessage[] = [];
   let [queue, left, isEmpty] = ['', 0, false];
   const actor = new Actor(broker, (method, content) => {
     if (method.name === 'queue.declare-ok') left = method.messageCount;

@@ -26,7 +26,7 @@ export interface Commit {
   readonly acked: Copy[];
 }
 
-export interface Sighting {
+export interface BrowsedMessage {
   readonly queue: string;
   readonly content: Content;
   readonly redelivered: boolean;
@@ -70,7 +70,7 @@ export class Model {
   }
 
   /** A delivery while the broker runs. */
-  deliver(sighting: Sighting): Copy {
+  deliver(sighting: BrowsedMessage): Copy {
     const copy = this.recognise(sighting);
     assert.equal(copy.fate, 'kept', `${copy.name} was delivered after it was removed`);
     if (!sighting.redelivered) this.checkOrder(copy, sighting, this.lastFirstDelivery);
@@ -79,7 +79,7 @@ export class Model {
   }
 
   /** Checks all that a recovered store holds, and from then on expects exactly that. */
-  recover(everything: Sighting[]): void {
+  recover(everything: BrowsedMessage[]): void {
     const found = new Set<Copy>();
     const lastRanks = new Map<string, number>();
     for (const sighting of everything) {
@@ -104,7 +104,7 @@ export class Model {
   }
 
   /** Follows `recover`. Once damage is reported, messages may be missing or back again, but none may be changed. */
-  checkDamaged(everything: Sighting[], wasReported: boolean): void {
+  checkDamaged(everything: BrowsedMessage[], wasReported: boolean): void {
     const found = everything.map(({ queue, content }) => identify(content, queue));
     for (const { name, body } of found) {
       assert(body.equals(bodyOf(Number.parseInt(name, 10), body.length - 8)), `damage has changed ${name}`);
@@ -116,7 +116,7 @@ export class Model {
     for (const name of names) assert(this.copies.has(name) || !this.owedOnce.has(name), `${name} came back in silence`);
   }
 
-  private recognise({ queue, content, redelivered }: Sighting): Copy {
+  private recognise({ queue, content, redelivered }: BrowsedMessage): Copy {
     const { name, body, hasDied } = identify(content, queue);
     const copy = this.copies.get(name);
     assert(copy, `${name}, found in ${queue}, was invented`);
@@ -127,7 +127,7 @@ export class Model {
     return copy;
   }
 
-  private checkOrder(copy: Copy, { queue: foundIn, content }: Sighting, lastRanks: Map<string, number>): void {
+  private checkOrder(copy: Copy, { queue: foundIn, content }: BrowsedMessage, lastRanks: Map<string, number>): void {
     const { delayed, levelOf } = QUEUES[copy.queue];
     if (identify(content, foundIn).hasDied || delayed) return;
     const lane = `${foundIn}/${levelOf?.(copy.priority)}`;

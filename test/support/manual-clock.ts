@@ -1,5 +1,5 @@
 import { nextTurn } from '../../src/runtime/real-time.ts';
-import { DrivenClock } from '../../src/server/workbench/driven-clock.ts';
+import { DrivenClock } from '../../src/server/test-controls/driven-clock.ts';
 
 /** A clock that moves only when told. */
 export class ManualClock extends DrivenClock {

@@ -1,8 +1,8 @@
 import type { ClusterOptions } from '../../cluster/node.ts';
 import { isWildcard } from '../../runtime/addresses.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
-import type { Door } from '../../server/doors.ts';
 import { DEFAULT_PORT } from '../../server/launch.ts';
+import type { ListenerOptions } from '../../server/listeners.ts';
 import { locationOf } from '../../storage/engines/postgres/location.ts';
 import type { Layers } from './layers.ts';
 import { endpoint, secret } from './values.ts';
@@ -10,7 +10,7 @@ import { endpoint, secret } from './values.ts';
 const PORT_DISTANCE = 20_000;
 
 /** Nothing for a broker that stands alone. Of a store, a folder and memory, the one from the highest layer counts. */
-export function clusterOptionsOf(layers: Layers, doors: Door[]): ClusterOptions | undefined {
+export function clusterOptionsOf(layers: Layers, listeners: ListenerOptions[]): ClusterOptions | undefined {
   const [store, advertised] = [layers.get('leveret.store', secret), layers.get('leveret.advertise', endpoint)];
   const chosen = layers.latestOf(['leveret.store', 'leveret.data_dir', 'leveret.memory']);
   if (store === undefined || chosen?.key !== 'leveret.store') {
@@ -18,7 +18,7 @@ export function clusterOptionsOf(layers: Layers, doors: Door[]): ClusterOptions 
     return undefined;
   }
   locationOf(store);
-  const amqp = doors.find(({ protocol }) => protocol === 'amqp') as Door;
+  const amqp = listeners.find(({ protocol }) => protocol === 'amqp') as ListenerOptions;
   const { host = '127.0.0.1', port = amqp.port && amqp.port + PORT_DISTANCE } = advertised ?? {};
   if (port > 65_535)
     throw new InvalidInput(`The AMQP port plus ${PORT_DISTANCE} is no port. Give --advertise HOST:PORT`);
@@ -29,7 +29,7 @@ export function clusterOptionsOf(layers: Layers, doors: Door[]): ClusterOptions 
 }
 
 /** Nodes on one machine differ by their ports. */
-export function nodeNameFor(doors: Door[], plainName: string): string {
-  const { port } = doors.find(({ protocol }) => protocol === 'amqp') as Door;
+export function nodeNameFor(listeners: ListenerOptions[], plainName: string): string {
+  const { port } = listeners.find(({ protocol }) => protocol === 'amqp') as ListenerOptions;
   return port === DEFAULT_PORT ? plainName : plainName.replace('@', `-${port || process.pid}@`);
 }

@@ -2,14 +2,14 @@ import { resolve } from 'node:path';
 import { DEFAULT_SETTINGS } from '../../core/broker/settings.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import type { LogLevel } from '../../runtime/logger.ts';
-import type { Door } from '../../server/doors.ts';
 import type { LaunchOptions } from '../../server/launch.ts';
+import type { ListenerOptions } from '../../server/listeners.ts';
 import { clusterOptionsOf, nodeNameFor } from './cluster.ts';
 import { type Environment, readConfFiles } from './conf-file.ts';
-import { doorsOf } from './doors.ts';
 import { entriesOf } from './environment.ts';
 import { findConfigFiles } from './files.ts';
 import { type Entry, Layers } from './layers.ts';
+import { listenersOf } from './listeners.ts';
 import { notesOnUnused } from './other-keys.ts';
 import { defaultUserOf, httpSettingsOf, settingsOf } from './settings.ts';
 import { flag, mapped, name, oneOf, text } from './values.ts';
@@ -36,7 +36,7 @@ export interface Flags {
 }
 
 export interface Configuration {
-  readonly options: LaunchOptions & { readonly doors: Door[] };
+  readonly options: LaunchOptions & { readonly listeners: ListenerOptions[] };
   /** Where a store may still be that belongs in `options.dataDir`. */
   readonly previousDataDir: string | undefined;
   readonly logLevel: LogLevel;
@@ -81,14 +81,14 @@ export async function configurationOf(flags: Flags, env: Environment): Promise<C
 
   // Asked for only so that another backend is refused.
   layers.get('definitions.import_backend', oneOf(['local_filesystem', 'local']));
-  const doors = await doorsOf(layers);
-  const [cluster, dataDirs] = [clusterOptionsOf(layers, doors), dataDirsOf(layers, env)];
+  const listeners = await listenersOf(layers);
+  const [cluster, dataDirs] = [clusterOptionsOf(layers, listeners), dataDirsOf(layers, env)];
   const nodeDefaults = cluster && {
-    nodeName: nodeNameFor(doors, DEFAULT_SETTINGS.nodeName),
+    nodeName: nodeNameFor(listeners, DEFAULT_SETTINGS.nodeName),
     maxVhosts: MAX_SHARED_VHOSTS,
   };
   const options = {
-    doors,
+    listeners,
     cluster,
     dataDir: cluster ? undefined : dataDirs?.current,
     definitions: layers.get(['load_definitions', 'management.load_definitions', 'definitions.local.path'], text),
@@ -130,11 +130,11 @@ function dataDirsOf(layers: Layers, env: Environment): { current: string; previo
   };
 }
 
-function devOptionsOf(layers: Layers): Pick<LaunchOptions, 'dev' | 'workbench'> {
+function devOptionsOf(layers: Layers): Pick<LaunchOptions, 'dev' | 'testControls'> {
   const [dev, clock] = [layers.get('leveret.dev', flag), layers.get('leveret.clock', oneOf(['real', 'manual']))];
   if (clock === 'manual' && !dev)
     throw new InvalidInput('A manual clock needs --dev, without which nothing could advance it');
-  return dev ? { dev, workbench: clock ?? 'real' } : {};
+  return dev ? { dev, testControls: clock ?? 'real' } : {};
 }
 
 function entriesOfFlags(flags: Flags): Entry[] {

@@ -1,4 +1,4 @@
-import { Alarm, type Clock } from '../../runtime/clock.ts';
+import { type Clock, DeadlineTimer } from '../../runtime/clock.ts';
 import { contain, inBackground } from '../../runtime/error-boundary.ts';
 import type { Logger } from '../../runtime/logger.ts';
 import { errorText } from '../../runtime/startup-error.ts';
@@ -14,7 +14,7 @@ export class ResourceAlarms {
   /** Each is called once, when nothing is short any more. */
   readonly onCleared = new Set<() => void>();
   private readonly raised = new Set<Gauge>();
-  private readonly timer: Alarm;
+  private readonly timer: DeadlineTimer;
   private nextLookMs = -Infinity;
   private forced: string | undefined = undefined;
   private closed = false;
@@ -24,7 +24,7 @@ export class ResourceAlarms {
     private readonly clock: Clock,
     private readonly logger: Logger,
   ) {
-    this.timer = new Alarm(clock, () => inBackground(logger, this.measure()));
+    this.timer = new DeadlineTimer(clock, () => inBackground(logger, this.measure()));
   }
 
   /** Cheap enough to call whenever a client has published. */
@@ -39,7 +39,7 @@ export class ResourceAlarms {
     this.nextLookMs = this.clock.nowMs() + WHILE_PUBLISHING_MS;
     this.reason = this.forced ?? ([...this.raised].map((gauge) => gauge.reason).join(' & ') || undefined);
     if (this.reason !== undefined) {
-      this.timer.ringIn(WHILE_RAISED_MS);
+      this.timer.fireIn(WHILE_RAISED_MS);
       return;
     }
     const listeners = [...this.onCleared];

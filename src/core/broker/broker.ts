@@ -7,7 +7,7 @@ import type { Logger } from '../../runtime/logger.ts';
 import type { Engine } from '../../storage/engine.ts';
 import { Store } from '../../storage/store.ts';
 import { QUEUE_TYPES, type QueueType } from '../queue/queue-types.ts';
-import type { Aids } from '../vhost/surroundings.ts';
+import type { DevTools } from '../vhost/context.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';
 import { ResourceAlarms } from './alarms.ts';
 import { Clients } from './clients.ts';
@@ -25,7 +25,7 @@ export interface BrokerParts {
   readonly logger: Logger;
   readonly settings: Settings;
   readonly gauges: Gauge[];
-  readonly aids?: Aids;
+  readonly devTools?: DevTools;
   /** Whether it is one node of several. It then opens no vhost and writes nothing of its own accord. */
   readonly isShared?: boolean;
 }
@@ -50,7 +50,7 @@ export class Broker {
 
   private constructor(
     readonly store: Store,
-    { clocks, logger, settings, gauges, aids, isShared = false }: BrokerParts,
+    { clocks, logger, settings, gauges, devTools, isShared = false }: BrokerParts,
   ) {
     const { clients, counter, countersByQueueType } = this;
     const { defaultQueueType, maxVhosts } = settings;
@@ -61,8 +61,8 @@ export class Broker {
     this.alarms = new ResourceAlarms([...gauges, writes], clocks.monotonic, logger);
     this.parameters = new GlobalParameters(store.catalog);
     this.users = new Users(store.catalog, clients, settings.loopbackUsers);
-    const surroundings = {
-      ...aids,
+    const context = {
+      ...devTools,
       clock: clocks.message,
       turnClock: clocks.turn,
       logger,
@@ -70,7 +70,7 @@ export class Broker {
       countersByQueueType,
       defaultQueueType,
     };
-    this.vhosts = new Vhosts({ store, surroundings, users: this.users, clients, maxVhosts, isShared });
+    this.vhosts = new Vhosts({ store, context, users: this.users, clients, maxVhosts, isShared });
   }
 
   /** Opens what is stored. The engine is the broker's from here on, also if this fails. */
@@ -135,7 +135,7 @@ export class Broker {
     await vhosts.follow(await store.readRoot());
     store.writeFormat();
     for (const { name } of vhosts.all) await vhosts.open(name);
-    for (const id of store.doomedIds) inBackground(this.logger, store.clearAway(id));
+    for (const id of store.deletedIds) inBackground(this.logger, store.removeDeleted(id));
     store.onEngineDamaged(() => {
       for (const vhost of vhosts.all) vhosts.giveUp(vhost, 'the store is damaged');
     });

@@ -2,7 +2,7 @@ import type { Access } from '../../auth/access.ts';
 import type { User } from '../../auth/user.ts';
 import { type BrokerError, connectionForced, notAllowed } from '../../message/errors.ts';
 import { Count } from '../../runtime/counter.ts';
-import { isReached } from '../vhost/surroundings.ts';
+import { isReached } from '../vhost/context.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';
 
 export type UserLimit = 'max-connections' | 'max-channels';

@@ -1,8 +1,8 @@
 import { hashPassword, NO_PASSWORD } from '../../auth/passwords.ts';
 import type { Right } from '../../auth/rights.ts';
 import { Pattern } from '../../runtime/pattern/pattern.ts';
+import type { VhostProfile } from '../vhost/context.ts';
 import type { Policy } from '../vhost/policies.ts';
-import type { VhostProfile } from '../vhost/surroundings.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';
 import type { Broker } from './broker.ts';
 import type { VhostInitializer } from './vhosts.ts';

@@ -6,14 +6,14 @@ import type { Register } from '../../storage/catalog/catalog.ts';
 import type { Root } from '../../storage/catalog/root.ts';
 import type { Engine } from '../../storage/engine.ts';
 import type { Store } from '../../storage/store.ts';
+import { PLAIN_PROFILE, type VhostContext, type VhostProfile } from '../vhost/context.ts';
 import { POLICY_LEVELS, type Policy, type PolicyLevel } from '../vhost/policies.ts';
-import { PLAIN_PROFILE, type Surroundings, type VhostProfile } from '../vhost/surroundings.ts';
 import { VirtualHost } from '../vhost/vhost.ts';
 import type { Clients } from './clients.ts';
 
 export interface VhostsParts {
   readonly store: Store;
-  readonly surroundings: Surroundings;
+  readonly context: VhostContext;
   readonly users: Users;
   readonly clients: Clients;
   readonly maxVhosts: number;
@@ -116,7 +116,7 @@ export class Vhosts {
     }
     this.profiles.delete([name]);
     const id = store.deleteVhost(name);
-    if (!isShared) inBackground(this.parts.surroundings.logger, store.clearAway(id));
+    if (!isShared) inBackground(this.parts.context.logger, store.removeDeleted(id));
   }
 
   /** In force for new queues and exchanges at once, and for those that exist after the vhost's `applyPolicies`. */
@@ -182,7 +182,7 @@ export class Vhosts {
 
   /** One that is not open yet, and shares its profile, policies and trace with any that has the name now. */
   private successorOf(name: string, engine?: Engine): VirtualHost {
-    const { store, surroundings } = this.parts;
-    return new VirtualHost(name, store.vhost(name, engine), surroundings, this.byName.get(name));
+    const { store, context } = this.parts;
+    return new VirtualHost(name, store.vhost(name, engine), context, this.byName.get(name));
   }
 }

@@ -4,8 +4,8 @@ import type { BindingDefinition, ExchangeDefinition, QueueDefinition } from '../
 import { routerFactory } from '../exchange/exchange-types.ts';
 import type { Router } from '../exchange/router.ts';
 import { checkQueueDefinition } from '../queue/arguments.ts';
+import { isReached, PLAIN_PROFILE, type VhostProfile } from '../vhost/context.ts';
 import { checkNotOfDefaultExchange, exchangeNamedIn, withDefaultType } from '../vhost/declarations.ts';
-import { isReached, PLAIN_PROFILE, type VhostProfile } from '../vhost/surroundings.ts';
 import { BUILT_IN_EXCHANGES } from '../vhost/topology.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';
 import type { Declarations } from './declarations.ts';

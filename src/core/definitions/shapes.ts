@@ -11,8 +11,8 @@ import type { PlainTable } from '../../message/plain.ts';
 import { MAX_SHORTSTR_BYTES } from '../../message/text.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import { QUEUE_TYPES } from '../queue/queue-types.ts';
+import type { VhostProfile } from '../vhost/context.ts';
 import { POLICY_TARGETS } from '../vhost/policies.ts';
-import type { VhostProfile } from '../vhost/surroundings.ts';
 
 export const shortText = v.pipe(
   v.string(),

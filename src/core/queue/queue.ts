@@ -8,12 +8,12 @@ import type { QueueDefinition } from '../../storage/catalog/definitions.ts';
 import { type Entry, Tally } from '../../storage/queues/entry.ts';
 import type { Tap } from '../trace/trace.ts';
 import { queueTypeOf } from './arguments.ts';
+import type { BrowsedMessage } from './browse.ts';
 import type { Consumer } from './consumers.ts';
-import type { Sighting } from './contents.ts';
+import type { Pending, Taker } from './delivery-loop.ts';
 import type { Verdict } from './disposal.ts';
 import type { Publisher, Size } from './length-limit.ts';
 import { type AppliedPolicy, withPolicy } from './policy.ts';
-import type { Pending, Taker } from './pump.ts';
 import type { QueueType } from './queue-types.ts';
 import { type QueueSettings, settingsOf } from './settings.ts';
 import type { Outcome, Sink } from './sink.ts';
@@ -128,7 +128,7 @@ export abstract class Queue implements Sink {
   abstract whenUpToDate(act: () => Pending): Pending;
   abstract get(getter: Getter): Pending;
   /** Its messages, with no effect on it. */
-  abstract browse(skip: number): AsyncGenerator<Sighting>;
+  abstract browse(skip: number): AsyncGenerator<BrowsedMessage>;
   /** For use within `whenUpToDate`. Returns how many messages were ready. */
   abstract purge(): number;
   /** Throws unless they hold. Returns the count that `queue.delete-ok` is to have. */

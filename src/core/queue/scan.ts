@@ -1,6 +1,6 @@
 import type { Entry } from '../../storage/queues/entry.ts';
 import type { Lane } from '../../storage/queues/lane.ts';
-import type { QueueParts } from './pump.ts';
+import type { QueueParts } from './delivery-loop.ts';
 
 /** Entries that a scan passes over stay in memory until they are consumed, so its depth is limited. */
 export const MAX_PASSED_OVER = 100_000;

@@ -1,5 +1,5 @@
 import type { Advisor } from '../../runtime/advisor.ts';
-import { Alarm, type Clock } from '../../runtime/clock.ts';
+import { type Clock, DeadlineTimer } from '../../runtime/clock.ts';
 import type { QueueLog } from '../../storage/queues/queue-log.ts';
 
 /** A look goes through the whole window, so there are not many. */
@@ -7,7 +7,7 @@ const MIN_PAUSE_MS = 1000;
 
 /** Notices a message that is past its deadline and cannot expire, because one that is not stands before it. */
 export class StuckWatch {
-  private readonly alarm: Alarm;
+  private readonly alarm: DeadlineTimer;
 
   constructor(
     private readonly queue: { readonly name: string; advance(): void },
@@ -15,11 +15,11 @@ export class StuckWatch {
     private readonly clock: Clock,
     private readonly advisor: Advisor,
   ) {
-    this.alarm = new Alarm(clock, () => this.look());
+    this.alarm = new DeadlineTimer(clock, () => this.look());
   }
 
   expect(deadlineMs: number): void {
-    if (!this.advisor.hasWarnedOf('stuckBehindHead')) this.alarm.ringBy(deadlineMs);
+    if (!this.advisor.hasWarnedOf('stuckBehindHead')) this.alarm.fireBy(deadlineMs);
   }
 
   stop(): void {

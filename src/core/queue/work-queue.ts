@@ -1,17 +1,17 @@
 import { isDeepStrictEqual } from 'node:util';
 import { accessRefused, notImplemented, preconditionFailed, resourceLocked } from '../../message/errors.ts';
 import { bodySize, type Message } from '../../message/message.ts';
-import { Alarm } from '../../runtime/clock.ts';
+import { DeadlineTimer } from '../../runtime/clock.ts';
 import { Count } from '../../runtime/counter.ts';
 import { Sequence } from '../../runtime/one-at-a-time.ts';
 import type { QueueDefinition } from '../../storage/catalog/definitions.ts';
 import type { Entry } from '../../storage/queues/entry.ts';
 import type { QueueLog } from '../../storage/queues/queue-log.ts';
+import { type BrowsedMessage, browse, unackedEntries } from './browse.ts';
 import { type Consumer, Consumers } from './consumers.ts';
-import { browse, type Sighting, unackedEntries } from './contents.ts';
+import { DeliveryLoop, type Pending } from './delivery-loop.ts';
 import { Disposal, type Verdict } from './disposal.ts';
 import { exceeds, type Gate, type Publisher, type Size } from './length-limit.ts';
-import { type Pending, Pump } from './pump.ts';
 import { type ConsumerRequest, type DeleteConditions, type Getter, Queue, type QueueHost } from './queue.ts';
 import { ReadyMessages } from './ready-messages.ts';
 import { Scan, type ScanStep } from './scan.ts';
@@ -24,9 +24,9 @@ export class WorkQueue extends Queue {
   private readonly ready: ReadyMessages;
   private readonly consumers: Consumers;
   private readonly disposal: Disposal;
-  private readonly pump: Pump;
+  private readonly pump: DeliveryLoop;
   private gate: Gate | undefined;
-  private readonly idleExpiry: Alarm;
+  private readonly idleExpiry: DeadlineTimer;
   private readonly stuckWatch: StuckWatch | undefined;
   private scans: Sequence | undefined;
   private wakeScan: (() => void) | undefined;
@@ -49,11 +49,11 @@ export class WorkQueue extends Queue {
     this.ready = ready;
     this.consumers = consumers;
     this.disposal = disposal;
-    this.pump = new Pump({ name, tap, type, settings, log, ready, unacked, consumers, disposal, clock }, () =>
+    this.pump = new DeliveryLoop({ name, tap, type, settings, log, ready, unacked, consumers, disposal, clock }, () =>
       this.afterPumping(),
     );
     this.gate = settings.refuseAbove && type.gate(ready, settings.refuseAbove);
-    this.idleExpiry = new Alarm(clock, () => host.removeQueue(this));
+    this.idleExpiry = new DeadlineTimer(clock, () => host.removeQueue(this));
     this.stuckWatch = advisor && new StuckWatch(this, log, clock, advisor);
   }
 
@@ -165,7 +165,7 @@ export class WorkQueue extends Queue {
   noteUse(): void {
     const { expiresMs } = this.settings;
     this.idleExpiry.cancel();
-    if (expiresMs !== undefined && this.consumerCount === 0 && !this.isStopped) this.idleExpiry.ringIn(expiresMs);
+    if (expiresMs !== undefined && this.consumerCount === 0 && !this.isStopped) this.idleExpiry.fireIn(expiresMs);
   }
 
   whenUpToDate(act: () => Pending): Pending {
@@ -195,7 +195,7 @@ export class WorkQueue extends Queue {
     }, true);
   }
 
-  browse(skip: number): AsyncGenerator<Sighting> {
+  browse(skip: number): AsyncGenerator<BrowsedMessage> {
     return browse({ log: this.log, ready: this.ready }, skip);
   }
 

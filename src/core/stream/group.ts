@@ -2,7 +2,7 @@ import type { GroupPosition, StreamLog } from '../../storage/streams/stream-log.
 import type { Consumer } from '../queue/consumers.ts';
 import { Claim, type Handout } from './claim.ts';
 import { Cursor } from './cursor.ts';
-import type { Filter } from './marks.ts';
+import type { Filter } from './stream-headers.ts';
 
 export interface Member {
   readonly consumer: Consumer;

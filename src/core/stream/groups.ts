@@ -3,8 +3,8 @@ import { inBackground } from '../../runtime/error-boundary.ts';
 import type { Entry } from '../../storage/queues/entry.ts';
 import type { PartitionLog } from '../../storage/streams/partition-log.ts';
 import { Group, type GroupHost } from './group.ts';
-import type { Filter } from './marks.ts';
 import { offsetsFor, type Start } from './start.ts';
+import type { Filter } from './stream-headers.ts';
 
 const MAX_GROUPS = 1000;
 

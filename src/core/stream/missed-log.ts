@@ -1,4 +1,4 @@
-import { Alarm, type Clock } from '../../runtime/clock.ts';
+import { type Clock, DeadlineTimer } from '../../runtime/clock.ts';
 import type { Logger } from '../../runtime/logger.ts';
 import type { Group } from './group.ts';
 import type { Groups } from './groups.ts';
@@ -9,7 +9,7 @@ const PAUSE_MS = 60_000;
 /** Logs the groups of one stream that retention has overtaken. */
 export class MissedLog {
   private readonly logged = new WeakMap<Group, number>();
-  private readonly pause: Alarm;
+  private readonly pause: DeadlineTimer;
 
   /** `subject` names the stream. */
   constructor(
@@ -18,7 +18,7 @@ export class MissedLog {
     clock: Clock,
     private readonly logger: Logger,
   ) {
-    this.pause = new Alarm(clock, () => this.check());
+    this.pause = new DeadlineTimer(clock, () => this.check());
   }
 
   /** To be called when retention has dropped messages. */
@@ -29,7 +29,7 @@ export class MissedLog {
       if (missed > (this.logged.get(group) ?? 0)) {
         const fields = { stream: this.subject, group: name, missed };
         this.logger.warn(fields, 'Retention has dropped messages that a group had not read');
-        this.pause.ringIn(PAUSE_MS);
+        this.pause.fireIn(PAUSE_MS);
       }
       this.logged.set(group, missed);
     }

@@ -1,5 +1,5 @@
-import { Alarm, type Clock } from '../../runtime/clock.ts';
-import { Chore } from '../../runtime/one-at-a-time.ts';
+import { type Clock, DeadlineTimer } from '../../runtime/clock.ts';
+import { CoalescedJob } from '../../runtime/one-at-a-time.ts';
 import type { PartitionLog } from '../../storage/streams/partition-log.ts';
 import type { QueueSettings } from '../queue/settings.ts';
 
@@ -8,8 +8,8 @@ const MIN_PAUSE_MS = 1000;
 
 /** Keeps one partition within its stream's limits of age and size. */
 export class Retention {
-  private readonly alarm: Alarm;
-  private readonly trimming: Chore;
+  private readonly alarm: DeadlineTimer;
+  private readonly trimming: CoalescedJob;
   private isStopped = false;
 
   constructor(
@@ -18,8 +18,8 @@ export class Retention {
     private readonly clock: Clock,
     private readonly onDropped: () => void,
   ) {
-    this.trimming = new Chore(log.logger, () => this.trim());
-    this.alarm = new Alarm(clock, () => this.trimming.request());
+    this.trimming = new CoalescedJob(log.logger, () => this.trim());
+    this.alarm = new DeadlineTimer(clock, () => this.trimming.request());
   }
 
   private get maxBytes(): number {
@@ -51,6 +51,6 @@ export class Retention {
     const oldestMs = await this.log.trim({ maxBytes: this.maxBytes, oldestMs: nowMs - maxAgeMs });
     if (this.isStopped) return;
     if (this.log.first > first) this.onDropped();
-    if (oldestMs !== undefined) this.alarm.ringBy(Math.max(oldestMs + maxAgeMs + 1, nowMs + MIN_PAUSE_MS));
+    if (oldestMs !== undefined) this.alarm.fireBy(Math.max(oldestMs + maxAgeMs + 1, nowMs + MIN_PAUSE_MS));
   }
 }

@@ -6,20 +6,20 @@ import type { QueueDefinition } from '../../storage/catalog/definitions.ts';
 import type { Entry } from '../../storage/queues/entry.ts';
 import type { PartitionLog } from '../../storage/streams/partition-log.ts';
 import type { StreamLog } from '../../storage/streams/stream-log.ts';
+import type { BrowsedMessage } from '../queue/browse.ts';
 import type { Consumer } from '../queue/consumers.ts';
-import type { Sighting } from '../queue/contents.ts';
+import type { Pending } from '../queue/delivery-loop.ts';
 import type { Verdict } from '../queue/disposal.ts';
 import type { Size } from '../queue/length-limit.ts';
-import type { Pending } from '../queue/pump.ts';
 import { type ConsumerRequest, Queue, type QueueHost } from '../queue/queue.ts';
 import { Outcome } from '../queue/sink.ts';
 import type { Claim, Handout } from './claim.ts';
 import type { GroupHost, Member } from './group.ts';
 import { Groups } from './groups.ts';
-import { filterOf, marked, partitionOf } from './marks.ts';
 import { MissedLog } from './missed-log.ts';
 import { Retention } from './retention.ts';
 import { startOf } from './start.ts';
+import { filterOf, marked, partitionOf } from './stream-headers.ts';
 
 /** How many messages of one partition a consumer gets before the next has its turn. */
 const BURST = 32;
@@ -163,7 +163,7 @@ export class Stream extends Queue implements GroupHost {
   }
 
   /** Partition by partition. */
-  async *browse(skip: number): AsyncGenerator<Sighting> {
+  async *browse(skip: number): AsyncGenerator<BrowsedMessage> {
     let toSkip = skip;
     for (const partition of this.log.partitions) {
       const { first, syncedEnd } = partition;

@@ -1,8 +1,8 @@
 import { MAX_TTL_MS } from '../../message/admission.ts';
 import { type Field, field, integerOf } from '../../message/field.ts';
 import { headersOf, type Message, withHeader } from '../../message/message.ts';
-import { Alarm, type Clock } from '../../runtime/clock.ts';
-import { Chore } from '../../runtime/one-at-a-time.ts';
+import { type Clock, DeadlineTimer } from '../../runtime/clock.ts';
+import { CoalescedJob } from '../../runtime/one-at-a-time.ts';
 import type { DelayLog } from '../../storage/queues/delay-log.ts';
 import type { Routable } from '../exchange/router.ts';
 import { Outcome, type Sink } from '../queue/sink.ts';
@@ -14,8 +14,8 @@ const DELAY_HEADER = 'x-delay';
 export class Delays implements Sink {
   readonly name = '';
   routedIn = 0;
-  private readonly alarm: Alarm;
-  private readonly releasing: Chore;
+  private readonly timer: DeadlineTimer;
+  private readonly releasing: CoalescedJob;
   /** A stopped exchange releases nothing, but still stores what it is given. */
   private stopped = false;
   private deleted = false;
@@ -26,8 +26,8 @@ export class Delays implements Sink {
     private readonly tap: Tap,
     private readonly route: (message: Message) => void,
   ) {
-    this.releasing = new Chore(log.space.logger, () => this.releasePage());
-    this.alarm = new Alarm(clock, () => this.releaseDue());
+    this.releasing = new CoalescedJob(log.space.logger, () => this.releasePage());
+    this.timer = new DeadlineTimer(clock, () => this.releaseDue());
   }
 
   holdsBack({ headers }: Routable): boolean {
@@ -41,7 +41,7 @@ export class Delays implements Sink {
     const stored = withHeader(message, DELAY_HEADER, field.long(-delayMs));
     this.tap.trace?.delayed(message, stored, delayMs);
     this.log.add(stored, nowMs + delayMs);
-    if (!this.stopped) this.alarm.ringBy(nowMs + delayMs);
+    if (!this.stopped) this.timer.fireBy(nowMs + delayMs);
     return Outcome.storing;
   }
 
@@ -55,7 +55,7 @@ export class Delays implements Sink {
 
   stop(): void {
     this.stopped = true;
-    this.alarm.cancel();
+    this.timer.cancel();
     this.log.stop();
   }
 
@@ -73,7 +73,7 @@ export class Delays implements Sink {
     });
     if (nextDueMs === undefined || this.stopped) return;
     if (nextDueMs <= this.clock.nowMs()) this.releaseDue();
-    else this.alarm.ringBy(nextDueMs);
+    else this.timer.fireBy(nextDueMs);
   }
 }
 

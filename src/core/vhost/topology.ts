@@ -19,12 +19,12 @@ import { Stream } from '../stream/stream.ts';
 import type { Tap } from '../trace/trace.ts';
 import { Bindings, type Destination } from './bindings.ts';
 import type { Caller } from './caller.ts';
+import type { VhostConfig, VhostContext } from './context.ts';
 import { Delays } from './delays.ts';
 import { DirectReplies } from './direct-replies.ts';
 import { Dispatcher } from './dispatcher.ts';
 import { Exchange, type Target } from './exchange.ts';
 import type { Policies } from './policies.ts';
-import type { Charter, Surroundings } from './surroundings.ts';
 
 const BUILT_IN: [name: string, type: string, internal: boolean][] = [
   ['amq.direct', 'direct', false],
@@ -61,15 +61,15 @@ export class Topology implements QueueHost {
   constructor(
     private readonly vhost: string,
     private readonly store: VhostStore,
-    private readonly surroundings: Surroundings,
-    { policies, tap }: Charter,
+    private readonly context: VhostContext,
+    { policies, tap }: VhostConfig,
   ) {
-    const { clock, logger } = surroundings;
+    const { clock, logger } = context;
     this.clock = clock;
     this.policies = policies;
     this.tap = tap;
-    this.advisor = surroundings.advisor;
-    this.counter = new Counter(surroundings.counter);
+    this.advisor = context.advisor;
+    this.counter = new Counter(context.counter);
     this.bindings = new Bindings(store.definitions);
     this.dispatcher = new Dispatcher(this.exchanges, clock, logger, this.tap);
   }
@@ -144,16 +144,16 @@ export class Topology implements QueueHost {
     if (queue.definition.durable) this.store.definitions.deleteQueue(queue.name);
     const sources = this.bindings.removeAllOf(queue);
     queue.delete();
-    this.removeSpent(sources);
+    this.removeUnbound(sources);
   }
 
   removeExchange(exchange: Exchange): void {
-    this.removeSpent(this.dropExchange(exchange));
+    this.removeUnbound(this.dropExchange(exchange));
   }
 
   unbind(binding: BindingDefinition): void {
     const source = this.bindings.remove(binding);
-    if (source) this.removeSpent([source]);
+    if (source) this.removeUnbound([source]);
   }
 
   policyFor(queue: string, type: QueueType): AppliedPolicy {
@@ -161,7 +161,7 @@ export class Topology implements QueueHost {
   }
 
   counterFor(type: QueueType): Counter | undefined {
-    return this.surroundings.countersByQueueType.get(type);
+    return this.context.countersByQueueType.get(type);
   }
 
   noteDeath(death: Death): void {
@@ -203,10 +203,10 @@ export class Topology implements QueueHost {
   }
 
   /** Removes those that are auto-delete and have lost their last binding, and then any that this leaves so. */
-  private removeSpent(sources: Exchange[]): void {
+  private removeUnbound(sources: Exchange[]): void {
     for (const source of sources) {
-      const isSpent = source.definition.autoDelete && !this.bindings.hasSource(source);
-      if (!isSpent || this.exchanges.get(source.name) !== source) continue;
+      const isUnbound = source.definition.autoDelete && !this.bindings.hasSource(source);
+      if (!isUnbound || this.exchanges.get(source.name) !== source) continue;
       for (const upstream of this.dropExchange(source)) sources.push(upstream);
     }
   }

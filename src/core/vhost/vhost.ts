@@ -13,6 +13,7 @@ import type { DeleteConditions, Queue } from '../queue/queue.ts';
 import { type Tap, Trace } from '../trace/trace.ts';
 import type { Bindings } from './bindings.ts';
 import type { Caller } from './caller.ts';
+import { isReached, PLAIN_PROFILE, type VhostConfig, type VhostContext, type VhostProfile } from './context.ts';
 import {
   adviseOnQueue,
   adviseOnTopicBinding,
@@ -28,7 +29,6 @@ import type { Exchange } from './exchange.ts';
 import { checkNotDefaultExchange, checkNotReserved, generatedName, isReserved } from './names.ts';
 import { Policies } from './policies.ts';
 import { PolicyRollout } from './policy-rollout.ts';
-import { type Charter, isReached, PLAIN_PROFILE, type Surroundings, type VhostProfile } from './surroundings.ts';
 import { Topology } from './topology.ts';
 
 /**
@@ -51,46 +51,46 @@ export class VirtualHost {
   readonly tap: Tap;
   readonly advisor: Advisor | undefined;
   private readonly topology: Topology;
-  private readonly charter: Charter;
+  private readonly config: VhostConfig;
 
   constructor(
     readonly name: string,
     private readonly store: VhostStore,
-    private readonly surroundings: Surroundings,
+    private readonly context: VhostContext,
     predecessor?: VirtualHost,
   ) {
-    this.charter = predecessor?.charter ?? {
+    this.config = predecessor?.config ?? {
       profile: PLAIN_PROFILE,
       policies: new Policies(),
       tap: { trace: undefined },
     };
-    const topology = new Topology(name, store, surroundings, this.charter);
+    const topology = new Topology(name, store, context, this.config);
     this.topology = topology;
     this.exchanges = topology.exchanges;
     this.queues = topology.queues;
     this.bindings = topology.bindings;
-    this.policies = this.charter.policies;
-    this.policyRollout = new PolicyRollout(this, surroundings.turnClock);
+    this.policies = this.config.policies;
+    this.policyRollout = new PolicyRollout(this, context.turnClock);
     this.dispatcher = topology.dispatcher;
     this.replies = topology.replies;
     this.counter = topology.counter;
     this.journal = store.journal;
-    this.clock = surroundings.clock;
+    this.clock = context.clock;
     this.tap = topology.tap;
-    this.advisor = surroundings.advisor;
-    if (!predecessor) this.setTracing(surroundings.tracing ?? false);
+    this.advisor = context.advisor;
+    if (!predecessor) this.setTracing(context.tracing ?? false);
   }
 
   get profile(): VhostProfile {
-    return this.charter.profile;
+    return this.config.profile;
   }
 
   set profile(profile: VhostProfile) {
-    this.charter.profile = profile;
+    this.config.profile = profile;
   }
 
   get defaultQueueType(): string {
-    return this.profile.defaultQueueType ?? this.surroundings.defaultQueueType;
+    return this.profile.defaultQueueType ?? this.context.defaultQueueType;
   }
 
   /** Opens a vhost that is new. */
@@ -130,7 +130,7 @@ export class VirtualHost {
 
   /** Switched off, the trace is forgotten. */
   setTracing(isOn: boolean): void {
-    const { onArrival } = this.surroundings;
+    const { onArrival } = this.context;
     this.tap.trace = isOn
       ? (this.tap.trace ?? new Trace(this.clock, onArrival?.bind(undefined, this.name)))
       : undefined;

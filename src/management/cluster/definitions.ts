@@ -1,6 +1,6 @@
 // In a cluster, exchanges, queues and bindings are with their vhosts' owners. All other definitions are in the catalog.
 import type { Cluster } from '../../cluster/cluster.ts';
-import type { Answer } from '../../cluster/hop.ts';
+import type { Answer } from '../../cluster/node-transport.ts';
 import { type Document, documentOf } from '../../core/definitions/document.ts';
 import { exportBroker } from '../../core/definitions/export.ts';
 import { ImportPlan, type Placement } from '../../core/definitions/import.ts';
@@ -28,7 +28,7 @@ export async function importAcross(cluster: Cluster, documents: Document[], plac
   const { journal, catalog } = broker.store;
   // A start may have created a vhost just now, and it needs an owner to be asked.
   await journal.flush();
-  await cluster.spreadNews();
+  await cluster.notifyNodes();
   const existing = vhostsDeclaredIn(documents, placement).filter((name) => broker.vhosts.find(name));
   const present = documentOf({ json: { ...(await fetchTopology(cluster, existing)), bindings: [] } });
   const plan = new ImportPlan(broker, placement);
@@ -43,7 +43,7 @@ export async function importAcross(cluster: Cluster, documents: Document[], plac
 
   for (const pending of pendings) pendingImports.declareIfOwned(pending);
   for (const vhost of vhosts) await vhost.applyPolicies();
-  await cluster.spreadNews();
+  await cluster.notifyNodes();
   for (const pending of pendings) {
     if (await cluster.isStoredByOwner(pending)) pendingImports.remove(pending);
     else plan.notes.add(`Vhost '${pending.vhost}' is down. It gets its exchanges, queues and bindings when it is back`);
@@ -67,8 +67,8 @@ async function fetchTopology(cluster: Cluster, vhosts: string[]): Promise<Topolo
 }
 
 async function fetchDefinitions(cluster: Cluster, vhost: string): Promise<Answer> {
-  const errand = { method: 'GET', path: `/api/definitions/${encodeURIComponent(vhost)}` };
-  const answer = (await askOwner(cluster, vhost, errand)) ?? (await askSelf(cluster, errand));
+  const forwarded = { method: 'GET', path: `/api/definitions/${encodeURIComponent(vhost)}` };
+  const answer = (await askOwner(cluster, vhost, forwarded)) ?? (await askSelf(cluster, forwarded));
   if (answer.status >= 300) throw connectionForced(`vhost '${vhost}': ${jsonOf<{ reason: string }>(answer).reason}`);
   return answer;
 }

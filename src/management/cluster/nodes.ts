@@ -2,7 +2,7 @@
 import type { IncomingMessage } from 'node:http';
 import { OPERATOR, type User } from '../../auth/user.ts';
 import type { Cluster } from '../../cluster/cluster.ts';
-import { type Answer, type Question, Unreachable } from '../../cluster/hop.ts';
+import { type Answer, type Question, Unreachable } from '../../cluster/node-transport.ts';
 import type { Broker } from '../../core/broker/broker.ts';
 import { errorText } from '../../runtime/startup-error.ts';
 import { HttpError, unavailable } from '../errors.ts';
@@ -14,7 +14,7 @@ const MISDIRECTED = 421;
 const OWNER_TIMEOUT_MS = 300_000;
 const POLL_TIMEOUT_MS = 10_000;
 
-export type Errand = Omit<Question, 'timeoutMs'>;
+export type ForwardedRequest = Omit<Question, 'timeoutMs'>;
 
 export const misdirected = (): HttpError => new HttpError(MISDIRECTED, 'misdirected', 'Ask again');
 export const jsonOf = <Json>({ body }: Answer): Json => JSON.parse(body.toString());
@@ -33,30 +33,33 @@ export function userNamedIn({ headers }: IncomingMessage, { users }: Broker): Us
 
 /** Waits through a takeover. Nothing if the vhost is on this node, or gone. `beforeAsking` may throw to give up. */
 export function askOwner(
-  { owners, hop }: Cluster,
+  { owners, transport }: Cluster,
   vhost: string,
-  errand: Errand,
+  forwarded: ForwardedRequest,
   beforeAsking?: () => void,
 ): Promise<Answer | undefined> {
   return owners.reach(vhost, async ({ address, tie }) => {
     beforeAsking?.();
-    const answer = await hop.ask(address, { ...errand, timeoutMs: OWNER_TIMEOUT_MS, onSocket: tie }).catch((error) => {
-      if (error instanceof Unreachable) return undefined;
-      throw unavailable(`The owner of vhost '${vhost}' did not answer: ${errorText(error)}`);
-    });
+    const answer = await transport
+      .ask(address, { ...forwarded, timeoutMs: OWNER_TIMEOUT_MS, onSocket: tie })
+      .catch((error) => {
+        if (error instanceof Unreachable) return undefined;
+        throw unavailable(`The owner of vhost '${vhost}' did not answer: ${errorText(error)}`);
+      });
     return answer?.status === MISDIRECTED ? undefined : answer;
   });
 }
 
-export function askSelf({ hop }: Cluster, errand: Errand): Promise<Answer> {
-  return hop.ask(hop.ownAddress, { ...errand, timeoutMs: OWNER_TIMEOUT_MS });
+export function askSelf({ transport }: Cluster, forwarded: ForwardedRequest): Promise<Answer> {
+  return transport.ask(transport.ownAddress, { ...forwarded, timeoutMs: OWNER_TIMEOUT_MS });
 }
 
 /** This node's answer comes first. As in RabbitMQ, a node that does not answer is left out. */
-export async function askAll(cluster: Cluster, errand: Errand): Promise<[Answer, ...Answer[]]> {
-  const ask = (address: string) => cluster.hop.ask(address, { ...errand, timeoutMs: POLL_TIMEOUT_MS }).catch(() => []);
+export async function askAll(cluster: Cluster, forwarded: ForwardedRequest): Promise<[Answer, ...Answer[]]> {
+  const ask = (address: string) =>
+    cluster.transport.ask(address, { ...forwarded, timeoutMs: POLL_TIMEOUT_MS }).catch(() => []);
   const [own, ...others] = await Promise.all([
-    askSelf(cluster, errand),
+    askSelf(cluster, forwarded),
     ...cluster.others.map(({ address }) => ask(address)),
   ]);
   return [own, ...others.flat().filter(({ status }) => status !== MISDIRECTED)];

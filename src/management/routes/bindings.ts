@@ -5,7 +5,7 @@ import { implicitBinding } from '../../core/vhost/bindings.ts';
 import type { VirtualHost } from '../../core/vhost/vhost.ts';
 import { tableFrom } from '../../message/plain.ts';
 import type { BindingDefinition } from '../../storage/catalog/definitions.ts';
-import type { Call, Route } from '../call.ts';
+import type { ApiRequest, Route } from '../api-request.ts';
 import { found } from '../errors.ts';
 import { listing } from '../listing.ts';
 import { bindingView, propertiesKeyOf } from '../views/topology.ts';
@@ -28,21 +28,21 @@ function bindingsOf(vhost: VirtualHost, { source, destination }: Ends): BindingD
   return [...implicit, ...vhost.bindings.list({ ...(from && { from }), ...(to && { to }) })];
 }
 
-const listOf = (endsOf: (call: Call) => Ends) => (call: Call) => {
-  const rows = call.vhosts().flatMap((vhost) =>
-    bindingsOf(vhost, endsOf(call)).map((binding) => ({
+const listOf = (endsOf: (request: ApiRequest) => Ends) => (request: ApiRequest) => {
+  const rows = request.vhosts().flatMap((vhost) =>
+    bindingsOf(vhost, endsOf(request)).map((binding) => ({
       name: binding.source,
       vhost: vhost.name,
       view: () => bindingView(vhost, binding),
     })),
   );
-  return listing(call, rows);
+  return listing(request, rows);
 };
 
-async function change(call: Call, verb: 'bind' | 'unbind', binding: BindingDefinition): Promise<void> {
+async function change(request: ApiRequest, verb: 'bind' | 'unbind', binding: BindingDefinition): Promise<void> {
   const { source, destination, routingKey, arguments: given } = binding;
   const common = { routingKey, arguments: given, nowait: false };
-  await call.overAmqp<unknown>(({ link }) =>
+  await request.overAmqp<unknown>(({ link }) =>
     binding.destinationKind === 'queue'
       ? link.call({ name: `queue.${verb}`, exchange: source, queue: destination, ...common }, `queue.${verb}-ok`)
       : link.call({ name: `exchange.${verb}`, source, destination, ...common }, `exchange.${verb}-ok`),
@@ -51,19 +51,19 @@ async function change(call: Call, verb: 'bind' | 'unbind', binding: BindingDefin
 
 function routesTo(kind: Kind): Route[] {
   const path = `/bindings/:vhost/e/:exchange/${kind[0]}/:destination`;
-  const endsOf = (call: Call): Required<Ends> => ({
-    source: exchangeName(call),
-    destination: { kind, name: kind === 'queue' ? call.param('destination') : exchangeName(call, 'destination') },
+  const endsOf = (request: ApiRequest): Required<Ends> => ({
+    source: exchangeName(request),
+    destination: { kind, name: kind === 'queue' ? request.param('destination') : exchangeName(request, 'destination') },
   });
-  const named = (call: Call): BindingDefinition => {
+  const named = (request: ApiRequest): BindingDefinition => {
     // Clients differ in whether they encode the key once more, so it is taken either way.
-    const given = [call.context.req.param('key'), call.context.req.path.split('/').at(-1)];
-    const bindings = bindingsOf(call.vhost(), endsOf(call));
+    const given = [request.hono.req.param('key'), request.hono.req.path.split('/').at(-1)];
+    const bindings = bindingsOf(request.vhost(), endsOf(request));
     return found(given.flatMap((key) => bindings.filter((binding) => propertiesKeyOf(binding) === key))[0]);
   };
-  const bind = async (call: Call): Promise<Response> => {
-    const { source, destination } = endsOf(call);
-    const { routing_key: routingKey, arguments: given } = call.exactBody(declaration);
+  const bind = async (request: ApiRequest): Promise<Response> => {
+    const { source, destination } = endsOf(request);
+    const { routing_key: routingKey, arguments: given } = request.exactBody(declaration);
     const binding = {
       source,
       destinationKind: kind,
@@ -71,23 +71,23 @@ function routesTo(kind: Kind): Route[] {
       routingKey,
       arguments: tableFrom(given),
     };
-    await change(call, 'bind', binding);
-    return call.context.body(null, 201, {
+    await change(request, 'bind', binding);
+    return request.hono.body(null, 201, {
       location: [destination.name, propertiesKeyOf(binding)].map(encodeURIComponent).join('/'),
     });
   };
   return [
     ['GET', path, 'management', listOf(endsOf)],
     ['POST', path, 'management', bind],
-    ['GET', `${path}/:key`, 'management', (call) => bindingView(call.vhost(), named(call))],
-    ['DELETE', `${path}/:key`, 'management', (call) => change(call, 'unbind', named(call))],
+    ['GET', `${path}/:key`, 'management', (request) => bindingView(request.vhost(), named(request))],
+    ['DELETE', `${path}/:key`, 'management', (request) => change(request, 'unbind', named(request))],
   ];
 }
 
 const all = listOf(() => ({}));
-const toQueue = listOf((call) => ({ destination: { kind: 'queue', name: call.param('queue') } }));
-const toExchange = listOf((call) => ({ destination: { kind: 'exchange', name: exchangeName(call) } }));
-const fromExchange = listOf((call) => ({ source: exchangeName(call) }));
+const toQueue = listOf((request) => ({ destination: { kind: 'queue', name: request.param('queue') } }));
+const toExchange = listOf((request) => ({ destination: { kind: 'exchange', name: exchangeName(request) } }));
+const fromExchange = listOf((request) => ({ source: exchangeName(request) }));
 
 export const bindingRoutes: Route[] = [
   ['GET', '/bindings', 'management', all],

@@ -1,6 +1,6 @@
 import { connectionForced } from '../../message/errors.ts';
 import type { Session } from '../../protocols/amqp091/session.ts';
-import type { Call, Route } from '../call.ts';
+import type { ApiRequest, Route } from '../api-request.ts';
 import { found, notAuthorised } from '../errors.ts';
 import { listing } from '../listing.ts';
 import { hasRank } from '../login.ts';
@@ -10,80 +10,87 @@ import { subscriptionsOf } from '../views/topology.ts';
 const notTheirs = (): Error => notAuthorised('User not authorised to access object');
 
 /** Users see their own connections, and those with the tag `monitoring` see all. */
-const maySee = (call: Call, { access }: Session): boolean => call.isMonitor || access.user === call.user;
+const maySee = (request: ApiRequest, { access }: Session): boolean => request.isMonitor || access.user === request.user;
 
-function sessionsOf(call: Call): Session[] {
-  const vhost = call.has('vhost') ? call.vhost() : undefined;
-  return call.site.amqp.sessions.filter((session) => maySee(call, session) && (!vhost || session.vhost === vhost));
+function sessionsOf(request: ApiRequest): Session[] {
+  const vhost = request.has('vhost') ? request.vhost() : undefined;
+  return request.context.amqp.sessions.filter(
+    (session) => maySee(request, session) && (!vhost || session.vhost === vhost),
+  );
 }
 
-function sessionsOfUser(call: Call): Session[] {
-  const name = call.param('user');
-  if (!call.isMonitor && name !== call.user.name) throw notTheirs();
-  return sessionsOf(call).filter(({ access }) => access.user.name === name);
+function sessionsOfUser(request: ApiRequest): Session[] {
+  const name = request.param('user');
+  if (!request.isMonitor && name !== request.user.name) throw notTheirs();
+  return sessionsOf(request).filter(({ access }) => access.user.name === name);
 }
 
-function sessionWhere(call: Call, isMeant: (session: Session) => boolean): Session {
-  const session = found(call.site.amqp.sessions.find(isMeant));
-  if (!maySee(call, session)) throw notTheirs();
+function sessionWhere(request: ApiRequest, isMeant: (session: Session) => boolean): Session {
+  const session = found(request.context.amqp.sessions.find(isMeant));
+  if (!maySee(request, session)) throw notTheirs();
   return session;
 }
 
-const namedSession = (call: Call): Session => sessionWhere(call, ({ peer }) => peer.name === call.param('name'));
+const namedSession = (request: ApiRequest): Session =>
+  sessionWhere(request, ({ peer }) => peer.name === request.param('name'));
 
-function connections(call: Call, sessions = sessionsOf(call)): Promise<object> {
+function connections(request: ApiRequest, sessions = sessionsOf(request)): Promise<object> {
   const rows = sessions.map((session) => {
-    return { name: session.peer.name, vhost: session.vhost.name, view: () => connectionView(call.site, session) };
+    return { name: session.peer.name, vhost: session.vhost.name, view: () => connectionView(request.context, session) };
   });
-  return listing(call, rows);
+  return listing(request, rows);
 }
 
-function channels(call: Call, sessions = sessionsOf(call)): Promise<object> {
+function channels(request: ApiRequest, sessions = sessionsOf(request)): Promise<object> {
   const rows = sessions.flatMap(({ channels, vhost }) =>
     channels.map((channel) => ({
       name: channelName(channel.port),
       vhost: vhost.name,
-      view: () => channelView(call.site, channel),
+      view: () => channelView(request.context, channel),
     })),
   );
-  return listing(call, rows);
+  return listing(request, rows);
 }
 
-function oneChannel(call: Call): object {
-  const channelOf = (session: Session) => session.channels.find(({ port }) => channelName(port) === call.param('name'));
-  const channel = found(channelOf(sessionWhere(call, (session) => channelOf(session) !== undefined)));
-  const consumers = [...channel.consuming.subscriptions.values()].map((consumer) => consumerView(call.site, consumer));
-  return { ...channelView(call.site, channel), consumer_details: consumers };
+function oneChannel(request: ApiRequest): object {
+  const channelOf = (session: Session) =>
+    session.channels.find(({ port }) => channelName(port) === request.param('name'));
+  const channel = found(channelOf(sessionWhere(request, (session) => channelOf(session) !== undefined)));
+  const consumers = [...channel.consuming.subscriptions.values()].map((consumer) =>
+    consumerView(request.context, consumer),
+  );
+  return { ...channelView(request.context, channel), consumer_details: consumers };
 }
 
-function consumers(call: Call): Promise<object> {
-  const rows = call.overseenVhosts().flatMap((vhost) =>
+function consumers(request: ApiRequest): Promise<object> {
+  const rows = request.overseenVhosts().flatMap((vhost) =>
     [...vhost.queues.values()].flatMap(subscriptionsOf).map((consumer) => ({
       name: consumer.queue.name,
       vhost: vhost.name,
-      view: () => consumerView(call.site, consumer),
+      view: () => consumerView(request.context, consumer),
     })),
   );
-  return listing(call, rows);
+  return listing(request, rows);
 }
 
-function close(call: Call, sessions: Session[]): void {
-  const isAllowed = hasRank(call.user, 'administrator') || sessions.every(({ access }) => access.user === call.user);
+function close(request: ApiRequest, sessions: Session[]): void {
+  const isAllowed =
+    hasRank(request.user, 'administrator') || sessions.every(({ access }) => access.user === request.user);
   if (!isAllowed) throw notTheirs();
-  const reason = call.context.req.header('x-reason') ?? 'Closed via management plugin';
+  const reason = request.hono.req.header('x-reason') ?? 'Closed via management plugin';
   for (const session of sessions) session.dismiss(connectionForced(reason));
 }
 
 export const clientRoutes: Route[] = [
   ['GET', '/connections', 'management', connections],
   ['GET', '/vhosts/:vhost/connections', 'management', connections],
-  ['GET', '/connections/username/:user', 'management', (call) => connections(call, sessionsOfUser(call))],
-  ['DELETE', '/connections/username/:user', 'management', (call) => close(call, sessionsOfUser(call))],
-  ['GET', '/connections/:name', 'management', (call) => connectionView(call.site, namedSession(call))],
-  ['DELETE', '/connections/:name', 'management', (call) => close(call, [namedSession(call)])],
-  ['GET', '/connections/:name/channels', 'management', (call) => channels(call, [namedSession(call)])],
-  ['GET', '/channels', 'management', (call) => channels(call)],
-  ['GET', '/vhosts/:vhost/channels', 'management', (call) => channels(call)],
+  ['GET', '/connections/username/:user', 'management', (request) => connections(request, sessionsOfUser(request))],
+  ['DELETE', '/connections/username/:user', 'management', (request) => close(request, sessionsOfUser(request))],
+  ['GET', '/connections/:name', 'management', (request) => connectionView(request.context, namedSession(request))],
+  ['DELETE', '/connections/:name', 'management', (request) => close(request, [namedSession(request)])],
+  ['GET', '/connections/:name/channels', 'management', (request) => channels(request, [namedSession(request)])],
+  ['GET', '/channels', 'management', (request) => channels(request)],
+  ['GET', '/vhosts/:vhost/channels', 'management', (request) => channels(request)],
   ['GET', '/channels/:name', 'management', oneChannel],
   ['GET', '/consumers', 'management', consumers],
   ['GET', '/consumers/:vhost', 'management', consumers],

@@ -3,7 +3,7 @@ import { exportBroker, exportVhost } from '../../core/definitions/export.ts';
 import { importDefinitions } from '../../core/definitions/import.ts';
 import { parseJson } from '../../core/definitions/json.ts';
 import { textOf } from '../../runtime/text-file.ts';
-import type { Call, Route } from '../call.ts';
+import type { ApiRequest, Route } from '../api-request.ts';
 import { exportAcross, importAcross } from '../cluster/definitions.ts';
 import { badRequest } from '../errors.ts';
 import { NOTES_HEADER } from '../settings.ts';
@@ -12,29 +12,31 @@ import { NOTES_HEADER } from '../settings.ts';
 const MAX_NOTES_SHOWN = 10;
 
 /** The body itself, or the part named `file` of a form. */
-async function jsonOf(call: Call): Promise<unknown> {
-  const type = call.context.req.header('content-type') ?? '';
-  if (!type.startsWith('multipart/form-data')) return call.json();
-  const form = await new Response(call.bytes, { headers: { 'content-type': type } }).formData().catch(() => undefined);
+async function jsonOf(request: ApiRequest): Promise<unknown> {
+  const type = request.hono.req.header('content-type') ?? '';
+  if (!type.startsWith('multipart/form-data')) return request.json();
+  const form = await new Response(request.bytes, { headers: { 'content-type': type } })
+    .formData()
+    .catch(() => undefined);
   const file = form?.get('file');
   if (!file) throw badRequest("the form has no part named 'file'");
   return parseJson(typeof file === 'string' ? file : textOf(new Uint8Array(await file.arrayBuffer())));
 }
 
-async function load(call: Call): Promise<Response> {
-  const { broker } = call;
-  const placement = call.has('vhost')
-    ? { onlyVhost: call.vhost().name }
+async function load(request: ApiRequest): Promise<Response> {
+  const { broker } = request;
+  const placement = request.has('vhost')
+    ? { onlyVhost: request.vhost().name }
     : { defaultVhost: broker.settings.defaultVhost };
-  const documents = [documentOf({ json: await jsonOf(call) })];
-  call.authorize();
-  const cluster = call.isFromNode ? undefined : call.site.cluster;
+  const documents = [documentOf({ json: await jsonOf(request) })];
+  request.authorize();
+  const cluster = request.isFromNode ? undefined : request.context.cluster;
   const notes = await (cluster
     ? importAcross(cluster, documents, placement)
     : importDefinitions(broker, documents, placement));
   for (const note of notes) broker.logger.warn({ note }, 'Definitions loaded, with a note');
   const shown = encodeURIComponent(JSON.stringify(notes.slice(0, MAX_NOTES_SHOWN).map((note) => note.slice(0, 200))));
-  return call.context.body(null, 204, notes.length > 0 ? { [NOTES_HEADER]: shown } : {});
+  return request.hono.body(null, 204, notes.length > 0 ? { [NOTES_HEADER]: shown } : {});
 }
 
 export const definitionRoutes: Route[] = [
@@ -42,9 +44,9 @@ export const definitionRoutes: Route[] = [
     'GET',
     '/definitions',
     'administrator',
-    ({ site }) => (site.cluster ? exportAcross(site.cluster) : exportBroker(site.broker)),
+    ({ context }) => (context.cluster ? exportAcross(context.cluster) : exportBroker(context.broker)),
   ],
-  ['GET', '/definitions/:vhost', 'administrator', (call) => exportVhost(call.vhost())],
+  ['GET', '/definitions/:vhost', 'administrator', (request) => exportVhost(request.vhost())],
   ['POST', '/definitions', 'administrator', load],
   ['POST', '/definitions/:vhost', 'administrator', load],
 ];

@@ -1,9 +1,9 @@
 // The test kit's clock, reset and faults, for suites in other languages. They exist only under `--dev`.
 import * as v from 'valibot';
 import { shortText } from '../../core/definitions/shapes.ts';
-import type { Route } from '../call.ts';
+import type { Route } from '../api-request.ts';
+import type { DevControls } from '../context.ts';
 import { badRequest } from '../errors.ts';
-import type { DevControls } from '../site.ts';
 import { type Input, strictRoute } from './strict.ts';
 
 const NOT_A_DEV_STORE =
@@ -15,17 +15,17 @@ function action<Fields extends v.ObjectEntries>(path: string, fields: Fields, ac
   return strictRoute(['POST', `/dev/${path}`, 'administrator'], fields, (_call, input) => act(input));
 }
 
-export function devRoutes(workbench: DevControls): Route[] {
-  const { faults } = workbench;
-  const clock = (): object => ({ now: workbench.nowMs() });
+export function devRoutes(testControls: DevControls): Route[] {
+  const { faults } = testControls;
+  const clock = (): object => ({ now: testControls.nowMs() });
   return [
     strictRoute(['GET', '/dev/clock', 'administrator'], {}, clock),
-    action('clock/advance', { ms: v.number() }, ({ ms }) => workbench.advance(ms).then(clock)),
+    action('clock/advance', { ms: v.number() }, ({ ms }) => testControls.advance(ms).then(clock)),
     action('reset', {}, () => {
-      if (!workbench.isDisposable) throw badRequest(NOT_A_DEV_STORE);
-      return workbench.reset();
+      if (!testControls.isDisposable) throw badRequest(NOT_A_DEV_STORE);
+      return testControls.reset();
     }),
-    action('restart', {}, () => workbench.restart()),
+    action('restart', {}, () => testControls.restart()),
     action('faults/drop-connections', {}, () => faults.dropConnections()),
     action('faults/close-connections', withReason, ({ reason }) => faults.closeConnections(reason)),
     action('faults/block-publishers', withReason, ({ reason }) => faults.blockPublishers(reason)),

@@ -3,7 +3,7 @@ import { optionalTable, shortText, table } from '../../core/definitions/shapes.t
 import { tableFrom } from '../../message/plain.ts';
 import { Nacked } from '../../protocols/amqp091/client/client.ts';
 import { Refusal } from '../../protocols/amqp091/client/link.ts';
-import type { Call, Route } from '../call.ts';
+import type { ApiRequest, Route } from '../api-request.ts';
 import { badRequest, unavailable } from '../errors.ts';
 import { listing } from '../listing.ts';
 import { propertiesFromJson } from '../views/messages.ts';
@@ -26,21 +26,21 @@ const publication = v.object({
   payload_encoding: v.picklist(['string', 'base64']),
 });
 
-function list(call: Call): Promise<object> {
-  const rows = call.vhosts().flatMap((vhost) =>
+function list(request: ApiRequest): Promise<object> {
+  const rows = request.vhosts().flatMap((vhost) =>
     [...vhost.exchanges.values()].map((exchange) => {
-      return { name: exchange.name, vhost: vhost.name, view: () => exchangeView(call.site, vhost, exchange) };
+      return { name: exchange.name, vhost: vhost.name, view: () => exchangeView(request.context, vhost, exchange) };
     }),
   );
-  return listing(call, rows);
+  return listing(request, rows);
 }
 
-const one = (call: Call): object => exchangeView(call.site, call.vhost(), exchangeOf(call));
+const one = (request: ApiRequest): object => exchangeView(request.context, request.vhost(), exchangeOf(request));
 
-async function declare(call: Call): Promise<Response> {
-  const exchange = exchangeName(call);
-  const before = call.vhost().exchanges.has(exchange);
-  const { type, durable, internal, auto_delete: autoDelete, arguments: given } = call.exactBody(declaration);
+async function declare(request: ApiRequest): Promise<Response> {
+  const exchange = exchangeName(request);
+  const before = request.vhost().exchanges.has(exchange);
+  const { type, durable, internal, auto_delete: autoDelete, arguments: given } = request.exactBody(declaration);
   const fields = {
     exchange,
     type,
@@ -51,23 +51,23 @@ async function declare(call: Call): Promise<Response> {
     nowait: false,
     arguments: tableFrom(given),
   };
-  await call.overAmqp(({ link }) => link.call({ name: 'exchange.declare', ...fields }, 'exchange.declare-ok'));
-  return call.stored(before);
+  await request.overAmqp(({ link }) => link.call({ name: 'exchange.declare', ...fields }, 'exchange.declare-ok'));
+  return request.stored(before);
 }
 
-async function remove(call: Call): Promise<void> {
-  const fields = { exchange: exchangeOf(call).name, ifUnused: call.query('if-unused') === 'true', nowait: false };
-  await call.overAmqp(({ link }) => link.call({ name: 'exchange.delete', ...fields }, 'exchange.delete-ok'));
+async function remove(request: ApiRequest): Promise<void> {
+  const fields = { exchange: exchangeOf(request).name, ifUnused: request.query('if-unused') === 'true', nowait: false };
+  await request.overAmqp(({ link }) => link.call({ name: 'exchange.delete', ...fields }, 'exchange.delete-ok'));
 }
 
-async function publish(call: Call): Promise<object> {
-  const exchange = exchangeOf(call, 'exchange_not_found').name;
-  const { routing_key: key, payload, payload_encoding: encoding, ...message } = call.exactBody(publication);
+async function publish(request: ApiRequest): Promise<object> {
+  const exchange = exchangeOf(request, 'exchange_not_found').name;
+  const { routing_key: key, payload, payload_encoding: encoding, ...message } = request.exactBody(publication);
   if (encoding === 'base64' && !/^[\w+/\s-]*=*\s*$/.test(payload)) throw badRequest('payload is not Base64');
   const body = Buffer.from(payload, encoding === 'base64' ? 'base64' : 'utf8');
   const properties = propertiesFromJson(message.properties);
-  if (call.broker.trouble) throw unavailable(`Publishers are blocked: ${call.broker.trouble}`);
-  return call.overAmqp(async (client) => {
+  if (request.broker.trouble) throw unavailable(`Publishers are blocked: ${request.broker.trouble}`);
+  return request.overAmqp(async (client) => {
     try {
       return { routed: await client.publish({ exchange, routingKey: key, properties, body }) };
     } catch (error) {

@@ -2,7 +2,7 @@
 import * as v from 'valibot';
 import { integer } from '../../core/definitions/shapes.ts';
 import { fitsShortString, MAX_SHORTSTR_BYTES } from '../../message/text.ts';
-import type { Call } from '../call.ts';
+import type { ApiRequest } from '../api-request.ts';
 import { textFromJson } from '../views/messages.ts';
 
 /** Command-line tools send these as text. */
@@ -28,8 +28,8 @@ export const routingKey = v.pipe(
 const limitBody = v.object({ value: integer });
 
 /** The limits, with the one in the path set or taken out. */
-export function withLimit(call: Call, before: object): object {
-  const others = Object.entries(before).filter(([name]) => name !== call.param('limit'));
-  const set = call.context.req.method === 'PUT' ? [[call.param('limit'), call.body(limitBody).value]] : [];
+export function withLimit(request: ApiRequest, before: object): object {
+  const others = Object.entries(before).filter(([name]) => name !== request.param('limit'));
+  const set = request.hono.req.method === 'PUT' ? [[request.param('limit'), request.body(limitBody).value]] : [];
   return Object.fromEntries([...others, ...set]);
 }

@@ -1,6 +1,6 @@
 import { randomUUID, X509Certificate } from 'node:crypto';
 import { EMPTY_TABLE } from '../../message/field.ts';
-import type { Call, Route } from '../call.ts';
+import type { ApiRequest, Route } from '../api-request.ts';
 import { badRequest } from '../errors.ts';
 import { protocolOf } from '../views/node.ts';
 
@@ -20,53 +20,55 @@ const PROTOCOL_ALIASES = new Map([
 ]);
 
 /** With a reason, the check has failed. */
-function verdict(call: Call, reason: string | false | undefined, details: object = {}): Response {
-  return call.context.json(
+function verdict(request: ApiRequest, reason: string | false | undefined, details: object = {}): Response {
+  return request.hono.json(
     reason ? { status: 'failed', reason, ...details } : { status: 'ok', ...details },
     reason ? 503 : 200,
   );
 }
 
-function portListener(call: Call): Response {
-  if (!/^\d+$/.test(call.param('port'))) throw badRequest('Invalid port');
-  const port = Number(call.param('port'));
-  const ports = call.site.listeners.map((listener) => listener.port);
+function portListener(request: ApiRequest): Response {
+  if (!/^\d+$/.test(request.param('port'))) throw badRequest('Invalid port');
+  const port = Number(request.param('port'));
+  const ports = request.context.listeners.map((listener) => listener.port);
   return ports.includes(port)
-    ? verdict(call, false, { port })
-    : verdict(call, 'No active listener', { missing: port, ports });
+    ? verdict(request, false, { port })
+    : verdict(request, 'No active listener', { missing: port, ports });
 }
 
-function protocolListener(call: Call): Response {
-  const protocols = [...new Set(call.site.listeners.map(protocolOf))];
-  const wanted = call.param('protocols').toLowerCase().split(',');
+function protocolListener(request: ApiRequest): Response {
+  const protocols = [...new Set(request.context.listeners.map(protocolOf))];
+  const wanted = request.param('protocols').toLowerCase().split(',');
   const missing = wanted.filter((name) => !protocols.includes(PROTOCOL_ALIASES.get(name) ?? name));
   return missing.length > 0
-    ? verdict(call, 'No active listener', { missing, protocols })
-    : verdict(call, false, { protocols });
+    ? verdict(request, 'No active listener', { missing, protocols })
+    : verdict(request, false, { protocols });
 }
 
-function certificateExpiration(call: Call): Response {
-  const unitMs = UNITS_MS.get(call.param('unit'));
-  if (!unitMs || !/^\d+$/.test(call.param('within')))
+function certificateExpiration(request: ApiRequest): Response {
+  const unitMs = UNITS_MS.get(request.param('unit'));
+  if (!unitMs || !/^\d+$/.test(request.param('within')))
     throw badRequest('Give a number, and days, weeks, months or years');
-  const horizonMs = call.broker.clocks.message.nowMs() + Number(call.param('within')) * unitMs;
-  const expired = call.site.listeners
+  const horizonMs = request.broker.clocks.message.nowMs() + Number(request.param('within')) * unitMs;
+  const expired = request.context.listeners
     .filter(({ tls }) => tls && Date.parse(new X509Certificate(tls.cert).validTo) < horizonMs)
     .map((listener) => ({ protocol: protocolOf(listener), port: listener.port }));
-  return expired.length > 0 ? verdict(call, 'Certificates expiring', { expired }) : verdict(call, false);
+  return expired.length > 0 ? verdict(request, 'Certificates expiring', { expired }) : verdict(request, false);
 }
 
-function vhostsRunning(call: Call): Response {
-  const down = call.overseenVhosts().filter(({ name, isOpen }) => !isOpen && !call.site.cluster?.owners.nameOf(name));
+function vhostsRunning(request: ApiRequest): Response {
+  const down = request
+    .overseenVhosts()
+    .filter(({ name, isOpen }) => !isOpen && !request.context.cluster?.owners.nameOf(name));
   const details = down.length > 0 ? { 'virtual-hosts': down.map(({ name }) => name) } : {};
-  return verdict(call, down.length > 0 && 'Some virtual hosts are down', details);
+  return verdict(request, down.length > 0 && 'Some virtual hosts are down', details);
 }
 
 /** Sends a message through a queue of its own, which goes with the connection. */
-async function aliveness(call: Call): Promise<Response> {
-  call.vhost();
-  if (call.broker.healthProblem) return verdict(call, call.broker.healthProblem);
-  const cameBack = await call.overAmqp(async (client) => {
+async function aliveness(request: ApiRequest): Promise<Response> {
+  request.vhost();
+  if (request.broker.healthProblem) return verdict(request, request.broker.healthProblem);
+  const cameBack = await request.overAmqp(async (client) => {
     const flags = { passive: false, durable: false, exclusive: true, autoDelete: false, nowait: false };
     const name = `aliveness-test-${randomUUID()}`;
     await client.link.call(
@@ -76,24 +78,24 @@ async function aliveness(call: Call): Promise<Response> {
     await client.publish({ exchange: '', routingKey: name, properties: {}, body: Buffer.from('test') });
     return client.get(name, true);
   });
-  return verdict(call, !cameBack && 'The test message did not come back');
+  return verdict(request, !cameBack && 'The test message did not come back');
 }
 
 const check = (path: string, handle: Route[3]): Route => ['GET', `/health/checks/${path}`, 'management', handle];
 
 export const healthRoutes: Route[] = [
   ['GET', '/aliveness-test/:vhost', 'management', aliveness],
-  ['GET', '/healthchecks/node', 'management', (call) => verdict(call, call.broker.healthProblem)],
-  ...['alarms', 'local-alarms'].map((path) => check(path, (call) => verdict(call, call.broker.healthProblem))),
+  ['GET', '/healthchecks/node', 'management', (request) => verdict(request, request.broker.healthProblem)],
+  ...['alarms', 'local-alarms'].map((path) => check(path, (request) => verdict(request, request.broker.healthProblem))),
   check('virtual-hosts', vhostsRunning),
   // A broker listens only once it is ready, and stops listening before it closes anything.
   ...['is-in-service', 'node-is-quorum-critical', 'metadata-store/initialized'].map((path) =>
-    check(path, (call) => verdict(call, false)),
+    check(path, (request) => verdict(request, false)),
   ),
   ...['below-node-connection-limit', 'ready-to-serve-clients'].map((path) =>
-    check(path, (call) => {
-      const isFull = call.site.amqp.connections.size >= call.broker.settings.maxConnections;
-      return verdict(call, isFull && 'The node has reached its limit of connections');
+    check(path, (request) => {
+      const isFull = request.context.amqp.connections.size >= request.broker.settings.maxConnections;
+      return verdict(request, isFull && 'The node has reached its limit of connections');
     }),
   ),
   check('port-listener/:port', portListener),

@@ -1,12 +1,12 @@
-import type { Route } from '../call.ts';
-import type { Site } from '../site.ts';
+import type { Route } from '../api-request.ts';
+import type { ManagementContext } from '../context.ts';
 import { bindingRoutes } from './bindings.ts';
 import { clientRoutes } from './clients.ts';
 import { definitionRoutes } from './definitions.ts';
 import { devRoutes } from './dev.ts';
 import { exchangeRoutes } from './exchanges.ts';
 import { healthRoutes } from './health.ts';
-import { insightRoutes } from './insight.ts';
+import { messageRoutes } from './messages.ts';
 import { nodeRoutes } from './node.ts';
 import { permissionRoutes } from './permissions.ts';
 import { policyRoutes } from './policies.ts';
@@ -16,7 +16,7 @@ import { userRoutes } from './users.ts';
 import { vhostRoutes } from './vhosts.ts';
 
 /** Every route under `/api`. Where two could match, the earlier does. */
-export function routesOf({ workbench }: Pick<Site, 'workbench'>): Route[] {
+export function routesOf({ testControls }: Pick<ManagementContext, 'testControls'>): Route[] {
   return [
     ...nodeRoutes,
     ...healthRoutes,
@@ -29,8 +29,8 @@ export function routesOf({ workbench }: Pick<Site, 'workbench'>): Route[] {
     ...queueRoutes,
     ...bindingRoutes,
     ...definitionRoutes,
-    ...insightRoutes,
+    ...messageRoutes,
     ...streamRoutes,
-    ...(workbench ? devRoutes(workbench) : []),
+    ...(testControls ? devRoutes(testControls) : []),
   ];
 }

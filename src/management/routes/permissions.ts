@@ -1,47 +1,56 @@
 import type { User } from '../../auth/user.ts';
 import { permissionsOf, topicPermissionsOf } from '../../core/definitions/export.ts';
 import { permissionFields, topicPermissionFields } from '../../core/definitions/shapes.ts';
-import type { Call, Route } from '../call.ts';
+import type { ApiRequest, Route } from '../api-request.ts';
 import { badRequest, found, notFound } from '../errors.ts';
 import { listing, rowsOf } from '../listing.ts';
 import { userOf } from './subjects.ts';
 
 /** Those of the user and in the vhost that the path names, if it does. */
-const listOf = (of: (user: User) => { vhost: string }[]) => (call: Call) => {
-  const vhost = call.has('vhost') ? call.vhost().name : undefined;
-  const permissions = (call.has('user') ? [userOf(call)] : call.broker.users.all).flatMap(of);
-  return listing(call, rowsOf(permissions.filter((permission) => vhost === undefined || permission.vhost === vhost)));
+const listOf = (of: (user: User) => { vhost: string }[]) => (request: ApiRequest) => {
+  const vhost = request.has('vhost') ? request.vhost().name : undefined;
+  const permissions = (request.has('user') ? [userOf(request)] : request.broker.users.all).flatMap(of);
+  return listing(
+    request,
+    rowsOf(permissions.filter((permission) => vhost === undefined || permission.vhost === vhost)),
+  );
 };
 
-function holderOf(call: Call): { user: User; vhost: string } {
-  const [user, vhost] = [call.broker.users.find(call.param('user')), call.broker.vhosts.find(call.param('vhost'))];
+function holderOf(request: ApiRequest): { user: User; vhost: string } {
+  const [user, vhost] = [
+    request.broker.users.find(request.param('user')),
+    request.broker.vhosts.find(request.param('vhost')),
+  ];
   if (!user || !vhost) throw badRequest('vhost_or_user_not_found');
   return { user, vhost: vhost.name };
 }
 
-const grantOf = (call: Call) => found(userOf(call).grants.get(call.param('vhost')));
-const topicGrantsOf = (call: Call) => [...found(userOf(call).topicGrants.get(call.param('vhost'))).values()];
+const grantOf = (request: ApiRequest) => found(userOf(request).grants.get(request.param('vhost')));
+const topicGrantsOf = (request: ApiRequest) => [
+  ...found(userOf(request).topicGrants.get(request.param('vhost'))).values(),
+];
 
-function permit(call: Call): Response {
-  const { user, vhost } = holderOf(call);
+function permit(request: ApiRequest): Response {
+  const { user, vhost } = holderOf(request);
   const before = user.grants.has(vhost);
-  call.broker.users.permit({ user: user.name, vhost, ...call.body(permissionFields) });
-  return call.stored(before);
+  request.broker.users.permit({ user: user.name, vhost, ...request.body(permissionFields) });
+  return request.stored(before);
 }
 
-const revoke = (call: Call): void => call.broker.users.revoke(userOf(call), grantOf(call).given.vhost);
+const revoke = (request: ApiRequest): void =>
+  request.broker.users.revoke(userOf(request), grantOf(request).given.vhost);
 
-function permitTopics(call: Call): Response {
-  const { user, vhost } = holderOf(call);
+function permitTopics(request: ApiRequest): Response {
+  const { user, vhost } = holderOf(request);
   const before = user.topicGrants.has(vhost);
-  call.broker.users.permitTopics({ user: user.name, vhost, ...call.body(topicPermissionFields) });
-  return call.stored(before);
+  request.broker.users.permitTopics({ user: user.name, vhost, ...request.body(topicPermissionFields) });
+  return request.stored(before);
 }
 
-function clearTopics(call: Call): void {
-  const [user, vhost] = [userOf(call), call.param('vhost')];
+function clearTopics(request: ApiRequest): void {
+  const [user, vhost] = [userOf(request), request.param('vhost')];
   if (!user.topicGrants.has(vhost)) throw notFound();
-  call.broker.users.clearTopics(user, vhost, call.has('exchange') ? call.param('exchange') : undefined);
+  request.broker.users.clearTopics(user, vhost, request.has('exchange') ? request.param('exchange') : undefined);
 }
 
 export const permissionRoutes: Route[] = [
@@ -49,10 +58,15 @@ export const permissionRoutes: Route[] = [
     ['GET', `${scope}/permissions`, 'administrator', listOf(permissionsOf)],
     ['GET', `${scope}/topic-permissions`, 'administrator', listOf(topicPermissionsOf)],
   ]),
-  ['GET', '/permissions/:vhost/:user', 'administrator', (call) => grantOf(call).given],
+  ['GET', '/permissions/:vhost/:user', 'administrator', (request) => grantOf(request).given],
   ['PUT', '/permissions/:vhost/:user', 'administrator', permit],
   ['DELETE', '/permissions/:vhost/:user', 'administrator', revoke],
-  ['GET', '/topic-permissions/:vhost/:user', 'administrator', (call) => topicGrantsOf(call).map(({ given }) => given)],
+  [
+    'GET',
+    '/topic-permissions/:vhost/:user',
+    'administrator',
+    (request) => topicGrantsOf(request).map(({ given }) => given),
+  ],
   ['PUT', '/topic-permissions/:vhost/:user', 'administrator', permitTopics],
   ['DELETE', '/topic-permissions/:vhost/:user', 'administrator', clearTopics],
   ['DELETE', '/topic-permissions/:vhost/:user/:exchange', 'administrator', clearTopics],

@@ -2,7 +2,7 @@ import * as v from 'valibot';
 import { optionalTable } from '../../core/definitions/shapes.ts';
 import { exactJsonOf } from '../../message/exact-json.ts';
 import { tableFrom } from '../../message/plain.ts';
-import type { Call, Route } from '../call.ts';
+import type { ApiRequest, Route } from '../api-request.ts';
 import { badRequest } from '../errors.ts';
 import { listing } from '../listing.ts';
 import { ReadAccess } from '../read-access.ts';
@@ -30,29 +30,29 @@ const getting = v.object({
   truncate: v.nullish(count),
 });
 
-function list(call: Call): Promise<object> {
-  const rows = call.vhosts().flatMap((vhost) =>
+function list(request: ApiRequest): Promise<object> {
+  const rows = request.vhosts().flatMap((vhost) =>
     [...vhost.queues.values()].map((queue) => {
-      return { name: queue.name, vhost: vhost.name, view: () => queueView(call.site, vhost, queue) };
+      return { name: queue.name, vhost: vhost.name, view: () => queueView(request.context, vhost, queue) };
     }),
   );
-  return listing(call, rows);
+  return listing(request, rows);
 }
 
-function one(call: Call): object {
-  const queue = queueOf(call);
-  const consumers = subscriptionsOf(queue).map((consumer) => consumerView(call.site, consumer));
-  const view = queueView(call.site, call.vhost(), queue);
+function one(request: ApiRequest): object {
+  const queue = queueOf(request);
+  const consumers = subscriptionsOf(queue).map((consumer) => consumerView(request.context, consumer));
+  const view = queueView(request.context, request.vhost(), queue);
   // Lists leave these out, as RabbitMQ's do: rabbitmqadmin cannot print a null.
   const unset = { policy: null, operator_policy: null, single_active_consumer_tag: null };
   const unsetIfClassic = queue.type.hasExclusiveConsumers && { exclusive_consumer_tag: null };
   return { ...unset, ...unsetIfClassic, ...view, consumer_details: consumers };
 }
 
-async function declare(call: Call): Promise<Response> {
-  const queue = call.param('queue');
-  const before = call.vhost().queues.has(queue);
-  const { durable, auto_delete: autoDelete, arguments: given } = call.exactBody(declaration);
+async function declare(request: ApiRequest): Promise<Response> {
+  const queue = request.param('queue');
+  const before = request.vhost().queues.has(queue);
+  const { durable, auto_delete: autoDelete, arguments: given } = request.exactBody(declaration);
   const fields = {
     queue,
     passive: false,
@@ -62,27 +62,27 @@ async function declare(call: Call): Promise<Response> {
     nowait: false,
     arguments: tableFrom(given),
   };
-  await call.overAmqp(({ link }) => link.call({ name: 'queue.declare', ...fields }, 'queue.declare-ok'));
-  return call.stored(before);
+  await request.overAmqp(({ link }) => link.call({ name: 'queue.declare', ...fields }, 'queue.declare-ok'));
+  return request.stored(before);
 }
 
-async function remove(call: Call): Promise<void> {
-  const conditions = { ifUnused: call.query('if-unused') === 'true', ifEmpty: call.query('if-empty') === 'true' };
-  const fields = { queue: queueOf(call).name, ...conditions, nowait: false };
-  await call.overAmqp(({ link }) => link.call({ name: 'queue.delete', ...fields }, 'queue.delete-ok'));
+async function remove(request: ApiRequest): Promise<void> {
+  const conditions = { ifUnused: request.query('if-unused') === 'true', ifEmpty: request.query('if-empty') === 'true' };
+  const fields = { queue: queueOf(request).name, ...conditions, nowait: false };
+  await request.overAmqp(({ link }) => link.call({ name: 'queue.delete', ...fields }, 'queue.delete-ok'));
 }
 
-async function purge(call: Call): Promise<void> {
-  const queue = queueOf(call).name;
-  await call.overAmqp(({ link }) => link.call({ name: 'queue.purge', queue, nowait: false }, 'queue.purge-ok'));
+async function purge(request: ApiRequest): Promise<void> {
+  const queue = queueOf(request).name;
+  await request.overAmqp(({ link }) => link.call({ name: 'queue.purge', queue, nowait: false }, 'queue.purge-ok'));
 }
 
 /** The messages stay unacknowledged until the whole answer is ready, so any failure before that puts them all back. */
-function get(call: Call): Promise<Response> {
-  const queue = queueOf(call, 'queue_not_found');
-  const options = call.body(getting);
+function get(request: ApiRequest): Promise<Response> {
+  const queue = queueOf(request, 'queue_not_found');
+  const options = request.body(getting);
   const wanted = Math.min(options.count, MAX_GOT.messages);
-  return call.overAmqp(async (client) => {
+  return request.overAmqp(async (client) => {
     const views: Buffer[] = [];
     for (let bytes = 0; views.length < wanted && bytes < MAX_GOT.bytes; ) {
       const message = await client.get(queue.name, false);
@@ -95,11 +95,11 @@ function get(call: Call): Promise<Response> {
       views.push(Buffer.from((views.length > 0 ? ',' : '') + exactJsonOf(view)));
       bytes += message.bytes.length;
     }
-    const response = call.jsonResponse(Buffer.concat([Buffer.from('['), ...views, Buffer.from(']')]));
-    new ReadAccess(call).checkQueue(queue);
-    if (!call.context.env.incoming.socket.writable) throw badRequest('the client left before its answer');
+    const response = request.jsonResponse(Buffer.concat([Buffer.from('['), ...views, Buffer.from(']')]));
+    new ReadAccess(request).checkQueue(queue);
+    if (!request.hono.env.incoming.socket.writable) throw badRequest('the client left before its answer');
     client.settle(0, VERDICTS[options.ackmode], true);
-    call.carriesMessages = true;
+    request.carriesMessages = true;
     return response;
   });
 }

@@ -4,7 +4,7 @@ import * as v from 'valibot';
 import type { Group } from '../../core/stream/group.ts';
 import { startNamed } from '../../core/stream/start.ts';
 import { Stream } from '../../core/stream/stream.ts';
-import type { Call, Route } from '../call.ts';
+import type { ApiRequest, Route } from '../api-request.ts';
 import { badRequest, found } from '../errors.ts';
 import { ReadAccess } from '../read-access.ts';
 import { sum } from '../views/statistics.ts';
@@ -18,16 +18,16 @@ const moving = {
   partition: v.optional(count),
 };
 
-function streamOf(call: Call): Stream {
-  const queue = queueOf(call);
+function streamOf(request: ApiRequest): Stream {
+  const queue = queueOf(request);
   if (!(queue instanceof Stream)) throw badRequest(`${queue.subject} is not a stream`);
   return queue;
 }
 
 /** A consumer can move a group too, so this needs no more than consuming does. */
-function readableStream(call: Call): Stream {
-  const stream = streamOf(call);
-  new ReadAccess(call).checkQueue(stream);
+function readableStream(request: ApiRequest): Stream {
+  const stream = streamOf(request);
+  new ReadAccess(request).checkQueue(stream);
   return stream;
 }
 
@@ -42,39 +42,39 @@ function groupView({ name, members, claims, missed }: Group): object {
   return { name, members: members.length, lag: sum(partitions, ({ lag }) => lag), missed, partitions };
 }
 
-function partitions(call: Call): object[] {
-  return streamOf(call).log.partitions.map(({ number, first, next, bytes }) => {
+function partitions(request: ApiRequest): object[] {
+  return streamOf(request).log.partitions.map(({ number, first, next, bytes }) => {
     return { partition: number, first_offset: first, next_offset: next, bytes };
   });
 }
 
-async function move(call: Call, { offset, timestamp, partition }: Input<typeof moving>): Promise<Response> {
-  const stream = readableStream(call);
+async function move(request: ApiRequest, { offset, timestamp, partition }: Input<typeof moving>): Promise<Response> {
+  const stream = readableStream(request);
   if ((offset === undefined) === (timestamp === undefined)) throw badRequest('give either offset or timestamp');
   const start =
     typeof offset === 'string'
-      ? startNamed(offset, call.vhost().clock.nowMs())
+      ? startNamed(offset, request.vhost().clock.nowMs())
       : (offset ?? { timeMs: 1000 * Number(timestamp) });
-  const before = stream.groups.find(call.param('group'));
+  const before = stream.groups.find(request.param('group'));
   await stream.groups.reset(
-    call.param('group'),
+    request.param('group'),
     start,
     partition === undefined ? undefined : stream.partition(partition).number,
   );
-  return call.stored(before);
+  return request.stored(before);
 }
 
-function remove(call: Call): void {
-  const { groups } = readableStream(call);
-  const group = found(groups.find(call.param('group')));
+function remove(request: ApiRequest): void {
+  const { groups } = readableStream(request);
+  const group = found(groups.find(request.param('group')));
   if (group.members.length > 0) throw badRequest(`the group '${group.name}' has members`);
   groups.delete(group);
 }
 
 export const streamRoutes: Route[] = [
   strictRoute(['GET', '/queues/:vhost/:queue/partitions', 'management'], {}, partitions),
-  strictRoute(['GET', '/queues/:vhost/:queue/groups', 'management'], {}, (call) =>
-    streamOf(call).groups.stored.map(groupView),
+  strictRoute(['GET', '/queues/:vhost/:queue/groups', 'management'], {}, (request) =>
+    streamOf(request).groups.stored.map(groupView),
   ),
   strictRoute(['PUT', '/queues/:vhost/:queue/groups/:group', 'management'], moving, move),
   strictRoute(['DELETE', '/queues/:vhost/:queue/groups/:group', 'management'], {}, remove),

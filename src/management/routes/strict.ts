@@ -1,7 +1,7 @@
 // Leveret's own routes refuse what they do not know: a misspelt `id` would otherwise replay a whole queue.
 import * as v from 'valibot';
 import { checked } from '../../core/definitions/json.ts';
-import type { Call, Route, Verb } from '../call.ts';
+import type { ApiRequest, Route, Verb } from '../api-request.ts';
 import { badRequest } from '../errors.ts';
 import type { Rank } from '../login.ts';
 
@@ -11,14 +11,14 @@ export type Input<Fields extends v.ObjectEntries> = v.InferOutput<v.ObjectSchema
 export function strictRoute<Fields extends v.ObjectEntries>(
   [verb, path, rank]: [Verb, string, Rank],
   fields: Fields,
-  handle: (call: Call, input: Input<Fields>) => unknown,
+  handle: (request: ApiRequest, input: Input<Fields>) => unknown,
 ): Route {
   const [schema, names, isGet] = [v.object(fields), Object.keys(fields), verb === 'GET'];
-  const checkAndHandle = (call: Call): unknown => {
-    const [query, body] = [call.context.req.query(), call.exactJson()];
+  const checkAndHandle = (request: ApiRequest): unknown => {
+    const [query, body] = [request.hono.req.query(), request.exactJson()];
     checkNames(query, isGet ? [...names, 'columns'] : [], 'query parameter');
     checkNames(body, isGet ? [] : names, 'field');
-    return handle(call, checked(schema, isGet ? query : body));
+    return handle(request, checked(schema, isGet ? query : body));
   };
   return [verb, path, rank, checkAndHandle];
 }

@@ -4,62 +4,62 @@ import type { User } from '../../auth/user.ts';
 import { userJson } from '../../core/definitions/export.ts';
 import { checked } from '../../core/definitions/json.ts';
 import { passwordOf, userFields, userLimits } from '../../core/definitions/shapes.ts';
-import type { Call, Route } from '../call.ts';
+import type { ApiRequest, Route } from '../api-request.ts';
 import { badRequest } from '../errors.ts';
 import { listing, rowsOf } from '../listing.ts';
 import { hasRank } from '../login.ts';
 import { withLimit } from './fields.ts';
 import { userOf } from './subjects.ts';
 
-const list = (call: Call, users: User[]): Promise<object> => listing(call, rowsOf(users.map(userJson)));
+const list = (request: ApiRequest, users: User[]): Promise<object> => listing(request, rowsOf(users.map(userJson)));
 
 /** As in RabbitMQ, a user who is put without a password has none from then on. */
-function put(call: Call): Response {
-  const { users, settings } = call.broker;
-  const [name, fields] = [call.param('user'), call.body(userFields)];
+function put(request: ApiRequest): Response {
+  const { users, settings } = request.broker;
+  const [name, fields] = [request.param('user'), request.body(userFields)];
   const before = users.find(name);
   const password = passwordOf(fields, settings.passwordHashing, settings.passwordHashing);
   users.put({ name, password, tags: fields.tags, limits: fields.limits ?? before?.account.limits ?? {} });
-  return call.stored(before);
+  return request.stored(before);
 }
 
-function removeMany(call: Call): void {
-  for (const name of call.body(v.object({ users: v.array(v.string()) })).users) {
-    const user = call.broker.users.find(name);
-    if (user) call.broker.users.delete(user);
+function removeMany(request: ApiRequest): void {
+  for (const name of request.body(v.object({ users: v.array(v.string()) })).users) {
+    const user = request.broker.users.find(name);
+    if (user) request.broker.users.delete(user);
   }
 }
 
-function limits(call: Call): object[] {
-  const visible = hasRank(call.user, 'administrator') ? call.broker.users.all : [call.user];
+function limits(request: ApiRequest): object[] {
+  const visible = hasRank(request.user, 'administrator') ? request.broker.users.all : [request.user];
   return visible
-    .filter(({ name }) => !call.has('user') || name === call.param('user'))
+    .filter(({ name }) => !request.has('user') || name === request.param('user'))
     .filter(({ account }) => Object.keys(account.limits).length > 0)
     .map(({ name, account }) => ({ user: name, value: account.limits }));
 }
 
-function withoutPermissions(call: Call): Promise<object> {
-  const users = call.broker.users.all.filter(({ grants }) => grants.size === 0);
-  return list(call, users);
+function withoutPermissions(request: ApiRequest): Promise<object> {
+  const users = request.broker.users.all.filter(({ grants }) => grants.size === 0);
+  return list(request, users);
 }
 
-function hash(call: Call): object {
-  return { ok: hashPassword(call.param('password'), call.broker.settings.passwordHashing).hash };
+function hash(request: ApiRequest): object {
+  return { ok: hashPassword(request.param('password'), request.broker.settings.passwordHashing).hash };
 }
 
-function changeLimit(call: Call): void {
-  const account = call.broker.users.find(call.param('user'))?.account;
-  if (!account) throw badRequest(`there is no user '${call.param('user')}'`);
-  call.broker.users.put({ ...account, limits: checked(userLimits, withLimit(call, account.limits)) });
+function changeLimit(request: ApiRequest): void {
+  const account = request.broker.users.find(request.param('user'))?.account;
+  if (!account) throw badRequest(`there is no user '${request.param('user')}'`);
+  request.broker.users.put({ ...account, limits: checked(userLimits, withLimit(request, account.limits)) });
 }
 
 export const userRoutes: Route[] = [
-  ['GET', '/users', 'administrator', (call) => list(call, call.broker.users.all)],
+  ['GET', '/users', 'administrator', (request) => list(request, request.broker.users.all)],
   ['GET', '/users/without-permissions', 'administrator', withoutPermissions],
   ['POST', '/users/bulk-delete', 'administrator', removeMany],
-  ['GET', '/users/:user', 'administrator', (call) => userJson(userOf(call))],
+  ['GET', '/users/:user', 'administrator', (request) => userJson(userOf(request))],
   ['PUT', '/users/:user', 'administrator', put],
-  ['DELETE', '/users/:user', 'administrator', (call) => call.broker.users.delete(userOf(call))],
+  ['DELETE', '/users/:user', 'administrator', (request) => request.broker.users.delete(userOf(request))],
   ['GET', '/user-limits', 'management', limits],
   ['GET', '/user-limits/:user', 'management', limits],
   ['PUT', '/user-limits/:user/:limit', 'administrator', changeLimit],

@@ -5,7 +5,7 @@ import type { Channel } from '../../protocols/amqp091/channel/channel.ts';
 import type { Port } from '../../protocols/amqp091/channel/port.ts';
 import type { Subscription } from '../../protocols/amqp091/channel/subscription.ts';
 import type { Session } from '../../protocols/amqp091/session.ts';
-import type { Site } from '../site.ts';
+import type { ManagementContext } from '../context.ts';
 import { channelStatsOf, countsOf, idlenessOf } from './statistics.ts';
 
 export const channelName = ({ client, number }: Port): string => `${client.peer.name} (${number})`;
@@ -14,7 +14,7 @@ export function peerView({ name, network }: Peer) {
   return { name, peer_host: network?.peerHost ?? 'unknown', peer_port: network?.peerPort ?? 0 };
 }
 
-export function connectionView({ broker, rates }: Site, session: Session): object {
+export function connectionView({ broker, rates }: ManagementContext, session: Session): object {
   const { peer, agreement, access } = session;
   const { tuning, clientProperties } = agreement;
   const tls = peer.network?.tls;
@@ -47,7 +47,7 @@ export function connectionView({ broker, rates }: Site, session: Session): objec
 }
 
 export function channelView(
-  { broker, rates }: Site,
+  { broker, rates }: ManagementContext,
   { port, publishing, consuming, deliveries, transaction }: Channel,
 ): object {
   const { access, peer } = port.client;
@@ -72,7 +72,7 @@ export function channelView(
   };
 }
 
-export function consumerView({ broker: { settings } }: Site, subscription: Subscription): object {
+export function consumerView({ broker: { settings } }: ManagementContext, subscription: Subscription): object {
   const { queue, terms, host } = subscription;
   const { access, peer } = host.port.client;
   const isSingle = queue.settings.singleActiveConsumer;

@@ -3,7 +3,7 @@ import { bytesOf, freeBytesIn, LOW_ON_DISK, LOW_ON_MEMORY } from '../../core/bro
 import { EXCHANGE_TYPES } from '../../core/exchange/exchange-types.ts';
 import type { VirtualHost } from '../../core/vhost/vhost.ts';
 import { BUILT_IN_PLUGINS, RABBITMQ_VERSION, VERSION } from '../../runtime/version.ts';
-import type { Listener, Site } from '../site.ts';
+import type { Listener, ManagementContext } from '../context.ts';
 import { channelStatsOf, countsOf, depthsOf, sum } from './statistics.ts';
 
 const CHURN = [
@@ -32,14 +32,14 @@ export function protocolOf({ protocol, tls }: Listener): string {
 }
 
 /** Over some vhosts, or with none given over the whole broker and all that it ever had. */
-export function overviewOf(site: Site, only?: VirtualHost[]): object {
-  const { broker, rates, amqp } = site;
+export function overviewOf(context: ManagementContext, only?: VirtualHost[]): object {
+  const { broker, rates, amqp } = context;
   const node = broker.settings.nodeName;
   const vhosts = only ?? broker.vhosts.all;
   const counters = only?.map(({ counter }) => counter) ?? [broker.counter];
   const queues = vhosts.flatMap((vhost) => [...vhost.queues.values()]);
   const sessions = amqp.sessions.filter(({ vhost }) => only?.includes(vhost) ?? true);
-  const listeners = site.listeners.flatMap((listener) =>
+  const listeners = context.listeners.flatMap((listener) =>
     listener.addresses.map((ip_address) => {
       return { node, protocol: protocolOf(listener), ip_address, port: listener.port, tls: listener.tls !== undefined };
     }),
@@ -56,7 +56,7 @@ export function overviewOf(site: Site, only?: VirtualHost[]): object {
     rates_mode: 'basic',
     disable_stats: false,
     enable_queue_totals: false,
-    is_op_policy_updating_enabled: site.settings.mayChangeOperatorPolicies,
+    is_op_policy_updating_enabled: context.settings.mayChangeOperatorPolicies,
     default_queue_type: broker.settings.defaultQueueType,
     exchange_types: exchangeTypes,
     message_stats: channelStatsOf(rates, counters),
@@ -75,7 +75,7 @@ export function overviewOf(site: Site, only?: VirtualHost[]): object {
   };
 }
 
-export async function nodeOf({ broker, rates, amqp, cluster, dataDir, startedAtMs }: Site) {
+export async function nodeOf({ broker, rates, amqp, cluster, dataDir, startedAtMs }: ManagementContext) {
   const { settings, trouble = '' } = broker;
   return {
     ...VERSIONS,

@@ -7,7 +7,7 @@ import { tableFingerprint } from '../../message/fingerprint.ts';
 import { Subscription } from '../../protocols/amqp091/channel/subscription.ts';
 import { Session } from '../../protocols/amqp091/session.ts';
 import type { BindingDefinition } from '../../storage/catalog/definitions.ts';
-import type { Site } from '../site.ts';
+import type { ManagementContext } from '../context.ts';
 import { peerView } from './clients.ts';
 import { channelStatsOf, countsOf, depthsOf, idlenessOf, queueStatsOf } from './statistics.ts';
 
@@ -15,7 +15,7 @@ export function subscriptionsOf(queue: Queue): Subscription[] {
   return [...queue.subscribers].filter((consumer) => consumer instanceof Subscription);
 }
 
-export function vhostView({ broker, rates }: Site, vhost: VirtualHost): object {
+export function vhostView({ broker, rates }: ManagementContext, vhost: VirtualHost): object {
   return {
     ...vhostJson(vhost),
     default_queue_type: vhost.defaultQueueType,
@@ -28,7 +28,7 @@ export function vhostView({ broker, rates }: Site, vhost: VirtualHost): object {
   };
 }
 
-export function queueView({ broker, rates }: Site, vhost: VirtualHost, queue: Queue): object {
+export function queueView({ broker, rates }: ManagementContext, vhost: VirtualHost, queue: Queue): object {
   const { policy, settings, unacked, durable, readyBytes } = queue;
   const node = broker.settings.nodeName;
   const owner = vhost.ownerOf(queue);
@@ -66,7 +66,7 @@ export function queueView({ broker, rates }: Site, vhost: VirtualHost, queue: Qu
   };
 }
 
-export function exchangeView({ rates }: Site, vhost: VirtualHost, exchange: Exchange): object {
+export function exchangeView({ rates }: ManagementContext, vhost: VirtualHost, exchange: Exchange): object {
   return {
     ...exchangeJson(exchange),
     vhost: vhost.name,

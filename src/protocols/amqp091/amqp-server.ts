@@ -8,7 +8,7 @@ import { connectionForced } from '../../message/errors.ts';
 import { field, tableOf } from '../../message/field.ts';
 import { clearTimeout, setTimeout } from '../../runtime/real-time.ts';
 import { Connection } from './connection.ts';
-import type { Agreement } from './handshake.ts';
+import type { HandshakeResult } from './handshake.ts';
 import type { Passage, Traveller } from './passage.ts';
 import { pipe } from './pipe.ts';
 import type { Session } from './session.ts';
@@ -69,7 +69,7 @@ export class AmqpServer {
     if (this.closing) throw connectionForced('the broker is closed');
     const [near, far] = pipe();
     const tuning = { channelMax: 1, frameMax: DEFAULT_SETTINGS.frameMax, heartbeat: 0 };
-    const agreement: Agreement = { user, vhost, tuning, mechanism: '', clientProperties: IN_PROCESS_PROPERTIES };
+    const agreement: HandshakeResult = { user, vhost, tuning, mechanism: '', clientProperties: IN_PROCESS_PROPERTIES };
     this.track(far, IN_PROCESS).skipHandshake(agreement);
     return near;
   }

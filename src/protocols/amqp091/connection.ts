@@ -5,14 +5,14 @@ import { NO_BYTES } from '../../message/bytes.ts';
 import type { BrokerError } from '../../message/errors.ts';
 import { frameError, resourceError } from '../../message/errors.ts';
 import type { Reader } from '../../message/reader.ts';
-import { Alarm } from '../../runtime/clock.ts';
+import { DeadlineTimer } from '../../runtime/clock.ts';
 import { Count } from '../../runtime/counter.ts';
 import { contain } from '../../runtime/error-boundary.ts';
 import type { Journal } from '../../storage/journal/journal.ts';
 import { FrameParser, PROTOCOL_HEADER, readMethod } from './codec/frame-parser.ts';
 import { FrameType, METHOD_IDS, type Method } from './codec/generated/protocol.ts';
 import { channelError, inAmqpTerms, internalError, ProtocolError, unexpectedFrame } from './codec/protocol-error.ts';
-import { type Agreement, Handshake, INITIAL_FRAME_MAX, refusalOfHeader, type Tuning } from './handshake.ts';
+import { Handshake, type HandshakeResult, INITIAL_FRAME_MAX, refusalOfHeader, type Tuning } from './handshake.ts';
 import { Heartbeat } from './heartbeat.ts';
 import { Outbox } from './outbox.ts';
 import { Departure, type Passage } from './passage.ts';
@@ -52,7 +52,7 @@ export class Connection implements SessionHost {
   private readonly handshake: Handshake;
   private readonly throttle: Throttle;
   private readonly heartbeat: Heartbeat;
-  private readonly deadline: Alarm;
+  private readonly deadline: DeadlineTimer;
 
   constructor(
     private readonly socket: Duplex,
@@ -68,8 +68,8 @@ export class Connection implements SessionHost {
     });
     this.throttle = new Throttle(socket, broker);
     this.heartbeat = new Heartbeat(clock, this.outbox, this.throttle, () => this.drop('missed heartbeats'));
-    this.deadline = new Alarm(clock, () => this.onDeadline());
-    this.deadline.ringIn(broker.settings.handshakeTimeoutMs);
+    this.deadline = new DeadlineTimer(clock, () => this.onDeadline());
+    this.deadline.fireIn(broker.settings.handshakeTimeoutMs);
     this.handshake = new Handshake(
       {
         send: (method) => this.outbox.send(0, method),
@@ -92,7 +92,7 @@ export class Connection implements SessionHost {
   }
 
   /** For a client whose identity and tuning were settled elsewhere. It is next sent `connection.open-ok`, or a close. */
-  skipHandshake(agreement: Agreement, early = NO_BYTES, connectionsElsewhere = 0): void {
+  skipHandshake(agreement: HandshakeResult, early = NO_BYTES, connectionsElsewhere = 0): void {
     this.state = 'running';
     this.applyTuning(agreement.tuning);
     try {
@@ -228,7 +228,7 @@ export class Connection implements SessionHost {
     this.heartbeat.start(heartbeat);
   }
 
-  private admit(agreement: Agreement): void {
+  private admit(agreement: HandshakeResult): void {
     const { vhosts, clients } = this.broker;
     const needsCluster =
       vhosts.find(agreement.vhost)?.isOpen === false || clients.nodesToAsk(agreement.user, 'max-connections');
@@ -251,7 +251,7 @@ export class Connection implements SessionHost {
     this.onGone();
   }
 
-  private open(agreement: Agreement, connectionsElsewhere: number): void {
+  private open(agreement: HandshakeResult, connectionsElsewhere: number): void {
     const { broker } = this;
     this.session = new Session(agreement, broker, this, connectionsElsewhere);
     this.journal = this.session.vhost.journal;
@@ -317,7 +317,7 @@ export class Connection implements SessionHost {
   private startClosingTime(): void {
     this.heartbeat.stop();
     this.deadline.cancel();
-    if (!this.socket.destroyed) this.deadline.ringIn(CLOSING_MS);
+    if (!this.socket.destroyed) this.deadline.fireIn(CLOSING_MS);
   }
 
   private onDeadline(): void {

@@ -32,7 +32,7 @@ export interface Tuning {
 }
 
 /** All that a handshake settles, and so all that is needed to serve a client. */
-export interface Agreement {
+export interface HandshakeResult {
   readonly user: User;
   readonly mechanism: string;
   readonly clientProperties: FieldTable;
@@ -51,7 +51,7 @@ export function hasCapability(clientProperties: FieldTable, name: string): boole
   return capabilities?.type === 'F' && capabilities.value.get(name)?.value === true;
 }
 
-type Login = Pick<Agreement, 'user' | 'mechanism' | 'clientProperties'>;
+type Login = Pick<HandshakeResult, 'user' | 'mechanism' | 'clientProperties'>;
 
 /** From `connection.start` to `connection.open`. */
 export class Handshake {
@@ -91,7 +91,7 @@ export class Handshake {
   }
 
   /** Returns the agreement once it is complete. */
-  receive(method: Method): Agreement | undefined {
+  receive(method: Method): HandshakeResult | undefined {
     if (method.name !== this.expected) throw syntaxError(`expected ${this.expected}, got ${method.name}`);
     if (method.name === 'connection.start-ok') this.logIn(method);
     if (method.name === 'connection.tune-ok') this.tune(method);

@@ -1,4 +1,4 @@
-import { Alarm, type Clock } from '../../runtime/clock.ts';
+import { type Clock, DeadlineTimer } from '../../runtime/clock.ts';
 import type { Outbox } from './outbox.ts';
 
 /** Half intervals in a row with nothing heard: two whole ones. */
@@ -10,7 +10,7 @@ export class Heartbeat {
   heard = false;
   private silentTicks = 0;
   private tickMs = 0;
-  private readonly alarm: Alarm;
+  private readonly timer: DeadlineTimer;
 
   constructor(
     clock: Clock,
@@ -19,16 +19,16 @@ export class Heartbeat {
     private readonly reading: { readonly isPaused: boolean },
     private readonly onSilence: () => void,
   ) {
-    this.alarm = new Alarm(clock, () => this.tick());
+    this.timer = new DeadlineTimer(clock, () => this.tick());
   }
 
   start(intervalSeconds: number): void {
     this.tickMs = intervalSeconds * 500;
-    if (this.tickMs > 0) this.alarm.ringIn(this.tickMs);
+    if (this.tickMs > 0) this.timer.fireIn(this.tickMs);
   }
 
   stop(): void {
-    this.alarm.cancel();
+    this.timer.cancel();
   }
 
   private tick(): void {
@@ -40,6 +40,6 @@ export class Heartbeat {
     }
     if (!this.outbox.active) this.outbox.heartbeat();
     this.outbox.active = false;
-    this.alarm.ringIn(this.tickMs);
+    this.timer.fireIn(this.tickMs);
   }
 }

@@ -3,13 +3,13 @@ import type { Peer } from '../../core/session/peer.ts';
 import type { Reader } from '../../message/reader.ts';
 import { Writer } from '../../message/writer.ts';
 import { FRAME_END } from './codec/frame-parser.ts';
-import type { Agreement } from './handshake.ts';
+import type { HandshakeResult } from './handshake.ts';
 
 /** A client that has logged in and named its vhost, and waits for `connection.open-ok`. Its socket is paused. */
 export interface Traveller {
   readonly socket: Duplex;
   readonly peer: Peer;
-  readonly agreement: Agreement;
+  readonly agreement: HandshakeResult;
   /** What it has sent since. */
   readonly early: Buffer;
 }
@@ -28,7 +28,7 @@ export interface Passage {
 export class Departure {
   private readonly early = new Writer();
 
-  constructor(private readonly agreement: Agreement) {}
+  constructor(private readonly agreement: HandshakeResult) {}
 
   keep(type: number, channel: number, payload: Reader): void {
     const { early } = this;

@@ -14,7 +14,7 @@ import type { Channel } from './channel/channel.ts';
 import { ChannelSlot, type SlotHost } from './channel/channel-slot.ts';
 import type { Client, Pending } from './channel/port.ts';
 import type { ProtocolError } from './codec/protocol-error.ts';
-import { type Agreement, hasCapability, INITIAL_FRAME_MAX } from './handshake.ts';
+import { type HandshakeResult, hasCapability, INITIAL_FRAME_MAX } from './handshake.ts';
 import type { Outbox } from './outbox.ts';
 
 export interface SessionHost {
@@ -53,7 +53,7 @@ export class Session implements Client, SlotHost, Visitor {
 
   /** Throws if the client may not come in. */
   constructor(
-    readonly agreement: Agreement,
+    readonly agreement: HandshakeResult,
     private readonly broker: Broker,
     private readonly host: SessionHost,
     connectionsElsewhere: number,

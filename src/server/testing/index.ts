@@ -9,9 +9,9 @@ import type { InVhost } from '../embedded/types.ts';
 import { launch } from '../launch.ts';
 import { checkOptions, type RunningBroker, TEST_RULES } from '../options.ts';
 import { runningBrokerOf } from '../running-broker.ts';
-import type { Workbench } from '../workbench/workbench.ts';
+import type { TestControls } from '../test-controls/test-controls.ts';
 import { Arrivals } from './arrivals.ts';
-import { postMortem } from './post-mortem.ts';
+import { timeoutReport } from './timeout-report.ts';
 import type { PeekedMessage, TestBroker, TestBrokerOptions } from './types.ts';
 
 export type { TraceEvent } from '../../core/trace/event.ts';
@@ -29,13 +29,13 @@ export async function startTestBroker(options: TestBrokerOptions = {}): Promise<
   const launched = await launch({
     ...options,
     port: options.port ?? 0,
-    workbench: options.clock ?? 'real',
+    testControls: options.clock ?? 'real',
     // The test runner's own memory is no reason to block a publisher.
     gauges: [],
     onArrival: (vhost, queue, message) => arrivals.add(vhost, queue, message),
   });
   broker = launched.broker;
-  const workbench = launched.workbench as Workbench;
+  const testControls = launched.testControls as TestControls;
   const vhostOf = (options: InVhost = {}, ...otherOptions: string[]) => {
     checkOptionNames(options, ['vhost', ...otherOptions]);
     return launched.broker.vhost(options.vhost ?? '/');
@@ -47,15 +47,15 @@ export async function startTestBroker(options: TestBrokerOptions = {}): Promise<
 
   const methods: Omit<TestBroker, keyof RunningBroker | 'clock' | 'faults'> = {
     async restart() {
-      await workbench.restart();
+      await testControls.restart();
       await arrivals.keepRecovered();
     },
     async reset() {
-      await workbench.reset();
+      await testControls.reset();
       arrivals.clear('The broker was reset');
     },
     async peek(name, { count = DEFAULT_PEEK_COUNT, ...where } = {}) {
-      await workbench.settle();
+      await testControls.settle();
       const queue = vhostOf(where, 'count').anyQueue(name);
       const peeked: PeekedMessage[] = [];
       for await (const { message, state, redelivered } of queue.browse(0)) {
@@ -71,7 +71,7 @@ export async function startTestBroker(options: TestBrokerOptions = {}): Promise<
       const timeout = new Error();
       const message = await arrivals.next({ vhost, queue, match }, timeoutMs);
       if (message) return message;
-      timeout.message = postMortem(vhostOf({ vhost }), queue, timeoutMs, arrivals.unclaimedIn(vhost, queue).length);
+      timeout.message = timeoutReport(vhostOf({ vhost }), queue, timeoutMs, arrivals.unclaimedIn(vhost, queue).length);
       timeout.stack = timeout.stack?.replace(/^.*/, () => `Error: ${timeout.message}`) ?? '';
       throw timeout;
     },
@@ -92,7 +92,7 @@ export async function startTestBroker(options: TestBrokerOptions = {}): Promise<
   return {
     ...runningBrokerOf({ ...launched, close }),
     ...withReplyCodes(methods),
-    clock: { now: () => workbench.nowMs(), advance: (ms) => workbench.advance(ms) },
-    faults: withReplyCodes(workbench.faults),
+    clock: { now: () => testControls.nowMs(), advance: (ms) => testControls.advance(ms) },
+    faults: withReplyCodes(testControls.faults),
   };
 }

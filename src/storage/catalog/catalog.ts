@@ -1,6 +1,6 @@
 import { CATALOG, catalogKey } from '../format/keys.ts';
 import type { Journal } from '../journal/journal.ts';
-import type { Shelf } from '../journal/shelf.ts';
+import type { RecordReader } from '../journal/record-reader.ts';
 
 /** The records of one kind. Each is found by one or more names. */
 export interface Register<Value> {
@@ -22,7 +22,7 @@ interface Item {
 /** By key. */
 export type CatalogContents = Map<string, Item>;
 
-export async function readCatalog(shelf: Shelf): Promise<CatalogContents> {
+export async function readCatalog(shelf: RecordReader): Promise<CatalogContents> {
   return new Map(
     await shelf.all(
       CATALOG,

@@ -1,7 +1,7 @@
 import type { FieldTable } from '../../message/field.ts';
 import type { Reader } from '../../message/reader.ts';
 import { readTable, writeTable } from '../../message/table.ts';
-import type { Space } from '../journal/space.ts';
+import type { StorageContext } from '../journal/storage-context.ts';
 
 export interface ExchangeDefinition {
   readonly name: string;
@@ -41,7 +41,7 @@ const readFlag = (reader: Reader): boolean => reader.octet() !== 0;
 
 /** A vhost's durable exchanges, queues and bindings. */
 export class Definitions {
-  constructor(private readonly space: Space) {}
+  constructor(private readonly space: StorageContext) {}
 
   async load(): Promise<StoredTopology> {
     const { keys, shelf } = this.space;

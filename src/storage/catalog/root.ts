@@ -1,7 +1,7 @@
 // What is stored outside the vhosts.
 import { StartupError } from '../../runtime/startup-error.ts';
 import { ALL_KEYS, DELETED_VHOSTS, FORMAT_KEY, VHOST_NAMES } from '../format/keys.ts';
-import type { Shelf } from '../journal/shelf.ts';
+import type { RecordReader } from '../journal/record-reader.ts';
 import { type CatalogContents, readCatalog } from './catalog.ts';
 
 export const FORMAT_VERSION = 1;
@@ -9,18 +9,18 @@ export const FORMAT_VERSION = 1;
 export interface Root {
   readonly vhostIds: Map<string, number>;
   /** Of deleted vhosts. Until its records are gone, an id cannot be used again. */
-  readonly doomedIds: Set<number>;
+  readonly deletedIds: Set<number>;
   readonly catalog: CatalogContents;
 }
 
-export async function readRoot(shelf: Shelf): Promise<Root> {
+export async function readRoot(shelf: RecordReader): Promise<Root> {
   await checkFormat(shelf);
   const vhostIds = new Map(await shelf.all(VHOST_NAMES, (reader) => [reader.shortstr(), reader.long()] as const));
   const catalog = await readCatalog(shelf);
-  return { vhostIds, catalog, doomedIds: new Set(await shelf.all(DELETED_VHOSTS, (reader) => reader.long())) };
+  return { vhostIds, catalog, deletedIds: new Set(await shelf.all(DELETED_VHOSTS, (reader) => reader.long())) };
 }
 
-async function checkFormat(shelf: Shelf): Promise<void> {
+async function checkFormat(shelf: RecordReader): Promise<void> {
   const [first] = await shelf.page(ALL_KEYS, { records: 1, bytes: 1 });
   if (!first) return;
   if (!first[0].equals(FORMAT_KEY)) {

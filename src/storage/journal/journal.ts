@@ -1,4 +1,4 @@
-import { Alarm, type Clock } from '../../runtime/clock.ts';
+import { type Clock, DeadlineTimer } from '../../runtime/clock.ts';
 import { contain, reportBug } from '../../runtime/error-boundary.ts';
 import type { Logger } from '../../runtime/logger.ts';
 import { setImmediate } from '../../runtime/real-time.ts';
@@ -41,7 +41,7 @@ export class Journal {
   private readonly sources = new Set<BatchSource>();
   private pending = false;
   private readonly failureWaiters: ((error: unknown) => void)[] = [];
-  private readonly retry: Alarm;
+  private readonly retry: DeadlineTimer;
   private closed = false;
   private abandonedFor: Error | undefined;
   private readonly onAbandoned = new Set<(cause: Error) => void>();
@@ -51,7 +51,7 @@ export class Journal {
     clock: Clock,
     private readonly logger: Logger,
   ) {
-    this.retry = new Alarm(clock, () => this.inFlight && void this.write(this.inFlight));
+    this.retry = new DeadlineTimer(clock, () => this.inFlight && void this.write(this.inFlight));
   }
 
   /** The number of the batch that will have made every change so far durable. */
@@ -209,7 +209,7 @@ export class Journal {
       this.logger.error({ cause: errorText(error) }, 'The store cannot be written; nothing is confirmed until it can');
     }
     this.isFailing = true;
-    this.retry.ringIn(RETRY_DELAY_MS);
+    this.retry.fireIn(RETRY_DELAY_MS);
     for (const reject of this.failureWaiters.splice(0)) reject(error);
   }
 }

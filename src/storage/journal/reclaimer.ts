@@ -1,10 +1,10 @@
-import { Alarm, type Clock } from '../../runtime/clock.ts';
+import { type Clock, DeadlineTimer } from '../../runtime/clock.ts';
 import { inBackground } from '../../runtime/error-boundary.ts';
 import { errorText } from '../../runtime/startup-error.ts';
 import type { Engine } from '../engine.ts';
 import { keyAfter, regionOf } from '../format/keys.ts';
 import { readAll } from '../format/record.ts';
-import type { Space } from './space.ts';
+import type { StorageContext } from './storage-context.ts';
 
 /** Less than this in one place waits for more, or for the engine's own housekeeping. */
 const WORTHWHILE_BYTES = 1024 * 1024;
@@ -24,18 +24,18 @@ interface Garbage {
 /** Gives disk back. Deleting frees none until the engine compacts the range. */
 export class Reclaimer {
   private readonly regions = new Map<string, Garbage>();
-  private readonly alarm: Alarm;
+  private readonly alarm: DeadlineTimer;
   private waitingSinceMs = 0;
   private lastDeletedMs = 0;
   private running = false;
   private stopped = false;
 
   constructor(
-    private readonly space: Pick<Space, 'keys' | 'journal' | 'shelf' | 'logger'>,
+    private readonly space: Pick<StorageContext, 'keys' | 'journal' | 'shelf' | 'logger'>,
     private readonly engine: Engine,
     private readonly clock: Clock,
   ) {
-    this.alarm = new Alarm(clock, () => this.compactIfQuiet());
+    this.alarm = new DeadlineTimer(clock, () => this.compactIfQuiet());
   }
 
   /** Takes up what the last run had no time for. */
@@ -75,13 +75,13 @@ export class Reclaimer {
   private schedule(): void {
     if (this.alarm.isSet || this.stopped) return;
     this.waitingSinceMs = this.clock.nowMs();
-    this.alarm.ringIn(QUIET_MS);
+    this.alarm.fireIn(QUIET_MS);
   }
 
   private compactIfQuiet(): void {
     const dueMs = Math.min(this.lastDeletedMs + QUIET_MS, this.waitingSinceMs + MAX_WAIT_MS);
-    if (this.running) this.alarm.ringIn(QUIET_MS);
-    else if (dueMs > this.clock.nowMs()) this.alarm.ringBy(dueMs);
+    if (this.running) this.alarm.fireIn(QUIET_MS);
+    else if (dueMs > this.clock.nowMs()) this.alarm.fireBy(dueMs);
     else inBackground(this.space.logger, this.compact());
   }
 

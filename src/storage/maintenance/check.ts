@@ -2,8 +2,8 @@ import { Definitions } from '../catalog/definitions.ts';
 import type { Root } from '../catalog/root.ts';
 import { ALL_KEYS, describeKey, partitionOfState, positionOf } from '../format/keys.ts';
 import { openRecord } from '../format/record.ts';
-import type { Shelf } from '../journal/shelf.ts';
-import type { Space } from '../journal/space.ts';
+import type { RecordReader } from '../journal/record-reader.ts';
+import type { StorageContext } from '../journal/storage-context.ts';
 import { readHolders } from '../queues/body-store.ts';
 import type { Entry } from '../queues/entry.ts';
 import { deriveIndex, EMPTY_INDEX, type QueueIndex, readIndex } from '../queues/queue-index.ts';
@@ -21,7 +21,7 @@ export interface CheckObserver {
 }
 
 /** Checks the checksum of every record. */
-export async function checkRecords(shelf: Shelf, observer: CheckObserver): Promise<void> {
+export async function checkRecords(shelf: RecordReader, observer: CheckObserver): Promise<void> {
   let [records, bytes] = [0, 0];
   for await (const page of shelf.pages(ALL_KEYS)) {
     for (const [key, record] of page) {
@@ -34,7 +34,7 @@ export async function checkRecords(shelf: Shelf, observer: CheckObserver): Promi
 }
 
 /** Checks that what lies outside the vhosts refers to nothing that is missing. */
-export async function checkRoot(shelf: Shelf, root: Root, observer: CheckObserver): Promise<void> {
+export async function checkRoot(shelf: RecordReader, root: Root, observer: CheckObserver): Promise<void> {
   for (const id of await orphanedVhostIds(shelf, root)) {
     observer.onProblem(`vhost number ${id} has records, but is not in the list of vhosts`);
   }
@@ -43,7 +43,7 @@ export async function checkRoot(shelf: Shelf, root: Root, observer: CheckObserve
 
 /** Checks that a vhost's queues hold what their indexes say, and that no record lacks what it refers to. */
 export async function checkVhost(
-  space: Space,
+  space: StorageContext,
   unswept: ReadonlyMap<number, Sweep[]>,
   observer: CheckObserver,
 ): Promise<void> {
@@ -81,7 +81,12 @@ export async function checkVhost(
 }
 
 /** Returns whether it is a stream that has been written to. Each partition must hold every offset that its state says. */
-async function checkStream(subject: string, space: Space, owner: number, observer: CheckObserver): Promise<boolean> {
+async function checkStream(
+  subject: string,
+  space: StorageContext,
+  owner: number,
+  observer: CheckObserver,
+): Promise<boolean> {
   const { keys, shelf } = space;
   const states = await shelf.page({ gte: keys.partitionState(owner, 0), lt: keys.groups(owner).lt });
   for (const partition of states.flatMap(([key]) => partitionOfState(key) ?? [])) {
@@ -107,7 +112,7 @@ async function checkStream(subject: string, space: Space, owner: number, observe
   return states.length > 0;
 }
 
-async function countMissingBodies({ keys, shelf }: Space, owner: number, entries: Entry[]): Promise<number> {
+async function countMissingBodies({ keys, shelf }: StorageContext, owner: number, entries: Entry[]): Promise<number> {
   let missing = 0;
   for (const { bodyId } of entries.filter((entry) => entry.bodyId > 0)) {
     const [holders, message] = await shelf.get([keys.body(bodyId, 'holders'), keys.body(bodyId, 'message')]);

@@ -3,13 +3,13 @@ import type { BindingDefinition, Stored, StoredTopology } from '../catalog/defin
 import type { Root } from '../catalog/root.ts';
 import type { KeyRange } from '../engine.ts';
 import { idOf, VHOSTS, VhostKeys, vhostIdOf } from '../format/keys.ts';
-import type { Shelf } from '../journal/shelf.ts';
-import type { Space } from '../journal/space.ts';
+import type { RecordReader } from '../journal/record-reader.ts';
+import type { StorageContext } from '../journal/storage-context.ts';
 import { ALL_LANES, type Sweep } from '../queues/sweeper.ts';
 
 /** The ids that a range's keys start with. It reads one record for each. */
 async function idsIn(
-  shelf: Shelf,
+  shelf: RecordReader,
   { gte, lt }: KeyRange,
   idOfKey: (key: Buffer) => number,
   firstKeyOf: (id: number) => Buffer,
@@ -23,8 +23,8 @@ async function idsIn(
   }
 }
 
-export async function orphanedVhostIds(shelf: Shelf, { vhostIds, doomedIds }: Root): Promise<number[]> {
-  const known = new Set([...vhostIds.values(), ...doomedIds]);
+export async function orphanedVhostIds(shelf: RecordReader, { vhostIds, deletedIds }: Root): Promise<number[]> {
+  const known = new Set([...vhostIds.values(), ...deletedIds]);
   return (await idsIn(shelf, VHOSTS, vhostIdOf, (id) => new VhostKeys(id).all.gte)).filter((id) => !known.has(id));
 }
 
@@ -38,7 +38,7 @@ export function orphanedPermissions({ catalog }: Root): Buffer[] {
 
 /** Those with records in the messages area that are neither a queue, nor an exchange, nor about to be swept. */
 export async function orphanedOwners(
-  { keys, shelf }: Space,
+  { keys, shelf }: StorageContext,
   { queues, exchanges }: StoredTopology,
   sweeps: Sweep[],
 ): Promise<number[]> {
@@ -60,7 +60,7 @@ export function danglingBindings({ queues, exchanges, bindings }: StoredTopology
 }
 
 /** Counts the large bodies that have no list of holders, and so would never be deleted. */
-export async function unheldBodies({ keys, shelf }: Space): Promise<number> {
+export async function unheldBodies({ keys, shelf }: StorageContext): Promise<number> {
   let [count, listedId] = [0, 0];
   for await (const page of shelf.pages(keys.area('bodies'))) {
     for (const [key] of page) {

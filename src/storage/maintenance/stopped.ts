@@ -1,10 +1,10 @@
-import { Alarm, systemClocks } from '../../runtime/clock.ts';
+import { DeadlineTimer, systemClocks } from '../../runtime/clock.ts';
 import { StartupError } from '../../runtime/startup-error.ts';
 import type { Engine } from '../engine.ts';
 import { Database } from '../engines/postgres/database.ts';
 import { CATALOG_SCOPE, LEASE_MS, Lease } from '../engines/postgres/lease.ts';
 import { locationOf } from '../engines/postgres/location.ts';
-import { survey } from '../engines/postgres/roll.ts';
+import { readClusterState } from '../engines/postgres/node-registry.ts';
 import { hasTables, prepare } from '../engines/postgres/schema.ts';
 import { PostgresEngine } from '../engines/postgres-engine.ts';
 
@@ -20,8 +20,8 @@ export async function openStopped(url: string, { mustExist }: { mustExist: boole
     }
     await prepare(database);
     const lease = await Lease.claim(database, systemClocks.monotonic, CATALOG_SCOPE, 'leveret store');
-    const { nodes, tenures } = await survey(database);
-    if (lease && tenures.length === 0 && !nodes.some(({ isLive }) => isLive)) return new SoleEngine(database, lease);
+    const { nodes, ownerships } = await readClusterState(database);
+    if (lease && ownerships.length === 0 && !nodes.some(({ isLive }) => isLive)) return new SoleEngine(database, lease);
     await lease?.release();
     const message = `${database.location.shown} is in use. Stop every node; one that was killed counts for ${LEASE_MS / 1000} s.`;
     throw new StartupError('LEVERET_DATA_LOCKED', message);
@@ -32,19 +32,19 @@ export async function openStopped(url: string, { mustExist }: { mustExist: boole
 }
 
 class SoleEngine extends PostgresEngine {
-  private readonly renewal: Alarm;
+  private readonly renewal: DeadlineTimer;
 
   constructor(
     private readonly connections: Database,
     lease: Lease,
   ) {
     super(connections, lease);
-    this.renewal = new Alarm(systemClocks.monotonic, () => {
-      this.renewal.ringIn(1000);
+    this.renewal = new DeadlineTimer(systemClocks.monotonic, () => {
+      this.renewal.fireIn(1000);
       // If it keeps failing, the next read or write says so.
       Lease.renew(connections, [lease]).catch(() => {});
     });
-    this.renewal.ringIn(1000);
+    this.renewal.fireIn(1000);
   }
 
   override async close(): Promise<void> {

@@ -4,7 +4,7 @@ import { inBackground } from '../../runtime/error-boundary.ts';
 import { encodedSize, readMessage, writeMessage } from '../format/message-format.ts';
 import { readAll } from '../format/record.ts';
 import type { BatchSource } from '../journal/journal.ts';
-import type { Space } from '../journal/space.ts';
+import type { StorageContext } from '../journal/storage-context.ts';
 
 /** A message of this size or more is stored apart from its entries, once for all its queues. */
 export const LARGE_MESSAGE_BYTES = 8 * 1024;
@@ -41,7 +41,7 @@ export class BodyStore implements BatchSource {
   private uncollected: ReleaseRecord[] = [];
   private collecting = false;
 
-  constructor(private readonly space: Space) {}
+  constructor(private readonly space: StorageContext) {}
 
   async resume(): Promise<void> {
     const readRelease = (reader: Reader): Release => ({ bodyId: readId(reader), owner: readId(reader) });

@@ -1,7 +1,7 @@
 import type { Message } from '../../message/message.ts';
 import { DELAYED_LANE, keyAfter, positionOf } from '../format/keys.ts';
 import { encodedSize, readMessage, writeMessage } from '../format/message-format.ts';
-import type { Space } from '../journal/space.ts';
+import type { StorageContext } from '../journal/storage-context.ts';
 import { memoryCost } from './entry.ts';
 import { everythingOf, type Sweeper } from './sweeper.ts';
 
@@ -12,7 +12,7 @@ export class DelayLog {
   private stopped = false;
 
   constructor(
-    readonly space: Space,
+    readonly space: StorageContext,
     private readonly sweeper: Sweeper,
     readonly id: number,
   ) {

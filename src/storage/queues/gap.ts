@@ -1,5 +1,5 @@
 import { positionOf, segmentPartOf } from '../format/keys.ts';
-import { FULL_PAGE } from '../journal/shelf.ts';
+import { FULL_PAGE } from '../journal/record-reader.ts';
 import type { Entry } from './entry.ts';
 import { type SegmentOwner, type StoredSegment, storeEntries } from './segment.ts';
 import { applyMarks, readEntries, type Slots, segmentSizedRuns, sizeInSegment } from './segment-format.ts';

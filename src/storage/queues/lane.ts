@@ -1,7 +1,7 @@
 import Denque from 'denque';
 import type { Message } from '../../message/message.ts';
 import { inBackground } from '../../runtime/error-boundary.ts';
-import { reportLoss } from '../journal/space.ts';
+import { reportLoss } from '../journal/storage-context.ts';
 import { type Entry, memoryCost, Tally } from './entry.ts';
 import { Gap } from './gap.ts';
 import type { LaneIndex } from './queue-index.ts';

@@ -2,7 +2,7 @@ import type { Reader } from '../../message/reader.ts';
 import type { Writer } from '../../message/writer.ts';
 import { positionOf, segmentPartOf } from '../format/keys.ts';
 import { readAll } from '../format/record.ts';
-import type { Space } from '../journal/space.ts';
+import type { StorageContext } from '../journal/storage-context.ts';
 import { type Entry, Tally } from './entry.ts';
 import { applyMarks, readEntries, type Slots } from './segment-format.ts';
 import type { Sweep } from './sweeper.ts';
@@ -51,7 +51,7 @@ export function readIndex(reader: Reader): QueueIndex {
 
 /** Works an index out the slow way, from the queue's segments. `purges` are those that are not yet swept. */
 export async function deriveIndex(
-  { keys, shelf }: Space,
+  { keys, shelf }: StorageContext,
   owner: number,
   purges: Sweep[],
   visit?: (durable: Entry[]) => Promise<void>,

@@ -2,7 +2,7 @@ import { bodySize, type Message } from '../../message/message.ts';
 import { inBackground } from '../../runtime/error-boundary.ts';
 import type { Position } from '../format/keys.ts';
 import type { BatchSource } from '../journal/journal.ts';
-import type { Space } from '../journal/space.ts';
+import type { StorageContext } from '../journal/storage-context.ts';
 import type { BodyStore } from './body-store.ts';
 import { Entry, type EntryHome } from './entry.ts';
 import { Lane, type LaneOwner } from './lane.ts';
@@ -30,7 +30,7 @@ export class QueueLog implements LaneOwner, BatchSource {
   private destroyed = false;
 
   constructor(
-    readonly space: Space,
+    readonly space: StorageContext,
     readonly bodies: BodyStore,
     private readonly sweeper: Sweeper,
     /** Whether the queue itself outlives a restart. */

@@ -1,7 +1,7 @@
 import type { Message } from '../../message/message.ts';
 import { marksKeyOf, type Position, positionOf } from '../format/keys.ts';
 import type { Holder } from '../journal/memory-budget.ts';
-import { reportLoss, type Space } from '../journal/space.ts';
+import { reportLoss, type StorageContext } from '../journal/storage-context.ts';
 import type { BodyStore } from './body-store.ts';
 import { type Entry, type EntryHome, memoryCost, OVERHEAD_BYTES } from './entry.ts';
 import {
@@ -19,7 +19,7 @@ import {
 export interface SegmentOwner {
   readonly id: number;
   readonly name: string;
-  readonly space: Space;
+  readonly space: StorageContext;
   readonly bodies: BodyStore;
   /** The segments that have an entry in memory. */
   readonly segments: Set<Segment>;

@@ -2,7 +2,7 @@ import Denque from 'denque';
 import { inBackground } from '../../runtime/error-boundary.ts';
 import type { KeyRange } from '../engine.ts';
 import { positionOf, segmentPartOf } from '../format/keys.ts';
-import type { Space } from '../journal/space.ts';
+import type { StorageContext } from '../journal/storage-context.ts';
 import type { BodyStore } from './body-store.ts';
 import { readEntries } from './segment-format.ts';
 
@@ -20,7 +20,7 @@ export function everythingOf(owner: number): Sweep {
   return { owner, lane: ALL_LANES, from: 0, to: 0 };
 }
 
-export function readSweeps({ shelf, keys }: Space): Promise<Sweep[]> {
+export function readSweeps({ shelf, keys }: StorageContext): Promise<Sweep[]> {
   return shelf.all(keys.area('sweeps'), (reader, key) => {
     const { owner, lane, seq } = positionOf(key);
     return { owner, lane, from: seq, to: reader.longlong() };
@@ -36,7 +36,7 @@ export class Sweeper {
   private running = false;
 
   constructor(
-    private readonly space: Space,
+    private readonly space: StorageContext,
     private readonly bodies: BodyStore,
   ) {}
 

@@ -3,7 +3,7 @@
 import { idOf, marksKeyOf, positionOf, StreamLane, segmentPartOf } from '../format/keys.ts';
 import { readMessage } from '../format/message-format.ts';
 import { readAll } from '../format/record.ts';
-import type { Space } from '../journal/space.ts';
+import type { StorageContext } from '../journal/storage-context.ts';
 import { type Entry, Tally } from '../queues/entry.ts';
 import { readIndex, writeIndex } from '../queues/queue-index.ts';
 import { applyMarks, readEntries, type Slots, writeEntry, writeMarks } from '../queues/segment-format.ts';
@@ -12,7 +12,7 @@ import { EMPTY_STATE, loadState, writeSpan, writeState } from '../streams/partit
 import { spanOf } from '../streams/partition-log.ts';
 
 export interface Mending {
-  readonly space: Space;
+  readonly space: StorageContext;
   readonly sweeps: Sweep[];
   /** For each large body that was saved, the owners whose entries refer to it. It is filled in here. */
   readonly holders: Map<number, number[]>;
@@ -75,7 +75,7 @@ export async function mendQueue(mending: Mending, owner: number): Promise<Counts
 }
 
 /** The lanes in which an owner has a record. */
-export async function lanesOf({ keys, shelf }: Space, owner: number): Promise<number[]> {
+export async function lanesOf({ keys, shelf }: StorageContext, owner: number): Promise<number[]> {
   const lanes: number[] = [];
   for (let lane = 0; lane <= 0xffff; lane++) {
     const range = { gte: keys.bound({ owner, lane, seq: 0 }), lt: keys.area('messages').lt };
@@ -169,7 +169,7 @@ function consecutiveRuns(entries: Entry[]): Entry[][] {
 }
 
 /** A span needs the size and the time of each message. */
-async function loadBodies({ keys, shelf }: Space, entries: Entry[]): Promise<void> {
+async function loadBodies({ keys, shelf }: StorageContext, entries: Entry[]): Promise<void> {
   for (const entry of entries.filter(({ bodyId }) => bodyId > 0)) {
     const [reader] = await shelf.get([keys.body(entry.bodyId, 'message')]);
     entry.message = reader && readMessage(reader);

@@ -16,7 +16,7 @@ export async function mendStore(engine: Engine, findings: Findings, onProgress: 
   const logger = silentLogger;
   const store = new Store({ engine, clock: systemClocks.monotonic, logger, memory: DEFAULT_MEMORY_LIMITS });
   const { journal, budget } = store;
-  const shelf = store.shelfOn(engine);
+  const shelf = store.readerOn(engine);
   const onMessages = (count: number): void => {
     findings.savedMessages += count;
     onProgress(`Counting: ${findings.savedMessages} messages`);
@@ -25,7 +25,7 @@ export async function mendStore(engine: Engine, findings: Findings, onProgress: 
     const root = await store.readRoot();
     store.adopt(root);
     // Ids of vhosts are used again, so the marker of an earlier deletion that came back would clear a live vhost away.
-    for (const id of root.vhostIds.values()) if (root.doomedIds.has(id)) store.forgetDeleted(id);
+    for (const id of root.vhostIds.values()) if (root.deletedIds.has(id)) store.forgetDeleted(id);
     const orphans = await orphanedVhostIds(shelf, root);
     const unlisted = unlistedVhostNames(root);
     for (const id of orphans) {

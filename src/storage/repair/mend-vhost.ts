@@ -2,7 +2,7 @@
 import { type Field, field, stringOf, tableOf } from '../../message/field.ts';
 import { Definitions, type QueueDefinition } from '../catalog/definitions.ts';
 import { DELAYED_LANE, INDEX_LANE, idOf, StreamLane } from '../format/keys.ts';
-import type { Space } from '../journal/space.ts';
+import type { StorageContext } from '../journal/storage-context.ts';
 import { danglingBindings, orphanedOwners } from '../maintenance/orphans.ts';
 import { ALL_LANES, readSweeps } from '../queues/sweeper.ts';
 import type { Findings } from './findings.ts';
@@ -17,12 +17,12 @@ const ID_LEAP = 2 ** 32;
 const quoted = (name: string): string => JSON.stringify(name);
 
 export async function mendVhost(
-  parts: Omit<Space, 'newId'>,
+  parts: Omit<StorageContext, 'newId'>,
   findings: Findings,
   onMessages: (count: number) => void,
 ): Promise<void> {
   const { keys, shelf, journal } = parts;
-  const space: Space = { ...parts, newId: () => nextId++ };
+  const space: StorageContext = { ...parts, newId: () => nextId++ };
   const definitions = new Definitions(space);
   const [topology, sweeps] = [await definitions.load(), await readSweeps(space)];
   const orphans = await orphanedOwners(space, topology, sweeps);
@@ -72,7 +72,7 @@ function describeLoss({ listed, saved }: Counts): string | undefined {
 }
 
 /** Defines a queue for messages that have none. Its name and arguments are lost. Returns what it did. */
-async function adopt(space: Space, definitions: Definitions, owner: number): Promise<string> {
+async function adopt(space: StorageContext, definitions: Definitions, owner: number): Promise<string> {
   const name = `recovered-${owner}`;
   const lanes = (await lanesOf(space, owner)).filter((lane) => lane !== INDEX_LANE);
   const shared = { name, durable: true, autoDelete: false };
@@ -103,7 +103,7 @@ interface SavedBody {
 }
 
 /** Deletes each list of holders whose body is lost. */
-async function savedBodies({ keys, shelf, journal }: Space): Promise<Map<number, SavedBody>> {
+async function savedBodies({ keys, shelf, journal }: StorageContext): Promise<Map<number, SavedBody>> {
   const bodies = new Map<number, SavedBody>();
   const listed = new Set<number>();
   for await (const page of shelf.pages(keys.area('bodies'))) {

@@ -1,7 +1,7 @@
 // Beside its segments, a stream's partition has one state record, and for each segment a record in its time index.
 import type { Reader } from '../../message/reader.ts';
 import type { Writer } from '../../message/writer.ts';
-import type { Space } from '../journal/space.ts';
+import type { StorageContext } from '../journal/storage-context.ts';
 
 /** What one segment holds. */
 export interface Span {
@@ -35,7 +35,7 @@ export function writeState(writer: Writer, state: PartitionState): void {
 }
 
 /** One that is damaged is worked out again, the slow way. */
-export async function loadState(space: Space, owner: number, partition: number): Promise<PartitionState> {
+export async function loadState(space: StorageContext, owner: number, partition: number): Promise<PartitionState> {
   const { keys, shelf } = space;
   const key = keys.partitionState(owner, partition);
   const [record] = await shelf.getUnchecked([key]);
@@ -44,7 +44,7 @@ export async function loadState(space: Space, owner: number, partition: number):
   return reader ? { ...readSpan(reader), lastFirst: reader.longlong() } : deriveState(space, owner, partition);
 }
 
-async function deriveState({ keys, shelf }: Space, owner: number, partition: number): Promise<PartitionState> {
+async function deriveState({ keys, shelf }: StorageContext, owner: number, partition: number): Promise<PartitionState> {
   let state: PartitionState | undefined;
   for await (const page of shelf.pages(keys.times(owner, partition, 0))) {
     for (const [key, record] of page) {

@@ -3,8 +3,8 @@ import type { Logger } from '../../runtime/logger.ts';
 import { keyAfter, positionOf } from '../format/keys.ts';
 import { encodedSize } from '../format/message-format.ts';
 import type { BatchSource } from '../journal/journal.ts';
-import { FULL_PAGE } from '../journal/shelf.ts';
-import { reportLoss, type Space } from '../journal/space.ts';
+import { FULL_PAGE } from '../journal/record-reader.ts';
+import { reportLoss, type StorageContext } from '../journal/storage-context.ts';
 import type { BodyStore } from '../queues/body-store.ts';
 import { Entry, memoryCost } from '../queues/entry.ts';
 import { storeEntries } from '../queues/segment.ts';
@@ -16,7 +16,7 @@ import { type PartitionState, readSpan, type Span, writeSpan, writeState } from 
 export interface PartitionOwner {
   readonly id: number;
   readonly name: string;
-  readonly space: Space;
+  readonly space: StorageContext;
   readonly bodies: BodyStore;
   readonly sweeper: Sweeper;
   /** From here on nothing is written. */

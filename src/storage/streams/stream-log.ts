@@ -1,7 +1,7 @@
 import { groupNameOf } from '../format/keys.ts';
 import { readAll } from '../format/record.ts';
 import type { BatchSource } from '../journal/journal.ts';
-import type { Space } from '../journal/space.ts';
+import type { StorageContext } from '../journal/storage-context.ts';
 import type { BodyStore } from '../queues/body-store.ts';
 import { everythingOf, type Sweeper } from '../queues/sweeper.ts';
 import { EMPTY_STATE, loadState, type PartitionState } from './partition-format.ts';
@@ -18,7 +18,7 @@ type Parts = Pick<PartitionOwner, 'id' | 'space' | 'bodies' | 'sweeper'>;
 /** All that is stored of one stream: its partitions, and its groups' offsets. */
 export class StreamLog implements PartitionOwner, BatchSource {
   readonly id: number;
-  readonly space: Space;
+  readonly space: StorageContext;
   readonly bodies: BodyStore;
   readonly sweeper: Sweeper;
   readonly partitions: PartitionLog[];

@@ -80,7 +80,7 @@ describe('precedence', () => {
   ])('the port comes from %s', async (_, env, flags, port) => {
     const { options } = await configurationOf({ config: join(folderWith(files), 'rabbitmq.conf'), ...flags }, env);
 
-    expect(options.doors.filter(({ protocol }) => protocol === 'amqp')).toMatchObject([{ port }]);
+    expect(options.listeners.filter(({ protocol }) => protocol === 'amqp')).toMatchObject([{ port }]);
     expect(options.settings).toMatchObject({ heartbeatSeconds: 2, channelMax: 1 });
   });
 
@@ -165,7 +165,7 @@ test.each([
 test('listeners keep their addresses, unless --host gives one for all', async () => {
   const conf = 'listeners.tcp.1 = 192.0.2.1:5673\nlisteners.tcp.2 = ::1:5673\nmanagement.tcp.port = 8080';
   const places = async (flags: Flags) =>
-    (await read(conf, {}, flags)).options.doors.map(({ host, port }) => [host, port]);
+    (await read(conf, {}, flags)).options.listeners.map(({ host, port }) => [host, port]);
 
   expect(await places({})).toEqual([
     ['192.0.2.1', 5673],

@@ -79,7 +79,7 @@ describe("Bitnami's variables", () => {
     const env = { ...WEAVER, RABBITMQ_MANAGEMENT_BIND_IP: '127.0.0.1', RABBITMQ_MANAGEMENT_ALLOW_WEB_ACCESS: 'false' };
     const { options } = await read('leveret.default_host = 0.0.0.0', env);
 
-    expect(options.doors).toContainEqual({ protocol: 'http', host: '127.0.0.1', port: 15672 });
+    expect(options.listeners).toContainEqual({ protocol: 'http', host: '127.0.0.1', port: 15672 });
     expect(options.settings?.loopbackUsers).toMatchObject({ weaver: 'loopback' });
   });
 
@@ -204,7 +204,7 @@ test.each([
     ['amqp 5672', 'http 15672'],
   ],
 ])('%s opens no plain port in its place', async (_, conf, expected) => {
-  const { doors } = (await read(conf)).options;
+  const { listeners } = (await read(conf)).options;
 
-  expect(doors.map(({ protocol, port, tls }) => `${protocol} ${port}${tls ? ' TLS' : ''}`)).toEqual(expected);
+  expect(listeners.map(({ protocol, port, tls }) => `${protocol} ${port}${tls ? ' TLS' : ''}`)).toEqual(expected);
 });

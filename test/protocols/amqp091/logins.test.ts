@@ -23,12 +23,12 @@ test('guest may not come from another machine', async () => {
   const { broker, close } = await startManualBroker();
   onTestFinished(close);
   const stranger = { name: 'elsewhere', isLoopback: false };
-  const door = await listen({ host: '127.0.0.1', port: 0, protocol: 'AMQP' }, () =>
+  const listener = await listen({ host: '127.0.0.1', port: 0, protocol: 'AMQP' }, () =>
     createServer((socket) => new Connection(socket, stranger, broker)),
   );
-  onTestFinished(door.stop);
+  onTestFinished(listener.stop);
 
-  await expect(clientFor(`amqp://${door.authority}`)).rejects.toThrow('403');
+  await expect(clientFor(`amqp://${listener.authority}`)).rejects.toThrow('403');
 });
 
 test('loopback is known in all its forms', () => {

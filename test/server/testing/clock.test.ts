@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { systemClock } from '../../../src/runtime/clock.ts';
-import { DrivenClock } from '../../../src/server/workbench/driven-clock.ts';
+import { DrivenClock } from '../../../src/server/test-controls/driven-clock.ts';
 import { deadLettersTo, kit } from '../../support/kit.ts';
 
 const DAY_MS = 86_400_000;

@@ -110,7 +110,7 @@ test.each([true, false])('with dev %s, what will hurt later is warned of once, o
     await (await WireClient.open(broker.url, { tune: { frameMax: 4096 } })).close();
     await client.send(round, 'slow', { expiration: 60_000 });
     await client.send(round, 'stuck', { expiration: 1000 });
-    await broker.workbench?.advance(1000);
+    await broker.testControls?.advance(1000);
   }
 
   const all = [
@@ -132,7 +132,7 @@ test('code that will go on working is not warned of', async () => {
   await client.assertQueue('jobs');
   await client.prefetch(5);
   for (const expiration of [1000, 1000, 5000]) await client.send('jobs', 'in order', { expiration });
-  await broker.workbench.advance(10_000);
+  await broker.testControls.advance(10_000);
   expect(advice).toEqual([]);
 });
 

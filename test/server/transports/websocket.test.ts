@@ -128,7 +128,7 @@ test.each([
 test('a WebSocket is no way around an AMQP listener that is kept to loopback', async () => {
   const config = fileWith('rabbitmq.conf', 'leveret.default_host = 0.0.0.0\nlisteners.tcp.default = 127.0.0.1:5672');
 
-  const { doors } = (await configurationOf({ config }, {})).options;
+  const { listeners } = (await configurationOf({ config }, {})).options;
 
-  expect(doors).toContainEqual(expect.objectContaining({ protocol: 'http', refusesWebSocket: true }));
+  expect(listeners).toContainEqual(expect.objectContaining({ protocol: 'http', refusesWebSocket: true }));
 });

@@ -1,7 +1,7 @@
 import type { Verdict } from '../../../core/queue/disposal.ts';
 import type { Queue } from '../../../core/queue/queue.ts';
 import { preconditionFailed } from '../../../message/errors.ts';
-import { Alarm } from '../../../runtime/clock.ts';
+import { DeadlineTimer } from '../../../runtime/clock.ts';
 import { Count } from '../../../runtime/counter.ts';
 import type { Entry } from '../../../storage/queues/entry.ts';
 import type { Flushable } from '../outbox.ts';
@@ -35,12 +35,12 @@ export class Deliveries implements Flushable {
   afterSettling = (): void => {};
   private lastTag = 0;
   private readonly outstanding = new Outstanding<Delivery>();
-  private readonly timeout: Alarm;
+  private readonly timeout: DeadlineTimer;
   /** The queue that has yet to advance after a run of acks. */
   private lagging: Queue | undefined = undefined;
 
   constructor(private readonly port: Port) {
-    this.timeout = new Alarm(port.client.vhost.clock, () => this.checkDeadlines());
+    this.timeout = new DeadlineTimer(port.client.vhost.clock, () => this.checkDeadlines());
     port.client.vhost.policyRollout.listeners.add(this);
   }
 
@@ -72,7 +72,7 @@ export class Deliveries implements Flushable {
       deliveredAtMs: this.port.client.vhost.clock.nowMs(),
     };
     this.outstanding.add(delivery);
-    this.timeout.ringBy(this.deadlineOf(delivery));
+    this.timeout.fireBy(this.deadlineOf(delivery));
     return tag;
   }
 
@@ -86,7 +86,7 @@ export class Deliveries implements Flushable {
   /** They are outstanding again, under the same tags. */
   unclaim(deliveries: Delivery[]): void {
     this.outstanding.putBack(deliveries);
-    for (const delivery of deliveries) this.timeout.ringBy(this.deadlineOf(delivery));
+    for (const delivery of deliveries) this.timeout.fireBy(this.deadlineOf(delivery));
   }
 
   /** A policy's `consumer-timeout` holds for what is outstanding already. */
@@ -166,7 +166,7 @@ export class Deliveries implements Flushable {
       if (!first || this.deadlineOf(delivery) < this.deadlineOf(first)) first = delivery;
     }
     if (!first) return;
-    if (this.deadlineOf(first) > this.port.client.vhost.clock.nowMs()) this.timeout.ringBy(this.deadlineOf(first));
+    if (this.deadlineOf(first) > this.port.client.vhost.clock.nowMs()) this.timeout.fireBy(this.deadlineOf(first));
     else this.timeOut(first);
   }
 

@@ -1,7 +1,7 @@
 import type { Access } from '../../../auth/access.ts';
 import type { ConfirmFaults } from '../../../core/broker/confirm-faults.ts';
 import type { Settings } from '../../../core/broker/settings.ts';
-import type { Pending } from '../../../core/queue/pump.ts';
+import type { Pending } from '../../../core/queue/delivery-loop.ts';
 import type { Peer } from '../../../core/session/peer.ts';
 import type { Caller } from '../../../core/vhost/caller.ts';
 import type { VirtualHost } from '../../../core/vhost/vhost.ts';

@@ -1,8 +1,8 @@
 import type { Message } from '../../message/message.ts';
 import type { Entry } from '../../storage/queues/entry.ts';
-import type { QueueParts } from './pump.ts';
+import type { QueueParts } from './delivery-loop.ts';
 
-export interface Sighting {
+export interface BrowsedMessage {
   /** Stays the same while the message is in its place. */
   readonly id: number;
   readonly state: 'unacked' | 'ready';
@@ -22,7 +22,7 @@ export function unackedEntries({ log, ready }: Pick<QueueParts, 'log' | 'ready'>
  * A queue's messages, with no effect on it: the unacknowledged, then the ready, highest priority first. What is
  * settled while the disk is being read is left out.
  */
-export async function* browse(parts: Pick<QueueParts, 'log' | 'ready'>, skip: number): AsyncGenerator<Sighting> {
+export async function* browse(parts: Pick<QueueParts, 'log' | 'ready'>, skip: number): AsyncGenerator<BrowsedMessage> {
   const { log } = parts;
   const stretches = [
     { state: 'unacked', entries: unackedEntries(parts) } as const,

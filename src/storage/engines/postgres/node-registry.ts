@@ -34,25 +34,25 @@ export interface Member {
 }
 
 /** A live lease on a vhost. `holder` differs with each claim. */
-export interface Tenure {
+export interface Ownership {
   readonly scope: number;
   readonly node: string;
   readonly holder: string;
 }
 
-export interface Survey {
+export interface ClusterState {
   readonly nodes: Member[];
-  readonly tenures: Tenure[];
+  readonly ownerships: Ownership[];
   /** Differs whenever the catalog may. */
   readonly catalogVersion: string | null;
 }
 
-export async function survey(database: Database): Promise<Survey> {
-  return (await database.run<Survey>(SURVEY))[0] as Survey;
+export async function readClusterState(database: Database): Promise<ClusterState> {
+  return (await database.run<ClusterState>(SURVEY))[0] as ClusterState;
 }
 
 /** One node's line in the list of nodes. */
-export class Roll {
+export class NodeRegistry {
   private readonly run = randomUUID();
 
   constructor(

@@ -3,8 +3,8 @@ import { isWildcard } from '../../runtime/addresses.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import { isLoopback } from '../../runtime/listening.ts';
 import type { TlsSettings } from '../../runtime/tls.ts';
-import type { Door } from '../../server/doors.ts';
 import { DEFAULT_PORT } from '../../server/launch.ts';
+import type { ListenerOptions } from '../../server/listeners.ts';
 import type { Layers } from './layers.ts';
 import { endpoint, flag, integer, mapped, oneOf, type Parse, port, secret, text } from './values.ts';
 
@@ -21,22 +21,24 @@ const TLS_VERSIONS = mapped<SecureVersion>({
 });
 
 /** A listener that names no address gets `leveret.default_host`; `--host` overrides them all. */
-export async function doorsOf(layers: Layers): Promise<Door[]> {
+export async function listenersOf(layers: Layers): Promise<ListenerOptions[]> {
   const [forced, fallback] = [layers.get('leveret.host', text), layers.get('leveret.default_host', text)];
-  const doors = [...(await amqpDoors(layers)), ...(await httpDoors(layers)), ...(await metricsDoors(layers))];
-  const placed = doors.map((door) => ({ ...door, host: forced ?? door.host ?? fallback }));
+  const listeners = [...(await amqpDoors(layers)), ...(await httpDoors(layers)), ...(await metricsDoors(layers))];
+  const placed = listeners.map((listener) => ({ ...listener, host: forced ?? listener.host ?? fallback }));
   // With one host for all, those for IPv4 and IPv6 on one port are the same.
-  const distinct = placed.filter((door, index) => !placed.slice(0, index).some((earlier) => isSame(earlier, door)));
+  const distinct = placed.filter(
+    (listener, index) => !placed.slice(0, index).some((earlier) => isSame(earlier, listener)),
+  );
   const webSocket = layers.get('leveret.websocket', flag);
-  return distinct.map((door) =>
-    door.protocol !== 'http' || (webSocket ?? distinct.some((other) => admitsClientsOf(other, door)))
-      ? door
-      : { ...door, refusesWebSocket: true },
+  return distinct.map((listener) =>
+    listener.protocol !== 'http' || (webSocket ?? distinct.some((other) => admitsClientsOf(other, listener)))
+      ? listener
+      : { ...listener, refusesWebSocket: true },
   );
 }
 
 /** AMQP over WebSocket must not be a way around the address, the TLS or the certificates of the AMQP listeners. */
-function admitsClientsOf(amqp: Door, http: Door): boolean {
+function admitsClientsOf(amqp: ListenerOptions, http: ListenerOptions): boolean {
   if (amqp.protocol !== 'amqp') return false;
   const isLocal = http.host === undefined || isLoopback(http.host);
   // An AMQP listener that names no address is on loopback by default, and not by the operator's choice.
@@ -47,12 +49,12 @@ function admitsClientsOf(amqp: Door, http: Door): boolean {
   return isReachable && http.tls !== undefined && (amqp.tls.clientCertificates !== 'required' || demandsSame);
 }
 
-function isSame(a: Door, b: Door): boolean {
+function isSame(a: ListenerOptions, b: ListenerOptions): boolean {
   const isAlike = a.protocol === b.protocol && a.tls === b.tls;
   return isAlike && a.host === b.host && a.port === b.port && a.port !== 0;
 }
 
-async function amqpDoors(layers: Layers): Promise<Door[]> {
+async function amqpDoors(layers: Layers): Promise<ListenerOptions[]> {
   const listeners = (kind: string) => {
     const listed = layers.list(`listeners.${kind}`, endpoint);
     return layers.get(`listeners.${kind}`, oneOf(['none'])) ? [] : listed;
@@ -65,12 +67,12 @@ async function amqpDoors(layers: Layers): Promise<Door[]> {
     throw new InvalidInput('There is no AMQP listener. Set listeners.tcp.default or listeners.ssl.default');
   }
   return [
-    ...chosen.map((place): Door => ({ protocol: 'amqp', ...place, host: onlyHost ?? place.host })),
-    ...secure.map((place): Door => ({ protocol: 'amqp', ...place, tls })),
+    ...chosen.map((place): ListenerOptions => ({ protocol: 'amqp', ...place, host: onlyHost ?? place.host })),
+    ...secure.map((place): ListenerOptions => ({ protocol: 'amqp', ...place, tls })),
   ];
 }
 
-async function httpDoors(layers: Layers): Promise<Door[]> {
+async function httpDoors(layers: Layers): Promise<ListenerOptions[]> {
   // The older `management.listener` is one or the other.
   const olderIs = layers.get('management.listener.ssl', flag) ? 'ssl' : 'tcp';
   const get = <Value>(kind: string, name: string, parse: Parse<Value>): Value | undefined =>
@@ -80,14 +82,18 @@ async function httpDoors(layers: Layers): Promise<Door[]> {
   const configuredPort = get('tcp', 'port', port);
   const plainPort = layers.get('leveret.http_port', port) ?? configuredPort;
   const tls = await tlsOf(layers, ['management.listener.ssl_opts', 'management.ssl'], securePort !== undefined);
-  const plain: Door = { protocol: 'http', host: get('tcp', 'ip', text), port: plainPort ?? DEFAULT_HTTP_PORT };
+  const plain: ListenerOptions = {
+    protocol: 'http',
+    host: get('tcp', 'ip', text),
+    port: plainPort ?? DEFAULT_HTTP_PORT,
+  };
   const secureHost = get('ssl', 'ip', text);
   if (securePort === undefined) return [plain];
   return [...(plainPort === undefined ? [] : [plain]), { protocol: 'http', host: secureHost, port: securePort, tls }];
 }
 
-async function metricsDoors(layers: Layers): Promise<Door[]> {
-  const doorAt = (kind: string, defaultPort?: number): Door[] => {
+async function metricsDoors(layers: Layers): Promise<ListenerOptions[]> {
+  const doorAt = (kind: string, defaultPort?: number): ListenerOptions[] => {
     const host = layers.get(`prometheus.${kind}.ip`, text);
     const number = layers.get(`prometheus.${kind}.port`, port) ?? defaultPort;
     return number === undefined ? [] : [{ protocol: 'metrics', host, port: number }];
@@ -96,7 +102,7 @@ async function metricsDoors(layers: Layers): Promise<Door[]> {
   const [plain, secure] = [doorAt('tcp'), doorAt('ssl', isSecure ? DEFAULT_SECURE_METRICS_PORT : undefined)];
   const tls = await tlsOf(layers, ['prometheus.ssl'], isSecure);
   const isPlainOff = layers.get('prometheus.tcp.listener', oneOf(['none'])) !== undefined;
-  return [...(isPlainOff ? [] : plain), ...secure.map((door) => ({ ...door, tls }))];
+  return [...(isPlainOff ? [] : plain), ...secure.map((listener) => ({ ...listener, tls }))];
 }
 
 async function tlsOf(layers: Layers, prefixes: string[], isUsed: boolean): Promise<TlsSettings | undefined> {

@@ -2,14 +2,14 @@ import type { Logger } from '../../runtime/logger.ts';
 import type { VhostKeys } from '../format/keys.ts';
 import type { Journal } from './journal.ts';
 import type { MemoryBudget } from './memory-budget.ts';
-import type { Shelf } from './shelf.ts';
+import type { RecordReader } from './record-reader.ts';
 
 /** One vhost's part of the store, as all that keeps records in it sees it. */
-export interface Space {
+export interface StorageContext {
   readonly vhost: string;
   readonly keys: VhostKeys;
   readonly journal: Journal;
-  readonly shelf: Shelf;
+  readonly shelf: RecordReader;
   readonly reclaimer: { delete(key: Buffer, bytes: number): void };
   readonly budget: MemoryBudget;
   readonly logger: Logger;
@@ -18,6 +18,6 @@ export interface Space {
 }
 
 /** For messages that the store should hold and does not. */
-export function reportLoss({ vhost, shelf }: Space, queue: string, count: number): void {
+export function reportLoss({ vhost, shelf }: StorageContext, queue: string, count: number): void {
   shelf.reportDamage(`${count} messages of a queue are missing`, { vhost, queue, count });
 }

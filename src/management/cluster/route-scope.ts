@@ -1,4 +1,4 @@
-import type { Route } from '../call.ts';
+import type { Route } from '../api-request.ts';
 
 /**
  * Which nodes a call concerns.
@@ -7,10 +7,10 @@ import type { Route } from '../call.ts';
  * - `finder`: whichever has the thing. `all`: each, and the worst answer counts.
  * - `catalog`: this one, under the catalog's lease. `here`: this one.
  */
-export type Reach = 'owner' | 'list' | 'overview' | 'finder' | 'all' | 'catalog' | 'here';
+export type RouteScope = 'owner' | 'list' | 'overview' | 'finder' | 'all' | 'catalog' | 'here';
 
 /** The first that fits. */
-const REACHES: [RegExp, Reach][] = [
+const SCOPES: [RegExp, RouteScope][] = [
   [/ \/(queues|exchanges|bindings|consumers|trace|aliveness-test)\/:vhost/, 'owner'],
   [/^GET \/(vhosts|definitions)\/:vhost(\/connections|\/channels)?$/, 'owner'],
   [/^GET \/(queues(\/detailed)?|exchanges|bindings|consumers|channels|vhosts|nodes)$/, 'list'],
@@ -21,6 +21,6 @@ const REACHES: [RegExp, Reach][] = [
   [/^GET /, 'here'],
 ];
 
-export function reachOf([verb, path]: Route): Reach {
-  return REACHES.find(([pattern]) => pattern.test(`${verb} ${path}`))?.[1] ?? 'catalog';
+export function scopeOf([verb, path]: Route): RouteScope {
+  return SCOPES.find(([pattern]) => pattern.test(`${verb} ${path}`))?.[1] ?? 'catalog';
 }

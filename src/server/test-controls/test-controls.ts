@@ -18,7 +18,7 @@ const MAX_TURNS = 10_000;
 /** A hundred years. */
 const MAX_ADVANCE_MS = 3_153_600_000_000;
 
-export interface WorkbenchParts {
+export interface TestControlsParts {
   readonly broker: Broker;
   readonly amqp: AmqpServer;
   readonly engine: BusyEngine;
@@ -27,12 +27,12 @@ export interface WorkbenchParts {
 }
 
 /** What a test may do to a broker. The test kit and the routes of `--dev` are two doors onto it. */
-export class Workbench {
+export class TestControls {
   readonly faults: Faults;
-  private readonly upheavals = new Sequence();
+  private readonly restarts = new Sequence();
   private closed = false;
 
-  constructor(private readonly parts: WorkbenchParts) {
+  constructor(private readonly parts: TestControlsParts) {
     this.faults = faultsOf(parts.broker, parts.amqp);
   }
 
@@ -84,13 +84,13 @@ export class Workbench {
   /** Resolves when no restart or reset is under way, and allows no more. */
   async close(): Promise<void> {
     this.closed = true;
-    await this.upheavals.settled();
+    await this.restarts.settled();
   }
 
   private withoutClients(work: () => Promise<void>): Promise<void> {
     const { broker, amqp } = this.parts;
     if (this.closed) return Promise.reject(new Error('the broker is closed'));
-    return this.upheavals.run(async () => {
+    return this.restarts.run(async () => {
       broker.freeze();
       await broker.store.journal.flush().catch(() => {});
       await amqp.dismissAll();

@@ -10,37 +10,37 @@ import { parseExactJson } from '../message/exact-json.ts';
 import { checkShortString } from '../message/text.ts';
 import { Client } from '../protocols/amqp091/client/client.ts';
 import { textOf } from '../runtime/text-file.ts';
+import type { ManagementContext } from './context.ts';
 import { badRequest, found, notAuthorised } from './errors.ts';
 import { hasRank, type Rank } from './login.ts';
-import type { Site } from './site.ts';
 
 export type Verb = 'GET' | 'PUT' | 'POST' | 'DELETE';
 
 /** A handler returns a response, or JSON for a 200, or nothing for a 204. */
-export type Route = readonly [verb: Verb, path: string, rank: Rank, handle: (call: Call) => unknown];
+export type Route = readonly [verb: Verb, path: string, rank: Rank, handle: (request: ApiRequest) => unknown];
 
 export type Environment = { Bindings: HttpBindings };
 
 /** One request to the API, by a user who has logged in. */
-export class Call {
+export class ApiRequest {
   readonly broker: Broker;
   user: User;
   /** Messages have left their queue for the answer, so it is sent even if their removal cannot be stored yet. */
   carriesMessages = false;
 
   constructor(
-    readonly site: Site,
+    readonly context: ManagementContext,
     /** Throws unless the request's credentials, as things stand now, are good for its route. */
     private readonly logIn: () => User,
-    readonly context: Context<Environment>,
+    readonly hono: Context<Environment>,
     /** Read beforehand, so that nothing that a handler has looked up can change while it waits for the body. */
     readonly bytes: Uint8Array,
     /** Another node has passed it on, and wants only this one's part. */
     readonly isFromNode = false,
   ) {
-    this.broker = site.broker;
+    this.broker = context.broker;
     this.user = logIn();
-    checkEncoding(context.req.path);
+    checkEncoding(hono.req.path);
   }
 
   /** For after a wait, during which the user may have been deleted, or have lost a password or a tag. */
@@ -49,15 +49,15 @@ export class Call {
   }
 
   has(name: string): boolean {
-    return this.context.req.param(name) !== undefined;
+    return this.hono.req.param(name) !== undefined;
   }
 
   param(name: string): string {
-    return checkShortString(this.context.req.param(name) ?? '', `the ${name} in the path`);
+    return checkShortString(this.hono.req.param(name) ?? '', `the ${name} in the path`);
   }
 
   query(name: string): string | undefined {
-    return this.context.req.query(name);
+    return this.hono.req.query(name);
   }
 
   /** No body counts as an empty object. */
@@ -92,7 +92,7 @@ export class Call {
 
   /** The one in the path. */
   vhost(): VirtualHost {
-    const isWriting = this.context.req.method === 'PUT' || this.context.req.method === 'POST';
+    const isWriting = this.hono.req.method === 'PUT' || this.hono.req.method === 'POST';
     const vhost = found(this.broker.vhosts.find(this.param('vhost')), isWriting ? 'vhost_not_found' : undefined);
     if (!this.maySee(vhost)) throw notAuthorised('User not authorised to access virtual host');
     return vhost;
@@ -112,7 +112,7 @@ export class Call {
 
   /** Works through an AMQP channel of the user's, so that every rule and permission is the same as there. */
   async overAmqp<Result>(work: (client: Client) => Promise<Result>): Promise<Result> {
-    const client = await Client.over(this.site.amqp.connectAs(this.user, this.vhost().name));
+    const client = await Client.over(this.context.amqp.connectAs(this.user, this.vhost().name));
     try {
       return await work(client);
     } finally {
@@ -129,7 +129,7 @@ export class Call {
 
   /** The answer to a PUT. */
   stored(existedBefore: unknown): Response {
-    return this.context.body(null, existedBefore ? 204 : 201);
+    return this.hono.body(null, existedBefore ? 204 : 201);
   }
 }
 

@@ -41,7 +41,7 @@ export interface Answer {
 /** The question never left, so it can safely be asked again. */
 export class Unreachable extends Error {}
 
-export interface HopHandlers {
+export interface NodeHandlers {
   readonly onRequest: RequestListener;
   /** The socket is paused. To take it, write `SWITCHING`. */
   onUpgrade(request: IncomingMessage, socket: Duplex): void;
@@ -49,7 +49,7 @@ export interface HopHandlers {
 
 export const SWITCHING = 'HTTP/1.1 101 Switching Protocols\r\nConnection: upgrade\r\nUpgrade: amqp\r\n\r\n';
 
-export class Hop {
+export class NodeTransport {
   private readonly sockets = new Set<Socket>();
   private listening: Listening | undefined;
 
@@ -63,7 +63,7 @@ export class Hop {
     return (this.listening as Listening).authority;
   }
 
-  async listen(host: string, port: number, { onRequest, onUpgrade }: HopHandlers): Promise<Listening> {
+  async listen(host: string, port: number, { onRequest, onUpgrade }: NodeHandlers): Promise<Listening> {
     const http = createHttpServer({ maxHeaderSize: MAX_HEADER_BYTES }, onRequest).on('upgrade', onUpgrade);
     const options = { ...SOCKET_OPTIONS, ...TLS, handshakeTimeout: HANDSHAKE_MS, pskCallback: () => this.secret };
     this.listening = await listen({ host, port, protocol: 'cluster' }, () =>

@@ -1,5 +1,5 @@
 import type { VirtualHost } from '../core/vhost/vhost.ts';
-import { Alarm } from '../runtime/clock.ts';
+import { DeadlineTimer } from '../runtime/clock.ts';
 import { errorText } from '../runtime/startup-error.ts';
 import { LEASE_MS, Lease } from '../storage/engines/postgres/lease.ts';
 import { PostgresEngine } from '../storage/engines/postgres-engine.ts';
@@ -8,13 +8,13 @@ import type { Node } from './node.ts';
 
 const OPENED_AT_ONCE = 4;
 
-interface Holding {
+interface OwnedVhost {
   readonly lease: Lease;
   /** None while it is opened, and none for a deleted vhost that is being cleared away. */
   vhost?: VirtualHost;
 }
 
-export interface HoldingsHost {
+export interface OwnedVhostsHost {
   /** A vhost has been read, and has not started yet. */
   beforeStart(vhost: VirtualHost): void;
   /** A vhost has been opened here. */
@@ -26,20 +26,20 @@ export interface HoldingsHost {
 }
 
 /** The vhosts that this node owns, each for as long as its lease lasts. */
-export class Holdings {
-  private readonly byScope = new Map<number, Holding>();
+export class OwnedVhosts {
+  private readonly byScope = new Map<number, OwnedVhost>();
   private wanted: number[] = [];
   private readonly taking = new Map<number, Promise<void>>();
   private readonly notBeforeMs = new Map<number, number>();
   /** No lease ends before this. */
   private safeUntilMs = Infinity;
-  private readonly alarm: Alarm;
+  private readonly timer: DeadlineTimer;
 
   constructor(
     private readonly node: Node,
-    private readonly host: HoldingsHost,
+    private readonly host: OwnedVhostsHost,
   ) {
-    this.alarm = new Alarm(node.clock, () => this.review());
+    this.timer = new DeadlineTimer(node.clock, () => this.review());
   }
 
   get leases(): Lease[] {
@@ -66,7 +66,7 @@ export class Holdings {
       if (vhost && vhosts.find(vhost.name) !== vhost) void this.release(lease);
       else if (vhost) this.safeUntilMs = Math.min(this.safeUntilMs, lease.validUntilMs);
     }
-    this.alarm.ringBy(this.safeUntilMs);
+    this.timer.fireBy(this.safeUntilMs);
   }
 
   /** Claims and opens these, a few at a time, in place of any that are still waiting their turn. */
@@ -85,7 +85,7 @@ export class Holdings {
   /** Sends the confirms that are under way, closes the clients, stores the rest, and only then lets go. */
   async handOver(vhost: VirtualHost, reason: string): Promise<void> {
     const { vhosts, clients, logger } = this.node.broker;
-    const { lease } = [...this.byScope.values()].find((holding) => holding.vhost === vhost) as Holding;
+    const { lease } = [...this.byScope.values()].find((owned) => owned.vhost === vhost) as OwnedVhost;
     try {
       vhost.freeze();
       clients.drain(vhost);
@@ -101,7 +101,7 @@ export class Holdings {
   }
 
   async close(): Promise<void> {
-    this.alarm.cancel();
+    this.timer.cancel();
     await Promise.all(this.leases.map((lease) => this.release(lease)));
   }
 
@@ -121,39 +121,39 @@ export class Holdings {
     const name = [...broker.store.vhostIds].find(([, id]) => id === scope)?.[0];
     const lease = await Lease.claim(data, clock, scope, node).catch((error) => this.host.onUnable(error));
     if (!lease) return;
-    const holding: Holding = { lease };
+    const owned: OwnedVhost = { lease };
     const engine = new PostgresEngine(data, lease);
     const onFailure = (error: unknown): void => {
       broker.logger.error({ vhost: name, cause: errorText(error) }, 'A vhost cannot be opened; trying again');
       this.notBeforeMs.set(scope, clock.nowMs() + (lease.isValid ? LEASE_MS : 0));
     };
-    this.byScope.set(scope, holding);
+    this.byScope.set(scope, owned);
     if (name === undefined) {
-      void this.clearAway(scope, engine)
+      void this.removeDeleted(scope, engine)
         .catch(() => {})
         .then(() => this.release(lease));
       return;
     }
-    await this.serve(name, holding, engine).catch(onFailure);
-    if (!holding.vhost) await this.release(lease);
+    await this.serve(name, owned, engine).catch(onFailure);
+    if (!owned.vhost) await this.release(lease);
   }
 
-  private async serve(name: string, holding: Holding, engine: PostgresEngine): Promise<void> {
+  private async serve(name: string, owned: OwnedVhost, engine: PostgresEngine): Promise<void> {
     const { store, vhosts, logger } = this.node.broker;
-    const { scope } = holding.lease;
+    const { scope } = owned.lease;
     // This node's catalog may be behind, or ahead with a change that will fail.
-    const [record] = await store.shelfOn(engine).get([vhostNameKey(name)]);
+    const [record] = await store.readerOn(engine).get([vhostNameKey(name)]);
     if (record?.shortstr() !== name || record.long() !== scope || store.vhostIds.get(name) !== scope) return;
-    holding.vhost = await vhosts.open(name, engine, this.host.beforeStart);
+    owned.vhost = await vhosts.open(name, engine, this.host.beforeStart);
     logger.info({ vhost: name }, 'Vhost opened');
     this.review();
     this.host.onOpened();
   }
 
-  private async clearAway(id: number, engine: PostgresEngine): Promise<void> {
+  private async removeDeleted(id: number, engine: PostgresEngine): Promise<void> {
     const [marker] = await engine.get([deletedVhostKey(id)]);
     if (!marker) return;
-    for await (const page of this.node.broker.store.shelfOn(engine).pages(new VhostKeys(id).all)) {
+    for await (const page of this.node.broker.store.readerOn(engine).pages(new VhostKeys(id).all)) {
       await engine.write(page.map(([key]) => ({ type: 'del', key })));
     }
     await this.host.onCleared(id);

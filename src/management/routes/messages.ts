@@ -12,7 +12,7 @@ import { replay } from '../../core/vhost/replay.ts';
 import { draftMessage } from '../../message/admission.ts';
 import { exactJsonOf } from '../../message/exact-json.ts';
 import type { Message } from '../../message/message.ts';
-import type { Call, Route } from '../call.ts';
+import type { ApiRequest, Route } from '../api-request.ts';
 import { badRequest, notFound, unavailable } from '../errors.ts';
 import { withColumns } from '../listing.ts';
 import { ReadAccess } from '../read-access.ts';
@@ -52,21 +52,21 @@ async function pageOf<Item extends { message: Message }>(
   return views;
 }
 
-async function queued(call: Call, options: Browsing): Promise<Response> {
-  const queue = queueOf(call);
-  new ReadAccess(call).checkQueue(queue);
+async function queued(request: ApiRequest, options: Browsing): Promise<Response> {
+  const queue = queueOf(request);
+  new ReadAccess(request).checkQueue(queue);
   const total = queue.readyCount + queue.unacked.count;
   const items = await pageOf(queue.browse(options.offset), options, ({ id, state, redelivered, expiresAtMs }) => {
     return { id, state, redelivered, expires_at: expiresAtMs ?? null };
   });
-  new ReadAccess(call).checkQueue(queue);
-  return call.jsonResponse(exactJsonOf(withColumns(call, { total, items })));
+  new ReadAccess(request).checkQueue(queue);
+  return request.jsonResponse(exactJsonOf(withColumns(request, { total, items })));
 }
 
-async function delayed(call: Call, options: Browsing): Promise<Response> {
-  const { name, delays } = exchangeOf(call);
+async function delayed(request: ApiRequest, options: Browsing): Promise<Response> {
+  const { name, delays } = exchangeOf(request);
   const authorize = (): ReadAccess => {
-    const reader = new ReadAccess(call);
+    const reader = new ReadAccess(request);
     reader.access.check('read', 'exchange', name);
     return reader;
   };
@@ -86,14 +86,14 @@ async function delayed(call: Call, options: Browsing): Promise<Response> {
   });
   const after = authorize();
   const items = page.filter((_, index) => after.allowsInExchange(name, messages[index] as Message));
-  return call.jsonResponse(exactJsonOf(withColumns(call, { items })));
+  return request.jsonResponse(exactJsonOf(withColumns(request, { items })));
 }
 
 /** It needs what getting each message and publishing it to its queue would. */
-async function replayDeadLetters(call: Call, { id }: Input<typeof replaying>): Promise<object> {
-  const [vhost, queue] = [call.vhost(), queueOf(call)];
+async function replayDeadLetters(request: ApiRequest, { id }: Input<typeof replaying>): Promise<object> {
+  const [vhost, queue] = [request.vhost(), queueOf(request)];
   const authorize = (): Guard => {
-    const reader = new ReadAccess(call);
+    const reader = new ReadAccess(request);
     reader.checkQueue(queue);
     reader.access.check('write', 'exchange', '');
     return reader.access;
@@ -107,10 +107,10 @@ async function replayDeadLetters(call: Call, { id }: Input<typeof replaying>): P
   return outcome;
 }
 
-function explainRoute(call: Call, { routing_key, headers }: Input<typeof explaining>): object {
-  const exchange = exchangeOf(call);
+function explainRoute(request: ApiRequest, { routing_key, headers }: Input<typeof explaining>): object {
+  const exchange = exchangeOf(request);
   const { queues, steps, misses } = explain(
-    call.vhost(),
+    request.vhost(),
     exchange,
     draftMessage(exchange.name, routing_key, propertiesFromJson({ headers })),
   );
@@ -129,9 +129,9 @@ function explainRoute(call: Call, { routing_key, headers }: Input<typeof explain
   };
 }
 
-function trace(call: Call, { after, limit }: Input<typeof following>): object {
-  const reader = new ReadAccess(call);
-  const { trace } = call.vhost().tap;
+function trace(request: ApiRequest, { after, limit }: Input<typeof following>): object {
+  const reader = new ReadAccess(request);
+  const { trace } = request.vhost().tap;
   const lastSeq = trace?.lastSeq ?? 0;
   // A trace that was switched off and on counts from 1 again.
   const from = after !== undefined && after <= lastSeq ? after : 0;
@@ -151,13 +151,13 @@ function trace(call: Call, { after, limit }: Input<typeof following>): object {
   };
 }
 
-export const insightRoutes: Route[] = [
+export const messageRoutes: Route[] = [
   strictRoute(['POST', '/exchanges/:vhost/:exchange/explain', 'management'], explaining, explainRoute),
   strictRoute(['GET', '/exchanges/:vhost/:exchange/delayed', 'management'], browsing, delayed),
   strictRoute(['GET', '/queues/:vhost/:queue/messages', 'management'], browsing, queued),
   strictRoute(['POST', '/queues/:vhost/:queue/replay', 'management'], replaying, replayDeadLetters),
   strictRoute(['GET', '/trace/:vhost', 'management'], following, trace),
-  strictRoute(['PUT', '/trace/:vhost', 'policymaker'], { enabled: v.boolean() }, (call, { enabled }) =>
-    call.vhost().setTracing(enabled),
+  strictRoute(['PUT', '/trace/:vhost', 'policymaker'], { enabled: v.boolean() }, (request, { enabled }) =>
+    request.vhost().setTracing(enabled),
   ),
 ];

@@ -9,7 +9,7 @@ import type { Tap } from '../trace/trace.ts';
 import type { Policies } from './policies.ts';
 
 /** What helps in development, and costs too much otherwise. */
-export interface Aids {
+export interface DevTools {
   readonly advisor?: Advisor | undefined;
   /** Whether each vhost starts with its trace on. */
   readonly tracing?: boolean | undefined;
@@ -18,7 +18,7 @@ export interface Aids {
 }
 
 /** What the vhosts of one broker share. */
-export interface Surroundings extends Aids {
+export interface VhostContext extends DevTools {
   readonly clock: Clock;
   readonly turnClock: TurnClock;
   readonly logger: Logger;
@@ -38,7 +38,7 @@ export interface VhostProfile {
 }
 
 /** What a vhost keeps when it is closed and opened again. */
-export interface Charter {
+export interface VhostConfig {
   profile: VhostProfile;
   readonly policies: Policies;
   readonly tap: Tap;

@@ -7,7 +7,7 @@ import { draftMessage } from '../../message/admission.ts';
 const MAX_EVENTS_SHOWN = 15;
 
 /** For a wait that has timed out: what happened instead. `unmatched` is how many arrived and were turned down. */
-export function postMortem(vhost: VirtualHost, queue: string, timeoutMs: number, unmatched: number): string {
+export function timeoutReport(vhost: VirtualHost, queue: string, timeoutMs: number, unmatched: number): string {
   const events = vhost.tap.trace?.events.slice(-MAX_EVENTS_SHOWN) ?? [];
   const nearest = [...vhost.queues.keys()].find((name) => leven(name, queue) <= 2);
   return [

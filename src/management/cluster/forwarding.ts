@@ -1,12 +1,12 @@
 // Makes any node's API that of the whole cluster.
 import type { Cluster } from '../../cluster/cluster.ts';
-import type { Answer } from '../../cluster/hop.ts';
+import type { Answer } from '../../cluster/node-transport.ts';
 import { isObject } from '../../core/definitions/shapes.ts';
-import type { Call, Route } from '../call.ts';
+import type { ApiRequest, Route } from '../api-request.ts';
 import { unavailable } from '../errors.ts';
 import { listing, rowsOf } from '../listing.ts';
-import { askAll, askOwner, type Errand, jsonOf, misdirected, onBehalfOf, responseOf } from './nodes.ts';
-import { reachOf } from './reach.ts';
+import { askAll, askOwner, type ForwardedRequest, jsonOf, misdirected, onBehalfOf, responseOf } from './nodes.ts';
+import { scopeOf } from './route-scope.ts';
 
 type Json = Record<string, unknown>;
 
@@ -16,44 +16,45 @@ const TOTALS = ['message_stats', 'churn_rates', 'queue_totals', 'object_totals',
 /** Returns what a handler would. `here` carries the call out on this node. */
 export async function acrossCluster(
   cluster: Cluster,
-  call: Call,
+  request: ApiRequest,
   route: Route,
   here: () => Promise<unknown>,
 ): Promise<unknown> {
-  const { outage } = call.broker;
+  const { outage } = request.broker;
   // Its copy of the users may be out of date.
   if (outage) throw unavailable(`This node is out of service: ${outage}`);
-  const reach = reachOf(route);
+  const reach = scopeOf(route);
   if (reach === 'here') return here();
   if (reach === 'catalog') return cluster.changeCatalog(here);
   if (reach === 'owner') {
-    const vhost = call.param('vhost');
+    const vhost = request.param('vhost');
     const answer =
-      call.broker.vhosts.find(vhost) && (await askOwner(cluster, vhost, errandOf(call, true), () => call.authorize()));
+      request.broker.vhosts.find(vhost) &&
+      (await askOwner(cluster, vhost, forwardedRequestOf(request, true), () => request.authorize()));
     return answer ? responseOf(answer) : here();
   }
 
-  const answers = await askAll(cluster, errandOf(call, reach === 'finder'));
+  const answers = await askAll(cluster, forwardedRequestOf(request, reach === 'finder'));
   const [own] = answers;
   if (reach === 'finder') return responseOf(answers.find(({ status }) => status !== 404) ?? own);
   if (reach === 'all') return responseOf(answers.find(({ status }) => status >= 300) ?? own);
   if (own.status !== 200) return responseOf(own);
   const good = answers.filter(({ status }) => status === 200);
   if (reach === 'overview') return good.map(jsonOf<Json>).reduce(addTotals);
-  return listing(call, rowsOf(itemsOf(cluster, route[1], good)));
+  return listing(request, rowsOf(itemsOf(cluster, route[1], good)));
 }
 
 /** For a call that another node has passed on. */
-export function checkOwnership(call: Call, route: Route): void {
-  const needsContents = reachOf(route) === 'owner' || route[1] === '/definitions/:vhost';
-  if (needsContents && !call.broker.vhosts.find(call.param('vhost'))?.isOpen) throw misdirected();
+export function checkOwnership(request: ApiRequest, route: Route): void {
+  const needsContents = scopeOf(route) === 'owner' || route[1] === '/definitions/:vhost';
+  if (needsContents && !request.broker.vhosts.find(request.param('vhost'))?.isOpen) throw misdirected();
 }
 
-function errandOf({ context: { req }, site, user, bytes }: Call, withQuery: boolean): Errand {
+function forwardedRequestOf({ hono: { req }, context, user, bytes }: ApiRequest, withQuery: boolean): ForwardedRequest {
   const passed = ['content-type', 'x-reason'].flatMap((name) => (req.header(name) ? [[name, req.header(name)]] : []));
   return {
     method: req.method === 'HEAD' ? 'GET' : req.method,
-    path: req.path.slice(site.settings.pathPrefix.length) + (withQuery ? new URL(req.url).search : ''),
+    path: req.path.slice(context.settings.pathPrefix.length) + (withQuery ? new URL(req.url).search : ''),
     headers: { ...Object.fromEntries(passed), ...onBehalfOf(user), 'content-length': String(bytes.length) },
     body: bytes,
   };

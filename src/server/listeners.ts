@@ -2,14 +2,14 @@ import type { Server, Socket } from 'node:net';
 import type { Server as TlsServer } from 'node:tls';
 import type { Broker } from '../core/broker/broker.ts';
 import { peerOf } from '../core/session/peer.ts';
+import type { Listener, ManagementContext, Protocol } from '../management/context.ts';
 import type { HttpServer } from '../management/http-server.ts';
-import type { Listener, Protocol, Site } from '../management/site.ts';
 import { type AmqpServer, SOCKET_OPTIONS } from '../protocols/amqp091/amqp-server.ts';
 import { type Listening, listen } from '../runtime/listening.ts';
 import { errorText } from '../runtime/startup-error.ts';
 import type { TlsSettings } from '../runtime/tls.ts';
 
-export interface Door {
+export interface ListenerOptions {
   readonly protocol: Protocol;
   /** Without one, loopback. */
   readonly host: string | undefined;
@@ -24,30 +24,32 @@ type OpenListener = Omit<Listener, 'tls'> & Listening & { tls: TlsSettings | und
 const LABELS: Record<Protocol, string> = { amqp: 'AMQP', http: 'HTTP', metrics: 'metrics' };
 
 /** The ports that a broker listens on, and what is behind each. */
-export class Doors {
+export class Listeners {
   readonly amqp: AmqpServer;
-  readonly listeners: OpenListener[] = [];
+  readonly all: OpenListener[] = [];
   private readonly broker: Broker;
   private http: HttpServer | undefined;
   /** Those whose TLS handshake is not over belong to no connection yet. */
   private readonly secureSockets = new Set<Socket>();
 
-  constructor(private readonly parts: Omit<Site, 'listeners' | 'rates' | 'startedAtMs'>) {
+  constructor(private readonly parts: Omit<ManagementContext, 'listeners' | 'rates' | 'startedAtMs'>) {
     this.broker = parts.broker;
     this.amqp = parts.amqp;
   }
 
-  async open(door: Door, platform?: NodeJS.Platform): Promise<void> {
-    const { protocol, host, port, tls } = door;
-    const make = await this.makerOf(door);
-    const listening = await listen({ host, port, protocol: LABELS[protocol], platform }, () => this.watched(make()));
-    this.listeners.push({ ...listening, protocol, tls });
+  async open(listener: ListenerOptions, platform?: NodeJS.Platform): Promise<void> {
+    const { protocol, host, port, tls } = listener;
+    const make = await this.serverFactory(listener);
+    const listening = await listen({ host, port, protocol: LABELS[protocol], platform }, () =>
+      this.withErrorLog(make()),
+    );
+    this.all.push({ ...listening, protocol, tls });
   }
 
   /** For connections from now on. A listener whose files are unusable keeps the certificates that it has. */
   async reloadCertificates(): Promise<void> {
     const { logger } = this.broker;
-    for (const listener of this.listeners) {
+    for (const listener of this.all) {
       if (!listener.tls) continue;
       const { checkTls, contextOptionsOf, readCertificates } = await import('../runtime/tls.ts');
       const facts = { listener: listener.authority, certfile: listener.tls.files.certfile };
@@ -65,15 +67,15 @@ export class Doors {
 
   /** Where a client on this machine gets in; without TLS if it can. */
   urlOf(protocol: 'amqp' | 'http'): string | undefined {
-    const fitting = this.listeners.filter((listener) => listener.protocol === protocol);
+    const fitting = this.all.filter((listener) => listener.protocol === protocol);
     const listener = fitting.find(({ tls }) => !tls) ?? fitting[0];
     const prefix = protocol === 'http' ? this.parts.settings.pathPrefix : '';
     return listener && `${protocol}${listener.tls ? 's' : ''}://${listener.authority}${prefix}`;
   }
 
   /** Lets no one else in. AMQP connections stay, until they are dismissed. */
-  shut(): void {
-    for (const listener of this.listeners) listener.stop();
+  stopAccepting(): void {
+    for (const listener of this.all) listener.stop();
     this.http?.close();
   }
 
@@ -84,18 +86,18 @@ export class Doors {
 
   async httpServer(): Promise<HttpServer> {
     const { HttpServer } = await import('../management/http-server.ts');
-    this.http ??= new HttpServer({ ...this.parts, listeners: this.listeners });
+    this.http ??= new HttpServer({ ...this.parts, listeners: this.all });
     return this.http;
   }
 
   /** HTTP and TLS are loaded only when they are used, because start-up time matters. */
-  private async makerOf({ protocol, tls, refusesWebSocket }: Door): Promise<() => Server> {
+  private async serverFactory({ protocol, tls, refusesWebSocket }: ListenerOptions): Promise<() => Server> {
     const { amqp } = this;
     if (protocol === 'amqp') {
       if (!tls) return () => amqp.createServer();
       const { createServer } = await import('node:tls');
       const accept = (socket: Socket): void => void amqp.accept(socket, peerOf(socket));
-      return this.secured(tls, (options) => createServer({ ...SOCKET_OPTIONS, ...options }, accept));
+      return this.withTls(tls, (options) => createServer({ ...SOCKET_OPTIONS, ...options }, accept));
     }
     const { SERVER_OPTIONS } = await import('../management/http-server.ts');
     const http = await this.httpServer();
@@ -104,12 +106,12 @@ export class Doors {
       return () => http.serve(createServer(SERVER_OPTIONS), protocol, refusesWebSocket);
     }
     const { createServer } = await import('node:https');
-    return this.secured(tls, (options) =>
+    return this.withTls(tls, (options) =>
       http.serve(createServer({ ...SERVER_OPTIONS, ...options }), protocol, refusesWebSocket),
     );
   }
 
-  private async secured(tls: TlsSettings, create: (options: object) => Server): Promise<() => Server> {
+  private async withTls(tls: TlsSettings, create: (options: object) => Server): Promise<() => Server> {
     const { checkTls, secureServer } = await import('../runtime/tls.ts');
     checkTls(tls);
     const { logger, settings } = this.broker;
@@ -121,7 +123,7 @@ export class Doors {
   }
 
   /** Unheard, an error such as running out of file descriptors would end the process. */
-  private watched(server: Server): Server {
+  private withErrorLog(server: Server): Server {
     return server.on('error', ({ message: cause }) => {
       if (server.listening) this.broker.logger.error({ cause }, 'A connection could not be accepted');
     });

@@ -24,7 +24,7 @@ class ReadCancelled extends BrokerError implements Cancellation {
  * The reading side of the store. It checks records and reports damaged ones. Once `keepTrying` is called, a failed
  * read is repeated until it works. A read that `close` overtakes rejects with a `Cancellation`.
  */
-export class Shelf {
+export class RecordReader {
   private persistent = false;
   private closed = false;
   /** One for each read that is under way. */

@@ -30,7 +30,7 @@ export interface DevControls {
 }
 
 /** All that the HTTP side reports on. */
-export interface Site {
+export interface ManagementContext {
   readonly broker: Broker;
   readonly amqp: AmqpServer;
   readonly cluster?: Cluster | undefined;
@@ -38,7 +38,7 @@ export interface Site {
   readonly dataDir: string | undefined;
   readonly settings: HttpSettings;
   /** Only under `--dev`. */
-  readonly workbench?: DevControls | undefined;
+  readonly testControls?: DevControls | undefined;
   readonly rates: Rates;
   /** By the monotonic clock. */
   readonly startedAtMs: number;

@@ -2,7 +2,7 @@ import Denque from 'denque';
 import type { DeathReason } from '../../message/deaths.ts';
 import { field } from '../../message/field.ts';
 import { type Message, withHeader } from '../../message/message.ts';
-import { Alarm, type Clock } from '../../runtime/clock.ts';
+import { type Clock, DeadlineTimer } from '../../runtime/clock.ts';
 import type { Entry, Tally } from '../../storage/queues/entry.ts';
 import type { QueueLog } from '../../storage/queues/queue-log.ts';
 import type { Tap } from '../trace/trace.ts';
@@ -53,12 +53,12 @@ function promised(act: () => Pending, schedule: (run: () => void) => void): Prom
  * Moves a queue's head along: drops, expires, answers those who wait, and delivers. It does no I/O. Where a step
  * needs what is only on disk it stops, and runs again when the log has more in memory.
  */
-export class Pump {
+export class DeliveryLoop {
   /** Whether no drop, expiry or dead-lettering is owed. */
   upToDate = true;
   readonly deadlines = new Deadlines();
   private readonly inspections = new Denque<Inspection>();
-  private readonly headExpiry: Alarm;
+  private readonly headExpiry: DeadlineTimer;
   private running = false;
   private runAgain = false;
   private awaitingRoom = false;
@@ -68,7 +68,7 @@ export class Pump {
     private readonly parts: QueueParts,
     private readonly afterRun: () => void,
   ) {
-    this.headExpiry = new Alarm(parts.clock, () => this.run());
+    this.headExpiry = new DeadlineTimer(parts.clock, () => this.run());
     parts.log.onLoaded = () => this.run();
   }
 
@@ -152,7 +152,7 @@ export class Pump {
       } else if (head && head.expiresAtMs === undefined) {
         break;
       } else if (head && this.deadlines.of(head) > clock.nowMs()) {
-        this.headExpiry.ringBy(this.deadlines.of(head));
+        this.headExpiry.fireBy(this.deadlines.of(head));
         break;
       } else if (!this.discardHead(head, 'expired')) {
         return false;
