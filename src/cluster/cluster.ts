@@ -254,7 +254,7 @@ export class Cluster implements Passage {
   /** Moving a vhost is like restarting it. */
   private losesNothing(vhost: VirtualHost): boolean {
     return (
-      this.node.broker.clients.visitorsOf(vhost).length === 0 &&
+      vhost.clients.size === 0 &&
       [...vhost.exchanges.values()].every(({ definition }) => definition.durable) &&
       [...vhost.queues.values()].every((queue) => queue.definition.durable && queue.durable.count === queue.readyCount)
     );

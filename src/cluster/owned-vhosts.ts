@@ -82,17 +82,12 @@ export class OwnedVhosts {
     while (this.taking.size > 0) await Promise.all(this.taking.values());
   }
 
-  /** Sends the confirms that are under way, closes the clients, stores the rest, and only then lets go. */
+  /** Stops a vhost, and releases its lease only once everything is stored. */
   async handOver(vhost: VirtualHost, reason: string): Promise<void> {
-    const { vhosts, clients, logger } = this.node.broker;
+    const { vhosts, logger } = this.node.broker;
     const { lease } = [...this.byScope.values()].find((owned) => owned.vhost === vhost) as OwnedVhost;
     try {
-      vhost.freeze();
-      clients.drain(vhost);
-      await vhost.journal.flush();
-      clients.dismissFrom(vhost, reason);
-      vhost.close();
-      await vhost.journal.close();
+      await vhost.lifecycle.stop(reason);
       logger.info({ vhost: vhost.name }, 'Vhost handed over');
     } finally {
       vhosts.giveUp(vhost, reason);

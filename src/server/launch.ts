@@ -1,6 +1,6 @@
 import type { Cluster } from '../cluster/cluster.ts';
 import type { ClusterOptions } from '../cluster/node.ts';
-import { Broker } from '../core/broker/broker.ts';
+import { Broker, SHUTDOWN } from '../core/broker/broker.ts';
 import { diskGauge, type Gauge, memoryGauge } from '../core/broker/gauges.ts';
 import { CLUSTER_NAME } from '../core/broker/parameters.ts';
 import { DEFAULT_SETTINGS, type Settings } from '../core/broker/settings.ts';
@@ -8,7 +8,7 @@ import type { Document } from '../core/definitions/document.ts';
 import { embeddedLogin, type Provisions, provision } from '../core/definitions/provision.ts';
 import type { DevTools } from '../core/vhost/context.ts';
 import { DEFAULT_HTTP_SETTINGS, type HttpSettings } from '../management/settings.ts';
-import { AmqpServer, SHUTDOWN } from '../protocols/amqp091/amqp-server.ts';
+import { AmqpServer } from '../protocols/amqp091/amqp-server.ts';
 import { Advisor } from '../runtime/advisor.ts';
 import { type Clocks, systemClocks } from '../runtime/clock.ts';
 import { silentLogger } from '../runtime/logger.ts';
@@ -89,10 +89,8 @@ export async function launch(options: LaunchOptions): Promise<Launched> {
     await testControls?.close();
     const handedOver = cluster?.handOver(SHUTDOWN);
     await handedOver?.catch(() => {});
-    broker.freeze();
-    // Publishers get the confirms that are under way. Should the store be failing, closing it reports that.
-    await broker.store.journal.flush().catch(() => {});
-    await listeners.dismissAll();
+    await broker.stop();
+    listeners.cutHandshakes();
     await cluster?.close();
     await broker.close();
     await handedOver;

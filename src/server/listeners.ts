@@ -79,8 +79,8 @@ export class Listeners {
     this.http?.close();
   }
 
-  async dismissAll(): Promise<void> {
-    await this.amqp.dismissAll();
+  /** Cuts the sockets that are still in their TLS handshake. */
+  cutHandshakes(): void {
     for (const socket of this.secureSockets) socket.destroy();
   }
 

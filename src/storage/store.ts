@@ -59,7 +59,7 @@ export class Store {
     const journal = ownEngine ? new Journal(ownEngine, clock, logger) : this.journal;
     const keys = new VhostKeys(this.vhostIds.get(name) ?? this.register(name));
     const parts = { vhost: name, keys, journal, budget: this.budget, shelf: this.readerOn(engine), logger };
-    return new VhostStore(parts, engine, clock);
+    return new VhostStore(parts, engine, clock, journal !== this.journal);
   }
 
   /** Its store must have stopped. A marker stays until its records have been cleared away. Returns its id. */

@@ -27,7 +27,12 @@ export class VhostStore implements BatchSource {
   private stoppedCleanly = true;
   private running = false;
 
-  constructor(parts: Omit<StorageContext, 'newId' | 'reclaimer'>, engine: Engine, clock: Clock) {
+  constructor(
+    parts: Omit<StorageContext, 'newId' | 'reclaimer'>,
+    engine: Engine,
+    clock: Clock /** In a cluster, each vhost has a journal of its own. */,
+    readonly ownsJournal: boolean,
+  ) {
     this.reclaimer = new Reclaimer(parts, engine, clock);
     this.space = { ...parts, reclaimer: this.reclaimer, newId: () => this.newId() };
     this.journal = parts.journal;

@@ -61,7 +61,6 @@ export class Round {
     await this.engine.idle();
     // Deleting is the way to see the budget come back, and not deleting the way to see a close cancel the timers.
     if (this.random.percent(70)) await this.checkMemoryComesBack(broker, queues);
-    broker.freeze();
     await broker.close();
     if (this.clock.pendingTimers > 0) this.onFault(`${this.clock.pendingTimers} timers outlived the broker`);
   }

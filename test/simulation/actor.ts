@@ -41,6 +41,8 @@ export class Actor implements Port {
       hasPublished: false,
     };
     this.channel = new Channel(this);
+    const drain = () => Object.assign(this.client.outbox, { delivering: false });
+    this.client.vhost.clients.add({ drain, dismiss: () => this.isOpen && this.close() });
   }
 
   send(heard: Method, content?: Content): void {

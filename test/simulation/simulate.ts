@@ -105,17 +105,16 @@ class Simulation {
     const { random } = this;
     run.disk.failsWrites = false;
     if (random.oneIn(2)) await checkExpiry(run);
-    run.broker.freeze();
-    for (const { actor } of workers) actor.client.outbox.delivering = false;
+    await run.broker.store.journal.flush().catch(() => run.broker.store.journal.flush());
+    // A write is under way when the stop begins, so that the stop has something to wait for.
+    random.pick(workers).stepDuringStop();
+    const closed = run.broker.close();
     for (let steps = random.pick([0, 10, 40]); steps > 0; steps--) {
       random.pick(workers).stepDuringStop();
       if (random.oneIn(4)) await nextTurn();
     }
-    await run.broker.store.journal.flush().catch(() => run.broker.store.journal.flush());
-    for (const { actor } of workers) actor.close();
-    const onSynced = this.model.barrier();
-    await run.broker.close();
-    onSynced();
+    await closed;
+    this.model.barrier()();
   }
 
   private async checkRecovery(disk: Disk, nowMs: number): Promise<void> {

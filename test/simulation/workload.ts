@@ -57,7 +57,7 @@ export class Worker {
   }
 
   stepDuringStop(): void {
-    if (this.actor.waitingFor) return;
+    if (this.actor.waitingFor || !this.actor.isOpen) return;
     if (this.random.oneIn(4)) this.answer();
     else this.publish();
   }

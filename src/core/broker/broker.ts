@@ -1,5 +1,5 @@
 import { Users } from '../../auth/users.ts';
-import { connectionForced, notAllowed } from '../../message/errors.ts';
+import { type BrokerError, connectionForced, notAllowed } from '../../message/errors.ts';
 import type { Clocks } from '../../runtime/clock.ts';
 import { Counter } from '../../runtime/counter.ts';
 import { containedClock, inBackground } from '../../runtime/error-boundary.ts';
@@ -8,6 +8,7 @@ import type { Engine } from '../../storage/engine.ts';
 import { Store } from '../../storage/store.ts';
 import { QUEUE_TYPES, type QueueType } from '../queue/queue-types.ts';
 import type { DevTools } from '../vhost/context.ts';
+import { Lifecycle } from '../vhost/lifecycle.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';
 import { ResourceAlarms } from './alarms.ts';
 import { Clients } from './clients.ts';
@@ -17,6 +18,7 @@ import { CLUSTER_NAME, GlobalParameters } from './parameters.ts';
 import type { Settings } from './settings.ts';
 import { Vhosts } from './vhosts.ts';
 
+export const SHUTDOWN = "broker forced connection closure with reason 'shutdown'";
 const CANNOT_WRITE = 'the store cannot be written';
 
 export interface BrokerParts {
@@ -47,6 +49,7 @@ export class Broker {
   );
   /** Why a node is not part of its cluster just now. */
   outage: string | undefined = undefined;
+  private readonly lifecycle: Lifecycle;
 
   private constructor(
     readonly store: Store,
@@ -70,7 +73,9 @@ export class Broker {
       countersByQueueType,
       defaultQueueType,
     };
-    this.vhosts = new Vhosts({ store, context, users: this.users, clients, maxVhosts, isShared });
+    this.vhosts = new Vhosts({ store, context, users: this.users, maxVhosts, isShared });
+    const steps = { onDrain: () => this.onDrain(), onClose: (reason: BrokerError) => this.onClose(reason) };
+    this.lifecycle = new Lifecycle(store.journal, steps, true);
   }
 
   /** Opens what is stored. The engine is the broker's from here on, also if this fails. */
@@ -83,12 +88,17 @@ export class Broker {
     try {
       if (!parts.isShared) await broker.recover();
       await broker.alarms.measure();
+      broker.lifecycle.open();
       return broker;
     } catch (error) {
       // The first failure is the one to report.
       await broker.close().catch(() => {});
       throw error;
     }
+  }
+
+  get isOpen(): boolean {
+    return this.lifecycle.state === 'open';
   }
 
   get clusterName(): string {
@@ -113,17 +123,37 @@ export class Broker {
     return vhost;
   }
 
-  /** Takes no further input. Comes before the clients are closed. */
-  freeze(): void {
-    for (const vhost of this.vhosts.all) vhost.freeze();
-    this.clients.drain();
+  /** Stops, runs `whileStopped`, and admits clients again. That function must open or replace the vhosts. */
+  async restart(whileStopped: () => Promise<void>): Promise<void> {
+    await this.stop();
+    try {
+      await whileStopped();
+    } finally {
+      this.lifecycle.open();
+    }
   }
 
-  /** Comes after the clients are closed. Rejects if what remained could not be stored. */
+  /** Resolves when every client is gone. It never rejects: `close` tries a failed write again, and reports it. */
+  async stop(): Promise<void> {
+    if (this.lifecycle.state !== 'closed') await this.lifecycle.stop(SHUTDOWN).catch(() => {});
+    await this.clients.untilDisconnected();
+  }
+
+  /** Stops, and closes the store. Rejects if what remained could not be stored. */
   async close(): Promise<void> {
-    for (const vhost of this.vhosts.all) vhost.close();
+    await this.stop();
     this.alarms.close();
     await this.store.close();
+  }
+
+  private onDrain(): void {
+    for (const vhost of this.vhosts.all) vhost.lifecycle.drain();
+  }
+
+  private onClose(reason: BrokerError): void {
+    for (const vhost of this.vhosts.all) vhost.lifecycle.close(reason);
+    // Those that are left have not entered a vhost yet.
+    for (const connection of this.clients.connections) connection.dismiss(reason);
   }
 
   private get cannotWrite(): boolean {

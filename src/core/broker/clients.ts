@@ -2,8 +2,13 @@ import type { Access } from '../../auth/access.ts';
 import type { User } from '../../auth/user.ts';
 import { type BrokerError, connectionForced, notAllowed } from '../../message/errors.ts';
 import { Count } from '../../runtime/counter.ts';
+import { clearTimeout, setTimeout } from '../../runtime/real-time.ts';
+import type { Peer } from '../session/peer.ts';
+import type { VhostClient } from '../vhost/caller.ts';
 import { isReached } from '../vhost/context.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';
+
+const DISCONNECT_TIMEOUT_MS = 1000;
 
 export type UserLimit = 'max-connections' | 'max-channels';
 
@@ -13,15 +18,22 @@ export interface OtherNodes {
   withCount(user: User, limit: UserLimit, admit: (elsewhere: number) => void): Promise<void>;
 }
 
+export interface ClientConnection {
+  readonly peer: Peer;
+  /** Resolves when the socket is closed or handed off, and the client holds nothing any more. */
+  readonly gone: Promise<void>;
+  /** Tells the client why, and hangs up. */
+  dismiss(error: BrokerError): void;
+  /** Cuts the socket without a word. */
+  destroy(): void;
+}
+
 /** Someone who is logged in to a vhost. */
-export interface Visitor {
+export interface Visitor extends VhostClient {
   readonly access: Access;
   readonly vhost: VirtualHost;
   /** The broker's own connections, as for an HTTP request, count towards nothing. */
   readonly isCounted: boolean;
-  /** From here on it is neither read nor delivered to. The confirms that it is owed still go out. */
-  drain(): void;
-  dismiss(error: BrokerError): void;
   /** Its user's permissions have changed. */
   recheck(): void;
 }
@@ -30,11 +42,13 @@ export interface Visitor {
 export class Clients {
   otherNodes: OtherNodes | undefined = undefined;
   private readonly all = new Set<Visitor>();
-  private readonly connections = new Tallies<User | VirtualHost>();
-  private readonly channels = new Tallies<User>();
+  /** Every open socket of any protocol, whether or not its client has logged in. */
+  readonly connections = new Set<ClientConnection>();
+  private readonly connectionCounts = new Tallies<User | VirtualHost>();
+  private readonly channelCounts = new Tallies<User>();
 
   countOf(user: User, limit: UserLimit): number {
-    return (limit === 'max-connections' ? this.connections : this.channels).of(user);
+    return (limit === 'max-connections' ? this.connectionCounts : this.channelCounts).of(user);
   }
 
   /** Whom to ask before this user is admitted. No one, for a broker on its own or a user without that limit. */
@@ -50,39 +64,41 @@ export class Clients {
     if (!user.mayEnter(vhost.name)) throw notAllowed(refused);
     if (visitor.isCounted) {
       const [ofVhost, ofUser] = [vhost.profile.limits['max-connections'], user.account.limits['max-connections']];
-      if (isReached(ofVhost, this.connections.of(vhost))) {
+      if (isReached(ofVhost, this.connectionCounts.of(vhost))) {
         throw notAllowed(`${refused}: connection limit (${ofVhost}) is reached`);
       }
-      if (isReached(ofUser, this.connections.of(user) + elsewhere)) {
+      if (isReached(ofUser, this.connectionCounts.of(user) + elsewhere)) {
         throw notAllowed(`connection refused for user '${user.name}': user connection limit (${ofUser}) is reached`);
       }
-      for (const holder of [user, vhost]) this.connections.add(holder, 1);
+      for (const holder of [user, vhost]) this.connectionCounts.add(holder, 1);
       vhost.counter.add(Count.connection_created);
     }
     this.all.add(visitor);
+    vhost.clients.add(visitor);
   }
 
   release(visitor: Visitor): void {
+    visitor.vhost.clients.delete(visitor);
     if (!this.all.delete(visitor) || !visitor.isCounted) return;
-    for (const holder of [visitor.access.user, visitor.vhost]) this.connections.add(holder, -1);
+    for (const holder of [visitor.access.user, visitor.vhost]) this.connectionCounts.add(holder, -1);
     visitor.vhost.counter.add(Count.connection_closed);
   }
 
   admitChannel({ access: { user }, vhost, isCounted }: Visitor, elsewhere: number): void {
     if (!isCounted) return;
     const limit = user.account.limits['max-channels'];
-    if (isReached(limit, this.channels.of(user) + elsewhere)) {
+    if (isReached(limit, this.channelCounts.of(user) + elsewhere)) {
       throw notAllowed(
         `number of channels opened for user '${user.name}' has reached the maximum allowed user limit of (${limit})`,
       );
     }
-    this.channels.add(user, 1);
+    this.channelCounts.add(user, 1);
     vhost.counter.add(Count.channel_created);
   }
 
   releaseChannel({ access: { user }, vhost, isCounted }: Visitor): void {
     if (!isCounted) return;
-    this.channels.add(user, -1);
+    this.channelCounts.add(user, -1);
     vhost.counter.add(Count.channel_closed);
   }
 
@@ -90,20 +106,20 @@ export class Clients {
     for (const visitor of this.all) if (isMeant(visitor.access)) visitor.dismiss(connectionForced(reason));
   }
 
-  /** The first step of a stop, for the clients of one vhost or of all. */
-  drain(vhost?: VirtualHost): void {
-    for (const visitor of vhost ? this.visitorsOf(vhost) : this.all) visitor.drain();
+  /** Counts a connection until it is gone. */
+  track(connection: ClientConnection): void {
+    this.connections.add(connection);
+    void connection.gone.then(() => this.connections.delete(connection));
   }
 
-  dismissFrom(vhost: VirtualHost, reason: string): void {
-    const visitors = this.visitorsOf(vhost);
-    // No client is to be handed what another gives back on its way out.
-    for (const visitor of visitors) visitor.drain();
-    for (const visitor of visitors) visitor.dismiss(connectionForced(reason));
-  }
-
-  visitorsOf(vhost: VirtualHost): Visitor[] {
-    return [...this.all].filter((visitor) => visitor.vhost === vhost);
+  /** For connections that have been dismissed. Those that do not take their last bytes in time are cut. */
+  async untilDisconnected(): Promise<void> {
+    const connections = [...this.connections];
+    const timeout = setTimeout(() => {
+      for (const connection of connections) connection.destroy();
+    }, DISCONNECT_TIMEOUT_MS);
+    await Promise.all(connections.map((connection) => connection.gone));
+    clearTimeout(timeout);
   }
 
   recheck(user: User): void {

@@ -1,5 +1,4 @@
 import type { Users } from '../../auth/users.ts';
-import { connectionForced } from '../../message/errors.ts';
 import { inBackground } from '../../runtime/error-boundary.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import type { Register } from '../../storage/catalog/catalog.ts';
@@ -9,13 +8,11 @@ import type { Store } from '../../storage/store.ts';
 import { PLAIN_PROFILE, type VhostContext, type VhostProfile } from '../vhost/context.ts';
 import { POLICY_LEVELS, type Policy, type PolicyLevel } from '../vhost/policies.ts';
 import { VirtualHost } from '../vhost/vhost.ts';
-import type { Clients } from './clients.ts';
 
 export interface VhostsParts {
   readonly store: Store;
   readonly context: VhostContext;
   readonly users: Users;
-  readonly clients: Clients;
   readonly maxVhosts: number;
   /** Whether other nodes use the store too. A vhost is then only a name with its profile and policies, until `open`. */
   readonly isShared: boolean;
@@ -68,7 +65,7 @@ export class Vhosts {
     const { store } = this.parts;
     const isGone = ({ name }: VirtualHost): boolean => root.vhostIds.get(name) !== store.vhostIds.get(name);
     const gone = this.all.filter(isGone);
-    for (const vhost of gone) this.abandon(vhost, `vhost '${vhost.name}' is deleted`);
+    for (const vhost of gone) this.abort(vhost, `vhost '${vhost.name}' is deleted`);
     store.adopt(root);
     for (const { name } of gone) {
       if (root.vhostIds.has(name)) this.byName.set(name, this.successorOf(name));
@@ -109,7 +106,7 @@ export class Vhosts {
     const { users, store, isShared } = this.parts;
     const { name } = vhost;
     this.byName.delete(name);
-    this.abandon(vhost, `vhost '${name}' is deleted`);
+    this.abort(vhost, `vhost '${name}' is deleted`);
     for (const user of users.all) users.exclude(user, name);
     for (const level of POLICY_LEVELS) {
       for (const policy of vhost.policies.list(level)) this.policies.delete([name, level, policy.name]);
@@ -143,16 +140,15 @@ export class Vhosts {
       beforeStart?.(vhost);
       vhost.start();
     } catch (error) {
-      this.abandon(vhost, `vhost '${name}' is down`);
+      this.abort(vhost, `vhost '${name}' is down`);
       throw error;
     }
     await this.putInPlace(vhost).applyPolicies();
     return vhost;
   }
 
-  /** Closes each vhost and opens it again from the store, as a restart would. They must have no clients. */
+  /** Opens each vhost again from the store, as a restart would. They must have stopped. */
   async reopen(): Promise<void> {
-    for (const vhost of this.all) vhost.close();
     await this.parts.store.journal.synced();
     for (const vhost of this.all) {
       vhost.forget();
@@ -162,16 +158,12 @@ export class Vhosts {
 
   /** Stops serving a vhost that another node is to have. What it has not stored yet is dropped. */
   giveUp(vhost: VirtualHost, reason: string): void {
-    this.abandon(vhost, reason);
+    this.abort(vhost, reason);
     if (this.byName.get(vhost.name) === vhost) this.putInPlace(this.successorOf(vhost.name));
   }
 
-  private abandon(vhost: VirtualHost, reason: string): void {
-    const { clients, store } = this.parts;
-    if (vhost.journal !== store.journal) vhost.journal.abandon(connectionForced(reason));
-    vhost.freeze();
-    clients.dismissFrom(vhost, reason);
-    vhost.close();
+  private abort(vhost: VirtualHost, reason: string): void {
+    vhost.lifecycle.abort(reason);
     vhost.forget();
   }
 

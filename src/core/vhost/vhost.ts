@@ -1,6 +1,6 @@
 import type { Guard } from '../../auth/rights.ts';
 import { type Kind, subjectOf } from '../../auth/rights.ts';
-import { accessRefused, notFound, preconditionFailed, resourceLocked } from '../../message/errors.ts';
+import { accessRefused, type BrokerError, notFound, preconditionFailed, resourceLocked } from '../../message/errors.ts';
 import type { Advisor } from '../../runtime/advisor.ts';
 import type { Clock } from '../../runtime/clock.ts';
 import { Count, type Counter } from '../../runtime/counter.ts';
@@ -12,7 +12,7 @@ import { checkQueueDefinition, queueTypeOf } from '../queue/arguments.ts';
 import type { DeleteConditions, Queue } from '../queue/queue.ts';
 import { type Tap, Trace } from '../trace/trace.ts';
 import type { Bindings } from './bindings.ts';
-import type { Caller } from './caller.ts';
+import type { Caller, VhostClient } from './caller.ts';
 import { isReached, PLAIN_PROFILE, type VhostConfig, type VhostContext, type VhostProfile } from './context.ts';
 import {
   adviseOnQueue,
@@ -26,6 +26,7 @@ import type { DirectReplies } from './direct-replies.ts';
 import type { Dispatcher } from './dispatcher.ts';
 import { checkSameExchange, checkSameQueue } from './equivalence.ts';
 import type { Exchange } from './exchange.ts';
+import { Lifecycle } from './lifecycle.ts';
 import { checkNotDefaultExchange, checkNotReserved, generatedName, isReserved } from './names.ts';
 import { Policies } from './policies.ts';
 import { PolicyRollout } from './policy-rollout.ts';
@@ -36,8 +37,8 @@ import { Topology } from './topology.ts';
  * once. One that returns `true` concerns something durable, and is safe to report when the journal is next synced.
  */
 export class VirtualHost {
-  /** Not before it is read from the store, not once it is frozen, and never on a node that does not own it. */
-  isOpen = false;
+  readonly lifecycle: Lifecycle;
+  readonly clients = new Set<VhostClient>();
   readonly exchanges: ReadonlyMap<string, Exchange>;
   readonly queues: ReadonlyMap<string, Queue>;
   readonly bindings: Pick<Bindings, 'list'>;
@@ -78,7 +79,14 @@ export class VirtualHost {
     this.clock = context.clock;
     this.tap = topology.tap;
     this.advisor = context.advisor;
+    const steps = { onDrain: () => this.onDrain(), onClose: (reason: BrokerError) => this.onClose(reason) };
+    this.lifecycle = new Lifecycle(store.journal, steps, store.ownsJournal);
     if (!predecessor) this.setTracing(context.tracing ?? false);
+  }
+
+  /** False until it has been read from the store, once it begins to stop, and on a node that does not own it. */
+  get isOpen(): boolean {
+    return this.lifecycle.state === 'open';
   }
 
   get profile(): VhostProfile {
@@ -97,7 +105,7 @@ export class VirtualHost {
   create(): void {
     this.topology.addBuiltInExchanges();
     this.store.create();
-    this.isOpen = true;
+    this.lifecycle.open();
   }
 
   /** Reads a stored vhost. Nothing expires and no client gets in before `start`. */
@@ -108,22 +116,11 @@ export class VirtualHost {
   }
 
   start(): void {
-    this.isOpen = true;
+    this.lifecycle.open();
     this.topology.start();
   }
 
-  /** Comes before its clients are closed: their leaving must not delete durable auto-delete queues. */
-  freeze(): void {
-    this.isOpen = false;
-    this.topology.stop();
-  }
-
-  close(): void {
-    this.freeze();
-    this.store.stop();
-  }
-
-  /** Follows `close`, and lets go of all that it holds in memory. */
+  /** Frees the memory of a vhost that is closed. */
   forget(): void {
     for (const queue of this.queues.values()) queue.forget();
   }
@@ -287,6 +284,17 @@ export class VirtualHost {
 
   missing(kind: Kind, name: string): Error {
     return notFound(`no ${this.subject(kind, name)}`);
+  }
+
+  private onDrain(): void {
+    // The queues stop first, so that clients who leave do not delete durable auto-delete queues.
+    this.topology.stop();
+    for (const client of this.clients) client.drain();
+  }
+
+  private onClose(reason: BrokerError): void {
+    for (const client of this.clients) client.dismiss(reason);
+    this.store.stop();
   }
 
   private checkMayBind(binding: BindingDefinition, { access }: Caller): void {

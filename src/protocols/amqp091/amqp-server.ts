@@ -6,7 +6,6 @@ import { DEFAULT_SETTINGS } from '../../core/broker/settings.ts';
 import { type Peer, peerOf } from '../../core/session/peer.ts';
 import { connectionForced } from '../../message/errors.ts';
 import { field, tableOf } from '../../message/field.ts';
-import { clearTimeout, setTimeout } from '../../runtime/real-time.ts';
 import { Connection } from './connection.ts';
 import type { HandshakeResult } from './handshake.ts';
 import type { Passage, Traveller } from './passage.ts';
@@ -14,10 +13,6 @@ import { pipe } from './pipe.ts';
 import type { Session } from './session.ts';
 import { SharedReads } from './shared-reads.ts';
 
-/** How long clients have, at shutdown, to take what was written to them. */
-const FAREWELL_MS = 1000;
-
-export const SHUTDOWN = "broker forced connection closure with reason 'shutdown'";
 export const SOCKET_OPTIONS = { noDelay: true, keepAlive: true };
 
 const IN_PROCESS: Peer = { name: 'in-process', isLoopback: true };
@@ -31,7 +26,6 @@ export class AmqpServer {
   /** Only in a cluster. */
   passage: Passage | undefined = undefined;
   private readonly reads = new SharedReads();
-  private closing = false;
 
   constructor(private readonly broker: Broker) {}
 
@@ -53,7 +47,7 @@ export class AmqpServer {
     const { maxConnections } = this.broker.settings;
     const isFull = this.connections.size + (this.passage?.count ?? 0) >= maxConnections;
     if (isFull) this.broker.logger.warn({ peer: peer.name, maxConnections }, 'Connection refused: there are too many');
-    if (!isFull && !this.closing && !socket.destroyed) return this.track(socket, peer);
+    if (!isFull && this.broker.isOpen && !socket.destroyed) return this.track(socket, peer);
     socket.destroy();
     return undefined;
   }
@@ -66,7 +60,7 @@ export class AmqpServer {
 
   /** Returns the client's end of a connection within this process, with the handshake already behind it. */
   connectAs(user: User, vhost: string): Duplex {
-    if (this.closing) throw connectionForced('the broker is closed');
+    if (!this.broker.isOpen) throw connectionForced('the broker is closed');
     const [near, far] = pipe();
     const tuning = { channelMax: 1, frameMax: DEFAULT_SETTINGS.frameMax, heartbeat: 0 };
     const agreement: HandshakeResult = { user, vhost, tuning, mechanism: '', clientProperties: IN_PROCESS_PROPERTIES };
@@ -74,29 +68,10 @@ export class AmqpServer {
     return near;
   }
 
-  async dismissAll(): Promise<void> {
-    this.closing = true;
-    const connections = [...this.connections];
-    // No client is to be handed what another gives back on its way out.
-    for (const { outbox } of connections) outbox.delivering = false;
-    for (const connection of connections) {
-      connection.dismiss(connectionForced(SHUTDOWN));
-    }
-    const impatience = setTimeout(() => {
-      for (const connection of connections) connection.destroy();
-    }, FAREWELL_MS);
-    await Promise.all(connections.map((connection) => connection.gone));
-    clearTimeout(impatience);
-  }
-
-  /** Undoes `dismissAll`. */
-  admitAgain(): void {
-    this.closing = false;
-  }
-
   private track(socket: Duplex, peer: Peer): Connection {
     const connection = new Connection(socket, peer, this.broker, this.passage);
     this.connections.add(connection);
+    this.broker.clients.track(connection);
     void connection.gone.then(() => this.connections.delete(connection));
     return connection;
   }

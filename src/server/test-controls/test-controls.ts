@@ -88,18 +88,12 @@ export class TestControls {
   }
 
   private withoutClients(work: () => Promise<void>): Promise<void> {
-    const { broker, amqp } = this.parts;
     if (this.closed) return Promise.reject(new Error('the broker is closed'));
-    return this.restarts.run(async () => {
-      broker.freeze();
-      await broker.store.journal.flush().catch(() => {});
-      await amqp.dismissAll();
-      try {
+    return this.restarts.run(() =>
+      this.parts.broker.restart(async () => {
         await this.faults.clear();
         await work();
-      } finally {
-        amqp.admitAgain();
-      }
-    });
+      }),
+    );
   }
 }
