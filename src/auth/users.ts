@@ -1,24 +1,12 @@
-import { randomBytes } from 'node:crypto';
 import { InvalidInput } from '../runtime/invalid-input.ts';
-import { isNearby, type Origin } from '../runtime/origin.ts';
 import type { Catalog, Register } from '../storage/catalog/catalog.ts';
 import type { Access } from './access.ts';
-import { hashPassword, isPassword, NO_PASSWORD } from './passwords.ts';
 import { type Account, Grant, type Permission, type TopicPermission, User } from './user.ts';
-
-export interface Credentials {
-  readonly username: string;
-  /** None where a certificate has proved the name. */
-  readonly password: string | undefined;
-}
-
-/** By name, the users who may connect only from this machine, or only from it and from private networks. */
-export type LoopbackUsers = Readonly<Record<string, 'loopback' | 'private'>>;
 
 /** The clients who are logged in, for whom a change to their user takes effect at once. */
 export interface ConnectedClients {
   dismiss(isMeant: (access: Access) => boolean, reason: string): void;
-  recheck(user: User): void;
+  recheckPermissions(user: User): void;
 }
 
 export const GUEST = { username: 'guest', password: 'guest' } as const;
@@ -29,12 +17,10 @@ export class Users {
   private readonly accounts: Register<Account>;
   private readonly permissions: Register<Permission>;
   private readonly topicPermissions: Register<TopicPermission>;
-  private temporary: User | undefined;
 
   constructor(
     catalog: Catalog,
     private readonly clients: ConnectedClients,
-    private readonly loopbackUsers: LoopbackUsers,
   ) {
     const ofUser = (name: string, change: (user: User) => void): void => {
       const user = this.find(name);
@@ -62,27 +48,6 @@ export class Users {
     return this.byName.get(name);
   }
 
-  /** Returns the user, or why the login is refused, which is for the log alone. */
-  logIn({ username, password }: Credentials, origin: Origin): User | string {
-    const user = username === this.temporary?.name ? this.temporary : this.byName.get(username);
-    // Also for a stranger, so that the time taken does not tell who exists.
-    const isProved = password === undefined || isPassword(password, user?.account.password ?? NO_PASSWORD);
-    if (!user) return 'there is no such user';
-    if (!isProved) return 'the password is wrong';
-    const network = this.loopbackUsers[username];
-    if (network === 'loopback' && !origin.isLoopback) return 'this user may connect only from loopback';
-    if (network === 'private' && !isNearby(origin)) return 'this user may connect only from a private network';
-    return user;
-  }
-
-  /** Returns a random login with every right. It is neither stored nor listed, and ends with the broker. */
-  addTemporary(): { username: string; password: string } {
-    const [username, password] = [`leveret-${randomBytes(6).toString('hex')}`, randomBytes(24).toString('hex')];
-    const account = { name: username, password: hashPassword(password, 'sha256'), tags: ['administrator'], limits: {} };
-    this.temporary = new User(account, true);
-    return { username, password };
-  }
-
   put(account: Account): void {
     const user = this.byName.get(account.name) ?? new User(account);
     user.account = account;
@@ -101,7 +66,7 @@ export class Users {
     const user = this.named(permission.user);
     user.grants.set(permission.vhost, new Grant(permission));
     this.permissions.put([permission.user, permission.vhost], permission);
-    this.clients.recheck(user);
+    this.clients.recheckPermissions(user);
   }
 
   revoke(user: User, vhost: string): void {

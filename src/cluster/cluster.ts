@@ -1,7 +1,6 @@
 import type { RequestListener } from 'node:http';
+import type { ClusterHandoff, HandedOffClient, HandoffReceiver } from '../core/session/handoff.ts';
 import type { VirtualHost } from '../core/vhost/vhost.ts';
-import type { AmqpServer } from '../protocols/amqp091/amqp-server.ts';
-import type { Passage, Traveller } from '../protocols/amqp091/passage.ts';
 import { authorityOf } from '../runtime/addresses.ts';
 import { DeadlineTimer } from '../runtime/clock.ts';
 import { inBackground } from '../runtime/error-boundary.ts';
@@ -31,7 +30,7 @@ const FAST_TICK_MS = 100;
 const CATALOG_TIMEOUT_MS = 15_000;
 
 /** One node's part in a cluster. It beats once a second: it renews its leases, looks at the others, and takes what falls to it. */
-export class Cluster implements Passage {
+export class Cluster implements ClusterHandoff {
   readonly transport: NodeTransport;
   readonly owners: Owners;
   readonly pendingImports: PendingImports;
@@ -52,7 +51,7 @@ export class Cluster implements Passage {
   constructor(
     readonly node: Node,
     private readonly options: ClusterOptions,
-    { engine, secret, amqp }: { engine: PostgresEngine; secret: Buffer; amqp: AmqpServer },
+    { engine, secret, protocols }: { engine: PostgresEngine; secret: Buffer; protocols: HandoffReceiver[] },
   ) {
     this.timer = new DeadlineTimer(node.clock, () => void this.beat());
     this.transport = new NodeTransport(secret, node.broker.logger);
@@ -67,8 +66,9 @@ export class Cluster implements Passage {
         ),
       ),
     );
-    node.broker.clients.otherNodes = this.userCounts;
-    this.relay = new Relay(node.broker, amqp, this.transport, this.owners);
+    node.broker.clients.limits.otherNodes = this.userCounts;
+    node.broker.clients.handoff = this;
+    this.relay = new Relay(node.broker, protocols, this.transport, this.owners);
     this.ownedVhosts = new OwnedVhosts(node, {
       beforeStart: (vhost) => this.pendingImports.declareIn(vhost),
       onOpened: () => this.tickSoon(),
@@ -80,7 +80,7 @@ export class Cluster implements Passage {
     });
   }
 
-  get count(): number {
+  get relayedCount(): number {
     return this.relay.count;
   }
 
@@ -88,8 +88,8 @@ export class Cluster implements Passage {
     return this.owners.nodes.filter(({ name, isLive }) => isLive && name !== this.node.name);
   }
 
-  take(traveller: Traveller): void {
-    inBackground(this.node.broker.logger, this.relay.take(traveller));
+  handOff(client: HandedOffClient): void {
+    inBackground(this.node.broker.logger, this.relay.take(client));
   }
 
   checkLeases(): void {

@@ -1,5 +1,5 @@
 import type { Broker } from '../core/broker/broker.ts';
-import type { AmqpServer } from '../protocols/amqp091/amqp-server.ts';
+import type { HandoffReceiver } from '../core/session/handoff.ts';
 import { systemClocks } from '../runtime/clock.ts';
 import { containedClock } from '../runtime/error-boundary.ts';
 import type { Logger } from '../runtime/logger.ts';
@@ -17,7 +17,7 @@ export interface SharedStore {
   /** For the broker. */
   readonly engine: Engine;
   /** The connections are the cluster's to close. */
-  clusterOf(broker: Broker, amqp: AmqpServer): Cluster;
+  clusterOf(broker: Broker, protocols: HandoffReceiver[]): Cluster;
 }
 
 /** The first step of a node's start. */
@@ -35,7 +35,11 @@ export async function connect(options: ClusterOptions, logger: Logger): Promise<
   const engine = new PostgresEngine(data);
   return {
     engine,
-    clusterOf: (broker, amqp) =>
-      new Cluster({ name: broker.settings.nodeName, broker, clock, data, control }, options, { engine, secret, amqp }),
+    clusterOf: (broker, protocols) =>
+      new Cluster({ name: broker.settings.nodeName, broker, clock, data, control }, options, {
+        engine,
+        secret,
+        protocols,
+      }),
   };
 }

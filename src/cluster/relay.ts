@@ -1,12 +1,8 @@
 import type { IncomingMessage } from 'node:http';
 import type { Duplex } from 'node:stream';
 import type { Broker } from '../core/broker/broker.ts';
+import type { HandedOffClient, HandoffReceiver } from '../core/session/handoff.ts';
 import { NO_BYTES } from '../message/bytes.ts';
-import { Reader } from '../message/reader.ts';
-import { readTable, writeTable } from '../message/table.ts';
-import { Writer } from '../message/writer.ts';
-import type { AmqpServer } from '../protocols/amqp091/amqp-server.ts';
-import type { Traveller } from '../protocols/amqp091/passage.ts';
 import { inBackground } from '../runtime/error-boundary.ts';
 import { type NodeTransport, SWITCHING } from './node-transport.ts';
 import type { Owner, Owners } from './owners.ts';
@@ -23,7 +19,7 @@ export class Relay {
 
   constructor(
     private readonly broker: Broker,
-    private readonly amqp: AmqpServer,
+    private readonly protocols: HandoffReceiver[],
     private readonly transport: NodeTransport,
     private readonly owners: Owners,
   ) {}
@@ -32,56 +28,54 @@ export class Relay {
     return this.clients.size;
   }
 
-  async take(traveller: Traveller): Promise<void> {
-    const { socket, agreement } = traveller;
-    const headers = { [CLIENT_HEADER]: introduce(traveller) };
+  async take(client: HandedOffClient): Promise<void> {
+    const { socket, vhost } = client;
+    const headers = { [CLIENT_HEADER]: introduce(client) };
     this.clients.add(socket.once('close', () => this.clients.delete(socket)));
     const dial = async ({ address, tie }: Owner): Promise<Duplex | undefined> => {
       const far = socket.destroyed ? undefined : await this.transport.upgrade(address, headers).catch(() => undefined);
       if (far) tie(far);
       return socket.destroyed ? void far?.destroy() : far;
     };
-    const far = await this.owners.reach(agreement.vhost, dial).catch(() => undefined);
-    if (far) return this.splice(traveller, far);
+    const far = await this.owners.reach(vhost, dial).catch(() => undefined);
+    if (far) return this.splice(client, far);
     // Either the vhost is here after all, or the client is told that it is down.
-    await this.serveHere(traveller);
+    await this.serveHere(client);
   }
 
   /** A node that does not serve the vhost hangs up, and the other tries again. */
   receive({ headers }: IncomingMessage, socket: Duplex): void {
-    const {
-      peer,
-      user: name,
-      properties,
-      ...agreed
-    } = JSON.parse(Buffer.from(String(headers[CLIENT_HEADER]), 'base64').toString());
+    const { user: name, ...facts } = JSON.parse(Buffer.from(String(headers[CLIENT_HEADER]), 'base64').toString());
     const user = this.broker.users.find(name);
-    if (!user || !this.broker.vhosts.find(agreed.vhost)?.isOpen) {
+    if (!user || !this.broker.vhosts.find(facts.vhost)?.isOpen || !this.receiverOf(facts.protocol)) {
       socket.destroy();
       return;
     }
-    const clientProperties = readTable(new Reader(Buffer.from(properties, 'base64')));
     socket.write(SWITCHING);
-    const traveller = { socket, peer, agreement: { ...agreed, user, clientProperties }, early: NO_BYTES };
-    inBackground(this.broker.logger, this.serveHere(traveller));
+    const client = { ...facts, socket, user, earlyBytes: NO_BYTES };
+    inBackground(this.broker.logger, this.serveHere(client));
   }
 
   close(): void {
     for (const socket of this.clients) socket.destroy();
   }
 
-  private async serveHere(traveller: Traveller): Promise<void> {
-    const { user } = traveller.agreement;
+  private async serveHere(client: HandedOffClient): Promise<void> {
+    const { user } = client;
     const adopt = (elsewhere: number): void => {
-      this.clients.delete(traveller.socket);
-      this.amqp.adopt(traveller, elsewhere);
+      this.clients.delete(client.socket);
+      this.receiverOf(client.protocol)?.adopt(client, elsewhere);
     };
-    const others = this.broker.clients.nodesToAsk(user, 'max-connections');
+    const others = this.broker.clients.limits.nodesToAsk(user, 'max-connections');
     if (others) await others.withCount(user, 'max-connections', adopt);
     else adopt(0);
   }
 
-  private splice({ socket, early }: Traveller, far: Duplex): void {
+  private receiverOf(protocol: string): HandoffReceiver | undefined {
+    return this.protocols.find((receiver) => receiver.protocol === protocol);
+  }
+
+  private splice({ socket, earlyBytes }: HandedOffClient, far: Duplex): void {
     const { monotonic } = this.broker.clocks;
     // A chunk may lie in the buffer that all sockets share.
     const forward = (chunk: Buffer): unknown => !far.writable || far.write(Buffer.from(chunk)) || socket.pause();
@@ -97,13 +91,10 @@ export class Relay {
     });
     // With the client gone, nothing takes what the owner still sends, and it must not wait for that.
     socket.once('close', () => far.unpipe(socket).resume()).resume();
-    if (early.length > 0) forward(early);
+    if (earlyBytes.length > 0) forward(earlyBytes);
   }
 }
 
-function introduce({ peer, agreement: { user, clientProperties, ...agreed } }: Traveller): string {
-  const writer = new Writer();
-  writeTable(writer, clientProperties);
-  const facts = { ...agreed, peer, user: user.name, properties: writer.take().toString('base64') };
-  return Buffer.from(JSON.stringify(facts)).toString('base64');
+function introduce({ protocol, peer, user, vhost, state }: HandedOffClient): string {
+  return Buffer.from(JSON.stringify({ protocol, peer, user: user.name, vhost, state })).toString('base64');
 }

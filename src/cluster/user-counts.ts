@@ -1,5 +1,5 @@
 import type { User } from '../auth/user.ts';
-import type { OtherNodes, UserLimit } from '../core/broker/clients.ts';
+import type { OtherNodes, UserLimit } from '../core/session/client-limits.ts';
 import type { Node } from './node.ts';
 
 /** A connection or a channel that waits to be admitted. */
@@ -44,7 +44,7 @@ export class UserCounts implements OtherNodes {
     const { users, clients } = this.node.broker;
     const user = users.find(admission.user);
     this.time = Math.max(this.time, admission.time);
-    return (user ? clients.countOf(user, admission.limit) : 0) + this.waitingBefore(admission);
+    return (user ? clients.limits.countOf(user, admission.limit) : 0) + this.waitingBefore(admission);
   }
 
   private waitingBefore(admission: PendingAdmission): number {

@@ -8,7 +8,7 @@ import { isObject } from '../core/definitions/shapes.ts';
 import type { VirtualHost } from '../core/vhost/vhost.ts';
 import { parseExactJson } from '../message/exact-json.ts';
 import { checkShortString } from '../message/text.ts';
-import { Client } from '../protocols/amqp091/client/client.ts';
+import { InProcessClient } from '../protocols/in-process/client.ts';
 import { textOf } from '../runtime/text-file.ts';
 import type { ManagementContext } from './context.ts';
 import { badRequest, found, notAuthorised } from './errors.ts';
@@ -110,16 +110,20 @@ export class ApiRequest {
     return wanted.filter((vhost) => this.isMonitor || this.maySee(vhost));
   }
 
-  /** Works through an AMQP channel of the user's, so that every rule and permission is the same as there. */
-  async overAmqp<Result>(work: (client: Client) => Promise<Result>): Promise<Result> {
-    const client = await Client.over(this.context.amqp.connectAs(this.user, this.vhost().name));
+  /** Works in a session of the user's, so that every rule and permission is the same as for any other client. */
+  async inSession<Result>(work: (client: InProcessClient) => Promise<Result>): Promise<Result> {
+    const client = new InProcessClient(this.broker, this.user, this.vhost().name);
     try {
       return await work(client);
     } finally {
-      await client.close().catch((error) => {
-        if (!this.carriesMessages) throw error;
-      });
+      // Whether the changes are stored is checked for every route alike, before it is answered.
+      await client.close().catch(() => {});
     }
+  }
+
+  /** Declares, binds, purges or deletes as the user. */
+  declare(change: Parameters<InProcessClient['declare']>[0]): Promise<void> {
+    return this.inSession((client) => client.declare(change));
   }
 
   /** For JSON that is already written. */

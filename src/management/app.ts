@@ -6,9 +6,7 @@ import { cors } from 'hono/cors';
 import getRawBody from 'raw-body';
 import { DEFAULT_EXCHANGE_ALIAS } from '../auth/access.ts';
 import type { User } from '../auth/user.ts';
-import { BrokerError } from '../message/errors.ts';
-import { Refusal } from '../protocols/amqp091/client/link.ts';
-import { ReplyCode } from '../protocols/amqp091/codec/generated/protocol.ts';
+import { BrokerError, type ErrorKind } from '../message/errors.ts';
 import { InvalidInput } from '../runtime/invalid-input.ts';
 import { errorText } from '../runtime/startup-error.ts';
 import { ApiRequest, type Environment, type Route } from './api-request.ts';
@@ -22,6 +20,14 @@ import { withColumns } from './listing.ts';
 import { checkMetricsAccess, checkRank, logIn } from './login.ts';
 import { originRefusal, rebindingRefusal } from './origin-checks.ts';
 import { routesOf } from './routes/index.ts';
+
+/** The other kinds are bad requests. */
+const HTTP_ERRORS: Partial<Record<ErrorKind, (reason: string) => HttpError>> = {
+  ACCESS_REFUSED: notAuthorised,
+  NOT_ALLOWED: notAuthorised,
+  NOT_FOUND: notFound,
+  CONNECTION_FORCED: unavailable,
+};
 
 export type App = Hono<Environment>;
 
@@ -87,7 +93,7 @@ function serveHealth(app: App, { broker }: ManagementContext): void {
 function serveMetrics(app: App, context: ManagementContext, protocol: 'http' | 'metrics'): void {
   app.get('/metrics/:detail{per-object}?', async (hono) => {
     const perObject = hono.req.param('detail') !== undefined || context.settings.metricsPerObject;
-    checkMetricsAccess(context, hono.env.incoming, protocol, perObject);
+    await checkMetricsAccess(context, hono.env.incoming, protocol, perObject);
     const registry = await (await import('./metrics.ts')).metricsOf(context, perObject);
     return hono.body(await registry.metrics(), 200, { 'content-type': registry.contentType });
   });
@@ -119,7 +125,8 @@ function refuseOtherVerbs(app: App, path: string, verbs: string[]): void {
 
 async function answer(context: ManagementContext, route: Route, hono: Context<Environment>): Promise<Response> {
   const { incoming } = hono.env;
-  const identify = (): User => withRank(logIn(context, incoming), route);
+  const currentUser = await logIn(context, incoming);
+  const identify = (): User => withRank(currentUser(), route);
   // A stranger's body is not read.
   identify();
   const limits = { length: incoming.headers['content-length'] ?? null, limit: context.settings.maxBodyBytes };
@@ -172,13 +179,7 @@ function refuse(hono: Context, { status, kind, message, headers }: HttpError): R
 function httpErrorOf(error: Error, { broker }: ManagementContext): HttpError {
   if (error instanceof HttpError) return error;
   if (error instanceof InvalidInput) return badRequest(error.message);
-  if (error instanceof Refusal || error instanceof BrokerError) {
-    const detail = error instanceof Refusal ? error.replyText.replace(/^\w+ - /, '') : error.detail;
-    const code = error instanceof Refusal ? error.code : ReplyCode[error.kind];
-    if (code === ReplyCode.ACCESS_REFUSED || code === ReplyCode.NOT_ALLOWED) return notAuthorised(detail);
-    if (code === ReplyCode.CONNECTION_FORCED) return unavailable(detail);
-    return code === ReplyCode.NOT_FOUND ? notFound(detail) : badRequest(detail);
-  }
+  if (error instanceof BrokerError) return (HTTP_ERRORS[error.kind] ?? badRequest)(error.detail);
   broker.logger.error({ err: error }, 'Internal error');
   return new HttpError(500, 'Internal Server Error', 'See the broker log');
 }

@@ -25,8 +25,8 @@ export class HttpServer {
   private readonly handlers = new Map<Audience, Promise<RequestListener>>();
 
   constructor(parts: Omit<ManagementContext, 'rates' | 'startedAtMs'>) {
-    const { broker, amqp, settings } = parts;
-    const rates = new Rates(broker, amqp, settings.sampleIntervalMs);
+    const { broker, settings } = parts;
+    const rates = new Rates(broker, settings.sampleIntervalMs);
     this.context = { ...parts, rates, startedAtMs: broker.clocks.monotonic.nowMs() };
   }
 

@@ -26,7 +26,8 @@ export function checkRank(user: User, rank: Rank): void {
 
 const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
 
-export function logIn({ broker, settings }: ManagementContext, request: IncomingMessage): User {
+/** Resolves with a function that gives the user, and throws once the credentials are no longer good. */
+export async function logIn({ broker, settings }: ManagementContext, request: IncomingMessage): Promise<() => User> {
   const { headers, socket } = request;
   const refused = (challenge = {}): HttpError => new HttpError(401, 'not_authorized', 'Not_Authorized', challenge);
   const [scheme, secret = ''] = headers.authorization?.split(/ +/) ?? [];
@@ -34,25 +35,28 @@ export function logIn({ broker, settings }: ManagementContext, request: Incoming
 
   const peer = socket.remoteAddress ?? '';
   if (scheme.toLowerCase() !== 'basic') {
-    if (settings.token !== undefined && timingSafeEqual(digest(secret), digest(settings.token))) return OPERATOR;
+    if (settings.token !== undefined && timingSafeEqual(digest(secret), digest(settings.token))) return () => OPERATOR;
     broker.logger.warn({ peer, cause: 'the token is wrong' }, 'HTTP login refused');
     throw refused();
   }
   const [, username = '', password = ''] = /^([^:]*):(.*)$/s.exec(Buffer.from(secret, 'base64').toString()) ?? [];
-  const user = broker.users.logIn({ username, password }, originOfRequest(request));
-  if (typeof user !== 'string') return user;
-  broker.logger.warn({ peer, user: username, cause: user }, 'HTTP login refused');
-  throw refused();
+  const login = await broker.logins.logIn({ username, password }, originOfRequest(request));
+  const refuse = (cause: string): never => {
+    broker.logger.warn({ peer, user: username, cause }, 'HTTP login refused');
+    throw refused();
+  };
+  if ('refusal' in login) return refuse(login.refusal);
+  return () => (login.isCurrent() ? login.user : refuse('the user has changed since the request began'));
 }
 
 /** Throws unless the request may see the metrics. Those per object name vhosts and queues. */
-export function checkMetricsAccess(
+export async function checkMetricsAccess(
   context: ManagementContext,
   request: IncomingMessage,
   port: 'http' | 'metrics',
   perObject: boolean,
-): void {
+): Promise<void> {
   const { metricsNeedLogin } = context.settings;
   const namesAreOpen = port === 'metrics' && (metricsNeedLogin === false || isNearby(originOfRequest(request)));
-  if (metricsNeedLogin || (perObject && !namesAreOpen)) checkRank(logIn(context, request), 'monitoring');
+  if (metricsNeedLogin || (perObject && !namesAreOpen)) checkRank((await logIn(context, request))(), 'monitoring');
 }

@@ -56,7 +56,7 @@ const DEATHS = ['expired', 'maxlen', 'rejected', 'delivery_limit'] as const;
 
 /** The figures of this moment. With `perObject`, those of queues come queue by queue. */
 export async function metricsOf(context: ManagementContext, perObject: boolean): Promise<Registry> {
-  const { broker, amqp } = context;
+  const { broker } = context;
   const node = await nodeOf(context);
   const registry = new Registry();
   const add = (name: string, help: string, samples: Sample[]): void => {
@@ -80,8 +80,9 @@ export async function metricsOf(context: ManagementContext, perObject: boolean):
 
   const queues = broker.vhosts.all.flatMap((vhost) => [...vhost.queues.values()].map((queue) => ({ vhost, queue })));
   const consumers = sum(queues, ({ queue }) => queue.consumerCount);
-  const channels = amqp.sessions.flatMap((session) => session.channels);
-  const publishers = channels.filter(({ port }) => port.counter.total('publish') > 0);
+  const sessions = broker.clients.remoteSessions;
+  const channels = sessions.flatMap((session) => [...session.channels]);
+  const publishers = channels.filter(({ counter }) => counter.total('publish') > 0);
   one('identity_info', 'The node and its cluster', 1, {
     rabbitmq_node: node.name,
     rabbitmq_cluster: broker.clusterName,
@@ -90,7 +91,7 @@ export async function metricsOf(context: ManagementContext, perObject: boolean):
   });
   const { rabbitmq_version, erlang_version, leveret_version } = VERSIONS;
   one('build_info', 'Versions', 1, { rabbitmq_version, erlang_version, leveret_version });
-  one('connections', 'Open connections', amqp.sessions.length);
+  one('connections', 'Open connections', sessions.length);
   one('channels', 'Open channels', channels.length);
   one('queues', 'Queues', queues.length);
   one('consumers', 'Consumers', consumers);

@@ -1,6 +1,5 @@
 import type { Broker } from '../core/broker/broker.ts';
 import type { Queue } from '../core/queue/queue.ts';
-import type { AmqpServer } from '../protocols/amqp091/amqp-server.ts';
 import { DeadlineTimer } from '../runtime/clock.ts';
 import { Count, type Counter, type CountName } from '../runtime/counter.ts';
 
@@ -22,7 +21,6 @@ export class Rates {
 
   constructor(
     private readonly broker: Broker,
-    private readonly amqp: AmqpServer,
     private readonly intervalMs: number,
   ) {
     this.timer = new DeadlineTimer(broker.clocks.monotonic, () => this.advance());
@@ -74,9 +72,9 @@ export class Rates {
       for (const counted of [vhost, ...vhost.exchanges.values(), ...vhost.queues.values()]) count(counted);
       for (const queue of vhost.queues.values()) note(queue, depthsOf(queue));
     }
-    for (const session of this.amqp.sessions) {
+    for (const session of this.broker.clients.remoteSessions) {
       count(session);
-      for (const { port } of session.channels) count(port);
+      for (const channel of session.channels) count(channel);
     }
     this.older = this.newer;
     this.newer = { atMs: clocks.monotonic.nowMs(), figures };

@@ -1,4 +1,5 @@
-import type { Content } from './content.ts';
+import { NO_BYTES } from './bytes.ts';
+import { type Content, contentOf } from './content.ts';
 import { preconditionFailed } from './errors.ts';
 import { type FieldTable, stringsOf, TYPE_NAMES } from './field.ts';
 import type { Properties } from './generated/properties.ts';
@@ -15,6 +16,19 @@ export interface Submission extends Content {
   readonly exchange: string;
   readonly routingKey: string;
   readonly summary: PropertySummary;
+  /** The size that the client announced. A body that is over the limit need not be in `bytes`. */
+  readonly bodyBytes: number;
+}
+
+export function submissionOf(
+  exchange: string,
+  routingKey: string,
+  properties: Properties,
+  body: Uint8Array,
+): Submission {
+  const encoded = encodeProperties(properties);
+  const summary = summarizeProperties(new Reader(encoded));
+  return { exchange, routingKey, summary, ...contentOf(encoded, body), bodyBytes: body.length };
 }
 
 /** Checks what a publisher sent, and makes the message that queues will hold. */
@@ -43,11 +57,7 @@ export function checkBodySize(bodyBytes: number, maxBytes: number): void {
 
 /** A message with no body, checked as a publish would be, to see what would become of it. */
 export function draftMessage(exchange: string, routingKey: string, properties: Properties): Message {
-  const bytes = encodeProperties(properties);
-  return admit(
-    { exchange, routingKey, bytes, bodyOffset: bytes.length, summary: summarizeProperties(new Reader(bytes)) },
-    0,
-  );
+  return admit(submissionOf(exchange, routingKey, properties, NO_BYTES), 0);
 }
 
 function parseExpiration(expiration: string): number {

@@ -3,6 +3,8 @@ import { type AddressInfo, connect, type Server } from 'node:net';
 import { authorityOf } from './addresses.ts';
 import { errorCode, errorText, StartupError } from './startup-error.ts';
 
+export const SOCKET_OPTIONS = { noDelay: true, keepAlive: true };
+
 /** How often a free port on 127.0.0.1 may turn out to be taken on ::1. */
 const FREE_PORT_TRIES = 10;
 const NO_IPV6: unknown[] = ['EADDRNOTAVAIL', 'EAFNOSUPPORT', 'EPROTONOSUPPORT'];

@@ -1,3 +1,4 @@
+import type { Authenticator } from '../auth/authenticator.ts';
 import type { Cluster } from '../cluster/cluster.ts';
 import type { ClusterOptions } from '../cluster/node.ts';
 import { Broker, SHUTDOWN } from '../core/broker/broker.ts';
@@ -38,6 +39,7 @@ export interface LaunchOptions extends BrokerOptions, Omit<Provisions, 'document
   readonly clocks?: Partial<Clocks>;
   readonly engine?: Engine;
   readonly gauges?: Gauge[];
+  readonly authenticators?: Authenticator[];
   readonly settings?: Partial<Settings>;
   readonly http?: Partial<HttpSettings>;
 }
@@ -67,14 +69,14 @@ export async function launch(options: LaunchOptions): Promise<Launched> {
     settings,
     gauges,
     devTools,
+    authenticators: options.authenticators,
     isShared: shared !== undefined,
   });
 
   const amqp = new AmqpServer(broker);
-  const cluster = shared?.clusterOf(broker, amqp);
-  amqp.passage = cluster;
+  const cluster = shared?.clusterOf(broker, [amqp]);
   const testControls =
-    driven && new TestControls({ broker, amqp, engine: driven.engine, clock: driven.clocks.message, provisions });
+    driven && new TestControls({ broker, engine: driven.engine, clock: driven.clocks.message, provisions });
   const http = { ...DEFAULT_HTTP_SETTINGS, ...options.http };
   const listeners = new Listeners({
     broker,
@@ -107,7 +109,7 @@ export async function launch(options: LaunchOptions): Promise<Launched> {
   }
 
   const url = new URL(listeners.urlOf('amqp') as string);
-  if (provisions.isEmbedded) Object.assign(url, embeddedLogin(broker, provisions));
+  if (provisions.isEmbedded) Object.assign(url, await embeddedLogin(broker, provisions));
   let closing: Promise<void> | undefined;
   return {
     broker,

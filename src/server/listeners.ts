@@ -4,8 +4,8 @@ import type { Broker } from '../core/broker/broker.ts';
 import { peerOf } from '../core/session/peer.ts';
 import type { Listener, ManagementContext, Protocol } from '../management/context.ts';
 import type { HttpServer } from '../management/http-server.ts';
-import { type AmqpServer, SOCKET_OPTIONS } from '../protocols/amqp091/amqp-server.ts';
-import { type Listening, listen } from '../runtime/listening.ts';
+import type { AmqpServer } from '../protocols/amqp091/amqp-server.ts';
+import { type Listening, listen, SOCKET_OPTIONS } from '../runtime/listening.ts';
 import { errorText } from '../runtime/startup-error.ts';
 import type { TlsSettings } from '../runtime/tls.ts';
 

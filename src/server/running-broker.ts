@@ -8,8 +8,8 @@ import type { RunningBroker } from './options.ts';
 const ASYNC_DISPOSE: typeof Symbol.asyncDispose = Symbol.asyncDispose ?? Symbol.for('nodejs.asyncDispose');
 
 /** What users get of a broker. */
-export function runningBrokerOf({ url, port, httpUrl, close, broker, listeners }: Launched): RunningBroker {
-  const { publish, consume } = new InProcessMessaging(broker, listeners.amqp);
+export function runningBrokerOf({ url, port, httpUrl, close, broker }: Launched): RunningBroker {
+  const { publish, consume } = new InProcessMessaging(broker);
   return {
     url,
     port,

@@ -7,9 +7,9 @@ import { method } from '../../compat/wire-client.ts';
 import { NodeTransport, Unreachable } from '../../src/cluster/node-transport.ts';
 import { FrameParser, PROTOCOL_HEADER, readMethod } from '../../src/protocols/amqp091/codec/frame-parser.ts';
 import { FrameWriter } from '../../src/protocols/amqp091/codec/frame-writer.ts';
-import { pipe } from '../../src/protocols/amqp091/pipe.ts';
 import { silentLogger } from '../../src/runtime/logger.ts';
 import { userWith } from '../support/operated.ts';
+import { pipe } from '../support/pipe.ts';
 import { twoNodes } from './support/nodes.ts';
 
 /** All that a client that waits for no answer would send, up to its first channel. */
@@ -41,7 +41,7 @@ test('the owner knows a client by its own name and address', async () => {
     { node: 'a@here', user: 'guest', peer_port: localPort, port: b.port, client_properties: { product: 'amqplib' } },
   ]);
   await client.disconnect();
-  await expect.poll(() => [a.listeners.amqp.connections.size, b.cluster?.count]).toEqual([0, 0]);
+  await expect.poll(() => [a.broker.clients.connections.size, b.cluster?.relayedCount]).toEqual([0, 0]);
 });
 
 test('guest stays loopback-only, though the hop is on loopback', async () => {
@@ -56,7 +56,7 @@ test('guest stays loopback-only, though the hop is on loopback', async () => {
 
   await expect.poll(() => ann).toContain('channel.open-ok');
   expect(guest).toEqual(['connection.start']);
-  expect([...a.listeners.amqp.connections].map(({ peer }) => peer)).toEqual([{ name: 'afar', isLoopback: false }]);
+  expect([...a.broker.clients.connections].map(({ peer }) => peer)).toEqual([{ name: 'afar', isLoopback: false }]);
 });
 
 test.each([0, 3, 13, 20])(

@@ -1,3 +1,8 @@
+import type { Duplex } from 'node:stream';
+import type { Authenticator } from '../../auth/authenticator.ts';
+import { Logins } from '../../auth/logins.ts';
+import { PasswordAuthenticator } from '../../auth/password-authenticator.ts';
+import type { User } from '../../auth/user.ts';
 import { Users } from '../../auth/users.ts';
 import { type BrokerError, connectionForced, notAllowed } from '../../message/errors.ts';
 import type { Clocks } from '../../runtime/clock.ts';
@@ -7,12 +12,15 @@ import type { Logger } from '../../runtime/logger.ts';
 import type { Engine } from '../../storage/engine.ts';
 import { Store } from '../../storage/store.ts';
 import { QUEUE_TYPES, type QueueType } from '../queue/queue-types.ts';
+import type { SessionAdapter } from '../session/adapter.ts';
+import { Clients } from '../session/clients.ts';
+import { ConfirmFaults } from '../session/confirm-faults.ts';
+import type { Peer } from '../session/peer.ts';
+import { Session } from '../session/session.ts';
 import type { DevTools } from '../vhost/context.ts';
 import { Lifecycle } from '../vhost/lifecycle.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';
 import { ResourceAlarms } from './alarms.ts';
-import { Clients } from './clients.ts';
-import { ConfirmFaults } from './confirm-faults.ts';
 import type { Gauge } from './gauges.ts';
 import { CLUSTER_NAME, GlobalParameters } from './parameters.ts';
 import type { Settings } from './settings.ts';
@@ -28,11 +36,13 @@ export interface BrokerParts {
   readonly settings: Settings;
   readonly gauges: Gauge[];
   readonly devTools?: DevTools;
+  /** Login back ends for names that are not among the stored users. */
+  readonly authenticators?: Authenticator[] | undefined;
   /** Whether it is one node of several. It then opens no vhost and writes nothing of its own accord. */
   readonly isShared?: boolean;
 }
 
-/** The one object that every front door talks to. Any number can live in a process. */
+/** The core of a broker, which every protocol talks to. A process can hold any number of them. */
 export class Broker {
   readonly clocks: Clocks;
   readonly logger: Logger;
@@ -41,6 +51,7 @@ export class Broker {
   readonly clients = new Clients();
   readonly confirmFaults = new ConfirmFaults();
   readonly users: Users;
+  readonly logins: Logins;
   readonly vhosts: Vhosts;
   readonly parameters: GlobalParameters;
   readonly counter = new Counter();
@@ -53,7 +64,7 @@ export class Broker {
 
   private constructor(
     readonly store: Store,
-    { clocks, logger, settings, gauges, devTools, isShared = false }: BrokerParts,
+    { clocks, logger, settings, gauges, devTools, authenticators = [], isShared = false }: BrokerParts,
   ) {
     const { clients, counter, countersByQueueType } = this;
     const { defaultQueueType, maxVhosts } = settings;
@@ -63,7 +74,9 @@ export class Broker {
     const writes: Gauge = { reason: CANNOT_WRITE, shortage: async () => (this.cannotWrite ? {} : undefined) };
     this.alarms = new ResourceAlarms([...gauges, writes], clocks.monotonic, logger);
     this.parameters = new GlobalParameters(store.catalog);
-    this.users = new Users(store.catalog, clients, settings.loopbackUsers);
+    this.users = new Users(store.catalog, clients);
+    const builtIn = new PasswordAuthenticator((name) => this.users.find(name));
+    this.logins = new Logins([builtIn, ...authenticators], settings.loopbackUsers);
     const context = {
       ...devTools,
       clock: clocks.message,
@@ -97,10 +110,6 @@ export class Broker {
     }
   }
 
-  get isOpen(): boolean {
-    return this.lifecycle.state === 'open';
-  }
-
   get clusterName(): string {
     return String(this.parameters.find(CLUSTER_NAME)?.value ?? this.settings.nodeName);
   }
@@ -121,6 +130,28 @@ export class Broker {
     if (!vhost) throw notAllowed(`vhost ${name} not found`);
     if (!vhost.isOpen) throw connectionForced(`vhost '${name}' is down`);
     return vhost;
+  }
+
+  /** Returns whether a new socket may be served. One that may not is destroyed. */
+  admitSocket(socket: Duplex, peer: Peer): boolean {
+    const { maxConnections } = this.settings;
+    const isFull = this.clients.socketCount >= maxConnections;
+    if (isFull) this.logger.warn({ peer: peer.name, maxConnections }, 'Connection refused: there are too many');
+    if (isFull || this.lifecycle.state !== 'open') socket.destroy();
+    return !socket.destroyed;
+  }
+
+  /** Whether the cluster must take a client before it gets a session: its vhost is elsewhere, or its user has a limit. */
+  needsHandoff(user: User, vhost: string): boolean {
+    const { handoff, limits } = this.clients;
+    if (!handoff) return false;
+    return this.vhosts.find(vhost)?.isOpen === false || limits.nodesToAsk(user, 'max-connections') !== undefined;
+  }
+
+  /** Throws if the vhost is not open here, or the user may not enter it. */
+  openSession(user: User, vhost: string, adapter: SessionAdapter, connectionsElsewhere = 0): Session {
+    if (this.lifecycle.state === 'closed') throw connectionForced('the broker is closed');
+    return new Session(this, this.vhost(vhost), user, adapter, connectionsElsewhere);
   }
 
   /** Stops, runs `whileStopped`, and admits clients again. That function must open or replace the vhosts. */

@@ -1,6 +1,8 @@
 import { hostname } from 'node:os';
+import type { Credentials } from '../../auth/authenticator.ts';
+import type { LoopbackUsers } from '../../auth/logins.ts';
 import type { HashingAlgorithm } from '../../auth/passwords.ts';
-import { type Credentials, GUEST, type LoopbackUsers } from '../../auth/users.ts';
+import { GUEST } from '../../auth/users.ts';
 import { DEFAULT_MEMORY_LIMITS, type MemoryLimits } from '../../storage/journal/memory-budget.ts';
 
 export const MECHANISMS = ['PLAIN', 'AMQPLAIN', 'ANONYMOUS', 'EXTERNAL'] as const;

@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
+import type { Credentials } from '../../auth/authenticator.ts';
 import { hashPassword } from '../../auth/passwords.ts';
 import type { Right } from '../../auth/rights.ts';
 import { FULL_RIGHTS } from '../../auth/user.ts';
-import { type Credentials, GUEST } from '../../auth/users.ts';
+import { GUEST } from '../../auth/users.ts';
 import type { Broker } from '../broker/broker.ts';
 import { CLUSTER_NAME } from '../broker/parameters.ts';
 import { ConfiguredVhostInitializer, type VhostDefaults } from '../broker/vhost-defaults.ts';
@@ -89,11 +90,14 @@ export async function provision(broker: Broker, provisions: Provisions): Promise
 }
 
 /** The login for an embedded broker's `url`: guest's where that is meant to work, and otherwise one for this run. */
-export function embeddedLogin({ users }: Broker, { documents = [], keepsDefaultUser }: Provisions): Credentials {
+export async function embeddedLogin(
+  { logins }: Broker,
+  { documents = [], keepsDefaultUser }: Provisions,
+): Promise<Credentials> {
   const definedUsers = usersIn(documents);
   const isDisplaced = !keepsDefaultUser && definedUsers.length > 0 && !definedUsers.includes(GUEST.username);
-  const isRefused = typeof users.logIn(GUEST, { isLoopback: true }) === 'string';
-  return isDisplaced || isRefused ? users.addTemporary() : GUEST;
+  const isRefused = 'refusal' in (await logins.logIn(GUEST, { isLoopback: true }));
+  return isDisplaced || isRefused ? logins.addTemporary() : GUEST;
 }
 
 function usersIn(documents: Document[]): string[] {

@@ -39,14 +39,8 @@ const listOf = (endsOf: (request: ApiRequest) => Ends) => (request: ApiRequest) 
   return listing(request, rows);
 };
 
-async function change(request: ApiRequest, verb: 'bind' | 'unbind', binding: BindingDefinition): Promise<void> {
-  const { source, destination, routingKey, arguments: given } = binding;
-  const common = { routingKey, arguments: given, nowait: false };
-  await request.overAmqp<unknown>(({ link }) =>
-    binding.destinationKind === 'queue'
-      ? link.call({ name: `queue.${verb}`, exchange: source, queue: destination, ...common }, `queue.${verb}-ok`)
-      : link.call({ name: `exchange.${verb}`, source, destination, ...common }, `exchange.${verb}-ok`),
-  );
+function change(request: ApiRequest, verb: 'bind' | 'unbind', binding: BindingDefinition): Promise<void> {
+  return request.declare((declaring, requester) => declaring[verb](binding, requester));
 }
 
 function routesTo(kind: Kind): Route[] {

@@ -1,11 +1,11 @@
+import type { Session } from '../../core/session/session.ts';
+import { subscriptionsOf } from '../../core/session/subscription.ts';
 import { connectionForced } from '../../message/errors.ts';
-import type { Session } from '../../protocols/amqp091/session.ts';
 import type { ApiRequest, Route } from '../api-request.ts';
 import { found, notAuthorised } from '../errors.ts';
 import { listing } from '../listing.ts';
 import { hasRank } from '../login.ts';
 import { channelName, channelView, connectionView, consumerView } from '../views/clients.ts';
-import { subscriptionsOf } from '../views/topology.ts';
 
 const notTheirs = (): Error => notAuthorised('User not authorised to access object');
 
@@ -14,7 +14,7 @@ const maySee = (request: ApiRequest, { access }: Session): boolean => request.is
 
 function sessionsOf(request: ApiRequest): Session[] {
   const vhost = request.has('vhost') ? request.vhost() : undefined;
-  return request.context.amqp.sessions.filter(
+  return request.broker.clients.remoteSessions.filter(
     (session) => maySee(request, session) && (!vhost || session.vhost === vhost),
   );
 }
@@ -26,25 +26,29 @@ function sessionsOfUser(request: ApiRequest): Session[] {
 }
 
 function sessionWhere(request: ApiRequest, isMeant: (session: Session) => boolean): Session {
-  const session = found(request.context.amqp.sessions.find(isMeant));
+  const session = found(request.broker.clients.remoteSessions.find(isMeant));
   if (!maySee(request, session)) throw notTheirs();
   return session;
 }
 
 const namedSession = (request: ApiRequest): Session =>
-  sessionWhere(request, ({ peer }) => peer.name === request.param('name'));
+  sessionWhere(request, ({ info }) => info.peer.name === request.param('name'));
 
 function connections(request: ApiRequest, sessions = sessionsOf(request)): Promise<object> {
   const rows = sessions.map((session) => {
-    return { name: session.peer.name, vhost: session.vhost.name, view: () => connectionView(request.context, session) };
+    return {
+      name: session.info.peer.name,
+      vhost: session.vhost.name,
+      view: () => connectionView(request.context, session),
+    };
   });
   return listing(request, rows);
 }
 
 function channels(request: ApiRequest, sessions = sessionsOf(request)): Promise<object> {
   const rows = sessions.flatMap(({ channels, vhost }) =>
-    channels.map((channel) => ({
-      name: channelName(channel.port),
+    [...channels].map((channel) => ({
+      name: channelName(channel),
       vhost: vhost.name,
       view: () => channelView(request.context, channel),
     })),
@@ -54,7 +58,7 @@ function channels(request: ApiRequest, sessions = sessionsOf(request)): Promise<
 
 function oneChannel(request: ApiRequest): object {
   const channelOf = (session: Session) =>
-    session.channels.find(({ port }) => channelName(port) === request.param('name'));
+    [...session.channels].find((channel) => channelName(channel) === request.param('name'));
   const channel = found(channelOf(sessionWhere(request, (session) => channelOf(session) !== undefined)));
   const consumers = [...channel.consuming.subscriptions.values()].map((consumer) =>
     consumerView(request.context, consumer),

@@ -1,8 +1,10 @@
 import * as v from 'valibot';
 import { optionalTable, shortText, table } from '../../core/definitions/shapes.ts';
+import { submissionOf } from '../../message/admission.ts';
+import { BrokerError } from '../../message/errors.ts';
 import { tableFrom } from '../../message/plain.ts';
-import { Nacked } from '../../protocols/amqp091/client/client.ts';
-import { Refusal } from '../../protocols/amqp091/client/link.ts';
+import { ReplyCode } from '../../protocols/amqp091/codec/generated/protocol.ts';
+import { Nacked } from '../../protocols/in-process/publisher.ts';
 import type { ApiRequest, Route } from '../api-request.ts';
 import { badRequest, unavailable } from '../errors.ts';
 import { listing } from '../listing.ts';
@@ -41,23 +43,14 @@ async function declare(request: ApiRequest): Promise<Response> {
   const exchange = exchangeName(request);
   const before = request.vhost().exchanges.has(exchange);
   const { type, durable, internal, auto_delete: autoDelete, arguments: given } = request.exactBody(declaration);
-  const fields = {
-    exchange,
-    type,
-    passive: false,
-    durable,
-    autoDelete,
-    internal,
-    nowait: false,
-    arguments: tableFrom(given),
-  };
-  await request.overAmqp(({ link }) => link.call({ name: 'exchange.declare', ...fields }, 'exchange.declare-ok'));
+  const definition = { name: exchange, type, durable, autoDelete, internal, arguments: tableFrom(given) };
+  await request.declare((declaring, requester) => declaring.declareExchange(definition, requester));
   return request.stored(before);
 }
 
 async function remove(request: ApiRequest): Promise<void> {
-  const fields = { exchange: exchangeOf(request).name, ifUnused: request.query('if-unused') === 'true', nowait: false };
-  await request.overAmqp(({ link }) => link.call({ name: 'exchange.delete', ...fields }, 'exchange.delete-ok'));
+  const [{ name }, ifUnused] = [exchangeOf(request), request.query('if-unused') === 'true'];
+  await request.declare((declaring, requester) => declaring.deleteExchange(name, ifUnused, requester));
 }
 
 async function publish(request: ApiRequest): Promise<object> {
@@ -67,14 +60,13 @@ async function publish(request: ApiRequest): Promise<object> {
   const body = Buffer.from(payload, encoding === 'base64' ? 'base64' : 'utf8');
   const properties = propertiesFromJson(message.properties);
   if (request.broker.trouble) throw unavailable(`Publishers are blocked: ${request.broker.trouble}`);
-  return request.overAmqp(async (client) => {
-    try {
-      return { routed: await client.publish({ exchange, routingKey: key, properties, body }) };
-    } catch (error) {
+  return request.inSession((client) =>
+    client.publish(submissionOf(exchange, key, properties, body)).catch((error) => {
       if (error instanceof Nacked) throw badRequest(error.message);
-      throw error instanceof Refusal ? badRequest(`${error.code} ${error.replyText}`) : error;
-    }
-  });
+      // RabbitMQ's API answers 400 to whatever would close the channel, and quotes the AMQP error.
+      throw error instanceof BrokerError ? badRequest(`${ReplyCode[error.kind]} ${error.message}`) : error;
+    }),
+  );
 }
 
 export const exchangeRoutes: Route[] = [

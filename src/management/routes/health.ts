@@ -1,4 +1,5 @@
 import { randomUUID, X509Certificate } from 'node:crypto';
+import { submissionOf } from '../../message/admission.ts';
 import { EMPTY_TABLE } from '../../message/field.ts';
 import type { ApiRequest, Route } from '../api-request.ts';
 import { badRequest } from '../errors.ts';
@@ -68,14 +69,11 @@ function vhostsRunning(request: ApiRequest): Response {
 async function aliveness(request: ApiRequest): Promise<Response> {
   request.vhost();
   if (request.broker.healthProblem) return verdict(request, request.broker.healthProblem);
-  const cameBack = await request.overAmqp(async (client) => {
-    const flags = { passive: false, durable: false, exclusive: true, autoDelete: false, nowait: false };
+  const cameBack = await request.inSession(async (client) => {
     const name = `aliveness-test-${randomUUID()}`;
-    await client.link.call(
-      { name: 'queue.declare', queue: name, ...flags, arguments: EMPTY_TABLE },
-      'queue.declare-ok',
-    );
-    await client.publish({ exchange: '', routingKey: name, properties: {}, body: Buffer.from('test') });
+    const definition = { name, durable: false, exclusive: true, autoDelete: false, arguments: EMPTY_TABLE };
+    await client.declare((declaring, requester) => declaring.declareQueue(definition, requester));
+    await client.publish(submissionOf('', name, {}, Buffer.from('test')));
     return client.get(name, true);
   });
   return verdict(request, !cameBack && 'The test message did not come back');
@@ -94,7 +92,7 @@ export const healthRoutes: Route[] = [
   ),
   ...['below-node-connection-limit', 'ready-to-serve-clients'].map((path) =>
     check(path, (request) => {
-      const isFull = request.context.amqp.connections.size >= request.broker.settings.maxConnections;
+      const isFull = request.broker.clients.socketCount >= request.broker.settings.maxConnections;
       return verdict(request, isFull && 'The node has reached its limit of connections');
     }),
   ),

@@ -1,17 +1,20 @@
 import * as v from 'valibot';
 import { optionalTable } from '../../core/definitions/shapes.ts';
+import { subscriptionsOf } from '../../core/session/subscription.ts';
 import { exactJsonOf } from '../../message/exact-json.ts';
 import { tableFrom } from '../../message/plain.ts';
+import { nextTurn } from '../../runtime/real-time.ts';
 import type { ApiRequest, Route } from '../api-request.ts';
 import { badRequest } from '../errors.ts';
 import { listing } from '../listing.ts';
 import { ReadAccess } from '../read-access.ts';
 import { consumerView } from '../views/clients.ts';
 import { messageView } from '../views/messages.ts';
-import { queueView, subscriptionsOf } from '../views/topology.ts';
+import { queueView } from '../views/topology.ts';
 import { count, flag } from './fields.ts';
 import { queueOf } from './subjects.ts';
 
+const GETS_PER_TURN = 256;
 /** One request gets no more, however many it asks for. */
 const MAX_GOT = { messages: 50_000, bytes: 64 * 1024 * 1024 };
 
@@ -53,28 +56,20 @@ async function declare(request: ApiRequest): Promise<Response> {
   const queue = request.param('queue');
   const before = request.vhost().queues.has(queue);
   const { durable, auto_delete: autoDelete, arguments: given } = request.exactBody(declaration);
-  const fields = {
-    queue,
-    passive: false,
-    durable,
-    exclusive: false,
-    autoDelete,
-    nowait: false,
-    arguments: tableFrom(given),
-  };
-  await request.overAmqp(({ link }) => link.call({ name: 'queue.declare', ...fields }, 'queue.declare-ok'));
+  const definition = { name: queue, durable, exclusive: false, autoDelete, arguments: tableFrom(given) };
+  await request.declare((declaring, requester) => declaring.declareQueue(definition, requester));
   return request.stored(before);
 }
 
 async function remove(request: ApiRequest): Promise<void> {
   const conditions = { ifUnused: request.query('if-unused') === 'true', ifEmpty: request.query('if-empty') === 'true' };
-  const fields = { queue: queueOf(request).name, ...conditions, nowait: false };
-  await request.overAmqp(({ link }) => link.call({ name: 'queue.delete', ...fields }, 'queue.delete-ok'));
+  const { name } = queueOf(request);
+  await request.declare((declaring, requester) => declaring.deleteQueue(name, conditions, requester));
 }
 
 async function purge(request: ApiRequest): Promise<void> {
   const queue = queueOf(request).name;
-  await request.overAmqp(({ link }) => link.call({ name: 'queue.purge', queue, nowait: false }, 'queue.purge-ok'));
+  await request.declare((declaring, requester) => declaring.purgeQueue(queue, requester));
 }
 
 /** The messages stay unacknowledged until the whole answer is ready, so any failure before that puts them all back. */
@@ -82,23 +77,25 @@ function get(request: ApiRequest): Promise<Response> {
   const queue = queueOf(request, 'queue_not_found');
   const options = request.body(getting);
   const wanted = Math.min(options.count, MAX_GOT.messages);
-  return request.overAmqp(async (client) => {
+  return request.inSession(async (client) => {
     const views: Buffer[] = [];
     for (let bytes = 0; views.length < wanted && bytes < MAX_GOT.bytes; ) {
-      const message = await client.get(queue.name, false);
-      if (!message) break;
+      const got = await client.get(queue.name, false);
+      if (!got) break;
+      const { message, redelivered, messageCount } = got;
       const view = {
-        redelivered: message.redelivered,
-        message_count: message.messageCount,
+        redelivered,
+        message_count: messageCount,
         ...messageView(message, options),
       };
       views.push(Buffer.from((views.length > 0 ? ',' : '') + exactJsonOf(view)));
       bytes += message.bytes.length;
+      if (views.length % GETS_PER_TURN === 0) await nextTurn();
     }
     const response = request.jsonResponse(Buffer.concat([Buffer.from('['), ...views, Buffer.from(']')]));
     new ReadAccess(request).checkQueue(queue);
     if (!request.hono.env.incoming.socket.writable) throw badRequest('the client left before its answer');
-    client.settle(0, VERDICTS[options.ackmode], true);
+    client.settle(0, true, VERDICTS[options.ackmode]);
     request.carriesMessages = true;
     return response;
   });

@@ -1,22 +1,22 @@
+import type { Channel } from '../../core/session/channel.ts';
+import type { ChannelContext } from '../../core/session/context.ts';
 import type { Peer } from '../../core/session/peer.ts';
+import type { Session } from '../../core/session/session.ts';
+import type { Subscription } from '../../core/session/subscription.ts';
 import { stringOf } from '../../message/field.ts';
 import { plainTableOf } from '../../message/plain.ts';
-import type { Channel } from '../../protocols/amqp091/channel/channel.ts';
-import type { Port } from '../../protocols/amqp091/channel/port.ts';
-import type { Subscription } from '../../protocols/amqp091/channel/subscription.ts';
-import type { Session } from '../../protocols/amqp091/session.ts';
 import type { ManagementContext } from '../context.ts';
 import { channelStatsOf, countsOf, idlenessOf } from './statistics.ts';
 
-export const channelName = ({ client, number }: Port): string => `${client.peer.name} (${number})`;
+export const channelName = ({ session, number }: ChannelContext): string => `${session.info.peer.name} (${number})`;
 
 export function peerView({ name, network }: Peer) {
   return { name, peer_host: network?.peerHost ?? 'unknown', peer_port: network?.peerPort ?? 0 };
 }
 
 export function connectionView({ broker, rates }: ManagementContext, session: Session): object {
-  const { peer, agreement, access } = session;
-  const { tuning, clientProperties } = agreement;
+  const { access, info } = session;
+  const { peer, tuning, clientProperties } = info;
   const tls = peer.network?.tls;
   return {
     ...peerView(peer),
@@ -27,15 +27,15 @@ export function connectionView({ broker, rates }: ManagementContext, session: Se
     user: access.user.name,
     user_provided_name: stringOf(clientProperties.get('connection_name')),
     client_properties: plainTableOf(clientProperties),
-    auth_mechanism: agreement.mechanism,
-    protocol: peer.network?.overWebSocket ? 'Web AMQP 0-9-1' : 'AMQP 0-9-1',
+    auth_mechanism: info.mechanism,
+    protocol: info.protocol,
     type: 'network',
-    state: session.isBlocked ? 'blocked' : broker.alarms.reason ? 'blocking' : 'running',
+    state: session.flow.isBlocked ? 'blocked' : broker.alarms.reason ? 'blocking' : 'running',
     connected_at: session.connectedAtMs,
-    channels: session.channels.length,
-    channel_max: tuning.channelMax,
-    frame_max: tuning.frameMax,
-    timeout: tuning.heartbeat,
+    channels: session.channels.size,
+    channel_max: tuning?.channelMax,
+    frame_max: tuning?.frameMax,
+    timeout: tuning?.heartbeat,
     ssl: tls !== undefined,
     ssl_protocol: tls?.protocol ?? null,
     ssl_cipher: tls?.cipher ?? null,
@@ -46,18 +46,16 @@ export function connectionView({ broker, rates }: ManagementContext, session: Se
   };
 }
 
-export function channelView(
-  { broker, rates }: ManagementContext,
-  { port, publishing, consuming, deliveries, transaction }: Channel,
-): object {
-  const { access, peer } = port.client;
+export function channelView({ broker, rates }: ManagementContext, channel: Channel): object {
+  const { publishing, consuming, deliveries, transaction } = channel;
+  const { access, info } = channel.session;
   return {
-    name: channelName(port),
-    number: port.number,
+    name: channelName(channel),
+    number: channel.number,
     node: broker.settings.nodeName,
     vhost: access.vhost,
     user: access.user.name,
-    connection_details: peerView(peer),
+    connection_details: peerView(info.peer),
     state: 'running',
     confirm: publishing.isConfirming,
     transactional: transaction !== undefined,
@@ -67,33 +65,37 @@ export function channelView(
     messages_unconfirmed: publishing.unconfirmedCount,
     messages_uncommitted: transaction?.publishCount ?? 0,
     acks_uncommitted: transaction?.settlementCount ?? 0,
-    message_stats: channelStatsOf(rates, [port.counter]),
-    ...idlenessOf(rates, port.counter),
+    message_stats: channelStatsOf(rates, [channel.counter]),
+    ...idlenessOf(rates, channel.counter),
   };
 }
 
 export function consumerView({ broker: { settings } }: ManagementContext, subscription: Subscription): object {
-  const { queue, terms, host } = subscription;
-  const { access, peer } = host.port.client;
+  const { queue, options, host } = subscription;
+  const { access, info } = host.channel.session;
+  const { peer } = info;
   const isSingle = queue.settings.singleActiveConsumer;
   const active = !isSingle || queue.activeConsumer === subscription;
   return {
-    consumer_tag: terms.tag,
+    consumer_tag: options.tag,
     queue: { name: queue.name, vhost: access.vhost },
     channel_details: {
       ...peerView(peer),
-      name: channelName(host.port),
-      number: host.port.number,
+      name: channelName(host.channel),
+      number: host.channel.number,
       connection_name: peer.name,
       node: settings.nodeName,
       user: access.user.name,
     },
-    ack_required: !terms.noAck,
-    exclusive: terms.exclusive,
-    prefetch_count: terms.prefetch === Infinity ? 0 : terms.prefetch,
+    ack_required: !options.noAck,
+    exclusive: options.exclusive,
+    prefetch_count: options.prefetch === Infinity ? 0 : options.prefetch,
     active,
     activity_status: isSingle ? (active ? 'single_active' : 'waiting') : 'up',
-    consumer_timeout: Math.min(queue.settings.ackTimeoutMs ?? settings.ackTimeoutMs, Number.MAX_SAFE_INTEGER),
-    arguments: plainTableOf(terms.arguments),
+    consumer_timeout: Math.min(
+      subscription.ackTimeoutMs ?? queue.settings.ackTimeoutMs ?? settings.ackTimeoutMs,
+      Number.MAX_SAFE_INTEGER,
+    ),
+    arguments: plainTableOf(options.arguments),
   };
 }

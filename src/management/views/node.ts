@@ -33,12 +33,12 @@ export function protocolOf({ protocol, tls }: Listener): string {
 
 /** Over some vhosts, or with none given over the whole broker and all that it ever had. */
 export function overviewOf(context: ManagementContext, only?: VirtualHost[]): object {
-  const { broker, rates, amqp } = context;
+  const { broker, rates } = context;
   const node = broker.settings.nodeName;
   const vhosts = only ?? broker.vhosts.all;
   const counters = only?.map(({ counter }) => counter) ?? [broker.counter];
   const queues = vhosts.flatMap((vhost) => [...vhost.queues.values()]);
-  const sessions = amqp.sessions.filter(({ vhost }) => only?.includes(vhost) ?? true);
+  const sessions = broker.clients.remoteSessions.filter(({ vhost }) => only?.includes(vhost) ?? true);
   const listeners = context.listeners.flatMap((listener) =>
     listener.addresses.map((ip_address) => {
       return { node, protocol: protocolOf(listener), ip_address, port: listener.port, tls: listener.tls !== undefined };
@@ -64,7 +64,7 @@ export function overviewOf(context: ManagementContext, only?: VirtualHost[]): ob
     queue_totals: depthsOf(rates, queues),
     object_totals: {
       connections: sessions.length,
-      channels: sum(sessions, ({ channels }) => channels.length),
+      channels: sum(sessions, ({ channels }) => channels.size),
       consumers: sum(queues, ({ consumerCount }) => consumerCount),
       exchanges: sum(vhosts, ({ exchanges }) => exchanges.size),
       queues: queues.length,
@@ -75,7 +75,7 @@ export function overviewOf(context: ManagementContext, only?: VirtualHost[]): ob
   };
 }
 
-export async function nodeOf({ broker, rates, amqp, cluster, dataDir, startedAtMs }: ManagementContext) {
+export async function nodeOf({ broker, rates, cluster, dataDir, startedAtMs }: ManagementContext) {
   const { settings, trouble = '' } = broker;
   return {
     ...VERSIONS,
@@ -98,7 +98,7 @@ export async function nodeOf({ broker, rates, amqp, cluster, dataDir, startedAtM
     disk_free: await freeBytesIn(dataDir ?? '.').catch(() => 0),
     disk_free_limit: settings.minFreeDiskBytes,
     disk_free_alarm: trouble.includes(LOW_ON_DISK),
-    sockets_used: amqp.connections.size,
+    sockets_used: broker.clients.connections.size,
     sockets_total: settings.maxConnections,
     ...countsOf(rates, [broker.counter], CHURN),
   };

@@ -1,19 +1,15 @@
 import { createHash } from 'node:crypto';
 import { bindingJson, exchangeJson, queueJson, vhostJson } from '../../core/definitions/export.ts';
 import type { Queue } from '../../core/queue/queue.ts';
+import { Session } from '../../core/session/session.ts';
+import { subscriptionsOf } from '../../core/session/subscription.ts';
 import type { Exchange } from '../../core/vhost/exchange.ts';
 import type { VirtualHost } from '../../core/vhost/vhost.ts';
 import { tableFingerprint } from '../../message/fingerprint.ts';
-import { Subscription } from '../../protocols/amqp091/channel/subscription.ts';
-import { Session } from '../../protocols/amqp091/session.ts';
 import type { BindingDefinition } from '../../storage/catalog/definitions.ts';
 import type { ManagementContext } from '../context.ts';
 import { peerView } from './clients.ts';
 import { channelStatsOf, countsOf, depthsOf, idlenessOf, queueStatsOf } from './statistics.ts';
-
-export function subscriptionsOf(queue: Queue): Subscription[] {
-  return [...queue.subscribers].filter((consumer) => consumer instanceof Subscription);
-}
 
 export function vhostView({ broker, rates }: ManagementContext, vhost: VirtualHost): object {
   return {
@@ -40,7 +36,7 @@ export function queueView({ broker, rates }: ManagementContext, vhost: VirtualHo
     vhost: vhost.name,
     type: queue.type.name,
     exclusive: queue.definition.exclusive,
-    ...(owner instanceof Session && { owner_pid_details: peerView(owner.peer) }),
+    ...(owner instanceof Session && { owner_pid_details: peerView(owner.info.peer) }),
     node,
     state: 'running',
     ...(policy.name !== undefined && { policy: policy.name }),

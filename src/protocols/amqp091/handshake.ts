@@ -1,9 +1,9 @@
 import type { User } from '../../auth/user.ts';
 import type { Broker } from '../../core/broker/broker.ts';
+import type { Pending } from '../../core/queue/delivery-loop.ts';
 import type { Peer } from '../../core/session/peer.ts';
 import { syntaxError } from '../../message/errors.ts';
 import type { FieldTable } from '../../message/field.ts';
-import { PROTOCOL_HEADER } from './codec/frame-parser.ts';
 import type { Method, MethodName, MethodOf } from './codec/generated/protocol.ts';
 import { ProtocolError } from './codec/protocol-error.ts';
 import { Sasl } from './sasl.ts';
@@ -13,17 +13,6 @@ import { serverPropertiesOf } from './server-properties.ts';
 export const INITIAL_FRAME_MAX = 8192;
 /** The specification's minimum, which older amqplib asks for. RabbitMQ's own is 8192. */
 const MIN_FRAME_MAX = 4096;
-
-const OLD_STYLE_HEADER = Buffer.from('AMQP\x01\x01\x00\x09', 'latin1');
-const AMQP_1_SASL_HEADER = Buffer.from('AMQP\x03\x01\x00\x00', 'latin1');
-
-/** What to answer a protocol header with before hanging up; nothing if it is ours. */
-export function refusalOfHeader(header: Buffer): Buffer | undefined {
-  if (header.equals(PROTOCOL_HEADER) || header.equals(OLD_STYLE_HEADER)) return undefined;
-  const isNear = header.subarray(0, 7).equals(PROTOCOL_HEADER.subarray(0, 7));
-  // RabbitMQ offers strangers AMQP 1.0. One that takes up that offer is told what is really spoken here.
-  return isNear || header.equals(AMQP_1_SASL_HEADER) ? PROTOCOL_HEADER : AMQP_1_SASL_HEADER;
-}
 
 export interface Tuning {
   readonly channelMax: number;
@@ -44,6 +33,7 @@ export interface HandshakeHost {
   send(method: Method): void;
   onRefusedLogin(username: string, cause: string): void;
   onTuned(tuning: Tuning): void;
+  onComplete(result: HandshakeResult): void;
 }
 
 export function hasCapability(clientProperties: FieldTable, name: string): boolean {
@@ -74,7 +64,7 @@ export class Handshake {
     };
   }
 
-  /** Before this, a client is told nothing of its mistakes. */
+  /** Until it is tuned, a client that makes a mistake is dropped without a reason, as by RabbitMQ. */
   get isTuned(): boolean {
     return this.expected === 'connection.open';
   }
@@ -90,25 +80,27 @@ export class Handshake {
     });
   }
 
-  /** Returns the agreement once it is complete. */
-  receive(method: Method): HandshakeResult | undefined {
+  /** Returns a promise while a login is being checked. The next method must wait for it. */
+  receive(method: Method): Pending {
     if (method.name !== this.expected) throw syntaxError(`expected ${this.expected}, got ${method.name}`);
-    if (method.name === 'connection.start-ok') this.logIn(method);
+    if (method.name === 'connection.start-ok') return this.logIn(method);
     if (method.name === 'connection.tune-ok') this.tune(method);
-    if (method.name !== 'connection.open') return undefined;
-    return { ...(this.login as Login), tuning: this.tuning, vhost: method.virtualHost };
+    if (method.name === 'connection.open') {
+      this.host.onComplete({ ...(this.login as Login), tuning: this.tuning, vhost: method.virtualHost });
+    }
+    return undefined;
   }
 
-  private logIn({ clientProperties, mechanism, response }: MethodOf<'connection.start-ok'>): void {
+  private async logIn({ clientProperties, mechanism, response }: MethodOf<'connection.start-ok'>): Promise<void> {
     const credentials = this.sasl.credentialsFrom(mechanism, response);
-    const user = this.broker.users.logIn(credentials, this.peer);
-    if (typeof user === 'string') {
-      this.host.onRefusedLogin(credentials.username, user);
+    const login = await this.broker.logins.logIn(credentials, this.peer);
+    if ('refusal' in login) {
+      this.host.onRefusedLogin(credentials.username, login.refusal);
       const scope = hasCapability(clientProperties, 'authentication_failure_close') ? 'connection' : 'socket';
       const detail = `Login was refused using authentication mechanism ${mechanism}. For details see the broker logfile.`;
       throw new ProtocolError(scope, 'ACCESS_REFUSED', detail).causedBy(0);
     }
-    this.login = { user, mechanism, clientProperties };
+    this.login = { user: login.user, mechanism, clientProperties };
     this.expected = 'connection.tune-ok';
     this.host.send({ name: 'connection.tune', ...this.tuning });
   }

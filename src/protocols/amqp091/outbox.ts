@@ -1,5 +1,6 @@
 import { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
+import type { Flushable, Output, Waiter } from '../../core/session/adapter.ts';
 import type { Content } from '../../message/content.ts';
 import { Count, type Counter } from '../../runtime/counter.ts';
 import { nextTick, setImmediate } from '../../runtime/real-time.ts';
@@ -8,16 +9,8 @@ import type { Method } from './codec/generated/protocol.ts';
 
 /** With this much unsent, a connection gets no more deliveries. */
 const CONGESTED_BYTES = 256 * 1024;
-/** With this much, which only answers that it does not read can make, it is no longer read itself. */
+/** Only unread replies can pile up this high. The connection is then no longer read either. */
 const FLOODED_BYTES = 32 * 1024 * 1024;
-
-export interface Waiter {
-  wake(): void;
-}
-
-export interface Flushable {
-  flush(): void;
-}
 
 export interface OutboxHost {
   /** A congested socket has taken a further write. */
@@ -27,16 +20,14 @@ export interface OutboxHost {
 }
 
 /** Everything that goes out on one connection. What one turn of the event loop produces leaves in one write. */
-export class Outbox {
+export class Outbox implements Output {
   /** Set by every write, for the heartbeat to look at and clear. */
   active = false;
-  /** Whether deliveries are wanted at all. */
-  delivering = true;
   counter: Counter | undefined = undefined;
   private readonly frames: FrameWriter;
-  /** In order of refusal, so none starves. */
+  /** The consumers that found no room, in order of arrival, so that none starves. */
   private readonly waiting = new Set<Waiter>();
-  private readonly lastWords = new Set<Flushable>();
+  private readonly toFlush = new Set<Flushable>();
   private readonly awaitingProgress: (() => void)[] = [];
   private scheduled = false;
   private inSocketBytes = 0;
@@ -54,15 +45,14 @@ export class Outbox {
   }
 
   private get hasRoom(): boolean {
-    return this.delivering && this.frames.length + this.inSocketBytes < CONGESTED_BYTES;
+    return this.frames.length + this.inSocketBytes < CONGESTED_BYTES;
   }
 
-  get flooded(): boolean {
+  get isFlooded(): boolean {
     return this.frames.length + this.inSocketBytes >= FLOODED_BYTES && this.socket.writable;
   }
 
-  /** Whether there is room for a delivery. After a no, the waiter is woken when there is. */
-  admits(waiter: Waiter): boolean {
+  tryReserve(waiter: Waiter): boolean {
     if (this.hasRoom) return true;
     this.waiting.add(waiter);
     return false;
@@ -83,25 +73,23 @@ export class Outbox {
     this.flush();
   }
 
-  /** Resolves when a congested socket has taken a further write, or has closed. */
   nextProgress(): Promise<void> {
     return new Promise((resolve) => this.awaitingProgress.push(resolve));
   }
 
-  /** Lets something that gathers its own frames add them just before the write. */
   beforeFlush(source: Flushable): void {
-    this.lastWords.add(source);
+    this.toFlush.add(source);
     this.schedule();
   }
 
   readonly flush = (): void => {
     try {
-      for (const source of this.lastWords) source.flush();
+      for (const source of this.toFlush) source.flush();
     } catch (thrown) {
-      this.lastWords.clear();
+      this.toFlush.clear();
       this.host.onBug(thrown);
     }
-    this.lastWords.clear();
+    this.toFlush.clear();
     this.scheduled = false;
     const bytes = this.frames.length;
     const chunks = this.frames.take();
@@ -120,10 +108,10 @@ export class Outbox {
   private written(bytes: number): void {
     const hadRoom = this.hasRoom;
     this.inSocketBytes -= bytes;
-    // Another kind of stream may still hold the bytes that it has called back for.
+    // Only a plain socket is sure to be done with the bytes once it has called back.
     if (this.inSocketBytes === 0 && this.socket instanceof Socket) this.frames.recycle();
     if (hadRoom) return;
-    // In a later turn, or a fast reader with a deep queue would keep every other socket waiting.
+    // Consumers wake in a later turn, or a fast reader with a deep queue would keep other sockets waiting.
     setImmediate(this.wakeWaiting);
   }
 

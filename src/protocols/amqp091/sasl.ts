@@ -1,4 +1,4 @@
-import type { Credentials } from '../../auth/users.ts';
+import type { Credentials } from '../../auth/authenticator.ts';
 import type { Mechanism, Settings } from '../../core/broker/settings.ts';
 import type { Peer } from '../../core/session/peer.ts';
 import { syntaxError } from '../../message/errors.ts';

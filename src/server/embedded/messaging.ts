@@ -2,26 +2,29 @@ import { types } from 'node:util';
 import Denque from 'denque';
 import { OPERATOR } from '../../auth/user.ts';
 import type { Broker } from '../../core/broker/broker.ts';
-import { trustedCaller } from '../../core/vhost/caller.ts';
-import { checkBodySize, draftMessage } from '../../message/admission.ts';
+import type { Verdict } from '../../core/queue/disposal.ts';
+import { submissionOf } from '../../message/admission.ts';
 import type { Content } from '../../message/content.ts';
-import { preconditionFailed } from '../../message/errors.ts';
+import { BrokerError, preconditionFailed } from '../../message/errors.ts';
 import { PROPERTIES, type Properties } from '../../message/generated/properties.ts';
 import { bodyOf, propertiesOf } from '../../message/message.ts';
 import { exactPropertiesOf, propertiesFrom, tableFrom } from '../../message/plain.ts';
 import { DIRECT_REPLY_TO } from '../../message/properties.ts';
 import { checkShortString } from '../../message/text.ts';
-import type { AmqpServer } from '../../protocols/amqp091/amqp-server.ts';
-import { Client, type Incoming } from '../../protocols/amqp091/client/client.ts';
-import { Refusal } from '../../protocols/amqp091/client/link.ts';
-import { ReplyCode } from '../../protocols/amqp091/codec/generated/protocol.ts';
+import { inAmqpTerms } from '../../protocols/amqp091/codec/protocol-error.ts';
+import { InProcessClient } from '../../protocols/in-process/client.ts';
 import { checkOptionNames } from '../../runtime/option-names.ts';
+import { nextTurn } from '../../runtime/real-time.ts';
 import type { ConsumeOptions, Delivery, Message, Messaging, PublishOptions } from './types.ts';
 
 const DEFAULT_PREFETCH = 100;
+/** A loop over messages that are in memory never waits for I/O, and would otherwise starve every socket. */
+const DELIVERIES_PER_TURN = 256;
 const PUBLISH_OPTIONS = ['vhost', ...PROPERTIES.map(({ name }) => name)];
 
-export function messageOf(content: Content & { exchange: string; routingKey: string }): Message {
+type RoutedContent = Content & { readonly exchange: string; readonly routingKey: string };
+
+export function messageOf(content: RoutedContent): Message {
   const body = Buffer.from(bodyOf(content));
   return {
     exchange: content.exchange,
@@ -34,29 +37,26 @@ export function messageOf(content: Content & { exchange: string; routingKey: str
   };
 }
 
-/** A client in the broker's own process. It speaks AMQP through a pipe, so every rule is the same as on a socket. */
+/** The embedded API's `publish` and `consume`. They have every right, and obey the same rules as any client. */
 export class InProcessMessaging implements Messaging {
   /** By vhost. */
-  private readonly publishers = new Map<string, Promise<Client>>();
+  private readonly publishers = new Map<string, InProcessClient>();
 
-  constructor(
-    private readonly broker: Broker,
-    private readonly amqp: AmqpServer,
-  ) {}
+  constructor(private readonly broker: Broker) {}
 
-  readonly publish: Messaging['publish'] = async (exchange, routingKey, given, options = {}) => {
-    if (typeof given !== 'string' && !types.isUint8Array(given))
-      throw new TypeError('The body must be a string or a Uint8Array.');
-    const { vhost = this.broker.settings.defaultVhost } = options;
-    // Copied before any waiting, so that the caller may change them at once.
-    const [body, properties] = [Buffer.from(given), propertiesOfOptions(options)];
-    // On the channel, a bad publish would take those of others down with it.
-    this.broker.vhost(vhost).exchangeForPublishing(exchange, trustedCaller().access);
-    checkBodySize(body.length, this.broker.settings.maxBodyBytes);
-    draftMessage(exchange, checkShortString(routingKey, 'the routing key'), properties);
-    if (properties.replyTo === DIRECT_REPLY_TO) throw preconditionFailed('direct reply-to needs an AMQP client');
-    const client = await this.publisherFor(vhost);
-    return { routed: await client.publish({ exchange, routingKey, properties, body }) };
+  readonly publish: Messaging['publish'] = (exchange, routingKey, given, options = {}) => {
+    try {
+      if (typeof given !== 'string' && !types.isUint8Array(given))
+        throw new TypeError('The body must be a string or a Uint8Array.');
+      const properties = propertiesOfOptions(options);
+      if (properties.replyTo === DIRECT_REPLY_TO) throw preconditionFailed('direct reply-to needs an AMQP client');
+      const body = typeof given === 'string' ? Buffer.from(given) : given;
+      // The submission is a copy, so the caller may change its body at once.
+      const submission = submissionOf(exchange, checkShortString(routingKey, 'the routing key'), properties, body);
+      return this.publisherFor(options.vhost ?? this.broker.settings.defaultVhost).publish(submission);
+    } catch (error) {
+      return Promise.reject(error);
+    }
   };
 
   readonly consume: Messaging['consume'] = (queue, options = {}) => this.deliveries(queue, options);
@@ -67,47 +67,50 @@ export class InProcessMessaging implements Messaging {
     if (!Number.isInteger(prefetch) || prefetch < 1 || prefetch > 65_535) {
       throw new TypeError("The option 'prefetch' must be a whole number from 1 to 65535.");
     }
-    const client = await this.connect(vhost);
-    const waiting = new Denque<Incoming<'basic.deliver'>>();
+    const waiting = new Denque<() => Delivery>();
     let wake = (): void => {};
     const changed = (): Promise<void> =>
       new Promise((resolve) => {
         wake = resolve;
       });
     const onChange = (): void => wake();
-    signal?.addEventListener('abort', onChange);
-    void client.ended.then(onChange);
+    let opened: InProcessClient | undefined;
     try {
-      await client.consume(checkShortString(queue, "the queue's name"), {
+      const client = new InProcessClient(this.broker, OPERATOR, vhost);
+      opened = client;
+      client.onFailure.add(onChange);
+      signal?.addEventListener('abort', onChange);
+      client.consume(checkShortString(queue, "the queue's name"), {
         prefetch,
         arguments: tableFrom(options.arguments ?? {}),
-        onMessage: (message) => waiting.push(message) && wake(),
+        onMessage: (message, tag, redelivered) => {
+          waiting.push(() => deliveryOf(message, redelivered, (verdict) => client.settle(tag, false, verdict)));
+          wake();
+        },
       });
-      while (!signal?.aborted && !client.link.failure) {
+      for (let count = 1; !signal?.aborted && !client.failure; count++) {
         const next = waiting.shift();
-        if (next) yield deliveryOf(client, next);
+        if (next) yield next();
         else await changed();
+        if (count % DELIVERIES_PER_TURN === 0) await nextTurn();
       }
-      const { failure } = client.link;
-      if (failure && !(failure instanceof Refusal && failure.code === ReplyCode.CONNECTION_FORCED)) throw failure;
+      const { failure } = client;
+      if (failure && !(failure instanceof BrokerError && failure.kind === 'CONNECTION_FORCED')) throw failure;
+    } catch (thrown) {
+      throw inAmqpTerms(thrown);
     } finally {
       signal?.removeEventListener('abort', onChange);
-      await client.close().catch(() => {});
+      await opened?.close().catch(() => {});
     }
   }
 
-  private publisherFor(vhost: string): Promise<Client> {
+  private publisherFor(vhost: string): InProcessClient {
     const known = this.publishers.get(vhost);
     if (known) return known;
-    const opened = this.connect(vhost);
-    const forget = (): void => void this.publishers.delete(vhost);
-    this.publishers.set(vhost, opened);
-    opened.then((client) => client.ended).then(forget, forget);
-    return opened;
-  }
-
-  private async connect(vhost: string): Promise<Client> {
-    return Client.over(this.amqp.connectAs(OPERATOR, vhost));
+    const client = new InProcessClient(this.broker, OPERATOR, vhost);
+    client.onFailure.add(() => this.publishers.delete(vhost));
+    this.publishers.set(vhost, client);
+    return client;
   }
 }
 
@@ -116,14 +119,13 @@ function propertiesOfOptions(options: PublishOptions): Properties {
   return { deliveryMode: 2, ...propertiesFrom({ ...options }) };
 }
 
-function deliveryOf(client: Client, incoming: Incoming<'basic.deliver'>): Delivery {
+function deliveryOf(message: RoutedContent, redelivered: boolean, settle: (verdict: Verdict) => void): Delivery {
   let isAnswered = false;
-  const answer = (verdict: 'ack' | 'reject' | 'requeue') => (): void => {
-    if (!isAnswered) client.settle(incoming.deliveryTag, verdict);
+  const answer = (verdict: Verdict) => (): void => {
+    if (!isAnswered) settle(verdict);
     isAnswered = true;
   };
-  const { redelivered } = incoming;
-  return Object.assign(messageOf(incoming), {
+  return Object.assign(messageOf(message), {
     redelivered,
     ack: answer('ack'),
     reject: answer('reject'),

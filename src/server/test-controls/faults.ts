@@ -1,21 +1,19 @@
 import type { Broker } from '../../core/broker/broker.ts';
 import type { Faults } from '../../core/broker/faults.ts';
 import { LOW_ON_MEMORY } from '../../core/broker/gauges.ts';
+import type { ClientConnection } from '../../core/session/clients.ts';
+import { subscriptionsOf } from '../../core/session/subscription.ts';
 import { connectionForced } from '../../message/errors.ts';
 import { checkShortString } from '../../message/text.ts';
-import type { AmqpServer } from '../../protocols/amqp091/amqp-server.ts';
-import { Subscription } from '../../protocols/amqp091/channel/subscription.ts';
-import type { Connection } from '../../protocols/amqp091/connection.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import { checkOptionNames } from '../../runtime/option-names.ts';
 
 /** Every fault is one that RabbitMQ's clients really meet, and takes the way that the real one does. */
-export function faultsOf(broker: Broker, amqp: AmqpServer): Faults {
-  const { alarms, confirmFaults } = broker;
-  const end = async (how: (connection: Connection) => void): Promise<void> => {
-    const connections = [...amqp.connections].filter(({ peer }) => peer.network);
-    for (const connection of connections) connection.outbox.delivering = false;
-    for (const connection of connections) how(connection);
+export function faultsOf(broker: Broker): Faults {
+  const { alarms, confirmFaults, clients } = broker;
+  const end = async (how: (connection: ClientConnection) => void): Promise<void> => {
+    for (const session of clients.remoteSessions) session.stopDeliveries();
+    for (const connection of [...clients.connections]) how(connection);
   };
   const faults: Faults = {
     dropConnections: () => end((connection) => connection.destroy()),
@@ -33,7 +31,7 @@ export function faultsOf(broker: Broker, amqp: AmqpServer): Faults {
     async cancelConsumers(name, options = {}) {
       checkOptionNames(options, ['vhost']);
       const queue = broker.vhost(options.vhost ?? broker.settings.defaultVhost).anyQueue(name);
-      for (const consumer of [...queue.subscribers]) if (consumer instanceof Subscription) consumer.evict();
+      for (const consumer of subscriptionsOf(queue)) consumer.evict();
     },
     async clear() {
       await Promise.all([faults.nackPublishes(0), faults.releaseConfirms(), faults.unblockPublishers()]);

@@ -1,7 +1,6 @@
 import type { Broker } from '../../core/broker/broker.ts';
 import type { Faults } from '../../core/broker/faults.ts';
 import { type Provisions, provision } from '../../core/definitions/provision.ts';
-import type { AmqpServer } from '../../protocols/amqp091/amqp-server.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import { Sequence } from '../../runtime/one-at-a-time.ts';
 import { nextTurn } from '../../runtime/real-time.ts';
@@ -20,7 +19,6 @@ const MAX_ADVANCE_MS = 3_153_600_000_000;
 
 export interface TestControlsParts {
   readonly broker: Broker;
-  readonly amqp: AmqpServer;
   readonly engine: BusyEngine;
   readonly clock: DrivenClock;
   readonly provisions: Provisions;
@@ -33,7 +31,7 @@ export class TestControls {
   private closed = false;
 
   constructor(private readonly parts: TestControlsParts) {
-    this.faults = faultsOf(parts.broker, parts.amqp);
+    this.faults = faultsOf(parts.broker);
   }
 
   get isDisposable(): boolean {

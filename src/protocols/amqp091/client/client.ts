@@ -17,7 +17,7 @@ export interface Outgoing {
   readonly body: Uint8Array;
 }
 
-type Announcement = MethodOf<'basic.deliver' | 'basic.get-ok' | 'basic.return'>;
+type Announcement = MethodOf<'basic.deliver' | 'basic.return'>;
 export type Incoming<Name extends Announcement['name']> = MethodOf<Name> & Content;
 
 export interface ConsumeTerms {
@@ -46,7 +46,7 @@ export class Nacked extends Error {
   }
 }
 
-/** A small AMQP client with one channel, for the HTTP API, for code in the broker's process, and for the shell. */
+/** A small AMQP client with one channel, for the commands `publish` and `consume`. */
 export class Client implements Listener {
   readonly link: Link;
   /** Resolves when the client is of no more use: with the cause, unless it was closed on purpose. */
@@ -74,13 +74,6 @@ export class Client implements Listener {
     return client.open();
   }
 
-  /** On a connection whose handshake is behind it. */
-  static async over(socket: Duplex): Promise<Client> {
-    const client = new Client(socket);
-    await client.link.expect('connection.open-ok');
-    return client.open();
-  }
-
   /** Resolves when the broker has confirmed it, with whether any queue got it. The body is copied at once. */
   publish(outgoing: Outgoing): Promise<boolean> {
     return new Promise((resolve, reject) => {
@@ -91,12 +84,6 @@ export class Client implements Listener {
       this.link.send({ name: 'basic.publish', exchange, routingKey, mandatory: true, immediate: false }, content);
       this.unconfirmed.push({ tag: ++this.published, outgoing, content, routed: true, resolve, reject });
     });
-  }
-
-  async get(queue: string, noAck: boolean): Promise<Incoming<'basic.get-ok'> | undefined> {
-    this.link.send({ name: 'basic.get', queue, noAck });
-    const reply = await this.link.expect('basic.get-ok', 'basic.get-empty');
-    return reply.name === 'basic.get-ok' ? (reply as Incoming<'basic.get-ok'>) : undefined;
   }
 
   /** One for each client. If the broker cancels it, the client ends. */
@@ -138,7 +125,7 @@ export class Client implements Listener {
       throw new Error('the broker cancelled the consumer, as when its queue is deleted');
     if (method.name === 'basic.ack' || method.name === 'basic.nack') {
       this.confirm(method);
-    } else if (method.name === 'basic.deliver' || method.name === 'basic.get-ok' || method.name === 'basic.return') {
+    } else if (method.name === 'basic.deliver' || method.name === 'basic.return') {
       this.arriving = { method, pieces: [], missingBytes: 0 };
     } else {
       return false;
@@ -178,8 +165,7 @@ export class Client implements Listener {
     this.arriving = undefined;
     const message = { ...method, bytes: Buffer.concat(pieces), bodyOffset: (pieces[0] as Buffer).length };
     if (message.name === 'basic.deliver') this.onMessage?.(message);
-    else if (message.name === 'basic.return') this.noteReturn(message);
-    else this.link.answer(message);
+    else this.noteReturn(message);
   }
 
   /** A return does not say which publish it is for. Of several that are alike, the oldest is as good as any. */

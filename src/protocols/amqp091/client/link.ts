@@ -153,7 +153,7 @@ export class Link {
   }
 
   /** Hands a reply to whoever has waited longest. */
-  answer(method: Method): void {
+  private answer(method: Method): void {
     if (method.name === 'connection.close' || method.name === 'channel.close') throw new Refusal(method);
     if (!this.expected[0]?.names.includes(method.name)) throw new Error(`the broker sent an unexpected ${method.name}`);
     this.expected.shift()?.resolve(method);

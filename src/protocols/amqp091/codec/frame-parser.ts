@@ -19,26 +19,36 @@ export class FrameParser {
   /** The frame that spans chunks. Each of its bytes is copied here once. */
   private partial = NO_BYTES;
   private partialBytes = 0;
+  /** Defined during a pause. */
+  private unparsed: Buffer | undefined = undefined;
 
   constructor(
     public maxPayloadBytes: number,
     private readonly onFrame: FrameHandler,
   ) {}
 
-  /** The start of a frame whose end has not come. */
-  get unfinished(): Buffer {
-    return this.partial.subarray(0, this.partialBytes);
+  /** For the frame handler: no further frame is parsed, and the input that follows is kept. */
+  pause(): void {
+    this.unparsed ??= NO_BYTES;
+  }
+
+  /** Ends a pause. Returns the input that was kept, for the caller to push again or to hand on. */
+  takeUnparsed(): Buffer {
+    const { unparsed = NO_BYTES } = this;
+    this.unparsed = undefined;
+    return unparsed;
   }
 
   push(chunk: Buffer): void {
     let offset = this.partialBytes > 0 ? this.continuePartial(chunk) : 0;
-    while (chunk.length - offset >= FRAME_HEADER_BYTES) {
+    while (this.unparsed === undefined && chunk.length - offset >= FRAME_HEADER_BYTES) {
       const end = offset + this.frameBytes(chunk, offset);
       if (end > chunk.length) break;
       this.emit(chunk, offset, end);
       offset = end;
     }
-    if (offset < chunk.length) this.continuePartial(chunk, offset);
+    if (this.unparsed) this.unparsed = Buffer.concat([this.unparsed, chunk.subarray(offset)]);
+    else if (offset < chunk.length) this.continuePartial(chunk, offset);
     // An idle connection should hold on to no buffer.
     if (this.partialBytes === 0) this.partial = NO_BYTES;
     this.payload.reset(NO_BYTES, 0, 0);

@@ -1,8 +1,8 @@
-import type { Verdict } from '../../../core/queue/disposal.ts';
-import { Outcome, type Sink } from '../../../core/queue/sink.ts';
-import { preconditionFailed } from '../../../message/errors.ts';
-import type { Message } from '../../../message/message.ts';
-import { memoryCost } from '../../../storage/queues/entry.ts';
+import { preconditionFailed } from '../../message/errors.ts';
+import type { Message } from '../../message/message.ts';
+import { memoryCost } from '../../storage/queues/entry.ts';
+import type { Verdict } from '../queue/disposal.ts';
+import { Outcome, type Sink } from '../queue/sink.ts';
 import type { Deliveries, Delivery } from './deliveries.ts';
 
 export interface Routed {
@@ -46,7 +46,7 @@ export class Transaction {
     else if (claimed.length > 0) this.settlements.push({ claimed, verdict });
   }
 
-  /** One synchronous operation, and so one batch. The last deliveries that it ends are the caller's to follow up. */
+  /** It is synchronous, and so is stored in one batch. The caller advances the queues of the deliveries in `ended`. */
   commit(enqueue: (routed: Routed) => Outcome): { allAccepted: boolean; ended: Delivery[] } {
     const { publishes, settlements } = this;
     this.clear();
@@ -54,7 +54,7 @@ export class Transaction {
     let ended: Delivery[] = [];
     // A run of like verdicts takes effect in the order of delivery, and consumers are served before the next run.
     for (const { claimed, verdict } of settlements) {
-      this.deliveries.followUp(ended);
+      this.deliveries.advanceQueues(ended);
       ended = claimed.sort(byTag);
       this.deliveries.end(ended, verdict);
     }

@@ -1,6 +1,6 @@
 export interface Tagged {
   readonly tag: number;
-  /** It has been taken out. */
+  /** Whether it has been taken out, and only waits to be compacted away. */
   taken: boolean;
 }
 
@@ -8,9 +8,9 @@ const MIN_TO_COMPACT = 256;
 
 /** Deliveries in order of tag. Clients mostly answer in that order, which here costs neither a hash nor a search. */
 export class Outstanding<Item extends Tagged> {
-  /** With those that are taken, until there are enough of them to compact. */
+  /** Includes taken items, until there are enough of them to compact. */
   private items: Item[] = [];
-  /** All before this are taken. */
+  /** Every item before this index is taken. */
   private head = 0;
   private takenCount = 0;
 
@@ -27,7 +27,7 @@ export class Outstanding<Item extends Tagged> {
     this.items.push(item);
   }
 
-  /** The one with this tag, and with `andEarlier` all before it. Nothing if there is no such tag. */
+  /** Takes the item with this tag, and with `andEarlier` all before it. Returns undefined for an unknown tag. */
   take(tag: number, andEarlier: boolean): Item[] | undefined {
     const index = this.indexOf(tag);
     const item = this.items[index];
@@ -59,7 +59,7 @@ export class Outstanding<Item extends Tagged> {
     this.head = this.takenCount = 0;
   }
 
-  /** Of the first item from the head whose tag is not lower. */
+  /** The index of the first item whose tag is at least this one. */
   private indexOf(tag: number): number {
     let low = this.head;
     let high = this.items.length;

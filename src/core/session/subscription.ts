@@ -1,24 +1,24 @@
-import type { Consumer } from '../../../core/queue/consumers.ts';
-import type { Queue } from '../../../core/queue/queue.ts';
-import { type FieldTable, integerOf } from '../../../message/field.ts';
-import type { Message } from '../../../message/message.ts';
-import { Count } from '../../../runtime/counter.ts';
-import type { Entry } from '../../../storage/queues/entry.ts';
-import type { Waiter } from '../outbox.ts';
+import { type FieldTable, integerOf } from '../../message/field.ts';
+import type { Message } from '../../message/message.ts';
+import { Count } from '../../runtime/counter.ts';
+import type { Entry } from '../../storage/queues/entry.ts';
+import type { Consumer } from '../queue/consumers.ts';
+import type { Queue } from '../queue/queue.ts';
+import type { Waiter } from './adapter.ts';
+import type { ChannelContext } from './context.ts';
 import type { Deliveries, Recipient } from './deliveries.ts';
-import type { Port } from './port.ts';
 import { SharedPrefetch } from './shared-prefetch.ts';
 
 export interface SubscriptionHost {
-  readonly port: Port;
+  readonly channel: ChannelContext;
   readonly deliveries: Deliveries;
   readonly sharedPrefetch: SharedPrefetch;
-  /** Those that are not cancelled, by tag. */
+  /** The consumers that are not cancelled, by tag. */
   readonly subscriptions: ReadonlyMap<string, Subscription>;
-  onQueueDeleted(subscription: Subscription): void;
+  onCancelledByBroker(subscription: Subscription): void;
 }
 
-export interface Terms {
+export interface ConsumerOptions {
   readonly tag: string;
   readonly noAck: boolean;
   readonly exclusive: boolean;
@@ -26,17 +26,6 @@ export interface Terms {
   readonly prefetch: number;
   readonly ordinal: number;
   readonly arguments: FieldTable;
-}
-
-export function sendDelivery(
-  port: Port,
-  consumerTag: string,
-  tag: number,
-  message: Message,
-  redelivered: boolean,
-): void {
-  const { exchange, routingKey } = message;
-  port.send({ name: 'basic.deliver', consumerTag, deliveryTag: tag, redelivered, exchange, routingKey }, message);
 }
 
 /** A consumer on a channel. It has room while its own prefetch, the channel's and the socket all do. */
@@ -55,16 +44,16 @@ export class Subscription implements Consumer, Recipient, Waiter {
 
   constructor(
     readonly queue: Queue,
-    readonly terms: Terms,
+    readonly options: ConsumerOptions,
     readonly host: SubscriptionHost,
   ) {
-    this.tag = terms.tag;
-    this.noAck = terms.noAck;
-    this.exclusive = terms.exclusive;
-    this.priority = terms.priority;
-    this.ordinal = terms.ordinal;
-    this.ackTimeoutMs = integerOf(terms.arguments.get('x-consumer-timeout'));
-    this.credit = terms.prefetch;
+    this.tag = options.tag;
+    this.noAck = options.noAck;
+    this.exclusive = options.exclusive;
+    this.priority = options.priority;
+    this.ordinal = options.ordinal;
+    this.ackTimeoutMs = integerOf(options.arguments.get('x-consumer-timeout'));
+    this.credit = options.prefetch;
     this.sharedPrefetch = queue.type.hasGlobalPrefetch ? host.sharedPrefetch : new SharedPrefetch();
   }
 
@@ -77,11 +66,13 @@ export class Subscription implements Consumer, Recipient, Waiter {
   }
 
   hasRoom(): boolean {
-    return this.sharedPrefetch.admits(this, this.queue) && this.hasCredit && this.host.port.client.outbox.admits(this);
+    const { session } = this.host.channel;
+    if (!this.sharedPrefetch.tryReserve(this, this.queue) || !this.hasCredit) return false;
+    return session.isDelivering && session.output.tryReserve(this);
   }
 
   deliver(message: Message, redelivered: boolean, entry: Entry | undefined): void {
-    const { deliveries, port } = this.host;
+    const { deliveries, channel } = this.host;
     if (entry) {
       this.unacked++;
       this.credit--;
@@ -89,17 +80,17 @@ export class Subscription implements Consumer, Recipient, Waiter {
     }
     deliveries.count(this.queue, entry ? Count.deliver : Count.deliver_no_ack, redelivered);
     const tag = entry ? deliveries.add(this.queue, entry, this) : deliveries.nextTag();
-    sendDelivery(port, this.tag, tag, message, redelivered);
+    channel.output.deliver(this.tag, tag, message, redelivered);
   }
 
   onSettled(): void {
     this.unacked--;
     this.sharedPrefetch.unacked--;
-    // Credit goes by tag, so a consumer that has taken over a cancelled one's tag gets it.
-    const heir = this.standing === 'gone' ? this.host.subscriptions.get(this.tag) : this;
-    if (heir?.queue !== this.queue) return;
-    heir.credit++;
-    if (!this.sharedPrefetch.holdsBack(heir, this.queue)) this.queue.rejoin(heir);
+    // As in RabbitMQ, the credit goes to whichever consumer has this tag now, even if it is a later one.
+    const current = this.standing === 'gone' ? this.host.subscriptions.get(this.tag) : this;
+    if (current?.queue !== this.queue) return;
+    current.credit++;
+    if (!this.sharedPrefetch.joinIfOthersWait(current, this.queue)) this.queue.rejoin(current);
   }
 
   wake(): void {
@@ -109,23 +100,28 @@ export class Subscription implements Consumer, Recipient, Waiter {
 
   onQueueDeleted(): void {
     this.stopWaiting();
-    this.host.onQueueDeleted(this);
+    this.host.onCancelledByBroker(this);
   }
 
-  /** Its deliveries stay unacknowledged. Have the queue advance afterwards. */
+  /** Its deliveries stay unacknowledged. The caller advances the queue afterwards. */
   cancel(): void {
     this.stopWaiting();
     this.queue.removeConsumer(this);
   }
 
-  /** Cancels it from the broker's side. */
+  /** Cancels the consumer from the broker's side, and tells the client. */
   evict(): void {
     this.cancel();
-    this.host.onQueueDeleted(this);
+    this.host.onCancelledByBroker(this);
   }
 
   private stopWaiting(): void {
     this.sharedPrefetch.forget(this, this.queue);
-    this.host.port.client.outbox.forget(this);
+    this.host.channel.session.output.forget(this);
   }
+}
+
+/** A queue's consumers, whatever their protocol. Only a channel adds consumers to a queue. */
+export function subscriptionsOf(queue: Queue): Subscription[] {
+  return [...queue.subscribers] as Subscription[];
 }

@@ -2,15 +2,15 @@
 export class ConfirmFaults {
   /** This many more publishes on confirming channels are nacked, and reach no queue. */
   nacksLeft = 0;
-  /** While there is a set, no confirm is sent. Each in it is called when that ends. */
+  /** Defined while confirms are held. Its functions are called when they are released. */
   private waiting: Set<() => void> | undefined = undefined;
 
   hold(): void {
     this.waiting ??= new Set();
   }
 
-  /** After a yes, `resume` is called when confirms may be sent again. */
-  holdsBack(resume: () => void): boolean {
+  /** Returns whether confirms are held. If so, `resume` is called when they are released. */
+  waitIfHeld(resume: () => void): boolean {
     return this.waiting?.add(resume) !== undefined;
   }
 

@@ -1,27 +1,27 @@
 import Denque from 'denque';
-import { Outcome } from '../../../core/queue/sink.ts';
-import { Count } from '../../../runtime/counter.ts';
-import type { Journal } from '../../../storage/journal/journal.ts';
-import type { Flushable } from '../outbox.ts';
-import type { Port } from './port.ts';
+import { Count } from '../../runtime/counter.ts';
+import type { Journal } from '../../storage/journal/journal.ts';
+import { Outcome } from '../queue/sink.ts';
+import type { Flushable } from './adapter.ts';
+import type { ChannelContext } from './context.ts';
 
 /** Neighbouring publishes that get the same answer at the same time. */
 interface Run {
   lastTag: number;
   readonly refused: boolean;
-  /** The batch that they wait for. */
+  /** The journal's batch that these publishes wait for. */
   readonly ticket: number;
 }
 
-/** The one sender of a channel's confirms. They go in order, so `multiple` never covers a tag that is pending. */
+/** Sends a channel's confirms. They go in order, so a range never covers a publish that is still pending. */
 export class Confirms implements Flushable {
   private lastTag = 0;
   private answeredTag = 0;
   private readonly runs = new Denque<Run>();
   private readonly journal: Journal;
 
-  constructor(private readonly port: Port) {
-    this.journal = port.client.vhost.journal;
+  constructor(private readonly channel: ChannelContext) {
+    this.journal = channel.session.vhost.journal;
   }
 
   get pendingCount(): number {
@@ -41,24 +41,22 @@ export class Confirms implements Flushable {
     this.journal.onSynced(ticket, this.flushSoon);
   }
 
-  /** Sends those that are due. */
+  /** Sends the confirms that are due. */
   flush(): void {
-    if (this.port.client.confirmFaults?.holdsBack(this.flushSoon)) return;
+    if (this.channel.session.confirmFaults?.waitIfHeld(this.flushSoon)) return;
     for (let run = this.runs.peekFront(); run && this.journal.isSynced(run.ticket); run = this.runs.peekFront()) {
       this.runs.shift();
-      const deliveryTag = run.lastTag;
-      if (run.refused) this.port.send({ name: 'basic.nack', deliveryTag, multiple: true, requeue: true });
-      else this.port.send({ name: 'basic.ack', deliveryTag, multiple: deliveryTag > this.answeredTag + 1 });
-      if (!run.refused) this.port.counter.add(Count.confirm, deliveryTag - this.answeredTag);
+      this.channel.output.confirm(this.answeredTag + 1, run.lastTag, !run.refused);
+      if (!run.refused) this.channel.counter.add(Count.confirm, run.lastTag - this.answeredTag);
       this.answeredTag = run.lastTag;
     }
   }
 
-  /** What is still pending is never answered: the number may soon be another channel's. */
+  /** Pending publishes get no answer, because a new channel may soon have this one's number. */
   close(): void {
     this.flush();
     this.runs.clear();
   }
 
-  private readonly flushSoon = (): void => this.port.client.outbox.beforeFlush(this);
+  private readonly flushSoon = (): void => this.channel.session.output.beforeFlush(this);
 }

@@ -1,16 +1,16 @@
-import type { Settings } from '../../../core/broker/settings.ts';
-import type { Submission } from '../../../message/admission.ts';
-import { copyBytes, NO_BYTES } from '../../../message/bytes.ts';
-import { frameError, resourceError } from '../../../message/errors.ts';
-import { summarizeProperties } from '../../../message/properties.ts';
-import type { Reader } from '../../../message/reader.ts';
-import { readMethod } from '../codec/frame-parser.ts';
-import { BASIC_CLASS_ID } from '../codec/frame-writer.ts';
-import { FrameType, METHOD_IDS, type Method, type MethodOf } from '../codec/generated/protocol.ts';
-import { errorInMethod, type ProtocolError, unexpectedFrame } from '../codec/protocol-error.ts';
+import type { Settings } from '../../core/broker/settings.ts';
+import type { Submission } from '../../message/admission.ts';
+import { copyBytes, NO_BYTES } from '../../message/bytes.ts';
+import { frameError, resourceError } from '../../message/errors.ts';
+import { summarizeProperties } from '../../message/properties.ts';
+import type { Reader } from '../../message/reader.ts';
+import { readMethod } from './codec/frame-parser.ts';
+import { BASIC_CLASS_ID } from './codec/frame-writer.ts';
+import { FrameType, METHOD_IDS, type Method, type MethodOf } from './codec/generated/protocol.ts';
+import { errorInMethod, type ProtocolError, unexpectedFrame } from './codec/protocol-error.ts';
 
-/** A publish with its content. If `bodyBytes` is over the limit, the body was not kept. */
-export type Publish = Submission & MethodOf<'basic.publish'> & { readonly bodyBytes: number };
+/** A publish with its content. */
+export type Publish = Submission & MethodOf<'basic.publish'>;
 
 export type Command = Exclude<Method, { name: 'basic.publish' }> | Publish;
 

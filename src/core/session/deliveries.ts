@@ -1,14 +1,14 @@
-import type { Verdict } from '../../../core/queue/disposal.ts';
-import type { Queue } from '../../../core/queue/queue.ts';
-import { preconditionFailed } from '../../../message/errors.ts';
-import { DeadlineTimer } from '../../../runtime/clock.ts';
-import { Count } from '../../../runtime/counter.ts';
-import type { Entry } from '../../../storage/queues/entry.ts';
-import type { Flushable } from '../outbox.ts';
+import { preconditionFailed } from '../../message/errors.ts';
+import { DeadlineTimer } from '../../runtime/clock.ts';
+import { Count } from '../../runtime/counter.ts';
+import type { Entry } from '../../storage/queues/entry.ts';
+import type { Verdict } from '../queue/disposal.ts';
+import type { Queue } from '../queue/queue.ts';
+import type { Flushable } from './adapter.ts';
+import type { ChannelContext } from './context.ts';
 import { Outstanding, type Tagged } from './outstanding.ts';
-import type { Port } from './port.ts';
 
-/** Whoever a delivery counts against. */
+/** The consumer whose prefetch a delivery counts against. */
 export interface Recipient {
   readonly tag: string;
   /** Its own `x-consumer-timeout`, which goes before its queue's. */
@@ -24,7 +24,7 @@ export interface Recipient {
 export interface Delivery extends Tagged {
   readonly queue: Queue;
   readonly entry: Entry;
-  /** A `basic.get` has none. */
+  /** Undefined for a get. */
   readonly recipient: Recipient | undefined;
   readonly deliveredAtMs: number;
 }
@@ -39,18 +39,18 @@ export class Deliveries implements Flushable {
   /** The queue that has yet to advance after a run of acks. */
   private lagging: Queue | undefined = undefined;
 
-  constructor(private readonly port: Port) {
-    this.timeout = new DeadlineTimer(port.client.vhost.clock, () => this.checkDeadlines());
-    port.client.vhost.policyRollout.listeners.add(this);
+  constructor(private readonly channel: ChannelContext) {
+    this.timeout = new DeadlineTimer(channel.session.vhost.clock, () => this.checkDeadlines());
+    channel.session.vhost.policyRollout.listeners.add(this);
   }
 
   get unackedCount(): number {
     return this.outstanding.size;
   }
 
-  /** For both the channel and the queue. */
+  /** Adds to the statistics of both the channel and the queue. */
   count(queue: Queue, what: number, redelivered = false): void {
-    this.port.counter.add(what);
+    this.channel.counter.add(what);
     queue.counter.add(what);
     if (redelivered) this.count(queue, Count.redeliver);
   }
@@ -69,21 +69,21 @@ export class Deliveries implements Flushable {
       queue,
       entry,
       recipient,
-      deliveredAtMs: this.port.client.vhost.clock.nowMs(),
+      deliveredAtMs: this.channel.session.vhost.clock.nowMs(),
     };
     this.outstanding.add(delivery);
     this.timeout.fireBy(this.deadlineOf(delivery));
     return tag;
   }
 
-  /** The deliveries that an ack, a nack or a reject speaks of. Each can be claimed once. */
+  /** Takes out the deliveries that an acknowledgement names. Each can be claimed once. */
   claim(tag: number, multiple: boolean): Delivery[] {
     const claimed = multiple && tag === 0 ? this.outstanding.takeAll() : this.outstanding.take(tag, multiple);
     if (!claimed) throw preconditionFailed(`unknown delivery tag ${tag}`);
     return claimed;
   }
 
-  /** They are outstanding again, under the same tags. */
+  /** Makes claimed deliveries outstanding again, under the same tags. */
   unclaim(deliveries: Delivery[]): void {
     this.outstanding.putBack(deliveries);
     for (const delivery of deliveries) this.timeout.fireBy(this.deadlineOf(delivery));
@@ -96,32 +96,32 @@ export class Deliveries implements Flushable {
 
   settle(deliveries: Delivery[], verdict: Verdict): void {
     this.end(deliveries, verdict);
-    this.followUp(deliveries);
+    this.advanceQueues(deliveries);
   }
 
-  /** As `settle`. Where no one could tell the difference, the queue advances only once for a whole run of acks. */
+  /** As `settle`. For a queue's only consumer, the queue advances once for a whole run of acks, which is faster. */
   acknowledge(deliveries: Delivery[]): void {
     const [only] = deliveries;
     const queue = deliveries.length === 1 && only?.recipient?.hasNoRival ? only.queue : undefined;
     if (queue !== this.lagging) {
       this.flush();
       this.lagging = queue;
-      if (queue) this.port.client.outbox.beforeFlush(this);
+      if (queue) this.channel.session.output.beforeFlush(this);
     }
     this.end(deliveries, 'ack');
-    if (!queue) this.followUp(deliveries);
+    if (!queue) this.advanceQueues(deliveries);
   }
 
-  /** Ends a run of acks. */
+  /** Ends a run of acks, so that the consumer gets what it now has room for. */
   flush(): void {
     const { lagging } = this;
     this.lagging = undefined;
     lagging?.advance();
   }
 
-  /** The first half of `settle`: all that the store is to know. */
+  /** The first half of `settle`: it changes the queues, and delivers nothing yet. */
   end(deliveries: Delivery[], verdict: Verdict): void {
-    // Those rejected together are dead-lettered highest priority first.
+    // Messages that are rejected together are dead-lettered highest priority first.
     if (verdict === 'reject') deliveries.sort((a, b) => b.queue.priorityOf(b.entry) - a.queue.priorityOf(a.entry));
     for (const { queue, entry, recipient } of deliveries) {
       recipient?.onSettled();
@@ -130,10 +130,10 @@ export class Deliveries implements Flushable {
     }
   }
 
-  /** The second half: with whatever came back in its place, consumers get what they now have room for. */
-  followUp(deliveries: Delivery[]): void {
-    // That comes before their dead letters arrive, as in RabbitMQ.
-    this.port.client.vhost.dispatcher.asOneOperation(() => {
+  /** The second half of `settle`: consumers get what they now have room for. */
+  advanceQueues(deliveries: Delivery[]): void {
+    // These deliveries come before the dead letters arrive, as in RabbitMQ.
+    this.channel.session.vhost.dispatcher.asOneOperation(() => {
       let advanced: Queue | undefined;
       for (const { queue } of deliveries) {
         if (queue !== advanced) queue.advance();
@@ -145,15 +145,15 @@ export class Deliveries implements Flushable {
 
   abandonAll(): void {
     this.timeout.cancel();
-    this.port.client.vhost.policyRollout.listeners.delete(this);
-    // Consumer by consumer, and the gets last, which shows in a queue that keeps the order of return.
+    this.channel.session.vhost.policyRollout.listeners.delete(this);
+    // RabbitMQ returns them consumer by consumer, and the gets last. A quorum queue keeps that order.
     const ordinalOf = ({ recipient }: Delivery): number => recipient?.ordinal ?? Number.MAX_SAFE_INTEGER;
     const abandoned = this.outstanding.takeAll().sort((a, b) => ordinalOf(a) - ordinalOf(b));
     this.settle(abandoned, 'abandon');
   }
 
   private timeoutMsOf({ recipient, queue }: Delivery): number {
-    return recipient?.ackTimeoutMs ?? queue.settings.ackTimeoutMs ?? this.port.client.settings.ackTimeoutMs;
+    return recipient?.ackTimeoutMs ?? queue.settings.ackTimeoutMs ?? this.channel.session.limits.ackTimeoutMs;
   }
 
   private deadlineOf(delivery: Delivery): number {
@@ -166,21 +166,21 @@ export class Deliveries implements Flushable {
       if (!first || this.deadlineOf(delivery) < this.deadlineOf(first)) first = delivery;
     }
     if (!first) return;
-    if (this.deadlineOf(first) > this.port.client.vhost.clock.nowMs()) this.timeout.fireBy(this.deadlineOf(first));
+    if (this.deadlineOf(first) > this.channel.session.vhost.clock.nowMs()) this.timeout.fireBy(this.deadlineOf(first));
     else this.timeOut(first);
   }
 
   private timeOut(delivery: Delivery): void {
-    const { logger, peer, vhost, access } = this.port.client;
+    const { logger, info, vhost, access } = this.channel.session;
     const timeoutMs = this.timeoutMsOf(delivery);
     const holder = { queue: delivery.queue.name, consumer: delivery.recipient?.tag, user: access.user.name };
     logger.warn(
-      { peer: peer.name, vhost: vhost.name, ...holder, timeoutMs },
+      { peer: info.peer.name, vhost: vhost.name, ...holder, timeoutMs },
       'A delivery was not acknowledged in time',
     );
-    this.port.fail(
+    this.channel.output.fail(
       preconditionFailed(
-        `delivery acknowledgement on channel ${this.port.number} timed out. Timeout value used: ${timeoutMs} ms. This timeout value can be configured, see consumers doc guide to learn more`,
+        `delivery acknowledgement on channel ${this.channel.number} timed out. Timeout value used: ${timeoutMs} ms. This timeout value can be configured, see consumers doc guide to learn more`,
       ),
     );
   }

@@ -1,5 +1,5 @@
-import type { Consumer } from '../../../core/queue/consumers.ts';
-import type { Queue } from '../../../core/queue/queue.ts';
+import type { Consumer } from '../queue/consumers.ts';
+import type { Queue } from '../queue/queue.ts';
 
 type Sharer = Consumer & { readonly hasCredit: boolean };
 
@@ -7,18 +7,18 @@ type Sharer = Consumer & { readonly hasCredit: boolean };
 export class SharedPrefetch {
   limit = Infinity;
   unacked = 0;
-  /** Those who were refused, by queue. Both are in order of refusal, so none starves. */
+  /** The consumers that found no room, by queue. Both are in order of arrival, so none starves. */
   private readonly waiting = new Map<Queue, Set<Sharer>>();
 
-  /** After a no, the consumer is put back in its queue's line when there is room. */
-  admits(consumer: Sharer, queue: Queue): boolean {
+  /** Returns whether there is room. If there is none, the consumer rejoins its queue when there is. */
+  tryReserve(consumer: Sharer, queue: Queue): boolean {
     if (this.unacked < this.limit) return true;
     this.waiting.set(queue, (this.waiting.get(queue) ?? new Set()).add(consumer));
     return false;
   }
 
-  /** Whether one whose own limit has eased must wait with others. It was refused before them, so it goes first. */
-  holdsBack(consumer: Sharer, queue: Queue): boolean {
+  /** For a consumer that has credit again. If others wait for the queue, it waits too, ahead of them. */
+  joinIfOthersWait(consumer: Sharer, queue: Queue): boolean {
     const others = this.waiting.size > 0 ? this.waiting.get(queue) : undefined;
     if (others && !others.has(consumer)) this.waiting.set(queue, new Set([consumer, ...others]));
     return others !== undefined;
@@ -34,7 +34,7 @@ export class SharedPrefetch {
     for (const [queue, consumers] of this.waiting) {
       if (this.unacked >= this.limit) return;
       this.waiting.delete(queue);
-      // One that is at its own limit too joins when that eases, and so behind these.
+      // A consumer without credit of its own rejoins later, when it gets some.
       for (const consumer of consumers) if (consumer.hasCredit) queue.rejoin(consumer);
       queue.advance();
     }

@@ -1,0 +1,48 @@
+import { randomBytes } from 'node:crypto';
+import { isNearby, type Origin } from '../runtime/origin.ts';
+import { errorText } from '../runtime/startup-error.ts';
+import type { Authenticator, Credentials, Login, Refusal } from './authenticator.ts';
+import { PasswordAuthenticator } from './password-authenticator.ts';
+import { hashPassword } from './passwords.ts';
+import { User } from './user.ts';
+
+/** By name, the users who may connect only from this machine, or only from it and from private networks. */
+export type LoopbackUsers = Readonly<Record<string, 'loopback' | 'private'>>;
+
+/** Logs clients in, for every protocol: it asks the back ends in order, and checks where the client comes from. */
+export class Logins {
+  constructor(
+    private readonly authenticators: Authenticator[],
+    private readonly loopbackUsers: LoopbackUsers,
+  ) {}
+
+  async logIn(credentials: Credentials, origin: Origin): Promise<Login | Refusal> {
+    const login = await this.authenticate(credentials).catch((error) => ({
+      refusal: `a login back end failed: ${errorText(error)}`,
+    }));
+    if ('refusal' in login) return login;
+    const network = this.loopbackUsers[login.user.name];
+    if (network === 'loopback' && !origin.isLoopback) return { refusal: 'this user may connect only from loopback' };
+    if (network === 'private' && !isNearby(origin)) {
+      return { refusal: 'this user may connect only from a private network' };
+    }
+    return login;
+  }
+
+  /** Returns a random login with every right. It is neither stored nor listed, and ends with the broker. */
+  addTemporary(): Credentials {
+    const [username, password] = [`leveret-${randomBytes(6).toString('hex')}`, randomBytes(24).toString('hex')];
+    const account = { name: username, password: hashPassword(password, 'sha256'), tags: ['administrator'], limits: {} };
+    const user = new User(account, true);
+    this.authenticators.unshift(new PasswordAuthenticator((name) => (name === username ? user : undefined)));
+    return { username, password };
+  }
+
+  private async authenticate(credentials: Credentials): Promise<Login | Refusal> {
+    for (const authenticator of this.authenticators) {
+      const result = await authenticator.authenticate(credentials);
+      if (result) return result;
+    }
+    return { refusal: 'there is no such user' };
+  }
+}

@@ -1,0 +1,69 @@
+// What a protocol gives the core for each of its clients. The core calls these, and never sees a frame.
+import type { BrokerError } from '../../message/errors.ts';
+import type { FieldTable } from '../../message/field.ts';
+import type { Message } from '../../message/message.ts';
+import type { Peer } from './peer.ts';
+
+/** What the HTTP API shows of a client. */
+export interface ClientInfo {
+  readonly peer: Peer;
+  /** Such as `AMQP 0-9-1`. */
+  readonly protocol: string;
+  readonly mechanism: string;
+  readonly clientProperties: FieldTable;
+  readonly tuning?: { readonly channelMax: number; readonly frameMax: number; readonly heartbeat: number };
+}
+
+export interface Waiter {
+  wake(): void;
+}
+
+export interface Flushable {
+  flush(): void;
+}
+
+/** Paces what the core sends to one client. */
+export interface Output {
+  /** True while the client has so much unread that even replies should wait. */
+  readonly isFlooded: boolean;
+  /** Returns whether there is room for a delivery. If there is none, the waiter is woken when there is. */
+  tryReserve(waiter: Waiter): boolean;
+  forget(waiter: Waiter): void;
+  /** Resolves when a flooded client has read more, or has gone. */
+  nextProgress(): Promise<void>;
+  /** Calls the source's `flush` once, before the next write and after the operation at hand. */
+  beforeFlush(source: Flushable): void;
+}
+
+export interface SessionAdapter {
+  readonly info: ClientInfo;
+  readonly output: Output;
+  /** Tells the client why it is closed. It must end the session before it returns. */
+  dismiss(error: BrokerError): void;
+  /** A resource alarm has blocked this publisher. */
+  onBlocked(reason: string): void;
+  onUnblocked(): void;
+  /** The session's `acceptsInput` may have changed. */
+  onFlowChanged(): void;
+}
+
+/** What a channel tells its client unasked. None of these calls may reach back into the core, except `fail`. */
+export interface ChannelOutput {
+  deliver(consumerTag: string, deliveryTag: number, message: Message, redelivered: boolean): void;
+  /** Hands back a mandatory message that reached no queue. It comes before that message's confirm. */
+  returnMessage(message: Message): void;
+  /** Answers a range of publishes. They are numbered from 1, and answered in order. */
+  confirm(firstTag: number, lastTag: number, isAccepted: boolean): void;
+  /** The broker has cancelled a consumer, as when its queue is deleted. */
+  onConsumerCancelled(consumerTag: string): void;
+  /** For an error that no request caused, such as a timeout. It must close the channel. */
+  fail(error: BrokerError): void;
+}
+
+/** Whoever asks for an operation that may have to wait for the store. */
+export interface Requester<Result = void> {
+  /** An operation that has waited for a read is dropped if this has become false. */
+  isWaiting(): boolean;
+  /** Called once the change is stored. Without it, the operation does not wait for that. */
+  readonly reply?: ((result: Result) => void) | undefined;
+}

@@ -1,0 +1,121 @@
+import type { Submission } from '../../message/admission.ts';
+import { connectionForced, preconditionFailed } from '../../message/errors.ts';
+import { Counter } from '../../runtime/counter.ts';
+import type { Pending } from '../queue/delivery-loop.ts';
+import type { Verdict } from '../queue/disposal.ts';
+import type { ChannelOutput } from './adapter.ts';
+import { Consuming } from './consuming.ts';
+import { type ChannelContext, type SessionContext, whenSynced } from './context.ts';
+import { Deliveries } from './deliveries.ts';
+import { Publishing } from './publishing.ts';
+import { Transaction } from './transaction.ts';
+
+/**
+ * One ordered flow of a session's publishes, deliveries and acknowledgements.
+ *
+ * An operation that returns a promise is waiting for the store, and the adapter starts no other on this channel until
+ * it settles. Where an operation takes `reply`, the deliveries that it causes come after that call.
+ */
+export class Channel implements ChannelContext {
+  readonly counter: Counter;
+  readonly deliveries: Deliveries;
+  readonly consuming: Consuming;
+  readonly publishing: Publishing;
+  isOpen = true;
+  /** While there is one, publishes and acknowledgements join it. */
+  transaction: Transaction | undefined = undefined;
+
+  constructor(
+    readonly session: SessionContext,
+    readonly number: number,
+    readonly output: ChannelOutput,
+    private readonly onClosed: () => void,
+  ) {
+    this.counter = new Counter(session.vhost.counter);
+    this.deliveries = new Deliveries(this);
+    this.consuming = new Consuming(this, this.deliveries);
+    this.publishing = new Publishing(this, this.consuming);
+  }
+
+  /** Returns whether any queue is to get the message. An error concerns only this publish, which gets no confirm. */
+  publish(submission: Submission, mandatory: boolean): boolean {
+    if (!this.isOpen) throw connectionForced('the channel is closed');
+    this.deliveries.flush();
+    const isRouted = this.publishing.publish(submission, mandatory, this.transaction);
+    this.session.noteChange();
+    return isRouted;
+  }
+
+  /** With `multiple`, it settles every delivery up to the tag, and a tag of 0 means all. */
+  settle(tag: number, multiple: boolean, verdict: Verdict): void {
+    const { deliveries } = this;
+    if (verdict !== 'ack') deliveries.flush();
+    const claimed = deliveries.claim(tag, multiple);
+    if (this.transaction) this.transaction.addSettlement(claimed, verdict);
+    else if (verdict === 'ack') deliveries.acknowledge(claimed);
+    else deliveries.settle(claimed, verdict);
+    this.session.noteChange();
+  }
+
+  /** Requeues every unacknowledged delivery, outside any transaction. */
+  requeueAll(): void {
+    this.deliveries.settle(this.deliveries.claim(0, true), 'requeue');
+  }
+
+  /** Sends the deliveries and confirms that are due. Call it before any request that gets a reply. */
+  flush(): void {
+    this.deliveries.flush();
+    this.publishing.flushConfirms();
+  }
+
+  startConfirming(): void {
+    if (this.transaction) throw preconditionFailed('cannot switch from tx to confirm mode');
+    this.publishing.startConfirming();
+  }
+
+  startTransactions(): void {
+    if (this.publishing.isConfirming) throw preconditionFailed('cannot switch from confirm to tx mode');
+    this.transaction ??= new Transaction(this.deliveries, this.session.limits.maxTransactionBytes);
+  }
+
+  commit(reply: () => void): Pending {
+    const transaction = this.currentTransaction();
+    const { dispatcher, journal } = this.session.vhost;
+    const { allAccepted, ended } = dispatcher.asOneOperation(() => {
+      const committed = transaction.commit((routed) => this.publishing.enqueue(routed));
+      // Deliveries normally follow the reply. They go first if the commit's dead letters could take their place.
+      if (dispatcher.holdsDeadLetters) this.deliveries.advanceQueues(committed.ended);
+      return committed;
+    });
+    this.session.noteChange();
+    const deliverMore = (): void => this.deliveries.advanceQueues(ended);
+    const pending = allAccepted ? whenSynced(journal, reply) : undefined;
+    if (pending) return pending.then(deliverMore);
+    deliverMore();
+    if (!allAccepted) throw preconditionFailed('partial tx completion');
+    return undefined;
+  }
+
+  rollback(): void {
+    this.currentTransaction().rollback();
+  }
+
+  /** Sends the confirms that are due, cancels the consumers, and returns their deliveries to the queues. */
+  close(): void {
+    if (!this.isOpen) return;
+    // This comes first, or a get that is waiting could be served with what the channel gives back.
+    this.isOpen = false;
+    this.onClosed();
+    this.deliveries.flush();
+    this.publishing.close();
+    this.transaction?.rollback();
+    const queues = this.consuming.close();
+    this.deliveries.abandonAll();
+    for (const queue of queues) queue.advance();
+  }
+
+  private currentTransaction(): Transaction {
+    if (!this.transaction) throw preconditionFailed('channel is not transactional');
+    return this.transaction;
+  }
+}

@@ -1,0 +1,163 @@
+import { BrokerError, notAllowed, notImplemented, preconditionFailed } from '../../message/errors.ts';
+import { type FieldTable, integerOf } from '../../message/field.ts';
+import type { Message } from '../../message/message.ts';
+import { DIRECT_REPLY_TO } from '../../message/properties.ts';
+import { Count } from '../../runtime/counter.ts';
+import { checkConsumerArguments } from '../queue/arguments.ts';
+import type { Pending } from '../queue/delivery-loop.ts';
+import type { Queue } from '../queue/queue.ts';
+import { generatedName } from '../vhost/names.ts';
+import type { ChannelContext } from './context.ts';
+import type { Deliveries } from './deliveries.ts';
+import { SharedPrefetch } from './shared-prefetch.ts';
+import { Subscription, type SubscriptionHost } from './subscription.ts';
+
+export interface ConsumeRequest {
+  readonly queue: string;
+  /** An empty tag asks for a generated one. */
+  readonly consumerTag: string;
+  readonly noAck: boolean;
+  readonly exclusive: boolean;
+  readonly arguments: FieldTable;
+}
+
+export interface GetResult {
+  readonly message: Message;
+  readonly deliveryTag: number;
+  readonly redelivered: boolean;
+  /** How many messages are still ready. */
+  readonly messageCount: number;
+}
+
+/** A channel's consumers, its prefetch limits, and its gets. */
+export class Consuming implements SubscriptionHost {
+  readonly sharedPrefetch = new SharedPrefetch();
+  readonly subscriptions = new Map<string, Subscription>();
+  /** The limit for each consumer that is made from now on, or 0 for none. */
+  prefetch = 0;
+  private subscriptionsMade = 0;
+  private replyConsumer: { tag: string; address: string } | undefined = undefined;
+
+  constructor(
+    readonly channel: ChannelContext,
+    readonly deliveries: Deliveries,
+  ) {
+    deliveries.afterSettling = () => this.sharedPrefetch.wakeWaiting();
+  }
+
+  /** Where direct replies to this channel are to be sent. */
+  get replyAddress(): string | undefined {
+    return this.replyConsumer?.address;
+  }
+
+  /** A shared limit counts the deliveries of all the channel's consumers together. It may deliver at once. */
+  setPrefetch(count: number, isShared: boolean): void {
+    const { vhost, info } = this.channel.session;
+    if (isShared && count > 0) vhost.advisor?.warn('globalPrefetch', { peer: info.peer.name });
+    if (!isShared) this.prefetch = count;
+    this.sharedPrefetch.limit = (isShared && count) || Infinity;
+    this.sharedPrefetch.wakeWaiting();
+  }
+
+  consume(request: ConsumeRequest, reply?: (consumerTag: string) => void): void {
+    const { session } = this.channel;
+    const tag = request.consumerTag || generatedName('amq.ctag-');
+    if (this.subscriptions.has(tag)) throw notAllowed(`attempt to reuse consumer tag '${tag}'`);
+    if (request.queue === DIRECT_REPLY_TO) {
+      this.consumeReplies(tag, request);
+      reply?.(tag);
+      return;
+    }
+    const limit = session.limits.maxConsumersPerChannel;
+    if (this.subscriptions.size >= limit) throw notAllowed(`reached maximum (${limit}) of consumers per channel`);
+    const queue = session.vhost.queueForReading(request.queue, session);
+    checkConsumerArguments(request.arguments, queue.subject, queue.type);
+    queue.checkConsumer({ ...request, prefetch: this.prefetch });
+    if (this.sharedPrefetch.limit !== Infinity && !queue.type.hasGlobalPrefetch) {
+      throw notImplemented(`${queue.subject} does not support global qos`);
+    }
+
+    const { noAck, exclusive } = request;
+    const priority = integerOf(request.arguments.get('x-priority')) ?? 0;
+    const prefetch = this.prefetch || queue.type.defaultPrefetch;
+    const ordinal = this.subscriptionsMade++;
+    const options = { tag, noAck, exclusive, priority, prefetch, ordinal, arguments: request.arguments };
+    const subscription = new Subscription(queue, options, this);
+    this.subscriptions.set(tag, subscription);
+    reply?.(tag);
+    queue.addConsumer(subscription, request.arguments);
+  }
+
+  cancel(consumerTag: string, reply?: () => void): void {
+    if (consumerTag === this.replyConsumer?.tag) this.cancelReplies();
+    const subscription = this.subscriptions.get(consumerTag);
+    this.subscriptions.delete(consumerTag);
+    subscription?.cancel();
+    reply?.();
+    subscription?.queue.advance();
+  }
+
+  /** Replies with undefined if the queue is empty, and not at all if the channel closes first. */
+  get(name: string, noAck: boolean, reply: (result: GetResult | undefined) => void): Pending {
+    const { channel, deliveries } = this;
+    const { session } = channel;
+    if (session.output.isFlooded) {
+      return session.output.nextProgress().then(() => (channel.isOpen ? this.get(name, noAck, reply) : undefined));
+    }
+    const queue = session.vhost.queueForReading(name, session);
+    return queue.get({
+      noAck,
+      isWaiting: () => channel.isOpen,
+      onEmpty: () => {
+        deliveries.count(queue, Count.get_empty);
+        reply(undefined);
+      },
+      deliver: (message, redelivered, entry) => {
+        deliveries.count(queue, entry ? Count.get : Count.get_no_ack, redelivered);
+        const deliveryTag = entry ? deliveries.add(queue, entry, undefined) : deliveries.nextTag();
+        reply({ message, deliveryTag, redelivered, messageCount: queue.readyCount });
+      },
+    });
+  }
+
+  /** Fails the channel if one of its consumers may no longer read its queue. */
+  recheckPermissions(): void {
+    const { session, output } = this.channel;
+    try {
+      for (const { queue } of this.subscriptions.values()) session.access.check('read', 'queue', queue.name);
+    } catch (error) {
+      if (!(error instanceof BrokerError)) throw error;
+      output.fail(error);
+    }
+  }
+
+  onCancelledByBroker({ tag }: Subscription): void {
+    this.subscriptions.delete(tag);
+    this.channel.output.onConsumerCancelled(tag);
+  }
+
+  /** Returns the queues that are to advance, once the channel's deliveries are back in them. */
+  close(): Queue[] {
+    this.cancelReplies();
+    const subscriptions = [...this.subscriptions.values()];
+    this.subscriptions.clear();
+    for (const subscription of subscriptions) subscription.cancel();
+    return subscriptions.map(({ queue }) => queue);
+  }
+
+  private consumeReplies(tag: string, { noAck }: ConsumeRequest): void {
+    const { session, output } = this.channel;
+    if (!noAck) throw preconditionFailed('reply consumer cannot acknowledge');
+    if (this.replyConsumer) throw preconditionFailed('reply consumer already set');
+    const address = session.vhost.replies.open((message) => {
+      // There is no queue to wait in, so a requester that does not read loses its replies.
+      if (!session.output.isFlooded) output.deliver(tag, this.deliveries.nextTag(), message, false);
+    });
+    this.replyConsumer = { tag, address };
+  }
+
+  private cancelReplies(): void {
+    if (this.replyConsumer) this.channel.session.vhost.replies.close(this.replyConsumer.address);
+    this.replyConsumer = undefined;
+  }
+}

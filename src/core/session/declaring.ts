@@ -1,0 +1,104 @@
+import { DIRECT_REPLY_TO } from '../../message/properties.ts';
+import type { BindingDefinition, ExchangeDefinition, QueueDefinition } from '../../storage/catalog/definitions.ts';
+import type { Pending } from '../queue/delivery-loop.ts';
+import type { DeleteConditions, Queue } from '../queue/queue.ts';
+import { checkNotDefaultExchange, withoutLineBreaks } from '../vhost/names.ts';
+import type { VirtualHost } from '../vhost/vhost.ts';
+import type { Requester } from './adapter.ts';
+import { type SessionContext, whenSynced } from './context.ts';
+
+export interface QueueStatus {
+  readonly queue: string;
+  readonly messageCount: number;
+  readonly consumerCount: number;
+}
+
+/** Declares, binds, purges and deletes for a session. The reply to a durable change waits until it is stored. */
+export class Declaring {
+  constructor(private readonly session: SessionContext) {}
+
+  private get vhost(): VirtualHost {
+    return this.session.vhost;
+  }
+
+  /** Throws unless the exchange exists. */
+  checkExchange(given: string): void {
+    const name = withoutLineBreaks(given);
+    checkNotDefaultExchange(name);
+    this.vhost.exchange(name);
+  }
+
+  declareExchange(definition: ExchangeDefinition, requester: Requester): Pending {
+    this.vhost.declareExchange({ ...definition, name: withoutLineBreaks(definition.name) }, this.session);
+    return this.reply(requester, definition.durable, undefined);
+  }
+
+  deleteExchange(name: string, ifUnused: boolean, requester: Requester): Pending {
+    const isDurable = this.vhost.deleteExchange(withoutLineBreaks(name), ifUnused, this.session);
+    return this.reply(requester, isDurable, undefined);
+  }
+
+  bind(binding: BindingDefinition, requester: Requester): Pending {
+    return this.reply(requester, this.vhost.bind(normalised(binding), this.session), undefined);
+  }
+
+  unbind(binding: BindingDefinition, requester: Requester): Pending {
+    return this.reply(requester, this.vhost.unbind(normalised(binding), this.session), undefined);
+  }
+
+  /**
+   * With `passive`, it only looks the queue up. An empty name asks for a generated one, and `onNamed` hears the
+   * queue's name at once.
+   */
+  declareQueue(
+    { passive, ...given }: QueueDefinition & { readonly passive?: boolean },
+    requester: Requester<QueueStatus>,
+    onNamed?: (name: string) => void,
+  ): Pending {
+    const { vhost, session } = this;
+    const name = withoutLineBreaks(given.name);
+    if (name.startsWith(DIRECT_REPLY_TO)) {
+      // Responders declare a reply address to learn whether its requester is still there.
+      if (!vhost.replies.isLive(name)) throw vhost.missing('queue', name);
+      onNamed?.(name);
+      return this.reply(requester, false, { queue: name, messageCount: 0, consumerCount: 1 });
+    }
+    const queue = passive ? vhost.queue(name, session) : vhost.declareQueue({ ...given, name }, session);
+    onNamed?.(queue.name);
+    queue.noteUse();
+    return this.whenUpToDate(queue, requester, () => {
+      const status = { queue: queue.name, messageCount: queue.readyCount, consumerCount: queue.reportedConsumerCount };
+      return this.reply(requester, !passive && queue.definition.durable, status);
+    });
+  }
+
+  /** Replies with the number of messages that were removed, as `deleteQueue` does. */
+  purgeQueue(name: string, requester: Requester<number>): Pending {
+    const queue = this.vhost.queueForReading(name, this.session);
+    return this.whenUpToDate(queue, requester, () => this.reply(requester, queue.definition.durable, queue.purge()));
+  }
+
+  deleteQueue(name: string, conditions: DeleteConditions, requester: Requester<number>): Pending {
+    const queue = this.vhost.findQueueForDeleting(withoutLineBreaks(name), this.session);
+    // The reply waits even if there is no such queue, because its deletion may not be stored yet.
+    if (!queue) return this.reply(requester, true, 0);
+    return this.whenUpToDate(queue, requester, () =>
+      this.reply(requester, queue.definition.durable, this.vhost.deleteQueue(queue, conditions)),
+    );
+  }
+
+  private whenUpToDate<Result>(queue: Queue, requester: Requester<Result>, act: () => Pending): Pending {
+    return queue.whenUpToDate(() => (requester.isWaiting() ? act() : undefined));
+  }
+
+  private reply<Result>({ reply }: Requester<Result>, isDurable: boolean, result: Result): Pending {
+    if (isDurable) this.session.noteChange();
+    if (isDurable && reply) return whenSynced(this.vhost.journal, () => reply(result));
+    reply?.(result);
+    return undefined;
+  }
+}
+
+function normalised(binding: BindingDefinition): BindingDefinition {
+  return { ...binding, source: withoutLineBreaks(binding.source), destination: withoutLineBreaks(binding.destination) };
+}

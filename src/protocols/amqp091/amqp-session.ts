@@ -1,0 +1,121 @@
+import type { Broker } from '../../core/broker/broker.ts';
+import type { Settings } from '../../core/broker/settings.ts';
+import type { ClientInfo, SessionAdapter } from '../../core/session/adapter.ts';
+import type { Peer } from '../../core/session/peer.ts';
+import type { Session } from '../../core/session/session.ts';
+import { type BrokerError, notAllowed, resourceError } from '../../message/errors.ts';
+import type { Reader } from '../../message/reader.ts';
+import { ChannelSlot, type SlotHost } from './channel-slot.ts';
+import type { ProtocolError } from './codec/protocol-error.ts';
+import { type HandshakeResult, hasCapability, INITIAL_FRAME_MAX } from './handshake.ts';
+import type { Outbox } from './outbox.ts';
+
+export interface SessionConnection {
+  readonly outbox: Outbox;
+  readonly peer: Peer;
+  dismiss(error: BrokerError): void;
+  /** Logs what was thrown, and returns the error to send. */
+  report(thrown: unknown, channel: number): ProtocolError;
+  closeWith(error: ProtocolError): void;
+  /** The connection may now have to be paused, resumed or closed. */
+  onProgress(): void;
+}
+
+/** The AMQP side of a session: it hands each frame to the slot of its channel number. */
+export class AmqpSession implements SessionAdapter, SlotHost {
+  readonly info: ClientInfo;
+  readonly session: Session;
+  readonly outbox: Outbox;
+  readonly settings: Settings;
+  readonly wantsCancelNotice: boolean;
+  heldBytes = 0;
+  private readonly wantsBlockedNotice: boolean;
+  private readonly channelMax: number;
+  private readonly slots = new Map<number, ChannelSlot>();
+  private unfinishedBytes = 0;
+
+  /** Throws if the client may not come in. */
+  constructor(
+    private readonly connection: SessionConnection,
+    broker: Broker,
+    { user, vhost, mechanism, clientProperties, tuning }: HandshakeResult,
+    connectionsElsewhere: number,
+  ) {
+    const { peer } = connection;
+    const protocol = peer.network?.overWebSocket ? 'Web AMQP 0-9-1' : 'AMQP 0-9-1';
+    this.info = { peer, protocol, mechanism, clientProperties, tuning };
+    this.outbox = connection.outbox;
+    this.settings = broker.settings;
+    this.channelMax = tuning.channelMax;
+    this.wantsCancelNotice = hasCapability(clientProperties, 'consumer_cancel_notify');
+    this.wantsBlockedNotice = hasCapability(clientProperties, 'connection.blocked');
+    this.session = broker.openSession(user, vhost, this, connectionsElsewhere);
+    if (tuning.frameMax < INITIAL_FRAME_MAX) this.session.vhost.advisor?.warn('smallFrames', { peer: peer.name });
+  }
+
+  get output(): Outbox {
+    return this.outbox;
+  }
+
+  /** Whether all that the client has sent has been carried out. */
+  get isIdle(): boolean {
+    return [...this.slots.values()].every((slot) => !slot.isWaiting);
+  }
+
+  receive(type: number, channel: number, payload: Reader): void {
+    const slot = this.slots.get(channel) ?? this.addSlot(channel);
+    const before = slot.unfinishedBytes;
+    slot.receive(type, payload);
+    this.unfinishedBytes += slot.unfinishedBytes - before;
+    const limit = this.settings.maxUnfinishedBytes;
+    if (this.unfinishedBytes > limit) throw resourceError(`unfinished messages take more than ${limit} bytes`);
+  }
+
+  end(): void {
+    this.session.end();
+    for (const slot of this.slots.values()) slot.discard();
+    this.slots.clear();
+  }
+
+  dismiss(error: BrokerError): void {
+    this.connection.dismiss(error);
+  }
+
+  onBlocked(reason: string): void {
+    if (this.wantsBlockedNotice) this.outbox.send(0, { name: 'connection.blocked', reason });
+  }
+
+  onUnblocked(): void {
+    if (this.wantsBlockedNotice) this.outbox.send(0, { name: 'connection.unblocked' });
+  }
+
+  onFlowChanged(): void {
+    this.connection.onProgress();
+  }
+
+  onProgress(): void {
+    this.connection.onProgress();
+  }
+
+  onError(slot: ChannelSlot, thrown: unknown, methodId: number): void {
+    const error = this.connection.report(thrown, slot.number).causedBy(methodId);
+    if (error.scope === 'channel') slot.closeWith(error);
+    else this.connection.closeWith(error);
+  }
+
+  onVacant(slot: ChannelSlot): void {
+    this.slots.delete(slot.number);
+  }
+
+  private addSlot(channel: number): ChannelSlot {
+    const { channelMax, slots } = this;
+    if (slots.size >= channelMax) {
+      throw notAllowed(
+        `number of channels opened (${slots.size}) has reached the negotiated channel_max (${channelMax})`,
+      );
+    }
+    const slot = new ChannelSlot(channel, this);
+    slots.set(channel, slot);
+    return slot;
+  }
+}

@@ -1,0 +1,85 @@
+import Denque from 'denque';
+import type { Flushable } from '../../core/session/adapter.ts';
+import type { Channel } from '../../core/session/channel.ts';
+import type { Session } from '../../core/session/session.ts';
+import type { Submission } from '../../message/admission.ts';
+import { InvalidInput } from '../../runtime/invalid-input.ts';
+
+/** What fits in one frame of AMQP's usual size. Consumers could not receive a message with more. */
+const MAX_PROPERTIES_BYTES = 131_060;
+
+interface Publish {
+  readonly submission: Submission;
+  routed: boolean;
+  resolve(result: { routed: boolean }): void;
+  reject(error: unknown): void;
+}
+
+/** A queue that was full has refused the message. */
+export class Nacked extends Error {
+  constructor() {
+    super('the message was nacked: a queue that it was routed to has refused it');
+  }
+}
+
+/** Turns publishes and their confirms into promises. An error fails only the publish that caused it. */
+export class InProcessPublisher implements Flushable {
+  /** A publish waits here for a tick, because its caller may be a logger in the middle of a queue's step. */
+  private readonly unsent = new Denque<Publish>();
+  private readonly unconfirmed = new Denque<Publish>();
+  private failure: Error | undefined = undefined;
+
+  constructor(
+    private readonly session: Session,
+    private readonly channel: Channel,
+  ) {
+    channel.startConfirming();
+  }
+
+  publish(submission: Submission): Promise<{ routed: boolean }> {
+    return new Promise((resolve, reject) => {
+      if (this.failure) throw this.failure;
+      checkPropertiesSize(submission);
+      this.unsent.push({ submission, routed: false, resolve, reject });
+      this.session.output.beforeFlush(this);
+    });
+  }
+
+  flush(): void {
+    const { session, unsent } = this;
+    while (session.acceptsInput && !unsent.isEmpty()) {
+      const publish = unsent.shift() as Publish;
+      try {
+        publish.routed = this.channel.publish(publish.submission, true);
+        this.unconfirmed.push(publish);
+      } catch (error) {
+        publish.reject(error);
+      }
+      session.flow.update();
+    }
+  }
+
+  confirm(count: number, isAccepted: boolean): void {
+    for (let left = count; left > 0; left--) {
+      const { routed, resolve, reject } = this.unconfirmed.shift() as Publish;
+      if (isAccepted) resolve({ routed });
+      else reject(new Nacked());
+    }
+  }
+
+  /** Fails every publish that is not confirmed yet, and all later ones. */
+  fail(error: Error): void {
+    this.failure = error;
+    for (const waiting of [this.unconfirmed, this.unsent]) {
+      for (const { reject } of waiting.toArray()) reject(error);
+      waiting.clear();
+    }
+  }
+}
+
+function checkPropertiesSize({ bodyOffset: bytes }: Submission): void {
+  if (bytes <= MAX_PROPERTIES_BYTES) return;
+  throw new InvalidInput(
+    `the headers and properties take ${bytes} bytes, and a frame has room for ${MAX_PROPERTIES_BYTES}`,
+  );
+}
