@@ -82,7 +82,7 @@ function pathOf({ url }: Request): string {
 
 function serveHealth(app: App, { broker }: ManagementContext): void {
   app.get('/health', (hono) => {
-    const { healthProblem } = broker;
+    const healthProblem = broker.checkHealth();
     return healthProblem === undefined
       ? hono.json({ status: 'ok' })
       : hono.json({ status: 'failed', reason: healthProblem }, 503);

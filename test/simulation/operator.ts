@@ -52,8 +52,8 @@ export class Operator {
     const vhost = broker.vhost('/');
     const definition = this.random.pick([{ 'max-length': 0 }, { 'max-length': 3 }, { 'message-ttl': 500 }, undefined]);
     const fields = { pattern: '^governed$', definition, priority: 0, 'apply-to': 'queues' };
-    if (definition) broker.vhosts.setPolicy(vhost, 'user', policyOf('governed', fields, 'user'));
-    else broker.vhosts.deletePolicy(vhost, 'user', 'governed');
+    if (definition) broker.vhosts.catalog.setPolicy(vhost, 'user', policyOf('governed', fields, 'user'));
+    else broker.vhosts.catalog.deletePolicy(vhost, 'user', 'governed');
     this.counts.policies++;
     void vhost.applyPolicies();
   }
@@ -81,7 +81,7 @@ export class Operator {
   /** Lets `imported` fill again, and deletes the user of an import. */
   private async undoImport({ broker }: Run): Promise<void> {
     const vhost = broker.vhost('/');
-    broker.vhosts.deletePolicy(vhost, 'user', 'imported');
+    broker.vhosts.catalog.deletePolicy(vhost, 'user', 'imported');
     void vhost.applyPolicies();
     const promise = this.imports.find(({ name }) => broker.users.find(name));
     if (!promise) return;

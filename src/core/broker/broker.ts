@@ -114,15 +114,15 @@ export class Broker {
     return String(this.parameters.find(CLUSTER_NAME)?.value ?? this.settings.nodeName);
   }
 
-  /** Why it takes no messages just now. */
-  get trouble(): string | undefined {
+  /** Returns why publishers are blocked, if they are. It also has the alarms measure again, if that is due. */
+  checkPublishing(): string | undefined {
     this.alarms.poll();
     return this.outage ?? this.alarms.reason ?? (this.cannotWrite ? CANNOT_WRITE : undefined);
   }
 
-  /** Why the health check fails. Damage comes first, because it is the cause of whatever else is wrong. */
-  get healthProblem(): string | undefined {
-    return this.store.health.problem ?? this.trouble;
+  /** Returns why the health check fails, if it does. Damage comes first, because it is the cause of whatever else is wrong. */
+  checkHealth(): string | undefined {
+    return this.store.health.problem ?? this.checkPublishing();
   }
 
   vhost(name: string): VirtualHost {

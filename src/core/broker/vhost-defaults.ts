@@ -45,8 +45,9 @@ export class ConfiguredVhostInitializer implements VhostInitializer {
   initialize(vhost: VirtualHost): void {
     const { vhosts, users, settings } = this.broker;
     const limits = this.limitsFor(vhost.name);
-    if (limits) vhosts.describe(vhost, { limits });
-    for (const { policy } of matching(this.defaults.policies, vhost.name)) vhosts.setPolicy(vhost, 'operator', policy);
+    if (limits) vhosts.catalog.updateProfile(vhost, { limits });
+    for (const { policy } of matching(this.defaults.policies, vhost.name))
+      vhosts.catalog.setPolicy(vhost, 'operator', policy);
     for (const { username, password, tags, rights } of matching(this.defaults.users, vhost.name)) {
       // A user who exists keeps the password and tags that they have now.
       if (!users.find(username)) {

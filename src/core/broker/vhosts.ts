@@ -1,13 +1,12 @@
 import type { Users } from '../../auth/users.ts';
 import { inBackground } from '../../runtime/error-boundary.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
-import type { Register } from '../../storage/catalog/catalog.ts';
 import type { Root } from '../../storage/catalog/root.ts';
 import type { Engine } from '../../storage/engine.ts';
 import type { Store } from '../../storage/store.ts';
-import { PLAIN_PROFILE, type VhostContext, type VhostProfile } from '../vhost/context.ts';
-import { POLICY_LEVELS, type Policy, type PolicyLevel } from '../vhost/policies.ts';
+import type { VhostContext, VhostProfile } from '../vhost/context.ts';
 import { VirtualHost } from '../vhost/vhost.ts';
+import { VhostCatalog } from './vhost-catalog.ts';
 
 export interface VhostsParts {
   readonly store: Store;
@@ -30,26 +29,10 @@ export class Vhosts {
   /** Is given each vhost that `add` creates, before anyone can use it. */
   initializer: VhostInitializer | undefined = undefined;
   private readonly byName = new Map<string, VirtualHost>();
-  private readonly profiles: Register<{ vhost: string; profile: VhostProfile }>;
-  private readonly policies: Register<{ vhost: string; level: PolicyLevel; policy: Policy }>;
-  /** Those whose policies `follow` has changed. */
-  private readonly unsettled = new Set<VirtualHost>();
+  readonly catalog: VhostCatalog;
 
   constructor(private readonly parts: VhostsParts) {
-    const change = (name: string, how: (vhost: VirtualHost) => void): void => {
-      const vhost = this.find(name);
-      if (!vhost) return;
-      how(vhost);
-      this.unsettled.add(vhost);
-    };
-    this.profiles = parts.store.catalog.register('vhost', {
-      put: ({ vhost, profile }) => change(vhost, (found) => Object.assign(found, { profile })),
-      delete: ({ vhost }) => change(vhost, (found) => Object.assign(found, { profile: PLAIN_PROFILE })),
-    });
-    this.policies = parts.store.catalog.register('policy', {
-      put: ({ vhost, level, policy }) => change(vhost, ({ policies }) => policies.set(level, policy)),
-      delete: ({ vhost, level, policy }) => change(vhost, ({ policies }) => policies.delete(level, policy.name)),
-    });
+    this.catalog = new VhostCatalog(parts.store.catalog, (name) => this.find(name));
   }
 
   get all(): VirtualHost[] {
@@ -73,10 +56,7 @@ export class Vhosts {
     }
     for (const name of root.vhostIds.keys()) if (!this.byName.has(name)) this.byName.set(name, this.successorOf(name));
     store.catalog.follow(root.catalog);
-    for (const vhost of this.unsettled) {
-      this.unsettled.delete(vhost);
-      await vhost.applyPolicies();
-    }
+    await this.catalog.applyChanges();
   }
 
   /** Creates it, if it is not there. That waits for nothing, so it shares a batch with what the caller does next. */
@@ -97,34 +77,15 @@ export class Vhosts {
     }
   }
 
-  describe(vhost: VirtualHost, changes: Partial<VhostProfile>): void {
-    vhost.profile = { ...vhost.profile, ...changes };
-    this.profiles.put([vhost.name], { vhost: vhost.name, profile: vhost.profile });
-  }
-
   delete(vhost: VirtualHost): void {
     const { users, store, isShared } = this.parts;
     const { name } = vhost;
     this.byName.delete(name);
     this.abort(vhost, `vhost '${name}' is deleted`);
     for (const user of users.all) users.exclude(user, name);
-    for (const level of POLICY_LEVELS) {
-      for (const policy of vhost.policies.list(level)) this.policies.delete([name, level, policy.name]);
-    }
-    this.profiles.delete([name]);
+    this.catalog.deleteAllOf(vhost);
     const id = store.deleteVhost(name);
     if (!isShared) inBackground(this.parts.context.logger, store.removeDeleted(id));
-  }
-
-  /** In force for new queues and exchanges at once, and for those that exist after the vhost's `applyPolicies`. */
-  setPolicy(vhost: VirtualHost, level: PolicyLevel, policy: Policy): void {
-    vhost.policies.set(level, policy);
-    this.policies.put([vhost.name, level, policy.name], { vhost: vhost.name, level, policy });
-  }
-
-  deletePolicy(vhost: VirtualHost, level: PolicyLevel, name: string): void {
-    vhost.policies.delete(level, name);
-    this.policies.delete([vhost.name, level, name]);
   }
 
   /**

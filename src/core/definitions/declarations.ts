@@ -26,9 +26,9 @@ export function declareAll(vhost: VirtualHost, { exchanges, queues, bindings }: 
     }
   };
   for (const exchange of exchanges) {
-    if (!vhost.exchanges.has(exchange.name)) attempt(() => vhost.declareExchange(exchange, caller));
+    if (!vhost.exchanges.has(exchange.name)) attempt(() => vhost.rules.declareExchange(exchange, caller));
   }
-  for (const queue of queues) if (!vhost.queues.has(queue.name)) attempt(() => vhost.declareQueue(queue, caller));
-  for (const binding of bindings) attempt(() => vhost.bind(binding, caller));
+  for (const queue of queues) if (!vhost.queues.has(queue.name)) attempt(() => vhost.rules.declareQueue(queue, caller));
+  for (const binding of bindings) attempt(() => vhost.rules.bind(binding, caller));
   return notes;
 }

@@ -3,9 +3,9 @@ import { InvalidInput } from '../../runtime/invalid-input.ts';
 import type { BindingDefinition, ExchangeDefinition, QueueDefinition } from '../../storage/catalog/definitions.ts';
 import { routerFactory } from '../exchange/exchange-types.ts';
 import type { Router } from '../exchange/router.ts';
-import { checkQueueDefinition } from '../queue/arguments.ts';
+import { trustedCaller } from '../vhost/caller.ts';
 import { isReached, PLAIN_PROFILE, type VhostProfile } from '../vhost/context.ts';
-import { checkNotOfDefaultExchange, exchangeNamedIn, withDefaultType } from '../vhost/declarations.ts';
+import { checkNewExchange, checkNewQueue, checkNotOfDefaultExchange, withDefaultType } from '../vhost/declarations.ts';
 import { BUILT_IN_EXCHANGES } from '../vhost/topology.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';
 import type { Declarations } from './declarations.ts';
@@ -23,7 +23,7 @@ export class DraftVhost {
     private readonly defaultQueueType: string,
   ) {
     this.profile = existing?.profile ?? PLAIN_PROFILE;
-    for (const exchange of BUILT_IN_EXCHANGES) this.addExchange(exchange);
+    for (const exchange of BUILT_IN_EXCHANGES) this.addRouter(exchange);
     for (const { name, router } of existing?.exchanges.values() ?? []) this.routers.set(name, router);
   }
 
@@ -36,19 +36,20 @@ export class DraftVhost {
     return this.newQueues.has(name) || this.existing?.queues.has(name) === true;
   }
 
-  addExchange({ name, type, arguments: given }: ExchangeDefinition): void {
-    exchangeNamedIn(given, 'alternate-exchange', subjectOf('exchange', name, this.name));
-    this.routers.set(name, routerFactory(type)(given));
+  addExchange(definition: ExchangeDefinition): void {
+    checkNewExchange(definition, this.name, trustedCaller().access);
+    this.addRouter(definition);
   }
 
   addQueue(asked: QueueDefinition, isPresent = false): void {
-    const subject = subjectOf('queue', asked.name, this.name);
+    const queueCount = this.newQueues.size + (this.existing?.queues.size ?? 0);
     const limit = this.profile.limits['max-queues'];
-    if (!isPresent && isReached(limit, this.newQueues.size + (this.existing?.queues.size ?? 0))) {
+    if (!isPresent && isReached(limit, queueCount)) {
+      const subject = subjectOf('queue', asked.name, this.name);
       throw new InvalidInput(`${subject} would be one more than the vhost's limit of ${limit}`);
     }
-    exchangeNamedIn(asked.arguments, 'x-dead-letter-exchange', subject);
-    checkQueueDefinition(withDefaultType(asked, this.profile.defaultQueueType ?? this.defaultQueueType), subject);
+    const definition = withDefaultType(asked, this.profile.defaultQueueType ?? this.defaultQueueType);
+    checkNewQueue(definition, this.name, trustedCaller().access);
     this.newQueues.add(asked.name);
   }
 
@@ -62,5 +63,9 @@ export class DraftVhost {
       throw new InvalidInput(`${subjectOf('queue', destination, this.name)} is exclusive to a connection`);
     }
     this.routers.get(source)?.check?.(binding);
+  }
+
+  private addRouter({ name, type, arguments: given }: ExchangeDefinition): void {
+    this.routers.set(name, routerFactory(type)(given));
   }
 }

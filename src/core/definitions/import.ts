@@ -189,12 +189,12 @@ export class ImportPlan {
     }
     if (kept.length === 0 && dropped.length > 0) return;
     const policy = policyOf(fields.name, { ...fields, definition: Object.fromEntries(kept) }, level);
-    this.aboutVhost(draft, (vhost) => this.broker.vhosts.setPolicy(vhost, level, policy));
+    this.aboutVhost(draft, (vhost) => this.broker.vhosts.catalog.setPolicy(vhost, level, policy));
   }
 
   private describe(draft: DraftVhost, changes: Partial<VhostProfile>): void {
     draft.profile = { ...draft.profile, ...changes };
-    this.aboutVhost(draft, (vhost) => this.broker.vhosts.describe(vhost, changes));
+    this.aboutVhost(draft, (vhost) => this.broker.vhosts.catalog.updateProfile(vhost, changes));
   }
 
   /** The step is left out if the vhost has been deleted meanwhile, as if the import had come first. */

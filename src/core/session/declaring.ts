@@ -29,21 +29,21 @@ export class Declaring {
   }
 
   declareExchange(definition: ExchangeDefinition, requester: Requester): Pending {
-    this.vhost.declareExchange({ ...definition, name: withoutLineBreaks(definition.name) }, this.session);
+    this.vhost.rules.declareExchange({ ...definition, name: withoutLineBreaks(definition.name) }, this.session);
     return this.reply(requester, definition.durable, undefined);
   }
 
   deleteExchange(name: string, ifUnused: boolean, requester: Requester): Pending {
-    const isDurable = this.vhost.deleteExchange(withoutLineBreaks(name), ifUnused, this.session);
+    const isDurable = this.vhost.rules.deleteExchange(withoutLineBreaks(name), ifUnused, this.session);
     return this.reply(requester, isDurable, undefined);
   }
 
   bind(binding: BindingDefinition, requester: Requester): Pending {
-    return this.reply(requester, this.vhost.bind(normalised(binding), this.session), undefined);
+    return this.reply(requester, this.vhost.rules.bind(normalised(binding), this.session), undefined);
   }
 
   unbind(binding: BindingDefinition, requester: Requester): Pending {
-    return this.reply(requester, this.vhost.unbind(normalised(binding), this.session), undefined);
+    return this.reply(requester, this.vhost.rules.unbind(normalised(binding), this.session), undefined);
   }
 
   /**
@@ -63,7 +63,7 @@ export class Declaring {
       onNamed?.(name);
       return this.reply(requester, false, { queue: name, messageCount: 0, consumerCount: 1 });
     }
-    const queue = passive ? vhost.queue(name, session) : vhost.declareQueue({ ...given, name }, session);
+    const queue = passive ? vhost.queue(name, session) : vhost.rules.declareQueue({ ...given, name }, session);
     onNamed?.(queue.name);
     queue.noteUse();
     return this.whenUpToDate(queue, requester, () => {
@@ -83,7 +83,7 @@ export class Declaring {
     // The reply waits even if there is no such queue, because its deletion may not be stored yet.
     if (!queue) return this.reply(requester, true, 0);
     return this.whenUpToDate(queue, requester, () =>
-      this.reply(requester, queue.definition.durable, this.vhost.deleteQueue(queue, conditions)),
+      this.reply(requester, queue.definition.durable, this.vhost.rules.deleteQueue(queue, conditions)),
     );
   }
 

@@ -1,12 +1,15 @@
-// The rules for declaring that need no look at what exists.
+// The checks on a declaration that clients and imports share.
 
-import type { Guard, Kind } from '../../auth/rights.ts';
-import { preconditionFailed } from '../../message/errors.ts';
+import { type Guard, type Kind, subjectOf } from '../../auth/rights.ts';
+import { preconditionFailed, resourceLocked } from '../../message/errors.ts';
 import { type FieldTable, field, integerOf, stringOf, TYPE_NAMES } from '../../message/field.ts';
 import type { Advisor } from '../../runtime/advisor.ts';
-import type { BindingDefinition, QueueDefinition } from '../../storage/catalog/definitions.ts';
+import type { BindingDefinition, ExchangeDefinition, QueueDefinition } from '../../storage/catalog/definitions.ts';
+import { checkQueueDefinition } from '../queue/arguments.ts';
+import type { Queue } from '../queue/queue.ts';
 import { CLASSIC } from '../queue/queue-types.ts';
-import { checkNotDefaultExchange } from './names.ts';
+import { isReached, type VhostProfile } from './context.ts';
+import { checkNotDefaultExchange, checkNotReserved } from './names.ts';
 
 /** A vhost's default type is for queues that name none and could be of any. */
 export function withDefaultType(asked: QueueDefinition, type: string): QueueDefinition {
@@ -15,14 +18,14 @@ export function withDefaultType(asked: QueueDefinition, type: string): QueueDefi
   return { ...asked, arguments: new Map(asked.arguments).set('x-queue-type', field.string(type)) };
 }
 
-export function exchangeNamedIn(given: FieldTable, key: string, subject: string): string | undefined {
+function exchangeNamedIn(given: FieldTable, key: string, subject: string): string | undefined {
   const type = given.get(key)?.type ?? 'S';
   if (type !== 'S') throw preconditionFailed(`invalid type '${TYPE_NAMES[type]}' for arg '${key}' in ${subject}`);
   return stringOf(given.get(key));
 }
 
 /** An alternate or a dead-letter exchange takes messages out of one thing and into another. */
-export function checkForwarding(access: Guard, kind: Kind, name: string, exchange: string | undefined): void {
+function checkForwarding(access: Guard, kind: Kind, name: string, exchange: string | undefined): void {
   if (exchange === undefined) return;
   access.check('read', kind, name);
   access.check('write', 'exchange', exchange);
@@ -46,4 +49,31 @@ export function adviseOnQueue(
 export function adviseOnTopicBinding(advisor: Advisor, { source, routingKey }: BindingDefinition): void {
   if (routingKey.split('.').filter((word) => word === '#').length > 2)
     advisor.warn('manyHashes', { source, routingKey });
+}
+
+export function lockedError(queue: Queue): Error {
+  return resourceLocked(
+    `cannot obtain exclusive access to locked ${queue.subject}. It could be originally declared on another connection or the exclusive property value does not match that of the original declaration.`,
+  );
+}
+
+/** The checks for an exchange that does not exist yet. An import makes them before it changes anything. */
+export function checkNewExchange({ name, arguments: given }: ExchangeDefinition, vhost: string, access: Guard): void {
+  const subject = subjectOf('exchange', name, vhost);
+  checkNotReserved('exchange', name);
+  checkForwarding(access, 'exchange', name, exchangeNamedIn(given, 'alternate-exchange', subject));
+}
+
+/** The checks for a queue that does not exist yet, apart from the vhost's limit. */
+export function checkNewQueue(definition: QueueDefinition, vhost: string, access: Guard): void {
+  const { name, arguments: given } = definition;
+  const subject = subjectOf('queue', name, vhost);
+  checkForwarding(access, 'queue', name, exchangeNamedIn(given, 'x-dead-letter-exchange', subject));
+  checkQueueDefinition(definition, subject);
+}
+
+export function checkQueueLimit(name: string, vhost: string, { limits }: VhostProfile, queueCount: number): void {
+  const limit = limits['max-queues'];
+  if (!isReached(limit, queueCount)) return;
+  throw preconditionFailed(`cannot declare queue '${name}': queue limit in vhost '${vhost}' (${limit}) is reached`);
 }

@@ -15,6 +15,9 @@ import { Exchange, type Target } from './exchange.ts';
  */
 const MAX_DEATHS_AT_ONCE = 10_000;
 
+/** Hears of each exchange on a message's way: what its bindings matched, or which alternate exchange was used. */
+export type RouteObserver = (exchange: Exchange, matched: Target[], alternate: Exchange | undefined) => void;
+
 /** Takes messages through exchanges to queues. Chains of exchanges and of dead-letterings are loops, of any length. */
 export class Dispatcher {
   private routing = 0;
@@ -34,8 +37,8 @@ export class Dispatcher {
     return !this.deaths.isEmpty();
   }
 
-  /** Every sink that the message reaches, each once. */
-  route(first: Exchange, message: Message): Sink[] {
+  /** Returns every sink that the message reaches, each once. With an observer, it looks past delays too. */
+  route(first: Exchange, message: Message, observer?: RouteObserver): Sink[] {
     const routing = ++this.routing;
     const routable = new Routable(message);
     const sinks: Sink[] = [];
@@ -44,7 +47,7 @@ export class Dispatcher {
     for (const target of reached) {
       if (target.routedIn === routing) continue;
       target.routedIn = routing;
-      if (target instanceof Exchange) this.pass(target, routable, reached);
+      if (target instanceof Exchange) this.pass(target, routable, reached, observer);
       else sinks.push(target);
     }
     return sinks;
@@ -130,15 +133,16 @@ export class Dispatcher {
     );
   }
 
-  private pass(exchange: Exchange, routable: Routable, reached: Target[]): void {
-    if (exchange.delays?.holdsBack(routable)) {
+  private pass(exchange: Exchange, routable: Routable, reached: Target[], observer?: RouteObserver): void {
+    if (!observer && exchange.delays?.holdsBack(routable)) {
       reached.push(exchange.delays);
       return;
     }
     const before = reached.length;
     exchange.router.route(routable, reached);
-    if (reached.length > before || exchange.alternate === undefined) return;
-    const alternate = this.exchanges.get(exchange.alternate);
+    const name = reached.length > before ? undefined : exchange.alternate;
+    const alternate = name === undefined ? undefined : this.exchanges.get(name);
+    observer?.(exchange, reached.slice(before), alternate);
     if (alternate) reached.push(alternate);
   }
 }

@@ -8,7 +8,7 @@ import { Routable } from '../exchange/router.ts';
 import { wordsOf } from '../exchange/topic.ts';
 import { Queue } from '../queue/queue.ts';
 import { implicitBinding } from './bindings.ts';
-import { Exchange, type Target } from './exchange.ts';
+import type { Exchange } from './exchange.ts';
 import type { VirtualHost } from './vhost.ts';
 
 const MAX_MISSES = 5;
@@ -38,34 +38,22 @@ export interface Explanation {
 /** Where a message would go, by the routers that would take it there. */
 export function explain(vhost: VirtualHost, first: Exchange, message: Message): Explanation {
   const routable = new Routable(message);
-  const reached = new Set<Target>([first]);
   const [steps, misses]: [Step[], Miss[]] = [[], []];
-  for (const exchange of reached) {
-    if (!(exchange instanceof Exchange)) continue;
-    const targets: Target[] = [];
-    exchange.router.route(routable, targets);
+  const sinks = vhost.dispatcher.route(first, message, (exchange, targets, alternate) => {
     const names = new Set(targets.map(({ name }) => name));
-    const isMatch = (binding: BindingDefinition): boolean =>
-      names.has(binding.destination) && matches(exchange, binding, routable);
     const all =
       exchange.name === '' ? [...vhost.queues.keys()].map(implicitBinding) : vhost.bindings.list({ from: exchange });
-    const matched = new Set(all.filter(isMatch));
+    const matched = new Set(
+      all.filter((binding) => names.has(binding.destination) && matches(exchange, binding, routable)),
+    );
     for (const binding of all.slice(0, MAX_COMPARED))
       if (!matched.has(binding)) misses.push(missOf(exchange, binding, routable));
 
-    const alternate =
-      targets.length === 0 && exchange.alternate !== undefined && vhost.exchanges.get(exchange.alternate);
-    for (const target of alternate ? [alternate] : targets) reached.add(target);
-    const outcome = exchange.delays?.holdsBack(routable)
-      ? 'delayed'
-      : alternate
-        ? 'alternate'
-        : matched.size > 0
-          ? 'matched'
-          : 'unmatched';
+    const undelayed = alternate ? 'alternate' : matched.size > 0 ? 'matched' : 'unmatched';
+    const outcome = exchange.delays?.holdsBack(routable) ? 'delayed' : undelayed;
     steps.push({ exchange, outcome, bindings: [...matched] });
-  }
-  const queues = [...reached].filter((target) => target instanceof Queue).map(({ name }) => name);
+  });
+  const queues = sinks.filter((sink) => sink instanceof Queue).map(({ name }) => name);
   return { queues, steps, misses: misses.sort((a, b) => a.distance - b.distance).slice(0, MAX_MISSES) };
 }
 

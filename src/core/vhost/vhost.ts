@@ -1,43 +1,30 @@
 import type { Guard } from '../../auth/rights.ts';
 import { type Kind, subjectOf } from '../../auth/rights.ts';
-import { accessRefused, type BrokerError, notFound, preconditionFailed, resourceLocked } from '../../message/errors.ts';
+import { accessRefused, type BrokerError, notFound } from '../../message/errors.ts';
 import type { Advisor } from '../../runtime/advisor.ts';
 import type { Clock } from '../../runtime/clock.ts';
-import { Count, type Counter } from '../../runtime/counter.ts';
-import type { BindingDefinition, ExchangeDefinition, QueueDefinition } from '../../storage/catalog/definitions.ts';
+import type { Counter } from '../../runtime/counter.ts';
 import type { Journal } from '../../storage/journal/journal.ts';
 import type { VhostStore } from '../../storage/vhost-store.ts';
-import { routerFactory } from '../exchange/exchange-types.ts';
-import { checkQueueDefinition, queueTypeOf } from '../queue/arguments.ts';
-import type { DeleteConditions, Queue } from '../queue/queue.ts';
+import type { Queue } from '../queue/queue.ts';
 import { type Tap, Trace } from '../trace/trace.ts';
 import type { Bindings } from './bindings.ts';
 import type { Caller, VhostClient } from './caller.ts';
-import { isReached, PLAIN_PROFILE, type VhostConfig, type VhostContext, type VhostProfile } from './context.ts';
-import {
-  adviseOnQueue,
-  adviseOnTopicBinding,
-  checkForwarding,
-  checkNotOfDefaultExchange,
-  exchangeNamedIn,
-  withDefaultType,
-} from './declarations.ts';
+import { PLAIN_PROFILE, type VhostConfig, type VhostContext, type VhostProfile } from './context.ts';
+import { lockedError } from './declarations.ts';
 import type { DirectReplies } from './direct-replies.ts';
 import type { Dispatcher } from './dispatcher.ts';
-import { checkSameExchange, checkSameQueue } from './equivalence.ts';
 import type { Exchange } from './exchange.ts';
 import { Lifecycle } from './lifecycle.ts';
-import { checkNotDefaultExchange, checkNotReserved, generatedName, isReserved } from './names.ts';
 import { Policies } from './policies.ts';
 import { PolicyRollout } from './policy-rollout.ts';
 import { Topology } from './topology.ts';
+import { TopologyRules } from './topology-rules.ts';
 
-/**
- * One namespace, and the rules for using it, which are the same through every door. An operation takes effect at
- * once. One that returns `true` concerns something durable, and is safe to report when the journal is next synced.
- */
+/** One namespace of exchanges and queues: its parts, its lifecycle, and the lookups that every protocol uses. */
 export class VirtualHost {
   readonly lifecycle: Lifecycle;
+  readonly rules: TopologyRules;
   readonly clients = new Set<VhostClient>();
   readonly exchanges: ReadonlyMap<string, Exchange>;
   readonly queues: ReadonlyMap<string, Queue>;
@@ -79,6 +66,7 @@ export class VirtualHost {
     this.clock = context.clock;
     this.tap = topology.tap;
     this.advisor = context.advisor;
+    this.rules = new TopologyRules(this, topology);
     const steps = { onDrain: () => this.onDrain(), onClose: (reason: BrokerError) => this.onClose(reason) };
     this.lifecycle = new Lifecycle(store.journal, steps, store.ownsJournal);
     if (!predecessor) this.setTracing(context.tracing ?? false);
@@ -157,39 +145,10 @@ export class VirtualHost {
     return exchange;
   }
 
-  declareExchange(definition: ExchangeDefinition, { access }: Caller): void {
-    const { name } = definition;
-    const subject = this.subject('exchange', name);
-    routerFactory(definition.type);
-    checkNotDefaultExchange(name);
-    access.check('configure', 'exchange', name);
-    const existing = this.topology.exchanges.get(name);
-    if (existing) {
-      checkSameExchange(existing.definition, definition, subject);
-    } else {
-      checkNotReserved('exchange', name);
-      checkForwarding(access, 'exchange', name, exchangeNamedIn(definition.arguments, 'alternate-exchange', subject));
-      this.topology.createExchange(definition);
-    }
-  }
-
-  deleteExchange(name: string, ifUnused: boolean, { access }: Caller): boolean {
-    const subject = this.subject('exchange', name);
-    checkNotDefaultExchange(name);
-    if (isReserved(name)) throw accessRefused(`deletion of system ${subject} not allowed`);
-    access.check('configure', 'exchange', name);
-    const exchange = this.topology.exchanges.get(name);
-    // What is gone may have gone only a moment ago.
-    if (!exchange) return true;
-    if (ifUnused && this.topology.bindings.hasSource(exchange)) throw preconditionFailed(`${subject} in use`);
-    this.topology.removeExchange(exchange);
-    return true;
-  }
-
   /** Nothing if there is no such queue; an error if it is another's. */
   findQueue(name: string, caller: Caller): Queue | undefined {
     const queue = this.topology.queues.get(name);
-    if (queue?.definition.exclusive && this.topology.owners.get(queue) !== caller) throw locked(queue);
+    if (queue?.definition.exclusive && this.topology.owners.get(queue) !== caller) throw lockedError(queue);
     return queue;
   }
 
@@ -217,69 +176,9 @@ export class VirtualHost {
     return this.findQueue(name, caller);
   }
 
-  /** An empty name asks for a generated one. */
-  declareQueue(asked: QueueDefinition, caller: Caller): Queue {
-    checkNotReserved('queue', asked.name);
-    const typed = withDefaultType(asked, this.defaultQueueType);
-    const name = asked.name || this.serverName(typed);
-    const definition = { ...typed, name, durable: asked.durable && !asked.exclusive };
-    caller.access.check('configure', 'queue', name);
-    this.counter.add(Count.queue_declared);
-    if (this.advisor) adviseOnQueue(this.advisor, definition);
-    const existing = this.findQueue(name, caller);
-    if (existing) {
-      if (existing.definition.exclusive !== definition.exclusive) throw locked(existing);
-      checkSameQueue(existing, definition);
-      return existing;
-    }
-    const subject = this.subject('queue', name);
-    const limit = this.profile.limits['max-queues'];
-    if (isReached(limit, this.queues.size)) {
-      throw preconditionFailed(
-        `cannot declare queue '${name}': queue limit in vhost '${this.name}' (${limit}) is reached`,
-      );
-    }
-    checkForwarding(
-      caller.access,
-      'queue',
-      name,
-      exchangeNamedIn(definition.arguments, 'x-dead-letter-exchange', subject),
-    );
-    checkQueueDefinition(definition, subject);
-    if (definition.exclusive) this.tap.trace?.noteExclusive(name, caller.access);
-    return this.topology.createQueue(definition, caller);
-  }
-
-  /** For use within the queue's `whenUpToDate`. Returns how many messages were ready. */
-  deleteQueue(queue: Queue, conditions: DeleteConditions): number {
-    const readyCount = queue.checkDeletion(conditions);
-    this.topology.removeQueue(queue);
-    return readyCount;
-  }
-
   /** The caller has gone, and its exclusive queues go with it. */
   release(caller: Caller): void {
     for (const queue of caller.exclusiveQueues) this.topology.removeQueue(queue);
-  }
-
-  bind(binding: BindingDefinition, caller: Caller): boolean {
-    this.checkMayBind(binding, caller);
-    const source = this.exchange(binding.source);
-    const target = this.topology.destinationOf(binding);
-    if (!target) throw this.missing(binding.destinationKind, binding.destination);
-    source.router.check?.(binding);
-    if (this.advisor && source.definition.type === 'topic') adviseOnTopicBinding(this.advisor, binding);
-    this.checkMayRebind(binding, caller);
-    this.topology.bindings.add(binding, source, target);
-    return source.definition.durable && target.definition.durable;
-  }
-
-  unbind(binding: BindingDefinition, caller: Caller): boolean {
-    this.checkMayBind(binding, caller);
-    if (this.topology.bindings.has(binding)) this.checkMayRebind(binding, caller);
-    const durable = this.topology.exchanges.get(binding.source)?.definition.durable ?? false;
-    this.topology.unbind(binding);
-    return durable;
   }
 
   missing(kind: Kind, name: string): Error {
@@ -297,31 +196,7 @@ export class VirtualHost {
     this.store.stop();
   }
 
-  private checkMayBind(binding: BindingDefinition, { access }: Caller): void {
-    const { source, destinationKind, destination } = binding;
-    access.check('write', destinationKind, destination);
-    checkNotOfDefaultExchange(binding);
-    access.check('read', 'exchange', source);
-    if (this.exchanges.get(source)?.definition.type === 'topic') access.checkTopic('read', source, binding.routingKey);
-  }
-
-  private checkMayRebind({ destinationKind, destination }: BindingDefinition, caller: Caller): void {
-    if (destinationKind === 'queue') this.findQueue(destination, caller);
-  }
-
   private subject(kind: Kind, name: string): string {
     return subjectOf(kind, name, this.name);
   }
-
-  private serverName(definition: QueueDefinition): string {
-    const type = queueTypeOf(definition.arguments, this.subject('queue', ''));
-    if (type.mayBeTemporary) return generatedName('amq.gen-');
-    throw preconditionFailed(`Cannot declare a server-named queue for type ${type.label}`);
-  }
-}
-
-function locked(queue: Queue): Error {
-  return resourceLocked(
-    `cannot obtain exclusive access to locked ${queue.subject}. It could be originally declared on another connection or the exclusive property value does not match that of the original declaration.`,
-  );
 }

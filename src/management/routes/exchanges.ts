@@ -59,7 +59,8 @@ async function publish(request: ApiRequest): Promise<object> {
   if (encoding === 'base64' && !/^[\w+/\s-]*=*\s*$/.test(payload)) throw badRequest('payload is not Base64');
   const body = Buffer.from(payload, encoding === 'base64' ? 'base64' : 'utf8');
   const properties = propertiesFromJson(message.properties);
-  if (request.broker.trouble) throw unavailable(`Publishers are blocked: ${request.broker.trouble}`);
+  const cause = request.broker.checkPublishing();
+  if (cause) throw unavailable(`Publishers are blocked: ${cause}`);
   return request.inSession((client) =>
     client.publish(submissionOf(exchange, key, properties, body)).catch((error) => {
       if (error instanceof Nacked) throw badRequest(error.message);

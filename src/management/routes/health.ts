@@ -68,7 +68,8 @@ function vhostsRunning(request: ApiRequest): Response {
 /** Sends a message through a queue of its own, which goes with the connection. */
 async function aliveness(request: ApiRequest): Promise<Response> {
   request.vhost();
-  if (request.broker.healthProblem) return verdict(request, request.broker.healthProblem);
+  const problem = request.broker.checkHealth();
+  if (problem) return verdict(request, problem);
   const cameBack = await request.inSession(async (client) => {
     const name = `aliveness-test-${randomUUID()}`;
     const definition = { name, durable: false, exclusive: true, autoDelete: false, arguments: EMPTY_TABLE };
@@ -83,8 +84,8 @@ const check = (path: string, handle: Route[3]): Route => ['GET', `/health/checks
 
 export const healthRoutes: Route[] = [
   ['GET', '/aliveness-test/:vhost', 'management', aliveness],
-  ['GET', '/healthchecks/node', 'management', (request) => verdict(request, request.broker.healthProblem)],
-  ...['alarms', 'local-alarms'].map((path) => check(path, (request) => verdict(request, request.broker.healthProblem))),
+  ['GET', '/healthchecks/node', 'management', (request) => verdict(request, request.broker.checkHealth())],
+  ...['alarms', 'local-alarms'].map((path) => check(path, (request) => verdict(request, request.broker.checkHealth()))),
   check('virtual-hosts', vhostsRunning),
   // A broker listens only once it is ready, and stops listening before it closes anything.
   ...['is-in-service', 'node-is-quorum-critical', 'metadata-store/initialized'].map((path) =>

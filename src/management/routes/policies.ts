@@ -23,13 +23,17 @@ function routesFor(level: PolicyLevel, path: string, rank: Rank): Route[] {
   const put = async (request: ApiRequest): Promise<Response> => {
     const vhost = changeable(request);
     const before = vhost.policies.find(level, request.param('name'));
-    request.broker.vhosts.setPolicy(vhost, level, policyOf(request.param('name'), request.body(policyFields), level));
+    request.broker.vhosts.catalog.setPolicy(
+      vhost,
+      level,
+      policyOf(request.param('name'), request.body(policyFields), level),
+    );
     await vhost.applyPolicies();
     return request.stored(before);
   };
   const remove = (request: ApiRequest): Promise<void> => {
     const vhost = changeable(request);
-    request.broker.vhosts.deletePolicy(vhost, level, named(request).name);
+    request.broker.vhosts.catalog.deletePolicy(vhost, level, named(request).name);
     return vhost.applyPolicies();
   };
   return [

@@ -21,7 +21,7 @@ async function put(request: ApiRequest): Promise<Response> {
   const [name, profile] = [request.param('vhost'), profileOf(request.body(vhostFields))];
   const before = vhosts.find(name);
   const vhost = vhosts.add(name);
-  vhosts.describe(vhost, profile);
+  vhosts.catalog.updateProfile(vhost, profile);
   if (before) return request.stored(before);
 
   // The operator has no account.
@@ -53,11 +53,13 @@ function limits(request: ApiRequest): object[] {
 
 function changeLimit(request: ApiRequest): void {
   const vhost = request.vhost();
-  request.broker.vhosts.describe(vhost, { limits: checked(vhostLimits, withLimit(request, vhost.profile.limits)) });
+  request.broker.vhosts.catalog.updateProfile(vhost, {
+    limits: checked(vhostLimits, withLimit(request, vhost.profile.limits)),
+  });
 }
 
 const protect = (protectedFromDeletion: boolean) => (request: ApiRequest) =>
-  request.broker.vhosts.describe(request.vhost(), { protectedFromDeletion });
+  request.broker.vhosts.catalog.updateProfile(request.vhost(), { protectedFromDeletion });
 
 export const vhostRoutes: Route[] = [
   ['GET', '/vhosts', 'management', list],

@@ -16,7 +16,7 @@ const CHURN = [
   'queue_deleted',
 ] as const;
 
-/** Tools insist on an Erlang version, so there is one that cannot be taken for real. */
+/** Tools insist on an Erlang version, so we give one that no one will take for real. */
 export const VERSIONS = {
   rabbitmq_version: RABBITMQ_VERSION,
   erlang_version: '0.0.0',
@@ -31,7 +31,7 @@ export function protocolOf({ protocol, tls }: Listener): string {
   return `http${tls ? 's' : ''}${protocol === 'metrics' ? '/prometheus' : ''}`;
 }
 
-/** Over some vhosts, or with none given over the whole broker and all that it ever had. */
+/** The totals of the given vhosts. Without any, those of the whole broker, including vhosts that were deleted. */
 export function overviewOf(context: ManagementContext, only?: VirtualHost[]): object {
   const { broker, rates } = context;
   const node = broker.settings.nodeName;
@@ -76,7 +76,8 @@ export function overviewOf(context: ManagementContext, only?: VirtualHost[]): ob
 }
 
 export async function nodeOf({ broker, rates, cluster, dataDir, startedAtMs }: ManagementContext) {
-  const { settings, trouble = '' } = broker;
+  const { settings } = broker;
+  const blockedFor = broker.checkPublishing() ?? '';
   return {
     ...VERSIONS,
     name: settings.nodeName,
@@ -94,10 +95,10 @@ export async function nodeOf({ broker, rates, cluster, dataDir, startedAtMs }: M
     rates_mode: 'basic',
     mem_used: process.memoryUsage.rss(),
     mem_limit: bytesOf(settings.memoryWatermark),
-    mem_alarm: trouble.includes(LOW_ON_MEMORY),
+    mem_alarm: blockedFor.includes(LOW_ON_MEMORY),
     disk_free: await freeBytesIn(dataDir ?? '.').catch(() => 0),
     disk_free_limit: settings.minFreeDiskBytes,
-    disk_free_alarm: trouble.includes(LOW_ON_DISK),
+    disk_free_alarm: blockedFor.includes(LOW_ON_DISK),
     sockets_used: broker.clients.connections.size,
     sockets_total: settings.maxConnections,
     ...countsOf(rates, [broker.counter], CHURN),

@@ -76,6 +76,17 @@ describe('an alarm', () => {
     expect(await ended).toEqual({ code: 0, lines: ['true undefined'], stderr: '' });
   });
 
+  test("follows the heap limit that a flag sets, whatever the young generation's size", async () => {
+    const program = `
+      const { memoryGauge } = await import(${JSON.stringify(import.meta.resolve('../../../src/core/broker/gauges.ts'))});
+      console.log(String((await memoryGauge({ bytes: 1 }).shortage()).heapLimitBytes));`;
+    const flags = ['--max-old-space-size=100', '--max-semi-space-size=64'];
+
+    const { lines } = await runNode([...flags, '--input-type=module', '--eval', program]).ended;
+
+    expect(lines).toEqual([String(70 * 2 ** 20)]);
+  });
+
   test('is raised while the store cannot be written', async () => {
     const broker = await stage();
     const client = await broker.wire();

@@ -66,7 +66,7 @@ async function tryToServe({ ids }: Sample, dataDir: string, isLazy: boolean): Pr
     return 'refused';
   }
   const found = await readEverything(running).catch(() => []);
-  const problem = running.broker.healthProblem;
+  const problem = running.broker.checkHealth();
   await running.close().catch((error) => assert.ok(problem, error));
   if (problem) {
     assert.match(problem, /^The store is damaged: .*leveret store repair/);

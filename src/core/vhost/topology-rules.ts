@@ -1,0 +1,139 @@
+import { type Kind, subjectOf } from '../../auth/rights.ts';
+import { accessRefused, preconditionFailed } from '../../message/errors.ts';
+import { Count } from '../../runtime/counter.ts';
+import type { BindingDefinition, ExchangeDefinition, QueueDefinition } from '../../storage/catalog/definitions.ts';
+import { routerFactory } from '../exchange/exchange-types.ts';
+import { queueTypeOf } from '../queue/arguments.ts';
+import type { DeleteConditions, Queue } from '../queue/queue.ts';
+import type { Caller } from './caller.ts';
+import type { VhostProfile } from './context.ts';
+import {
+  adviseOnQueue,
+  adviseOnTopicBinding,
+  checkNewExchange,
+  checkNewQueue,
+  checkNotOfDefaultExchange,
+  checkQueueLimit,
+  lockedError,
+  withDefaultType,
+} from './declarations.ts';
+import { checkSameExchange, checkSameQueue } from './equivalence.ts';
+import type { Exchange } from './exchange.ts';
+import { checkNotDefaultExchange, checkNotReserved, generatedName, isReserved } from './names.ts';
+import type { Topology } from './topology.ts';
+
+interface Vhost {
+  readonly name: string;
+  readonly profile: VhostProfile;
+  readonly defaultQueueType: string;
+  exchange(name: string): Exchange;
+  findQueue(name: string, caller: Caller): Queue | undefined;
+  missing(kind: Kind, name: string): Error;
+}
+
+/**
+ * Who may declare, bind and delete what in a vhost. An operation takes effect at once. One that returns `true` has
+ * changed something durable, and is safe to report once the journal is next synced.
+ */
+export class TopologyRules {
+  constructor(
+    private readonly vhost: Vhost,
+    private readonly topology: Topology,
+  ) {}
+
+  declareExchange(definition: ExchangeDefinition, { access }: Caller): void {
+    const { name } = definition;
+    const subject = subjectOf('exchange', name, this.vhost.name);
+    routerFactory(definition.type);
+    checkNotDefaultExchange(name);
+    access.check('configure', 'exchange', name);
+    const existing = this.topology.exchanges.get(name);
+    if (existing) {
+      checkSameExchange(existing.definition, definition, subject);
+    } else {
+      checkNewExchange(definition, this.vhost.name, access);
+      this.topology.createExchange(definition);
+    }
+  }
+
+  deleteExchange(name: string, ifUnused: boolean, { access }: Caller): boolean {
+    const subject = subjectOf('exchange', name, this.vhost.name);
+    checkNotDefaultExchange(name);
+    if (isReserved(name)) throw accessRefused(`deletion of system ${subject} not allowed`);
+    access.check('configure', 'exchange', name);
+    const exchange = this.topology.exchanges.get(name);
+    // What is gone may have gone only a moment ago.
+    if (!exchange) return true;
+    if (ifUnused && this.topology.bindings.hasSource(exchange)) throw preconditionFailed(`${subject} in use`);
+    this.topology.removeExchange(exchange);
+    return true;
+  }
+
+  /** An empty name asks for a generated one. */
+  declareQueue(asked: QueueDefinition, caller: Caller): Queue {
+    checkNotReserved('queue', asked.name);
+    const typed = withDefaultType(asked, this.vhost.defaultQueueType);
+    const name = asked.name || this.serverName(typed);
+    const definition = { ...typed, name, durable: asked.durable && !asked.exclusive };
+    caller.access.check('configure', 'queue', name);
+    this.topology.counter.add(Count.queue_declared);
+    if (this.topology.advisor) adviseOnQueue(this.topology.advisor, definition);
+    const existing = this.vhost.findQueue(name, caller);
+    if (existing) {
+      if (existing.definition.exclusive !== definition.exclusive) throw lockedError(existing);
+      checkSameQueue(existing, definition);
+      return existing;
+    }
+    checkQueueLimit(name, this.vhost.name, this.vhost.profile, this.topology.queues.size);
+    checkNewQueue(definition, this.vhost.name, caller.access);
+    if (definition.exclusive) this.topology.tap.trace?.noteExclusive(name, caller.access);
+    return this.topology.createQueue(definition, caller);
+  }
+
+  /** For use within the queue's `whenUpToDate`. Returns how many messages were ready. */
+  deleteQueue(queue: Queue, conditions: DeleteConditions): number {
+    const readyCount = queue.checkDeletion(conditions);
+    this.topology.removeQueue(queue);
+    return readyCount;
+  }
+
+  bind(binding: BindingDefinition, caller: Caller): boolean {
+    this.checkMayBind(binding, caller);
+    const source = this.vhost.exchange(binding.source);
+    const target = this.topology.destinationOf(binding);
+    if (!target) throw this.vhost.missing(binding.destinationKind, binding.destination);
+    source.router.check?.(binding);
+    if (this.topology.advisor && source.definition.type === 'topic')
+      adviseOnTopicBinding(this.topology.advisor, binding);
+    this.checkMayRebind(binding, caller);
+    this.topology.bindings.add(binding, source, target);
+    return source.definition.durable && target.definition.durable;
+  }
+
+  unbind(binding: BindingDefinition, caller: Caller): boolean {
+    this.checkMayBind(binding, caller);
+    if (this.topology.bindings.has(binding)) this.checkMayRebind(binding, caller);
+    const durable = this.topology.exchanges.get(binding.source)?.definition.durable ?? false;
+    this.topology.unbind(binding);
+    return durable;
+  }
+
+  private checkMayBind(binding: BindingDefinition, { access }: Caller): void {
+    const { source, destinationKind, destination } = binding;
+    access.check('write', destinationKind, destination);
+    checkNotOfDefaultExchange(binding);
+    access.check('read', 'exchange', source);
+    if (this.topology.exchanges.get(source)?.definition.type === 'topic')
+      access.checkTopic('read', source, binding.routingKey);
+  }
+
+  private checkMayRebind({ destinationKind, destination }: BindingDefinition, caller: Caller): void {
+    if (destinationKind === 'queue') this.vhost.findQueue(destination, caller);
+  }
+
+  private serverName(definition: QueueDefinition): string {
+    const type = queueTypeOf(definition.arguments, subjectOf('queue', '', this.vhost.name));
+    if (type.mayBeTemporary) return generatedName('amq.gen-');
+    throw preconditionFailed(`Cannot declare a server-named queue for type ${type.label}`);
+  }
+}
