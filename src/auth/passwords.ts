@@ -3,7 +3,7 @@ import { createHash, randomBytes, timingSafeEqual } from 'node:crypto';
 
 export const HASHING_ALGORITHMS = ['sha256', 'sha512', 'md5'] as const;
 export type HashingAlgorithm = (typeof HASHING_ALGORITHMS)[number];
-/** What RabbitMQ's names for them start with. */
+/** The prefix of RabbitMQ's names for the hashing algorithms. */
 export const HASHING_PREFIX = 'rabbit_password_hashing_';
 
 const SALT_BYTES = 4;
@@ -24,7 +24,7 @@ export function hashPassword(text: string, algorithm: HashingAlgorithm): Passwor
   return { algorithm, hash: salted(randomBytes(SALT_BYTES), text, algorithm).toString('base64') };
 }
 
-/** In constant time. As in RabbitMQ, an empty password is never right. */
+/** Compares in constant time. As in RabbitMQ, an empty password never matches. */
 export function isPassword(text: string, { algorithm, hash }: Password): boolean {
   const stored = Buffer.from(hash, 'base64');
   const offered = salted(stored.subarray(0, SALT_BYTES), text, algorithm);

@@ -6,7 +6,7 @@ export interface Account {
   readonly name: string;
   readonly password: Password;
   readonly tags: readonly string[];
-  /** A limit below 0 is none. */
+  /** A negative limit means no limit. */
   readonly limits: Readonly<Partial<Record<'max-connections' | 'max-channels', number>>>;
 }
 
@@ -15,7 +15,7 @@ export type TopicPermission = Omit<Permission, 'configure'> & { readonly exchang
 
 export const FULL_RIGHTS: Record<Right, string> = { configure: '.*', write: '.*', read: '.*' };
 
-/** A permission, ready for use. Making one throws if a pattern is unusable. */
+/** A permission with its patterns compiled. The constructor throws if a pattern is invalid. */
 export class Grant<Given extends Permission | TopicPermission = Permission> {
   private readonly configure: Pattern | undefined;
   private readonly write: Pattern | undefined;
@@ -37,7 +37,7 @@ export class Grant<Given extends Permission | TopicPermission = Permission> {
   }
 }
 
-/** Connections hold on to this, so a change to it is in force with their next command. */
+/** Sessions keep a reference to their user, so a change takes effect with their next command. */
 export class User {
   /** By vhost. */
   readonly grants = new Map<string, Grant>();
@@ -46,7 +46,9 @@ export class User {
 
   constructor(
     public account: Account,
-    /** Whoever runs the broker needs no permissions: its own process, and `leveret ctl` on its machine. */
+    /**
+     * An operator needs no permissions. It stands for the broker's own process, or for `leveret ctl` on its machine.
+     */
     readonly isOperator = false,
   ) {}
 

@@ -83,7 +83,7 @@ export class Users {
     this.topicPermissions.put([user, vhost, exchange], permission);
   }
 
-  /** For one exchange, or for all. */
+  /** Clears the topic permission for one exchange, or for all if none is named. */
   clearTopics(user: User, vhost: string, exchange?: string): void {
     const grants = user.topicGrants.get(vhost);
     for (const name of exchange === undefined ? [...(grants?.keys() ?? [])] : [exchange]) {
@@ -92,7 +92,7 @@ export class Users {
     if (grants?.size === 0) user.topicGrants.delete(vhost);
   }
 
-  /** Takes away all that a user has in a vhost. */
+  /** Removes all of a user's permissions in a vhost. */
   exclude(user: User, vhost: string): void {
     this.revoke(user, vhost);
     this.clearTopics(user, vhost);

@@ -8,13 +8,13 @@ const PREFIX = '/cluster/';
 const TIMEOUT_MS = 2000;
 
 export interface Calls {
-  /** Looks at the database now. */
+  /** Makes the node read the cluster's state from the database now. */
   catchUp(nothing: null): Promise<null>;
   flushImport(id: string): Promise<boolean>;
   countBefore(admission: PendingAdmission): Promise<number>;
 }
 
-type Question<Name extends keyof Calls> = Parameters<Calls[Name]>[0];
+type NodeRequest<Name extends keyof Calls> = Parameters<Calls[Name]>[0];
 type Result<Name extends keyof Calls> = Awaited<ReturnType<Calls[Name]>>;
 
 /** Resolves with undefined if the node does not answer in time. */
@@ -22,7 +22,7 @@ export async function callNode<Name extends keyof Calls>(
   transport: NodeTransport,
   address: string,
   name: Name,
-  question: Question<Name>,
+  question: NodeRequest<Name>,
 ): Promise<Result<Name> | undefined> {
   const line = { method: 'POST', path: PREFIX + name, body: JSON.stringify(question), timeoutMs: TIMEOUT_MS };
   const answer = await transport.ask(address, line).catch(() => undefined);

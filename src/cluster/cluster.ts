@@ -25,11 +25,14 @@ import { SharedCatalog } from './shared-catalog.ts';
 import { UserCounts } from './user-counts.ts';
 
 const TICK_MS = 1000;
-/** However many clients wait for an owner. */
+/** While clients wait for a vhost's owner, the node ticks this often, however many they are. */
 const FAST_TICK_MS = 100;
 const CATALOG_TIMEOUT_MS = 15_000;
 
-/** One node's part in a cluster. It beats once a second: it renews its leases, looks at the others, and takes what falls to it. */
+/**
+ * One node's part in a cluster. Once a second it ticks: it renews its leases, reads the cluster's state, and claims its
+ * share of the free vhosts.
+ */
 export class Cluster implements ClusterHandoff {
   readonly transport: NodeTransport;
   readonly owners: Owners;
@@ -42,9 +45,11 @@ export class Cluster implements ClusterHandoff {
   private registry: NodeRegistry | undefined;
   private lastTick: Promise<void> = Promise.resolve();
   private nextTick: Promise<void> | undefined;
-  /** Until it has had the catalog's lease once, the store may be in the middle of a copy. */
+  /**
+   * A node is `joining` until it has held the catalog's lease once, because a copy into the store may still be running.
+   */
   private state: 'joining' | 'member' | 'leaving' | 'gone' = 'joining';
-  private unfitUntilMs = -Infinity;
+  private noClaimsUntilMs = -Infinity;
   private movesBusyVhosts = false;
   private isFinishingImports = false;
 
@@ -53,12 +58,12 @@ export class Cluster implements ClusterHandoff {
     private readonly options: ClusterOptions,
     { engine, secret, protocols }: { engine: PostgresEngine; secret: Buffer; protocols: HandoffReceiver[] },
   ) {
-    this.timer = new DeadlineTimer(node.clock, () => void this.beat());
+    this.timer = new DeadlineTimer(node.clock, () => void this.tick());
     this.transport = new NodeTransport(secret, node.broker.logger);
     this.owners = new Owners(node, () => this.tickSoon());
     this.catalog = new SharedCatalog(node, engine);
     this.pendingImports = new PendingImports(node);
-    // A node that does not answer is about to lose its vhosts, and its clients with them.
+    // A node that does not answer counts as 0, since it is about to lose its vhosts and their clients.
     this.userCounts = new UserCounts(node, (admission) =>
       Promise.all(
         this.others.map(
@@ -72,11 +77,11 @@ export class Cluster implements ClusterHandoff {
     this.ownedVhosts = new OwnedVhosts(node, {
       beforeStart: (vhost) => this.pendingImports.declareIn(vhost),
       onOpened: () => this.tickSoon(),
-      onUnable: (error) => {
+      onClaimFailed: (error) => {
         node.broker.logger.error({ cause: errorText(error) }, 'A vhost cannot be claimed; other nodes may take it');
-        this.unfitUntilMs = node.clock.nowMs() + 2 * TICK_MS;
+        this.noClaimsUntilMs = node.clock.nowMs() + 2 * TICK_MS;
       },
-      onCleared: (id) => this.changeCatalog(async () => node.broker.store.forgetDeleted(id)),
+      onRemoved: (id) => this.changeCatalog(async () => node.broker.store.forgetDeleted(id)),
     });
   }
 
@@ -96,7 +101,7 @@ export class Cluster implements ClusterHandoff {
     this.ownedVhosts.checkLeases();
   }
 
-  /** Listens for the other nodes, and enters their list. `onCall` serves their calls to the HTTP API. */
+  /** Listens for the other nodes, and registers this one. `onCall` serves the HTTP requests that they forward. */
   async join(onCall: RequestListener): Promise<void> {
     const { host, port, listenHost } = this.options;
     const { control, clock, name, broker } = this.node;
@@ -106,7 +111,7 @@ export class Cluster implements ClusterHandoff {
     });
     const address = authorityOf(host, listening.port);
     const registry = new NodeRegistry(control, { name, address });
-    // An earlier run of this node may have died only a moment ago.
+    // An earlier run of this node may have just died, so its registration is given time to expire.
     for (const endMs = clock.nowMs() + LEASE_MS + TICK_MS; !(await registry.beat(false)); await pause(clock, 200)) {
       if (clock.nowMs() < endMs) continue;
       const message = `A running node has the name ${name} or the address ${address}. Give this one its own RABBITMQ_NODENAME and --advertise.`;
@@ -114,7 +119,7 @@ export class Cluster implements ClusterHandoff {
     }
     this.registry = registry;
     broker.logger.info({ node: name, address, store: control.location.shown }, 'Joined the cluster');
-    await this.beat();
+    await this.tick();
   }
 
   /** Runs `work`, which may change users, permissions, policies and vhosts. Every live node knows of it afterwards. */
@@ -129,14 +134,16 @@ export class Cluster implements ClusterHandoff {
     }
   }
 
-  /** Has every live node look at the database now. One that misses this does so with its next beat. */
+  /** Makes every live node read the database now. A node that misses this catches up with its next tick. */
   async notifyNodes(): Promise<void> {
-    await this.beat();
+    await this.tick();
     const told = this.others.map(({ address }) => callNode(this.transport, address, 'catchUp', null));
     await Promise.allSettled([this.catchUp(), ...told]);
   }
 
-  /** Waits through a takeover. False if the vhost stays down. */
+  /**
+   * Resolves when the vhost's owner has stored the import, waiting through a takeover. False if the vhost stays down.
+   */
   isStoredByOwner({ id, vhost }: PendingImport): Promise<boolean> {
     return this.owners
       .reach(vhost, async ({ address }) => (await callNode(this.transport, address, 'flushImport', id)) || undefined)
@@ -144,18 +151,18 @@ export class Cluster implements ClusterHandoff {
       .catch(() => false);
   }
 
-  /** Gives away this node's surplus, even if it has clients. */
+  /** Hands over the vhosts that exceed this node's share, even those that have clients. */
   rebalance(): Promise<void> {
     this.movesBusyVhosts = true;
-    return this.beat();
+    return this.tick();
   }
 
-  /** Hands its vhosts to the others. Rejects if the last changes of one could not be stored. */
+  /** Hands all its vhosts to the other nodes. Rejects if a vhost's last changes could not be stored. */
   async handOver(reason: string): Promise<void> {
     this.state = 'leaving';
     this.owners.close();
-    this.ownedVhosts.want([]);
-    await Promise.all([this.beat(), this.ownedVhosts.settled()]);
+    this.ownedVhosts.claimSoon([]);
+    await Promise.all([this.tick(), this.ownedVhosts.settled()]);
     const handings = this.ownedVhosts.open.map((vhost) => this.ownedVhosts.handOver(vhost, reason));
     await Promise.allSettled(handings);
     await this.notifyNodes();
@@ -184,12 +191,12 @@ export class Cluster implements ClusterHandoff {
   }
 
   private async catchUp(): Promise<void> {
-    await this.beat();
+    await this.tick();
     await this.ownedVhosts.settled();
   }
 
-  /** Resolves after a beat that began after this call. */
-  private beat(): Promise<void> {
+  /** Resolves after a tick that began after this call. */
+  private tick(): Promise<void> {
     this.nextTick ??= this.lastTick.then(async () => {
       this.nextTick = undefined;
       if (this.state === 'gone' || !this.registry) return;
@@ -207,17 +214,17 @@ export class Cluster implements ClusterHandoff {
   private async refresh(registry: NodeRegistry): Promise<void> {
     const { control, clock, broker } = this.node;
     const { catalog, ownedVhosts } = this;
-    // The others leave free vhosts to the lightest node, so one that cannot open them must say so.
-    const isWilling = this.state === 'member' && !broker.outage && clock.nowMs() >= this.unfitUntilMs;
+    // Free vhosts are left to the node that has the fewest, so a node that cannot open them must say so.
+    const isWilling = this.state === 'member' && !broker.outage && clock.nowMs() >= this.noClaimsUntilMs;
     if (!(await registry.beat(isWilling))) throw new Error('another node has taken its name or its address');
     await Lease.renew(control, [...ownedVhosts.leases, ...(catalog.lease ? [catalog.lease] : [])]);
     const cluster = await readClusterState(control);
     this.owners.update(cluster);
     if (this.state !== 'member') return;
     await catalog.catchUp(cluster.catalogVersion);
-    ownedVhosts.review();
+    ownedVhosts.dropExpired();
     this.finishImports();
-    if (this.state === 'member') this.place(cluster);
+    if (this.state === 'member') this.applyPlacement(cluster);
   }
 
   /** Clears up after a node that failed in the middle of an import. */
@@ -229,20 +236,20 @@ export class Cluster implements ClusterHandoff {
       for (const pending of pendingImports.overdue)
         if (await pendingImports.flush(pending.id)) pendingImports.remove(pending);
     })
-      // The next beat tries again.
+      // The next tick tries again.
       .catch(() => {})
       .finally(() => {
         this.isFinishingImports = false;
       });
   }
 
-  private place(cluster: ClusterState): void {
+  private applyPlacement(cluster: ClusterState): void {
     const { name, broker } = this.node;
     const { vhostIds, deletedIds } = broker.store;
     const { toClaim, surplus } = placementFor(name, [...vhostIds.values()], cluster);
-    this.ownedVhosts.want([...toClaim, ...placementFor(name, [...deletedIds], cluster).toClaim]);
+    this.ownedVhosts.claimSoon([...toClaim, ...placementFor(name, [...deletedIds], cluster).toClaim]);
     const open = surplus > 0 ? this.ownedVhosts.open : [];
-    const idle = open.filter((vhost) => this.losesNothing(vhost));
+    const idle = open.filter((vhost) => this.isSafeToMove(vhost));
     const movable = new Set([...idle, ...(this.movesBusyVhosts ? open : [])]);
     const moves = [...movable]
       .slice(0, surplus)
@@ -251,8 +258,8 @@ export class Cluster implements ClusterHandoff {
     else this.movesBusyVhosts = false;
   }
 
-  /** Moving a vhost is like restarting it. */
-  private losesNothing(vhost: VirtualHost): boolean {
+  /** Whether a vhost has no clients and holds only durable things. Moving it loses what a restart would. */
+  private isSafeToMove(vhost: VirtualHost): boolean {
     return (
       vhost.clients.size === 0 &&
       [...vhost.exchanges.values()].every(({ definition }) => definition.durable) &&

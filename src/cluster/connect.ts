@@ -14,13 +14,13 @@ import type { ClusterOptions } from './node.ts';
 const CONNECTIONS = { data: 8, control: 2 };
 
 export interface SharedStore {
-  /** For the broker. */
+  /** The engine for the broker's store. */
   readonly engine: Engine;
-  /** The connections are the cluster's to close. */
+  /** The cluster takes over the database connections, and closes them. */
   clusterOf(broker: Broker, protocols: HandoffReceiver[]): Cluster;
 }
 
-/** The first step of a node's start. */
+/** Connects to PostgreSQL and prepares its tables. This is the first step of a node's start. */
 export async function connect(options: ClusterOptions, logger: Logger): Promise<SharedStore> {
   const data = new Database(locationOf(options.store), CONNECTIONS.data);
   const control = data.sibling(CONNECTIONS.control);

@@ -16,13 +16,13 @@ import type { Logger } from '../runtime/logger.ts';
 import { clearTimeout, setTimeout } from '../runtime/real-time.ts';
 import { errorCode } from '../runtime/startup-error.ts';
 
-/** With this suite alone, no certificate can stand in for the key: each side proves that it has it. */
+/** This cipher suite uses no certificates, so each side has to prove that it knows the key. */
 const TLS = { ciphers: 'ECDHE-PSK-CHACHA20-POLY1305', minVersion: 'TLSv1.2', maxVersion: 'TLSv1.2' } as const;
 const HANDSHAKE_MS = 2000;
-/** A client's properties travel in a header. */
+/** Large enough for a relayed client's properties, which travel in a header. */
 const MAX_HEADER_BYTES = 64 * 1024;
 
-export interface Question {
+export interface NodeRequest {
   readonly method: string;
   readonly path: string;
   readonly headers?: Record<string, string>;
@@ -31,13 +31,13 @@ export interface Question {
   readonly onSocket?: (socket: Duplex) => void;
 }
 
-export interface Answer {
+export interface NodeResponse {
   readonly status: number;
   readonly headers: IncomingMessage['headers'];
   readonly body: Buffer;
 }
 
-/** The question never left, so it can safely be asked again. */
+/** The request was never sent, so it is safe to send it again. */
 export class Unreachable extends Error {}
 
 export interface NodeHandlers {
@@ -57,7 +57,7 @@ export class NodeTransport {
     private readonly logger: Logger,
   ) {}
 
-  /** How this node reaches itself, which its advertised address need not do. */
+  /** The address at which this node reaches itself. Its advertised address may not work from here. */
   get ownAddress(): string {
     return (this.listening as Listening).authority;
   }
@@ -73,13 +73,13 @@ export class NodeTransport {
             this.logger.warn({ peer: socket.remoteAddress, cause }, 'A stranger was turned away from the cluster port');
           socket.destroy();
         })
-        // What is wrong while it starts to listen is reported by `listen`.
+        // An error during the start is reported by `listen` itself.
         .on('error', () => {}),
     );
     return this.listening;
   }
 
-  async ask(address: string, { body, timeoutMs, onSocket, ...line }: Question): Promise<Answer> {
+  async ask(address: string, { body, timeoutMs, onSocket, ...line }: NodeRequest): Promise<NodeResponse> {
     return this.exchange(address, line, timeoutMs, (asking, resolve, reject) => {
       if (onSocket) asking.on('socket', onSocket);
       asking.on('response', (response) => {
@@ -90,7 +90,7 @@ export class NodeTransport {
     });
   }
 
-  /** Resolves with a socket that speaks AMQP from here on. */
+  /** Resolves with a socket that carries a client's own protocol from here on. */
   upgrade(address: string, headers: Record<string, string>): Promise<Duplex> {
     const line = { method: 'GET', path: '/amqp', headers: { ...headers, connection: 'upgrade', upgrade: 'amqp' } };
     return this.exchange(address, line, HANDSHAKE_MS, (asking, resolve) => {
@@ -109,7 +109,7 @@ export class NodeTransport {
 
   private async exchange<Result>(
     address: string,
-    line: Pick<Question, 'method' | 'path' | 'headers'>,
+    line: Pick<NodeRequest, 'method' | 'path' | 'headers'>,
     timeoutMs: number,
     carryOut: (asking: ClientRequest, resolve: (result: Result) => void, reject: (error: Error) => void) => void,
   ): Promise<Result> {
@@ -140,7 +140,7 @@ export class NodeTransport {
 
   private tracked(socket: Socket): Socket {
     this.sockets.add(socket);
-    // Whoever uses it hears that it closes.
+    // Errors are ignored here, because the socket's user sees it close.
     return socket.on('error', () => {}).once('close', () => this.sockets.delete(socket));
   }
 }

@@ -5,11 +5,11 @@ import type { Database } from '../storage/engines/postgres/database.ts';
 export interface ClusterOptions {
   /** A `postgres://` URL. */
   readonly store: string;
-  /** This and the port are how other nodes get here. 0 picks a free one. */
+  /** The address at which other nodes reach this one, with `port`. A port of 0 picks a free one. */
   readonly host: string;
   readonly port: number;
   readonly listenHost: string;
-  /** For leases. */
+  /** The clock that times the leases. */
   readonly clock?: Clock;
 }
 
@@ -17,11 +17,11 @@ export interface ClusterOptions {
 export interface Node {
   readonly name: string;
   readonly broker: Broker;
-  /** Monotonic. */
+  /** A monotonic clock. */
   readonly clock: Clock;
-  /** Connections for records. */
+  /** The connection pool for reading and writing records. */
   readonly data: Database;
-  /** Connections for renewing, which must never wait behind batches. */
+  /** The connection pool for renewing leases, which must never wait behind a batch. */
   readonly control: Database;
 }
 

@@ -10,7 +10,7 @@ const OPENED_AT_ONCE = 4;
 
 interface OwnedVhost {
   readonly lease: Lease;
-  /** None while it is opened, and none for a deleted vhost that is being cleared away. */
+  /** Undefined while the vhost is being opened, and for a deleted vhost whose records are being removed. */
   vhost?: VirtualHost;
 }
 
@@ -19,10 +19,10 @@ export interface OwnedVhostsHost {
   beforeStart(vhost: VirtualHost): void;
   /** A vhost has been opened here. */
   onOpened(): void;
-  /** A claim could not be made. */
-  onUnable(error: unknown): void;
+  /** A lease could not be claimed. */
+  onClaimFailed(error: unknown): void;
   /** A deleted vhost's records are gone. */
-  onCleared(id: number): Promise<void>;
+  onRemoved(id: number): Promise<void>;
 }
 
 /** The vhosts that this node owns, each for as long as its lease lasts. */
@@ -31,7 +31,7 @@ export class OwnedVhosts {
   private wanted: number[] = [];
   private readonly taking = new Map<number, Promise<void>>();
   private readonly notBeforeMs = new Map<number, number>();
-  /** No lease ends before this. */
+  /** No lease expires before this time. */
   private safeUntilMs = Infinity;
   private readonly timer: DeadlineTimer;
 
@@ -39,7 +39,7 @@ export class OwnedVhosts {
     private readonly node: Node,
     private readonly host: OwnedVhostsHost,
   ) {
-    this.timer = new DeadlineTimer(node.clock, () => this.review());
+    this.timer = new DeadlineTimer(node.clock, () => this.dropExpired());
   }
 
   get leases(): Lease[] {
@@ -51,17 +51,17 @@ export class OwnedVhosts {
   }
 
   checkLeases(): void {
-    if (this.node.clock.nowMs() >= this.safeUntilMs) this.review();
+    if (this.node.clock.nowMs() >= this.safeUntilMs) this.dropExpired();
   }
 
-  /** Lets go of those whose leases have ended, and of those that were deleted. */
-  review(): void {
+  /** Gives up the vhosts whose leases have expired, and those that were deleted. */
+  dropExpired(): void {
     const { vhosts, logger } = this.node.broker;
     this.safeUntilMs = Infinity;
     for (const { lease, vhost } of this.byScope.values()) {
       if (vhost && !lease.isValid) {
         logger.warn({ vhost: vhost.name }, 'The lease on a vhost is lost, and its clients are disconnected');
-        vhosts.giveUp(vhost, `vhost '${vhost.name}' is down: its node has lost the database`);
+        vhosts.abortAndReplace(vhost, `vhost '${vhost.name}' is down: its node has lost the database`);
       }
       if (vhost && vhosts.find(vhost.name) !== vhost) void this.release(lease);
       else if (vhost) this.safeUntilMs = Math.min(this.safeUntilMs, lease.validUntilMs);
@@ -69,15 +69,15 @@ export class OwnedVhosts {
     this.timer.fireBy(this.safeUntilMs);
   }
 
-  /** Claims and opens these, a few at a time, in place of any that are still waiting their turn. */
-  want(scopes: number[]): void {
+  /** Claims and opens these vhosts, a few at a time. The list replaces any that still wait their turn. */
+  claimSoon(scopes: number[]): void {
     const nowMs = this.node.clock.nowMs();
     const isDue = (scope: number): boolean => nowMs >= (this.notBeforeMs.get(scope) ?? nowMs);
     this.wanted = scopes.filter((scope) => !this.byScope.has(scope) && !this.taking.has(scope) && isDue(scope));
     this.takeMore();
   }
 
-  /** Resolves when none is being opened. */
+  /** Resolves when no vhost is being opened. */
   async settled(): Promise<void> {
     while (this.taking.size > 0) await Promise.all(this.taking.values());
   }
@@ -90,7 +90,7 @@ export class OwnedVhosts {
       await vhost.lifecycle.stop(reason);
       logger.info({ vhost: vhost.name }, 'Vhost handed over');
     } finally {
-      vhosts.giveUp(vhost, reason);
+      vhosts.abortAndReplace(vhost, reason);
       await this.release(lease);
     }
   }
@@ -114,7 +114,7 @@ export class OwnedVhosts {
   private async take(scope: number): Promise<void> {
     const { data, clock, name: node, broker } = this.node;
     const name = [...broker.store.vhostIds].find(([, id]) => id === scope)?.[0];
-    const lease = await Lease.claim(data, clock, scope, node).catch((error) => this.host.onUnable(error));
+    const lease = await Lease.claim(data, clock, scope, node).catch((error) => this.host.onClaimFailed(error));
     if (!lease) return;
     const owned: OwnedVhost = { lease };
     const engine = new PostgresEngine(data, lease);
@@ -136,12 +136,12 @@ export class OwnedVhosts {
   private async serve(name: string, owned: OwnedVhost, engine: PostgresEngine): Promise<void> {
     const { store, vhosts, logger } = this.node.broker;
     const { scope } = owned.lease;
-    // This node's catalog may be behind, or ahead with a change that will fail.
+    // The name is checked in the database, because this node's copy of the catalog may be stale or uncommitted.
     const [record] = await store.readerOn(engine).get([vhostNameKey(name)]);
     if (record?.shortstr() !== name || record.long() !== scope || store.vhostIds.get(name) !== scope) return;
     owned.vhost = await vhosts.open(name, engine, this.host.beforeStart);
     logger.info({ vhost: name }, 'Vhost opened');
-    this.review();
+    this.dropExpired();
     this.host.onOpened();
   }
 
@@ -151,7 +151,7 @@ export class OwnedVhosts {
     for await (const page of this.node.broker.store.readerOn(engine).pages(new VhostKeys(id).all)) {
       await engine.write(page.map(([key]) => ({ type: 'del', key })));
     }
-    await this.host.onCleared(id);
+    await this.host.onRemoved(id);
   }
 
   private release(lease: Lease): Promise<void> {

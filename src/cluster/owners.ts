@@ -10,36 +10,39 @@ const RETRY_MS = 100;
 
 export interface Owner {
   readonly address: string;
-  /** An owner that is paused or cut off closes no socket, so this one is destroyed when its lease has ended. */
-  tie(socket: Duplex): void;
+  /** Has the socket destroyed when this owner's lease ends. An owner that is paused or cut off would never close it. */
+  closeWithLease(socket: Duplex): void;
 }
 
-/** Who has which vhost, as of this node's last look at the database. */
+/** Which node owns which vhost, as of this node's last tick. */
 export class Owners {
   nodes: Member[] = [];
   private ownerships = new Map<number, Ownership>();
-  /** Each with its lease's holder. */
-  private readonly tied = new Map<Duplex, string>();
+  /** The sockets to owners, each with the lease holder that it leads to. */
+  private readonly sockets = new Map<Duplex, string>();
   private isClosed = false;
 
-  /** `hurry` asks for a look at once. */
+  /** `tickSoon` asks for an early tick. */
   constructor(
     private readonly node: Node,
-    private readonly hurry: () => void,
+    private readonly tickSoon: () => void,
   ) {}
 
   update({ nodes, ownerships }: ClusterState): void {
     this.nodes = nodes;
-    this.ownerships = new Map(ownerships.map((tenure) => [tenure.scope, tenure]));
+    this.ownerships = new Map(ownerships.map((ownership) => [ownership.scope, ownership]));
     const holders = new Set(ownerships.map(({ holder }) => holder));
-    for (const [socket, holder] of this.tied) if (!holders.has(holder)) socket.destroy();
+    for (const [socket, holder] of this.sockets) if (!holders.has(holder)) socket.destroy();
   }
 
   nameOf(vhost: string): string | undefined {
     return this.ownershipOf(vhost)?.node;
   }
 
-  /** Until `attempt` gives something, waiting through a takeover. Nothing if the vhost turns out to be here, or gone. */
+  /**
+   * Calls `attempt` with the vhost's owner until it returns a result, waiting through a takeover. Returns undefined if
+   * the vhost turns out to be on this node, or deleted.
+   */
   async reach<Result>(
     vhost: string,
     attempt: (owner: Owner) => Promise<Result | undefined>,
@@ -47,13 +50,15 @@ export class Owners {
     const { broker, clock, name: self } = this.node;
     for (const endMs = clock.nowMs() + TAKEOVER_TIMEOUT_MS; clock.nowMs() < endMs && !this.isClosed; ) {
       if (broker.vhosts.find(vhost)?.isOpen ?? true) return undefined;
-      const tenure = this.ownershipOf(vhost);
-      const address = this.nodes.find(({ name }) => name === tenure?.node)?.address;
-      // A node that has lost the database may have let in a user whose password has changed since.
-      const isUsable = tenure && address !== undefined && tenure.node !== self && !broker.outage;
-      const result = isUsable ? await attempt({ address, tie: (socket) => this.tie(socket, tenure) }) : undefined;
+      const ownership = this.ownershipOf(vhost);
+      const address = this.nodes.find(({ name }) => name === ownership?.node)?.address;
+      // A node that has lost the database relays no one, since it may have accepted an outdated password.
+      const isUsable = ownership && address !== undefined && ownership.node !== self && !broker.outage;
+      const result = isUsable
+        ? await attempt({ address, closeWithLease: (socket) => this.closeWithLease(socket, ownership) })
+        : undefined;
       if (result !== undefined) return result;
-      this.hurry();
+      this.tickSoon();
       await pause(clock, RETRY_MS);
     }
     throw connectionForced(`vhost '${vhost}' is down`);
@@ -63,9 +68,9 @@ export class Owners {
     this.isClosed = true;
   }
 
-  private tie(socket: Duplex, { holder }: Ownership): void {
-    this.tied.set(
-      socket.once('close', () => this.tied.delete(socket)),
+  private closeWithLease(socket: Duplex, { holder }: Ownership): void {
+    this.sockets.set(
+      socket.once('close', () => this.sockets.delete(socket)),
       holder,
     );
   }

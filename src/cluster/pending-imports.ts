@@ -18,9 +18,9 @@ export interface PendingImport {
 }
 
 /**
- * Makes an import one write, although a vhost's queues are stored by its owner and policies by whichever node imports.
- * The declarations are stored in the catalog with the rest. An owner makes them before it applies the new policies,
- * and so does the next owner, until they are known to be stored in the vhost and are removed from the catalog.
+ * Makes an import atomic in a cluster, where the importing node stores policies and each vhost's owner stores its
+ * queues. The declarations are first written to the catalog, with the rest of the import. The owner, or its successor,
+ * declares them before it applies the new policies. They leave the catalog once the vhost has stored them.
  */
 export class PendingImports {
   private readonly byId = new Map<string, PendingImport & { readonly seenAtMs: number }>();
@@ -36,14 +36,14 @@ export class PendingImports {
     });
   }
 
-  /** Those that the importing node should have removed by now, and whose vhost is open here or is deleted. */
+  /** The imports that their node should have removed by now, and whose vhost is open here or is deleted. */
   get overdue(): PendingImport[] {
     const limitMs = this.node.clock.nowMs() - LEASE_MS;
     const old = [...this.byId.values()].filter(({ seenAtMs }) => seenAtMs < limitMs);
     return old.filter((pending) => this.vhostOf(pending)?.isOpen ?? true);
   }
 
-  /** This and `remove` are for the holder of the catalog's lease. Call `declareIfOwned` once the catalog is stored. */
+  /** Only the holder of the catalog's lease may add or remove. Call `declareIfOwned` once the catalog is stored. */
   add(vhost: string, declarations: Declarations): PendingImport {
     const vhostId = this.node.broker.store.vhostIds.get(vhost);
     const pending = { id: randomUUID(), vhost, vhostId, json: JSON.stringify(declarations, encodeArguments) };
@@ -62,7 +62,7 @@ export class PendingImports {
     if (vhost?.isOpen) this.declare(vhost, pending);
   }
 
-  /** For a vhost that is about to start. */
+  /** Makes the pending declarations of a vhost that is about to start. */
   declareIn(vhost: VirtualHost): void {
     for (const pending of this.byId.values())
       if (this.vhostOf(pending)?.name === vhost.name) this.declare(vhost, pending);

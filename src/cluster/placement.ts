@@ -1,14 +1,16 @@
 import type { ClusterState } from '../storage/engines/postgres/node-registry.ts';
 
-/** What one node is to do. Every node works it out from the same survey, so they agree without talking. */
+/**
+ * Which vhosts a node should take or give away. Every node works from the same state, so they agree without talking.
+ */
 export interface Placement {
-  /** The free scopes that fall to it. */
+  /** The ids of the free vhosts that this node should claim. */
   readonly toClaim: number[];
-  /** How many more it has than its even share. */
+  /** How many more vhosts this node has than its even share. */
   readonly surplus: number;
 }
 
-/** A free scope goes to the node that has the fewest. */
+/** Each free vhost goes to the node that has the fewest. */
 export function placementFor(self: string, scopes: number[], { nodes, ownerships }: ClusterState): Placement {
   const loads = new Map(nodes.filter(({ isLive, isWilling }) => isLive && isWilling).map(({ name }) => [name, 0]));
   if (!loads.has(self)) return { toClaim: [], surplus: 0 };

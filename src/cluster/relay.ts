@@ -9,12 +9,12 @@ import type { Owner, Owners } from './owners.ts';
 
 /** Says who the client is, where it comes from, and what its handshake settled. */
 const CLIENT_HEADER = 'x-leveret-client';
-/** How long a client has to take its owner's last words. */
-const FAREWELL_MS = 3000;
+/** How long a client has to read the last bytes from its vhost's owner. */
+const DRAIN_TIMEOUT_MS = 3000;
 
-/** Passes clients through to their vhosts' owners, byte for byte, and takes in those that other nodes pass here. */
+/** Relays clients to their vhosts' owners, byte for byte, and receives the clients that other nodes relay here. */
 export class Relay {
-  /** The sockets of those that wait for an owner, or are passed through. */
+  /** The sockets of the clients that wait for an owner or are being relayed. */
   private readonly clients = new Set<Duplex>();
 
   constructor(
@@ -32,9 +32,9 @@ export class Relay {
     const { socket, vhost } = client;
     const headers = { [CLIENT_HEADER]: introduce(client) };
     this.clients.add(socket.once('close', () => this.clients.delete(socket)));
-    const dial = async ({ address, tie }: Owner): Promise<Duplex | undefined> => {
+    const dial = async ({ address, closeWithLease }: Owner): Promise<Duplex | undefined> => {
       const far = socket.destroyed ? undefined : await this.transport.upgrade(address, headers).catch(() => undefined);
-      if (far) tie(far);
+      if (far) closeWithLease(far);
       return socket.destroyed ? void far?.destroy() : far;
     };
     const far = await this.owners.reach(vhost, dial).catch(() => undefined);
@@ -43,7 +43,7 @@ export class Relay {
     await this.serveHere(client);
   }
 
-  /** A node that does not serve the vhost hangs up, and the other tries again. */
+  /** If this node does not serve the vhost it hangs up, and the relaying node tries again. */
   receive({ headers }: IncomingMessage, socket: Duplex): void {
     const { user: name, ...facts } = JSON.parse(Buffer.from(String(headers[CLIENT_HEADER]), 'base64').toString());
     const user = this.broker.users.find(name);
@@ -77,19 +77,19 @@ export class Relay {
 
   private splice({ socket, earlyBytes }: HandedOffClient, far: Duplex): void {
     const { monotonic } = this.broker.clocks;
-    // A chunk may lie in the buffer that all sockets share.
+    // Each chunk is copied, because it may lie in the read buffer that all sockets share.
     const forward = (chunk: Buffer): unknown => !far.writable || far.write(Buffer.from(chunk)) || socket.pause();
     socket.on('data', forward).once('close', () => far.end());
     far.on('drain', () => socket.resume()).pipe(socket);
     far.once('close', () => {
       if (socket.destroyed) return;
-      const farewell = monotonic.at(monotonic.nowMs() + FAREWELL_MS, () => socket.destroy());
+      const farewell = monotonic.at(monotonic.nowMs() + DRAIN_TIMEOUT_MS, () => socket.destroy());
       socket
         .once('close', () => farewell.cancel())
         .resume()
         .end();
     });
-    // With the client gone, nothing takes what the owner still sends, and it must not wait for that.
+    // Once the client has gone, the owner's output is discarded, so that the owner does not block on it.
     socket.once('close', () => far.unpipe(socket).resume()).resume();
     if (earlyBytes.length > 0) forward(earlyBytes);
   }

@@ -10,7 +10,7 @@ const RETRY_MS = 50;
 
 /** Users, permissions, policies and the list of vhosts. Each node has a copy, and changes it only under one lease. */
 export class SharedCatalog {
-  /** Of the copy. Nothing while it may differ from every stored one. */
+  /** The version of this node's copy. Undefined while the copy may hold changes that were never stored. */
   private version: string | null | undefined;
   private readonly reads = new Sequence();
   private readonly changes = new Sequence();
@@ -25,19 +25,19 @@ export class SharedCatalog {
     return this.engine.lease;
   }
 
-  /** While this node holds the lease, its copy is the newest. */
+  /** Reads the catalog if it has changed. While this node holds the lease, its own copy is the newest. */
   async catchUp(version: string | null): Promise<void> {
     if (version !== this.version && !this.lease) await this.reads.run(async () => this.lease ?? this.read(version));
   }
 
   /** Runs `work` on the newest catalog, while no one else can change it, and stores what it changes. */
-  change<Result>(work: () => Promise<Result>, patienceMs: number): Promise<Result> {
-    return this.changes.run(() => this.underLease(work, patienceMs));
+  change<Result>(work: () => Promise<Result>, timeoutMs: number): Promise<Result> {
+    return this.changes.run(() => this.underLease(work, timeoutMs));
   }
 
-  private async underLease<Result>(work: () => Promise<Result>, patienceMs: number): Promise<Result> {
+  private async underLease<Result>(work: () => Promise<Result>, timeoutMs: number): Promise<Result> {
     const { journal } = this.node.broker.store;
-    await this.claim(patienceMs);
+    await this.claim(timeoutMs);
     try {
       await this.reads
         .run(async () => this.node.broker.vhosts.follow(await this.node.broker.store.readRoot()))
@@ -56,16 +56,16 @@ export class SharedCatalog {
     }
   }
 
-  private async claim(patienceMs: number): Promise<void> {
+  private async claim(timeoutMs: number): Promise<void> {
     const { data, clock, name } = this.node;
-    for (const endMs = clock.nowMs() + patienceMs; clock.nowMs() < endMs; await pause(clock, RETRY_MS)) {
+    for (const endMs = clock.nowMs() + timeoutMs; clock.nowMs() < endMs; await pause(clock, RETRY_MS)) {
       this.engine.lease = await Lease.claim(data, clock, CATALOG_SCOPE, name).catch(failed);
       if (this.lease) return;
     }
     failed('another change is taking long');
   }
 
-  /** It takes several reads, so one that a change has overtaken is done again. */
+  /** Reading the catalog takes several statements, so it starts again if the catalog changed meanwhile. */
   private async read(seen: string | null): Promise<void> {
     const { broker, data } = this.node;
     for (let version = seen; version !== this.version; ) {

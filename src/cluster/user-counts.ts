@@ -6,7 +6,7 @@ import type { Node } from './node.ts';
 export interface PendingAdmission {
   readonly user: string;
   readonly limit: UserLimit;
-  /** A Lamport time. With the node's name, it puts the applicants of all nodes in one order. */
+  /** A Lamport time. With the node's name, it puts the admissions of all nodes in one order. */
   readonly time: number;
   readonly node: string;
 }
@@ -15,8 +15,8 @@ const precedes = (a: PendingAdmission, b: PendingAdmission): boolean =>
   a.time === b.time ? a.node < b.node : a.time < b.time;
 
 /**
- * Holds a user to one limit over all nodes. An applicant counts what every node has admitted, and the applicants that
- * come before it. So of several that want the last place at once, the first gets it.
+ * Holds a user to one limit over all nodes. An admission counts what every node has admitted, and the pending
+ * admissions that come before it. So if several want the last place at once, the first gets it.
  */
 export class UserCounts implements OtherNodes {
   private readonly waiting = new Set<PendingAdmission>();
@@ -39,7 +39,7 @@ export class UserCounts implements OtherNodes {
     }
   }
 
-  /** Answers another node. Applicants that come here later are ordered after this one, and so will count it. */
+  /** Answers another node. Admissions that begin here later are ordered after this one, and so will count it. */
   countBefore(admission: PendingAdmission): number {
     const { users, clients } = this.node.broker;
     const user = users.find(admission.user);

@@ -12,12 +12,12 @@ import { InProcessClient } from '../protocols/in-process/client.ts';
 import { textOf } from '../runtime/text-file.ts';
 import type { ManagementContext } from './context.ts';
 import { badRequest, found, notAuthorised } from './errors.ts';
-import { hasRank, type Rank } from './login.ts';
+import { hasRank, type RequiredTag } from './login.ts';
 
 export type Verb = 'GET' | 'PUT' | 'POST' | 'DELETE';
 
 /** A handler returns a response, or JSON for a 200, or nothing for a 204. */
-export type Route = readonly [verb: Verb, path: string, rank: Rank, handle: (request: ApiRequest) => unknown];
+export type Route = readonly [verb: Verb, path: string, rank: RequiredTag, handle: (request: ApiRequest) => unknown];
 
 export type Environment = { Bindings: HttpBindings };
 
@@ -30,12 +30,14 @@ export class ApiRequest {
 
   constructor(
     readonly context: ManagementContext,
-    /** Throws unless the request's credentials, as things stand now, are good for its route. */
+    /** Throws unless the request's credentials are still good for its route. */
     private readonly logIn: () => User,
     readonly hono: Context<Environment>,
-    /** Read beforehand, so that nothing that a handler has looked up can change while it waits for the body. */
+    /**
+     * The body. It is read before the handler runs, so that nothing which the handler has looked up changes meanwhile.
+     */
     readonly bytes: Uint8Array,
-    /** Another node has passed it on, and wants only this one's part. */
+    /** Whether another node has forwarded the request, and wants only this node's part of the answer. */
     readonly isFromNode = false,
   ) {
     this.broker = context.broker;
@@ -43,7 +45,9 @@ export class ApiRequest {
     checkEncoding(hono.req.path);
   }
 
-  /** For after a wait, during which the user may have been deleted, or have lost a password or a tag. */
+  /**
+   * Checks the user again. Call it after a wait, in which the user may have been deleted or lost a password or a tag.
+   */
   authorize(): void {
     this.user = this.logIn();
   }
@@ -60,7 +64,7 @@ export class ApiRequest {
     return this.hono.req.query(name);
   }
 
-  /** No body counts as an empty object. */
+  /** An empty body counts as an empty object. */
   json(parse = parseJson): object {
     const text = textOf(this.bytes);
     const json = text.trim() === '' ? {} : parse(text);
@@ -81,7 +85,7 @@ export class ApiRequest {
     return checked(schema, this.json());
   }
 
-  /** Those with the tag `monitoring` see the connections and the totals of all vhosts, but not what is in them. */
+  /** A user with the tag `monitoring` sees the connections and the totals of all vhosts, but not what is in them. */
   get isMonitor(): boolean {
     return hasRank(this.user, 'monitoring');
   }
@@ -90,7 +94,7 @@ export class ApiRequest {
     return this.user.mayEnter(name) || hasRank(this.user, 'administrator');
   }
 
-  /** The one in the path. */
+  /** The vhost that the path names. */
   vhost(): VirtualHost {
     const isWriting = this.hono.req.method === 'PUT' || this.hono.req.method === 'POST';
     const vhost = found(this.broker.vhosts.find(this.param('vhost')), isWriting ? 'vhost_not_found' : undefined);
@@ -98,12 +102,12 @@ export class ApiRequest {
     return vhost;
   }
 
-  /** The one in the path, or else all that the user may see. */
+  /** The vhost that the path names, or else all that the user may see. */
   vhosts(): VirtualHost[] {
     return this.has('vhost') ? [this.vhost()] : this.broker.vhosts.all.filter((vhost) => this.maySee(vhost));
   }
 
-  /** For what `monitoring` sees in every vhost: the one in the path or else all, less those that are hidden. */
+  /** As `vhosts`, for figures that a user with the tag `monitoring` may see in every vhost. */
   overseenVhosts(): VirtualHost[] {
     const { vhosts } = this.broker;
     const wanted = this.has('vhost') ? [found(vhosts.find(this.param('vhost')))] : vhosts.all;
@@ -131,7 +135,7 @@ export class ApiRequest {
     return new Response(json, { headers: { 'content-type': 'application/json' } });
   }
 
-  /** The answer to a PUT. */
+  /** The answer to a PUT: 201 for something new, and 204 for a change. */
   stored(existedBefore: unknown): Response {
     return this.hono.body(null, existedBefore ? 204 : 201);
   }

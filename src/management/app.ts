@@ -21,7 +21,7 @@ import { checkMetricsAccess, checkRank, logIn } from './login.ts';
 import { originRefusal, rebindingRefusal } from './origin-checks.ts';
 import { routesOf } from './routes/index.ts';
 
-/** The other kinds are bad requests. */
+/** Every other kind of error gives 400. */
 const HTTP_ERRORS: Partial<Record<ErrorKind, (reason: string) => HttpError>> = {
   ACCESS_REFUSED: notAuthorised,
   NOT_ALLOWED: notAuthorised,
@@ -72,7 +72,7 @@ function servePublic(root: App, context: ManagementContext, protocol: 'http' | '
   }
 }
 
-/** Still encoded, so that a name is decoded exactly once. The default exchange's name may be left empty. */
+/** Returns the path still encoded, so that a name is decoded exactly once. The default exchange's name may be empty. */
 function pathOf({ url }: Request): string {
   const path = url.replace(/^\w+:\/\/[^/]*|\?.*$/g, '');
   return path
@@ -105,7 +105,7 @@ function serveApi(app: App, context: ManagementContext): void {
     if (cause) throw forbidden(cause);
     await next();
   });
-  // Whoever gets this far is allowed.
+  // The check above has refused other origins, so any that gets here is allowed.
   app.use('/api/*', cors({ origin: (origin) => origin, credentials: true, exposeHeaders: ['location'] }));
   const routes = routesOf(context);
   for (const route of routes) app.on(route[0], `/api${route[1]}`, (hono) => answer(context, route, hono));
@@ -127,7 +127,7 @@ async function answer(context: ManagementContext, route: Route, hono: Context<En
   const { incoming } = hono.env;
   const currentUser = await logIn(context, incoming);
   const identify = (): User => withRank(currentUser(), route);
-  // A stranger's body is not read.
+  // This refuses a user without the right tag before the body is read.
   identify();
   const limits = { length: incoming.headers['content-length'] ?? null, limit: context.settings.maxBodyBytes };
   const bytes = await getRawBody(incoming, limits).catch((error) => {
@@ -150,10 +150,10 @@ function withRank(user: User, [, , rank]: Route): User {
 async function execute(request: ApiRequest, route: Route): Promise<unknown> {
   const [verb, , , handle] = route;
   const { vhosts, store } = request.broker;
-  // In a cluster the call may have waited, for the catalog's lease or for its vhost.
+  // In a cluster the request may have waited, for the catalog's lease or for its vhost.
   if (request.context.cluster) request.authorize();
   const isWithinVhost = request.has('vhost') && (request.isFromNode || scopeOf(route) === 'owner');
-  // Taken beforehand: should the vhost leave this node meanwhile, it is this journal that says so.
+  // The journal is looked up first, because it is the one that is abandoned if the vhost leaves this node meanwhile.
   const { journal } = (isWithinVhost && vhosts.find(request.param('vhost'))) || store;
   const result = await journal.unlessAbandoned(async () => handle(request));
   if (verb === 'GET' || request.carriesMessages) return result;

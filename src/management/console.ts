@@ -12,7 +12,9 @@ const FILES = [
   { path: '/icon.svg', name: 'icon.svg', type: 'image/svg+xml' },
 ];
 
-/** The console shows what any publisher wrote, to someone who may be an administrator. */
+/**
+ * These headers are strict, because the console shows what any publisher wrote to a user who may be an administrator.
+ */
 const SECURITY_HEADERS = {
   'content-security-policy': [
     "default-src 'none'",
@@ -40,7 +42,7 @@ export function serveConsole<Environment extends Env>(root: Hono<Environment>, p
 }
 
 async function readBuilt(name: string): Promise<string> {
-  // This code is bundled, so where it lies says little about where the package's files do.
+  // The package is found by its name, because this file's own path changes when it is bundled.
   const packageDir = dirname(createRequire(import.meta.url).resolve('leveret/package.json'));
   return readFile(join(packageDir, 'dist', 'console', name), 'utf8').catch((error) => {
     throw error.code === 'ENOENT' ? notFound('The console is not built. Run: npm run build') : error;

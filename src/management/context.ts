@@ -8,7 +8,7 @@ import type { HttpSettings } from './settings.ts';
 
 export type Protocol = 'amqp' | 'http' | 'metrics';
 
-/** Whom an HTTP server is for. */
+/** Who an HTTP server is for: users, metrics scrapers, or other nodes. */
 export type Audience = 'http' | 'metrics' | 'nodes';
 
 export interface Listener {
@@ -29,7 +29,7 @@ export interface DevControls {
   restart(): Promise<void>;
 }
 
-/** All that the HTTP side reports on. */
+/** What the HTTP routes work with. */
 export interface ManagementContext {
   readonly broker: Broker;
   readonly amqp: AmqpServer;
@@ -40,6 +40,6 @@ export interface ManagementContext {
   /** Only under `--dev`. */
   readonly testControls?: DevControls | undefined;
   readonly rates: Rates;
-  /** By the monotonic clock. */
+  /** When the HTTP server started, by the monotonic clock. */
   readonly startedAtMs: number;
 }

@@ -1,4 +1,4 @@
-// Refusals, with the statuses and the two spellings of "authorised" that RabbitMQ has.
+// HTTP errors, with the statuses and the two spellings of "authorised" that RabbitMQ has.
 import type { ContentfulStatusCode } from 'hono/utils/http-status';
 
 export class HttpError extends Error {
@@ -17,7 +17,7 @@ export const notAuthorised = (reason: string): HttpError => new HttpError(401, '
 export const forbidden = (reason: string): HttpError => new HttpError(403, 'forbidden', reason);
 export const unavailable = (reason: string): HttpError => new HttpError(503, 'service_unavailable', reason);
 
-/** With a reason, it is not the thing itself that is missing, but one that it needs. */
+/** Give a reason when it is not the requested thing that is missing, but something that it needs. */
 export function notFound(reason?: string): HttpError {
   return reason ? new HttpError(404, 'not_found', reason) : new HttpError(404, 'Object Not Found', 'Not Found');
 }

@@ -3,7 +3,10 @@ import { errorText } from '../runtime/startup-error.ts';
 import type { Audience, ManagementContext } from './context.ts';
 import { Rates } from './rates.ts';
 
-/** Node 20 takes every offer of an upgrade for ours to answer. Java's client offers h2c with ordinary requests. */
+/**
+ * Ignores upgrades other than WebSocket. Node 20 would divert them all, and Java's client offers h2c with every
+ * request.
+ */
 class Request extends IncomingMessage {
   declare private offersUpgrade: boolean;
 
@@ -18,7 +21,7 @@ class Request extends IncomingMessage {
 
 export const SERVER_OPTIONS = { IncomingMessage: Request };
 
-/** What is behind the HTTP ports. It is loaded with the first request, because start-up time matters. */
+/** Serves the HTTP ports. The routes are loaded with the first request, because start-up time matters. */
 export class HttpServer {
   private readonly context: ManagementContext;
   private readonly servers: Server[] = [];

@@ -7,7 +7,7 @@ import { badRequest, HttpError } from './errors.ts';
 
 const DEFAULT_PAGE_SIZE = 100;
 const MAX_PAGE_SIZE = 500;
-/** Any user with a tag may send a filter, so it gets less room than an administrator's patterns. */
+/** Any user with a tag may send a filter, so filters have a lower limit than an administrator's patterns. */
 const MAX_FILTER_STEPS = 512;
 
 /** The view is made only if it is needed, so one page of 10,000 queues costs little. */

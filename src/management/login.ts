@@ -5,21 +5,21 @@ import { isNearby, originOfRequest } from '../runtime/origin.ts';
 import type { ManagementContext } from './context.ts';
 import { HttpError, notAuthorised } from './errors.ts';
 
-/** The least that a route asks of a user. */
-export type Rank = 'management' | 'policymaker' | 'monitoring' | 'administrator';
+/** The lowest tag that a route requires. */
+export type RequiredTag = 'management' | 'policymaker' | 'monitoring' | 'administrator';
 
-const RANKS: Record<Rank, { tags: string[]; refusal: string }> = {
+const RANKS: Record<RequiredTag, { tags: string[]; refusal: string }> = {
   management: { tags: ['management', 'policymaker', 'monitoring'], refusal: 'Not management user' },
   policymaker: { tags: ['policymaker'], refusal: 'User not authorised to access object' },
   monitoring: { tags: ['monitoring'], refusal: 'Not monitor user' },
   administrator: { tags: [], refusal: 'Not administrator user' },
 };
 
-export function hasRank(user: User, rank: Rank): boolean {
+export function hasRank(user: User, rank: RequiredTag): boolean {
   return user.hasTag('administrator', ...RANKS[rank].tags);
 }
 
-export function checkRank(user: User, rank: Rank): void {
+export function checkRank(user: User, rank: RequiredTag): void {
   for (const needed of ['management', rank] as const)
     if (!hasRank(user, needed)) throw notAuthorised(RANKS[needed].refusal);
 }
@@ -49,7 +49,10 @@ export async function logIn({ broker, settings }: ManagementContext, request: In
   return () => (login.isCurrent() ? login.user : refuse('the user has changed since the request began'));
 }
 
-/** Throws unless the request may see the metrics. Those per object name vhosts and queues. */
+/**
+ * Throws unless the request may see the metrics. Per-object metrics are guarded more, since they name vhosts and
+ * queues.
+ */
 export async function checkMetricsAccess(
   context: ManagementContext,
   request: IncomingMessage,

@@ -1,4 +1,4 @@
-// Under the names of RabbitMQ's Prometheus plugin, which dashboards ask for.
+// Metrics, under the names of RabbitMQ's Prometheus plugin, so that existing dashboards work.
 import { Counter, Gauge, Registry } from 'prom-client';
 import { CLUSTER_ID } from '../core/broker/parameters.ts';
 import type { Queue } from '../core/queue/queue.ts';
@@ -54,7 +54,7 @@ const DELIVERED: Table<CountName[]> = {
 
 const DEATHS = ['expired', 'maxlen', 'rejected', 'delivery_limit'] as const;
 
-/** The figures of this moment. With `perObject`, those of queues come queue by queue. */
+/** Collects the current figures. With `perObject`, each queue has its own series. */
 export async function metricsOf(context: ManagementContext, perObject: boolean): Promise<Registry> {
   const { broker } = context;
   const node = await nodeOf(context);

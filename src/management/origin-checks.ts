@@ -1,18 +1,18 @@
-// A page of any site can make its visitor's browser call a broker on localhost, where guest/guest is no secret.
+// Checks against other sites' pages, which can make a browser call a broker on localhost with the password `guest`.
 import type { IncomingMessage } from 'node:http';
 import { isIP } from 'node:net';
 import { hostname } from 'node:os';
 import { isLoopback } from '../runtime/listening.ts';
 import type { HttpSettings } from './settings.ts';
 
-/** No stranger can make a name with one of these endings, or with no dot, point at our address. */
+/** An attacker cannot register a name with one of these endings, or with no dot, and point it at this machine. */
 const PRIVATE_NAME = /^[^.]*$|\.(localhost|local|localdomain|internal|svc|lan|home\.arpa)$/;
 
 const allows = (list: readonly string[], value: string): boolean => list.includes('*') || list.includes(value);
 const parse = (url: string): URL | undefined => (URL.canParse(url) ? new URL(url) : undefined);
 const hostOf = (url: URL | undefined): string | undefined => url?.hostname.replace(/^\[|\]$|\.$/g, '');
 
-/** Why a request may come from a foreign page that has pointed its own name at us. A certificate rules that out. */
+/** Returns a refusal if the `Host` header suggests DNS rebinding. Over TLS, the certificate already rules that out. */
 export function rebindingRefusal(
   { headers, socket }: IncomingMessage,
   { allowedHosts }: HttpSettings,
@@ -24,7 +24,7 @@ export function rebindingRefusal(
   return `The host name '${name}' is not allowed. If it is this broker's, add it to LEVERET_ALLOWED_HOSTS`;
 }
 
-/** Why a request comes from another site's page. Those on this machine may use AMQP, which is what they are for. */
+/** Returns a refusal for a request from another site's page. Pages on this machine may use AMQP over WebSocket. */
 export function originRefusal(
   { headers }: IncomingMessage,
   settings: HttpSettings,

@@ -3,7 +3,7 @@ import type { Queue } from '../core/queue/queue.ts';
 import { DeadlineTimer } from '../runtime/clock.ts';
 import { Count, type Counter, type CountName } from '../runtime/counter.ts';
 
-/** Figures as they stood at one time. What was all zeros is left out. */
+/** The figures at one moment. A subject whose figures were all zero is left out. */
 interface Sample {
   readonly atMs: number;
   readonly figures: WeakMap<Counter | Queue, number[]>;
@@ -11,11 +11,11 @@ interface Sample {
 
 const depthsOf = (queue: Queue): number[] => [queue.readyCount, queue.unacked.count];
 
-/** Rates, from the last two samples and the present. Messages pay only for the counting. */
+/** Computes rates from the last two samples and the current counts, so a message costs only its counting. */
 export class Rates {
   private older: Sample;
   private newer: Sample;
-  /** By message time. */
+  /** When each counter last changed, by the wall clock. */
   private readonly activeAtMs = new WeakMap<Counter, number>();
   private readonly timer: DeadlineTimer;
 
@@ -38,7 +38,7 @@ export class Rates {
     return depthsOf(queue).map((depth, index) => this.change(queue, index, depth));
   }
 
-  /** Nothing for what has been active since the last sample. */
+  /** Returns undefined for a counter that has changed since the last sample. */
   idleSinceMs(counter: Counter): number | undefined {
     return differs(counter.totals, this.newer.figures.get(counter)) ? undefined : this.activeAtMs.get(counter);
   }

@@ -8,8 +8,8 @@ import { DIRECT_REPLY_TO } from '../message/properties.ts';
 import type { ApiRequest } from './api-request.ts';
 
 /**
- * The one check behind every route that shows or moves messages: could this user have consumed them? Making one logs
- * the user in again, so a route makes a new one after each wait.
+ * The one check behind every route that shows or moves messages: could this user have consumed them? The constructor
+ * checks the user's login again, so a route makes a new `ReadAccess` after each wait.
  */
 export class ReadAccess {
   readonly access: Access;

@@ -2,21 +2,21 @@ export interface HttpSettings {
   /** Such as `/rabbitmq`, or empty. */
   readonly pathPrefix: string;
   readonly maxBodyBytes: number;
-  /** Public DNS names under which the plain HTTP port may be reached; `*` for any. */
+  /** Public DNS names under which the plain HTTP port may be reached, or `*` for any. */
   readonly allowedHosts: readonly string[];
-  /** Other sites whose pages may use the API and AMQP over WebSocket; `*` for any. */
+  /** Other sites whose pages may use the API and AMQP over WebSocket, or `*` for any. */
   readonly allowedOrigins: readonly string[];
   readonly strictTransportSecurity: string | undefined;
   /**
-   * Whether metrics need a login with the tag `monitoring`. Those of single queues always do on the HTTP port, and
-   * unless this is false, also when a public address asks the metrics port for them.
+   * Whether all metrics need a login with the tag `monitoring`. Per-queue metrics always need one on the HTTP port. On
+   * the metrics port they need one for a public address, unless this is false.
    */
   readonly metricsNeedLogin: boolean | undefined;
   readonly metricsPerObject: boolean;
   readonly mayChangeOperatorPolicies: boolean;
-  /** Rates are averages over one to two of these. */
+  /** Rates are averages over one to two of these intervals. */
   readonly sampleIntervalMs: number;
-  /** Whoever shows this is the broker's operator. */
+  /** A request with this token acts as the broker's operator. */
   readonly token: string | undefined;
 }
 
@@ -33,5 +33,5 @@ export const DEFAULT_HTTP_SETTINGS: HttpSettings = {
   token: undefined,
 };
 
-/** On the answer to an import: what was left out, as a percent-encoded JSON list. */
+/** The header in which an import's answer lists what was left out, as percent-encoded JSON. */
 export const NOTES_HEADER = 'x-leveret-notes';

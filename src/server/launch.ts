@@ -25,15 +25,15 @@ export const DEFAULT_PORT = 5672;
 /** Nodes may start together, and each loads its definitions in turn. */
 const PROVISION_TIMEOUT_MS = 300_000;
 
-/** What the command and tests may hand in besides. */
+/** The public options, and those that only the command and the tests use. */
 export interface LaunchOptions extends BrokerOptions, Omit<Provisions, 'documents'>, Pick<DevTools, 'onArrival'> {
-  /** In place of `host`, `port` and `httpPort`. At least one is for AMQP. */
+  /** Replaces `host`, `port` and `httpPort`. At least one listener must be for AMQP. */
   readonly listeners?: ListenerOptions[];
-  /** Gives it a workbench and a trace, with a clock of this kind. */
+  /** Gives the broker test controls and a trace, with a clock of this kind. */
   readonly testControls?: 'real' | 'manual' | undefined;
-  /** Serves the workbench over HTTP, and warns of what will hurt later. */
+  /** Serves the test controls over HTTP, and warns of client code that will cause trouble in production. */
   readonly dev?: boolean | undefined;
-  /** Makes it a node, in place of `dataDir`. */
+  /** Makes the broker a node of a cluster. It replaces `dataDir`. */
   readonly cluster?: ClusterOptions | undefined;
   readonly platform?: NodeJS.Platform;
   readonly clocks?: Partial<Clocks>;
@@ -51,7 +51,7 @@ export interface Launched extends Pick<RunningBroker, 'url' | 'port' | 'httpUrl'
   readonly cluster: Cluster | undefined;
 }
 
-/** Puts a broker together: its store, then its front doors. If any part fails, none is left open. */
+/** Puts a broker together: first its store, then its listeners. If any part fails, none is left open. */
 export async function launch(options: LaunchOptions): Promise<Launched> {
   const { dataDir, logger = silentLogger, dev, onArrival } = options;
   const provisions = { isEmbedded: true, ...options, documents: await readDocuments(options.definitions) };
@@ -123,7 +123,7 @@ export async function launch(options: LaunchOptions): Promise<Launched> {
   };
 }
 
-/** The parts that a workbench must be able to drive. */
+/** Wraps the engine and the clock, so that the test controls can watch the one and advance the other. */
 function drivable({ engine, clocks }: { engine: Engine; clocks: Clocks }, kind: 'real' | 'manual') {
   const message = kind === 'manual' ? new DrivenClock(clocks.message.nowMs()) : new DrivenClock(0, clocks.message);
   return { engine: new BusyEngine(engine), clocks: { ...clocks, message } };
@@ -134,7 +134,7 @@ function defaultListeners({ host, port = DEFAULT_PORT, httpPort }: BrokerOptions
   return [{ protocol: 'amqp', host, port }, ...http];
 }
 
-// What follows is loaded only when it is used, because start-up time matters.
+// The functions below load their modules only when they are used, because start-up time matters.
 
 async function join(cluster: Cluster, listeners: Listeners, provisions: Provisions): Promise<void> {
   const { broker, name } = cluster.node;
@@ -142,7 +142,7 @@ async function join(cluster: Cluster, listeners: Listeners, provisions: Provisio
   await cluster.join((await listeners.httpServer()).listenerFor('nodes'));
   await cluster.changeCatalog(() => {
     broker.store.writeFormat();
-    // Left to its default, each node would call the cluster after itself.
+    // By default each node would name the cluster after itself, so the first node's name is stored.
     const clusterName = provisions.clusterName ?? (broker.parameters.find(CLUSTER_NAME) ? undefined : name);
     return provision(broker, { ...provisions, clusterName, importer: importAcross.bind(undefined, cluster) });
   }, PROVISION_TIMEOUT_MS);

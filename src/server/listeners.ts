@@ -11,7 +11,7 @@ import type { TlsSettings } from '../runtime/tls.ts';
 
 export interface ListenerOptions {
   readonly protocol: Protocol;
-  /** Without one, loopback. */
+  /** Undefined means loopback. */
   readonly host: string | undefined;
   readonly port: number;
   readonly tls?: TlsSettings | undefined;
@@ -29,7 +29,7 @@ export class Listeners {
   readonly all: OpenListener[] = [];
   private readonly broker: Broker;
   private http: HttpServer | undefined;
-  /** Those whose TLS handshake is not over belong to no connection yet. */
+  /** Tracked here, because a socket belongs to no connection until its TLS handshake is over. */
   private readonly secureSockets = new Set<Socket>();
 
   constructor(private readonly parts: Omit<ManagementContext, 'listeners' | 'rates' | 'startedAtMs'>) {
@@ -46,7 +46,7 @@ export class Listeners {
     this.all.push({ ...listening, protocol, tls });
   }
 
-  /** For connections from now on. A listener whose files are unusable keeps the certificates that it has. */
+  /** New connections get the new certificates. A listener whose files are unusable keeps the ones that it has. */
   async reloadCertificates(): Promise<void> {
     const { logger } = this.broker;
     for (const listener of this.all) {
@@ -65,7 +65,7 @@ export class Listeners {
     }
   }
 
-  /** Where a client on this machine gets in; without TLS if it can. */
+  /** The URL for a client on this machine. A listener without TLS is preferred. */
   urlOf(protocol: 'amqp' | 'http'): string | undefined {
     const fitting = this.all.filter((listener) => listener.protocol === protocol);
     const listener = fitting.find(({ tls }) => !tls) ?? fitting[0];
@@ -73,7 +73,7 @@ export class Listeners {
     return listener && `${protocol}${listener.tls ? 's' : ''}://${listener.authority}${prefix}`;
   }
 
-  /** Lets no one else in. AMQP connections stay, until they are dismissed. */
+  /** Stops accepting, and closes HTTP connections. AMQP connections stay until the broker closes them. */
   stopAccepting(): void {
     for (const listener of this.all) listener.stop();
     this.http?.close();
@@ -122,7 +122,7 @@ export class Listeners {
       });
   }
 
-  /** Unheard, an error such as running out of file descriptors would end the process. */
+  /** Without a listener, an error such as running out of file descriptors would end the process. */
   private withErrorLog(server: Server): Server {
     return server.on('error', ({ message: cause }) => {
       if (server.listening) this.broker.logger.error({ cause }, 'A connection could not be accepted');

@@ -56,7 +56,7 @@ export const TEST_RULES: Record<string, Rule> = {
   clock: [(value) => value === 'real' || value === 'manual', "'real' or 'manual'"],
 };
 
-/** For callers without types. */
+/** Checks the options at run time, for callers without TypeScript. */
 export function checkOptions(options: object, rules = RULES): void {
   checkOptionNames(options, Object.keys(rules));
   for (const [name, value] of Object.entries(options)) {

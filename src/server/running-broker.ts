@@ -4,10 +4,10 @@ import { streamsOf } from './embedded/streams.ts';
 import type { Launched } from './launch.ts';
 import type { RunningBroker } from './options.ts';
 
-/** Jest's sandbox may lack the symbol, and Node 20 makes it this way. */
+/** Jest's sandbox may lack `Symbol.asyncDispose`. The fallback is the symbol that Node 20 uses for it. */
 const ASYNC_DISPOSE: typeof Symbol.asyncDispose = Symbol.asyncDispose ?? Symbol.for('nodejs.asyncDispose');
 
-/** What users get of a broker. */
+/** The public face of a launched broker. */
 export function runningBrokerOf({ url, port, httpUrl, close, broker }: Launched): RunningBroker {
   const { publish, consume } = new InProcessMessaging(broker);
   return {

@@ -9,7 +9,7 @@ const WHILE_RAISED_MS = 1000;
 
 /** Knows whether publishers must be blocked. An idle broker measures nothing. */
 export class ResourceAlarms {
-  /** What is short, if anything. */
+  /** Which resource is short, if any. */
   reason: string | undefined = undefined;
   /** Each is called once, when nothing is short any more. */
   readonly onCleared = new Set<() => void>();
@@ -47,7 +47,7 @@ export class ResourceAlarms {
     for (const listener of listeners) contain(this.logger, listener);
   }
 
-  /** For a test: raises an alarm with this reason, or without one clears it. */
+  /** For tests: raises an alarm with this reason, or clears it if there is none. */
   force(reason: string | undefined): Promise<void> {
     this.forced = reason;
     return this.measure();
@@ -60,7 +60,7 @@ export class ResourceAlarms {
 
   private async read(gauge: Gauge): Promise<void> {
     const { reason } = gauge;
-    // What cannot be measured blocks no one. If it matters, writes will fail, and that does.
+    // A resource that cannot be measured raises no alarm. If it does run out, the failing writes raise one.
     const shortage = await gauge.shortage().catch((error) => {
       this.logger.debug({ reason, cause: errorText(error) }, 'A resource cannot be measured');
     });

@@ -38,7 +38,7 @@ export interface BrokerParts {
   readonly devTools?: DevTools;
   /** Login back ends for names that are not among the stored users. */
   readonly authenticators?: Authenticator[] | undefined;
-  /** Whether it is one node of several. It then opens no vhost and writes nothing of its own accord. */
+  /** Whether this broker is a node of a cluster. It then opens vhosts and writes only when the cluster tells it to. */
   readonly isShared?: boolean;
 }
 
@@ -91,7 +91,7 @@ export class Broker {
     this.lifecycle = new Lifecycle(store.journal, steps, true);
   }
 
-  /** Opens what is stored. The engine is the broker's from here on, also if this fails. */
+  /** Opens the store. The broker takes over the engine, and closes it if the start fails. */
   static async open(parts: BrokerParts): Promise<Broker> {
     const { engine, logger, settings } = parts;
     const { message, monotonic, turn } = parts.clocks;
@@ -183,7 +183,7 @@ export class Broker {
 
   private onClose(reason: BrokerError): void {
     for (const vhost of this.vhosts.all) vhost.lifecycle.close(reason);
-    // Those that are left have not entered a vhost yet.
+    // The connections that are left have not entered a vhost yet.
     for (const connection of this.clients.connections) connection.dismiss(reason);
   }
 
@@ -198,7 +198,7 @@ export class Broker {
     for (const { name } of vhosts.all) await vhosts.open(name);
     for (const id of store.deletedIds) inBackground(this.logger, store.removeDeleted(id));
     store.onEngineDamaged(() => {
-      for (const vhost of vhosts.all) vhosts.giveUp(vhost, 'the store is damaged');
+      for (const vhost of vhosts.all) vhosts.abortAndReplace(vhost, 'the store is damaged');
     });
   }
 }

@@ -8,19 +8,19 @@ import type { Watermark } from './settings.ts';
 export interface Gauge {
   /** What blocked clients are told. */
   readonly reason: string;
-  /** The figures that show it to be short, for the log; nothing while there is enough. */
+  /** Resolves with figures for the log if the resource is short, and with undefined if there is enough. */
   shortage(): Promise<object | undefined>;
 }
 
-/** Of the old generation's limit, at which V8 ends the process. */
+/** The alarm is raised at this share of the old generation's limit. At the limit itself, V8 ends the process. */
 const HEAP_SHARE = 0.7;
-/** What `heap_size_limit` includes for the young generation on Node 20. Later versions have more, in large heaps. */
+/** The young generation's part of `heap_size_limit` on Node 20. Later versions give it more in large heaps. */
 const YOUNG_GENERATION_BYTES = 48 * 1024 * 1024;
 
 export const LOW_ON_MEMORY = 'low on memory';
 export const LOW_ON_DISK = 'low on disk';
 
-/** A share is of the container's memory, where there is one. */
+/** In a container, a share refers to the container's memory. */
 export function bytesOf(watermark: Watermark): number {
   if ('bytes' in watermark) return watermark.bytes;
   return Math.round(watermark.share * Math.min(totalmem(), process.constrainedMemory() || Infinity));
@@ -31,7 +31,10 @@ export async function freeBytesIn(folder: string): Promise<number> {
   return bavail * bsize;
 }
 
-/** V8 does not tell. A flag shrinks the old generation alone, so beside one the young may be most of the heap. */
+/**
+ * V8 reports only the limit of both generations together. `--max-old-space-size` shrinks the old one alone, so with
+ * that flag the estimate could be far too high, and the flag's own value is used.
+ */
 function oldGenerationLimitBytes(): number {
   const flags = [process.env.NODE_OPTIONS, ...process.execArgv].join(' ');
   const givenMiB = Number([...flags.matchAll(/--max[-_]old[-_]space[-_]size=(\d+)/g)].at(-1)?.[1]);
@@ -63,13 +66,13 @@ export function memoryGauge(watermark: Watermark): Gauge {
   };
 }
 
-/** Through the inspector, which unlike `global.gc` needs no flag. It opens no port. */
+/** Uses the inspector, which unlike `global.gc` needs no flag. It opens no port. */
 async function collectGarbage(): Promise<void> {
   if (!process.features.inspector) return;
   const session = new (await import('node:inspector/promises')).Session();
   session.connect();
   await session.post('HeapProfiler.collectGarbage');
-  // Not from within the inspector's own callback, where it deadlocks.
+  // Disconnecting from within the inspector's own callback would deadlock.
   setImmediate(() => session.disconnect());
 }
 

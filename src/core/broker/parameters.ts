@@ -31,7 +31,7 @@ export class GlobalParameters {
     return [...this.byName.values()];
   }
 
-  /** A store has an id from the moment that it has been given its first users. */
+  /** The cluster id is stored last in a first start, so a store without one is new. */
   get isFirstStart(): boolean {
     return !this.byName.has(CLUSTER_ID);
   }
@@ -40,7 +40,7 @@ export class GlobalParameters {
     this.put({ name: CLUSTER_ID, value: `rabbitmq-cluster-id-${randomBytes(16).toString('base64url')}` });
   }
 
-  /** Of the definitions that a start last loaded. It is no parameter, so that no export or import can change it. */
+  /** The digest of the definitions that a start last loaded. It is not a parameter, so no import can change it. */
   get definitionsDigest(): string | undefined {
     return this.lastDigest;
   }

@@ -18,14 +18,14 @@ export interface Settings {
   /** Replaces or adds to what `connection.start` says. */
   readonly serverProperties: Readonly<Record<string, string>>;
   readonly mechanisms: readonly Mechanism[];
-  /** Whom ANONYMOUS logs in as. */
+  /** The user that the ANONYMOUS mechanism logs in as. */
   readonly anonymousLogin: Credentials | undefined;
   /** What part of a client's certificate is the user's name, for EXTERNAL. */
   readonly certificateLoginFrom: 'subject' | 'commonName';
   readonly loopbackUsers: LoopbackUsers;
-  /** For new passwords. */
+  /** The algorithm for new passwords. */
   readonly passwordHashing: HashingAlgorithm;
-  /** For a new store, and for definitions that name no vhost. */
+  /** The vhost that a new store gets, and that definitions without a vhost go into. */
   readonly defaultVhost: string;
   readonly defaultQueueType: string;
   readonly maxVhosts: number;
@@ -36,11 +36,11 @@ export interface Settings {
   readonly frameMax: number;
   readonly heartbeatSeconds: number;
   readonly maxBodyBytes: number;
-  /** The publishes that one transaction may hold before its commit. */
+  /** The total size of the publishes that one transaction may hold before its commit. */
   readonly maxTransactionBytes: number;
-  /** The messages that one connection has begun to send and not finished, over all its channels. */
+  /** The total size of the messages that one connection has begun to send and not finished. */
   readonly maxUnfinishedBytes: number;
-  /** A method on a channel, which only its arguments can make large. Decoded, they take many times their size. */
+  /** The size of one method on a channel. Its arguments take many times their size once they are decoded. */
   readonly maxMethodBytes: number;
   readonly maxConnections: number;
   readonly handshakeTimeoutMs: number;

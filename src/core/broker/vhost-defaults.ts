@@ -13,7 +13,7 @@ interface ForVhosts {
 
 interface VhostUser {
   readonly username: string;
-  /** Without one, the user cannot log in with a password. */
+  /** Without a password, the user cannot log in with one. */
   readonly password: string | undefined;
   readonly tags: readonly string[];
   readonly rights: Readonly<Record<Right, string>>;
@@ -21,7 +21,7 @@ interface VhostUser {
 
 /** What a vhost is given when it is created, if its name matches. */
 export interface VhostDefaults {
-  /** Only the first that matches applies. */
+  /** Only the first entry that matches applies. */
   readonly limits: readonly (ForVhosts & Pick<VhostProfile, 'limits'>)[];
   /** Operator policies. */
   readonly policies: readonly (ForVhosts & { readonly policy: Policy })[];

@@ -13,7 +13,7 @@ export interface VhostsParts {
   readonly context: VhostContext;
   readonly users: Users;
   readonly maxVhosts: number;
-  /** Whether other nodes use the store too. A vhost is then only a name with its profile and policies, until `open`. */
+  /** Whether other nodes use the store too. Until `open`, a vhost is then only a name with a profile and policies. */
   readonly isShared: boolean;
 }
 
@@ -24,9 +24,9 @@ export interface VhostInitializer {
   initialize(vhost: VirtualHost): void;
 }
 
-/** A broker's vhosts, with what operators say about each. A change is safe when the store's journal is next synced. */
+/** A broker's vhosts: it creates, opens and deletes them. A change is safe once the store's journal is next synced. */
 export class Vhosts {
-  /** Is given each vhost that `add` creates, before anyone can use it. */
+  /** Prepares each vhost that `add` creates, before anyone can use it. */
   initializer: VhostInitializer | undefined = undefined;
   private readonly byName = new Map<string, VirtualHost>();
   readonly catalog: VhostCatalog;
@@ -43,7 +43,7 @@ export class Vhosts {
     return this.byName.get(name);
   }
 
-  /** Takes on what is stored: at the start, and when another node has changed it. New vhosts are not opened. */
+  /** Adopts the stored list and catalog, at the start and after another node's change. It opens no vhost. */
   async follow(root: Root): Promise<void> {
     const { store } = this.parts;
     const isGone = ({ name }: VirtualHost): boolean => root.vhostIds.get(name) !== store.vhostIds.get(name);
@@ -59,7 +59,9 @@ export class Vhosts {
     await this.catalog.applyChanges();
   }
 
-  /** Creates it, if it is not there. That waits for nothing, so it shares a batch with what the caller does next. */
+  /**
+   * Creates the vhost if it does not exist. This is synchronous, so it shares a batch with the caller's next changes.
+   */
   add(name: string): VirtualHost {
     const existing = this.byName.get(name);
     if (existing) return existing;
@@ -89,8 +91,8 @@ export class Vhosts {
   }
 
   /**
-   * Reads it from the store. Its policies are in place first, so that what expired meanwhile goes where it should.
-   * `beforeStart` may declare more for the same reason.
+   * Reads a vhost from the store. Its policies are in place before it starts, so that messages which expired during the
+   * stop go where they should. `beforeStart` may declare more for the same reason.
    */
   async open(name: string, engine?: Engine, beforeStart?: (vhost: VirtualHost) => void): Promise<VirtualHost> {
     const before = this.byName.get(name);
@@ -117,8 +119,10 @@ export class Vhosts {
     }
   }
 
-  /** Stops serving a vhost that another node is to have. What it has not stored yet is dropped. */
-  giveUp(vhost: VirtualHost, reason: string): void {
+  /**
+   * Stops serving a vhost at once, and leaves an unopened one in its place. Changes that are not stored are dropped.
+   */
+  abortAndReplace(vhost: VirtualHost, reason: string): void {
     this.abort(vhost, reason);
     if (this.byName.get(vhost.name) === vhost) this.putInPlace(this.successorOf(vhost.name));
   }
@@ -133,7 +137,9 @@ export class Vhosts {
     return vhost;
   }
 
-  /** One that is not open yet, and shares its profile, policies and trace with any that has the name now. */
+  /**
+   * Makes an unopened vhost. It takes over the profile, policies and trace of the one that has this name now, if any.
+   */
   private successorOf(name: string, engine?: Engine): VirtualHost {
     const { store, context } = this.parts;
     return new VirtualHost(name, store.vhost(name, engine), context, this.byName.get(name));

@@ -11,8 +11,8 @@ export interface Declarations {
 }
 
 /**
- * Declares them in one step, and so in one batch. A client may have deleted a binding's end since the check. That
- * binding is left out, as if the import had come first. Returns a note on each thing that is left out.
+ * Declares everything synchronously, and so in one batch. If a client has deleted one end of a binding since the check,
+ * that binding is left out, as if the import had come first. Returns a note on each thing that is left out.
  */
 export function declareAll(vhost: VirtualHost, { exchanges, queues, bindings }: Declarations): string[] {
   const caller = trustedCaller();

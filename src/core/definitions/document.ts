@@ -22,7 +22,7 @@ export interface Source {
 }
 
 const section = <const Entries extends v.ObjectEntries>(entries: Entries) => v.nullish(v.array(v.object(entries)), []);
-/** An export of one vhost names none. */
+/** The vhost is optional, because an export of a single vhost does not name it. */
 const vhost = v.nullish(name);
 const lifetime = {
   durable: v.nullish(v.boolean(), true),
@@ -61,24 +61,24 @@ export type SectionName = keyof typeof SECTIONS;
 export type Item<Name extends SectionName> = v.InferOutput<typeof SCHEMA>[Name][number];
 
 export interface Document extends v.InferOutput<typeof SCHEMA> {
-  /** What an error about it starts with. */
+  /** The text that starts each error about this document. */
   readonly prefix: string;
-  /** Lists that hold something, under names that mean nothing here. */
-  readonly strangeSections: string[];
-  /** It says what another node has already, and is only there to be checked against. */
+  /** The names of sections that Leveret does not know, and that are not empty. */
+  readonly unknownSections: string[];
+  /** True for a document that lists what another node has already. It is checked against, and not imported. */
   readonly isPresent?: boolean;
 }
 
 export function documentOf({ origin, json }: Source): Document {
   const prefix = origin === undefined ? '' : `${origin}: `;
   if (!isObject(json)) throw new InvalidInput(`${prefix}definitions must be a JSON object`);
-  const isStrange = ([key, value]: [string, unknown]): boolean =>
+  const isUnknown = ([key, value]: [string, unknown]): boolean =>
     !Object.hasOwn(SECTIONS, key) && Array.isArray(value) && value.some(isObject);
   try {
-    const strangeSections = Object.entries(json)
-      .filter(isStrange)
+    const unknownSections = Object.entries(json)
+      .filter(isUnknown)
       .map(([key]) => key);
-    return { ...checked(SCHEMA, json), prefix, strangeSections };
+    return { ...checked(SCHEMA, json), prefix, unknownSections };
   } catch (error) {
     throw error instanceof InvalidInput ? new InvalidInput(prefix + error.message) : error;
   }

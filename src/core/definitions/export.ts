@@ -1,4 +1,4 @@
-// Things in the JSON forms of RabbitMQ's exports, on which the HTTP API's fuller ones build.
+// The JSON forms of RabbitMQ's exports. The HTTP API's views add to them.
 
 import { HASHING_PREFIX } from '../../auth/passwords.ts';
 import type { Permission, TopicPermission, User } from '../../auth/user.ts';
@@ -111,7 +111,7 @@ export function exportVhost(vhost: VirtualHost): object {
   };
 }
 
-/** Less what belongs to a connection, and what every vhost has. */
+/** A vhost's definitions, without exclusive queues and built-in exchanges. */
 function contentOf(vhost: VirtualHost) {
   const isShared = (queue: Queue | undefined): boolean => queue?.definition.exclusive === false;
   return {

@@ -16,7 +16,7 @@ import { checked } from './json.ts';
 import { hasNoEffect, policyOf } from './policy-keys.ts';
 import { passwordOf, policyFields, profileOf, vhostLimits } from './shapes.ts';
 
-/** Where things go: all into one vhost, or each into its own, and those that name none into a default. */
+/** Where definitions go: all into one vhost, or each into the vhost that it names, with a default for the rest. */
 export type Placement = { readonly onlyVhost: string } | { readonly defaultVhost: string };
 
 const VHOST_SECTIONS = ['parameters', 'policies', 'exchanges', 'queues', 'bindings'] as const;
@@ -56,7 +56,9 @@ export async function importDefinitions(
 
 type Planners = { [Name in SectionName]: (item: Item<Name>, document: Document) => void };
 
-/** What an import will do. Checking takes turns with clients, so what it relies on may be deleted before it is applied. */
+/**
+ * What an import will do. Clients keep working during the check, so what it found may be deleted before it is applied.
+ */
 export class ImportPlan {
   readonly notes = new Set<string>();
   private readonly steps: (() => void)[] = [];
@@ -68,12 +70,12 @@ export class ImportPlan {
     private readonly placement: Placement,
   ) {}
 
-  /** Section by section over all the documents, so that their order matters only where they clash. */
+  /** Checks one section at a time over all documents, so that their order matters only where they clash. */
   async check(documents: Document[]): Promise<void> {
     const sections: readonly SectionName[] = 'onlyVhost' in this.placement ? VHOST_SECTIONS : ALL_SECTIONS;
     for (const document of documents) {
       const unused = ALL_SECTIONS.filter((name) => !sections.includes(name) && document[name].length > 0);
-      for (const name of [...document.strangeSections, ...unused]) this.notes.add(`The section '${name}' is left out`);
+      for (const name of [...document.unknownSections, ...unused]) this.notes.add(`The section '${name}' is left out`);
     }
     for (const section of sections) {
       for (const document of documents) await this.checkSection(section, document);
@@ -86,7 +88,7 @@ export class ImportPlan {
     return new Map(drafts.map(({ name, declarations }) => [name, declarations]));
   }
 
-  /** Applies all but the declarations, or throws and applies nothing. Returns the vhosts that the import concerns. */
+  /** Applies everything but the declarations, or throws and applies nothing. Returns the vhosts that are affected. */
   changeCatalog(): VirtualHost[] {
     const { vhosts } = this.broker;
     const drafts = [...this.drafts.values()];
@@ -136,7 +138,7 @@ export class ImportPlan {
       this.aboutVhost(draft, () => this.broker.users.find(given.user) && this.broker.users.permitTopics(given));
     },
     global_parameters: (parameter) => {
-      // It refuses what is nested too deeply to be stored.
+      // This throws for a value that is nested too deeply to be stored.
       tableFrom(parameter);
       if (parameter.name !== CLUSTER_ID) this.steps.push(() => this.broker.parameters.put(parameter));
     },

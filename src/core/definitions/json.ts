@@ -18,7 +18,7 @@ function faultIn(text: string): string {
   try {
     parse(text, errors, { disallowComments: true });
   } catch {
-    // It was nested too deeply, and what was found before that will have to do.
+    // The text is nested too deeply to search further, so the fault found so far is reported.
   }
   const [first] = errors;
   if (!first) return 'it cannot be parsed';

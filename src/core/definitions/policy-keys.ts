@@ -40,7 +40,7 @@ const KEYS: Record<PolicyLevel, v.ObjectEntries> = {
   },
 };
 
-/** Mirroring, which RabbitMQ 4 has dropped, and federation. Exports are full of them. */
+/** Whether a key is for mirroring, which RabbitMQ 4 has dropped, or for federation. Exports often have them. */
 export function hasNoEffect(key: string): boolean {
   return /^(ha|federation)-/.test(key);
 }

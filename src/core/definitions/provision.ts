@@ -22,22 +22,22 @@ export const DEFAULT_USER: DefaultUser = { ...GUEST, tags: ['administrator'], ri
 
 export interface Provisions {
   readonly defaultUser?: DefaultUser | undefined;
-  /** Whether it is made even if the definitions bring users, which otherwise take its place. */
+  /** Whether the default user is created even if the definitions bring users, which otherwise take its place. */
   readonly keepsDefaultUser?: boolean | undefined;
   /** Whether the broker runs in someone's program. It then has the default vhost whatever the definitions hold. */
   readonly isEmbedded?: boolean | undefined;
   readonly vhostDefaults?: VhostDefaults | undefined;
   readonly clusterName?: string | undefined;
-  /** To be made, if they are not there. */
+  /** Vhosts to create if they do not exist. */
   readonly vhosts?: readonly string[] | undefined;
   readonly documents?: Document[] | undefined;
   /** Whether documents that an earlier start has loaded are left alone, so that changes made since then hold. */
   readonly skipsUnchangedDefinitions?: boolean | undefined;
-  /** In place of `importDefinitions`. */
+  /** A cluster's replacement for `importDefinitions`. */
   readonly importer?: (documents: Document[], placement: Placement) => Promise<string[]>;
 }
 
-/** Gives a broker that is starting what it is to have. */
+/** Gives a starting broker its default user, its vhosts and its definitions. */
 export async function provision(broker: Broker, provisions: Provisions): Promise<void> {
   const { users, vhosts, parameters, settings, logger } = broker;
   const {
@@ -55,7 +55,7 @@ export async function provision(broker: Broker, provisions: Provisions): Promise
   const oldVhosts = new Set(isFirstStart ? [] : vhosts.all.map(({ name }) => name));
 
   if (isFirstStart) {
-    // A first start that failed may have left a default user, whom this one might not want.
+    // A first start that failed may have left a default user, which this start might not want.
     for (const user of users.all) users.delete(user);
   }
   if (isFirstStart && usesDefaultUser) {
@@ -69,7 +69,7 @@ export async function provision(broker: Broker, provisions: Provisions): Promise
   }
   if (vhostDefaults) {
     vhosts.initializer = new ConfiguredVhostInitializer(broker, vhostDefaults);
-    // Vhosts that a failed first start left have just lost their users.
+    // A failed first start may have left vhosts, whose default users were deleted just above.
     if (isFirstStart) for (const vhost of vhosts.all) vhosts.initializer.initialize(vhost);
   }
   if (isFirstStart && (usesDefaultUser || isEmbedded)) vhosts.add(settings.defaultVhost);
@@ -115,11 +115,13 @@ async function load(broker: Broker, documents: Document[], provisions: Provision
   const run = provisions.importer ?? (await import('./import.ts')).importDefinitions.bind(undefined, broker);
   const notes = await run(documents, { defaultVhost: settings.defaultVhost });
   for (const note of notes) logger.warn({ note }, 'Definitions loaded, with a note');
-  // Noted last, so that a load that a crash cut short is repeated.
+  // The digest is stored last, so that a load which a crash cut short is repeated.
   if (!isUnchanged) parameters.noteDefinitions(digest);
 }
 
-/** Of what the documents say. A file that was only moved, indented or saved with other line ends has not changed. */
+/**
+ * Hashes the parsed content, so a file that was only moved, indented or saved with other line ends counts as unchanged.
+ */
 function digestOf(documents: Document[]): string {
   const contents = documents.map(({ prefix: _, ...content }) => content);
   const json = JSON.stringify(contents, (_, value) => (typeof value === 'bigint' ? `${value}n` : value));

@@ -1,4 +1,4 @@
-// The JSON forms of things, which definitions files and the HTTP API share.
+// The JSON schemas that definitions files and the HTTP API share.
 import * as v from 'valibot';
 import {
   HASHING_ALGORITHMS,
@@ -66,7 +66,7 @@ export function passwordOf(
   return hashPassword(password, algorithm ?? preferred);
 }
 
-/** RabbitMQ has written the lack of one as "undefined". */
+/** Some RabbitMQ versions export a missing queue type as "undefined". */
 const queueType = v.nullish(v.picklist([...QUEUE_TYPES.flatMap(({ name, label }) => [name, label]), 'undefined']));
 const metadata = {
   description: v.nullish(v.string()),
@@ -76,7 +76,7 @@ const metadata = {
 };
 export const vhostFields = v.object({ ...metadata, metadata: v.nullish(v.pipe(table, v.object(metadata))) });
 
-/** Only what is said: the rest stays as it is. */
+/** Returns only the fields that were given, so that the others stay as they are. */
 export function profileOf(fields: v.InferOutput<typeof vhostFields>): Partial<VhostProfile> {
   const said = { ...fields, ...fields.metadata };
   const type = QUEUE_TYPES.find(({ name, label }) => [name, label].includes(said.default_queue_type ?? ''));

@@ -11,13 +11,13 @@ import { Outstanding, type Tagged } from './outstanding.ts';
 /** The consumer whose prefetch a delivery counts against. */
 export interface Recipient {
   readonly tag: string;
-  /** Its own `x-consumer-timeout`, which goes before its queue's. */
+  /** The consumer's own `x-consumer-timeout`, which overrides its queue's. */
   readonly ackTimeoutMs: number | undefined;
-  /** Its place among the channel's consumers, by age. */
+  /** Its position among the channel's consumers, oldest first. */
   readonly ordinal: number;
   /** Whether no other consumer competes with it, for messages or for a shared prefetch. */
-  readonly hasNoRival: boolean;
-  /** One of its deliveries has ended. It must not make a queue advance yet. */
+  readonly isOnlyConsumer: boolean;
+  /** Called when one of its deliveries has ended. It must not make a queue advance. */
   onSettled(): void;
 }
 
@@ -37,7 +37,7 @@ export class Deliveries implements Flushable {
   private readonly outstanding = new Outstanding<Delivery>();
   private readonly timeout: DeadlineTimer;
   /** The queue that has yet to advance after a run of acks. */
-  private lagging: Queue | undefined = undefined;
+  private queueToAdvance: Queue | undefined = undefined;
 
   constructor(private readonly channel: ChannelContext) {
     this.timeout = new DeadlineTimer(channel.session.vhost.clock, () => this.checkDeadlines());
@@ -60,7 +60,7 @@ export class Deliveries implements Flushable {
     return ++this.lastTag;
   }
 
-  /** Returns the tag. */
+  /** Records a delivery that needs an answer, and returns its tag. */
   add(queue: Queue, entry: Entry, recipient: Recipient | undefined): number {
     const tag = this.nextTag();
     const delivery = {
@@ -102,10 +102,10 @@ export class Deliveries implements Flushable {
   /** As `settle`. For a queue's only consumer, the queue advances once for a whole run of acks, which is faster. */
   acknowledge(deliveries: Delivery[]): void {
     const [only] = deliveries;
-    const queue = deliveries.length === 1 && only?.recipient?.hasNoRival ? only.queue : undefined;
-    if (queue !== this.lagging) {
+    const queue = deliveries.length === 1 && only?.recipient?.isOnlyConsumer ? only.queue : undefined;
+    if (queue !== this.queueToAdvance) {
       this.flush();
-      this.lagging = queue;
+      this.queueToAdvance = queue;
       if (queue) this.channel.session.output.beforeFlush(this);
     }
     this.end(deliveries, 'ack');
@@ -114,9 +114,9 @@ export class Deliveries implements Flushable {
 
   /** Ends a run of acks, so that the consumer gets what it now has room for. */
   flush(): void {
-    const { lagging } = this;
-    this.lagging = undefined;
-    lagging?.advance();
+    const { queueToAdvance } = this;
+    this.queueToAdvance = undefined;
+    queueToAdvance?.advance();
   }
 
   /** The first half of `settle`: it changes the queues, and delivers nothing yet. */

@@ -7,7 +7,7 @@ import { type Origin, originOfAddress } from '../../runtime/origin.ts';
 export interface Peer extends Origin {
   /** `host:port -> host:port`, by which logs and the API know the connection. */
   readonly name: string;
-  /** None for a connection within the broker's own process. */
+  /** Undefined for a client within the broker's own process. */
   readonly network?: Network;
 }
 
@@ -23,12 +23,12 @@ export interface Network {
 export interface TlsFacts {
   readonly protocol: string;
   readonly cipher: string;
-  /** The client's, if it showed one that a trusted authority has signed. */
+  /** The client's certificate, if it showed one that a trusted authority has signed. */
   readonly certificate: ClientCertificate | undefined;
 }
 
 export interface ClientCertificate {
-  /** This and the issuer as in RFC 4514, such as `CN=pilot,O=Harbour`. */
+  /** The subject and the issuer are written as in RFC 4514, such as `CN=pilot,O=Harbour`. */
   readonly subject: string;
   readonly issuer: string;
   readonly commonName: string | undefined;
@@ -42,7 +42,7 @@ export function peerOf(socket: Socket, overWebSocket = false): Peer {
     localAddress: host = '',
     localPort: port = 0,
   } = socket;
-  // One that is closed already, as for a bad certificate, has nothing left to tell.
+  // A socket that is closed already, as for a bad certificate, has no TLS facts left.
   const tls = 'encrypted' in socket && !socket.destroyed ? tlsFactsOf(socket as TLSSocket) : undefined;
   return {
     name: `${authorityOf(unmapped(peerHost), peerPort)} -> ${authorityOf(unmapped(host), port)}`,
@@ -73,7 +73,7 @@ function certificateOf(socket: TLSSocket): ClientCertificate | undefined {
   };
 }
 
-/** Spelt as RabbitMQ spells it, since users are named by it. Node gives one escaped part a line, the widest first. */
+/** Spells the name as RabbitMQ does, since users are named by it. Node gives one part per line, in reverse order. */
 function distinguishedName(lines = ''): string {
   const spell = (attribute: string): string =>
     attribute

@@ -8,7 +8,7 @@ import { Confirms } from './confirms.ts';
 import type { ChannelContext } from './context.ts';
 import type { Routed, Transaction } from './transaction.ts';
 
-/** A channel's publishes: checked, routed, enqueued, and returned or confirmed. */
+/** Checks, routes and enqueues a channel's publishes, and returns or confirms them. */
 export class Publishing {
   private confirms: Confirms | undefined = undefined;
 

@@ -1,30 +1,30 @@
 import type { Consumer } from '../queue/consumers.ts';
 import type { Queue } from '../queue/queue.ts';
 
-type Sharer = Consumer & { readonly hasCredit: boolean };
+type SharingConsumer = Consumer & { readonly hasCredit: boolean };
 
 /** The prefetch limit that all of a channel's consumers share. */
 export class SharedPrefetch {
   limit = Infinity;
   unacked = 0;
   /** The consumers that found no room, by queue. Both are in order of arrival, so none starves. */
-  private readonly waiting = new Map<Queue, Set<Sharer>>();
+  private readonly waiting = new Map<Queue, Set<SharingConsumer>>();
 
   /** Returns whether there is room. If there is none, the consumer rejoins its queue when there is. */
-  tryReserve(consumer: Sharer, queue: Queue): boolean {
+  tryReserve(consumer: SharingConsumer, queue: Queue): boolean {
     if (this.unacked < this.limit) return true;
     this.waiting.set(queue, (this.waiting.get(queue) ?? new Set()).add(consumer));
     return false;
   }
 
   /** For a consumer that has credit again. If others wait for the queue, it waits too, ahead of them. */
-  joinIfOthersWait(consumer: Sharer, queue: Queue): boolean {
+  joinIfOthersWait(consumer: SharingConsumer, queue: Queue): boolean {
     const others = this.waiting.size > 0 ? this.waiting.get(queue) : undefined;
     if (others && !others.has(consumer)) this.waiting.set(queue, new Set([consumer, ...others]));
     return others !== undefined;
   }
 
-  forget(consumer: Sharer, queue: Queue): void {
+  forget(consumer: SharingConsumer, queue: Queue): void {
     const consumers = this.waiting.get(queue);
     if (consumers?.delete(consumer) && consumers.size === 0) this.waiting.delete(queue);
   }

@@ -28,7 +28,7 @@ export interface ConsumerOptions {
   readonly arguments: FieldTable;
 }
 
-/** A consumer on a channel. It has room while its own prefetch, the channel's and the socket all do. */
+/** A consumer on a channel. It has room while its own prefetch, the channel's prefetch and its output all do. */
 export class Subscription implements Consumer, Recipient, Waiter {
   readonly tag: string;
   readonly noAck: boolean;
@@ -57,7 +57,7 @@ export class Subscription implements Consumer, Recipient, Waiter {
     this.sharedPrefetch = queue.type.hasGlobalPrefetch ? host.sharedPrefetch : new SharedPrefetch();
   }
 
-  get hasNoRival(): boolean {
+  get isOnlyConsumer(): boolean {
     return this.queue.consumerCount === 1 && this.host.sharedPrefetch.limit === Infinity;
   }
 

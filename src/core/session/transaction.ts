@@ -52,7 +52,7 @@ export class Transaction {
     this.clear();
     const outcomes = publishes.map((routed) => enqueue(routed));
     let ended: Delivery[] = [];
-    // A run of like verdicts takes effect in the order of delivery, and consumers are served before the next run.
+    // Each run of equal answers takes effect in delivery order, and consumers are served before the next run.
     for (const { claimed, verdict } of settlements) {
       this.deliveries.advanceQueues(ended);
       ended = claimed.sort(byTag);

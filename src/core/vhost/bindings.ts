@@ -12,7 +12,7 @@ interface Binding extends Route<Target> {
   readonly definition: BindingDefinition;
   readonly source: Exchange;
   readonly target: Destination;
-  /** 0 unless it is stored. */
+  /** The id of its record in the store, or 0 if it has none. */
   storedId: number;
 }
 
@@ -21,7 +21,7 @@ function identityOf(binding: BindingDefinition): string {
   return JSON.stringify([source, destinationKind, destination, routingKey]) + tableFingerprint(binding.arguments);
 }
 
-/** The default exchange has one for each queue, which exists only in lists and explanations. */
+/** The default exchange's binding to a queue. It exists only in lists and explanations. */
 export function implicitBinding(queue: string): BindingDefinition {
   return { source: '', destinationKind: 'queue', destination: queue, routingKey: queue, arguments: EMPTY_TABLE };
 }
@@ -34,7 +34,7 @@ export class Bindings {
 
   constructor(private readonly definitions: Definitions) {}
 
-  /** All of them, or those from or to one thing; in the order that they were made. */
+  /** Lists all bindings, or those from one exchange or to one destination, in the order in which they were made. */
   list({ from, to }: { from?: Exchange; to?: Destination } = {}): BindingDefinition[] {
     const ofEnd = to ? this.byTarget.get(to) : from && this.bySource.get(from);
     const bindings = [...(to || from ? (ofEnd ?? []) : this.byIdentity.values())];
@@ -71,7 +71,7 @@ export class Bindings {
     return binding?.source;
   }
 
-  /** Removes the bindings from and to something, and returns the sources of those that led to it. */
+  /** Removes the bindings from and to a queue or an exchange. Returns the exchanges that were bound to it. */
   removeAllOf(end: Destination): Exchange[] {
     for (const binding of this.bySource.get(end) ?? []) this.detach(binding);
     const incoming = [...(this.byTarget.get(end) ?? [])];

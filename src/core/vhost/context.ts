@@ -8,7 +8,7 @@ import type { QueueType } from '../queue/queue-types.ts';
 import type { Tap } from '../trace/trace.ts';
 import type { Policies } from './policies.ts';
 
-/** What helps in development, and costs too much otherwise. */
+/** Tools for development, which cost too much to be on by default. */
 export interface DevTools {
   readonly advisor?: Advisor | undefined;
   /** Whether each vhost starts with its trace on. */
@@ -24,11 +24,11 @@ export interface VhostContext extends DevTools {
   readonly logger: Logger;
   readonly counter: Counter;
   readonly countersByQueueType: ReadonlyMap<QueueType, Counter>;
-  /** For a vhost that names none. */
+  /** The queue type for a vhost that sets none of its own. */
   readonly defaultQueueType: string;
 }
 
-/** What an operator says about a vhost. A limit below 0 is none. */
+/** A vhost's description and limits. A negative limit means no limit. */
 export interface VhostProfile {
   readonly description: string;
   readonly tags: readonly string[];

@@ -11,7 +11,7 @@ import { CLASSIC } from '../queue/queue-types.ts';
 import { isReached, type VhostProfile } from './context.ts';
 import { checkNotDefaultExchange, checkNotReserved } from './names.ts';
 
-/** A vhost's default type is for queues that name none and could be of any. */
+/** Applies a vhost's default queue type. It is only for durable, shared queues that name no type. */
 export function withDefaultType(asked: QueueDefinition, type: string): QueueDefinition {
   const isLasting = asked.durable && !asked.exclusive && !asked.autoDelete;
   if (type === CLASSIC.name || !isLasting || asked.arguments.has('x-queue-type')) return asked;
@@ -24,7 +24,7 @@ function exchangeNamedIn(given: FieldTable, key: string, subject: string): strin
   return stringOf(given.get(key));
 }
 
-/** An alternate or a dead-letter exchange takes messages out of one thing and into another. */
+/** An alternate or dead-letter exchange needs the right to read the source and to write to that exchange. */
 function checkForwarding(access: Guard, kind: Kind, name: string, exchange: string | undefined): void {
   if (exchange === undefined) return;
   access.check('read', kind, name);

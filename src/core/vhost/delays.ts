@@ -37,7 +37,7 @@ export class Delays implements Sink {
   publish(message: Message, nowMs: number): Outcome {
     if (this.deleted) return Outcome.accepted;
     const delayMs = delayOf(headersOf(message).get(DELAY_HEADER));
-    // Negated, the header still tells the consumer the delay, and no longer asks for one.
+    // The header is negated, so that it still shows the delay but no longer asks for one.
     const stored = withHeader(message, DELAY_HEADER, field.long(-delayMs));
     this.tap.trace?.delayed(message, stored, delayMs);
     this.log.add(stored, nowMs + delayMs);
@@ -77,7 +77,7 @@ export class Delays implements Sink {
   }
 }
 
-/** Any number will do, and a string of digits; anything else asks for no delay. */
+/** The header may be any kind of number, or a string of digits. Anything else means no delay. */
 function delayOf(header: Field | undefined): number {
   const isNumeric =
     header?.type === 'f' || header?.type === 'd' || (header?.type === 'S' && /^\d+$/.test(header.value));

@@ -18,12 +18,12 @@ const MAX_DEATHS_AT_ONCE = 10_000;
 /** Hears of each exchange on a message's way: what its bindings matched, or which alternate exchange was used. */
 export type RouteObserver = (exchange: Exchange, matched: Target[], alternate: Exchange | undefined) => void;
 
-/** Takes messages through exchanges to queues. Chains of exchanges and of dead-letterings are loops, of any length. */
+/** Takes messages through exchanges to queues. It uses loops, not recursion, so a chain may have any length. */
 export class Dispatcher {
   private routing = 0;
   private readonly deaths = new Denque<Death>();
-  /** For each dead letter of the operation at hand, the count that it shares with its relatives. */
-  private families = new WeakMap<Message, { deaths: number }>();
+  /** For each dead letter of the current operation, the count of deaths that all copies of its message share. */
+  private deathCounts = new WeakMap<Message, { deaths: number }>();
   private busy = false;
 
   constructor(
@@ -47,7 +47,7 @@ export class Dispatcher {
     for (const target of reached) {
       if (target.routedIn === routing) continue;
       target.routedIn = routing;
-      if (target instanceof Exchange) this.pass(target, routable, reached, observer);
+      if (target instanceof Exchange) this.routeThrough(target, routable, reached, observer);
       else sinks.push(target);
     }
     return sinks;
@@ -56,7 +56,7 @@ export class Dispatcher {
   enqueue(message: Message, sinks: Sink[], nowMs: number, publisher: Publisher | undefined): Outcome {
     const wasBusy = this.busy;
     let outcome: Outcome = Outcome.accepted;
-    // Every queue gets the message before any gets what it displaced.
+    // Dead letters are held back until every queue has got the message that displaced them.
     this.busy = true;
     try {
       for (const sink of sinks) {
@@ -93,7 +93,7 @@ export class Dispatcher {
     try {
       for (let death = this.deaths.shift(); death; death = this.deaths.shift()) this.republish(death);
     } finally {
-      this.families = new WeakMap();
+      this.deathCounts = new WeakMap();
       this.busy = false;
     }
   }
@@ -105,20 +105,20 @@ export class Dispatcher {
       trace?.lost(death);
       return;
     }
-    const family = this.families.get(death.message) ?? { deaths: 0 };
-    if (++family.deaths === MAX_DEATHS_AT_ONCE + 1) {
+    const deathCount = this.deathCounts.get(death.message) ?? { deaths: 0 };
+    if (++deathCount.deaths === MAX_DEATHS_AT_ONCE + 1) {
       this.logger.warn(
         { queue: death.queue, limit: MAX_DEATHS_AT_ONCE },
         'Dead letters multiply; further copies are dropped',
       );
     }
-    if (family.deaths > MAX_DEATHS_AT_ONCE) {
+    if (deathCount.deaths > MAX_DEATHS_AT_ONCE) {
       trace?.droppedInCycle(death.queue, death.message);
       return;
     }
     const nowMs = this.clock.nowMs();
     const { message, cycles } = deadLetterOf(death, nowMs);
-    this.families.set(message, family);
+    this.deathCounts.set(message, deathCount);
     const sinks = this.route(exchange, message);
     if (trace) {
       trace.deadLettered(death, message);
@@ -133,7 +133,7 @@ export class Dispatcher {
     );
   }
 
-  private pass(exchange: Exchange, routable: Routable, reached: Target[], observer?: RouteObserver): void {
+  private routeThrough(exchange: Exchange, routable: Routable, reached: Target[], observer?: RouteObserver): void {
     if (!observer && exchange.delays?.holdsBack(routable)) {
       reached.push(exchange.delays);
       return;

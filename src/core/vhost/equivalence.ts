@@ -16,7 +16,7 @@ export function checkSameExchange(current: ExchangeDefinition, received: Exchang
 export function checkSameQueue({ definition: current, type, subject }: Queue, received: QueueDefinition): void {
   checkSame('durable', received.durable, current.durable, subject);
   checkSame('auto_delete', received.autoDelete, current.autoDelete, subject);
-  // Against a classic queue, saying nothing means classic.
+  // For a classic queue, a declaration without a type counts as classic.
   const typed = (given: FieldTable): FieldTable =>
     given.has('x-queue-type') ? given : new Map(given).set('x-queue-type', field.string('classic'));
   checkSameArguments(type.arguments, typed(received.arguments), typed(current.arguments), subject);

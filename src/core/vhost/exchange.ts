@@ -16,7 +16,7 @@ export class Exchange {
   policyName: string | undefined = undefined;
   /** Only an `x-delayed-message` exchange has these. */
   delays: Delays | undefined = undefined;
-  /** The last routing that reached it, by which each takes it only once. */
+  /** The number of the last routing that reached this exchange, so that a routing passes through it only once. */
   routedIn = 0;
 
   constructor(

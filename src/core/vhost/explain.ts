@@ -12,7 +12,7 @@ import type { Exchange } from './exchange.ts';
 import type { VirtualHost } from './vhost.ts';
 
 const MAX_MISSES = 5;
-/** Of each exchange's bindings, for the nearest misses. */
+/** How many of each exchange's bindings are compared in the search for the nearest misses. */
 const MAX_COMPARED = 10_000;
 
 export interface Step {
@@ -28,14 +28,14 @@ export interface Miss {
 }
 
 export interface Explanation {
-  /** Those behind a delay too. */
+  /** The queues that the message reaches, including those that it reaches after a delay. */
   readonly queues: string[];
-  /** The exchanges that it reaches, in order. */
+  /** The exchanges that the message passes, in order. */
   readonly steps: Step[];
   readonly misses: Miss[];
 }
 
-/** Where a message would go, by the routers that would take it there. */
+/** Says where a message would go, and why. It uses the real routers, and publishes nothing. */
 export function explain(vhost: VirtualHost, first: Exchange, message: Message): Explanation {
   const routable = new Routable(message);
   const [steps, misses]: [Step[], Miss[]] = [[], []];
@@ -57,7 +57,7 @@ export function explain(vhost: VirtualHost, first: Exchange, message: Message): 
   return { queues, steps, misses: misses.sort((a, b) => a.distance - b.distance).slice(0, MAX_MISSES) };
 }
 
-/** Whether it would match if it were the exchange's only one. */
+/** Whether a binding would match if it were the exchange's only one. */
 function matches(
   { definition }: Exchange,
   binding: Pick<BindingDefinition, 'routingKey' | 'arguments'>,

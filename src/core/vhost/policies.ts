@@ -18,7 +18,7 @@ export type PolicyLevel = (typeof POLICY_LEVELS)[number];
 
 type Compiled = Policy & { readonly matcher: Pattern };
 
-/** A vhost's policies. Of each level only one applies to a thing: the one with the highest priority. */
+/** A vhost's policies. At each level, only the matching policy with the highest priority applies. */
 export class Policies {
   /** Rises with each change. */
   revision = 0;

@@ -37,7 +37,7 @@ export class PolicyRollout {
     });
   }
 
-  /** Matching names is the slow part, so it takes turns. It is in vain if a policy changes meanwhile. */
+  /** Matching names is slow, so it yields to other work. Its result is discarded if a policy changes meanwhile. */
   private async attempt(): Promise<void> {
     const { vhost, clock } = this;
     const { policies } = vhost;

@@ -12,7 +12,7 @@ const MESSAGES_PER_TURN = 256;
 
 export interface Replayed {
   readonly replayed: number;
-  /** Those that are no dead letters, or whose queue is gone or full. They keep their place. */
+  /** The messages that are not dead letters, or whose queue is gone or full. They keep their place. */
   readonly skipped: number;
 }
 
@@ -53,7 +53,8 @@ function sendBack(vhost: VirtualHost, queue: WorkQueue, entry: Entry, access: Gu
   const target = death && vhost.queues.get(death.queue);
   if (!death || !(target instanceof WorkQueue) || target === queue || !target.hasRoomFor(message)) return false;
   const revived = { ...message, exchange: death.exchange, routingKey: death.routingKey, arrivedAtMs: clock.nowMs() };
-  // A history that a client wrote must not let a message pose as one from an exchange that is closed to the caller.
+  // A client can forge `x-death`, so it must not let a message pose as one from an exchange that is closed to the
+  // caller.
   if (!message.hasDied && !mayPublish(revived, access)) return false;
   tap.trace?.carried(queue.name, entry, message);
   tap.trace?.replayed(queue.name, message, revived, target.name);

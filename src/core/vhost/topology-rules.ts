@@ -62,7 +62,7 @@ export class TopologyRules {
     if (isReserved(name)) throw accessRefused(`deletion of system ${subject} not allowed`);
     access.check('configure', 'exchange', name);
     const exchange = this.topology.exchanges.get(name);
-    // What is gone may have gone only a moment ago.
+    // The reply waits even if there is no such exchange, because its deletion may not be stored yet.
     if (!exchange) return true;
     if (ifUnused && this.topology.bindings.hasSource(exchange)) throw preconditionFailed(`${subject} in use`);
     this.topology.removeExchange(exchange);

@@ -44,7 +44,9 @@ export const BUILT_IN_EXCHANGES: readonly ExchangeDefinition[] = BUILT_IN.map((r
 
 const isStream = (queue: QueueDefinition): boolean => queueTypeOf(queue.arguments, queue.name) === STREAM;
 
-/** What exists in a vhost: it makes, stores, recovers and removes things, and asks no questions. */
+/**
+ * Creates, stores, recovers and removes a vhost's exchanges, queues and bindings. `TopologyRules` does the checking.
+ */
 export class Topology implements QueueHost {
   readonly exchanges = new Map<string, Exchange>();
   readonly queues = new Map<string, Queue>();
@@ -96,7 +98,7 @@ export class Topology implements QueueHost {
     }
   }
 
-  /** Starts the clocks. Only now, with every binding in place, may what expired during the stop be dead-lettered. */
+  /** Starts the queues' timers. Every binding must be in place, since messages that expired during the stop die now. */
   start(): void {
     for (const queue of this.queues.values()) {
       queue.noteUse();
@@ -202,7 +204,9 @@ export class Topology implements QueueHost {
     return queue;
   }
 
-  /** Removes those that are auto-delete and have lost their last binding, and then any that this leaves so. */
+  /**
+   * Deletes the auto-delete exchanges that have lost their last binding, and then those that were bound only to them.
+   */
   private removeUnbound(sources: Exchange[]): void {
     for (const source of sources) {
       const isUnbound = source.definition.autoDelete && !this.bindings.hasSource(source);

@@ -113,7 +113,7 @@ export class VirtualHost {
     for (const queue of this.queues.values()) queue.forget();
   }
 
-  /** Switched off, the trace is forgotten. */
+  /** Switching the trace off discards its events. */
   setTracing(isOn: boolean): void {
     const { onArrival } = this.context;
     this.tap.trace = isOn
@@ -122,7 +122,7 @@ export class VirtualHost {
     for (const [{ name }, { access }] of this.topology.owners) this.tap.trace?.noteExclusive(name, access);
   }
 
-  /** Brings what exists into line with the policies. */
+  /** Applies the current policies to the exchanges and queues that exist. */
   applyPolicies(): Promise<void> {
     return this.policyRollout.run();
   }
@@ -145,7 +145,7 @@ export class VirtualHost {
     return exchange;
   }
 
-  /** Nothing if there is no such queue; an error if it is another's. */
+  /** Returns undefined if there is no such queue, and throws if it is exclusive to someone else. */
   findQueue(name: string, caller: Caller): Queue | undefined {
     const queue = this.topology.queues.get(name);
     if (queue?.definition.exclusive && this.topology.owners.get(queue) !== caller) throw lockedError(queue);
@@ -158,14 +158,14 @@ export class VirtualHost {
     return queue;
   }
 
-  /** Whoever it may be exclusive to. For the broker's operator. */
+  /** Finds a queue even if it is exclusive to someone. This is for the broker's operator. */
   anyQueue(name: string): Queue {
     const queue = this.queues.get(name);
     if (!queue) throw this.missing('queue', name);
     return queue;
   }
 
-  /** For a get, a consume or a purge. */
+  /** Checks the right to read, for a get, a consume or a purge. */
   queueForReading(name: string, caller: Caller): Queue {
     caller.access.check('read', 'queue', name);
     return this.queue(name, caller);
@@ -176,7 +176,7 @@ export class VirtualHost {
     return this.findQueue(name, caller);
   }
 
-  /** The caller has gone, and its exclusive queues go with it. */
+  /** Deletes the exclusive queues of a caller who has gone. */
   release(caller: Caller): void {
     for (const queue of caller.exclusiveQueues) this.topology.removeQueue(queue);
   }

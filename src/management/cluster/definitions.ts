@@ -1,6 +1,6 @@
 // In a cluster, exchanges, queues and bindings are with their vhosts' owners. All other definitions are in the catalog.
 import type { Cluster } from '../../cluster/cluster.ts';
-import type { Answer } from '../../cluster/node-transport.ts';
+import type { NodeResponse } from '../../cluster/node-transport.ts';
 import { type Document, documentOf } from '../../core/definitions/document.ts';
 import { exportBroker } from '../../core/definitions/export.ts';
 import { ImportPlan, type Placement } from '../../core/definitions/import.ts';
@@ -66,7 +66,7 @@ async function fetchTopology(cluster: Cluster, vhosts: string[]): Promise<Topolo
   return topologyOf((name) => parts.flatMap(([vhost, part]) => part[name].map((item) => ({ vhost, ...item }))));
 }
 
-async function fetchDefinitions(cluster: Cluster, vhost: string): Promise<Answer> {
+async function fetchDefinitions(cluster: Cluster, vhost: string): Promise<NodeResponse> {
   const forwarded = { method: 'GET', path: `/api/definitions/${encodeURIComponent(vhost)}` };
   const answer = (await askOwner(cluster, vhost, forwarded)) ?? (await askSelf(cluster, forwarded));
   if (answer.status >= 300) throw connectionForced(`vhost '${vhost}': ${jsonOf<{ reason: string }>(answer).reason}`);

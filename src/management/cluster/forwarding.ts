@@ -1,6 +1,6 @@
-// Makes any node's API that of the whole cluster.
+// Lets any node answer for the whole cluster, by forwarding requests and combining the answers.
 import type { Cluster } from '../../cluster/cluster.ts';
-import type { Answer } from '../../cluster/node-transport.ts';
+import type { NodeResponse } from '../../cluster/node-transport.ts';
 import { isObject } from '../../core/definitions/shapes.ts';
 import type { ApiRequest, Route } from '../api-request.ts';
 import { unavailable } from '../errors.ts';
@@ -10,10 +10,10 @@ import { scopeOf } from './route-scope.ts';
 
 type Json = Record<string, unknown>;
 
-/** These of the overview are added up. */
+/** The parts of the overview that are summed over all nodes. */
 const TOTALS = ['message_stats', 'churn_rates', 'queue_totals', 'object_totals', 'listeners'];
 
-/** Returns what a handler would. `here` carries the call out on this node. */
+/** Returns what a handler would. `here` executes the request on this node. */
 export async function acrossCluster(
   cluster: Cluster,
   request: ApiRequest,
@@ -21,7 +21,7 @@ export async function acrossCluster(
   here: () => Promise<unknown>,
 ): Promise<unknown> {
   const { outage } = request.broker;
-  // Its copy of the users may be out of date.
+  // A node that has lost the database may have outdated users, so it serves no request.
   if (outage) throw unavailable(`This node is out of service: ${outage}`);
   const reach = scopeOf(route);
   if (reach === 'here') return here();
@@ -44,7 +44,7 @@ export async function acrossCluster(
   return listing(request, rowsOf(itemsOf(cluster, route[1], good)));
 }
 
-/** For a call that another node has passed on. */
+/** Throws if a forwarded request needs a vhost that this node does not own. */
 export function checkOwnership(request: ApiRequest, route: Route): void {
   const needsContents = scopeOf(route) === 'owner' || route[1] === '/definitions/:vhost';
   if (needsContents && !request.broker.vhosts.find(request.param('vhost'))?.isOpen) throw misdirected();
@@ -60,7 +60,7 @@ function forwardedRequestOf({ hono: { req }, context, user, bytes }: ApiRequest,
   };
 }
 
-function itemsOf({ owners }: Cluster, path: string, answers: Answer[]): Json[] {
+function itemsOf({ owners }: Cluster, path: string, answers: NodeResponse[]): Json[] {
   const items = answers.flatMap(jsonOf<Json[]>);
   if (path === '/nodes') {
     const silent = owners.nodes.filter(({ name }) => !items.some((item) => item.name === name));

@@ -2,28 +2,28 @@
 import type { IncomingMessage } from 'node:http';
 import { OPERATOR, type User } from '../../auth/user.ts';
 import type { Cluster } from '../../cluster/cluster.ts';
-import { type Answer, type Question, Unreachable } from '../../cluster/node-transport.ts';
+import { type NodeRequest, type NodeResponse, Unreachable } from '../../cluster/node-transport.ts';
 import type { Broker } from '../../core/broker/broker.ts';
 import { errorText } from '../../runtime/startup-error.ts';
 import { HttpError, unavailable } from '../errors.ts';
 
-/** On whose behalf. Without it, the operator's. */
+/** Names the user on whose behalf a request is forwarded. Without it, the request is the operator's. */
 const USER_HEADER = 'x-leveret-user';
-/** From a node that does not own the vhost, or does not know the user yet. It has done nothing. */
+/** The status from a node that does not own the vhost, or does not know the user yet. That node has changed nothing. */
 const MISDIRECTED = 421;
 const OWNER_TIMEOUT_MS = 300_000;
 const POLL_TIMEOUT_MS = 10_000;
 
-export type ForwardedRequest = Omit<Question, 'timeoutMs'>;
+export type ForwardedRequest = Omit<NodeRequest, 'timeoutMs'>;
 
 export const misdirected = (): HttpError => new HttpError(MISDIRECTED, 'misdirected', 'Ask again');
-export const jsonOf = <Json>({ body }: Answer): Json => JSON.parse(body.toString());
+export const jsonOf = <Json>({ body }: NodeResponse): Json => JSON.parse(body.toString());
 
 export function onBehalfOf({ name, isOperator }: User): Record<string, string> {
   return isOperator ? {} : { [USER_HEADER]: Buffer.from(JSON.stringify(name)).toString('base64') };
 }
 
-/** Only for a request that came over the hop, which no one but a node can use. */
+/** Trusts the header, so it is only for requests over the node transport, which nothing but a node can use. */
 export function userNamedIn({ headers }: IncomingMessage, { users }: Broker): User {
   const named = headers[USER_HEADER];
   const user = named === undefined ? OPERATOR : users.find(JSON.parse(Buffer.from(String(named), 'base64').toString()));
@@ -31,17 +31,20 @@ export function userNamedIn({ headers }: IncomingMessage, { users }: Broker): Us
   return user;
 }
 
-/** Waits through a takeover. Nothing if the vhost is on this node, or gone. `beforeAsking` may throw to give up. */
+/**
+ * Forwards a request to the vhost's owner, waiting through a takeover. Returns undefined if the vhost is on this node,
+ * or deleted. `beforeAsking` may throw to give up.
+ */
 export function askOwner(
   { owners, transport }: Cluster,
   vhost: string,
   forwarded: ForwardedRequest,
   beforeAsking?: () => void,
-): Promise<Answer | undefined> {
-  return owners.reach(vhost, async ({ address, tie }) => {
+): Promise<NodeResponse | undefined> {
+  return owners.reach(vhost, async ({ address, closeWithLease }) => {
     beforeAsking?.();
     const answer = await transport
-      .ask(address, { ...forwarded, timeoutMs: OWNER_TIMEOUT_MS, onSocket: tie })
+      .ask(address, { ...forwarded, timeoutMs: OWNER_TIMEOUT_MS, onSocket: closeWithLease })
       .catch((error) => {
         if (error instanceof Unreachable) return undefined;
         throw unavailable(`The owner of vhost '${vhost}' did not answer: ${errorText(error)}`);
@@ -50,12 +53,15 @@ export function askOwner(
   });
 }
 
-export function askSelf({ transport }: Cluster, forwarded: ForwardedRequest): Promise<Answer> {
+export function askSelf({ transport }: Cluster, forwarded: ForwardedRequest): Promise<NodeResponse> {
   return transport.ask(transport.ownAddress, { ...forwarded, timeoutMs: OWNER_TIMEOUT_MS });
 }
 
 /** This node's answer comes first. As in RabbitMQ, a node that does not answer is left out. */
-export async function askAll(cluster: Cluster, forwarded: ForwardedRequest): Promise<[Answer, ...Answer[]]> {
+export async function askAll(
+  cluster: Cluster,
+  forwarded: ForwardedRequest,
+): Promise<[NodeResponse, ...NodeResponse[]]> {
   const ask = (address: string) =>
     cluster.transport.ask(address, { ...forwarded, timeoutMs: POLL_TIMEOUT_MS }).catch(() => []);
   const [own, ...others] = await Promise.all([
@@ -65,7 +71,7 @@ export async function askAll(cluster: Cluster, forwarded: ForwardedRequest): Pro
   return [own, ...others.flat().filter(({ status }) => status !== MISDIRECTED)];
 }
 
-export function responseOf({ status, headers, body }: Answer): Response {
+export function responseOf({ status, headers, body }: NodeResponse): Response {
   const kept = ['content-type', 'location'].flatMap((name) => (headers[name] ? [[name, String(headers[name])]] : []));
   return new Response(body.length > 0 ? body : null, { status, headers: Object.fromEntries(kept) });
 }

@@ -1,7 +1,7 @@
 import type { Route } from '../api-request.ts';
 
 /**
- * Which nodes a call concerns.
+ * Which nodes a request concerns.
  * - `owner`: the one that owns the vhost in its path.
  * - `list`, `overview`: all, with their answers put together.
  * - `finder`: whichever has the thing. `all`: each, and the worst answer counts.
@@ -9,7 +9,7 @@ import type { Route } from '../api-request.ts';
  */
 export type RouteScope = 'owner' | 'list' | 'overview' | 'finder' | 'all' | 'catalog' | 'here';
 
-/** The first that fits. */
+/** The first pattern that matches a route decides. */
 const SCOPES: [RegExp, RouteScope][] = [
   [/ \/(queues|exchanges|bindings|consumers|trace|aliveness-test)\/:vhost/, 'owner'],
   [/^GET \/(vhosts|definitions)\/:vhost(\/connections|\/channels)?$/, 'owner'],

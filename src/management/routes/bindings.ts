@@ -18,7 +18,7 @@ interface Ends {
 
 const declaration = v.object({ routing_key: v.nullish(shortText, ''), arguments: optionalTable });
 
-/** With the default exchange's, which exist only in lists. */
+/** Includes the default exchange's bindings, which exist only in lists. */
 function bindingsOf(vhost: VirtualHost, { source, destination }: Ends): BindingDefinition[] {
   const from = source === undefined ? undefined : vhost.exchanges.get(source);
   const to = destination && (destination.kind === 'queue' ? vhost.queues : vhost.exchanges).get(destination.name);

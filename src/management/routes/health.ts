@@ -20,8 +20,8 @@ const PROTOCOL_ALIASES = new Map([
   ['prometheus', 'http/prometheus'],
 ]);
 
-/** With a reason, the check has failed. */
-function verdict(request: ApiRequest, reason: string | false | undefined, details: object = {}): Response {
+/** The answer to a health check. With a reason, the check has failed. */
+function checkResult(request: ApiRequest, reason: string | false | undefined, details: object = {}): Response {
   return request.hono.json(
     reason ? { status: 'failed', reason, ...details } : { status: 'ok', ...details },
     reason ? 503 : 200,
@@ -33,8 +33,8 @@ function portListener(request: ApiRequest): Response {
   const port = Number(request.param('port'));
   const ports = request.context.listeners.map((listener) => listener.port);
   return ports.includes(port)
-    ? verdict(request, false, { port })
-    : verdict(request, 'No active listener', { missing: port, ports });
+    ? checkResult(request, false, { port })
+    : checkResult(request, 'No active listener', { missing: port, ports });
 }
 
 function protocolListener(request: ApiRequest): Response {
@@ -42,8 +42,8 @@ function protocolListener(request: ApiRequest): Response {
   const wanted = request.param('protocols').toLowerCase().split(',');
   const missing = wanted.filter((name) => !protocols.includes(PROTOCOL_ALIASES.get(name) ?? name));
   return missing.length > 0
-    ? verdict(request, 'No active listener', { missing, protocols })
-    : verdict(request, false, { protocols });
+    ? checkResult(request, 'No active listener', { missing, protocols })
+    : checkResult(request, false, { protocols });
 }
 
 function certificateExpiration(request: ApiRequest): Response {
@@ -54,7 +54,7 @@ function certificateExpiration(request: ApiRequest): Response {
   const expired = request.context.listeners
     .filter(({ tls }) => tls && Date.parse(new X509Certificate(tls.cert).validTo) < horizonMs)
     .map((listener) => ({ protocol: protocolOf(listener), port: listener.port }));
-  return expired.length > 0 ? verdict(request, 'Certificates expiring', { expired }) : verdict(request, false);
+  return expired.length > 0 ? checkResult(request, 'Certificates expiring', { expired }) : checkResult(request, false);
 }
 
 function vhostsRunning(request: ApiRequest): Response {
@@ -62,14 +62,14 @@ function vhostsRunning(request: ApiRequest): Response {
     .overseenVhosts()
     .filter(({ name, isOpen }) => !isOpen && !request.context.cluster?.owners.nameOf(name));
   const details = down.length > 0 ? { 'virtual-hosts': down.map(({ name }) => name) } : {};
-  return verdict(request, down.length > 0 && 'Some virtual hosts are down', details);
+  return checkResult(request, down.length > 0 && 'Some virtual hosts are down', details);
 }
 
-/** Sends a message through a queue of its own, which goes with the connection. */
+/** Sends a message through an exclusive queue, which is deleted with the session. */
 async function aliveness(request: ApiRequest): Promise<Response> {
   request.vhost();
   const problem = request.broker.checkHealth();
-  if (problem) return verdict(request, problem);
+  if (problem) return checkResult(request, problem);
   const cameBack = await request.inSession(async (client) => {
     const name = `aliveness-test-${randomUUID()}`;
     const definition = { name, durable: false, exclusive: true, autoDelete: false, arguments: EMPTY_TABLE };
@@ -77,24 +77,26 @@ async function aliveness(request: ApiRequest): Promise<Response> {
     await client.publish(submissionOf('', name, {}, Buffer.from('test')));
     return client.get(name, true);
   });
-  return verdict(request, !cameBack && 'The test message did not come back');
+  return checkResult(request, !cameBack && 'The test message did not come back');
 }
 
 const check = (path: string, handle: Route[3]): Route => ['GET', `/health/checks/${path}`, 'management', handle];
 
 export const healthRoutes: Route[] = [
   ['GET', '/aliveness-test/:vhost', 'management', aliveness],
-  ['GET', '/healthchecks/node', 'management', (request) => verdict(request, request.broker.checkHealth())],
-  ...['alarms', 'local-alarms'].map((path) => check(path, (request) => verdict(request, request.broker.checkHealth()))),
+  ['GET', '/healthchecks/node', 'management', (request) => checkResult(request, request.broker.checkHealth())],
+  ...['alarms', 'local-alarms'].map((path) =>
+    check(path, (request) => checkResult(request, request.broker.checkHealth())),
+  ),
   check('virtual-hosts', vhostsRunning),
-  // A broker listens only once it is ready, and stops listening before it closes anything.
+  // These always pass, because a broker listens only while it is ready.
   ...['is-in-service', 'node-is-quorum-critical', 'metadata-store/initialized'].map((path) =>
-    check(path, (request) => verdict(request, false)),
+    check(path, (request) => checkResult(request, false)),
   ),
   ...['below-node-connection-limit', 'ready-to-serve-clients'].map((path) =>
     check(path, (request) => {
       const isFull = request.broker.clients.socketCount >= request.broker.settings.maxConnections;
-      return verdict(request, isFull && 'The node has reached its limit of connections');
+      return checkResult(request, isFull && 'The node has reached its limit of connections');
     }),
   ),
   check('port-listener/:port', portListener),

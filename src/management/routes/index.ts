@@ -15,7 +15,7 @@ import { streamRoutes } from './streams.ts';
 import { userRoutes } from './users.ts';
 import { vhostRoutes } from './vhosts.ts';
 
-/** Every route under `/api`. Where two could match, the earlier does. */
+/** Every route under `/api`. Where two match a path, the earlier one wins. */
 export function routesOf({ testControls }: Pick<ManagementContext, 'testControls'>): Route[] {
   return [
     ...nodeRoutes,

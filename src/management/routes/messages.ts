@@ -1,4 +1,4 @@
-// Leveret's own answers to "where did my message go?".
+// Leveret's own routes for finding messages: explain, browse, replay and trace.
 
 import * as v from 'valibot';
 import type { Guard } from '../../auth/rights.ts';
@@ -89,7 +89,7 @@ async function delayed(request: ApiRequest, options: Browsing): Promise<Response
   return request.jsonResponse(exactJsonOf(withColumns(request, { items })));
 }
 
-/** It needs what getting each message and publishing it to its queue would. */
+/** The user needs the rights to get each message and to publish it to its queue. */
 async function replayDeadLetters(request: ApiRequest, { id }: Input<typeof replaying>): Promise<object> {
   const [vhost, queue] = [request.vhost(), queueOf(request)];
   const authorize = (): Guard => {

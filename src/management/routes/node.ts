@@ -7,7 +7,7 @@ import { badRequest, found, notFound } from '../errors.ts';
 import { listing, rowsOf } from '../listing.ts';
 import { nodeOf, overviewOf } from '../views/node.ts';
 
-/** Those of RabbitMQ 4.2 that say something about what a client can do. */
+/** The feature flags of RabbitMQ 4.2 that say something about what a client can do. */
 const FEATURE_FLAGS = [
   'drop_unroutable_metric',
   'empty_basic_get_metric',
@@ -35,7 +35,7 @@ function renameCluster(request: ApiRequest): void {
   request.broker.parameters.put({ name: CLUSTER_NAME, value: request.body(v.object({ name })).name });
 }
 
-/** Those that exist are always on. */
+/** Every known flag is always on, so this only checks the name. */
 function enableFlag(request: ApiRequest): void {
   if (!FEATURE_FLAGS.some((flag) => flag.name === request.param('name'))) throw badRequest('unsupported');
 }
@@ -48,7 +48,7 @@ function changeableParameter(request: ApiRequest): string {
 function putParameter(request: ApiRequest): Response {
   const parameter = { name: changeableParameter(request), ...request.body(v.object({ value: v.unknown() })) };
   const before = request.broker.parameters.find(parameter.name);
-  // It refuses what is nested too deeply to be stored.
+  // This throws for a value that is nested too deeply to be stored.
   tableFrom(parameter);
   request.broker.parameters.put(parameter);
   return request.stored(before);

@@ -6,7 +6,7 @@ import { badRequest, found, notFound } from '../errors.ts';
 import { listing, rowsOf } from '../listing.ts';
 import { userOf } from './subjects.ts';
 
-/** Those of the user and in the vhost that the path names, if it does. */
+/** Lists permissions, narrowed to the user and the vhost that the path names, if it names them. */
 const listOf = (of: (user: User) => { vhost: string }[]) => (request: ApiRequest) => {
   const vhost = request.has('vhost') ? request.vhost().name : undefined;
   const permissions = (request.has('user') ? [userOf(request)] : request.broker.users.all).flatMap(of);

@@ -5,9 +5,9 @@ import type { PolicyLevel } from '../../core/vhost/policies.ts';
 import type { ApiRequest, Route } from '../api-request.ts';
 import { badRequest, found, HttpError } from '../errors.ts';
 import { listing, rowsOf } from '../listing.ts';
-import type { Rank } from '../login.ts';
+import type { RequiredTag } from '../login.ts';
 
-function routesFor(level: PolicyLevel, path: string, rank: Rank): Route[] {
+function routesFor(level: PolicyLevel, path: string, rank: RequiredTag): Route[] {
   const named = (request: ApiRequest) => found(request.vhost().policies.find(level, request.param('name')));
   const list = (request: ApiRequest): Promise<object> => {
     const policies = request

@@ -15,7 +15,7 @@ import { count, flag } from './fields.ts';
 import { queueOf } from './subjects.ts';
 
 const GETS_PER_TURN = 256;
-/** One request gets no more, however many it asks for. */
+/** The most that one get returns, however many messages it asks for. */
 const MAX_GOT = { messages: 50_000, bytes: 64 * 1024 * 1024 };
 
 const VERDICTS = {
@@ -46,7 +46,7 @@ function one(request: ApiRequest): object {
   const queue = queueOf(request);
   const consumers = subscriptionsOf(queue).map((consumer) => consumerView(request.context, consumer));
   const view = queueView(request.context, request.vhost(), queue);
-  // Lists leave these out, as RabbitMQ's do: rabbitmqadmin cannot print a null.
+  // Lists leave these null fields out, as RabbitMQ's do, because rabbitmqadmin cannot print a null.
   const unset = { policy: null, operator_policy: null, single_active_consumer_tag: null };
   const unsetIfClassic = queue.type.hasExclusiveConsumers && { exclusive_consumer_tag: null };
   return { ...unset, ...unsetIfClassic, ...view, consumer_details: consumers };

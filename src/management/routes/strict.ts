@@ -3,13 +3,13 @@ import * as v from 'valibot';
 import { checked } from '../../core/definitions/json.ts';
 import type { ApiRequest, Route, Verb } from '../api-request.ts';
 import { badRequest } from '../errors.ts';
-import type { Rank } from '../login.ts';
+import type { RequiredTag } from '../login.ts';
 
 export type Input<Fields extends v.ObjectEntries> = v.InferOutput<v.ObjectSchema<Fields, undefined>>;
 
 /** A GET takes its `fields` from the query, where `columns` is allowed too. Other verbs take them from the body. */
 export function strictRoute<Fields extends v.ObjectEntries>(
-  [verb, path, rank]: [Verb, string, Rank],
+  [verb, path, rank]: [Verb, string, RequiredTag],
   fields: Fields,
   handle: (request: ApiRequest, input: Input<Fields>) => unknown,
 ): Route {

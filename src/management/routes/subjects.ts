@@ -1,4 +1,4 @@
-// What a request's path names. One that is missing is a 404.
+// Looks up what a request's path names. Something that is missing gives 404.
 import { DEFAULT_EXCHANGE_ALIAS } from '../../auth/access.ts';
 import type { User } from '../../auth/user.ts';
 import type { Queue } from '../../core/queue/queue.ts';

@@ -13,7 +13,7 @@ import { userOf } from './subjects.ts';
 
 const list = (request: ApiRequest, users: User[]): Promise<object> => listing(request, rowsOf(users.map(userJson)));
 
-/** As in RabbitMQ, a user who is put without a password has none from then on. */
+/** As in RabbitMQ, a PUT without a password removes the user's password. */
 function put(request: ApiRequest): Response {
   const { users, settings } = request.broker;
   const [name, fields] = [request.param('user'), request.body(userFields)];

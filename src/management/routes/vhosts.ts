@@ -15,7 +15,7 @@ function list(request: ApiRequest): Promise<object> {
   return listing(request, rows);
 }
 
-/** Whoever creates a vhost may use it. One that cannot be stored is not created. */
+/** The user who creates a vhost gets every right in it. If the vhost cannot be stored, it is not created. */
 async function put(request: ApiRequest): Promise<Response> {
   const { vhosts, users, store } = request.broker;
   const [name, profile] = [request.param('vhost'), profileOf(request.body(vhostFields))];
@@ -24,7 +24,7 @@ async function put(request: ApiRequest): Promise<Response> {
   vhosts.catalog.updateProfile(vhost, profile);
   if (before) return request.stored(before);
 
-  // The operator has no account.
+  // The operator has no stored account, and so needs no permission.
   if (users.find(request.user.name) === request.user)
     users.permit({ user: request.user.name, vhost: name, ...FULL_RIGHTS });
   await store.journal.flush().catch((error) => {

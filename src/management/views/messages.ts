@@ -32,7 +32,7 @@ function scalarToJson(scalar: unknown): unknown {
 
 const scalarFromJson = (scalar: unknown): unknown => (typeof scalar === 'string' ? textFromJson(scalar) : scalar);
 
-/** What is not a property is ignored, as in RabbitMQ. */
+/** Unknown properties are ignored, as in RabbitMQ. */
 export function propertiesFromJson(json: PlainTable): Properties {
   const entries = PROPERTIES.map(({ name, type }) => {
     const value = mapScalars(json[snakeCase(name)], scalarFromJson);

@@ -75,7 +75,7 @@ export function bindingView(vhost: VirtualHost, binding: BindingDefinition): obj
   return { ...bindingJson(binding), vhost: vhost.name, properties_key: propertiesKeyOf(binding) };
 }
 
-/** What tells apart the bindings between the same two things: the key, form-encoded, and a hash of any arguments. */
+/** Identifies a binding among those between the same two ends: its form-encoded key, and a hash of any arguments. */
 export function propertiesKeyOf({ routingKey, arguments: given }: BindingDefinition): string {
   const key = new URLSearchParams([['', routingKey]]).toString().slice(1).replaceAll('*', '%2A');
   if (given.size === 0) return key || '~';

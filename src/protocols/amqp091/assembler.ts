@@ -16,7 +16,7 @@ export type Command = Exclude<Method, { name: 'basic.publish' }> | Publish;
 
 type Draft = { -readonly [Key in keyof Publish]: Publish[Key] };
 
-/** Memory for a body of up to this size is taken on trust, and for a larger one in step with what has arrived. */
+/** A body up to this size is allocated at once. A larger one grows as it arrives, so a false size costs no memory. */
 const TRUSTED_BYTES = 128 * 1024;
 const GROWTH = 8;
 

@@ -43,7 +43,7 @@ export function hasCapability(clientProperties: FieldTable, name: string): boole
 
 type Login = Pick<HandshakeResult, 'user' | 'mechanism' | 'clientProperties'>;
 
-/** From `connection.start` to `connection.open`. */
+/** The server's side of the handshake, from `connection.start` to `connection.open`. */
 export class Handshake {
   private expected: MethodName = 'connection.start-ok';
   private login: Login | undefined;

@@ -1,10 +1,10 @@
 import { type Clock, DeadlineTimer } from '../../runtime/clock.ts';
 import type { Outbox } from './outbox.ts';
 
-/** Half intervals in a row with nothing heard: two whole ones. */
+/** A tick is half an interval, so a peer is dropped after two silent intervals. */
 const MAX_SILENT_TICKS = 4;
 
-/** Beats on a quiet connection, and notices a silent peer. Any traffic counts as a beat, either way. */
+/** Sends heartbeats on a quiet connection, and notices a silent peer. Any traffic counts as a heartbeat. */
 export class Heartbeat {
   /** Set by every read. */
   heard = false;

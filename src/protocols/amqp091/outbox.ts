@@ -13,9 +13,9 @@ const CONGESTED_BYTES = 256 * 1024;
 const FLOODED_BYTES = 32 * 1024 * 1024;
 
 export interface OutboxHost {
-  /** A congested socket has taken a further write. */
+  /** Called when a congested socket has taken a further write. */
   onWritten(): void;
-  /** For what is thrown in a later tick, where no caller could catch it. */
+  /** Reports an error from a later tick, where no caller could catch it. */
   onBug(thrown: unknown): void;
 }
 

@@ -20,7 +20,7 @@ const amqplain: Read = (response) => {
   return username === undefined || password === undefined ? undefined : { username, password };
 };
 
-/** The ways to log in that one peer is offered. */
+/** The SASL mechanisms that one peer is offered. */
 export class Sasl {
   private readonly readers = new Map<string, Read>();
 
@@ -42,7 +42,7 @@ export class Sasl {
     return [...this.readers.keys()].join(' ');
   }
 
-  /** No error of this quotes the response, which holds a password. */
+  /** The errors never quote the response, because it holds a password. */
   credentialsFrom(mechanism: string, response: Buffer): Credentials {
     const read = this.readers.get(mechanism);
     if (!read) throw syntaxError(`unknown authentication mechanism '${mechanism}'`);

@@ -21,7 +21,7 @@ export function serverPropertiesOf({ clusterName, settings }: Broker): FieldTabl
     copyright: 'Copyright (c) The Leveret authors',
     information: `Leveret ${VERSION}, an independent substitute for RabbitMQ. MIT licence.`,
     platform: `Leveret ${VERSION} on Node.js ${process.versions.node}`,
-    // Clients pick their behaviour from these two: kombu, and so Celery, picks the meaning of basic.qos.
+    // Clients adapt to the product and version. Kombu, and so Celery, chooses the meaning of basic.qos by them.
     product: 'RabbitMQ',
     version: RABBITMQ_VERSION,
     ...settings.serverProperties,

@@ -7,8 +7,9 @@ const TURN_BYTES = 256 * 1024;
 type WithHandle = Socket & { _handle: { useUserBuffer?: unknown } | null };
 
 /**
- * Has a server's sockets all read into one buffer, so a chunk is valid only during its `data` event. Left alone,
- * Node allocates for every read, and reads one busy socket up to 32 times in a row.
+ * Makes a server's sockets all read into one buffer, so a chunk is valid only during its `data` event. Otherwise Node
+ * allocates for every read, and reads one busy socket up to 32 times in a row. This uses Node's private `_handle`,
+ * because a server has no public way to set `onread`.
  */
 export class SharedReads {
   private readonly buffer = Buffer.allocUnsafeSlow(TURN_BYTES);

@@ -29,9 +29,9 @@ export interface PublishOptions extends MessageProperties, InVhost {}
 export interface ConsumeOptions extends InVhost {
   /** How many may be unacknowledged at a time. By default 100. */
   readonly prefetch?: number | undefined;
-  /** Those of `basic.consume`, such as `x-stream-group`. */
+  /** The arguments of `basic.consume`, such as `x-stream-group`. */
   readonly arguments?: Readonly<Record<string, unknown>> | undefined;
-  /** Ends the loop. */
+  /** Aborting it ends the loop. */
   readonly signal?: AbortSignal | undefined;
 }
 
@@ -39,22 +39,27 @@ export interface Message {
   readonly exchange: string;
   readonly routingKey: string;
   readonly properties: MessageProperties;
-  /** A `Buffer` of its own. */
+  /** A `Buffer` that belongs to this message alone. */
   readonly body: Uint8Array;
   /** The body as UTF-8. */
   readonly text: string;
 }
 
-/** The first of the three answers counts. One that is not answered when its loop ends is requeued. */
+/**
+ * Only the first call of `ack`, `reject` or `requeue` counts. A delivery without one is requeued when its loop ends.
+ */
 export interface Delivery extends Message {
   readonly redelivered: boolean;
   ack(): void;
-  /** Drops it, or dead-letters it. */
+  /** Drops the message, or dead-letters it. */
   reject(): void;
   requeue(): void;
 }
 
-/** Publishing and consuming without a socket. An error of AMQP's has its reply code as `code`. */
+/**
+ * Publishing and consuming without a socket. When the broker refuses something, the error's `code` is AMQP's reply
+ * code.
+ */
 export interface Messaging {
   /** Resolves when the message is confirmed, so awaiting it is all the back-pressure that is needed. */
   publish(
@@ -78,7 +83,7 @@ export interface StreamMessage extends Message {
 
 /** Reading a stream by offset, with no consumer. */
 export interface Streams {
-  /** What there is from an offset on: by default up to 100 messages, and at most 64 MiB. */
+  /** Reads from an offset on: by default up to 100 messages, and at most 64 MiB. */
   fetch(
     stream: string,
     offset: number,
@@ -86,6 +91,6 @@ export interface Streams {
   ): Promise<StreamMessage[]>;
   /** Stores the offset that a group is to read next. A group that is new starts at the beginning of other partitions. */
   commit(stream: string, group: string, offset: number, options?: InPartition): Promise<void>;
-  /** Nothing if there is no such group. */
+  /** Resolves with undefined if there is no such group. */
   committed(stream: string, group: string, options?: InPartition): Promise<number | undefined>;
 }

@@ -32,7 +32,7 @@ export class BusyEngine implements Engine {
     return this.inner.close();
   }
 
-  /** Resolves when those under way now have ended. */
+  /** Resolves when the reads and writes that are under way now have ended. */
   async finished(): Promise<void> {
     await Promise.allSettled(this.running);
   }

@@ -7,7 +7,7 @@ interface Entry {
   real?: Timer | undefined;
 }
 
-/** A clock that can be put forward. Between times it follows another, or without one stands still. */
+/** A clock that a test can advance. Between advances it follows another clock, or stands still if it has none. */
 export class DrivenClock implements Clock {
   private readonly timers = new Set<Entry>();
   private readonly advances = new Sequence();
@@ -32,7 +32,7 @@ export class DrivenClock implements Clock {
     return { cancel: () => this.remove(timer) };
   }
 
-  /** Runs the timers that fall due, each at its own time, with `settle` in between for what they set off. */
+  /** Runs each timer that falls due at its own time, and awaits `settle` in between for the work that it starts. */
   advance(ms: number, settle: () => Promise<unknown>): Promise<void> {
     return this.advances.run(() => this.run(ms, settle));
   }

@@ -8,7 +8,7 @@ import { checkShortString } from '../../message/text.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import { checkOptionNames } from '../../runtime/option-names.ts';
 
-/** Every fault is one that RabbitMQ's clients really meet, and takes the way that the real one does. */
+/** Each fault is one that RabbitMQ's clients really meet, and goes through the same code as the real one. */
 export function faultsOf(broker: Broker): Faults {
   const { alarms, confirmFaults, clients } = broker;
   const end = async (how: (connection: ClientConnection) => void): Promise<void> => {

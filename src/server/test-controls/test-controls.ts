@@ -9,9 +9,9 @@ import { hasDevMarker } from './dev-marker.ts';
 import type { DrivenClock } from './driven-clock.ts';
 import { faultsOf } from './faults.ts';
 
-/** Enough for a client in this process to hear of a delivery and answer it. */
+/** Enough turns of the event loop for a client in this process to receive a delivery and answer it. */
 const QUIET_TURNS = 6;
-/** Traffic that never ends must not stop the clock. */
+/** After this many turns, clients' traffic is ignored, so that endless traffic cannot stop the clock. */
 const MAX_TURNS_FOR_CLIENTS = 100;
 const MAX_TURNS = 10_000;
 /** A hundred years. */
@@ -24,7 +24,7 @@ export interface TestControlsParts {
   readonly provisions: Provisions;
 }
 
-/** What a test may do to a broker. The test kit and the routes of `--dev` are two doors onto it. */
+/** What a test may do to a broker. The test kit and the routes of `--dev` both use it. */
 export class TestControls {
   readonly faults: Faults;
   private readonly restarts = new Sequence();
@@ -62,12 +62,12 @@ export class TestControls {
     }
   }
 
-  /** Keeps only what is durable, as read back from the store. */
+  /** Stops the broker and reads it back from the store, so only what is durable remains. */
   restart(): Promise<void> {
     return this.withoutClients(() => this.parts.broker.vhosts.reopen());
   }
 
-  /** Back to a first start. */
+  /** Returns the broker to the state of its first start. */
   reset(): Promise<void> {
     const { broker, provisions } = this.parts;
     const { vhosts, users, parameters } = broker;

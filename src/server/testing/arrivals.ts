@@ -23,9 +23,9 @@ export interface Wanted {
 }
 
 interface Waiter extends Wanted {
-  /** The arrivals that `match` has yet to judge, oldest first. */
+  /** The arrivals that `match` has not seen yet, oldest first. */
   readonly candidates: Set<Arrival>;
-  isJudging: boolean;
+  isMatching: boolean;
   resolve(message: PublicMessage): void;
   reject(error: unknown): void;
 }
@@ -33,7 +33,7 @@ interface Waiter extends Wanted {
 const isIn = (arrival: Arrival, vhost: string, queue: string): boolean =>
   arrival.vhost === vhost && arrival.queue.name === queue;
 
-/** The latest messages that reached queues and that no wait has returned yet, and the waits for more. */
+/** Serves `waitForMessage`: it remembers the latest messages that reached queues, until a wait returns them. */
 export class Arrivals {
   private readonly unclaimed = new Set<Arrival>();
   private readonly waiters = new Set<Waiter>();
@@ -54,12 +54,12 @@ export class Arrivals {
     }
   }
 
-  /** Nothing if the time runs out. */
+  /** Resolves with undefined if the time runs out. */
   async next(wanted: Wanted, timeoutMs: number): Promise<PublicMessage | undefined> {
     let timeout: NodeJS.Timeout | undefined;
     try {
       return await new Promise((resolve, reject) => {
-        const waiter = { ...wanted, candidates: new Set<Arrival>(), isJudging: false, resolve, reject };
+        const waiter = { ...wanted, candidates: new Set<Arrival>(), isMatching: false, resolve, reject };
         this.waiters.add(waiter);
         timeout = setTimeout(() => this.waiters.delete(waiter) && resolve(undefined), timeoutMs);
         for (const arrival of this.unclaimedIn(wanted.vhost, wanted.queue)) this.offer(waiter, arrival);
@@ -70,10 +70,10 @@ export class Arrivals {
   }
 
   unclaimedIn(vhost: string, queue: string): Arrival[] {
-    return [...this.unclaimed].filter((arrival) => isIn(arrival, vhost, queue) && this.counts(arrival));
+    return [...this.unclaimed].filter((arrival) => isIn(arrival, vhost, queue) && this.stillCounts(arrival));
   }
 
-  /** Follows a restart: of the earlier arrivals, keeps those that their queues have read back from the store. */
+  /** After a restart, keeps only the arrivals that their queues have read back from the store. */
   async keepRecovered(): Promise<void> {
     const earlier = new Map<Queue, Arrival[]>();
     for (const arrival of this.unclaimed) {
@@ -95,7 +95,7 @@ export class Arrivals {
     }
   }
 
-  /** Forgets all, and fails the waits. */
+  /** Forgets all arrivals, and fails the waits. */
   clear(cause: string): void {
     for (const { queue, reject } of this.waiters)
       reject(new Error(`${cause} while waiting for a message in queue '${queue}'.`));
@@ -105,29 +105,29 @@ export class Arrivals {
   }
 
   /** An arrival stops counting once its message is purged or deleted undelivered, or its queue is replaced. */
-  private counts(arrival: Arrival): boolean {
+  private stillCounts(arrival: Arrival): boolean {
     const { queue, message } = arrival;
     const vhost = this.findVhost(arrival.vhost);
     if (!vhost || !this.unclaimed.has(arrival) || vhost.tap.trace?.wasPurgedUndelivered(queue.name, message))
       return false;
     const present = vhost.queues.get(queue.name);
-    // An auto-delete queue goes with its consumer, and what that consumer took did arrive.
+    // An auto-delete queue is deleted with its consumer, but the messages that this consumer took did arrive.
     return present ? present === queue : queue.deleted && queue instanceof WorkQueue;
   }
 
   private offer(waiter: Waiter, arrival: Arrival): void {
     waiter.candidates.add(arrival);
-    if (waiter.isJudging) return;
-    waiter.isJudging = true;
-    this.judge(waiter).catch((error) => this.waiters.delete(waiter) && waiter.reject(error));
+    if (waiter.isMatching) return;
+    waiter.isMatching = true;
+    this.matchCandidates(waiter).catch((error) => this.waiters.delete(waiter) && waiter.reject(error));
   }
 
-  private async judge(waiter: Waiter): Promise<void> {
+  private async matchCandidates(waiter: Waiter): Promise<void> {
     // A test's own `match` must not run in the middle of a queue's step.
     await Promise.resolve();
     for (const arrival of waiter.candidates) {
       waiter.candidates.delete(arrival);
-      if (!this.counts(arrival)) continue;
+      if (!this.stillCounts(arrival)) continue;
       const message = messageOf(arrival.message);
       const isMatch = await waiter.match(message);
       if (!this.waiters.has(waiter)) return;
@@ -137,7 +137,7 @@ export class Arrivals {
       this.waiters.delete(waiter);
       return waiter.resolve(message);
     }
-    waiter.isJudging = false;
+    waiter.isMatching = false;
   }
 
   private forget(arrival: Arrival): void {

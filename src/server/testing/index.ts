@@ -67,7 +67,7 @@ export async function startTestBroker(options: TestBrokerOptions = {}): Promise<
     async waitForMessage(queue, options = {}) {
       checkOptionNames(options, ['vhost', 'match', 'timeoutMs']);
       const { match = () => true, timeoutMs = DEFAULT_WAIT_MS, vhost = '/' } = options;
-      // Made now, its stack shows the test's own line.
+      // The error is made now, so that its stack shows the test's own line.
       const timeout = new Error();
       const message = await arrivals.next({ vhost, queue, match }, timeoutMs);
       if (message) return message;

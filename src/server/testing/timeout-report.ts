@@ -6,7 +6,9 @@ import { draftMessage } from '../../message/admission.ts';
 
 const MAX_EVENTS_SHOWN = 15;
 
-/** For a wait that has timed out: what happened instead. `unmatched` is how many arrived and were turned down. */
+/**
+ * Describes what happened instead, for a wait that has timed out. `unmatched` counts the messages that `match` refused.
+ */
 export function timeoutReport(vhost: VirtualHost, queue: string, timeoutMs: number, unmatched: number): string {
   const events = vhost.tap.trace?.events.slice(-MAX_EVENTS_SHOWN) ?? [];
   const nearest = [...vhost.queues.keys()].find((name) => leven(name, queue) <= 2);
@@ -21,7 +23,7 @@ export function timeoutReport(vhost: VirtualHost, queue: string, timeoutMs: numb
   ].join('\n');
 }
 
-/** The trace keeps no headers, so this can speak only of keys. */
+/** The trace keeps no headers, so this explains only routing keys. */
 function nearestMiss(vhost: VirtualHost, { kind, exchange: name, routingKey }: TraceEvent): string[] {
   const exchange = vhost.exchanges.get(name);
   if (kind !== 'unroutable' || !exchange) return [];

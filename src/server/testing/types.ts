@@ -14,16 +14,16 @@ export interface PeekedMessage extends Message {
 }
 
 export interface WaitOptions extends InVhost {
-  /** By default any message will do. */
+  /** Picks the message to wait for. By default any message will do. */
   readonly match?: ((message: Message) => boolean | PromiseLike<boolean>) | undefined;
-  /** Real time. By default 2,000. */
+  /** In real time, whatever the broker's clock. By default 2,000. */
   readonly timeoutMs?: number | undefined;
 }
 
 export interface RouteExplanation {
-  /** Those that would get the message. */
+  /** The queues that would get the message. */
   readonly queues: string[];
-  /** The nearest bindings that do not match, each with why. */
+  /** The nearest bindings that do not match, each with the reason. */
   readonly misses: { readonly source: string; readonly destination: string; readonly why: string }[];
 }
 
@@ -39,7 +39,7 @@ export interface TestBroker extends RunningBroker {
   reset(): Promise<void>;
   /** Closes clients with 320, and comes back on the same port with only what is durable. */
   restart(): Promise<void>;
-  /** A queue's messages, by default the first 1,000, with no effect on it. */
+  /** Lists a queue's messages, by default the first 1,000, with no effect on the queue. */
   peek(queue: string, options?: InVhost & { readonly count?: number | undefined }): Promise<PeekedMessage[]>;
   /**
    * The oldest message to have reached the queue that no earlier wait has returned, whether or not a consumer has
@@ -47,7 +47,7 @@ export interface TestBroker extends RunningBroker {
    * queue. A wait that times out says what did happen.
    */
   waitForMessage(queue: string, options?: WaitOptions): Promise<Message>;
-  /** Where a message would go. */
+  /** Says where a message would go, without publishing it. */
   explain(
     exchange: string,
     routingKey: string,

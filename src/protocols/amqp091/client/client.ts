@@ -20,7 +20,7 @@ export interface Outgoing {
 type Announcement = MethodOf<'basic.deliver' | 'basic.return'>;
 export type Incoming<Name extends Announcement['name']> = MethodOf<Name> & Content;
 
-export interface ConsumeTerms {
+export interface ConsumeOptions {
   readonly prefetch: number;
   readonly arguments?: FieldTable;
   onMessage(message: Incoming<'basic.deliver'>): void;
@@ -36,7 +36,7 @@ interface Unconfirmed {
 }
 
 const CONSUMER_TAG = 'leveret';
-/** What precedes the properties in a content header. */
+/** The size of the fields that precede the properties in a content header. */
 const CONTENT_HEADER_BYTES = 12;
 
 /** A queue that was full turned the message down. */
@@ -49,12 +49,12 @@ export class Nacked extends Error {
 /** A small AMQP client with one channel, for the commands `publish` and `consume`. */
 export class Client implements Listener {
   readonly link: Link;
-  /** Resolves when the client is of no more use: with the cause, unless it was closed on purpose. */
+  /** Resolves when the client has ended, with the cause unless it was closed on purpose. */
   readonly ended: Promise<Error | undefined>;
   private end = (_cause?: Error): void => {};
   private readonly unconfirmed = new Denque<Unconfirmed>();
   private published = 0;
-  private onMessage: ConsumeTerms['onMessage'] | undefined;
+  private onMessage: ConsumeOptions['onMessage'] | undefined;
   private arriving: { method: Announcement; pieces: Buffer[]; missingBytes: number } | undefined;
 
   private constructor(socket: Duplex) {
@@ -74,7 +74,7 @@ export class Client implements Listener {
     return client.open();
   }
 
-  /** Resolves when the broker has confirmed it, with whether any queue got it. The body is copied at once. */
+  /** Resolves on the broker's confirm, with whether any queue got the message. The body is copied at once. */
   publish(outgoing: Outgoing): Promise<boolean> {
     return new Promise((resolve, reject) => {
       const { exchange, routingKey } = outgoing;
@@ -86,23 +86,23 @@ export class Client implements Listener {
     });
   }
 
-  /** One for each client. If the broker cancels it, the client ends. */
-  async consume(queue: string, terms: ConsumeTerms): Promise<void> {
+  /** A client has at most one consumer, and ends if the broker cancels it. */
+  async consume(queue: string, options: ConsumeOptions): Promise<void> {
     const { link } = this;
-    this.onMessage = terms.onMessage;
+    this.onMessage = options.onMessage;
     await link.call(
-      { name: 'basic.qos', prefetchSize: 0, prefetchCount: terms.prefetch, global: false },
+      { name: 'basic.qos', prefetchSize: 0, prefetchCount: options.prefetch, global: false },
       'basic.qos-ok',
     );
     const flags = { noLocal: false, noAck: false, exclusive: false, nowait: false };
-    const given = terms.arguments ?? EMPTY_TABLE;
+    const given = options.arguments ?? EMPTY_TABLE;
     await link.call(
       { name: 'basic.consume', queue, consumerTag: CONSUMER_TAG, ...flags, arguments: given },
       'basic.consume-ok',
     );
   }
 
-  /** What is unacknowledged stays so. */
+  /** Unacknowledged deliveries stay unacknowledged. */
   async cancel(): Promise<void> {
     this.onMessage = undefined;
     await this.link.call({ name: 'basic.cancel', consumerTag: CONSUMER_TAG, nowait: false }, 'basic.cancel-ok');
@@ -113,7 +113,7 @@ export class Client implements Listener {
     else this.link.send({ name: 'basic.nack', deliveryTag, multiple, requeue: verdict === 'requeue' });
   }
 
-  /** Resolves when all that was sent is stored. What is unacknowledged goes back. */
+  /** Resolves when all that was sent is stored. Unacknowledged deliveries are requeued. */
   async close(): Promise<void> {
     this.onMessage = undefined;
     if (!this.link.failure) await this.link.close();
@@ -149,7 +149,7 @@ export class Client implements Listener {
     return this;
   }
 
-  /** The broker would close the connection, and fail every other publish that is under way on it. */
+  /** An oversized frame would make the broker close the connection, and so fail every other publish on it. */
   private checkFitsInFrame({ bodyOffset }: Content): void {
     const limit = this.link.frameMax - CONTENT_HEADER_BYTES;
     if (bodyOffset <= limit) return;
@@ -168,7 +168,7 @@ export class Client implements Listener {
     else this.noteReturn(message);
   }
 
-  /** A return does not say which publish it is for. Of several that are alike, the oldest is as good as any. */
+  /** A return does not say which publish it is for. Among identical publishes, the oldest is taken. */
   private noteReturn({ exchange, routingKey, bytes }: Incoming<'basic.return'>): void {
     const alike = this.unconfirmed
       .toArray()

@@ -26,7 +26,9 @@ const CLIENT_PROPERTIES = tableOf({
   ),
 });
 
-/** May take the frames that come once a message, undecoded. A method's payload starts after its id. */
+/**
+ * Receives a link's frames. Those that come with every message may be taken undecoded, starting after the method's id.
+ */
 export interface Listener {
   onDeliver?(payload: Reader): void;
   onHeader?(payload: Reader): void;
@@ -152,7 +154,7 @@ export class Link {
     return new Promise((resolve, reject) => this.expected.push({ names, resolve, reject } as Expectation));
   }
 
-  /** Hands a reply to whoever has waited longest. */
+  /** Hands a reply to the oldest call that waits for one. */
   private answer(method: Method): void {
     if (method.name === 'connection.close' || method.name === 'channel.close') throw new Refusal(method);
     if (!this.expected[0]?.names.includes(method.name)) throw new Error(`the broker sent an unexpected ${method.name}`);

@@ -13,7 +13,7 @@ export const FRAME_OVERHEAD_BYTES = FRAME_HEADER_BYTES + 1;
 /** `payload` is valid only during the call. */
 export type FrameHandler = (type: number, channel: number, payload: Reader) => void;
 
-/** Cuts a byte stream into frames, wherever its chunks happen to end. After it has thrown, it is of no more use. */
+/** Cuts a byte stream into frames, wherever its chunks happen to end. It cannot be used again after it has thrown. */
 export class FrameParser {
   private readonly payload = new Reader();
   /** The frame that spans chunks. Each of its bytes is copied here once. */

@@ -8,7 +8,7 @@ export const BASIC_CLASS_ID = METHOD_IDS['basic.publish'] >>> 16;
 
 /** A piece of body this large is passed on by reference instead of being copied. */
 const BY_REFERENCE_BYTES = 16 * 1024;
-/** The class, the weight and the body's size. */
+/** The size of a content header's class, weight and body size. */
 const CONTENT_HEADER_BYTES = 12;
 const MIN_BUFFER_BYTES = 1024;
 const MAX_BUFFER_BYTES = 256 * 1024;
@@ -61,7 +61,7 @@ export class FrameWriter {
     return chunks;
   }
 
-  /** Nothing refers to what was taken any more. */
+  /** Reuses the buffer. Call it only when nothing refers any more to what `take` returned. */
   recycle(): void {
     if (this.chunks.length === 0) this.writer.recycle(MAX_KEPT_BYTES);
   }
