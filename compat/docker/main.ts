@@ -17,36 +17,38 @@ async function outputOf({ env }: Image, command: Command, more: NodeJS.ProcessEn
 }
 
 async function* settings(image: Image, root: string): AsyncGenerator<Outcome> {
-  const resolved = async (more?: NodeJS.ProcessEnv) => JSON.parse(await outputOf(image, ['leveret', 'config'], more));
+  /** The output of `leveret config`, by key. The summary lines are under `Listeners` and `Data`. */
+  const resolved = async (more?: NodeJS.ProcessEnv): Promise<Record<string, string>> => {
+    const lines = (await outputOf(image, ['leveret', 'config'], more)).matchAll(
+      /^(?:# )?(\S+?)(?::| =) (.*?)(?: +# .*)?$/gm,
+    );
+    return Object.fromEntries([...lines].map(([, key, value]) => [key, value]));
+  };
   const plain = await resolved();
   yield check('it does not run as root', () => match(image.user, /^[1-9]\d*:[1-9]\d*$/));
   yield check("it listens on all interfaces, on RabbitMQ's ports", () => {
-    const ports = { amqp: 5672, http: 15672, metrics: 15692 };
-    equal(
-      plain.listeners,
-      Object.entries(ports).map(([protocol, port]) => ({ protocol, host: '0.0.0.0', port })),
-    );
+    equal(plain.Listeners, 'amqp on 0.0.0.0 port 5672, http on 0.0.0.0 port 15672, metrics on 0.0.0.0 port 15692');
   });
   yield check('guest may log in from private networks, and not from others', () => {
-    equal(plain.settings.loopbackUsers, { guest: 'private' });
+    equal(plain['loopback_users.guest'], 'private');
   });
   yield check('it stores within mnesia/ in the volume', () => {
-    equal([image.volume, plain.dataDir], [join(root, 'var/lib/rabbitmq'), join(image.volume, 'mnesia/leveret')]);
+    equal([image.volume, plain.Data], [join(root, 'var/lib/rabbitmq'), join(image.volume, 'mnesia/leveret')]);
   });
   for (const name of ['RABBITMQ_MNESIA_BASE', 'RABBITMQ_MNESIA_DIR']) {
     yield check(`${name} moves the data`, async () => {
-      equal((await resolved({ [name]: join(root, 'data') })).dataDir, join(root, 'data/leveret'));
+      equal((await resolved({ [name]: join(root, 'data') })).Data, join(root, 'data/leveret'));
     });
   }
   yield check('RABBITMQ_DEFAULT_USER names the first user', async () => {
-    equal((await resolved({ RABBITMQ_DEFAULT_USER: 'ann' })).defaultUser.username, 'ann');
+    equal((await resolved({ RABBITMQ_DEFAULT_USER: 'ann' })).default_user, 'ann');
   });
 
   writeFileSync(join(root, 'etc/rabbitmq/rabbitmq.conf'), 'loopback_users.guest = true\nheartbeat = 5\n');
   writeFileSync(join(root, 'etc/rabbitmq/conf.d/20-mine.conf'), 'heartbeat = 7\n');
   yield check("/etc/rabbitmq is read unasked, conf.d/ last, and both over the image's defaults", async () => {
-    const { loopbackUsers, heartbeatSeconds } = (await resolved()).settings;
-    equal([loopbackUsers, heartbeatSeconds], [{ guest: 'loopback' }, 7]);
+    const configured = await resolved();
+    equal([configured['loopback_users.guest'], configured.heartbeat], ['true', '7']);
   });
   yield check('rabbitmq-plugins works with no broker, as in a derived Dockerfile', () =>
     outputOf(image, ['rabbitmq-plugins', 'enable', '--offline', 'rabbitmq_management']),

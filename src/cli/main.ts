@@ -10,7 +10,7 @@ import { configCommand, startCommand } from './start-command.ts';
 import { storeCommand } from './store.ts';
 import { traceCommand } from './trace.ts';
 
-/** What a link to this file is short for. */
+/** The command that runs when this file is started through a link with one of RabbitMQ's names. */
 const LINKS = new Map([
   ['rabbitmq-server', 'start'],
   ['rabbitmqctl', 'ctl'],
@@ -18,7 +18,7 @@ const LINKS = new Map([
   ['rabbitmq-plugins', 'plugins'],
 ]);
 
-/** These take RabbitMQ's arguments, and so parse their own. */
+/** Passes its arguments on to the tool's own program, which is loaded on demand to keep `leveret start` fast. */
 function toolCommand(name: 'ctl' | 'plugins', description: string): Command {
   return new Command(name)
     .description(description)
@@ -27,7 +27,7 @@ function toolCommand(name: 'ctl' | 'plugins', description: string): Command {
     .allowUnknownOption()
     .passThroughOptions()
     .action(async (args: string[]) => {
-      process.exitCode = await (await import('./ctl/run.ts')).runTool(name, args);
+      process.exitCode = await (await import('./ctl/program.ts')).runTool(name, args);
     });
 }
 
@@ -47,10 +47,19 @@ const program = new Command('leveret')
 
 const args = process.argv.slice(2);
 const linked = LINKS.get(parse(process.argv[1] ?? '').name);
-// Commander's own default command would take a misspelt command for an argument, and suggest nothing.
+// `start` is not Commander's default command, because that would take a misspelt command for an argument.
 if (linked || args.length === 0 || /^--(?!help$|version$)/.test(args[0] ?? '')) args.unshift(linked ?? 'start');
+// Only a tool's own program knows its commands.
+if (args[0] === 'help' && (args[1] === 'ctl' || args[1] === 'plugins')) args.splice(0, 2, args[1], 'help');
 
-// A reader such as `head` may go before all is written.
+const [name = ''] = args;
+if (!program.commands.some((command) => command.name() === name)) {
+  const { commandNamesOf } = await import('./ctl/tools.ts');
+  if (commandNamesOf('ctl').includes(name))
+    program.error(`error: unknown command '${name}'\n(Did you mean 'leveret ctl ${name}'?)`);
+}
+
+// A reader such as `head` may exit before everything is written.
 process.stdout.on('error', (error) => {
   if (error.code !== 'EPIPE') throw error;
 });
@@ -58,7 +67,7 @@ process.stdout.on('error', (error) => {
 try {
   await program.parseAsync(args, { from: 'user' });
 } catch (error) {
-  // What the user can mend takes one line. Anything else is our bug, and its stack is wanted.
+  // An error that the user can fix gets one line. Any other is a bug, and is printed with its stack.
   console.error(
     error instanceof StartupError || error instanceof InvalidInput ? `leveret: ${errorText(error)}` : error,
   );

@@ -9,10 +9,15 @@ import { checkShortString } from '../message/text.ts';
 import type { Client, Incoming } from '../protocols/amqp091/client/client.ts';
 import { InvalidInput } from '../runtime/invalid-input.ts';
 import { errorText } from '../runtime/startup-error.ts';
+import { chosenVhost, urlOption, vhostOption } from './broker-options.ts';
 import { countUpTo } from './counts.ts';
 
-interface PublishFlags {
-  readonly url: string;
+interface BrokerFlags {
+  readonly url?: string;
+  readonly vhost?: string;
+}
+
+interface PublishFlags extends BrokerFlags {
   readonly exchange: string;
   readonly header: [string, string][];
   readonly contentType?: string;
@@ -20,39 +25,38 @@ interface PublishFlags {
   readonly lines?: true;
 }
 
-interface ConsumeFlags {
-  readonly url: string;
+interface ConsumeFlags extends BrokerFlags {
   readonly count?: number;
   readonly follow?: true;
   readonly json?: true;
 }
 
+const DEFAULT_URL = 'amqp://localhost';
 const IN_FLIGHT = 100;
 const [CR, LF] = [0x0d, 0x0a];
 
-const urlOption = (): Option => new Option('--url <url>', 'the broker').env('LEVERET_URL').default('amqp://localhost');
+const clientCommand = (name: string): Command =>
+  new Command(name).addOption(urlOption(DEFAULT_URL).env('LEVERET_URL')).addOption(vhostOption());
 
 export function publishCommand(): Command {
-  return new Command('publish')
+  return clientCommand('publish')
     .description('publish a message and wait for its confirm; exits 1 if it reaches no queue')
     .argument('<routing-key>', "with the default exchange, a queue's name")
     .argument('[body]', 'the body (default: standard input)')
-    .addOption(urlOption())
     .option('-e, --exchange <name>', 'the exchange', '')
     .option('-H, --header <name=value>', 'a header; may be repeated', addHeader, [])
     .option('--content-type <type>', 'the content type')
     .option('--transient', 'do not make it persistent')
     .option('--lines', 'publish each line of standard input as a message')
     .action((key: string, body: string | undefined, flags: PublishFlags) =>
-      withClient(flags.url, (client) => publish(client, key, body, flags)),
+      withClient(flags, (client) => publish(client, key, body, flags)),
     );
 }
 
 export function consumeCommand(): Command {
-  return new Command('consume')
+  return clientCommand('consume')
     .description("print a queue's messages, one on a line, and acknowledge each once it is written")
     .argument('<queue>')
-    .addOption(urlOption())
     .option(
       '-n, --count <n>',
       'stop after this many (default: run until interrupted)',
@@ -60,16 +64,13 @@ export function consumeCommand(): Command {
     )
     .addOption(new Option('-f, --follow', 'run until interrupted, even into a pipe').conflicts('count'))
     .option('--json', 'print each as JSON, with its properties')
-    .action((queue: string, flags: ConsumeFlags) => withClient(flags.url, (client) => consume(client, queue, flags)));
+    .action((queue: string, flags: ConsumeFlags) => withClient(flags, (client) => consume(client, queue, flags)));
 }
 
-async function withClient(url: string, work: (client: Client) => Promise<void>): Promise<void> {
-  const [{ Client }, { parseUrl }] = await Promise.all([
-    import('../protocols/amqp091/client/client.ts'),
-    import('../protocols/amqp091/client/link.ts'),
-  ]);
+async function withClient(flags: BrokerFlags, work: (client: Client) => Promise<void>): Promise<void> {
+  const { dialBroker } = await import('./dial.ts');
   try {
-    const client = await Client.dial(parseUrl(url));
+    const client = await dialBroker(flags.url ?? DEFAULT_URL, chosenVhost(flags));
     await work(client).finally(() => client.close());
   } catch (error) {
     console.error(`leveret: ${errorText(error)}`);
@@ -91,7 +92,7 @@ async function publish(
   const unconfirmed: Promise<void>[] = [];
   let unrouted = 0;
   let failure: Error | undefined;
-  // The input may be silent for hours, and a failure must not wait for more of it.
+  // Standard input may stay idle for hours, so a failure must interrupt the read.
   const stop = (error: Error | undefined): void => {
     failure ??= error;
     if (failure && given === undefined && !process.stdin.readableEnded) process.stdin.destroy(failure);
@@ -155,7 +156,7 @@ async function consume(client: Client, queue: string, { count = Infinity, follow
     void client.ended.then(finish);
     const onWritten = (error?: Error | null): void => {
       if (!error) written++;
-      // The last acks wait for the end, so that the broker sends no more than were asked for.
+      // The last acks are held until the consumer is cancelled, so that the broker delivers no more than `count`.
       if (!error && written <= count - prefetch) client.settle(written, 'ack');
       if (error || written === count) finish(undefined);
     };

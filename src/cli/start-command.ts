@@ -15,20 +15,14 @@ export function startCommand(): Command {
 }
 
 export function configCommand(): Command {
-  const description = 'check the configuration and print what start would use, without its secrets';
+  const description = 'check the configuration and print each setting with its source, without secrets';
   return withFlags(new Command('config').description(description)).action(async (flags: Flags) => {
-    const { options, ...rest } = await configurationOf(flags, process.env);
-    const shown = (key: string, value: unknown): unknown =>
-      ['password', 'passphrase', 'key', 'cert', 'ca', 'store'].includes(key) && value
-        ? '(set)'
-        : value === Infinity
-          ? 'none'
-          : value;
-    console.log(JSON.stringify({ ...options, ...rest }, shown, 2));
+    const { describeConfiguration } = await import('./config/describe.ts');
+    console.log(describeConfiguration(await configurationOf(flags, process.env)).join('\n'));
   });
 }
 
-/** They have no defaults here, because a variable or a file may give one. */
+/** The flags have no Commander defaults, which would override variables and files. */
 function withFlags(command: Command): Command {
   return command
     .option('--host <host>', 'address to listen on (default: 127.0.0.1 and ::1)', parseText)

@@ -21,7 +21,7 @@ export async function start(flags: Flags, signals: Signals): Promise<void> {
   tuneV8();
 
   await publishToken(running, token, logger);
-  announce(running, { ...configuration, options: { ...options, dataDir } }, logger);
+  logReady(running, { ...configuration, options: { ...options, dataDir } }, logger);
   const reloads = new Sequence();
   const reload = async (): Promise<void> => {
     logger.info({ signal: 'SIGHUP' }, 'Going on, and reading any certificates again');
@@ -58,8 +58,9 @@ async function publishToken(
   logger: Logger,
 ): Promise<void> {
   const certificate = listeners.all.find(({ protocol, tls }) => protocol === 'http' && tls)?.tls?.cert.toString();
+  const amqpPorts = listeners.all.filter(({ protocol }) => protocol === 'amqp').map(({ port }) => port);
   try {
-    await writeNodeFile({ node: broker.settings.nodeName, url: httpUrl, token, certificate }, process.env);
+    await writeNodeFile({ node: broker.settings.nodeName, url: httpUrl, amqpPorts, token, certificate }, process.env);
   } catch (error) {
     logger.warn(
       { cause: errorText(error) },
@@ -68,7 +69,7 @@ async function publishToken(
   }
 }
 
-function announce(
+function logReady(
   { broker, listeners, cluster, httpUrl }: Launched,
   { options, files }: Configuration,
   logger: Logger,
@@ -77,8 +78,8 @@ function announce(
   const addresses = [
     ...new Set(listeners.all.flatMap((listener) => (listener.protocol === 'amqp' ? listener.addresses : []))),
   ];
-  const mayComeFromAfar = broker.users.all.some(({ name }) => broker.settings.loopbackUsers[name] !== 'loopback');
-  if (!addresses.every(isLoopback) && !mayComeFromAfar) {
+  const allowsRemoteLogin = broker.users.all.some(({ name }) => broker.settings.loopbackUsers[name] !== 'loopback');
+  if (!addresses.every(isLoopback) && !allowsRemoteLogin) {
     logger.warn({ addresses }, 'Clients on other machines cannot log in: guest is loopback-only. Add a user');
   }
   if (options.dev) logger.warn({}, 'This is --dev: any administrator can move the clock, and bring on faults');

@@ -13,7 +13,7 @@ import { Store } from '../storage/store.ts';
 
 const PROGRESS_EVERY_MS = 1000;
 
-const A_STORE = 'a data folder or a postgres:// URL';
+const STORE_HELP = 'a data folder or a postgres:// URL';
 
 export function storeCommand(): Command {
   return new Command('store')
@@ -21,7 +21,7 @@ export function storeCommand(): Command {
     .addCommand(
       new Command('check')
         .description('verify a store; exits 1 if anything is wrong')
-        .argument('<store>', A_STORE)
+        .argument('<store>', STORE_HELP)
         .action(check),
     )
     .addCommand(
@@ -33,18 +33,18 @@ export function storeCommand(): Command {
     .addCommand(
       new Command('copy')
         .description('copy a store, as from LevelDB to PostgreSQL or back')
-        .argument('<from>', A_STORE)
-        .argument('<to>', `${A_STORE}, which must be empty`)
+        .argument('<from>', STORE_HELP)
+        .argument('<to>', `${STORE_HELP}, which must be empty`)
         .action(copy),
     );
 }
 
-async function openEngine(place: string, { mustExist }: { mustExist: boolean }): Promise<Engine> {
-  if (isPostgresUrl(place))
-    return (await import('../storage/maintenance/stopped.ts')).openStopped(place, { mustExist });
+async function openEngine(location: string, { mustExist }: { mustExist: boolean }): Promise<Engine> {
+  if (isPostgresUrl(location))
+    return (await import('../storage/maintenance/stopped.ts')).openStopped(location, { mustExist });
   const { LevelEngine } = await import('../storage/engines/level-engine.ts');
   // These commands read everything, so all of it is verified before LevelDB can compact any.
-  return LevelEngine.open(place, { mustExist, tableBytesBeforeOpening: Infinity });
+  return LevelEngine.open(location, { mustExist, tableBytesBeforeOpening: Infinity });
 }
 
 async function repair(dataDir: string): Promise<void> {
@@ -83,8 +83,8 @@ async function copy(from: string, to: string): Promise<void> {
 
 const amountOf = (records: number, bytes: number): string => `${records} records, ${Math.round(bytes / 2 ** 20)} MiB`;
 
-async function check(place: string): Promise<void> {
-  const engine = await openEngine(place, { mustExist: true });
+async function check(location: string): Promise<void> {
+  const engine = await openEngine(location, { mustExist: true });
   if ((await engine.read(ALL_KEYS, { records: 1, bytes: 1 })).length === 0) {
     await engine.close();
     throw new StartupError('LEVERET_DATA_UNUSABLE', 'There is no store in that database: it holds no record.');

@@ -2,9 +2,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Command } from 'commander';
 import { describeEvent, type TraceEvent } from '../core/trace/event.ts';
 import { errorText } from '../runtime/startup-error.ts';
+import { chosenVhost, nodeOption, urlOption, vhostOption } from './broker-options.ts';
 
 interface TraceFlags {
-  readonly vhost: string;
+  readonly vhost?: string;
   readonly url?: string;
   readonly node?: string;
   readonly queue?: string;
@@ -19,18 +20,15 @@ interface Page {
 
 const POLL_MS = 100;
 const PAGE_EVENTS = 10_000;
-const PATIENCE_MS = 10_000;
+const TIMEOUT_MS = 10_000;
 
 export function traceCommand(): Command {
   return new Command('trace')
-    .description("follow each message's life in a running broker; a trace that is off is on meanwhile")
-    .option('-p, --vhost <name>', 'the vhost', '/')
+    .description('print what happens to each message in a running broker, with tracing turned on meanwhile')
+    .addOption(urlOption('this machine').env('LEVERET_HTTP_URL'))
+    .addOption(nodeOption())
+    .addOption(vhostOption())
     .option('--queue <name>', 'only what happens in this queue')
-    .option(
-      '--url <url>',
-      "the broker's HTTP port, as http://user:password@host:15672 (default: the one on this machine)",
-    )
-    .option('-n, --node <name>', 'which of several brokers on this machine')
     .option('--json', 'print each event as a line of JSON')
     .action((flags: TraceFlags) =>
       follow(flags).catch((error) => {
@@ -40,19 +38,24 @@ export function traceCommand(): Command {
     );
 }
 
-async function follow({ vhost, queue, json, node, url = process.env.LEVERET_HTTP_URL }: TraceFlags): Promise<void> {
-  const [{ Remote, path }, { printable }] = await Promise.all([import('./ctl/remote.ts'), import('./ctl/output.ts')]);
-  const remote = await Remote.find({ node, url, timeoutMs: PATIENCE_MS }, process.env);
+async function follow(flags: TraceFlags): Promise<void> {
+  const { queue, json, node, url } = flags;
+  const vhost = chosenVhost(flags) ?? '/';
+  const [{ ApiClient, path }, { printable }] = await Promise.all([
+    import('./ctl/api-client.ts'),
+    import('./ctl/output.ts'),
+  ]);
+  const api = await ApiClient.find({ node, url, timeoutMs: TIMEOUT_MS }, process.env);
   const route = path`/trace/${vhost}`;
-  let isWanted = true;
-  for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => (isWanted = false));
+  let isRunning = true;
+  for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => (isRunning = false));
 
-  const before = await remote.lookUp<Page>(`${route}?limit=0`);
+  const before = await api.getIfExists<Page>(`${route}?limit=0`);
   if (!before) throw new Error(`there is no vhost '${vhost}'`);
-  if (!before.enabled) await remote.send('PUT', route, { enabled: true });
+  if (!before.enabled) await api.send('PUT', route, { enabled: true });
   console.error(`Following the trace of vhost '${vhost}'. Stop with Ctrl-C.`);
-  for (let { last } = before; isWanted && process.stdout.writable; await sleep(POLL_MS)) {
-    const page = await remote.get<Page>(`${route}?after=${last}&limit=${PAGE_EVENTS}`);
+  for (let { last } = before; isRunning && process.stdout.writable; await sleep(POLL_MS)) {
+    const page = await api.get<Page>(`${route}?after=${last}&limit=${PAGE_EVENTS}`);
     if (page.last - last > PAGE_EVENTS) console.error('Some events were missed: they came faster than they were read.');
     last = page.last;
     for (const event of page.events.filter((event) => queue === undefined || event.queue === queue)) {
@@ -63,5 +66,5 @@ async function follow({ vhost, queue, json, node, url = process.env.LEVERET_HTTP
       );
     }
   }
-  if (!before.enabled) await remote.send('PUT', route, { enabled: false });
+  if (!before.enabled) await api.send('PUT', route, { enabled: false });
 }

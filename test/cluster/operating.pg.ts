@@ -1,5 +1,5 @@
 import { expect, test, vi } from 'vitest';
-import { runTool } from '../../src/cli/ctl/run.ts';
+import { runTool } from '../../src/cli/ctl/program.ts';
 import { routesOf } from '../../src/management/routes/index.ts';
 import { ALL_RIGHTS } from '../management/api.ts';
 import { apiOf } from '../support/kit.ts';

@@ -25,12 +25,12 @@ const OFFICIAL_NAMES: Record<string, string> = {
   RABBITMQ_PASSWORD: 'RABBITMQ_DEFAULT_PASS',
 };
 
-/** `ofFiles` are the settings of the configuration files, which may hold the other half of a login. */
-export async function bitnamiEntriesOf(env: Environment, ofFiles: Entry[]): Promise<Entry[]> {
+/** `fileEntries` are the settings of the configuration files, which may hold the other half of a login. */
+export async function bitnamiEntriesOf(env: Environment, fileEntries: Entry[]): Promise<Entry[]> {
   const entries: Entry[] = [];
   const add = (key: string, value: string, place: string): void => void entries.push({ key, value, place });
   const latest = (key: string): string | undefined =>
-    [...ofFiles, ...entries].findLast((entry) => entry.key === key)?.value;
+    [...fileEntries, ...entries].findLast((entry) => entry.key === key)?.value;
 
   for (const [name, key] of Object.entries(KEYS)) {
     const value = await variable(env, name);
@@ -47,12 +47,12 @@ export async function bitnamiEntriesOf(env: Environment, ofFiles: Entry[]): Prom
   if (isGiven('RABBITMQ_PASSWORD') && !latest('default_user'))
     add('default_user', DEFAULT_USERNAME, 'RABBITMQ_PASSWORD');
 
-  if ((await switchOf(env, 'RABBITMQ_MANAGEMENT_ALLOW_WEB_ACCESS')) === false) {
+  if ((await booleanVariable(env, 'RABBITMQ_MANAGEMENT_ALLOW_WEB_ACCESS')) === false) {
     const restricted = env.RABBITMQ_DEFAULT_USER || (latest('default_user') ?? GUEST.username);
     add(`loopback_users.${restricted}`, 'true', 'RABBITMQ_MANAGEMENT_ALLOW_WEB_ACCESS');
   }
-  if (await switchOf(env, 'RABBITMQ_ENABLE_LDAP')) add('auth_backends.1', 'ldap', 'RABBITMQ_ENABLE_LDAP');
-  if (await switchOf(env, 'RABBITMQ_LOAD_DEFINITIONS')) {
+  if (await booleanVariable(env, 'RABBITMQ_ENABLE_LDAP')) add('auth_backends.1', 'ldap', 'RABBITMQ_ENABLE_LDAP');
+  if (await booleanVariable(env, 'RABBITMQ_LOAD_DEFINITIONS')) {
     add('load_definitions', env.RABBITMQ_DEFINITIONS_FILE || DEFAULT_DEFINITIONS_FILE, 'RABBITMQ_LOAD_DEFINITIONS');
   }
   return entries;
@@ -65,7 +65,7 @@ async function variable(env: Environment, name: string): Promise<string | undefi
   return env[name] || undefined;
 }
 
-async function switchOf(env: Environment, name: string): Promise<boolean | undefined> {
+async function booleanVariable(env: Environment, name: string): Promise<boolean | undefined> {
   const value = await variable(env, name);
   if (value === undefined) return undefined;
   if (!/^(yes|true|1|no|false|0)$/i.test(value)) throw new InvalidInput(`${name} must be yes or no, not '${value}'`);

@@ -7,7 +7,7 @@ import { locationOf } from '../../storage/engines/postgres/location.ts';
 import type { Layers } from './layers.ts';
 import { endpoint, secret } from './values.ts';
 
-const PORT_DISTANCE = 20_000;
+const CLUSTER_PORT_OFFSET = 20_000;
 
 /** Nothing for a broker that stands alone. Of a store, a folder and memory, the one from the highest layer counts. */
 export function clusterOptionsOf(layers: Layers, listeners: ListenerOptions[]): ClusterOptions | undefined {
@@ -19,9 +19,9 @@ export function clusterOptionsOf(layers: Layers, listeners: ListenerOptions[]): 
   }
   locationOf(store);
   const amqp = listeners.find(({ protocol }) => protocol === 'amqp') as ListenerOptions;
-  const { host = '127.0.0.1', port = amqp.port && amqp.port + PORT_DISTANCE } = advertised ?? {};
+  const { host = '127.0.0.1', port = amqp.port && amqp.port + CLUSTER_PORT_OFFSET } = advertised ?? {};
   if (port > 65_535)
-    throw new InvalidInput(`The AMQP port plus ${PORT_DISTANCE} is no port. Give --advertise HOST:PORT`);
+    throw new InvalidInput(`The AMQP port plus ${CLUSTER_PORT_OFFSET} is no port. Give --advertise HOST:PORT`);
   if (isWildcard(host)) throw new InvalidInput(`--advertise must be an address that other nodes can dial, not ${host}`);
   // In a container, the address that others know may not be one of its own.
   const listenHost = advertised?.host && amqp.host && isWildcard(amqp.host) ? amqp.host : host;

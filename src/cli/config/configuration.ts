@@ -8,16 +8,16 @@ import { clusterOptionsOf, nodeNameFor } from './cluster.ts';
 import { type Environment, readConfFiles } from './conf-file.ts';
 import { entriesOf } from './environment.ts';
 import { findConfigFiles } from './files.ts';
-import { type Entry, Layers } from './layers.ts';
+import { type Entry, Layers, type ShownEntry } from './layers.ts';
 import { listenersOf } from './listeners.ts';
-import { notesOnUnused } from './other-keys.ts';
 import { defaultUserOf, httpSettingsOf, settingsOf } from './settings.ts';
+import { notesOnUnused } from './unused-keys.ts';
 import { flag, mapped, name, oneOf, text } from './values.ts';
 import { vhostDefaultsOf } from './vhost-defaults.ts';
 
 export const DEFAULT_DATA_DIR = './.leveret';
 
-/** Each has a lease, which is renewed every second. */
+/** A cluster's vhosts are limited, because each has a lease that is renewed every second. */
 const MAX_SHARED_VHOSTS = 1000;
 
 export interface Flags {
@@ -37,11 +37,13 @@ export interface Flags {
 
 export interface Configuration {
   readonly options: LaunchOptions & { readonly listeners: ListenerOptions[] };
-  /** Where a store may still be that belongs in `options.dataDir`. */
+  /** A folder from which an existing store is to be moved into `options.dataDir`. */
   readonly previousDataDir: string | undefined;
   readonly logLevel: LogLevel;
   readonly files: string[];
-  /** On what was read and has no effect, or perhaps not the one that was meant. */
+  /** The user's own settings, from the lowest precedence to the highest, without secrets. */
+  readonly entries: ShownEntry[];
+  /** Warnings about settings that have no effect, or probably not the intended one. */
   readonly notes: string[];
 }
 
@@ -73,13 +75,13 @@ const LOG_LEVELS = mapped<LogLevel>({
   none: 'silent',
 });
 
-/** Flags over variables over files. Throws `InvalidInput`, with the place, for whatever cannot be used. */
+/** Flags override variables, which override files. An unusable setting throws `InvalidInput`, which says where it is. */
 export async function configurationOf(flags: Flags, env: Environment): Promise<Configuration> {
   const { paths, notes } = await findConfigFiles(flags.config, env);
-  const { entries: ofFiles, notes: notesOnValues } = await readConfFiles(paths, env);
-  const layers = new Layers([...ofFiles, ...(await entriesOf(env, ofFiles)), ...entriesOfFlags(flags)]);
+  const { entries: fileEntries, notes: notesOnValues } = await readConfFiles(paths, env);
+  const layers = new Layers([...fileEntries, ...(await entriesOf(env, fileEntries)), ...entriesOfFlags(flags)]);
 
-  // Asked for only so that another backend is refused.
+  // This key is read only to refuse other back ends.
   layers.get('definitions.import_backend', oneOf(['local_filesystem', 'local']));
   const listeners = await listenersOf(layers);
   const [cluster, dataDirs] = [clusterOptionsOf(layers, listeners), dataDirsOf(layers, env)];
@@ -112,18 +114,19 @@ export async function configurationOf(flags: Flags, env: Environment): Promise<C
     previousDataDir,
     logLevel,
     files: paths,
+    entries: layers.shown,
     notes: [...notes, ...notesOnValues, ...notesOnUnused(layers)],
   };
 }
 
-/** None for a broker in memory. The two settings contradict each other, so the one from the higher layer counts. */
+/** Returns undefined for a broker in memory. If both memory and a folder are set, the higher layer wins. */
 function dataDirsOf(layers: Layers, env: Environment): { current: string; previous?: string } | undefined {
   const [inMemory, folder] = [layers.get('leveret.memory', flag), layers.get('leveret.data_dir', text)];
   const latest = layers.latestOf(['leveret.memory', 'leveret.data_dir']);
   if (inMemory && latest?.key === 'leveret.memory') return undefined;
   const mnesiaDir = env.RABBITMQ_MNESIA_DIR || env.RABBITMQ_MNESIA_BASE;
   if (folder !== undefined || !mnesiaDir) return { current: resolve(folder ?? DEFAULT_DATA_DIR) };
-  // The folder that RabbitMQ would store in is the one that people keep in a volume.
+  // People mount a volume on RabbitMQ's data folder, so the store goes inside it.
   return {
     current: resolve(mnesiaDir, 'leveret'),
     previous: resolve(env.LEVERET_PREVIOUS_DATA_DIR || DEFAULT_DATA_DIR),

@@ -37,7 +37,7 @@ const UNSUPPORTED: [name: RegExp, advice: string][] = [
   [/^RABBITMQ_(HASHED_PASSWORD|PASSWORD_HASH)(_FILE)?$/, 'Give the user a password_hash in definitions'],
 ];
 
-export async function entriesOf(env: Environment, ofFiles: Entry[]): Promise<Entry[]> {
+export async function entriesOf(env: Environment, fileEntries: Entry[]): Promise<Entry[]> {
   for (const [pattern, advice] of UNSUPPORTED) {
     const name = Object.keys(env).find((name) => pattern.test(name) && env[name]);
     if (name) throw new InvalidInput(`${name} is not read. ${advice}`);
@@ -48,5 +48,5 @@ export async function entriesOf(env: Environment, ofFiles: Entry[]): Promise<Ent
     const isServiceLink = place.endsWith('_PORT') && value?.startsWith('tcp://');
     return value && !isServiceLink ? { key, value, place } : [];
   });
-  return [...erlangEntriesOf(env), ...(await bitnamiEntriesOf(env, ofFiles)), ...plain];
+  return [...erlangEntriesOf(env), ...(await bitnamiEntriesOf(env, fileEntries)), ...plain];
 }

@@ -23,7 +23,11 @@ const TLS_VERSIONS = mapped<SecureVersion>({
 /** A listener that names no address gets `leveret.default_host`; `--host` overrides them all. */
 export async function listenersOf(layers: Layers): Promise<ListenerOptions[]> {
   const [forced, fallback] = [layers.get('leveret.host', text), layers.get('leveret.default_host', text)];
-  const listeners = [...(await amqpDoors(layers)), ...(await httpDoors(layers)), ...(await metricsDoors(layers))];
+  const listeners = [
+    ...(await amqpListeners(layers)),
+    ...(await httpListeners(layers)),
+    ...(await metricsListeners(layers)),
+  ];
   const placed = listeners.map((listener) => ({ ...listener, host: forced ?? listener.host ?? fallback }));
   // With one host for all, those for IPv4 and IPv6 on one port are the same.
   const distinct = placed.filter(
@@ -54,7 +58,7 @@ function isSame(a: ListenerOptions, b: ListenerOptions): boolean {
   return isAlike && a.host === b.host && a.port === b.port && a.port !== 0;
 }
 
-async function amqpDoors(layers: Layers): Promise<ListenerOptions[]> {
+async function amqpListeners(layers: Layers): Promise<ListenerOptions[]> {
   const listeners = (kind: string) => {
     const listed = layers.list(`listeners.${kind}`, endpoint);
     return layers.get(`listeners.${kind}`, oneOf(['none'])) ? [] : listed;
@@ -67,17 +71,17 @@ async function amqpDoors(layers: Layers): Promise<ListenerOptions[]> {
     throw new InvalidInput('There is no AMQP listener. Set listeners.tcp.default or listeners.ssl.default');
   }
   return [
-    ...chosen.map((place): ListenerOptions => ({ protocol: 'amqp', ...place, host: onlyHost ?? place.host })),
-    ...secure.map((place): ListenerOptions => ({ protocol: 'amqp', ...place, tls })),
+    ...chosen.map((address): ListenerOptions => ({ protocol: 'amqp', ...address, host: onlyHost ?? address.host })),
+    ...secure.map((address): ListenerOptions => ({ protocol: 'amqp', ...address, tls })),
   ];
 }
 
-async function httpDoors(layers: Layers): Promise<ListenerOptions[]> {
+async function httpListeners(layers: Layers): Promise<ListenerOptions[]> {
   // The older `management.listener` is one or the other.
-  const olderIs = layers.get('management.listener.ssl', flag) ? 'ssl' : 'tcp';
+  const legacyKind = layers.get('management.listener.ssl', flag) ? 'ssl' : 'tcp';
   const get = <Value>(kind: string, name: string, parse: Parse<Value>): Value | undefined =>
-    layers.get([`management.${kind}.${name}`, ...(kind === olderIs ? [`management.listener.${name}`] : [])], parse);
-  const isSecure = olderIs === 'ssl' || layers.namesUnder('management.ssl').length > 0;
+    layers.get([`management.${kind}.${name}`, ...(kind === legacyKind ? [`management.listener.${name}`] : [])], parse);
+  const isSecure = legacyKind === 'ssl' || layers.namesUnder('management.ssl').length > 0;
   const securePort = get('ssl', 'port', port) ?? (isSecure ? DEFAULT_HTTPS_PORT : undefined);
   const configuredPort = get('tcp', 'port', port);
   const plainPort = layers.get('leveret.http_port', port) ?? configuredPort;
@@ -92,14 +96,14 @@ async function httpDoors(layers: Layers): Promise<ListenerOptions[]> {
   return [...(plainPort === undefined ? [] : [plain]), { protocol: 'http', host: secureHost, port: securePort, tls }];
 }
 
-async function metricsDoors(layers: Layers): Promise<ListenerOptions[]> {
-  const doorAt = (kind: string, defaultPort?: number): ListenerOptions[] => {
+async function metricsListeners(layers: Layers): Promise<ListenerOptions[]> {
+  const listenerAt = (kind: string, defaultPort?: number): ListenerOptions[] => {
     const host = layers.get(`prometheus.${kind}.ip`, text);
     const number = layers.get(`prometheus.${kind}.port`, port) ?? defaultPort;
     return number === undefined ? [] : [{ protocol: 'metrics', host, port: number }];
   };
   const isSecure = layers.namesUnder('prometheus.ssl').length > 0;
-  const [plain, secure] = [doorAt('tcp'), doorAt('ssl', isSecure ? DEFAULT_SECURE_METRICS_PORT : undefined)];
+  const [plain, secure] = [listenerAt('tcp'), listenerAt('ssl', isSecure ? DEFAULT_SECURE_METRICS_PORT : undefined)];
   const tls = await tlsOf(layers, ['prometheus.ssl'], isSecure);
   const isPlainOff = layers.get('prometheus.tcp.listener', oneOf(['none'])) !== undefined;
   return [...(isPlainOff ? [] : plain), ...secure.map((listener) => ({ ...listener, tls }))];
@@ -115,7 +119,7 @@ async function tlsOf(layers: Layers, prefixes: string[], isUsed: boolean): Promi
     prefixes.flatMap((prefix) => layers.list(`${prefix}.${name}`, parse) ?? []);
   const [certfile, keyfile, cacertfile] = ['certfile', 'keyfile', 'cacertfile'].map((name) => get(name, text));
   const verifies = get('verify', mapped({ verify_peer: true, verify_none: false }));
-  const insists = get('fail_if_no_peer_cert', flag);
+  const requiresCertificate = get('fail_if_no_peer_cert', flag);
   const versions = list('versions', TLS_VERSIONS).sort();
   const rest = {
     passphrase: get('password', secret),
@@ -127,7 +131,7 @@ async function tlsOf(layers: Layers, prefixes: string[], isUsed: boolean): Promi
   if (!isUsed) return undefined;
   const prefix = prefixes.at(-1);
   if (certfile === undefined) throw new InvalidInput(`A TLS listener needs ${prefix}.certfile`);
-  if (insists && !verifies) {
+  if (requiresCertificate && !verifies) {
     throw new InvalidInput(
       `${prefix}.fail_if_no_peer_cert = true needs ${prefix}.verify = verify_peer, or no client is asked for a certificate`,
     );
@@ -138,7 +142,7 @@ async function tlsOf(layers: Layers, prefixes: string[], isUsed: boolean): Promi
     ...rest,
     ...(await readCertificates(files)),
     files,
-    clientCertificates: verifies ? (insists === false ? 'optional' : 'required') : 'none',
+    clientCertificates: verifies ? (requiresCertificate === false ? 'optional' : 'required') : 'none',
     minVersion: versions[0],
     maxVersion: versions.at(-1),
   };

@@ -13,7 +13,7 @@ import { DEFAULT_USER, type DefaultUser } from '../../core/definitions/provision
 import { QUEUE_TYPES } from '../../core/queue/queue-types.ts';
 import type { HttpSettings } from '../../management/settings.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
-import { type Layers, whatIsSet } from './layers.ts';
+import { type Layers, withoutUndefined } from './layers.ts';
 import { commaList, factor, flag, integer, limit, mapped, name, oneOf, pattern, secret, size, text } from './values.ts';
 
 const MIB = 1024 * 1024;
@@ -22,7 +22,7 @@ const MAX_FRAME_BYTES = 16 * MIB;
 export function settingsOf(layers: Layers): Partial<Settings> {
   const maxBodyBytes = layers.get('max_message_size', integer(1, 512 * MIB));
   const roomForBodies = maxBodyBytes && Math.max(DEFAULT_SETTINGS.maxUnfinishedBytes, 2 * maxBodyBytes);
-  const settings = whatIsSet<Settings>({
+  const settings = withoutUndefined<Settings>({
     nodeName: layers.get('leveret.node_name', (given) =>
       given.includes('@') ? given : `${given}@${hostname().split('.')[0]}`,
     ),
@@ -113,7 +113,7 @@ function defaultRightsOf(layers: Layers): DefaultUser['rights'] {
 export function httpSettingsOf(layers: Layers): Partial<HttpSettings> {
   const allowedOrigins = layers.list('management.cors.allow_origins', text);
   const isFrozen = layers.get('management.restrictions.operator_policy_changes.disabled', flag);
-  return whatIsSet<HttpSettings>({
+  return withoutUndefined<HttpSettings>({
     pathPrefix: layers.get('management.path_prefix', (given) => `/${given}`.replace(/^\/+/, '/').replace(/\/+$/, '')),
     maxBodyBytes: layers.get('management.http.max_body_size', integer(1)),
     allowedHosts: layers.get('leveret.allowed_hosts', (given) => commaList(given.toLowerCase())),

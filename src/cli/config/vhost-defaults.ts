@@ -3,7 +3,7 @@ import type { VhostDefaults } from '../../core/broker/vhost-defaults.ts';
 import { POLICY_TARGETS } from '../../core/vhost/policies.ts';
 import { MAX_TTL_MS } from '../../message/admission.ts';
 import { checkShortString } from '../../message/text.ts';
-import { type Layers, whatIsSet } from './layers.ts';
+import { type Layers, withoutUndefined } from './layers.ts';
 import { binarySize, commaList, duration, integer, oneOf, type Parse, pattern, secret } from './values.ts';
 
 const ANY = '.*';
@@ -26,7 +26,7 @@ export function vhostDefaultsOf(layers: Layers): VhostDefaults {
 function limitsOf(layers: Layers): VhostDefaults['limits'] {
   return sectionsOf(layers, 'default_limits.vhosts').map(({ get }) => ({
     vhostPattern: get('pattern', pattern) ?? ANY,
-    limits: whatIsSet<Record<'max-connections' | 'max-queues', number>>({
+    limits: withoutUndefined<Record<'max-connections' | 'max-queues', number>>({
       'max-connections': get('max_connections', integer(0)),
       'max-queues': get('max_queues', integer(0)),
     }),

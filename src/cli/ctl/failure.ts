@@ -1,7 +1,7 @@
 /** RabbitMQ's exit codes, which are those of sysexits.h. */
-export const Exit = { usage: 64, data: 65, noUser: 67, unavailable: 69, software: 70 } as const;
+export const ExitCode = { usage: 64, data: 65, noUser: 67, unavailable: 69, software: 70 } as const;
 
-export class Failure extends Error {
+export class CommandError extends Error {
   constructor(
     readonly exitCode: number,
     message: string,
@@ -10,9 +10,9 @@ export class Failure extends Error {
   }
 }
 
-/** No broker answers. It may yet start. */
-export class Unreachable extends Failure {
+/** No broker answers. `await_startup` and `wait` retry after this error. */
+export class BrokerUnreachable extends CommandError {
   constructor(message: string) {
-    super(Exit.unavailable, message);
+    super(ExitCode.unavailable, message);
   }
 }

@@ -7,10 +7,12 @@ import type { Environment } from '../config/conf-file.ts';
 
 export interface NodeFile {
   readonly node: string;
-  /** Of the HTTP port. */
+  /** The URL of the HTTP port. */
   readonly url: string;
+  /** Lets an amqp:// URL select this broker. */
+  readonly amqpPorts?: number[];
   readonly token: string;
-  /** What an HTTPS port must show. */
+  /** The certificate that the HTTPS port must present. */
   readonly certificate: string | undefined;
   readonly pid: number;
 }
@@ -19,17 +21,18 @@ export function runDirOf(env: Environment): string {
   return env.LEVERET_RUN_DIR || join(env.XDG_STATE_HOME || join(homedir(), '.local', 'state'), 'leveret');
 }
 
-export async function writeNodeFile(facts: Omit<NodeFile, 'pid'>, env: Environment): Promise<void> {
+export async function writeNodeFile(fields: Omit<NodeFile, 'pid'>, env: Environment): Promise<void> {
   const path = pathOf(process.pid, env);
   await mkdir(runDirOf(env), { recursive: true, mode: 0o700 });
-  // A file that was there already would keep its mode.
+  // An existing file would keep its old permissions.
   await rm(`${path}.new`, { force: true });
-  await writeFile(`${path}.new`, JSON.stringify({ ...facts, pid: process.pid }), { mode: 0o600, flag: 'wx' });
+  await writeFile(`${path}.new`, JSON.stringify({ ...fields, pid: process.pid }), { mode: 0o600, flag: 'wx' });
   await rename(`${path}.new`, path);
+  // Reading removes the files of brokers that were killed.
   void readNodeFiles(env);
 }
 
-/** A file that stays does no harm: its token is of no use once its broker has gone. */
+/** Ignores failure, because a token is useless once its broker has stopped. */
 export async function removeNodeFile(pid: number, env: Environment): Promise<void> {
   await rm(pathOf(pid, env), { force: true }).catch(() => {});
 }
@@ -38,7 +41,7 @@ function pathOf(pid: number, env: Environment): string {
   return join(runDirOf(env), `${pid}.json`);
 }
 
-/** Those of brokers that are running. The files of those that were killed are removed on the way. */
+/** Returns the files of running brokers, and removes the files of dead ones. */
 export async function readNodeFiles(env: Environment): Promise<NodeFile[]> {
   const names = await readdir(runDirOf(env)).catch(() => []);
   const read = async (name: string): Promise<NodeFile[]> => {

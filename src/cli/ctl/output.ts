@@ -1,12 +1,12 @@
-// The forms that RabbitMQ's tools print in.
-import type { Json } from './remote.ts';
+// The output formats of RabbitMQ's tools.
+import type { Json } from './api-client.ts';
 
 export interface Table {
   readonly columns: string[];
   readonly rows: Json[];
 }
 
-/** Lines for people, with what `--formatter json` prints in their place. */
+/** Lines of text, and the value that `--formatter json` prints instead. */
 export interface Report {
   readonly lines: string[];
   readonly json?: unknown;
@@ -14,22 +14,22 @@ export interface Report {
 
 export type Output = Table | Report;
 
-export interface Style {
+export interface OutputStyle {
   readonly json: boolean;
   readonly headers: boolean;
 }
 
-export const say = (...lines: string[]): Report => ({ lines });
+export const textReport = (...lines: string[]): Report => ({ lines });
 
 const ESCAPES: Record<string, string> = { '\t': '\\t', '\n': '\\n', '\r': '\\r' };
 
-/** A name must not be able to forge a row, or to steer a terminal. */
+/** Escapes control characters, so that a name cannot forge a row or send commands to a terminal. */
 export function printable(text: string): string {
   const octal = (character: string): string => `\\${character.charCodeAt(0).toString(8).padStart(3, '0')}`;
   return text.replace(/\p{Cc}/gu, (character) => ESCAPES[character] ?? octal(character));
 }
 
-export function linesOf(output: Output, { json, headers }: Style): string[] {
+export function linesOf(output: Output, { json, headers }: OutputStyle): string[] {
   if ('lines' in output) return json ? [JSON.stringify(output.json ?? { result: 'ok' })] : output.lines.map(printable);
   const { columns, rows } = output;
   if (json) {
@@ -42,25 +42,25 @@ export function linesOf(output: Output, { json, headers }: Style): string[] {
   return headers && rows.length > 0 ? [columns.join('\t'), ...body] : body;
 }
 
-const isTable = (column: string): boolean => column === 'arguments' || column === 'client_properties';
+const isFieldTable = (column: string): boolean => column === 'arguments' || column === 'client_properties';
 
 function cell(column: string, value: unknown): string {
-  if (isTable(column)) return termOf(value);
-  if (column === 'effective_policy_definition') return binariesOf(value as Json);
+  if (isFieldTable(column)) return erlangTermOf(value);
+  if (column === 'effective_policy_definition') return erlangProplistOf(value as Json);
   if (Array.isArray(value)) return `[${value.join(', ')}]`;
   return typeof value === 'object' && value !== null ? JSON.stringify(value) : String(value ?? '');
 }
 
-function termOf(value: unknown): string {
-  if (Array.isArray(value)) return `[${value.map(termOf).join(',')}]`;
+function erlangTermOf(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(erlangTermOf).join(',')}]`;
   if (typeof value !== 'object' || value === null) return JSON.stringify(value);
   return `[${Object.entries(value)
-    .map(([name, inner]) => `{${JSON.stringify(name)},${termOf(inner)}}`)
+    .map(([name, inner]) => `{${JSON.stringify(name)},${erlangTermOf(inner)}}`)
     .join(',')}]`;
 }
 
 /** RabbitMQ prints this one column with Erlang's binaries in it. */
-function binariesOf(definition: Json): string {
+function erlangProplistOf(definition: Json): string {
   const binary = (value: unknown): string =>
     typeof value === 'string' ? `<<${JSON.stringify(value)}>>` : String(value);
   const pairs = Object.entries(definition).map(([name, value]) => `{${binary(name)}, ${binary(value)}}`);
@@ -69,7 +69,7 @@ function binariesOf(definition: Json): string {
 
 function jsonCell(column: string, value: unknown): unknown {
   if (column === 'definition') return JSON.stringify(value);
-  return isTable(column)
+  return isFieldTable(column)
     ? Object.entries(value as Json).map(([name, inner]) => [name, typeOf(inner), inner])
     : (value ?? '');
 }

@@ -237,11 +237,21 @@ test('missing plugins get a note', async () => {
   ]);
 });
 
-test('leveret config prints the result without its secrets', async () => {
-  const { code, lines } = await runLeveret(['config', '--config', fileWith('a.conf', WORKSHOP)], undefined, SECRET)
-    .ended;
+test("leveret config prints the user's own keys with their sources, and no secrets", async () => {
+  const file = fileWith('a.conf', `${WORKSHOP}auth_ldap.dn_lookup_bind.password = $(SHOP_SECRET)`);
+  const env = { ...SECRET, RABBITMQ_DEFAULT_VHOST: 'lathe' };
+  const { code, lines } = await runLeveret(['config', '--config', file, '--port', '5680'], undefined, env).ended;
 
   expect(code).toBe(0);
-  expect(JSON.parse(lines.join('\n')).defaultUser).toMatchObject({ username: 'joiner', password: '(set)' });
+  expect(lines.map((line) => line.replace(/ +# /, ' # '))).toEqual(
+    expect.arrayContaining([
+      `default_user = joiner # ${file}:2`,
+      `default_pass = (hidden) # ${file}:3`,
+      `tcp_listen_options.sndbuf = (hidden) # ${file}:14 (no effect)`,
+      'default_vhost = lathe # RABBITMQ_DEFAULT_VHOST',
+      'leveret.port = 5680 # the command line',
+      '# Listeners: amqp on loopback port 5680, http on loopback port 15672',
+    ]),
+  );
   expect(lines.join('\n')).not.toContain(SECRET.SHOP_SECRET);
 });

@@ -3,7 +3,7 @@ import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, expect, test, vi } from 'vitest';
 import { writeNodeFile } from '../../../src/cli/ctl/node-file.ts';
-import { runTool } from '../../../src/cli/ctl/run.ts';
+import { runTool } from '../../../src/cli/ctl/program.ts';
 import { apiStage } from '../../management/api.ts';
 import { clientFor, numbered, scratchFolder } from '../../support/stage.ts';
 
@@ -12,7 +12,7 @@ afterEach(() => {
   vi.restoreAllMocks();
 });
 
-/** A line is split at its spaces. */
+/** A string is split into arguments at its spaces. */
 async function ctl(line: string | string[], tool: 'ctl' | 'plugins' = 'ctl') {
   const [log, error] = [vi.spyOn(console, 'log'), vi.spyOn(console, 'error')];
   for (const spy of [log, error]) spy.mockClear().mockImplementation(() => {});
@@ -24,14 +24,14 @@ async function must(...lines: string[]): Promise<void> {
   for (const line of lines) expect(await ctl(line), line).toMatchObject({ code: 0, errors: '' });
 }
 
-/** A broker that `ctl` finds as it does one that the command started, but only once it is `announce`d. */
+/** A broker that `ctl` cannot find until `announce` writes its node file. */
 async function hiddenStage() {
   const token = 'the-token';
   const api = await apiStage({ http: { token } });
   vi.stubEnv('LEVERET_RUN_DIR', scratchFolder());
   for (const name of ['RABBITMQ_NODENAME', 'LEVERET_HTTP_URL']) vi.stubEnv(name, undefined);
-  const facts = { node: 'rabbit@here', url: api.httpUrl as string, token, certificate: undefined };
-  return Object.assign(api, { announce: () => writeNodeFile(facts, process.env) });
+  const fields = { node: 'rabbit@here', url: api.httpUrl as string, token, certificate: undefined };
+  return Object.assign(api, { announce: () => writeNodeFile(fields, process.env) });
 }
 
 async function ctlStage() {
@@ -102,6 +102,8 @@ test('definitions are exported to a private file, and bring back what was delete
 test.each([
   ['list_quues', 64, "Did you mean 'list_queues'?"],
   ['add_vhost', 64, 'not enough arguments'],
+  ['list_users extra', 64, 'too many arguments'],
+  ['ping --bogus', 64, '--bogus'],
   ['list_queues colour', 64, 'colour'],
   ['ping -t soon', 64, '--timeout'],
   ['add_user ann --hunter2', 64, "Put '--' before a password"],
@@ -149,9 +151,13 @@ test('enabling a plugin succeeds for what is built in, and names what is not', a
   });
 });
 
-test('help needs no broker, and narrows to one command', async () => {
-  expect((await ctl('help')).lines).toContain('  list_queues [column...]');
-  expect((await ctl('help purge_queue')).lines.slice(2)).toEqual(['  purge_queue <queue>']);
+test("options may stand before or after the command's name, and RabbitMQ's unused ones are accepted", async () => {
+  await ctlStage();
+  await must('--priority -2 -l set_policy --erlang-cookie x short ^jobs {"max-length":3} -n rabbit --timeout=5');
+  expect((await ctl('-q list_policies --no-table-headers')).lines).toEqual([
+    '/\tshort\t^jobs\tall\t{"max-length":3}\t-2',
+  ]);
+  expect((await ctl('--offline enable rabbitmq_management', 'plugins')).code).toBe(0);
 });
 
 test("a stream's groups are listed with their lag, reset and deleted", async () => {

@@ -7,7 +7,7 @@ import { numbered, stage } from '../../support/stage.ts';
 
 afterEach(() => vi.restoreAllMocks());
 
-/** Like a file on standard input, it stays open at its end. */
+/** An input that is not destroyed at its end, like a file on standard input. */
 const inputOf = (bytes: string | Buffer) => new PassThrough({ autoDestroy: false }).end(bytes);
 
 async function shellStage() {
@@ -15,7 +15,7 @@ async function shellStage() {
   const client = await broker.client();
   await client.assertQueue('jobs');
 
-  /** The reader of its output goes away after `maxWrites`. */
+  /** Runs the command. Writes to its output fail after `maxWrites`, as when a reader exits. */
   async function leveret(line: string, input = inputOf(''), maxWrites = Infinity) {
     const written: Buffer[] = [];
     const output = new Writable({
@@ -116,7 +116,7 @@ test.each([
   ['publish -e missing key', "no exchange 'missing'"],
   ['publish full refused', 'nacked'],
   ['publish jobs body --lines', 'give no body'],
-  ['publish jobs body --url http://localhost', 'the URL must be like'],
+  ['publish jobs body --url localhost', 'the URL must be like'],
   ['consume missing', "no queue 'missing'"],
 ])('%s exits 1 and names the cause', async (line, cause) => {
   const { client, leveret } = await shellStage();

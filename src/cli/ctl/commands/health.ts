@@ -2,10 +2,10 @@ import { once } from 'node:events';
 import { connect } from 'node:net';
 import { hostOf } from '../../../runtime/addresses.ts';
 import { RABBITMQ_VERSION } from '../../../runtime/version.ts';
+import { type Json, path } from '../api-client.ts';
 import type { Command, Commands, Invocation } from '../command.ts';
-import { Exit, Failure } from '../failure.ts';
-import { printable, type Report, say } from '../output.ts';
-import { type Json, path } from '../remote.ts';
+import { CommandError, ExitCode } from '../failure.ts';
+import { printable, type Report, textReport } from '../output.ts';
 
 interface Overview {
   readonly cluster_name: string;
@@ -23,9 +23,9 @@ const PURPOSES: Record<string, string> = {
   'https/prometheus': 'Prometheus exporter API over TLS (HTTPS)',
 };
 
-/** With the listeners of this node alone. */
-async function overviewOf({ remote }: Invocation): Promise<Overview> {
-  const overview = await remote.get<Overview>('/overview');
+/** The API's overview, without the listeners of other nodes. */
+async function overviewOf({ api }: Invocation): Promise<Overview> {
+  const overview = await api.get<Overview>('/overview');
   return { ...overview, listeners: overview.listeners.filter(({ node }) => node === overview.node) };
 }
 
@@ -47,23 +47,24 @@ const alarmsOf = (node: Json): string[] =>
 const gigabytes = (bytes: unknown): string => `${(Number(bytes) / 1e9).toFixed(4)} gb`;
 
 /** In the texts, `NODE` stands for the node's name and `ARG` for the argument. */
-function check(route: string, banner: string, success: string, usage = ''): Command {
+function healthCheck(description: string, route: string, banner: string, success: string, usage = ''): Command {
   return {
+    description,
     usage,
-    async run({ remote, announce }, argument = '') {
-      const fill = (text: string): string => text.replace('NODE', () => remote.node).replace('ARG', () => argument);
+    async run({ api, announce }, argument = '') {
+      const fill = (text: string): string => text.replace('NODE', () => api.node).replace('ARG', () => argument);
       announce(fill(banner));
-      await remote.get(route.replace('ARG', () => path`${argument}`));
-      return { lines: [fill(success)], json: { result: 'ok', node: remote.node, message: fill(success) } };
+      await api.get(route.replace('ARG', () => path`${argument}`));
+      return { lines: [fill(success)], json: { result: 'ok', node: api.node, message: fill(success) } };
     },
   };
 }
 
 async function status(invocation: Invocation): Promise<Report> {
-  const { remote, announce } = invocation;
-  announce(`Status of node ${remote.node} ...`);
+  const { api, announce } = invocation;
+  announce(`Status of node ${api.node} ...`);
   const overview = await overviewOf(invocation);
-  const node = await remote.get<Json>(path`/nodes/${overview.node}`);
+  const node = await api.get<Json>(path`/nodes/${overview.node}`);
   const [uptime, plugins, totals] = [
     Math.floor(Number(node.uptime) / 1000),
     node.enabled_plugins as string[],
@@ -108,9 +109,9 @@ async function status(invocation: Invocation): Promise<Report> {
 }
 
 async function clusterStatus(invocation: Invocation): Promise<Report> {
-  const { remote, announce } = invocation;
-  announce(`Cluster status of node ${remote.node} ...`);
-  const [{ cluster_name }, nodes] = await Promise.all([overviewOf(invocation), remote.get<Json[]>('/nodes')]);
+  const { api, announce } = invocation;
+  announce(`Cluster status of node ${api.node} ...`);
+  const [{ cluster_name }, nodes] = await Promise.all([overviewOf(invocation), api.get<Json[]>('/nodes')]);
   const running = nodes.filter((node) => node.running);
   const [names, runningNames] = [nodes, running].map((some) => some.map(({ name }) => String(name))) as [
     string[],
@@ -146,71 +147,120 @@ async function clusterStatus(invocation: Invocation): Promise<Report> {
 }
 
 async function portConnectivity(invocation: Invocation): Promise<Report> {
-  const { remote, announce } = invocation;
-  announce(`Testing TCP connections to all active listeners on node ${remote.node} using hostname resolution ...`);
+  const { api, announce } = invocation;
+  announce(`Testing TCP connections to all active listeners on node ${api.node} using hostname resolution ...`);
   const ports = [...new Set((await overviewOf(invocation)).listeners.map(({ port }) => port))].sort((a, b) => a - b);
-  const host = hostOf(remote.url);
+  const host = hostOf(api.url);
   for (const port of ports) {
     const socket = connect({ host, port });
     await once(socket, 'connect').catch((error) => {
-      throw new Failure(Exit.unavailable, `Connection to port ${port} on node ${remote.node} failed: ${error.code}`);
+      throw new CommandError(
+        ExitCode.unavailable,
+        `Connection to port ${port} on node ${api.node} failed: ${error.code}`,
+      );
     });
     socket.destroy();
   }
-  const line = `Successfully connected to ports ${ports.join(', ')} on node ${remote.node} (using node hostname resolution)`;
-  return { lines: [line], json: { result: 'ok', node: remote.node, ports } };
+  const line = `Successfully connected to ports ${ports.join(', ')} on node ${api.node} (using node hostname resolution)`;
+  return { lines: [line], json: { result: 'ok', node: api.node, ports } };
 }
 
 const RUNNING = 'RabbitMQ on node NODE is fully booted and running';
 const IN_SERVICE = '/health/checks/is-in-service';
 const ASKING_FOR_ALARMS = 'Asking node NODE to report any local resource alarms ...';
-const awaitStartup = async ({ remote }: Invocation): Promise<void> => void (await remote.get(IN_SERVICE));
+const awaitStartup = async ({ api }: Invocation): Promise<void> => void (await api.get(IN_SERVICE));
 
 export const healthCommands: Commands = {
-  status: { usage: '', run: status },
-  cluster_status: { usage: '', run: clusterStatus },
+  status: {
+    description: "show the node's version, memory, disk, alarms and listeners",
+    run: status,
+  },
+  cluster_status: {
+    description: 'show the nodes, and where each vhost runs',
+    run: clusterStatus,
+  },
   rebalance: {
-    usage: '',
-    async run({ remote, announce }) {
+    description: 'spread the vhosts evenly over the nodes',
+    async run({ api, announce }) {
       announce('Spreading the vhosts evenly over the running nodes ...');
-      await remote.send('POST', '/rebalance/queues');
+      await api.send('POST', '/rebalance/queues');
     },
   },
   version: {
-    usage: '',
-    runAlone: () => ({ lines: [RABBITMQ_VERSION], json: { result: 'ok', value: RABBITMQ_VERSION } }),
+    description: 'print the RabbitMQ version that Leveret reports',
+    runOffline: () => ({ lines: [RABBITMQ_VERSION], json: { result: 'ok', value: RABBITMQ_VERSION } }),
   },
-  await_startup: { usage: '', waits: true, run: awaitStartup },
-  wait: { usage: '[pid_file]', waits: true, run: awaitStartup },
-  ping: check(IN_SERVICE, 'Will ping NODE. This only checks if its HTTP port answers.', 'Ping succeeded'),
-  check_running: check(IN_SERVICE, 'Checking if RabbitMQ is running on node NODE ...', RUNNING),
-  is_running: check(IN_SERVICE, 'Asking node NODE for its status ...', RUNNING),
-  node_health_check: check('/healthchecks/node', 'Checking health of node NODE ...', 'Health check passed'),
-  check_alarms: check('/health/checks/alarms', ASKING_FOR_ALARMS, 'Node NODE reported no alarms, local or clusterwide'),
-  check_local_alarms: check('/health/checks/local-alarms', ASKING_FOR_ALARMS, 'Node NODE reported no local alarms'),
-  check_virtual_hosts: check(
+  await_startup: {
+    description: 'wait until the broker is ready',
+    waitsForBroker: true,
+    run: awaitStartup,
+  },
+  wait: {
+    description: 'wait until the broker is ready; the file is not read',
+    usage: '[pid_file]',
+    waitsForBroker: true,
+    run: awaitStartup,
+  },
+  ping: healthCheck(
+    'check that the broker answers',
+    IN_SERVICE,
+    'Will ping NODE. This only checks if its HTTP port answers.',
+    'Ping succeeded',
+  ),
+  check_running: healthCheck(
+    'check that the broker is in service',
+    IN_SERVICE,
+    'Checking if RabbitMQ is running on node NODE ...',
+    RUNNING,
+  ),
+  is_running: healthCheck('the same as check_running', IN_SERVICE, 'Asking node NODE for its status ...', RUNNING),
+  node_health_check: healthCheck(
+    "check the node's health",
+    '/healthchecks/node',
+    'Checking health of node NODE ...',
+    'Health check passed',
+  ),
+  check_alarms: healthCheck(
+    'check that no node has an alarm',
+    '/health/checks/alarms',
+    ASKING_FOR_ALARMS,
+    'Node NODE reported no alarms, local or clusterwide',
+  ),
+  check_local_alarms: healthCheck(
+    'check that this node has no alarm',
+    '/health/checks/local-alarms',
+    ASKING_FOR_ALARMS,
+    'Node NODE reported no local alarms',
+  ),
+  check_virtual_hosts: healthCheck(
+    'check that every vhost is running',
     '/health/checks/virtual-hosts',
     'Checking if all vhosts are running on node NODE ...',
     'Node NODE reported all vhosts as running',
   ),
-  check_port_listener: check(
+  check_port_listener: healthCheck(
+    'check that there is a listener on a port',
     '/health/checks/port-listener/ARG',
     "Asking node NODE if there's an active listener on port ARG ...",
     'A listener for port ARG is running on node NODE.',
     '<port>',
   ),
-  check_protocol_listener: check(
+  check_protocol_listener: healthCheck(
+    'check that there is a listener for a protocol',
     '/health/checks/protocol-listener/ARG',
     "Asking node NODE if there's an active listener for protocol ARG ...",
     'A listener for protocol ARG is running on node NODE.',
     '<protocol>',
   ),
-  check_port_connectivity: { usage: '', run: portConnectivity },
+  check_port_connectivity: {
+    description: 'check that every listener accepts TCP connections',
+    run: portConnectivity,
+  },
   listeners: {
-    usage: '',
+    description: "list the node's listeners",
     async run(invocation) {
-      invocation.announce(`Asking node ${invocation.remote.node} to report its protocol listeners ...`);
-      return say(...listenerLines(await overviewOf(invocation)));
+      invocation.announce(`Asking node ${invocation.api.node} to report its protocol listeners ...`);
+      return textReport(...listenerLines(await overviewOf(invocation)));
     },
   },
 };

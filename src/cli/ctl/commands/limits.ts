@@ -1,22 +1,23 @@
-// Users' and vhosts' limits have the same routes.
+// Shared by the commands for user limits and vhost limits, whose API routes have the same shape.
+
+import { type Json, path } from '../api-client.ts';
 import type { Invocation } from '../command.ts';
 import type { Output } from '../output.ts';
-import { type Json, path } from '../remote.ts';
 
-export async function replaceLimits({ remote }: Invocation, route: string, limits: Json): Promise<void> {
-  const [before] = await remote.get<{ value: Json }[]>(route);
-  for (const [name, value] of Object.entries(limits)) await remote.send('PUT', route + path`/${name}`, { value });
+export async function replaceLimits({ api }: Invocation, route: string, limits: Json): Promise<void> {
+  const [before] = await api.get<{ value: Json }[]>(route);
+  for (const [name, value] of Object.entries(limits)) await api.send('PUT', route + path`/${name}`, { value });
   for (const name of Object.keys(before?.value ?? {})) {
-    if (!Object.hasOwn(limits, name)) await remote.send('DELETE', route + path`/${name}`);
+    if (!Object.hasOwn(limits, name)) await api.send('DELETE', route + path`/${name}`);
   }
 }
 
 export async function limitsReport(
-  { remote, options }: Invocation,
+  { api, options }: Invocation,
   kind: 'user' | 'vhost',
-  holder: string,
+  name: string,
 ): Promise<Output> {
-  const rows = await remote.get<Json[]>(options.global ? `/${kind}-limits` : path`/${kind}-limits/${holder}`);
+  const rows = await api.get<Json[]>(options.global ? `/${kind}-limits` : path`/${kind}-limits/${name}`);
   if (options.global) return { columns: [kind, 'limits'], rows: rows.map((row) => ({ ...row, limits: row.value })) };
   return { lines: [JSON.stringify(rows[0]?.value ?? {})], json: rows[0]?.value ?? {} };
 }

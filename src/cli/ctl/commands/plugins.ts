@@ -1,35 +1,39 @@
 import { BUILT_IN_PLUGINS, RABBITMQ_VERSION } from '../../../runtime/version.ts';
 import type { Command, Commands } from '../command.ts';
-import { Exit, Failure } from '../failure.ts';
-import { say } from '../output.ts';
+import { CommandError, ExitCode } from '../failure.ts';
+import { textReport } from '../output.ts';
 
-function confirming(exitCodeIfMissing: number): Command {
+function builtInCheck(exitCodeIfMissing: number): Command {
   return {
+    description: 'succeed if all of these plugins are built in',
     usage: '[plugin...]',
-    runAlone(_options, ...plugins) {
+    runOffline(_options, ...plugins) {
       const missing = plugins.filter((plugin) => !BUILT_IN_PLUGINS.includes(plugin));
-      if (missing.length === 0) return say(...plugins.map((plugin) => `${plugin} is built in`));
-      throw new Failure(exitCodeIfMissing, `Leveret does not have these plugins: ${missing.join(', ')}`);
+      if (missing.length === 0) return textReport(...plugins.map((plugin) => `${plugin} is built in`));
+      throw new CommandError(exitCodeIfMissing, `Leveret does not have these plugins: ${missing.join(', ')}`);
     },
   };
 }
 
-/** There is nothing to change, so these need no running broker, and work in a Dockerfile. */
+/** Plugins are built in, so these commands change nothing. They need no broker, and so work in a Dockerfile. */
 export const pluginCommands: Commands = {
-  enable: confirming(Exit.software),
-  set: confirming(Exit.software),
-  is_enabled: confirming(Exit.unavailable),
+  enable: builtInCheck(ExitCode.software),
+  set: builtInCheck(ExitCode.software),
+  is_enabled: builtInCheck(ExitCode.unavailable),
   disable: {
+    description: 'fail if any of these plugins is built in',
     usage: '[plugin...]',
-    runAlone(_options, ...plugins) {
+    runOffline(_options, ...plugins) {
       const builtIn = plugins.filter((plugin) => BUILT_IN_PLUGINS.includes(plugin));
       if (builtIn.length === 0) return undefined;
-      throw new Failure(Exit.software, `These are built in, and stay on: ${builtIn.join(', ')}`);
+      throw new CommandError(ExitCode.software, `These are built in, and stay on: ${builtIn.join(', ')}`);
     },
   },
   list: {
+    description: 'list the built-in plugins',
+    options: ['minimal'],
     usage: '[text]',
-    runAlone({ minimal }, text = '') {
+    runOffline({ minimal }, text = '') {
       const plugins = BUILT_IN_PLUGINS.filter((plugin) => plugin.includes(text));
       return {
         lines: plugins.map((plugin) => (minimal ? plugin : `[E*] ${plugin} ${RABBITMQ_VERSION}`)),

@@ -1,13 +1,14 @@
+import { type Json, path } from '../api-client.ts';
 import type { Commands } from '../command.ts';
-import { type Json, path } from '../remote.ts';
 
-/** Leveret's own. */
+/** RabbitMQ's tools do not have these commands. */
 export const streamCommands: Commands = {
   list_stream_groups: {
+    description: "list a stream's groups, with their offsets and lag",
     usage: '<stream>',
-    async run({ remote, announce, vhost }, stream) {
+    async run({ api, announce, vhost }, stream) {
       announce(`Listing groups of stream '${stream}' in vhost '${vhost}' ...`);
-      const groups = await remote.get<{ name: string; partitions: Json[] }[]>(path`/queues/${vhost}/${stream}/groups`);
+      const groups = await api.get<{ name: string; partitions: Json[] }[]>(path`/queues/${vhost}/${stream}/groups`);
       const rows = groups.flatMap(({ name, partitions }) =>
         partitions.map((partition) => ({ group: name, ...partition })),
       );
@@ -15,19 +16,21 @@ export const streamCommands: Commands = {
     },
   },
   reset_stream_group: {
+    description: 'move a group to another place in its stream',
     usage: '<stream> <group> <offset|first|last|next|age|date> [partition]',
-    async run({ remote, announce, vhost }, stream, group, to = '', partition) {
+    async run({ api, announce, vhost }, stream, group, to = '', partition) {
       announce(`Resetting group '${group}' of stream '${stream}' in vhost '${vhost}' to ${to} ...`);
       const timeMs = /^\d{4}-\d\d-\d\d/.test(to) ? Date.parse(to) : Number.NaN;
-      const place = Number.isNaN(timeMs) ? { offset: to } : { timestamp: Math.floor(timeMs / 1000) };
-      await remote.send('PUT', path`/queues/${vhost}/${stream}/groups/${group}`, { ...place, partition });
+      const position = Number.isNaN(timeMs) ? { offset: to } : { timestamp: Math.floor(timeMs / 1000) };
+      await api.send('PUT', path`/queues/${vhost}/${stream}/groups/${group}`, { ...position, partition });
     },
   },
   delete_stream_group: {
+    description: 'delete a group and its offsets',
     usage: '<stream> <group>',
-    async run({ remote, announce, vhost }, stream, group) {
+    async run({ api, announce, vhost }, stream, group) {
       announce(`Deleting group '${group}' of stream '${stream}' in vhost '${vhost}' ...`);
-      await remote.send('DELETE', path`/queues/${vhost}/${stream}/groups/${group}`);
+      await api.send('DELETE', path`/queues/${vhost}/${stream}/groups/${group}`);
     },
   },
 };

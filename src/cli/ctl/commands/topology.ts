@@ -2,83 +2,93 @@ import { writeFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import { NOTES_HEADER } from '../../../management/settings.ts';
 import { readBytes } from '../../../runtime/read-bytes.ts';
-import type { Commands, Options } from '../command.ts';
-import { Exit, Failure } from '../failure.ts';
-import { printable, say } from '../output.ts';
-import { type Json, path, type Remote, reasonOf } from '../remote.ts';
+import { type ApiClient, type Json, path, reasonOf } from '../api-client.ts';
+import type { Commands } from '../command.ts';
+import { CommandError, ExitCode } from '../failure.ts';
+import type { Options } from '../options.ts';
+import { printable, textReport } from '../output.ts';
 
 const definitionsRoute = ({ vhost }: Options): string =>
   vhost === undefined ? '/definitions' : path`/definitions/${vhost}`;
 
-/** One that has gone meanwhile is no failure. */
-async function closeConnection(remote: Remote, name: unknown, reason: string): Promise<void> {
+/** A connection that has already closed is not an error. */
+async function closeConnection(api: ApiClient, name: unknown, reason: string): Promise<void> {
   const headers = { 'x-reason': reason.replace(/[^ -~]/g, '?') };
-  const answer = await remote.attempt('DELETE', path`/connections/${name}`, undefined, headers);
-  if (answer.status >= 300 && answer.status !== 404) throw new Failure(Exit.unavailable, reasonOf(answer));
+  const response = await api.attempt('DELETE', path`/connections/${name}`, undefined, headers);
+  if (response.status >= 300 && response.status !== 404)
+    throw new CommandError(ExitCode.unavailable, reasonOf(response));
 }
 
 export const topologyCommands: Commands = {
   purge_queue: {
+    description: "remove a queue's ready messages",
     usage: '<queue>',
-    async run({ remote, announce, vhost }, name) {
+    async run({ api, announce, vhost }, name) {
       const route = path`/queues/${vhost}/${name}`;
       announce(`Purging queue '${name}' in vhost '${vhost}' ...`);
-      if (!(await remote.lookUp(route))) throw new Failure(Exit.data, 'No such queue was found');
-      await remote.send('DELETE', `${route}/contents`);
+      if (!(await api.getIfExists(route))) throw new CommandError(ExitCode.data, 'No such queue was found');
+      await api.send('DELETE', `${route}/contents`);
     },
   },
   delete_queue: {
+    description: 'delete a queue',
+    options: ['ifEmpty', 'ifUnused'],
     usage: '<queue>',
-    async run({ remote, announce, vhost, options }, name) {
+    async run({ api, announce, vhost, options }, name) {
       const route = path`/queues/${vhost}/${name}`;
-      const { 'if-empty': ifEmpty = false, 'if-unused': ifUnused = false } = options;
+      const { ifEmpty = false, ifUnused = false } = options;
       const conditions = [ifEmpty && 'if queue is empty', ifUnused && 'if queue is unused']
         .filter(Boolean)
         .join(' and ');
       announce(`Deleting queue '${name}' on vhost '${vhost}' ${conditions && `${conditions} `}...`);
-      const queue = await remote.lookUp(route);
-      if (!queue) throw new Failure(Exit.usage, 'No such queue was found');
-      await remote.send('DELETE', `${route}?if-empty=${ifEmpty}&if-unused=${ifUnused}`);
-      return say(`Queue was successfully deleted with ${queue.messages_ready} ready messages`);
+      const queue = await api.getIfExists(route);
+      if (!queue) throw new CommandError(ExitCode.usage, 'No such queue was found');
+      await api.send('DELETE', `${route}?if-empty=${ifEmpty}&if-unused=${ifUnused}`);
+      return textReport(`Queue was successfully deleted with ${queue.messages_ready} ready messages`);
     },
   },
   close_connection: {
+    description: 'close a connection, named by its pid in list_connections',
     usage: '<connection> <reason>',
-    async run({ remote, announce }, name = '', reason = '') {
+    async run({ api, announce }, name = '', reason = '') {
       announce(`Closing connection ${name}, reason: ${reason}...`);
-      await closeConnection(remote, name, reason);
+      await closeConnection(api, name, reason);
     },
   },
   close_all_connections: {
+    description: 'close every connection to a vhost',
+    options: ['global'],
     usage: '<reason>',
-    async run({ remote, announce, vhost, options: { global } }, reason = '') {
-      const scope = global ? `to node ${remote.node} (across all vhosts)` : `in vhost ${vhost}`;
+    async run({ api, announce, vhost, options: { global } }, reason = '') {
+      const scope = global ? `to node ${api.node} (across all vhosts)` : `in vhost ${vhost}`;
       announce(`Closing all connections ${scope}, reason: ${reason}...`);
-      const connections = await remote.get<Json[]>(global ? '/connections' : path`/vhosts/${vhost}/connections`);
-      for (const { name } of connections) await closeConnection(remote, name, reason);
-      return say(`Closed ${connections.length} connections`);
+      const connections = await api.get<Json[]>(global ? '/connections' : path`/vhosts/${vhost}/connections`);
+      for (const { name } of connections) await closeConnection(api, name, reason);
+      return textReport(`Closed ${connections.length} connections`);
     },
   },
   import_definitions: {
+    description: 'load definitions from a file or standard input',
     usage: '[file]',
-    async run({ remote, announce, options }, file = '-') {
+    async run({ api, announce, options }, file = '-') {
       const bytes = file === '-' ? await buffer(process.stdin) : await readBytes(file);
       announce(`Importing definitions in JSON from ${file === '-' ? 'standard input' : `a file at "${file}"`} ...`);
-      const { headers } = await remote.send('POST', definitionsRoute(options), bytes);
+      const { headers } = await api.send('POST', definitionsRoute(options), bytes);
       const notes: string[] = JSON.parse(decodeURIComponent(String(headers[NOTES_HEADER] ?? '[]')));
       for (const note of notes) console.error(`Note: ${printable(note)}`);
-      return say('Successfully imported the definitions.');
+      return textReport('Successfully imported the definitions.');
     },
   },
   export_definitions: {
+    description: 'save definitions to a file or standard output',
     usage: '<file|->',
-    async run({ remote, announce, options }, file = '-') {
-      const { body } = await remote.send('GET', definitionsRoute(options));
+    async run({ api, announce, options }, file = '-') {
+      const { body } = await api.send('GET', definitionsRoute(options));
       if (file === '-') return console.log(body);
       announce(`Exporting definitions in JSON to a file at "${file}" ...`);
-      // It holds the hashes of passwords.
+      // The file is private, because it holds password hashes.
       await writeFile(file, body, { mode: 0o600 }).catch((error) => {
-        throw new Failure(Exit.data, `${file} cannot be written: ${error.code}`);
+        throw new CommandError(ExitCode.data, `${file} cannot be written: ${error.code}`);
       });
     },
   },

@@ -68,8 +68,8 @@ export class Client implements Listener {
     this.link.listener = this;
   }
 
-  static async dial(url: URL): Promise<Client> {
-    const client = new Client(dial(url));
+  static async dial(url: URL, socket: Duplex = dial(url)): Promise<Client> {
+    const client = new Client(socket);
     await client.link.logIn(url);
     return client.open();
   }

@@ -5,33 +5,36 @@ import { unescape as percentDecoded } from 'node:querystring';
 import { text } from 'node:stream/consumers';
 import { hostOf } from '../../runtime/addresses.ts';
 import { errorCode, errorText } from '../../runtime/startup-error.ts';
+import { isAmqpUrl, parseBrokerUrl, URL_FORMS } from '../broker-options.ts';
 import type { Environment } from '../config/conf-file.ts';
-import { Exit, Failure, Unreachable } from './failure.ts';
+import { BrokerUnreachable, CommandError, ExitCode } from './failure.ts';
 import { type NodeFile, readNodeFiles, runDirOf } from './node-file.ts';
 
 export type Json = Record<string, unknown>;
 
-export interface Whereabouts {
+export interface BrokerAddress {
   readonly node?: string | undefined;
   readonly url?: string | undefined;
   readonly timeoutMs: number;
 }
 
-export interface Answer {
+export interface ApiResponse {
   readonly status: number;
   readonly headers: IncomingMessage['headers'];
   readonly body: string;
 }
 
+const LOOPBACK_HOSTS = ['localhost', '127.0.0.1', '[::1]'];
+
 class Timeout extends Error {}
 
-/** A path of the API, with each value in it encoded. */
+/** A template tag for API paths, which percent-encodes each value. */
 export function path(parts: TemplateStringsArray, ...values: unknown[]): string {
   return String.raw(parts, ...values.map((value) => encodeURIComponent(String(value))));
 }
 
-/** The HTTP API of the broker that a command is for. */
-export class Remote {
+/** A client of one broker's HTTP API. */
+export class ApiClient {
   private constructor(
     readonly node: string,
     readonly url: URL,
@@ -39,47 +42,47 @@ export class Remote {
     private readonly options: RequestOptions,
   ) {}
 
-  static async find({ node, url, timeoutMs }: Whereabouts, env: Environment): Promise<Remote> {
+  /** An HTTP URL with a login is used as it is. Any other address selects a broker on this machine by its node file. */
+  static async find({ node, url, timeoutMs }: BrokerAddress, env: Environment): Promise<ApiClient> {
     const options = { timeout: timeoutMs === Infinity ? 0 : timeoutMs };
-    const given = url === undefined ? undefined : parseHttpUrl(url);
-    if (given?.username) {
-      const authorization = basic(percentDecoded(given.username), percentDecoded(given.password));
-      return new Remote(node ?? `rabbit@${given.hostname}`, given, authorization, options);
-    }
-    const remoteOf = (file: NodeFile): Remote =>
-      new Remote(file.node, new URL(file.url), `Bearer ${file.token}`, { ...options, ...pinned(file) });
-    const fitting = (await readNodeFiles(env)).filter((file) => fits(file, node, given));
-    // The process id in a killed broker's file may have gone to another program since, so each of several is asked.
-    const isStale = await Promise.all(fitting.map((file) => fitting.length > 1 && remoteOf(file).isGone()));
-    return remoteOf(
-      onlyOne(
-        fitting.filter((_, index) => !isStale[index]),
-        node,
-        env,
-      ),
-    );
+    const given = url === undefined ? undefined : parseUrlOption(url);
+    const login = given?.username && basicAuth(percentDecoded(given.username), percentDecoded(given.password));
+    if (login && !isAmqpUrl(given)) return new ApiClient(node ?? `rabbit@${given.hostname}`, given, login, options);
+
+    const clientOf = (file: NodeFile, authorization = `Bearer ${file.token}`): ApiClient =>
+      new ApiClient(file.node, new URL(file.url), authorization, { ...options, ...pinnedCertificate(file) });
+    const matching = (await readNodeFiles(env)).filter((file) => matches(file, node, given));
+    // A killed broker's process id may have been reused, so when several files match, each broker is probed.
+    const isStale = await Promise.all(matching.map((file) => matching.length > 1 && clientOf(file).isGone()));
+    const running = matching.filter((_, index) => !isStale[index]);
+    return clientOf(onlyOne(running, node, env), login || undefined);
   }
 
-  /** Throws unless the answer is a success. */
-  async send(method: string, route: string, body?: unknown): Promise<Answer> {
-    const answer = await this.attempt(method, route, body);
-    if (answer.status >= 300) throw new Failure(Exit.unavailable, reasonOf(answer));
-    return answer;
+  /** Throws unless the status is a success. */
+  async send(method: string, route: string, body?: unknown): Promise<ApiResponse> {
+    const response = await this.attempt(method, route, body);
+    if (response.status >= 300) throw new CommandError(ExitCode.unavailable, reasonOf(response));
+    return response;
   }
 
   async get<Result = Json>(route: string): Promise<Result> {
     return this.jsonOf(await this.send('GET', route));
   }
 
-  /** Nothing for a 404. */
-  async lookUp<Result = Json>(route: string): Promise<Result | undefined> {
-    const answer = await this.attempt('GET', route);
-    if (answer.status === 404) return undefined;
-    if (answer.status >= 300) throw new Failure(Exit.unavailable, reasonOf(answer));
-    return this.jsonOf(answer);
+  /** Returns undefined for a 404. */
+  async getIfExists<Result = Json>(route: string): Promise<Result | undefined> {
+    const response = await this.attempt('GET', route);
+    if (response.status === 404) return undefined;
+    if (response.status >= 300) throw new CommandError(ExitCode.unavailable, reasonOf(response));
+    return this.jsonOf(response);
   }
 
-  async attempt(method: string, route: string, body?: unknown, extra: Record<string, string> = {}): Promise<Answer> {
+  async attempt(
+    method: string,
+    route: string,
+    body?: unknown,
+    extra: Record<string, string> = {},
+  ): Promise<ApiResponse> {
     const { protocol, port, pathname, host } = this.url;
     const payload = body === undefined || Buffer.isBuffer(body) ? body : JSON.stringify(body);
     const options = {
@@ -97,14 +100,14 @@ export class Remote {
       });
       return { status: response.statusCode ?? 0, headers: response.headers, body: await text(response) };
     } catch (error) {
-      const failure = new Unreachable(
+      const failure = new BrokerUnreachable(
         `unable to perform an operation on node '${this.node}' at ${host}: ${errorCode(error) ?? errorText(error)}`,
       );
       throw Object.assign(failure, { cause: error });
     }
   }
 
-  /** Whether nothing listens there, or something that does not know the token. A broker that is slow is not gone. */
+  /** Whether the port is closed or rejects the token. A broker that only times out is not gone. */
   private async isGone(): Promise<boolean> {
     try {
       const { status } = await this.attempt('GET', '/whoami');
@@ -114,57 +117,70 @@ export class Remote {
     }
   }
 
-  private jsonOf<Result>({ body }: Answer): Result {
+  private jsonOf<Result>({ body }: ApiResponse): Result {
     try {
       return JSON.parse(body);
     } catch {
-      throw new Failure(Exit.unavailable, `${this.url.host} is not a broker's HTTP port: its answer is not JSON`);
+      throw new CommandError(
+        ExitCode.unavailable,
+        `${this.url.host} is not a broker's HTTP port: its answer is not JSON`,
+      );
     }
   }
 }
 
-export function basic(username: string, password: string): string {
+export function basicAuth(username: string, password: string): string {
   return `Basic ${Buffer.from(`${username}:${password}`).toString('base64')}`;
 }
 
-export function reasonOf({ status, body }: Answer): string {
+export function reasonOf({ status, body }: ApiResponse): string {
   try {
     const { reason } = JSON.parse(body);
     if (typeof reason === 'string') return reason;
   } catch {
-    // It may be a proxy's page.
+    // The body may be a proxy's error page.
   }
   return `the answer was HTTP ${status}`;
 }
 
-function parseHttpUrl(url: string): URL {
-  if (URL.canParse(url) && /^https?:\/\//.test(url)) return new URL(url);
-  throw new Failure(Exit.usage, '--url must be like http://user:password@host:15672');
+function parseUrlOption(text: string): URL {
+  const url = parseBrokerUrl(text);
+  if (!url) throw new CommandError(ExitCode.usage, `--url must be like ${URL_FORMS}`);
+  // Guessing the HTTP port from the AMQP port could reach a different broker.
+  if (isAmqpUrl(url) && !LOOPBACK_HOSTS.includes(url.hostname)) {
+    throw new CommandError(
+      ExitCode.usage,
+      'a broker on another machine is managed through its HTTP port. Give --url http://user:password@host:15672',
+    );
+  }
+  return url;
 }
 
-function fits(file: NodeFile, node: string | undefined, url: URL | undefined): boolean {
+function matches(file: NodeFile, node: string | undefined, url: URL | undefined): boolean {
   const { hostname, port } = new URL(file.url);
   const isNamed = node === undefined || file.node.split('@')[0] === node.split('@')[0];
-  const isAt = !url || (url.port === port && ['localhost', '127.0.0.1', '[::1]', hostname].includes(url.hostname));
-  return isNamed && isAt;
+  if (!isNamed || !url) return isNamed;
+  if (isAmqpUrl(url))
+    return file.amqpPorts?.includes(Number(url.port || (url.protocol === 'amqps:' ? 5671 : 5672))) ?? false;
+  return url.port === port && [...LOOPBACK_HOSTS, hostname].includes(url.hostname);
 }
 
 function onlyOne([first, ...others]: NodeFile[], node: string | undefined, env: Environment): NodeFile {
   if (!first) {
-    throw new Unreachable(
+    throw new BrokerUnreachable(
       `unable to find a running broker${node ? ` named '${node}'` : ''} in ${runDirOf(env)}. Run this as the user who ` +
         'started it, or give --url http://user:password@host:15672',
     );
   }
   if (others.length === 0) return first;
-  throw new Failure(
-    Exit.usage,
+  throw new CommandError(
+    ExitCode.usage,
     `several brokers are running. Give --url with one of: ${[first, ...others].map((file) => file.url).join(', ')}`,
   );
 }
 
-/** The broker's own certificate is the one to trust, whatever name is on it and whoever signed it. */
-function pinned({ url, certificate }: NodeFile): RequestOptions {
+/** Trusts only the certificate in the node file, whatever its name and issuer. */
+function pinnedCertificate({ url, certificate }: NodeFile): RequestOptions {
   if (!url.startsWith('https:') || !certificate) return {};
   const { fingerprint256 } = new X509Certificate(certificate);
   const checkServerIdentity: RequestOptions['checkServerIdentity'] = (_host, shown) =>

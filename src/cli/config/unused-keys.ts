@@ -6,7 +6,7 @@ import type { Entry, Layers } from './layers.ts';
 const words = (text: string): string[] => text.trim().split(/\s+/);
 
 /** RabbitMQ's keys that mean nothing here, each with all that lies under it. */
-const MEANINGLESS = words(`
+const IGNORED_KEYS = words(`
   amqp1_0 auth_cache auth_http auth_ldap auth_oauth2 aws background_gc_enabled background_gc_target_interval
   channel_max_per_node classic_queue cluster_exchange_limit cluster_formation cluster_keepalive_interval
   cluster_partition_handling cluster_queue_limit cluster_tags collect_statistics
@@ -28,7 +28,7 @@ const MEANINGLESS = words(`
   prometheus.path
 `);
 
-const TUNING = new RegExp(
+const IGNORED_TUNING_KEYS = new RegExp(
   `^(ssl_options|(management|prometheus)\\.(tcp|ssl|listener\\.ssl_opts))\\.(${words(`
     backlog bypass_pem_cache compress dh dhfile honor_cipher_order honor_ecc_order idle_timeout
     inactivity_timeout log_alert log_level max_keepalive request_timeout secure_renegotiate
@@ -37,12 +37,12 @@ const TUNING = new RegExp(
 );
 
 /** Parts of the names of the Erlang settings that guard access. */
-const PROTECTIVE_ERLANG_WORDS = words(`
+const ERLANG_SECURITY_WORDS = words(`
   anonymous auth cors credential default_limits default_pass default_permissions default_policies default_user
   definitions listener login loopback password proxy restrictions ssl tcp_config trust_store
 `);
 
-interface Protection {
+interface SecuritySetting {
   readonly key: RegExp;
   /** The values with which it protects nothing. */
   readonly harmless?: RegExp;
@@ -50,7 +50,7 @@ interface Protection {
 }
 
 /** Ignoring one of these would let in someone whom it keeps out. */
-const PROTECTIVE: Protection[] = [
+const SECURITY_SETTINGS: SecuritySetting[] = [
   {
     key: /^(http_dispatch\.)?auth_backends\./,
     harmless: /^(rabbit_auth_backend_)?internal$/,
@@ -80,7 +80,7 @@ const PROTECTIVE: Protection[] = [
   },
   { key: /^definitions\.https\./, advice: 'Download the definitions, and name the file in load_definitions' },
   {
-    key: new RegExp(`^erlang\\..*(${PROTECTIVE_ERLANG_WORDS.join('|')})`),
+    key: new RegExp(`^erlang\\..*(${ERLANG_SECURITY_WORDS.join('|')})`),
     advice: 'Move the setting to rabbitmq.conf',
   },
   {
@@ -94,15 +94,16 @@ const PROTECTIVE: Protection[] = [
 export function notesOnUnused(layers: Layers): string[] {
   const ignored = layers.unused.filter((entry) => {
     const { key, value, place } = entry;
-    const protection = PROTECTIVE.find((candidate) => candidate.key.test(key));
-    if (protection?.harmless?.test(value)) return false;
-    if (protection) {
+    const securitySetting = SECURITY_SETTINGS.find((candidate) => candidate.key.test(key));
+    if (securitySetting?.harmless?.test(value)) return false;
+    if (securitySetting) {
       throw new InvalidInput(
-        `${place}: Leveret does not support ${key}, and will not start with less protection than it asks for. ${protection.advice}`,
+        `${place}: Leveret does not support ${key}, and will not start with less protection than it asks for. ${securitySetting.advice}`,
       );
     }
-    if (TUNING.test(key) || MEANINGLESS.some((known) => key === known || key.startsWith(`${known}.`))) return true;
-    throw misspelt(entry, [...layers.askedKeys, ...MEANINGLESS]);
+    if (IGNORED_TUNING_KEYS.test(key) || IGNORED_KEYS.some((known) => key === known || key.startsWith(`${known}.`)))
+      return true;
+    throw misspelt(entry, [...layers.knownKeys, ...IGNORED_KEYS]);
   });
   return ignored.length > 0 ? [`These settings have no effect here: ${ignored.map(({ key }) => key).join(', ')}`] : [];
 }

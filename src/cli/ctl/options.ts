@@ -1,0 +1,77 @@
+import { InvalidArgumentError, Option } from 'commander';
+import { nodeOption, urlOption, vhostOption } from '../broker-options.ts';
+
+export interface Options {
+  readonly url?: string;
+  readonly node?: string;
+  readonly vhost?: string;
+  /** In seconds. */
+  readonly timeout?: number;
+  readonly formatter?: string;
+  readonly quiet?: true;
+  readonly silent?: true;
+  readonly tableHeaders?: boolean;
+  readonly applyTo?: string;
+  readonly priority?: string;
+  readonly description?: string;
+  readonly tags?: string;
+  readonly defaultQueueType?: string;
+  readonly user?: string;
+  readonly preHashedPassword?: true;
+  readonly ifEmpty?: true;
+  readonly ifUnused?: true;
+  readonly global?: true;
+  readonly minimal?: true;
+}
+
+export const BROKER_OPTIONS = [
+  urlOption('this machine').env('LEVERET_HTTP_URL'),
+  nodeOption('-n, --node <name>').env('RABBITMQ_NODENAME'),
+  vhostOption(),
+  new Option('-t, --timeout <seconds>', 'how long to wait (default: 60, or 300 for a start)').argParser(parseTimeout),
+];
+
+export const OUTPUT_OPTIONS = [
+  new Option('-q, --quiet', 'print no progress lines'),
+  new Option('-s, --silent', 'print no progress lines and no table headers'),
+  new Option('--no-table-headers', 'print no table headers'),
+  new Option('--formatter <name>', 'the output format').choices(['json', 'table', 'string', 'pretty_table']),
+];
+
+/** Scripts pass these options of RabbitMQ's tools, which change nothing here. */
+export const IGNORED_OPTIONS = [
+  '--erlang-cookie <cookie>',
+  '--format <format>',
+  '-P, --pid <pid>',
+  '-l, --longnames',
+  '--online',
+  '--offline',
+  '--local',
+  '--table-headers',
+  '-e, --enabled',
+  '-E, --explicitly-enabled',
+].map((flags) => new Option(flags).hideHelp());
+
+/** The options that only some commands read. Each of those commands lists them, for its help. */
+export const COMMAND_OPTIONS = {
+  applyTo: new Option(
+    '--apply-to <kind>',
+    'queues, exchanges, classic_queues, quorum_queues or streams (default: all)',
+  ),
+  priority: new Option('--priority <number>', 'the matching policy with the highest priority applies (default: 0)'),
+  description: new Option('--description <text>', "the vhost's description"),
+  tags: new Option('--tags <a,b>', "the vhost's tags"),
+  defaultQueueType: new Option('--default-queue-type <type>', 'classic, quorum or stream'),
+  user: new Option('--user <name>', 'the user (default: guest)'),
+  preHashedPassword: new Option('--pre-hashed-password', 'the password is a hash from hash_password'),
+  ifEmpty: new Option('--if-empty', 'only if the queue has no messages'),
+  ifUnused: new Option('-u, --if-unused', 'only if the queue has no consumers'),
+  global: new Option('--global', 'for all vhosts or users'),
+  minimal: new Option('-m, --minimal', 'print only the names'),
+} satisfies Partial<Record<keyof Options, Option>>;
+
+function parseTimeout(text: string): number {
+  if (text === 'infinity') return Infinity;
+  if (/^\d+$/.test(text)) return Number(text);
+  throw new InvalidArgumentError('Give a number of seconds, or infinity.');
+}

@@ -1,0 +1,25 @@
+import type { Commands } from './command.ts';
+import { accessCommands } from './commands/access.ts';
+import { healthCommands } from './commands/health.ts';
+import { listCommands } from './commands/lists.ts';
+import { pluginCommands } from './commands/plugins.ts';
+import { streamCommands } from './commands/streams.ts';
+import { topologyCommands } from './commands/topology.ts';
+import { vhostCommands } from './commands/vhosts.ts';
+
+export type Tool = 'ctl' | 'plugins';
+
+/** Each tool's commands, under the headings of its help. */
+export const COMMAND_GROUPS: Record<Tool, Record<string, Commands>> = {
+  ctl: {
+    'Health and status:': healthCommands,
+    'Lists:': listCommands,
+    'Users and permissions:': accessCommands,
+    'Vhosts, policies and settings:': vhostCommands,
+    'Queues, connections and definitions:': topologyCommands,
+    'Stream groups:': streamCommands,
+  },
+  plugins: { 'Commands:': pluginCommands },
+};
+
+export const commandNamesOf = (tool: Tool): string[] => Object.values(COMMAND_GROUPS[tool]).flatMap(Object.keys);
