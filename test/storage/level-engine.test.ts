@@ -1,13 +1,15 @@
 // What the LevelDB engine adds to LevelDB: a lock that holds, a flush of the drive, and a careful reopening.
 import { once } from 'node:events';
+import { existsSync, renameSync, rmSync } from 'node:fs';
 import { type FileHandle, open } from 'node:fs/promises';
+import { join } from 'node:path';
 import { Worker } from 'node:worker_threads';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import type { Change } from '../../src/storage/engine.ts';
 import { LevelEngine } from '../../src/storage/engines/level-engine.ts';
 import { durableStage, recordsIn, scratchFolder } from '../support/stage.ts';
 import { Valve } from '../support/watched-engine.ts';
-import { fileOf, flipBit, NAMES_THE_REPAIR, storeCommand } from './damaging.ts';
+import { copyOf, fileOf, flipBit, NAMES_THE_REPAIR, rewrite, storeCommand } from './damaging.ts';
 
 const put = (name: string): Change[] => [{ type: 'put', key: Buffer.from(name), value: Buffer.alloc(100, name) }];
 
@@ -36,6 +38,69 @@ test('a worker thread that is refused the folder leaves its lock in place', asyn
   expect(await once(worker, 'message')).toEqual(['LEVERET_DATA_LOCKED']);
 
   expect(await storeCommand('check', dataDir)).toMatchObject({ code: 1, text: expect.stringContaining('is in use') });
+});
+
+test('a program that copies the folder of its running broker still keeps other processes out', async () => {
+  const { dataDir } = await durableStage();
+
+  copyOf(dataDir);
+
+  expect(await storeCommand('check', dataDir)).toMatchObject({ code: 1, text: expect.stringContaining('is in use') });
+});
+
+test.each<[string, (dataDir: string) => void]>([
+  ['the log is deleted', (dataDir) => rmSync(fileOf(dataDir, /\.log$/))],
+  ['the folder is deleted', (dataDir) => rmSync(dataDir, { recursive: true })],
+  ['the database is moved', (dataDir) => renameSync(join(dataDir, 'leveldb'), join(dataDir, 'moved'))],
+  [
+    'the database is replaced by a copy',
+    (dataDir) => {
+      const copy = copyOf(dataDir);
+      rmSync(dataDir, { recursive: true });
+      renameSync(copy, dataDir);
+    },
+  ],
+])('no write succeeds once %s', async (_, change) => {
+  const dataDir = scratchFolder();
+  const engine = await opened(dataDir);
+  await engine.write(put('a'));
+
+  change(dataDir);
+
+  await expect(engine.write(put('b'))).rejects.toThrow('.log was deleted or replaced while the broker ran');
+});
+
+test('writes go on while compactions replace the log', async () => {
+  const dataDir = scratchFolder();
+  const engine = await opened(dataDir);
+  const everything = { gte: Buffer.of(0), lt: Buffer.of(255) };
+  const compactions = (async () => {
+    for (let round = 0; round < 20; round++) await engine.compact(everything);
+  })();
+
+  for (let number = 0; number < 200; number++) await engine.write(put(String(number)));
+  await compactions;
+  await engine.compact(everything);
+  await engine.close();
+
+  expect(await recordsIn(await opened(dataDir))).toHaveLength(200);
+});
+
+test.each([
+  ['emptied', (log: Buffer) => log.subarray(0, 0)],
+  ['zeroed at its start', (log: Buffer) => log.fill(0, 0, 16)],
+])('a log that was written during the flush of the one before is missed when it is %s', async (_, change) => {
+  const dataDir = scratchFolder();
+  const engine = await opened(dataDir);
+  const firstLog = fileOf(dataDir, /\.log$/);
+  await engine.write([{ type: 'put', key: Buffer.from('large'), value: Buffer.alloc(32 * 2 ** 20) }]);
+  await engine.write(put('a'));
+  await vi.waitUntil(() => !existsSync(firstLog), 10_000);
+  await engine.close();
+
+  rewrite(fileOf(dataDir, /\.log$/), change);
+
+  await expect(opened(dataDir)).rejects.toThrow(NAMES_THE_REPAIR);
 });
 
 /** Every `fsync` that goes through Node from here on. */

@@ -2,6 +2,7 @@ import { truncate } from 'node:fs/promises';
 import { join } from 'node:path';
 import { StartupError } from '../../../runtime/startup-error.ts';
 import { StoreDamaged } from '../../damage.ts';
+import { ActiveLog } from './active-log.ts';
 import { DATABASE_FOLDER, namesIn, REPAIR_FOLDER, REPORT_FILE, syncFolder } from './files.ts';
 import { checkNotLocked } from './folder-lock.ts';
 import { holdsDatabase, inspectLogs, inspectManifest } from './inspect.ts';
@@ -33,6 +34,7 @@ export class FileGuard {
   readonly folder: string;
   readonly tables: TableVerifier;
   private marker: SyncMarker | undefined;
+  private log: ActiveLog | undefined;
   private sequence = 0;
   private readonly mustFlushDrive: boolean;
 
@@ -67,13 +69,15 @@ export class FileGuard {
     // LevelDB has renamed `CURRENT` without a sync, and the marker must not get to the disk before that does.
     await syncFolder(this.folder);
     this.marker ??= await SyncMarker.open(this.folder);
+    this.log = await ActiveLog.find(this.folder);
   }
 
   /** LevelDB gives each change of a batch the next sequence number. */
   async afterBatch(changes: number): Promise<void> {
     if (this.mustFlushDrive) await this.marker?.flushDrive();
+    if (changes === 0 || !this.log) return;
     this.sequence += changes;
-    this.marker?.advance(this.sequence);
+    this.marker?.advance({ sequence: this.sequence, log: await this.log.afterBatch() });
   }
 
   async close(): Promise<void> {

@@ -1,7 +1,10 @@
 // One user at a time for a data folder. Between processes that is LevelDB's lock on its file `LOCK`. POSIX drops that
 // lock when the process closes any descriptor of the file, so a second user within the process must not get that far.
+// A program that copies its own broker's folder drops the lock that way, so on Linux a socket's name is held as well.
+import { once } from 'node:events';
 import { fstatSync } from 'node:fs';
 import { type FileHandle, link, mkdtemp, open, readdir, realpath, rm, symlink } from 'node:fs/promises';
+import { createServer, type Server } from 'node:net';
 import { join } from 'node:path';
 import { Level } from 'level';
 import { setTimeout } from '../../../runtime/real-time.ts';
@@ -22,19 +25,37 @@ export function locked(dataDir: string, cause?: unknown): StartupError {
 
 export const isLockError = (error: unknown): boolean => errorCode(Object(error).cause) === 'LEVEL_LOCKED';
 
-/** Keeps out the rest of this process: worker threads and other copies of this module too. */
+/** Keeps out the rest of this process, with its worker threads and other copies of this module. On Linux, others too. */
 export async function claimInProcess(dataDir: string): Promise<Release> {
   const path = await realpath(dataDir);
   if (claimedByThisModule.has(path)) throw locked(dataDir);
   claimedByThisModule.add(path);
+  let handle: FileHandle | undefined;
+  let socket: Server | undefined;
+  const release = async (): Promise<void> => {
+    socket?.close();
+    await Promise.resolve(handle?.close()).finally(() => claimedByThisModule.delete(path));
+  };
   try {
     // A lock on Windows belongs to its handle, and so holds against other threads.
-    const handle = process.platform === 'win32' ? undefined : await openAlone(dataDir);
-    return () => Promise.resolve(handle?.close()).finally(() => claimedByThisModule.delete(path));
+    if (process.platform !== 'win32') handle = await openAlone(dataDir);
+    if (handle && process.platform === 'linux') socket = await holdSocketName(dataDir, handle);
+    return release;
   } catch (error) {
-    claimedByThisModule.delete(path);
+    await release();
     throw error;
   }
+}
+
+/** An abstract socket has no file, and its name is free again as soon as its process ends. */
+async function holdSocketName(dataDir: string, folder: FileHandle): Promise<Server> {
+  const server = createServer((socket) => socket.destroy()).unref();
+  server.listen({ path: `\0leveret-${identityOf(folder.fd)}`, exclusive: true });
+  await once(server, 'listening').catch((error) => {
+    // Where a sandbox forbids such sockets, LevelDB's lock still holds.
+    if (errorCode(error) === 'EADDRINUSE') throw locked(dataDir, error);
+  });
+  return server.on('error', () => {});
 }
 
 /** Threads share their descriptors, so an open descriptor of the folder is a claim that all of them can see. */

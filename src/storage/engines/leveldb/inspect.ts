@@ -39,24 +39,30 @@ export async function inspectManifest(folder: string): Promise<Manifest> {
 
 /** Makes sure that the logs hold every synced batch. Returns the last sequence number, as LevelDB will recover it. */
 export async function inspectLogs(folder: string, manifest: Manifest): Promise<number> {
-  const synced = await SyncMarker.read(folder);
+  const marker = await SyncMarker.read(folder);
+  const synced = marker?.sequence;
   const numbers = fileNumbers(await namesIn(folder), 'log').filter((number) => number >= manifest.logNumber);
-  let reached = manifest.flushedSequence;
+  let lastInLogs: number | undefined;
   let where = 'the log is missing';
   for (const name of numbers.map((number) => fileName(number, 'log'))) {
     const file = await readFile(join(folder, name));
     const { records, rest } = splitAtDamage(readLogParts(file));
     for (const { data, offset } of records) {
-      if (data.length < BATCH_HEADER_BYTES || firstSequenceOf(data) > reached + 1) {
+      if (data.length < BATCH_HEADER_BYTES || firstSequenceOf(data) > (lastInLogs ?? manifest.flushedSequence) + 1) {
         throw new StoreDamaged(`changes are missing before byte ${offset} of ${name}`);
       }
-      reached = firstSequenceOf(data) + data.readUInt32LE(8) - 1;
+      lastInLogs = firstSequenceOf(data) + data.readUInt32LE(8) - 1;
     }
-    if (!isTornTail(rest, reached, synced)) {
+    if (!isTornTail(rest, lastInLogs ?? 0, synced)) {
       throw new StoreDamaged(`${name} fails its checksum in the batch at byte ${rest[0]?.offset}`);
     }
     where = `${name} cannot be read beyond byte ${rest[0]?.offset ?? file.length}`;
   }
+  // The manifest also counts what went to the next log during a flush, so it cannot vouch for a log that is empty.
+  if (marker && marker.log >= manifest.logNumber && marker.log > 0 && lastInLogs === undefined) {
+    throw new StoreDamaged(`${where}, and its synced changes are missing`);
+  }
+  const reached = lastInLogs ?? manifest.flushedSequence;
   if (synced !== undefined && reached < synced) {
     throw new StoreDamaged(`${where}, and ${synced - reached} synced changes are missing`);
   }

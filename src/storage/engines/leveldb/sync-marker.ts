@@ -4,15 +4,21 @@ import { maskedCrc } from './encoding.ts';
 import { ignoreMissing } from './files.ts';
 
 export const SYNC_MARKER_FILE = 'SYNCED';
-const SEQUENCE_BYTES = 8;
-const FILE_BYTES = SEQUENCE_BYTES + 4;
+const CONTENT_BYTES = 16;
+const FILE_BYTES = CONTENT_BYTES + 4;
+
+export interface SyncedChange {
+  readonly sequence: number;
+  /** The number of the log that the change was written to, or 0 if it is in a table. */
+  readonly log: number;
+}
 
 /**
- * A file with the sequence number of a change that LevelDB has synced. Without it, a log that has lost its end cannot
+ * A file that names a change that LevelDB has synced. Without it, a log that has lost its end cannot
  * be told from one that a crash tore. It is written after the log's sync, so it may lag but is never ahead.
  */
 export class SyncMarker {
-  private latest: number | undefined;
+  private latest: SyncedChange | undefined;
   private writing: Promise<void> | undefined;
 
   private constructor(private readonly file: FileHandle) {}
@@ -22,16 +28,16 @@ export class SyncMarker {
   }
 
   /** Undefined if the file is missing or damaged, which costs no data. */
-  static async read(folder: string): Promise<number | undefined> {
+  static async read(folder: string): Promise<SyncedChange | undefined> {
     const bytes = await readFile(join(folder, SYNC_MARKER_FILE)).catch(ignoreMissing);
     if (!bytes || bytes.length < FILE_BYTES) return undefined;
-    const isIntact = bytes.readUInt32BE(SEQUENCE_BYTES) === maskedCrc(bytes.subarray(0, SEQUENCE_BYTES));
-    return isIntact ? Number(bytes.readBigUInt64BE()) : undefined;
+    const isIntact = bytes.readUInt32BE(CONTENT_BYTES) === maskedCrc(bytes.subarray(0, CONTENT_BYTES));
+    return isIntact ? { sequence: Number(bytes.readBigUInt64BE()), log: Number(bytes.readBigUInt64BE(8)) } : undefined;
   }
 
   /** Writes in the background, so that no confirm waits for it. */
-  advance(sequence: number): void {
-    this.latest = sequence;
+  advance(change: SyncedChange): void {
+    this.latest = change;
     this.writing ??= this.writeLatest();
   }
 
@@ -48,10 +54,11 @@ export class SyncMarker {
   private async writeLatest(): Promise<void> {
     while (this.latest !== undefined) {
       const bytes = Buffer.alloc(FILE_BYTES);
-      bytes.writeBigUInt64BE(BigInt(this.latest));
-      bytes.writeUInt32BE(maskedCrc(bytes.subarray(0, SEQUENCE_BYTES)), SEQUENCE_BYTES);
+      bytes.writeBigUInt64BE(BigInt(this.latest.sequence));
+      bytes.writeBigUInt64BE(BigInt(this.latest.log), 8);
+      bytes.writeUInt32BE(maskedCrc(bytes.subarray(0, CONTENT_BYTES)), CONTENT_BYTES);
       this.latest = undefined;
-      // After a failure the file keeps an earlier number, which is still true.
+      // After a failure the file names an earlier change, which is still true.
       await this.file.write(bytes, 0, FILE_BYTES, 0).catch(() => {});
     }
     this.writing = undefined;
