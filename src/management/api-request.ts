@@ -3,12 +3,12 @@ import type { Context } from 'hono';
 import type * as v from 'valibot';
 import type { User } from '../auth/user.ts';
 import type { Broker } from '../core/broker/broker.ts';
-import { checked, parseJson } from '../core/definitions/json.ts';
+import { checked, parseJson, parseJsonExactly } from '../core/definitions/json.ts';
 import { isObject } from '../core/definitions/shapes.ts';
 import type { VirtualHost } from '../core/vhost/vhost.ts';
-import { parseExactJson } from '../message/exact-json.ts';
 import { checkShortString } from '../message/text.ts';
 import { InProcessClient } from '../protocols/in-process/client.ts';
+import { contain } from '../runtime/error-boundary.ts';
 import { textOf } from '../runtime/text-file.ts';
 import type { ManagementContext } from './context.ts';
 import { badRequest, found, notAuthorised } from './errors.ts';
@@ -25,8 +25,8 @@ export type Environment = { Bindings: HttpBindings };
 export class ApiRequest {
   readonly broker: Broker;
   user: User;
-  /** Messages have left their queue for the answer, so it is sent even if their removal cannot be stored yet. */
-  carriesMessages = false;
+  /** Set by a get, which must work while writes fail, since it is a way to make room. */
+  answersBeforeStoring = false;
 
   constructor(
     readonly context: ManagementContext,
@@ -74,7 +74,7 @@ export class ApiRequest {
 
   /** For bodies with headers or arguments: an integer that a number would round is a bigint. */
   exactJson(): object {
-    return this.json(parseExactly);
+    return this.json(parseJsonExactly);
   }
 
   exactBody<Schema extends v.GenericSchema>(schema: Schema): v.InferOutput<Schema> {
@@ -114,20 +114,40 @@ export class ApiRequest {
     return wanted.filter((vhost) => this.isMonitor || this.maySee(vhost));
   }
 
-  /** Works in a session of the user's, so that every rule and permission is the same as for any other client. */
+  /** Opens a session of the user's, so that every rule and permission is the same as for any other client. */
+  openClient(): InProcessClient {
+    return new InProcessClient(this.broker, this.user, this.vhost().name);
+  }
+
   async inSession<Result>(work: (client: InProcessClient) => Promise<Result>): Promise<Result> {
-    const client = new InProcessClient(this.broker, this.user, this.vhost().name);
+    const client = this.openClient();
     try {
       return await work(client);
     } finally {
       // Whether the changes are stored is checked for every route alike, before it is answered.
-      await client.close().catch(() => {});
+      client.end();
     }
   }
 
   /** Declares, binds, purges or deletes as the user. */
   declare(change: Parameters<InProcessClient['declare']>[0]): Promise<void> {
     return this.inSession((client) => client.declare(change));
+  }
+
+  /** Calls back once, when the operating system has taken all of the answer or the connection has closed. */
+  afterAnswer(callback: (wasSent: boolean) => void): void {
+    const { incoming, outgoing } = this.hono.env;
+    // The socket is watched and not the response, which gets no event while it waits behind a pipelined one.
+    const { socket } = incoming;
+    const done = (): void => {
+      socket.off('close', done);
+      outgoing.off('finish', done);
+      // Node emits `finish` also when the socket is destroyed in the middle of the last write.
+      contain(this.broker.logger, () => callback(!socket.destroyed));
+    };
+    socket.on('close', done);
+    outgoing.prependListener('finish', done);
+    if (socket.destroyed) done();
   }
 
   /** For JSON that is already written. */
@@ -138,16 +158,6 @@ export class ApiRequest {
   /** The answer to a PUT: 201 for something new, and 204 for a change. */
   stored(existedBefore: unknown): Response {
     return this.hono.body(null, existedBefore ? 204 : 201);
-  }
-}
-
-function parseExactly(text: string): unknown {
-  try {
-    return parseExactJson(text);
-  } catch {
-    // This throws for a fault in the syntax, and names its place.
-    parseJson(text);
-    throw badRequest('the body is nested too deeply');
   }
 }
 

@@ -7,6 +7,7 @@ import getRawBody from 'raw-body';
 import { DEFAULT_EXCHANGE_ALIAS } from '../auth/access.ts';
 import type { User } from '../auth/user.ts';
 import { BrokerError, type ErrorKind } from '../message/errors.ts';
+import { exactJsonOf } from '../message/exact-json.ts';
 import { InvalidInput } from '../runtime/invalid-input.ts';
 import { errorText } from '../runtime/startup-error.ts';
 import { ApiRequest, type Environment, type Route } from './api-request.ts';
@@ -156,7 +157,7 @@ async function execute(request: ApiRequest, route: Route): Promise<unknown> {
   // The journal is looked up first, because it is the one that is abandoned if the vhost leaves this node meanwhile.
   const { journal } = (isWithinVhost && vhosts.find(request.param('vhost'))) || store;
   const result = await journal.unlessAbandoned(async () => handle(request));
-  if (verb === 'GET' || request.carriesMessages) return result;
+  if (verb === 'GET' || request.answersBeforeStoring) return result;
   await journal.flush().catch((error) => {
     throw unavailable(`The change is in force, but could not be stored yet: ${errorText(error)}`);
   });
@@ -169,7 +170,17 @@ function respond(request: ApiRequest, result: unknown): Response {
   if (result === undefined) return hono.body(null, 204);
   const isGet = hono.req.method === 'GET' || hono.req.method === 'HEAD';
   const isOneThing = isGet && !Array.isArray(result) && request.query('page') === undefined;
-  return hono.json(isOneThing ? withColumns(request, result as object) : result);
+  const json = jsonTextOf(isOneThing ? withColumns(request, result as object) : result);
+  return hono.body(json, 200, { 'content-type': 'application/json' });
+}
+
+function jsonTextOf(result: unknown): string {
+  try {
+    return JSON.stringify(result);
+  } catch {
+    // An argument is a bigint. That is rare, and the exact writer is too slow for long lists.
+    return exactJsonOf(result);
+  }
 }
 
 function refuse(hono: Context, { status, kind, message, headers }: HttpError): Response {

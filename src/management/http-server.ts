@@ -1,4 +1,5 @@
-import { IncomingMessage, type RequestListener, type Server } from 'node:http';
+import { IncomingMessage, type RequestListener, type Server, type ServerResponse } from 'node:http';
+import { clearTimeout, setTimeout } from '../runtime/real-time.ts';
 import { errorText } from '../runtime/startup-error.ts';
 import type { Audience, ManagementContext } from './context.ts';
 import { Rates } from './rates.ts';
@@ -21,11 +22,15 @@ class Request extends IncomingMessage {
 
 export const SERVER_OPTIONS = { IncomingMessage: Request };
 
+const ANSWER_TIMEOUT_MS = 1000;
+
 /** Serves the HTTP ports. The routes are loaded with the first request, because start-up time matters. */
 export class HttpServer {
   private readonly context: ManagementContext;
   private readonly servers: Server[] = [];
   private readonly handlers = new Map<Audience, Promise<RequestListener>>();
+  private readonly unanswered = new Set<ServerResponse>();
+  private isClosing = false;
 
   constructor(parts: Omit<ManagementContext, 'rates' | 'startedAtMs'>) {
     const { broker, settings } = parts;
@@ -34,8 +39,14 @@ export class HttpServer {
   }
 
   serve<Made extends Server>(server: Made, audience: Audience, refusesWebSocket = false): Made {
+    const listener = this.listenerFor(audience);
     this.servers.push(server);
-    server.on('request', this.listenerFor(audience));
+    server.on('request', (request, response) => {
+      if (this.isClosing) return void request.destroy();
+      // A response that waits behind a pipelined one has no socket yet, and may never get a `close` event.
+      if (response.socket) this.unanswered.add(response.on('close', () => this.unanswered.delete(response)));
+      listener(request, response);
+    });
     if (audience !== 'http') return server;
     return server.on('upgrade', (request, socket, head) => {
       socket.on('error', () => socket.destroy());
@@ -53,7 +64,17 @@ export class HttpServer {
     };
   }
 
-  close(): void {
+  /** Requests under way get a moment to finish, since an answer from another node may hold messages that are gone there. */
+  async close(): Promise<void> {
+    this.isClosing = true;
+    const answered = [...this.unanswered].map((response) => new Promise((resolve) => response.on('close', resolve)));
+    await new Promise<void>((resolve) => {
+      const timeout = setTimeout(resolve, ANSWER_TIMEOUT_MS);
+      void Promise.all(answered).then(() => {
+        clearTimeout(timeout);
+        resolve();
+      });
+    });
     this.context.rates.close();
     for (const server of this.servers) server.closeAllConnections();
   }

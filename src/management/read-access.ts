@@ -2,7 +2,6 @@ import { Access } from '../auth/access.ts';
 import type { Queue } from '../core/queue/queue.ts';
 import type { TraceRecord } from '../core/trace/trace.ts';
 import type { VirtualHost } from '../core/vhost/vhost.ts';
-import { draftMessage } from '../message/admission.ts';
 import type { Message } from '../message/message.ts';
 import { DIRECT_REPLY_TO } from '../message/properties.ts';
 import type { ApiRequest } from './api-request.ts';
@@ -29,17 +28,18 @@ export class ReadAccess {
   /** For a message that is in no queue, as when it is delayed: the user could have bound a queue to receive it. */
   allowsInExchange(exchangeName: string, message: Message): boolean {
     const exchange = this.vhost.exchanges.get(exchangeName);
-    if (!this.allowsBinding(exchangeName, message.routingKey)) return false;
     const destinations = exchange?.delays ? this.vhost.dispatcher.route(exchange, message) : [];
-    return destinations.length === 0 || destinations.some(({ name }) => this.allowsQueue(name, this.ownerOf(name)));
+    return (
+      this.allowsBinding(exchangeName, message.routingKey) && this.allowsAnyOf(destinations.map(({ name }) => name))
+    );
   }
 
   /** An event outside any queue, such as a publish, needs its exchange and one of the queues that its message reached. */
-  allowsEvent({ event: { queue, exchange, routingKey }, visits }: TraceRecord): boolean {
+  allowsEvent({ event: { queue, exchange, routingKey }, visits, destinations }: TraceRecord): boolean {
     if (queue !== undefined) return this.allowsQueue(queue, visits.get(queue)?.owner);
     if (!this.access.allows('read', 'exchange', exchange)) return false;
     if (visits.size > 0) return [...visits].some(([name, { owner }]) => this.allowsQueue(name, owner));
-    if (exchange !== '') return this.allowsInExchange(exchange, draftMessage(exchange, routingKey, {}));
+    if (exchange !== '') return this.allowsBinding(exchange, routingKey) && this.allowsAnyOf(destinations);
     // No one can bind to the default exchange: its key names a queue, or the one channel that awaits a direct reply.
     if (routingKey.startsWith(DIRECT_REPLY_TO)) return this.access.user.isOperator;
     return this.allowsQueue(routingKey, this.ownerOf(routingKey));
@@ -47,6 +47,11 @@ export class ReadAccess {
 
   private allowsBinding(exchange: string, routingKey: string): boolean {
     return this.access.allows('read', 'exchange', exchange) && this.access.allowsTopic('read', exchange, routingKey);
+  }
+
+  /** A message that is bound for no queue is no queue's secret. */
+  private allowsAnyOf(queues: readonly string[]): boolean {
+    return queues.length === 0 || queues.some((name) => this.allowsQueue(name, this.ownerOf(name)));
   }
 
   /** `owner` is the access of the connection that the queue is exclusive to, if any. */

@@ -54,7 +54,7 @@ function checkDepth(depth: number): void {
 const exactInteger = (value: bigint): number | bigint => (Number.isSafeInteger(Number(value)) ? Number(value) : value);
 
 /** An integer that a number would round stays a bigint, and a byte array is a Buffer. */
-function exactTableOf(table: FieldTable): PlainTable {
+export function exactTableOf(table: FieldTable): PlainTable {
   return Object.fromEntries([...table].map(([name, value]) => [name, exactValueOf(value)]));
 }
 
@@ -77,18 +77,12 @@ function exactValueOf({ type, value }: Field): unknown {
 
 /** Copies a plain value, with `convert` applied to every name and to all that is neither a table nor an array. */
 export function mapScalars(value: unknown, convert: (scalar: unknown) => unknown, depth = 0): unknown {
-  if (typeof value !== 'object' || value === null || types.isUint8Array(value)) return convert(value);
+  if (typeof value !== 'object' || value === null || types.isUint8Array(value) || types.isDate(value))
+    return convert(value);
   checkDepth(depth);
   const inner = (member: unknown): unknown => mapScalars(member, convert, depth + 1);
   if (Array.isArray(value)) return value.map(inner);
   return Object.fromEntries(Object.entries(value).map(([name, member]) => [convert(name), inner(member)]));
-}
-
-/** For arguments, which go through `JSON.stringify`: integers are rounded to numbers, and byte arrays become text. */
-export function plainTableOf(table: FieldTable): PlainTable {
-  const simplify = (scalar: unknown): unknown =>
-    typeof scalar === 'bigint' ? Number(scalar) : Buffer.isBuffer(scalar) ? String(scalar) : scalar;
-  return mapScalars(exactTableOf(table), simplify) as PlainTable;
 }
 
 /** Takes the properties, under their names in camel case, and ignores the rest. */

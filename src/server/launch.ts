@@ -87,7 +87,7 @@ export async function launch(options: LaunchOptions): Promise<Launched> {
     testControls: dev ? testControls : undefined,
   });
   const shutDown = async (): Promise<void> => {
-    listeners.stopAccepting();
+    await listeners.stopAccepting();
     await testControls?.close();
     const handedOver = cluster?.handOver(SHUTDOWN);
     await handedOver?.catch(() => {});

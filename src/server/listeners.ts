@@ -74,9 +74,9 @@ export class Listeners {
   }
 
   /** Stops accepting, and closes HTTP connections. AMQP connections stay until the broker closes them. */
-  stopAccepting(): void {
+  async stopAccepting(): Promise<void> {
     for (const listener of this.all) listener.stop();
-    this.http?.close();
+    await this.http?.close();
   }
 
   /** Cuts the sockets that are still in their TLS handshake. */

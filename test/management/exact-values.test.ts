@@ -1,5 +1,8 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { kit } from '../support/kit.ts';
+import { scratchFolder } from '../support/stage.ts';
 import { apiStage } from './api.ts';
 
 const GET = { count: 1, ackmode: 'ack_requeue_true', encoding: 'auto' };
@@ -106,4 +109,26 @@ test('in the same process, values come back as they were published', async () =>
   expect((await broker.waitForMessage('q')).properties).toEqual(properties);
   expect((await broker.consume('q').next()).value.properties).toEqual(properties);
   await expect(broker.publish('', 'q', 'x', { headers: { id: 2n ** 64n + 1n } })).rejects.toThrow('64 bits');
+});
+
+test('arguments go through an export and an import unchanged', async () => {
+  const { api, client } = await start();
+  const headers = { tenant: typed('long', 9007199254740993n), token: Buffer.of(1, 0xff, 0xfe) };
+  await client.bindQueue('q', 'amq.headers', '', headers);
+  const { text } = await api.ask('GET /api/definitions');
+  expect(text).toContain(`"arguments":{"tenant":9007199254740993,"token":${BINARY}}`);
+  expect((await api.ask('GET /api/bindings')).text).toContain('9007199254740993');
+  const file = join(scratchFolder(), 'definitions.json');
+  writeFileSync(file, text);
+  const [posted, started] = [await apiStage(), await apiStage({ definitions: file })];
+  await posted.must('POST /api/definitions', text);
+
+  for (const copy of [posted, started]) {
+    const publisher = await copy.client();
+    publisher.publish('amq.headers', '', Buffer.from('same'), { headers });
+    const rounded = { ...headers, tenant: typed('long', 9007199254740992n) };
+    publisher.publish('amq.headers', '', Buffer.from('rounded'), { headers: rounded });
+    await publisher.waitForConfirms();
+    expect(await publisher.drainTexts('q')).toEqual(['same']);
+  }
 });

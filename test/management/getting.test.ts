@@ -1,8 +1,9 @@
+import { once } from 'node:events';
 import { request } from 'node:http';
 import { expect, test } from 'vitest';
 import { kit } from '../support/kit.ts';
 import { STARVED_MEMORY } from '../support/manual-broker.ts';
-import { numbered } from '../support/stage.ts';
+import { numbered, scratchFolder } from '../support/stage.ts';
 import { apiStage } from './api.ts';
 
 const TAKE_ALL = { count: 10, ackmode: 'ack_requeue_false', encoding: 'auto' };
@@ -81,5 +82,27 @@ test.each(['its user is deleted', 'its user may no longer read', 'its client lea
 
     await expect.poll(() => client.depth('q')).toBe(4);
     expect(await client.drainTexts('q')).toEqual(numbered(4));
+  },
+);
+
+test.each(['the broker stops', 'its client leaves'])(
+  'a get removes nothing if %s while the answer is being sent',
+  async (event) => {
+    const dataDir = scratchFolder();
+    const api = await apiStage({ definitions: DEFINITIONS, dataDir });
+    // Together they are far more than the sockets' buffers hold.
+    const bodies = numbered(10).map((number) => number.padEnd(4 * 2 ** 20, '.'));
+    await (await api.client()).send('q', bodies, { persistent: true });
+    const getting = request(`${api.httpUrl}/api/queues/%2F/q/get`, { method: 'POST', auth: 'guest:guest' });
+    const [unread] = await once(getting.end(JSON.stringify(TAKE_ALL)), 'response');
+    unread.on('error', () => {});
+
+    if (event === 'its client leaves') {
+      getting.destroy();
+      await expect.poll(async () => (await api.get('/queues/%2F/q')).messages_ready).toBe(10);
+    }
+    await api.close();
+
+    expect(await (await (await apiStage({ dataDir })).client()).depth('q')).toBe(10);
   },
 );

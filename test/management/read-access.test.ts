@@ -86,6 +86,44 @@ test('a delayed message is hidden by a topic permission, and by the queue that i
   expect(await traced()).toEqual(['published news', 'delayed news', 'published other', 'delayed other']);
 });
 
+test.each([
+  ['headers', { team: 'payroll' }],
+  ['direct', { CC: ['payroll'] }],
+])('the trace hides a delayed message that a %s exchange will route by its headers', async (type, headers) => {
+  const { client, traced } = await start({ read: '^later$' });
+  await client.assertExchange('later', 'x-delayed-message', { arguments: { 'x-delayed-type': type } });
+  await client.assertQueue('payroll');
+  await client.bindQueue('payroll', 'later', 'payroll', { team: 'payroll' });
+
+  client.publish('later', 'key', Buffer.from('salary'), { headers: { ...headers, 'x-delay': 1000 } });
+  await client.waitForConfirms();
+
+  expect([await traced(), await traced('guest:guest')]).toEqual([[], ['published salary', 'delayed salary']]);
+});
+
+test('an administrator who is deleted while an import is checked does not come back through it', async () => {
+  let onReading = () => {};
+  // Each reading is a second later, so the check yields after every item.
+  let nowMs = 0;
+  const turn = () => {
+    onReading();
+    nowMs += 1000;
+    return nowMs;
+  };
+  const broker = await operatedStage({ clocks: { turn } });
+  await broker.addUser('ann', {}, ['administrator']);
+  const users = ['ann', 'bob', 'cy'].map((name) => ({ name, password: 'back', tags: 'administrator' }));
+  const ann = broker.core.users.find('ann');
+  onReading = () => {
+    onReading = () => {};
+    broker.core.users.delete(ann);
+  };
+
+  await expect(broker.api('POST', '/definitions', { users }, ANN)).rejects.toThrow('401');
+
+  expect((await broker.api('GET', '/users')).map(({ name }) => name)).toEqual(['guest']);
+});
+
 test("another connection's exclusive queue can be neither browsed nor replayed", async () => {
   const { broker, client } = await start();
   await client.assertQueue('jobs');

@@ -21,7 +21,7 @@ export async function startManualBroker(options: LaunchOptions = {}, clock = new
     keepsDefaultUser: true,
     ...options,
     engine,
-    clocks: { message: clock, monotonic: clock },
+    clocks: { message: clock, monotonic: clock, ...options.clocks },
   });
   return { ...launched, engine, clock, advance: (ms: number) => clock.advance(ms, () => engine.idle()) };
 }

@@ -2,7 +2,7 @@
 
 import { HASHING_PREFIX } from '../../auth/passwords.ts';
 import type { Permission, TopicPermission, User } from '../../auth/user.ts';
-import { plainTableOf } from '../../message/plain.ts';
+import { tableToJson } from '../../message/json-values.ts';
 import { RABBITMQ_VERSION } from '../../runtime/version.ts';
 import type { BindingDefinition } from '../../storage/catalog/definitions.ts';
 import type { Broker } from '../broker/broker.ts';
@@ -50,13 +50,13 @@ export function parametersOf({ policies, profile: { limits } }: VirtualHost) {
 }
 
 export function queueJson({ name, type, definition: { durable, autoDelete, arguments: given } }: Queue) {
-  return { name, durable, auto_delete: autoDelete, arguments: { ...plainTableOf(given), 'x-queue-type': type.name } };
+  return { name, durable, auto_delete: autoDelete, arguments: { ...tableToJson(given), 'x-queue-type': type.name } };
 }
 
 export function exchangeJson({
   definition: { name, type, durable, autoDelete, internal, arguments: given },
 }: Exchange) {
-  return { name, type, durable, auto_delete: autoDelete, internal, arguments: plainTableOf(given) };
+  return { name, type, durable, auto_delete: autoDelete, internal, arguments: tableToJson(given) };
 }
 
 export function bindingJson({ source, destination, destinationKind, routingKey, arguments: given }: BindingDefinition) {
@@ -65,7 +65,7 @@ export function bindingJson({ source, destination, destinationKind, routingKey, 
     destination,
     destination_type: destinationKind,
     routing_key: routingKey,
-    arguments: plainTableOf(given),
+    arguments: tableToJson(given),
   };
 }
 

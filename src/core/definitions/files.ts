@@ -5,7 +5,7 @@ import { isFolder, readBytes } from '../../runtime/read-bytes.ts';
 import { errorText } from '../../runtime/startup-error.ts';
 import { textOf } from '../../runtime/text-file.ts';
 import type { Source } from './document.ts';
-import { parseJson } from './json.ts';
+import { parseDefinitions } from './json.ts';
 
 /** A file, or the `.json` files of a folder in the order of their names. */
 export async function readSources(path: string): Promise<Source[]> {
@@ -21,7 +21,7 @@ export async function readSources(path: string): Promise<Source[]> {
 async function readSource(origin: string): Promise<Source> {
   const bytes = await readBytes(origin);
   try {
-    return { origin, json: parseJson(textOf(bytes)) };
+    return { origin, json: parseDefinitions(textOf(bytes)) };
   } catch (error) {
     throw new InvalidInput(`${origin} is ${errorText(error)}`);
   }

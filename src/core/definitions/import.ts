@@ -1,5 +1,6 @@
 import { Grant } from '../../auth/user.ts';
 import { BrokerError } from '../../message/errors.ts';
+import { tableFromJson } from '../../message/json-values.ts';
 import { tableFrom } from '../../message/plain.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import { inTurns } from '../../runtime/turns.ts';
@@ -32,15 +33,17 @@ const ALL_SECTIONS = [
 /**
  * Checks all of the documents, and then applies them in one step, so the store gets all of them or nothing. Users,
  * permissions and policies are replaced; queues and exchanges that exist are kept as they are. Returns notes on what
- * was left out. Safe when the journal is next synced.
+ * was left out. Safe when the journal is next synced. `authorize` is called after the check, and may throw.
  */
 export async function importDefinitions(
   broker: Broker,
   documents: Document[],
   placement: Placement,
+  authorize?: () => void,
 ): Promise<string[]> {
   const plan = new ImportPlan(broker, placement);
   await plan.check(documents);
+  authorize?.();
   // This throws, before anything has changed, if the broker has begun to stop.
   for (const name of plan.declarations.keys()) if (broker.vhosts.find(name)) broker.vhost(name);
 
@@ -159,7 +162,7 @@ export class ImportPlan {
       const { type, durable, internal, auto_delete: autoDelete } = item;
       const name = withoutLineBreaks(item.name);
       if (name === '' || draft.has('exchange', name) || this.isLeftOut('exchange', name)) return;
-      const definition = { name, type, durable, autoDelete, internal, arguments: tableFrom(item.arguments) };
+      const definition = { name, type, durable, autoDelete, internal, arguments: tableFromJson(item.arguments) };
       draft.addExchange(definition);
       if (!isPresent) draft.declarations.exchanges.push(definition);
     },
@@ -168,7 +171,7 @@ export class ImportPlan {
       const { durable, auto_delete: autoDelete } = item;
       const name = withoutLineBreaks(item.name);
       if (draft.has('queue', name) || this.isLeftOut('queue', name)) return;
-      const definition = { name, durable, autoDelete, exclusive: false, arguments: tableFrom(item.arguments) };
+      const definition = { name, durable, autoDelete, exclusive: false, arguments: tableFromJson(item.arguments) };
       draft.addQueue(definition, isPresent);
       if (!isPresent) draft.declarations.queues.push(definition);
     },
@@ -177,7 +180,7 @@ export class ImportPlan {
       const { destination_type: destinationKind, routing_key: routingKey } = item;
       const [source, destination] = [withoutLineBreaks(item.source), withoutLineBreaks(item.destination)];
       if (!draft.has(destinationKind, destination) && this.isLeftOut(destinationKind, destination)) return;
-      const binding = { source, destinationKind, destination, routingKey, arguments: tableFrom(item.arguments) };
+      const binding = { source, destinationKind, destination, routingKey, arguments: tableFromJson(item.arguments) };
       draft.checkBinding(binding);
       draft.declarations.bindings.push(binding);
     },

@@ -1,7 +1,9 @@
 import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
 import * as v from 'valibot';
+import { parseExactJson } from '../../message/exact-json.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import { linesOf } from '../../runtime/text-file.ts';
+import { isObject } from './shapes.ts';
 
 /** Errors give the place and never the text there, which may be a password. */
 export function parseJson(text: string): unknown {
@@ -10,6 +12,25 @@ export function parseJson(text: string): unknown {
   } catch {
     throw new InvalidInput(`not JSON: ${faultIn(text)}`);
   }
+}
+
+/** An integer that a number would round becomes a bigint. */
+export function parseJsonExactly(text: string): unknown {
+  try {
+    return parseExactJson(text);
+  } catch {
+    // This throws for a fault in the syntax, and names its place.
+    parseJson(text);
+    throw new InvalidInput('nested too deeply');
+  }
+}
+
+/** Only the sections with arguments are parsed exactly. The others are stored as JSON, which has no bigints. */
+export function parseDefinitions(text: string): unknown {
+  const json = parseJson(text);
+  if (!isObject(json)) return json;
+  const { queues, exchanges, bindings } = parseJsonExactly(text) as typeof json;
+  return { ...json, queues, exchanges, bindings };
 }
 
 function faultIn(text: string): string {

@@ -51,4 +51,6 @@ export interface Visit {
 /** What every event says of its message, and the queues that it has reached since it was published or dead-lettered. */
 export interface Identity extends Pick<TraceEvent, 'message' | 'exchange' | 'routingKey' | 'messageId' | 'preview'> {
   readonly visits: Map<string, Visit>;
+  /** For a delayed message, the queues that its bindings led to when it was published. */
+  readonly destinations: string[];
 }

@@ -19,6 +19,7 @@ export interface Tap {
 export interface TraceRecord {
   readonly event: TraceEvent;
   readonly visits: ReadonlyMap<string, Visit>;
+  readonly destinations: readonly string[];
 }
 
 const DEATHS: Record<DeathReason, [kind: TraceKind, text: string]> = {
@@ -83,7 +84,8 @@ export class Trace {
     );
   }
 
-  delayed(message: Message, stored: Message, delayMs: number): void {
+  delayed(message: Message, stored: Message, delayMs: number, destinations: { name: string }[]): void {
+    for (const { name } of destinations) this.identify(message).destinations.push(name);
     this.places.put(DELAYED, fingerprintOf(stored), this.identify(message));
     this.add(this.identify(message), 'delayed', undefined, `Held back for ${delayMs} ms`);
   }
@@ -194,6 +196,7 @@ export class Trace {
       messageId: propertiesOf(message).messageId,
       preview: previewOf(message),
       visits: new Map(),
+      destinations: [],
     };
     this.identities.set(message, identity);
     return identity;
@@ -208,7 +211,15 @@ export class Trace {
 
   private unknownIdentity(): Identity {
     const message = ++this.lastMessage;
-    return { message, exchange: '', routingKey: '', messageId: undefined, preview: '', visits: new Map() };
+    return {
+      message,
+      exchange: '',
+      routingKey: '',
+      messageId: undefined,
+      preview: '',
+      visits: new Map(),
+      destinations: [],
+    };
   }
 
   private visitOf({ visits }: Identity, queue: string): Visit {
@@ -218,9 +229,13 @@ export class Trace {
   }
 
   private add(identity: Identity, kind: TraceKind, queue: string | undefined, text: string): void {
-    const { visits, ...shown } = identity;
+    const { visits, destinations, ...shown } = identity;
     if (queue !== undefined) this.visitOf(identity, queue);
-    this.ring.push({ event: { seq: ++this.lastSeq, at: this.clock.nowMs(), kind, queue, text, ...shown }, visits });
+    this.ring.push({
+      event: { seq: ++this.lastSeq, at: this.clock.nowMs(), kind, queue, text, ...shown },
+      visits,
+      destinations,
+    });
   }
 }
 

@@ -24,7 +24,8 @@ export class Delays implements Sink {
     private readonly log: DelayLog,
     private readonly clock: Clock,
     private readonly tap: Tap,
-    private readonly route: (message: Message) => void,
+    private readonly route: (message: Message) => Sink[],
+    private readonly enqueue: (message: Message, sinks: Sink[]) => void,
   ) {
     this.releasing = new CoalescedJob(log.space.logger, () => this.releasePage());
     this.timer = new DeadlineTimer(clock, () => this.releaseDue());
@@ -39,7 +40,7 @@ export class Delays implements Sink {
     const delayMs = delayOf(headersOf(message).get(DELAY_HEADER));
     // The header is negated, so that it still shows the delay but no longer asks for one.
     const stored = withHeader(message, DELAY_HEADER, field.long(-delayMs));
-    this.tap.trace?.delayed(message, stored, delayMs);
+    this.tap.trace?.delayed(message, stored, delayMs, this.route(stored));
     this.log.add(stored, nowMs + delayMs);
     if (!this.stopped) this.timer.fireBy(nowMs + delayMs);
     return Outcome.storing;
@@ -69,7 +70,9 @@ export class Delays implements Sink {
     if (this.stopped) return;
     const nextDueMs = await this.log.releaseDue(this.clock.nowMs(), (message) => {
       this.tap.trace?.released(message);
-      this.route(message);
+      const sinks = this.route(message);
+      if (sinks.length === 0) this.tap.trace?.unroutable(message, false);
+      this.enqueue(message, sinks);
     });
     if (nextDueMs === undefined || this.stopped) return;
     if (nextDueMs <= this.clock.nowMs()) this.releaseDue();

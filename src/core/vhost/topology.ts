@@ -184,11 +184,13 @@ export class Topology implements QueueHost {
     const exchange = new Exchange(definition, routerFactory(definition.type)(definition.arguments));
     exchange.applyPolicy(this.policies.forExchange(definition.name));
     if (definition.type === DELAYED_TYPE) {
-      exchange.delays = new Delays(this.store.openDelayLog(id, definition.durable), clock, tap, (message) => {
-        const sinks = dispatcher.route(exchange, message);
-        if (sinks.length === 0) tap.trace?.unroutable(message, false);
-        dispatcher.enqueue(message, sinks, clock.nowMs(), undefined);
-      });
+      exchange.delays = new Delays(
+        this.store.openDelayLog(id, definition.durable),
+        clock,
+        tap,
+        (message) => dispatcher.route(exchange, message),
+        (message, sinks) => dispatcher.enqueue(message, sinks, clock.nowMs(), undefined),
+      );
     }
     this.exchanges.set(definition.name, exchange);
   }

@@ -22,7 +22,12 @@ export async function exportAcross(cluster: Cluster): Promise<object> {
 }
 
 /** As `importDefinitions`, for a node that holds the catalog's lease. One write of the catalog decides the whole import. */
-export async function importAcross(cluster: Cluster, documents: Document[], placement: Placement): Promise<string[]> {
+export async function importAcross(
+  cluster: Cluster,
+  documents: Document[],
+  placement: Placement,
+  authorize?: () => void,
+): Promise<string[]> {
   const { pendingImports, node } = cluster;
   const { broker } = node;
   const { journal, catalog } = broker.store;
@@ -33,6 +38,7 @@ export async function importAcross(cluster: Cluster, documents: Document[], plac
   const present = documentOf({ json: { ...(await fetchTopology(cluster, existing)), bindings: [] } });
   const plan = new ImportPlan(broker, placement);
   await plan.check([{ ...present, isPresent: true }, ...documents]);
+  authorize?.();
 
   const vhosts = plan.changeCatalog();
   const pendings = [...plan.declarations].map(([vhost, declarations]) => pendingImports.add(vhost, declarations));

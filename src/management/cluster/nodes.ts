@@ -4,6 +4,7 @@ import { OPERATOR, type User } from '../../auth/user.ts';
 import type { Cluster } from '../../cluster/cluster.ts';
 import { type NodeRequest, type NodeResponse, Unreachable } from '../../cluster/node-transport.ts';
 import type { Broker } from '../../core/broker/broker.ts';
+import { parseExactJson } from '../../message/exact-json.ts';
 import { errorText } from '../../runtime/startup-error.ts';
 import { HttpError, unavailable } from '../errors.ts';
 
@@ -17,7 +18,7 @@ const POLL_TIMEOUT_MS = 10_000;
 export type ForwardedRequest = Omit<NodeRequest, 'timeoutMs'>;
 
 export const misdirected = (): HttpError => new HttpError(MISDIRECTED, 'misdirected', 'Ask again');
-export const jsonOf = <Json>({ body }: NodeResponse): Json => JSON.parse(body.toString());
+export const jsonOf = <Json>({ body }: NodeResponse): Json => parseExactJson(body.toString()) as Json;
 
 export function onBehalfOf({ name, isOperator }: User): Record<string, string> {
   return isOperator ? {} : { [USER_HEADER]: Buffer.from(JSON.stringify(name)).toString('base64') };

@@ -3,7 +3,7 @@ import type { Kind } from '../../auth/rights.ts';
 import { optionalTable, shortText } from '../../core/definitions/shapes.ts';
 import { implicitBinding } from '../../core/vhost/bindings.ts';
 import type { VirtualHost } from '../../core/vhost/vhost.ts';
-import { tableFrom } from '../../message/plain.ts';
+import { tableFromJson } from '../../message/json-values.ts';
 import type { BindingDefinition } from '../../storage/catalog/definitions.ts';
 import type { ApiRequest, Route } from '../api-request.ts';
 import { found } from '../errors.ts';
@@ -63,7 +63,7 @@ function routesTo(kind: Kind): Route[] {
       destinationKind: kind,
       destination: destination.name,
       routingKey,
-      arguments: tableFrom(given),
+      arguments: tableFromJson(given),
     };
     await change(request, 'bind', binding);
     return request.hono.body(null, 201, {

@@ -1,7 +1,7 @@
 import { documentOf } from '../../core/definitions/document.ts';
 import { exportBroker, exportVhost } from '../../core/definitions/export.ts';
 import { importDefinitions } from '../../core/definitions/import.ts';
-import { parseJson } from '../../core/definitions/json.ts';
+import { parseDefinitions } from '../../core/definitions/json.ts';
 import { textOf } from '../../runtime/text-file.ts';
 import type { ApiRequest, Route } from '../api-request.ts';
 import { exportAcross, importAcross } from '../cluster/definitions.ts';
@@ -14,13 +14,13 @@ const MAX_NOTES_SHOWN = 10;
 /** The body itself, or the part named `file` of a form. */
 async function jsonOf(request: ApiRequest): Promise<unknown> {
   const type = request.hono.req.header('content-type') ?? '';
-  if (!type.startsWith('multipart/form-data')) return request.json();
+  if (!type.startsWith('multipart/form-data')) return request.json(parseDefinitions);
   const form = await new Response(request.bytes, { headers: { 'content-type': type } })
     .formData()
     .catch(() => undefined);
   const file = form?.get('file');
   if (!file) throw badRequest("the form has no part named 'file'");
-  return parseJson(typeof file === 'string' ? file : textOf(new Uint8Array(await file.arrayBuffer())));
+  return parseDefinitions(typeof file === 'string' ? file : textOf(new Uint8Array(await file.arrayBuffer())));
 }
 
 async function load(request: ApiRequest): Promise<Response> {
@@ -29,11 +29,11 @@ async function load(request: ApiRequest): Promise<Response> {
     ? { onlyVhost: request.vhost().name }
     : { defaultVhost: broker.settings.defaultVhost };
   const documents = [documentOf({ json: await jsonOf(request) })];
-  request.authorize();
+  const authorize = (): void => request.authorize();
   const cluster = request.isFromNode ? undefined : request.context.cluster;
   const notes = await (cluster
-    ? importAcross(cluster, documents, placement)
-    : importDefinitions(broker, documents, placement));
+    ? importAcross(cluster, documents, placement, authorize)
+    : importDefinitions(broker, documents, placement, authorize));
   for (const note of notes) broker.logger.warn({ note }, 'Definitions loaded, with a note');
   const shown = encodeURIComponent(JSON.stringify(notes.slice(0, MAX_NOTES_SHOWN).map((note) => note.slice(0, 200))));
   return request.hono.body(null, 204, notes.length > 0 ? { [NOTES_HEADER]: shown } : {});

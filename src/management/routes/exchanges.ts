@@ -2,7 +2,7 @@ import * as v from 'valibot';
 import { optionalTable, shortText, table } from '../../core/definitions/shapes.ts';
 import { submissionOf } from '../../message/admission.ts';
 import { BrokerError } from '../../message/errors.ts';
-import { tableFrom } from '../../message/plain.ts';
+import { tableFromJson } from '../../message/json-values.ts';
 import { ReplyCode } from '../../protocols/amqp091/codec/generated/protocol.ts';
 import { Nacked } from '../../protocols/in-process/publisher.ts';
 import type { ApiRequest, Route } from '../api-request.ts';
@@ -43,7 +43,7 @@ async function declare(request: ApiRequest): Promise<Response> {
   const exchange = exchangeName(request);
   const before = request.vhost().exchanges.has(exchange);
   const { type, durable, internal, auto_delete: autoDelete, arguments: given } = request.exactBody(declaration);
-  const definition = { name: exchange, type, durable, autoDelete, internal, arguments: tableFrom(given) };
+  const definition = { name: exchange, type, durable, autoDelete, internal, arguments: tableFromJson(given) };
   await request.declare((declaring, requester) => declaring.declareExchange(definition, requester));
   return request.stored(before);
 }

@@ -1,9 +1,9 @@
 // What several routes read from a request's body or query.
 import * as v from 'valibot';
 import { integer } from '../../core/definitions/shapes.ts';
+import { textFromJson } from '../../message/json-values.ts';
 import { fitsShortString, MAX_SHORTSTR_BYTES } from '../../message/text.ts';
 import type { ApiRequest } from '../api-request.ts';
-import { textFromJson } from '../views/messages.ts';
 
 /** A boolean. Command-line tools send it as text. */
 export const flag = v.pipe(

@@ -4,7 +4,7 @@ import type { Peer } from '../../core/session/peer.ts';
 import type { Session } from '../../core/session/session.ts';
 import type { Subscription } from '../../core/session/subscription.ts';
 import { stringOf } from '../../message/field.ts';
-import { plainTableOf } from '../../message/plain.ts';
+import { tableToJson } from '../../message/json-values.ts';
 import type { ManagementContext } from '../context.ts';
 import { channelStatsOf, countsOf, idlenessOf } from './statistics.ts';
 
@@ -26,7 +26,7 @@ export function connectionView({ broker, rates }: ManagementContext, session: Se
     vhost: access.vhost,
     user: access.user.name,
     user_provided_name: stringOf(clientProperties.get('connection_name')),
-    client_properties: plainTableOf(clientProperties),
+    client_properties: tableToJson(clientProperties),
     auth_mechanism: info.mechanism,
     protocol: info.protocol,
     type: 'network',
@@ -96,6 +96,6 @@ export function consumerView({ broker: { settings } }: ManagementContext, subscr
       subscription.ackTimeoutMs ?? queue.settings.ackTimeoutMs ?? settings.ackTimeoutMs,
       Number.MAX_SAFE_INTEGER,
     ),
-    arguments: plainTableOf(options.arguments),
+    arguments: tableToJson(options.arguments),
   };
 }

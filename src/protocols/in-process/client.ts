@@ -94,6 +94,11 @@ export class InProcessClient implements SessionAdapter, ChannelOutput {
     return this.session.close();
   }
 
+  /** As `close`, without the wait. */
+  end(): void {
+    this.session.end();
+  }
+
   // The core calls the rest.
 
   deliver(_consumerTag: string, deliveryTag: number, message: Message, redelivered: boolean): void {
