@@ -6,6 +6,7 @@ import { errorText, StartupError } from '../runtime/startup-error.ts';
 import { VERSION } from '../runtime/version.ts';
 import { consumeCommand, publishCommand } from './messages.ts';
 import { perfCommand } from './perf.ts';
+import { guardStandardOutput } from './standard-output.ts';
 import { configCommand, startCommand } from './start-command.ts';
 import { storeCommand } from './store.ts';
 import { traceCommand } from './trace.ts';
@@ -59,11 +60,7 @@ if (!program.commands.some((command) => command.name() === name)) {
     program.error(`error: unknown command '${name}'\n(Did you mean 'leveret ctl ${name}'?)`);
 }
 
-// A reader such as `head` may exit before everything is written.
-process.stdout.on('error', (error) => {
-  if (error.code !== 'EPIPE') throw error;
-});
-
+guardStandardOutput();
 try {
   await program.parseAsync(args, { from: 'user' });
 } catch (error) {

@@ -11,6 +11,7 @@ import { InvalidInput } from '../runtime/invalid-input.ts';
 import { errorText } from '../runtime/startup-error.ts';
 import { chosenVhost, urlOption, vhostOption } from './broker-options.ts';
 import { countUpTo } from './counts.ts';
+import { describeWriteError } from './standard-output.ts';
 
 interface BrokerFlags {
   readonly url?: string;
@@ -33,6 +34,8 @@ interface ConsumeFlags extends BrokerFlags {
 
 const DEFAULT_URL = 'amqp://localhost';
 const IN_FLIGHT = 100;
+/** With a count, this many messages that were written to a pipe wait for their acks, in case its reader exits early. */
+const HELD_FOR_PIPE = 1000;
 const [CR, LF] = [0x0d, 0x0a];
 
 const clientCommand = (name: string): Command =>
@@ -143,25 +146,35 @@ function writesToPipe(): boolean {
 }
 
 async function consume(client: Client, queue: string, { count = Infinity, follow, json }: ConsumeFlags): Promise<void> {
-  if (count === Infinity && !follow && writesToPipe()) {
+  const isPipe = writesToPipe();
+  if (count === Infinity && !follow && isPipe) {
     throw new InvalidInput(
       "the output is a pipe, and messages that its reader leaves unread would be lost. Give -n COUNT in place of 'head', or --follow if the reader takes every line",
     );
   }
   const { messageView } = await import('../management/views/messages.ts');
-  const prefetch = Math.min(count, IN_FLIGHT);
-  let [received, written] = [0, 0];
-  const failure = await new Promise<Error | null | undefined>((finish, reject) => {
+  const held = isPipe && !follow ? HELD_FOR_PIPE : 0;
+  const prefetch = Math.min(count, held + IN_FLIGHT);
+  let [received, written, acked] = [0, 0, 0];
+  let writeError: Error | undefined;
+  const ackUpTo = (deliveryTag: number): void => {
+    if (deliveryTag <= acked) return;
+    acked = deliveryTag;
+    client.settle(deliveryTag, 'ack', true);
+  };
+  const failure = await new Promise<Error | undefined>((finish, reject) => {
     for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => finish(undefined));
     void client.ended.then(finish);
     const onWritten = (error?: Error | null): void => {
-      if (!error) written++;
-      // The last acks are held until the consumer is cancelled, so that the broker delivers no more than `count`.
-      if (!error && written <= count - prefetch) client.settle(written, 'ack');
-      if (error || written === count) finish(undefined);
+      writeError ??= error ?? undefined;
+      // A write may succeed after one has failed, and its ack would also cover the message that failed.
+      if (!writeError) written++;
+      // The last acks wait until the consumer is cancelled, so that the broker delivers no more than `count`.
+      ackUpTo(Math.min(written - held, count - prefetch));
+      if (writeError || written === count) finish(undefined);
     };
     const onMessage = (message: Incoming<'basic.deliver'>): void => {
-      if (++received > count) return;
+      if (++received > count || writeError) return;
       const view = json && { redelivered: message.redelivered, ...messageView(message, { encoding: 'auto' }) };
       const line = view ? Buffer.from(exactJsonOf(view)) : bodyOf(message);
       process.stdout.write(Buffer.concat([line, Buffer.of(LF)]), onWritten);
@@ -170,7 +183,9 @@ async function consume(client: Client, queue: string, { count = Infinity, follow
   });
   if (failure) throw failure;
   await client.cancel();
-  if (written > count - prefetch) client.settle(written, 'ack', true);
+  // What was written to a pipe that has broken may never have been read.
+  if (!(writeError && isPipe)) ackUpTo(written);
+  if (writeError) throw new Error(`${describeWriteError(writeError)}. Messages taken from the queue: ${acked}`);
 }
 
 function addHeader(text: string, headers: [string, string][]): [string, string][] {

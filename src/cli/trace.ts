@@ -49,12 +49,13 @@ async function follow(flags: TraceFlags): Promise<void> {
   const route = path`/trace/${vhost}`;
   let isRunning = true;
   for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => (isRunning = false));
+  process.stdout.once('error', () => (isRunning = false));
 
   const before = await api.getIfExists<Page>(`${route}?limit=0`);
   if (!before) throw new Error(`there is no vhost '${vhost}'`);
   if (!before.enabled) await api.send('PUT', route, { enabled: true });
   console.error(`Following the trace of vhost '${vhost}'. Stop with Ctrl-C.`);
-  for (let { last } = before; isRunning && process.stdout.writable; await sleep(POLL_MS)) {
+  for (let { last } = before; isRunning; await sleep(POLL_MS)) {
     const page = await api.get<Page>(`${route}?after=${last}&limit=${PAGE_EVENTS}`);
     if (page.last - last > PAGE_EVENTS) console.error('Some events were missed: they came faster than they were read.');
     last = page.last;

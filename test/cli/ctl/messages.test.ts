@@ -68,10 +68,10 @@ test('--count takes that many in order, and leaves the rest undelivered', async 
   );
 });
 
-test('when the reader goes away, what was not written stays in the queue', async () => {
+test('when a write fails, what was not written stays in the queue', async () => {
   const { client, leveret } = await shellStage();
   await client.send('jobs', numbered(5));
-  expect(await leveret('consume jobs', undefined, 2)).toMatchObject({ code: 0, output: '0\n1\n' });
+  expect(await leveret('consume jobs', undefined, 2)).toMatchObject({ code: 1, output: '0\n1\n' });
   expect(await client.drainTexts('jobs')).toEqual(['2', '3', '4']);
 });
 
