@@ -61,8 +61,10 @@ export async function bitnamiEntriesOf(env: Environment, fileEntries: Entry[]): 
 /** The content of the file that `NAME_FILE` names, or else the value of `NAME`. */
 async function variable(env: Environment, name: string): Promise<string | undefined> {
   const file = env[`${name}_FILE`];
-  if (file) return readValueFile(file, `${name}_FILE`);
-  return env[name] || undefined;
+  if (!file) return env[name] || undefined;
+  const value = await readValueFile(file, `${name}_FILE`);
+  if (value === '') throw new InvalidInput(`${name}_FILE names an empty file`);
+  return value;
 }
 
 async function booleanVariable(env: Environment, name: string): Promise<boolean | undefined> {

@@ -6,6 +6,7 @@ import type { LaunchOptions } from '../../server/launch.ts';
 import type { ListenerOptions } from '../../server/listeners.ts';
 import { clusterOptionsOf, nodeNameFor } from './cluster.ts';
 import { type Environment, readConfFiles } from './conf-file.ts';
+import { checkDefaultPassword } from './default-password.ts';
 import { entriesOf } from './environment.ts';
 import { findConfigFiles } from './files.ts';
 import { type Entry, Layers, type ShownEntry } from './layers.ts';
@@ -107,6 +108,7 @@ export async function configurationOf(flags: Flags, env: Environment): Promise<C
   };
   if (cluster && options.dev)
     throw new InvalidInput('--dev cannot be used with --store: its reset and clock are for one broker');
+  const notesOnPassword = await checkDefaultPassword(layers, options.definitions);
   const logLevel = layers.get('log.console.level', LOG_LEVELS) ?? 'info';
   const previousDataDir = cluster ? undefined : dataDirs?.previous;
   return {
@@ -115,7 +117,7 @@ export async function configurationOf(flags: Flags, env: Environment): Promise<C
     logLevel,
     files: paths,
     entries: layers.shown,
-    notes: [...notes, ...notesOnValues, ...notesOnUnused(layers)],
+    notes: [...notes, ...notesOnValues, ...notesOnPassword, ...notesOnUnused(layers)],
   };
 }
 

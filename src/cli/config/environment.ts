@@ -42,6 +42,7 @@ export async function entriesOf(env: Environment, fileEntries: Entry[]): Promise
     const name = Object.keys(env).find((name) => pattern.test(name) && env[name]);
     if (name) throw new InvalidInput(`${name} is not read. ${advice}`);
   }
+  refuseEmptyPasswords(env);
   const plain = Object.entries(VARIABLES).flatMap(([place, key]) => {
     const value = env[place];
     // Kubernetes sets LEVERET_PORT to tcp://… wherever there is a service of that name.
@@ -49,4 +50,15 @@ export async function entriesOf(env: Environment, fileEntries: Entry[]): Promise
     return value && !isServiceLink ? { key, value, place } : [];
   });
   return [...erlangEntriesOf(env), ...(await bitnamiEntriesOf(env, fileEntries)), ...plain];
+}
+
+/** An empty variable usually counts as unset, but for a password that would mean `guest`. */
+function refuseEmptyPasswords(env: Environment): void {
+  for (const variable of ['RABBITMQ_DEFAULT_PASS', 'RABBITMQ_PASSWORD']) {
+    const names = [variable, `${variable}_FILE`];
+    const empty = names.find((name) => env[name] === '');
+    if (empty && !names.some((name) => env[name])) {
+      throw new InvalidInput(`${empty} is empty. Give it a value, or unset it`);
+    }
+  }
 }

@@ -28,6 +28,40 @@ describe('the default user', () => {
     expect(options.defaultUser?.password).toBe('tcp://moss');
   });
 
+  test.each<[string, Environment, string]>([
+    ['', { RABBITMQ_DEFAULT_USER: 'ada', RABBITMQ_DEFAULT_PASS: '' }, 'RABBITMQ_DEFAULT_PASS is empty'],
+    ['', { RABBITMQ_DEFAULT_PASS_FILE: '' }, 'RABBITMQ_DEFAULT_PASS_FILE is empty'],
+    ['', { RABBITMQ_PASSWORD: '' }, 'RABBITMQ_PASSWORD is empty'],
+    ['', { RABBITMQ_PASSWORD_FILE: '' }, 'RABBITMQ_PASSWORD_FILE is empty'],
+    ['default_pass =', {}, 'rabbitmq.conf:1: default_pass must not be empty'],
+    ['default_pass = $(SECRET)', { SECRET: '' }, 'rabbitmq.conf:1: default_pass must not be empty'],
+  ])('gets no empty password from %j %j', async (conf, env, cause) => {
+    await expect(read(conf, env)).rejects.toThrow(cause);
+  });
+
+  test('gets no empty password from a file, and may get one from a file beside an empty variable', async () => {
+    const fromFile = (content: string) =>
+      configurationOf({}, { RABBITMQ_PASSWORD: '', RABBITMQ_PASSWORD_FILE: fileWith('pass', content) });
+
+    await expect(fromFile('\n')).rejects.toThrow('RABBITMQ_PASSWORD_FILE names an empty file');
+    expect((await fromFile(PASSWORD)).options.defaultUser?.password).toBe(PASSWORD);
+  });
+
+  test("with a name alone has the password 'guest', as in RabbitMQ, and a warning", async () => {
+    const { options, notes } = await configurationOf({}, { RABBITMQ_DEFAULT_USER: 'ada' });
+
+    expect(options.defaultUser).toMatchObject({ username: 'ada', password: 'guest' });
+    expect(notes).toEqual([expect.stringMatching(/^RABBITMQ_DEFAULT_USER: .*'guest'/)]);
+  });
+
+  test('with a name alone stops the start beside definitions without users, where RabbitMQ creates nobody', async () => {
+    const beside = (definitions: string) =>
+      read(`default_user = ada\nload_definitions = ${fileWith('load.json', definitions)}`);
+
+    await expect(beside('{"queues": []}')).rejects.toThrow(/rabbitmq.conf:1: .*Set default_pass/);
+    expect((await beside(userWith('weaver'))).notes).toEqual([]);
+  });
+
   test('is not given every right that default_permissions leaves out', async () => {
     await expect(read('default_permissions.read = ^public')).rejects.toThrow(
       'default_permissions.read needs default_permissions.configure and default_permissions.write too',

@@ -1,0 +1,25 @@
+import { GUEST } from '../../auth/users.ts';
+import { InvalidInput } from '../../runtime/invalid-input.ts';
+import type { Layers } from './layers.ts';
+
+/**
+ * Checks a default user who has a name and no password, and returns any warning. As in RabbitMQ, that user's password is
+ * `guest`, and works from any address.
+ */
+export async function checkDefaultPassword(layers: Layers, definitions: string | undefined): Promise<string[]> {
+  const user = layers.latestOf(['default_user']);
+  if (!user || user.value === GUEST.username || layers.latestOf(['default_pass'])) return [];
+  const problem = `${user.place}: a new store would give '${user.value}' the password 'guest'. Set default_pass or RABBITMQ_DEFAULT_PASS`;
+  if (definitions === undefined) return [problem];
+  // Beside definitions, RabbitMQ creates no default user. Leveret creates one unless the definitions hold users.
+  if (await holdUsers(definitions)) return [];
+  throw new InvalidInput(problem);
+}
+
+async function holdUsers(definitions: string): Promise<boolean> {
+  const [{ documentOf }, { readSources }] = await Promise.all([
+    import('../../core/definitions/document.ts'),
+    import('../../core/definitions/files.ts'),
+  ]);
+  return (await readSources(definitions)).some((source) => documentOf(source).users.length > 0);
+}
