@@ -1,24 +1,11 @@
 // Brings a store from the folder where an earlier release kept it to the one where it belongs now.
 import { existsSync } from 'node:fs';
-import {
-  cp,
-  lstat,
-  mkdir,
-  mkdtemp,
-  open,
-  readdir,
-  readFile,
-  realpath,
-  rename,
-  rm,
-  rmdir,
-  symlink,
-} from 'node:fs/promises';
+import { cp, lstat, mkdir, mkdtemp, open, readdir, readFile, realpath, rename, rm, rmdir } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
-import { Level } from 'level';
 import type { Logger } from '../runtime/logger.ts';
 import { errorCode, errorText, StartupError } from '../runtime/startup-error.ts';
 import { DATABASE_FOLDER } from '../storage/engines/leveldb/files.ts';
+import { holdLock } from '../storage/engines/leveldb/folder-lock.ts';
 
 const LOCK_FILE = 'LOCK';
 
@@ -119,24 +106,18 @@ class StoreMove {
   }
 }
 
-/**
- * Holds a store's lock without opening the store, which would change its files. Node cannot lock a file, so LevelDB
- * does it, for an empty database whose lock file is a link to the store's.
- */
+/** Holds the store's lock without opening the store, which would change its files. */
 async function whileLocked(dataDir: string, workspace: string, work: () => Promise<void>): Promise<void> {
-  const folder = await mkdtemp(join(workspace, 'lock-'));
-  await symlink(join(dataDir, DATABASE_FOLDER, LOCK_FILE), join(folder, LOCK_FILE));
-  const holder = new Level(folder);
+  const scratch = await mkdtemp(join(workspace, 'lock-'));
   try {
-    await holder.open().catch(({ cause }) => {
-      if (errorCode(cause) !== 'LEVEL_LOCKED') throw cause;
+    const release = await holdLock(dataDir, scratch).catch((error) => {
+      if (errorCode(error) !== 'LEVERET_DATA_LOCKED') throw error.cause ?? error;
       const message = `The data folder ${dataDir} is in use by another broker, and cannot be moved. Stop that one.`;
-      throw new StartupError('LEVERET_DATA_LOCKED', message, cause);
+      throw new StartupError('LEVERET_DATA_LOCKED', message, error);
     });
-    await work();
+    await work().finally(release);
   } finally {
-    await holder.close();
-    await remove(folder);
+    await remove(scratch);
   }
 }
 
