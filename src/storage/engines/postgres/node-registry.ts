@@ -20,7 +20,7 @@ const SURVEY = {
     (SELECT coalesce(json_agg(node ORDER BY name COLLATE "C"), '[]') FROM (
       SELECT name, address, ${IS_LIVE} AS "isLive", is_willing AS "isWilling" FROM leveret_nodes) node) AS nodes,
     (SELECT coalesce(json_agg(lease), '[]') FROM (
-      SELECT scope, node, holder FROM leveret_leases WHERE ${IS_LIVE} AND scope <> ${CATALOG_SCOPE}) lease) AS tenures,
+      SELECT scope, node, holder FROM leveret_leases WHERE ${IS_LIVE} AND scope <> ${CATALOG_SCOPE}) lease) AS ownerships,
     (SELECT concat(holder, batches) FROM leveret_leases WHERE scope = ${CATALOG_SCOPE}) AS "catalogVersion"`,
 };
 
