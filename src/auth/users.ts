@@ -1,5 +1,5 @@
 import { InvalidInput } from '../runtime/invalid-input.ts';
-import type { Catalog, Register } from '../storage/catalog/catalog.ts';
+import type { Catalog, CatalogTable } from '../storage/catalog/catalog.ts';
 import type { Access } from './access.ts';
 import { type Account, Grant, type Permission, type TopicPermission, User } from './user.ts';
 
@@ -14,9 +14,9 @@ export const GUEST = { username: 'guest', password: 'guest' } as const;
 /** A broker's users and their permissions. A change is in force at once, and safe when the journal is next synced. */
 export class Users {
   private readonly byName = new Map<string, User>();
-  private readonly accounts: Register<Account>;
-  private readonly permissions: Register<Permission>;
-  private readonly topicPermissions: Register<TopicPermission>;
+  private readonly accounts: CatalogTable<Account>;
+  private readonly permissions: CatalogTable<Permission>;
+  private readonly topicPermissions: CatalogTable<TopicPermission>;
 
   constructor(
     catalog: Catalog,

@@ -5,7 +5,7 @@ import type { FieldTable } from '../message/field.ts';
 import { Reader } from '../message/reader.ts';
 import { readTable, writeTable } from '../message/table.ts';
 import { Writer } from '../message/writer.ts';
-import type { Register } from '../storage/catalog/catalog.ts';
+import type { CatalogTable } from '../storage/catalog/catalog.ts';
 import { LEASE_MS } from '../storage/engines/postgres/lease.ts';
 import type { Node } from './node.ts';
 
@@ -24,7 +24,7 @@ export interface PendingImport {
  */
 export class PendingImports {
   private readonly byId = new Map<string, PendingImport & { readonly seenAtMs: number }>();
-  private readonly register: Register<PendingImport>;
+  private readonly register: CatalogTable<PendingImport>;
 
   constructor(private readonly node: Node) {
     this.register = node.broker.store.catalog.register('pending-import', {

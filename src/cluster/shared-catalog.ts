@@ -49,7 +49,7 @@ export class SharedCatalog {
         await journal.flush().catch(failed);
       }
     } finally {
-      journal.startAfresh();
+      journal.discardFailedBatches();
       const { lease } = this;
       this.engine.lease = undefined;
       await lease?.release();

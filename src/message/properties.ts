@@ -2,7 +2,7 @@ import { frameError } from './errors.ts';
 import { PROPERTIES, type Properties } from './generated/properties.ts';
 import type { Reader } from './reader.ts';
 import { readTable, skipField, writeTable } from './table.ts';
-import { spells } from './text.ts';
+import { equalsAscii } from './text.ts';
 import { Writer } from './writer.ts';
 
 export function readProperties(reader: Reader): Properties {
@@ -63,7 +63,7 @@ export function summarizeProperties(reader: Reader): PropertySummary {
   const priority = flags & FLAG.priority ? reader.octet() : undefined;
   if (flags & FLAG.correlationId) skipShortstr(reader);
   const wantsDirectReply =
-    (flags & FLAG.replyTo) !== 0 && spells(DIRECT_REPLY_TO, reader.buffer, skipShortstr(reader), reader.offset);
+    (flags & FLAG.replyTo) !== 0 && equalsAscii(DIRECT_REPLY_TO, reader.buffer, skipShortstr(reader), reader.offset);
   const expiration = flags & FLAG.expiration ? reader.shortstr() : undefined;
   if (flags & FLAG.messageId) skipShortstr(reader);
   if (flags & FLAG.timestamp) reader.skip(8);
@@ -84,7 +84,8 @@ function scanForCopyKeys(reader: Reader): boolean {
   let found = false;
   while (reader.remaining > 0) {
     const start = skipShortstr(reader);
-    found ||= spells('CC', reader.buffer, start, reader.offset) || spells('BCC', reader.buffer, start, reader.offset);
+    found ||=
+      equalsAscii('CC', reader.buffer, start, reader.offset) || equalsAscii('BCC', reader.buffer, start, reader.offset);
     skipField(reader);
   }
   reader.leave(outerEnd);

@@ -57,14 +57,14 @@ export function decodeName(buffer: Buffer, start: number, end: number): string {
 
   const slot = hash & (RECENT_SLOTS - 1);
   const candidate = recent[slot] as string;
-  if (spells(candidate, buffer, start, end)) return candidate;
+  if (equalsAscii(candidate, buffer, start, end)) return candidate;
   const name = buffer.toString('latin1', start, end);
   recent[slot] = name;
   return name;
 }
 
 /** Whether the bytes are exactly this ASCII text. */
-export function spells(ascii: string, buffer: Buffer, start: number, end: number): boolean {
+export function equalsAscii(ascii: string, buffer: Buffer, start: number, end: number): boolean {
   if (ascii.length !== end - start) return false;
   for (let index = 0; index < ascii.length; index++) {
     if (ascii.charCodeAt(index) !== buffer[start + index]) return false;

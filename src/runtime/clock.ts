@@ -45,7 +45,7 @@ const JUMP_CHECK_MS = 250;
  * Node's timers count elapsed time, so they notice neither a wall clock that is set nor a machine that sleeps. Here a
  * deadline that is not near has no timer of its own, and one timer looks at all such deadlines at short intervals.
  */
-export function noticingJumps(wall: Pick<Clock, 'nowMs'>, monotonic: Clock): Clock {
+export function jumpAwareClock(wall: Pick<Clock, 'nowMs'>, monotonic: Clock): Clock {
   const distant = new Set<{ readonly deadlineMs: number; arm(): void }>();
   /** No distant deadline is before this. */
   let earliestMs = Infinity;
@@ -111,7 +111,7 @@ export class DeadlineTimer {
 
   constructor(
     private readonly clock: Clock,
-    private readonly ring: () => void,
+    private readonly onFire: () => void,
   ) {}
 
   get isSet(): boolean {
@@ -124,7 +124,7 @@ export class DeadlineTimer {
     this.deadlineMs = deadlineMs;
     this.timer = this.clock.at(deadlineMs, () => {
       this.deadlineMs = Infinity;
-      this.ring();
+      this.onFire();
     });
   }
 
@@ -139,7 +139,7 @@ export class DeadlineTimer {
 }
 
 export const systemClocks: Clocks = {
-  message: noticingJumps({ nowMs: oncePerTick(wallClockMs) }, systemClock(monotonicMs)),
+  message: jumpAwareClock({ nowMs: oncePerTick(wallClockMs) }, systemClock(monotonicMs)),
   monotonic: systemClock(monotonicMs),
   turn: monotonicMs,
 };

@@ -37,7 +37,7 @@ export function isLoopback(address: string): boolean {
 }
 
 export async function listen(endpoint: Endpoint, createServer: () => Server): Promise<Listening> {
-  await checkVacant(endpoint);
+  await checkPortFree(endpoint);
   for (let tries = 1; ; tries++) {
     const servers: Server[] = [];
     const stop = (): void => {
@@ -64,7 +64,7 @@ export async function listen(endpoint: Endpoint, createServer: () => Server): Pr
  * Only Linux refuses to bind an address while another program has the same port on all addresses, or the reverse.
  * Elsewhere both would listen and share the clients, so a port that answers counts as taken.
  */
-async function checkVacant(endpoint: Endpoint): Promise<void> {
+async function checkPortFree(endpoint: Endpoint): Promise<void> {
   const { host, port, platform = process.platform } = endpoint;
   if (platform === 'linux' || port === 0) return;
   const hosts = host === undefined || host === '::' ? ['127.0.0.1', '::1'] : [reachable(host)];

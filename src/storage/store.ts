@@ -28,14 +28,14 @@ export class Store {
   vhostIds = new Map<string, number>();
   deletedIds = new Set<number>();
   /** For clearing away deleted vhosts. */
-  private readonly shelf: RecordReader;
+  private readonly recordReader: RecordReader;
 
   constructor(private readonly options: StoreOptions) {
     this.journal = new Journal(options.engine, options.clock, options.logger);
     this.budget = new MemoryBudget(options.memory, options.logger);
     this.catalog = new Catalog(this.journal);
-    this.shelf = this.readerOn(options.engine);
-    this.shelf.keepTrying();
+    this.recordReader = this.readerOn(options.engine);
+    this.recordReader.enableRetries();
   }
 
   readRoot(): Promise<Root> {
@@ -53,12 +53,12 @@ export class Store {
   }
 
   /** Creates the vhost if it is not there. With an engine, it has a journal of its own. */
-  vhost(name: string, ownEngine?: Engine): VhostStore {
+  openVhost(name: string, ownEngine?: Engine): VhostStore {
     const { clock, logger } = this.options;
     const engine = ownEngine ?? this.options.engine;
     const journal = ownEngine ? new Journal(ownEngine, clock, logger) : this.journal;
     const keys = new VhostKeys(this.vhostIds.get(name) ?? this.register(name));
-    const parts = { vhost: name, keys, journal, budget: this.budget, shelf: this.readerOn(engine), logger };
+    const parts = { vhost: name, keys, journal, budget: this.budget, recordReader: this.readerOn(engine), logger };
     return new VhostStore(parts, engine, clock, journal !== this.journal);
   }
 
@@ -76,7 +76,7 @@ export class Store {
   async removeDeleted(id: number): Promise<void> {
     const range = new VhostKeys(id).all;
     await this.journal.synced();
-    for await (const page of this.shelf.pages(range)) {
+    for await (const page of this.recordReader.pages(range)) {
       for (const [key] of page) this.journal.delete(key);
       await this.journal.synced();
     }
@@ -101,14 +101,14 @@ export class Store {
     const root = await this.readRoot();
     this.adopt(root);
     await checkRoot(this.readerOn(this.options.engine), root, observer);
-    for (const name of this.vhostIds.keys()) await this.vhost(name).check(observer);
+    for (const name of this.vhostIds.keys()) await this.openVhost(name).check(observer);
   }
 
   /** Calls back if the engine finds its files damaged. Nothing can be read or written from then on. */
   onEngineDamaged(listener: () => void): void {
     const { engine, logger } = this.options;
     const stop = (damage: StoreDamaged): void => {
-      this.shelf.reportDamage(damage.finding, {});
+      this.recordReader.reportDamage(damage.finding, {});
       this.journal.isFailing = true;
       this.journal.abandon(damage);
       listener();
@@ -119,7 +119,7 @@ export class Store {
   /** Rejects if what remained could not be written. */
   async close(): Promise<void> {
     this.budget.close();
-    this.shelf.close();
+    this.recordReader.close();
     try {
       await this.journal.close();
     } finally {

@@ -18,7 +18,7 @@ import { StreamLog } from './streams/stream-log.ts';
 export class VhostStore implements BatchSource {
   readonly definitions: Definitions;
   readonly journal: Journal;
-  private readonly space: StorageContext;
+  private readonly storage: StorageContext;
   private readonly bodies: BodyStore;
   private readonly sweeper: Sweeper;
   private readonly reclaimer: Reclaimer;
@@ -34,18 +34,18 @@ export class VhostStore implements BatchSource {
     readonly ownsJournal: boolean,
   ) {
     this.reclaimer = new Reclaimer(parts, engine, clock);
-    this.space = { ...parts, reclaimer: this.reclaimer, newId: () => this.newId() };
+    this.storage = { ...parts, reclaimer: this.reclaimer, newId: () => this.newId() };
     this.journal = parts.journal;
-    this.definitions = new Definitions(this.space);
-    this.bodies = new BodyStore(this.space);
-    this.sweeper = new Sweeper(this.space, this.bodies);
+    this.definitions = new Definitions(this.storage);
+    this.bodies = new BodyStore(this.storage);
+    this.sweeper = new Sweeper(this.storage, this.bodies);
   }
 
   /** Reads only. Recover the queues next, then `start`. */
   async load(): Promise<void> {
-    const { keys, shelf } = this.space;
+    const { keys, recordReader } = this.storage;
     const [[record], sweeps] = await Promise.all([
-      shelf.getUnchecked([keys.single('state')]),
+      recordReader.getUnchecked([keys.single('state')]),
       this.sweeper.resume(),
       this.bodies.resume(),
     ]);
@@ -53,24 +53,24 @@ export class VhostStore implements BatchSource {
       this.unsweptByOwner.set(sweep.owner, [...(this.unsweptByOwner.get(sweep.owner) ?? []), sweep]);
     }
     if (!record) return;
-    const state = shelf.require(keys.single('state'), record);
+    const state = recordReader.require(keys.single('state'), record);
     this.nextId = state.longlong();
     this.stoppedCleanly = state.octet() !== 0;
   }
 
   async recoverQueueLogs(ids: number[]): Promise<QueueLog[]> {
-    const { keys, shelf } = this.space;
-    const records = await shelf.getUnchecked(ids.map((id) => keys.index(id)));
+    const { keys, recordReader } = this.storage;
+    const records = await recordReader.getUnchecked(ids.map((id) => keys.index(id)));
     const indexes = await Promise.all(
       ids.map((id, place) => {
         const record = records[place];
         if (!record) return EMPTY_INDEX;
-        const reader = shelf.check(keys.index(id), record);
-        return reader ? readIndex(reader) : deriveIndex(this.space, id, this.unsweptByOwner.get(id) ?? []);
+        const reader = recordReader.check(keys.index(id), record);
+        return reader ? readIndex(reader) : deriveIndex(this.storage, id, this.unsweptByOwner.get(id) ?? []);
       }),
     );
     return ids.map((id, place) => {
-      const log = new QueueLog(this.space, this.bodies, this.sweeper, true, id);
+      const log = new QueueLog(this.storage, this.bodies, this.sweeper, true, id);
       log.recover(indexes[place] ?? EMPTY_INDEX, this.unsweptByOwner.get(id) ?? [], this.stoppedCleanly);
       return log;
     });
@@ -79,40 +79,40 @@ export class VhostStore implements BatchSource {
   /** Nothing may be delivered before this resolves: until then, a crash would pass for a clean stop. */
   async start(): Promise<void> {
     this.running = true;
-    this.journal.touch(this);
+    this.journal.markDirty(this);
     await Promise.all([this.journal.flush(), this.reclaimer.resume()]);
     this.unsweptByOwner.clear();
-    this.space.shelf.keepTrying();
-    inBackground(this.space.logger, this.sweeper.run());
-    inBackground(this.space.logger, this.bodies.collect());
+    this.storage.recordReader.enableRetries();
+    inBackground(this.storage.logger, this.sweeper.run());
+    inBackground(this.storage.logger, this.bodies.collect());
   }
 
   /** In place of `load` and `start`, for a new vhost. It has nothing to read, and so nothing to wait for. */
   create(): void {
     this.running = true;
-    this.journal.touch(this);
-    this.space.shelf.keepTrying();
+    this.journal.markDirty(this);
+    this.storage.recordReader.enableRetries();
   }
 
   /** In place of `load` and `start`. Reads only. */
   async check(observer: CheckObserver): Promise<void> {
     await this.load();
-    await checkVhost(this.space, this.unsweptByOwner, observer);
+    await checkVhost(this.storage, this.unsweptByOwner, observer);
   }
 
   /** For a stored binding whose exchange or queue is not stored. */
   reportDanglingBinding({ source, destination }: BindingDefinition): void {
-    const { vhost, shelf } = this.space;
-    shelf.reportDamage('the exchange or queue of a binding is missing', { vhost, source, destination });
+    const { vhost, recordReader } = this.storage;
+    recordReader.reportDamage('the exchange or queue of a binding is missing', { vhost, source, destination });
   }
 
   newId(): number {
-    this.journal.touch(this);
+    this.journal.markDirty(this);
     return this.nextId++;
   }
 
   createQueueLog(durable: boolean): QueueLog {
-    return new QueueLog(this.space, this.bodies, this.sweeper, durable);
+    return new QueueLog(this.storage, this.bodies, this.sweeper, durable);
   }
 
   createStreamLog(partitions: number): StreamLog {
@@ -125,26 +125,26 @@ export class VhostStore implements BatchSource {
 
   openDelayLog(id: number, durable: boolean): DelayLog {
     if (!durable) this.sweeper.sweepAtRestart(everythingOf(id));
-    return new DelayLog(this.space, this.sweeper, id);
+    return new DelayLog(this.storage, this.sweeper, id);
   }
 
   /** Every delivery must have been settled or returned. The journal is the caller's to flush. */
   stop(): void {
-    this.space.shelf.close();
+    this.storage.recordReader.close();
     if (!this.running) return;
     this.running = false;
     this.reclaimer.stop();
-    this.journal.touch(this);
+    this.journal.markDirty(this);
   }
 
   writeChanges(): void {
-    this.journal.put(this.space.keys.single('state'), (writer) => {
+    this.journal.put(this.storage.keys.single('state'), (writer) => {
       writer.longlong(this.nextId);
       writer.octet(Number(!this.running));
     });
   }
 
-  private partsFor(id: number): Omit<PartitionOwner, 'isOver' | 'name'> {
-    return { id, space: this.space, bodies: this.bodies, sweeper: this.sweeper };
+  private partsFor(id: number): Omit<PartitionOwner, 'isClosed' | 'name'> {
+    return { id, storage: this.storage, bodies: this.bodies, sweeper: this.sweeper };
   }
 }

@@ -26,7 +26,7 @@ test('an error in one that waits for a batch is logged, and the others get their
   await client.assertQueue('jobs');
   const { journal } = broker.store;
   broker.engine.writes.shut();
-  journal.expect(0);
+  journal.addBacklog(0);
   journal.onSynced(journal.ticket, fail);
   const confirmed = client.send('jobs', 'safe');
   await client.depth('jobs');
@@ -43,7 +43,7 @@ test('an error while a batch is cut stops all confirms and fails the health chec
   await client.call(1, 'queue.declare', { queue: 'jobs', durable: true });
   await client.call(1, 'confirm.select');
 
-  broker.store.journal.touch({ writeChanges: fail });
+  broker.store.journal.markDirty({ writeChanges: fail });
   client.publish(1, { routingKey: 'jobs' }, 'unsafe', { deliveryMode: 2 });
   await broker.advance(5000);
 

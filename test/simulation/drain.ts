@@ -5,7 +5,7 @@ import { segmentPartOf, VhostKeys } from '../../src/storage/format/keys.ts';
 import { Actor } from './actor.ts';
 import type { BrowsedMessage } from './model.ts';
 import type { Run } from './run.ts';
-import { ALL_QUEUES, MAX_DELAY_MS, QUEUES } from './scenery.ts';
+import { ALL_QUEUES, MAX_DELAY_MS, QUEUES } from './topology.ts';
 
 const DURABLE_QUEUES = ALL_QUEUES.filter((name) => !QUEUES[name]?.transient);
 

@@ -10,10 +10,10 @@ export function checkInvariants(broker: Broker): void {
   for (const queue of broker.vhost('/').queues.values()) {
     if (!(queue instanceof WorkQueue)) continue;
     const { log, ready } = queue;
-    for (const lane of log.lanes) checkLane(lane, log, queue.name);
+    for (const priorityLog of log.priorityLogs) checkPriorityLog(priorityLog, log, queue.name);
     for (const segment of log.segments) checkSegment(segment, queue.name);
-    assert.equal(ready.outsideLanesCount, ready.outsideLanes.length, `${queue.name} miscounts returned entries`);
-    for (const entry of ready.outsideLanes) assert(entry.segment, `${queue.name} has a settled entry that is ready`);
+    assert.equal(ready.detachedCount, ready.detached.length, `${queue.name} miscounts returned entries`);
+    for (const entry of ready.detached) assert(entry.segment, `${queue.name} has a settled entry that is ready`);
   }
 }
 
@@ -22,22 +22,30 @@ function checkJournal({ open, inFlight, sources, pending }): void {
   assert(pending || open.changes.length + sources.size === 0, 'a change waits, and no batch is due');
 }
 
-function checkLane(lane, log, queue: string): void {
-  const { gaps } = lane;
-  const following = sum(gaps.map((gap) => gap.following.length));
-  assert.equal(lane.ready.count, lane.window.length + lane.inGaps.count + following, `a lane of ${queue} miscounts`);
+function checkPriorityLog(priorityLog, log, queue: string): void {
+  const { diskRanges } = priorityLog;
+  const following = sum(diskRanges.map((range) => range.following.length));
+  assert.equal(
+    priorityLog.ready.count,
+    priorityLog.window.length + priorityLog.onDisk.count + following,
+    `a priority log of ${queue} miscounts`,
+  );
 
-  const purges = log.sweeper.due.toArray().filter((sweep) => sweep.owner === log.storedId && sweep.lane === lane.level);
-  for (const [index, { cursor, end }] of gaps.entries()) {
-    assert(index === 0 || gaps[index - 1].end <= cursor, `gaps of ${queue} overlap`);
+  const purges = log.sweeper.due
+    .toArray()
+    .filter((sweep) => sweep.owner === log.storedId && sweep.section === priorityLog.level);
+  for (const [index, { cursor, end }] of diskRanges.entries()) {
+    assert(index === 0 || diskRanges[index - 1].end <= cursor, `disk ranges of ${queue} overlap`);
     const isPurged = purges.some(({ from, to }) => Math.max(from, cursor) < Math.min(to, end));
-    assert(!isPurged, `a gap of ${queue} covers purged messages`);
+    assert(!isPurged, `a disk range of ${queue} covers purged messages`);
   }
 
-  const ready = new Set(lane.inMemory);
-  const entries = [...log.segments].filter(({ level }) => level === lane.level).flatMap((segment) => segment.entries);
+  const ready = new Set(priorityLog.inMemory);
+  const entries = [...log.segments]
+    .filter(({ level }) => level === priorityLog.level)
+    .flatMap((segment) => segment.entries);
   const hasDeadline = entries.some((entry) => entry.expiresAtMs !== undefined && (entry.durable || ready.has(entry)));
-  assert(lane.mayExpire || !hasDeadline, `${queue} has a deadline that a restart would not watch`);
+  assert(priorityLog.mayExpire || !hasDeadline, `${queue} has a deadline that a restart would not watch`);
 }
 
 function checkSegment(segment, queue: string): void {

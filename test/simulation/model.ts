@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import type { Content } from '../../src/message/content.ts';
-import { bodyOf, identify, QUEUES } from './scenery.ts';
+import { bodyOf, identify, QUEUES } from './topology.ts';
 
 /** One message in one queue, or in the dead-letter queue by way of that one. */
 export interface Copy {
@@ -70,11 +70,11 @@ export class Model {
   }
 
   /** A delivery while the broker runs. */
-  deliver(sighting: BrowsedMessage): Copy {
-    const copy = this.recognise(sighting);
+  deliver(seen: BrowsedMessage): Copy {
+    const copy = this.recognise(seen);
     assert.equal(copy.fate, 'kept', `${copy.name} was delivered after it was removed`);
-    if (!sighting.redelivered) this.checkOrder(copy, sighting, this.lastFirstDelivery);
-    if (sighting.queue === copy.queue) copy.deliveredFromQueue = true;
+    if (!seen.redelivered) this.checkOrder(copy, seen, this.lastFirstDelivery);
+    if (seen.queue === copy.queue) copy.deliveredFromQueue = true;
     return copy;
   }
 
@@ -82,12 +82,12 @@ export class Model {
   recover(everything: BrowsedMessage[]): void {
     const found = new Set<Copy>();
     const lastRanks = new Map<string, number>();
-    for (const sighting of everything) {
-      const copy = this.recognise(sighting);
+    for (const seen of everything) {
+      const copy = this.recognise(seen);
       assert(!found.has(copy), `${copy.name} is in two places`);
       assert(mayOutliveRestart(copy), `${copy.name} is transient, and came back`);
       assert.notEqual(copy.fate, 'gone', `${copy.name} came back after its removal was synced`);
-      this.checkOrder(copy, sighting, lastRanks);
+      this.checkOrder(copy, seen, lastRanks);
       found.add(copy);
     }
     for (const copy of this.copies.values()) {
@@ -130,9 +130,9 @@ export class Model {
   private checkOrder(copy: Copy, { queue: foundIn, content }: BrowsedMessage, lastRanks: Map<string, number>): void {
     const { delayed, levelOf } = QUEUES[copy.queue];
     if (identify(content, foundIn).hasDied || delayed) return;
-    const lane = `${foundIn}/${levelOf?.(copy.priority)}`;
-    assert(copy.rank > (lastRanks.get(lane) ?? 0), `${copy.name} was overtaken`);
-    lastRanks.set(lane, copy.rank);
+    const orderKey = `${foundIn}/${levelOf?.(copy.priority)}`;
+    assert(copy.rank > (lastRanks.get(orderKey) ?? 0), `${copy.name} was overtaken`);
+    lastRanks.set(orderKey, copy.rank);
   }
 }
 

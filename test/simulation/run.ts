@@ -3,7 +3,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Broker } from '../../src/core/broker/broker.ts';
 import { DEFAULT_SETTINGS } from '../../src/core/broker/settings.ts';
 import { provision } from '../../src/core/definitions/provision.ts';
-import { noticingJumps } from '../../src/runtime/clock.ts';
+import { jumpAwareClock } from '../../src/runtime/clock.ts';
 import { silentLogger } from '../../src/runtime/logger.ts';
 import { DEFAULT_MEMORY_LIMITS, type MemoryLimits } from '../../src/storage/journal/memory-budget.ts';
 import { STARVED_MEMORY } from '../support/manual-broker.ts';
@@ -51,7 +51,7 @@ export class Run {
   static async start(disk: Disk, nowMs: number, memory: MemoryLimits, error = expectOnlyWriteErrors): Promise<Run> {
     const clock = new ManualClock(0);
     const wall = new WallClock(clock, nowMs);
-    const clocks = { message: noticingJumps(wall, clock), monotonic: clock, turn: () => 0 };
+    const clocks = { message: jumpAwareClock(wall, clock), monotonic: clock, turn: () => 0 };
     // The model's clients hold messages through jumps of many hours.
     const settings = { ...DEFAULT_SETTINGS, memory, ackTimeoutMs: Number.MAX_SAFE_INTEGER };
     const logger = { ...silentLogger, error };

@@ -8,7 +8,7 @@ import { Model } from './model.ts';
 import { Operator } from './operator.ts';
 import { Random } from './random.ts';
 import { CRASHES_PER_SEED, MEMORIES, Run } from './run.ts';
-import { declareAll } from './scenery.ts';
+import { declareAll } from './topology.ts';
 import { Worker } from './workload.ts';
 
 /** Far enough from 1970 for the wall clock to be set back many times. */

@@ -5,7 +5,7 @@ import type { Method } from '../../src/protocols/amqp091/codec/generated/protoco
 import { Actor } from './actor.ts';
 import type { Copy, Model } from './model.ts';
 import type { Random } from './random.ts';
-import { ALL_QUEUES, bodyOf, declareQueue, FANNED_OUT, MAX_DELAY_MS, QUEUES } from './scenery.ts';
+import { ALL_QUEUES, bodyOf, declareQueue, FANNED_OUT, MAX_DELAY_MS, QUEUES } from './topology.ts';
 
 export interface Counts {
   published: number;

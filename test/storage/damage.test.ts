@@ -44,7 +44,7 @@ test('damaged acks bring their messages back rather than lose others', async () 
   client.ack(await client.take('jobs'));
   await client.depth('jobs');
 
-  await broker.restart(damage(broker.dataDir, ([key]) => segmentPartOf(key) === 'marks'));
+  await broker.restart(damage(broker.dataDir, ([key]) => segmentPartOf(key) === 'ackState'));
 
   expect(await (await broker.client()).drainTexts('jobs')).toEqual([...numbered(3), 'later']);
 });

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import type { Catalog, Register } from '../../storage/catalog/catalog.ts';
+import type { Catalog, CatalogTable } from '../../storage/catalog/catalog.ts';
 
 export interface GlobalParameter {
   readonly name: string;
@@ -12,8 +12,8 @@ export const CLUSTER_ID = 'internal_cluster_id';
 /** Named JSON values. The broker itself uses only the cluster's name and id. */
 export class GlobalParameters {
   private readonly byName = new Map<string, GlobalParameter>();
-  private readonly register: Register<GlobalParameter>;
-  private readonly digests: Register<string>;
+  private readonly register: CatalogTable<GlobalParameter>;
+  private readonly digests: CatalogTable<string>;
   private lastDigest: string | undefined;
 
   constructor(catalog: Catalog) {

@@ -1,12 +1,12 @@
-import type { Catalog, Register } from '../../storage/catalog/catalog.ts';
+import type { Catalog, CatalogTable } from '../../storage/catalog/catalog.ts';
 import { PLAIN_PROFILE, type VhostProfile } from '../vhost/context.ts';
 import { POLICY_LEVELS, type Policy, type PolicyLevel } from '../vhost/policies.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';
 
 /** Stores each vhost's profile and policies. A change is safe once the store's journal is next synced. */
 export class VhostCatalog {
-  private readonly profiles: Register<{ vhost: string; profile: VhostProfile }>;
-  private readonly policies: Register<{ vhost: string; level: PolicyLevel; policy: Policy }>;
+  private readonly profiles: CatalogTable<{ vhost: string; profile: VhostProfile }>;
+  private readonly policies: CatalogTable<{ vhost: string; level: PolicyLevel; policy: Policy }>;
   /** The vhosts whose records were read from the store, and whose queues may not follow them yet. */
   private readonly changed = new Set<VirtualHost>();
 

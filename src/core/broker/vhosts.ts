@@ -55,7 +55,7 @@ export class Vhosts {
       else this.byName.delete(name);
     }
     for (const name of root.vhostIds.keys()) if (!this.byName.has(name)) this.byName.set(name, this.successorOf(name));
-    store.catalog.follow(root.catalog);
+    store.catalog.sync(root.catalog);
     await this.catalog.applyChanges();
   }
 
@@ -142,6 +142,6 @@ export class Vhosts {
    */
   private successorOf(name: string, engine?: Engine): VirtualHost {
     const { store, context } = this.parts;
-    return new VirtualHost(name, store.vhost(name, engine), context, this.byName.get(name));
+    return new VirtualHost(name, store.openVhost(name, engine), context, this.byName.get(name));
   }
 }

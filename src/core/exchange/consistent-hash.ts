@@ -10,7 +10,7 @@ const HASHED_PROPERTIES = new Map([
   ['timestamp', 'timestamp'],
 ] as const);
 
-interface Contender<Target> {
+interface WeightedTarget<Target> {
   readonly seed: number;
   /** In the order that they were added. The first gives the weight. */
   readonly routes: Route<Target>[];
@@ -21,7 +21,7 @@ interface Contender<Target> {
  * So a new target takes only its share of the keys, and nothing depends on the order of binding or on a restart.
  */
 export class ConsistentHashRouter<Target extends { readonly name: string }> implements Router<Target> {
-  private readonly contenders = new Map<Target, Contender<Target>>();
+  private readonly targets = new Map<Target, WeightedTarget<Target>>();
   private readonly keyOf: (routable: Routable) => string;
 
   constructor(exchangeArguments: FieldTable) {
@@ -34,22 +34,22 @@ export class ConsistentHashRouter<Target extends { readonly name: string }> impl
   }
 
   add(route: Route<Target>): void {
-    const contender = this.contenders.get(route.target) ?? { seed: scramble(crc32(route.target.name)), routes: [] };
-    contender.routes.push(route);
-    this.contenders.set(route.target, contender);
+    const weighted = this.targets.get(route.target) ?? { seed: scramble(crc32(route.target.name)), routes: [] };
+    weighted.routes.push(route);
+    this.targets.set(route.target, weighted);
   }
 
   remove(route: Route<Target>): void {
-    const { routes } = this.contenders.get(route.target) as Contender<Target>;
+    const { routes } = this.targets.get(route.target) as WeightedTarget<Target>;
     routes.splice(routes.indexOf(route), 1);
-    if (routes.length === 0) this.contenders.delete(route.target);
+    if (routes.length === 0) this.targets.delete(route.target);
   }
 
   route(routable: Routable, into: Target[]): void {
     const hash = scramble(crc32(this.keyOf(routable)));
     let winner: Target | undefined;
     let bestScore = 0;
-    for (const [target, { seed, routes }] of this.contenders) {
+    for (const [target, { seed, routes }] of this.targets) {
       const draw = (scramble((hash + seed) | 0) + 0.5) / 2 ** 32;
       const score = Number(routes[0]?.routingKey) / -Math.log(draw);
       if (score <= bestScore) continue;

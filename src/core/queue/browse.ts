@@ -13,9 +13,9 @@ export interface BrowsedMessage {
 
 /** The entries that are in memory and not ready, oldest first. */
 export function unackedEntries({ log, ready }: Pick<QueueParts, 'log' | 'ready'>): Entry[] {
-  const inLine = new Set([...ready.outsideLanes, ...log.lanes.flatMap((lane) => lane.inMemory)]);
+  const readyEntries = new Set([...ready.detached, ...log.priorityLogs.flatMap((priorityLog) => priorityLog.inMemory)]);
   const live = [...log.segments].flatMap((segment) => segment.entries);
-  return live.filter((entry) => !inLine.has(entry)).sort((a, b) => a.seq - b.seq);
+  return live.filter((entry) => !readyEntries.has(entry)).sort((a, b) => a.seq - b.seq);
 }
 
 /**
@@ -24,13 +24,13 @@ export function unackedEntries({ log, ready }: Pick<QueueParts, 'log' | 'ready'>
  */
 export async function* browse(parts: Pick<QueueParts, 'log' | 'ready'>, skip: number): AsyncGenerator<BrowsedMessage> {
   const { log } = parts;
-  const stretches = [
+  const runs = [
     { state: 'unacked', entries: unackedEntries(parts) } as const,
-    ...readyStretches(parts).map((entries) => ({ state: 'ready', entries }) as const),
+    ...readyRuns(parts).map((entries) => ({ state: 'ready', entries }) as const),
   ];
   const read = log.reader();
   let toSkip = skip;
-  for (const { state, entries } of stretches) {
+  for (const { state, entries } of runs) {
     for await (const entry of entries) {
       const message = toSkip-- > 0 ? undefined : await read(entry);
       if (message)
@@ -46,7 +46,10 @@ export async function* browse(parts: Pick<QueueParts, 'log' | 'ready'>, skip: nu
 }
 
 /** Within a priority, those that have left the lane are first. */
-function readyStretches({ log, ready }: Pick<QueueParts, 'log' | 'ready'>): (Entry[] | AsyncIterable<Entry>)[] {
-  const { outsideLanes } = ready;
-  return log.lanes.flatMap((lane) => [outsideLanes.filter(({ level }) => level === lane.level), ...lane.stretches()]);
+function readyRuns({ log, ready }: Pick<QueueParts, 'log' | 'ready'>): (Entry[] | AsyncIterable<Entry>)[] {
+  const { detached } = ready;
+  return log.priorityLogs.flatMap((priorityLog) => [
+    detached.filter(({ level }) => level === priorityLog.level),
+    ...priorityLog.runs(),
+  ]);
 }

@@ -10,24 +10,24 @@ export interface Consumer {
   readonly noAck: boolean;
   readonly unacked: number;
   /** The queue's own note of it. It starts as `resting`. */
-  standing: 'inLine' | 'resting' | 'gone';
+  state: 'eligible' | 'blocked' | 'removed';
   /** After a no, the consumer gets nothing until it calls the queue's `rejoin`. */
-  hasRoom(): boolean;
+  tryReserve(): boolean;
   /** Unless the consumer is no-ack, there is an entry, and it must one day be handed to the queue's `settle`. */
   deliver(message: Message, redelivered: boolean, entry: Entry | undefined): void;
   onQueueDeleted(): void;
 }
 
-export interface TurnRules {
+export interface SchedulingRules {
   /** Whether a consumer loses its place as soon as it is full, and not only if it still is when its turn comes. */
-  readonly restsWhenFull: boolean;
+  readonly blocksWhenFull: boolean;
   /** Whether a higher priority displaces the single active consumer, once that has nothing unacknowledged. */
   readonly preemptsActive: boolean;
 }
 
-interface Rank {
+interface PriorityGroup {
   readonly priority: number;
-  readonly line: Denque<Consumer>;
+  readonly rotation: Denque<Consumer>;
 }
 
 /** Whose turn it is: round robin within a priority, and a lower priority only while all above are full. */
@@ -36,70 +36,70 @@ export class Consumers {
   readonly all = new Set<Consumer>();
   active: Consumer | undefined = undefined;
   /** Highest priority first. */
-  private ranks: Rank[] = [];
-  private inLine = 0;
+  private groups: PriorityGroup[] = [];
+  private eligibleCount = 0;
   private successor: Consumer | undefined = undefined;
 
   constructor(
     private readonly singleActive: boolean,
-    private readonly rules: TurnRules,
+    private readonly rules: SchedulingRules,
   ) {}
 
   /** False only if `next` would surely find nobody. */
   get mayHaveRoom(): boolean {
-    return this.inLine > 0;
+    return this.eligibleCount > 0;
   }
 
   add(consumer: Consumer): void {
     this.all.add(consumer);
     if (this.singleActive) this.elect();
-    this.rejoin(consumer);
+    this.unblock(consumer);
   }
 
   remove(consumer: Consumer): void {
     this.all.delete(consumer);
-    if (consumer.standing === 'inLine') {
-      const { line } = this.rankOf(consumer);
-      line.removeOne(line.toArray().indexOf(consumer));
-      this.rest(consumer);
+    if (consumer.state === 'eligible') {
+      const { rotation } = this.ensureGroup(consumer);
+      rotation.removeOne(rotation.toArray().indexOf(consumer));
+      this.block(consumer);
     }
-    consumer.standing = 'gone';
-    this.ranks = this.ranks.filter(({ line }) => !line.isEmpty());
+    consumer.state = 'removed';
+    this.groups = this.groups.filter(({ rotation }) => !rotation.isEmpty());
     if (consumer === this.active) this.active = undefined;
     if (this.singleActive) this.elect();
   }
 
-  rejoin(consumer: Consumer): void {
-    if (consumer.standing !== 'resting') return;
-    consumer.standing = 'inLine';
-    this.inLine++;
-    this.rankOf(consumer).line.push(consumer);
+  unblock(consumer: Consumer): void {
+    if (consumer.state !== 'blocked') return;
+    consumer.state = 'eligible';
+    this.eligibleCount++;
+    this.ensureGroup(consumer).rotation.push(consumer);
   }
 
   /** Takes a turn. Call `served` once the consumer has its message. */
   next(): Consumer | undefined {
     if (this.singleActive) return this.nextActive();
-    for (const { line } of this.ranks) {
-      for (let consumer = line.shift(); consumer; consumer = line.shift()) {
-        if (consumer.hasRoom()) {
-          line.push(consumer);
+    for (const { rotation } of this.groups) {
+      for (let consumer = rotation.shift(); consumer; consumer = rotation.shift()) {
+        if (consumer.tryReserve()) {
+          rotation.push(consumer);
           return consumer;
         }
-        this.rest(consumer);
+        this.block(consumer);
       }
     }
     return undefined;
   }
 
   served(consumer: Consumer): void {
-    if (!this.rules.restsWhenFull || this.singleActive || consumer.hasRoom()) return;
-    this.rankOf(consumer).line.pop();
-    this.rest(consumer);
+    if (!this.rules.blocksWhenFull || this.singleActive || consumer.tryReserve()) return;
+    this.ensureGroup(consumer).rotation.pop();
+    this.block(consumer);
   }
 
-  private rest(consumer: Consumer): void {
-    consumer.standing = 'resting';
-    this.inLine--;
+  private block(consumer: Consumer): void {
+    consumer.state = 'blocked';
+    this.eligibleCount--;
   }
 
   private nextActive(): Consumer | undefined {
@@ -108,7 +108,7 @@ export class Consumers {
       this.active = this.successor;
       this.successor = undefined;
     }
-    return this.active?.hasRoom() ? this.active : undefined;
+    return this.active?.tryReserve() ? this.active : undefined;
   }
 
   private elect(): void {
@@ -118,10 +118,10 @@ export class Consumers {
     this.successor = this.rules.preemptsActive && best !== this.active ? best : undefined;
   }
 
-  private rankOf({ priority }: Consumer): Rank {
-    for (const rank of this.ranks) if (rank.priority === priority) return rank;
-    const rank = { priority, line: new Denque<Consumer>() };
-    this.ranks = [...this.ranks, rank].sort((a, b) => b.priority - a.priority);
-    return rank;
+  private ensureGroup({ priority }: Consumer): PriorityGroup {
+    for (const group of this.groups) if (group.priority === priority) return group;
+    const group = { priority, rotation: new Denque<Consumer>() };
+    this.groups = [...this.groups, group].sort((a, b) => b.priority - a.priority);
+    return group;
   }
 }

@@ -8,16 +8,16 @@ import type { QueueLog } from '../../storage/queues/queue-log.ts';
 import type { Tap } from '../trace/trace.ts';
 import type { Consumer, Consumers } from './consumers.ts';
 import { Deadlines } from './deadlines.ts';
-import type { Disposal } from './disposal.ts';
 import { exceeds } from './length-limit.ts';
 import type { QueueType } from './queue-types.ts';
 import type { ReadyMessages } from './ready-messages.ts';
 import type { QueueSettings } from './settings.ts';
+import type { Settler } from './settler.ts';
 
 /** A promise only if there is something to wait for. */
 export type Pending = Promise<void> | undefined;
 
-export type Taker = Pick<Consumer, 'noAck' | 'deliver'> & { readonly tag?: string };
+export type Recipient = Pick<Consumer, 'noAck' | 'deliver'> & { readonly tag?: string };
 
 export interface QueueParts {
   readonly name: string;
@@ -28,11 +28,11 @@ export interface QueueParts {
   readonly ready: ReadyMessages;
   readonly unacked: Tally;
   readonly consumers: Consumers;
-  readonly disposal: Disposal;
+  readonly settler: Settler;
   readonly clock: Clock;
 }
 
-interface Inspection {
+interface WaitingOperation {
   readonly needsHead: boolean;
   readonly run: () => void;
 }
@@ -57,7 +57,7 @@ export class DeliveryLoop {
   /** Whether no drop, expiry or dead-lettering is owed. */
   upToDate = true;
   readonly deadlines = new Deadlines();
-  private readonly inspections = new Denque<Inspection>();
+  private readonly waiting = new Denque<WaitingOperation>();
   private readonly headExpiry: DeadlineTimer;
   private running = false;
   private runAgain = false;
@@ -90,16 +90,16 @@ export class DeliveryLoop {
   /** Runs `act` when nothing is owed, so that counts are true; with `needsHead`, when the head is in memory too. */
   whenUpToDate(act: () => Pending, needsHead: boolean): Pending {
     this.run();
-    const isReady = !this.running && this.inspections.isEmpty() && this.upToDate;
-    if (isReady && (!needsHead || this.headIsHere())) return act();
-    return promised(act, (run) => this.inspections.push({ needsHead, run }));
+    const isReady = !this.running && this.waiting.isEmpty() && this.upToDate;
+    if (isReady && (!needsHead || this.ensureHeadLoaded())) return act();
+    return promised(act, (run) => this.waiting.push({ needsHead, run }));
   }
 
   /** For the second half of a get. It has had its turn, so those who wait behind it must not overtake it. */
   resumeWhenUpToDate(act: () => Pending): Pending {
     this.run();
     if (!this.running && this.upToDate) return act();
-    return promised(act, (run) => this.inspections.unshift({ needsHead: false, run }));
+    return promised(act, (run) => this.waiting.unshift({ needsHead: false, run }));
   }
 
   /** Gives the head, which must be in memory, to the consumer whose turn it is. */
@@ -109,13 +109,13 @@ export class DeliveryLoop {
     this.parts.consumers.served(consumer);
   }
 
-  handOver(taker: Taker, entry: Entry, stored: Message): void {
+  handOver(recipient: Recipient, entry: Entry, stored: Message): void {
     const { settings, log, tap } = this.parts;
-    tap.trace?.delivered(this.parts.name, entry, taker.tag, taker.noAck);
+    tap.trace?.delivered(this.parts.name, entry, recipient.tag, recipient.noAck);
     const counted = settings.countsDeliveries && entry.returns > 0;
     const message = counted ? withHeader(stored, 'x-delivery-count', field.long(entry.returns)) : stored;
-    taker.deliver(message, log.mayHaveBeenDelivered(entry), taker.noAck ? undefined : entry);
-    if (taker.noAck) log.settle(entry);
+    recipient.deliver(message, log.mayHaveBeenDelivered(entry), recipient.noAck ? undefined : entry);
+    if (recipient.noAck) log.settle(entry);
     else this.parts.unacked.add(entry);
   }
 
@@ -126,11 +126,11 @@ export class DeliveryLoop {
   }
 
   private step(): void {
-    this.upToDate = this.parts.disposal.payDebts();
+    this.upToDate = this.parts.settler.processPending();
     if (!this.upToDate) return;
     const { type, consumers } = this.parts;
-    if (type.deliversBeforeTrimming && consumers.mayHaveRoom && this.inspections.isEmpty()) this.deliver();
-    if (this.trim() && this.expire() && this.inspect()) this.deliver();
+    if (type.deliversBeforeTrimming && consumers.mayHaveRoom && this.waiting.isEmpty()) this.deliver();
+    if (this.trim() && this.expire() && this.runWaiting()) this.deliver();
   }
 
   // Each of the next steps returns false if those after it must not run yet.
@@ -138,15 +138,15 @@ export class DeliveryLoop {
   private trim(): boolean {
     const { ready, settings } = this.parts;
     while (settings.dropHeadAbove && exceeds(ready, settings.dropHeadAbove)) {
-      if (!this.discardHead(ready.peek(), 'maxlen')) return false;
+      if (!this.discardHead(ready.headOrLoad(), 'maxlen')) return false;
     }
     return true;
   }
 
   private expire(): boolean {
     const { ready, log, clock } = this.parts;
-    while (!this.stopped && ready.headNeedsWatching) {
-      const head = ready.peek();
+    while (!this.stopped && ready.checkHeadMayExpire()) {
+      const head = ready.headOrLoad();
       if (head?.lost) {
         log.settle(ready.shift());
       } else if (head && head.expiresAtMs === undefined) {
@@ -161,19 +161,19 @@ export class DeliveryLoop {
     return true;
   }
 
-  private inspect(): boolean {
-    const inspection = this.inspections.peekFront();
-    if (!inspection) return true;
-    if (inspection.needsHead && !this.headIsHere()) return false;
-    this.inspections.shift();
-    inspection.run();
+  private runWaiting(): boolean {
+    const operation = this.waiting.peekFront();
+    if (!operation) return true;
+    if (operation.needsHead && !this.ensureHeadLoaded()) return false;
+    this.waiting.shift();
+    operation.run();
     this.runAgain = true;
     return false;
   }
 
   private deliver(): void {
     const { consumers, ready } = this.parts;
-    while (this.expire() && consumers.mayHaveRoom && ready.count > 0 && this.headIsHere()) {
+    while (this.expire() && consumers.mayHaveRoom && ready.count > 0 && this.ensureHeadLoaded()) {
       const consumer = consumers.next();
       if (!consumer) return;
       this.serve(consumer);
@@ -181,17 +181,17 @@ export class DeliveryLoop {
   }
 
   private discardHead(head: Entry | undefined, reason: DeathReason): boolean {
-    const { disposal, ready } = this.parts;
-    this.upToDate = head !== undefined && disposal.payDebts() && !this.waitsForRoomInStore();
+    const { settler, ready } = this.parts;
+    this.upToDate = head !== undefined && settler.processPending() && !this.pauseIfCongested();
     if (!this.upToDate) return false;
-    disposal.discard(ready.shift(), reason);
-    this.upToDate = disposal.payDebts();
+    settler.discard(ready.shift(), reason);
+    this.upToDate = settler.processPending();
     return this.upToDate;
   }
 
   /** Dead-lettering a long backlog must not read it faster than it is written again. */
-  private waitsForRoomInStore(): boolean {
-    const { journal } = this.parts.log.space;
+  private pauseIfCongested(): boolean {
+    const { journal } = this.parts.log.storage;
     if (!this.parts.settings.deadLetterRoute || !journal.congested) return false;
     if (!this.awaitingRoom) {
       this.awaitingRoom = true;
@@ -204,10 +204,10 @@ export class DeliveryLoop {
   }
 
   /** If it is not, it is sent for. An empty queue has nothing to wait for. */
-  private headIsHere(): boolean {
+  private ensureHeadLoaded(): boolean {
     const { ready, log } = this.parts;
     if (ready.count === 0) return true;
-    const head = ready.peek();
+    const head = ready.headOrLoad();
     if (head && !head.message) log.restore(head);
     return head?.message !== undefined;
   }

@@ -13,21 +13,21 @@ export function exceeds(ready: Size, limit: Size): boolean {
 }
 
 /** Decides which publishes a full queue turns away. */
-export interface Gate {
-  refuses(message: Message, publisher: Publisher | undefined): boolean;
+export interface LengthLimiter {
+  tryAdmit(message: Message, publisher: Publisher | undefined): boolean;
   /** Hears that the queue's size may have changed. */
   observe(): void;
 }
 
 /** Refuses exactly what would exceed the limit. */
-export class ExactGate implements Gate {
+export class ExactLimiter implements LengthLimiter {
   constructor(
     private readonly ready: Size,
     private readonly limit: Size,
   ) {}
 
-  refuses(message: Message): boolean {
-    return exceeds({ count: this.ready.count + 1, bytes: this.ready.bytes + bodySize(message) }, this.limit);
+  tryAdmit(message: Message): boolean {
+    return !exceeds({ count: this.ready.count + 1, bytes: this.ready.bytes + bodySize(message) }, this.limit);
   }
 
   observe(): void {
@@ -35,34 +35,34 @@ export class ExactGate implements Gate {
   }
 }
 
-const REOPENING_SHARE = 0.8;
+const RESUME_SHARE = 0.8;
 
 /**
  * As in a quorum queue, which tells its publishers to stop once it is over the limit, and to go on when it is back
  * at four fifths of it. One that first comes in between was never told.
  */
-export class LaggingGate implements Gate {
+export class HysteresisLimiter implements LengthLimiter {
   private readonly arrivals = new WeakMap<Publisher, number>();
   private arrived = 0;
   private stopped = 0;
-  private readonly reopening: Size;
+  private readonly resumeAt: Size;
 
   constructor(
     private readonly ready: Size,
     private readonly limit: Size,
   ) {
-    this.reopening = { count: limit.count * REOPENING_SHARE, bytes: limit.bytes * REOPENING_SHARE };
+    this.resumeAt = { count: limit.count * RESUME_SHARE, bytes: limit.bytes * RESUME_SHARE };
   }
 
-  refuses(_message: Message, publisher: Publisher | undefined): boolean {
-    if (!publisher) return false;
+  tryAdmit(_message: Message, publisher: Publisher | undefined): boolean {
+    if (!publisher) return true;
     if (!this.arrivals.has(publisher)) this.arrivals.set(publisher, this.arrived++);
     this.observe();
-    return (this.arrivals.get(publisher) as number) < this.stopped;
+    return (this.arrivals.get(publisher) as number) >= this.stopped;
   }
 
   observe(): void {
     if (exceeds(this.ready, this.limit)) this.stopped = this.arrived;
-    else if (!exceeds(this.ready, this.reopening)) this.stopped = 0;
+    else if (!exceeds(this.ready, this.resumeAt)) this.stopped = 0;
   }
 }

@@ -1,10 +1,10 @@
 import type { QueueLog } from '../../storage/queues/queue-log.ts';
-import type { TurnRules } from './consumers.ts';
-import { ExactGate, type Gate, LaggingGate, type Size } from './length-limit.ts';
+import type { SchedulingRules } from './consumers.ts';
+import { ExactLimiter, HysteresisLimiter, type LengthLimiter, type Size } from './length-limit.ts';
 import { type ReadyOrder, StrictOrder, WeightedOrder } from './ready-order.ts';
 
 /** All that differs between types of queue. The mechanism is one. */
-export interface QueueType extends TurnRules {
+export interface QueueType extends SchedulingRules {
   readonly name: string;
   /** What RabbitMQ's error texts call it. */
   readonly label: string;
@@ -38,7 +38,7 @@ export interface QueueType extends TurnRules {
   /** The values of `x-overflow` that refuse publishes. Any other drops the head. */
   readonly refusingOverflows: readonly string[];
   order(log: QueueLog, maxPriority: number): ReadyOrder;
-  gate(ready: Size, limit: Size): Gate;
+  limiter(ready: Size, limit: Size): LengthLimiter;
 }
 
 const STREAM_POLICY_KEYS = ['max-age', 'stream-max-segment-size-bytes', 'initial-cluster-size'];
@@ -84,11 +84,11 @@ export const CLASSIC: QueueType = {
   reportsWaitingConsumers: true,
   expiresBeforeCounting: true,
   deliversBeforeTrimming: false,
-  restsWhenFull: false,
+  blocksWhenFull: false,
   preemptsActive: false,
   refusingOverflows: ['reject-publish', 'reject-publish-dlx'],
   order: (log, maxPriority) => new StrictOrder(log, maxPriority),
-  gate: (ready, limit) => new ExactGate(ready, limit),
+  limiter: (ready, limit) => new ExactLimiter(ready, limit),
 };
 
 const QUORUM: QueueType = {
@@ -126,11 +126,11 @@ const QUORUM: QueueType = {
   reportsWaitingConsumers: false,
   expiresBeforeCounting: false,
   deliversBeforeTrimming: true,
-  restsWhenFull: true,
+  blocksWhenFull: true,
   preemptsActive: true,
   refusingOverflows: ['reject-publish'],
   order: (log) => new WeightedOrder(log),
-  gate: (ready, limit) => new LaggingGate(ready, limit),
+  limiter: (ready, limit) => new HysteresisLimiter(ready, limit),
 };
 
 /** It has a mechanism of its own, so the rules for ordering and dropping do not come into play. */

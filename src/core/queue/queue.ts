@@ -10,12 +10,12 @@ import type { Tap } from '../trace/trace.ts';
 import { queueTypeOf } from './arguments.ts';
 import type { BrowsedMessage } from './browse.ts';
 import type { Consumer } from './consumers.ts';
-import type { Pending, Taker } from './delivery-loop.ts';
-import type { Verdict } from './disposal.ts';
+import type { Pending, Recipient } from './delivery-loop.ts';
 import type { Publisher, Size } from './length-limit.ts';
 import { type AppliedPolicy, withPolicy } from './policy.ts';
 import type { QueueType } from './queue-types.ts';
 import { type QueueSettings, settingsOf } from './settings.ts';
+import type { Verdict } from './settler.ts';
 import type { Outcome, Sink } from './sink.ts';
 
 /** What a queue needs from its vhost. */
@@ -35,7 +35,7 @@ export interface QueueHost {
 }
 
 /** Asks for one message. */
-export interface Getter extends Taker {
+export interface GetRequest extends Recipient {
   /** It may give up while the head is read. */
   isWaiting(): boolean;
   onEmpty(): void;
@@ -117,7 +117,7 @@ export abstract class Queue implements Sink {
   /** Call `advance` afterwards. */
   abstract removeConsumer(consumer: Consumer): void;
   /** The consumer may have room again. Call `advance` afterwards. */
-  abstract rejoin(consumer: Consumer): void;
+  abstract unblock(consumer: Consumer): void;
   /** Ends a delivery. Call `advance` afterwards, once for any number of these. */
   abstract settle(entry: Entry, verdict: Verdict): void;
   /** Does all that is due: drops, expires, and delivers. */
@@ -126,7 +126,7 @@ export abstract class Queue implements Sink {
   abstract noteUse(): void;
   /** Runs `act` when no expiry or drop is owed, so that counts are true: at once, unless something must be read. */
   abstract whenUpToDate(act: () => Pending): Pending;
-  abstract get(getter: Getter): Pending;
+  abstract get(request: GetRequest): Pending;
   /** Its messages, with no effect on it. */
   abstract browse(skip: number): AsyncGenerator<BrowsedMessage>;
   /** For use within `whenUpToDate`. Returns how many messages were ready. */
@@ -137,7 +137,7 @@ export abstract class Queue implements Sink {
   /** The broker is closing: from here on nothing expires, and it does not go with its last consumer. */
   abstract stop(): void;
   /** Gives back the memory of one that has stopped. What it has not stored is dropped. */
-  abstract forget(): void;
+  abstract unload(): void;
 
   protected abstract onNewSettings(before: QueueSettings): void;
 }

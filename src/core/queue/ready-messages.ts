@@ -1,8 +1,8 @@
 import type { Message } from '../../message/message.ts';
 import { type Entry, Tally } from '../../storage/queues/entry.ts';
-import type { Lane } from '../../storage/queues/lane.ts';
+import type { PriorityLog } from '../../storage/queues/priority-log.ts';
 import type { QueueLog } from '../../storage/queues/queue-log.ts';
-import { EntryLine } from './entry-line.ts';
+import { EntryList } from './entry-list.ts';
 import type { ReadyOrder } from './ready-order.ts';
 
 /**
@@ -14,7 +14,7 @@ import type { ReadyOrder } from './ready-order.ts';
 export class ReadyMessages {
   /** Above the sequence number of every entry so far. */
   endSeq: number;
-  private outsideTally = new Tally();
+  private detachedTally = new Tally();
 
   constructor(
     private readonly log: QueueLog,
@@ -24,27 +24,27 @@ export class ReadyMessages {
   }
 
   get count(): number {
-    let count = this.outsideTally.count;
-    for (const lane of this.log.lanes) count += lane.ready.count;
+    let count = this.detachedTally.count;
+    for (const priorityLog of this.log.priorityLogs) count += priorityLog.ready.count;
     return count;
   }
 
   get bytes(): number {
-    let bytes = this.outsideTally.bytes;
-    for (const lane of this.log.lanes) bytes += lane.ready.bytes;
+    let bytes = this.detachedTally.bytes;
+    for (const priorityLog of this.log.priorityLogs) bytes += priorityLog.ready.bytes;
     return bytes;
   }
 
-  get outsideLanes(): Entry[] {
-    return this.order.lines.flatMap((line) => line.entries);
+  get detached(): Entry[] {
+    return this.order.detachedLists.flatMap((source) => source.entries);
   }
 
-  get outsideLanesCount(): number {
-    return this.outsideTally.count;
+  get detachedCount(): number {
+    return this.detachedTally.count;
   }
 
-  get headNeedsWatching(): boolean {
-    return this.count > 0 && this.order.front().needsWatching;
+  checkHeadMayExpire(): boolean {
+    return this.count > 0 && this.order.selectSource().needsExpiryCheck;
   }
 
   append(message: Message, durable: boolean, expiresAtMs: number | undefined): number {
@@ -62,51 +62,51 @@ export class ReadyMessages {
   }
 
   putBack(entry: Entry): void {
-    this.outsideTally.add(entry);
+    this.detachedTally.add(entry);
     this.order.putBack(entry);
   }
 
   /** Uncovers the next entry of a lane. The head that `lane.peek` gave stays ready, and keeps its place. */
-  moveOutOfLane(lane: Lane): Entry {
-    const entry = lane.shift();
-    this.outsideTally.add(entry);
-    this.order.putBeforeLane(entry);
+  detachHead(priorityLog: PriorityLog): Entry {
+    const entry = priorityLog.shift();
+    this.detachedTally.add(entry);
+    this.order.insertDetached(entry);
     return entry;
   }
 
-  isOutsideLanes(entry: Entry): boolean {
-    return this.lineOf(entry) !== undefined;
+  isDetached(entry: Entry): boolean {
+    return this.listOf(entry) !== undefined;
   }
 
   /** Only for an entry that is outside the lanes. It stays stored until it is settled. */
   remove(entry: Entry): void {
-    (this.lineOf(entry) as EntryLine).remove(entry);
-    this.outsideTally.remove(entry);
+    (this.listOf(entry) as EntryList).remove(entry);
+    this.detachedTally.remove(entry);
   }
 
   /** Only when `count` is above 0. Gives nothing while the head is being read: that is not an empty queue. */
-  peek(): Entry | undefined {
-    return this.order.front().peek();
+  headOrLoad(): Entry | undefined {
+    return this.order.selectSource().headOrLoad();
   }
 
   /** Removes the entry that `peek` gave. */
   shift(): Entry {
-    const line = this.order.front();
-    const entry = line.shift();
-    if (line instanceof EntryLine) this.outsideTally.remove(entry);
-    this.order.noteTurn(line);
+    const source = this.order.selectSource();
+    const entry = source.shift();
+    if (source instanceof EntryList) this.detachedTally.remove(entry);
+    this.order.noteTurn(source);
     return entry;
   }
 
   purge(): void {
-    for (const entry of this.outsideLanes) this.log.settle(entry);
+    for (const entry of this.detached) this.log.settle(entry);
     this.order.reset();
-    this.outsideTally = new Tally();
-    for (const lane of this.log.lanes) lane.purge();
+    this.detachedTally = new Tally();
+    for (const priorityLog of this.log.priorityLogs) priorityLog.purge();
   }
 
-  private lineOf(entry: Entry): EntryLine | undefined {
-    return this.order.lines.find((line) => line.has(entry));
+  private listOf(entry: Entry): EntryList | undefined {
+    return this.order.detachedLists.find((source) => source.has(entry));
   }
 
   private noteSeq(seq: number): number {

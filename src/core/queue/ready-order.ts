@@ -1,44 +1,44 @@
 import type { Message } from '../../message/message.ts';
 import type { Entry } from '../../storage/queues/entry.ts';
-import type { Lane } from '../../storage/queues/lane.ts';
+import type { PriorityLog } from '../../storage/queues/priority-log.ts';
 import type { QueueLog } from '../../storage/queues/queue-log.ts';
-import { EntryLine, firstInFirstOut, type Line, oldestFirst } from './entry-line.ts';
+import { EntryList, type EntrySource, firstInFirstOut, oldestFirst } from './entry-list.ts';
 
 /** Which of a queue's ready messages goes next. */
 export abstract class ReadyOrder {
   /** By level: the ready entries that come before that level's lane. */
-  private beforeLane: (EntryLine | undefined)[] = [];
+  private detachedByLevel: (EntryList | undefined)[] = [];
 
   abstract levelOf(message: Message): number;
   /** The line that the next message comes from. Only for a queue that has one. */
-  abstract front(): Line;
+  abstract selectSource(): EntrySource;
   /** Hears of each message that leaves a line, or that passes straight through an empty queue. */
-  abstract noteTurn(line: Line | undefined): void;
+  abstract noteTurn(source: EntrySource | undefined): void;
   /** For an entry that comes back from a consumer. */
   abstract putBack(entry: Entry): void;
 
   /** The lines of the ready entries that are in no lane. */
-  get lines(): EntryLine[] {
-    return this.beforeLane.filter((line) => line !== undefined).reverse();
+  get detachedLists(): EntryList[] {
+    return this.detachedByLevel.filter((source) => source !== undefined).reverse();
   }
 
   /** Gives an entry the place that it had in its lane. */
-  putBeforeLane(entry: Entry): void {
-    const line = this.beforeLane[entry.level] ?? new EntryLine(oldestFirst);
-    this.beforeLane[entry.level] = line;
-    line.push(entry);
+  insertDetached(entry: Entry): void {
+    const source = this.detachedByLevel[entry.level] ?? new EntryList(oldestFirst);
+    this.detachedByLevel[entry.level] = source;
+    source.push(entry);
   }
 
   /** Forgets the entries that are in no lane. */
   reset(): void {
-    this.beforeLane = [];
+    this.detachedByLevel = [];
   }
 
   /** Where the next message of a lane's level is, if that level has one. */
-  protected frontOf(lane: Lane): Line | undefined {
-    const before = this.beforeLane[lane.level];
+  protected sourceOf(priorityLog: PriorityLog): EntrySource | undefined {
+    const before = this.detachedByLevel[priorityLog.level];
     if (before && !before.isEmpty) return before;
-    return lane.ready.count > 0 ? lane : undefined;
+    return priorityLog.ready.count > 0 ? priorityLog : undefined;
   }
 }
 
@@ -55,12 +55,12 @@ export class StrictOrder extends ReadyOrder {
     return Math.min(message.priority, this.maxPriority);
   }
 
-  front(): Line {
-    for (const lane of this.log.lanes) {
-      const line = this.frontOf(lane);
-      if (line) return line;
+  selectSource(): EntrySource {
+    for (const priorityLog of this.log.priorityLogs) {
+      const source = this.sourceOf(priorityLog);
+      if (source) return source;
     }
-    return this.log.lane(0);
+    return this.log.ensurePriorityLog(0);
   }
 
   noteTurn(): void {
@@ -68,7 +68,7 @@ export class StrictOrder extends ReadyOrder {
   }
 
   putBack(entry: Entry): void {
-    this.putBeforeLane(entry);
+    this.insertDetached(entry);
   }
 }
 
@@ -78,39 +78,39 @@ const TURNS_PER_ROUND = 3;
 
 /** Quorum queues: returned messages first, in the order that they came back; then two high for each normal one. */
 export class WeightedOrder extends ReadyOrder {
-  private returned = new EntryLine(firstInFirstOut);
-  private readonly normal: Lane;
-  private readonly high: Lane;
+  private returned = new EntryList(firstInFirstOut);
+  private readonly normal: PriorityLog;
+  private readonly high: PriorityLog;
   private turn = 0;
 
   constructor(log: QueueLog) {
     super();
-    this.normal = log.lane(0);
-    this.high = log.lane(1);
+    this.normal = log.ensurePriorityLog(0);
+    this.high = log.ensurePriorityLog(1);
   }
 
-  override get lines(): EntryLine[] {
-    return [this.returned, ...super.lines];
+  override get detachedLists(): EntryList[] {
+    return [this.returned, ...super.detachedLists];
   }
 
   levelOf(message: Message): number {
     return message.priority > HIGHEST_NORMAL_PRIORITY ? this.high.level : this.normal.level;
   }
 
-  front(): Line {
+  selectSource(): EntrySource {
     if (!this.returned.isEmpty) return this.returned;
-    const normal = this.frontOf(this.normal);
-    const high = this.frontOf(this.high);
+    const normal = this.sourceOf(this.normal);
+    const high = this.sourceOf(this.high);
     if (!high) return normal ?? this.normal;
     if (!normal || this.turn < TURNS_PER_ROUND - 1) return high;
     // The normal message takes its turn only if it is the older. A lane whose head is on disk makes the caller wait.
-    const [highHead, normalHead] = [high.peek(), normal.peek()];
+    const [highHead, normalHead] = [high.headOrLoad(), normal.headOrLoad()];
     if (!highHead) return high;
     return normalHead && highHead.seq < normalHead.seq ? high : normal;
   }
 
-  noteTurn(line: Line | undefined): void {
-    if (line !== this.returned) this.turn = (this.turn + 1) % TURNS_PER_ROUND;
+  noteTurn(source: EntrySource | undefined): void {
+    if (source !== this.returned) this.turn = (this.turn + 1) % TURNS_PER_ROUND;
   }
 
   putBack(entry: Entry): void {
@@ -119,7 +119,7 @@ export class WeightedOrder extends ReadyOrder {
 
   override reset(): void {
     super.reset();
-    this.returned = new EntryLine(firstInFirstOut);
+    this.returned = new EntryList(firstInFirstOut);
     this.turn = 0;
   }
 }

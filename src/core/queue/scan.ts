@@ -1,5 +1,5 @@
 import type { Entry } from '../../storage/queues/entry.ts';
-import type { Lane } from '../../storage/queues/lane.ts';
+import type { PriorityLog } from '../../storage/queues/priority-log.ts';
 import type { QueueParts } from './delivery-loop.ts';
 
 /** Entries that a scan passes over stay in memory until they are consumed, so its depth is limited. */
@@ -21,15 +21,15 @@ const MAX_ENTRIES_PER_STEP = 1024;
 export class Scan {
   /** The entries to visit that are in no lane, the next one last. */
   private readonly pending: Entry[];
-  private readonly lanes: Lane[];
+  private readonly priorityLogs: PriorityLog[];
   private readonly endSeq: number;
 
   constructor(
     private readonly parts: Pick<QueueParts, 'log' | 'ready' | 'clock'>,
     private readonly onlySeq: number | undefined,
   ) {
-    this.pending = parts.ready.outsideLanes.reverse();
-    this.lanes = [...parts.log.lanes];
+    this.pending = parts.ready.detached.reverse();
+    this.priorityLogs = [...parts.log.priorityLogs];
     // Without an end, a message that is replayed and dies again at once would go round for ever.
     this.endSeq = Math.min(parts.ready.endSeq, (onlySeq ?? Infinity) + 1);
   }
@@ -37,7 +37,7 @@ export class Scan {
   /** An entry that it gives is ready and has its message in memory, until the caller next waits. */
   next(): ScanStep {
     for (let count = 0; count < MAX_ENTRIES_PER_STEP; count++) {
-      const entry = this.pending.pop() ?? this.nextFromLanes();
+      const entry = this.pending.pop() ?? this.nextFromLogs();
       if (typeof entry === 'string') return entry;
       if (!this.isWanted(entry)) continue;
       if (entry.message) return entry;
@@ -48,15 +48,19 @@ export class Scan {
     return 'busy';
   }
 
-  private nextFromLanes(): Entry | 'loading' | 'done' {
+  private nextFromLogs(): Entry | 'loading' | 'done' {
     const { ready } = this.parts;
-    for (let [lane] = this.lanes; lane && ready.outsideLanesCount < MAX_PASSED_OVER; [lane] = this.lanes) {
-      if (lane.ready.count > 0) {
-        const head = lane.peek();
+    for (
+      let [priorityLog] = this.priorityLogs;
+      priorityLog && ready.detachedCount < MAX_PASSED_OVER;
+      [priorityLog] = this.priorityLogs
+    ) {
+      if (priorityLog.ready.count > 0) {
+        const head = priorityLog.headOrLoad();
         if (!head) return 'loading';
-        if (head.seq < this.endSeq) return ready.moveOutOfLane(lane);
+        if (head.seq < this.endSeq) return ready.detachHead(priorityLog);
       }
-      this.lanes.shift();
+      this.priorityLogs.shift();
     }
     return 'done';
   }
@@ -65,6 +69,6 @@ export class Scan {
   private isWanted(entry: Entry): boolean {
     const { ready, clock } = this.parts;
     const hasExpired = (entry.expiresAtMs ?? Infinity) <= clock.nowMs();
-    return entry.seq === (this.onlySeq ?? entry.seq) && !entry.lost && !hasExpired && ready.isOutsideLanes(entry);
+    return entry.seq === (this.onlySeq ?? entry.seq) && !entry.lost && !hasExpired && ready.isDetached(entry);
   }
 }

@@ -10,24 +10,24 @@ import type { QueueLog } from '../../storage/queues/queue-log.ts';
 import { type BrowsedMessage, browse, unackedEntries } from './browse.ts';
 import { type Consumer, Consumers } from './consumers.ts';
 import { DeliveryLoop, type Pending } from './delivery-loop.ts';
-import { Disposal, type Verdict } from './disposal.ts';
-import { exceeds, type Gate, type Publisher, type Size } from './length-limit.ts';
-import { type ConsumerRequest, type DeleteConditions, type Getter, Queue, type QueueHost } from './queue.ts';
+import { exceeds, type LengthLimiter, type Publisher, type Size } from './length-limit.ts';
+import { type ConsumerRequest, type DeleteConditions, type GetRequest, Queue, type QueueHost } from './queue.ts';
 import { ReadyMessages } from './ready-messages.ts';
 import { Scan, type ScanStep } from './scan.ts';
 import type { QueueSettings } from './settings.ts';
+import { Settler, type Verdict } from './settler.ts';
 import { Outcome } from './sink.ts';
-import { StuckWatch } from './stuck-watch.ts';
+import { StuckExpiryDetector } from './stuck-expiry-detector.ts';
 
 /** A classic or a quorum queue: each message goes to one consumer, and is then gone. */
 export class WorkQueue extends Queue {
   private readonly ready: ReadyMessages;
   private readonly consumers: Consumers;
-  private readonly disposal: Disposal;
-  private readonly pump: DeliveryLoop;
-  private gate: Gate | undefined;
+  private readonly settler: Settler;
+  private readonly deliveryLoop: DeliveryLoop;
+  private limiter: LengthLimiter | undefined;
   private readonly idleExpiry: DeadlineTimer;
-  private readonly stuckWatch: StuckWatch | undefined;
+  private readonly stuckDetector: StuckExpiryDetector | undefined;
   private scans: Sequence | undefined;
   private wakeScan: (() => void) | undefined;
 
@@ -42,19 +42,20 @@ export class WorkQueue extends Queue {
     const { name, type, settings, unacked } = this;
     const ready = new ReadyMessages(log, type.order(log, settings.maxPriority));
     const consumers = new Consumers(settings.singleActiveConsumer, type);
-    const disposal = new Disposal(definition.name, settings, log, ready, tap, (death) => {
+    const settler = new Settler(definition.name, settings, log, ready, tap, (death) => {
       this.counter.add(Count[death.reason]);
       host.noteDeath(death);
     });
     this.ready = ready;
     this.consumers = consumers;
-    this.disposal = disposal;
-    this.pump = new DeliveryLoop({ name, tap, type, settings, log, ready, unacked, consumers, disposal, clock }, () =>
-      this.afterPumping(),
+    this.settler = settler;
+    this.deliveryLoop = new DeliveryLoop(
+      { name, tap, type, settings, log, ready, unacked, consumers, settler, clock },
+      () => this.afterLoopRun(),
     );
-    this.gate = settings.refuseAbove && type.gate(ready, settings.refuseAbove);
+    this.limiter = settings.refuseAbove && type.limiter(ready, settings.refuseAbove);
     this.idleExpiry = new DeadlineTimer(clock, () => host.removeQueue(this));
-    this.stuckWatch = advisor && new StuckWatch(this, log, clock, advisor);
+    this.stuckDetector = advisor && new StuckExpiryDetector(this, log, clock, advisor);
   }
 
   get readyCount(): number {
@@ -66,7 +67,8 @@ export class WorkQueue extends Queue {
   }
 
   get durable(): Size {
-    const sum = (key: keyof Size): number => this.log.lanes.reduce((total, lane) => total + lane.durable[key], 0);
+    const sum = (key: keyof Size): number =>
+      this.log.priorityLogs.reduce((total, priorityLog) => total + priorityLog.durable[key], 0);
     return { count: sum('count'), bytes: sum('bytes') };
   }
 
@@ -87,7 +89,7 @@ export class WorkQueue extends Queue {
   protected onNewSettings(before: QueueSettings): void {
     const { settings, type } = this;
     if (!isDeepStrictEqual(settings.refuseAbove, before.refuseAbove)) {
-      this.gate = settings.refuseAbove && type.gate(this.ready, settings.refuseAbove);
+      this.limiter = settings.refuseAbove && type.limiter(this.ready, settings.refuseAbove);
     }
     if (settings.expiresMs !== before.expiresMs) this.noteUse();
   }
@@ -101,16 +103,16 @@ export class WorkQueue extends Queue {
   publish(message: Message, nowMs: number, publisher: Publisher | undefined): Outcome {
     if (this.deleted) return Outcome.accepted;
     const { trace } = this.host.tap;
-    if (this.gate?.refuses(message, publisher)) {
+    if (this.limiter && !this.limiter.tryAdmit(message, publisher)) {
       trace?.refused(this.name, message);
-      if (this.settings.deadLettersRefused) this.disposal.deadLetter(message, 'maxlen');
+      if (this.settings.deadLettersRefused) this.settler.deadLetter(message, 'maxlen');
       return Outcome.refused;
     }
     this.counter.add(Count.publish);
     // What a commit has requeued into a full queue is dropped before the dead letters of that commit arrive.
     if (this.settings.dropHeadAbove && exceeds(this.ready, this.settings.dropHeadAbove)) this.advance();
     // A consumer with room right now gets the message before a TTL or a length limit of 0 can.
-    const consumer = this.pump.upToDate && this.ready.count === 0 ? this.consumers.next() : undefined;
+    const consumer = this.deliveryLoop.upToDate && this.ready.count === 0 ? this.consumers.next() : undefined;
     if (consumer?.noAck) {
       trace?.routed(this.name, message, undefined);
       trace?.delivered(this.name, message, consumer.tag, true);
@@ -121,11 +123,11 @@ export class WorkQueue extends Queue {
     const durable = this.log.durable && (message.persistent || this.type.keepsTransientMessages);
     const expiresAtMs = this.deadlineOf(message, nowMs);
     const seq = this.ready.append(message, durable, expiresAtMs);
-    if (expiresAtMs !== undefined) this.pump.deadlines.noteArrival(seq, nowMs);
+    if (expiresAtMs !== undefined) this.deliveryLoop.deadlines.noteArrival(seq, nowMs);
     trace?.routed(this.name, message, seq);
-    if (message.ttlMs !== undefined && !this.isStopped) this.stuckWatch?.expect(nowMs + message.ttlMs);
+    if (message.ttlMs !== undefined && !this.isStopped) this.stuckDetector?.checkAt(nowMs + message.ttlMs);
     // It is not at the head yet if the lane still has transient messages of an earlier run to clear away.
-    if (consumer && this.ready.peek()) this.pump.serve(consumer);
+    if (consumer && this.ready.headOrLoad()) this.deliveryLoop.serve(consumer);
     else this.advance();
     return durable ? Outcome.storing : Outcome.accepted;
   }
@@ -149,17 +151,17 @@ export class WorkQueue extends Queue {
     if (this.definition.autoDelete && this.consumerCount === 0 && !this.isStopped) this.host.removeQueue(this);
   }
 
-  rejoin(consumer: Consumer): void {
-    this.consumers.rejoin(consumer);
+  unblock(consumer: Consumer): void {
+    this.consumers.unblock(consumer);
   }
 
   settle(entry: Entry, verdict: Verdict): void {
     this.unacked.remove(entry);
-    if (!this.deleted) this.disposal.apply(entry, verdict);
+    if (!this.deleted) this.settler.apply(entry, verdict);
   }
 
   advance(): void {
-    this.pump.run();
+    this.deliveryLoop.run();
   }
 
   noteUse(): void {
@@ -169,29 +171,29 @@ export class WorkQueue extends Queue {
   }
 
   whenUpToDate(act: () => Pending): Pending {
-    return this.pump.whenUpToDate(act, false);
+    return this.deliveryLoop.whenUpToDate(act, false);
   }
 
-  get(getter: Getter): Pending {
+  get(request: GetRequest): Pending {
     if (this.settings.singleActiveConsumer && !this.type.allowsGetBesideSingleActive) {
       throw resourceLocked(
         `cannot obtain access to locked ${this.subject}. basic.get operations are not supported by ${this.type.name} queues with single active consumer`,
       );
     }
     this.noteUse();
-    return this.pump.whenUpToDate(() => {
-      if (!getter.isWaiting()) return undefined;
-      if (this.ready.count === 0) return void getter.onEmpty();
+    return this.deliveryLoop.whenUpToDate(() => {
+      if (!request.isWaiting()) return undefined;
+      if (this.ready.count === 0) return void request.onEmpty();
       const entry = this.ready.shift();
       const message = entry.message as Message;
       const answer = (): undefined => {
-        if (getter.isWaiting()) this.pump.handOver(getter, entry, message);
-        else if (!this.deleted) this.disposal.apply(entry, 'abandon');
+        if (request.isWaiting()) this.deliveryLoop.handOver(request, entry, message);
+        else if (!this.deleted) this.settler.apply(entry, 'abandon');
         this.advance();
       };
-      if (!this.type.expiresBeforeCounting && !getter.noAck) return answer();
+      if (!this.type.expiresBeforeCounting && !request.noAck) return answer();
       // The count is from before any of those come back as dead letters.
-      return this.host.asOneOperation(() => this.pump.resumeWhenUpToDate(answer));
+      return this.host.asOneOperation(() => this.deliveryLoop.resumeWhenUpToDate(answer));
     }, true);
   }
 
@@ -205,7 +207,7 @@ export class WorkQueue extends Queue {
     return this.scans.run(() => {
       const scan = new Scan({ log: this.log, ready: this.ready, clock: this.host.clock }, onlySeq);
       // Drops and expiries that wait for the disk come first, or the scan would save what is already condemned.
-      return work(() => (this.pump.upToDate ? scan.next() : 'loading'));
+      return work(() => (this.deliveryLoop.upToDate ? scan.next() : 'loading'));
     });
   }
 
@@ -251,18 +253,18 @@ export class WorkQueue extends Queue {
       this.consumers.remove(consumer);
       consumer.onQueueDeleted();
     }
-    this.log.condemn();
+    this.log.deleteAtRestart();
     this.purge();
   }
 
-  forget(): void {
-    this.log.forget();
+  unload(): void {
+    this.log.unload();
   }
 
   stop(): void {
     this.isStopped = true;
-    this.pump.stop();
-    this.stuckWatch?.stop();
+    this.deliveryLoop.stop();
+    this.stuckDetector?.stop();
     this.idleExpiry.cancel();
     this.resumeScan();
   }
@@ -272,11 +274,11 @@ export class WorkQueue extends Queue {
     this.wakeScan = undefined;
   }
 
-  private afterPumping(): void {
+  private afterLoopRun(): void {
     this.resumeScan();
     // A deleted queue keeps its log until the dead letters that it owes have been read.
-    if (this.deleted && this.pump.upToDate) this.log.destroy();
-    this.gate?.observe();
+    if (this.deleted && this.deliveryLoop.upToDate) this.log.destroy();
+    this.limiter?.observe();
     this.host.republishDead();
   }
 

@@ -2,7 +2,7 @@ import type { Submission } from '../../message/admission.ts';
 import { connectionForced, preconditionFailed } from '../../message/errors.ts';
 import { Counter } from '../../runtime/counter.ts';
 import type { Pending } from '../queue/delivery-loop.ts';
-import type { Verdict } from '../queue/disposal.ts';
+import type { Verdict } from '../queue/settler.ts';
 import type { ChannelOutput } from './adapter.ts';
 import { Consuming } from './consuming.ts';
 import { type ChannelContext, type SessionContext, whenSynced } from './context.ts';

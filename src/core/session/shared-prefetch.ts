@@ -35,7 +35,7 @@ export class SharedPrefetch {
       if (this.unacked >= this.limit) return;
       this.waiting.delete(queue);
       // A consumer without credit of its own rejoins later, when it gets some.
-      for (const consumer of consumers) if (consumer.hasCredit) queue.rejoin(consumer);
+      for (const consumer of consumers) if (consumer.hasCredit) queue.unblock(consumer);
       queue.advance();
     }
   }

@@ -37,7 +37,7 @@ export class Subscription implements Consumer, Recipient, Waiter {
   readonly ordinal: number;
   readonly ackTimeoutMs: number | undefined;
   unacked = 0;
-  standing: Consumer['standing'] = 'resting';
+  state: Consumer['state'] = 'blocked';
   /** How many more deliveries its own prefetch allows. */
   private credit: number;
   private readonly sharedPrefetch: SharedPrefetch;
@@ -65,7 +65,7 @@ export class Subscription implements Consumer, Recipient, Waiter {
     return this.credit > 0;
   }
 
-  hasRoom(): boolean {
+  tryReserve(): boolean {
     const { session } = this.host.channel;
     if (!this.sharedPrefetch.tryReserve(this, this.queue) || !this.hasCredit) return false;
     return session.isDelivering && session.output.tryReserve(this);
@@ -87,14 +87,14 @@ export class Subscription implements Consumer, Recipient, Waiter {
     this.unacked--;
     this.sharedPrefetch.unacked--;
     // As in RabbitMQ, the credit goes to whichever consumer has this tag now, even if it is a later one.
-    const current = this.standing === 'gone' ? this.host.subscriptions.get(this.tag) : this;
+    const current = this.state === 'removed' ? this.host.subscriptions.get(this.tag) : this;
     if (current?.queue !== this.queue) return;
     current.credit++;
-    if (!this.sharedPrefetch.joinIfOthersWait(current, this.queue)) this.queue.rejoin(current);
+    if (!this.sharedPrefetch.joinIfOthersWait(current, this.queue)) this.queue.unblock(current);
   }
 
   wake(): void {
-    this.queue.rejoin(this);
+    this.queue.unblock(this);
     this.queue.advance();
   }
 

@@ -1,7 +1,7 @@
 import { preconditionFailed } from '../../message/errors.ts';
 import type { Message } from '../../message/message.ts';
 import { memoryCost } from '../../storage/queues/entry.ts';
-import type { Verdict } from '../queue/disposal.ts';
+import type { Verdict } from '../queue/settler.ts';
 import { Outcome, type Sink } from '../queue/sink.ts';
 import type { Deliveries, Delivery } from './deliveries.ts';
 

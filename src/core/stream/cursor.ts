@@ -1,15 +1,15 @@
 import Denque from 'denque';
 import { inBackground } from '../../runtime/error-boundary.ts';
 import { nextTurn } from '../../runtime/real-time.ts';
-import type { Holder, MemoryBudget } from '../../storage/journal/memory-budget.ts';
+import type { MemoryBudget, MemoryHolder } from '../../storage/journal/memory-budget.ts';
 import type { Entry } from '../../storage/queues/entry.ts';
-import type { PartitionLog, Stretch } from '../../storage/streams/partition-log.ts';
+import type { PartitionLog, PartitionPage } from '../../storage/streams/partition-log.ts';
 
 /** A reader's place in one partition, with what lies just ahead of it. That counts against the broker's one budget. */
-export class Cursor implements Holder {
+export class Cursor implements MemoryHolder {
   heldBytes = 0;
   /** How many messages were gone by the time that it came to read them. */
-  private passedOver = 0;
+  private skipped = 0;
   private readonly ahead = new Denque<Entry>();
   /** Where what is ahead ends. */
   private end: number;
@@ -33,11 +33,11 @@ export class Cursor implements Holder {
 
   /** How many messages it will never get, because retention took them first. */
   get missed(): number {
-    return this.passedOver + Math.max(0, this.log.first - this.end);
+    return this.skipped + Math.max(0, this.log.first - this.end);
   }
 
   forgetMissed(): void {
-    this.passedOver = 0;
+    this.skipped = 0;
   }
 
   /** Nothing at the end, or while the next is being read. */
@@ -63,24 +63,24 @@ export class Cursor implements Holder {
       this.admit({ entries, end: last.seq + 1 });
   }
 
-  shed(): void {
+  evict(): void {
     this.seek(this.offset);
   }
 
   private async read(): Promise<void> {
     const reading = { from: this.end };
     this.reading = reading;
-    const stretch = await this.log.read(reading.from, this.pageBytes);
+    const page = await this.log.read(reading.from, this.pageBytes);
     // A store in memory answers at once, and a filter could otherwise go through all of it in one turn.
     await nextTurn();
     if (this.reading !== reading) return;
     this.reading = undefined;
-    this.passedOver += stretch.end - reading.from - stretch.entries.length;
-    this.admit(stretch);
+    this.skipped += page.end - reading.from - page.entries.length;
+    this.admit(page);
     this.onLoaded();
   }
 
-  private admit({ entries, end }: Stretch): void {
+  private admit({ entries, end }: PartitionPage): void {
     for (const entry of entries) {
       this.ahead.push(entry);
       this.budget.hold(this, entry.weight);

@@ -44,7 +44,7 @@ export class Groups {
     const existing = this.named.get(name);
     if (existing) return existing;
     const group = this.add(name);
-    inBackground(this.host.log.space.logger, this.move(group, start));
+    inBackground(this.host.log.storage.logger, this.move(group, start));
     return group;
   }
 
@@ -59,23 +59,23 @@ export class Groups {
   /** For one that has no members. */
   delete(group: Group): void {
     this.all.delete(group);
-    group.dissolve();
+    group.unload();
     if (this.named.delete(group.name)) this.host.log.deleteGroup(group);
   }
 
   /** Hands what was just written to those who wait for it. */
   offer(partition: number, entries: Entry[]): void {
-    for (const { claims } of this.all) {
-      const claim = claims[partition];
-      if (!claim?.heir) continue;
-      claim.cursor.offer(entries);
-      this.host.wake(claim.heir);
+    for (const { assignments } of this.all) {
+      const assignment = assignments[partition];
+      if (!assignment?.assignee) continue;
+      assignment.cursor.offer(entries);
+      this.host.wake(assignment.assignee);
     }
   }
 
   /** Lets go of their memory, and writes nothing. */
-  forget(): void {
-    for (const group of this.all) group.dissolve();
+  unload(): void {
+    for (const group of this.all) group.unload();
     this.all.clear();
     this.named.clear();
   }

@@ -8,7 +8,7 @@ const MIN_PAUSE_MS = 1000;
 
 /** Keeps one partition within its stream's limits of age and size. */
 export class Retention {
-  private readonly alarm: DeadlineTimer;
+  private readonly timer: DeadlineTimer;
   private readonly trimming: CoalescedJob;
   private isStopped = false;
 
@@ -19,7 +19,7 @@ export class Retention {
     private readonly onDropped: () => void,
   ) {
     this.trimming = new CoalescedJob(log.logger, () => this.trim());
-    this.alarm = new DeadlineTimer(clock, () => this.trimming.request());
+    this.timer = new DeadlineTimer(clock, () => this.trimming.request());
   }
 
   private get maxBytes(): number {
@@ -29,18 +29,18 @@ export class Retention {
   /** Cheap enough to call after every write. */
   check(): void {
     const needsWatching =
-      this.settings.maxAgeMs !== Infinity && !this.alarm.isSet && this.log.first < this.log.syncedEnd;
+      this.settings.maxAgeMs !== Infinity && !this.timer.isSet && this.log.first < this.log.syncedEnd;
     if (needsWatching || this.log.bytes > this.maxBytes) this.trimming.request();
   }
 
   onNewLimits(): void {
-    this.alarm.cancel();
+    this.timer.cancel();
     this.check();
   }
 
   stop(): void {
     this.isStopped = true;
-    this.alarm.cancel();
+    this.timer.cancel();
   }
 
   private async trim(): Promise<void> {
@@ -51,6 +51,6 @@ export class Retention {
     const oldestMs = await this.log.trim({ maxBytes: this.maxBytes, oldestMs: nowMs - maxAgeMs });
     if (this.isStopped) return;
     if (this.log.first > first) this.onDropped();
-    if (oldestMs !== undefined) this.alarm.fireBy(Math.max(oldestMs + maxAgeMs + 1, nowMs + MIN_PAUSE_MS));
+    if (oldestMs !== undefined) this.timer.fireBy(Math.max(oldestMs + maxAgeMs + 1, nowMs + MIN_PAUSE_MS));
   }
 }

@@ -18,7 +18,7 @@ const [CONTENT_TYPE, CONTENT_ENCODING, HEADERS, DELIVERY_MODE] = PROPERTIES.map(
 ];
 const OWN_PREFIX = Buffer.from('x-stream-');
 const LONG = field.long(0).type.charCodeAt(0);
-const MARKS_BYTES = 64;
+const ADDED_BYTES = 64;
 
 /** CRC-32 of the key's bytes, modulo the count. A key that is no string counts as its text. Nothing without a key. */
 export function partitionOf(message: Message, count: number): number | undefined {
@@ -36,13 +36,13 @@ export interface Filter {
 export function filterOf(given: FieldTable): Filter | undefined {
   const filter = given.get('x-stream-filter');
   const wanted = new Set(filter?.type === 'S' ? [filter.value] : stringsOf(filter));
-  const takesUnmarked = given.get('x-stream-match-unfiltered')?.value === true;
+  const matchesUnfiltered = given.get('x-stream-match-unfiltered')?.value === true;
   if (wanted.size === 0) return undefined;
   return {
-    identity: JSON.stringify([takesUnmarked, ...[...wanted].sort()]),
+    identity: JSON.stringify([matchesUnfiltered, ...[...wanted].sort()]),
     takes(message) {
       const value = stringOf(headersOf(message).get('x-stream-filter-value'));
-      return value === undefined ? takesUnmarked : wanted.has(value);
+      return value === undefined ? matchesUnfiltered : wanted.has(value);
     },
   };
 }
@@ -51,15 +51,15 @@ export function filterOf(given: FieldTable): Filter | undefined {
  * The message as it is delivered: with its offset and any partition, and as in RabbitMQ with a delivery mode of 1 if
  * it had none. They are spliced into its bytes, which is several times faster than decoding them.
  */
-export function marked(stored: Message, offset: number, partition: number | undefined): Message {
-  const message = withoutMarks(stored);
+export function withStreamHeaders(stored: Message, offset: number, partition: number | undefined): Message {
+  const message = withoutStreamHeaders(stored);
   const { bytes, bodyOffset } = message;
   const reader = new Reader(bytes, 0, bodyOffset);
   const flags = reader.short();
   if (flags & CONTENT_TYPE) reader.skip(reader.octet());
   if (flags & CONTENT_ENCODING) reader.skip(reader.octet());
 
-  const writer = new Writer(bytes.length + MARKS_BYTES);
+  const writer = new Writer(bytes.length + ADDED_BYTES);
   writer.short(flags | HEADERS | DELIVERY_MODE);
   writer.raw(bytes, 2, reader.offset);
   const table = writer.beginSized();
@@ -74,7 +74,7 @@ export function marked(stored: Message, offset: number, partition: number | unde
 }
 
 /** A message that was read from one stream and published to another has them already. */
-function withoutMarks(message: Message): Message {
+function withoutStreamHeaders(message: Message): Message {
   const { bytes, bodyOffset } = message;
   if (bodyOffset < OFFSET_HEADER.length || !bytes.subarray(0, bodyOffset).includes(OWN_PREFIX)) return message;
   const headers = headersOf(message);

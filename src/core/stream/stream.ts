@@ -9,17 +9,17 @@ import type { StreamLog } from '../../storage/streams/stream-log.ts';
 import type { BrowsedMessage } from '../queue/browse.ts';
 import type { Consumer } from '../queue/consumers.ts';
 import type { Pending } from '../queue/delivery-loop.ts';
-import type { Verdict } from '../queue/disposal.ts';
 import type { Size } from '../queue/length-limit.ts';
 import { type ConsumerRequest, Queue, type QueueHost } from '../queue/queue.ts';
+import type { Verdict } from '../queue/settler.ts';
 import { Outcome } from '../queue/sink.ts';
-import type { Claim, Handout } from './claim.ts';
+import type { Assignment, StreamDelivery } from './assignment.ts';
 import type { GroupHost, Member } from './group.ts';
 import { Groups } from './groups.ts';
 import { MissedLog } from './missed-log.ts';
 import { Retention } from './retention.ts';
 import { startOf } from './start.ts';
-import { filterOf, marked, partitionOf } from './stream-headers.ts';
+import { filterOf, partitionOf, withStreamHeaders } from './stream-headers.ts';
 
 /** How many messages of one partition a consumer gets before the next has its turn. */
 const BURST = 32;
@@ -51,7 +51,7 @@ export class Stream extends Queue implements GroupHost {
     super(definition, subject, host);
     this.isPartitioned = definition.arguments.has('x-partitions');
     this.groups = new Groups(this, subject);
-    this.missedLog = new MissedLog(subject, this.groups, host.clock, log.space.logger);
+    this.missedLog = new MissedLog(subject, this.groups, host.clock, log.storage.logger);
     this.retentions = log.partitions.map((partition) => {
       const retention = new Retention(partition, this.settings, host.clock, () => this.missedLog.check());
       partition.onSynced = (entries) => {
@@ -101,7 +101,7 @@ export class Stream extends Queue implements GroupHost {
 
   addConsumer(consumer: Consumer, given: FieldTable): void {
     const group = this.groups.open(groupNameOf(given), startOf(given.get('x-stream-offset'), this.host.clock.nowMs()));
-    const member = { consumer, group, filter: filterOf(given), claims: [], turn: 0, isAwake: false };
+    const member = { consumer, group, filter: filterOf(given), assignments: [], turn: 0, isAwake: false };
     this.subscribers.add(consumer);
     this.members.set(consumer, member);
     group.join(member);
@@ -110,14 +110,14 @@ export class Stream extends Queue implements GroupHost {
 
   removeConsumer(consumer: Consumer): void {
     const member = this.members.get(consumer);
-    consumer.standing = 'gone';
+    consumer.state = 'removed';
     this.subscribers.delete(consumer);
     this.members.delete(consumer);
     member?.group.leave(member);
     if (member?.group.name === '') this.groups.delete(member.group);
   }
 
-  rejoin(consumer: Consumer): void {
+  unblock(consumer: Consumer): void {
     const member = this.members.get(consumer);
     if (member) this.wake(member);
   }
@@ -128,9 +128,9 @@ export class Stream extends Queue implements GroupHost {
   }
 
   settle(entry: Entry, verdict: Verdict): void {
-    const handout = entry as Handout;
-    this.unacked.remove(handout);
-    handout.claim.group.onSettled(handout, verdict === 'requeue' || verdict === 'abandon');
+    const delivery = entry as StreamDelivery;
+    this.unacked.remove(delivery);
+    delivery.assignment.group.onSettled(delivery, verdict === 'requeue' || verdict === 'abandon');
   }
 
   advance(): void {
@@ -138,10 +138,10 @@ export class Stream extends Queue implements GroupHost {
     this.awake = [];
     for (const member of awake) {
       member.isAwake = false;
-      const { claims } = member;
-      for (let idle = 0; idle < claims.length && member.consumer.hasRoom(); ) {
-        member.turn = (member.turn + 1) % claims.length;
-        idle = this.serve(member, claims[member.turn] as Claim) ? 0 : idle + 1;
+      const { assignments } = member;
+      for (let idle = 0; idle < assignments.length && member.consumer.tryReserve(); ) {
+        member.turn = (member.turn + 1) % assignments.length;
+        idle = this.serve(member, assignments[member.turn] as Assignment) ? 0 : idle + 1;
       }
     }
   }
@@ -195,7 +195,7 @@ export class Stream extends Queue implements GroupHost {
       consumer.onQueueDeleted();
     }
     this.log.destroy();
-    this.forget();
+    this.unload();
   }
 
   stop(): void {
@@ -204,9 +204,9 @@ export class Stream extends Queue implements GroupHost {
     for (const retention of this.retentions) retention.stop();
   }
 
-  forget(): void {
-    this.log.isOver = true;
-    this.groups.forget();
+  unload(): void {
+    this.log.isClosed = true;
+    this.groups.unload();
   }
 
   protected onNewSettings(): void {
@@ -214,25 +214,25 @@ export class Stream extends Queue implements GroupHost {
   }
 
   /** Returns whether there was anything to deliver, or to pass over. The consumer must have room for one. */
-  private serve({ consumer, group, filter }: Member, claim: Claim): boolean {
+  private serve({ consumer, group, filter }: Member, assignment: Assignment): boolean {
     let taken = 0;
     do {
-      const entry = claim.cursor.take();
+      const entry = assignment.cursor.take();
       if (!entry) break;
       taken++;
       if (filter?.takes(entry.message as Message) === false) {
         group.noteProgress();
         continue;
       }
-      const redelivered = entry.seq < claim.deliveredEnd;
+      const redelivered = entry.seq < assignment.deliveredEnd;
       this.unacked.add(entry);
       this.host.tap.trace?.delivered(this.name, entry.message as Message, consumer.tag, false);
-      consumer.deliver(this.asDelivered(entry, claim.log), redelivered, claim.handOut(entry));
-    } while (taken < BURST && consumer.hasRoom());
+      consumer.deliver(this.asDelivered(entry, assignment.log), redelivered, assignment.openDelivery(entry));
+    } while (taken < BURST && consumer.tryReserve());
     return taken > 0;
   }
 
   private asDelivered({ seq, message }: Entry, { number }: PartitionLog): Message {
-    return marked(message as Message, seq, this.isPartitioned ? number : undefined);
+    return withStreamHeaders(message as Message, seq, this.isPartitioned ? number : undefined);
   }
 }

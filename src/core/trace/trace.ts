@@ -5,7 +5,7 @@ import { bodyOf, type Message, propertiesOf } from '../../message/message.ts';
 import type { Clock } from '../../runtime/clock.ts';
 import type { Entry } from '../../storage/queues/entry.ts';
 import type { Identity, TraceEvent, TraceKind, Visit } from './event.ts';
-import { Places } from './places.ts';
+import { IdentityIndex } from './identity-index.ts';
 
 export const MAX_EVENTS = 10_000;
 const PREVIEW_BYTES = 80;
@@ -40,7 +40,7 @@ export class Trace {
   private readonly ring = new Denque<TraceRecord>([], { capacity: MAX_EVENTS });
   private readonly identities = new WeakMap<Message, Identity>();
   /** A message that has been on disk is another object, and is known by its place in its queue. */
-  private readonly places = new Places();
+  private readonly byPosition = new IdentityIndex();
   private readonly owners = new Map<string, object>();
 
   constructor(
@@ -86,18 +86,18 @@ export class Trace {
 
   delayed(message: Message, stored: Message, delayMs: number, destinations: { name: string }[]): void {
     for (const { name } of destinations) this.identify(message).destinations.push(name);
-    this.places.put(DELAYED, fingerprintOf(stored), this.identify(message));
+    this.byPosition.put(DELAYED, fingerprintOf(stored), this.identify(message));
     this.add(this.identify(message), 'delayed', undefined, `Held back for ${delayMs} ms`);
   }
 
   released(stored: Message): void {
-    const identity = this.places.take(DELAYED, fingerprintOf(stored));
+    const identity = this.byPosition.take(DELAYED, fingerprintOf(stored));
     if (identity) this.identities.set(stored, identity);
   }
 
   /** Without a `seq`, it goes straight to a no-ack consumer. */
   routed(queue: string, message: Message, seq: number | undefined): void {
-    if (seq !== undefined) this.places.put(queue, seq, this.identify(message));
+    if (seq !== undefined) this.byPosition.put(queue, seq, this.identify(message));
     this.add(this.identify(message), 'routed', queue, `Put in queue '${queue}'`);
     this.onArrival?.(queue, message);
   }
@@ -115,12 +115,12 @@ export class Trace {
   delivered(queue: string, what: Entry | Message, consumerTag: string | undefined, noAck: boolean): void {
     const identity = 'seq' in what ? this.identityAt(queue, what, noAck) : this.identify(what);
     this.visitOf(identity, queue).wasDelivered = true;
-    const taker = consumerTag === undefined ? 'a get' : `consumer '${consumerTag}'`;
+    const recipient = consumerTag === undefined ? 'a get' : `consumer '${consumerTag}'`;
     this.add(
       identity,
       'delivered',
       queue,
-      `Delivered from queue '${queue}' to ${taker}${noAck ? ', with no ack' : ''}`,
+      `Delivered from queue '${queue}' to ${recipient}${noAck ? ', with no ack' : ''}`,
     );
   }
 
@@ -143,7 +143,7 @@ export class Trace {
   carried(queue: string, entry: Entry, message: Message, newSeq?: number): void {
     const identity = this.identityAt(queue, entry, true);
     this.identities.set(message, identity);
-    if (newSeq !== undefined) this.places.put(queue, newSeq, identity);
+    if (newSeq !== undefined) this.byPosition.put(queue, newSeq, identity);
   }
 
   deadLettered({ message, queue }: Death, letter: Message): void {
@@ -172,7 +172,7 @@ export class Trace {
   /** `survivors` are the sequence numbers of those that consumers hold. */
   purged(queue: string, survivors: ReadonlySet<number>, isDeleted: boolean): void {
     const text = isDeleted ? `Deleted with queue '${queue}'` : `Purged from queue '${queue}'`;
-    for (const identity of this.places.takeAllBut(queue, survivors)) {
+    for (const identity of this.byPosition.takeAllBut(queue, survivors)) {
       this.add(identity, 'purged', queue, text);
       this.visitOf(identity, queue).wasPurged = true;
     }
@@ -204,8 +204,8 @@ export class Trace {
 
   /** One that came before the trace was on, or too long ago, gets a new number. */
   private identityAt(queue: string, { seq, message }: Entry, isLeaving: boolean): Identity {
-    const identity = this.places.take(queue, seq) ?? (message ? this.identify(message) : this.unknownIdentity());
-    if (!isLeaving) this.places.put(queue, seq, identity);
+    const identity = this.byPosition.take(queue, seq) ?? (message ? this.identify(message) : this.unknownIdentity());
+    if (!isLeaving) this.byPosition.put(queue, seq, identity);
     return identity;
   }
 

@@ -27,7 +27,7 @@ export class Delays implements Sink {
     private readonly route: (message: Message) => Sink[],
     private readonly enqueue: (message: Message, sinks: Sink[]) => void,
   ) {
-    this.releasing = new CoalescedJob(log.space.logger, () => this.releasePage());
+    this.releasing = new CoalescedJob(log.storage.logger, () => this.releasePage());
     this.timer = new DeadlineTimer(clock, () => this.releaseDue());
   }
 

@@ -128,7 +128,8 @@ export class Topology implements QueueHost {
       ? store.createStreamLog(partitionCountOf(definition.arguments))
       : store.createQueueLog(definition.durable);
     const queue = this.addQueue(definition, log);
-    if (definition.durable) this.store.definitions.putQueue(log.id, definition);
+    if (definition.durable)
+      this.store.definitions.putQueue(log instanceof StreamLog ? log.id : log.ensureId(), definition);
     this.counter.add(Count.queue_created);
     if (definition.exclusive) {
       this.owners.set(queue, owner);

@@ -110,7 +110,7 @@ export class VirtualHost {
 
   /** Frees the memory of a vhost that is closed. */
   forget(): void {
-    for (const queue of this.queues.values()) queue.forget();
+    for (const queue of this.queues.values()) queue.unload();
   }
 
   /** Switching the trace off discards its events. */

@@ -43,7 +43,7 @@ export async function importAcross(
   const vhosts = plan.changeCatalog();
   const pendings = [...plan.declarations].map(([vhost, declarations]) => pendingImports.add(vhost, declarations));
   await journal.flush().catch((error) => {
-    catalog.doubt();
+    catalog.markInDoubt();
     throw connectionForced(`the import may not have been stored: ${errorText(error)}`);
   });
 

@@ -31,8 +31,8 @@ function readableStream(request: ApiRequest): Stream {
   return stream;
 }
 
-function groupView({ name, members, claims, missed }: Group): object {
-  const partitions = claims.map(({ log, offset, holder, cursor }) => ({
+function groupView({ name, members, assignments, missed }: Group): object {
+  const partitions = assignments.map(({ log, offset, holder, cursor }) => ({
     partition: log.number,
     offset,
     lag: Math.max(0, log.next - Math.max(offset, log.first)),

@@ -1,7 +1,7 @@
 import type { User } from '../../auth/user.ts';
 import type { Broker } from '../../core/broker/broker.ts';
 import type { Pending } from '../../core/queue/delivery-loop.ts';
-import type { Verdict } from '../../core/queue/disposal.ts';
+import type { Verdict } from '../../core/queue/settler.ts';
 import type { ChannelOutput, ClientInfo, Requester, SessionAdapter } from '../../core/session/adapter.ts';
 import type { Channel } from '../../core/session/channel.ts';
 import type { GetResult } from '../../core/session/consuming.ts';

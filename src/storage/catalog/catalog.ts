@@ -3,13 +3,13 @@ import type { Journal } from '../journal/journal.ts';
 import type { RecordReader } from '../journal/record-reader.ts';
 
 /** The records of one kind. Each is found by one or more names. */
-export interface Register<Value> {
+export interface CatalogTable<Value> {
   put(names: string[], value: Value): void;
   delete(names: string[]): void;
 }
 
 /** Hears of what the store holds at the start, and of what another node changes. */
-export interface Follower<Value> {
+export interface CatalogListener<Value> {
   put(value: Value): void;
   delete(value: Value): void;
 }
@@ -22,9 +22,9 @@ interface Item {
 /** By key. */
 export type CatalogContents = Map<string, Item>;
 
-export async function readCatalog(shelf: RecordReader): Promise<CatalogContents> {
+export async function readCatalog(recordReader: RecordReader): Promise<CatalogContents> {
   return new Map(
-    await shelf.all(
+    await recordReader.all(
       CATALOG,
       (reader, key) => [key.toString(), { kind: reader.shortstr(), json: reader.longstr() }] as const,
     ),
@@ -35,14 +35,14 @@ export async function readCatalog(shelf: RecordReader): Promise<CatalogContents>
 export class Catalog {
   private contents: CatalogContents = new Map();
   /** A kind may refer to those before it. */
-  private readonly followers = new Map<string, Follower<never>>();
-  private isFollowing = false;
+  private readonly listeners = new Map<string, CatalogListener<never>>();
+  private isNotifying = false;
   private isInDoubt = false;
 
   constructor(private readonly journal: Journal) {}
 
-  register<Value>(kind: string, follower: Follower<Value>): Register<Value> {
-    this.followers.set(kind, follower);
+  register<Value>(kind: string, listener: CatalogListener<Value>): CatalogTable<Value> {
+    this.listeners.set(kind, listener);
     return {
       put: (names, value) => this.put(catalogKey([kind, ...names]), { kind, json: JSON.stringify(value) }),
       delete: (names) => this.delete(catalogKey([kind, ...names])),
@@ -54,32 +54,32 @@ export class Catalog {
   }
 
   /** Takes on what is stored, and tells the followers how it differs. What they change in answer is not written. */
-  follow(stored: CatalogContents): void {
+  sync(stored: CatalogContents): void {
     const gone = [...this.contents].filter(([key]) => !stored.has(key));
     const fresh = [...stored].filter(([key, { json }]) => this.isInDoubt || this.contents.get(key)?.json !== json);
-    const tell = (items: [string, Item][], news: keyof Follower<never>): void => {
-      for (const [kind, follower] of this.followers) {
-        for (const [, item] of items) if (item.kind === kind) follower[news](JSON.parse(item.json) as never);
+    const notify = (items: [string, Item][], event: keyof CatalogListener<never>): void => {
+      for (const [kind, listener] of this.listeners) {
+        for (const [, item] of items) if (item.kind === kind) listener[event](JSON.parse(item.json) as never);
       }
     };
     this.contents = stored;
     this.isInDoubt = false;
-    this.isFollowing = true;
+    this.isNotifying = true;
     try {
-      tell(gone, 'delete');
-      tell(fresh, 'put');
+      notify(gone, 'delete');
+      notify(fresh, 'put');
     } finally {
-      this.isFollowing = false;
+      this.isNotifying = false;
     }
   }
 
   /** After a write whose outcome is unknown: the next `follow` tells the followers of every stored record. */
-  doubt(): void {
+  markInDoubt(): void {
     this.isInDoubt = true;
   }
 
   private put(key: Buffer, item: Item): void {
-    if (this.isFollowing) return;
+    if (this.isNotifying) return;
     this.contents.set(key.toString(), item);
     this.journal.put(key, (writer) => {
       writer.shortstr(item.kind);
@@ -88,7 +88,7 @@ export class Catalog {
   }
 
   private delete(key: Buffer): void {
-    if (this.isFollowing) return;
+    if (this.isNotifying) return;
     this.contents.delete(key.toString());
     this.journal.delete(key);
   }

@@ -41,20 +41,20 @@ const readFlag = (reader: Reader): boolean => reader.octet() !== 0;
 
 /** A vhost's durable exchanges, queues and bindings. */
 export class Definitions {
-  constructor(private readonly space: StorageContext) {}
+  constructor(private readonly storage: StorageContext) {}
 
   async load(): Promise<StoredTopology> {
-    const { keys, shelf } = this.space;
+    const { keys, recordReader } = this.storage;
     const [exchanges, queues, bindings] = await Promise.all([
-      shelf.all(keys.area('exchanges'), readExchange),
-      shelf.all(keys.area('queues'), readQueue),
-      shelf.all(keys.area('bindings'), readBinding),
+      recordReader.all(keys.area('exchanges'), readExchange),
+      recordReader.all(keys.area('queues'), readQueue),
+      recordReader.all(keys.area('bindings'), readBinding),
     ]);
     return { exchanges, queues, bindings };
   }
 
   putExchange(id: number, exchange: ExchangeDefinition): void {
-    this.space.journal.put(this.space.keys.named('exchanges', exchange.name), (writer) => {
+    this.storage.journal.put(this.storage.keys.named('exchanges', exchange.name), (writer) => {
       writer.longlong(id);
       writer.shortstr(exchange.name);
       writer.shortstr(exchange.type);
@@ -65,7 +65,7 @@ export class Definitions {
   }
 
   putQueue(id: number, queue: QueueDefinition): void {
-    this.space.journal.put(this.space.keys.named('queues', queue.name), (writer) => {
+    this.storage.journal.put(this.storage.keys.named('queues', queue.name), (writer) => {
       writer.longlong(id);
       writer.shortstr(queue.name);
       writer.octet(Number(queue.autoDelete));
@@ -75,8 +75,8 @@ export class Definitions {
 
   /** Returns the binding's id. */
   putBinding(binding: BindingDefinition): number {
-    const id = this.space.newId();
-    this.space.journal.put(this.space.keys.numbered('bindings', id), (writer) => {
+    const id = this.storage.newId();
+    this.storage.journal.put(this.storage.keys.numbered('bindings', id), (writer) => {
       writer.longlong(id);
       writer.shortstr(binding.source);
       writer.octet(Number(binding.destinationKind === 'exchange'));
@@ -88,15 +88,15 @@ export class Definitions {
   }
 
   deleteExchange(name: string): void {
-    this.space.journal.delete(this.space.keys.named('exchanges', name));
+    this.storage.journal.delete(this.storage.keys.named('exchanges', name));
   }
 
   deleteQueue(name: string): void {
-    this.space.journal.delete(this.space.keys.named('queues', name));
+    this.storage.journal.delete(this.storage.keys.named('queues', name));
   }
 
   deleteBinding(id: number): void {
-    this.space.journal.delete(this.space.keys.numbered('bindings', id));
+    this.storage.journal.delete(this.storage.keys.numbered('bindings', id));
   }
 }
 

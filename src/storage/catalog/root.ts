@@ -13,21 +13,23 @@ export interface Root {
   readonly catalog: CatalogContents;
 }
 
-export async function readRoot(shelf: RecordReader): Promise<Root> {
-  await checkFormat(shelf);
-  const vhostIds = new Map(await shelf.all(VHOST_NAMES, (reader) => [reader.shortstr(), reader.long()] as const));
-  const catalog = await readCatalog(shelf);
-  return { vhostIds, catalog, deletedIds: new Set(await shelf.all(DELETED_VHOSTS, (reader) => reader.long())) };
+export async function readRoot(recordReader: RecordReader): Promise<Root> {
+  await checkFormat(recordReader);
+  const vhostIds = new Map(
+    await recordReader.all(VHOST_NAMES, (reader) => [reader.shortstr(), reader.long()] as const),
+  );
+  const catalog = await readCatalog(recordReader);
+  return { vhostIds, catalog, deletedIds: new Set(await recordReader.all(DELETED_VHOSTS, (reader) => reader.long())) };
 }
 
-async function checkFormat(shelf: RecordReader): Promise<void> {
-  const [first] = await shelf.page(ALL_KEYS, { records: 1, bytes: 1 });
+async function checkFormat(recordReader: RecordReader): Promise<void> {
+  const [first] = await recordReader.page(ALL_KEYS, { records: 1, bytes: 1 });
   if (!first) return;
   if (!first[0].equals(FORMAT_KEY)) {
     const message = "The store holds another program's data, or a copy that did not finish. Choose another place.";
     throw new StartupError('LEVERET_DATA_FOREIGN', message);
   }
-  const version = shelf.require(...first).long();
+  const version = recordReader.require(...first).long();
   if (version > FORMAT_VERSION) {
     const message = `The data is in storage format ${version}, and this Leveret reads up to ${FORMAT_VERSION}. Upgrade Leveret.`;
     throw new StartupError('LEVERET_DATA_TOO_NEW', message);

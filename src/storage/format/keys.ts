@@ -20,20 +20,20 @@ const Area = {
 export type Area = keyof typeof Area;
 
 /** A stream's partition is a lane, and has two more at these distances. Its groups share one. */
-export const StreamLane = { times: 0x4000, state: 0x8000, groups: 0xc000 } as const;
+export const StreamSection = { times: 0x4000, state: 0x8000, groups: 0xc000 } as const;
 /** Lanes 0 to 255 are priority levels, or partitions. */
-export const DELAYED_LANE = 0xfffe;
+export const DELAYED_SECTION = 0xfffe;
 /** Sorts after a queue's segments, so the index there stops a range read from walking into others' tombstones. */
-export const INDEX_LANE = 0xffff;
+export const INDEX_SECTION = 0xffff;
 
 /** A segment's marks sort just before it, so one range read brings both. */
-const SegmentPart = { marks: 0, entries: 1 } as const;
+const SegmentPart = { ackState: 0, entries: 1 } as const;
 export type SegmentPart = keyof typeof SegmentPart;
 
 /** Where in the messages area a key lies. */
 export interface Position {
   readonly owner: number;
-  readonly lane: number;
+  readonly section: number;
   readonly seq: number;
 }
 
@@ -99,13 +99,13 @@ export function describeKey(key: Buffer): string {
 
 export function positionOf(key: Buffer): Position {
   const reader = new Reader(key, PREFIX_BYTES);
-  return { owner: reader.longlong(), lane: reader.short(), seq: reader.longlong() };
+  return { owner: reader.longlong(), section: reader.short(), seq: reader.longlong() };
 }
 
 /** For a key in the messages area. */
 export function segmentPartOf(key: Buffer): SegmentPart | undefined {
   if (key.length !== SEGMENT_KEY_BYTES) return undefined;
-  return key.at(-1) === SegmentPart.marks ? 'marks' : 'entries';
+  return key.at(-1) === SegmentPart.ackState ? 'ackState' : 'entries';
 }
 
 /**
@@ -119,16 +119,16 @@ export function regionOf(key: Buffer): Buffer {
 
 /** Nothing for the key of a group, which follows those of the states. */
 export function partitionOfState(key: Buffer): number | undefined {
-  const { lane } = positionOf(key);
-  return lane < StreamLane.groups ? lane - StreamLane.state : undefined;
+  const { section } = positionOf(key);
+  return section < StreamSection.groups ? section - StreamSection.state : undefined;
 }
 
 export function groupNameOf(key: Buffer): string {
   return new Reader(key, SEGMENT_KEY_BYTES - 1).shortstr();
 }
 
-export function marksKeyOf(segmentKey: Buffer): Buffer {
-  return Buffer.concat([segmentKey.subarray(0, -1), Buffer.of(SegmentPart.marks)]);
+export function ackStateKeyOf(segmentKey: Buffer): Buffer {
+  return Buffer.concat([segmentKey.subarray(0, -1), Buffer.of(SegmentPart.ackState)]);
 }
 
 /** The keys of one vhost, which form one range. */
@@ -177,44 +177,47 @@ export class VhostKeys {
   }
 
   index(owner: number): Buffer {
-    return this.bound({ owner, lane: INDEX_LANE, seq: 0 });
+    return this.bound({ owner, section: INDEX_SECTION, seq: 0 });
   }
 
   delayed(owner: number, dueMs: number, id: number): Buffer {
-    const writer = this.positioned('messages', { owner, lane: DELAYED_LANE, seq: dueMs });
+    const writer = this.positioned('messages', { owner, section: DELAYED_SECTION, seq: dueMs });
     writer.longlong(id);
     return writer.take();
   }
 
   partitionState(owner: number, partition: number): Buffer {
-    return this.bound({ owner, lane: StreamLane.state + partition, seq: 0 });
+    return this.bound({ owner, section: StreamSection.state + partition, seq: 0 });
   }
 
   time(owner: number, partition: number, { timeMs, end }: { timeMs: number; end: number }): Buffer {
-    const writer = this.positioned('messages', { owner, lane: StreamLane.times + partition, seq: timeMs });
+    const writer = this.positioned('messages', { owner, section: StreamSection.times + partition, seq: timeMs });
     writer.longlong(end);
     return writer.take();
   }
 
   times(owner: number, partition: number, fromMs: number): KeyRange {
-    const lane = StreamLane.times + partition;
-    return { gte: this.bound({ owner, lane, seq: fromMs }), lt: this.bound({ owner, lane: lane + 1, seq: 0 }) };
+    const section = StreamSection.times + partition;
+    return {
+      gte: this.bound({ owner, section, seq: fromMs }),
+      lt: this.bound({ owner, section: section + 1, seq: 0 }),
+    };
   }
 
   group(owner: number, name: string): Buffer {
-    const writer = this.positioned('messages', { owner, lane: StreamLane.groups, seq: 0 });
+    const writer = this.positioned('messages', { owner, section: StreamSection.groups, seq: 0 });
     writer.shortstr(name);
     return writer.take();
   }
 
   groups(owner: number): KeyRange {
-    const lane = StreamLane.groups;
-    return { gte: this.bound({ owner, lane, seq: 0 }), lt: this.bound({ owner, lane, seq: 1 }) };
+    const section = StreamSection.groups;
+    return { gte: this.bound({ owner, section, seq: 0 }), lt: this.bound({ owner, section, seq: 1 }) };
   }
 
-  private positioned(area: Area, { owner, lane, seq }: Position): Writer {
+  private positioned(area: Area, { owner, section, seq }: Position): Writer {
     const writer = this.owned(area, owner);
-    writer.short(lane);
+    writer.short(section);
     writer.longlong(seq);
     return writer;
   }

@@ -77,13 +77,13 @@ export class Journal {
     this.schedule();
   }
 
-  touch(source: BatchSource): void {
+  markDirty(source: BatchSource): void {
     this.sources.add(source);
     this.schedule();
   }
 
   /** Counts messages that the next batch is to hold. */
-  expect(bytes: number): void {
+  addBacklog(bytes: number): void {
     this.open.bytes += bytes;
     this.schedule();
   }
@@ -150,7 +150,7 @@ export class Journal {
   }
 
   /** Drops what has failed, and goes on. Dropped batches pass for synced, so no one may hold a ticket. */
-  startAfresh(): void {
+  discardFailedBatches(): void {
     this.retry.cancel();
     this.inFlight = undefined;
     this.open = emptyBatch(this.open.number + 1);

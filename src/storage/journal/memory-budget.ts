@@ -24,39 +24,39 @@ export const DEFAULT_MEMORY_LIMITS: MemoryLimits = {
 };
 
 /** Holds messages in memory, and can let go of them. */
-export interface Holder {
+export interface MemoryHolder {
   /** The budget's own note of what it holds. */
   heldBytes: number;
-  shed(): void;
+  evict(): void;
 }
 
 /** Shedding goes on to this share of the limit, so that it does not start again with the next message. */
-const RELIEF_SHARE = 0.75;
+const LOW_WATERMARK_SHARE = 0.75;
 
 /** One budget for the messages that a whole broker keeps in memory. Those held longest are let go first. */
 export class MemoryBudget {
   heldBytes = 0;
   windowEntries = 0;
-  private readonly holders = new Set<Holder>();
-  private reliefScheduled = false;
+  private readonly holders = new Set<MemoryHolder>();
+  private evictionScheduled = false;
 
   constructor(
     readonly limits: MemoryLimits,
     private readonly logger: Logger,
   ) {}
 
-  hold(holder: Holder, bytes: number): void {
+  hold(holder: MemoryHolder, bytes: number): void {
     if (holder.heldBytes === 0) this.holders.add(holder);
     holder.heldBytes += bytes;
     this.heldBytes += bytes;
-    if (this.heldBytes > this.limits.totalBytes && !this.reliefScheduled) {
-      this.reliefScheduled = true;
+    if (this.heldBytes > this.limits.totalBytes && !this.evictionScheduled) {
+      this.evictionScheduled = true;
       // Later, so that no message vanishes from under the operation at hand.
-      setImmediate(() => contain(this.logger, () => this.relieve()));
+      setImmediate(() => contain(this.logger, () => this.evictToLowWatermark()));
     }
   }
 
-  release(holder: Holder, bytes: number): void {
+  release(holder: MemoryHolder, bytes: number): void {
     holder.heldBytes -= bytes;
     this.heldBytes -= bytes;
     if (holder.heldBytes === 0) this.holders.delete(holder);
@@ -67,11 +67,11 @@ export class MemoryBudget {
     this.holders.clear();
   }
 
-  private relieve(): void {
-    this.reliefScheduled = false;
+  private evictToLowWatermark(): void {
+    this.evictionScheduled = false;
     for (const holder of this.holders) {
-      if (this.heldBytes <= RELIEF_SHARE * this.limits.totalBytes) return;
-      holder.shed();
+      if (this.heldBytes <= LOW_WATERMARK_SHARE * this.limits.totalBytes) return;
+      holder.evict();
     }
   }
 }

@@ -7,7 +7,7 @@ import { readAll } from '../format/record.ts';
 import type { StorageContext } from './storage-context.ts';
 
 /** Less than this in one place waits for more, or for the engine's own housekeeping. */
-const WORTHWHILE_BYTES = 1024 * 1024;
+const MIN_COMPACTION_BYTES = 1024 * 1024;
 /** Compaction competes with traffic, so it waits for deleting to pause, but not for ever. */
 const QUIET_MS = 3000;
 const MAX_WAIT_MS = 30_000;
@@ -24,36 +24,36 @@ interface Garbage {
 /** Gives disk back. Deleting frees none until the engine compacts the range. */
 export class Reclaimer {
   private readonly regions = new Map<string, Garbage>();
-  private readonly alarm: DeadlineTimer;
+  private readonly timer: DeadlineTimer;
   private waitingSinceMs = 0;
   private lastDeletedMs = 0;
   private running = false;
   private stopped = false;
 
   constructor(
-    private readonly space: Pick<StorageContext, 'keys' | 'journal' | 'shelf' | 'logger'>,
+    private readonly storage: Pick<StorageContext, 'keys' | 'journal' | 'recordReader' | 'logger'>,
     private readonly engine: Engine,
     private readonly clock: Clock,
   ) {
-    this.alarm = new DeadlineTimer(clock, () => this.compactIfQuiet());
+    this.timer = new DeadlineTimer(clock, () => this.compactIfQuiet());
   }
 
   /** Takes up what the last run had no time for. */
   async resume(): Promise<void> {
-    const [record] = await this.space.shelf.get([this.space.keys.single('garbage')]);
+    const [record] = await this.storage.recordReader.get([this.storage.keys.single('garbage')]);
     if (record) readAll(record, () => this.note(record.bytes(), record.longlong()));
   }
 
   /** Deletes a record in the messages or the bodies area. */
   delete(key: Buffer, bytes: number): void {
-    this.space.journal.delete(key);
+    this.storage.journal.delete(key);
     this.note(key, bytes);
   }
 
   stop(): void {
     this.stopped = true;
-    this.alarm.cancel();
-    this.space.journal.put(this.space.keys.single('garbage'), (writer) => {
+    this.timer.cancel();
+    this.storage.journal.put(this.storage.keys.single('garbage'), (writer) => {
       for (const { last, bytes } of this.regions.values()) {
         writer.bytes(last);
         writer.longlong(bytes);
@@ -69,34 +69,34 @@ export class Reclaimer {
     if (key.compare(garbage.last) > 0) garbage.last = key;
     garbage.bytes += bytes;
     this.lastDeletedMs = this.clock.nowMs();
-    if (garbage.bytes >= WORTHWHILE_BYTES || this.regions.size > MAX_REGIONS) this.schedule();
+    if (garbage.bytes >= MIN_COMPACTION_BYTES || this.regions.size > MAX_REGIONS) this.schedule();
   }
 
   private schedule(): void {
-    if (this.alarm.isSet || this.stopped) return;
+    if (this.timer.isSet || this.stopped) return;
     this.waitingSinceMs = this.clock.nowMs();
-    this.alarm.fireIn(QUIET_MS);
+    this.timer.fireIn(QUIET_MS);
   }
 
   private compactIfQuiet(): void {
     const dueMs = Math.min(this.lastDeletedMs + QUIET_MS, this.waitingSinceMs + MAX_WAIT_MS);
-    if (this.running) this.alarm.fireIn(QUIET_MS);
-    else if (dueMs > this.clock.nowMs()) this.alarm.fireBy(dueMs);
-    else inBackground(this.space.logger, this.compact());
+    if (this.running) this.timer.fireIn(QUIET_MS);
+    else if (dueMs > this.clock.nowMs()) this.timer.fireBy(dueMs);
+    else inBackground(this.storage.logger, this.compact());
   }
 
   private async compact(): Promise<void> {
     this.running = true;
     for (const [name, garbage] of [...this.regions]) {
       const { gte, last, bytes } = garbage;
-      if (bytes < WORTHWHILE_BYTES) {
+      if (bytes < MIN_COMPACTION_BYTES) {
         if (this.regions.size > MAX_REGIONS / 2) this.regions.delete(name);
         continue;
       }
-      await this.space.journal.synced();
+      await this.storage.journal.synced();
       if (this.stopped) return;
       await this.engine.compact({ gte, lt: keyAfter(last) }).catch((error) => {
-        this.space.logger.warn({ cause: errorText(error) }, 'Disk space could not be given back');
+        this.storage.logger.warn({ cause: errorText(error) }, 'Disk space could not be given back');
       });
       garbage.bytes -= bytes;
       if (garbage.bytes === 0) this.regions.delete(name);

@@ -37,7 +37,7 @@ export class RecordReader {
     private readonly health: StoreHealth,
   ) {}
 
-  keepTrying(): void {
+  enableRetries(): void {
     this.persistent = true;
   }
 

@@ -9,7 +9,7 @@ export interface StorageContext {
   readonly vhost: string;
   readonly keys: VhostKeys;
   readonly journal: Journal;
-  readonly shelf: RecordReader;
+  readonly recordReader: RecordReader;
   readonly reclaimer: { delete(key: Buffer, bytes: number): void };
   readonly budget: MemoryBudget;
   readonly logger: Logger;
@@ -18,6 +18,6 @@ export interface StorageContext {
 }
 
 /** For messages that the store should hold and does not. */
-export function reportLoss({ vhost, shelf }: StorageContext, queue: string, count: number): void {
-  shelf.reportDamage(`${count} messages of a queue are missing`, { vhost, queue, count });
+export function reportLoss({ vhost, recordReader }: StorageContext, queue: string, count: number): void {
+  recordReader.reportDamage(`${count} messages of a queue are missing`, { vhost, queue, count });
 }

@@ -21,9 +21,9 @@ export interface CheckObserver {
 }
 
 /** Checks the checksum of every record. */
-export async function checkRecords(shelf: RecordReader, observer: CheckObserver): Promise<void> {
+export async function checkRecords(recordReader: RecordReader, observer: CheckObserver): Promise<void> {
   let [records, bytes] = [0, 0];
-  for await (const page of shelf.pages(ALL_KEYS)) {
+  for await (const page of recordReader.pages(ALL_KEYS)) {
     for (const [key, record] of page) {
       if (!openRecord(key, record)) observer.onProblem(`${describeKey(key)} is damaged`);
       bytes += record.length;
@@ -34,8 +34,8 @@ export async function checkRecords(shelf: RecordReader, observer: CheckObserver)
 }
 
 /** Checks that what lies outside the vhosts refers to nothing that is missing. */
-export async function checkRoot(shelf: RecordReader, root: Root, observer: CheckObserver): Promise<void> {
-  for (const id of await orphanedVhostIds(shelf, root)) {
+export async function checkRoot(recordReader: RecordReader, root: Root, observer: CheckObserver): Promise<void> {
+  for (const id of await orphanedVhostIds(recordReader, root)) {
     observer.onProblem(`vhost number ${id} has records, but is not in the list of vhosts`);
   }
   for (const key of orphanedPermissions(root)) observer.onProblem(`${describeKey(key)} is for a user who is missing`);
@@ -43,31 +43,31 @@ export async function checkRoot(shelf: RecordReader, root: Root, observer: Check
 
 /** Checks that a vhost's queues hold what their indexes say, and that no record lacks what it refers to. */
 export async function checkVhost(
-  space: StorageContext,
+  storage: StorageContext,
   unswept: ReadonlyMap<number, Sweep[]>,
   observer: CheckObserver,
 ): Promise<void> {
-  const topology = await new Definitions(space).load();
-  const inVhost = `in vhost ${JSON.stringify(space.vhost)}`;
+  const topology = await new Definitions(storage).load();
+  const inVhost = `in vhost ${JSON.stringify(storage.vhost)}`;
   const sweeps = [...unswept.values()].flat();
-  for (const owner of await orphanedOwners(space, topology, sweeps)) {
+  for (const owner of await orphanedOwners(storage, topology, sweeps)) {
     observer.onProblem(`queue number ${owner} ${inVhost} has records, but no definition`);
   }
   for (const { source, destination } of danglingBindings(topology)) {
     const ends = `from ${JSON.stringify(source)} to ${JSON.stringify(destination)}`;
     observer.onProblem(`the binding ${ends} ${inVhost} has an end that is missing`);
   }
-  const unheld = await unheldBodies(space);
+  const unheld = await unheldBodies(storage);
   if (unheld > 0) observer.onProblem(`${unheld} large bodies ${inVhost} have no list of holders`);
   for (const { id, name } of topology.queues) {
     const subject = `queue ${JSON.stringify(name)} ${inVhost}`;
-    if (await checkStream(subject, space, id, observer)) continue;
+    if (await checkStream(subject, storage, id, observer)) continue;
     let missingBodies = 0;
-    const found = await deriveIndex(space, id, unswept.get(id) ?? [], async (entries) => {
+    const found = await deriveIndex(storage, id, unswept.get(id) ?? [], async (entries) => {
       observer.onMessages(entries.length);
-      missingBodies += await countMissingBodies(space, id, entries);
+      missingBodies += await countMissingBodies(storage, id, entries);
     });
-    const [record] = await space.shelf.get([space.keys.index(id)]);
+    const [record] = await storage.recordReader.get([storage.keys.index(id)]);
     const [listed, held] = [totalOf(record ? readIndex(record) : EMPTY_INDEX), totalOf(found)];
 
     observer.onQueue();
@@ -83,17 +83,17 @@ export async function checkVhost(
 /** Returns whether it is a stream that has been written to. Each partition must hold every offset that its state says. */
 async function checkStream(
   subject: string,
-  space: StorageContext,
+  storage: StorageContext,
   owner: number,
   observer: CheckObserver,
 ): Promise<boolean> {
-  const { keys, shelf } = space;
-  const states = await shelf.page({ gte: keys.partitionState(owner, 0), lt: keys.groups(owner).lt });
+  const { keys, recordReader } = storage;
+  const states = await recordReader.page({ gte: keys.partitionState(owner, 0), lt: keys.groups(owner).lt });
   for (const partition of states.flatMap(([key]) => partitionOfState(key) ?? [])) {
-    const { first, end } = await loadState(space, owner, partition);
-    const bound = (seq: number): Buffer => keys.bound({ owner, lane: partition, seq });
+    const { first, end } = await loadState(storage, owner, partition);
+    const bound = (seq: number): Buffer => keys.bound({ owner, section: partition, seq });
     let [missing, next] = [end - first, first];
-    for await (const page of shelf.pages({ gte: bound(first), lt: bound(end) })) {
+    for await (const page of recordReader.pages({ gte: bound(first), lt: bound(end) })) {
       for (const [key, record] of page) {
         const reader = openRecord(key, record);
         const entries = reader ? readEntries(reader) : [];
@@ -101,7 +101,7 @@ async function checkStream(
         observer.onMessages(entries.length);
         // A segment without entries stands for offsets whose loss a repair has reported already.
         if (reader && entries.length === 0) missing -= segmentEnd - next;
-        missing -= entries.length - (await countMissingBodies(space, owner, entries));
+        missing -= entries.length - (await countMissingBodies(storage, owner, entries));
         next = segmentEnd;
       }
     }
@@ -112,18 +112,25 @@ async function checkStream(
   return states.length > 0;
 }
 
-async function countMissingBodies({ keys, shelf }: StorageContext, owner: number, entries: Entry[]): Promise<number> {
+async function countMissingBodies(
+  { keys, recordReader }: StorageContext,
+  owner: number,
+  entries: Entry[],
+): Promise<number> {
   let missing = 0;
   for (const { bodyId } of entries.filter((entry) => entry.bodyId > 0)) {
-    const [holders, message] = await shelf.get([keys.body(bodyId, 'holders'), keys.body(bodyId, 'message')]);
+    const [holders, message] = await recordReader.get([keys.body(bodyId, 'holders'), keys.body(bodyId, 'message')]);
     if (!message || !holders || !readHolders(holders).holders.includes(owner)) missing++;
   }
   return missing;
 }
 
-function totalOf({ lanes }: QueueIndex): { count: number; bytes: number } {
-  return lanes.reduce((sum, lane) => ({ count: sum.count + lane.count, bytes: sum.bytes + lane.bytes }), {
-    count: 0,
-    bytes: 0,
-  });
+function totalOf({ priorities }: QueueIndex): { count: number; bytes: number } {
+  return priorities.reduce(
+    (sum, priority) => ({ count: sum.count + priority.count, bytes: sum.bytes + priority.bytes }),
+    {
+      count: 0,
+      bytes: 0,
+    },
+  );
 }

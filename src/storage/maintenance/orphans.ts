@@ -5,27 +5,29 @@ import type { KeyRange } from '../engine.ts';
 import { idOf, VHOSTS, VhostKeys, vhostIdOf } from '../format/keys.ts';
 import type { RecordReader } from '../journal/record-reader.ts';
 import type { StorageContext } from '../journal/storage-context.ts';
-import { ALL_LANES, type Sweep } from '../queues/sweeper.ts';
+import { ALL_SECTIONS, type Sweep } from '../queues/sweeper.ts';
 
 /** The ids that a range's keys start with. It reads one record for each. */
 async function idsIn(
-  shelf: RecordReader,
+  recordReader: RecordReader,
   { gte, lt }: KeyRange,
   idOfKey: (key: Buffer) => number,
   firstKeyOf: (id: number) => Buffer,
 ): Promise<number[]> {
   const ids: number[] = [];
   for (let from = gte; ; ) {
-    const [record] = await shelf.page({ gte: from, lt }, { records: 1, bytes: 1 });
+    const [record] = await recordReader.page({ gte: from, lt }, { records: 1, bytes: 1 });
     if (!record) return ids;
     ids.push(idOfKey(record[0]));
     from = firstKeyOf(idOfKey(record[0]) + 1);
   }
 }
 
-export async function orphanedVhostIds(shelf: RecordReader, { vhostIds, deletedIds }: Root): Promise<number[]> {
+export async function orphanedVhostIds(recordReader: RecordReader, { vhostIds, deletedIds }: Root): Promise<number[]> {
   const known = new Set([...vhostIds.values(), ...deletedIds]);
-  return (await idsIn(shelf, VHOSTS, vhostIdOf, (id) => new VhostKeys(id).all.gte)).filter((id) => !known.has(id));
+  return (await idsIn(recordReader, VHOSTS, vhostIdOf, (id) => new VhostKeys(id).all.gte)).filter(
+    (id) => !known.has(id),
+  );
 }
 
 /** The keys of the permissions whose user is missing. */
@@ -38,13 +40,13 @@ export function orphanedPermissions({ catalog }: Root): Buffer[] {
 
 /** Those with records in the messages area that are neither a queue, nor an exchange, nor about to be swept. */
 export async function orphanedOwners(
-  { keys, shelf }: StorageContext,
+  { keys, recordReader }: StorageContext,
   { queues, exchanges }: StoredTopology,
   sweeps: Sweep[],
 ): Promise<number[]> {
-  const deleted = sweeps.filter(({ lane }) => lane === ALL_LANES).map(({ owner }) => owner);
+  const deleted = sweeps.filter(({ section }) => section === ALL_SECTIONS).map(({ owner }) => owner);
   const known = new Set([...[...queues, ...exchanges].map(({ id }) => id), ...deleted]);
-  const owners = await idsIn(shelf, keys.area('messages'), idOf, (id) => keys.numbered('messages', id));
+  const owners = await idsIn(recordReader, keys.area('messages'), idOf, (id) => keys.numbered('messages', id));
   return owners.filter((owner) => !known.has(owner));
 }
 
@@ -60,9 +62,9 @@ export function danglingBindings({ queues, exchanges, bindings }: StoredTopology
 }
 
 /** Counts the large bodies that have no list of holders, and so would never be deleted. */
-export async function unheldBodies({ keys, shelf }: StorageContext): Promise<number> {
+export async function unheldBodies({ keys, recordReader }: StorageContext): Promise<number> {
   let [count, listedId] = [0, 0];
-  for await (const page of shelf.pages(keys.area('bodies'))) {
+  for await (const page of recordReader.pages(keys.area('bodies'))) {
     for (const [key] of page) {
       if (key.equals(keys.body(idOf(key), 'holders'))) listedId = idOf(key);
       else if (idOf(key) !== listedId) count++;

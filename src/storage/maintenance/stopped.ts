@@ -21,7 +21,8 @@ export async function openStopped(url: string, { mustExist }: { mustExist: boole
     await prepare(database);
     const lease = await Lease.claim(database, systemClocks.monotonic, CATALOG_SCOPE, 'leveret store');
     const { nodes, ownerships } = await readClusterState(database);
-    if (lease && ownerships.length === 0 && !nodes.some(({ isLive }) => isLive)) return new SoleEngine(database, lease);
+    if (lease && ownerships.length === 0 && !nodes.some(({ isLive }) => isLive))
+      return new ExclusiveEngine(database, lease);
     await lease?.release();
     const message = `${database.location.shown} is in use. Stop every node; one that was killed counts for ${LEASE_MS / 1000} s.`;
     throw new StartupError('LEVERET_DATA_LOCKED', message);
@@ -31,7 +32,7 @@ export async function openStopped(url: string, { mustExist }: { mustExist: boole
   }
 }
 
-class SoleEngine extends PostgresEngine {
+class ExclusiveEngine extends PostgresEngine {
   private readonly renewal: DeadlineTimer;
 
   constructor(

@@ -41,11 +41,11 @@ export class BodyStore implements BatchSource {
   private uncollected: ReleaseRecord[] = [];
   private collecting = false;
 
-  constructor(private readonly space: StorageContext) {}
+  constructor(private readonly storage: StorageContext) {}
 
   async resume(): Promise<void> {
     const readRelease = (reader: Reader): Release => ({ bodyId: readId(reader), owner: readId(reader) });
-    this.uncollected = await this.space.shelf.all(this.space.keys.area('releases'), (reader, key) => ({
+    this.uncollected = await this.storage.recordReader.all(this.storage.keys.area('releases'), (reader, key) => ({
       key,
       releases: readAll(reader, readRelease),
     }));
@@ -55,35 +55,35 @@ export class BodyStore implements BatchSource {
   add(message: Message, owner: number): number {
     let body = this.added.get(message);
     if (!body) {
-      body = { id: this.space.newId(), bodyBytes: message.bytes.length, holders: [] };
+      body = { id: this.storage.newId(), bodyBytes: message.bytes.length, holders: [] };
       this.added.set(message, body);
-      const key = this.space.keys.body(body.id, 'message');
-      this.space.journal.put(key, (writer) => writeMessage(writer, message), encodedSize(message));
-      this.space.journal.touch(this);
+      const key = this.storage.keys.body(body.id, 'message');
+      this.storage.journal.put(key, (writer) => writeMessage(writer, message), encodedSize(message));
+      this.storage.journal.markDirty(this);
     }
     body.holders.push(owner);
     return body.id;
   }
 
   async read(bodyIds: number[]): Promise<(Message | undefined)[]> {
-    const readers = await this.space.shelf.get(bodyIds.map((id) => this.space.keys.body(id, 'message')));
+    const readers = await this.storage.recordReader.get(bodyIds.map((id) => this.storage.keys.body(id, 'message')));
     return readers.map((reader) => reader && readMessage(reader));
   }
 
   release(bodyId: number, owner: number): void {
     this.released.push({ bodyId, owner });
-    this.space.journal.touch(this);
+    this.storage.journal.markDirty(this);
   }
 
   writeChanges(): void {
-    const { journal, keys } = this.space;
+    const { journal, keys } = this.storage;
     for (const body of this.added.values()) this.writeHolders(body.id, body);
     this.added.clear();
 
     const releases = this.released;
     if (releases.length === 0) return;
     this.released = [];
-    const key = keys.numbered('releases', this.space.newId());
+    const key = keys.numbered('releases', this.storage.newId());
     journal.put(key, (writer) => {
       for (const { bodyId, owner } of releases) {
         writer.longlong(bodyId);
@@ -92,7 +92,7 @@ export class BodyStore implements BatchSource {
     });
     journal.onSynced(journal.ticket, () => {
       this.uncollected.push({ key, releases });
-      inBackground(this.space.logger, this.collect());
+      inBackground(this.storage.logger, this.collect());
     });
   }
 
@@ -103,19 +103,20 @@ export class BodyStore implements BatchSource {
     while (this.uncollected.length > 0) {
       const records = this.uncollected.splice(0);
       await this.apply(records.flatMap((record) => record.releases));
-      for (const { key } of records) this.space.journal.delete(key);
-      await this.space.journal.synced();
+      for (const { key } of records) this.storage.journal.delete(key);
+      await this.storage.journal.synced();
     }
     this.collecting = false;
   }
 
   private async apply(releases: Release[]): Promise<void> {
-    const { journal, keys, shelf, reclaimer } = this.space;
-    const leavers = new Map<number, Set<number>>();
-    for (const { bodyId, owner } of releases) leavers.set(bodyId, (leavers.get(bodyId) ?? new Set()).add(owner));
+    const { journal, keys, recordReader, reclaimer } = this.storage;
+    const releasedOwners = new Map<number, Set<number>>();
+    for (const { bodyId, owner } of releases)
+      releasedOwners.set(bodyId, (releasedOwners.get(bodyId) ?? new Set()).add(owner));
 
-    const lists = await shelf.get([...leavers.keys()].map((id) => keys.body(id, 'holders')));
-    for (const [index, [id, owners]] of [...leavers].entries()) {
+    const lists = await recordReader.get([...releasedOwners.keys()].map((id) => keys.body(id, 'holders')));
+    for (const [index, [id, owners]] of [...releasedOwners].entries()) {
       const list = lists[index];
       if (!list) continue;
       const { bodyBytes, holders } = readHolders(list);
@@ -130,7 +131,7 @@ export class BodyStore implements BatchSource {
   }
 
   private writeHolders(id: number, { bodyBytes, holders }: Holders): void {
-    this.space.journal.put(this.space.keys.body(id, 'holders'), (writer) => {
+    this.storage.journal.put(this.storage.keys.body(id, 'holders'), (writer) => {
       writer.long(bodyBytes);
       for (const holder of holders) writer.longlong(holder);
     });

@@ -1,5 +1,5 @@
 import type { Message } from '../../message/message.ts';
-import { DELAYED_LANE, keyAfter, positionOf } from '../format/keys.ts';
+import { DELAYED_SECTION, keyAfter, positionOf } from '../format/keys.ts';
 import { encodedSize, readMessage, writeMessage } from '../format/message-format.ts';
 import type { StorageContext } from '../journal/storage-context.ts';
 import { memoryCost } from './entry.ts';
@@ -12,7 +12,7 @@ export class DelayLog {
   private stopped = false;
 
   constructor(
-    readonly space: StorageContext,
+    readonly storage: StorageContext,
     private readonly sweeper: Sweeper,
     readonly id: number,
   ) {
@@ -20,10 +20,10 @@ export class DelayLog {
   }
 
   add(message: Message, dueMs: number): void {
-    const { journal, keys } = this.space;
-    const key = keys.delayed(this.id, dueMs, this.space.newId());
+    const { journal, keys } = this.storage;
+    const key = keys.delayed(this.id, dueMs, this.storage.newId());
     journal.put(key, (writer) => writeMessage(writer, message), encodedSize(message));
-    journal.expect(memoryCost(message));
+    journal.addBacklog(memoryCost(message));
     if (key.compare(this.cursor) < 0) this.cursor = key;
   }
 
@@ -32,18 +32,18 @@ export class DelayLog {
    * it. Returns when the next is due, of those added before this call. One call at a time.
    */
   async releaseDue(nowMs: number, release: (message: Message) => void): Promise<number | undefined> {
-    const { journal, keys, shelf, reclaimer } = this.space;
+    const { journal, keys, recordReader, reclaimer } = this.storage;
     const from = this.cursor;
     // Whatever is added from here on moves the cursor back to itself, and the read below may miss it.
     this.cursor = keys.index(this.id);
     await journal.synced();
-    const page = await shelf.page({ gte: from, lt: keys.index(this.id) });
+    const page = await recordReader.page({ gte: from, lt: keys.index(this.id) });
     if (this.stopped) return undefined;
 
     for (const [key, record] of page) {
       const dueMs = positionOf(key).seq;
       if (dueMs > nowMs) return this.resumeAt(key, dueMs);
-      const reader = shelf.check(key, record);
+      const reader = recordReader.check(key, record);
       if (reader) release(readMessage(reader));
       reclaimer.delete(key, record.length);
     }
@@ -53,12 +53,12 @@ export class DelayLog {
 
   /** In order of due time, with no effect. */
   async *browse(skip: number): AsyncGenerator<{ dueMs: number; message: Message }> {
-    const { journal, keys, shelf } = this.space;
+    const { journal, keys, recordReader } = this.storage;
     await journal.synced();
     let toSkip = skip;
-    for await (const page of shelf.pages({ gte: this.bound(0), lt: keys.index(this.id) })) {
+    for await (const page of recordReader.pages({ gte: this.bound(0), lt: keys.index(this.id) })) {
       for (const [key, record] of page) {
-        const reader = toSkip-- > 0 ? undefined : shelf.check(key, record);
+        const reader = toSkip-- > 0 ? undefined : recordReader.check(key, record);
         if (reader) yield { dueMs: positionOf(key).seq, message: readMessage(reader) };
       }
     }
@@ -80,6 +80,6 @@ export class DelayLog {
   }
 
   private bound(dueMs: number): Buffer {
-    return this.space.keys.bound({ owner: this.id, lane: DELAYED_LANE, seq: dueMs });
+    return this.storage.keys.bound({ owner: this.id, section: DELAYED_SECTION, seq: dueMs });
   }
 }

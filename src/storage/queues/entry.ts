@@ -4,7 +4,7 @@ import type { Message } from '../../message/message.ts';
 export const OVERHEAD_BYTES = 320;
 
 /** A segment, as its entries see it. */
-export interface EntryHome {
+export interface EntrySegment {
   readonly level: number;
   settle(entry: Entry): void;
   noteReturn(entry: Entry): void;
@@ -15,7 +15,7 @@ export interface EntryHome {
 /** A message's place in one queue. */
 export class Entry {
   /** Where the entry is, or will be, stored. It has none while it is on its way out of memory, or once settled. */
-  segment: EntryHome | undefined = undefined;
+  segment: EntrySegment | undefined = undefined;
   slot = 0;
   /** The message's id in the message store; 0 where the entry holds it. */
   bodyId = 0;

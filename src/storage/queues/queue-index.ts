@@ -4,10 +4,10 @@ import { positionOf, segmentPartOf } from '../format/keys.ts';
 import { readAll } from '../format/record.ts';
 import type { StorageContext } from '../journal/storage-context.ts';
 import { type Entry, Tally } from './entry.ts';
-import { applyMarks, readEntries, type Slots } from './segment-format.ts';
+import { applyAckState, readEntries, type Slots } from './segment-format.ts';
 import type { Sweep } from './sweeper.ts';
 
-export interface LaneIndex {
+export interface PriorityIndex {
   readonly level: number;
   /** Of the durable entries that are not settled. */
   readonly count: number;
@@ -20,19 +20,19 @@ export interface QueueIndex {
   readonly nextSeq: number;
   /** Entries before this were in the queue at an unclean stop, and may have been delivered. */
   readonly suspectEnd: number;
-  readonly lanes: readonly LaneIndex[];
+  readonly priorities: readonly PriorityIndex[];
 }
 
-export const EMPTY_INDEX: QueueIndex = { nextSeq: 0, suspectEnd: 0, lanes: [] };
+export const EMPTY_INDEX: QueueIndex = { nextSeq: 0, suspectEnd: 0, priorities: [] };
 
 export function writeIndex(writer: Writer, index: QueueIndex): void {
   writer.longlong(index.nextSeq);
   writer.longlong(index.suspectEnd);
-  for (const lane of index.lanes) {
-    writer.octet(lane.level);
-    writer.longlong(lane.count);
-    writer.longlong(Math.max(0, lane.bytes));
-    writer.octet(Number(lane.mayExpire));
+  for (const priority of index.priorities) {
+    writer.octet(priority.level);
+    writer.longlong(priority.count);
+    writer.longlong(Math.max(0, priority.bytes));
+    writer.octet(Number(priority.mayExpire));
   }
 }
 
@@ -40,7 +40,7 @@ export function readIndex(reader: Reader): QueueIndex {
   return {
     nextSeq: reader.longlong(),
     suspectEnd: reader.longlong(),
-    lanes: readAll(reader, () => ({
+    priorities: readAll(reader, () => ({
       level: reader.octet(),
       count: reader.longlong(),
       bytes: reader.longlong(),
@@ -51,33 +51,33 @@ export function readIndex(reader: Reader): QueueIndex {
 
 /** Works an index out the slow way, from the queue's segments. `purges` are those that are not yet swept. */
 export async function deriveIndex(
-  { keys, shelf }: StorageContext,
+  { keys, recordReader }: StorageContext,
   owner: number,
   purges: Sweep[],
   visit?: (durable: Entry[]) => Promise<void>,
 ): Promise<QueueIndex> {
   const tallies = new Map<number, Tally>();
   let nextSeq = Math.max(0, ...purges.map((purge) => purge.to));
-  let marks: { reader: Reader | undefined; seq: number } | undefined;
-  for await (const page of shelf.pages({ gte: keys.numbered('messages', owner), lt: keys.index(owner) })) {
+  let ackState: { reader: Reader | undefined; seq: number } | undefined;
+  for await (const page of recordReader.pages({ gte: keys.numbered('messages', owner), lt: keys.index(owner) })) {
     for (const [key, record] of page) {
-      const { lane, seq } = positionOf(key);
-      const reader = shelf.check(key, record);
-      if (segmentPartOf(key) === 'marks') {
-        marks = { reader, seq };
+      const { section, seq } = positionOf(key);
+      const reader = recordReader.check(key, record);
+      if (segmentPartOf(key) === 'ackState') {
+        ackState = { reader, seq };
         continue;
       }
       const slots: Slots = reader ? readEntries(reader) : [];
       nextSeq = Math.max(nextSeq, (slots.at(-1)?.seq ?? seq) + 1);
-      const tally = tallies.get(lane) ?? new Tally();
-      tallies.set(lane, tally);
-      if (!reader || purges.some((purge) => purge.lane === lane && purge.from <= seq && seq < purge.to)) continue;
-      if (marks?.reader && marks.seq === seq) applyMarks(marks.reader, slots);
+      const tally = tallies.get(section) ?? new Tally();
+      tallies.set(section, tally);
+      if (!reader || purges.some((purge) => purge.section === section && purge.from <= seq && seq < purge.to)) continue;
+      if (ackState?.reader && ackState.seq === seq) applyAckState(ackState.reader, slots);
       const durable = slots.filter((entry): entry is Entry => entry?.durable === true);
       for (const entry of durable) tally.add(entry);
       await visit?.(durable);
     }
   }
-  const lanes = [...tallies].map(([level, { count, bytes }]) => ({ level, count, bytes, mayExpire: true }));
-  return { nextSeq, suspectEnd: nextSeq, lanes };
+  const priorities = [...tallies].map(([level, { count, bytes }]) => ({ level, count, bytes, mayExpire: true }));
+  return { nextSeq, suspectEnd: nextSeq, priorities };
 }

@@ -4,16 +4,16 @@ import type { Position } from '../format/keys.ts';
 import type { BatchSource } from '../journal/journal.ts';
 import type { StorageContext } from '../journal/storage-context.ts';
 import type { BodyStore } from './body-store.ts';
-import { Entry, type EntryHome } from './entry.ts';
-import { Lane, type LaneOwner } from './lane.ts';
+import { Entry, type EntrySegment } from './entry.ts';
+import { PriorityLog, type PriorityLogOwner } from './priority-log.ts';
 import { type QueueIndex, writeIndex } from './queue-index.ts';
 import type { Segment } from './segment.ts';
 import { everythingOf, type Sweep, type Sweeper } from './sweeper.ts';
 
 /** All the messages of one queue, wherever they are. It decides nothing: which goes next is the queue's business. */
-export class QueueLog implements LaneOwner, BatchSource {
+export class QueueLog implements PriorityLogOwner, BatchSource {
   /** The levels in use, highest first. */
-  readonly lanes: Lane[] = [];
+  readonly priorityLogs: PriorityLog[] = [];
   readonly segments = new Set<Segment>();
   /** The queue's, for reports of damage. */
   name = '';
@@ -23,14 +23,14 @@ export class QueueLog implements LaneOwner, BatchSource {
   private nextSeq = 0;
   private suspectEnd = 0;
   private readonly changedSegments: Segment[] = [];
-  private readonly changedLanes = new Set<Lane>();
+  private readonly changedPriorityLogs = new Set<PriorityLog>();
   private dirty = false;
   private hasRecords = false;
   private scratchId = 0;
   private destroyed = false;
 
   constructor(
-    readonly space: StorageContext,
+    readonly storage: StorageContext,
     readonly bodies: BodyStore,
     private readonly sweeper: Sweeper,
     /** Whether the queue itself outlives a restart. */
@@ -39,8 +39,8 @@ export class QueueLog implements LaneOwner, BatchSource {
   ) {}
 
   /** Taken at first use, so a queue that never reaches the disk costs no write. */
-  get id(): number {
-    this.storedId ||= this.space.newId();
+  ensureId(): number {
+    this.storedId ||= this.storage.newId();
     return this.storedId;
   }
 
@@ -49,27 +49,27 @@ export class QueueLog implements LaneOwner, BatchSource {
     this.nextSeq = this.recoveredEnd = index.nextSeq;
     this.suspectEnd = stoppedCleanly ? index.suspectEnd : index.nextSeq;
     this.hasRecords = index.nextSeq > 0;
-    for (const stored of index.lanes) {
-      const lane = this.lane(stored.level);
-      const claimed = purges.filter((purge) => purge.lane === lane.level);
-      lane.recover(stored, unclaimed(index.nextSeq, claimed));
-      if (this.suspectEnd !== index.suspectEnd) this.laneChanged(lane);
+    for (const stored of index.priorities) {
+      const priorityLog = this.ensurePriorityLog(stored.level);
+      const ownPurges = purges.filter((purge) => purge.section === priorityLog.level);
+      priorityLog.recover(stored, unpurgedRanges(index.nextSeq, ownPurges));
+      if (this.suspectEnd !== index.suspectEnd) this.priorityLogChanged(priorityLog);
     }
   }
 
-  lane(level: number): Lane {
-    for (const lane of this.lanes) if (lane.level === level) return lane;
-    const lane = new Lane(this, level);
-    this.lanes.push(lane);
-    this.lanes.sort((a, b) => b.level - a.level);
-    return lane;
+  ensurePriorityLog(level: number): PriorityLog {
+    for (const priorityLog of this.priorityLogs) if (priorityLog.level === level) return priorityLog;
+    const priorityLog = new PriorityLog(this, level);
+    this.priorityLogs.push(priorityLog);
+    this.priorityLogs.sort((a, b) => b.level - a.level);
+    return priorityLog;
   }
 
   /** Returns the new entry's sequence number. */
   append(level: number, message: Message, durable: boolean, expiresAtMs: number | undefined, returns = 0): number {
     const entry = new Entry(this.nextSeq++, durable, expiresAtMs, bodySize(message), message);
     entry.returns = returns;
-    this.lane(level).append(entry, message);
+    this.ensurePriorityLog(level).append(entry, message);
     return entry.seq;
   }
 
@@ -77,22 +77,22 @@ export class QueueLog implements LaneOwner, BatchSource {
   settle(entry: Entry): void {
     const { segment } = entry;
     if (!segment) return;
-    if (entry.durable) this.lane(segment.level).durable.remove(entry);
+    if (entry.durable) this.ensurePriorityLog(segment.level).durable.remove(entry);
     segment.settle(entry);
   }
 
   /** Sends for a message that is only on disk. `onLoaded` follows. */
   restore(entry: Entry): void {
-    inBackground(this.space.logger, entry.segment?.restore(entry));
+    inBackground(this.storage.logger, entry.segment?.restore(entry));
   }
 
   /** Gives the messages of entries, one after another, and keeps none in memory. Nothing for one that is settled. */
   reader(): (entry: Entry) => Promise<Message | undefined> {
-    let last: { segment: EntryHome; stored: Entry[] } | undefined;
+    let last: { segment: EntrySegment; stored: Entry[] } | undefined;
     return async ({ message, bodyId, segment, slot }) => {
       if (message) return message;
       if (bodyId > 0) {
-        await this.space.journal.synced();
+        await this.storage.journal.synced();
         return (await this.bodies.read([bodyId]))[0];
       }
       if (segment && last?.segment !== segment) last = { segment, stored: await segment.readStored() };
@@ -105,22 +105,22 @@ export class QueueLog implements LaneOwner, BatchSource {
   }
 
   /** Makes sure that the messages go at the next start, should `destroy` not come before. */
-  condemn(): void {
-    if (this.durable) this.sweeper.sweepAtRestart(everythingOf(this.id));
+  deleteAtRestart(): void {
+    if (this.durable) this.sweeper.sweepAtRestart(everythingOf(this.ensureId()));
   }
 
   /** Gives back its memory, and writes nothing from here on. */
-  forget(): void {
+  unload(): void {
     this.destroyed = true;
-    for (const lane of this.lanes) lane.forget();
+    for (const priorityLog of this.priorityLogs) priorityLog.unload();
     for (const segment of this.segments) segment.abandon();
     this.segments.clear();
   }
 
   destroy(): void {
     if (this.destroyed) return;
-    this.forget();
-    if (this.hasRecords || this.durable) this.sweep(everythingOf(this.id));
+    this.unload();
+    if (this.hasRecords || this.durable) this.sweep(everythingOf(this.ensureId()));
     if (this.scratchId > 0) this.sweep(everythingOf(this.scratchId));
   }
 
@@ -128,12 +128,12 @@ export class QueueLog implements LaneOwner, BatchSource {
     if (segment.isChanged) return;
     segment.isChanged = true;
     this.changedSegments.push(segment);
-    this.touch();
+    this.markDirty();
   }
 
-  laneChanged(lane: Lane): void {
-    this.changedLanes.add(lane);
-    this.touch();
+  priorityLogChanged(priorityLog: PriorityLog): void {
+    this.changedPriorityLogs.add(priorityLog);
+    this.markDirty();
   }
 
   sweep(sweep: Sweep): void {
@@ -142,47 +142,47 @@ export class QueueLog implements LaneOwner, BatchSource {
 
   scratchPosition(): Position {
     if (this.scratchId === 0) {
-      this.scratchId = this.space.newId();
+      this.scratchId = this.storage.newId();
       this.sweeper.sweepAtRestart(everythingOf(this.scratchId));
     }
-    return { owner: this.scratchId, lane: 0, seq: this.space.newId() };
+    return { owner: this.scratchId, section: 0, seq: this.storage.newId() };
   }
 
   writeChanges(): void {
     this.dirty = false;
     if (this.destroyed) return;
-    let wrote = this.changedLanes.size > 0;
+    let wrote = this.changedPriorityLogs.size > 0;
     for (const segment of this.changedSegments.splice(0)) {
       segment.isChanged = false;
       wrote = segment.writeChanges() || wrote;
     }
-    for (const lane of this.changedLanes) lane.writeChanges();
-    this.changedLanes.clear();
+    for (const priorityLog of this.changedPriorityLogs) priorityLog.writeChanges();
+    this.changedPriorityLogs.clear();
     if (!wrote) return;
 
-    if (!this.hasRecords && !this.durable) this.sweeper.sweepAtRestart(everythingOf(this.id));
+    if (!this.hasRecords && !this.durable) this.sweeper.sweepAtRestart(everythingOf(this.ensureId()));
     this.hasRecords = true;
-    const lanes = this.lanes
-      .filter((lane) => lane.hasGaps || this.segments.size > 0)
+    const priorities = this.priorityLogs
+      .filter((priorityLog) => priorityLog.hasDiskRanges || this.segments.size > 0)
       .map(({ level, durable, mayExpire }) => ({ level, ...durable, mayExpire }));
-    const index = { nextSeq: this.nextSeq, suspectEnd: this.suspectEnd, lanes };
-    this.space.journal.put(this.space.keys.index(this.id), (writer) => writeIndex(writer, index));
+    const index = { nextSeq: this.nextSeq, suspectEnd: this.suspectEnd, priorities };
+    this.storage.journal.put(this.storage.keys.index(this.ensureId()), (writer) => writeIndex(writer, index));
   }
 
-  private touch(): void {
+  private markDirty(): void {
     if (this.dirty) return;
     this.dirty = true;
-    this.space.journal.touch(this);
+    this.storage.journal.markDirty(this);
   }
 }
 
 /** The stretches of sequence numbers below `end` that none of these sweeps covers. */
-function unclaimed(end: number, sweeps: Sweep[]): [from: number, to: number][] {
-  const stretches: [number, number][] = [];
+function unpurgedRanges(end: number, sweeps: Sweep[]): [from: number, to: number][] {
+  const ranges: [number, number][] = [];
   let cursor = 0;
   for (const { from, to } of [...sweeps, { from: end, to: end }]) {
-    if (cursor < from) stretches.push([cursor, from]);
+    if (cursor < from) ranges.push([cursor, from]);
     cursor = Math.max(cursor, to);
   }
-  return stretches;
+  return ranges;
 }

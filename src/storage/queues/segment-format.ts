@@ -14,7 +14,7 @@ export const MAX_SEGMENT_ENTRIES = 1024;
 const DURABLE = 1;
 const EXPIRES = 2;
 const RETURNED = 4;
-const BODY_APART = 8;
+const EXTERNAL_BODY = 8;
 
 export function isLarge(message: Message): boolean {
   return message.bytes.length >= LARGE_MESSAGE_BYTES;
@@ -31,7 +31,7 @@ export function writeEntry(writer: Writer, entry: Entry): void {
     (entry.durable ? DURABLE : 0) |
       (expiresAtMs === undefined ? 0 : EXPIRES) |
       (returns > 0 ? RETURNED : 0) |
-      (bodyId > 0 ? BODY_APART : 0),
+      (bodyId > 0 ? EXTERNAL_BODY : 0),
   );
   writer.longlong(entry.seq);
   if (expiresAtMs !== undefined) writer.longlong(expiresAtMs);
@@ -49,7 +49,7 @@ function readEntry(reader: Reader): Entry {
   const seq = reader.longlong();
   const expiresAtMs = flags & EXPIRES ? reader.longlong() : undefined;
   const returns = flags & RETURNED ? reader.long() : 0;
-  const bodyId = flags & BODY_APART ? reader.longlong() : 0;
+  const bodyId = flags & EXTERNAL_BODY ? reader.longlong() : 0;
   const message = bodyId > 0 ? undefined : readMessage(reader);
   const entry = new Entry(
     seq,
@@ -71,7 +71,7 @@ export function readEntries(reader: Reader): Entry[] {
 export type Slots = (Entry | undefined)[];
 
 /** The ranges of settled slots, then the slots that have been returned, with how often. */
-export function writeMarks(writer: Writer, slots: Slots): void {
+export function writeAckState(writer: Writer, slots: Slots): void {
   const settled: [start: number, end: number][] = [];
   const returned: Entry[] = [];
   for (let slot = 0; slot < slots.length; slot++) {
@@ -92,7 +92,7 @@ export function writeMarks(writer: Writer, slots: Slots): void {
   });
 }
 
-export function applyMarks(reader: Reader, slots: Slots): void {
+export function applyAckState(reader: Reader, slots: Slots): void {
   for (const [start, end] of readList(reader, () => [reader.short(), reader.short()] as const)) {
     slots.fill(undefined, start, end);
   }

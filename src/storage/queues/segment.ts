@@ -1,9 +1,9 @@
 import type { Message } from '../../message/message.ts';
-import { marksKeyOf, type Position, positionOf } from '../format/keys.ts';
-import type { Holder } from '../journal/memory-budget.ts';
+import { ackStateKeyOf, type Position, positionOf } from '../format/keys.ts';
+import type { MemoryHolder } from '../journal/memory-budget.ts';
 import { reportLoss, type StorageContext } from '../journal/storage-context.ts';
 import type { BodyStore } from './body-store.ts';
-import { type Entry, type EntryHome, memoryCost, OVERHEAD_BYTES } from './entry.ts';
+import { type Entry, type EntrySegment, memoryCost, OVERHEAD_BYTES } from './entry.ts';
 import {
   isLarge,
   MAX_SEGMENT_BYTES,
@@ -11,15 +11,15 @@ import {
   readEntries,
   type Slots,
   sizeInSegment,
+  writeAckState,
   writeEntry,
-  writeMarks,
 } from './segment-format.ts';
 
 /** What a segment needs from the queue that it is part of. */
 export interface SegmentOwner {
-  readonly id: number;
+  ensureId(): number;
   readonly name: string;
-  readonly space: StorageContext;
+  readonly storage: StorageContext;
   readonly bodies: BodyStore;
   /** The segments that have an entry in memory. */
   readonly segments: Set<Segment>;
@@ -35,12 +35,12 @@ export interface StoredSegment {
   readonly key: Buffer;
   readonly bytes: number;
   readonly slots: Slots;
-  readonly hasMarks: boolean;
+  readonly hasAckState: boolean;
 }
 
 /** Writes entries as one record, and returns its key. To be called while a batch is cut. */
 export function storeEntries(
-  { space, bodies }: Pick<SegmentOwner, 'space' | 'bodies'>,
+  { storage, bodies }: Pick<SegmentOwner, 'storage' | 'bodies'>,
   position: Position,
   entries: Entry[],
 ): Buffer {
@@ -50,8 +50,8 @@ export function storeEntries(
     if (isLarge(message)) entry.bodyId = bodies.add(message, position.owner);
     bytes += sizeInSegment(message);
   }
-  const key = space.keys.segment(position);
-  space.journal.put(
+  const key = storage.keys.segment(position);
+  storage.journal.put(
     key,
     (writer) => {
       for (const entry of entries) writeEntry(writer, entry);
@@ -69,7 +69,7 @@ export function storeEntries(
  * - `live` counts the slots that hold an entry, and the owner lists the segment only while that is above 0.
  * - Each entry names this segment and its own slot.
  */
-export class Segment implements Holder, EntryHome {
+export class Segment implements MemoryHolder, EntrySegment {
   heldBytes = 0;
   /** The owner's own note that `writeChanges` is due. */
   isChanged = false;
@@ -79,9 +79,9 @@ export class Segment implements Holder, EntryHome {
   private sealed = false;
   private key: Buffer | undefined = undefined;
   private storedInBatch = 0;
-  private hasMarks = false;
+  private hasAckState = false;
   /** Its messages are off the budget's books, and go as soon as they are in a batch. */
-  private shedding = false;
+  private evicting = false;
   private restoring = false;
   /** Messages that were read are views of one record, so none frees memory until all are gone. */
   private sharesRecord = false;
@@ -94,13 +94,13 @@ export class Segment implements Holder, EntryHome {
     owner.segments.add(this);
   }
 
-  static stored(owner: SegmentOwner, level: number, { key, bytes, slots, hasMarks }: StoredSegment): Segment {
+  static stored(owner: SegmentOwner, level: number, { key, bytes, slots, hasAckState }: StoredSegment): Segment {
     const segment = new Segment(owner, level, true);
     segment.key = key;
     segment.recordBytes = bytes;
-    segment.hasMarks = hasMarks;
+    segment.hasAckState = hasAckState;
     segment.sealed = true;
-    segment.seat(slots);
+    segment.assignSlots(slots);
     segment.holdRecord();
     return segment;
   }
@@ -114,7 +114,7 @@ export class Segment implements Holder, EntryHome {
   }
 
   add(entry: Entry, message: Message): void {
-    const { budget, journal } = this.owner.space;
+    const { budget, journal } = this.owner.storage;
     entry.segment = this;
     entry.slot = this.slots.push(entry) - 1;
     this.live++;
@@ -122,7 +122,7 @@ export class Segment implements Holder, EntryHome {
     budget.hold(this, memoryCost(message));
     if (!this.durable) return;
     if (entry.slot === 0) this.owner.changed(this);
-    journal.expect(memoryCost(message));
+    journal.addBacklog(memoryCost(message));
   }
 
   settle(entry: Entry): void {
@@ -132,9 +132,9 @@ export class Segment implements Holder, EntryHome {
     if (--this.live === 0) {
       this.sealed = true;
       owner.segments.delete(this);
-      owner.space.budget.release(this, this.heldBytes);
-    } else if (entry.message && !this.shedding && (!this.sharesRecord || entry.bodyId > 0)) {
-      owner.space.budget.release(this, memoryCost(entry.message));
+      owner.storage.budget.release(this, this.heldBytes);
+    } else if (entry.message && !this.evicting && (!this.sharesRecord || entry.bodyId > 0)) {
+      owner.storage.budget.release(this, memoryCost(entry.message));
     }
     entry.message = undefined;
     if (!key) return;
@@ -151,28 +151,28 @@ export class Segment implements Holder, EntryHome {
   /** Returns whether anything was written. */
   writeChanges(): boolean {
     const { key } = this;
-    const { journal, reclaimer } = this.owner.space;
+    const { journal, reclaimer } = this.owner.storage;
     if (!key) {
       if (this.live === 0) return false;
       this.storeDraft();
     } else if (this.live > 0) {
-      journal.put(marksKeyOf(key), (writer) => writeMarks(writer, this.slots));
-      this.hasMarks = true;
+      journal.put(ackStateKeyOf(key), (writer) => writeAckState(writer, this.slots));
+      this.hasAckState = true;
     } else {
       reclaimer.delete(key, this.recordBytes);
-      if (this.hasMarks) journal.delete(marksKeyOf(key));
+      if (this.hasAckState) journal.delete(ackStateKeyOf(key));
     }
     return true;
   }
 
-  shed(): void {
-    const { budget, journal } = this.owner.space;
+  evict(): void {
+    const { budget, journal } = this.owner.storage;
     if (this.key) {
       this.dropMessages();
     } else {
       this.sealed = true;
-      this.shedding = true;
-      if (!this.durable) journal.expect(this.heldBytes);
+      this.evicting = true;
+      if (!this.durable) journal.addBacklog(this.heldBytes);
       this.owner.changed(this);
     }
     budget.release(this, this.heldBytes);
@@ -182,7 +182,7 @@ export class Segment implements Holder, EntryHome {
   async restore(first: Entry): Promise<void> {
     if (this.restoring) return;
     this.restoring = true;
-    await this.owner.space.journal.synced(this.storedInBatch);
+    await this.owner.storage.journal.synced(this.storedInBatch);
     if (first.bodyId > 0) await this.restoreBodies(first.slot);
     else await this.restoreInline();
     this.restoring = false;
@@ -191,9 +191,9 @@ export class Segment implements Holder, EntryHome {
 
   /** Its entries as they are stored, by slot. */
   async readStored(): Promise<Entry[]> {
-    const { journal, shelf } = this.owner.space;
+    const { journal, recordReader } = this.owner.storage;
     await journal.synced(this.storedInBatch);
-    const [record] = await shelf.get([this.key as Buffer]);
+    const [record] = await recordReader.get([this.key as Buffer]);
     return record ? readEntries(record) : [];
   }
 
@@ -203,23 +203,23 @@ export class Segment implements Holder, EntryHome {
     for (const entry of this.slots) if (entry) entry.segment = undefined;
     this.slots = [];
     this.live = 0;
-    this.owner.space.budget.release(this, this.heldBytes);
+    this.owner.storage.budget.release(this, this.heldBytes);
   }
 
   private storeDraft(): void {
     const { owner } = this;
     const { entries } = this;
     const seq = (entries[0] as Entry).seq;
-    const position = this.durable ? { owner: owner.id, lane: this.level, seq } : owner.scratchPosition();
+    const position = this.durable ? { owner: owner.ensureId(), section: this.level, seq } : owner.scratchPosition();
     this.key = storeEntries(owner, position, entries);
-    this.storedInBatch = owner.space.journal.ticket;
+    this.storedInBatch = owner.storage.journal.ticket;
     this.sealed = true;
-    this.seat(entries);
-    if (this.shedding) this.dropMessages();
-    this.shedding = false;
+    this.assignSlots(entries);
+    if (this.evicting) this.dropMessages();
+    this.evicting = false;
   }
 
-  private seat(slots: Slots): void {
+  private assignSlots(slots: Slots): void {
     this.slots = slots;
     this.live = 0;
     for (let slot = 0; slot < slots.length; slot++) {
@@ -233,7 +233,7 @@ export class Segment implements Holder, EntryHome {
 
   private holdRecord(): void {
     this.sharesRecord = true;
-    this.owner.space.budget.hold(this, this.recordBytes + this.live * OVERHEAD_BYTES);
+    this.owner.storage.budget.hold(this, this.recordBytes + this.live * OVERHEAD_BYTES);
   }
 
   private dropMessages(): void {
@@ -252,7 +252,7 @@ export class Segment implements Holder, EntryHome {
 
   private async restoreBodies(fromSlot: number): Promise<void> {
     const wanted: Entry[] = [];
-    let room = this.owner.space.budget.limits.pageBytes;
+    let room = this.owner.storage.budget.limits.pageBytes;
     for (const entry of this.slots.slice(fromSlot)) {
       if (!entry?.bodyId || entry.message) continue;
       wanted.push(entry);
@@ -264,7 +264,7 @@ export class Segment implements Holder, EntryHome {
   }
 
   private refill(entries: Entry[], messages: (Message | undefined)[]): void {
-    const { space, name } = this.owner;
+    const { storage, name } = this.owner;
     let lost = 0;
     for (const [index, entry] of entries.entries()) {
       if (entry.segment !== this || entry.message) continue;
@@ -272,8 +272,8 @@ export class Segment implements Holder, EntryHome {
       if (!message && !entry.lost) lost++;
       entry.message = message;
       entry.lost = !message;
-      if (message && entry.bodyId > 0) space.budget.hold(this, memoryCost(message));
+      if (message && entry.bodyId > 0) storage.budget.hold(this, memoryCost(message));
     }
-    if (lost > 0) reportLoss(space, name, lost);
+    if (lost > 0) reportLoss(storage, name, lost);
   }
 }

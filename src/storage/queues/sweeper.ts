@@ -6,24 +6,24 @@ import type { StorageContext } from '../journal/storage-context.ts';
 import type { BodyStore } from './body-store.ts';
 import { readEntries } from './segment-format.ts';
 
-export const ALL_LANES = 0xffff;
+export const ALL_SECTIONS = 0xffff;
 
 /** Stored messages that are no longer anyone's: part of one lane, or all that an owner has. */
 export interface Sweep {
   readonly owner: number;
-  readonly lane: number;
+  readonly section: number;
   readonly from: number;
   readonly to: number;
 }
 
 export function everythingOf(owner: number): Sweep {
-  return { owner, lane: ALL_LANES, from: 0, to: 0 };
+  return { owner, section: ALL_SECTIONS, from: 0, to: 0 };
 }
 
-export function readSweeps({ shelf, keys }: StorageContext): Promise<Sweep[]> {
-  return shelf.all(keys.area('sweeps'), (reader, key) => {
-    const { owner, lane, seq } = positionOf(key);
-    return { owner, lane, from: seq, to: reader.longlong() };
+export function readSweeps({ recordReader, keys }: StorageContext): Promise<Sweep[]> {
+  return recordReader.all(keys.area('sweeps'), (reader, key) => {
+    const { owner, section, seq } = positionOf(key);
+    return { owner, section, from: seq, to: reader.longlong() };
   });
 }
 
@@ -36,28 +36,28 @@ export class Sweeper {
   private running = false;
 
   constructor(
-    private readonly space: StorageContext,
+    private readonly storage: StorageContext,
     private readonly bodies: BodyStore,
   ) {}
 
   /** Returns the unfinished sweeps, which wait for `run`. */
   async resume(): Promise<Sweep[]> {
-    const sweeps = await readSweeps(this.space);
+    const sweeps = await readSweeps(this.storage);
     for (const sweep of sweeps) this.due.push(sweep);
     return sweeps;
   }
 
   /** Writes the marker only, for what is in use now but is not to outlive a restart. */
   sweepAtRestart(sweep: Sweep): void {
-    this.space.journal.put(this.markerKey(sweep), (writer) => writer.longlong(sweep.to));
+    this.storage.journal.put(this.markerKey(sweep), (writer) => writer.longlong(sweep.to));
   }
 
   sweep(sweep: Sweep): void {
-    const { journal } = this.space;
+    const { journal } = this.storage;
     this.sweepAtRestart(sweep);
     journal.onSynced(journal.ticket, () => {
       this.due.push(sweep);
-      inBackground(this.space.logger, this.run());
+      inBackground(this.storage.logger, this.run());
     });
   }
 
@@ -69,10 +69,10 @@ export class Sweeper {
   }
 
   private async clear(sweep: Sweep): Promise<void> {
-    const { journal, shelf, reclaimer } = this.space;
-    for await (const page of shelf.pages(this.rangeOf(sweep))) {
+    const { journal, recordReader, reclaimer } = this.storage;
+    for await (const page of recordReader.pages(this.rangeOf(sweep))) {
       for (const [key, record] of page) {
-        const reader = segmentPartOf(key) === 'entries' ? shelf.check(key, record) : undefined;
+        const reader = segmentPartOf(key) === 'entries' ? recordReader.check(key, record) : undefined;
         for (const { bodyId } of reader ? readEntries(reader) : []) {
           if (bodyId > 0) this.bodies.release(bodyId, sweep.owner);
         }
@@ -83,13 +83,14 @@ export class Sweeper {
     journal.delete(this.markerKey(sweep));
   }
 
-  private rangeOf({ owner, lane, from, to }: Sweep): KeyRange {
-    const { keys } = this.space;
-    if (lane === ALL_LANES) return { gte: keys.numbered('messages', owner), lt: keys.numbered('messages', owner + 1) };
-    return { gte: keys.bound({ owner, lane, seq: from }), lt: keys.bound({ owner, lane, seq: to }) };
+  private rangeOf({ owner, section, from, to }: Sweep): KeyRange {
+    const { keys } = this.storage;
+    if (section === ALL_SECTIONS)
+      return { gte: keys.numbered('messages', owner), lt: keys.numbered('messages', owner + 1) };
+    return { gte: keys.bound({ owner, section, seq: from }), lt: keys.bound({ owner, section, seq: to }) };
   }
 
-  private markerKey({ owner, lane, from }: Sweep): Buffer {
-    return this.space.keys.sweep({ owner, lane, seq: from });
+  private markerKey({ owner, section, from }: Sweep): Buffer {
+    return this.storage.keys.sweep({ owner, section, seq: from });
   }
 }

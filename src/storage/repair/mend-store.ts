@@ -16,7 +16,7 @@ export async function mendStore(engine: Engine, findings: Findings, onProgress: 
   const logger = silentLogger;
   const store = new Store({ engine, clock: systemClocks.monotonic, logger, memory: DEFAULT_MEMORY_LIMITS });
   const { journal, budget } = store;
-  const shelf = store.readerOn(engine);
+  const recordReader = store.readerOn(engine);
   const onMessages = (count: number): void => {
     findings.savedMessages += count;
     onProgress(`Counting: ${findings.savedMessages} messages`);
@@ -26,7 +26,7 @@ export async function mendStore(engine: Engine, findings: Findings, onProgress: 
     store.adopt(root);
     // Ids of vhosts are used again, so the marker of an earlier deletion that came back would clear a live vhost away.
     for (const id of root.vhostIds.values()) if (root.deletedIds.has(id)) store.forgetDeleted(id);
-    const orphans = await orphanedVhostIds(shelf, root);
+    const orphans = await orphanedVhostIds(recordReader, root);
     const unlisted = unlistedVhostNames(root);
     for (const id of orphans) {
       const name = (orphans.length === 1 && unlisted.length === 1 && unlisted[0]) || `recovered-${id}`;
@@ -42,7 +42,7 @@ export async function mendStore(engine: Engine, findings: Findings, onProgress: 
     const reclaimer = { delete: (key: Buffer) => journal.delete(key) };
     for (const [vhost, id] of store.vhostIds) {
       await mendVhost(
-        { vhost, keys: new VhostKeys(id), journal, shelf, budget, logger, reclaimer },
+        { vhost, keys: new VhostKeys(id), journal, recordReader, budget, logger, reclaimer },
         findings,
         onMessages,
       );

@@ -1,12 +1,12 @@
 // Makes the records that were saved of a vhost agree with each other.
 import { type Field, field, stringOf, tableOf } from '../../message/field.ts';
 import { Definitions, type QueueDefinition } from '../catalog/definitions.ts';
-import { DELAYED_LANE, INDEX_LANE, idOf, StreamLane } from '../format/keys.ts';
+import { DELAYED_SECTION, INDEX_SECTION, idOf, StreamSection } from '../format/keys.ts';
 import type { StorageContext } from '../journal/storage-context.ts';
 import { danglingBindings, orphanedOwners } from '../maintenance/orphans.ts';
-import { ALL_LANES, readSweeps } from '../queues/sweeper.ts';
+import { ALL_SECTIONS, readSweeps } from '../queues/sweeper.ts';
 import type { Findings } from './findings.ts';
-import { type Counts, lanesOf, type Mending, mendQueue, mendStream, partitionsAmong } from './mend-messages.ts';
+import { type Counts, type Mending, mendQueue, mendStream, partitionsAmong, sectionsOf } from './mend-messages.ts';
 
 /**
  * Ids of lost records may be in use in saved ones, as holders or in releases. Leaping past all that a store can have
@@ -21,23 +21,23 @@ export async function mendVhost(
   findings: Findings,
   onMessages: (count: number) => void,
 ): Promise<void> {
-  const { keys, shelf, journal } = parts;
-  const space: StorageContext = { ...parts, newId: () => nextId++ };
-  const definitions = new Definitions(space);
-  const [topology, sweeps] = [await definitions.load(), await readSweeps(space)];
-  const orphans = await orphanedOwners(space, topology, sweeps);
-  const bodies = await savedBodies(space);
-  const [state] = await shelf.get([keys.single('state')]);
+  const { keys, recordReader, journal } = parts;
+  const storage: StorageContext = { ...parts, newId: () => nextId++ };
+  const definitions = new Definitions(storage);
+  const [topology, sweeps] = [await definitions.load(), await readSweeps(storage)];
+  const orphans = await orphanedOwners(storage, topology, sweeps);
+  const bodies = await savedBodies(storage);
+  const [state] = await recordReader.get([keys.single('state')]);
   const ids = [...topology.queues, ...topology.exchanges, ...topology.bindings].map(({ id }) => id);
   const highestId = [...ids, ...orphans, ...bodies.keys()].reduce((a, b) => Math.max(a, b), state?.longlong() ?? 0);
   let nextId = highestId + ID_LEAP;
-  const change = (what: string): void => void findings.changes.push(`in vhost ${quoted(space.vhost)}, ${what}`);
+  const change = (what: string): void => void findings.changes.push(`in vhost ${quoted(storage.vhost)}, ${what}`);
 
   // The record of a deleted queue can come back, and the marker of its deletion would then sweep new messages away.
-  const deleted = new Set(sweeps.filter(({ lane }) => lane === ALL_LANES).map(({ owner }) => owner));
+  const deleted = new Set(sweeps.filter(({ section }) => section === ALL_SECTIONS).map(({ owner }) => owner));
   for (const { name } of topology.queues.filter(({ id }) => deleted.has(id))) definitions.deleteQueue(name);
   for (const { name } of topology.exchanges.filter(({ id }) => deleted.has(id))) definitions.deleteExchange(name);
-  for (const owner of orphans) change(await adopt(space, definitions, owner));
+  for (const owner of orphans) change(await adopt(storage, definitions, owner));
   await journal.flush();
 
   const mended = await definitions.load();
@@ -47,10 +47,10 @@ export async function mendVhost(
     change(`the binding ${binding} is removed, because one of its ends is lost`);
   }
 
-  const mending: Mending = { space, sweeps, holders: new Map([...bodies.keys()].map((id) => [id, []])), onMessages };
+  const mending: Mending = { storage, sweeps, holders: new Map([...bodies.keys()].map((id) => [id, []])), onMessages };
   for (const queue of mended.queues) {
     const loss = describeLoss(await (isStream(queue) ? mendStream : mendQueue)(mending, queue.id));
-    if (loss) findings.losses.push(`queue ${quoted(queue.name)} in vhost ${quoted(space.vhost)} ${loss}`);
+    if (loss) findings.losses.push(`queue ${quoted(queue.name)} in vhost ${quoted(storage.vhost)} ${loss}`);
   }
   const unlisted = await rewriteHolders(mending, bodies);
   if (unlisted > 0) change(`the holders of ${unlisted} large bodies are listed again`);
@@ -72,26 +72,26 @@ function describeLoss({ listed, saved }: Counts): string | undefined {
 }
 
 /** Defines a queue for messages that have none. Its name and arguments are lost. Returns what it did. */
-async function adopt(space: StorageContext, definitions: Definitions, owner: number): Promise<string> {
+async function adopt(storage: StorageContext, definitions: Definitions, owner: number): Promise<string> {
   const name = `recovered-${owner}`;
-  const lanes = (await lanesOf(space, owner)).filter((lane) => lane !== INDEX_LANE);
+  const sections = (await sectionsOf(storage, owner)).filter((section) => section !== INDEX_SECTION);
   const shared = { name, durable: true, autoDelete: false };
   const putQueue = (id: number, fields: Record<string, Field>): void =>
     definitions.putQueue(id, { ...shared, exclusive: false, arguments: tableOf(fields) });
 
-  if (lanes.includes(DELAYED_LANE)) {
+  if (sections.includes(DELAYED_SECTION)) {
     const type = tableOf({ 'x-delayed-type': field.string('fanout') });
     definitions.putExchange(owner, { ...shared, type: 'x-delayed-message', internal: false, arguments: type });
-    putQueue(space.newId(), {});
+    putQueue(storage.newId(), {});
     const ends = { source: name, destinationKind: 'queue', destination: name } as const;
     definitions.putBinding({ ...ends, routingKey: '', arguments: tableOf({}) });
     return `an exchange is lost, and its delayed messages will arrive in the queue ${quoted(name)}`;
   }
-  if (lanes.some((lane) => lane >= StreamLane.times)) {
-    const partitions = field.long(Math.max(0, ...partitionsAmong(lanes)) + 1);
+  if (sections.some((section) => section >= StreamSection.times)) {
+    const partitions = field.long(Math.max(0, ...partitionsAmong(sections)) + 1);
     putQueue(owner, { 'x-queue-type': field.string('stream'), 'x-partitions': partitions });
   } else {
-    const highest = lanes.at(-1);
+    const highest = sections.at(-1);
     putQueue(owner, highest ? { 'x-max-priority': field.long(highest) } : {});
   }
   return `the definition of a queue is lost, and its messages are now in ${quoted(name)}`;
@@ -103,10 +103,10 @@ interface SavedBody {
 }
 
 /** Deletes each list of holders whose body is lost. */
-async function savedBodies({ keys, shelf, journal }: StorageContext): Promise<Map<number, SavedBody>> {
+async function savedBodies({ keys, recordReader, journal }: StorageContext): Promise<Map<number, SavedBody>> {
   const bodies = new Map<number, SavedBody>();
   const listed = new Set<number>();
-  for await (const page of shelf.pages(keys.area('bodies'))) {
+  for await (const page of recordReader.pages(keys.area('bodies'))) {
     for (const [key, record] of page) {
       const id = idOf(key);
       if (key.equals(keys.body(id, 'holders'))) listed.add(id);
@@ -118,10 +118,10 @@ async function savedBodies({ keys, shelf, journal }: StorageContext): Promise<Ma
 }
 
 /** Returns how many bodies had no list of holders. */
-async function rewriteHolders({ space, holders }: Mending, bodies: Map<number, SavedBody>): Promise<number> {
-  const { keys, shelf, journal } = space;
+async function rewriteHolders({ storage, holders }: Mending, bodies: Map<number, SavedBody>): Promise<number> {
+  const { keys, recordReader, journal } = storage;
   // The new lists are exact, and a release that came back could take a body from an entry that came back with it.
-  for (const key of await shelf.all(keys.area('releases'), (_, itsKey) => itsKey)) journal.delete(key);
+  for (const key of await recordReader.all(keys.area('releases'), (_, itsKey) => itsKey)) journal.delete(key);
   let unlisted = 0;
   for (const [id, { bytes, hasHolders }] of bodies) {
     const owners = holders.get(id) ?? [];

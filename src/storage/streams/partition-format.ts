@@ -35,20 +35,24 @@ export function writeState(writer: Writer, state: PartitionState): void {
 }
 
 /** One that is damaged is worked out again, the slow way. */
-export async function loadState(space: StorageContext, owner: number, partition: number): Promise<PartitionState> {
-  const { keys, shelf } = space;
+export async function loadState(storage: StorageContext, owner: number, partition: number): Promise<PartitionState> {
+  const { keys, recordReader } = storage;
   const key = keys.partitionState(owner, partition);
-  const [record] = await shelf.getUnchecked([key]);
+  const [record] = await recordReader.getUnchecked([key]);
   if (!record) return EMPTY_STATE;
-  const reader = shelf.check(key, record);
-  return reader ? { ...readSpan(reader), lastFirst: reader.longlong() } : deriveState(space, owner, partition);
+  const reader = recordReader.check(key, record);
+  return reader ? { ...readSpan(reader), lastFirst: reader.longlong() } : deriveState(storage, owner, partition);
 }
 
-async function deriveState({ keys, shelf }: StorageContext, owner: number, partition: number): Promise<PartitionState> {
+async function deriveState(
+  { keys, recordReader }: StorageContext,
+  owner: number,
+  partition: number,
+): Promise<PartitionState> {
   let state: PartitionState | undefined;
-  for await (const page of shelf.pages(keys.times(owner, partition, 0))) {
+  for await (const page of recordReader.pages(keys.times(owner, partition, 0))) {
     for (const [key, record] of page) {
-      const reader = shelf.check(key, record);
+      const reader = recordReader.check(key, record);
       const span = reader && readSpan(reader);
       if (span)
         state = {

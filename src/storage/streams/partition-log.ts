@@ -16,14 +16,14 @@ import { type PartitionState, readSpan, type Span, writeSpan, writeState } from 
 export interface PartitionOwner {
   readonly id: number;
   readonly name: string;
-  readonly space: StorageContext;
+  readonly storage: StorageContext;
   readonly bodies: BodyStore;
   readonly sweeper: Sweeper;
   /** From here on nothing is written. */
-  readonly isOver: boolean;
+  readonly isClosed: boolean;
 }
 
-export interface Stretch {
+export interface PartitionPage {
   /** Each with its message. An entry's `seq` is its offset. */
   readonly entries: Entry[];
   /** Where the next read starts. */
@@ -64,11 +64,11 @@ export class PartitionLog implements BatchSource {
     this.bytes = state.bytes;
     this.timeMs = state.timeMs;
     this.lastFirst = state.lastFirst;
-    this.timesFrom = owner.space.keys.times(owner.id, number, 0).gte;
+    this.timesFrom = owner.storage.keys.times(owner.id, number, 0).gte;
   }
 
   get logger(): Logger {
-    return this.owner.space.logger;
+    return this.owner.storage.logger;
   }
 
   /** The start of what was written last. */
@@ -77,51 +77,51 @@ export class PartitionLog implements BatchSource {
   }
 
   append(given: Message, nowMs: number): void {
-    const { journal } = this.owner.space;
+    const { journal } = this.owner.storage;
     this.timeMs = Math.max(this.timeMs, nowMs);
     const message = given.arrivedAtMs === this.timeMs ? given : { ...given, arrivedAtMs: this.timeMs };
     if (this.unwritten.push(new Entry(this.next++, true, undefined, bodySize(message), message)) === 1)
-      journal.touch(this);
+      journal.markDirty(this);
     this.bytes += message.bytes.length;
-    journal.expect(memoryCost(message));
+    journal.addBacklog(memoryCost(message));
   }
 
   writeChanges(): void {
-    const { owner, number: lane, unwritten } = this;
-    const { journal, keys } = owner.space;
+    const { owner, number: section, unwritten } = this;
+    const { journal, keys } = owner.storage;
     this.unwritten = [];
-    if (owner.isOver) return;
+    if (owner.isClosed) return;
     // Retention drops whole segments, so a body counts in full even where it is stored apart.
     for (const run of segmentSizedRuns(unwritten, encodedSize)) {
       const span = spanOf(run);
-      storeEntries(owner, { owner: owner.id, lane, seq: span.end - 1 }, run);
-      journal.put(keys.time(owner.id, lane, span), (writer) => writeSpan(writer, span));
+      storeEntries(owner, { owner: owner.id, section, seq: span.end - 1 }, run);
+      journal.put(keys.time(owner.id, section, span), (writer) => writeSpan(writer, span));
       this.lastFirst = span.first;
     }
     const { first, next: end, bytes, timeMs, lastFirst } = this;
-    journal.put(keys.partitionState(owner.id, lane), (writer) =>
+    journal.put(keys.partitionState(owner.id, section), (writer) =>
       writeState(writer, { first, end, bytes, timeMs, lastFirst }),
     );
     journal.onSynced(journal.ticket, () => {
       this.syncedEnd = end;
-      if (unwritten.length > 0 && !owner.isOver) this.onSynced(unwritten);
+      if (unwritten.length > 0 && !owner.isClosed) this.onSynced(unwritten);
     });
   }
 
   /** About so many bytes from an offset on. What retention has taken, or is damaged, is passed over. */
-  async read(offset: number, bytes: number): Promise<Stretch> {
-    const { id, space } = this.owner;
+  async read(offset: number, bytes: number): Promise<PartitionPage> {
+    const { id, storage } = this.owner;
     const [from, syncedEnd] = [Math.max(offset, this.first), this.syncedEnd];
     if (from >= syncedEnd) return { entries: [], end: from };
-    const bound = (seq: number): Buffer => space.keys.bound({ owner: id, lane: this.number, seq });
-    const page = await space.shelf.page(
+    const bound = (seq: number): Buffer => storage.keys.bound({ owner: id, section: this.number, seq });
+    const page = await storage.recordReader.page(
       { gte: bound(from), lt: bound(syncedEnd) },
       { records: FULL_PAGE.records, bytes },
     );
     const entries: Entry[] = [];
     let end = from;
     for (const [key, record] of page) {
-      const reader = space.shelf.check(key, record);
+      const reader = storage.recordReader.check(key, record);
       const stored = reader && readEntries(reader);
       const segmentEnd = positionOf(key).seq + 1;
       // A segment without entries stands for offsets whose loss a repair has reported already.
@@ -135,15 +135,15 @@ export class PartitionLog implements BatchSource {
 
   /** Of the first message that came at this time or later. */
   async offsetAt(timeMs: number): Promise<number> {
-    const { id, space } = this.owner;
+    const { id, storage } = this.owner;
     if (timeMs > this.timeMs) return this.next;
-    await space.journal.synced();
-    const { gte, lt } = space.keys.times(id, this.number, Math.max(0, timeMs));
-    const [found] = await space.shelf.page(
+    await storage.journal.synced();
+    const { gte, lt } = storage.keys.times(id, this.number, Math.max(0, timeMs));
+    const [found] = await storage.recordReader.page(
       { gte: gte.compare(this.timesFrom) < 0 ? this.timesFrom : gte, lt },
       { records: 1, bytes: 1 },
     );
-    const reader = found && space.shelf.check(...found);
+    const reader = found && storage.recordReader.check(...found);
     for (let from = reader ? readSpan(reader).first : this.first; from < this.syncedEnd; ) {
       const { entries, end } = await this.read(from, 1);
       const entry = entries.find(({ message }) => (message as Message).arrivedAtMs >= timeMs);
@@ -159,20 +159,21 @@ export class PartitionLog implements BatchSource {
    */
   async trim({ maxBytes, oldestMs }: RetentionLimits): Promise<number | undefined> {
     const { owner } = this;
-    const { keys, shelf, journal, reclaimer } = owner.space;
-    const isSpent = ({ end, timeMs }: Span): boolean => timeMs < oldestMs || (this.bytes > maxBytes && end < this.next);
+    const { keys, recordReader, journal, reclaimer } = owner.storage;
+    const isPastRetention = ({ end, timeMs }: Span): boolean =>
+      timeMs < oldestMs || (this.bytes > maxBytes && end < this.next);
     for (let records = 16; ; records = FULL_PAGE.records) {
-      const page = await shelf.page(
+      const page = await recordReader.page(
         { gte: this.timesFrom, lt: keys.times(owner.id, this.number, 0).lt },
         { ...FULL_PAGE, records },
       );
-      if (page.length === 0 || owner.isOver) return undefined;
+      if (page.length === 0 || owner.isClosed) return undefined;
       const from = this.first;
       let kept: Span | undefined;
       for (const [key, record] of page) {
-        const reader = shelf.check(key, record);
+        const reader = recordReader.check(key, record);
         const span = reader && readSpan(reader);
-        kept = span && !isSpent(span) ? span : undefined;
+        kept = span && !isPastRetention(span) ? span : undefined;
         if (kept) break;
         reclaimer.delete(key, record.length);
         this.timesFrom = keyAfter(key);
@@ -180,8 +181,8 @@ export class PartitionLog implements BatchSource {
         this.bytes -= span?.bytes ?? 0;
       }
       if (this.first > from) {
-        owner.sweeper.sweep({ owner: owner.id, lane: this.number, from, to: this.first });
-        journal.touch(this);
+        owner.sweeper.sweep({ owner: owner.id, section: this.number, from, to: this.first });
+        journal.markDirty(this);
       }
       if (kept) return kept.timeMs;
     }
@@ -189,29 +190,29 @@ export class PartitionLog implements BatchSource {
 
   /** What retention or a deletion took during the read is not missing. */
   private reportMissing(from: number, to: number): void {
-    const { space, name, isOver } = this.owner;
+    const { storage, name, isClosed } = this.owner;
     const count = to - Math.max(from, this.first);
-    if (count > 0 && !isOver) reportLoss(space, name, count);
+    if (count > 0 && !isClosed) reportLoss(storage, name, count);
   }
 
   /** Large bodies are stored apart, and only as many are fetched as fit. */
-  private async withBodies(stretch: Stretch, bytes: number): Promise<Stretch> {
+  private async withBodies(page: PartitionPage, bytes: number): Promise<PartitionPage> {
     let room = bytes;
-    const cut = stretch.entries.findIndex(({ bodyId, bodyBytes }) => {
+    const cut = page.entries.findIndex(({ bodyId, bodyBytes }) => {
       if (bodyId > 0) room -= bodyBytes;
       return room < 0;
     });
-    const entries = cut < 0 ? stretch.entries : stretch.entries.slice(0, cut + 1);
-    const apart = entries.filter(({ bodyId }) => bodyId > 0);
-    if (apart.length === 0) return stretch;
-    const messages = await this.owner.bodies.read(apart.map(({ bodyId }) => bodyId));
-    for (const [index, entry] of apart.entries()) {
+    const entries = cut < 0 ? page.entries : page.entries.slice(0, cut + 1);
+    const external = entries.filter(({ bodyId }) => bodyId > 0);
+    if (external.length === 0) return page;
+    const messages = await this.owner.bodies.read(external.map(({ bodyId }) => bodyId));
+    for (const [index, entry] of external.entries()) {
       entry.message = messages[index];
       if (!entry.message) this.reportMissing(entry.seq, entry.seq + 1);
     }
     return {
       entries: entries.filter(({ message }) => message),
-      end: cut < 0 ? stretch.end : (entries[cut] as Entry).seq + 1,
+      end: cut < 0 ? page.end : (entries[cut] as Entry).seq + 1,
     };
   }
 }

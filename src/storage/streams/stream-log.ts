@@ -13,17 +13,17 @@ export interface GroupPosition {
   readonly offsets: readonly number[];
 }
 
-type Parts = Pick<PartitionOwner, 'id' | 'space' | 'bodies' | 'sweeper'>;
+type Parts = Pick<PartitionOwner, 'id' | 'storage' | 'bodies' | 'sweeper'>;
 
 /** All that is stored of one stream: its partitions, and its groups' offsets. */
 export class StreamLog implements PartitionOwner, BatchSource {
   readonly id: number;
-  readonly space: StorageContext;
+  readonly storage: StorageContext;
   readonly bodies: BodyStore;
   readonly sweeper: Sweeper;
   readonly partitions: PartitionLog[];
   name = '';
-  isOver = false;
+  isClosed = false;
   private readonly movedGroups = new Set<GroupPosition>();
 
   private constructor(
@@ -33,7 +33,7 @@ export class StreamLog implements PartitionOwner, BatchSource {
     readonly storedGroups: GroupPosition[],
   ) {
     this.id = parts.id;
-    this.space = parts.space;
+    this.storage = parts.storage;
     this.bodies = parts.bodies;
     this.sweeper = parts.sweeper;
     this.partitions = states.map((state, number) => new PartitionLog(this, number, state));
@@ -45,9 +45,9 @@ export class StreamLog implements PartitionOwner, BatchSource {
 
   /** Reads no message. */
   static async recover(parts: Parts, partitions: number): Promise<StreamLog> {
-    const { id, space } = parts;
-    const states = await Promise.all(Array.from({ length: partitions }, (_, number) => loadState(space, id, number)));
-    const groups = await space.shelf.all(space.keys.groups(id), (reader, key) => ({
+    const { id, storage } = parts;
+    const states = await Promise.all(Array.from({ length: partitions }, (_, number) => loadState(storage, id, number)));
+    const groups = await storage.recordReader.all(storage.keys.groups(id), (reader, key) => ({
       name: groupNameOf(key),
       offsets: readAll(reader, () => reader.longlong()),
     }));
@@ -56,18 +56,18 @@ export class StreamLog implements PartitionOwner, BatchSource {
 
   /** Its offsets are looked at only when the next batch is cut. */
   noteMoved(group: GroupPosition): void {
-    if (this.movedGroups.size === 0) this.space.journal.touch(this);
+    if (this.movedGroups.size === 0) this.storage.journal.markDirty(this);
     this.movedGroups.add(group);
   }
 
   deleteGroup(group: GroupPosition): void {
     this.movedGroups.delete(group);
-    this.space.journal.delete(this.space.keys.group(this.id, group.name));
+    this.storage.journal.delete(this.storage.keys.group(this.id, group.name));
   }
 
   writeChanges(): void {
-    for (const { name, offsets } of this.isOver ? [] : this.movedGroups) {
-      this.space.journal.put(this.space.keys.group(this.id, name), (writer) => {
+    for (const { name, offsets } of this.isClosed ? [] : this.movedGroups) {
+      this.storage.journal.put(this.storage.keys.group(this.id, name), (writer) => {
         for (const offset of offsets) writer.longlong(offset);
       });
     }
@@ -75,7 +75,7 @@ export class StreamLog implements PartitionOwner, BatchSource {
   }
 
   destroy(): void {
-    if (!this.isOver) this.sweeper.sweep(everythingOf(this.id));
-    this.isOver = true;
+    if (!this.isClosed) this.sweeper.sweep(everythingOf(this.id));
+    this.isClosed = true;
   }
 }

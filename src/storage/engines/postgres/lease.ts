@@ -19,7 +19,7 @@ const CLAIM = {
     ON CONFLICT (scope) DO UPDATE SET node = $2, holder = $3, epoch = old.epoch + 1, expires_at = ${NEW_EXPIRY}
     WHERE NOT old.${IS_LIVE} RETURNING epoch, batches`,
 };
-const RAISE = {
+const RAISE_EPOCH = {
   name: 'raise',
   text: `UPDATE leveret_leases SET epoch = epoch + 1, expires_at = ${NEW_EXPIRY}
     WHERE scope = $1 AND holder = $2 AND ${IS_LIVE} RETURNING epoch, batches`,
@@ -44,7 +44,7 @@ export const FENCE = `UPDATE leveret_leases SET batches = batches + 1, expires_a
 /** For one that is given to `read`: the server has all that was written. */
 export const IS_HELD = 'scope = $1 AND holder = $2 AND batches >= $3';
 
-interface Standing {
+interface LeaseRow {
   readonly epoch: string;
   readonly batches: string;
 }
@@ -62,7 +62,7 @@ export class Lease {
     private readonly clock: Clock,
     readonly scope: number,
     private readonly holder: string,
-    { epoch, batches, askedMs }: Standing & { askedMs: number },
+    { epoch, batches, askedMs }: LeaseRow & { askedMs: number },
   ) {
     this.epoch = Number(epoch);
     this.batches = Number(batches);
@@ -72,8 +72,8 @@ export class Lease {
   /** Nothing while another has it. The claim's clean commit makes all that earlier holders wrote safe to read. */
   static async claim(database: Database, clock: Clock, scope: number, node: string): Promise<Lease | undefined> {
     const [holder, askedMs] = [randomUUID(), clock.nowMs()];
-    const [standing] = await database.run<Standing>(CLAIM, [scope, node, holder]);
-    return standing && new Lease(database, clock, scope, holder, { ...standing, askedMs });
+    const [row] = await database.run<LeaseRow>(CLAIM, [scope, node, holder]);
+    return row && new Lease(database, clock, scope, holder, { ...row, askedMs });
   }
 
   static async renew(database: Database, leases: Lease[]): Promise<void> {
@@ -95,7 +95,7 @@ export class Lease {
 
   /** The statement has `FENCE`, and gives its row. After a failure, the next call must bring the same write. */
   async write(statement: Statement, values: unknown[]): Promise<void> {
-    if (this.isInDoubt && (await this.settleDoubt()) === 'written') return;
+    if (this.isInDoubt && (await this.resolveInDoubtWrite()) === 'written') return;
     const askedMs = this.checkedNowMs();
     try {
       const rows = await this.database.run(statement, [this.scope, this.holder, this.batches, this.epoch, ...values]);
@@ -124,13 +124,13 @@ export class Lease {
   }
 
   /** A higher epoch shuts out a write that is still on its way, and its clean commit replicates one that has arrived. */
-  private async settleDoubt(): Promise<'written' | 'not written'> {
+  private async resolveInDoubtWrite(): Promise<'written' | 'not written'> {
     const askedMs = this.checkedNowMs();
-    const [standing] = await this.database.run<Standing>(RAISE, [this.scope, this.holder]);
-    const written = Number(standing?.batches) - this.batches;
+    const [row] = await this.database.run<LeaseRow>(RAISE_EPOCH, [this.scope, this.holder]);
+    const written = Number(row?.batches) - this.batches;
     // Fewer than before: the database has gone back in time, and what is in memory no longer fits it.
-    if (!standing || written < 0) throw this.lose();
-    this.epoch = Number(standing.epoch);
+    if (!row || written < 0) throw this.lose();
+    this.epoch = Number(row.epoch);
     this.batches += written;
     this.isInDoubt = false;
     this.extend(askedMs);

@@ -2,19 +2,19 @@ import { randomUUID } from 'node:crypto';
 import type { Database } from './database.ts';
 import { CATALOG_SCOPE, IS_LIVE, NEW_EXPIRY } from './lease.ts';
 
-const FORGET = {
+const DELETE_EXPIRED = {
   text: `DELETE FROM leveret_nodes WHERE NOT ${IS_LIVE}
     AND (name = $1 OR address = $2 OR expires_at < clock_timestamp() - interval '1 hour')`,
 };
-const ENTER = {
+const REGISTER = {
   text: `INSERT INTO leveret_nodes VALUES ($1, $2, $3, $4, ${NEW_EXPIRY}) ON CONFLICT DO NOTHING RETURNING 1`,
 };
-const BEAT = {
+const HEARTBEAT = {
   name: 'beat',
   text: `UPDATE leveret_nodes SET is_willing = $2, expires_at = ${NEW_EXPIRY} WHERE run = $1 RETURNING 1`,
 };
-const LEAVE = { text: 'DELETE FROM leveret_nodes WHERE run = $1' };
-const SURVEY = {
+const UNREGISTER = { text: 'DELETE FROM leveret_nodes WHERE run = $1' };
+const READ_STATE = {
   name: 'survey',
   text: `SELECT
     (SELECT coalesce(json_agg(node ORDER BY name COLLATE "C"), '[]') FROM (
@@ -48,7 +48,7 @@ export interface ClusterState {
 }
 
 export async function readClusterState(database: Database): Promise<ClusterState> {
-  return (await database.run<ClusterState>(SURVEY))[0] as ClusterState;
+  return (await database.run<ClusterState>(READ_STATE))[0] as ClusterState;
 }
 
 /** One node's line in the list of nodes. */
@@ -64,12 +64,12 @@ export class NodeRegistry {
   async beat(isWilling: boolean): Promise<boolean> {
     const { database, run } = this;
     const { name, address } = this.self;
-    if ((await database.run(BEAT, [run, isWilling])).length > 0) return true;
-    await database.run(FORGET, [name, address]);
-    return (await database.run(ENTER, [name, address, run, isWilling])).length > 0;
+    if ((await database.run(HEARTBEAT, [run, isWilling])).length > 0) return true;
+    await database.run(DELETE_EXPIRED, [name, address]);
+    return (await database.run(REGISTER, [name, address, run, isWilling])).length > 0;
   }
 
   async leave(): Promise<void> {
-    await this.database.run(LEAVE, [this.run]);
+    await this.database.run(UNREGISTER, [this.run]);
   }
 }

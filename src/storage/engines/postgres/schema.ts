@@ -32,7 +32,7 @@ END $$`;
 const INSPECT = `SELECT schema_version, secret, current_setting('synchronous_standby_names') AS standbys
   FROM leveret_cluster`;
 
-interface Facts {
+interface ClusterRow {
   readonly schema_version: number;
   readonly secret: Buffer;
   readonly standbys: string;
@@ -46,12 +46,12 @@ export interface Prepared {
 
 /** Creates the tables if they are not there. Any number of nodes may do this at once. */
 export async function prepare(database: Database): Promise<Prepared> {
-  const facts = await inspect(database).catch((error) => refuse(database, error));
-  if (facts.schema_version > SCHEMA_VERSION) {
-    const message = `The tables are of version ${facts.schema_version}, and this Leveret knows up to ${SCHEMA_VERSION}. Upgrade Leveret.`;
+  const row = await inspect(database).catch((error) => refuse(database, error));
+  if (row.schema_version > SCHEMA_VERSION) {
+    const message = `The tables are of version ${row.schema_version}, and this Leveret knows up to ${SCHEMA_VERSION}. Upgrade Leveret.`;
     throw new StartupError('LEVERET_DATA_TOO_NEW', message);
   }
-  return { secret: facts.secret, hasSynchronousStandby: facts.standbys !== '' };
+  return { secret: row.secret, hasSynchronousStandby: row.standbys !== '' };
 }
 
 /** Creates nothing. */
@@ -64,7 +64,7 @@ function refuse(database: Database, error: unknown): never {
   throw new StartupError('LEVERET_DATA_UNUSABLE', message);
 }
 
-async function inspect(database: Database): Promise<Facts> {
+async function inspect(database: Database): Promise<ClusterRow> {
   await database.run({ text: CREATE });
-  return (await database.run<Facts>({ text: INSPECT }))[0] as Facts;
+  return (await database.run<ClusterRow>({ text: INSPECT }))[0] as ClusterRow;
 }

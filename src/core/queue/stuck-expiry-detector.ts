@@ -6,8 +6,8 @@ import type { QueueLog } from '../../storage/queues/queue-log.ts';
 const MIN_PAUSE_MS = 1000;
 
 /** Notices a message that is past its deadline and cannot expire, because one that is not stands before it. */
-export class StuckWatch {
-  private readonly alarm: DeadlineTimer;
+export class StuckExpiryDetector {
+  private readonly timer: DeadlineTimer;
 
   constructor(
     private readonly queue: { readonly name: string; advance(): void },
@@ -15,24 +15,26 @@ export class StuckWatch {
     private readonly clock: Clock,
     private readonly advisor: Advisor,
   ) {
-    this.alarm = new DeadlineTimer(clock, () => this.look());
+    this.timer = new DeadlineTimer(clock, () => this.check());
   }
 
-  expect(deadlineMs: number): void {
-    if (!this.advisor.hasWarnedOf('stuckBehindHead')) this.alarm.fireBy(deadlineMs);
+  checkAt(deadlineMs: number): void {
+    if (!this.advisor.hasWarnedOf('stuckBehindHead')) this.timer.fireBy(deadlineMs);
   }
 
   stop(): void {
-    this.alarm.cancel();
+    this.timer.cancel();
   }
 
-  private look(): void {
+  private check(): void {
     this.queue.advance();
     const nowMs = this.clock.nowMs();
-    const deadlines = this.log.lanes.flatMap((lane) => lane.inWindow.map(({ expiresAtMs = Infinity }) => expiresAtMs));
+    const deadlines = this.log.priorityLogs.flatMap((priorityLog) =>
+      priorityLog.inWindow.map(({ expiresAtMs = Infinity }) => expiresAtMs),
+    );
     const earliestMs = deadlines.reduce((a, b) => Math.min(a, b), Infinity);
     const isStuck = earliestMs <= nowMs && (deadlines[0] as number) > nowMs;
     if (isStuck) this.advisor.warn('stuckBehindHead', { queue: this.queue.name });
-    else this.expect(Math.max(earliestMs, nowMs + MIN_PAUSE_MS));
+    else this.checkAt(Math.max(earliestMs, nowMs + MIN_PAUSE_MS));
   }
 }

@@ -1,24 +1,24 @@
 import type { Identity } from './event.ts';
 
-const MAX_PLACES = 100_000;
+const MAX_POSITIONS = 100_000;
 
 /** Which message is where. Beyond its limit, a queue forgets its oldest for each new one. */
-export class Places {
+export class IdentityIndex {
   private readonly byQueue = new Map<string, Map<number, Identity>>();
   private size = 0;
 
   put(queue: string, seq: number, identity: Identity): void {
-    const places = this.byQueue.get(queue) ?? new Map<number, Identity>();
-    if (!places.has(seq)) this.size++;
-    this.byQueue.set(queue, places.set(seq, identity));
-    if (this.size > MAX_PLACES) this.take(queue, places.keys().next().value as number);
+    const byPosition = this.byQueue.get(queue) ?? new Map<number, Identity>();
+    if (!byPosition.has(seq)) this.size++;
+    this.byQueue.set(queue, byPosition.set(seq, identity));
+    if (this.size > MAX_POSITIONS) this.take(queue, byPosition.keys().next().value as number);
   }
 
   take(queue: string, seq: number): Identity | undefined {
-    const places = this.byQueue.get(queue);
-    const identity = places?.get(seq);
-    if (places?.delete(seq)) this.size--;
-    if (places?.size === 0) this.byQueue.delete(queue);
+    const byPosition = this.byQueue.get(queue);
+    const identity = byPosition?.get(seq);
+    if (byPosition?.delete(seq)) this.size--;
+    if (byPosition?.size === 0) this.byQueue.delete(queue);
     return identity;
   }
 

@@ -3,11 +3,11 @@ import TinyQueue from 'tinyqueue';
 import type { Entry } from '../../storage/queues/entry.ts';
 
 /** A line of ready entries. */
-export interface Line {
+export interface EntrySource {
   /** Whether the first entry could be past its deadline, as far as is known without reading. */
-  readonly needsWatching: boolean;
+  readonly needsExpiryCheck: boolean;
   /** Gives nothing while the first entry is being read. */
-  peek(): Entry | undefined;
+  headOrLoad(): Entry | undefined;
   shift(): Entry;
 }
 
@@ -27,8 +27,8 @@ export function firstInFirstOut(): Container {
 }
 
 /** Ready entries that have left their lane: a consumer returned them, or a scan passed over them. */
-export class EntryLine implements Line {
-  readonly needsWatching = true;
+export class EntryList implements EntrySource {
+  readonly needsExpiryCheck = true;
   private readonly members = new Set<Entry>();
   /** Holds every member, and also removed entries until they reach the front or outnumber the members. */
   private container: Container;
@@ -57,7 +57,7 @@ export class EntryLine implements Line {
     this.container.push(entry);
   }
 
-  peek(): Entry | undefined {
+  headOrLoad(): Entry | undefined {
     return this.container.peek();
   }
 
@@ -80,7 +80,8 @@ export class EntryLine implements Line {
       this.container = this.containerOfMembers();
       this.removedCount = 0;
     }
-    for (; this.removedCount > 0 && !this.has(this.peek() as Entry); this.removedCount--) this.container.pop();
+    for (; this.removedCount > 0 && !this.has(this.container.peek() as Entry); this.removedCount--)
+      this.container.pop();
   }
 
   private containerOfMembers(): Container {

@@ -10,7 +10,7 @@ import type { QueueSettings } from './settings.ts';
 /** How a delivery ends. `abandon` is a requeue that no one asked for: the channel closed. */
 export type Verdict = 'ack' | 'reject' | 'requeue' | 'abandon';
 
-interface Debt {
+interface PendingDeadLetter {
   readonly entry: Entry;
   readonly reuse: (message: Message) => void;
 }
@@ -19,8 +19,8 @@ interface Debt {
  * What becomes of entries that have left the ready line. Dead-lettering one, or sending it to the back, needs its
  * message; if that is only on disk the step is owed until it is read, and the entry stays stored meanwhile.
  */
-export class Disposal {
-  private readonly debts = new Denque<Debt>();
+export class Settler {
+  private readonly pendingDeadLetters = new Denque<PendingDeadLetter>();
 
   constructor(
     private readonly queue: string,
@@ -38,7 +38,7 @@ export class Disposal {
     } else if (verdict === 'reject') {
       this.discard(entry, 'rejected');
     } else {
-      this.takeBack(entry, verdict === 'abandon');
+      this.requeue(entry, verdict === 'abandon');
     }
   }
 
@@ -62,22 +62,22 @@ export class Disposal {
   }
 
   /** Returns whether nothing is owed any more. */
-  payDebts(): boolean {
-    for (let debt = this.debts.peekFront(); debt; debt = this.debts.peekFront()) {
-      const { entry, reuse } = debt;
+  processPending(): boolean {
+    for (let pending = this.pendingDeadLetters.peekFront(); pending; pending = this.pendingDeadLetters.peekFront()) {
+      const { entry, reuse } = pending;
       const { message } = entry;
       if (!message && !entry.lost) {
         this.log.restore(entry);
         return false;
       }
-      this.debts.shift();
+      this.pendingDeadLetters.shift();
       this.log.settle(entry);
       if (message) reuse(message);
     }
     return true;
   }
 
-  private takeBack(entry: Entry, wasAbandoned: boolean): void {
+  private requeue(entry: Entry, wasAbandoned: boolean): void {
     entry.segment?.noteReturn(entry);
     if (entry.returns > this.settings.deliveryLimit) {
       this.discard(entry, 'delivery_limit');
@@ -95,8 +95,8 @@ export class Disposal {
   }
 
   /** Settles the entry and reuses its message in one step, so that a crash finds it in exactly one place. */
-  private replace(entry: Entry, reuse: Debt['reuse']): void {
-    this.debts.push({ entry, reuse });
-    this.payDebts();
+  private replace(entry: Entry, reuse: PendingDeadLetter['reuse']): void {
+    this.pendingDeadLetters.push({ entry, reuse });
+    this.processPending();
   }
 }

@@ -2,7 +2,7 @@ import { positionOf, segmentPartOf } from '../format/keys.ts';
 import { FULL_PAGE } from '../journal/record-reader.ts';
 import type { Entry } from './entry.ts';
 import { type SegmentOwner, type StoredSegment, storeEntries } from './segment.ts';
-import { applyMarks, readEntries, type Slots, segmentSizedRuns, sizeInSegment } from './segment-format.ts';
+import { applyAckState, readEntries, type Slots, segmentSizedRuns, sizeInSegment } from './segment-format.ts';
 
 export interface Page {
   readonly segments: StoredSegment[];
@@ -11,7 +11,7 @@ export interface Page {
 }
 
 /** A stretch of a lane that is only on disk, or on its way there. However long it is, it is a few numbers. */
-export class Gap {
+export class DiskRange {
   /** Entries in memory that come after it. */
   readonly following: Entry[] = [];
   private unwritten: Entry[] = [];
@@ -45,9 +45,9 @@ export class Gap {
     if (unwritten.length === 0) return;
     this.unwritten = [];
     for (const run of segmentSizedRuns(unwritten, sizeInSegment)) {
-      storeEntries(this.owner, { owner: this.owner.id, lane: this.level, seq: (run[0] as Entry).seq }, run);
+      storeEntries(this.owner, { owner: this.owner.ensureId(), section: this.level, seq: (run[0] as Entry).seq }, run);
     }
-    const { journal } = this.owner.space;
+    const { journal } = this.owner.storage;
     journal.onSynced(journal.ticket, () => {
       this.syncedEnd = end;
       this.owner.onLoaded();
@@ -60,12 +60,12 @@ export class Gap {
   }
 
   async read(bytes: number, from = this.cursor): Promise<Page> {
-    const { keys, shelf } = this.owner.space;
-    const bound = (seq: number): Buffer => keys.bound({ owner: this.owner.id, lane: this.level, seq });
+    const { keys, recordReader } = this.owner.storage;
+    const bound = (seq: number): Buffer => keys.bound({ owner: this.owner.ensureId(), section: this.level, seq });
     const end = this.syncedEnd;
     // Marks are smaller than the largest entry, so a page never ends before its first segment.
     const limit = { records: FULL_PAGE.records, bytes: Math.max(bytes, 16 * 1024) };
-    const records = await shelf.page({ gte: bound(from), lt: bound(end) }, limit);
+    const records = await recordReader.page({ gte: bound(from), lt: bound(end) }, limit);
 
     const segments: StoredSegment[] = [];
     let cursor = end;
@@ -73,21 +73,21 @@ export class Gap {
       if (segmentPartOf(key) !== 'entries') continue;
       const { seq } = positionOf(key);
       const before = records[index - 1];
-      const marks = before && positionOf(before[0]).seq === seq ? before : undefined;
-      const reader = shelf.check(key, record);
+      const ackState = before && positionOf(before[0]).seq === seq ? before : undefined;
+      const reader = recordReader.check(key, record);
       const slots: Slots = reader ? readEntries(reader) : [];
       cursor = (slots.at(-1)?.seq ?? seq) + 1;
       // A damaged segment stays in the store, for `store check` to find and a repair to keep aside.
       if (!reader) continue;
-      const marksReader = marks && shelf.check(...marks);
-      if (marksReader) applyMarks(marksReader, slots);
-      segments.push({ key, bytes: record.length, slots, hasMarks: marks !== undefined });
+      const ackStateReader = ackState && recordReader.check(...ackState);
+      if (ackStateReader) applyAckState(ackStateReader, slots);
+      segments.push({ key, bytes: record.length, slots, hasAckState: ackState !== undefined });
     }
     return { segments, cursor };
   }
 
   private async *entriesBetween(start: number, end: number): AsyncGenerator<Entry> {
-    if (end > this.syncedEnd) await this.owner.space.journal.synced();
+    if (end > this.syncedEnd) await this.owner.storage.journal.synced();
     for (let from = start; from < Math.min(end, this.syncedEnd); ) {
       const { segments, cursor } = await this.read(FULL_PAGE.bytes, from);
       for (const entry of segments.flatMap(({ slots }) => slots)) if (entry && entry.seq < end) yield entry;
