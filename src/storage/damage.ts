@@ -10,9 +10,9 @@ export class StoreDamaged extends StartupError {
   }
 }
 
-/** What the health check says of the store. */
+/** The store's problems, as the health check reports them. */
 export class StoreHealth {
-  /** The cause of each read that has failed and is being repeated. */
+  /** The cause of each failed read that is being retried. */
   readonly failingReads = new Map<object, string>();
   private damage: StoreDamaged | undefined;
 
@@ -21,7 +21,7 @@ export class StoreHealth {
     return this.damage?.message ?? (cause && `The store cannot be read: ${cause}`);
   }
 
-  /** The first finding is kept until the broker stops. */
+  /** Only the first finding is kept, until the broker stops. */
   noteDamage(finding: string): void {
     this.damage ??= new StoreDamaged(finding);
   }

@@ -19,7 +19,9 @@ export interface StoreOptions {
   readonly memory: MemoryLimits;
 }
 
-/** All that a broker keeps: the list of vhosts, the catalog, and a journal that the vhosts share unless they bring an engine. */
+/**
+ * A broker's whole store: the list of vhosts, the catalog, and the journal shared by vhosts without their own engine.
+ */
 export class Store {
   readonly journal: Journal;
   readonly budget: MemoryBudget;
@@ -27,7 +29,7 @@ export class Store {
   readonly health = new StoreHealth();
   vhostIds = new Map<string, number>();
   deletedIds = new Set<number>();
-  /** For clearing away deleted vhosts. */
+  /** Reads the records of deleted vhosts, to remove them. */
   private readonly recordReader: RecordReader;
 
   constructor(private readonly options: StoreOptions) {
@@ -47,12 +49,12 @@ export class Store {
     this.deletedIds = deletedIds;
   }
 
-  /** Comes before any other change. */
+  /** Must precede every other change. */
   writeFormat(): void {
     this.journal.put(FORMAT_KEY, (writer) => writer.long(FORMAT_VERSION));
   }
 
-  /** Creates the vhost if it is not there. With an engine, it has a journal of its own. */
+  /** Registers the vhost if it is new. With `ownEngine`, the vhost gets its own journal. */
   openVhost(name: string, ownEngine?: Engine): VhostStore {
     const { clock, logger } = this.options;
     const engine = ownEngine ?? this.options.engine;
@@ -62,7 +64,7 @@ export class Store {
     return new VhostStore(parts, engine, clock, journal !== this.journal);
   }
 
-  /** Its store must have stopped. A marker stays until its records have been cleared away. Returns its id. */
+  /** Marks a stopped vhost as deleted, and returns its id. The marker stays until its records are removed. */
   deleteVhost(name: string): number {
     const id = this.vhostIds.get(name) as number;
     this.journal.delete(vhostNameKey(name));
@@ -81,11 +83,11 @@ export class Store {
       await this.journal.synced();
     }
     this.forgetDeleted(id);
-    // Should this fail, LevelDB's own compactions give the space back in time.
+    // If this fails, LevelDB's own compactions reclaim the space later.
     await this.options.engine.compact(range).catch(() => {});
   }
 
-  /** Its records must be gone. */
+  /** Removes the deletion marker. The vhost's records must be gone. */
   forgetDeleted(id: number): void {
     this.journal.delete(deletedVhostKey(id));
     this.deletedIds.delete(id);
@@ -95,7 +97,7 @@ export class Store {
     return new RecordReader(engine, this.options.clock, this.options.logger, this.health);
   }
 
-  /** Reads only. */
+  /** Checks the whole store without writing. */
   async check(observer: CheckObserver): Promise<void> {
     await checkRecords(this.readerOn(this.options.engine), observer);
     const root = await this.readRoot();
@@ -116,7 +118,7 @@ export class Store {
     inBackground(logger, engine.damaged?.then(stop));
   }
 
-  /** Rejects if what remained could not be written. */
+  /** Rejects if the remaining changes could not be written. */
   async close(): Promise<void> {
     this.budget.close();
     this.recordReader.close();
@@ -127,7 +129,7 @@ export class Store {
     }
   }
 
-  /** Lists a vhost. Returns its id. */
+  /** Adds a vhost to the list, and returns its id. */
   register(name: string, id = Math.max(0, ...this.vhostIds.values(), ...this.deletedIds) + 1): number {
     this.vhostIds.set(name, id);
     this.journal.put(vhostNameKey(name), (writer) => {

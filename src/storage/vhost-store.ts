@@ -14,7 +14,7 @@ import { everythingOf, type Sweep, Sweeper } from './queues/sweeper.ts';
 import type { PartitionOwner } from './streams/partition-log.ts';
 import { StreamLog } from './streams/stream-log.ts';
 
-/** The unit of storage: one vhost's key range, which opens and closes by itself. */
+/** One vhost's key range, which opens and closes independently of the others. */
 export class VhostStore implements BatchSource {
   readonly definitions: Definitions;
   readonly journal: Journal;
@@ -30,7 +30,8 @@ export class VhostStore implements BatchSource {
   constructor(
     parts: Omit<StorageContext, 'newId' | 'reclaimer'>,
     engine: Engine,
-    clock: Clock /** In a cluster, each vhost has a journal of its own. */,
+    clock: Clock,
+    /** In a cluster, each vhost has its own journal. */
     readonly ownsJournal: boolean,
   ) {
     this.reclaimer = new Reclaimer(parts, engine, clock);
@@ -41,7 +42,7 @@ export class VhostStore implements BatchSource {
     this.sweeper = new Sweeper(this.storage, this.bodies);
   }
 
-  /** Reads only. Recover the queues next, then `start`. */
+  /** Reads the vhost's state without writing. Recover the queues next, then call `start`. */
   async load(): Promise<void> {
     const { keys, recordReader } = this.storage;
     const [[record], sweeps] = await Promise.all([
@@ -76,7 +77,7 @@ export class VhostStore implements BatchSource {
     });
   }
 
-  /** Nothing may be delivered before this resolves: until then, a crash would pass for a clean stop. */
+  /** Nothing may be delivered before this resolves: until then, a crash would look like a clean stop. */
   async start(): Promise<void> {
     this.running = true;
     this.journal.markDirty(this);
@@ -87,20 +88,20 @@ export class VhostStore implements BatchSource {
     inBackground(this.storage.logger, this.bodies.collect());
   }
 
-  /** In place of `load` and `start`, for a new vhost. It has nothing to read, and so nothing to wait for. */
+  /** Replaces `load` and `start` for a new vhost, which has nothing to read or wait for. */
   create(): void {
     this.running = true;
     this.journal.markDirty(this);
     this.storage.recordReader.enableRetries();
   }
 
-  /** In place of `load` and `start`. Reads only. */
+  /** Replaces `load` and `start` for a read-only check. */
   async check(observer: CheckObserver): Promise<void> {
     await this.load();
     await checkVhost(this.storage, this.unsweptByOwner, observer);
   }
 
-  /** For a stored binding whose exchange or queue is not stored. */
+  /** Reports a stored binding whose exchange or queue is missing. */
   reportDanglingBinding({ source, destination }: BindingDefinition): void {
     const { vhost, recordReader } = this.storage;
     recordReader.reportDamage('the exchange or queue of a binding is missing', { vhost, source, destination });
@@ -128,7 +129,7 @@ export class VhostStore implements BatchSource {
     return new DelayLog(this.storage, this.sweeper, id);
   }
 
-  /** Every delivery must have been settled or returned. The journal is the caller's to flush. */
+  /** Every delivery must have been settled or returned. The caller flushes the journal. */
   stop(): void {
     this.storage.recordReader.close();
     if (!this.running) return;

@@ -2,13 +2,13 @@ import { CATALOG, catalogKey } from '../format/keys.ts';
 import type { Journal } from '../journal/journal.ts';
 import type { RecordReader } from '../journal/record-reader.ts';
 
-/** The records of one kind. Each is found by one or more names. */
+/** The catalog records of one kind, each keyed by one or more names. */
 export interface CatalogTable<Value> {
   put(names: string[], value: Value): void;
   delete(names: string[]): void;
 }
 
-/** Hears of what the store holds at the start, and of what another node changes. */
+/** Receives the stored records at start-up, and later the changes that other nodes make. */
 export interface CatalogListener<Value> {
   put(value: Value): void;
   delete(value: Value): void;
@@ -19,7 +19,7 @@ interface Item {
   readonly json: string;
 }
 
-/** By key. */
+/** Catalog records by storage key. */
 export type CatalogContents = Map<string, Item>;
 
 export async function readCatalog(recordReader: RecordReader): Promise<CatalogContents> {
@@ -31,10 +31,12 @@ export async function readCatalog(recordReader: RecordReader): Promise<CatalogCo
   );
 }
 
-/** What a broker keeps beside topology and messages: users, policies and the like. They are few, and kept as JSON. */
+/**
+ * Stores users, policies and all else that is neither topology nor messages. Such records are few, so they are JSON.
+ */
 export class Catalog {
   private contents: CatalogContents = new Map();
-  /** A kind may refer to those before it. */
+  /** Listeners are notified in order of registration, because a kind may refer to earlier kinds. */
   private readonly listeners = new Map<string, CatalogListener<never>>();
   private isNotifying = false;
   private isInDoubt = false;
@@ -53,7 +55,7 @@ export class Catalog {
     return this.contents.has(catalogKey([kind, ...names]).toString());
   }
 
-  /** Takes on what is stored, and tells the followers how it differs. What they change in answer is not written. */
+  /** Adopts the stored contents and notifies listeners of the differences. Their resulting changes are not written. */
   sync(stored: CatalogContents): void {
     const gone = [...this.contents].filter(([key]) => !stored.has(key));
     const fresh = [...stored].filter(([key, { json }]) => this.isInDoubt || this.contents.get(key)?.json !== json);
@@ -73,7 +75,7 @@ export class Catalog {
     }
   }
 
-  /** After a write whose outcome is unknown: the next `follow` tells the followers of every stored record. */
+  /** Call after a write whose outcome is unknown, so that the next `sync` notifies listeners of every stored record. */
   markInDoubt(): void {
     this.isInDoubt = true;
   }

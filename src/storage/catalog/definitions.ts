@@ -33,7 +33,7 @@ export type Stored<Definition> = Definition & { readonly id: number };
 export interface StoredTopology {
   readonly exchanges: Stored<ExchangeDefinition>[];
   readonly queues: Stored<QueueDefinition>[];
-  /** In the order that they were made. */
+  /** In order of creation. */
   readonly bindings: Stored<BindingDefinition>[];
 }
 

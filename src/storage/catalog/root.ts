@@ -1,4 +1,4 @@
-// What is stored outside the vhosts.
+// Reads the records that are stored outside the vhosts.
 import { StartupError } from '../../runtime/startup-error.ts';
 import { ALL_KEYS, DELETED_VHOSTS, FORMAT_KEY, VHOST_NAMES } from '../format/keys.ts';
 import type { RecordReader } from '../journal/record-reader.ts';
@@ -8,7 +8,7 @@ export const FORMAT_VERSION = 1;
 
 export interface Root {
   readonly vhostIds: Map<string, number>;
-  /** Of deleted vhosts. Until its records are gone, an id cannot be used again. */
+  /** The ids of deleted vhosts, which cannot be reused until their records are gone. */
   readonly deletedIds: Set<number>;
   readonly catalog: CatalogContents;
 }

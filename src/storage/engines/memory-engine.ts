@@ -5,7 +5,7 @@ export class MemoryEngine implements Engine {
   private readonly db = new MemoryLevel<Buffer, Buffer>({ keyEncoding: 'buffer', valueEncoding: 'buffer' });
 
   constructor() {
-    // Left to itself it opens through `queueMicrotask`, which Jest's fake timers hold back.
+    // By default the database opens through `queueMicrotask`, which Jest's fake timers hold back.
     void this.db.open();
   }
 

@@ -15,7 +15,7 @@ const WRITE = {
     ) SELECT FROM fence`,
 };
 
-/** These take the number of their first parameter. A value's length is known without fetching it. */
+/** Each query takes the number of its first parameter. `octet_length` measures a value without fetching it. */
 const QUERIES = {
   get: (first: number) => `SELECT key, value FROM leveret_records WHERE key = ANY ($${first}::bytea[])`,
   page: (first: number) => `SELECT key, value FROM (
@@ -35,7 +35,7 @@ const fenced = (query: Query): Statement => ({
   text: `SELECT key, value FROM leveret_leases LEFT JOIN (${QUERIES[query](4)}) found ON true WHERE ${IS_HELD} ORDER BY key`,
 });
 
-/** Records in one table. It writes only under a lease, and with one it also reads only while that is held. */
+/** Keeps all records in one table. Writes need a lease. An engine with a lease also stops reading once it is lost. */
 export class PostgresEngine implements Engine {
   constructor(
     private readonly database: Database,
@@ -62,10 +62,10 @@ export class PostgresEngine implements Engine {
     await this.lease.write(WRITE, columns.map(byteaArray));
   }
 
-  /** That is autovacuum's work. */
+  /** Autovacuum reclaims the space. */
   async compact(): Promise<void> {}
 
-  /** Gives up the lease. The database is its maker's to close. */
+  /** Releases the lease. Whoever created the `Database` closes it. */
   async close(): Promise<void> {
     await this.lease?.release();
   }
@@ -78,7 +78,7 @@ export class PostgresEngine implements Engine {
 
 const nameOf = (key: Buffer): string => key.toString('latin1');
 
-/** In PostgreSQL's binary form, which `pg` sends as it is. An array of buffers it would spell out in hex. */
+/** Encodes a `bytea[]` in PostgreSQL's binary form, because `pg` would send an array of buffers as hex. */
 function byteaArray(items: Buffer[]): Buffer {
   const [dimensions, hasNulls, firstIndex] = [1, 0, 1];
   const header = [dimensions, hasNulls, BYTEA_OID, items.length, firstIndex];

@@ -1,4 +1,4 @@
-// Every key of the store. docs/storage.md has the same layout as a table.
+// Builds and parses every key of the store. docs/storage.md has the layout as a table.
 import { Reader } from '../../message/reader.ts';
 import { encodeText } from '../../message/text.ts';
 import { Writer } from '../../message/writer.ts';
@@ -19,18 +19,21 @@ const Area = {
 } as const;
 export type Area = keyof typeof Area;
 
-/** A stream's partition is a lane, and has two more at these distances. Its groups share one. */
+/**
+ * A stream partition keeps its segments in the section with its own number, and its time index and state at these
+ * distances from that. All groups share one section.
+ */
 export const StreamSection = { times: 0x4000, state: 0x8000, groups: 0xc000 } as const;
-/** Lanes 0 to 255 are priority levels, or partitions. */
+/** Sections 0 to 255 are priority levels or partitions. */
 export const DELAYED_SECTION = 0xfffe;
-/** Sorts after a queue's segments, so the index there stops a range read from walking into others' tombstones. */
+/** Sorts after a queue's segments, so the index record stops a range read from scanning other queues' tombstones. */
 export const INDEX_SECTION = 0xffff;
 
-/** A segment's marks sort just before it, so one range read brings both. */
+/** A segment's ack state sorts just before its entries, so one range read fetches both. */
 const SegmentPart = { ackState: 0, entries: 1 } as const;
 export type SegmentPart = keyof typeof SegmentPart;
 
-/** Where in the messages area a key lies. */
+/** The parts of a key in the messages area. A section is one ordered run of an owner's records. */
 export interface Position {
   readonly owner: number;
   readonly section: number;
@@ -72,7 +75,7 @@ export function vhostIdOf(key: Buffer): number {
   return key.readUInt32BE(1);
 }
 
-/** For a key in the bindings, releases, bodies or messages area: the id that it starts with. */
+/** Returns the leading id of a key in the bindings, releases, bodies or messages area. */
 export function idOf(key: Buffer): number {
   return new Reader(key, PREFIX_BYTES).longlong();
 }
@@ -85,7 +88,7 @@ const AREA_NAMES = new Map<number | undefined, string>([
   [Area.sweeps, 'the marker of a purge or a deletion'],
 ]);
 
-/** For a message to the operator. The key may itself be damaged. */
+/** Names a record in a message to the operator. The key may itself be damaged. */
 export function describeKey(key: Buffer): string {
   const quoted = (from: number): string => JSON.stringify(key.toString('utf8', from));
   if (key.equals(FORMAT_KEY)) return 'the format record';
@@ -102,22 +105,22 @@ export function positionOf(key: Buffer): Position {
   return { owner: reader.longlong(), section: reader.short(), seq: reader.longlong() };
 }
 
-/** For a key in the messages area. */
+/** The key must be in the messages area. Returns undefined if it is not a segment's. */
 export function segmentPartOf(key: Buffer): SegmentPart | undefined {
   if (key.length !== SEGMENT_KEY_BYTES) return undefined;
   return key.at(-1) === SegmentPart.ackState ? 'ackState' : 'entries';
 }
 
 /**
- * Where the neighbourhood of a key in the messages or the bodies area starts: its lane, or its block of 4,096 bodies.
- * Within one, records are deleted in about the order of their keys.
+ * Returns the start of a key's compaction region: its section in the messages area, or its block of 4,096 bodies.
+ * Within a region, records are deleted roughly in key order.
  */
 export function regionOf(key: Buffer): Buffer {
   if (key[PREFIX_BYTES - 1] === Area.messages) return key.subarray(0, PREFIX_BYTES + 10);
   return Buffer.of(...key.subarray(0, PREFIX_BYTES + 6), (key[PREFIX_BYTES + 6] as number) & 0xf0);
 }
 
-/** Nothing for the key of a group, which follows those of the states. */
+/** Returns undefined for a group's key, which sorts after the partition states. */
 export function partitionOfState(key: Buffer): number | undefined {
   const { section } = positionOf(key);
   return section < StreamSection.groups ? section - StreamSection.state : undefined;
@@ -165,7 +168,7 @@ export class VhostKeys {
     return this.positioned('sweeps', from).take();
   }
 
-  /** Sorts before everything at this position, and after everything before it. */
+  /** A range bound that sorts before every record at this position, and after all earlier ones. */
   bound(position: Position): Buffer {
     return this.positioned('messages', position).take();
   }

@@ -8,7 +8,7 @@ const HAS_DIED = 2;
 const HAS_TTL = 4;
 const HAS_COPY_KEYS = 8;
 
-/** About what `writeMessage` writes. */
+/** Estimates how many bytes `writeMessage` writes. */
 export function encodedSize(message: Message): number {
   return 28 + message.exchange.length + message.routingKey.length + message.bytes.length;
 }
@@ -33,7 +33,7 @@ export function writeMessage(writer: Writer, message: Message): void {
   writer.long(message.bodyOffset);
 }
 
-/** The message's bytes are a view of the record, which its segment lets go of as a whole. */
+/** The message's bytes are a view into the record, so they keep the whole record in memory. */
 export function readMessage(reader: Reader): Message {
   const flags = reader.octet();
   return {

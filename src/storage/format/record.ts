@@ -18,7 +18,7 @@ export function sealRecord(key: Buffer, encode: Encode, expectedBytes = 64): Buf
   return record;
 }
 
-/** Returns nothing for a damaged record. */
+/** Returns undefined if the checksum fails. */
 export function openRecord(key: Buffer, record: Buffer): Reader | undefined {
   const intact = record.length >= CRC_BYTES && record.readUInt32BE() === checksum(key, record);
   return intact ? new Reader(record, CRC_BYTES) : undefined;

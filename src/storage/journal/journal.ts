@@ -6,12 +6,12 @@ import { errorText } from '../../runtime/startup-error.ts';
 import type { Change, Engine } from '../engine.ts';
 import { type Encode, sealRecord } from '../format/record.ts';
 
-/** Keeps its changes in memory and turns them into records only when a batch is cut, by which time many are moot. */
+/** Defers its writes until a batch is cut, by which time many of its changes have cancelled out. */
 export interface BatchSource {
   writeChanges(): void;
 }
 
-/** With this much waiting for the store, whoever adds to it should stop until a batch is synced. */
+/** Above this backlog, producers should pause until a batch is synced. */
 const MAX_BACKLOG_BYTES = 8 * 1024 * 1024;
 export const RETRY_DELAY_MS = 1000;
 
@@ -19,22 +19,22 @@ interface Batch {
   readonly number: number;
   readonly changes: Change[];
   readonly waiters: (() => void)[];
-  /** The size of the messages in it. */
+  /** The size of the batch's messages. */
   bytes: number;
 }
 
 const emptyBatch = (number: number): Batch => ({ number, changes: [], waiters: [], bytes: 0 });
 
 /**
- * Group commit. One synced batch is in flight, and whatever arrives meanwhile forms the next. A batch is cut in a
- * turn of the event loop of its own, so all that one synchronous operation changes is stored together or not at all.
+ * Group commit. One synced write is in flight, and changes that arrive meanwhile form the next batch. A batch is cut in
+ * its own turn of the event loop, so the changes of one synchronous operation are stored atomically.
  *
  * Invariants:
  * - At most one batch is in flight, and it is the one before the open batch.
  * - `pending` is true whenever the open batch has a change or a source, so a ticket covers every change so far.
  */
 export class Journal {
-  /** Whether the last write failed. It is tried again until it works. */
+  /** Whether the last write failed. A failed write is retried until it succeeds. */
   isFailing = false;
   private open = emptyBatch(1);
   private inFlight: Batch | undefined;
@@ -54,7 +54,7 @@ export class Journal {
     this.retry = new DeadlineTimer(clock, () => this.inFlight && void this.write(this.inFlight));
   }
 
-  /** The number of the batch that will have made every change so far durable. */
+  /** The number of the batch whose sync makes every change so far durable. */
   get ticket(): number {
     return this.pending ? this.open.number : this.open.number - 1;
   }
@@ -82,7 +82,7 @@ export class Journal {
     this.schedule();
   }
 
-  /** Counts messages that the next batch is to hold. */
+  /** Counts message bytes that the next batch will hold towards congestion. */
   addBacklog(bytes: number): void {
     this.open.bytes += bytes;
     this.schedule();
@@ -98,17 +98,17 @@ export class Journal {
     else (ticket === this.inFlight?.number ? this.inFlight : this.open).waiters.push(waiter);
   }
 
-  /** For a congested journal: calls back when its oldest batch is synced, which may or may not be enough. */
+  /** Calls back when the oldest unsynced batch is synced. The journal may still be congested then. */
   onRoom(waiter: () => void): void {
     (this.inFlight ?? this.open).waiters.push(waiter);
   }
 
-  /** Waits through write failures, for as long as they last. */
+  /** Resolves when the ticket's batch is synced, waiting through any write failures. */
   synced(ticket = this.ticket): Promise<void> {
     return new Promise((resolve) => this.onSynced(ticket, resolve));
   }
 
-  /** As `synced`, but gives up when a write fails. One that has failed before is tried again at once. */
+  /** Like `synced`, but rejects when a write fails. A write that has already failed is retried at once. */
   flush(): Promise<void> {
     return new Promise((resolve, reject) => {
       if (this.abandonedFor) return reject(this.abandonedFor);
@@ -131,7 +131,7 @@ export class Journal {
     }
   }
 
-  /** Nothing more is written, and what is not synced by now never will be. */
+  /** Stops all writing. Changes that are not synced yet never will be. */
   abandon(cause: Error): void {
     this.abandonedFor = cause;
     this.closed = true;
@@ -139,7 +139,7 @@ export class Journal {
     for (const reject of [...this.failureWaiters.splice(0), ...this.onAbandoned]) reject(cause);
   }
 
-  /** For work that would otherwise wait for ever, for a batch or a read that is not coming. */
+  /** Rejects if the journal is abandoned, so that `work` cannot wait for ever for a batch or a read. */
   unlessAbandoned<Result>(work: () => Promise<Result>): Promise<Result> {
     return new Promise((resolve, reject) => {
       this.onAbandoned.add(reject);
@@ -149,7 +149,7 @@ export class Journal {
     });
   }
 
-  /** Drops what has failed, and goes on. Dropped batches pass for synced, so no one may hold a ticket. */
+  /** Drops the failed batch and the open one. They then count as synced, so no one may hold a ticket. */
   discardFailedBatches(): void {
     this.retry.cancel();
     this.inFlight = undefined;
@@ -166,7 +166,7 @@ export class Journal {
   private cut(): void {
     if (this.closed || this.inFlight || !this.pending) return;
     try {
-      // A source that another one touches on the way comes round again.
+      // A source that is marked dirty during this loop is visited again.
       for (const source of this.sources) {
         this.sources.delete(source);
         source.writeChanges();

@@ -3,15 +3,15 @@ import type { Logger } from '../../runtime/logger.ts';
 import { setImmediate } from '../../runtime/real-time.ts';
 
 export interface MemoryLimits {
-  /** Messages in memory, ready and unacknowledged, over all queues. */
+  /** The size of the messages in memory, ready and unacknowledged, over all queues. */
   readonly totalBytes: number;
-  /** Ready messages whose position is in memory, over all queues. */
+  /** How many ready messages may have an entry in memory, over all queues. */
   readonly totalEntries: number;
-  /** Ready messages in memory, for one priority level of one queue. */
+  /** The size of the ready messages in memory, for one priority level of one queue. */
   readonly windowBytes: number;
-  /** What a window may hold even when `totalEntries` is used up by others. */
+  /** How many entries a window may hold even when other queues have used up `totalEntries`. */
   readonly minWindowEntries: number;
-  /** The most that is read at a time. */
+  /** The largest size of one read. */
   readonly pageBytes: number;
 }
 
@@ -23,17 +23,17 @@ export const DEFAULT_MEMORY_LIMITS: MemoryLimits = {
   pageBytes: 1024 * 1024,
 };
 
-/** Holds messages in memory, and can let go of them. */
+/** Holds messages in memory, and can evict them. */
 export interface MemoryHolder {
-  /** The budget's own note of what it holds. */
+  /** Maintained by the budget. */
   heldBytes: number;
   evict(): void;
 }
 
-/** Shedding goes on to this share of the limit, so that it does not start again with the next message. */
+/** Eviction continues down to this share of the limit, so that the next message does not trigger it again. */
 const LOW_WATERMARK_SHARE = 0.75;
 
-/** One budget for the messages that a whole broker keeps in memory. Those held longest are let go first. */
+/** Limits the messages that a whole broker keeps in memory. The oldest holders are evicted first. */
 export class MemoryBudget {
   heldBytes = 0;
   windowEntries = 0;
@@ -51,7 +51,7 @@ export class MemoryBudget {
     this.heldBytes += bytes;
     if (this.heldBytes > this.limits.totalBytes && !this.evictionScheduled) {
       this.evictionScheduled = true;
-      // Later, so that no message vanishes from under the operation at hand.
+      // Deferred, so that the current operation does not lose a message that it is using.
       setImmediate(() => contain(this.logger, () => this.evictToLowWatermark()));
     }
   }
@@ -62,7 +62,7 @@ export class MemoryBudget {
     if (holder.heldBytes === 0) this.holders.delete(holder);
   }
 
-  /** Forgets every holder, for good. */
+  /** Forgets every holder, so that none is evicted after the store closes. */
   close(): void {
     this.holders.clear();
   }

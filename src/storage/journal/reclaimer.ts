@@ -6,22 +6,22 @@ import { keyAfter, regionOf } from '../format/keys.ts';
 import { readAll } from '../format/record.ts';
 import type { StorageContext } from './storage-context.ts';
 
-/** Less than this in one place waits for more, or for the engine's own housekeeping. */
+/** A region with fewer deleted bytes waits for more, or for the engine's own compaction. */
 const MIN_COMPACTION_BYTES = 1024 * 1024;
-/** Compaction competes with traffic, so it waits for deleting to pause, but not for ever. */
+/** Compaction competes with traffic, so it waits for a pause in deletions, up to `MAX_WAIT_MS`. */
 const QUIET_MS = 3000;
 const MAX_WAIT_MS = 30_000;
-/** Beyond this many places, the small ones are forgotten. */
+/** Beyond this many regions, the small ones are forgotten. */
 const MAX_REGIONS = 4096;
 
-/** A key range in which much has been deleted. It is kept narrow, since compaction rewrites what is live in it. */
+/** A key range with deleted records. It is kept narrow, because compaction rewrites the live records in it. */
 interface Garbage {
   readonly gte: Buffer;
   last: Buffer;
   bytes: number;
 }
 
-/** Gives disk back. Deleting frees none until the engine compacts the range. */
+/** Reclaims disk space. Deleting frees none until the engine compacts the range. */
 export class Reclaimer {
   private readonly regions = new Map<string, Garbage>();
   private readonly timer: DeadlineTimer;
@@ -38,7 +38,7 @@ export class Reclaimer {
     this.timer = new DeadlineTimer(clock, () => this.compactIfQuiet());
   }
 
-  /** Takes up what the last run had no time for. */
+  /** Loads the regions that the last run left uncompacted. */
   async resume(): Promise<void> {
     const [record] = await this.storage.recordReader.get([this.storage.keys.single('garbage')]);
     if (record) readAll(record, () => this.note(record.bytes(), record.longlong()));

@@ -21,13 +21,13 @@ class ReadCancelled extends BrokerError implements Cancellation {
 }
 
 /**
- * The reading side of the store. It checks records and reports damaged ones. Once `keepTrying` is called, a failed
- * read is repeated until it works. A read that `close` overtakes rejects with a `Cancellation`.
+ * Reads the store, verifies checksums and reports damage. After `enableRetries`, a failed read is retried until it
+ * succeeds. `close` rejects the reads in progress with a `Cancellation`.
  */
 export class RecordReader {
   private persistent = false;
   private closed = false;
-  /** One for each read that is under way. */
+  /** One function for each read in progress. */
   private readonly cancellers = new Set<() => void>();
 
   constructor(
@@ -41,7 +41,7 @@ export class RecordReader {
     this.persistent = true;
   }
 
-  /** Gives nothing for a record that is missing or damaged. */
+  /** Returns undefined for a record that is missing or damaged. */
   async get(keys: Buffer[]): Promise<(Reader | undefined)[]> {
     const records = await this.getUnchecked(keys);
     return records.map((record, index) => record && this.check(keys[index] as Buffer, record));
@@ -51,12 +51,12 @@ export class RecordReader {
     return this.attempt(() => this.engine.get(keys));
   }
 
-  /** Each record is for `check`. */
+  /** The records are unverified: pass each to `check`. */
   page(range: KeyRange, limit = FULL_PAGE): Promise<KeyValue[]> {
     return this.attempt(() => this.engine.read(range, limit));
   }
 
-  /** Every page of a range, each read when the one before has been dealt with. */
+  /** Yields every page of a range, reading each only after the previous one is consumed. */
   async *pages({ gte, lt }: KeyRange): AsyncGenerator<KeyValue[]> {
     for (let from = gte; ; ) {
       const page = await this.page({ gte: from, lt });
@@ -67,7 +67,9 @@ export class RecordReader {
     }
   }
 
-  /** Decodes every record of a range. For those that the broker cannot do without, so it throws if one is damaged. */
+  /**
+   * Decodes every record of a range. Throws if one is damaged, so use it for records that the broker cannot do without.
+   */
   async all<Item>(range: KeyRange, decode: (reader: Reader, key: Buffer) => Item): Promise<Item[]> {
     const items: Item[] = [];
     for await (const page of this.pages(range)) {
@@ -82,7 +84,7 @@ export class RecordReader {
     return reader;
   }
 
-  /** Gives nothing for a damaged record, and reports it. */
+  /** Reports a damaged record, and returns undefined for it. */
   check(key: Buffer, record: Buffer): Reader | undefined {
     const reader = openRecord(key, record);
     if (reader) return reader;
@@ -90,7 +92,7 @@ export class RecordReader {
     return undefined;
   }
 
-  /** Logs damage that the broker can serve around, and fails the health check. Names go into `fields`. */
+  /** Logs damage that does not stop the broker, and fails the health check. Put names in `fields`, not in `finding`. */
   reportDamage(finding: string, fields: object): void {
     this.logger.error(fields, `The store is damaged: ${finding}. ${REPAIR_ADVICE}`);
     this.health.noteDamage(finding);
@@ -118,7 +120,7 @@ export class RecordReader {
         } catch (error) {
           if (this.closed) return;
           if (!this.persistent) return end(() => reject(error));
-          // The engine has announced that damage itself, and will never read again.
+          // The engine has reported this damage itself and will never read again, so retrying is pointless.
           if (error instanceof StoreDamaged) return cancel();
           if (!retry) this.logger.error({ cause: errorText(error) }, 'The store cannot be read; trying again');
           this.health.failingReads.set(cancel, errorText(error));

@@ -4,7 +4,7 @@ import type { Journal } from './journal.ts';
 import type { MemoryBudget } from './memory-budget.ts';
 import type { RecordReader } from './record-reader.ts';
 
-/** One vhost's part of the store, as all that keeps records in it sees it. */
+/** What the classes that store one vhost's records share. */
 export interface StorageContext {
   readonly vhost: string;
   readonly keys: VhostKeys;
@@ -13,11 +13,11 @@ export interface StorageContext {
   readonly reclaimer: { delete(key: Buffer, bytes: number): void };
   readonly budget: MemoryBudget;
   readonly logger: Logger;
-  /** An id that this vhost has never used, so what a deleted thing left behind is never taken for a new one's. */
+  /** Ids are never reused, so the leftovers of a deleted queue cannot be mistaken for a new queue's records. */
   newId(): number;
 }
 
-/** For messages that the store should hold and does not. */
+/** Reports messages that the store should hold and does not. */
 export function reportLoss({ vhost, recordReader }: StorageContext, queue: string, count: number): void {
   recordReader.reportDamage(`${count} messages of a queue are missing`, { vhost, queue, count });
 }

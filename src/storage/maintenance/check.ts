@@ -14,13 +14,13 @@ import { danglingBindings, orphanedOwners, orphanedPermissions, orphanedVhostIds
 
 export interface CheckObserver {
   onProgress(records: number, bytes: number): void;
-  /** A further segment has been read. */
+  /** Called for each segment that is read. */
   onMessages(count: number): void;
   onQueue(): void;
   onProblem(problem: string): void;
 }
 
-/** Checks the checksum of every record. */
+/** Verifies the checksum of every record. */
 export async function checkRecords(recordReader: RecordReader, observer: CheckObserver): Promise<void> {
   let [records, bytes] = [0, 0];
   for await (const page of recordReader.pages(ALL_KEYS)) {
@@ -33,7 +33,7 @@ export async function checkRecords(recordReader: RecordReader, observer: CheckOb
   }
 }
 
-/** Checks that what lies outside the vhosts refers to nothing that is missing. */
+/** Checks that no record outside the vhosts refers to something missing. */
 export async function checkRoot(recordReader: RecordReader, root: Root, observer: CheckObserver): Promise<void> {
   for (const id of await orphanedVhostIds(recordReader, root)) {
     observer.onProblem(`vhost number ${id} has records, but is not in the list of vhosts`);
@@ -41,7 +41,7 @@ export async function checkRoot(recordReader: RecordReader, root: Root, observer
   for (const key of orphanedPermissions(root)) observer.onProblem(`${describeKey(key)} is for a user who is missing`);
 }
 
-/** Checks that a vhost's queues hold what their indexes say, and that no record lacks what it refers to. */
+/** Checks that a vhost's queues match their indexes, and that no record refers to something missing. */
 export async function checkVhost(
   storage: StorageContext,
   unswept: ReadonlyMap<number, Sweep[]>,
@@ -80,7 +80,7 @@ export async function checkVhost(
   }
 }
 
-/** Returns whether it is a stream that has been written to. Each partition must hold every offset that its state says. */
+/** Checks that each partition holds every offset in its state. Returns false unless the owner is a stream with data. */
 async function checkStream(
   subject: string,
   storage: StorageContext,
@@ -99,7 +99,7 @@ async function checkStream(
         const entries = reader ? readEntries(reader) : [];
         const segmentEnd = positionOf(key).seq + 1;
         observer.onMessages(entries.length);
-        // A segment without entries stands for offsets whose loss a repair has reported already.
+        // An empty segment stands for lost offsets that a repair has already reported.
         if (reader && entries.length === 0) missing -= segmentEnd - next;
         missing -= entries.length - (await countMissingBodies(storage, owner, entries));
         next = segmentEnd;

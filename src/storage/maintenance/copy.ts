@@ -4,7 +4,7 @@ import { ALL_KEYS, FORMAT_KEY, keyAfter } from '../format/keys.ts';
 
 const PAGE = { records: 4096, bytes: 4 * 1024 * 1024 };
 
-/** Every record, as it is. The format record goes last, so no broker opens a copy that did not finish. */
+/** Copies every record unchanged. The format record goes last, so no broker opens an unfinished copy. */
 export async function copyStore(
   from: Engine,
   to: Engine,

@@ -1,4 +1,4 @@
-// Finds records that belong to something which is not stored. `store check` reports them, and a repair mends them.
+// Finds records whose owner is missing. `store check` reports them, and `store repair` fixes them.
 import type { BindingDefinition, Stored, StoredTopology } from '../catalog/definitions.ts';
 import type { Root } from '../catalog/root.ts';
 import type { KeyRange } from '../engine.ts';
@@ -7,7 +7,7 @@ import type { RecordReader } from '../journal/record-reader.ts';
 import type { StorageContext } from '../journal/storage-context.ts';
 import { ALL_SECTIONS, type Sweep } from '../queues/sweeper.ts';
 
-/** The ids that a range's keys start with. It reads one record for each. */
+/** Lists the distinct ids that a range's keys start with, reading one record per id. */
 async function idsIn(
   recordReader: RecordReader,
   { gte, lt }: KeyRange,
@@ -38,7 +38,7 @@ export function orphanedPermissions({ catalog }: Root): Buffer[] {
   return orphans.map(({ key }) => Buffer.from(key));
 }
 
-/** Those with records in the messages area that are neither a queue, nor an exchange, nor about to be swept. */
+/** Lists the owners in the messages area that are not a queue, not an exchange, and not about to be swept. */
 export async function orphanedOwners(
   { keys, recordReader }: StorageContext,
   { queues, exchanges }: StoredTopology,
@@ -53,7 +53,7 @@ export async function orphanedOwners(
 export function danglingBindings({ queues, exchanges, bindings }: StoredTopology): Stored<BindingDefinition>[] {
   const queueNames = new Set(queues.map(({ name }) => name));
   const exchangeNames = new Set(exchanges.map(({ name }) => name));
-  // The built-in exchanges are not stored, and no other may have their prefix.
+  // The built-in exchanges are not stored, and no other exchange may have their prefix.
   const isExchange = (name: string): boolean => exchangeNames.has(name) || name.startsWith('amq.');
   return bindings.filter(
     ({ source, destinationKind, destination }) =>

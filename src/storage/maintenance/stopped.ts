@@ -8,7 +8,7 @@ import { readClusterState } from '../engines/postgres/node-registry.ts';
 import { hasTables, prepare } from '../engines/postgres/schema.ts';
 import { PostgresEngine } from '../engines/postgres-engine.ts';
 
-/** All the records of a cluster that is not running. It holds the catalog's lease, which a starting node waits for. */
+/** Opens the store of a stopped cluster. The engine holds the catalog's lease, which keeps nodes from starting. */
 export async function openStopped(url: string, { mustExist }: { mustExist: boolean }): Promise<Engine> {
   const database = new Database(locationOf(url), 2);
   try {
@@ -42,7 +42,7 @@ class ExclusiveEngine extends PostgresEngine {
     super(connections, lease);
     this.renewal = new DeadlineTimer(systemClocks.monotonic, () => {
       this.renewal.fireIn(1000);
-      // If it keeps failing, the next read or write says so.
+      // If renewal keeps failing, the next read or write reports the lost lease.
       Lease.renew(connections, [lease]).catch(() => {});
     });
     this.renewal.fireIn(1000);

@@ -6,7 +6,7 @@ import { readAll } from '../format/record.ts';
 import type { BatchSource } from '../journal/journal.ts';
 import type { StorageContext } from '../journal/storage-context.ts';
 
-/** A message of this size or more is stored apart from its entries, once for all its queues. */
+/** A message of this size or more is stored outside its segments, once for all its queues. */
 export const LARGE_MESSAGE_BYTES = 8 * 1024;
 
 interface Release {
@@ -31,9 +31,9 @@ export function readHolders(reader: Reader): Holders {
 }
 
 /**
- * The message store. Beside each body lies the list of its holders, written in the batch that writes their entries.
- * A holder that is done notes a release in the batch that removes its entry, and `collect` applies those later: so
- * settling a message needs no read, and releasing twice does no harm.
+ * Stores large messages, each with a list of the queues that hold it. The list is written in the same batch as their
+ * entries. Removing an entry writes a release record in the same batch, and `collect` applies it later. Settling a
+ * message therefore needs no read, and releasing twice is harmless.
  */
 export class BodyStore implements BatchSource {
   private readonly added = new Map<Message, Holders & { id: number }>();
@@ -51,7 +51,7 @@ export class BodyStore implements BatchSource {
     }));
   }
 
-  /** To be called while a batch is cut. Returns the body's id. */
+  /** Call only while a batch is cut. Returns the body's id. */
   add(message: Message, owner: number): number {
     let body = this.added.get(message);
     if (!body) {
@@ -96,7 +96,9 @@ export class BodyStore implements BatchSource {
     });
   }
 
-  /** One round at a time, each synced before the next reads, so no list of holders is read while it changes. */
+  /**
+   * Applies the releases. Each round is synced before the next reads, so no list of holders is read while it changes.
+   */
   async collect(): Promise<void> {
     if (this.collecting) return;
     this.collecting = true;

@@ -5,9 +5,9 @@ import type { StorageContext } from '../journal/storage-context.ts';
 import { memoryCost } from './entry.ts';
 import { everythingOf, type Sweeper } from './sweeper.ts';
 
-/** The messages that one exchange is holding back, on disk in the order that they are due. */
+/** The delayed messages of one exchange, stored in order of due time. */
 export class DelayLog {
-  /** Nothing is stored before this key, so reads need not walk over the tombstones there. */
+  /** Nothing is stored before this key, so reads can skip the tombstones there. */
   private cursor: Buffer;
   private stopped = false;
 
@@ -28,13 +28,13 @@ export class DelayLog {
   }
 
   /**
-   * Hands over a page of what is due. Each message leaves the log in the batch that holds whatever `release` does with
-   * it. Returns when the next is due, of those added before this call. One call at a time.
+   * Releases one page of due messages. Each is deleted in the same batch as the changes that `release` makes. Returns
+   * the next due time among the messages added before this call. Calls must not overlap.
    */
   async releaseDue(nowMs: number, release: (message: Message) => void): Promise<number | undefined> {
     const { journal, keys, recordReader, reclaimer } = this.storage;
     const from = this.cursor;
-    // Whatever is added from here on moves the cursor back to itself, and the read below may miss it.
+    // The read below may miss messages added from here on, so `add` moves the cursor back to them.
     this.cursor = keys.index(this.id);
     await journal.synced();
     const page = await recordReader.page({ gte: from, lt: keys.index(this.id) });
@@ -51,7 +51,7 @@ export class DelayLog {
     return last && this.resumeAt(keyAfter(last[0]), nowMs);
   }
 
-  /** In order of due time, with no effect. */
+  /** Yields the messages in order of due time, without removing them. */
   async *browse(skip: number): AsyncGenerator<{ dueMs: number; message: Message }> {
     const { journal, keys, recordReader } = this.storage;
     await journal.synced();
@@ -64,7 +64,7 @@ export class DelayLog {
     }
   }
 
-  /** A page that is being read is not released. */
+  /** A page that is still being read will not be released. */
   stop(): void {
     this.stopped = true;
   }

@@ -10,14 +10,16 @@ export interface Page {
   readonly cursor: number;
 }
 
-/** A stretch of a lane that is only on disk, or on its way there. However long it is, it is a few numbers. */
+/**
+ * A range of a priority log that is only on disk, or on its way there. Its memory use does not grow with its length.
+ */
 export class DiskRange {
-  /** Entries in memory that come after it. */
+  /** The entries in memory that follow this range. */
   readonly following: Entry[] = [];
   private unwritten: Entry[] = [];
   private syncedEnd: number;
 
-  /** It covers sequence numbers from `cursor` up to, but not including, `end`. */
+  /** The range covers sequence numbers from `cursor` up to, but not including, `end`. */
   constructor(
     private readonly owner: SegmentOwner,
     private readonly level: number,
@@ -54,7 +56,7 @@ export class DiskRange {
     });
   }
 
-  /** The entries that are in it now, with no effect on it. */
+  /** Yields the range's current entries without consuming them. */
   browse(): AsyncIterable<Entry> {
     return this.entriesBetween(this.cursor, this.end);
   }
@@ -63,7 +65,7 @@ export class DiskRange {
     const { keys, recordReader } = this.owner.storage;
     const bound = (seq: number): Buffer => keys.bound({ owner: this.owner.ensureId(), section: this.level, seq });
     const end = this.syncedEnd;
-    // Marks are smaller than the largest entry, so a page never ends before its first segment.
+    // An ack state record is smaller than this minimum, so a page never ends before its first segment.
     const limit = { records: FULL_PAGE.records, bytes: Math.max(bytes, 16 * 1024) };
     const records = await recordReader.page({ gte: bound(from), lt: bound(end) }, limit);
 
@@ -77,7 +79,7 @@ export class DiskRange {
       const reader = recordReader.check(key, record);
       const slots: Slots = reader ? readEntries(reader) : [];
       cursor = (slots.at(-1)?.seq ?? seq) + 1;
-      // A damaged segment stays in the store, for `store check` to find and a repair to keep aside.
+      // A damaged segment stays in the store, for `store check` to find and a repair to set aside.
       if (!reader) continue;
       const ackStateReader = ackState && recordReader.check(...ackState);
       if (ackStateReader) applyAckState(ackStateReader, slots);

@@ -1,9 +1,9 @@
 import type { Message } from '../../message/message.ts';
 
-/** About what the objects around a message in memory cost. */
+/** The approximate memory cost of the objects around a message. */
 export const OVERHEAD_BYTES = 320;
 
-/** A segment, as its entries see it. */
+/** The part of a segment that its entries use. */
 export interface EntrySegment {
   readonly level: number;
   settle(entry: Entry): void;
@@ -14,24 +14,24 @@ export interface EntrySegment {
 
 /** A message's place in one queue. */
 export class Entry {
-  /** Where the entry is, or will be, stored. It has none while it is on its way out of memory, or once settled. */
+  /** The segment that stores the entry, or will. Undefined while the entry is on its way to disk, and once settled. */
   segment: EntrySegment | undefined = undefined;
   slot = 0;
-  /** The message's id in the message store; 0 where the entry holds it. */
+  /** The message's id in the `BodyStore`, or 0 if the message is stored inline. */
   bodyId = 0;
-  /** How often it has come back from a consumer. */
+  /** How often consumers have returned the message. */
   returns = 0;
-  /** The store could not give its message back. */
+  /** True if the message could not be read back from the store. */
   lost = false;
 
   constructor(
-    /** Rises through the whole queue, over all its priority levels. */
+    /** The sequence number, which rises across all priority levels of the queue. */
     readonly seq: number,
-    /** Whether it outlives a restart. */
+    /** Whether the entry survives a restart. */
     readonly durable: boolean,
     readonly expiresAtMs: number | undefined,
     readonly bodyBytes: number,
-    /** Absent while it is only on disk. */
+    /** Undefined while the message is only on disk. */
     public message: Message | undefined,
   ) {}
 
@@ -39,7 +39,7 @@ export class Entry {
     return this.segment?.level ?? 0;
   }
 
-  /** Its weight in a window, whether or not its message is in memory. */
+  /** What the entry counts for in a window, whether or not its message is in memory. */
   get weight(): number {
     return OVERHEAD_BYTES + this.bodyBytes;
   }

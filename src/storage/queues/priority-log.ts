@@ -9,27 +9,27 @@ import { Segment, type SegmentOwner, type StoredSegment } from './segment.ts';
 import type { Sweep } from './sweeper.ts';
 
 export interface PriorityLogOwner extends SegmentOwner {
-  /** Entries before this are from an earlier run, so the transient ones among them are gone. */
+  /** Entries before this sequence number are from an earlier run, so the transient ones among them are dropped. */
   readonly recoveredEnd: number;
-  /** Has the lane's `writeChanges` called, and the index written, when the next batch is cut. */
+  /** Schedules the priority log's `writeChanges`, and a write of the index, for the next batch. */
   priorityLogChanged(priorityLog: PriorityLog): void;
   sweep(sweep: Sweep): void;
 }
 
 /**
- * The undelivered messages of one priority level, in order: a window in memory, then gaps that are only on disk.
- * Memory is joined again after a gap once the consumers have nearly caught up, so they can leave the disk behind.
+ * The undelivered messages of one priority level, in order: a window in memory, then ranges that are only on disk. Once
+ * consumers have nearly caught up, new entries stay in memory again, so that delivery stops needing the disk.
  *
  * Invariants:
- * - `ready` counts the window, the gaps and what follows each gap.
- * - Gaps are in order, and none overlaps another or a range that was purged.
- * - `mayExpire` is true while a ready entry, or a durable one that is not settled, has a deadline.
+ * - `ready` counts the window, the disk ranges, and the entries that follow each range.
+ * - Disk ranges are in order, and none overlaps another or a purged range.
+ * - `mayExpire` is true while a ready entry, or an unsettled durable one, has a deadline.
  */
 export class PriorityLog {
   ready = new Tally();
-  /** What a restart would find: ready or not, every durable entry that is not settled. */
+  /** Every unsettled durable entry, ready or not. A restart would find these. */
   readonly durable = new Tally();
-  /** Whether any entry may have a deadline. If none has, an idle lane's head can stay on disk. */
+  /** Whether any entry may have a deadline. If none has, the head of an idle log can stay on disk. */
   mayExpire = false;
 
   private readonly window = new Denque<Entry>();
@@ -42,7 +42,7 @@ export class PriorityLog {
   private durableDraft: Segment | undefined = undefined;
   private transientDraft: Segment | undefined = undefined;
   private reading = false;
-  /** Starts small, because a look at the head is all that most idle queues need. */
+  /** Starts small, because most idle queues need only their head. */
   private pageBytes = 1;
 
   constructor(
@@ -50,7 +50,7 @@ export class PriorityLog {
     readonly level: number,
   ) {}
 
-  /** Takes up where an earlier run stopped, without reading anything. `stretches` are what no purge has claimed. */
+  /** Restores the counts of an earlier run without reading messages. `runs` are the ranges that no purge covers. */
   recover({ count, bytes, mayExpire }: PriorityIndex, runs: [from: number, to: number][]): void {
     for (const tally of [this.ready, this.durable, this.onDisk, this.durableOnDisk])
       Object.assign(tally, { count, bytes });
@@ -77,14 +77,14 @@ export class PriorityLog {
     else this.pushToWindow(entry);
   }
 
-  /** The first entry. If it is on disk there is none yet: it is asked for, and the owner hears when it is here. */
+  /** Returns the first entry. If that is on disk, starts a read and returns undefined; `onLoaded` follows. */
   headOrLoad(): Entry | undefined {
     const head = this.window.peekFront();
     if (!head) this.read();
     return head;
   }
 
-  /** Whether the first entry could be past its deadline, as far as is known without reading. */
+  /** Whether the first entry might have expired, as far as is known without reading. */
   get needsExpiryCheck(): boolean {
     return this.mayExpire || !this.window.isEmpty();
   }
@@ -101,7 +101,7 @@ export class PriorityLog {
     return [this.inWindow, ...this.diskRanges.map((range) => range.following)].flat();
   }
 
-  /** All its entries as they stand now, in order. */
+  /** A snapshot of all entries, in order. */
   runs(): (Entry[] | AsyncIterable<Entry>)[] {
     return [
       this.inWindow,
@@ -109,7 +109,7 @@ export class PriorityLog {
     ];
   }
 
-  /** Removes the entry that `peek` gave. It stays stored until it is settled. */
+  /** Removes the entry that `headOrLoad` returned. The entry stays stored until it is settled. */
   shift(): Entry {
     const entry = this.window.shift() as Entry;
     this.ready.remove(entry);
@@ -155,12 +155,12 @@ export class PriorityLog {
 
   private appendToDisk(lastRange: DiskRange | undefined, entry: Entry, message: Message): void {
     let range = lastRange;
-    // A gap of an earlier run is never extended: purged records that are not yet swept may lie behind it.
+    // A recovered range is never extended, because purged records that are not yet swept may lie after it.
     if (!range || range.following.length > 0 || range.end <= this.owner.recoveredEnd) {
       range = new DiskRange(this.owner, this.level, entry.seq, entry.seq);
       this.diskRanges.push(range);
     }
-    // A stored segment must not span a gap: segments are found by their first entry.
+    // A segment must not span a disk range, because segments are keyed by their first entry.
     this.durableDraft = undefined;
     range.append(entry);
     this.onDisk.add(entry);
@@ -188,14 +188,14 @@ export class PriorityLog {
     const page = await range.read(this.pageBytes);
     this.reading = false;
     this.pageBytes = Math.min(4 * this.pageBytes + 64 * 1024, this.owner.storage.budget.limits.pageBytes);
-    // A purge that came meanwhile has taken the gap, and with it this page.
+    // A purge during the read has removed the range, so the page is dropped.
     if (range === this.diskRanges[0]) {
       for (const segment of page.segments) this.admit(segment);
       range.cursor = page.cursor;
       if (range.isExhausted) this.closeRange(range);
     }
     this.owner.onLoaded();
-    // All that is left there is transient messages of an earlier run, which reading clears away.
+    // Only transient messages of an earlier run remain on disk, and reading them deletes them.
     if (this.onDisk.count === 0) this.read();
   }
 
@@ -222,7 +222,7 @@ export class PriorityLog {
   }
 
   private uncountFromDisk(entry: Entry): void {
-    // With its marks damaged, a segment brings back entries that the counts no longer held.
+    // If a segment's ack state is damaged, settled entries come back that the counts no longer include.
     if (this.onDisk.count > 0) this.onDisk.remove(entry);
     else this.ready.add(entry);
     if (!entry.durable) return;
@@ -234,7 +234,7 @@ export class PriorityLog {
     this.diskRanges.shift();
     for (const entry of range.following) this.pushToWindow(entry);
     if (this.diskRanges.length > 0) return;
-    // Whatever is still counted lay in segments that are damaged or missing.
+    // Entries that are still counted were in damaged or missing segments.
     if (this.onDisk.count > 0) {
       reportLoss(this.owner.storage, this.owner.name, this.onDisk.count);
       this.owner.priorityLogChanged(this);

@@ -9,16 +9,16 @@ import type { Sweep } from './sweeper.ts';
 
 export interface PriorityIndex {
   readonly level: number;
-  /** Of the durable entries that are not settled. */
+  /** `count` and `bytes` cover the unsettled durable entries. */
   readonly count: number;
   readonly bytes: number;
   readonly mayExpire: boolean;
 }
 
-/** What start-up needs to know of a queue's messages, so that it reads none of them. */
+/** A summary of a queue's messages, so that start-up need not read them. */
 export interface QueueIndex {
   readonly nextSeq: number;
-  /** Entries before this were in the queue at an unclean stop, and may have been delivered. */
+  /** Entries before this sequence number were in the queue at an unclean stop, and may have been delivered. */
   readonly suspectEnd: number;
   readonly priorities: readonly PriorityIndex[];
 }
@@ -49,7 +49,7 @@ export function readIndex(reader: Reader): QueueIndex {
   };
 }
 
-/** Works an index out the slow way, from the queue's segments. `purges` are those that are not yet swept. */
+/** Rebuilds an index by reading all the queue's segments. `purges` are the purges that are not yet swept. */
 export async function deriveIndex(
   { keys, recordReader }: StorageContext,
   owner: number,

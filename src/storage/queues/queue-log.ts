@@ -10,12 +10,12 @@ import { type QueueIndex, writeIndex } from './queue-index.ts';
 import type { Segment } from './segment.ts';
 import { everythingOf, type Sweep, type Sweeper } from './sweeper.ts';
 
-/** All the messages of one queue, wherever they are. It decides nothing: which goes next is the queue's business. */
+/** All messages of one queue, in memory or on disk. The queue, not the log, decides which is delivered next. */
 export class QueueLog implements PriorityLogOwner, BatchSource {
-  /** The levels in use, highest first. */
+  /** One log for each level in use, highest first. */
   readonly priorityLogs: PriorityLog[] = [];
   readonly segments = new Set<Segment>();
-  /** The queue's, for reports of damage. */
+  /** The queue's name, for damage reports. */
   name = '';
   recoveredEnd = 0;
   onLoaded = (): void => {};
@@ -33,18 +33,18 @@ export class QueueLog implements PriorityLogOwner, BatchSource {
     readonly storage: StorageContext,
     readonly bodies: BodyStore,
     private readonly sweeper: Sweeper,
-    /** Whether the queue itself outlives a restart. */
+    /** Whether the queue itself survives a restart. */
     readonly durable: boolean,
     private storedId = 0,
   ) {}
 
-  /** Taken at first use, so a queue that never reaches the disk costs no write. */
+  /** Allocates the id at first use, so a queue that never reaches the disk costs no write. */
   ensureId(): number {
     this.storedId ||= this.storage.newId();
     return this.storedId;
   }
 
-  /** `purges` are those that are not yet swept, in order. */
+  /** `purges` are the purges that are not yet swept, in order. */
   recover(index: QueueIndex, purges: Sweep[], stoppedCleanly: boolean): void {
     this.nextSeq = this.recoveredEnd = index.nextSeq;
     this.suspectEnd = stoppedCleanly ? index.suspectEnd : index.nextSeq;
@@ -73,7 +73,7 @@ export class QueueLog implements PriorityLogOwner, BatchSource {
     return entry.seq;
   }
 
-  /** Removes for good an entry that has left its lane. */
+  /** Permanently removes an entry that has left its priority log. */
   settle(entry: Entry): void {
     const { segment } = entry;
     if (!segment) return;
@@ -81,12 +81,12 @@ export class QueueLog implements PriorityLogOwner, BatchSource {
     segment.settle(entry);
   }
 
-  /** Sends for a message that is only on disk. `onLoaded` follows. */
+  /** Starts reading a message that is only on disk. `onLoaded` follows. */
   restore(entry: Entry): void {
     inBackground(this.storage.logger, entry.segment?.restore(entry));
   }
 
-  /** Gives the messages of entries, one after another, and keeps none in memory. Nothing for one that is settled. */
+  /** Returns a function that reads entries' messages without making them resident. A settled entry has no message. */
   reader(): (entry: Entry) => Promise<Message | undefined> {
     let last: { segment: EntrySegment; stored: Entry[] } | undefined;
     return async ({ message, bodyId, segment, slot }) => {
@@ -104,12 +104,12 @@ export class QueueLog implements PriorityLogOwner, BatchSource {
     return entry.returns > 0 || entry.seq < this.suspectEnd;
   }
 
-  /** Makes sure that the messages go at the next start, should `destroy` not come before. */
+  /** Ensures that the next start deletes the messages, in case the broker stops before `destroy`. */
   deleteAtRestart(): void {
     if (this.durable) this.sweeper.sweepAtRestart(everythingOf(this.ensureId()));
   }
 
-  /** Gives back its memory, and writes nothing from here on. */
+  /** Frees the log's memory and stops all its writes. */
   unload(): void {
     this.destroyed = true;
     for (const priorityLog of this.priorityLogs) priorityLog.unload();
@@ -176,7 +176,7 @@ export class QueueLog implements PriorityLogOwner, BatchSource {
   }
 }
 
-/** The stretches of sequence numbers below `end` that none of these sweeps covers. */
+/** Returns the ranges of sequence numbers below `end` that no sweep covers. */
 function unpurgedRanges(end: number, sweeps: Sweep[]): [from: number, to: number][] {
   const ranges: [number, number][] = [];
   let cursor = 0;

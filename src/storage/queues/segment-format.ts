@@ -1,4 +1,4 @@
-// A segment is two records: its entries, written once, and its marks, which say what has since happened to them.
+// A segment is two records: its entries, written once, and its ack state, which lists the settled and returned ones.
 
 import { bodySize, type Message } from '../../message/message.ts';
 import type { Reader } from '../../message/reader.ts';
@@ -20,7 +20,7 @@ export function isLarge(message: Message): boolean {
   return message.bytes.length >= LARGE_MESSAGE_BYTES;
 }
 
-/** About what a message adds to its segment. A large one counts for more than it takes, to keep segments short. */
+/** Estimates what a message adds to its segment. A large message is overestimated, to keep segments short. */
 export function sizeInSegment(message: Message): number {
   return isLarge(message) ? 512 : 17 + encodedSize(message);
 }
@@ -67,10 +67,10 @@ export function readEntries(reader: Reader): Entry[] {
   return readAll(reader, readEntry);
 }
 
-/** A segment's entries by slot, with a hole for each that is settled. */
+/** A segment's entries by slot. The slot of a settled entry is empty. */
 export type Slots = (Entry | undefined)[];
 
-/** The ranges of settled slots, then the slots that have been returned, with how often. */
+/** Writes the ranges of settled slots, then each returned slot with its count of returns. */
 export function writeAckState(writer: Writer, slots: Slots): void {
   const settled: [start: number, end: number][] = [];
   const returned: Entry[] = [];
@@ -101,7 +101,7 @@ export function applyAckState(reader: Reader, slots: Slots): void {
   }
 }
 
-/** Only a run of one message is larger than `MAX_SEGMENT_BYTES`, as `sizeOf` counts it. */
+/** Splits entries into runs that fit a segment. Only a run of one message can exceed `MAX_SEGMENT_BYTES`. */
 export function* segmentSizedRuns(entries: Entry[], sizeOf: (message: Message) => number): Generator<Entry[]> {
   let start = 0;
   let bytes = 0;

@@ -15,7 +15,7 @@ import {
   writeEntry,
 } from './segment-format.ts';
 
-/** What a segment needs from the queue that it is part of. */
+/** What a segment needs from its queue. */
 export interface SegmentOwner {
   ensureId(): number;
   readonly name: string;
@@ -23,11 +23,11 @@ export interface SegmentOwner {
   readonly bodies: BodyStore;
   /** The segments that have an entry in memory. */
   readonly segments: Set<Segment>;
-  /** Has the segment's `writeChanges` called when the next batch is cut. */
+  /** Schedules the segment's `writeChanges` for the next batch. */
   changed(segment: Segment): void;
-  /** A position for transient entries that must leave memory after later ones were stored. */
+  /** Allocates a position for transient entries that are evicted after later entries were stored. */
   scratchPosition(): Position;
-  /** More of the queue is in memory than was. */
+  /** Called when more of the queue has been read into memory. */
   onLoaded(): void;
 }
 
@@ -38,7 +38,7 @@ export interface StoredSegment {
   readonly hasAckState: boolean;
 }
 
-/** Writes entries as one record, and returns its key. To be called while a batch is cut. */
+/** Writes entries as one record, and returns its key. Call only while a batch is cut. */
 export function storeEntries(
   { storage, bodies }: Pick<SegmentOwner, 'storage' | 'bodies'>,
   position: Position,
@@ -62,8 +62,9 @@ export function storeEntries(
 }
 
 /**
- * A run of entries that are in memory, ready or unacknowledged. It starts as a draft or is read from the store.
- * A durable draft is stored with the next batch, less what is settled by then; a transient one only if it is shed.
+ * A run of entries in memory, ready or unacknowledged. A segment is either read from the store or starts as an
+ * unwritten draft. A durable draft's unsettled entries are stored with the next batch; a transient draft is stored only
+ * if it is evicted.
  *
  * Invariants:
  * - `live` counts the slots that hold an entry, and the owner lists the segment only while that is above 0.
@@ -71,7 +72,7 @@ export function storeEntries(
  */
 export class Segment implements MemoryHolder, EntrySegment {
   heldBytes = 0;
-  /** The owner's own note that `writeChanges` is due. */
+  /** Set by the owner while `writeChanges` is scheduled. */
   isChanged = false;
   private slots: Slots = [];
   private live = 0;
@@ -80,10 +81,10 @@ export class Segment implements MemoryHolder, EntrySegment {
   private key: Buffer | undefined = undefined;
   private storedInBatch = 0;
   private hasAckState = false;
-  /** Its messages are off the budget's books, and go as soon as they are in a batch. */
+  /** The budget no longer counts the messages, which are dropped as soon as they are in a batch. */
   private evicting = false;
   private restoring = false;
-  /** Messages that were read are views of one record, so none frees memory until all are gone. */
+  /** Messages read from disk are views into one record, so no memory is freed until all are gone. */
   private sharesRecord = false;
 
   constructor(
@@ -139,7 +140,7 @@ export class Segment implements MemoryHolder, EntrySegment {
     entry.message = undefined;
     if (!key) return;
     if (entry.bodyId > 0) owner.bodies.release(entry.bodyId, positionOf(key).owner);
-    // A restart skips transient entries, so they need no marks.
+    // A restart skips transient entries, so they need no ack state.
     if (entry.durable || this.live === 0) owner.changed(this);
   }
 
@@ -178,7 +179,7 @@ export class Segment implements MemoryHolder, EntrySegment {
     budget.release(this, this.heldBytes);
   }
 
-  /** Brings back the message of this entry, and reads ahead for those that follow it. */
+  /** Reads this entry's message back into memory, with read-ahead for the entries that follow. */
   async restore(first: Entry): Promise<void> {
     if (this.restoring) return;
     this.restoring = true;
@@ -189,7 +190,7 @@ export class Segment implements MemoryHolder, EntrySegment {
     this.owner.onLoaded();
   }
 
-  /** Its entries as they are stored, by slot. */
+  /** Reads the stored entries, by slot. */
   async readStored(): Promise<Entry[]> {
     const { journal, recordReader } = this.owner.storage;
     await journal.synced(this.storedInBatch);
@@ -197,7 +198,7 @@ export class Segment implements MemoryHolder, EntrySegment {
     return record ? readEntries(record) : [];
   }
 
-  /** Lets go of everything without writing, because the whole queue is about to be swept or read afresh. */
+  /** Drops everything without writing, because the whole queue is about to be swept or reloaded. */
   abandon(): void {
     this.dropMessages();
     for (const entry of this.slots) if (entry) entry.segment = undefined;

@@ -8,7 +8,7 @@ import { readEntries } from './segment-format.ts';
 
 export const ALL_SECTIONS = 0xffff;
 
-/** Stored messages that are no longer anyone's: part of one lane, or all that an owner has. */
+/** A range of messages to delete: part of one section, or all that an owner has. */
 export interface Sweep {
   readonly owner: number;
   readonly section: number;
@@ -28,8 +28,8 @@ export function readSweeps({ recordReader, keys }: StorageContext): Promise<Swee
 }
 
 /**
- * Makes a purge or a delete of any size one small write. That write is a marker; the records behind it are removed
- * a page at a time, and a marker that a stop left behind is taken up again at the next start.
+ * Makes a purge or deletion of any size one small write, a marker. The marked records are then removed a page at a
+ * time, and an unfinished sweep resumes at the next start.
  */
 export class Sweeper {
   private readonly due = new Denque<Sweep>();
@@ -47,7 +47,7 @@ export class Sweeper {
     return sweeps;
   }
 
-  /** Writes the marker only, for what is in use now but is not to outlive a restart. */
+  /** Writes only the marker, for records that are in use now but must not survive a restart. */
   sweepAtRestart(sweep: Sweep): void {
     this.storage.journal.put(this.markerKey(sweep), (writer) => writer.longlong(sweep.to));
   }

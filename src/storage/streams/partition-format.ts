@@ -1,20 +1,20 @@
-// Beside its segments, a stream's partition has one state record, and for each segment a record in its time index.
+// Besides its segments, a stream partition has one state record, and one time index record per segment.
 import type { Reader } from '../../message/reader.ts';
 import type { Writer } from '../../message/writer.ts';
 import type { StorageContext } from '../journal/storage-context.ts';
 
-/** What one segment holds. */
+/** A summary of one segment. */
 export interface Span {
   readonly first: number;
-  /** The offset after its last. */
+  /** The offset after the last message. */
   readonly end: number;
-  /** Of properties and bodies. */
+  /** The size of the properties and bodies. */
   readonly bytes: number;
-  /** When its last message came. Times never fall within a partition. */
+  /** The arrival time of the last message. Times never decrease within a partition. */
   readonly timeMs: number;
 }
 
-/** All of a partition's spans as one, and where the last of them starts. */
+/** All of a partition's spans combined, and the first offset of the last span. */
 export interface PartitionState extends Span {
   readonly lastFirst: number;
 }
@@ -34,7 +34,7 @@ export function writeState(writer: Writer, state: PartitionState): void {
   writer.longlong(state.lastFirst);
 }
 
-/** One that is damaged is worked out again, the slow way. */
+/** A damaged state record is rebuilt from the time index. */
 export async function loadState(storage: StorageContext, owner: number, partition: number): Promise<PartitionState> {
   const { keys, recordReader } = storage;
   const key = keys.partitionState(owner, partition);

@@ -19,12 +19,12 @@ export interface PartitionOwner {
   readonly storage: StorageContext;
   readonly bodies: BodyStore;
   readonly sweeper: Sweeper;
-  /** From here on nothing is written. */
+  /** Once this is true, nothing is written. */
   readonly isClosed: boolean;
 }
 
 export interface PartitionPage {
-  /** Each with its message. An entry's `seq` is its offset. */
+  /** Every entry has its message, and its `seq` is its offset. */
   readonly entries: Entry[];
   /** Where the next read starts. */
   readonly end: number;
@@ -32,13 +32,14 @@ export interface PartitionPage {
 
 export interface RetentionLimits {
   readonly maxBytes: number;
-  /** What came before this goes. */
+  /** Messages that arrived before this time are dropped. */
   readonly oldestMs: number;
 }
 
 /**
- * One log of a stream. A segment is keyed by its last offset, and its time record by its last time, so a seek by
- * either is the first record of a range. Only what is synced can be read, so an offset never changes its meaning.
+ * One partition of a stream. A segment is keyed by its last offset and its time record by its last time, so a seek by
+ * either reads the first record of a range. Only synced messages can be read, so a crash cannot give an offset that a
+ * reader has seen to another message.
  */
 export class PartitionLog implements BatchSource {
   first: number;
@@ -46,12 +47,12 @@ export class PartitionLog implements BatchSource {
   next: number;
   syncedEnd: number;
   bytes: number;
-  /** Hears of entries that have just become readable. */
+  /** Called with the entries that have just become readable. */
   onSynced = (_entries: Entry[]): void => {};
   private timeMs: number;
   private lastFirst: number;
   private unwritten: Entry[] = [];
-  /** No time record lies before this, so reads need not walk over the tombstones there. */
+  /** No time record lies before this key, so reads can skip the tombstones there. */
   private timesFrom: Buffer;
 
   constructor(
@@ -71,7 +72,7 @@ export class PartitionLog implements BatchSource {
     return this.owner.storage.logger;
   }
 
-  /** The start of what was written last. */
+  /** The first offset of the last segment written. */
   get lastBatchStart(): number {
     return Math.max(this.first, this.lastFirst);
   }
@@ -108,7 +109,7 @@ export class PartitionLog implements BatchSource {
     });
   }
 
-  /** About so many bytes from an offset on. What retention has taken, or is damaged, is passed over. */
+  /** Reads about `bytes` from an offset on, skipping messages that are trimmed or damaged. */
   async read(offset: number, bytes: number): Promise<PartitionPage> {
     const { id, storage } = this.owner;
     const [from, syncedEnd] = [Math.max(offset, this.first), this.syncedEnd];
@@ -124,7 +125,7 @@ export class PartitionLog implements BatchSource {
       const reader = storage.recordReader.check(key, record);
       const stored = reader && readEntries(reader);
       const segmentEnd = positionOf(key).seq + 1;
-      // A segment without entries stands for offsets whose loss a repair has reported already.
+      // An empty segment stands for lost offsets that a repair has already reported.
       this.reportMissing(end, stored ? (stored[0]?.seq ?? end) : segmentEnd);
       for (const entry of stored ?? []) if (entry.seq >= from) entries.push(entry);
       end = segmentEnd;
@@ -133,7 +134,7 @@ export class PartitionLog implements BatchSource {
     return this.withBodies({ entries, end: page.length > 0 ? end : syncedEnd }, bytes);
   }
 
-  /** Of the first message that came at this time or later. */
+  /** Returns the offset of the first message that arrived at or after this time. */
   async offsetAt(timeMs: number): Promise<number> {
     const { id, storage } = this.owner;
     if (timeMs > this.timeMs) return this.next;
@@ -154,8 +155,8 @@ export class PartitionLog implements BatchSource {
   }
 
   /**
-   * Drops whole segments from the start. The newest goes only for its age. Returns the time of the oldest that stays,
-   * if any does. One call at a time.
+   * Drops whole segments from the start. The newest segment is dropped only for age, never for size. Returns the time
+   * of the oldest remaining segment, if any. Calls must not overlap.
    */
   async trim({ maxBytes, oldestMs }: RetentionLimits): Promise<number | undefined> {
     const { owner } = this;
@@ -188,14 +189,14 @@ export class PartitionLog implements BatchSource {
     }
   }
 
-  /** What retention or a deletion took during the read is not missing. */
+  /** Messages that retention or a deletion removed during the read do not count as missing. */
   private reportMissing(from: number, to: number): void {
     const { storage, name, isClosed } = this.owner;
     const count = to - Math.max(from, this.first);
     if (count > 0 && !isClosed) reportLoss(storage, name, count);
   }
 
-  /** Large bodies are stored apart, and only as many are fetched as fit. */
+  /** Fetches the large bodies, and cuts the page short once they exceed `bytes`. */
   private async withBodies(page: PartitionPage, bytes: number): Promise<PartitionPage> {
     let room = bytes;
     const cut = page.entries.findIndex(({ bodyId, bodyBytes }) => {

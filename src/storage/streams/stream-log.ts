@@ -7,7 +7,7 @@ import { everythingOf, type Sweeper } from '../queues/sweeper.ts';
 import { EMPTY_STATE, loadState, type PartitionState } from './partition-format.ts';
 import { PartitionLog, type PartitionOwner } from './partition-log.ts';
 
-/** Where a group stands in each partition. */
+/** A group's offset in each partition. */
 export interface GroupPosition {
   readonly name: string;
   readonly offsets: readonly number[];
@@ -15,7 +15,7 @@ export interface GroupPosition {
 
 type Parts = Pick<PartitionOwner, 'id' | 'storage' | 'bodies' | 'sweeper'>;
 
-/** All that is stored of one stream: its partitions, and its groups' offsets. */
+/** The stored form of one stream: its partitions, and its groups' offsets. */
 export class StreamLog implements PartitionOwner, BatchSource {
   readonly id: number;
   readonly storage: StorageContext;
@@ -29,7 +29,7 @@ export class StreamLog implements PartitionOwner, BatchSource {
   private constructor(
     parts: Parts,
     states: PartitionState[],
-    /** As the store had them at the start. */
+    /** The groups that were stored at start-up. */
     readonly storedGroups: GroupPosition[],
   ) {
     this.id = parts.id;
@@ -43,7 +43,7 @@ export class StreamLog implements PartitionOwner, BatchSource {
     return new StreamLog(parts, new Array(partitions).fill(EMPTY_STATE), []);
   }
 
-  /** Reads no message. */
+  /** Reads partition states and group offsets, but no messages. */
   static async recover(parts: Parts, partitions: number): Promise<StreamLog> {
     const { id, storage } = parts;
     const states = await Promise.all(Array.from({ length: partitions }, (_, number) => loadState(storage, id, number)));
@@ -54,7 +54,7 @@ export class StreamLog implements PartitionOwner, BatchSource {
     return new StreamLog(parts, states, groups);
   }
 
-  /** Its offsets are looked at only when the next batch is cut. */
+  /** The group's offsets are read only when the next batch is cut. */
   noteMoved(group: GroupPosition): void {
     if (this.movedGroups.size === 0) this.storage.journal.markDirty(this);
     this.movedGroups.add(group);

@@ -3,7 +3,7 @@ import { errorText } from '../../../runtime/startup-error.ts';
 import type { Location } from './location.ts';
 
 const CONNECT_TIMEOUT_MS = 2000;
-/** Kept by the client, because the server's `statement_timeout` does not cover a commit's wait for the standby. */
+/** Enforced by the client too, because `statement_timeout` does not cover a commit's wait for the standby. */
 const STATEMENT_TIMEOUT_MS = 4000;
 
 const SESSION = `
@@ -23,13 +23,13 @@ const SESSION = `
       CASE current_setting('synchronous_commit') WHEN 'remote_apply' THEN 'remote_apply' ELSE 'on' END, false);
   END $$`;
 
-/** With a name, it is prepared once on each connection. */
+/** A statement with a name is prepared once per connection. */
 export interface Statement {
   readonly name?: string;
   readonly text: string;
 }
 
-/** The primary, whichever of the listed servers that is. Each statement commits by itself, so no lock spans a round trip. */
+/** Runs statements on whichever listed server is the primary. Each autocommits, so no lock spans a round trip. */
 export class Database {
   private readonly pools: pg.Pool[];
 
@@ -45,19 +45,19 @@ export class Database {
         fallback_application_name: 'leveret',
         connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
         query_timeout: STATEMENT_TIMEOUT_MS,
-        // Unheard, a broken connection's error would end the process. Its statement fails too.
+        // Without a listener, a broken connection's error would end the process. The running statement still fails.
         onConnect: (client) => client.on('error', () => {}).query(SESSION),
       });
       return pool.on('error', () => {});
     });
   }
 
-  /** Connections of its own, which follow these to the next server. Reads alone would never notice a deposed one. */
+  /** Opens separate pools that fail over together with these, since reads alone never notice a deposed primary. */
   sibling(maxConnections: number): Database {
     return new Database(this.location, maxConnections, this.choice);
   }
 
-  /** Resolves only after a clean commit. If it rejects, the statement may have taken effect, or may do so yet. */
+  /** Resolves only after a clean commit. After a rejection the statement may have taken effect, or may still do so. */
   async run<Row extends object>(statement: Statement, values: unknown[] = []): Promise<Row[]> {
     const { client, server } = await this.connect();
     const warnings: unknown[] = [];
@@ -69,9 +69,9 @@ export class Database {
       client.off('notice', onNotice).release();
       return rows;
     } catch (error) {
-      // A statement that has timed out is still running, so its connection is given up.
+      // A statement that timed out is still running, so its connection is discarded.
       client.release(true);
-      // A deposed primary may still answer, and only never commit.
+      // A deposed primary may still answer but never commit, so try the next server.
       const isSuspect = server === this.choice.server && !(error instanceof pg.DatabaseError);
       if (isSuspect) this.choice.server = (server + 1) % this.pools.length;
       throw error;

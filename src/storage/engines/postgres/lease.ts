@@ -6,7 +6,10 @@ import type { Database, Statement } from './database.ts';
 export const CATALOG_SCOPE = 0;
 
 export const LEASE_MS = 6000;
-/** A holder counts from before it asked, and gives up this much sooner, so it has stopped when the next one starts. */
+/**
+ * A holder's lease ends this much earlier than the database's, and counts from before the request was sent. The holder
+ * has therefore stopped before the next one starts.
+ */
 const MARGIN_MS = 1000;
 
 export const NEW_EXPIRY = `clock_timestamp() + interval '${LEASE_MS} milliseconds'`;
@@ -24,7 +27,8 @@ const RAISE_EPOCH = {
   text: `UPDATE leveret_leases SET epoch = epoch + 1, expires_at = ${NEW_EXPIRY}
     WHERE scope = $1 AND holder = $2 AND ${IS_LIVE} RETURNING epoch, batches`,
 };
-// A row that is locked is being renewed by a batch. The answer is one row, so sending it cannot hold up the commit.
+// Locked rows are skipped, since a batch is renewing them. The result is one row, so that sending it cannot delay the
+// commit.
 const RENEW = {
   name: 'renew',
   text: `WITH renewed AS (
@@ -38,10 +42,12 @@ const RELEASE = {
   text: 'UPDATE leveret_leases SET expires_at = clock_timestamp(), holder = gen_random_uuid() WHERE scope = $1 AND holder = $2',
 };
 
-/** For a statement that is given to `write`. It has a row only if the lease is still held, at its epoch. */
+/** The fencing check for a statement passed to `write`. It yields a row only while the lease is held at its epoch. */
 export const FENCE = `UPDATE leveret_leases SET batches = batches + 1, expires_at = ${NEW_EXPIRY}
   WHERE scope = $1 AND holder = $2 AND batches = $3 AND epoch = $4 AND ${IS_LIVE} RETURNING 1`;
-/** For one that is given to `read`: the server has all that was written. */
+/**
+ * The condition for a statement passed to `read`: the lease is ours, and this server has every batch written so far.
+ */
 export const IS_HELD = 'scope = $1 AND holder = $2 AND batches >= $3';
 
 interface LeaseRow {
@@ -49,12 +55,12 @@ interface LeaseRow {
   readonly batches: string;
 }
 
-/** The sole right to write in one scope. It is timed by the database's clock. */
+/** The exclusive right to write in one scope, timed by the database's clock. */
 export class Lease {
   private epoch: number;
   private batches: number;
   private deadlineMs: number;
-  /** A write has failed, and may have happened all the same, or may happen yet, or may be undone by a failover. */
+  /** True after a failed write, which may have been applied, may still be applied, or may be undone by a failover. */
   private isInDoubt = false;
 
   private constructor(
@@ -69,7 +75,10 @@ export class Lease {
     this.deadlineMs = askedMs + LEASE_MS - MARGIN_MS;
   }
 
-  /** Nothing while another has it. The claim's clean commit makes all that earlier holders wrote safe to read. */
+  /**
+   * Returns undefined while another node holds the lease. Once the claim commits cleanly, all that earlier holders
+   * wrote is safe to read.
+   */
   static async claim(database: Database, clock: Clock, scope: number, node: string): Promise<Lease | undefined> {
     const [holder, askedMs] = [randomUUID(), clock.nowMs()];
     const [row] = await database.run<LeaseRow>(CLAIM, [scope, node, holder]);
@@ -84,7 +93,7 @@ export class Lease {
     for (const lease of leases) if (renewed.has(lease.scope)) lease.extend(askedMs);
   }
 
-  /** When its holder must have stopped, by the holder's own clock. */
+  /** When the holder must have stopped, by its own clock. */
   get validUntilMs(): number {
     return this.deadlineMs;
   }
@@ -93,7 +102,7 @@ export class Lease {
     return this.clock.nowMs() < this.deadlineMs;
   }
 
-  /** The statement has `FENCE`, and gives its row. After a failure, the next call must bring the same write. */
+  /** The statement must include `FENCE` and return its row. After a failure, the next call must pass the same write. */
   async write(statement: Statement, values: unknown[]): Promise<void> {
     if (this.isInDoubt && (await this.resolveInDoubtWrite()) === 'written') return;
     const askedMs = this.checkedNowMs();
@@ -108,7 +117,7 @@ export class Lease {
     this.extend(askedMs);
   }
 
-  /** The statement has `IS_HELD`, and gives at least one row if that is true. */
+  /** The statement must include `IS_HELD`, and return at least one row while that holds. */
   async read<Row extends object>(statement: Statement, values: unknown[]): Promise<Row[]> {
     this.checkedNowMs();
     if (this.isInDoubt) throw new Error('the outcome of the last write is not known yet');
@@ -117,18 +126,18 @@ export class Lease {
     return rows;
   }
 
-  /** Should this fail, the lease runs out by itself. */
+  /** A failure is ignored, because the lease then expires by itself. */
   async release(): Promise<void> {
     this.deadlineMs = -Infinity;
     await this.database.run(RELEASE, [this.scope, this.holder]).catch(() => {});
   }
 
-  /** A higher epoch shuts out a write that is still on its way, and its clean commit replicates one that has arrived. */
+  /** Raising the epoch fences off a write that is still in transit, and the commit replicates one that has arrived. */
   private async resolveInDoubtWrite(): Promise<'written' | 'not written'> {
     const askedMs = this.checkedNowMs();
     const [row] = await this.database.run<LeaseRow>(RAISE_EPOCH, [this.scope, this.holder]);
     const written = Number(row?.batches) - this.batches;
-    // Fewer than before: the database has gone back in time, and what is in memory no longer fits it.
+    // Fewer batches than before mean that the database has lost writes, so the state in memory no longer matches it.
     if (!row || written < 0) throw this.lose();
     this.epoch = Number(row.epoch);
     this.batches += written;
@@ -142,7 +151,7 @@ export class Lease {
     return this.clock.nowMs();
   }
 
-  /** One that has ended stays so. */
+  /** A late renewal must not revive an expired lease. */
   private extend(askedMs: number): void {
     if (this.isValid) this.deadlineMs = Math.max(this.deadlineMs, askedMs + LEASE_MS - MARGIN_MS);
   }

@@ -3,15 +3,15 @@ import { InvalidInput } from '../../../runtime/invalid-input.ts';
 const PARTS = /^(?<before>postgres(?:ql)?:\/\/(?:[^/?]*@)?)(?<hosts>[^/?@]*)(?<path>\/[^?]*)?(?<query>\?.*)?$/;
 
 export interface Location {
-  /** One for each server that may be the primary. */
+  /** One URL for each server that may be the primary. */
   readonly urls: string[];
-  /** For logs and errors: it has no password. */
+  /** The URL without credentials, for logs and errors. */
   readonly shown: string;
 }
 
 export const isPostgresUrl = (text: string): boolean => /^postgres(ql)?:\/\//.test(text);
 
-/** As in libpq, several hosts may be listed with commas, which `pg` does not understand. No error quotes the URL. */
+/** Splits libpq's comma-separated hosts, which `pg` does not support. Errors omit the URL: it may hold a password. */
 export function locationOf(url: string): Location {
   const { before, hosts = '', path = '', query = '' } = PARTS.exec(url)?.groups ?? {};
   const isHost = (host: string): boolean => URL.canParse(`postgres://${host}`);

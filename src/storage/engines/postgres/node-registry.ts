@@ -26,10 +26,10 @@ const READ_STATE = {
 
 export interface Member {
   readonly name: string;
-  /** `host:port`, for other nodes. */
+  /** The `host:port` at which other nodes reach this one. */
   readonly address: string;
   readonly isLive: boolean;
-  /** To be given vhosts. */
+  /** Whether the node accepts vhosts. */
   readonly isWilling: boolean;
 }
 
@@ -43,7 +43,7 @@ export interface Ownership {
 export interface ClusterState {
   readonly nodes: Member[];
   readonly ownerships: Ownership[];
-  /** Differs whenever the catalog may. */
+  /** Changes whenever the catalog may have changed. */
   readonly catalogVersion: string | null;
 }
 
@@ -51,7 +51,7 @@ export async function readClusterState(database: Database): Promise<ClusterState
   return (await database.run<ClusterState>(READ_STATE))[0] as ClusterState;
 }
 
-/** One node's line in the list of nodes. */
+/** Maintains this node's row in the table of nodes. */
 export class NodeRegistry {
   private readonly run = randomUUID();
 
@@ -60,7 +60,7 @@ export class NodeRegistry {
     private readonly self: Pick<Member, 'name' | 'address'>,
   ) {}
 
-  /** Says that the node is alive. False while a live node has its name or its address. */
+  /** Records a heartbeat. Returns false while another live node has this name or address. */
   async beat(isWilling: boolean): Promise<boolean> {
     const { database, run } = this;
     const { name, address } = this.self;

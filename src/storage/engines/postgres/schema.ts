@@ -3,7 +3,7 @@ import type { Database } from './database.ts';
 
 const SCHEMA_VERSION = 1;
 
-// A queue's records live for moments, so vacuum is to go by their number and not by the size of the table.
+// Queue records are short-lived, so vacuum is triggered by the count of dead rows, whatever the table's size.
 const VACUUM = ['', 'toast.'].map(
   (prefix) =>
     `${prefix}autovacuum_vacuum_scale_factor = 0, ${prefix}autovacuum_vacuum_threshold = 5000, ${prefix}autovacuum_vacuum_cost_delay = 0`,
@@ -39,7 +39,7 @@ interface ClusterRow {
 }
 
 export interface Prepared {
-  /** By which nodes know each other. */
+  /** The shared secret with which nodes authenticate each other. */
   readonly secret: Buffer;
   readonly hasSynchronousStandby: boolean;
 }
@@ -54,7 +54,7 @@ export async function prepare(database: Database): Promise<Prepared> {
   return { secret: row.secret, hasSynchronousStandby: row.standbys !== '' };
 }
 
-/** Creates nothing. */
+/** Unlike `prepare`, this creates nothing. */
 export async function hasTables(database: Database): Promise<boolean> {
   return (await database.run({ text: FIND_TABLES }).catch((error) => refuse(database, error))).length > 0;
 }
