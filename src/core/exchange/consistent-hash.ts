@@ -12,13 +12,13 @@ const HASHED_PROPERTIES = new Map([
 
 interface WeightedTarget<Target> {
   readonly seed: number;
-  /** In the order that they were added. The first gives the weight. */
+  /** In the order that they were added. The first route sets the weight. */
   readonly routes: Route<Target>[];
 }
 
 /**
- * Weighted rendezvous hashing: every target draws a score from the key and its own name, and the best one wins.
- * So a new target takes only its share of the keys, and nothing depends on the order of binding or on a restart.
+ * Weighted rendezvous hashing: each target gets a score from the key and its own name, and the highest wins. A new
+ * target therefore takes only its share of the keys, and neither binding order nor a restart changes the result.
  */
 export class ConsistentHashRouter<Target extends { readonly name: string }> implements Router<Target> {
   private readonly targets = new Map<Target, WeightedTarget<Target>>();
@@ -77,7 +77,7 @@ function keySource(exchangeArguments: FieldTable): (routable: Routable) => strin
   return ({ message }) => String(propertiesOf(message)[name] ?? '');
 }
 
-/** Spreads every bit over all the others, which a CRC does not. The constants are MurmurHash3's. */
+/** Mixes every bit into all the others, which a CRC does not. The constants are MurmurHash3's. */
 function scramble(value: number): number {
   let bits = Math.imul(value ^ (value >>> 16), 0x85ebca6b);
   bits = Math.imul(bits ^ (bits >>> 13), 0xc2b2ae35);

@@ -22,7 +22,7 @@ const ROUTERS = new Map<string, RouterFactory>([
 
 export const EXCHANGE_TYPES: readonly string[] = [...ROUTERS.keys()];
 
-/** Throws for a type that does not exist. The factory throws for arguments that its type cannot use. */
+/** Throws for an unknown type. The factory throws for arguments that its type cannot use. */
 export function routerFactory(type: string): RouterFactory {
   const factory = ROUTERS.get(type);
   if (!factory) throw preconditionFailed(`${type === '' ? 'invalid' : 'unknown'} exchange type '${type}'`);
@@ -33,7 +33,7 @@ export function routingTypeOf(exchange: { readonly type: string; readonly argume
   return exchange.type === DELAYED_TYPE ? delayedTypeOf(exchange.arguments) : exchange.type;
 }
 
-/** A delayed exchange routes as the type that it names. */
+/** A delayed exchange routes as the type in its `x-delayed-type`. */
 function delayedTypeOf(exchangeArguments: FieldTable): string {
   const type = stringOf(exchangeArguments.get('x-delayed-type')) ?? '';
   if (type === DELAYED_TYPE) {

@@ -8,7 +8,7 @@ const MODES = ['all', 'any', 'all-with-x', 'any-with-x'];
 
 interface Pattern {
   readonly needsAll: boolean;
-  /** Without a value, the header need only be there. */
+  /** An undefined value only requires the header to be present. */
   readonly wanted: [name: string, value: string | undefined][];
 }
 
@@ -71,7 +71,7 @@ export function modeOf(match: Field | undefined): string {
   return match.value;
 }
 
-/** Equal for values that match: integers of any width, float and double, a string and the same bytes. */
+/** Returns equal strings for values that match: integers of any width, float and double, a string and its bytes. */
 function comparable(field: Field): string {
   switch (field.type) {
     case 'b':

@@ -1,7 +1,7 @@
 import type { FieldTable } from '../../message/field.ts';
 import { headersOf, type Message } from '../../message/message.ts';
 
-/** A binding, as a router sees it. */
+/** The part of a binding that a router uses. */
 export interface Route<Target> {
   readonly routingKey: string;
   readonly arguments: FieldTable;
@@ -9,15 +9,15 @@ export interface Route<Target> {
 }
 
 export interface Router<Target> {
-  /** Throws if a binding makes no sense for this type of exchange. */
+  /** Throws if the binding is invalid for this type of exchange. */
   check?(binding: Omit<Route<Target>, 'target'>): void;
   add(route: Route<Target>): void;
   remove(route: Route<Target>): void;
-  /** Appends every target that matches. One may appear more than once. */
+  /** Appends every matching target, possibly more than once. */
   route(routable: Routable, into: Target[]): void;
 }
 
-/** A message on its way through exchanges. Its headers are decoded at most once, and only if one asks. */
+/** A message that is being routed. Its headers are decoded at most once, and only if a router needs them. */
 export class Routable {
   readonly keys: readonly string[];
   private decodedHeaders: FieldTable | undefined = undefined;

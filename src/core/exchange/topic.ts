@@ -13,10 +13,10 @@ class TrieNode<Target> {
   ) {}
 }
 
-/** The empty key has no words; anywhere else an empty word is a word. */
+/** The empty key has no words. In any other key, an empty word counts as a word. */
 export const wordsOf = (key: string): string[] => (key === '' ? [] : key.split('.'));
 
-/** A run of `#` means what one does. */
+/** Consecutive `#` words are equivalent to one. */
 const patternOf = ({ routingKey }: Route<unknown>): string[] =>
   wordsOf(routingKey).filter((word, index, words) => word !== '#' || words[index - 1] !== '#');
 
@@ -54,7 +54,7 @@ export class TopicRouter<Target> implements Router<Target> {
     return this.cache.get(key) ?? this.remember(key, this.match(key));
   }
 
-  /** Each only once, or many keys would multiply the targets of a wide pattern. */
+  /** Removes duplicates, since many keys would otherwise multiply the targets of a wide pattern. */
   private targetsOfAny(keys: readonly string[]): Set<Target> {
     const targets = new Set<Target>();
     for (const key of keys) for (const target of this.targetsOf(key)) targets.add(target);
@@ -92,7 +92,7 @@ export class TopicRouter<Target> implements Router<Target> {
   }
 }
 
-/** Adds a node, and the `#` nodes right below it, since those match no word too. */
+/** Adds a node and the `#` nodes directly below it, because `#` also matches zero words. */
 function reach<Target>(nodes: Set<TrieNode<Target>>, from: TrieNode<Target> | undefined): Set<TrieNode<Target>> {
   for (let node = from; node && !nodes.has(node); node = node.children.get('#')) nodes.add(node);
   return nodes;

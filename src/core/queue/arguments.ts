@@ -45,7 +45,7 @@ const AGE_UNITS_MS: Record<string, number> = {
   s: 1000,
 };
 
-/** Of a text such as `7D`; nothing for any other. */
+/** Parses an age such as `7D`. Returns undefined for any other text. */
 export function ageMsOf(text: string): number | undefined {
   const [, count, unit = ''] = /^(\d+)([YMDhms])$/.exec(text) ?? [];
   return Number(count) * (AGE_UNITS_MS[unit] ?? 0) || undefined;
@@ -121,7 +121,7 @@ export function queueTypeOf(queueArguments: FieldTable, subject: string): QueueT
   throw preconditionFailed(`invalid arg 'x-queue-type' for ${subject}: unsupported queue type '${wanted}'`);
 }
 
-/** Throws unless a queue can be made from this. `subject` names the queue in errors. */
+/** Throws if the definition is invalid. `subject` names the queue in errors. */
 export function checkQueueDefinition(definition: QueueDefinition, subject: string): void {
   const given = definition.arguments;
   const type = queueTypeOf(given, subject);

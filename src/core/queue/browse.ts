@@ -3,7 +3,7 @@ import type { Entry } from '../../storage/queues/entry.ts';
 import type { QueueParts } from './delivery-loop.ts';
 
 export interface BrowsedMessage {
-  /** Stays the same while the message is in its place. */
+  /** Stable while the message keeps its place in the queue. */
   readonly id: number;
   readonly state: 'unacked' | 'ready';
   readonly redelivered: boolean;
@@ -19,8 +19,8 @@ export function unackedEntries({ log, ready }: Pick<QueueParts, 'log' | 'ready'>
 }
 
 /**
- * A queue's messages, with no effect on it: the unacknowledged, then the ready, highest priority first. What is
- * settled while the disk is being read is left out.
+ * Yields a queue's messages without changing it: unacknowledged first, then ready by descending priority. Messages that
+ * are settled during a disk read are left out.
  */
 export async function* browse(parts: Pick<QueueParts, 'log' | 'ready'>, skip: number): AsyncGenerator<BrowsedMessage> {
   const { log } = parts;
@@ -45,7 +45,7 @@ export async function* browse(parts: Pick<QueueParts, 'log' | 'ready'>, skip: nu
   }
 }
 
-/** Within a priority, those that have left the lane are first. */
+/** Within a priority, detached entries come first. */
 function readyRuns({ log, ready }: Pick<QueueParts, 'log' | 'ready'>): (Entry[] | AsyncIterable<Entry>)[] {
   const { detached } = ready;
   return log.priorityLogs.flatMap((priorityLog) => [

@@ -2,26 +2,26 @@ import Denque from 'denque';
 import type { Message } from '../../message/message.ts';
 import type { Entry } from '../../storage/queues/entry.ts';
 
-/** Whoever takes messages from a queue. None of these calls may reach back into a queue. */
+/** Receives messages from a queue. None of these methods may call back into a queue. */
 export interface Consumer {
   readonly tag: string;
   readonly priority: number;
   readonly exclusive: boolean;
   readonly noAck: boolean;
   readonly unacked: number;
-  /** The queue's own note of it. It starts as `resting`. */
+  /** Maintained by the queue. A new consumer starts as `blocked`. */
   state: 'eligible' | 'blocked' | 'removed';
-  /** After a no, the consumer gets nothing until it calls the queue's `rejoin`. */
+  /** Returns whether the consumer can take a message. If not, it gets none until it calls the queue's `unblock`. */
   tryReserve(): boolean;
-  /** Unless the consumer is no-ack, there is an entry, and it must one day be handed to the queue's `settle`. */
+  /** `entry` is undefined for a no-ack consumer. Otherwise it must eventually be passed to the queue's `settle`. */
   deliver(message: Message, redelivered: boolean, entry: Entry | undefined): void;
   onQueueDeleted(): void;
 }
 
 export interface SchedulingRules {
-  /** Whether a consumer loses its place as soon as it is full, and not only if it still is when its turn comes. */
+  /** Whether a consumer leaves the rotation as soon as it is full, rather than when its next turn finds it full. */
   readonly blocksWhenFull: boolean;
-  /** Whether a higher priority displaces the single active consumer, once that has nothing unacknowledged. */
+  /** Whether a higher priority displaces the single active consumer, once that consumer has nothing unacknowledged. */
   readonly preemptsActive: boolean;
 }
 
@@ -30,7 +30,7 @@ interface PriorityGroup {
   readonly rotation: Denque<Consumer>;
 }
 
-/** Whose turn it is: round robin within a priority, and a lower priority only while all above are full. */
+/** Picks the next consumer: round robin within a priority, and a lower priority only while all higher ones are full. */
 export class Consumers {
   /** In order of subscription. */
   readonly all = new Set<Consumer>();
@@ -45,7 +45,7 @@ export class Consumers {
     private readonly rules: SchedulingRules,
   ) {}
 
-  /** False only if `next` would surely find nobody. */
+  /** False only if `next` is certain to find no consumer. */
   get mayHaveRoom(): boolean {
     return this.eligibleCount > 0;
   }
@@ -76,7 +76,7 @@ export class Consumers {
     this.ensureGroup(consumer).rotation.push(consumer);
   }
 
-  /** Takes a turn. Call `served` once the consumer has its message. */
+  /** Picks a consumer and advances the rotation. Call `served` once the consumer has its message. */
   next(): Consumer | undefined {
     if (this.singleActive) return this.nextActive();
     for (const { rotation } of this.groups) {

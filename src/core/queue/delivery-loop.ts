@@ -50,11 +50,11 @@ function promised(act: () => Pending, schedule: (run: () => void) => void): Prom
 }
 
 /**
- * Moves a queue's head along: drops, expires, answers those who wait, and delivers. It does no I/O. Where a step
- * needs what is only on disk it stops, and runs again when the log has more in memory.
+ * Processes a queue's head: drops overflow, expires, runs waiting operations, and delivers. The loop never waits for
+ * I/O. When a step needs data that is only on disk, it stops, and runs again once the log has loaded more.
  */
 export class DeliveryLoop {
-  /** Whether no drop, expiry or dead-lettering is owed. */
+  /** Whether no drop, expiry or dead-lettering is pending. */
   upToDate = true;
   readonly deadlines = new Deadlines();
   private readonly waiting = new Denque<WaitingOperation>();
@@ -87,7 +87,7 @@ export class DeliveryLoop {
     this.afterRun();
   }
 
-  /** Runs `act` when nothing is owed, so that counts are true; with `needsHead`, when the head is in memory too. */
+  /** Runs `act` once the queue is up to date, so that counts are exact. `needsHead` also waits for the head to load. */
   whenUpToDate(act: () => Pending, needsHead: boolean): Pending {
     this.run();
     const isReady = !this.running && this.waiting.isEmpty() && this.upToDate;
@@ -95,14 +95,14 @@ export class DeliveryLoop {
     return promised(act, (run) => this.waiting.push({ needsHead, run }));
   }
 
-  /** For the second half of a get. It has had its turn, so those who wait behind it must not overtake it. */
+  /** Runs the second half of a get ahead of the waiting operations, which must not overtake it. */
   resumeWhenUpToDate(act: () => Pending): Pending {
     this.run();
     if (!this.running && this.upToDate) return act();
     return promised(act, (run) => this.waiting.unshift({ needsHead: false, run }));
   }
 
-  /** Gives the head, which must be in memory, to the consumer whose turn it is. */
+  /** Delivers the head, which must be in memory. */
   serve(consumer: Consumer): void {
     const entry = this.parts.ready.shift();
     this.handOver(consumer, entry, entry.message as Message);
@@ -119,7 +119,7 @@ export class DeliveryLoop {
     else this.parts.unacked.add(entry);
   }
 
-  /** From here on nothing expires. */
+  /** Stops expiry. */
   stop(): void {
     this.stopped = true;
     this.headExpiry.cancel();
@@ -133,7 +133,7 @@ export class DeliveryLoop {
     if (this.trim() && this.expire() && this.runWaiting()) this.deliver();
   }
 
-  // Each of the next steps returns false if those after it must not run yet.
+  // `trim`, `expire` and `runWaiting` return false if the steps after them must not run yet.
 
   private trim(): boolean {
     const { ready, settings } = this.parts;
@@ -189,7 +189,7 @@ export class DeliveryLoop {
     return this.upToDate;
   }
 
-  /** Dead-lettering a long backlog must not read it faster than it is written again. */
+  /** Dead-lettering a long backlog must not read messages faster than the journal writes them again. */
   private pauseIfCongested(): boolean {
     const { journal } = this.parts.log.storage;
     if (!this.parts.settings.deadLetterRoute || !journal.congested) return false;
@@ -203,7 +203,7 @@ export class DeliveryLoop {
     return true;
   }
 
-  /** If it is not, it is sent for. An empty queue has nothing to wait for. */
+  /** Returns whether the head's message is in memory, and starts reading it if not. True for an empty queue. */
   private ensureHeadLoaded(): boolean {
     const { ready, log } = this.parts;
     if (ready.count === 0) return true;

@@ -2,11 +2,11 @@ import Denque from 'denque';
 import TinyQueue from 'tinyqueue';
 import type { Entry } from '../../storage/queues/entry.ts';
 
-/** A line of ready entries. */
+/** An ordered source of ready entries: a `PriorityLog` or an `EntryList`. */
 export interface EntrySource {
-  /** Whether the first entry could be past its deadline, as far as is known without reading. */
+  /** Whether the first entry might have expired, as far as is known without reading. */
   readonly needsExpiryCheck: boolean;
-  /** Gives nothing while the first entry is being read. */
+  /** Returns undefined while the first entry is being read from disk. */
   headOrLoad(): Entry | undefined;
   shift(): Entry;
 }
@@ -26,11 +26,11 @@ export function firstInFirstOut(): Container {
   return { peek: () => fifo.peekFront(), pop: () => fifo.shift(), push: (entry) => fifo.push(entry) };
 }
 
-/** Ready entries that have left their lane: a consumer returned them, or a scan passed over them. */
+/** Holds detached entries: ready entries that left their priority log, and were requeued or skipped by a scan. */
 export class EntryList implements EntrySource {
   readonly needsExpiryCheck = true;
   private readonly members = new Set<Entry>();
-  /** Holds every member, and also removed entries until they reach the front or outnumber the members. */
+  /** Removal is lazy: a removed entry stays here until it reaches the front, or removed entries outnumber members. */
   private container: Container;
   private removedCount = 0;
 
@@ -42,7 +42,7 @@ export class EntryList implements EntrySource {
     return this.members.size === 0;
   }
 
-  /** In the order that they will leave. */
+  /** In delivery order. */
   get entries(): Entry[] {
     const container = this.containerOfMembers();
     return Array.from(this.members, () => container.pop() as Entry);
@@ -68,7 +68,7 @@ export class EntryList implements EntrySource {
     return entry;
   }
 
-  /** Takes a member out from anywhere in the line. It must never be pushed again. */
+  /** Removes a member from any position. The entry must never be pushed again. */
   remove(entry: Entry): void {
     this.members.delete(entry);
     this.removedCount++;

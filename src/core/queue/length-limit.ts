@@ -5,21 +5,21 @@ export interface Size {
   readonly bytes: number;
 }
 
-/** Whoever publishes: a channel, for instance. The broker's own republishing has none. */
+/** Identifies a publisher, such as a channel. The broker's own republishing has none. */
 export type Publisher = object;
 
 export function exceeds(ready: Size, limit: Size): boolean {
   return ready.count > limit.count || (limit.bytes !== Infinity && ready.bytes > limit.bytes);
 }
 
-/** Decides which publishes a full queue turns away. */
+/** Decides which publishes a full queue refuses. */
 export interface LengthLimiter {
   tryAdmit(message: Message, publisher: Publisher | undefined): boolean;
-  /** Hears that the queue's size may have changed. */
+  /** Call when the queue's size may have changed. */
   observe(): void;
 }
 
-/** Refuses exactly what would exceed the limit. */
+/** Refuses exactly the messages that would exceed the limit. */
 export class ExactLimiter implements LengthLimiter {
   constructor(
     private readonly ready: Size,
@@ -31,15 +31,15 @@ export class ExactLimiter implements LengthLimiter {
   }
 
   observe(): void {
-    // It looks afresh at each publish.
+    // `tryAdmit` reads the current size, so there is nothing to track.
   }
 }
 
 const RESUME_SHARE = 0.8;
 
 /**
- * As in a quorum queue, which tells its publishers to stop once it is over the limit, and to go on when it is back
- * at four fifths of it. One that first comes in between was never told.
+ * Follows quorum queues, which refuse their known publishers from when the queue exceeds the limit until it is back at
+ * 80% of it. A publisher first seen after the queue fell below its limit is not refused.
  */
 export class HysteresisLimiter implements LengthLimiter {
   private readonly arrivals = new WeakMap<Publisher, number>();

@@ -4,7 +4,7 @@ import type { QueueType } from './queue-types.ts';
 
 export type PolicyDefinition = Readonly<Record<string, unknown>>;
 
-/** The policies that match one queue or exchange, and what they come to together. */
+/** The policies that match one queue or exchange, and their merged definition. */
 export interface AppliedPolicy {
   readonly name: string | undefined;
   readonly operatorName: string | undefined;
@@ -13,7 +13,7 @@ export interface AppliedPolicy {
 
 export const NO_POLICY: AppliedPolicy = { name: undefined, operatorName: undefined, definition: {} };
 
-/** A negative limit is none. */
+/** A negative limit means unlimited. */
 function stricter(a: number, b: number): number {
   return a < 0 || b < 0 ? Math.max(a, b) : Math.min(a, b);
 }
@@ -27,7 +27,10 @@ export function mergeDefinitions(user: PolicyDefinition, operator: PolicyDefinit
   return merged;
 }
 
-/** The arguments as the policy changes them. Of two limits the stricter holds; otherwise mostly the argument does. */
+/**
+ * Merges a policy into queue arguments. The stricter of two limits wins; otherwise the argument does, except for the
+ * keys in `policyWins`.
+ */
 export function withPolicy(given: FieldTable, definition: PolicyDefinition, type: QueueType): FieldTable {
   const merged = new Map(given);
   for (const [key, value] of Object.entries(definition)) {

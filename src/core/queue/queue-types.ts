@@ -3,37 +3,37 @@ import type { SchedulingRules } from './consumers.ts';
 import { ExactLimiter, HysteresisLimiter, type LengthLimiter, type Size } from './length-limit.ts';
 import { type ReadyOrder, StrictOrder, WeightedOrder } from './ready-order.ts';
 
-/** All that differs between types of queue. The mechanism is one. */
+/** The rules that differ between queue types. Classic and quorum queues share one implementation. */
 export interface QueueType extends SchedulingRules {
   readonly name: string;
-  /** What RabbitMQ's error texts call it. */
+  /** The type's name in RabbitMQ's error texts. */
   readonly label: string;
-  /** The arguments that it takes, in the order that a redeclare compares them. */
+  /** The accepted queue arguments, in the order that a redeclare compares them. */
   readonly arguments: readonly string[];
-  /** Of the arguments that a consumer may have, those that it takes. */
+  /** The accepted consumer arguments. */
   readonly consumerArguments: readonly string[];
   /** The `apply-to` of policies for this type alone. */
   readonly policyTarget: string;
-  /** A policy with one of these keys does not apply to it at all. */
+  /** A policy with one of these keys does not apply to this type at all. */
   readonly foreignPolicyKeys: readonly string[];
-  /** The keys of a policy that override an argument, and not the reverse. */
+  /** The policy keys that override the matching argument. */
   readonly policyWins: readonly string[];
-  /** Whether it may be transient, exclusive, auto-delete or named by the server. */
+  /** Whether a queue may be transient, exclusive, auto-delete or named by the server. */
   readonly mayBeTemporary: boolean;
   readonly keepsTransientMessages: boolean;
-  /** How often a message may come back, unless `x-delivery-limit` says otherwise. With one, deliveries show a count. */
+  /** The default for `x-delivery-limit`. A type that has one also adds `x-delivery-count` to redeliveries. */
   readonly deliveryLimit: number | undefined;
-  /** What a prefetch of 0 means. */
+  /** The prefetch that applies when a consumer asks for 0. */
   readonly defaultPrefetch: number;
   readonly hasGlobalPrefetch: boolean;
   readonly hasExclusiveConsumers: boolean;
   readonly hasConditionalDelete: boolean;
   readonly allowsGetBesideSingleActive: boolean;
-  /** Whether those who wait to become the single active consumer count as consumers. */
+  /** Whether consumers that wait to become the single active one are included in the consumer count. */
   readonly reportsWaitingConsumers: boolean;
-  /** Whether `get-ok`, like a no-ack one, leaves out what expires once the message got is out of its way. */
+  /** Whether the count in `get-ok` excludes messages that expire once the head is taken. A no-ack get's always does. */
   readonly expiresBeforeCounting: boolean;
-  /** Whether messages that come back to a full queue are offered to consumers before the head is dropped. */
+  /** Whether messages requeued into a full queue are offered to consumers before the head is dropped. */
   readonly deliversBeforeTrimming: boolean;
   /** The values of `x-overflow` that refuse publishes. Any other drops the head. */
   readonly refusingOverflows: readonly string[];
@@ -133,7 +133,7 @@ const QUORUM: QueueType = {
   limiter: (ready, limit) => new HysteresisLimiter(ready, limit),
 };
 
-/** It has a mechanism of its own, so the rules for ordering and dropping do not come into play. */
+/** Streams have their own implementation, so the inherited rules for ordering and dropping are unused. */
 export const STREAM: QueueType = {
   ...QUORUM,
   name: 'stream',

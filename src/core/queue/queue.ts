@@ -24,24 +24,24 @@ export interface QueueHost {
   readonly tap: Tap;
   readonly advisor: Advisor | undefined;
   policyFor(queue: string, type: QueueType): AppliedPolicy;
-  /** What a queue's counts add up to. */
+  /** The parent counter that the counts of a queue of this type are added to. */
   counterFor(type: QueueType): Counter | undefined;
-  /** Only takes note: a queue in the middle of a step must not be published to. */
+  /** Only records the death, because a queue in the middle of a step must not be published to. */
   noteDeath(death: Death): void;
   republishDead(): void;
-  /** Keeps dead letters back until the steps are done. */
+  /** Defers the republishing of dead letters until `steps` returns. */
   asOneOperation<Result>(steps: () => Result): Result;
   removeQueue(queue: Queue): void;
 }
 
-/** Asks for one message. */
+/** A request for one message, as in `basic.get`. */
 export interface GetRequest extends Recipient {
-  /** It may give up while the head is read. */
+  /** False if the client gave up while the head was being read. */
   isWaiting(): boolean;
   onEmpty(): void;
 }
 
-/** What a consumer asks for. A prefetch of 0 is none. */
+/** A consumer's options. A prefetch of 0 means unlimited. */
 export interface ConsumerRequest extends Pick<Consumer, 'exclusive' | 'noAck'> {
   readonly prefetch: number;
   readonly arguments: FieldTable;
@@ -52,18 +52,18 @@ export interface DeleteConditions {
   readonly ifEmpty: boolean;
 }
 
-/** What AMQP calls a queue, as its vhost and its clients see it: one that hands each message out once, or a stream. */
+/** An AMQP queue, as its vhost and clients see it: either a `WorkQueue` or a `Stream`. */
 export abstract class Queue implements Sink {
   readonly name: string;
   readonly type: QueueType;
-  /** Its parts share this, so a policy changes it in place. */
+  /** The queue's components share this object, so a policy changes it in place. */
   readonly settings: QueueSettings;
   readonly counter: Counter;
   readonly unacked = new Tally();
   policy: AppliedPolicy;
   routedIn = 0;
   deleted = false;
-  /** It is deleted, or its vhost is closing. */
+  /** True once the queue is deleted or its vhost is closing. */
   isStopped = false;
 
   /** `subject` names the queue in errors. */
@@ -81,12 +81,12 @@ export abstract class Queue implements Sink {
 
   abstract readonly readyCount: number;
   abstract readonly readyBytes: number;
-  /** What a restart would find. */
+  /** The messages that would survive a restart. */
   abstract readonly durable: Size;
   abstract readonly subscribers: ReadonlySet<Consumer>;
   /** Only a queue with a single active consumer has one. */
   abstract readonly activeConsumer: Consumer | undefined;
-  /** As `queue.declare-ok` has it. */
+  /** The consumer count for `queue.declare-ok`. */
   abstract readonly reportedConsumerCount: number;
 
   get consumerCount(): number {
@@ -105,7 +105,7 @@ export abstract class Queue implements Sink {
     this.onNewSettings(before);
   }
 
-  /** 0, unless the queue has `x-max-priority`. */
+  /** Returns 0 unless the queue has `x-max-priority`. */
   priorityOf(entry: Entry): number {
     return Math.min(entry.level, this.settings.maxPriority);
   }
@@ -116,27 +116,29 @@ export abstract class Queue implements Sink {
   abstract addConsumer(consumer: Consumer, given: FieldTable): void;
   /** Call `advance` afterwards. */
   abstract removeConsumer(consumer: Consumer): void;
-  /** The consumer may have room again. Call `advance` afterwards. */
+  /** Tells the queue that the consumer may have room again. Call `advance` afterwards. */
   abstract unblock(consumer: Consumer): void;
-  /** Ends a delivery. Call `advance` afterwards, once for any number of these. */
+  /** Ends a delivery. Call `advance` afterwards; one call covers any number of settlements. */
   abstract settle(entry: Entry, verdict: Verdict): void;
-  /** Does all that is due: drops, expires, and delivers. */
+  /** Drops, expires and delivers whatever is due. */
   abstract advance(): void;
-  /** Starts its clocks afresh, `x-expires` among them. */
+  /** Restarts the queue's timers, such as the one for `x-expires`. */
   abstract noteUse(): void;
-  /** Runs `act` when no expiry or drop is owed, so that counts are true: at once, unless something must be read. */
+  /**
+   * Runs `act` once no expiry or drop is pending, so that counts are exact. That is at once, unless a read is needed.
+   */
   abstract whenUpToDate(act: () => Pending): Pending;
   abstract get(request: GetRequest): Pending;
-  /** Its messages, with no effect on it. */
+  /** Yields the messages without changing the queue. */
   abstract browse(skip: number): AsyncGenerator<BrowsedMessage>;
-  /** For use within `whenUpToDate`. Returns how many messages were ready. */
+  /** Call within `whenUpToDate`. Returns how many messages were ready. */
   abstract purge(): number;
-  /** Throws unless they hold. Returns the count that `queue.delete-ok` is to have. */
+  /** Throws unless the conditions hold. Returns the message count for `queue.delete-ok`. */
   abstract checkDeletion(conditions: DeleteConditions): number;
   abstract delete(): void;
-  /** The broker is closing: from here on nothing expires, and it does not go with its last consumer. */
+  /** Stops expiry and auto-delete, because the broker is closing. */
   abstract stop(): void;
-  /** Gives back the memory of one that has stopped. What it has not stored is dropped. */
+  /** Frees the memory of a stopped queue. Messages that are not stored are dropped. */
   abstract unload(): void;
 
   protected abstract onNewSettings(before: QueueSettings): void;

@@ -6,13 +6,13 @@ import { EntryList } from './entry-list.ts';
 import type { ReadyOrder } from './ready-order.ts';
 
 /**
- * The messages of a queue that no consumer holds, as one line. Each is either in a lane or, having been returned by a
- * consumer or passed over by a scan, in one of the order's own lines.
+ * A queue's ready messages, as one sequence. Each entry is either in a priority log or detached: held in one of the
+ * order's lists, after a consumer requeued it or a scan skipped it.
  *
- * Invariant: `outsideTally` counts exactly the entries in the order's own lines, and none of them is settled.
+ * Invariant: `detachedTally` counts exactly the detached entries, and none of them is settled.
  */
 export class ReadyMessages {
-  /** Above the sequence number of every entry so far. */
+  /** Greater than the sequence number of every entry so far. */
   endSeq: number;
   private detachedTally = new Tally();
 
@@ -51,7 +51,7 @@ export class ReadyMessages {
     return this.noteSeq(this.log.append(this.order.levelOf(message), message, durable, expiresAtMs));
   }
 
-  /** Gives a settled entry's message a new one, behind all others whatever its priority. */
+  /** Gives a settled entry's message a new entry, behind all others whatever its priority. */
   appendAgain({ durable, expiresAtMs, returns }: Entry, message: Message): number {
     return this.noteSeq(this.log.append(0, message, durable, expiresAtMs, returns));
   }
@@ -66,7 +66,7 @@ export class ReadyMessages {
     this.order.putBack(entry);
   }
 
-  /** Uncovers the next entry of a lane. The head that `lane.peek` gave stays ready, and keeps its place. */
+  /** Detaches the entry that `headOrLoad` returned, to expose the next. The entry stays ready and keeps its place. */
   detachHead(priorityLog: PriorityLog): Entry {
     const entry = priorityLog.shift();
     this.detachedTally.add(entry);
@@ -78,18 +78,18 @@ export class ReadyMessages {
     return this.listOf(entry) !== undefined;
   }
 
-  /** Only for an entry that is outside the lanes. It stays stored until it is settled. */
+  /** Removes a detached entry, which stays stored until it is settled. */
   remove(entry: Entry): void {
     (this.listOf(entry) as EntryList).remove(entry);
     this.detachedTally.remove(entry);
   }
 
-  /** Only when `count` is above 0. Gives nothing while the head is being read: that is not an empty queue. */
+  /** Call only when `count` is above 0. Undefined means that the head is being read, not that the queue is empty. */
   headOrLoad(): Entry | undefined {
     return this.order.selectSource().headOrLoad();
   }
 
-  /** Removes the entry that `peek` gave. */
+  /** Removes the entry that `headOrLoad` returned. */
   shift(): Entry {
     const source = this.order.selectSource();
     const entry = source.shift();

@@ -4,37 +4,36 @@ import type { PriorityLog } from '../../storage/queues/priority-log.ts';
 import type { QueueLog } from '../../storage/queues/queue-log.ts';
 import { EntryList, type EntrySource, firstInFirstOut, oldestFirst } from './entry-list.ts';
 
-/** Which of a queue's ready messages goes next. */
+/** Decides which ready message is delivered next. */
 export abstract class ReadyOrder {
-  /** By level: the ready entries that come before that level's lane. */
+  /** The detached entries of each level, which come before that level's priority log. */
   private detachedByLevel: (EntryList | undefined)[] = [];
 
   abstract levelOf(message: Message): number;
-  /** The line that the next message comes from. Only for a queue that has one. */
+  /** Picks the source of the next message, and may start a read to decide. The queue must not be empty. */
   abstract selectSource(): EntrySource;
-  /** Hears of each message that leaves a line, or that passes straight through an empty queue. */
+  /** Called for each message that leaves a source, or that passes straight through an empty queue. */
   abstract noteTurn(source: EntrySource | undefined): void;
-  /** For an entry that comes back from a consumer. */
+  /** Reinserts an entry that a consumer returned. */
   abstract putBack(entry: Entry): void;
 
-  /** The lines of the ready entries that are in no lane. */
   get detachedLists(): EntryList[] {
     return this.detachedByLevel.filter((source) => source !== undefined).reverse();
   }
 
-  /** Gives an entry the place that it had in its lane. */
+  /** Holds a detached entry at the place that it had in its priority log. */
   insertDetached(entry: Entry): void {
     const source = this.detachedByLevel[entry.level] ?? new EntryList(oldestFirst);
     this.detachedByLevel[entry.level] = source;
     source.push(entry);
   }
 
-  /** Forgets the entries that are in no lane. */
+  /** Forgets the detached entries. */
   reset(): void {
     this.detachedByLevel = [];
   }
 
-  /** Where the next message of a lane's level is, if that level has one. */
+  /** Returns the source of a level's next message, or undefined if the level is empty. */
   protected sourceOf(priorityLog: PriorityLog): EntrySource | undefined {
     const before = this.detachedByLevel[priorityLog.level];
     if (before && !before.isEmpty) return before;
@@ -64,7 +63,7 @@ export class StrictOrder extends ReadyOrder {
   }
 
   noteTurn(): void {
-    // The order does not depend on what went before.
+    // Strict order does not depend on earlier deliveries.
   }
 
   putBack(entry: Entry): void {
@@ -103,7 +102,7 @@ export class WeightedOrder extends ReadyOrder {
     const high = this.sourceOf(this.high);
     if (!high) return normal ?? this.normal;
     if (!normal || this.turn < TURNS_PER_ROUND - 1) return high;
-    // The normal message takes its turn only if it is the older. A lane whose head is on disk makes the caller wait.
+    // The normal message takes its turn only if it is older. A head that is on disk makes the caller wait.
     const [highHead, normalHead] = [high.headOrLoad(), normal.headOrLoad()];
     if (!highHead) return high;
     return normalHead && highHead.seq < normalHead.seq ? high : normal;

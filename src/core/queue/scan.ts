@@ -2,24 +2,24 @@ import type { Entry } from '../../storage/queues/entry.ts';
 import type { PriorityLog } from '../../storage/queues/priority-log.ts';
 import type { QueueParts } from './delivery-loop.ts';
 
-/** Entries that a scan passes over stay in memory until they are consumed, so its depth is limited. */
+/** Skipped entries stay in memory until they are consumed, so the depth of a scan is limited. */
 export const MAX_PASSED_OVER = 100_000;
 
-/** `busy` asks the caller to let others run, and `loading` to wait until the queue has read more from disk. */
+/** `busy` asks the caller to yield, and `loading` to wait until the queue has read more from disk. */
 export type ScanStep = Entry | 'busy' | 'loading' | 'done';
 
 const MAX_ENTRIES_PER_STEP = 1024;
 
 /**
- * Visits the messages that are ready in a queue when it starts, or only the one numbered `onlySeq`.
+ * Visits the messages that are ready when the scan starts, or only the one numbered `onlySeq`.
  *
  * Invariants:
- * - A scan holds no entry. One that it has visited is still ready and in its place, so counts, consumers, purges,
- *   expiry and length limits treat it like any other, and a scan may be dropped at any moment.
- * - A queue has one scan at a time: a second would not see the entries that the first moves out of the lanes.
+ * - A scan owns no entry. A visited entry is still ready and in its place, so counts, consumers, purges, expiry and
+ *   length limits treat it like any other, and a scan may be dropped at any moment.
+ * - A queue has one scan at a time, because a second would miss the entries that the first detaches.
  */
 export class Scan {
-  /** The entries to visit that are in no lane, the next one last. */
+  /** The detached entries still to visit, in reverse order. */
   private readonly pending: Entry[];
   private readonly priorityLogs: PriorityLog[];
   private readonly endSeq: number;
@@ -34,7 +34,7 @@ export class Scan {
     this.endSeq = Math.min(parts.ready.endSeq, (onlySeq ?? Infinity) + 1);
   }
 
-  /** An entry that it gives is ready and has its message in memory, until the caller next waits. */
+  /** A returned entry is ready and has its message in memory only until the caller next awaits. */
   next(): ScanStep {
     for (let count = 0; count < MAX_ENTRIES_PER_STEP; count++) {
       const entry = this.pending.pop() ?? this.nextFromLogs();
@@ -65,7 +65,7 @@ export class Scan {
     return 'done';
   }
 
-  /** A message past its deadline waits behind the head only to be expired, so no one may take it. */
+  /** A message past its deadline is only waiting to reach the head and expire, so a scan must not take it. */
   private isWanted(entry: Entry): boolean {
     const { ready, clock } = this.parts;
     const hasExpired = (entry.expiresAtMs ?? Infinity) <= clock.nowMs();

@@ -4,7 +4,7 @@ import { ageMsOf, partitionCountOf } from './arguments.ts';
 import type { Size } from './length-limit.ts';
 import type { QueueType } from './queue-types.ts';
 
-/** What a queue's arguments and its policy come to, for its type. */
+/** A queue's effective settings, from its arguments, policy and type. */
 export interface QueueSettings {
   readonly messageTtlMs: number | undefined;
   readonly expiresMs: number | undefined;
@@ -18,10 +18,10 @@ export interface QueueSettings {
   readonly singleActiveConsumer: boolean;
   readonly deliveryLimit: number;
   readonly countsDeliveries: boolean;
-  /** Whether a message that a consumer turns down goes behind the others. */
+  /** Whether a requeued message goes to the back of the queue. */
   readonly requeuesToBack: boolean;
   readonly ackTimeoutMs: number | undefined;
-  /** This and the next are for streams. */
+  /** `maxAgeMs` and `partitions` apply only to streams. */
   readonly maxAgeMs: number;
   readonly partitions: number;
 }
@@ -44,7 +44,7 @@ export function settingsOf(given: FieldTable, type: QueueType): QueueSettings {
     dropHeadAbove: refuses ? undefined : limit,
     refuseAbove: refuses ? limit : undefined,
     deadLettersRefused: overflow === 'reject-publish-dlx',
-    // RabbitMQ makes two levels of a maximum of 0.
+    // RabbitMQ treats a maximum priority of 0 as 1.
     maxPriority: given.has('x-max-priority') ? integer('x-max-priority') || 1 : 0,
     singleActiveConsumer: given.get('x-single-active-consumer')?.value === true,
     deliveryLimit: deliveryLimit < 0 ? Infinity : deliveryLimit,

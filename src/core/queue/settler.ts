@@ -7,7 +7,7 @@ import type { Tap } from '../trace/trace.ts';
 import type { ReadyMessages } from './ready-messages.ts';
 import type { QueueSettings } from './settings.ts';
 
-/** How a delivery ends. `abandon` is a requeue that no one asked for: the channel closed. */
+/** How a delivery ends. `abandon` is the requeue that follows when a channel closes. */
 export type Verdict = 'ack' | 'reject' | 'requeue' | 'abandon';
 
 interface PendingDeadLetter {
@@ -16,8 +16,9 @@ interface PendingDeadLetter {
 }
 
 /**
- * What becomes of entries that have left the ready line. Dead-lettering one, or sending it to the back, needs its
- * message; if that is only on disk the step is owed until it is read, and the entry stays stored meanwhile.
+ * Applies acks, requeues and discards to entries that are no longer ready. Dead-lettering an entry or requeuing it at
+ * the back needs its message. If that is only on disk, the step stays pending and the entry stays stored until the
+ * message is read.
  */
 export class Settler {
   private readonly pendingDeadLetters = new Denque<PendingDeadLetter>();
@@ -43,7 +44,7 @@ export class Settler {
   }
 
   discard(entry: Entry, reason: DeathReason): void {
-    // Taken now, because a policy may remove the route while the message is being read.
+    // Read now, because a policy may remove the route while the message is being loaded.
     const route = this.settings.deadLetterRoute;
     this.tap.trace?.died(this.queue, entry, reason, route !== undefined);
     if (!route) {
@@ -61,7 +62,7 @@ export class Settler {
     if (route) this.onDeath({ message, queue: this.queue, reason, route });
   }
 
-  /** Returns whether nothing is owed any more. */
+  /** Returns true if nothing remains pending. */
   processPending(): boolean {
     for (let pending = this.pendingDeadLetters.peekFront(); pending; pending = this.pendingDeadLetters.peekFront()) {
       const { entry, reuse } = pending;
@@ -94,7 +95,7 @@ export class Settler {
     });
   }
 
-  /** Settles the entry and reuses its message in one step, so that a crash finds it in exactly one place. */
+  /** Settles the entry and reuses its message in one batch, so that a crash leaves the message in exactly one place. */
   private replace(entry: Entry, reuse: PendingDeadLetter['reuse']): void {
     this.pendingDeadLetters.push({ entry, reuse });
     this.processPending();

@@ -1,7 +1,7 @@
 import type { Message } from '../../message/message.ts';
 import type { Publisher } from './length-limit.ts';
 
-/** What became of a publish. Over several targets, the greatest counts. */
+/** The result of a publish. With several targets, the highest value wins. */
 export const Outcome = {
   accepted: 0,
   /** Accepted, and safe once the journal's next batch is synced. */
@@ -10,10 +10,10 @@ export const Outcome = {
 } as const;
 export type Outcome = (typeof Outcome)[keyof typeof Outcome];
 
-/** Where routing ends: a queue, or something that stands in for one. */
+/** A final destination of routing: a queue, or a stand-in for one. */
 export interface Sink {
   readonly name: string;
-  /** The last routing that reached it, by which each takes it only once. */
+  /** The number of the last routing that reached this sink, so that one routing delivers to it only once. */
   routedIn: number;
   publish(message: Message, nowMs: number, publisher: Publisher | undefined): Outcome;
 }

@@ -2,10 +2,10 @@ import type { Advisor } from '../../runtime/advisor.ts';
 import { type Clock, DeadlineTimer } from '../../runtime/clock.ts';
 import type { QueueLog } from '../../storage/queues/queue-log.ts';
 
-/** A look goes through the whole window, so there are not many. */
+/** A check scans the whole window, so checks are rate-limited. */
 const MIN_PAUSE_MS = 1000;
 
-/** Notices a message that is past its deadline and cannot expire, because one that is not stands before it. */
+/** Warns of a message that is past its deadline but cannot expire, because an unexpired message is ahead of it. */
 export class StuckExpiryDetector {
   private readonly timer: DeadlineTimer;
 

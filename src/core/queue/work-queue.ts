@@ -85,7 +85,7 @@ export class WorkQueue extends Queue {
     return Math.min(this.consumerCount, countsOnlyActive ? 1 : Infinity);
   }
 
-  /** Messages that are here already keep their deadlines, as in RabbitMQ, but a lower length limit holds at once. */
+  /** As in RabbitMQ, queued messages keep their deadlines, but a lower length limit applies at once. */
   protected onNewSettings(before: QueueSettings): void {
     const { settings, type } = this;
     if (!isDeepStrictEqual(settings.refuseAbove, before.refuseAbove)) {
@@ -109,9 +109,9 @@ export class WorkQueue extends Queue {
       return Outcome.refused;
     }
     this.counter.add(Count.publish);
-    // What a commit has requeued into a full queue is dropped before the dead letters of that commit arrive.
+    // Messages that a commit requeued into a full queue are dropped before that commit's dead letters arrive.
     if (this.settings.dropHeadAbove && exceeds(this.ready, this.settings.dropHeadAbove)) this.advance();
-    // A consumer with room right now gets the message before a TTL or a length limit of 0 can.
+    // A consumer that has room gets the message before a TTL or length limit of 0 can drop it.
     const consumer = this.deliveryLoop.upToDate && this.ready.count === 0 ? this.consumers.next() : undefined;
     if (consumer?.noAck) {
       trace?.routed(this.name, message, undefined);
@@ -126,7 +126,7 @@ export class WorkQueue extends Queue {
     if (expiresAtMs !== undefined) this.deliveryLoop.deadlines.noteArrival(seq, nowMs);
     trace?.routed(this.name, message, seq);
     if (message.ttlMs !== undefined && !this.isStopped) this.stuckDetector?.checkAt(nowMs + message.ttlMs);
-    // It is not at the head yet if the lane still has transient messages of an earlier run to clear away.
+    // The message is not at the head yet if transient messages of an earlier run must be cleared first.
     if (consumer && this.ready.headOrLoad()) this.deliveryLoop.serve(consumer);
     else this.advance();
     return durable ? Outcome.storing : Outcome.accepted;
@@ -192,7 +192,7 @@ export class WorkQueue extends Queue {
         this.advance();
       };
       if (!this.type.expiresBeforeCounting && !request.noAck) return answer();
-      // The count is from before any of those come back as dead letters.
+      // The count must be taken before any expired message returns as a dead letter.
       return this.host.asOneOperation(() => this.deliveryLoop.resumeWhenUpToDate(answer));
     }, true);
   }
@@ -206,19 +206,19 @@ export class WorkQueue extends Queue {
     this.scans ??= new Sequence();
     return this.scans.run(() => {
       const scan = new Scan({ log: this.log, ready: this.ready, clock: this.host.clock }, onlySeq);
-      // Drops and expiries that wait for the disk come first, or the scan would save what is already condemned.
+      // Pending drops and expiries come first, or the scan could rescue a message that is due to be dropped.
       return work(() => (this.deliveryLoop.upToDate ? scan.next() : 'loading'));
     });
   }
 
-  /** For the scan that is running: resolves when the queue has advanced or stopped. */
+  /** Resolves when the queue has advanced or stopped. Only the running scan may call this. */
   nextAdvance(): Promise<void> {
     return new Promise((resolve) => {
       this.wakeScan = resolve;
     });
   }
 
-  /** Removes for good the entry that a scan has just given. Call `advance` afterwards. */
+  /** Permanently removes the entry that a scan has just returned. Call `advance` afterwards. */
   remove(entry: Entry): void {
     this.ready.remove(entry);
     this.log.settle(entry);
@@ -276,7 +276,7 @@ export class WorkQueue extends Queue {
 
   private afterLoopRun(): void {
     this.resumeScan();
-    // A deleted queue keeps its log until the dead letters that it owes have been read.
+    // A deleted queue keeps its log until its pending dead letters have been read.
     if (this.deleted && this.deliveryLoop.upToDate) this.log.destroy();
     this.limiter?.observe();
     this.host.republishDead();

@@ -2,7 +2,7 @@ import { Entry } from '../../storage/queues/entry.ts';
 import type { PartitionLog } from '../../storage/streams/partition-log.ts';
 import type { Cursor } from './cursor.ts';
 
-/** A delivery from a stream. The stored entry is shared by all its readers, so each gets one of these in its place. */
+/** One delivery from a stream. All readers share the stored entry, so each delivery needs an entry of its own. */
 export class StreamDelivery extends Entry {
   constructor(
     { seq, bodyBytes }: Entry,
@@ -12,17 +12,17 @@ export class StreamDelivery extends Entry {
   }
 }
 
-/** One group's hold on one partition. */
+/** A group's position in one partition, and the member that reads it. */
 export class Assignment<Member = unknown> {
-  /** The member that its deliveries are with. */
+  /** The member that holds the unsettled deliveries. */
   holder: Member | undefined = undefined;
-  /** The member that is to have it. While that is another, nothing is delivered. */
+  /** The member that should read the partition. Nothing is delivered while it differs from `holder`. */
   assignee: Member | undefined = undefined;
-  /** Deliveries that the holder has not answered, those that no longer count included. */
+  /** How many deliveries the holder has not settled, including those that no longer affect the offset. */
   outstanding = 0;
-  /** What lies before this has been delivered before, as far as this run knows. */
+  /** Offsets before this have been delivered since the broker started. */
   deliveredEnd = 0;
-  /** Those that hold the group's offset back, in order of offset. */
+  /** The deliveries that hold the group's offset back, in order of offset. */
   private readonly open = new Set<StreamDelivery>();
 
   constructor(
@@ -31,7 +31,7 @@ export class Assignment<Member = unknown> {
     readonly group: { onSettled(delivery: StreamDelivery, isRequeued: boolean): void },
   ) {}
 
-  /** All before this is done with. */
+  /** Every message before this offset is settled. */
   get offset(): number {
     return this.open.values().next().value?.seq ?? this.cursor.offset;
   }
@@ -44,7 +44,7 @@ export class Assignment<Member = unknown> {
     return delivery;
   }
 
-  /** What is given up comes again, and so does all that followed it, which keeps each key's messages in order. */
+  /** A requeued message is redelivered with all that followed it, which keeps each key's messages in order. */
   settle(delivery: StreamDelivery, isRequeued: boolean): void {
     this.outstanding--;
     if (!this.open.delete(delivery) || !isRequeued) return;
@@ -52,7 +52,7 @@ export class Assignment<Member = unknown> {
     this.cursor.seek(delivery.seq);
   }
 
-  /** Answers to what was delivered before this no longer move the offset. */
+  /** Settling a delivery from before the jump no longer moves the offset. */
   jumpTo(offset: number): void {
     this.open.clear();
     this.cursor.forgetMissed();

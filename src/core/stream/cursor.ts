@@ -5,15 +5,15 @@ import type { MemoryBudget, MemoryHolder } from '../../storage/journal/memory-bu
 import type { Entry } from '../../storage/queues/entry.ts';
 import type { PartitionLog, PartitionPage } from '../../storage/streams/partition-log.ts';
 
-/** A reader's place in one partition, with what lies just ahead of it. That counts against the broker's one budget. */
+/** A reader's position in one partition, with a read-ahead buffer that counts against the memory budget. */
 export class Cursor implements MemoryHolder {
   heldBytes = 0;
-  /** How many messages were gone by the time that it came to read them. */
+  /** How many messages were already gone when the cursor reached them. */
   private skipped = 0;
   private readonly ahead = new Denque<Entry>();
-  /** Where what is ahead ends. */
+  /** The offset after the read-ahead buffer. */
   private end: number;
-  /** A read is for the place that the cursor had when it began. */
+  /** The read in progress. A seek clears this, so that the stale result is ignored. */
   private reading: { from: number } | undefined = undefined;
 
   constructor(
@@ -31,7 +31,7 @@ export class Cursor implements MemoryHolder {
     return this.ahead.peekFront()?.seq ?? this.end;
   }
 
-  /** How many messages it will never get, because retention took them first. */
+  /** How many messages the reader will never get, because retention dropped them first. */
   get missed(): number {
     return this.skipped + Math.max(0, this.log.first - this.end);
   }
@@ -40,7 +40,7 @@ export class Cursor implements MemoryHolder {
     this.skipped = 0;
   }
 
-  /** Nothing at the end, or while the next is being read. */
+  /** Returns undefined at the end of the partition, or while the next page is being read. */
   take(): Entry | undefined {
     const entry = this.ahead.shift();
     if (entry) this.budget.release(this, entry.weight);
@@ -56,7 +56,7 @@ export class Cursor implements MemoryHolder {
     this.reading = undefined;
   }
 
-  /** One that has kept up takes what was just written without going to the disk. */
+  /** Lets a cursor that has caught up take newly written entries without a disk read. */
   offer(entries: Entry[]): void {
     const [first, last] = [entries[0], entries.at(-1)] as [Entry, Entry];
     if (first.seq === this.end && !this.reading && this.heldBytes < this.pageBytes)
@@ -71,7 +71,7 @@ export class Cursor implements MemoryHolder {
     const reading = { from: this.end };
     this.reading = reading;
     const page = await this.log.read(reading.from, this.pageBytes);
-    // A store in memory answers at once, and a filter could otherwise go through all of it in one turn.
+    // A memory store answers at once, so a filter could otherwise scan the whole stream in one turn.
     await nextTurn();
     if (this.reading !== reading) return;
     this.reading = undefined;

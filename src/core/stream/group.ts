@@ -8,11 +8,11 @@ export interface Member {
   readonly consumer: Consumer;
   readonly group: Group;
   readonly filter: Filter | undefined;
-  /** Those that it may take messages from. */
+  /** The partitions that the member may read now. */
   assignments: Assignment<Member>[];
-  /** Which of them is next. */
+  /** The index of the assignment that was served last. */
   turn: number;
-  /** Whether the stream is to look at it when it next advances. */
+  /** Whether the stream will try to serve the member when it next advances. */
   isAwake: boolean;
 }
 
@@ -22,14 +22,17 @@ export interface GroupHost {
   advance(): void;
 }
 
-/** Readers who share a stream's partitions, one to each. A consumer that names no group is one that is not stored. */
+/**
+ * Consumers that share a stream's partitions, with one reader per partition. A consumer without `x-stream-group` gets
+ * an unnamed group of its own.
+ */
 export class Group implements GroupPosition {
-  /** Oldest first. Those beyond the number of partitions stand by. */
+  /** Oldest first. Members beyond the number of partitions stand by. */
   readonly members: Member[] = [];
-  /** None until it is known where the group starts. */
+  /** Empty until the group's start offsets are known. */
   assignments: Assignment<Member>[] = [];
 
-  /** With an empty name, it is not stored. */
+  /** A group with an empty name is not stored. */
   constructor(
     readonly name: string,
     private readonly host: GroupHost,
@@ -39,12 +42,12 @@ export class Group implements GroupPosition {
     return this.assignments.map((assignment) => assignment.offset);
   }
 
-  /** How many messages retention has taken before the group read them, since the start or its last reset. */
+  /** How many messages retention dropped before the group read them, since start-up or the last reset. */
   get missed(): number {
     return this.assignments.reduce((sum, { cursor }) => sum + cursor.missed, 0);
   }
 
-  /** Puts it at an offset in each partition; one that is left out stays. */
+  /** Sets the offset in each partition. An undefined offset leaves its partition unchanged. */
   moveTo(offsets: readonly (number | undefined)[]): void {
     if (this.assignments.length === 0) this.assignments = this.newAssignments();
     for (const [number, assignment] of this.assignments.entries()) {
@@ -71,19 +74,19 @@ export class Group implements GroupPosition {
 
   onSettled(delivery: StreamDelivery, isRequeued: boolean): void {
     const { assignment } = delivery;
-    // Outside a group, as in RabbitMQ, an answer only gives credit.
+    // As in RabbitMQ, settling outside a named group only restores credit.
     assignment.settle(delivery, isRequeued && this.name !== '');
     this.noteProgress();
     if (assignment.holder !== assignment.assignee) this.handOver();
   }
 
-  /** Lets go of its memory, and is not stored again. */
+  /** Frees the group's memory. The group is not stored again. */
   unload(): void {
     for (const assignment of this.assignments) assignment.jumpTo(0);
     this.assignments = [];
   }
 
-  /** Shares out the partitions evenly, and moves as few as it can. */
+  /** Distributes the partitions evenly, and moves as few as possible. */
   private rebalance(): void {
     const { assignments } = this;
     const active = this.members.slice(0, assignments.length);
@@ -100,7 +103,7 @@ export class Group implements GroupPosition {
     this.handOver();
   }
 
-  /** A partition moves only once all that was delivered from it is settled or given up. */
+  /** A partition moves only once all its deliveries are settled or requeued. */
   private handOver(): void {
     for (const member of this.members) member.assignments = [];
     for (const assignment of this.assignments) {

@@ -8,7 +8,7 @@ import type { Filter } from './stream-headers.ts';
 
 const MAX_GROUPS = 1000;
 
-/** A stream's groups: those that are stored, and one for each consumer that is on its own. */
+/** A stream's groups: the named ones, which are stored, and an unnamed one for each other consumer. */
 export class Groups {
   private readonly named = new Map<string, Group>();
   private readonly all = new Set<Group>();
@@ -29,7 +29,7 @@ export class Groups {
     return this.named.get(name);
   }
 
-  /** Members must filter alike: what the holder of a partition passes over, no other member gets. */
+  /** Members must use the same filter, because a message that a partition's reader skips reaches no other member. */
   checkMember(name: string, filter: Filter | undefined): void {
     this.checkRoomFor(name);
     const other = this.named.get(name)?.members[0];
@@ -39,7 +39,7 @@ export class Groups {
     );
   }
 
-  /** One that exists resumes where it stands. Any other is made, at `start`. */
+  /** An existing group resumes at its offsets. A new one begins at `start`. */
   open(name: string, start: Start): Group {
     const existing = this.named.get(name);
     if (existing) return existing;
@@ -48,7 +48,7 @@ export class Groups {
     return group;
   }
 
-  /** Moves a group, which is made if it is not there, in one partition or in all. It goes no further than the end. */
+  /** Moves a group in one partition or in all, at most to the end. Creates the group if it is missing. */
   async reset(name: string, start: Start, partition?: number): Promise<void> {
     this.checkRoomFor(name);
     const limitOf = ({ number, next }: PartitionLog): number | undefined =>
@@ -56,14 +56,14 @@ export class Groups {
     await this.move(this.open(name, 'first'), start, limitOf);
   }
 
-  /** For one that has no members. */
+  /** The group must have no members. */
   delete(group: Group): void {
     this.all.delete(group);
     group.unload();
     if (this.named.delete(group.name)) this.host.log.deleteGroup(group);
   }
 
-  /** Hands what was just written to those who wait for it. */
+  /** Offers newly written entries to the groups that are reading the partition. */
   offer(partition: number, entries: Entry[]): void {
     for (const { assignments } of this.all) {
       const assignment = assignments[partition];
@@ -73,7 +73,7 @@ export class Groups {
     }
   }
 
-  /** Lets go of their memory, and writes nothing. */
+  /** Frees the groups' memory, and writes nothing. */
   unload(): void {
     for (const group of this.all) group.unload();
     this.all.clear();
@@ -92,7 +92,7 @@ export class Groups {
     return group;
   }
 
-  /** `limitOf` gives the highest offset to go to in a partition, or undefined to stay there. */
+  /** `limitOf` returns the highest offset allowed in a partition, or undefined to leave the partition unchanged. */
   private async move(
     group: Group,
     start: Start,
@@ -100,7 +100,7 @@ export class Groups {
   ): Promise<void> {
     const { partitions } = this.host.log;
     const found = offsetsFor(start, partitions);
-    // At once where it can be, so that a new group is stored no later than the first message that is meant for it.
+    // Synchronous where possible, so that a new group is stored no later than the first message meant for it.
     const offsets = Array.isArray(found) ? found : await found;
     if (!this.all.has(group)) return;
     group.moveTo(

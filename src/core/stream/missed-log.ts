@@ -6,7 +6,7 @@ import type { Groups } from './groups.ts';
 /** A group that stays behind loses more with every write, and must not flood the log. */
 const PAUSE_MS = 60_000;
 
-/** Logs the groups of one stream that retention has overtaken. */
+/** Logs a warning when retention drops messages that a group has not read. */
 export class MissedLog {
   private readonly logged = new WeakMap<Group, number>();
   private readonly pause: DeadlineTimer;
@@ -21,7 +21,7 @@ export class MissedLog {
     this.pause = new DeadlineTimer(clock, () => this.check());
   }
 
-  /** To be called when retention has dropped messages. */
+  /** Call when retention has dropped messages. */
   check(): void {
     if (this.pause.isSet) return;
     for (const group of this.groups.stored) {

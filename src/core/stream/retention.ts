@@ -3,7 +3,7 @@ import { CoalescedJob } from '../../runtime/one-at-a-time.ts';
 import type { PartitionLog } from '../../storage/streams/partition-log.ts';
 import type { QueueSettings } from '../queue/settings.ts';
 
-/** So that a steady trickle is not trimmed message by message. */
+/** Keeps a steady trickle from being trimmed message by message. */
 const MIN_PAUSE_MS = 1000;
 
 /** Keeps one partition within its stream's limits of age and size. */

@@ -3,7 +3,7 @@ import { type Field, integerOf } from '../../message/field.ts';
 import type { PartitionLog } from '../../storage/streams/partition-log.ts';
 import { ageMsOf } from '../queue/arguments.ts';
 
-/** Where to start reading: as `x-stream-offset` says it, with an age turned into a time. */
+/** Where to start reading: the value of `x-stream-offset`, with an age converted to a time. */
 export type Start = 'first' | 'last' | 'next' | number | { readonly timeMs: number };
 
 /** The argument must have been checked. */
@@ -19,7 +19,7 @@ export function startNamed(name: string, nowMs: number): Start {
   return { timeMs: nowMs - ageMs };
 }
 
-/** Only a time needs a read. */
+/** Returns a promise only for a time, which needs a read. */
 export function offsetsFor(start: Start, partitions: PartitionLog[]): number[] | Promise<number[]> {
   if (typeof start === 'object') return Promise.all(partitions.map((log) => log.offsetAt(start.timeMs)));
   return partitions.map(({ first, lastBatchStart, next }) =>

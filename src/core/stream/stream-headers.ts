@@ -20,7 +20,10 @@ const OWN_PREFIX = Buffer.from('x-stream-');
 const LONG = field.long(0).type.charCodeAt(0);
 const ADDED_BYTES = 64;
 
-/** CRC-32 of the key's bytes, modulo the count. A key that is no string counts as its text. Nothing without a key. */
+/**
+ * Returns the CRC-32 of `x-partition-key` modulo the count, or undefined without a key. A key that is neither a string
+ * nor bytes is hashed as its text.
+ */
 export function partitionOf(message: Message, count: number): number | undefined {
   const key = headersOf(message).get('x-partition-key');
   return key && crc32(key.type === 'x' ? key.value : encodeText(showField(key))) % count;
@@ -32,7 +35,7 @@ export interface Filter {
   takes(message: Message): boolean;
 }
 
-/** Nothing for a consumer that takes every message. */
+/** Returns undefined for a consumer without a filter. */
 export function filterOf(given: FieldTable): Filter | undefined {
   const filter = given.get('x-stream-filter');
   const wanted = new Set(filter?.type === 'S' ? [filter.value] : stringsOf(filter));
@@ -48,8 +51,8 @@ export function filterOf(given: FieldTable): Filter | undefined {
 }
 
 /**
- * The message as it is delivered: with its offset and any partition, and as in RabbitMQ with a delivery mode of 1 if
- * it had none. They are spliced into its bytes, which is several times faster than decoding them.
+ * Adds the offset and partition headers and, as RabbitMQ does, a delivery mode of 1 if there was none. Splicing them
+ * into the bytes is several times faster than decoding the properties.
  */
 export function withStreamHeaders(stored: Message, offset: number, partition: number | undefined): Message {
   const message = withoutStreamHeaders(stored);
@@ -73,7 +76,7 @@ export function withStreamHeaders(stored: Message, offset: number, partition: nu
   return { ...message, bytes: writer.take(), bodyOffset: newBodyOffset };
 }
 
-/** A message that was read from one stream and published to another has them already. */
+/** A message that was read from one stream and published to another already has these headers. */
 function withoutStreamHeaders(message: Message): Message {
   const { bytes, bodyOffset } = message;
   if (bodyOffset < OFFSET_HEADER.length || !bytes.subarray(0, bodyOffset).includes(OWN_PREFIX)) return message;

@@ -21,24 +21,24 @@ import { Retention } from './retention.ts';
 import { startOf } from './start.ts';
 import { filterOf, partitionOf, withStreamHeaders } from './stream-headers.ts';
 
-/** How many messages of one partition a consumer gets before the next has its turn. */
+/** How many messages a consumer gets from one partition before the next partition has its turn. */
 const BURST = 32;
 const BROWSE_BYTES = 256 * 1024;
 
 const groupNameOf = (given: FieldTable): string => stringOf(given.get('x-stream-group')) ?? '';
 
-/** A log, or several side by side, that reading does not use up. */
+/** A queue of one or more append-only partitions, from which reading removes nothing. */
 export class Stream extends Queue implements GroupHost {
   readonly groups: Groups;
   readonly subscribers = new Set<Consumer>();
   readonly activeConsumer = undefined;
-  /** As in RabbitMQ. */
+  /** RabbitMQ reports no consumers for a stream. */
   readonly reportedConsumerCount = 0;
   private readonly members = new Map<Consumer, Member>();
   private awake: Member[] = [];
   private readonly retentions: Retention[];
   private readonly missedLog: MissedLog;
-  /** Deliveries name their partition only if the stream was declared with some. */
+  /** Deliveries name their partition only if the stream was declared with `x-partitions`. */
   private readonly isPartitioned: boolean;
   private unkeyed = 0;
 
@@ -162,7 +162,7 @@ export class Stream extends Queue implements GroupHost {
     throw notImplemented(`queue.purge not supported by stream queues ${this.subject}`);
   }
 
-  /** Partition by partition. */
+  /** Yields one partition after another. */
   async *browse(skip: number): AsyncGenerator<BrowsedMessage> {
     let toSkip = skip;
     for (const partition of this.log.partitions) {
@@ -213,7 +213,7 @@ export class Stream extends Queue implements GroupHost {
     for (const retention of this.retentions) retention.onNewLimits();
   }
 
-  /** Returns whether there was anything to deliver, or to pass over. The consumer must have room for one. */
+  /** Returns whether any message was delivered or filtered out. The consumer must have room for one. */
   private serve({ consumer, group, filter }: Member, assignment: Assignment): boolean {
     let taken = 0;
     do {

@@ -2,7 +2,7 @@ import type { Identity } from './event.ts';
 
 const MAX_POSITIONS = 100_000;
 
-/** Which message is where. Beyond its limit, a queue forgets its oldest for each new one. */
+/** Maps a queue and sequence number to a traced message. At the limit, each new entry evicts its queue's oldest. */
 export class IdentityIndex {
   private readonly byQueue = new Map<string, Map<number, Identity>>();
   private size = 0;
