@@ -31,7 +31,7 @@ export function submissionOf(
   return { exchange, routingKey, summary, ...contentOf(encoded, body), bodyBytes: body.length };
 }
 
-/** Checks what a publisher sent, and makes the message that queues will hold. */
+/** Validates a submission, and builds the message that queues will hold. */
 export function admit({ exchange, routingKey, bytes, bodyOffset, summary }: Submission, nowMs: number): Message {
   const ttlMs = summary.expiration === undefined ? undefined : parseExpiration(summary.expiration);
   const headers = summary.hasCopyKeys ? headersOf({ bytes, bodyOffset }) : undefined;
@@ -55,7 +55,7 @@ export function checkBodySize(bodyBytes: number, maxBytes: number): void {
     throw preconditionFailed(`message size ${bodyBytes} is larger than configured max size ${maxBytes}`);
 }
 
-/** A message with no body, checked as a publish would be, to see what would become of it. */
+/** Builds and validates a message without a body, for a dry run of routing. */
 export function draftMessage(exchange: string, routingKey: string, properties: Properties): Message {
   return admit(submissionOf(exchange, routingKey, properties, NO_BYTES), 0);
 }

@@ -1,6 +1,6 @@
 export const NO_BYTES: Buffer = Buffer.alloc(0);
 
-/** Below this, a loop beats making a view and calling into the runtime. */
+/** Up to this length, a loop is faster than creating a view and calling into the runtime. */
 const LOOP_BYTES = 28;
 
 export function copyBytes(source: Buffer, start: number, end: number, target: Buffer, offset: number): void {
@@ -14,7 +14,7 @@ export function copyBytes(source: Buffer, start: number, end: number, target: Bu
   }
 }
 
-/** A copy, so that keeping it does not keep the whole source alive. */
+/** Copies the bytes, so that the result does not keep the whole source alive. */
 export function ownCopy(source: Buffer, start: number, end: number): Buffer {
   const copy = Buffer.allocUnsafe(end - start);
   copyBytes(source, start, end, copy, 0);

@@ -6,7 +6,7 @@ export type DeathReason = 'rejected' | 'expired' | 'maxlen' | 'delivery_limit';
 
 export interface DeadLetterRoute {
   readonly exchange: string;
-  /** Without one, a dead letter keeps all the keys that it had. */
+  /** If undefined, a dead letter keeps all its routing keys. */
   readonly routingKey: string | undefined;
 }
 
@@ -19,7 +19,7 @@ export interface Death {
 
 export interface DeadLetter {
   readonly message: Message;
-  /** The queues that it would come back to with no client involved, and so go round for ever. */
+  /** The queues that the message has died in since a client last rejected it. Routing it to one would loop for ever. */
   readonly cycles: ReadonlySet<string>;
 }
 
@@ -56,7 +56,7 @@ export function deadLetterOf(death: Death, nowMs: number): DeadLetter {
   };
 }
 
-/** Where a message last died, and how it had come there. A client may have written this, so it is checked. */
+/** Returns the queue, exchange and key of the last death. A client may have written `x-death`, so it is validated. */
 export function lastDeathOf(message: Message): { queue: string; exchange: string; routingKey: string } | undefined {
   const [record] = tablesOf(headersOf(message).get('x-death'));
   const [queue, exchange = ''] = [stringOf(record?.get('queue')), stringOf(record?.get('exchange'))];
@@ -78,7 +78,9 @@ function firstRecord({ message, queue, reason }: Death, nowMs: number): FieldTab
   ]);
 }
 
-/** All keys, less one mention of each `BCC` key. RabbitMQ strikes out the first, which shows if a key repeats. */
+/**
+ * Returns all keys but one occurrence of each `BCC` key. RabbitMQ removes the first, which matters if a key repeats.
+ */
 function visibleKeys({ routingKey, copyKeys }: Message): string[] {
   const { cc = [], bcc = [] } = copyKeys ?? {};
   const toStrike = new Map<string, number>();

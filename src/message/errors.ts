@@ -11,7 +11,7 @@ export type ErrorKind =
   | 'FRAME_ERROR'
   | 'SYNTAX_ERROR';
 
-/** A request that the broker refuses. The owner of a rule throws it, and the client's protocol reports it. */
+/** A request that the broker refuses. The code that owns the rule throws it, and the protocol adapter reports it. */
 export class BrokerError extends Error {
   constructor(
     readonly kind: ErrorKind,

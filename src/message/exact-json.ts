@@ -1,6 +1,6 @@
 // JSON that keeps every digit of a 64-bit integer. The console uses it too, so it imports nothing.
 
-/** An escape, a quote or a long number: enough to tell the numbers of a JSON text from digits within its strings. */
+/** Matches an escape, a quote or a long number, which is enough to tell JSON numbers from digits inside strings. */
 const TOKEN = /\\.|"|-?\d[\d.eE+-]{15,}/g;
 const LONG_INTEGER = /^-?\d{16,20}$/;
 
@@ -8,7 +8,7 @@ const LONG_INTEGER = /^-?\d{16,20}$/;
 export function parseExactJson(text: string): unknown {
   const rounded: unknown = JSON.parse(text);
   if (!/\d{16}/.test(text)) return rounded;
-  // Such integers pass through JSON.parse as strings, under a prefix that the text's author cannot foresee.
+  // Such integers pass through JSON.parse as strings, with a random prefix that the input cannot forge.
   const prefix = `${crypto.getRandomValues(new Uint32Array(4)).join('-')}:`;
   let inString = false;
   const marked = text.replace(TOKEN, (token) => {
@@ -34,6 +34,6 @@ export function exactJsonOf(value: unknown): string {
 function numberText(value: number): string {
   if (!Number.isFinite(value)) return `"${value}"`;
   if (Object.is(value, -0)) return '-0.0';
-  // Written out, a large double would be read as an integer whose last digits are wrong.
+  // Without an exponent, a large double would be parsed as an exact integer with wrong last digits.
   return Math.abs(value) > Number.MAX_SAFE_INTEGER ? value.toExponential() : String(value);
 }

@@ -75,7 +75,7 @@ export function stringsOf(field: Field | undefined): string[] {
   return field?.type === 'A' ? field.value.flatMap((element) => stringOf(element) ?? []) : [];
 }
 
-/** The value as an error text shows it. */
+/** Formats a value for an error text. */
 export function showField(field: Field): string {
   switch (field.type) {
     case 'f':

@@ -5,13 +5,13 @@ import { readProperties, writeProperties } from './properties.ts';
 import { Reader } from './reader.ts';
 import { Writer } from './writer.ts';
 
-/** The further routing keys from the `CC` and `BCC` headers. */
+/** The extra routing keys from the `CC` and `BCC` headers. */
 export interface CopyKeys {
   readonly cc: readonly string[];
   readonly bcc: readonly string[];
 }
 
-/** A published message. It never changes, so queues share it, and its properties stay as the publisher encoded them. */
+/** A published message. It is immutable, so queues share it, and its properties stay as the publisher encoded them. */
 export interface Message extends Content {
   readonly exchange: string;
   readonly routingKey: string;
@@ -20,7 +20,7 @@ export interface Message extends Content {
   readonly priority: number;
   readonly ttlMs: number | undefined;
   readonly arrivedAtMs: number;
-  /** Whether the death headers are the broker's own. Those that a client sent mean nothing. */
+  /** Whether the broker wrote the death headers. Death headers that a client sent are not trusted. */
   readonly hasDied: boolean;
 }
 

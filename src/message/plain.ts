@@ -75,7 +75,7 @@ function exactValueOf({ type, value }: Field): unknown {
   }
 }
 
-/** Copies a plain value, with `convert` applied to every name and to all that is neither a table nor an array. */
+/** Copies a plain value, applying `convert` to every field name and every scalar. */
 export function mapScalars(value: unknown, convert: (scalar: unknown) => unknown, depth = 0): unknown {
   if (typeof value !== 'object' || value === null || types.isUint8Array(value) || types.isDate(value))
     return convert(value);
@@ -85,7 +85,7 @@ export function mapScalars(value: unknown, convert: (scalar: unknown) => unknown
   return Object.fromEntries(Object.entries(value).map(([name, member]) => [convert(name), inner(member)]));
 }
 
-/** Takes the properties, under their names in camel case, and ignores the rest. */
+/** Picks the properties by their camel-case names, and ignores other keys. */
 export function propertiesFrom(plain: PlainTable): Properties {
   const properties: Properties = {};
   for (const { name, type } of PROPERTIES) {

@@ -2,7 +2,7 @@ import { NO_BYTES, ownCopy, uint16At, uint32At } from './bytes.ts';
 import { frameError } from './errors.ts';
 import { decodeName, decodeText } from './text.ts';
 
-/** Reads AMQP's primitive types from a range of a buffer. Nothing that it returns refers to that buffer. */
+/** Reads AMQP's primitive types from a range of a buffer. Returned values never share memory with the buffer. */
 export class Reader {
   constructor(
     public buffer: Buffer = NO_BYTES,
@@ -41,7 +41,7 @@ export class Reader {
     return uint32At(this.buffer, this.skip(4));
   }
 
-  /** Exact up to 2^53, which no tag, size or time of ours reaches. */
+  /** Exact up to 2^53, which no delivery tag, size or time reaches. */
   longlong(): number {
     const high = this.long();
     const low = this.long();
@@ -64,7 +64,7 @@ export class Reader {
     return ownCopy(this.buffer, this.skip(this.long()), this.offset);
   }
 
-  /** Narrows the reader to the size-prefixed block that follows. Hand the result to `leave` at the block's end. */
+  /** Narrows the reader to the size-prefixed block that follows. Pass the result to `leave` at the block's end. */
   enter(): number {
     const outerEnd = this.end;
     const start = this.skip(this.long());

@@ -3,10 +3,10 @@ import type { Field, FieldTable } from './field.ts';
 import type { Reader } from './reader.ts';
 import type { Writer } from './writer.ts';
 
-/** How deep tables and arrays may nest. It keeps every recursion over a field off the stack's limit. */
+/** Limits the nesting of tables and arrays, so that recursion over a field cannot overflow the stack. */
 export const MAX_TABLE_DEPTH = 128;
 
-/** By type octet: the size of a value, SIZED where the value states its own, UNKNOWN for no such type. */
+/** `VALUE_BYTES` maps a type octet to its value's size, to SIZED if that is length-prefixed, or to UNKNOWN. */
 const SIZED = -1;
 const UNKNOWN = -2;
 const VALUE_BYTES = new Int8Array(256).fill(UNKNOWN);
@@ -30,7 +30,7 @@ export function readTable(reader: Reader, depth = 1): FieldTable {
   return table;
 }
 
-/** Reads entries up to the reader's end. Of two with one name the first counts, as in RabbitMQ. */
+/** Reads entries up to the reader's end. If a name repeats, the first value wins, as in RabbitMQ. */
 export function readTableEntries(reader: Reader, depth = 1): FieldTable {
   const table = new Map<string, Field>();
   while (reader.remaining > 0) {
@@ -93,7 +93,7 @@ function readField(reader: Reader, depth: number): Field {
   }
 }
 
-/** Moves past one field without allocating. What passes here can be decoded. */
+/** Skips one field without allocating. A field that passes this check can be decoded. */
 export function skipField(reader: Reader, depth = 1): void {
   const type = reader.octet();
   const size = VALUE_BYTES[type] as number;

@@ -25,7 +25,7 @@ export function decodeText(buffer: Buffer, start: number, end: number): string {
 
 export function encodeText(text: string): Buffer {
   if (isWellFormed(text)) return Buffer.from(text);
-  // Splitting on a captured pattern leaves the escapes at the odd places.
+  // Splitting on a capturing pattern leaves the escapes at the odd indexes.
   const parts = text.split(ESCAPED_BYTE);
   return Buffer.concat(parts.map((part, index) => Buffer.from(part, index % 2 ? 'latin1' : 'utf8')));
 }
@@ -34,7 +34,7 @@ export function fitsShortString(text: string): boolean {
   return encodeText(text).length <= MAX_SHORTSTR_BYTES;
 }
 
-/** For text that does not come off the wire. `what` names it in the error. */
+/** Checks the length of text that did not come off the wire. `what` names the text in the error. */
 export function checkShortString(text: string, what: string): string {
   const { length } = encodeText(text);
   if (length <= MAX_SHORTSTR_BYTES) return text;
@@ -44,7 +44,7 @@ export function checkShortString(text: string, what: string): string {
 const RECENT_SLOTS = 4096;
 const recent: string[] = new Array(RECENT_SLOTS).fill('');
 
-/** As `decodeText`, for short strings that recur: a hit costs no allocation and no native call. */
+/** Like `decodeText`, with a cache for short strings that recur: a hit costs no allocation and no native call. */
 export function decodeName(buffer: Buffer, start: number, end: number): string {
   let hash = 0;
   let seenBits = 0;

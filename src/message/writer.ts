@@ -7,7 +7,7 @@ export class Writer {
   private start = 0;
   private offset = 0;
 
-  /** `expectedBytes` is the least that is allocated at a time. */
+  /** `expectedBytes` is the smallest allocation. */
   constructor(public expectedBytes = 256) {}
 
   /** Bytes written since the last `take`. */
@@ -15,14 +15,14 @@ export class Writer {
     return this.offset - this.start;
   }
 
-  /** Hands over what was written. Later writes never touch those bytes, until `recycle`. */
+  /** Returns what was written. Later writes leave those bytes alone until `recycle`. */
   take(): Buffer {
     const written = this.buffer.subarray(this.start, this.offset);
     this.start = this.offset;
     return written;
   }
 
-  /** All that was taken has been used, and may be written over. Memory that is still in the cache is much faster. */
+  /** Reuses the buffer, which is much faster while it is in the CPU cache. Nothing from `take` may still be in use. */
   recycle(maxKeptBytes: number): void {
     if (this.length > 0) return;
     this.start = this.offset = 0;
@@ -97,7 +97,7 @@ export class Writer {
     this.setLong(at + 3, size);
   }
 
-  /** Leaves room for the size of what follows. Hand the result to `endSized` once that is written. */
+  /** Reserves room for a size prefix. Pass the result to `endSized` once the content is written. */
   beginSized(): number {
     this.reserve(4);
     return this.length;

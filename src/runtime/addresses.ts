@@ -8,7 +8,7 @@ export function authorityOf(host: string, port: number): string {
   return host.includes(':') ? `[${host}]:${port}` : `${host}:${port}`;
 }
 
-/** Whether listening on it means listening on every interface. */
+/** Whether listening on this host means listening on every interface. */
 export function isWildcard(host: string): boolean {
   return host === '0.0.0.0' || host === '::';
 }

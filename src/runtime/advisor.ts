@@ -12,7 +12,7 @@ const ADVICE = {
     'A message has expired but is stuck: as in RabbitMQ, messages expire only at the head of a queue. Use one queue for each TTL',
 } as const;
 
-/** Warns of code that works here and will hurt later; of each kind once. */
+/** Warns, once per topic, of client behaviour that works here but will cause trouble later. */
 export class Advisor {
   private readonly given = new Set<string>();
 

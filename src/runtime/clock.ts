@@ -7,14 +7,14 @@ export interface Timer {
 
 export interface Clock {
   nowMs(): number;
-  /** Runs once the clock shows the deadline, however far away that is, and never during this call. */
+  /** Calls `run` once the clock reaches the deadline, however distant, and never synchronously. */
   at(deadlineMs: number, run: () => void): Timer;
 }
 
 export interface Clocks {
-  /** Message time: TTLs, delays, queue expiry and acknowledgement timeouts. It counts across restarts. */
+  /** Wall time for TTLs, delays, queue expiry and acknowledgement timeouts, which must carry across restarts. */
   readonly message: Clock;
-  /** For heartbeats, handshakes and retries, which must not notice the system's clock being set. */
+  /** For heartbeats, handshakes and retries, which must not be affected when the system clock is set. */
   readonly monotonic: Clock;
   /** Tells a long job when its turn is over. */
   readonly turn: TurnClock;
@@ -42,8 +42,8 @@ export function systemClock(nowMs: () => number, timers = { setTimeout, clearTim
 const JUMP_CHECK_MS = 250;
 
 /**
- * Node's timers count elapsed time, so they notice neither a wall clock that is set nor a machine that sleeps. Here a
- * deadline that is not near has no timer of its own, and one timer looks at all such deadlines at short intervals.
+ * Node's timers count elapsed time, so they miss a wall clock that is set and a machine that sleeps. This clock gives a
+ * distant deadline no timer of its own: one shared timer polls all such deadlines.
  */
 export function jumpAwareClock(wall: Pick<Clock, 'nowMs'>, monotonic: Clock): Clock {
   const distant = new Set<{ readonly deadlineMs: number; arm(): void }>();
@@ -86,7 +86,7 @@ export function jumpAwareClock(wall: Pick<Clock, 'nowMs'>, monotonic: Clock): Cl
   };
 }
 
-/** Asking the system costs as much as routing a message, so all that one read brings has the same time. */
+/** Reading the system clock costs as much as routing a message, so one reading serves the whole tick. */
 function oncePerTick(read: () => number): () => number {
   let known: number | undefined;
   const forget = (): void => {
@@ -102,8 +102,8 @@ function oncePerTick(read: () => number): () => number {
 }
 
 /**
- * A timer for a deadline that moves often. It is set again only when the deadline comes closer, so it may ring
- * early: its owner looks at what is due, and sets it for the rest.
+ * A timer for a deadline that moves often. It is rescheduled only when the deadline moves closer, so it may fire early:
+ * the owner must check what is due, and set the timer again for the rest.
  */
 export class DeadlineTimer {
   private timer: Timer | undefined;

@@ -1,4 +1,4 @@
-/** What is counted, under the names that the management API gives it. */
+/** The counters, under the names that the management API gives them. */
 const NAMES = [
   'publish',
   'publish_in',
@@ -30,10 +30,10 @@ const NAMES = [
 
 export type CountName = (typeof NAMES)[number];
 
-/** Counts are kept by number, which costs a message next to nothing. */
+/** Counters are addressed by index, which keeps the cost per message negligible. */
 export const Count = Object.fromEntries(NAMES.map((name, index) => [name, index])) as Record<CountName, number>;
 
-/** The running totals of one thing. Its parent's include them, and outlive it. */
+/** The running totals of one object. They are also added to the parent's totals, which outlive the object. */
 export class Counter {
   readonly totals: number[] = NAMES.map(() => 0);
 

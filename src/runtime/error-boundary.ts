@@ -1,8 +1,8 @@
-// A bug in work that no request waits for must not end the process, which may be an embedding host's.
+// A bug in background work must not end the process, which may belong to an embedding application.
 import type { Clock } from './clock.ts';
 import type { Logger } from './logger.ts';
 
-/** An error that ends work on something which has been closed. It is no bug, and is not logged. */
+/** An error that ends work on something that was closed. It is not a bug, and is not logged. */
 export interface Cancellation {
   readonly isCancellation: true;
 }

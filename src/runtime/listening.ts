@@ -5,30 +5,30 @@ import { errorCode, errorText, StartupError } from './startup-error.ts';
 
 export const SOCKET_OPTIONS = { noDelay: true, keepAlive: true };
 
-/** How often a free port on 127.0.0.1 may turn out to be taken on ::1. */
+/** How many free ports to try, because one that is free on 127.0.0.1 may be taken on ::1. */
 const FREE_PORT_TRIES = 10;
 const NO_IPV6: unknown[] = ['EADDRNOTAVAIL', 'EAFNOSUPPORT', 'EPROTONOSUPPORT'];
 const PROBE_TIMEOUT_MS = 500;
 
 export interface Endpoint {
-  /** Without one: 127.0.0.1, and ::1 where there is IPv6, since `localhost` may mean either. */
+  /** The default is 127.0.0.1 plus ::1 where there is IPv6, since `localhost` may mean either. */
   readonly host: string | undefined;
-  /** 0 picks a free one. */
+  /** 0 picks a free port. */
   readonly port: number;
-  /** For errors. */
+  /** The protocol's name, for errors. */
   readonly protocol: string;
-  /** By default, the one that this runs on. */
+  /** Defaults to the current platform. */
   readonly platform?: NodeJS.Platform | undefined;
 }
 
 export interface Listening {
   readonly port: number;
   readonly addresses: string[];
-  /** One for each address. */
+  /** One server for each address. */
   readonly servers: Server[];
-  /** `host:port`, by which a client on this machine gets there. */
+  /** The `host:port` at which a local client can connect. */
   readonly authority: string;
-  /** Accepts no more. Connections that are open stay so. */
+  /** Stops accepting connections, and leaves the open ones alone. */
   stop(): void;
 }
 

@@ -1,7 +1,7 @@
 export const LOG_LEVELS = ['debug', 'info', 'warn', 'error', 'silent'] as const;
 export type LogLevel = (typeof LOG_LEVELS)[number];
 
-/** The part of pino's interface that the broker uses. What clients sent goes into `fields`, never into `message`. */
+/** The part of pino's interface that the broker uses. Put client input in `fields`, never in `message`. */
 export interface Logger {
   debug(fields: object, message: string): void;
   info(fields: object, message: string): void;

@@ -2,7 +2,7 @@
 import { reportBug } from './error-boundary.ts';
 import type { Logger } from './logger.ts';
 
-/** Runs each job when all before it have ended, well or not. */
+/** Runs each job once all earlier jobs have succeeded or failed. */
 export class Sequence {
   private last: Promise<unknown> = Promise.resolve();
 
@@ -12,13 +12,13 @@ export class Sequence {
     return done;
   }
 
-  /** Resolves when those given so far have ended. */
+  /** Resolves when the jobs submitted so far have ended. */
   async settled(): Promise<void> {
     await this.last;
   }
 }
 
-/** One job, begun at once when asked for. However often it is asked for while it runs, it then runs once more. */
+/** Runs a job on request. Any number of requests during a run cause exactly one more run. */
 export class CoalescedJob {
   private isRunning = false;
   private isWanted = false;

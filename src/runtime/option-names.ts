@@ -1,4 +1,4 @@
-/** For callers without types: a misspelt `dataDir` or `partition` must not pass for the default. */
+/** Protects untyped callers: a misspelt `dataDir` or `partition` must not silently select the default. */
 export function checkOptionNames(options: object, known: readonly string[]): void {
   const unknown = Object.keys(options).find((name) => !known.includes(name));
   if (unknown === undefined) return;

@@ -2,10 +2,10 @@ import type { IncomingMessage } from 'node:http';
 import { BlockList, isIPv6 } from 'node:net';
 import { isLoopback } from './listening.ts';
 
-/** How near a client is, as far as the broker can tell. One that is neither may be anywhere. */
+/** Where a client connects from, as far as the broker can tell. With neither flag set, it may be anywhere. */
 export interface Origin {
   readonly isLoopback: boolean;
-  /** From an address that the internet does not route, such as another container's. */
+  /** True for an address that the internet does not route, such as another container's. */
   readonly isPrivate?: boolean;
 }
 
@@ -26,7 +26,7 @@ export function originOfAddress(address: string): Origin {
   };
 }
 
-/** A request that a proxy passed on may come from anywhere. The address in its headers is not believed. */
+/** A proxied request may come from anywhere, and the address in its headers is not trusted. */
 export function originOfRequest({ headers, socket }: IncomingMessage): Origin {
   const isForwarded = Object.keys(headers).some((name) => PROXY_HEADER.test(name));
   return isForwarded ? { isLoopback: false, isPrivate: false } : originOfAddress(socket.remoteAddress ?? '');

@@ -2,7 +2,7 @@ import { readFile, stat } from 'node:fs/promises';
 import { InvalidInput } from './invalid-input.ts';
 import { errorCode, errorText } from './startup-error.ts';
 
-/** For a file that an operator has named. */
+/** Reads a file that an operator named. A failure becomes an `InvalidInput`. */
 export async function readBytes(path: string): Promise<Buffer> {
   try {
     return await readFile(path);

@@ -1,11 +1,15 @@
-// A broker inside a test must keep running when the test fakes its timers, so it uses only these.
+// An embedded broker must keep running when a test fakes the timers, so the broker uses only these functions.
 import { performance } from 'node:perf_hooks';
 import { runInThisContext } from 'node:vm';
 
-/** Jest fakes the globals of its sandbox, and not those of the realm around it. */
+/** Jest fakes only the globals of its sandbox, so the outer realm's are real. */
 const realm: typeof globalThis = runInThisContext('globalThis');
 
-/** Should they be faked already, the fakes of vitest and Sinon keep the originals. */
+/**
+ * Returns the real global even if Vitest or Sinon faked it before this module loaded. No public API offers that: `Date`
+ * has no module to import it from. Their fakes keep the original at `clock._<name>`, and real-time.test.ts fails if
+ * that changes.
+ */
 function real<Name extends keyof typeof globalThis>(name: Name): (typeof globalThis)[Name] {
   return realm[name].clock?.[`_${name}`] ?? realm[name];
 }

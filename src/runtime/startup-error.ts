@@ -9,7 +9,7 @@ export class StartupError extends Error {
   }
 }
 
-// Not by `instanceof`: under Jest, what Node throws is no instance of the sandbox's `Error`.
+// These avoid `instanceof`, because under Jest the errors that Node throws are not instances of the sandbox's `Error`.
 
 export function errorCode(error: unknown): unknown {
   return Object(error).code;

@@ -2,12 +2,12 @@ import { getBOMEncoding, legacyHookDecode, TextDecoder } from '@exodus/bytes/enc
 import { InvalidInput } from './invalid-input.ts';
 import { readBytes } from './read-bytes.ts';
 
-/** What `readLooseText` puts in the place of bytes that are not text. */
+/** The character that `readLooseText` substitutes for invalid bytes. */
 export const UNREADABLE = '\ufffd';
 
 export const linesOf = (text: string): string[] => text.split(/\r\n?|\n/);
 
-/** UTF-8, or what a byte order mark says. Anything else is refused: it would change names and passwords unseen. */
+/** Refuses invalid bytes, because replacing them would silently change names and passwords. */
 export function textOf(bytes: Uint8Array): string {
   try {
     return new TextDecoder(getBOMEncoding(bytes) ?? 'utf-8', { fatal: true }).decode(bytes);
@@ -17,7 +17,7 @@ export function textOf(bytes: Uint8Array): string {
   }
 }
 
-/** For a file with comments, whose encoding need not matter. */
+/** Tolerates invalid bytes, which are harmless in comments. The caller must check values for `UNREADABLE`. */
 export async function readLooseText(path: string): Promise<string> {
   return legacyHookDecode(await readBytes(path));
 }

@@ -17,24 +17,24 @@ export interface CertificateFiles {
   readonly cacertfile: string | undefined;
 }
 
-/** All are PEM. */
+/** All values are PEM. */
 export interface Certificates {
   readonly cert: Buffer;
   readonly key: Buffer;
-  /** The authorities that clients' certificates must come from. */
+  /** The CAs that client certificates must come from. */
   readonly ca: Buffer | undefined;
 }
 
 export interface TlsSettings extends Certificates {
-  /** Where the certificates were read, and can be read again. */
+  /** The files that the certificates came from, for reloading. */
   readonly files: CertificateFiles;
   readonly passphrase?: string | undefined;
   readonly clientCertificates: 'none' | 'optional' | 'required';
-  /** How many may stand between a client's certificate and the authority. */
+  /** How many intermediate certificates may lie between a client's certificate and the CA. */
   readonly maxIntermediates?: number | undefined;
   readonly minVersion?: SecureVersion | undefined;
   readonly maxVersion?: SecureVersion | undefined;
-  /** As OpenSSL lists them. */
+  /** In OpenSSL's cipher list format. */
   readonly ciphers?: string | undefined;
   readonly allowsRenegotiation?: boolean | undefined;
   readonly resumesSessions?: boolean | undefined;
@@ -48,10 +48,10 @@ export async function readCertificates({ certfile, keyfile, cacertfile }: Certif
   };
 }
 
-/** What a server is made with, and is given again when its certificates change. */
+/** The options for creating a server, and for updating it when its certificates change. */
 export function contextOptionsOf(tls: TlsSettings): SecureContextOptions {
   const { cert, key, ca, passphrase, minVersion, maxVersion, ciphers } = tls;
-  // A resumed session shows no chain, so one that was too long would pass the second time.
+  // A resumed session presents no chain, so a chain that is too long would pass on the second connection.
   const mayResume = tls.clientCertificates === 'none' && tls.resumesSessions !== false;
   const secureOptions =
     (mayResume ? 0 : constants.SSL_OP_NO_TICKET) |
@@ -59,12 +59,12 @@ export function contextOptionsOf(tls: TlsSettings): SecureContextOptions {
   return { cert, key, ca, passphrase, minVersion, maxVersion, ciphers, secureOptions };
 }
 
-/** Throws unless a server can be made with these. */
+/** Throws unless a server can be created with these settings. */
 export function checkTls(tls: TlsSettings): void {
   if (tls.clientCertificates !== 'none') {
-    // Without one, Node would trust every public authority.
+    // Without a CA file, Node would trust every public CA.
     if (!tls.ca) throw unusable('client certificates need a CA file to be checked against');
-    // Node would take any file, and then turn every client away.
+    // Node would accept any file, and then refuse every client.
     if (!tls.ca.includes('CERTIFICATE-----')) throw unusable('the CA file holds no certificate in PEM');
   }
   try {
@@ -74,7 +74,7 @@ export function checkTls(tls: TlsSettings): void {
   }
 }
 
-/** Makes a server of `node:tls` or `node:https` that turns away a bad certificate, and logs failed handshakes. */
+/** Creates a `node:tls` or `node:https` server that refuses bad certificates and logs failed handshakes. */
 export function secureServer<Made extends Server>(
   tls: TlsSettings,
   logger: Logger,
@@ -93,7 +93,7 @@ export function secureServer<Made extends Server>(
   server.on('tlsClientError', (error: Error, socket: TLSSocket) =>
     refuse(socket, String(socket.authorizationError ?? error.message)),
   );
-  // A certificate may be optional, but one that is shown must be good.
+  // A certificate may be optional, but one that is presented must be valid.
   return server.prependListener('secureConnection', (socket: TLSSocket) => {
     if (!socket.authorized && socket.getPeerX509Certificate()) refuse(socket, String(socket.authorizationError));
     if (socket.authorized && intermediatesOf(socket) > maxIntermediates) refuse(socket, 'the chain is too long');
@@ -102,7 +102,7 @@ export function secureServer<Made extends Server>(
 
 function intermediatesOf(socket: TLSSocket): number {
   const chain = new Set<unknown>();
-  // The authority is its own issuer.
+  // A root CA is its own issuer, which ends the loop.
   for (let link = socket.getPeerCertificate(true); link && !chain.has(link); link = link.issuerCertificate) {
     chain.add(link);
   }

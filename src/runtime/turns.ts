@@ -3,10 +3,10 @@ import { nextTurn } from './real-time.ts';
 /** How long a long job works before clients get a turn. */
 const TURN_MS = 5;
 
-/** A monotonic time that moves on within one turn of the event loop, which a `Clock`'s does not. */
+/** Monotonic time that advances within a turn of the event loop, unlike a `Clock`'s. */
 export type TurnClock = () => number;
 
-/** Takes a step for each of many items without stalling anyone. */
+/** Runs a step for each item, and yields to the event loop regularly so that clients are not stalled. */
 export async function inTurns<Item>(
   nowMs: TurnClock,
   items: Iterable<Item>,

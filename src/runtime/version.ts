@@ -2,10 +2,10 @@ import { createRequire } from 'node:module';
 
 export const VERSION: string = createRequire(import.meta.url)('leveret/package.json').version;
 
-/** The RabbitMQ whose behaviour Leveret follows, and whose version it gives to clients and tools. */
+/** The RabbitMQ version that Leveret follows, and reports to clients and tools. */
 export const RABBITMQ_VERSION = '4.2.5';
 
-/** RabbitMQ's plugins whose work Leveret does without them. */
+/** The RabbitMQ plugins whose features Leveret has built in. */
 export const BUILT_IN_PLUGINS: readonly string[] = [
   'rabbitmq_auth_mechanism_ssl',
   'rabbitmq_consistent_hash_exchange',

@@ -4,7 +4,7 @@ import { runNode } from '../support/process.ts';
 
 const SOURCE = new URL('../../src/server/index.ts', import.meta.url).href;
 
-/** The story runs in a process of its own, whose `Date.now` is replaced before the broker is loaded. */
+/** Runs the scenario in its own process, where `Date.now` is replaced before the broker is loaded. */
 async function arrivalsOf(story: string): Promise<string[]> {
   const script = `
     const HOUR_MS = 3_600_000;

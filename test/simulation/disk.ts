@@ -17,12 +17,12 @@ function apply(records: Records, changes: Change[]): void {
 }
 
 /**
- * LevelDB at its worst, under the real `LevelEngine`. Reads and writes take any time. A power cut keeps what was
- * synced and some start of the rest. A failed write tears the log, and what is appended after a tear is forgotten.
+ * A worst-case LevelDB, under the real `LevelEngine`. Reads and writes take any time. A power cut keeps what was synced
+ * and a prefix of the rest. A failed write tears the log, and anything appended after a tear is lost.
  */
 export class Disk {
   failsWrites = false;
-  /** Reads of a full page then outlast many writes, as the sweep of a deep purge does. */
+  /** Makes reads of a full page outlast many writes, as the sweep of a deep purge does. */
   hasSlowReads = false;
   failedWrites = 0;
   busy = 0;
@@ -67,7 +67,7 @@ export class Disk {
     return new LevelEngine(database as unknown as Database, () => {});
   }
 
-  /** Nothing on this disk answers ever again. Returns a maker of copies of what is left. */
+  /** Stops the disk for good. Returns a function that makes copies of the surviving data. */
   powerCut(): () => Disk {
     this.powered = false;
     this.recover(this.syncedBatches + this.random.below(this.log.length - this.syncedBatches + 1));

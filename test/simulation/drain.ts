@@ -9,7 +9,7 @@ import { ALL_QUEUES, MAX_DELAY_MS, QUEUES } from './topology.ts';
 
 const DURABLE_QUEUES = ALL_QUEUES.filter((name) => !QUEUES[name]?.transient);
 
-/** With no client to prompt it, the head of a queue must expire once it is due. Browsing does not prompt it. */
+/** The head of a queue must expire on time without client activity. Browsing does not trigger expiry. */
 export async function checkExpiry({ broker, clock, wall, rest }: Run): Promise<void> {
   const dueMs = wall.nowMs();
   await clock.advance(1000, rest);
@@ -22,7 +22,7 @@ export async function checkExpiry({ broker, clock, wall, rest }: Run): Promise<v
   }
 }
 
-/** Takes every message out. `onMiscount` hears of each count that was not true. */
+/** Removes every message. `onMiscount` is called for each wrong message count. */
 export async function drain(run: Run, latestMs: number, onMiscount: (text: string) => void = assert.fail) {
   const { broker, clock, wall } = run;
   const sightings: BrowsedMessage[] = [];
@@ -49,7 +49,7 @@ export async function drain(run: Run, latestMs: number, onMiscount: (text: strin
   return sightings;
 }
 
-/** For a broker that has been drained. */
+/** The broker must have been drained. */
 export function checkNothingIsLeft({ broker, disk }: Run): void {
   const keys = new VhostKeys(1);
   const isIn = (key: Buffer, area: 'bodies' | 'messages' | 'releases') =>

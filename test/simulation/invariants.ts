@@ -1,4 +1,4 @@
-// Asserts the invariants that the delicate classes list in their comments. It reads their private fields to do so.
+// Asserts the invariants that the storage and queue classes list in their comments, by reading their private fields.
 import assert from 'node:assert/strict';
 import type { Broker } from '../../src/core/broker/broker.ts';
 import { WorkQueue } from '../../src/core/queue/work-queue.ts';

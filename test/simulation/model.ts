@@ -10,13 +10,13 @@ export interface Copy {
   readonly size: number;
   readonly priority: number;
   readonly persistent: boolean;
-  /** When it entered its queue, relative to the others. */
+  /** When the copy entered its queue, relative to the others. */
   rank: number;
   confirmed: boolean;
   deliveredFromQueue: boolean;
-  /** `leaving`: something has removed it, but that may not be synced. */
+  /** `leaving` means removed, but perhaps not yet synced. */
   fate: 'kept' | 'leaving' | 'gone';
-  /** The commit that alone is removing it. */
+  /** The commit that is removing the copy, if nothing else is. */
   ackedIn: Commit | undefined;
 }
 
@@ -32,7 +32,7 @@ export interface BrowsedMessage {
   readonly redelivered: boolean;
 }
 
-/** What clients have been promised, and the checks that hold the broker to it. */
+/** Tracks the guarantees given to clients, and checks the broker against them. */
 export class Model {
   readonly copies = new Map<string, Copy>();
   /** The names of all the copies that were ever persistent in a durable queue. */
@@ -69,7 +69,7 @@ export class Model {
     };
   }
 
-  /** A delivery while the broker runs. */
+  /** Checks a delivery made while the broker runs. */
   deliver(seen: BrowsedMessage): Copy {
     const copy = this.recognise(seen);
     assert.equal(copy.fate, 'kept', `${copy.name} was delivered after it was removed`);
@@ -103,7 +103,7 @@ export class Model {
     this.lastFirstDelivery.clear();
   }
 
-  /** Follows `recover`. Once damage is reported, messages may be missing or back again, but none may be changed. */
+  /** Call after `recover`. Once damage is reported, messages may be missing or reappear, but none may be altered. */
   checkDamaged(everything: BrowsedMessage[], wasReported: boolean): void {
     const found = everything.map(({ queue, content }) => identify(content, queue));
     for (const { name, body } of found) {
@@ -141,7 +141,7 @@ function mayOutliveRestart({ queue, persistent }: Copy): boolean {
   return !transient && (persistent || !!keepsEveryMode || !!delayed);
 }
 
-/** A transient message that a queue has kept is not safe, as the next queue on its way will not keep it. */
+/** A transient message is never guaranteed, even in a quorum queue, because its dead-letter queue would not keep it. */
 function isOwed({ queue, persistent, fate }: Copy): boolean {
   return persistent && !QUEUES[queue].transient && fate === 'kept';
 }

@@ -17,7 +17,7 @@ interface Import {
   user: 'kept' | 'leaving' | 'gone';
 }
 
-/** Does what an operator does while clients work, and remembers what that has promised. */
+/** Changes policies, imports and the clock while clients work, and tracks what must survive a crash. */
 export class Operator {
   readonly counts = { policies: 0, imports: 0, replayed: 0, jumps: 0 };
   /** The latest time that the wall clock showed before a jump. */

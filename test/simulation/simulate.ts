@@ -14,7 +14,7 @@ import { Worker } from './workload.ts';
 /** Far enough from 1970 for the wall clock to be set back many times. */
 const START_MS = 1_000_000_000_000;
 
-/** One life of a store: random work and a stop, again and again. Throws at the first broken promise. */
+/** Alternates random work with crashes and stops on one store. Throws at the first broken guarantee. */
 export function simulate(seed: number, { honoursSync = true } = {}) {
   return new Simulation(new Random(seed), honoursSync).run();
 }
@@ -90,7 +90,7 @@ class Simulation {
     return workers;
   }
 
-  /** Random steps seldom leave a purge unswept at a stop, with a message from before it still owed. */
+  /** Random steps seldom leave a purge unswept at a stop while an earlier message is still unacknowledged. */
   private async purgeBehindDelivery({ broker, disk }: Run, worker: Worker, others: Worker[]): Promise<void> {
     for (let count = 0; count < 6; count++) worker.publish('plain');
     await broker.store.journal.flush().catch(() => broker.store.journal.flush());

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 
-/** A message as a member got it. Ids rise in the order of publishing. */
+/** A message as a group member received it. Ids rise in the order of publishing. */
 export interface Reading {
   readonly partition: number;
   readonly offset: number;
@@ -10,21 +10,21 @@ export interface Reading {
 
 export interface Reader {
   readonly group: string;
-  /** By delivery tag. */
+  /** The unsettled deliveries, by delivery tag. */
   readonly held: Map<number, Reading>;
 }
 
-/** What a partitioned stream promises its groups. */
+/** Tracks the guarantees that a partitioned stream gives its groups. */
 export class StreamModel {
   readonly confirmed = new Set<number>();
   readonly readers = new Set<Reader>();
   private readonly idAt = new Map<string, number>();
   private readonly partitionOfKey = new Map<string, number>();
-  /** As `group/partition/offset`, and as `group/id`. */
+  /** The finished messages, keyed both as `group/partition/offset` and as `group/id`. */
   private readonly done = new Set<string>();
   private failure: unknown;
 
-  /** The broker is calling, so a failure is kept for `checkDeliveries`. */
+  /** The broker calls this, so a failure is saved for `checkDeliveries` to throw. */
   deliver(reader: Reader, reading: Reading): void {
     try {
       this.check(reader, reading);

@@ -22,7 +22,7 @@ interface World {
   readonly report: Report;
 }
 
-/** One life of a partitioned stream, whose members come and die while the broker crashes. */
+/** Simulates one partitioned stream, whose group members join and die while the broker crashes. */
 export async function simulateStreams(seed: number, { honoursSync = true } = {}): Promise<Report> {
   const report = { published: 0, confirmed: 0, delivered: 0, joined: 0, died: 0, crashes: 0, failedWrites: 0 };
   const world = { model: new StreamModel(), random: new Random(seed), report };
@@ -57,7 +57,7 @@ async function start(disk: Disk, random: Random): Promise<Run> {
   return run;
 }
 
-/** Returns everyone who is still connected. */
+/** Returns the clients that are still connected. */
 async function work({ broker, disk, clock }: Run, world: World): Promise<Actor[]> {
   const { random } = world;
   const publisher = new Publisher(broker, world);
@@ -79,7 +79,7 @@ async function work({ broker, disk, clock }: Run, world: World): Promise<Actor[]
 
 class Publisher {
   readonly actor: Actor;
-  /** By delivery tag, less one. */
+  /** Message ids, indexed by delivery tag minus one. */
   private readonly ids: number[] = [];
 
   constructor(

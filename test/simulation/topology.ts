@@ -1,4 +1,4 @@
-// The queues, exchanges and messages that the simulation plays with.
+// The queues, exchanges and messages that the simulation uses.
 
 import type { Content } from '../../src/message/content.ts';
 import { type Field, field, stringOf, tableOf } from '../../src/message/field.ts';
@@ -10,11 +10,11 @@ export interface QueueTraits {
   transient?: true;
   keepsEveryMode?: true;
   deadLetters?: true;
-  /** Its policy comes and goes, so the model cannot tell what a reject would do. */
+  /** The queue's policy comes and goes, so the model cannot tell what a reject would do. */
   neverRejected?: true;
-  /** Some of its messages have a TTL of their own. */
+  /** Some of the queue's messages have their own TTL. */
   mixedTtls?: true;
-  /** Messages reach it by way of the delayed exchange. */
+  /** Messages reach the queue through the delayed exchange. */
   delayed?: true;
   /** Order holds among messages of one level. */
   levelOf?: (priority: number) => unknown;
@@ -74,7 +74,7 @@ export function bodyOf(id: number, size: number): Buffer {
   return Buffer.alloc(size + 8, `${String(id).padStart(7)};`);
 }
 
-/** Which copy of which message this is, going by what a client can see. */
+/** Identifies a copy of a message from what a client can see. */
 export function identify(content: Content, foundIn: string) {
   const body = content.bytes.subarray(content.bodyOffset);
   const diedIn = stringOf(headersOf(content).get('x-first-death-queue'));

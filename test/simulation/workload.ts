@@ -21,10 +21,10 @@ interface Held {
   readonly from: string;
 }
 
-/** A client that does random things, and keeps the model told. It uses either confirms or transactions. */
+/** A client that acts at random and updates the model. It uses either confirms or transactions. */
 export class Worker {
   readonly actor: Actor;
-  /** By delivery tag. With those whose verdict is not committed yet. */
+  /** The unsettled deliveries by tag, including those whose settlement is not committed yet. */
   readonly held = new Map<number, Held>();
   private readonly answered = new Set<number>();
   private readonly consumers = new Map<string, { queue: string; noAck: boolean }>();
@@ -155,11 +155,11 @@ export class Worker {
 
   /** Purges a queue, or deletes it and declares it anew. */
   clear(everyone: Worker[], queue = this.random.pick(['plain', 'ranked'])): void {
-    // Behind a get it would take effect at a time that the model cannot know. A transaction has routed already.
+    // Behind a get, the purge would take effect at a time that the model cannot know. A transaction has already routed.
     if (everyone.some((worker) => worker.actor.waitingFor === 'basic.get')) return;
     this.counts.purges++;
     const deletes = this.random.oneIn(4) && everyone.every((worker) => worker.uncommitted.published.length === 0);
-    // It first makes the deliveries that a commit under way has made room for, so those count as held.
+    // The command first makes the deliveries that a commit in progress made room for, so those count as held.
     this.actor.do(deletes ? 'queue.delete' : 'queue.purge', { queue, nowait: true });
     const spared = new Set(
       deletes ? [] : everyone.flatMap((worker) => [...worker.held.values()].map(({ copy }) => copy)),

@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { durableStage, MEMORY_SETTINGS, PERSISTENT } from '../support/stage.ts';
 
 const LARGE = 'x'.repeat(100_000);
-/** A body is two records: the message, and who holds it. */
+/** A body is two records: the message, and its list of holders. */
 const ONE_BODY = 2;
 
 describe.each(MEMORY_SETTINGS)('a large body, with $memory', ({ options }) => {

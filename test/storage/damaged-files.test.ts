@@ -1,4 +1,4 @@
-// What a start makes of LevelDB's files when they are damaged, and when they are only torn.
+// How start-up treats LevelDB files that are damaged, and files that are only torn.
 import {
   appendFileSync,
   existsSync,
@@ -37,7 +37,7 @@ const halve = (path: string) => rewrite(path, (bytes) => bytes.subarray(0, middl
 /** The first block of a table ends with its offsets, of which the first is 0, their count, and then its type. */
 const firstBlockType = (table: Buffer) => table.indexOf(Buffer.from('000000000100000000', 'hex'), 4096) + 8;
 
-/** In a process of its own, because LevelDB aborts on some damage. */
+/** Starts the broker in its own process, because LevelDB aborts on some damage. */
 async function refusalOf(dataDir: string) {
   const { child, output, ended } = runLeveret(['start', '--data-dir', dataDir, '--port', '0', '--http-port', '0']);
   output.on('line', (line) => line.includes('Leveret is ready') && child.kill());

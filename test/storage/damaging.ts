@@ -1,4 +1,4 @@
-// What tests of damage share: ways to damage a stopped broker's records and files, and to see the result.
+// Helpers that damage a stopped broker's records and files, and inspect the result.
 import { cpSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Engine, KeyValue } from '../../src/storage/engine.ts';
@@ -79,7 +79,7 @@ export async function healthOf({ httpUrl }: { httpUrl: string | undefined }) {
   return { status: response.status, reason: ((await response.json()) as { reason?: string }).reason };
 }
 
-/** `text` is all that it printed. */
+/** `text` is the command's whole output. */
 export async function storeCommand(...args: string[]) {
   const { code, lines, stderr } = await runLeveret(['store', ...args]).ended;
   return { code, text: [...lines, stderr].join('\n') };

@@ -8,7 +8,7 @@ export const put = (key: number[], value = Buffer.from(key)): Change => ({ type:
 const del = (key: number[]): Change => ({ type: 'del', key: Buffer.from(key) });
 const PLENTY = { records: 1000, bytes: 1e6 };
 
-/** What every engine must do. */
+/** The contract that every engine must meet. */
 export function testEngine(open: () => Promise<Engine>): void {
   async function engineFor(): Promise<Engine> {
     const engine = await open();

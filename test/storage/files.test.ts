@@ -78,7 +78,7 @@ test.each([
   expect(await storeCommand('check', broker.dataDir)).toMatchObject({ code: 0 });
 });
 
-// The fixture was left by a crash, with a purge not yet swept. It must never be made again: it stands for users' data.
+// The fixture was left by a crash, with a purge not yet swept. Never regenerate it: it stands for users' data.
 test('a store of format 1 opens whole', async () => {
   const broker = await stage({ dataDir: copyOf(new URL('../fixtures/format-1', import.meta.url)) });
   const client = await broker.client();

@@ -7,7 +7,7 @@ async function confirmingWire() {
   await client.call(1, 'queue.declare', { queue: 'jobs', durable: true });
   await client.call(1, 'confirm.select');
   const publish = (body: string, deliveryMode = 2) => client.publish(1, { routingKey: 'jobs' }, body, { deliveryMode });
-  /** Everything that the broker has said, once it has dealt with all that was sent. */
+  /** Returns all that the broker has sent, once it has handled all input. */
   const heard = async () => {
     await client.call(1, 'basic.qos');
     await broker.engine.idle();

@@ -1,4 +1,4 @@
-// Reads that fail, and reads that the end of their vhost overtakes.
+// Reads that fail, and reads whose vhost closes before they finish.
 import { expect, test, vi } from 'vitest';
 import { asStream } from '../core/stream/readers.ts';
 import { apiStage } from '../management/api.ts';

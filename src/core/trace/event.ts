@@ -40,15 +40,15 @@ export function describeEvent({ message, preview, text }: Pick<TraceEvent, 'mess
   return `#${message}${preview === '' ? '' : ` ${JSON.stringify(preview)}`}: ${text}`;
 }
 
-/** A message's stay in one queue. */
+/** Records a message's stay in one queue. */
 export interface Visit {
-  /** Stands for the connection that the queue was exclusive to. */
+  /** Identifies the connection that the queue was exclusive to. */
   readonly owner: object | undefined;
   wasDelivered: boolean;
   wasPurged: boolean;
 }
 
-/** What every event says of its message, and the queues that it has reached since it was published or dead-lettered. */
+/** The fields that all events of a message share, and the queues it has reached since its publish or dead-lettering. */
 export interface Identity extends Pick<TraceEvent, 'message' | 'exchange' | 'routingKey' | 'messageId' | 'preview'> {
   readonly visits: Map<string, Visit>;
   /** For a delayed message, the queues that its bindings led to when it was published. */

@@ -10,12 +10,12 @@ import { IdentityIndex } from './identity-index.ts';
 export const MAX_EVENTS = 10_000;
 const PREVIEW_BYTES = 80;
 
-/** All that a message's way pays while the trace is off is a look at this. */
+/** Holds the trace while it is on. With tracing off, a message costs only a check of this field. */
 export interface Tap {
   trace: Trace | undefined;
 }
 
-/** An event, with what decides who may see it. Later events of the same message add to `visits`. */
+/** An event, with the visits that decide who may see it. Later events of the same message add to `visits`. */
 export interface TraceRecord {
   readonly event: TraceEvent;
   readonly visits: ReadonlyMap<string, Visit>;
@@ -33,13 +33,13 @@ const exchangeNamed = (name: string): string => (name === '' ? 'the default exch
 const address = ({ exchange, routingKey }: Message): string =>
   `${exchangeNamed(exchange)} with the key '${routingKey}'`;
 
-/** The latest events in one vhost. It holds on to no message. */
+/** The latest events in one vhost. The trace keeps no message alive. */
 export class Trace {
   lastSeq = 0;
   private lastMessage = 0;
   private readonly ring = new Denque<TraceRecord>([], { capacity: MAX_EVENTS });
   private readonly identities = new WeakMap<Message, Identity>();
-  /** A message that has been on disk is another object, and is known by its place in its queue. */
+  /** A message read back from disk is a new object, so it is recognised by its position in its queue. */
   private readonly byPosition = new IdentityIndex();
   private readonly owners = new Map<string, object>();
 
@@ -56,7 +56,7 @@ export class Trace {
     return this.ring.toArray();
   }
 
-  /** Events outlive an exclusive queue, so each notes whose the queue was. */
+  /** Events outlive an exclusive queue, so each visit records the queue's owner. */
   noteExclusive(queue: string, owner: object): void {
     this.owners.set(queue, owner);
   }
@@ -95,7 +95,7 @@ export class Trace {
     if (identity) this.identities.set(stored, identity);
   }
 
-  /** Without a `seq`, it goes straight to a no-ack consumer. */
+  /** `seq` is undefined if the message gets no queue entry, as when it goes straight to a no-ack consumer. */
   routed(queue: string, message: Message, seq: number | undefined): void {
     if (seq !== undefined) this.byPosition.put(queue, seq, this.identify(message));
     this.add(this.identify(message), 'routed', queue, `Put in queue '${queue}'`);
@@ -111,7 +111,7 @@ export class Trace {
     );
   }
 
-  /** `consumerTag` is none for a get. */
+  /** `consumerTag` is undefined for a get. */
   delivered(queue: string, what: Entry | Message, consumerTag: string | undefined, noAck: boolean): void {
     const identity = 'seq' in what ? this.identityAt(queue, what, noAck) : this.identify(what);
     this.visitOf(identity, queue).wasDelivered = true;
@@ -139,7 +139,7 @@ export class Trace {
     this.add(this.identityAt(queue, entry, !isDeadLettered), kind, queue, text);
   }
 
-  /** An entry's message goes on without it: to another place in the same queue, if there is a `newSeq`. */
+  /** Moves an entry's identity to its message and, with `newSeq`, to a new position in the same queue. */
   carried(queue: string, entry: Entry, message: Message, newSeq?: number): void {
     const identity = this.identityAt(queue, entry, true);
     this.identities.set(message, identity);
@@ -169,7 +169,7 @@ export class Trace {
     this.add(this.inherit(message, revived), 'replayed', queue, `Replayed from queue '${queue}' to queue '${target}'`);
   }
 
-  /** `survivors` are the sequence numbers of those that consumers hold. */
+  /** `survivors` are the sequence numbers of the unacknowledged messages. */
   purged(queue: string, survivors: ReadonlySet<number>, isDeleted: boolean): void {
     const text = isDeleted ? `Deleted with queue '${queue}'` : `Purged from queue '${queue}'`;
     for (const identity of this.byPosition.takeAllBut(queue, survivors)) {
@@ -202,7 +202,7 @@ export class Trace {
     return identity;
   }
 
-  /** One that came before the trace was on, or too long ago, gets a new number. */
+  /** A message that arrived before tracing began, or that the index has evicted, gets a new number. */
   private identityAt(queue: string, { seq, message }: Entry, isLeaving: boolean): Identity {
     const identity = this.byPosition.take(queue, seq) ?? (message ? this.identify(message) : this.unknownIdentity());
     if (!isLeaving) this.byPosition.put(queue, seq, identity);
@@ -239,7 +239,7 @@ export class Trace {
   }
 }
 
-/** No queue has this name. */
+/** The index's queue name for delayed messages. No real queue has an empty name. */
 const DELAYED = '';
 
 /** The same for a message and for its copy that was read from the store. */

@@ -1,10 +1,10 @@
-// JavaScript's own engine backtracks, so `(a+)+$` can take years, and RE2 has no look-ahead. This one follows all
-// ways at once, as a set of positions in the text, so its time is at most the pattern's size times the text's length.
+// JavaScript's engine backtracks, so `(a+)+$` can take years, and RE2 has no look-ahead. This matcher follows all paths
+// at once, as a set of positions in the text, so its time is at most the pattern's size times the text's length.
 import type { AST } from '@eslint-community/regexpp';
 
 const MAX_DEPTH = 64;
 
-/** Bit n stands for the place before the text's character n. */
+/** Bit n stands for the position before the text's character n. */
 type Positions = bigint;
 type Step = (from: Positions, subject: Subject) => Positions;
 type Direction = 'forward' | 'backward';
@@ -13,7 +13,7 @@ type Direction = 'forward' | 'backward';
 class Subject {
   readonly everywhere: Positions;
   readonly end: Positions;
-  /** What each step has worked out about this text. */
+  /** Cached positions for this text, by step or character class. */
   readonly notes = new Map<object, Positions>();
 
   constructor(private readonly text: string) {
@@ -27,7 +27,7 @@ class Subject {
     return positions;
   }
 
-  /** The places before the characters of a class. */
+  /** The positions before the characters that match a class. */
   before(characters: RegExp): Positions {
     return this.once(characters, () => {
       let bits = '';
@@ -41,16 +41,16 @@ const WORD = /\w/;
 const atStart: Step = (from) => from & 1n;
 const atEnd: Step = (from, { end }) => from & end;
 
-/** PCRE's anchors, which JavaScript's grammar takes for letters. */
+/** PCRE's anchors, which JavaScript's grammar parses as plain letters. */
 const PCRE_ANCHORS = new Map([
   ['\\A', atStart],
   ['\\z', atEnd],
   ['\\Z', atEnd],
 ]);
-/** What else the two would read differently, found among the escapes and the other characters of an element. */
+/** Splits an element into tokens, to find other syntax that PCRE and JavaScript read differently. */
 const TOKENS = /\\.|\[:\w+:|./gs;
 const FOREIGN_TOKEN = /^(\\[^dDsSwWbfnrtxc0\W_]|\[:)/;
-/** To PCRE, these begin `[]a]` and `\x{41}`. */
+/** In PCRE, these sequences begin `[]a]` and `\x{41}`. */
 const FOREIGN_SEQUENCE = /^\[\^?\]|\\x\{|^\\x$/;
 
 export function compileMatcher(
@@ -142,7 +142,7 @@ class Compiler {
     if (assertion.kind === 'word') {
       return where((subject) => subject.before(WORD) ^ (subject.before(WORD) << 1n), assertion.negate);
     }
-    // Run backwards from everywhere, a look-ahead ends at just the places where it holds.
+    // Run backwards from every position, a look-ahead ends at exactly the positions where it holds.
     const { alternatives, kind, negate } = assertion as AST.LookaroundAssertion;
     const inner = this.choice(alternatives, kind === 'lookahead' ? 'backward' : 'forward');
     return where((subject) => inner(subject.everywhere, subject), negate);
@@ -164,7 +164,7 @@ function optional(step: Step): Step {
   return (from, subject) => from | step(from, subject);
 }
 
-/** What follows a loop is always the same, so a position that has been through it need never go through again. */
+/** The steps after a loop never change, so a position that has passed through the loop need not pass again. */
 function anyNumberOf(step: Step): Step {
   return (from, subject) => {
     const seenBefore = subject.notes.get(step) ?? 0n;

@@ -4,12 +4,12 @@ import { errorText } from '../startup-error.ts';
 import { compileMatcher } from './matcher.ts';
 
 export const MAX_PATTERN_LENGTH = 8192;
-/** Once counted repeats are written out. */
+/** The limit on a pattern's size, after counted repeats are expanded. */
 const MAX_STEPS = 16_384;
 const MAX_REMEMBERED = 1024;
 const IGNORE_CASE = '(?i)';
 
-/** An unanchored regular expression, as permissions and policies have them. None can take long: see matcher.ts. */
+/** An unanchored regular expression for permissions and policies. Its matching time is bounded: see matcher.ts. */
 export class Pattern {
   private readonly match: ((text: string) => boolean) | undefined;
   private readonly remembered = new Map<string, boolean>();
@@ -33,7 +33,7 @@ export class Pattern {
   }
 }
 
-/** The source of a pattern that matches just this text. */
+/** Escapes text, so that a pattern matches it literally. */
 export function literally(text: string): string {
   return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
 }

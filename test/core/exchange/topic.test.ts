@@ -6,7 +6,7 @@ import { EMPTY_TABLE } from '../../../src/message/field.ts';
 
 const wordsOf = (key: string) => (key === '' ? [] : key.split('.'));
 
-/** The definition, with no thought for speed. */
+/** A slow reference implementation of topic matching. */
 function matches([first, ...pattern]: string[], key: string[]): boolean {
   if (first === undefined) return key.length === 0;
   if (first === '#') return [...key, ''].some((_, skipped) => matches(pattern, key.slice(skipped)));

@@ -1,4 +1,4 @@
-// Streams through the doors that need no consumer: the embedded broker and the HTTP API.
+// Tests streams without a consumer, through the embedded broker and the HTTP API.
 import { expect, test } from 'vitest';
 import { apiStage } from '../../management/api.ts';
 import { kit } from '../../support/kit.ts';

@@ -14,7 +14,7 @@ interface Stage {
   advance(ms: number): Promise<void>;
 }
 
-/** A consumer of the stream `events`, on a connection of its own. It answers nothing by itself. */
+/** Starts a consumer of the stream `events` on its own connection. It acknowledges nothing by itself. */
 export async function readerOf(broker: Stage, given: object = FROM_FIRST, prefetch = 1000) {
   const client = await clientFor(broker.url);
   const arrived: Message[] = [];
@@ -22,13 +22,13 @@ export async function readerOf(broker: Stage, given: object = FROM_FIRST, prefet
   const { consumerTag } = await client.consume('events', (message) => message && arrived.push(message), {
     arguments: given,
   });
-  /** Until the broker has acted on all that this client sent, and the client has all that was sent to it. */
+  /** Waits until the broker has handled all that this client sent, and the client has received every reply. */
   const sync = async () => {
     await client.checkExchange('amq.direct');
     await broker.advance(0);
     await client.checkExchange('amq.direct');
   };
-  /** What has come since the last look. */
+  /** Returns the deliveries since the last call. */
   const news = async () => {
     await sync();
     return arrived.splice(0);

@@ -3,7 +3,7 @@ import { apiOf, deadLettersTo, kit } from '../../support/kit.ts';
 import { STARVED_MEMORY } from '../../support/manual-broker.ts';
 import { numbered, stage } from '../../support/stage.ts';
 
-/** The life of the first message, as `kind` or `kind:queue`. */
+/** Lists the first message's events, as `kind` or `kind:queue`. */
 const lifeOf = (events) =>
   events
     .filter(({ message }) => message === events[0].message)
@@ -68,7 +68,7 @@ const STORIES = [
   ],
 ];
 
-// With no memory every message comes back from the disk as another object, and must still be known.
+// Without memory every message is read back from disk as a new object, and must still be recognised.
 test.each(STORIES)('a message that is %s', async (_, options, act, life) => {
   const broker = await stage({ httpPort: 0, settings: { memory: STARVED_MEMORY } });
   const [api, client] = [apiOf(broker), await broker.client()];

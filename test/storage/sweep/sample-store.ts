@@ -29,7 +29,7 @@ async function channelTo({ url }: Launched, vhost: string) {
   return { connection, channel };
 }
 
-/** Returns the ids of the messages that it holds. */
+/** Returns the ids of the stored messages. */
 export async function fillStore(dataDir: string): Promise<Set<string>> {
   const ids = new Set<string>();
   for (let run = 0; run < RUNS; run++) {

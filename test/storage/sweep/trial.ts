@@ -1,4 +1,4 @@
-// One injury: what a broker makes of it, and what a repair saves. It throws if a promise is broken.
+// Applies one injury, then checks how a broker reacts and what a repair saves. Throws if a guarantee is broken.
 import assert from 'node:assert/strict';
 import { cpSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
