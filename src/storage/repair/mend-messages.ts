@@ -74,7 +74,7 @@ export async function mendQueue(mending: Mending, owner: number): Promise<Counts
   return { listed: index ? total(index.priorities) : nextSeq > 0 ? undefined : 0, saved: total(priorities) };
 }
 
-/** The lanes in which an owner has a record. */
+/** The sections in which an owner has a record. */
 export async function sectionsOf({ keys, recordReader }: StorageContext, owner: number): Promise<number[]> {
   const sections: number[] = [];
   for (let section = 0; section <= 0xffff; section++) {
