@@ -98,6 +98,50 @@ test('the messages of a lost queue and a lost exchange are recovered under new n
   expect(await after.drainTexts('recovered-2')).toEqual(['delayed']);
 });
 
+test('the messages of a lost queue do not expire, since its dead-letter exchange is lost too', async () => {
+  const broker = await durableStage();
+  const client = await broker.client();
+  await client.assertQueue('retry', { messageTtl: 1000, deadLetterExchange: 'amq.fanout' });
+  await client.send('retry', ['acked', 'small', 'large'.repeat(2000)]);
+  await client.get('retry', { noAck: true });
+
+  await broker.restart(async () => {
+    await damage(broker.dataDir, inArea('queues'))();
+    await storeCommand('repair', broker.dataDir);
+  });
+  await broker.advance(2000);
+
+  expect(await (await broker.client()).drainTexts('recovered-1')).toEqual(['small', 'large'.repeat(2000)]);
+});
+
+test('a requeued message keeps its place when the message before it is lost', async () => {
+  const broker = await durableStage();
+  const client = await broker.client();
+  await client.assertQueue('jobs');
+  await client.send('jobs', ['victim'.repeat(2000), 'requeued']);
+  for (let got = 0; got < 2; got++) await client.get('jobs');
+  await client.disconnect();
+
+  await broker.restart(async () => {
+    await damage(broker.dataDir, ([, value]) => value.includes('victim'))();
+    await storeCommand('repair', broker.dataDir);
+  });
+
+  expect(await (await broker.client()).drainTexts('jobs')).toEqual(['requeued']);
+});
+
+test('a group that waits for an offset beyond the end is no damage', async () => {
+  const broker = await durableStage();
+  const client = await broker.client();
+  await client.assertQueue('events', asStream());
+  await client.send('events', '0');
+  await client.prefetch(1);
+  await client.consume('events', () => {}, { arguments: { 'x-stream-group': 'late', 'x-stream-offset': 100 } });
+  await broker.close();
+
+  expect((await storeCommand('repair', broker.dataDir)).text).toContain('The store is not damaged');
+});
+
 test('a store that has lost its cluster id keeps its users, and gets no guest', async () => {
   const defaultUser = { username: 'ada', password: 'x', tags: [], rights: { configure: '', write: '', read: '' } };
   const broker = await durableStage({ defaultUser });

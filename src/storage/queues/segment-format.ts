@@ -25,7 +25,7 @@ export function sizeInSegment(message: Message): number {
   return isLarge(message) ? 512 : 17 + encodedSize(message);
 }
 
-export function writeEntry(writer: Writer, entry: Entry): void {
+export function writeEntry(writer: Writer, entry: Omit<Entry, 'level' | 'weight'>): void {
   const { expiresAtMs, returns, bodyId } = entry;
   writer.octet(
     (entry.durable ? DURABLE : 0) |
@@ -73,12 +73,12 @@ export type Slots = (Entry | undefined)[];
 /** Writes the ranges of settled slots, then each returned slot with its count of returns. */
 export function writeAckState(writer: Writer, slots: Slots): void {
   const settled: [start: number, end: number][] = [];
-  const returned: Entry[] = [];
+  const returned: [slot: number, returns: number][] = [];
   for (let slot = 0; slot < slots.length; slot++) {
     const entry = slots[slot];
     const last = settled.at(-1);
     if (entry) {
-      if (entry.returns > 0) returned.push(entry);
+      if (entry.returns > 0) returned.push([slot, entry.returns]);
     } else if (last?.[1] === slot) last[1]++;
     else settled.push([slot, slot + 1]);
   }
@@ -86,9 +86,9 @@ export function writeAckState(writer: Writer, slots: Slots): void {
     writer.short(start);
     writer.short(end);
   });
-  writeList(writer, returned, (entry) => {
-    writer.short(entry.slot);
-    writer.long(entry.returns);
+  writeList(writer, returned, ([slot, returns]) => {
+    writer.short(slot);
+    writer.long(returns);
   });
 }
 

@@ -16,6 +16,10 @@ export interface Mending {
   readonly sweeps: Sweep[];
   /** For each large body that was saved, the owners whose entries refer to it. It is filled in here. */
   readonly holders: Map<number, number[]>;
+  /** The queues whose definition is lost, and their dead-letter exchange with it. */
+  readonly adopted: ReadonlySet<number>;
+  /** Whether records may be lost without a trace. */
+  readonly hasUnknownLoss: boolean;
   onMessages(count: number): void;
 }
 
@@ -46,7 +50,8 @@ export async function mendQueue(mending: Mending, owner: number): Promise<Counts
       ackState = segmentPartOf(key) === 'ackState' ? [key, record] : undefined;
       if (ackState) continue;
       const { section, seq } = positionOf(key);
-      const slots: Slots = readEntries(recordReader.require(key, record));
+      const stored = readEntries(recordReader.require(key, record));
+      const slots: Slots = [...stored];
       nextSeq = Math.max(nextSeq, (slots.at(-1)?.seq ?? seq) + 1);
       if (purges.some((purge) => purge.section === section && purge.from <= seq && seq < purge.to)) continue;
       if (ownAckState) applyAckState(recordReader.require(...ownAckState), slots);
@@ -57,6 +62,12 @@ export async function mendQueue(mending: Mending, owner: number): Promise<Counts
         journal.delete(ackStateKeyOf(key));
       } else if (entries.length < slots.filter(Boolean).length) {
         journal.put(ackStateKeyOf(key), (writer) => writeAckState(writer, kept));
+      }
+      // A deadline would drop the message at the next start, where it would have been dead-lettered.
+      if (entries.length > 0 && mending.adopted.has(owner)) {
+        journal.put(key, (writer) => {
+          for (const entry of stored) writeEntry(writer, { ...entry, expiresAtMs: undefined });
+        });
       }
       const tally = tallies.get(section) ?? new Tally();
       tallies.set(section, tally);
@@ -103,7 +114,8 @@ export async function mendStream(mending: Mending, owner: number): Promise<Count
   const partitions = new Set([...partitionsAmong(await sectionsOf(storage, owner)), ...(groups[0]?.keys() ?? [])]);
   let [lost, saved] = [0, 0];
   for (const partition of partitions) {
-    const readUpTo = Math.max(0, ...groups.map((offsets) => offsets[partition] ?? 0));
+    // In a whole store, a group beyond the end only waits for an offset that is yet to come.
+    const readUpTo = mending.hasUnknownLoss ? Math.max(0, ...groups.map((offsets) => offsets[partition] ?? 0)) : 0;
     const counts = await mendPartition(mending, owner, partition, readUpTo);
     lost += counts.lost;
     saved += counts.saved;

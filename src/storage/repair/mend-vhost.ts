@@ -47,7 +47,9 @@ export async function mendVhost(
     change(`the binding ${binding} is removed, because one of its ends is lost`);
   }
 
-  const mending: Mending = { storage, sweeps, holders: new Map([...bodies.keys()].map((id) => [id, []])), onMessages };
+  const holders = new Map([...bodies.keys()].map((id): [number, number[]] => [id, []]));
+  const { hasUnknownLoss } = findings;
+  const mending: Mending = { storage, sweeps, holders, adopted: new Set(orphans), hasUnknownLoss, onMessages };
   for (const queue of mended.queues) {
     const loss = describeLoss(await (isStream(queue) ? mendStream : mendQueue)(mending, queue.id));
     if (loss) findings.losses.push(`queue ${quoted(queue.name)} in vhost ${quoted(storage.vhost)} ${loss}`);
