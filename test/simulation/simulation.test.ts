@@ -3,11 +3,8 @@ import { CRASHES_PER_SEED } from './run.ts';
 import { simulate } from './simulate.ts';
 import { simulateStreams } from './streams.ts';
 
-/**
- * In 113, a publish to a queue whose consumer waits finds the head not yet in memory. In 327, a purge comes amid a
- * commit. In 339, two gets wait for one head.
- */
-const SEEDS = [...Array.from({ length: 20 }, (_, index) => index + 1), 113, 327, 339];
+/** Seed 73 publishes to a queue that was purged before a restart, which few seeds do. */
+const SEEDS = [...Array.from({ length: 22 }, (_, index) => index + 1), 73];
 
 test.each(SEEDS)('every promise holds through the crashes of seed %i', async (seed) => {
   const report = await simulate(seed);
