@@ -174,9 +174,9 @@ export class Round {
 /** Mutations and the broker both make up names, so the queues are noted as they are declared. */
 function watchQueues(broker: Broker): Set<Queue> {
   const queues = new Set<Queue>();
-  const vhost = broker.vhost('/');
-  const declareQueue = vhost.declareQueue.bind(vhost);
-  vhost.declareQueue = (...parameters) => {
+  const { rules } = broker.vhost('/');
+  const declareQueue = rules.declareQueue.bind(rules);
+  rules.declareQueue = (...parameters) => {
     const queue = declareQueue(...parameters);
     queues.add(queue);
     return queue;

@@ -114,7 +114,7 @@ export class Vhosts {
   async reopen(): Promise<void> {
     await this.parts.store.journal.synced();
     for (const vhost of this.all) {
-      vhost.forget();
+      vhost.unload();
       await this.open(vhost.name);
     }
   }
@@ -129,7 +129,7 @@ export class Vhosts {
 
   private abort(vhost: VirtualHost, reason: string): void {
     vhost.lifecycle.abort(reason);
-    vhost.forget();
+    vhost.unload();
   }
 
   private putInPlace(vhost: VirtualHost): VirtualHost {

@@ -109,7 +109,7 @@ export class VirtualHost {
   }
 
   /** Frees the memory of a vhost that is closed. */
-  forget(): void {
+  unload(): void {
     for (const queue of this.queues.values()) queue.unload();
   }
 
