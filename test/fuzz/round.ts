@@ -159,7 +159,7 @@ export class Round {
   }
 
   private async checkMemoryComesBack(broker: Broker, queues: Set<Queue>): Promise<void> {
-    for (const queue of queues) broker.vhost('/').deleteQueue(queue, { ifUnused: false, ifEmpty: false });
+    for (const queue of queues) broker.vhost('/').rules.deleteQueue(queue, { ifUnused: false, ifEmpty: false });
     await this.engine.idle();
     const { heldBytes, windowEntries } = broker.store.budget;
     if (heldBytes === 0 && windowEntries === 0) return;
