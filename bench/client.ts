@@ -1,8 +1,8 @@
-// Steps of a client that takes any refusal for a failure of the run.
+// Client steps that fail the run if the broker refuses them.
 import { type Fields, type Received, WireClient } from '../compat/wire-client.ts';
 import type { MethodName, MethodOf } from '../src/protocols/amqp091/codec/generated/protocol.ts';
 
-/** With channel 1 open. */
+/** Connects and opens channel 1. */
 export async function openClient(url: string): Promise<WireClient> {
   const client = await WireClient.open(url);
   await ask(client, 1, 'channel.open');

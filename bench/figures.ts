@@ -1,4 +1,4 @@
-// Reading flags, and summing up and printing what was measured.
+// Helpers that parse flags, and summarise and print measurements.
 import { InvalidArgumentError } from 'commander';
 import { failed, type Outcome, passed } from '../compat/report.ts';
 
@@ -12,7 +12,7 @@ export function parseCount(text: string): number {
   throw new InvalidArgumentError('Give a whole number.');
 }
 
-/** Of an even number, the lower of the middle two. */
+/** For an even count, returns the lower of the middle two values. */
 export function median(values: number[]): number {
   return values.toSorted((a, b) => a - b)[(values.length - 1) >> 1] as number;
 }
@@ -23,7 +23,7 @@ export function verdict(figure: string, met: boolean, goal: string): Outcome {
   return met ? passed(`${figure} (goal: ${goal})`) : failed(figure, `goal: ${goal}`);
 }
 
-/** Markdown, padded so that it reads well in a terminal too. The first row is the heading. */
+/** Returns a Markdown table, padded to read well in a terminal too. The first row is the heading. */
 export function table(rows: string[][]): string {
   const [heading = [], ...body] = rows;
   const widths = heading.map((_, column) => peak(rows.map((row) => row[column]?.length ?? 0)));

@@ -1,4 +1,4 @@
-// Load comes from a process of its own, so that it shares an event loop with nothing.
+// The load generator runs in its own process, so that it shares no event loop with the benchmark.
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';

@@ -1,4 +1,4 @@
-// The built command, as a process of its own, with default settings and LevelDB in a temporary folder.
+// Runs the built command as a child process, with default settings and LevelDB in a temporary folder.
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, readdirSync, rmSync, statSync } from 'node:fs';
@@ -34,7 +34,7 @@ export class Leveret {
   }
 
   diskBytes(): number {
-    // LevelDB may delete a file between the listing and the look at it.
+    // LevelDB may delete a file between the listing and the stat.
     return readdirSync(this.dataDir, { recursive: true, encoding: 'utf8' })
       .map((name) => statSync(join(this.dataDir, name), { throwIfNoEntry: false })?.size ?? 0)
       .reduce((sum, size) => sum + size, 0);
@@ -45,7 +45,7 @@ export class Leveret {
     await this.spawn();
   }
 
-  /** In good order, so that a profile is written. */
+  /** Shuts down gracefully, so that Node writes any CPU profile. */
   async stop(): Promise<void> {
     try {
       await this.shutDown();
@@ -68,7 +68,7 @@ export class Leveret {
       child.on('error', reject).on('exit', () => reject(new Error('Leveret stopped while starting')));
       createInterface(child.stdout).on('line', (line) => {
         if (line.includes('"Leveret is ready')) resolve(new URL(JSON.parse(line).url));
-        // What is not a log line comes from a flag such as --trace-gc.
+        // A line that is not JSON comes from a Node flag such as --trace-gc.
         else if (!line.startsWith('{') || ERROR_LEVEL.test(line)) console.error(line);
       });
     });

@@ -1,4 +1,4 @@
-// What Linux says about a process.
+// Reads a process's memory and CPU time from Linux's /proc.
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { cpuMicrosOf } from '../src/cli/perf/meter.ts';

@@ -1,4 +1,4 @@
-// Bundles src/ into dist/. A few files load much sooner than hundreds, and start-up time is a headline.
+// Bundles src/ into dist/, because a few files load much faster than hundreds and start-up time matters.
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
@@ -7,7 +7,7 @@ import { buildConsole } from './console.ts';
 
 const LIBRARY = ['server/index', 'server/testing/index'];
 const FOR_NODE: BuildOptions = { bundle: true, platform: 'node', target: 'node20', outdir: 'dist', outbase: 'src' };
-/** Jest cannot load these, so the CommonJS build holds them. */
+/** Jest cannot load these packages, so the CommonJS build bundles them. */
 const ESM_ONLY = ['@exodus/bytes', 'leven', 'tinyqueue'];
 
 rmSync('dist', { recursive: true, force: true });
@@ -43,7 +43,7 @@ function licenceOf(name: string): string {
   return readFileSync(join(folder, readdirSync(folder).find((file) => /^licen[cs]e/i.test(file)) as string), 'utf8');
 }
 
-/** Only those that the entry points lead to, for `import` and for `require`. */
+/** Writes the declaration files that the entry points import, for both `import` and `require`. */
 function buildTypes(): void {
   execFileSync(process.execPath, ['node_modules/typescript/bin/tsc', '-p', 'build'], {
     stdio: 'inherit',

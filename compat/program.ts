@@ -1,4 +1,4 @@
-// Other programs, run with no shell and never without a time limit.
+// Runs other programs, without a shell and always with a time limit.
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 
 export type Command = readonly [executable: string, ...args: string[]];
@@ -11,10 +11,10 @@ export interface ProgramOptions {
 
 export interface Ending {
   ok: boolean;
-  /** None if a signal ended it. */
+  /** Null if a signal ended the program. */
   code: number | null;
   stdout: string;
-  /** All that it wrote, and how it ended if that was badly. */
+  /** All of the program's output, and its exit status if it failed. */
   transcript: string;
 }
 
@@ -29,7 +29,7 @@ export class Program {
 
   constructor([executable, ...args]: Command, { env, input, limitMs = 60_000 }: ProgramOptions = {}) {
     this.child = spawn(executable, args, { env: { ...process.env, ...env } });
-    this.child.stdin.on('error', () => {}).end(input); // One that quits before reading is judged by its exit.
+    this.child.stdin.on('error', () => {}).end(input); // A program that exits before reading is judged by its exit code.
     this.child.stdout.setEncoding('utf8').on('data', (text) => {
       this.stdout += text;
       this.transcript += text;
@@ -77,7 +77,7 @@ export class Program {
 
 export const run = (command: Command, options?: ProgramOptions) => new Program(command, options).ended;
 
-/** Runs a command that can fail only if something is not installed, and gives its output. */
+/** Runs a command that can fail only if something is not installed, and returns its output. */
 export async function prerequisite(what: string, command: Command, options?: ProgramOptions): Promise<string> {
   const { ok, stdout, transcript } = await run(command, options);
   if (!ok) throw new Error(`${what} is missing or broken: install compat/debian-packages.txt\n${transcript}`);

@@ -9,7 +9,7 @@ import { delimiter, join } from 'node:path';
 export const RABBITMQ_VERSION = '4.2.5';
 
 export interface RabbitMQOptions {
-  /** Such as `rabbitmq_management`. None by default. */
+  /** Plugins to enable, such as `rabbitmq_management`. None by default. */
   plugins?: string[];
   /** Further lines of rabbitmq.conf. */
   config?: string[];
@@ -24,9 +24,9 @@ export interface RabbitMQ {
   nodeName: string;
   /** With these variables, the tools that `toolPath` finds act on this node. */
   env: NodeJS.ProcessEnv;
-  /** Of the Erlang VM itself. */
+  /** The process id of the Erlang VM itself. */
   readonly pid: number;
-  /** Shuts down in good order, and starts again on the same data and ports. */
+  /** Shuts down gracefully, and starts again with the same data and ports. */
   restart(): Promise<void>;
   stop(): Promise<void>;
 }
@@ -50,7 +50,7 @@ export async function startRabbitMQ({ plugins = [], config = [], onSpawn }: Rabb
   writeFileSync(join(folder, 'rabbitmq.conf'), [...settings(ports, plugins), ...config, ''].join('\n'));
   writeFileSync(join(folder, 'enabled_plugins'), `[${plugins.join(',')}].\n`);
 
-  // Left to itself, Erlang starts a port mapper as a daemon that outlives it. This one is ours to end.
+  // Erlang would start its port mapper as a daemon that outlives it, so one is started here that can be stopped.
   const env = environment(ports, folder);
   const epmd = spawn(join(PREFIX, 'bin', 'epmd'), [], { env, stdio: 'ignore' });
   const spawnServer = (): ChildProcess => spawn(SERVER, [], { env, cwd: folder, stdio: ['ignore', 'pipe', 'pipe'] });
@@ -114,7 +114,7 @@ function install(): void {
 }
 
 async function freePorts(): Promise<Ports> {
-  // All are held at once, so that no two are the same.
+  // All the ports are held at once, so that no two are the same.
   const holders = Array.from({ length: 4 }, () => createServer().listen(0, LOOPBACK));
   await Promise.all(holders.map((holder) => once(holder, 'listening')));
   const [amqp = 0, management = 0, distribution = 0, epmd = 0] = holders.map(
@@ -185,7 +185,7 @@ function isRunning(child: ChildProcess): boolean {
   return child.pid !== undefined && child.exitCode === null && child.signalCode === null;
 }
 
-/** Cleans up even when the caller crashes or is interrupted. Returns the way to call that off. */
+/** Runs `cleanUp` even if this process crashes or is interrupted. Returns a function that cancels it. */
 export function onExit(cleanUp: () => void): () => void {
   const exit = (signal: NodeJS.Signals): never => process.exit(128 + constants.signals[signal]);
   process.on('exit', cleanUp).on('SIGINT', exit).on('SIGTERM', exit);

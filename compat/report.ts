@@ -1,4 +1,4 @@
-// What every runner prints, and how it exits.
+// The output and exit code that all runners share.
 
 export type Outcome =
   { status: 'passed'; name: string } | { status: 'failed' | 'excluded'; name: string; reason: string };

@@ -2,7 +2,7 @@
 
 export interface NamedProgram {
   readonly url: URL;
-  /** Whether it runs what is in dist/. */
+  /** Whether the program runs the build in dist/. */
   readonly needsBuild: boolean;
 }
 

@@ -1,4 +1,4 @@
-// A client that hides nothing: it sends any method or byte, and reports each frame with its wire types.
+// A low-level client that sends any method or byte, and reports each frame with its wire types.
 import { once } from 'node:events';
 import { connect, type Socket } from 'node:net';
 import { methodSpecs } from '../spec/spec.ts';
@@ -36,7 +36,7 @@ const ZEROS = { bit: false, shortstr: '', longstr: '', bytes: Buffer.alloc(0), t
 const SPECS = new Map(methodSpecs.map((spec) => [spec.name, spec]));
 const PATIENCE_MS = 15_000;
 
-/** A method with every field that is not given at zero, false or empty. */
+/** Builds a method in which omitted fields are zero, false or empty. */
 export function method<Name extends MethodName>(name: Name, fields: Fields<Name> = {}): MethodOf<Name> {
   const zeros = SPECS.get(name)?.fields.flatMap((spec) =>
     spec.reserved ? [] : [[spec.name, ZEROS[spec.type as keyof typeof ZEROS] ?? 0]],
@@ -141,7 +141,7 @@ export class WireClient {
     );
   }
 
-  /** Takes the next thing on a channel, which must be this method. */
+  /** Takes the next method on a channel, and throws unless it has this name. */
   async expect<Name extends MethodName>(channel: number, name: Name): Promise<Received<MethodOf<Name>>> {
     const received = await this.take((next) => next.channel === channel || next.method.name === 'connection.close');
     if (received.method.name !== name) throw new Error(`expected ${name}, got ${JSON.stringify(received.method)}`);

@@ -50,7 +50,7 @@ function decoder({ name, id, fields, hasContent }: MethodSpec): string {
       lines.push('const table = readTable(reader);');
       members.push(`${slot.name}: table`);
     } else {
-      // RabbitMQ insists on UTF-8 everywhere but in the methods that carry a message.
+      // RabbitMQ requires UTF-8 everywhere except in the methods that carry a message.
       const read = `reader.${slot.type}()`;
       lines.push(`const ${slot.name} = ${slot.type === 'shortstr' && !hasContent ? `checkUtf8(${read})` : read};`);
       members.push(slot.name);
@@ -75,7 +75,7 @@ function encoder({ name, id, fields }: MethodSpec): string {
   return `    case '${name}':\n${lines.map((line) => `      ${line}`).join('\n')}`;
 }
 
-/** These come once for each message. They are tried first, in functions small enough for V8 to inline. */
+/** These methods come once for each message. They are tried first, in functions small enough for V8 to inline. */
 const FREQUENT_IN = ['basic.publish', 'basic.ack'];
 const FREQUENT_OUT = ['basic.deliver'];
 const among = (names: string[]): MethodSpec[] => methodSpecs.filter(({ name }) => names.includes(name));
@@ -84,7 +84,7 @@ const besides = (names: string[]): MethodSpec[] => methodSpecs.filter(({ name })
 const properties = Object.entries(spec.properties);
 
 const CODEC = 'protocols/amqp091/codec/generated';
-/** The way from there to `src/message`. */
+/** The path from the generated codec to `src/message`. */
 const MESSAGE = '../../../../message';
 
 const sources: Record<string, string> = {

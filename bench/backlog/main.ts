@@ -11,7 +11,7 @@ import { MIB, watchingMemory } from '../process-stats.ts';
 
 const GOAL = { peakMiB: 200, growth: 1.3, restartMs: 2000, leftMiB: 200, reclaimSeconds: 60 };
 const QUEUE = 'backlog';
-/** LevelDB's current log may keep about this much for good, so there is no need to wait out the minute. */
+/** The size that counts as empty. LevelDB's current log may never shrink below it, so waiting longer would not help. */
 const EMPTY_MIB = 20;
 
 type Figures = Awaited<ReturnType<typeof measure>>;
@@ -91,7 +91,7 @@ async function measure(count: number) {
   }
 }
 
-/** A restart is over when the backlog is served. The message goes back, unacknowledged. */
+/** A restart counts as over once the backlog is served. The message is not acked, so it returns to the queue. */
 async function firstMessageAtMs(url: string): Promise<number> {
   const client = await WireClient.open(url);
   await client.call(1, 'channel.open');
@@ -102,7 +102,7 @@ async function firstMessageAtMs(url: string): Promise<number> {
   return nowMs;
 }
 
-/** The queue still exists, so the space has to come back by itself. */
+/** Watches the folder shrink. The queue still exists, so the broker must free the space without being asked. */
 async function watchDisk(leveret: Leveret) {
   const left = { leftMiB: leveret.diskBytes() / MIB, leftAfterSeconds: 0 };
   for (let seconds = 1; seconds <= GOAL.reclaimSeconds && left.leftMiB >= EMPTY_MIB; seconds++) {

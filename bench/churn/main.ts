@@ -59,7 +59,7 @@ async function* outcomes(): AsyncGenerator<Outcome> {
   );
 }
 
-/** For one period. A broker that falls behind gets fewer visits, not more at once. */
+/** Runs clients for one period. If the broker falls behind, fewer clients come, and never more at once. */
 async function churn(url: string): Promise<void> {
   const endMs = performance.now() + periodMs;
   let nextMs = performance.now();

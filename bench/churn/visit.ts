@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import type { WireClient } from '../../compat/wire-client.ts';
 import { ask, openClient, takeDelivery, untilConfirmed } from '../client.ts';
 
-/** Each is used on a channel of its own. */
+/** Each kind of queue is used on its own channel. */
 const QUEUE_KINDS = [
   { kind: 'durable', durable: true },
   { kind: 'exclusive', exclusive: true },
@@ -15,7 +15,7 @@ const MESSAGES = 4;
 const ACKED = 2;
 const BODY_BYTES = 2048;
 
-/** All leave messages unacknowledged. */
+/** Ways to disconnect, all of which leave messages unacknowledged. */
 const DEPARTURES: ((client: WireClient) => unknown)[] = [
   async (client) => {
     for (let channel = 1; channel <= CHANNELS_PER_VISIT; channel++) await ask(client, channel, 'channel.close');
@@ -56,7 +56,7 @@ async function passMessages(client: WireClient, channel: number, exchange: strin
   client.send(channel, 'basic.ack', { deliveryTag: ACKED, multiple: true });
 }
 
-/** A second client is given what the first left unacknowledged, and deletes the one queue that outlives them. */
+/** A second client receives what the first left unacknowledged, and deletes the one queue that outlives them. */
 async function collectLeftovers(url: string, queue: string): Promise<void> {
   const client = await openClient(url);
   await ask(client, 1, 'basic.consume', { queue });

@@ -1,4 +1,4 @@
-// npm run bench -- cluster: how soon service is back, and the durable workload beside RabbitMQ's quorum queue.
+// npm run bench -- cluster: measures failover time, and compares the durable workload with RabbitMQ's quorum queue.
 import { connect } from 'amqplib';
 import { Command } from 'commander';
 import { type NodeProcess, Rig } from '../../compat/cluster/rig.ts';
@@ -35,7 +35,7 @@ async function rolesIn(rig: Rig): Promise<{ owner: NodeProcess; other: NodeProce
   return { owner, other: rig.nodes.find((node) => node !== owner) as NodeProcess };
 }
 
-/** From the signal to the first confirm from the next owner, for a client of another node. */
+/** Measures from the signal to the next owner's first confirm, as seen by a client of another node. */
 async function secondsWithoutService(rig: Rig, signal: keyof typeof GOAL_SECONDS): Promise<number> {
   const { owner, other } = await rolesIn(rig);
   await confirmOne(other.urlOf('/'));
@@ -47,7 +47,7 @@ async function secondsWithoutService(rig: Rig, signal: keyof typeof GOAL_SECONDS
   return elapsedMs / 1000;
 }
 
-/** Each at the window that suits it best, in turn, round by round. */
+/** Runs each entry at its best window. The entries take turns in each round. */
 async function ratesOf(entries: [Served, WorkloadName][]): Promise<number[]> {
   const runs = [];
   for (const [broker, workload] of entries) {

@@ -5,12 +5,12 @@ import { ask, openClient, takeDelivery, untilConfirmed } from '../client.ts';
 export const BINDINGS_PER_QUEUE = 10;
 export const QUEUES_PER_CONNECTION = 2;
 
-/** Clients at work at any moment. */
+/** How many clients work at once. */
 const WORKERS = 50;
 
 const queueName = (queue: number): string => `queue-${queue}`;
 
-/** Half are direct and half are wildcards. A routing key matches its own binding alone. */
+/** Half of the bindings are direct and half have wildcards. Each routing key matches only its own binding. */
 function bindingsOf(queue: number) {
   return Array.from({ length: BINDINGS_PER_QUEUE }, (_, index) => {
     const routingKey = `tenant${queue}.kind${index}.created`;
@@ -54,7 +54,9 @@ export class Estate {
     });
   }
 
-  /** Each connection sends a persistent message through every binding of its neighbour, who checks and acks them. */
+  /**
+   * Each connection publishes a persistent message through every binding of the next one, which checks and acks them.
+   */
   exchangeMessages(): Promise<void> {
     return inParallel(this.connections, async (index) => {
       const neighbour = (index + 1) % this.connections;

@@ -9,14 +9,17 @@ import { memoryMiB } from '../process-stats.ts';
 import { BINDINGS_PER_QUEUE, Estate, QUEUES_PER_CONNECTION } from './estate.ts';
 
 const FACTOR = 10;
-/** A single phase at a tenth is short, and its time is noisy. Quadratic work would show as a hundredfold. */
+/**
+ * Extra slack for one phase, which is short and noisy at a tenth of the size. Quadratic work would still show, as 100
+ * times.
+ */
 const PHASE_ALLOWANCE = 1.5;
 
 interface Phase {
   readonly name: string;
   readonly wallMs: number;
   readonly cpuMs: number;
-  /** At its end, above that of the empty broker. */
+  /** Memory at the end of the phase, above that of the empty broker. */
   readonly addedMiB: number;
 }
 

@@ -1,4 +1,4 @@
-// Runs workloads on the brokers in turn, round by round, so that a change in the machine's speed meets both.
+// The brokers take turns in each round, so that a change in the machine's speed affects both.
 import { fileURLToPath } from 'node:url';
 import { describeResult, whole } from '../../src/cli/perf/describe.ts';
 import type { Result } from '../../src/cli/perf/run.ts';
@@ -16,14 +16,14 @@ export interface Contender extends Served {
 export interface Sizes {
   readonly seconds: number;
   readonly rounds: number;
-  /** For what has no target. */
+  /** The number of rounds for workloads that have no target. */
   readonly extraRounds: number;
   readonly messages: number;
-  /** Set, it replaces the search for the best. */
+  /** If set, the search for the best window is skipped. */
   readonly window?: number;
 }
 
-/** A result for each round. */
+/** One result for each round. */
 export type Rounds = ByBroker<Result[]>;
 
 export const WARM_UP_SECONDS = 0.5;
@@ -46,7 +46,7 @@ export class Contest {
     return rounds;
   }
 
-  /** At half of RabbitMQ's rate, or of Leveret's own when it runs alone. */
+  /** Measures latency at half of RabbitMQ's top rate, or half of Leveret's when it runs alone. */
   async latency(workload: WorkloadName): Promise<[rate: number, Rounds]> {
     const { RabbitMQ, Leveret = [] } = await this.throughput(workload);
     const rate = Math.ceil(median((RabbitMQ ?? Leveret).map((result) => result.perSecond)) / 2);
@@ -54,7 +54,7 @@ export class Contest {
     return [rate, await this.inTurn(`${workload} at ${whole(rate)}/s`, (broker) => generate(broker, workload, flags))];
   }
 
-  /** One round, because it is long. */
+  /** Runs only one round, because it takes long. */
   async fillAndDrain(): Promise<{ fill: Rounds; drain: Rounds }> {
     const flags = { messages: this.sizes.messages, queue: BACKLOG_QUEUE };
     const [fill, drain]: [Rounds, Rounds] = [{}, {}];

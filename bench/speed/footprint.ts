@@ -29,7 +29,7 @@ async function timeLeveret() {
   return { broker, startMs: (await channelOpenedAtMs(broker.url)) - broker.spawnedAtMs };
 }
 
-/** It may serve before it says so, hence the knocking. */
+/** RabbitMQ may serve clients before it logs that it is ready, so the port is polled. */
 async function timeRabbitMQ() {
   let starting = true;
   let startMs = Promise.resolve(Number.NaN);
@@ -45,7 +45,7 @@ async function timeRabbitMQ() {
     plugins: ['rabbitmq_management'],
     onSpawn(url) {
       startMs = knock(url);
-      startMs.catch(() => {}); // If it never starts, startRabbitMQ says why.
+      startMs.catch(() => {}); // If it never starts, startRabbitMQ reports why.
     },
   }).finally(() => {
     starting = false;

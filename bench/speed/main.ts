@@ -1,4 +1,4 @@
-// Leveret and RabbitMQ side by side. Progress goes to standard error, and the tables to standard output.
+// Compares Leveret's speed with RabbitMQ's. Progress goes to standard error, and the tables to standard output.
 import { writeFileSync } from 'node:fs';
 import { Argument, Command, Option } from 'commander';
 import { startRabbitMQ } from '../../compat/rabbitmq.ts';
@@ -87,7 +87,7 @@ async function play(contest: Contest, part: Part): Promise<void> {
     case 'unwritten':
     case 'footprint':
     case 'test-broker':
-      return; // These start brokers of their own.
+      return; // These parts start their own brokers.
     case 'fill':
     case 'drain':
       if (throughput.has(part)) return;

@@ -1,4 +1,4 @@
-// What the benchmark can measure, and what it is held to.
+// The parts of the speed benchmark, and their targets.
 import { WORKLOAD_NAMES, type WorkloadName } from '../../src/cli/perf/workloads.ts';
 
 export const BROKER_NAMES = ['Leveret', 'RabbitMQ'] as const;
@@ -25,7 +25,7 @@ export const TARGETS: Partial<Record<string, number>> = {
 export const START_UP_TARGET = 15;
 export const IDLE_MEMORY_TARGET = 0.6;
 
-/** Each broker runs with whichever of these serves it best. Other workloads have a window of their own. */
+/** Each broker runs with its fastest of these windows. Other workloads have a fixed window. */
 export const WINDOWS: Partial<Record<WorkloadName, number[]>> = {
   small: [200, 1000, 5000, 20_000],
   acked: [50, 200, 1000, 5000],

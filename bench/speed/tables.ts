@@ -1,4 +1,4 @@
-// The results as Markdown.
+// Formats the results as Markdown.
 import { availableParallelism, cpus, release, totalmem, type } from 'node:os';
 import { RABBITMQ_VERSION } from '../../compat/rabbitmq.ts';
 import { rounded, whole } from '../../src/cli/perf/describe.ts';

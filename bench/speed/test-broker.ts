@@ -1,4 +1,4 @@
-// What a test pays for a broker of its own, with the built package.
+// Times the start, reset and close of a test broker, in the built package.
 import { median } from '../figures.ts';
 
 const ROUNDS = 200;

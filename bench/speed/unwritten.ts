@@ -1,4 +1,4 @@
-// How many durable messages are acked so soon that Leveret never writes them.
+// Measures the share of durable messages that are acked so soon that Leveret never writes them.
 import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -10,10 +10,10 @@ import { LevelEngine } from '../../src/storage/engines/level-engine.ts';
 import { WatchedEngine } from '../../test/support/watched-engine.ts';
 import { generate } from '../generator.ts';
 
-/** Short, because every batch is kept until the end, where counting cannot slow the broker. */
+/** The run is short because every batch is kept in memory, to be counted afterwards without slowing the broker. */
 const SECONDS = 1.5;
 
-/** The broker runs in this process, on LevelDB. A written message is known by the app id among its properties. */
+/** Runs the broker in this process, on LevelDB. A written message is recognised by its app id. */
 export async function unwrittenShare(workload: WorkloadName, window?: number): Promise<number> {
   const dataDir = await mkdtemp(join(tmpdir(), 'leveret-bench-'));
   const engine = new WatchedEngine(await LevelEngine.open(dataDir));

@@ -45,11 +45,11 @@ export async function append(session: Session, stream: string, from: number, to:
   await session.until(() => confirmed === count);
   const seconds = (performance.now() - startMs) / 1000;
   await link.close();
-  // A seek is to a time that has messages after it.
+  // A seek needs a time that has messages after it, so the last checkpoints are dropped.
   return { seconds, checkpoints: checkpoints.filter((checkpoint) => checkpoint.confirmed + TRAFFIC.window < to) };
 }
 
-/** So that a timestamp tells these messages from those of an earlier append. */
+/** Waits for a new second, so that timestamps separate these messages from those of an earlier append. */
 async function startOfNextSecond(): Promise<number> {
   const second = Math.floor(Date.now() / 1000) + 1;
   while (Date.now() < 1000 * second) await sleep(1000 * second - Date.now());

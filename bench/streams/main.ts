@@ -12,7 +12,7 @@ import { type Figures, measure, tenthOf } from './measure.ts';
 import { ACK_BATCH, PREFETCH, SEEKS, TRAFFIC } from './plan.ts';
 
 const GOAL = { peakMiB: 200, seekGrowth: 1.5 };
-/** A tenth of it must be more than a window, or there would be no time that surely has messages after it. */
+/** A tenth of this must exceed the window, or no checkpoint would be sure to have messages after it. */
 const FEWEST_MESSAGES = 100_000;
 
 const flags = new Command('npm run bench -- streams')

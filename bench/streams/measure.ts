@@ -1,4 +1,4 @@
-// Takes one broker through the benchmark. Both get the same jobs, from the same generator.
+// Runs the stream benchmark on one broker. Both brokers get the same jobs from the same generator.
 import { fileURLToPath } from 'node:url';
 import { whole } from '../../src/cli/perf/describe.ts';
 import { field, tableOf } from '../../src/message/field.ts';

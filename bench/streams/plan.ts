@@ -1,14 +1,14 @@
-// What the benchmark asks of its load generator, and the settings that both brokers get.
+// The jobs of the load generator, and the settings that both brokers get.
 import type { Traffic } from '../../src/cli/perf/workloads.ts';
 
-/** The window is that of the confirms. */
+/** Here the window limits unconfirmed messages. */
 export const TRAFFIC: Traffic = { bodyBytes: 256, route: 'queue', window: 5000, durable: true };
 export const PREFETCH = 5000;
-/** Deliveries that one ack covers at least. */
+/** The fewest deliveries that one ack covers. */
 export const ACK_BATCH = 500;
 export const SEEKS = 200;
 
-/** By this time, the messages before this offset were confirmed, and no more than a window after it were sent. */
+/** At `second`, the messages before offset `confirmed` were confirmed, and at most a window more had been sent. */
 export type Checkpoint = { second: number; confirmed: number };
 
 /** `messages` is the size of the stream once the task is done. */
@@ -28,7 +28,7 @@ export interface Replayed {
   seconds: number;
 }
 
-/** Medians. */
+/** The median seek times. */
 export interface Sought {
   byOffsetMs: number;
   byTimeMs: number;

@@ -12,11 +12,11 @@ interface Landing {
   atMs: number;
 }
 
-/** The tag by which a `Consumer` knows its first queue. */
+/** The consumer tag that `Consumer` maps to its first queue. */
 const TAG = 'a';
 const WARM_UP_SEEKS = 20;
 
-/** From the first message until the broker has taken the last ack. */
+/** Times a replay from the first message until the broker has taken the last ack. */
 export async function replay(session: Session, stream: string, messages: number): Promise<Replayed> {
   const link = await linkWithPrefetch(session, PREFETCH);
   let acked = 0;
@@ -54,7 +54,7 @@ export async function seek(
   };
   session.status = () => `${landings.length} seeks`;
 
-  /** From basic.consume to the first delivery. The next consumer has credit of its own, so this is left unacked. */
+  /** Times basic.consume to the first delivery. No ack is needed, because the next consumer has its own credit. */
   const timed = async (start: Field, least: number, most: number): Promise<number> => {
     const before = landings.length;
     const startMs = performance.now();

@@ -67,8 +67,8 @@ async function mocha({ url, scratchDir }: Target, selection: string[]): Promise<
   return JSON.parse(json);
 }
 
-// Some tests in connect.js connect with the URL's query alone. Unless it repeats the address they dial
-// localhost:5672, and judge whichever broker is there.
+// Some tests in connect.js connect with only the URL's query. Unless the query repeats the address, they dial
+// localhost:5672 and test whichever broker is there.
 function withAddressInQuery(address: string): string {
   const url = new URL(address);
   const options = {

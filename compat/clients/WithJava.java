@@ -15,7 +15,7 @@ import java.util.Map;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.LinkedBlockingQueue;
 
-/** RabbitMQ's Java client at its usual work. */
+/** Everyday scenarios with RabbitMQ's Java client. */
 public class WithJava {
   private final String name;
   private final Channel channel = openChannel();

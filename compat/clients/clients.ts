@@ -8,7 +8,7 @@ export interface Client {
   name: string;
   scenarios: string[];
   command(scratchDir: string): Command | Promise<Command>;
-  /** A scenario that is kept running beside the others, and what it prints once it can serve them. */
+  /** A scenario that keeps running beside the others, and the output that shows it is ready. */
   companion?: { scenario: string; ready: RegExp };
 }
 

@@ -1,4 +1,4 @@
-"""aio-pika at its usual work."""
+"""Everyday scenarios with aio-pika."""
 import asyncio
 import os
 import sys

@@ -1,4 +1,4 @@
-# Bunny at its usual work.
+# Everyday scenarios with Bunny.
 require 'bunny'
 
 SCENARIO, NAME = ARGV

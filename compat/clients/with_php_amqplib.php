@@ -1,5 +1,5 @@
 <?php
-// php-amqplib at its usual work.
+// Everyday scenarios with php-amqplib.
 declare(strict_types=1);
 
 require 'PhpAmqpLib/autoload.php';

@@ -1,4 +1,4 @@
-"""pika's blocking API at its usual work."""
+"""Everyday scenarios with pika's blocking API."""
 import os
 import sys
 

@@ -1,4 +1,4 @@
-// The database's own record of who wrote each vhost's records, and who held the lease at that moment.
+// Has PostgreSQL record who wrote each vhost's records, and who held the lease at that moment.
 import assert from 'node:assert/strict';
 import type { Postgres } from './postgres.ts';
 
@@ -23,7 +23,7 @@ export async function startAudit(primary: Postgres): Promise<void> {
   await primary.query(INSTALL);
 }
 
-/** Throws if a record was written by any but its vhost's one owner. */
+/** Throws if a record was written by a node that did not own its vhost. */
 export async function checkAudit(primary: Postgres): Promise<string> {
   const [summary] = await primary.query<{ writes: number; epochs: number; rogue: number }>(SUMMARY);
   assert(summary && summary.writes > 0, 'the audit saw nothing');

@@ -1,7 +1,10 @@
 import { once } from 'node:events';
 import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
 
-/** A TCP link to a loopback port. While it is cut, nothing arrives and nothing is refused; once mended, all arrives late. */
+/**
+ * A TCP proxy to a loopback port that simulates a network partition. While it is cut, data is held back and no
+ * connection is refused. Once it is restored, the data arrives late.
+ */
 export class Cable {
   private readonly sockets = new Set<Socket>();
   private isCut = false;

@@ -4,7 +4,7 @@ import { createServer } from 'node:net';
 
 const given = new Set<number>();
 
-/** Below the range that systems give to outgoing connections, so it stays free while its server is down. */
+/** Returns a port below the ephemeral range, so that no outgoing connection takes it while its server is down. */
 export async function lastingPort(): Promise<number> {
   for (;;) {
     const port = randomInt(26_000, 32_000);

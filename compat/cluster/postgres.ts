@@ -1,4 +1,4 @@
-// A PostgreSQL server of our own, on a free loopback port, with its data in a temporary folder.
+// Runs a PostgreSQL server on a free loopback port, with its data in a temporary folder.
 import { type ChildProcess, execFile, execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { chownSync, existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from 'node:fs';
@@ -67,7 +67,7 @@ export class Postgres {
     }
   }
 
-  /** Resolves once it is the synchronous standby. */
+  /** Resolves once the new server is the synchronous standby. */
   async addStandby(port?: number): Promise<Postgres> {
     const standby = new Postgres(port ?? (await lastingPort()), this.settings);
     await this.query("ALTER SYSTEM SET synchronous_standby_names = '*'");
@@ -90,12 +90,12 @@ export class Postgres {
     await until('PostgreSQL answers', () => this.query('SELECT').catch(() => false));
   }
 
-  /** As a crash, with its data kept for `spawn`. */
+  /** Stops the server as a crash would, and keeps its data for `spawn`. */
   async halt(): Promise<void> {
     if (this.child?.kill('SIGQUIT')) await once(this.child, 'exit');
   }
 
-  /** SIGKILL, for each of its processes. */
+  /** Sends SIGKILL to each of the server's processes. */
   async kill(): Promise<void> {
     const child = this.child as ChildProcess;
     const segment = readFileSync(join(this.folder, 'data/postmaster.pid'), 'utf8')
@@ -107,7 +107,7 @@ export class Postgres {
     for (const pid of helpers) process.kill(Number(pid), 'SIGKILL');
     child.kill('SIGKILL');
     await once(child, 'exit');
-    // Killed, it leaves its shared memory behind.
+    // A killed server leaves its shared memory behind.
     await promisify(execFile)('ipcrm', ['-m', segment as string]);
     await this.stop();
   }

@@ -1,4 +1,4 @@
-// Nodes as processes of the built command, on a primary with a synchronous standby.
+// Runs nodes as processes of the built command, on a PostgreSQL primary with a synchronous standby.
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
@@ -15,7 +15,7 @@ import { until } from './until.ts';
 const CLI = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
 export class NodeProcess {
-  /** What it has logged as a bug, and any end that no one asked for. */
+  /** The bugs that the node has logged, and any unexpected exit. */
   readonly faults: string[] = [];
   private child: ChildProcess | undefined;
 
@@ -23,7 +23,7 @@ export class NodeProcess {
     readonly name: string,
     private readonly ports: number[],
     private readonly store: string,
-    /** One to each database server, unless it connects directly. */
+    /** One proxy for each database server, or none if the node connects directly. */
     readonly cables: Cable[],
     private readonly runDir: string,
   ) {}
@@ -114,7 +114,7 @@ export class Rig {
     return owner as NodeProcess;
   }
 
-  /** Commits wait until the new primary has a standby, which is made on the old one's port. */
+  /** Commits wait until the new primary has a standby, which is started on the old primary's port. */
   async failOver(): Promise<void> {
     const { port } = this.primary;
     await this.primary.kill();

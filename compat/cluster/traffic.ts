@@ -1,4 +1,5 @@
-// Numbered, confirmed messages in one vhost, from clients that connect again to any node whenever they are cut off.
+// Publishes and consumes numbered, confirmed messages in one vhost. Clients reconnect to any node when they are cut
+// off.
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type ConfirmChannel, connect } from 'amqplib';
@@ -32,7 +33,7 @@ export class Traffic {
     return until('messages are confirmed', () => (this.confirmed.at(-1) ?? 0) > lastPublished);
   }
 
-  /** Throws if a confirmed message is lost, or one is out of order or doubled in its queue. */
+  /** Throws if a confirmed message is lost, out of order or duplicated in its queue. */
   async finish(): Promise<void> {
     this.isPublishing = false;
     await until('the consumer has every confirmed message', () =>

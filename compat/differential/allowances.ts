@@ -1,4 +1,4 @@
-// Everything that the comparison overlooks or that programs keep away from. The report prints these lists.
+// Lists everything that the comparison ignores or that programs avoid. The report prints these lists.
 
 export interface Allowance {
   what: string;

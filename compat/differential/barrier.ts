@@ -18,7 +18,7 @@ export class Barrier {
     private readonly extraRounds: number,
   ) {}
 
-  /** Gives the final reading of these queues and, if any of them dead-letters, of all the others. */
+  /** Returns the final readings of these queues, and of all other queues if one of these dead-letters. */
   async settle(touched: Queue[]): Promise<Map<Queue, Reading>> {
     const all = [...this.session.queues.values()];
     const queues = touched.some((queue) => queue.deadLetters) ? all : all.filter((queue) => touched.includes(queue));
@@ -27,7 +27,7 @@ export class Barrier {
 
     // A full queue passes a dead letter on with no change in its count, and a quorum queue takes a round to write it.
     const hiddenHops = queues.filter((queue) => queue.deadLetters).length > 1 ? 1 : 0;
-    // One for a stream to write, and one for its readers to be told and to read.
+    // A stream needs one round to write, and one for its readers to be notified and read.
     const streamRounds = queues.some((queue) => queue.stream) ? 2 : 0;
     const needed = 1 + hiddenHops + queues.filter((queue) => queue.quorum).length + streamRounds + this.extraRounds;
     let previous = '';

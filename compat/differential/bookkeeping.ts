@@ -1,10 +1,10 @@
-// Keeps a session's knowledge in step with what the broker accepted and delivered.
+// Updates a session's state from what the broker accepted and delivered.
 import { integerOf, stringOf } from '../../src/message/field.ts';
 import type { Method, MethodOf } from '../../src/protocols/amqp091/codec/generated/protocol.ts';
 import { connectionOf } from './program.ts';
 import type { Arrival, Channel, Held, Session } from './session.ts';
 
-/** Notes the effect of a method that the broker did not refuse. */
+/** Records the effect of a method that the broker did not refuse. */
 export function noteAccepted(session: Session, channel: Channel, method: Method, reply: Method | undefined): void {
   const queue = session.queues.get(channel.queueNameIn(method) ?? '');
   const isDeferred = channel.mode === 'tx' && (method.name === 'basic.publish' || 'deliveryTag' in method);
@@ -102,7 +102,7 @@ function noteSettled(channel: Channel, settled: Held[]): void {
   if (channel.mode === 'tx') channel.settledInTransaction.push(...settled);
 }
 
-/** Answers the closes among these arrivals, and says whether there were any. */
+/** Answers the closes among these arrivals, and returns whether there were any. */
 export function answerCloses(session: Session, arrivals: Arrival[]): boolean {
   const closes = arrivals.filter(({ method }) => method.name === 'channel.close' || method.name === 'connection.close');
   for (const { on, channel, method } of closes) {
@@ -114,7 +114,7 @@ export function answerCloses(session: Session, arrivals: Arrival[]): boolean {
   return closes.length > 0;
 }
 
-/** Notes the deliveries and cancellations of one step. */
+/** Records the deliveries and cancellations of one step. */
 export function noteDeliveries(session: Session, arrivals: Arrival[]): void {
   for (const channel of session.channels.values()) {
     const methods = arrivals.filter(({ on }) => on === channel.id).map(({ method }) => method);
@@ -135,7 +135,7 @@ export function noteDeliveries(session: Session, arrivals: Arrival[]): void {
   }
 }
 
-/** Whether what one channel received in one step holds deliveries to more than one consumer. */
+/** Whether one channel received deliveries for more than one consumer in one step. */
 export function tagsRaced(methods: Method[]): boolean {
   return new Set(methods.flatMap((method) => (method.name === 'basic.deliver' ? method.consumerTag : []))).size > 1;
 }

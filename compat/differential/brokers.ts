@@ -15,7 +15,10 @@ export async function startReference(): Promise<Started> {
   return startRabbitMQ({});
 }
 
-/** It serves a vhost named as the reference's, because that name's length decides where a long reply text is cut. */
+/**
+ * Leveret gets a vhost of the same name as the reference's, because the name's length decides where a long reply text
+ * is cut.
+ */
 export async function startLeveret(referenceUrl: string, onDisk: boolean): Promise<Started> {
   const { startBroker } = await import('../../src/server/index.ts');
   const { pathname } = new URL(referenceUrl);

@@ -51,7 +51,7 @@ const options = new Command('npm run compat -- differential')
 async function compare(pair: Pair): Promise<Summary> {
   const summary = new Summary();
   const interruption = new AbortController();
-  // The programs under way still finish, so that they leave nothing behind on the brokers.
+  // Running programs still finish, so that they leave nothing behind on the brokers.
   process.once('SIGINT', () => interruption.abort());
   const required = options.with ? ` --with ${options.with.join(' ')}` : '';
   let started = 0;

@@ -1,4 +1,4 @@
-// A queue that no program touches, through which a message is sent only to wait for its confirm.
+// A queue that no program touches. A message is sent through it only to wait for the confirm.
 import type { FieldTable } from '../../src/message/field.ts';
 import { WireClient } from '../wire-client.ts';
 import { uniquePrefix } from './names.ts';

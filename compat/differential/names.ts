@@ -4,7 +4,9 @@ import { LOGIN, OWN, SERVER_NAMED } from './program.ts';
 
 const SERVER_MADE = /amq\.(?:gen|ctag)-[\w-]{22}/g;
 
-/** Always of one length and free of dots, so that it neither moves where a text is cut nor splits a topic key. */
+/**
+ * The prefix has a fixed length and no dots, so that it neither moves where a reply text is cut nor splits a topic key.
+ */
 export const uniquePrefix = (): string => `${randomBytes(5).toString('hex')}-`;
 
 export class Names {
@@ -19,14 +21,14 @@ export class Names {
     this.vhost = decodeURIComponent(url.pathname.slice(1)) || '/';
   }
 
-  /** Notes the name that the broker chose for a stand-in. */
+  /** Records the name that the broker chose for a placeholder. */
   learn(standIn: string, name: string): void {
     if (!standIn.startsWith(SERVER_NAMED) || name.startsWith(this.prefix)) return;
     this.chosen.set(standIn, name);
     this.standIns.set(name, standIn);
   }
 
-  /** A copy of a name, method or properties, with this run's names throughout. */
+  /** Copies a name, method or properties, replacing the program's names with this run's. */
   toWire<T>(value: T): T {
     if (typeof value === 'string') return this.wireName(value) as T;
     if (typeof value !== 'object' || value === null || Buffer.isBuffer(value)) return value;
@@ -35,7 +37,7 @@ export class Names {
     return Object.fromEntries(Object.entries(value).map(([key, entry]) => [key, this.toWire(entry)])) as T;
   }
 
-  /** A text from the broker, with the program's names throughout. */
+  /** Replaces this run's names with the program's, in a text from the broker. */
   fromWire(text: string): string {
     return text
       .replaceAll(this.prefix, OWN)

@@ -1,4 +1,4 @@
-// What a step's arrivals look like once all that may differ between two correct brokers is gone (see allowances.ts).
+// Describes a step's arrivals, leaving out whatever may differ between two correct brokers (see allowances.ts).
 import { type Field, type FieldTable, field, stringOf } from '../../src/message/field.ts';
 import type { Method } from '../../src/protocols/amqp091/codec/generated/protocol.ts';
 import { tagsRaced } from './bookkeeping.ts';
@@ -7,7 +7,7 @@ import type { Arrival, Queue, Session } from './session.ts';
 import { show } from './show.ts';
 import { withoutStreamLosses } from './stream-losses.ts';
 
-/** Each matches a reply text up to where RabbitMQ goes on with an Erlang term. */
+/** Each pattern matches a reply text up to where RabbitMQ continues with an Erlang term. */
 const BEFORE_ERLANG_TERM = [
   /^PRECONDITION_FAILED - invalid arg '[^']*' for queue '[^']*' in vhost '[^']*'( of queue type \w+)?: /,
   /^PRECONDITION_FAILED - invalid expiration '[^']*': /,
@@ -51,7 +51,7 @@ export function describeReadings(session: Session, readings: Map<Queue, Reading>
   });
 }
 
-/** Order is compared only within a lane. */
+/** Order is compared only among methods with the same key. */
 function laneOf(method: Method): string {
   if ('consumerTag' in method) return `consumer ${method.consumerTag}`;
   return 'channel';

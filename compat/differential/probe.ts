@@ -1,4 +1,4 @@
-// A channel apart from the program's own, so that looking at a queue changes nothing that the program can see.
+// Probes use a separate channel, so that inspecting a queue changes nothing that the program can see.
 import { ReplyCode } from '../../src/protocols/amqp091/codec/generated/protocol.ts';
 import type { Received, WireClient } from '../wire-client.ts';
 
@@ -13,7 +13,7 @@ export async function probeChannel(client: WireClient): Promise<number> {
   return PROBE_CHANNEL;
 }
 
-/** Declares the queues passively, in one write. The broker takes them one after another. */
+/** Declares the queues passively, in one write. The broker handles them in order. */
 export async function probe(client: WireClient, queues: string[]): Promise<Reading[]> {
   if (queues.length === 0) return [];
   const channel = await probeChannel(client);

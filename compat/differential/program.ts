@@ -31,11 +31,11 @@ export interface Settle {
 
 export type Step = Call | Publish | Settle;
 
-/** Starts every name that must be unique to a run, and stands for the run's prefix. */
+/** Marks a name that must be unique to a run. It is replaced by the run's prefix. */
 export const OWN = '@';
-/** Starts the stand-in for a queue name or consumer tag that the broker is asked to choose. */
+/** Marks the placeholder for a queue name or consumer tag that the broker is to choose. */
 export const SERVER_NAMED = '@auto';
-/** Stands for the user that the broker's URL logs in as. */
+/** The placeholder for the user in the broker's URL. */
 export const LOGIN = '@login';
 
 export function call<Name extends MethodName>(on: ChannelId, name: Name, fields: Fields<Name> = {}): Call {

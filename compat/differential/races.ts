@@ -1,5 +1,5 @@
-// Turns a step into what is sent, steering clear of outcomes that RabbitMQ leaves to chance (see allowances.ts).
-// It reads only what the run has observed, so two brokers are sent the same for as long as they answer the same.
+// Turns a step into the methods to send, avoiding outcomes that RabbitMQ leaves to chance (see allowances.ts). It uses
+// only what the run has observed, so two brokers are sent the same methods as long as they give the same answers.
 import type { Method } from '../../src/protocols/amqp091/codec/generated/protocol.ts';
 import { type Call, call, connectionOf, type Publish, type Settle, type Step } from './program.ts';
 import type { Channel, Held, Queue, Session } from './session.ts';
@@ -24,7 +24,7 @@ const HAZARDS: Hazard[] = [
   cancelsSuccessor,
 ];
 
-/** The actions that carry out a step: none if it cannot be taken now. */
+/** Returns the actions that carry out a step, or none if the step cannot be taken now. */
 export function actionsFor(session: Session, step: Step): Action[] {
   if (step.kind === 'settle') return settlement(session, step);
   const channel = session.channels.get(step.on);
@@ -55,7 +55,9 @@ function namesRacedTag(channel: Channel, method: Method): boolean {
   return 'deliveryTag' in method && channel.racedTags.has(method.deliveryTag);
 }
 
-/** Only where the order of the holders could show. Each `basic.get` is a holder, but those come in order. */
+/**
+ * Applies only where the order of the holders could be observed. Each `basic.get` is a holder, but gets come in order.
+ */
 function settlesForSeveralHolders(channel: Channel, method: Method, session: Session): boolean {
   const settled = [...channel.heldUnder(method), ...channel.settledInTransaction];
   if (settled.length === channel.settledInTransaction.length) return false;
@@ -89,7 +91,7 @@ function settlesOnQuorumAmidPublishes(channel: Channel, method: Method): boolean
   );
 }
 
-/** A dead letter may be routed back to its queue, which is as good as a requeue. */
+/** A dead letter may be routed back to its queue, which has the effect of a requeue. */
 function requeuesAgainstGlobalCredit(channel: Channel, method: Method, { channels }: Session): boolean {
   if (channel.globalPrefetch === 0 || !('requeue' in method)) return false;
   const hasRival = (queue: Queue) =>

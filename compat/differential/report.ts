@@ -2,7 +2,7 @@ import { type Allowance, AVOIDED, NORMALISED } from './allowances.ts';
 import { Tally } from './tally.ts';
 import { partingOf, type Verdict } from './verdict.ts';
 
-/** The program up to where the brokers part, with what both saw on the way and what each saw there. */
+/** Describes the program up to where the brokers diverge, with what both saw before and what each saw there. */
 export function describeParting(heading: string, { reference, subject }: Verdict): string {
   const parting = partingOf(reference, subject);
   const [expected, actual] = [reference.observations[parting], subject.observations[parting]];
@@ -43,7 +43,7 @@ export class Summary {
     return this.seeds.different.length;
   }
 
-  /** A run that breaks off on both brokers alike has proved nothing. */
+  /** A run that aborts on both brokers in the same way has proved nothing. */
   get passed(): boolean {
     return this.differences === 0 && this.tally.get('broken runs') === 0;
   }

@@ -15,9 +15,9 @@ import { Tally } from './tally.ts';
 import type { Target } from './target.ts';
 
 export interface Observation {
-  /** The index of the step; the program's length for the drain that follows it. */
+  /** The index of the step. For the final drain, it is the program's length. */
   step: number;
-  /** For the reader only: a delivery tag in it may differ between runs that agree. */
+  /** Only for display, because a delivery tag in it may differ between runs that agree. */
   sent: string;
   seen: string[];
 }
@@ -45,7 +45,7 @@ export async function runProgram(target: Target, steps: Step[], { careful }: Run
   const run = new Run(session, new Barrier(target, session, observer, careful ? CAREFUL_EXTRA_ROUNDS : 0));
   const finished = await run.play(steps);
   for (const client of session.connections.values()) await client.close().catch(() => client.socket.destroy());
-  // A run that broke off may have left answers unread on its observer.
+  // An aborted run may have left unread answers on its observer connection.
   if (!finished) observer.socket.destroy();
   const cleaner = finished ? observer : await target.borrowObserver();
   await cleanUp(session, cleaner);
@@ -71,7 +71,7 @@ class Run {
     private readonly barrier: Barrier,
   ) {}
 
-  /** A broker that hangs or hangs up ends the run early, and that is an observation like any other. */
+  /** If the broker hangs or disconnects, the run ends early, and that is recorded as an observation. */
   async play(steps: Step[]): Promise<boolean> {
     try {
       for (const step of steps) {
@@ -89,11 +89,11 @@ class Run {
     }
   }
 
-  /** Brings every message that is left to a client. */
+  /** Receives every message that is left in the queues. */
   private async drain(): Promise<void> {
     const { queues, channels } = this.session;
     const drainOn = (queue: Queue): ChannelId => `${queue.owner ?? 'a'}${DRAIN_CHANNEL}`;
-    // These would go with their consumers' channels, contents and all.
+    // Auto-delete queues would be deleted, with their messages, when their consumers' channels close.
     for (const queue of queues.values()) {
       for (let left = queue.autoDelete ? queue.ready : 0; left > 0; left--) {
         await this.perform(call(drainOn(queue), 'basic.get', { queue: queue.name, noAck: true }));
@@ -110,7 +110,7 @@ class Run {
       const fields = { queue: queue.name, consumerTag: `drain ${queue.name}`, noAck: true };
       await this.perform(call(drainOn(queue), 'basic.consume', fields));
     }
-    // Last, so that they hold all their dead letters.
+    // Streams are read last, so that they hold all their dead letters.
     for (const stream of [...queues.values()].filter((queue) => queue.stream)) {
       const fields = { queue: stream.name, consumerTag: `replay ${stream.name}`, arguments: FROM_FIRST };
       await this.perform(call(drainOn(stream), 'basic.qos', { prefetchCount: REPLAY_PREFETCH }));
@@ -131,10 +131,10 @@ class Run {
     const reply = arrivals.find(({ on, method }) => on === action.on && method.name === `${action.method.name}-ok`);
     if (!refused) noteAccepted(session, channel, action.method, reply?.method);
 
-    // Some queues learn of a close only as the channel's process ends. Opening its successor outlasts that.
+    // Some queues learn of a close only when the channel's process ends. Reopening the channel waits for that.
     if (channel.atWork && session.connections.has(connectionOf(channel.id))) await session.channel(channel.id);
     const readings = await this.barrier.settle(refused ? [...session.queues.values()] : touched);
-    // A deleted queue cannot be probed, but its consumers are still to be told.
+    // A deleted queue cannot be probed, but its consumers are still due their cancellations.
     await Promise.all([...session.channels.values()].map((open) => this.awaitCancellations(open, arrivals)));
     const later = session.collect();
     answerCloses(session, later);
@@ -159,7 +159,7 @@ class Run {
     await channel.client.until(() => channel.client.inbox.filter(isCancel).length >= due);
   }
 
-  /** Sends the action, and waits until its channel has dealt with it. */
+  /** Sends the action, and waits until its channel has handled it. */
   private async send(channel: Channel, action: Action): Promise<void> {
     const { names } = this.session;
     const { client, number } = channel;

@@ -11,7 +11,7 @@ export interface Queue {
   deadLetters: boolean;
   singleActive: boolean;
   autoDelete: boolean;
-  /** The connection that holds it exclusively. */
+  /** The connection that owns the queue, if it is exclusive. */
   owner: string | undefined;
   ready: number;
 }
@@ -29,7 +29,7 @@ export interface Held {
   queue: Queue;
   /** Absent for `basic.get`. */
   consumer: Consumer | undefined;
-  /** The last tag of the deliveries whose order raced with this one's; its own if there were none. */
+  /** The last tag of the deliveries whose order raced with this one's, or its own tag if there were none. */
   lastRacingTag: number;
 }
 
@@ -45,7 +45,7 @@ export class Channel {
   hasHadPrefetch = false;
   lastDeclared = '';
   lastTag = 0;
-  /** In an order that is the same on every run, which that of their tags is not. */
+  /** Kept in an order that is the same on every run, unlike the order of the delivery tags. */
   held: Held[] = [];
   settledInTransaction: Held[] = [];
   readonly racedTags = new Set<number>();
@@ -73,7 +73,7 @@ export class Channel {
     return [...this.consumers.values()].some((consumer) => consumer.queue === queue);
   }
 
-  /** The deliveries that a method settles or hands back. */
+  /** Returns the deliveries that a method settles or requeues. */
   heldUnder(method: Method): Held[] {
     if (method.name === 'basic.recover' || method.name === 'basic.recover-async') return this.held;
     if (!('deliveryTag' in method)) return [];
@@ -87,7 +87,7 @@ export class Channel {
     return 'queue' in method ? method.queue || this.lastDeclared : undefined;
   }
 
-  /** Waits until the channel has dealt with all that it was sent, by the client or by queues. */
+  /** Waits until the channel has handled everything that the client or queues have sent it. */
   async roundTrip(): Promise<void> {
     this.client.send(this.number, 'channel.flow', { active: true });
     await this.awaitAny('channel.flow-ok');
@@ -119,7 +119,7 @@ export class Session {
   readonly connections = new Map<string, WireClient>();
   readonly channels = new Map<ChannelId, Channel>();
   readonly queues = new Map<string, Queue>();
-  /** Those since deleted too. */
+  /** Includes the names of deleted queues. */
   readonly quorumNames = new Set<string>();
   /** Every exchange that the run may have made. */
   readonly exchanges = new Set<string>();
@@ -128,7 +128,7 @@ export class Session {
     this.names = new Names(new URL(url));
   }
 
-  /** The channel, opened if it never was or has been closed, and its connection likewise. */
+  /** Returns the channel, first opening it and its connection if they are not open. */
   async channel(id: ChannelId): Promise<Channel> {
     const open = this.channels.get(id);
     if (open) return open;
@@ -145,7 +145,7 @@ export class Session {
     return [...this.channels.values()].flatMap((channel) => channel.held);
   }
 
-  /** Takes all that has arrived. */
+  /** Removes and returns everything that has arrived. */
   collect(): Arrival[] {
     return [...this.connections].flatMap(([letter, client]) =>
       client.inbox.splice(0).map((received): Arrival => ({ ...received, on: `${letter}${received.channel}` })),

@@ -1,4 +1,4 @@
-// Methods and messages as one line of text. Nothing is lost: a field is left out only at its zero.
+// Formats methods and messages as one line of text. Only fields with their zero value are left out.
 import type { Field, FieldTable } from '../../src/message/field.ts';
 import type { Properties } from '../../src/message/generated/properties.ts';
 import type { Method } from '../../src/protocols/amqp091/codec/generated/protocol.ts';

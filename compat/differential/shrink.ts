@@ -1,4 +1,4 @@
-// Cuts a program down until no step, argument, property or flag can go without the difference going too.
+// Shrinks a program until removing any step, argument, property or flag would remove the difference too.
 import type { FieldTable } from '../../src/message/field.ts';
 import type { Step } from './program.ts';
 import { judge, type Pair, partingOf, type Verdict } from './verdict.ts';
@@ -8,7 +8,7 @@ export interface Shrunk {
   verdict: Verdict;
 }
 
-/** Gives the smallest program found on which the brokers are judged different: at worst the one given. */
+/** Returns the smallest program found on which the brokers differ, which may be the original. */
 export async function shrinkDifference(pair: Pair, original: Shrunk): Promise<Shrunk> {
   const differs = async (steps: Step[]): Promise<boolean> => {
     const [reference, subject] = await Promise.all([pair.reference(steps), pair.subject(steps)]);
@@ -26,7 +26,7 @@ export async function shrinkDifference(pair: Pair, original: Shrunk): Promise<Sh
   return original;
 }
 
-/** Gives each program that still failed, from the one given to the smallest. */
+/** Returns each program that still failed, from the original to the smallest. */
 async function shrink(start: Step[], fails: (steps: Step[]) => Promise<boolean>): Promise<Step[][]> {
   const history = [start];
   let steps = start;
@@ -67,7 +67,7 @@ function simplifications(step: Step): Step[] {
   return [...simpler, ...[...fewer, ...withOneLess(step.properties)].map((properties) => ({ ...step, properties }))];
 }
 
-/** Copies of the fields, each with one flag cleared or one entry gone from a table. */
+/** Returns copies of the fields, each with one flag cleared or one table entry removed. */
 function withOneLess<Fields extends object>(fields: Fields): Fields[] {
   return Object.entries(fields).flatMap(([key, value]): Fields[] => {
     if (value === true) return [{ ...fields, [key]: false }];
@@ -76,7 +76,9 @@ function withOneLess<Fields extends object>(fields: Fields): Fields[] {
   });
 }
 
-/** The dead-letter arguments go together: a route without its key leads to other queues, and so into races. */
+/**
+ * The dead-letter arguments are removed together: an exchange without its key leads to other queues, and so to races.
+ */
 function without(table: FieldTable, name: string): FieldTable {
   const isRoute = (key: string) => key.startsWith('x-dead-letter-');
   return new Map([...table].filter(([key]) => key !== name && !(isRoute(key) && isRoute(name))));

@@ -1,8 +1,8 @@
-// RabbitMQ stores a stream's messages as AMQP 1.0, and not all survives the way there and back (see allowances.ts).
+// RabbitMQ stores a stream's messages as AMQP 1.0, and the conversion loses some details (see allowances.ts).
 import { type Field, type FieldTable, field } from '../../src/message/field.ts';
 import type { Properties } from '../../src/message/generated/properties.ts';
 
-/** The properties of a delivery from a stream, less what that conversion changes. Any others are left as they are. */
+/** Removes what that conversion changes from a stream delivery's properties. Other deliveries are left as they are. */
 export function withoutStreamLosses(properties: Properties = {}): Properties {
   const { headers, expiration } = properties;
   if (!headers?.has('x-stream-offset')) return properties;

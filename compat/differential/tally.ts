@@ -17,7 +17,7 @@ export class Tally {
     for (const [what, count] of other.counts) this.add(what, count);
   }
 
-  /** The counts named `group: something`, by that something. */
+  /** Returns the counts named `GROUP: KEY`, as pairs of key and count. */
   group(name: string): [string, number][] {
     const members = [...this.counts].filter(([what]) => what.startsWith(`${name}: `));
     return members.map(([what, count]): [string, number] => [what.slice(name.length + 2), count]).sort();

@@ -1,4 +1,4 @@
-// A broker under comparison, with the connections through which runs watch it and tidy it.
+// A broker under comparison, with the connections that runs use to observe it and clean up.
 import { field, tableOf } from '../../src/message/field.ts';
 import { WireClient } from '../wire-client.ts';
 import { Marker } from './marker.ts';
@@ -16,7 +16,7 @@ export class Target {
     this.streamMarker = new Marker(url, tableOf({ 'x-queue-type': field.string('stream') }));
   }
 
-  /** A connection that no program touches. They are reused because RabbitMQ is slow to open one. */
+  /** Returns a connection that no program touches. Connections are reused because RabbitMQ is slow to open one. */
   async borrowObserver(): Promise<WireClient> {
     return this.idleObservers.pop() ?? WireClient.open(this.url);
   }
@@ -35,8 +35,8 @@ export class Target {
   }
 
   /**
-   * Waits for a write to a stream of our own. Nothing goes through a stream's writer without leaving a message, so
-   * this proves nothing about the others. But their writes began earlier, and are slowed by whatever slows this one.
+   * Waits for a write to a separate stream. This proves nothing about the program's streams, whose writers cannot be
+   * probed without leaving a message. But their writes began earlier, and whatever slows them also slows this one.
    */
   outlastStreamWrites(): Promise<void> {
     return this.streamMarker.pass();

@@ -13,11 +13,11 @@ export interface Verdict {
   /**
    * - `same`: the first runs agreed.
    * - `raced`: the reference disagreed with itself, and one of its runs was the subject's from start to end.
-   * - `undecided`: no run of the reference was the subject's, but it disagreed with itself where they part.
-   * - `different`: where they part, the reference gave the same answer every time.
+   * - `undecided`: no run of the reference was the subject's, but it disagreed with itself where they diverge.
+   * - `different`: where they diverge, the reference gave the same answer every time.
    */
   kind: 'same' | 'raced' | 'undecided' | 'different';
-  /** Unless they are the same, a run that parts from the subject's. */
+  /** Unless the kind is `same`, a run of the reference that diverges from the subject's. */
   reference: Trace;
   subject: Trace;
 }
@@ -40,7 +40,7 @@ export async function judge(pair: Pair, steps: Step[]): Promise<Verdict> {
   const [first, subject] = await Promise.all([pair.reference(steps), pair.subject(steps)]);
   if (partingOf(first, subject) < 0) return { kind: 'same', reference: first, subject };
 
-  // The witnesses are the reruns that kept to the subject's path for longest.
+  // The witnesses are the reruns that matched the subject's run for longest.
   let witnesses: Trace[] = [];
   let furthest = -1;
   const unanimous = () => new Set(witnesses.map((witness) => answerAt(witness, furthest))).size === 1;

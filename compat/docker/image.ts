@@ -1,11 +1,11 @@
-// Follows the Dockerfile's last stage with plain commands, under a folder that stands for the image's root.
+// Replays the Dockerfile's last stage with plain commands, in a folder that stands for the image's root.
 import { cpSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { type Command, run } from '../program.ts';
 
 export interface Image {
-  /** With its paths moved under the root, and the image's commands first on the PATH. */
+  /** The image's variables, with their paths moved under the root, and the image's commands first on the PATH. */
   readonly env: NodeJS.ProcessEnv;
   readonly user: string;
   readonly volume: string;
@@ -14,7 +14,7 @@ export interface Image {
 }
 
 const CHECKOUT = fileURLToPath(new URL('../..', import.meta.url));
-/** Where the first stage builds. The checkout, once built, stands for it. */
+/** The first stage's build folder. The built checkout takes its place. */
 const BUILD_DIR = '/opt/leveret/';
 
 export async function layOut(root: string): Promise<Image> {
@@ -57,7 +57,7 @@ function lastStage(): string[] {
 
 function copy(from: string, to: string): void {
   mkdirSync(dirname(to), { recursive: true });
-  // It is large, and no step writes to it.
+  // node_modules is linked, because it is large and no step writes to it.
   if (basename(from) === 'node_modules') symlinkSync(from, to);
   else cpSync(from, to, { recursive: true });
 }

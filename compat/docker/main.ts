@@ -1,4 +1,5 @@
-// npm run compat -- docker: the Dockerfile's steps, and what they lead to, without Docker. Only loopback is listened on.
+// npm run compat -- docker: checks the Dockerfile's steps and their result, without Docker. It listens only on
+// loopback.
 import { deepStrictEqual as equal, match, ok } from 'node:assert';
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';

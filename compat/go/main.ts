@@ -1,4 +1,4 @@
-// npm run compat -- go [URL]           demands each test that is on record as passing on RabbitMQ
+// npm run compat -- go [URL]           runs the tests that are recorded as passing on RabbitMQ
 // npm run compat -- go --record URL    writes that record again, from the RabbitMQ at URL
 import { readFile, writeFile } from 'node:fs/promises';
 import { parseArgs } from 'node:util';

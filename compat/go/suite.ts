@@ -16,8 +16,8 @@ export const EXCLUSIONS: Record<string, string> = {
 };
 
 /**
- * These pass without doing anything when a declare fails, or when the broker lacks RabbitMQ's name or a capability.
- * Each counts only if it is seen to send a method from beyond that guard.
+ * These tests pass without doing anything when a declare fails, or when the broker lacks RabbitMQ's name or a
+ * capability. Each counts only if it sends the method given here, which comes after that check.
  */
 const PROOF_OF_RUNNING: Record<string, MethodName> = {
   TestIntegrationRecoverNotImplemented: 'basic.recover',
@@ -68,7 +68,7 @@ export class GoSuite {
     return failed(test, `passed without running: it never sent ${proof}`);
   }
 
-  // A process for each test, so that a panic or a leaked goroutine fails that test and no other.
+  // Each test gets its own process, so that a panic or a leaked goroutine fails only that test.
   private async runAlone(test: string, url: string): Promise<Outcome> {
     const { ok, stdout, transcript } = await run([this.binary, '-test.v', `-test.run=^${test}$`, '-test.timeout=30s'], {
       env: { AMQP_URL: url },

@@ -1,4 +1,4 @@
-// A loopback relay that notes which methods clients send through it.
+// A loopback proxy that records which methods clients send through it.
 import { once } from 'node:events';
 import { type AddressInfo, connect, createServer } from 'node:net';
 import { pipeline } from 'node:stream';
@@ -25,7 +25,7 @@ export async function startTap(brokerUrl: string): Promise<Tap> {
       parser.push(chunk.subarray(headerBytesLeft));
       headerBytesLeft = Math.max(0, headerBytesLeft - chunk.length);
     });
-    pipeline(client, connect(broker), client, () => {}); // A broken connection is for the test to report.
+    pipeline(client, connect(broker), client, () => {}); // The test itself reports a broken connection.
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
 

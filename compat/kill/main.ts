@@ -1,5 +1,5 @@
 // npm run compat -- kill [--kills N]
-// Kills Leveret in mid-traffic, several times over one folder, then demands every message that it confirmed.
+// Kills Leveret in mid-traffic, several times over one folder, then checks for every message that it confirmed.
 // The page cache outlives a process, so this shows that a confirm follows the write, not that it follows the sync.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
@@ -17,7 +17,9 @@ const CONSUMERS = 3;
 const SLOW_CONFIRMS_BEFORE_KILL = 50;
 const FAST_CONFIRMS_BEFORE_KILL = 1000;
 
-/** Runs `work` against the command-line broker, which is then killed. Its time limit bounds the work too. */
+/**
+ * Runs `work` against the command-line broker, and then kills the broker. The broker's time limit also bounds `work`.
+ */
 async function withLeveret<T>(dataDir: string, work: (url: string, leveret: Program) => Promise<T>): Promise<T> {
   const flags = ['--host', '127.0.0.1', '--port', '0', '--http-port', '0', '--data-dir', dataDir];
   const leveret = new Program([process.execPath, '--import', import.meta.resolve('tsx'), CLI, 'start', ...flags]);
@@ -29,7 +31,7 @@ async function withLeveret<T>(dataDir: string, work: (url: string, leveret: Prog
   }
 }
 
-// Declared once only: later rounds depend on the topology having survived as well.
+// The topology is declared only once, so later rounds also check that it has survived.
 async function declareTopology(url: string): Promise<void> {
   const connection = await connect(url);
   const channel = await connection.createChannel();
@@ -39,7 +41,7 @@ async function declareTopology(url: string): Promise<void> {
   await connection.close();
 }
 
-/** Gives each client's name with the bodies that were confirmed to it. */
+/** Returns each client's name with the bodies that were confirmed to it. */
 async function publishAndKill(url: string, leveret: Program, round: number): Promise<[string, string[]][]> {
   const stops: string[] = [];
   const publishUntil = async (publishers: Record<string, Publisher>, confirms: number) => {
@@ -53,7 +55,7 @@ async function publishAndKill(url: string, leveret: Program, round: number): Pro
     return started;
   };
 
-  // The fast join last, or they would pile up messages for as long as the slow take to start. All run until the kill.
+  // Fast publishers start last, or they would pile up messages while the slow ones start. All run until the kill.
   const running = [
     ...(await publishUntil(slowPublishers, SLOW_CONFIRMS_BEFORE_KILL)),
     ...(await publishUntil(fastPublishers, FAST_CONFIRMS_BEFORE_KILL)),
@@ -65,7 +67,7 @@ async function publishAndKill(url: string, leveret: Program, round: number): Pro
   return running.map(({ client, confirmed }) => [client, confirmed()]);
 }
 
-/** Empties the queue through competing consumers, and gives the bodies that each received. */
+/** Empties the queue through competing consumers, and returns the bodies that each received. */
 async function consumeAll(url: string): Promise<string[][]> {
   const connections = await Promise.all(Array.from({ length: CONSUMERS }, () => connect(url, { noDelay: true })));
   const channels = await Promise.all(connections.map((connection) => connection.createChannel()));
@@ -81,7 +83,7 @@ async function consumeAll(url: string): Promise<string[][]> {
         share.push(message.content.toString());
         channel.ack(message);
       });
-      // The answer that nothing is ready follows, on this channel, every delivery that was made to it.
+      // On this channel, the reply that no message is ready comes after every delivery.
       while ((await channel.checkQueue(QUEUE)).messageCount > 0) await sleep(50);
       return share;
     }),
@@ -108,7 +110,7 @@ function* judge(kills: number, confirmed: Map<string, string[]>, shares: string[
   yield check(`the consumers shared the work: ${sizes.join(', ')}`, sizes.includes(0) && 'one received nothing');
 }
 
-/** There is no URL to give: this runner kills the broker, so it starts its own. */
+/** This runner takes no URL: it kills the broker, so it starts its own. */
 function killsAskedFor(): number {
   const { values } = parseArgs({ options: { kills: { type: 'string' } } });
   const kills = Number(values.kills ?? DEFAULT_KILLS);

@@ -1,4 +1,4 @@
-// Three clients that publish numbered persistent messages until the broker dies under them.
+// Three clients that publish numbered persistent messages until the broker is killed.
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { connect } from 'amqplib';
@@ -11,7 +11,7 @@ const AMQPLIB_IN_FLIGHT = 50;
 const AMQP_PUBLISH_BATCH = 100;
 
 export interface Traffic {
-  /** The bodies that the broker has so far promised to keep. */
+  /** The bodies that the broker has confirmed so far. */
   confirmed(): string[];
   /** Settles when publishing has stopped, and rejects with the cause unless the limit was reached. */
   stopped: Promise<unknown>;
@@ -19,7 +19,7 @@ export interface Traffic {
 
 export type Publisher = (url: string, label: string) => Traffic;
 
-/** Gives a function that publishes one persistent message and waits for its confirm. */
+/** Returns a function that publishes one persistent message and waits for its confirm. */
 async function confirmingSender(url: string): Promise<(body: string) => Promise<unknown>> {
   const connection = await connect(url, { noDelay: true });
   connection.on('error', () => {}); // The publishes in flight are rejected too.

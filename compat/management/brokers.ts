@@ -1,4 +1,4 @@
-// The two brokers, behind one interface. They have the same node name, so that what they print can be compared.
+// The two brokers behind one interface. They have the same node name, so that their output can be compared.
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
@@ -56,7 +56,7 @@ export async function startLeveretSide(folder: string, nodeName: string): Promis
   };
 }
 
-/** `line` is such as `PUT /queues/%2F/jobs`. A body that is text is sent as it is. */
+/** Sends a request such as `PUT /queues/%2F/jobs`. A string body is sent as it is. */
 export async function ask(side: Side, line: string, body?: unknown, login = 'guest:guest'): Promise<Answer> {
   const [method, path] = line.split(' ');
   const response = await fetch(`${side.httpUrl}/api${path}`, {
@@ -74,7 +74,7 @@ export async function ask(side: Side, line: string, body?: unknown, login = 'gue
   };
 }
 
-/** For a request that only prepares a check. */
+/** Sends a request that only prepares a check, and throws if it fails. */
 export async function insist(side: Side, line: string, body?: unknown): Promise<unknown> {
   const { status, json } = await ask(side, line, body);
   if (status >= 300) throw new Error(`${side.name} answered ${line} with ${status} ${JSON.stringify(json)}`);

@@ -1,4 +1,4 @@
-// What both sets of tools are given. Words are split at spaces; `ctl` and `diagnostics` are short for the tools.
+// The command lines that both sets of tools run. Words are split at spaces; `ctl` and `diagnostics` name the tools.
 
 /** The groups run in order. The lines of one group do not depend on each other, so they run side by side. */
 export const BEFORE_TRAFFIC: string[][] = [

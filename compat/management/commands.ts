@@ -52,6 +52,6 @@ export async function* compareCommands(pair: Pair, folder: string): AsyncGenerat
   yield* compareGroups(pair, BEFORE_TRAFFIC, folder);
   const clients = await onBoth(pair, (side) => busyClient(side, 'work'));
   yield* compareGroups(pair, WITH_TRAFFIC, folder);
-  // One of the commands has closed them, if all went well.
+  // One of the commands should already have closed these clients.
   await Promise.allSettled(clients.map((client) => client.close()));
 }

@@ -1,4 +1,4 @@
-// What one broker exports, the other imports.
+// Checks that each broker imports what the other exports.
 import { deepStrictEqual, rejects } from 'node:assert';
 import { connect } from 'amqplib';
 import { check, type Outcome } from '../report.ts';
@@ -21,7 +21,7 @@ const SECTIONS = [
   'bindings',
 ];
 
-/** Everything has `mark` in its name or its vhost's. */
+/** Creates definitions, each of which has `mark` in its own name or its vhost's. */
 async function furnish(side: Side, mark: string): Promise<void> {
   const put = (path: string, body: object) => insist(side, `PUT ${path}`, body);
   await put(`/vhosts/${mark}`, { description: 'Moved', tags: ['a'], default_queue_type: 'classic' });

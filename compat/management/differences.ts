@@ -1,6 +1,8 @@
 // Every way in which Leveret is known to differ from RabbitMQ here, and why. Anything else fails the comparison.
 
-/** Each pattern is tried on a place such as `queues.message_stats.publish`: the route's first word, then the keys. */
+/**
+ * Each pattern is matched against a path such as `queues.message_stats.publish`: the route's first word, then the keys.
+ */
 export type FieldRules = readonly (readonly [place: RegExp, reason: string])[];
 
 export const OWN_FIELDS: FieldRules = [
@@ -8,7 +10,7 @@ export const OWN_FIELDS: FieldRules = [
   [/^nodes\.vhosts$/, 'in Leveret a vhost runs on one node'],
 ];
 
-/** RabbitMQ must show each of these at least once in the run. */
+/** RabbitMQ must return each of these fields at least once in the run. */
 export const SOMETIMES_ABSENT: FieldRules = [
   [/\.message_stats|^vhosts\.(messages|recv_oct|send_oct)/, 'RabbitMQ leaves out a figure until it has moved'],
   [/\.idle_since$/, 'RabbitMQ shows it only once the process has hibernated'],
@@ -22,7 +24,7 @@ export const OTHER_TYPES: FieldRules = [
   [/^connections\.(ssl_|peer_cert_)/, "without TLS they are null, which RabbitMQ turns into '' on one route"],
 ];
 
-/** The names and types of these are still compared. */
+/** Fields whose values may differ. Their names and types are still compared. */
 export const OTHER_VALUES: FieldRules = [
   [/\.reason$|^feature-flags\.|\.exchange_types\.description$/, 'Leveret has its own words'],
   [/\.(rate|uptime|idle_since|connected_at|os_pid|db_dir|port|peer_port|recv_oct|send_oct)$/, 'no two runs agree'],
@@ -35,7 +37,7 @@ export const OTHER_VALUES: FieldRules = [
   [/^vhosts\.(metadata\.)?description$/, "RabbitMQ's / is described as 'Default virtual host', and Leveret's is not"],
 ];
 
-/** Items of lists that only one broker has. Each pattern is tried on the place, a space, and what names the item. */
+/** List items that only one broker has. Each pattern is matched against the path, a space, and the item's identity. */
 export const OTHER_ITEMS: FieldRules = [
   [/^exchanges .* amq\.rabbitmq\.log$/, 'Leveret has it in every vhost, and RabbitMQ only in the default one'],
   [/\.exchange_types x-|^nodes\.enabled_plugins /, 'Leveret has its plugins built in, and no x-local-random'],
@@ -46,12 +48,12 @@ export const OTHER_ITEMS: FieldRules = [
   [/^queues .* missing missing$/, 'RabbitMQ lists a default binding even for a queue that does not exist'],
 ];
 
-/** By the name of the check: the status that Leveret gives, and why. */
+/** For each named check, the status that Leveret returns, and why. */
 export const OTHER_STATUSES: Record<string, readonly [status: number, reason: string]> = {
   'PUT /vhosts/bad': [400, 'RabbitMQ crashes on an unknown default_queue_type'],
 };
 
-/** For these commands, the exit code is compared, and of the output only what the pattern finds. */
+/** For these commands, only the exit code and the output that matches the pattern are compared. */
 export const OTHER_OUTPUT: Record<string, readonly [compared: RegExp, reason: string]> = {
   'diagnostics ping': [/^Will ping \S+|^Ping.*/gm, 'there is no epmd'],
   'diagnostics check_running --formatter json': [/"message":".*?"/g, 'Leveret adds result and node'],
@@ -72,5 +74,5 @@ export const OTHER_OUTPUT: Record<string, readonly [compared: RegExp, reason: st
   'ctl import_definitions FILE': [/^Importing.*|^Successfully/gm, "Leveret's import is over when the command ends"],
 };
 
-/** Of these, only the exit code is compared: with every plugin built in, Leveret has other things to say. */
+/** For these commands only the exit code is compared, because Leveret's plugins are built in and its output differs. */
 export const EXIT_CODE_ONLY = /^plugins /;

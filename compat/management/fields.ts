@@ -1,4 +1,4 @@
-// Holds each field that Leveret returns against RabbitMQ's: its name, its JSON type, and where it can, its value.
+// Compares each field that Leveret returns with RabbitMQ's: its name, its JSON type and, where possible, its value.
 import {
   type FieldRules,
   OTHER_ITEMS,
@@ -19,12 +19,12 @@ const shown = (value: unknown): string => String(JSON.stringify(value)).slice(0,
 function identityOf(item: unknown): string {
   if (typeOf(item) !== 'object') return shown(item);
   const { protocol, ...rest } = item as Json;
-  // A listener has nothing else to tell it by.
+  // A listener is identified only by its protocol.
   return IDENTIFYING.flatMap((key) => rest[key] ?? []).join(' ') || String(protocol ?? '');
 }
 
 export class FieldComparison {
-  /** The places at which both had a value of the same type. */
+  /** The paths at which both brokers had a value of the same type. */
   readonly agreed = new Set<string>();
   private readonly excused = new Set<string>();
 
@@ -49,7 +49,7 @@ export class FieldComparison {
     );
   }
 
-  /** Items are paired by what names them, because RabbitMQ promises no order. */
+  /** Items are paired by identity, because RabbitMQ promises no order. */
   private ofLists(theirs: unknown[], ours: unknown[], place: string): string[] {
     const unpaired = [...theirs];
     const onlyOurs: unknown[] = [];

@@ -59,7 +59,7 @@ class HttpComparison {
       );
     }
     const place = line.split(/[/?]/)[1] ?? '';
-    // Some of RabbitMQ's refusals have no body, where Leveret's all say why.
+    // Some of RabbitMQ's errors have no body, while Leveret's always give a reason.
     const isComparable = !statusOnly && (ours.status < 400 || theirs.json !== undefined);
     const differences = isComparable ? this.fields.differences(theirs.json, ours.json, place) : [];
     if (theirs.location !== ours.location) differences.push(`location: ${theirs.location}, not ${ours.location}`);
@@ -90,7 +90,7 @@ export async function* compareHttp(pair: Pair): AsyncGenerator<Outcome> {
   yield* comparison.compare(STATISTICS, { patienceMs: STATISTICS_PATIENCE_MS });
   yield* comparison.compare([...BY_TAG, ...BY_PERMISSION, ...POLICY_KEYS_TRIED], { statusOnly: true });
   yield* comparison.compare(TEARING_DOWN);
-  // One of the requests has closed them, if all went well.
+  // One of the requests should already have closed these clients.
   await Promise.allSettled(clients.map((client) => client.close()));
 
   const { agreed, neverSeen } = comparison.fields;

@@ -1,4 +1,4 @@
-// npm run compat -- management [part...]: holds the HTTP API and the commands against RabbitMQ's.
+// npm run compat -- management [part...]: compares the HTTP API and the commands with RabbitMQ's.
 import { type Outcome, report } from '../report.ts';
 import { inScratchDir } from '../target.ts';
 import { type Pair, startLeveretSide, startRabbitMQSide } from './brokers.ts';
@@ -7,7 +7,7 @@ import { exchangeDefinitions } from './definitions.ts';
 import { compareHttp } from './http.ts';
 import { useRabbitmqadmin } from './rabbitmqadmin.ts';
 
-/** Each leaves the brokers with no users, vhosts or queues of its own. */
+/** Each part removes the users, vhosts and queues that it has created. */
 const PARTS: Record<string, (pair: Pair, folder: string) => AsyncIterable<Outcome>> = {
   http: compareHttp,
   definitions: exchangeDefinitions,

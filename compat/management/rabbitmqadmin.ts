@@ -1,4 +1,4 @@
-// The rabbitmqadmin that comes with RabbitMQ's management plugin, against Leveret.
+// Runs the rabbitmqadmin of RabbitMQ's management plugin against Leveret.
 import { join } from 'node:path';
 import { PYTHON, run } from '../program.ts';
 import { RABBITMQADMIN } from '../rabbitmq.ts';
@@ -53,7 +53,7 @@ export async function* useRabbitmqadmin([, leveret]: Pair, folder: string): Asyn
   const { hostname, port } = new URL(leveret.httpUrl);
   for (const [line, prints, exitCode = 0] of SESSION) {
     const args = line.split(' ').map((word) => (word === 'FILE' ? join(folder, 'rabbitmqadmin.json') : word));
-    // With another HOME, it reads no one's ~/.rabbitmqadmin.conf.
+    // A different HOME keeps it from reading the user's ~/.rabbitmqadmin.conf.
     const env = { HOME: folder, PYTHONUTF8: '1' };
     const { code, transcript } = await run(
       [...PYTHON, RABBITMQADMIN, '-H', hostname, '-P', port, '-V', 'admin', ...args],

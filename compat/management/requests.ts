@@ -1,4 +1,4 @@
-// What both brokers are asked, in order.
+// The requests that are sent to both brokers, in order.
 
 /** A request, its body, and `user:password` if it is not guest's. */
 export type Request = readonly [line: string, body?: unknown, login?: string];

@@ -33,7 +33,7 @@ for (const start of [startBroker, startTestBroker]) {
   });
 }`;
 
-/** Each runs the tests in runners/ that are for it, in parallel and with no flag but for that. */
+/** Each test runner runs its own file from runners/, with no flags except those for running in parallel. */
 const RUNNERS: Record<string, string[]> = {
   vitest: ['node_modules/vitest/vitest.mjs', 'run', '--maxWorkers=2', 'vitest-'],
   'node:test': ['--test', 'node-1.test.mjs', 'node-2.test.mjs'],

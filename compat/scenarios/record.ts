@@ -95,7 +95,7 @@ async function manageVhost(method: 'PUT' | 'DELETE', vhost: string): Promise<voi
   if (!response.ok) throw new Error(`${method} ${response.url}: ${response.status} ${await response.text()}`);
 }
 
-/** Scenarios that were not played, or were refused, keep the recording that they had. */
+/** Scenarios that were not played, or whose result was refused, keep their old recording. */
 function save(topic: string, scenarios: Scenario[]): void {
   if (!scenarios.some((scenario) => fresh.has(scenario))) return;
   const earlier = readRecordings(topic);

@@ -20,7 +20,7 @@ import { routing } from './topics/routing.ts';
 import { streams } from './topics/streams.ts';
 import { transactions } from './topics/transactions.ts';
 
-/** By the name of their file in recordings/. */
+/** The scenarios, by the name of their file in recordings/. */
 export const topics: Record<string, Scenario[]> = {
   handshake,
   'connection-errors': connectionErrors,

@@ -1,4 +1,4 @@
-// Brings a store from the folder where an earlier release kept it to the one where it belongs now.
+// Moves a store from the folder where an earlier release kept it to its current folder.
 import { existsSync } from 'node:fs';
 import { cp, lstat, mkdir, mkdtemp, open, readdir, readFile, realpath, rename, rm, rmdir } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
@@ -19,7 +19,7 @@ export async function settleStore(previous: string, current: string, logger: Log
       const message = `Both ${previous} and ${current} hold a store. Remove one, or choose one with LEVERET_DATA_DIR.`;
       throw new StartupError('LEVERET_DATA_UNUSABLE', message);
     }
-    // A folder that is a volume of its own may be the only one that outlasts the container.
+    // A folder that is itself a volume may be the only one that outlasts the container.
     if (!holdsStore(current) && (await isMountedOrLinked(previous))) return previous;
     if (holdsStore(previous)) {
       logger.info({ from: previous, to: current }, 'Moving the store');
@@ -91,7 +91,7 @@ class StoreMove {
   private async copyAcross(): Promise<void> {
     const { source, partialCopy } = this;
     try {
-      // Closing the lock file, as copying it would, releases the lock.
+      // The lock file is skipped, because copying it would close it, which releases the lock.
       await cp(source, partialCopy, { recursive: true, filter: (path) => basename(path) !== LOCK_FILE });
       for (const name of await readdir(partialCopy, { recursive: true })) await sync(join(partialCopy, name));
       await sync(partialCopy);
@@ -125,7 +125,7 @@ function holdsStore(dataDir: string): boolean {
   return existsSync(join(dataDir, DATABASE_FOLDER));
 }
 
-/** Device numbers would not tell: Docker's volumes usually share one. */
+/** Reads the mount table, because Docker's volumes usually share one device number. */
 async function isMountedOrLinked(dataDir: string): Promise<boolean> {
   const table = process.platform === 'linux' ? await readFile('/proc/self/mountinfo', 'utf8') : '';
   const mountPoints = table.split('\n').map((line) => line.split(' ')[4]?.replaceAll('\\040', ' '));

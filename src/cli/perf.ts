@@ -44,7 +44,7 @@ export function perfCommand(): Command {
 }
 
 async function perf(url: string, names: string[], { json, progress, warmUp, ...flags }: PerfFlags): Promise<void> {
-  // Loaded here, so that the broker's start-up does not pay for them.
+  // These modules are loaded on demand, to keep `leveret start` fast.
   const [{ runWorkload }, { describeResult }, { WORKLOADS, WORKLOAD_NAMES, workloadNamed }] = await Promise.all([
     import('./perf/run.ts'),
     import('./perf/describe.ts'),

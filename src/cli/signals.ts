@@ -5,8 +5,8 @@ import { isatty } from 'node:tty';
 const STOP_SIGNALS = ['SIGINT', 'SIGTERM', ...(process.platform === 'win32' ? ['SIGHUP'] : [])];
 
 /**
- * The signals that a broker answers. They are heard from the moment that this is made, so none is fatal during
- * start-up. The handlers stay: a terminal's Ctrl-C comes twice when npm passes it on as well.
+ * Handles a broker's signals from the moment of construction, so that none is fatal during start-up. The handlers are
+ * never removed, because a terminal's Ctrl-C arrives twice when npm forwards it too.
  */
 export class Signals {
   /** Resolves with the name of the first signal that asks for a stop. */
@@ -31,7 +31,7 @@ export class Signals {
   }
 }
 
-/** Node restores the modes of its terminals when it exits, and aborts if one has hung up, unless that one is closed. */
+/** At exit Node restores its terminals' modes, and aborts if a terminal has hung up but is still open. */
 function closeLostTerminalsAtExit(): void {
   const terminals = [0, 1, 2].filter((descriptor) => isatty(descriptor));
   process.on('exit', () => {

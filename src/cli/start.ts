@@ -26,7 +26,7 @@ export async function start(flags: Flags, signals: Signals): Promise<void> {
   const reload = async (): Promise<void> => {
     logger.info({ signal: 'SIGHUP' }, 'Going on, and reading any certificates again');
     await running.listeners.reloadCertificates();
-    // `leveret ctl` trusts only the certificate that is in the token's file.
+    // `leveret ctl` trusts only the certificate in the node file.
     await publishToken(running, token, logger);
   };
   signals.onHangUp(() => void reloads.run(reload));

@@ -43,7 +43,7 @@ async function openEngine(location: string, { mustExist }: { mustExist: boolean 
   if (isPostgresUrl(location))
     return (await import('../storage/maintenance/stopped.ts')).openStopped(location, { mustExist });
   const { LevelEngine } = await import('../storage/engines/level-engine.ts');
-  // These commands read everything, so all of it is verified before LevelDB can compact any.
+  // These commands read everything, so every table is verified before LevelDB can compact any.
   return LevelEngine.open(location, { mustExist, tableBytesBeforeOpening: Infinity });
 }
 

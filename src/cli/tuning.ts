@@ -4,27 +4,29 @@ import { getHeapStatistics, setFlagsFromString } from 'node:v8';
 const HEAP_GROWTH_PERCENT = 70;
 
 const FLAGS = [
-  // V8's own choice is up to 300, and a long fill would keep that much garbage.
+  // V8's default is up to 300%, and a long fill would keep that much garbage.
   `--heap-growing-percent=${HEAP_GROWTH_PERCENT}`,
-  // Freed by another thread, dead message buffers go on counting, and set off full collections several times a second.
+  // When another thread frees dead message buffers, V8 goes on counting them, and runs full collections several times a
+  // second.
   '--no-concurrent-array-buffer-sweeping',
-  // One backlog would convince V8 that messages live long, and it would make all later ones in the old generation.
+  // One backlog would convince V8 that messages are long-lived, and it would allocate all later ones in the old
+  // generation.
   '--no-allocation-site-pretenuring',
-  // A message's way is many small functions. Compiled as one, they make few calls and few of their objects.
-  // With larger budgets, the compiler itself takes 20 MiB and more.
+  // A message passes through many small functions, and inlining them saves calls and allocations. With larger budgets,
+  // the compiler itself takes 20 MiB and more.
   '--max-inlined-bytecode-size=1000',
   '--max-inlined-bytecode-size-cumulative=4000',
   '--max-inlined-bytecode-size-absolute=16000',
 ];
 
-/** Full collections that are closer than this are set off by buffers, and not by the heap. */
+/** Full collections that are closer together than this are caused by buffers, and not by the heap. */
 const THRASHING_MS = 60;
-/** Above the amount of new buffers at which V8 makes a young collection, which is the cheap way to free them. */
+/** More than the amount of new buffers that triggers a young collection, which is the cheap way to free them. */
 const HEADROOM_BYTES = 64 * 1024 * 1024;
 
 type Collection = PerformanceEntry & { readonly detail: { readonly kind: number } };
 
-/** Only for a process that is ours. An embedded broker leaves its host's settings alone. */
+/** Only the command calls this. An embedded broker leaves its host's settings alone. */
 export function tuneV8(): void {
   for (const flag of FLAGS) setFlagsFromString(flag);
   relieveThrashing();

@@ -1,4 +1,4 @@
-// Moves that receive messages, settle them, or hand them back.
+// Moves that receive, settle or requeue messages.
 import { tableOf } from '../../../src/message/field.ts';
 import { call, SERVER_NAMED, type Step, settle } from '../program.ts';
 import type { QueuePlan } from './layout.ts';
@@ -70,7 +70,7 @@ export function settleDelivery(sketch: Sketch): Step[] {
   ];
 }
 
-/** Refuses one message again and again, which takes it round a dead-letter cycle or up to a delivery limit. */
+/** Rejects one message repeatedly, which takes it round a dead-letter cycle or up to a delivery limit. */
 export function keepRefusing(sketch: Sketch): Step[] {
   const { random } = sketch;
   const queue = sketch.anyWorkQueue();

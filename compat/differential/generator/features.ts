@@ -1,9 +1,9 @@
-// Swarm testing: a program uses a random subset of the features, so those that it has meet each other often.
+// Swarm testing: each program uses a random subset of the features, so that those features interact often.
 import type { Random } from './random.ts';
 
 /** The percentage of programs that have each feature. */
 const SHARES = {
-  // Rationed, because on RabbitMQ every step on a quorum queue waits for the disk.
+  // Quorum queues are rare, because on RabbitMQ every step on one waits for the disk.
   quorum: 15,
   streams: 25,
   streamFilters: 50,
@@ -42,7 +42,7 @@ export type Feature = keyof typeof SHARES;
 
 export const FEATURES = Object.keys(SHARES) as Feature[];
 
-/** Choices within one program's features. */
+/** Makes random choices within one program's features. */
 export class Dice {
   private readonly features: ReadonlySet<Feature>;
 
@@ -57,7 +57,7 @@ export class Dice {
     return this.features.has(feature);
   }
 
-  /** True this often in a program that has the feature, and never in others. */
+  /** Returns true `percent` of the time if the program has the feature, and otherwise never. */
   uses(feature: Feature, percent: number): boolean {
     return this.has(feature) && this.random.percent(percent);
   }

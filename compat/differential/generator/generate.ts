@@ -42,7 +42,10 @@ const MOVES: [weight: number, move: Move, needs?: Feature][] = [
   [2, harmlessMistake, 'mistakes'],
 ];
 
-/** The seed's program. Settling steps come on top of `length`, because a run may have nothing for them to settle. */
+/**
+ * Generates the program for a seed. Settling steps do not count towards `length`, because a run may have nothing for
+ * them to settle.
+ */
 export function generate(seed: number, length: number, required: Feature[] = []): Step[] {
   const sketch = new Sketch(new Random(seed), required);
   const moves = MOVES.filter(([, , needs]) => !needs || sketch.has(needs)).map(

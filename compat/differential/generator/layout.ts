@@ -13,14 +13,14 @@ export interface QueuePlan {
   quorum: boolean;
   stream: boolean;
   declaration: Editable<MethodOf<'queue.declare'>>;
-  /** The queues that its dead letters may go to. */
+  /** The queues that this queue's dead letters may go to. */
   feeds: QueuePlan[];
 }
 
 export interface ExchangePlan {
   name: string;
   declaration: Editable<MethodOf<'exchange.declare'>>;
-  /** Set on one queue's private dead-letter exchange: the only queues that may be bound to it. */
+  /** Set only on a queue's private dead-letter exchange. No other queues may be bound to that exchange. */
   feeds?: QueuePlan[];
 }
 
@@ -88,7 +88,7 @@ function planQueue(dice: Dice, number: number): QueuePlan {
   };
 }
 
-/** Its limits are ones that no program reaches. */
+/** The stream's limits are so high that no program reaches them. */
 function planStream({ random }: Dice, number: number): QueuePlan {
   const name = `${OWN}s${number}`;
   const table = new Map<string, Field>([['x-queue-type', field.string('stream')]]);
@@ -115,7 +115,7 @@ function deadLetterTo({ declaration }: QueuePlan, exchange: string, key: string 
   if (key !== undefined) declaration.arguments.set('x-dead-letter-routing-key', field.string(key));
 }
 
-/** A single queue dead-letters, so its messages may go through the ordinary exchanges to anywhere. */
+/** Only one queue dead-letters, so its messages may safely go anywhere through the ordinary exchanges. */
 function planOneDeadLetterer({ random }: Dice, { queues, exchanges }: Layout): void {
   const source = random.pick(queues.filter(({ stream }) => !stream));
   const exchange = random.percent(15) ? '' : (random.pick(exchanges)?.name ?? '');
@@ -124,7 +124,10 @@ function planOneDeadLetterer({ random }: Dice, { queues, exchanges }: Layout): v
   deadLetterTo(source, exchange, exchange && random.percent(40) ? routingKey(random) : undefined);
 }
 
-/** Chains, fans and cycles, in which each queue has one feeder: the letters of two would arrive in any order. */
+/**
+ * Plans chains, fan-outs and cycles. Each queue has one source, because dead letters from two would arrive in any
+ * order.
+ */
 function planDeadLetterGraph(dice: Dice, { queues, exchanges }: Layout): void {
   const { random } = dice;
   const sources = queues.filter(({ stream }) => !stream);

@@ -19,7 +19,7 @@ export function publishMessage(sketch: Sketch): Step[] {
   return [publish(sketch.anyChannel(), fields, random.percent(3) ? '' : body, propertiesFor(sketch, exchange))];
 }
 
-/** Enough for one queue to reach a limit, or to have an order worth comparing. */
+/** Publishes enough for one queue to reach a limit, or to have an order worth comparing. */
 export function fillQueue(sketch: Sketch): Step[] {
   const [on, routingKey] = [sketch.anyChannel(), sketch.anyQueue()?.name];
   if (!routingKey) return [];

@@ -1,4 +1,4 @@
-/** Choices that depend on the seed alone. */
+/** Random choices that depend only on the seed. */
 export class Random {
   private state: number;
 

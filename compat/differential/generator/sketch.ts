@@ -1,4 +1,4 @@
-// The generator's guess at the broker's state. It only keeps most steps meaningful: no verdict depends on it.
+// The generator's estimate of the broker's state. It only keeps most steps meaningful: no verdict depends on it.
 import type { MethodOf } from '../../../src/protocols/amqp091/codec/generated/protocol.ts';
 import { type ChannelId, connectionOf } from '../program.ts';
 import { Dice, type Feature } from './features.ts';
@@ -34,7 +34,7 @@ export class Sketch extends Dice {
   readonly exchanges = new Set<ExchangePlan>();
   bindings: Binding[] = [];
   consumers: SketchedConsumer[] = [];
-  /** Never forgotten, so that what follows from it holds even where the sketch is wrong. */
+  /** Entries are never removed, so that conclusions from them hold even where the model is wrong. */
   private readonly takings: Taking[] = [];
   private serial = 0;
 
@@ -65,7 +65,7 @@ export class Sketch extends Dice {
     return this.random.pick([...this.queues.keys()].filter(({ stream }) => stream));
   }
 
-  /** One that hands each message out once. */
+  /** Returns a queue that delivers each message once, which excludes streams. */
   anyWorkQueue(): QueuePlan | undefined {
     return this.random.pick([...this.queues.keys()].filter(({ stream }) => !stream));
   }
@@ -74,14 +74,14 @@ export class Sketch extends Dice {
     return this.random.pick([...this.exchanges]);
   }
 
-  /** A channel that the queue is not locked against. */
+  /** Returns a channel that an exclusive queue does not lock out. */
   channelFor(queue: QueuePlan): ChannelId {
     const owner = queue.declaration.exclusive && this.queues.get(queue);
     if (!owner) return this.anyChannel();
     return this.random.pick(this.channels.filter((id) => connectionOf(id) === connectionOf(owner))) ?? owner;
   }
 
-  /** A channel whose closing cannot send a dead letter to a queue that it is leaving at the same moment. */
+  /** Returns a channel whose closing cannot send a dead letter to a queue that it is leaving at the same moment. */
   channelToTakeFrom(queue: QueuePlan, how: Taking['how']): ChannelId | undefined {
     const feeds = (source: Taking, target: Taking) =>
       this.killsUnasked(source.queue) &&
@@ -105,12 +105,12 @@ export class Sketch extends Dice {
     );
   }
 
-  /** Whether no step can bring the stream two messages, which might share a batch. */
+  /** Whether every step brings the stream at most one message. Two might share a batch. */
   isWrittenOneByOne(stream: QueuePlan): boolean {
     return !this.has('transactions') && !this.layout.queues.some(({ feeds }) => feeds.includes(stream));
   }
 
-  /** Whether a message may die in the queue without being rejected. */
+  /** Whether the queue may dead-letter a message that no client has rejected. */
   private killsUnasked({ quorum, stream, declaration }: QueuePlan): boolean {
     if (stream) return false;
     return (

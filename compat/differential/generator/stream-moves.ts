@@ -1,4 +1,4 @@
-// Moves that read streams, and that ask of them what they cannot do.
+// Moves that read streams, or ask for things that streams do not support.
 import { type Field, field, tableOf } from '../../../src/message/field.ts';
 import { call, OWN, type Step } from '../program.ts';
 import type { QueuePlan } from './layout.ts';

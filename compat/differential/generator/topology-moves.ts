@@ -1,4 +1,4 @@
-// Moves that declare, bind and delete. A move gives no steps when the sketch has nothing for it to act on.
+// Moves that declare, bind and delete. A move returns no steps if the model has nothing for it to act on.
 import { EMPTY_TABLE, tableOf } from '../../../src/message/field.ts';
 import { method } from '../../wire-client.ts';
 import { call, SERVER_NAMED, type Step } from '../program.ts';
@@ -8,7 +8,7 @@ import { headersBinding, integer, routingKey, topicPattern } from './values.ts';
 
 const nowait = (sketch: Sketch) => ({ nowait: sketch.uses('nowait', 30) });
 
-/** Declares whatever of the layout is missing, and gives it a first binding. */
+/** Declares the missing parts of the layout, and gives each a first binding. */
 export function build(sketch: Sketch): Step[] {
   const exchanges = sketch.layout.exchanges.filter((exchange) => !sketch.exchanges.has(exchange));
   const queues = sketch.layout.queues.filter((queue) => !sketch.queues.has(queue));

@@ -57,7 +57,7 @@ export const filterValue = (random: Random): Field => field.string(random.pick([
 
 export const topicPattern = (random: Random): string => random.pick(random.percent(75) ? PATTERNS : KEYS);
 
-/** The value in any of the widths that hold it. */
+/** Returns the value as an integer of any width that can hold it. */
 export function integer(random: Random, value: number): Field {
   if (random.percent(30)) return field.long(value);
   if (Math.abs(value) > 127) return { type: 'I', value };
@@ -67,7 +67,7 @@ export function integer(random: Random, value: number): Field {
   };
 }
 
-/** Headers that a headers exchange may be asked about. */
+/** Returns headers that a headers exchange's bindings may match. */
 export function matchedHeaders(random: Random): Map<string, Field> {
   return new Map(MATCHED_NAMES.filter(() => random.percent(45)).map((name) => [name, random.pick(MATCHED_VALUES)]));
 }

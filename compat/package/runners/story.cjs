@@ -1,4 +1,4 @@
-// What each test runner is put through.
+// The scenario that is run under each test runner.
 const assert = require('node:assert');
 const { mkdtempSync } = require('node:fs');
 const { connect } = require('amqplib');
@@ -6,7 +6,7 @@ const { connect } = require('amqplib');
 const expiring = { 'x-message-ttl': 60_000, 'x-dead-letter-exchange': '', 'x-dead-letter-routing-key': 'lapsed' };
 const definitions = { queues: [{ name: 'jobs', arguments: expiring }, { name: 'lapsed' }] };
 
-/** With `overSocket`, amqplib takes part, which itself needs real timers. */
+/** With `overSocket`, the scenario also uses amqplib, which needs real timers. */
 exports.play = async ({ startBroker, startTestBroker }, overSocket) => {
   const kit = await startTestBroker({ clock: 'manual', definitions, httpPort: 0 });
   if (overSocket) {

@@ -1,4 +1,4 @@
-// The words a story is told in. Each call adds a step to the script and returns the client, so that calls chain.
+// The API in which scenarios are written. Each call adds a step to the script and returns the client, for chaining.
 import { methodSpecs } from '../../../spec/spec.ts';
 import type { Properties } from '../../../src/message/generated/properties.ts';
 import type { MethodName } from '../../../src/protocols/amqp091/codec/generated/protocol.ts';
@@ -213,7 +213,7 @@ export class Client {
     });
   }
 
-  /** Opens the channel now, for a story that goes on to write frames by itself. */
+  /** Opens the channel now, for a scenario that goes on to write raw frames. */
   open(): this {
     return this.step('opens', async () => void (await this.peer.channel(this.number)));
   }
@@ -239,14 +239,14 @@ export class Client {
     });
   }
 
-  /** A step that works on the wire by itself and sums up what it saw. */
+  /** Adds a step that uses the wire client directly and returns a summary of what it saw. */
   observe(label: string, look: (wire: WireClient, channel: number) => Promise<string> | string): this {
     const act = async (): Promise<string[]> => [await look(await this.peer.channel(this.number), this.number)];
     this.script.push({ label: `${this.peer.name}${this.number} ${label}`, act });
     return this;
   }
 
-  /** States that Leveret answers the last step differently, on purpose. */
+  /** Declares that Leveret deliberately answers the last step differently. */
   onLeveret(reason: string, ...observed: string[]): this {
     const step = this.script.at(-1);
     if (!step) throw new Error('a difference must follow the step that shows it');

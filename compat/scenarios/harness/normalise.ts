@@ -1,4 +1,4 @@
-// Everything that the comparison with RabbitMQ overlooks, each with its reason. Nothing is overlooked elsewhere.
+// Everything that the comparison with RabbitMQ ignores, each with its reason. Nothing is ignored elsewhere.
 import { type Field, type FieldTable, field } from '../../../src/message/field.ts';
 import type { MethodOf } from '../../../src/protocols/amqp091/codec/generated/protocol.ts';
 import type { Received } from '../../wire-client.ts';
@@ -8,7 +8,9 @@ const GENERATED_NAME = /(amq\.(?:gen|ctag)-)[\w-]{22}(?![\w-])/g;
 const REPLY_PREFIX = 'amq.rabbitmq.reply-to.';
 /** These describe the installation, so only their presence and type are compared. */
 const SELF_DESCRIPTIONS = ['cluster_name', 'copyright', 'information', 'platform'];
-/** Seconds from 2017 to 2286. Stories send no timestamp in this range, so one that is was read off the broker's clock. */
+/**
+ * Seconds from 2017 to 2286. Scenarios send no timestamp in this range, so any such value is from the broker's clock.
+ */
 const PRESENT = { from: 1_500_000_000n, to: 10_000_000_000n };
 
 /** Where RabbitMQ prints an Erlang term, Leveret says the cause in words. The text around the term must match. */
@@ -38,7 +40,7 @@ export class Normaliser {
     return showMethod(named, { ...properties, headers, replyTo }, body);
   }
 
-  /** Lets a story use a generated name by its alias, such as `amq.gen-<1>`. */
+  /** Lets a scenario use a generated name by its alias, such as `amq.gen-<1>`. */
   withRealNames<Fields extends object>(fields: Fields): Fields {
     return mapStrings(fields, (text) => [...this.aliases].find(([, alias]) => alias === text)?.[0] ?? text);
   }
@@ -77,7 +79,7 @@ export function agrees(recorded: string, observed: string): boolean {
   return observed.startsWith(before) && observed.endsWith(after) && observed.length > before.length + after.length;
 }
 
-/** RabbitMQ sorts headers and Leveret keeps the publisher's order. One scenario looks at just that. */
+/** RabbitMQ sorts headers and Leveret keeps the publisher's order. One scenario checks that difference. */
 function steadyTable(table: FieldTable): FieldTable {
   const sorted = [...table].sort(([left], [right]) => (left < right ? -1 : 1));
   return new Map(sorted.map(([name, value]) => [name, steadyField(value)]));

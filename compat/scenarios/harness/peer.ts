@@ -1,14 +1,14 @@
-// One connection of a story. It opens itself and its channels when they are needed, again after an error too.
+// One connection of a scenario. It opens itself and its channels on demand, and again after an error.
 import type { MethodName } from '../../../src/protocols/amqp091/codec/generated/protocol.ts';
 import { type Fields, type LoginOptions, type Received, WireClient } from '../../wire-client.ts';
 import { confirmedTags, inChannelOrder, type Normaliser } from './normalise.ts';
 
 export interface PeerOptions extends LoginOptions {
-  /** False leaves the whole handshake to the story. */
+  /** If false, the scenario performs the whole handshake. */
   logsIn?: boolean;
-  /** False leaves `close-ok` to the story, which then also sees what becomes of the socket. */
+  /** If false, the scenario sends `close-ok` itself, and also sees what happens to the socket. */
   answersCloses?: boolean;
-  /** Instead of the scenario's own. */
+  /** Overrides the scenario's vhost. */
   vhost?: string;
 }
 
@@ -21,7 +21,7 @@ const PATIENCE_MS = 10_000;
 const AFTER_ALL_CHANNELS = 2 ** 16;
 
 export class Peer {
-  /** Set once the story writes frames itself, after which nothing may be slipped in between them. */
+  /** Set once the scenario writes raw frames. After that, no other frames may be sent between them. */
   isRaw: boolean;
   private wire: WireClient | undefined;
   private readonly channels = new Map<number, Confirms | undefined>();
@@ -70,7 +70,9 @@ export class Peer {
     await this.arrival(this.wire, channel, ['basic.ack', 'basic.nack']);
   }
 
-  /** Returns once the broker has dealt with all that was sent. `channel.flow` on is a question with no effect. */
+  /**
+   * Resolves once the broker has handled everything sent. It uses `channel.flow`, which gets a reply and has no effect.
+   */
   async catchUp(): Promise<void> {
     this.read();
     const wire = this.wire;
@@ -83,7 +85,7 @@ export class Peer {
     this.read();
   }
 
-  /** Takes in what has arrived, and says how many lines are waiting to be reported. */
+  /** Reads what has arrived, and returns how many lines are waiting to be reported. */
   read(): number {
     for (const received of this.wire?.inbox.splice(0) ?? []) this.receive(received);
     if (this.wire?.closed) {
@@ -99,7 +101,7 @@ export class Peer {
     return lines.map(({ text }) => text);
   }
 
-  /** Leaves without `connection.close`, and waits until the broker has noticed. */
+  /** Disconnects without `connection.close`, and waits until the broker has noticed. */
   async leave(): Promise<void> {
     const wire = await this.connection();
     wire.socket.end();

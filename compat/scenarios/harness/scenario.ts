@@ -1,4 +1,4 @@
-// A story is told first, which only writes its script. The script is then played on a broker, one step at a time.
+// A scenario's function runs first, and only builds a script. The script is then played on a broker, step by step.
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { Client, type Step } from './client.ts';
 import { Normaliser } from './normalise.ts';
@@ -12,7 +12,7 @@ export interface Cast {
   other: Client;
   /** Channel 1 of a further connection: `c`, `d` and so on. */
   connect(options?: PeerOptions): Client;
-  /** Channel 0 of a socket on which nothing has been said. */
+  /** Channel 0 of a socket on which nothing has been sent. */
   dial(options?: PeerOptions): Client;
   wait(ms: number): void;
 }
@@ -22,17 +22,17 @@ export interface Scenario {
   story(cast: Cast): void;
 }
 
-/** A broker to play on. */
+/** The broker to play on, and how long to wait for it. */
 export interface Venue {
   url: string;
   wait(ms: number): Promise<void>;
-  /** How long nothing must arrive before a step counts as over. */
+  /** A step is over once nothing has arrived for this long. */
   quietMs: number;
-  /** In a replay, what is expected: a step is not over while it is short of lines. Extra lines still show. */
+  /** The expected transcript of a replay. A step waits for its expected lines, and extra lines still show. */
   recorded?: Transcript;
 }
 
-/** A connection that writes its own frames cannot be asked whether the broker has read them, so it is given time. */
+/** A connection that writes raw frames cannot ask whether the broker has read them, so it waits this long. */
 const RAW_QUIET_MS = 10;
 const LATE_LINE_PATIENCE_MS = 2000;
 
@@ -71,7 +71,7 @@ async function perform(script: Step[], peers: Peer[], venue: Venue): Promise<Tra
       const own = (await act()) ?? [];
       const expected = venue.recorded && (difference ?? venue.recorded[index])?.observed;
       await catchUp(peers);
-      // Once a line has failed to come the replay is lost, and waiting for more would only slow the report.
+      // Once a line is missing the replay has failed, and waiting for more would only slow the report.
       if (!(await linesArrive(peers, (expected?.length ?? 0) - own.length, patienceMs))) patienceMs = RAW_QUIET_MS;
       await fallQuiet(peers, venue.quietMs);
       const observed = [...own, ...peers.flatMap((peer) => peer.report())];

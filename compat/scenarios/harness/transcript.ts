@@ -4,7 +4,7 @@ import { agrees } from './normalise.ts';
 
 export interface Difference {
   reason: string;
-  /** What Leveret's clients observe instead. */
+  /** What clients observe on Leveret instead. */
   observed: string[];
 }
 
@@ -27,7 +27,7 @@ export function showTranscript(transcript: Transcript): string {
   return transcript.flatMap(linesOf).join('\n');
 }
 
-/** By scenario name. */
+/** Returns the transcripts by scenario name. */
 export function readRecordings(topic: string): Map<string, Transcript> {
   const recordings = new Map<string, Transcript>();
   const lines = existsSync(fileOf(topic)) ? readFileSync(fileOf(topic), 'utf8').split('\n') : [];
@@ -48,7 +48,10 @@ export function writeRecordings(topic: string, recordings: Map<string, Transcrip
   writeFileSync(fileOf(topic), `${[PREAMBLE, ...sections].join('\n\n')}\n`);
 }
 
-/** The recording as Leveret should have replayed it: with the stated differences, and its own words for Erlang terms. */
+/**
+ * Returns the transcript expected of Leveret: the recording with the declared differences, and Leveret's words for
+ * Erlang terms.
+ */
 export function expectedOfLeveret(recorded: Transcript, replayed: Transcript): Transcript {
   return recorded.map(({ step, observed }, index) => {
     const { difference, observed: actual = [] } = replayed[index] ?? {};

@@ -1,4 +1,4 @@
-// Field tables as a story writes them: plain values, with a wire type only where it matters.
+// Field tables as scenarios write them: plain values, with a wire type only where it matters.
 import { type Field, type FieldTable, field } from '../../../src/message/field.ts';
 
 class Typed {

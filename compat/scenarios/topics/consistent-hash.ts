@@ -1,4 +1,4 @@
-// Which queue a key lands in is each broker's own business, so these scenarios look at stability and shares.
+// Each broker may hash a key to a different queue, so these scenarios check only stability and shares.
 import { field, tableOf } from '../../../src/message/field.ts';
 import type { Properties } from '../../../src/message/generated/properties.ts';
 import type { WireClient } from '../../wire-client.ts';
@@ -28,7 +28,7 @@ async function place(wire: WireClient, channel: number, message: Message): Promi
     wire.publish(channel, { exchange: 'x', routingKey: key }, String(index), properties);
   }
   for (const queue of QUEUES) {
-    // A get is asked for the count, because RabbitMQ lets a passive declare overtake the publishes.
+    // The count comes from a get, because RabbitMQ lets a passive declare overtake the publishes.
     const first = await wire.call(channel, 'basic.get', { queue, noAck: true });
     if (first.method.name !== 'basic.get-ok') continue;
     const gets = Array.from({ length: first.method.messageCount }, () => ({ queue, noAck: true }));

@@ -4,7 +4,7 @@ const REPLY_TO = 'amq.rabbitmq.reply-to';
 const ADDRESS = `${REPLY_TO}.<1>`;
 const NO_ACK = { noAck: true };
 
-/** `client` asks, and `other` learns the address to answer to. */
+/** `client` sends a request, and `other` learns the reply address. */
 function request({ client, other }: Cast): void {
   other.queue('requests');
   client.consume(REPLY_TO, 'replies', NO_ACK).send('requests', 'question', { replyTo: REPLY_TO });

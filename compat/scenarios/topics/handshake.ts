@@ -20,7 +20,7 @@ function amqplain(credentials: Table): Fields<'connection.start-ok'> {
   return { mechanism: 'AMQPLAIN', response: writer.take().subarray(4) };
 }
 
-/** Leaves `connection.start` out of the transcript, which one scenario shows in full. */
+/** Leaves `connection.start` out of the transcript. One scenario shows it in full. */
 function greeted(socket: Client): Client {
   return socket.observe('writes the protocol header', async (wire) => {
     wire.socket.write(HEADER, 'latin1');
@@ -36,7 +36,7 @@ function tuning(socket: Client, fields: Fields<'connection.tune-ok'> = {}): Clie
   return loggingIn(socket).method('connection.tune-ok', { ...OFFER, ...fields });
 }
 
-/** The answer to a wrong header is no frame, so it is read past the client's parser. */
+/** The answer to a wrong header is not a frame, so it is read without the client's parser. */
 function offerHeader(socket: Client, header: string): void {
   socket.observe(`writes ${showBytes(Buffer.from(header, 'latin1'))}`, async (wire) => {
     const answer: Buffer[] = [];

@@ -1,4 +1,4 @@
-// Each of these is a mistake that another broker or fake has shipped.
+// Each scenario covers a bug that another broker or fake has shipped.
 import { diesInto, withDeadLetters } from '../harness/dead-letters.ts';
 import { scenario } from '../harness/scenario.ts';
 

@@ -4,7 +4,7 @@ import { scenario } from '../harness/scenario.ts';
 
 const SINGLE_ACTIVE = { 'x-single-active-consumer': true };
 
-/** Declares `q` and `dead`. Confirms are on, because a quorum queue takes a message in later than it reads it. */
+/** Declares `q` and `dead`. Confirms are on, because a quorum queue enqueues a message some time after receiving it. */
 function quorum(client: Client, options?: Options): Client {
   return client
     .queue('dead')

@@ -4,7 +4,7 @@ import { InvalidInput } from '../../runtime/invalid-input.ts';
 import { type Environment, readValueFile } from './conf-file.ts';
 import type { Entry } from './layers.ts';
 
-/** Whom that image creates when it is given only a password. */
+/** The user that Bitnami's image creates when it is given only a password. */
 const DEFAULT_USERNAME = 'user';
 const DEFAULT_DEFINITIONS_FILE = '/app/load_definition.json';
 
@@ -74,7 +74,7 @@ async function booleanVariable(env: Environment, name: string): Promise<boolean 
   return /^(yes|true|1)$/i.test(value);
 }
 
-/** The two images would each take their own variable, so there is no telling which login is meant. */
+/** The official image and Bitnami's each read their own variable, so differing values leave the login ambiguous. */
 function checkAgreement(env: Environment, name: string, value: string): void {
   const official = OFFICIAL_NAMES[name];
   if (official && env[official] && env[official] !== value) {

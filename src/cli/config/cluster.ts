@@ -9,7 +9,9 @@ import { endpoint, secret } from './values.ts';
 
 const CLUSTER_PORT_OFFSET = 20_000;
 
-/** Nothing for a broker that stands alone. Of a store, a folder and memory, the one from the highest layer counts. */
+/**
+ * Returns undefined for a standalone broker. If a store, a folder or memory are set together, the highest layer wins.
+ */
 export function clusterOptionsOf(layers: Layers, listeners: ListenerOptions[]): ClusterOptions | undefined {
   const [store, advertised] = [layers.get('leveret.store', secret), layers.get('leveret.advertise', endpoint)];
   const chosen = layers.latestOf(['leveret.store', 'leveret.data_dir', 'leveret.memory']);
@@ -23,12 +25,12 @@ export function clusterOptionsOf(layers: Layers, listeners: ListenerOptions[]): 
   if (port > 65_535)
     throw new InvalidInput(`The AMQP port plus ${CLUSTER_PORT_OFFSET} is no port. Give --advertise HOST:PORT`);
   if (isWildcard(host)) throw new InvalidInput(`--advertise must be an address that other nodes can dial, not ${host}`);
-  // In a container, the address that others know may not be one of its own.
+  // In a container, the advertised address may not be one that the node can listen on.
   const listenHost = advertised?.host && amqp.host && isWildcard(amqp.host) ? amqp.host : host;
   return { store, host, port, listenHost };
 }
 
-/** Nodes on one machine differ by their ports. */
+/** Nodes on one machine are told apart by their ports. */
 export function nodeNameFor(listeners: ListenerOptions[], plainName: string): string {
   const { port } = listeners.find(({ protocol }) => protocol === 'amqp') as ListenerOptions;
   return port === DEFAULT_PORT ? plainName : plainName.replace('@', `-${port || process.pid}@`);

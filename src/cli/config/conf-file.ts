@@ -1,4 +1,4 @@
-// The syntax of rabbitmq.conf. No error quotes a line, which may hold a password.
+// Parses rabbitmq.conf. No error quotes a line, because it may hold a password.
 import { readdir } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
@@ -99,7 +99,7 @@ function unquoted(written: string, place: string): string {
   throw new InvalidInput(`${place}: the value opens a quote, and must end with one. For several lines, use '''`);
 }
 
-/** These forms are read as RabbitMQ reads them, which is seldom what was meant. */
+/** Warns about forms that are read as in RabbitMQ, but seldom as the author meant. */
 function notesOnValue(written: string): string[] {
   if (written.startsWith('"')) return ['the double quotes are part of the value. Only single quotes are taken off'];
   if (/^(?!')[^#]*[^#\s]#\S/.test(written))
@@ -122,12 +122,12 @@ function unresolved(name: string, { key, place }: Entry): InvalidInput {
   );
 }
 
-/** A file that holds one value, as a Docker secret does. Line ends and blank lines at its end are dropped. */
+/** Reads a file that holds one value, such as a Docker secret. Trailing line ends and blank lines are dropped. */
 export async function readValueFile(path: string, place: string): Promise<string> {
   const { textOf } = await import('../../runtime/text-file.ts');
   try {
     const value = textOf(await readBytes(path)).replace(/[\r\n]\s*$/, '');
-    // RabbitMQ would keep the space, but it is more often a slip, as `echo secret > file` makes on Windows.
+    // RabbitMQ would keep the space, but it is usually a mistake: `echo secret > file` adds one on Windows.
     if (/[ \t]$/.test(value)) throw new InvalidInput(`${path} has a space or a tab after the value. Remove it`);
     return value;
   } catch (error) {
@@ -135,7 +135,7 @@ export async function readValueFile(path: string, place: string): Promise<string
   }
 }
 
-/** A file; the `.conf` files of a folder; or those that match a name with `*`. In the order of their names. */
+/** Expands a file, a folder (its `.conf` files) or a name with `*` into paths, sorted by name. */
 export async function filesAt(path: string): Promise<string[]> {
   if (await isFolder(path)) return filesAt(join(path, '*.conf'));
   if (!basename(path).includes('*')) return [path];

@@ -4,7 +4,7 @@ import type { Environment } from './conf-file.ts';
 import { erlangEntriesOf } from './erlang-arguments.ts';
 import type { Entry } from './layers.ts';
 
-/** The later over the earlier. */
+/** If two variables set one key, the later one here wins. */
 const VARIABLES: Record<string, string> = {
   RABBITMQ_DEFAULT_USER: 'default_user',
   RABBITMQ_DEFAULT_PASS: 'default_pass',
@@ -27,7 +27,7 @@ const VARIABLES: Record<string, string> = {
   LEVERET_ALLOWED_HOSTS: 'leveret.allowed_hosts',
 };
 
-/** Variables of older images, each with what to do instead. Ignored, they would leave a broker open. */
+/** Variables of older images, each with what to do instead. Ignoring them would leave a broker unprotected. */
 const UNSUPPORTED: [name: RegExp, advice: string][] = [
   [/^RABBITMQ_DEFAULT_(USER|PASS)_FILE$/, 'In rabbitmq.conf, write default_user = $(<FILE) or default_pass = $(<FILE)'],
   [

@@ -1,4 +1,4 @@
-// Which configuration files there are.
+// Finds the configuration files.
 import { lstatSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
@@ -8,7 +8,7 @@ import { BUILT_IN_PLUGINS } from '../../runtime/version.ts';
 import { type Environment, filesAt } from './conf-file.ts';
 
 export interface ConfigFiles {
-  /** The later over the earlier. */
+  /** A later file overrides an earlier one. */
   readonly paths: string[];
   readonly notes: string[];
 }
@@ -16,7 +16,7 @@ export interface ConfigFiles {
 /** A kind of file that RabbitMQ reads and Leveret does not. Any setting in one might guard access. */
 interface UnreadFormat {
   readonly comment: RegExp;
-  /** What such a file holds when it sets nothing, without comments and white space. */
+  /** Matches a file that sets nothing, once comments and white space are removed. */
   readonly empty: RegExp;
   readonly advice: string;
 }
@@ -34,7 +34,9 @@ const SHELL_VARIABLES: UnreadFormat = {
     'sets variables, and Leveret does not read it. Set them in the environment, each with the prefix RABBITMQ_, and remove the file',
 };
 
-/** The main file, then `conf.d/` in `LEVERET_CONFIG_DIR`, then `conf.d/` beside a file that is named. */
+/**
+ * The order is the main file, then `conf.d/` in `LEVERET_CONFIG_DIR`, then `conf.d/` beside an explicitly named file.
+ */
 export async function findConfigFiles(named: string | undefined, env: Environment): Promise<ConfigFiles> {
   const given = named || env.LEVERET_CONFIG || env.RABBITMQ_CONFIG_FILE || env.RABBITMQ_CONF_FILE;
   const beside = given && ((await isFolder(given)) ? given : dirname(given));
@@ -59,7 +61,7 @@ export async function findConfigFiles(named: string | undefined, env: Environmen
   return { paths: paths.filter((path) => !isErlang(path)), notes: notes.flat() };
 }
 
-/** A broken link counts, and a folder that may not be searched throws: passing over either would drop settings. */
+/** A broken link counts as present, and an unsearchable folder throws, because skipping either would drop settings. */
 function isPresent(path: string): boolean {
   try {
     return lstatSync(path, { throwIfNoEntry: false }) !== undefined;

@@ -12,7 +12,7 @@ export const DEFAULT_HTTP_PORT = 15672;
 const DEFAULT_HTTPS_PORT = 15671;
 const DEFAULT_SECURE_METRICS_PORT = 15691;
 
-/** Node speaks nothing older than 1.2 by default, and Leveret leaves it so. */
+/** Node's default minimum is TLS 1.2, and Leveret does not lower it. */
 const TLS_VERSIONS = mapped<SecureVersion>({
   tlsv1: 'TLSv1.2',
   'tlsv1.1': 'TLSv1.2',
@@ -29,7 +29,7 @@ export async function listenersOf(layers: Layers): Promise<ListenerOptions[]> {
     ...(await metricsListeners(layers)),
   ];
   const placed = listeners.map((listener) => ({ ...listener, host: forced ?? listener.host ?? fallback }));
-  // With one host for all, those for IPv4 and IPv6 on one port are the same.
+  // When one host overrides all, the IPv4 and IPv6 listeners on a port become duplicates.
   const distinct = placed.filter(
     (listener, index) => !placed.slice(0, index).some((earlier) => isSame(earlier, listener)),
   );
@@ -77,7 +77,7 @@ async function amqpListeners(layers: Layers): Promise<ListenerOptions[]> {
 }
 
 async function httpListeners(layers: Layers): Promise<ListenerOptions[]> {
-  // The older `management.listener` is one or the other.
+  // The older `management.listener` is either plain or TLS.
   const legacyKind = layers.get('management.listener.ssl', flag) ? 'ssl' : 'tcp';
   const get = <Value>(kind: string, name: string, parse: Parse<Value>): Value | undefined =>
     layers.get([`management.${kind}.${name}`, ...(kind === legacyKind ? [`management.listener.${name}`] : [])], parse);

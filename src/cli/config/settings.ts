@@ -40,7 +40,7 @@ export function settingsOf(layers: Layers): Partial<Settings> {
     defaultVhost: layers.get('default_vhost', name),
     defaultQueueType: layers.get('default_queue_type', oneOf(QUEUE_TYPES.map((type) => type.name))),
     heartbeatSeconds: layers.get('heartbeat', integer(0, 65_535)),
-    // For these two, 0 means as much as there can be.
+    // For `channel_max` and `frame_max`, 0 means the maximum.
     channelMax: layers.get('channel_max', (given) => integer(0, 65_535)(given) || 65_535),
     frameMax: layers.get('frame_max', (given) =>
       given === '0' ? MAX_FRAME_BYTES : integer(4096, MAX_FRAME_BYTES)(given),
@@ -99,7 +99,7 @@ export function defaultUserOf(layers: Layers): DefaultUser {
   };
 }
 
-/** All three or none, as in RabbitMQ: one that is left out could be meant as everything or as nothing. */
+/** As in RabbitMQ, all three permissions or none must be set: a missing one could mean everything or nothing. */
 function defaultRightsOf(layers: Layers): DefaultUser['rights'] {
   const keys = ['configure', 'write', 'read'].map((right) => `default_permissions.${right}`);
   const [configure, write, read] = keys.map((key) => layers.get(key, pattern));

@@ -1,11 +1,11 @@
-// What becomes of the keys that nothing has asked for.
+// Handles the configuration keys that no code has read.
 import leven from 'leven';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import type { Entry, Layers } from './layers.ts';
 
 const words = (text: string): string[] => text.trim().split(/\s+/);
 
-/** RabbitMQ's keys that mean nothing here, each with all that lies under it. */
+/** RabbitMQ's keys that have no effect here, including all keys under them. */
 const IGNORED_KEYS = words(`
   amqp1_0 auth_cache auth_http auth_ldap auth_oauth2 aws background_gc_enabled background_gc_target_interval
   channel_max_per_node classic_queue cluster_exchange_limit cluster_formation cluster_keepalive_interval
@@ -44,12 +44,12 @@ const ERLANG_SECURITY_WORDS = words(`
 
 interface SecuritySetting {
   readonly key: RegExp;
-  /** The values with which it protects nothing. */
+  /** The values with which the setting protects nothing, and so can be ignored. */
   readonly harmless?: RegExp;
   readonly advice: string;
 }
 
-/** Ignoring one of these would let in someone whom it keeps out. */
+/** Ignoring one of these settings would let in someone whom it keeps out. */
 const SECURITY_SETTINGS: SecuritySetting[] = [
   {
     key: /^(http_dispatch\.)?auth_backends\./,
@@ -90,7 +90,7 @@ const SECURITY_SETTINGS: SecuritySetting[] = [
   },
 ];
 
-/** Returns a note for those that mean nothing here. Throws for one that protects, or is misspelt. */
+/** Returns a warning about keys that have no effect. Throws for a security setting or a misspelt key. */
 export function notesOnUnused(layers: Layers): string[] {
   const ignored = layers.unused.filter((entry) => {
     const { key, value, place } = entry;

@@ -1,4 +1,4 @@
-// The kinds of value that settings have. An error ends the sentence that the key begins.
+// Parsers for the values of settings. An error's message is printed after the key, as in `heartbeat must be …`.
 import { checkShortString } from '../../message/text.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import { Pattern } from '../../runtime/pattern/pattern.ts';
@@ -61,13 +61,13 @@ export const size: Parse<number> = (given) => {
   return Math.round(Number(number) * (suffix.toLowerCase() === 'b' ? 1000 : 1024) ** power);
 };
 
-/** For the few keys in which RabbitMQ takes `MB` for 2^20 bytes too. */
+/** Parses a size for the few keys in which RabbitMQ reads `MB` as 2^20 bytes. */
 export const binarySize: Parse<number> = (given) => size(given.replace(/(?<=[\d ][kmgt])b$/i, ''));
 
 const MS_PER_UNIT = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000, f: 1_209_600_000 };
 const DURATION_PART = /(\d+(?:\.\d+)?)(ms|[smhdwf])/g;
 
-/** Such as `90s` or `1h30m`, in milliseconds. A bare number is taken for milliseconds. */
+/** Parses a duration such as `90s` or `1h30m` into milliseconds. A bare number is in milliseconds. */
 export function duration(minMs: number, maxMs: number): Parse<number> {
   return (given) => {
     const text = /^\d+$/.test(given) ? `${given}ms` : given;

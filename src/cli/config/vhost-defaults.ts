@@ -1,4 +1,4 @@
-// `default_limits`, `default_policies` and `default_users`: what each new vhost is given.
+// Reads `default_limits`, `default_policies` and `default_users`, which apply to each new vhost.
 import type { VhostDefaults } from '../../core/broker/vhost-defaults.ts';
 import { POLICY_TARGETS } from '../../core/vhost/policies.ts';
 import { MAX_TTL_MS } from '../../message/admission.ts';
@@ -47,7 +47,7 @@ function policiesOf(layers: Layers): VhostDefaults['policies'] {
       priority: 0,
       definition: Object.fromEntries(settings),
     };
-    // A policy that sets nothing would only displace one that does.
+    // An empty policy is dropped, because it would displace one that sets something.
     return settings.length > 0 ? { vhostPattern, policy } : [];
   });
 }
@@ -66,7 +66,7 @@ function usersOf(layers: Layers): VhostDefaults['users'] {
   }));
 }
 
-/** The groups of keys `PREFIX.ID.FIELD`, in the order of their ids as text, which is RabbitMQ's. */
+/** Returns the groups of keys `PREFIX.ID.FIELD`, sorted by id as text, as in RabbitMQ. */
 function sectionsOf(layers: Layers, prefix: string) {
   const ids = layers.namesUnder(prefix).flatMap((rest) => /^(.+?)\.(?:classic_queues\.)?\w+$/.exec(rest)?.[1] ?? []);
   return [...new Set(ids)].sort().map((id) => ({

@@ -10,7 +10,7 @@ export interface BacklogOptions {
   readonly brokerPid?: number | undefined;
 }
 
-/** Publishes with no consumer, until the last message is confirmed. The window is that of the confirms. */
+/** Publishes with no consumer, until the last message is confirmed. The window limits unconfirmed messages. */
 export async function fill(session: Session, { route, traffic }: Leg, options: BacklogOptions): Promise<Throughput> {
   const { messages, brokerPid } = options;
   const link = await session.link();

@@ -4,17 +4,17 @@ import { CHANNEL, type Link, type Listener } from '../../protocols/amqp091/clien
 import { FrameWriter } from '../../protocols/amqp091/codec/frame-writer.ts';
 import { PREFETCH, type Traffic } from './workloads.ts';
 
-/** A consumer's tag is one letter, which tells its queue without any decoding. */
+/** A consumer tag is one letter, which identifies its queue without any decoding. */
 const FIRST_TAG = 'a'.charCodeAt(0);
 const tagOf = (queueIndex: number): string => String.fromCharCode(FIRST_TAG + queueIndex);
 
 const ACK_FRAME = encodeAck();
-/** Of the low half of the delivery tag, which is followed by the flags and the frame's end. */
+/** The offset of the delivery tag's low half, which is followed by the flags and the frame end. */
 const ACK_TAG_OFFSET = ACK_FRAME.length - 6;
 
 /** Consumes from some queues, and checks that each yields the messages 0, 1, 2 and so on, at their full size. */
 export class Consumer implements Listener {
-  /** Over all the queues. */
+  /** The total over all queues. */
   received = 0;
   acked = 0;
   private readonly nextNumbers: Uint32Array;
@@ -51,7 +51,7 @@ export class Consumer implements Listener {
     await this.link.close();
   }
 
-  /** One frame for each message, all in one write. */
+  /** Sends one ack frame for each message, all in one write. */
   ackUpTo(total: number): void {
     if (total <= this.acked) return;
     const frames = Buffer.allocUnsafe((total - this.acked) * ACK_FRAME.length).fill(ACK_FRAME);

@@ -2,7 +2,7 @@ import type { Result } from './run.ts';
 
 export const whole = (value: number): string => Math.round(value).toLocaleString('en-US');
 
-/** To three significant digits. */
+/** Rounds to three significant digits. */
 export const rounded = (value: number): string => value.toLocaleString('en-US', { maximumSignificantDigits: 3 });
 
 export function describeResult({ perSecond, window, latency, generatorMicros, brokerMicros }: Result): string {

@@ -7,9 +7,9 @@ import type { Session } from './session.ts';
 import { Stopwatch } from './stopwatch.ts';
 import { CONFIRMS_OUTSTANDING, type Traffic } from './workloads.ts';
 
-/** A publisher and a consumer on a connection each, the first kept at most a window ahead of the second. */
+/** A publisher and a consumer, each on its own connection. The publisher stays at most a window ahead. */
 export class Flow {
-  /** Only where a latency means something: at full speed it would measure the window. */
+  /** Set only where latency is meaningful. At full speed it would only measure the window. */
   readonly stopwatch: Stopwatch | undefined;
   private readonly publisher: Publisher;
   private readonly consumer: Consumer;
@@ -31,7 +31,7 @@ export class Flow {
   ) {
     const { window, rate, backlog } = traffic;
     const advance = (): void => this.advance();
-    // Behind a backlog it is the confirms, not the window, that show a slot of the ring to be free.
+    // With a backlog, a slot of the ring is freed by its confirm, and not by the window.
     const ringWindow = backlog ? Math.max(window, CONFIRMS_OUTSTANDING) : window;
     const ring = new PublishRing(route, { ...traffic, window: ringWindow }, sending.frameMax);
     this.publisher = new Publisher(sending, ring, advance);
@@ -39,7 +39,7 @@ export class Flow {
     if (!backlog && (rate || window === 1)) this.stopwatch = new Stopwatch(window, rate);
   }
 
-  /** Deliveries that the consumer is done with. */
+  /** How many deliveries the consumer has finished with. */
   get consumed(): number {
     return this.traffic.acked ? this.consumer.acked : this.consumer.received;
   }
@@ -80,7 +80,7 @@ export class Flow {
     const nowMs = stopwatch ? performance.now() : 0;
     stopwatch?.arrivedUpTo(Math.floor(consumer.received / queues), nowMs);
 
-    // Acks that are held back hold the consumer back too, by way of its prefetch.
+    // Delaying the acks keeps the consumer behind, because of its prefetch limit.
     const mayAck = backlog && this.publishing ? publisher.confirmed - backlog : Infinity;
     if (acked) consumer.ackUpTo(Math.min(consumer.received, mayAck));
 

@@ -12,7 +12,7 @@ export interface Throughput {
 /** Linux reports CPU time to programs in hundredths of a second, whatever its own tick. */
 const MICROS_PER_TICK = 10_000;
 
-/** Starts to measure time and CPU. The result stops it, given the messages that passed meanwhile. */
+/** Starts measuring time and CPU. Call the result with the number of messages to stop. */
 export function startMeter(brokerPid: number | undefined): (messages: number) => Throughput {
   const brokerBefore = brokerPid === undefined ? 0 : cpuMicrosOf(brokerPid);
   const ownBefore = process.cpuUsage();

@@ -11,11 +11,11 @@ import type { Traffic } from './workloads.ts';
 
 export const APP_ID = 'leveret-perf';
 
-/** No body comes again within this much: 16 times as far as Snappy or LZ4 look back. */
+/** No body repeats within this many bytes, which is 16 times as far as Snappy or LZ4 look back. */
 const MIN_RING_BYTES = 1024 * 1024;
 
 /**
- * Publishes, encoded once with random bodies and then sent over and over. A body starts with its message's number.
+ * Publish frames that are encoded once with random bodies, and then reused. A body starts with its message's number.
  * The ring holds at least a window, so a slot is renumbered only after the broker has read it.
  */
 export class PublishRing {
@@ -47,7 +47,7 @@ export class PublishRing {
     this.randomizeBodies(bodyBytes, pieceBytes);
   }
 
-  /** How many messages from number `first` on lie in one piece. */
+  /** Returns how many messages from number `first` on are contiguous in the buffer. */
   runFrom(first: number): number {
     return this.slots - (first % this.slots);
   }

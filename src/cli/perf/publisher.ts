@@ -5,7 +5,7 @@ import type { PublishRing } from './publish-ring.ts';
 /** Publishes numbered messages, and counts their confirms. */
 export class Publisher implements Listener {
   published = 0;
-  /** Up to the first that is not. */
+  /** How many messages come before the first unconfirmed one. */
   confirmed = 0;
   private readonly confirmedEarly = new Set<number>();
 

@@ -9,7 +9,7 @@ const DECLARATION = { passive: false, autoDelete: false, nowait: false, argument
 export class Route {
   readonly exchange: string;
   readonly queues: string[];
-  /** Used in turn. All are of one length. */
+  /** The keys are used in turn, and all have the same length. */
   readonly routingKeys: string[];
   private readonly bindingKeys: string[];
 

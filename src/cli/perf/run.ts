@@ -9,17 +9,17 @@ import type { Workload } from './workloads.ts';
 export interface RunOptions {
   readonly seconds: number;
   readonly warmUpSeconds: number;
-  /** For a fill or a drain. */
+  /** The size of a fill or a drain. */
   readonly messages: number;
   readonly window?: number | undefined;
   readonly rate?: number | undefined;
-  /** A queue for a fill or a drain that outlasts the run, so that the broker can be restarted between the two. */
+  /** A queue that outlasts the run, so that the broker can be restarted between a fill and a drain. */
   readonly queue?: string | undefined;
-  /** A broker on this Linux machine, whose CPU time is then measured too. */
+  /** The process id of a broker on this Linux machine, whose CPU time is then measured too. */
   readonly brokerPid?: number | undefined;
   readonly patienceMs?: number;
   readonly signal?: AbortSignal;
-  /** Is told each second where the run stands. */
+  /** Called each second with the run's status. */
   readonly onProgress?: ((status: string) => void) | undefined;
 }
 
@@ -29,7 +29,7 @@ export interface Result extends Timed {
 
 const DEFAULT_PATIENCE_MS = 30_000;
 
-/** Runs a workload on queues of its own, and removes them. It rejects if a message goes astray or the broker stalls. */
+/** Runs a workload on temporary queues. Rejects if a message is lost or misrouted, or if the broker stalls. */
 export async function runWorkload(address: string, workload: Workload, options: RunOptions): Promise<Result> {
   const url = parseUrl(address);
   const { patienceMs = DEFAULT_PATIENCE_MS, signal, onProgress } = options;
@@ -99,7 +99,7 @@ async function removeAfterFailure(url: URL, legs: Legs, patienceMs: number): Pro
     await remove(link, legs);
     await link.close();
   } catch {
-    // The broker may be gone, and the failure that led here is the one to report.
+    // The broker may be gone, and the original failure is the one to report.
   } finally {
     session.end();
   }

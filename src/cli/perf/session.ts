@@ -9,9 +9,9 @@ export interface SessionOptions {
   readonly signal?: AbortSignal | undefined;
 }
 
-/** The connections of one run. The first failure, or a stall, ends them all and rejects whatever waits. */
+/** The connections of one run. The first failure or stall closes them all and rejects the pending wait. */
 export class Session {
-  /** Says where things stand. It is a stall when the answer stays the same. */
+  /** Describes the run's progress. A status that stays the same counts as a stall. */
   status = (): string => 'no reply';
   private readonly links: Link[] = [];
   private readonly readBuffer = Buffer.allocUnsafe(READ_BUFFER_BYTES);
@@ -36,7 +36,7 @@ export class Session {
     return link;
   }
 
-  /** One wait at a time. */
+  /** Only one wait may be pending at a time. */
   until(condition: () => boolean): Promise<void> {
     if (this.failure) return Promise.reject(this.failure);
     return new Promise((resolve, reject) => {
@@ -45,7 +45,7 @@ export class Session {
     });
   }
 
-  /** To be called when what is waited for may have come about. */
+  /** Call this whenever the awaited condition may have become true. */
   check(): void {
     if (!this.waiter?.condition()) return;
     this.waiter.resolve();

@@ -17,12 +17,12 @@ export interface TimedOptions {
 }
 
 export interface Timed extends Throughput {
-  /** Over the whole run, with its warm-up. */
+  /** Counts the whole run, including its warm-up. */
   readonly published?: number;
   readonly latency?: Latency | undefined;
 }
 
-/** Runs a flow on each leg for a time, then sees every message home. The latency is that of the last leg. */
+/** Runs a flow for each pair, then waits until every message is consumed. Only the last pair's latency is reported. */
 export async function runTimed(
   session: Session,
   legs: Leg[],

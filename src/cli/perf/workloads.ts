@@ -4,16 +4,16 @@ export interface Traffic {
   readonly route: 'queue' | 'fanout' | 'topic';
   /** The most messages that are published and not yet consumed. */
   readonly window: number;
-  /** With the properties and headers that an application usually sets. */
+  /** Whether messages have the properties and headers that an application usually sets. */
   readonly dressed?: boolean;
-  /** Persistent, with publisher confirms. */
+  /** Whether messages are persistent, with publisher confirms. */
   readonly durable?: boolean;
-  /** One `basic.ack` for each message; otherwise no-ack. */
+  /** Whether each message gets a `basic.ack`. Otherwise the consumer uses no-ack. */
   readonly acked?: boolean;
   readonly quorum?: boolean;
-  /** Messages that the consumer stays behind by. */
+  /** How many messages the consumer stays behind. */
   readonly backlog?: number;
-  /** Messages a second; otherwise as fast as the window allows. */
+  /** Messages a second. By default they are sent as fast as the window allows. */
   readonly rate?: number;
 }
 
@@ -22,9 +22,9 @@ export interface Workload {
   /** A fill or a drain runs for a number of messages, not for a time. */
   readonly kind: 'timed' | 'fill' | 'drain';
   readonly traffic: Traffic;
-  /** Publishers, each with its own queue and consumer. One by default. */
+  /** The number of publishers, each with its own queue and consumer. One by default. */
   readonly pairs?: number;
-  /** Runs on connections of its own meanwhile. It is then this whose latency is reported. */
+  /** Other traffic that runs meanwhile, on its own connections. If it is set, its latency is the one reported. */
   readonly bystander?: Traffic;
 }
 

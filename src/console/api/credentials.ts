@@ -1,4 +1,4 @@
-// The log-in lasts as long as the browser's tab.
+// The login lasts as long as the browser's tab.
 
 const KEY = 'leveret.authorization';
 

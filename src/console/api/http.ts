@@ -13,7 +13,9 @@ export class ApiError extends Error {
     super(reason);
   }
 
-  /** Like RabbitMQ, the broker spells it with a z for a bad log-in, and with an s for a lack of rights. */
+  /**
+   * Like RabbitMQ, the broker sends `not_authorized` for a bad login, and `not_authorised` for a missing permission.
+   */
   get isBadLogin(): boolean {
     return this.kind === 'not_authorized';
   }
@@ -22,7 +24,7 @@ export class ApiError extends Error {
 const signals = new EventTarget();
 let passwordChange: Promise<unknown> = Promise.resolve();
 
-/** `changed` follows each change that the console makes, and `refused` each refusal of its credentials. */
+/** `changed` fires after each change that the console makes, and `refused` when its credentials are refused. */
 export function onSignal(signal: 'changed' | 'refused', listener: () => void): () => void {
   signals.addEventListener(signal, listener);
   return () => signals.removeEventListener(signal, listener);
@@ -37,7 +39,7 @@ export function path(fixed: TemplateStringsArray, ...names: (string | number)[])
 export const exchangeAlias = (name: string): string => name || 'amq.default';
 
 export async function request<Answer>(method: string, target: string, body?: object): Promise<Answer> {
-  // However it is encoded, a browser resolves such a segment, and the request would reach something else.
+  // A browser resolves a `.` or `..` segment however it is encoded, so the request would reach something else.
   if (/\/\.\.?(\/|\?|$)/.test(target)) {
     throw new ApiError(400, 'bad_name', 'A browser cannot address the names “.” and “..”. Use an AMQP client.');
   }
@@ -55,7 +57,7 @@ export async function request<Answer>(method: string, target: string, body?: obj
   return (text === '' ? undefined : parseExactJson(text)) as Answer;
 }
 
-/** A request after which everything on the page is read again. */
+/** Sends a request, and then reloads all the data on the page. */
 export async function change<Answer>(method: 'PUT' | 'POST' | 'DELETE', target: string, body?: object) {
   const answer = await request<Answer>(method, target, body);
   announceChange();
@@ -74,7 +76,7 @@ function announceChange(): void {
   signals.dispatchEvent(new Event('changed'));
 }
 
-/** For where a PUT would silently replace what is there. */
+/** Throws if the target exists, because a PUT would silently replace it. */
 export async function refuseIfTaken(target: string): Promise<void> {
   const existing = await request('GET', target).catch((error) => {
     if (!(error instanceof ApiError && error.status === 404)) throw error;
@@ -87,7 +89,7 @@ async function refusalOf(response: Response, authorization: string): Promise<Api
   const { error = '', reason = `HTTP status ${response.status}` } = await response.json().catch(() => ({}));
   const refusal = new ApiError(response.status, error, reason);
   if (refusal.isBadLogin) {
-    // A poll that crosses with a change of password is refused, and that is no reason to log out.
+    // A poll that overlaps a password change is refused, which must not log the user out.
     passwordChange.then(
       () => authorization === credentials.authorization && signals.dispatchEvent(new Event('refused')),
     );

@@ -2,17 +2,17 @@ import { useEffect, useState } from 'preact/hooks';
 import { errorOf, onSignal, request } from './http.ts';
 
 const INTERVAL_MS = 2000;
-/** After a slow answer the console rests this many times as long, so that watching a broker does not load it. */
+/** After a slow answer the console waits this many times as long, so that watching a broker does not load it. */
 const REST_FACTOR = 10;
 const MAX_REST_MS = 30_000;
 
-/** After a failure, `data` is the last answer that there was. */
+/** After a failure, `data` is the last successful answer. */
 export interface Polled<Data> {
   readonly data?: Data;
   readonly error?: Error;
 }
 
-/** Loads again and again while the tab is in view, and at once when `key` or anything on the broker is changed. */
+/** Polls while the tab is visible, and reloads at once when `key` changes or the console changes anything. */
 export function usePolling<Data>(key: string | undefined, load: () => Promise<Data>): Polled<Data> {
   const [polled, setPolled] = useState<Polled<Data>>({});
 

@@ -1,4 +1,4 @@
-// What the console reads of the HTTP API's answers.
+// The parts of the HTTP API's responses that the console reads.
 
 export type Table = Record<string, unknown>;
 
@@ -26,7 +26,7 @@ export interface Overview {
   listeners: { protocol: string; ip_address: string; port: number }[];
 }
 
-/** One that is not running has only its name and no vhosts. */
+/** A node that is not running has only its name, and no vhosts. */
 export interface BrokerNode {
   name: string;
   running: boolean;
@@ -73,7 +73,7 @@ export interface Group {
   name: string;
   members: number;
   lag: number;
-  /** Dropped by retention before the group read them. */
+  /** How many messages retention dropped before the group read them. */
   missed: number;
   partitions: GroupPosition[];
 }
@@ -168,7 +168,7 @@ export interface Explanation {
   misses: (Binding & { why: string })[];
 }
 
-/** Asked for in Base64, so that the console has the exact bytes. */
+/** The payload is requested in Base64, so that the console has the exact bytes. */
 export interface Message {
   exchange: string;
   routing_key: string;

@@ -1,11 +1,11 @@
-// All that a page shows is decided by the address, so any view can be shared: #/queues/orders?vhost=%2F&message=7
+// The URL decides everything that a page shows, so any view can be shared: #/queues/orders?vhost=%2F&message=7
 import { useEffect, useState } from 'preact/hooks';
 
 export type Query = Record<string, string | undefined>;
 
 export interface Route {
   readonly section: string;
-  /** The one thing in the section that is shown, if any. */
+  /** The item of the section that is shown, such as one queue. */
   readonly name?: string | undefined;
   readonly query: Query;
 }
@@ -32,12 +32,12 @@ function hashOf({ section, name, query }: Route): string {
   return `#/${section}${name ? `/${encodeURIComponent(name)}` : ''}${search.size > 0 ? `?${search}` : ''}`;
 }
 
-/** Another page, in the same vhost. */
+/** Returns a link to another page in the same vhost. */
 export function hrefTo(section: string, name?: string, query: Query = {}): string {
   return hashOf({ section, name, query: { vhost: currentRoute().query.vhost, ...query } });
 }
 
-/** This page, with some of its query changed. */
+/** Returns a link to this page, with some query parameters changed. */
 export function hrefWith(changes: Query): string {
   const route = currentRoute();
   return hashOf({ ...route, query: { ...route.query, ...changes } });
@@ -47,7 +47,7 @@ export function go(href: string): void {
   location.hash = href;
 }
 
-/** Leaves no step in the history, as suits a filter that is being typed. */
+/** Changes the query without adding a history entry, as suits a filter that is being typed. */
 export function amend(changes: Query): void {
   history.replaceState(null, '', hrefWith(changes));
   dispatchEvent(new Event('hashchange'));

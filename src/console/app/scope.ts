@@ -4,14 +4,14 @@ import type { Identity, Overview } from '../api/types.ts';
 import type { Reading } from '../parts/readings.ts';
 import type { Query } from './route.ts';
 
-/** What every page may rely on. */
+/** The context that every page receives. */
 export interface Scope {
   readonly user: Identity;
   readonly vhost: string;
   readonly vhosts: string[];
   readonly query: Query;
   readonly overview: Overview;
-  /** Taken on every page, so that the overview's charts have a past whenever they are opened. */
+  /** Collected on every page, so that the overview's charts already have history when they are opened. */
   readonly readings: Reading<Overview>[];
 }
 

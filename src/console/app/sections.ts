@@ -20,7 +20,7 @@ import type { Rank } from './scope.ts';
 export interface Section {
   readonly id: IconName;
   readonly title: string;
-  /** Pressed after `g`. */
+  /** The shortcut key, pressed after `g`. */
   readonly key: string;
   readonly Page: ComponentType;
   readonly Detail?: ComponentType<{ name: string }>;

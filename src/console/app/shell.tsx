@@ -16,7 +16,7 @@ export function Shell({ onLogOut }: { onLogOut(): void }) {
   const overview = useApi<Overview>('overview').data;
   const readings = useReadings(overview);
   const vhost = route.query.vhost ?? (vhosts?.includes('/') ? '/' : vhosts?.[0]) ?? '';
-  // Whoever is sent the address may have another default.
+  // The vhost is put in the URL, because someone who is sent the link may have another default.
   useLayoutEffect(() => {
     if (vhost && !route.query.vhost) amend({ vhost });
   }, [vhost, route]);
@@ -47,7 +47,7 @@ export function Shell({ onLogOut }: { onLogOut(): void }) {
   );
 }
 
-/** Made anew for each page. It takes the focus, as a page that is loaded would. */
+/** Remounted for each page. It takes the focus, as a newly loaded page would. */
 function Main({ route }: { route: Route }) {
   const main = useRef<HTMLElement>(null);
   useLayoutEffect(() => {

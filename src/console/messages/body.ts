@@ -1,4 +1,4 @@
-// Ways to read a message's bytes.
+// Decodes a message's body as text, JSON or a hex dump.
 
 const HEX_ROW_BYTES = 16;
 const MAX_INDENT = 24;
@@ -6,7 +6,7 @@ const JSON_TOKEN = /"(?:[^"\\]|\\.)*"(?:\s*:)?|\{\s*\}|\[\s*\]|[{}[\],]|[^\s{}[\
 
 export const bytesOf = (base64: string): Uint8Array => Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0));
 
-/** Nothing if the bytes are binary. They may have been cut off within a character. */
+/** Returns undefined if the bytes are binary. They may end in the middle of a character. */
 export function textOf(bytes: Uint8Array): string | undefined {
   if (bytes.includes(0)) return undefined;
   try {

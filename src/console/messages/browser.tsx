@@ -19,7 +19,7 @@ const PAGE_SIZE = 25;
 const MAX_BODY_BYTES = 65_536;
 const PREVIEW_BASE64_CHARS = 160;
 
-/** One more than a page, to tell whether another follows. */
+/** Requests one more than a page, to tell whether another page follows. */
 const searchFor = (page: number): string =>
   `offset=${(page - 1) * PAGE_SIZE}&count=${PAGE_SIZE + 1}&truncate=${MAX_BODY_BYTES}&encoding=base64`;
 
@@ -85,7 +85,7 @@ function QueuedViewer({ message, target, canReplay }: { message: QueuedMessage; 
   );
 }
 
-/** In a stream the id is an offset, which each partition has for itself. */
+/** In a stream the id is an offset, which is unique only within its partition. */
 function idOf({ id, properties }: QueuedMessage): string {
   const partition = properties.headers?.['x-stream-partition'];
   return typeof partition === 'number' ? `${partition}-${id}` : String(id);
@@ -111,7 +111,8 @@ export function DelayedBrowser({ exchange }: { exchange: string }) {
       <Loaded polled={polled}>
         {({ items }) => (
           <Selector
-            // They have no ids, so each goes by when it is due and its place among those due then.
+            // Delayed messages have no ids, so each is identified by its due time and its position among those due
+            // then.
             items={items.slice(0, PAGE_SIZE)}
             idOf={(message) =>
               `${message.due_at}-${items.filter(({ due_at }) => due_at === message.due_at).indexOf(message)}`

@@ -9,7 +9,7 @@ const REASONS = new Map([
   ['delivery_limit', 'Delivered too often from'],
 ]);
 
-/** The latest first. A publisher can put anything in this header, so nothing about it is taken for granted. */
+/** Returns the latest death first. A publisher can put anything in this header, so its shape is checked. */
 export function deathsOf({ properties }: Message): Table[] {
   const history: unknown = properties.headers?.['x-death'];
   return Array.isArray(history) ? history.filter((death) => typeof death?.queue === 'string') : [];

@@ -81,7 +81,7 @@ function Body({
   );
 }
 
-/** The most telling one first. */
+/** Returns the most readable view first. */
 function viewsOf(bytes: Uint8Array): [View, ...View[]] {
   const text = textOf(bytes);
   if (text === undefined) return ['Hex', 'Text'];

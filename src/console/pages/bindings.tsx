@@ -50,7 +50,7 @@ export function BindingsPage() {
   );
 }
 
-/** A page may have several of these, so each keeps its own place. */
+/** A page may have several of these cards, so each keeps its own page number. */
 export function BindingsCard({
   title,
   source,

@@ -10,7 +10,7 @@ import { Empty, Loaded } from '../parts/states.tsx';
 import { type Column, DataTable } from '../parts/table.tsx';
 import { DEPTH_COLUMNS, NAME_COLUMN } from './queues.tsx';
 
-/** Sorting more by depth holds the broker up, which merely opening the console must not do. */
+/** Sorting more queues by depth would stall the broker, which opening the console must not do. */
 const MAX_RANKED_QUEUES = 1000;
 
 const TOTALS = {

@@ -57,7 +57,7 @@ export function PoliciesPage() {
   );
 }
 
-/** Edits the policy, or without one adds one. */
+/** Edits the given policy, or adds one if none is given. */
 function PutPolicy({ policy }: { policy?: Policy }) {
   const { vhost } = useScope();
   const put = async (entries: Entries): Promise<string> => {

@@ -63,7 +63,7 @@ export function PublishPage() {
 
 function publicationOf(entries: Entries): object {
   const properties = Object.entries(entries.pairs('properties')).map(([name, value]) => {
-    // The broker would ignore it without a word.
+    // The broker would silently ignore an unknown property.
     if (!KNOWN_PROPERTIES.includes(name)) {
       throw new Error(`There is no property “${name}”. There are ${KNOWN_PROPERTIES.join(', ')}.`);
     }

@@ -100,7 +100,7 @@ function AddQueue() {
   );
 }
 
-/** A stream is always durable and never deletes itself, so it is not asked. */
+/** A stream is always durable and never auto-deletes, so those fields are hidden for it. */
 function QueueSettings() {
   const [type, setType] = useState('default');
   return (

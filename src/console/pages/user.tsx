@@ -63,7 +63,7 @@ function UserActions({ user: { name, tags, password_hash, hashing_algorithm } }:
   const target = path`users/${name}`;
   const edit = async (entries: Entries): Promise<string> => {
     const account = { password: entries.text('password'), tags: entries.text('tags') };
-    // A user who is put without a password or its hash is left with none.
+    // A PUT without a password or a hash would remove the user's password.
     if (account.password === '') await change('PUT', target, { tags: account.tags, password_hash, hashing_algorithm });
     else await (isSelf ? changeOwnAccount(name, account) : change('PUT', target, account));
     return `Saved the user ${name}.`;

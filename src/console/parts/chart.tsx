@@ -4,7 +4,7 @@ import type { Depths, Traffic } from '../api/types.ts';
 import { formatCount, formatRate, formatShort, formatTime } from './format.ts';
 import { type Reading, ratesOf } from './readings.ts';
 
-/** A canvas cannot follow the theme, so these suit both. */
+/** A canvas cannot follow the theme, so these colours suit both light and dark. */
 const COLOURS = ['#14a394', '#7c6ff0', '#e08a1e', '#e5534b'];
 const AXIS: uPlot.Axis = {
   stroke: '#848a91',

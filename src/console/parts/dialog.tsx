@@ -3,7 +3,7 @@ import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { type Entries, Form } from './form.tsx';
 import { notify } from './notices.tsx';
 
-/** The browser's own modal, which keeps the focus inside, closes on Escape and then gives the focus back. */
+/** Uses the browser's own modal, which traps the focus, closes on Escape and then restores the focus. */
 export function Dialog({ title, onClose, children }: { title: string; onClose(): void; children: ComponentChildren }) {
   const dialog = useRef<HTMLDialogElement>(null);
   useLayoutEffect(() => {
@@ -28,13 +28,13 @@ interface ActionProps {
   /** The label of the button that confirms. */
   confirm?: string;
   look?: 'primary' | 'danger' | 'quiet' | 'quiet danger';
-  /** Does it, and says what was done. */
+  /** Performs the action, and returns a message that says what was done. */
   run(entries: Entries): Promise<string>;
-  /** Fields to fill in, or what to know before confirming. */
+  /** The dialog's content: fields to fill in, or a warning. */
   children: ComponentChildren;
 }
 
-/** A button that asks before it acts. */
+/** A button that opens a confirmation dialog before it acts. */
 export function Action({ label, title = label, confirm = label, look, run, children }: ActionProps) {
   const [isOpen, setOpen] = useState(false);
   const close = () => setOpen(false);

@@ -15,10 +15,10 @@ interface FieldProps {
   onInput?(value: string): void;
 }
 
-/** Labels a control, and hands it its attributes. */
+/** Returns a control's attributes, and a wrapper that labels it. */
 function useControl({ label, hint, initial, onInput, name, placeholder, required }: FieldProps) {
   const id = useId();
-  // Not only at first: Back and Forward change what a field should hold.
+  // This also runs after mounting, because Back and Forward change what a field should hold.
   useLayoutEffect(() => {
     const control = document.getElementById(id);
     if (control instanceof HTMLInputElement || control instanceof HTMLTextAreaElement) control.value = initial ?? '';
@@ -95,7 +95,7 @@ export function AreaField({ rows, ...field }: FieldProps & { rows: number }) {
   return labelled(<textarea {...attributes} rows={rows} />);
 }
 
-/** For arguments and headers. Each suggestion is a button that starts a line. */
+/** A field for arguments or headers. Each suggestion is a button that starts a line. */
 export function PairsField({ suggestions = [], ...field }: FieldProps & { suggestions?: string[] }) {
   const { attributes, labelled } = useControl({ placeholder: 'name = value, one to a line', ...field });
   const area = useRef<HTMLTextAreaElement>(null);

@@ -26,7 +26,7 @@ export interface FormProps {
   /** The label of the submit button. */
   action: string;
   isDangerous?: boolean;
-  /** What it throws is shown in the form. */
+  /** An error that this throws is shown in the form. */
   onSubmit(entries: Entries): unknown;
   onCancel?(): void;
   children?: ComponentChildren;

@@ -23,7 +23,7 @@ function inLargestUnit(amount: number, units: Units): string {
 export const formatBytes = (bytes: number): string => inLargestUnit(bytes, BYTE_UNITS);
 export const formatDuration = (ms: number): string => inLargestUnit(ms, TIME_UNITS);
 
-/** With the date, unless it is today's. */
+/** Includes the date unless it is today's. */
 export function formatTime(ms: number): string {
   const date = new Date(ms);
   const time = date.toLocaleTimeString(undefined, { hourCycle: 'h23' });

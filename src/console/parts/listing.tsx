@@ -1,4 +1,4 @@
-// Lists that the broker filters, sorts and cuts into pages, so that their length does not matter.
+// Lists that the broker filters, sorts and paginates, so that their length does not matter.
 import type { ComponentChildren } from 'preact';
 import { ApiError, request } from '../api/http.ts';
 import { usePolling } from '../api/polling.ts';
@@ -72,7 +72,7 @@ interface PagerProps {
   page: number;
   size: number;
   total: number;
-  /** There may be more than `total`. */
+  /** Whether there may be more items than `total`. */
   isOpenEnded?: boolean;
   onTurn?(page: number): void;
 }

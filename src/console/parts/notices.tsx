@@ -4,7 +4,7 @@ const SHOWN_FOR_MS = 6000;
 
 let show: ((notice: { text: string }) => void) | undefined;
 
-/** Says in passing that something is done. */
+/** Shows a short-lived message that an action has succeeded. */
 export function notify(text: string): void {
   show?.({ text });
 }

@@ -1,4 +1,4 @@
-// The furniture of a page.
+// The layout components that pages share: headings, cards, badges and tabs.
 import type { ComponentChildren } from 'preact';
 import { useEffect } from 'preact/hooks';
 import type { Table } from '../api/types.ts';
@@ -8,9 +8,9 @@ import { formatValue } from './format.ts';
 interface HeadingProps {
   title: string;
   about?: ComponentChildren;
-  /** The section that lists this thing. */
+  /** The section that lists this item. */
   within?: string;
-  /** Actions. */
+  /** The action buttons. */
   children?: ComponentChildren;
 }
 
@@ -48,7 +48,7 @@ export function Card(props: { title: string; actions?: ComponentChildren; childr
 
 export type Fact = [label: string, value: ComponentChildren];
 
-/** Those without a value are left out. */
+/** Facts without a value are left out. */
 export function Facts({ of, look = 'facts' }: { of: Fact[]; look?: 'facts' | 'figures' }) {
   return (
     <dl class={look}>
@@ -73,7 +73,7 @@ export function Badge({ tone = 'plain', children }: { tone?: Tone; children: Com
   return <span class={`badge ${tone}`}>{children}</span>;
 }
 
-/** A badge for each that holds. */
+/** Shows a badge for each flag that is set. */
 export function Flags({ of }: { of: Record<string, unknown> }) {
   return (
     <>
@@ -94,7 +94,7 @@ export function Pairs({ of }: { of: Table }) {
   );
 }
 
-/** Links that set one part of the query. */
+/** Shows tabs as links that set one query parameter. */
 export function Tabs({ param, tabs, current }: { param: string; tabs: string[]; current: string }) {
   return (
     <nav class="tabs" aria-label={`Choice of ${param}`}>

@@ -23,7 +23,7 @@ export function formatPairs(table: Table): string {
 function parseValue(text: string): unknown {
   try {
     const value = parseExactJson(text);
-    // Text such as 550e8400 reads as a number that no double can hold.
+    // Text such as 550e8400 would parse as a number too large for a double.
     return value === Infinity || value === -Infinity ? text : value;
   } catch {
     return text;

@@ -1,7 +1,7 @@
 import { useMemo, useRef } from 'preact/hooks';
 
 const WINDOW_MS = 5 * 60_000;
-/** A change polls at once, and a rate over so short a time would be noise. */
+/** A change triggers an extra poll, and a rate over so short a time would be noise. */
 const MIN_GAP_MS = 1000;
 
 export interface Reading<Data> {
@@ -9,7 +9,7 @@ export interface Reading<Data> {
   readonly data: Data;
 }
 
-/** The answers of the last few minutes, oldest first. */
+/** Returns the responses of the last few minutes, oldest first. */
 export function useReadings<Data>(data: Data | undefined): Reading<Data>[] {
   const kept = useRef<Reading<Data>[]>([]);
   return useMemo(() => {
@@ -21,7 +21,7 @@ export function useReadings<Data>(data: Data | undefined): Reading<Data>[] {
   }, [data]);
 }
 
-/** Per second, since the reading before. There is none for the first, nor where a restart has reset the total. */
+/** Returns each reading's rate per second. It is null for the first, and where a restart has reset the total. */
 export function ratesOf<Data>(readings: Reading<Data>[], totalOf: (data: Data) => number): (number | null)[] {
   return readings.map(({ atMs, data }, index) => {
     const before = readings[index - 1];

@@ -9,15 +9,15 @@ interface SelectorProps<Item> {
   summary(item: Item): ComponentChildren;
   detail(item: Item): ComponentChildren;
   empty: ComponentChildren;
-  /** What to say when the one in the address is not there. */
+  /** The text to show if the message in the URL no longer exists. */
   gone: string;
-  /** Where to look for it once it has left the list. */
+  /** The items in which to look for the chosen message, which may have left the list. */
   elsewhere?: Item[];
 }
 
 const STEPS: Record<string, number> = { ArrowUp: -1, ArrowDown: 1 };
 
-/** A list of messages beside the one that is chosen. The list is one tab stop, and arrow keys move within it. */
+/** A list of messages beside the chosen one's details. The list is one tab stop, and arrow keys move within it. */
 export function Selector<Item>({ items, idOf, summary, detail, empty, gone, elsewhere = items }: SelectorProps<Item>) {
   const wanted = useScope().query.message;
   const chosen = wanted === undefined ? items[0] : elsewhere.find((item) => idOf(item) === wanted);

@@ -1,4 +1,4 @@
-// What stands in for content that is loading, missing or refused.
+// Placeholders for content that is loading, missing or refused.
 import type { ComponentChildren } from 'preact';
 import { ApiError } from '../api/http.ts';
 import type { Polled } from '../api/polling.ts';
@@ -27,7 +27,7 @@ export function Problem({ error }: { error: Error }) {
   );
 }
 
-/** While the broker is out of reach, what it last said stays in view. What it refuses or has deleted does not. */
+/** While the broker is unreachable, its last data stays in view. Data that it refuses or has deleted is hidden. */
 export function Loaded<Data>({ polled, children }: { polled: Polled<Data>; children(data: Data): ComponentChildren }) {
   const { data, error } = polled;
   const isWithdrawn = error instanceof ApiError && error.status >= 400 && error.status < 500;

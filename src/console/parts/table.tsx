@@ -28,7 +28,7 @@ function numberColumn(format: (value: number) => string) {
 export const countColumn = numberColumn(formatCount);
 export const rateColumn = numberColumn(formatRate);
 
-/** With `order`, the headings sort. */
+/** If `order` is given, clicking a heading sorts by its column. */
 export function DataTable<Item>({ columns, items, keyOf, order }: TableProps<Item> & { items: Item[]; order?: Query }) {
   return (
     <div class="scroller">

@@ -1,7 +1,7 @@
-// Decides what lies left of what, and which parts of a graph have nothing to do with each other.
+// Splits a graph into its connected components, and assigns each node a column.
 import { type Graph, type GraphNode, neighbours } from './graph.ts';
 
-/** The largest first. */
+/** Returns the largest component first. */
 export function islandsOf({ nodes, edges }: Graph): Graph[] {
   const [after, before] = [neighbours(edges, 'from'), neighbours(edges, 'to')];
   const islands: Set<string>[] = [];
@@ -16,7 +16,7 @@ export function islandsOf({ nodes, edges }: Graph): Graph[] {
     .map((ids) => ({ nodes: nodes.filter(({ id }) => ids.has(id)), edges: edges.filter(({ from }) => ids.has(from)) }));
 }
 
-/** Each node goes to the right of all that feed it, except by an edge that closes a cycle. */
+/** Each node goes to the right of all its sources, ignoring edges that close a cycle. */
 export function columnsOf({ nodes, edges }: Graph): Map<string, number> {
   const [after, before] = [neighbours(edges, 'from'), neighbours(edges, 'to')];
   const seen = new Set<string>();
@@ -27,7 +27,7 @@ export function columnsOf({ nodes, edges }: Graph): Map<string, number> {
     after(id).forEach(visit);
     order.unshift(id);
   };
-  // In a retry loop everything is fed, so the start is a guess: the exchange that most is bound to.
+  // In a retry loop every node has a source, so the start is a guess: the exchange with the most outgoing edges.
   const claimOf = ({ id, kind }: GraphNode): number => {
     if (before(id).length === 0) return Number.MAX_SAFE_INTEGER;
     return kind === 'exchange' ? after(id).length : 0;

@@ -4,13 +4,13 @@ import { type Graph, neighbours } from './graph.ts';
 export const MAX_NODES = 60;
 
 export interface Excerpt extends Graph {
-  /** How many would be drawn if there were room. */
+  /** How many nodes would be drawn without the limit. */
   readonly wantedCount: number;
 }
 
 /**
- * With a focus, what leads to it and what it leads to, nearest first. A route that would be lost in a crowd is drawn
- * alone, with where its queues' dead letters go.
+ * With a focus, selects the nodes upstream and downstream of it, nearest first. In a graph that is too large, a
+ * highlighted route is drawn alone, with its queues' dead-letter targets.
  */
 export function excerptOf({ nodes, edges }: Graph, focus: string | undefined, lit: ReadonlySet<string>): Excerpt {
   const [after, before] = [neighbours(edges, 'from'), neighbours(edges, 'to')];

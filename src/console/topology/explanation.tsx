@@ -1,4 +1,4 @@
-// Where a message would go, asked of the broker without publishing it.
+// Asks the broker where a message would be routed, without publishing it.
 import { exactJsonOf } from '../../message/exact-json.ts';
 import { exchangeAlias, path, request } from '../api/http.ts';
 import { type Polled, usePolling } from '../api/polling.ts';
@@ -32,7 +32,7 @@ export function useExplanation(
   });
 }
 
-/** What a route passes through. Each edge has the labels of its bindings that matched. */
+/** The nodes and edges on a route. Each edge has the labels of its bindings that matched. */
 export interface Lights {
   readonly nodes: Set<string>;
   readonly edges: Map<string, string[]>;

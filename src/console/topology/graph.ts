@@ -18,11 +18,11 @@ export interface GraphNode {
   readonly kind: Kind;
   readonly name: string;
   readonly detail: string;
-  /** Something points at it, but it does not exist. */
+  /** Whether the node is referred to but does not exist. */
   readonly isMissing?: boolean;
 }
 
-/** All the bindings between two things make one edge. */
+/** All the bindings between two nodes make one edge. */
 export interface Edge {
   readonly id: string;
   readonly kind: 'binding' | 'dead-letter' | 'alternate';
@@ -39,7 +39,7 @@ export interface Graph {
 export const nodeId = (kind: Kind, name: string): string => `${kind}:${name}`;
 export const edgeId = (kind: Edge['kind'], from: string, to: string): string => JSON.stringify([kind, from, to]);
 
-/** An argument comes before a policy. */
+/** A queue's argument takes precedence over its policy. */
 export function settingOf(queue: QueueOutline, name: string): unknown {
   return queue.arguments[`x-${name}`] ?? queue.effective_policy_definition[name];
 }
@@ -49,7 +49,7 @@ export function labelOf({ routing_key, arguments: given }: Binding): string {
   return routing_key || conditions.map(([name, value]) => `${name}=${formatValue(value)}`).join(' ');
 }
 
-/** Every queue is bound to the default exchange, which says nothing: only the one in `directTo` is drawn so. */
+/** Every queue is bound to the default exchange, so that binding is drawn only for the queue `directTo`. */
 export function graphOf({ queues, exchanges, bindings, policies }: Definitions, directTo?: string): Graph {
   const nodes = new Map<string, GraphNode>();
   const edges = new Map<string, Edge>();
@@ -90,7 +90,7 @@ export function graphOf({ queues, exchanges, bindings, policies }: Definitions, 
   return { nodes: [...nodes.values()], edges: [...edges.values()] };
 }
 
-/** For each node, those at the far end of its edges, going with them or against them. */
+/** Returns a lookup of each node's neighbours, along the edges or against them. */
 export function neighbours(edges: Pick<Edge, 'from' | 'to'>[], near: 'from' | 'to'): (id: string) => string[] {
   const lists = new Map<string, string[]>();
   for (const edge of edges) {

@@ -17,9 +17,9 @@ export interface Point {
   readonly y: number;
 }
 
-/** At its top left corner. */
+/** The point is the node's top left corner. */
 export type PlacedNode = GraphNode & Point;
-/** Its points run from source to destination. */
+/** The points run from source to destination. */
 export type PlacedEdge = Edge & { readonly points: Point[] };
 
 export interface Layout {
@@ -29,7 +29,7 @@ export interface Layout {
   readonly edges: PlacedEdge[];
 }
 
-/** A place in a column: for a node, or a lane for an edge that passes through. */
+/** A place in a column, for a node or for an edge that passes through. */
 interface Slot {
   readonly column: number;
   readonly height: number;
@@ -42,7 +42,7 @@ const slotIn = (column: number, height: number): Slot => ({ column, height, feed
 const leftOf = ({ column }: Slot): number => MARGIN + column * (NODE.width + COLUMN_GAP);
 const mean = (values: number[]): number => values.reduce((sum, value) => sum + value, 0) / values.length;
 
-/** One island below the other, and below them a grid of what is connected to nothing. */
+/** Stacks the connected components, with a grid of unconnected nodes below them. */
 export function layOut(graph: Graph): Layout {
   const nodes: PlacedNode[] = [];
   const edges: PlacedEdge[] = [];
@@ -85,7 +85,7 @@ function layOutIsland(island: Graph, top: number): Pick<Layout, 'nodes' | 'edges
   };
 }
 
-/** Links two slots from left to right, with a lane in each column between them. */
+/** Links two slots from left to right, with an edge slot in each column between them. */
 function chainBetween(one: Slot, other: Slot): Slot[] {
   if (one === other) return [one];
   const [left, right] = one.column < other.column ? [one, other] : [other, one];
@@ -100,7 +100,7 @@ function chainBetween(one: Slot, other: Slot): Slot[] {
   return chain;
 }
 
-/** Sweeps right, left and right again, drawing each slot level with its neighbours. That undoes most crossings. */
+/** Sweeps right, left and right again, aligning each slot with its neighbours. That removes most crossings. */
 function arrange(slots: Slot[], top: number): void {
   const count = Math.max(...slots.map(({ column }) => column)) + 1;
   const columns = Array.from({ length: count }, (_, index) => slots.filter(({ column }) => column === index));
@@ -134,7 +134,7 @@ function pointsAlong(chain: Slot[], isBackward: boolean): Point[] {
   return isBackward ? points.reverse() : points;
 }
 
-/** From a node's right side back to it. */
+/** Returns the points of an edge from a node's right side back to the same node. */
 function loopAt(slot: Slot): Point[] {
   const [x, y] = [leftOf(slot) + NODE.width, slot.middle];
   return [

@@ -93,7 +93,7 @@ function Arrow({ stroke: { edge, line, labelAt }, litLabels }: { stroke: Stroke;
 
 const classes = (...names: (string | false | undefined)[]): string => names.filter(Boolean).join(' ');
 
-/** Names tend to differ at their ends, so the middle goes. */
+/** Cuts out the middle, because names tend to differ at their ends. */
 function shortened(text: string, maxChars: number): string {
   const chars = [...text];
   const half = Math.floor((maxChars - 1) / 2);

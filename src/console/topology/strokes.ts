@@ -1,10 +1,10 @@
-// The line of each edge, and the place of its label.
+// Computes the line of each edge, and the position of its label.
 import type { PlacedEdge, Point } from './layout.ts';
 
-/** Of the gap between two columns, the share that runs level to carry a label. */
+/** The share of the gap between two columns in which an edge is horizontal, to carry its label. */
 const LEVEL_SHARE = 0.72;
 const LABEL_LIFT = 8;
-/** So many edges can arrive at a node side by side, with room for their labels. */
+/** How many edges can arrive at a node side by side, with room for their labels. */
 const MAX_PORTS = 3;
 const PORT_PITCH = 17;
 
@@ -17,7 +17,7 @@ export interface Stroke {
 const lastLegOf = ({ points }: PlacedEdge) => points.slice(-2) as [Point, Point];
 const runsForwards = (edge: PlacedEdge): boolean => lastLegOf(edge)[0].x < lastLegOf(edge)[1].x;
 
-/** An edge bends early and runs level to its destination. Where too many arrive for that, it leaves level instead. */
+/** An edge bends early and ends horizontally. If too many edges arrive at one node, they start horizontally instead. */
 export function strokesOf(edges: PlacedEdge[]): Stroke[] {
   const forwards = edges.filter(runsForwards).sort((a, b) => lastLegOf(a)[0].y - lastLegOf(b)[0].y);
   return edges.map((edge) => {

@@ -1,4 +1,4 @@
-// Turns the trace's stream of events into the lives of messages.
+// Groups the trace's events into a history for each message.
 import type { TraceEvent } from '../api/types.ts';
 import type { Tone } from '../parts/page.tsx';
 
@@ -26,7 +26,7 @@ const TONES: Record<string, Tone> = {
 
 export const toneOf = ({ kind }: TraceEvent): Tone => TONES[kind] ?? 'plain';
 
-/** The newest first. */
+/** Returns the newest history first. */
 export function livesOf(events: TraceEvent[]): Life[] {
   const lives = new Map<number, Life>();
   for (const event of events) {
@@ -37,7 +37,7 @@ export function livesOf(events: TraceEvent[]): Life[] {
   return [...lives.values()].reverse();
 }
 
-/** The last thing that went wrong, if anything did. */
+/** Returns the last event that was a warning or a failure, if any. */
 export function troubleOf({ events }: Life): TraceEvent | undefined {
   return events.findLast((event) => toneOf(event) === 'warn' || toneOf(event) === 'bad');
 }

@@ -17,7 +17,10 @@ const MAX_EVENTS = 5000;
 const MAX_LISTED = 200;
 const MAX_DOTS = 10;
 
-/** Reads the latest events whenever there are new ones. Reading on from the last would fall behind a busy broker. */
+/**
+ * Reads the latest events whenever there are new ones. Continuing from the last one read would fall behind a busy
+ * broker.
+ */
 function useTrace(target: string): Polled<Trace> {
   const latest = useRef<Trace | undefined>(undefined);
   return usePolling(target, async () => {
