@@ -5,11 +5,11 @@ import type { MethodName, MethodOf } from '../src/protocols/amqp091/codec/genera
 /** Connects and opens channel 1. */
 export async function openClient(url: string): Promise<WireClient> {
   const client = await WireClient.open(url);
-  await ask(client, 1, 'channel.open');
+  await callExpectingOk(client, 1, 'channel.open');
   return client;
 }
 
-export async function ask<Name extends MethodName>(
+export async function callExpectingOk<Name extends MethodName>(
   client: WireClient,
   channel: number,
   name: Name,

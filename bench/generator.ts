@@ -7,7 +7,7 @@ import type { Result } from '../src/cli/perf/run.ts';
 import type { WorkloadName } from '../src/cli/perf/workloads.ts';
 import { CLI } from './leveret.ts';
 
-export interface Served {
+export interface BrokerProcess {
   readonly url: string;
   readonly pid: number;
 }
@@ -18,16 +18,16 @@ export type PerfFlags = Partial<Record<'seconds' | 'warm-up' | 'messages' | 'win
   progress?: boolean;
 };
 
-export function generate({ url, pid }: Served, workload: WorkloadName, flags: PerfFlags): Promise<Result> {
+export function generateLoad({ url, pid }: BrokerProcess, workload: WorkloadName, flags: PerfFlags): Promise<Result> {
   const args = Object.entries({ ...flags, json: true, 'broker-pid': pid }).flatMap(([flag, value]) => {
     if (value === undefined || value === false) return [];
     return value === true ? `--${flag}` : `--${flag}=${value}`;
   });
-  return resultOf([CLI, 'perf', url, workload, ...args]);
+  return runForJson([CLI, 'perf', url, workload, ...args]);
 }
 
 /** Runs a Node program that prints one result as JSON. */
-export async function resultOf<Printed = Result>(nodeArgs: string[]): Promise<Printed> {
+export async function runForJson<Printed = Result>(nodeArgs: string[]): Promise<Printed> {
   const child = spawn(process.execPath, nodeArgs, { stdio: ['ignore', 'pipe', 'inherit'] });
   const forgetExit = onExit(() => child.kill('SIGKILL'));
   const [output, [code]] = await Promise.all([text(child.stdout), once(child, 'close')]).finally(forgetExit);

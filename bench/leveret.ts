@@ -10,7 +10,7 @@ import { onExit } from '../compat/rabbitmq.ts';
 
 export const CLI = fileURLToPath(new URL('../dist/cli/main.js', import.meta.url));
 
-const PATIENCE_MS = 120_000;
+const TIMEOUT_MS = 120_000;
 const ERROR_LEVEL = /"level":(50|"error")/;
 
 export class Leveret {
@@ -19,7 +19,7 @@ export class Leveret {
   spawnedAtMs = 0;
   private child: ChildProcess | undefined;
   private readonly dataDir = mkdtempSync(join(tmpdir(), 'leveret-bench-'));
-  private readonly forgetExit = onExit(() => this.discard());
+  private readonly cancelExitHook = onExit(() => this.discard());
 
   private constructor(private readonly nodeArgs: string[]) {}
 
@@ -51,7 +51,7 @@ export class Leveret {
       await this.shutDown();
     } finally {
       this.discard();
-      this.forgetExit();
+      this.cancelExitHook();
     }
   }
 
@@ -64,7 +64,7 @@ export class Leveret {
     });
     this.child = child;
     const url = await new Promise<URL>((resolve, reject) => {
-      setTimeout(() => reject(new Error(`Leveret did not start in ${PATIENCE_MS / 1000} s`)), PATIENCE_MS).unref();
+      setTimeout(() => reject(new Error(`Leveret did not start in ${TIMEOUT_MS / 1000} s`)), TIMEOUT_MS).unref();
       child.on('error', reject).on('exit', () => reject(new Error('Leveret stopped while starting')));
       createInterface(child.stdout).on('line', (line) => {
         if (line.includes('"Leveret is ready')) resolve(new URL(JSON.parse(line).url));
@@ -78,7 +78,7 @@ export class Leveret {
 
   private async shutDown(): Promise<void> {
     const { child } = this;
-    if (child?.kill('SIGTERM')) await once(child, 'exit', { signal: AbortSignal.timeout(PATIENCE_MS) });
+    if (child?.kill('SIGTERM')) await once(child, 'exit', { signal: AbortSignal.timeout(TIMEOUT_MS) });
     if (child?.exitCode !== 0) throw new Error(`Leveret ended with ${child?.signalCode ?? child?.exitCode}`);
   }
 

@@ -8,7 +8,7 @@ export const MIB = 1024 * 1024;
 const SAMPLE_EVERY_MS = 20;
 const QUIET_MS = 100;
 const QUIET_CPU_MICROS = 10_000;
-const MOST_WAITS = 50;
+const MAX_WAITS = 50;
 
 /** `RssAnon` leaves out mapped files, which the kernel can take back at any time. */
 export function memoryMiB(pid: number, figure: 'VmRSS' | 'RssAnon'): number {
@@ -31,7 +31,7 @@ export async function watchingMemory<T>(pid: number, work: () => Promise<T>): Pr
 /** Waits a few seconds at most for background work, such as a compaction, to end. */
 export async function untilQuiet(pids: number[]): Promise<void> {
   const usedMicros = (): number => pids.reduce((sum, pid) => sum + cpuMicrosOf(pid), 0);
-  for (let waits = 0; waits < MOST_WAITS; waits++) {
+  for (let waits = 0; waits < MAX_WAITS; waits++) {
     const before = usedMicros();
     await sleep(QUIET_MS);
     if (usedMicros() - before <= QUIET_CPU_MICROS) return;

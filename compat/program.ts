@@ -9,7 +9,7 @@ export interface ProgramOptions {
   limitMs?: number;
 }
 
-export interface Ending {
+export interface ProgramResult {
   ok: boolean;
   /** Null if a signal ended the program. */
   code: number | null;
@@ -22,7 +22,7 @@ export interface Ending {
 export const PYTHON: Command = [process.env.PYTHON ?? '/usr/bin/python3', '-B'];
 
 export class Program {
-  readonly ended: Promise<Ending>;
+  readonly ended: Promise<ProgramResult>;
   stdout = '';
   private transcript = '';
   private readonly child: ChildProcessWithoutNullStreams;
@@ -54,22 +54,22 @@ export class Program {
   }
 
   /** Waits for `pattern` on either output, and throws if the program ends first. */
-  prints(pattern: RegExp): Promise<RegExpExecArray> {
+  waitForOutput(pattern: RegExp): Promise<RegExpExecArray> {
     return new Promise((resolve, reject) => {
       const outputs = [this.child.stdout, this.child.stderr];
-      const look = () => {
+      const checkOutput = () => {
         const match = pattern.exec(this.transcript);
         if (!match) return;
-        for (const output of outputs) output.off('data', look);
+        for (const output of outputs) output.off('data', checkOutput);
         resolve(match);
       };
-      for (const output of outputs) output.on('data', look);
-      look();
+      for (const output of outputs) output.on('data', checkOutput);
+      checkOutput();
       this.ended.then(({ transcript }) => reject(new Error(`${pattern} was never printed:\n${transcript}`)));
     });
   }
 
-  stop(signal: NodeJS.Signals): Promise<Ending> {
+  stop(signal: NodeJS.Signals): Promise<ProgramResult> {
     this.child.kill(signal);
     return this.ended;
   }

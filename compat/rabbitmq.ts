@@ -40,7 +40,7 @@ export const toolPath = (name: string): string => join(HOME, 'sbin', name);
 export const RABBITMQADMIN = join(HOME, `plugins/rabbitmq_management-${RABBITMQ_VERSION}/priv/www/cli/rabbitmqadmin`);
 const SERVER = toolPath('rabbitmq-server');
 const READY_BANNER = /completed with \d+ plugins/;
-const START_PATIENCE_MS = 180_000;
+const START_TIMEOUT_MS = 180_000;
 const KEPT_OUTPUT_CHARS = 8192;
 
 export async function startRabbitMQ({ plugins = [], config = [], onSpawn }: RabbitMQOptions = {}): Promise<RabbitMQ> {
@@ -90,7 +90,7 @@ export async function startRabbitMQ({ plugins = [], config = [], onSpawn }: Rabb
     },
     async restart() {
       server.kill('SIGTERM');
-      await once(server, 'exit', { signal: AbortSignal.timeout(START_PATIENCE_MS) });
+      await once(server, 'exit', { signal: AbortSignal.timeout(START_TIMEOUT_MS) });
       server = spawnServer();
       await ready(server);
     },
@@ -167,7 +167,7 @@ function ready(server: ChildProcess): Promise<void> {
       clearTimeout(timer);
       reject(new Error(`RabbitMQ ${what}. It printed:\n${output}`));
     };
-    const timer = setTimeout(() => fail(`did not start in ${START_PATIENCE_MS / 1000} s`), START_PATIENCE_MS);
+    const timer = setTimeout(() => fail(`did not start in ${START_TIMEOUT_MS / 1000} s`), START_TIMEOUT_MS);
     const read = (chunk: Buffer): void => {
       output = (output + chunk).slice(-KEPT_OUTPUT_CHARS);
       if (!READY_BANNER.test(output)) return;

@@ -34,7 +34,7 @@ export interface LoginOptions {
 const CAPABILITIES = ['authentication_failure_close', 'consumer_cancel_notify', 'connection.blocked'];
 const ZEROS = { bit: false, shortstr: '', longstr: '', bytes: Buffer.alloc(0), table: EMPTY_TABLE };
 const SPECS = new Map(methodSpecs.map((spec) => [spec.name, spec]));
-const PATIENCE_MS = 15_000;
+const TIMEOUT_MS = 15_000;
 
 /** Builds a method in which omitted fields are zero, false or empty. */
 export function method<Name extends MethodName>(name: Name, fields: Fields<Name> = {}): MethodOf<Name> {
@@ -149,15 +149,15 @@ export class WireClient {
   }
 
   /** Takes the first match from the inbox, waiting for one if need be. */
-  async take(matches: (received: Received) => boolean = () => true, patienceMs = PATIENCE_MS): Promise<Received> {
-    await this.until(() => this.closed || this.inbox.some(matches), patienceMs);
+  async take(matches: (received: Received) => boolean = () => true, timeoutMs = TIMEOUT_MS): Promise<Received> {
+    await this.until(() => this.closed || this.inbox.some(matches), timeoutMs);
     const index = this.inbox.findIndex(matches);
     if (index < 0) throw new Error('the broker closed the socket');
     return this.inbox.splice(index, 1)[0] as Received;
   }
 
   /** Waits for a condition, which is checked whenever something arrives or the socket closes. */
-  until(condition: () => boolean, patienceMs = PATIENCE_MS): Promise<void> {
+  until(condition: () => boolean, timeoutMs = TIMEOUT_MS): Promise<void> {
     if (condition()) return Promise.resolve();
     return new Promise((resolve, reject) => {
       const watcher = (): void => {
@@ -168,8 +168,8 @@ export class WireClient {
       };
       const timer = setTimeout(() => {
         this.watchers.delete(watcher);
-        reject(new Error(`nothing awaited came in ${patienceMs} ms; unread: ${this.inbox.map((r) => r.method.name)}`));
-      }, patienceMs);
+        reject(new Error(`nothing awaited came in ${timeoutMs} ms; unread: ${this.inbox.map((r) => r.method.name)}`));
+      }, timeoutMs);
       this.watchers.add(watcher);
     });
   }

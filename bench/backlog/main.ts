@@ -5,7 +5,7 @@ import { type Outcome, report } from '../../compat/report.ts';
 import { WireClient } from '../../compat/wire-client.ts';
 import { rounded, whole } from '../../src/cli/perf/describe.ts';
 import { parseCount, peak, table, verdict } from '../figures.ts';
-import { generate } from '../generator.ts';
+import { generateLoad } from '../generator.ts';
 import { Leveret } from '../leveret.ts';
 import { MIB, watchingMemory } from '../process-stats.ts';
 
@@ -65,7 +65,7 @@ async function measure(count: number) {
   const flags = { messages: count, queue: QUEUE, progress: true };
   try {
     console.error(`Filling with ${whole(count)} messages`);
-    const [filled, whileFilling] = await watchingMemory(leveret.pid, () => generate(leveret, 'fill', flags));
+    const [filled, whileFilling] = await watchingMemory(leveret.pid, () => generateLoad(leveret, 'fill', flags));
     const fullMiB = leveret.diskBytes() / MIB;
 
     await leveret.restart();
@@ -73,7 +73,7 @@ async function measure(count: number) {
 
     console.error('Restarted; draining');
     const [{ drained, left }, whileDraining] = await watchingMemory(leveret.pid, async () => ({
-      drained: await generate(leveret, 'drain', flags),
+      drained: await generateLoad(leveret, 'drain', flags),
       left: await watchDisk(leveret),
     }));
     return {

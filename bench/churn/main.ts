@@ -7,14 +7,14 @@ import { cpuMicrosOf } from '../../src/cli/perf/meter.ts';
 import { median, parsePositive, peak, table, verdict } from '../figures.ts';
 import { Leveret } from '../leveret.ts';
 import { MIB, watchingMemory } from '../process-stats.ts';
-import { visit } from './visit.ts';
+import { runShortLivedClient } from './short-lived-client.ts';
 
 const PERIODS = 10;
 /** In the first periods, the heap and LevelDB's buffers are still growing to their working size. */
-const SETTLING_PERIODS = 2;
+const WARM_UP_PERIODS = 2;
 const COMPARED_PERIODS = 3;
-const MOST_GROWTH = 1.05;
-const MOST_AT_ONCE = 8;
+const MAX_GROWTH = 1.05;
+const MAX_CONCURRENT_CLIENTS = 8;
 
 const { minutes, rate } = new Command('npm run bench -- churn')
   .option('--minutes <n>', 'how long to run', parsePositive, 10)
@@ -50,12 +50,12 @@ async function* outcomes(): AsyncGenerator<Outcome> {
   }
   console.log(`\n${table(rows)}\n`);
 
-  const early = median(mediansMiB.slice(SETTLING_PERIODS, SETTLING_PERIODS + COMPARED_PERIODS));
+  const early = median(mediansMiB.slice(WARM_UP_PERIODS, WARM_UP_PERIODS + COMPARED_PERIODS));
   const late = median(mediansMiB.slice(-COMPARED_PERIODS));
   yield verdict(
     `over ${whole(visits)} visits, memory goes from ${rounded(early)} MiB once settled to ${rounded(late)} MiB at the end`,
-    late <= early * MOST_GROWTH,
-    `flat, within ${whole((MOST_GROWTH - 1) * 100)}%`,
+    late <= early * MAX_GROWTH,
+    `flat, within ${whole((MAX_GROWTH - 1) * 100)}%`,
   );
 }
 
@@ -63,13 +63,13 @@ async function* outcomes(): AsyncGenerator<Outcome> {
 async function churn(url: string): Promise<void> {
   const endMs = performance.now() + periodMs;
   let nextMs = performance.now();
-  const visitor = async (): Promise<void> => {
+  const worker = async (): Promise<void> => {
     while (Math.max(nextMs, performance.now()) < endMs) {
       const waitMs = nextMs - performance.now();
       nextMs += 1000 / rate;
       await sleep(Math.max(0, waitMs));
-      await visit(url, visits++);
+      await runShortLivedClient(url, visits++);
     }
   };
-  await Promise.all(Array.from({ length: MOST_AT_ONCE }, visitor));
+  await Promise.all(Array.from({ length: MAX_CONCURRENT_CLIENTS }, worker));
 }

@@ -1,14 +1,14 @@
 // npm run bench -- cluster: measures failover time, and compares the durable workload with RabbitMQ's quorum queue.
 import { connect } from 'amqplib';
 import { Command } from 'commander';
-import { type NodeProcess, Rig } from '../../compat/cluster/rig.ts';
+import { type NodeProcess, TestCluster } from '../../compat/cluster/test-cluster.ts';
 import { until } from '../../compat/cluster/until.ts';
 import { startRabbitMQ } from '../../compat/rabbitmq.ts';
 import { type Outcome, passed, report } from '../../compat/report.ts';
 import { whole } from '../../src/cli/perf/describe.ts';
 import type { WorkloadName } from '../../src/cli/perf/workloads.ts';
 import { median, parseCount, parsePositive, peak, verdict } from '../figures.ts';
-import { generate, type Served } from '../generator.ts';
+import { type BrokerProcess, generateLoad } from '../generator.ts';
 
 const GOAL_SECONDS = { SIGKILL: 10, SIGTERM: 2 } as const;
 const GOAL_RATIO = 2;
@@ -30,14 +30,14 @@ async function confirmOne(url: string): Promise<boolean> {
   return true;
 }
 
-async function rolesIn(rig: Rig): Promise<{ owner: NodeProcess; other: NodeProcess }> {
-  const owner = await rig.ownerOf('/');
-  return { owner, other: rig.nodes.find((node) => node !== owner) as NodeProcess };
+async function rolesIn(cluster: TestCluster): Promise<{ owner: NodeProcess; other: NodeProcess }> {
+  const owner = await cluster.ownerOf('/');
+  return { owner, other: cluster.nodes.find((node) => node !== owner) as NodeProcess };
 }
 
 /** Measures from the signal to the next owner's first confirm, as seen by a client of another node. */
-async function secondsWithoutService(rig: Rig, signal: keyof typeof GOAL_SECONDS): Promise<number> {
-  const { owner, other } = await rolesIn(rig);
+async function secondsWithoutService(cluster: TestCluster, signal: keyof typeof GOAL_SECONDS): Promise<number> {
+  const { owner, other } = await rolesIn(cluster);
   await confirmOne(other.urlOf('/'));
   const startMs = performance.now();
   await owner.end(signal);
@@ -48,18 +48,18 @@ async function secondsWithoutService(rig: Rig, signal: keyof typeof GOAL_SECONDS
 }
 
 /** Runs each entry at its best window. The entries take turns in each round. */
-async function ratesOf(entries: [Served, WorkloadName][]): Promise<number[]> {
+async function ratesOf(entries: [BrokerProcess, WorkloadName][]): Promise<number[]> {
   const runs = [];
   for (const [broker, workload] of entries) {
     const trials = new Map<number, number>();
     for (const window of WINDOWS) {
-      trials.set((await generate(broker, workload, { window, seconds: 1, 'warm-up': 0.5 })).perSecond, window);
+      trials.set((await generateLoad(broker, workload, { window, seconds: 1, 'warm-up': 0.5 })).perSecond, window);
     }
     runs.push({ broker, workload, window: trials.get(peak([...trials.keys()])), rates: [] as number[] });
   }
   for (let round = 1; round <= rounds; round++) {
     for (const { broker, workload, window, rates } of runs) {
-      rates.push((await generate(broker, workload, { window, seconds })).perSecond);
+      rates.push((await generateLoad(broker, workload, { window, seconds })).perSecond);
     }
     console.error(`Round ${round}: ${runs.map(({ rates }) => whole(rates.at(-1) as number)).join('; ')} a second`);
   }
@@ -67,15 +67,15 @@ async function ratesOf(entries: [Served, WorkloadName][]): Promise<number[]> {
 }
 
 async function* measure(): AsyncGenerator<Outcome> {
-  const rig = await Rig.start(3, { withCables: false });
+  const cluster = await TestCluster.start(3, { withProxies: false });
   try {
     for (const signal of ['SIGKILL', 'SIGTERM'] as const) {
       const times: number[] = [];
-      while (times.length < rounds) times.push(await secondsWithoutService(rig, signal));
+      while (times.length < rounds) times.push(await secondsWithoutService(cluster, signal));
       const figure = `after ${signal}, service is back in ${times.map((time) => time.toFixed(2)).join(', ')} s`;
       yield verdict(figure, peak(times) <= GOAL_SECONDS[signal], `${GOAL_SECONDS[signal]} s`);
     }
-    const { owner, other } = await rolesIn(rig);
+    const { owner, other } = await rolesIn(cluster);
     const rabbit = await startRabbitMQ();
     const [theirs = 0, direct = 0, passedOn = 0] = await ratesOf([
       [rabbit, 'quorum'],
@@ -87,7 +87,7 @@ async function* measure(): AsyncGenerator<Outcome> {
     yield verdict(`durable, at the owner: ${beside(direct)}`, direct >= GOAL_RATIO * theirs, `${GOAL_RATIO} times`);
     yield passed(`durable, through another node: ${beside(passedOn)}`);
   } finally {
-    await rig.stop();
+    await cluster.stop();
   }
 }
 

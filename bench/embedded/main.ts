@@ -5,7 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { Command } from 'commander';
 import { whole } from '../../src/cli/perf/describe.ts';
 import { median, parseCount, table } from '../figures.ts';
-import { resultOf } from '../generator.ts';
+import { runForJson } from '../generator.ts';
 import type { RoundOptions } from './round.ts';
 
 const THIS_CHECKOUT = fileURLToPath(new URL('../..', import.meta.url));
@@ -50,5 +50,5 @@ function entryOf(checkout: string): string {
 
 /** Each round has its own process, so that none inherits another's heap or compiled code. */
 function runRound(options: RoundOptions): Promise<number> {
-  return resultOf<number>([...process.execArgv, ROUND, JSON.stringify(options)]);
+  return runForJson<number>([...process.execArgv, ROUND, JSON.stringify(options)]);
 }

@@ -6,7 +6,7 @@ import { cpuMicrosOf } from '../../src/cli/perf/meter.ts';
 import { parseCount, peak, table, verdict } from '../figures.ts';
 import { Leveret } from '../leveret.ts';
 import { memoryMiB } from '../process-stats.ts';
-import { BINDINGS_PER_QUEUE, Estate, QUEUES_PER_CONNECTION } from './estate.ts';
+import { BINDINGS_PER_QUEUE, LargeTopology, QUEUES_PER_CONNECTION } from './large-topology.ts';
 
 const FACTOR = 10;
 /**
@@ -63,18 +63,18 @@ async function measure(size: number): Promise<Phase[]> {
   console.error(describe(size));
   const leveret = await Leveret.start();
   const emptyMiB = memoryMiB(leveret.pid, 'RssAnon');
-  const estate = new Estate(leveret, size);
+  const topology = new LargeTopology(leveret, size);
   const steps: Record<string, () => Promise<void>> = {
-    declare: () => estate.declare(),
-    bind: () => estate.bind(),
-    connect: () => estate.connect(),
-    'exchange messages': () => estate.exchangeMessages(),
-    disconnect: () => estate.disconnect(),
+    declare: () => topology.declare(),
+    bind: () => topology.bind(),
+    connect: () => topology.connect(),
+    'exchange messages': () => topology.exchangeMessages(),
+    disconnect: () => topology.disconnect(),
     restart: () => leveret.restart(),
-    'connect again': () => estate.connect(),
-    'exchange messages again': () => estate.exchangeMessages(),
-    'disconnect again': () => estate.disconnect(),
-    delete: () => estate.delete(),
+    'connect again': () => topology.connect(),
+    'exchange messages again': () => topology.exchangeMessages(),
+    'disconnect again': () => topology.disconnect(),
+    delete: () => topology.delete(),
   };
   const phases: Phase[] = [];
   try {

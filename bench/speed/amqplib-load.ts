@@ -12,16 +12,22 @@ import {
 } from '../../src/cli/perf/workloads.ts';
 
 const POOL_BYTES = 4 * 1024 * 1024;
-const PATIENCE_SECONDS = 30;
+const TIMEOUT_SECONDS = 30;
 
 const [url = '', workload = '', ...numbers] = process.argv.slice(2);
 const [brokerPid, warmUpSeconds = 0, seconds = 0] = numbers.map(Number);
-const { bodyBytes, window, dressed, durable = false, acked }: Traffic = WORKLOADS[workloadNamed(workload)].traffic;
+const {
+  bodyBytes,
+  window,
+  withProperties,
+  durable = false,
+  acked,
+}: Traffic = WORKLOADS[workloadNamed(workload)].traffic;
 
 const pool = randomBytes(POOL_BYTES);
 const properties = {
   persistent: durable,
-  ...(dressed && {
+  ...(withProperties && {
     contentType: 'application/octet-stream',
     messageId: randomUUID(),
     correlationId: randomUUID(),
@@ -37,7 +43,7 @@ setTimeout(
   () => {
     throw new Error(`stalled: ${JSON.stringify(count)}`);
   },
-  (warmUpSeconds + seconds + PATIENCE_SECONDS) * 1000,
+  (warmUpSeconds + seconds + TIMEOUT_SECONDS) * 1000,
 ).unref();
 
 const [sending, receiving] = await Promise.all([connect(url, { noDelay: true }), connect(url, { noDelay: true })]);

@@ -12,7 +12,7 @@ export interface Footprint {
 }
 
 const IDLE_MS = 2000;
-const KNOCK_EVERY_MS = 25;
+const CONNECT_EVERY_MS = 25;
 
 export async function footprintOf(name: BrokerName): Promise<Footprint> {
   const { broker, startMs } = await (name === 'Leveret' ? timeLeveret() : timeRabbitMQ());
@@ -33,10 +33,10 @@ async function timeLeveret() {
 async function timeRabbitMQ() {
   let starting = true;
   let startMs = Promise.resolve(Number.NaN);
-  const knock = async (url: string): Promise<number> => {
+  const tryConnect = async (url: string): Promise<number> => {
     const spawnedAtMs = performance.now();
     while (starting) {
-      const openedAtMs = await channelOpenedAtMs(url).catch(() => sleep(KNOCK_EVERY_MS));
+      const openedAtMs = await channelOpenedAtMs(url).catch(() => sleep(CONNECT_EVERY_MS));
       if (openedAtMs) return openedAtMs - spawnedAtMs;
     }
     return (await channelOpenedAtMs(url)) - spawnedAtMs;
@@ -44,7 +44,7 @@ async function timeRabbitMQ() {
   const broker = await startRabbitMQ({
     plugins: ['rabbitmq_management'],
     onSpawn(url) {
-      startMs = knock(url);
+      startMs = tryConnect(url);
       startMs.catch(() => {}); // If it never starts, startRabbitMQ reports why.
     },
   }).finally(() => {

@@ -7,7 +7,7 @@ import { rounded, whole } from '../../src/cli/perf/describe.ts';
 import { parseCount, parsePositive } from '../figures.ts';
 import { Leveret } from '../leveret.ts';
 import { chartOf } from './chart.ts';
-import { type Contender, Contest, progress, type Sizes, WARM_UP_SECONDS } from './contest.ts';
+import { type ComparedBroker, Comparison, progress, type Sizes, WARM_UP_SECONDS } from './comparison.ts';
 import { footprintOf } from './footprint.ts';
 import {
   AMQPLIB_WORKLOADS,
@@ -18,7 +18,7 @@ import {
   type Part,
   TARGETS,
 } from './plan.ts';
-import { type Findings, hardware, speedRatio, tablesOf } from './tables.ts';
+import { hardware, type SpeedResults, speedRatio, tablesOf } from './tables.ts';
 import { timeTestBroker } from './test-broker.ts';
 import { unwrittenShare } from './unwritten.ts';
 
@@ -44,7 +44,7 @@ const program = new Command('npm run bench --')
 const flags = program.opts<Flags>();
 const parts: readonly Part[] = program.args.length > 0 ? (program.args as Part[]) : PARTS;
 const names = BROKER_NAMES.filter((name) => !flags.only || flags.only === name.toLowerCase());
-const findings: Findings = {
+const results: SpeedResults = {
   throughput: new Map(),
   latency: new Map(),
   unwritten: new Map(),
@@ -53,36 +53,35 @@ const findings: Findings = {
 };
 
 try {
-  if (parts.some((part) => !['unwritten', 'footprint', 'test-broker'].includes(part))) await holdContest();
+  if (parts.some((part) => !['unwritten', 'footprint', 'test-broker'].includes(part))) await compareBrokers();
   if (parts.includes('unwritten') && names.includes('Leveret')) await measureUnwritten();
   if (parts.includes('footprint')) await measureFootprints();
-  if (parts.includes('test-broker')) findings.testBroker.push(...(await timeTestBroker()));
+  if (parts.includes('test-broker')) results.testBroker.push(...(await timeTestBroker()));
   if (flags.write) drawChart();
 } catch (error) {
   console.error(`The benchmark stopped early: ${messageOf(error)}`);
   process.exitCode = 1;
 }
-console.log(`\n${tablesOf(findings)}`);
+console.log(`\n${tablesOf(results)}`);
 console.log(`A round measures ${flags.seconds} s, after ${WARM_UP_SECONDS} s of warm-up.`);
 console.log(`Rounds in each median: ${flags.rounds} with a target, ${flags.extraRounds} without.`);
-if (findings.throughput.has('fill')) console.log(`Fill and drain ran once, with ${whole(flags.messages)} messages.`);
+if (results.throughput.has('fill')) console.log(`Fill and drain ran once, with ${whole(flags.messages)} messages.`);
 console.log(`Hardware: ${hardware()}.`);
 
-async function holdContest(): Promise<void> {
-  const contenders = new Map<BrokerName, Contender>();
+async function compareBrokers(): Promise<void> {
+  const brokers = new Map<BrokerName, ComparedBroker>();
   try {
     const nodeArgs = flags.brokerArgs?.match(/\S+/g) ?? [];
-    for (const name of names)
-      contenders.set(name, await (name === 'Leveret' ? Leveret.start(nodeArgs) : startRabbitMQ()));
-    const contest = new Contest(contenders, flags);
-    for (const part of parts) await play(contest, part);
+    for (const name of names) brokers.set(name, await (name === 'Leveret' ? Leveret.start(nodeArgs) : startRabbitMQ()));
+    const comparison = new Comparison(brokers, flags);
+    for (const part of parts) await measurePart(comparison, part);
   } finally {
-    await Promise.all([...contenders.values()].map((contender) => contender.stop()));
+    await Promise.all([...brokers.values()].map((broker) => broker.stop()));
   }
 }
 
-async function play(contest: Contest, part: Part): Promise<void> {
-  const { throughput, latency } = findings;
+async function measurePart(comparison: Comparison, part: Part): Promise<void> {
+  const { throughput, latency } = results;
   switch (part) {
     case 'unwritten':
     case 'footprint':
@@ -91,32 +90,32 @@ async function play(contest: Contest, part: Part): Promise<void> {
     case 'fill':
     case 'drain':
       if (throughput.has(part)) return;
-      for (const [name, rounds] of Object.entries(await contest.fillAndDrain())) throughput.set(name, rounds);
+      for (const [name, rounds] of Object.entries(await comparison.fillAndDrain())) throughput.set(name, rounds);
       return;
     case 'latency':
       for (const workload of LATENCY_WORKLOADS) {
-        const [rate, rounds] = await contest.latency(workload);
+        const [rate, rounds] = await comparison.latency(workload);
         latency.set(`${workload}, at ${whole(rate)} a second`, rounds);
       }
       return;
     case 'quiet':
-      latency.set('a quiet connection beside a busy one', await contest.throughput(part));
+      latency.set('a quiet connection beside a busy one', await comparison.throughput(part));
       return;
     case 'amqplib':
       for (const workload of AMQPLIB_WORKLOADS) {
-        throughput.set(`${workload}, through amqplib`, await contest.throughAmqplib(workload));
+        throughput.set(`${workload}, through amqplib`, await comparison.throughAmqplib(workload));
       }
       return;
     default:
-      throughput.set(part, await contest.throughput(part));
-      if (part === 'round-trip') latency.set(part, await contest.throughput(part));
+      throughput.set(part, await comparison.throughput(part));
+      if (part === 'round-trip') latency.set(part, await comparison.throughput(part));
   }
 }
 
 async function measureUnwritten(): Promise<void> {
   for (const workload of ['durable', 'durable-small', 'durable-backlog'] as const) {
-    const share = await unwrittenShare(workload, findings.throughput.get(workload)?.Leveret?.[0]?.window);
-    findings.unwritten.set(workload, share);
+    const share = await unwrittenShare(workload, results.throughput.get(workload)?.Leveret?.[0]?.window);
+    results.unwritten.set(workload, share);
     progress(workload, 'Leveret', `${rounded(share * 100)}% never written`);
   }
 }
@@ -125,14 +124,14 @@ async function measureFootprints(): Promise<void> {
   for (let round = 0; round < flags.rounds; round++) {
     for (const name of names) {
       const footprint = await footprintOf(name);
-      findings.footprint[name] = [...(findings.footprint[name] ?? []), footprint];
+      results.footprint[name] = [...(results.footprint[name] ?? []), footprint];
       progress('footprint', name, `open after ${whole(footprint.startMs)} ms; ${whole(footprint.idleMiB)} MiB idle`);
     }
   }
 }
 
 function drawChart(): void {
-  const bars = [...findings.throughput].flatMap(([name, rounds]) => {
+  const bars = [...results.throughput].flatMap(([name, rounds]) => {
     const [ratio, target] = [speedRatio(rounds), TARGETS[name]];
     return ratio && target ? { name, ratio, target } : [];
   });

@@ -4,11 +4,11 @@ import { RABBITMQ_VERSION } from '../../compat/rabbitmq.ts';
 import { rounded, whole } from '../../src/cli/perf/describe.ts';
 import type { Result } from '../../src/cli/perf/run.ts';
 import { median, table } from '../figures.ts';
-import type { Rounds } from './contest.ts';
+import type { Rounds } from './comparison.ts';
 import type { Footprint } from './footprint.ts';
 import { BROKER_NAMES, type ByBroker, IDLE_MEMORY_TARGET, START_UP_TARGET, TARGETS } from './plan.ts';
 
-export interface Findings {
+export interface SpeedResults {
   readonly throughput: Map<string, Rounds>;
   readonly latency: Map<string, Rounds>;
   readonly unwritten: Map<string, number>;
@@ -37,7 +37,7 @@ function against(ratio: number | undefined, target: number | undefined, bound: '
   return [cell(ratio), `${bound} ${target}: ${met ? 'met' : 'MISSED'}`];
 }
 
-export function tablesOf({ throughput, latency, unwritten, footprint, testBroker }: Findings): string {
+export function tablesOf({ throughput, latency, unwritten, footprint, testBroker }: SpeedResults): string {
   const sections: Record<string, string[][]> = {
     'Messages a second': [
       ['Workload', ...BROKER_NAMES, 'Ratio', 'Target'],
@@ -80,7 +80,7 @@ export function tablesOf({ throughput, latency, unwritten, footprint, testBroker
     .join('\n');
 }
 
-function footprintRows(footprint: Findings['footprint']): string[][] {
+function footprintRows(footprint: SpeedResults['footprint']): string[][] {
   if (Object.keys(footprint).length === 0) return [];
   const start = medians(footprint, (round) => round.startMs);
   const idle = medians(footprint, (round) => round.idleMiB);

@@ -8,7 +8,7 @@ import { launch } from '../../src/server/launch.ts';
 import type { Change } from '../../src/storage/engine.ts';
 import { LevelEngine } from '../../src/storage/engines/level-engine.ts';
 import { WatchedEngine } from '../../test/support/watched-engine.ts';
-import { generate } from '../generator.ts';
+import { generateLoad } from '../generator.ts';
 
 /** The run is short because every batch is kept in memory, to be counted afterwards without slowing the broker. */
 const SECONDS = 1.5;
@@ -19,7 +19,7 @@ export async function unwrittenShare(workload: WorkloadName, window?: number): P
   const engine = new WatchedEngine(await LevelEngine.open(dataDir));
   const { url, close } = await launch({ host: '127.0.0.1', port: 0, engine });
   try {
-    const { published = 0 } = await generate({ url, pid: process.pid }, workload, {
+    const { published = 0 } = await generateLoad({ url, pid: process.pid }, workload, {
       seconds: SECONDS,
       'warm-up': 0,
       window,

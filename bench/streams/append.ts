@@ -3,7 +3,7 @@ import { PublishRing } from '../../src/cli/perf/publish-ring.ts';
 import { Publisher } from '../../src/cli/perf/publisher.ts';
 import { Route } from '../../src/cli/perf/route.ts';
 import type { Session } from '../../src/cli/perf/session.ts';
-import { type Appended, type Checkpoint, TRAFFIC } from './plan.ts';
+import { type AppendResult, type Checkpoint, TRAFFIC } from './plan.ts';
 
 /** Numbers its messages from `first`, so that each body starts with its offset. */
 class ContinuedRing extends PublishRing {
@@ -15,8 +15,8 @@ class ContinuedRing extends PublishRing {
     super(new Route(stream, TRAFFIC), TRAFFIC, frameMax);
   }
 
-  override runFrom(published: number): number {
-    return super.runFrom(this.first + published);
+  override contiguousFrom(published: number): number {
+    return super.contiguousFrom(this.first + published);
   }
 
   override take(published: number, count: number): Buffer {
@@ -25,7 +25,7 @@ class ContinuedRing extends PublishRing {
 }
 
 /** Publishes the messages between two offsets, until the last is confirmed. */
-export async function append(session: Session, stream: string, from: number, to: number): Promise<Appended> {
+export async function append(session: Session, stream: string, from: number, to: number): Promise<AppendResult> {
   const link = await session.link();
   await link.call({ name: 'confirm.select', nowait: false }, 'confirm.select-ok');
   const count = to - from;

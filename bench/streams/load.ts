@@ -6,11 +6,11 @@ import { append } from './append.ts';
 import type { Job } from './plan.ts';
 import { replay, seek } from './read.ts';
 
-const PATIENCE_MS = 30_000;
+const TIMEOUT_MS = 30_000;
 const PROGRESS_EVERY_MS = 5000;
 
 const job: Job = JSON.parse(process.argv[2] as string);
-const session = new Session(parseUrl(job.url), { patienceMs: PATIENCE_MS });
+const session = new Session(parseUrl(job.url), { stallTimeoutMs: TIMEOUT_MS });
 const progress = setInterval(() => console.error(`        ${session.status()}`), PROGRESS_EVERY_MS);
 try {
   console.log(JSON.stringify(await perform()));

@@ -4,7 +4,7 @@ import { startRabbitMQ } from '../../compat/rabbitmq.ts';
 import { type Outcome, report } from '../../compat/report.ts';
 import { rounded, whole } from '../../src/cli/perf/describe.ts';
 import { parseCount, table, verdict } from '../figures.ts';
-import type { Served } from '../generator.ts';
+import type { BrokerProcess } from '../generator.ts';
 import { Leveret } from '../leveret.ts';
 import type { BrokerName } from '../speed/plan.ts';
 import { hardware } from '../speed/tables.ts';
@@ -13,7 +13,7 @@ import { ACK_BATCH, PREFETCH, SEEKS, TRAFFIC } from './plan.ts';
 
 const GOAL = { peakMiB: 200, seekGrowth: 1.5 };
 /** A tenth of this must exceed the window, or no checkpoint would be sure to have messages after it. */
-const FEWEST_MESSAGES = 100_000;
+const MIN_MESSAGES = 100_000;
 
 const flags = new Command('npm run bench -- streams')
   .option('--messages <n>', "size of Leveret's stream", parseSize, 10_000_000)
@@ -23,8 +23,8 @@ const flags = new Command('npm run bench -- streams')
 await report(outcomes());
 
 function parseSize(text: string): number {
-  if (parseCount(text) >= FEWEST_MESSAGES) return Number(text);
-  throw new InvalidArgumentError(`Give at least ${FEWEST_MESSAGES}.`);
+  if (parseCount(text) >= MIN_MESSAGES) return Number(text);
+  throw new InvalidArgumentError(`Give at least ${MIN_MESSAGES}.`);
 }
 
 async function* outcomes(): AsyncGenerator<Outcome> {
@@ -57,7 +57,7 @@ async function* outcomes(): AsyncGenerator<Outcome> {
 
 async function measureAndStop(
   name: BrokerName,
-  broker: Served & { stop(): Promise<void> },
+  broker: BrokerProcess & { stop(): Promise<void> },
   messages: number,
 ): Promise<Figures> {
   try {

@@ -19,17 +19,17 @@ export type Task =
 
 export type Job = Task & { url: string; stream: string };
 
-export interface Appended {
+export interface AppendResult {
   seconds: number;
   checkpoints: Checkpoint[];
 }
 
-export interface Replayed {
+export interface ReplayResult {
   seconds: number;
 }
 
 /** The median seek times. */
-export interface Sought {
+export interface SeekTimes {
   byOffsetMs: number;
   byTimeMs: number;
 }

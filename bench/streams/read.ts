@@ -5,9 +5,9 @@ import type { Session } from '../../src/cli/perf/session.ts';
 import { type Field, field, tableOf } from '../../src/message/field.ts';
 import type { Link } from '../../src/protocols/amqp091/client/link.ts';
 import { median } from '../figures.ts';
-import { ACK_BATCH, type Checkpoint, PREFETCH, type Replayed, SEEKS, type Sought, TRAFFIC } from './plan.ts';
+import { ACK_BATCH, type Checkpoint, PREFETCH, type ReplayResult, SEEKS, type SeekTimes, TRAFFIC } from './plan.ts';
 
-interface Landing {
+interface FirstDelivery {
   offset: number;
   atMs: number;
 }
@@ -17,7 +17,7 @@ const TAG = 'a';
 const WARM_UP_SEEKS = 20;
 
 /** Times a replay from the first message until the broker has taken the last ack. */
-export async function replay(session: Session, stream: string, messages: number): Promise<Replayed> {
+export async function replay(session: Session, stream: string, messages: number): Promise<ReplayResult> {
   const link = await linkWithPrefetch(session, PREFETCH);
   let acked = 0;
   const consumer: Consumer = new Consumer(link, [stream], TRAFFIC, () => {
@@ -42,9 +42,9 @@ export async function seek(
   stream: string,
   messages: number,
   checkpoints: Checkpoint[],
-): Promise<Sought> {
+): Promise<SeekTimes> {
   const link = await linkWithPrefetch(session, 1);
-  const landings: Landing[] = [];
+  const landings: FirstDelivery[] = [];
   link.listener = {
     onDeliver() {},
     onBody(payload) {
@@ -60,7 +60,7 @@ export async function seek(
     const startMs = performance.now();
     await consume(link, stream, start);
     await session.until(() => landings.length > before);
-    const { offset, atMs } = landings[before] as Landing;
+    const { offset, atMs } = landings[before] as FirstDelivery;
     if (offset < least || offset > most)
       throw new Error(`a seek to ${start.value} landed at ${offset}, outside ${least} to ${most}`);
     await link.call({ name: 'basic.cancel', consumerTag: TAG, nowait: false }, 'basic.cancel-ok');

@@ -12,7 +12,7 @@ export interface Client {
   companion?: { scenario: string; ready: RegExp };
 }
 
-const USUAL_WORK = ['work_queue', 'publish_subscribe', 'topics', 'rpc', 'confirms', 'dead_letter_retry'];
+const COMMON_SCENARIOS = ['work_queue', 'publish_subscribe', 'topics', 'rpc', 'confirms', 'dead_letter_retry'];
 const JARS = ['amqp-client', 'slf4j-api', 'slf4j-nop'].map((name) => `/usr/share/java/${name}.jar`);
 
 const source = (file: string) => fileURLToPath(new URL(file, import.meta.url));
@@ -25,11 +25,11 @@ async function compileJava(scratchDir: string): Promise<Command> {
 }
 
 export const clients: Client[] = [
-  { name: 'pika', scenarios: USUAL_WORK, command: () => [...PYTHON, source('with_pika.py')] },
-  { name: 'aio-pika', scenarios: USUAL_WORK, command: () => [...PYTHON, source('with_aio_pika.py')] },
-  { name: 'Bunny', scenarios: USUAL_WORK, command: () => ['ruby', source('with_bunny.rb')] },
-  { name: 'php-amqplib', scenarios: USUAL_WORK, command: () => ['php', source('with_php_amqplib.php')] },
-  { name: 'Java client', scenarios: USUAL_WORK, command: compileJava },
+  { name: 'pika', scenarios: COMMON_SCENARIOS, command: () => [...PYTHON, source('with_pika.py')] },
+  { name: 'aio-pika', scenarios: COMMON_SCENARIOS, command: () => [...PYTHON, source('with_aio_pika.py')] },
+  { name: 'Bunny', scenarios: COMMON_SCENARIOS, command: () => ['ruby', source('with_bunny.rb')] },
+  { name: 'php-amqplib', scenarios: COMMON_SCENARIOS, command: () => ['php', source('with_php_amqplib.php')] },
+  { name: 'Java client', scenarios: COMMON_SCENARIOS, command: compileJava },
   {
     name: 'Celery',
     scenarios: ['rpc_results', 'failure', 'countdown', 'retry', 'remote_control'],

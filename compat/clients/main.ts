@@ -20,7 +20,7 @@ async function* exercise(client: Client, { url, scratchDir }: Target): AsyncGene
     program: start(client.companion.scenario, SCENARIO_LIMIT_MS * (client.scenarios.length + 1)),
   };
   try {
-    await companion?.program.prints(companion.ready);
+    await companion?.program.waitForOutput(companion.ready);
     for (const scenario of client.scenarios) {
       const title = `${client.name} ${version}: ${scenario.replaceAll('_', ' ')}`;
       const { ok, transcript } = await start(scenario, SCENARIO_LIMIT_MS).ended;

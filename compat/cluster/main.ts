@@ -5,13 +5,13 @@ import { parseArgs } from 'node:util';
 import { LEASE_MS } from '../../src/storage/engines/postgres/lease.ts';
 import { check, type Outcome, passed, report } from '../report.ts';
 import { checkAudit, startAudit } from './audit.ts';
-import { type NodeProcess, Rig } from './rig.ts';
+import { type NodeProcess, TestCluster } from './test-cluster.ts';
 import { Traffic } from './traffic.ts';
 
 const VHOSTS = ['/', 'second', 'third'];
 
 /** `served` resolves once every vhost confirms again. */
-type Fault = (owner: NodeProcess, served: () => Promise<unknown>, rig: Rig) => Promise<unknown>;
+type Fault = (owner: NodeProcess, served: () => Promise<unknown>, cluster: TestCluster) => Promise<unknown>;
 
 const FAULTS: Record<string, Fault> = {
   'the owner is killed': async (owner, served) => {
@@ -25,33 +25,33 @@ const FAULTS: Record<string, Fault> = {
     owner.signal('SIGCONT');
   },
   "the owner's database link is cut": async (owner, served) => {
-    for (const cable of owner.cables) cable.cut();
+    for (const proxy of owner.proxies) proxy.cut();
     await Promise.all([sleep(LEASE_MS), served()]);
-    for (const cable of owner.cables) cable.mend();
+    for (const proxy of owner.proxies) proxy.restore();
   },
-  'the primary is killed and the standby promoted': (_owner, _served, rig) => rig.failOver(),
+  'the primary is killed and the standby promoted': (_owner, _served, cluster) => cluster.failOver(),
 };
 
 async function* play(rounds: number): AsyncGenerator<Outcome> {
-  const rig = await Rig.start(3, { withCables: true });
+  const cluster = await TestCluster.start(3, { withProxies: true });
   const traffics: Traffic[] = [];
   try {
-    const [first] = rig.nodes as [NodeProcess];
+    const [first] = cluster.nodes as [NodeProcess];
     for (const vhost of VHOSTS.slice(1)) await first.api('PUT', `/vhosts/${vhost}`);
-    await startAudit(rig.primary);
-    traffics.push(...VHOSTS.map((vhost) => new Traffic(rig.nodes.map((node) => node.urlOf(vhost)))));
-    const served = () => Promise.all(traffics.map((traffic) => traffic.flows()));
+    await startAudit(cluster.primary);
+    traffics.push(...VHOSTS.map((vhost) => new Traffic(cluster.nodes.map((node) => node.urlOf(vhost)))));
+    const served = () => Promise.all(traffics.map((traffic) => traffic.untilConfirmed()));
     const faults = Object.entries(FAULTS);
 
     for (let round = 0; round < rounds; round++) {
       const [name, fault] = faults[round % faults.length] as [string, Fault];
-      const owner = await rig.ownerOf(VHOSTS[round % VHOSTS.length] as string);
+      const owner = await cluster.ownerOf(VHOSTS[round % VHOSTS.length] as string);
       await served();
-      await fault(owner, served, rig);
+      await fault(owner, served, cluster);
       await served();
       yield passed(`round ${round + 1}: service is back after ${name}`);
     }
-    await rig.ownerOf('/');
+    await cluster.ownerOf('/');
     for (const [index, traffic] of traffics.entries()) {
       const outcome = await check('', () => traffic.finish());
       yield {
@@ -59,15 +59,15 @@ async function* play(rounds: number): AsyncGenerator<Outcome> {
         name: `vhost ${VHOSTS[index]}: none of ${traffic.confirmed.length} confirmed messages is lost`,
       };
     }
-    yield passed(await checkAudit(rig.primary));
+    yield passed(await checkAudit(cluster.primary));
     yield await check('no node ended by itself, or logged a bug', () =>
       assert.deepEqual(
-        rig.nodes.flatMap(({ faults }) => faults),
+        cluster.nodes.flatMap(({ faults }) => faults),
         [],
       ),
     );
   } finally {
-    await rig.stop();
+    await cluster.stop();
     await Promise.all(traffics.map((traffic) => traffic.stop()));
   }
 }

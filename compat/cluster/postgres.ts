@@ -7,7 +7,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import pg from 'pg';
 import { onExit } from '../rabbitmq.ts';
-import { lastingPort } from './ports.ts';
+import { freeNonEphemeralPort } from './ports.ts';
 import { until } from './until.ts';
 
 const DEBIAN_FOLDER = '/usr/lib/postgresql';
@@ -35,7 +35,7 @@ function account(): { uid: number; gid: number } | undefined {
 export class Postgres {
   private readonly folder = mkdtempSync(join(tmpdir(), 'leveret-postgres-'));
   private readonly spawning = { ...account(), cwd: this.folder };
-  private readonly forgetExit = onExit(() => this.discard());
+  private readonly cancelExitHook = onExit(() => this.discard());
   private child: ChildProcess | undefined;
 
   private constructor(
@@ -47,7 +47,7 @@ export class Postgres {
   }
 
   static async start(settings: Record<string, string> = {}): Promise<Postgres> {
-    const server = new Postgres(await lastingPort(), settings);
+    const server = new Postgres(await freeNonEphemeralPort(), settings);
     await server.run('initdb', '--no-sync', '--no-locale', '-E', 'UTF8', '-A', 'trust', '-U', 'leveret');
     await server.spawn();
     return server;
@@ -69,7 +69,7 @@ export class Postgres {
 
   /** Resolves once the new server is the synchronous standby. */
   async addStandby(port?: number): Promise<Postgres> {
-    const standby = new Postgres(port ?? (await lastingPort()), this.settings);
+    const standby = new Postgres(port ?? (await freeNonEphemeralPort()), this.settings);
     await this.query("ALTER SYSTEM SET synchronous_standby_names = '*'");
     await standby.run('pg_basebackup', '--no-sync', '-R', '-c', 'fast', '-d', this.url);
     await standby.spawn();
@@ -91,7 +91,7 @@ export class Postgres {
   }
 
   /** Stops the server as a crash would, and keeps its data for `spawn`. */
-  async halt(): Promise<void> {
+  async crash(): Promise<void> {
     if (this.child?.kill('SIGQUIT')) await once(this.child, 'exit');
   }
 
@@ -113,9 +113,9 @@ export class Postgres {
   }
 
   async stop(): Promise<void> {
-    await this.halt();
+    await this.crash();
     this.discard();
-    this.forgetExit();
+    this.cancelExitHook();
   }
 
   private async run(program: string, ...args: string[]): Promise<void> {

@@ -22,13 +22,13 @@ export class Traffic {
 
   constructor(private readonly urls: string[]) {
     this.clients = [
-      this.keepUp((channel, isUp) => this.publish(channel, isUp)),
-      this.keepUp((channel, isUp) => this.consume(channel, isUp)),
+      this.keepConnected((channel, isUp) => this.publish(channel, isUp)),
+      this.keepConnected((channel, isUp) => this.consume(channel, isUp)),
     ];
   }
 
   /** Resolves when a message that is published after this call has been confirmed. */
-  flows(): Promise<void> {
+  untilConfirmed(): Promise<void> {
     const { lastPublished } = this;
     return until('messages are confirmed', () => (this.confirmed.at(-1) ?? 0) > lastPublished);
   }
@@ -59,7 +59,7 @@ export class Traffic {
     await Promise.all(this.clients);
   }
 
-  private async keepUp(work: (channel: ConfirmChannel, isUp: () => boolean) => Promise<void>): Promise<void> {
+  private async keepConnected(work: (channel: ConfirmChannel, isUp: () => boolean) => Promise<void>): Promise<void> {
     while (!this.isOver) {
       await this.visit(work).catch(() => sleep(50));
     }

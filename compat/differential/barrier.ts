@@ -35,7 +35,7 @@ export class Barrier {
       if (round === MAX_ROUNDS) throw new Error(`the broker was still busy after ${MAX_ROUNDS} rounds`);
       const remaining = queues.filter((queue) => readings.get(queue) !== 'gone');
       if (round > 0 && remaining.some((queue) => queue.quorum)) await this.target.flushQuorumLog();
-      if (round > 0 && remaining.some((queue) => queue.stream)) await this.target.outlastStreamWrites();
+      if (round > 0 && remaining.some((queue) => queue.stream)) await this.target.awaitStreamWrite();
       await this.readQueues(remaining, readings);
       await this.flushConsumers(queues);
       const inboxes = [...this.session.connections.values()].map(({ inbox }) => inbox.length);

@@ -2,7 +2,7 @@
 import { integerOf, stringOf } from '../../src/message/field.ts';
 import type { Method, MethodOf } from '../../src/protocols/amqp091/codec/generated/protocol.ts';
 import { connectionOf } from './program.ts';
-import type { Arrival, Channel, Held, Session } from './session.ts';
+import type { Arrival, Channel, Session, UnackedDelivery } from './session.ts';
 
 /** Records the effect of a method that the broker did not refuse. */
 export function noteAccepted(session: Session, channel: Channel, method: Method, reply: Method | undefined): void {
@@ -97,7 +97,7 @@ function noteQueue(session: Session, channel: Channel, method: MethodOf<'queue.d
   });
 }
 
-function noteSettled(channel: Channel, settled: Held[]): void {
+function noteSettled(channel: Channel, settled: UnackedDelivery[]): void {
   channel.held = channel.held.filter((held) => !settled.includes(held));
   if (channel.mode === 'tx') channel.settledInTransaction.push(...settled);
 }

@@ -3,7 +3,7 @@ import { Command, InvalidArgumentError, Option } from 'commander';
 import { alreadyRunning, startLeveret, startReference } from './brokers.ts';
 import { FEATURES, type Feature } from './generator/features.ts';
 import { generate } from './generator/generate.ts';
-import { describeParting, Summary } from './report.ts';
+import { describeDivergence, Summary } from './report.ts';
 import { runProgram } from './run.ts';
 import { shrinkDifference } from './shrink.ts';
 import { Target } from './target.ts';
@@ -64,12 +64,12 @@ async function compare(pair: Pair): Promise<Summary> {
       summary.add(seed, verdict);
       if (summary.programs % PROGRESS_EVERY === 0) console.error(`${summary.programs} of ${options.programs} programs`);
       const repeat = `--seed ${seed} --steps ${options.steps} --programs 1${required}`;
-      if (verdict.kind === 'raced' && options.showRaces) console.log(describeParting(`Race (${repeat})`, verdict));
-      if (verdict.kind === 'undecided') console.log(describeParting(`Undecided (${repeat})`, verdict));
+      if (verdict.kind === 'raced' && options.showRaces) console.log(describeDivergence(`Race (${repeat})`, verdict));
+      if (verdict.kind === 'undecided') console.log(describeDivergence(`Undecided (${repeat})`, verdict));
       if (verdict.kind !== 'different') continue;
       const shrunk = await shrinkDifference(pair, { steps, verdict });
       const heading = `Difference (${repeat}), shrunk from ${steps.length} steps to ${shrunk.steps.length}`;
-      console.log(describeParting(heading, shrunk.verdict));
+      console.log(describeDivergence(heading, shrunk.verdict));
     }
   };
   await Promise.all(Array.from({ length: options.jobs }, work));

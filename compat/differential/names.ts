@@ -12,7 +12,7 @@ export const uniquePrefix = (): string => `${randomBytes(5).toString('hex')}-`;
 export class Names {
   private readonly prefix = uniquePrefix();
   private readonly chosen = new Map<string, string>();
-  private readonly standIns = new Map<string, string>();
+  private readonly placeholders = new Map<string, string>();
   private readonly login: string;
   private readonly vhost: string;
 
@@ -22,10 +22,10 @@ export class Names {
   }
 
   /** Records the name that the broker chose for a placeholder. */
-  learn(standIn: string, name: string): void {
-    if (!standIn.startsWith(SERVER_NAMED) || name.startsWith(this.prefix)) return;
-    this.chosen.set(standIn, name);
-    this.standIns.set(name, standIn);
+  learn(placeholder: string, name: string): void {
+    if (!placeholder.startsWith(SERVER_NAMED) || name.startsWith(this.prefix)) return;
+    this.chosen.set(placeholder, name);
+    this.placeholders.set(name, placeholder);
   }
 
   /** Copies a name, method or properties, replacing the program's names with this run's. */
@@ -41,7 +41,7 @@ export class Names {
   fromWire(text: string): string {
     return text
       .replaceAll(this.prefix, OWN)
-      .replace(SERVER_MADE, (name) => this.standIns.get(name) ?? `${SERVER_NAMED}-unknown`)
+      .replace(SERVER_MADE, (name) => this.placeholders.get(name) ?? `${SERVER_NAMED}-unknown`)
       .replaceAll(`vhost '${this.vhost}'`, "vhost '/'")
       .replaceAll(`user was '${this.login}'`, `user was '${LOGIN}'`)
       .replaceAll(`userId="${this.login}"`, `userId="${LOGIN}"`);

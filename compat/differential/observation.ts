@@ -18,13 +18,13 @@ const BEFORE_ERLANG_TERM = [
 const ERLANG_WORD = /<<"(\w+)">>/;
 
 export function describeArrivals(session: Session, arrivals: Arrival[]): string[] {
-  const lines: [lane: string, text: string][] = [];
+  const lines: [orderingKey: string, text: string][] = [];
   for (const id of new Set(arrivals.map(({ on }) => on))) {
     const received = arrivals.filter(({ on }) => on === id);
     const raced = tagsRaced(received.map(({ method }) => method));
     const racedTags: number[] = [];
     for (const arrival of received) {
-      let method = withoutAccidents(session, arrival.method);
+      let method = withoutIncidentals(session, arrival.method);
       if (raced && method.name === 'basic.deliver') {
         racedTags.push(method.deliveryTag);
         method = { ...method, deliveryTag: 0 };
@@ -36,7 +36,7 @@ export function describeArrivals(session: Session, arrivals: Arrival[]): string[
         method = { ...method, redelivered: false };
       }
       const text = show({ method, properties: { ...properties, headers }, body: arrival.body });
-      lines.push([`${id} ${session.names.fromWire(laneOf(method))}`, `${id} ${session.names.fromWire(text)}`]);
+      lines.push([`${id} ${session.names.fromWire(orderingKeyOf(method))}`, `${id} ${session.names.fromWire(text)}`]);
     }
     if (raced) lines.push([`${id} tags`, `${id} those deliveries took the tags ${racedTags.join(', ')}`]);
   }
@@ -52,12 +52,12 @@ export function describeReadings(session: Session, readings: Map<Queue, Reading>
 }
 
 /** Order is compared only among methods with the same key. */
-function laneOf(method: Method): string {
+function orderingKeyOf(method: Method): string {
   if ('consumerTag' in method) return `consumer ${method.consumerTag}`;
   return 'channel';
 }
 
-function withoutAccidents(session: Session, method: Method): Method {
+function withoutIncidentals(session: Session, method: Method): Method {
   if (method.name === 'queue.declare-ok') {
     const queue = session.queues.get(session.names.fromWire(method.queue));
     if (queue?.stream) return { ...method, messageCount: 0 };

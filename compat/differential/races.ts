@@ -2,7 +2,7 @@
 // only what the run has observed, so two brokers are sent the same methods as long as they give the same answers.
 import type { Method } from '../../src/protocols/amqp091/codec/generated/protocol.ts';
 import { type Call, call, connectionOf, type Publish, type Settle, type Step } from './program.ts';
-import type { Channel, Held, Queue, Session } from './session.ts';
+import type { Channel, Queue, Session, UnackedDelivery } from './session.ts';
 
 export type Action = Call | Publish;
 
@@ -32,7 +32,7 @@ export function actionsFor(session: Session, step: Step): Action[] {
   if (channel && commitsToDeletedQueue(session, channel, step.method)) return [call(step.on, 'tx.rollback')];
   if (!endsConnection(session, channel, step.method)) return [step];
   const siblings = [...session.channels.values()].filter(
-    ({ id, atWork }) => atWork && id !== step.on && connectionOf(id) === connectionOf(step.on),
+    ({ id, isBusy }) => isBusy && id !== step.on && connectionOf(id) === connectionOf(step.on),
   );
   return [...siblings.map(({ id }) => call(id, 'channel.close', { replyCode: 200 })), step];
 }
@@ -84,7 +84,7 @@ function mixesAcksIntoTransaction({ mode, hasHadPrefetch, uncommitted }: Channel
 }
 
 function settlesOnQuorumAmidPublishes(channel: Channel, method: Method): boolean {
-  const isOnQuorum = ({ queue }: Held): boolean => queue.quorum;
+  const isOnQuorum = ({ queue }: UnackedDelivery): boolean => queue.quorum;
   if (method.name === 'basic.publish') return channel.settledInTransaction.some(isOnQuorum);
   return (
     'deliveryTag' in method && channel.uncommitted.has('basic.publish') && channel.heldUnder(method).some(isOnQuorum)

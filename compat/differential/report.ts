@@ -1,14 +1,14 @@
 import { type Allowance, AVOIDED, NORMALISED } from './allowances.ts';
 import { Tally } from './tally.ts';
-import { partingOf, type Verdict } from './verdict.ts';
+import { divergenceIndexOf, type Verdict } from './verdict.ts';
 
 /** Describes the program up to where the brokers diverge, with what both saw before and what each saw there. */
-export function describeParting(heading: string, { reference, subject }: Verdict): string {
-  const parting = partingOf(reference, subject);
-  const [expected, actual] = [reference.observations[parting], subject.observations[parting]];
+export function describeDivergence(heading: string, { reference, subject }: Verdict): string {
+  const divergence = divergenceIndexOf(reference, subject);
+  const [expected, actual] = [reference.observations[divergence], subject.observations[divergence]];
   const lines = [heading];
-  for (const { sent, seen } of reference.observations.slice(0, parting)) {
-    lines.push(`  ${sent}`, ...seen.filter(isTelling).map((line) => `      ${line}`));
+  for (const { sent, seen } of reference.observations.slice(0, divergence)) {
+    lines.push(`  ${sent}`, ...seen.filter(isInformative).map((line) => `      ${line}`));
   }
   const side = (name: string, own: string[] = [], other: string[] = []) => [
     `    ${name}:${own.length > 0 ? '' : ' nothing'}`,
@@ -19,7 +19,7 @@ export function describeParting(heading: string, { reference, subject }: Verdict
   return `${lines.join('\n')}\n`;
 }
 
-const isTelling = (line: string): boolean => !/(?<!get)-ok\b| has (ready=0 |consumers=0)/.test(line);
+const isInformative = (line: string): boolean => !/(?<!get)-ok\b| has (ready=0 |consumers=0)/.test(line);
 
 export class Summary {
   private readonly tally = new Tally();

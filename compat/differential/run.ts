@@ -99,8 +99,8 @@ class Run {
         await this.perform(call(drainOn(queue), 'basic.get', { queue: queue.name, noAck: true }));
       }
     }
-    for (const { id, atWork } of channels.values()) {
-      if (atWork) await this.perform(call(id, 'channel.close', { replyCode: 200 }));
+    for (const { id, isBusy } of channels.values()) {
+      if (isBusy) await this.perform(call(id, 'channel.close', { replyCode: 200 }));
     }
     // Draining one queue can uncover expired messages, which are dead-lettered into another.
     const undrained = new Set(queues.values());
@@ -132,7 +132,7 @@ class Run {
     if (!refused) noteAccepted(session, channel, action.method, reply?.method);
 
     // Some queues learn of a close only when the channel's process ends. Reopening the channel waits for that.
-    if (channel.atWork && session.connections.has(connectionOf(channel.id))) await session.channel(channel.id);
+    if (channel.isBusy && session.connections.has(connectionOf(channel.id))) await session.channel(channel.id);
     const readings = await this.barrier.settle(refused ? [...session.queues.values()] : touched);
     // A deleted queue cannot be probed, but its consumers are still due their cancellations.
     await Promise.all([...session.channels.values()].map((open) => this.awaitCancellations(open, arrivals)));

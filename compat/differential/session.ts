@@ -23,7 +23,7 @@ export interface Consumer {
 }
 
 /** An unacknowledged delivery. */
-export interface Held {
+export interface UnackedDelivery {
   channel: Channel;
   tag: number;
   queue: Queue;
@@ -46,8 +46,8 @@ export class Channel {
   lastDeclared = '';
   lastTag = 0;
   /** Kept in an order that is the same on every run, unlike the order of the delivery tags. */
-  held: Held[] = [];
-  settledInTransaction: Held[] = [];
+  held: UnackedDelivery[] = [];
+  settledInTransaction: UnackedDelivery[] = [];
   readonly racedTags = new Set<number>();
   /** The kinds of method in the open transaction. */
   readonly uncommitted = new Set<MethodName>();
@@ -61,11 +61,11 @@ export class Channel {
     this.number = numberOf(id);
   }
 
-  get unsettled(): Held[] {
+  get unsettled(): UnackedDelivery[] {
     return [...this.held, ...this.settledInTransaction];
   }
 
-  get atWork(): boolean {
+  get isBusy(): boolean {
     return this.consumers.size > 0 || this.unsettled.length > 0;
   }
 
@@ -74,7 +74,7 @@ export class Channel {
   }
 
   /** Returns the deliveries that a method settles or requeues. */
-  heldUnder(method: Method): Held[] {
+  heldUnder(method: Method): UnackedDelivery[] {
     if (method.name === 'basic.recover' || method.name === 'basic.recover-async') return this.held;
     if (!('deliveryTag' in method)) return [];
     const { deliveryTag } = method;
@@ -141,7 +141,7 @@ export class Session {
     return channel;
   }
 
-  get held(): Held[] {
+  get held(): UnackedDelivery[] {
     return [...this.channels.values()].flatMap((channel) => channel.held);
   }
 

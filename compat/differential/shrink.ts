@@ -1,7 +1,7 @@
 // Shrinks a program until removing any step, argument, property or flag would remove the difference too.
 import type { FieldTable } from '../../src/message/field.ts';
 import type { Step } from './program.ts';
-import { judge, type Pair, partingOf, type Verdict } from './verdict.ts';
+import { divergenceIndexOf, judge, type Pair, type Verdict } from './verdict.ts';
 
 export interface Shrunk {
   steps: Step[];
@@ -12,11 +12,11 @@ export interface Shrunk {
 export async function shrinkDifference(pair: Pair, original: Shrunk): Promise<Shrunk> {
   const differs = async (steps: Step[]): Promise<boolean> => {
     const [reference, subject] = await Promise.all([pair.reference(steps), pair.subject(steps)]);
-    if (partingOf(reference, subject) < 0) return false;
-    return partingOf(reference, await pair.reference(steps, { careful: true })) < 0;
+    if (divergenceIndexOf(reference, subject) < 0) return false;
+    return divergenceIndexOf(reference, await pair.reference(steps, { careful: true })) < 0;
   };
   const { reference, subject } = original.verdict;
-  const lastStep = reference.observations[partingOf(reference, subject)]?.step ?? original.steps.length;
+  const lastStep = reference.observations[divergenceIndexOf(reference, subject)]?.step ?? original.steps.length;
   const history = await shrink(original.steps.slice(0, lastStep + 1), differs);
   // Two runs are weak evidence, so the last reductions may have traded the difference for a race.
   for (const steps of history.reverse()) {

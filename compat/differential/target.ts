@@ -1,19 +1,19 @@
 // A broker under comparison, with the connections that runs use to observe it and clean up.
 import { field, tableOf } from '../../src/message/field.ts';
 import { WireClient } from '../wire-client.ts';
-import { Marker } from './marker.ts';
+import { MarkerQueue } from './marker-queue.ts';
 
 export class Target {
   private readonly idleObservers: WireClient[] = [];
-  private readonly quorumMarker: Marker;
-  private readonly streamMarker: Marker;
+  private readonly quorumMarker: MarkerQueue;
+  private readonly streamMarker: MarkerQueue;
 
   constructor(readonly url: string) {
-    this.quorumMarker = new Marker(
+    this.quorumMarker = new MarkerQueue(
       url,
       tableOf({ 'x-queue-type': field.string('quorum'), 'x-max-length': field.long(1) }),
     );
-    this.streamMarker = new Marker(url, tableOf({ 'x-queue-type': field.string('stream') }));
+    this.streamMarker = new MarkerQueue(url, tableOf({ 'x-queue-type': field.string('stream') }));
   }
 
   /** Returns a connection that no program touches. Connections are reused because RabbitMQ is slow to open one. */
@@ -31,15 +31,15 @@ export class Target {
    * write-ahead log, so a confirm from a queue of our own means that all earlier entries are written too.
    */
   flushQuorumLog(): Promise<void> {
-    return this.quorumMarker.pass();
+    return this.quorumMarker.publishAndConfirm();
   }
 
   /**
    * Waits for a write to a separate stream. This proves nothing about the program's streams, whose writers cannot be
    * probed without leaving a message. But their writes began earlier, and whatever slows them also slows this one.
    */
-  outlastStreamWrites(): Promise<void> {
-    return this.streamMarker.pass();
+  awaitStreamWrite(): Promise<void> {
+    return this.streamMarker.publishAndConfirm();
   }
 
   async close(): Promise<void> {

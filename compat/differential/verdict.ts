@@ -26,7 +26,7 @@ const WITNESSES = 6;
 const MAX_RERUNS = 24;
 
 /** The index of the first observation that differs, or -1. */
-export function partingOf(left: Trace, right: Trace): number {
+export function divergenceIndexOf(left: Trace, right: Trace): number {
   const length = Math.max(left.observations.length, right.observations.length);
   for (let index = 0; index < length; index++) if (answerAt(left, index) !== answerAt(right, index)) return index;
   return -1;
@@ -38,7 +38,7 @@ function answerAt({ observations }: Trace, index: number): string | undefined {
 
 export async function judge(pair: Pair, steps: Step[]): Promise<Verdict> {
   const [first, subject] = await Promise.all([pair.reference(steps), pair.subject(steps)]);
-  if (partingOf(first, subject) < 0) return { kind: 'same', reference: first, subject };
+  if (divergenceIndexOf(first, subject) < 0) return { kind: 'same', reference: first, subject };
 
   // The witnesses are the reruns that matched the subject's run for longest.
   let witnesses: Trace[] = [];
@@ -46,10 +46,10 @@ export async function judge(pair: Pair, steps: Step[]): Promise<Verdict> {
   const unanimous = () => new Set(witnesses.map((witness) => answerAt(witness, furthest))).size === 1;
   for (let rerun = 0; rerun < MAX_RERUNS; rerun++) {
     const reference = await pair.reference(steps, { careful: true });
-    const parting = partingOf(reference, subject);
-    if (parting < 0) return { kind: 'raced', reference: first, subject };
-    if (parting > furthest) [furthest, witnesses] = [parting, []];
-    if (parting === furthest) witnesses.push(reference);
+    const divergence = divergenceIndexOf(reference, subject);
+    if (divergence < 0) return { kind: 'raced', reference: first, subject };
+    if (divergence > furthest) [furthest, witnesses] = [divergence, []];
+    if (divergence === furthest) witnesses.push(reference);
     if (witnesses.length >= WITNESSES && unanimous()) break;
   }
   const stable = witnesses.length > 1 && unanimous();

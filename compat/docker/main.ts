@@ -60,7 +60,7 @@ async function* whileRunning(image: Image, work: (url: string) => AsyncIterable<
   const server = new Program(image.command, { env: { ...image.env, ...ON_LOOPBACK } });
   const forgetExit = onExit(() => void server.stop('SIGKILL'));
   try {
-    const [, url = ''] = await server.prints(/Server startup complete;.*"url":"(amqp:[^"]+)"/s);
+    const [, url = ''] = await server.waitForOutput(/Server startup complete;.*"url":"(amqp:[^"]+)"/s);
     yield* work(url);
   } finally {
     await server.stop('SIGTERM');

@@ -14,7 +14,7 @@ interface Recording {
   passing: string[];
 }
 
-async function* demandRecorded({ url, scratchDir }: Target): AsyncGenerator<Outcome> {
+async function* runRecordedTests({ url, scratchDir }: Target): AsyncGenerator<Outcome> {
   const { broker, client, passing }: Recording = JSON.parse(await readFile(RECORD_FILE, 'utf8'));
   const suite = await GoSuite.build(scratchDir);
   console.log(`Client: amqp091-go ${suite.version}`);
@@ -44,4 +44,4 @@ async function* record({ url, identity, scratchDir }: Target): AsyncGenerator<Ou
 }
 
 const { values, positionals } = parseArgs({ options: { record: { type: 'boolean' } }, allowPositionals: true });
-await report(onTarget(positionals[0], values.record ? record : demandRecorded));
+await report(onTarget(positionals[0], values.record ? record : runRecordedTests));

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import type { MethodName } from '../../src/protocols/amqp091/codec/generated/protocol.ts';
 import { prerequisite, run } from '../program.ts';
 import { failed, type Outcome, passed } from '../report.ts';
-import { startTap } from './tap.ts';
+import { startRecordingProxy } from './recording-proxy.ts';
 
 const GOPATH = process.env.AMQP091_GOPATH ?? '/usr/share/gocode';
 const PACKAGE = 'github.com/rabbitmq/amqp091-go';
@@ -62,9 +62,9 @@ export class GoSuite {
     const proof = PROOF_OF_RUNNING[test];
     if (!proof) return this.runAlone(test, url);
 
-    const tap = await startTap(url);
-    const outcome = await this.runAlone(test, tap.url).finally(tap.close);
-    if (outcome.status !== 'passed' || tap.sent.has(proof)) return outcome;
+    const proxy = await startRecordingProxy(url);
+    const outcome = await this.runAlone(test, proxy.url).finally(proxy.close);
+    if (outcome.status !== 'passed' || proxy.sent.has(proof)) return outcome;
     return failed(test, `passed without running: it never sent ${proof}`);
   }
 

@@ -24,7 +24,7 @@ async function withLeveret<T>(dataDir: string, work: (url: string, leveret: Prog
   const flags = ['--host', '127.0.0.1', '--port', '0', '--http-port', '0', '--data-dir', dataDir];
   const leveret = new Program([process.execPath, '--import', import.meta.resolve('tsx'), CLI, 'start', ...flags]);
   try {
-    const [readyLine] = await leveret.prints(/^\{.*"Leveret is ready.*\}$/m);
+    const [readyLine] = await leveret.waitForOutput(/^\{.*"Leveret is ready.*\}$/m);
     return await work(JSON.parse(readyLine).url, leveret);
   } finally {
     await leveret.stop('SIGKILL');

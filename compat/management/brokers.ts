@@ -2,7 +2,7 @@
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { type Ending, Program, run } from '../program.ts';
+import { Program, type ProgramResult, run } from '../program.ts';
 import { onExit, startRabbitMQ, toolPath } from '../rabbitmq.ts';
 
 export const TOOLS = ['rabbitmqctl', 'rabbitmq-diagnostics', 'rabbitmq-plugins'] as const;
@@ -13,13 +13,13 @@ export interface Side {
   readonly nodeName: string;
   readonly amqpUrl: string;
   readonly httpUrl: string;
-  runTool(tool: Tool, args: string[], input?: string): Promise<Ending>;
+  runTool(tool: Tool, args: string[], input?: string): Promise<ProgramResult>;
   stop(): Promise<unknown>;
 }
 
 export type Pair = readonly [rabbitmq: Side, leveret: Side];
 
-export interface Answer {
+export interface ApiResponse {
   readonly status: number;
   readonly location: string | null;
   readonly json: unknown;
@@ -45,7 +45,7 @@ export async function startLeveretSide(folder: string, nodeName: string): Promis
   for (const tool of TOOLS) symlinkSync(LEVERET, join(folder, tool));
   const broker = new Program([process.execPath, LEVERET, ...flags], { env, limitMs: 600_000 });
   const forgetExit = onExit(() => void broker.stop('SIGKILL'));
-  const [, amqpPort, httpUrl = ''] = await broker.prints(/"url":"amqp:[^"]+:(\d+)".*"health":"([^"]+)\/health"/);
+  const [, amqpPort, httpUrl = ''] = await broker.waitForOutput(/"url":"amqp:[^"]+:(\d+)".*"health":"([^"]+)\/health"/);
   return {
     name: 'Leveret',
     nodeName,
@@ -57,7 +57,12 @@ export async function startLeveretSide(folder: string, nodeName: string): Promis
 }
 
 /** Sends a request such as `PUT /queues/%2F/jobs`. A string body is sent as it is. */
-export async function ask(side: Side, line: string, body?: unknown, login = 'guest:guest'): Promise<Answer> {
+export async function sendRequest(
+  side: Side,
+  line: string,
+  body?: unknown,
+  login = 'guest:guest',
+): Promise<ApiResponse> {
   const [method, path] = line.split(' ');
   const response = await fetch(`${side.httpUrl}/api${path}`, {
     method,
@@ -75,8 +80,8 @@ export async function ask(side: Side, line: string, body?: unknown, login = 'gue
 }
 
 /** Sends a request that only prepares a check, and throws if it fails. */
-export async function insist(side: Side, line: string, body?: unknown): Promise<unknown> {
-  const { status, json } = await ask(side, line, body);
+export async function sendExpectingSuccess(side: Side, line: string, body?: unknown): Promise<unknown> {
+  const { status, json } = await sendRequest(side, line, body);
   if (status >= 300) throw new Error(`${side.name} answered ${line} with ${status} ${JSON.stringify(json)}`);
   return json;
 }

@@ -36,8 +36,8 @@ async function compare(pair: Pair, line: string, folder: string): Promise<Outcom
   const extent = EXIT_CODE_ONLY.test(line) ? '' : line in OTHER_OUTPUT ? ' and part of the output' : ' and the output';
   if (theirs.code === ours.code && theirs.printed === ours.printed)
     return passed(`${line}: exit ${ours.code}${extent}`);
-  const told = ({ code, transcript }: typeof ours) => `exit ${code}\n${transcript}`;
-  return failed(line, `RabbitMQ: ${told(theirs)}\nLeveret: ${told(ours)}`);
+  const describe = ({ code, transcript }: typeof ours) => `exit ${code}\n${transcript}`;
+  return failed(line, `RabbitMQ: ${describe(theirs)}\nLeveret: ${describe(ours)}`);
 }
 
 async function* compareGroups(pair: Pair, groups: string[][], folder: string): AsyncGenerator<Outcome> {

@@ -2,7 +2,7 @@
 import { deepStrictEqual, rejects } from 'node:assert';
 import { connect } from 'amqplib';
 import { check, type Outcome } from '../report.ts';
-import { ask, insist, type Pair, type Side } from './brokers.ts';
+import { type Pair, type Side, sendExpectingSuccess, sendRequest } from './brokers.ts';
 
 type Definitions = Record<string, Record<string, unknown>[]>;
 
@@ -22,8 +22,8 @@ const SECTIONS = [
 ];
 
 /** Creates definitions, each of which has `mark` in its own name or its vhost's. */
-async function furnish(side: Side, mark: string): Promise<void> {
-  const put = (path: string, body: object) => insist(side, `PUT ${path}`, body);
+async function createDefinitions(side: Side, mark: string): Promise<void> {
+  const put = (path: string, body: object) => sendExpectingSuccess(side, `PUT ${path}`, body);
   await put(`/vhosts/${mark}`, { description: 'Moved', tags: ['a'], default_queue_type: 'classic' });
   for (const algorithm of ALGORITHMS) {
     const hashing_algorithm = `rabbit_password_hashing_${algorithm}`;
@@ -40,8 +40,10 @@ async function furnish(side: Side, mark: string): Promise<void> {
   await put(`/exchanges/${mark}/rest`, { type: 'headers', durable: true, internal: true });
   await put(`/queues/${mark}/jobs`, { durable: true, arguments: { 'x-max-priority': 5 } });
   await put(`/queues/${mark}/s%C3%BBr`, { durable: true, arguments: { 'x-queue-type': 'quorum' } });
-  await insist(side, `POST /bindings/${mark}/e/orders/e/rest`, { routing_key: '#' });
-  await insist(side, `POST /bindings/${mark}/e/rest/q/jobs`, { arguments: { 'x-match': 'any', size: 1.5, big: true } });
+  await sendExpectingSuccess(side, `POST /bindings/${mark}/e/orders/e/rest`, { routing_key: '#' });
+  await sendExpectingSuccess(side, `POST /bindings/${mark}/e/rest/q/jobs`, {
+    arguments: { 'x-match': 'any', size: 1.5, big: true },
+  });
 }
 
 function marked(definitions: Definitions, section: string, mark: string): Set<object> {
@@ -51,10 +53,10 @@ function marked(definitions: Definitions, section: string, mark: string): Set<ob
 async function* move(from: Side, to: Side): AsyncGenerator<Outcome> {
   const mark = `from-${from.name}`;
   const route = `${from.name} to ${to.name}`;
-  await furnish(from, mark);
-  const exported = (await insist(from, 'GET /definitions')) as Definitions;
-  yield check(`${route}: the export loads`, () => insist(to, 'POST /definitions', exported));
-  const arrived = (await insist(to, 'GET /definitions')) as Definitions;
+  await createDefinitions(from, mark);
+  const exported = (await sendExpectingSuccess(from, 'GET /definitions')) as Definitions;
+  yield check(`${route}: the export loads`, () => sendExpectingSuccess(to, 'POST /definitions', exported));
+  const arrived = (await sendExpectingSuccess(to, 'GET /definitions')) as Definitions;
   for (const section of SECTIONS) {
     yield check(`${route}: the same ${section} are exported again`, () => {
       if (marked(exported, section, mark).size === 0) throw new Error('none was exported');
@@ -67,23 +69,32 @@ async function* move(from: Side, to: Side): AsyncGenerator<Outcome> {
       connect({ hostname: '127.0.0.1', port: Number(new URL(to.amqpUrl).port), vhost: mark, username, password });
     yield check(`${route}: a password hashed with ${algorithm} works, and a wrong one does not`, async () => {
       await (await logIn(PASSWORD)).close();
-      deepStrictEqual((await ask(to, 'GET /whoami', undefined, `${username}:${PASSWORD}`)).status, 200);
+      deepStrictEqual((await sendRequest(to, 'GET /whoami', undefined, `${username}:${PASSWORD}`)).status, 200);
       await rejects(logIn('wrong'), /403/);
-      deepStrictEqual((await ask(to, 'GET /whoami', undefined, `${username}:wrong`)).status, 401);
+      deepStrictEqual((await sendRequest(to, 'GET /whoami', undefined, `${username}:wrong`)).status, 401);
     });
   }
   yield check(`${route}: one vhost's export loads into another`, async () => {
-    await insist(to, 'PUT /vhosts/copy');
-    await insist(to, 'POST /definitions/copy', await insist(from, `GET /definitions/${mark}`));
-    deepStrictEqual(await insist(to, 'GET /queues/copy?columns=name&sort=name'), [{ name: 'jobs' }, { name: 'sûr' }]);
+    await sendExpectingSuccess(to, 'PUT /vhosts/copy');
+    await sendExpectingSuccess(
+      to,
+      'POST /definitions/copy',
+      await sendExpectingSuccess(from, `GET /definitions/${mark}`),
+    );
+    deepStrictEqual(await sendExpectingSuccess(to, 'GET /queues/copy?columns=name&sort=name'), [
+      { name: 'jobs' },
+      { name: 'sûr' },
+    ]);
   });
 
   for (const side of [from, to]) {
-    await insist(side, `DELETE /vhosts/${mark}`);
-    await insist(side, `DELETE /global-parameters/${mark}`);
-    await insist(side, 'POST /users/bulk-delete', { users: ALGORITHMS.map((algorithm) => `${mark}-${algorithm}`) });
+    await sendExpectingSuccess(side, `DELETE /vhosts/${mark}`);
+    await sendExpectingSuccess(side, `DELETE /global-parameters/${mark}`);
+    await sendExpectingSuccess(side, 'POST /users/bulk-delete', {
+      users: ALGORITHMS.map((algorithm) => `${mark}-${algorithm}`),
+    });
   }
-  await insist(to, 'DELETE /vhosts/copy');
+  await sendExpectingSuccess(to, 'DELETE /vhosts/copy');
 }
 
 export async function* exchangeDefinitions([rabbitmq, leveret]: Pair): AsyncGenerator<Outcome> {

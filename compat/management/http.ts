@@ -1,7 +1,7 @@
 // Sends the same requests to both brokers.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { excluded, failed, type Outcome, passed } from '../report.ts';
-import { type Answer, ask, insist, onBoth, type Pair, type Side } from './brokers.ts';
+import { type ApiResponse, onBoth, type Pair, type Side, sendExpectingSuccess, sendRequest } from './brokers.ts';
 import { OTHER_STATUSES } from './differences.ts';
 import { FieldComparison } from './fields.ts';
 import {
@@ -15,8 +15,8 @@ import {
 } from './requests.ts';
 import { busyClient } from './traffic.ts';
 
-const STATISTICS_PATIENCE_MS = 15_000;
-const LOOK_AGAIN_MS = 250;
+const STATISTICS_TIMEOUT_MS = 15_000;
+const RETRY_MS = 250;
 
 class HttpComparison {
   readonly fields = new FieldComparison();
@@ -26,19 +26,19 @@ class HttpComparison {
   constructor(private readonly pair: Pair) {}
 
   async findConnection(side: Side): Promise<void> {
-    for (const deadlineMs = Date.now() + STATISTICS_PATIENCE_MS; Date.now() < deadlineMs; await sleep(LOOK_AGAIN_MS)) {
-      const [connection] = (await insist(side, 'GET /connections')) as { name: string }[];
+    for (const deadlineMs = Date.now() + STATISTICS_TIMEOUT_MS; Date.now() < deadlineMs; await sleep(RETRY_MS)) {
+      const [connection] = (await sendExpectingSuccess(side, 'GET /connections')) as { name: string }[];
       if (connection) return void this.connections.set(side, connection.name);
     }
     throw new Error(`${side.name} does not list the connection`);
   }
 
-  async *compare(requests: Request[], { statusOnly = false, patienceMs = 0 } = {}): AsyncGenerator<Outcome> {
-    const deadlineMs = Date.now() + patienceMs;
+  async *compare(requests: Request[], { statusOnly = false, timeoutMs = 0 } = {}): AsyncGenerator<Outcome> {
+    const deadlineMs = Date.now() + timeoutMs;
     for (const request of requests) {
       let outcome = await this.judge(request, statusOnly);
       while (outcome.status === 'failed' && Date.now() < deadlineMs) {
-        await sleep(LOOK_AGAIN_MS);
+        await sleep(RETRY_MS);
         outcome = await this.judge(request, statusOnly);
       }
       yield outcome;
@@ -52,10 +52,10 @@ class HttpComparison {
     if (theirs.status !== ours.status) {
       const [status, reason = ''] = OTHER_STATUSES[name] ?? [];
       if (status === ours.status) return excluded(name, `${ours.status}, not ${theirs.status}: ${reason}`);
-      const told = ({ status, json }: Answer) => `${status} ${JSON.stringify(json) ?? ''}`.slice(0, 200);
+      const describe = ({ status, json }: ApiResponse) => `${status} ${JSON.stringify(json) ?? ''}`.slice(0, 200);
       return failed(
         name,
-        `with ${JSON.stringify(body) ?? 'no body'}\nRabbitMQ: ${told(theirs)}\nLeveret: ${told(ours)}`,
+        `with ${JSON.stringify(body) ?? 'no body'}\nRabbitMQ: ${describe(theirs)}\nLeveret: ${describe(ours)}`,
       );
     }
     const place = line.split(/[/?]/)[1] ?? '';
@@ -68,13 +68,13 @@ class HttpComparison {
       : passed(`${name}: ${ours.status}`);
   }
 
-  private async send(side: Side, [line, body, login]: Request): Promise<Answer> {
+  private async send(side: Side, [line, body, login]: Request): Promise<ApiResponse> {
     const connection = this.connections.get(side) ?? 'CONNECTION';
     const filled = line
       .replace('CONNECTION', encodeURIComponent(connection))
       .replace('NODE', side.nodeName)
       .replace('AMQP_PORT', new URL(side.amqpUrl).port);
-    const answer = await ask(side, filled, body, login);
+    const answer = await sendRequest(side, filled, body, login);
     return {
       ...answer,
       json: answer.json && JSON.parse(JSON.stringify(answer.json).replaceAll(connection, 'CONNECTION')),
@@ -87,7 +87,7 @@ export async function* compareHttp(pair: Pair): AsyncGenerator<Outcome> {
   yield* comparison.compare(SETTING_UP);
   const clients = await onBoth(pair, (side) => busyClient(side, 'shop'));
   await onBoth(pair, (side) => comparison.findConnection(side));
-  yield* comparison.compare(STATISTICS, { patienceMs: STATISTICS_PATIENCE_MS });
+  yield* comparison.compare(STATISTICS, { timeoutMs: STATISTICS_TIMEOUT_MS });
   yield* comparison.compare([...BY_TAG, ...BY_PERMISSION, ...POLICY_KEYS_TRIED], { statusOnly: true });
   yield* comparison.compare(TEARING_DOWN);
   // One of the requests should already have closed these clients.

@@ -62,7 +62,7 @@ function attempt(name: string, use: () => unknown): Promise<Outcome> {
 
 async function* underRunners(project: string): AsyncGenerator<Outcome> {
   npm(project, 'install', 'amqplib@2', 'jest@30', 'vitest@4');
-  cpSync(inCheckout('compat/package/runners/story.cjs'), join(project, 'story.cjs'));
+  cpSync(inCheckout('compat/package/runners/scenario.cjs'), join(project, 'scenario.cjs'));
   for (const [runner, extension] of [
     ['vitest', 'mjs'],
     ['node', 'mjs'],
@@ -89,7 +89,7 @@ const USES: Record<string, (project: string) => Promise<void>> = {
     const command: Command = [join(project, 'node_modules/.bin/leveret'), ...flags];
     const broker = new Program(command, { env: { LEVERET_RUN_DIR: project } });
     try {
-      const [url] = await broker.prints(/amqp:\/\/[^"]+/);
+      const [url] = await broker.waitForOutput(/amqp:\/\/[^"]+/);
       const client = await connect(url);
       await (await client.createChannel()).assertQueue('jobs');
       await client.close();

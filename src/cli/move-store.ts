@@ -10,7 +10,7 @@ import { holdLock } from '../storage/engines/leveldb/folder-lock.ts';
 const LOCK_FILE = 'LOCK';
 
 /** Moves a store that is in `previous` to `current`, and returns the folder to start on. */
-export async function settleStore(previous: string, current: string, logger: Logger): Promise<string> {
+export async function moveStoreIfNeeded(previous: string, current: string, logger: Logger): Promise<string> {
   if (previous === current) return current;
   const move = new StoreMove(previous, current);
   try {

@@ -1,7 +1,7 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { LOG_LEVELS } from '../runtime/logger.ts';
 import { DEFAULT_PORT } from '../server/launch.ts';
-import { configurationOf, DEFAULT_DATA_DIR, type Flags } from './config/configuration.ts';
+import { DEFAULT_DATA_DIR, type Flags, loadConfiguration } from './config/configuration.ts';
 import { DEFAULT_HTTP_PORT } from './config/listeners.ts';
 import { Signals } from './signals.ts';
 
@@ -18,7 +18,7 @@ export function configCommand(): Command {
   const description = 'check the configuration and print each setting with its source, without secrets';
   return withFlags(new Command('config').description(description)).action(async (flags: Flags) => {
     const { describeConfiguration } = await import('./config/describe.ts');
-    console.log(describeConfiguration(await configurationOf(flags, process.env)).join('\n'));
+    console.log(describeConfiguration(await loadConfiguration(flags, process.env)).join('\n'));
   });
 }
 

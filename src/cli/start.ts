@@ -4,18 +4,18 @@ import type { Logger } from '../runtime/logger.ts';
 import { Sequence } from '../runtime/one-at-a-time.ts';
 import { errorText } from '../runtime/startup-error.ts';
 import { type Launched, launch } from '../server/launch.ts';
-import { type Configuration, configurationOf, type Flags } from './config/configuration.ts';
+import { type Configuration, type Flags, loadConfiguration } from './config/configuration.ts';
 import { removeNodeFile, writeNodeFile } from './ctl/node-file.ts';
 import { createLogger } from './logging.ts';
 import type { Signals } from './signals.ts';
 import { tuneV8 } from './tuning.ts';
 
 export async function start(flags: Flags, signals: Signals): Promise<void> {
-  const configuration = await configurationOf(flags, process.env);
+  const configuration = await loadConfiguration(flags, process.env);
   const { options, logLevel, notes } = configuration;
   const logger = await createLogger(logLevel);
   for (const note of notes) logger.warn({ note }, 'Configuration read, with a note');
-  const dataDir = await settledDataDir(configuration, logger);
+  const dataDir = await prepareDataDir(configuration, logger);
   const token = randomBytes(32).toString('base64url');
   const running = await launch({ ...options, dataDir, logger, http: { ...options.http, token } });
   tuneV8();
@@ -44,12 +44,12 @@ export async function start(flags: Flags, signals: Signals): Promise<void> {
   }
 }
 
-async function settledDataDir(
+async function prepareDataDir(
   { options, previousDataDir }: Configuration,
   logger: Logger,
 ): Promise<string | undefined> {
   if (options.dataDir === undefined || previousDataDir === undefined) return options.dataDir;
-  return (await import('./move-store.ts')).settleStore(previousDataDir, options.dataDir, logger);
+  return (await import('./move-store.ts')).moveStoreIfNeeded(previousDataDir, options.dataDir, logger);
 }
 
 async function publishToken(

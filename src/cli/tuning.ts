@@ -29,14 +29,14 @@ type Collection = PerformanceEntry & { readonly detail: { readonly kind: number 
 /** Only the command calls this. An embedded broker leaves its host's settings alone. */
 export function tuneV8(): void {
   for (const flag of FLAGS) setFlagsFromString(flag);
-  relieveThrashing();
+  growHeapWhenThrashing();
 }
 
 /**
  * V8 makes a full collection once the heap and the buffers have grown by a share of the heap. With a small heap that is
  * every few dozen large messages. Only then is the share raised, because a backlog would fill any headroom.
  */
-function relieveThrashing(): void {
+function growHeapWhenThrashing(): void {
   let previousMs = Number.NEGATIVE_INFINITY;
   new PerformanceObserver((entries) => {
     for (const { detail, startTime } of entries.getEntries() as Collection[]) {

@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { expect, test } from 'vitest';
-import { configurationOf } from '../../src/cli/config/configuration.ts';
+import { loadConfiguration } from '../../src/cli/config/configuration.ts';
 import { startLeveret } from '../support/process.ts';
 import { clientFor, scratchFolder } from '../support/stage.ts';
 
@@ -21,7 +21,7 @@ test.each([
   [{ RABBITMQ_MNESIA_BASE: '/base', RABBITMQ_MNESIA_DIR: '/node' }, '/node/leveret'],
   [{ RABBITMQ_MNESIA_DIR: '/node', LEVERET_DATA_DIR: '/own' }, '/own'],
 ])('with %j, the data is in %s', async (env, folder) => {
-  expect((await configurationOf({}, env)).options.dataDir).toBe(resolve(folder));
+  expect((await loadConfiguration({}, env)).options.dataDir).toBe(resolve(folder));
 });
 
 test('a store in the old folder is moved into the one that RabbitMQ would use', async () => {

@@ -11,7 +11,7 @@ import {
 import { syncBuiltinESMExports } from 'node:module';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { settleStore } from '../../src/cli/move-store.ts';
+import { moveStoreIfNeeded } from '../../src/cli/move-store.ts';
 import { silentLogger } from '../../src/runtime/logger.ts';
 import { startBroker } from '../../src/server/index.ts';
 import { scratchFolder } from '../support/stage.ts';
@@ -85,12 +85,14 @@ test.each([
     const { volume, previous, current } = folders();
     cpSync(original, previous, { recursive: true });
     const crash = crashAfter(steps, isAcross);
-    await settleStore(previous, current, silentLogger).catch((error) => expect(error.message).toContain('(crash)'));
+    await moveStoreIfNeeded(previous, current, silentLogger).catch((error) =>
+      expect(error.message).toContain('(crash)'),
+    );
     hasCrashed = crash.happened();
     crash.undo();
 
     const recovery = crashAfter(Infinity, isAcross);
-    expect(await settleStore(previous, current, silentLogger)).toBe(current);
+    expect(await moveStoreIfNeeded(previous, current, silentLogger)).toBe(current);
     recovery.undo();
 
     expect(await firstMessageIn(current)).toBe('kept');
@@ -119,7 +121,7 @@ test('a copy that fills the disk is removed, and the store stays where it was', 
     throw new Error('no space left on device');
   });
 
-  await expect(settleStore(previous, current, silentLogger)).rejects.toThrow(
+  await expect(moveStoreIfNeeded(previous, current, silentLogger)).rejects.toThrow(
     `(no space left on device). Fix that and start again, or set LEVERET_DATA_DIR=${previous}.`,
   );
 
@@ -134,7 +136,7 @@ test('a new folder that holds other files stops the move before it begins', asyn
   writeFileSync(join(current, 'notes'), '');
   acrossFileSystems();
 
-  await expect(settleStore(previous, current, silentLogger)).rejects.toThrow(`LEVERET_DATA_DIR=${previous}.`);
+  await expect(moveStoreIfNeeded(previous, current, silentLogger)).rejects.toThrow(`LEVERET_DATA_DIR=${previous}.`);
 
   expect(await firstMessageIn(previous)).toBe('kept');
 });
@@ -145,11 +147,11 @@ test('a store that an earlier release makes after a move was cut short does not 
   const undo = acrossFileSystems((_name, _from, to) => {
     if (to === current) throw new Error('crash');
   });
-  await expect(settleStore(previous, current, silentLogger)).rejects.toThrow(join(`${current}.moving`, 'whole'));
+  await expect(moveStoreIfNeeded(previous, current, silentLogger)).rejects.toThrow(join(`${current}.moving`, 'whole'));
   undo();
   await (await startBroker({ port: 0, dataDir: previous })).close();
 
-  await expect(settleStore(previous, current, silentLogger)).rejects.toThrow('hold a store');
+  await expect(moveStoreIfNeeded(previous, current, silentLogger)).rejects.toThrow('hold a store');
 
   expect(await firstMessageIn(current)).toBe('kept');
 });
@@ -158,7 +160,7 @@ test('two stores stop the start, and both stay', async () => {
   const { previous, current } = folders();
   for (const folder of [previous, current]) await storeWithOneMessage(folder);
 
-  await expect(settleStore(previous, current, silentLogger)).rejects.toThrow(
+  await expect(moveStoreIfNeeded(previous, current, silentLogger)).rejects.toThrow(
     `Both ${previous} and ${current} hold a store`,
   );
 
@@ -173,7 +175,7 @@ test.runIf(process.platform === 'linux')(
     mkdirSync(previous);
     intercept(['readFile'], async () => `812 790 8:1 /volumes/broker/_data ${previous} rw - ext4 /dev/sda1 rw\n`);
 
-    expect(await settleStore(previous, current, silentLogger)).toBe(previous);
+    expect(await moveStoreIfNeeded(previous, current, silentLogger)).toBe(previous);
   },
 );
 
@@ -181,6 +183,6 @@ test('an old folder that is a link stays in use', async () => {
   const { previous, current } = folders();
   symlinkSync(await storeWithOneMessage(scratchFolder()), previous, 'junction');
 
-  expect(await settleStore(previous, current, silentLogger)).toBe(previous);
+  expect(await moveStoreIfNeeded(previous, current, silentLogger)).toBe(previous);
   expect(existsSync(current)).toBe(false);
 });

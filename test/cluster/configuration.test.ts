@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
-import { configurationOf } from '../../src/cli/config/configuration.ts';
+import { loadConfiguration } from '../../src/cli/config/configuration.ts';
 import { locationOf } from '../../src/storage/engines/postgres/location.ts';
 
 const store = 'postgres://app:hush@127.0.0.1/broker';
-const optionsOf = async (flags: object, env = {}) => (await configurationOf(flags, env)).options;
+const optionsOf = async (flags: object, env = {}) => (await loadConfiguration(flags, env)).options;
 
 test('a node is advertised on loopback at its AMQP port plus 20000, and is named after a port that is not the usual one', async () => {
   expect(await optionsOf({ store })).toMatchObject({ dataDir: undefined, cluster: { host: '127.0.0.1', port: 25672 } });

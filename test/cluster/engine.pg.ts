@@ -1,5 +1,5 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { Cable } from '../../compat/cluster/cable.ts';
+import { PartitionProxy } from '../../compat/cluster/partition-proxy.ts';
 import { Postgres } from '../../compat/cluster/postgres.ts';
 import { Database } from '../../src/storage/engines/postgres/database.ts';
 import { LEASE_MS, Lease } from '../../src/storage/engines/postgres/lease.ts';
@@ -93,7 +93,7 @@ test('a database that has gone back in time ends the lease', async () => {
 
 test('a write that timed out and arrives late changes nothing', async () => {
   const store = await emptyStore();
-  const cable = await Cable.to(Number(new URL(store).port));
+  const cable = await PartitionProxy.to(Number(new URL(store).port));
   onTestFinished(() => cable.close());
   const direct = new URL(store).host;
   const { engine } = await holderIn(store.replace(direct, `127.0.0.1:${cable.port},${direct}`));
@@ -106,7 +106,7 @@ test('a write that timed out and arrives late changes nothing', async () => {
   const sessions = async () =>
     (await sql(store, "SELECT FROM pg_stat_activity WHERE application_name = 'leveret'")).length;
   const before = await sessions();
-  cable.mend();
+  cable.restore();
   await expect.poll(sessions).toBeLessThan(before);
 
   expect(await engine.get([Buffer.of(1)])).toEqual([Buffer.from('fresh')]);

@@ -85,7 +85,7 @@ test('while PostgreSQL is away a node confirms nothing and says so, and afterwar
   await client.assertQueue('jobs');
   await client.send('jobs', 'before');
 
-  await server.halt();
+  await server.crash();
   await expect(client.send('jobs', 'during')).rejects.toThrow('channel closed');
   expect([await health(), (await node.ask('PUT', '/users/ann', { password: 'x', tags: [] })).status]).toEqual([
     503, 503,

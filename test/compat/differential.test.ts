@@ -1,7 +1,7 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { generate } from '../../compat/differential/generator/generate.ts';
 import { call, publish, type Step } from '../../compat/differential/program.ts';
-import { describeParting } from '../../compat/differential/report.ts';
+import { describeDivergence } from '../../compat/differential/report.ts';
 import { runProgram } from '../../compat/differential/run.ts';
 import { shrinkDifference } from '../../compat/differential/shrink.ts';
 import { Tally } from '../../compat/differential/tally.ts';
@@ -100,7 +100,7 @@ test('a broker that drops what it should requeue is caught, and the program is s
   expect(verdict.kind).toBe('different');
 
   const shrunk = await shrinkDifference(pair, { steps, verdict });
-  expect(describeParting('Difference', shrunk.verdict).split('\n')).toEqual([
+  expect(describeDivergence('Difference', shrunk.verdict).split('\n')).toEqual([
     'Difference',
     '  d1 queue.declare queue="@jobs"',
     '  d1 basic.publish routingKey="@jobs" body="job"',

@@ -3,7 +3,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { FULL_RIGHTS } from '../../src/auth/user.ts';
 import type { Environment } from '../../src/cli/config/conf-file.ts';
-import { configurationOf } from '../../src/cli/config/configuration.ts';
+import { loadConfiguration } from '../../src/cli/config/configuration.ts';
 import type { LaunchOptions } from '../../src/server/launch.ts';
 import { clientFor, scratchFolder, stage } from './stage.ts';
 
@@ -81,5 +81,5 @@ export async function operatedStage(options: LaunchOptions = {}) {
 /** As the command would start it, but in memory and on free ports. */
 export async function configuredStage(conf: string, env: Environment = {}) {
   const flags = { config: fileWith('rabbitmq.conf', conf), memory: true, host: '127.0.0.1', port: 0, httpPort: 0 };
-  return operatedStage((await configurationOf(flags, env)).options);
+  return operatedStage((await loadConfiguration(flags, env)).options);
 }

@@ -43,7 +43,7 @@ export type Feature = keyof typeof SHARES;
 export const FEATURES = Object.keys(SHARES) as Feature[];
 
 /** Makes random choices within one program's features. */
-export class Dice {
+export class FeatureRandom {
   private readonly features: ReadonlySet<Feature>;
 
   constructor(

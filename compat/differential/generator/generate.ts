@@ -1,14 +1,14 @@
 import type { Step } from '../program.ts';
+import { BrokerModel } from './broker-model.ts';
 import * as consuming from './consuming-moves.ts';
 import type { Feature } from './features.ts';
 import { channelMistake, connectionMistake, harmlessMistake } from './mistakes.ts';
 import * as publishing from './publishing-moves.ts';
 import { Random } from './random.ts';
-import { Sketch } from './sketch.ts';
 import { readStream, streamMistake } from './stream-moves.ts';
 import * as topology from './topology-moves.ts';
 
-type Move = (sketch: Sketch) => Step[];
+type Move = (model: BrokerModel) => Step[];
 
 const MOVES: [weight: number, move: Move, needs?: Feature][] = [
   [70, publishing.publishMessage],
@@ -21,7 +21,7 @@ const MOVES: [weight: number, move: Move, needs?: Feature][] = [
   [14, readStream, 'streams'],
   [14, consuming.get],
   [45, consuming.settleDelivery],
-  [8, consuming.keepRefusing],
+  [8, consuming.rejectRepeatedly],
   [3, consuming.settleEverything],
   [6, consuming.recover, 'recovering'],
   [3, consuming.setPrefetch, 'prefetch'],
@@ -47,13 +47,13 @@ const MOVES: [weight: number, move: Move, needs?: Feature][] = [
  * them to settle.
  */
 export function generate(seed: number, length: number, required: Feature[] = []): Step[] {
-  const sketch = new Sketch(new Random(seed), required);
-  const moves = MOVES.filter(([, , needs]) => !needs || sketch.has(needs)).map(
-    ([weight, move]) => [weight * sketch.random.pick([1, 2, 2, 3]), move] as const,
+  const model = new BrokerModel(new Random(seed), required);
+  const moves = MOVES.filter(([, , needs]) => !needs || model.has(needs)).map(
+    ([weight, move]) => [weight * model.random.pick([1, 2, 2, 3]), move] as const,
   );
-  const steps = topology.build(sketch);
+  const steps = topology.build(model);
   while (steps.filter((step) => step.kind !== 'settle').length < length) {
-    steps.push(...sketch.random.weighted(moves)(sketch));
+    steps.push(...model.random.weighted(moves)(model));
   }
   return steps;
 }

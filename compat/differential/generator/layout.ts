@@ -3,7 +3,7 @@ import { type Field, field, integerOf } from '../../../src/message/field.ts';
 import type { MethodOf } from '../../../src/protocols/amqp091/codec/generated/protocol.ts';
 import { method } from '../../wire-client.ts';
 import { OWN, SERVER_NAMED } from '../program.ts';
-import type { Dice } from './features.ts';
+import type { FeatureRandom } from './features.ts';
 import { AN_HOUR_MS, integer, routingKey } from './values.ts';
 
 type Editable<Declaration> = Declaration & { arguments: Map<string, Field> };
@@ -29,19 +29,25 @@ export interface Layout {
   exchanges: ExchangePlan[];
 }
 
-export function planLayout(dice: Dice): Layout {
-  const { random } = dice;
+export function planLayout(featureRandom: FeatureRandom): Layout {
+  const { random } = featureRandom;
   const queues = Array.from({ length: random.between(2, 4) }, (_, index) =>
-    (index > 0 && dice.uses('streams', index === 1 ? 100 : 20) ? planStream : planQueue)(dice, index + 1),
+    (index > 0 && featureRandom.uses('streams', index === 1 ? 100 : 20) ? planStream : planQueue)(
+      featureRandom,
+      index + 1,
+    ),
   );
-  const exchanges = Array.from({ length: random.between(1, 3) }, (_, index) => planExchange(dice, `x${index + 1}`));
+  const exchanges = Array.from({ length: random.between(1, 3) }, (_, index) =>
+    planExchange(featureRandom, `x${index + 1}`),
+  );
   for (const [index, { declaration }] of exchanges.entries()) {
-    declaration.internal = index > 0 && dice.uses('exchangeBindings', 25);
-    if (!dice.uses('alternates', 60)) continue;
+    declaration.internal = index > 0 && featureRandom.uses('exchangeBindings', 25);
+    if (!featureRandom.uses('alternates', 60)) continue;
     declaration.arguments.set('alternate-exchange', field.string(`${OWN}x${random.between(1, 3)}`));
   }
   const layout = { queues, exchanges };
-  if (dice.has('deadLetters')) (random.percent(25) ? planOneDeadLetterer : planDeadLetterGraph)(dice, layout);
+  if (featureRandom.has('deadLetters'))
+    (random.percent(25) ? planOneDeadLetterer : planDeadLetterGraph)(featureRandom, layout);
   return layout;
 }
 
@@ -52,22 +58,22 @@ export function downstreamOf(source: QueuePlan): QueuePlan[] {
   return [...reached].slice(1);
 }
 
-function planQueue(dice: Dice, number: number): QueuePlan {
-  const { random } = dice;
-  const quorum = dice.uses('quorum', number === 1 ? 100 : 25);
-  const name = !quorum && dice.uses('serverNames', 40) ? `${SERVER_NAMED}-q${number}` : `${OWN}q${number}`;
+function planQueue(featureRandom: FeatureRandom, number: number): QueuePlan {
+  const { random } = featureRandom;
+  const quorum = featureRandom.uses('quorum', number === 1 ? 100 : 25);
+  const name = !quorum && featureRandom.uses('serverNames', 40) ? `${SERVER_NAMED}-q${number}` : `${OWN}q${number}`;
   const table = new Map<string, Field>();
   const setInteger = (key: string, values: [number, ...number[]]) =>
     table.set(key, integer(random, random.pick(values)));
 
   if (quorum || random.percent(10)) table.set('x-queue-type', field.string(quorum ? 'quorum' : 'classic'));
   if (quorum && random.percent(65)) setInteger('x-delivery-limit', [-1, 0, 1, 1, 2]);
-  if (!quorum && dice.uses('priorityQueues', 60)) setInteger('x-max-priority', [0, 1, 2, 3, 5, 5]);
-  if (dice.uses('singleActive', 55)) table.set('x-single-active-consumer', field.boolean(random.percent(90)));
-  if (dice.uses('ttl', 35)) setInteger('x-message-ttl', [0, 0, AN_HOUR_MS]);
-  if (dice.uses('ttl', 10)) setInteger('x-expires', [AN_HOUR_MS]);
+  if (!quorum && featureRandom.uses('priorityQueues', 60)) setInteger('x-max-priority', [0, 1, 2, 3, 5, 5]);
+  if (featureRandom.uses('singleActive', 55)) table.set('x-single-active-consumer', field.boolean(random.percent(90)));
+  if (featureRandom.uses('ttl', 35)) setInteger('x-message-ttl', [0, 0, AN_HOUR_MS]);
+  if (featureRandom.uses('ttl', 10)) setInteger('x-expires', [AN_HOUR_MS]);
   const expiresAtOnce = integerOf(table.get('x-message-ttl')) === 0;
-  if (dice.uses('lengthLimits', 60) && !(quorum && expiresAtOnce)) {
+  if (featureRandom.uses('lengthLimits', 60) && !(quorum && expiresAtOnce)) {
     if (random.percent(80)) setInteger('x-max-length', [0, 1, 1, 2, 2, 3, 5]);
     if (random.percent(30)) setInteger('x-max-length-bytes', [0, 8, 15, 30]);
     const overflow = random.pick([undefined, 'drop-head', 'reject-publish', 'reject-publish-dlx']);
@@ -75,9 +81,9 @@ function planQueue(dice: Dice, number: number): QueuePlan {
   }
   const flags = {
     queue: name,
-    durable: quorum || dice.uses('durable', 40),
-    exclusive: !quorum && dice.uses('exclusiveQueues', 45),
-    autoDelete: !quorum && dice.uses('autoDelete', 40),
+    durable: quorum || featureRandom.uses('durable', 40),
+    exclusive: !quorum && featureRandom.uses('exclusiveQueues', 45),
+    autoDelete: !quorum && featureRandom.uses('autoDelete', 40),
   };
   return {
     name,
@@ -89,7 +95,7 @@ function planQueue(dice: Dice, number: number): QueuePlan {
 }
 
 /** The stream's limits are so high that no program reaches them. */
-function planStream({ random }: Dice, number: number): QueuePlan {
+function planStream({ random }: FeatureRandom, number: number): QueuePlan {
   const name = `${OWN}s${number}`;
   const table = new Map<string, Field>([['x-queue-type', field.string('stream')]]);
   if (random.percent(25)) table.set('x-max-age', field.string(random.pick(['1h', '7D', '1Y'])));
@@ -99,13 +105,13 @@ function planStream({ random }: Dice, number: number): QueuePlan {
   return { name, quorum: false, stream: true, feeds: [], declaration };
 }
 
-function planExchange(dice: Dice, label: string, type?: string): ExchangePlan {
+function planExchange(featureRandom: FeatureRandom, label: string, type?: string): ExchangePlan {
   const name = OWN + label;
   const flags = {
     exchange: name,
-    type: type ?? dice.random.pick(['direct', 'fanout', 'topic', 'topic', 'headers']),
-    durable: dice.uses('durable', 40),
-    autoDelete: dice.uses('autoDelete', 40),
+    type: type ?? featureRandom.random.pick(['direct', 'fanout', 'topic', 'topic', 'headers']),
+    durable: featureRandom.uses('durable', 40),
+    autoDelete: featureRandom.uses('autoDelete', 40),
   };
   return { name, declaration: { ...method('exchange.declare', flags), arguments: new Map() } };
 }
@@ -116,7 +122,7 @@ function deadLetterTo({ declaration }: QueuePlan, exchange: string, key: string 
 }
 
 /** Only one queue dead-letters, so its messages may safely go anywhere through the ordinary exchanges. */
-function planOneDeadLetterer({ random }: Dice, { queues, exchanges }: Layout): void {
+function planOneDeadLetterer({ random }: FeatureRandom, { queues, exchanges }: Layout): void {
   const source = random.pick(queues.filter(({ stream }) => !stream));
   const exchange = random.percent(15) ? '' : (random.pick(exchanges)?.name ?? '');
   if (!source) return;
@@ -128,12 +134,12 @@ function planOneDeadLetterer({ random }: Dice, { queues, exchanges }: Layout): v
  * Plans chains, fan-outs and cycles. Each queue has one source, because dead letters from two would arrive in any
  * order.
  */
-function planDeadLetterGraph(dice: Dice, { queues, exchanges }: Layout): void {
-  const { random } = dice;
+function planDeadLetterGraph(featureRandom: FeatureRandom, { queues, exchanges }: Layout): void {
+  const { random } = featureRandom;
   const sources = queues.filter(({ stream }) => !stream);
-  const feeders = queues.map(() => random.pick(sources));
+  const sourceOfQueue = queues.map(() => random.pick(sources));
   for (const [index, source] of sources.entries()) {
-    const feeds = queues.filter((_, target) => feeders[target] === source);
+    const feeds = queues.filter((_, target) => sourceOfQueue[target] === source);
     const [first] = feeds;
     source.feeds = feeds;
     if (!first) {
@@ -141,7 +147,7 @@ function planDeadLetterGraph(dice: Dice, { queues, exchanges }: Layout): void {
     } else if (feeds.length === 1 && !first.name.startsWith(SERVER_NAMED) && random.percent(60)) {
       deadLetterTo(source, '', first.name);
     } else {
-      const exchange = planExchange(dice, `dlx${index + 1}`, random.percent(60) ? 'fanout' : undefined);
+      const exchange = planExchange(featureRandom, `dlx${index + 1}`, random.percent(60) ? 'fanout' : undefined);
       exchanges.push({ ...exchange, feeds });
       deadLetterTo(source, exchange.name, random.percent(30) ? routingKey(random) : undefined);
     }

@@ -1,11 +1,11 @@
 // Steps that a broker should refuse, or accept although they look wrong.
 import { type Field, field, tableOf } from '../../../src/message/field.ts';
 import { type Call, type ChannelId, call, OWN, type Publish, publish, type Step } from '../program.ts';
+import type { BrokerModel } from './broker-model.ts';
 import type { ExchangePlan, QueuePlan } from './layout.ts';
 import type { Random } from './random.ts';
-import type { Sketch } from './sketch.ts';
 
-interface Scene {
+interface MistakeContext {
   random: Random;
   on: ChannelId;
   queue: QueuePlan;
@@ -42,7 +42,7 @@ const ODD_ARGUMENTS: Choices<[string, Field]> = [
   ['x-custom', field.long(1)],
 ];
 
-function oddQueue({ random, on, queue: { declaration } }: Scene): Call {
+function oddQueue({ random, on, queue: { declaration } }: MistakeContext): Call {
   const table = [...declaration.arguments];
   const dropped = random.pick(table);
   const change = random.pick([
@@ -59,7 +59,7 @@ function oddQueue({ random, on, queue: { declaration } }: Scene): Call {
   return call(on, 'queue.declare', { ...declaration, ...change });
 }
 
-function oddExchange({ random, on, exchange: { declaration } }: Scene): Call {
+function oddExchange({ random, on, exchange: { declaration } }: MistakeContext): Call {
   const change = random.pick([
     { type: declaration.type === 'fanout' ? 'direct' : 'fanout' },
     { type: 'sideways' },
@@ -72,7 +72,7 @@ function oddExchange({ random, on, exchange: { declaration } }: Scene): Call {
   return call(on, 'exchange.declare', { ...declaration, ...change });
 }
 
-function missingThing({ random, on, queue, exchange }: Scene): Call | Publish {
+function missingThing({ random, on, queue, exchange }: MistakeContext): Call | Publish {
   return random.pick<Call | Publish>([
     call(on, 'queue.declare', { queue: MISSING, passive: true }),
     call(on, 'exchange.declare', { exchange: MISSING, passive: true }),
@@ -87,7 +87,7 @@ function missingThing({ random, on, queue, exchange }: Scene): Call | Publish {
   ]);
 }
 
-function forbiddenThing({ random, on, queue, exchange }: Scene): Call {
+function forbiddenThing({ random, on, queue, exchange }: MistakeContext): Call {
   const badMatch = tableOf({ 'x-match': random.pick([field.string('most'), field.long(1)]) });
   const badConsumer = tableOf(
     random.pick<Record<string, Field>>([{ 'x-priority': field.string('high') }, { 'x-stream-offset': field.long(0) }]),
@@ -101,7 +101,7 @@ function forbiddenThing({ random, on, queue, exchange }: Scene): Call {
   ]);
 }
 
-function badPublish({ random, on, queue }: Scene): Publish {
+function badPublish({ random, on, queue }: MistakeContext): Publish {
   const properties = random.pick([
     { userId: 'somebody-else' },
     { expiration: random.pick(['', '-1', '1.5', 'soon', '315360000001']) },
@@ -110,7 +110,7 @@ function badPublish({ random, on, queue }: Scene): Publish {
   return publish(on, { routingKey: queue.name }, 'bad', properties);
 }
 
-function unknownTag({ random, on }: Scene): Call {
+function unknownTag({ random, on }: MistakeContext): Call {
   const deliveryTag = random.pick([0, 1, 2, 999]);
   return random.pick([
     call(on, 'basic.ack', { deliveryTag }),
@@ -120,14 +120,14 @@ function unknownTag({ random, on }: Scene): Call {
   ]);
 }
 
-export function channelMistake(sketch: Sketch): Step[] {
-  const { random } = sketch;
-  const [on, queue, exchange] = [sketch.anyChannel(), sketch.anyQueue(), sketch.anyExchange()];
+export function channelMistake(model: BrokerModel): Step[] {
+  const { random } = model;
+  const [on, queue, exchange] = [model.anyChannel(), model.anyQueue(), model.anyExchange()];
   if (!queue || !exchange) return [];
-  const mode = sketch.modes.get(on);
+  const mode = model.modes.get(on);
   const wrongMode = () => call(on, mode === 'tx' ? 'confirm.select' : mode ? 'tx.select' : 'tx.commit');
-  const internal = [...sketch.exchanges].find(({ declaration }) => declaration.internal);
-  const mistake = random.weighted<(scene: Scene) => Step>([
+  const internal = [...model.exchanges].find(({ declaration }) => declaration.internal);
+  const mistake = random.weighted<(context: MistakeContext) => Step>([
     [6, oddQueue],
     [3, oddExchange],
     [3, missingThing],
@@ -141,19 +141,19 @@ export function channelMistake(sketch: Sketch): Step[] {
       () => call(on, random.pick(['basic.get', 'queue.purge']), { queue: queue.name }),
     ],
   ]);
-  sketch.dropChannel(on);
+  model.dropChannel(on);
   return [mistake({ random, on, queue, exchange })];
 }
 
-export function connectionMistake(sketch: Sketch): Step[] {
-  const consumer = sketch.random.pick(sketch.consumers);
-  const on = consumer?.on ?? sketch.anyChannel();
-  sketch.dropConnection(on);
-  if (consumer && sketch.random.percent(40)) {
+export function connectionMistake(model: BrokerModel): Step[] {
+  const consumer = model.random.pick(model.consumers);
+  const on = consumer?.on ?? model.anyChannel();
+  model.dropConnection(on);
+  if (consumer && model.random.percent(40)) {
     return [call(on, 'basic.consume', { queue: consumer.queue.name, consumerTag: consumer.tag })];
   }
   return [
-    sketch.random.pick<Step>([
+    model.random.pick<Step>([
       publish(on, { routingKey: MISSING, immediate: true }, 'now'),
       call(on, 'basic.qos', { prefetchSize: 10 }),
       call(on, 'basic.recover', { requeue: false }),
@@ -162,10 +162,10 @@ export function connectionMistake(sketch: Sketch): Step[] {
   ];
 }
 
-export function harmlessMistake(sketch: Sketch): Step[] {
-  const on = sketch.anyChannel();
+export function harmlessMistake(model: BrokerModel): Step[] {
+  const on = model.anyChannel();
   return [
-    sketch.random.pick([
+    model.random.pick([
       call(on, 'queue.delete', { queue: MISSING }),
       call(on, 'exchange.delete', { exchange: MISSING }),
       call(on, 'queue.unbind', { queue: MISSING, exchange: MISSING }),

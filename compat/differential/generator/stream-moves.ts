@@ -1,8 +1,8 @@
 // Moves that read streams, or ask for things that streams do not support.
 import { type Field, field, tableOf } from '../../../src/message/field.ts';
 import { call, OWN, type Step } from '../program.ts';
+import type { BrokerModel } from './broker-model.ts';
 import type { QueuePlan } from './layout.ts';
-import type { Sketch } from './sketch.ts';
 import { filterValue, integer } from './values.ts';
 
 type Arguments = [[string, Field], ...[string, Field][]];
@@ -30,29 +30,29 @@ const ODD_READER_ARGUMENTS: Arguments = [
   ['x-priority', field.string('high')],
 ];
 
-export function readStream(sketch: Sketch): Step[] {
-  const { random } = sketch;
-  const stream = sketch.anyStream();
-  if (!stream || sketch.consumers.filter(({ queue }) => queue === stream).length >= 3) return [];
-  const on = sketch.channelToTakeFrom(stream, 'consume');
+export function readStream(model: BrokerModel): Step[] {
+  const { random } = model;
+  const stream = model.anyStream();
+  if (!stream || model.consumers.filter(({ queue }) => queue === stream).length >= 3) return [];
+  const on = model.channelToTakeFrom(stream, 'consume');
   if (!on) return [];
-  const tag = `c${sketch.nextSerial()}`;
-  sketch.consumers.push({ on, tag, queue: stream, exclusive: false });
+  const tag = `c${model.nextSerial()}`;
+  model.consumers.push({ on, tag, queue: stream, exclusive: false });
   return [
     call(on, 'basic.qos', { prefetchCount: random.pick([1, 1, 2, 3, 20]) }),
     call(on, 'basic.consume', {
       queue: stream.name,
       consumerTag: tag,
-      exclusive: sketch.uses('exclusiveConsumers', 30),
-      nowait: sketch.uses('nowait', 30),
-      arguments: readerArguments(sketch, stream),
+      exclusive: model.uses('exclusiveConsumers', 30),
+      nowait: model.uses('nowait', 30),
+      arguments: readerArguments(model, stream),
     }),
   ];
 }
 
-function readerArguments(sketch: Sketch, stream: QueuePlan): Map<string, Field> {
-  const { random } = sketch;
-  const oneByOne = sketch.isWrittenOneByOne(stream);
+function readerArguments(model: BrokerModel, stream: QueuePlan): Map<string, Field> {
+  const { random } = model;
+  const oneByOne = model.isWrittenOneByOne(stream);
   const offset = random.weighted<Field | undefined>([
     [1, undefined],
     [1, field.string('next')],
@@ -63,33 +63,33 @@ function readerArguments(sketch: Sketch, stream: QueuePlan): Map<string, Field> 
     [2, field.string(random.pick(['1Y', '1M', '7D', '1h', '30m', '900s']))],
   ]);
   const table = new Map<string, Field>(offset && [['x-stream-offset', offset]]);
-  if (oneByOne && sketch.uses('streamFilters', 70)) {
+  if (oneByOne && model.uses('streamFilters', 70)) {
     const several = field.array([filterValue(random), filterValue(random)]);
     table.set('x-stream-filter', random.percent(60) ? filterValue(random) : several);
   }
-  if (sketch.uses('streamFilters', 40)) table.set('x-stream-match-unfiltered', field.boolean(random.percent(75)));
+  if (model.uses('streamFilters', 40)) table.set('x-stream-match-unfiltered', field.boolean(random.percent(75)));
   return table;
 }
 
-export function streamMistake(sketch: Sketch): Step[] {
-  const { random } = sketch;
-  const stream = sketch.anyStream();
+export function streamMistake(model: BrokerModel): Step[] {
+  const { random } = model;
+  const stream = model.anyStream();
   if (!stream) return [];
-  const on = sketch.channelToTakeFrom(stream, 'consume');
+  const on = model.channelToTakeFrom(stream, 'consume');
   if (!on) return [];
   const { name: queue, declaration } = stream;
   const prefetch = (prefetchCount: number) => call(on, 'basic.qos', { prefetchCount });
-  const reader = { queue, consumerTag: `odd${sketch.nextSerial()}` };
+  const reader = { queue, consumerTag: `odd${model.nextSerial()}` };
 
   if (random.percent(30)) {
-    sketch.dropConnection(on);
+    model.dropConnection(on);
     return random.pick([
       [call(on, 'basic.get', { queue })],
       [call(on, 'queue.purge', { queue })],
       [prefetch(1), call(on, 'basic.consume', { ...reader, noAck: true })],
     ]);
   }
-  sketch.dropChannel(on);
+  model.dropChannel(on);
   const oddArgument = random.pick(ODD_STREAM_ARGUMENTS);
   const oddDeclaration = { ...declaration, arguments: new Map([...declaration.arguments, oddArgument]) };
   const oddReader = { ...reader, arguments: new Map([random.pick(ODD_READER_ARGUMENTS)]) };

@@ -1,4 +1,4 @@
-const { play } = require('./story.cjs');
+const { play } = require('./scenario.cjs');
 
 const load = () => ({ ...require('leveret'), ...require('leveret/testing') });
 

@@ -1,5 +1,5 @@
 import { afterEach, test, vi } from 'vitest';
-import { play } from './story.cjs';
+import { play } from './scenario.cjs';
 
 const load = async () => ({ ...(await import('leveret')), ...(await import('leveret/testing')) });
 

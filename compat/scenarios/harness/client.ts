@@ -26,7 +26,7 @@ export interface PublishOptions extends Omit<Properties, 'headers'> {
   times?: number;
 }
 
-const MOST_DRAINED = 50;
+const MAX_DRAINED = 50;
 const SPECS = new Map(methodSpecs.map((spec) => [spec.name, spec]));
 
 /** One channel of one connection. */
@@ -124,7 +124,7 @@ export class Client {
       const wire = await this.peer.channel(this.number);
       const replies: Received[] = [];
       do replies.push(await wire.call(this.number, 'basic.get', { queue, noAck: true }));
-      while (replies.at(-1)?.method.name === 'basic.get-ok' && replies.length < MOST_DRAINED);
+      while (replies.at(-1)?.method.name === 'basic.get-ok' && replies.length < MAX_DRAINED);
       wire.inbox.push(...replies.filter((reply, index) => index === 0 || reply.method.name !== 'basic.get-empty'));
     });
   }
@@ -240,8 +240,8 @@ export class Client {
   }
 
   /** Adds a step that uses the wire client directly and returns a summary of what it saw. */
-  observe(label: string, look: (wire: WireClient, channel: number) => Promise<string> | string): this {
-    const act = async (): Promise<string[]> => [await look(await this.peer.channel(this.number), this.number)];
+  observe(label: string, inspect: (wire: WireClient, channel: number) => Promise<string> | string): this {
+    const act = async (): Promise<string[]> => [await inspect(await this.peer.channel(this.number), this.number)];
     this.script.push({ label: `${this.peer.name}${this.number} ${label}`, act });
     return this;
   }

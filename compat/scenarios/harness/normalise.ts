@@ -33,9 +33,9 @@ export class Normaliser {
   line({ method, properties, body }: Received): string {
     // A reply address is opaque, and different each time.
     if (properties?.replyTo?.startsWith(REPLY_PREFIX)) this.alias(REPLY_PREFIX, properties.replyTo);
-    const headers = properties?.headers && steadyTable(properties.headers);
+    const headers = properties?.headers && normaliseTable(properties.headers);
     const replyTo = properties?.replyTo && this.anonymous(properties.replyTo);
-    const steady = method.name === 'connection.start' ? steadyGreeting(method) : method;
+    const steady = method.name === 'connection.start' ? normaliseConnectionStart(method) : method;
     const named = mapStrings(steady, (text) => this.anonymous(text));
     return showMethod(named, { ...properties, headers, replyTo }, body);
   }
@@ -80,20 +80,20 @@ export function agrees(recorded: string, observed: string): boolean {
 }
 
 /** RabbitMQ sorts headers and Leveret keeps the publisher's order. One scenario checks that difference. */
-function steadyTable(table: FieldTable): FieldTable {
+function normaliseTable(table: FieldTable): FieldTable {
   const sorted = [...table].sort(([left], [right]) => (left < right ? -1 : 1));
-  return new Map(sorted.map(([name, value]) => [name, steadyField(value)]));
+  return new Map(sorted.map(([name, value]) => [name, normaliseField(value)]));
 }
 
-function steadyField(value: Field): Field {
-  if (value.type === 'F') return field.table(steadyTable(value.value));
-  if (value.type === 'A') return field.array(value.value.map(steadyField));
+function normaliseField(value: Field): Field {
+  if (value.type === 'F') return field.table(normaliseTable(value.value));
+  if (value.type === 'A') return field.array(value.value.map(normaliseField));
   const isPresent = value.type === 'T' && value.value >= PRESENT.from && value.value < PRESENT.to;
   return isPresent ? field.string('<a timestamp of the present>') : value;
 }
 
-function steadyGreeting(start: MethodOf<'connection.start'>): MethodOf<'connection.start'> {
-  const properties = new Map(steadyTable(start.serverProperties));
+function normaliseConnectionStart(start: MethodOf<'connection.start'>): MethodOf<'connection.start'> {
+  const properties = new Map(normaliseTable(start.serverProperties));
   for (const name of SELF_DESCRIPTIONS) {
     if (properties.get(name)?.type === 'S') properties.set(name, field.string('…'));
   }

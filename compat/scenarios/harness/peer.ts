@@ -17,7 +17,7 @@ interface Confirms {
   unconfirmed: Set<number>;
 }
 
-const PATIENCE_MS = 10_000;
+const TIMEOUT_MS = 10_000;
 const AFTER_ALL_CHANNELS = 2 ** 16;
 
 export class Peer {
@@ -105,7 +105,7 @@ export class Peer {
   async leave(): Promise<void> {
     const wire = await this.connection();
     wire.socket.end();
-    await wire.until(() => wire.closed, PATIENCE_MS);
+    await wire.until(() => wire.closed, TIMEOUT_MS);
     this.hangUp();
   }
 
@@ -118,7 +118,7 @@ export class Peer {
   private arrival(wire: WireClient, channel: number, names: string[]): Promise<void> {
     const ends = ({ channel: on, method: { name } }: Received): boolean =>
       name === 'connection.close' || (on === channel && (name === 'channel.close' || names.includes(name)));
-    return wire.until(() => wire.closed || wire.inbox.some(ends), PATIENCE_MS);
+    return wire.until(() => wire.closed || wire.inbox.some(ends), TIMEOUT_MS);
   }
 
   private receive(received: Received): void {

@@ -5,7 +5,7 @@ import { Normaliser } from './normalise.ts';
 import { Peer, type PeerOptions } from './peer.ts';
 import type { Transcript } from './transcript.ts';
 
-export interface Cast {
+export interface ScenarioClients {
   /** Channel 1 of connection `a`. */
   client: Client;
   /** Channel 1 of connection `b`. */
@@ -19,11 +19,11 @@ export interface Cast {
 
 export interface Scenario {
   name: string;
-  story(cast: Cast): void;
+  define(clients: ScenarioClients): void;
 }
 
 /** The broker to play on, and how long to wait for it. */
-export interface Venue {
+export interface PlayOptions {
   url: string;
   wait(ms: number): Promise<void>;
   /** A step is over once nothing has arrived for this long. */
@@ -34,46 +34,46 @@ export interface Venue {
 
 /** A connection that writes raw frames cannot ask whether the broker has read them, so it waits this long. */
 const RAW_QUIET_MS = 10;
-const LATE_LINE_PATIENCE_MS = 2000;
+const LATE_LINE_TIMEOUT_MS = 2000;
 
-export function scenario(name: string, story: Scenario['story']): Scenario {
-  return { name, story };
+export function scenario(name: string, define: Scenario['define']): Scenario {
+  return { name, define };
 }
 
-export async function play({ story }: Scenario, venue: Venue): Promise<Transcript> {
+export async function play({ define }: Scenario, playOptions: PlayOptions): Promise<Transcript> {
   const script: Step[] = [];
   const peers: Peer[] = [];
-  const normaliser = new Normaliser(decodeURIComponent(new URL(venue.url).pathname.slice(1)) || '/');
+  const normaliser = new Normaliser(decodeURIComponent(new URL(playOptions.url).pathname.slice(1)) || '/');
   const connect = (options?: PeerOptions): Client => {
-    const peer = new Peer(String.fromCharCode('a'.charCodeAt(0) + peers.length), venue.url, normaliser, options);
+    const peer = new Peer(String.fromCharCode('a'.charCodeAt(0) + peers.length), playOptions.url, normaliser, options);
     peers.push(peer);
     return new Client(script, peer);
   };
-  story({
+  define({
     client: connect(),
     other: connect(),
     connect,
     dial: (options) => connect({ ...options, logsIn: false }).channel(0),
-    wait: (ms) => script.push({ label: `${ms} ms pass`, act: () => venue.wait(ms).then(() => undefined) }),
+    wait: (ms) => script.push({ label: `${ms} ms pass`, act: () => playOptions.wait(ms).then(() => undefined) }),
   });
   try {
-    return await perform(script, peers, venue);
+    return await perform(script, peers, playOptions);
   } finally {
     for (const peer of peers) peer.hangUp();
   }
 }
 
-async function perform(script: Step[], peers: Peer[], venue: Venue): Promise<Transcript> {
+async function perform(script: Step[], peers: Peer[], playOptions: PlayOptions): Promise<Transcript> {
   const transcript: Transcript = [];
-  let patienceMs = LATE_LINE_PATIENCE_MS;
+  let timeoutMs = LATE_LINE_TIMEOUT_MS;
   for (const [index, { label, act, difference }] of script.entries()) {
     try {
       const own = (await act()) ?? [];
-      const expected = venue.recorded && (difference ?? venue.recorded[index])?.observed;
+      const expected = playOptions.recorded && (difference ?? playOptions.recorded[index])?.observed;
       await catchUp(peers);
       // Once a line is missing the replay has failed, and waiting for more would only slow the report.
-      if (!(await linesArrive(peers, (expected?.length ?? 0) - own.length, patienceMs))) patienceMs = RAW_QUIET_MS;
-      await fallQuiet(peers, venue.quietMs);
+      if (!(await linesArrive(peers, (expected?.length ?? 0) - own.length, timeoutMs))) timeoutMs = RAW_QUIET_MS;
+      await untilQuiet(peers, playOptions.quietMs);
       const observed = [...own, ...peers.flatMap((peer) => peer.report())];
       transcript.push({ step: label, observed, ...(difference && { difference }) });
     } catch (cause) {
@@ -91,8 +91,8 @@ function countLines(peers: Peer[]): number {
   return peers.reduce((count, peer) => count + peer.read(), 0);
 }
 
-async function linesArrive(peers: Peer[], count: number, patienceMs: number): Promise<boolean> {
-  const deadlineMs = performance.now() + patienceMs;
+async function linesArrive(peers: Peer[], count: number, timeoutMs: number): Promise<boolean> {
+  const deadlineMs = performance.now() + timeoutMs;
   while (countLines(peers) < count) {
     if (performance.now() > deadlineMs) return false;
     await sleep(1);
@@ -100,7 +100,7 @@ async function linesArrive(peers: Peer[], count: number, patienceMs: number): Pr
   return true;
 }
 
-async function fallQuiet(peers: Peer[], quietMs: number): Promise<void> {
+async function untilQuiet(peers: Peer[], quietMs: number): Promise<void> {
   const hasRawPeer = peers.some((peer) => peer.isRaw && peer.isConnected);
   const pauseMs = hasRawPeer ? 2 * quietMs + RAW_QUIET_MS : quietMs;
   let count: number;

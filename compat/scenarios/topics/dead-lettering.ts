@@ -1,5 +1,5 @@
 import type { FieldTable } from '../../../src/message/field.ts';
-import { diesInto, withDeadLetters } from '../harness/dead-letters.ts';
+import { deadLettersTo, withDeadLetters } from '../harness/dead-letters.ts';
 import { scenario } from '../harness/scenario.ts';
 import { typed } from '../harness/values.ts';
 
@@ -23,7 +23,7 @@ export const deadLettering = [
   scenario('expiration is removed for every reason', ({ client }) => {
     const lasting = { expiration: '60000' };
     withDeadLetters(client, { 'x-max-length': 0 }).send('q', 'maxlen', lasting);
-    client.quorumQueue('limited', { ...diesInto('dead'), 'x-delivery-limit': 0 });
+    client.quorumQueue('limited', { ...deadLettersTo('dead'), 'x-delivery-limit': 0 });
     client.send('limited', 'delivery_limit', lasting).get('limited').requeue(1).drain('dead');
   }),
 
@@ -60,19 +60,19 @@ export const deadLettering = [
   }),
 
   scenario('a repeated death raises the count and moves to the front', ({ client }) => {
-    client.queue('a', diesInto('b')).queue('b', diesInto('a')).bind('a', 'amq.direct', 'k');
+    client.queue('a', deadLettersTo('b')).queue('b', deadLettersTo('a')).bind('a', 'amq.direct', 'k');
     client.publish('amq.direct', 'k', 'm', { expiration: '60000' });
     client.get('a').reject(1).get('b').reject(2).get('a').reject(3).get('b');
   }),
 
   scenario('each reason in a queue has an entry of its own', ({ client }) => {
-    client.queue('a', { ...diesInto('b'), 'x-max-length': 1 }).queue('b', diesInto('a'));
+    client.queue('a', { ...deadLettersTo('b'), 'x-max-length': 1 }).queue('b', deadLettersTo('a'));
     client.send('a', 'm').get('a').reject(1).get('b').reject(2).send('a', 'pushes it out').get('b');
   }),
 
   scenario('time is that of the first such death', ({ client, wait }) => {
     let first: unknown;
-    client.queue('q', diesInto('q')).send('q', 'm').get('q').reject(1);
+    client.queue('q', deadLettersTo('q')).send('q', 'm').get('q').reject(1);
     client.observe('gets it, and notes the time', async (wire, channel) => {
       first = timeOfDeath((await wire.call(channel, 'basic.get', { queue: 'q' })).properties?.headers);
       return typeof first === 'bigint' ? 'noted' : 'there is none';
@@ -111,7 +111,7 @@ export const deadLettering = [
   scenario('a cycle with no rejection ends', ({ client, wait }) => {
     client
       .queue('seen')
-      .queue('a', { 'x-message-ttl': 50, ...diesInto('b') })
+      .queue('a', { 'x-message-ttl': 50, ...deadLettersTo('b') })
       .bind('a', 'amq.fanout');
     client.queue('b', { 'x-message-ttl': 50, 'x-dead-letter-exchange': 'amq.fanout' }).bind('seen', 'amq.fanout');
     client.send('a', 'm');
@@ -121,8 +121,8 @@ export const deadLettering = [
 
   scenario('a cycle with a rejection goes on', ({ client, wait }) => {
     client
-      .queue('work', diesInto('retry'))
-      .queue('retry', { 'x-message-ttl': 50, ...diesInto('work') })
+      .queue('work', deadLettersTo('retry'))
+      .queue('retry', { 'x-message-ttl': 50, ...deadLettersTo('work') })
       .send('work', 'm');
     for (const tag of [1, 2]) {
       client.get('work').reject(tag);
@@ -133,19 +133,19 @@ export const deadLettering = [
 
   scenario('a rejection before the cycle does not keep it going', ({ client, wait }) => {
     client.queue('seen').queue('loop', { 'x-message-ttl': 50, 'x-dead-letter-exchange': 'amq.fanout' });
-    client.bind('loop', 'amq.fanout').bind('seen', 'amq.fanout').queue('q', diesInto('loop'));
+    client.bind('loop', 'amq.fanout').bind('seen', 'amq.fanout').queue('q', deadLettersTo('loop'));
     client.send('q', 'm').get('q').reject(1);
     wait(800);
     client.inspect('loop').inspect('seen');
   }),
 
   scenario('a dead letter is not marked redelivered, and a full target drops it', ({ client }) => {
-    client.queue('dead', { 'x-max-length': 1, 'x-overflow': 'reject-publish' }).queue('q', diesInto('dead'));
+    client.queue('dead', { 'x-max-length': 1, 'x-overflow': 'reject-publish' }).queue('q', deadLettersTo('dead'));
     client.fill('q', '1', '2').get('q').requeue(1).get('q').reject(2).get('q').reject(3).inspect('q').drain('dead');
   }),
 
   scenario("a get's count is from before the dead letters that it sets off come back", ({ client }) => {
-    client.queue('q', diesInto('full')).queue('full', { ...diesInto('q'), 'x-max-length': 1 });
+    client.queue('q', deadLettersTo('full')).queue('full', { ...deadLettersTo('q'), 'x-max-length': 1 });
     client.fill('full', 'pushed out').send('q', 'first').send('q', 'expired', { expiration: '0' });
     client.get('q', { noAck: true }).inspect('q');
   }),

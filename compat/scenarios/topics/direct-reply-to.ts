@@ -1,11 +1,11 @@
-import { type Cast, scenario } from '../harness/scenario.ts';
+import { type ScenarioClients, scenario } from '../harness/scenario.ts';
 
 const REPLY_TO = 'amq.rabbitmq.reply-to';
 const ADDRESS = `${REPLY_TO}.<1>`;
 const NO_ACK = { noAck: true };
 
 /** `client` sends a request, and `other` learns the reply address. */
-function request({ client, other }: Cast): void {
+function request({ client, other }: ScenarioClients): void {
   other.queue('requests');
   client.consume(REPLY_TO, 'replies', NO_ACK).send('requests', 'question', { replyTo: REPLY_TO });
   other.drain('requests');

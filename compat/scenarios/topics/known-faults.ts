@@ -1,5 +1,5 @@
 // Each scenario covers a bug that another broker or fake has shipped.
-import { diesInto, withDeadLetters } from '../harness/dead-letters.ts';
+import { deadLettersTo, withDeadLetters } from '../harness/dead-letters.ts';
 import { scenario } from '../harness/scenario.ts';
 
 export const knownFaults = [
@@ -15,14 +15,16 @@ export const knownFaults = [
   }),
 
   scenario('two full queues overflow into each other', ({ client }) => {
-    client.queue('a', { 'x-max-length': 1, ...diesInto('b') }).queue('b', { 'x-max-length': 1, ...diesInto('a') });
+    client
+      .queue('a', { 'x-max-length': 1, ...deadLettersTo('b') })
+      .queue('b', { 'x-max-length': 1, ...deadLettersTo('a') });
     client.fill('a', '1', '2', '3').drain('a').drain('b');
   }),
 
   scenario('each queue counts its own TTL', ({ client, wait }) => {
     client
-      .queue('a', { 'x-message-ttl': 1000, ...diesInto('b') })
-      .queue('b', { 'x-message-ttl': 1000, ...diesInto('c') });
+      .queue('a', { 'x-message-ttl': 1000, ...deadLettersTo('b') })
+      .queue('b', { 'x-message-ttl': 1000, ...deadLettersTo('c') });
     client.queue('c').send('a', 'm');
     wait(1400);
     client.inspect('b').inspect('c');

@@ -1,5 +1,5 @@
 import type { Client, Options } from '../harness/client.ts';
-import { diesInto } from '../harness/dead-letters.ts';
+import { deadLettersTo } from '../harness/dead-letters.ts';
 import { scenario } from '../harness/scenario.ts';
 
 const SINGLE_ACTIVE = { 'x-single-active-consumer': true };
@@ -8,7 +8,7 @@ const SINGLE_ACTIVE = { 'x-single-active-consumer': true };
 function quorum(client: Client, options?: Options): Client {
   return client
     .queue('dead')
-    .quorumQueue('q', { ...diesInto('dead'), ...options })
+    .quorumQueue('q', { ...deadLettersTo('dead'), ...options })
     .confirms();
 }
 

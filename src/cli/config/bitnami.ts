@@ -26,7 +26,7 @@ const OFFICIAL_NAMES: Record<string, string> = {
 };
 
 /** `fileEntries` are the settings of the configuration files, which may hold the other half of a login. */
-export async function bitnamiEntriesOf(env: Environment, fileEntries: Entry[]): Promise<Entry[]> {
+export async function readBitnamiEntries(env: Environment, fileEntries: Entry[]): Promise<Entry[]> {
   const entries: Entry[] = [];
   const add = (key: string, value: string, place: string): void => void entries.push({ key, value, place });
   const latest = (key: string): string | undefined =>

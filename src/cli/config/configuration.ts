@@ -7,12 +7,12 @@ import type { ListenerOptions } from '../../server/listeners.ts';
 import { clusterOptionsOf, nodeNameFor } from './cluster.ts';
 import { type Environment, readConfFiles } from './conf-file.ts';
 import { checkDefaultPassword } from './default-password.ts';
-import { entriesOf } from './environment.ts';
+import { readEnvironmentEntries } from './environment.ts';
 import { findConfigFiles } from './files.ts';
 import { type Entry, Layers, type ShownEntry } from './layers.ts';
 import { listenersOf } from './listeners.ts';
 import { defaultUserOf, httpSettingsOf, settingsOf } from './settings.ts';
-import { notesOnUnused } from './unused-keys.ts';
+import { checkUnusedKeys } from './unused-keys.ts';
 import { flag, mapped, name, oneOf, text } from './values.ts';
 import { vhostDefaultsOf } from './vhost-defaults.ts';
 
@@ -77,10 +77,14 @@ const LOG_LEVELS = mapped<LogLevel>({
 });
 
 /** Flags override variables, which override files. An unusable setting throws `InvalidInput`, which says where it is. */
-export async function configurationOf(flags: Flags, env: Environment): Promise<Configuration> {
+export async function loadConfiguration(flags: Flags, env: Environment): Promise<Configuration> {
   const { paths, notes } = await findConfigFiles(flags.config, env);
   const { entries: fileEntries, notes: notesOnValues } = await readConfFiles(paths, env);
-  const layers = new Layers([...fileEntries, ...(await entriesOf(env, fileEntries)), ...entriesOfFlags(flags)]);
+  const layers = new Layers([
+    ...fileEntries,
+    ...(await readEnvironmentEntries(env, fileEntries)),
+    ...entriesOfFlags(flags),
+  ]);
 
   // This key is read only to refuse other back ends.
   layers.get('definitions.import_backend', oneOf(['local_filesystem', 'local']));
@@ -117,7 +121,7 @@ export async function configurationOf(flags: Flags, env: Environment): Promise<C
     logLevel,
     files: paths,
     entries: layers.shown,
-    notes: [...notes, ...notesOnValues, ...notesOnPassword, ...notesOnUnused(layers)],
+    notes: [...notes, ...notesOnValues, ...notesOnPassword, ...checkUnusedKeys(layers)],
   };
 }
 

@@ -1,5 +1,5 @@
 import { InvalidInput } from '../../runtime/invalid-input.ts';
-import { bitnamiEntriesOf } from './bitnami.ts';
+import { readBitnamiEntries } from './bitnami.ts';
 import type { Environment } from './conf-file.ts';
 import { erlangEntriesOf } from './erlang-arguments.ts';
 import type { Entry } from './layers.ts';
@@ -37,7 +37,7 @@ const UNSUPPORTED: [name: RegExp, advice: string][] = [
   [/^RABBITMQ_(HASHED_PASSWORD|PASSWORD_HASH)(_FILE)?$/, 'Give the user a password_hash in definitions'],
 ];
 
-export async function entriesOf(env: Environment, fileEntries: Entry[]): Promise<Entry[]> {
+export async function readEnvironmentEntries(env: Environment, fileEntries: Entry[]): Promise<Entry[]> {
   for (const [pattern, advice] of UNSUPPORTED) {
     const name = Object.keys(env).find((name) => pattern.test(name) && env[name]);
     if (name) throw new InvalidInput(`${name} is not read. ${advice}`);
@@ -49,7 +49,7 @@ export async function entriesOf(env: Environment, fileEntries: Entry[]): Promise
     const isServiceLink = place.endsWith('_PORT') && value?.startsWith('tcp://');
     return value && !isServiceLink ? { key, value, place } : [];
   });
-  return [...erlangEntriesOf(env), ...(await bitnamiEntriesOf(env, fileEntries)), ...plain];
+  return [...erlangEntriesOf(env), ...(await readBitnamiEntries(env, fileEntries)), ...plain];
 }
 
 /** An empty variable usually counts as unset, but for a password that would mean `guest`. */

@@ -14,20 +14,20 @@ export interface ConfigFiles {
 }
 
 /** A kind of file that RabbitMQ reads and Leveret does not. Any setting in one might guard access. */
-interface UnreadFormat {
+interface UnsupportedFormat {
   readonly comment: RegExp;
   /** Matches a file that sets nothing, once comments and white space are removed. */
   readonly empty: RegExp;
   readonly advice: string;
 }
 
-const ERLANG_TERMS: UnreadFormat = {
+const ERLANG_TERMS: UnsupportedFormat = {
   comment: /%.*/g,
   empty: /^(\[(\{\w+,\[\]\},?)*\]\.?)?$/,
   advice: 'has settings in Erlang terms, which Leveret does not read. Move them to rabbitmq.conf, and remove the file',
 };
 
-const SHELL_VARIABLES: UnreadFormat = {
+const SHELL_VARIABLES: UnsupportedFormat = {
   comment: /#.*/g,
   empty: /^$/,
   advice:
@@ -77,12 +77,12 @@ function withExtension(path: string): string[] {
   return completed.length > 0 ? completed : [path];
 }
 
-async function withoutComments(path: string, { comment }: UnreadFormat): Promise<string> {
+async function withoutComments(path: string, { comment }: UnsupportedFormat): Promise<string> {
   const { readLooseText } = await import('../../runtime/text-file.ts');
   return (await readLooseText(path)).replace(comment, '');
 }
 
-async function checkSetsNothing(path: string, format: UnreadFormat): Promise<void> {
+async function checkSetsNothing(path: string, format: UnsupportedFormat): Promise<void> {
   const content = (await withoutComments(path, format)).replace(/\s/g, '');
   if (!format.empty.test(content)) throw new InvalidInput(`${path} ${format.advice}`);
 }

@@ -91,7 +91,7 @@ const SECURITY_SETTINGS: SecuritySetting[] = [
 ];
 
 /** Returns a warning about keys that have no effect. Throws for a security setting or a misspelt key. */
-export function notesOnUnused(layers: Layers): string[] {
+export function checkUnusedKeys(layers: Layers): string[] {
   const ignored = layers.unused.filter((entry) => {
     const { key, value, place } = entry;
     const securitySetting = SECURITY_SETTINGS.find((candidate) => candidate.key.test(key));

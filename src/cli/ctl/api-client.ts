@@ -7,7 +7,7 @@ import { hostOf } from '../../runtime/addresses.ts';
 import { errorCode, errorText } from '../../runtime/startup-error.ts';
 import { isAmqpUrl, parseBrokerUrl, URL_FORMS } from '../broker-options.ts';
 import type { Environment } from '../config/conf-file.ts';
-import { BrokerUnreachable, CommandError, ExitCode } from './failure.ts';
+import { BrokerUnreachable, CommandError, ExitCode } from './errors.ts';
 import { type NodeFile, readNodeFiles, runDirOf } from './node-file.ts';
 
 export type Json = Record<string, unknown>;

@@ -1,6 +1,6 @@
 import { text } from 'node:stream/consumers';
 import { type ApiClient, type Json, path } from './api-client.ts';
-import { CommandError, ExitCode } from './failure.ts';
+import { CommandError, ExitCode } from './errors.ts';
 import type { COMMAND_OPTIONS, Options } from './options.ts';
 import type { Output } from './output.ts';
 

@@ -6,7 +6,7 @@ import { InvalidInput } from '../../runtime/invalid-input.ts';
 import { chosenVhost } from '../broker-options.ts';
 import { ApiClient } from './api-client.ts';
 import type { BrokerCommand, Command, Outcome } from './command.ts';
-import { BrokerUnreachable, CommandError, ExitCode } from './failure.ts';
+import { BrokerUnreachable, CommandError, ExitCode } from './errors.ts';
 import { BROKER_OPTIONS, COMMAND_OPTIONS, IGNORED_OPTIONS, type Options, OUTPUT_OPTIONS } from './options.ts';
 import { linesOf, printable } from './output.ts';
 import { COMMAND_GROUPS, commandNamesOf, type Tool } from './tools.ts';

@@ -3,7 +3,7 @@ import { startMeter, type Throughput } from './meter.ts';
 import { PublishRing } from './publish-ring.ts';
 import { Publisher } from './publisher.ts';
 import type { Session } from './session.ts';
-import type { Leg } from './timed.ts';
+import type { ClientPair } from './timed.ts';
 
 export interface BacklogOptions {
   readonly messages: number;
@@ -11,7 +11,11 @@ export interface BacklogOptions {
 }
 
 /** Publishes with no consumer, until the last message is confirmed. The window limits unconfirmed messages. */
-export async function fill(session: Session, { route, traffic }: Leg, options: BacklogOptions): Promise<Throughput> {
+export async function fill(
+  session: Session,
+  { route, traffic }: ClientPair,
+  options: BacklogOptions,
+): Promise<Throughput> {
   const { messages, brokerPid } = options;
   const link = await session.link();
   await link.call({ name: 'confirm.select', nowait: false }, 'confirm.select-ok');
@@ -30,7 +34,11 @@ export async function fill(session: Session, { route, traffic }: Leg, options: B
 }
 
 /** Consumes what a fill left, until the broker has taken the last ack. */
-export async function drain(session: Session, { route, traffic }: Leg, options: BacklogOptions): Promise<Throughput> {
+export async function drain(
+  session: Session,
+  { route, traffic }: ClientPair,
+  options: BacklogOptions,
+): Promise<Throughput> {
   const { messages, brokerPid } = options;
   const link = await session.link();
   const consumer: Consumer = new Consumer(link, route.queues, traffic, () => {

@@ -1,16 +1,16 @@
 import type { Link } from '../../protocols/amqp091/client/link.ts';
 import { Consumer } from './consumer.ts';
+import { LatencyRecorder } from './latency-recorder.ts';
 import { PublishRing } from './publish-ring.ts';
 import { Publisher } from './publisher.ts';
 import type { Route } from './route.ts';
 import type { Session } from './session.ts';
-import { Stopwatch } from './stopwatch.ts';
 import { CONFIRMS_OUTSTANDING, type Traffic } from './workloads.ts';
 
 /** A publisher and a consumer, each on its own connection. The publisher stays at most a window ahead. */
 export class Flow {
   /** Set only where latency is meaningful. At full speed it would only measure the window. */
-  readonly stopwatch: Stopwatch | undefined;
+  readonly latencyRecorder: LatencyRecorder | undefined;
   private readonly publisher: Publisher;
   private readonly consumer: Consumer;
   private publishing = false;
@@ -36,7 +36,7 @@ export class Flow {
     const ring = new PublishRing(route, { ...traffic, window: ringWindow }, sending.frameMax);
     this.publisher = new Publisher(sending, ring, advance);
     this.consumer = new Consumer(receiving, route.queues, traffic, advance);
-    if (!backlog && (rate || window === 1)) this.stopwatch = new Stopwatch(window, rate);
+    if (!backlog && (rate || window === 1)) this.latencyRecorder = new LatencyRecorder(window, rate);
   }
 
   /** How many deliveries the consumer has finished with. */
@@ -58,7 +58,7 @@ export class Flow {
 
   start(): void {
     this.publishing = true;
-    this.stopwatch?.start(performance.now());
+    this.latencyRecorder?.start(performance.now());
     if (this.traffic.rate) this.pacer = setInterval(() => this.advance(), 1);
     this.advance();
   }
@@ -74,11 +74,11 @@ export class Flow {
   }
 
   private advance(): void {
-    const { consumer, publisher, stopwatch } = this;
+    const { consumer, publisher, latencyRecorder } = this;
     const { acked, durable, window, backlog = 0 } = this.traffic;
     const queues = this.route.queues.length;
-    const nowMs = stopwatch ? performance.now() : 0;
-    stopwatch?.arrivedUpTo(Math.floor(consumer.received / queues), nowMs);
+    const nowMs = latencyRecorder ? performance.now() : 0;
+    latencyRecorder?.arrivedUpTo(Math.floor(consumer.received / queues), nowMs);
 
     // Delaying the acks keeps the consumer behind, because of its prefetch limit.
     const mayAck = backlog && this.publishing ? publisher.confirmed - backlog : Infinity;
@@ -88,9 +88,9 @@ export class Flow {
       const total = Math.min(
         Math.floor(this.consumed / queues) + backlog + window,
         durable ? publisher.confirmed + CONFIRMS_OUTSTANDING : Infinity,
-        stopwatch?.due(nowMs) ?? Infinity,
+        latencyRecorder?.due(nowMs) ?? Infinity,
       );
-      stopwatch?.sentUpTo(total, nowMs);
+      latencyRecorder?.sentUpTo(total, nowMs);
       publisher.publishUpTo(total);
     } else {
       this.session.check();

@@ -48,7 +48,7 @@ export class PublishRing {
   }
 
   /** Returns how many messages from number `first` on are contiguous in the buffer. */
-  runFrom(first: number): number {
+  contiguousFrom(first: number): number {
     return this.slots - (first % this.slots);
   }
 
@@ -71,9 +71,9 @@ export class PublishRing {
   }
 }
 
-function propertiesOf({ dressed, durable }: Traffic): Properties {
+function propertiesOf({ withProperties, durable }: Traffic): Properties {
   const deliveryMode = durable ? 2 : 1;
-  if (!dressed) return { deliveryMode };
+  if (!withProperties) return { deliveryMode };
   return {
     deliveryMode,
     contentType: 'application/octet-stream',

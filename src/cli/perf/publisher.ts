@@ -19,7 +19,7 @@ export class Publisher implements Listener {
 
   publishUpTo(total: number): void {
     while (this.published < total) {
-      const count = Math.min(total - this.published, this.ring.runFrom(this.published));
+      const count = Math.min(total - this.published, this.ring.contiguousFrom(this.published));
       this.link.write(this.ring.take(this.published, count));
       this.published += count;
     }

@@ -3,7 +3,7 @@ import { type Link, parseUrl } from '../../protocols/amqp091/client/link.ts';
 import { drain, fill } from './backlog.ts';
 import { Route } from './route.ts';
 import { Session } from './session.ts';
-import { type Leg, runTimed, type Timed } from './timed.ts';
+import { type ClientPair, runTimed, type TimedResult } from './timed.ts';
 import type { Workload } from './workloads.ts';
 
 export interface RunOptions {
@@ -17,39 +17,39 @@ export interface RunOptions {
   readonly queue?: string | undefined;
   /** The process id of a broker on this Linux machine, whose CPU time is then measured too. */
   readonly brokerPid?: number | undefined;
-  readonly patienceMs?: number;
+  readonly stallTimeoutMs?: number;
   readonly signal?: AbortSignal;
   /** Called each second with the run's status. */
   readonly onProgress?: ((status: string) => void) | undefined;
 }
 
-export interface Result extends Timed {
+export interface Result extends TimedResult {
   readonly window: number;
 }
 
-const DEFAULT_PATIENCE_MS = 30_000;
+const DEFAULT_STALL_TIMEOUT_MS = 30_000;
 
 /** Runs a workload on temporary queues. Rejects if a message is lost or misrouted, or if the broker stalls. */
 export async function runWorkload(address: string, workload: Workload, options: RunOptions): Promise<Result> {
   const url = parseUrl(address);
-  const { patienceMs = DEFAULT_PATIENCE_MS, signal, onProgress } = options;
+  const { stallTimeoutMs = DEFAULT_STALL_TIMEOUT_MS, signal, onProgress } = options;
   const keptQueue = workload.kind === 'timed' ? undefined : options.queue;
-  const legs = legsOf(workload, keptQueue, options);
-  const session = new Session(url, { patienceMs, signal });
+  const clientPairs = clientPairsOf(workload, keptQueue, options);
+  const session = new Session(url, { stallTimeoutMs, signal });
   const progress = setInterval(() => onProgress?.(session.status()), 1000);
   let mustRemove = false;
   try {
     const admin = await session.link();
     mustRemove = keptQueue === undefined;
-    for (const { route } of legs) await route.declare(admin);
-    const measured = await measure(session, admin, workload, legs, options);
-    await expectReady(admin, legs, workload.kind === 'fill' ? options.messages : 0, 'at the end');
-    if (mustRemove) await remove(admin, legs);
+    for (const { route } of clientPairs) await route.declare(admin);
+    const measured = await measure(session, admin, workload, clientPairs, options);
+    await expectReady(admin, clientPairs, workload.kind === 'fill' ? options.messages : 0, 'at the end');
+    if (mustRemove) await remove(admin, clientPairs);
     await admin.close();
-    return { ...measured, window: legs[0].traffic.window };
+    return { ...measured, window: clientPairs[0].traffic.window };
   } catch (error) {
     session.end();
-    if (mustRemove) await removeAfterFailure(url, legs, patienceMs);
+    if (mustRemove) await removeAfterFailure(url, clientPairs, stallTimeoutMs);
     throw error;
   } finally {
     clearInterval(progress);
@@ -57,46 +57,54 @@ export async function runWorkload(address: string, workload: Workload, options: 
   }
 }
 
-type Legs = [Leg, ...Leg[]];
+type ClientPairs = [ClientPair, ...ClientPair[]];
 
-async function measure(session: Session, admin: Link, { kind }: Workload, legs: Legs, options: RunOptions) {
-  if (kind === 'timed') return runTimed(session, legs, options);
+async function measure(
+  session: Session,
+  admin: Link,
+  { kind }: Workload,
+  clientPairs: ClientPairs,
+  options: RunOptions,
+) {
+  if (kind === 'timed') return runTimed(session, clientPairs, options);
   if (kind === 'fill' || options.queue === undefined) {
-    await expectReady(admin, legs, 0, 'before the fill');
-    const filled = await fill(session, legs[0], options);
+    await expectReady(admin, clientPairs, 0, 'before the fill');
+    const filled = await fill(session, clientPairs[0], options);
     if (kind === 'fill') return filled;
   }
-  await expectReady(admin, legs, options.messages, 'before the drain');
-  return drain(session, legs[0], options);
+  await expectReady(admin, clientPairs, options.messages, 'before the drain');
+  return drain(session, clientPairs[0], options);
 }
 
-function legsOf(workload: Workload, keptQueue: string | undefined, { window, rate }: RunOptions): Legs {
-  const { pairs = 1, bystander } = workload;
+function clientPairsOf(workload: Workload, keptQueue: string | undefined, { window, rate }: RunOptions): ClientPairs {
+  const { pairs = 1, latencyProbe } = workload;
   if (rate && workload.traffic.backlog) throw new Error('a rate cannot be set behind a backlog');
   const main = { ...workload.traffic, ...(window && { window }), ...(rate && { rate: rate / pairs }) };
   const prefix = `perf-${randomBytes(4).toString('hex')}`;
-  return [...Array.from({ length: pairs }, () => main), ...(bystander ? [bystander] : [])].map((traffic, index) => ({
-    traffic,
-    route: new Route(keptQueue ?? `${prefix}-${index}`, traffic),
-  })) as Legs;
+  return [...Array.from({ length: pairs }, () => main), ...(latencyProbe ? [latencyProbe] : [])].map(
+    (traffic, index) => ({
+      traffic,
+      route: new Route(keptQueue ?? `${prefix}-${index}`, traffic),
+    }),
+  ) as ClientPairs;
 }
 
-async function expectReady(admin: Link, legs: Legs, expected: number, when: string): Promise<void> {
-  for (const { route } of legs) {
+async function expectReady(admin: Link, clientPairs: ClientPairs, expected: number, when: string): Promise<void> {
+  for (const { route } of clientPairs) {
     const ready = await route.countReady(admin);
     if (ready !== expected) throw new Error(`${route.queues[0]} holds ${ready} messages ${when}, not ${expected}`);
   }
 }
 
-async function remove(link: Link, legs: Legs): Promise<void> {
-  for (const { route } of legs) await route.remove(link);
+async function remove(link: Link, clientPairs: ClientPairs): Promise<void> {
+  for (const { route } of clientPairs) await route.remove(link);
 }
 
-async function removeAfterFailure(url: URL, legs: Legs, patienceMs: number): Promise<void> {
-  const session = new Session(url, { patienceMs });
+async function removeAfterFailure(url: URL, clientPairs: ClientPairs, stallTimeoutMs: number): Promise<void> {
+  const session = new Session(url, { stallTimeoutMs });
   try {
     const link = await session.link();
-    await remove(link, legs);
+    await remove(link, clientPairs);
     await link.close();
   } catch {
     // The broker may be gone, and the original failure is the one to report.

@@ -5,7 +5,7 @@ const WATCH_EVERY_MS = 50;
 
 export interface SessionOptions {
   /** How long the broker may do nothing before that counts as a stall. */
-  readonly patienceMs: number;
+  readonly stallTimeoutMs: number;
   readonly signal?: AbortSignal | undefined;
 }
 
@@ -60,12 +60,12 @@ export class Session {
   }
 
   private watch(): void {
-    const { patienceMs, signal } = this.options;
+    const { stallTimeoutMs, signal } = this.options;
     const status = this.status();
     this.idleMs = status === this.lastStatus ? this.idleMs + WATCH_EVERY_MS : 0;
     this.lastStatus = status;
     if (signal?.aborted) this.end(new Error('interrupted'));
-    else if (this.idleMs >= patienceMs) this.end(new Error(`stalled for ${patienceMs / 1000} s: ${status}`));
+    else if (this.idleMs >= stallTimeoutMs) this.end(new Error(`stalled for ${stallTimeoutMs / 1000} s: ${status}`));
     else this.check();
   }
 }

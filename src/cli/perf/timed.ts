@@ -1,11 +1,11 @@
 import { Flow } from './flow.ts';
+import type { Latency } from './latency-recorder.ts';
 import { startMeter, type Throughput } from './meter.ts';
 import type { Route } from './route.ts';
 import type { Session } from './session.ts';
-import type { Latency } from './stopwatch.ts';
 import type { Traffic } from './workloads.ts';
 
-export interface Leg {
+export interface ClientPair {
   readonly route: Route;
   readonly traffic: Traffic;
 }
@@ -16,7 +16,7 @@ export interface TimedOptions {
   readonly brokerPid?: number | undefined;
 }
 
-export interface Timed extends Throughput {
+export interface TimedResult extends Throughput {
   /** Counts the whole run, including its warm-up. */
   readonly published?: number;
   readonly latency?: Latency | undefined;
@@ -25,11 +25,11 @@ export interface Timed extends Throughput {
 /** Runs a flow for each pair, then waits until every message is consumed. Only the last pair's latency is reported. */
 export async function runTimed(
   session: Session,
-  legs: Leg[],
+  clientPairs: ClientPair[],
   { seconds, warmUpSeconds, brokerPid }: TimedOptions,
-): Promise<Timed> {
+): Promise<TimedResult> {
   const flows: Flow[] = [];
-  for (const { route, traffic } of legs) flows.push(await Flow.open(session, route, traffic));
+  for (const { route, traffic } of clientPairs) flows.push(await Flow.open(session, route, traffic));
   const sum = (count: 'published' | 'consumed' | 'unconfirmed' | 'undelivered'): number =>
     flows.reduce((total, flow) => total + flow[count], 0);
   const runFor = (duration: number): Promise<void> => {
@@ -42,14 +42,14 @@ export async function runTimed(
   session.status = () =>
     `${sum('published')} published, ${sum('unconfirmed')} not confirmed, ${sum('undelivered')} not delivered`;
 
-  const stopwatch = flows.at(-1)?.stopwatch;
+  const latencyRecorder = flows.at(-1)?.latencyRecorder;
   let throughput: Throughput;
   try {
     for (const flow of flows) flow.start();
     // A standing backlog has been built once the first message is consumed.
     await runFor(0);
     await runFor(warmUpSeconds);
-    stopwatch?.forget();
+    latencyRecorder?.reset();
     const consumedBefore = sum('consumed');
     const stopMeter = startMeter(brokerPid);
     await runFor(seconds);
@@ -59,5 +59,5 @@ export async function runTimed(
   }
   await session.until(() => flows.every((flow) => flow.undelivered === 0 && flow.unconfirmed === 0));
   await Promise.all(flows.map((flow) => flow.close()));
-  return { ...throughput, published: sum('published'), latency: stopwatch?.latency() };
+  return { ...throughput, published: sum('published'), latency: latencyRecorder?.latency() };
 }

@@ -5,7 +5,7 @@ export interface Traffic {
   /** The most messages that are published and not yet consumed. */
   readonly window: number;
   /** Whether messages have the properties and headers that an application usually sets. */
-  readonly dressed?: boolean;
+  readonly withProperties?: boolean;
   /** Whether messages are persistent, with publisher confirms. */
   readonly durable?: boolean;
   /** Whether each message gets a `basic.ack`. Otherwise the consumer uses no-ack. */
@@ -25,7 +25,7 @@ export interface Workload {
   /** The number of publishers, each with its own queue and consumer. One by default. */
   readonly pairs?: number;
   /** Other traffic that runs meanwhile, on its own connections. If it is set, its latency is the one reported. */
-  readonly bystander?: Traffic;
+  readonly latencyProbe?: Traffic;
 }
 
 export const PREFETCH = 1000;
@@ -34,7 +34,7 @@ export const FANOUT_QUEUES = 10;
 export const TOPIC_KEYS = 1000;
 
 const small: Traffic = { bodyBytes: 16, route: 'queue', window: 5000 };
-const acked: Traffic = { bodyBytes: 1024, route: 'queue', window: 2000, dressed: true, acked: true };
+const acked: Traffic = { bodyBytes: 1024, route: 'queue', window: 2000, withProperties: true, acked: true };
 const durable: Traffic = { ...acked, durable: true };
 const stored: Traffic = { bodyBytes: 256, route: 'queue', window: 5000, durable: true, acked: true };
 
@@ -57,7 +57,7 @@ export const WORKLOADS = {
   latency: timed('as acked, at a steady rate', { ...acked, rate: 5000 }),
   quiet: {
     ...timed('the latency of 200 messages a second, beside acked at full speed', acked),
-    bystander: { ...small, window: 200, rate: 200 },
+    latencyProbe: { ...small, window: 200, rate: 200 },
   },
 } as const satisfies Record<string, Workload>;
 

@@ -21,13 +21,13 @@ export class ApiError extends Error {
   }
 }
 
-const signals = new EventTarget();
+const apiEvents = new EventTarget();
 let passwordChange: Promise<unknown> = Promise.resolve();
 
 /** `changed` fires after each change that the console makes, and `refused` when its credentials are refused. */
-export function onSignal(signal: 'changed' | 'refused', listener: () => void): () => void {
-  signals.addEventListener(signal, listener);
-  return () => signals.removeEventListener(signal, listener);
+export function onApiEvent(signal: 'changed' | 'refused', listener: () => void): () => void {
+  apiEvents.addEventListener(signal, listener);
+  return () => apiEvents.removeEventListener(signal, listener);
 }
 
 /** A template tag that encodes each name in a path. */
@@ -73,11 +73,11 @@ export async function changeOwnAccount(name: string, account: { password: string
 }
 
 function announceChange(): void {
-  signals.dispatchEvent(new Event('changed'));
+  apiEvents.dispatchEvent(new Event('changed'));
 }
 
 /** Throws if the target exists, because a PUT would silently replace it. */
-export async function refuseIfTaken(target: string): Promise<void> {
+export async function throwIfExists(target: string): Promise<void> {
   const existing = await request('GET', target).catch((error) => {
     if (!(error instanceof ApiError && error.status === 404)) throw error;
   });
@@ -91,7 +91,7 @@ async function refusalOf(response: Response, authorization: string): Promise<Api
   if (refusal.isBadLogin) {
     // A poll that overlaps a password change is refused, which must not log the user out.
     passwordChange.then(
-      () => authorization === credentials.authorization && signals.dispatchEvent(new Event('refused')),
+      () => authorization === credentials.authorization && apiEvents.dispatchEvent(new Event('refused')),
     );
   }
   return refusal;

@@ -1,10 +1,10 @@
 import { useEffect, useState } from 'preact/hooks';
-import { errorOf, onSignal, request } from './http.ts';
+import { errorOf, onApiEvent, request } from './http.ts';
 
 const INTERVAL_MS = 2000;
 /** After a slow answer the console waits this many times as long, so that watching a broker does not load it. */
-const REST_FACTOR = 10;
-const MAX_REST_MS = 30_000;
+const BACKOFF_FACTOR = 10;
+const MAX_BACKOFF_MS = 30_000;
 
 /** After a failure, `data` is the last successful answer. */
 export interface Polled<Data> {
@@ -29,13 +29,13 @@ export function usePolling<Data>(key: string | undefined, load: () => Promise<Da
       );
       if (turn !== latestTurn) return;
       setPolled(({ data }) => ({ data, ...outcome }));
-      const restMs = Math.min(REST_FACTOR * (performance.now() - startMs), MAX_REST_MS);
+      const restMs = Math.min(BACKOFF_FACTOR * (performance.now() - startMs), MAX_BACKOFF_MS);
       timer = setTimeout(pollIfInView, Math.max(INTERVAL_MS, restMs));
     };
     const pollIfInView = () => document.hidden || poll();
 
     poll();
-    const stopListening = onSignal('changed', poll);
+    const stopListening = onApiEvent('changed', poll);
     document.addEventListener('visibilitychange', pollIfInView);
     return () => {
       latestTurn++;

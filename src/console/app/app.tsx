@@ -1,6 +1,6 @@
 import { useEffect, useState } from 'preact/hooks';
 import { credentials } from '../api/credentials.ts';
-import { onSignal } from '../api/http.ts';
+import { onApiEvent } from '../api/http.ts';
 import { Login } from './login.tsx';
 import { Shell } from './shell.tsx';
 
@@ -10,6 +10,6 @@ export function App() {
     credentials.forget();
     setLoggedIn(false);
   };
-  useEffect(() => onSignal('refused', logOut), []);
+  useEffect(() => onApiEvent('refused', logOut), []);
   return isLoggedIn ? <Shell onLogOut={logOut} /> : <Login onLogIn={() => setLoggedIn(true)} />;
 }

@@ -1,11 +1,11 @@
 import { credentials } from '../api/credentials.ts';
 import { ApiError, request } from '../api/http.ts';
-import { TextField } from '../parts/fields.tsx';
-import { type Entries, Form } from '../parts/form.tsx';
+import { TextField } from '../components/fields.tsx';
+import { Form, type FormValues } from '../components/form.tsx';
 
 export function Login({ onLogIn }: { onLogIn(): void }) {
-  const logIn = async (entries: Entries): Promise<void> => {
-    credentials.keep(entries.text('username'), entries.text('password'));
+  const logIn = async (formValues: FormValues): Promise<void> => {
+    credentials.keep(formValues.text('username'), formValues.text('password'));
     await request('GET', 'whoami').catch((error) => {
       credentials.forget();
       throw error instanceof ApiError && error.status === 401 ? new Error(adviceOn(error)) : error;

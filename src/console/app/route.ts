@@ -43,12 +43,12 @@ export function hrefWith(changes: Query): string {
   return hashOf({ ...route, query: { ...route.query, ...changes } });
 }
 
-export function go(href: string): void {
+export function navigate(href: string): void {
   location.hash = href;
 }
 
 /** Changes the query without adding a history entry, as suits a filter that is being typed. */
-export function amend(changes: Query): void {
+export function replaceQuery(changes: Query): void {
   history.replaceState(null, '', hrefWith(changes));
   dispatchEvent(new Event('hashchange'));
 }

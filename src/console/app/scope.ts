@@ -1,7 +1,7 @@
 import { createContext } from 'preact';
 import { useContext } from 'preact/hooks';
 import type { Identity, Overview } from '../api/types.ts';
-import type { Reading } from '../parts/readings.ts';
+import type { Reading } from '../components/readings.ts';
 import type { Query } from './route.ts';
 
 /** The context that every page receives. */
@@ -23,7 +23,7 @@ export function useScope(): Scope {
   return scope;
 }
 
-export type Rank = 'monitoring' | 'policymaker' | 'administrator';
+export type Role = 'monitoring' | 'policymaker' | 'administrator';
 
-export const hasRank = ({ tags }: Identity, rank: Rank): boolean =>
+export const hasRole = ({ tags }: Identity, rank: Role): boolean =>
   tags.includes(rank) || tags.includes('administrator');

@@ -1,4 +1,5 @@
 import type { ComponentType } from 'preact';
+import type { IconName } from '../components/icon.tsx';
 import { BindingsPage } from '../pages/bindings.tsx';
 import { ConnectionPage, ConnectionsPage } from '../pages/connections.tsx';
 import { ConsumersPage } from '../pages/consumers.tsx';
@@ -12,10 +13,9 @@ import { QueuesPage } from '../pages/queues.tsx';
 import { UserPage } from '../pages/user.tsx';
 import { UsersPage } from '../pages/users.tsx';
 import { VhostsPage } from '../pages/vhosts.tsx';
-import type { IconName } from '../parts/icon.tsx';
 import { TopologyPage } from '../topology/page.tsx';
 import { TracePage } from '../trace/page.tsx';
-import type { Rank } from './scope.ts';
+import type { Role } from './scope.ts';
 
 export interface Section {
   readonly id: IconName;
@@ -24,7 +24,7 @@ export interface Section {
   readonly key: string;
   readonly Page: ComponentType;
   readonly Detail?: ComponentType<{ name: string }>;
-  readonly needs?: Rank;
+  readonly needs?: Role;
   readonly worksWithoutVhost?: boolean;
 }
 

@@ -1,11 +1,11 @@
 import { useEffect, useLayoutEffect, useRef } from 'preact/hooks';
 import { useApi } from '../api/polling.ts';
 import type { Identity, Overview } from '../api/types.ts';
-import { Notices } from '../parts/notices.tsx';
-import { useReadings } from '../parts/readings.ts';
-import { Empty, Loaded } from '../parts/states.tsx';
-import { amend, hrefTo, type Route, useRoute } from './route.ts';
-import { hasRank, ScopeContext, useScope } from './scope.ts';
+import { Notices } from '../components/notices.tsx';
+import { useReadings } from '../components/readings.ts';
+import { Empty, Loaded } from '../components/states.tsx';
+import { hrefTo, type Route, replaceQuery, useRoute } from './route.ts';
+import { hasRole, ScopeContext, useScope } from './scope.ts';
 import { SECTIONS } from './sections.ts';
 import { Sidebar } from './sidebar.tsx';
 
@@ -18,7 +18,7 @@ export function Shell({ onLogOut }: { onLogOut(): void }) {
   const vhost = route.query.vhost ?? (vhosts?.includes('/') ? '/' : vhosts?.[0]) ?? '';
   // The vhost is put in the URL, because someone who is sent the link may have another default.
   useLayoutEffect(() => {
-    if (vhost && !route.query.vhost) amend({ vhost });
+    if (vhost && !route.query.vhost) replaceQuery({ vhost });
   }, [vhost, route]);
 
   if (!user.data || !vhosts || !overview) {
@@ -73,7 +73,7 @@ function Content({ route: { section: id, name } }: { route: Route }) {
     );
   }
   const { Page, Detail, needs, worksWithoutVhost } = section;
-  if (needs && !hasRank(user, needs)) {
+  if (needs && !hasRole(user, needs)) {
     return <Empty title={`This page needs the tag “${needs}”`}>Ask an administrator, or log in as one.</Empty>;
   }
   if (!worksWithoutVhost && !vhosts.includes(vhost)) {

@@ -1,10 +1,10 @@
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { Dialog } from '../parts/dialog.tsx';
-import { Facts } from '../parts/page.tsx';
-import { go, hrefTo } from './route.ts';
+import { Dialog } from '../components/dialog.tsx';
+import { Facts } from '../components/page.tsx';
+import { hrefTo, navigate } from './route.ts';
 import type { Section } from './sections.ts';
 
-function isForSomethingElse({ target, ctrlKey, metaKey, altKey }: KeyboardEvent): boolean {
+function shouldIgnoreKey({ target, ctrlKey, metaKey, altKey }: KeyboardEvent): boolean {
   const isTyping = target instanceof Element && target.closest('input, textarea, select, dialog') !== null;
   return isTyping || ctrlKey || metaKey || altKey;
 }
@@ -15,18 +15,18 @@ export function Shortcuts({ sections }: { sections: Section[] }) {
   const previousKey = useRef('');
 
   useLayoutEffect(() => {
-    const obey = (event: KeyboardEvent): void => {
-      if (isForSomethingElse(event)) return;
+    const onKeyDown = (event: KeyboardEvent): void => {
+      if (shouldIgnoreKey(event)) return;
       const wanted = previousKey.current === 'g' && sections.find(({ key }) => key === event.key);
       previousKey.current = event.key;
-      if (wanted) go(hrefTo(wanted.id));
+      if (wanted) navigate(hrefTo(wanted.id));
       else if (event.key === '/') document.querySelector<HTMLElement>('input[type=search]')?.focus();
       else if (event.key === '?') setListed(true);
       else return;
       event.preventDefault();
     };
-    addEventListener('keydown', obey);
-    return () => removeEventListener('keydown', obey);
+    addEventListener('keydown', onKeyDown);
+    return () => removeEventListener('keydown', onKeyDown);
   }, [sections]);
 
   const keys = [['Filter the page', '/'], ...sections.map(({ title, key }) => [title, 'g', key])];

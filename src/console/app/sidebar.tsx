@@ -1,13 +1,13 @@
-import { Icon } from '../parts/icon.tsx';
-import { go, hrefTo } from './route.ts';
-import { hasRank, useScope } from './scope.ts';
+import { Icon } from '../components/icon.tsx';
+import { hrefTo, navigate } from './route.ts';
+import { hasRole, useScope } from './scope.ts';
 import { GROUPS, SECTIONS, type Section } from './sections.ts';
 import { Shortcuts } from './shortcuts.tsx';
 import { applyTheme, storedTheme, THEMES } from './theme.ts';
 
 export function Sidebar({ current, isLive, onLogOut }: { current: string; isLive: boolean; onLogOut(): void }) {
   const { user, vhost, vhosts } = useScope();
-  const isAllowed = ({ needs }: Section): boolean => !needs || hasRank(user, needs);
+  const isAllowed = ({ needs }: Section): boolean => !needs || hasRole(user, needs);
   return (
     <aside class="sidebar">
       <div class="brand">
@@ -20,7 +20,7 @@ export function Sidebar({ current, isLive, onLogOut }: { current: string; isLive
         <select
           id="vhost"
           value={vhost}
-          onChange={({ currentTarget }) => go(hrefTo(current, undefined, { vhost: currentTarget.value }))}
+          onChange={({ currentTarget }) => navigate(hrefTo(current, undefined, { vhost: currentTarget.value }))}
         >
           {vhosts.map((name) => (
             <option key={name} value={name}>

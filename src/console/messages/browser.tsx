@@ -2,15 +2,15 @@ import type { ComponentChildren } from 'preact';
 import { change, path } from '../api/http.ts';
 import { useApi } from '../api/polling.ts';
 import type { DelayedMessage, Message, QueuedMessage } from '../api/types.ts';
-import { amend, hrefTo } from '../app/route.ts';
+import { hrefTo, replaceQuery } from '../app/route.ts';
 import { useScope } from '../app/scope.ts';
-import { Action } from '../parts/dialog.tsx';
-import { counted, formatTime } from '../parts/format.ts';
-import { RoutingKey } from '../parts/links.tsx';
-import { Pager, pageIn } from '../parts/listing.tsx';
-import { Badge, Card } from '../parts/page.tsx';
-import { Selector } from '../parts/selector.tsx';
-import { Empty, Loaded } from '../parts/states.tsx';
+import { ActionButton } from '../components/dialog.tsx';
+import { counted, formatTime } from '../components/format.ts';
+import { RoutingKey } from '../components/links.tsx';
+import { Pager, pageIn } from '../components/listing.tsx';
+import { MessageSelector } from '../components/message-selector.tsx';
+import { Badge, Card } from '../components/page.tsx';
+import { Empty, Loaded } from '../components/states.tsx';
 import { bytesOf, textOf } from './body.ts';
 import { deathsOf } from './deaths.tsx';
 import { MessageViewer } from './viewer.tsx';
@@ -31,9 +31,9 @@ export function QueueBrowser({ queue, canReplay }: { queue: string; canReplay: b
     <>
       <Pager page={page} size={PAGE_SIZE} total={polled.data.total} />
       {canReplay && polled.data.items.some(isReplayable) && (
-        <Action label="Replay all" title="Replay all dead letters?" run={() => replay(target, {})}>
+        <ActionButton label="Replay all" title="Replay all dead letters?" run={() => replay(target, {})}>
           <p>Each ready dead letter leaves this queue for the one where it last died. Other messages stay.</p>
-        </Action>
+        </ActionButton>
       )}
     </>
   );
@@ -47,11 +47,11 @@ export function QueueBrowser({ queue, canReplay }: { queue: string; canReplay: b
     <Card title="Messages" actions={actions}>
       <Loaded polled={polled}>
         {({ items }) => (
-          <Selector
+          <MessageSelector
             items={items.slice(0, PAGE_SIZE)}
             idOf={idOf}
             empty={empty}
-            gone="It has left this page of the queue. Choose another, or look for it in the trace."
+            missingText="It has left this page of the queue. Choose another, or look for it in the trace."
             summary={(message) => (
               <Summary message={message} atMs={message.arrived_at}>
                 {message.state === 'unacked' && <Badge tone="busy">unacked</Badge>}
@@ -69,9 +69,15 @@ export function QueueBrowser({ queue, canReplay }: { queue: string; canReplay: b
 function QueuedViewer({ message, target, canReplay }: { message: QueuedMessage; target: string; canReplay: boolean }) {
   const { id, expires_at: expiresAtMs, redelivered } = message;
   const replaying = canReplay && isReplayable(message) && (
-    <Action key={id} label="Replay" title="Replay this dead letter?" look="primary" run={() => replay(target, { id })}>
+    <ActionButton
+      key={id}
+      label="Replay"
+      title="Replay this dead letter?"
+      variant="primary"
+      run={() => replay(target, { id })}
+    >
       <p>It leaves this queue for {String(deathsOf(message)[0]?.queue)}, where it last died.</p>
-    </Action>
+    </ActionButton>
   );
   return (
     <MessageViewer
@@ -95,7 +101,7 @@ const isReplayable = (message: QueuedMessage): boolean => message.state === 'rea
 
 async function replay(target: string, which: { id?: number }): Promise<string> {
   const { replayed, skipped } = await change<{ replayed: number; skipped: number }>('POST', `${target}/replay`, which);
-  amend({ message: undefined, page: undefined });
+  replaceQuery({ message: undefined, page: undefined });
   return `Replayed ${counted(replayed, 'message')}${skipped > 0 ? `, and skipped ${skipped}` : ''}.`;
 }
 
@@ -110,7 +116,7 @@ export function DelayedBrowser({ exchange }: { exchange: string }) {
     <Card title="Delayed messages" actions={<Pager page={page} size={PAGE_SIZE} total={known} isOpenEnded />}>
       <Loaded polled={polled}>
         {({ items }) => (
-          <Selector
+          <MessageSelector
             // Delayed messages have no ids, so each is identified by its due time and its position among those due
             // then.
             items={items.slice(0, PAGE_SIZE)}
@@ -118,7 +124,7 @@ export function DelayedBrowser({ exchange }: { exchange: string }) {
               `${message.due_at}-${items.filter(({ due_at }) => due_at === message.due_at).indexOf(message)}`
             }
             empty={<Empty title="Nothing is waiting">Publish with the header x-delay, in milliseconds.</Empty>}
-            gone="It has fallen due. Choose another."
+            missingText="It has fallen due. Choose another."
             summary={(message) => <Summary message={message} atMs={message.due_at} />}
             detail={(message) => <MessageViewer message={message} facts={[['Due', formatTime(message.due_at)]]} />}
           />

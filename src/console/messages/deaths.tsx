@@ -1,6 +1,6 @@
 import type { Message, Table } from '../api/types.ts';
-import { formatTime, formatValue } from '../parts/format.ts';
-import { LinkTo } from '../parts/links.tsx';
+import { formatTime, formatValue } from '../components/format.ts';
+import { LinkTo } from '../components/links.tsx';
 
 const REASONS = new Map([
   ['rejected', 'Rejected by a consumer of'],

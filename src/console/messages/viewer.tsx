@@ -2,9 +2,9 @@ import type { ComponentChildren } from 'preact';
 import { useMemo } from 'preact/hooks';
 import type { Message } from '../api/types.ts';
 import { useScope } from '../app/scope.ts';
-import { formatBytes, formatTime } from '../parts/format.ts';
-import { LinkTo, RoutingKey } from '../parts/links.tsx';
-import { chosenTab, type Fact, Facts, factsOf, Tabs } from '../parts/page.tsx';
+import { formatBytes, formatTime } from '../components/format.ts';
+import { LinkTo, RoutingKey } from '../components/links.tsx';
+import { chosenTab, type Fact, Facts, factsOf, Tabs } from '../components/page.tsx';
 import { bytesOf, hexDump, indentedJson, isJson, textOf } from './body.ts';
 import { DeathHistory, deathsOf } from './deaths.tsx';
 

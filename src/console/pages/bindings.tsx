@@ -4,14 +4,14 @@ import { change, exchangeAlias, path } from '../api/http.ts';
 import { usePolling } from '../api/polling.ts';
 import type { Kind, ListedBinding } from '../api/types.ts';
 import { useScope } from '../app/scope.ts';
-import { Action } from '../parts/dialog.tsx';
-import { ChoiceField, NameField, PairsField, TextField } from '../parts/fields.tsx';
-import type { Entries } from '../parts/form.tsx';
-import { LinkTo, RoutingKey } from '../parts/links.tsx';
-import { Listing, loadPage, PAGE_SIZE, Pager } from '../parts/listing.tsx';
-import { Card, Heading, Pairs } from '../parts/page.tsx';
-import { Empty, Loaded } from '../parts/states.tsx';
-import { DataTable, type TableProps } from '../parts/table.tsx';
+import { ActionButton } from '../components/dialog.tsx';
+import { ChoiceField, NameField, PairsField, TextField } from '../components/fields.tsx';
+import type { FormValues } from '../components/form.tsx';
+import { LinkTo, RoutingKey } from '../components/links.tsx';
+import { Listing, loadPage, PAGE_SIZE, Pager } from '../components/listing.tsx';
+import { Card, Heading, Pairs } from '../components/page.tsx';
+import { Empty, Loaded } from '../components/states.tsx';
+import { DataTable, type TableProps } from '../components/table.tsx';
 
 const TABLE: TableProps<ListedBinding> = {
   keyOf: (each) => JSON.stringify([each.source, each.destination_type, each.destination, each.properties_key]),
@@ -24,7 +24,7 @@ const TABLE: TableProps<ListedBinding> = {
       cell: (each) => <LinkTo kind={each.destination_type} name={each.destination} />,
     },
     { title: 'Arguments', cell: (binding) => <Pairs of={binding.arguments} /> },
-    { title: 'Actions', look: 'controls', cell: (binding) => binding.source !== '' && <Unbind binding={binding} /> },
+    { title: 'Actions', variant: 'controls', cell: (binding) => binding.source !== '' && <Unbind binding={binding} /> },
   ],
 };
 
@@ -38,7 +38,7 @@ export function BindingsPage() {
         title="Bindings"
         about="The rules by which exchanges route. Each queue also has one from the default exchange."
       >
-        <AddBinding look="primary" />
+        <AddBinding variant="primary" />
       </Heading>
       <Listing
         {...TABLE}
@@ -64,7 +64,7 @@ export function BindingsCard({
   const polled = usePolling(`${source} ${page}`, () => loadPage<ListedBinding>(source, { page: String(page) }));
   const { data } = polled;
   const pager = data && data.page_count > 1 && (
-    <Pager page={data.page} size={PAGE_SIZE} total={data.total_count} onTurn={setPage} />
+    <Pager page={data.page} size={PAGE_SIZE} total={data.total_count} onPageChange={setPage} />
   );
   return (
     <Card
@@ -87,19 +87,19 @@ function pathBetween(vhost: string, source: string, kind: Kind, destination: str
   return path`bindings/${vhost}/e/${exchangeAlias(source)}/${kind.charAt(0)}/${destination}`;
 }
 
-export function AddBinding(given: { source?: string; destination?: string; kind?: Kind; look?: 'primary' }) {
+export function AddBinding(given: { source?: string; destination?: string; kind?: Kind; variant?: 'primary' }) {
   const { vhost } = useScope();
   const [kind, setKind] = useState(given.kind ?? 'queue');
-  const bind = async (entries: Entries): Promise<string> => {
-    const [source, destination] = [entries.text('source'), entries.text('destination')];
+  const bind = async (formValues: FormValues): Promise<string> => {
+    const [source, destination] = [formValues.text('source'), formValues.text('destination')];
     await change('POST', pathBetween(vhost, source, kind, destination), {
-      routing_key: entries.text('key'),
-      arguments: entries.pairs('arguments'),
+      routing_key: formValues.text('key'),
+      arguments: formValues.pairs('arguments'),
     });
     return `Bound ${destination} to ${source}.`;
   };
   return (
-    <Action label="Add binding" look={given.look} run={bind}>
+    <ActionButton label="Add binding" variant={given.variant} run={bind}>
       <NameField label="From exchange" name="source" kind="exchange" initial={given.source} required />
       <ChoiceField
         label="Kind of destination"
@@ -115,7 +115,7 @@ export function AddBinding(given: { source?: string; destination?: string; kind?
         hint="In a topic exchange, * stands for one word and # for any number."
       />
       <PairsField label="Arguments" name="arguments" suggestions={['x-match']} />
-    </Action>
+    </ActionButton>
   );
 }
 
@@ -127,10 +127,10 @@ function Unbind({ binding }: { binding: ListedBinding }) {
     return `Unbound ${destination} from ${source}.`;
   };
   return (
-    <Action label="Unbind" title="Remove this binding?" look="quiet danger" run={unbind}>
+    <ActionButton label="Unbind" title="Remove this binding?" variant="quiet danger" run={unbind}>
       <p>
         {source} will stop routing to {destination} by <RoutingKey value={routing_key} />.
       </p>
-    </Action>
+    </ActionButton>
   );
 }

@@ -1,19 +1,19 @@
 import { change, path } from '../api/http.ts';
 import { useApi } from '../api/polling.ts';
 import type { Channel, Connection } from '../api/types.ts';
-import { go, hrefTo } from '../app/route.ts';
-import { hasRank, useScope } from '../app/scope.ts';
-import { Action } from '../parts/dialog.tsx';
-import { formatBytes, formatTime } from '../parts/format.ts';
-import { Listing } from '../parts/listing.tsx';
-import { Badge, Card, Facts, Flags, factsOf, Heading } from '../parts/page.tsx';
-import { Empty, Loaded } from '../parts/states.tsx';
-import { type Column, countColumn, DataTable, rateColumn } from '../parts/table.tsx';
+import { hrefTo, navigate } from '../app/route.ts';
+import { hasRole, useScope } from '../app/scope.ts';
+import { ActionButton } from '../components/dialog.tsx';
+import { formatBytes, formatTime } from '../components/format.ts';
+import { Listing } from '../components/listing.tsx';
+import { Badge, Card, Facts, Flags, factsOf, Heading } from '../components/page.tsx';
+import { Empty, Loaded } from '../components/states.tsx';
+import { type Column, countColumn, DataTable, rateColumn } from '../components/table.tsx';
 
 const trafficColumn = (title: string, field: 'recv_oct_details' | 'send_oct_details'): Column<Connection> => ({
   title,
   sort: `${field}.rate`,
-  look: 'number',
+  variant: 'number',
   cell: (connection) => `${formatBytes(connection[field].rate)}/s`,
 });
 
@@ -43,7 +43,7 @@ const CHANNEL_COLUMNS: Column<Channel>[] = [
 
 export function ConnectionsPage() {
   const { vhost, user } = useScope();
-  const about = hasRank(user, 'monitoring')
+  const about = hasRole(user, 'monitoring')
     ? 'The clients in this vhost.'
     : 'Your own clients in this vhost. Seeing those of other users needs the tag “monitoring”.';
   return (
@@ -65,19 +65,19 @@ export function ConnectionPage({ name }: { name: string }) {
   const target = path`connections/${name}`;
   const polled = useApi<Connection>(target);
   const channels = useApi<Channel[]>(`${target}/channels?sort=number`).data ?? [];
-  const mayClose = polled.data && (polled.data.user === user.name || hasRank(user, 'administrator'));
+  const mayClose = polled.data && (polled.data.user === user.name || hasRole(user, 'administrator'));
   const close = async (): Promise<string> => {
     await change('DELETE', target);
-    go(hrefTo('connections'));
+    navigate(hrefTo('connections'));
     return 'Closed the connection.';
   };
   return (
     <>
       <Heading title={polled.data?.user_provided_name || name} within="connections">
         {mayClose && (
-          <Action label="Close connection" title="Close this connection?" look="danger" run={close}>
+          <ActionButton label="Close connection" title="Close this connection?" variant="danger" run={close}>
             <p>Its unacked messages go back to their queues, and its exclusive queues are deleted.</p>
-          </Action>
+          </ActionButton>
         )}
       </Heading>
       <Loaded polled={polled}>

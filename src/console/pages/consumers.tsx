@@ -2,11 +2,11 @@ import { path } from '../api/http.ts';
 import type { Consumer } from '../api/types.ts';
 import { hrefTo } from '../app/route.ts';
 import { useScope } from '../app/scope.ts';
-import { LinkTo } from '../parts/links.tsx';
-import { Listing } from '../parts/listing.tsx';
-import { Badge, Heading } from '../parts/page.tsx';
-import { Empty } from '../parts/states.tsx';
-import type { TableProps } from '../parts/table.tsx';
+import { LinkTo } from '../components/links.tsx';
+import { Listing } from '../components/listing.tsx';
+import { Badge, Heading } from '../components/page.tsx';
+import { Empty } from '../components/states.tsx';
+import type { TableProps } from '../components/table.tsx';
 
 export const CONSUMER_TABLE: TableProps<Consumer> = {
   keyOf: ({ channel_details, consumer_tag }) => `${channel_details.name} ${consumer_tag}`,
@@ -24,7 +24,12 @@ export const CONSUMER_TABLE: TableProps<Consumer> = {
       cell: ({ active }) => <Badge tone={active ? 'good' : 'plain'}>{active ? 'active' : 'waiting'}</Badge>,
     },
     { title: 'Acks', cell: ({ ack_required }) => (ack_required ? 'manual' : 'automatic') },
-    { title: 'Prefetch', sort: 'prefetch_count', look: 'number', cell: (each) => each.prefetch_count || 'unlimited' },
+    {
+      title: 'Prefetch',
+      sort: 'prefetch_count',
+      variant: 'number',
+      cell: (each) => each.prefetch_count || 'unlimited',
+    },
   ],
 };
 

@@ -1,15 +1,15 @@
 import { change, exchangeAlias, path } from '../api/http.ts';
 import { useApi } from '../api/polling.ts';
 import type { Exchange } from '../api/types.ts';
-import { go, hrefTo } from '../app/route.ts';
+import { hrefTo, navigate } from '../app/route.ts';
 import { useScope } from '../app/scope.ts';
+import { RateChart } from '../components/chart.tsx';
+import { ActionButton } from '../components/dialog.tsx';
+import { exchangeTitle } from '../components/format.ts';
+import { Badge, Heading } from '../components/page.tsx';
+import { useReadings } from '../components/readings.ts';
+import { Loaded } from '../components/states.tsx';
 import { DelayedBrowser } from '../messages/browser.tsx';
-import { RateChart } from '../parts/chart.tsx';
-import { Action } from '../parts/dialog.tsx';
-import { exchangeTitle } from '../parts/format.ts';
-import { Badge, Heading } from '../parts/page.tsx';
-import { useReadings } from '../parts/readings.ts';
-import { Loaded } from '../parts/states.tsx';
 import { nodeId } from '../topology/graph.ts';
 import { AddBinding, BindingsCard } from './bindings.tsx';
 import { ExchangeFeatures } from './exchanges.tsx';
@@ -63,7 +63,7 @@ function ExchangeActions({ exchange: { name, internal }, target }: { exchange: E
   const isBuiltIn = exchangeAlias(name).startsWith('amq.');
   const remove = async (): Promise<string> => {
     await change('DELETE', target);
-    go(hrefTo('exchanges'));
+    navigate(hrefTo('exchanges'));
     return `Deleted the exchange ${name}.`;
   };
   return (
@@ -77,9 +77,9 @@ function ExchangeActions({ exchange: { name, internal }, target }: { exchange: E
         </a>
       )}
       {!isBuiltIn && (
-        <Action label="Delete" title={`Delete ${name}?`} look="danger" run={remove}>
+        <ActionButton label="Delete" title={`Delete ${name}?`} variant="danger" run={remove}>
           <p>The exchange goes for good, with its bindings. Publishing to it will be an error.</p>
-        </Action>
+        </ActionButton>
       )}
     </>
   );

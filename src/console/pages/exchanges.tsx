@@ -1,14 +1,14 @@
-import { change, path, refuseIfTaken } from '../api/http.ts';
+import { change, path, throwIfExists } from '../api/http.ts';
 import type { Exchange } from '../api/types.ts';
 import { useScope } from '../app/scope.ts';
-import { Action } from '../parts/dialog.tsx';
-import { CheckField, ChoiceField, PairsField, TextField } from '../parts/fields.tsx';
-import type { Entries } from '../parts/form.tsx';
-import { LinkTo } from '../parts/links.tsx';
-import { Listing } from '../parts/listing.tsx';
-import { Flags, Heading, Pairs } from '../parts/page.tsx';
-import { Empty } from '../parts/states.tsx';
-import { type Column, rateColumn } from '../parts/table.tsx';
+import { ActionButton } from '../components/dialog.tsx';
+import { CheckField, ChoiceField, PairsField, TextField } from '../components/fields.tsx';
+import type { FormValues } from '../components/form.tsx';
+import { LinkTo } from '../components/links.tsx';
+import { Listing } from '../components/listing.tsx';
+import { Flags, Heading, Pairs } from '../components/page.tsx';
+import { Empty } from '../components/states.tsx';
+import { type Column, rateColumn } from '../components/table.tsx';
 
 const COLUMNS: Column<Exchange>[] = [
   { title: 'Name', sort: 'name', cell: ({ name }) => <LinkTo kind="exchange" name={name} /> },
@@ -48,27 +48,27 @@ export function ExchangeFeatures({ exchange }: { exchange: Exchange }) {
 
 function AddExchange() {
   const { vhost, overview } = useScope();
-  const add = async (entries: Entries): Promise<string> => {
-    const name = entries.text('name');
+  const add = async (formValues: FormValues): Promise<string> => {
+    const name = formValues.text('name');
     const target = path`exchanges/${vhost}/${name}`;
-    await refuseIfTaken(target);
+    await throwIfExists(target);
     await change('PUT', target, {
-      type: entries.text('type'),
-      durable: entries.isChecked('durable'),
-      auto_delete: entries.isChecked('autoDelete'),
-      internal: entries.isChecked('internal'),
-      arguments: entries.pairs('arguments'),
+      type: formValues.text('type'),
+      durable: formValues.isChecked('durable'),
+      auto_delete: formValues.isChecked('autoDelete'),
+      internal: formValues.isChecked('internal'),
+      arguments: formValues.pairs('arguments'),
     });
     return `Added the exchange ${name}.`;
   };
   return (
-    <Action label="Add exchange" look="primary" run={add}>
+    <ActionButton label="Add exchange" variant="primary" run={add}>
       <TextField label="Name" name="name" required />
       <ChoiceField label="Type" name="type" choices={overview.exchange_types.map(({ name }) => name)} />
       <CheckField label="Durable: outlives a restart" name="durable" initial />
       <CheckField label="Auto-delete: goes when its last binding does" name="autoDelete" />
       <CheckField label="Internal: takes messages only from other exchanges" name="internal" />
       <PairsField label="Arguments" name="arguments" suggestions={['alternate-exchange', 'x-delayed-type']} />
-    </Action>
+    </ActionButton>
   );
 }

@@ -3,13 +3,13 @@ import { change, path } from '../api/http.ts';
 import { useApi } from '../api/polling.ts';
 import type { Group, GroupPosition, Partition } from '../api/types.ts';
 import { useScope } from '../app/scope.ts';
-import { Action } from '../parts/dialog.tsx';
-import { ChoiceField, TextField, TimeField } from '../parts/fields.tsx';
-import type { Entries } from '../parts/form.tsx';
-import { counted, formatBytes, formatCount } from '../parts/format.ts';
-import { Badge, Card } from '../parts/page.tsx';
-import { Empty, Loaded } from '../parts/states.tsx';
-import { type Column, countColumn, DataTable } from '../parts/table.tsx';
+import { ActionButton } from '../components/dialog.tsx';
+import { ChoiceField, TextField, TimeField } from '../components/fields.tsx';
+import type { FormValues } from '../components/form.tsx';
+import { counted, formatBytes, formatCount } from '../components/format.ts';
+import { Badge, Card } from '../components/page.tsx';
+import { Empty, Loaded } from '../components/states.tsx';
+import { type Column, countColumn, DataTable } from '../components/table.tsx';
 
 const AN_OFFSET = 'an offset';
 const A_TIME = 'a time';
@@ -21,7 +21,7 @@ const PARTITION_COLUMNS: Column<Partition>[] = [
   { title: 'Partition', cell: numberOf },
   countColumn('First offset', (partition) => partition.first_offset),
   countColumn('Next offset', (partition) => partition.next_offset),
-  { title: 'Size', look: 'number', cell: ({ bytes }) => formatBytes(bytes) },
+  { title: 'Size', variant: 'number', cell: ({ bytes }) => formatBytes(bytes) },
 ];
 
 const POSITION_COLUMNS: Column<GroupPosition>[] = [
@@ -59,9 +59,12 @@ export function StreamGroups({ stream }: { stream: string }) {
 }
 
 function GroupCard({ group: { name, members, lag, missed, partitions }, target }: { group: Group; target: string }) {
-  const reset = async (entries: Entries): Promise<string> => {
-    const partition = entries.text('partition');
-    await change('PUT', target, { ...placeIn(entries), ...(partition !== ALL && { partition: Number(partition) }) });
+  const reset = async (formValues: FormValues): Promise<string> => {
+    const partition = formValues.text('partition');
+    await change('PUT', target, {
+      ...positionIn(formValues),
+      ...(partition !== ALL && { partition: Number(partition) }),
+    });
     return `Reset the group ${name}.`;
   };
   const remove = async (): Promise<string> => {
@@ -73,15 +76,15 @@ function GroupCard({ group: { name, members, lag, missed, partitions }, target }
       <Badge tone={members > 0 ? 'good' : 'plain'}>{counted(members, 'member')}</Badge>
       <Badge tone={lag > 0 ? 'busy' : 'plain'}>lag {formatCount(lag)}</Badge>
       {missed > 0 && <Badge tone="bad">{counted(missed, 'message')} dropped unread</Badge>}
-      <Action label="Reset" title={`Reset ${name}`} run={reset}>
+      <ActionButton label="Reset" title={`Reset ${name}`} run={reset}>
         <p>The group goes on from there: it reads again what it moves back over, and misses what it skips.</p>
-        <PlaceFields />
+        <PositionFields />
         <ChoiceField label="Partition" name="partition" choices={[ALL, ...partitions.map(numberOf).map(String)]} />
-      </Action>
+      </ActionButton>
       {members === 0 && (
-        <Action label="Delete group" title={`Delete the group ${name}?`} look="quiet danger" run={remove}>
+        <ActionButton label="Delete group" title={`Delete the group ${name}?`} variant="quiet danger" run={remove}>
           <p>Its offsets are forgotten. The stream keeps its messages.</p>
-        </Action>
+        </ActionButton>
       )}
     </>
   );
@@ -92,7 +95,7 @@ function GroupCard({ group: { name, members, lag, missed, partitions }, target }
   );
 }
 
-function PlaceFields() {
+function PositionFields() {
   const [place, setPlace] = useState('first');
   return (
     <>
@@ -108,12 +111,12 @@ function PlaceFields() {
   );
 }
 
-function placeIn(entries: Entries): { offset: string | number } | { timestamp: number } {
-  const place = entries.text('place');
-  if (place === A_TIME) return { timestamp: Math.max(0, Math.floor(Date.parse(entries.text('time')) / 1000)) };
+function positionIn(formValues: FormValues): { offset: string | number } | { timestamp: number } {
+  const place = formValues.text('place');
+  if (place === A_TIME) return { timestamp: Math.max(0, Math.floor(Date.parse(formValues.text('time')) / 1000)) };
   if (place !== AN_OFFSET) return { offset: place };
   // The tables show offsets with commas, and one may be copied from there.
-  const digits = entries.text('offset').trim().replaceAll(',', '');
+  const digits = formValues.text('offset').trim().replaceAll(',', '');
   if (!/^\d+$/.test(digits)) throw new Error('An offset is a whole number, from 0.');
   return { offset: Number(digits) };
 }

@@ -2,12 +2,12 @@ import { path } from '../api/http.ts';
 import { useApi } from '../api/polling.ts';
 import type { BrokerNode, Overview, Paged, Queue } from '../api/types.ts';
 import { hrefTo } from '../app/route.ts';
-import { hasRank, useScope } from '../app/scope.ts';
-import { DepthChart, RateChart, trafficMeasures } from '../parts/chart.tsx';
-import { formatBytes, formatCount, formatDuration } from '../parts/format.ts';
-import { Badge, Card, Facts, Heading } from '../parts/page.tsx';
-import { Empty, Loaded } from '../parts/states.tsx';
-import { type Column, DataTable } from '../parts/table.tsx';
+import { hasRole, useScope } from '../app/scope.ts';
+import { DepthChart, RateChart, trafficMeasures } from '../components/chart.tsx';
+import { formatBytes, formatCount, formatDuration } from '../components/format.ts';
+import { Badge, Card, Facts, Heading } from '../components/page.tsx';
+import { Empty, Loaded } from '../components/states.tsx';
+import { type Column, DataTable } from '../components/table.tsx';
 import { DEPTH_COLUMNS, NAME_COLUMN } from './queues.tsx';
 
 /** Sorting more queues by depth would stall the broker, which opening the console must not do. */
@@ -33,7 +33,7 @@ const NODE_COLUMNS: Column<BrokerNode>[] = [
 
 export function OverviewPage() {
   const { user, overview, readings } = useScope();
-  const isMonitor = hasRank(user, 'monitoring');
+  const isMonitor = hasRole(user, 'monitoring');
   const nodes = useApi<BrokerNode[]>(isMonitor ? 'nodes' : undefined).data ?? [];
   const node = nodes.find(({ name }) => name === overview.node);
   const short = nodes.find(({ mem_alarm, disk_free_alarm }) => mem_alarm || disk_free_alarm);
@@ -56,7 +56,7 @@ export function OverviewPage() {
         </p>
       )}
       <Facts
-        look="figures"
+        variant="figures"
         of={[
           ['Messages', formatCount(overview.queue_totals.messages)],
           ['Queues', linked('queues')],

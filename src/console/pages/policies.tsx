@@ -1,14 +1,14 @@
-import { change, path, refuseIfTaken } from '../api/http.ts';
+import { change, path, throwIfExists } from '../api/http.ts';
 import type { Policy } from '../api/types.ts';
-import { hasRank, useScope } from '../app/scope.ts';
-import { Action } from '../parts/dialog.tsx';
-import { ChoiceField, PairsField, TextField } from '../parts/fields.tsx';
-import type { Entries } from '../parts/form.tsx';
-import { Listing } from '../parts/listing.tsx';
-import { Heading, Pairs } from '../parts/page.tsx';
-import { formatPairs } from '../parts/pairs.ts';
-import { Empty } from '../parts/states.tsx';
-import { type Column, countColumn } from '../parts/table.tsx';
+import { hasRole, useScope } from '../app/scope.ts';
+import { ActionButton } from '../components/dialog.tsx';
+import { ChoiceField, PairsField, TextField } from '../components/fields.tsx';
+import type { FormValues } from '../components/form.tsx';
+import { Listing } from '../components/listing.tsx';
+import { Heading, Pairs } from '../components/page.tsx';
+import { formatPairs } from '../components/pairs.ts';
+import { Empty } from '../components/states.tsx';
+import { type Column, countColumn } from '../components/table.tsx';
 
 const TARGETS = ['all', 'queues', 'exchanges', 'classic_queues', 'quorum_queues', 'streams'];
 const KEYS = ['message-ttl', 'max-length', 'overflow', 'dead-letter-exchange', 'delivery-limit', 'alternate-exchange'];
@@ -23,7 +23,7 @@ const COLUMNS: Column<Policy>[] = [
 
 const CONTROLS: Column<Policy> = {
   title: 'Actions',
-  look: 'controls',
+  variant: 'controls',
   cell: (policy) => (
     <>
       <PutPolicy policy={policy} />
@@ -34,7 +34,7 @@ const CONTROLS: Column<Policy> = {
 
 export function PoliciesPage() {
   const { vhost, user } = useScope();
-  const mayChange = hasRank(user, 'policymaker');
+  const mayChange = hasRole(user, 'policymaker');
   const advice = mayChange
     ? 'Choose “Add policy” to set a TTL or a limit on many queues at once.'
     : 'Ask a policymaker to add one.';
@@ -60,25 +60,25 @@ export function PoliciesPage() {
 /** Edits the given policy, or adds one if none is given. */
 function PutPolicy({ policy }: { policy?: Policy }) {
   const { vhost } = useScope();
-  const put = async (entries: Entries): Promise<string> => {
-    const name = policy?.name ?? entries.text('name');
+  const put = async (formValues: FormValues): Promise<string> => {
+    const name = policy?.name ?? formValues.text('name');
     const target = path`policies/${vhost}/${name}`;
-    if (!policy) await refuseIfTaken(target);
-    const priority = Number(entries.text('priority'));
+    if (!policy) await throwIfExists(target);
+    const priority = Number(formValues.text('priority'));
     if (!Number.isInteger(priority)) throw new Error('The priority must be a whole number.');
     await change('PUT', target, {
-      pattern: entries.text('pattern'),
-      'apply-to': entries.text('target'),
+      pattern: formValues.text('pattern'),
+      'apply-to': formValues.text('target'),
       priority,
-      definition: entries.pairs('definition'),
+      definition: formValues.pairs('definition'),
     });
     return `Saved the policy ${name}.`;
   };
   const wording = policy
-    ? ({ label: 'Edit', confirm: 'Save', title: `Edit ${policy.name}`, look: 'quiet' } as const)
-    : ({ label: 'Add policy', look: 'primary' } as const);
+    ? ({ label: 'Edit', confirm: 'Save', title: `Edit ${policy.name}`, variant: 'quiet' } as const)
+    : ({ label: 'Add policy', variant: 'primary' } as const);
   return (
-    <Action {...wording} run={put}>
+    <ActionButton {...wording} run={put}>
       {!policy && <TextField label="Name" name="name" required />}
       <TextField
         label="Pattern"
@@ -95,7 +95,7 @@ function PutPolicy({ policy }: { policy?: Policy }) {
         suggestions={KEYS}
         required
       />
-    </Action>
+    </ActionButton>
   );
 }
 
@@ -106,8 +106,8 @@ function DeletePolicy({ name }: { name: string }) {
     return `Deleted the policy ${name}.`;
   };
   return (
-    <Action label="Delete" title={`Delete ${name}?`} look="quiet danger" run={remove}>
+    <ActionButton label="Delete" title={`Delete ${name}?`} variant="quiet danger" run={remove}>
       <p>What it matches loses its settings at once.</p>
-    </Action>
+    </ActionButton>
   );
 }

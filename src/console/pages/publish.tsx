@@ -1,11 +1,11 @@
 import { change, exchangeAlias, path } from '../api/http.ts';
-import { amend, hrefTo } from '../app/route.ts';
+import { hrefTo, replaceQuery } from '../app/route.ts';
 import { useScope } from '../app/scope.ts';
-import { AreaField, CheckField, NameField, PairsField, TextField } from '../parts/fields.tsx';
-import { type Entries, Form } from '../parts/form.tsx';
-import { notify } from '../parts/notices.tsx';
-import { Card, Heading } from '../parts/page.tsx';
-import { Loaded } from '../parts/states.tsx';
+import { AreaField, CheckField, NameField, PairsField, TextField } from '../components/fields.tsx';
+import { Form, type FormValues } from '../components/form.tsx';
+import { notify } from '../components/notices.tsx';
+import { Card, Heading } from '../components/page.tsx';
+import { Loaded } from '../components/states.tsx';
 import { RouteReport, useExplanation } from '../topology/explanation.tsx';
 
 const PROPERTIES = ['content_type', 'message_id', 'correlation_id', 'reply_to', 'expiration', 'priority', 'type'];
@@ -15,9 +15,9 @@ export function PublishPage() {
   const { vhost, query } = useScope();
   const { exchange = '', key = '', headers = '' } = query;
   const explanation = useExplanation({ exchange, key, headers });
-  const publish = async (entries: Entries): Promise<void> => {
-    const target = path`exchanges/${vhost}/${exchangeAlias(entries.text('exchange'))}/publish`;
-    const { routed } = await change<{ routed: boolean }>('POST', target, publicationOf(entries));
+  const publish = async (formValues: FormValues): Promise<void> => {
+    const target = path`exchanges/${vhost}/${exchangeAlias(formValues.text('exchange'))}/publish`;
+    const { routed } = await change<{ routed: boolean }>('POST', target, publicationOf(formValues));
     const isDelayed = explanation.data?.steps.some(({ outcome }) => outcome === 'delayed');
     notify(routed || isDelayed ? 'Published.' : 'Published, but no queue took it.');
   };
@@ -35,9 +35,14 @@ export function PublishPage() {
                 kind="exchange"
                 initial={exchange}
                 placeholder="(default)"
-                onInput={(value) => amend({ exchange: value })}
+                onInput={(value) => replaceQuery({ exchange: value })}
               />
-              <TextField label="Routing key" name="key" initial={key} onInput={(value) => amend({ key: value })} />
+              <TextField
+                label="Routing key"
+                name="key"
+                initial={key}
+                onInput={(value) => replaceQuery({ key: value })}
+              />
             </div>
             <AreaField label="Body" name="body" rows={8} />
             <div class="row">
@@ -45,7 +50,7 @@ export function PublishPage() {
                 label="Headers"
                 name="headers"
                 initial={headers}
-                onInput={(value) => amend({ headers: value })}
+                onInput={(value) => replaceQuery({ headers: value })}
               />
               <PairsField label="Properties" name="properties" suggestions={PROPERTIES} />
             </div>
@@ -61,23 +66,23 @@ export function PublishPage() {
   );
 }
 
-function publicationOf(entries: Entries): object {
-  const properties = Object.entries(entries.pairs('properties')).map(([name, value]) => {
+function publicationOf(formValues: FormValues): object {
+  const properties = Object.entries(formValues.pairs('properties')).map(([name, value]) => {
     // The broker would silently ignore an unknown property.
     if (!KNOWN_PROPERTIES.includes(name)) {
       throw new Error(`There is no property “${name}”. There are ${KNOWN_PROPERTIES.join(', ')}.`);
     }
     return [name, String(value)];
   });
-  const headers = entries.pairs('headers');
+  const headers = formValues.pairs('headers');
   return {
-    routing_key: entries.text('key'),
-    payload: entries.text('body'),
-    payload_encoding: entries.isChecked('base64') ? 'base64' : 'string',
+    routing_key: formValues.text('key'),
+    payload: formValues.text('body'),
+    payload_encoding: formValues.isChecked('base64') ? 'base64' : 'string',
     properties: {
       ...Object.fromEntries(properties),
       ...(Object.keys(headers).length > 0 && { headers }),
-      delivery_mode: entries.isChecked('persistent') ? 2 : 1,
+      delivery_mode: formValues.isChecked('persistent') ? 2 : 1,
     },
   };
 }

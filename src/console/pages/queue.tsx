@@ -1,16 +1,16 @@
 import { change, path } from '../api/http.ts';
 import { useApi } from '../api/polling.ts';
 import type { Queue } from '../api/types.ts';
-import { go, hrefTo } from '../app/route.ts';
+import { hrefTo, navigate } from '../app/route.ts';
 import { useScope } from '../app/scope.ts';
+import { DepthChart, RateChart, trafficMeasures } from '../components/chart.tsx';
+import { ActionButton } from '../components/dialog.tsx';
+import { counted, formatBytes, formatCount, formatRate } from '../components/format.ts';
+import { Card, chosenTab, Facts, factsOf, Heading, Tabs } from '../components/page.tsx';
+import { type Reading, useReadings } from '../components/readings.ts';
+import { Loaded } from '../components/states.tsx';
+import { DataTable } from '../components/table.tsx';
 import { QueueBrowser } from '../messages/browser.tsx';
-import { DepthChart, RateChart, trafficMeasures } from '../parts/chart.tsx';
-import { Action } from '../parts/dialog.tsx';
-import { counted, formatBytes, formatCount, formatRate } from '../parts/format.ts';
-import { Card, chosenTab, Facts, factsOf, Heading, Tabs } from '../parts/page.tsx';
-import { type Reading, useReadings } from '../parts/readings.ts';
-import { Loaded } from '../parts/states.tsx';
-import { DataTable } from '../parts/table.tsx';
 import { nodeId } from '../topology/graph.ts';
 import { AddBinding, BindingsCard } from './bindings.tsx';
 import { CONSUMER_TABLE, NoConsumers } from './consumers.tsx';
@@ -38,7 +38,7 @@ export function QueuePage({ name }: { name: string }) {
         {(queue) => (
           <>
             <Facts
-              look="figures"
+              variant="figures"
               of={[
                 [isStream ? 'Stored' : 'Ready', formatCount(queue.messages_ready)],
                 ['Unacked', formatCount(queue.messages_unacknowledged)],
@@ -106,7 +106,7 @@ function QueueActions({ queue: { name, type, messages, messages_ready: ready } }
   };
   const remove = async (): Promise<string> => {
     await change('DELETE', target);
-    go(hrefTo('queues'));
+    navigate(hrefTo('queues'));
     return `Deleted the queue ${name}.`;
   };
   return (
@@ -118,17 +118,17 @@ function QueueActions({ queue: { name, type, messages, messages_ready: ready } }
         Publish here
       </a>
       {type !== 'stream' && (
-        <Action label="Purge" title={`Purge ${name}?`} look="danger" run={purge}>
+        <ActionButton label="Purge" title={`Purge ${name}?`} variant="danger" run={purge}>
           <p>This discards {counted(ready, 'ready message')} for good. Unacked ones stay.</p>
-        </Action>
+        </ActionButton>
       )}
-      <Action label="Delete" title={`Delete ${name}?`} look="danger" run={remove}>
+      <ActionButton label="Delete" title={`Delete ${name}?`} variant="danger" run={remove}>
         {type === 'stream' ? (
           <p>The stream goes for good, with its bindings, its groups and {counted(ready, 'message')}.</p>
         ) : (
           <p>The queue goes for good, with its bindings and {counted(messages, 'message')}.</p>
         )}
-      </Action>
+      </ActionButton>
     </>
   );
 }

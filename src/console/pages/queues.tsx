@@ -1,15 +1,15 @@
 import { useState } from 'preact/hooks';
-import { change, path, refuseIfTaken } from '../api/http.ts';
+import { change, path, throwIfExists } from '../api/http.ts';
 import type { Queue } from '../api/types.ts';
 import { useScope } from '../app/scope.ts';
-import { Action } from '../parts/dialog.tsx';
-import { CheckField, ChoiceField, PairsField, TextField } from '../parts/fields.tsx';
-import type { Entries } from '../parts/form.tsx';
-import { LinkTo } from '../parts/links.tsx';
-import { Listing } from '../parts/listing.tsx';
-import { Flags, Heading } from '../parts/page.tsx';
-import { Empty } from '../parts/states.tsx';
-import { type Column, countColumn, rateColumn } from '../parts/table.tsx';
+import { ActionButton } from '../components/dialog.tsx';
+import { CheckField, ChoiceField, PairsField, TextField } from '../components/fields.tsx';
+import type { FormValues } from '../components/form.tsx';
+import { LinkTo } from '../components/links.tsx';
+import { Listing } from '../components/listing.tsx';
+import { Flags, Heading } from '../components/page.tsx';
+import { Empty } from '../components/states.tsx';
+import { type Column, countColumn, rateColumn } from '../components/table.tsx';
 import { settingOf } from '../topology/graph.ts';
 
 export const NAME_COLUMN: Column<Queue> = {
@@ -81,22 +81,22 @@ export function QueueFeatures({ queue }: { queue: Queue }) {
 
 function AddQueue() {
   const { vhost } = useScope();
-  const add = async (entries: Entries): Promise<string> => {
-    const [name, type] = [entries.text('name'), entries.text('type')];
+  const add = async (formValues: FormValues): Promise<string> => {
+    const [name, type] = [formValues.text('name'), formValues.text('type')];
     const target = path`queues/${vhost}/${name}`;
-    await refuseIfTaken(target);
+    await throwIfExists(target);
     await change('PUT', target, {
-      durable: type === 'stream' || entries.isChecked('durable'),
-      auto_delete: entries.isChecked('autoDelete'),
-      arguments: { ...(type !== 'default' && { 'x-queue-type': type }), ...entries.pairs('arguments') },
+      durable: type === 'stream' || formValues.isChecked('durable'),
+      auto_delete: formValues.isChecked('autoDelete'),
+      arguments: { ...(type !== 'default' && { 'x-queue-type': type }), ...formValues.pairs('arguments') },
     });
     return `Added the queue ${name}.`;
   };
   return (
-    <Action label="Add queue" look="primary" run={add}>
+    <ActionButton label="Add queue" variant="primary" run={add}>
       <TextField label="Name" name="name" required />
       <QueueSettings />
-    </Action>
+    </ActionButton>
   );
 }
 

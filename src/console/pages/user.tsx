@@ -1,14 +1,14 @@
 import { change, changeOwnAccount, path } from '../api/http.ts';
 import { useApi } from '../api/polling.ts';
 import type { Permission, User } from '../api/types.ts';
-import { go, hrefTo } from '../app/route.ts';
+import { hrefTo, navigate } from '../app/route.ts';
 import { useScope } from '../app/scope.ts';
-import { Action } from '../parts/dialog.tsx';
-import { ChoiceField, TextField } from '../parts/fields.tsx';
-import type { Entries } from '../parts/form.tsx';
-import { Card, Heading } from '../parts/page.tsx';
-import { Empty, Loaded } from '../parts/states.tsx';
-import { type Column, DataTable } from '../parts/table.tsx';
+import { ActionButton } from '../components/dialog.tsx';
+import { ChoiceField, TextField } from '../components/fields.tsx';
+import type { FormValues } from '../components/form.tsx';
+import { Card, Heading } from '../components/page.tsx';
+import { Empty, Loaded } from '../components/states.tsx';
+import { type Column, DataTable } from '../components/table.tsx';
 import { Badges, TagsField } from './users.tsx';
 
 const RIGHTS = [
@@ -25,11 +25,11 @@ const COLUMNS: Column<Permission>[] = [
   })),
   {
     title: 'Actions',
-    look: 'controls',
+    variant: 'controls',
     cell: (permission) => (
       <>
-        <Permit user={permission.user} permission={permission} />
-        <Revoke permission={permission} />
+        <SetPermission user={permission.user} permission={permission} />
+        <ClearPermission permission={permission} />
       </>
     ),
   },
@@ -45,7 +45,7 @@ export function UserPage({ name }: { name: string }) {
       </Heading>
       <Loaded polled={permissions}>
         {(items) => (
-          <Card title="Permissions" actions={<Permit user={name} />}>
+          <Card title="Permissions" actions={<SetPermission user={name} />}>
             {items.length > 0 ? (
               <DataTable columns={COLUMNS} items={items} keyOf={({ vhost }) => vhost} />
             ) : (
@@ -61,8 +61,8 @@ export function UserPage({ name }: { name: string }) {
 function UserActions({ user: { name, tags, password_hash, hashing_algorithm } }: { user: User }) {
   const isSelf = useScope().user.name === name;
   const target = path`users/${name}`;
-  const edit = async (entries: Entries): Promise<string> => {
-    const account = { password: entries.text('password'), tags: entries.text('tags') };
+  const edit = async (formValues: FormValues): Promise<string> => {
+    const account = { password: formValues.text('password'), tags: formValues.text('tags') };
     // A PUT without a password or a hash would remove the user's password.
     if (account.password === '') await change('PUT', target, { tags: account.tags, password_hash, hashing_algorithm });
     else await (isSelf ? changeOwnAccount(name, account) : change('PUT', target, account));
@@ -70,12 +70,12 @@ function UserActions({ user: { name, tags, password_hash, hashing_algorithm } }:
   };
   const remove = async (): Promise<string> => {
     await change('DELETE', target);
-    go(hrefTo('users'));
+    navigate(hrefTo('users'));
     return `Deleted the user ${name}.`;
   };
   return (
     <>
-      <Action label="Edit user" confirm="Save" run={edit}>
+      <ActionButton label="Edit user" confirm="Save" run={edit}>
         <TagsField tags={tags} />
         <TextField
           label="New password"
@@ -84,31 +84,31 @@ function UserActions({ user: { name, tags, password_hash, hashing_algorithm } }:
           autocomplete="new-password"
           hint="Leave it empty to keep the present one."
         />
-      </Action>
-      <Action label="Delete" title={`Delete ${name}?`} look="danger" run={remove}>
+      </ActionButton>
+      <ActionButton label="Delete" title={`Delete ${name}?`} variant="danger" run={remove}>
         <p>
           The user goes for good, with its permissions.{' '}
           {isSelf && <strong>This is you: you will be logged out.</strong>}
         </p>
-      </Action>
+      </ActionButton>
     </>
   );
 }
 
-function Permit({ user, permission }: { user: string; permission?: Permission }) {
+function SetPermission({ user, permission }: { user: string; permission?: Permission }) {
   const { vhost: current, vhosts } = useScope();
-  const permit = async (entries: Entries): Promise<string> => {
-    const vhost = permission?.vhost ?? entries.text('vhost');
-    const patterns = Object.fromEntries(RIGHTS.map(({ right }) => [right, entries.text(right)]));
+  const permit = async (formValues: FormValues): Promise<string> => {
+    const vhost = permission?.vhost ?? formValues.text('vhost');
+    const patterns = Object.fromEntries(RIGHTS.map(({ right }) => [right, formValues.text(right)]));
     await change('PUT', path`permissions/${vhost}/${user}`, patterns);
     return `Set the permissions of ${user} in ${vhost}.`;
   };
   return (
-    <Action
+    <ActionButton
       label={permission ? 'Edit' : 'Set permissions'}
       title={`Permissions of ${user}`}
       confirm="Save"
-      look={permission && 'quiet'}
+      variant={permission && 'quiet'}
       run={permit}
     >
       <p class="muted">Each is a regular expression. Leave one empty to allow nothing.</p>
@@ -116,20 +116,20 @@ function Permit({ user, permission }: { user: string; permission?: Permission })
       {RIGHTS.map(({ right, title, hint }) => (
         <TextField key={right} label={title} name={right} hint={hint} initial={permission?.[right] ?? '.*'} />
       ))}
-    </Action>
+    </ActionButton>
   );
 }
 
-function Revoke({ permission: { user, vhost } }: { permission: Permission }) {
+function ClearPermission({ permission: { user, vhost } }: { permission: Permission }) {
   const revoke = async (): Promise<string> => {
     await change('DELETE', path`permissions/${vhost}/${user}`);
     return `Revoked the permissions of ${user} in ${vhost}.`;
   };
   return (
-    <Action label="Revoke" title="Revoke these permissions?" look="quiet danger" run={revoke}>
+    <ActionButton label="Revoke" title="Revoke these permissions?" variant="quiet danger" run={revoke}>
       <p>
         {user} will no longer be able to use {vhost}.
       </p>
-    </Action>
+    </ActionButton>
   );
 }

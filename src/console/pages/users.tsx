@@ -1,14 +1,14 @@
-import { change, path, refuseIfTaken } from '../api/http.ts';
+import { change, path, throwIfExists } from '../api/http.ts';
 import { useApi } from '../api/polling.ts';
 import type { Permission, User } from '../api/types.ts';
-import { go, hrefTo } from '../app/route.ts';
-import { Action } from '../parts/dialog.tsx';
-import { TextField } from '../parts/fields.tsx';
-import type { Entries } from '../parts/form.tsx';
-import { Listing } from '../parts/listing.tsx';
-import { Badge, Heading } from '../parts/page.tsx';
-import { Empty } from '../parts/states.tsx';
-import type { Column } from '../parts/table.tsx';
+import { hrefTo, navigate } from '../app/route.ts';
+import { ActionButton } from '../components/dialog.tsx';
+import { TextField } from '../components/fields.tsx';
+import type { FormValues } from '../components/form.tsx';
+import { Listing } from '../components/listing.tsx';
+import { Badge, Heading } from '../components/page.tsx';
+import { Empty } from '../components/states.tsx';
+import type { Column } from '../components/table.tsx';
 
 export function UsersPage() {
   const permissions = useApi<Permission[]>('permissions').data;
@@ -53,18 +53,18 @@ export function TagsField({ tags = [] }: { tags?: string[] }) {
 }
 
 function AddUser() {
-  const add = async (entries: Entries): Promise<string> => {
-    const name = entries.text('name');
-    await refuseIfTaken(path`users/${name}`);
-    await change('PUT', path`users/${name}`, { password: entries.text('password'), tags: entries.text('tags') });
-    go(hrefTo('users', name));
+  const add = async (formValues: FormValues): Promise<string> => {
+    const name = formValues.text('name');
+    await throwIfExists(path`users/${name}`);
+    await change('PUT', path`users/${name}`, { password: formValues.text('password'), tags: formValues.text('tags') });
+    navigate(hrefTo('users', name));
     return `Added the user ${name}.`;
   };
   return (
-    <Action label="Add user" look="primary" run={add}>
+    <ActionButton label="Add user" variant="primary" run={add}>
       <TextField label="Name" name="name" required />
       <TextField label="Password" name="password" isSecret autocomplete="new-password" required />
       <TagsField />
-    </Action>
+    </ActionButton>
   );
 }

@@ -1,14 +1,14 @@
-import { change, path, refuseIfTaken } from '../api/http.ts';
+import { change, path, throwIfExists } from '../api/http.ts';
 import type { Depths } from '../api/types.ts';
 import { hrefTo } from '../app/route.ts';
-import { Action } from '../parts/dialog.tsx';
-import { TextField } from '../parts/fields.tsx';
-import type { Entries } from '../parts/form.tsx';
-import { counted } from '../parts/format.ts';
-import { Listing } from '../parts/listing.tsx';
-import { Heading } from '../parts/page.tsx';
-import { Empty } from '../parts/states.tsx';
-import { type Column, countColumn } from '../parts/table.tsx';
+import { ActionButton } from '../components/dialog.tsx';
+import { TextField } from '../components/fields.tsx';
+import type { FormValues } from '../components/form.tsx';
+import { counted } from '../components/format.ts';
+import { Listing } from '../components/listing.tsx';
+import { Heading } from '../components/page.tsx';
+import { Empty } from '../components/states.tsx';
+import { type Column, countColumn } from '../components/table.tsx';
 
 interface Vhost extends Depths {
   name: string;
@@ -23,23 +23,23 @@ const COLUMNS: Column<Vhost>[] = [
   },
   { title: 'Description', cell: ({ description }) => description },
   countColumn('Messages', ({ messages }) => messages, 'messages'),
-  { title: 'Actions', look: 'controls', cell: (vhost) => <DeleteVhost vhost={vhost} /> },
+  { title: 'Actions', variant: 'controls', cell: (vhost) => <DeleteVhost vhost={vhost} /> },
 ];
 
 export function VhostsPage() {
-  const add = async (entries: Entries): Promise<string> => {
-    const name = entries.text('name');
-    await refuseIfTaken(path`vhosts/${name}`);
-    await change('PUT', path`vhosts/${name}`, { description: entries.text('description') });
+  const add = async (formValues: FormValues): Promise<string> => {
+    const name = formValues.text('name');
+    await throwIfExists(path`vhosts/${name}`);
+    await change('PUT', path`vhosts/${name}`, { description: formValues.text('description') });
     return `Added the vhost ${name}.`;
   };
   return (
     <>
       <Heading title="Vhosts" about="Each has its own queues, exchanges, policies and permissions.">
-        <Action label="Add vhost" look="primary" run={add}>
+        <ActionButton label="Add vhost" variant="primary" run={add}>
           <TextField label="Name" name="name" required />
           <TextField label="Description" name="description" />
-        </Action>
+        </ActionButton>
       </Heading>
       <Listing
         source="vhosts"
@@ -53,15 +53,15 @@ export function VhostsPage() {
 }
 
 function DeleteVhost({ vhost: { name, messages } }: { vhost: Vhost }) {
-  const remove = async (entries: Entries): Promise<string> => {
-    if (entries.text('name') !== name) throw new Error('That is not the name of this vhost.');
+  const remove = async (formValues: FormValues): Promise<string> => {
+    if (formValues.text('name') !== name) throw new Error('That is not the name of this vhost.');
     await change('DELETE', path`vhosts/${name}`);
     return `Deleted the vhost ${name}.`;
   };
   return (
-    <Action label="Delete" title={`Delete ${name}?`} look="quiet danger" run={remove}>
+    <ActionButton label="Delete" title={`Delete ${name}?`} variant="quiet danger" run={remove}>
       <p>Everything in it goes for good, including {counted(messages, 'message')}.</p>
       <TextField label="Type its name to confirm" name="name" required />
-    </Action>
+    </ActionButton>
   );
 }

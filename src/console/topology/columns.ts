@@ -2,16 +2,16 @@
 import { type Graph, type GraphNode, neighbours } from './graph.ts';
 
 /** Returns the largest component first. */
-export function islandsOf({ nodes, edges }: Graph): Graph[] {
+export function connectedComponentsOf({ nodes, edges }: Graph): Graph[] {
   const [after, before] = [neighbours(edges, 'from'), neighbours(edges, 'to')];
-  const islands: Set<string>[] = [];
+  const components: Set<string>[] = [];
   for (const { id } of nodes) {
-    if (islands.some((island) => island.has(id))) continue;
-    const island = new Set([id]);
-    for (const member of island) for (const next of [...after(member), ...before(member)]) island.add(next);
-    islands.push(island);
+    if (components.some((component) => component.has(id))) continue;
+    const component = new Set([id]);
+    for (const member of component) for (const next of [...after(member), ...before(member)]) component.add(next);
+    components.push(component);
   }
-  return islands
+  return components
     .sort((a, b) => b.size - a.size)
     .map((ids) => ({ nodes: nodes.filter(({ id }) => ids.has(id)), edges: edges.filter(({ from }) => ids.has(from)) }));
 }
@@ -28,13 +28,13 @@ export function columnsOf({ nodes, edges }: Graph): Map<string, number> {
     order.unshift(id);
   };
   // In a retry loop every node has a source, so the start is a guess: the exchange with the most outgoing edges.
-  const claimOf = ({ id, kind }: GraphNode): number => {
+  const startPriorityOf = ({ id, kind }: GraphNode): number => {
     if (before(id).length === 0) return Number.MAX_SAFE_INTEGER;
     return kind === 'exchange' ? after(id).length : 0;
   };
-  for (const { id } of nodes.toSorted((a, b) => claimOf(b) - claimOf(a))) visit(id);
+  for (const { id } of nodes.toSorted((a, b) => startPriorityOf(b) - startPriorityOf(a))) visit(id);
 
   const columns = new Map<string, number>();
-  for (const id of order) columns.set(id, Math.max(0, ...before(id).map((feeder) => (columns.get(feeder) ?? -1) + 1)));
+  for (const id of order) columns.set(id, Math.max(0, ...before(id).map((source) => (columns.get(source) ?? -1) + 1)));
   return columns;
 }

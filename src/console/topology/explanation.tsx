@@ -4,10 +4,10 @@ import { exchangeAlias, path, request } from '../api/http.ts';
 import { type Polled, usePolling } from '../api/polling.ts';
 import type { Binding, Explanation } from '../api/types.ts';
 import { useScope } from '../app/scope.ts';
-import { counted } from '../parts/format.ts';
-import { LinkTo } from '../parts/links.tsx';
-import { Badge, type Tone } from '../parts/page.tsx';
-import { parsePairs } from '../parts/pairs.ts';
+import { counted } from '../components/format.ts';
+import { LinkTo } from '../components/links.tsx';
+import { Badge, type Tone } from '../components/page.tsx';
+import { parsePairs } from '../components/pairs.ts';
 import { edgeId, labelOf, nodeId } from './graph.ts';
 
 const MAX_LISTED = 12;
@@ -33,12 +33,12 @@ export function useExplanation(
 }
 
 /** The nodes and edges on a route. Each edge has the labels of its bindings that matched. */
-export interface Lights {
+export interface Highlights {
   readonly nodes: Set<string>;
   readonly edges: Map<string, string[]>;
 }
 
-export function lightsOf({ steps, queues }: Explanation): Lights {
+export function highlightsOf({ steps, queues }: Explanation): Highlights {
   const edges = new Map<string, string[]>();
   for (const { exchange, alternate, outcome, bindings } of steps) {
     const from = nodeId('exchange', exchange);

@@ -1,6 +1,6 @@
 // A vhost as a graph of all the ways that a message can travel.
 import type { Binding, Exchange, Kind, Policy, Queue } from '../api/types.ts';
-import { counted, formatShort, formatValue } from '../parts/format.ts';
+import { counted, formatShort, formatValue } from '../components/format.ts';
 
 export const QUEUE_FIELDS = ['name', 'arguments', 'effective_policy_definition', 'messages', 'consumers'] as const;
 

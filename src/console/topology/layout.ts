@@ -1,13 +1,13 @@
 // Lays a graph out in columns, so that messages flow from left to right.
-import { columnsOf, islandsOf } from './columns.ts';
+import { columnsOf, connectedComponentsOf } from './columns.ts';
 import type { Edge, Graph, GraphNode } from './graph.ts';
 
 export const NODE = { width: 196, height: 48 };
 const COLUMN_GAP = 150;
 const ROW_GAP = 20;
-const LANE_HEIGHT = 8;
+const EDGE_SLOT_HEIGHT = 8;
 const MARGIN = 28;
-const LONERS_PER_ROW = 5;
+const UNCONNECTED_PER_ROW = 5;
 /** Keeps an edge that runs backwards clear of one that runs forwards between the same two nodes. */
 const BACKWARD_DROP = 15;
 const LOOP_REACH = 30;
@@ -33,12 +33,12 @@ export interface Layout {
 interface Slot {
   readonly column: number;
   readonly height: number;
-  readonly feeders: Slot[];
-  readonly fed: Slot[];
+  readonly upstream: Slot[];
+  readonly downstream: Slot[];
   middle: number;
 }
 
-const slotIn = (column: number, height: number): Slot => ({ column, height, feeders: [], fed: [], middle: 0 });
+const slotIn = (column: number, height: number): Slot => ({ column, height, upstream: [], downstream: [], middle: 0 });
 const leftOf = ({ column }: Slot): number => MARGIN + column * (NODE.width + COLUMN_GAP);
 const mean = (values: number[]): number => values.reduce((sum, value) => sum + value, 0) / values.length;
 
@@ -46,36 +46,36 @@ const mean = (values: number[]): number => values.reduce((sum, value) => sum + v
 export function layOut(graph: Graph): Layout {
   const nodes: PlacedNode[] = [];
   const edges: PlacedEdge[] = [];
-  const loners: GraphNode[] = [];
+  const unconnected: GraphNode[] = [];
   const points = (): Point[] => edges.flatMap((edge) => edge.points);
   const bottom = (): number => Math.max(0, ...nodes.map(({ y }) => y + NODE.height), ...points().map(({ y }) => y));
 
-  for (const island of islandsOf(graph)) {
-    if (island.edges.length === 0) {
-      loners.push(...island.nodes);
+  for (const component of connectedComponentsOf(graph)) {
+    if (component.edges.length === 0) {
+      unconnected.push(...component.nodes);
       continue;
     }
-    const placed = layOutIsland(island, bottom() + MARGIN);
+    const placed = layOutComponent(component, bottom() + MARGIN);
     nodes.push(...placed.nodes);
     edges.push(...placed.edges);
   }
   const top = bottom() + MARGIN;
-  for (const [index, node] of loners.entries()) {
-    const [row, column] = [Math.floor(index / LONERS_PER_ROW), index % LONERS_PER_ROW];
+  for (const [index, node] of unconnected.entries()) {
+    const [row, column] = [Math.floor(index / UNCONNECTED_PER_ROW), index % UNCONNECTED_PER_ROW];
     nodes.push({ ...node, x: MARGIN + column * (NODE.width + ROW_GAP), y: top + row * (NODE.height + ROW_GAP) });
   }
   const right = Math.max(...nodes.map(({ x }) => x + NODE.width), ...points().map(({ x }) => x));
   return { width: right + MARGIN, height: bottom() + MARGIN, nodes, edges };
 }
 
-function layOutIsland(island: Graph, top: number): Pick<Layout, 'nodes' | 'edges'> {
-  const slots = new Map([...columnsOf(island)].map(([id, column]) => [id, slotIn(column, NODE.height)]));
+function layOutComponent(component: Graph, top: number): Pick<Layout, 'nodes' | 'edges'> {
+  const slots = new Map([...columnsOf(component)].map(([id, column]) => [id, slotIn(column, NODE.height)]));
   const slotOf = (id: string) => slots.get(id) as Slot;
-  const chains = island.edges.map((edge) => ({ edge, chain: chainBetween(slotOf(edge.from), slotOf(edge.to)) }));
+  const chains = component.edges.map((edge) => ({ edge, chain: chainBetween(slotOf(edge.from), slotOf(edge.to)) }));
   arrange([...new Set(chains.flatMap(({ chain }) => chain))], top);
   return {
     // This is also the order in which Tab visits them.
-    nodes: island.nodes
+    nodes: component.nodes
       .map((node) => ({ ...node, x: leftOf(slotOf(node.id)), y: slotOf(node.id).middle - NODE.height / 2 }))
       .sort((a, b) => a.x - b.x || a.y - b.y),
     edges: chains.map(({ edge, chain }) => ({
@@ -90,12 +90,12 @@ function chainBetween(one: Slot, other: Slot): Slot[] {
   if (one === other) return [one];
   const [left, right] = one.column < other.column ? [one, other] : [other, one];
   const chain = [left];
-  for (let feeder = left; feeder !== right; ) {
-    const slot = feeder.column + 1 === right.column ? right : slotIn(feeder.column + 1, LANE_HEIGHT);
-    feeder.fed.push(slot);
-    slot.feeders.push(feeder);
+  for (let previous = left; previous !== right; ) {
+    const slot = previous.column + 1 === right.column ? right : slotIn(previous.column + 1, EDGE_SLOT_HEIGHT);
+    previous.downstream.push(slot);
+    slot.upstream.push(previous);
     chain.push(slot);
-    feeder = slot;
+    previous = slot;
   }
   return chain;
 }
@@ -104,15 +104,15 @@ function chainBetween(one: Slot, other: Slot): Slot[] {
 function arrange(slots: Slot[], top: number): void {
   const count = Math.max(...slots.map(({ column }) => column)) + 1;
   const columns = Array.from({ length: count }, (_, index) => slots.filter(({ column }) => column === index));
-  for (const column of columns) stack(column, 'feeders');
-  for (const column of columns.toReversed().slice(1)) stack(column, 'fed');
-  for (const column of columns.slice(1)) stack(column, 'feeders');
+  for (const column of columns) stack(column, 'upstream');
+  for (const column of columns.toReversed().slice(1)) stack(column, 'downstream');
+  for (const column of columns.slice(1)) stack(column, 'upstream');
   const highest = Math.min(...slots.map(({ middle, height }) => middle - height / 2));
   for (const slot of slots) slot.middle += top - highest;
 }
 
 /** Packs a column tightly, in the order of its slots' neighbours on one side, and level with them on average. */
-function stack(column: Slot[], side: 'feeders' | 'fed'): void {
+function stack(column: Slot[], side: 'upstream' | 'downstream'): void {
   const wishes = column
     .map((slot) => ({ slot, wish: slot[side].length > 0 ? mean(slot[side].map(({ middle }) => middle)) : slot.middle }))
     .sort((a, b) => a.wish - b.wish || a.slot.middle - b.slot.middle);

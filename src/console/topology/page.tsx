@@ -2,19 +2,19 @@ import { useMemo } from 'preact/hooks';
 import { path, request } from '../api/http.ts';
 import { usePolling } from '../api/polling.ts';
 import type { Binding, Exchange, Explanation, Policy } from '../api/types.ts';
-import { amend, go, hrefTo, hrefWith } from '../app/route.ts';
+import { hrefTo, hrefWith, navigate, replaceQuery } from '../app/route.ts';
 import { useScope } from '../app/scope.ts';
-import { AreaField, NameField, TextField } from '../parts/fields.tsx';
-import { type Entries, Form } from '../parts/form.tsx';
-import { exchangeTitle, formatCount } from '../parts/format.ts';
-import { LinkTo } from '../parts/links.tsx';
-import { Filter } from '../parts/listing.tsx';
-import { Card, Heading } from '../parts/page.tsx';
-import { Empty, Loaded } from '../parts/states.tsx';
-import { excerptOf, MAX_NODES } from './excerpt.ts';
-import { lightsOf, RouteReport, useExplanation } from './explanation.tsx';
+import { AreaField, NameField, TextField } from '../components/fields.tsx';
+import { Form, type FormValues } from '../components/form.tsx';
+import { exchangeTitle, formatCount } from '../components/format.ts';
+import { LinkTo } from '../components/links.tsx';
+import { Filter } from '../components/listing.tsx';
+import { Card, Heading } from '../components/page.tsx';
+import { Empty, Loaded } from '../components/states.tsx';
+import { highlightsOf, RouteReport, useExplanation } from './explanation.tsx';
 import { type Definitions, type Graph, graphOf, QUEUE_FIELDS } from './graph.ts';
-import { Picture } from './picture.tsx';
+import { GraphSvg } from './graph-svg.tsx';
+import { MAX_NODES, subgraphOf } from './subgraph.ts';
 
 const MAX_MATCHES = 12;
 
@@ -40,20 +40,20 @@ export function TopologyPage() {
         {(data) => <Diagram definitions={data} explanation={explanation.error ? undefined : explanation.data} />}
       </Loaded>
       <Card title="Try a route">
-        <Probe />
+        <RouteTester />
         {exchange !== undefined && <Loaded polled={explanation}>{(data) => <RouteReport explanation={data} />}</Loaded>}
       </Card>
     </>
   );
 }
 
-function Probe() {
+function RouteTester() {
   const { exchange, key, headers } = useScope().query;
-  const show = (entries: Entries): void => {
-    const given = { key: entries.text('key'), headers: entries.text('headers') };
-    go(hrefWith({ ...given, exchange: entries.text('exchange') || 'amq.default' }));
+  const show = (formValues: FormValues): void => {
+    const given = { key: formValues.text('key'), headers: formValues.text('headers') };
+    navigate(hrefWith({ ...given, exchange: formValues.text('exchange') || 'amq.default' }));
   };
-  const clear = () => amend({ exchange: undefined, key: undefined, headers: undefined });
+  const clear = () => replaceQuery({ exchange: undefined, key: undefined, headers: undefined });
   return (
     <div class="probe">
       <Form action="Show route" onSubmit={show}>
@@ -74,8 +74,8 @@ function Diagram({ definitions, explanation }: { definitions: Definitions; expla
   const { focus, filter } = useScope().query;
   const directTo = explanation?.steps[0]?.exchange === '' ? explanation.queues[0] : undefined;
   const graph = useMemo(() => graphOf(definitions, directTo), [definitions, directTo]);
-  const lights = useMemo(() => explanation && lightsOf(explanation), [explanation]);
-  const excerpt = useMemo(() => excerptOf(graph, focus, lights?.nodes ?? new Set()), [graph, focus, lights]);
+  const highlights = useMemo(() => explanation && highlightsOf(explanation), [explanation]);
+  const subgraph = useMemo(() => subgraphOf(graph, focus, highlights?.nodes ?? new Set()), [graph, focus, highlights]);
   const focused = graph.nodes.find(({ id }) => id === focus);
   return (
     <div class="card">
@@ -91,18 +91,18 @@ function Diagram({ definitions, explanation }: { definitions: Definitions; expla
         </ul>
       </header>
       {filter && <Matches graph={graph} filter={filter} />}
-      {excerpt.wantedCount > MAX_NODES && (
+      {subgraph.wantedCount > MAX_NODES && (
         <p class="banner plain">
           <strong>
-            Showing {excerpt.nodes.length} of {formatCount(excerpt.wantedCount)}.
+            Showing {subgraph.nodes.length} of {formatCount(subgraph.wantedCount)}.
           </strong>{' '}
-          {lights
+          {highlights
             ? 'Only the route is drawn. Clear it to see more.'
             : 'Find a queue or exchange to focus on, or try a route.'}
         </p>
       )}
-      {excerpt.nodes.length > 0 ? (
-        <Picture graph={excerpt} focus={focus} lights={lights} />
+      {subgraph.nodes.length > 0 ? (
+        <GraphSvg graph={subgraph} focus={focus} highlights={highlights} />
       ) : (
         <Empty title={focus ? 'What was in focus is gone' : 'Nothing to draw yet'}>
           Add an <a href={hrefTo('exchanges')}>exchange</a> and a <a href={hrefTo('queues')}>queue</a>, and bind them.

@@ -3,15 +3,15 @@ import { change, errorOf, exchangeAlias, path, request } from '../api/http.ts';
 import { type Polled, usePolling } from '../api/polling.ts';
 import type { Trace } from '../api/types.ts';
 import { hrefTo } from '../app/route.ts';
-import { hasRank, useScope } from '../app/scope.ts';
-import { counted, formatDuration, formatTime } from '../parts/format.ts';
-import { LinkTo, RoutingKey } from '../parts/links.tsx';
-import { Filter } from '../parts/listing.tsx';
-import { notify } from '../parts/notices.tsx';
-import { Badge, chosenTab, Facts, Heading, Tabs } from '../parts/page.tsx';
-import { Selector } from '../parts/selector.tsx';
-import { Empty, Loaded } from '../parts/states.tsx';
-import { type Life, livesOf, mentions, toneOf, troubleOf } from './lives.ts';
+import { hasRole, useScope } from '../app/scope.ts';
+import { counted, formatDuration, formatTime } from '../components/format.ts';
+import { LinkTo, RoutingKey } from '../components/links.tsx';
+import { Filter } from '../components/listing.tsx';
+import { MessageSelector } from '../components/message-selector.tsx';
+import { notify } from '../components/notices.tsx';
+import { Badge, chosenTab, Facts, Heading, Tabs } from '../components/page.tsx';
+import { Empty, Loaded } from '../components/states.tsx';
+import { historiesOf, lastProblemOf, type MessageHistory, mentions, toneOf } from './histories.ts';
 
 const MAX_EVENTS = 5000;
 const MAX_LISTED = 200;
@@ -38,7 +38,7 @@ export function TracePage() {
   const live = useTrace(target);
   const [frozen, setFrozen] = useState<Polled<Trace>>();
   const isOn = live.data?.enabled;
-  const maySwitch = hasRank(user, 'policymaker');
+  const maySwitch = hasRole(user, 'policymaker');
   const toggle = () => change('PUT', target, { enabled: !isOn }).catch((thrown) => notify(errorOf(thrown).message));
   return (
     <>
@@ -60,17 +60,19 @@ export function TracePage() {
           {maySwitch ? 'Start it, then send the message again.' : 'Starting it needs the tag “policymaker”.'}
         </p>
       )}
-      <Loaded polled={frozen ?? live}>{({ events }) => <Lives lives={livesOf(events)} />}</Loaded>
+      <Loaded polled={frozen ?? live}>{({ events }) => <HistoryList histories={historiesOf(events)} />}</Loaded>
     </>
   );
 }
 
-function Lives({ lives }: { lives: Life[] }) {
+function HistoryList({ histories }: { histories: MessageHistory[] }) {
   const { filter = '', show } = useScope().query;
   const tab = chosenTab(['All', 'Troubled'], show);
-  const matching = lives.filter((life) => mentions(life, filter) && (tab === 'All' || troubleOf(life)));
+  const matching = histories.filter(
+    (messageHistory) => mentions(messageHistory, filter) && (tab === 'All' || lastProblemOf(messageHistory)),
+  );
   const empty =
-    lives.length > 0 ? (
+    histories.length > 0 ? (
       <Empty title="Nothing matches">Shorten the filter, or show all messages.</Empty>
     ) : (
       <Empty title="Nothing traced yet">
@@ -87,22 +89,22 @@ function Lives({ lives }: { lives: Life[] }) {
           {counted(matching.length, 'message')}
         </span>
       </header>
-      <Selector
+      <MessageSelector
         items={matching.slice(0, MAX_LISTED)}
-        elsewhere={lives}
+        allItems={histories}
         idOf={({ first }) => String(first.message)}
         empty={empty}
-        gone="The trace keeps only the latest events. Choose another, and pause to keep it in view."
-        summary={(life) => <Summary life={life} />}
-        detail={(life) => <Timeline life={life} />}
+        missingText="The trace keeps only the latest events. Choose another, and pause to keep it in view."
+        summary={(messageHistory) => <Summary messageHistory={messageHistory} />}
+        detail={(messageHistory) => <Timeline messageHistory={messageHistory} />}
       />
     </div>
   );
 }
 
-function Summary({ life }: { life: Life }) {
-  const { first, events } = life;
-  const outcome = troubleOf(life) ?? events.at(-1) ?? first;
+function Summary({ messageHistory }: { messageHistory: MessageHistory }) {
+  const { first, events } = messageHistory;
+  const outcome = lastProblemOf(messageHistory) ?? events.at(-1) ?? first;
   return (
     <>
       <span class="line">
@@ -122,7 +124,7 @@ function Summary({ life }: { life: Life }) {
   );
 }
 
-function Timeline({ life: { first, events } }: { life: Life }) {
+function Timeline({ messageHistory: { first, events } }: { messageHistory: MessageHistory }) {
   const route = { exchange: exchangeAlias(first.exchange), key: first.routing_key };
   return (
     <section class="detail" aria-label="Selected message">

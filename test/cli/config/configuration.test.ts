@@ -2,12 +2,12 @@ import { join, resolve } from 'node:path';
 import { connect } from 'amqplib';
 import { describe, expect, test } from 'vitest';
 import type { Environment } from '../../../src/cli/config/conf-file.ts';
-import { configurationOf, type Flags } from '../../../src/cli/config/configuration.ts';
+import { type Flags, loadConfiguration } from '../../../src/cli/config/configuration.ts';
 import { configuredStage, fileWith, folderWith, SAVED_FORMS } from '../../support/operated.ts';
 import { runLeveret } from '../../support/process.ts';
 
 const read = (conf: string | Buffer, env: Environment = {}, flags: Flags = {}) =>
-  configurationOf({ config: fileWith('rabbitmq.conf', conf), ...flags }, env);
+  loadConfiguration({ config: fileWith('rabbitmq.conf', conf), ...flags }, env);
 
 const WORKSHOP = `# For the workshop's machines.
 default_user=joiner
@@ -78,7 +78,7 @@ describe('precedence', () => {
     ['the flag', { LEVERET_PORT: '1005' }, { port: 1006 }, 1006],
     ["the file, over a Kubernetes service's address", { LEVERET_PORT: 'tcp://192.0.2.1:5672' }, {}, 1003],
   ])('the port comes from %s', async (_, env, flags, port) => {
-    const { options } = await configurationOf({ config: join(folderWith(files), 'rabbitmq.conf'), ...flags }, env);
+    const { options } = await loadConfiguration({ config: join(folderWith(files), 'rabbitmq.conf'), ...flags }, env);
 
     expect(options.listeners.filter(({ protocol }) => protocol === 'amqp')).toMatchObject([{ port }]);
     expect(options.settings).toMatchObject({ heartbeatSeconds: 2, channelMax: 1 });
@@ -97,7 +97,7 @@ describe('precedence', () => {
       (folder) => [{}, { LEVERET_CONFIG_DIR: folder, RABBITMQ_CONFIG_FILE: fileWith('own.conf', 'channel_max = 1') }],
     ],
   ])('%s finds the file and conf.d', async (_, naming) => {
-    const { options } = await configurationOf(...naming(folderWith(files)));
+    const { options } = await loadConfiguration(...naming(folderWith(files)));
 
     expect(options.settings).toMatchObject({ heartbeatSeconds: 2, channelMax: 1 });
   });
@@ -128,10 +128,10 @@ describe('precedence', () => {
       'loop.conf': 'include loop.conf',
     });
 
-    const { options } = await configurationOf({ config: join(folder, 'main.conf') }, {});
+    const { options } = await loadConfiguration({ config: join(folder, 'main.conf') }, {});
 
     expect(options.settings).toMatchObject({ heartbeatSeconds: 2, channelMax: 3 });
-    await expect(configurationOf({ config: join(folder, 'loop.conf') }, {})).rejects.toThrow('include each other');
+    await expect(loadConfiguration({ config: join(folder, 'loop.conf') }, {})).rejects.toThrow('include each other');
   });
 });
 
@@ -209,13 +209,13 @@ describe('the start is stopped', () => {
     [{ LEVERET_PORT: '70000' }, 'LEVERET_PORT: leveret.port must be a whole number'],
     [{ RABBITMQ_CONFIG_FILE: 'absent.conf' }, 'absent.conf does not exist'],
   ])('by %j', async (env, error) => {
-    await expect(configurationOf({}, env)).rejects.toThrow(error);
+    await expect(loadConfiguration({}, env)).rejects.toThrow(error);
   });
 
   test.each(SAVED_FORMS)('by protection in Erlang terms, saved with %s', async (_, save) => {
     const folder = folderWith({ 'advanced.config': save('[{rabbit, [\n{auth_backends, [ldap]}]}].') });
 
-    await expect(configurationOf({}, { LEVERET_CONFIG_DIR: folder })).rejects.toThrow('Move them to rabbitmq.conf');
+    await expect(loadConfiguration({}, { LEVERET_CONFIG_DIR: folder })).rejects.toThrow('Move them to rabbitmq.conf');
   });
 
   test.each([
@@ -232,7 +232,7 @@ describe('the start is stopped', () => {
 test('missing plugins get a note', async () => {
   const folder = folderWith({ enabled_plugins: '[rabbitmq_management,rabbitmq_mqtt].' });
 
-  expect((await configurationOf({}, { LEVERET_CONFIG_DIR: folder })).notes).toEqual([
+  expect((await loadConfiguration({}, { LEVERET_CONFIG_DIR: folder })).notes).toEqual([
     'Leveret does not have these plugins: rabbitmq_mqtt',
   ]);
 });

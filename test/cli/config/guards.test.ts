@@ -3,11 +3,12 @@ import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import type { Environment } from '../../../src/cli/config/conf-file.ts';
-import { configurationOf } from '../../../src/cli/config/configuration.ts';
+import { loadConfiguration } from '../../../src/cli/config/configuration.ts';
 import { pathOf } from '../../server/transports/secure-broker.ts';
 import { configuredStage, fileWith, folderWith, PASSWORD, SAVED_FORMS, userWith } from '../../support/operated.ts';
 
-const read = (conf: string, env: Environment = {}) => configurationOf({ config: fileWith('rabbitmq.conf', conf) }, env);
+const read = (conf: string, env: Environment = {}) =>
+  loadConfiguration({ config: fileWith('rabbitmq.conf', conf) }, env);
 const certificateUnder = (prefix: string) =>
   `${prefix}.certfile = ${pathOf('server')}\n${prefix}.keyfile = ${pathOf('key')}`;
 
@@ -23,7 +24,7 @@ describe('the default user', () => {
   });
 
   test('may have a password that looks like the address of a Kubernetes service', async () => {
-    const { options } = await configurationOf({}, { RABBITMQ_DEFAULT_PASS: 'tcp://moss' });
+    const { options } = await loadConfiguration({}, { RABBITMQ_DEFAULT_PASS: 'tcp://moss' });
 
     expect(options.defaultUser?.password).toBe('tcp://moss');
   });
@@ -41,14 +42,14 @@ describe('the default user', () => {
 
   test('gets no empty password from a file, and may get one from a file beside an empty variable', async () => {
     const fromFile = (content: string) =>
-      configurationOf({}, { RABBITMQ_PASSWORD: '', RABBITMQ_PASSWORD_FILE: fileWith('pass', content) });
+      loadConfiguration({}, { RABBITMQ_PASSWORD: '', RABBITMQ_PASSWORD_FILE: fileWith('pass', content) });
 
     await expect(fromFile('\n')).rejects.toThrow('RABBITMQ_PASSWORD_FILE names an empty file');
     expect((await fromFile(PASSWORD)).options.defaultUser?.password).toBe(PASSWORD);
   });
 
   test("with a name alone has the password 'guest', as in RabbitMQ, and a warning", async () => {
-    const { options, notes } = await configurationOf({}, { RABBITMQ_DEFAULT_USER: 'ada' });
+    const { options, notes } = await loadConfiguration({}, { RABBITMQ_DEFAULT_USER: 'ada' });
 
     expect(options.defaultUser).toMatchObject({ username: 'ada', password: 'guest' });
     expect(notes).toEqual([expect.stringMatching(/^RABBITMQ_DEFAULT_USER: .*'guest'/)]);
@@ -126,7 +127,7 @@ describe("Bitnami's variables", () => {
     [{ RABBITMQ_HASHED_PASSWORD: 'x' }, 'RABBITMQ_HASHED_PASSWORD is not read'],
     [{ RABBITMQ_CONF_FILE: 'absent.conf' }, 'absent.conf does not exist'],
   ])('%j stop the start', async (env, cause) => {
-    await expect(configurationOf({}, env)).rejects.toThrow(cause);
+    await expect(loadConfiguration({}, env)).rejects.toThrow(cause);
   });
 });
 
@@ -138,7 +139,7 @@ describe('a file that Leveret cannot read', () => {
     ['advanced.config', '[{rabbit, [{anonymous_login_user, none}]}].', 'advanced.config has settings in Erlang terms'],
     ['rabbitmq-env.conf', '# Local only\nNODE_IP_ADDRESS=127.0.0.1\n', 'rabbitmq-env.conf sets variables'],
   ])('stops the start if it is %s and sets anything', async (name, content, cause) => {
-    await expect(configurationOf({}, { LEVERET_CONFIG_DIR: folderWith({ [name]: content }) })).rejects.toThrow(cause);
+    await expect(loadConfiguration({}, { LEVERET_CONFIG_DIR: folderWith({ [name]: content }) })).rejects.toThrow(cause);
   });
 
   test.each([
@@ -149,7 +150,7 @@ describe('a file that Leveret cannot read', () => {
   ])('stops the start if %s finds %s by the name %s', async (variable, name, given) => {
     const env = { [variable]: join(folderWith({ [name]: LOADS_USERS }), given) };
 
-    await expect(configurationOf({}, env)).rejects.toThrow(/Leveret does not read.*remove the file/);
+    await expect(loadConfiguration({}, env)).rejects.toThrow(/Leveret does not read.*remove the file/);
   });
 
   test.each(['rabbitmq.conf', 'conf.d', 'advanced.config', 'rabbitmq-env.conf'])(
@@ -158,7 +159,7 @@ describe('a file that Leveret cannot read', () => {
       const folder = folderWith({});
       symlinkSync(join(folder, 'unmounted'), join(folder, name), 'junction');
 
-      await expect(configurationOf({}, { LEVERET_CONFIG_DIR: folder })).rejects.toThrow(`${name} does not exist`);
+      await expect(loadConfiguration({}, { LEVERET_CONFIG_DIR: folder })).rejects.toThrow(`${name} does not exist`);
     },
   );
 
@@ -169,7 +170,7 @@ describe('a file that Leveret cannot read', () => {
       'rabbitmq-env.conf': save('#!/bin/sh\n\n# NODE_PORT=5672\n'),
     });
 
-    expect((await configurationOf({}, { LEVERET_CONFIG_DIR: folder })).notes).toEqual([]);
+    expect((await loadConfiguration({}, { LEVERET_CONFIG_DIR: folder })).notes).toEqual([]);
   });
 });
 
@@ -177,7 +178,7 @@ describe('Erlang arguments', () => {
   test('may give several settings after one application', async () => {
     const RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS =
       '-rabbit heartbeat 15 log [{console, [{level, info}]}] channel_max 77 +A 8';
-    const { options, notes } = await configurationOf({}, { RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS });
+    const { options, notes } = await loadConfiguration({}, { RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS });
 
     expect(options.settings).toMatchObject({ heartbeatSeconds: 15, channelMax: 77 });
     expect(notes).toEqual(['These settings have no effect here: erlang.rabbit.log']);
@@ -199,7 +200,7 @@ describe('Erlang arguments', () => {
       'RABBITMQ_SERVER_START_ARGS',
       'RABBITMQ_SERVER_ERL_ARGS',
     ]) {
-      await expect(configurationOf({}, { [name]: args })).rejects.toThrow(new RegExp(`^${name}: .*${cause}`));
+      await expect(loadConfiguration({}, { [name]: args })).rejects.toThrow(new RegExp(`^${name}: .*${cause}`));
     }
   });
 });

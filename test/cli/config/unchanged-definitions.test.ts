@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { configurationOf } from '../../../src/cli/config/configuration.ts';
+import { loadConfiguration } from '../../../src/cli/config/configuration.ts';
 import { fileWith, operatedStage, PASSWORD, userWith } from '../../support/operated.ts';
 import { scratchFolder } from '../../support/stage.ts';
 
@@ -15,7 +15,7 @@ const DEFINITIONS = {
 async function brokerThatSkips(skips: boolean) {
   const file = fileWith('definitions.json', DEFINITIONS);
   const config = fileWith('rabbitmq.conf', `load_definitions = ${file}\ndefinitions.skip_if_unchanged = ${skips}`);
-  const { options } = await configurationOf({ config, dataDir: scratchFolder(), port: 0, httpPort: 0 }, {});
+  const { options } = await loadConfiguration({ config, dataDir: scratchFolder(), port: 0, httpPort: 0 }, {});
   return Object.assign(await operatedStage(options), { file });
 }
 

@@ -1,13 +1,13 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { configurationOf } from '../../../src/cli/config/configuration.ts';
+import { loadConfiguration } from '../../../src/cli/config/configuration.ts';
 import { configuredStage, fileWith, folderWith, SAVED_FORMS } from '../../support/operated.ts';
 
 const ENV = { WORD: 'fern', TRICKY: '$(WORD)#' };
 
 async function passwordIn(conf: string | Buffer, files: Record<string, string | Buffer> = {}) {
   const config = join(folderWith({ 'rabbitmq.conf': conf, ...files }), 'rabbitmq.conf');
-  return (await configurationOf({ config }, ENV)).options.defaultUser?.password;
+  return (await loadConfiguration({ config }, ENV)).options.defaultUser?.password;
 }
 
 test('a password that is read from a file logs in, and the text that names the file does not', async () => {
@@ -42,7 +42,7 @@ test.each([
 ])('the value %j is %j, with the notes %j', async (written, value, causes) => {
   const config = fileWith('rabbitmq.conf', `default_pass = ${written}`);
 
-  const { options, notes } = await configurationOf({ config }, {});
+  const { options, notes } = await loadConfiguration({ config }, {});
 
   expect(options.defaultUser?.password).toBe(value);
   expect(notes).toEqual(causes.map((cause) => expect.stringContaining(`:1: in default_pass, ${cause}`)));

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { configurationOf } from '../../../src/cli/config/configuration.ts';
+import { loadConfiguration } from '../../../src/cli/config/configuration.ts';
 import { configuredStage, fileWith, operatedStage, PASSWORD } from '../../support/operated.ts';
 import { scratchFolder } from '../../support/stage.ts';
 
@@ -97,7 +97,7 @@ test('a default user enters the new vhosts that match, and keeps a password that
 
 test('a restart does not bring back a default user who was deleted', async () => {
   const config = fileWith('rabbitmq.conf', WATCHER);
-  const { options } = await configurationOf({ config, dataDir: scratchFolder(), port: 0, httpPort: 0 }, {});
+  const { options } = await loadConfiguration({ config, dataDir: scratchFolder(), port: 0, httpPort: 0 }, {});
   const broker = await operatedStage({ ...options, vhosts: ['team-a'] });
   await broker.api('DELETE', '/users/night.watch');
 

@@ -1,8 +1,8 @@
 import { deflateSync } from 'node:zlib';
 import { expect, test } from 'vitest';
+import { LatencyRecorder } from '../../../src/cli/perf/latency-recorder.ts';
 import { PublishRing } from '../../../src/cli/perf/publish-ring.ts';
 import { Route } from '../../../src/cli/perf/route.ts';
-import { Stopwatch } from '../../../src/cli/perf/stopwatch.ts';
 import { WORKLOADS } from '../../../src/cli/perf/workloads.ts';
 import { FrameParser } from '../../../src/protocols/amqp091/codec/frame-parser.ts';
 import { FrameType } from '../../../src/protocols/amqp091/codec/generated/protocol.ts';
@@ -13,15 +13,15 @@ test.each(['acked', 'topic', 'large'] as const)('the bodies of %s do not compres
   const pieces: Buffer[] = [];
   new FrameParser(131_072, (type, _channel, { buffer, offset, end }) => {
     if (type === FrameType.body) pieces.push(buffer.subarray(offset, end));
-  }).push(ring.take(0, ring.runFrom(0)));
+  }).push(ring.take(0, ring.contiguousFrom(0)));
   const bodies = Buffer.concat(pieces);
 
-  expect(bodies.length).toBe(ring.runFrom(0) * traffic.bodyBytes);
+  expect(bodies.length).toBe(ring.contiguousFrom(0) * traffic.bodyBytes);
   expect(deflateSync(bodies).length).toBeGreaterThan(0.99 * bodies.length);
 });
 
 test('messages that are held up before they leave are timed from when they were due', () => {
-  const stopwatch = new Stopwatch(1000, 1000);
+  const stopwatch = new LatencyRecorder(1000, 1000);
   stopwatch.start(0);
 
   const due = stopwatch.due(999);
@@ -34,7 +34,7 @@ test('messages that are held up before they leave are timed from when they were 
 });
 
 test("the pacing timer's own step is not counted as latency", () => {
-  const stopwatch = new Stopwatch(1000, 10_000);
+  const stopwatch = new LatencyRecorder(1000, 10_000);
   stopwatch.start(0);
 
   stopwatch.sentUpTo(stopwatch.due(1), 1);

@@ -16,8 +16,13 @@ async function brokerUrl(): Promise<string> {
 }
 
 /** Runs a workload through a fault, and returns the complaint. */
-async function complaintAbout(url: string, workload: Workload, tamper: Tamper, patienceMs = 10_000): Promise<string> {
-  const run = runWorkload(await tamperingProxy(url, tamper), workload, { ...BRIEF, messages: 20, patienceMs });
+async function complaintAbout(
+  url: string,
+  workload: Workload,
+  tamper: Tamper,
+  stallTimeoutMs = 10_000,
+): Promise<string> {
+  const run = runWorkload(await tamperingProxy(url, tamper), workload, { ...BRIEF, messages: 20, stallTimeoutMs });
   return run.then(
     () => 'none',
     (error: Error) => error.message,

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { expect, onTestFinished, test } from 'vitest';
 import { WireClient } from '../../../compat/wire-client.ts';
-import { configurationOf } from '../../../src/cli/config/configuration.ts';
+import { loadConfiguration } from '../../../src/cli/config/configuration.ts';
 import { devRoutes } from '../../../src/management/routes/dev.ts';
 import { silentLogger } from '../../../src/runtime/logger.ts';
 import { launch } from '../../../src/server/launch.ts';
@@ -12,7 +12,7 @@ import { clientFor, scratchFolder } from '../../support/stage.ts';
 async function start(flags: object) {
   const advice = [];
   const logger = { ...silentLogger, warn: (fields) => fields.advice && advice.push(fields.advice) };
-  const { options } = await configurationOf({ port: 0, httpPort: 0, dataDir: scratchFolder(), ...flags }, {});
+  const { options } = await loadConfiguration({ port: 0, httpPort: 0, dataDir: scratchFolder(), ...flags }, {});
   const broker = await launch({ ...options, logger });
   onTestFinished(broker.close);
   return { broker, advice, api: apiOf(broker), client: await clientFor(broker.url) };

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { onTestFinished } from 'vitest';
-import { configurationOf } from '../../../src/cli/config/configuration.ts';
+import { loadConfiguration } from '../../../src/cli/config/configuration.ts';
 import { startManualBroker } from '../../support/manual-broker.ts';
 import { fileWith } from '../../support/operated.ts';
 
@@ -19,7 +19,7 @@ export async function secureBroker(settings: Record<string, string | undefined> 
   );
   const conf = ['listeners.tcp = none', 'listeners.ssl.default = 0', 'management.ssl.port = 0', ...lines, more];
   const flags = { config: fileWith('rabbitmq.conf', conf.join('\n')), memory: true, host: '127.0.0.1' };
-  const { options } = await configurationOf(flags, {});
+  const { options } = await loadConfiguration(flags, {});
 
   const logs: Record<string, unknown>[] = [];
   const log = (level: string) => (fields: object, msg: string) => void logs.push({ level, msg, ...fields });

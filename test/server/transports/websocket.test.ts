@@ -4,7 +4,7 @@ import { request } from 'node:http';
 import { text } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
 import { WebSocket } from 'ws';
-import { configurationOf } from '../../../src/cli/config/configuration.ts';
+import { loadConfiguration } from '../../../src/cli/config/configuration.ts';
 import { configuredStage, fileWith, operatedStage } from '../../support/operated.ts';
 import { browserClient, socketUrlOf } from './browser-client.ts';
 import { CA, pathOf, secureBroker, showing } from './secure-broker.ts';
@@ -113,7 +113,9 @@ test.each([
   ['AMQP needs TLS, and it is turned on', [...ONLY_AMQPS, PLAIN_HTTP, 'leveret.websocket = true'], 101],
 ])('a WebSocket obeys the listeners when %s', async (_, lines, status) => {
   const config = fileWith('rabbitmq.conf', lines.join('\n'));
-  const broker = await operatedStage((await configurationOf({ config, memory: true, host: '127.0.0.1' }, {})).options);
+  const broker = await operatedStage(
+    (await loadConfiguration({ config, memory: true, host: '127.0.0.1' }, {})).options,
+  );
   const socket = new WebSocket(socketUrlOf(broker), CA).on('error', () => {});
 
   const answered = await new Promise((resolve) => {
@@ -128,7 +130,7 @@ test.each([
 test('a WebSocket is no way around an AMQP listener that is kept to loopback', async () => {
   const config = fileWith('rabbitmq.conf', 'leveret.default_host = 0.0.0.0\nlisteners.tcp.default = 127.0.0.1:5672');
 
-  const { listeners } = (await configurationOf({ config }, {})).options;
+  const { listeners } = (await loadConfiguration({ config }, {})).options;
 
   expect(listeners).toContainEqual(expect.objectContaining({ protocol: 'http', refusesWebSocket: true }));
 });

@@ -1,7 +1,7 @@
 import { hashPassword } from '../../../auth/passwords.ts';
 import { basicAuth, type Json, path } from '../api-client.ts';
 import { type Commands, existingUser, existingVhost, type Invocation, jsonArgument, passwordFrom } from '../command.ts';
-import { CommandError, ExitCode } from '../failure.ts';
+import { CommandError, ExitCode } from '../errors.ts';
 import { textReport } from '../output.ts';
 import { limitsReport, replaceLimits } from './limits.ts';
 

@@ -4,7 +4,7 @@ import { hostOf } from '../../../runtime/addresses.ts';
 import { RABBITMQ_VERSION } from '../../../runtime/version.ts';
 import { type Json, path } from '../api-client.ts';
 import type { Command, Commands, Invocation } from '../command.ts';
-import { CommandError, ExitCode } from '../failure.ts';
+import { CommandError, ExitCode } from '../errors.ts';
 import { printable, type Report, textReport } from '../output.ts';
 
 interface Overview {

@@ -1,6 +1,6 @@
 import { type Json, path } from '../api-client.ts';
 import { type Command, type Commands, existingUser, existingVhost, type Invocation } from '../command.ts';
-import { CommandError, ExitCode } from '../failure.ts';
+import { CommandError, ExitCode } from '../errors.ts';
 import { printable } from '../output.ts';
 
 interface Listing {

@@ -1,6 +1,6 @@
 import { BUILT_IN_PLUGINS, RABBITMQ_VERSION } from '../../../runtime/version.ts';
 import type { Command, Commands } from '../command.ts';
-import { CommandError, ExitCode } from '../failure.ts';
+import { CommandError, ExitCode } from '../errors.ts';
 import { textReport } from '../output.ts';
 
 function builtInCheck(exitCodeIfMissing: number): Command {

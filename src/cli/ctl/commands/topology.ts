@@ -4,7 +4,7 @@ import { NOTES_HEADER } from '../../../management/settings.ts';
 import { readBytes } from '../../../runtime/read-bytes.ts';
 import { type ApiClient, type Json, path, reasonOf } from '../api-client.ts';
 import type { Commands } from '../command.ts';
-import { CommandError, ExitCode } from '../failure.ts';
+import { CommandError, ExitCode } from '../errors.ts';
 import type { Options } from '../options.ts';
 import { printable, textReport } from '../output.ts';
 

@@ -1,6 +1,6 @@
 import { path } from '../api-client.ts';
 import { type Commands, existingVhost, jsonArgument } from '../command.ts';
-import { CommandError, ExitCode } from '../failure.ts';
+import { CommandError, ExitCode } from '../errors.ts';
 import { limitsReport, replaceLimits } from './limits.ts';
 
 function policyCommands(kind: string, route: string, nounWhenSetting: string, noun: string): Commands {

@@ -1,8 +1,8 @@
 import { useEffect, useMemo, useRef } from 'preact/hooks';
 import { hrefWith } from '../app/route.ts';
-import { exchangeTitle } from '../parts/format.ts';
-import { Icon } from '../parts/icon.tsx';
-import type { Lights } from './explanation.tsx';
+import { exchangeTitle } from '../components/format.ts';
+import { Icon } from '../components/icon.tsx';
+import type { Highlights } from './explanation.tsx';
 import type { Graph } from './graph.ts';
 import { layOut, NODE, type PlacedNode } from './layout.ts';
 import { type Stroke, strokesOf } from './strokes.ts';
@@ -13,20 +13,28 @@ const MAX_NAME_CHARS = 21;
 const MAX_LABEL_CHARS = 15;
 const ARROWS = ['binding', 'dead-letter', 'alternate', 'lit'];
 
-export function Picture({ graph, focus, lights }: { graph: Graph; focus: string | undefined; lights?: Lights }) {
+export function GraphSvg({
+  graph,
+  focus,
+  highlights,
+}: {
+  graph: Graph;
+  focus: string | undefined;
+  highlights?: Highlights;
+}) {
   const { width, height, nodes, edges } = useMemo(() => layOut(graph), [graph]);
-  const isLit = ({ edge }: Stroke): boolean => lights?.edges.has(edge.id) ?? false;
-  const strokes = strokesOf(edges).sort((a, b) => Number(isLit(a)) - Number(isLit(b)));
+  const isHighlighted = ({ edge }: Stroke): boolean => highlights?.edges.has(edge.id) ?? false;
+  const strokes = strokesOf(edges).sort((a, b) => Number(isHighlighted(a)) - Number(isHighlighted(b)));
   const frame = useRef<HTMLDivElement>(null);
   useEffect(() => {
     const wanted = frame.current?.querySelector('[aria-current="true"]') ?? frame.current?.querySelector('.node.lit');
     wanted?.scrollIntoView({ block: 'nearest', inline: 'nearest' });
-  }, [focus, [...(lights?.nodes ?? [])].join()]);
+  }, [focus, [...(highlights?.nodes ?? [])].join()]);
   return (
     <div ref={frame} class="picture">
       <svg
         viewBox={`0 0 ${width} ${height}`}
-        class={lights && 'dimmed'}
+        class={highlights && 'dimmed'}
         style={{ maxWidth: `${width}px`, minWidth: `${MIN_SCALE * width}px` }}
         aria-label="Exchanges, queues and the ways between them"
       >
@@ -48,22 +56,25 @@ export function Picture({ graph, focus, lights }: { graph: Graph; focus: string 
           ))}
         </defs>
         {strokes.map((stroke) => (
-          <Arrow key={stroke.edge.id} stroke={stroke} litLabels={lights?.edges.get(stroke.edge.id)} />
+          <Arrow key={stroke.edge.id} stroke={stroke} highlightedLabels={highlights?.edges.get(stroke.edge.id)} />
         ))}
         {nodes.map((node) => (
-          <Box key={node.id} node={node} isLit={lights?.nodes.has(node.id)} isFocus={node.id === focus} />
+          <Box key={node.id} node={node} isHighlighted={highlights?.nodes.has(node.id)} isFocus={node.id === focus} />
         ))}
       </svg>
     </div>
   );
 }
 
-function Box({ node, isLit, isFocus }: { node: PlacedNode; isLit?: boolean; isFocus: boolean }) {
+function Box({ node, isHighlighted, isFocus }: { node: PlacedNode; isHighlighted?: boolean; isFocus: boolean }) {
   const { id, kind, name, detail, isMissing, x, y } = node;
-  const description = `${kind} ${exchangeTitle(name)}, ${detail}${isLit ? ', on the route' : ''}`;
+  const description = `${kind} ${exchangeTitle(name)}, ${detail}${isHighlighted ? ', on the route' : ''}`;
   return (
     <a href={hrefWith({ focus: isFocus ? undefined : id })} aria-label={description} aria-current={isFocus}>
-      <g class={classes('node', kind, isLit && 'lit', isMissing && 'missing')} transform={`translate(${x} ${y})`}>
+      <g
+        class={classes('node', kind, isHighlighted && 'lit', isMissing && 'missing')}
+        transform={`translate(${x} ${y})`}
+      >
         <title>{description}</title>
         <rect {...NODE} rx={kind === 'exchange' ? NODE.height / 2 : 8} />
         <Icon name={`${kind}s`} x={12} y={15.5} />
@@ -78,14 +89,20 @@ function Box({ node, isLit, isFocus }: { node: PlacedNode; isLit?: boolean; isFo
   );
 }
 
-function Arrow({ stroke: { edge, line, labelAt }, litLabels }: { stroke: Stroke; litLabels?: string[] }) {
+function Arrow({
+  stroke: { edge, line, labelAt },
+  highlightedLabels,
+}: {
+  stroke: Stroke;
+  highlightedLabels?: string[];
+}) {
   const { kind, labels } = edge;
-  const label = litLabels?.[0] || labels[0];
+  const label = highlightedLabels?.[0] || labels[0];
   const others = labels.length > 1 ? ` +${labels.length - 1}` : '';
   return (
-    <g class={classes('edge', kind, litLabels && 'lit')}>
+    <g class={classes('edge', kind, highlightedLabels && 'lit')}>
       <title>{[kind, ...labels].join('\n')}</title>
-      <path d={line} marker-end={`url(#arrow-${litLabels ? 'lit' : kind})`} />
+      <path d={line} marker-end={`url(#arrow-${highlightedLabels ? 'lit' : kind})`} />
       {label && <text {...labelAt}>{shortened(label, MAX_LABEL_CHARS - others.length) + others}</text>}
     </g>
   );

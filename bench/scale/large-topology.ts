@@ -1,6 +1,6 @@
 // Many durable queues with ten bindings each, and a connection for every two of them.
 import type { WireClient } from '../../compat/wire-client.ts';
-import { ask, openClient, takeDelivery, untilConfirmed } from '../client.ts';
+import { callExpectingOk, openClient, takeDelivery, untilConfirmed } from '../client.ts';
 
 export const BINDINGS_PER_QUEUE = 10;
 export const QUEUES_PER_CONNECTION = 2;
@@ -20,7 +20,7 @@ function bindingsOf(queue: number) {
   });
 }
 
-export class Estate {
+export class LargeTopology {
   private clients: WireClient[] = [];
   private readonly connections: number;
 
@@ -33,14 +33,14 @@ export class Estate {
 
   declare(): Promise<void> {
     return this.administer((client, queue) =>
-      ask(client, 1, 'queue.declare', { queue: queueName(queue), durable: true }),
+      callExpectingOk(client, 1, 'queue.declare', { queue: queueName(queue), durable: true }),
     );
   }
 
   bind(): Promise<void> {
     return this.administer(async (client, queue) => {
       for (const { exchange, bindingKey } of bindingsOf(queue)) {
-        await ask(client, 1, 'queue.bind', { queue: queueName(queue), exchange, routingKey: bindingKey });
+        await callExpectingOk(client, 1, 'queue.bind', { queue: queueName(queue), exchange, routingKey: bindingKey });
       }
     });
   }
@@ -49,8 +49,9 @@ export class Estate {
     return inParallel(this.connections, async (index) => {
       const client = await openClient(this.broker.url);
       this.clients[index] = client;
-      await ask(client, 1, 'confirm.select');
-      for (const queue of this.queuesOf(index)) await ask(client, 1, 'basic.consume', { queue: queueName(queue) });
+      await callExpectingOk(client, 1, 'confirm.select');
+      for (const queue of this.queuesOf(index))
+        await callExpectingOk(client, 1, 'basic.consume', { queue: queueName(queue) });
     });
   }
 
@@ -82,7 +83,7 @@ export class Estate {
 
   delete(): Promise<void> {
     return this.administer((client, queue) =>
-      ask(client, 1, 'queue.delete', { queue: queueName(queue), ifEmpty: true }),
+      callExpectingOk(client, 1, 'queue.delete', { queue: queueName(queue), ifEmpty: true }),
     );
   }
 

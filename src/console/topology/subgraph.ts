@@ -3,7 +3,7 @@ import { type Graph, neighbours } from './graph.ts';
 
 export const MAX_NODES = 60;
 
-export interface Excerpt extends Graph {
+export interface Subgraph extends Graph {
   /** How many nodes would be drawn without the limit. */
   readonly wantedCount: number;
 }
@@ -12,7 +12,11 @@ export interface Excerpt extends Graph {
  * With a focus, selects the nodes upstream and downstream of it, nearest first. In a graph that is too large, a
  * highlighted route is drawn alone, with its queues' dead-letter targets.
  */
-export function excerptOf({ nodes, edges }: Graph, focus: string | undefined, lit: ReadonlySet<string>): Excerpt {
+export function subgraphOf(
+  { nodes, edges }: Graph,
+  focus: string | undefined,
+  highlighted: ReadonlySet<string>,
+): Subgraph {
   const [after, before] = [neighbours(edges, 'from'), neighbours(edges, 'to')];
   const isConnected = (id: string): boolean => after(id).length + before(id).length > 0;
   const whole = (): string[] => {
@@ -22,12 +26,14 @@ export function excerptOf({ nodes, edges }: Graph, focus: string | undefined, li
   const around = (id: string): string[] =>
     [...distancesFrom(id, before), ...distancesFrom(id, after)].sort((a, b) => a[1] - b[1]).map(([reached]) => reached);
 
-  const wanted = new Set(focus === undefined ? [...lit, ...whole()] : [focus, ...lit, ...around(focus)]);
+  const wanted = new Set(
+    focus === undefined ? [...highlighted, ...whole()] : [focus, ...highlighted, ...around(focus)],
+  );
   const route = (): string[] => {
-    const litQueues = nodes.filter(({ id, kind }) => kind === 'queue' && lit.has(id)).slice(0, MAX_NODES);
-    return [...(focus === undefined ? [] : [focus]), ...lit, ...litQueues.flatMap(({ id }) => after(id))];
+    const litQueues = nodes.filter(({ id, kind }) => kind === 'queue' && highlighted.has(id)).slice(0, MAX_NODES);
+    return [...(focus === undefined ? [] : [focus]), ...highlighted, ...litQueues.flatMap(({ id }) => after(id))];
   };
-  const isCrowded = wanted.size > MAX_NODES && lit.size > 0;
+  const isCrowded = wanted.size > MAX_NODES && highlighted.size > 0;
   const kept = new Set([...(isCrowded ? new Set(route()) : wanted)].slice(0, MAX_NODES));
   return {
     nodes: nodes.filter(({ id }) => kept.has(id)),

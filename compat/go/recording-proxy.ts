@@ -5,13 +5,13 @@ import { pipeline } from 'node:stream';
 import { FrameParser, PROTOCOL_HEADER, readMethod } from '../../src/protocols/amqp091/codec/frame-parser.ts';
 import { FrameType, type MethodName } from '../../src/protocols/amqp091/codec/generated/protocol.ts';
 
-export interface Tap {
+export interface RecordingProxy {
   url: string;
   sent: ReadonlySet<MethodName>;
   close(): void;
 }
 
-export async function startTap(brokerUrl: string): Promise<Tap> {
+export async function startRecordingProxy(brokerUrl: string): Promise<RecordingProxy> {
   const url = new URL(brokerUrl);
   const broker = { host: url.hostname.replace(/^\[|\]$/g, ''), port: Number(url.port || 5672), noDelay: true };
   const sent = new Set<MethodName>();

@@ -4,11 +4,11 @@ import { describeResult, whole } from '../../src/cli/perf/describe.ts';
 import type { Result } from '../../src/cli/perf/run.ts';
 import type { WorkloadName } from '../../src/cli/perf/workloads.ts';
 import { median } from '../figures.ts';
-import { generate, type PerfFlags, resultOf, type Served } from '../generator.ts';
+import { type BrokerProcess, generateLoad, type PerfFlags, runForJson } from '../generator.ts';
 import { untilQuiet } from '../process-stats.ts';
 import { type BrokerName, type ByBroker, TARGETS, WINDOWS } from './plan.ts';
 
-export interface Contender extends Served {
+export interface ComparedBroker extends BrokerProcess {
   restart(): Promise<void>;
   stop(): Promise<void>;
 }
@@ -32,17 +32,17 @@ const TRIAL_MESSAGES = 50_000;
 const BACKLOG_QUEUE = 'backlog';
 const AMQPLIB_LOAD = fileURLToPath(new URL('amqplib-load.ts', import.meta.url));
 
-export class Contest {
-  private readonly played = new Map<WorkloadName, Rounds>();
+export class Comparison {
+  private readonly completed = new Map<WorkloadName, Rounds>();
 
   constructor(
-    private readonly contenders: Map<BrokerName, Contender>,
+    private readonly brokers: Map<BrokerName, ComparedBroker>,
     private readonly sizes: Sizes,
   ) {}
 
   async throughput(workload: WorkloadName): Promise<Rounds> {
-    const rounds = this.played.get(workload) ?? (await this.atBestWindows(workload));
-    this.played.set(workload, rounds);
+    const rounds = this.completed.get(workload) ?? (await this.atBestWindows(workload));
+    this.completed.set(workload, rounds);
     return rounds;
   }
 
@@ -51,18 +51,21 @@ export class Contest {
     const { RabbitMQ, Leveret = [] } = await this.throughput(workload);
     const rate = Math.ceil(median((RabbitMQ ?? Leveret).map((result) => result.perSecond)) / 2);
     const flags = { ...this.timing, rate };
-    return [rate, await this.inTurn(`${workload} at ${whole(rate)}/s`, (broker) => generate(broker, workload, flags))];
+    return [
+      rate,
+      await this.inTurn(`${workload} at ${whole(rate)}/s`, (broker) => generateLoad(broker, workload, flags)),
+    ];
   }
 
   /** Runs only one round, because it takes long. */
   async fillAndDrain(): Promise<{ fill: Rounds; drain: Rounds }> {
     const flags = { messages: this.sizes.messages, queue: BACKLOG_QUEUE };
     const [fill, drain]: [Rounds, Rounds] = [{}, {}];
-    for (const [name, broker] of this.contenders) {
+    for (const [name, broker] of this.brokers) {
       const window = await this.bestWindow(name, broker, 'fill');
-      fill[name] = [await this.once('fill', name, () => generate(broker, 'fill', { ...flags, window }))];
+      fill[name] = [await this.once('fill', name, () => generateLoad(broker, 'fill', { ...flags, window }))];
       await broker.restart();
-      drain[name] = [await this.once('drain', name, () => generate(broker, 'drain', flags))];
+      drain[name] = [await this.once('drain', name, () => generateLoad(broker, 'drain', flags))];
     }
     return { fill, drain };
   }
@@ -70,7 +73,7 @@ export class Contest {
   throughAmqplib(workload: WorkloadName): Promise<Rounds> {
     const timing = [WARM_UP_SECONDS, this.sizes.seconds].map(String);
     return this.inTurn(`amqplib ${workload}`, ({ url, pid }) =>
-      resultOf([...process.execArgv, AMQPLIB_LOAD, url, workload, String(pid), ...timing]),
+      runForJson([...process.execArgv, AMQPLIB_LOAD, url, workload, String(pid), ...timing]),
     );
   }
 
@@ -80,31 +83,38 @@ export class Contest {
 
   private async atBestWindows(workload: WorkloadName): Promise<Rounds> {
     const windows: ByBroker<number | undefined> = {};
-    for (const [name, broker] of this.contenders) windows[name] = await this.bestWindow(name, broker, workload);
+    for (const [name, broker] of this.brokers) windows[name] = await this.bestWindow(name, broker, workload);
     return this.inTurn(workload, (broker, name) =>
-      generate(broker, workload, { ...this.timing, window: windows[name] }),
+      generateLoad(broker, workload, { ...this.timing, window: windows[name] }),
     );
   }
 
-  private async bestWindow(name: BrokerName, broker: Contender, workload: WorkloadName): Promise<number | undefined> {
+  private async bestWindow(
+    name: BrokerName,
+    broker: ComparedBroker,
+    workload: WorkloadName,
+  ): Promise<number | undefined> {
     const windows = WINDOWS[workload];
     if (!windows) return undefined;
     const trial = { ...TRIAL, messages: Math.min(TRIAL_MESSAGES, this.sizes.messages) };
     // This warms the broker up, so that the first window is not judged on cold code.
-    await generate(broker, workload, trial);
+    await generateLoad(broker, workload, trial);
     if (this.sizes.window) return this.sizes.window;
     const trials: Result[] = [];
-    for (const window of windows) trials.push(await generate(broker, workload, { ...trial, window }));
+    for (const window of windows) trials.push(await generateLoad(broker, workload, { ...trial, window }));
     const rates = trials.map(({ window, perSecond }) => `${whole(window)}: ${whole(perSecond)}/s`);
     progress(workload, name, `windows tried: ${rates.join('; ')}`);
     return trials.reduce((best, next) => (next.perSecond > best.perSecond ? next : best)).window;
   }
 
-  private async inTurn(label: string, run: (broker: Contender, name: BrokerName) => Promise<Result>): Promise<Rounds> {
+  private async inTurn(
+    label: string,
+    run: (broker: ComparedBroker, name: BrokerName) => Promise<Result>,
+  ): Promise<Rounds> {
     const rounds: Rounds = {};
     const count = TARGETS[label] ? this.sizes.rounds : this.sizes.extraRounds;
     for (let round = 0; round < count; round++) {
-      for (const [name, broker] of this.contenders) {
+      for (const [name, broker] of this.brokers) {
         rounds[name] = [...(rounds[name] ?? []), await this.once(label, name, () => run(broker, name))];
       }
     }
@@ -112,7 +122,7 @@ export class Contest {
   }
 
   private async once(label: string, name: BrokerName, run: () => Promise<Result>): Promise<Result> {
-    await untilQuiet([...this.contenders.values()].map((broker) => broker.pid));
+    await untilQuiet([...this.brokers.values()].map((broker) => broker.pid));
     const result = await run();
     progress(label, name, describeResult(result));
     return result;

@@ -14,8 +14,8 @@ const BUCKETS = 2400;
  * Times messages from publish to delivery, and knows when paced ones are due. A paced message that leaves late is
  * timed from when it should have left, so a broker that holds up its publisher cannot hide the wait.
  */
-export class Stopwatch {
-  private readonly leftAtMs: Float64Array;
+export class LatencyRecorder {
+  private readonly sentAtMs: Float64Array;
   private readonly counts = new Uint32Array(BUCKETS);
   private startMs = 0;
   private sent = 0;
@@ -25,7 +25,7 @@ export class Stopwatch {
     window: number,
     private readonly rate: number | undefined,
   ) {
-    this.leftAtMs = new Float64Array(window);
+    this.sentAtMs = new Float64Array(window);
   }
 
   start(nowMs: number): void {
@@ -38,23 +38,23 @@ export class Stopwatch {
   }
 
   sentUpTo(total: number, nowMs: number): void {
-    const { rate, leftAtMs } = this;
+    const { rate, sentAtMs } = this;
     for (; this.sent < total; this.sent++) {
       const latestMs = rate ? this.startMs + (this.sent * 1000) / rate + TIMER_SLACK_MS : nowMs;
-      leftAtMs[this.sent % leftAtMs.length] = Math.min(nowMs, latestMs);
+      sentAtMs[this.sent % sentAtMs.length] = Math.min(nowMs, latestMs);
     }
   }
 
   arrivedUpTo(total: number, nowMs: number): void {
-    const { counts, leftAtMs } = this;
+    const { counts, sentAtMs } = this;
     for (; this.arrived < total; this.arrived++) {
-      const micros = (nowMs - (leftAtMs[this.arrived % leftAtMs.length] as number)) * 1000;
+      const micros = (nowMs - (sentAtMs[this.arrived % sentAtMs.length] as number)) * 1000;
       const bucket = Math.min(BUCKETS - 1, Math.round(Math.log(Math.max(1, micros)) * BUCKETS_PER_E));
       counts[bucket] = (counts[bucket] as number) + 1;
     }
   }
 
-  forget(): void {
+  reset(): void {
     this.counts.fill(0);
   }
 

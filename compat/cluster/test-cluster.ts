@@ -7,8 +7,8 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import { onExit } from '../rabbitmq.ts';
-import { Cable } from './cable.ts';
-import { lastingPort } from './ports.ts';
+import { PartitionProxy } from './partition-proxy.ts';
+import { freeNonEphemeralPort } from './ports.ts';
 import { Postgres } from './postgres.ts';
 import { until } from './until.ts';
 
@@ -24,7 +24,7 @@ export class NodeProcess {
     private readonly ports: number[],
     private readonly store: string,
     /** One proxy for each database server, or none if the node connects directly. */
-    readonly cables: Cable[],
+    readonly proxies: PartitionProxy[],
     private readonly runDir: string,
   ) {}
 
@@ -84,10 +84,10 @@ export class NodeProcess {
   }
 }
 
-export class Rig {
+export class TestCluster {
   readonly nodes: NodeProcess[] = [];
   private readonly runDir = mkdtempSync(join(tmpdir(), 'leveret-cluster-'));
-  private readonly forgetExit = onExit(() => this.discard());
+  private readonly cancelExitHook = onExit(() => this.discard());
 
   private constructor(
     public primary: Postgres,
@@ -95,12 +95,12 @@ export class Rig {
   ) {}
 
   /** The nodes start at the same moment, on an empty database. */
-  static async start(count: number, { withCables }: { withCables: boolean }): Promise<Rig> {
+  static async start(count: number, { withProxies }: { withProxies: boolean }): Promise<TestCluster> {
     const primary = await Postgres.start();
-    const rig = new Rig(primary, await primary.addStandby());
-    for (let number = 1; number <= count; number++) await rig.addNode(`node${number}@here`, withCables);
-    await Promise.all(rig.nodes.map((node) => node.start()));
-    return rig;
+    const cluster = new TestCluster(primary, await primary.addStandby());
+    for (let number = 1; number <= count; number++) await cluster.addNode(`node${number}@here`, withProxies);
+    await Promise.all(cluster.nodes.map((node) => node.start()));
+    return cluster;
   }
 
   async ownerOf(vhost: string): Promise<NodeProcess> {
@@ -127,22 +127,22 @@ export class Rig {
     await Promise.all(this.nodes.map((node) => node.end('SIGKILL')));
     await Promise.all([this.primary.stop(), this.standby.stop()]);
     this.discard();
-    this.forgetExit();
+    this.cancelExitHook();
   }
 
-  private async addNode(name: string, withCables: boolean): Promise<void> {
+  private async addNode(name: string, withProxies: boolean): Promise<void> {
     const servers = [this.primary, this.standby];
-    const cables = withCables ? await Promise.all(servers.map(({ port }) => Cable.to(port))) : [];
-    const hosts = (withCables ? cables : servers).map(({ port }) => `127.0.0.1:${port}`);
-    const ports = [await lastingPort(), await lastingPort(), await lastingPort()];
+    const proxies = withProxies ? await Promise.all(servers.map(({ port }) => PartitionProxy.to(port))) : [];
+    const hosts = (withProxies ? proxies : servers).map(({ port }) => `127.0.0.1:${port}`);
+    const ports = [await freeNonEphemeralPort(), await freeNonEphemeralPort(), await freeNonEphemeralPort()];
     const store = `postgres://leveret@${hosts}/postgres?application_name=${name}`;
-    this.nodes.push(new NodeProcess(name, ports, store, cables, this.runDir));
+    this.nodes.push(new NodeProcess(name, ports, store, proxies, this.runDir));
   }
 
   private discard(): void {
     for (const node of this.nodes) {
       node.signal('SIGKILL');
-      for (const cable of node.cables) cable.close();
+      for (const proxy of node.proxies) proxy.close();
     }
     rmSync(this.runDir, { recursive: true, force: true, maxRetries: 5 });
   }

@@ -5,7 +5,7 @@ import { type AddressInfo, connect, createServer, type Socket } from 'node:net';
  * A TCP proxy to a loopback port that simulates a network partition. While it is cut, data is held back and no
  * connection is refused. Once it is restored, the data arrives late.
  */
-export class Cable {
+export class PartitionProxy {
   private readonly sockets = new Set<Socket>();
   private isCut = false;
   private readonly server = createServer({ noDelay: true }, (near) => {
@@ -16,10 +16,10 @@ export class Cable {
 
   private constructor(private readonly target: number) {}
 
-  static async to(port: number): Promise<Cable> {
-    const cable = new Cable(port);
-    await once(cable.server.listen(0, '127.0.0.1'), 'listening');
-    return cable;
+  static async to(port: number): Promise<PartitionProxy> {
+    const proxy = new PartitionProxy(port);
+    await once(proxy.server.listen(0, '127.0.0.1'), 'listening');
+    return proxy;
   }
 
   get port(): number {
@@ -31,7 +31,7 @@ export class Cable {
     for (const socket of this.sockets) socket.pause();
   }
 
-  mend(): void {
+  restore(): void {
     this.isCut = false;
     for (const socket of this.sockets) socket.resume();
   }

@@ -3,7 +3,7 @@ import type { ComponentChildren } from 'preact';
 import { ApiError, request } from '../api/http.ts';
 import { usePolling } from '../api/polling.ts';
 import type { Paged } from '../api/types.ts';
-import { amend, type Query } from '../app/route.ts';
+import { type Query, replaceQuery } from '../app/route.ts';
 import { useScope } from '../app/scope.ts';
 import { formatCount } from './format.ts';
 import { Empty, Loaded } from './states.tsx';
@@ -63,7 +63,7 @@ export function Filter({ label }: { label: string }) {
       placeholder={label}
       spellcheck={false}
       value={useScope().query.filter ?? ''}
-      onInput={({ currentTarget }) => amend({ filter: currentTarget.value, page: undefined })}
+      onInput={({ currentTarget }) => replaceQuery({ filter: currentTarget.value, page: undefined })}
     />
   );
 }
@@ -74,25 +74,25 @@ interface PagerProps {
   total: number;
   /** Whether there may be more items than `total`. */
   isOpenEnded?: boolean;
-  onTurn?(page: number): void;
+  onPageChange?(page: number): void;
 }
 
-const turnInAddress = (page: number): void => amend({ page: String(page), message: undefined });
+const setPageInUrl = (page: number): void => replaceQuery({ page: String(page), message: undefined });
 
-export function Pager({ page, size, total, isOpenEnded, onTurn = turnInAddress }: PagerProps) {
+export function Pager({ page, size, total, isOpenEnded, onPageChange = setPageInUrl }: PagerProps) {
   if (total === 0) return null;
   const [first, last] = [Math.min((page - 1) * size + 1, total), Math.min(page * size, total)];
   const range = `${formatCount(first)}–${formatCount(last)}`;
-  const turner = (label: string, sign: string, to: number, isPossible: boolean) => (
-    <button type="button" aria-label={label} aria-disabled={!isPossible} onClick={() => isPossible && onTurn(to)}>
+  const pageButton = (label: string, sign: string, to: number, isPossible: boolean) => (
+    <button type="button" aria-label={label} aria-disabled={!isPossible} onClick={() => isPossible && onPageChange(to)}>
       {sign}
     </button>
   );
   return (
     <div class="pager">
       <span class="muted">{isOpenEnded ? range : `${range} of ${formatCount(total)}`}</span>
-      {turner('Previous page', '‹', Math.min(page - 1, Math.ceil(total / size)), page > 1)}
-      {turner('Next page', '›', page + 1, last < total)}
+      {pageButton('Previous page', '‹', Math.min(page - 1, Math.ceil(total / size)), page > 1)}
+      {pageButton('Next page', '›', page + 1, last < total)}
     </div>
   );
 }

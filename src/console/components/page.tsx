@@ -49,9 +49,9 @@ export function Card(props: { title: string; actions?: ComponentChildren; childr
 export type Fact = [label: string, value: ComponentChildren];
 
 /** Facts without a value are left out. */
-export function Facts({ of, look = 'facts' }: { of: Fact[]; look?: 'facts' | 'figures' }) {
+export function Facts({ of, variant = 'facts' }: { of: Fact[]; variant?: 'facts' | 'figures' }) {
   return (
-    <dl class={look}>
+    <dl class={variant}>
       {of
         .filter(([, value]) => value !== undefined && value !== null && value !== false)
         .map(([label, value]) => (

@@ -1,8 +1,8 @@
 // Groups the trace's events into a history for each message.
 import type { TraceEvent } from '../api/types.ts';
-import type { Tone } from '../parts/page.tsx';
+import type { Tone } from '../components/page.tsx';
 
-export interface Life {
+export interface MessageHistory {
   readonly first: TraceEvent;
   readonly events: TraceEvent[];
 }
@@ -27,22 +27,22 @@ const TONES: Record<string, Tone> = {
 export const toneOf = ({ kind }: TraceEvent): Tone => TONES[kind] ?? 'plain';
 
 /** Returns the newest history first. */
-export function livesOf(events: TraceEvent[]): Life[] {
-  const lives = new Map<number, Life>();
+export function historiesOf(events: TraceEvent[]): MessageHistory[] {
+  const histories = new Map<number, MessageHistory>();
   for (const event of events) {
-    const life = lives.get(event.message) ?? { first: event, events: [] };
-    life.events.push(event);
-    lives.set(event.message, life);
+    const history = histories.get(event.message) ?? { first: event, events: [] };
+    history.events.push(event);
+    histories.set(event.message, history);
   }
-  return [...lives.values()].reverse();
+  return [...histories.values()].reverse();
 }
 
 /** Returns the last event that was a warning or a failure, if any. */
-export function troubleOf({ events }: Life): TraceEvent | undefined {
+export function lastProblemOf({ events }: MessageHistory): TraceEvent | undefined {
   return events.findLast((event) => toneOf(event) === 'warn' || toneOf(event) === 'bad');
 }
 
-export function mentions({ events }: Life, text: string): boolean {
+export function mentions({ events }: MessageHistory, text: string): boolean {
   const wanted = text.toLowerCase();
   return events.some(({ kind, exchange, routing_key, queue, message_id, preview }) =>
     [kind, exchange, routing_key, queue, message_id, preview].some((field) => field?.toLowerCase().includes(wanted)),

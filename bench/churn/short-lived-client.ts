@@ -1,7 +1,7 @@
 // One short-lived client. Every name is new, so whatever the broker keeps under a name shows as growth.
 import { randomBytes } from 'node:crypto';
 import type { WireClient } from '../../compat/wire-client.ts';
-import { ask, openClient, takeDelivery, untilConfirmed } from '../client.ts';
+import { callExpectingOk, openClient, takeDelivery, untilConfirmed } from '../client.ts';
 
 /** Each kind of queue is used on its own channel. */
 const QUEUE_KINDS = [
@@ -9,16 +9,17 @@ const QUEUE_KINDS = [
   { kind: 'exclusive', exclusive: true },
   { kind: 'auto-delete', durable: true, autoDelete: true },
 ];
-const CHANNELS_PER_VISIT = QUEUE_KINDS.length;
+const CHANNELS_PER_CLIENT = QUEUE_KINDS.length;
 
 const MESSAGES = 4;
 const ACKED = 2;
 const BODY_BYTES = 2048;
 
 /** Ways to disconnect, all of which leave messages unacknowledged. */
-const DEPARTURES: ((client: WireClient) => unknown)[] = [
+const DISCONNECTS: ((client: WireClient) => unknown)[] = [
   async (client) => {
-    for (let channel = 1; channel <= CHANNELS_PER_VISIT; channel++) await ask(client, channel, 'channel.close');
+    for (let channel = 1; channel <= CHANNELS_PER_CLIENT; channel++)
+      await callExpectingOk(client, channel, 'channel.close');
     await client.close();
   },
   (client) => client.close(),
@@ -26,32 +27,32 @@ const DEPARTURES: ((client: WireClient) => unknown)[] = [
   (client) => client.socket.resetAndDestroy(),
 ];
 
-export async function visit(url: string, number: number): Promise<void> {
+export async function runShortLivedClient(url: string, number: number): Promise<void> {
   const client = await openClient(url);
   const exchange = `visit-${number}`;
-  await ask(client, 1, 'exchange.declare', { exchange, type: 'topic', durable: true, autoDelete: true });
+  await callExpectingOk(client, 1, 'exchange.declare', { exchange, type: 'topic', durable: true, autoDelete: true });
   for (const [index, { kind, ...settings }] of QUEUE_KINDS.entries()) {
     const channel = index + 1;
     const queue = `${kind}-${number}`;
-    if (channel > 1) await ask(client, channel, 'channel.open');
-    await ask(client, channel, 'queue.declare', { queue, ...settings });
-    await ask(client, channel, 'queue.bind', { queue, exchange, routingKey: `${queue}.#` });
-    await ask(client, channel, 'queue.bind', { queue, exchange: 'amq.topic', routingKey: `*.${queue}` });
+    if (channel > 1) await callExpectingOk(client, channel, 'channel.open');
+    await callExpectingOk(client, channel, 'queue.declare', { queue, ...settings });
+    await callExpectingOk(client, channel, 'queue.bind', { queue, exchange, routingKey: `${queue}.#` });
+    await callExpectingOk(client, channel, 'queue.bind', { queue, exchange: 'amq.topic', routingKey: `*.${queue}` });
     await passMessages(client, channel, exchange, queue);
   }
-  await DEPARTURES[number % DEPARTURES.length]?.(client);
+  await DISCONNECTS[number % DISCONNECTS.length]?.(client);
   await collectLeftovers(url, `durable-${number}`);
 }
 
 async function passMessages(client: WireClient, channel: number, exchange: string, queue: string): Promise<void> {
-  await ask(client, channel, 'confirm.select');
+  await callExpectingOk(client, channel, 'confirm.select');
   for (let index = 0; index < MESSAGES; index++) {
     client.publish(channel, { exchange, routingKey: `${queue}.${index}` }, randomBytes(BODY_BYTES), {
       deliveryMode: 2,
     });
   }
   await untilConfirmed(client, MESSAGES);
-  await ask(client, channel, 'basic.consume', { queue });
+  await callExpectingOk(client, channel, 'basic.consume', { queue });
   for (let index = 0; index < MESSAGES; index++) await takeDelivery(client);
   client.send(channel, 'basic.ack', { deliveryTag: ACKED, multiple: true });
 }
@@ -59,11 +60,11 @@ async function passMessages(client: WireClient, channel: number, exchange: strin
 /** A second client receives what the first left unacknowledged, and deletes the one queue that outlives them. */
 async function collectLeftovers(url: string, queue: string): Promise<void> {
   const client = await openClient(url);
-  await ask(client, 1, 'basic.consume', { queue });
+  await callExpectingOk(client, 1, 'basic.consume', { queue });
   for (let index = ACKED; index < MESSAGES; index++) {
     const { method } = await takeDelivery(client);
     if (!method.redelivered) throw new Error(`a message from ${queue} came again without being marked`);
   }
-  await ask(client, 1, 'queue.delete', { queue });
+  await callExpectingOk(client, 1, 'queue.delete', { queue });
   await client.close();
 }

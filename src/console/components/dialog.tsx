@@ -1,6 +1,6 @@
 import type { ComponentChildren } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { type Entries, Form } from './form.tsx';
+import { Form, type FormValues } from './form.tsx';
 import { notify } from './notices.tsx';
 
 /** Uses the browser's own modal, which traps the focus, closes on Escape and then restores the focus. */
@@ -22,34 +22,34 @@ export function Dialog({ title, onClose, children }: { title: string; onClose():
   );
 }
 
-interface ActionProps {
+interface ActionButtonProps {
   label: string;
   title?: string;
   /** The label of the button that confirms. */
   confirm?: string;
-  look?: 'primary' | 'danger' | 'quiet' | 'quiet danger';
+  variant?: 'primary' | 'danger' | 'quiet' | 'quiet danger';
   /** Performs the action, and returns a message that says what was done. */
-  run(entries: Entries): Promise<string>;
+  run(formValues: FormValues): Promise<string>;
   /** The dialog's content: fields to fill in, or a warning. */
   children: ComponentChildren;
 }
 
 /** A button that opens a confirmation dialog before it acts. */
-export function Action({ label, title = label, confirm = label, look, run, children }: ActionProps) {
+export function ActionButton({ label, title = label, confirm = label, variant, run, children }: ActionButtonProps) {
   const [isOpen, setOpen] = useState(false);
   const close = () => setOpen(false);
-  const submit = async (entries: Entries): Promise<void> => {
-    notify(await run(entries));
+  const submit = async (formValues: FormValues): Promise<void> => {
+    notify(await run(formValues));
     close();
   };
   return (
     <>
-      <button type="button" class={look} onClick={() => setOpen(true)}>
+      <button type="button" class={variant} onClick={() => setOpen(true)}>
         {label}
       </button>
       {isOpen && (
         <Dialog title={title} onClose={close}>
-          <Form action={confirm} isDangerous={look?.includes('danger')} onSubmit={submit} onCancel={close}>
+          <Form action={confirm} isDangerous={variant?.includes('danger')} onSubmit={submit} onCancel={close}>
             {children}
           </Form>
         </Dialog>

@@ -1,12 +1,12 @@
 import type { ComponentChildren } from 'preact';
-import { amend, type Query } from '../app/route.ts';
+import { type Query, replaceQuery } from '../app/route.ts';
 import { formatCount, formatRate } from './format.ts';
 
 export interface Column<Item> {
   readonly title: string;
   /** The field that the broker sorts by. */
   readonly sort?: string;
-  readonly look?: 'number' | 'controls';
+  readonly variant?: 'number' | 'controls';
   cell(item: Item): ComponentChildren;
 }
 
@@ -20,7 +20,7 @@ function numberColumn(format: (value: number) => string) {
   return <Item,>(title: string, read: (item: Item) => number, sort?: string): Column<Item> => ({
     title,
     sort,
-    look: 'number',
+    variant: 'number',
     cell: (item) => <span class={read(item) === 0 ? 'muted' : undefined}>{format(read(item))}</span>,
   });
 }
@@ -43,8 +43,8 @@ export function DataTable<Item>({ columns, items, keyOf, order }: TableProps<Ite
         <tbody>
           {items.map((item) => (
             <tr key={keyOf(item)}>
-              {columns.map(({ title, look, cell }) => (
-                <td key={title} class={look}>
+              {columns.map(({ title, variant, cell }) => (
+                <td key={title} class={variant}>
                   {cell(item)}
                 </td>
               ))}
@@ -56,15 +56,15 @@ export function DataTable<Item>({ columns, items, keyOf, order }: TableProps<Ite
   );
 }
 
-function ColumnHeading<Item>({ column: { title, sort, look }, order }: { column: Column<Item>; order?: Query }) {
-  if (!order || !sort) return <th class={look}>{title}</th>;
+function ColumnHeading<Item>({ column: { title, sort, variant }, order }: { column: Column<Item>; order?: Query }) {
+  if (!order || !sort) return <th class={variant}>{title}</th>;
   const [isSorted, isReversed] = [order.sort === sort, order.reverse === 'true'];
-  const reversesNext = isSorted ? !isReversed : look === 'number';
+  const reversesNext = isSorted ? !isReversed : variant === 'number';
   return (
-    <th class={look} aria-sort={isSorted ? (isReversed ? 'descending' : 'ascending') : undefined}>
+    <th class={variant} aria-sort={isSorted ? (isReversed ? 'descending' : 'ascending') : undefined}>
       <button
         type="button"
-        onClick={() => amend({ sort, reverse: reversesNext ? 'true' : undefined, page: undefined })}
+        onClick={() => replaceQuery({ sort, reverse: reversesNext ? 'true' : undefined, page: undefined })}
       >
         {title}
       </button>

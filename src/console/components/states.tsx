@@ -19,7 +19,7 @@ const ADVICE: Record<number, string> = {
   500: 'The broker’s log has the details.',
 };
 
-export function Problem({ error }: { error: Error }) {
+export function ErrorMessage({ error }: { error: Error }) {
   return (
     <p class="banner bad" role="alert">
       <strong>{error.message}</strong> {error instanceof ApiError && ADVICE[error.status]}
@@ -34,7 +34,7 @@ export function Loaded<Data>({ polled, children }: { polled: Polled<Data>; child
   if (data === undefined && !error) return <p class="loading">Loading…</p>;
   return (
     <>
-      {error && <Problem error={error} />}
+      {error && <ErrorMessage error={error} />}
       {data !== undefined && !isWithdrawn && children(data)}
     </>
   );

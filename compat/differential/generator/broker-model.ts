@@ -1,20 +1,20 @@
 // The generator's estimate of the broker's state. It only keeps most steps meaningful: no verdict depends on it.
 import type { MethodOf } from '../../../src/protocols/amqp091/codec/generated/protocol.ts';
 import { type ChannelId, connectionOf } from '../program.ts';
-import { Dice, type Feature } from './features.ts';
+import { type Feature, FeatureRandom } from './features.ts';
 import { downstreamOf, type ExchangePlan, type Layout, planLayout, type QueuePlan } from './layout.ts';
 import type { Random } from './random.ts';
 
 export type Binding = MethodOf<'queue.bind' | 'exchange.bind'>;
 
-export interface SketchedConsumer {
+export interface ModelConsumer {
   on: ChannelId;
   tag: string;
   queue: QueuePlan;
   exclusive: boolean;
 }
 
-interface Taking {
+interface QueueRead {
   on: ChannelId;
   queue: QueuePlan;
   how: 'get' | 'consume';
@@ -25,7 +25,7 @@ export const sourceOf = (binding: Binding): string =>
 const destinationOf = (binding: Binding): string =>
   binding.name === 'queue.bind' ? binding.queue : binding.destination;
 
-export class Sketch extends Dice {
+export class BrokerModel extends FeatureRandom {
   readonly layout: Layout;
   readonly channels: [ChannelId, ...ChannelId[]];
   readonly modes = new Map<ChannelId, 'confirm' | 'tx'>();
@@ -33,9 +33,9 @@ export class Sketch extends Dice {
   readonly queues = new Map<QueuePlan, ChannelId>();
   readonly exchanges = new Set<ExchangePlan>();
   bindings: Binding[] = [];
-  consumers: SketchedConsumer[] = [];
+  consumers: ModelConsumer[] = [];
   /** Entries are never removed, so that conclusions from them hold even where the model is wrong. */
-  private readonly takings: Taking[] = [];
+  private readonly reads: QueueRead[] = [];
   private serial = 0;
 
   constructor(random: Random, required: Feature[]) {
@@ -82,15 +82,15 @@ export class Sketch extends Dice {
   }
 
   /** Returns a channel whose closing cannot send a dead letter to a queue that it is leaving at the same moment. */
-  channelToTakeFrom(queue: QueuePlan, how: Taking['how']): ChannelId | undefined {
-    const feeds = (source: Taking, target: Taking) =>
-      this.killsUnasked(source.queue) &&
+  channelToTakeFrom(queue: QueuePlan, how: QueueRead['how']): ChannelId | undefined {
+    const feeds = (source: QueueRead, target: QueueRead) =>
+      this.deadLettersWithoutReject(source.queue) &&
       downstreamOf(source.queue).includes(target.queue) &&
-      (target.how === 'consume' || this.killsUnasked(target.queue));
+      (target.how === 'consume' || this.deadLettersWithoutReject(target.queue));
     for (const _attempt of this.channels) {
       const taking = { on: this.channelFor(queue), queue, how };
-      if (this.takings.some((past) => past.on === taking.on && (feeds(past, taking) || feeds(taking, past)))) continue;
-      this.takings.push(taking);
+      if (this.reads.some((past) => past.on === taking.on && (feeds(past, taking) || feeds(taking, past)))) continue;
+      this.reads.push(taking);
       return taking.on;
     }
     return undefined;
@@ -100,7 +100,7 @@ export class Sketch extends Dice {
   get deadLettersCanOvertake(): boolean {
     return this.layout.queues.some(
       (queue) =>
-        this.killsUnasked(queue) &&
+        this.deadLettersWithoutReject(queue) &&
         downstreamOf(queue).some(({ quorum, stream }) => stream || (quorum && !queue.quorum)),
     );
   }
@@ -111,7 +111,7 @@ export class Sketch extends Dice {
   }
 
   /** Whether the queue may dead-letter a message that no client has rejected. */
-  private killsUnasked({ quorum, stream, declaration }: QueuePlan): boolean {
+  private deadLettersWithoutReject({ quorum, stream, declaration }: QueuePlan): boolean {
     if (stream) return false;
     return (
       quorum || this.has('ttl') || [...declaration.arguments.keys()].some((name) => name.startsWith('x-max-length'))
@@ -129,7 +129,7 @@ export class Sketch extends Dice {
     for (const [queue, owner] of this.queues) if (queue.declaration.exclusive && shares(owner)) this.dropQueue(queue);
   }
 
-  dropConsumers(leaves: (consumer: SketchedConsumer) => boolean): void {
+  dropConsumers(leaves: (consumer: ModelConsumer) => boolean): void {
     const leaving = this.consumers.filter(leaves);
     this.consumers = this.consumers.filter((consumer) => !leaves(consumer));
     for (const { queue } of leaving) {

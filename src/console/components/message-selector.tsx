@@ -1,26 +1,34 @@
 import type { ComponentChildren } from 'preact';
-import { amend } from '../app/route.ts';
+import { replaceQuery } from '../app/route.ts';
 import { useScope } from '../app/scope.ts';
 import { Empty } from './states.tsx';
 
-interface SelectorProps<Item> {
+interface MessageSelectorProps<Item> {
   items: Item[];
   idOf(item: Item): string;
   summary(item: Item): ComponentChildren;
   detail(item: Item): ComponentChildren;
   empty: ComponentChildren;
   /** The text to show if the message in the URL no longer exists. */
-  gone: string;
+  missingText: string;
   /** The items in which to look for the chosen message, which may have left the list. */
-  elsewhere?: Item[];
+  allItems?: Item[];
 }
 
 const STEPS: Record<string, number> = { ArrowUp: -1, ArrowDown: 1 };
 
 /** A list of messages beside the chosen one's details. The list is one tab stop, and arrow keys move within it. */
-export function Selector<Item>({ items, idOf, summary, detail, empty, gone, elsewhere = items }: SelectorProps<Item>) {
+export function MessageSelector<Item>({
+  items,
+  idOf,
+  summary,
+  detail,
+  empty,
+  missingText,
+  allItems = items,
+}: MessageSelectorProps<Item>) {
   const wanted = useScope().query.message;
-  const chosen = wanted === undefined ? items[0] : elsewhere.find((item) => idOf(item) === wanted);
+  const chosen = wanted === undefined ? items[0] : allItems.find((item) => idOf(item) === wanted);
   if (items.length === 0) return <>{empty}</>;
   const tabStop = items.find((item) => item === chosen) ?? items[0];
 
@@ -43,14 +51,14 @@ export function Selector<Item>({ items, idOf, summary, detail, empty, gone, else
             role="option"
             aria-selected={item === chosen}
             tabIndex={item === tabStop ? 0 : -1}
-            onClick={() => amend({ message: idOf(item) })}
+            onClick={() => replaceQuery({ message: idOf(item) })}
             onKeyDown={(event) => step(event, index)}
           >
             {summary(item)}
           </button>
         ))}
       </div>
-      {chosen ? detail(chosen) : <Empty title="That message is no longer here">{gone}</Empty>}
+      {chosen ? detail(chosen) : <Empty title="That message is no longer here">{missingText}</Empty>}
     </div>
   );
 }

@@ -3,10 +3,10 @@ import { useState } from 'preact/hooks';
 import { errorOf } from '../api/http.ts';
 import type { Table } from '../api/types.ts';
 import { parsePairs } from './pairs.ts';
-import { Problem } from './states.tsx';
+import { ErrorMessage } from './states.tsx';
 
 /** What was entered in a form. */
-export class Entries {
+export class FormValues {
   constructor(private readonly data: FormData) {}
 
   text(name: string): string {
@@ -27,7 +27,7 @@ export interface FormProps {
   action: string;
   isDangerous?: boolean;
   /** An error that this throws is shown in the form. */
-  onSubmit(entries: Entries): unknown;
+  onSubmit(formValues: FormValues): unknown;
   onCancel?(): void;
   children?: ComponentChildren;
 }
@@ -37,7 +37,7 @@ export function Form({ action, isDangerous, onSubmit, onCancel, children }: Form
   const submit = async (form: HTMLFormElement): Promise<void> => {
     setState({ isBusy: true });
     try {
-      await onSubmit(new Entries(new FormData(form)));
+      await onSubmit(new FormValues(new FormData(form)));
       setState({});
     } catch (thrown) {
       setState({ error: errorOf(thrown) });
@@ -51,7 +51,7 @@ export function Form({ action, isDangerous, onSubmit, onCancel, children }: Form
       }}
     >
       {children}
-      {error && <Problem error={error} />}
+      {error && <ErrorMessage error={error} />}
       <div class="actions">
         {onCancel && (
           <button type="button" onClick={onCancel}>

@@ -5,7 +5,7 @@ import { uniquePrefix } from './names.ts';
 
 const CHANNEL = 1;
 
-export class Marker {
+export class MarkerQueue {
   private readonly queue = `${uniquePrefix()}marker`;
   private client: Promise<WireClient> | undefined;
   private sent = 0;
@@ -16,7 +16,7 @@ export class Marker {
     private readonly queueArguments: FieldTable,
   ) {}
 
-  async pass(): Promise<void> {
+  async publishAndConfirm(): Promise<void> {
     this.client ??= this.declare();
     const client = await this.client;
     const marker = ++this.sent;
