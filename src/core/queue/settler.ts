@@ -38,6 +38,8 @@ export class Settler {
       this.log.settle(entry);
     } else if (verdict === 'reject') {
       this.discard(entry, 'rejected');
+      // An entry that is still stored waits for its message to be read. If a stop comes first, it is a redelivery.
+      entry.segment?.noteReturn(entry);
     } else {
       this.requeue(entry, verdict === 'abandon');
     }
