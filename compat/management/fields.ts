@@ -19,7 +19,7 @@ const shown = (value: unknown): string => String(JSON.stringify(value)).slice(0,
 function identityOf(item: unknown): string {
   if (typeOf(item) !== 'object') return shown(item);
   const { protocol, ...rest } = item as Json;
-  // A listener is identified only by its protocol.
+  // The API's `listeners` have none of the identifying keys, so their protocol is used.
   return IDENTIFYING.flatMap((key) => rest[key] ?? []).join(' ') || String(protocol ?? '');
 }
 

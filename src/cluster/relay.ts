@@ -33,6 +33,8 @@ export class Relay {
     const headers = { [CLIENT_HEADER]: introduce(client) };
     this.clients.add(socket.once('close', () => this.clients.delete(socket)));
     const dial = async ({ address, closeWithLease }: Owner): Promise<Duplex | undefined> => {
+      // The owner would hang up on a deleted user each time, until the wait for a takeover is over.
+      if (!this.broker.users.find(client.user.name)) throw new Error('the user is deleted');
       const far = socket.destroyed ? undefined : await this.transport.upgrade(address, headers).catch(() => undefined);
       if (far) closeWithLease(far);
       return socket.destroyed ? void far?.destroy() : far;

@@ -27,6 +27,8 @@ export class ApiRequest {
   user: User;
   /** Set by a get, which must work while writes fail, since it is a way to make room. */
   answersBeforeStoring = false;
+  /** Set if the node that forwarded the request must report whether it has sent the answer. */
+  receiptId: string | undefined = undefined;
 
   constructor(
     readonly context: ManagementContext,
@@ -136,6 +138,10 @@ export class ApiRequest {
 
   /** Calls back once, when the operating system has taken all of the answer or the connection has closed. */
   afterAnswer(callback: (wasSent: boolean) => void): void {
+    if (this.isFromNode) {
+      this.receiptId = this.context.receipts.expect(callback);
+      return;
+    }
     const { incoming, outgoing } = this.hono.env;
     // The socket is watched and not the response, which gets no event while it waits behind a pipelined one.
     const { socket } = incoming;

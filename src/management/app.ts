@@ -13,6 +13,7 @@ import { errorText } from '../runtime/startup-error.ts';
 import { ApiRequest, type Environment, type Route } from './api-request.ts';
 import { acrossCluster, checkOwnership } from './cluster/forwarding.ts';
 import { userNamedIn } from './cluster/nodes.ts';
+import { RECEIPT_HEADER, receiptPath } from './cluster/receipts.ts';
 import { scopeOf } from './cluster/route-scope.ts';
 import { serveConsole } from './console.ts';
 import type { Audience, ManagementContext } from './context.ts';
@@ -50,9 +51,15 @@ function serveNodes(root: App, context: ManagementContext): void {
       const identify = (): User => withRank(userNamedIn(incoming, context.broker), route);
       const request = new ApiRequest(context, identify, hono, await buffer(incoming), true);
       checkOwnership(request, route);
-      return respond(request, await execute(request, route));
+      const response = respond(request, await execute(request, route));
+      if (request.receiptId) response.headers.set(RECEIPT_HEADER, request.receiptId);
+      return response;
     });
   }
+  root.post(receiptPath(':id', ':outcome'), (hono) => {
+    context.receipts.receive(hono.req.param('id') ?? '', hono.req.param('outcome') === 'sent');
+    return hono.body(null, 204);
+  });
 }
 
 function servePublic(root: App, context: ManagementContext, protocol: 'http' | 'metrics'): void {

@@ -3,6 +3,7 @@ import type { Broker } from '../core/broker/broker.ts';
 import type { Faults } from '../core/broker/faults.ts';
 import type { AmqpServer } from '../protocols/amqp091/amqp-server.ts';
 import type { TlsSettings } from '../runtime/tls.ts';
+import type { Receipts } from './cluster/receipts.ts';
 import type { Rates } from './rates.ts';
 import type { HttpSettings } from './settings.ts';
 
@@ -39,6 +40,7 @@ export interface ManagementContext {
   readonly settings: HttpSettings;
   /** Only under `--dev`. */
   readonly testControls?: DevControls | undefined;
+  readonly receipts: Receipts;
   readonly rates: Rates;
   /** When the HTTP server started, by the monotonic clock. */
   readonly startedAtMs: number;

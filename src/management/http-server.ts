@@ -1,6 +1,7 @@
 import { IncomingMessage, type RequestListener, type Server, type ServerResponse } from 'node:http';
 import { clearTimeout, setTimeout } from '../runtime/real-time.ts';
 import { errorText } from '../runtime/startup-error.ts';
+import { Receipts } from './cluster/receipts.ts';
 import type { Audience, ManagementContext } from './context.ts';
 import { Rates } from './rates.ts';
 
@@ -32,10 +33,11 @@ export class HttpServer {
   private readonly unanswered = new Set<ServerResponse>();
   private isClosing = false;
 
-  constructor(parts: Omit<ManagementContext, 'rates' | 'startedAtMs'>) {
+  constructor(parts: Omit<ManagementContext, 'rates' | 'receipts' | 'startedAtMs'>) {
     const { broker, settings } = parts;
     const rates = new Rates(broker, settings.sampleIntervalMs);
-    this.context = { ...parts, rates, startedAtMs: broker.clocks.monotonic.nowMs() };
+    const { monotonic } = broker.clocks;
+    this.context = { ...parts, rates, receipts: new Receipts(monotonic), startedAtMs: monotonic.nowMs() };
   }
 
   serve<Made extends Server>(server: Made, audience: Audience, refusesWebSocket = false): Made {
@@ -64,7 +66,7 @@ export class HttpServer {
     };
   }
 
-  /** Requests under way get a moment to finish, since an answer from another node may hold messages that are gone there. */
+  /** Requests that are under way get a moment to finish. */
   async close(): Promise<void> {
     this.isClosing = true;
     const answered = [...this.unanswered].map((response) => new Promise((resolve) => response.on('close', resolve)));
@@ -76,6 +78,7 @@ export class HttpServer {
       });
     });
     this.context.rates.close();
+    this.context.receipts.close();
     for (const server of this.servers) server.closeAllConnections();
   }
 

@@ -32,7 +32,7 @@ export class Listeners {
   /** Tracked here, because a socket belongs to no connection until its TLS handshake is over. */
   private readonly secureSockets = new Set<Socket>();
 
-  constructor(private readonly parts: Omit<ManagementContext, 'listeners' | 'rates' | 'startedAtMs'>) {
+  constructor(private readonly parts: Omit<ManagementContext, 'listeners' | 'rates' | 'receipts' | 'startedAtMs'>) {
     this.broker = parts.broker;
     this.amqp = parts.amqp;
   }

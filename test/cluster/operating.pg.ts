@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import { request } from 'node:http';
 import { expect, test, vi } from 'vitest';
 import { runTool } from '../../src/cli/ctl/program.ts';
 import { routesOf } from '../../src/management/routes/index.ts';
@@ -95,6 +97,29 @@ test("any node's API shows and changes the whole cluster", async () => {
   const closed = closing(shop);
   await a.api('DELETE', `/connections/${encodeURIComponent(name)}`);
   expect(await closed).toContain('Closed via management plugin');
+});
+
+test("a get through another node removes its messages only once that node's client has them", async () => {
+  const { a, b } = await twoNodes();
+  const client = await b.client('shop');
+  await client.assertQueue('jobs');
+  await client.send(
+    'jobs',
+    numbered(8).map((number) => number.padEnd(4 * 2 ** 20, '.')),
+  );
+  const get = { count: 8, ackmode: 'ack_requeue_false', encoding: 'auto' };
+  const counts = async () => {
+    const { messages, messages_ready } = await b.api('GET', '/queues/shop/jobs');
+    return [messages, messages_ready];
+  };
+  const getting = request(`${a.httpUrl}/api/queues/shop/jobs/get`, { method: 'POST', auth: 'guest:guest' });
+  (await once(getting.end(JSON.stringify(get)), 'response'))[0].on('error', () => {});
+
+  getting.destroy();
+
+  await expect.poll(counts).toEqual([8, 8]);
+  expect(await a.api('POST', '/queues/shop/jobs/get', get)).toHaveLength(8);
+  await expect.poll(counts).toEqual([0, 0]);
 });
 
 test('every route about a vhost gives the same answer on its owner and elsewhere', async () => {

@@ -3,6 +3,7 @@ import { type IncomingMessage, request as plainRequest } from 'node:http';
 import { type RequestOptions, request as secureRequest } from 'node:https';
 import { unescape as percentDecoded } from 'node:querystring';
 import { text } from 'node:stream/consumers';
+import { parseExactJson } from '../../message/exact-json.ts';
 import { hostOf } from '../../runtime/addresses.ts';
 import { errorCode, errorText } from '../../runtime/startup-error.ts';
 import { isAmqpUrl, parseBrokerUrl, URL_FORMS } from '../broker-options.ts';
@@ -119,7 +120,7 @@ export class ApiClient {
 
   private jsonOf<Result>({ body }: ApiResponse): Result {
     try {
-      return JSON.parse(body);
+      return parseExactJson(body) as Result;
     } catch {
       throw new CommandError(
         ExitCode.unavailable,

@@ -1,4 +1,5 @@
 // The output formats of RabbitMQ's tools.
+import { exactJsonOf } from '../../message/exact-json.ts';
 import type { Json } from './api-client.ts';
 
 export interface Table {
@@ -30,11 +31,11 @@ export function printable(text: string): string {
 }
 
 export function linesOf(output: Output, { json, headers }: OutputStyle): string[] {
-  if ('lines' in output) return json ? [JSON.stringify(output.json ?? { result: 'ok' })] : output.lines.map(printable);
+  if ('lines' in output) return json ? [exactJsonOf(output.json ?? { result: 'ok' })] : output.lines.map(printable);
   const { columns, rows } = output;
   if (json) {
     const objects = rows.map((row) =>
-      JSON.stringify(Object.fromEntries(columns.map((column) => [column, jsonCell(column, row[column])]))),
+      exactJsonOf(Object.fromEntries(columns.map((column) => [column, jsonCell(column, row[column])]))),
     );
     return ['[', ...objects.map((object, index) => (index === 0 ? object : `,${object}`)), ']'];
   }
@@ -48,33 +49,33 @@ function cell(column: string, value: unknown): string {
   if (isFieldTable(column)) return erlangTermOf(value);
   if (column === 'effective_policy_definition') return erlangProplistOf(value as Json);
   if (Array.isArray(value)) return `[${value.join(', ')}]`;
-  return typeof value === 'object' && value !== null ? JSON.stringify(value) : String(value ?? '');
+  return typeof value === 'object' && value !== null ? exactJsonOf(value) : String(value ?? '');
 }
 
 function erlangTermOf(value: unknown): string {
   if (Array.isArray(value)) return `[${value.map(erlangTermOf).join(',')}]`;
-  if (typeof value !== 'object' || value === null) return JSON.stringify(value);
+  if (typeof value !== 'object' || value === null) return exactJsonOf(value);
   return `[${Object.entries(value)
-    .map(([name, inner]) => `{${JSON.stringify(name)},${erlangTermOf(inner)}}`)
+    .map(([name, inner]) => `{${exactJsonOf(name)},${erlangTermOf(inner)}}`)
     .join(',')}]`;
 }
 
 /** RabbitMQ prints this one column with Erlang's binaries in it. */
 function erlangProplistOf(definition: Json): string {
-  const binary = (value: unknown): string =>
-    typeof value === 'string' ? `<<${JSON.stringify(value)}>>` : String(value);
+  const binary = (value: unknown): string => (typeof value === 'string' ? `<<${exactJsonOf(value)}>>` : String(value));
   const pairs = Object.entries(definition).map(([name, value]) => `{${binary(name)}, ${binary(value)}}`);
   return `[${pairs.join(', ')}]`;
 }
 
 function jsonCell(column: string, value: unknown): unknown {
-  if (column === 'definition') return JSON.stringify(value);
+  if (column === 'definition') return exactJsonOf(value);
   return isFieldTable(column)
     ? Object.entries(value as Json).map(([name, inner]) => [name, typeOf(inner), inner])
     : (value ?? '');
 }
 
 function typeOf(value: unknown): string {
+  if (typeof value === 'bigint') return 'long';
   if (typeof value === 'number') return Number.isInteger(value) ? 'long' : 'double';
   if (typeof value === 'object') return Array.isArray(value) ? 'array' : 'table';
   return typeof value === 'boolean' ? 'bool' : 'longstr';

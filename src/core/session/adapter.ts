@@ -43,6 +43,8 @@ export interface SessionAdapter {
   /** A resource alarm has blocked this publisher. */
   onBlocked(reason: string): void;
   onUnblocked(): void;
+  /** The broker is about to stop taking input. An adapter whose client believes some input to be sent passes it on now. */
+  beforeDrain?(): void;
   /** The session's `acceptsInput` may have changed. */
   onFlowChanged(): void;
 }

@@ -111,6 +111,7 @@ export class Session implements SessionContext, VhostClient {
 
   drain(): void {
     if (this.state !== 'open') return;
+    this.adapter.beforeDrain?.();
     this.state = 'draining';
     this.stopDeliveries();
     this.adapter.onFlowChanged();

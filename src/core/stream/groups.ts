@@ -100,7 +100,7 @@ export class Groups {
   ): Promise<void> {
     const { partitions } = this.host.log;
     const found = offsetsFor(start, partitions);
-    // Synchronous where possible, so that a new group is stored no later than the first message meant for it.
+    // Known offsets are not awaited, because a message for a new group could then be stored before the group is.
     const offsets = Array.isArray(found) ? found : await found;
     if (!this.all.has(group)) return;
     group.moveTo(

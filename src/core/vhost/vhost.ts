@@ -72,7 +72,7 @@ export class VirtualHost {
     if (!predecessor) this.setTracing(context.tracing ?? false);
   }
 
-  /** False until it has been read from the store, once it begins to stop, and on a node that does not own it. */
+  /** True while this node serves the vhost. False before it is loaded, after it starts to stop, or if another node owns it. */
   get isOpen(): boolean {
     return this.lifecycle.state === 'open';
   }

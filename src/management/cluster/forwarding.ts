@@ -6,6 +6,7 @@ import type { ApiRequest, Route } from '../api-request.ts';
 import { unavailable } from '../errors.ts';
 import { listing, rowsOf } from '../listing.ts';
 import { askAll, askOwner, type ForwardedRequest, jsonOf, misdirected, onBehalfOf, responseOf } from './nodes.ts';
+import { RECEIPT_HEADER, receiptPath } from './receipts.ts';
 import { scopeOf } from './route-scope.ts';
 
 type Json = Record<string, unknown>;
@@ -31,6 +32,14 @@ export async function acrossCluster(
     const answer =
       request.broker.vhosts.find(vhost) &&
       (await askOwner(cluster, vhost, forwardedRequestOf(request, true), () => request.authorize()));
+    const receiptId = answer?.headers[RECEIPT_HEADER];
+    if (typeof receiptId === 'string') {
+      request.afterAnswer((wasSent) => {
+        const path = receiptPath(receiptId, wasSent ? 'sent' : 'unsent');
+        // If the owner does not hear, it requeues the messages.
+        askOwner(cluster, vhost, { method: 'POST', path }).catch(() => {});
+      });
+    }
     return answer ? responseOf(answer) : here();
   }
 

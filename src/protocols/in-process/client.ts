@@ -127,6 +127,10 @@ export class InProcessClient implements SessionAdapter, ChannelOutput {
     this.noteFailure(error);
   }
 
+  beforeDrain(): void {
+    this.publisher.sendAll();
+  }
+
   onBlocked(): void {}
 
   onUnblocked(): void {}

@@ -3,7 +3,7 @@ import { contain } from '../../runtime/error-boundary.ts';
 import type { Logger } from '../../runtime/logger.ts';
 import { nextTick, setImmediate } from '../../runtime/real-time.ts';
 
-/** A loop that awaits each transient publish never waits for I/O, and would otherwise starve every socket. */
+/** One in this many flushes waits for the next turn. A loop of awaited transient publishes would otherwise starve sockets. */
 const FLUSHES_PER_TURN = 256;
 
 /** The output of a client without a socket. It always has room, since its prefetch bounds what it holds. */

@@ -46,17 +46,12 @@ export class InProcessPublisher implements Flushable {
   }
 
   flush(): void {
-    const { session, unsent } = this;
-    while (session.acceptsInput && !unsent.isEmpty()) {
-      const publish = unsent.shift() as Publish;
-      try {
-        publish.routed = this.channel.publish(publish.submission, true);
-        this.unconfirmed.push(publish);
-      } catch (error) {
-        publish.reject(error);
-      }
-      session.flow.update();
-    }
+    while (this.session.acceptsInput && !this.unsent.isEmpty()) this.sendNext();
+  }
+
+  /** For a stop. The messages are in memory already, so they do not wait for a congested journal. */
+  sendAll(): void {
+    while (!this.session.flow.isBlocked && !this.unsent.isEmpty()) this.sendNext();
   }
 
   confirm(count: number, isAccepted: boolean): void {
@@ -74,6 +69,17 @@ export class InProcessPublisher implements Flushable {
       for (const { reject } of waiting.toArray()) reject(error);
       waiting.clear();
     }
+  }
+
+  private sendNext(): void {
+    const publish = this.unsent.shift() as Publish;
+    try {
+      publish.routed = this.channel.publish(publish.submission, true);
+      this.unconfirmed.push(publish);
+    } catch (error) {
+      publish.reject(error);
+    }
+    this.session.flow.update();
   }
 }
 

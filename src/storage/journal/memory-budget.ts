@@ -11,7 +11,7 @@ export interface MemoryLimits {
   readonly windowBytes: number;
   /** How many entries a window may hold even when other queues have used up `totalEntries`. */
   readonly minWindowEntries: number;
-  /** The largest size of one read. */
+  /** The most that a queue reads back from disk at a time. */
   readonly pageBytes: number;
 }
 

@@ -172,3 +172,11 @@ test("a stream's groups are listed with their lag, reset and deleted", async () 
   await must('delete_stream_group events billing', 'reset_stream_group events audit first 0');
   expect(await rows()).toEqual(['audit\t0\t0\t3\t\t0']);
 });
+
+test('a list shows every digit of a 64-bit argument', async () => {
+  const api = await ctlStage();
+  await api.must('PUT /api/queues/%2F/jobs', '{"durable":true,"arguments":{"tenant":9007199254740993}}');
+
+  expect((await ctl('list_queues -s arguments')).lines.join()).toContain('{"tenant",9007199254740993}');
+  expect((await ctl('list_queues --formatter json arguments')).lines.join()).toContain('"long",9007199254740993]');
+});

@@ -2,7 +2,7 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { silentLogger } from '../../../src/runtime/logger.ts';
 import { startBroker } from '../../../src/server/index.ts';
-import { clientFor } from '../../support/stage.ts';
+import { clientFor, scratchFolder } from '../../support/stage.ts';
 
 async function start(logger = silentLogger) {
   const queues = ['jobs', 'log'].map((name) => ({ vhost: '/', name, durable: true }));
@@ -63,4 +63,18 @@ test('every publish that is under way at a close is confirmed or rejected', asyn
   await closed;
 
   expect([await early, await late, await outcomeOf('after')]).toEqual([{ routed: true }, 320, 320]);
+});
+
+test('publishes that are not awaited are stored by a close in the same tick', async () => {
+  const options = { port: 0, dataDir: scratchFolder(), definitions: { queues: [{ name: 'jobs' }] } };
+  const broker = await startBroker(options);
+  // Together they congest the journal.
+  const published = Array.from({ length: 40 }, () => broker.publish('', 'jobs', Buffer.alloc(2 ** 20)));
+
+  await broker.close();
+
+  expect(await Promise.all(published)).toHaveLength(40);
+  const again = await startBroker(options);
+  onTestFinished(again.close);
+  expect(await (await clientFor(again.url)).depth('jobs')).toBe(40);
 });
