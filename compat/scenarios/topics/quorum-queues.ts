@@ -195,6 +195,21 @@ export const quorumQueues = [
     client.send('q', '4');
   }),
 
+  scenario(
+    'of the consumers that wait to be active, the one with the largest prefetch is next',
+    ({ client, other }) => {
+      quorum(client, SINGLE_ACTIVE);
+      other.prefetch(1).consume('q', 'first').consume('q', 'one');
+      other.prefetch(3).consume('q', 'three').consume('q', 'three too');
+      other.prefetch(0).consume('q', 'unlimited').prefetch(2).consume('q', 'two');
+      for (const tag of ['first', 'unlimited', 'three', 'three too', 'two']) {
+        other.cancel(tag);
+        client.send('q', `after ${tag}`);
+        other.ack(0, { multiple: true });
+      }
+    },
+  ),
+
   scenario('a single-active quorum queue refuses get', ({ client }) => {
     client.quorumQueue('q', SINGLE_ACTIVE).get('q');
   }),

@@ -8,6 +8,7 @@ export interface Consumer {
   readonly priority: number;
   readonly exclusive: boolean;
   readonly noAck: boolean;
+  readonly prefetch: number;
   readonly unacked: number;
   /** Maintained by the queue. A new consumer starts as `blocked`. */
   state: 'eligible' | 'blocked' | 'removed';
@@ -23,6 +24,8 @@ export interface SchedulingRules {
   readonly blocksWhenFull: boolean;
   /** Whether a higher priority displaces the single active consumer, once that consumer has nothing unacknowledged. */
   readonly preemptsActive: boolean;
+  /** Whether, within a priority, the waiting consumer with the largest prefetch becomes active, rather than the oldest. */
+  readonly electsLargestPrefetch: boolean;
 }
 
 interface PriorityGroup {
@@ -113,9 +116,14 @@ export class Consumers {
 
   private elect(): void {
     let best = this.active;
-    for (const consumer of this.all) if (!best || consumer.priority > best.priority) best = consumer;
+    for (const consumer of this.all) if (!best || this.outranks(consumer, best)) best = consumer;
     if (!this.active || (this.rules.preemptsActive && this.active.unacked === 0)) this.active = best;
     this.successor = this.rules.preemptsActive && best !== this.active ? best : undefined;
+  }
+
+  private outranks(consumer: Consumer, other: Consumer): boolean {
+    if (consumer.priority !== other.priority) return consumer.priority > other.priority;
+    return this.rules.electsLargestPrefetch && other !== this.active && consumer.prefetch > other.prefetch;
   }
 
   private ensureGroup({ priority }: Consumer): PriorityGroup {

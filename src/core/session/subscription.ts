@@ -34,6 +34,7 @@ export class Subscription implements Consumer, Recipient, Waiter {
   readonly noAck: boolean;
   readonly exclusive: boolean;
   readonly priority: number;
+  readonly prefetch: number;
   readonly ordinal: number;
   readonly ackTimeoutMs: number | undefined;
   unacked = 0;
@@ -53,7 +54,7 @@ export class Subscription implements Consumer, Recipient, Waiter {
     this.priority = options.priority;
     this.ordinal = options.ordinal;
     this.ackTimeoutMs = integerOf(options.arguments.get('x-consumer-timeout'));
-    this.credit = options.prefetch;
+    this.prefetch = this.credit = options.prefetch;
     this.sharedPrefetch = queue.type.hasGlobalPrefetch ? host.sharedPrefetch : new SharedPrefetch();
   }
 
