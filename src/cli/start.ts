@@ -6,6 +6,7 @@ import { errorText } from '../runtime/startup-error.ts';
 import { type Launched, launch } from '../server/launch.ts';
 import { type Configuration, type Flags, loadConfiguration } from './config/configuration.ts';
 import { removeNodeFile, writeNodeFile } from './ctl/node-file.ts';
+import { LogOutput } from './log-output.ts';
 import { createLogger } from './logging.ts';
 import type { Signals } from './signals.ts';
 import { tuneV8 } from './tuning.ts';
@@ -13,7 +14,8 @@ import { tuneV8 } from './tuning.ts';
 export async function start(flags: Flags, signals: Signals): Promise<void> {
   const configuration = await loadConfiguration(flags, process.env);
   const { options, logLevel, notes } = configuration;
-  const logger = await createLogger(logLevel);
+  const output = new LogOutput();
+  const logger = await createLogger(logLevel, output);
   for (const note of notes) logger.warn({ note }, 'Configuration read, with a note');
   const dataDir = await prepareDataDir(configuration, logger);
   const token = randomBytes(32).toString('base64url');
@@ -42,6 +44,7 @@ export async function start(flags: Flags, signals: Signals): Promise<void> {
     logger.error({ cause: errorText(error) }, 'Stopped, but the last changes could not be stored');
     process.exitCode = 1;
   }
+  output.exitSoon();
 }
 
 async function prepareDataDir(
