@@ -1,54 +1,86 @@
 import { preconditionFailed } from '../../message/errors.ts';
-import { type Field, type FieldTable, showField, TYPE_NAMES } from '../../message/field.ts';
+import { type Field, showField, TYPE_NAMES } from '../../message/field.ts';
 import { fingerprint } from '../../message/fingerprint.ts';
 import { decodeText } from '../../message/text.ts';
 import type { Routable, Route, Router } from './router.ts';
 
 const MODES = ['all', 'any', 'all-with-x', 'any-with-x'];
 
-interface Pattern {
+/** An undefined value only requires the header to be present. */
+type Condition = [name: string, value: string | undefined];
+
+interface Pattern<Target> {
+  readonly target: Target;
+  /** Matches are reported in the order in which the bindings were made. */
+  readonly ordinal: number;
   readonly needsAll: boolean;
-  /** An undefined value only requires the header to be present. */
-  readonly wanted: [name: string, value: string | undefined][];
+  readonly conditions: Condition[];
+  /** The index keys that it is listed under. */
+  readonly keys: string[];
 }
 
+/** The key of the patterns that match every message. */
+const ALWAYS = '';
+const keyOf = ([name, value = '']: Condition): string => `${name.length}:${name}${value}`;
+
+/**
+ * Tests only the bindings that share a header with the message. A binding that needs any of its conditions is indexed
+ * under each. One that needs all is indexed under the one that the fewest others have.
+ */
 export class HeadersRouter<Target> implements Router<Target> {
-  private readonly patterns = new Map<Route<Target>, Pattern>();
+  private readonly patterns = new Map<Route<Target>, Pattern<Target>>();
+  private readonly index = new Map<string, Set<Pattern<Target>>>();
+  private added = 0;
 
   check(binding: Pick<Route<Target>, 'arguments'>): void {
     modeOf(binding.arguments.get('x-match'));
   }
 
   add(route: Route<Target>): void {
-    this.patterns.set(route, compile(route.arguments));
+    const mode = modeOf(route.arguments.get('x-match'));
+    const needsAll = mode.startsWith('all');
+    const conditions = [...route.arguments]
+      .filter(([name]) => isCondition(name, mode))
+      .map(([name, value]): Condition => [name, value.type === 'V' ? undefined : comparable(value)]);
+    const keys = needsAll ? [this.rarest(conditions.map(keyOf))] : conditions.map(keyOf);
+    const pattern = { target: route.target, ordinal: this.added++, needsAll, conditions, keys };
+    this.patterns.set(route, pattern);
+    for (const key of keys) this.index.set(key, (this.index.get(key) ?? new Set()).add(pattern));
   }
 
   remove(route: Route<Target>): void {
+    const pattern = this.patterns.get(route) as Pattern<Target>;
     this.patterns.delete(route);
-  }
-
-  route({ headers }: Routable, into: Target[]): void {
-    const values = new Map<string, string>();
-    const isMet = ([name, wanted]: Pattern['wanted'][number]): boolean => {
-      const header = headers.get(name);
-      if (!header || wanted === undefined) return header !== undefined;
-      if (!values.has(name)) values.set(name, comparable(header));
-      return values.get(name) === wanted;
-    };
-    for (const [{ target }, { needsAll, wanted }] of this.patterns) {
-      if (needsAll ? wanted.every(isMet) : wanted.some(isMet)) into.push(target);
+    for (const key of pattern.keys) {
+      const listed = this.index.get(key);
+      listed?.delete(pattern);
+      if (listed?.size === 0) this.index.delete(key);
     }
   }
-}
 
-function compile(bindingArguments: FieldTable): Pattern {
-  const mode = modeOf(bindingArguments.get('x-match'));
-  return {
-    needsAll: mode.startsWith('all'),
-    wanted: [...bindingArguments]
-      .filter(([name]) => isCondition(name, mode))
-      .map(([name, value]) => [name, value.type === 'V' ? undefined : comparable(value)]),
-  };
+  route(routable: Routable, into: Target[]): void {
+    const values = new Map([...routable.headers].map(([name, header]) => [name, comparable(header)]));
+    const isMet = ([name, wanted]: Condition): boolean =>
+      wanted === undefined ? values.has(name) : values.get(name) === wanted;
+    const matches: Pattern<Target>[] = [];
+    const tryAll = (key: string): void => {
+      for (const pattern of this.index.get(key) ?? []) {
+        routable.tests++;
+        if (!pattern.needsAll || pattern.conditions.every(isMet)) matches.push(pattern);
+      }
+    };
+    tryAll(ALWAYS);
+    for (const [name, value] of values) {
+      tryAll(keyOf([name, value]));
+      tryAll(keyOf([name, undefined]));
+    }
+    for (const { target } of matches.sort((a, b) => a.ordinal - b.ordinal)) into.push(target);
+  }
+
+  private rarest(keys: string[]): string {
+    const countOf = (key: string): number => this.index.get(key)?.size ?? 0;
+    return keys.reduce((rarest, key) => (countOf(key) < countOf(rarest) ? key : rarest), keys[0] ?? ALWAYS);
+  }
 }
 
 /** Whether a binding's argument is compared with the headers. */

@@ -20,6 +20,8 @@ export interface Router<Target> {
 /** A message that is being routed. Its headers are decoded at most once, and only if a router needs them. */
 export class Routable {
   readonly keys: readonly string[];
+  /** How many bindings were tested. A router whose work can exceed its matches adds to this. */
+  tests = 0;
   private decodedHeaders: FieldTable | undefined = undefined;
 
   constructor(readonly message: Message) {

@@ -24,6 +24,8 @@ export class TopicRouter<Target> implements Router<Target> {
   private readonly root = new TrieNode<Target>('', undefined);
   private readonly cache = new Map<string, Target[]>();
   private cached = 0;
+  /** How many nodes the current routing has visited. */
+  private visited = 0;
 
   add(route: Route<Target>): void {
     let node = this.root;
@@ -45,9 +47,12 @@ export class TopicRouter<Target> implements Router<Target> {
     this.clearCache();
   }
 
-  route({ keys }: Routable, into: Target[]): void {
-    for (const target of keys.length === 1 ? this.targetsOf(keys[0] as string) : this.targetsOfAny(keys))
-      into.push(target);
+  route(routable: Routable, into: Target[]): void {
+    const { keys } = routable;
+    const targets = keys.length === 1 ? this.targetsOf(keys[0] as string) : this.targetsOfAny(keys);
+    for (const target of targets) into.push(target);
+    routable.tests += this.visited;
+    this.visited = 0;
   }
 
   private targetsOf(key: string): Target[] {
@@ -71,6 +76,7 @@ export class TopicRouter<Target> implements Router<Target> {
         reach(next, node.children.get(word));
         reach(next, node.children.get('*'));
       }
+      this.visited += reached.size;
       reached = next;
     }
     const targets = new Set<Target>();
