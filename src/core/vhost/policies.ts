@@ -18,31 +18,63 @@ export type PolicyLevel = (typeof POLICY_LEVELS)[number];
 
 type Compiled = Policy & { readonly matcher: Pattern };
 
+const byRank = (a: Policy, b: Policy): number => b.priority - a.priority || (a.name < b.name ? -1 : 1);
+
+/** The policies of one level, grouped by the text that a name must start with, so that a name is tried against few. */
+class PolicyIndex {
+  /** Highest priority first, here and in each group. */
+  readonly all: Compiled[];
+  private readonly byPrefix = new Map<string, Compiled[]>();
+  private readonly prefixLengths = new Set<number>();
+
+  constructor(policies: Iterable<Compiled>) {
+    this.all = [...policies].sort(byRank);
+    for (const policy of this.all) {
+      const { prefix } = policy.matcher;
+      if (!this.byPrefix.get(prefix)?.push(policy)) this.byPrefix.set(prefix, [policy]);
+      this.prefixLengths.add(prefix.length);
+    }
+  }
+
+  bestFor(name: string, fits: (policy: Policy) => boolean): Policy | undefined {
+    let best: Policy | undefined;
+    for (const length of this.prefixLengths) {
+      const found = this.byPrefix
+        .get(name.slice(0, length))
+        ?.find((policy) => policy.matcher.matches(name) && fits(policy));
+      if (found && (!best || byRank(found, best) < 0)) best = found;
+    }
+    return best;
+  }
+}
+
 /** A vhost's policies. At each level, only the matching policy with the highest priority applies. */
 export class Policies {
   /** Rises with each change. */
   revision = 0;
-  /** Highest priority first. */
-  private readonly levels: Record<PolicyLevel, Compiled[]> = { user: [], operator: [] };
+  private readonly levels: Record<PolicyLevel, Map<string, Compiled>> = { user: new Map(), operator: new Map() };
+  /** Each is built at its first use after a change. */
+  private readonly indexes = new Map<PolicyLevel, PolicyIndex>();
 
+  /** Highest priority first. */
   list(level: PolicyLevel): readonly Policy[] {
-    return this.levels[level];
+    return this.indexOf(level).all;
   }
 
   find(level: PolicyLevel, name: string): Policy | undefined {
-    return this.levels[level].find((policy) => policy.name === name);
+    return this.levels[level].get(name);
   }
 
   set(level: PolicyLevel, policy: Policy): void {
     const compiled = { ...policy, matcher: new Pattern(policy.pattern) };
     this.delete(level, policy.name);
-    this.levels[level].push(compiled);
-    this.levels[level].sort((a, b) => b.priority - a.priority || (a.name < b.name ? -1 : 1));
+    this.levels[level].set(policy.name, compiled);
   }
 
   delete(level: PolicyLevel, name: string): void {
     this.revision++;
-    this.levels[level] = this.levels[level].filter((policy) => policy.name !== name);
+    this.levels[level].delete(name);
+    this.indexes.delete(level);
   }
 
   forQueue(name: string, type: QueueType): AppliedPolicy {
@@ -59,10 +91,14 @@ export class Policies {
     return this.choose(name, ({ applyTo }) => applyTo === 'all' || applyTo === 'exchanges');
   }
 
+  private indexOf(level: PolicyLevel): PolicyIndex {
+    const index = this.indexes.get(level) ?? new PolicyIndex(this.levels[level].values());
+    this.indexes.set(level, index);
+    return index;
+  }
+
   private choose(name: string, fits: (policy: Policy) => boolean): AppliedPolicy {
-    const [user, operator] = [this.levels.user, this.levels.operator].map((policies) =>
-      policies.find((policy) => fits(policy) && policy.matcher.matches(name)),
-    );
+    const [user, operator] = POLICY_LEVELS.map((level) => this.indexOf(level).bestFor(name, fits));
     if (!user && !operator) return NO_POLICY;
     const definition = mergeDefinitions(user?.definition ?? {}, operator?.definition ?? {});
     return { name: user?.name, operatorName: operator?.name, definition };
