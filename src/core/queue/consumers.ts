@@ -1,4 +1,5 @@
 import Denque from 'denque';
+import TinyQueue from 'tinyqueue';
 import type { Message } from '../../message/message.ts';
 import type { Entry } from '../../storage/queues/entry.ts';
 
@@ -30,7 +31,14 @@ export interface SchedulingRules {
 
 interface PriorityGroup {
   readonly priority: number;
-  readonly rotation: Denque<Consumer>;
+  /** A removed consumer stays here until its turn comes, or until most are removed. */
+  rotation: Denque<Consumer>;
+  removedCount: number;
+}
+
+interface Candidate {
+  readonly consumer: Consumer;
+  readonly arrival: number;
 }
 
 /** Picks the next consumer: round robin within a priority, and a lower priority only while all higher ones are full. */
@@ -42,6 +50,9 @@ export class Consumers {
   private groups: PriorityGroup[] = [];
   private eligibleCount = 0;
   private successor: Consumer | undefined = undefined;
+  /** Only for a single active consumer: all consumers, best first, and some that are removed. */
+  private candidates: TinyQueue<Candidate> | undefined = undefined;
+  private arrivals = 0;
 
   constructor(
     private readonly singleActive: boolean,
@@ -55,21 +66,22 @@ export class Consumers {
 
   add(consumer: Consumer): void {
     this.all.add(consumer);
-    if (this.singleActive) this.elect();
+    if (this.singleActive) {
+      this.candidates ??= this.candidatesOf([]);
+      this.candidates.push({ consumer, arrival: this.arrivals++ });
+      this.elect(this.candidates);
+    }
     this.unblock(consumer);
   }
 
   remove(consumer: Consumer): void {
     this.all.delete(consumer);
-    if (consumer.state === 'eligible') {
-      const { rotation } = this.ensureGroup(consumer);
-      rotation.removeOne(rotation.toArray().indexOf(consumer));
-      this.block(consumer);
-    }
+    const wasEligible = consumer.state === 'eligible';
     consumer.state = 'removed';
-    this.groups = this.groups.filter(({ rotation }) => !rotation.isEmpty());
+    if (wasEligible) this.eligibleCount--;
+    this.compact(this.ensureGroup(consumer), Number(wasEligible));
     if (consumer === this.active) this.active = undefined;
-    if (this.singleActive) this.elect();
+    if (this.candidates) this.elect(this.candidates);
   }
 
   unblock(consumer: Consumer): void {
@@ -84,6 +96,7 @@ export class Consumers {
     if (this.singleActive) return this.nextActive();
     for (const { rotation } of this.groups) {
       for (let consumer = rotation.shift(); consumer; consumer = rotation.shift()) {
+        if (consumer.state === 'removed') continue;
         if (consumer.tryReserve()) {
           rotation.push(consumer);
           return consumer;
@@ -114,21 +127,37 @@ export class Consumers {
     return this.active?.tryReserve() ? this.active : undefined;
   }
 
-  private elect(): void {
-    let best = this.active;
-    for (const consumer of this.all) if (!best || this.outranks(consumer, best)) best = consumer;
+  private elect(candidates: TinyQueue<Candidate>): void {
+    const isPresent = (candidate: Candidate): boolean => this.all.has(candidate.consumer);
+    while (candidates.length > 0 && !isPresent(candidates.peek() as Candidate)) candidates.pop();
+    if (candidates.length > 2 * this.all.size) this.candidates = this.candidatesOf(candidates.data.filter(isPresent));
+    const first = candidates.peek()?.consumer;
+    const best = first && this.active && first.priority <= this.active.priority ? this.active : first;
     if (!this.active || (this.rules.preemptsActive && this.active.unacked === 0)) this.active = best;
     this.successor = this.rules.preemptsActive && best !== this.active ? best : undefined;
   }
 
-  private outranks(consumer: Consumer, other: Consumer): boolean {
-    if (consumer.priority !== other.priority) return consumer.priority > other.priority;
-    return this.rules.electsLargestPrefetch && other !== this.active && consumer.prefetch > other.prefetch;
+  private candidatesOf(candidates: Candidate[]): TinyQueue<Candidate> {
+    const byPrefetch = (a: Consumer, b: Consumer): number =>
+      this.rules.electsLargestPrefetch ? b.prefetch - a.prefetch : 0;
+    return new TinyQueue(
+      candidates,
+      (a, b) =>
+        b.consumer.priority - a.consumer.priority || byPrefetch(a.consumer, b.consumer) || a.arrival - b.arrival,
+    );
+  }
+
+  private compact(group: PriorityGroup, newlyRemoved: number): void {
+    group.removedCount += newlyRemoved;
+    if (2 * group.removedCount < group.rotation.length) return;
+    group.rotation = new Denque(group.rotation.toArray().filter(({ state }) => state !== 'removed'));
+    group.removedCount = 0;
+    if (group.rotation.isEmpty()) this.groups = this.groups.filter((other) => other !== group);
   }
 
   private ensureGroup({ priority }: Consumer): PriorityGroup {
     for (const group of this.groups) if (group.priority === priority) return group;
-    const group = { priority, rotation: new Denque<Consumer>() };
+    const group = { priority, rotation: new Denque<Consumer>(), removedCount: 0 };
     this.groups = [...this.groups, group].sort((a, b) => b.priority - a.priority);
     return group;
   }
