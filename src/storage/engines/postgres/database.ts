@@ -1,15 +1,22 @@
+import type { Socket } from 'node:net';
 import pg from 'pg';
+import { clearTimeout, setTimeout } from '../../../runtime/real-time.ts';
+import { Semaphore } from '../../../runtime/semaphore.ts';
 import { errorText } from '../../../runtime/startup-error.ts';
 import type { Location } from './location.ts';
 
 const CONNECT_TIMEOUT_MS = 2000;
-/** Enforced by the client too, because `statement_timeout` does not cover a commit's wait for the standby. */
+/** The client enforces this, because `statement_timeout` does not cover a commit's wait for the standby. */
 const STATEMENT_TIMEOUT_MS = 4000;
+/** A statement gets a second more for each MiB that it sends or receives. */
+const MIN_BYTES_PER_MS = 1024;
+/** The server's own limit only ends what its client has given up. */
+const ABANDONED_TIMEOUT_MS = 600_000;
 
 const SESSION = `
   SET client_min_messages = warning;  -- The only sign of a cancelled commit is a warning.
   SET default_transaction_isolation = 'read committed';
-  SET statement_timeout = ${STATEMENT_TIMEOUT_MS};
+  SET statement_timeout = ${ABANDONED_TIMEOUT_MS};
   SET lock_timeout = 2000;  -- So that few sessions pile up behind a commit that waits for an absent standby.
   SET tcp_keepalives_idle = 5; SET tcp_keepalives_interval = 1; SET tcp_keepalives_count = 5;
   SET jit = off;
@@ -32,21 +39,23 @@ export interface Statement {
 /** Runs statements on whichever listed server is the primary. Each autocommits, so no lock spans a round trip. */
 export class Database {
   private readonly pools: pg.Pool[];
+  /** Statements wait here and not in a pool, where a long wait would look like a server that does not answer. */
+  private readonly connections: Semaphore;
 
   constructor(
     readonly location: Location,
     maxConnections: number,
     private readonly choice = { server: 0 },
   ) {
+    this.connections = new Semaphore(maxConnections);
     this.pools = location.urls.map((connectionString) => {
       const pool = new pg.Pool({
         connectionString,
         max: maxConnections,
         fallback_application_name: 'leveret',
         connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
-        query_timeout: STATEMENT_TIMEOUT_MS,
         // Without a listener, a broken connection's error would end the process. The running statement still fails.
-        onConnect: (client) => client.on('error', () => {}).query(SESSION),
+        onConnect: (client) => inTime(client, () => client.on('error', () => {}).query(SESSION)),
       });
       return pool.on('error', () => {});
     });
@@ -58,13 +67,21 @@ export class Database {
   }
 
   /** Resolves only after a clean commit. After a rejection the statement may have taken effect, or may still do so. */
-  async run<Row extends object>(statement: Statement, values: unknown[] = []): Promise<Row[]> {
+  run<Row extends object>(statement: Statement, values: unknown[] = []): Promise<Row[]> {
+    return this.connections.run(1, () => this.runNow<Row>(statement, values));
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.pools.filter((pool) => !pool.ending).map((pool) => pool.end()));
+  }
+
+  private async runNow<Row extends object>(statement: Statement, values: unknown[]): Promise<Row[]> {
     const { client, server } = await this.connect();
     const warnings: unknown[] = [];
     const onNotice = ({ message }: { message: string | undefined }): void => void warnings.push(message);
     client.on('notice', onNotice);
     try {
-      const { rows } = await client.query<Row>({ ...statement, values });
+      const { rows } = await inTime(client, () => client.query<Row>({ ...statement, values }));
       if (warnings.length > 0) throw new Error(`PostgreSQL warned: ${warnings.join('; ')}`);
       client.off('notice', onNotice).release();
       return rows;
@@ -76,10 +93,6 @@ export class Database {
       if (isSuspect) this.choice.server = (server + 1) % this.pools.length;
       throw error;
     }
-  }
-
-  async close(): Promise<void> {
-    await Promise.all(this.pools.filter((pool) => !pool.ending).map((pool) => pool.end()));
   }
 
   private async connect(): Promise<{ client: pg.PoolClient; server: number }> {
@@ -98,4 +111,22 @@ export class Database {
     }
     throw new Error(causes.join('; '));
   }
+}
+
+/** Rejects if the query takes longer than its size explains. */
+function inTime<Result>(client: pg.ClientBase, query: () => Promise<Result>): Promise<Result> {
+  const socket = (client as pg.Client).connection.stream as Socket;
+  const movedBytes = (): number => socket.bytesRead + socket.bytesWritten;
+  let creditedBytes = movedBytes();
+  let timer: NodeJS.Timeout;
+  return new Promise<Result>((resolve, reject) => {
+    const check = (): void => {
+      const extraMs = Math.floor((movedBytes() - creditedBytes) / MIN_BYTES_PER_MS);
+      creditedBytes = movedBytes();
+      if (extraMs > 0) timer = setTimeout(check, extraMs);
+      else reject(new Error('PostgreSQL does not answer in time'));
+    };
+    timer = setTimeout(check, STATEMENT_TIMEOUT_MS);
+    query().then(resolve, reject);
+  }).finally(() => clearTimeout(timer));
 }
