@@ -13,18 +13,34 @@ export const CLI = fileURLToPath(new URL('../dist/cli/main.js', import.meta.url)
 const TIMEOUT_MS = 120_000;
 const ERROR_LEVEL = /"level":(50|"error")/;
 
+export interface LeveretOptions {
+  /** Where its data folder is made. */
+  readonly parentDir?: string;
+  /** A PostgreSQL URL, to store there. */
+  readonly store?: string;
+  readonly maxOpenFiles?: number;
+}
+
 export class Leveret {
   url = '';
+  httpUrl = '';
+  /** The messages of the lines that it has logged as errors. */
+  readonly errors: string[] = [];
   /** When the running process was spawned, by `performance.now()`. */
   spawnedAtMs = 0;
   private child: ChildProcess | undefined;
-  private readonly dataDir = mkdtempSync(join(tmpdir(), 'leveret-bench-'));
+  private readonly dataDir: string;
   private readonly cancelExitHook = onExit(() => this.discard());
 
-  private constructor(private readonly nodeArgs: string[]) {}
+  private constructor(
+    private readonly nodeArgs: string[],
+    private readonly options: LeveretOptions,
+  ) {
+    this.dataDir = mkdtempSync(join(options.parentDir ?? tmpdir(), 'leveret-bench-'));
+  }
 
-  static async start(nodeArgs: string[] = []): Promise<Leveret> {
-    const leveret = new Leveret(nodeArgs);
+  static async start(nodeArgs: string[] = [], options: LeveretOptions = {}): Promise<Leveret> {
+    const leveret = new Leveret(nodeArgs, options);
     await leveret.spawn();
     return leveret;
   }
@@ -40,9 +56,21 @@ export class Leveret {
       .reduce((sum, size) => sum + size, 0);
   }
 
-  async restart(): Promise<void> {
+  async restart(whileStopped?: () => unknown): Promise<void> {
     await this.shutDown();
+    await whileStopped?.();
     await this.spawn();
+  }
+
+  async killAndRestart(): Promise<void> {
+    if (this.child?.kill('SIGKILL')) await once(this.child, 'exit');
+    await this.spawn();
+  }
+
+  /** Stops reading its standard output, or reads it again. */
+  setLogBlocked(isBlocked: boolean): void {
+    if (isBlocked) this.child?.stdout?.pause();
+    else this.child?.stdout?.resume();
   }
 
   /** Shuts down gracefully, so that Node writes any CPU profile. */
@@ -56,9 +84,14 @@ export class Leveret {
   }
 
   private async spawn(): Promise<void> {
-    const flags = ['--host', '127.0.0.1', '--port', '0', '--http-port', '0', '--data-dir', this.dataDir];
+    const { store, maxOpenFiles } = this.options;
+    const where = store ? ['--store', store, '--advertise', '127.0.0.1:0'] : ['--data-dir', this.dataDir];
+    const flags = ['--host', '127.0.0.1', '--port', '0', '--http-port', '0', ...where];
+    const limiter = maxOpenFiles ? ['prlimit', `--nofile=${maxOpenFiles}`] : [];
+    const [program, ...args] = [...limiter, process.execPath, ...this.nodeArgs, CLI, 'start', ...flags];
+    this.url = '';
     this.spawnedAtMs = performance.now();
-    const child = spawn(process.execPath, [...this.nodeArgs, CLI, 'start', ...flags], {
+    const child = spawn(program as string, args, {
       stdio: ['ignore', 'pipe', 'inherit'],
       env: { ...process.env, LEVERET_RUN_DIR: this.dataDir },
     });
@@ -67,9 +100,13 @@ export class Leveret {
       setTimeout(() => reject(new Error(`Leveret did not start in ${TIMEOUT_MS / 1000} s`)), TIMEOUT_MS).unref();
       child.on('error', reject).on('exit', () => reject(new Error('Leveret stopped while starting')));
       createInterface(child.stdout).on('line', (line) => {
-        if (line.includes('"Leveret is ready')) resolve(new URL(JSON.parse(line).url));
+        if (line.includes('"Leveret is ready')) {
+          this.httpUrl = new URL(JSON.parse(line).health).origin;
+          resolve(new URL(JSON.parse(line).url));
+        }
+        if (ERROR_LEVEL.test(line)) this.errors.push(JSON.parse(line).msg);
         // A line that is not JSON comes from a Node flag such as --trace-gc.
-        else if (!line.startsWith('{') || ERROR_LEVEL.test(line)) console.error(line);
+        if (!line.startsWith('{') || ERROR_LEVEL.test(line)) console.error(line);
       });
     });
     url.username = url.password = 'guest';

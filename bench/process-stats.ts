@@ -37,3 +37,12 @@ export async function untilQuiet(pids: number[]): Promise<void> {
     if (usedMicros() - before <= QUIET_CPU_MICROS) return;
   }
 }
+
+/** What the process has sent to the disk. */
+export function writtenMiB(pid: number): number {
+  return Number(/^write_bytes: (\d+)/m.exec(readFileSync(`/proc/${pid}/io`, 'latin1'))?.[1]) / MIB;
+}
+
+export async function untilWritesEnd(pid: number): Promise<void> {
+  for (let before = -1; before < writtenMiB(pid); await sleep(5 * QUIET_MS)) before = writtenMiB(pid);
+}
