@@ -7,7 +7,7 @@ import { REPAIR_ADVICE, StoreDamaged } from '../storage/damage.ts';
 import type { Engine } from '../storage/engine.ts';
 import { isPostgresUrl } from '../storage/engines/postgres/location.ts';
 import { ALL_KEYS } from '../storage/format/keys.ts';
-import { DEFAULT_MEMORY_LIMITS } from '../storage/journal/memory-budget.ts';
+import { DEFAULT_MEMORY_LIMITS } from '../storage/journal/memory-limits.ts';
 import { copyStore } from '../storage/maintenance/copy.ts';
 import { Store } from '../storage/store.ts';
 

@@ -10,6 +10,7 @@ import { BrokerError, type ErrorKind } from '../message/errors.ts';
 import { exactJsonOf } from '../message/exact-json.ts';
 import { InvalidInput } from '../runtime/invalid-input.ts';
 import { errorText } from '../runtime/startup-error.ts';
+import { mapInTurns } from '../runtime/turns.ts';
 import { ApiRequest, type Environment, type Route } from './api-request.ts';
 import { acrossCluster, checkOwnership } from './cluster/forwarding.ts';
 import { userNamedIn } from './cluster/nodes.ts';
@@ -31,6 +32,8 @@ const HTTP_ERRORS: Partial<Record<ErrorKind, (reason: string) => HttpError>> = {
   CONNECTION_FORCED: unavailable,
 };
 
+const MAX_SMALL_BODY_BYTES = 1024 * 1024;
+
 export type App = Hono<Environment>;
 
 /** The HTTP port serves everything, and the metrics port only the metrics. */
@@ -51,7 +54,7 @@ function serveNodes(root: App, context: ManagementContext): void {
       const identify = (): User => withRank(userNamedIn(incoming, context.broker), route);
       const request = new ApiRequest(context, identify, hono, await buffer(incoming), true);
       checkOwnership(request, route);
-      const response = respond(request, await execute(request, route));
+      const response = await respond(request, await execute(request, route));
       if (request.receiptId) response.headers.set(RECEIPT_HEADER, request.receiptId);
       return response;
     });
@@ -102,8 +105,8 @@ function serveMetrics(app: App, context: ManagementContext, protocol: 'http' | '
   app.get('/metrics/:detail{per-object}?', async (hono) => {
     const perObject = hono.req.param('detail') !== undefined || context.settings.metricsPerObject;
     await checkMetricsAccess(context, hono.env.incoming, protocol, perObject);
-    const registry = await (await import('./metrics.ts')).metricsOf(context, perObject);
-    return hono.body(await registry.metrics(), 200, { 'content-type': registry.contentType });
+    const { metricsText, CONTENT_TYPE } = await import('./metrics.ts');
+    return hono.body(await metricsText(context, perObject), 200, { 'content-type': CONTENT_TYPE });
   });
 }
 
@@ -137,7 +140,7 @@ async function answer(context: ManagementContext, route: Route, hono: Context<En
   const identify = (): User => withRank(currentUser(), route);
   // This refuses a user without the right tag before the body is read.
   identify();
-  const limits = { length: incoming.headers['content-length'] ?? null, limit: context.settings.maxBodyBytes };
+  const limits = { length: incoming.headers['content-length'] ?? null, limit: maxBodyBytesOf(route, context) };
   const bytes = await getRawBody(incoming, limits).catch((error) => {
     if (error.status !== 413) throw badRequest(errorText(error));
     throw new HttpError(413, 'payload_too_large', `The body is larger than ${limits.limit} bytes`, {
@@ -147,6 +150,13 @@ async function answer(context: ManagementContext, route: Route, hono: Context<En
   const request = new ApiRequest(context, identify, hono, bytes);
   const here = (): Promise<unknown> => execute(request, route);
   return respond(request, await (context.cluster ? acrossCluster(context.cluster, request, route, here) : here()));
+}
+
+/** Parsed JSON takes many times its size, so only the routes that need large bodies get them. */
+function maxBodyBytesOf([, path]: Route, { settings }: ManagementContext): number {
+  return /^\/definitions|\/publish$/.test(path)
+    ? settings.maxBodyBytes
+    : Math.min(settings.maxBodyBytes, MAX_SMALL_BODY_BYTES);
 }
 
 function withRank(user: User, [, , rank]: Route): User {
@@ -171,13 +181,16 @@ async function execute(request: ApiRequest, route: Route): Promise<unknown> {
   return result;
 }
 
-function respond(request: ApiRequest, result: unknown): Response {
+async function respond(request: ApiRequest, result: unknown): Promise<Response> {
   const { hono } = request;
   if (result instanceof Response) return result;
   if (result === undefined) return hono.body(null, 204);
   const isGet = hono.req.method === 'GET' || hono.req.method === 'HEAD';
   const isOneThing = isGet && !Array.isArray(result) && request.query('page') === undefined;
-  const json = jsonTextOf(isOneThing ? withColumns(request, result as object) : result);
+  const shown = isOneThing ? withColumns(request, result as object) : result;
+  const json = Array.isArray(shown)
+    ? `[${(await mapInTurns(request.broker.clocks.turn, shown, jsonTextOf)).join(',')}]`
+    : jsonTextOf(shown);
   return hono.body(json, 200, { 'content-type': 'application/json' });
 }
 

@@ -2,6 +2,7 @@ import type { Cluster } from '../cluster/cluster.ts';
 import type { Broker } from '../core/broker/broker.ts';
 import type { Faults } from '../core/broker/faults.ts';
 import type { AmqpServer } from '../protocols/amqp091/amqp-server.ts';
+import type { Semaphore } from '../runtime/semaphore.ts';
 import type { TlsSettings } from '../runtime/tls.ts';
 import type { Receipts } from './cluster/receipts.ts';
 import type { Rates } from './rates.ts';
@@ -42,6 +43,8 @@ export interface ManagementContext {
   readonly testControls?: DevControls | undefined;
   readonly receipts: Receipts;
   readonly rates: Rates;
+  /** Each list reserves its number of rows here while it is made, because long ones take much memory. */
+  readonly listings: Semaphore;
   /** When the HTTP server started, by the monotonic clock. */
   readonly startedAtMs: number;
 }

@@ -1,9 +1,12 @@
 import { IncomingMessage, type RequestListener, type Server, type ServerResponse } from 'node:http';
 import { clearTimeout, setTimeout } from '../runtime/real-time.ts';
+import { Semaphore } from '../runtime/semaphore.ts';
 import { errorText } from '../runtime/startup-error.ts';
 import { Receipts } from './cluster/receipts.ts';
 import type { Audience, ManagementContext } from './context.ts';
 import { Rates } from './rates.ts';
+
+const MAX_ROWS_AT_ONCE = 15_000;
 
 /**
  * Ignores upgrades other than WebSocket. Node 20 would divert them all, and Java's client offers h2c with every
@@ -33,11 +36,12 @@ export class HttpServer {
   private readonly unanswered = new Set<ServerResponse>();
   private isClosing = false;
 
-  constructor(parts: Omit<ManagementContext, 'rates' | 'receipts' | 'startedAtMs'>) {
+  constructor(parts: Omit<ManagementContext, 'rates' | 'receipts' | 'listings' | 'startedAtMs'>) {
     const { broker, settings } = parts;
     const rates = new Rates(broker, settings.sampleIntervalMs);
     const { monotonic } = broker.clocks;
-    this.context = { ...parts, rates, receipts: new Receipts(monotonic), startedAtMs: monotonic.nowMs() };
+    const [receipts, listings] = [new Receipts(monotonic), new Semaphore(MAX_ROWS_AT_ONCE)];
+    this.context = { ...parts, rates, receipts, listings, startedAtMs: monotonic.nowMs() };
   }
 
   serve<Made extends Server>(server: Made, audience: Audience, refusesWebSocket = false): Made {

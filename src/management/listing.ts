@@ -21,7 +21,11 @@ export function rowsOf(items: readonly object[]): Row[] {
   return items.map((item) => ({ ...item, view: () => item }));
 }
 
-export async function listing(request: ApiRequest, rows: Row[]): Promise<object> {
+export function listing(request: ApiRequest, rows: Row[]): Promise<object> {
+  return request.context.listings.run(rows.length, () => listNow(request, rows));
+}
+
+async function listNow(request: ApiRequest, rows: Row[]): Promise<object> {
   const show = (row: Row): object => withColumns(request, row.view());
   if (request.query('page') === undefined)
     return mapInTurns(request.broker.clocks.turn, await sorted(request, rows), show);

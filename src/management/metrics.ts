@@ -3,6 +3,7 @@ import { Counter, Gauge, Registry } from 'prom-client';
 import { CLUSTER_ID } from '../core/broker/parameters.ts';
 import type { Queue } from '../core/queue/queue.ts';
 import type { CountName, Counter as Counts } from '../runtime/counter.ts';
+import { nextTurn } from '../runtime/real-time.ts';
 import type { ManagementContext } from './context.ts';
 import { nodeOf, VERSIONS } from './views/node.ts';
 import { sum } from './views/statistics.ts';
@@ -14,7 +15,7 @@ type Table<Measure> = Record<string, [help: string, measure: Measure]>;
 const PROTOCOL = { protocol: 'amqp091' };
 
 const OF_QUEUES: Table<(queue: Queue) => number> = {
-  queue_messages: ['Ready and unacknowledged messages', (queue) => queue.readyCount + queue.unacked.count],
+  queue_messages: ['All messages', (queue) => queue.readyCount + queue.unacked.count + queue.deadLetters.count],
   queue_messages_ready: ['Messages that wait for a consumer', (queue) => queue.readyCount],
   queue_messages_unacked: ['Messages that are delivered and not acknowledged', (queue) => queue.unacked.count],
   queue_messages_persistent: ['Messages that would outlast a restart', (queue) => queue.durable.count],
@@ -54,8 +55,23 @@ const DELIVERED: Table<CountName[]> = {
 
 const DEATHS = ['expired', 'maxlen', 'rejected', 'delivery_limit'] as const;
 
-/** Collects the current figures. With `perObject`, each queue has its own series. */
-export async function metricsOf(context: ManagementContext, perObject: boolean): Promise<Registry> {
+export const CONTENT_TYPE = Registry.PROMETHEUS_CONTENT_TYPE;
+
+/** The current figures as text. With `perObject`, each queue has its own series. */
+export function metricsText(context: ManagementContext, perObject: boolean): Promise<string> {
+  const rows = perObject ? sum(context.broker.vhosts.all, ({ queues }) => queues.size) : 0;
+  return context.listings.run(rows, async () => {
+    const registry = await metricsOf(context, perObject);
+    let text = '';
+    for (const { name } of registry.getMetricsAsArray()) {
+      text += `${await registry.getSingleMetricAsString(name)}\n\n`;
+      if (perObject) await nextTurn();
+    }
+    return text;
+  });
+}
+
+async function metricsOf(context: ManagementContext, perObject: boolean): Promise<Registry> {
   const { broker } = context;
   const node = await nodeOf(context);
   const registry = new Registry();
@@ -108,6 +124,7 @@ export async function metricsOf(context: ManagementContext, perObject: boolean):
   for (const [name, [help, measure]] of Object.entries(OF_QUEUES)) {
     const each = queues.map(({ vhost, queue }): Sample => [{ vhost: vhost.name, queue: queue.name }, measure(queue)]);
     add(name, help, perObject ? each : [[{}, sum(each, ([, value]) => value)]]);
+    if (perObject) await nextTurn();
   }
   for (const [name, [help, names]] of Object.entries(CHURN)) one(name, help, total(broker.counter, names));
   for (const [name, [help, names]] of Object.entries(PUBLISHED)) {

@@ -8,6 +8,8 @@ import { originRefusal, rebindingRefusal } from './origin-checks.ts';
 
 /** Some clients send all the frames of a publish in one WebSocket message. */
 const FRAMING_ALLOWANCE_BYTES = 1024 * 1024;
+/** A WebSocket message is kept until it is complete, so a client that has not logged in may send only this much. */
+const MAX_BYTES_BEFORE_LOGIN = 128 * 1024;
 const TURNED_OFF =
   'It is turned off, or this port is more open than the AMQP listeners. To allow it, set leveret.websocket = true';
 
@@ -35,6 +37,13 @@ export function upgrade(
     handleProtocols: (offered) => offered.has('amqp') && 'amqp',
   });
   server.handleUpgrade(request, socket, head, (webSocket) => {
-    amqp.accept(createWebSocketStream(webSocket, { allowHalfOpen: false }), peer);
+    const connection = amqp.accept(createWebSocketStream(webSocket, { allowHalfOpen: false }), peer);
+    const limit = socket.bytesRead + MAX_BYTES_BEFORE_LOGIN;
+    socket.on('data', function checkSize() {
+      if (connection?.isLoggedIn) return void socket.off('data', checkSize);
+      if (socket.bytesRead <= limit) return;
+      broker.logger.warn({ peer: peer.name, cause: 'it sent too much before logging in' }, 'Connection dropped');
+      socket.destroy();
+    });
   });
 }

@@ -28,3 +28,15 @@ export function uint16At(buffer: Buffer, at: number): number {
 export function uint32At(buffer: Buffer, at: number): number {
   return ((uint16At(buffer, at) << 16) | uint16At(buffer, at + 2)) >>> 0;
 }
+
+/** Whether the bytes are a slice of Buffer's pool, and so keep a whole slab of it in memory. */
+export function isInPool(bytes: Buffer): boolean {
+  return bytes.length < Buffer.poolSize / 2 && bytes.buffer.byteLength === Buffer.poolSize;
+}
+
+/** Returns a copy that shares its memory with nothing. */
+export function ownCopyOf(bytes: Buffer): Buffer {
+  const copy = Buffer.allocUnsafeSlow(bytes.length);
+  copyBytes(bytes, 0, bytes.length, copy, 0);
+  return copy;
+}

@@ -159,5 +159,5 @@ async function readDocuments(definitions: BrokerOptions['definitions']): Promise
 
 async function openEngine(dataDir: string | undefined): Promise<Engine> {
   if (dataDir === undefined) return new (await import('../storage/engines/memory-engine.ts')).MemoryEngine();
-  return (await import('../storage/engines/level-engine.ts')).LevelEngine.open(dataDir);
+  return (await import('../storage/engines/level-engine.ts')).LevelEngine.open(dataDir, { keepsReserve: true });
 }

@@ -8,6 +8,7 @@ import type { AmqpServer } from '../protocols/amqp091/amqp-server.ts';
 import { type Listening, listen, SOCKET_OPTIONS } from '../runtime/listening.ts';
 import { errorText } from '../runtime/startup-error.ts';
 import type { TlsSettings } from '../runtime/tls.ts';
+import { SocketLimit } from './socket-limit.ts';
 
 export interface ListenerOptions {
   readonly protocol: Protocol;
@@ -28,21 +29,28 @@ export class Listeners {
   readonly amqp: AmqpServer;
   readonly all: OpenListener[] = [];
   private readonly broker: Broker;
+  private readonly socketLimit: SocketLimit;
   private http: HttpServer | undefined;
   /** Tracked here, because a socket belongs to no connection until its TLS handshake is over. */
   private readonly secureSockets = new Set<Socket>();
 
-  constructor(private readonly parts: Omit<ManagementContext, 'listeners' | 'rates' | 'receipts' | 'startedAtMs'>) {
+  constructor(
+    private readonly parts: Omit<ManagementContext, 'listeners' | 'rates' | 'receipts' | 'listings' | 'startedAtMs'>,
+  ) {
     this.broker = parts.broker;
     this.amqp = parts.amqp;
+    this.socketLimit = new SocketLimit(parts.broker);
   }
 
   async open(listener: ListenerOptions, platform?: NodeJS.Platform): Promise<void> {
     const { protocol, host, port, tls } = listener;
     const make = await this.serverFactory(listener);
-    const listening = await listen({ host, port, protocol: LABELS[protocol], platform }, () =>
-      this.withErrorLog(make()),
-    );
+    const listening = await listen({ host, port, protocol: LABELS[protocol], platform }, () => {
+      const server = this.withErrorLog(make());
+      // A plain AMQP server asks by itself, because it replaces each socket that it accepts.
+      const isHttp = protocol !== 'amqp';
+      return isHttp || tls ? server.on('connection', (socket) => this.socketLimit.admit(socket, isHttp)) : server;
+    });
     this.all.push({ ...listening, protocol, tls });
   }
 
@@ -94,7 +102,7 @@ export class Listeners {
   private async serverFactory({ protocol, tls, refusesWebSocket }: ListenerOptions): Promise<() => Server> {
     const { amqp } = this;
     if (protocol === 'amqp') {
-      if (!tls) return () => amqp.createServer();
+      if (!tls) return () => amqp.createServer((socket) => this.socketLimit.admit(socket, false));
       const { createServer } = await import('node:tls');
       const accept = (socket: Socket): void => void amqp.accept(socket, peerOf(socket));
       return this.withTls(tls, (options) => createServer({ ...SOCKET_OPTIONS, ...options }, accept));

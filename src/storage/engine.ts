@@ -28,7 +28,7 @@ export interface Engine {
    * overlap. After a failure the changes may or may not be applied, and the next call must pass the same ones.
    */
   write(changes: Change[]): Promise<void>;
-  /** Reclaims the disk space of the deleted records in a range. */
-  compact(range: KeyRange): Promise<void>;
+  /** Reclaims the space of a range's deleted records, unless the range takes more than `maxBytes`. Returns whether it did. */
+  compact(range: KeyRange, maxBytes?: number): Promise<boolean>;
   close(): Promise<void>;
 }

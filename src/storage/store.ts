@@ -1,13 +1,15 @@
 import type { Clock } from '../runtime/clock.ts';
 import { inBackground } from '../runtime/error-boundary.ts';
 import type { Logger } from '../runtime/logger.ts';
+import { Scheduler } from '../runtime/scheduler.ts';
 import { Catalog } from './catalog/catalog.ts';
 import { FORMAT_VERSION, type Root, readRoot } from './catalog/root.ts';
 import { type StoreDamaged, StoreHealth } from './damage.ts';
 import type { Engine } from './engine.ts';
 import { deletedVhostKey, FORMAT_KEY, VhostKeys, vhostNameKey } from './format/keys.ts';
 import { Journal } from './journal/journal.ts';
-import { MemoryBudget, type MemoryLimits } from './journal/memory-budget.ts';
+import { MemoryBudget } from './journal/memory-budget.ts';
+import type { MemoryLimits } from './journal/memory-limits.ts';
 import { RecordReader } from './journal/record-reader.ts';
 import { type CheckObserver, checkRecords, checkRoot } from './maintenance/check.ts';
 import { VhostStore } from './vhost-store.ts';
@@ -25,6 +27,7 @@ export interface StoreOptions {
 export class Store {
   readonly journal: Journal;
   readonly budget: MemoryBudget;
+  readonly scheduler: Scheduler;
   readonly catalog: Catalog;
   readonly health = new StoreHealth();
   vhostIds = new Map<string, number>();
@@ -33,11 +36,17 @@ export class Store {
   private readonly recordReader: RecordReader;
 
   constructor(private readonly options: StoreOptions) {
-    this.journal = new Journal(options.engine, options.clock, options.logger);
-    this.budget = new MemoryBudget(options.memory, options.logger);
+    this.scheduler = new Scheduler(options.memory.unitsPerTurn, options.logger);
+    this.budget = new MemoryBudget(options.memory, this.scheduler);
+    this.journal = this.journalOn(options.engine);
     this.catalog = new Catalog(this.journal);
     this.recordReader = this.readerOn(options.engine);
     this.recordReader.enableRetries();
+  }
+
+  /** Whether no work waits for its turn, and no batch is being put together. */
+  get isIdle(): boolean {
+    return this.scheduler.isIdle && !this.journal.isEncoding;
   }
 
   readRoot(): Promise<Root> {
@@ -58,9 +67,10 @@ export class Store {
   openVhost(name: string, ownEngine?: Engine): VhostStore {
     const { clock, logger } = this.options;
     const engine = ownEngine ?? this.options.engine;
-    const journal = ownEngine ? new Journal(ownEngine, clock, logger) : this.journal;
+    const journal = ownEngine ? this.journalOn(ownEngine) : this.journal;
     const keys = new VhostKeys(this.vhostIds.get(name) ?? this.register(name));
-    const parts = { vhost: name, keys, journal, budget: this.budget, recordReader: this.readerOn(engine), logger };
+    const { budget, scheduler } = this;
+    const parts = { vhost: name, keys, journal, budget, scheduler, recordReader: this.readerOn(engine), logger };
     return new VhostStore(parts, engine, clock, journal !== this.journal);
   }
 
@@ -137,5 +147,9 @@ export class Store {
       writer.long(id);
     });
     return id;
+  }
+
+  private journalOn(engine: Engine): Journal {
+    return new Journal(engine, this.options.clock, this.budget, this.options.logger);
   }
 }

@@ -18,7 +18,7 @@ import { StreamLog } from './streams/stream-log.ts';
 export class VhostStore implements BatchSource {
   readonly definitions: Definitions;
   readonly journal: Journal;
-  private readonly storage: StorageContext;
+  readonly storage: StorageContext;
   private readonly bodies: BodyStore;
   private readonly sweeper: Sweeper;
   private readonly reclaimer: Reclaimer;
@@ -48,7 +48,6 @@ export class VhostStore implements BatchSource {
     const [[record], sweeps] = await Promise.all([
       recordReader.getUnchecked([keys.single('state')]),
       this.sweeper.resume(),
-      this.bodies.resume(),
     ]);
     for (const sweep of sweeps) {
       this.unsweptByOwner.set(sweep.owner, [...(this.unsweptByOwner.get(sweep.owner) ?? []), sweep]);
@@ -79,13 +78,15 @@ export class VhostStore implements BatchSource {
 
   /** Nothing may be delivered before this resolves: until then, a crash would look like a clean stop. */
   async start(): Promise<void> {
+    // An id that is given out during the flush may belong to a record that is not written yet.
+    const { nextId } = this;
     this.running = true;
     this.journal.markDirty(this);
-    await Promise.all([this.journal.flush(), this.reclaimer.resume()]);
+    await Promise.all([this.journal.flush(), this.reclaimer.resume(this.stoppedCleanly)]);
     this.unsweptByOwner.clear();
     this.storage.recordReader.enableRetries();
     inBackground(this.storage.logger, this.sweeper.run());
-    inBackground(this.storage.logger, this.bodies.collect());
+    this.bodies.resume(nextId);
   }
 
   /** Replaces `load` and `start` for a new vhost, which has nothing to read or wait for. */
@@ -105,6 +106,10 @@ export class VhostStore implements BatchSource {
   reportDanglingBinding({ source, destination }: BindingDefinition): void {
     const { vhost, recordReader } = this.storage;
     recordReader.reportDamage('the exchange or queue of a binding is missing', { vhost, source, destination });
+  }
+
+  reclaimSpace(): void {
+    this.reclaimer.reclaimNow();
   }
 
   newId(): number {
@@ -132,6 +137,7 @@ export class VhostStore implements BatchSource {
   /** Every delivery must have been settled or returned. The caller flushes the journal. */
   stop(): void {
     this.storage.recordReader.close();
+    this.bodies.cache.clear();
     if (!this.running) return;
     this.running = false;
     this.reclaimer.stop();

@@ -33,7 +33,7 @@ test('a node that stops hands its vhosts over, with what was unacknowledged mark
     ['held', true],
     ['waiting', false],
   ]);
-  expect(a.broker.store.budget).toMatchObject({ heldBytes: 0, windowEntries: 0 });
+  expect(a.broker.store.budget).toMatchObject({ heldBytes: 0, entries: { inWindows: 0, taken: 0, segments: 0 } });
 });
 
 test('a vhost that would lose something moves to a new node only when asked', async () => {
@@ -71,7 +71,7 @@ test('an owner that cannot renew stops serving before its lease ends, and confir
   await expect(client.send('jobs', 'too late')).rejects.toThrow();
 
   expect(await closed).toContain("vhost '/' is down");
-  expect(node.broker.store.budget).toMatchObject({ heldBytes: 0, windowEntries: 0 });
+  expect(node.broker.store.budget).toMatchObject({ heldBytes: 0, entries: { inWindows: 0, taken: 0, segments: 0 } });
   await node.close();
   expect(await (await (await startNode(store, 'b')).client()).drainTexts('jobs')).toEqual(['confirmed']);
 });

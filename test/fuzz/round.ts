@@ -161,7 +161,8 @@ export class Round {
   private async checkMemoryComesBack(broker: Broker, queues: Set<Queue>): Promise<void> {
     for (const queue of queues) broker.vhost('/').rules.deleteQueue(queue, { ifUnused: false, ifEmpty: false });
     await this.engine.idle();
-    const { heldBytes, windowEntries } = broker.store.budget;
+    const { heldBytes, entries } = broker.store.budget;
+    const windowEntries = entries.inWindows + entries.taken;
     if (heldBytes === 0 && windowEntries === 0) return;
     this.onFault(`with no queue left, the budget holds ${heldBytes} bytes and ${windowEntries} entries`);
   }

@@ -106,3 +106,14 @@ test.each(['the broker stops', 'its client leaves'])(
     expect(await (await (await apiStage({ dataDir })).client()).depth('q')).toBe(10);
   },
 );
+
+test('a get that removes messages is counted as a no-ack get, as in RabbitMQ', async () => {
+  const broker = await apiStage();
+  const client = await broker.client();
+  await client.assertQueue('counted');
+  await client.send('counted', 'one');
+
+  await broker.must('POST /api/queues/%2F/counted/get', { count: 1, ackmode: 'ack_requeue_false', encoding: 'auto' });
+
+  expect((await broker.get('/queues/%2F/counted')).message_stats).toMatchObject({ get: 0, get_no_ack: 1, ack: 0 });
+});

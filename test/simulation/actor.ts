@@ -39,6 +39,11 @@ export class Actor implements ChannelWire {
     this.methods = new ChannelMethods(this.session, this);
   }
 
+  /** While this is true, a new command would not take effect at once. */
+  get isBusy(): boolean {
+    return this.waitingFor !== undefined || this.session.pendingDeaths.whenDone() !== undefined;
+  }
+
   send(heard: Method, content?: Content): void {
     if (this.isOpen) this.hear(heard, content);
   }
@@ -48,20 +53,24 @@ export class Actor implements ChannelWire {
   }
 
   do<Name extends MethodName>(name: Name, fields: Fields<Name> = {}): Promise<void> | undefined {
-    const pending = this.methods.execute(method(name, fields) as Command);
-    if (pending) this.waitingFor = name;
-    return pending?.then(() => {
-      this.waitingFor = undefined;
-    });
+    return this.execute(method(name, fields) as Command);
   }
 
   publish(fields: Fields<'basic.publish'>, properties: Properties, body: Buffer): void {
     const publish = method('basic.publish', fields);
-    this.methods.execute({ ...publish, ...submissionOf(publish.exchange, publish.routingKey, properties, body) });
+    this.execute({ ...publish, ...submissionOf(publish.exchange, publish.routingKey, properties, body) });
   }
 
   close(): void {
     this.isOpen = false;
     this.session.end();
+  }
+
+  private execute(command: Command): Promise<void> | undefined {
+    const pending = this.methods.execute(command);
+    if (pending) this.waitingFor = command.name;
+    return pending?.then(() => {
+      this.waitingFor = undefined;
+    });
   }
 }

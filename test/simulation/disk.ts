@@ -59,6 +59,7 @@ export class Disk {
         };
       },
       compactRange: () => this.late(() => {}),
+      approximateSize: () => this.late(() => 0),
       open: async () => this.reopen(),
       close: async () => {
         this.isOpen = false;

@@ -5,8 +5,9 @@ import { segmentPartOf, VhostKeys } from '../../src/storage/format/keys.ts';
 import { Actor } from './actor.ts';
 import type { BrowsedMessage } from './model.ts';
 import type { Run } from './run.ts';
-import { ALL_QUEUES, MAX_DELAY_MS, QUEUES } from './topology.ts';
+import { ALL_QUEUES, MAX_DELAY_MS, QUEUES, SOMETIMES_BOUND } from './topology.ts';
 
+const MAX_RETRY_MS = 180_000;
 const DURABLE_QUEUES = ALL_QUEUES.filter((name) => !QUEUES[name]?.transient);
 
 /** The head of a queue must expire on time without client activity. Browsing does not trigger expiry. */
@@ -31,7 +32,7 @@ export async function drain(run: Run, latestMs: number, onMiscount: (text: strin
     if (method.name === 'queue.declare-ok') left = method.messageCount;
     isEmpty = method.name === 'basic.get-empty';
     // A message can expire as soon as the one before it is taken.
-    const isExact = !QUEUES[queue]?.mixedTtls && queue !== 'expiring';
+    const isExact = !QUEUES[queue]?.mixedTtls && !QUEUES[queue]?.arguments?.['x-message-ttl'];
     if (isEmpty && isExact && left !== 0) onMiscount(`${queue} counted messages that it did not have`);
     if (method.name !== 'basic.get-ok') return;
     if (isExact && method.messageCount !== --left) onMiscount(`${queue} miscounts`);
@@ -40,6 +41,11 @@ export async function drain(run: Run, latestMs: number, onMiscount: (text: strin
   for (queue of DURABLE_QUEUES) {
     if (QUEUES[queue]?.delayed) {
       wall.jump(Math.max(0, latestMs - wall.nowMs()) + MAX_DELAY_MS);
+      await clock.advance(1000, run.rest);
+    }
+    if (queue === 'dead') {
+      await actor.do('queue.bind', { queue, exchange: SOMETIMES_BOUND.source, routingKey: SOMETIMES_BOUND.routingKey });
+      wall.jump(MAX_RETRY_MS);
       await clock.advance(1000, run.rest);
     }
     await actor.do('queue.declare', { queue, passive: true });
@@ -58,6 +64,7 @@ export function checkNothingIsLeft({ broker, disk }: Run): void {
     (key) => isIn(key, 'bodies') || isIn(key, 'releases') || (isIn(key, 'messages') && segmentPartOf(key)),
   );
   assert.deepEqual(litter, [], 'records are left of messages that are gone');
-  const { heldBytes, windowEntries } = broker.store.budget;
-  assert.deepEqual([heldBytes, windowEntries], [0, 0], 'memory is still booked');
+  const { heldBytes, entries } = broker.store.budget;
+  const { inWindows, activeWindows, segments, taken } = entries;
+  assert.deepEqual([heldBytes, inWindows, activeWindows, segments, taken], [0, 0, 0, 0, 0], 'memory is still booked');
 }

@@ -10,7 +10,7 @@ export function checkInvariants(broker: Broker): void {
   for (const queue of broker.vhost('/').queues.values()) {
     if (!(queue instanceof WorkQueue)) continue;
     const { log, ready } = queue;
-    for (const priorityLog of log.priorityLogs) checkPriorityLog(priorityLog, log, queue.name);
+    for (const priorityLog of log.allLogs) checkPriorityLog(priorityLog, log, queue.name);
     for (const segment of log.segments) checkSegment(segment, queue.name);
     assert.equal(ready.detachedCount, ready.detached.length, `${queue.name} miscounts returned entries`);
     for (const entry of ready.detached) assert(entry.segment, `${queue.name} has a settled entry that is ready`);
@@ -19,7 +19,10 @@ export function checkInvariants(broker: Broker): void {
 
 function checkJournal({ open, inFlight, sources, pending }): void {
   assert(!inFlight || inFlight.number === open.number - 1, 'the batch in flight is not the one before the open one');
-  assert(pending || open.changes.length + sources.size === 0, 'a change waits, and no batch is due');
+  assert(
+    pending || open.changes.length + open.deferred.length + sources.size === 0,
+    'a change waits, and no batch is due',
+  );
 }
 
 function checkPriorityLog(priorityLog, log, queue: string): void {
@@ -49,8 +52,8 @@ function checkPriorityLog(priorityLog, log, queue: string): void {
 }
 
 function checkSegment(segment, queue: string): void {
-  const { entries, slots, live } = segment;
-  assert(live > 0 && live === entries.length, `a segment of ${queue} miscounts`);
+  const { entries, slots, firstSlot, live, unread } = segment;
+  assert((live > 0 || unread) && live === entries.length, `a segment of ${queue} miscounts`);
   for (const entry of entries)
-    assert(entry.segment === segment && slots[entry.slot] === entry, 'an entry is misplaced');
+    assert(entry.segment === segment && slots[entry.slot - firstSlot] === entry, 'an entry is misplaced');
 }

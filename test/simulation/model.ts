@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import type { Content } from '../../src/message/content.ts';
+import { headersOf } from '../../src/message/message.ts';
 import { bodyOf, identify, QUEUES } from './topology.ts';
 
 /** One message in one queue, or in the dead-letter queue by way of that one. */
@@ -129,7 +130,8 @@ export class Model {
 
   private checkOrder(copy: Copy, { queue: foundIn, content }: BrowsedMessage, lastRanks: Map<string, number>): void {
     const { delayed, levelOf } = QUEUES[copy.queue];
-    if (identify(content, foundIn).hasDied || delayed) return;
+    // A quorum queue delivers returned messages in the order of their return.
+    if (identify(content, foundIn).hasDied || delayed || headersOf(content).has('x-delivery-count')) return;
     const orderKey = `${foundIn}/${levelOf?.(copy.priority)}`;
     assert(copy.rank > (lastRanks.get(orderKey) ?? 0), `${copy.name} was overtaken`);
     lastRanks.set(orderKey, copy.rank);

@@ -3,9 +3,11 @@ import type { Broker } from '../../src/core/broker/broker.ts';
 import { documentOf } from '../../src/core/definitions/document.ts';
 import { importDefinitions } from '../../src/core/definitions/import.ts';
 import { policyOf } from '../../src/core/definitions/policy-keys.ts';
+import { trustedCaller } from '../../src/core/vhost/caller.ts';
 import { replay } from '../../src/core/vhost/replay.ts';
 import type { Random } from './random.ts';
 import type { Run } from './run.ts';
+import { SOMETIMES_BOUND } from './topology.ts';
 
 const JUMP_MS = 8 * 3_600_000;
 
@@ -27,7 +29,7 @@ export class Operator {
   constructor(private readonly random: Random) {}
 
   step(run: Run): void {
-    const moves = [this.govern, this.import, this.undoImport, this.replay, this.jump];
+    const moves = [this.govern, this.import, this.undoImport, this.replay, this.jump, this.rebind];
     this.random.pick(moves).call(this, run);
   }
 
@@ -95,6 +97,11 @@ export class Operator {
     const vhost = broker.vhost('/');
     const { replayed } = await replay(vhost, vhost.anyQueue('dead'));
     this.counts.replayed += replayed;
+  }
+
+  private rebind({ broker }: Run): void {
+    const { rules, bindings } = broker.vhost('/');
+    rules[bindings.has(SOMETIMES_BOUND) ? 'unbind' : 'bind'](SOMETIMES_BOUND, trustedCaller());
   }
 
   private jump({ wall }: Run): void {

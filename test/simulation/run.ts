@@ -5,7 +5,7 @@ import { DEFAULT_SETTINGS } from '../../src/core/broker/settings.ts';
 import { provision } from '../../src/core/definitions/provision.ts';
 import { jumpAwareClock } from '../../src/runtime/clock.ts';
 import { silentLogger } from '../../src/runtime/logger.ts';
-import { DEFAULT_MEMORY_LIMITS, type MemoryLimits } from '../../src/storage/journal/memory-budget.ts';
+import { DEFAULT_MEMORY_LIMITS, type MemoryLimits } from '../../src/storage/journal/memory-limits.ts';
 import { STARVED_MEMORY } from '../support/manual-broker.ts';
 import { ManualClock } from '../support/manual-clock.ts';
 import type { Disk } from './disk.ts';
@@ -15,7 +15,9 @@ export const CRASHES_PER_SEED = 5;
 export const MEMORIES: MemoryLimits[] = [
   DEFAULT_MEMORY_LIMITS,
   STARVED_MEMORY,
-  { totalBytes: 30_000, totalEntries: 40, windowBytes: 12_000, minWindowEntries: 2, pageBytes: 4000 },
+  { ...DEFAULT_MEMORY_LIMITS, totalBytes: 30_000, totalEntries: 40, windowBytes: 12_000, pageBytes: 4000 },
+  { ...STARVED_MEMORY, totalBytes: 30_000, unitsPerTurn: 1 },
+  { ...DEFAULT_MEMORY_LIMITS, unitsPerTurn: 20 },
   { ...DEFAULT_MEMORY_LIMITS, totalBytes: 10_000 },
   { ...DEFAULT_MEMORY_LIMITS, windowBytes: 2000 },
 ];
@@ -61,6 +63,11 @@ export class Run {
   }
 
   readonly rest = async (): Promise<void> => {
-    for (let quietTurns = 0; quietTurns < 3; quietTurns = this.disk.busy > 0 ? 0 : quietTurns + 1) await nextTurn();
+    for (
+      let quietTurns = 0;
+      quietTurns < 3;
+      quietTurns = this.disk.busy > 0 || !this.broker.store.isIdle ? 0 : quietTurns + 1
+    )
+      await nextTurn();
   };
 }

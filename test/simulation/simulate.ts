@@ -91,10 +91,18 @@ class Simulation {
   }
 
   /** Random steps seldom leave a purge unswept at a stop while an earlier message is still unacknowledged. */
-  private async purgeBehindDelivery({ broker, disk }: Run, worker: Worker, others: Worker[]): Promise<void> {
+  private async purgeBehindDelivery(
+    { broker, disk, clock, rest }: Run,
+    worker: Worker,
+    others: Worker[],
+  ): Promise<void> {
     for (let count = 0; count < 6; count++) worker.publish('plain');
     await broker.store.journal.flush().catch(() => broker.store.journal.flush());
-    await worker.get('plain', false);
+    const getting = worker.get('plain', false);
+    await rest();
+    // A read that met the reopening of the database waits for its retry.
+    if (broker.store.health.failingReads.size > 0) await clock.advance(1000);
+    await getting;
     disk.hasSlowReads = true;
     worker.clear([worker, ...others], 'plain');
     await broker.store.journal.flush();

@@ -22,11 +22,34 @@ export interface QueueTraits {
 
 const TO_DEAD = { 'x-dead-letter-exchange': field.string(''), 'x-dead-letter-routing-key': field.string('dead') };
 
+/** The only way from the queue `retried` to the dead-letter queue. It comes and goes. */
+export const SOMETIMES_BOUND = {
+  source: 'amq.direct',
+  destinationKind: 'queue',
+  destination: 'dead',
+  routingKey: 'dead',
+  arguments: tableOf({}),
+} as const;
+
 export const QUEUES: Record<string, QueueTraits> = {
   plain: {},
   ranked: { arguments: { 'x-max-priority': field.long(9) }, levelOf: (priority) => priority },
   quorum: {
     arguments: { 'x-queue-type': field.string('quorum'), 'x-delivery-limit': field.long(2), ...TO_DEAD },
+    keepsEveryMode: true,
+    deadLetters: true,
+    levelOf: (priority) => priority > 4,
+  },
+  retried: {
+    arguments: {
+      'x-queue-type': field.string('quorum'),
+      'x-delivery-limit': field.long(1),
+      'x-message-ttl': field.long(1500),
+      'x-overflow': field.string('reject-publish'),
+      'x-dead-letter-strategy': field.string('at-least-once'),
+      'x-dead-letter-exchange': field.string(SOMETIMES_BOUND.source),
+      'x-dead-letter-routing-key': field.string(SOMETIMES_BOUND.routingKey),
+    },
     keepsEveryMode: true,
     deadLetters: true,
     levelOf: (priority) => priority > 4,
@@ -40,7 +63,7 @@ export const QUEUES: Record<string, QueueTraits> = {
   due: { delayed: true },
 };
 
-export const FANNED_OUT = ['plain', 'ranked', 'quorum', 'expiring', 'scratch'];
+export const FANNED_OUT = ['plain', 'ranked', 'quorum', 'retried', 'expiring', 'scratch'];
 /** The dead-letter queue is last, so that draining in this order misses nothing. */
 export const ALL_QUEUES = [...Object.keys(QUEUES), 'dead'];
 export const MAX_DELAY_MS = 3000;

@@ -45,7 +45,7 @@ export class Worker {
   }
 
   step(everyone: Worker[]): void {
-    if (this.actor.waitingFor) return;
+    if (this.actor.isBusy) return;
     const roll = this.random.below(100);
     if (roll < 42) this.publish();
     else if (roll < 54) this.get();
@@ -57,7 +57,7 @@ export class Worker {
   }
 
   stepDuringStop(): void {
-    if (this.actor.waitingFor || !this.actor.isOpen) return;
+    if (this.actor.isBusy || !this.actor.isOpen) return;
     if (this.random.oneIn(4)) this.answer();
     else this.publish();
   }

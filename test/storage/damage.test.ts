@@ -63,11 +63,11 @@ test("a damaged index is worked out again from the queue's segments", async () =
 });
 
 test.each([
-  ['a newer format', FORMAT_KEY, 'The data is in storage format 2, and this Leveret reads up to 1'],
+  ['a newer format', FORMAT_KEY, 'The data is in storage format 3, and this Leveret reads up to 2'],
   ["another program's database", Buffer.from('users!1'), "holds another program's data"],
 ])('%s is refused by name, and left as it is', async (_, key, message) => {
   const dataDir = scratchFolder();
-  const value = sealRecord(key, (writer) => writer.long(2));
+  const value = sealRecord(key, (writer) => writer.long(3));
   await edit(dataDir, (engine) => engine.write([{ type: 'put', key, value }]));
 
   await expect(startBroker({ port: 0, dataDir })).rejects.toThrow(message);

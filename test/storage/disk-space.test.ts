@@ -1,7 +1,8 @@
-import { readdirSync, statSync } from 'node:fs';
+import { readdirSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { durableStage } from '../support/stage.ts';
+import { LOW_ON_DISK } from '../../src/core/broker/gauges.ts';
+import { durableStage, numbered } from '../support/stage.ts';
 
 const MIB = 2 ** 20;
 
@@ -65,4 +66,53 @@ test('a purge is answered, and others are served, before anything of the backlog
 
   await client.send('jobs', 'next');
   expect(await client.drainTexts('jobs')).toEqual(['next']);
+});
+
+test('the disk comes back from many queues that each freed little', async () => {
+  const broker = await durableStage();
+  const filler = await broker.client();
+  const queues = numbered(40);
+  for (const queue of queues) {
+    await filler.assertQueue(queue);
+    await filler.send(queue, new Array(50).fill('x'.repeat(4000)));
+  }
+  await broker.restart();
+  expect(sizeOnDisk(broker.dataDir)).toBeGreaterThan(7 * MIB);
+  const client = await broker.client();
+
+  for (const queue of queues) await client.purgeQueue(queue);
+  await broker.advance(60_000);
+
+  expect(sizeOnDisk(broker.dataDir)).toBeLessThan(MIB);
+});
+
+test('while the disk alarm is raised, space comes back without a pause', async () => {
+  const gauges = [{ reason: LOW_ON_DISK, shortage: async () => (isShort ? {} : undefined) }];
+  let isShort = false;
+  const broker = await durableStage({ gauges });
+  const filler = await broker.client();
+  await filler.assertQueue('jobs');
+  await filler.send('jobs', new Array(200).fill('x'.repeat(4000)));
+  isShort = true;
+  await broker.restart();
+
+  await (await broker.client()).purgeQueue('jobs');
+  await broker.advance(2000);
+
+  expect(sizeOnDisk(broker.dataDir)).toBeLessThan(MIB / 8);
+});
+
+test('a store keeps a reserve of disk space that follows its size, and makes it again at a start', async () => {
+  const broker = await durableStage();
+  const client = await broker.client();
+  const reserveBytes = () => statSync(join(broker.dataDir, 'RESERVE'), { throwIfNoEntry: false })?.size;
+  await client.assertQueue('jobs');
+  await client.send('jobs', 'small');
+  expect(reserveBytes()).toBeUndefined();
+
+  await client.send('jobs', 'x'.repeat(2 * MIB));
+  await expect.poll(reserveBytes, { timeout: 10_000 }).toBeGreaterThan(4 * MIB);
+
+  await broker.restart(async () => rmSync(join(broker.dataDir, 'RESERVE')));
+  await expect.poll(reserveBytes, { timeout: 10_000 }).toBeGreaterThan(4 * MIB);
 });

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { DEFAULT_MEMORY_LIMITS } from '../../src/storage/journal/memory-budget.ts';
+import { DEFAULT_MEMORY_LIMITS } from '../../src/storage/journal/memory-limits.ts';
 import { durableStage, numbered } from '../support/stage.ts';
 
 test('purged messages stay away when a stop comes before they are swept, and the queue is published to', async () => {

@@ -85,7 +85,8 @@ export async function stage(options: LaunchOptions = {}) {
   const log = (level: string) => (fields: object, msg: string) => void logs.push({ level, msg, ...fields });
   const logger = { debug: log('debug'), info: log('info'), warn: log('warn'), error: log('error') };
   const start = async () => {
-    const engine = options.dataDir === undefined ? {} : { engine: await LevelEngine.open(options.dataDir) };
+    const engine =
+      options.dataDir === undefined ? {} : { engine: await LevelEngine.open(options.dataDir, { keepsReserve: true }) };
     const started = await startManualBroker({ logger, ...options, ...engine }, clock);
     started.engine.readDelayTurns = options.settings?.memory === STARVED_MEMORY ? 2 : 0;
     return started;

@@ -24,10 +24,12 @@ export class WatchedEngine implements Engine {
   /** Every batch that was written. */
   readonly batches: Change[][] = [];
   readCount = 0;
+  readBytes = 0;
   /** Turns of the event loop that a read's result is late by. */
   readDelayTurns = 0;
   readError: Error | undefined;
   writeError: Error | undefined;
+  hasOtherWork = (): boolean => false;
   private running = 0;
 
   constructor(readonly inner: Engine) {}
@@ -36,12 +38,21 @@ export class WatchedEngine implements Engine {
     return this.inner.damaged;
   }
 
-  get(keys: Buffer[]) {
-    return this.late(() => this.inner.get(keys));
+  get writtenBytes(): number {
+    const sizeOf = (change: Change) => change.key.length + (change.type === 'put' ? change.value.length : 0);
+    return this.batches.flat().reduce((sum, change) => sum + sizeOf(change), 0);
   }
 
-  read(range: KeyRange, limit: PageLimit) {
-    return this.late(() => this.inner.read(range, limit));
+  async get(keys: Buffer[]) {
+    const values = await this.late(() => this.inner.get(keys));
+    for (const value of values) this.readBytes += value?.length ?? 0;
+    return values;
+  }
+
+  async read(range: KeyRange, limit: PageLimit) {
+    const records = await this.late(() => this.inner.read(range, limit));
+    for (const [, value] of records) this.readBytes += value.length;
+    return records;
   }
 
   async write(changes: Change[]) {
@@ -51,8 +62,8 @@ export class WatchedEngine implements Engine {
     this.batches.push(changes);
   }
 
-  compact(range: KeyRange) {
-    return this.counted(() => this.inner.compact(range));
+  compact(range: KeyRange, maxBytes?: number) {
+    return this.counted(() => this.inner.compact(range, maxBytes));
   }
 
   close() {
@@ -61,7 +72,8 @@ export class WatchedEngine implements Engine {
 
   /** Resolves when nothing has been under way for a few turns, apart from what a valve holds. */
   async idle(): Promise<void> {
-    for (let quietTurns = 0; quietTurns < 3; quietTurns = this.running > 0 ? 0 : quietTurns + 1) await nextTurn();
+    for (let quietTurns = 0; quietTurns < 3; quietTurns = this.running > 0 || this.hasOtherWork() ? 0 : quietTurns + 1)
+      await nextTurn();
   }
 
   /** The read happens first and is handed over afterwards, so it can be out of date by then. */

@@ -3,6 +3,7 @@ import { deadLettersTo } from '../harness/dead-letters.ts';
 import { scenario } from '../harness/scenario.ts';
 
 const SINGLE_ACTIVE = { 'x-single-active-consumer': true };
+const AT_LEAST_ONCE = { 'x-dead-letter-strategy': 'at-least-once', 'x-overflow': 'reject-publish' };
 
 /** Declares `q` and `dead`. Confirms are on, because a quorum queue enqueues a message some time after receiving it. */
 function quorum(client: Client, options?: Options): Client {
@@ -173,10 +174,43 @@ export const quorumQueues = [
   }),
 
   scenario('at-least-once dead-lettering', ({ client, wait }) => {
-    quorum(client, { 'x-dead-letter-strategy': 'at-least-once', 'x-overflow': 'reject-publish' });
+    quorum(client, AT_LEAST_ONCE);
     client.send('q', 'm').get('q').reject(1);
     wait(500);
     client.drain('dead');
+  }),
+
+  scenario('a dead letter that waits is not ready, and a purge does not count it', ({ client, wait }) => {
+    quorum(client, AT_LEAST_ONCE).deleteQueue('dead');
+    client.fill('q', 'dies', 'stays').get('q').reject(1);
+    wait(500);
+    client.inspect('q').purge('q').purge('q');
+  }),
+
+  scenario('a delete does not count a dead letter that waits', ({ client, wait }) => {
+    quorum(client, AT_LEAST_ONCE).deleteQueue('dead');
+    client.fill('q', 'dies', 'stays').get('q').reject(1);
+    wait(500);
+    client.deleteQueue('q');
+  }),
+
+  scenario('dead letters that wait count towards the length limit, even after a purge', ({ client, wait }) => {
+    quorum(client, { ...AT_LEAST_ONCE, 'x-max-length': 2 }).deleteQueue('dead');
+    client.fill('q', '1', '2').get('q').reject(1).get('q').reject(2);
+    wait(500);
+    client.purge('q');
+    for (const body of ['3', '4', '5']) {
+      client.send('q', body);
+      wait(200);
+    }
+    client.drain('q');
+  }),
+
+  scenario('without reject-publish, a dead letter with nowhere to go is dropped', ({ client, wait }) => {
+    quorum(client, { 'x-dead-letter-strategy': 'at-least-once' }).deleteQueue('dead');
+    client.send('q', 'm').get('q').reject(1);
+    wait(500);
+    client.purge('q');
   }),
 
   scenario('consumer priorities', ({ client, other }) => {

@@ -23,6 +23,8 @@ export class ResourceAlarms {
     private readonly gauges: Gauge[],
     private readonly clock: Clock,
     private readonly logger: Logger,
+    /** Called with a gauge's reason each time that it is found short. */
+    private readonly onShortage: (reason: string) => void,
   ) {
     this.timer = new DeadlineTimer(clock, () => inBackground(logger, this.measure()));
   }
@@ -64,6 +66,7 @@ export class ResourceAlarms {
     const shortage = await gauge.shortage().catch((error) => {
       this.logger.debug({ reason, cause: errorText(error) }, 'A resource cannot be measured');
     });
+    if (shortage && !this.closed) this.onShortage(reason);
     if (!shortage) {
       if (this.raised.delete(gauge)) this.logger.info({ reason }, 'Alarm cleared');
     } else if (!this.raised.has(gauge)) {

@@ -15,18 +15,21 @@ import { QUEUE_TYPES, type QueueType } from '../queue/queue-types.ts';
 import type { SessionAdapter } from '../session/adapter.ts';
 import { Clients } from '../session/clients.ts';
 import { ConfirmFaults } from '../session/confirm-faults.ts';
+import { Intake } from '../session/intake.ts';
 import type { Peer } from '../session/peer.ts';
 import { Session } from '../session/session.ts';
 import type { DevTools } from '../vhost/context.ts';
-import { Lifecycle } from '../vhost/lifecycle.ts';
+import { Lifecycle, type LifecycleSteps } from '../vhost/lifecycle.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';
 import { ResourceAlarms } from './alarms.ts';
-import type { Gauge } from './gauges.ts';
+import { type Gauge, LOW_ON_DISK, oldGenerationLimitBytes } from './gauges.ts';
 import { CLUSTER_NAME, GlobalParameters } from './parameters.ts';
 import type { Settings } from './settings.ts';
 import { Vhosts } from './vhosts.ts';
 
 export const SHUTDOWN = "broker forced connection closure with reason 'shutdown'";
+/** An uncommitted message takes a third of this. More would raise the memory alarm, which would block the commit too. */
+const HEAP_BYTES_PER_UNCOMMITTED = 2048;
 const CANNOT_WRITE = 'the store cannot be written';
 
 export interface BrokerParts {
@@ -48,6 +51,7 @@ export class Broker {
   readonly logger: Logger;
   readonly settings: Settings;
   readonly alarms: ResourceAlarms;
+  readonly intake: Intake;
   readonly clients = new Clients();
   readonly confirmFaults = new ConfirmFaults();
   readonly users: Users;
@@ -72,7 +76,11 @@ export class Broker {
     this.logger = logger;
     this.settings = settings;
     const writes: Gauge = { reason: CANNOT_WRITE, shortage: async () => (this.cannotWrite ? {} : undefined) };
-    this.alarms = new ResourceAlarms([...gauges, writes], clocks.monotonic, logger);
+    this.alarms = new ResourceAlarms([...gauges, writes], clocks.monotonic, logger, (reason) => {
+      if (reason === LOW_ON_DISK) for (const vhost of this.vhosts.all) vhost.reclaimSpace();
+    });
+    const maxUncommittedCount = Math.floor(oldGenerationLimitBytes() / HEAP_BYTES_PER_UNCOMMITTED);
+    this.intake = new Intake(maxUncommittedCount, store.scheduler, clocks.monotonic);
     this.parameters = new GlobalParameters(store.catalog);
     this.users = new Users(store.catalog, clients);
     const builtIn = new PasswordAuthenticator((name) => this.users.find(name));
@@ -87,7 +95,11 @@ export class Broker {
       defaultQueueType,
     };
     this.vhosts = new Vhosts({ store, context, users: this.users, maxVhosts, isShared });
-    const steps = { onDrain: () => this.onDrain(), onClose: (reason: BrokerError) => this.onClose(reason) };
+    const steps: LifecycleSteps = {
+      onDrain: () => this.onDrain(),
+      pendingDeaths: () => this.vhosts.all.flatMap((vhost) => vhost.pendingDeaths()),
+      onClose: (reason) => this.onClose(reason),
+    };
     this.lifecycle = new Lifecycle(store.journal, steps, true);
   }
 

@@ -1,6 +1,6 @@
-import { statfs } from 'node:fs/promises';
 import { totalmem } from 'node:os';
 import { getHeapStatistics } from 'node:v8';
+import { freeBytesIn } from '../../runtime/free-space.ts';
 import { setImmediate } from '../../runtime/real-time.ts';
 import type { Watermark } from './settings.ts';
 
@@ -14,8 +14,8 @@ export interface Gauge {
 
 /** The alarm is raised at this share of the old generation's limit. At the limit itself, V8 ends the process. */
 const HEAP_SHARE = 0.7;
-/** The young generation's part of `heap_size_limit` on Node 20. Later versions give it more in large heaps. */
-const YOUNG_GENERATION_BYTES = 48 * 1024 * 1024;
+/** The young generation's part of `heap_size_limit`: 48 MiB on Node 20, and up to 192 MiB in a large heap on Node 24. */
+const YOUNG_GENERATION = { minBytes: 48 * 1024 * 1024, maxBytes: 192 * 1024 * 1024, share: 0.1 };
 
 export const LOW_ON_MEMORY = 'low on memory';
 export const LOW_ON_DISK = 'low on disk';
@@ -26,20 +26,17 @@ export function bytesOf(watermark: Watermark): number {
   return Math.round(watermark.share * Math.min(totalmem(), process.constrainedMemory() || Infinity));
 }
 
-export async function freeBytesIn(folder: string): Promise<number> {
-  const { bavail, bsize } = await statfs(folder);
-  return bavail * bsize;
-}
-
 /**
  * V8 reports only the limit of both generations together. `--max-old-space-size` shrinks the old one alone, so with
  * that flag the estimate could be far too high, and the flag's own value is used.
  */
-function oldGenerationLimitBytes(): number {
+export function oldGenerationLimitBytes(): number {
   const flags = [process.env.NODE_OPTIONS, ...process.execArgv].join(' ');
   const givenMiB = Number([...flags.matchAll(/--max[-_]old[-_]space[-_]size=(\d+)/g)].at(-1)?.[1]);
   const { heap_size_limit } = getHeapStatistics();
-  const estimate = Math.max(heap_size_limit - YOUNG_GENERATION_BYTES, heap_size_limit / 4);
+  const { minBytes, maxBytes, share } = YOUNG_GENERATION;
+  const youngBytes = Math.min(Math.max(share * heap_size_limit, minBytes), maxBytes);
+  const estimate = Math.max(heap_size_limit - youngBytes, heap_size_limit / 4);
   return Math.min(estimate, givenMiB * 1024 * 1024 || Infinity);
 }
 

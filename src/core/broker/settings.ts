@@ -3,7 +3,7 @@ import type { Credentials } from '../../auth/authenticator.ts';
 import type { LoopbackUsers } from '../../auth/logins.ts';
 import type { HashingAlgorithm } from '../../auth/passwords.ts';
 import { GUEST } from '../../auth/users.ts';
-import { DEFAULT_MEMORY_LIMITS, type MemoryLimits } from '../../storage/journal/memory-budget.ts';
+import { DEFAULT_MEMORY_LIMITS, type MemoryLimits } from '../../storage/journal/memory-limits.ts';
 
 export const MECHANISMS = ['PLAIN', 'AMQPLAIN', 'ANONYMOUS', 'EXTERNAL'] as const;
 export type Mechanism = (typeof MECHANISMS)[number];

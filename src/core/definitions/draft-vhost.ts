@@ -5,7 +5,13 @@ import { routerFactory } from '../exchange/exchange-types.ts';
 import type { Router } from '../exchange/router.ts';
 import { trustedCaller } from '../vhost/caller.ts';
 import { isReached, PLAIN_PROFILE, type VhostProfile } from '../vhost/context.ts';
-import { checkNewExchange, checkNewQueue, checkNotOfDefaultExchange, withDefaultType } from '../vhost/declarations.ts';
+import {
+  checkNewExchange,
+  checkNewQueue,
+  checkNotOfDefaultExchange,
+  checkRoomFor,
+  withDefaultType,
+} from '../vhost/declarations.ts';
 import { BUILT_IN_EXCHANGES } from '../vhost/topology.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';
 import type { Declarations } from './declarations.ts';
@@ -16,6 +22,7 @@ export class DraftVhost {
   readonly declarations: Declarations = { exchanges: [], queues: [], bindings: [] };
   private readonly routers = new Map<string, Pick<Router<never>, 'check'>>();
   private readonly newQueues = new Set<string>();
+  private newBindingCount = 0;
 
   constructor(
     readonly name: string,
@@ -37,6 +44,7 @@ export class DraftVhost {
   }
 
   addExchange(definition: ExchangeDefinition): void {
+    checkRoomFor('exchanges', this.routers.size, this.name);
     checkNewExchange(definition, this.name, trustedCaller().access);
     this.addRouter(definition);
   }
@@ -48,6 +56,7 @@ export class DraftVhost {
       const subject = subjectOf('queue', asked.name, this.name);
       throw new InvalidInput(`${subject} would be one more than the vhost's limit of ${limit}`);
     }
+    if (!isPresent) checkRoomFor('queues', queueCount, this.name);
     const definition = withDefaultType(asked, this.profile.defaultQueueType ?? this.defaultQueueType);
     checkNewQueue(definition, this.name, trustedCaller().access);
     this.newQueues.add(asked.name);
@@ -63,6 +72,8 @@ export class DraftVhost {
       throw new InvalidInput(`${subjectOf('queue', destination, this.name)} is exclusive to a connection`);
     }
     this.routers.get(source)?.check?.(binding);
+    if (this.existing?.bindings.has(binding)) return;
+    checkRoomFor('bindings', this.newBindingCount++ + (this.existing?.bindings.size ?? 0), this.name);
   }
 
   private addRouter({ name, type, arguments: given }: ExchangeDefinition): void {

@@ -25,11 +25,28 @@ export function isObject(value: unknown): value is PlainTable {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
+/** More would not fit in a frame. They are counted first, because a field takes many times the memory of its JSON. */
+const MAX_TABLE_VALUES = 131_072;
+
+function hasFewValues(table: PlainTable): boolean {
+  const containers: object[] = [table];
+  let count = 0;
+  for (const container of containers) {
+    const values = Array.isArray(container) ? container : Object.values(container);
+    count += values.length;
+    if (count > MAX_TABLE_VALUES) return false;
+    for (const value of values)
+      if (typeof value === 'object' && value !== null && !ArrayBuffer.isView(value)) containers.push(value);
+  }
+  return true;
+}
+
 /** Erlang writes an empty object as an empty list. Unlike valibot's records, this keeps a key such as `__proto__`. */
 export const table = v.pipe(
   v.nullish(v.unknown(), {}),
   v.transform((value) => (Array.isArray(value) && value.length === 0 ? {} : value)),
   v.custom<PlainTable>(isObject, 'must be an object'),
+  v.check(hasFewValues, `must hold at most ${MAX_TABLE_VALUES} values`),
 );
 export const optionalTable = v.nullish(table, {});
 

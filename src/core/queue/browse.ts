@@ -15,7 +15,7 @@ export interface BrowsedMessage {
 export function unackedEntries({ log, ready }: Pick<QueueParts, 'log' | 'ready'>): Entry[] {
   const readyEntries = new Set([...ready.detached, ...log.priorityLogs.flatMap((priorityLog) => priorityLog.inMemory)]);
   const live = [...log.segments].flatMap((segment) => segment.entries);
-  return live.filter((entry) => !readyEntries.has(entry)).sort((a, b) => a.seq - b.seq);
+  return live.filter((entry) => !readyEntries.has(entry) && !entry.deathReason).sort((a, b) => a.seq - b.seq);
 }
 
 /**

@@ -3,11 +3,13 @@ import type { DeathReason } from '../../message/deaths.ts';
 import { field } from '../../message/field.ts';
 import { type Message, withHeader } from '../../message/message.ts';
 import { type Clock, DeadlineTimer } from '../../runtime/clock.ts';
+import type { Scheduler, Task } from '../../runtime/scheduler.ts';
 import type { Entry, Tally } from '../../storage/queues/entry.ts';
 import type { QueueLog } from '../../storage/queues/queue-log.ts';
 import type { Tap } from '../trace/trace.ts';
 import type { Consumer, Consumers } from './consumers.ts';
 import { Deadlines } from './deadlines.ts';
+import { restoreEarlierDeliveries } from './earlier-deliveries.ts';
 import { exceeds } from './length-limit.ts';
 import type { QueueType } from './queue-types.ts';
 import type { ReadyMessages } from './ready-messages.ts';
@@ -32,6 +34,10 @@ export interface QueueParts {
   readonly clock: Clock;
 }
 
+/** In the scheduler's units. */
+const DELIVERY_UNITS = 2;
+const BYTES_PER_UNIT = 2048;
+
 interface WaitingOperation {
   readonly needsHead: boolean;
   readonly run: () => void;
@@ -51,17 +57,18 @@ function promised(act: () => Pending, schedule: (run: () => void) => void): Prom
 
 /**
  * Processes a queue's head: drops overflow, expires, runs waiting operations, and delivers. The loop never waits for
- * I/O. When a step needs data that is only on disk, it stops, and runs again once the log has loaded more.
+ * I/O. When a step needs data that is only on disk, it stops, and runs again once the log has loaded more. It
+ * also stops when the turn is spent, or when its dead letters would add to a congested journal.
  */
-export class DeliveryLoop {
+export class DeliveryLoop implements Task {
   /** Whether no drop, expiry or dead-lettering is pending. */
-  upToDate = true;
+  upToDate: boolean;
   readonly deadlines = new Deadlines();
   private readonly waiting = new Denque<WaitingOperation>();
   private readonly headExpiry: DeadlineTimer;
   private running = false;
   private runAgain = false;
-  private awaitingRoom = false;
+  private readonly scheduler: Scheduler;
   private stopped = false;
 
   constructor(
@@ -69,7 +76,22 @@ export class DeliveryLoop {
     private readonly afterRun: () => void,
   ) {
     this.headExpiry = new DeadlineTimer(parts.clock, () => this.run());
-    parts.log.onLoaded = () => this.run();
+    this.scheduler = parts.log.storage.scheduler;
+    this.upToDate = !parts.log.hasEarlierDeliveries;
+    parts.log.onLoaded = () => this.resume();
+  }
+
+  /** The vhost may have closed while the loop waited, and must then change nothing more. */
+  resume(): void {
+    if (!this.parts.log.storage.recordReader.isClosed) this.run();
+  }
+
+  /** Returns whether a dead-lettering that was asked for must wait. The loop then runs again when it may go on. */
+  waitIfBusy(): boolean {
+    const { journal } = this.parts.log.storage;
+    if (!journal.overloaded || this.scheduler.isAtomic) return this.scheduler.deferIfSpent(this);
+    journal.onRoom(this);
+    return true;
   }
 
   run(): void {
@@ -115,8 +137,12 @@ export class DeliveryLoop {
     const counted = settings.countsDeliveries && entry.returns > 0;
     const message = counted ? withHeader(stored, 'x-delivery-count', field.long(entry.returns)) : stored;
     recipient.deliver(message, log.mayHaveBeenDelivered(entry), recipient.noAck ? undefined : entry);
-    if (recipient.noAck) log.settle(entry);
-    else this.parts.unacked.add(entry);
+    if (recipient.noAck) {
+      log.settle(entry);
+    } else {
+      this.parts.unacked.add(entry);
+      log.noteDelivery(entry);
+    }
   }
 
   /** Stops expiry. */
@@ -126,9 +152,10 @@ export class DeliveryLoop {
   }
 
   private step(): void {
-    this.upToDate = this.parts.settler.processPending();
+    const { type, consumers, log, ready, settler } = this.parts;
+    this.upToDate =
+      (!log.hasEarlierDeliveries || restoreEarlierDeliveries(log, ready, settler)) && settler.processPending();
     if (!this.upToDate) return;
-    const { type, consumers } = this.parts;
     if (type.deliversBeforeTrimming && consumers.mayHaveRoom && this.waiting.isEmpty()) this.deliver();
     if (this.trim() && this.expire() && this.runWaiting()) this.deliver();
   }
@@ -174,17 +201,20 @@ export class DeliveryLoop {
   private deliver(): void {
     const { consumers, ready } = this.parts;
     while (this.expire() && consumers.mayHaveRoom && ready.count > 0 && this.ensureHeadLoaded()) {
-      const consumer = consumers.next();
+      const consumer = this.scheduler.deferIfSpent(this) ? undefined : consumers.next();
       if (!consumer) return;
+      this.scheduler.spend(DELIVERY_UNITS + Math.floor((ready.headOrLoad() as Entry).bodyBytes / BYTES_PER_UNIT));
       this.serve(consumer);
     }
   }
 
   private discardHead(head: Entry | undefined, reason: DeathReason): boolean {
     const { settler, ready } = this.parts;
-    this.upToDate = head !== undefined && settler.processPending() && !this.pauseIfCongested();
+    this.upToDate =
+      head !== undefined && settler.processPending() && !this.pauseIfCongested() && !this.scheduler.deferIfSpent(this);
     if (!this.upToDate) return false;
     settler.discard(ready.shift(), reason);
+    this.scheduler.spend(1);
     this.upToDate = settler.processPending();
     return this.upToDate;
   }
@@ -193,13 +223,7 @@ export class DeliveryLoop {
   private pauseIfCongested(): boolean {
     const { journal } = this.parts.log.storage;
     if (!this.parts.settings.deadLetterRoute || !journal.congested) return false;
-    if (!this.awaitingRoom) {
-      this.awaitingRoom = true;
-      journal.onRoom(() => {
-        this.awaitingRoom = false;
-        this.run();
-      });
-    }
+    journal.onRoom(this);
     return true;
   }
 

@@ -21,6 +21,8 @@ export interface QueueType extends SchedulingRules {
   /** Whether a queue may be transient, exclusive, auto-delete or named by the server. */
   readonly mayBeTemporary: boolean;
   readonly keepsTransientMessages: boolean;
+  /** Whether it stores which messages consumers hold, the order of their return, and dead letters that must be retried. */
+  readonly tracksDeliveries: boolean;
   /** The default for `x-delivery-limit`. A type that has one also adds `x-delivery-count` to redeliveries. */
   readonly deliveryLimit: number | undefined;
   /** The prefetch that applies when a consumer asks for 0. */
@@ -75,6 +77,7 @@ export const CLASSIC: QueueType = {
   policyWins: [],
   mayBeTemporary: true,
   keepsTransientMessages: false,
+  tracksDeliveries: false,
   deliveryLimit: undefined,
   defaultPrefetch: Infinity,
   hasGlobalPrefetch: true,
@@ -118,6 +121,7 @@ const QUORUM: QueueType = {
   policyWins: ['overflow'],
   mayBeTemporary: false,
   keepsTransientMessages: true,
+  tracksDeliveries: true,
   deliveryLimit: 20,
   defaultPrefetch: 2000,
   hasGlobalPrefetch: false,

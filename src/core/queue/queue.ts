@@ -18,6 +18,15 @@ import { type QueueSettings, settingsOf } from './settings.ts';
 import type { Verdict } from './settler.ts';
 import type { Outcome, Sink } from './sink.ts';
 
+/** Follows one try to publish a dead letter that may not be dropped. */
+export interface DeadLetterAttempt {
+  readonly publisher: Publisher;
+  /** The queues that have accepted it, in this try or an earlier one. They do not get it again. */
+  readonly acceptedBy: Set<string>;
+  /** `isDelivered` is true if it was routed somewhere, and every target has accepted it. */
+  onEnd(isDelivered: boolean): void;
+}
+
 /** What a queue needs from its vhost. */
 export interface QueueHost {
   readonly clock: Clock;
@@ -27,7 +36,7 @@ export interface QueueHost {
   /** The parent counter that the counts of a queue of this type are added to. */
   counterFor(type: QueueType): Counter | undefined;
   /** Only records the death, because a queue in the middle of a step must not be published to. */
-  noteDeath(death: Death): void;
+  noteDeath(death: Death, attempt?: DeadLetterAttempt): void;
   republishDead(): void;
   /** Defers the republishing of dead letters until `steps` returns. */
   asOneOperation<Result>(steps: () => Result): Result;
@@ -89,8 +98,23 @@ export abstract class Queue implements Sink {
   /** The consumer count for `queue.declare-ok`. */
   abstract readonly reportedConsumerCount: number;
 
+  /** The dead letters that wait for their target. They are neither ready nor unacknowledged. */
+  get deadLetters(): Size {
+    return { count: 0, bytes: 0 };
+  }
+
+  /** If so, delivering the head takes no further memory. */
+  get isHeadRequeued(): boolean {
+    return false;
+  }
+
   get consumerCount(): number {
     return this.subscribers.size;
+  }
+
+  /** Undefined unless dead-letterings are pending. It resolves with whether they were carried out. */
+  whenCaughtUp(): Promise<boolean> | undefined {
+    return undefined;
   }
 
   settingsUnder({ definition }: AppliedPolicy): QueueSettings {
@@ -110,7 +134,7 @@ export abstract class Queue implements Sink {
     return Math.min(entry.level, this.settings.maxPriority);
   }
 
-  abstract publish(message: Message, nowMs: number, publisher: Publisher | undefined): Outcome;
+  abstract publish(message: Message, nowMs: number, publisher: Publisher | undefined, copies: number): Outcome;
   /** Throws if the consumer may not join. */
   abstract checkConsumer(request: ConsumerRequest): void;
   abstract addConsumer(consumer: Consumer, given: FieldTable): void;

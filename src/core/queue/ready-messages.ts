@@ -43,17 +43,21 @@ export class ReadyMessages {
     return this.detachedTally.count;
   }
 
+  get isHeadDetached(): boolean {
+    return this.detachedTally.count > 0 && this.order.selectSource() instanceof EntryList;
+  }
+
   checkHeadMayExpire(): boolean {
     return this.count > 0 && this.order.selectSource().needsExpiryCheck;
   }
 
-  append(message: Message, durable: boolean, expiresAtMs: number | undefined): number {
-    return this.noteSeq(this.log.append(this.order.levelOf(message), message, durable, expiresAtMs));
+  append(message: Message, durable: boolean, expiresAtMs: number | undefined, copies: number): number {
+    return this.noteSeq(this.log.append(this.order.levelOf(message), message, durable, expiresAtMs, copies));
   }
 
   /** Gives a settled entry's message a new entry, behind all others whatever its priority. */
   appendAgain({ durable, expiresAtMs, returns }: Entry, message: Message): number {
-    return this.noteSeq(this.log.append(0, message, durable, expiresAtMs, returns));
+    return this.noteSeq(this.log.append(0, message, durable, expiresAtMs, 1, returns));
   }
 
   /** Accounts for a message that went to a consumer without ever being ready. */
@@ -98,10 +102,16 @@ export class ReadyMessages {
     return entry;
   }
 
-  purge(): void {
-    for (const entry of this.detached) this.log.settle(entry);
+  /** Removes all detached entries, which stay stored until they are settled. */
+  takeDetached(): Entry[] {
+    const { detached } = this;
     this.order.reset();
     this.detachedTally = new Tally();
+    return detached;
+  }
+
+  purge(): void {
+    for (const entry of this.takeDetached()) this.log.settle(entry);
     for (const priorityLog of this.log.priorityLogs) priorityLog.purge();
   }
 

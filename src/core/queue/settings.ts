@@ -14,6 +14,8 @@ export interface QueueSettings {
   /** A size beyond which publishes are refused. */
   readonly refuseAbove: Size | undefined;
   readonly deadLettersRefused: boolean;
+  /** Whether a dead letter that cannot be delivered is kept and tried again. */
+  readonly retriesDeadLetters: boolean;
   readonly maxPriority: number;
   readonly singleActiveConsumer: boolean;
   readonly deliveryLimit: number;
@@ -44,6 +46,8 @@ export function settingsOf(given: FieldTable, type: QueueType): QueueSettings {
     dropHeadAbove: refuses ? undefined : limit,
     refuseAbove: refuses ? limit : undefined,
     deadLettersRefused: overflow === 'reject-publish-dlx',
+    // As in RabbitMQ, a queue that drops its head falls back to at-most-once, since waiting dead letters would have no bound.
+    retriesDeadLetters: type.tracksDeliveries && refuses && string('x-dead-letter-strategy') === 'at-least-once',
     // RabbitMQ treats a maximum priority of 0 as 1.
     maxPriority: given.has('x-max-priority') ? integer('x-max-priority') || 1 : 0,
     singleActiveConsumer: given.get('x-single-active-consumer')?.value === true,

@@ -1,6 +1,7 @@
 import Denque from 'denque';
 import type { Death, DeathReason } from '../../message/deaths.ts';
 import type { Message } from '../../message/message.ts';
+import { inBackground } from '../../runtime/error-boundary.ts';
 import type { Entry } from '../../storage/queues/entry.ts';
 import type { QueueLog } from '../../storage/queues/queue-log.ts';
 import type { Tap } from '../trace/trace.ts';
@@ -10,18 +11,32 @@ import type { QueueSettings } from './settings.ts';
 /** How a delivery ends. `abandon` is the requeue that follows when a channel closes. */
 export type Verdict = 'ack' | 'reject' | 'requeue' | 'abandon';
 
-interface PendingDeadLetter {
-  readonly entry: Entry;
-  readonly reuse: (message: Message) => void;
+export interface SettlerHost {
+  onDeath(death: Death): void;
+  /** Whether pending steps must wait for other work. If so, the host calls `processPending` again later. */
+  waitIfBusy(): boolean;
+}
+
+/** What is read ahead for pending steps, as a share of the memory budget. */
+const READ_AHEAD_SHARE = 1 / 4;
+
+interface PendingStep {
+  /** The entry whose message the step needs, if any. */
+  readonly entry: Entry | undefined;
+  readonly run: () => void;
+  /** Called with whether the step was taken. */
+  waiters?: ((wasTaken: boolean) => void)[];
 }
 
 /**
  * Applies acks, requeues and discards to entries that are no longer ready. Dead-lettering an entry or requeuing it at
- * the back needs its message. If that is only on disk, the step stays pending and the entry stays stored until the
- * message is read.
+ * the back needs its message. If that is only on disk, or the broker is busy, the step stays pending and the entry
+ * stays stored.
  */
 export class Settler {
-  private readonly pendingDeadLetters = new Denque<PendingDeadLetter>();
+  private readonly pending = new Denque<PendingStep>();
+  private isReading = false;
+  private isStopping = false;
 
   constructor(
     private readonly queue: string,
@@ -29,7 +44,7 @@ export class Settler {
     private readonly log: QueueLog,
     private readonly ready: ReadyMessages,
     private readonly tap: Tap,
-    private readonly onDeath: (death: Death) => void,
+    private readonly host: SettlerHost,
   ) {}
 
   apply(entry: Entry, verdict: Verdict): void {
@@ -38,8 +53,8 @@ export class Settler {
       this.log.settle(entry);
     } else if (verdict === 'reject') {
       this.discard(entry, 'rejected');
-      // An entry that is still stored waits for its message to be read. If a stop comes first, it is a redelivery.
-      entry.segment?.noteReturn(entry);
+      // An entry that is still stored is pending. If a stop comes first, it is a redelivery.
+      if (entry.segment) this.log.noteReturn(entry);
     } else {
       this.requeue(entry, verdict === 'abandon');
     }
@@ -55,33 +70,87 @@ export class Settler {
     }
     this.replace(entry, (message) => {
       this.tap.trace?.carried(this.queue, entry, message);
-      this.onDeath({ message, queue: this.queue, reason, route });
+      this.host.onDeath({ message, queue: this.queue, reason, route });
     });
   }
 
-  deadLetter(message: Message, reason: DeathReason): void {
+  /** For a message that the queue has refused. One that is stored nowhere else may not wait, or a crash could lose it. */
+  deadLetterRefused(message: Message, mayWait: boolean): void {
     const route = this.settings.deadLetterRoute;
-    if (route) this.onDeath({ message, queue: this.queue, reason, route });
+    if (!route) return;
+    const run = (): void => this.host.onDeath({ message, queue: this.queue, reason: 'maxlen', route });
+    if (mayWait) this.inItsTurn(run);
+    else run();
+  }
+
+  /** Takes a step after those that are pending, and when the broker is not busy. */
+  inItsTurn(run: () => void, entry?: Entry): void {
+    this.pending.push({ entry, run });
+    this.processPending();
   }
 
   /** Returns true if nothing remains pending. */
   processPending(): boolean {
-    for (let pending = this.pendingDeadLetters.peekFront(); pending; pending = this.pendingDeadLetters.peekFront()) {
-      const { entry, reuse } = pending;
-      const { message } = entry;
-      if (!message && !entry.lost) {
-        this.log.restore(entry);
+    for (let step = this.pending.peekFront(); step; step = this.pending.peekFront()) {
+      const { entry } = step;
+      if (entry && !entry.message && !entry.lost) {
+        if (this.isStopping) this.dismissWaiters();
+        if (!this.isReading && !this.log.isDestroyed) inBackground(this.log.storage.logger, this.readAhead());
         return false;
       }
-      this.pendingDeadLetters.shift();
-      this.log.settle(entry);
-      if (message) reuse(message);
+      if (this.host.waitIfBusy()) return false;
+      this.pending.shift();
+      step.run();
+      if (step.waiters) for (const waiter of step.waiters) waiter(true);
     }
     return true;
   }
 
+  /** Resolves with true when the steps that are pending now have been taken, and with false if a stop gives up on them. */
+  whenCaughtUp(): Promise<boolean> | undefined {
+    const last = this.pending.peekBack();
+    if (!last) return undefined;
+    if (this.isStopping && this.isReading) return Promise.resolve(false);
+    return new Promise((resolve) => {
+      last.waiters ??= [];
+      last.waiters.push(resolve);
+    });
+  }
+
+  /** A stop does not wait for reads, which may never end. The entries that need one are redelivered after it. */
+  stop(): void {
+    this.isStopping = true;
+    if (this.isReading) this.dismissWaiters();
+  }
+
+  /** For an entry whose return was counted before a restart. */
+  putBack(entry: Entry): void {
+    if (entry.returns > this.settings.deliveryLimit) this.discard(entry, 'delivery_limit');
+    else this.ready.putBack(entry);
+  }
+
+  /** Rejects in random order would each read a whole segment, so the messages of many pending steps are read together. */
+  private async readAhead(): Promise<void> {
+    const { budget } = this.log.storage;
+    const wanted: Entry[] = [];
+    let room = Math.min(READ_AHEAD_SHARE * budget.limits.totalBytes, budget.readShare.bytes);
+    for (let index = 0; room > 0 && index < this.pending.length; index++) {
+      const { entry } = this.pending.peekAt(index) as PendingStep;
+      if (entry && !entry.message) wanted.push(entry);
+      room -= entry?.weight ?? 0;
+    }
+    this.isReading = true;
+    await this.log.restoreAll(wanted);
+    this.isReading = false;
+    this.log.onLoaded();
+  }
+
+  private dismissWaiters(): void {
+    for (const { waiters } of this.pending.toArray()) for (const waiter of waiters?.splice(0) ?? []) waiter(false);
+  }
+
   private requeue(entry: Entry, wasAbandoned: boolean): void {
-    entry.segment?.noteReturn(entry);
+    this.log.noteReturn(entry);
     if (entry.returns > this.settings.deliveryLimit) {
       this.discard(entry, 'delivery_limit');
       return;
@@ -98,8 +167,11 @@ export class Settler {
   }
 
   /** Settles the entry and reuses its message in one batch, so that a crash leaves the message in exactly one place. */
-  private replace(entry: Entry, reuse: PendingDeadLetter['reuse']): void {
-    this.pendingDeadLetters.push({ entry, reuse });
-    this.processPending();
+  private replace(entry: Entry, reuse: (message: Message) => void): void {
+    this.inItsTurn(() => {
+      const { message } = entry;
+      this.log.settle(entry);
+      if (message) reuse(message);
+    }, entry);
   }
 }

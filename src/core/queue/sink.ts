@@ -15,5 +15,8 @@ export interface Sink {
   readonly name: string;
   /** The number of the last routing that reached this sink, so that one routing delivers to it only once. */
   routedIn: number;
-  publish(message: Message, nowMs: number, publisher: Publisher | undefined): Outcome;
+  /** `copies` is the number of sinks that get this message. */
+  publish(message: Message, nowMs: number, publisher: Publisher | undefined, copies: number): Outcome;
+  /** As `Queue`'s. */
+  whenCaughtUp?(): Promise<boolean> | undefined;
 }

@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import type { Death } from '../../message/deaths.ts';
 import { accessRefused, notImplemented, preconditionFailed, resourceLocked } from '../../message/errors.ts';
 import { bodySize, type Message } from '../../message/message.ts';
 import { DeadlineTimer } from '../../runtime/clock.ts';
@@ -9,6 +10,7 @@ import type { Entry } from '../../storage/queues/entry.ts';
 import type { QueueLog } from '../../storage/queues/queue-log.ts';
 import { type BrowsedMessage, browse, unackedEntries } from './browse.ts';
 import { type Consumer, Consumers } from './consumers.ts';
+import { DeadLetterRetries } from './dead-letter-retries.ts';
 import { DeliveryLoop, type Pending } from './delivery-loop.ts';
 import { exceeds, type LengthLimiter, type Publisher, type Size } from './length-limit.ts';
 import { type ConsumerRequest, type DeleteConditions, type GetRequest, Queue, type QueueHost } from './queue.ts';
@@ -25,6 +27,7 @@ export class WorkQueue extends Queue {
   private readonly consumers: Consumers;
   private readonly settler: Settler;
   private readonly deliveryLoop: DeliveryLoop;
+  private retries: DeadLetterRetries | undefined;
   private limiter: LengthLimiter | undefined;
   private readonly idleExpiry: DeadlineTimer;
   private readonly stuckDetector: StuckExpiryDetector | undefined;
@@ -40,11 +43,12 @@ export class WorkQueue extends Queue {
     super(definition, subject, host);
     const { clock, tap, advisor } = host;
     const { name, type, settings, unacked } = this;
+    log.setTracking(type.tracksDeliveries);
     const ready = new ReadyMessages(log, type.order(log, settings.maxPriority));
     const consumers = new Consumers(settings.singleActiveConsumer, type);
-    const settler = new Settler(definition.name, settings, log, ready, tap, (death) => {
-      this.counter.add(Count[death.reason]);
-      host.noteDeath(death);
+    const settler = new Settler(definition.name, settings, log, ready, tap, {
+      onDeath: (death) => this.onDeath(death),
+      waitIfBusy: () => this.deliveryLoop.waitIfBusy(),
     });
     this.ready = ready;
     this.consumers = consumers;
@@ -53,7 +57,8 @@ export class WorkQueue extends Queue {
       { name, tap, type, settings, log, ready, unacked, consumers, settler, clock },
       () => this.afterLoopRun(),
     );
-    this.limiter = settings.refuseAbove && type.limiter(ready, settings.refuseAbove);
+    if (log.deadLetters) this.ensureRetries();
+    this.limiter = this.newLimiter();
     this.idleExpiry = new DeadlineTimer(clock, () => host.removeQueue(this));
     this.stuckDetector = advisor && new StuckExpiryDetector(this, log, clock, advisor);
   }
@@ -68,8 +73,16 @@ export class WorkQueue extends Queue {
 
   get durable(): Size {
     const sum = (key: keyof Size): number =>
-      this.log.priorityLogs.reduce((total, priorityLog) => total + priorityLog.durable[key], 0);
+      this.log.allLogs.reduce((total, priorityLog) => total + priorityLog.durable[key], 0);
     return { count: sum('count'), bytes: sum('bytes') };
+  }
+
+  override get deadLetters(): Size {
+    return this.retries?.size ?? super.deadLetters;
+  }
+
+  override get isHeadRequeued(): boolean {
+    return this.ready.isHeadDetached;
   }
 
   get subscribers(): ReadonlySet<Consumer> {
@@ -87,10 +100,9 @@ export class WorkQueue extends Queue {
 
   /** As in RabbitMQ, queued messages keep their deadlines, but a lower length limit applies at once. */
   protected onNewSettings(before: QueueSettings): void {
-    const { settings, type } = this;
-    if (!isDeepStrictEqual(settings.refuseAbove, before.refuseAbove)) {
-      this.limiter = settings.refuseAbove && type.limiter(this.ready, settings.refuseAbove);
-    }
+    const { settings } = this;
+    if (!isDeepStrictEqual(settings.refuseAbove, before.refuseAbove)) this.limiter = this.newLimiter();
+    if (!isDeepStrictEqual(settings, before)) this.retries?.retryAll();
     if (settings.expiresMs !== before.expiresMs) this.noteUse();
   }
 
@@ -100,12 +112,12 @@ export class WorkQueue extends Queue {
     return !limit || !exceeds({ count: this.ready.count + 1, bytes: this.ready.bytes + bodySize(message) }, limit);
   }
 
-  publish(message: Message, nowMs: number, publisher: Publisher | undefined): Outcome {
+  publish(message: Message, nowMs: number, publisher: Publisher | undefined, copies: number): Outcome {
     if (this.deleted) return Outcome.accepted;
     const { trace } = this.host.tap;
     if (this.limiter && !this.limiter.tryAdmit(message, publisher)) {
       trace?.refused(this.name, message);
-      if (this.settings.deadLettersRefused) this.settler.deadLetter(message, 'maxlen');
+      if (this.settings.deadLettersRefused) this.settler.deadLetterRefused(message, publisher !== undefined);
       return Outcome.refused;
     }
     this.counter.add(Count.publish);
@@ -122,7 +134,7 @@ export class WorkQueue extends Queue {
     }
     const durable = this.log.durable && (message.persistent || this.type.keepsTransientMessages);
     const expiresAtMs = this.deadlineOf(message, nowMs);
-    const seq = this.ready.append(message, durable, expiresAtMs);
+    const seq = this.ready.append(message, durable, expiresAtMs, copies);
     if (expiresAtMs !== undefined) this.deliveryLoop.deadlines.noteArrival(seq, nowMs);
     trace?.routed(this.name, message, seq);
     if (message.ttlMs !== undefined && !this.isStopped) this.stuckDetector?.checkAt(nowMs + message.ttlMs);
@@ -158,6 +170,10 @@ export class WorkQueue extends Queue {
   settle(entry: Entry, verdict: Verdict): void {
     this.unacked.remove(entry);
     if (!this.deleted) this.settler.apply(entry, verdict);
+  }
+
+  override whenCaughtUp(): Promise<boolean> | undefined {
+    return this.settler.whenCaughtUp();
   }
 
   advance(): void {
@@ -224,8 +240,9 @@ export class WorkQueue extends Queue {
     this.log.settle(entry);
   }
 
+  /** As in RabbitMQ, dead letters that wait for a retry stay. */
   purge(): number {
-    const count = this.ready.count;
+    const { count } = this.ready;
     const survivors = (): Entry[] => (this.deleted ? [] : unackedEntries({ log: this.log, ready: this.ready }));
     this.host.tap.trace?.purged(this.name, new Set(survivors().map(({ seq }) => seq)), this.deleted);
     this.ready.purge();
@@ -254,6 +271,7 @@ export class WorkQueue extends Queue {
       consumer.onQueueDeleted();
     }
     this.log.deleteAtRestart();
+    this.retries?.dropAll();
     this.purge();
   }
 
@@ -264,9 +282,38 @@ export class WorkQueue extends Queue {
   stop(): void {
     this.isStopped = true;
     this.deliveryLoop.stop();
+    if (!this.deleted) this.settler.stop();
+    this.retries?.stop();
     this.stuckDetector?.stop();
     this.idleExpiry.cancel();
     this.resumeScan();
+  }
+
+  private onDeath(death: Death): void {
+    this.counter.add(Count[death.reason]);
+    if (this.settings.retriesDeadLetters && !this.deleted) this.ensureRetries().add(death);
+    else this.host.noteDeath(death);
+  }
+
+  private ensureRetries(): DeadLetterRetries {
+    this.retries ??= new DeadLetterRetries(this.settings, this.log, this.host, () => this.limiter?.observe());
+    if (this.isStopped) this.retries.stop();
+    return this.retries;
+  }
+
+  /** As in RabbitMQ, waiting dead letters count towards the length limit. */
+  private newLimiter(): LengthLimiter | undefined {
+    const { ready, type, settings } = this;
+    const sum = (key: keyof Size): number => ready[key] + (this.retries?.size[key] ?? 0);
+    const size = {
+      get count() {
+        return sum('count');
+      },
+      get bytes() {
+        return sum('bytes');
+      },
+    };
+    return settings.refuseAbove && type.limiter(size, settings.refuseAbove);
   }
 
   private resumeScan(): void {
@@ -278,6 +325,7 @@ export class WorkQueue extends Queue {
     this.resumeScan();
     // A deleted queue keeps its log until its pending dead letters have been read.
     if (this.deleted && this.deliveryLoop.upToDate) this.log.destroy();
+    this.retries?.onAdvanced();
     this.limiter?.observe();
     this.host.republishDead();
   }

@@ -7,7 +7,7 @@ import type { ChannelOutput } from './adapter.ts';
 import { Consuming } from './consuming.ts';
 import { type ChannelContext, type SessionContext, whenSynced } from './context.ts';
 import { Deliveries } from './deliveries.ts';
-import { Publishing } from './publishing.ts';
+import { Publishing, type PublishResult } from './publishing.ts';
 import { Transaction } from './transaction.ts';
 
 /**
@@ -37,13 +37,13 @@ export class Channel implements ChannelContext {
     this.publishing = new Publishing(this, this.consuming);
   }
 
-  /** Returns whether any queue is to get the message. An error concerns only this publish, which gets no confirm. */
-  publish(submission: Submission, mandatory: boolean): boolean {
+  /** An error concerns only this publish, which gets no confirm. */
+  publish(submission: Submission, mandatory: boolean): PublishResult {
     if (!this.isOpen) throw connectionForced('the channel is closed');
     this.deliveries.flush();
-    const isRouted = this.publishing.publish(submission, mandatory, this.transaction);
+    const result = this.publishing.publish(submission, mandatory, this.transaction);
     this.session.noteChange();
-    return isRouted;
+    return result;
   }
 
   /** With `multiple`, it settles every delivery up to the tag, and a tag of 0 means all. */
@@ -75,18 +75,24 @@ export class Channel implements ChannelContext {
 
   startTransactions(): void {
     if (this.publishing.isConfirming) throw preconditionFailed('cannot switch from confirm to tx mode');
-    this.transaction ??= new Transaction(this.deliveries, this.session.limits.maxTransactionBytes);
+    const { limits, intake } = this.session;
+    this.transaction ??= new Transaction(this.deliveries, limits.maxTransactionBytes, intake);
   }
 
   commit(reply: () => void): Pending {
     const transaction = this.currentTransaction();
-    const { dispatcher, journal } = this.session.vhost;
-    const { allAccepted, ended } = dispatcher.asOneOperation(() => {
+    const { vhost, flow } = this.session;
+    const { dispatcher, journal, scheduler } = vhost;
+    const hasPublishes = transaction.publishCount > 0;
+    const commit = (): ReturnType<Transaction['commit']> => {
       const committed = transaction.commit((routed) => this.publishing.enqueue(routed));
       // Deliveries normally follow the reply. They go first if the commit's dead letters could take their place.
       if (dispatcher.holdsDeadLetters) this.deliveries.advanceQueues(committed.ended);
       return committed;
-    });
+    };
+    if (hasPublishes) flow.beforePublishing();
+    const { allAccepted, ended } = scheduler.atomically(() => dispatcher.asOneOperation(commit));
+    if (hasPublishes) flow.afterPublishing();
     this.session.noteChange();
     const deliverMore = (): void => this.deliveries.advanceQueues(ended);
     const pending = allAccepted ? whenSynced(journal, reply) : undefined;

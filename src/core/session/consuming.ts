@@ -105,6 +105,12 @@ export class Consuming implements SubscriptionHost {
       return session.output.nextProgress().then(() => (channel.isOpen ? this.get(name, noAck, reply) : undefined));
     }
     const queue = session.vhost.queueForReading(name, session);
+    // A get cannot wait as a consumer does, because the acks that would make room are behind it on its channel.
+    if (!noAck && !queue.isHeadRequeued && !session.vhost.budget.entries.allowsDelivery(deliveries.unackedCount)) {
+      throw preconditionFailed(
+        `too many messages are unacknowledged, ${deliveries.unackedCount} of them on this channel`,
+      );
+    }
     return queue.get({
       noAck,
       isWaiting: () => channel.isOpen,
@@ -113,7 +119,7 @@ export class Consuming implements SubscriptionHost {
         reply(undefined);
       },
       deliver: (message, redelivered, entry) => {
-        deliveries.count(queue, entry ? Count.get : Count.get_no_ack, redelivered);
+        deliveries.count(queue, entry && !deliveries.countsAsNoAck ? Count.get : Count.get_no_ack, redelivered);
         const deliveryTag = entry ? deliveries.add(queue, entry, undefined) : deliveries.nextTag();
         reply({ message, deliveryTag, redelivered, messageCount: queue.readyCount });
       },

@@ -8,7 +8,9 @@ import type { Caller } from '../vhost/caller.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';
 import type { ChannelOutput, ClientInfo, Output } from './adapter.ts';
 import type { ConfirmFaults } from './confirm-faults.ts';
-import type { PublishFlow } from './publish-flow.ts';
+import type { InputFlow } from './input-flow.ts';
+import type { Intake } from './intake.ts';
+import type { PendingDeaths } from './pending-deaths.ts';
 
 /** The broker's settings that a session obeys. */
 export interface SessionLimits {
@@ -23,7 +25,9 @@ export interface SessionContext extends Caller {
   readonly access: Access;
   readonly info: ClientInfo;
   readonly output: Output;
-  readonly flow: PublishFlow;
+  readonly flow: InputFlow;
+  readonly pendingDeaths: PendingDeaths;
+  readonly intake: Intake;
   readonly limits: SessionLimits;
   readonly logger: Logger;
   readonly confirmFaults: ConfirmFaults | undefined;

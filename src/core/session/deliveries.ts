@@ -31,6 +31,8 @@ export interface Delivery extends Tagged {
 
 /** A channel's delivery tags, and the deliveries that its client has yet to answer. */
 export class Deliveries implements Flushable {
+  /** For an HTTP get that removes messages. Statistics show it as no-ack, though it acks once its answer is sent. */
+  countsAsNoAck = false;
   /** Runs when deliveries have ended and their queues have advanced. */
   afterSettling = (): void => {};
   private lastTag = 0;
@@ -125,9 +127,12 @@ export class Deliveries implements Flushable {
     if (verdict === 'reject') deliveries.sort((a, b) => b.queue.priorityOf(b.entry) - a.queue.priorityOf(a.entry));
     for (const { queue, entry, recipient } of deliveries) {
       recipient?.onSettled();
-      if (verdict === 'ack') this.count(queue, Count.ack);
+      if (verdict === 'ack' && !this.countsAsNoAck) this.count(queue, Count.ack);
       queue.settle(entry, verdict);
     }
+    const { vhost, pendingDeaths } = this.channel.session;
+    vhost.scheduler.spend(deliveries.length);
+    if (verdict !== 'ack') for (const queue of new Set(deliveries.map(({ queue }) => queue))) pendingDeaths.note(queue);
   }
 
   /** The second half of `settle`: consumers get what they now have room for. */

@@ -8,6 +8,12 @@ import { Confirms } from './confirms.ts';
 import type { ChannelContext } from './context.ts';
 import type { Routed, Transaction } from './transaction.ts';
 
+/** A message for more queues than this is not taken while the journal is overloaded. */
+const MAX_NARROW_COPIES = 64;
+
+/** `later` means that nothing was done. The session is then yielding, and the publish must be repeated afterwards. */
+export type PublishResult = 'routed' | 'unroutable' | 'later';
+
 /** Checks, routes and enqueues a channel's publishes, and returns or confirms them. */
 export class Publishing {
   private confirms: Confirms | undefined = undefined;
@@ -33,11 +39,10 @@ export class Publishing {
     this.confirms?.flush();
   }
 
-  /** Returns whether the message is routed to any queue. */
-  publish(submission: Submission, mandatory: boolean, transaction: Transaction | undefined): boolean {
+  publish(submission: Submission, mandatory: boolean, transaction: Transaction | undefined): PublishResult {
     const { vhost, limits, access, flow } = this.channel.session;
     const { summary } = submission;
-    flow.hasPublished = true;
+    flow.beforePublishing();
     checkBodySize(submission.bodyBytes, limits.maxBodyBytes);
     const exchange = vhost.exchangeForPublishing(submission.exchange, access);
     const replyTo = summary.wantsDirectReply ? this.replyAddress() : undefined;
@@ -47,6 +52,11 @@ export class Publishing {
     if (summary.userId !== undefined) this.checkUserId(summary.userId);
     const message = replyTo ? withProperties(admitted, { ...propertiesOf(admitted), replyTo }) : admitted;
     const routed = { message, mandatory, sinks: vhost.dispatcher.route(exchange, message) };
+    if (routed.sinks.length > MAX_NARROW_COPIES && vhost.journal.overloaded && !vhost.scheduler.isAtomic) {
+      flow.waitForRoom();
+      return 'later';
+    }
+    vhost.budget.noteAllocation(message.bytes.length);
     this.channel.counter.add(Count.publish);
     this.channel.counter.add(Count.publish_out, routed.sinks.length);
     exchange.counter.add(Count.publish_in);
@@ -56,12 +66,13 @@ export class Publishing {
     } else {
       const outcome = this.takeInjectedNack(message) ? Outcome.refused : this.enqueue(routed, nowMs);
       this.confirms?.record(outcome);
+      flow.afterPublishing();
     }
-    return routed.sinks.length > 0;
+    return routed.sinks.length > 0 ? 'routed' : 'unroutable';
   }
 
   enqueue({ message, mandatory, sinks }: Routed, nowMs = this.channel.session.vhost.clock.nowMs()): Outcome {
-    const { vhost, access } = this.channel.session;
+    const { vhost, access, pendingDeaths } = this.channel.session;
     vhost.tap.trace?.published(message, access.user.name);
     if (sinks.length === 0) {
       this.channel.counter.add(mandatory ? Count.return_unroutable : Count.drop_unroutable);
@@ -71,7 +82,9 @@ export class Publishing {
       this.flushConfirms();
       this.channel.output.returnMessage(message);
     }
-    return vhost.dispatcher.enqueue(message, sinks, nowMs, this);
+    const outcome = vhost.dispatcher.enqueue(message, sinks, nowMs, this);
+    if (outcome === Outcome.refused) for (const sink of sinks) pendingDeaths.note(sink);
+    return outcome;
   }
 
   close(): void {

@@ -1,6 +1,6 @@
 import { Access } from '../../auth/access.ts';
 import type { User } from '../../auth/user.ts';
-import { type BrokerError, resourceError } from '../../message/errors.ts';
+import { type BrokerError, connectionForced, resourceError } from '../../message/errors.ts';
 import { Counter } from '../../runtime/counter.ts';
 import type { Logger } from '../../runtime/logger.ts';
 import type { Pending } from '../queue/delivery-loop.ts';
@@ -13,7 +13,9 @@ import type { ClientLimits } from './client-limits.ts';
 import type { ConfirmFaults } from './confirm-faults.ts';
 import type { SessionContext, SessionLimits } from './context.ts';
 import { Declaring } from './declaring.ts';
-import { type Alarms, PublishFlow } from './publish-flow.ts';
+import { type Alarms, InputFlow } from './input-flow.ts';
+import type { Intake } from './intake.ts';
+import { PendingDeaths } from './pending-deaths.ts';
 
 const NOT_STORED = 'the store cannot be written, so what was sent and not confirmed may be lost';
 
@@ -22,6 +24,7 @@ export interface SessionHost {
   readonly settings: SessionLimits;
   readonly logger: Logger;
   readonly alarms: Alarms;
+  readonly intake: Intake;
   readonly confirmFaults: ConfirmFaults;
   readonly clients: { readonly sessions: Set<Session>; readonly limits: ClientLimits };
 }
@@ -36,7 +39,9 @@ export class Session implements SessionContext, VhostClient {
   readonly counter: Counter;
   readonly confirmFaults: ConfirmFaults | undefined;
   readonly connectedAtMs: number;
-  readonly flow: PublishFlow;
+  readonly flow: InputFlow;
+  readonly intake: Intake;
+  readonly pendingDeaths = new PendingDeaths();
   readonly declaring: Declaring;
   readonly channels = new Set<Channel>();
   readonly exclusiveQueues = new Set<Queue>();
@@ -61,7 +66,8 @@ export class Session implements SessionContext, VhostClient {
     this.counter = new Counter(vhost.counter);
     this.confirmFaults = this.isRemote ? host.confirmFaults : undefined;
     this.connectedAtMs = vhost.clock.nowMs();
-    this.flow = new PublishFlow(host.alarms, vhost.journal, adapter);
+    this.intake = host.intake;
+    this.flow = new InputFlow(host, vhost, adapter);
     this.declaring = new Declaring(this);
     host.clients.limits.admitConnection(this, connectionsElsewhere);
     host.clients.sessions.add(this);
@@ -148,8 +154,12 @@ export class Session implements SessionContext, VhostClient {
   async close(): Promise<void> {
     const { journal } = this.vhost;
     this.end();
-    await journal.flush().catch(() => {
-      if (!journal.isSynced(this.lastTicket)) throw resourceError(NOT_STORED);
-    });
+    const deaths = this.pendingDeaths.whenDone();
+    try {
+      await journal.flushAfter(deaths);
+    } catch {
+      if (deaths || !journal.isSynced(this.lastTicket)) throw resourceError(NOT_STORED);
+    }
+    if (this.pendingDeaths.wereAbandoned) throw connectionForced('the broker stopped before all rejects took effect');
   }
 }

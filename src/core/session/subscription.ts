@@ -1,6 +1,8 @@
 import { type FieldTable, integerOf } from '../../message/field.ts';
 import type { Message } from '../../message/message.ts';
 import { Count } from '../../runtime/counter.ts';
+import type { Task } from '../../runtime/scheduler.ts';
+import type { EntryBudget } from '../../storage/journal/entry-budget.ts';
 import type { Entry } from '../../storage/queues/entry.ts';
 import type { Consumer } from '../queue/consumers.ts';
 import type { Queue } from '../queue/queue.ts';
@@ -28,8 +30,8 @@ export interface ConsumerOptions {
   readonly arguments: FieldTable;
 }
 
-/** A consumer on a channel. It has room while its own prefetch, the channel's prefetch and its output all do. */
-export class Subscription implements Consumer, Recipient, Waiter {
+/** A consumer on a channel. It has room while its own prefetch, the channel's prefetch, its output and the broker all do. */
+export class Subscription implements Consumer, Recipient, Waiter, Task {
   readonly tag: string;
   readonly noAck: boolean;
   readonly exclusive: boolean;
@@ -42,6 +44,8 @@ export class Subscription implements Consumer, Recipient, Waiter {
   /** How many more deliveries its own prefetch allows. */
   private credit: number;
   private readonly sharedPrefetch: SharedPrefetch;
+  private readonly budget: EntryBudget;
+  private hasWarned = false;
 
   constructor(
     readonly queue: Queue,
@@ -56,6 +60,7 @@ export class Subscription implements Consumer, Recipient, Waiter {
     this.ackTimeoutMs = integerOf(options.arguments.get('x-consumer-timeout'));
     this.prefetch = this.credit = options.prefetch;
     this.sharedPrefetch = queue.type.hasGlobalPrefetch ? host.sharedPrefetch : new SharedPrefetch();
+    this.budget = host.channel.session.vhost.budget.entries;
   }
 
   get isOnlyConsumer(): boolean {
@@ -69,13 +74,14 @@ export class Subscription implements Consumer, Recipient, Waiter {
   tryReserve(): boolean {
     const { session } = this.host.channel;
     if (!this.sharedPrefetch.tryReserve(this, this.queue) || !this.hasCredit) return false;
+    if (!this.budget.allowsDelivery(this.unacked) && !this.queue.isHeadRequeued) return this.waitForBudget();
     return session.isDelivering && session.output.tryReserve(this);
   }
 
   deliver(message: Message, redelivered: boolean, entry: Entry | undefined): void {
     const { deliveries, channel } = this.host;
     if (entry) {
-      this.unacked++;
+      if (this.unacked++ === 0) this.budget.takers++;
       this.credit--;
       this.sharedPrefetch.unacked++;
     }
@@ -85,7 +91,7 @@ export class Subscription implements Consumer, Recipient, Waiter {
   }
 
   onSettled(): void {
-    this.unacked--;
+    if (--this.unacked === 0) this.budget.takers--;
     this.sharedPrefetch.unacked--;
     // As in RabbitMQ, the credit goes to whichever consumer has this tag now, even if it is a later one.
     const current = this.state === 'removed' ? this.host.subscriptions.get(this.tag) : this;
@@ -97,6 +103,10 @@ export class Subscription implements Consumer, Recipient, Waiter {
   wake(): void {
     this.queue.unblock(this);
     this.queue.advance();
+  }
+
+  resume(): void {
+    if (this.state !== 'removed') this.wake();
   }
 
   onQueueDeleted(): void {
@@ -116,7 +126,21 @@ export class Subscription implements Consumer, Recipient, Waiter {
     this.host.onCancelledByBroker(this);
   }
 
+  private waitForBudget(): false {
+    const { logger, info, vhost, access } = this.host.channel.session;
+    this.budget.waiting.add(this);
+    if (this.hasWarned) return false;
+    this.hasWarned = true;
+    const who = { peer: info.peer.name, user: access.user.name, vhost: vhost.name, queue: this.queue.name };
+    logger.warn(
+      { ...who, consumer: this.tag, unacked: this.unacked },
+      'Too many messages are unacknowledged, so this consumer must acknowledge before it gets more. Give it a prefetch',
+    );
+    return false;
+  }
+
   private stopWaiting(): void {
+    this.budget.waiting.delete(this);
     this.sharedPrefetch.forget(this, this.queue);
     this.host.channel.session.output.forget(this);
   }

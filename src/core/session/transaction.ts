@@ -1,9 +1,11 @@
 import { preconditionFailed } from '../../message/errors.ts';
 import type { Message } from '../../message/message.ts';
 import { memoryCost } from '../../storage/queues/entry.ts';
+import { COPY_BYTES } from '../../storage/queues/store-entries.ts';
 import type { Verdict } from '../queue/settler.ts';
 import { Outcome, type Sink } from '../queue/sink.ts';
 import type { Deliveries, Delivery } from './deliveries.ts';
+import type { Intake } from './intake.ts';
 
 export interface Routed {
   readonly message: Message;
@@ -22,6 +24,7 @@ export class Transaction {
   constructor(
     private readonly deliveries: Deliveries,
     private readonly maxBytes: number,
+    private readonly intake: Intake,
   ) {}
 
   get publishCount(): number {
@@ -33,10 +36,17 @@ export class Transaction {
   }
 
   addPublish(routed: Routed): void {
-    this.bytes += memoryCost(routed.message) + 8 * routed.sinks.length;
+    this.bytes += memoryCost(routed.message) + COPY_BYTES * Math.max(0, routed.sinks.length - 1);
     if (this.bytes > this.maxBytes) {
       throw preconditionFailed(`transaction holds more than ${this.maxBytes} bytes of uncommitted messages`);
     }
+    const { intake } = this;
+    if (intake.uncommittedCount >= intake.maxUncommittedCount) {
+      throw preconditionFailed(
+        `open transactions hold ${intake.uncommittedCount} messages, and the heap has room for no more`,
+      );
+    }
+    intake.uncommittedCount++;
     this.publishes.push(routed);
   }
 
@@ -67,6 +77,7 @@ export class Transaction {
   }
 
   private clear(): void {
+    this.intake.uncommittedCount -= this.publishes.length;
     this.publishes = [];
     this.settlements = [];
     this.bytes = 0;

@@ -1,4 +1,5 @@
 import Denque from 'denque';
+import type { Message } from '../../message/message.ts';
 import { inBackground } from '../../runtime/error-boundary.ts';
 import { nextTurn } from '../../runtime/real-time.ts';
 import type { MemoryBudget, MemoryHolder } from '../../storage/journal/memory-budget.ts';
@@ -15,12 +16,14 @@ export class Cursor implements MemoryHolder {
   private end: number;
   /** The read in progress. A seek clears this, so that the stale result is ignored. */
   private reading: { from: number } | undefined = undefined;
+  /** Whether the budget counts this cursor among the readers that share it. */
+  private isActive = false;
 
   constructor(
     private readonly log: PartitionLog,
     offset: number,
     private readonly budget: MemoryBudget,
-    private readonly pageBytes: number,
+    private readonly maxPageBytes: number,
     private readonly onLoaded: () => void,
   ) {
     this.end = offset;
@@ -44,8 +47,9 @@ export class Cursor implements MemoryHolder {
   take(): Entry | undefined {
     const entry = this.ahead.shift();
     if (entry) this.budget.release(this, entry.weight);
-    if (this.heldBytes < this.pageBytes && !this.reading && this.end < this.log.syncedEnd)
+    if (!this.reading && this.end < this.log.syncedEnd && this.heldBytes < this.pageBytes)
       inBackground(this.log.logger, this.read());
+    this.updateActive();
     return entry;
   }
 
@@ -54,6 +58,7 @@ export class Cursor implements MemoryHolder {
     this.budget.release(this, this.heldBytes);
     this.end = offset;
     this.reading = undefined;
+    this.updateActive();
   }
 
   /** Lets a cursor that has caught up take newly written entries without a disk read. */
@@ -67,6 +72,11 @@ export class Cursor implements MemoryHolder {
     this.seek(this.offset);
   }
 
+  /** The more readers there are, the less each reads ahead. */
+  private get pageBytes(): number {
+    return Math.min(this.maxPageBytes, Math.ceil(this.budget.readShare.bytes / 2));
+  }
+
   private async read(): Promise<void> {
     const reading = { from: this.end };
     this.reading = reading;
@@ -75,16 +85,36 @@ export class Cursor implements MemoryHolder {
     await nextTurn();
     if (this.reading !== reading) return;
     this.reading = undefined;
-    this.skipped += page.end - reading.from - page.entries.length;
-    this.admit(page);
+    const kept = this.admit(page);
+    this.skipped += this.end - reading.from - kept.length;
+    if (2 * kept.length < page.entries.length) for (const entry of kept) copyOutOfRecord(entry);
     this.onLoaded();
   }
 
-  private admit({ entries, end }: PartitionPage): void {
-    for (const entry of entries) {
+  /** Takes as many entries as this cursor's share of the budget allows, and returns them. */
+  private admit({ entries, end }: PartitionPage): Entry[] {
+    const { bytes } = this.budget.readShare;
+    let count = 0;
+    for (; count < entries.length && (count === 0 || this.heldBytes < bytes); count++) {
+      const entry = entries[count] as Entry;
       this.ahead.push(entry);
       this.budget.hold(this, entry.weight);
     }
-    this.end = end;
+    this.end = count < entries.length ? (entries[count - 1] as Entry).seq + 1 : end;
+    this.updateActive();
+    return entries.slice(0, count);
   }
+
+  private updateActive(): void {
+    const isActive = this.heldBytes > 0 || this.reading !== undefined;
+    if (isActive === this.isActive) return;
+    this.isActive = isActive;
+    this.budget.entries.activeWindows += isActive ? 1 : -1;
+  }
+}
+
+/** A few messages would otherwise keep their whole record in memory. */
+function copyOutOfRecord(entry: Entry): void {
+  const message = entry.message as Message;
+  if (entry.bodyId === 0) entry.message = { ...message, bytes: Buffer.from(message.bytes) };
 }

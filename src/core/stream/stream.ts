@@ -1,7 +1,9 @@
+import Denque from 'denque';
 import { notImplemented, preconditionFailed } from '../../message/errors.ts';
 import { type FieldTable, stringOf } from '../../message/field.ts';
 import type { Message } from '../../message/message.ts';
 import { Count } from '../../runtime/counter.ts';
+import type { Task } from '../../runtime/scheduler.ts';
 import type { QueueDefinition } from '../../storage/catalog/definitions.ts';
 import type { Entry } from '../../storage/queues/entry.ts';
 import type { PartitionLog } from '../../storage/streams/partition-log.ts';
@@ -9,7 +11,7 @@ import type { StreamLog } from '../../storage/streams/stream-log.ts';
 import type { BrowsedMessage } from '../queue/browse.ts';
 import type { Consumer } from '../queue/consumers.ts';
 import type { Pending } from '../queue/delivery-loop.ts';
-import type { Size } from '../queue/length-limit.ts';
+import type { Publisher, Size } from '../queue/length-limit.ts';
 import { type ConsumerRequest, Queue, type QueueHost } from '../queue/queue.ts';
 import type { Verdict } from '../queue/settler.ts';
 import { Outcome } from '../queue/sink.ts';
@@ -23,19 +25,21 @@ import { filterOf, partitionOf, withStreamHeaders } from './stream-headers.ts';
 
 /** How many messages a consumer gets from one partition before the next partition has its turn. */
 const BURST = 32;
+/** In the scheduler's units. */
+const DELIVERY_UNITS = 4;
 const BROWSE_BYTES = 256 * 1024;
 
 const groupNameOf = (given: FieldTable): string => stringOf(given.get('x-stream-group')) ?? '';
 
 /** A queue of one or more append-only partitions, from which reading removes nothing. */
-export class Stream extends Queue implements GroupHost {
+export class Stream extends Queue implements GroupHost, Task {
   readonly groups: Groups;
   readonly subscribers = new Set<Consumer>();
   readonly activeConsumer = undefined;
   /** RabbitMQ reports no consumers for a stream. */
   readonly reportedConsumerCount = 0;
   private readonly members = new Map<Consumer, Member>();
-  private awake: Member[] = [];
+  private readonly awake = new Denque<Member>();
   private readonly retentions: Retention[];
   private readonly missedLog: MissedLog;
   /** Deliveries name their partition only if the stream was declared with `x-partitions`. */
@@ -84,10 +88,14 @@ export class Stream extends Queue implements GroupHost {
     return partition;
   }
 
-  publish(message: Message, nowMs: number): Outcome {
+  publish(message: Message, nowMs: number, _publisher: Publisher | undefined, copies: number): Outcome {
     if (this.deleted) return Outcome.accepted;
     const count = this.settings.partitions;
-    this.partition(count === 1 ? 0 : (partitionOf(message, count) ?? this.unkeyed++ % count)).append(message, nowMs);
+    this.partition(count === 1 ? 0 : (partitionOf(message, count) ?? this.unkeyed++ % count)).append(
+      message,
+      nowMs,
+      copies,
+    );
     this.counter.add(Count.publish);
     this.host.tap.trace?.routed(this.name, message, undefined);
     return Outcome.storing;
@@ -130,20 +138,28 @@ export class Stream extends Queue implements GroupHost {
   settle(entry: Entry, verdict: Verdict): void {
     const delivery = entry as StreamDelivery;
     this.unacked.remove(delivery);
+    this.log.storage.budget.entries.releaseTaken(1);
     delivery.assignment.group.onSettled(delivery, verdict === 'requeue' || verdict === 'abandon');
   }
 
   advance(): void {
-    const { awake } = this;
-    this.awake = [];
-    for (const member of awake) {
+    const { scheduler } = this.log.storage;
+    for (let left = this.awake.length; left > 0 && !scheduler.deferIfSpent(this); left--) {
+      const member = this.awake.shift() as Member;
       member.isAwake = false;
       const { assignments } = member;
       for (let idle = 0; idle < assignments.length && member.consumer.tryReserve(); ) {
         member.turn = (member.turn + 1) % assignments.length;
         idle = this.serve(member, assignments[member.turn] as Assignment) ? 0 : idle + 1;
+        if (idle > 0 || !scheduler.deferIfSpent(this)) continue;
+        this.wake(member);
+        return;
       }
     }
+  }
+
+  resume(): void {
+    this.advance();
   }
 
   noteUse(): void {
@@ -226,9 +242,11 @@ export class Stream extends Queue implements GroupHost {
       }
       const redelivered = entry.seq < assignment.deliveredEnd;
       this.unacked.add(entry);
+      this.log.storage.budget.entries.taken++;
       this.host.tap.trace?.delivered(this.name, entry.message as Message, consumer.tag, false);
       consumer.deliver(this.asDelivered(entry, assignment.log), redelivered, assignment.openDelivery(entry));
     } while (taken < BURST && consumer.tryReserve());
+    this.log.storage.scheduler.spend(DELIVERY_UNITS * taken);
     return taken > 0;
   }
 

@@ -34,6 +34,10 @@ export class Bindings {
 
   constructor(private readonly definitions: Definitions) {}
 
+  get size(): number {
+    return this.byIdentity.size;
+  }
+
   /** Lists all bindings, or those from one exchange or to one destination, in the order in which they were made. */
   list({ from, to }: { from?: Exchange; to?: Destination } = {}): BindingDefinition[] {
     const ofEnd = to ? this.byTarget.get(to) : from && this.bySource.get(from);

@@ -77,3 +77,11 @@ export function checkQueueLimit(name: string, vhost: string, { limits }: VhostPr
   if (!isReached(limit, queueCount)) return;
   throw preconditionFailed(`cannot declare queue '${name}': queue limit in vhost '${vhost}' (${limit}) is reached`);
 }
+
+/** Each of these stays in memory, at about 5 KB for a queue and 1 KB for the others. */
+export const MAX_IN_VHOST = { queues: 100_000, exchanges: 100_000, bindings: 1_000_000 } as const;
+
+export function checkRoomFor(kind: keyof typeof MAX_IN_VHOST, count: number, vhost: string): void {
+  if (count < MAX_IN_VHOST[kind]) return;
+  throw preconditionFailed(`vhost '${vhost}' has ${MAX_IN_VHOST[kind]} ${kind}, which is the limit`);
+}

@@ -3,8 +3,10 @@ import { type Death, deadLetterOf } from '../../message/deaths.ts';
 import type { Message } from '../../message/message.ts';
 import type { Clock } from '../../runtime/clock.ts';
 import type { Logger } from '../../runtime/logger.ts';
+import type { Scheduler } from '../../runtime/scheduler.ts';
 import { Routable } from '../exchange/router.ts';
 import type { Publisher } from '../queue/length-limit.ts';
+import type { DeadLetterAttempt } from '../queue/queue.ts';
 import { Outcome, type Sink } from '../queue/sink.ts';
 import type { Tap } from '../trace/trace.ts';
 import { Exchange, type Target } from './exchange.ts';
@@ -15,13 +17,23 @@ import { Exchange, type Target } from './exchange.ts';
  */
 const MAX_DEATHS_AT_ONCE = 10_000;
 
+/** In the scheduler's units. */
+const COPY_UNITS = 2;
+const DEATH_UNITS = 20;
+/** A dead letter is a new copy of the whole message. */
+const DEATH_BYTES_PER_UNIT = 1024;
+/** Beyond this many queues, each copy misses the processor's cache and takes about twice as long. */
+const CACHED_COPIES = 64;
+
+const unitsOfCopies = (count: number): number => COPY_UNITS * (count > CACHED_COPIES ? 2 * count : count);
+
 /** Hears of each exchange on a message's way: what its bindings matched, or which alternate exchange was used. */
 export type RouteObserver = (exchange: Exchange, matched: Target[], alternate: Exchange | undefined) => void;
 
 /** Takes messages through exchanges to queues. It uses loops, not recursion, so a chain may have any length. */
 export class Dispatcher {
   private routing = 0;
-  private readonly deaths = new Denque<Death>();
+  private readonly deaths = new Denque<[Death, DeadLetterAttempt | undefined]>();
   /** For each dead letter of the current operation, the count of deaths that all copies of its message share. */
   private deathCounts = new WeakMap<Message, { deaths: number }>();
   private busy = false;
@@ -29,6 +41,7 @@ export class Dispatcher {
   constructor(
     private readonly exchanges: ReadonlyMap<string, Exchange>,
     private readonly clock: Clock,
+    private readonly scheduler: Scheduler,
     private readonly logger: Logger,
     private readonly tap: Tap,
   ) {}
@@ -50,22 +63,33 @@ export class Dispatcher {
       if (target instanceof Exchange) this.routeThrough(target, routable, reached, observer);
       else sinks.push(target);
     }
+    const units = (reached.length + routable.tests) >> 2;
+    if (units > 0) this.scheduler.spend(units);
     return sinks;
   }
 
-  enqueue(message: Message, sinks: Sink[], nowMs: number, publisher: Publisher | undefined): Outcome {
+  /** The names of the sinks that do not refuse the message are added to `acceptedBy`. */
+  enqueue(
+    message: Message,
+    sinks: Sink[],
+    nowMs: number,
+    publisher: Publisher | undefined,
+    acceptedBy?: Set<string>,
+  ): Outcome {
     const wasBusy = this.busy;
     let outcome: Outcome = Outcome.accepted;
     // Dead letters are held back until every queue has got the message that displaced them.
     this.busy = true;
     try {
       for (const sink of sinks) {
-        const own = sink.publish(message, nowMs, publisher);
+        const own = sink.publish(message, nowMs, publisher, sinks.length);
+        if (own !== Outcome.refused) acceptedBy?.add(sink.name);
         if (own > outcome) outcome = own;
       }
     } finally {
       this.busy = wasBusy;
     }
+    this.scheduler.spend(unitsOfCopies(sinks.length));
     this.republishDead();
     return outcome;
   }
@@ -82,8 +106,14 @@ export class Dispatcher {
     }
   }
 
-  noteDeath(death: Death): void {
-    this.deaths.push(death);
+  /** The copies are made later and all at once, so they are paid for now, while the queue can still stop. */
+  noteDeath(death: Death, attempt?: DeadLetterAttempt): void {
+    const { message, route } = death;
+    const exchange = this.exchanges.get(route.exchange);
+    const readdressed = { ...message, routingKey: route.routingKey ?? message.routingKey };
+    const copies = exchange ? this.route(exchange, readdressed).length : 0;
+    this.scheduler.spend(DEATH_UNITS + Math.floor(message.bytes.length / DEATH_BYTES_PER_UNIT) + unitsOfCopies(copies));
+    this.deaths.push([death, attempt]);
   }
 
   /** Runs within the operation that caused the deaths, so a dead letter leaves and arrives in one batch. */
@@ -91,19 +121,24 @@ export class Dispatcher {
     if (this.busy || this.deaths.isEmpty()) return;
     this.busy = true;
     try {
-      for (let death = this.deaths.shift(); death; death = this.deaths.shift()) this.republish(death);
+      for (let next = this.deaths.shift(); next; next = this.deaths.shift()) {
+        const [death, attempt] = next;
+        const isDelivered = this.republish(death, attempt);
+        attempt?.onEnd(isDelivered);
+      }
     } finally {
       this.deathCounts = new WeakMap();
       this.busy = false;
     }
   }
 
-  private republish(death: Death): void {
+  /** Returns whether the dead letter was routed somewhere, and no target refused it. */
+  private republish(death: Death, attempt: DeadLetterAttempt | undefined): boolean {
     const exchange = this.exchanges.get(death.route.exchange);
     const { trace } = this.tap;
     if (!exchange) {
-      trace?.lost(death);
-      return;
+      if (!attempt) trace?.lost(death);
+      return false;
     }
     const deathCount = this.deathCounts.get(death.message) ?? { deaths: 0 };
     if (++deathCount.deaths === MAX_DEATHS_AT_ONCE + 1) {
@@ -113,24 +148,22 @@ export class Dispatcher {
       );
     }
     if (deathCount.deaths > MAX_DEATHS_AT_ONCE) {
-      trace?.droppedInCycle(death.queue, death.message);
-      return;
+      if (!attempt) trace?.droppedInCycle(death.queue, death.message);
+      return false;
     }
     const nowMs = this.clock.nowMs();
     const { message, cycles } = deadLetterOf(death, nowMs);
     this.deathCounts.set(message, deathCount);
     const sinks = this.route(exchange, message);
+    const targets = sinks.filter(({ name }) => !cycles.has(name));
+    if (attempt && targets.length === 0) return false;
     if (trace) {
       trace.deadLettered(death, message);
       if (sinks.length === 0) trace.unroutable(message, false);
       for (const { name } of sinks) if (cycles.has(name)) trace.droppedInCycle(name, message);
     }
-    this.enqueue(
-      message,
-      sinks.filter(({ name }) => !cycles.has(name)),
-      nowMs,
-      undefined,
-    );
+    const owed = attempt ? targets.filter(({ name }) => !attempt.acceptedBy.has(name)) : targets;
+    return this.enqueue(message, owed, nowMs, attempt?.publisher, attempt?.acceptedBy) !== Outcome.refused;
   }
 
   private routeThrough(exchange: Exchange, routable: Routable, reached: Target[], observer?: RouteObserver): void {

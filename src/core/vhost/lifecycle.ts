@@ -3,10 +3,12 @@ import type { Journal } from '../../storage/journal/journal.ts';
 
 export type LifecycleState = 'unopened' | 'open' | 'draining' | 'closed';
 
-/** What a broker or a vhost does at the two steps of a stop. Neither step waits for anything. */
+/** What a broker or a vhost does at the steps of a stop. */
 export interface LifecycleSteps {
   /** Stops input, deliveries and timers. */
   onDrain(): void;
+  /** The dead-letterings that clients have asked for, and that are still to be carried out. */
+  pendingDeaths(): Promise<unknown>[];
   /** Closes the clients with this error, and then the storage. */
   onClose(reason: BrokerError): void;
 }
@@ -33,8 +35,9 @@ export class Lifecycle {
   async stop(reason: string): Promise<void> {
     this.drain();
     try {
+      const deaths = this.steps.pendingDeaths();
       // Publishers get the confirms that they are owed before they are closed.
-      await this.journal.flush();
+      await this.journal.flushAfter(deaths.length > 0 ? Promise.all(deaths) : undefined);
     } finally {
       this.close(connectionForced(reason));
     }

@@ -14,7 +14,9 @@ import {
   checkNewQueue,
   checkNotOfDefaultExchange,
   checkQueueLimit,
+  checkRoomFor,
   lockedError,
+  MAX_IN_VHOST,
   withDefaultType,
 } from './declarations.ts';
 import { checkSameExchange, checkSameQueue } from './equivalence.ts';
@@ -51,6 +53,7 @@ export class TopologyRules {
     if (existing) {
       checkSameExchange(existing.definition, definition, subject);
     } else {
+      checkRoomFor('exchanges', this.topology.exchanges.size, this.vhost.name);
       checkNewExchange(definition, this.vhost.name, access);
       this.topology.createExchange(definition);
     }
@@ -85,6 +88,7 @@ export class TopologyRules {
       return existing;
     }
     checkQueueLimit(name, this.vhost.name, this.vhost.profile, this.topology.queues.size);
+    checkRoomFor('queues', this.topology.queues.size, this.vhost.name);
     checkNewQueue(definition, this.vhost.name, caller.access);
     if (definition.exclusive) this.topology.tap.trace?.noteExclusive(name, caller.access);
     return this.topology.createQueue(definition, caller);
@@ -106,7 +110,10 @@ export class TopologyRules {
     if (this.topology.advisor && source.definition.type === 'topic')
       adviseOnTopicBinding(this.topology.advisor, binding);
     this.checkMayRebind(binding, caller);
-    this.topology.bindings.add(binding, source, target);
+    const { bindings } = this.topology;
+    if (bindings.size >= MAX_IN_VHOST.bindings && !bindings.has(binding))
+      checkRoomFor('bindings', bindings.size, this.vhost.name);
+    bindings.add(binding, source, target);
     return source.definition.durable && target.definition.durable;
   }
 

@@ -4,6 +4,7 @@ import { EMPTY_TABLE } from '../../message/field.ts';
 import type { Advisor } from '../../runtime/advisor.ts';
 import type { Clock } from '../../runtime/clock.ts';
 import { Count, Counter } from '../../runtime/counter.ts';
+import { inTurns } from '../../runtime/turns.ts';
 import type { BindingDefinition, ExchangeDefinition, QueueDefinition } from '../../storage/catalog/definitions.ts';
 import type { QueueLog } from '../../storage/queues/queue-log.ts';
 import { StreamLog } from '../../storage/streams/stream-log.ts';
@@ -12,7 +13,7 @@ import { DELAYED_TYPE, routerFactory } from '../exchange/exchange-types.ts';
 import type { Router } from '../exchange/router.ts';
 import { partitionCountOf, queueTypeOf } from '../queue/arguments.ts';
 import type { AppliedPolicy } from '../queue/policy.ts';
-import type { Queue, QueueHost } from '../queue/queue.ts';
+import type { DeadLetterAttempt, Queue, QueueHost } from '../queue/queue.ts';
 import { type QueueType, STREAM } from '../queue/queue-types.ts';
 import { WorkQueue } from '../queue/work-queue.ts';
 import { Stream } from '../stream/stream.ts';
@@ -25,6 +26,10 @@ import { DirectReplies } from './direct-replies.ts';
 import { Dispatcher } from './dispatcher.ts';
 import { Exchange, type Target } from './exchange.ts';
 import type { Policies } from './policies.ts';
+
+const QUEUES_PER_READ = 1000;
+/** In the scheduler's units. */
+const START_UNITS = 30;
 
 const BUILT_IN: [name: string, type: string, internal: boolean][] = [
   ['amq.direct', 'direct', false],
@@ -73,7 +78,7 @@ export class Topology implements QueueHost {
     this.advisor = context.advisor;
     this.counter = new Counter(context.counter);
     this.bindings = new Bindings(store.definitions);
-    this.dispatcher = new Dispatcher(this.exchanges, clock, logger, this.tap);
+    this.dispatcher = new Dispatcher(this.exchanges, clock, store.storage.scheduler, logger, this.tap);
   }
 
   addBuiltInExchanges(): void {
@@ -84,26 +89,40 @@ export class Topology implements QueueHost {
   async recover(): Promise<void> {
     const { exchanges, queues, bindings } = await this.store.definitions.load();
     const workQueues = queues.filter((queue) => !isStream(queue));
-    const logs = await this.store.recoverQueueLogs(workQueues.map((queue) => queue.id));
+    const { turnClock } = this.context;
     this.addBuiltInExchanges();
-    for (const exchange of exchanges) this.addExchange(exchange, exchange.id);
-    for (const [index, queue] of workQueues.entries()) this.addQueue(queue, logs[index] as QueueLog);
+    await inTurns(turnClock, exchanges, (exchange) => this.addExchange(exchange, exchange.id));
+    while (workQueues.length > 0) {
+      const some = workQueues.splice(0, QUEUES_PER_READ);
+      const logs = await this.store.recoverQueueLogs(some.map((queue) => queue.id));
+      await inTurns(turnClock, some.entries(), ([index, queue]) => this.addQueue(queue, logs[index] as QueueLog));
+    }
     for (const stream of queues.filter(isStream)) {
       this.addQueue(stream, await this.store.recoverStreamLog(stream.id, partitionCountOf(stream.arguments)));
     }
-    for (const binding of bindings) {
+    await inTurns(turnClock, bindings, (binding) => {
       const [source, destination] = [this.exchanges.get(binding.source), this.destinationOf(binding)];
       if (source && destination) this.bindings.add(binding, source, destination, binding.id);
       else this.store.reportDanglingBinding(binding);
-    }
+    });
   }
 
   /** Starts the queues' timers. Every binding must be in place, since messages that expired during the stop die now. */
   start(): void {
-    for (const queue of this.queues.values()) {
-      queue.noteUse();
-      queue.advance();
-    }
+    const { scheduler } = this.store.storage;
+    const unstarted = [...this.queues.values()].reverse();
+    const starting = {
+      resume: (): void => {
+        while (unstarted.length > 0 && !scheduler.deferIfSpent(starting)) {
+          const queue = unstarted.pop() as Queue;
+          if (queue.isStopped) continue;
+          queue.noteUse();
+          queue.advance();
+          scheduler.spend(START_UNITS);
+        }
+      },
+    };
+    starting.resume();
     for (const { delays } of this.exchanges.values()) delays?.releaseDue();
   }
 
@@ -167,8 +186,8 @@ export class Topology implements QueueHost {
     return this.context.countersByQueueType.get(type);
   }
 
-  noteDeath(death: Death): void {
-    this.dispatcher.noteDeath(death);
+  noteDeath(death: Death, attempt?: DeadLetterAttempt): void {
+    this.dispatcher.noteDeath(death, attempt);
   }
 
   asOneOperation<Result>(steps: () => Result): Result {

@@ -4,7 +4,9 @@ import { accessRefused, type BrokerError, notFound } from '../../message/errors.
 import type { Advisor } from '../../runtime/advisor.ts';
 import type { Clock } from '../../runtime/clock.ts';
 import type { Counter } from '../../runtime/counter.ts';
+import type { Scheduler } from '../../runtime/scheduler.ts';
 import type { Journal } from '../../storage/journal/journal.ts';
+import type { MemoryBudget } from '../../storage/journal/memory-budget.ts';
 import type { VhostStore } from '../../storage/vhost-store.ts';
 import type { Queue } from '../queue/queue.ts';
 import { type Tap, Trace } from '../trace/trace.ts';
@@ -15,7 +17,7 @@ import { lockedError } from './declarations.ts';
 import type { DirectReplies } from './direct-replies.ts';
 import type { Dispatcher } from './dispatcher.ts';
 import type { Exchange } from './exchange.ts';
-import { Lifecycle } from './lifecycle.ts';
+import { Lifecycle, type LifecycleSteps } from './lifecycle.ts';
 import { Policies } from './policies.ts';
 import { PolicyRollout } from './policy-rollout.ts';
 import { Topology } from './topology.ts';
@@ -28,13 +30,15 @@ export class VirtualHost {
   readonly clients = new Set<VhostClient>();
   readonly exchanges: ReadonlyMap<string, Exchange>;
   readonly queues: ReadonlyMap<string, Queue>;
-  readonly bindings: Pick<Bindings, 'list'>;
+  readonly bindings: Pick<Bindings, 'list' | 'has' | 'size'>;
   readonly policies: Policies;
   readonly policyRollout: PolicyRollout;
   readonly dispatcher: Dispatcher;
   readonly replies: DirectReplies;
   readonly counter: Counter;
   readonly journal: Journal;
+  readonly budget: MemoryBudget;
+  readonly scheduler: Scheduler;
   readonly clock: Clock;
   readonly tap: Tap;
   readonly advisor: Advisor | undefined;
@@ -63,11 +67,17 @@ export class VirtualHost {
     this.replies = topology.replies;
     this.counter = topology.counter;
     this.journal = store.journal;
+    this.budget = store.storage.budget;
+    this.scheduler = store.storage.scheduler;
     this.clock = context.clock;
     this.tap = topology.tap;
     this.advisor = context.advisor;
     this.rules = new TopologyRules(this, topology);
-    const steps = { onDrain: () => this.onDrain(), onClose: (reason: BrokerError) => this.onClose(reason) };
+    const steps: LifecycleSteps = {
+      onDrain: () => this.onDrain(),
+      pendingDeaths: () => this.pendingDeaths(),
+      onClose: (reason) => this.onClose(reason),
+    };
     this.lifecycle = new Lifecycle(store.journal, steps, store.ownsJournal);
     if (!predecessor) this.setTracing(context.tracing ?? false);
   }
@@ -108,9 +118,20 @@ export class VirtualHost {
     this.topology.start();
   }
 
+  /** A promise for each queue whose dead-letterings wait for their turn. */
+  pendingDeaths(): Promise<unknown>[] {
+    if (this.lifecycle.state === 'closed') return [];
+    return [...this.queues.values()].flatMap((queue) => queue.whenCaughtUp() ?? []);
+  }
+
   /** Frees the memory of a vhost that is closed. */
   unload(): void {
     for (const queue of this.queues.values()) queue.unload();
+  }
+
+  /** Compacts at once whatever has been deleted, because the disk is nearly full. */
+  reclaimSpace(): void {
+    if (this.isOpen) this.store.reclaimSpace();
   }
 
   /** Switching the trace off discards its events. */

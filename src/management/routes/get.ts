@@ -32,6 +32,7 @@ export async function getMessages(request: ApiRequest): Promise<Response> {
   const options = request.body(getting);
   const verdict = VERDICTS[options.ackmode];
   const client = request.openClient();
+  if (verdict === 'ack') client.countAsNoAck();
   try {
     const json = await takeAsJson(client, queue.name, options);
     new ReadAccess(request).checkQueue(queue);

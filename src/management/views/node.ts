@@ -1,7 +1,8 @@
 import { availableParallelism } from 'node:os';
-import { bytesOf, freeBytesIn, LOW_ON_DISK, LOW_ON_MEMORY } from '../../core/broker/gauges.ts';
+import { bytesOf, LOW_ON_DISK, LOW_ON_MEMORY } from '../../core/broker/gauges.ts';
 import { EXCHANGE_TYPES } from '../../core/exchange/exchange-types.ts';
 import type { VirtualHost } from '../../core/vhost/vhost.ts';
+import { freeBytesIn } from '../../runtime/free-space.ts';
 import { BUILT_IN_PLUGINS, RABBITMQ_VERSION, VERSION } from '../../runtime/version.ts';
 import type { Listener, ManagementContext } from '../context.ts';
 import { channelStatsOf, countsOf, depthsOf, sum } from './statistics.ts';

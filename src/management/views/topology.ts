@@ -55,6 +55,8 @@ export function queueView({ broker, rates }: ManagementContext, vhost: VirtualHo
     ...idlenessOf(rates, queue.counter),
     ...(settings.countsDeliveries && {
       delivery_limit: settings.deliveryLimit === Infinity ? 'unlimited' : settings.deliveryLimit,
+      messages_dlx: queue.deadLetters.count,
+      message_bytes_dlx: queue.deadLetters.bytes,
       leader: node,
       members: [node],
       online: [node],

@@ -1,4 +1,4 @@
-import { createServer, type Server } from 'node:net';
+import { createServer, type Server, type Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import type { Broker } from '../../core/broker/broker.ts';
 import type { HandedOffClient, HandoffReceiver } from '../../core/session/handoff.ts';
@@ -15,11 +15,11 @@ export class AmqpServer implements HandoffReceiver {
 
   constructor(private readonly broker: Broker) {}
 
-  /** Makes a server for plain TCP. Each address to listen on needs its own. */
-  createServer(): Server {
+  /** Makes a server for plain TCP. Each address to listen on needs its own. `admit` may refuse a socket. */
+  createServer(admit: (socket: Socket) => boolean): Server {
     return createServer({ ...SOCKET_OPTIONS, pauseOnConnect: true }, (accepted) => {
       const socket = this.reads.adopt(accepted);
-      this.accept(socket, peerOf(socket));
+      if (admit(socket)) this.accept(socket, peerOf(socket));
     });
   }
 

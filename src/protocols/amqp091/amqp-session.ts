@@ -5,6 +5,7 @@ import type { Peer } from '../../core/session/peer.ts';
 import type { Session } from '../../core/session/session.ts';
 import { type BrokerError, notAllowed, resourceError } from '../../message/errors.ts';
 import type { Reader } from '../../message/reader.ts';
+import type { Publish } from './assembler.ts';
 import { ChannelSlot, type SlotHost } from './channel-slot.ts';
 import type { ProtocolError } from './codec/protocol-error.ts';
 import { type HandshakeResult, hasCapability, INITIAL_FRAME_MAX } from './handshake.ts';
@@ -33,6 +34,7 @@ export class AmqpSession implements SessionAdapter, SlotHost {
   private readonly channelMax: number;
   private readonly slots = new Map<number, ChannelSlot>();
   private unfinishedBytes = 0;
+  private isAmidLargeMessage = false;
 
   /** Throws if the client may not come in. */
   constructor(
@@ -64,9 +66,11 @@ export class AmqpSession implements SessionAdapter, SlotHost {
 
   receive(type: number, channel: number, payload: Reader): void {
     const slot = this.slots.get(channel) ?? this.addSlot(channel);
+    const frameBytes = payload.remaining;
     const before = slot.unfinishedBytes;
     slot.receive(type, payload);
     this.unfinishedBytes += slot.unfinishedBytes - before;
+    if (this.isAmidLargeMessage || slot.largeMessage) this.followLargeMessage(slot, frameBytes);
     const limit = this.settings.maxUnfinishedBytes;
     if (this.unfinishedBytes > limit) throw resourceError(`unfinished messages take more than ${limit} bytes`);
   }
@@ -105,6 +109,15 @@ export class AmqpSession implements SessionAdapter, SlotHost {
 
   onVacant(slot: ChannelSlot): void {
     this.slots.delete(slot.number);
+  }
+
+  /** A client that interleaves large messages waits only for its first, or it could be waiting for itself. */
+  private followLargeMessage({ largeMessage }: ChannelSlot, frameBytes: number): void {
+    const { flow } = this.session;
+    if (this.unfinishedBytes === 0) flow.afterBody();
+    else if (this.isAmidLargeMessage) flow.amidBody(frameBytes);
+    else flow.beforeBody(largeMessage as Publish);
+    this.isAmidLargeMessage = this.unfinishedBytes > 0;
   }
 
   private addSlot(channel: number): ChannelSlot {

@@ -19,9 +19,12 @@ type Draft = { -readonly [Key in keyof Publish]: Publish[Key] };
 /** A body up to this size is allocated at once. A larger one grows as it arrives, so a false size costs no memory. */
 const TRUSTED_BYTES = 128 * 1024;
 const GROWTH = 8;
+const LARGE_BODY_BYTES = 64 * 1024;
 
 /** Joins one channel's frames into commands. A message gets memory of its own, so it pins no socket buffer. */
 export class Assembler {
+  /** The message whose body is still arriving, if that takes more than a read or two. */
+  largeMessage: Publish | undefined = undefined;
   private method: MethodOf<'basic.publish'> | undefined = undefined;
   private draft: Draft | undefined = undefined;
   private receivedBytes = 0;
@@ -54,7 +57,7 @@ export class Assembler {
     }
     const { draft } = this;
     if (this.receivedBytes < (draft as Draft).bodyBytes) return undefined;
-    this.method = this.draft = undefined;
+    this.method = this.draft = this.largeMessage = undefined;
     return draft;
   }
 
@@ -85,6 +88,7 @@ export class Assembler {
     if (bytes !== NO_BYTES) copyBytes(payload.buffer, start, payload.end, bytes, 0);
     const { name, exchange, routingKey, mandatory, immediate } = method;
     this.draft = { name, exchange, routingKey, mandatory, immediate, summary, bytes, bodyOffset, bodyBytes };
+    if (bodyBytes > LARGE_BODY_BYTES && bytes !== NO_BYTES) this.largeMessage = this.draft;
     this.receivedBytes = 0;
   }
 

@@ -11,6 +11,9 @@ import { type Method, ReplyCode } from './codec/generated/protocol.ts';
 import { commandInvalid } from './codec/protocol-error.ts';
 import { TopologyMethods } from './topology-methods.ts';
 
+/** These do not wait for earlier dead letters, so that the messages of many rejects can be read together. */
+const SETTLEMENTS = new Set(['basic.ack', 'basic.nack', 'basic.reject']);
+
 /** A channel number's way to its client. */
 export interface ChannelWire {
   readonly number: number;
@@ -34,17 +37,20 @@ export class ChannelMethods implements ChannelOutput {
     this.topology = new TopologyMethods(session.declaring, this.channel, (method) => wire.send(method));
   }
 
-  execute(command: Command): Pending {
+  /** `hasWaited` is true for a command that was put off, so that it does not wait for later dead letters too. */
+  execute(command: Command, hasWaited = false): Pending {
+    const { channel } = this;
+    if (channel.session.pendingDeaths.count > 0 && !hasWaited && !SETTLEMENTS.has(command.name)) {
+      return this.executeAfter(channel.session.pendingDeaths.whenDone(), command);
+    }
     if (command.name === 'basic.publish') {
       if (command.immediate) this.refuseImmediate();
-      this.channel.publish(command, command.mandatory);
-    } else if (command.name === 'basic.ack') {
-      this.channel.settle(command.deliveryTag, command.multiple, 'ack');
-    } else {
-      this.channel.flush();
-      return this.executeWaiting(command);
+      if (channel.publish(command, command.mandatory) !== 'later') return undefined;
+      return this.executeAfter(channel.session.flow.untilResumed(), command);
     }
-    return undefined;
+    if (command.name === 'basic.ack') return void channel.settle(command.deliveryTag, command.multiple, 'ack');
+    channel.flush();
+    return this.executeWaiting(command);
   }
 
   deliver(consumerTag: string, deliveryTag: number, message: Message, redelivered: boolean): void {
@@ -69,6 +75,11 @@ export class ChannelMethods implements ChannelOutput {
 
   fail(error: BrokerError): void {
     this.wire.fail(error);
+  }
+
+  private async executeAfter(wait: Pending, command: Command): Promise<void> {
+    await wait;
+    if (this.channel.isOpen) await this.execute(command, true);
   }
 
   /** The methods that may have to wait for the store. */

@@ -5,7 +5,7 @@ import type { Session } from '../../core/session/session.ts';
 import type { Content } from '../../message/content.ts';
 import type { BrokerError } from '../../message/errors.ts';
 import type { Reader } from '../../message/reader.ts';
-import { Assembler, type Command } from './assembler.ts';
+import { Assembler, type Command, type Publish } from './assembler.ts';
 import { ChannelMethods, type ChannelWire } from './channel-methods.ts';
 import { METHOD_IDS, type Method } from './codec/generated/protocol.ts';
 import { channelError, type ProtocolError } from './codec/protocol-error.ts';
@@ -25,12 +25,23 @@ export interface SlotHost {
   onProgress(): void;
 }
 
+interface HeldCommand {
+  readonly command: Command;
+  readonly bytes: number;
+}
+
 /** About what a decoded method costs in memory, beside its bytes. */
 const HELD_OVERHEAD_BYTES = 256;
 
+/** In the scheduler's units, without the routing and the deliveries that a command causes. */
+function unitsOf(command: Command): number {
+  if (command.name === 'basic.publish') return 1 + (command.bytes.length >> 11);
+  return command.name === 'basic.ack' ? 1 : 60;
+}
+
 /** One channel number. It opens and closes the channel there, and feeds it commands strictly in order. */
 export class ChannelSlot implements ChannelWire {
-  /** True while a command waits for the store. Later commands are held back meanwhile. */
+  /** True while a command waits for the store or for its turn. Later commands are held back meanwhile. */
   isWaiting = false;
   private methods: ChannelMethods | undefined = undefined;
   /** True once we have sent a close. Everything but its answer is then ignored. */
@@ -38,7 +49,7 @@ export class ChannelSlot implements ChannelWire {
   private isDiscarded = false;
   private readonly outbox: Outbox;
   private readonly assembler: Assembler;
-  private readonly held = new Denque<{ command: Command; bytes: number }>();
+  private readonly held = new Denque<HeldCommand>();
 
   constructor(
     readonly number: number,
@@ -54,6 +65,10 @@ export class ChannelSlot implements ChannelWire {
 
   get unfinishedBytes(): number {
     return this.assembler.unfinishedBytes;
+  }
+
+  get largeMessage(): Publish | undefined {
+    return this.assembler.largeMessage;
   }
 
   receive(type: number, payload: Reader): void {
@@ -98,6 +113,7 @@ export class ChannelSlot implements ChannelWire {
     } catch (thrown) {
       this.host.onError(this, thrown, METHOD_IDS[command.name]);
     }
+    this.host.session.flow.spend(unitsOf(command));
   }
 
   private execute(command: Command): Pending {
@@ -140,9 +156,14 @@ export class ChannelSlot implements ChannelWire {
 
   private resume(): void {
     this.isWaiting = false;
-    while (!this.isWaiting) {
-      const next = this.held.shift();
-      if (!next) break;
+    const { flow } = this.host.session;
+    while (!this.isWaiting && !this.held.isEmpty()) {
+      if (flow.isYielding) {
+        this.isWaiting = true;
+        flow.whenResumed(() => this.resume());
+        break;
+      }
+      const next = this.held.shift() as HeldCommand;
       this.host.heldBytes -= next.bytes;
       this.run(next.command);
     }

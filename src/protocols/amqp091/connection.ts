@@ -42,6 +42,8 @@ export class Connection implements ClientConnection, SessionConnection {
   private session: Session | undefined = undefined;
   /** Set by a `connection.open` that another node must answer, or be asked about. */
   private toHandOff: HandshakeResult | undefined = undefined;
+  /** True from the socket's close until the commands that were read before it have been carried out. */
+  private isSocketClosing = false;
   private onGone = (): void => {};
   private readonly afterSession: (() => void)[] = [];
   private readonly header = new ProtocolHeader();
@@ -62,10 +64,10 @@ export class Connection implements ClientConnection, SessionConnection {
     const clock = broker.clocks.monotonic;
     this.log = new ConnectionLog(broker.logger, peer);
     this.outbox = new Outbox(socket, INITIAL_FRAME_MAX, {
-      onWritten: () => this.throttle.update(this.amqp),
+      onWritten: () => this.onProgress(),
       onBug: (thrown) => this.closeWith(this.report(thrown, 0)),
     });
-    this.throttle = new Throttle(socket);
+    this.throttle = new Throttle(socket, this.parser);
     this.heartbeat = new Heartbeat(clock, this.outbox, this.throttle, () => this.drop('missed heartbeats'));
     this.deadline = new DeadlineTimer(clock, () => this.onDeadline());
     this.deadline.fireIn(broker.settings.handshakeTimeoutMs);
@@ -125,7 +127,13 @@ export class Connection implements ClientConnection, SessionConnection {
     this.startClosingTime();
   }
 
+  get isLoggedIn(): boolean {
+    return this.session !== undefined || this.toHandOff !== undefined;
+  }
+
   onProgress(): void {
+    this.parse(undefined);
+    if (this.isSocketClosing) this.onSocketClosed();
     if (this.afterSession.length > 0 && this.amqp?.isIdle) this.endSession();
     this.throttle.update(this.amqp);
   }
@@ -135,16 +143,23 @@ export class Connection implements ClientConnection, SessionConnection {
     if (this.state === 'ignoringInput') return;
     this.heartbeat.heard = true;
     this.amqp?.session.counter.add(Count.recv_oct, chunk.length);
+    this.broker.store.scheduler.beginInput();
+    this.parse(chunk);
+    if (this.toHandOff) this.handOff(this.toHandOff);
+    else this.throttle.update(this.amqp);
+  };
+
+  /** Without a chunk, it goes on with the rest of an earlier one. */
+  private parse(chunk: Buffer | undefined): void {
     try {
-      this.parser.push(this.state === 'header' ? this.takeHeader(chunk) : chunk);
+      if (!chunk) this.throttle.resumeParsing(this.amqp);
+      else this.parser.push(this.state === 'header' ? this.takeHeader(chunk) : chunk);
     } catch (thrown) {
       // The frames' boundaries are lost, so not even the answer to a close could be read.
       this.fail(thrown, 0, 0);
       this.state = 'ignoringInput';
     }
-    if (this.toHandOff) this.handOff(this.toHandOff);
-    else this.throttle.update(this.amqp);
-  };
+  }
 
   /** Returns the input that follows the protocol header. */
   private takeHeader(chunk: Buffer): Buffer {
@@ -168,6 +183,7 @@ export class Connection implements ClientConnection, SessionConnection {
     try {
       if (channel !== 0 && this.state === 'running' && type >= FrameType.method && type <= FrameType.body) {
         this.amqp?.receive(type, channel, payload);
+        if (this.amqp) this.throttle.afterFrame(this.amqp);
       } else if (channel === 0 && type === FrameType.method) {
         const method = readMethod(payload);
         methodId = METHOD_IDS[method.name];
@@ -269,6 +285,10 @@ export class Connection implements ClientConnection, SessionConnection {
   }
 
   private onSocketClosed(): void {
+    // A blocked client's input could wait for ever, so it is dropped, as what was still in the socket is.
+    this.isSocketClosing = this.throttle.hasUnparsed && this.amqp?.session.flow.isBlocked === false;
+    this.session?.stopDeliveries();
+    if (this.isSocketClosing) return;
     if (this.state === 'running' && this.peer.network) this.log.info('Client went away without closing its connection');
     this.state = 'ignoringInput';
     this.heartbeat.stop();
@@ -287,6 +307,8 @@ export class Connection implements ClientConnection, SessionConnection {
     const { amqp } = this;
     this.amqp = undefined;
     this.throttle.update(undefined);
+    // The rest of a read may hold the answer to a close.
+    if (this.throttle.hasUnparsed) this.broker.store.scheduler.defer({ resume: () => this.onProgress() });
     if (amqp) contain(this.broker.logger, () => amqp.end());
     for (const then of this.afterSession.splice(0)) then();
   }

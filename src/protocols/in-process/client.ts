@@ -70,6 +70,11 @@ export class InProcessClient implements SessionAdapter, ChannelOutput {
     return result;
   }
 
+  /** Makes statistics show this client's gets as no-ack, and leave out its acks. */
+  countAsNoAck(): void {
+    this.channel.deliveries.countsAsNoAck = true;
+  }
+
   /** A client has at most one consumer, and fails if the broker cancels it. */
   consume(queue: string, consumer: InProcessConsumer): void {
     const { consuming } = this.channel;

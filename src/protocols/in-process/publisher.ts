@@ -8,6 +8,9 @@ import { InvalidInput } from '../../runtime/invalid-input.ts';
 /** What fits in one frame of AMQP's usual size. Consumers could not receive a message with more. */
 const MAX_PROPERTIES_BYTES = 131_060;
 
+/** In the scheduler's units. */
+const PUBLISH_UNITS = 3;
+
 interface Publish {
   readonly submission: Submission;
   routed: boolean;
@@ -46,12 +49,20 @@ export class InProcessPublisher implements Flushable {
   }
 
   flush(): void {
-    while (this.session.acceptsInput && !this.unsent.isEmpty()) this.sendNext();
+    this.session.vhost.scheduler.beginInput();
+    while (this.session.acceptsInput && !this.unsent.isEmpty()) {
+      const deaths = this.session.pendingDeaths.whenDone();
+      if (deaths) this.session.flow.waitFor(deaths);
+      else this.sendNext();
+    }
   }
 
   /** For a stop. The messages are in memory already, so they do not wait for a congested journal. */
   sendAll(): void {
-    while (!this.session.flow.isBlocked && !this.unsent.isEmpty()) this.sendNext();
+    const { flow, vhost } = this.session;
+    vhost.scheduler.atomically(() => {
+      while (!flow.isBlocked && !this.unsent.isEmpty()) this.sendNext();
+    });
   }
 
   confirm(count: number, isAccepted: boolean): void {
@@ -74,11 +85,14 @@ export class InProcessPublisher implements Flushable {
   private sendNext(): void {
     const publish = this.unsent.shift() as Publish;
     try {
-      publish.routed = this.channel.publish(publish.submission, true);
-      this.unconfirmed.push(publish);
+      const result = this.channel.publish(publish.submission, true);
+      publish.routed = result === 'routed';
+      if (result === 'later') this.unsent.unshift(publish);
+      else this.unconfirmed.push(publish);
     } catch (error) {
       publish.reject(error);
     }
+    this.session.flow.spend(PUBLISH_UNITS + (publish.submission.bytes.length >> 11));
     this.session.flow.update();
   }
 }

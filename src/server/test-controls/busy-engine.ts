@@ -24,8 +24,8 @@ export class BusyEngine implements Engine {
     return this.watch(this.inner.write(changes));
   }
 
-  compact(range: KeyRange): Promise<void> {
-    return this.inner.compact(range);
+  compact(range: KeyRange, maxBytes?: number): Promise<boolean> {
+    return this.inner.compact(range, maxBytes);
   }
 
   close(): Promise<void> {

@@ -58,7 +58,7 @@ export class TestControls {
       const before = activity(turn);
       await engine.finished();
       await nextTurn();
-      quiet = activity(turn) === before ? quiet + 1 : 0;
+      quiet = activity(turn) === before && broker.store.isIdle ? quiet + 1 : 0;
     }
   }
 

@@ -4,7 +4,8 @@ import { ALL_KEYS, DELETED_VHOSTS, FORMAT_KEY, VHOST_NAMES } from '../format/key
 import type { RecordReader } from '../journal/record-reader.ts';
 import { type CatalogContents, readCatalog } from './catalog.ts';
 
-export const FORMAT_VERSION = 1;
+/** Format 2 only adds to format 1, so a store of format 1 is migrated by writing the new number. */
+export const FORMAT_VERSION = 2;
 
 export interface Root {
   readonly vhostIds: Map<string, number>;

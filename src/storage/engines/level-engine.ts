@@ -1,16 +1,26 @@
 import { mkdir, readdir, realpath, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Level } from 'level';
+import { nextTurn } from '../../runtime/real-time.ts';
 import { errorCode, errorText, StartupError } from '../../runtime/startup-error.ts';
 import { StoreDamaged } from '../damage.ts';
 import type { Change, Engine, KeyRange, KeyValue, PageLimit } from '../engine.ts';
+import { ALL_KEYS } from '../format/keys.ts';
+import { DiskReserve } from './leveldb/disk-reserve.ts';
 import { FileGuard, type GuardOptions, isNew, noStore } from './leveldb/file-guard.ts';
 import { claimInProcess, isLockError, locked } from './leveldb/folder-lock.ts';
 
 /** In Node, `level` is `classic-level`, but its types describe only what browsers have too. */
-export type Database = Level<Buffer, Buffer> & { compactRange(start: Buffer, end: Buffer): Promise<void> };
+export type Database = Level<Buffer, Buffer> & {
+  compactRange(start: Buffer, end: Buffer): Promise<void>;
+  approximateSize(start: Buffer, end: Buffer): Promise<number>;
+};
 
 const MAX_LINGERING_BYTES = 16 * 1024;
+/** How much of a batch is copied to LevelDB before clients get a turn. */
+const PER_TURN = { changes: 2048, bytes: 8 * 1024 * 1024 };
+
+const valueBytesOf = (change: Change): number => (change.type === 'put' ? change.value.length : 0);
 
 /** Once it has found damage to LevelDB's files, it closes the database and rejects every call with that finding. */
 export class LevelEngine implements Engine {
@@ -26,21 +36,27 @@ export class LevelEngine implements Engine {
     private readonly onClosed: () => unknown,
     /** Absent for a database that has no files. */
     private readonly guard?: FileGuard,
+    private readonly reserve?: DiskReserve,
   ) {
     this.damaged = new Promise((resolve) => {
       this.announceDamage = resolve;
     });
   }
 
-  static async open(dataDir: string, options: GuardOptions & { mustExist?: boolean } = {}): Promise<LevelEngine> {
+  static async open(
+    dataDir: string,
+    options: GuardOptions & { mustExist?: boolean; keepsReserve?: boolean } = {},
+  ): Promise<LevelEngine> {
     const refuse = (error: unknown): never => {
       throw refusalFor(dataDir, error);
     };
     if (options.mustExist && (await isNew(dataDir).catch(refuse))) throw noStore(dataDir);
     const guard = new FileGuard(await prepareFolder(dataDir).catch(refuse), options);
     const release = await claimInProcess(dataDir).catch(refuse);
+    const reserve = options.keepsReserve ? new DiskReserve(dataDir) : undefined;
     let db: Database | undefined;
     try {
+      await reserve?.releaseIfDiskIsFull();
       const createIfMissing = await isNew(dataDir);
       if (!createIfMissing) await guard.beforeOpening();
       db = new Level<Buffer, Buffer>(guard.folder, {
@@ -53,13 +69,14 @@ export class LevelEngine implements Engine {
         writeBufferSize: 16 * 1024 * 1024,
       }) as Database;
       await db.open();
+      reserve?.noteStored(await db.approximateSize(ALL_KEYS.gte, ALL_KEYS.lt));
       await guard.afterOpening();
     } catch (error) {
       await db?.close();
       await release();
       return refuse(error);
     }
-    const engine = new LevelEngine(db, release, guard);
+    const engine = new LevelEngine(db, release, guard, reserve);
     engine.verifyInBackground();
     return engine;
   }
@@ -86,22 +103,42 @@ export class LevelEngine implements Engine {
         await this.reopening;
       }
       this.mustReopen = true;
-      await this.db.batch(changes, { sync: true });
+      if (changes.length > PER_TURN.changes) await this.writeInTurns(changes);
+      else await this.db.batch(changes, { sync: true });
       await this.guard?.afterBatch(changes.length);
       this.mustReopen = false;
+      this.reserve?.noteStored(changes.reduce((sum, change) => sum + valueBytesOf(change), 0));
     });
   }
 
-  compact(range: KeyRange): Promise<void> {
+  compact({ gte, lt }: KeyRange, maxBytes = Infinity): Promise<boolean> {
     return this.unlessDamaged(async () => {
       await this.verifyTables();
-      await this.db.compactRange(range.gte, range.lt);
+      if (maxBytes < Infinity && (await this.db.approximateSize(gte, lt)) > maxBytes) return false;
+      await this.db.compactRange(gte, lt);
+      return true;
     });
   }
 
   close(): Promise<void> {
     this.closing ??= this.shutDown();
     return this.closing;
+  }
+
+  /** A chained batch can be filled in turns. Only long batches use one, because its copy is freed only by the collector. */
+  private async writeInTurns(changes: Change[]): Promise<void> {
+    const batch = this.db.batch();
+    let [count, bytes] = [0, 0];
+    for (const change of changes) {
+      bytes += valueBytesOf(change);
+      if (++count > PER_TURN.changes || bytes > PER_TURN.bytes) {
+        [count, bytes] = [0, 0];
+        await nextTurn();
+      }
+      if (change.type === 'del') batch.del(change.key);
+      else batch.put(change.key, change.value);
+    }
+    await batch.write({ sync: true });
   }
 
   private async shutDown(): Promise<void> {
@@ -111,6 +148,7 @@ export class LevelEngine implements Engine {
       await this.db.close();
       if (!this.damage) await this.guard?.tables.finish();
     } finally {
+      await this.reserve?.stopFilling();
       await this.guard?.close();
       await this.onClosed();
     }
@@ -118,6 +156,7 @@ export class LevelEngine implements Engine {
 
   private async reopen(): Promise<void> {
     await this.db.close();
+    await this.reserve?.releaseIfDiskIsFull();
     await this.guard?.tables.finish();
     await this.guard?.beforeOpening();
     await this.db.open({ createIfMissing: false });

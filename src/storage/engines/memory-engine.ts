@@ -28,8 +28,9 @@ export class MemoryEngine implements Engine {
     return this.db.batch(changes);
   }
 
-  async compact(): Promise<void> {
-    // Deleting has freed the memory already.
+  /** Deleting has freed the memory already. */
+  async compact(): Promise<boolean> {
+    return true;
   }
 
   close(): Promise<void> {

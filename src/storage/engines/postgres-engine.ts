@@ -27,12 +27,18 @@ const QUERIES = {
 };
 
 type Query = keyof typeof QUERIES;
-type Row = { key: Buffer; value: Buffer };
+type Row = { key: Buffer; value: string };
 
-const plain = (query: Query): Statement => ({ name: query, text: `${QUERIES[query](1)} ORDER BY key` });
+/** A `bytea` would arrive as hex, at twice its size. */
+const COLUMNS = `key, encode(value, 'base64') AS value`;
+
+const plain = (query: Query): Statement => ({
+  name: query,
+  text: `SELECT ${COLUMNS} FROM (${QUERIES[query](1)}) found ORDER BY key`,
+});
 const fenced = (query: Query): Statement => ({
   name: `fenced ${query}`,
-  text: `SELECT key, value FROM leveret_leases LEFT JOIN (${QUERIES[query](4)}) found ON true WHERE ${IS_HELD} ORDER BY key`,
+  text: `SELECT ${COLUMNS} FROM leveret_leases LEFT JOIN (${QUERIES[query](4)}) found ON true WHERE ${IS_HELD} ORDER BY key`,
 });
 
 /** Keeps all records in one table. Writes need a lease. An engine with a lease also stops reading once it is lost. */
@@ -44,12 +50,12 @@ export class PostgresEngine implements Engine {
 
   async get(keys: Buffer[]): Promise<(Buffer | undefined)[]> {
     const rows = await this.select('get', [byteaArray(keys)]);
-    const values = new Map(rows.map(({ key, value }) => [nameOf(key), value]));
+    const values = new Map(rows.map(([key, value]) => [nameOf(key), value]));
     return keys.map((key) => values.get(nameOf(key)));
   }
 
-  async read({ gte, lt }: KeyRange, { records, bytes }: PageLimit): Promise<KeyValue[]> {
-    return (await this.select('page', [gte, lt, records, bytes])).map(({ key, value }) => [key, value]);
+  read({ gte, lt }: KeyRange, { records, bytes }: PageLimit): Promise<KeyValue[]> {
+    return this.select('page', [gte, lt, records, bytes]);
   }
 
   async write(changes: Change[]): Promise<void> {
@@ -63,16 +69,18 @@ export class PostgresEngine implements Engine {
   }
 
   /** Autovacuum reclaims the space. */
-  async compact(): Promise<void> {}
+  async compact(): Promise<boolean> {
+    return true;
+  }
 
   /** Releases the lease. Whoever created the `Database` closes it. */
   async close(): Promise<void> {
     await this.lease?.release();
   }
 
-  private async select(query: Query, values: unknown[]): Promise<Row[]> {
-    if (!this.lease) return this.database.run<Row>(plain(query), values);
-    return (await this.lease.read<Row>(fenced(query), values)).filter(({ key }) => key !== null);
+  private async select(query: Query, values: unknown[]): Promise<KeyValue[]> {
+    const rows = await (this.lease?.read<Row>(fenced(query), values) ?? this.database.run<Row>(plain(query), values));
+    return rows.filter(({ key }) => key !== null).map(({ key, value }) => [key, Buffer.from(value, 'base64')]);
   }
 }
 

@@ -164,6 +164,13 @@ export class VhostKeys {
     return writer.take();
   }
 
+  holderGroup(bodyId: number, group: number): Buffer {
+    const writer = this.owned('bodies', bodyId);
+    writer.octet(2);
+    writer.long(group);
+    return writer.take();
+  }
+
   sweep(from: Position): Buffer {
     return this.positioned('sweeps', from).take();
   }

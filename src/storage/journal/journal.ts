@@ -2,9 +2,12 @@ import { type Clock, DeadlineTimer } from '../../runtime/clock.ts';
 import { contain, reportBug } from '../../runtime/error-boundary.ts';
 import type { Logger } from '../../runtime/logger.ts';
 import { setImmediate } from '../../runtime/real-time.ts';
+import type { Task } from '../../runtime/scheduler.ts';
 import { errorText } from '../../runtime/startup-error.ts';
-import type { Change, Engine } from '../engine.ts';
+import type { Engine } from '../engine.ts';
 import { type Encode, sealRecord } from '../format/record.ts';
+import { type Batch, emptyBatch } from './batch.ts';
+import type { MemoryBudget } from './memory-budget.ts';
 
 /** Defers its writes until a batch is cut, by which time many of its changes have cancelled out. */
 export interface BatchSource {
@@ -13,17 +16,17 @@ export interface BatchSource {
 
 /** Above this backlog, producers should pause until a batch is synced. */
 const MAX_BACKLOG_BYTES = 8 * 1024 * 1024;
+/** Each queue in a batch costs two records however little it adds, so a batch for many queues may be larger. */
+const BACKLOG_BYTES_PER_SOURCE = 4096;
+/** That allowance is only for this much of each message. Large batches are copied several times, and glibc keeps the memory. */
+const SMALL_MESSAGE_BYTES = 512;
+/** In a cluster each vhost has a journal, and this bounds them together. Each may still have the minimum. */
+const MAX_TOTAL_BACKLOG_BYTES = 32 * 1024 * 1024;
+const MIN_BACKLOG_BYTES = 64 * 1024;
+/** In the scheduler's units. */
+const RECORD_UNITS = 8;
+const BYTES_PER_UNIT = 256;
 export const RETRY_DELAY_MS = 1000;
-
-interface Batch {
-  readonly number: number;
-  readonly changes: Change[];
-  readonly waiters: (() => void)[];
-  /** The size of the batch's messages. */
-  bytes: number;
-}
-
-const emptyBatch = (number: number): Batch => ({ number, changes: [], waiters: [], bytes: 0 });
 
 /**
  * Group commit. One synced write is in flight, and changes that arrive meanwhile form the next batch. A batch is cut in
@@ -40,15 +43,17 @@ export class Journal {
   private inFlight: Batch | undefined;
   private readonly sources = new Set<BatchSource>();
   private pending = false;
-  private readonly failureWaiters: ((error: unknown) => void)[] = [];
+  private readonly awaitingRoom = new Set<Task>();
   private readonly retry: DeadlineTimer;
   private closed = false;
   private abandonedFor: Error | undefined;
   private readonly onAbandoned = new Set<(cause: Error) => void>();
+  private readonly onFailure = new Set<(error: unknown) => void>();
 
   constructor(
     private readonly engine: Engine,
     clock: Clock,
+    private readonly budget: Pick<MemoryBudget, 'limits' | 'backlogBytes'>,
     private readonly logger: Logger,
   ) {
     this.retry = new DeadlineTimer(clock, () => this.inFlight && void this.write(this.inFlight));
@@ -59,16 +64,44 @@ export class Journal {
     return this.pending ? this.open.number : this.open.number - 1;
   }
 
+  get isEncoding(): boolean {
+    return this.inFlight !== undefined && this.inFlight.deferred.length > 0 && !this.abandonedFor;
+  }
+
   get backlogBytes(): number {
     return this.open.bytes + (this.inFlight?.bytes ?? 0);
   }
 
   get congested(): boolean {
-    return this.backlogBytes > MAX_BACKLOG_BYTES;
+    const { backlogBytes } = this;
+    if (this.open.bulkBytes + (this.inFlight?.bulkBytes ?? 0) > MAX_BACKLOG_BYTES) return true;
+    return (
+      backlogBytes > MIN_BACKLOG_BYTES &&
+      (backlogBytes > this.maxBacklogBytes || this.budget.backlogBytes > MAX_TOTAL_BACKLOG_BYTES)
+    );
+  }
+
+  /** A producer learns of congestion only after its step. Beyond this backlog, no large step may even begin. */
+  get overloaded(): boolean {
+    return this.backlogBytes > MAX_BACKLOG_BYTES + this.maxBacklogBytes;
+  }
+
+  /** Whether transient messages are being paged out faster than they are written. */
+  get congestedByEviction(): boolean {
+    return this.open.evictedBytes + (this.inFlight?.evictedBytes ?? 0) > MAX_BACKLOG_BYTES;
   }
 
   put(key: Buffer, encode: Encode, expectedBytes?: number): void {
     this.open.changes.push({ type: 'put', key, value: sealRecord(key, encode, expectedBytes) });
+    this.schedule();
+  }
+
+  /**
+   * As `put`, but the record is encoded after the cut, and in turns if the batch is large. What `encode` reads must not
+   * change meanwhile, and no other change in the batch may have this key.
+   */
+  putLater(key: Buffer, encode: Encode, expectedBytes = 64): void {
+    this.open.deferred.push({ key, encode, expectedBytes });
     this.schedule();
   }
 
@@ -84,8 +117,16 @@ export class Journal {
 
   /** Counts message bytes that the next batch will hold towards congestion. */
   addBacklog(bytes: number): void {
+    if (this.abandonedFor) return;
     this.open.bytes += bytes;
+    this.open.bulkBytes += Math.max(0, bytes - SMALL_MESSAGE_BYTES);
+    this.budget.backlogBytes += bytes;
     this.schedule();
+  }
+
+  addEvicted(bytes: number): void {
+    this.open.evictedBytes += bytes;
+    this.addBacklog(bytes);
   }
 
   isSynced(ticket: number): boolean {
@@ -95,12 +136,17 @@ export class Journal {
   /** Calls back at once if that batch is synced already. */
   onSynced(ticket: number, waiter: () => void): void {
     if (this.isSynced(ticket)) waiter();
-    else (ticket === this.inFlight?.number ? this.inFlight : this.open).waiters.push(waiter);
+    else this.batchOf(ticket).waiters.push(waiter);
   }
 
-  /** Calls back when the oldest unsynced batch is synced. The journal may still be congested then. */
-  onRoom(waiter: () => void): void {
-    (this.inFlight ?? this.open).waiters.push(waiter);
+  /** Call it only while the journal is congested. Tasks are resumed in order of arrival, as long as there is room. */
+  onRoom(task: Task): void {
+    this.awaitingRoom.add(task);
+  }
+
+  /** Resolves when the journal is not congested. */
+  async untilRoom(): Promise<void> {
+    if (this.congested) await new Promise<void>((resume) => this.onRoom({ resume }));
   }
 
   /** Resolves when the ticket's batch is synced, waiting through any write failures. */
@@ -113,12 +159,24 @@ export class Journal {
     return new Promise((resolve, reject) => {
       if (this.abandonedFor) return reject(this.abandonedFor);
       if (this.isSynced(this.ticket)) return resolve();
-      this.failureWaiters.push(reject);
+      this.batchOf(this.ticket).failureWaiters.push(reject);
       this.onSynced(this.ticket, resolve);
       if (this.isFailing && this.retry.isSet) {
         this.retry.cancel();
         void this.write(this.inFlight as Batch);
       }
+    });
+  }
+
+  /** As `flush`, for the changes of some work that may be waiting for room, which a failing journal never makes. */
+  flushAfter(work: Promise<unknown> | undefined): Promise<void> {
+    if (!work) return this.flush();
+    return new Promise((resolve, reject) => {
+      this.onFailure.add(reject);
+      Promise.all([this.flush(), work])
+        .then(() => this.flush())
+        .then(resolve, reject)
+        .finally(() => this.onFailure.delete(reject));
     });
   }
 
@@ -133,10 +191,11 @@ export class Journal {
 
   /** Stops all writing. Changes that are not synced yet never will be. */
   abandon(cause: Error): void {
+    this.releaseBacklog(this.inFlight, this.open);
     this.abandonedFor = cause;
     this.closed = true;
     this.retry.cancel();
-    for (const reject of [...this.failureWaiters.splice(0), ...this.onAbandoned]) reject(cause);
+    for (const reject of [...this.takeFailureWaiters(), ...this.onAbandoned]) reject(cause);
   }
 
   /** Rejects if the journal is abandoned, so that `work` cannot wait for ever for a batch or a read. */
@@ -152,9 +211,31 @@ export class Journal {
   /** Drops the failed batch and the open one. They then count as synced, so no one may hold a ticket. */
   discardFailedBatches(): void {
     this.retry.cancel();
+    this.releaseBacklog(this.inFlight, this.open);
     this.inFlight = undefined;
     this.open = emptyBatch(this.open.number + 1);
     this.pending = this.isFailing = false;
+  }
+
+  private get maxBacklogBytes(): number {
+    return Math.min(MAX_BACKLOG_BYTES + BACKLOG_BYTES_PER_SOURCE * this.sources.size, MAX_TOTAL_BACKLOG_BYTES);
+  }
+
+  private releaseBacklog(...batches: (Batch | undefined)[]): void {
+    for (const batch of batches) {
+      if (!batch) continue;
+      this.budget.backlogBytes -= batch.bytes;
+      batch.bytes = batch.bulkBytes = 0;
+    }
+  }
+
+  private batchOf(ticket: number): Batch {
+    return ticket === this.inFlight?.number ? this.inFlight : this.open;
+  }
+
+  private takeFailureWaiters(): Batch['failureWaiters'] {
+    const ofBatches = [this.inFlight, this.open].flatMap((batch) => batch?.failureWaiters.splice(0) ?? []);
+    return [...ofBatches, ...this.onFailure];
   }
 
   private schedule(): void {
@@ -172,16 +253,43 @@ export class Journal {
         source.writeChanges();
       }
     } catch (error) {
-      // The batch lacks some of its changes. Storing it would confirm messages that are not in it.
-      reportBug(this.logger, error);
-      this.isFailing = true;
-      this.abandon(new Error('an internal error has stopped all writes. Restart the broker'));
+      this.stopAfterBug(error);
       return;
     }
-    this.inFlight = this.open;
-    this.open = emptyBatch(this.open.number + 1);
+    const batch = this.open;
+    // It is encoded from its end, and LevelDB inserts keys faster in the order in which they were made.
+    batch.deferred.reverse();
+    this.inFlight = batch;
+    this.open = emptyBatch(batch.number + 1);
     this.pending = false;
-    void this.write(this.inFlight);
+    this.encodeAndWrite(batch);
+  }
+
+  private encodeAndWrite(batch: Batch): void {
+    if (!this.awaits(batch)) return;
+    // A batch has an allowance of its own and does not wait in the scheduler, because every confirm waits for it.
+    let unitsLeft = this.budget.limits.unitsPerTurn;
+    try {
+      for (let put = batch.deferred.pop(); put; put = batch.deferred.pop()) {
+        const value = sealRecord(put.key, put.encode, put.expectedBytes);
+        batch.changes.push({ type: 'put', key: put.key, value });
+        unitsLeft -= RECORD_UNITS + value.length / BYTES_PER_UNIT;
+        if (unitsLeft > 0 || batch.deferred.length === 0) continue;
+        setImmediate(() => this.encodeAndWrite(batch));
+        return;
+      }
+    } catch (error) {
+      this.stopAfterBug(error);
+      return;
+    }
+    void this.write(batch);
+  }
+
+  /** The batch lacks some of its changes. Storing it would confirm messages that are not in it. */
+  private stopAfterBug(error: unknown): void {
+    reportBug(this.logger, error);
+    this.isFailing = true;
+    this.abandon(new Error('an internal error has stopped all writes. Restart the broker'));
   }
 
   private async write(batch: Batch): Promise<void> {
@@ -194,10 +302,19 @@ export class Journal {
     if (!this.awaits(batch)) return;
     if (this.isFailing) this.logger.info({}, 'The store can be written again');
     this.isFailing = false;
+    this.releaseBacklog(batch);
     this.inFlight = undefined;
     if (this.pending) setImmediate(() => this.cut());
-    else this.failureWaiters.length = 0;
     for (const waiter of batch.waiters) contain(this.logger, waiter);
+    this.resumeWhileRoom();
+  }
+
+  private resumeWhileRoom(): void {
+    for (const task of this.awaitingRoom) {
+      if (this.congested) return;
+      this.awaitingRoom.delete(task);
+      contain(this.logger, () => task.resume());
+    }
   }
 
   private awaits(batch: Batch): boolean {
@@ -210,6 +327,6 @@ export class Journal {
     }
     this.isFailing = true;
     this.retry.fireIn(RETRY_DELAY_MS);
-    for (const reject of this.failureWaiters.splice(0)) reject(error);
+    for (const reject of this.takeFailureWaiters()) reject(error);
   }
 }

@@ -1,59 +1,64 @@
-import { contain } from '../../runtime/error-boundary.ts';
-import type { Logger } from '../../runtime/logger.ts';
-import { setImmediate } from '../../runtime/real-time.ts';
-
-export interface MemoryLimits {
-  /** The size of the messages in memory, ready and unacknowledged, over all queues. */
-  readonly totalBytes: number;
-  /** How many ready messages may have an entry in memory, over all queues. */
-  readonly totalEntries: number;
-  /** The size of the ready messages in memory, for one priority level of one queue. */
-  readonly windowBytes: number;
-  /** How many entries a window may hold even when other queues have used up `totalEntries`. */
-  readonly minWindowEntries: number;
-  /** The most that a queue reads back from disk at a time. */
-  readonly pageBytes: number;
-}
-
-export const DEFAULT_MEMORY_LIMITS: MemoryLimits = {
-  totalBytes: 64 * 1024 * 1024,
-  totalEntries: 200_000,
-  windowBytes: 16 * 1024 * 1024,
-  minWindowEntries: 32,
-  pageBytes: 1024 * 1024,
-};
+import type { Scheduler, Task } from '../../runtime/scheduler.ts';
+import { Semaphore } from '../../runtime/semaphore.ts';
+import { EntryBudget } from './entry-budget.ts';
+import type { MemoryLimits } from './memory-limits.ts';
 
 /** Holds messages in memory, and can evict them. */
 export interface MemoryHolder {
   /** Maintained by the budget. */
   heldBytes: number;
   evict(): void;
+  /** Moves what it has held since the last call out of Buffer's pool. Returns how many buffers it copied. */
+  leavePool?(): number;
+}
+
+/** What one read may add to one reader's memory. */
+export interface ReadShare {
+  readonly entries: number;
+  readonly bytes: number;
 }
 
 /** Eviction continues down to this share of the limit, so that the next message does not trigger it again. */
 const LOW_WATERMARK_SHARE = 0.75;
+/** Buffers that outlast this much later traffic are copied out of the pool, so at most twice this is pinned uncounted. */
+const POOL_GENERATION_BYTES = 16 * 1024 * 1024;
+const MAX_POOLED_BYTES = Buffer.poolSize >> 1;
+const UNITS_PER_COPY = 2;
 
 /** Limits the messages that a whole broker keeps in memory. The oldest holders are evicted first. */
 export class MemoryBudget {
   heldBytes = 0;
-  windowEntries = 0;
+  /** The size of the messages that wait to be written, over all journals. */
+  backlogBytes = 0;
+  readonly entries: EntryBudget;
+  /** Every read of messages reserves its size here before it starts. */
+  readonly reads: Semaphore;
   private readonly holders = new Set<MemoryHolder>();
-  private evictionScheduled = false;
+  private pooledBytes = 0;
+  private toLeavePool: Iterator<MemoryHolder> | undefined;
+  /** Eviction is deferred, so that the current operation does not lose a message that it is using. */
+  private readonly evicting: Task = { resume: () => this.evictToLowWatermark() };
+  private readonly leavingPool: Task = { resume: () => this.leavePool() };
 
   constructor(
     readonly limits: MemoryLimits,
-    private readonly logger: Logger,
-  ) {}
+    private readonly scheduler: Scheduler,
+  ) {
+    this.entries = new EntryBudget(limits, scheduler);
+    this.reads = new Semaphore(limits.readingBytes);
+  }
+
+  /** The more queues are read at once, the less each gets. */
+  get readShare(): ReadShare {
+    const { entries, limits } = this;
+    return { entries: entries.readShare, bytes: Math.ceil(limits.totalBytes / 2 / Math.max(1, entries.activeWindows)) };
+  }
 
   hold(holder: MemoryHolder, bytes: number): void {
     if (holder.heldBytes === 0) this.holders.add(holder);
     holder.heldBytes += bytes;
     this.heldBytes += bytes;
-    if (this.heldBytes > this.limits.totalBytes && !this.evictionScheduled) {
-      this.evictionScheduled = true;
-      // Deferred, so that the current operation does not lose a message that it is using.
-      setImmediate(() => contain(this.logger, () => this.evictToLowWatermark()));
-    }
+    if (this.heldBytes > this.limits.totalBytes) this.scheduler.runFirst(this.evicting);
   }
 
   release(holder: MemoryHolder, bytes: number): void {
@@ -62,16 +67,38 @@ export class MemoryBudget {
     if (holder.heldBytes === 0) this.holders.delete(holder);
   }
 
+  /**
+   * Call it for each message that is published. Small buffers are slices of Buffer's pool, so one that lingers keeps
+   * alive the whole slab that it shares with messages that are long gone.
+   */
+  noteAllocation(bytes: number): void {
+    this.pooledBytes += Math.min(bytes, MAX_POOLED_BYTES);
+    if (this.pooledBytes > POOL_GENERATION_BYTES && !this.toLeavePool) this.beginGeneration();
+  }
+
   /** Forgets every holder, so that none is evicted after the store closes. */
   close(): void {
     this.holders.clear();
   }
 
   private evictToLowWatermark(): void {
-    this.evictionScheduled = false;
     for (const holder of this.holders) {
       if (this.heldBytes <= LOW_WATERMARK_SHARE * this.limits.totalBytes) return;
       holder.evict();
     }
+  }
+
+  private beginGeneration(): void {
+    this.pooledBytes = 0;
+    this.toLeavePool = [...this.holders].values();
+    this.scheduler.defer(this.leavingPool);
+  }
+
+  private leavePool(): void {
+    for (let next = this.toLeavePool?.next(); next && !next.done; next = this.toLeavePool?.next()) {
+      this.scheduler.spend(1 + UNITS_PER_COPY * (next.value.leavePool?.() ?? 0));
+      if (this.scheduler.deferIfSpent(this.leavingPool)) return;
+    }
+    this.toLeavePool = undefined;
   }
 }

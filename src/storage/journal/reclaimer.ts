@@ -1,30 +1,45 @@
 import { type Clock, DeadlineTimer } from '../../runtime/clock.ts';
 import { inBackground } from '../../runtime/error-boundary.ts';
 import { errorText } from '../../runtime/startup-error.ts';
-import type { Engine } from '../engine.ts';
+import type { Engine, KeyRange } from '../engine.ts';
 import { keyAfter, regionOf } from '../format/keys.ts';
 import { readAll } from '../format/record.ts';
 import type { StorageContext } from './storage-context.ts';
 
-/** A region with fewer deleted bytes waits for more, or for the engine's own compaction. */
-const MIN_COMPACTION_BYTES = 1024 * 1024;
+/** Compaction rewrites the live records of its range, so it must free enough to be worth that. */
+interface Worth {
+  /** Less waits for more, or for the engine's own compaction. */
+  readonly minBytes: number;
+  /** Neighbouring regions are compacted together if their range holds at most this many times their garbage. */
+  readonly maxRatio: number;
+}
+
+const USUALLY: Worth = { minBytes: 1024 * 1024, maxRatio: 4 };
+const ON_FULL_DISK: Worth = { minBytes: 64 * 1024, maxRatio: 64 };
 /** Compaction competes with traffic, so it waits for a pause in deletions, up to `MAX_WAIT_MS`. */
 const QUIET_MS = 3000;
 const MAX_WAIT_MS = 30_000;
 /** Beyond this many regions, the small ones are forgotten. */
-const MAX_REGIONS = 4096;
+const MAX_REGIONS = 32_768;
 
-/** A key range with deleted records. It is kept narrow, because compaction rewrites the live records in it. */
+/** A key range with deleted records. Its keys are kept as Latin-1 text, since a small buffer would pin a pool's slab. */
 interface Garbage {
-  readonly gte: Buffer;
-  last: Buffer;
+  readonly first: string;
+  last: string;
   bytes: number;
 }
+
+const keyOf = (text: string): Buffer => Buffer.from(text, 'latin1');
 
 /** Reclaims disk space. Deleting frees none until the engine compacts the range. */
 export class Reclaimer {
   private readonly regions = new Map<string, Garbage>();
   private readonly timer: DeadlineTimer;
+  /** Since the last compaction began. */
+  private deletedBytes = 0;
+  /** Whether there may be garbage outside the regions, as after a crash. */
+  private hasUnknownGarbage = false;
+  private hasNewGarbage = false;
   private waitingSinceMs = 0;
   private lastDeletedMs = 0;
   private running = false;
@@ -39,7 +54,8 @@ export class Reclaimer {
   }
 
   /** Loads the regions that the last run left uncompacted. */
-  async resume(): Promise<void> {
+  async resume(stoppedCleanly: boolean): Promise<void> {
+    this.hasUnknownGarbage = !stoppedCleanly;
     const [record] = await this.storage.recordReader.get([this.storage.keys.single('garbage')]);
     if (record) readAll(record, () => this.note(record.bytes(), record.longlong()));
   }
@@ -50,31 +66,35 @@ export class Reclaimer {
     this.note(key, bytes);
   }
 
+  /** For a disk that is nearly full: it does not wait for a pause, and takes smaller gains too. */
+  reclaimNow(): void {
+    if (this.running || !(this.hasNewGarbage || this.hasUnknownGarbage)) return;
+    this.hasNewGarbage = false;
+    inBackground(this.storage.logger, this.compact(ON_FULL_DISK));
+  }
+
   stop(): void {
     this.stopped = true;
     this.timer.cancel();
     this.storage.journal.put(this.storage.keys.single('garbage'), (writer) => {
       for (const { last, bytes } of this.regions.values()) {
-        writer.bytes(last);
+        writer.bytes(keyOf(last));
         writer.longlong(bytes);
       }
     });
   }
 
   private note(key: Buffer, bytes: number): void {
-    const gte = regionOf(key);
-    const name = gte.toString('latin1');
-    const garbage = this.regions.get(name) ?? { gte, last: key, bytes: 0 };
-    this.regions.set(name, garbage);
-    if (key.compare(garbage.last) > 0) garbage.last = key;
-    garbage.bytes += bytes;
+    const [first, last] = [regionOf(key).toString('latin1'), key.toString('latin1')];
+    const garbage = this.regions.get(first) ?? { first, last, bytes: 0 };
+    this.regions.set(first, garbage);
+    if (last > garbage.last) garbage.last = last;
+    garbage.bytes += bytes + key.length;
+    this.deletedBytes += bytes + key.length;
+    this.hasNewGarbage = true;
     this.lastDeletedMs = this.clock.nowMs();
-    if (garbage.bytes >= MIN_COMPACTION_BYTES || this.regions.size > MAX_REGIONS) this.schedule();
-  }
-
-  private schedule(): void {
-    if (this.timer.isSet || this.stopped) return;
-    this.waitingSinceMs = this.clock.nowMs();
+    if (this.deletedBytes < USUALLY.minBytes || this.timer.isSet || this.stopped) return;
+    this.waitingSinceMs = this.lastDeletedMs;
     this.timer.fireIn(QUIET_MS);
   }
 
@@ -82,25 +102,55 @@ export class Reclaimer {
     const dueMs = Math.min(this.lastDeletedMs + QUIET_MS, this.waitingSinceMs + MAX_WAIT_MS);
     if (this.running) this.timer.fireIn(QUIET_MS);
     else if (dueMs > this.clock.nowMs()) this.timer.fireBy(dueMs);
-    else inBackground(this.storage.logger, this.compact());
+    else inBackground(this.storage.logger, this.compact(USUALLY));
   }
 
-  private async compact(): Promise<void> {
+  private async compact(worth: Worth): Promise<void> {
     this.running = true;
-    for (const [name, garbage] of [...this.regions]) {
-      const { gte, last, bytes } = garbage;
-      if (bytes < MIN_COMPACTION_BYTES) {
-        if (this.regions.size > MAX_REGIONS / 2) this.regions.delete(name);
-        continue;
-      }
-      await this.storage.journal.synced();
-      if (this.stopped) return;
-      await this.engine.compact({ gte, lt: keyAfter(last) }).catch((error) => {
-        this.storage.logger.warn({ cause: errorText(error) }, 'Disk space could not be given back');
-      });
-      garbage.bytes -= bytes;
-      if (garbage.bytes === 0) this.regions.delete(name);
+    this.deletedBytes = 0;
+    const regions = [...this.regions.values()].map((garbage) => ({ ...garbage }));
+    await this.storage.journal.synced();
+    await this.compactRegions(
+      regions.sort((a, b) => (a.first < b.first ? -1 : 1)),
+      worth,
+    );
+    if (worth === ON_FULL_DISK && this.hasUnknownGarbage) {
+      this.hasUnknownGarbage = !(await this.compactRange(this.storage.keys.all, Infinity));
     }
+    if (this.regions.size > MAX_REGIONS) this.forgetSmallRegions();
     this.running = false;
+  }
+
+  /** Tries all the regions as one range, and then each half. They must be in order. */
+  private async compactRegions(regions: Garbage[], worth: Worth): Promise<void> {
+    const [first, last] = [regions[0], regions.at(-1)];
+    const bytes = regions.reduce((sum, garbage) => sum + garbage.bytes, 0);
+    if (!first || !last || bytes < worth.minBytes) return;
+    const range = { gte: keyOf(first.first), lt: keyAfter(keyOf(last.last)) };
+    if (await this.compactRange(range, first === last ? Infinity : worth.maxRatio * bytes)) {
+      for (const compacted of regions) {
+        const garbage = this.regions.get(compacted.first) as Garbage;
+        garbage.bytes -= compacted.bytes;
+        if (garbage.bytes === 0) this.regions.delete(garbage.first);
+      }
+    } else if (first !== last && !this.stopped) {
+      await this.compactRegions(regions.slice(0, regions.length >> 1), worth);
+      await this.compactRegions(regions.slice(regions.length >> 1), worth);
+    }
+  }
+
+  private async compactRange(range: KeyRange, maxBytes: number): Promise<boolean> {
+    if (this.stopped) return false;
+    return this.engine.compact(range, maxBytes).catch((error) => {
+      this.storage.logger.warn({ cause: errorText(error) }, 'Disk space could not be given back');
+      this.hasNewGarbage = true;
+      return false;
+    });
+  }
+
+  private forgetSmallRegions(): void {
+    const smallest = [...this.regions.values()].sort((a, b) => a.bytes - b.bytes).slice(0, this.regions.size >> 1);
+    for (const { first } of smallest) this.regions.delete(first);
+    this.hasUnknownGarbage = true;
   }
 }

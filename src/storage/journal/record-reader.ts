@@ -26,7 +26,7 @@ class ReadCancelled extends BrokerError implements Cancellation {
  */
 export class RecordReader {
   private persistent = false;
-  private closed = false;
+  isClosed = false;
   /** One function for each read in progress. */
   private readonly cancellers = new Set<() => void>();
 
@@ -99,7 +99,7 @@ export class RecordReader {
   }
 
   close(): void {
-    this.closed = true;
+    this.isClosed = true;
     for (const cancel of this.cancellers) cancel();
   }
 
@@ -118,7 +118,7 @@ export class RecordReader {
           const result = await read();
           end(() => resolve(result));
         } catch (error) {
-          if (this.closed) return;
+          if (this.isClosed) return;
           if (!this.persistent) return end(() => reject(error));
           // The engine has reported this damage itself and will never read again, so retrying is pointless.
           if (error instanceof StoreDamaged) return cancel();
@@ -128,7 +128,7 @@ export class RecordReader {
         }
       };
       this.cancellers.add(cancel);
-      if (this.closed) cancel();
+      if (this.isClosed) cancel();
       else void run();
     });
   }

@@ -1,4 +1,5 @@
 import type { Logger } from '../../runtime/logger.ts';
+import type { Scheduler } from '../../runtime/scheduler.ts';
 import type { VhostKeys } from '../format/keys.ts';
 import type { Journal } from './journal.ts';
 import type { MemoryBudget } from './memory-budget.ts';
@@ -12,6 +13,7 @@ export interface StorageContext {
   readonly recordReader: RecordReader;
   readonly reclaimer: { delete(key: Buffer, bytes: number): void };
   readonly budget: MemoryBudget;
+  readonly scheduler: Scheduler;
   readonly logger: Logger;
   /** Ids are never reused, so the leftovers of a deleted queue cannot be mistaken for a new queue's records. */
   newId(): number;

@@ -4,8 +4,8 @@ import { ALL_KEYS, describeKey, partitionOfState, positionOf } from '../format/k
 import { openRecord } from '../format/record.ts';
 import type { RecordReader } from '../journal/record-reader.ts';
 import type { StorageContext } from '../journal/storage-context.ts';
-import { readHolders } from '../queues/body-store.ts';
 import type { Entry } from '../queues/entry.ts';
+import { isHeldBy } from '../queues/holders.ts';
 import { deriveIndex, EMPTY_INDEX, type QueueIndex, readIndex } from '../queues/queue-index.ts';
 import { readEntries } from '../queues/segment-format.ts';
 import type { Sweep } from '../queues/sweeper.ts';
@@ -112,15 +112,11 @@ async function checkStream(
   return states.length > 0;
 }
 
-async function countMissingBodies(
-  { keys, recordReader }: StorageContext,
-  owner: number,
-  entries: Entry[],
-): Promise<number> {
+async function countMissingBodies(storage: StorageContext, owner: number, entries: Entry[]): Promise<number> {
   let missing = 0;
   for (const { bodyId } of entries.filter((entry) => entry.bodyId > 0)) {
-    const [holders, message] = await recordReader.get([keys.body(bodyId, 'holders'), keys.body(bodyId, 'message')]);
-    if (!message || !holders || !readHolders(holders).holders.includes(owner)) missing++;
+    const [message] = await storage.recordReader.get([storage.keys.body(bodyId, 'message')]);
+    if (!message || !(await isHeldBy(storage, bodyId, owner))) missing++;
   }
   return missing;
 }

@@ -67,7 +67,7 @@ export async function unheldBodies({ keys, recordReader }: StorageContext): Prom
   for await (const page of recordReader.pages(keys.area('bodies'))) {
     for (const [key] of page) {
       if (key.equals(keys.body(idOf(key), 'holders'))) listedId = idOf(key);
-      else if (idOf(key) !== listedId) count++;
+      else if (idOf(key) !== listedId && key.equals(keys.body(idOf(key), 'message'))) count++;
     }
   }
   return count;

@@ -1,141 +1,112 @@
 import type { Message } from '../../message/message.ts';
-import type { Reader } from '../../message/reader.ts';
 import { inBackground } from '../../runtime/error-boundary.ts';
-import { encodedSize, readMessage, writeMessage } from '../format/message-format.ts';
-import { readAll } from '../format/record.ts';
+import { keyAfter } from '../format/keys.ts';
+import { encodedSize, writeMessage } from '../format/message-format.ts';
 import type { BatchSource } from '../journal/journal.ts';
 import type { StorageContext } from '../journal/storage-context.ts';
+import { BodyCache } from './body-cache.ts';
+import { removeHolders, writeHolders } from './holders.ts';
 
-/** A message of this size or more is stored outside its segments, once for all its queues. */
-export const LARGE_MESSAGE_BYTES = 8 * 1024;
-
-interface Release {
-  readonly bodyId: number;
-  readonly owner: number;
-}
-
-interface ReleaseRecord {
-  readonly key: Buffer;
-  readonly releases: Release[];
-}
-
-interface Holders {
-  readonly bodyBytes: number;
-  readonly holders: number[];
-}
-
-const readId = (reader: Reader): number => reader.longlong();
-
-export function readHolders(reader: Reader): Holders {
-  return { bodyBytes: reader.long(), holders: readAll(reader, readId) };
-}
+/** Each release is two numbers. */
+const NUMBERS_PER_RECORD = 2 * 4096;
+const RELEASES_PAGE = { records: 1024, bytes: 256 * 1024 };
+const BODIES_PER_READ = 1024;
 
 /**
- * Stores large messages, each with a list of the queues that hold it. The list is written in the same batch as their
- * entries. Removing an entry writes a release record in the same batch, and `collect` applies it later. Settling a
- * message therefore needs no read, and releasing twice is harmless.
+ * Stores large and widely copied messages, each with a list of the queues that hold it. The list is written in the same
+ * batch as their entries. Removing an entry writes a release record in the same batch, and `collect` applies it later.
+ * Settling a message therefore needs no read, and releasing twice is harmless.
  */
 export class BodyStore implements BatchSource {
-  private readonly added = new Map<Message, Holders & { id: number }>();
-  private released: Release[] = [];
-  private uncollected: ReleaseRecord[] = [];
+  readonly cache: BodyCache;
+  private readonly added = new Map<Message, { id: number; owners: number[] }>();
+  /** A body's id and an owner, in turn. */
+  private released: number[] = [];
+  /** The keys of the release records that are synced and not yet applied lie between these two. */
+  private uncollectedFrom: Buffer;
+  private uncollectedEnd: Buffer;
   private collecting = false;
 
-  constructor(private readonly storage: StorageContext) {}
+  constructor(private readonly storage: StorageContext) {
+    this.cache = new BodyCache(storage);
+    this.uncollectedFrom = this.uncollectedEnd = storage.keys.numbered('releases', 0);
+  }
 
-  async resume(): Promise<void> {
-    const readRelease = (reader: Reader): Release => ({ bodyId: readId(reader), owner: readId(reader) });
-    this.uncollected = await this.storage.recordReader.all(this.storage.keys.area('releases'), (reader, key) => ({
-      key,
-      releases: readAll(reader, readRelease),
-    }));
+  /** Applies the releases that an earlier run left. Their ids are below `nextId`. */
+  resume(nextId: number): void {
+    this.collectUpTo(this.storage.keys.numbered('releases', nextId));
   }
 
   /** Call only while a batch is cut. Returns the body's id. */
   add(message: Message, owner: number): number {
     let body = this.added.get(message);
     if (!body) {
-      body = { id: this.storage.newId(), bodyBytes: message.bytes.length, holders: [] };
+      body = { id: this.storage.newId(), owners: [] };
       this.added.set(message, body);
       const key = this.storage.keys.body(body.id, 'message');
-      this.storage.journal.put(key, (writer) => writeMessage(writer, message), encodedSize(message));
+      this.storage.journal.putLater(key, (writer) => writeMessage(writer, message), encodedSize(message));
       this.storage.journal.markDirty(this);
     }
-    body.holders.push(owner);
+    body.owners.push(owner);
     return body.id;
   }
 
-  async read(bodyIds: number[]): Promise<(Message | undefined)[]> {
-    const readers = await this.storage.recordReader.get(bodyIds.map((id) => this.storage.keys.body(id, 'message')));
-    return readers.map((reader) => reader && readMessage(reader));
-  }
-
   release(bodyId: number, owner: number): void {
-    this.released.push({ bodyId, owner });
+    this.released.push(bodyId, owner);
     this.storage.journal.markDirty(this);
   }
 
   writeChanges(): void {
-    const { journal, keys } = this.storage;
-    for (const body of this.added.values()) this.writeHolders(body.id, body);
+    const { storage, released } = this;
+    const { journal, keys } = storage;
+    for (const [message, { id, owners }] of this.added) writeHolders(storage, id, message.bytes.length, owners);
     this.added.clear();
 
-    const releases = this.released;
-    if (releases.length === 0) return;
+    if (released.length === 0) return;
     this.released = [];
-    const key = keys.numbered('releases', this.storage.newId());
-    journal.put(key, (writer) => {
-      for (const { bodyId, owner } of releases) {
-        writer.longlong(bodyId);
-        writer.longlong(owner);
-      }
-    });
-    journal.onSynced(journal.ticket, () => {
-      this.uncollected.push({ key, releases });
-      inBackground(this.storage.logger, this.collect());
-    });
+    let lastId = 0;
+    for (let start = 0; start < released.length; start += NUMBERS_PER_RECORD) {
+      const numbers = released.slice(start, start + NUMBERS_PER_RECORD);
+      lastId = storage.newId();
+      journal.putLater(
+        keys.numbered('releases', lastId),
+        (writer) => {
+          for (const number of numbers) writer.longlong(number);
+        },
+        8 * numbers.length,
+      );
+    }
+    journal.onSynced(journal.ticket, () => this.collectUpTo(keys.numbered('releases', lastId + 1)));
   }
 
-  /**
-   * Applies the releases. Each round is synced before the next reads, so no list of holders is read while it changes.
-   */
-  async collect(): Promise<void> {
-    if (this.collecting) return;
+  private collectUpTo(end: Buffer): void {
+    if (end.compare(this.uncollectedEnd) > 0) this.uncollectedEnd = end;
+    if (!this.collecting) inBackground(this.storage.logger, this.collect());
+  }
+
+  /** Each page of releases is synced before the next is read, so no list of holders is read while it changes. */
+  private async collect(): Promise<void> {
+    const { journal, recordReader } = this.storage;
     this.collecting = true;
-    while (this.uncollected.length > 0) {
-      const records = this.uncollected.splice(0);
-      await this.apply(records.flatMap((record) => record.releases));
-      for (const { key } of records) this.storage.journal.delete(key);
-      await this.storage.journal.synced();
+    while (this.uncollectedFrom.compare(this.uncollectedEnd) < 0) {
+      const range = { gte: this.uncollectedFrom, lt: this.uncollectedEnd };
+      const page = await recordReader.page(range, RELEASES_PAGE);
+      const last = page.at(-1);
+      this.uncollectedFrom = last ? keyAfter(last[0]) : range.lt;
+      if (!last) continue;
+      const owners = new Map<number, Set<number>>();
+      for (const [key, record] of page) {
+        for (const reader = recordReader.check(key, record); reader?.remaining; ) {
+          const id = reader.longlong();
+          owners.set(id, (owners.get(id) ?? new Set()).add(reader.longlong()));
+        }
+      }
+      for (const bodies = [...owners]; bodies.length > 0; ) {
+        for (const id of await removeHolders(this.storage, bodies.splice(0, BODIES_PER_READ))) this.cache.drop(id);
+      }
+      for (const [key] of page) journal.delete(key);
+      await journal.synced();
     }
     this.collecting = false;
-  }
-
-  private async apply(releases: Release[]): Promise<void> {
-    const { journal, keys, recordReader, reclaimer } = this.storage;
-    const releasedOwners = new Map<number, Set<number>>();
-    for (const { bodyId, owner } of releases)
-      releasedOwners.set(bodyId, (releasedOwners.get(bodyId) ?? new Set()).add(owner));
-
-    const lists = await recordReader.get([...releasedOwners.keys()].map((id) => keys.body(id, 'holders')));
-    for (const [index, [id, owners]] of [...releasedOwners].entries()) {
-      const list = lists[index];
-      if (!list) continue;
-      const { bodyBytes, holders } = readHolders(list);
-      const remaining = holders.filter((holder) => !owners.has(holder));
-      if (remaining.length > 0) {
-        this.writeHolders(id, { bodyBytes, holders: remaining });
-      } else {
-        journal.delete(keys.body(id, 'holders'));
-        reclaimer.delete(keys.body(id, 'message'), bodyBytes);
-      }
-    }
-  }
-
-  private writeHolders(id: number, { bodyBytes, holders }: Holders): void {
-    this.storage.journal.put(this.storage.keys.body(id, 'holders'), (writer) => {
-      writer.long(bodyBytes);
-      for (const holder of holders) writer.longlong(holder);
-    });
   }
 }

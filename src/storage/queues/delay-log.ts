@@ -5,6 +5,9 @@ import type { StorageContext } from '../journal/storage-context.ts';
 import { memoryCost } from './entry.ts';
 import { everythingOf, type Sweeper } from './sweeper.ts';
 
+/** In the scheduler's units. */
+const RELEASE_UNITS = 20;
+
 /** The delayed messages of one exchange, stored in order of due time. */
 export class DelayLog {
   /** Nothing is stored before this key, so reads can skip the tombstones there. */
@@ -32,7 +35,7 @@ export class DelayLog {
    * the next due time among the messages added before this call. Calls must not overlap.
    */
   async releaseDue(nowMs: number, release: (message: Message) => void): Promise<number | undefined> {
-    const { journal, keys, recordReader, reclaimer } = this.storage;
+    const { journal, keys, recordReader, reclaimer, scheduler } = this.storage;
     const from = this.cursor;
     // The read below may miss messages added from here on, so `add` moves the cursor back to them.
     this.cursor = keys.index(this.id);
@@ -43,6 +46,13 @@ export class DelayLog {
     for (const [key, record] of page) {
       const dueMs = positionOf(key).seq;
       if (dueMs > nowMs) return this.resumeAt(key, dueMs);
+      while (scheduler.isSpent || journal.congested) {
+        await journal.untilRoom();
+        await scheduler.reserve(0);
+        if (this.stopped) return undefined;
+        if (!journal.congested) break;
+      }
+      scheduler.spend(RELEASE_UNITS);
       const reader = recordReader.check(key, record);
       if (reader) release(readMessage(reader));
       reclaimer.delete(key, record.length);

@@ -1,13 +1,18 @@
+import type { KeyValue } from '../engine.ts';
 import { positionOf, segmentPartOf } from '../format/keys.ts';
 import { FULL_PAGE } from '../journal/record-reader.ts';
+import { applyAckState, NO_ACKS, readAckState } from './ack-state.ts';
 import type { Entry } from './entry.ts';
-import { type SegmentOwner, type StoredSegment, storeEntries } from './segment.ts';
-import { applyAckState, readEntries, type Slots, segmentSizedRuns, sizeInSegment } from './segment-format.ts';
+import type { Segment, SegmentOwner } from './segment.ts';
+import { readEntries, type Slots, segmentSizedRuns, sizeInSegment } from './segment-format.ts';
+import { storeEntries } from './store-entries.ts';
+import type { StoredSegment } from './unread-entries.ts';
 
 export interface Page {
-  readonly segments: StoredSegment[];
-  /** Where the next read starts. */
-  readonly cursor: number;
+  /** Each is decoded only when it is reached. */
+  readonly segments: Iterable<StoredSegment>;
+  /** Where the next read starts if there is no segment. */
+  readonly end: number;
 }
 
 /**
@@ -16,6 +21,8 @@ export interface Page {
 export class DiskRange {
   /** The entries in memory that follow this range. */
   readonly following: Entry[] = [];
+  /** The segment before `cursor`, while some of its entries are unread. They are the first of this range. */
+  partlyRead: Segment | undefined = undefined;
   private unwritten: Entry[] = [];
   private syncedEnd: number;
 
@@ -30,11 +37,11 @@ export class DiskRange {
   }
 
   get isReadable(): boolean {
-    return this.cursor < this.syncedEnd;
+    return this.cursor < this.syncedEnd || this.partlyRead !== undefined;
   }
 
   get isExhausted(): boolean {
-    return this.cursor >= this.end;
+    return this.cursor >= this.end && !this.partlyRead;
   }
 
   append(entry: Entry): void {
@@ -57,8 +64,9 @@ export class DiskRange {
   }
 
   /** Yields the range's current entries without consuming them. */
-  browse(): AsyncIterable<Entry> {
-    return this.entriesBetween(this.cursor, this.end);
+  browse(): AsyncIterable<Entry>[] {
+    const unread = this.partlyRead?.unread;
+    return [...(unread ? [unread.browse()] : []), this.entriesBetween(this.cursor, this.end)];
   }
 
   async read(bytes: number, from = this.cursor): Promise<Page> {
@@ -68,32 +76,36 @@ export class DiskRange {
     // An ack state record is smaller than this minimum, so a page never ends before its first segment.
     const limit = { records: FULL_PAGE.records, bytes: Math.max(bytes, 16 * 1024) };
     const records = await recordReader.page({ gte: bound(from), lt: bound(end) }, limit);
+    return { segments: this.segmentsIn(records), end };
+  }
 
-    const segments: StoredSegment[] = [];
-    let cursor = end;
+  private *segmentsIn(records: KeyValue[]): Generator<StoredSegment> {
+    const { recordReader, scheduler } = this.owner.storage;
     for (const [index, [key, record]] of records.entries()) {
       if (segmentPartOf(key) !== 'entries') continue;
       const { seq } = positionOf(key);
       const before = records[index - 1];
-      const ackState = before && positionOf(before[0]).seq === seq ? before : undefined;
+      const ackRecord = before && positionOf(before[0]).seq === seq ? before : undefined;
       const reader = recordReader.check(key, record);
       const slots: Slots = reader ? readEntries(reader) : [];
-      cursor = (slots.at(-1)?.seq ?? seq) + 1;
-      // A damaged segment stays in the store, for `store check` to find and a repair to set aside.
-      if (!reader) continue;
-      const ackStateReader = ackState && recordReader.check(...ackState);
-      if (ackStateReader) applyAckState(ackStateReader, slots);
-      segments.push({ key, bytes: record.length, slots, hasAckState: ackState !== undefined });
+      const end = (slots.at(-1)?.seq ?? seq) + 1;
+      const ackReader = reader && ackRecord && recordReader.check(...ackRecord);
+      const ackState = ackReader ? readAckState(ackReader) : ackRecord && NO_ACKS;
+      if (ackState) applyAckState(ackState, slots);
+      scheduler.spend(slots.length);
+      yield { key, bytes: record.length, slots, ackState, end };
     }
-    return { segments, cursor };
   }
 
   private async *entriesBetween(start: number, end: number): AsyncGenerator<Entry> {
     if (end > this.syncedEnd) await this.owner.storage.journal.synced();
     for (let from = start; from < Math.min(end, this.syncedEnd); ) {
-      const { segments, cursor } = await this.read(FULL_PAGE.bytes, from);
-      for (const entry of segments.flatMap(({ slots }) => slots)) if (entry && entry.seq < end) yield entry;
-      from = cursor;
+      const page = await this.read(FULL_PAGE.bytes, from);
+      from = page.end;
+      for (const segment of page.segments) {
+        for (const entry of segment.slots) if (entry && entry.seq < end) yield entry;
+        from = segment.end;
+      }
     }
   }
 }

@@ -1,14 +1,20 @@
+import type { DeathReason } from '../../message/deaths.ts';
 import type { Message } from '../../message/message.ts';
 
 /** The approximate memory cost of the objects around a message. */
 export const OVERHEAD_BYTES = 320;
 
+/** Values of an entry's `returnOrder`. Any above 0 is its place among the queue's returned messages. */
+export const NOT_DELIVERED = 0;
+export const WITH_CONSUMER = -1;
+
 /** The part of a segment that its entries use. */
 export interface EntrySegment {
   readonly level: number;
   settle(entry: Entry): void;
-  noteReturn(entry: Entry): void;
+  noteChange(entry: Entry): void;
   restore(first: Entry): Promise<void>;
+  restoreOnly(entries: Entry[]): Promise<void>;
   readStored(): Promise<Entry[]>;
 }
 
@@ -21,6 +27,14 @@ export class Entry {
   bodyId = 0;
   /** How often consumers have returned the message. */
   returns = 0;
+  /** Only a queue that tracks its deliveries sets this. */
+  returnOrder = NOT_DELIVERED;
+  /** Set for a dead letter that waits for its target. */
+  deathReason: DeathReason | undefined = undefined;
+  /** Whether so many queues got the message that it is stored once for all of them. */
+  isShared = false;
+  /** What its segment has booked for this message alone. It is 0 where the message lies in memory that others share. */
+  heldBytes = 0;
   /** True if the message could not be read back from the store. */
   lost = false;
 

@@ -3,10 +3,15 @@ import type { Message } from '../../message/message.ts';
 import { inBackground } from '../../runtime/error-boundary.ts';
 import { reportLoss } from '../journal/storage-context.ts';
 import { DiskRange } from './disk-range.ts';
-import { type Entry, memoryCost, Tally } from './entry.ts';
+import { type Entry, Tally } from './entry.ts';
 import type { PriorityIndex } from './queue-index.ts';
-import { Segment, type SegmentOwner, type StoredSegment } from './segment.ts';
+import { Segment, type SegmentOwner } from './segment.ts';
+import { MAX_SEGMENT_BYTES, type Slots } from './segment-format.ts';
 import type { Sweep } from './sweeper.ts';
+import { Room, type UnreadEntries } from './unread-entries.ts';
+
+/** In the scheduler's units. */
+const READ_UNITS = 100;
 
 export interface PriorityLogOwner extends SegmentOwner {
   /** Entries before this sequence number are from an earlier run, so the transient ones among them are dropped. */
@@ -14,6 +19,8 @@ export interface PriorityLogOwner extends SegmentOwner {
   /** Schedules the priority log's `writeChanges`, and a write of the index, for the next batch. */
   priorityLogChanged(priorityLog: PriorityLog): void;
   sweep(sweep: Sweep): void;
+  /** Called for each entry that leaves a priority log. */
+  onTaken(): void;
 }
 
 /**
@@ -42,6 +49,8 @@ export class PriorityLog {
   private durableDraft: Segment | undefined = undefined;
   private transientDraft: Segment | undefined = undefined;
   private reading = false;
+  /** Whether the budget counts this log among those that share it. */
+  private isActive = false;
   /** Starts small, because most idle queues need only their head. */
   private pageBytes = 1;
 
@@ -59,7 +68,8 @@ export class PriorityLog {
     if (count === 0) this.purge();
   }
 
-  append(entry: Entry, message: Message): void {
+  /** Returns whether the entry will be written. */
+  append(entry: Entry, message: Message): boolean {
     // A durable entry that a consumer holds is ready again after a restart, so its deadline still counts.
     if (this.ready.count === 0 && this.durable.count === 0) this.mayExpire = false;
     if (entry.expiresAtMs !== undefined) this.mayExpire = true;
@@ -68,13 +78,14 @@ export class PriorityLog {
 
     const lastRange = this.diskRanges.at(-1);
     if (!this.fitsInMemory(lastRange)) {
-      this.appendToDisk(lastRange, entry, message);
-      return;
+      this.appendToDisk(lastRange, entry);
+      return true;
     }
     this.draftFor(entry).add(entry, message);
     this.countInMemory(entry, 1);
     if (lastRange) lastRange.following.push(entry);
     else this.pushToWindow(entry);
+    return entry.durable;
   }
 
   /** Returns the first entry. If that is on disk, starts a read and returns undefined; `onLoaded` follows. */
@@ -105,7 +116,10 @@ export class PriorityLog {
   runs(): (Entry[] | AsyncIterable<Entry>)[] {
     return [
       this.inWindow,
-      ...this.diskRanges.flatMap((range) => [this.withoutStaleTransients(range.browse()), [...range.following]]),
+      ...this.diskRanges.flatMap((range) => [
+        ...range.browse().map((entries) => this.withoutStaleTransients(entries)),
+        [...range.following],
+      ]),
     ];
   }
 
@@ -115,7 +129,8 @@ export class PriorityLog {
     this.ready.remove(entry);
     this.windowWeight -= entry.weight;
     this.countInMemory(entry, -1);
-    if (this.diskRanges.length > 0 && this.windowWeight < this.owner.storage.budget.limits.pageBytes) this.read();
+    this.owner.onTaken();
+    if (this.diskRanges.length > 0 && !this.reading && this.isRunningLow) this.read();
     return entry;
   }
 
@@ -125,8 +140,10 @@ export class PriorityLog {
       if (entry.durable) this.durable.remove(entry);
       entry.segment?.settle(entry);
     }
-    for (const { cursor, end } of diskRanges)
-      owner.sweep({ owner: owner.ensureId(), section: level, from: cursor, to: end });
+    for (const { cursor, end, partlyRead } of diskRanges) {
+      partlyRead?.dropUnread();
+      if (cursor < end) owner.sweep({ owner: owner.ensureId(), section: level, from: cursor, to: end });
+    }
     this.unload();
     this.clearDiskCounts();
     if (diskRanges.length > 0) owner.priorityLogChanged(this);
@@ -135,25 +152,33 @@ export class PriorityLog {
 
   /** Drops what is in memory, and writes nothing. */
   unload(): void {
-    this.owner.storage.budget.windowEntries -= this.inMemoryCount;
+    this.owner.storage.budget.entries.inWindows -= this.inMemoryCount;
     this.inMemoryCount = this.inMemoryWeight = this.windowWeight = 0;
     this.window.clear();
     this.diskRanges = [];
+    this.updateActive();
   }
 
   writeChanges(): void {
     for (const range of this.diskRanges) range.writeChanges();
   }
 
+  private get isRunningLow(): boolean {
+    const { budget } = this.owner.storage;
+    if (this.windowWeight >= budget.limits.pageBytes) return false;
+    const { entries, bytes } = budget.readShare;
+    return 4 * this.window.length <= entries && 4 * this.windowWeight <= bytes;
+  }
+
   private fitsInMemory(lastRange: DiskRange | undefined): boolean {
-    const { limits, windowEntries } = this.owner.storage.budget;
-    if (windowEntries >= limits.totalEntries && this.inMemoryCount >= limits.minWindowEntries) return false;
+    const { limits, entries } = this.owner.storage.budget;
+    if (!entries.allowsAppend(this.inMemoryCount)) return false;
     if (!lastRange || lastRange.following.length > 0) return this.inMemoryWeight < limits.windowBytes;
     const unreadWeight = this.onDisk.bytes + 64 * this.onDisk.count;
     return this.inMemoryWeight < limits.windowBytes / 2 && unreadWeight < limits.windowBytes / 4;
   }
 
-  private appendToDisk(lastRange: DiskRange | undefined, entry: Entry, message: Message): void {
+  private appendToDisk(lastRange: DiskRange | undefined, entry: Entry): void {
     let range = lastRange;
     // A recovered range is never extended, because purged records that are not yet swept may lie after it.
     if (!range || range.following.length > 0 || range.end <= this.owner.recoveredEnd) {
@@ -166,7 +191,6 @@ export class PriorityLog {
     this.onDisk.add(entry);
     if (entry.durable) this.durableOnDisk.add(entry);
     this.owner.priorityLogChanged(this);
-    this.owner.storage.journal.addBacklog(memoryCost(message));
   }
 
   private draftFor({ durable }: Entry): Segment {
@@ -184,24 +208,63 @@ export class PriorityLog {
   }
 
   private async readPage(range: DiskRange): Promise<void> {
+    const { budget, scheduler } = this.owner.storage;
     this.reading = true;
-    const page = await range.read(this.pageBytes);
-    this.reading = false;
-    this.pageBytes = Math.min(4 * this.pageBytes + 64 * 1024, this.owner.storage.budget.limits.pageBytes);
-    // A purge during the read has removed the range, so the page is dropped.
-    if (range === this.diskRanges[0]) {
-      for (const segment of page.segments) this.admit(segment);
-      range.cursor = page.cursor;
-      if (range.isExhausted) this.closeRange(range);
+    this.updateActive();
+    const unread = range.partlyRead?.unread;
+    const bytes = Math.min(this.pageBytes, budget.readShare.bytes);
+    this.pageBytes = Math.min(4 * this.pageBytes + 64 * 1024, budget.limits.pageBytes);
+    try {
+      await budget.reads.run(unread?.weight ?? bytes + MAX_SEGMENT_BYTES, async () => {
+        const admit = await (unread ? this.readUnread(range, unread) : this.readSegments(range, bytes));
+        await scheduler.reserve(READ_UNITS);
+        // A purge during the read has removed the range, so the page is dropped.
+        if (range !== this.diskRanges[0]) return;
+        admit();
+        if (range.isExhausted) this.closeRange(range);
+      });
+    } finally {
+      this.reading = false;
+      this.updateActive();
     }
     this.owner.onLoaded();
     // Only transient messages of an earlier run remain on disk, and reading them deletes them.
     if (this.onDisk.count === 0) this.read();
   }
 
-  private admit(stored: StoredSegment): void {
-    const segment = Segment.stored(this.owner, this.level, stored);
-    for (const entry of stored.slots) {
+  /** Resolves with a function that moves as much of the page into the window as its share allows. */
+  private async readSegments(range: DiskRange, bytes: number): Promise<() => void> {
+    const { segments, end } = await range.read(bytes);
+    return () => {
+      const room = new Room(this.owner.storage.budget.readShare);
+      range.cursor = end;
+      for (const stored of segments) {
+        range.cursor = stored.end;
+        // A damaged segment stays in the store, for `store check` to find and a repair to set aside.
+        if (stored.slots.length === 0) continue;
+        const count = room.take(stored.slots);
+        const segment = Segment.stored(this.owner, this.level, stored, count);
+        if (segment.unread) range.partlyRead = segment;
+        this.admit(segment, stored.slots.slice(0, count));
+        if (room.isFull) return;
+      }
+    };
+  }
+
+  private async readUnread(range: DiskRange, unread: UnreadEntries): Promise<() => void> {
+    const take = await unread.load();
+    return () => {
+      const segment = range.partlyRead as Segment;
+      const slots = take(this.owner.storage.budget.readShare);
+      if (slots.length > 0) segment.extend(slots);
+      else segment.dropUnread();
+      if (!segment.unread) range.partlyRead = undefined;
+      this.admit(segment, slots);
+    };
+  }
+
+  private admit(segment: Segment, slots: Slots): void {
+    for (const entry of slots) {
       if (!entry) continue;
       if (this.isStaleTransient(entry)) {
         segment.settle(entry);
@@ -257,6 +320,14 @@ export class PriorityLog {
   private countInMemory(entry: Entry, sign: 1 | -1): void {
     this.inMemoryCount += sign;
     this.inMemoryWeight += sign * entry.weight;
-    this.owner.storage.budget.windowEntries += sign;
+    this.owner.storage.budget.entries.inWindows += sign;
+    this.updateActive();
+  }
+
+  private updateActive(): void {
+    const isActive = this.inMemoryCount > 0 || this.reading;
+    if (isActive === this.isActive) return;
+    this.isActive = isActive;
+    this.owner.storage.budget.entries.activeWindows += isActive ? 1 : -1;
   }
 }

@@ -3,8 +3,9 @@ import type { Writer } from '../../message/writer.ts';
 import { positionOf, segmentPartOf } from '../format/keys.ts';
 import { readAll } from '../format/record.ts';
 import type { StorageContext } from '../journal/storage-context.ts';
+import { applyAckState, readAckState } from './ack-state.ts';
 import { type Entry, Tally } from './entry.ts';
-import { applyAckState, readEntries, type Slots } from './segment-format.ts';
+import { readEntries, type Slots } from './segment-format.ts';
 import type { Sweep } from './sweeper.ts';
 
 export interface PriorityIndex {
@@ -13,6 +14,8 @@ export interface PriorityIndex {
   readonly count: number;
   readonly bytes: number;
   readonly mayExpire: boolean;
+  /** Whether any entry may be with a consumer or returned, in a queue that tracks that. */
+  readonly mayBeDelivered: boolean;
 }
 
 /** A summary of a queue's messages, so that start-up need not read them. */
@@ -23,6 +26,9 @@ export interface QueueIndex {
   readonly priorities: readonly PriorityIndex[];
 }
 
+const MAY_EXPIRE = 1;
+const MAY_BE_DELIVERED = 2;
+
 export const EMPTY_INDEX: QueueIndex = { nextSeq: 0, suspectEnd: 0, priorities: [] };
 
 export function writeIndex(writer: Writer, index: QueueIndex): void {
@@ -32,7 +38,7 @@ export function writeIndex(writer: Writer, index: QueueIndex): void {
     writer.octet(priority.level);
     writer.longlong(priority.count);
     writer.longlong(Math.max(0, priority.bytes));
-    writer.octet(Number(priority.mayExpire));
+    writer.octet((priority.mayExpire ? MAY_EXPIRE : 0) | (priority.mayBeDelivered ? MAY_BE_DELIVERED : 0));
   }
 }
 
@@ -40,12 +46,16 @@ export function readIndex(reader: Reader): QueueIndex {
   return {
     nextSeq: reader.longlong(),
     suspectEnd: reader.longlong(),
-    priorities: readAll(reader, () => ({
-      level: reader.octet(),
-      count: reader.longlong(),
-      bytes: reader.longlong(),
-      mayExpire: reader.octet() !== 0,
-    })),
+    priorities: readAll(reader, () => {
+      const [level, count, bytes, flags] = [reader.octet(), reader.longlong(), reader.longlong(), reader.octet()];
+      return {
+        level,
+        count,
+        bytes,
+        mayExpire: (flags & MAY_EXPIRE) !== 0,
+        mayBeDelivered: (flags & MAY_BE_DELIVERED) !== 0,
+      };
+    }),
   };
 }
 
@@ -72,12 +82,19 @@ export async function deriveIndex(
       const tally = tallies.get(section) ?? new Tally();
       tallies.set(section, tally);
       if (!reader || purges.some((purge) => purge.section === section && purge.from <= seq && seq < purge.to)) continue;
-      if (ackState?.reader && ackState.seq === seq) applyAckState(ackState.reader, slots);
+      if (ackState?.reader && ackState.seq === seq) applyAckState(readAckState(ackState.reader), slots);
       const durable = slots.filter((entry): entry is Entry => entry?.durable === true);
       for (const entry of durable) tally.add(entry);
       await visit?.(durable);
     }
   }
-  const priorities = [...tallies].map(([level, { count, bytes }]) => ({ level, count, bytes, mayExpire: true }));
+  return indexOfCounts(nextSeq, tallies);
+}
+
+/** An index that knows only the counts of each level, and so assumes the worst about the rest. */
+export function indexOfCounts(nextSeq: number, tallies: Map<number, Tally>): QueueIndex {
+  const priorities = [...tallies].map(([level, { count, bytes }]) => {
+    return { level, count, bytes, mayExpire: true, mayBeDelivered: true };
+  });
   return { nextSeq, suspectEnd: nextSeq, priorities };
 }

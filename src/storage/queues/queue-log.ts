@@ -1,14 +1,20 @@
+import type { DeathReason } from '../../message/deaths.ts';
 import { bodySize, type Message } from '../../message/message.ts';
 import { inBackground } from '../../runtime/error-boundary.ts';
 import type { Position } from '../format/keys.ts';
 import type { BatchSource } from '../journal/journal.ts';
 import type { StorageContext } from '../journal/storage-context.ts';
 import type { BodyStore } from './body-store.ts';
-import { Entry, type EntrySegment } from './entry.ts';
+import { Entry, type EntrySegment, WITH_CONSUMER } from './entry.ts';
 import { PriorityLog, type PriorityLogOwner } from './priority-log.ts';
 import { type QueueIndex, writeIndex } from './queue-index.ts';
 import type { Segment } from './segment.ts';
+import { isWorthSharing } from './segment-format.ts';
+import { backlogOf } from './store-entries.ts';
 import { everythingOf, type Sweep, type Sweeper } from './sweeper.ts';
+
+/** A queue that tracks its deliveries has two priorities, and keeps its waiting dead letters at the next level. */
+const DEAD_LETTER_LEVEL = 2;
 
 /** All messages of one queue, in memory or on disk. The queue, not the log, decides which is delivered next. */
 export class QueueLog implements PriorityLogOwner, BatchSource {
@@ -18,8 +24,16 @@ export class QueueLog implements PriorityLogOwner, BatchSource {
   /** The queue's name, for damage reports. */
   name = '';
   recoveredEnd = 0;
+  isDestroyed = false;
   onLoaded = (): void => {};
+  /** The dead letters that wait for their target, if there have been any. They are not ready. */
+  deadLetters: PriorityLog | undefined = undefined;
+  /** True from a restart until the queue has found the messages that were delivered before it. */
+  hasEarlierDeliveries = false;
 
+  private tracksDeliveries = false;
+  /** How many entries have left their priority log and are not settled. */
+  private taken = 0;
   private nextSeq = 0;
   private suspectEnd = 0;
   private readonly changedSegments: Segment[] = [];
@@ -27,7 +41,6 @@ export class QueueLog implements PriorityLogOwner, BatchSource {
   private dirty = false;
   private hasRecords = false;
   private scratchId = 0;
-  private destroyed = false;
 
   constructor(
     readonly storage: StorageContext,
@@ -53,24 +66,71 @@ export class QueueLog implements PriorityLogOwner, BatchSource {
       const priorityLog = this.ensurePriorityLog(stored.level);
       const ownPurges = purges.filter((purge) => purge.section === priorityLog.level);
       priorityLog.recover(stored, unpurgedRanges(index.nextSeq, ownPurges));
+      this.hasEarlierDeliveries ||= stored.mayBeDelivered && stored.count > 0;
       if (this.suspectEnd !== index.suspectEnd) this.priorityLogChanged(priorityLog);
     }
   }
 
+  /** With tracking, the log also stores which messages consumers have, and the order in which they return them. */
+  setTracking(tracksDeliveries: boolean): void {
+    this.tracksDeliveries = tracksDeliveries;
+    this.hasEarlierDeliveries &&= tracksDeliveries;
+    if (tracksDeliveries && this.priorityLogs[0]?.level === DEAD_LETTER_LEVEL)
+      this.deadLetters = this.priorityLogs.shift();
+  }
+
   ensurePriorityLog(level: number): PriorityLog {
     for (const priorityLog of this.priorityLogs) if (priorityLog.level === level) return priorityLog;
+    if (this.deadLetters?.level === level) return this.deadLetters;
     const priorityLog = new PriorityLog(this, level);
     this.priorityLogs.push(priorityLog);
     this.priorityLogs.sort((a, b) => b.level - a.level);
     return priorityLog;
   }
 
-  /** Returns the new entry's sequence number. */
-  append(level: number, message: Message, durable: boolean, expiresAtMs: number | undefined, returns = 0): number {
+  /** `copies` is the number of queues that get this message. Returns the new entry's sequence number. */
+  append(
+    level: number,
+    message: Message,
+    durable: boolean,
+    expiresAtMs: number | undefined,
+    copies: number,
+    returns = 0,
+  ): number {
     const entry = new Entry(this.nextSeq++, durable, expiresAtMs, bodySize(message), message);
     entry.returns = returns;
-    this.ensurePriorityLog(level).append(entry, message);
+    entry.isShared = isWorthSharing(message, copies);
+    if (this.ensurePriorityLog(level).append(entry, message))
+      this.storage.journal.addBacklog(backlogOf(entry, message, copies));
     return entry.seq;
+  }
+
+  /** Returns the new entry's sequence number. The log must track its deliveries. */
+  appendDeadLetter(message: Message, reason: DeathReason): number {
+    const entry = new Entry(this.nextSeq++, true, undefined, bodySize(message), message);
+    entry.deathReason = reason;
+    this.deadLetters ??= new PriorityLog(this, DEAD_LETTER_LEVEL);
+    this.deadLetters.append(entry, message);
+    this.storage.journal.addBacklog(backlogOf(entry, message, 1));
+    return entry.seq;
+  }
+
+  onTaken(): void {
+    this.taken++;
+    this.storage.budget.entries.taken++;
+  }
+
+  noteDelivery(entry: Entry): void {
+    if (!this.tracksDeliveries) return;
+    entry.returnOrder = WITH_CONSUMER;
+    entry.segment?.noteChange(entry);
+  }
+
+  noteReturn(entry: Entry): void {
+    entry.returns++;
+    // Sequence numbers rise across restarts, so one of them can serve as the place in the order.
+    if (this.tracksDeliveries) entry.returnOrder = ++this.nextSeq;
+    entry.segment?.noteChange(entry);
   }
 
   /** Permanently removes an entry that has left its priority log. */
@@ -79,6 +139,8 @@ export class QueueLog implements PriorityLogOwner, BatchSource {
     if (!segment) return;
     if (entry.durable) this.ensurePriorityLog(segment.level).durable.remove(entry);
     segment.settle(entry);
+    this.taken--;
+    this.storage.budget.entries.releaseTaken(1);
   }
 
   /** Starts reading a message that is only on disk. `onLoaded` follows. */
@@ -86,14 +148,24 @@ export class QueueLog implements PriorityLogOwner, BatchSource {
     inBackground(this.storage.logger, entry.segment?.restore(entry));
   }
 
+  /** Reads the messages of these entries, with one read for each segment. `onLoaded` follows each read. */
+  async restoreAll(entries: Entry[]): Promise<void> {
+    const bySegment = new Map<EntrySegment, Entry[]>();
+    for (const entry of entries) {
+      if (entry.segment && !bySegment.get(entry.segment)?.push(entry)) bySegment.set(entry.segment, [entry]);
+    }
+    await Promise.all([...bySegment].map(([segment, wanted]) => segment.restoreOnly(wanted)));
+  }
+
   /** Returns a function that reads entries' messages without making them resident. A settled entry has no message. */
   reader(): (entry: Entry) => Promise<Message | undefined> {
     let last: { segment: EntrySegment; stored: Entry[] } | undefined;
-    return async ({ message, bodyId, segment, slot }) => {
+    return async (entry) => {
+      const { message, bodyId, segment, slot } = entry;
       if (message) return message;
       if (bodyId > 0) {
         await this.storage.journal.synced();
-        return (await this.bodies.read([bodyId]))[0];
+        return (await this.bodies.cache.read([entry]))[0];
       }
       if (segment && last?.segment !== segment) last = { segment, stored: await segment.readStored() };
       return segment && last?.stored[slot]?.message;
@@ -111,14 +183,16 @@ export class QueueLog implements PriorityLogOwner, BatchSource {
 
   /** Frees the log's memory and stops all its writes. */
   unload(): void {
-    this.destroyed = true;
-    for (const priorityLog of this.priorityLogs) priorityLog.unload();
+    this.isDestroyed = true;
+    for (const priorityLog of this.allLogs) priorityLog.unload();
     for (const segment of this.segments) segment.abandon();
     this.segments.clear();
+    this.storage.budget.entries.releaseTaken(this.taken);
+    this.taken = 0;
   }
 
   destroy(): void {
-    if (this.destroyed) return;
+    if (this.isDestroyed) return;
     this.unload();
     if (this.hasRecords || this.durable) this.sweep(everythingOf(this.ensureId()));
     if (this.scratchId > 0) this.sweep(everythingOf(this.scratchId));
@@ -150,7 +224,7 @@ export class QueueLog implements PriorityLogOwner, BatchSource {
 
   writeChanges(): void {
     this.dirty = false;
-    if (this.destroyed) return;
+    if (this.isDestroyed) return;
     let wrote = this.changedPriorityLogs.size > 0;
     for (const segment of this.changedSegments.splice(0)) {
       segment.isChanged = false;
@@ -162,11 +236,16 @@ export class QueueLog implements PriorityLogOwner, BatchSource {
 
     if (!this.hasRecords && !this.durable) this.sweeper.sweepAtRestart(everythingOf(this.ensureId()));
     this.hasRecords = true;
-    const priorities = this.priorityLogs
+    const mayBeDelivered = this.tracksDeliveries && (this.taken > 0 || this.hasEarlierDeliveries);
+    const priorities = this.allLogs
       .filter((priorityLog) => priorityLog.hasDiskRanges || this.segments.size > 0)
-      .map(({ level, durable, mayExpire }) => ({ level, ...durable, mayExpire }));
+      .map(({ level, durable: { count, bytes }, mayExpire }) => ({ level, count, bytes, mayExpire, mayBeDelivered }));
     const index = { nextSeq: this.nextSeq, suspectEnd: this.suspectEnd, priorities };
-    this.storage.journal.put(this.storage.keys.index(this.ensureId()), (writer) => writeIndex(writer, index));
+    this.storage.journal.putLater(this.storage.keys.index(this.ensureId()), (writer) => writeIndex(writer, index));
+  }
+
+  get allLogs(): PriorityLog[] {
+    return this.deadLetters ? [this.deadLetters, ...this.priorityLogs] : this.priorityLogs;
   }
 
   private markDirty(): void {

@@ -1,11 +1,11 @@
-// A segment is two records: its entries, written once, and its ack state, which lists the settled and returned ones.
+// The record of a segment's entries. It is written once, and `ack-state.ts` has what happens to them afterwards.
 
+import type { DeathReason } from '../../message/deaths.ts';
 import { bodySize, type Message } from '../../message/message.ts';
 import type { Reader } from '../../message/reader.ts';
 import type { Writer } from '../../message/writer.ts';
 import { encodedSize, readMessage, writeMessage } from '../format/message-format.ts';
-import { readAll, readList, writeList } from '../format/record.ts';
-import { LARGE_MESSAGE_BYTES } from './body-store.ts';
+import { readAll } from '../format/record.ts';
 import { Entry } from './entry.ts';
 
 export const MAX_SEGMENT_BYTES = 128 * 1024;
@@ -15,40 +15,61 @@ const DURABLE = 1;
 const EXPIRES = 2;
 const RETURNED = 4;
 const EXTERNAL_BODY = 8;
+const SHARED = 16;
+const DEAD = 32;
 
-export function isLarge(message: Message): boolean {
-  return message.bytes.length >= LARGE_MESSAGE_BYTES;
+/** By their stored numbers. */
+const DEATH_REASONS: DeathReason[] = ['rejected', 'expired', 'maxlen', 'delivery_limit'];
+
+/** A message of this size or more is stored outside its segments. */
+const LARGE_MESSAGE_BYTES = 8 * 1024;
+/** Below this size, a reference and its release would take as much as a copy. */
+const MIN_SHARED_BYTES = 512;
+const MIN_SHARED_TOTAL_BYTES = 16 * 1024;
+
+/** Whether a message that goes to this many queues is stored once for all of them. */
+export function isWorthSharing({ bytes: { length } }: Message, copies: number): boolean {
+  return copies > 1 && length >= MIN_SHARED_BYTES && length * copies >= MIN_SHARED_TOTAL_BYTES;
 }
 
-/** Estimates what a message adds to its segment. A large message is overestimated, to keep segments short. */
-export function sizeInSegment(message: Message): number {
-  return isLarge(message) ? 512 : 17 + encodedSize(message);
+/** The entry must have its message. */
+export function isStoredApart({ isShared, message }: Entry): boolean {
+  return isShared || (message as Message).bytes.length >= LARGE_MESSAGE_BYTES;
 }
 
-export function writeEntry(writer: Writer, entry: Omit<Entry, 'level' | 'weight'>): void {
-  const { expiresAtMs, returns, bodyId } = entry;
+/** Estimates what an entry adds to its segment. A reference is overestimated, to keep segments short. */
+export function sizeInSegment(entry: Entry): number {
+  return isStoredApart(entry) ? 512 : 17 + encodedSize(entry.message as Message);
+}
+
+export function writeEntry(writer: Writer, entry: Omit<Entry, 'level' | 'weight'>, message = entry.message): void {
+  const { expiresAtMs, returns, bodyId, deathReason } = entry;
   writer.octet(
     (entry.durable ? DURABLE : 0) |
       (expiresAtMs === undefined ? 0 : EXPIRES) |
       (returns > 0 ? RETURNED : 0) |
-      (bodyId > 0 ? EXTERNAL_BODY : 0),
+      (bodyId > 0 ? EXTERNAL_BODY : 0) |
+      (entry.isShared ? SHARED : 0) |
+      (deathReason ? DEAD : 0),
   );
   writer.longlong(entry.seq);
   if (expiresAtMs !== undefined) writer.longlong(expiresAtMs);
   if (returns > 0) writer.long(returns);
+  if (deathReason) writer.octet(DEATH_REASONS.indexOf(deathReason));
   if (bodyId > 0) {
     writer.longlong(bodyId);
     writer.long(entry.bodyBytes);
   } else {
-    writeMessage(writer, entry.message as Message);
+    writeMessage(writer, message as Message);
   }
 }
 
-function readEntry(reader: Reader): Entry {
+export function readEntry(reader: Reader): Entry {
   const flags = reader.octet();
   const seq = reader.longlong();
   const expiresAtMs = flags & EXPIRES ? reader.longlong() : undefined;
   const returns = flags & RETURNED ? reader.long() : 0;
+  const deathReason = flags & DEAD ? DEATH_REASONS[reader.octet()] : undefined;
   const bodyId = flags & EXTERNAL_BODY ? reader.longlong() : 0;
   const message = bodyId > 0 ? undefined : readMessage(reader);
   const entry = new Entry(
@@ -60,6 +81,8 @@ function readEntry(reader: Reader): Entry {
   );
   entry.returns = returns;
   entry.bodyId = bodyId;
+  entry.isShared = (flags & SHARED) !== 0;
+  entry.deathReason = deathReason;
   return entry;
 }
 
@@ -70,43 +93,12 @@ export function readEntries(reader: Reader): Entry[] {
 /** A segment's entries by slot. The slot of a settled entry is empty. */
 export type Slots = (Entry | undefined)[];
 
-/** Writes the ranges of settled slots, then each returned slot with its count of returns. */
-export function writeAckState(writer: Writer, slots: Slots): void {
-  const settled: [start: number, end: number][] = [];
-  const returned: [slot: number, returns: number][] = [];
-  for (let slot = 0; slot < slots.length; slot++) {
-    const entry = slots[slot];
-    const last = settled.at(-1);
-    if (entry) {
-      if (entry.returns > 0) returned.push([slot, entry.returns]);
-    } else if (last?.[1] === slot) last[1]++;
-    else settled.push([slot, slot + 1]);
-  }
-  writeList(writer, settled, ([start, end]) => {
-    writer.short(start);
-    writer.short(end);
-  });
-  writeList(writer, returned, ([slot, returns]) => {
-    writer.short(slot);
-    writer.long(returns);
-  });
-}
-
-export function applyAckState(reader: Reader, slots: Slots): void {
-  for (const [start, end] of readList(reader, () => [reader.short(), reader.short()] as const)) {
-    slots.fill(undefined, start, end);
-  }
-  for (const [slot, returns] of readList(reader, () => [reader.short(), reader.long()] as const)) {
-    (slots[slot] as Entry).returns = returns;
-  }
-}
-
 /** Splits entries into runs that fit a segment. Only a run of one message can exceed `MAX_SEGMENT_BYTES`. */
-export function* segmentSizedRuns(entries: Entry[], sizeOf: (message: Message) => number): Generator<Entry[]> {
+export function* segmentSizedRuns(entries: Entry[], sizeOf: (entry: Entry) => number): Generator<Entry[]> {
   let start = 0;
   let bytes = 0;
   for (let end = 0; end < entries.length; end++) {
-    const size = sizeOf(entries[end]?.message as Message);
+    const size = sizeOf(entries[end] as Entry);
     if (end > start && (bytes + size > MAX_SEGMENT_BYTES || end - start === MAX_SEGMENT_ENTRIES)) {
       yield entries.slice(start, end);
       start = end;

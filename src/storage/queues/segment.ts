@@ -1,19 +1,14 @@
+import { isInPool, ownCopyOf } from '../../message/bytes.ts';
 import type { Message } from '../../message/message.ts';
 import { ackStateKeyOf, type Position, positionOf } from '../format/keys.ts';
 import type { MemoryHolder } from '../journal/memory-budget.ts';
 import { reportLoss, type StorageContext } from '../journal/storage-context.ts';
+import { ackStateOf, NO_ACKS, writeAckState } from './ack-state.ts';
 import type { BodyStore } from './body-store.ts';
-import { type Entry, type EntrySegment, memoryCost, OVERHEAD_BYTES } from './entry.ts';
-import {
-  isLarge,
-  MAX_SEGMENT_BYTES,
-  MAX_SEGMENT_ENTRIES,
-  readEntries,
-  type Slots,
-  sizeInSegment,
-  writeAckState,
-  writeEntry,
-} from './segment-format.ts';
+import { type Entry, type EntrySegment, memoryCost, NOT_DELIVERED, OVERHEAD_BYTES } from './entry.ts';
+import { MAX_SEGMENT_BYTES, MAX_SEGMENT_ENTRIES, readEntries, type Slots, sizeInSegment } from './segment-format.ts';
+import { storeEntries } from './store-entries.ts';
+import { type StoredSegment, UnreadEntries } from './unread-entries.ts';
 
 /** What a segment needs from its queue. */
 export interface SegmentOwner {
@@ -21,7 +16,7 @@ export interface SegmentOwner {
   readonly name: string;
   readonly storage: StorageContext;
   readonly bodies: BodyStore;
-  /** The segments that have an entry in memory. */
+  /** The segments that are in memory. */
   readonly segments: Set<Segment>;
   /** Schedules the segment's `writeChanges` for the next batch. */
   changed(segment: Segment): void;
@@ -31,50 +26,24 @@ export interface SegmentOwner {
   onLoaded(): void;
 }
 
-export interface StoredSegment {
-  readonly key: Buffer;
-  readonly bytes: number;
-  readonly slots: Slots;
-  readonly hasAckState: boolean;
-}
-
-/** Writes entries as one record, and returns its key. Call only while a batch is cut. */
-export function storeEntries(
-  { storage, bodies }: Pick<SegmentOwner, 'storage' | 'bodies'>,
-  position: Position,
-  entries: Entry[],
-): Buffer {
-  let bytes = 0;
-  for (const entry of entries) {
-    const message = entry.message as Message;
-    if (isLarge(message)) entry.bodyId = bodies.add(message, position.owner);
-    bytes += sizeInSegment(message);
-  }
-  const key = storage.keys.segment(position);
-  storage.journal.put(
-    key,
-    (writer) => {
-      for (const entry of entries) writeEntry(writer, entry);
-    },
-    bytes,
-  );
-  return key;
-}
-
 /**
  * A run of entries in memory, ready or unacknowledged. A segment is either read from the store or starts as an
  * unwritten draft. A durable draft's unsettled entries are stored with the next batch; a transient draft is stored only
  * if it is evicted.
  *
  * Invariants:
- * - `live` counts the slots that hold an entry, and the owner lists the segment only while that is above 0.
+ * - `live` counts the slots that hold an entry. The owner lists the segment only while it has such a slot, or unread ones.
  * - Each entry names this segment and its own slot.
  */
 export class Segment implements MemoryHolder, EntrySegment {
   heldBytes = 0;
   /** Set by the owner while `writeChanges` is scheduled. */
   isChanged = false;
+  /** The slots after `slots`, if only a part of the stored segment is in memory. */
+  unread: UnreadEntries | undefined = undefined;
   private slots: Slots = [];
+  /** The number of the first of `slots`. All before it are settled. */
+  private firstSlot = 0;
   private live = 0;
   private recordBytes = 0;
   private sealed = false;
@@ -83,9 +52,10 @@ export class Segment implements MemoryHolder, EntrySegment {
   private hasAckState = false;
   /** The budget no longer counts the messages, which are dropped as soon as they are in a batch. */
   private evicting = false;
-  private restoring = false;
-  /** Messages read from disk are views into one record, so no memory is freed until all are gone. */
-  private sharesRecord = false;
+  private restoring: Promise<void> | undefined = undefined;
+  /** How many of `slots` `leavePool` has dealt with, and how many there were at its last call. */
+  private unpooledSlots = 0;
+  private agedSlots = 0;
 
   constructor(
     private readonly owner: SegmentOwner,
@@ -93,16 +63,20 @@ export class Segment implements MemoryHolder, EntrySegment {
     private readonly durable: boolean,
   ) {
     owner.segments.add(this);
+    owner.storage.budget.entries.segments++;
   }
 
-  static stored(owner: SegmentOwner, level: number, { key, bytes, slots, hasAckState }: StoredSegment): Segment {
+  /** Only the first `count` slots stay in memory. */
+  static stored(owner: SegmentOwner, level: number, stored: StoredSegment, count: number): Segment {
+    const { key, bytes, slots, ackState } = stored;
     const segment = new Segment(owner, level, true);
     segment.key = key;
     segment.recordBytes = bytes;
-    segment.hasAckState = hasAckState;
+    segment.hasAckState = ackState !== undefined;
     segment.sealed = true;
-    segment.assignSlots(slots);
-    segment.holdRecord();
+    if (count < slots.length)
+      segment.unread = new UnreadEntries(owner.storage, { ...stored, ackState: ackState ?? NO_ACKS }, count);
+    segment.extend(slots.slice(0, count));
     return segment;
   }
 
@@ -115,37 +89,51 @@ export class Segment implements MemoryHolder, EntrySegment {
   }
 
   add(entry: Entry, message: Message): void {
-    const { budget, journal } = this.owner.storage;
     entry.segment = this;
     entry.slot = this.slots.push(entry) - 1;
+    entry.heldBytes = memoryCost(message);
     this.live++;
-    this.recordBytes += sizeInSegment(message);
-    budget.hold(this, memoryCost(message));
-    if (!this.durable) return;
-    if (entry.slot === 0) this.owner.changed(this);
-    journal.addBacklog(memoryCost(message));
+    this.recordBytes += sizeInSegment(entry);
+    this.owner.storage.budget.hold(this, entry.heldBytes);
+    if (this.durable && entry.slot === 0) this.owner.changed(this);
+  }
+
+  /** Takes the next slots that were read from the record. */
+  extend(slots: Slots): void {
+    const kept = this.live === 0 ? [] : this.slots.slice(this.slots.findIndex(Boolean));
+    this.firstSlot += this.slots.length - kept.length;
+    this.assignSlots(kept.concat(slots));
+    this.holdInline(slots.filter((entry): entry is Entry => entry?.message !== undefined));
+    if (this.unread?.isExhausted) this.unread = undefined;
+    if (this.isFinished) this.finish();
+  }
+
+  /** Settles the unread entries, as for a purge. */
+  dropUnread(): void {
+    const { unread, owner } = this;
+    if (!unread) return;
+    for (const bodyId of unread.bodyIds) owner.bodies.release(bodyId, owner.ensureId());
+    this.unread = undefined;
+    this.slots.length = unread.slotCount - this.firstSlot;
+    owner.changed(this);
+    if (this.isFinished) this.finish();
   }
 
   settle(entry: Entry): void {
     const { key, owner } = this;
-    this.slots[entry.slot] = undefined;
+    this.slots[entry.slot - this.firstSlot] = undefined;
     entry.segment = undefined;
-    if (--this.live === 0) {
-      this.sealed = true;
-      owner.segments.delete(this);
-      owner.storage.budget.release(this, this.heldBytes);
-    } else if (entry.message && !this.evicting && (!this.sharesRecord || entry.bodyId > 0)) {
-      owner.storage.budget.release(this, memoryCost(entry.message));
-    }
-    entry.message = undefined;
+    if (--this.live === 0) owner.storage.budget.release(this, this.heldBytes);
+    else if (entry.heldBytes > 0) owner.storage.budget.release(this, entry.heldBytes);
+    this.dropMessage(entry);
+    if (this.isFinished) this.finish();
     if (!key) return;
     if (entry.bodyId > 0) owner.bodies.release(entry.bodyId, positionOf(key).owner);
-    // A restart skips transient entries, so they need no ack state.
-    if (entry.durable || this.live === 0) owner.changed(this);
+    this.noteChange(entry);
   }
 
-  noteReturn(entry: Entry): void {
-    entry.returns++;
+  /** A restart skips transient entries, so they need no ack state. */
+  noteChange(entry: Entry): void {
     if (entry.durable) this.owner.changed(this);
   }
 
@@ -156,12 +144,11 @@ export class Segment implements MemoryHolder, EntrySegment {
     if (!key) {
       if (this.live === 0) return false;
       this.storeDraft();
-    } else if (this.live > 0) {
-      journal.put(ackStateKeyOf(key), (writer) => writeAckState(writer, this.slots));
-      this.hasAckState = true;
-    } else {
+    } else if (this.isFinished) {
       reclaimer.delete(key, this.recordBytes);
       if (this.hasAckState) journal.delete(ackStateKeyOf(key));
+    } else {
+      this.storeAckState(key);
     }
     return true;
   }
@@ -173,108 +160,169 @@ export class Segment implements MemoryHolder, EntrySegment {
     } else {
       this.sealed = true;
       this.evicting = true;
-      if (!this.durable) journal.addBacklog(this.heldBytes);
+      for (const entry of this.slots) if (entry) entry.heldBytes = 0;
+      if (!this.durable) journal.addEvicted(this.heldBytes);
       this.owner.changed(this);
     }
     budget.release(this, this.heldBytes);
   }
 
+  leavePool(): number {
+    let copies = 0;
+    for (let index = this.unpooledSlots; index < this.agedSlots; index++) {
+      const message: { bytes: Buffer } | undefined = this.slots[index]?.message;
+      if (!message || !isInPool(message.bytes)) continue;
+      // The bytes stay the same, so the other queues that share this message are not affected.
+      message.bytes = ownCopyOf(message.bytes);
+      copies++;
+    }
+    if (this.key && this.agedSlots > this.unpooledSlots && isInPool(this.key)) this.key = ownCopyOf(this.key);
+    this.unpooledSlots = this.agedSlots;
+    this.agedSlots = this.slots.length;
+    return copies;
+  }
+
   /** Reads this entry's message back into memory, with read-ahead for the entries that follow. */
-  async restore(first: Entry): Promise<void> {
-    if (this.restoring) return;
-    this.restoring = true;
-    await this.owner.storage.journal.synced(this.storedInBatch);
-    if (first.bodyId > 0) await this.restoreBodies(first.slot);
-    else await this.restoreInline();
-    this.restoring = false;
-    this.owner.onLoaded();
+  restore(first: Entry): Promise<void> {
+    if (this.restoring) return this.restoring;
+    const { budget } = this.owner.storage;
+    const wanted: Entry[] = [];
+    let room = Math.min(budget.limits.pageBytes, budget.readShare.bytes);
+    for (const entry of this.slots.slice(first.slot - this.firstSlot)) {
+      if (!entry || entry.message || entry.bodyId > 0 !== first.bodyId > 0) continue;
+      wanted.push(entry);
+      room -= entry.weight;
+      if (room <= 0) break;
+    }
+    return this.restoreOnly(wanted);
+  }
+
+  /** If another read of this segment is under way, it only waits for that. */
+  restoreOnly(entries: Entry[]): Promise<void> {
+    this.restoring ??= this.readBack(entries).then(() => {
+      this.restoring = undefined;
+      // The queue may use what was read at once. If it had to wait for its turn, that could be evicted again first.
+      this.owner.storage.scheduler.beginInput();
+      this.owner.onLoaded();
+    });
+    return this.restoring;
   }
 
   /** Reads the stored entries, by slot. */
   async readStored(): Promise<Entry[]> {
-    const { journal, recordReader } = this.owner.storage;
+    const { journal, recordReader, budget, scheduler } = this.owner.storage;
     await journal.synced(this.storedInBatch);
-    const [record] = await recordReader.get([this.key as Buffer]);
-    return record ? readEntries(record) : [];
+    return budget.reads.run(this.recordBytes, async () => {
+      const [record] = await recordReader.get([this.key as Buffer]);
+      await scheduler.reserve(this.firstSlot + this.slots.length);
+      return record ? readEntries(record) : [];
+    });
   }
 
   /** Drops everything without writing, because the whole queue is about to be swept or reloaded. */
   abandon(): void {
+    const { budget } = this.owner.storage;
     this.dropMessages();
     for (const entry of this.slots) if (entry) entry.segment = undefined;
     this.slots = [];
     this.live = 0;
-    this.owner.storage.budget.release(this, this.heldBytes);
+    this.unread = undefined;
+    budget.release(this, this.heldBytes);
+    budget.entries.segments--;
+  }
+
+  private get isFinished(): boolean {
+    return this.live === 0 && !this.unread;
+  }
+
+  private finish(): void {
+    const { owner } = this;
+    this.sealed = true;
+    owner.segments.delete(this);
+    owner.storage.budget.entries.segments--;
+    if (this.key) owner.changed(this);
   }
 
   private storeDraft(): void {
-    const { owner } = this;
-    const { entries } = this;
+    const { owner, entries } = this;
     const seq = (entries[0] as Entry).seq;
     const position = this.durable ? { owner: owner.ensureId(), section: this.level, seq } : owner.scratchPosition();
     this.key = storeEntries(owner, position, entries);
     this.storedInBatch = owner.storage.journal.ticket;
     this.sealed = true;
-    this.assignSlots(entries);
+    this.assignSlots([...entries]);
+    if (entries.some(({ returnOrder }) => returnOrder !== NOT_DELIVERED)) this.storeAckState(this.key);
     if (this.evicting) this.dropMessages();
     this.evicting = false;
   }
 
+  private storeAckState(key: Buffer): void {
+    const state = ackStateOf(this.slots, this.firstSlot, this.unread?.ackState);
+    this.owner.storage.journal.putLater(ackStateKeyOf(key), (writer) => writeAckState(writer, state));
+    this.hasAckState = true;
+  }
+
   private assignSlots(slots: Slots): void {
     this.slots = slots;
-    this.live = 0;
-    for (let slot = 0; slot < slots.length; slot++) {
-      const entry = slots[slot];
+    this.live = this.unpooledSlots = this.agedSlots = 0;
+    for (let index = 0; index < slots.length; index++) {
+      const entry = slots[index];
       if (!entry) continue;
       entry.segment = this;
-      entry.slot = slot;
+      entry.slot = this.firstSlot + index;
       this.live++;
     }
   }
 
-  private holdRecord(): void {
-    this.sharesRecord = true;
-    this.owner.storage.budget.hold(this, this.recordBytes + this.live * OVERHEAD_BYTES);
+  /** Messages from disk are views that keep their whole record in memory. If they are few, they are copied out of it. */
+  private holdInline(entries: Entry[]): void {
+    if (entries.length === 0) return;
+    const { budget } = this.owner.storage;
+    if (2 * entries.reduce((bytes, entry) => bytes + sizeInSegment(entry), 0) >= this.recordBytes) {
+      budget.hold(this, this.recordBytes + entries.length * OVERHEAD_BYTES);
+      return;
+    }
+    for (const entry of entries) {
+      const message = entry.message as Message;
+      entry.message = { ...message, bytes: Buffer.from(message.bytes) };
+      entry.heldBytes = memoryCost(message);
+      budget.hold(this, entry.heldBytes);
+      budget.noteAllocation(message.bytes.length);
+    }
+    this.unpooledSlots = this.agedSlots = 0;
+  }
+
+  private dropMessage(entry: Entry): void {
+    if (entry.bodyId > 0) this.owner.bodies.cache.detach(entry);
+    entry.message = undefined;
+    entry.heldBytes = 0;
   }
 
   private dropMessages(): void {
-    for (const entry of this.slots) if (entry) entry.message = undefined;
+    for (const entry of this.slots) if (entry) this.dropMessage(entry);
   }
 
-  private async restoreInline(): Promise<void> {
-    const stored = await this.readStored();
-    const inline = this.entries.filter(({ bodyId }) => bodyId === 0);
-    this.refill(
-      inline,
-      inline.map(({ slot }) => stored[slot]?.message),
-    );
-    if (this.live > 0) this.holdRecord();
-  }
-
-  private async restoreBodies(fromSlot: number): Promise<void> {
-    const wanted: Entry[] = [];
-    let room = this.owner.storage.budget.limits.pageBytes;
-    for (const entry of this.slots.slice(fromSlot)) {
-      if (!entry?.bodyId || entry.message) continue;
-      wanted.push(entry);
-      room -= entry.bodyBytes;
-      if (room <= 0) break;
-    }
-    const messages = await this.owner.bodies.read(wanted.map((entry) => entry.bodyId));
-    this.refill(wanted, messages);
-  }
-
-  private refill(entries: Entry[], messages: (Message | undefined)[]): void {
-    const { storage, name } = this.owner;
-    let lost = 0;
-    for (const [index, entry] of entries.entries()) {
-      if (entry.segment !== this || entry.message) continue;
+  private async readBack(entries: Entry[]): Promise<void> {
+    const { storage, bodies, name } = this.owner;
+    const isStillWanted = ({ segment, message }: Entry): boolean => segment === this && !message;
+    const [apart, inline] = [entries.filter(({ bodyId }) => bodyId > 0), entries.filter(({ bodyId }) => bodyId === 0)];
+    await storage.journal.synced(this.storedInBatch);
+    const [messages, stored] = await Promise.all([
+      bodies.cache.read(apart),
+      inline.length > 0 ? this.readStored() : [],
+    ]);
+    // Each of many queues may be about to send the same large message.
+    await storage.scheduler.reserve(messages.reduce((bytes, message) => bytes + (message?.bytes.length ?? 0), 0) >> 10);
+    const wanted = entries.filter(isStillWanted);
+    for (const [index, entry] of apart.entries()) {
       const message = messages[index];
-      if (!message && !entry.lost) lost++;
-      entry.message = message;
-      entry.lost = !message;
-      if (message && entry.bodyId > 0) storage.budget.hold(this, memoryCost(message));
+      if (message && isStillWanted(entry)) bodies.cache.attach(entry, message);
     }
+    const refilled = inline.filter((entry) => isStillWanted(entry) && stored[entry.slot]);
+    for (const entry of refilled) entry.message = stored[entry.slot]?.message;
+    this.holdInline(refilled);
+    const lost = wanted.filter((entry) => !entry.message && !entry.lost).length;
+    for (const entry of wanted) entry.lost = !entry.message;
     if (lost > 0) reportLoss(storage, name, lost);
   }
 }

@@ -2,11 +2,13 @@ import Denque from 'denque';
 import { inBackground } from '../../runtime/error-boundary.ts';
 import type { KeyRange } from '../engine.ts';
 import { positionOf, segmentPartOf } from '../format/keys.ts';
+import { FULL_PAGE } from '../journal/record-reader.ts';
 import type { StorageContext } from '../journal/storage-context.ts';
 import type { BodyStore } from './body-store.ts';
 import { readEntries } from './segment-format.ts';
 
 export const ALL_SECTIONS = 0xffff;
+const SMALL_RECORD_BYTES = 4096;
 
 /** A range of messages to delete: part of one section, or all that an owner has. */
 export interface Sweep {
@@ -34,6 +36,7 @@ export function readSweeps({ recordReader, keys }: StorageContext): Promise<Swee
 export class Sweeper {
   private readonly due = new Denque<Sweep>();
   private running = false;
+  private unsyncedRecords = 0;
 
   constructor(
     private readonly storage: StorageContext,
@@ -78,6 +81,11 @@ export class Sweeper {
         }
         reclaimer.delete(key, record.length);
       }
+      // Small sweeps share a batch, or thousands of deleted queues would each wait for a sync.
+      this.unsyncedRecords += page.length;
+      if (this.unsyncedRecords < FULL_PAGE.records && page.every(([, record]) => record.length < SMALL_RECORD_BYTES))
+        continue;
+      this.unsyncedRecords = 0;
       await journal.synced();
     }
     journal.delete(this.markerKey(sweep));

@@ -4,9 +4,10 @@ import { ackStateKeyOf, idOf, positionOf, StreamSection, segmentPartOf } from '.
 import { readMessage } from '../format/message-format.ts';
 import { readAll } from '../format/record.ts';
 import type { StorageContext } from '../journal/storage-context.ts';
+import { ackStateOf, applyAckState, readAckState, writeAckState } from '../queues/ack-state.ts';
 import { type Entry, Tally } from '../queues/entry.ts';
-import { readIndex, writeIndex } from '../queues/queue-index.ts';
-import { applyAckState, readEntries, type Slots, writeAckState, writeEntry } from '../queues/segment-format.ts';
+import { indexOfCounts, readIndex, writeIndex } from '../queues/queue-index.ts';
+import { readEntries, type Slots, writeEntry } from '../queues/segment-format.ts';
 import type { Sweep } from '../queues/sweeper.ts';
 import { EMPTY_STATE, loadState, writeSpan, writeState } from '../streams/partition-format.ts';
 import { spanOf } from '../streams/partition-log.ts';
@@ -54,14 +55,14 @@ export async function mendQueue(mending: Mending, owner: number): Promise<Counts
       const slots: Slots = [...stored];
       nextSeq = Math.max(nextSeq, (slots.at(-1)?.seq ?? seq) + 1);
       if (purges.some((purge) => purge.section === section && purge.from <= seq && seq < purge.to)) continue;
-      if (ownAckState) applyAckState(recordReader.require(...ownAckState), slots);
+      if (ownAckState) applyAckState(readAckState(recordReader.require(...ownAckState)), slots);
       const kept = slots.map((entry) => (entry?.durable && holdBody(mending, owner, entry) ? entry : undefined));
       const entries = kept.filter((entry) => entry !== undefined);
       if (entries.length === 0) {
         journal.delete(key);
         journal.delete(ackStateKeyOf(key));
       } else if (entries.length < slots.filter(Boolean).length) {
-        journal.put(ackStateKeyOf(key), (writer) => writeAckState(writer, kept));
+        journal.put(ackStateKeyOf(key), (writer) => writeAckState(writer, ackStateOf(kept)));
       }
       // A deadline would drop the message at the next start, where it would have been dead-lettered.
       if (entries.length > 0 && mending.adopted.has(owner)) {
@@ -78,11 +79,10 @@ export async function mendQueue(mending: Mending, owner: number): Promise<Counts
   }
   if (ackState) journal.delete(ackState[0]);
 
-  const priorities = [...tallies].map(([level, { count, bytes }]) => ({ level, count, bytes, mayExpire: true }));
-  if (nextSeq > 0)
-    journal.put(keys.index(owner), (writer) => writeIndex(writer, { nextSeq, suspectEnd: nextSeq, priorities }));
+  const mended = indexOfCounts(nextSeq, tallies);
+  if (nextSeq > 0) journal.put(keys.index(owner), (writer) => writeIndex(writer, mended));
   const total = (all: readonly { count: number }[]): number => all.reduce((sum, { count }) => sum + count, 0);
-  return { listed: index ? total(index.priorities) : nextSeq > 0 ? undefined : 0, saved: total(priorities) };
+  return { listed: index ? total(index.priorities) : nextSeq > 0 ? undefined : 0, saved: total(mended.priorities) };
 }
 
 /** The sections in which an owner has a record. */

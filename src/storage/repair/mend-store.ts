@@ -5,7 +5,7 @@ import { silentLogger } from '../../runtime/logger.ts';
 import type { Root } from '../catalog/root.ts';
 import type { Engine } from '../engine.ts';
 import { describeKey, VhostKeys } from '../format/keys.ts';
-import { DEFAULT_MEMORY_LIMITS } from '../journal/memory-budget.ts';
+import { DEFAULT_MEMORY_LIMITS } from '../journal/memory-limits.ts';
 import { orphanedPermissions, orphanedVhostIds } from '../maintenance/orphans.ts';
 import { Store } from '../store.ts';
 import type { Findings } from './findings.ts';
@@ -15,7 +15,7 @@ import { mendVhost } from './mend-vhost.ts';
 export async function mendStore(engine: Engine, findings: Findings, onProgress: (line: string) => void): Promise<void> {
   const logger = silentLogger;
   const store = new Store({ engine, clock: systemClocks.monotonic, logger, memory: DEFAULT_MEMORY_LIMITS });
-  const { journal, budget } = store;
+  const { journal, budget, scheduler } = store;
   const recordReader = store.readerOn(engine);
   const onMessages = (count: number): void => {
     findings.savedMessages += count;
@@ -42,7 +42,7 @@ export async function mendStore(engine: Engine, findings: Findings, onProgress: 
     const reclaimer = { delete: (key: Buffer) => journal.delete(key) };
     for (const [vhost, id] of store.vhostIds) {
       await mendVhost(
-        { vhost, keys: new VhostKeys(id), journal, recordReader, budget, logger, reclaimer },
+        { vhost, keys: new VhostKeys(id), journal, recordReader, budget, scheduler, logger, reclaimer },
         findings,
         onMessages,
       );

@@ -4,6 +4,7 @@ import { Definitions, type QueueDefinition } from '../catalog/definitions.ts';
 import { DELAYED_SECTION, INDEX_SECTION, idOf, StreamSection } from '../format/keys.ts';
 import type { StorageContext } from '../journal/storage-context.ts';
 import { danglingBindings, orphanedOwners } from '../maintenance/orphans.ts';
+import { writeHolders } from '../queues/holders.ts';
 import { ALL_SECTIONS, readSweeps } from '../queues/sweeper.ts';
 import type { Findings } from './findings.ts';
 import { type Counts, type Mending, mendQueue, mendStream, partitionsAmong, sectionsOf } from './mend-messages.ts';
@@ -104,7 +105,7 @@ interface SavedBody {
   readonly hasHolders: boolean;
 }
 
-/** Deletes each list of holders whose body is lost. */
+/** Deletes each list of holders whose body is lost, and the groups of all split lists, which are written again. */
 async function savedBodies({ keys, recordReader, journal }: StorageContext): Promise<Map<number, SavedBody>> {
   const bodies = new Map<number, SavedBody>();
   const listed = new Set<number>();
@@ -112,6 +113,7 @@ async function savedBodies({ keys, recordReader, journal }: StorageContext): Pro
     for (const [key, record] of page) {
       const id = idOf(key);
       if (key.equals(keys.body(id, 'holders'))) listed.add(id);
+      else if (!key.equals(keys.body(id, 'message'))) journal.delete(key);
       else bodies.set(id, { bytes: record.length, hasHolders: listed.delete(id) });
     }
   }
@@ -133,10 +135,7 @@ async function rewriteHolders({ storage, holders }: Mending, bodies: Map<number,
       journal.delete(keys.body(id, 'message'));
       continue;
     }
-    journal.put(keys.body(id, 'holders'), (writer) => {
-      writer.long(bytes);
-      for (const owner of owners) writer.longlong(owner);
-    });
+    writeHolders(storage, id, bytes, owners);
   }
   return unlisted;
 }

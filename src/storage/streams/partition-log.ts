@@ -6,9 +6,9 @@ import type { BatchSource } from '../journal/journal.ts';
 import { FULL_PAGE } from '../journal/record-reader.ts';
 import { reportLoss, type StorageContext } from '../journal/storage-context.ts';
 import type { BodyStore } from '../queues/body-store.ts';
-import { Entry, memoryCost } from '../queues/entry.ts';
-import { storeEntries } from '../queues/segment.ts';
-import { readEntries, segmentSizedRuns } from '../queues/segment-format.ts';
+import { Entry } from '../queues/entry.ts';
+import { isWorthSharing, MAX_SEGMENT_BYTES, readEntries, segmentSizedRuns } from '../queues/segment-format.ts';
+import { backlogOf, storeEntries } from '../queues/store-entries.ts';
 import type { Sweeper } from '../queues/sweeper.ts';
 import { type PartitionState, readSpan, type Span, writeSpan, writeState } from './partition-format.ts';
 
@@ -77,14 +77,15 @@ export class PartitionLog implements BatchSource {
     return Math.max(this.first, this.lastFirst);
   }
 
-  append(given: Message, nowMs: number): void {
+  append(given: Message, nowMs: number, copies: number): void {
     const { journal } = this.owner.storage;
     this.timeMs = Math.max(this.timeMs, nowMs);
     const message = given.arrivedAtMs === this.timeMs ? given : { ...given, arrivedAtMs: this.timeMs };
-    if (this.unwritten.push(new Entry(this.next++, true, undefined, bodySize(message), message)) === 1)
-      journal.markDirty(this);
+    const entry = new Entry(this.next++, true, undefined, bodySize(message), message);
+    entry.isShared = message === given && isWorthSharing(message, copies);
+    if (this.unwritten.push(entry) === 1) journal.markDirty(this);
     this.bytes += message.bytes.length;
-    journal.addBacklog(memoryCost(message));
+    journal.addBacklog(backlogOf(entry, message, copies));
   }
 
   writeChanges(): void {
@@ -93,7 +94,7 @@ export class PartitionLog implements BatchSource {
     this.unwritten = [];
     if (owner.isClosed) return;
     // Retention drops whole segments, so a body counts in full even where it is stored apart.
-    for (const run of segmentSizedRuns(unwritten, encodedSize)) {
+    for (const run of segmentSizedRuns(unwritten, ({ message }) => encodedSize(message as Message))) {
       const span = spanOf(run);
       storeEntries(owner, { owner: owner.id, section, seq: span.end - 1 }, run);
       journal.put(keys.time(owner.id, section, span), (writer) => writeSpan(writer, span));
@@ -115,10 +116,12 @@ export class PartitionLog implements BatchSource {
     const [from, syncedEnd] = [Math.max(offset, this.first), this.syncedEnd];
     if (from >= syncedEnd) return { entries: [], end: from };
     const bound = (seq: number): Buffer => storage.keys.bound({ owner: id, section: this.number, seq });
-    const page = await storage.recordReader.page(
-      { gte: bound(from), lt: bound(syncedEnd) },
-      { records: FULL_PAGE.records, bytes },
-    );
+    const page = await storage.budget.reads.run(bytes + MAX_SEGMENT_BYTES, async () => {
+      const range = { gte: bound(from), lt: bound(syncedEnd) };
+      const records = await storage.recordReader.page(range, { records: FULL_PAGE.records, bytes });
+      await storage.scheduler.reserve(records.reduce((sum, [, record]) => sum + (record.length >> 7), 0));
+      return records;
+    });
     const entries: Entry[] = [];
     let end = from;
     for (const [key, record] of page) {
@@ -206,7 +209,7 @@ export class PartitionLog implements BatchSource {
     const entries = cut < 0 ? page.entries : page.entries.slice(0, cut + 1);
     const external = entries.filter(({ bodyId }) => bodyId > 0);
     if (external.length === 0) return page;
-    const messages = await this.owner.bodies.read(external.map(({ bodyId }) => bodyId));
+    const messages = await this.owner.bodies.cache.read(external);
     for (const [index, entry] of external.entries()) {
       entry.message = messages[index];
       if (!entry.message) this.reportMissing(entry.seq, entry.seq + 1);

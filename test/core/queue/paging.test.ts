@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { DEFAULT_MEMORY_LIMITS } from '../../../src/storage/journal/memory-budget.ts';
+import { DEFAULT_MEMORY_LIMITS } from '../../../src/storage/journal/memory-limits.ts';
 import { STARVED_MEMORY } from '../../support/manual-broker.ts';
 import { MEMORY_SETTINGS, numbered, stage, textOf } from '../../support/stage.ts';
 
@@ -138,7 +138,7 @@ test('one budget bounds the memory of all queues, unacked messages included', as
   await hoarder.close();
   for (const queue of numbered(6)) expect((await publisher.receive(queue, 500)).map(textOf)).toEqual(bodies);
   await publisher.depth('0');
-  expect(broker.store.budget).toMatchObject({ heldBytes: 0, windowEntries: 0 });
+  expect(broker.store.budget).toMatchObject({ heldBytes: 0, entries: { inWindows: 0, taken: 0, segments: 0 } });
 });
 
 test('consumers that catch up with a steady publisher leave the disk behind', async () => {

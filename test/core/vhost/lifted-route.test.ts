@@ -15,7 +15,7 @@ test('a message that was rejected under a policy is dead-lettered, though the po
 
   broker.engine.reads.shut();
   client.reject(message, false);
-  await client.checkExchange('amq.direct');
+  await expect.poll(() => broker.core.vhost('/').anyQueue('jobs').unacked.count, { interval: 1 }).toBe(0);
   await broker.api('DELETE', '/policies/%2F/jobs');
   broker.engine.reads.open();
   await broker.advance(0);

@@ -134,3 +134,14 @@ test('a WebSocket is no way around an AMQP listener that is kept to loopback', a
 
   expect(listeners).toContainEqual(expect.objectContaining({ protocol: 'http', refusesWebSocket: true }));
 });
+
+test('a client that sends much before it logs in is dropped', async () => {
+  const broker = await operatedStage();
+  const socket = new WebSocket(socketUrlOf(broker), 'amqp');
+  await once(socket, 'open');
+
+  socket.on('error', () => {}).send(Buffer.alloc(2 ** 20), { fin: false });
+
+  await new Promise((resolve) => socket.on('close', resolve));
+  expect(broker.logs).toContainEqual(expect.objectContaining({ cause: 'it sent too much before logging in' }));
+});

@@ -6,7 +6,7 @@ import { systemClocks } from '../../../src/runtime/clock.ts';
 import { silentLogger } from '../../../src/runtime/logger.ts';
 import { launch } from '../../../src/server/launch.ts';
 import { LevelEngine } from '../../../src/storage/engines/level-engine.ts';
-import { DEFAULT_MEMORY_LIMITS } from '../../../src/storage/journal/memory-budget.ts';
+import { DEFAULT_MEMORY_LIMITS } from '../../../src/storage/journal/memory-limits.ts';
 import { repairStore } from '../../../src/storage/repair/repair.ts';
 import { Store } from '../../../src/storage/store.ts';
 import { fingerprint, type Injury, inflict } from './injuries.ts';

@@ -39,7 +39,13 @@ export class FrameParser {
     return unparsed;
   }
 
-  push(chunk: Buffer): void {
+  /** Ends a pause, and parses the input that was kept. */
+  resume(): void {
+    this.push(this.takeUnparsed(), true);
+  }
+
+  /** Unless the parser may keep the chunk, it is valid only during the call. */
+  push(chunk: Buffer, mayKeep = false): void {
     let offset = this.partialBytes > 0 ? this.continuePartial(chunk) : 0;
     while (this.unparsed === undefined && chunk.length - offset >= FRAME_HEADER_BYTES) {
       const end = offset + this.frameBytes(chunk, offset);
@@ -47,7 +53,8 @@ export class FrameParser {
       this.emit(chunk, offset, end);
       offset = end;
     }
-    if (this.unparsed) this.unparsed = Buffer.concat([this.unparsed, chunk.subarray(offset)]);
+    if (this.unparsed && mayKeep) this.unparsed = chunk.subarray(offset);
+    else if (this.unparsed) this.unparsed = Buffer.concat([this.unparsed, chunk.subarray(offset)]);
     else if (offset < chunk.length) this.continuePartial(chunk, offset);
     // An idle connection should hold on to no buffer.
     if (this.partialBytes === 0) this.partial = NO_BYTES;

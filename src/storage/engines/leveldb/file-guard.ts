@@ -1,11 +1,12 @@
-import { truncate } from 'node:fs/promises';
+import { rm, truncate } from 'node:fs/promises';
 import { join } from 'node:path';
 import { StartupError } from '../../../runtime/startup-error.ts';
 import { StoreDamaged } from '../../damage.ts';
 import { ActiveLog } from './active-log.ts';
-import { DATABASE_FOLDER, namesIn, REPAIR_FOLDER, REPORT_FILE, syncFolder } from './files.ts';
+import { DATABASE_FOLDER, fileName, fileNumbers, namesIn, REPAIR_FOLDER, REPORT_FILE, syncFolder } from './files.ts';
 import { checkNotLocked } from './folder-lock.ts';
 import { holdsDatabase, inspectLogs, inspectManifest } from './inspect.ts';
+import type { Manifest } from './manifest.ts';
 import { SyncMarker } from './sync-marker.ts';
 import { TableVerifier } from './table-verifier.ts';
 
@@ -55,9 +56,7 @@ export class FileGuard {
       const manifest = await inspectManifest(this.folder);
       this.sequence = await inspectLogs(this.folder, manifest);
       await this.tables.prepare(manifest);
-      if (manifest.tornAt === undefined) return;
-      await checkNotLocked(this.dataDir);
-      await truncate(join(this.folder, manifest.name), manifest.tornAt);
+      await this.removeLeftovers(manifest);
     } catch (error) {
       // Another broker may have started meanwhile, and changed the files.
       await checkNotLocked(this.dataDir);
@@ -82,5 +81,18 @@ export class FileGuard {
 
   async close(): Promise<void> {
     await this.marker?.close();
+  }
+
+  /**
+   * Removes a torn end of the manifest, and the tables of a compaction that did not finish. LevelDB deletes those only
+   * once it has opened, which it cannot do if they have filled the disk.
+   */
+  private async removeLeftovers({ name, tables, tornAt }: Manifest): Promise<void> {
+    const listed = new Set(tables.map(({ number }) => number));
+    const unlisted = fileNumbers(await namesIn(this.folder), 'ldb').filter((number) => !listed.has(number));
+    if (tornAt === undefined && unlisted.length === 0) return;
+    await checkNotLocked(this.dataDir);
+    if (tornAt !== undefined) await truncate(join(this.folder, name), tornAt);
+    for (const number of unlisted) await rm(join(this.folder, fileName(number, 'ldb')), { force: true });
   }
 }

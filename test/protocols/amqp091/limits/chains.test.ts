@@ -87,7 +87,8 @@ test(`a message is dead-lettered through ${QUEUES} queues, by expiry and by leng
 
   client.publish(1, { routingKey: link(0) }, 'far');
 
-  const { properties, body } = await client.call(1, 'basic.get', { queue: link(QUEUES) });
+  await client.call(1, 'basic.consume', { queue: link(QUEUES) });
+  const { properties, body } = await client.expect(1, 'basic.deliver');
   expect(String(body)).toBe('far');
   expect(properties?.headers?.get('x-death')?.value).toHaveLength(QUEUES);
   await broker.expectBystanderGoesOn();

@@ -1,0 +1,43 @@
+import { describe, expect, test } from 'vitest';
+import { durableStage, MEMORY_SETTINGS, numbered, textOf } from '../../support/stage.ts';
+
+describe.each(MEMORY_SETTINGS)('a quorum queue, with $memory,', ({ options }) => {
+  async function withTaken(count: number, given = {}) {
+    const broker = await durableStage(options);
+    const client = await broker.client();
+    await client.assertQueue('dead');
+    const toDead = { deadLetterExchange: '', deadLetterRoutingKey: 'dead' };
+    await client.assertQueue('jobs', { ...toDead, arguments: { 'x-queue-type': 'quorum', ...given } });
+    await client.send('jobs', numbered(count + 1));
+    const taken = [];
+    while (taken.length < count) taken.push(await client.take('jobs'));
+    return { broker, client, taken };
+  }
+
+  const countsOf = (messages) =>
+    messages.map((message) => `${textOf(message)}: ${message.properties.headers?.['x-delivery-count'] ?? 0}`);
+
+  test.each(['restart', 'crash'] as const)('keeps the order of return across a %s', async (ending) => {
+    const { broker, client, taken } = await withTaken(4);
+    for (const index of [2, 0, 3]) client.reject(taken[index], true);
+    await client.depth('jobs');
+    await broker.engine.idle();
+
+    await broker[ending]();
+    await broker.restart();
+
+    expect(countsOf(await (await broker.client()).drain('jobs'))).toEqual(['2: 1', '0: 1', '3: 1', '1: 1', '4: 0']);
+  });
+
+  test('dead-letters a message that is with a consumer at each crash, once it passes its delivery limit', async () => {
+    const { broker } = await withTaken(1, { 'x-delivery-limit': 2 });
+    for (const expected of ['0: 1', '0: 2', '1: 0']) {
+      await broker.engine.idle();
+      await broker.crash();
+      expect(countsOf([await (await broker.client()).take('jobs')])).toEqual([expected]);
+    }
+
+    const [letter] = await (await broker.client()).drain('dead');
+    expect(letter.properties.headers?.['x-death']).toMatchObject([{ reason: 'delivery_limit' }]);
+  });
+});

@@ -1,0 +1,56 @@
+// Never write the fixtures again: they stand for users' data. Those named `released-*` are from commit 736a427.
+import { expect, test } from 'vitest';
+import { FORMAT_KEY } from '../../src/storage/format/keys.ts';
+import { stage } from '../support/stage.ts';
+import { copyOf, edit, storeCommand } from './damaging.ts';
+import { expectWhole, FORMAT_1_QUORUM } from './sample-data.ts';
+
+const fixture = (name: string) => copyOf(new URL(`../fixtures/${name}`, import.meta.url));
+
+async function formatOf(dataDir: string): Promise<number | undefined> {
+  let format: number | undefined;
+  await edit(dataDir, async (engine) => {
+    format = (await engine.get([FORMAT_KEY]))[0]?.readUInt32BE(4);
+  });
+  return format;
+}
+
+test.each(['stopped', 'killed'] as const)('a store of format 1 whose broker was %s opens whole', async (ending) => {
+  const dataDir = fixture(`released-${ending}`);
+  expect(await storeCommand('check', dataDir)).toMatchObject({ code: 0 });
+  expect(await formatOf(dataDir)).toBe(1);
+
+  const broker = await stage({ dataDir });
+
+  expect(await expectWhole(broker.url, broker.advance)).toEqual({ quorum: FORMAT_1_QUORUM[ending], deadLetters: [] });
+  expect(await broker.recordCount('bodies', 'releases', 'sweeps')).toBe(0);
+  await broker.close();
+  expect(await formatOf(dataDir)).toBe(2);
+  expect(await storeCommand('check', dataDir)).toMatchObject({ code: 0 });
+});
+
+test('a crash right after the migration loses nothing', async () => {
+  const broker = await stage({ dataDir: fixture('released-killed') });
+
+  await broker.crash();
+
+  expect(await expectWhole(broker.url, broker.advance)).toMatchObject({ quorum: FORMAT_1_QUORUM.killed });
+});
+
+test('a store of format 2 opens whole', async () => {
+  const dataDir = fixture('format-2');
+  expect(await storeCommand('check', dataDir)).toMatchObject({ code: 0 });
+
+  const broker = await stage({ dataDir });
+
+  expect(await expectWhole(broker.url, broker.advance)).toEqual({
+    quorum: [
+      ['returned first', 1],
+      ['returned last', 1],
+      ['held', 1],
+      ['ready', undefined],
+    ],
+    deadLetters: ['dead'],
+  });
+  expect(await broker.recordCount('bodies', 'releases', 'sweeps')).toBe(0);
+});
