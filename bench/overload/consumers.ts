@@ -54,7 +54,6 @@ export const CONSUMER_SHAPES: Shape[] = [
   {
     name: 'rejects',
     description: '100000 unacknowledged × 2 KB are rejected in shuffled order, to a dead-letter exchange',
-    runsOnRabbitMQ: true,
     async run({ client, scaled, startCounting }) {
       const [consumer, count] = [await client(), scaled(100_000)];
       await declareAll(consumer, ['q'], { 'x-dead-letter-exchange': '', 'x-dead-letter-routing-key': 'dead' });

@@ -34,7 +34,7 @@ async function publishUntilBlocked(client: LoadClient, window: number, publish: 
 
 async function secondsUntilUnblocked(client: LoadClient): Promise<string> {
   const startMs = performance.now();
-  await client.until(() => !client.isBlocked, 60_000);
+  await client.until(() => !client.isBlocked, 180_000);
   return ((performance.now() - startMs) / 1000).toFixed(1);
 }
 

@@ -19,6 +19,7 @@ export interface SettlerHost {
 
 /** What is read ahead for pending steps, as a share of the memory budget. */
 const READ_AHEAD_SHARE = 1 / 4;
+const QUIET_TURNS = 3;
 
 interface PendingStep {
   /** The entry whose message the step needs, if any. */
@@ -134,15 +135,26 @@ export class Settler {
     const { budget } = this.log.storage;
     const wanted: Entry[] = [];
     let room = Math.min(READ_AHEAD_SHARE * budget.limits.totalBytes, budget.readShare.bytes);
+    this.isReading = true;
+    const { weight } = (this.pending.peekFront() as PendingStep).entry as Entry;
+    if (this.pending.length > 1) await this.whileStepsArrive(room / weight);
     for (let index = 0; room > 0 && index < this.pending.length; index++) {
       const { entry } = this.pending.peekAt(index) as PendingStep;
       if (entry && !entry.message) wanted.push(entry);
       room -= entry?.weight ?? 0;
     }
-    this.isReading = true;
     await this.log.restoreAll(wanted);
     this.isReading = false;
     this.log.onLoaded();
+  }
+
+  /** A client that is sending many rejects gets a few each turn, and reading for those few would cost a segment each. */
+  private async whileStepsArrive(enough: number): Promise<void> {
+    for (let quietTurns = 0; quietTurns < QUIET_TURNS && this.pending.length < enough; quietTurns++) {
+      const before = this.pending.length;
+      await new Promise<void>((resume) => this.log.storage.scheduler.defer({ resume }));
+      if (this.pending.length > before) quietTurns = -1;
+    }
   }
 
   private dismissWaiters(): void {

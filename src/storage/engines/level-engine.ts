@@ -17,7 +17,9 @@ export type Database = Level<Buffer, Buffer> & {
 };
 
 const MAX_LINGERING_BYTES = 16 * 1024;
-/** How much of a batch is copied to LevelDB before clients get a turn. */
+/** A batch that is given as an array takes up to 20 µs for each change, all in one turn. */
+const MAX_ARRAY_CHANGES = 512;
+/** How much of a longer batch is copied to LevelDB before clients get a turn. */
 const PER_TURN = { changes: 2048, bytes: 8 * 1024 * 1024 };
 
 const valueBytesOf = (change: Change): number => (change.type === 'put' ? change.value.length : 0);
@@ -103,7 +105,7 @@ export class LevelEngine implements Engine {
         await this.reopening;
       }
       this.mustReopen = true;
-      if (changes.length > PER_TURN.changes) await this.writeInTurns(changes);
+      if (changes.length > MAX_ARRAY_CHANGES) await this.writeInTurns(changes);
       else await this.db.batch(changes, { sync: true });
       await this.guard?.afterBatch(changes.length);
       this.mustReopen = false;

@@ -21,7 +21,7 @@ const BACKLOG_BYTES_PER_SOURCE = 4096;
 /** That allowance is only for this much of each message. Large batches are copied several times, and glibc keeps the memory. */
 const SMALL_MESSAGE_BYTES = 512;
 /** In a cluster each vhost has a journal, and this bounds them together. Each may still have the minimum. */
-const MAX_TOTAL_BACKLOG_BYTES = 32 * 1024 * 1024;
+const MAX_TOTAL_BACKLOG_BYTES = 24 * 1024 * 1024;
 const MIN_BACKLOG_BYTES = 64 * 1024;
 /** In the scheduler's units. */
 const RECORD_UNITS = 8;

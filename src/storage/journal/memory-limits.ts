@@ -25,5 +25,5 @@ export const DEFAULT_MEMORY_LIMITS: MemoryLimits = {
   minWindowEntries: 4,
   pageBytes: 1024 * 1024,
   readingBytes: 16 * 1024 * 1024,
-  unitsPerTurn: 12_000,
+  unitsPerTurn: 8000,
 };

@@ -9,8 +9,8 @@ import { removeHolders, writeHolders } from './holders.ts';
 
 /** Each release is two numbers. */
 const NUMBERS_PER_RECORD = 2 * 4096;
-const RELEASES_PAGE = { records: 1024, bytes: 256 * 1024 };
-const BODIES_PER_READ = 1024;
+const RELEASES_PAGE = { records: 1024, bytes: 1024 * 1024 };
+const RELEASES_PER_READ = 1024;
 
 /**
  * Stores large and widely copied messages, each with a list of the queues that hold it. The list is written in the same
@@ -101,12 +101,25 @@ export class BodyStore implements BatchSource {
           owners.set(id, (owners.get(id) ?? new Set()).add(reader.longlong()));
         }
       }
-      for (const bodies = [...owners]; bodies.length > 0; ) {
-        for (const id of await removeHolders(this.storage, bodies.splice(0, BODIES_PER_READ))) this.cache.drop(id);
+      for (const bodies of inReads(owners)) {
+        for (const id of await removeHolders(this.storage, bodies)) this.cache.drop(id);
       }
       for (const [key] of page) journal.delete(key);
       await journal.synced();
     }
     this.collecting = false;
   }
+}
+
+function* inReads(owners: Map<number, Set<number>>): Generator<[id: number, owners: Set<number>][]> {
+  let bodies: [number, Set<number>][] = [];
+  let count = 0;
+  for (const body of owners) {
+    bodies.push(body);
+    count += body[1].size;
+    if (count < RELEASES_PER_READ) continue;
+    yield bodies;
+    [bodies, count] = [[], 0];
+  }
+  if (bodies.length > 0) yield bodies;
 }

@@ -74,12 +74,17 @@ export async function removeHolders(
   released: [id: number, owners: Set<number>][],
 ): Promise<number[]> {
   const { keys, recordReader, journal, reclaimer } = storage;
-  const heads = await recordReader.get(released.map(([id]) => keys.body(id, 'holders')));
+  const records = await recordReader.get(released.map(([id]) => keys.body(id, 'holders')));
+  const bodies = released.flatMap(([id, owners], index) => {
+    const head = records[index] && readHead(records[index]);
+    return head
+      ? { id, owners, head, groups: 'owners' in head ? [] : [...byGroup(owners, head.groupCount).keys()] }
+      : [];
+  });
+  const groupKeys = bodies.flatMap(({ id, groups }) => groups.map((group) => keys.holderGroup(id, group)));
+  const lists = (groupKeys.length > 0 ? await recordReader.get(groupKeys) : []).values();
   const deleted: number[] = [];
-  for (const [index, [id, owners]] of released.entries()) {
-    const record = heads[index];
-    if (!record) continue;
-    const head = readHead(record);
+  for (const { id, owners, head, groups } of bodies) {
     if ('owners' in head) {
       const left = head.owners.filter((owner) => !owners.has(owner));
       if (left.length > 0) {
@@ -88,9 +93,7 @@ export async function removeHolders(
       }
     } else {
       const { bodyBytes, groupCount, groupsLeft } = head;
-      const groups = [...byGroup(owners, groupCount).keys()];
-      const lists = await recordReader.get(groups.map((group) => keys.holderGroup(id, group)));
-      const emptied = groups.filter((group, place) => removeFromGroup(storage, id, group, lists[place], owners)).length;
+      const emptied = groups.filter((group) => removeFromGroup(storage, id, group, lists.next().value, owners)).length;
       if (emptied < groupsLeft) {
         if (emptied > 0) putHead(storage, id, bodyBytes, [SPLIT, groupCount, groupsLeft - emptied]);
         continue;
