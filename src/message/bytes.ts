@@ -14,6 +14,12 @@ export function copyBytes(source: Buffer, start: number, end: number, target: Bu
   }
 }
 
+/** Moves bytes towards the start of their buffer. The two ranges may overlap. */
+export function moveBytes(buffer: Buffer, from: number, length: number, to: number): void {
+  if (length > LOOP_BYTES) buffer.copyWithin(to, from, from + length);
+  else for (let index = 0; index < length; index++) buffer[to + index] = buffer[from + index] as number;
+}
+
 /** Copies the bytes, so that the result does not keep the whole source alive. */
 export function ownCopy(source: Buffer, start: number, end: number): Buffer {
   const copy = Buffer.allocUnsafe(end - start);

@@ -3,7 +3,7 @@ import { encodeText, MAX_SHORTSTR_BYTES } from './text.ts';
 
 /** Appends AMQP's primitive types to a buffer that grows as needed. */
 export class Writer {
-  private buffer = NO_BYTES;
+  buffer = NO_BYTES;
   private start = 0;
   private offset = 0;
 
@@ -45,9 +45,7 @@ export class Writer {
   }
 
   longlong(value: number): void {
-    const at = this.reserve(8);
-    this.setLong(at, value < 2 ** 32 ? 0 : Math.floor(value / 2 ** 32));
-    this.setLong(at + 4, value >>> 0);
+    this.setLonglong(this.reserve(8), value);
   }
 
   timestamp(value: bigint): void {
@@ -87,16 +85,6 @@ export class Writer {
     copyBytes(source, start, end, this.buffer, at);
   }
 
-  /** A frame's type, channel and size. */
-  frameHeader(type: number, channel: number, size: number): void {
-    const at = this.reserve(7);
-    const buffer = this.buffer;
-    buffer[at] = type;
-    buffer[at + 1] = channel >>> 8;
-    buffer[at + 2] = channel;
-    this.setLong(at + 3, size);
-  }
-
   /** Reserves room for a size prefix. Pass the result to `endSized` once the content is written. */
   beginSized(): number {
     this.reserve(4);
@@ -121,7 +109,12 @@ export class Writer {
     return seenBits < 0x80;
   }
 
-  private setLong(at: number, value: number): void {
+  setLonglong(at: number, value: number): void {
+    this.setLong(at, value < 2 ** 32 ? 0 : Math.floor(value / 2 ** 32));
+    this.setLong(at + 4, value >>> 0);
+  }
+
+  setLong(at: number, value: number): void {
     const buffer = this.buffer;
     buffer[at] = value >>> 24;
     buffer[at + 1] = value >>> 16;
@@ -129,8 +122,8 @@ export class Writer {
     buffer[at + 3] = value;
   }
 
-  /** May replace `buffer`, so call it before reading that field. */
-  private reserve(length: number): number {
+  /** Returns where in `buffer` the bytes are to go. It may replace `buffer`, so call it before reading that field. */
+  reserve(length: number): number {
     if (this.offset + length > this.buffer.length) this.grow(length);
     const at = this.offset;
     this.offset = at + length;

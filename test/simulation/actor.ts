@@ -2,6 +2,7 @@ import { Duplex } from 'node:stream';
 import { type Fields, method } from '../../compat/wire-client.ts';
 import { OPERATOR } from '../../src/auth/user.ts';
 import type { Broker } from '../../src/core/broker/broker.ts';
+import type { ConsumerOutput } from '../../src/core/session/adapter.ts';
 import type { Session } from '../../src/core/session/session.ts';
 import { submissionOf } from '../../src/message/admission.ts';
 import type { Content } from '../../src/message/content.ts';
@@ -46,6 +47,15 @@ export class Actor implements ChannelWire {
 
   send(heard: Method, content?: Content): void {
     if (this.isOpen) this.hear(heard, content);
+  }
+
+  outputFor(consumerTag: string): ConsumerOutput {
+    return {
+      deliver: (deliveryTag, message, redelivered) => {
+        const { exchange, routingKey } = message;
+        this.send({ name: 'basic.deliver', consumerTag, deliveryTag, redelivered, exchange, routingKey }, message);
+      },
+    };
   }
 
   fail(error: unknown): void {

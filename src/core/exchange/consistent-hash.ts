@@ -1,7 +1,6 @@
 import { crc32 } from 'node:zlib';
 import { preconditionFailed } from '../../message/errors.ts';
 import { type FieldTable, showField, stringOf } from '../../message/field.ts';
-import { propertiesOf } from '../../message/message.ts';
 import type { Routable, Route, Router } from './router.ts';
 
 const HASHED_PROPERTIES = new Map([
@@ -74,7 +73,7 @@ function keySource(exchangeArguments: FieldTable): (routable: Routable) => strin
   if (!property) return ({ keys }) => keys.join('\0');
   const name = HASHED_PROPERTIES.get(stringOf(property) as 'timestamp');
   if (!name) throw preconditionFailed(`Unsupported property: ${showField(property)}`);
-  return ({ message }) => String(propertiesOf(message)[name] ?? '');
+  return ({ properties }) => String(properties[name] ?? '');
 }
 
 /** Mixes every bit into all the others, which a CRC does not. The constants are MurmurHash3's. */

@@ -1,5 +1,6 @@
 import type { FieldTable } from '../../message/field.ts';
-import { headersOf, type Message } from '../../message/message.ts';
+import type { Properties } from '../../message/generated/properties.ts';
+import { headersOf, type Message, propertiesOf } from '../../message/message.ts';
 
 /** The part of a binding that a router uses. */
 export interface Route<Target> {
@@ -22,14 +23,27 @@ export class Routable {
   readonly keys: readonly string[];
   /** How many bindings were tested. A router whose work can exceed its matches adds to this. */
   tests = 0;
+  /** False once a router has seen more of the message than its routing key. */
+  isRoutedByKeyAlone: boolean;
   private decodedHeaders: FieldTable | undefined = undefined;
 
-  constructor(readonly message: Message) {
+  constructor(private readonly message: Message) {
     const { routingKey, copyKeys } = message;
     this.keys = copyKeys ? [...new Set([routingKey, ...copyKeys.cc, ...copyKeys.bcc])] : [routingKey];
+    this.isRoutedByKeyAlone = !copyKeys;
+  }
+
+  get routingKey(): string {
+    return this.message.routingKey;
+  }
+
+  get properties(): Properties {
+    this.isRoutedByKeyAlone = false;
+    return propertiesOf(this.message);
   }
 
   get headers(): FieldTable {
+    this.isRoutedByKeyAlone = false;
     this.decodedHeaders ??= headersOf(this.message);
     return this.decodedHeaders;
   }

@@ -49,9 +49,15 @@ export interface SessionAdapter {
   onFlowChanged(): void;
 }
 
+/** Takes one consumer's deliveries to its client. It may not reach back into the core. */
+export interface ConsumerOutput {
+  deliver(deliveryTag: number, message: Message, redelivered: boolean): void;
+}
+
 /** What a channel tells its client unasked. None of these calls may reach back into the core, except `fail`. */
 export interface ChannelOutput {
-  deliver(consumerTag: string, deliveryTag: number, message: Message, redelivered: boolean): void;
+  /** Called once for each new consumer. */
+  outputFor(consumerTag: string): ConsumerOutput;
   /** Hands back a mandatory message that reached no queue. It comes before that message's confirm. */
   returnMessage(message: Message): void;
   /** Answers a range of publishes. They are numbered from 1, and answered in order. */

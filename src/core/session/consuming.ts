@@ -152,12 +152,13 @@ export class Consuming implements SubscriptionHost {
   }
 
   private consumeReplies(tag: string, { noAck }: ConsumeRequest): void {
-    const { session, output } = this.channel;
+    const { session } = this.channel;
     if (!noAck) throw preconditionFailed('reply consumer cannot acknowledge');
     if (this.replyConsumer) throw preconditionFailed('reply consumer already set');
+    const output = this.channel.output.outputFor(tag);
     const address = session.vhost.replies.open((message) => {
       // There is no queue to wait in, so a requester that does not read loses its replies.
-      if (!session.output.isFlooded) output.deliver(tag, this.deliveries.nextTag(), message, false);
+      if (!session.output.isFlooded) output.deliver(this.deliveries.nextTag(), message, false);
     });
     this.replyConsumer = { tag, address };
   }

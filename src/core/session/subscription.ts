@@ -6,7 +6,7 @@ import type { EntryBudget } from '../../storage/journal/entry-budget.ts';
 import type { Entry } from '../../storage/queues/entry.ts';
 import type { Consumer } from '../queue/consumers.ts';
 import type { Queue } from '../queue/queue.ts';
-import type { Waiter } from './adapter.ts';
+import type { ConsumerOutput, Waiter } from './adapter.ts';
 import type { ChannelContext } from './context.ts';
 import type { Deliveries, Recipient } from './deliveries.ts';
 import { SharedPrefetch } from './shared-prefetch.ts';
@@ -45,6 +45,7 @@ export class Subscription implements Consumer, Recipient, Waiter, Task {
   private credit: number;
   private readonly sharedPrefetch: SharedPrefetch;
   private readonly budget: EntryBudget;
+  private readonly output: ConsumerOutput;
   private hasWarned = false;
 
   constructor(
@@ -61,6 +62,7 @@ export class Subscription implements Consumer, Recipient, Waiter, Task {
     this.prefetch = this.credit = options.prefetch;
     this.sharedPrefetch = queue.type.hasGlobalPrefetch ? host.sharedPrefetch : new SharedPrefetch();
     this.budget = host.channel.session.vhost.budget.entries;
+    this.output = host.channel.output.outputFor(this.tag);
   }
 
   get isOnlyConsumer(): boolean {
@@ -79,7 +81,7 @@ export class Subscription implements Consumer, Recipient, Waiter, Task {
   }
 
   deliver(message: Message, redelivered: boolean, entry: Entry | undefined): void {
-    const { deliveries, channel } = this.host;
+    const { deliveries } = this.host;
     if (entry) {
       if (this.unacked++ === 0) this.budget.takers++;
       this.credit--;
@@ -87,7 +89,7 @@ export class Subscription implements Consumer, Recipient, Waiter, Task {
     }
     deliveries.count(this.queue, entry ? Count.deliver : Count.deliver_no_ack, redelivered);
     const tag = entry ? deliveries.add(this.queue, entry, this) : deliveries.nextTag();
-    channel.output.deliver(this.tag, tag, message, redelivered);
+    this.output.deliver(tag, message, redelivered);
   }
 
   onSettled(): void {

@@ -10,7 +10,7 @@ import type { Intake } from './intake.ts';
 export interface Routed {
   readonly message: Message;
   readonly mandatory: boolean;
-  readonly sinks: Sink[];
+  readonly sinks: readonly Sink[];
 }
 
 const byTag = (a: Delivery, b: Delivery): number => a.tag - b.tag;

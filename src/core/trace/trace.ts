@@ -84,7 +84,7 @@ export class Trace {
     );
   }
 
-  delayed(message: Message, stored: Message, delayMs: number, destinations: { name: string }[]): void {
+  delayed(message: Message, stored: Message, delayMs: number, destinations: readonly { name: string }[]): void {
     for (const { name } of destinations) this.identify(message).destinations.push(name);
     this.byPosition.put(DELAYED, fingerprintOf(stored), this.identify(message));
     this.add(this.identify(message), 'delayed', undefined, `Held back for ${delayMs} ms`);

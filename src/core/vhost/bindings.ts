@@ -4,6 +4,7 @@ import type { BindingDefinition, Definitions } from '../../storage/catalog/defin
 import type { Route } from '../exchange/router.ts';
 import type { Queue } from '../queue/queue.ts';
 import type { Exchange, Target } from './exchange.ts';
+import type { RouteCache } from './route-cache.ts';
 
 export type Destination = Queue | Exchange;
 
@@ -32,7 +33,10 @@ export class Bindings {
   private readonly bySource = new Map<Destination, Set<Binding>>();
   private readonly byTarget = new Map<Destination, Set<Binding>>();
 
-  constructor(private readonly definitions: Definitions) {}
+  constructor(
+    private readonly definitions: Definitions,
+    private readonly routeCache: RouteCache,
+  ) {}
 
   get size(): number {
     return this.byIdentity.size;
@@ -60,6 +64,7 @@ export class Bindings {
     const { routingKey } = definition;
     const binding = { identity, definition, source, target, routingKey, arguments: definition.arguments, storedId };
     source.router.add(binding);
+    this.routeCache.clear();
     this.byIdentity.set(identity, binding);
     link(this.bySource, source, binding);
     link(this.byTarget, target, binding);
@@ -85,6 +90,7 @@ export class Bindings {
 
   private detach(binding: Binding): void {
     binding.source.router.remove(binding);
+    this.routeCache.clear();
     this.byIdentity.delete(binding.identity);
     unlink(this.bySource, binding.source, binding);
     unlink(this.byTarget, binding.target, binding);

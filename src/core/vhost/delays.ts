@@ -24,8 +24,8 @@ export class Delays implements Sink {
     private readonly log: DelayLog,
     private readonly clock: Clock,
     private readonly tap: Tap,
-    private readonly route: (message: Message) => Sink[],
-    private readonly enqueue: (message: Message, sinks: Sink[]) => void,
+    private readonly route: (message: Message) => readonly Sink[],
+    private readonly enqueue: (message: Message, sinks: readonly Sink[]) => void,
   ) {
     this.releasing = new CoalescedJob(log.storage.logger, () => this.releasePage());
     this.timer = new DeadlineTimer(clock, () => this.releaseDue());

@@ -2,6 +2,7 @@ import type { Message } from '../../message/message.ts';
 import { DIRECT_REPLY_TO } from '../../message/properties.ts';
 import { Outcome, type Sink } from '../queue/sink.ts';
 import { generatedName } from './names.ts';
+import type { RouteCache } from './route-cache.ts';
 
 const PREFIX = `${DIRECT_REPLY_TO}.`;
 const WELL_FORMED = /^amq\.rabbitmq\.reply-to\.[\w-]{22}$/;
@@ -22,6 +23,8 @@ export class DirectReplies {
   private readonly live = new Map<string, Sink>();
   private readonly gone = replySink(DIRECT_REPLY_TO, () => {});
 
+  constructor(private readonly routeCache: RouteCache) {}
+
   /** Returns the new address. */
   open(deliver: (message: Message) => void): string {
     const address = generatedName(PREFIX);
@@ -31,6 +34,7 @@ export class DirectReplies {
 
   close(address: string): void {
     this.live.delete(address);
+    this.routeCache.clear();
   }
 
   isLive(address: string): boolean {

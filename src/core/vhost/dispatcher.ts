@@ -10,6 +10,7 @@ import type { DeadLetterAttempt } from '../queue/queue.ts';
 import { Outcome, type Sink } from '../queue/sink.ts';
 import type { Tap } from '../trace/trace.ts';
 import { Exchange, type Target } from './exchange.ts';
+import type { RouteCache } from './route-cache.ts';
 
 /**
  * How often the copies of one message may die within one operation. Cycles are judged path by path, so n queues
@@ -40,6 +41,7 @@ export class Dispatcher {
 
   constructor(
     private readonly exchanges: ReadonlyMap<string, Exchange>,
+    private readonly cache: RouteCache,
     private readonly clock: Clock,
     private readonly scheduler: Scheduler,
     private readonly logger: Logger,
@@ -50,8 +52,13 @@ export class Dispatcher {
     return !this.deaths.isEmpty();
   }
 
-  /** Returns every sink that the message reaches, each once. With an observer, it looks past delays too. */
-  route(first: Exchange, message: Message, observer?: RouteObserver): Sink[] {
+  /** Returns every sink that the message reaches, each once. */
+  route(exchange: Exchange, message: Message): readonly Sink[] {
+    return this.cache.get(exchange, message) ?? this.routeAfresh(exchange, message);
+  }
+
+  /** As `route`, without the cache. With an observer, it looks past delays too. */
+  routeAfresh(first: Exchange, message: Message, observer?: RouteObserver): readonly Sink[] {
     const routing = ++this.routing;
     const routable = new Routable(message);
     const sinks: Sink[] = [];
@@ -65,13 +72,14 @@ export class Dispatcher {
     }
     const units = (reached.length + routable.tests) >> 2;
     if (units > 0) this.scheduler.spend(units);
+    if (routable.isRoutedByKeyAlone && !observer) this.cache.set(first, message.routingKey, sinks);
     return sinks;
   }
 
   /** The names of the sinks that do not refuse the message are added to `acceptedBy`. */
   enqueue(
     message: Message,
-    sinks: Sink[],
+    sinks: readonly Sink[],
     nowMs: number,
     publisher: Publisher | undefined,
     acceptedBy?: Set<string>,

@@ -5,6 +5,7 @@ import type { Router } from '../exchange/router.ts';
 import type { AppliedPolicy } from '../queue/policy.ts';
 import type { Sink } from '../queue/sink.ts';
 import type { Delays } from './delays.ts';
+import type { RouteCache } from './route-cache.ts';
 
 export type Target = Sink | Exchange;
 
@@ -22,6 +23,7 @@ export class Exchange {
   constructor(
     readonly definition: ExchangeDefinition,
     readonly router: Router<Target>,
+    private readonly routeCache: RouteCache,
   ) {
     this.name = definition.name;
   }
@@ -30,5 +32,6 @@ export class Exchange {
     const ofPolicy = definition['alternate-exchange'] as string | undefined;
     this.policyName = name;
     this.alternate = (stringOf(this.definition.arguments.get('alternate-exchange')) ?? ofPolicy) || undefined;
+    this.routeCache.clear();
   }
 }

@@ -39,7 +39,7 @@ export interface Explanation {
 export function explain(vhost: VirtualHost, first: Exchange, message: Message): Explanation {
   const routable = new Routable(message);
   const [steps, misses]: [Step[], Miss[]] = [[], []];
-  const sinks = vhost.dispatcher.route(first, message, (exchange, targets, alternate) => {
+  const sinks = vhost.dispatcher.routeAfresh(first, message, (exchange, targets, alternate) => {
     const names = new Set(targets.map(({ name }) => name));
     const all =
       exchange.name === '' ? [...vhost.queues.keys()].map(implicitBinding) : vhost.bindings.list({ from: exchange });
@@ -71,7 +71,7 @@ function matches(
 }
 
 function missOf(exchange: Exchange, binding: BindingDefinition, routable: Routable): Miss {
-  const [key, wanted] = [routable.message.routingKey, binding.routingKey];
+  const [key, wanted] = [routable.routingKey, binding.routingKey];
   switch (routingTypeOf(exchange.definition)) {
     case 'direct':
       return { binding, distance: leven(key, wanted), why: `the key is '${key}', not '${wanted}'` };

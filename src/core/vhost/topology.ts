@@ -26,6 +26,7 @@ import { DirectReplies } from './direct-replies.ts';
 import { Dispatcher } from './dispatcher.ts';
 import { Exchange, type Target } from './exchange.ts';
 import type { Policies } from './policies.ts';
+import { RouteCache } from './route-cache.ts';
 
 const QUEUES_PER_READ = 1000;
 /** In the scheduler's units. */
@@ -56,7 +57,7 @@ export class Topology implements QueueHost {
   readonly exchanges = new Map<string, Exchange>();
   readonly queues = new Map<string, Queue>();
   readonly owners = new Map<Queue, Caller>();
-  readonly replies = new DirectReplies();
+  readonly replies: DirectReplies;
   readonly bindings: Bindings;
   readonly dispatcher: Dispatcher;
   readonly counter: Counter;
@@ -64,6 +65,7 @@ export class Topology implements QueueHost {
   readonly tap: Tap;
   readonly advisor: Advisor | undefined;
   private readonly policies: Policies;
+  private readonly routeCache = new RouteCache();
 
   constructor(
     private readonly vhost: string,
@@ -77,12 +79,13 @@ export class Topology implements QueueHost {
     this.tap = tap;
     this.advisor = context.advisor;
     this.counter = new Counter(context.counter);
-    this.bindings = new Bindings(store.definitions);
-    this.dispatcher = new Dispatcher(this.exchanges, clock, store.storage.scheduler, logger, this.tap);
+    this.replies = new DirectReplies(this.routeCache);
+    this.bindings = new Bindings(store.definitions, this.routeCache);
+    this.dispatcher = new Dispatcher(this.exchanges, this.routeCache, clock, store.storage.scheduler, logger, this.tap);
   }
 
   addBuiltInExchanges(): void {
-    this.exchanges.set('', new Exchange(builtIn('', 'direct', false), this.defaultRouter()));
+    this.exchanges.set('', new Exchange(builtIn('', 'direct', false), this.defaultRouter(), this.routeCache));
     for (const exchange of BUILT_IN_EXCHANGES) this.addExchange(exchange, 0);
   }
 
@@ -160,6 +163,7 @@ export class Topology implements QueueHost {
   removeQueue(queue: Queue): void {
     if (queue.deleted) return;
     this.queues.delete(queue.name);
+    this.routeCache.clear();
     this.counter.add(Count.queue_deleted);
     this.owners.get(queue)?.exclusiveQueues.delete(queue);
     this.owners.delete(queue);
@@ -201,7 +205,7 @@ export class Topology implements QueueHost {
   /** `id` is where a delayed exchange keeps its messages. */
   private addExchange(definition: ExchangeDefinition, id: number): void {
     const { dispatcher, clock, tap } = this;
-    const exchange = new Exchange(definition, routerFactory(definition.type)(definition.arguments));
+    const exchange = new Exchange(definition, routerFactory(definition.type)(definition.arguments), this.routeCache);
     exchange.applyPolicy(this.policies.forExchange(definition.name));
     if (definition.type === DELAYED_TYPE) {
       exchange.delays = new Delays(
@@ -213,6 +217,7 @@ export class Topology implements QueueHost {
       );
     }
     this.exchanges.set(definition.name, exchange);
+    this.routeCache.clear();
   }
 
   private addQueue(definition: QueueDefinition, log: QueueLog | StreamLog): Queue {
@@ -223,6 +228,7 @@ export class Topology implements QueueHost {
         ? new Stream(definition, subject, log, this)
         : new WorkQueue(definition, subject, log, this);
     this.queues.set(definition.name, queue);
+    this.routeCache.clear();
     return queue;
   }
 
@@ -240,6 +246,7 @@ export class Topology implements QueueHost {
   /** Returns the exchanges that were bound to it. */
   private dropExchange(exchange: Exchange): Exchange[] {
     this.exchanges.delete(exchange.name);
+    this.routeCache.clear();
     exchange.delays?.delete();
     if (exchange.definition.durable) this.store.definitions.deleteExchange(exchange.name);
     return this.bindings.removeAllOf(exchange);

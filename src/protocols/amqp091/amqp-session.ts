@@ -5,11 +5,14 @@ import type { Peer } from '../../core/session/peer.ts';
 import type { Session } from '../../core/session/session.ts';
 import { type BrokerError, notAllowed, resourceError } from '../../message/errors.ts';
 import type { Reader } from '../../message/reader.ts';
-import type { Publish } from './assembler.ts';
+import { Count } from '../../runtime/counter.ts';
+import { LARGE_BODY_BYTES, type Publish } from './assembler.ts';
 import { ChannelSlot, type SlotHost } from './channel-slot.ts';
 import type { ProtocolError } from './codec/protocol-error.ts';
+import { FastPath, type FastPathHost } from './fast-path.ts';
 import { type HandshakeResult, hasCapability, INITIAL_FRAME_MAX } from './handshake.ts';
 import type { Outbox } from './outbox.ts';
+import { QuickAck } from './quick-ack.ts';
 
 export interface SessionConnection {
   readonly outbox: Outbox;
@@ -23,10 +26,12 @@ export interface SessionConnection {
 }
 
 /** The AMQP side of a session: it hands each frame to the slot of its channel number. */
-export class AmqpSession implements SessionAdapter, SlotHost {
+export class AmqpSession implements SessionAdapter, SlotHost, FastPathHost {
   readonly info: ClientInfo;
   readonly session: Session;
   readonly outbox: Outbox;
+  readonly quickAck: QuickAck;
+  readonly fastPath: FastPath;
   readonly settings: Settings;
   readonly wantsCancelNotice: boolean;
   heldBytes = 0;
@@ -48,6 +53,10 @@ export class AmqpSession implements SessionAdapter, SlotHost {
     this.info = { peer, protocol, mechanism, clientProperties, tuning };
     this.outbox = connection.outbox;
     this.settings = broker.settings;
+    this.quickAck = new QuickAck(this.outbox);
+    const { maxBodyBytes, maxMethodBytes, maxUnfinishedBytes } = broker.settings;
+    const sizeLimits = [tuning.frameMax, maxBodyBytes, maxMethodBytes, maxUnfinishedBytes, LARGE_BODY_BYTES];
+    this.fastPath = new FastPath(this, Math.min(...sizeLimits));
     this.channelMax = tuning.channelMax;
     this.wantsCancelNotice = hasCapability(clientProperties, 'consumer_cancel_notify');
     this.wantsBlockedNotice = hasCapability(clientProperties, 'connection.blocked');
@@ -64,6 +73,16 @@ export class AmqpSession implements SessionAdapter, SlotHost {
     return [...this.slots.values()].every((slot) => !slot.isWaiting);
   }
 
+  beforeRead(chunk: Buffer): void {
+    this.session.counter.add(Count.recv_oct, chunk.length);
+    this.quickAck.beforeRead(chunk);
+  }
+
+  readySlot(channel: number): ChannelSlot | undefined {
+    const slot = this.slots.get(channel);
+    return slot?.isReady && this.unfinishedBytes === 0 && !this.session.flow.isYielding ? slot : undefined;
+  }
+
   receive(type: number, channel: number, payload: Reader): void {
     const slot = this.slots.get(channel) ?? this.addSlot(channel);
     const frameBytes = payload.remaining;
@@ -76,6 +95,7 @@ export class AmqpSession implements SessionAdapter, SlotHost {
   }
 
   end(): void {
+    this.quickAck.stop();
     this.session.end();
     for (const slot of this.slots.values()) slot.discard();
     this.slots.clear();

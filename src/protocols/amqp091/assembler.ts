@@ -2,7 +2,7 @@ import type { Settings } from '../../core/broker/settings.ts';
 import type { Submission } from '../../message/admission.ts';
 import { copyBytes, NO_BYTES } from '../../message/bytes.ts';
 import { frameError, resourceError } from '../../message/errors.ts';
-import { summarizeProperties } from '../../message/properties.ts';
+import { type PropertySummary, summarizeProperties } from '../../message/properties.ts';
 import type { Reader } from '../../message/reader.ts';
 import { readMethod } from './codec/frame-parser.ts';
 import { BASIC_CLASS_ID } from './codec/frame-writer.ts';
@@ -19,7 +19,17 @@ type Draft = { -readonly [Key in keyof Publish]: Publish[Key] };
 /** A body up to this size is allocated at once. A larger one grows as it arrives, so a false size costs no memory. */
 const TRUSTED_BYTES = 128 * 1024;
 const GROWTH = 8;
-const LARGE_BODY_BYTES = 64 * 1024;
+export const LARGE_BODY_BYTES = 64 * 1024;
+
+export function publishOf(
+  { name, exchange, routingKey, mandatory, immediate }: MethodOf<'basic.publish'>,
+  summary: PropertySummary,
+  bytes: Buffer,
+  bodyOffset: number,
+  bodyBytes: number,
+): Publish {
+  return { name, exchange, routingKey, mandatory, immediate, summary, bytes, bodyOffset, bodyBytes };
+}
 
 /** Joins one channel's frames into commands. A message gets memory of its own, so it pins no socket buffer. */
 export class Assembler {
@@ -86,8 +96,7 @@ export class Assembler {
     const trustedBytes = bodyBytes <= TRUSTED_BYTES ? bodyBytes : 0;
     const bytes = bodyBytes > this.maxBodyBytes ? NO_BYTES : Buffer.allocUnsafe(bodyOffset + trustedBytes);
     if (bytes !== NO_BYTES) copyBytes(payload.buffer, start, payload.end, bytes, 0);
-    const { name, exchange, routingKey, mandatory, immediate } = method;
-    this.draft = { name, exchange, routingKey, mandatory, immediate, summary, bytes, bodyOffset, bodyBytes };
+    this.draft = publishOf(method, summary, bytes, bodyOffset, bodyBytes);
     if (bodyBytes > LARGE_BODY_BYTES && bytes !== NO_BYTES) this.largeMessage = this.draft;
     this.receivedBytes = 0;
   }

@@ -1,18 +1,18 @@
 import type { Pending } from '../../core/queue/delivery-loop.ts';
-import type { ChannelOutput } from '../../core/session/adapter.ts';
+import type { ChannelOutput, ConsumerOutput } from '../../core/session/adapter.ts';
 import type { Channel } from '../../core/session/channel.ts';
 import type { GetResult } from '../../core/session/consuming.ts';
 import type { Session } from '../../core/session/session.ts';
 import type { Content } from '../../message/content.ts';
 import { type BrokerError, notImplemented } from '../../message/errors.ts';
 import type { Message } from '../../message/message.ts';
-import type { Command } from './assembler.ts';
+import type { Command, Publish } from './assembler.ts';
 import { type Method, ReplyCode } from './codec/generated/protocol.ts';
 import { commandInvalid } from './codec/protocol-error.ts';
 import { TopologyMethods } from './topology-methods.ts';
 
 /** These do not wait for earlier dead letters, so that the messages of many rejects can be read together. */
-const SETTLEMENTS = new Set(['basic.ack', 'basic.nack', 'basic.reject']);
+const REJECTIONS = new Set(['basic.nack', 'basic.reject']);
 
 /** A channel number's way to its client. */
 export interface ChannelWire {
@@ -20,6 +20,7 @@ export interface ChannelWire {
   /** Whether the client has said that it understands a `basic.cancel` from the broker. */
   readonly wantsCancelNotice: boolean;
   send(method: Method, content?: Content): void;
+  outputFor(consumerTag: string): ConsumerOutput;
   fail(error: BrokerError): void;
 }
 
@@ -39,23 +40,29 @@ export class ChannelMethods implements ChannelOutput {
 
   /** `hasWaited` is true for a command that was put off, so that it does not wait for later dead letters too. */
   execute(command: Command, hasWaited = false): Pending {
-    const { channel } = this;
-    if (channel.session.pendingDeaths.count > 0 && !hasWaited && !SETTLEMENTS.has(command.name)) {
-      return this.executeAfter(channel.session.pendingDeaths.whenDone(), command);
-    }
-    if (command.name === 'basic.publish') {
-      if (command.immediate) this.refuseImmediate();
-      if (channel.publish(command, command.mandatory) !== 'later') return undefined;
-      return this.executeAfter(channel.session.flow.untilResumed(), command);
-    }
-    if (command.name === 'basic.ack') return void channel.settle(command.deliveryTag, command.multiple, 'ack');
-    channel.flush();
+    if (command.name === 'basic.publish') return this.publish(command, hasWaited);
+    if (command.name === 'basic.ack') return void this.ack(command.deliveryTag, command.multiple);
+    const deaths = hasWaited || REJECTIONS.has(command.name) ? undefined : this.pendingDeaths();
+    if (deaths) return this.executeAfter(deaths, command);
+    this.channel.flush();
     return this.executeWaiting(command);
   }
 
-  deliver(consumerTag: string, deliveryTag: number, message: Message, redelivered: boolean): void {
-    const { exchange, routingKey } = message;
-    this.wire.send({ name: 'basic.deliver', consumerTag, deliveryTag, redelivered, exchange, routingKey }, message);
+  publish(command: Publish, hasWaited = false): Pending {
+    const { channel } = this;
+    const deaths = hasWaited ? undefined : this.pendingDeaths();
+    if (deaths) return this.executeAfter(deaths, command);
+    if (command.immediate) this.refuseImmediate();
+    if (channel.publish(command, command.mandatory) !== 'later') return undefined;
+    return this.executeAfter(channel.session.flow.untilResumed(), command);
+  }
+
+  ack(deliveryTag: number, multiple: boolean): void {
+    this.channel.settle(deliveryTag, multiple, 'ack');
+  }
+
+  outputFor(consumerTag: string): ConsumerOutput {
+    return this.wire.outputFor(consumerTag);
   }
 
   returnMessage(message: Message): void {
@@ -75,6 +82,10 @@ export class ChannelMethods implements ChannelOutput {
 
   fail(error: BrokerError): void {
     this.wire.fail(error);
+  }
+
+  private pendingDeaths(): Pending {
+    return this.channel.session.pendingDeaths.whenDone();
   }
 
   private async executeAfter(wait: Pending, command: Command): Promise<void> {

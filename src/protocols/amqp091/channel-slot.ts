@@ -1,19 +1,23 @@
 import Denque from 'denque';
 import type { Settings } from '../../core/broker/settings.ts';
 import type { Pending } from '../../core/queue/delivery-loop.ts';
+import type { ConsumerOutput } from '../../core/session/adapter.ts';
 import type { Session } from '../../core/session/session.ts';
 import type { Content } from '../../message/content.ts';
 import type { BrokerError } from '../../message/errors.ts';
 import type { Reader } from '../../message/reader.ts';
 import { Assembler, type Command, type Publish } from './assembler.ts';
 import { ChannelMethods, type ChannelWire } from './channel-methods.ts';
+import { DeliverEncoder } from './codec/deliver-encoder.ts';
 import { METHOD_IDS, type Method } from './codec/generated/protocol.ts';
 import { channelError, type ProtocolError } from './codec/protocol-error.ts';
 import type { Outbox } from './outbox.ts';
+import type { QuickAck } from './quick-ack.ts';
 
 export interface SlotHost {
   readonly session: Session;
   readonly outbox: Outbox;
+  readonly quickAck: QuickAck;
   readonly settings: Settings;
   readonly wantsCancelNotice: boolean;
   /** The size of the commands that all slots hold back. */
@@ -34,10 +38,9 @@ interface HeldCommand {
 const HELD_OVERHEAD_BYTES = 256;
 
 /** In the scheduler's units, without the routing and the deliveries that a command causes. */
-function unitsOf(command: Command): number {
-  if (command.name === 'basic.publish') return 1 + (command.bytes.length >> 11);
-  return command.name === 'basic.ack' ? 1 : 60;
-}
+const ACK_UNITS = 1;
+const OTHER_UNITS = 60;
+const unitsOfPublish = ({ bytes }: Publish): number => 1 + (bytes.length >> 11);
 
 /** One channel number. It opens and closes the channel there, and feeds it commands strictly in order. */
 export class ChannelSlot implements ChannelWire {
@@ -71,6 +74,16 @@ export class ChannelSlot implements ChannelWire {
     return this.assembler.largeMessage;
   }
 
+  /** Whether the channel is open, and a command that arrives now would be carried out at once. */
+  get isReady(): boolean {
+    return this.methods !== undefined && !this.isWaiting && !this.assembler.isAmidMessage;
+  }
+
+  /** Whether the client has asked for something that it must read its socket to get. */
+  get expectsOutput(): boolean {
+    return this.methods?.channel.expectsOutput ?? false;
+  }
+
   receive(type: number, payload: Reader): void {
     const frameBytes = payload.remaining;
     const command = this.assembler.push(type, payload);
@@ -84,8 +97,34 @@ export class ChannelSlot implements ChannelWire {
     this.host.heldBytes += bytes;
   }
 
+  /** Call it only while the channel is open and no command waits. */
+  publish(command: Publish): void {
+    try {
+      const pending = (this.methods as ChannelMethods).publish(command);
+      if (pending) this.waitFor(pending, command);
+    } catch (thrown) {
+      this.host.onError(this, thrown, METHOD_IDS['basic.publish']);
+    }
+    this.host.session.flow.spend(unitsOfPublish(command));
+  }
+
+  /** As `publish`. */
+  ack(deliveryTag: number, multiple: boolean): void {
+    try {
+      (this.methods as ChannelMethods).ack(deliveryTag, multiple);
+    } catch (thrown) {
+      this.host.onError(this, thrown, METHOD_IDS['basic.ack']);
+    }
+    this.host.session.flow.spend(ACK_UNITS);
+  }
+
   send(method: Method, content?: Content): void {
     if (this.methods) this.outbox.send(this.number, method, content);
+  }
+
+  outputFor(consumerTag: string): ConsumerOutput {
+    const encoder = new DeliverEncoder(this.number, consumerTag);
+    return { deliver: (tag, message, redelivered) => this.outbox.deliver(encoder, tag, message, redelivered) };
   }
 
   fail(error: BrokerError): void {
@@ -107,13 +146,20 @@ export class ChannelSlot implements ChannelWire {
   }
 
   private run(command: Command): void {
+    if (this.methods && command.name === 'basic.publish') this.publish(command);
+    else if (this.methods && command.name === 'basic.ack') this.ack(command.deliveryTag, command.multiple);
+    else this.runOther(command);
+  }
+
+  private runOther(command: Command): void {
     try {
       const pending = this.execute(command);
       if (pending) this.waitFor(pending, command);
     } catch (thrown) {
       this.host.onError(this, thrown, METHOD_IDS[command.name]);
     }
-    this.host.session.flow.spend(unitsOf(command));
+    this.host.session.flow.spend(OTHER_UNITS);
+    if (this.methods) this.host.quickAck.watch(this);
   }
 
   private execute(command: Command): Pending {
@@ -173,5 +219,6 @@ export class ChannelSlot implements ChannelWire {
   private closeChannel(): void {
     this.methods?.channel.close();
     this.methods = undefined;
+    this.host.quickAck.forget(this);
   }
 }

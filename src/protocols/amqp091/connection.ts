@@ -7,7 +7,6 @@ import { NO_BYTES } from '../../message/bytes.ts';
 import { type BrokerError, frameError } from '../../message/errors.ts';
 import type { Reader } from '../../message/reader.ts';
 import { DeadlineTimer } from '../../runtime/clock.ts';
-import { Count } from '../../runtime/counter.ts';
 import { contain } from '../../runtime/error-boundary.ts';
 import { AmqpSession, type SessionConnection } from './amqp-session.ts';
 import { FrameParser, readMethod } from './codec/frame-parser.ts';
@@ -47,8 +46,10 @@ export class Connection implements ClientConnection, SessionConnection {
   private onGone = (): void => {};
   private readonly afterSession: (() => void)[] = [];
   private readonly header = new ProtocolHeader();
-  private readonly parser = new FrameParser(INITIAL_FRAME_MAX, (type, channel, payload) =>
-    this.onFrame(type, channel, payload),
+  private readonly parser = new FrameParser(
+    INITIAL_FRAME_MAX,
+    (type, channel, payload) => this.onFrame(type, channel, payload),
+    (chunk, offset) => this.tryFastPath(chunk, offset),
   );
   private readonly log: ConnectionLog;
   private readonly handshake: Handshake;
@@ -142,7 +143,7 @@ export class Connection implements ClientConnection, SessionConnection {
     this.broker.clients.handoff?.checkLeases();
     if (this.state === 'ignoringInput') return;
     this.heartbeat.heard = true;
-    this.amqp?.session.counter.add(Count.recv_oct, chunk.length);
+    this.amqp?.beforeRead(chunk);
     this.broker.store.scheduler.beginInput();
     this.parse(chunk);
     if (this.toHandOff) this.handOff(this.toHandOff);
@@ -175,6 +176,12 @@ export class Connection implements ClientConnection, SessionConnection {
     this.state = 'handshake';
     this.handshake.begin();
     return rest;
+  }
+
+  private tryFastPath(chunk: Buffer, offset: number): number {
+    const end = this.amqp && this.state === 'running' ? this.amqp.fastPath.take(chunk, offset) : offset;
+    if (end > offset && this.amqp) this.throttle.afterFrame(this.amqp);
+    return end;
   }
 
   private onFrame(type: number, channel: number, payload: Reader): void {

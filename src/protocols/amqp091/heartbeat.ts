@@ -10,6 +10,7 @@ export class Heartbeat {
   heard = false;
   private silentTicks = 0;
   private tickMs = 0;
+  private writesAtLastTick = 0;
   private readonly timer: DeadlineTimer;
 
   constructor(
@@ -38,8 +39,8 @@ export class Heartbeat {
       this.onSilence();
       return;
     }
-    if (!this.outbox.active) this.outbox.heartbeat();
-    this.outbox.active = false;
+    if (this.outbox.writes === this.writesAtLastTick) this.outbox.heartbeat();
+    this.writesAtLastTick = this.outbox.writes;
     this.timer.fireIn(this.tickMs);
   }
 }

@@ -2,8 +2,10 @@ import { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import type { Flushable, Output, Waiter } from '../../core/session/adapter.ts';
 import type { Content } from '../../message/content.ts';
+import type { Message } from '../../message/message.ts';
 import { Count, type Counter } from '../../runtime/counter.ts';
 import { nextTick, setImmediate } from '../../runtime/real-time.ts';
+import type { DeliverEncoder } from './codec/deliver-encoder.ts';
 import { FrameWriter } from './codec/frame-writer.ts';
 import type { Method } from './codec/generated/protocol.ts';
 
@@ -19,10 +21,10 @@ export interface OutboxHost {
   onBug(thrown: unknown): void;
 }
 
-/** Everything that goes out on one connection. What one turn of the event loop produces leaves in one write. */
+/** Everything that goes out on one connection. What one turn of the event loop produces leaves in few writes. */
 export class Outbox implements Output {
-  /** Set by every write, for the heartbeat to look at and clear. */
-  active = false;
+  /** How many writes there have been. */
+  writes = 0;
   counter: Counter | undefined = undefined;
   private readonly frames: FrameWriter;
   /** The consumers that found no room, in order of arrival, so that none starves. */
@@ -44,15 +46,26 @@ export class Outbox implements Output {
     this.frames.frameMax = bytes;
   }
 
+  get unsentBytes(): number {
+    return this.frames.length + this.inSocketBytes;
+  }
+
   private get hasRoom(): boolean {
-    return this.frames.length + this.inSocketBytes < CONGESTED_BYTES;
+    return this.unsentBytes < CONGESTED_BYTES;
+  }
+
+  /** Only a plain socket is sure to be done with the bytes that it has taken. */
+  private get isSocketEmpty(): boolean {
+    return this.inSocketBytes === 0 && this.socket instanceof Socket;
   }
 
   get isFlooded(): boolean {
-    return this.frames.length + this.inSocketBytes >= FLOODED_BYTES && this.socket.writable;
+    return this.unsentBytes >= FLOODED_BYTES && this.socket.writable;
   }
 
   tryReserve(waiter: Waiter): boolean {
+    // Writing at once is cheaper than queueing the messages that follow, if the socket takes it all.
+    if (!this.hasRoom && this.isSocketEmpty) this.write();
     if (this.hasRoom) return true;
     this.waiting.add(waiter);
     return false;
@@ -65,6 +78,11 @@ export class Outbox implements Output {
   send(channel: number, method: Method, content?: Content): void {
     this.frames.method(channel, method);
     if (content) this.frames.content(channel, content);
+    this.schedule();
+  }
+
+  deliver(encoder: DeliverEncoder, deliveryTag: number, message: Message, redelivered: boolean): void {
+    encoder.write(this.frames, deliveryTag, message, redelivered);
     this.schedule();
   }
 
@@ -91,28 +109,33 @@ export class Outbox implements Output {
     }
     this.toFlush.clear();
     this.scheduled = false;
-    const bytes = this.frames.length;
-    const chunks = this.frames.take();
-    const last = chunks.pop();
-    if (!last || !this.socket.writable) return;
-
-    this.active = true;
-    this.counter?.add(Count.send_oct, bytes);
-    this.inSocketBytes += bytes;
-    if (chunks.length > 0) this.socket.cork();
-    for (const chunk of chunks) this.socket.write(chunk);
-    this.socket.write(last, () => this.written(bytes));
-    if (chunks.length > 0) this.socket.uncork();
+    this.write();
   };
 
-  private written(bytes: number): void {
-    const hadRoom = this.hasRoom;
-    this.inSocketBytes -= bytes;
-    // Only a plain socket is sure to be done with the bytes once it has called back.
-    if (this.inSocketBytes === 0 && this.socket instanceof Socket) this.frames.recycle();
-    if (hadRoom) return;
+  private write(): void {
+    const { socket, frames } = this;
+    const wasCongested = !this.hasRoom;
+    const bytes = frames.length;
+    const chunks = frames.take();
+    const last = chunks.pop();
+    if (!last || !socket.writable) return;
+
+    this.writes++;
+    this.counter?.add(Count.send_oct, bytes);
+    if (chunks.length > 0) socket.cork();
+    for (const chunk of chunks) socket.write(chunk);
+    socket.write(last, () => this.written(pendingBytes, wasCongested));
+    if (chunks.length > 0) socket.uncork();
+    const pendingBytes = socket instanceof Socket && socket.writableLength === 0 ? 0 : bytes;
+    this.inSocketBytes += pendingBytes;
+    if (this.isSocketEmpty) this.frames.recycle();
+  }
+
+  private written(bytes: number, wasCongested: boolean): void {
     // Consumers wake in a later turn, or a fast reader with a deep queue would keep other sockets waiting.
-    setImmediate(this.wakeWaiting);
+    if (wasCongested || !this.hasRoom) setImmediate(this.wakeWaiting);
+    this.inSocketBytes -= bytes;
+    if (this.isSocketEmpty) this.frames.recycle();
   }
 
   private readonly wakeWaiting = (): void => {

@@ -2,7 +2,13 @@ import type { User } from '../../auth/user.ts';
 import type { Broker } from '../../core/broker/broker.ts';
 import type { Pending } from '../../core/queue/delivery-loop.ts';
 import type { Verdict } from '../../core/queue/settler.ts';
-import type { ChannelOutput, ClientInfo, Requester, SessionAdapter } from '../../core/session/adapter.ts';
+import type {
+  ChannelOutput,
+  ClientInfo,
+  ConsumerOutput,
+  Requester,
+  SessionAdapter,
+} from '../../core/session/adapter.ts';
 import type { Channel } from '../../core/session/channel.ts';
 import type { GetResult } from '../../core/session/consuming.ts';
 import type { Declaring } from '../../core/session/declaring.ts';
@@ -106,7 +112,11 @@ export class InProcessClient implements SessionAdapter, ChannelOutput {
 
   // The core calls the rest.
 
-  deliver(_consumerTag: string, deliveryTag: number, message: Message, redelivered: boolean): void {
+  outputFor(): ConsumerOutput {
+    return this;
+  }
+
+  deliver(deliveryTag: number, message: Message, redelivered: boolean): void {
     this.consumer?.onMessage(message, deliveryTag, redelivered);
   }
 

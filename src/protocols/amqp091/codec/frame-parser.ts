@@ -7,11 +7,14 @@ import { errorInMethod } from './protocol-error.ts';
 
 export const PROTOCOL_HEADER: Buffer = Buffer.from('AMQP\x00\x00\x09\x01', 'latin1');
 export const FRAME_END = 0xce;
-const FRAME_HEADER_BYTES = 7;
+export const FRAME_HEADER_BYTES = 7;
 export const FRAME_OVERHEAD_BYTES = FRAME_HEADER_BYTES + 1;
 
 /** `payload` is valid only during the call. */
 export type FrameHandler = (type: number, channel: number, payload: Reader) => void;
+
+/** May deal with whole frames that start at the offset. Returns where they end, or the same offset if it took none. */
+export type Shortcut = (chunk: Buffer, offset: number) => number;
 
 /** Cuts a byte stream into frames, wherever its chunks happen to end. It cannot be used again after it has thrown. */
 export class FrameParser {
@@ -25,6 +28,7 @@ export class FrameParser {
   constructor(
     public maxPayloadBytes: number,
     private readonly onFrame: FrameHandler,
+    private readonly shortcut?: Shortcut,
   ) {}
 
   /** For the frame handler: no further frame is parsed, and the input that follows is kept. */
@@ -48,9 +52,12 @@ export class FrameParser {
   push(chunk: Buffer, mayKeep = false): void {
     let offset = this.partialBytes > 0 ? this.continuePartial(chunk) : 0;
     while (this.unparsed === undefined && chunk.length - offset >= FRAME_HEADER_BYTES) {
-      const end = offset + this.frameBytes(chunk, offset);
-      if (end > chunk.length) break;
-      this.emit(chunk, offset, end);
+      let end = this.shortcut ? this.shortcut(chunk, offset) : offset;
+      if (end === offset) {
+        end += this.frameBytes(chunk, offset);
+        if (end > chunk.length) break;
+        this.emit(chunk, offset, end);
+      }
       offset = end;
     }
     if (this.unparsed && mayKeep) this.unparsed = chunk.subarray(offset);

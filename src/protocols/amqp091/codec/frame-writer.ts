@@ -1,6 +1,7 @@
+import { moveBytes } from '../../../message/bytes.ts';
 import type { Content } from '../../../message/content.ts';
 import { Writer } from '../../../message/writer.ts';
-import { FRAME_END, FRAME_OVERHEAD_BYTES } from './frame-parser.ts';
+import { FRAME_END, FRAME_HEADER_BYTES, FRAME_OVERHEAD_BYTES } from './frame-parser.ts';
 import { writeMethod } from './generated/encode.ts';
 import { FrameType, METHOD_IDS, type Method } from './generated/protocol.ts';
 
@@ -9,7 +10,7 @@ export const BASIC_CLASS_ID = METHOD_IDS['basic.publish'] >>> 16;
 /** A piece of body this large is passed on by reference instead of being copied. */
 const BY_REFERENCE_BYTES = 16 * 1024;
 /** The size of a content header's class, weight and body size. */
-const CONTENT_HEADER_BYTES = 12;
+export const CONTENT_HEADER_BYTES = 12;
 const MIN_BUFFER_BYTES = 1024;
 const MAX_BUFFER_BYTES = 256 * 1024;
 const MAX_KEPT_BYTES = 2 * MAX_BUFFER_BYTES;
@@ -32,18 +33,27 @@ export class FrameWriter {
     this.end(mark);
   }
 
-  content(channel: number, { bytes, bodyOffset }: Content): void {
+  /** Writes an encoded frame again, with another delivery tag at `tagAt` and another flag after it. */
+  repeatWithTag(frame: Uint8Array, tagAt: number, deliveryTag: number, flag: boolean): void {
     const { writer } = this;
-    writer.frameHeader(FrameType.header, channel, CONTENT_HEADER_BYTES + bodyOffset);
-    writer.long(BASIC_CLASS_ID << 16);
-    writer.longlong(bytes.length - bodyOffset);
-    writer.raw(bytes, 0, bodyOffset);
-    writer.octet(FRAME_END);
+    const at = writer.reserve(frame.length);
+    writer.buffer.set(frame, at);
+    writer.setLonglong(at + tagAt, deliveryTag);
+    writer.buffer[at + tagAt + 8] = flag ? 1 : 0;
+  }
 
-    const maxPayloadBytes = this.frameMax - FRAME_OVERHEAD_BYTES;
-    for (let start = bodyOffset; start < bytes.length; start += maxPayloadBytes) {
-      this.body(channel, bytes, start, Math.min(bytes.length, start + maxPayloadBytes));
-    }
+  /** Copies the method frame that was just written. */
+  copyOfLast(frameBytes: number): Uint8Array {
+    const end = this.writer.reserve(0);
+    return new Uint8Array(this.writer.buffer.subarray(end - frameBytes, end));
+  }
+
+  content(channel: number, content: Content): void {
+    const bodyBytes = content.bytes.length - content.bodyOffset;
+    const isSmall =
+      bodyBytes > 0 && bodyBytes < BY_REFERENCE_BYTES && bodyBytes + FRAME_OVERHEAD_BYTES <= this.frameMax;
+    if (isSmall) this.smallContent(channel, content);
+    else this.anyContent(channel, content);
   }
 
   heartbeat(): void {
@@ -66,9 +76,35 @@ export class FrameWriter {
     if (this.chunks.length === 0) this.writer.recycle(MAX_KEPT_BYTES);
   }
 
+  /** Copies properties and body in one piece, and then moves the properties back to make room for the frames' borders. */
+  private smallContent(channel: number, { bytes, bodyOffset }: Content): void {
+    const bodyBytes = bytes.length - bodyOffset;
+    const at = this.writer.reserve(2 * FRAME_OVERHEAD_BYTES + CONTENT_HEADER_BYTES + bytes.length);
+    const { buffer } = this.writer;
+    const propertiesAt = this.setContentHeader(at, channel, bodyOffset, bodyBytes);
+    buffer.set(bytes, propertiesAt + FRAME_OVERHEAD_BYTES);
+    moveBytes(buffer, propertiesAt + FRAME_OVERHEAD_BYTES, bodyOffset, propertiesAt);
+    buffer[propertiesAt + bodyOffset] = FRAME_END;
+    const bodyAt = this.setFrameHeader(propertiesAt + bodyOffset + 1, FrameType.body, channel, bodyBytes);
+    buffer[bodyAt + bodyBytes] = FRAME_END;
+  }
+
+  private anyContent(channel: number, { bytes, bodyOffset }: Content): void {
+    const { writer } = this;
+    const at = writer.reserve(FRAME_HEADER_BYTES + CONTENT_HEADER_BYTES);
+    this.setContentHeader(at, channel, bodyOffset, bytes.length - bodyOffset);
+    writer.raw(bytes, 0, bodyOffset);
+    writer.octet(FRAME_END);
+
+    const maxPayloadBytes = this.frameMax - FRAME_OVERHEAD_BYTES;
+    for (let start = bodyOffset; start < bytes.length; start += maxPayloadBytes) {
+      this.body(channel, bytes, start, Math.min(bytes.length, start + maxPayloadBytes));
+    }
+  }
+
   private body(channel: number, bytes: Buffer, start: number, end: number): void {
     const writer = this.writer;
-    writer.frameHeader(FrameType.body, channel, end - start);
+    this.setFrameHeader(writer.reserve(FRAME_HEADER_BYTES), FrameType.body, channel, end - start);
     if (end - start < BY_REFERENCE_BYTES) {
       writer.raw(bytes, start, end);
     } else {
@@ -79,12 +115,30 @@ export class FrameWriter {
   }
 
   private begin(type: number, channel: number): number {
-    this.writer.frameHeader(type, channel, 0);
+    this.setFrameHeader(this.writer.reserve(FRAME_HEADER_BYTES), type, channel, 0);
     return this.writer.length;
   }
 
   private end(mark: number): void {
     this.writer.endSized(mark);
     this.writer.octet(FRAME_END);
+  }
+
+  /** Returns where the properties go. */
+  private setContentHeader(at: number, channel: number, propertyBytes: number, bodyBytes: number): number {
+    const payloadAt = this.setFrameHeader(at, FrameType.header, channel, CONTENT_HEADER_BYTES + propertyBytes);
+    this.writer.setLong(payloadAt, BASIC_CLASS_ID << 16);
+    this.writer.setLonglong(payloadAt + 4, bodyBytes);
+    return payloadAt + CONTENT_HEADER_BYTES;
+  }
+
+  /** Returns where the payload goes. */
+  private setFrameHeader(at: number, type: number, channel: number, payloadBytes: number): number {
+    const { buffer } = this.writer;
+    buffer[at] = type;
+    buffer[at + 1] = channel >>> 8;
+    buffer[at + 2] = channel;
+    this.writer.setLong(at + 3, payloadBytes);
+    return at + FRAME_HEADER_BYTES;
   }
 }
