@@ -1,41 +1,70 @@
 // Bundles src/ into dist/, because a few files load much faster than hundreds and start-up time matters.
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
-import { type BuildOptions, build } from 'esbuild';
+import { dirname, join, relative, sep } from 'node:path';
+import { build } from 'esbuild';
 import { buildConsole } from './console.ts';
 
-const LIBRARY = ['server/index', 'server/testing/index'];
-const FOR_NODE: BuildOptions = { bundle: true, platform: 'node', target: 'node20', outdir: 'dist', outbase: 'src' };
-/** Jest cannot load these packages, so the CommonJS build bundles them. */
+/** The package's entry points, by their names in the library's bundle. */
+const LIBRARY = { server: 'server/index', testing: 'server/testing/index' };
+/** Jest cannot load these packages, so they are bundled. All others stay outside. */
 const ESM_ONLY = ['@exodus/bytes', 'leven', 'tinyqueue'];
 
 rmSync('dist', { recursive: true, force: true });
-await build({
-  ...FOR_NODE,
-  entryPoints: ['cli/main', ...LIBRARY].map((name) => `src/${name}.ts`),
-  format: 'esm',
-  packages: 'external',
-  splitting: true,
-  chunkNames: 'chunks/[name]-[hash]',
-});
-await buildCommonJs();
+const libraryExports = Object.entries(LIBRARY).map(([name, path]) => `export * as ${name} from './src/${path}.ts';`);
+await bundle('library', libraryExports.join('\n'), ESM_ONLY);
+await bundle('command', "import './src/cli/main.ts';", ESM_ONLY);
+await bundle('load', "export * from './src/runtime/code-cache.ts';", []);
+for (const [name, path] of Object.entries(LIBRARY)) await writeEntryPoints(name, path);
+writeCommand();
 buildTypes();
 await buildConsole();
 
-function buildCommonJs(): Promise<unknown> {
+/** A dynamic import stays lazy in a bundle: its module runs, and requires its packages, only when it is asked for. */
+function bundle(name: string, contents: string, packages: string[]): Promise<unknown> {
   const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
-  const licences = ESM_ONLY.map((name) => `/*! ${name}\n${licenceOf(name)}*/`);
   return build({
-    ...FOR_NODE,
-    entryPoints: LIBRARY.map((name) => `src/${name}.ts`),
+    stdin: { contents, resolveDir: '.' },
+    outfile: `dist/${name}.cjs`,
+    bundle: true,
+    platform: 'node',
+    target: 'node20',
     format: 'cjs',
-    outExtension: { '.js': '.cjs' },
-    external: Object.keys(dependencies).filter((name) => !ESM_ONLY.includes(name)),
+    external: Object.keys(dependencies).filter((dependency) => !packages.includes(dependency)),
     supported: { 'dynamic-import': false },
     define: { 'import.meta.url': '__filename' },
-    footer: { js: licences.join('\n') },
+    banner: { js: "'use strict';" },
+    footer: { js: packages.map((bundled) => `/*! ${bundled}\n${licenceOf(bundled)}*/`).join('\n') },
   });
+}
+
+/** Both `import` and `require` lead to the one bundle. */
+async function writeEntryPoints(name: string, path: string): Promise<void> {
+  const names = Object.keys(await import(`../src/${path}.ts`)).join(', ');
+  const load = `const { ${names} } = ${loading('library', path)}.${name};`;
+  write(`${path}.cjs`, [load, `module.exports = { ${names} };`]);
+  write(`${path}.js`, [
+    "import { createRequire } from 'node:module';",
+    'const require = createRequire(import.meta.url);',
+    load,
+    `export { ${names} };`,
+  ]);
+}
+
+/** The command is CommonJS, which spares it the start of Node's loader for ES modules. */
+function writeCommand(): void {
+  write('cli/package.json', ['{ "type": "commonjs" }']);
+  write('cli/main.js', ['#!/usr/bin/env node', `${loading('command', 'cli/main')};`], 0o755);
+}
+
+function loading(bundleName: string, from: string): string {
+  const dist = relative(dirname(from), '.').replaceAll(sep, '/');
+  return `require('${dist}/load.cjs').requireBundle(require.resolve('${dist}/${bundleName}.cjs'))`;
+}
+
+function write(path: string, lines: string[], mode = 0o644): void {
+  mkdirSync(dirname(`dist/${path}`), { recursive: true });
+  writeFileSync(`dist/${path}`, `${lines.join('\n')}\n`, { mode });
 }
 
 function licenceOf(name: string): string {
@@ -48,7 +77,7 @@ function buildTypes(): void {
   execFileSync(process.execPath, ['node_modules/typescript/bin/tsc', '-p', 'build'], {
     stdio: 'inherit',
   });
-  const wanted = new Set(LIBRARY);
+  const wanted = new Set(Object.values(LIBRARY));
   for (const name of wanted) {
     const text = readFileSync(`dist/all-types/${name}.d.ts`, 'utf8');
     for (const [, imported = ''] of text.matchAll(/from '(\.[^']+)\.ts'/g)) wanted.add(join(dirname(name), imported));

@@ -22,9 +22,14 @@ export async function* inScratchDir<T>(work: (dir: string) => AsyncIterable<T>):
 }
 
 /** Works against the broker at `url`, or with no URL against a fresh Leveret on LevelDB. */
-export function onTarget<T>(url: string | undefined, work: (target: Target) => AsyncIterable<T>): AsyncGenerator<T> {
+export function onTarget<T>(
+  url: string | undefined,
+  work: (target: Target) => AsyncIterable<T>,
+  heartbeatSeconds = 60,
+): AsyncGenerator<T> {
   return inScratchDir(async function* (scratchDir) {
-    const broker = url === undefined ? await startLeveret(join(scratchDir, 'data')) : { url, close() {} };
+    const broker =
+      url === undefined ? await startLeveret(join(scratchDir, 'data'), heartbeatSeconds) : { url, close() {} };
     try {
       const identity = await identify(broker.url);
       console.log(`Broker: ${identity} at ${new URL(broker.url).host}`);
@@ -35,9 +40,9 @@ export function onTarget<T>(url: string | undefined, work: (target: Target) => A
   });
 }
 
-async function startLeveret(dataDir: string) {
-  const { startBroker } = await import('../src/server/index.ts');
-  return startBroker({ port: 0, dataDir });
+async function startLeveret(dataDir: string, heartbeatSeconds: number) {
+  const { launch } = await import('../src/server/launch.ts');
+  return launch({ port: 0, dataDir, settings: { heartbeatSeconds } });
 }
 
 async function identify(url: string): Promise<string> {

@@ -6,24 +6,22 @@ import { peak } from '../figures.ts';
 export interface Bar {
   readonly name: string;
   readonly ratio: number;
-  readonly target: number;
 }
 
 const WIDTH = 760;
-const PLOT = { left: 130, right: 690, top: 84 };
+const PLOT = { left: 130, right: 690, top: 54 };
 const ROW_HEIGHT = 30;
 const COLOR = {
   paper: '#ffffff',
   ink: '#1f2328',
   faint: '#59636e',
   grid: '#d8dee4',
-  met: '#3b8fd9',
-  missed: '#e8a33d',
+  bar: '#3b8fd9',
 };
 const TITLE = `Messages a second, as a multiple of RabbitMQ ${RABBITMQ_VERSION}`;
 
 export function chartOf(bars: Bar[]): string {
-  const most = peak(bars.flatMap(({ ratio, target }) => [ratio, target]));
+  const most = peak(bars.map(({ ratio }) => ratio));
   const step = [1, 2, 5, 10, 20, 50].find((size) => most / size <= 8) ?? 100;
   const steps = Math.ceil(most / step);
   const x = (ratio: number): number => Math.round(PLOT.left + (ratio / (steps * step)) * (PLOT.right - PLOT.left));
@@ -34,29 +32,20 @@ export function chartOf(bars: Bar[]): string {
     box(x(index * step), PLOT.top, 1, bottom - PLOT.top, COLOR.grid),
     label(x(index * step), bottom + 20, `${index * step}×`, `text-anchor="middle" fill="${COLOR.faint}"`),
   ]);
-  const rows = bars.map(({ name, ratio, target }, index) => {
+  const rows = bars.map(({ name, ratio }, index) => {
     const middle = PLOT.top + (index + 0.5) * ROW_HEIGHT;
     return [
       label(PLOT.left - 12, middle + 5, name, 'text-anchor="end"'),
-      box(PLOT.left, middle - 9, x(ratio) - PLOT.left, 18, ratio >= target ? COLOR.met : COLOR.missed),
-      box(x(target) - 1, middle - 12, 2, 24, COLOR.ink),
-      label(x(Math.max(ratio, target)) + 8, middle + 5, `${rounded(ratio)}×`, 'font-weight="bold"'),
+      box(PLOT.left, middle - 9, x(ratio) - PLOT.left, 18, COLOR.bar),
+      label(x(ratio) + 8, middle + 5, `${rounded(ratio)}×`, 'font-weight="bold"'),
     ];
   });
-  const legend = [
-    box(PLOT.left, 52, 2, 16, COLOR.ink),
-    label(PLOT.left + 10, 65, 'target'),
-    box(PLOT.left + 80, 53, 14, 14, COLOR.met),
-    label(PLOT.left + 100, 65, 'met'),
-    box(PLOT.left + 155, 53, 14, 14, COLOR.missed),
-    label(PLOT.left + 175, 65, 'missed'),
-  ];
   return [
     `<svg xmlns="http://www.w3.org/2000/svg" width="${WIDTH}" height="${height}" viewBox="0 0 ${WIDTH} ${height}" role="img" font-family="Helvetica, Arial, sans-serif" font-size="14" fill="${COLOR.ink}">`,
     `<title>${TITLE}</title>`,
     `<rect width="${WIDTH}" height="${height}" rx="8" fill="${COLOR.paper}"/>`,
     label(PLOT.left, 34, TITLE, 'font-size="17" font-weight="bold"'),
-    ...[legend, ...grid, ...rows].flat(),
+    ...[...grid, ...rows].flat(),
     '</svg>\n',
   ].join('\n');
 }

@@ -30,7 +30,6 @@ export const WARM_UP_SECONDS = 0.5;
 const TRIAL: PerfFlags = { seconds: 0.5, 'warm-up': 0.3 };
 const TRIAL_MESSAGES = 50_000;
 const BACKLOG_QUEUE = 'backlog';
-const AMQPLIB_LOAD = fileURLToPath(new URL('amqplib-load.ts', import.meta.url));
 
 export class Comparison {
   private readonly completed = new Map<WorkloadName, Rounds>();
@@ -70,10 +69,12 @@ export class Comparison {
     return { fill, drain };
   }
 
-  throughAmqplib(workload: WorkloadName): Promise<Rounds> {
+  /** `program` is a file in this folder that puts the load on through amqplib. */
+  throughAmqplib(program: string, workload: string, label = workload): Promise<Rounds> {
+    const file = fileURLToPath(new URL(program, import.meta.url));
     const timing = [WARM_UP_SECONDS, this.sizes.seconds].map(String);
-    return this.inTurn(`amqplib ${workload}`, ({ url, pid }) =>
-      runForJson([...process.execArgv, AMQPLIB_LOAD, url, workload, String(pid), ...timing]),
+    return this.inTurn(label, ({ url, pid }) =>
+      runForJson([...process.execArgv, file, url, workload, String(pid), ...timing]),
     );
   }
 
@@ -112,7 +113,7 @@ export class Comparison {
     run: (broker: ComparedBroker, name: BrokerName) => Promise<Result>,
   ): Promise<Rounds> {
     const rounds: Rounds = {};
-    const count = TARGETS[label] ? this.sizes.rounds : this.sizes.extraRounds;
+    const count = TARGETS[label] || label === 'quiet' ? this.sizes.rounds : this.sizes.extraRounds;
     for (let round = 0; round < count; round++) {
       for (const [name, broker] of this.brokers) {
         rounds[name] = [...(rounds[name] ?? []), await this.once(label, name, () => run(broker, name))];

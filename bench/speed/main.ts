@@ -4,6 +4,7 @@ import { Argument, Command, Option } from 'commander';
 import { startRabbitMQ } from '../../compat/rabbitmq.ts';
 import { messageOf } from '../../compat/report.ts';
 import { rounded, whole } from '../../src/cli/perf/describe.ts';
+import { WORKLOADS } from '../../src/cli/perf/workloads.ts';
 import { parseCount, parsePositive } from '../figures.ts';
 import { Leveret } from '../leveret.ts';
 import { chartOf } from './chart.ts';
@@ -13,10 +14,10 @@ import {
   AMQPLIB_WORKLOADS,
   BROKER_NAMES,
   type BrokerName,
+  DEFAULTS_WORKLOADS,
   LATENCY_WORKLOADS,
   PARTS,
   type Part,
-  TARGETS,
 } from './plan.ts';
 import { hardware, type SpeedResults, speedRatio, tablesOf } from './tables.ts';
 import { timeTestBroker } from './test-broker.ts';
@@ -103,7 +104,13 @@ async function measurePart(comparison: Comparison, part: Part): Promise<void> {
       return;
     case 'amqplib':
       for (const workload of AMQPLIB_WORKLOADS) {
-        throughput.set(`${workload}, through amqplib`, await comparison.throughAmqplib(workload));
+        const label = `${workload}, through amqplib`;
+        throughput.set(label, await comparison.throughAmqplib('amqplib-load.ts', workload, label));
+      }
+      return;
+    case 'amqplib-defaults':
+      for (const workload of DEFAULTS_WORKLOADS) {
+        throughput.set(workload, await comparison.throughAmqplib('amqplib-defaults.ts', workload));
       }
       return;
     default:
@@ -132,9 +139,9 @@ async function measureFootprints(): Promise<void> {
 
 function drawChart(): void {
   const bars = [...results.throughput].flatMap(([name, rounds]) => {
-    const [ratio, target] = [speedRatio(rounds), TARGETS[name]];
-    return ratio && target ? { name, ratio, target } : [];
+    const ratio = speedRatio(rounds);
+    return ratio && name in WORKLOADS ? { name, ratio } : [];
   });
-  if (bars.length === 0) throw new Error('no workload with a target was run, so there is no chart to draw');
+  if (bars.length === 0) throw new Error("none of the generator's workloads was run, so there is no chart to draw");
   writeFileSync(CHART, chartOf(bars));
 }

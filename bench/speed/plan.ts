@@ -5,22 +5,33 @@ export const BROKER_NAMES = ['Leveret', 'RabbitMQ'] as const;
 export type BrokerName = (typeof BROKER_NAMES)[number];
 export type ByBroker<T> = Partial<Record<BrokerName, T>>;
 
-export const PARTS = [...WORKLOAD_NAMES, 'amqplib', 'unwritten', 'footprint', 'test-broker'] as const;
+export const PARTS = [
+  ...WORKLOAD_NAMES,
+  'amqplib',
+  'amqplib-defaults',
+  'unwritten',
+  'footprint',
+  'test-broker',
+] as const;
 export type Part = (typeof PARTS)[number];
 
 /** Leveret's rate as a multiple of RabbitMQ's. */
 export const TARGETS: Partial<Record<string, number>> = {
-  small: 8,
-  acked: 10,
-  durable: 6,
-  'durable-small': 8,
-  fanout: 20,
-  topic: 15,
-  large: 1.3,
-  'round-trip': 2,
-  fill: 5,
-  drain: 10,
-} satisfies Partial<Record<WorkloadName, number>>;
+  small: 16,
+  acked: 12,
+  durable: 10,
+  'durable-small': 15,
+  'durable-backlog': 7,
+  fanout: 22,
+  topic: 18,
+  large: 1.2,
+  'round-trip': 1.8,
+  fill: 10,
+  drain: 12,
+  rpc: 20,
+  'confirmed 4 KiB': 20,
+  'get and ack': 20,
+} satisfies Partial<Record<WorkloadName | (typeof DEFAULTS_WORKLOADS)[number], number>>;
 
 export const START_UP_TARGET = 15;
 export const IDLE_MEMORY_TARGET = 0.6;
@@ -41,3 +52,4 @@ export const WINDOWS: Partial<Record<WorkloadName, number[]>> = {
 
 export const LATENCY_WORKLOADS = ['acked', 'durable'] as const;
 export const AMQPLIB_WORKLOADS = ['small', 'acked', 'durable'] as const;
+export const DEFAULTS_WORKLOADS = ['rpc', 'confirmed 4 KiB', 'get and ack'] as const;

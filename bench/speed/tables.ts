@@ -18,6 +18,8 @@ export interface SpeedResults {
 
 type Pair = [leveret: number | undefined, rabbitMQ: number | undefined];
 
+const BUSY_CORES = 0.8;
+
 function medians<T>(rounds: ByBroker<T[]>, figure: (round: T) => number | undefined): Pair {
   return BROKER_NAMES.map(
     (name) => rounds[name] && median(rounds[name].flatMap((round) => figure(round) ?? [])),
@@ -30,6 +32,14 @@ const cells = (pair: Pair, show = rounded): string[] => pair.map((value) => cell
 const rate = (result: Result): number => result.perSecond;
 
 export const speedRatio = (rounds: Rounds): number | undefined => quotient(medians(rounds, rate));
+
+/** Whether the generator kept a core nearly full against Leveret, and worked harder than Leveret did. */
+function isGeneratorTheLimit({ Leveret }: Rounds): boolean {
+  if (!Leveret) return false;
+  const coresOf = (key: 'generatorMicros' | 'brokerMicros'): number =>
+    median(Leveret.map((result) => ((result[key] ?? 0) * result.perSecond) / 1e6));
+  return coresOf('generatorMicros') >= Math.max(BUSY_CORES, coresOf('brokerMicros'));
+}
 
 function against(ratio: number | undefined, target: number | undefined, bound: 'at least' | 'at most'): string[] {
   if (ratio === undefined || target === undefined) return [cell(ratio), cell(target)];
@@ -48,11 +58,18 @@ export function tablesOf({ throughput, latency, unwritten, footprint, testBroker
       ]),
     ],
     'CPU time for each message, in µs, and the in-flight window': [
-      ['Workload', ...BROKER_NAMES, 'Generator on Leveret', ...BROKER_NAMES.map((name) => `${name}'s window`)],
+      [
+        'Workload',
+        ...BROKER_NAMES,
+        'Generator on Leveret',
+        'Generator is the limit',
+        ...BROKER_NAMES.map((name) => `${name}'s window`),
+      ],
       ...[...throughput].map(([name, rounds]) => [
         name,
         ...cells(medians(rounds, (result) => result.brokerMicros)),
         cell(medians(rounds, (result) => result.generatorMicros)[0]),
+        isGeneratorTheLimit(rounds) ? 'yes' : '',
         ...cells(
           medians(rounds, (result) => (name === 'drain' ? undefined : result.window)),
           whole,
@@ -72,7 +89,7 @@ export function tablesOf({ throughput, latency, unwritten, footprint, testBroker
       ...[...unwritten].map(([name, share]) => [name, `${(share * 100).toFixed(1)}%`]),
     ],
     'Footprint, against RabbitMQ with its management plugin': footprintRows(footprint),
-    'The test broker, once loaded': [['Step', 'Median, ms'], ...testBroker.map(({ name, ms }) => [name, rounded(ms)])],
+    'The test broker': [['Step', 'Median, ms'], ...testBroker.map(({ name, ms }) => [name, rounded(ms)])],
   };
   return Object.entries(sections)
     .filter(([, rows]) => rows.length > 1)

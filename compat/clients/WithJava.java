@@ -155,6 +155,7 @@ public class WithJava {
     var factory = new ConnectionFactory();
     // The other clients take a bare trailing slash for the default vhost, and this one for an empty name.
     factory.setUri(System.getenv("AMQP_URL").replaceFirst("/$", ""));
+    factory.setRequestedHeartbeat(Integer.parseInt(System.getenv("AMQP_HEARTBEAT")));
     factory.setAutomaticRecoveryEnabled(false);
     return factory.newConnection().createChannel();
   }

@@ -1,5 +1,6 @@
 // The clients under test. Each is a program that takes a scenario and a name that is unique to the run, finds the
-// broker in AMQP_URL, and exits non-zero when an assertion fails. The scenario `version` prints the library's version.
+// broker in AMQP_URL and its heartbeat in AMQP_HEARTBEAT, and exits non-zero when an assertion fails. The scenario
+// `version` prints the library's version.
 import { delimiter, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { type Command, PYTHON, prerequisite } from '../program.ts';

@@ -7,11 +7,11 @@ import { type Client, clients } from './clients.ts';
 
 const SCENARIO_LIMIT_MS = 30_000;
 
-async function* exercise(client: Client, { url, scratchDir }: Target): AsyncGenerator<Outcome> {
+async function* exercise(client: Client, { url, scratchDir }: Target, heartbeat: number): AsyncGenerator<Outcome> {
   const command = await client.command(scratchDir);
   const runName = `compat-${randomUUID()}`;
   // An inherited PYTHONOPTIMIZE would strip the assertions.
-  const env = { AMQP_URL: url, PYTHONOPTIMIZE: '' };
+  const env = { AMQP_URL: url, AMQP_HEARTBEAT: String(heartbeat), PYTHONOPTIMIZE: '' };
   const start = (scenario: string, limitMs: number) => new Program([...command, scenario, runName], { env, limitMs });
   const version = await prerequisite(client.name, [...command, 'version', runName], { env });
 
@@ -22,7 +22,7 @@ async function* exercise(client: Client, { url, scratchDir }: Target): AsyncGene
   try {
     await companion?.program.waitForOutput(companion.ready);
     for (const scenario of client.scenarios) {
-      const title = `${client.name} ${version}: ${scenario.replaceAll('_', ' ')}`;
+      const title = `${client.name} ${version}: ${scenario.replaceAll('_', ' ')}, heartbeats ${heartbeat ? 'on' : 'off'}`;
       const { ok, transcript } = await start(scenario, SCENARIO_LIMIT_MS).ended;
       yield ok ? passed(title) : failed(title, transcript);
     }
@@ -32,14 +32,20 @@ async function* exercise(client: Client, { url, scratchDir }: Target): AsyncGene
   }
 }
 
-async function* exerciseAll(target: Target): AsyncGenerator<Outcome> {
+async function* exerciseAll(target: Target, heartbeat: number): AsyncGenerator<Outcome> {
   for (const client of clients) {
     try {
-      yield* exercise(client, target);
+      yield* exercise(client, target, heartbeat);
     } catch (thrown) {
       yield failed(client.name, messageOf(thrown));
     }
   }
 }
 
-await report(onTarget(process.argv[2], exerciseAll));
+/** A client must take the broker's heartbeats even with heartbeats off, because they also answer its small writes. */
+async function* withHeartbeatsOnAndOff(): AsyncGenerator<Outcome> {
+  for (const heartbeat of [60, 0])
+    yield* onTarget(process.argv[2], (target) => exerciseAll(target, heartbeat), heartbeat);
+}
+
+await report(withHeartbeatsOnAndOff());

@@ -13,7 +13,7 @@ SCENARIO, NAME = sys.argv[1:]
 
 
 def connect():
-    return aio_pika.connect(os.environ["AMQP_URL"])
+    return aio_pika.connect(os.environ["AMQP_URL"] + "?heartbeat=" + os.environ["AMQP_HEARTBEAT"])
 
 
 async def subscribe(queue, **options):

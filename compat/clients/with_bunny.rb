@@ -4,7 +4,8 @@ require 'bunny'
 SCENARIO, NAME = ARGV
 
 def open_channel
-  Bunny.new(ENV.fetch('AMQP_URL'), automatically_recover: false).start.create_channel
+  heartbeat = Integer(ENV.fetch('AMQP_HEARTBEAT'))
+  Bunny.new(ENV.fetch('AMQP_URL'), heartbeat: heartbeat, automatically_recover: false).start.create_channel
 end
 
 def private_queue(channel, arguments = {})

@@ -11,6 +11,7 @@ WORKER = f"worker@{NAME}"
 
 app = celery.Celery("compat", broker=os.environ["AMQP_URL"], backend="rpc://")
 app.conf.update(
+    broker_heartbeat=int(os.environ["AMQP_HEARTBEAT"]),
     task_queues=[kombu.Queue(NAME, kombu.Exchange(NAME, auto_delete=True), NAME, auto_delete=True)],
     task_default_queue=NAME,
     task_acks_late=True,

@@ -17,7 +17,9 @@ function open_channel(): AMQPChannel
 {
     $url = parse_url(getenv('AMQP_URL')) + ['port' => 5672, 'user' => 'guest', 'pass' => 'guest', 'path' => '/'];
     [$user, $password, $vhost] = array_map('rawurldecode', [$url['user'], $url['pass'], substr($url['path'], 1)]);
-    return (new AMQPStreamConnection($url['host'], $url['port'], $user, $password, $vhost ?: '/'))->channel();
+    $heartbeat = (int) getenv('AMQP_HEARTBEAT');
+    return (new AMQPStreamConnection($url['host'], $url['port'], $user, $password, $vhost ?: '/', heartbeat: $heartbeat))
+        ->channel();
 }
 
 function private_queue(AMQPChannel $channel, array $arguments = []): string

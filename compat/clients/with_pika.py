@@ -9,7 +9,9 @@ SCENARIO, NAME = sys.argv[1:]
 
 
 def open_channel():
-    return pika.BlockingConnection(pika.URLParameters(os.environ["AMQP_URL"])).channel()
+    parameters = pika.URLParameters(os.environ["AMQP_URL"])
+    parameters.heartbeat = int(os.environ["AMQP_HEARTBEAT"])
+    return pika.BlockingConnection(parameters).channel()
 
 
 def private_queue(channel, arguments=None):

@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { parse } from 'node:path';
 import { Command } from 'commander';
 import { InvalidInput } from '../runtime/invalid-input.ts';
@@ -46,27 +45,28 @@ const program = new Command('leveret')
   .addCommand(storeCommand())
   .addCommand(perfCommand());
 
-const args = process.argv.slice(2);
-const linked = LINKS.get(parse(process.argv[1] ?? '').name);
-// `start` is not Commander's default command, because that would take a misspelt command for an argument.
-if (linked || args.length === 0 || /^--(?!help$|version$)/.test(args[0] ?? '')) args.unshift(linked ?? 'start');
-// Only a tool's own program knows its commands.
-if (args[0] === 'help' && (args[1] === 'ctl' || args[1] === 'plugins')) args.splice(0, 2, args[1], 'help');
+async function run(args: string[]): Promise<void> {
+  const linked = LINKS.get(parse(process.argv[1] ?? '').name);
+  // `start` is not Commander's default command, because that would take a misspelt command for an argument.
+  if (linked || args.length === 0 || /^--(?!help$|version$)/.test(args[0] ?? '')) args.unshift(linked ?? 'start');
+  // Only a tool's own program knows its commands.
+  if (args[0] === 'help' && (args[1] === 'ctl' || args[1] === 'plugins')) args.splice(0, 2, args[1], 'help');
 
-const [name = ''] = args;
-if (!program.commands.some((command) => command.name() === name)) {
-  const { commandNamesOf } = await import('./ctl/tools.ts');
-  if (commandNamesOf('ctl').includes(name))
-    program.error(`error: unknown command '${name}'\n(Did you mean 'leveret ctl ${name}'?)`);
+  const [name = ''] = args;
+  if (!program.commands.some((command) => command.name() === name)) {
+    const { commandNamesOf } = await import('./ctl/tools.ts');
+    if (commandNamesOf('ctl').includes(name))
+      program.error(`error: unknown command '${name}'\n(Did you mean 'leveret ctl ${name}'?)`);
+  }
+
+  guardStandardOutput();
+  await program.parseAsync(args, { from: 'user' });
 }
 
-guardStandardOutput();
-try {
-  await program.parseAsync(args, { from: 'user' });
-} catch (error) {
+run(process.argv.slice(2)).catch((error) => {
   // An error that the user can fix gets one line. Any other is a bug, and is printed with its stack.
   console.error(
     error instanceof StartupError || error instanceof InvalidInput ? `leveret: ${errorText(error)}` : error,
   );
   process.exitCode = 1;
-}
+});

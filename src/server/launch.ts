@@ -1,3 +1,4 @@
+import { channel } from 'node:diagnostics_channel';
 import type { Authenticator } from '../auth/authenticator.ts';
 import type { Cluster } from '../cluster/cluster.ts';
 import type { ClusterOptions } from '../cluster/node.ts';
@@ -13,6 +14,7 @@ import { AmqpServer } from '../protocols/amqp091/amqp-server.ts';
 import { Advisor } from '../runtime/advisor.ts';
 import { type Clocks, systemClocks } from '../runtime/clock.ts';
 import { silentLogger } from '../runtime/logger.ts';
+import { STARTED_CHANNEL } from '../runtime/started.ts';
 import type { Engine } from '../storage/engine.ts';
 import { type ListenerOptions, Listeners } from './listeners.ts';
 import type { BrokerOptions, RunningBroker } from './options.ts';
@@ -110,6 +112,7 @@ export async function launch(options: LaunchOptions): Promise<Launched> {
 
   const url = new URL(listeners.urlOf('amqp') as string);
   if (provisions.isEmbedded) Object.assign(url, await embeddedLogin(broker, provisions));
+  channel(STARTED_CHANNEL).publish({});
   let closing: Promise<void> | undefined;
   return {
     broker,

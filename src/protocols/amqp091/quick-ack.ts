@@ -1,3 +1,4 @@
+import type { Clock } from '../../runtime/clock.ts';
 import { setImmediate } from '../../runtime/real-time.ts';
 import { FRAME_END } from './codec/frame-parser.ts';
 import { FrameType } from './codec/generated/protocol.ts';
@@ -5,6 +6,8 @@ import type { Outbox } from './outbox.ts';
 
 /** A read of this size comes from a client that is sending in bulk, and so is not waiting. */
 const BULK_BYTES = 16 * 1024;
+/** A heartbeat that arrives this soon after one of ours is an answer to it. */
+const ECHO_MS = 250;
 const HEARTBEAT_FRAME = Buffer.from([FrameType.heartbeat, 0, 0, 0, 0, 0, 0, FRAME_END]);
 
 interface Watched {
@@ -21,10 +24,15 @@ interface Watched {
 export class QuickAck {
   /** Includes every channel that expects output. */
   private readonly channels = new Set<Watched>();
-  private writesBeforeRead: number | undefined = undefined;
+  private writesBeforeRead = 0;
+  private sentAtMs = -Infinity;
   private isScheduled = false;
+  private isStopped = false;
 
-  constructor(private readonly outbox: Outbox) {}
+  constructor(
+    private readonly outbox: Outbox,
+    private readonly clock: Clock,
+  ) {}
 
   /** Call it after any command that could make a channel expect output. */
   watch(channel: Watched): void {
@@ -35,17 +43,21 @@ export class QuickAck {
     this.channels.delete(channel);
   }
 
-  /** Call it before the chunk is parsed, while the ack in it still has a delivery to show that the client reads. */
+  /** Call it before the chunk is parsed, while an ack in it still has a delivery to show that the client reads. */
   beforeRead(chunk: Buffer): void {
-    if (chunk.length >= BULK_BYTES || !this.isClientReading() || endsInHeartbeat(chunk)) return;
-    this.writesBeforeRead = this.outbox.writes;
-    if (!this.isScheduled) setImmediate(this.answerIfSilent);
-    this.isScheduled = true;
+    if (this.isStopped || chunk.length >= BULK_BYTES) return;
+    if (isHeartbeatAt(chunk, 0) || isHeartbeatAt(chunk, chunk.length - HEARTBEAT_FRAME.length)) {
+      // Some clients answer every heartbeat. Their next write would then wait for TCP to acknowledge that answer.
+      if (this.clock.nowMs() - this.sentAtMs < ECHO_MS) this.stop();
+    } else if (this.isClientReading()) {
+      this.writesBeforeRead = this.outbox.writes;
+      if (!this.isScheduled) setImmediate(this.answerIfSilent);
+      this.isScheduled = true;
+    }
   }
 
-  /** Nothing may follow a connection's close. */
   stop(): void {
-    this.writesBeforeRead = undefined;
+    this.isStopped = true;
   }
 
   private isClientReading(): boolean {
@@ -59,12 +71,15 @@ export class QuickAck {
   private readonly answerIfSilent = (): void => {
     const { outbox } = this;
     this.isScheduled = false;
-    if (outbox.writes === this.writesBeforeRead && outbox.unsentBytes === 0) outbox.heartbeat();
+    if (this.isStopped || outbox.writes !== this.writesBeforeRead || outbox.unsentBytes > 0) return;
+    this.sentAtMs = this.clock.nowMs();
+    outbox.heartbeat();
   };
 }
 
-/** Some clients answer each heartbeat with one of their own, and that exchange would never end. */
-function endsInHeartbeat(chunk: Buffer): boolean {
-  const start = chunk.length - HEARTBEAT_FRAME.length;
-  return chunk[start] === FrameType.heartbeat && HEARTBEAT_FRAME.compare(chunk, start) === 0;
+function isHeartbeatAt(chunk: Buffer, start: number): boolean {
+  return (
+    chunk[start] === FrameType.heartbeat &&
+    HEARTBEAT_FRAME.equals(chunk.subarray(start, start + HEARTBEAT_FRAME.length))
+  );
 }
