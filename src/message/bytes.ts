@@ -14,6 +14,18 @@ export function copyBytes(source: Buffer, start: number, end: number, target: Bu
   }
 }
 
+export const NO_VIEW: DataView = viewOf(NO_BYTES);
+
+export function viewOf(bytes: Buffer): DataView {
+  return new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+}
+
+/** As `copyBytes`. V8 finds a `DataView`'s memory much faster than a Buffer's, so use it to copy often from one source. */
+export function copyFromView(source: DataView, start: number, length: number, target: Buffer, offset: number): void {
+  if (length > LOOP_BYTES) target.set(new Uint8Array(source.buffer, source.byteOffset + start, length), offset);
+  else for (let index = 0; index < length; index++) target[offset + index] = source.getUint8(start + index);
+}
+
 /** Moves bytes towards the start of their buffer. The two ranges may overlap. */
 export function moveBytes(buffer: Buffer, from: number, length: number, to: number): void {
   if (length > LOOP_BYTES) buffer.copyWithin(to, from, from + length);

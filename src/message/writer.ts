@@ -1,9 +1,12 @@
-import { copyBytes, NO_BYTES } from './bytes.ts';
+import { copyBytes, NO_BYTES, NO_VIEW, viewOf } from './bytes.ts';
 import { encodeText, MAX_SHORTSTR_BYTES } from './text.ts';
+
 
 /** Appends AMQP's primitive types to a buffer that grows as needed. */
 export class Writer {
   buffer = NO_BYTES;
+  /** The same memory as `buffer`. */
+  view = NO_VIEW;
   private start = 0;
   private offset = 0;
 
@@ -26,7 +29,9 @@ export class Writer {
   recycle(maxKeptBytes: number): void {
     if (this.length > 0) return;
     this.start = this.offset = 0;
-    if (this.buffer.length > maxKeptBytes) this.buffer = NO_BYTES;
+    if (this.buffer.length <= maxKeptBytes) return;
+    this.buffer = NO_BYTES;
+    this.view = NO_VIEW;
   }
 
   octet(value: number): void {
@@ -36,8 +41,7 @@ export class Writer {
 
   short(value: number): void {
     const at = this.reserve(2);
-    this.buffer[at] = value >>> 8;
-    this.buffer[at + 1] = value;
+    this.view.setUint16(at, value);
   }
 
   long(value: number): void {
@@ -111,15 +115,11 @@ export class Writer {
 
   setLonglong(at: number, value: number): void {
     this.setLong(at, value < 2 ** 32 ? 0 : Math.floor(value / 2 ** 32));
-    this.setLong(at + 4, value >>> 0);
+    this.setLong(at + 4, value);
   }
 
   setLong(at: number, value: number): void {
-    const buffer = this.buffer;
-    buffer[at] = value >>> 24;
-    buffer[at + 1] = value >>> 16;
-    buffer[at + 2] = value >>> 8;
-    buffer[at + 3] = value;
+    this.view.setUint32(at, value);
   }
 
   /** Returns where in `buffer` the bytes are to go. It may replace `buffer`, so call it before reading that field. */
@@ -135,6 +135,7 @@ export class Writer {
     const grown = Buffer.allocUnsafe(Math.max(this.expectedBytes, 2 * length + extra));
     copyBytes(this.buffer, this.start, this.offset, grown, 0);
     this.buffer = grown;
+    this.view = viewOf(grown);
     this.start = 0;
     this.offset = length;
   }

@@ -1,4 +1,4 @@
-import { copyBytes, NO_BYTES, uint16At, uint32At } from '../../message/bytes.ts';
+import { copyFromView, NO_BYTES, NO_VIEW, uint32At, viewOf } from '../../message/bytes.ts';
 import { summarizeProperties } from '../../message/properties.ts';
 import { Reader } from '../../message/reader.ts';
 import { type Publish, publishOf } from './assembler.ts';
@@ -10,6 +10,7 @@ import { FrameType, METHOD_IDS, type MethodOf } from './codec/generated/protocol
 const PUBLISH = METHOD_IDS['basic.publish'];
 const ACK = METHOD_IDS['basic.ack'];
 const METHOD_ID_BYTES = 4;
+/** After its id, an ack has a tag of 8 bytes and a flag. */
 const ACK_FRAME_BYTES = FRAME_OVERHEAD_BYTES + METHOD_ID_BYTES + 9;
 
 export interface FastPathHost {
@@ -19,15 +20,16 @@ export interface FastPathHost {
 
 /**
  * Recognises the two commands that make up most input, when they lie whole in one read: an ack, and a publish with
- * its header and one body frame. It hands them to the same slot methods as the general path, frame parser and
- * assembler, does. It holds no rules and reports no errors: whatever is unusual is left to the general path.
+ * its header and one body frame. It hands them to the same methods of the slot as the general path does, which is the
+ * frame parser and the assembler. It holds no rules and reports no errors: anything unusual is left to the general path.
  */
 export class FastPath {
+  /** The read that is being taken, in two forms. */
   private readonly reader = new Reader();
-  /** The last publish's method, and its payload. The next one usually has the same. */
+  private view = NO_VIEW;
+  /** The last publish's method, and where in this read its frame is. The next publish usually has the same. */
   private method: MethodOf<'basic.publish'> | undefined = undefined;
-  private methodBytes = new Uint8Array(0);
-  private methodLength = 0;
+  private methodStart = 0;
 
   /** `maxBytes` is the size up to which a publish's frames, together, break no limit. */
   constructor(
@@ -35,79 +37,91 @@ export class FastPath {
     private readonly maxBytes: number,
   ) {}
 
-  /** Carries out the command at `start` and returns where it ends, or returns `start`. */
+  /** Carries out the commands that it recognises from `start` on, and returns where the first other frame starts. */
   take(chunk: Buffer, start: number): number {
-    const channel = uint16At(chunk, start + 1);
-    const methodEnd = endOfFrame(chunk, start, FrameType.method, channel, METHOD_ID_BYTES);
-    const slot = methodEnd > 0 ? this.host.readySlot(channel) : undefined;
-    if (!slot) return start;
-    const id = uint32At(chunk, start + FRAME_HEADER_BYTES);
-    if (id === PUBLISH) return this.takePublish(slot, chunk, start, methodEnd);
+    const id = chunk[start] === FrameType.method ? uint32At(chunk, start + FRAME_HEADER_BYTES) : 0;
+    if (id !== PUBLISH && id !== ACK) return start;
+    this.reader.buffer = chunk;
+    this.view = viewOf(chunk);
+    let offset = start;
+    for (let end = this.takeOne(offset); end > offset; end = this.takeOne(offset)) offset = end;
+    this.reader.buffer = NO_BYTES;
+    this.view = NO_VIEW;
+    this.method = undefined;
+    return offset;
+  }
+
+  /** Returns where the command ends, or 0 if it was not taken. */
+  private takeOne(start: number): number {
+    const { view } = this;
+    if (start + FRAME_HEADER_BYTES > view.byteLength) return 0;
+    const channel = view.getUint16(start + 1);
+    const methodEnd = this.endOfFrame(start, FrameType.method, channel, METHOD_ID_BYTES);
+    const slot = methodEnd > 0 && methodEnd - start <= this.maxBytes ? this.host.readySlot(channel) : undefined;
+    if (!slot) return 0;
+    const id = view.getInt32(start + FRAME_HEADER_BYTES);
+    if (id === PUBLISH) return this.takePublish(slot, start, methodEnd);
     const tagAt = start + FRAME_HEADER_BYTES + METHOD_ID_BYTES;
-    if (id !== ACK || methodEnd - start !== ACK_FRAME_BYTES || uint32At(chunk, tagAt) !== 0) return start;
-    slot.ack(uint32At(chunk, tagAt + 4), ((chunk[tagAt + 8] as number) & 1) !== 0);
+    if (id !== ACK || methodEnd - start !== ACK_FRAME_BYTES || view.getInt32(tagAt) !== 0) return 0;
+    slot.ack(view.getUint32(tagAt + 4), (view.getUint8(tagAt + 8) & 1) !== 0);
     return methodEnd;
   }
 
-  private takePublish(slot: ChannelSlot, chunk: Buffer, start: number, methodEnd: number): number {
-    const headerEnd = endOfFrame(chunk, methodEnd, FrameType.header, slot.number, CONTENT_HEADER_BYTES);
-    const end = headerEnd > 0 ? endOfFrame(chunk, headerEnd, FrameType.body, slot.number, 1) : 0;
-    if (end === 0 || end - start > this.maxBytes) return start;
-    const publish = this.decode(chunk, start, methodEnd, headerEnd, end);
-    if (!publish) return start;
+  private takePublish(slot: ChannelSlot, start: number, methodEnd: number): number {
+    const headerEnd = this.endOfFrame(methodEnd, FrameType.header, slot.number, CONTENT_HEADER_BYTES);
+    const end = headerEnd > 0 ? this.endOfFrame(headerEnd, FrameType.body, slot.number, 1) : 0;
+    const publish = end > 0 && end - start <= this.maxBytes ? this.decode(start, methodEnd, headerEnd, end) : undefined;
+    if (!publish) return 0;
     slot.publish(publish);
     return end;
   }
 
-  private decode(chunk: Buffer, start: number, methodEnd: number, headerEnd: number, end: number): Publish | undefined {
-    const { reader } = this;
+  /** Returns where the frame at `start` ends, or 0 unless it is whole, well ended and as described. */
+  private endOfFrame(start: number, type: number, channel: number, minPayloadBytes: number): number {
+    const { view } = this;
+    if (start + FRAME_HEADER_BYTES > view.byteLength) return 0;
+    if (view.getUint8(start) !== type || view.getUint16(start + 1) !== channel) return 0;
+    const payloadBytes = view.getInt32(start + 3);
+    const end = start + payloadBytes + FRAME_OVERHEAD_BYTES;
+    return payloadBytes >= minPayloadBytes && end <= view.byteLength && view.getUint8(end - 1) === FRAME_END ? end : 0;
+  }
+
+  private decode(start: number, methodEnd: number, headerEnd: number, end: number): Publish | undefined {
+    const { reader, view } = this;
+    const chunk = reader.buffer;
     const classAt = methodEnd + FRAME_HEADER_BYTES;
     const bodyBytes = end - headerEnd - FRAME_OVERHEAD_BYTES;
-    const isSizeRight = uint32At(chunk, classAt + 4) === 0 && uint32At(chunk, classAt + 8) === bodyBytes;
-    if (uint16At(chunk, classAt) !== BASIC_CLASS_ID || !isSizeRight) return undefined;
+    const isSizeRight = view.getInt32(classAt + 4) === 0 && view.getInt32(classAt + 8) === bodyBytes;
+    if (view.getUint16(classAt) !== BASIC_CLASS_ID || !isSizeRight) return undefined;
     const propertiesAt = classAt + CONTENT_HEADER_BYTES;
     const bodyOffset = headerEnd - 1 - propertiesAt;
     try {
-      const method = this.methodAt(chunk, start + FRAME_HEADER_BYTES, methodEnd - 1);
+      const method = this.methodAt(start, methodEnd);
       const summary = summarizeProperties(reader.reset(chunk, propertiesAt, headerEnd - 1));
       const bytes = Buffer.allocUnsafe(bodyOffset + bodyBytes);
-      copyBytes(chunk, propertiesAt, headerEnd - 1, bytes, 0);
-      copyBytes(chunk, headerEnd + FRAME_HEADER_BYTES, end - 1, bytes, bodyOffset);
+      copyFromView(view, propertiesAt, bodyOffset, bytes, 0);
+      copyFromView(view, headerEnd + FRAME_HEADER_BYTES, bodyBytes, bytes, bodyOffset);
       return publishOf(method, summary, bytes, bodyOffset, bodyBytes);
     } catch {
       // The general path finds the same fault, and reports it.
       return undefined;
-    } finally {
-      reader.buffer = NO_BYTES;
     }
   }
 
-  private methodAt(chunk: Buffer, start: number, end: number): MethodOf<'basic.publish'> {
-    const length = end - start;
-    if (this.method && length === this.methodLength && this.isRepeat(chunk, start)) return this.method;
-    const method = readMethod(this.reader.reset(chunk, start, end)) as MethodOf<'basic.publish'>;
-    if (this.methodBytes.length < length) this.methodBytes = new Uint8Array(length);
-    for (let index = 0; index < length; index++) this.methodBytes[index] = chunk[start + index] as number;
-    this.methodLength = length;
-    this.method = method;
-    return method;
+  private methodAt(start: number, end: number): MethodOf<'basic.publish'> {
+    if (this.method && this.repeatsMethod(start, end - start)) return this.method;
+    const payload = this.reader.reset(this.reader.buffer, start + FRAME_HEADER_BYTES, end - 1);
+    this.method = readMethod(payload) as MethodOf<'basic.publish'>;
+    this.methodStart = start;
+    return this.method;
   }
 
-  /** Compares from the end, where routing keys tend to differ. */
-  private isRepeat(chunk: Buffer, start: number): boolean {
-    const { methodBytes } = this;
-    for (let index = this.methodLength - 1; index >= METHOD_ID_BYTES; index--) {
-      if (methodBytes[index] !== chunk[start + index]) return false;
+  /** Compares whole words from the end, where routing keys tend to differ. The frame's size is among them. */
+  private repeatsMethod(start: number, frameBytes: number): boolean {
+    const { view, methodStart } = this;
+    for (let at = frameBytes - 4; at >= 0; at -= 4) {
+      if (view.getInt32(start + at) !== view.getInt32(methodStart + at)) return false;
     }
     return true;
   }
-}
-
-/** Returns where the frame at `start` ends, or 0 unless it is whole, well ended and as described. */
-function endOfFrame(chunk: Buffer, start: number, type: number, channel: number, minPayloadBytes: number): number {
-  if (start + FRAME_HEADER_BYTES > chunk.length) return 0;
-  if (chunk[start] !== type || uint16At(chunk, start + 1) !== channel) return 0;
-  const payloadBytes = uint32At(chunk, start + 3);
-  const end = start + payloadBytes + FRAME_OVERHEAD_BYTES;
-  return payloadBytes >= minPayloadBytes && end <= chunk.length && chunk[end - 1] === FRAME_END ? end : 0;
 }

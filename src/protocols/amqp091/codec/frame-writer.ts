@@ -134,11 +134,10 @@ export class FrameWriter {
 
   /** Returns where the payload goes. */
   private setFrameHeader(at: number, type: number, channel: number, payloadBytes: number): number {
-    const { buffer } = this.writer;
-    buffer[at] = type;
-    buffer[at + 1] = channel >>> 8;
-    buffer[at + 2] = channel;
-    this.writer.setLong(at + 3, payloadBytes);
+    const { view } = this.writer;
+    view.setUint8(at, type);
+    view.setUint16(at + 1, channel);
+    view.setUint32(at + 3, payloadBytes);
     return at + FRAME_HEADER_BYTES;
   }
 }
