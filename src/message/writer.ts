@@ -1,7 +1,6 @@
 import { copyBytes, NO_BYTES, NO_VIEW, viewOf } from './bytes.ts';
 import { encodeText, MAX_SHORTSTR_BYTES } from './text.ts';
 
-
 /** Appends AMQP's primitive types to a buffer that grows as needed. */
 export class Writer {
   buffer = NO_BYTES;

@@ -18,8 +18,9 @@ export class AmqpServer implements HandoffReceiver {
   /** Makes a server for plain TCP. Each address to listen on needs its own. `admit` may refuse a socket. */
   createServer(admit: (socket: Socket) => boolean): Server {
     return createServer({ ...SOCKET_OPTIONS, pauseOnConnect: true }, (accepted) => {
-      const socket = this.reads.adopt(accepted);
-      if (admit(socket)) this.accept(socket, peerOf(socket));
+      let connection: Connection | undefined;
+      const socket = this.reads.adopt(accepted, () => connection?.amqp?.isAmidLargeMessage === true);
+      if (admit(socket)) connection = this.accept(socket, peerOf(socket));
     });
   }
 

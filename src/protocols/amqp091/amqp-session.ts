@@ -35,11 +35,11 @@ export class AmqpSession implements SessionAdapter, SlotHost, FastPathHost {
   readonly settings: Settings;
   readonly wantsCancelNotice: boolean;
   heldBytes = 0;
+  isAmidLargeMessage = false;
   private readonly wantsBlockedNotice: boolean;
   private readonly channelMax: number;
   private readonly slots = new Map<number, ChannelSlot>();
   private unfinishedBytes = 0;
-  private isAmidLargeMessage = false;
 
   /** Throws if the client may not come in. */
   constructor(

@@ -35,8 +35,8 @@ type State = 'header' | 'handshake' | 'running' | 'draining' | 'closing' | 'igno
 export class Connection implements ClientConnection, SessionConnection {
   readonly outbox: Outbox;
   readonly gone: Promise<void>;
+  amqp: AmqpSession | undefined = undefined;
   private state: State = 'header';
-  private amqp: AmqpSession | undefined = undefined;
   /** Outlives `amqp`, because a close is answered only when this session's changes are stored. */
   private session: Session | undefined = undefined;
   /** Set by a `connection.open` that another node must answer, or be asked about. */

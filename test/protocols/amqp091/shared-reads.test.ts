@@ -8,7 +8,7 @@ test('the sockets of a server read into one buffer', async () => {
   const reads = new SharedReads();
   const buffers: ArrayBufferLike[] = [];
   const server = createServer({ pauseOnConnect: true }, (accepted) => {
-    const socket = reads.adopt(accepted);
+    const socket = reads.adopt(accepted, () => false);
     socket.on('data', (chunk) => buffers.push(chunk.buffer) && socket.end());
   });
   onTestFinished(() => void server.close());
