@@ -9,6 +9,7 @@ import { ALL_KEYS } from '../format/keys.ts';
 import { DiskReserve } from './leveldb/disk-reserve.ts';
 import { FileGuard, type GuardOptions, isNew, noStore } from './leveldb/file-guard.ts';
 import { claimInProcess, isLockError, locked } from './leveldb/folder-lock.ts';
+import { readPage } from './leveldb/read-page.ts';
 
 /** In Node, `level` is `classic-level`, but its types describe only what browsers have too. */
 export type Database = Level<Buffer, Buffer> & {
@@ -16,7 +17,6 @@ export type Database = Level<Buffer, Buffer> & {
   approximateSize(start: Buffer, end: Buffer): Promise<number>;
 };
 
-const MAX_LINGERING_BYTES = 16 * 1024;
 /** A batch that is given as an array takes up to 20 µs for each change, all in one turn. */
 const MAX_ARRAY_CHANGES = 512;
 /** How much of a longer batch is copied to LevelDB before clients get a turn. */
@@ -92,7 +92,7 @@ export class LevelEngine implements Engine {
 
   read(range: KeyRange, limit: PageLimit): Promise<KeyValue[]> {
     return this.unlessDamaged(() =>
-      this.guard?.tables.isDone === false ? this.readVerifying(range, limit) : this.readPage(range, limit),
+      this.guard?.tables.isDone === false ? this.readVerifying(range, limit) : readPage(this.db, range, limit),
     );
   }
 
@@ -182,29 +182,13 @@ export class LevelEngine implements Engine {
     for (let from = gte; records > 0 && bytes >= 0 && from.compare(lt) < 0; ) {
       const verifiedEnd = await this.guard?.tables.beforeRead(from);
       const end = verifiedEnd && verifiedEnd.compare(lt) < 0 ? verifiedEnd : lt;
-      const step = await this.readPage({ gte: from, lt: end }, { records, bytes });
+      const step = await readPage(this.db, { gte: from, lt: end }, { records, bytes });
       page = page.concat(step);
       records -= step.length;
       bytes -= step.reduce((sum, [key, value]) => sum + key.length + value.length, 0);
       from = end;
     }
     return page;
-  }
-
-  private async readPage(range: KeyRange, limit: PageLimit): Promise<KeyValue[]> {
-    const iterator = this.db.iterator({ ...range, highWaterMarkBytes: limit.bytes });
-    try {
-      const page = await iterator.nextv(limit.records);
-      // A closed iterator keeps its own copy of its last page until a full garbage collection, of which V8 sees no
-      // need. Over a long drain that came to hundreds of MiB, so its last page is made an empty one.
-      if (page.reduce((bytes, [, value]) => bytes + value.length, 0) > MAX_LINGERING_BYTES) {
-        iterator.seek(range.lt);
-        await iterator.nextv(1);
-      }
-      return page;
-    } finally {
-      await iterator.close();
-    }
   }
 
   private async unlessDamaged<Result>(work: () => Promise<Result>): Promise<Result> {
