@@ -29,6 +29,7 @@ export type Fields<Name extends MethodName> = Partial<Omit<MethodOf<Name>, 'name
 export interface LoginOptions {
   tune?: Fields<'connection.tune-ok'>;
   capabilities?: string[];
+  platform?: string;
 }
 
 const CAPABILITIES = ['authentication_failure_close', 'consumer_cancel_notify', 'connection.blocked'];
@@ -88,13 +89,16 @@ export class WireClient {
     return client;
   }
 
-  async login({ tune, capabilities = CAPABILITIES }: LoginOptions = {}): Promise<void> {
+  async login({ tune, capabilities = CAPABILITIES, platform }: LoginOptions = {}): Promise<void> {
     const { username, password, pathname } = this.url;
     this.socket.write(PROTOCOL_HEADER);
     await this.expect(0, 'connection.start');
     const announced = new Map(capabilities.map((name) => [name, field.boolean(true)]));
     const offer = await this.call(0, 'connection.start-ok', {
-      clientProperties: tableOf({ capabilities: field.table(announced) }),
+      clientProperties: tableOf({
+        capabilities: field.table(announced),
+        ...(platform && { platform: field.string(platform) }),
+      }),
       mechanism: 'PLAIN',
       response: Buffer.from(decodeURIComponent(`%00${username || 'guest'}%00${password || 'guest'}`)),
       locale: 'en_US',

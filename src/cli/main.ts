@@ -63,10 +63,17 @@ async function run(args: string[]): Promise<void> {
   await program.parseAsync(args, { from: 'user' });
 }
 
-run(process.argv.slice(2)).catch((error) => {
-  // An error that the user can fix gets one line. Any other is a bug, and is printed with its stack.
-  console.error(
-    error instanceof StartupError || error instanceof InvalidInput ? `leveret: ${errorText(error)}` : error,
-  );
-  process.exitCode = 1;
-});
+// Node exits when nothing is left to wait for, and that must not look like success while the command is unfinished.
+const failUnfinished = (): void => {
+  process.exitCode ||= 1;
+};
+process.once('beforeExit', failUnfinished);
+run(process.argv.slice(2))
+  .finally(() => process.off('beforeExit', failUnfinished))
+  .catch((error) => {
+    // An error that the user can fix gets one line. Any other is a bug, and is printed with its stack.
+    console.error(
+      error instanceof StartupError || error instanceof InvalidInput ? `leveret: ${errorText(error)}` : error,
+    );
+    process.exitCode = 1;
+  });

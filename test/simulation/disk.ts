@@ -50,11 +50,18 @@ export class Disk {
       batch: (changes: Change[], options: { sync?: boolean }) => this.write(changes, options.sync === true),
       getMany: (keys: Buffer[]) => this.late(() => keys.map((key) => this.visible.get(nameOf(key)))),
       iterator: ({ gte, lt, highWaterMarkBytes }: KeyRange & { highWaterMarkBytes: number }) => {
-        const range = { gte, lt };
+        // As in LevelDB, all steps of one iterator see the same records.
+        let unread: KeyValue[] | undefined;
+        const next = (count: number): KeyValue[] => {
+          unread ??= this.recordsIn({ gte, lt });
+          return takePage(unread, count, highWaterMarkBytes);
+        };
         const isSlow = this.hasSlowReads && highWaterMarkBytes >= FULL_PAGE.bytes;
         return {
-          nextv: (count: number) => this.late(() => this.page(range, count, highWaterMarkBytes), isSlow),
-          seek: (key: Buffer) => Object.assign(range, { gte: key }),
+          nextv: (count: number) => this.late(() => next(count), isSlow),
+          seek: (key: Buffer) => {
+            unread = unread?.filter(([other]) => other.compare(key) >= 0);
+          },
           close: async () => {},
         };
       },
@@ -109,17 +116,10 @@ export class Disk {
     if (sync && this.honoursSync) this.syncedBatches = this.log.length;
   }
 
-  private page({ gte, lt }: KeyRange, count: number, bytes: number): KeyValue[] {
+  private recordsIn({ gte, lt }: KeyRange): KeyValue[] {
     const [from, to] = [nameOf(gte), nameOf(lt)];
-    const page: KeyValue[] = [];
-    let room = bytes;
-    for (const name of [...this.visible.keys()].filter((key) => key >= from && key < to).sort()) {
-      const value = this.visible.get(name) as Buffer;
-      page.push([Buffer.from(name, 'latin1'), value]);
-      room -= name.length + value.length;
-      if (page.length === count || room < 0) break;
-    }
-    return page;
+    const names = [...this.visible.keys()].filter((name) => name >= from && name < to).sort();
+    return names.map((name) => [Buffer.from(name, 'latin1'), this.visible.get(name) as Buffer]);
   }
 
   private async late<Result>(work: () => Result, isSlow = false): Promise<Result> {
@@ -140,4 +140,12 @@ export class Disk {
     for (let left = turns; left > 0; left--) await nextTurn();
     if (!this.powered) await never();
   }
+}
+
+function takePage(records: KeyValue[], count: number, bytes: number): KeyValue[] {
+  let length = 0;
+  for (let room = bytes; room >= 0 && length < Math.min(count, records.length); length++) {
+    room -= records[length][0].length + records[length][1].length;
+  }
+  return records.splice(0, length);
 }

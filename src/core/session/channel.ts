@@ -37,11 +37,11 @@ export class Channel implements ChannelContext {
     this.publishing = new Publishing(this, this.consuming);
   }
 
-  /** Whether the client consumes, waits for confirms or commits, or holds a delivery. */
+  /** Whether the client consumes, waits for confirms, or holds a delivery. */
   get expectsOutput(): boolean {
     const { consuming, publishing, deliveries } = this;
     const consumes = consuming.subscriptions.size > 0 || consuming.replyAddress !== undefined;
-    return consumes || publishing.isConfirming || this.transaction !== undefined || deliveries.unackedCount > 0;
+    return consumes || publishing.isConfirming || deliveries.unackedCount > 0;
   }
 
   /** An error concerns only this publish, which gets no confirm. */

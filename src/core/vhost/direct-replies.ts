@@ -28,7 +28,11 @@ export class DirectReplies {
   /** Returns the new address. */
   open(deliver: (message: Message) => void): string {
     const address = generatedName(PREFIX);
-    this.live.set(address, replySink(address, deliver));
+    // A transaction keeps its routes, so a reply can reach this sink after the address has closed.
+    this.live.set(
+      address,
+      replySink(address, (message) => this.live.has(address) && deliver(message)),
+    );
     return address;
   }
 

@@ -53,7 +53,7 @@ export class AmqpSession implements SessionAdapter, SlotHost, FastPathHost {
     this.info = { peer, protocol, mechanism, clientProperties, tuning };
     this.outbox = connection.outbox;
     this.settings = broker.settings;
-    this.quickAck = new QuickAck(this.outbox, broker.clocks.monotonic);
+    this.quickAck = new QuickAck(this.outbox, clientProperties);
     const { maxBodyBytes, maxMethodBytes, maxUnfinishedBytes } = broker.settings;
     const sizeLimits = [tuning.frameMax, maxBodyBytes, maxMethodBytes, maxUnfinishedBytes, LARGE_BODY_BYTES];
     this.fastPath = new FastPath(this, Math.min(...sizeLimits));

@@ -108,7 +108,7 @@ export class ChannelSlot implements ChannelWire {
     this.host.session.flow.spend(unitsOfPublish(command));
   }
 
-  /** As `publish`. */
+  /** Call it only while the channel is open and no command waits. */
   ack(deliveryTag: number, multiple: boolean): void {
     try {
       (this.methods as ChannelMethods).ack(deliveryTag, multiple);

@@ -24,7 +24,7 @@ export interface FastPathHost {
  * frame parser and the assembler. It holds no rules and reports no errors: anything unusual is left to the general path.
  */
 export class FastPath {
-  /** The read that is being taken, in two forms. */
+  /** During `take`, both of these refer to its chunk. */
   private readonly reader = new Reader();
   private view = NO_VIEW;
   /** The last publish's method, and where in this read its frame is. The next publish usually has the same. */

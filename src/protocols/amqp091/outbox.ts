@@ -50,8 +50,9 @@ export class Outbox implements Output {
     return this.frames.length + this.inSocketBytes;
   }
 
+  /** A dead socket has none, or a no-ack consumer would go on losing messages until its close is noticed. */
   private get hasRoom(): boolean {
-    return this.unsentBytes < CONGESTED_BYTES;
+    return this.unsentBytes < CONGESTED_BYTES && this.socket.writable;
   }
 
   /** Only a plain socket is sure to be done with the bytes that it has taken. */
@@ -114,6 +115,7 @@ export class Outbox implements Output {
 
   private write(): void {
     const { socket, frames } = this;
+    // Consumers that wait for room must be woken even if the socket takes everything at once.
     const wasCongested = !this.hasRoom;
     const bytes = frames.length;
     const chunks = frames.take();

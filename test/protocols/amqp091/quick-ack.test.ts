@@ -1,12 +1,14 @@
+import { once } from 'node:events';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { WireClient } from '../../../compat/wire-client.ts';
 import { FrameType } from '../../../src/protocols/amqp091/codec/generated/protocol.ts';
 import { startManualBroker } from '../../support/manual-broker.ts';
+import { stage } from '../../support/stage.ts';
 
-async function connected() {
+async function connected(platform = 'Node.JS v20.19.0') {
   const manual = await startManualBroker();
-  const client = await WireClient.open(manual.url);
+  const client = await WireClient.open(manual.url, { platform });
   onTestFinished(async () => {
     client.socket.destroy();
     await manual.close();
@@ -17,7 +19,6 @@ async function connected() {
   const handshakeBytes = client.socket.bytesWritten - session.counter.total('recv_oct');
   return {
     client,
-    advance: manual.advance,
     /** How many heartbeats answer a write that is read by itself. */
     async heartbeatsFor(write = () => client.publish(1, { routingKey: 'work' }, 'job')) {
       const before = client.heartbeats;
@@ -65,21 +66,29 @@ test('with confirms, half a publish gets a heartbeat, and a whole one only its c
   expect(await heartbeatsFor(() => client.send(2, 'basic.publish', { routingKey: 'work' }))).toBe(1);
 });
 
-test('a client that answers heartbeats is sent no more of them', async () => {
+test('a heartbeat is not answered', async () => {
   const { client, heartbeatsFor } = await connected();
   await client.call(1, 'basic.consume', { queue: 'idle' });
-  expect(await heartbeatsFor()).toBe(1);
-
   expect(await heartbeatsFor(() => client.sendFrame(FrameType.heartbeat, 0))).toBe(0);
-  expect(await heartbeatsFor()).toBe(0);
 });
 
-test('a heartbeat that comes later is no answer', async () => {
-  const { client, heartbeatsFor, advance } = await connected();
-  await client.call(1, 'basic.consume', { queue: 'idle' });
-  await heartbeatsFor();
-  await advance(1000);
+test.each(['Python 3.12.1', 'PHP', ''])(
+  'a client on the platform "%s" may not be reading, and is sent nothing',
+  async (platform) => {
+    const { client, heartbeatsFor } = await connected(platform);
+    await client.call(1, 'basic.consume', { queue: 'idle' });
+    expect(await heartbeatsFor()).toBe(0);
+  },
+);
 
-  expect(await heartbeatsFor(() => client.sendFrame(FrameType.heartbeat, 0))).toBe(0);
-  expect(await heartbeatsFor()).toBe(1);
+test('amqplib is recognised', async () => {
+  const broker = await stage();
+  const client = await broker.client();
+  await client.consume((await client.assertQueue('idle')).queue, () => {});
+  const unconfirmed = await client.model.createChannel();
+  const answer = once(client.model.connection.stream, 'data');
+
+  unconfirmed.sendToQueue('nowhere', Buffer.from('job'));
+
+  expect((await answer)[0][0]).toBe(FrameType.heartbeat);
 });

@@ -76,7 +76,7 @@ export class FrameWriter {
     if (this.chunks.length === 0) this.writer.recycle(MAX_KEPT_BYTES);
   }
 
-  /** Copies properties and body in one piece, and then moves the properties back to make room for the frames' borders. */
+  /** Copies properties and body in one call, and then shifts the properties left to fit a frame header between them. */
   private smallContent(channel: number, { bytes, bodyOffset }: Content): void {
     const bodyBytes = bytes.length - bodyOffset;
     const at = this.writer.reserve(2 * FRAME_OVERHEAD_BYTES + CONTENT_HEADER_BYTES + bytes.length);
