@@ -100,7 +100,7 @@ test('a write that timed out and arrives late changes nothing', async () => {
   const stale = put([1], Buffer.from('stale'));
 
   cable.cut();
-  await expect(engine.write([stale])).rejects.toThrow('timeout');
+  await expect(engine.write([stale])).rejects.toThrow('does not answer in time');
   await engine.write([stale]);
   await engine.write([put([1], Buffer.from('fresh'))]);
   const sessions = async () =>

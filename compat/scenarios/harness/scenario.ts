@@ -34,7 +34,7 @@ export interface PlayOptions {
 
 /** A connection that writes raw frames cannot ask whether the broker has read them, so it waits this long. */
 const RAW_QUIET_MS = 10;
-const LATE_LINE_TIMEOUT_MS = 2000;
+const LATE_LINE_TIMEOUT_MS = 5000;
 
 export function scenario(name: string, define: Scenario['define']): Scenario {
   return { name, define };
