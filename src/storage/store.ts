@@ -46,7 +46,7 @@ export class Store {
 
   /** Whether no work waits for its turn, and no batch is being put together. */
   get isIdle(): boolean {
-    return this.scheduler.isIdle && !this.journal.isEncoding;
+    return this.scheduler.isIdle && !this.journal.isPreparingBatch;
   }
 
   readRoot(): Promise<Root> {

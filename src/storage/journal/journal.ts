@@ -6,13 +6,9 @@ import type { Task } from '../../runtime/scheduler.ts';
 import { errorText } from '../../runtime/startup-error.ts';
 import type { Engine } from '../engine.ts';
 import { type Encode, sealRecord } from '../format/record.ts';
-import { type Batch, emptyBatch } from './batch.ts';
+import { Batch } from './batch.ts';
+import { type BatchSource, DirtySources } from './dirty-sources.ts';
 import type { MemoryBudget } from './memory-budget.ts';
-
-/** Defers its writes until a batch is cut, by which time many of its changes have cancelled out. */
-export interface BatchSource {
-  writeChanges(): void;
-}
 
 /** Above this backlog, producers should pause until a batch is synced. */
 const MAX_BACKLOG_BYTES = 8 * 1024 * 1024;
@@ -23,14 +19,11 @@ const SMALL_MESSAGE_BYTES = 512;
 /** In a cluster each vhost has a journal, and this bounds them together. Each may still have the minimum. */
 const MAX_TOTAL_BACKLOG_BYTES = 24 * 1024 * 1024;
 const MIN_BACKLOG_BYTES = 64 * 1024;
-/** In the scheduler's units. */
-const RECORD_UNITS = 8;
-const BYTES_PER_UNIT = 256;
 export const RETRY_DELAY_MS = 1000;
 
 /**
- * Group commit. One synced write is in flight, and changes that arrive meanwhile form the next batch. A batch is cut in
- * its own turn of the event loop, so the changes of one synchronous operation are stored atomically.
+ * Group commit. One synced write is in flight, and changes that arrive meanwhile form the next batch. A batch is cut
+ * between other turns of the event loop, so the changes of one synchronous operation are stored atomically.
  *
  * Invariants:
  * - At most one batch is in flight, and it is the one before the open batch.
@@ -39,9 +32,9 @@ export const RETRY_DELAY_MS = 1000;
 export class Journal {
   /** Whether the last write failed. A failed write is retried until it succeeds. */
   isFailing = false;
-  private open = emptyBatch(1);
+  private open = new Batch(1);
   private inFlight: Batch | undefined;
-  private readonly sources = new Set<BatchSource>();
+  private readonly sources = new DirtySources();
   private pending = false;
   private readonly awaitingRoom = new Set<Task>();
   private readonly retry: DeadlineTimer;
@@ -64,16 +57,18 @@ export class Journal {
     return this.pending ? this.open.number : this.open.number - 1;
   }
 
-  get isEncoding(): boolean {
-    return this.inFlight !== undefined && this.inFlight.deferred.length > 0 && !this.abandonedFor;
+  get isPreparingBatch(): boolean {
+    return (this.sources.arePartlyWritten || this.inFlight?.isEncoded === false) && !this.closed;
   }
 
   get backlogBytes(): number {
     return this.open.bytes + (this.inFlight?.bytes ?? 0);
   }
 
+  /** Producers also wait during a cut of several turns, because the queues that they change would have to write again. */
   get congested(): boolean {
     const { backlogBytes } = this;
+    if (this.sources.arePartlyWritten) return true;
     if (this.open.bulkBytes + (this.inFlight?.bulkBytes ?? 0) > MAX_BACKLOG_BYTES) return true;
     return (
       backlogBytes > MIN_BACKLOG_BYTES &&
@@ -83,7 +78,7 @@ export class Journal {
 
   /** A producer learns of congestion only after its step. Beyond this backlog, no large step may even begin. */
   get overloaded(): boolean {
-    return this.backlogBytes > MAX_BACKLOG_BYTES + this.maxBacklogBytes;
+    return this.sources.arePartlyWritten || this.backlogBytes > MAX_BACKLOG_BYTES + this.maxBacklogBytes;
   }
 
   /** Whether transient messages are being paged out faster than they are written. */
@@ -96,12 +91,9 @@ export class Journal {
     this.schedule();
   }
 
-  /**
-   * As `put`, but the record is encoded after the cut, and in turns if the batch is large. What `encode` reads must not
-   * change meanwhile, and no other change in the batch may have this key.
-   */
+  /** As `put`, but the record is encoded after the cut, and in turns. What `encode` reads must not change meanwhile. */
   putLater(key: Buffer, encode: Encode, expectedBytes = 64): void {
-    this.open.deferred.push({ key, encode, expectedBytes });
+    this.open.putLater(key, encode, expectedBytes);
     this.schedule();
   }
 
@@ -213,7 +205,7 @@ export class Journal {
     this.retry.cancel();
     this.releaseBacklog(this.inFlight, this.open);
     this.inFlight = undefined;
-    this.open = emptyBatch(this.open.number + 1);
+    this.open = new Batch(this.open.number + 1);
     this.pending = this.isFailing = false;
   }
 
@@ -246,43 +238,35 @@ export class Journal {
 
   private cut(): void {
     if (this.closed || this.inFlight || !this.pending) return;
-    try {
-      // A source that is marked dirty during this loop is visited again.
-      for (const source of this.sources) {
-        this.sources.delete(source);
-        source.writeChanges();
-      }
-    } catch (error) {
-      this.stopAfterBug(error);
+    const { open: batch, sources } = this;
+    const wasPartlyWritten = sources.arePartlyWritten;
+    if (!this.tryTurn((units) => sources.writeSome(batch, units))) return;
+    if (sources.arePartlyWritten) {
+      setImmediate(() => this.cut());
       return;
     }
-    const batch = this.open;
-    // It is encoded from its end, and LevelDB inserts keys faster in the order in which they were made.
-    batch.deferred.reverse();
     this.inFlight = batch;
-    this.open = emptyBatch(batch.number + 1);
+    this.open = new Batch(batch.number + 1);
     this.pending = false;
     this.encodeAndWrite(batch);
+    if (wasPartlyWritten) this.resumeWhileRoom();
   }
 
   private encodeAndWrite(batch: Batch): void {
-    if (!this.awaits(batch)) return;
-    // A batch has an allowance of its own and does not wait in the scheduler, because every confirm waits for it.
-    let unitsLeft = this.budget.limits.unitsPerTurn;
+    if (!this.awaits(batch) || !this.tryTurn((units) => batch.encodeSome(units))) return;
+    if (batch.isEncoded) void this.write(batch);
+    else setImmediate(() => this.encodeAndWrite(batch));
+  }
+
+  /** A batch has an allowance of its own and does not wait in the scheduler, because every confirm waits for it. */
+  private tryTurn(work: (units: number) => void): boolean {
     try {
-      for (let put = batch.deferred.pop(); put; put = batch.deferred.pop()) {
-        const value = sealRecord(put.key, put.encode, put.expectedBytes);
-        batch.changes.push({ type: 'put', key: put.key, value });
-        unitsLeft -= RECORD_UNITS + value.length / BYTES_PER_UNIT;
-        if (unitsLeft > 0 || batch.deferred.length === 0) continue;
-        setImmediate(() => this.encodeAndWrite(batch));
-        return;
-      }
+      work(this.budget.limits.unitsPerTurn);
+      return true;
     } catch (error) {
       this.stopAfterBug(error);
-      return;
+      return false;
     }
-    void this.write(batch);
   }
 
   /** The batch lacks some of its changes. Storing it would confirm messages that are not in it. */

@@ -2,7 +2,7 @@ import type { Message } from '../../message/message.ts';
 import { inBackground } from '../../runtime/error-boundary.ts';
 import { keyAfter } from '../format/keys.ts';
 import { encodedSize, writeMessage } from '../format/message-format.ts';
-import type { BatchSource } from '../journal/journal.ts';
+import type { BatchSource } from '../journal/dirty-sources.ts';
 import type { StorageContext } from '../journal/storage-context.ts';
 import { BodyCache } from './body-cache.ts';
 import { removeHolders, writeHolders } from './holders.ts';
@@ -12,6 +12,12 @@ const NUMBERS_PER_RECORD = 2 * 4096;
 const RELEASES_PAGE = { records: 1024, bytes: 1024 * 1024 };
 const RELEASES_PER_READ = 1024;
 
+/** A body in the open batch, whose list of holders is still growing. */
+interface AddedBody {
+  readonly id: number;
+  readonly owners: number[];
+}
+
 /**
  * Stores large and widely copied messages, each with a list of the queues that hold it. The list is written in the same
  * batch as their entries. Removing an entry writes a release record in the same batch, and `collect` applies it later.
@@ -19,7 +25,7 @@ const RELEASES_PER_READ = 1024;
  */
 export class BodyStore implements BatchSource {
   readonly cache: BodyCache;
-  private readonly added = new Map<Message, { id: number; owners: number[] }>();
+  private readonly added = new Map<Message, AddedBody>();
   /** A body's id and an owner, in turn. */
   private released: number[] = [];
   /** The keys of the release records that are synced and not yet applied lie between these two. */
@@ -39,14 +45,7 @@ export class BodyStore implements BatchSource {
 
   /** Call only while a batch is cut. Returns the body's id. */
   add(message: Message, owner: number): number {
-    let body = this.added.get(message);
-    if (!body) {
-      body = { id: this.storage.newId(), owners: [] };
-      this.added.set(message, body);
-      const key = this.storage.keys.body(body.id, 'message');
-      this.storage.journal.putLater(key, (writer) => writeMessage(writer, message), encodedSize(message));
-      this.storage.journal.markDirty(this);
-    }
+    const body = this.added.get(message) ?? this.store(message);
     body.owners.push(owner);
     return body.id;
   }
@@ -59,10 +58,6 @@ export class BodyStore implements BatchSource {
   writeChanges(): void {
     const { storage, released } = this;
     const { journal, keys } = storage;
-    for (const [message, { id, owners }] of this.added) writeHolders(storage, id, message.bytes.length, owners);
-    this.added.clear();
-
-    if (released.length === 0) return;
     this.released = [];
     let lastId = 0;
     for (let start = 0; start < released.length; start += NUMBERS_PER_RECORD) {
@@ -77,6 +72,22 @@ export class BodyStore implements BatchSource {
       );
     }
     journal.onSynced(journal.ticket, () => this.collectUpTo(keys.numbered('releases', lastId + 1)));
+  }
+
+  private store(message: Message): AddedBody {
+    const { storage, added } = this;
+    const body: AddedBody = { id: storage.newId(), owners: [] };
+    added.set(message, body);
+    const key = storage.keys.body(body.id, 'message');
+    storage.journal.putLater(key, (writer) => writeMessage(writer, message), encodedSize(message));
+    // Sources write in order, so the list is closed after each queue has had one turn, and no queue is on it twice.
+    storage.journal.markDirty({
+      writeChanges() {
+        added.delete(message);
+        writeHolders(storage, body.id, message.bytes.length, body.owners);
+      },
+    });
+    return body;
   }
 
   private collectUpTo(end: Buffer): void {

@@ -2,7 +2,7 @@ import type { DeathReason } from '../../message/deaths.ts';
 import { bodySize, type Message } from '../../message/message.ts';
 import { inBackground } from '../../runtime/error-boundary.ts';
 import type { Position } from '../format/keys.ts';
-import type { BatchSource } from '../journal/journal.ts';
+import type { BatchSource } from '../journal/dirty-sources.ts';
 import type { StorageContext } from '../journal/storage-context.ts';
 import type { BodyStore } from './body-store.ts';
 import { Entry, type EntrySegment, WITH_CONSUMER } from './entry.ts';

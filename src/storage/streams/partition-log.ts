@@ -2,7 +2,7 @@ import { bodySize, type Message } from '../../message/message.ts';
 import type { Logger } from '../../runtime/logger.ts';
 import { keyAfter, positionOf } from '../format/keys.ts';
 import { encodedSize } from '../format/message-format.ts';
-import type { BatchSource } from '../journal/journal.ts';
+import type { BatchSource } from '../journal/dirty-sources.ts';
 import { FULL_PAGE } from '../journal/record-reader.ts';
 import { reportLoss, type StorageContext } from '../journal/storage-context.ts';
 import type { BodyStore } from '../queues/body-store.ts';

@@ -1,6 +1,6 @@
 import { groupNameOf } from '../format/keys.ts';
 import { readAll } from '../format/record.ts';
-import type { BatchSource } from '../journal/journal.ts';
+import type { BatchSource } from '../journal/dirty-sources.ts';
 import type { StorageContext } from '../journal/storage-context.ts';
 import type { BodyStore } from '../queues/body-store.ts';
 import { everythingOf, type Sweeper } from '../queues/sweeper.ts';
