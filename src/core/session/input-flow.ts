@@ -32,8 +32,9 @@ export class InputFlow implements Task {
   private backlogBefore = 0;
   private heldBefore = 0;
   private readonly afterYielding: (() => void)[] = [];
-  /** The large message whose body may not be read yet. */
-  private announced: Submission | undefined = undefined;
+  private largeMessage: Submission | undefined = undefined;
+  /** Whether that message's body may not be read yet. */
+  private isBodyWaiting = false;
   private readonly alarms: Alarms;
   private readonly intake: Intake;
   private readonly journal: Journal;
@@ -64,16 +65,18 @@ export class InputFlow implements Task {
 
   /** An adapter calls this when a large message is announced, and reads no further while the client is yielding. */
   beforeBody(message: Submission): void {
-    this.announced = message;
-    this.isYielding ||= !this.tryAdmitBody(message);
+    this.largeMessage = message;
+    this.isBodyWaiting = true;
+    this.isYielding ||= !this.tryAdmitBody();
   }
 
   amidBody(receivedBytes: number): void {
-    this.intake.noteReceived(this, receivedBytes);
+    if (!this.intake.noteReceived(this, receivedBytes)) this.beforeBody(this.largeMessage as Submission);
   }
 
   afterBody(): void {
-    this.announced = undefined;
+    this.largeMessage = undefined;
+    this.isBodyWaiting = false;
     this.intake.release(this);
   }
 
@@ -114,7 +117,7 @@ export class InputFlow implements Task {
   }
 
   resume(): void {
-    if (this.announced && !this.tryAdmitBody(this.announced)) return;
+    if (this.isBodyWaiting && !this.tryAdmitBody()) return;
     this.isYielding = false;
     this.update();
     for (const callback of this.afterYielding.splice(0)) callback();
@@ -141,14 +144,15 @@ export class InputFlow implements Task {
   }
 
   /** If it returns false, the journal or the intake resumes this client. */
-  private tryAdmitBody({ bodyBytes, summary }: Submission): boolean {
+  private tryAdmitBody(): boolean {
+    const { bodyBytes, summary } = this.largeMessage as Submission;
     if (summary.persistent && this.journal.congested) {
       this.intake.release(this);
       this.journal.onRoom(this);
       return false;
     }
     if (!this.intake.tryReserve(this, bodyBytes)) return false;
-    this.announced = undefined;
+    this.isBodyWaiting = false;
     return true;
   }
 

@@ -10,19 +10,22 @@ const MIN_PROGRESS = { bytes: 2 * 1024 * 1024, perMs: 250 };
 export class Intake {
   /** The publishes in all open transactions. */
   uncommittedCount = 0;
+  /** The senders whose large message may not be read yet, in order. */
+  readonly waiting = new Set<Task>();
   private arrivingBytes = 0;
   /** It doubles while senders make no progress, so that many idle ones are passed in few steps. */
   private maxBytes = MAX_ARRIVING_BYTES;
   /** Since the timer was set. */
   private receivedBytes = 0;
   private readonly arriving = new Map<Task, number>();
-  private readonly waiting = new Set<Task>();
+  /** The senders that no longer count, with what each has sent lately. */
+  private readonly slow = new Map<Task, { sinceMs: number; bytes: number }>();
   private readonly timer: DeadlineTimer;
 
   constructor(
     readonly maxUncommittedCount: number,
     private readonly scheduler: Scheduler,
-    clock: Clock,
+    private readonly clock: Clock,
   ) {
     this.timer = new DeadlineTimer(clock, () => this.checkProgress());
   }
@@ -43,13 +46,24 @@ export class Intake {
     return true;
   }
 
-  noteReceived(sender: Task, bytes: number): void {
+  /** Returns false if a sender that was slow has become fast. It must then reserve again. */
+  noteReceived(sender: Task, bytes: number): boolean {
     if (this.arriving.has(sender)) this.receivedBytes += bytes;
+    const lately = this.slow.get(sender);
+    if (!lately) return true;
+    const nowMs = this.clock.nowMs();
+    if (nowMs - lately.sinceMs > MIN_PROGRESS.perMs) Object.assign(lately, { sinceMs: nowMs, bytes: 0 });
+    lately.bytes += bytes;
+    if (lately.bytes < MIN_PROGRESS.bytes) return true;
+    this.slow.delete(sender);
+    this.maxBytes = MAX_ARRIVING_BYTES;
+    return false;
   }
 
   release(sender: Task): void {
     this.arrivingBytes -= this.arriving.get(sender) ?? 0;
     if (this.arriving.delete(sender)) this.maxBytes = MAX_ARRIVING_BYTES;
+    this.slow.delete(sender);
     this.waiting.delete(sender);
     this.wakeNext();
   }
@@ -63,6 +77,7 @@ export class Intake {
     const isStuck = this.receivedBytes < MIN_PROGRESS.bytes;
     this.maxBytes = isStuck ? 2 * this.maxBytes : MAX_ARRIVING_BYTES;
     if (isStuck) {
+      for (const sender of this.arriving.keys()) this.slow.set(sender, { sinceMs: this.clock.nowMs(), bytes: 0 });
       this.arriving.clear();
       this.arrivingBytes = 0;
     }

@@ -19,7 +19,7 @@ export class Outstanding<Item extends Tagged> {
   }
 
   get all(): Item[] {
-    return this.items.filter((item) => !item.taken);
+    return this.items.slice(this.head).filter((item) => !item.taken);
   }
 
   /** Its tag must be the highest yet. */
@@ -32,11 +32,14 @@ export class Outstanding<Item extends Tagged> {
     const index = this.indexOf(tag);
     const item = this.items[index];
     if (item?.tag !== tag || item.taken) return undefined;
-    return this.remove(andEarlier ? this.items.slice(this.head, index + 1).filter(({ taken }) => !taken) : [item]);
+    if (andEarlier) return this.takeBefore(index + 1);
+    item.taken = true;
+    this.noteTaken(1);
+    return [item];
   }
 
   takeAll(): Item[] {
-    return this.remove(this.all);
+    return this.takeBefore(this.items.length);
   }
 
   putBack(returned: Item[]): void {
@@ -46,12 +49,22 @@ export class Outstanding<Item extends Tagged> {
     this.items = this.items.concat(returned).sort((a, b) => a.tag - b.tag);
   }
 
-  private remove(items: Item[]): Item[] {
-    for (const item of items) item.taken = true;
-    this.takenCount += items.length;
+  /** One pass, because one ack may cover more items than the processor's cache holds. */
+  private takeBefore(end: number): Item[] {
+    const taken: Item[] = [];
+    for (; this.head < end; this.head++) {
+      const item = this.items[this.head] as Item;
+      if (!item.taken) taken.push(item);
+      item.taken = true;
+    }
+    this.noteTaken(taken.length);
+    return taken;
+  }
+
+  private noteTaken(count: number): void {
+    this.takenCount += count;
     while (this.items[this.head]?.taken) this.head++;
     if (this.takenCount >= MIN_TO_COMPACT && 2 * this.takenCount >= this.items.length) this.compact();
-    return items;
   }
 
   private compact(): void {

@@ -110,12 +110,19 @@ export class Assembler {
     }
     if (draft.bodyBytes > this.maxBodyBytes) return;
     if (offset + payload.remaining > draft.bytes.length) {
-      const grown = Buffer.allocUnsafe(draft.bodyOffset + Math.min(draft.bodyBytes, GROWTH * this.receivedBytes));
+      const grown = Buffer.allocUnsafe(draft.bodyOffset + roomFor(this.receivedBytes, draft.bodyBytes));
       copyBytes(draft.bytes, 0, offset, grown, 0);
       draft.bytes = grown;
     }
     copyBytes(payload.buffer, payload.offset, payload.end, draft.bytes, offset);
   }
+}
+
+/** The steps are counted back from the whole size, so that the buffers before the last are small. */
+function roomFor(receivedBytes: number, bodyBytes: number): number {
+  let bytes = bodyBytes;
+  while (bytes > GROWTH * receivedBytes) bytes = Math.ceil(bytes / GROWTH);
+  return bytes;
 }
 
 function noHeader(got: string): ProtocolError {

@@ -78,13 +78,14 @@ export class BodyStore implements BatchSource {
     const { storage, added } = this;
     const body: AddedBody = { id: storage.newId(), owners: [] };
     added.set(message, body);
-    const key = storage.keys.body(body.id, 'message');
-    storage.journal.putLater(key, (writer) => writeMessage(writer, message), encodedSize(message));
     // Sources write in order, so the list is closed after each queue has had one turn, and no queue is on it twice.
     storage.journal.markDirty({
       writeChanges() {
         added.delete(message);
         writeHolders(storage, body.id, message.bytes.length, body.owners);
+        // The message comes last, because LevelDB copies a batch whenever a further record outgrows its buffer.
+        const key = storage.keys.body(body.id, 'message');
+        storage.journal.putLater(key, (writer) => writeMessage(writer, message), encodedSize(message));
       },
     });
     return body;
