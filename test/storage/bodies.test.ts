@@ -1,4 +1,6 @@
+import { randomBytes } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
+import { PART_BYTES } from '../../src/storage/queues/body-records.ts';
 import { durableStage, MEMORY_SETTINGS, PERSISTENT } from '../support/stage.ts';
 
 const LARGE = 'x'.repeat(100_000);
@@ -40,4 +42,25 @@ describe.each(MEMORY_SETTINGS)('a large body, with $memory', ({ options }) => {
 
     expect(await broker.recordCount('bodies', 'releases', 'sweeps')).toBe(0);
   });
+});
+
+test.each([
+  [PART_BYTES, 1],
+  [PART_BYTES + 1, 2],
+  [2 * PART_BYTES, 2],
+  [5 * PART_BYTES + 1, 6],
+])('a message of %i bytes is stored in %i parts, comes back whole, and leaves nothing', async (bytes, parts) => {
+  const broker = await durableStage();
+  const publisher = await broker.wire();
+  // The properties take three bytes: their flags, and the delivery mode.
+  const body = randomBytes(bytes - 3);
+  await publisher.call(1, 'queue.declare', { queue: 'jobs', durable: true });
+  publisher.publish(1, { routingKey: 'jobs' }, body, { deliveryMode: 2 });
+  await publisher.close();
+
+  await broker.crash();
+
+  expect(await broker.recordCount('bodies')).toBe(1 + parts);
+  expect((await (await broker.client()).drain('jobs')).map(({ content }) => content.equals(body))).toEqual([true]);
+  expect(await broker.recordCount('bodies')).toBe(0);
 });

@@ -3,6 +3,7 @@ import { startBroker } from '../../src/server/index.ts';
 import type { KeyValue } from '../../src/storage/engine.ts';
 import { FORMAT_KEY, segmentPartOf } from '../../src/storage/format/keys.ts';
 import { sealRecord } from '../../src/storage/format/record.ts';
+import { PART_BYTES } from '../../src/storage/queues/body-records.ts';
 import { asStream, inGroup, offsetOf, readerOf } from '../core/stream/readers.ts';
 import { DEFAULT_VHOST, durableStage, numbered, recordsIn, scratchFolder, textOf } from '../support/stage.ts';
 import { damage, edit, healthOf, inArea, NAMES_THE_REPAIR, remove, storeCommand } from './damaging.ts';
@@ -18,6 +19,8 @@ async function stageWithJobs(bodies: string[]) {
 test.each([
   ['segment', 'victim'],
   ['large body', 'victim'.repeat(10_000)],
+  ['first part of a body', `victim${'.'.repeat(2 * PART_BYTES)}`],
+  ['later part of a body', `${'.'.repeat(PART_BYTES)}victim${'.'.repeat(PART_BYTES)}`],
 ])('a damaged %s is reported and never delivered, and the rest is served', async (_, victim) => {
   const { broker } = await stageWithJobs(['before', victim, 'after']);
 
@@ -97,6 +100,8 @@ test.each([
   ['a queue, as a large body', {}, 'victim'.repeat(10_000)],
   ['a stream', asStream(), 'victim'],
   ['a stream, as a large body', asStream(), 'victim'.repeat(10_000)],
+  ['a queue, as a part of a body', {}, `${'.'.repeat(PART_BYTES)}victim`],
+  ['a stream, as a part of a body', asStream(), `${'.'.repeat(PART_BYTES)}victim`],
 ])('what is missing from %s is counted in the log, and fails the health check', async (_, kind, victim) => {
   const broker = await durableStage({ httpPort: 0 });
   const client = await broker.client();

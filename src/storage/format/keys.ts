@@ -70,6 +70,7 @@ export function keyAfter(key: Buffer): Buffer {
 
 const PREFIX_BYTES = 6;
 const SEGMENT_KEY_BYTES = PREFIX_BYTES + 19;
+const BODY_PART = 3;
 
 export function vhostIdOf(key: Buffer): number {
   return key.readUInt32BE(1);
@@ -126,6 +127,11 @@ export function partitionOfState(key: Buffer): number | undefined {
   return section < StreamSection.groups ? section - StreamSection.state : undefined;
 }
 
+/** The key must be in the bodies area. */
+export function isBodyPart(key: Buffer): boolean {
+  return key[PREFIX_BYTES + 8] === BODY_PART;
+}
+
 export function groupNameOf(key: Buffer): string {
   return new Reader(key, SEGMENT_KEY_BYTES - 1).shortstr();
 }
@@ -168,6 +174,13 @@ export class VhostKeys {
     const writer = this.owned('bodies', bodyId);
     writer.octet(2);
     writer.long(group);
+    return writer.take();
+  }
+
+  bodyPart(bodyId: number, part: number): Buffer {
+    const writer = this.owned('bodies', bodyId);
+    writer.octet(BODY_PART);
+    writer.long(part);
     return writer.take();
   }
 

@@ -4,6 +4,7 @@ import { ALL_KEYS, describeKey, partitionOfState, positionOf } from '../format/k
 import { openRecord } from '../format/record.ts';
 import type { RecordReader } from '../journal/record-reader.ts';
 import type { StorageContext } from '../journal/storage-context.ts';
+import { readBodies } from '../queues/body-records.ts';
 import type { Entry } from '../queues/entry.ts';
 import { isHeldBy } from '../queues/holders.ts';
 import { deriveIndex, EMPTY_INDEX, type QueueIndex, readIndex } from '../queues/queue-index.ts';
@@ -115,7 +116,7 @@ async function checkStream(
 async function countMissingBodies(storage: StorageContext, owner: number, entries: Entry[]): Promise<number> {
   let missing = 0;
   for (const { bodyId } of entries.filter((entry) => entry.bodyId > 0)) {
-    const [message] = await storage.recordReader.get([storage.keys.body(bodyId, 'message')]);
+    const [message] = await readBodies(storage, [bodyId]);
     if (!message || !(await isHeldBy(storage, bodyId, owner))) missing++;
   }
   return missing;

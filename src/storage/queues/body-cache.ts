@@ -1,7 +1,7 @@
 import type { Message } from '../../message/message.ts';
-import { readMessage } from '../format/message-format.ts';
 import type { MemoryHolder } from '../journal/memory-budget.ts';
 import type { StorageContext } from '../journal/storage-context.ts';
+import { readBodies } from './body-records.ts';
 import { type Entry, memoryCost } from './entry.ts';
 
 interface CachedBody extends MemoryHolder {
@@ -56,14 +56,13 @@ export class BodyCache {
   }
 
   private startReading(entries: Entry[]): void {
-    const { budget, keys, recordReader } = this.storage;
+    const { storage } = this;
     const bytes = entries.reduce((sum, { weight }) => sum + weight, 0);
-    const records = budget.reads.run(bytes, () =>
-      recordReader.get(entries.map(({ bodyId }) => keys.body(bodyId, 'message'))),
-    );
-    for (const [index, { bodyId }] of entries.entries()) {
+    const ids = entries.map(({ bodyId }) => bodyId);
+    const read = storage.budget.reads.run(bytes, () => readBodies(storage, ids));
+    for (const [index, bodyId] of ids.entries()) {
       if (this.reading.has(bodyId)) continue;
-      const message = records.then((readers) => readers[index] && readMessage(readers[index]));
+      const message = read.then((messages) => messages[index]);
       this.reading.set(
         bodyId,
         message.finally(() => this.reading.delete(bodyId)),

@@ -1,10 +1,10 @@
 import type { Message } from '../../message/message.ts';
 import { inBackground } from '../../runtime/error-boundary.ts';
 import { keyAfter } from '../format/keys.ts';
-import { encodedSize, writeMessage } from '../format/message-format.ts';
 import type { BatchSource } from '../journal/dirty-sources.ts';
 import type { StorageContext } from '../journal/storage-context.ts';
 import { BodyCache } from './body-cache.ts';
+import { putBody } from './body-records.ts';
 import { removeHolders, writeHolders } from './holders.ts';
 
 /** Each release is two numbers. */
@@ -83,9 +83,7 @@ export class BodyStore implements BatchSource {
       writeChanges() {
         added.delete(message);
         writeHolders(storage, body.id, message.bytes.length, body.owners);
-        // The message comes last, because LevelDB copies a batch whenever a further record outgrows its buffer.
-        const key = storage.keys.body(body.id, 'message');
-        storage.journal.putLater(key, (writer) => writeMessage(writer, message), encodedSize(message));
+        putBody(storage, body.id, message);
       },
     });
     return body;

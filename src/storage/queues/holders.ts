@@ -2,6 +2,7 @@
 import type { Reader } from '../../message/reader.ts';
 import { readAll } from '../format/record.ts';
 import type { StorageContext } from '../journal/storage-context.ts';
+import { deleteBody } from './body-records.ts';
 
 const MAX_LISTED = 32;
 const OWNERS_PER_GROUP = 8;
@@ -73,7 +74,7 @@ export async function removeHolders(
   storage: StorageContext,
   released: [id: number, owners: Set<number>][],
 ): Promise<number[]> {
-  const { keys, recordReader, journal, reclaimer } = storage;
+  const { keys, recordReader, journal } = storage;
   const records = await recordReader.get(released.map(([id]) => keys.body(id, 'holders')));
   const bodies = released.flatMap(([id, owners], index) => {
     const head = records[index] && readHead(records[index]);
@@ -100,7 +101,7 @@ export async function removeHolders(
       }
     }
     journal.delete(keys.body(id, 'holders'));
-    reclaimer.delete(keys.body(id, 'message'), head.bodyBytes);
+    deleteBody(storage, id, head.bodyBytes);
     deleted.push(id);
   }
   return deleted;

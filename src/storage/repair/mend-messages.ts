@@ -1,10 +1,10 @@
 // Works out a queue's index, or a stream's spans and states, again from the segments that were saved.
 
 import { ackStateKeyOf, idOf, positionOf, StreamSection, segmentPartOf } from '../format/keys.ts';
-import { readMessage } from '../format/message-format.ts';
 import { readAll } from '../format/record.ts';
 import type { StorageContext } from '../journal/storage-context.ts';
 import { ackStateOf, applyAckState, readAckState, writeAckState } from '../queues/ack-state.ts';
+import { readBodies } from '../queues/body-records.ts';
 import { type Entry, Tally } from '../queues/entry.ts';
 import { indexOfCounts, readIndex, writeIndex } from '../queues/queue-index.ts';
 import { readEntries, type Slots, writeEntry } from '../queues/segment-format.ts';
@@ -190,9 +190,8 @@ function consecutiveRuns(entries: Entry[]): Entry[][] {
 }
 
 /** A span needs the size and the time of each message. */
-async function loadBodies({ keys, recordReader }: StorageContext, entries: Entry[]): Promise<void> {
+async function loadBodies(storage: StorageContext, entries: Entry[]): Promise<void> {
   for (const entry of entries.filter(({ bodyId }) => bodyId > 0)) {
-    const [reader] = await recordReader.get([keys.body(entry.bodyId, 'message')]);
-    entry.message = reader && readMessage(reader);
+    [entry.message] = await readBodies(storage, [entry.bodyId]);
   }
 }

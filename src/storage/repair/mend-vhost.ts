@@ -1,12 +1,12 @@
 // Makes the records that were saved of a vhost agree with each other.
 import { type Field, field, stringOf, tableOf } from '../../message/field.ts';
 import { Definitions, type QueueDefinition } from '../catalog/definitions.ts';
-import { DELAYED_SECTION, INDEX_SECTION, idOf, StreamSection } from '../format/keys.ts';
+import { DELAYED_SECTION, INDEX_SECTION, StreamSection } from '../format/keys.ts';
 import type { StorageContext } from '../journal/storage-context.ts';
 import { danglingBindings, orphanedOwners } from '../maintenance/orphans.ts';
-import { writeHolders } from '../queues/holders.ts';
 import { ALL_SECTIONS, readSweeps } from '../queues/sweeper.ts';
 import type { Findings } from './findings.ts';
+import { rewriteHolders, savedBodies } from './mend-bodies.ts';
 import { type Counts, type Mending, mendQueue, mendStream, partitionsAmong, sectionsOf } from './mend-messages.ts';
 
 /**
@@ -55,7 +55,7 @@ export async function mendVhost(
     const loss = describeLoss(await (isStream(queue) ? mendStream : mendQueue)(mending, queue.id));
     if (loss) findings.losses.push(`queue ${quoted(queue.name)} in vhost ${quoted(storage.vhost)} ${loss}`);
   }
-  const unlisted = await rewriteHolders(mending, bodies);
+  const unlisted = await rewriteHolders(storage, bodies, holders);
   if (unlisted > 0) change(`the holders of ${unlisted} large bodies are listed again`);
   journal.put(keys.single('state'), (writer) => {
     writer.longlong(nextId);
@@ -98,44 +98,4 @@ async function adopt(storage: StorageContext, definitions: Definitions, owner: n
     putQueue(owner, highest ? { 'x-max-priority': field.long(highest) } : {});
   }
   return `the definition of a queue is lost, and its messages are now in ${quoted(name)}`;
-}
-
-interface SavedBody {
-  readonly bytes: number;
-  readonly hasHolders: boolean;
-}
-
-/** Deletes each list of holders whose body is lost, and the groups of all split lists, which are written again. */
-async function savedBodies({ keys, recordReader, journal }: StorageContext): Promise<Map<number, SavedBody>> {
-  const bodies = new Map<number, SavedBody>();
-  const listed = new Set<number>();
-  for await (const page of recordReader.pages(keys.area('bodies'))) {
-    for (const [key, record] of page) {
-      const id = idOf(key);
-      if (key.equals(keys.body(id, 'holders'))) listed.add(id);
-      else if (!key.equals(keys.body(id, 'message'))) journal.delete(key);
-      else bodies.set(id, { bytes: record.length, hasHolders: listed.delete(id) });
-    }
-  }
-  for (const id of listed) journal.delete(keys.body(id, 'holders'));
-  return bodies;
-}
-
-/** Returns how many bodies had no list of holders. */
-async function rewriteHolders({ storage, holders }: Mending, bodies: Map<number, SavedBody>): Promise<number> {
-  const { keys, recordReader, journal } = storage;
-  // The new lists are exact, and a release that came back could take a body from an entry that came back with it.
-  for (const key of await recordReader.all(keys.area('releases'), (_, itsKey) => itsKey)) journal.delete(key);
-  let unlisted = 0;
-  for (const [id, { bytes, hasHolders }] of bodies) {
-    const owners = holders.get(id) ?? [];
-    if (!hasHolders) unlisted++;
-    if (owners.length === 0) {
-      journal.delete(keys.body(id, 'holders'));
-      journal.delete(keys.body(id, 'message'));
-      continue;
-    }
-    writeHolders(storage, id, bytes, owners);
-  }
-  return unlisted;
 }
