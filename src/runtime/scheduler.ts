@@ -22,11 +22,14 @@ export class Scheduler {
   /** The most units that one turn has taken. */
   peakUnits = 0;
   private spent = 0;
+  /** The part of `spent` that the last turn's tasks took. */
+  private spentByTasks = 0;
+  private wasSkipped = false;
   /** The value of `spent` at which the running source must stop. */
   private limit: number;
   private readonly minSlice: number;
   private readonly waiting = new Set<Task>();
-  private urgent: Task | undefined;
+  private readonly urgent = new Set<Task>();
   private isTurnScheduled = false;
 
   constructor(
@@ -42,7 +45,7 @@ export class Scheduler {
   }
 
   get isIdle(): boolean {
-    return this.waiting.size === 0 && !this.urgent;
+    return this.waiting.size === 0 && this.urgent.size === 0;
   }
 
   spend(units: number): void {
@@ -62,9 +65,9 @@ export class Scheduler {
     if (!this.isTurnScheduled) this.scheduleTurn();
   }
 
-  /** Runs a task at the start of the next turn, before all that wait. It is for eviction, which frees memory. */
+  /** Runs a task at the start of the next turn, before all that wait. */
   runFirst(task: Task): void {
-    this.urgent = task;
+    this.urgent.add(task);
     if (!this.isTurnScheduled) this.scheduleTurn();
   }
 
@@ -98,11 +101,16 @@ export class Scheduler {
   private readonly runTurn = (): void => {
     const { waiting, urgent, unitsPerTurn } = this;
     const slice = Math.max(this.minSlice, Math.floor(unitsPerTurn / (waiting.size || 1)));
-    let left = waiting.size;
+    // After one long step on new input, the other sockets are read first. Tasks skip at most every other turn.
+    this.wasSkipped = !this.wasSkipped && this.spent - this.spentByTasks >= 2 * unitsPerTurn;
+    let left = this.wasSkipped ? 0 : waiting.size;
     this.peakUnits = Math.max(this.peakUnits, this.spent);
     this.spent = 0;
-    this.urgent = undefined;
-    if (urgent) contain(this.logger, () => urgent.resume());
+    this.limit = unitsPerTurn;
+    for (const task of [...urgent]) {
+      urgent.delete(task);
+      contain(this.logger, () => task.resume());
+    }
     for (const task of waiting) {
       if (left-- === 0 || this.spent >= unitsPerTurn) break;
       waiting.delete(task);
@@ -110,6 +118,7 @@ export class Scheduler {
       this.limit = this.spent + slice;
       contain(this.logger, () => task.resume());
     }
+    this.spentByTasks = this.spent;
     this.limit = unitsPerTurn;
     this.isTurnScheduled = false;
     if (!this.isIdle || 4 * this.spent > unitsPerTurn) this.scheduleTurn();

@@ -150,6 +150,6 @@ export class Store {
   }
 
   private journalOn(engine: Engine): Journal {
-    return new Journal(engine, this.options.clock, this.budget, this.options.logger);
+    return new Journal(engine, this.options.clock, this.budget, this.scheduler, this.options.logger);
   }
 }

@@ -40,6 +40,22 @@ test('new input gets a slice of a turn that others have used up', () => {
   expect(scheduler.isSpent).toBe(false);
 });
 
+test('after a long step on new input, tasks skip one turn and never two', async () => {
+  const scheduler = new Scheduler(UNITS_PER_TURN, silentLogger);
+  const task = worker(scheduler, 10_000);
+  const ran: boolean[] = [];
+  scheduler.defer(task);
+
+  while (ran.length < 4) {
+    const before = task.done;
+    scheduler.spend(5 * UNITS_PER_TURN);
+    await nextTurn();
+    ran.push(task.done > before);
+  }
+
+  expect(ran).toEqual([false, true, false, true]);
+});
+
 test('atomic work does not stop', () => {
   const scheduler = new Scheduler(UNITS_PER_TURN, silentLogger);
   const task = worker(scheduler, 500);

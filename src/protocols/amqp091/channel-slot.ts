@@ -203,6 +203,8 @@ export class ChannelSlot implements ChannelWire {
   private resume(): void {
     this.isWaiting = false;
     const { flow } = this.host.session;
+    // The command that waited may have used up the turn.
+    if (!this.isDiscarded) flow.spend(0);
     while (!this.isWaiting && !this.held.isEmpty()) {
       if (flow.isYielding) {
         this.isWaiting = true;

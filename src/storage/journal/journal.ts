@@ -2,13 +2,14 @@ import { type Clock, DeadlineTimer } from '../../runtime/clock.ts';
 import { contain, reportBug } from '../../runtime/error-boundary.ts';
 import type { Logger } from '../../runtime/logger.ts';
 import { setImmediate } from '../../runtime/real-time.ts';
-import type { Task } from '../../runtime/scheduler.ts';
+import type { Scheduler, Task } from '../../runtime/scheduler.ts';
 import { errorText } from '../../runtime/startup-error.ts';
 import type { Engine } from '../engine.ts';
 import { type Encode, sealRecord } from '../format/record.ts';
 import { Batch } from './batch.ts';
 import { type BatchSource, DirtySources } from './dirty-sources.ts';
 import type { MemoryBudget } from './memory-budget.ts';
+import { WaitingProducers } from './waiting-producers.ts';
 
 /** Above this backlog, producers should pause until a batch is synced. */
 const MAX_BACKLOG_BYTES = 8 * 1024 * 1024;
@@ -36,7 +37,7 @@ export class Journal {
   private inFlight: Batch | undefined;
   private readonly sources = new DirtySources();
   private pending = false;
-  private readonly awaitingRoom = new Set<Task>();
+  private readonly awaitingRoom: WaitingProducers;
   private readonly retry: DeadlineTimer;
   private closed = false;
   private abandonedFor: Error | undefined;
@@ -47,8 +48,10 @@ export class Journal {
     private readonly engine: Engine,
     clock: Clock,
     private readonly budget: Pick<MemoryBudget, 'limits' | 'backlogBytes'>,
+    scheduler: Scheduler,
     private readonly logger: Logger,
   ) {
+    this.awaitingRoom = new WaitingProducers(this, scheduler, logger);
     this.retry = new DeadlineTimer(clock, () => this.inFlight && void this.write(this.inFlight));
   }
 
@@ -131,7 +134,7 @@ export class Journal {
     else this.batchOf(ticket).waiters.push(waiter);
   }
 
-  /** Call it only while the journal is congested. Tasks are resumed in order of arrival, as long as there is room. */
+  /** Call it only while the journal is congested. */
   onRoom(task: Task): void {
     this.awaitingRoom.add(task);
   }
@@ -249,7 +252,7 @@ export class Journal {
     this.open = new Batch(batch.number + 1);
     this.pending = false;
     this.encodeAndWrite(batch);
-    if (wasPartlyWritten) this.resumeWhileRoom();
+    if (wasPartlyWritten) this.awaitingRoom.wake();
   }
 
   private encodeAndWrite(batch: Batch): void {
@@ -290,15 +293,7 @@ export class Journal {
     this.inFlight = undefined;
     if (this.pending) setImmediate(() => this.cut());
     for (const waiter of batch.waiters) contain(this.logger, waiter);
-    this.resumeWhileRoom();
-  }
-
-  private resumeWhileRoom(): void {
-    for (const task of this.awaitingRoom) {
-      if (this.congested) return;
-      this.awaitingRoom.delete(task);
-      contain(this.logger, () => task.resume());
-    }
+    this.awaitingRoom.wake();
   }
 
   private awaits(batch: Batch): boolean {
