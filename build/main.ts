@@ -1,41 +1,48 @@
 // Bundles src/ into dist/, because a few files load much faster than hundreds and start-up time matters.
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { appendFileSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative, sep } from 'node:path';
 import { build } from 'esbuild';
 import { buildConsole } from './console.ts';
 
 /** The package's entry points, by their names in the library's bundle. */
 const LIBRARY = { server: 'server/index', testing: 'server/testing/index' };
-/** Jest cannot load these packages, so they are bundled. All others stay outside. */
+/** Jest cannot load these packages. */
 const ESM_ONLY = ['@exodus/bytes', 'leven', 'tinyqueue'];
+/** Loading these from their own files would take a third of a start. */
+const NEEDED_AT_START = ['@eslint-community/regexpp', 'commander', 'denque', 'memory-level', 'pino'];
+const BUNDLED = [...ESM_ONLY, ...NEEDED_AT_START];
+const PACKAGE_FOLDER = /^.*node_modules\/(?:@[^/]+\/)?[^/]+/;
 
 rmSync('dist', { recursive: true, force: true });
 const libraryExports = Object.entries(LIBRARY).map(([name, path]) => `export * as ${name} from './src/${path}.ts';`);
-await bundle('library', libraryExports.join('\n'), ESM_ONLY);
-await bundle('command', "import './src/cli/main.ts';", ESM_ONLY);
-await bundle('load', "export * from './src/runtime/code-cache.ts';", []);
+await bundle('library', libraryExports.join('\n'));
+await bundle('command', "import './src/cli/main.ts';");
+await bundle('load', "export * from './src/runtime/code-cache.ts';");
 for (const [name, path] of Object.entries(LIBRARY)) await writeEntryPoints(name, path);
 writeCommand();
 buildTypes();
 await buildConsole();
 
 /** A dynamic import stays lazy in a bundle: its module runs, and requires its packages, only when it is asked for. */
-function bundle(name: string, contents: string, packages: string[]): Promise<unknown> {
+async function bundle(name: string, contents: string): Promise<void> {
   const { dependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
-  return build({
+  const outfile = `dist/${name}.cjs`;
+  const { metafile } = await build({
     stdin: { contents, resolveDir: '.' },
-    outfile: `dist/${name}.cjs`,
+    outfile,
+    metafile: true,
     bundle: true,
     platform: 'node',
     target: 'node20',
     format: 'cjs',
-    external: Object.keys(dependencies).filter((dependency) => !packages.includes(dependency)),
+    external: Object.keys(dependencies).filter((dependency) => !BUNDLED.includes(dependency)),
     supported: { 'dynamic-import': false },
     define: { 'import.meta.url': '__filename' },
     banner: { js: "'use strict';" },
-    footer: { js: packages.map((bundled) => `/*! ${bundled}\n${licenceOf(bundled)}*/`).join('\n') },
   });
+  const folders = Object.keys(metafile.inputs).flatMap((input) => input.match(PACKAGE_FOLDER) ?? []);
+  for (const folder of new Set(folders)) appendFileSync(outfile, `/*! ${folder}\n${licenceIn(folder)}*/\n`);
 }
 
 /** Both `import` and `require` lead to the one bundle. */
@@ -67,8 +74,7 @@ function write(path: string, lines: string[], mode = 0o644): void {
   writeFileSync(`dist/${path}`, `${lines.join('\n')}\n`, { mode });
 }
 
-function licenceOf(name: string): string {
-  const folder = join('node_modules', name);
+function licenceIn(folder: string): string {
   return readFileSync(join(folder, readdirSync(folder).find((file) => /^licen[cs]e/i.test(file)) as string), 'utf8');
 }
 
