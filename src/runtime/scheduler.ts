@@ -24,7 +24,7 @@ export class Scheduler {
   private spent = 0;
   /** The part of `spent` that the last turn's tasks took. */
   private spentByTasks = 0;
-  private wasSkipped = false;
+  private skipsTasks = false;
   /** The value of `spent` at which the running source must stop. */
   private limit: number;
   private readonly minSlice: number;
@@ -101,9 +101,10 @@ export class Scheduler {
   private readonly runTurn = (): void => {
     const { waiting, urgent, unitsPerTurn } = this;
     const slice = Math.max(this.minSlice, Math.floor(unitsPerTurn / (waiting.size || 1)));
-    // After one long step on new input, the other sockets are read first. Tasks skip at most every other turn.
-    this.wasSkipped = !this.wasSkipped && this.spent - this.spentByTasks >= 2 * unitsPerTurn;
-    let left = this.wasSkipped ? 0 : waiting.size;
+    const spentOnInput = this.spent - this.spentByTasks;
+    // If input has taken long, the other sockets are read before any task runs, but never twice in a row.
+    this.skipsTasks = !this.skipsTasks && spentOnInput >= 2 * unitsPerTurn;
+    let left = this.skipsTasks ? 0 : waiting.size;
     this.peakUnits = Math.max(this.peakUnits, this.spent);
     this.spent = 0;
     this.limit = unitsPerTurn;

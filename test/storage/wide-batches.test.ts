@@ -71,3 +71,22 @@ test.each([
   expect((await (await broker.client()).drain('first')).map(textOf)).toEqual(Array(left).fill(body));
   expect(await broker.recordCount('bodies')).toBe(0);
 });
+
+test('a reject that has waited for a cut goes on, although the batch then cannot be written', async () => {
+  const broker = await slowCutStage();
+  const [client, publisher] = [await broker.client(), await broker.load()];
+  await client.assertQueue('dead');
+  await client.assertQueue('jobs', { deadLetterExchange: '', deadLetterRoutingKey: 'dead' });
+  await client.send('jobs', 'rejected');
+  const taken = await client.take('jobs');
+  await fanOutTo(publisher, WIDTH);
+  await broker.engine.idle();
+  broker.engine.writeError = new Error('no space left');
+  publisher.publish(FANOUT, bodyOf(9 * 2 ** 20));
+  while (!broker.store.journal.isPreparingBatch) await nextTurn();
+
+  client.reject(taken, false);
+
+  expect(await client.depth('dead')).toBe(1);
+  expect(broker.store.journal.congested).toBe(true);
+});

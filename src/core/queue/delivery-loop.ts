@@ -90,7 +90,7 @@ export class DeliveryLoop implements Task {
   waitIfBusy(): boolean {
     const { journal } = this.parts.log.storage;
     if (!journal.overloaded || this.scheduler.isAtomic) return this.scheduler.deferIfSpent(this);
-    journal.onRoom(this);
+    journal.onEndOfOverload(this);
     return true;
   }
 

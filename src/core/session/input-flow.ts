@@ -32,8 +32,9 @@ export class InputFlow implements Task {
   private backlogBefore = 0;
   private heldBefore = 0;
   private readonly afterYielding: (() => void)[] = [];
-  private largeMessage: Submission | undefined = undefined;
-  /** Whether that message's body may not be read yet. */
+  /** Describes the large message that is arriving, without keeping its bytes. */
+  private largeBody = { bytes: 0, isPersistent: false };
+  /** Whether that body may not be read yet. */
   private isBodyWaiting = false;
   private readonly alarms: Alarms;
   private readonly intake: Intake;
@@ -60,22 +61,24 @@ export class InputFlow implements Task {
   /** An adapter calls this after each command, with that command's own cost in the scheduler's units. */
   spend(units: number): void {
     this.scheduler.spend(units);
+    this.yieldIfSpent();
+  }
+
+  yieldIfSpent(): void {
     if (!this.isYielding) this.isYielding = this.scheduler.deferIfSpent(this);
   }
 
   /** An adapter calls this when a large message is announced, and reads no further while the client is yielding. */
-  beforeBody(message: Submission): void {
-    this.largeMessage = message;
-    this.isBodyWaiting = true;
-    this.isYielding ||= !this.tryAdmitBody();
+  beforeBody({ bodyBytes, summary }: Submission): void {
+    this.largeBody = { bytes: bodyBytes, isPersistent: summary.persistent };
+    this.waitForBodyAdmission();
   }
 
   amidBody(receivedBytes: number): void {
-    if (!this.intake.noteReceived(this, receivedBytes)) this.beforeBody(this.largeMessage as Submission);
+    if (!this.intake.noteReceived(this, receivedBytes)) this.waitForBodyAdmission();
   }
 
   afterBody(): void {
-    this.largeMessage = undefined;
     this.isBodyWaiting = false;
     this.intake.release(this);
   }
@@ -143,15 +146,19 @@ export class InputFlow implements Task {
     this.alarms.onCleared.delete(this.unblock);
   }
 
+  private waitForBodyAdmission(): void {
+    this.isBodyWaiting = true;
+    this.isYielding ||= !this.tryAdmitBody();
+  }
+
   /** If it returns false, the journal or the intake resumes this client. */
   private tryAdmitBody(): boolean {
-    const { bodyBytes, summary } = this.largeMessage as Submission;
-    if (summary.persistent && this.journal.congested) {
+    if (this.largeBody.isPersistent && this.journal.congested) {
       this.intake.release(this);
       this.journal.onRoom(this);
       return false;
     }
-    if (!this.intake.tryReserve(this, bodyBytes)) return false;
+    if (!this.intake.tryReserve(this, this.largeBody.bytes)) return false;
     this.isBodyWaiting = false;
     return true;
   }

@@ -49,7 +49,6 @@ export class Outstanding<Item extends Tagged> {
     this.items = this.items.concat(returned).sort((a, b) => a.tag - b.tag);
   }
 
-  /** One pass, because one ack may cover more items than the processor's cache holds. */
   private takeBefore(end: number): Item[] {
     const taken: Item[] = [];
     for (; this.head < end; this.head++) {

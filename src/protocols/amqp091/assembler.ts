@@ -118,7 +118,7 @@ export class Assembler {
   }
 }
 
-/** The steps are counted back from the whole size, so that the buffers before the last are small. */
+/** The body's size, divided by a power of `GROWTH`. The buffers before the last are thus small. */
 function roomFor(receivedBytes: number, bodyBytes: number): number {
   let bytes = bodyBytes;
   while (bytes > GROWTH * receivedBytes) bytes = Math.ceil(bytes / GROWTH);

@@ -204,7 +204,7 @@ export class ChannelSlot implements ChannelWire {
     this.isWaiting = false;
     const { flow } = this.host.session;
     // The command that waited may have used up the turn.
-    if (!this.isDiscarded) flow.spend(0);
+    if (!this.isDiscarded) flow.yieldIfSpent();
     while (!this.isWaiting && !this.held.isEmpty()) {
       if (flow.isYielding) {
         this.isWaiting = true;

@@ -25,7 +25,7 @@ export class DirtySources {
     this.sources.add(source);
   }
 
-  /** Each turn leaves fewer sources than the last, so the cut ends however fast they change. */
+  /** Work counts against `units` only once fewer sources are left than after the last turn, so the cut always ends. */
   writeSome({ changes }: Batch, units: number): void {
     const { sources } = this;
     const before = this.leftByLastTurn || sources.size;

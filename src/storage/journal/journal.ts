@@ -38,6 +38,7 @@ export class Journal {
   private readonly sources = new DirtySources();
   private pending = false;
   private readonly awaitingRoom: WaitingProducers;
+  private readonly awaitingEndOfOverload: WaitingProducers;
   private readonly retry: DeadlineTimer;
   private closed = false;
   private abandonedFor: Error | undefined;
@@ -51,7 +52,8 @@ export class Journal {
     scheduler: Scheduler,
     private readonly logger: Logger,
   ) {
-    this.awaitingRoom = new WaitingProducers(this, scheduler, logger);
+    this.awaitingRoom = new WaitingProducers(() => this.congested, scheduler, logger);
+    this.awaitingEndOfOverload = new WaitingProducers(() => this.overloaded, scheduler, logger);
     this.retry = new DeadlineTimer(clock, () => this.inFlight && void this.write(this.inFlight));
   }
 
@@ -137,6 +139,11 @@ export class Journal {
   /** Call it only while the journal is congested. */
   onRoom(task: Task): void {
     this.awaitingRoom.add(task);
+  }
+
+  /** Call it only while the journal is overloaded. */
+  onEndOfOverload(task: Task): void {
+    this.awaitingEndOfOverload.add(task);
   }
 
   /** Resolves when the journal is not congested. */
@@ -252,7 +259,7 @@ export class Journal {
     this.open = new Batch(batch.number + 1);
     this.pending = false;
     this.encodeAndWrite(batch);
-    if (wasPartlyWritten) this.awaitingRoom.wake();
+    if (wasPartlyWritten) this.wakeProducers();
   }
 
   private encodeAndWrite(batch: Batch): void {
@@ -293,6 +300,11 @@ export class Journal {
     this.inFlight = undefined;
     if (this.pending) setImmediate(() => this.cut());
     for (const waiter of batch.waiters) contain(this.logger, waiter);
+    this.wakeProducers();
+  }
+
+  private wakeProducers(): void {
+    this.awaitingEndOfOverload.wake();
     this.awaitingRoom.wake();
   }
 

@@ -7,7 +7,7 @@ export class WaitingProducers implements Task {
   private readonly tasks = new Set<Task>();
 
   constructor(
-    private readonly journal: { readonly congested: boolean },
+    private readonly isFull: () => boolean,
     private readonly scheduler: Scheduler,
     private readonly logger: Logger,
   ) {}
@@ -23,11 +23,11 @@ export class WaitingProducers implements Task {
 
   resume(): void {
     for (const task of this.tasks) {
-      if (this.journal.congested) return;
+      if (this.isFull()) return;
       this.tasks.delete(task);
       contain(this.logger, () => task.resume());
       if (this.scheduler.isSpent) break;
     }
-    if (!this.journal.congested) this.wake();
+    if (!this.isFull()) this.wake();
   }
 }

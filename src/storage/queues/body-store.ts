@@ -78,7 +78,8 @@ export class BodyStore implements BatchSource {
     const { storage, added } = this;
     const body: AddedBody = { id: storage.newId(), owners: [] };
     added.set(message, body);
-    // Sources write in order, so the list is closed after each queue has had one turn, and no queue is on it twice.
+    // This source goes behind all queues that are dirty now. A queue that writes again comes after it and stores a new
+    // body, so no queue is listed twice.
     storage.journal.markDirty({
       writeChanges() {
         added.delete(message);
