@@ -60,7 +60,7 @@ export const AVOIDED: Allowance[] = [
   },
   { what: 'Two queues that dead-letter into the same queue', why: 'Their messages would arrive in any order.' },
   {
-    what: 'A publish or commit that reaches both a queue and a stream that it dead-letters into, or a classic queue and such a quorum queue',
+    what: 'A publish or commit that reaches both a queue and a quorum queue or a stream that it dead-letters into',
     why: 'The dead letter may overtake the publish.',
   },
   {

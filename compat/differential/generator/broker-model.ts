@@ -100,8 +100,7 @@ export class BrokerModel extends FeatureRandom {
   get deadLettersCanOvertake(): boolean {
     return this.layout.queues.some(
       (queue) =>
-        this.deadLettersWithoutReject(queue) &&
-        downstreamOf(queue).some(({ quorum, stream }) => stream || (quorum && !queue.quorum)),
+        this.deadLettersWithoutReject(queue) && downstreamOf(queue).some(({ quorum, stream }) => stream || quorum),
     );
   }
 
