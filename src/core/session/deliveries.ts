@@ -97,8 +97,11 @@ export class Deliveries implements Flushable {
   }
 
   settle(deliveries: Delivery[], verdict: Verdict): void {
-    this.end(deliveries, verdict);
-    this.advanceQueues(deliveries);
+    const isRefusal = verdict === 'requeue' || verdict === 'reject';
+    for (const step of isRefusal ? stepsOf(deliveries) : [deliveries]) {
+      this.end(step, verdict);
+      this.advanceQueues(step);
+    }
   }
 
   /** As `settle`. For a queue's only consumer, the queue advances once for a whole run of acks, which is faster. */
@@ -189,4 +192,11 @@ export class Deliveries implements Flushable {
       ),
     );
   }
+}
+
+/** As in RabbitMQ, gets go first and one by one, so a waiting consumer can take each before a length limit drops it. */
+function stepsOf(deliveries: Delivery[]): Delivery[][] {
+  const gets = deliveries.filter(({ recipient }) => !recipient);
+  if (gets.length === 0) return [deliveries];
+  return [...gets.map((get) => [get]), deliveries.filter(({ recipient }) => recipient)];
 }
