@@ -7,6 +7,7 @@ import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import { onExit } from '../compat/rabbitmq.ts';
+import { RESERVE_FILE } from '../src/storage/engines/leveldb/disk-reserve.ts';
 
 export const CLI = fileURLToPath(new URL('../dist/cli/main.js', import.meta.url));
 
@@ -49,9 +50,11 @@ export class Leveret {
     return this.child?.pid as number;
   }
 
+  /** Without the store's reserve. */
   diskBytes(): number {
     // LevelDB may delete a file between the listing and the stat.
     return readdirSync(this.dataDir, { recursive: true, encoding: 'utf8' })
+      .filter((name) => name !== RESERVE_FILE)
       .map((name) => statSync(join(this.dataDir, name), { throwIfNoEntry: false })?.size ?? 0)
       .reduce((sum, size) => sum + size, 0);
   }
