@@ -1,8 +1,8 @@
 import { readdirSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { LOW_ON_DISK } from '../../src/core/broker/gauges.ts';
-import { durableStage, numbered } from '../support/stage.ts';
+import { DEFAULT_VHOST, durableStage, numbered, recordsIn } from '../support/stage.ts';
 
 const MIB = 2 ** 20;
 
@@ -100,6 +100,40 @@ test('while the disk alarm is raised, space comes back without a pause', async (
   await broker.advance(2000);
 
   expect(sizeOnDisk(broker.dataDir)).toBeLessThan(MIB / 8);
+});
+
+test('while the disk alarm is raised, a sweep waits for the compaction that is running', async () => {
+  let isShort = false;
+  const broker = await durableStage({
+    gauges: [{ reason: LOW_ON_DISK, shortage: async () => (isShort ? {} : undefined) }],
+  });
+  const client = await broker.client();
+  for (const queue of ['first', 'second']) {
+    await client.assertQueue(queue);
+    await client.send(queue, new Array(1000).fill('x'.repeat(4000)));
+  }
+  isShort = true;
+  await broker.restart();
+  const operator = await broker.client();
+  await operator.deleteQueue('first');
+  await broker.engine.idle();
+  let endCompaction = (_: boolean) => {};
+  const compact = vi.spyOn(broker.engine.inner, 'compact');
+  compact.mockReturnValueOnce(
+    new Promise((resolve) => {
+      endCompaction = resolve;
+    }),
+  );
+  broker.core.vhost('/').reclaimSpace();
+
+  await operator.deleteQueue('second');
+  // Each of these takes a batch, and the whole sweep needs about four.
+  for (const name of numbered(40)) await operator.assertExchange(name, 'direct');
+  const left = await recordsIn(broker.engine.inner, DEFAULT_VHOST.area('messages'));
+  endCompaction(true);
+
+  expect(left.length).toBeGreaterThan(10);
+  await expect.poll(() => broker.recordCount('messages')).toBe(0);
 });
 
 test('a store keeps a reserve of disk space that follows its size, and makes it again at a start', async () => {

@@ -43,6 +43,7 @@ export class Reclaimer {
   private waitingSinceMs = 0;
   private lastDeletedMs = 0;
   private running = false;
+  private urgentCompaction: Promise<void> | undefined;
   private stopped = false;
 
   constructor(
@@ -60,7 +61,7 @@ export class Reclaimer {
     if (record) readAll(record, () => this.note(record.bytes(), record.longlong()));
   }
 
-  /** Deletes a record in the messages or the bodies area. */
+  /** Deletes a record in the messages, the bodies or the releases area. */
   delete(key: Buffer, bytes: number): void {
     this.storage.journal.delete(key);
     this.note(key, bytes);
@@ -70,7 +71,16 @@ export class Reclaimer {
   reclaimNow(): void {
     if (this.running || !(this.hasNewGarbage || this.hasUnknownGarbage)) return;
     this.hasNewGarbage = false;
-    inBackground(this.storage.logger, this.compact(ON_FULL_DISK));
+    this.urgentCompaction = this.compact(ON_FULL_DISK);
+    inBackground(this.storage.logger, this.urgentCompaction);
+  }
+
+  /**
+   * Resolves once no compaction for a nearly full disk is running. Deleting takes space until it is compacted, so work
+   * that deletes in the background waits for this between its steps.
+   */
+  async untilCaughtUp(): Promise<void> {
+    await this.urgentCompaction?.catch(() => {});
   }
 
   stop(): void {

@@ -11,7 +11,7 @@ export interface StorageContext {
   readonly keys: VhostKeys;
   readonly journal: Journal;
   readonly recordReader: RecordReader;
-  readonly reclaimer: { delete(key: Buffer, bytes: number): void };
+  readonly reclaimer: { delete(key: Buffer, bytes: number): void; untilCaughtUp(): Promise<void> };
   readonly budget: MemoryBudget;
   readonly scheduler: Scheduler;
   readonly logger: Logger;

@@ -97,7 +97,7 @@ export class BodyStore implements BatchSource {
 
   /** Each page of releases is synced before the next is read, so no list of holders is read while it changes. */
   private async collect(): Promise<void> {
-    const { journal, recordReader } = this.storage;
+    const { journal, recordReader, reclaimer } = this.storage;
     this.collecting = true;
     while (this.uncollectedFrom.compare(this.uncollectedEnd) < 0) {
       const range = { gte: this.uncollectedFrom, lt: this.uncollectedEnd };
@@ -115,8 +115,9 @@ export class BodyStore implements BatchSource {
       for (const bodies of inReads(owners)) {
         for (const id of await removeHolders(this.storage, bodies)) this.cache.drop(id);
       }
-      for (const [key] of page) journal.delete(key);
+      for (const [key, record] of page) reclaimer.delete(key, record.length);
       await journal.synced();
+      await reclaimer.untilCaughtUp();
     }
     this.collecting = false;
   }

@@ -87,6 +87,7 @@ export class Sweeper {
         continue;
       this.unsyncedRecords = 0;
       await journal.synced();
+      await reclaimer.untilCaughtUp();
     }
     journal.delete(this.markerKey(sweep));
   }

@@ -39,7 +39,7 @@ export async function mendStore(engine: Engine, findings: Findings, onProgress: 
     }
     findings.users = valuesIn(root, 'user').map(({ name }) => String(name));
     if (findings.hasUnknownLoss) keepFromCountingAsNew(store, root, findings);
-    const reclaimer = { delete: (key: Buffer) => journal.delete(key) };
+    const reclaimer = { delete: (key: Buffer) => journal.delete(key), async untilCaughtUp() {} };
     for (const [vhost, id] of store.vhostIds) {
       await mendVhost(
         { vhost, keys: new VhostKeys(id), journal, recordReader, budget, scheduler, logger, reclaimer },

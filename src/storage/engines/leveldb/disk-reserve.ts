@@ -5,8 +5,8 @@ import { freeBytesIn } from '../../../runtime/free-space.ts';
 import { ignoreMissing } from './files.ts';
 
 export const RESERVE_FILE = 'RESERVE';
-/** Enough to turn two logs into tables, and to compact a little. */
-const MAX_RESERVE_BYTES = 64 * 1024 * 1024;
+/** Enough for a new log, and for the compaction that LevelDB may insist on: four tables of level 0, and level 1. */
+const MAX_RESERVE_BYTES = 96 * 1024 * 1024;
 /** A smaller store needs less: room for its log to become a table, and for one compaction. */
 const RESERVE_PER_STORED_BYTE = 2;
 const CHUNK_BYTES = 1024 * 1024;
