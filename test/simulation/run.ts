@@ -16,8 +16,8 @@ export const MEMORIES: MemoryLimits[] = [
   DEFAULT_MEMORY_LIMITS,
   STARVED_MEMORY,
   { ...DEFAULT_MEMORY_LIMITS, totalBytes: 30_000, totalEntries: 40, windowBytes: 12_000, pageBytes: 4000 },
-  { ...STARVED_MEMORY, totalBytes: 30_000, unitsPerTurn: 1 },
-  { ...DEFAULT_MEMORY_LIMITS, unitsPerTurn: 20 },
+  { ...STARVED_MEMORY, totalBytes: 30_000, unitsPerTurn: 1, batchUpdates: 0 },
+  { ...DEFAULT_MEMORY_LIMITS, unitsPerTurn: 20, batchUpdates: 2 },
   { ...DEFAULT_MEMORY_LIMITS, totalBytes: 10_000 },
   { ...DEFAULT_MEMORY_LIMITS, windowBytes: 2000 },
 ];

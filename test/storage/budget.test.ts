@@ -91,6 +91,63 @@ test('a consumer with no prefetch must ack before it gets more, and others are s
   await greedy.until(() => greedy.delivered === 3000);
 });
 
+test('hundreds of consumers with no prefetch hold little more than the limit together', async () => {
+  const broker = await loadStage({ takenEntries: 1000 });
+  const client = await broker.load();
+  const queues = await fanOutTo(client, 300);
+  await publishAll(client, 20, FANOUT, bodyOf(16));
+
+  await client.sendAll(queues, 'basic.consume', (queue) => ({ queue, consumerTag: queue }));
+  await client.call('basic.qos', {});
+
+  expect(client.delivered).toBeGreaterThan(1000);
+  expect(client.delivered).toBeLessThanOrEqual(1.5 * 1000 + queues.length);
+});
+
+test('queues count against the budget until they are deleted', async () => {
+  const broker = await loadStage();
+  const client = await broker.load();
+  const queues = await fanOutTo(client, 30);
+  expect(broker.store.budget.entries.queues).toBe(30);
+
+  await client.sendAll(queues, 'queue.delete', (queue) => ({ queue }));
+
+  expect(broker.store.budget.entries.queues).toBe(0);
+});
+
+/** Each queue's message is in a segment of its own, whose deletion waits for the store. */
+async function withConsumersAheadOfTheStore() {
+  const broker = await loadStage({ batchUpdates: 20 });
+  const client = await broker.load();
+  const queues = await fanOutTo(client, 100);
+  await publishAll(client, 1, FANOUT, bodyOf(16));
+  broker.engine.writes.shut();
+  for (const queue of queues) await client.call('basic.consume', { queue, noAck: true });
+  return { broker, client };
+}
+
+test('deliveries wait while the store lags behind with their updates', async () => {
+  const { broker, client } = await withConsumersAheadOfTheStore();
+  const deliveredMeanwhile = client.delivered;
+
+  broker.engine.writes.open();
+
+  expect(deliveredMeanwhile).toBeGreaterThan(20);
+  expect(deliveredMeanwhile).toBeLessThan(30);
+  await client.until(() => client.delivered === 100);
+});
+
+test('deliveries that wait for the store go on if its writes fail', async () => {
+  const { broker, client } = await withConsumersAheadOfTheStore();
+
+  broker.engine.writeError = new Error('No space left on device');
+  broker.engine.writes.open();
+
+  await client.until(() => client.delivered === 100);
+  expect(broker.store.journal.isFailing).toBe(true);
+  broker.engine.writeError = undefined;
+});
+
 test('messages that greedy consumers gave back can be taken again, and leave room for other queues', async () => {
   const broker = await loadStage({ takenEntries: 10_000 });
   const client = await broker.load();

@@ -201,9 +201,10 @@ export class DeliveryLoop implements Task {
   private deliver(): void {
     const { consumers, ready } = this.parts;
     while (this.expire() && consumers.mayHaveRoom && ready.count > 0 && this.ensureHeadLoaded()) {
-      const consumer = this.scheduler.deferIfSpent(this) ? undefined : consumers.next();
+      const head = ready.headOrLoad() as Entry;
+      const consumer = this.scheduler.deferIfSpent(this) || this.pauseIfUpdatesLag(head) ? undefined : consumers.next();
       if (!consumer) return;
-      this.scheduler.spend(DELIVERY_UNITS + Math.floor((ready.headOrLoad() as Entry).bodyBytes / BYTES_PER_UNIT));
+      this.scheduler.spend(DELIVERY_UNITS + Math.floor(head.bodyBytes / BYTES_PER_UNIT));
       this.serve(consumer);
     }
   }
@@ -217,6 +218,14 @@ export class DeliveryLoop implements Task {
     this.scheduler.spend(1);
     this.upToDate = settler.processPending();
     return this.upToDate;
+  }
+
+  /** Each durable message that is delivered may add an update to the next batch, which must not grow without bound. */
+  private pauseIfUpdatesLag({ durable }: Entry): boolean {
+    const { journal } = this.parts.log.storage;
+    if (!durable || !journal.congestedByUpdates || this.scheduler.isAtomic) return false;
+    journal.onRoomForUpdates(this);
+    return true;
   }
 
   /** Dead-lettering a long backlog must not read messages faster than the journal writes them again. */

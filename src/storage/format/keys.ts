@@ -193,9 +193,9 @@ export class VhostKeys {
     return this.positioned('messages', position).take();
   }
 
-  segment(first: Position): Buffer {
+  segment(first: Position, part: SegmentPart = 'entries'): Buffer {
     const writer = this.positioned('messages', first);
-    writer.octet(SegmentPart.entries);
+    writer.octet(SegmentPart[part]);
     return writer.take();
   }
 

@@ -24,6 +24,8 @@ export class Batch {
   bulkBytes = 0;
   /** The part of `bytes` which is transient, and written only to free memory. */
   evictedBytes = 0;
+  /** How many stored segments it rewrites or deletes. */
+  updates = 0;
   private readonly deferred: DeferredPut[] = [];
 
   constructor(readonly number: number) {}

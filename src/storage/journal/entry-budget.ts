@@ -1,14 +1,16 @@
 import type { Scheduler, Task } from '../../runtime/scheduler.ts';
 import type { MemoryLimits } from './memory-limits.ts';
 
-/** A segment's objects take about as much memory as this many entries. */
+/** A segment's objects, and a queue's, take about as much memory as this many entries. */
 const ENTRIES_PER_SEGMENT = 4;
+const ENTRIES_PER_QUEUE = 25;
 /** Once the windows are full, this share of their limit is still divided among all who want more, so that none is shut out. */
 const RESERVE_SHARE = 1 / 8;
 /** Beyond the limit of taken entries, each consumer gets a share of what is left up to this many times the limit. */
 const TAKEN_CEILING = 1.5;
 /** That is divided as if there were this many more consumers, so that some is left for those who come later. */
 const LATER_TAKERS = 32;
+/** A consumer may hold this many whatever its share is, until the ceiling is reached. After that it may hold one. */
 const MIN_UNACKED = 8;
 /** Consumers that wait are woken below this share of the limit, so that each gets more than one message. */
 const WAKE_SHARE = 0.9;
@@ -20,6 +22,7 @@ export class EntryBudget {
   /** The windows that hold an entry or are being filled. */
   activeWindows = 0;
   segments = 0;
+  queues = 0;
   /** The entries that have left their window and are not settled: unacknowledged and requeued ones. */
   taken = 0;
   /** The consumers that have unacknowledged messages. */
@@ -45,8 +48,9 @@ export class EntryBudget {
   /** Whether a client that has this many unacknowledged messages may get another. */
   allowsDelivery(unacked: number): boolean {
     const { takenEntries } = this.limits;
-    if (unacked < MIN_UNACKED || this.takenLoad < takenEntries) return true;
-    return unacked < (TAKEN_CEILING * takenEntries - this.takenLoad) / (this.takers + LATER_TAKERS);
+    if (unacked === 0 || this.takenLoad < takenEntries) return true;
+    const room = TAKEN_CEILING * takenEntries - this.takenLoad;
+    return room > 0 && unacked < Math.max(MIN_UNACKED, room / (this.takers + LATER_TAKERS));
   }
 
   releaseTaken(count: number): void {
@@ -60,9 +64,11 @@ export class EntryBudget {
     return this.inWindows + ENTRIES_PER_SEGMENT * this.segments >= this.limits.totalEntries;
   }
 
-  /** Only the segments beyond those that the windows can account for are counted. */
+  /** Segments and queues count as far as they exceed the windows' limit. Queues alone never do, since no ack frees them. */
   private get takenLoad(): number {
-    return this.taken + Math.max(0, ENTRIES_PER_SEGMENT * this.segments - this.limits.totalEntries);
+    const { totalEntries } = this.limits;
+    const objects = ENTRIES_PER_SEGMENT * this.segments + Math.min(ENTRIES_PER_QUEUE * this.queues, totalEntries);
+    return this.taken + Math.max(0, objects - totalEntries);
   }
 
   private share(part: number): number {

@@ -39,6 +39,7 @@ export class Journal {
   private pending = false;
   private readonly awaitingRoom: WaitingProducers;
   private readonly awaitingEndOfOverload: WaitingProducers;
+  private readonly awaitingRoomForUpdates: WaitingProducers;
   private readonly retry: DeadlineTimer;
   private closed = false;
   private abandonedFor: Error | undefined;
@@ -54,6 +55,7 @@ export class Journal {
   ) {
     this.awaitingRoom = new WaitingProducers(() => this.congested, scheduler, logger);
     this.awaitingEndOfOverload = new WaitingProducers(() => this.overloaded, scheduler, logger);
+    this.awaitingRoomForUpdates = new WaitingProducers(() => this.congestedByUpdates, scheduler, logger);
     this.retry = new DeadlineTimer(clock, () => this.inFlight && void this.write(this.inFlight));
   }
 
@@ -91,6 +93,11 @@ export class Journal {
     return this.open.evictedBytes + (this.inFlight?.evictedBytes ?? 0) > MAX_BACKLOG_BYTES;
   }
 
+  /** Whether stored messages are delivered and settled faster than that is written. While writes fail, consumers go on. */
+  get congestedByUpdates(): boolean {
+    return this.open.updates > this.budget.limits.batchUpdates && !this.isFailing;
+  }
+
   put(key: Buffer, encode: Encode, expectedBytes?: number): void {
     this.open.changes.push({ type: 'put', key, value: sealRecord(key, encode, expectedBytes) });
     this.schedule();
@@ -126,6 +133,10 @@ export class Journal {
     this.addBacklog(bytes);
   }
 
+  addUpdate(): void {
+    this.open.updates++;
+  }
+
   isSynced(ticket: number): boolean {
     return ticket < (this.inFlight ?? this.open).number;
   }
@@ -144,6 +155,11 @@ export class Journal {
   /** Call it only while the journal is overloaded. */
   onEndOfOverload(task: Task): void {
     this.awaitingEndOfOverload.add(task);
+  }
+
+  /** Call it only while the journal is congested by updates. */
+  onRoomForUpdates(task: Task): void {
+    this.awaitingRoomForUpdates.add(task);
   }
 
   /** Resolves when the journal is not congested. */
@@ -259,6 +275,7 @@ export class Journal {
     this.open = new Batch(batch.number + 1);
     this.pending = false;
     this.encodeAndWrite(batch);
+    this.awaitingRoomForUpdates.wake();
     if (wasPartlyWritten) this.wakeProducers();
   }
 
@@ -318,6 +335,7 @@ export class Journal {
     }
     this.isFailing = true;
     this.retry.fireIn(RETRY_DELAY_MS);
+    this.awaitingRoomForUpdates.wake();
     for (const reject of this.takeFailureWaiters()) reject(error);
   }
 }

@@ -13,6 +13,8 @@ export interface MemoryLimits {
   readonly pageBytes: number;
   /** The size of all the reads that are under way. */
   readonly readingBytes: number;
+  /** Deliveries wait once a batch rewrites or deletes this many segments. Each takes about 1 KB until it is written. */
+  readonly batchUpdates: number;
   /** The work of one turn of the event loop, in the `Scheduler`'s units. */
   readonly unitsPerTurn: number;
 }
@@ -25,5 +27,6 @@ export const DEFAULT_MEMORY_LIMITS: MemoryLimits = {
   minWindowEntries: 4,
   pageBytes: 1024 * 1024,
   readingBytes: 16 * 1024 * 1024,
+  batchUpdates: 10_000,
   unitsPerTurn: 8000,
 };

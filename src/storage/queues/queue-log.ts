@@ -49,7 +49,9 @@ export class QueueLog implements PriorityLogOwner, BatchSource {
     /** Whether the queue itself survives a restart. */
     readonly durable: boolean,
     private storedId = 0,
-  ) {}
+  ) {
+    storage.budget.entries.queues++;
+  }
 
   /** Allocates the id at first use, so a queue that never reaches the disk costs no write. */
   ensureId(): number {
@@ -183,6 +185,7 @@ export class QueueLog implements PriorityLogOwner, BatchSource {
 
   /** Frees the log's memory and stops all its writes. */
   unload(): void {
+    if (!this.isDestroyed) this.storage.budget.entries.queues--;
     this.isDestroyed = true;
     for (const priorityLog of this.allLogs) priorityLog.unload();
     for (const segment of this.segments) segment.abandon();
@@ -202,6 +205,7 @@ export class QueueLog implements PriorityLogOwner, BatchSource {
     if (segment.isChanged) return;
     segment.isChanged = true;
     this.changedSegments.push(segment);
+    if (segment.isStored) this.storage.journal.addUpdate();
     this.markDirty();
   }
 

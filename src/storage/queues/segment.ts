@@ -1,6 +1,6 @@
 import { isInPool, ownCopyOf } from '../../message/bytes.ts';
 import type { Message } from '../../message/message.ts';
-import { ackStateKeyOf, type Position, positionOf } from '../format/keys.ts';
+import { type Position, positionOf, type SegmentPart } from '../format/keys.ts';
 import type { MemoryHolder } from '../journal/memory-budget.ts';
 import { reportLoss, type StorageContext } from '../journal/storage-context.ts';
 import { ackStateOf, NO_ACKS, writeAckState } from './ack-state.ts';
@@ -47,7 +47,8 @@ export class Segment implements MemoryHolder, EntrySegment {
   private live = 0;
   private recordBytes = 0;
   private sealed = false;
-  private key: Buffer | undefined = undefined;
+  /** Where it is stored, once it is. Its key would take several times the memory. */
+  private position: Position | undefined = undefined;
   private storedInBatch = 0;
   private hasAckState = false;
   /** The budget no longer counts the messages, which are dropped as soon as they are in a batch. */
@@ -70,7 +71,7 @@ export class Segment implements MemoryHolder, EntrySegment {
   static stored(owner: SegmentOwner, level: number, stored: StoredSegment, count: number): Segment {
     const { key, bytes, slots, ackState } = stored;
     const segment = new Segment(owner, level, true);
-    segment.key = key;
+    segment.position = positionOf(key);
     segment.recordBytes = bytes;
     segment.hasAckState = ackState !== undefined;
     segment.sealed = true;
@@ -82,6 +83,10 @@ export class Segment implements MemoryHolder, EntrySegment {
 
   get entries(): Entry[] {
     return this.slots.filter((entry) => entry !== undefined);
+  }
+
+  get isStored(): boolean {
+    return this.position !== undefined;
   }
 
   get hasRoom(): boolean {
@@ -120,15 +125,15 @@ export class Segment implements MemoryHolder, EntrySegment {
   }
 
   settle(entry: Entry): void {
-    const { key, owner } = this;
+    const { position, owner } = this;
     this.slots[entry.slot - this.firstSlot] = undefined;
     entry.segment = undefined;
     if (--this.live === 0) owner.storage.budget.release(this, this.heldBytes);
     else if (entry.heldBytes > 0) owner.storage.budget.release(this, entry.heldBytes);
     this.dropMessage(entry);
     if (this.isFinished) this.finish();
-    if (!key) return;
-    if (entry.bodyId > 0) owner.bodies.release(entry.bodyId, positionOf(key).owner);
+    if (!position) return;
+    if (entry.bodyId > 0) owner.bodies.release(entry.bodyId, position.owner);
     this.noteChange(entry);
   }
 
@@ -139,23 +144,22 @@ export class Segment implements MemoryHolder, EntrySegment {
 
   /** Returns whether anything was written. */
   writeChanges(): boolean {
-    const { key } = this;
     const { journal, reclaimer } = this.owner.storage;
-    if (!key) {
+    if (!this.position) {
       if (this.live === 0) return false;
       this.storeDraft();
     } else if (this.isFinished) {
-      reclaimer.delete(key, this.recordBytes);
-      if (this.hasAckState) journal.delete(ackStateKeyOf(key));
+      reclaimer.delete(this.keyOf('entries'), this.recordBytes);
+      if (this.hasAckState) journal.delete(this.keyOf('ackState'));
     } else {
-      this.storeAckState(key);
+      this.storeAckState();
     }
     return true;
   }
 
   evict(): void {
     const { budget, journal } = this.owner.storage;
-    if (this.key) {
+    if (this.position) {
       this.dropMessages();
     } else {
       this.sealed = true;
@@ -176,7 +180,6 @@ export class Segment implements MemoryHolder, EntrySegment {
       message.bytes = ownCopyOf(message.bytes);
       copies++;
     }
-    if (this.key && this.agedSlots > this.unpooledSlots && isInPool(this.key)) this.key = ownCopyOf(this.key);
     this.unpooledSlots = this.agedSlots;
     this.agedSlots = this.slots.length;
     return copies;
@@ -213,7 +216,7 @@ export class Segment implements MemoryHolder, EntrySegment {
     const { journal, recordReader, budget, scheduler } = this.owner.storage;
     await journal.synced(this.storedInBatch);
     return budget.reads.run(this.recordBytes, async () => {
-      const [record] = await recordReader.get([this.key as Buffer]);
+      const [record] = await recordReader.get([this.keyOf('entries')]);
       await scheduler.reserve(this.firstSlot + this.slots.length);
       return record ? readEntries(record) : [];
     });
@@ -240,25 +243,29 @@ export class Segment implements MemoryHolder, EntrySegment {
     this.sealed = true;
     owner.segments.delete(this);
     owner.storage.budget.entries.segments--;
-    if (this.key) owner.changed(this);
+    if (this.position) owner.changed(this);
+  }
+
+  private keyOf(part: SegmentPart): Buffer {
+    return this.owner.storage.keys.segment(this.position as Position, part);
   }
 
   private storeDraft(): void {
     const { owner, entries } = this;
     const seq = (entries[0] as Entry).seq;
-    const position = this.durable ? { owner: owner.ensureId(), section: this.level, seq } : owner.scratchPosition();
-    this.key = storeEntries(owner, position, entries);
+    this.position = this.durable ? { owner: owner.ensureId(), section: this.level, seq } : owner.scratchPosition();
+    storeEntries(owner, this.position, entries);
     this.storedInBatch = owner.storage.journal.ticket;
     this.sealed = true;
     this.assignSlots([...entries]);
-    if (entries.some(({ returnOrder }) => returnOrder !== NOT_DELIVERED)) this.storeAckState(this.key);
+    if (entries.some(({ returnOrder }) => returnOrder !== NOT_DELIVERED)) this.storeAckState();
     if (this.evicting) this.dropMessages();
     this.evicting = false;
   }
 
-  private storeAckState(key: Buffer): void {
+  private storeAckState(): void {
     const state = ackStateOf(this.slots, this.firstSlot, this.unread?.ackState);
-    this.owner.storage.journal.putLater(ackStateKeyOf(key), (writer) => writeAckState(writer, state));
+    this.owner.storage.journal.putLater(this.keyOf('ackState'), (writer) => writeAckState(writer, state));
     this.hasAckState = true;
   }
 

@@ -14,12 +14,12 @@ export function backlogOf({ isShared }: Entry, message: Message, copies: number)
   return COPY_BYTES + (isShared ? Math.ceil(message.bytes.length / copies) : message.bytes.length);
 }
 
-/** Writes entries as one record, and returns its key. Call only while a batch is cut. */
+/** Writes entries as one record. Call only while a batch is cut. */
 export function storeEntries(
   { storage, bodies }: { readonly storage: StorageContext; readonly bodies: BodyStore },
   position: Position,
   entries: Entry[],
-): Buffer {
+): void {
   let bytes = 0;
   // An entry may be settled, and lose its message, before the record is encoded.
   const messages: Message[] = [];
@@ -29,14 +29,12 @@ export function storeEntries(
     if (isStoredApart(entry)) entry.bodyId = bodies.add(message, position.owner);
     bytes += entry.bodyId > 0 ? 40 : sizeInSegment(entry);
   }
-  const key = storage.keys.segment(position);
   storage.journal.putLater(
-    key,
+    storage.keys.segment(position),
     (writer) => {
       for (let index = 0; index < messages.length; index++)
         writeEntry(writer, entries[index] as Entry, messages[index]);
     },
     bytes,
   );
-  return key;
 }
