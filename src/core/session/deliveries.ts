@@ -99,9 +99,10 @@ export class Deliveries implements Flushable {
   settle(deliveries: Delivery[], verdict: Verdict): void {
     const isRefusal = verdict === 'requeue' || verdict === 'reject';
     for (const step of isRefusal ? stepsOf(deliveries) : [deliveries]) {
-      this.end(step, verdict);
+      this.settleInQueues(step, verdict);
       this.advanceQueues(step);
     }
+    this.notePendingDeaths(deliveries, verdict);
   }
 
   /** As `settle`. For a queue's only consumer, the queue advances once for a whole run of acks, which is faster. */
@@ -126,16 +127,8 @@ export class Deliveries implements Flushable {
 
   /** The first half of `settle`: it changes the queues, and delivers nothing yet. */
   end(deliveries: Delivery[], verdict: Verdict): void {
-    // Messages that are rejected together are dead-lettered highest priority first.
-    if (verdict === 'reject') deliveries.sort((a, b) => b.queue.priorityOf(b.entry) - a.queue.priorityOf(a.entry));
-    for (const { queue, entry, recipient } of deliveries) {
-      recipient?.onSettled();
-      if (verdict === 'ack' && !this.countsAsNoAck) this.count(queue, Count.ack);
-      queue.settle(entry, verdict);
-    }
-    const { vhost, pendingDeaths } = this.channel.session;
-    vhost.scheduler.spend(deliveries.length);
-    if (verdict !== 'ack') for (const queue of new Set(deliveries.map(({ queue }) => queue))) pendingDeaths.note(queue);
+    this.settleInQueues(deliveries, verdict);
+    this.notePendingDeaths(deliveries, verdict);
   }
 
   /** The second half of `settle`: consumers get what they now have room for. */
@@ -158,6 +151,22 @@ export class Deliveries implements Flushable {
     const ordinalOf = ({ recipient }: Delivery): number => recipient?.ordinal ?? Number.MAX_SAFE_INTEGER;
     const abandoned = this.outstanding.takeAll().sort((a, b) => ordinalOf(a) - ordinalOf(b));
     this.settle(abandoned, 'abandon');
+  }
+
+  private settleInQueues(deliveries: Delivery[], verdict: Verdict): void {
+    // Messages that are rejected together are dead-lettered highest priority first.
+    if (verdict === 'reject') deliveries.sort((a, b) => b.queue.priorityOf(b.entry) - a.queue.priorityOf(a.entry));
+    for (const { queue, entry, recipient } of deliveries) {
+      recipient?.onSettled();
+      if (verdict === 'ack' && !this.countsAsNoAck) this.count(queue, Count.ack);
+      queue.settle(entry, verdict);
+    }
+    this.channel.session.vhost.scheduler.spend(deliveries.length);
+  }
+
+  private notePendingDeaths(deliveries: Delivery[], verdict: Verdict): void {
+    if (verdict === 'ack') return;
+    for (const queue of new Set(deliveries.map(({ queue }) => queue))) this.channel.session.pendingDeaths.note(queue);
   }
 
   private timeoutMsOf({ recipient, queue }: Delivery): number {
