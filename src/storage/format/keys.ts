@@ -113,8 +113,8 @@ export function segmentPartOf(key: Buffer): SegmentPart | undefined {
 }
 
 /**
- * Returns the start of a key's compaction region: its section in the messages area, or its block of 4,096 bodies.
- * Within a region, records are deleted roughly in key order.
+ * Returns the start of a key's compaction region: its section in the messages area, or its block of 4,096 bodies
+ * or releases. Within a region, records are deleted roughly in key order.
  */
 export function regionOf(key: Buffer): Buffer {
   if (key[PREFIX_BYTES - 1] === Area.messages) return key.subarray(0, PREFIX_BYTES + 10);

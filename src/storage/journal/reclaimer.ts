@@ -42,8 +42,9 @@ export class Reclaimer {
   private hasNewGarbage = false;
   private waitingSinceMs = 0;
   private lastDeletedMs = 0;
-  private running = false;
-  private urgentCompaction: Promise<void> | undefined;
+  private running: Promise<void> | undefined;
+  /** The latest compaction that has run while the disk was nearly full. */
+  private urgent: Promise<void> | undefined;
   private stopped = false;
 
   constructor(
@@ -69,10 +70,11 @@ export class Reclaimer {
 
   /** For a disk that is nearly full: it does not wait for a pause, and takes smaller gains too. */
   reclaimNow(): void {
-    if (this.running || !(this.hasNewGarbage || this.hasUnknownGarbage)) return;
-    this.hasNewGarbage = false;
-    this.urgentCompaction = this.compact(ON_FULL_DISK);
-    inBackground(this.storage.logger, this.urgentCompaction);
+    if (!this.running && (this.hasNewGarbage || this.hasUnknownGarbage)) {
+      this.hasNewGarbage = false;
+      this.start(ON_FULL_DISK);
+    }
+    this.urgent = this.running;
   }
 
   /**
@@ -80,7 +82,7 @@ export class Reclaimer {
    * that deletes in the background waits for this between its steps.
    */
   async untilCaughtUp(): Promise<void> {
-    await this.urgentCompaction?.catch(() => {});
+    await this.urgent?.catch(() => {});
   }
 
   stop(): void {
@@ -112,11 +114,15 @@ export class Reclaimer {
     const dueMs = Math.min(this.lastDeletedMs + QUIET_MS, this.waitingSinceMs + MAX_WAIT_MS);
     if (this.running) this.timer.fireIn(QUIET_MS);
     else if (dueMs > this.clock.nowMs()) this.timer.fireBy(dueMs);
-    else inBackground(this.storage.logger, this.compact(USUALLY));
+    else this.start(USUALLY);
+  }
+
+  private start(worth: Worth): void {
+    this.running = this.compact(worth);
+    inBackground(this.storage.logger, this.running);
   }
 
   private async compact(worth: Worth): Promise<void> {
-    this.running = true;
     this.deletedBytes = 0;
     const regions = [...this.regions.values()].map((garbage) => ({ ...garbage }));
     await this.storage.journal.synced();
@@ -128,7 +134,7 @@ export class Reclaimer {
       this.hasUnknownGarbage = !(await this.compactRange(this.storage.keys.all, Infinity));
     }
     if (this.regions.size > MAX_REGIONS) this.forgetSmallRegions();
-    this.running = false;
+    this.running = undefined;
   }
 
   /** Tries all the regions as one range, and then each half. They must be in order. */
