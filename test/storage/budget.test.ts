@@ -6,6 +6,7 @@ import {
   declareAll,
   FANOUT,
   fanOutTo,
+  namesOf,
   publishAll,
 } from '../../bench/overload/shape.ts';
 import { loadStage } from '../support/load.ts';
@@ -104,6 +105,20 @@ test('hundreds of consumers with no prefetch hold little more than the limit tog
   expect(client.delivered).toBeLessThanOrEqual(1.5 * 1000 + queues.length);
 });
 
+test('however many queues have ready messages, a consumer gets its prefetch', async () => {
+  const broker = await loadStage({ totalEntries: 100, takenEntries: 200 });
+  const client = await broker.load();
+  const [queue] = await fanOutTo(client, 200);
+  for (let count = 0; count < 20; count++) await publishAll(client, 1, FANOUT, bodyOf(16));
+
+  await client.call('basic.qos', { prefetchCount: 20 });
+  await client.call('basic.consume', { queue });
+  await broker.engine.idle();
+  await client.call('basic.qos', {});
+
+  expect(client.delivered).toBe(20);
+});
+
 test('queues count against the budget until they are deleted', async () => {
   const broker = await loadStage();
   const client = await broker.load();
@@ -116,10 +131,11 @@ test('queues count against the budget until they are deleted', async () => {
 });
 
 /** Each queue's message is in a segment of its own, whose deletion waits for the store. */
-async function withConsumersAheadOfTheStore() {
+async function withConsumersAheadOfTheStore(settings = {}) {
   const broker = await loadStage({ batchUpdates: 20 });
   const client = await broker.load();
-  const queues = await fanOutTo(client, 100);
+  const queues = await declareAll(client, namesOf(100), settings);
+  await client.sendAll(queues, 'queue.bind', (queue) => ({ queue, ...FANOUT }));
   await publishAll(client, 1, FANOUT, bodyOf(16));
   broker.engine.writes.shut();
   for (const queue of queues) await client.call('basic.consume', { queue, noAck: true });
@@ -136,6 +152,18 @@ test('deliveries wait while the store lags behind with their updates', async () 
   expect(deliveredMeanwhile).toBeLessThan(30);
   await client.until(() => client.delivered === 100);
 });
+
+test.each([{ 'x-max-length': 5 }, { 'x-max-length': 5, 'x-overflow': 'reject-publish' }, { 'x-message-ttl': 1000 }])(
+  'deliveries do not wait for the store from a queue with %j',
+  async (settings) => {
+    const { broker, client } = await withConsumersAheadOfTheStore(settings);
+    const deliveredMeanwhile = client.delivered;
+
+    broker.engine.writes.open();
+
+    expect(deliveredMeanwhile).toBe(100);
+  },
+);
 
 test('deliveries that wait for the store go on if its writes fail', async () => {
   const { broker, client } = await withConsumersAheadOfTheStore();

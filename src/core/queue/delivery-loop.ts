@@ -220,11 +220,15 @@ export class DeliveryLoop implements Task {
     return this.upToDate;
   }
 
-  /** Each durable message that is delivered may add an update to the next batch, which must not grow without bound. */
-  private pauseIfUpdatesLag({ durable }: Entry): boolean {
-    const { journal } = this.parts.log.storage;
-    if (!durable || !journal.congestedByUpdates || this.scheduler.isAtomic) return false;
-    journal.onRoomForUpdates(this);
+  /**
+   * Each durable message that is delivered may add an update to the next batch, which must not grow without bound. A
+   * queue that would meanwhile drop, refuse or expire messages does not pause.
+   */
+  private pauseIfUpdatesLag({ durable, expiresAtMs }: Entry): boolean {
+    const { log, settings } = this.parts;
+    if (!durable || !log.storage.journal.congestedByUpdates || this.scheduler.isAtomic) return false;
+    if (settings.dropHeadAbove || settings.refuseAbove || expiresAtMs !== undefined) return false;
+    log.storage.journal.onRoomForUpdates(this);
     return true;
   }
 

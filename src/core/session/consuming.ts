@@ -106,7 +106,7 @@ export class Consuming implements SubscriptionHost {
     }
     const queue = session.vhost.queueForReading(name, session);
     // A get cannot wait as a consumer does, because the acks that would make room are behind it on its channel.
-    if (!noAck && !queue.isHeadRequeued && !session.vhost.budget.entries.allowsDelivery(deliveries.unackedCount)) {
+    if (!noAck && !queue.isHeadRequeued && !session.vhost.budget.entries.allowsGet(deliveries.unackedCount)) {
       throw preconditionFailed(
         `too many messages are unacknowledged, ${deliveries.unackedCount} of them on this channel`,
       );

@@ -1,8 +1,9 @@
 import type { Scheduler, Task } from '../../runtime/scheduler.ts';
 import type { MemoryLimits } from './memory-limits.ts';
 
-/** A segment's objects, and a queue's, take about as much memory as this many entries. */
+/** A segment's objects take about as much memory as this many entries. */
 const ENTRIES_PER_SEGMENT = 4;
+/** The same for a queue's objects. */
 const ENTRIES_PER_QUEUE = 25;
 /** Once the windows are full, this share of their limit is still divided among all who want more, so that none is shut out. */
 const RESERVE_SHARE = 1 / 8;
@@ -45,12 +46,17 @@ export class EntryBudget {
     return this.share(this.areWindowsFull ? RESERVE_SHARE : 1 / 2);
   }
 
-  /** Whether a client that has this many unacknowledged messages may get another. */
+  /** Whether a consumer that has this many unacknowledged messages may get another. */
   allowsDelivery(unacked: number): boolean {
     const { takenEntries } = this.limits;
     if (unacked === 0 || this.takenLoad < takenEntries) return true;
     const room = TAKEN_CEILING * takenEntries - this.takenLoad;
     return room > 0 && unacked < Math.max(MIN_UNACKED, room / (this.takers + LATER_TAKERS));
+  }
+
+  /** As `allowsDelivery`, for a channel's get. A refused get closes its channel, so the minimum always holds. */
+  allowsGet(unacked: number): boolean {
+    return unacked < MIN_UNACKED || this.allowsDelivery(unacked);
   }
 
   releaseTaken(count: number): void {
@@ -64,11 +70,10 @@ export class EntryBudget {
     return this.inWindows + ENTRIES_PER_SEGMENT * this.segments >= this.limits.totalEntries;
   }
 
-  /** Segments and queues count as far as they exceed the windows' limit. Queues alone never do, since no ack frees them. */
+  /** Segments and queues count as far as they exceed the windows' limit, but for at most one segment a taken entry. */
   private get takenLoad(): number {
-    const { totalEntries } = this.limits;
-    const objects = ENTRIES_PER_SEGMENT * this.segments + Math.min(ENTRIES_PER_QUEUE * this.queues, totalEntries);
-    return this.taken + Math.max(0, objects - totalEntries);
+    const excess = ENTRIES_PER_SEGMENT * this.segments + ENTRIES_PER_QUEUE * this.queues - this.limits.totalEntries;
+    return this.taken + Math.min(Math.max(0, excess), ENTRIES_PER_SEGMENT * Math.min(this.taken, this.segments));
   }
 
   private share(part: number): number {

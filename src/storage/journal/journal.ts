@@ -93,7 +93,7 @@ export class Journal {
     return this.open.evictedBytes + (this.inFlight?.evictedBytes ?? 0) > MAX_BACKLOG_BYTES;
   }
 
-  /** Whether stored messages are delivered and settled faster than that is written. While writes fail, consumers go on. */
+  /** Whether the open batch has too many segments to rewrite or delete. While writes fail, consumers must go on. */
   get congestedByUpdates(): boolean {
     return this.open.updates > this.budget.limits.batchUpdates && !this.isFailing;
   }
@@ -300,6 +300,7 @@ export class Journal {
   private stopAfterBug(error: unknown): void {
     reportBug(this.logger, error);
     this.isFailing = true;
+    this.awaitingRoomForUpdates.wake();
     this.abandon(new Error('an internal error has stopped all writes. Restart the broker'));
   }
 
