@@ -136,10 +136,6 @@ export function groupNameOf(key: Buffer): string {
   return new Reader(key, SEGMENT_KEY_BYTES - 1).shortstr();
 }
 
-export function ackStateKeyOf(segmentKey: Buffer): Buffer {
-  return Buffer.concat([segmentKey.subarray(0, -1), Buffer.of(SegmentPart.ackState)]);
-}
-
 /** The keys of one vhost, which form one range. */
 export class VhostKeys {
   constructor(private readonly vhostId: number) {}

@@ -1,6 +1,6 @@
 // Works out a queue's index, or a stream's spans and states, again from the segments that were saved.
 
-import { ackStateKeyOf, idOf, positionOf, StreamSection, segmentPartOf } from '../format/keys.ts';
+import { idOf, positionOf, StreamSection, segmentPartOf } from '../format/keys.ts';
 import { readAll } from '../format/record.ts';
 import type { StorageContext } from '../journal/storage-context.ts';
 import { ackStateOf, applyAckState, readAckState, writeAckState } from '../queues/ack-state.ts';
@@ -46,11 +46,13 @@ export async function mendQueue(mending: Mending, owner: number): Promise<Counts
 
   for await (const page of recordReader.pages({ gte: keys.numbered('messages', owner), lt: keys.index(owner) })) {
     for (const [key, record] of page) {
-      const ownAckState = ackState?.[0].equals(ackStateKeyOf(key)) ? ackState : undefined;
+      const position = positionOf(key);
+      const ackStateKey = keys.segment(position, 'ackState');
+      const ownAckState = ackState?.[0].equals(ackStateKey) ? ackState : undefined;
       if (ackState && !ownAckState) journal.delete(ackState[0]);
       ackState = segmentPartOf(key) === 'ackState' ? [key, record] : undefined;
       if (ackState) continue;
-      const { section, seq } = positionOf(key);
+      const { section, seq } = position;
       const stored = readEntries(recordReader.require(key, record));
       const slots: Slots = [...stored];
       nextSeq = Math.max(nextSeq, (slots.at(-1)?.seq ?? seq) + 1);
@@ -60,9 +62,9 @@ export async function mendQueue(mending: Mending, owner: number): Promise<Counts
       const entries = kept.filter((entry) => entry !== undefined);
       if (entries.length === 0) {
         journal.delete(key);
-        journal.delete(ackStateKeyOf(key));
+        journal.delete(ackStateKey);
       } else if (entries.length < slots.filter(Boolean).length) {
-        journal.put(ackStateKeyOf(key), (writer) => writeAckState(writer, ackStateOf(kept)));
+        journal.put(ackStateKey, (writer) => writeAckState(writer, ackStateOf(kept)));
       }
       // A deadline would drop the message at the next start, where it would have been dead-lettered.
       if (entries.length > 0 && mending.adopted.has(owner)) {
