@@ -12,10 +12,12 @@ import {
   SETTING_UP,
   STATISTICS,
   TEARING_DOWN,
+  WHEN_IDLE,
 } from './requests.ts';
 import { busyClient } from './traffic.ts';
 
 const STATISTICS_TIMEOUT_MS = 15_000;
+const IDLE_TIMEOUT_MS = 60_000;
 const RETRY_MS = 250;
 
 class HttpComparison {
@@ -31,6 +33,15 @@ class HttpComparison {
       if (connection) return void this.connections.set(side, connection.name);
     }
     throw new Error(`${side.name} does not list the connection`);
+  }
+
+  /** RabbitMQ shows `idle_since` only after some seconds without activity, and how many is random. */
+  async waitUntilIdle(side: Side, request: Request): Promise<void> {
+    for (const deadlineMs = Date.now() + IDLE_TIMEOUT_MS; Date.now() < deadlineMs; await sleep(RETRY_MS)) {
+      const { json } = await this.send(side, request);
+      if ('idle_since' in (json as object)) return;
+    }
+    throw new Error(`${side.name} never shows idle_since in ${request[0]}`);
   }
 
   async *compare(requests: Request[], { statusOnly = false, timeoutMs = 0 } = {}): AsyncGenerator<Outcome> {
@@ -88,6 +99,10 @@ export async function* compareHttp(pair: Pair): AsyncGenerator<Outcome> {
   const clients = await onBoth(pair, (side) => busyClient(side, 'shop'));
   await onBoth(pair, (side) => comparison.findConnection(side));
   yield* comparison.compare(STATISTICS, { timeoutMs: STATISTICS_TIMEOUT_MS });
+  for (const request of WHEN_IDLE) {
+    await onBoth(pair, (side) => comparison.waitUntilIdle(side, request));
+    yield* comparison.compare([request], { timeoutMs: STATISTICS_TIMEOUT_MS });
+  }
   yield* comparison.compare([...BY_TAG, ...BY_PERMISSION, ...POLICY_KEYS_TRIED], { statusOnly: true });
   yield* comparison.compare(TEARING_DOWN);
   // One of the requests should already have closed these clients.

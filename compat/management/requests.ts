@@ -148,6 +148,8 @@ export const STATISTICS: Request[] = gets(
   ].map((query) => `/queues/shop?${query}`),
 );
 
+export const WHEN_IDLE: Request[] = gets('/queues/shop/busy', '/channels/CONNECTION%20(1)');
+
 /** Only the statuses of these are compared. Each user has rights in `shop` and none in `other`. */
 export const BY_TAG: Request[] = TAGS.flatMap((tag): Request[] => {
   const attempts: Request[] = [
