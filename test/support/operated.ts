@@ -2,8 +2,8 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { FULL_RIGHTS } from '../../src/auth/user.ts';
-import type { Environment } from '../../src/cli/config/conf-file.ts';
 import { loadConfiguration } from '../../src/cli/config/configuration.ts';
+import type { Environment } from '../../src/server/config/conf-file.ts';
 import type { LaunchOptions } from '../../src/server/launch.ts';
 import { clientFor, scratchFolder, stage } from './stage.ts';
 

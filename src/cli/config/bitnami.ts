@@ -1,8 +1,8 @@
 // The variables of Bitnami's RabbitMQ image.
 import { GUEST } from '../../auth/users.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
-import { type Environment, readValueFile } from './conf-file.ts';
-import type { Entry } from './layers.ts';
+import { type Environment, readValueFile } from '../../server/config/conf-file.ts';
+import type { Entry } from '../../server/config/layers.ts';
 
 /** The user that Bitnami's image creates when it is given only a password. */
 const DEFAULT_USERNAME = 'user';

@@ -1,11 +1,11 @@
 import type { ClusterOptions } from '../../cluster/node.ts';
 import { isWildcard } from '../../runtime/addresses.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
+import type { Layers } from '../../server/config/layers.ts';
+import { endpoint, secret } from '../../server/config/values.ts';
 import { DEFAULT_PORT } from '../../server/launch.ts';
 import type { ListenerOptions } from '../../server/listeners.ts';
 import { locationOf } from '../../storage/engines/postgres/location.ts';
-import type { Layers } from './layers.ts';
-import { endpoint, secret } from './values.ts';
 
 const CLUSTER_PORT_OFFSET = 20_000;
 

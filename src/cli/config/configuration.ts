@@ -2,19 +2,19 @@ import { resolve } from 'node:path';
 import { DEFAULT_SETTINGS } from '../../core/broker/settings.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import type { LogLevel } from '../../runtime/logger.ts';
+import { type Environment, readConfFiles } from '../../server/config/conf-file.ts';
+import { checkDefaultPassword } from '../../server/config/default-password.ts';
+import { findConfigFiles } from '../../server/config/files.ts';
+import { type Entry, Layers, type ShownEntry } from '../../server/config/layers.ts';
+import { defaultUserOf, httpSettingsOf, settingsOf } from '../../server/config/settings.ts';
+import { checkUnusedKeys } from '../../server/config/unused-keys.ts';
+import { flag, mapped, name, oneOf, text } from '../../server/config/values.ts';
+import { vhostDefaultsOf } from '../../server/config/vhost-defaults.ts';
 import type { LaunchOptions } from '../../server/launch.ts';
 import type { ListenerOptions } from '../../server/listeners.ts';
 import { clusterOptionsOf, nodeNameFor } from './cluster.ts';
-import { type Environment, readConfFiles } from './conf-file.ts';
-import { checkDefaultPassword } from './default-password.ts';
 import { readEnvironmentEntries } from './environment.ts';
-import { findConfigFiles } from './files.ts';
-import { type Entry, Layers, type ShownEntry } from './layers.ts';
 import { listenersOf } from './listeners.ts';
-import { defaultUserOf, httpSettingsOf, settingsOf } from './settings.ts';
-import { checkUnusedKeys } from './unused-keys.ts';
-import { flag, mapped, name, oneOf, text } from './values.ts';
-import { vhostDefaultsOf } from './vhost-defaults.ts';
 
 export const DEFAULT_DATA_DIR = './.leveret';
 

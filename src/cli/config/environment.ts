@@ -1,8 +1,8 @@
 import { InvalidInput } from '../../runtime/invalid-input.ts';
+import type { Environment } from '../../server/config/conf-file.ts';
+import type { Entry } from '../../server/config/layers.ts';
 import { readBitnamiEntries } from './bitnami.ts';
-import type { Environment } from './conf-file.ts';
 import { erlangEntriesOf } from './erlang-arguments.ts';
-import type { Entry } from './layers.ts';
 
 /** If two variables set one key, the later one here wins. */
 const VARIABLES: Record<string, string> = {

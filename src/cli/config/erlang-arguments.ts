@@ -1,7 +1,7 @@
 // Settings that are given as arguments of the Erlang runtime: `-APPLICATION KEY VALUE [KEY VALUE …]`.
 import { InvalidInput } from '../../runtime/invalid-input.ts';
-import type { Environment } from './conf-file.ts';
-import type { Entry } from './layers.ts';
+import type { Environment } from '../../server/config/conf-file.ts';
+import type { Entry } from '../../server/config/layers.ts';
 
 const VARIABLES = ['RABBITMQ_SERVER_ERL_ARGS', 'RABBITMQ_SERVER_START_ARGS', 'RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS'];
 

@@ -3,10 +3,10 @@ import { isWildcard } from '../../runtime/addresses.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import { isLoopback } from '../../runtime/listening.ts';
 import type { TlsSettings } from '../../runtime/tls.ts';
+import type { Layers } from '../../server/config/layers.ts';
+import { endpoint, flag, integer, mapped, oneOf, type Parse, port, secret, text } from '../../server/config/values.ts';
 import { DEFAULT_PORT } from '../../server/launch.ts';
 import type { ListenerOptions } from '../../server/listeners.ts';
-import type { Layers } from './layers.ts';
-import { endpoint, flag, integer, mapped, oneOf, type Parse, port, secret, text } from './values.ts';
 
 export const DEFAULT_HTTP_PORT = 15672;
 const DEFAULT_HTTPS_PORT = 15671;

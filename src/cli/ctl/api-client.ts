@@ -6,8 +6,8 @@ import { text } from 'node:stream/consumers';
 import { parseExactJson } from '../../message/exact-json.ts';
 import { hostOf } from '../../runtime/addresses.ts';
 import { errorCode, errorText } from '../../runtime/startup-error.ts';
+import type { Environment } from '../../server/config/conf-file.ts';
 import { isAmqpUrl, parseBrokerUrl, URL_FORMS } from '../broker-options.ts';
-import type { Environment } from '../config/conf-file.ts';
 import { BrokerUnreachable, CommandError, ExitCode } from './errors.ts';
 import { type NodeFile, readNodeFiles, runDirOf } from './node-file.ts';
 

@@ -3,7 +3,7 @@ import { mkdir, readdir, readFile, rename, rm, writeFile } from 'node:fs/promise
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { errorCode } from '../../runtime/startup-error.ts';
-import type { Environment } from '../config/conf-file.ts';
+import type { Environment } from '../../server/config/conf-file.ts';
 
 export interface NodeFile {
   readonly node: string;

@@ -1,8 +1,8 @@
 import { join, resolve } from 'node:path';
 import { connect } from 'amqplib';
 import { describe, expect, test } from 'vitest';
-import type { Environment } from '../../../src/cli/config/conf-file.ts';
 import { type Flags, loadConfiguration } from '../../../src/cli/config/configuration.ts';
+import type { Environment } from '../../../src/server/config/conf-file.ts';
 import { configuredStage, fileWith, folderWith, SAVED_FORMS } from '../../support/operated.ts';
 import { runLeveret } from '../../support/process.ts';
 

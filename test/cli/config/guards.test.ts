@@ -2,8 +2,8 @@
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import type { Environment } from '../../../src/cli/config/conf-file.ts';
 import { loadConfiguration } from '../../../src/cli/config/configuration.ts';
+import type { Environment } from '../../../src/server/config/conf-file.ts';
 import { pathOf } from '../../server/transports/secure-broker.ts';
 import { configuredStage, fileWith, folderWith, PASSWORD, SAVED_FORMS, userWith } from '../../support/operated.ts';
 

@@ -3,8 +3,17 @@ import type { VhostDefaults } from '../../core/broker/vhost-defaults.ts';
 import { POLICY_TARGETS } from '../../core/vhost/policies.ts';
 import { MAX_TTL_MS } from '../../message/admission.ts';
 import { checkShortString } from '../../message/text.ts';
-import { type Layers, withoutUndefined } from './layers.ts';
-import { binarySize, commaList, duration, integer, oneOf, type Parse, pattern, secret } from './values.ts';
+import { type Layers, withoutUndefined } from '../../server/config/layers.ts';
+import {
+  binarySize,
+  commaList,
+  duration,
+  integer,
+  oneOf,
+  type Parse,
+  pattern,
+  secret,
+} from '../../server/config/values.ts';
 
 const ANY = '.*';
 

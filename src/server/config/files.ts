@@ -5,7 +5,7 @@ import { InvalidInput } from '../../runtime/invalid-input.ts';
 import { isFolder } from '../../runtime/read-bytes.ts';
 import { errorCode, errorText } from '../../runtime/startup-error.ts';
 import { BUILT_IN_PLUGINS } from '../../runtime/version.ts';
-import { type Environment, filesAt } from './conf-file.ts';
+import { type Environment, filesAt } from '../../server/config/conf-file.ts';
 
 export interface ConfigFiles {
   /** A later file overrides an earlier one. */

@@ -1,6 +1,6 @@
 import { GUEST } from '../../auth/users.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
-import type { Layers } from './layers.ts';
+import type { Layers } from '../../server/config/layers.ts';
 
 /**
  * Checks a default user who has a name and no password, and returns any warning. As in RabbitMQ, that user's password is

@@ -1,7 +1,7 @@
 // Handles the configuration keys that no code has read.
 import leven from 'leven';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
-import type { Entry, Layers } from './layers.ts';
+import type { Entry, Layers } from '../../server/config/layers.ts';
 
 const words = (text: string): string[] => text.trim().split(/\s+/);
 

@@ -13,8 +13,21 @@ import { DEFAULT_USER, type DefaultUser } from '../../core/definitions/provision
 import { QUEUE_TYPES } from '../../core/queue/queue-types.ts';
 import type { HttpSettings } from '../../management/settings.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
-import { type Layers, withoutUndefined } from './layers.ts';
-import { commaList, factor, flag, integer, limit, mapped, name, oneOf, pattern, secret, size, text } from './values.ts';
+import { type Layers, withoutUndefined } from '../../server/config/layers.ts';
+import {
+  commaList,
+  factor,
+  flag,
+  integer,
+  limit,
+  mapped,
+  name,
+  oneOf,
+  pattern,
+  secret,
+  size,
+  text,
+} from '../../server/config/values.ts';
 
 const MIB = 1024 * 1024;
 const MAX_FRAME_BYTES = 16 * MIB;
