@@ -3,6 +3,7 @@ import { Command } from 'commander';
 import { InvalidInput } from '../runtime/invalid-input.ts';
 import { errorText, StartupError } from '../runtime/startup-error.ts';
 import { VERSION } from '../runtime/version.ts';
+import { execCommand } from './exec-command.ts';
 import { consumeCommand, publishCommand } from './messages.ts';
 import { perfCommand } from './perf.ts';
 import { guardStandardOutput } from './standard-output.ts';
@@ -36,6 +37,7 @@ const program = new Command('leveret')
   .version(VERSION)
   .enablePositionalOptions()
   .addCommand(startCommand())
+  .addCommand(execCommand())
   .addCommand(configCommand())
   .addCommand(toolCommand('ctl', "manage a running broker with rabbitmqctl's and rabbitmq-diagnostics' commands"))
   .addCommand(toolCommand('plugins', "answer rabbitmq-plugins' commands"))

@@ -32,7 +32,7 @@ export class Signals {
 }
 
 /** At exit Node restores its terminals' modes, and aborts if a terminal has hung up but is still open. */
-function closeLostTerminalsAtExit(): void {
+export function closeLostTerminalsAtExit(): void {
   const terminals = [0, 1, 2].filter((descriptor) => isatty(descriptor));
   process.on('exit', () => {
     for (const descriptor of terminals) if (!isatty(descriptor)) closeSync(descriptor);

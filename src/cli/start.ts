@@ -55,15 +55,16 @@ async function prepareDataDir(
   return (await import('./move-store.ts')).moveStoreIfNeeded(previousDataDir, options.dataDir, logger);
 }
 
-async function publishToken(
+export async function publishToken(
   { broker, listeners, httpUrl = '' }: Launched,
   token: string,
   logger: Logger,
+  env = process.env,
 ): Promise<void> {
   const certificate = listeners.all.find(({ protocol, tls }) => protocol === 'http' && tls)?.tls?.cert.toString();
   const amqpPorts = listeners.all.filter(({ protocol }) => protocol === 'amqp').map(({ port }) => port);
   try {
-    await writeNodeFile({ node: broker.settings.nodeName, url: httpUrl, amqpPorts, token, certificate }, process.env);
+    await writeNodeFile({ node: broker.settings.nodeName, url: httpUrl, amqpPorts, token, certificate }, env);
   } catch (error) {
     logger.warn(
       { cause: errorText(error) },

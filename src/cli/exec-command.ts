@@ -1,0 +1,48 @@
+import { Command, type Option } from 'commander';
+import type { Flags } from './config/configuration.ts';
+import { startCommand } from './start-command.ts';
+
+const FREE_PORTS = 'listens on free loopback ports, and names them in AMQP_URL and LEVERET_HTTP_URL';
+const IN_MEMORY = 'is a single node that stores in memory';
+
+/** The flags of `start` that `exec` refuses, each with what its broker does instead. It takes all the others. */
+const REFUSED: Record<string, string> = {
+  host: FREE_PORTS,
+  port: FREE_PORTS,
+  'http-port': FREE_PORTS,
+  'data-dir': IN_MEMORY,
+  store: IN_MEMORY,
+  advertise: IN_MEMORY,
+};
+const ALWAYS_ON = ['memory', 'dev'];
+
+const DESCRIPTIONS: Record<string, string> = {
+  clock: 'manual makes message time stand still until it is advanced',
+  'log-level': 'least level to log, on standard error (default: warn until the command starts, then error)',
+};
+
+export function execCommand(): Command {
+  const command = new Command('exec')
+    .description('run a command with a broker of its own, named in AMQP_URL, LEVERET_URL and LEVERET_HTTP_URL')
+    .usage('[options] -- <command> [arguments...]')
+    .argument('<command>')
+    .argument('[arguments...]')
+    .passThroughOptions();
+  for (const option of startCommand().options) addFlag(command, option);
+  const variables = command.options.filter(({ hidden }) => !hidden).map(variableOf);
+  return command.action(async (file: string, args: string[], flags: Flags) => {
+    if (file === '') command.error('error: the command must not be empty');
+    await (await import('./exec.ts')).exec(file, args, flags, variables);
+  });
+}
+
+function addFlag(command: Command, option: Option): void {
+  const name = option.name();
+  const instead = REFUSED[name];
+  option.description = DESCRIPTIONS[name] ?? option.description;
+  command.addOption(option.hideHelp(instead !== undefined || ALWAYS_ON.includes(name)));
+  if (instead)
+    command.on(`option:${name}`, () => command.error(`error: exec takes no --${name}: its broker ${instead}`));
+}
+
+const variableOf = (option: Option): string => `LEVERET_${option.name().replaceAll('-', '_').toUpperCase()}`;
