@@ -1,6 +1,7 @@
 import * as v from 'valibot';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import { checked } from './json.ts';
+import { mistakesIn } from './mistakes.ts';
 import {
   isObject,
   name,
@@ -56,6 +57,9 @@ const SECTIONS = {
   }),
 };
 const SCHEMA = v.object({ rabbit_version: v.nullish(v.string()), ...SECTIONS });
+const FIELDS = new Map(
+  Object.entries(SECTIONS).map(([name, { wrapped }]) => [name, Object.keys(wrapped.item.entries)]),
+);
 
 export type SectionName = keyof typeof SECTIONS;
 export type Item<Name extends SectionName> = v.InferOutput<typeof SCHEMA>[Name][number];
@@ -63,8 +67,8 @@ export type Item<Name extends SectionName> = v.InferOutput<typeof SCHEMA>[Name][
 export interface Document extends v.InferOutput<typeof SCHEMA> {
   /** The text that starts each error about this document. */
   readonly prefix: string;
-  /** The names of sections that Leveret does not know, and that are not empty. */
-  readonly unknownSections: string[];
+  /** A note on each section and field that Leveret does not know, and leaves out. */
+  readonly mistakes: string[];
   /** True for a document that lists what another node has already. It is checked against, and not imported. */
   readonly isPresent?: boolean;
 }
@@ -72,13 +76,9 @@ export interface Document extends v.InferOutput<typeof SCHEMA> {
 export function documentOf({ origin, json }: Source): Document {
   const prefix = origin === undefined ? '' : `${origin}: `;
   if (!isObject(json)) throw new InvalidInput(`${prefix}definitions must be a JSON object`);
-  const isUnknown = ([key, value]: [string, unknown]): boolean =>
-    !Object.hasOwn(SECTIONS, key) && Array.isArray(value) && value.some(isObject);
   try {
-    const unknownSections = Object.entries(json)
-      .filter(isUnknown)
-      .map(([key]) => key);
-    return { ...checked(SCHEMA, json), prefix, unknownSections };
+    const content = checked(SCHEMA, json);
+    return { ...content, prefix, mistakes: mistakesIn(json, FIELDS).map((mistake) => prefix + mistake) };
   } catch (error) {
     throw error instanceof InvalidInput ? new InvalidInput(prefix + error.message) : error;
   }

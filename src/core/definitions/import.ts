@@ -78,7 +78,8 @@ export class ImportPlan {
     const sections: readonly SectionName[] = 'onlyVhost' in this.placement ? VHOST_SECTIONS : ALL_SECTIONS;
     for (const document of documents) {
       const unused = ALL_SECTIONS.filter((name) => !sections.includes(name) && document[name].length > 0);
-      for (const name of [...document.unknownSections, ...unused]) this.notes.add(`The section '${name}' is left out`);
+      for (const mistake of document.mistakes) this.notes.add(mistake);
+      for (const name of unused) this.notes.add(`The section '${name}' is left out`);
     }
     for (const section of sections) {
       for (const document of documents) await this.checkSection(section, document);

@@ -89,15 +89,16 @@ export async function provision(broker: Broker, provisions: Provisions): Promise
   await broker.store.journal.flush();
 }
 
-/** The login for an embedded broker's `url`: guest's where that is meant to work, and otherwise one for this run. */
+/** The login for an embedded broker's `url`: the default user's where that is meant to work, or else one for this run. */
 export async function embeddedLogin(
   { logins }: Broker,
-  { documents = [], keepsDefaultUser }: Provisions,
-): Promise<Credentials> {
+  { documents = [], keepsDefaultUser, defaultUser: { username, password } = DEFAULT_USER }: Provisions,
+): Promise<Record<keyof Credentials, string>> {
   const definedUsers = usersIn(documents);
-  const isDisplaced = !keepsDefaultUser && definedUsers.length > 0 && !definedUsers.includes(GUEST.username);
-  const isRefused = 'refusal' in (await logins.logIn(GUEST, { isLoopback: true }));
-  return isDisplaced || isRefused ? logins.addTemporary() : GUEST;
+  const isDisplaced = !keepsDefaultUser && definedUsers.length > 0 && !definedUsers.includes(username);
+  const login = await logins.logIn({ username, password }, { isLoopback: true });
+  const isUseless = 'refusal' in login || login.user.grants.size === 0;
+  return isDisplaced || isUseless ? logins.addTemporary() : { username, password };
 }
 
 function usersIn(documents: Document[]): string[] {
@@ -123,7 +124,7 @@ async function load(broker: Broker, documents: Document[], provisions: Provision
  * Hashes the parsed content, so a file that was only moved, indented or saved with other line ends counts as unchanged.
  */
 function digestOf(documents: Document[]): string {
-  const contents = documents.map(({ prefix: _, ...content }) => content);
+  const contents = documents.map(({ prefix: _, mistakes: __, ...content }) => content);
   const json = JSON.stringify(contents, (_, value) => (typeof value === 'bigint' ? `${value}n` : value));
   return createHash('sha256').update(json).digest('base64');
 }
