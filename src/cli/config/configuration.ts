@@ -2,14 +2,13 @@ import { resolve } from 'node:path';
 import { DEFAULT_SETTINGS } from '../../core/broker/settings.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import type { LogLevel } from '../../runtime/logger.ts';
+import { configuredOptionsOf, DEFINITIONS_KEYS } from '../../server/config/broker-options.ts';
 import { type Environment, readConfFiles } from '../../server/config/conf-file.ts';
 import { checkDefaultPassword } from '../../server/config/default-password.ts';
 import { findConfigFiles } from '../../server/config/files.ts';
 import { type Entry, Layers, type ShownEntry } from '../../server/config/layers.ts';
-import { defaultUserOf, httpSettingsOf, settingsOf } from '../../server/config/settings.ts';
 import { checkUnusedKeys } from '../../server/config/unused-keys.ts';
-import { flag, mapped, name, oneOf, text } from '../../server/config/values.ts';
-import { vhostDefaultsOf } from '../../server/config/vhost-defaults.ts';
+import { flag, mapped, oneOf, text } from '../../server/config/values.ts';
 import type { LaunchOptions } from '../../server/launch.ts';
 import type { ListenerOptions } from '../../server/listeners.ts';
 import { clusterOptionsOf, nodeNameFor } from './cluster.ts';
@@ -94,20 +93,17 @@ export async function loadConfiguration(flags: Flags, env: Environment): Promise
     nodeName: nodeNameFor(listeners, DEFAULT_SETTINGS.nodeName),
     maxVhosts: MAX_SHARED_VHOSTS,
   };
+  const configured = configuredOptionsOf(layers);
   const options = {
+    ...configured,
     listeners,
     cluster,
     dataDir: cluster ? undefined : dataDirs?.current,
-    definitions: layers.get(['load_definitions', 'management.load_definitions', 'definitions.local.path'], text),
+    definitions: layers.get(DEFINITIONS_KEYS, text),
     skipsUnchangedDefinitions: layers.get('definitions.skip_if_unchanged', flag),
-    vhosts: layers.get('leveret.vhosts', (given) => text(given.trim()).split(/\s+/).map(name)),
-    vhostDefaults: vhostDefaultsOf(layers),
-    clusterName: layers.get('cluster_name', name),
-    defaultUser: defaultUserOf(layers),
     keepsDefaultUser: false,
     isEmbedded: false,
-    settings: { ...nodeDefaults, ...settingsOf(layers) },
-    http: httpSettingsOf(layers),
+    settings: { ...nodeDefaults, ...configured.settings },
     ...devOptionsOf(layers),
   };
   if (cluster && options.dev)

@@ -24,9 +24,17 @@ const INCLUDE = /^include\s+([^#]*[^#\s])/;
 const FILE_REFERENCE = /^\$\(\s*<\s*(.*\S)\s*\)$/;
 const REFERENCE = /\$\(([^)]*)\)/g;
 
-/** The settings of all the files, in order. A value may refer to a key of any of them. */
-export async function readConfFiles(paths: string[], env: Environment): Promise<{ entries: Entry[]; notes: string[] }> {
-  const assignments = (await Promise.all(paths.map((path) => readConfFile(path, 0)))).flat();
+/**
+ * The settings of all the files, in order. A value may refer to a key of any of them. The values that are left out stay as
+ * they are written, so the files and variables that they refer to need not exist.
+ */
+export async function readConfFiles(
+  paths: string[],
+  env: Environment,
+  isLeftOut = (_key: string): boolean => false,
+): Promise<{ entries: Entry[]; leftOut: Entry[]; notes: string[] }> {
+  const all = (await Promise.all(paths.map((path) => readConfFile(path, 0, isLeftOut)))).flat();
+  const assignments = all.filter(({ key }) => !isLeftOut(key));
   const byKey = new Map(assignments.map((assignment) => [assignment.key, assignment]));
 
   const expand = (assignment: Assignment, referrers: Assignment[]): string => {
@@ -46,10 +54,11 @@ export async function readConfFiles(paths: string[], env: Environment): Promise<
     value: expand(assignment, []),
     place: assignment.place,
   }));
-  return { entries, notes: [...byKey.values()].flatMap(({ notes }) => notes) };
+  const leftOut = all.filter(({ key }) => isLeftOut(key));
+  return { entries, leftOut, notes: [...byKey.values()].flatMap(({ notes }) => notes) };
 }
 
-async function readConfFile(path: string, depth: number): Promise<Assignment[]> {
+async function readConfFile(path: string, depth: number, isLeftOut: (key: string) => boolean): Promise<Assignment[]> {
   const { linesOf, readLooseText, UNREADABLE } = await import('../../runtime/text-file.ts');
   const assignments: Assignment[] = [];
   for (const [lineNumber, statement] of statementsOf(linesOf(await readLooseText(path)))) {
@@ -60,7 +69,7 @@ async function readConfFile(path: string, depth: number): Promise<Assignment[]> 
     if (value.includes(UNREADABLE) || key?.includes(UNREADABLE) || statement.includes('\0')) {
       throw new InvalidInput(`${place}: this is not UTF-8. Save the file as UTF-8`);
     } else if (key !== undefined) {
-      const file = FILE_REFERENCE.exec(value)?.[1];
+      const file = isLeftOut(key) ? undefined : FILE_REFERENCE.exec(value)?.[1];
       const content = file && (await readValueFile(resolve(dirname(path), file), place));
       const notes = notesOnValue(written).map((note) => `${place}: in ${key}, ${note}`);
       assignments.push({
@@ -76,7 +85,7 @@ async function readConfFile(path: string, depth: number): Promise<Assignment[]> 
       throw new InvalidInput(`${place}: files include each other more than ${MAX_INCLUDE_DEPTH} deep`);
     } else {
       const files = await filesAt(resolve(dirname(path), included));
-      for (const file of files) assignments.push(...(await readConfFile(file, depth + 1)));
+      for (const file of files) assignments.push(...(await readConfFile(file, depth + 1, isLeftOut)));
     }
   }
   return assignments;

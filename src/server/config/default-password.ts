@@ -6,7 +6,10 @@ import type { Layers } from '../../server/config/layers.ts';
  * Checks a default user who has a name and no password, and returns any warning. As in RabbitMQ, that user's password is
  * `guest`, and works from any address.
  */
-export async function checkDefaultPassword(layers: Layers, definitions: string | undefined): Promise<string[]> {
+export async function checkDefaultPassword(
+  layers: Layers,
+  definitions: object | string | undefined,
+): Promise<string[]> {
   const user = layers.latestOf(['default_user']);
   if (!user || user.value === GUEST.username || layers.latestOf(['default_pass'])) return [];
   const problem = `${user.place}: a new store would give '${user.value}' the password 'guest'. Set default_pass or RABBITMQ_DEFAULT_PASS`;
@@ -16,10 +19,11 @@ export async function checkDefaultPassword(layers: Layers, definitions: string |
   throw new InvalidInput(problem);
 }
 
-async function holdUsers(definitions: string): Promise<boolean> {
+async function holdUsers(definitions: object | string): Promise<boolean> {
   const [{ documentOf }, { readSources }] = await Promise.all([
     import('../../core/definitions/document.ts'),
     import('../../core/definitions/files.ts'),
   ]);
-  return (await readSources(definitions)).some((source) => documentOf(source).users.length > 0);
+  const sources = typeof definitions === 'string' ? await readSources(definitions) : [{ json: definitions }];
+  return sources.some((source) => documentOf(source).users.length > 0);
 }
