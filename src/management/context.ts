@@ -1,10 +1,10 @@
 import type { Cluster } from '../cluster/cluster.ts';
 import type { Broker } from '../core/broker/broker.ts';
-import type { Faults } from '../core/broker/faults.ts';
 import type { AmqpServer } from '../protocols/amqp091/amqp-server.ts';
 import type { Semaphore } from '../runtime/semaphore.ts';
 import type { TlsSettings } from '../runtime/tls.ts';
 import type { Receipts } from './cluster/receipts.ts';
+import type { DevControls } from './dev-controls.ts';
 import type { Rates } from './rates.ts';
 import type { HttpSettings } from './settings.ts';
 
@@ -18,17 +18,6 @@ export interface Listener {
   readonly port: number;
   readonly addresses: string[];
   readonly tls: TlsSettings | undefined;
-}
-
-/** What the routes of `--dev` act on. */
-export interface DevControls {
-  readonly faults: Faults;
-  /** Whether the store has only ever been used under `--dev`, so that a reset may erase it. */
-  readonly isDisposable: boolean;
-  nowMs(): number;
-  advance(ms: number): Promise<void>;
-  reset(): Promise<void>;
-  restart(): Promise<void>;
 }
 
 /** What the HTTP routes work with. */

@@ -1,4 +1,5 @@
 import type { Logger } from './logger.ts';
+import type { Warning } from './warning.ts';
 
 const ADVICE = {
   transientQueue: 'RabbitMQ 4.3 refuses transient queues that are not exclusive. Make this one durable, with x-expires',
@@ -12,19 +13,33 @@ const ADVICE = {
     'A message has expired but is stuck: as in RabbitMQ, messages expire only at the head of a queue. Use one queue for each TTL',
 } as const;
 
-/** Warns, once per topic, of client behaviour that works here but will cause trouble later. */
+const MAX_WARNINGS_PER_TOPIC = 100;
+
+type Cause = Omit<Warning, 'topic' | 'message' | 'vhost'>;
+
+/** Collects one vhost's warnings of client behaviour that works here but will cause trouble later. */
 export class Advisor {
-  private readonly given = new Set<string>();
+  /** By topic, and then by cause. */
+  private readonly given = new Map<string, Map<string, Warning>>();
 
-  constructor(private readonly logger: Logger) {}
+  constructor(
+    private readonly vhost: string,
+    private readonly logger: Logger,
+    /** A broker's advisors share this, so that its log has each topic once. */
+    private readonly loggedTopics: Set<string>,
+  ) {}
 
-  hasWarnedOf(topic: keyof typeof ADVICE): boolean {
-    return this.given.has(topic);
+  get warnings(): Warning[] {
+    return [...this.given.values()].flatMap((byCause) => [...byCause.values()]);
   }
 
-  warn(topic: keyof typeof ADVICE, fields: object): void {
-    if (this.given.has(topic)) return;
-    this.given.add(topic);
-    this.logger.warn({ advice: topic, ...fields }, ADVICE[topic]);
+  warn(topic: keyof typeof ADVICE, cause: Cause): void {
+    const { vhost, loggedTopics } = this;
+    const message = ADVICE[topic];
+    const byCause = this.given.get(topic) ?? new Map<string, Warning>();
+    this.given.set(topic, byCause);
+    if (byCause.size < MAX_WARNINGS_PER_TOPIC) byCause.set(JSON.stringify(cause), { topic, message, vhost, ...cause });
+    if (!loggedTopics.has(topic)) this.logger.warn({ advice: topic, vhost, ...cause }, message);
+    loggedTopics.add(topic);
   }
 }

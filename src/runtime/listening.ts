@@ -30,6 +30,8 @@ export interface Listening {
   readonly authority: string;
   /** Stops accepting connections, and leaves the open ones alone. */
   stop(): void;
+  /** Undoes `stop`, on the same addresses and port. */
+  resume(): Promise<void>;
 }
 
 export function isLoopback(address: string): boolean {
@@ -43,15 +45,29 @@ export async function listen(endpoint: Endpoint, createServer: () => Server): Pr
     const stop = (): void => {
       for (const server of servers) server.close();
     };
+    const add = async (host: string, port: number): Promise<AddressInfo> => {
+      const server = createServer();
+      await bind(server, host, port);
+      servers.push(server);
+      return server.address() as AddressInfo;
+    };
     try {
-      const { address, port } = await bind(servers, createServer(), endpoint.host ?? '127.0.0.1', endpoint.port);
+      const { address, port } = await add(endpoint.host ?? '127.0.0.1', endpoint.port);
       if (endpoint.host === undefined) {
-        await bind(servers, createServer(), '::1', port).catch((error) => {
+        await add('::1', port).catch((error) => {
           if (!NO_IPV6.includes(errorCode(error))) throw error;
         });
       }
       const addresses = servers.map((server) => (server.address() as AddressInfo).address);
-      return { port, addresses, servers, authority: authorityOf(reachable(address), port), stop };
+      const resume = async (): Promise<void> => {
+        try {
+          for (const [index, server] of servers.entries()) await bind(server, addresses[index] as string, port);
+        } catch (error) {
+          stop();
+          throw cannotListen({ ...endpoint, port }, error);
+        }
+      };
+      return { port, addresses, servers, authority: authorityOf(reachable(address), port), stop, resume };
     } catch (error) {
       stop();
       const mayRetry = endpoint.port === 0 && errorCode(error) === 'EADDRINUSE' && tries < FREE_PORT_TRIES;
@@ -80,11 +96,9 @@ function isAnswering(host: string, port: number): Promise<boolean> {
   }).finally(() => socket.destroy());
 }
 
-async function bind(servers: Server[], server: Server, host: string, port: number): Promise<AddressInfo> {
+async function bind(server: Server, host: string, port: number): Promise<void> {
   server.listen({ host, port, backlog: 4096 });
   await once(server, 'listening');
-  servers.push(server);
-  return server.address() as AddressInfo;
 }
 
 function reachable(address: string): string {

@@ -8,32 +8,30 @@ import { CLUSTER_NAME } from '../core/broker/parameters.ts';
 import { DEFAULT_SETTINGS, type Settings } from '../core/broker/settings.ts';
 import type { Document } from '../core/definitions/document.ts';
 import { embeddedLogin, type Provisions, provision } from '../core/definitions/provision.ts';
-import type { DevTools } from '../core/vhost/context.ts';
 import { DEFAULT_HTTP_SETTINGS, type HttpSettings } from '../management/settings.ts';
 import { AmqpServer } from '../protocols/amqp091/amqp-server.ts';
-import { Advisor } from '../runtime/advisor.ts';
 import { type Clocks, systemClocks } from '../runtime/clock.ts';
 import { silentLogger } from '../runtime/logger.ts';
 import { STARTED_CHANNEL } from '../runtime/started.ts';
 import type { Engine } from '../storage/engine.ts';
 import { type ListenerOptions, Listeners } from './listeners.ts';
 import type { BrokerOptions, RunningBroker } from './options.ts';
-import { BusyEngine } from './test-controls/busy-engine.ts';
 import { updateDevMarker } from './test-controls/dev-marker.ts';
-import { DrivenClock } from './test-controls/driven-clock.ts';
-import { TestControls } from './test-controls/test-controls.ts';
+import type { TestControls } from './test-controls/test-controls.ts';
 
 export const DEFAULT_PORT = 5672;
 /** Nodes may start together, and each loads its definitions in turn. */
 const PROVISION_TIMEOUT_MS = 300_000;
 
 /** The public options, and those that only the command and the tests use. */
-export interface LaunchOptions extends BrokerOptions, Omit<Provisions, 'documents'>, Pick<DevTools, 'onArrival'> {
+export interface LaunchOptions extends BrokerOptions, Omit<Provisions, 'documents'> {
   /** Replaces `host`, `port` and `httpPort`. At least one listener must be for AMQP. */
   readonly listeners?: ListenerOptions[];
-  /** Gives the broker test controls and a trace, with a clock of this kind. */
+  /** For the HTTP port that `httpPort` opens. */
+  readonly refusesWebSocket?: boolean;
+  /** Gives the broker test controls, warnings and a trace, with a clock of this kind. */
   readonly testControls?: 'real' | 'manual' | undefined;
-  /** Serves the test controls over HTTP, and warns of client code that will cause trouble in production. */
+  /** Serves the test controls over HTTP. */
   readonly dev?: boolean | undefined;
   /** Makes the broker a node of a cluster. It replaces `dataDir`. */
   readonly cluster?: ClusterOptions | undefined;
@@ -55,22 +53,21 @@ export interface Launched extends Pick<RunningBroker, 'url' | 'port' | 'httpUrl'
 
 /** Puts a broker together: first its store, then its listeners. If any part fails, none is left open. */
 export async function launch(options: LaunchOptions): Promise<Launched> {
-  const { dataDir, logger = silentLogger, dev, onArrival } = options;
+  const { dataDir, logger = silentLogger, dev } = options;
   const provisions = { isEmbedded: true, ...options, documents: await readDocuments(options.definitions) };
   const shared = options.cluster && (await (await import('../cluster/connect.ts')).connect(options.cluster, logger));
   const engine = shared?.engine ?? options.engine ?? (await openEngine(dataDir));
-  const plain = { engine, clocks: { ...systemClocks, ...options.clocks } };
-  const driven = options.testControls && drivable(plain, options.testControls);
+  const clocks = { ...systemClocks, ...options.clocks };
+  const testing = options.testControls && (await import('./test-controls/test-controls.ts'));
+  const driven = options.testControls && testing?.drivenParts(engine, clocks, logger, options.testControls);
   const settings = { ...DEFAULT_SETTINGS, ...options.settings };
   const diskGauges = dataDir === undefined ? [] : [diskGauge(dataDir, settings.minFreeDiskBytes)];
   const gauges = options.gauges ?? [memoryGauge(settings.memoryWatermark), ...diskGauges];
-  const devTools = { tracing: driven !== undefined, advisor: dev ? new Advisor(logger) : undefined, onArrival };
   const broker = await Broker.open({
-    ...(driven ?? plain),
+    ...(driven ?? { engine, clocks }),
     logger,
     settings,
     gauges,
-    devTools,
     authenticators: options.authenticators,
     isShared: shared !== undefined,
   });
@@ -78,7 +75,7 @@ export async function launch(options: LaunchOptions): Promise<Launched> {
   const amqp = new AmqpServer(broker);
   const cluster = shared?.clusterOf(broker, [amqp]);
   const testControls =
-    driven && new TestControls({ broker, engine: driven.engine, clock: driven.clocks.message, provisions });
+    testing && driven && new testing.TestControls(broker, driven, (): Listeners => listeners, provisions);
   const http = { ...DEFAULT_HTTP_SETTINGS, ...options.http };
   const listeners = new Listeners({
     broker,
@@ -89,8 +86,9 @@ export async function launch(options: LaunchOptions): Promise<Launched> {
     testControls: dev ? testControls : undefined,
   });
   const shutDown = async (): Promise<void> => {
+    // The test controls go first, since a start that is under way would open the ports again.
+    if (testControls) await testControls.close();
     await listeners.stopAccepting();
-    await testControls?.close();
     const handedOver = cluster?.handOver(SHUTDOWN);
     await handedOver?.catch(() => {});
     await broker.stop();
@@ -111,7 +109,12 @@ export async function launch(options: LaunchOptions): Promise<Launched> {
   }
 
   const url = new URL(listeners.urlOf('amqp') as string);
-  if (provisions.isEmbedded) Object.assign(url, await embeddedLogin(broker, provisions));
+  if (provisions.isEmbedded) {
+    const { username, password } = await embeddedLogin(broker, provisions);
+    url.username = encodeURIComponent(username);
+    url.password = encodeURIComponent(password);
+    if (settings.defaultVhost !== '/') url.pathname = `/${encodeURIComponent(settings.defaultVhost)}`;
+  }
   channel(STARTED_CHANNEL).publish({});
   let closing: Promise<void> | undefined;
   return {
@@ -126,14 +129,9 @@ export async function launch(options: LaunchOptions): Promise<Launched> {
   };
 }
 
-/** Wraps the engine and the clock, so that the test controls can watch the one and advance the other. */
-function drivable({ engine, clocks }: { engine: Engine; clocks: Clocks }, kind: 'real' | 'manual') {
-  const message = kind === 'manual' ? new DrivenClock(clocks.message.nowMs()) : new DrivenClock(0, clocks.message);
-  return { engine: new BusyEngine(engine), clocks: { ...clocks, message } };
-}
-
-function defaultListeners({ host, port = DEFAULT_PORT, httpPort }: BrokerOptions): ListenerOptions[] {
-  const http: ListenerOptions[] = httpPort === undefined ? [] : [{ protocol: 'http', host, port: httpPort }];
+function defaultListeners({ host, port = DEFAULT_PORT, httpPort, refusesWebSocket }: LaunchOptions): ListenerOptions[] {
+  const http: ListenerOptions[] =
+    httpPort === undefined ? [] : [{ protocol: 'http', host, port: httpPort, refusesWebSocket }];
   return [{ protocol: 'amqp', host, port }, ...http];
 }
 

@@ -87,6 +87,21 @@ export class Listeners {
     await this.http?.close();
   }
 
+  /** For a test's outage. The HTTP ports stay open, so that the outage can be ended through them. */
+  closeAmqpPorts(): void {
+    for (const listener of this.all) if (listener.protocol === 'amqp') listener.stop();
+  }
+
+  /** Opens all of the closed ports again, or none. */
+  async reopenAmqpPorts(): Promise<void> {
+    try {
+      for (const listener of this.all) if (listener.protocol === 'amqp') await listener.resume();
+    } catch (error) {
+      this.closeAmqpPorts();
+      throw error;
+    }
+  }
+
   /** Cuts the sockets that are still in their TLS handshake. */
   cutHandshakes(): void {
     for (const socket of this.secureSockets) socket.destroy();

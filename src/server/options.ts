@@ -54,6 +54,7 @@ const RULES: Record<string, Rule> = { ...COMMON_RULES, dataDir: [isText, 'the pa
 export const TEST_RULES: Record<string, Rule> = {
   ...COMMON_RULES,
   clock: [(value) => value === 'real' || value === 'manual', "'real' or 'manual'"],
+  config: [isText, 'the path of a rabbitmq.conf'],
 };
 
 /** Checks the options at run time, for callers without TypeScript. */

@@ -14,18 +14,16 @@ import { Store } from '../../storage/store.ts';
 import { QUEUE_TYPES, type QueueType } from '../queue/queue-types.ts';
 import type { SessionAdapter } from '../session/adapter.ts';
 import { Clients } from '../session/clients.ts';
-import { ConfirmFaults } from '../session/confirm-faults.ts';
 import { Intake } from '../session/intake.ts';
 import type { Peer } from '../session/peer.ts';
-import { Session } from '../session/session.ts';
-import type { DevTools } from '../vhost/context.ts';
+import { Session, type SessionFaults } from '../session/session.ts';
 import { Lifecycle, type LifecycleSteps } from '../vhost/lifecycle.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';
 import { ResourceAlarms } from './alarms.ts';
 import { type Gauge, LOW_ON_DISK, oldGenerationLimitBytes } from './gauges.ts';
 import { CLUSTER_NAME, GlobalParameters } from './parameters.ts';
 import type { Settings } from './settings.ts';
-import { Vhosts } from './vhosts.ts';
+import { type DevTools, Vhosts } from './vhosts.ts';
 
 export const SHUTDOWN = "broker forced connection closure with reason 'shutdown'";
 /** An uncommitted message takes a third of this. More would raise the memory alarm, which would block the commit too. */
@@ -38,7 +36,7 @@ export interface BrokerParts {
   readonly logger: Logger;
   readonly settings: Settings;
   readonly gauges: Gauge[];
-  readonly devTools?: DevTools;
+  readonly devTools?: DevTools | undefined;
   /** Login back ends for names that are not among the stored users. */
   readonly authenticators?: Authenticator[] | undefined;
   /** Whether this broker is a node of a cluster. It then opens vhosts and writes only when the cluster tells it to. */
@@ -53,7 +51,6 @@ export class Broker {
   readonly alarms: ResourceAlarms;
   readonly intake: Intake;
   readonly clients = new Clients();
-  readonly confirmFaults = new ConfirmFaults();
   readonly users: Users;
   readonly logins: Logins;
   readonly vhosts: Vhosts;
@@ -62,7 +59,9 @@ export class Broker {
   readonly countersByQueueType: ReadonlyMap<QueueType, Counter> = new Map(
     QUEUE_TYPES.map((type) => [type, new Counter()]),
   );
-  /** Why a node is not part of its cluster just now. */
+  /** Set by the test controls. */
+  faultsIn: ((vhost: string) => SessionFaults) | undefined = undefined;
+  /** Why the broker serves no one just now: a node is cut off from its cluster, or a test has stopped it. */
   outage: string | undefined = undefined;
   private readonly lifecycle: Lifecycle;
 
@@ -86,7 +85,6 @@ export class Broker {
     const builtIn = new PasswordAuthenticator((name) => this.users.find(name));
     this.logins = new Logins([builtIn, ...authenticators], settings.loopbackUsers);
     const context = {
-      ...devTools,
       clock: clocks.message,
       turnClock: clocks.turn,
       logger,
@@ -94,7 +92,7 @@ export class Broker {
       countersByQueueType,
       defaultQueueType,
     };
-    this.vhosts = new Vhosts({ store, context, users: this.users, maxVhosts, isShared });
+    this.vhosts = new Vhosts({ store, context, users: this.users, maxVhosts, isShared, devTools });
     const steps: LifecycleSteps = {
       onDrain: () => this.onDrain(),
       pendingDeaths: () => this.vhosts.all.flatMap((vhost) => vhost.pendingDeaths()),

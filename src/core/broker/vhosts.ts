@@ -8,7 +8,16 @@ import type { VhostContext, VhostProfile } from '../vhost/context.ts';
 import { VirtualHost } from '../vhost/vhost.ts';
 import { VhostCatalog } from './vhost-catalog.ts';
 
+/** What the test controls add to each vhost. It costs too much to be on by default. */
+export interface DevTools {
+  contextOf(vhost: string): Pick<VhostContext, 'clock' | 'advisor' | 'observer'>;
+  /** Called for a new vhost, and again for each that takes its place. */
+  onCreated(vhost: VirtualHost): void;
+  onDeleted(vhost: string): void;
+}
+
 export interface VhostsParts {
+  readonly devTools: DevTools | undefined;
   readonly store: Store;
   readonly context: VhostContext;
   readonly users: Users;
@@ -86,6 +95,7 @@ export class Vhosts {
     this.abort(vhost, `vhost '${name}' is deleted`);
     for (const user of users.all) users.exclude(user, name);
     this.catalog.deleteAllOf(vhost);
+    this.parts.devTools?.onDeleted(name);
     const id = store.deleteVhost(name);
     if (!isShared) inBackground(this.parts.context.logger, store.removeDeleted(id));
   }
@@ -110,15 +120,6 @@ export class Vhosts {
     return vhost;
   }
 
-  /** Opens each vhost again from the store, as a restart would. They must have stopped. */
-  async reopen(): Promise<void> {
-    await this.parts.store.journal.synced();
-    for (const vhost of this.all) {
-      vhost.unload();
-      await this.open(vhost.name);
-    }
-  }
-
   /**
    * Stops serving a vhost at once, and leaves an unopened one in its place. Changes that are not stored are dropped.
    */
@@ -141,7 +142,10 @@ export class Vhosts {
    * Makes an unopened vhost. It takes over the profile, policies and trace of the one that has this name now, if any.
    */
   private successorOf(name: string, engine?: Engine): VirtualHost {
-    const { store, context } = this.parts;
-    return new VirtualHost(name, store.openVhost(name, engine), context, this.byName.get(name));
+    const { store, devTools } = this.parts;
+    const context = { ...this.parts.context, ...devTools?.contextOf(name) };
+    const vhost = new VirtualHost(name, store.openVhost(name, engine), context, this.byName.get(name));
+    devTools?.onCreated(vhost);
+    return vhost;
   }
 }

@@ -108,12 +108,14 @@ export class DeadLetterRetries implements Task {
     }
   }
 
-  /** For a queue that is deleted or, as in RabbitMQ, no longer asks for retries. */
+  /** For a queue that is deleted or cleared or, as in RabbitMQ, no longer asks for retries. */
   dropAll(): void {
     for (const entry of this.trying.keys()) this.remove(entry);
     this.log.deadLetters?.purge();
     this.firstTries.clear();
     this.due.clear();
+    this.timer.cancel();
+    this.retryMs = FIRST_RETRY_MS;
     this.onShrunk();
   }
 

@@ -108,6 +108,11 @@ export abstract class Queue implements Sink {
     return false;
   }
 
+  /** Whether one of the queue's consumers has yet to be given a message that is ready. */
+  get hasWorkForConsumers(): boolean {
+    return this.consumerCount > 0 && this.readyCount > 0;
+  }
+
   get consumerCount(): number {
     return this.subscribers.size;
   }
@@ -157,6 +162,8 @@ export abstract class Queue implements Sink {
   abstract browse(skip: number): AsyncGenerator<BrowsedMessage>;
   /** Call within `whenUpToDate`. Returns how many messages were ready. */
   abstract purge(): number;
+  /** For a test: drops every message that is not with a client, and keeps the consumers. Call within `whenUpToDate`. */
+  abstract clear(): void;
   /** Throws unless the conditions hold. Returns the message count for `queue.delete-ok`. */
   abstract checkDeletion(conditions: DeleteConditions): number;
   abstract delete(): void;

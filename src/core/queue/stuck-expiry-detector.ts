@@ -8,6 +8,7 @@ const MIN_PAUSE_MS = 1000;
 /** Warns of a message that is past its deadline but cannot expire, because an unexpired message is ahead of it. */
 export class StuckExpiryDetector {
   private readonly timer: DeadlineTimer;
+  private hasWarned = false;
 
   constructor(
     private readonly queue: { readonly name: string; advance(): void },
@@ -19,7 +20,7 @@ export class StuckExpiryDetector {
   }
 
   checkAt(deadlineMs: number): void {
-    if (!this.advisor.hasWarnedOf('stuckBehindHead')) this.timer.fireBy(deadlineMs);
+    if (!this.hasWarned) this.timer.fireBy(deadlineMs);
   }
 
   stop(): void {
@@ -33,8 +34,8 @@ export class StuckExpiryDetector {
       priorityLog.inWindow.map(({ expiresAtMs = Infinity }) => expiresAtMs),
     );
     const earliestMs = deadlines.reduce((a, b) => Math.min(a, b), Infinity);
-    const isStuck = earliestMs <= nowMs && (deadlines[0] as number) > nowMs;
-    if (isStuck) this.advisor.warn('stuckBehindHead', { queue: this.queue.name });
+    this.hasWarned = earliestMs <= nowMs && (deadlines[0] as number) > nowMs;
+    if (this.hasWarned) this.advisor.warn('stuckBehindHead', { queue: this.queue.name });
     else this.checkAt(Math.max(earliestMs, nowMs + MIN_PAUSE_MS));
   }
 }

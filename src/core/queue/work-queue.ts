@@ -250,6 +250,11 @@ export class WorkQueue extends Queue {
     return count;
   }
 
+  clear(): void {
+    this.retries?.dropAll();
+    this.purge();
+  }
+
   checkDeletion({ ifUnused, ifEmpty }: DeleteConditions): number {
     const { subject, readyCount } = this;
     if ((ifUnused || ifEmpty) && !this.type.hasConditionalDelete) {
@@ -271,8 +276,7 @@ export class WorkQueue extends Queue {
       consumer.onQueueDeleted();
     }
     this.log.deleteAtRestart();
-    this.retries?.dropAll();
-    this.purge();
+    this.clear();
   }
 
   unload(): void {

@@ -1,3 +1,4 @@
+import type { Duplex } from 'node:stream';
 import type { Access } from '../../auth/access.ts';
 import type { User } from '../../auth/user.ts';
 import type { ConnectedClients } from '../../auth/users.ts';
@@ -12,6 +13,7 @@ const DISCONNECT_TIMEOUT_MS = 1000;
 
 export interface ClientConnection {
   readonly peer: Peer;
+  readonly socket: Duplex;
   /** Resolves when the socket is closed or handed off, and the client holds nothing any more. */
   readonly gone: Promise<void>;
   /** Tells the client why, and hangs up. */

@@ -121,6 +121,7 @@ export class Consuming implements SubscriptionHost {
       deliver: (message, redelivered, entry) => {
         deliveries.count(queue, entry && !deliveries.countsAsNoAck ? Count.get : Count.get_no_ack, redelivered);
         const deliveryTag = entry ? deliveries.add(queue, entry, undefined) : deliveries.nextTag();
+        session.vhost.observer?.onDelivered(queue, message, entry, 'get');
         reply({ message, deliveryTag, redelivered, messageCount: queue.readyCount });
       },
     });

@@ -36,6 +36,8 @@ export class Deliveries implements Flushable {
   /** Runs when deliveries have ended and their queues have advanced. */
   afterSettling = (): void => {};
   private lastTag = 0;
+  /** A test has discarded the deliveries up to this tag, so the client's answers to them are ignored. */
+  private lastDiscardedTag = 0;
   private readonly outstanding = new Outstanding<Delivery>();
   private readonly timeout: DeadlineTimer;
   /** The queue that has yet to advance after a run of acks. */
@@ -81,8 +83,19 @@ export class Deliveries implements Flushable {
   /** Takes out the deliveries that an acknowledgement names. Each can be claimed once. */
   claim(tag: number, multiple: boolean): Delivery[] {
     const claimed = multiple && tag === 0 ? this.outstanding.takeAll() : this.outstanding.take(tag, multiple);
-    if (!claimed) throw preconditionFailed(`unknown delivery tag ${tag}`);
-    return claimed;
+    if (claimed) return claimed;
+    if (tag > 0 && tag <= this.lastDiscardedTag) return [];
+    throw preconditionFailed(`unknown delivery tag ${tag}`);
+  }
+
+  /** For a test: removes the outstanding messages from their queues, and gives their consumers room again. */
+  discardAll(): void {
+    const discarded = this.outstanding.takeAll();
+    this.lastDiscardedTag = discarded.at(-1)?.tag ?? this.lastDiscardedTag;
+    for (const { queue, entry, recipient } of discarded) {
+      recipient?.onSettled();
+      queue.settle(entry, 'ack');
+    }
   }
 
   /** Makes claimed deliveries outstanding again, under the same tags. */
@@ -154,14 +167,16 @@ export class Deliveries implements Flushable {
   }
 
   private settleInQueues(deliveries: Delivery[], verdict: Verdict): void {
+    const { observer, scheduler } = this.channel.session.vhost;
     // Messages that are rejected together are dead-lettered highest priority first.
     if (verdict === 'reject') deliveries.sort((a, b) => b.queue.priorityOf(b.entry) - a.queue.priorityOf(a.entry));
     for (const { queue, entry, recipient } of deliveries) {
       recipient?.onSettled();
       if (verdict === 'ack' && !this.countsAsNoAck) this.count(queue, Count.ack);
+      observer?.onSettled(queue, entry, verdict);
       queue.settle(entry, verdict);
     }
-    this.channel.session.vhost.scheduler.spend(deliveries.length);
+    scheduler.spend(deliveries.length);
   }
 
   private notePendingDeaths(deliveries: Delivery[], verdict: Verdict): void {

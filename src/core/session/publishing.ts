@@ -94,8 +94,7 @@ export class Publishing {
   /** Uses up one of the nacks that a test has asked for, if any are left. */
   private takeInjectedNack(message: Message): boolean {
     const { confirmFaults, vhost } = this.channel.session;
-    if (!this.confirms || !confirmFaults?.nacksLeft) return false;
-    confirmFaults.nacksLeft--;
+    if (!this.confirms || !confirmFaults?.takeNack()) return false;
     vhost.tap.trace?.refused(undefined, message);
     return true;
   }

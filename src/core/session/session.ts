@@ -19,13 +19,20 @@ import { PendingDeaths } from './pending-deaths.ts';
 
 const NOT_STORED = 'the store cannot be written, so what was sent and not confirmed may be lost';
 
+/** The faults that a test can bring on the sessions of one vhost. */
+export interface SessionFaults {
+  /** Takes the place of the broker's alarms, and includes them. */
+  readonly alarms: Alarms;
+  readonly confirms: ConfirmFaults;
+}
+
 /** What a session needs from its broker. */
 export interface SessionHost {
   readonly settings: SessionLimits;
   readonly logger: Logger;
   readonly alarms: Alarms;
   readonly intake: Intake;
-  readonly confirmFaults: ConfirmFaults;
+  readonly faultsIn: ((vhost: string) => SessionFaults) | undefined;
   readonly clients: { readonly sessions: Set<Session>; readonly limits: ClientLimits };
 }
 
@@ -64,10 +71,11 @@ export class Session implements SessionContext, VhostClient {
     this.limits = host.settings;
     this.logger = host.logger;
     this.counter = new Counter(vhost.counter);
-    this.confirmFaults = this.isRemote ? host.confirmFaults : undefined;
+    const faults = host.faultsIn?.(vhost.name);
+    this.confirmFaults = this.isRemote ? faults?.confirms : undefined;
     this.connectedAtMs = vhost.clock.nowMs();
     this.intake = host.intake;
-    this.flow = new InputFlow(host, vhost, adapter);
+    this.flow = new InputFlow({ alarms: faults?.alarms ?? host.alarms, intake: host.intake }, vhost, adapter);
     this.declaring = new Declaring(this);
     host.clients.limits.admitConnection(this, connectionsElsewhere);
     host.clients.sessions.add(this);

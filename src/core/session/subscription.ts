@@ -6,6 +6,7 @@ import type { EntryBudget } from '../../storage/journal/entry-budget.ts';
 import type { Entry } from '../../storage/queues/entry.ts';
 import type { Consumer } from '../queue/consumers.ts';
 import type { Queue } from '../queue/queue.ts';
+import type { MessageObserver } from '../vhost/message-observer.ts';
 import type { ConsumerOutput, Waiter } from './adapter.ts';
 import type { ChannelContext } from './context.ts';
 import type { Deliveries, Recipient } from './deliveries.ts';
@@ -46,6 +47,7 @@ export class Subscription implements Consumer, Recipient, Waiter, Task {
   private readonly sharedPrefetch: SharedPrefetch;
   private readonly budget: EntryBudget;
   private readonly output: ConsumerOutput;
+  private readonly observer: MessageObserver | undefined;
   private hasWarned = false;
 
   constructor(
@@ -63,6 +65,7 @@ export class Subscription implements Consumer, Recipient, Waiter, Task {
     this.sharedPrefetch = queue.type.hasGlobalPrefetch ? host.sharedPrefetch : new SharedPrefetch();
     this.budget = host.channel.session.vhost.budget.entries;
     this.output = host.channel.output.outputFor(this.tag);
+    this.observer = host.channel.session.vhost.observer;
   }
 
   get isOnlyConsumer(): boolean {
@@ -89,6 +92,7 @@ export class Subscription implements Consumer, Recipient, Waiter, Task {
     }
     deliveries.count(this.queue, entry ? Count.deliver : Count.deliver_no_ack, redelivered);
     const tag = entry ? deliveries.add(this.queue, entry, this) : deliveries.nextTag();
+    this.observer?.onDelivered(this.queue, message, entry, 'consumer');
     this.output.deliver(tag, message, redelivered);
   }
 

@@ -56,6 +56,15 @@ export class Groups {
     await this.move(this.open(name, 'first'), start, limitOf);
   }
 
+  /** Moves every reader past the messages that the stream has now. */
+  skipToEnd(): void {
+    for (const group of this.all) {
+      if (group.assignments.length === 0) continue;
+      group.moveTo(group.assignments.map(({ cursor, log }) => Math.max(cursor.offset, log.next)));
+      group.noteProgress();
+    }
+  }
+
   /** The group must have no members. */
   delete(group: Group): void {
     this.all.delete(group);

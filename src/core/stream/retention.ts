@@ -11,6 +11,8 @@ export class Retention {
   private readonly timer: DeadlineTimer;
   private readonly trimming: CoalescedJob;
   private isStopped = false;
+  /** The messages before this offset go whatever the limits are. */
+  private keptFrom = 0;
 
   constructor(
     private readonly log: PartitionLog,
@@ -38,6 +40,11 @@ export class Retention {
     this.check();
   }
 
+  dropAll(): void {
+    this.keptFrom = this.log.next;
+    this.trimming.request();
+  }
+
   stop(): void {
     this.isStopped = true;
     this.timer.cancel();
@@ -48,7 +55,8 @@ export class Retention {
     const { maxAgeMs } = this.settings;
     const nowMs = this.clock.nowMs();
     const { first } = this.log;
-    const oldestMs = await this.log.trim({ maxBytes: this.maxBytes, oldestMs: nowMs - maxAgeMs });
+    const { maxBytes, keptFrom } = this;
+    const oldestMs = await this.log.trim({ maxBytes, oldestMs: nowMs - maxAgeMs, keptFrom });
     if (this.isStopped) return;
     if (this.log.first > first) this.onDropped();
     if (oldestMs !== undefined) this.timer.fireBy(Math.max(oldestMs + maxAgeMs + 1, nowMs + MIN_PAUSE_MS));

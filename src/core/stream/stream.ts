@@ -79,6 +79,11 @@ export class Stream extends Queue implements GroupHost, Task {
     return { count: this.readyCount, bytes: this.readyBytes };
   }
 
+  override get hasWorkForConsumers(): boolean {
+    const assignments = [...this.members.values()].flatMap((member) => member.assignments);
+    return assignments.some(({ cursor, log }) => cursor.offset < log.next);
+  }
+
   partition(number: number): PartitionLog {
     const partition = this.log.partitions[number];
     if (!partition)
@@ -176,6 +181,12 @@ export class Stream extends Queue implements GroupHost, Task {
 
   purge(): never {
     throw notImplemented(`queue.purge not supported by stream queues ${this.subject}`);
+  }
+
+  /** Offsets go on from where they were. The messages are gone once the retentions have read their index. */
+  clear(): void {
+    this.groups.skipToEnd();
+    for (const retention of this.retentions) retention.dropAll();
   }
 
   /** Yields one partition after another. */

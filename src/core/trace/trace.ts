@@ -15,6 +15,13 @@ export interface Tap {
   trace: Trace | undefined;
 }
 
+/** Gets the whole messages of which a trace keeps only events. */
+export interface TraceObserver {
+  /** A publish or a dead letter enters the exchange that it names. */
+  onPublished(message: Message): void;
+  onArrived(queue: string, message: Message): void;
+}
+
 /** An event, with the visits that decide who may see it. Later events of the same message add to `visits`. */
 export interface TraceRecord {
   readonly event: TraceEvent;
@@ -36,6 +43,7 @@ const address = ({ exchange, routingKey }: Message): string =>
 /** The latest events in one vhost. The trace keeps no message alive. */
 export class Trace {
   lastSeq = 0;
+  isRecording = true;
   private lastMessage = 0;
   private readonly ring = new Denque<TraceRecord>([], { capacity: MAX_EVENTS });
   private readonly identities = new WeakMap<Message, Identity>();
@@ -45,7 +53,7 @@ export class Trace {
 
   constructor(
     private readonly clock: Clock,
-    private readonly onArrival?: (queue: string, message: Message) => void,
+    private readonly observer?: TraceObserver,
   ) {}
 
   get events(): TraceEvent[] {
@@ -54,6 +62,15 @@ export class Trace {
 
   get records(): TraceRecord[] {
     return this.ring.toArray();
+  }
+
+  setRecording(isOn: boolean): void {
+    this.isRecording = isOn;
+    if (!isOn) this.discardEvents();
+  }
+
+  discardEvents(): void {
+    this.ring.clear();
   }
 
   /** Events outlive an exclusive queue, so each visit records the queue's owner. */
@@ -69,6 +86,7 @@ export class Trace {
 
   published(message: Message, user: string): void {
     this.add(this.identify(message), 'published', undefined, `Published by '${user}' to ${address(message)}`);
+    this.observer?.onPublished(message);
   }
 
   unroutable(message: Message, isReturned: boolean): void {
@@ -99,7 +117,7 @@ export class Trace {
   routed(queue: string, message: Message, seq: number | undefined): void {
     if (seq !== undefined) this.byPosition.put(queue, seq, this.identify(message));
     this.add(this.identify(message), 'routed', queue, `Put in queue '${queue}'`);
-    this.onArrival?.(queue, message);
+    this.observer?.onArrived(queue, message);
   }
 
   refused(queue: string | undefined, message: Message): void {
@@ -153,6 +171,7 @@ export class Trace {
       queue,
       `Dead-lettered from queue '${queue}' to ${address(letter)}`,
     );
+    this.observer?.onPublished(letter);
   }
 
   lost({ message, queue, route }: Death): void {
@@ -231,8 +250,10 @@ export class Trace {
   private add(identity: Identity, kind: TraceKind, queue: string | undefined, text: string): void {
     const { visits, destinations, ...shown } = identity;
     if (queue !== undefined) this.visitOf(identity, queue);
+    const seq = ++this.lastSeq;
+    if (!this.isRecording) return;
     this.ring.push({
-      event: { seq: ++this.lastSeq, at: this.clock.nowMs(), kind, queue, text, ...shown },
+      event: { seq, at: this.clock.nowMs(), kind, queue, text, ...shown },
       visits,
       destinations,
     });

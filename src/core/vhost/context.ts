@@ -1,4 +1,3 @@
-import type { Message } from '../../message/message.ts';
 import type { Advisor } from '../../runtime/advisor.ts';
 import type { Clock } from '../../runtime/clock.ts';
 import type { Counter } from '../../runtime/counter.ts';
@@ -6,19 +5,13 @@ import type { Logger } from '../../runtime/logger.ts';
 import type { TurnClock } from '../../runtime/turns.ts';
 import type { QueueType } from '../queue/queue-types.ts';
 import type { Tap } from '../trace/trace.ts';
+import type { MessageObserver } from './message-observer.ts';
 import type { Policies } from './policies.ts';
 
-/** Tools for development, which cost too much to be on by default. */
-export interface DevTools {
+/** What a vhost gets from its broker. With test controls, each vhost has its own clock, advisor and observer. */
+export interface VhostContext {
   readonly advisor?: Advisor | undefined;
-  /** Whether each vhost starts with its trace on. */
-  readonly tracing?: boolean | undefined;
-  /** Hears of each message that a traced queue takes. */
-  readonly onArrival?: ((vhost: string, queue: string, message: Message) => void) | undefined;
-}
-
-/** What the vhosts of one broker share. */
-export interface VhostContext extends DevTools {
+  readonly observer?: MessageObserver | undefined;
   readonly clock: Clock;
   readonly turnClock: TurnClock;
   readonly logger: Logger;

@@ -2,7 +2,7 @@ import { MAX_TTL_MS } from '../../message/admission.ts';
 import { type Field, field, integerOf } from '../../message/field.ts';
 import { headersOf, type Message, withHeader } from '../../message/message.ts';
 import { type Clock, DeadlineTimer } from '../../runtime/clock.ts';
-import { CoalescedJob } from '../../runtime/one-at-a-time.ts';
+import { CoalescedJob, Sequence } from '../../runtime/one-at-a-time.ts';
 import type { DelayLog } from '../../storage/queues/delay-log.ts';
 import type { Routable } from '../exchange/router.ts';
 import { Outcome, type Sink } from '../queue/sink.ts';
@@ -16,6 +16,8 @@ export class Delays implements Sink {
   routedIn = 0;
   private readonly timer: DeadlineTimer;
   private readonly releasing: CoalescedJob;
+  /** A release and a clearing must not overlap, or a message could be released after it was cleared. */
+  private readonly removals = new Sequence();
   /** A stopped exchange releases nothing, but still stores what it is given. */
   private stopped = false;
   private deleted = false;
@@ -27,7 +29,7 @@ export class Delays implements Sink {
     private readonly route: (message: Message) => readonly Sink[],
     private readonly enqueue: (message: Message, sinks: readonly Sink[]) => void,
   ) {
-    this.releasing = new CoalescedJob(log.storage.logger, () => this.releasePage());
+    this.releasing = new CoalescedJob(log.storage.logger, () => this.removals.run(() => this.releasePage()));
     this.timer = new DeadlineTimer(clock, () => this.releaseDue());
   }
 
@@ -52,6 +54,10 @@ export class Delays implements Sink {
 
   browse(skip: number): ReturnType<DelayLog['browse']> {
     return this.log.browse(skip);
+  }
+
+  clear(): Promise<void> {
+    return this.removals.run(() => this.log.clear());
   }
 
   stop(): void {

@@ -76,6 +76,18 @@ export class Dispatcher {
     return sinks;
   }
 
+  /** The exchanges that a message passes from `first` on, up to any that delays it. */
+  exchangesOnRoute(first: Exchange, message: Message): Exchange[] {
+    const routable = new Routable(message);
+    const exchanges = new Set([first]);
+    for (const exchange of exchanges) {
+      const reached: Target[] = [];
+      this.routeThrough(exchange, routable, reached);
+      for (const target of reached) if (target instanceof Exchange) exchanges.add(target);
+    }
+    return [...exchanges];
+  }
+
   /** The names of the sinks that do not refuse the message are added to `acceptedBy`. */
   enqueue(
     message: Message,

@@ -213,7 +213,10 @@ export class Topology implements QueueHost {
         clock,
         tap,
         (message) => dispatcher.route(exchange, message),
-        (message, sinks) => dispatcher.enqueue(message, sinks, clock.nowMs(), undefined),
+        (message, sinks) => {
+          this.context.observer?.onReleased(exchange, message);
+          dispatcher.enqueue(message, sinks, clock.nowMs(), undefined);
+        },
       );
     }
     this.exchanges.set(definition.name, exchange);

@@ -18,6 +18,7 @@ import type { DirectReplies } from './direct-replies.ts';
 import type { Dispatcher } from './dispatcher.ts';
 import type { Exchange } from './exchange.ts';
 import { Lifecycle, type LifecycleSteps } from './lifecycle.ts';
+import type { MessageObserver } from './message-observer.ts';
 import { Policies } from './policies.ts';
 import { PolicyRollout } from './policy-rollout.ts';
 import { Topology } from './topology.ts';
@@ -42,6 +43,7 @@ export class VirtualHost {
   readonly clock: Clock;
   readonly tap: Tap;
   readonly advisor: Advisor | undefined;
+  readonly observer: MessageObserver | undefined;
   private readonly topology: Topology;
   private readonly config: VhostConfig;
 
@@ -72,6 +74,7 @@ export class VirtualHost {
     this.clock = context.clock;
     this.tap = topology.tap;
     this.advisor = context.advisor;
+    this.observer = context.observer;
     this.rules = new TopologyRules(this, topology);
     const steps: LifecycleSteps = {
       onDrain: () => this.onDrain(),
@@ -79,7 +82,7 @@ export class VirtualHost {
       onClose: (reason) => this.onClose(reason),
     };
     this.lifecycle = new Lifecycle(store.journal, steps, store.ownsJournal);
-    if (!predecessor) this.setTracing(context.tracing ?? false);
+    if (!predecessor) this.setTracing(context.observer !== undefined);
   }
 
   /** True while this node serves the vhost. False before it is loaded, after it starts to stop, or if another node owns it. */
@@ -134,12 +137,11 @@ export class VirtualHost {
     if (this.isOpen) this.store.reclaimSpace();
   }
 
-  /** Switching the trace off discards its events. */
+  /** Switching the trace off discards its events. An observer hears through the trace, which then only stops recording. */
   setTracing(isOn: boolean): void {
-    const { onArrival } = this.context;
-    this.tap.trace = isOn
-      ? (this.tap.trace ?? new Trace(this.clock, onArrival?.bind(undefined, this.name)))
-      : undefined;
+    const { tap, clock, observer } = this;
+    tap.trace = isOn || observer ? (tap.trace ?? new Trace(clock, observer)) : undefined;
+    tap.trace?.setRecording(isOn);
     for (const [{ name }, { access }] of this.topology.owners) this.tap.trace?.noteExclusive(name, access);
   }
 

@@ -1,41 +1,58 @@
-// The test kit's clock, reset and faults, for suites in other languages. They exist only under `--dev`.
+// The test kit, for suites in other languages. These routes exist only under `--dev`.
 import * as v from 'valibot';
 import { shortText } from '../../core/definitions/shapes.ts';
 import type { Route } from '../api-request.ts';
-import type { DevControls } from '../context.ts';
+import type { DevControls } from '../dev-controls.ts';
 import { badRequest } from '../errors.ts';
-import { type Input, strictRoute } from './strict.ts';
+import { devRoute } from './dev-route.ts';
+import { watchingRoutes } from './dev-watching.ts';
 
 const NOT_A_DEV_STORE =
-  'this data folder has been used without --dev, so a reset may not erase it. Start with --memory, or with a new --data-dir';
+  'this data folder has been used without --dev, so a test may not erase it. Start with --memory, or with a new --data-dir';
 
 const withReason = { reason: v.optional(shortText) };
+const advancing = { ms: v.number(), grace_ms: v.optional(v.number()) };
 
-function action<Fields extends v.ObjectEntries>(path: string, fields: Fields, act: (input: Input<Fields>) => unknown) {
-  return strictRoute(['POST', `/dev/${path}`, 'administrator'], fields, (_call, input) => act(input));
-}
-
-export function devRoutes(testControls: DevControls): Route[] {
-  const { faults } = testControls;
-  const clock = (): object => ({ now: testControls.nowMs() });
+export function devRoutes(controls: DevControls): Route[] {
+  const { faults } = controls;
+  const clock = (vhost: string | undefined): object => ({ now: controls.nowMs(vhost) });
+  const erasing = (erase: () => Promise<void>): Promise<void> => {
+    if (!controls.isDisposable) throw badRequest(NOT_A_DEV_STORE);
+    return erase();
+  };
   return [
-    strictRoute(['GET', '/dev/clock', 'administrator'], {}, clock),
-    action('clock/advance', { ms: v.number() }, ({ ms }) => testControls.advance(ms).then(clock)),
-    action('reset', {}, () => {
-      if (!testControls.isDisposable) throw badRequest(NOT_A_DEV_STORE);
-      return testControls.reset();
-    }),
-    action('restart', {}, () => testControls.restart()),
-    action('faults/drop-connections', {}, () => faults.dropConnections()),
-    action('faults/close-connections', withReason, ({ reason }) => faults.closeConnections(reason)),
-    action('faults/block-publishers', withReason, ({ reason }) => faults.blockPublishers(reason)),
-    action('faults/unblock-publishers', {}, () => faults.unblockPublishers()),
-    action('faults/nack-publishes', { count: v.optional(v.number()) }, ({ count }) => faults.nackPublishes(count)),
-    action('faults/hold-confirms', {}, () => faults.holdConfirms()),
-    action('faults/release-confirms', {}, () => faults.releaseConfirms()),
-    action('faults/cancel-consumers', { queue: v.string(), vhost: v.optional(v.string()) }, ({ queue, vhost }) =>
+    devRoute('GET', 'clock', {}, ({ vhost }) => clock(vhost)),
+    devRoute('POST', 'clock/advance', advancing, ({ ms, vhost, grace_ms }) =>
+      controls.advance(ms, vhost, grace_ms).then(() => clock(vhost)),
+    ),
+    devRoute('GET', 'warnings', {}, ({ vhost }) =>
+      controls.warnings(vhost).map(({ routingKey, ...warning }) => ({ ...warning, routing_key: routingKey })),
+    ),
+    devRoute('POST', 'reset', {}, ({ vhost }) => erasing(() => controls.reset(vhost))),
+    devRoute('POST', 'clear-messages', {}, ({ vhost }) => erasing(() => controls.clearMessages(vhost))),
+    devRoute('POST', 'restart', {}, ({ vhost }) => controls.restart(vhost)),
+    devRoute('POST', 'stop', {}, ({ vhost }) => controls.stop(vhost)),
+    devRoute('POST', 'start', {}, ({ vhost }) => controls.start(vhost)),
+    ...watchingRoutes(controls),
+    devRoute('POST', 'faults/drop-connections', {}, (scope) => faults.dropConnections(scope)),
+    devRoute('POST', 'faults/close-connections', withReason, ({ reason, vhost }) =>
+      faults.closeConnections(reason, { vhost }),
+    ),
+    devRoute('POST', 'faults/freeze-connections', {}, (scope) => faults.freezeConnections(scope)),
+    devRoute('POST', 'faults/unfreeze-connections', {}, (scope) => faults.unfreezeConnections(scope)),
+    devRoute('POST', 'faults/crash', {}, (scope) => faults.crash(scope)),
+    devRoute('POST', 'faults/block-publishers', withReason, ({ reason, vhost }) =>
+      faults.blockPublishers(reason, { vhost }),
+    ),
+    devRoute('POST', 'faults/unblock-publishers', {}, (scope) => faults.unblockPublishers(scope)),
+    devRoute('POST', 'faults/nack-publishes', { count: v.optional(v.number()) }, ({ count, vhost }) =>
+      faults.nackPublishes(count, { vhost }),
+    ),
+    devRoute('POST', 'faults/hold-confirms', {}, (scope) => faults.holdConfirms(scope)),
+    devRoute('POST', 'faults/release-confirms', {}, (scope) => faults.releaseConfirms(scope)),
+    devRoute('POST', 'faults/cancel-consumers', { queue: v.string() }, ({ queue, vhost }) =>
       faults.cancelConsumers(queue, { vhost }),
     ),
-    action('faults/clear', {}, () => faults.clear()),
+    devRoute('POST', 'faults/clear', {}, (scope) => faults.clear(scope)),
   ];
 }

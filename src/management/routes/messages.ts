@@ -141,7 +141,7 @@ function trace(request: ApiRequest, { after, limit }: Input<typeof following>): 
     .map(({ event }) => event);
   const events = after === undefined ? visible.slice(Math.max(0, visible.length - limit)) : visible.slice(0, limit);
   return {
-    enabled: trace !== undefined,
+    enabled: trace?.isRecording === true,
     last: after !== undefined && visible.length > limit ? (events.at(-1)?.seq ?? from) : lastSeq,
     events: events.map(({ routingKey, messageId, queue, ...rest }) => ({
       ...rest,

@@ -8,6 +8,8 @@ import { exactPropertiesOf, type PlainTable, propertiesFrom } from '../../messag
 
 const snakeCase = (name: string): string => name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
 
+export const PROPERTY_NAMES = PROPERTIES.map(({ name }) => snakeCase(name));
+
 /** Unknown properties are ignored, as in RabbitMQ. */
 export function propertiesFromJson(json: PlainTable): Properties {
   const entries = PROPERTIES.map(({ name, type }) => {

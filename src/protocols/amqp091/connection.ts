@@ -58,7 +58,7 @@ export class Connection implements ClientConnection, SessionConnection {
   private readonly deadline: DeadlineTimer;
 
   constructor(
-    private readonly socket: Duplex,
+    readonly socket: Duplex,
     readonly peer: Peer,
     private readonly broker: Broker,
   ) {

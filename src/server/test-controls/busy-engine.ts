@@ -1,9 +1,11 @@
 import type { Change, Engine, KeyRange, KeyValue, PageLimit } from '../../storage/engine.ts';
 
-/** An engine that tells when it has work, so that a clock can wait for what a timer has set off. */
+/** An engine that tells when it has work, so that a clock can wait for what a timer has set off. It can also lose writes. */
 export class BusyEngine implements Engine {
   /** How many reads and writes there have been. */
   started = 0;
+  /** For a crash: changes to these keys are dropped. */
+  lostRanges: readonly KeyRange[] = [];
   private readonly running = new Set<Promise<unknown>>();
 
   constructor(private readonly inner: Engine) {}
@@ -21,7 +23,9 @@ export class BusyEngine implements Engine {
   }
 
   write(changes: Change[]): Promise<void> {
-    return this.watch(this.inner.write(changes));
+    const isLost = ({ key }: Change): boolean =>
+      this.lostRanges.some(({ gte, lt }) => key.compare(gte) >= 0 && key.compare(lt) < 0);
+    return this.watch(this.inner.write(changes.filter((change) => !isLost(change))));
   }
 
   compact(range: KeyRange, maxBytes?: number): Promise<boolean> {

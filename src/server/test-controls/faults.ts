@@ -1,41 +1,34 @@
-import type { Broker } from '../../core/broker/broker.ts';
 import type { Faults } from '../../core/broker/faults.ts';
 import { LOW_ON_MEMORY } from '../../core/broker/gauges.ts';
-import type { ClientConnection } from '../../core/session/clients.ts';
-import { subscriptionsOf } from '../../core/session/subscription.ts';
-import { connectionForced } from '../../message/errors.ts';
 import { checkShortString } from '../../message/text.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
-import { checkOptionNames } from '../../runtime/option-names.ts';
+import type { FaultInjector } from './fault-injector.ts';
+import { scopeOf } from './scope.ts';
 
-/** Each fault is one that RabbitMQ's clients really meet, and goes through the same code as the real one. */
-export function faultsOf(broker: Broker): Faults {
-  const { alarms, confirmFaults, clients } = broker;
-  const end = async (how: (connection: ClientConnection) => void): Promise<void> => {
-    for (const session of clients.remoteSessions) session.stopDeliveries();
-    for (const connection of [...clients.connections]) how(connection);
-  };
-  const faults: Faults = {
-    dropConnections: () => end((connection) => connection.destroy()),
-    closeConnections: (reason = 'closed by a test') =>
-      end((connection) => connection.dismiss(connectionForced(reason))),
-    blockPublishers: async (reason = LOW_ON_MEMORY) => alarms.force(checkShortString(reason, 'the reason')),
-    unblockPublishers: () => alarms.force(undefined),
-    async nackPublishes(count = Infinity) {
+/** The faults as a test calls them: this checks the arguments, and fills in the defaults. */
+export function faultsOf(injector: FaultInjector, crash: (vhost: string | undefined) => Promise<void>): Faults {
+  return {
+    dropConnections: async (options) => injector.drop(scopeOf(options)),
+    closeConnections: async (reason = 'closed by a test', options) => injector.close(scopeOf(options), textOf(reason)),
+    freezeConnections: async (options) => injector.freeze(scopeOf(options)),
+    unfreezeConnections: async (options) => injector.unfreeze(scopeOf(options)),
+    crash: async (options) => crash(scopeOf(options)),
+    blockPublishers: async (reason = LOW_ON_MEMORY, options) =>
+      injector.block(scopeOf(options), checkShortString(textOf(reason), 'the reason')),
+    unblockPublishers: async (options) => injector.unblock(scopeOf(options)),
+    async nackPublishes(count = Infinity, options) {
       if (!(count === Infinity || (Number.isInteger(count) && count >= 0)))
         throw new InvalidInput('the count must be a whole number from 0 up');
-      confirmFaults.nacksLeft = count;
+      injector.nack(scopeOf(options), count);
     },
-    holdConfirms: async () => confirmFaults.hold(),
-    releaseConfirms: async () => confirmFaults.release(),
-    async cancelConsumers(name, options = {}) {
-      checkOptionNames(options, ['vhost']);
-      const queue = broker.vhost(options.vhost ?? broker.settings.defaultVhost).anyQueue(name);
-      for (const consumer of subscriptionsOf(queue)) consumer.evict();
-    },
-    async clear() {
-      await Promise.all([faults.nackPublishes(0), faults.releaseConfirms(), faults.unblockPublishers()]);
-    },
+    holdConfirms: async (options) => injector.hold(scopeOf(options)),
+    releaseConfirms: async (options) => injector.release(scopeOf(options)),
+    cancelConsumers: async (queue, options) => injector.cancelConsumers(scopeOf(options), queue),
+    clear: async (options) => injector.clear(scopeOf(options)),
   };
-  return faults;
+}
+
+function textOf(reason: unknown): string {
+  if (typeof reason === 'string') return reason;
+  throw new TypeError('The reason must be a string or undefined. The options come after it.');
 }

@@ -1,97 +1,140 @@
-import type { Broker } from '../../core/broker/broker.ts';
+import type { Broker, BrokerParts } from '../../core/broker/broker.ts';
 import type { Faults } from '../../core/broker/faults.ts';
-import { type Provisions, provision } from '../../core/definitions/provision.ts';
+import type { Provisions } from '../../core/definitions/provision.ts';
+import type { DevCapture, DevControls } from '../../management/dev-controls.ts';
+import { checkShortString } from '../../message/text.ts';
+import type { Clocks } from '../../runtime/clock.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
+import type { Logger } from '../../runtime/logger.ts';
 import { Sequence } from '../../runtime/one-at-a-time.ts';
-import { nextTurn } from '../../runtime/real-time.ts';
-import type { BusyEngine } from './busy-engine.ts';
+import type { Warning } from '../../runtime/warning.ts';
+import type { Engine } from '../../storage/engine.ts';
+import type { Listeners } from '../listeners.ts';
+import { Activity } from './activity.ts';
+import { BusyEngine } from './busy-engine.ts';
+import { clearMessages } from './clear-messages.ts';
 import { hasDevMarker } from './dev-marker.ts';
-import type { DrivenClock } from './driven-clock.ts';
+import { DrivenClock } from './driven-clock.ts';
+import { checkWaitMs } from './durations.ts';
+import { FaultInjector } from './fault-injector.ts';
 import { faultsOf } from './faults.ts';
+import { Outages } from './outages.ts';
+import { VhostStates } from './vhost-states.ts';
+import { Waits } from './waits.ts';
 
-/** Enough turns of the event loop for a client in this process to receive a delivery and answer it. */
-const QUIET_TURNS = 6;
-/** After this many turns, clients' traffic is ignored, so that endless traffic cannot stop the clock. */
-const MAX_TURNS_FOR_CLIENTS = 100;
-const MAX_TURNS = 10_000;
 /** A hundred years. */
 const MAX_ADVANCE_MS = 3_153_600_000_000;
+const DEFAULT_GRACE_MS = 1000;
 
-export interface TestControlsParts {
-  readonly broker: Broker;
+/** The parts that a broker must be opened with, so that the test controls can watch and steer it. */
+export interface DrivenParts extends Pick<BrokerParts, 'engine' | 'clocks' | 'devTools'> {
   readonly engine: BusyEngine;
-  readonly clock: DrivenClock;
-  readonly provisions: Provisions;
+  readonly clocks: Clocks & { readonly message: DrivenClock };
+  readonly devTools: VhostStates;
 }
 
-/** What a test may do to a broker. The test kit and the routes of `--dev` both use it. */
-export class TestControls {
+export function drivenParts(engine: Engine, clocks: Clocks, logger: Logger, kind: 'real' | 'manual'): DrivenParts {
+  const message = kind === 'manual' ? new DrivenClock(clocks.message.nowMs()) : new DrivenClock(0, clocks.message);
+  return { engine: new BusyEngine(engine), clocks: { ...clocks, message }, devTools: new VhostStates(message, logger) };
+}
+
+/** What a test may do to a broker or to one of its vhosts. The test kit and the routes of `--dev` both use it. */
+export class TestControls implements DevControls {
   readonly faults: Faults;
-  private readonly restarts = new Sequence();
+  readonly waits: Waits;
+  private readonly clock: DrivenClock;
+  private readonly states: VhostStates;
+  private readonly activity: Activity;
+  private readonly outages: Outages;
+  /** Outages, resets and clearings, none of which may meet another halfway. */
+  private readonly changes = new Sequence();
   private closed = false;
 
-  constructor(private readonly parts: TestControlsParts) {
-    this.faults = faultsOf(parts.broker);
+  constructor(
+    private readonly broker: Broker,
+    { engine, clocks, devTools: states }: DrivenParts,
+    listeners: () => Listeners,
+    private readonly provisions: Provisions,
+  ) {
+    const [activity, injector] = [new Activity(broker, engine, states), new FaultInjector(broker, states)];
+    this.clock = clocks.message;
+    this.states = states;
+    this.activity = activity;
+    this.outages = new Outages({ broker, engine, states, activity, injector, listeners, provisions });
+    this.faults = faultsOf(injector, (vhost) => this.inItsTurn(() => this.outages.crash(vhost)));
+    this.waits = new Waits(broker, states, activity);
   }
 
   get isDisposable(): boolean {
-    return hasDevMarker(this.parts.broker);
+    return hasDevMarker(this.broker);
   }
 
-  nowMs(): number {
-    return this.parts.clock.nowMs();
+  nowMs(vhost?: string): number {
+    return this.clockOf(vhost).nowMs();
   }
 
-  async advance(ms: number): Promise<void> {
+  async advance(ms: number, vhost?: string, graceMs = DEFAULT_GRACE_MS): Promise<void> {
     if (!Number.isInteger(ms) || ms < 0 || ms > MAX_ADVANCE_MS) {
       throw new InvalidInput(`the clock advances by a whole number of milliseconds, from 0 to ${MAX_ADVANCE_MS}`);
     }
-    await this.parts.clock.advance(ms, () => this.settle());
+    await this.clockOf(vhost).advance(ms, this.activity.beforeEachStep(vhost, checkWaitMs(graceMs, 'the grace')));
   }
 
   /** Resolves when the broker has done all that it can, and nothing more is arriving. */
-  async settle(): Promise<void> {
-    const { engine, broker } = this.parts;
-    const activity = (turn: number): number =>
-      engine.started + (turn < MAX_TURNS_FOR_CLIENTS ? broker.counter.total('recv_oct') : 0);
-    for (let turn = 0, quiet = 0; quiet < QUIET_TURNS && turn < MAX_TURNS; turn++) {
-      const before = activity(turn);
-      await engine.finished();
-      await nextTurn();
-      quiet = activity(turn) === before && broker.store.isIdle ? quiet + 1 : 0;
-    }
+  async settle(vhost?: string): Promise<void> {
+    await this.activity.settle(vhost);
   }
 
-  /** Stops the broker and reads it back from the store, so only what is durable remains. */
-  restart(): Promise<void> {
-    return this.withoutClients(() => this.parts.broker.vhosts.reopen());
+  stop(vhost?: string): Promise<void> {
+    return this.inItsTurn(() => this.outages.stop(vhost));
   }
 
-  /** Returns the broker to the state of its first start. */
-  reset(): Promise<void> {
-    const { broker, provisions } = this.parts;
-    const { vhosts, users, parameters } = broker;
-    return this.withoutClients(async () => {
-      for (const vhost of vhosts.all) vhosts.delete(vhost);
-      for (const user of users.all) users.delete(user);
-      for (const { name } of parameters.all) parameters.delete(name);
-      await provision(broker, provisions);
-    });
+  start(vhost?: string): Promise<void> {
+    return this.inItsTurn(() => this.outages.start(vhost));
   }
 
-  /** Resolves when no restart or reset is under way, and allows no more. */
+  restart(vhost?: string): Promise<void> {
+    return this.inItsTurn(() => this.outages.restart(vhost));
+  }
+
+  reset(vhost?: string): Promise<void> {
+    return this.inItsTurn(() => this.outages.reset(vhost));
+  }
+
+  clearMessages(vhost?: string): Promise<void> {
+    return this.inItsTurn(() => clearMessages(this.broker, this.states.select(vhost), () => this.settle(vhost)));
+  }
+
+  capture(exchange: string, pattern = '#', vhost = this.broker.settings.defaultVhost): DevCapture {
+    const { captures } = this.states.get(vhost);
+    return captures.add(checkShortString(exchange, "the exchange's name"), checkShortString(pattern, 'the pattern'));
+  }
+
+  findCapture(id: string): DevCapture | undefined {
+    return this.states.select(undefined).flatMap(({ captures }) => captures.find(id) ?? [])[0];
+  }
+
+  warnings(vhost?: string): Warning[] {
+    const { documents = [] } = this.provisions;
+    const mistakes = vhost === undefined ? documents.flatMap((document) => document.mistakes) : [];
+    return [
+      ...mistakes.map((message) => ({ topic: 'definitions', message })),
+      ...this.states.select(vhost).flatMap(({ advisor }) => advisor.warnings),
+    ];
+  }
+
+  /** Fails the waits. Resolves when no outage, reset or clearing is under way, and allows no more. */
   async close(): Promise<void> {
     this.closed = true;
-    await this.restarts.settled();
+    await this.changes.settled();
+    this.waits.close();
   }
 
-  private withoutClients(work: () => Promise<void>): Promise<void> {
-    if (this.closed) return Promise.reject(new Error('the broker is closed'));
-    return this.restarts.run(() =>
-      this.parts.broker.restart(async () => {
-        await this.faults.clear();
-        await work();
-      }),
-    );
+  private clockOf(vhost: string | undefined): DrivenClock {
+    return vhost === undefined ? this.clock : this.states.get(vhost).clock;
+  }
+
+  private inItsTurn(change: () => Promise<void>): Promise<void> {
+    return this.closed ? Promise.reject(new Error('the broker is closed')) : this.changes.run(change);
   }
 }

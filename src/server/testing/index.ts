@@ -1,98 +1,60 @@
-import type { Broker } from '../../core/broker/broker.ts';
-import { explain } from '../../core/vhost/explain.ts';
-import { draftMessage } from '../../message/admission.ts';
-import { propertiesFrom } from '../../message/plain.ts';
-import { checkOptionNames } from '../../runtime/option-names.ts';
-import { messageOf } from '../embedded/messaging.ts';
 import { withReplyCodes } from '../embedded/reply-codes.ts';
-import type { InVhost } from '../embedded/types.ts';
 import { launch } from '../launch.ts';
 import { checkOptions, type RunningBroker, TEST_RULES } from '../options.ts';
 import { runningBrokerOf } from '../running-broker.ts';
+import { scopeOf } from '../test-controls/scope.ts';
 import type { TestControls } from '../test-controls/test-controls.ts';
-import { Arrivals } from './arrivals.ts';
-import { timeoutReport } from './timeout-report.ts';
-import type { PeekedMessage, TestBroker, TestBrokerOptions } from './types.ts';
+import { inspectingOf } from './inspecting.ts';
+import type { TestBroker, TestBrokerOptions, TestClock } from './types.ts';
+import { watchingOf } from './watching.ts';
 
-export type { TraceEvent } from '../../core/trace/event.ts';
-export type { Message } from '../embedded/types.ts';
-export type { TestBroker, TestBrokerOptions };
-
-const DEFAULT_WAIT_MS = 2000;
-const DEFAULT_PEEK_COUNT = 1000;
+export type { Faults, VhostScope } from '../../core/broker/faults.ts';
+export type { TraceEvent, TraceKind } from '../../core/trace/event.ts';
+export type { Logger } from '../../runtime/logger.ts';
+export type { Warning } from '../../runtime/warning.ts';
+export type * from '../embedded/types.ts';
+export type { BrokerOptions, RunningBroker } from '../options.ts';
+export type * from './types.ts';
 
 /** Starts a real broker for a test: in memory, on a free port, and silent. */
 export async function startTestBroker(options: TestBrokerOptions = {}): Promise<TestBroker> {
   checkOptions(options, TEST_RULES);
-  let broker: Broker | undefined;
-  const arrivals = new Arrivals((name) => broker?.vhosts.find(name));
+  const { clock: clockKind = 'real', config, ...brokerOptions } = options;
+  const configured = config === undefined ? undefined : await (await import('./config.ts')).readConfig(config, options);
   const launched = await launch({
-    ...options,
+    ...brokerOptions,
+    ...configured?.options,
     port: options.port ?? 0,
-    testControls: options.clock ?? 'real',
+    testControls: clockKind,
     // The test runner's own memory is no reason to block a publisher.
     gauges: [],
-    onArrival: (vhost, queue, message) => arrivals.add(vhost, queue, message),
   });
-  broker = launched.broker;
-  const testControls = launched.testControls as TestControls;
-  const vhostOf = (options: InVhost = {}, ...otherOptions: string[]) => {
-    checkOptionNames(options, ['vhost', ...otherOptions]);
-    return launched.broker.vhost(options.vhost ?? '/');
-  };
-  const close = (): Promise<void> => {
-    arrivals.clear('The broker was closed');
-    return launched.close();
-  };
-
+  const controls = launched.testControls as TestControls;
   const methods: Omit<TestBroker, keyof RunningBroker | 'clock' | 'faults'> = {
-    async restart() {
-      await testControls.restart();
-      await arrivals.keepRecovered();
+    ...watchingOf(controls),
+    ...inspectingOf(launched.broker, controls),
+    reset: async (where) => controls.reset(scopeOf(where)),
+    restart: async (where) => controls.restart(scopeOf(where)),
+    stop: async (where) => controls.stop(scopeOf(where)),
+    start: async (where) => controls.start(scopeOf(where)),
+    clearMessages: async (where) => controls.clearMessages(scopeOf(where)),
+    warnings(where) {
+      const vhost = scopeOf(where);
+      return [...((vhost === undefined && configured?.warnings) || []), ...controls.warnings(vhost)];
     },
-    async reset() {
-      await testControls.reset();
-      arrivals.clear('The broker was reset');
-    },
-    async peek(name, { count = DEFAULT_PEEK_COUNT, ...where } = {}) {
-      await testControls.settle();
-      const queue = vhostOf(where, 'count').anyQueue(name);
-      const peeked: PeekedMessage[] = [];
-      for await (const { message, state, redelivered } of queue.browse(0)) {
-        if (peeked.length >= count) break;
-        peeked.push(Object.assign(messageOf(message), { state, redelivered }));
-      }
-      return peeked;
-    },
-    async waitForMessage(queue, options = {}) {
-      checkOptionNames(options, ['vhost', 'match', 'timeoutMs']);
-      const { match = () => true, timeoutMs = DEFAULT_WAIT_MS, vhost = '/' } = options;
-      // The error is made now, so that its stack shows the test's own line.
-      const timeout = new Error();
-      const message = await arrivals.next({ vhost, queue, match }, timeoutMs);
-      if (message) return message;
-      timeout.message = timeoutReport(vhostOf({ vhost }), queue, timeoutMs, arrivals.unclaimedIn(vhost, queue).length);
-      timeout.stack = timeout.stack?.replace(/^.*/, () => `Error: ${timeout.message}`) ?? '';
-      throw timeout;
-    },
-    explain(exchange, routingKey, { headers, ...where } = {}) {
-      const vhost = vhostOf(where, 'headers');
-      const { queues, misses } = explain(
-        vhost,
-        vhost.exchange(exchange),
-        draftMessage(exchange, routingKey, propertiesFrom({ headers })),
-      );
-      return {
-        queues,
-        misses: misses.map(({ binding: { source, destination }, why }) => ({ source, destination, why })),
-      };
-    },
-    trace: (where) => vhostOf(where).tap.trace?.events ?? [],
   };
+  const clock: TestClock = {
+    now: (where) => controls.nowMs(scopeOf(where)),
+    advance: async (ms, how) => controls.advance(ms, scopeOf(how, 'graceMs'), how?.graceMs),
+  };
+  // Without a logger, a test would run on other definitions than its author meant, and nothing would say so.
+  for (const { message, vhost } of options.logger ? [] : methods.warnings()) {
+    if (vhost === undefined) process.emitWarning(message, 'LeveretWarning');
+  }
   return {
-    ...runningBrokerOf({ ...launched, close }),
+    ...runningBrokerOf(launched),
     ...withReplyCodes(methods),
-    clock: { now: () => testControls.nowMs(), advance: (ms) => testControls.advance(ms) },
-    faults: withReplyCodes(testControls.faults),
+    clock: withReplyCodes(clock),
+    faults: withReplyCodes(controls.faults),
   };
 }

@@ -74,6 +74,15 @@ export class DelayLog {
     }
   }
 
+  /** Deletes all messages. It must not overlap with `releaseDue`. */
+  async clear(): Promise<void> {
+    const { journal, keys, recordReader, reclaimer } = this.storage;
+    await journal.synced();
+    for await (const page of recordReader.pages({ gte: this.bound(0), lt: keys.index(this.id) })) {
+      for (const [key, record] of page) reclaimer.delete(key, record.length);
+    }
+  }
+
   /** A page that is still being read will not be released. */
   stop(): void {
     this.stopped = true;

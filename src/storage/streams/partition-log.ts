@@ -34,6 +34,8 @@ export interface RetentionLimits {
   readonly maxBytes: number;
   /** Messages that arrived before this time are dropped. */
   readonly oldestMs: number;
+  /** Messages before this offset are dropped. */
+  readonly keptFrom: number;
 }
 
 /**
@@ -158,14 +160,14 @@ export class PartitionLog implements BatchSource {
   }
 
   /**
-   * Drops whole segments from the start. The newest segment is dropped only for age, never for size. Returns the time
+   * Drops whole segments from the start. The newest segment is never dropped for size. Returns the time
    * of the oldest remaining segment, if any. Calls must not overlap.
    */
-  async trim({ maxBytes, oldestMs }: RetentionLimits): Promise<number | undefined> {
+  async trim({ maxBytes, oldestMs, keptFrom }: RetentionLimits): Promise<number | undefined> {
     const { owner } = this;
     const { keys, recordReader, journal, reclaimer } = owner.storage;
     const isPastRetention = ({ end, timeMs }: Span): boolean =>
-      timeMs < oldestMs || (this.bytes > maxBytes && end < this.next);
+      timeMs < oldestMs || end <= keptFrom || (this.bytes > maxBytes && end < this.next);
     for (let records = 16; ; records = FULL_PAGE.records) {
       const page = await recordReader.page(
         { gte: this.timesFrom, lt: keys.times(owner.id, this.number, 0).lt },

@@ -63,6 +63,53 @@ test('a worker climbs a ladder of three retries, and the fourth failure is the l
   expect(attemptsMs).toEqual([0, 1000, 61_000, 3_661_000]);
 });
 
+test.each(['manual', 'real'] as const)(
+  'on a %s clock, one advance runs a slow worker up its retry ladder',
+  async (clock) => {
+    const { broker, client, texts } = await kit({ clock });
+    await client.assertQueue('jobs', deadLettersTo('retry'));
+    await client.assertQueue('retry', { messageTtl: 60_000, ...deadLettersTo('jobs') });
+    let attempts = 0;
+    await client.consume('jobs', (job) =>
+      setTimeout(() => (++attempts < 4 ? client.reject(job, false) : client.ack(job)), 20),
+    );
+    await broker.publish('', 'jobs', 'flaky');
+
+    await broker.clock.advance(3_600_000);
+
+    expect([attempts, await texts('jobs'), await texts('retry')]).toEqual([4, [], []]);
+    expect(await client.checkQueue('jobs')).toMatchObject({ consumerCount: 1 });
+  },
+);
+
+test.each([
+  ['never answers', () => {}, {}],
+  ['would answer soon, but gets no grace', (ack) => setTimeout(ack, 900), { graceMs: 0 }],
+])('a consumer that %s runs into the acknowledgement timeout', async (_, handle, options) => {
+  const { broker, client } = await kit();
+  await client.assertQueue('jobs');
+  let isOpen = true;
+  const closed = once(client, 'error').finally(() => (isOpen = false));
+  await client.consume('jobs', (job) => handle(() => isOpen && client.ack(job)));
+  await client.send('jobs', 'slow');
+
+  await broker.clock.advance(30 * 60_000, options);
+
+  expect((await closed)[0].message).toContain('delivery acknowledgement on channel 1 timed out');
+});
+
+test('a consumer that requeues for ever does not stop the clock', async () => {
+  const { broker, client } = await kit();
+  await client.assertQueue('lapsed');
+  await client.assertQueue('jobs', { messageTtl: 60_000, ...deadLettersTo('lapsed') });
+  await client.consume('jobs', (job) => client.nack(job));
+  await client.send('jobs', 'poison');
+
+  await broker.clock.advance(60_000, { graceMs: 50 });
+
+  expect((await broker.waitForMessage('lapsed')).text).toBe('poison');
+});
+
 test('queues expire and acknowledgements time out, while heartbeats notice nothing', async () => {
   const { broker, client } = await kit();
   const { connect } = await import('amqplib');

@@ -28,7 +28,7 @@ test('without --dev its routes give 404, in the test kit too', async () => {
 test.each([
   ['was filled without --dev', [false]],
   ['--dev made, but that was then used without it', [true, false]],
-])('a reset is refused on a folder that %s', async (_, earlierRuns) => {
+])('a reset or a clearing is refused on a folder that %s', async (_, earlierRuns) => {
   const dataDir = scratchFolder();
   for (const dev of earlierRuns) {
     const { broker, client } = await start({ dataDir, dev });
@@ -37,9 +37,11 @@ test.each([
   }
   const { api, client } = await start({ dataDir, dev: true });
 
-  const { status, json } = await api('POST', '/dev/reset');
+  for (const [path, body] of [['reset'], ['reset', { vhost: '/' }], ['clear-messages']]) {
+    const { status, json } = await api('POST', `/dev/${path}`, body);
+    expect([status, json.reason]).toEqual([400, expect.stringMatching(/used without --dev.*--memory/)]);
+  }
 
-  expect([status, json.reason]).toEqual([400, expect.stringMatching(/used without --dev.*--memory/)]);
   expect(await client.depth('orders')).toBe(0);
 });
 

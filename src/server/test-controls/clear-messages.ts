@@ -1,0 +1,45 @@
+import type { Broker } from '../../core/broker/broker.ts';
+import type { Queue } from '../../core/queue/queue.ts';
+import { inBackground } from '../../runtime/error-boundary.ts';
+import type { VhostState } from './vhost-state.ts';
+
+/** A message that is being dead-lettered can slip through one pass. A publisher that never stops can slip through all. */
+const MAX_PASSES = 5;
+
+/** Removes every message of these vhosts, wherever it is. Connections, consumers and topology stay. */
+export async function clearMessages(
+  broker: Broker,
+  states: VhostState[],
+  settle: () => Promise<unknown>,
+): Promise<void> {
+  // This throws for a vhost that is stopped, whose messages are out of reach.
+  const vhosts = states.map(({ vhost }) => broker.vhost(vhost.name));
+  const holdsMessages = (queue: Queue): boolean => queue.readyCount + queue.unacked.count + queue.deadLetters.count > 0;
+  await settle();
+  for (let pass = 0; pass < MAX_PASSES; pass++) {
+    for (const { exchanges } of vhosts) for (const { delays } of [...exchanges.values()]) await delays?.clear();
+    for (const state of states) if (state.vhost.isOpen) clearQueues(broker, state);
+    await settle();
+    if (!vhosts.some(({ queues }) => [...queues.values()].some(holdsMessages))) break;
+  }
+  await broker.store.journal.flush();
+}
+
+/** This is one synchronous step, so that no client can requeue a message into a queue that has had its turn. */
+function clearQueues({ clients, logger }: Broker, state: VhostState): void {
+  const { vhost } = state;
+  // The ready messages go first, or they would be delivered into the room that the discarded deliveries leave.
+  for (const queue of vhost.queues.values())
+    inBackground(
+      logger,
+      queue.whenUpToDate(() => void queue.clear()),
+    );
+  for (const session of clients.sessions) {
+    if (session.vhost !== vhost) continue;
+    for (const { transaction, deliveries } of session.channels) {
+      transaction?.rollback();
+      deliveries.discardAll();
+    }
+  }
+  state.forgetMessages();
+}

@@ -1,0 +1,114 @@
+import { type Broker, SHUTDOWN } from '../../core/broker/broker.ts';
+import type { Provisions } from '../../core/definitions/provision.ts';
+import { InvalidInput } from '../../runtime/invalid-input.ts';
+import { VhostKeys } from '../../storage/format/keys.ts';
+import type { Listeners } from '../listeners.ts';
+import type { Activity } from './activity.ts';
+import type { BusyEngine } from './busy-engine.ts';
+import type { FaultInjector } from './fault-injector.ts';
+import { resetBroker, resetVhost } from './reset.ts';
+import type { VhostStates } from './vhost-states.ts';
+
+interface OutagesParts {
+  readonly broker: Broker;
+  readonly engine: BusyEngine;
+  readonly states: VhostStates;
+  readonly activity: Activity;
+  readonly injector: FaultInjector;
+  /** A function, because the listeners serve the test controls and so are made after them. */
+  readonly listeners: () => Listeners;
+  readonly provisions: Provisions;
+}
+
+/** Takes the whole broker or one vhost down, and brings it back from the store. Calls must not overlap. */
+export class Outages {
+  private arePortsClosed = false;
+  private isBrokerDown = false;
+
+  constructor(private readonly parts: OutagesParts) {}
+
+  async stop(vhost: string | undefined): Promise<void> {
+    const { broker, listeners } = this.parts;
+    if (vhost === undefined && !this.arePortsClosed) {
+      listeners().closeAmqpPorts();
+      this.arePortsClosed = true;
+      broker.outage = 'a test has stopped the broker';
+    }
+    await this.takeDown(vhost);
+  }
+
+  /** Leaves alone whatever is running. */
+  start(vhost: string | undefined): Promise<void> {
+    const { broker, states } = this.parts;
+    this.checkMayStart(vhost);
+    return this.bringUp(vhost, async () => {
+      for (const state of states.select(vhost)) {
+        if (state.vhost.isOpen) continue;
+        await broker.vhosts.open(state.vhost.name);
+        await state.arrivals.keepRecovered();
+      }
+    });
+  }
+
+  async restart(vhost: string | undefined): Promise<void> {
+    await this.takeDown(vhost);
+    await this.start(vhost);
+  }
+
+  /** The journal is shared, so the crashed vhosts' unwritten changes are dropped on their way to the engine. */
+  async crash(vhost: string | undefined): Promise<void> {
+    const { broker, engine, states, activity, injector } = this.parts;
+    const { vhostIds, journal } = broker.store;
+    const crashing = states.select(vhost).map((state) => state.vhost);
+    engine.lostRanges = crashing.map(({ name }) => new VhostKeys(vhostIds.get(name) as number).all);
+    try {
+      for (const { lifecycle } of crashing) lifecycle.drain();
+      injector.drop(vhost);
+      for (const crashed of crashing) broker.vhosts.abortAndReplace(crashed, 'the broker has crashed');
+      await activity.settle(vhost);
+      await journal.synced();
+    } finally {
+      engine.lostRanges = [];
+    }
+    await this.restart(vhost);
+  }
+
+  async reset(vhost: string | undefined): Promise<void> {
+    const { broker, states, provisions } = this.parts;
+    this.checkMayStart(vhost);
+    await this.takeDown(vhost);
+    for (const state of states.select(vhost)) state.end(`The ${vhost === undefined ? 'broker' : 'vhost'} was reset`);
+    const reset = (): Promise<void> =>
+      vhost === undefined ? resetBroker(broker, provisions) : resetVhost(broker, states.get(vhost).vhost, provisions);
+    await this.bringUp(vhost, () => states.keepingClocks(vhost, reset));
+  }
+
+  /** Closes the clients with 320, and leaves unopened vhosts in the place of those that ran. */
+  private async takeDown(vhost: string | undefined): Promise<void> {
+    const { broker, states, injector } = this.parts;
+    const stopping = states.select(vhost);
+    // A frozen socket could not be closed. The other faults stay until then, so that held confirms are never sent.
+    injector.unfreeze(vhost);
+    this.isBrokerDown ||= vhost === undefined;
+    await (vhost === undefined ? broker.stop() : states.get(vhost).vhost.lifecycle.stop(SHUTDOWN));
+    await injector.clear(vhost);
+    await broker.store.journal.synced();
+    for (const state of stopping) broker.vhosts.abortAndReplace(state.vhost, SHUTDOWN);
+  }
+
+  private async bringUp(vhost: string | undefined, openVhosts: () => Promise<void>): Promise<void> {
+    const { broker, listeners } = this.parts;
+    const wasBrokerDown = this.isBrokerDown;
+    this.isBrokerDown = false;
+    await (wasBrokerDown ? broker.restart(openVhosts) : openVhosts());
+    if (vhost !== undefined || !this.arePortsClosed) return;
+    await listeners().reopenAmqpPorts();
+    this.arePortsClosed = false;
+    broker.outage = undefined;
+  }
+
+  private checkMayStart(vhost: string | undefined): void {
+    if (vhost === undefined || !this.isBrokerDown) return;
+    throw new InvalidInput(`the whole broker is stopped, so vhost '${vhost}' cannot start alone`);
+  }
+}

@@ -1,0 +1,78 @@
+import type { Broker } from '../../core/broker/broker.ts';
+import {
+  type DevWaits,
+  type MessageWait,
+  type SettledMessage,
+  type Wait,
+  WaitFailed,
+} from '../../management/dev-controls.ts';
+import type { Message } from '../../message/message.ts';
+import { monotonicMs } from '../../runtime/real-time.ts';
+import type { Activity } from './activity.ts';
+import { pollPause, timeoutOf } from './durations.ts';
+import { noConsumerReport, notIdleReport } from './timeout-report.ts';
+import type { VhostState } from './vhost-state.ts';
+import type { VhostStates } from './vhost-states.ts';
+
+/** A busy broker is looked at again after this many turns, so that it cannot hold a wait far past its timeout. */
+const MAX_TURNS_PER_LOOK = 200;
+
+/** The waits. They only watch, and each that times out says what did happen. */
+export class Waits implements DevWaits {
+  private isClosed = false;
+
+  constructor(
+    private readonly broker: Broker,
+    private readonly states: VhostStates,
+    private readonly activity: Activity,
+  ) {}
+
+  async forMessage(queue: string, wait: MessageWait): Promise<Message> {
+    return this.stateOf(wait).arrivals.next(queue, wait);
+  }
+
+  async forSettlement(queue: string, wait: MessageWait): Promise<SettledMessage> {
+    return this.stateOf(wait).settlements.next(queue, wait);
+  }
+
+  async forConsumer(queue: string, wait: Wait): Promise<void> {
+    const hasConsumer = (): boolean => Boolean(this.stateOf(wait).vhost.queues.get(queue)?.consumerCount);
+    if (await this.poll(wait, `a consumer of queue '${queue}'`, hasConsumer)) return;
+    const { vhost } = this.stateOf(wait);
+    const connections = this.broker.clients.remoteSessions.filter((session) => session.vhost === vhost).length;
+    throw new WaitFailed(noConsumerReport(vhost, queue, timeoutOf(wait), connections), true);
+  }
+
+  async forIdle(wait: Wait): Promise<void> {
+    const busy = () =>
+      this.states.select(wait.vhost).flatMap(({ vhost }) => {
+        const queues = [...vhost.queues.values()].filter(
+          (queue) => queue.unacked.count > 0 || queue.hasWorkForConsumers,
+        );
+        return queues.length > 0 ? { vhost, queues } : [];
+      });
+    const isIdle = async (): Promise<boolean> =>
+      (await this.activity.settle(wait.vhost, MAX_TURNS_PER_LOOK)) && busy().length === 0;
+    if (await this.poll(wait, 'it to be idle', isIdle)) return;
+    throw new WaitFailed(notIdleReport(busy(), timeoutOf(wait)), true);
+  }
+
+  close(): void {
+    this.isClosed = true;
+    for (const state of this.states.select(undefined)) state.end('The broker was closed');
+  }
+
+  private stateOf({ vhost = this.broker.settings.defaultVhost }: Wait): VhostState {
+    return this.states.get(vhost);
+  }
+
+  /** Resolves with false if the time runs out. */
+  private async poll(wait: Wait, subject: string, isDone: () => boolean | Promise<boolean>): Promise<boolean> {
+    const endMs = monotonicMs() + timeoutOf(wait);
+    for (; !this.isClosed; await pollPause()) {
+      if ((await isDone()) && !this.isClosed) return true;
+      if (monotonicMs() >= endMs || wait.signal?.aborted) return false;
+    }
+    throw new WaitFailed(`The broker was closed while waiting for ${subject}.`, false);
+  }
+}

@@ -1,0 +1,40 @@
+// The kit's ways to look into a broker without changing it.
+import type { Broker } from '../../core/broker/broker.ts';
+import { explain } from '../../core/vhost/explain.ts';
+import type { VirtualHost } from '../../core/vhost/vhost.ts';
+import { draftMessage } from '../../message/admission.ts';
+import { propertiesFrom } from '../../message/plain.ts';
+import { messageOf } from '../embedded/messaging.ts';
+import type { InVhost } from '../embedded/types.ts';
+import { scopeOf } from '../test-controls/scope.ts';
+import type { TestControls } from '../test-controls/test-controls.ts';
+import type { PeekedMessage, TestBroker } from './types.ts';
+
+const DEFAULT_PEEK_COUNT = 1000;
+
+export function inspectingOf(broker: Broker, controls: TestControls): Pick<TestBroker, 'peek' | 'explain' | 'trace'> {
+  const vhostOf = (options: InVhost | undefined, ...otherOptions: string[]): VirtualHost =>
+    broker.vhost(scopeOf(options, ...otherOptions) ?? broker.settings.defaultVhost);
+  return {
+    async peek(name, options) {
+      await controls.settle();
+      const queue = vhostOf(options, 'count').anyQueue(name);
+      const peeked: PeekedMessage[] = [];
+      for await (const { message, state, redelivered } of queue.browse(0)) {
+        if (peeked.length >= (options?.count ?? DEFAULT_PEEK_COUNT)) break;
+        peeked.push(Object.assign(messageOf(message), { state, redelivered }));
+      }
+      return peeked;
+    },
+    explain(exchange, routingKey, options) {
+      const vhost = vhostOf(options, 'headers');
+      const message = draftMessage(exchange, routingKey, propertiesFrom({ headers: options?.headers }));
+      const { queues, misses } = explain(vhost, vhost.exchange(exchange), message);
+      return {
+        queues,
+        misses: misses.map(({ binding: { source, destination }, why }) => ({ source, destination, why })),
+      };
+    },
+    trace: (options) => vhostOf(options).tap.trace?.events ?? [],
+  };
+}
