@@ -96,6 +96,7 @@ export class Deliveries implements Flushable {
       recipient?.onSettled();
       queue.settle(entry, 'ack');
     }
+    this.advanceQueues(discarded);
   }
 
   /** Makes claimed deliveries outstanding again, under the same tags. */

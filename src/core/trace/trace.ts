@@ -53,7 +53,7 @@ export class Trace {
 
   constructor(
     private readonly clock: Clock,
-    private readonly observer?: TraceObserver,
+    readonly observer?: TraceObserver,
   ) {}
 
   get events(): TraceEvent[] {
@@ -171,7 +171,6 @@ export class Trace {
       queue,
       `Dead-lettered from queue '${queue}' to ${address(letter)}`,
     );
-    this.observer?.onPublished(letter);
   }
 
   lost({ message, queue, route }: Death): void {

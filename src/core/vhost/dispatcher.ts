@@ -176,6 +176,7 @@ export class Dispatcher {
     this.deathCounts.set(message, deathCount);
     const sinks = this.route(exchange, message);
     const targets = sinks.filter(({ name }) => !cycles.has(name));
+    trace?.observer?.onPublished(message);
     if (attempt && targets.length === 0) return false;
     if (trace) {
       trace.deadLettered(death, message);

@@ -17,7 +17,7 @@ const MAX_CAPTURES = 1000;
 class Capture implements DevCapture {
   readonly id = randomUUID();
   private readonly seen = new Recent<WithMessage>();
-  private readonly unclaimed = new Unclaimed<WithMessage>();
+  readonly unclaimed = new Unclaimed<WithMessage>();
   private readonly router = new TopicRouter<Capture>();
   private lostFor: string | undefined;
 
@@ -66,7 +66,6 @@ class Capture implements DevCapture {
 
   lose(cause: string): void {
     this.lostFor = cause;
-    this.unclaimed.failWaits(cause);
     this.forget();
     this.stop();
   }
@@ -110,6 +109,10 @@ export class Captures {
 
   forget(): void {
     for (const capture of this.running.values()) capture.forget();
+  }
+
+  failWaits(cause: string): void {
+    for (const capture of this.running.values()) capture.unclaimed.failWaits(cause);
   }
 
   end(cause: string): void {

@@ -56,11 +56,17 @@ export class VhostState implements MessageObserver {
     this.vhost.tap.trace?.discardEvents();
   }
 
-  /** Fails the waits, ends the captures, and lets frozen sockets close. */
-  end(cause: string): void {
+  /** For a broker that closes: fails the waits, and lets frozen sockets close. The captures can still be read. */
+  release(cause: string): void {
     this.arrivals.unclaimed.failWaits(cause);
     this.settlements.unclaimed.failWaits(cause);
-    this.captures.end(cause);
+    this.captures.failWaits(cause);
     this.faults?.unfreeze();
+  }
+
+  /** For a vhost that is reset or deleted. */
+  end(cause: string): void {
+    this.release(cause);
+    this.captures.end(cause);
   }
 }

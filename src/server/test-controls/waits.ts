@@ -1,4 +1,5 @@
 import type { Broker } from '../../core/broker/broker.ts';
+import { subscriptionsOf } from '../../core/session/subscription.ts';
 import {
   type DevWaits,
   type MessageWait,
@@ -7,6 +8,7 @@ import {
   WaitFailed,
 } from '../../management/dev-controls.ts';
 import type { Message } from '../../message/message.ts';
+import { InvalidInput } from '../../runtime/invalid-input.ts';
 import { monotonicMs } from '../../runtime/real-time.ts';
 import type { Activity } from './activity.ts';
 import { pollPause, timeoutOf } from './durations.ts';
@@ -16,10 +18,12 @@ import type { VhostStates } from './vhost-states.ts';
 
 /** A busy broker is looked at again after this many turns, so that it cannot hold a wait far past its timeout. */
 const MAX_TURNS_PER_LOOK = 200;
+const MAX_POLLING_WAITS = 1000;
 
 /** The waits. They only watch, and each that times out says what did happen. */
 export class Waits implements DevWaits {
   private isClosed = false;
+  private pollingWaits = 0;
 
   constructor(
     private readonly broker: Broker,
@@ -36,8 +40,8 @@ export class Waits implements DevWaits {
   }
 
   async forConsumer(queue: string, wait: Wait): Promise<void> {
-    const hasConsumer = (): boolean => Boolean(this.stateOf(wait).vhost.queues.get(queue)?.consumerCount);
-    if (await this.poll(wait, `a consumer of queue '${queue}'`, hasConsumer)) return;
+    if (await this.poll(wait, `a consumer of queue '${queue}'`, () => hasLiveConsumer(this.stateOf(wait), queue)))
+      return;
     const { vhost } = this.stateOf(wait);
     const connections = this.broker.clients.remoteSessions.filter((session) => session.vhost === vhost).length;
     throw new WaitFailed(noConsumerReport(vhost, queue, timeoutOf(wait), connections), true);
@@ -59,7 +63,7 @@ export class Waits implements DevWaits {
 
   close(): void {
     this.isClosed = true;
-    for (const state of this.states.select(undefined)) state.end('The broker was closed');
+    for (const state of this.states.select(undefined)) state.release('The broker was closed');
   }
 
   private stateOf({ vhost = this.broker.settings.defaultVhost }: Wait): VhostState {
@@ -69,10 +73,27 @@ export class Waits implements DevWaits {
   /** Resolves with false if the time runs out. */
   private async poll(wait: Wait, subject: string, isDone: () => boolean | Promise<boolean>): Promise<boolean> {
     const endMs = monotonicMs() + timeoutOf(wait);
-    for (; !this.isClosed; await pollPause()) {
-      if ((await isDone()) && !this.isClosed) return true;
-      if (monotonicMs() >= endMs || wait.signal?.aborted) return false;
+    if (this.pollingWaits >= MAX_POLLING_WAITS) {
+      throw new InvalidInput(
+        `${MAX_POLLING_WAITS} waits for a consumer or for idleness are under way, which is the limit`,
+      );
+    }
+    this.pollingWaits++;
+    try {
+      for (; !this.isClosed; await pollPause()) {
+        if ((await isDone()) && !this.isClosed) return true;
+        if (monotonicMs() >= endMs || wait.signal?.aborted) return false;
+      }
+    } finally {
+      this.pollingWaits--;
     }
     throw new WaitFailed(`The broker was closed while waiting for ${subject}.`, false);
   }
+}
+
+/** A consumer on a frozen connection does not count, so that a test can wait for its application to reconnect. */
+function hasLiveConsumer({ vhost, faults }: VhostState, name: string): boolean {
+  const queue = vhost.queues.get(name);
+  const frozen = new Set(faults?.frozenConnections.map(({ peer }) => peer));
+  return queue !== undefined && subscriptionsOf(queue).some(({ host }) => !frozen.has(host.channel.session.info.peer));
 }

@@ -17,7 +17,7 @@ export function inspectingOf(broker: Broker, controls: TestControls): Pick<TestB
     broker.vhost(scopeOf(options, ...otherOptions) ?? broker.settings.defaultVhost);
   return {
     async peek(name, options) {
-      await controls.settle();
+      await controls.settle(vhostOf(options, 'count').name);
       const queue = vhostOf(options, 'count').anyQueue(name);
       const peeked: PeekedMessage[] = [];
       for await (const { message, state, redelivered } of queue.browse(0)) {

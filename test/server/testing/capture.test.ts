@@ -60,6 +60,24 @@ test('it sees a message once that comes through other exchanges, even round a cy
   expect(dead.messages()[0].properties.headers).toMatchObject({ 'x-first-death-reason': 'expired' });
 });
 
+test('it sees an at-least-once dead letter that reaches no queue, and can be read after the broker has closed', async () => {
+  const { broker, client } = await kit();
+  const retrying = {
+    'x-queue-type': 'quorum',
+    'x-dead-letter-strategy': 'at-least-once',
+    'x-overflow': 'reject-publish',
+  };
+  await client.assertQueue('jobs', { deadLetterExchange: 'amq.topic', arguments: retrying });
+  const capture = broker.capture('amq.topic');
+  await client.send('jobs', 'x');
+
+  client.reject(await client.take('jobs'), false);
+
+  await capture.waitForMessage();
+  await broker.close();
+  expect(textsOf(capture)).toEqual(['x']);
+});
+
 test('a delayed exchange has a message at once, and the one behind it when it is due', async () => {
   const { broker, client } = await kit();
   await client.assertExchange('later', 'x-delayed-message', { arguments: { 'x-delayed-type': 'fanout' } });

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
 import { afterAll, afterEach, describe, expect, test } from 'vitest';
+import { WireClient } from '../../../compat/wire-client.ts';
 import { startTestBroker } from '../../../src/server/testing/index.ts';
 import { deadLettersTo, kit } from '../../support/kit.ts';
 import { clientFor, numbered, textOf } from '../../support/stage.ts';
@@ -49,6 +50,23 @@ test('a cleared delivery does not come back with a closed channel or a restart, 
   expect(await texts('jobs')).toEqual([]);
 });
 
+test('consumers that share a prefetch go on after a clearing', async () => {
+  const { broker, client } = await kit();
+  await client.prefetch(1, true);
+  const got = [];
+  for (const queue of ['first', 'second']) {
+    await client.assertQueue(queue);
+    await client.consume(queue, (job) => got.push(textOf(job)));
+    await client.send(queue, 'old');
+  }
+
+  await broker.clearMessages();
+
+  await client.send('second', 'new');
+  await client.checkQueue('second');
+  expect(got).toEqual(['old', 'new']);
+});
+
 test('delayed messages and waiting dead letters never arrive, and later ones do', async () => {
   const { broker, client, texts } = await kit();
   const retrying = {
@@ -96,7 +114,7 @@ test('what a transaction has not committed is cleared too', async () => {
   const { broker, client, texts } = await kit();
   await client.assertQueue('jobs');
   await client.send('jobs', 'held');
-  const wire = await (await import('../../../compat/wire-client.ts')).WireClient.open(broker.url);
+  const wire = await WireClient.open(broker.url);
   await wire.call(1, 'channel.open');
   await wire.call(1, 'tx.select');
   await wire.call(1, 'basic.get', { queue: 'jobs' });

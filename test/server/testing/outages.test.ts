@@ -131,6 +131,17 @@ test('both ends of a frozen connection give up by their own heartbeats', async (
   expect((await failed)[0].message).toBe('Heartbeat timeout');
 });
 
+test('a wait for a consumer passes over a frozen one', async () => {
+  const { broker, client } = await kit({ definitions });
+  await client.consume('jobs', () => {});
+
+  await broker.faults.freezeConnections();
+
+  await expect(broker.waitForConsumer('jobs', { timeoutMs: 1 })).rejects.toThrow('got no consumer');
+  await (await clientFor(broker.url)).consume('jobs', () => {});
+  await expect(broker.waitForConsumer('jobs')).resolves.toBeUndefined();
+});
+
 test('a frozen client hears that it was closed only when it is unfrozen', async () => {
   const { broker, client, texts } = await kit({ definitions });
   const onClose = vi.fn();

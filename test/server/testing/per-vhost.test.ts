@@ -1,5 +1,6 @@
 // Two workers share a broker under --dev, each with a vhost. Whatever the first does, the second must not notice.
 import { once } from 'node:events';
+import { createConnection } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
 import { loadConfiguration } from '../../../src/cli/config/configuration.ts';
 import { launch } from '../../../src/server/launch.ts';
@@ -234,7 +235,7 @@ test('a wait whose client has hung up takes no message', async () => {
   const { broker, first } = await workers();
   await first.act('clear-messages');
   const body = JSON.stringify({ vhost: 'w1', queue: 'jobs', timeout_ms: 60_000 });
-  const socket = (await import('node:net')).connect(Number(new URL(broker.httpUrl).port), '127.0.0.1').resume();
+  const socket = createConnection(Number(new URL(broker.httpUrl).port), '127.0.0.1').resume();
   const head = `authorization: Basic ${btoa('guest:guest')}\r\nhost: localhost\r\ncontent-length: ${body.length}`;
   socket.write(`POST /api/dev/wait/message HTTP/1.1\r\n${head}\r\n\r\n${body}`);
   await first.act('wait/idle');

@@ -137,6 +137,16 @@ test('every wait ends when the broker closes', async () => {
   await Promise.all([broker.close(), ...waits]);
 });
 
+test('at most 1,000 waits for a consumer are under way at a time', async () => {
+  const { broker } = await kit();
+  const waits = Array.from({ length: 1001 }, () => broker.waitForConsumer('jobs', { timeoutMs: 0 }).catch(String));
+
+  const refused = (await Promise.all(waits)).filter((reason) => reason.includes('which is the limit'));
+
+  expect(refused).toHaveLength(1);
+  await expect(broker.waitForIdle()).resolves.toBeUndefined();
+});
+
 test.each([
   [{ timeoutMs: -1 }, 'the timeout must be a number of milliseconds'],
   [{ timeoutMs: '5' }, 'the timeout must be a number of milliseconds'],
