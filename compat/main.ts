@@ -12,6 +12,7 @@ await runNamed({
   management: program('management/main.ts', true),
   docker: program('docker/main.ts', true),
   package: program('package/main.ts'),
+  examples: program('package/examples.ts'),
   kill: program('kill/main.ts'),
   damage: program('../test/storage/sweep/main.ts'),
   cluster: program('cluster/main.ts', true),

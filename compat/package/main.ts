@@ -1,15 +1,12 @@
-// npm run compat -- package: installs Leveret outside the checkout, as a user would, and uses it there.
-import { execFileSync } from 'node:child_process';
-import { cpSync, mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+// npm run compat -- package: installs Leveret outside the checkout, by the README's commands, and uses it there.
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { connect } from 'amqplib';
 import { type Command, Program } from '../program.ts';
-import { failed, messageOf, type Outcome, passed, report } from '../report.ts';
+import { type Outcome, report } from '../report.ts';
 import { inScratchDir } from '../target.ts';
-
-const CHECKOUT = new URL('../..', import.meta.url);
-const inCheckout = (path: string) => fileURLToPath(new URL(path, CHECKOUT));
+import { attempt, CHECKOUT, copyAsCloned, emptyProject, inCheckout, node, npm, readmeBlock } from './project.ts';
+import { underRunners } from './runners.ts';
 
 const USER_PROGRAM = `
 import { type BrokerOptions, startBroker } from 'leveret';
@@ -33,51 +30,11 @@ for (const start of [startBroker, startTestBroker]) {
   });
 }`;
 
-/** Each test runner runs its own file from runners/, with no flags except those for running in parallel. */
-const RUNNERS: Record<string, string[]> = {
-  vitest: ['node_modules/vitest/vitest.mjs', 'run', '--maxWorkers=2', 'vitest-'],
-  'node:test': ['--test', 'node-1.test.mjs', 'node-2.test.mjs'],
-  Jest: ['node_modules/jest/bin/jest.js', '--maxWorkers=2', 'jest-'],
-};
-
-function node(cwd: string, ...args: string[]): string {
-  return execFileSync(process.execPath, args, { cwd, encoding: 'utf8', stdio: 'pipe', timeout: 300_000 });
-}
-
-const npm = (cwd: string, ...args: string[]) => node(cwd, process.env.npm_execpath as string, ...args);
-
 function expectUrls(project: string, file: string, source: string, count: number): void {
   writeFileSync(join(project, file), source);
   node(project, inCheckout('node_modules/typescript/bin/tsc'), '--strict', '--module', 'node16', file);
   const printed = node(project, file.replace(/ts$/, 'js'));
   if (printed.match(/^amqp:/gm)?.length !== count) throw new Error(`it printed: ${printed}`);
-}
-
-function attempt(name: string, use: () => unknown): Promise<Outcome> {
-  return (async () => use())().then(
-    () => passed(name),
-    (error) => failed(name, `${messageOf(error)}\n${error.stdout ?? ''}`),
-  );
-}
-
-async function* underRunners(project: string): AsyncGenerator<Outcome> {
-  npm(project, 'install', 'amqplib@2', 'jest@30', 'vitest@4');
-  cpSync(inCheckout('compat/package/runners/scenario.cjs'), join(project, 'scenario.cjs'));
-  for (const [runner, extension] of [
-    ['vitest', 'mjs'],
-    ['node', 'mjs'],
-    ['jest', 'js'],
-  ]) {
-    const source = inCheckout(`compat/package/runners/${runner}.${runner === 'jest' ? 'cjs' : 'mjs'}`);
-    for (const copy of [1, 2]) cpSync(source, join(project, `${runner}-${copy}.test.${extension}`));
-  }
-  for (const [name, args] of Object.entries(RUNNERS)) {
-    yield attempt(`both entry points work in ${name}, also under its fake timers`, () => node(project, ...args));
-  }
-  cpSync(inCheckout('examples'), join(project, 'examples'), { recursive: true });
-  for (const file of readdirSync(join(project, 'examples'))) {
-    yield attempt(`the example ${file} runs`, () => node(project, `examples/${file}`));
-  }
 }
 
 const USES: Record<string, (project: string) => Promise<void>> = {
@@ -101,14 +58,27 @@ const USES: Record<string, (project: string) => Promise<void>> = {
   },
 };
 
+/** Runs the npm commands of the README's line that holds `text`, with the real path in place of its placeholder. */
+function runReadmeLine(text: string, cwd: string, [placeholder, path] = ['', '']): void {
+  const line = readmeBlock(text)
+    .split('\n')
+    .find((line) => line.includes(text)) as string;
+  for (const command of line.replace(/#.*/, '').split('&&')) {
+    const [, ...args] = command.trim().split(/\s+/);
+    npm(cwd, ...args.map((word) => word.replace(placeholder, () => path)), '--engine-strict');
+  }
+}
+
 async function* installs(scratchDir: string): AsyncGenerator<Outcome> {
-  const tarball = npm(inCheckout('.'), 'pack', '--pack-destination', scratchDir).trim().split('\n').at(-1) as string;
-  const sources = { tarball: join(scratchDir, tarball), git: `git+${CHECKOUT.href.replace(/\/$/, '')}` };
-  for (const [kind, source] of Object.entries(sources)) {
-    const project = join(scratchDir, kind);
-    mkdirSync(project);
-    writeFileSync(join(project, 'package.json'), '{ "private": true }');
-    npm(project, 'install', '--engine-strict', source);
+  const clone = copyAsCloned('.', join(scratchDir, 'clone'));
+  runReadmeLine('npm pack', clone);
+  const sources: Record<string, [line: string, placeholder: string, path: string]> = {
+    tarball: ['/path/to/leveret-', '/path/to', clone],
+    git: ['git+file:', 'file:///path/to/clone', CHECKOUT.href.replace(/\/$/, '')],
+  };
+  for (const [kind, [line, ...paths]] of Object.entries(sources)) {
+    const project = emptyProject(join(scratchDir, kind));
+    runReadmeLine(line, project, paths);
     for (const [name, use] of Object.entries(USES)) yield attempt(`from ${kind}: ${name}`, () => use(project));
     if (kind === 'tarball') yield* underRunners(project);
   }

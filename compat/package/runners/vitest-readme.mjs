@@ -1,0 +1,3 @@
+import { test } from 'vitest';
+
+test("the README's example passes its own assertion", { timeout: 30_000 }, () => import('./readme.mjs'));
