@@ -1,0 +1,2 @@
+// Without a configuration here, vitest would take the one at the root of the clone.
+export default {};
