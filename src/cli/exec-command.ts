@@ -1,5 +1,5 @@
 import { Command, type Option } from 'commander';
-import type { Flags } from './config/configuration.ts';
+import type { ExecFlags } from './exec.ts';
 import { startCommand } from './start-command.ts';
 
 const FREE_PORTS = 'listens on free loopback ports, and names them in AMQP_URL and LEVERET_HTTP_URL';
@@ -29,20 +29,21 @@ export function execCommand(): Command {
     .argument('[arguments...]')
     .passThroughOptions();
   for (const option of startCommand().options) addFlag(command, option);
-  const variables = command.options.filter(({ hidden }) => !hidden).map(variableOf);
-  return command.action(async (file: string, args: string[], flags: Flags) => {
+  return command.action(async (file: string, args: string[], flags: ExecFlags) => {
     if (file === '') command.error('error: the command must not be empty');
-    await (await import('./exec.ts')).exec(file, args, flags, variables);
+    await (await import('./exec.ts')).exec(file, args, flags);
   });
 }
 
 function addFlag(command: Command, option: Option): void {
   const name = option.name();
   const instead = REFUSED[name];
+  const isHidden = instead !== undefined || ALWAYS_ON.includes(name);
   option.description = DESCRIPTIONS[name] ?? option.description;
-  command.addOption(option.hideHelp(instead !== undefined || ALWAYS_ON.includes(name)));
-  if (instead)
-    command.on(`option:${name}`, () => command.error(`error: exec takes no --${name}: its broker ${instead}`));
+  // Only a flag's own variable is read: any other is meant for the application, or for another broker.
+  const variable = `LEVERET_${name.replaceAll('-', '_').toUpperCase()}`;
+  if (!isHidden && process.env[variable]) option.env(variable);
+  command.addOption(option.hideHelp(isHidden));
+  if (instead === undefined) return;
+  command.on(`option:${name}`, () => command.error(`error: exec takes no --${name}: its broker ${instead}`));
 }
-
-const variableOf = (option: Option): string => `LEVERET_${option.name().replaceAll('-', '_').toUpperCase()}`;

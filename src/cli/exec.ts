@@ -4,26 +4,28 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { type Logger, pino } from 'pino';
+import type { LogLevel } from '../runtime/logger.ts';
 import { errorText } from '../runtime/startup-error.ts';
 import { type Launched, launch } from '../server/launch.ts';
-import { type Configuration, type Flags, loadConfiguration } from './config/configuration.ts';
+import type { TestBrokerOptions } from '../server/testing/types.ts';
 import { type Ending, endLike, runChild } from './exec-child.ts';
 import { publishToken } from './start.ts';
 import { tuneV8 } from './tuning.ts';
 
-/** `variables` are the names of the only variables that configure the broker. */
-export async function exec(file: string, args: string[], flags: Flags, variables: string[]): Promise<void> {
-  const { options, notes, logLevel } = await configurationOf(flags, variables);
-  const isLevelChosen = Boolean(flags.logLevel || process.env.LEVERET_LOG_LEVEL);
-  const logger = standardErrorLogger(isLevelChosen ? logLevel : 'warn');
-  for (const note of notes) logger.warn({ note }, 'Configuration read, with a note');
+/** Apart from the log level, each flag is the test kit's option of the same name. */
+export interface ExecFlags extends TestBrokerOptions {
+  readonly logLevel?: LogLevel;
+}
+
+export async function exec(file: string, args: string[], { logLevel, ...options }: ExecFlags): Promise<void> {
+  const logger = standardErrorLogger(logLevel ?? 'warn');
   const token = randomBytes(32).toString('base64url');
-  const running = await launch({ ...options, logger, http: { ...options.http, token } });
+  const running = await startBroker({ ...options, logger }, token);
   tuneV8();
 
   const runDir = await makeRunDir(running, token, logger);
   // Tests drop connections on purpose, and each would be a warning amid their output.
-  if (!isLevelChosen) logger.level = 'error';
+  logger.level = logLevel ?? 'error';
   let ending: Ending;
   try {
     ending = await runChild(file, args, { ...process.env, ...urlsOf(running), LEVERET_RUN_DIR: runDir });
@@ -34,17 +36,20 @@ export async function exec(file: string, args: string[], flags: Flags, variables
   endLike(ending);
 }
 
-async function configurationOf(flags: Flags, variables: string[]): Promise<Configuration> {
-  // In a test's environment, the other variables are meant for the application or for another broker.
-  const env = Object.entries(process.env).filter(
-    ([name]) => variables.includes(name) || !/^(RABBITMQ|LEVERET)_/.test(name),
-  );
-  const configuration = await loadConfiguration({ ...flags, memory: true, dev: true }, Object.fromEntries(env));
-  const listeners = (['amqp', 'http'] as const).map((protocol) => ({ protocol, host: undefined, port: 0 }));
-  return { ...configuration, options: { ...configuration.options, listeners, isEmbedded: true } };
+async function startBroker(
+  { config, clock = 'real', ...options }: TestBrokerOptions,
+  token: string,
+): Promise<Launched> {
+  const configured =
+    config === undefined ? undefined : await (await import('../server/testing/config.ts')).readConfig(config, options);
+  for (const { message } of configured?.warnings ?? []) {
+    options.logger?.warn({ note: message }, 'Configuration read, with a note');
+  }
+  const http = { ...configured?.options.http, token };
+  return launch({ ...options, ...configured?.options, http, port: 0, httpPort: 0, dev: true, testControls: clock });
 }
 
-function standardErrorLogger(level: string): Logger {
+function standardErrorLogger(level: LogLevel): Logger {
   // Node makes a pipe non-blocking when it first uses it. That must come before the command starts, which undoes it.
   const output = process.stderr.on('error', () => {});
   const write = (line: string): void => {
@@ -69,11 +74,9 @@ async function makeRunDir(running: Launched, token: string, logger: Logger): Pro
 
 function urlsOf({ url, httpUrl, broker }: Launched): NodeJS.ProcessEnv {
   const amqp = new URL(url);
-  const { defaultVhost } = broker.settings;
-  if (defaultVhost !== '/') amqp.pathname = `/${encodeURIComponent(defaultVhost)}`;
   // The command must be able to use the routes of --dev, which are for administrators.
-  const isTooWeak = broker.users.find(amqp.username)?.hasTag('administrator') === false;
+  const isTooWeak = broker.users.find(decodeURIComponent(amqp.username))?.hasTag('administrator') === false;
   const { username, password } = isTooWeak ? broker.logins.addTemporary() : amqp;
-  const http = (httpUrl as string).replace('//', `//${username}:${password}@`);
-  return { AMQP_URL: amqp.href, LEVERET_URL: amqp.href, LEVERET_HTTP_URL: http };
+  const http = Object.assign(new URL(httpUrl as string), { username, password }).href.replace(/\/$/, '');
+  return { AMQP_URL: url, LEVERET_URL: url, LEVERET_HTTP_URL: http };
 }

@@ -63,6 +63,7 @@ test('variables that are meant for another broker or for the application only re
     LEVERET_DATA_DIR: join(folder, 'data'),
     LEVERET_STORE: 'no URL',
     LEVERET_DEV: 'false',
+    LEVERET_DEFINITIONS: '',
   };
 
   const exec = await holdExec([], env, folder);
@@ -79,20 +80,25 @@ test("a flag's own variable works", async () => {
   expect((await exec.http('GET', '/queues/%2F/jobs')).status).toBe(200);
 });
 
-test("production's configuration applies, without its listeners and its folder", async () => {
+test("production's configuration applies, without its listeners and its paths", async () => {
   const folder = scratchFolder();
   const lines = [
     'listeners.tcp.default = 127.0.0.1:5672',
+    'listeners.ssl.default = 5671',
+    'ssl_options.certfile = /missing/server.pem',
+    'load_definitions = /missing/definitions.json',
     'management.tcp.port = 15672',
     'prometheus.tcp.port = 15692',
     `leveret.data_dir = ${join(folder, 'data')}`,
     'default_user = shop',
-    'default_pass = secret',
+    'default_pass = $(RABBITMQ_SHOP_PASSWORD)',
     'default_vhost = my/shop',
     'max_message_size = 10',
   ];
 
-  const exec = await holdExec(['--config', fileWith('rabbitmq.conf', lines.join('\n'))]);
+  const exec = await holdExec(['--config', fileWith('rabbitmq.conf', lines.join('\n'))], {
+    RABBITMQ_SHOP_PASSWORD: 'p@ss/$&',
+  });
 
   const { listeners } = await (await exec.http('GET', '/overview')).json();
   expect(new Set(listeners.map(({ port }) => String(port)))).toEqual(new Set(portsOf(exec.variables)));
@@ -102,6 +108,8 @@ test("production's configuration applies, without its listeners and its folder",
   await client.assertQueue('jobs');
   expect((await exec.http('GET', '/queues/my%2Fshop/jobs')).status).toBe(200);
   await expect(client.send('jobs', 'more than ten bytes')).rejects.toThrow();
+  expect(await (await exec.http('GET', '/whoami')).json()).toMatchObject({ name: 'shop' });
+  expect((await exec.finish()).stderr).toContain('does not read the path in load_definitions');
 });
 
 test.each([

@@ -1,5 +1,6 @@
 import { on } from 'node:events';
 import type { Interface } from 'node:readline';
+import { onTestFinished } from 'vitest';
 import { runLeveret } from '../../support/process.ts';
 
 export const inNode = (source: string) => [process.execPath, '-e', source];
@@ -19,15 +20,18 @@ export async function holdExec(flags: string[] = [], env?: NodeJS.ProcessEnv, cw
   const line = await lineReader(run.output)();
   if (line === undefined) throw new Error((await run.ended).stderr);
   const variables = JSON.parse(line);
+  const finish = () => {
+    run.child.stdin.end();
+    return run.ended;
+  };
+  // A kill would leave the temporary folder behind.
+  onTestFinished(async () => void (await finish()));
   return {
     variables,
-    finish() {
-      run.child.stdin.end();
-      return run.ended;
-    },
+    finish,
     http(method: string, path: string, body?: object) {
       const { origin, username, password } = new URL(variables.LEVERET_HTTP_URL);
-      const headers = { authorization: `Basic ${btoa(`${username}:${password}`)}` };
+      const headers = { authorization: `Basic ${btoa(decodeURIComponent(`${username}:${password}`))}` };
       return fetch(`${origin}/api${path}`, { method, headers, body: JSON.stringify(body) });
     },
   };
