@@ -23,6 +23,10 @@ export class WaitFailed extends Error {
   ) {
     super(message);
   }
+
+  static cutShort(cause: string, subject: string): WaitFailed {
+    return new WaitFailed(`${cause} while waiting for ${subject}.`, false);
+  }
 }
 
 export interface SettledMessage {
@@ -49,6 +53,8 @@ export interface DevControls {
   readonly waits: DevWaits;
   /** Whether the store has only ever been used under `--dev`, so that its data may be erased. */
   readonly isDisposable: boolean;
+  /** Crashes are numbered from 1. Returns the last that hit the vhost, or any vhost, or else 0. */
+  lastCrash(vhost?: string): number;
   nowMs(vhost?: string): number;
   advance(ms: number, vhost?: string, graceMs?: number): Promise<void>;
   reset(vhost?: string): Promise<void>;

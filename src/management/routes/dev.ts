@@ -8,7 +8,7 @@ import { devRoute } from './dev-route.ts';
 import { watchingRoutes } from './dev-watching.ts';
 
 const NOT_A_DEV_STORE =
-  'this data folder has been used without --dev, so a test may not erase it. Start with --memory, or with a new --data-dir';
+  'this data folder has been used without --dev, so a test may not erase or expire its data. Start with --memory, or with a new --data-dir';
 
 const withReason = { reason: v.optional(shortText) };
 const advancing = { ms: v.number(), grace_ms: v.optional(v.number()) };
@@ -23,7 +23,7 @@ export function devRoutes(controls: DevControls): Route[] {
   return [
     devRoute('GET', 'clock', {}, ({ vhost }) => clock(vhost)),
     devRoute('POST', 'clock/advance', advancing, ({ ms, vhost, grace_ms }) =>
-      controls.advance(ms, vhost, grace_ms).then(() => clock(vhost)),
+      erasing(() => controls.advance(ms, vhost, grace_ms)).then(() => clock(vhost)),
     ),
     devRoute('GET', 'warnings', {}, ({ vhost }) =>
       controls.warnings(vhost).map(({ routingKey, ...warning }) => ({ ...warning, routing_key: routingKey })),

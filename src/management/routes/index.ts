@@ -4,6 +4,7 @@ import { bindingRoutes } from './bindings.ts';
 import { clientRoutes } from './clients.ts';
 import { definitionRoutes } from './definitions.ts';
 import { devRoutes } from './dev.ts';
+import { failingOnCrash } from './dev-crashes.ts';
 import { exchangeRoutes } from './exchanges.ts';
 import { healthRoutes } from './health.ts';
 import { messageRoutes } from './messages.ts';
@@ -17,7 +18,7 @@ import { vhostRoutes } from './vhosts.ts';
 
 /** Every route under `/api`. Where two match a path, the earlier one wins. */
 export function routesOf({ testControls }: Pick<ManagementContext, 'testControls'>): Route[] {
-  return [
+  const routes = [
     ...nodeRoutes,
     ...healthRoutes,
     ...clientRoutes,
@@ -31,6 +32,7 @@ export function routesOf({ testControls }: Pick<ManagementContext, 'testControls
     ...definitionRoutes,
     ...messageRoutes,
     ...streamRoutes,
-    ...(testControls ? devRoutes(testControls) : []),
   ];
+  if (!testControls) return routes;
+  return [...routes.map((route) => failingOnCrash(route, testControls)), ...devRoutes(testControls)];
 }

@@ -26,14 +26,15 @@ export class Arrivals {
 
   add(queueName: string, message: Message): void {
     const queue = this.current.vhost.queues.get(queueName);
-    if (queue) this.unclaimed.add({ queue, message, streamLength: lengthOf(queue) });
+    if (queue) this.unclaimed.add(queueName, { queue, message, streamLength: lengthOf(queue) });
   }
 
   async next(queue: string, wait: MessageWait): Promise<Message> {
     const { message } = await this.unclaimed.next({
       ...wait,
+      name: queue,
       subject: `a message in queue '${queue}'`,
-      concerns: (arrival) => arrival.queue.name === queue && this.stillCounts(arrival),
+      concerns: (arrival) => this.stillCounts(arrival),
       report: (timeoutMs, unmatched) => noArrivalReport(this.current.vhost, queue, timeoutMs, unmatched),
     });
     return message;
@@ -41,12 +42,12 @@ export class Arrivals {
 
   /** After a restart, keeps only the arrivals that their queues have read back from the store. */
   async keepRecovered(): Promise<void> {
-    const { items } = this.unclaimed;
+    const { unclaimed } = this;
     const earlier = new Map<Queue, Arrival[]>();
-    for (const arrival of items.all) {
+    for (const arrival of unclaimed.all) {
       const queue = this.current.vhost.queues.get(arrival.queue.name);
       if (queue === arrival.queue) continue;
-      if (!queue || arrival.queue.deleted || arrival.streamLength > lengthOf(queue)) items.delete(arrival);
+      if (!queue || arrival.queue.deleted || arrival.streamLength > lengthOf(queue)) unclaimed.delete(arrival);
       // A stream keeps every message that was stored, whatever its delivery mode.
       else if (queue instanceof Stream) arrival.queue = queue;
       else append(earlier, queue, arrival);
@@ -58,9 +59,9 @@ export class Arrivals {
         const recovered = byContent.get(fingerprintOf(message))?.pop();
         if (recovered) recovered.queue = queue;
       }
-      for (const arrival of arrivals) if (arrival.queue !== queue) items.delete(arrival);
+      for (const arrival of arrivals) if (arrival.queue !== queue) unclaimed.delete(arrival);
     }
-    this.unclaimed.offerAgain();
+    unclaimed.offerAgain();
   }
 
   /** An arrival stops counting once its message is purged or deleted undelivered, or its queue is replaced. */

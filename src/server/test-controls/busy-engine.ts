@@ -4,8 +4,8 @@ import type { Change, Engine, KeyRange, KeyValue, PageLimit } from '../../storag
 export class BusyEngine implements Engine {
   /** How many reads and writes there have been. */
   started = 0;
-  /** For a crash: changes to these keys are dropped. */
-  lostRanges: readonly KeyRange[] = [];
+  /** Set during a crash. Changes to the keys that it returns are dropped. */
+  lostRanges: (() => KeyRange[]) | undefined = undefined;
   private readonly running = new Set<Promise<unknown>>();
 
   constructor(private readonly inner: Engine) {}
@@ -23,8 +23,9 @@ export class BusyEngine implements Engine {
   }
 
   write(changes: Change[]): Promise<void> {
+    const lostRanges = this.lostRanges?.() ?? [];
     const isLost = ({ key }: Change): boolean =>
-      this.lostRanges.some(({ gte, lt }) => key.compare(gte) >= 0 && key.compare(lt) < 0);
+      lostRanges.some(({ gte, lt }) => key.compare(gte) >= 0 && key.compare(lt) < 0);
     return this.watch(this.inner.write(changes.filter((change) => !isLost(change))));
   }
 

@@ -39,6 +39,7 @@ class Capture implements DevCapture {
     this.checkNotLost();
     const { message } = await this.unclaimed.next({
       ...wait,
+      name: this.exchange,
       subject: `a message in exchange '${this.exchange}'`,
       concerns: () => true,
       report: (timeoutMs, unmatched) => noCaptureReport(this.current.vhost, this, timeoutMs, unmatched),
@@ -48,7 +49,7 @@ class Capture implements DevCapture {
 
   stop(): void {
     this.running.delete(this.id);
-    this.unclaimed.failWaits('The capture was stopped');
+    this.unclaimed.end('The capture was stopped');
   }
 
   offer(message: Message): void {
@@ -56,17 +57,18 @@ class Capture implements DevCapture {
     this.router.route(new Routable(message), matches);
     if (matches.length === 0) return;
     this.seen.add({ message });
-    this.unclaimed.add({ message });
+    this.unclaimed.add(this.exchange, { message });
   }
 
   forget(): void {
     this.seen.clear();
-    this.unclaimed.items.clear();
+    this.unclaimed.clear();
   }
 
   lose(cause: string): void {
     this.lostFor = cause;
     this.forget();
+    this.unclaimed.end(cause);
     this.stop();
   }
 
@@ -111,8 +113,8 @@ export class Captures {
     for (const capture of this.running.values()) capture.forget();
   }
 
-  failWaits(cause: string): void {
-    for (const capture of this.running.values()) capture.unclaimed.failWaits(cause);
+  endWaits(cause: string): void {
+    for (const capture of this.running.values()) capture.unclaimed.end(cause);
   }
 
   end(cause: string): void {

@@ -1,5 +1,6 @@
 import type { Broker } from '../../core/broker/broker.ts';
 import type { Queue } from '../../core/queue/queue.ts';
+import type { VirtualHost } from '../../core/vhost/vhost.ts';
 import { inBackground } from '../../runtime/error-boundary.ts';
 import type { VhostState } from './vhost-state.ts';
 
@@ -17,12 +18,21 @@ export async function clearMessages(
   const holdsMessages = (queue: Queue): boolean => queue.readyCount + queue.unacked.count + queue.deadLetters.count > 0;
   await settle();
   for (let pass = 0; pass < MAX_PASSES; pass++) {
-    for (const { exchanges } of vhosts) for (const { delays } of [...exchanges.values()]) await delays?.clear();
+    for (const vhost of vhosts) await clearDelays(vhost);
     for (const state of states) if (state.vhost.isOpen) clearQueues(broker, state);
     await settle();
-    if (!vhosts.some(({ queues }) => [...queues.values()].some(holdsMessages))) break;
+    if (!vhosts.some(({ isOpen, queues }) => isOpen && [...queues.values()].some(holdsMessages))) break;
   }
   await broker.store.journal.flush();
+}
+
+async function clearDelays(vhost: VirtualHost): Promise<void> {
+  try {
+    for (const { delays } of [...vhost.exchanges.values()]) await delays?.clear();
+  } catch (error) {
+    // The reads of a vhost that is deleted meanwhile are cancelled, which must not leave the others uncleared.
+    if (vhost.isOpen) throw error;
+  }
 }
 
 /** This is one synchronous step, so that no client can requeue a message into a queue that has had its turn. */

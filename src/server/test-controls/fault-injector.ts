@@ -35,6 +35,8 @@ export class FaultInjector {
 
   freeze(vhost: string | undefined): void {
     for (const state of this.states.select(vhost)) {
+      // A stop that has begun waits for its sockets to close, which frozen ones never would.
+      if (!state.vhost.isOpen || state.endedFor !== undefined) continue;
       for (const connection of this.connectionsIn(state)) this.faultsOf(state).freeze(connection);
     }
   }

@@ -1,5 +1,6 @@
 import { type Broker, SHUTDOWN } from '../../core/broker/broker.ts';
 import type { Provisions } from '../../core/definitions/provision.ts';
+import type { VirtualHost } from '../../core/vhost/vhost.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import { VhostKeys } from '../../storage/format/keys.ts';
 import type { Listeners } from '../listeners.ts';
@@ -7,6 +8,7 @@ import type { Activity } from './activity.ts';
 import type { BusyEngine } from './busy-engine.ts';
 import type { FaultInjector } from './fault-injector.ts';
 import { resetBroker, resetVhost } from './reset.ts';
+import type { VhostState } from './vhost-state.ts';
 import type { VhostStates } from './vhost-states.ts';
 
 interface OutagesParts {
@@ -24,8 +26,19 @@ interface OutagesParts {
 export class Outages {
   private arePortsClosed = false;
   private isBrokerDown = false;
+  private isClosed = false;
+  private crashCount = 0;
 
   constructor(private readonly parts: OutagesParts) {}
+
+  lastCrash(vhost: string | undefined): number {
+    return vhost === undefined ? this.crashCount : (this.parts.states.find(vhost)?.lastCrash ?? 0);
+  }
+
+  /** An outage that is still waiting for the store will bring nothing back. */
+  close(): void {
+    this.isClosed = true;
+  }
 
   async stop(vhost: string | undefined): Promise<void> {
     const { broker, listeners } = this.parts;
@@ -39,14 +52,9 @@ export class Outages {
 
   /** Leaves alone whatever is running. */
   start(vhost: string | undefined): Promise<void> {
-    const { broker, states } = this.parts;
     this.checkMayStart(vhost);
     return this.bringUp(vhost, async () => {
-      for (const state of states.select(vhost)) {
-        if (state.vhost.isOpen) continue;
-        await broker.vhosts.open(state.vhost.name);
-        await state.arrivals.keepRecovered();
-      }
+      for (const state of this.parts.states.select(vhost)) await this.open(state);
     });
   }
 
@@ -59,16 +67,22 @@ export class Outages {
   async crash(vhost: string | undefined): Promise<void> {
     const { broker, engine, states, activity, injector } = this.parts;
     const { vhostIds, journal } = broker.store;
-    const crashing = states.select(vhost).map((state) => state.vhost);
-    engine.lostRanges = crashing.map(({ name }) => new VhostKeys(vhostIds.get(name) as number).all);
+    const crashing = states.select(vhost);
+    const ranges = crashing.map((state) => new VhostKeys(vhostIds.get(state.vhost.name) as number).all);
+    // The records of a vhost that is deleted meanwhile must go, or the next vhost with its id would find them.
+    engine.lostRanges = () => ranges.filter((_, index) => !this.isDeleted(crashing[index] as VhostState));
+    this.crashCount++;
     try {
-      for (const { lifecycle } of crashing) lifecycle.drain();
+      for (const state of crashing) {
+        state.lastCrash = this.crashCount;
+        state.vhost.lifecycle.drain();
+      }
       injector.drop(vhost);
-      for (const crashed of crashing) broker.vhosts.abortAndReplace(crashed, 'the broker has crashed');
+      for (const state of crashing) this.abortAndReplace(state, 'the broker has crashed');
       await activity.settle(vhost);
       await journal.synced();
     } finally {
-      engine.lostRanges = [];
+      engine.lostRanges = undefined;
     }
     await this.restart(vhost);
   }
@@ -90,18 +104,46 @@ export class Outages {
     // A frozen socket could not be closed. The other faults stay until then, so that held confirms are never sent.
     injector.unfreeze(vhost);
     this.isBrokerDown ||= vhost === undefined;
-    await (vhost === undefined ? broker.stop() : states.get(vhost).vhost.lifecycle.stop(SHUTDOWN));
+    // A write that fails is tried again, and is awaited below.
+    await (vhost === undefined
+      ? broker.stop()
+      : states
+          .get(vhost)
+          .vhost.lifecycle.stop(SHUTDOWN)
+          .catch(() => {}));
     await injector.clear(vhost);
     await broker.store.journal.synced();
-    for (const state of stopping) broker.vhosts.abortAndReplace(state.vhost, SHUTDOWN);
+    for (const state of stopping) this.abortAndReplace(state, SHUTDOWN);
+  }
+
+  /** It looks the vhost up, because after a failed start the state has one that never took its place. */
+  private abortAndReplace(state: VhostState, reason: string): void {
+    const { vhosts } = this.parts.broker;
+    if (!this.isDeleted(state)) vhosts.abortAndReplace(vhosts.find(state.vhost.name) as VirtualHost, reason);
+  }
+
+  /** A vhost that is deleted meanwhile must neither come back nor keep the others down. */
+  private async open(state: VhostState): Promise<void> {
+    if (state.vhost.isOpen || this.isDeleted(state)) return;
+    try {
+      await this.parts.broker.vhosts.open(state.vhost.name);
+      await state.arrivals.keepRecovered();
+    } catch (error) {
+      if (!this.isDeleted(state)) throw error;
+    }
+  }
+
+  private isDeleted(state: VhostState): boolean {
+    return this.parts.states.find(state.vhost.name) !== state;
   }
 
   private async bringUp(vhost: string | undefined, openVhosts: () => Promise<void>): Promise<void> {
     const { broker, listeners } = this.parts;
+    if (this.isClosed) return;
     const wasBrokerDown = this.isBrokerDown;
     this.isBrokerDown = false;
     await (wasBrokerDown ? broker.restart(openVhosts) : openVhosts());
-    if (vhost !== undefined || !this.arePortsClosed) return;
+    if (vhost !== undefined || !this.arePortsClosed || this.isClosed) return;
     await listeners().reopenAmqpPorts();
     this.arePortsClosed = false;
     broker.outage = undefined;

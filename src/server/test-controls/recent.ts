@@ -11,6 +11,9 @@ export class Recent<Item extends WithMessage> {
   private readonly items = new Set<Item>();
   private bytes = 0;
 
+  /** `onDeleted` is not called for `clear`. */
+  constructor(private readonly onDeleted?: (item: Item) => void) {}
+
   get all(): Item[] {
     return [...this.items];
   }
@@ -29,7 +32,9 @@ export class Recent<Item extends WithMessage> {
   }
 
   delete(item: Item): void {
-    if (this.items.delete(item)) this.bytes -= item.message.bytes.length;
+    if (!this.items.delete(item)) return;
+    this.bytes -= item.message.bytes.length;
+    this.onDeleted?.(item);
   }
 
   clear(): void {

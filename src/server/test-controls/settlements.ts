@@ -43,7 +43,7 @@ export class Settlements {
 
   onDelivered(queue: Queue, message: Message, entry: Entry | undefined, to: 'consumer' | 'get'): void {
     if (!entry) {
-      this.unclaimed.add({ queue, message, outcome: 'acked' });
+      this.unclaimed.add(queue.name, { queue, message, outcome: 'acked' });
       return;
     }
     const kept = this.openBytes < MAX_KEPT.bytes ? message : undefined;
@@ -58,21 +58,22 @@ export class Settlements {
     // What a channel gives back to a deleted or a stopping queue is not known to be requeued.
     if (verdict === 'abandon' && queue.isStopped) return;
     const message = kept ?? entry.message;
-    if (message) this.unclaimed.add({ queue, message, outcome: OUTCOMES[verdict] });
+    if (message) this.unclaimed.add(queue.name, { queue, message, outcome: OUTCOMES[verdict] });
   }
 
   next(name: string, wait: MessageWait): Promise<SettledMessage> {
     return this.unclaimed.next({
       ...wait,
+      name,
       subject: `a settlement in queue '${name}'`,
-      concerns: ({ queue }) => queue.name === name && !(queue.deleted && this.current.vhost.queues.has(name)),
+      concerns: ({ queue }) => !(queue.deleted && this.current.vhost.queues.has(name)),
       report: (timeoutMs, unmatched) => noSettlementReport(this.current.vhost, name, timeoutMs, unmatched),
     });
   }
 
   /** The open deliveries must have been discarded. */
   forget(): void {
-    this.unclaimed.items.clear();
+    this.unclaimed.clear();
     this.open.clear();
     this.openBytes = 0;
   }

@@ -6,12 +6,12 @@ import { checkShortString } from '../../message/text.ts';
 import type { Clocks } from '../../runtime/clock.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import type { Logger } from '../../runtime/logger.ts';
-import { Sequence } from '../../runtime/one-at-a-time.ts';
 import type { Warning } from '../../runtime/warning.ts';
 import type { Engine } from '../../storage/engine.ts';
 import type { Listeners } from '../listeners.ts';
 import { Activity } from './activity.ts';
 import { BusyEngine } from './busy-engine.ts';
+import { Changes } from './changes.ts';
 import { clearMessages } from './clear-messages.ts';
 import { hasDevMarker } from './dev-marker.ts';
 import { DrivenClock } from './driven-clock.ts';
@@ -46,9 +46,7 @@ export class TestControls implements DevControls {
   private readonly states: VhostStates;
   private readonly activity: Activity;
   private readonly outages: Outages;
-  /** Outages, resets and clearings, none of which may meet another halfway. */
-  private readonly changes = new Sequence();
-  private closed = false;
+  private readonly changes: Changes;
 
   constructor(
     private readonly broker: Broker,
@@ -59,14 +57,19 @@ export class TestControls implements DevControls {
     const [activity, injector] = [new Activity(broker, engine, states), new FaultInjector(broker, states)];
     this.clock = clocks.message;
     this.states = states;
+    this.changes = new Changes(broker.store.journal);
     this.activity = activity;
     this.outages = new Outages({ broker, engine, states, activity, injector, listeners, provisions });
-    this.faults = faultsOf(injector, (vhost) => this.inItsTurn(() => this.outages.crash(vhost)));
+    this.faults = faultsOf(injector, (vhost) => this.changes.run(() => this.outages.crash(vhost)));
     this.waits = new Waits(broker, states, activity);
   }
 
   get isDisposable(): boolean {
     return hasDevMarker(this.broker);
+  }
+
+  lastCrash(vhost?: string): number {
+    return this.outages.lastCrash(vhost);
   }
 
   nowMs(vhost?: string): number {
@@ -86,23 +89,24 @@ export class TestControls implements DevControls {
   }
 
   stop(vhost?: string): Promise<void> {
-    return this.inItsTurn(() => this.outages.stop(vhost));
+    return this.changes.run(() => this.outages.stop(vhost));
   }
 
   start(vhost?: string): Promise<void> {
-    return this.inItsTurn(() => this.outages.start(vhost));
+    return this.changes.run(() => this.outages.start(vhost));
   }
 
   restart(vhost?: string): Promise<void> {
-    return this.inItsTurn(() => this.outages.restart(vhost));
+    return this.changes.run(() => this.outages.restart(vhost));
   }
 
   reset(vhost?: string): Promise<void> {
-    return this.inItsTurn(() => this.outages.reset(vhost));
+    return this.changes.run(() => this.outages.reset(vhost));
   }
 
   clearMessages(vhost?: string): Promise<void> {
-    return this.inItsTurn(() => clearMessages(this.broker, this.states.select(vhost), () => this.settle(vhost)));
+    const settle = (): Promise<boolean> => this.activity.settleDespitePublishers(vhost);
+    return this.changes.run(() => clearMessages(this.broker, this.states.select(vhost), settle));
   }
 
   capture(exchange: string, pattern = '#', vhost = this.broker.settings.defaultVhost): DevCapture {
@@ -123,18 +127,14 @@ export class TestControls implements DevControls {
     ];
   }
 
-  /** Fails the waits. Resolves when no outage, reset or clearing is under way, and allows no more. */
+  /** Lets an outage, reset or clearing finish, allows no more, and fails the waits. */
   async close(): Promise<void> {
-    this.closed = true;
-    await this.changes.settled();
+    await this.changes.close();
+    this.outages.close();
     this.waits.close();
   }
 
   private clockOf(vhost: string | undefined): DrivenClock {
     return vhost === undefined ? this.clock : this.states.get(vhost).clock;
-  }
-
-  private inItsTurn(change: () => Promise<void>): Promise<void> {
-    return this.closed ? Promise.reject(new Error('the broker is closed')) : this.changes.run(change);
   }
 }

@@ -18,6 +18,10 @@ export class VhostState implements MessageObserver {
   vhost!: VirtualHost;
   /** Made at first use, since it needs the broker, which opens its vhosts before it is there. */
   faults: VhostFaults | undefined = undefined;
+  /** Why the state is of no more use: its vhost was reset or deleted, or the broker was closed. */
+  endedFor: string | undefined = undefined;
+  /** The number of the vhost's last crash among all of the broker's, or 0. */
+  lastCrash = 0;
   readonly arrivals = new Arrivals(this);
   readonly settlements = new Settlements(this);
   readonly captures = new Captures(this);
@@ -50,7 +54,7 @@ export class VhostState implements MessageObserver {
 
   /** Waits and captures go on, and see only what happens from now on. */
   forgetMessages(): void {
-    this.arrivals.unclaimed.items.clear();
+    this.arrivals.unclaimed.clear();
     this.settlements.forget();
     this.captures.forget();
     this.vhost.tap.trace?.discardEvents();
@@ -58,9 +62,10 @@ export class VhostState implements MessageObserver {
 
   /** For a broker that closes: fails the waits, and lets frozen sockets close. The captures can still be read. */
   release(cause: string): void {
-    this.arrivals.unclaimed.failWaits(cause);
-    this.settlements.unclaimed.failWaits(cause);
-    this.captures.failWaits(cause);
+    this.endedFor ??= cause;
+    this.arrivals.unclaimed.end(cause);
+    this.settlements.unclaimed.end(cause);
+    this.captures.endWaits(cause);
     this.faults?.unfreeze();
   }
 

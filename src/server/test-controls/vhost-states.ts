@@ -25,6 +25,10 @@ export class VhostStates implements DevTools {
     return state;
   }
 
+  find(name: string): VhostState | undefined {
+    return this.byName.get(name);
+  }
+
   /** The one vhost, or without a name all of them. */
   select(name: string | undefined): VhostState[] {
     return name === undefined ? [...this.byName.values()] : [this.get(name)];
@@ -46,7 +50,10 @@ export class VhostStates implements DevTools {
   }
 
   onDeleted(name: string): void {
-    this.get(name).end(`Vhost '${name}' was deleted`);
+    const state = this.get(name);
+    // A start may be reading the vhost. It would write to keys that are being removed, and whose id is used again.
+    state.vhost.lifecycle.abort(`vhost '${name}' is deleted`);
+    state.end(`Vhost '${name}' was deleted`);
     this.byName.delete(name);
   }
 

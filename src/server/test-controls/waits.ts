@@ -19,6 +19,7 @@ import type { VhostStates } from './vhost-states.ts';
 /** A busy broker is looked at again after this many turns, so that it cannot hold a wait far past its timeout. */
 const MAX_TURNS_PER_LOOK = 200;
 const MAX_POLLING_WAITS = 1000;
+const CLOSED = 'The broker was closed';
 
 /** The waits. They only watch, and each that times out says what did happen. */
 export class Waits implements DevWaits {
@@ -40,16 +41,17 @@ export class Waits implements DevWaits {
   }
 
   async forConsumer(queue: string, wait: Wait): Promise<void> {
-    if (await this.poll(wait, `a consumer of queue '${queue}'`, () => hasLiveConsumer(this.stateOf(wait), queue)))
-      return;
-    const { vhost } = this.stateOf(wait);
+    const state = this.stateOf(wait);
+    if (await this.poll(wait, state, `a consumer of queue '${queue}'`, () => hasLiveConsumer(state, queue))) return;
+    const { vhost } = state;
     const connections = this.broker.clients.remoteSessions.filter((session) => session.vhost === vhost).length;
     throw new WaitFailed(noConsumerReport(vhost, queue, timeoutOf(wait), connections), true);
   }
 
   async forIdle(wait: Wait): Promise<void> {
+    const state = wait.vhost === undefined ? undefined : this.states.get(wait.vhost);
     const busy = () =>
-      this.states.select(wait.vhost).flatMap(({ vhost }) => {
+      (state ? [state] : this.states.select(undefined)).flatMap(({ vhost }) => {
         const queues = [...vhost.queues.values()].filter(
           (queue) => queue.unacked.count > 0 || queue.hasWorkForConsumers,
         );
@@ -57,37 +59,48 @@ export class Waits implements DevWaits {
       });
     const isIdle = async (): Promise<boolean> =>
       (await this.activity.settle(wait.vhost, MAX_TURNS_PER_LOOK)) && busy().length === 0;
-    if (await this.poll(wait, 'it to be idle', isIdle)) return;
+    if (await this.poll(wait, state, 'it to be idle', isIdle)) return;
     throw new WaitFailed(notIdleReport(busy(), timeoutOf(wait)), true);
   }
 
   close(): void {
     this.isClosed = true;
-    for (const state of this.states.select(undefined)) state.release('The broker was closed');
+    for (const state of this.states.select(undefined)) state.release(CLOSED);
   }
 
   private stateOf({ vhost = this.broker.settings.defaultVhost }: Wait): VhostState {
     return this.states.get(vhost);
   }
 
-  /** Resolves with false if the time runs out. */
-  private async poll(wait: Wait, subject: string, isDone: () => boolean | Promise<boolean>): Promise<boolean> {
+  /** Resolves with false if the time runs out. Rejects once the state, if there is one, has ended. */
+  private async poll(
+    wait: Wait,
+    state: VhostState | undefined,
+    subject: string,
+    isDone: () => boolean | Promise<boolean>,
+  ): Promise<boolean> {
     const endMs = monotonicMs() + timeoutOf(wait);
     if (this.pollingWaits >= MAX_POLLING_WAITS) {
       throw new InvalidInput(
         `${MAX_POLLING_WAITS} waits for a consumer or for idleness are under way, which is the limit`,
       );
     }
+    const checkNotEnded = (): void => {
+      const cause = this.isClosed ? CLOSED : state?.endedFor;
+      if (cause !== undefined) throw WaitFailed.cutShort(cause, subject);
+    };
     this.pollingWaits++;
     try {
-      for (; !this.isClosed; await pollPause()) {
-        if ((await isDone()) && !this.isClosed) return true;
+      for (; ; await pollPause()) {
+        checkNotEnded();
+        const hasHappened = await isDone();
+        checkNotEnded();
+        if (hasHappened) return true;
         if (monotonicMs() >= endMs || wait.signal?.aborted) return false;
       }
     } finally {
       this.pollingWaits--;
     }
-    throw new WaitFailed(`The broker was closed while waiting for ${subject}.`, false);
   }
 }
 

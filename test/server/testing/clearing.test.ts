@@ -174,3 +174,19 @@ describe('passed straight to a hook', async () => {
     expect(await broker.peek('jobs')).toMatchObject([{ text: body }]);
   });
 });
+
+test('a clearing soon gives up on a worker that publishes for ever', async () => {
+  const { broker, client } = await kit({ definitions: { queues: [{ name: 'jobs' }] } });
+  let rounds = 0;
+  await client.consume('jobs', (job) => {
+    rounds++;
+    client.sendToQueue('jobs', job.content, { persistent: true });
+    client.ack(job);
+  });
+  await client.send('jobs', 'again');
+
+  await broker.clearMessages();
+
+  expect(rounds).toBeLessThan(1000);
+  await client.disconnect();
+});

@@ -28,7 +28,7 @@ test('without --dev its routes give 404, in the test kit too', async () => {
 test.each([
   ['was filled without --dev', [false]],
   ['--dev made, but that was then used without it', [true, false]],
-])('a reset or a clearing is refused on a folder that %s', async (_, earlierRuns) => {
+])('a reset, a clearing or an advance is refused on a folder that %s', async (_, earlierRuns) => {
   const dataDir = scratchFolder();
   for (const dev of earlierRuns) {
     const { broker, client } = await start({ dataDir, dev });
@@ -37,7 +37,7 @@ test.each([
   }
   const { api, client } = await start({ dataDir, dev: true });
 
-  for (const [path, body] of [['reset'], ['reset', { vhost: '/' }], ['clear-messages']]) {
+  for (const [path, body] of [['reset'], ['reset', { vhost: '/' }], ['clear-messages'], ['clock/advance', { ms: 1 }]]) {
     const { status, json } = await api('POST', `/dev/${path}`, body);
     expect([status, json.reason]).toEqual([400, expect.stringMatching(/used without --dev.*--memory/)]);
   }

@@ -1,6 +1,7 @@
 // `waitForMessage` must not let a wrong program pass its test.
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { kit } from '../../support/kit.ts';
+import { numbered } from '../../support/stage.ts';
 
 const BRIEFLY = { timeoutMs: 20 };
 
@@ -70,4 +71,16 @@ test('an async match is awaited, and two waits never get the same message', asyn
   await expect(wait(() => new Promise(() => {}))).rejects.toThrow('No matching message');
   const both = await Promise.all([1, 2].map(() => wait(async ({ text }) => text !== 'a')));
   expect(both.map(({ text }) => text)).toEqual(['b', 'c']);
+});
+
+test('each of 5,000 waits looks only at the message that it takes', async () => {
+  const { broker, client } = await kit({ definitions: { queues: [{ name: 'jobs' }] } });
+  const bodies = numbered(5000);
+  const match = vi.fn(() => true);
+  const waits = Promise.all(bodies.map(() => broker.waitForMessage('jobs', { match, timeoutMs: 60_000 })));
+
+  await client.send('jobs', bodies);
+
+  expect((await waits).map(({ text }) => text)).toEqual(bodies);
+  expect(match).toHaveBeenCalledTimes(bodies.length);
 });
