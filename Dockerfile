@@ -10,6 +10,9 @@ COPY --from=build /opt/leveret/dist /opt/leveret/dist
 COPY build/docker /opt/leveret/docker
 RUN sh /opt/leveret/docker/install.sh / 999:999
 
+# 3.13, 4.2 or 4.3. Without it, rabbitmq.conf decides, and the default is 4.2.
+ARG RABBITMQ_VERSION
+ENV LEVERET_RABBITMQ_VERSION=$RABBITMQ_VERSION
 ENV LEVERET_DEFAULTS_FILE=/opt/leveret/docker/defaults.conf
 ENV LEVERET_CONFIG_DIR=/etc/rabbitmq
 ENV RABBITMQ_MNESIA_BASE=/var/lib/rabbitmq/mnesia

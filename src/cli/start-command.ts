@@ -1,4 +1,5 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
+import { DEFAULT_VERSION_NAME, VERSION_NAMES } from '../core/version/versions.ts';
 import { LOG_LEVELS } from '../runtime/logger.ts';
 import { DEFAULT_PORT } from '../server/launch.ts';
 import { DEFAULT_DATA_DIR, type Flags, loadConfiguration } from './config/configuration.ts';
@@ -39,6 +40,12 @@ function withFlags(command: Command): Command {
     .option('--advertise <host:port>', 'where other nodes reach this one (default: 127.0.0.1, AMQP port + 20000)')
     .option('--config <file>', 'a rabbitmq.conf; conf.d/ beside it is read too', parseText)
     .option('--definitions <path>', 'a definitions file, or a folder of them, to load', parseText)
+    .addOption(
+      new Option(
+        '--rabbitmq-version <version>',
+        `the version of RabbitMQ to imitate (default: ${DEFAULT_VERSION_NAME})`,
+      ).choices(VERSION_NAMES),
+    )
     .option('--dev', 'trace messages, warn of what will hurt later, and serve the clock, reset and faults over HTTP')
     .addOption(
       new Option('--clock <kind>', 'with --dev, manual makes message time stand still until it is advanced').choices([

@@ -2,10 +2,11 @@
 import { Counter, Gauge, Registry } from 'prom-client';
 import { CLUSTER_ID } from '../core/broker/parameters.ts';
 import type { Queue } from '../core/queue/queue.ts';
+import { QUEUE_TYPE_LABELS } from '../core/queue/queue-types.ts';
 import type { CountName, Counter as Counts } from '../runtime/counter.ts';
 import { nextTurn } from '../runtime/real-time.ts';
 import type { ManagementContext } from './context.ts';
-import { nodeOf, VERSIONS } from './views/node.ts';
+import { nodeOf, versionsOf } from './views/node.ts';
 import { sum } from './views/statistics.ts';
 
 type Labels = Record<string, string>;
@@ -15,7 +16,7 @@ type Table<Measure> = Record<string, [help: string, measure: Measure]>;
 const PROTOCOL = { protocol: 'amqp091' };
 
 const OF_QUEUES: Table<(queue: Queue) => number> = {
-  queue_messages: ['All messages', (queue) => queue.readyCount + queue.unacked.count + queue.deadLetters.count],
+  queue_messages: ['All messages', (queue) => queue.messageCount],
   queue_messages_ready: ['Messages that wait for a consumer', (queue) => queue.readyCount],
   queue_messages_unacked: ['Messages that are delivered and not acknowledged', (queue) => queue.unacked.count],
   queue_messages_persistent: ['Messages that would outlast a restart', (queue) => queue.durable.count],
@@ -90,7 +91,7 @@ async function metricsOf(context: ManagementContext, perObject: boolean): Promis
   const total = (counts: Counts, names: readonly CountName[]): number => sum(names, (name) => counts.total(name));
   const byType = (names: readonly CountName[], labels: Labels): Sample[] =>
     [...broker.countersByQueueType].map(([type, counts]) => [
-      { ...labels, queue_type: type.label },
+      { ...labels, queue_type: QUEUE_TYPE_LABELS[type] },
       total(counts, names),
     ]);
 
@@ -105,7 +106,7 @@ async function metricsOf(context: ManagementContext, perObject: boolean): Promis
     rabbitmq_cluster_permanent_id: String(broker.parameters.find(CLUSTER_ID)?.value),
     rabbitmq_endpoint: perObject ? 'per-object' : 'aggregated',
   });
-  const { rabbitmq_version, erlang_version, leveret_version } = VERSIONS;
+  const { rabbitmq_version, erlang_version, leveret_version } = versionsOf(broker.settings.version);
   one('build_info', 'Versions', 1, { rabbitmq_version, erlang_version, leveret_version });
   one('connections', 'Open connections', sessions.length);
   one('channels', 'Open channels', channels.length);

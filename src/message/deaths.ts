@@ -15,6 +15,8 @@ export interface Death {
   readonly queue: string;
   readonly reason: DeathReason;
   readonly route: DeadLetterRoute;
+  /** The count of failed deliveries that the dead letter takes along. */
+  readonly failures: number;
 }
 
 export interface DeadLetter {
@@ -24,11 +26,11 @@ export interface DeadLetter {
 }
 
 /** Makes the message to republish, with this death at the front of its history. */
-export function deadLetterOf(death: Death, nowMs: number): DeadLetter {
+export function deadLetterOf(death: Death, nowMs: number, trustsDeathHeaders: boolean): DeadLetter {
   const { message, route } = death;
   const properties = propertiesOf(message);
   const headers = new Map(properties.headers);
-  const earlier = message.hasDied ? tablesOf(headers.get('x-death')) : [];
+  const earlier = message.hasDied || trustsDeathHeaders ? tablesOf(headers.get('x-death')) : [];
   const repeated = earlier.find(
     (record) => stringOf(record.get('queue')) === death.queue && stringOf(record.get('reason')) === death.reason,
   );
@@ -36,7 +38,7 @@ export function deadLetterOf(death: Death, nowMs: number): DeadLetter {
   const history = [latest, ...earlier.filter((record) => record !== repeated)];
 
   headers.set('x-death', field.array(history.map(field.table)));
-  for (const which of message.hasDied ? ['last'] : ['first', 'last']) {
+  for (const which of earlier.length > 0 ? ['last'] : ['first', 'last']) {
     headers.set(`x-${which}-death-exchange`, field.string(message.exchange));
     headers.set(`x-${which}-death-queue`, field.string(death.queue));
     headers.set(`x-${which}-death-reason`, field.string(death.reason));
@@ -49,6 +51,7 @@ export function deadLetterOf(death: Death, nowMs: number): DeadLetter {
     ttlMs: undefined,
     arrivedAtMs: nowMs,
     hasDied: true,
+    failures: death.failures,
   };
   return {
     message: withProperties(readdressed, { ...properties, headers, expiration: undefined }),

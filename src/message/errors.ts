@@ -8,6 +8,7 @@ export type ErrorKind =
   | 'RESOURCE_ERROR'
   | 'NOT_ALLOWED'
   | 'NOT_IMPLEMENTED'
+  | 'INTERNAL_ERROR'
   | 'FRAME_ERROR'
   | 'SYNTAX_ERROR';
 

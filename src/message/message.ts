@@ -1,7 +1,7 @@
 import type { Content } from './content.ts';
 import { EMPTY_TABLE, type Field, type FieldTable } from './field.ts';
 import type { Properties } from './generated/properties.ts';
-import { readProperties, writeProperties } from './properties.ts';
+import { FLAG, readProperties, writeProperties } from './properties.ts';
 import { Reader } from './reader.ts';
 import { Writer } from './writer.ts';
 
@@ -22,6 +22,8 @@ export interface Message extends Content {
   readonly arrivedAtMs: number;
   /** Whether the broker wrote the death headers. Death headers that a client sent are not trusted. */
   readonly hasDied: boolean;
+  /** How many deliveries of a dead letter failed in earlier queues. The next queue stores it, as the entry's `failures`. */
+  readonly failures?: number | undefined;
 }
 
 export function bodySize(content: Content): number {
@@ -34,6 +36,11 @@ export function bodyOf(content: Content): Buffer {
 
 export function propertiesOf(content: Content): Properties {
   return readProperties(new Reader(content.bytes, 0, content.bodyOffset));
+}
+
+/** A message's `priority` is 0 both if its publisher said so and if it gave none. */
+export function hasPriority(content: Content): boolean {
+  return (content.bytes.readUInt16BE(0) & FLAG.priority) !== 0;
 }
 
 export function headersOf(content: Content): FieldTable {

@@ -37,7 +37,10 @@ export function encodeProperties(properties: Properties): Buffer {
   return writer.take();
 }
 
-const FLAG = Object.fromEntries(PROPERTIES.map(({ name, flag }) => [name, flag])) as Record<keyof Properties, number>;
+export const FLAG = Object.fromEntries(PROPERTIES.map(({ name, flag }) => [name, flag])) as Record<
+  keyof Properties,
+  number
+>;
 
 /** The reply-to address that asks for direct reply-to. */
 export const DIRECT_REPLY_TO = 'amq.rabbitmq.reply-to';

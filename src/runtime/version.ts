@@ -2,9 +2,6 @@ import { createRequire } from 'node:module';
 
 export const VERSION: string = createRequire(import.meta.url)('leveret/package.json').version;
 
-/** The RabbitMQ version that Leveret follows, and reports to clients and tools. */
-export const RABBITMQ_VERSION = '4.2.5';
-
 /** The RabbitMQ plugins whose features Leveret has built in. */
 export const BUILT_IN_PLUGINS: readonly string[] = [
   'rabbitmq_auth_mechanism_ssl',

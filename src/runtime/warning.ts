@@ -8,6 +8,9 @@ export interface Warning {
   readonly vhost?: string | undefined;
   /** The queue that caused it, if one did. */
   readonly queue?: string | undefined;
+  /** The exchange or the policy that caused it, if one did. */
+  readonly exchange?: string | undefined;
+  readonly policy?: string | undefined;
   /** The exchange and the key of the binding that caused it, if one did. */
   readonly source?: string | undefined;
   readonly routingKey?: string | undefined;

@@ -5,9 +5,10 @@ import type { ClusterOptions } from '../cluster/node.ts';
 import { Broker, SHUTDOWN } from '../core/broker/broker.ts';
 import { diskGauge, type Gauge, memoryGauge } from '../core/broker/gauges.ts';
 import { CLUSTER_NAME } from '../core/broker/parameters.ts';
-import { DEFAULT_SETTINGS, type Settings } from '../core/broker/settings.ts';
+import { defaultSettingsOf, type Settings } from '../core/broker/settings.ts';
 import type { Document } from '../core/definitions/document.ts';
 import { embeddedLogin, type Provisions, provision } from '../core/definitions/provision.ts';
+import { DEFAULT_VERSION, versionOf } from '../core/version/versions.ts';
 import { DEFAULT_HTTP_SETTINGS, type HttpSettings } from '../management/settings.ts';
 import { AmqpServer } from '../protocols/amqp091/amqp-server.ts';
 import { type Clocks, systemClocks } from '../runtime/clock.ts';
@@ -60,7 +61,7 @@ export async function launch(options: LaunchOptions): Promise<Launched> {
   const clocks = { ...systemClocks, ...options.clocks };
   const testing = options.testControls && (await import('./test-controls/test-controls.ts'));
   const driven = options.testControls && testing?.drivenParts(engine, clocks, logger, options.testControls);
-  const settings = { ...DEFAULT_SETTINGS, ...options.settings };
+  const settings = settingsOf(options);
   const diskGauges = dataDir === undefined ? [] : [diskGauge(dataDir, settings.minFreeDiskBytes)];
   const gauges = options.gauges ?? [memoryGauge(settings.memoryWatermark), ...diskGauges];
   const broker = await Broker.open({
@@ -127,6 +128,12 @@ export async function launch(options: LaunchOptions): Promise<Launched> {
     httpUrl: listeners.urlOf('http'),
     close: () => (closing ??= shutDown()),
   };
+}
+
+function settingsOf({ settings, rabbitmqVersion }: LaunchOptions): Settings {
+  const { name, permits } = settings?.version ?? DEFAULT_VERSION;
+  const version = versionOf(rabbitmqVersion ?? name, permits);
+  return { ...defaultSettingsOf(version), ...settings, version };
 }
 
 function defaultListeners({ host, port = DEFAULT_PORT, httpPort, refusesWebSocket }: LaunchOptions): ListenerOptions[] {

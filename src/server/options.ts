@@ -1,5 +1,6 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 
+import { VERSION_NAMES, type VersionName } from '../core/version/versions.ts';
 import type { Logger } from '../runtime/logger.ts';
 import { checkOptionNames } from '../runtime/option-names.ts';
 import type { Messaging, Streams } from './embedded/types.ts';
@@ -17,6 +18,8 @@ export interface BrokerOptions {
   readonly vhosts?: readonly string[] | undefined;
   /** Users, vhosts, queues and so on, as RabbitMQ exports them: the object, or the path of a file or a folder. */
   readonly definitions?: object | string | undefined;
+  /** The version of RabbitMQ to imitate, by default 4.2. */
+  readonly rabbitmqVersion?: VersionName | undefined;
   /** A pino logger, or anything with its `debug`, `info`, `warn` and `error`. By default nothing is logged. */
   readonly logger?: Logger | undefined;
 }
@@ -47,6 +50,7 @@ const COMMON_RULES: Record<Exclude<keyof BrokerOptions, 'dataDir'>, Rule> = {
   httpPort: [isPort, 'a whole number from 0 to 65535'],
   vhosts: [(value) => Array.isArray(value) && value.every(isName), 'an array of names of 1 to 255 bytes'],
   definitions: [(value) => isText(value) || (typeof value === 'object' && value !== null), 'an object or a path'],
+  rabbitmqVersion: [(value) => VERSION_NAMES.some((name) => name === value), `one of '${VERSION_NAMES.join("', '")}'`],
   logger: [isLogger, 'an object with the methods debug, info, warn and error'],
 };
 

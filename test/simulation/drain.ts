@@ -39,7 +39,7 @@ export async function drain(run: Run, latestMs: number, onMiscount: (text: strin
     sightings.push({ queue, content: content as Content, redelivered: method.redelivered });
   });
   for (queue of DURABLE_QUEUES) {
-    if (QUEUES[queue]?.delayed) {
+    if (QUEUES[queue]?.delayed || broker.vhost('/').queues.get(queue)?.settings.retryDelay) {
       wall.jump(Math.max(0, latestMs - wall.nowMs()) + MAX_DELAY_MS);
       await clock.advance(1000, run.rest);
     }

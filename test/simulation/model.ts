@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import type { Version } from '../../src/core/version/versions.ts';
 import type { Content } from '../../src/message/content.ts';
 import { headersOf } from '../../src/message/message.ts';
 import { bodyOf, identify, QUEUES } from './topology.ts';
@@ -41,6 +42,8 @@ export class Model {
   private commits: Commit[] = [];
   private readonly lastFirstDelivery = new Map<string, number>();
   private ranks = 0;
+
+  constructor(private readonly version: Version) {}
 
   enqueue(copies: Copy[]): void {
     for (const copy of copies) {
@@ -131,8 +134,9 @@ export class Model {
   private checkOrder(copy: Copy, { queue: foundIn, content }: BrowsedMessage, lastRanks: Map<string, number>): void {
     const { delayed, levelOf } = QUEUES[copy.queue];
     // A quorum queue delivers returned messages in the order of their return.
-    if (identify(content, foundIn).hasDied || delayed || headersOf(content).has('x-delivery-count')) return;
-    const orderKey = `${foundIn}/${levelOf?.(copy.priority)}`;
+    const wasReturned = ['x-delivery-count', 'x-acquired-count'].some((name) => headersOf(content).has(name));
+    if (identify(content, foundIn).hasDied || delayed || wasReturned) return;
+    const orderKey = `${foundIn}/${levelOf?.(copy.priority, this.version)}`;
     assert(copy.rank > (lastRanks.get(orderKey) ?? 0), `${copy.name} was overtaken`);
     lastRanks.set(orderKey, copy.rank);
   }

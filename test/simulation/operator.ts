@@ -54,7 +54,7 @@ export class Operator {
     const vhost = broker.vhost('/');
     const definition = this.random.pick([{ 'max-length': 0 }, { 'max-length': 3 }, { 'message-ttl': 500 }, undefined]);
     const fields = { pattern: '^governed$', definition, priority: 0, 'apply-to': 'queues' };
-    if (definition) broker.vhosts.catalog.setPolicy(vhost, 'user', policyOf('governed', fields, 'user'));
+    if (definition) broker.vhosts.catalog.setPolicy(vhost, 'user', policyOf('governed', fields, 'user', vhost.version));
     else broker.vhosts.catalog.deletePolicy(vhost, 'user', 'governed');
     this.counts.policies++;
     void vhost.applyPolicies();

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Broker } from '../../src/core/broker/broker.ts';
-import { DEFAULT_SETTINGS } from '../../src/core/broker/settings.ts';
+import { DEFAULT_SETTINGS, type Settings } from '../../src/core/broker/settings.ts';
 import { provision } from '../../src/core/definitions/provision.ts';
 import { jumpAwareClock } from '../../src/runtime/clock.ts';
 import { silentLogger } from '../../src/runtime/logger.ts';
@@ -50,12 +50,12 @@ export class Run {
     readonly wall: WallClock,
   ) {}
 
-  static async start(disk: Disk, nowMs: number, memory: MemoryLimits, error = expectOnlyWriteErrors): Promise<Run> {
+  static async start(disk: Disk, nowMs: number, given: Partial<Settings>, error = expectOnlyWriteErrors): Promise<Run> {
     const clock = new ManualClock(0);
     const wall = new WallClock(clock, nowMs);
     const clocks = { message: jumpAwareClock(wall, clock), monotonic: clock, turn: () => 0 };
     // The model's clients hold messages through jumps of many hours.
-    const settings = { ...DEFAULT_SETTINGS, memory, ackTimeoutMs: Number.MAX_SAFE_INTEGER };
+    const settings = { ...DEFAULT_SETTINGS, ...given, ackTimeoutMs: Number.MAX_SAFE_INTEGER };
     const logger = { ...silentLogger, error };
     const broker = await Broker.open({ engine: disk.engine(), clocks, gauges: [], settings, logger });
     await provision(broker, {});

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { type Version, versionOf } from '../../src/core/version/versions.ts';
 import { Actor } from './actor.ts';
 import { Disk } from './disk.ts';
 import { checkExpiry, checkNothingIsLeft, drain } from './drain.ts';
@@ -12,15 +13,18 @@ import { declareAll } from './topology.ts';
 import { Worker } from './workload.ts';
 
 /** Far enough from 1970 for the wall clock to be set back many times. */
+/** Seeds take these in turn. */
+const VERSIONS = ['4.2', '4.2', '4.3', '3.13'] as const;
 const START_MS = 1_000_000_000_000;
 
 /** Alternates random work with crashes and stops on one store. Throws at the first broken guarantee. */
 export function simulate(seed: number, { honoursSync = true } = {}) {
-  return new Simulation(new Random(seed), honoursSync).run();
+  const version = versionOf(VERSIONS[seed % VERSIONS.length], { transient_nonexcl_queues: true });
+  return new Simulation(new Random(seed), honoursSync, version).run();
 }
 
 class Simulation {
-  private readonly model = new Model();
+  private readonly model: Model;
   private readonly operator: Operator;
   private readonly counts = {
     ...{ published: 0, confirmed: 0, delivered: 0, deadLetters: 0, commits: 0, purges: 0 },
@@ -30,7 +34,9 @@ class Simulation {
   constructor(
     private readonly random: Random,
     private readonly honoursSync: boolean,
+    private readonly version: Version,
   ) {
+    this.model = new Model(version);
     this.operator = new Operator(random);
   }
 
@@ -40,7 +46,7 @@ class Simulation {
     let nowMs = START_MS;
     while (counts.crashes < CRASHES_PER_SEED) {
       disk.hasSlowReads = random.oneIn(2);
-      const run = await Run.start(disk, nowMs, random.pick(MEMORIES));
+      const run = await Run.start(disk, nowMs, this.pickSettings());
       const workers = await this.work(run);
       const isClean = random.oneIn(5);
       if (isClean) await this.stopCleanly(run, workers);
@@ -57,6 +63,10 @@ class Simulation {
       disk = remains();
     }
     return { ...counts, ...operator.counts };
+  }
+
+  private pickSettings() {
+    return { version: this.version, memory: this.random.pick(MEMORIES) };
   }
 
   private async work(run: Run): Promise<Worker[]> {
@@ -126,7 +136,7 @@ class Simulation {
   }
 
   private async checkRecovery(disk: Disk, nowMs: number): Promise<void> {
-    const run = await Run.start(disk, nowMs, this.random.pick(MEMORIES));
+    const run = await Run.start(disk, nowMs, this.pickSettings());
     this.operator.recover(run.broker);
     checkInvariants(run.broker);
     await checkExpiry(run);
@@ -142,8 +152,8 @@ class Simulation {
     const errors: string[] = [];
     this.counts.damages++;
     disk.flipBit();
-    const run = await Run.start(disk, nowMs, this.random.pick(MEMORIES), (_, text) => void errors.push(text)).catch(
-      (error) => assert.equal(error.code, 'LEVERET_DATA_DAMAGED', error),
+    const run = await Run.start(disk, nowMs, this.pickSettings(), (_, text) => void errors.push(text)).catch((error) =>
+      assert.equal(error.code, 'LEVERET_DATA_DAMAGED', error),
     );
     if (!run) return;
     const miscounts: string[] = [];

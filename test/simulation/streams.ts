@@ -52,7 +52,7 @@ export async function simulateStreams(seed: number, { honoursSync = true } = {})
 }
 
 async function start(disk: Disk, random: Random): Promise<Run> {
-  const run = await Run.start(disk, 1_000_000, random.pick(MEMORIES));
+  const run = await Run.start(disk, 1_000_000, { memory: random.pick(MEMORIES) });
   await new Actor(run.broker, () => {}).do('queue.declare', { queue: 'events', durable: true, arguments: ARGUMENTS });
   return run;
 }

@@ -1,5 +1,6 @@
 // The queues, exchanges and messages that the simulation uses.
 
+import type { Version } from '../../src/core/version/versions.ts';
 import type { Content } from '../../src/message/content.ts';
 import { type Field, field, stringOf, tableOf } from '../../src/message/field.ts';
 import { headersOf } from '../../src/message/message.ts';
@@ -17,10 +18,16 @@ export interface QueueTraits {
   /** Messages reach the queue through the delayed exchange. */
   delayed?: true;
   /** Order holds among messages of one level. */
-  levelOf?: (priority: number) => unknown;
+  levelOf?: (priority: number, version: Version) => unknown;
 }
 
 const TO_DEAD = { 'x-dead-letter-exchange': field.string(''), 'x-dead-letter-routing-key': field.string('dead') };
+
+/** Only 4.3 obeys these. */
+const DELAYED_RETRY = { 'x-delayed-retry-type': field.string('all'), 'x-delayed-retry-min': field.long(1000) };
+
+const quorumLevelOf = (priority: number, { quorumPriorities }: Version) =>
+  ({ none: 0, weighted: priority > 4, strict: priority })[quorumPriorities];
 
 /** The only way from the queue `retried` to the dead-letter queue. It comes and goes. */
 export const SOMETIMES_BOUND = {
@@ -35,10 +42,15 @@ export const QUEUES: Record<string, QueueTraits> = {
   plain: {},
   ranked: { arguments: { 'x-max-priority': field.long(9) }, levelOf: (priority) => priority },
   quorum: {
-    arguments: { 'x-queue-type': field.string('quorum'), 'x-delivery-limit': field.long(2), ...TO_DEAD },
+    arguments: {
+      'x-queue-type': field.string('quorum'),
+      'x-delivery-limit': field.long(2),
+      ...TO_DEAD,
+      ...DELAYED_RETRY,
+    },
     keepsEveryMode: true,
     deadLetters: true,
-    levelOf: (priority) => priority > 4,
+    levelOf: quorumLevelOf,
   },
   retried: {
     arguments: {
@@ -52,7 +64,7 @@ export const QUEUES: Record<string, QueueTraits> = {
     },
     keepsEveryMode: true,
     deadLetters: true,
-    levelOf: (priority) => priority > 4,
+    levelOf: quorumLevelOf,
   },
   expiring: { arguments: { 'x-message-ttl': field.long(1500), ...TO_DEAD }, deadLetters: true },
   bounded: { arguments: { 'x-max-length': field.long(4), ...TO_DEAD }, deadLetters: true },

@@ -129,7 +129,8 @@ export class Worker {
     const verdict = this.random.pick(['ack', 'ack', 'requeue', QUEUES[from]?.neverRejected ? 'requeue' : 'reject']);
     if (verdict === 'ack' || (verdict === 'reject' && !QUEUES[from]?.deadLetters)) this.model.remove(copy);
     if (verdict === 'ack') this.actor.do('basic.ack', { deliveryTag });
-    else this.actor.do('basic.reject', { deliveryTag, requeue: verdict === 'requeue' });
+    else
+      this.actor.do(deliveryTag % 2 ? 'basic.reject' : 'basic.nack', { deliveryTag, requeue: verdict === 'requeue' });
   }
 
   private synchronise(): void {

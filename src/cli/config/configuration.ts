@@ -7,6 +7,7 @@ import { type Environment, readConfFiles } from '../../server/config/conf-file.t
 import { checkDefaultPassword } from '../../server/config/default-password.ts';
 import { findConfigFiles } from '../../server/config/files.ts';
 import { type Entry, Layers, type ShownEntry } from '../../server/config/layers.ts';
+import { versionIn } from '../../server/config/settings.ts';
 import { checkUnusedKeys } from '../../server/config/unused-keys.ts';
 import { flag, mapped, oneOf, text } from '../../server/config/values.ts';
 import type { LaunchOptions } from '../../server/launch.ts';
@@ -33,6 +34,7 @@ export interface Flags {
   readonly logLevel?: string;
   readonly dev?: boolean;
   readonly clock?: string;
+  readonly rabbitmqVersion?: string;
 }
 
 export interface Configuration {
@@ -59,6 +61,7 @@ const FLAG_KEYS: Record<Exclude<keyof Flags, 'config'>, string> = {
   logLevel: 'log.console.level',
   dev: 'leveret.dev',
   clock: 'leveret.clock',
+  rabbitmqVersion: 'leveret.rabbitmq_version',
 };
 
 const LOG_LEVELS = mapped<LogLevel>({
@@ -77,13 +80,7 @@ const LOG_LEVELS = mapped<LogLevel>({
 
 /** Flags override variables, which override files. An unusable setting throws `InvalidInput`, which says where it is. */
 export async function loadConfiguration(flags: Flags, env: Environment): Promise<Configuration> {
-  const { paths, notes } = await findConfigFiles(flags.config, env);
-  const { entries: fileEntries, notes: notesOnValues } = await readConfFiles(paths, env);
-  const layers = new Layers([
-    ...fileEntries,
-    ...(await readEnvironmentEntries(env, fileEntries)),
-    ...entriesOfFlags(flags),
-  ]);
+  const { layers, paths, notes } = await readLayers(flags, env);
 
   // This key is read only to refuse other back ends.
   layers.get('definitions.import_backend', oneOf(['local_filesystem', 'local']));
@@ -117,8 +114,24 @@ export async function loadConfiguration(flags: Flags, env: Environment): Promise
     logLevel,
     files: paths,
     entries: layers.shown,
-    notes: [...notes, ...notesOnValues, ...notesOnPassword, ...checkUnusedKeys(layers)],
+    notes: [...notes, ...notesOnPassword, ...checkUnusedKeys(layers)],
   };
+}
+
+/** The release that a broker would report, if it were started here without flags. */
+export async function configuredRelease(env: Environment): Promise<string> {
+  return versionIn((await readLayers({}, env)).layers).release;
+}
+
+async function readLayers(flags: Flags, env: Environment) {
+  const { paths, notes } = await findConfigFiles(flags.config, env);
+  const { entries: fileEntries, notes: notesOnValues } = await readConfFiles(paths, env);
+  const layers = new Layers([
+    ...fileEntries,
+    ...(await readEnvironmentEntries(env, fileEntries)),
+    ...entriesOfFlags(flags),
+  ]);
+  return { layers, paths, notes: [...notes, ...notesOnValues] };
 }
 
 /** Returns undefined for a broker in memory. If both memory and a folder are set, the higher layer wins. */

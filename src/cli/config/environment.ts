@@ -17,6 +17,7 @@ const VARIABLES: Record<string, string> = {
   LEVERET_HTTP_PORT: 'leveret.http_port',
   LEVERET_METRICS_PORT: 'prometheus.tcp.port',
   LEVERET_DATA_DIR: 'leveret.data_dir',
+  LEVERET_RABBITMQ_VERSION: 'leveret.rabbitmq_version',
   LEVERET_DEV: 'leveret.dev',
   LEVERET_CLOCK: 'leveret.clock',
   LEVERET_MEMORY: 'leveret.memory',

@@ -180,7 +180,7 @@ export interface Message {
 
 export interface QueuedMessage extends Message {
   id: number;
-  state: 'ready' | 'unacked';
+  state: 'ready' | 'unacked' | 'delayed';
   redelivered: boolean;
   expires_at: number | null;
 }

@@ -54,7 +54,7 @@ export function QueueBrowser({ queue, canReplay }: { queue: string; canReplay: b
             missingText="It has left this page of the queue. Choose another, or look for it in the trace."
             summary={(message) => (
               <Summary message={message} atMs={message.arrived_at}>
-                {message.state === 'unacked' && <Badge tone="busy">unacked</Badge>}
+                {message.state !== 'ready' && <Badge tone="busy">{message.state}</Badge>}
                 {deathsOf(message).length > 0 && <Badge tone="warn">dead letter</Badge>}
               </Summary>
             )}

@@ -11,7 +11,7 @@ import { containedClock, inBackground } from '../../runtime/error-boundary.ts';
 import type { Logger } from '../../runtime/logger.ts';
 import type { Engine } from '../../storage/engine.ts';
 import { Store } from '../../storage/store.ts';
-import { QUEUE_TYPES, type QueueType } from '../queue/queue-types.ts';
+import { QUEUE_TYPE_NAMES, type QueueTypeName } from '../queue/queue-types.ts';
 import type { SessionAdapter } from '../session/adapter.ts';
 import { Clients } from '../session/clients.ts';
 import { Intake } from '../session/intake.ts';
@@ -56,8 +56,8 @@ export class Broker {
   readonly vhosts: Vhosts;
   readonly parameters: GlobalParameters;
   readonly counter = new Counter();
-  readonly countersByQueueType: ReadonlyMap<QueueType, Counter> = new Map(
-    QUEUE_TYPES.map((type) => [type, new Counter()]),
+  readonly countersByQueueType: ReadonlyMap<QueueTypeName, Counter> = new Map(
+    QUEUE_TYPE_NAMES.map((name) => [name, new Counter()]),
   );
   /** Set by the test controls. */
   faultsIn: ((vhost: string) => SessionFaults) | undefined = undefined;
@@ -85,6 +85,7 @@ export class Broker {
     const builtIn = new PasswordAuthenticator((name) => this.users.find(name));
     this.logins = new Logins([builtIn, ...authenticators], settings.loopbackUsers);
     const context = {
+      version: settings.version,
       clock: clocks.message,
       turnClock: clocks.turn,
       logger,

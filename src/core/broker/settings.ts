@@ -4,6 +4,7 @@ import type { LoopbackUsers } from '../../auth/logins.ts';
 import type { HashingAlgorithm } from '../../auth/passwords.ts';
 import { GUEST } from '../../auth/users.ts';
 import { DEFAULT_MEMORY_LIMITS, type MemoryLimits } from '../../storage/journal/memory-limits.ts';
+import { DEFAULT_VERSION, type Version } from '../version/versions.ts';
 
 export const MECHANISMS = ['PLAIN', 'AMQPLAIN', 'ANONYMOUS', 'EXTERNAL'] as const;
 export type Mechanism = (typeof MECHANISMS)[number];
@@ -14,6 +15,8 @@ export const DEFAULT_MEMORY_SHARE = 0.6;
 export type Watermark = { readonly bytes: number } | { readonly share: number };
 
 export interface Settings {
+  /** The version of RabbitMQ to imitate. */
+  readonly version: Version;
   readonly nodeName: string;
   /** Replaces or adds to what `connection.start` says. */
   readonly serverProperties: Readonly<Record<string, string>>;
@@ -52,10 +55,11 @@ export interface Settings {
 }
 
 /** RabbitMQ's defaults, where it has the setting. */
-export const DEFAULT_SETTINGS: Settings = {
+export const defaultSettingsOf = (version: Version): Settings => ({
+  version,
   nodeName: `rabbit@${hostname().split('.')[0]}`,
   serverProperties: {},
-  mechanisms: ['PLAIN', 'AMQPLAIN', 'ANONYMOUS'],
+  mechanisms: version.hasAnonymousLogin ? ['PLAIN', 'AMQPLAIN', 'ANONYMOUS'] : ['PLAIN', 'AMQPLAIN'],
   anonymousLogin: GUEST,
   certificateLoginFrom: 'subject',
   loopbackUsers: { [GUEST.username]: 'loopback' },
@@ -68,7 +72,7 @@ export const DEFAULT_SETTINGS: Settings = {
   channelMax: 2047,
   frameMax: 131_072,
   heartbeatSeconds: 60,
-  maxBodyBytes: 16 * 1024 * 1024,
+  maxBodyBytes: version.maxBodyBytes,
   maxTransactionBytes: 256 * 1024 * 1024,
   maxUnfinishedBytes: 256 * 1024 * 1024,
   maxMethodBytes: 32 * 1024,
@@ -77,4 +81,6 @@ export const DEFAULT_SETTINGS: Settings = {
   ackTimeoutMs: 30 * 60_000,
   minFreeDiskBytes: 128 * 1024 * 1024,
   memory: DEFAULT_MEMORY_LIMITS,
-};
+});
+
+export const DEFAULT_SETTINGS: Settings = defaultSettingsOf(DEFAULT_VERSION);

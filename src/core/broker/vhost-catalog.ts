@@ -34,6 +34,7 @@ export class VhostCatalog {
 
   /** It holds for new queues and exchanges at once, and for existing ones after the vhost's `applyPolicies`. */
   setPolicy(vhost: VirtualHost, level: PolicyLevel, policy: Policy): void {
+    if ('ha-mode' in policy.definition) vhost.advisor?.warn('mirroring', { policy: policy.name });
     vhost.policies.set(level, policy);
     this.policies.put([vhost.name, level, policy.name], { vhost: vhost.name, level, policy });
   }

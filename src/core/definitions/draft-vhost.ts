@@ -1,7 +1,8 @@
 import { type Kind, subjectOf } from '../../auth/rights.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import type { BindingDefinition, ExchangeDefinition, QueueDefinition } from '../../storage/catalog/definitions.ts';
-import { routerFactory } from '../exchange/exchange-types.ts';
+import type { Settings } from '../broker/settings.ts';
+import { checkExchangeType, routerFactory } from '../exchange/exchange-types.ts';
 import type { Router } from '../exchange/router.ts';
 import { trustedCaller } from '../vhost/caller.ts';
 import { isReached, PLAIN_PROFILE, type VhostProfile } from '../vhost/context.ts';
@@ -10,6 +11,7 @@ import {
   checkNewQueue,
   checkNotOfDefaultExchange,
   checkRoomFor,
+  checkTopicBinding,
   withDefaultType,
 } from '../vhost/declarations.ts';
 import { BUILT_IN_EXCHANGES } from '../vhost/topology.ts';
@@ -21,17 +23,21 @@ export class DraftVhost {
   profile: VhostProfile;
   readonly declarations: Declarations = { exchanges: [], queues: [], bindings: [] };
   private readonly routers = new Map<string, Pick<Router<never>, 'check'>>();
+  private readonly topicExchanges = new Set<string>();
   private readonly newQueues = new Set<string>();
   private newBindingCount = 0;
 
   constructor(
     readonly name: string,
     readonly existing: VirtualHost | undefined,
-    private readonly defaultQueueType: string,
+    private readonly settings: Pick<Settings, 'defaultQueueType' | 'version'>,
   ) {
     this.profile = existing?.profile ?? PLAIN_PROFILE;
     for (const exchange of BUILT_IN_EXCHANGES) this.addRouter(exchange);
-    for (const { name, router } of existing?.exchanges.values() ?? []) this.routers.set(name, router);
+    for (const { name, router, definition } of existing?.exchanges.values() ?? []) {
+      this.routers.set(name, router);
+      if (definition.type === 'topic') this.topicExchanges.add(name);
+    }
   }
 
   get declaresAnything(): boolean {
@@ -44,6 +50,7 @@ export class DraftVhost {
   }
 
   addExchange(definition: ExchangeDefinition): void {
+    checkExchangeType(definition.type, this.settings.version);
     checkRoomFor('exchanges', this.routers.size, this.name);
     checkNewExchange(definition, this.name, trustedCaller().access);
     this.addRouter(definition);
@@ -57,8 +64,8 @@ export class DraftVhost {
       throw new InvalidInput(`${subject} would be one more than the vhost's limit of ${limit}`);
     }
     if (!isPresent) checkRoomFor('queues', queueCount, this.name);
-    const definition = withDefaultType(asked, this.profile.defaultQueueType ?? this.defaultQueueType);
-    checkNewQueue(definition, this.name, trustedCaller().access);
+    const definition = withDefaultType(asked, this.profile.defaultQueueType ?? this.settings.defaultQueueType);
+    checkNewQueue(definition, this.name, trustedCaller().access, this.settings.version);
     this.newQueues.add(asked.name);
   }
 
@@ -72,11 +79,13 @@ export class DraftVhost {
       throw new InvalidInput(`${subjectOf('queue', destination, this.name)} is exclusive to a connection`);
     }
     this.routers.get(source)?.check?.(binding);
+    if (this.topicExchanges.has(source)) checkTopicBinding(binding, this.settings.version);
     if (this.existing?.bindings.has(binding)) return;
     checkRoomFor('bindings', this.newBindingCount++ + (this.existing?.bindings.size ?? 0), this.name);
   }
 
   private addRouter({ name, type, arguments: given }: ExchangeDefinition): void {
     this.routers.set(name, routerFactory(type)(given));
+    if (type === 'topic') this.topicExchanges.add(name);
   }
 }

@@ -3,10 +3,10 @@
 import { HASHING_PREFIX } from '../../auth/passwords.ts';
 import type { Permission, TopicPermission, User } from '../../auth/user.ts';
 import { tableToJson } from '../../message/json-values.ts';
-import { RABBITMQ_VERSION } from '../../runtime/version.ts';
 import type { BindingDefinition } from '../../storage/catalog/definitions.ts';
 import type { Broker } from '../broker/broker.ts';
 import type { Queue } from '../queue/queue.ts';
+import type { Version } from '../version/versions.ts';
 import type { Exchange } from '../vhost/exchange.ts';
 import { isReserved } from '../vhost/names.ts';
 import type { Policy } from '../vhost/policies.ts';
@@ -69,19 +69,19 @@ export function bindingJson({ source, destination, destinationKind, routingKey, 
   };
 }
 
-const HEADING = {
-  rabbit_version: RABBITMQ_VERSION,
-  rabbitmq_version: RABBITMQ_VERSION,
+const headingOf = ({ release }: Version): object => ({
+  rabbit_version: release,
+  rabbitmq_version: release,
   product_name: 'RabbitMQ',
-  product_version: RABBITMQ_VERSION,
-};
+  product_version: release,
+});
 
-export function exportBroker({ users, vhosts, parameters, clusterName }: Broker): object {
+export function exportBroker({ users, vhosts, parameters, clusterName, settings }: Broker): object {
   const contents = vhosts.all.map((vhost) => ({ vhost: vhost.name, content: contentOf(vhost) }));
   const section = (name: keyof ReturnType<typeof contentOf>): object[] =>
     contents.flatMap(({ vhost, content }) => content[name].map((item) => ({ vhost, ...item })));
   return {
-    ...HEADING,
+    ...headingOf(settings.version),
     rabbitmq_definition_format: 'cluster',
     original_cluster_name: clusterName,
     explanation: `Definitions of cluster '${clusterName}'`,
@@ -101,7 +101,7 @@ export function exportBroker({ users, vhosts, parameters, clusterName }: Broker)
 export function exportVhost(vhost: VirtualHost): object {
   const { name, description, metadata } = vhostJson(vhost);
   return {
-    ...HEADING,
+    ...headingOf(vhost.version),
     rabbitmq_definition_format: 'single_virtual_host',
     original_vhost_name: name,
     explanation: `Definitions of virtual host '${name}'`,

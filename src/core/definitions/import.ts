@@ -6,6 +6,7 @@ import { InvalidInput } from '../../runtime/invalid-input.ts';
 import { inTurns } from '../../runtime/turns.ts';
 import type { Broker } from '../broker/broker.ts';
 import { CLUSTER_ID } from '../broker/parameters.ts';
+import { isPermitted } from '../version/deprecations.ts';
 import type { VhostProfile } from '../vhost/context.ts';
 import { isReserved, withoutLineBreaks } from '../vhost/names.ts';
 import type { PolicyLevel } from '../vhost/policies.ts';
@@ -172,6 +173,13 @@ export class ImportPlan {
       const { durable, auto_delete: autoDelete } = item;
       const name = withoutLineBreaks(item.name);
       if (draft.has('queue', name) || this.isLeftOut('queue', name)) return;
+      if (!durable && !isPermitted(this.broker.settings.version, 'transient_nonexcl_queues')) {
+        // RabbitMQ skips such a queue too, so the same definitions must not stop a start here.
+        this.notes.add(
+          `The queue '${name}' is left out: it is not durable, and transient_nonexcl_queues is not permitted`,
+        );
+        return;
+      }
       const definition = { name, durable, autoDelete, exclusive: false, arguments: tableFromJson(item.arguments) };
       draft.addQueue(definition, isPresent);
       if (!isPresent) draft.declarations.queues.push(definition);
@@ -188,13 +196,14 @@ export class ImportPlan {
   };
 
   private policy(draft: DraftVhost, level: PolicyLevel, fields: Omit<Item<'policies'>, 'vhost'>): void {
-    const kept = Object.entries(fields.definition).filter(([key]) => !hasNoEffect(key));
-    const dropped = Object.keys(fields.definition).filter(hasNoEffect);
+    const { version } = this.broker.settings;
+    const kept = Object.entries(fields.definition).filter(([key]) => !hasNoEffect(key, version));
+    const dropped = Object.keys(fields.definition).filter((key) => hasNoEffect(key, version));
     for (const key of dropped) {
       this.notes.add(`The policy keys ${key.split('-')[0]}-* have no effect, and are left out`);
     }
     if (kept.length === 0 && dropped.length > 0) return;
-    const policy = policyOf(fields.name, { ...fields, definition: Object.fromEntries(kept) }, level);
+    const policy = policyOf(fields.name, { ...fields, definition: Object.fromEntries(kept) }, level, version);
     this.aboutVhost(draft, (vhost) => this.broker.vhosts.catalog.setPolicy(vhost, level, policy));
   }
 
@@ -237,7 +246,7 @@ export class ImportPlan {
     const { vhosts, settings } = this.broker;
     const known = this.drafts.get(name);
     if (known) return known;
-    const draft = new DraftVhost(name, vhosts.find(name), settings.defaultQueueType);
+    const draft = new DraftVhost(name, vhosts.find(name), settings);
     this.drafts.set(name, draft);
     if (!draft.existing && vhosts.initializer) {
       // The vhost will get its defaults when it is created, so the import is checked against them.

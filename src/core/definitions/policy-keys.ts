@@ -2,6 +2,9 @@ import * as v from 'valibot';
 import { MAX_TTL_MS } from '../../message/admission.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import { Pattern } from '../../runtime/pattern/pattern.ts';
+import { RETRY_TYPES } from '../queue/arguments.ts';
+import { isPermitted, refusalOf } from '../version/deprecations.ts';
+import type { Version } from '../version/versions.ts';
 import type { Policy, PolicyLevel } from '../vhost/policies.ts';
 import { checked } from './json.ts';
 import { integer, type policyFields, shortText } from './shapes.ts';
@@ -40,21 +43,58 @@ const KEYS: Record<PolicyLevel, v.ObjectEntries> = {
   },
 };
 
-/** Whether a key is for mirroring, which RabbitMQ 4 has dropped, or for federation. Exports often have them. */
-export function hasNoEffect(key: string): boolean {
-  return /^(ha|federation)-/.test(key);
+const RETRY_KEYS = {
+  'delayed-retry-type': v.picklist(RETRY_TYPES),
+  'delayed-retry-min': within(0, MAX_TTL_MS),
+  'delayed-retry-max': within(0, MAX_TTL_MS),
+};
+
+/** They are kept, and have no effect on a broker of one node. */
+const MIRRORING_KEYS = {
+  'ha-mode': v.picklist(['all', 'exactly', 'nodes']),
+  'ha-params': v.union([within(1), v.array(v.string())]),
+  'ha-sync-mode': v.picklist(['manual', 'automatic']),
+  'ha-sync-batch-size': within(1),
+  'ha-promote-on-shutdown': v.picklist(['always', 'when-synced']),
+  'ha-promote-on-failure': v.picklist(['always', 'when-synced']),
+};
+
+const DEPRECATED_KEYS = [
+  ['ha-mode', 'classic_queue_mirroring'],
+  ['queue-master-locator', 'queue_master_locator'],
+] as const;
+
+function keysOf(level: PolicyLevel, version: Version): v.ObjectEntries {
+  return {
+    ...KEYS[level],
+    ...(version.hasDelayedRetry && level === 'user' && RETRY_KEYS),
+    ...(version.classic_queue_mirroring !== 'removed' && MIRRORING_KEYS),
+  };
+}
+
+/** Whether a key is for federation, or for mirroring in a version that has dropped it. Exports often have them. */
+export function hasNoEffect(key: string, version: Version): boolean {
+  return key.startsWith('federation-') || (key.startsWith('ha-') && version.classic_queue_mirroring === 'removed');
 }
 
 /** Throws unless the policy can be applied. */
-export function policyOf(name: string, fields: v.InferOutput<typeof policyFields>, level: PolicyLevel): Policy {
+export function policyOf(
+  name: string,
+  fields: v.InferOutput<typeof policyFields>,
+  level: PolicyLevel,
+  version: Version,
+): Policy {
   const { pattern, definition, priority, 'apply-to': applyTo } = fields;
-  const keys = Object.keys(definition);
-  const unknown = keys.filter((key) => !Object.hasOwn(KEYS[level], key));
+  const [keys, known] = [Object.keys(definition), keysOf(level, version)];
+  const unknown = keys.filter((key) => !Object.hasOwn(known, key));
   if (keys.length === 0) throw new InvalidInput('the definition is empty');
   if (unknown.length > 0) {
-    const known = Object.keys(KEYS[level]).join(', ');
-    throw new InvalidInput(`${unknown.join(', ')}: not recognised policy settings. There are ${known}`);
+    const all = Object.keys(known).join(', ');
+    throw new InvalidInput(`${unknown.join(', ')}: not recognised policy settings. There are ${all}`);
   }
-  checked(v.partial(v.object(KEYS[level])), definition);
+  for (const [key, feature] of DEPRECATED_KEYS) {
+    if (key in definition && !isPermitted(version, feature)) throw new InvalidInput(refusalOf(version, feature));
+  }
+  checked(v.partial(v.object(known)), definition);
   return { name, pattern: new Pattern(pattern).source, applyTo, priority, definition };
 }

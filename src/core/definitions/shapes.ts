@@ -10,7 +10,7 @@ import {
 import type { PlainTable } from '../../message/plain.ts';
 import { MAX_SHORTSTR_BYTES } from '../../message/text.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
-import { QUEUE_TYPES } from '../queue/queue-types.ts';
+import { QUEUE_TYPE_LABELS, queueTypeNamed } from '../queue/queue-types.ts';
 import type { VhostProfile } from '../vhost/context.ts';
 import { POLICY_TARGETS } from '../vhost/policies.ts';
 
@@ -84,7 +84,7 @@ export function passwordOf(
 }
 
 /** Some RabbitMQ versions export a missing queue type as "undefined". */
-const queueType = v.nullish(v.picklist([...QUEUE_TYPES.flatMap(({ name, label }) => [name, label]), 'undefined']));
+const queueType = v.nullish(v.picklist([...Object.entries(QUEUE_TYPE_LABELS).flat(), 'undefined']));
 const metadata = {
   description: v.nullish(v.string()),
   tags: v.nullish(tags),
@@ -96,11 +96,10 @@ export const vhostFields = v.object({ ...metadata, metadata: v.nullish(v.pipe(ta
 /** Returns only the fields that were given, so that the others stay as they are. */
 export function profileOf(fields: v.InferOutput<typeof vhostFields>): Partial<VhostProfile> {
   const said = { ...fields, ...fields.metadata };
-  const type = QUEUE_TYPES.find(({ name, label }) => [name, label].includes(said.default_queue_type ?? ''));
   const profile = {
     description: said.description,
     tags: said.tags,
-    defaultQueueType: type?.name,
+    defaultQueueType: queueTypeNamed(said.default_queue_type ?? ''),
     protectedFromDeletion: said.protected_from_deletion,
   };
   return Object.fromEntries(Object.entries(profile).filter(([, value]) => value !== undefined && value !== null));

@@ -1,9 +1,11 @@
 import { preconditionFailed } from '../../message/errors.ts';
 import { type FieldTable, stringOf } from '../../message/field.ts';
+import type { Version } from '../version/versions.ts';
 import { ConsistentHashRouter } from './consistent-hash.ts';
 import { DirectRouter } from './direct.ts';
 import { FanoutRouter } from './fanout.ts';
 import { HeadersRouter } from './headers.ts';
+import { ModulusHashRouter, RandomRouter } from './pick-one.ts';
 import type { Router } from './router.ts';
 import { TopicRouter } from './topic.ts';
 
@@ -17,15 +19,28 @@ const ROUTERS = new Map<string, RouterFactory>([
   ['topic', () => new TopicRouter()],
   ['headers', () => new HeadersRouter()],
   ['x-consistent-hash', (exchangeArguments) => new ConsistentHashRouter(exchangeArguments)],
+  ['x-local-random', () => new RandomRouter()],
+  ['x-modulus-hash', () => new ModulusHashRouter()],
   [DELAYED_TYPE, (exchangeArguments) => routerFactory(delayedTypeOf(exchangeArguments))(exchangeArguments)],
 ]);
 
-export const EXCHANGE_TYPES: readonly string[] = [...ROUTERS.keys()];
+/** The types that can be declared. A stored exchange works under any version. */
+export function exchangeTypesOf(version: Version): string[] {
+  return [...ROUTERS.keys()].filter((type) => !version.missingExchangeTypes.includes(type));
+}
+
+export function checkExchangeType(type: string, version: Version): void {
+  if (!exchangeTypesOf(version).includes(type)) throw unknownType(type);
+}
+
+function unknownType(type: string): Error {
+  return preconditionFailed(`${type === '' ? 'invalid' : 'unknown'} exchange type '${type}'`);
+}
 
 /** Throws for an unknown type. The factory throws for arguments that its type cannot use. */
 export function routerFactory(type: string): RouterFactory {
   const factory = ROUTERS.get(type);
-  if (!factory) throw preconditionFailed(`${type === '' ? 'invalid' : 'unknown'} exchange type '${type}'`);
+  if (!factory) throw unknownType(type);
   return factory;
 }
 

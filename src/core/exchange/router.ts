@@ -23,7 +23,7 @@ export class Routable {
   readonly keys: readonly string[];
   /** How many bindings were tested. A router whose work can exceed its matches adds to this. */
   tests = 0;
-  /** False once a router has seen more of the message than its routing key. */
+  /** False once a router's choice has depended on more than the message's routing key. */
   isRoutedByKeyAlone: boolean;
   private decodedHeaders: FieldTable | undefined = undefined;
 

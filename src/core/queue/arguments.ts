@@ -3,10 +3,12 @@ import { preconditionFailed } from '../../message/errors.ts';
 import { type Field, type FieldTable, integerOf, showField, stringOf, TYPE_NAMES } from '../../message/field.ts';
 import { fitsShortString } from '../../message/text.ts';
 import type { QueueDefinition } from '../../storage/catalog/definitions.ts';
-import { CLASSIC, QUEUE_TYPES, type QueueType, STREAM } from './queue-types.ts';
+import { checkPermitted } from '../version/deprecations.ts';
+import type { Version } from '../version/versions.ts';
+import { type QueueType, queueTypeNamed, queueTypesOf } from './queue-types.ts';
 
 /** Returns what is wrong with a value, if anything. */
-type Check = (value: Field, all: FieldTable) => string | undefined;
+type Check = (value: Field, all: FieldTable, version: Version) => string | undefined;
 
 const wrongType = (wanted: string, value: Field): string => `expected ${wanted}, got ${TYPE_NAMES[value.type]}`;
 
@@ -19,13 +21,13 @@ const integer =
     return number > max ? `${number} is above the maximum of ${max}` : undefined;
   };
 
-const string: Check = (value) => (value.type === 'S' ? undefined : wrongType('string', value));
+const string = (value: Field): string | undefined => (value.type === 'S' ? undefined : wrongType('string', value));
 const boolean: Check = (value) => (value.type === 't' ? undefined : wrongType('boolean', value));
 
 const oneOf =
   (...choices: string[]): Check =>
-  (value, all) =>
-    string(value, all) ??
+  (value) =>
+    string(value) ??
     (choices.includes(showField(value)) ? undefined : `'${showField(value)}' is none of ${choices.join(', ')}`);
 
 const deadLetterKey: Check = (value, all) => {
@@ -56,8 +58,8 @@ export function partitionCountOf(given: FieldTable): number {
 }
 
 const AN_AGE = 'an age: a count above 0 and one of Y, M, D, h, m and s';
-const age: Check = (value, all) =>
-  string(value, all) ?? (ageMsOf(showField(value)) ? undefined : `'${showField(value)}' is not ${AN_AGE}`);
+const age: Check = (value) =>
+  string(value) ?? (ageMsOf(showField(value)) ? undefined : `'${showField(value)}' is not ${AN_AGE}`);
 
 const streamOffset: Check = (value) => {
   if (value.type !== 'S')
@@ -78,7 +80,14 @@ const groupName: Check = (value) => {
   return value.value !== '' && fitsShortString(value.value) ? undefined : 'a name must have from 1 to 255 bytes';
 };
 
-/** In the order that they are checked. */
+const queueMode: Check = (value, all, version) =>
+  version.checksQueueMode ? oneOf('default', 'lazy')(value, all, version) : undefined;
+
+const queueVersion: Check = (value, all, version) => integer(version.minQueueVersion, 2)(value, all, version);
+
+export const RETRY_TYPES = ['disabled', 'all', 'failed', 'returned'] as const;
+
+/** In the order that they are checked. A queue's type checks only those that it lists. */
 const QUEUE_ARGUMENTS: Record<string, Check> = {
   'x-expires': integer(1, MAX_TTL_MS),
   'x-message-ttl': integer(0, MAX_TTL_MS),
@@ -91,8 +100,8 @@ const QUEUE_ARGUMENTS: Record<string, Check> = {
   'x-max-in-memory-bytes': integer(0),
   'x-max-priority': integer(0, 255),
   'x-overflow': oneOf('drop-head', 'reject-publish', 'reject-publish-dlx'),
-  'x-queue-mode': oneOf('default', 'lazy'),
-  'x-queue-version': integer(1, 2),
+  'x-queue-mode': queueMode,
+  'x-queue-version': queueVersion,
   'x-single-active-consumer': boolean,
   'x-queue-type': string,
   'x-quorum-initial-group-size': integer(1),
@@ -100,37 +109,47 @@ const QUEUE_ARGUMENTS: Record<string, Check> = {
   'x-initial-cluster-size': integer(1),
   'x-partitions': integer(1, MAX_PARTITIONS),
   'x-queue-leader-locator': oneOf('client-local', 'balanced', 'random', 'least-leaders'),
+  'x-max-age': age,
+  'x-delayed-retry-type': oneOf(...RETRY_TYPES),
+  'x-delayed-retry-min': integer(0, MAX_TTL_MS),
+  'x-delayed-retry-max': integer(0, MAX_TTL_MS),
 };
 
 const CONSUMER_ARGUMENTS: Record<string, Check> = {
   'x-priority': integer(),
+  'x-cancel-on-ha-failover': boolean,
   'x-stream-offset': streamOffset,
   'x-stream-filter': streamFilter,
   'x-stream-group': groupName,
 };
 
-const TYPE_BOUND_ARGUMENTS = new Set(QUEUE_TYPES.flatMap((type) => type.arguments));
-const TYPE_BOUND_CONSUMER_ARGUMENTS = QUEUE_TYPES.flatMap((type) => type.consumerArguments);
+const STREAM_FILTER_ARGUMENTS = ['x-stream-filter', 'x-stream-match-unfiltered'];
 
-export function queueTypeOf(queueArguments: FieldTable, subject: string): QueueType {
-  const value = queueArguments.get('x-queue-type');
-  const wanted = stringOf(value);
-  if (wanted === undefined) return CLASSIC;
-  const type = QUEUE_TYPES.find(({ name, label }) => wanted === name || wanted === label);
-  if (type) return type;
+/** The type of a queue whose definition has been checked, perhaps under another version. */
+export function queueTypeOf(queueArguments: FieldTable, version: Version): QueueType {
+  return queueTypesOf(version)[queueTypeNamed(stringOf(queueArguments.get('x-queue-type')) ?? '') ?? 'classic'];
+}
+
+/** As `queueTypeOf`, but it throws for a type that does not exist. `subject` names the queue in errors. */
+export function checkQueueType(queueArguments: FieldTable, subject: string, version: Version): QueueType {
+  const wanted = stringOf(queueArguments.get('x-queue-type'));
+  const isDefault = wanted === undefined || (wanted === '' && version.acceptsEmptyQueueType);
+  if (isDefault || queueTypeNamed(wanted)) return queueTypeOf(queueArguments, version);
   throw preconditionFailed(`invalid arg 'x-queue-type' for ${subject}: unsupported queue type '${wanted}'`);
 }
 
-/** Throws if the definition is invalid. `subject` names the queue in errors. */
-export function checkQueueDefinition(definition: QueueDefinition, subject: string): void {
+/** Throws if the definition is invalid. */
+export function checkQueueDefinition(definition: QueueDefinition, subject: string, version: Version): void {
   const given = definition.arguments;
-  const type = queueTypeOf(given, subject);
-  checkValues(QUEUE_ARGUMENTS, given, subject);
+  const type = checkQueueType(given, subject, version);
+  checkValues(QUEUE_ARGUMENTS, among(type.arguments, given), subject, version);
+  const types = Object.values(queueTypesOf(version));
   const foreign = [...given.keys()]
     .sort()
-    .find((key) => TYPE_BOUND_ARGUMENTS.has(key) && !type.arguments.includes(key));
+    .find((key) => !type.arguments.includes(key) && types.some((other) => other.arguments.includes(key)));
   if (foreign) throw notOfType(foreign, subject, type);
-  checkValues({ 'x-max-age': age }, given, subject);
+  if (!definition.durable && !definition.exclusive) checkPermitted(version, 'transient_nonexcl_queues');
+  if (given.has('x-queue-master-locator')) checkPermitted(version, 'queue_master_locator');
   if (type.mayBeTemporary) return;
 
   const invalid = (property: string): Error => preconditionFailed(`invalid property '${property}' for ${subject}`);
@@ -138,23 +157,29 @@ export function checkQueueDefinition(definition: QueueDefinition, subject: strin
   if (definition.exclusive) throw invalid('exclusive-owner');
   if (!definition.durable) throw invalid('non-durable');
   const filterSize = given.get('x-stream-filter-size-bytes');
-  if (type === STREAM && filterSize && integer(16, 255)(filterSize, given)) {
+  if (type.name === 'stream' && filterSize && integer(16, 255)(filterSize, given, version)) {
     throw preconditionFailed('Invalid value for  x-stream-filter-size-bytes');
   }
 }
 
-export function checkConsumerArguments(given: FieldTable, subject: string, type: QueueType): void {
-  const own = new Map([...given].filter(([key]) => type.consumerArguments.includes(key)));
-  checkValues(CONSUMER_ARGUMENTS, own, subject);
-  const foreign = TYPE_BOUND_CONSUMER_ARGUMENTS.find((key) => given.has(key) && !type.consumerArguments.includes(key));
+export function checkConsumerArguments(given: FieldTable, subject: string, type: QueueType, version: Version): void {
+  checkValues(CONSUMER_ARGUMENTS, among(type.consumerArguments, given), subject, version);
+  const foreign = Object.values(queueTypesOf(version))
+    .flatMap(({ consumerArguments }) => consumerArguments)
+    .filter((key) => version.restrictsStreamFilter || !STREAM_FILTER_ARGUMENTS.includes(key))
+    .find((key) => given.has(key) && !type.consumerArguments.includes(key));
   if (foreign) throw notOfType(foreign, subject, type);
 }
 
-function checkValues(checks: Record<string, Check>, given: FieldTable, subject: string): void {
+function among(names: readonly string[], given: FieldTable): FieldTable {
+  return new Map([...given].filter(([key]) => names.includes(key)));
+}
+
+function checkValues(checks: Record<string, Check>, given: FieldTable, subject: string, version: Version): void {
   if (given.size === 0) return;
   for (const [key, check] of Object.entries(checks)) {
     const value = given.get(key);
-    const fault = value && check(value, given);
+    const fault = value && check(value, given, version);
     if (fault) throw preconditionFailed(`invalid arg '${key}' for ${subject}: ${fault}`);
   }
 }

@@ -5,7 +5,7 @@ import type { QueueParts } from './delivery-loop.ts';
 export interface BrowsedMessage {
   /** Stable while the message keeps its place in the queue. */
   readonly id: number;
-  readonly state: 'unacked' | 'ready';
+  readonly state: 'unacked' | 'delayed' | 'ready';
   readonly redelivered: boolean;
   readonly expiresAtMs: number | undefined;
   readonly message: Message;
@@ -19,13 +19,16 @@ export function unackedEntries({ log, ready }: Pick<QueueParts, 'log' | 'ready'>
 }
 
 /**
- * Yields a queue's messages without changing it: unacknowledged first, then ready by descending priority. Messages that
- * are settled during a disk read are left out.
+ * Yields a queue's messages without changing it: unacknowledged first, then those that wait for a retry, then ready by
+ * descending priority. Messages that are settled during a disk read are left out.
  */
 export async function* browse(parts: Pick<QueueParts, 'log' | 'ready'>, skip: number): AsyncGenerator<BrowsedMessage> {
   const { log } = parts;
+  const notReady = unackedEntries(parts);
+  const isDelayed = ({ retryAtMs }: Entry): boolean => retryAtMs !== undefined;
   const runs = [
-    { state: 'unacked', entries: unackedEntries(parts) } as const,
+    { state: 'unacked', entries: notReady.filter((entry) => !isDelayed(entry)) } as const,
+    { state: 'delayed', entries: notReady.filter(isDelayed) } as const,
     ...readyRuns(parts).map((entries) => ({ state: 'ready', entries }) as const),
   ];
   const read = log.reader();

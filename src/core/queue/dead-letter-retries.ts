@@ -50,13 +50,13 @@ export class DeadLetterRetries implements Task {
   /** Takes a message that has just died. If its first try fails, it is stored in the batch that removes its entry. */
   add(death: Death): void {
     if (this.size.count >= MAX_TRYING) {
-      this.log.appendDeadLetter(death.message, death.reason);
+      this.log.appendDeadLetter(death);
       return;
     }
     const acceptedBy = new Set<string>();
     const onEnd = (isDelivered: boolean): void => {
       if (isDelivered || this.log.isDestroyed) return;
-      const seq = this.log.appendDeadLetter(death.message, death.reason);
+      const seq = this.log.appendDeadLetter(death);
       if (acceptedBy.size > 0) this.firstTries.set(seq, acceptedBy);
       this.noteFailure();
     };
@@ -104,6 +104,7 @@ export class DeadLetterRetries implements Task {
           queue: log.name,
           reason: entry.deathReason as DeathReason,
           route,
+          failures: entry.failures,
         });
     }
   }

@@ -55,6 +55,13 @@ function promised(act: () => Pending, schedule: (run: () => void) => void): Prom
   );
 }
 
+function withCounts(stored: Message, { returns, failures }: Entry, type: QueueType): Message {
+  const message = failures > 0 ? withHeader(stored, 'x-delivery-count', field.long(failures)) : stored;
+  return type.countsAcquisitions && returns > 0
+    ? withHeader(message, 'x-acquired-count', field.long(returns))
+    : message;
+}
+
 /**
  * Processes a queue's head: drops overflow, expires, runs waiting operations, and delivers. The loop never waits for
  * I/O. When a step needs data that is only on disk, it stops, and runs again once the log has loaded more. It
@@ -132,10 +139,9 @@ export class DeliveryLoop implements Task {
   }
 
   handOver(recipient: Recipient, entry: Entry, stored: Message): void {
-    const { settings, log, tap } = this.parts;
+    const { settings, type, log, tap } = this.parts;
     tap.trace?.delivered(this.parts.name, entry, recipient.tag, recipient.noAck);
-    const counted = settings.countsDeliveries && entry.returns > 0;
-    const message = counted ? withHeader(stored, 'x-delivery-count', field.long(entry.returns)) : stored;
+    const message = settings.countsDeliveries ? withCounts(stored, entry, type) : stored;
     recipient.deliver(message, log.mayHaveBeenDelivered(entry), recipient.noAck ? undefined : entry);
     if (recipient.noAck) {
       log.settle(entry);

@@ -32,7 +32,7 @@ export function restoreEarlierDeliveries(log: QueueLog, ready: ReadyMessages, se
       });
     }
   };
-  inSteps(returned, (entry) => settler.putBack(entry));
+  inSteps(returned, (entry) => settler.restore(entry));
   inSteps(held, (entry) => settler.apply(entry, 'abandon'));
   return true;
 }

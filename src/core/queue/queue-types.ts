@@ -1,12 +1,28 @@
-import type { QueueLog } from '../../storage/queues/queue-log.ts';
+import type { LogRules, QueueLog } from '../../storage/queues/queue-log.ts';
+import type { Version } from '../version/versions.ts';
 import type { SchedulingRules } from './consumers.ts';
 import { ExactLimiter, HysteresisLimiter, type LengthLimiter, type Size } from './length-limit.ts';
-import { type ReadyOrder, StrictOrder, WeightedOrder } from './ready-order.ts';
+import { HighestFirstOrder, PublishOrder, WeightedOrder } from './quorum-order.ts';
+import { type ReadyOrder, StrictOrder } from './ready-order.ts';
+
+/** Each type's name in RabbitMQ's error texts. */
+export const QUEUE_TYPE_LABELS = {
+  classic: 'rabbit_classic_queue',
+  quorum: 'rabbit_quorum_queue',
+  stream: 'rabbit_stream_queue',
+} as const;
+
+export type QueueTypeName = keyof typeof QUEUE_TYPE_LABELS;
+export const QUEUE_TYPE_NAMES = Object.keys(QUEUE_TYPE_LABELS) as QueueTypeName[];
+
+/** A type may be given by its name or by its label. */
+export function queueTypeNamed(text: string): QueueTypeName | undefined {
+  return QUEUE_TYPE_NAMES.find((name) => text === name || text === QUEUE_TYPE_LABELS[name]);
+}
 
 /** The rules that differ between queue types. Classic and quorum queues share one implementation. */
-export interface QueueType extends SchedulingRules {
-  readonly name: string;
-  /** The type's name in RabbitMQ's error texts. */
+export interface QueueType extends SchedulingRules, LogRules {
+  readonly name: QueueTypeName;
   readonly label: string;
   /** The accepted queue arguments, in the order that a redeclare compares them. */
   readonly arguments: readonly string[];
@@ -21,10 +37,17 @@ export interface QueueType extends SchedulingRules {
   /** Whether a queue may be transient, exclusive, auto-delete or named by the server. */
   readonly mayBeTemporary: boolean;
   readonly keepsTransientMessages: boolean;
-  /** Whether it stores which messages consumers hold, the order of their return, and dead letters that must be retried. */
-  readonly tracksDeliveries: boolean;
   /** The default for `x-delivery-limit`. A type that has one also adds `x-delivery-count` to redeliveries. */
   readonly deliveryLimit: number | undefined;
+  /** What a negative `x-delivery-limit` stands for. */
+  readonly negativeDeliveryLimit: number;
+  /** Whether redeliveries also get `x-acquired-count`, which counts every return and not only failures. */
+  readonly countsAcquisitions: boolean;
+  /** Whether a requeued message goes to the back, in a queue without a delivery limit. */
+  readonly unlimitedRequeuesToBack: boolean;
+  readonly deadLettersKeepFailures: boolean;
+  /** What happens to a consumer that does not acknowledge in time. */
+  readonly onAckTimeout: 'close-channel' | 'cancel-consumer' | 'nothing';
   /** The prefetch that applies when a consumer asks for 0. */
   readonly defaultPrefetch: number;
   readonly hasGlobalPrefetch: boolean;
@@ -44,10 +67,14 @@ export interface QueueType extends SchedulingRules {
 }
 
 const STREAM_POLICY_KEYS = ['max-age', 'stream-max-segment-size-bytes', 'initial-cluster-size'];
+const RETRY_POLICY_KEYS = ['delayed-retry-type', 'delayed-retry-min', 'delayed-retry-max'];
+const QUORUM_ORDERS = { none: PublishOrder, weighted: WeightedOrder, strict: HighestFirstOrder };
 
-export const CLASSIC: QueueType = {
+const only = (isPresent: boolean, ...names: string[]): string[] => (isPresent ? names : []);
+
+const classicOf = (version: Version): QueueType => ({
   name: 'classic',
-  label: 'rabbit_classic_queue',
+  label: QUEUE_TYPE_LABELS.classic,
   arguments: [
     'x-expires',
     'x-message-ttl',
@@ -62,9 +89,9 @@ export const CLASSIC: QueueType = {
     'x-single-active-consumer',
     'x-queue-type',
     'x-queue-master-locator',
-    'x-queue-leader-locator',
+    ...only(version.classicHasLeaderLocator, 'x-queue-leader-locator'),
   ],
-  consumerArguments: ['x-priority'],
+  consumerArguments: ['x-priority', ...only(version.classic_queue_mirroring !== 'removed', 'x-cancel-on-ha-failover')],
   policyTarget: 'classic_queues',
   foreignPolicyKeys: [
     'dead-letter-strategy',
@@ -73,12 +100,19 @@ export const CLASSIC: QueueType = {
     'max-in-memory-length',
     'target-group-size',
     ...STREAM_POLICY_KEYS,
+    ...RETRY_POLICY_KEYS,
   ],
   policyWins: [],
   mayBeTemporary: true,
   keepsTransientMessages: false,
   tracksDeliveries: false,
+  countsProperties: false,
   deliveryLimit: undefined,
+  negativeDeliveryLimit: Infinity,
+  countsAcquisitions: false,
+  unlimitedRequeuesToBack: false,
+  deadLettersKeepFailures: version.deadLettersKeepFailures,
+  onAckTimeout: version.onlyQuorumConsumersTimeOut ? 'nothing' : 'close-channel',
   defaultPrefetch: Infinity,
   hasGlobalPrefetch: true,
   hasExclusiveConsumers: true,
@@ -93,11 +127,11 @@ export const CLASSIC: QueueType = {
   refusingOverflows: ['reject-publish', 'reject-publish-dlx'],
   order: (log, maxPriority) => new StrictOrder(log, maxPriority),
   limiter: (ready, limit) => new ExactLimiter(ready, limit),
-};
+});
 
-const QUORUM: QueueType = {
+const quorumOf = (version: Version): QueueType => ({
   name: 'quorum',
-  label: 'rabbit_quorum_queue',
+  label: QUEUE_TYPE_LABELS.quorum,
   arguments: [
     'x-dead-letter-exchange',
     'x-dead-letter-routing-key',
@@ -114,15 +148,23 @@ const QUORUM: QueueType = {
     'x-delivery-limit',
     'x-message-ttl',
     'x-queue-leader-locator',
+    ...only(version.onlyQuorumConsumersTimeOut, 'x-consumer-timeout'),
+    ...only(version.hasDelayedRetry, ...RETRY_POLICY_KEYS.map((key) => `x-${key}`)),
   ],
-  consumerArguments: ['x-priority'],
+  consumerArguments: ['x-priority', ...only(version.onlyQuorumConsumersTimeOut, 'x-consumer-timeout')],
   policyTarget: 'quorum_queues',
-  foreignPolicyKeys: ['queue-master-locator', 'queue-mode', ...STREAM_POLICY_KEYS],
+  foreignPolicyKeys: ['ha-mode', 'queue-master-locator', 'queue-mode', ...STREAM_POLICY_KEYS],
   policyWins: ['overflow'],
   mayBeTemporary: false,
   keepsTransientMessages: true,
   tracksDeliveries: true,
-  deliveryLimit: 20,
+  countsProperties: version.quorumCountsProperties,
+  deliveryLimit: version.defaultDeliveryLimit,
+  negativeDeliveryLimit: version.negativeDeliveryLimit,
+  countsAcquisitions: !version.everyReturnIsFailure,
+  unlimitedRequeuesToBack: version.unlimitedRequeuesToBack,
+  deadLettersKeepFailures: version.deadLettersKeepFailures,
+  onAckTimeout: version.onlyQuorumConsumersTimeOut ? 'cancel-consumer' : 'close-channel',
   defaultPrefetch: 2000,
   hasGlobalPrefetch: false,
   hasExclusiveConsumers: false,
@@ -132,18 +174,18 @@ const QUORUM: QueueType = {
   expiresBeforeCounting: false,
   deliversBeforeTrimming: true,
   blocksWhenFull: true,
-  preemptsActive: true,
-  electsLargestPrefetch: true,
+  preemptsActive: version.singleActiveFollowsPriority,
+  electsLargestPrefetch: version.singleActiveFollowsPriority,
   refusingOverflows: ['reject-publish'],
-  order: (log) => new WeightedOrder(log),
+  order: (log) => new QUORUM_ORDERS[version.quorumPriorities](log),
   limiter: (ready, limit) => new HysteresisLimiter(ready, limit),
-};
+});
 
 /** Streams have their own implementation, so the inherited rules for ordering and dropping are unused. */
-export const STREAM: QueueType = {
-  ...QUORUM,
+const streamOf = (version: Version): QueueType => ({
+  ...quorumOf(version),
   name: 'stream',
-  label: 'rabbit_stream_queue',
+  label: QUEUE_TYPE_LABELS.stream,
   arguments: [
     'x-max-length-bytes',
     'x-queue-type',
@@ -152,6 +194,7 @@ export const STREAM: QueueType = {
     'x-initial-cluster-size',
     'x-queue-leader-locator',
     'x-partitions',
+    ...only(version.restrictsFilterSize, 'x-stream-filter-size-bytes'),
   ],
   consumerArguments: ['x-stream-offset', 'x-stream-filter', 'x-stream-match-unfiltered', 'x-stream-group'],
   policyTarget: 'streams',
@@ -161,6 +204,7 @@ export const STREAM: QueueType = {
     'dead-letter-strategy',
     'delivery-limit',
     'expires',
+    'ha-mode',
     'max-in-memory-bytes',
     'max-in-memory-length',
     'max-length',
@@ -169,9 +213,22 @@ export const STREAM: QueueType = {
     'queue-master-locator',
     'queue-mode',
     'target-group-size',
+    ...RETRY_POLICY_KEYS,
   ],
   policyWins: ['max-age', 'max-length-bytes'],
   deliveryLimit: undefined,
-};
+  onAckTimeout: classicOf(version).onAckTimeout,
+});
 
-export const QUEUE_TYPES: readonly QueueType[] = [CLASSIC, QUORUM, STREAM];
+export type QueueTypes = Readonly<Record<QueueTypeName, QueueType>>;
+
+const typesByVersion = new WeakMap<Version, QueueTypes>();
+
+export function queueTypesOf(version: Version): QueueTypes {
+  let types = typesByVersion.get(version);
+  if (!types) {
+    types = { classic: classicOf(version), quorum: quorumOf(version), stream: streamOf(version) };
+    typesByVersion.set(version, types);
+  }
+  return types;
+}

@@ -7,6 +7,7 @@ import { Counter } from '../../runtime/counter.ts';
 import type { QueueDefinition } from '../../storage/catalog/definitions.ts';
 import { type Entry, Tally } from '../../storage/queues/entry.ts';
 import type { Tap } from '../trace/trace.ts';
+import type { Version } from '../version/versions.ts';
 import { queueTypeOf } from './arguments.ts';
 import type { BrowsedMessage } from './browse.ts';
 import type { Consumer } from './consumers.ts';
@@ -15,8 +16,8 @@ import type { Publisher, Size } from './length-limit.ts';
 import { type AppliedPolicy, withPolicy } from './policy.ts';
 import type { QueueType } from './queue-types.ts';
 import { type QueueSettings, settingsOf } from './settings.ts';
-import type { Verdict } from './settler.ts';
 import type { Outcome, Sink } from './sink.ts';
+import type { Verdict } from './verdict.ts';
 
 /** Follows one try to publish a dead letter that may not be dropped. */
 export interface DeadLetterAttempt {
@@ -29,6 +30,7 @@ export interface DeadLetterAttempt {
 
 /** What a queue needs from its vhost. */
 export interface QueueHost {
+  readonly version: Version;
   readonly clock: Clock;
   readonly tap: Tap;
   readonly advisor: Advisor | undefined;
@@ -82,7 +84,7 @@ export abstract class Queue implements Sink {
     protected readonly host: QueueHost,
   ) {
     this.name = definition.name;
-    this.type = queueTypeOf(definition.arguments, subject);
+    this.type = queueTypeOf(definition.arguments, host.version);
     this.counter = new Counter(host.counterFor(this.type));
     this.policy = host.policyFor(this.name, this.type);
     this.settings = this.settingsUnder(this.policy);
@@ -101,6 +103,15 @@ export abstract class Queue implements Sink {
   /** The dead letters that wait for their target. They are neither ready nor unacknowledged. */
   get deadLetters(): Size {
     return { count: 0, bytes: 0 };
+  }
+
+  /** The returned messages that wait for a delayed retry. They are neither ready nor unacknowledged either. */
+  get delayedCount(): number {
+    return 0;
+  }
+
+  get messageCount(): number {
+    return this.readyCount + this.unacked.count + this.deadLetters.count + this.delayedCount;
   }
 
   /** If so, delivering the head takes no further memory. */

@@ -56,8 +56,8 @@ export class ReadyMessages {
   }
 
   /** Gives a settled entry's message a new entry, behind all others whatever its priority. */
-  appendAgain({ durable, expiresAtMs, returns }: Entry, message: Message): number {
-    return this.noteSeq(this.log.append(0, message, durable, expiresAtMs, 1, returns));
+  appendAgain(entry: Entry, message: Message): number {
+    return this.noteSeq(this.log.append(0, message, entry.durable, entry.expiresAtMs, 1, entry));
   }
 
   /** Accounts for a message that went to a consumer without ever being ready. */

@@ -1,3 +1,4 @@
+import { Sequence } from '../../runtime/one-at-a-time.ts';
 import type { Entry } from '../../storage/queues/entry.ts';
 import type { PriorityLog } from '../../storage/queues/priority-log.ts';
 import type { QueueParts } from './delivery-loop.ts';
@@ -7,6 +8,8 @@ export const MAX_PASSED_OVER = 100_000;
 
 /** `busy` asks the caller to yield, and `loading` to wait until the queue has read more from disk. */
 export type ScanStep = Entry | 'busy' | 'loading' | 'done';
+
+type ScanParts = Pick<QueueParts, 'log' | 'ready' | 'clock'>;
 
 const MAX_ENTRIES_PER_STEP = 1024;
 
@@ -18,14 +21,14 @@ const MAX_ENTRIES_PER_STEP = 1024;
  *   length limits treat it like any other, and a scan may be dropped at any moment.
  * - A queue has one scan at a time, because a second would miss the entries that the first detaches.
  */
-export class Scan {
+class Scan {
   /** The detached entries still to visit, in reverse order. */
   private readonly pending: Entry[];
   private readonly priorityLogs: PriorityLog[];
   private readonly endSeq: number;
 
   constructor(
-    private readonly parts: Pick<QueueParts, 'log' | 'ready' | 'clock'>,
+    private readonly parts: ScanParts,
     private readonly onlySeq: number | undefined,
   ) {
     this.pending = parts.ready.detached.reverse();
@@ -70,5 +73,37 @@ export class Scan {
     const { ready, clock } = this.parts;
     const hasExpired = (entry.expiresAtMs ?? Infinity) <= clock.nowMs();
     return entry.seq === (this.onlySeq ?? entry.seq) && !entry.lost && !hasExpired && ready.isDetached(entry);
+  }
+}
+
+/** Runs a queue's scans, one at a time. */
+export class Scans {
+  private readonly sequence = new Sequence();
+  private onAdvance: (() => void) | undefined = undefined;
+
+  constructor(
+    private readonly parts: ScanParts,
+    private readonly deliveryLoop: { readonly upToDate: boolean },
+  ) {}
+
+  /** Runs `work` with the steps of a new scan, once earlier scans have ended. */
+  run<Result>(onlySeq: number | undefined, work: (next: () => ScanStep) => Promise<Result>): Promise<Result> {
+    return this.sequence.run(() => {
+      const scan = new Scan(this.parts, onlySeq);
+      // Pending drops and expiries come first, or the scan could rescue a message that is due to be dropped.
+      return work(() => (this.deliveryLoop.upToDate ? scan.next() : 'loading'));
+    });
+  }
+
+  /** Resolves when the queue has advanced or stopped. Only the running scan may call this. */
+  nextAdvance(): Promise<void> {
+    return new Promise((resolve) => {
+      this.onAdvance = resolve;
+    });
+  }
+
+  wake(): void {
+    this.onAdvance?.();
+    this.onAdvance = undefined;
   }
 }

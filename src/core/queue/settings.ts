@@ -1,8 +1,17 @@
+import { MAX_TTL_MS } from '../../message/admission.ts';
 import type { DeadLetterRoute } from '../../message/deaths.ts';
 import { type FieldTable, integerOf, stringOf } from '../../message/field.ts';
 import { ageMsOf, partitionCountOf } from './arguments.ts';
 import type { Size } from './length-limit.ts';
 import type { QueueType } from './queue-types.ts';
+
+/** How long a returned message waits before it is delivered again: `minMs` for each failure, up to `maxMs`. */
+export interface RetryDelay {
+  readonly afterFailure: boolean;
+  readonly afterRelease: boolean;
+  readonly minMs: number;
+  readonly maxMs: number;
+}
 
 /** A queue's effective settings, from its arguments, policy and type. */
 export interface QueueSettings {
@@ -16,12 +25,15 @@ export interface QueueSettings {
   readonly deadLettersRefused: boolean;
   /** Whether a dead letter that cannot be delivered is kept and tried again. */
   readonly retriesDeadLetters: boolean;
+  /** Whether a dead letter takes its count of failed deliveries along. */
+  readonly deadLettersKeepFailures: boolean;
   readonly maxPriority: number;
   readonly singleActiveConsumer: boolean;
   readonly deliveryLimit: number;
   readonly countsDeliveries: boolean;
   /** Whether a requeued message goes to the back of the queue. */
   readonly requeuesToBack: boolean;
+  readonly retryDelay: RetryDelay | undefined;
   readonly ackTimeoutMs: number | undefined;
   /** `maxAgeMs` and `partitions` apply only to streams. */
   readonly maxAgeMs: number;
@@ -38,7 +50,8 @@ export function settingsOf(given: FieldTable, type: QueueType): QueueSettings {
   const limit = count === Infinity && bytes === Infinity ? undefined : { count, bytes };
   const overflow = string('x-overflow') ?? 'drop-head';
   const refuses = type.refusingOverflows.includes(overflow);
-  const deliveryLimit = integer('x-delivery-limit') ?? type.deliveryLimit ?? Infinity;
+  const askedLimit = integer('x-delivery-limit') ?? type.deliveryLimit ?? Infinity;
+  const deliveryLimit = askedLimit < 0 ? type.negativeDeliveryLimit : askedLimit;
   return {
     messageTtlMs: integer('x-message-ttl'),
     expiresMs: integer('x-expires'),
@@ -48,14 +61,27 @@ export function settingsOf(given: FieldTable, type: QueueType): QueueSettings {
     deadLettersRefused: overflow === 'reject-publish-dlx',
     // As in RabbitMQ, a queue that drops its head falls back to at-most-once, since waiting dead letters would have no bound.
     retriesDeadLetters: type.tracksDeliveries && refuses && string('x-dead-letter-strategy') === 'at-least-once',
+    deadLettersKeepFailures: type.deadLettersKeepFailures,
     // RabbitMQ treats a maximum priority of 0 as 1.
     maxPriority: given.has('x-max-priority') ? integer('x-max-priority') || 1 : 0,
     singleActiveConsumer: given.get('x-single-active-consumer')?.value === true,
-    deliveryLimit: deliveryLimit < 0 ? Infinity : deliveryLimit,
+    deliveryLimit,
     countsDeliveries: type.deliveryLimit !== undefined,
-    requeuesToBack: deliveryLimit < 0,
+    requeuesToBack: deliveryLimit === Infinity && type.unlimitedRequeuesToBack,
+    retryDelay: type.arguments.includes('x-delayed-retry-type') ? retryDelayOf(given) : undefined,
     ackTimeoutMs: integer('x-consumer-timeout'),
     maxAgeMs: ageMsOf(string('x-max-age') ?? '') ?? Infinity,
     partitions: partitionCountOf(given),
   };
+}
+
+/** These arguments may be unchecked, if the queue was declared under a version that does not know them. */
+function retryDelayOf(given: FieldTable): RetryDelay | undefined {
+  const kind = stringOf(given.get('x-delayed-retry-type'));
+  const [afterFailure, afterRelease] = [kind === 'all' || kind === 'failed', kind === 'all' || kind === 'returned'];
+  const msOf = (key: string): number => Math.min(integerOf(given.get(key)) ?? 0, MAX_TTL_MS);
+  const minMs = msOf('x-delayed-retry-min');
+  if (minMs <= 0 || !(afterFailure || afterRelease)) return undefined;
+  const maxMs = msOf('x-delayed-retry-max');
+  return { afterFailure, afterRelease, minMs, maxMs: maxMs > 0 ? maxMs : minMs };
 }

@@ -1,18 +1,21 @@
 import Denque from 'denque';
 import type { Death, DeathReason } from '../../message/deaths.ts';
 import type { Message } from '../../message/message.ts';
+import type { Clock } from '../../runtime/clock.ts';
 import { inBackground } from '../../runtime/error-boundary.ts';
 import type { Entry } from '../../storage/queues/entry.ts';
 import type { QueueLog } from '../../storage/queues/queue-log.ts';
 import type { Tap } from '../trace/trace.ts';
+import { DelayedRetries } from './delayed-retries.ts';
 import type { ReadyMessages } from './ready-messages.ts';
 import type { QueueSettings } from './settings.ts';
-
-/** How a delivery ends. `abandon` is the requeue that follows when a channel closes. */
-export type Verdict = 'ack' | 'reject' | 'requeue' | 'abandon';
+import { isFailure, requeues, type Verdict } from './verdict.ts';
 
 export interface SettlerHost {
+  readonly clock: Clock;
   onDeath(death: Death): void;
+  /** Called when delayed retries have become ready. */
+  onRetriesDue(): void;
   /** Whether pending steps must wait for other work. If so, the host calls `processPending` again later. */
   waitIfBusy(): boolean;
 }
@@ -35,6 +38,8 @@ interface PendingStep {
  * stays stored.
  */
 export class Settler {
+  /** Made when a message is first delayed. */
+  delayed: DelayedRetries | undefined = undefined;
   private readonly pending = new Denque<PendingStep>();
   private isReading = false;
   private isStopping = false;
@@ -52,13 +57,16 @@ export class Settler {
     if (verdict === 'ack') {
       this.tap.trace?.acked(this.queue, entry);
       this.log.settle(entry);
-    } else if (verdict === 'reject') {
-      this.discard(entry, 'rejected');
-      // An entry that is still stored is pending. If a stop comes first, it is a redelivery.
-      if (entry.segment) this.log.noteReturn(entry);
-    } else {
-      this.requeue(entry, verdict === 'abandon');
+      return;
     }
+    if (isFailure(verdict)) entry.failures++;
+    if (requeues(verdict)) {
+      this.requeue(entry, verdict);
+      return;
+    }
+    this.discard(entry, 'rejected');
+    // An entry that is still stored is pending. If a stop comes first, it is a redelivery.
+    if (entry.segment) this.log.noteReturn(entry);
   }
 
   discard(entry: Entry, reason: DeathReason): void {
@@ -71,7 +79,8 @@ export class Settler {
     }
     this.replace(entry, (message) => {
       this.tap.trace?.carried(this.queue, entry, message);
-      this.host.onDeath({ message, queue: this.queue, reason, route });
+      const failures = this.settings.deadLettersKeepFailures ? entry.failures : 0;
+      this.host.onDeath({ message, queue: this.queue, reason, route, failures });
     });
   }
 
@@ -79,7 +88,8 @@ export class Settler {
   deadLetterRefused(message: Message, mayWait: boolean): void {
     const route = this.settings.deadLetterRoute;
     if (!route) return;
-    const run = (): void => this.host.onDeath({ message, queue: this.queue, reason: 'maxlen', route });
+    const failures = message.failures ?? 0;
+    const run = (): void => this.host.onDeath({ message, queue: this.queue, reason: 'maxlen', route, failures });
     if (mayWait) this.inItsTurn(run);
     else run();
   }
@@ -121,13 +131,18 @@ export class Settler {
   /** A stop does not wait for reads, which may never end. The entries that need one are redelivered after it. */
   stop(): void {
     this.isStopping = true;
+    this.delayed?.stop();
     if (this.isReading) this.dismissWaiters();
   }
 
-  /** For an entry whose return was counted before a restart. */
-  putBack(entry: Entry): void {
-    if (entry.returns > this.settings.deliveryLimit) this.discard(entry, 'delivery_limit');
-    else this.ready.putBack(entry);
+  /**
+   * For an entry whose return was counted before a restart. If it is over the limit, a stop may have interrupted its
+   * dead-lettering. In a queue that does not dead-letter, the limit must have been lowered, and that drops nothing.
+   */
+  restore(entry: Entry): void {
+    const { deliveryLimit, deadLetterRoute } = this.settings;
+    if (entry.failures > deliveryLimit && deadLetterRoute) this.discard(entry, 'delivery_limit');
+    else this.putBack(entry);
   }
 
   /** Rejects in random order would each read a whole segment, so the messages of many pending steps are read together. */
@@ -161,21 +176,41 @@ export class Settler {
     for (const { waiters } of this.pending.toArray()) for (const waiter of waiters?.splice(0) ?? []) waiter(false);
   }
 
-  private requeue(entry: Entry, wasAbandoned: boolean): void {
+  private requeue(entry: Entry, verdict: Verdict): void {
+    const wasAbandoned = verdict === 'abandon';
+    entry.retryAtMs = this.retryTimeOf(entry, verdict);
     this.log.noteReturn(entry);
-    if (entry.returns > this.settings.deliveryLimit) {
+    if (entry.failures > this.settings.deliveryLimit) {
       this.discard(entry, 'delivery_limit');
       return;
     }
     this.tap.trace?.requeued(this.queue, entry, wasAbandoned);
     if (wasAbandoned || !this.settings.requeuesToBack) {
-      this.ready.putBack(entry);
+      this.putBack(entry);
       return;
     }
     this.replace(entry, (message) => {
       const seq = this.ready.appendAgain(entry, message);
       this.tap.trace?.carried(this.queue, entry, message, seq);
     });
+  }
+
+  private retryTimeOf({ failures }: Entry, verdict: Verdict): number | undefined {
+    const delay = this.settings.retryDelay;
+    if (!delay || !(isFailure(verdict) ? delay.afterFailure : delay.afterRelease)) return undefined;
+    return this.host.clock.nowMs() + Math.min(delay.minMs * Math.max(1, failures), delay.maxMs);
+  }
+
+  private putBack(entry: Entry): void {
+    if (entry.retryAtMs !== undefined && entry.retryAtMs > this.host.clock.nowMs()) this.ensureDelayed().add(entry);
+    else this.ready.putBack(entry);
+  }
+
+  private ensureDelayed(): DelayedRetries {
+    const { ready, host, log } = this;
+    this.delayed ??= new DelayedRetries(ready, host.clock, log.storage.scheduler, () => host.onRetriesDue());
+    if (this.isStopping) this.delayed.stop();
+    return this.delayed;
   }
 
   /** Settles the entry and reuses its message in one batch, so that a crash leaves the message in exactly one place. */

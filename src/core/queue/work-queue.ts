@@ -1,10 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Death } from '../../message/deaths.ts';
 import { accessRefused, notImplemented, preconditionFailed, resourceLocked } from '../../message/errors.ts';
-import { bodySize, type Message } from '../../message/message.ts';
+import type { Message } from '../../message/message.ts';
 import { DeadlineTimer } from '../../runtime/clock.ts';
 import { Count } from '../../runtime/counter.ts';
-import { Sequence } from '../../runtime/one-at-a-time.ts';
 import type { QueueDefinition } from '../../storage/catalog/definitions.ts';
 import type { Entry } from '../../storage/queues/entry.ts';
 import type { QueueLog } from '../../storage/queues/queue-log.ts';
@@ -15,11 +14,12 @@ import { DeliveryLoop, type Pending } from './delivery-loop.ts';
 import { exceeds, type LengthLimiter, type Publisher, type Size } from './length-limit.ts';
 import { type ConsumerRequest, type DeleteConditions, type GetRequest, Queue, type QueueHost } from './queue.ts';
 import { ReadyMessages } from './ready-messages.ts';
-import { Scan, type ScanStep } from './scan.ts';
+import { Scans } from './scan.ts';
 import type { QueueSettings } from './settings.ts';
-import { Settler, type Verdict } from './settler.ts';
+import { Settler } from './settler.ts';
 import { Outcome } from './sink.ts';
 import { StuckExpiryDetector } from './stuck-expiry-detector.ts';
+import type { Verdict } from './verdict.ts';
 
 /** A classic or a quorum queue: each message goes to one consumer, and is then gone. */
 export class WorkQueue extends Queue {
@@ -31,8 +31,7 @@ export class WorkQueue extends Queue {
   private limiter: LengthLimiter | undefined;
   private readonly idleExpiry: DeadlineTimer;
   private readonly stuckDetector: StuckExpiryDetector | undefined;
-  private scans: Sequence | undefined;
-  private wakeScan: (() => void) | undefined;
+  private scans: Scans | undefined;
 
   constructor(
     definition: QueueDefinition,
@@ -43,11 +42,13 @@ export class WorkQueue extends Queue {
     super(definition, subject, host);
     const { clock, tap, advisor } = host;
     const { name, type, settings, unacked } = this;
-    log.setTracking(type.tracksDeliveries);
+    log.setRules(type);
     const ready = new ReadyMessages(log, type.order(log, settings.maxPriority));
     const consumers = new Consumers(settings.singleActiveConsumer, type);
     const settler = new Settler(definition.name, settings, log, ready, tap, {
+      clock,
       onDeath: (death) => this.onDeath(death),
+      onRetriesDue: () => this.afterFewerDelayed(),
       waitIfBusy: () => this.deliveryLoop.waitIfBusy(),
     });
     this.ready = ready;
@@ -81,8 +82,17 @@ export class WorkQueue extends Queue {
     return this.retries?.size ?? super.deadLetters;
   }
 
+  override get delayedCount(): number {
+    return this.settler.delayed?.count ?? 0;
+  }
+
   override get isHeadRequeued(): boolean {
     return this.ready.isHeadDetached;
+  }
+
+  ensureScans(): Scans {
+    this.scans ??= new Scans({ log: this.log, ready: this.ready, clock: this.host.clock }, this.deliveryLoop);
+    return this.scans;
   }
 
   get subscribers(): ReadonlySet<Consumer> {
@@ -109,7 +119,9 @@ export class WorkQueue extends Queue {
   /** Whether the message fits within the length limits, so that it would neither be refused nor push another out. */
   hasRoomFor(message: Message): boolean {
     const limit = this.settings.dropHeadAbove ?? this.settings.refuseAbove;
-    return !limit || !exceeds({ count: this.ready.count + 1, bytes: this.ready.bytes + bodySize(message) }, limit);
+    return (
+      !limit || !exceeds({ count: this.ready.count + 1, bytes: this.ready.bytes + this.log.sizeOf(message) }, limit)
+    );
   }
 
   publish(message: Message, nowMs: number, publisher: Publisher | undefined, copies: number): Outcome {
@@ -217,23 +229,6 @@ export class WorkQueue extends Queue {
     return browse({ log: this.log, ready: this.ready }, skip);
   }
 
-  /** Runs `work` with the steps of a new scan, once earlier scans have ended. */
-  scan<Result>(onlySeq: number | undefined, work: (next: () => ScanStep) => Promise<Result>): Promise<Result> {
-    this.scans ??= new Sequence();
-    return this.scans.run(() => {
-      const scan = new Scan({ log: this.log, ready: this.ready, clock: this.host.clock }, onlySeq);
-      // Pending drops and expiries come first, or the scan could rescue a message that is due to be dropped.
-      return work(() => (this.deliveryLoop.upToDate ? scan.next() : 'loading'));
-    });
-  }
-
-  /** Resolves when the queue has advanced or stopped. Only the running scan may call this. */
-  nextAdvance(): Promise<void> {
-    return new Promise((resolve) => {
-      this.wakeScan = resolve;
-    });
-  }
-
   /** Permanently removes the entry that a scan has just returned. Call `advance` afterwards. */
   remove(entry: Entry): void {
     this.ready.remove(entry);
@@ -242,11 +237,12 @@ export class WorkQueue extends Queue {
 
   /** As in RabbitMQ, dead letters that wait for a retry stay. */
   purge(): number {
-    const { count } = this.ready;
+    const count = this.ready.count + this.delayedCount;
+    for (const entry of this.settler.delayed?.takeAll() ?? []) this.log.settle(entry);
     const survivors = (): Entry[] => (this.deleted ? [] : unackedEntries({ log: this.log, ready: this.ready }));
     this.host.tap.trace?.purged(this.name, new Set(survivors().map(({ seq }) => seq)), this.deleted);
     this.ready.purge();
-    this.advance();
+    this.afterFewerDelayed();
     return count;
   }
 
@@ -290,7 +286,7 @@ export class WorkQueue extends Queue {
     this.retries?.stop();
     this.stuckDetector?.stop();
     this.idleExpiry.cancel();
-    this.resumeScan();
+    this.scans?.wake();
   }
 
   private onDeath(death: Death): void {
@@ -303,6 +299,13 @@ export class WorkQueue extends Queue {
     this.retries ??= new DeadLetterRetries(this.settings, this.log, this.host, () => this.limiter?.observe());
     if (this.isStopped) this.retries.stop();
     return this.retries;
+  }
+
+  /** Delayed messages count against their consumers' share of memory, so one that was held back may go on. */
+  private afterFewerDelayed(): void {
+    if (this.settler.delayed && this.log.storage.budget.entries.waiting.size > 0)
+      for (const consumer of this.consumers.all) this.consumers.unblock(consumer);
+    this.advance();
   }
 
   /** As in RabbitMQ, waiting dead letters count towards the length limit. */
@@ -320,13 +323,8 @@ export class WorkQueue extends Queue {
     return settings.refuseAbove && type.limiter(size, settings.refuseAbove);
   }
 
-  private resumeScan(): void {
-    this.wakeScan?.();
-    this.wakeScan = undefined;
-  }
-
   private afterLoopRun(): void {
-    this.resumeScan();
+    this.scans?.wake();
     // A deleted queue keeps its log until its pending dead letters have been read.
     if (this.deleted && this.deliveryLoop.upToDate) this.log.destroy();
     this.retries?.onAdvanced();

@@ -56,6 +56,8 @@ export interface ConsumerOutput {
 
 /** What a channel tells its client unasked. None of these calls may reach back into the core, except `fail`. */
 export interface ChannelOutput {
+  /** Whether the client would hear of a consumer that the broker has cancelled. */
+  readonly hearsOfCancels: boolean;
   /** Called once for each new consumer. */
   outputFor(consumerTag: string): ConsumerOutput;
   /** Hands back a mandatory message that reached no queue. It comes before that message's confirm. */

@@ -2,8 +2,9 @@ import type { Submission } from '../../message/admission.ts';
 import { connectionForced, preconditionFailed } from '../../message/errors.ts';
 import { Counter } from '../../runtime/counter.ts';
 import type { Pending } from '../queue/delivery-loop.ts';
-import type { Verdict } from '../queue/settler.ts';
+import { asFailure, type Verdict } from '../queue/verdict.ts';
 import type { ChannelOutput } from './adapter.ts';
+import { adviseOnReturns } from './advice.ts';
 import { Consuming } from './consuming.ts';
 import { type ChannelContext, type SessionContext, whenSynced } from './context.ts';
 import { Deliveries } from './deliveries.ts';
@@ -54,10 +55,13 @@ export class Channel implements ChannelContext {
   }
 
   /** With `multiple`, it settles every delivery up to the tag, and a tag of 0 means all. */
-  settle(tag: number, multiple: boolean, verdict: Verdict): void {
+  settle(tag: number, multiple: boolean, given: Verdict): void {
     const { deliveries } = this;
+    const verdict = this.verdictFor(given);
     if (verdict !== 'ack') deliveries.flush();
     const claimed = deliveries.claim(tag, multiple);
+    const { advisor, version } = this.session.vhost;
+    if (advisor) adviseOnReturns(advisor, claimed, given, version);
     if (this.transaction) this.transaction.addSettlement(claimed, verdict);
     else if (verdict === 'ack') deliveries.acknowledge(claimed);
     else deliveries.settle(claimed, verdict);
@@ -66,7 +70,7 @@ export class Channel implements ChannelContext {
 
   /** Requeues every unacknowledged delivery, outside any transaction. */
   requeueAll(): void {
-    this.deliveries.settle(this.deliveries.claim(0, true), 'requeue');
+    this.deliveries.settle(this.deliveries.claim(0, true), this.verdictFor('release'));
   }
 
   /** Sends the deliveries and confirms that are due. Call it before any request that gets a reply. */
@@ -125,6 +129,10 @@ export class Channel implements ChannelContext {
     const queues = this.consuming.close();
     this.deliveries.abandonAll();
     for (const queue of queues) queue.advance();
+  }
+
+  private verdictFor(given: Verdict): Verdict {
+    return this.session.vhost.version.everyReturnIsFailure ? asFailure(given) : given;
   }
 
   private currentTransaction(): Transaction {

@@ -6,6 +6,7 @@ import { Count } from '../../runtime/counter.ts';
 import { checkConsumerArguments } from '../queue/arguments.ts';
 import type { Pending } from '../queue/delivery-loop.ts';
 import type { Queue } from '../queue/queue.ts';
+import { isPermitted } from '../version/deprecations.ts';
 import { generatedName } from '../vhost/names.ts';
 import type { ChannelContext } from './context.ts';
 import type { Deliveries } from './deliveries.ts';
@@ -51,9 +52,10 @@ export class Consuming implements SubscriptionHost {
   }
 
   /** A shared limit counts the deliveries of all the channel's consumers together. It may deliver at once. */
-  setPrefetch(count: number, isShared: boolean): void {
+  setPrefetch(count: number, wantsShared: boolean): void {
     const { vhost, info } = this.channel.session;
-    if (isShared && count > 0) vhost.advisor?.warn('globalPrefetch', { peer: info.peer.name });
+    if (wantsShared && count > 0) vhost.advisor?.warn('globalPrefetch', { peer: info.peer.name });
+    const isShared = wantsShared && isPermitted(vhost.version, 'global_qos');
     if (!isShared) this.prefetch = count;
     this.sharedPrefetch.limit = (isShared && count) || Infinity;
     this.sharedPrefetch.wakeWaiting();
@@ -71,7 +73,9 @@ export class Consuming implements SubscriptionHost {
     const limit = session.limits.maxConsumersPerChannel;
     if (this.subscriptions.size >= limit) throw notAllowed(`reached maximum (${limit}) of consumers per channel`);
     const queue = session.vhost.queueForReading(request.queue, session);
-    checkConsumerArguments(request.arguments, queue.subject, queue.type);
+    checkConsumerArguments(request.arguments, queue.subject, queue.type, session.vhost.version);
+    if (request.arguments.has('x-consumer-timeout') && queue.type.name !== 'quorum')
+      session.vhost.advisor?.warn('consumerTimeout', { queue: queue.name });
     queue.checkConsumer({ ...request, prefetch: this.prefetch });
     if (this.sharedPrefetch.limit !== Infinity && !queue.type.hasGlobalPrefetch) {
       throw notImplemented(`${queue.subject} does not support global qos`);
@@ -106,9 +110,11 @@ export class Consuming implements SubscriptionHost {
     }
     const queue = session.vhost.queueForReading(name, session);
     // A get cannot wait as a consumer does, because the acks that would make room are behind it on its channel.
-    if (!noAck && !queue.isHeadRequeued && !session.vhost.budget.entries.allowsGet(deliveries.unackedCount)) {
+    const { unackedCount } = deliveries;
+    if (!noAck && !queue.isHeadRequeued && !session.vhost.budget.entries.allowsGet(unackedCount + queue.delayedCount)) {
+      const delayed = queue.delayedCount > 0 ? `, and ${queue.delayedCount} wait for a retry in this queue` : '';
       throw preconditionFailed(
-        `too many messages are unacknowledged, ${deliveries.unackedCount} of them on this channel`,
+        `too many messages are unacknowledged, ${unackedCount} of them on this channel${delayed}`,
       );
     }
     return queue.get({
@@ -159,7 +165,7 @@ export class Consuming implements SubscriptionHost {
     const output = this.channel.output.outputFor(tag);
     const address = session.vhost.replies.open((message) => {
       // There is no queue to wait in, so a requester that does not read loses its replies.
-      if (!session.output.isFlooded) output.deliver(this.deliveries.nextTag(), message, false);
+      if (!session.output.isFlooded) output.deliver(this.deliveries.replyTag(), message, false);
     });
     this.replyConsumer = { tag, address };
   }

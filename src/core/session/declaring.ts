@@ -1,3 +1,4 @@
+import type { Kind } from '../../auth/rights.ts';
 import { DIRECT_REPLY_TO } from '../../message/properties.ts';
 import type { BindingDefinition, ExchangeDefinition, QueueDefinition } from '../../storage/catalog/definitions.ts';
 import type { Pending } from '../queue/delivery-loop.ts';
@@ -25,6 +26,7 @@ export class Declaring {
   checkExchange(given: string): void {
     const name = withoutLineBreaks(given);
     checkNotDefaultExchange(name);
+    this.checkMayLookUp('exchange', name);
     this.vhost.exchange(name);
   }
 
@@ -63,6 +65,7 @@ export class Declaring {
       onNamed?.(name);
       return this.reply(requester, false, { queue: name, messageCount: 0, consumerCount: 1 });
     }
+    if (passive) this.checkMayLookUp('queue', name);
     const queue = passive ? vhost.queue(name, session) : vhost.rules.declareQueue({ ...given, name }, session);
     onNamed?.(queue.name);
     queue.noteUse();
@@ -85,6 +88,14 @@ export class Declaring {
     return this.whenUpToDate(queue, requester, () =>
       this.reply(requester, queue.definition.durable, this.vhost.rules.deleteQueue(queue, conditions)),
     );
+  }
+
+  /** Any one of the three permissions is enough for a passive declare. */
+  private checkMayLookUp(kind: Kind, name: string): void {
+    const { access, info } = this.session;
+    if ((['configure', 'write', 'read'] as const).some((right) => access.allows(right, kind, name))) return;
+    this.vhost.advisor?.warn('passiveDeclare', { [kind]: name, peer: info.peer.name });
+    if (this.vhost.version.passiveDeclareNeedsPermission) access.check('configure', kind, name);
   }
 
   private whenUpToDate<Result>(queue: Queue, requester: Requester<Result>, act: () => Pending): Pending {

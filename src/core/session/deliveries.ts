@@ -3,7 +3,7 @@ import { DeadlineTimer } from '../../runtime/clock.ts';
 import { Count } from '../../runtime/counter.ts';
 import type { Entry } from '../../storage/queues/entry.ts';
 import type { Queue } from '../queue/queue.ts';
-import type { Verdict } from '../queue/settler.ts';
+import { isRejection, type Verdict } from '../queue/verdict.ts';
 import type { Flushable } from './adapter.ts';
 import type { ChannelContext } from './context.ts';
 import { Outstanding, type Tagged } from './outstanding.ts';
@@ -19,6 +19,8 @@ export interface Recipient {
   readonly isOnlyConsumer: boolean;
   /** Called when one of its deliveries has ended. It must not make a queue advance. */
   onSettled(): void;
+  /** Cancels the consumer, and tells its client. */
+  evict(): void;
 }
 
 export interface Delivery extends Tagged {
@@ -29,6 +31,9 @@ export interface Delivery extends Tagged {
   readonly deliveredAtMs: number;
 }
 
+/** After a timeout, the others are looked at this much later. A look for each of them would cost quadratic time. */
+const RECHECK_MS = 1000;
+
 /** A channel's delivery tags, and the deliveries that its client has yet to answer. */
 export class Deliveries implements Flushable {
   /** For an HTTP get that removes messages. Statistics show it as no-ack, though it acks once its answer is sent. */
@@ -36,9 +41,9 @@ export class Deliveries implements Flushable {
   /** Runs when deliveries have ended and their queues have advanced. */
   afterSettling = (): void => {};
   private lastTag = 0;
-  /** A test has discarded the deliveries up to this tag, so the client's answers to them are ignored. */
-  private lastDiscardedTag = 0;
   private readonly outstanding = new Outstanding<Delivery>();
+  /** The highest tag that a timeout or a test has taken back. An answer to it, or to an earlier one, may still come. */
+  private lastReclaimedTag = 0;
   private readonly timeout: DeadlineTimer;
   /** The queue that has yet to advance after a run of acks. */
   private queueToAdvance: Queue | undefined = undefined;
@@ -64,6 +69,11 @@ export class Deliveries implements Flushable {
     return ++this.lastTag;
   }
 
+  /** The tag for a direct reply. */
+  replyTag(): number {
+    return this.channel.session.vhost.version.routesDirectReplies ? this.nextTag() : this.lastTag + 1;
+  }
+
   /** Records a delivery that needs an answer, and returns its tag. */
   add(queue: Queue, entry: Entry, recipient: Recipient | undefined): number {
     const tag = this.nextTag();
@@ -84,14 +94,14 @@ export class Deliveries implements Flushable {
   claim(tag: number, multiple: boolean): Delivery[] {
     const claimed = multiple && tag === 0 ? this.outstanding.takeAll() : this.outstanding.take(tag, multiple);
     if (claimed) return claimed;
-    if (tag > 0 && tag <= this.lastDiscardedTag) return [];
-    throw preconditionFailed(`unknown delivery tag ${tag}`);
+    if (tag === 0 || tag > this.lastReclaimedTag) throw preconditionFailed(`unknown delivery tag ${tag}`);
+    return multiple ? this.outstanding.takeUpTo(tag) : [];
   }
 
   /** For a test: removes the outstanding messages from their queues, and gives their consumers room again. */
   discardAll(): void {
     const discarded = this.outstanding.takeAll();
-    this.lastDiscardedTag = discarded.at(-1)?.tag ?? this.lastDiscardedTag;
+    this.lastReclaimedTag = Math.max(this.lastReclaimedTag, discarded.at(-1)?.tag ?? 0);
     for (const { queue, entry, recipient } of discarded) {
       recipient?.onSettled();
       queue.settle(entry, 'ack');
@@ -111,7 +121,7 @@ export class Deliveries implements Flushable {
   }
 
   settle(deliveries: Delivery[], verdict: Verdict): void {
-    const isRefusal = verdict === 'requeue' || verdict === 'reject';
+    const isRefusal = verdict !== 'ack' && verdict !== 'abandon';
     for (const step of isRefusal ? stepsOf(deliveries) : [deliveries]) {
       this.settleInQueues(step, verdict);
       this.advanceQueues(step);
@@ -161,16 +171,15 @@ export class Deliveries implements Flushable {
   abandonAll(): void {
     this.timeout.cancel();
     this.channel.session.vhost.policyRollout.listeners.delete(this);
-    // RabbitMQ returns them consumer by consumer, and the gets last. A quorum queue keeps that order.
-    const ordinalOf = ({ recipient }: Delivery): number => recipient?.ordinal ?? Number.MAX_SAFE_INTEGER;
-    const abandoned = this.outstanding.takeAll().sort((a, b) => ordinalOf(a) - ordinalOf(b));
-    this.settle(abandoned, 'abandon');
+    // RabbitMQ returns them consumer by consumer, and a quorum queue keeps that order.
+    const order = this.channel.session.vhost.version.abandonsInOrderOfTags ? byConsumerTag : byConsumerAge;
+    this.settle(this.outstanding.takeAll().sort(order), 'abandon');
   }
 
   private settleInQueues(deliveries: Delivery[], verdict: Verdict): void {
     const { observer, scheduler } = this.channel.session.vhost;
     // Messages that are rejected together are dead-lettered highest priority first.
-    if (verdict === 'reject') deliveries.sort((a, b) => b.queue.priorityOf(b.entry) - a.queue.priorityOf(a.entry));
+    if (isRejection(verdict)) deliveries.sort((a, b) => b.queue.priorityOf(b.entry) - a.queue.priorityOf(a.entry));
     for (const { queue, entry, recipient } of deliveries) {
       recipient?.onSettled();
       if (verdict === 'ack' && !this.countsAsNoAck) this.count(queue, Count.ack);
@@ -186,6 +195,7 @@ export class Deliveries implements Flushable {
   }
 
   private timeoutMsOf({ recipient, queue }: Delivery): number {
+    if (queue.type.onAckTimeout === 'nothing') return Infinity;
     return recipient?.ackTimeoutMs ?? queue.settings.ackTimeoutMs ?? this.channel.session.limits.ackTimeoutMs;
   }
 
@@ -203,6 +213,20 @@ export class Deliveries implements Flushable {
     else this.timeOut(first);
   }
 
+  /** Requeues what is overdue, and cancels the consumers that held it. Returns false if the client cannot be told. */
+  private reclaimOverdue(): boolean {
+    const nowMs = this.channel.session.vhost.clock.nowMs();
+    const overdue = this.outstanding.all.filter((delivery) => this.deadlineOf(delivery) <= nowMs);
+    for (const { tag, recipient } of overdue) {
+      this.outstanding.take(tag, false);
+      this.lastReclaimedTag = Math.max(this.lastReclaimedTag, tag);
+      recipient?.evict();
+    }
+    this.settle(overdue, 'release');
+    if (this.outstanding.size > 0) this.timeout.fireBy(nowMs + RECHECK_MS);
+    return this.channel.output.hearsOfCancels && overdue.every(({ recipient }) => recipient);
+  }
+
   private timeOut(delivery: Delivery): void {
     const { logger, info, vhost, access } = this.channel.session;
     const timeoutMs = this.timeoutMsOf(delivery);
@@ -211,12 +235,24 @@ export class Deliveries implements Flushable {
       { peer: info.peer.name, vhost: vhost.name, ...holder, timeoutMs },
       'A delivery was not acknowledged in time',
     );
+    if (delivery.queue.type.onAckTimeout === 'cancel-consumer' && this.reclaimOverdue()) return;
     this.channel.output.fail(
       preconditionFailed(
         `delivery acknowledgement on channel ${this.channel.number} timed out. Timeout value used: ${timeoutMs} ms. This timeout value can be configured, see consumers doc guide to learn more`,
       ),
     );
   }
+}
+
+/** Gets come last. */
+function byConsumerAge({ recipient: a }: Delivery, { recipient: b }: Delivery): number {
+  return (a?.ordinal ?? Number.MAX_SAFE_INTEGER) - (b?.ordinal ?? Number.MAX_SAFE_INTEGER);
+}
+
+/** Gets come first. */
+function byConsumerTag({ recipient: a }: Delivery, { recipient: b }: Delivery): number {
+  const [first, second] = [a?.tag ?? '', b?.tag ?? ''];
+  return Number(first > second) - Number(first < second);
 }
 
 /** As in RabbitMQ, gets go first and one by one, so a waiting consumer can take each before a length limit drops it. */

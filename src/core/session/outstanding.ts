@@ -38,6 +38,11 @@ export class Outstanding<Item extends Tagged> {
     return [item];
   }
 
+  /** Takes every item whose tag is at most this one. */
+  takeUpTo(tag: number): Item[] {
+    return this.takeBefore(this.indexOf(tag + 1));
+  }
+
   takeAll(): Item[] {
     return this.takeBefore(this.items.length);
   }

@@ -2,8 +2,10 @@ import { admit, checkBodySize, type Submission } from '../../message/admission.t
 import { preconditionFailed } from '../../message/errors.ts';
 import { type Message, propertiesOf, withProperties } from '../../message/message.ts';
 import { Count } from '../../runtime/counter.ts';
-import { Outcome } from '../queue/sink.ts';
+import { Outcome, type Sink } from '../queue/sink.ts';
+import { isReplySink } from '../vhost/direct-replies.ts';
 import type { Exchange } from '../vhost/exchange.ts';
+import { adviseOnBodySize } from './advice.ts';
 import { Confirms } from './confirms.ts';
 import type { ChannelContext } from './context.ts';
 import type { Routed, Transaction } from './transaction.ts';
@@ -47,15 +49,22 @@ export class Publishing {
     const exchange = vhost.exchangeForPublishing(submission.exchange, access);
     const replyTo = summary.wantsDirectReply ? this.replyAddress() : undefined;
     const nowMs = vhost.clock.nowMs();
+    if (summary.userId !== undefined && vhost.version.checksUserIdFirst) this.checkUserId(summary.userId);
     const admitted = admit(submission, nowMs);
     if (access.user.topicGrants.size > 0) this.checkTopics(exchange, admitted);
     if (summary.userId !== undefined) this.checkUserId(summary.userId);
     const message = replyTo ? withProperties(admitted, { ...propertiesOf(admitted), replyTo }) : admitted;
-    const routed = { message, mandatory, sinks: vhost.dispatcher.route(exchange, message) };
-    if (routed.sinks.length > MAX_NARROW_COPIES && vhost.journal.overloaded && !vhost.scheduler.isAtomic) {
+    const sinks = vhost.dispatcher.route(exchange, message);
+    if (sinks.length > MAX_NARROW_COPIES && vhost.journal.overloaded && !vhost.scheduler.isAtomic) {
       flow.waitForRoom();
       return 'later';
     }
+    const routed = {
+      message,
+      mandatory,
+      sinks: vhost.version.routesDirectReplies ? sinks : sendReplies(message, sinks),
+    };
+    if (vhost.advisor) adviseOnBodySize(vhost.advisor, submission, limits.maxBodyBytes, vhost.version);
     vhost.budget.noteAllocation(message.bytes.length);
     this.channel.counter.add(Count.publish);
     this.channel.counter.add(Count.publish_out, routed.sinks.length);
@@ -115,4 +124,11 @@ export class Publishing {
     if (!this.replies.replyAddress) throw preconditionFailed('fast reply consumer does not exist');
     return this.replies.replyAddress;
   }
+}
+
+/** Sends the message to the reply addresses among the sinks, and returns the other sinks. */
+function sendReplies(message: Message, sinks: readonly Sink[]): readonly Sink[] {
+  if (message.exchange !== '' || !sinks.some(isReplySink)) return sinks;
+  for (const sink of sinks.filter(isReplySink)) sink.publish(message, message.arrivedAtMs, undefined, 1);
+  return sinks.filter((sink) => !isReplySink(sink));
 }

@@ -79,7 +79,9 @@ export class Subscription implements Consumer, Recipient, Waiter, Task {
   tryReserve(): boolean {
     const { session } = this.host.channel;
     if (!this.sharedPrefetch.tryReserve(this, this.queue) || !this.hasCredit) return false;
-    if (!this.budget.allowsDelivery(this.unacked) && !this.queue.isHeadRequeued) return this.waitForBudget();
+    // Messages that wait for a retry stay in memory, just as unacknowledged ones do.
+    const held = this.unacked + this.queue.delayedCount;
+    if (!this.budget.allowsDelivery(held) && !this.queue.isHeadRequeued) return this.waitForBudget();
     return session.isDelivering && session.output.tryReserve(this);
   }
 
@@ -128,6 +130,7 @@ export class Subscription implements Consumer, Recipient, Waiter, Task {
 
   /** Cancels the consumer from the broker's side, and tells the client. */
   evict(): void {
+    if (this.state === 'removed') return;
     this.cancel();
     this.host.onCancelledByBroker(this);
   }

@@ -2,8 +2,8 @@ import { preconditionFailed } from '../../message/errors.ts';
 import type { Message } from '../../message/message.ts';
 import { memoryCost } from '../../storage/queues/entry.ts';
 import { COPY_BYTES } from '../../storage/queues/store-entries.ts';
-import type { Verdict } from '../queue/settler.ts';
 import { Outcome, type Sink } from '../queue/sink.ts';
+import type { Verdict } from '../queue/verdict.ts';
 import type { Deliveries, Delivery } from './deliveries.ts';
 import type { Intake } from './intake.ts';
 

@@ -13,8 +13,8 @@ import type { Consumer } from '../queue/consumers.ts';
 import type { Pending } from '../queue/delivery-loop.ts';
 import type { Publisher, Size } from '../queue/length-limit.ts';
 import { type ConsumerRequest, Queue, type QueueHost } from '../queue/queue.ts';
-import type { Verdict } from '../queue/settler.ts';
 import { Outcome } from '../queue/sink.ts';
+import { requeues, type Verdict } from '../queue/verdict.ts';
 import type { Assignment, StreamDelivery } from './assignment.ts';
 import type { GroupHost, Member } from './group.ts';
 import { Groups } from './groups.ts';
@@ -107,8 +107,11 @@ export class Stream extends Queue implements GroupHost, Task {
   }
 
   checkConsumer({ prefetch, noAck, arguments: given }: ConsumerRequest): void {
-    if (prefetch === 0) throw preconditionFailed(`consumer prefetch count is not set for stream ${this.subject}`);
-    if (noAck) throw notImplemented(`automatic acknowledgement not supported by stream ${this.subject}`);
+    const { streamWithoutPrefetch, streamWithNoAck } = this.host.version;
+    const named = (form: string): string => form.replace('%', () => this.subject);
+    if (prefetch === 0)
+      throw preconditionFailed(`consumer prefetch count is not set for ${named(streamWithoutPrefetch)}`);
+    if (noAck) throw notImplemented(`automatic acknowledgement not supported by ${named(streamWithNoAck)}`);
     this.groups.checkMember(groupNameOf(given), filterOf(given));
   }
 
@@ -144,7 +147,7 @@ export class Stream extends Queue implements GroupHost, Task {
     const delivery = entry as StreamDelivery;
     this.unacked.remove(delivery);
     this.log.storage.budget.entries.releaseTaken(1);
-    delivery.assignment.group.onSettled(delivery, verdict === 'requeue' || verdict === 'abandon');
+    delivery.assignment.group.onSettled(delivery, requeues(verdict));
   }
 
   advance(): void {

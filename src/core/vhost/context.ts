@@ -3,8 +3,9 @@ import type { Clock } from '../../runtime/clock.ts';
 import type { Counter } from '../../runtime/counter.ts';
 import type { Logger } from '../../runtime/logger.ts';
 import type { TurnClock } from '../../runtime/turns.ts';
-import type { QueueType } from '../queue/queue-types.ts';
+import type { QueueTypeName } from '../queue/queue-types.ts';
 import type { Tap } from '../trace/trace.ts';
+import type { Version } from '../version/versions.ts';
 import type { MessageObserver } from './message-observer.ts';
 import type { Policies } from './policies.ts';
 
@@ -12,11 +13,12 @@ import type { Policies } from './policies.ts';
 export interface VhostContext {
   readonly advisor?: Advisor | undefined;
   readonly observer?: MessageObserver | undefined;
+  readonly version: Version;
   readonly clock: Clock;
   readonly turnClock: TurnClock;
   readonly logger: Logger;
   readonly counter: Counter;
-  readonly countersByQueueType: ReadonlyMap<QueueType, Counter>;
+  readonly countersByQueueType: ReadonlyMap<QueueTypeName, Counter>;
   /** The queue type for a vhost that sets none of its own. */
   readonly defaultQueueType: string;
 }

@@ -5,16 +5,16 @@ import { preconditionFailed, resourceLocked } from '../../message/errors.ts';
 import { type FieldTable, field, integerOf, stringOf, TYPE_NAMES } from '../../message/field.ts';
 import type { Advisor } from '../../runtime/advisor.ts';
 import type { BindingDefinition, ExchangeDefinition, QueueDefinition } from '../../storage/catalog/definitions.ts';
-import { checkQueueDefinition } from '../queue/arguments.ts';
+import { checkQueueDefinition, queueTypeOf } from '../queue/arguments.ts';
 import type { Queue } from '../queue/queue.ts';
-import { CLASSIC } from '../queue/queue-types.ts';
+import type { Version } from '../version/versions.ts';
 import { isReached, type VhostProfile } from './context.ts';
 import { checkNotDefaultExchange, checkNotReserved } from './names.ts';
 
 /** Applies a vhost's default queue type. It is only for durable, shared queues that name no type. */
 export function withDefaultType(asked: QueueDefinition, type: string): QueueDefinition {
   const isLasting = asked.durable && !asked.exclusive && !asked.autoDelete;
-  if (type === CLASSIC.name || !isLasting || asked.arguments.has('x-queue-type')) return asked;
+  if (type === 'classic' || !isLasting || asked.arguments.has('x-queue-type')) return asked;
   return { ...asked, arguments: new Map(asked.arguments).set('x-queue-type', field.string(type)) };
 }
 
@@ -39,16 +39,28 @@ export function checkNotOfDefaultExchange(binding: BindingDefinition): void {
 export function adviseOnQueue(
   advisor: Advisor,
   { name: queue, durable, exclusive, arguments: given }: QueueDefinition,
+  version: Version,
 ): void {
   if (!durable && !exclusive) advisor.warn('transientQueue', { queue });
   if (given.has('x-queue-master-locator')) advisor.warn('masterLocator', { queue });
   if (given.has('x-queue-mode')) advisor.warn('queueMode', { queue });
   if (integerOf(given.get('x-queue-version')) === 1) advisor.warn('queueVersion', { queue });
+  if (given.has('x-consumer-timeout') && queueTypeOf(given, version).name !== 'quorum')
+    advisor.warn('consumerTimeout', { queue });
 }
 
+const hashesIn = (bindingKey: string): number => bindingKey.split('.').filter((word) => word === '#').length;
+
 export function adviseOnTopicBinding(advisor: Advisor, { source, routingKey }: BindingDefinition): void {
-  if (routingKey.split('.').filter((word) => word === '#').length > 2)
-    advisor.warn('manyHashes', { source, routingKey });
+  if (hashesIn(routingKey) > 2) advisor.warn('manyHashes', { source, routingKey });
+}
+
+export function checkTopicBinding({ routingKey }: BindingDefinition, { maxTopicHashes }: Version): void {
+  const count = hashesIn(routingKey);
+  if (count <= maxTopicHashes) return;
+  throw preconditionFailed(
+    `Topic binding key '${routingKey}' uses ${count} '#' wildcards, at most ${maxTopicHashes} are allowed`,
+  );
 }
 
 export function lockedError(queue: Queue): Error {
@@ -65,11 +77,11 @@ export function checkNewExchange({ name, arguments: given }: ExchangeDefinition,
 }
 
 /** The checks for a queue that does not exist yet, apart from the vhost's limit. */
-export function checkNewQueue(definition: QueueDefinition, vhost: string, access: Guard): void {
+export function checkNewQueue(definition: QueueDefinition, vhost: string, access: Guard, version: Version): void {
   const { name, arguments: given } = definition;
   const subject = subjectOf('queue', name, vhost);
   checkForwarding(access, 'queue', name, exchangeNamedIn(given, 'x-dead-letter-exchange', subject));
-  checkQueueDefinition(definition, subject);
+  checkQueueDefinition(definition, subject, version);
 }
 
 export function checkQueueLimit(name: string, vhost: string, { limits }: VhostProfile, queueCount: number): void {

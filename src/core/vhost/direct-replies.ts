@@ -18,6 +18,8 @@ function replySink(name: string, deliver: (message: Message) => void): Sink {
   };
 }
 
+export const isReplySink = ({ name }: Sink): boolean => name.startsWith(DIRECT_REPLY_TO);
+
 /** The addresses of direct reply-to: each leads straight to a consumer, with no queue between. */
 export class DirectReplies {
   private readonly live = new Map<string, Sink>();

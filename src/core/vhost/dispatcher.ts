@@ -1,6 +1,7 @@
 import Denque from 'denque';
 import { type Death, deadLetterOf } from '../../message/deaths.ts';
-import type { Message } from '../../message/message.ts';
+import { headersOf, type Message } from '../../message/message.ts';
+import type { Advisor } from '../../runtime/advisor.ts';
 import type { Clock } from '../../runtime/clock.ts';
 import type { Logger } from '../../runtime/logger.ts';
 import type { Scheduler } from '../../runtime/scheduler.ts';
@@ -9,6 +10,7 @@ import type { Publisher } from '../queue/length-limit.ts';
 import type { DeadLetterAttempt } from '../queue/queue.ts';
 import { Outcome, type Sink } from '../queue/sink.ts';
 import type { Tap } from '../trace/trace.ts';
+import type { Version } from '../version/versions.ts';
 import { Exchange, type Target } from './exchange.ts';
 import type { RouteCache } from './route-cache.ts';
 
@@ -31,6 +33,14 @@ const unitsOfCopies = (count: number): number => COPY_UNITS * (count > CACHED_CO
 /** Hears of each exchange on a message's way: what its bindings matched, or which alternate exchange was used. */
 export type RouteObserver = (exchange: Exchange, matched: Target[], alternate: Exchange | undefined) => void;
 
+export interface DispatcherHost {
+  readonly exchanges: ReadonlyMap<string, Exchange>;
+  readonly version: Version;
+  readonly clock: Clock;
+  readonly tap: Tap;
+  readonly advisor: Advisor | undefined;
+}
+
 /** Takes messages through exchanges to queues. It uses loops, not recursion, so a chain may have any length. */
 export class Dispatcher {
   private routing = 0;
@@ -40,12 +50,10 @@ export class Dispatcher {
   private busy = false;
 
   constructor(
-    private readonly exchanges: ReadonlyMap<string, Exchange>,
+    private readonly host: DispatcherHost,
     private readonly cache: RouteCache,
-    private readonly clock: Clock,
     private readonly scheduler: Scheduler,
     private readonly logger: Logger,
-    private readonly tap: Tap,
   ) {}
 
   get holdsDeadLetters(): boolean {
@@ -129,7 +137,7 @@ export class Dispatcher {
   /** The copies are made later and all at once, so they are paid for now, while the queue can still stop. */
   noteDeath(death: Death, attempt?: DeadLetterAttempt): void {
     const { message, route } = death;
-    const exchange = this.exchanges.get(route.exchange);
+    const exchange = this.host.exchanges.get(route.exchange);
     const readdressed = { ...message, routingKey: route.routingKey ?? message.routingKey };
     const copies = exchange ? this.route(exchange, readdressed).length : 0;
     this.scheduler.spend(DEATH_UNITS + Math.floor(message.bytes.length / DEATH_BYTES_PER_UNIT) + unitsOfCopies(copies));
@@ -154,8 +162,8 @@ export class Dispatcher {
 
   /** Returns whether the dead letter was routed somewhere, and no target refused it. */
   private republish(death: Death, attempt: DeadLetterAttempt | undefined): boolean {
-    const exchange = this.exchanges.get(death.route.exchange);
-    const { trace } = this.tap;
+    const exchange = this.host.exchanges.get(death.route.exchange);
+    const { trace } = this.host.tap;
     if (!exchange) {
       if (!attempt) trace?.lost(death);
       return false;
@@ -171,8 +179,11 @@ export class Dispatcher {
       if (!attempt) trace?.droppedInCycle(death.queue, death.message);
       return false;
     }
-    const nowMs = this.clock.nowMs();
-    const { message, cycles } = deadLetterOf(death, nowMs);
+    const nowMs = this.host.clock.nowMs();
+    const { advisor, version } = this.host;
+    if (advisor && version.trustsDeathHeaders && !death.message.hasDied && headersOf(death.message).has('x-death'))
+      advisor.warn('deathCount', { queue: death.queue });
+    const { message, cycles } = deadLetterOf(death, nowMs, version.trustsDeathHeaders);
     this.deathCounts.set(message, deathCount);
     const sinks = this.route(exchange, message);
     const targets = sinks.filter(({ name }) => !cycles.has(name));
@@ -195,7 +206,7 @@ export class Dispatcher {
     const before = reached.length;
     exchange.router.route(routable, reached);
     const name = reached.length > before ? undefined : exchange.alternate;
-    const alternate = name === undefined ? undefined : this.exchanges.get(name);
+    const alternate = name === undefined ? undefined : this.host.exchanges.get(name);
     observer?.(exchange, reached.slice(before), alternate);
     if (alternate) reached.push(alternate);
   }

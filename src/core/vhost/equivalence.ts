@@ -4,6 +4,7 @@ import { type Field, type FieldTable, field, integerOf, showField, TYPE_NAMES } 
 import { fingerprint } from '../../message/fingerprint.ts';
 import type { ExchangeDefinition, QueueDefinition } from '../../storage/catalog/definitions.ts';
 import type { Queue } from '../queue/queue.ts';
+import type { Version } from '../version/versions.ts';
 
 export function checkSameExchange(current: ExchangeDefinition, received: ExchangeDefinition, subject: string): void {
   checkSame('type', received.type, current.type, subject);
@@ -13,13 +14,20 @@ export function checkSameExchange(current: ExchangeDefinition, received: Exchang
   checkSameArguments(['alternate-exchange'], received.arguments, current.arguments, subject);
 }
 
-export function checkSameQueue({ definition: current, type, subject }: Queue, received: QueueDefinition): void {
+export function checkSameQueue(
+  { definition: current, type, subject }: Queue,
+  received: QueueDefinition,
+  version: Version,
+): void {
   checkSame('durable', received.durable, current.durable, subject);
   checkSame('auto_delete', received.autoDelete, current.autoDelete, subject);
   // For a classic queue, a declaration without a type counts as classic.
   const typed = (given: FieldTable): FieldTable =>
     given.has('x-queue-type') ? given : new Map(given).set('x-queue-type', field.string('classic'));
-  checkSameArguments(type.arguments, typed(received.arguments), typed(current.arguments), subject);
+  const [theirs, ours] = [typed(received.arguments), typed(current.arguments)];
+  const isSameType = comparable(theirs.get('x-queue-type')) === comparable(ours.get('x-queue-type'));
+  if (isSameType || version.namesDefaultQueueType) checkSameArguments(type.arguments, theirs, ours, subject);
+  else checkSameArguments(type.arguments, received.arguments, current.arguments, subject);
 }
 
 function checkSame<Value>(name: string, received: Value, current: Value, subject: string): void {

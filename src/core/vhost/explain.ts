@@ -80,7 +80,7 @@ function missOf(exchange: Exchange, binding: BindingDefinition, routable: Routab
     case 'headers':
       return { binding, ...headersMiss(exchange, binding.arguments, routable) };
     default:
-      return { binding, distance: Infinity, why: 'the hash picks another' };
+      return { binding, distance: Infinity, why: 'the exchange picks another' };
   }
 }
 

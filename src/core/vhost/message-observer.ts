@@ -1,7 +1,7 @@
 import type { Message } from '../../message/message.ts';
 import type { Entry } from '../../storage/queues/entry.ts';
 import type { Queue } from '../queue/queue.ts';
-import type { Verdict } from '../queue/settler.ts';
+import type { Verdict } from '../queue/verdict.ts';
 import type { TraceObserver } from '../trace/trace.ts';
 import type { Exchange } from './exchange.ts';
 

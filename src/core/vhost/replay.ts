@@ -28,7 +28,8 @@ export function replay(
   id?: number,
   authorize = (): Guard => trustedCaller().access,
 ): Promise<Replayed> {
-  return queue.scan(id, async (next) => {
+  const scans = queue.ensureScans();
+  return scans.run(id, async (next) => {
     let [replayed, skipped] = [0, 0];
     while (!queue.isStopped) {
       const access = authorize();
@@ -39,7 +40,7 @@ export function replay(
         step = count < MESSAGES_PER_TURN && !vhost.journal.congested ? next() : 'busy';
       }
       if (step === 'done') break;
-      if (step === 'loading') await queue.nextAdvance();
+      if (step === 'loading') await scans.nextAdvance();
       else await (vhost.journal.congested ? vhost.journal.synced() : nextTurn());
     }
     return { replayed, skipped };
@@ -52,7 +53,8 @@ function sendBack(vhost: VirtualHost, queue: WorkQueue, entry: Entry, access: Gu
   const death = lastDeathOf(message);
   const target = death && vhost.queues.get(death.queue);
   if (!death || !(target instanceof WorkQueue) || target === queue || !target.hasRoomFor(message)) return false;
-  const revived = { ...message, exchange: death.exchange, routingKey: death.routingKey, arrivedAtMs: clock.nowMs() };
+  const { exchange, routingKey } = death;
+  const revived = { ...message, exchange, routingKey, arrivedAtMs: clock.nowMs(), failures: 0 };
   // A client can forge `x-death`, so it must not let a message pose as one from an exchange that is closed to the
   // caller.
   if (!message.hasDied && !mayPublish(revived, access)) return false;

@@ -2,8 +2,8 @@ import { type Kind, subjectOf } from '../../auth/rights.ts';
 import { accessRefused, preconditionFailed } from '../../message/errors.ts';
 import { Count } from '../../runtime/counter.ts';
 import type { BindingDefinition, ExchangeDefinition, QueueDefinition } from '../../storage/catalog/definitions.ts';
-import { routerFactory } from '../exchange/exchange-types.ts';
-import { queueTypeOf } from '../queue/arguments.ts';
+import { checkExchangeType } from '../exchange/exchange-types.ts';
+import { checkQueueType } from '../queue/arguments.ts';
 import type { DeleteConditions, Queue } from '../queue/queue.ts';
 import type { Caller } from './caller.ts';
 import type { VhostProfile } from './context.ts';
@@ -15,6 +15,7 @@ import {
   checkNotOfDefaultExchange,
   checkQueueLimit,
   checkRoomFor,
+  checkTopicBinding,
   lockedError,
   MAX_IN_VHOST,
   withDefaultType,
@@ -46,7 +47,7 @@ export class TopologyRules {
   declareExchange(definition: ExchangeDefinition, { access }: Caller): void {
     const { name } = definition;
     const subject = subjectOf('exchange', name, this.vhost.name);
-    routerFactory(definition.type);
+    checkExchangeType(definition.type, this.topology.version);
     checkNotDefaultExchange(name);
     access.check('configure', 'exchange', name);
     const existing = this.topology.exchanges.get(name);
@@ -80,16 +81,16 @@ export class TopologyRules {
     const definition = { ...typed, name, durable: asked.durable && !asked.exclusive };
     caller.access.check('configure', 'queue', name);
     this.topology.counter.add(Count.queue_declared);
-    if (this.topology.advisor) adviseOnQueue(this.topology.advisor, definition);
+    if (this.topology.advisor) adviseOnQueue(this.topology.advisor, definition, this.topology.version);
     const existing = this.vhost.findQueue(name, caller);
     if (existing) {
       if (existing.definition.exclusive !== definition.exclusive) throw lockedError(existing);
-      checkSameQueue(existing, definition);
+      checkSameQueue(existing, definition, this.topology.version);
       return existing;
     }
     checkQueueLimit(name, this.vhost.name, this.vhost.profile, this.topology.queues.size);
     checkRoomFor('queues', this.topology.queues.size, this.vhost.name);
-    checkNewQueue(definition, this.vhost.name, caller.access);
+    checkNewQueue(definition, this.vhost.name, caller.access, this.topology.version);
     if (definition.exclusive) this.topology.tap.trace?.noteExclusive(name, caller.access);
     return this.topology.createQueue(definition, caller);
   }
@@ -107,8 +108,10 @@ export class TopologyRules {
     const target = this.topology.destinationOf(binding);
     if (!target) throw this.vhost.missing(binding.destinationKind, binding.destination);
     source.router.check?.(binding);
-    if (this.topology.advisor && source.definition.type === 'topic')
-      adviseOnTopicBinding(this.topology.advisor, binding);
+    if (source.definition.type === 'topic') {
+      if (this.topology.advisor) adviseOnTopicBinding(this.topology.advisor, binding);
+      checkTopicBinding(binding, this.topology.version);
+    }
     this.checkMayRebind(binding, caller);
     const { bindings } = this.topology;
     if (bindings.size >= MAX_IN_VHOST.bindings && !bindings.has(binding))
@@ -139,7 +142,7 @@ export class TopologyRules {
   }
 
   private serverName(definition: QueueDefinition): string {
-    const type = queueTypeOf(definition.arguments, subjectOf('queue', '', this.vhost.name));
+    const type = checkQueueType(definition.arguments, subjectOf('queue', '', this.vhost.name), this.topology.version);
     if (type.mayBeTemporary) return generatedName('amq.gen-');
     throw preconditionFailed(`Cannot declare a server-named queue for type ${type.label}`);
   }

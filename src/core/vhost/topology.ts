@@ -14,10 +14,11 @@ import type { Router } from '../exchange/router.ts';
 import { partitionCountOf, queueTypeOf } from '../queue/arguments.ts';
 import type { AppliedPolicy } from '../queue/policy.ts';
 import type { DeadLetterAttempt, Queue, QueueHost } from '../queue/queue.ts';
-import { type QueueType, STREAM } from '../queue/queue-types.ts';
+import type { QueueType } from '../queue/queue-types.ts';
 import { WorkQueue } from '../queue/work-queue.ts';
 import { Stream } from '../stream/stream.ts';
 import type { Tap } from '../trace/trace.ts';
+import type { Version } from '../version/versions.ts';
 import { Bindings, type Destination } from './bindings.ts';
 import type { Caller } from './caller.ts';
 import type { VhostConfig, VhostContext } from './context.ts';
@@ -48,8 +49,6 @@ function builtIn(name: string, type: string, internal: boolean): ExchangeDefinit
 
 export const BUILT_IN_EXCHANGES: readonly ExchangeDefinition[] = BUILT_IN.map((row) => builtIn(...row));
 
-const isStream = (queue: QueueDefinition): boolean => queueTypeOf(queue.arguments, queue.name) === STREAM;
-
 /**
  * Creates, stores, recovers and removes a vhost's exchanges, queues and bindings. `TopologyRules` does the checking.
  */
@@ -61,6 +60,7 @@ export class Topology implements QueueHost {
   readonly bindings: Bindings;
   readonly dispatcher: Dispatcher;
   readonly counter: Counter;
+  readonly version: Version;
   readonly clock: Clock;
   readonly tap: Tap;
   readonly advisor: Advisor | undefined;
@@ -75,13 +75,14 @@ export class Topology implements QueueHost {
   ) {
     const { clock, logger } = context;
     this.clock = clock;
+    this.version = context.version;
     this.policies = policies;
     this.tap = tap;
     this.advisor = context.advisor;
     this.counter = new Counter(context.counter);
     this.replies = new DirectReplies(this.routeCache);
     this.bindings = new Bindings(store.definitions, this.routeCache);
-    this.dispatcher = new Dispatcher(this.exchanges, this.routeCache, clock, store.storage.scheduler, logger, this.tap);
+    this.dispatcher = new Dispatcher(this, this.routeCache, store.storage.scheduler, logger);
   }
 
   addBuiltInExchanges(): void {
@@ -91,7 +92,7 @@ export class Topology implements QueueHost {
 
   async recover(): Promise<void> {
     const { exchanges, queues, bindings } = await this.store.definitions.load();
-    const workQueues = queues.filter((queue) => !isStream(queue));
+    const workQueues = queues.filter((queue) => !this.isStream(queue));
     const { turnClock } = this.context;
     this.addBuiltInExchanges();
     await inTurns(turnClock, exchanges, (exchange) => this.addExchange(exchange, exchange.id));
@@ -100,7 +101,7 @@ export class Topology implements QueueHost {
       const logs = await this.store.recoverQueueLogs(some.map((queue) => queue.id));
       await inTurns(turnClock, some.entries(), ([index, queue]) => this.addQueue(queue, logs[index] as QueueLog));
     }
-    for (const stream of queues.filter(isStream)) {
+    for (const stream of queues.filter((queue) => this.isStream(queue))) {
       this.addQueue(stream, await this.store.recoverStreamLog(stream.id, partitionCountOf(stream.arguments)));
     }
     await inTurns(turnClock, bindings, (binding) => {
@@ -146,7 +147,7 @@ export class Topology implements QueueHost {
 
   createQueue(definition: QueueDefinition, owner: Caller): Queue {
     const { store } = this;
-    const log = isStream(definition)
+    const log = this.isStream(definition)
       ? store.createStreamLog(partitionCountOf(definition.arguments))
       : store.createQueueLog(definition.durable);
     const queue = this.addQueue(definition, log);
@@ -187,7 +188,7 @@ export class Topology implements QueueHost {
   }
 
   counterFor(type: QueueType): Counter | undefined {
-    return this.context.countersByQueueType.get(type);
+    return this.context.countersByQueueType.get(type.name);
   }
 
   noteDeath(death: Death, attempt?: DeadLetterAttempt): void {
@@ -200,6 +201,10 @@ export class Topology implements QueueHost {
 
   republishDead(): void {
     this.dispatcher.republishDead();
+  }
+
+  private isStream(queue: QueueDefinition): boolean {
+    return queueTypeOf(queue.arguments, this.version).name === 'stream';
   }
 
   /** `id` is where a delayed exchange keeps its messages. */

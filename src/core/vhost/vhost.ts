@@ -10,6 +10,7 @@ import type { MemoryBudget } from '../../storage/journal/memory-budget.ts';
 import type { VhostStore } from '../../storage/vhost-store.ts';
 import type { Queue } from '../queue/queue.ts';
 import { type Tap, Trace } from '../trace/trace.ts';
+import type { Version } from '../version/versions.ts';
 import type { Bindings } from './bindings.ts';
 import type { Caller, VhostClient } from './caller.ts';
 import { PLAIN_PROFILE, type VhostConfig, type VhostContext, type VhostProfile } from './context.ts';
@@ -40,6 +41,7 @@ export class VirtualHost {
   readonly journal: Journal;
   readonly budget: MemoryBudget;
   readonly scheduler: Scheduler;
+  readonly version: Version;
   readonly clock: Clock;
   readonly tap: Tap;
   readonly advisor: Advisor | undefined;
@@ -72,6 +74,7 @@ export class VirtualHost {
     this.budget = store.storage.budget;
     this.scheduler = store.storage.scheduler;
     this.clock = context.clock;
+    this.version = context.version;
     this.tap = topology.tap;
     this.advisor = context.advisor;
     this.observer = context.observer;

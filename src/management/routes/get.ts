@@ -1,4 +1,5 @@
 import * as v from 'valibot';
+import { requeues } from '../../core/queue/verdict.ts';
 import { exactJsonOf } from '../../message/exact-json.ts';
 import type { InProcessClient } from '../../protocols/in-process/client.ts';
 import { nextTurn } from '../../runtime/real-time.ts';
@@ -13,7 +14,7 @@ const GETS_PER_TURN = 256;
 const MAX_ANSWER = { messages: 50_000, bytes: 64 * 1024 * 1024 };
 
 const VERDICTS = {
-  ack_requeue_true: 'requeue',
+  ack_requeue_true: 'release',
   reject_requeue_true: 'requeue',
   ack_requeue_false: 'ack',
   reject_requeue_false: 'reject',
@@ -41,7 +42,7 @@ export async function getMessages(request: ApiRequest): Promise<Response> {
       if (wasSent) client.settle(0, true, verdict);
       client.end();
     };
-    if (verdict === 'requeue') finish(true);
+    if (requeues(verdict)) finish(true);
     else request.afterAnswer(finish);
     return request.jsonResponse(json);
   } catch (error) {

@@ -7,7 +7,7 @@ import { badRequest, found, notFound } from '../errors.ts';
 import { listing, rowsOf } from '../listing.ts';
 import { nodeOf, overviewOf } from '../views/node.ts';
 
-/** The feature flags of RabbitMQ 4.2 that say something about what a client can do. */
+/** The feature flags of RabbitMQ that say something about what a client can do. */
 const FEATURE_FLAGS = [
   'drop_unroutable_metric',
   'empty_basic_get_metric',
@@ -16,13 +16,16 @@ const FEATURE_FLAGS = [
   'message_containers',
   'message_containers_deaths_v2',
   'quorum_queue',
-  'rabbitmq_4.0.0',
-  'rabbitmq_4.1.0',
-  'rabbitmq_4.2.0',
   'stream_queue',
   'user_limits',
   'virtual_host_metadata',
-].map((name) => ({ name, desc: '', doc_url: '', state: 'enabled', stability: 'required', provided_by: 'rabbit' }));
+];
+
+function featureFlagsOf({ broker }: ApiRequest): { name: string }[] {
+  return [...FEATURE_FLAGS, ...broker.settings.version.releaseFlags.map((release) => `rabbitmq_${release}`)]
+    .sort()
+    .map((name) => ({ name, desc: '', doc_url: '', state: 'enabled', stability: 'required', provided_by: 'rabbit' }));
+}
 
 const whoami = ({ user }: ApiRequest): object => ({ name: user.name, tags: user.account.tags, is_internal_user: true });
 
@@ -37,7 +40,7 @@ function renameCluster(request: ApiRequest): void {
 
 /** Every known flag is always on, so this only checks the name. */
 function enableFlag(request: ApiRequest): void {
-  if (!FEATURE_FLAGS.some((flag) => flag.name === request.param('name'))) throw badRequest('unsupported');
+  if (!featureFlagsOf(request).some((flag) => flag.name === request.param('name'))) throw badRequest('unsupported');
 }
 
 function changeableParameter(request: ApiRequest): string {
@@ -72,7 +75,7 @@ export const nodeRoutes: Route[] = [
   ['POST', '/rebalance/queues', 'administrator', ({ context }) => context.cluster?.rebalance()],
   ['GET', '/cluster-name', 'management', ({ broker }) => ({ name: broker.clusterName })],
   ['PUT', '/cluster-name', 'administrator', renameCluster],
-  ['GET', '/feature-flags', 'management', (request) => listing(request, rowsOf(FEATURE_FLAGS))],
+  ['GET', '/feature-flags', 'management', (request) => listing(request, rowsOf(featureFlagsOf(request)))],
   ['PUT', '/feature-flags/:name/enable', 'administrator', enableFlag],
   ['GET', '/deprecated-features/used', 'management', () => []],
   ['GET', '/extensions', 'management', () => []],

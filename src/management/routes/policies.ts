@@ -26,7 +26,7 @@ function routesFor(level: PolicyLevel, path: string, rank: RequiredTag): Route[]
     request.broker.vhosts.catalog.setPolicy(
       vhost,
       level,
-      policyOf(request.param('name'), request.body(policyFields), level),
+      policyOf(request.param('name'), request.body(policyFields), level, vhost.version),
     );
     await vhost.applyPolicies();
     return request.stored(before);

@@ -1,9 +1,10 @@
 import { availableParallelism } from 'node:os';
 import { bytesOf, LOW_ON_DISK, LOW_ON_MEMORY } from '../../core/broker/gauges.ts';
-import { EXCHANGE_TYPES } from '../../core/exchange/exchange-types.ts';
+import { exchangeTypesOf } from '../../core/exchange/exchange-types.ts';
+import type { Version } from '../../core/version/versions.ts';
 import type { VirtualHost } from '../../core/vhost/vhost.ts';
 import { freeBytesIn } from '../../runtime/free-space.ts';
-import { BUILT_IN_PLUGINS, RABBITMQ_VERSION, VERSION } from '../../runtime/version.ts';
+import { BUILT_IN_PLUGINS, VERSION } from '../../runtime/version.ts';
 import type { Listener, ManagementContext } from '../context.ts';
 import { channelStatsOf, countsOf, depthsOf, sum } from './statistics.ts';
 
@@ -18,14 +19,15 @@ const CHURN = [
 ] as const;
 
 /** Tools insist on an Erlang version, so we give one that no one will take for real. */
-export const VERSIONS = {
-  rabbitmq_version: RABBITMQ_VERSION,
+export const versionsOf = ({ release }: Version) => ({
+  rabbitmq_version: release,
   erlang_version: '0.0.0',
   erlang_full_version: `Leveret ${VERSION} on Node.js ${process.versions.node}`,
   leveret_version: VERSION,
-};
+});
 
-const exchangeTypes = EXCHANGE_TYPES.map((name) => ({ name, description: `The ${name} exchange`, enabled: true }));
+const exchangeTypeViews = (version: Version): object[] =>
+  exchangeTypesOf(version).map((name) => ({ name, description: `The ${name} exchange`, enabled: true }));
 
 export function protocolOf({ protocol, tls }: Listener): string {
   if (protocol === 'amqp') return tls ? 'amqp/ssl' : 'amqp';
@@ -35,7 +37,7 @@ export function protocolOf({ protocol, tls }: Listener): string {
 /** The totals of the given vhosts. Without any, those of the whole broker, including vhosts that were deleted. */
 export function overviewOf(context: ManagementContext, only?: VirtualHost[]): object {
   const { broker, rates } = context;
-  const node = broker.settings.nodeName;
+  const { nodeName: node, version } = broker.settings;
   const vhosts = only ?? broker.vhosts.all;
   const counters = only?.map(({ counter }) => counter) ?? [broker.counter];
   const queues = vhosts.flatMap((vhost) => [...vhost.queues.values()]);
@@ -46,10 +48,10 @@ export function overviewOf(context: ManagementContext, only?: VirtualHost[]): ob
     }),
   );
   return {
-    ...VERSIONS,
-    management_version: RABBITMQ_VERSION,
+    ...versionsOf(version),
+    management_version: version.release,
     product_name: 'RabbitMQ',
-    product_version: RABBITMQ_VERSION,
+    product_version: version.release,
     cluster_name: broker.clusterName,
     cluster_tags: {},
     node_tags: {},
@@ -59,7 +61,7 @@ export function overviewOf(context: ManagementContext, only?: VirtualHost[]): ob
     enable_queue_totals: false,
     is_op_policy_updating_enabled: context.settings.mayChangeOperatorPolicies,
     default_queue_type: broker.settings.defaultQueueType,
-    exchange_types: exchangeTypes,
+    exchange_types: exchangeTypeViews(version),
     message_stats: channelStatsOf(rates, counters),
     churn_rates: countsOf(rates, counters, CHURN),
     queue_totals: depthsOf(rates, queues),
@@ -80,7 +82,7 @@ export async function nodeOf({ broker, rates, cluster, dataDir, startedAtMs }: M
   const { settings } = broker;
   const blockedFor = broker.checkPublishing() ?? '';
   return {
-    ...VERSIONS,
+    ...versionsOf(settings.version),
     name: settings.nodeName,
     type: 'disc',
     running: true,
@@ -92,7 +94,7 @@ export async function nodeOf({ broker, rates, cluster, dataDir, startedAtMs }: M
     db_dir: cluster?.node.data.location.shown ?? dataDir ?? '',
     vhosts: broker.vhosts.all.flatMap(({ name, isOpen }) => (isOpen ? name : [])),
     enabled_plugins: BUILT_IN_PLUGINS,
-    exchange_types: exchangeTypes,
+    exchange_types: exchangeTypeViews(settings.version),
     rates_mode: 'basic',
     mem_used: process.memoryUsage.rss(),
     mem_limit: bytesOf(settings.memoryWatermark),

@@ -47,7 +47,11 @@ export function depthsOf(rates: Rates, queues: Queue[]): Figures {
   const [ready, unacked] = [sum(queues, (queue) => queue.readyCount), sum(queues, (queue) => queue.unacked.count)];
   const [readyRate, unackedRate] = [sum(growths, ([rate = 0]) => rate), sum(growths, ([, rate = 0]) => rate)];
   return {
-    ...figure('messages', ready + unacked + sum(queues, (queue) => queue.deadLetters.count), readyRate + unackedRate),
+    ...figure(
+      'messages',
+      sum(queues, (queue) => queue.messageCount),
+      readyRate + unackedRate,
+    ),
     ...figure('messages_ready', ready, readyRate),
     ...figure('messages_unacknowledged', unacked, unackedRate),
   };

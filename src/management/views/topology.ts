@@ -57,6 +57,7 @@ export function queueView({ broker, rates }: ManagementContext, vhost: VirtualHo
       delivery_limit: settings.deliveryLimit === Infinity ? 'unlimited' : settings.deliveryLimit,
       messages_dlx: queue.deadLetters.count,
       message_bytes_dlx: queue.deadLetters.bytes,
+      ...((settings.retryDelay || queue.delayedCount > 0) && { messages_delayed: queue.delayedCount }),
       leader: node,
       members: [node],
       online: [node],

@@ -10,9 +10,12 @@ import { LARGE_BODY_BYTES, type Publish } from './assembler.ts';
 import { ChannelSlot, type SlotHost } from './channel-slot.ts';
 import type { ProtocolError } from './codec/protocol-error.ts';
 import { FastPath, type FastPathHost } from './fast-path.ts';
-import { type HandshakeResult, hasCapability, INITIAL_FRAME_MAX } from './handshake.ts';
+import { type HandshakeResult, hasCapability } from './handshake.ts';
 import type { Outbox } from './outbox.ts';
 import { QuickAck } from './quick-ack.ts';
+
+/** The least that every version of RabbitMQ accepts. */
+const SAFE_FRAME_MAX = 8192;
 
 export interface SessionConnection {
   readonly outbox: Outbox;
@@ -61,7 +64,7 @@ export class AmqpSession implements SessionAdapter, SlotHost, FastPathHost {
     this.wantsCancelNotice = hasCapability(clientProperties, 'consumer_cancel_notify');
     this.wantsBlockedNotice = hasCapability(clientProperties, 'connection.blocked');
     this.session = broker.openSession(user, vhost, this, connectionsElsewhere);
-    if (tuning.frameMax < INITIAL_FRAME_MAX) this.session.vhost.advisor?.warn('smallFrames', { peer: peer.name });
+    if (tuning.frameMax < SAFE_FRAME_MAX) this.session.vhost.advisor?.warn('smallFrames', { peer: peer.name });
   }
 
   get output(): Outbox {

@@ -61,6 +61,10 @@ export class ChannelMethods implements ChannelOutput {
     this.channel.settle(deliveryTag, multiple, 'ack');
   }
 
+  get hearsOfCancels(): boolean {
+    return this.wire.wantsCancelNotice;
+  }
+
   outputFor(consumerTag: string): ConsumerOutput {
     return this.wire.outputFor(consumerTag);
   }
@@ -128,7 +132,7 @@ export class ChannelMethods implements ChannelOutput {
     const { consuming } = channel;
     switch (command.name) {
       case 'basic.nack':
-        channel.settle(command.deliveryTag, command.multiple, command.requeue ? 'requeue' : 'reject');
+        channel.settle(command.deliveryTag, command.multiple, command.requeue ? 'release' : 'discard');
         break;
       case 'basic.reject':
         channel.settle(command.deliveryTag, false, command.requeue ? 'requeue' : 'reject');

@@ -14,7 +14,7 @@ import { FrameType, METHOD_IDS, type Method } from './codec/generated/protocol.t
 import { channelError, ProtocolError, unexpectedFrame } from './codec/protocol-error.ts';
 import { ConnectionLog } from './connection-log.ts';
 import { handoffStateOf, PROTOCOL } from './handoff-state.ts';
-import { Handshake, type HandshakeResult, INITIAL_FRAME_MAX, type Tuning } from './handshake.ts';
+import { Handshake, type HandshakeResult, type Tuning } from './handshake.ts';
 import { Heartbeat } from './heartbeat.ts';
 import { Outbox } from './outbox.ts';
 import { ProtocolHeader } from './protocol-header.ts';
@@ -46,11 +46,7 @@ export class Connection implements ClientConnection, SessionConnection {
   private onGone = (): void => {};
   private readonly afterSession: (() => void)[] = [];
   private readonly header = new ProtocolHeader();
-  private readonly parser = new FrameParser(
-    INITIAL_FRAME_MAX,
-    (type, channel, payload) => this.onFrame(type, channel, payload),
-    (chunk, offset) => this.tryFastPath(chunk, offset),
-  );
+  private readonly parser: FrameParser;
   private readonly log: ConnectionLog;
   private readonly handshake: Handshake;
   private readonly throttle: Throttle;
@@ -64,7 +60,13 @@ export class Connection implements ClientConnection, SessionConnection {
   ) {
     const clock = broker.clocks.monotonic;
     this.log = new ConnectionLog(broker.logger, peer);
-    this.outbox = new Outbox(socket, INITIAL_FRAME_MAX, {
+    const { initialFrameMax } = broker.settings.version;
+    this.parser = new FrameParser(
+      initialFrameMax,
+      (type, channel, payload) => this.onFrame(type, channel, payload),
+      (chunk, offset) => this.tryFastPath(chunk, offset),
+    );
+    this.outbox = new Outbox(socket, initialFrameMax, {
       onWritten: () => this.onProgress(),
       onBug: (thrown) => this.closeWith(this.report(thrown, 0)),
     });
@@ -166,7 +168,8 @@ export class Connection implements ClientConnection, SessionConnection {
   private takeHeader(chunk: Buffer): Buffer {
     const rest = this.header.take(chunk);
     if (!rest) return NO_BYTES;
-    const { refusal, bytes } = this.header;
+    const { bytes } = this.header;
+    const refusal = this.header.refusal(this.broker.settings.version.namesAmqp1);
     if (refusal) {
       this.log.warn({ header: bytes.toString('hex') }, 'Connection closed: the client does not speak AMQP 0-9-1');
       this.socket.write(refusal);

@@ -9,11 +9,6 @@ import { ProtocolError } from './codec/protocol-error.ts';
 import { Sasl } from './sasl.ts';
 import { serverPropertiesOf } from './server-properties.ts';
 
-/** The largest frame before tuning. */
-export const INITIAL_FRAME_MAX = 8192;
-/** The specification's minimum, which older amqplib asks for. RabbitMQ's own is 8192. */
-const MIN_FRAME_MAX = 4096;
-
 export interface Tuning {
   readonly channelMax: number;
   readonly frameMax: number;
@@ -107,7 +102,7 @@ export class Handshake {
 
   private tune({ channelMax, frameMax, heartbeat }: Tuning): void {
     checkWithin('channel_max', channelMax, 1, this.tuning.channelMax);
-    checkWithin('frame_max', frameMax, MIN_FRAME_MAX, this.tuning.frameMax);
+    checkWithin('frame_max', frameMax, this.broker.settings.version.minFrameMax, this.tuning.frameMax);
     this.tuning = { channelMax, frameMax, heartbeat };
     this.expected = 'connection.open';
     this.host.onTuned(this.tuning);

@@ -16,11 +16,11 @@ export class ProtocolHeader {
   }
 
   /** The header to answer with before hanging up. Undefined if the client speaks AMQP 0-9-1. */
-  get refusal(): Buffer | undefined {
+  refusal(namesAmqp1: boolean): Buffer | undefined {
     const { bytes } = this;
     if (bytes.equals(PROTOCOL_HEADER) || bytes.equals(OLD_STYLE_HEADER)) return undefined;
     const isNear = bytes.subarray(0, 7).equals(PROTOCOL_HEADER.subarray(0, 7));
     // RabbitMQ offers AMQP 1.0 to a client that it does not understand. One that asks for 1.0 is offered 0-9-1.
-    return isNear || bytes.equals(AMQP_1_SASL_HEADER) ? PROTOCOL_HEADER : AMQP_1_SASL_HEADER;
+    return !namesAmqp1 || isNear || bytes.equals(AMQP_1_SASL_HEADER) ? PROTOCOL_HEADER : AMQP_1_SASL_HEADER;
   }
 }

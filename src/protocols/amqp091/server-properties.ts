@@ -1,7 +1,7 @@
 import type { Broker } from '../../core/broker/broker.ts';
 import { type FieldTable, field } from '../../message/field.ts';
 import { tableFrom } from '../../message/plain.ts';
-import { RABBITMQ_VERSION, VERSION } from '../../runtime/version.ts';
+import { VERSION } from '../../runtime/version.ts';
 
 const CAPABILITIES = [
   'publisher_confirms',
@@ -23,7 +23,7 @@ export function serverPropertiesOf({ clusterName, settings }: Broker): FieldTabl
     platform: `Leveret ${VERSION} on Node.js ${process.versions.node}`,
     // Clients adapt to the product and version. Kombu, and so Celery, chooses the meaning of basic.qos by them.
     product: 'RabbitMQ',
-    version: RABBITMQ_VERSION,
+    version: settings.version.release,
     ...settings.serverProperties,
   });
   const capabilities = field.table(new Map(CAPABILITIES.map((name) => [name, field.boolean(true)])));

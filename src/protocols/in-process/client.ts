@@ -1,7 +1,7 @@
 import type { User } from '../../auth/user.ts';
 import type { Broker } from '../../core/broker/broker.ts';
 import type { Pending } from '../../core/queue/delivery-loop.ts';
-import type { Verdict } from '../../core/queue/settler.ts';
+import type { Verdict } from '../../core/queue/verdict.ts';
 import type {
   ChannelOutput,
   ClientInfo,
@@ -36,6 +36,7 @@ export interface InProcessConsumer {
 
 /** A session with one channel, as promises. The HTTP API and the embedded API use it. */
 export class InProcessClient implements SessionAdapter, ChannelOutput {
+  readonly hearsOfCancels = true;
   readonly info = INFO;
   readonly output: InProcessOutput;
   /** Why the broker has ended this client, if it has. */

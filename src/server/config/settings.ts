@@ -10,7 +10,14 @@ import {
   type Watermark,
 } from '../../core/broker/settings.ts';
 import { DEFAULT_USER, type DefaultUser } from '../../core/definitions/provision.ts';
-import { QUEUE_TYPES } from '../../core/queue/queue-types.ts';
+import { QUEUE_TYPE_NAMES } from '../../core/queue/queue-types.ts';
+import {
+  DEFAULT_VERSION_NAME,
+  DEPRECATED_FEATURES,
+  VERSION_NAMES,
+  type Version,
+  versionOf,
+} from '../../core/version/versions.ts';
 import type { HttpSettings } from '../../management/settings.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import { type Layers, withoutUndefined } from '../../server/config/layers.ts';
@@ -36,6 +43,7 @@ export function settingsOf(layers: Layers): Partial<Settings> {
   const maxBodyBytes = layers.get('max_message_size', integer(1, 512 * MIB));
   const roomForBodies = maxBodyBytes && Math.max(DEFAULT_SETTINGS.maxUnfinishedBytes, 2 * maxBodyBytes);
   const settings = withoutUndefined<Settings>({
+    version: versionIn(layers),
     nodeName: layers.get('leveret.node_name', (given) =>
       given.includes('@') ? given : `${given}@${hostname().split('.')[0]}`,
     ),
@@ -51,7 +59,7 @@ export function settingsOf(layers: Layers): Partial<Settings> {
       mapped(Object.fromEntries(HASHING_ALGORITHMS.map((algorithm) => [HASHING_PREFIX + algorithm, algorithm]))),
     ),
     defaultVhost: layers.get('default_vhost', name),
-    defaultQueueType: layers.get('default_queue_type', oneOf(QUEUE_TYPES.map((type) => type.name))),
+    defaultQueueType: layers.get('default_queue_type', oneOf(QUEUE_TYPE_NAMES)),
     heartbeatSeconds: layers.get('heartbeat', integer(0, 65_535)),
     // For `channel_max` and `frame_max`, 0 means the maximum.
     channelMax: layers.get('channel_max', (given) => integer(0, 65_535)(given) || 65_535),
@@ -73,6 +81,12 @@ export function settingsOf(layers: Layers): Partial<Settings> {
   const username = layers.get('anonymous_login_user', name) ?? GUEST.username;
   const password = layers.get('anonymous_login_pass', secret) ?? GUEST.password;
   return { ...settings, anonymousLogin: username === 'none' ? undefined : { username, password } };
+}
+
+export function versionIn(layers: Layers): Version {
+  const permits = DEPRECATED_FEATURES.map((name) => [name, layers.get(`deprecated_features.permit.${name}`, flag)]);
+  const name = layers.get('leveret.rabbitmq_version', oneOf(VERSION_NAMES)) ?? DEFAULT_VERSION_NAME;
+  return versionOf(name, Object.fromEntries(permits));
 }
 
 /** `loopback_users = none` lifts the restrictions that come before it, and not those that come after. */

@@ -2,7 +2,7 @@ import { types } from 'node:util';
 import Denque from 'denque';
 import { OPERATOR } from '../../auth/user.ts';
 import type { Broker } from '../../core/broker/broker.ts';
-import type { Verdict } from '../../core/queue/settler.ts';
+import type { Verdict } from '../../core/queue/verdict.ts';
 import { submissionOf } from '../../message/admission.ts';
 import type { Content } from '../../message/content.ts';
 import { BrokerError, preconditionFailed } from '../../message/errors.ts';

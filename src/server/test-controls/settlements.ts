@@ -1,5 +1,5 @@
 import type { Queue } from '../../core/queue/queue.ts';
-import type { Verdict } from '../../core/queue/settler.ts';
+import type { Verdict } from '../../core/queue/verdict.ts';
 import type { VirtualHost } from '../../core/vhost/vhost.ts';
 import type { MessageWait, SettledMessage } from '../../management/dev-controls.ts';
 import type { Message } from '../../message/message.ts';
@@ -12,7 +12,9 @@ import { Unclaimed } from './unclaimed.ts';
 const OUTCOMES: Record<Verdict, SettledMessage['outcome']> = {
   ack: 'acked',
   reject: 'rejected',
+  discard: 'rejected',
   requeue: 'requeued',
+  release: 'requeued',
   abandon: 'requeued',
 };
 

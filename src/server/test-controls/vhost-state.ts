@@ -1,5 +1,5 @@
 import type { Queue } from '../../core/queue/queue.ts';
-import type { Verdict } from '../../core/queue/settler.ts';
+import type { Verdict } from '../../core/queue/verdict.ts';
 import type { Exchange } from '../../core/vhost/exchange.ts';
 import type { MessageObserver } from '../../core/vhost/message-observer.ts';
 import type { VirtualHost } from '../../core/vhost/vhost.ts';

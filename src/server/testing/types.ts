@@ -17,7 +17,8 @@ export interface PeekOptions extends InVhost {
 }
 
 export interface PeekedMessage extends Message {
-  readonly state: 'unacked' | 'ready';
+  /** Only a quorum queue with RabbitMQ 4.3's delayed retry has `delayed` messages. */
+  readonly state: 'unacked' | 'delayed' | 'ready';
   readonly redelivered: boolean;
 }
 

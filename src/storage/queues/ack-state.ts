@@ -15,14 +15,22 @@ export interface AckState {
   /** These two are filled only in a queue that tracks its deliveries. */
   readonly withConsumer: SlotRange[];
   readonly returnOrders: SlotValue[];
+  /** Only for the entries whose failures differ from their returns. */
+  readonly failures: SlotValue[];
+  readonly retryTimes: SlotValue[];
 }
 
-export const NO_ACKS: AckState = { settled: [], returns: [], withConsumer: [], returnOrders: [] };
+function emptyAckState(): AckState {
+  return { settled: [], returns: [], withConsumer: [], returnOrders: [], failures: [], retryTimes: [] };
+}
+
+export const NO_ACKS: AckState = emptyAckState();
 
 /** `slots` start at `firstSlot`, and all before them are settled. `later` is the state of the slots after them. */
 export function ackStateOf(slots: Slots, firstSlot = 0, later = NO_ACKS): AckState {
-  const settled: SlotRange[] = firstSlot > 0 ? [[0, firstSlot]] : [];
-  const state: AckState = { settled, returns: [], withConsumer: [], returnOrders: [] };
+  const state = emptyAckState();
+  const { settled } = state;
+  if (firstSlot > 0) settled.push([0, firstSlot]);
   for (let index = 0; index < slots.length; index++) {
     const [entry, slot] = [slots[index], firstSlot + index];
     if (!entry) {
@@ -30,6 +38,8 @@ export function ackStateOf(slots: Slots, firstSlot = 0, later = NO_ACKS): AckSta
       continue;
     }
     if (entry.returns > 0) state.returns.push([slot, entry.returns]);
+    if (entry.failures !== entry.returns) state.failures.push([slot, entry.failures]);
+    if (entry.retryAtMs !== undefined) state.retryTimes.push([slot, entry.retryAtMs]);
     if (entry.returnOrder === WITH_CONSUMER) addSlot(state.withConsumer, slot);
     else if (entry.returnOrder > 0) state.returnOrders.push([slot, entry.returnOrder]);
   }
@@ -37,6 +47,8 @@ export function ackStateOf(slots: Slots, firstSlot = 0, later = NO_ACKS): AckSta
   state.returns.push(...later.returns);
   state.withConsumer.push(...later.withConsumer);
   state.returnOrders.push(...later.returnOrders);
+  state.failures.push(...later.failures);
+  state.retryTimes.push(...later.retryTimes);
   return state;
 }
 
@@ -56,49 +68,66 @@ export function ackStateFrom(state: AckState, firstSlot: number): AckState {
     returns: values(state.returns),
     withConsumer: ranges(state.withConsumer),
     returnOrders: values(state.returnOrders),
+    failures: values(state.failures),
+    retryTimes: values(state.retryTimes),
   };
 }
 
-export function writeAckState(writer: Writer, { settled, returns, withConsumer, returnOrders }: AckState): void {
+/** The lists come in pairs, and empty pairs at the end are left out. */
+export function writeAckState(writer: Writer, state: AckState): void {
+  const { settled, returns, withConsumer, returnOrders, failures, retryTimes } = state;
   const writeRange = ([start, end]: SlotRange): void => {
     writer.short(start);
     writer.short(end);
   };
-  writeList(writer, settled, writeRange);
-  writeList(writer, returns, ([slot, count]) => {
+  const writeCount = ([slot, count]: SlotValue): void => {
     writer.short(slot);
     writer.long(count);
-  });
-  if (withConsumer.length + returnOrders.length === 0) return;
-  writeList(writer, withConsumer, writeRange);
-  writeList(writer, returnOrders, ([slot, order]) => {
+  };
+  const writeWide = ([slot, value]: SlotValue): void => {
     writer.short(slot);
-    writer.longlong(order);
-  });
+    writer.longlong(value);
+  };
+  const hasLastPair = failures.length + retryTimes.length > 0;
+  writeList(writer, settled, writeRange);
+  writeList(writer, returns, writeCount);
+  if (withConsumer.length + returnOrders.length === 0 && !hasLastPair) return;
+  writeList(writer, withConsumer, writeRange);
+  writeList(writer, returnOrders, writeWide);
+  if (!hasLastPair) return;
+  writeList(writer, failures, writeCount);
+  writeList(writer, retryTimes, writeWide);
 }
 
 export function readAckState(reader: Reader): AckState {
   const readRange = (): SlotRange => [reader.short(), reader.short()];
-  const settled = readList(reader, readRange);
-  const returns = readList(reader, (): SlotValue => [reader.short(), reader.long()]);
-  if (reader.remaining === 0) return { ...NO_ACKS, settled, returns };
-  const withConsumer = readList(reader, readRange);
-  const returnOrders = readList(reader, (): SlotValue => [reader.short(), reader.longlong()]);
-  return { settled, returns, withConsumer, returnOrders };
+  const readCount = (): SlotValue => [reader.short(), reader.long()];
+  const readWide = (): SlotValue => [reader.short(), reader.longlong()];
+  const optional = <Item>(read: () => Item): Item[] => (reader.remaining === 0 ? [] : readList(reader, read));
+  return {
+    settled: readList(reader, readRange),
+    returns: readList(reader, readCount),
+    withConsumer: optional(readRange),
+    returnOrders: optional(readWide),
+    failures: optional(readCount),
+    retryTimes: optional(readWide),
+  };
 }
 
 /** `slots` start at `firstSlot`, and the state must say nothing about earlier ones. */
 export function applyAckState(state: AckState, slots: Slots, firstSlot = 0): void {
+  const assign = (values: SlotValue[], name: 'returns' | 'failures' | 'returnOrder' | 'retryAtMs'): void => {
+    for (const [slot, value] of values) {
+      const entry = slots[slot - firstSlot];
+      if (entry) entry[name] = value;
+    }
+  };
   for (const [start, end] of state.settled) slots.fill(undefined, start - firstSlot, end - firstSlot);
-  for (const [slot, returns] of state.returns) {
-    const entry = slots[slot - firstSlot];
-    if (entry) entry.returns = returns;
-  }
   for (const [start, end] of state.withConsumer) {
     for (const entry of slots.slice(start - firstSlot, end - firstSlot)) if (entry) entry.returnOrder = WITH_CONSUMER;
   }
-  for (const [slot, order] of state.returnOrders) {
-    const entry = slots[slot - firstSlot];
-    if (entry) entry.returnOrder = order;
-  }
+  assign(state.returns, 'returns');
+  assign([...state.returns, ...state.failures], 'failures');
+  assign(state.returnOrders, 'returnOrder');
+  assign(state.retryTimes, 'retryAtMs');
 }

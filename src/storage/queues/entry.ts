@@ -27,6 +27,10 @@ export class Entry {
   bodyId = 0;
   /** How often consumers have returned the message. */
   returns = 0;
+  /** How many of its deliveries have failed. A dead letter may bring some from earlier queues. */
+  failures = 0;
+  /** A returned message is not delivered again before this time. */
+  retryAtMs: number | undefined = undefined;
   /** Only a queue that tracks its deliveries sets this. */
   returnOrder = NOT_DELIVERED;
   /** Set for a dead letter that waits for its target. */
@@ -44,6 +48,7 @@ export class Entry {
     /** Whether the entry survives a restart. */
     readonly durable: boolean,
     readonly expiresAtMs: number | undefined,
+    /** In a queue whose limits count properties, it includes those. */
     readonly bodyBytes: number,
     /** Undefined while the message is only on disk. */
     public message: Message | undefined,

@@ -1,5 +1,5 @@
-import type { DeathReason } from '../../message/deaths.ts';
-import { bodySize, type Message } from '../../message/message.ts';
+import type { Death } from '../../message/deaths.ts';
+import type { Message } from '../../message/message.ts';
 import { inBackground } from '../../runtime/error-boundary.ts';
 import type { Position } from '../format/keys.ts';
 import type { BatchSource } from '../journal/dirty-sources.ts';
@@ -8,17 +8,23 @@ import type { BodyStore } from './body-store.ts';
 import { Entry, type EntrySegment, WITH_CONSUMER } from './entry.ts';
 import { PriorityLog, type PriorityLogOwner } from './priority-log.ts';
 import { type QueueIndex, writeIndex } from './queue-index.ts';
+import { DEAD_LETTER_LEVEL, priorityOfLevel } from './quorum-levels.ts';
 import type { Segment } from './segment.ts';
-import { isWorthSharing } from './segment-format.ts';
+import { countedSize, isWorthSharing } from './segment-format.ts';
 import { backlogOf } from './store-entries.ts';
 import { everythingOf, type Sweep, type Sweeper } from './sweeper.ts';
 
-/** A queue that tracks its deliveries has two priorities, and keeps its waiting dead letters at the next level. */
-const DEAD_LETTER_LEVEL = 2;
+/** What a queue's type asks of its log. */
+export interface LogRules {
+  /** If so, the log has a quorum queue's levels, and stores which messages consumers have and their order of return. */
+  readonly tracksDeliveries: boolean;
+  /** Whether a message's size includes its properties. */
+  readonly countsProperties: boolean;
+}
 
 /** All messages of one queue, in memory or on disk. The queue, not the log, decides which is delivered next. */
 export class QueueLog implements PriorityLogOwner, BatchSource {
-  /** One log for each level in use, highest first. */
+  /** One log for each level in use, highest priority first. */
   readonly priorityLogs: PriorityLog[] = [];
   readonly segments = new Set<Segment>();
   /** The queue's name, for damage reports. */
@@ -32,6 +38,7 @@ export class QueueLog implements PriorityLogOwner, BatchSource {
   hasEarlierDeliveries = false;
 
   private tracksDeliveries = false;
+  private countsProperties = false;
   /** How many entries have left their priority log and are not settled. */
   private taken = 0;
   private nextSeq = 0;
@@ -73,12 +80,19 @@ export class QueueLog implements PriorityLogOwner, BatchSource {
     }
   }
 
-  /** With tracking, the log also stores which messages consumers have, and the order in which they return them. */
-  setTracking(tracksDeliveries: boolean): void {
+  /** Call it once, after any `recover`. */
+  setRules({ tracksDeliveries, countsProperties }: LogRules): void {
     this.tracksDeliveries = tracksDeliveries;
+    this.countsProperties = countsProperties;
     this.hasEarlierDeliveries &&= tracksDeliveries;
-    if (tracksDeliveries && this.priorityLogs[0]?.level === DEAD_LETTER_LEVEL)
-      this.deadLetters = this.priorityLogs.shift();
+    const index = tracksDeliveries ? this.priorityLogs.findIndex(({ level }) => level === DEAD_LETTER_LEVEL) : -1;
+    if (index >= 0) [this.deadLetters] = this.priorityLogs.splice(index, 1);
+    this.sortPriorityLogs();
+  }
+
+  /** What a message counts for in the queue's size and its limits. */
+  sizeOf(message: Message): number {
+    return countedSize(message, this.countsProperties);
   }
 
   ensurePriorityLog(level: number): PriorityLog {
@@ -86,21 +100,25 @@ export class QueueLog implements PriorityLogOwner, BatchSource {
     if (this.deadLetters?.level === level) return this.deadLetters;
     const priorityLog = new PriorityLog(this, level);
     this.priorityLogs.push(priorityLog);
-    this.priorityLogs.sort((a, b) => b.level - a.level);
+    this.sortPriorityLogs();
     return priorityLog;
   }
 
-  /** `copies` is the number of queues that get this message. Returns the new entry's sequence number. */
+  /**
+   * `copies` is the number of queues that get this message. `earlier` is its settled entry, if this queue has had it
+   * before. Returns the new entry's sequence number.
+   */
   append(
     level: number,
     message: Message,
     durable: boolean,
     expiresAtMs: number | undefined,
     copies: number,
-    returns = 0,
+    earlier?: Entry,
   ): number {
-    const entry = new Entry(this.nextSeq++, durable, expiresAtMs, bodySize(message), message);
-    entry.returns = returns;
+    const entry = new Entry(this.nextSeq++, durable, expiresAtMs, this.sizeOf(message), message);
+    entry.returns = earlier?.returns ?? 0;
+    entry.failures = (earlier ?? message).failures ?? 0;
     entry.isShared = isWorthSharing(message, copies);
     if (this.ensurePriorityLog(level).append(entry, message))
       this.storage.journal.addBacklog(backlogOf(entry, message, copies));
@@ -108,9 +126,10 @@ export class QueueLog implements PriorityLogOwner, BatchSource {
   }
 
   /** Returns the new entry's sequence number. The log must track its deliveries. */
-  appendDeadLetter(message: Message, reason: DeathReason): number {
-    const entry = new Entry(this.nextSeq++, true, undefined, bodySize(message), message);
+  appendDeadLetter({ message, reason, failures }: Death): number {
+    const entry = new Entry(this.nextSeq++, true, undefined, this.sizeOf(message), message);
     entry.deathReason = reason;
+    entry.failures = failures;
     this.deadLetters ??= new PriorityLog(this, DEAD_LETTER_LEVEL);
     this.deadLetters.append(entry, message);
     this.storage.journal.addBacklog(backlogOf(entry, message, 1));
@@ -125,9 +144,11 @@ export class QueueLog implements PriorityLogOwner, BatchSource {
   noteDelivery(entry: Entry): void {
     if (!this.tracksDeliveries) return;
     entry.returnOrder = WITH_CONSUMER;
+    entry.retryAtMs = undefined;
     entry.segment?.noteChange(entry);
   }
 
+  /** The entry's `failures` and `retryAtMs` are stored with its return. */
   noteReturn(entry: Entry): void {
     entry.returns++;
     // Sequence numbers rise across restarts, so one of them can serve as the place in the order.
@@ -174,8 +195,9 @@ export class QueueLog implements PriorityLogOwner, BatchSource {
     };
   }
 
-  mayHaveBeenDelivered(entry: Entry): boolean {
-    return entry.returns > 0 || entry.seq < this.suspectEnd;
+  /** As in RabbitMQ, a classic queue also counts the failed deliveries that a dead letter has brought along. */
+  mayHaveBeenDelivered({ returns, failures, seq }: Entry): boolean {
+    return returns > 0 || seq < this.suspectEnd || (failures > 0 && !this.tracksDeliveries);
   }
 
   /** Ensures that the next start deletes the messages, in case the broker stops before `destroy`. */
@@ -250,6 +272,11 @@ export class QueueLog implements PriorityLogOwner, BatchSource {
 
   get allLogs(): PriorityLog[] {
     return this.deadLetters ? [this.deadLetters, ...this.priorityLogs] : this.priorityLogs;
+  }
+
+  private sortPriorityLogs(): void {
+    const rankOf = ({ level }: PriorityLog): number => (this.tracksDeliveries ? priorityOfLevel(level) : level);
+    this.priorityLogs.sort((a, b) => rankOf(b) - rankOf(a));
   }
 
   private markDirty(): void {

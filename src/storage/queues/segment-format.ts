@@ -17,6 +17,9 @@ const RETURNED = 4;
 const EXTERNAL_BODY = 8;
 const SHARED = 16;
 const DEAD = 32;
+/** Without this flag, every return was a failure. */
+const HAS_FAILURES = 64;
+const COUNTS_PROPERTIES = 128;
 
 /** By their stored numbers. */
 const DEATH_REASONS: DeathReason[] = ['rejected', 'expired', 'maxlen', 'delivery_limit'];
@@ -32,6 +35,10 @@ export function isWorthSharing({ bytes: { length } }: Message, copies: number): 
   return copies > 1 && length >= MIN_SHARED_BYTES && length * copies >= MIN_SHARED_TOTAL_BYTES;
 }
 
+export function countedSize(message: Message, countsProperties: boolean): number {
+  return countsProperties ? message.bytes.length : bodySize(message);
+}
+
 /** The entry must have its message. */
 export function isStoredApart({ isShared, message }: Entry): boolean {
   return isShared || (message as Message).bytes.length >= LARGE_MESSAGE_BYTES;
@@ -43,18 +50,22 @@ export function sizeInSegment(entry: Entry): number {
 }
 
 export function writeEntry(writer: Writer, entry: Omit<Entry, 'level' | 'weight'>, message = entry.message): void {
-  const { expiresAtMs, returns, bodyId, deathReason } = entry;
+  const { expiresAtMs, returns, failures, bodyId, deathReason } = entry;
+  const countsProperties = bodyId === 0 && entry.bodyBytes > bodySize(message as Message);
   writer.octet(
     (entry.durable ? DURABLE : 0) |
       (expiresAtMs === undefined ? 0 : EXPIRES) |
       (returns > 0 ? RETURNED : 0) |
       (bodyId > 0 ? EXTERNAL_BODY : 0) |
       (entry.isShared ? SHARED : 0) |
-      (deathReason ? DEAD : 0),
+      (deathReason ? DEAD : 0) |
+      (failures === returns ? 0 : HAS_FAILURES) |
+      (countsProperties ? COUNTS_PROPERTIES : 0),
   );
   writer.longlong(entry.seq);
   if (expiresAtMs !== undefined) writer.longlong(expiresAtMs);
   if (returns > 0) writer.long(returns);
+  if (failures !== returns) writer.long(failures);
   if (deathReason) writer.octet(DEATH_REASONS.indexOf(deathReason));
   if (bodyId > 0) {
     writer.longlong(bodyId);
@@ -69,6 +80,7 @@ export function readEntry(reader: Reader): Entry {
   const seq = reader.longlong();
   const expiresAtMs = flags & EXPIRES ? reader.longlong() : undefined;
   const returns = flags & RETURNED ? reader.long() : 0;
+  const failures = flags & HAS_FAILURES ? reader.long() : returns;
   const deathReason = flags & DEAD ? DEATH_REASONS[reader.octet()] : undefined;
   const bodyId = flags & EXTERNAL_BODY ? reader.longlong() : 0;
   const message = bodyId > 0 ? undefined : readMessage(reader);
@@ -76,10 +88,11 @@ export function readEntry(reader: Reader): Entry {
     seq,
     (flags & DURABLE) !== 0,
     expiresAtMs,
-    message ? bodySize(message) : reader.long(),
+    message ? countedSize(message, (flags & COUNTS_PROPERTIES) !== 0) : reader.long(),
     message,
   );
   entry.returns = returns;
+  entry.failures = failures;
   entry.bodyId = bodyId;
   entry.isShared = (flags & SHARED) !== 0;
   entry.deathReason = deathReason;

@@ -1,11 +1,11 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import { hostOf } from '../../../runtime/addresses.ts';
-import { RABBITMQ_VERSION } from '../../../runtime/version.ts';
 import { type Json, path } from '../api-client.ts';
 import type { Command, Commands, Invocation } from '../command.ts';
 import { CommandError, ExitCode } from '../errors.ts';
 import { printable, type Report, textReport } from '../output.ts';
+import { readRelease } from '../release.ts';
 
 interface Overview {
   readonly cluster_name: string;
@@ -187,8 +187,11 @@ export const healthCommands: Commands = {
     },
   },
   version: {
-    description: 'print the RabbitMQ version that Leveret reports',
-    runOffline: () => ({ lines: [RABBITMQ_VERSION], json: { result: 'ok', value: RABBITMQ_VERSION } }),
+    description: 'print the RabbitMQ version that the variables and files here ask for',
+    async runOffline() {
+      const release = await readRelease();
+      return { lines: [release], json: { result: 'ok', value: release } };
+    },
   },
   await_startup: {
     description: 'wait until the broker is ready',

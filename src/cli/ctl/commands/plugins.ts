@@ -1,7 +1,8 @@
-import { BUILT_IN_PLUGINS, RABBITMQ_VERSION } from '../../../runtime/version.ts';
+import { BUILT_IN_PLUGINS } from '../../../runtime/version.ts';
 import type { Command, Commands } from '../command.ts';
 import { CommandError, ExitCode } from '../errors.ts';
 import { textReport } from '../output.ts';
+import { readRelease } from '../release.ts';
 
 function builtInCheck(exitCodeIfMissing: number): Command {
   return {
@@ -33,10 +34,11 @@ export const pluginCommands: Commands = {
     description: 'list the built-in plugins',
     options: ['minimal'],
     usage: '[text]',
-    runOffline({ minimal }, text = '') {
+    async runOffline({ minimal }, text = '') {
+      const release = await readRelease();
       const plugins = BUILT_IN_PLUGINS.filter((plugin) => plugin.includes(text));
       return {
-        lines: plugins.map((plugin) => (minimal ? plugin : `[E*] ${plugin} ${RABBITMQ_VERSION}`)),
+        lines: plugins.map((plugin) => (minimal ? plugin : `[E*] ${plugin} ${release}`)),
         json: { plugins },
       };
     },

@@ -17,6 +17,7 @@ const SCOPES: Record<ErrorKind, ErrorScope> = {
   RESOURCE_ERROR: 'connection',
   NOT_ALLOWED: 'connection',
   NOT_IMPLEMENTED: 'connection',
+  INTERNAL_ERROR: 'connection',
   FRAME_ERROR: 'connection',
   SYNTAX_ERROR: 'socket',
 };
