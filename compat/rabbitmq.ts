@@ -5,10 +5,12 @@ import { existsSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { type AddressInfo, createServer } from 'node:net';
 import { constants, homedir, tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
+import { DEFAULT_VERSION_NAME, type VersionName, versionOf } from '../src/core/version/versions.ts';
 
-export const RABBITMQ_VERSION = '4.2.5';
+export const RABBITMQ_VERSION = versionOf(DEFAULT_VERSION_NAME).release;
 
 export interface RabbitMQOptions {
+  version?: VersionName;
   /** Plugins to enable, such as `rabbitmq_management`. None by default. */
   plugins?: string[];
   /** Further lines of rabbitmq.conf. */
@@ -34,26 +36,32 @@ export interface RabbitMQ {
 type Ports = Record<'amqp' | 'management' | 'distribution' | 'epmd', number>;
 
 const LOOPBACK = '127.0.0.1';
-const PREFIX = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), `rabbitmq-${RABBITMQ_VERSION}`);
-const HOME = join(PREFIX, 'lib', 'rabbitmq');
-export const toolPath = (name: string): string => join(HOME, 'sbin', name);
-export const RABBITMQADMIN = join(HOME, `plugins/rabbitmq_management-${RABBITMQ_VERSION}/priv/www/cli/rabbitmqadmin`);
-const SERVER = toolPath('rabbitmq-server');
+const CACHE = process.env.XDG_CACHE_HOME || join(homedir(), '.cache');
+const prefixOf = (release: string): string => join(CACHE, `rabbitmq-${release}`);
+export const toolPath = (name: string, release = RABBITMQ_VERSION): string =>
+  join(prefixOf(release), 'lib/rabbitmq/sbin', name);
+export const RABBITMQADMIN = join(
+  prefixOf(RABBITMQ_VERSION),
+  `lib/rabbitmq/plugins/rabbitmq_management-${RABBITMQ_VERSION}/priv/www/cli/rabbitmqadmin`,
+);
 const READY_BANNER = /completed with \d+ plugins/;
 const START_TIMEOUT_MS = 180_000;
 const KEPT_OUTPUT_CHARS = 8192;
 
-export async function startRabbitMQ({ plugins = [], config = [], onSpawn }: RabbitMQOptions = {}): Promise<RabbitMQ> {
-  if (!existsSync(SERVER)) install();
+export async function startRabbitMQ(options: RabbitMQOptions = {}): Promise<RabbitMQ> {
+  const { version = DEFAULT_VERSION_NAME, plugins = [], config = [], onSpawn } = options;
+  const { release } = versionOf(version);
+  const [prefix, program] = [prefixOf(release), toolPath('rabbitmq-server', release)];
+  if (!existsSync(program)) install(release);
   const ports = await freePorts();
   const folder = mkdtempSync(join(tmpdir(), 'leveret-rabbitmq-'));
   writeFileSync(join(folder, 'rabbitmq.conf'), [...settings(ports, plugins), ...config, ''].join('\n'));
   writeFileSync(join(folder, 'enabled_plugins'), `[${plugins.join(',')}].\n`);
 
   // Erlang would start its port mapper as a daemon that outlives it, so one is started here that can be stopped.
-  const env = environment(ports, folder);
-  const epmd = spawn(join(PREFIX, 'bin', 'epmd'), [], { env, stdio: 'ignore' });
-  const spawnServer = (): ChildProcess => spawn(SERVER, [], { env, cwd: folder, stdio: ['ignore', 'pipe', 'pipe'] });
+  const env = environment(prefix, ports, folder);
+  const epmd = spawn(join(prefix, 'bin', 'epmd'), [], { env, stdio: 'ignore' });
+  const spawnServer = (): ChildProcess => spawn(program, [], { env, cwd: folder, stdio: ['ignore', 'pipe', 'pipe'] });
   const url = `amqp://guest:guest@${LOOPBACK}:${ports.amqp}`;
   let server = spawnServer();
   onSpawn?.(url);
@@ -98,18 +106,19 @@ export async function startRabbitMQ({ plugins = [], config = [], onSpawn }: Rabb
   };
 }
 
-function install(): void {
-  const args = ['create', '-y', '-q', '-p', PREFIX, '-c', 'conda-forge', `rabbitmq-server=${RABBITMQ_VERSION}`];
-  console.error(`Installing RabbitMQ ${RABBITMQ_VERSION} into ${PREFIX}`);
+function install(release: string): void {
+  const prefix = prefixOf(release);
+  const args = ['create', '-y', '-q', '-p', prefix, '-c', 'conda-forge', `rabbitmq-server=${release}`];
+  console.error(`Installing RabbitMQ ${release} into ${prefix}`);
   const { error, status } = spawnSync('micromamba', args, { stdio: ['ignore', process.stderr, process.stderr] });
   if (error) {
     throw new Error(
-      `RabbitMQ ${RABBITMQ_VERSION} is installed with micromamba, which could not be run. Install micromamba ` +
+      `RabbitMQ ${release} is installed with micromamba, which could not be run. Install micromamba ` +
         `and put it on the PATH, or do its job with conda or mamba: conda ${args.join(' ')}`,
       { cause: error },
     );
   }
-  if (status !== 0 || !existsSync(SERVER))
+  if (status !== 0 || !existsSync(toolPath('rabbitmq-server', release)))
     throw new Error(`This did not install RabbitMQ: micromamba ${args.join(' ')}`);
 }
 
@@ -139,9 +148,9 @@ function settings(ports: Ports, plugins: string[]): string[] {
   ];
 }
 
-function environment(ports: Ports, folder: string): NodeJS.ProcessEnv {
+function environment(prefix: string, ports: Ports, folder: string): NodeJS.ProcessEnv {
   return {
-    PATH: [join(PREFIX, 'bin'), process.env.PATH].join(delimiter),
+    PATH: [join(prefix, 'bin'), process.env.PATH].join(delimiter),
     HOME: folder,
     LANG: 'C.UTF-8',
     ERL_EPMD_ADDRESS: LOOPBACK,

@@ -133,6 +133,14 @@ export const AVOIDED: Allowance[] = [
     why: 'RabbitMQ closes the connection with 541, by accident.',
   },
   {
+    what: 'For 3.13, a quorum queue that drops its head into a dead-letter exchange',
+    why: 'RabbitMQ 3.13 dead-letters the messages that it drops together in reverse order, by accident.',
+  },
+  {
+    what: 'A forged x-death header that lacks some of its fields',
+    why: 'RabbitMQ 3.13 drops such a record. Leveret keeps what was published.',
+  },
+  {
     what: 'A forged x-death header beside a stream',
     why: 'RabbitMQ drops it on the way into a stream. Leveret keeps what was published.',
   },

@@ -1,5 +1,6 @@
 // Runs generated programs on a reference broker and a subject, and reports where their clients saw different things.
 import { Command, InvalidArgumentError, Option } from 'commander';
+import { DEFAULT_VERSION_NAME, VERSION_NAMES, type VersionName } from '../../src/core/version/versions.ts';
 import { alreadyRunning, startLeveret, startReference } from './brokers.ts';
 import { FEATURES, type Feature } from './generator/features.ts';
 import { generate } from './generator/generate.ts';
@@ -8,6 +9,7 @@ import { runProgram } from './run.ts';
 import { shrinkDifference } from './shrink.ts';
 import { Target } from './target.ts';
 import { judge, type Pair } from './verdict.ts';
+import { fitToVersion } from './versions.ts';
 
 interface Options {
   seed: number;
@@ -15,6 +17,7 @@ interface Options {
   steps: number;
   jobs: number;
   maxDifferences: number;
+  rabbitmqVersion: VersionName;
   with?: Feature[];
   reference?: string;
   subject?: string;
@@ -41,6 +44,9 @@ const options = new Command('npm run compat -- differential')
   .option('--jobs <n>', 'how many programs run at once', positiveInteger, 6)
   .option('--max-differences <n>', 'start no more programs after this many differences', positiveInteger, 10)
   .addOption(new Option('--with <feature...>', 'features that every program has').choices(FEATURES))
+  .addOption(
+    new Option('--rabbitmq-version <version>', 'for both brokers').choices(VERSION_NAMES).default(DEFAULT_VERSION_NAME),
+  )
   .option('--reference <url>', 'the broker that is right (default: start RabbitMQ)', amqpUrl)
   .option('--subject <url>', 'the broker under test (default: Leveret, in this process)', amqpUrl)
   .option('--disk', 'keep that Leveret in LevelDB instead of memory')
@@ -59,11 +65,11 @@ async function compare(pair: Pair): Promise<Summary> {
   const work = async (): Promise<void> => {
     while (started < options.programs && summary.differences < options.maxDifferences && !interruption.signal.aborted) {
       const seed = options.seed + started++;
-      const steps = generate(seed, options.steps, options.with);
+      const steps = fitToVersion(generate(seed, options.steps, options.with), options.rabbitmqVersion);
       const verdict = await judge(pair, steps);
       summary.add(seed, verdict);
       if (summary.programs % PROGRESS_EVERY === 0) console.error(`${summary.programs} of ${options.programs} programs`);
-      const repeat = `--seed ${seed} --steps ${options.steps} --programs 1${required}`;
+      const repeat = `--seed ${seed} --steps ${options.steps} --programs 1 --rabbitmq-version ${options.rabbitmqVersion}${required}`;
       if (verdict.kind === 'raced' && options.showRaces) console.log(describeDivergence(`Race (${repeat})`, verdict));
       if (verdict.kind === 'undecided') console.log(describeDivergence(`Undecided (${repeat})`, verdict));
       if (verdict.kind !== 'different') continue;
@@ -78,11 +84,13 @@ async function compare(pair: Pair): Promise<Summary> {
 
 const endings: (() => Promise<void>)[] = [];
 try {
-  const referenceBroker = options.reference ? alreadyRunning(options.reference) : await startReference();
+  const referenceBroker = options.reference
+    ? alreadyRunning(options.reference)
+    : await startReference(options.rabbitmqVersion);
   endings.push(() => referenceBroker.stop());
   const subjectBroker = options.subject
     ? alreadyRunning(options.subject)
-    : await startLeveret(referenceBroker.url, !!options.disk);
+    : await startLeveret(referenceBroker.url, !!options.disk, options.rabbitmqVersion);
   endings.push(() => subjectBroker.stop());
   const [reference, subject] = [new Target(referenceBroker.url), new Target(subjectBroker.url)];
   endings.push(

@@ -17,7 +17,7 @@ const CHECKOUT = fileURLToPath(new URL('../..', import.meta.url));
 /** The first stage's build folder. The built checkout takes its place. */
 const BUILD_DIR = '/opt/leveret/';
 
-export async function layOut(root: string): Promise<Image> {
+export async function layOut(root: string, buildArguments: Record<string, string> = {}): Promise<Image> {
   const steps = lastStage();
   const all = (instruction: string): string[] =>
     steps.filter((step) => step.startsWith(`${instruction} `)).map((step) => step.slice(instruction.length + 1));
@@ -40,7 +40,13 @@ export async function layOut(root: string): Promise<Image> {
     const { ok, transcript } = await run([program, ...args]);
     if (!ok) throw new Error(transcript);
   }
-  const variables = all('ENV').map((step) => step.split('=').map(moved));
+  const argument = (_: string, name: string): string => (all('ARG').includes(name) && buildArguments[name]) || '';
+  const variables = all('ENV').map((step) =>
+    step
+      .replace(/\$(\w+)/g, argument)
+      .split('=')
+      .map(moved),
+  );
   return {
     env: { ...Object.fromEntries(variables), PATH: `${moved('/usr/local/bin')}:${dirname(process.execPath)}` },
     user,

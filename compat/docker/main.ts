@@ -104,5 +104,10 @@ await report(
     const image = await layOut(root);
     yield* settings(image, root);
     yield* running(image, root);
+    yield check('the build argument RABBITMQ_VERSION sets the version', async () => {
+      const older = await layOut(join(root, 'older'), { RABBITMQ_VERSION: '3.13' });
+      const versions = await Promise.all([image, older].map((built) => outputOf(built, ['rabbitmqctl', 'version'])));
+      equal(versions, ['4.2.5', '3.13.7']);
+    });
   }),
 );

@@ -1,8 +1,9 @@
 // Plays the scenarios on RabbitMQ and writes down its answers.
-//   npm run compat -- record [--reference amqp://… --management http://…] [part of "topic: scenario name"]…
+//   npm run compat -- record [--rabbitmq-version 3.13] [--reference amqp://… --management http://…] [part of "topic: scenario name"]…
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
+import { DEFAULT_VERSION_NAME, VERSION_NAMES } from '../../src/core/version/versions.ts';
 import { startRabbitMQ } from '../rabbitmq.ts';
 import { play, type Scenario } from './harness/scenario.ts';
 import { readRecordings, showTranscript, type Transcript, writeRecordings } from './harness/transcript.ts';
@@ -20,9 +21,16 @@ const SCENARIOS_AT_ONCE = 6;
 const QUIET_MS = [40, 100];
 
 const { values, positionals: filters } = parseArgs({
-  options: { reference: { type: 'string' }, management: { type: 'string' } },
+  options: {
+    reference: { type: 'string' },
+    management: { type: 'string' },
+    'rabbitmq-version': { type: 'string', default: DEFAULT_VERSION_NAME },
+  },
   allowPositionals: true,
 });
+const version =
+  VERSION_NAMES.find((name) => name === values['rabbitmq-version']) ??
+  quit(`The versions are ${VERSION_NAMES.join(', ')}.`);
 const chosen = Object.entries(topics)
   .flatMap(([topic, scenarios]) => scenarios.map((scenario) => ({ scenario, title: `${topic}: ${scenario.name}` })))
   .filter(({ title }) => filters.length === 0 || filters.some((filter) => title.includes(filter)));
@@ -32,7 +40,7 @@ if (!values.reference !== !values.management) quit('Give --reference and --manag
 const reference: Reference =
   values.reference && values.management
     ? { url: values.reference, managementUrl: values.management }
-    : await startRabbitMQ({ plugins: ['rabbitmq_management', 'rabbitmq_consistent_hash_exchange'] });
+    : await startRabbitMQ({ version, plugins: ['rabbitmq_management', 'rabbitmq_consistent_hash_exchange'] });
 const fresh = new Map<Scenario, Transcript>();
 try {
   const waiting = [...chosen];
@@ -79,7 +87,7 @@ async function playOnce(scenario: Scenario, quietMs: number): Promise<Transcript
   const vhost = `s-${randomBytes(3).toString('hex')}`;
   await manageVhost('PUT', vhost);
   try {
-    return await play(scenario, { url: new URL(`/${vhost}`, reference.url).href, wait: sleep, quietMs });
+    return await play(scenario, { url: new URL(`/${vhost}`, reference.url).href, version, wait: sleep, quietMs });
   } finally {
     await manageVhost('DELETE', vhost);
   }
@@ -98,11 +106,11 @@ async function manageVhost(method: 'PUT' | 'DELETE', vhost: string): Promise<voi
 /** Scenarios that were not played, or whose result was refused, keep their old recording. */
 function save(topic: string, scenarios: Scenario[]): void {
   if (!scenarios.some((scenario) => fresh.has(scenario))) return;
-  const earlier = readRecordings(topic);
+  const earlier = readRecordings(topic, version);
   const recordings = new Map<string, Transcript>();
   for (const scenario of scenarios) {
     const transcript = fresh.get(scenario) ?? earlier.get(scenario.name);
     if (transcript) recordings.set(scenario.name, transcript);
   }
-  writeRecordings(topic, recordings);
+  writeRecordings(topic, recordings, version);
 }

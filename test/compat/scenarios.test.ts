@@ -3,6 +3,7 @@ import { agrees } from '../../compat/scenarios/harness/normalise.ts';
 import { play } from '../../compat/scenarios/harness/scenario.ts';
 import { expectedOfLeveret, readRecordings, showTranscript } from '../../compat/scenarios/harness/transcript.ts';
 import { topics } from '../../compat/scenarios/topics.ts';
+import { VERSION_NAMES, versionOf } from '../../src/core/version/versions.ts';
 import { STARVED_MEMORY, startManualBroker } from '../support/manual-broker.ts';
 
 /** What these show must not depend on whether the messages are in memory. */
@@ -16,35 +17,47 @@ const QUEUE_TOPICS = [
   'streams',
 ];
 
-describe.each([
+const RUNS = [
   ...Object.keys(topics).map((topic) => ({ topic, starved: false })),
   ...[...QUEUE_TOPICS, 'known-faults'].map((topic) => ({ topic, starved: true })),
-])('Leveret answers as RabbitMQ did: $topic (starved of memory: $starved)', ({ topic, starved }) => {
-  const scenarios = topics[topic];
-  const recordings = readRecordings(topic);
+];
 
-  test('each scenario has a recording, and each recording a scenario', ({ expect }) => {
-    expect([...recordings.keys()], 'run `npm run compat -- record`').toEqual(scenarios.map(({ name }) => name));
-  });
-
-  for (const scenario of scenarios) {
-    test.concurrent(scenario.name, async ({ expect, onTestFinished }) => {
-      const broker = await startManualBroker(starved ? { settings: { memory: STARVED_MEMORY } } : {});
-      broker.engine.readDelayTurns = starved ? 2 : 0;
-      onTestFinished(() => broker.close());
-      const recorded = recordings.get(scenario.name) ?? [];
-
-      const replayed = await play(scenario, {
-        url: broker.url,
-        wait: (ms) => broker.advance(ms),
-        quietMs: 0,
-        recorded,
-      });
-
-      expect(showTranscript(replayed)).toBe(showTranscript(expectedOfLeveret(recorded, replayed)));
+describe.each(VERSION_NAMES.flatMap((name) => RUNS.map((run) => ({ ...run, name }))))(
+  'Leveret answers as RabbitMQ $name did: $topic (starved of memory: $starved)',
+  ({ name, topic, starved }) => {
+    // Most scenarios declare transient queues, so 4.3 was recorded with those permitted.
+    // Its streams were not recorded, so they get the answers of 4.2, which permits a global prefetch.
+    const version = versionOf(name, {
+      transient_nonexcl_queues: true,
+      ...(topic === 'streams' && { global_qos: true }),
     });
-  }
-});
+    const scenarios = topics[topic];
+    const recordings = readRecordings(topic, name);
+
+    test('each scenario has a recording, and each recording a scenario', ({ expect }) => {
+      expect([...recordings.keys()], 'run `npm run compat -- record`').toEqual(scenarios.map(({ name }) => name));
+    });
+
+    for (const scenario of scenarios) {
+      test.concurrent(scenario.name, async ({ expect, onTestFinished }) => {
+        const broker = await startManualBroker({ settings: { version, ...(starved && { memory: STARVED_MEMORY }) } });
+        broker.engine.readDelayTurns = starved ? 2 : 0;
+        onTestFinished(() => broker.close());
+        const recorded = recordings.get(scenario.name) ?? [];
+
+        const replayed = await play(scenario, {
+          url: broker.url,
+          version: name,
+          wait: (ms) => broker.advance(ms),
+          quietMs: 0,
+          recorded,
+        });
+
+        expect(showTranscript(replayed)).toBe(showTranscript(expectedOfLeveret(recorded, replayed)));
+      });
+    }
+  },
+);
 
 test('only an Erlang term may be put in other words', ({ expect }) => {
   const refusal =

@@ -63,7 +63,14 @@ function propertiesFor(model: BrokerModel, exchange: ExchangePlan | undefined): 
   if (model.has('streams') && model.uses('streamFilters', 70))
     headers.set('x-stream-filter-value', filterValue(random));
   if (!model.has('streams') && model.uses('richProperties', 5)) {
-    const death = { count: field.long(3), reason: field.string('expired'), queue: field.string(`${OWN}q1`) };
+    const death = {
+      count: field.long(3),
+      reason: field.string('expired'),
+      queue: field.string(`${OWN}q1`),
+      time: field.timestamp(1000),
+      exchange: field.string(''),
+      'routing-keys': field.array([field.string('old')]),
+    };
     headers.set('x-death', field.array([field.table(tableOf(death))]));
     headers.set('x-first-death-reason', field.string('forged'));
   }

@@ -1,5 +1,6 @@
 // The API in which scenarios are written. Each call adds a step to the script and returns the client, for chaining.
 import { methodSpecs } from '../../../spec/spec.ts';
+import { VERSION_NAMES, type VersionName } from '../../../src/core/version/versions.ts';
 import type { Properties } from '../../../src/message/generated/properties.ts';
 import type { MethodName } from '../../../src/protocols/amqp091/codec/generated/protocol.ts';
 import { type Fields, method, type Received, type WireClient } from '../../wire-client.ts';
@@ -12,7 +13,7 @@ export interface Step {
   label: string;
   /** May return observations of its own, beside those that the connections report. */
   act(): Promise<string[] | undefined>;
-  difference?: Difference;
+  differences?: Partial<Record<VersionName, Difference>>;
 }
 
 /** A method's flags and its arguments together, as in `{ durable: true, 'x-expires': 1000 }`. */
@@ -248,9 +249,14 @@ export class Client {
 
   /** Declares that Leveret deliberately answers the last step differently. */
   onLeveret(reason: string, ...observed: string[]): this {
+    return this.onLeveretAs(VERSION_NAMES, reason, ...observed);
+  }
+
+  /** As `onLeveret`, for only some of the versions that Leveret imitates. */
+  onLeveretAs(versions: readonly VersionName[], reason: string, ...observed: string[]): this {
     const step = this.script.at(-1);
     if (!step) throw new Error('a difference must follow the step that shows it');
-    step.difference = { reason, observed };
+    for (const version of versions) step.differences = { ...step.differences, [version]: { reason, observed } };
     return this;
   }
 

@@ -1,5 +1,6 @@
 // A scenario's function runs first, and only builds a script. The script is then played on a broker, step by step.
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import { DEFAULT_VERSION_NAME, type VersionName } from '../../../src/core/version/versions.ts';
 import { Client, type Step } from './client.ts';
 import { Normaliser } from './normalise.ts';
 import { Peer, type PeerOptions } from './peer.ts';
@@ -25,6 +26,7 @@ export interface Scenario {
 /** The broker to play on, and how long to wait for it. */
 export interface PlayOptions {
   url: string;
+  version?: VersionName;
   wait(ms: number): Promise<void>;
   /** A step is over once nothing has arrived for this long. */
   quietMs: number;
@@ -66,7 +68,8 @@ export async function play({ define }: Scenario, playOptions: PlayOptions): Prom
 async function perform(script: Step[], peers: Peer[], playOptions: PlayOptions): Promise<Transcript> {
   const transcript: Transcript = [];
   let timeoutMs = LATE_LINE_TIMEOUT_MS;
-  for (const [index, { label, act, difference }] of script.entries()) {
+  for (const [index, { label, act, differences }] of script.entries()) {
+    const difference = differences?.[playOptions.version ?? DEFAULT_VERSION_NAME];
     try {
       const own = (await act()) ?? [];
       const expected = playOptions.recorded && (difference ?? playOptions.recorded[index])?.observed;

@@ -1,5 +1,6 @@
 // Transcripts, and the text files that keep RabbitMQ's: a heading per scenario, then a line per step and observation.
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { DEFAULT_VERSION_NAME, type VersionName } from '../../../src/core/version/versions.ts';
 import { agrees } from './normalise.ts';
 
 export interface Difference {
@@ -21,16 +22,19 @@ const HEADING = '## ';
 const OBSERVED = '    <- ';
 const ON_LEVERET = '    Leveret ';
 
-const fileOf = (topic: string): URL => new URL(`../recordings/${topic}.txt`, import.meta.url);
+/** The folder of another version has only the scenarios whose answers differ from the default version's. */
+const fileOf = (topic: string, version: VersionName): URL =>
+  new URL(`../recordings/${version === DEFAULT_VERSION_NAME ? '' : `${version}/`}${topic}.txt`, import.meta.url);
 
 export function showTranscript(transcript: Transcript): string {
   return transcript.flatMap(linesOf).join('\n');
 }
 
 /** Returns the transcripts by scenario name. */
-export function readRecordings(topic: string): Map<string, Transcript> {
-  const recordings = new Map<string, Transcript>();
-  const lines = existsSync(fileOf(topic)) ? readFileSync(fileOf(topic), 'utf8').split('\n') : [];
+export function readRecordings(topic: string, version = DEFAULT_VERSION_NAME): Map<string, Transcript> {
+  const recordings = version === DEFAULT_VERSION_NAME ? new Map<string, Transcript>() : readRecordings(topic);
+  const file = fileOf(topic, version);
+  const lines = existsSync(file) ? readFileSync(file, 'utf8').split('\n') : [];
   let transcript: Transcript = [];
   for (const line of lines.slice(1).filter(Boolean)) {
     if (line.startsWith(HEADING)) {
@@ -43,9 +47,15 @@ export function readRecordings(topic: string): Map<string, Transcript> {
   return recordings;
 }
 
-export function writeRecordings(topic: string, recordings: Map<string, Transcript>): void {
-  const sections = [...recordings].map(([name, transcript]) => `${HEADING}${name}\n${showTranscript(transcript)}`);
-  writeFileSync(fileOf(topic), `${[PREAMBLE, ...sections].join('\n\n')}\n`);
+export function writeRecordings(topic: string, recordings: Map<string, Transcript>, version: VersionName): void {
+  const inherited = version === DEFAULT_VERSION_NAME ? new Map() : readRecordings(topic);
+  const sections = [...recordings]
+    .filter(([name, transcript]) => showTranscript(transcript) !== showTranscript(inherited.get(name) ?? []))
+    .map(([name, transcript]) => `${HEADING}${name}\n${showTranscript(transcript)}`);
+  const file = fileOf(topic, version);
+  mkdirSync(new URL('.', file), { recursive: true });
+  if (sections.length > 0) writeFileSync(file, `${[PREAMBLE, ...sections].join('\n\n')}\n`);
+  else rmSync(file, { force: true });
 }
 
 /**

@@ -62,7 +62,13 @@ export const channelErrors = [
   }),
 
   scenario('an unknown exchange type', ({ client }) => {
-    client.exchange('x', 'nonsense').exchange('x', '').exchange('x', 'Direct').exchange('x', 'x-nonsense');
+    client.exchange('x', 'nonsense').exchange('x', '').exchange('x', 'Direct');
+    client.onLeveretAs(
+      ['3.13'],
+      'RabbitMQ says "invalid" of any word that its Erlang code happens to contain',
+      "a1 channel.close 406 (exchange.declare) PRECONDITION_FAILED - unknown exchange type 'Direct'",
+    );
+    client.exchange('x', 'x-nonsense');
   }),
 
   scenario('if-unused and if-empty', ({ client }) => {

@@ -17,7 +17,9 @@ export const declaring = [
   }),
 
   scenario('the log exchange of the default vhost', ({ connect }) => {
-    connect({ vhost: '/' }).exchange('amq.rabbitmq.log', 'topic', { durable: true, internal: true });
+    connect({ vhost: '/' })
+      .exchange('amq.rabbitmq.log', 'topic', { durable: true, internal: true })
+      .onLeveretAs(['3.13'], 'the log exchange always exists', 'c1 exchange.declare-ok');
   }),
 
   scenario('the reserved prefix is case-sensitive and ends with its dot', ({ client }) => {
@@ -104,5 +106,10 @@ export const declaring = [
   scenario('names may hold any UTF-8', ({ client }) => {
     client.queue('größe 🐇/%').exchange('обмен', 'direct').bind('größe 🐇/%', 'обмен', '鍵');
     client.publish('обмен', '鍵', 'm').drain('größe 🐇/%').inspect('größer 🐇');
+    client.onLeveretAs(
+      ['3.13'],
+      'a name outside Latin-1 is reported like any other, where RabbitMQ crashes',
+      "a1 channel.close 404 (queue.declare) NOT_FOUND - no queue 'größer 🐇' in vhost '/'",
+    );
   }),
 ];

@@ -46,7 +46,8 @@ export const directReplyTo = [
     cast.other.queue(ADDRESS).inspect(ADDRESS);
     cast.client.cancel('replies');
     cast.other.inspect(ADDRESS).queue(ADDRESS).inspect(`${REPLY_TO}.malformed`);
-    cast.other.onLeveret(
+    cast.other.onLeveretAs(
+      ['4.2', '4.3'],
       'a malformed address is a dead one, where RabbitMQ crashes',
       `b1 channel.close 404 (queue.declare) NOT_FOUND - no queue '${REPLY_TO}.malformed' in vhost '/'`,
     );

@@ -65,13 +65,16 @@ export const handshake = [
 
   scenario('the other mechanisms', ({ dial }) => {
     for (const login of [amqplain({ LOGIN: 'guest', PASSWORD: 'guest' }), { mechanism: 'ANONYMOUS', ...plain('') }]) {
-      loggingIn(dial(), login).method('connection.tune-ok', OFFER).call('connection.open', { virtualHost: '/' });
+      loggingIn(dial(), login).method('connection.tune-ok', OFFER).method('connection.open', { virtualHost: '/' });
     }
   }),
 
   scenario('other protocol headers', ({ dial }) => {
-    const headers = ['AMQP\x00\x00\x09\x02', 'GET / HTTP/1.1\r\n\r\n', 'AMQP\x01\x01\x08\x00', 'AMQP\x00\x01\x00\x00'];
-    for (const header of headers) offerHeader(dial(), header);
+    for (const header of ['AMQP\x00\x00\x09\x02', 'GET / HTTP/1.1\r\n\r\n']) offerHeader(dial(), header);
+    const old = dial();
+    offerHeader(old, 'AMQP\x01\x01\x08\x00');
+    old.onLeveretAs(['3.13'], 'AMQP 0-8 is not spoken', '"AMQP\\u0000\\u0000\\t\\u0001"', 'e socket closed');
+    offerHeader(dial(), 'AMQP\x00\x01\x00\x00');
     dial().bytes('AMQP\x01\x01\x00\x09');
   }),
 
@@ -121,9 +124,9 @@ export const handshake = [
     const reason = 'frame-max 4096 is accepted, as the specification asks and as older amqplib sends';
     for (const [peer, frameMax] of Object.entries({ c: 4096, d: 8191 })) {
       const socket = tuning(dial(), { frameMax }).method('connection.open', { virtualHost: '/' });
-      socket.onLeveret(reason, `${peer}0 connection.open-ok`);
+      socket.onLeveretAs(['4.2'], reason, `${peer}0 connection.open-ok`);
       wait(4000);
-      socket.onLeveret(reason);
+      socket.onLeveretAs(['4.2'], reason);
     }
   }),
 
