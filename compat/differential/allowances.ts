@@ -137,6 +137,14 @@ export const AVOIDED: Allowance[] = [
     why: 'RabbitMQ 3.13 dead-letters the messages that it drops together in reverse order, by accident.',
   },
   {
+    what: "For 3.13, cancelling a classic queue's single active consumer while messages are ready",
+    why: 'RabbitMQ 3.13 gives the next consumer nothing until something else happens in the queue, by accident.',
+  },
+  {
+    what: 'For 3.13, a small prefetch on a stream that transactions or dead letters may reach',
+    why: 'RabbitMQ 3.13 delivers a whole batch, whatever the prefetch.',
+  },
+  {
     what: 'A forged x-death header that lacks some of its fields',
     why: 'RabbitMQ 3.13 drops such a record. Leveret keeps what was published.',
   },

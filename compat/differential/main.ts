@@ -92,7 +92,8 @@ try {
     ? alreadyRunning(options.subject)
     : await startLeveret(referenceBroker.url, !!options.disk, options.rabbitmqVersion);
   endings.push(() => subjectBroker.stop());
-  const [reference, subject] = [new Target(referenceBroker.url), new Target(subjectBroker.url)];
+  const reference = new Target(referenceBroker.url, options.rabbitmqVersion);
+  const subject = new Target(subjectBroker.url, options.rabbitmqVersion);
   endings.push(
     () => reference.close(),
     () => subject.close(),

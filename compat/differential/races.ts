@@ -22,6 +22,7 @@ const HAZARDS: Hazard[] = [
   sharesGlobalPrefetch,
   miscountsGlobalPrefetch,
   cancelsSuccessor,
+  cancelsActiveBeforeBacklog,
 ];
 
 /** Returns the actions that carry out a step, or none if the step cannot be taken now. */
@@ -131,6 +132,11 @@ function cancelsSuccessor(channel: Channel, method: Method, { held }: Session): 
   return held.some(
     ({ queue, consumer }) => queue === cancelled.queue && consumer && consumer.priority < cancelled.priority,
   );
+}
+
+function cancelsActiveBeforeBacklog(channel: Channel, method: Method, { version }: Session): boolean {
+  const queue = method.name === 'basic.cancel' ? channel.consumers.get(method.consumerTag)?.queue : undefined;
+  return version === '3.13' && queue !== undefined && queue.singleActive && !queue.quorum && queue.ready > 0;
 }
 
 function commitsToDeletedQueue(session: Session, channel: Channel, method: Method): boolean {

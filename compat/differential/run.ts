@@ -40,7 +40,7 @@ const METHOD_NAMES = new Set(methodSpecs.map(({ name }) => name));
 const WITHOUT_EFFECT_ON_QUEUES = /^(exchange\.|queue\.(un)?bind|(tx|confirm)\.select|tx\.rollback)/;
 
 export async function runProgram(target: Target, steps: Step[], { careful }: RunOptions = {}): Promise<Trace> {
-  const session = new Session(target.url);
+  const session = new Session(target.url, target.version);
   const observer = await target.borrowObserver();
   const run = new Run(session, new Barrier(target, session, observer, careful ? CAREFUL_EXTRA_ROUNDS : 0));
   const finished = await run.play(steps);

@@ -1,4 +1,5 @@
 // The clients of one run, and what they have learnt from the broker's answers.
+import type { VersionName } from '../../src/core/version/versions.ts';
 import type { Method, MethodName } from '../../src/protocols/amqp091/codec/generated/protocol.ts';
 import { type Received, WireClient } from '../wire-client.ts';
 import { Names } from './names.ts';
@@ -124,7 +125,10 @@ export class Session {
   /** Every exchange that the run may have made. */
   readonly exchanges = new Set<string>();
 
-  constructor(private readonly url: string) {
+  constructor(
+    private readonly url: string,
+    readonly version: VersionName,
+  ) {
     this.names = new Names(new URL(url));
   }
 

@@ -1,4 +1,5 @@
 // A broker under comparison, with the connections that runs use to observe it and clean up.
+import { DEFAULT_VERSION_NAME, type VersionName } from '../../src/core/version/versions.ts';
 import { field, tableOf } from '../../src/message/field.ts';
 import { WireClient } from '../wire-client.ts';
 import { MarkerQueue } from './marker-queue.ts';
@@ -8,7 +9,10 @@ export class Target {
   private readonly quorumMarker: MarkerQueue;
   private readonly streamMarker: MarkerQueue;
 
-  constructor(readonly url: string) {
+  constructor(
+    readonly url: string,
+    readonly version: VersionName = DEFAULT_VERSION_NAME,
+  ) {
     this.quorumMarker = new MarkerQueue(
       url,
       tableOf({ 'x-queue-type': field.string('quorum'), 'x-max-length': field.long(1) }),
