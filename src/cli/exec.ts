@@ -28,7 +28,7 @@ export async function exec(file: string, args: string[], { logLevel, ...options 
   logger.level = logLevel ?? 'error';
   let ending: Ending;
   try {
-    ending = await runChild(file, args, { ...process.env, ...urlsOf(running), LEVERET_RUN_DIR: runDir });
+    ending = await runChild(file, args, { ...process.env, ...variablesOf(running), LEVERET_RUN_DIR: runDir });
   } finally {
     if (runDir) await rm(runDir, { recursive: true, force: true });
     await running.close();
@@ -72,11 +72,16 @@ async function makeRunDir(running: Launched, token: string, logger: Logger): Pro
   }
 }
 
-function urlsOf({ url, httpUrl, broker }: Launched): NodeJS.ProcessEnv {
+function variablesOf({ url, httpUrl, broker }: Launched): NodeJS.ProcessEnv {
   const amqp = new URL(url);
   // The command must be able to use the routes of --dev, which are for administrators.
   const isTooWeak = broker.users.find(decodeURIComponent(amqp.username))?.hasTag('administrator') === false;
   const { username, password } = isTooWeak ? broker.logins.addTemporary() : amqp;
   const http = Object.assign(new URL(httpUrl as string), { username, password }).href.replace(/\/$/, '');
-  return { AMQP_URL: url, LEVERET_URL: url, LEVERET_HTTP_URL: http };
+  return {
+    AMQP_URL: url,
+    LEVERET_URL: url,
+    LEVERET_HTTP_URL: http,
+    LEVERET_RABBITMQ_VERSION: broker.settings.version.name,
+  };
 }

@@ -80,6 +80,16 @@ test("a flag's own variable works", async () => {
   expect((await exec.http('GET', '/queues/%2F/jobs')).status).toBe(200);
 });
 
+test("--rabbitmq-version overrides the file, for the broker and for ctl's own answers", async () => {
+  const config = fileWith('rabbitmq.conf', 'leveret.rabbitmq_version = 4.3');
+
+  const exec = await holdExec(['--config', config, '--rabbitmq-version', '3.13']);
+
+  const { rabbitmq_version: release } = await (await exec.http('GET', '/overview')).json();
+  expect(release).toMatch(/^3\.13\./);
+  expect((await runLeveret(['ctl', 'version'], undefined, exec.variables).ended).lines).toEqual([release]);
+});
+
 test("production's configuration applies, without its listeners and its paths", async () => {
   const folder = scratchFolder();
   const lines = [
