@@ -58,7 +58,8 @@ export class Activity {
       this.states.select(vhost).some(({ settlements }) => settlements.hasOpenDeliveryAfter(monotonicMs() - graceMs));
     let waitsForConsumers = true;
     return async () => {
-      await (waitsForConsumers ? this.settle(vhost) : this.settleDespitePublishers(vhost));
+      if (waitsForConsumers) waitsForConsumers = await this.settle(vhost);
+      else await this.settleDespitePublishers(vhost);
       const endMs = monotonicMs() + GRACES_PER_STEP * graceMs;
       while (waitsForConsumers && isHandling()) {
         await pollPause();

@@ -1,7 +1,7 @@
 import type { Faults } from '../../core/broker/faults.ts';
 import { LOW_ON_MEMORY } from '../../core/broker/gauges.ts';
 import { checkShortString } from '../../message/text.ts';
-import { InvalidInput } from '../../runtime/invalid-input.ts';
+import { checkCount } from './count.ts';
 import type { FaultInjector } from './fault-injector.ts';
 import { scopeOf } from './scope.ts';
 
@@ -16,11 +16,7 @@ export function faultsOf(injector: FaultInjector, crash: (vhost: string | undefi
     blockPublishers: async (reason = LOW_ON_MEMORY, options) =>
       injector.block(scopeOf(options), checkShortString(textOf(reason), 'the reason')),
     unblockPublishers: async (options) => injector.unblock(scopeOf(options)),
-    async nackPublishes(count = Infinity, options) {
-      if (!(count === Infinity || (Number.isInteger(count) && count >= 0)))
-        throw new InvalidInput('the count must be a whole number from 0 up');
-      injector.nack(scopeOf(options), count);
-    },
+    nackPublishes: async (count = Infinity, options) => injector.nack(scopeOf(options), checkCount(count)),
     holdConfirms: async (options) => injector.hold(scopeOf(options)),
     releaseConfirms: async (options) => injector.release(scopeOf(options)),
     cancelConsumers: async (queue, options) => injector.cancelConsumers(scopeOf(options), queue),

@@ -6,6 +6,7 @@ import { draftMessage } from '../../message/admission.ts';
 import { propertiesFrom } from '../../message/plain.ts';
 import { messageOf } from '../embedded/messaging.ts';
 import type { InVhost } from '../embedded/types.ts';
+import { checkCount } from '../test-controls/count.ts';
 import { scopeOf } from '../test-controls/scope.ts';
 import type { TestControls } from '../test-controls/test-controls.ts';
 import type { PeekedMessage, TestBroker } from './types.ts';
@@ -17,11 +18,12 @@ export function inspectingOf(broker: Broker, controls: TestControls): Pick<TestB
     broker.vhost(scopeOf(options, ...otherOptions) ?? broker.settings.defaultVhost);
   return {
     async peek(name, options) {
+      const count = checkCount(options?.count ?? DEFAULT_PEEK_COUNT);
       await controls.settle(vhostOf(options, 'count').name);
       const queue = vhostOf(options, 'count').anyQueue(name);
       const peeked: PeekedMessage[] = [];
       for await (const { message, state, redelivered } of queue.browse(0)) {
-        if (peeked.length >= (options?.count ?? DEFAULT_PEEK_COUNT)) break;
+        if (peeked.length >= count) break;
         peeked.push(Object.assign(messageOf(message), { state, redelivered }));
       }
       return peeked;

@@ -144,3 +144,21 @@ test('after a leap, a clock that follows another rings at the right time by itse
   vi.advanceTimersByTime(1);
   expect(ring).toHaveBeenCalledOnce();
 });
+
+test('a worker that publishes for ever holds up only the first step of an advance', async () => {
+  const { broker, client } = await kit({ definitions: { queues: [{ name: 'jobs' }, { name: 'brief' }] } });
+  for (const expiration of [1, 2, 3]) await client.send('brief', 'x', { expiration });
+  const startMs = broker.clock.now();
+  let laterRounds = 0;
+  await client.consume('jobs', (job) => {
+    if (broker.clock.now() > startMs) laterRounds++;
+    client.sendToQueue('jobs', job.content, { persistent: true });
+    client.ack(job);
+  });
+  await client.send('jobs', 'again');
+
+  await broker.clock.advance(10, { graceMs: 0 });
+
+  expect(laterRounds).toBeLessThan(1000);
+  await client.disconnect();
+});

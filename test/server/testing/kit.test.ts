@@ -138,3 +138,9 @@ test('1,000 brokers that are started, used and closed leave nothing behind', asy
   // One broker takes over 20 kB. What does grow is compiled code.
   expect(JSON.parse(lines[0])).toEqual({ bytesEach: expect.toSatisfy((bytes) => bytes < 2000), open: [] });
 }, 90_000);
+
+test.each([-1, 1.5, Number.NaN, '3'])('a peek with the count %o is refused', async (count) => {
+  const { broker } = await kit({ definitions: { queues: [{ name: 'jobs' }] } });
+
+  await expect(broker.peek('jobs', { count } as never)).rejects.toThrow('the count must be a whole number from 0 up');
+});
