@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { versionOf } from '../../src/core/version/versions.ts';
 import { clientFor, durableStage, MEMORY_SETTINGS, numbered, PERSISTENT, textOf } from '../support/stage.ts';
 
 const QUORUM = { arguments: { 'x-queue-type': 'quorum' } };
@@ -246,4 +247,26 @@ test('a message that was unacknowledged at a stop expires on time, though one wi
 
   client = await broker.client();
   expect(await client.drainTexts('dead')).toEqual(['hurried']);
+});
+
+test.each([
+  { version: '4.2', given: {} },
+  { version: '4.3', given: { 'x-delayed-retry-type': 'all', 'x-delayed-retry-min': 500 } },
+])('a quorum queue whose ack state fills a page survives a restart, in $version', async ({ version, given }) => {
+  const count = 2500;
+  const broker = await durableStage({ settings: { version: versionOf(version) } });
+  const client = await broker.client();
+  await client.assertQueue('jobs', { arguments: { 'x-queue-type': 'quorum', ...given } });
+  await client.send('jobs', numbered(count));
+  await client.prefetch(count);
+  let seen = 0;
+  await new Promise((done) => client.consume('jobs', () => ++seen === count && done()));
+  await client.disconnect();
+
+  await broker.restart();
+
+  const later = await broker.client();
+  await later.depth('jobs');
+  await broker.advance(500);
+  expect(await later.depth('jobs')).toBe(count);
 });

@@ -1,5 +1,5 @@
 import type { KeyValue } from '../engine.ts';
-import { positionOf, segmentPartOf } from '../format/keys.ts';
+import { keyAfter, positionOf, segmentPartOf } from '../format/keys.ts';
 import { FULL_PAGE } from '../journal/record-reader.ts';
 import { applyAckState, NO_ACKS, readAckState } from './ack-state.ts';
 import type { Entry } from './entry.ts';
@@ -7,6 +7,8 @@ import type { Segment, SegmentOwner } from './segment.ts';
 import { readEntries, type Slots, segmentSizedRuns, sizeInSegment } from './segment-format.ts';
 import { storeEntries } from './store-entries.ts';
 import type { StoredSegment } from './unread-entries.ts';
+
+const MIN_PAGE_BYTES = 16 * 1024;
 
 export interface Page {
   /** Each is decoded only when it is reached. */
@@ -73,9 +75,16 @@ export class DiskRange {
     const { keys, recordReader } = this.owner.storage;
     const bound = (seq: number): Buffer => keys.bound({ owner: this.owner.ensureId(), section: this.level, seq });
     const end = this.syncedEnd;
-    // An ack state record is smaller than this minimum, so a page never ends before its first segment.
-    const limit = { records: FULL_PAGE.records, bytes: Math.max(bytes, 16 * 1024) };
-    const records = await recordReader.page({ gte: bound(from), lt: bound(end) }, limit);
+    const limit = { records: FULL_PAGE.records, bytes: Math.max(bytes, MIN_PAGE_BYTES) };
+    const records: KeyValue[] = [];
+    // An ack state comes before its segment's entries, and can fill a page alone.
+    for (let gte = bound(from); !records.some(([key]) => segmentPartOf(key) === 'entries'); ) {
+      const page = await recordReader.page({ gte, lt: bound(end) }, limit);
+      const last = page.at(-1);
+      if (!last) break;
+      records.push(...page);
+      gte = keyAfter(last[0]);
+    }
     return { segments: this.segmentsIn(records), end };
   }
 
