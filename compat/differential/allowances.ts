@@ -58,6 +58,10 @@ export const AVOIDED: Allowance[] = [
     what: 'A TTL of 0 in a quorum queue together with a length limit or a transaction',
     why: 'There a message lives for a millisecond, in which another may or may not push it out, or an ack make room for it.',
   },
+  {
+    what: 'A no-ack consumer of a quorum queue on a channel that has had a prefetch',
+    why: 'RabbitMQ holds it to the prefetch until its own acknowledgement arrives, so it can miss a turn.',
+  },
   { what: 'Two queues that dead-letter into the same queue', why: 'Their messages would arrive in any order.' },
   {
     what: 'A publish or commit that reaches both a queue and a quorum queue or a stream that it dead-letters into',

@@ -23,6 +23,7 @@ const HAZARDS: Hazard[] = [
   miscountsGlobalPrefetch,
   cancelsSuccessor,
   cancelsActiveBeforeBacklog,
+  limitsNoAckOnQuorum,
 ];
 
 /** Returns the actions that carry out a step, or none if the step cannot be taken now. */
@@ -137,6 +138,10 @@ function cancelsSuccessor(channel: Channel, method: Method, { held }: Session): 
 function cancelsActiveBeforeBacklog(channel: Channel, method: Method, { version }: Session): boolean {
   const queue = method.name === 'basic.cancel' ? channel.consumers.get(method.consumerTag)?.queue : undefined;
   return version === '3.13' && queue !== undefined && queue.singleActive && !queue.quorum && queue.ready > 0;
+}
+
+function limitsNoAckOnQuorum({ hasHadPrefetch }: Channel, method: Method, { queues }: Session): boolean {
+  return method.name === 'basic.consume' && method.noAck && hasHadPrefetch && queues.get(method.queue)?.quorum === true;
 }
 
 function commitsToDeletedQueue(session: Session, channel: Channel, method: Method): boolean {
