@@ -120,7 +120,11 @@ export async function loadConfiguration(flags: Flags, env: Environment): Promise
 
 /** The release that a broker would report, if it were started here without flags. */
 export async function configuredRelease(env: Environment): Promise<string> {
-  return versionIn((await readLayers({}, env)).layers).release;
+  const { paths } = await findConfigFiles(undefined, env);
+  const { entries } = await readConfFiles(paths, env);
+  // Other variables are left unread, so that one which would stop a start does not also hide the version.
+  const variable = { LEVERET_RABBITMQ_VERSION: env.LEVERET_RABBITMQ_VERSION };
+  return versionIn(new Layers([...entries, ...(await readEnvironmentEntries(variable, []))])).release;
 }
 
 async function readLayers(flags: Flags, env: Environment) {

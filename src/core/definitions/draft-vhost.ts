@@ -50,7 +50,7 @@ export class DraftVhost {
   }
 
   addExchange(definition: ExchangeDefinition): void {
-    checkExchangeType(definition.type, this.settings.version);
+    checkExchangeType(definition, this.settings.version);
     checkRoomFor('exchanges', this.routers.size, this.name);
     checkNewExchange(definition, this.name, trustedCaller().access);
     this.addRouter(definition);

@@ -174,7 +174,7 @@ export class ImportPlan {
       const name = withoutLineBreaks(item.name);
       if (draft.has('queue', name) || this.isLeftOut('queue', name)) return;
       if (!durable && !isPermitted(this.broker.settings.version, 'transient_nonexcl_queues')) {
-        // RabbitMQ skips such a queue too, so the same definitions must not stop a start here.
+        // As in RabbitMQ, the queue is skipped, and a binding to it then fails the import.
         this.notes.add(
           `The queue '${name}' is left out: it is not durable, and transient_nonexcl_queues is not permitted`,
         );

@@ -24,17 +24,28 @@ const ROUTERS = new Map<string, RouterFactory>([
   [DELAYED_TYPE, (exchangeArguments) => routerFactory(delayedTypeOf(exchangeArguments))(exchangeArguments)],
 ]);
 
+interface TypedExchange {
+  readonly type: string;
+  readonly arguments: FieldTable;
+}
+
 /** The types that can be declared. A stored exchange works under any version. */
 export function exchangeTypesOf(version: Version): string[] {
   return [...ROUTERS.keys()].filter((type) => !version.missingExchangeTypes.includes(type));
 }
 
-export function checkExchangeType(type: string, version: Version): void {
+export function checkExchangeType({ type, arguments: given }: TypedExchange, version: Version): void {
   if (!exchangeTypesOf(version).includes(type)) throw unknownType(type);
+  const delayedType = type === DELAYED_TYPE ? stringOf(given.get('x-delayed-type')) : undefined;
+  if (delayedType && version.missingExchangeTypes.includes(delayedType)) throw unknownDelayedType();
 }
 
 function unknownType(type: string): Error {
   return preconditionFailed(`${type === '' ? 'invalid' : 'unknown'} exchange type '${type}'`);
+}
+
+function unknownDelayedType(): Error {
+  return preconditionFailed("Invalid argument, 'x-delayed-type' must be an existing exchange type");
 }
 
 /** Throws for an unknown type. The factory throws for arguments that its type cannot use. */
@@ -44,7 +55,7 @@ export function routerFactory(type: string): RouterFactory {
   return factory;
 }
 
-export function routingTypeOf(exchange: { readonly type: string; readonly arguments: FieldTable }): string {
+export function routingTypeOf(exchange: TypedExchange): string {
   return exchange.type === DELAYED_TYPE ? delayedTypeOf(exchange.arguments) : exchange.type;
 }
 
@@ -54,7 +65,6 @@ function delayedTypeOf(exchangeArguments: FieldTable): string {
   if (type === DELAYED_TYPE) {
     throw preconditionFailed(`Invalid argument, '${DELAYED_TYPE}' can't be used for 'x-delayed-type'`);
   }
-  if (!ROUTERS.has(type))
-    throw preconditionFailed("Invalid argument, 'x-delayed-type' must be an existing exchange type");
+  if (!ROUTERS.has(type)) throw unknownDelayedType();
   return type;
 }

@@ -13,12 +13,12 @@ export class DelayedRetries implements Task {
   private readonly timer: DeadlineTimer;
   private stopped = false;
 
-  /** `onReleased` is called when some have become ready. */
+  /** `onDue` is called when some have become ready. */
   constructor(
     private readonly ready: ReadyMessages,
     private readonly clock: Clock,
     private readonly scheduler: Scheduler,
-    private readonly onReleased: () => void,
+    private readonly onDue: () => void,
   ) {
     this.timer = new DeadlineTimer(clock, () => this.resume());
   }
@@ -55,7 +55,7 @@ export class DelayedRetries implements Task {
       this.ready.putBack(this.waiting.pop() as Entry);
       this.scheduler.spend(1);
     }
-    this.onReleased();
+    this.onDue();
   }
 
   stop(): void {

@@ -82,6 +82,5 @@ function retryDelayOf(given: FieldTable): RetryDelay | undefined {
   const msOf = (key: string): number => Math.min(integerOf(given.get(key)) ?? 0, MAX_TTL_MS);
   const minMs = msOf('x-delayed-retry-min');
   if (minMs <= 0 || !(afterFailure || afterRelease)) return undefined;
-  const maxMs = msOf('x-delayed-retry-max');
-  return { afterFailure, afterRelease, minMs, maxMs: maxMs > 0 ? maxMs : minMs };
+  return { afterFailure, afterRelease, minMs, maxMs: Math.max(minMs, msOf('x-delayed-retry-max')) };
 }

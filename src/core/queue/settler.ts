@@ -136,12 +136,12 @@ export class Settler {
   }
 
   /**
-   * For an entry whose return was counted before a restart. If it is over the limit, a stop may have interrupted its
-   * dead-lettering. In a queue that does not dead-letter, the limit must have been lowered, and that drops nothing.
+   * For an entry whose return was counted before a restart. One that is just over the limit was being dead-lettered when
+   * the broker stopped. Any other is kept until its next failure, as it is when a policy lowers the limit.
    */
   restore(entry: Entry): void {
     const { deliveryLimit, deadLetterRoute } = this.settings;
-    if (entry.failures > deliveryLimit && deadLetterRoute) this.discard(entry, 'delivery_limit');
+    if (entry.failures === deliveryLimit + 1 && deadLetterRoute) this.discard(entry, 'delivery_limit');
     else this.putBack(entry);
   }
 
@@ -180,7 +180,8 @@ export class Settler {
     const wasAbandoned = verdict === 'abandon';
     entry.retryAtMs = this.retryTimeOf(entry, verdict);
     this.log.noteReturn(entry);
-    if (entry.failures > this.settings.deliveryLimit) {
+    // A dead letter can arrive with more failures than the limit. Looking at it and releasing it must not drop it.
+    if (isFailure(verdict) && entry.failures > this.settings.deliveryLimit) {
       this.discard(entry, 'delivery_limit');
       return;
     }

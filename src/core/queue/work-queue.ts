@@ -27,7 +27,7 @@ export class WorkQueue extends Queue {
   private readonly consumers: Consumers;
   private readonly settler: Settler;
   private readonly deliveryLoop: DeliveryLoop;
-  private retries: DeadLetterRetries | undefined;
+  private deadLetterRetries: DeadLetterRetries | undefined;
   private limiter: LengthLimiter | undefined;
   private readonly idleExpiry: DeadlineTimer;
   private readonly stuckDetector: StuckExpiryDetector | undefined;
@@ -58,7 +58,7 @@ export class WorkQueue extends Queue {
       { name, tap, type, settings, log, ready, unacked, consumers, settler, clock },
       () => this.afterLoopRun(),
     );
-    if (log.deadLetters) this.ensureRetries();
+    if (log.deadLetters) this.ensureDeadLetterRetries();
     this.limiter = this.newLimiter();
     this.idleExpiry = new DeadlineTimer(clock, () => host.removeQueue(this));
     this.stuckDetector = advisor && new StuckExpiryDetector(this, log, clock, advisor);
@@ -79,7 +79,7 @@ export class WorkQueue extends Queue {
   }
 
   override get deadLetters(): Size {
-    return this.retries?.size ?? super.deadLetters;
+    return this.deadLetterRetries?.size ?? super.deadLetters;
   }
 
   override get delayedCount(): number {
@@ -112,7 +112,7 @@ export class WorkQueue extends Queue {
   protected onNewSettings(before: QueueSettings): void {
     const { settings } = this;
     if (!isDeepStrictEqual(settings.refuseAbove, before.refuseAbove)) this.limiter = this.newLimiter();
-    if (!isDeepStrictEqual(settings, before)) this.retries?.retryAll();
+    if (!isDeepStrictEqual(settings, before)) this.deadLetterRetries?.retryAll();
     if (settings.expiresMs !== before.expiresMs) this.noteUse();
   }
 
@@ -137,7 +137,7 @@ export class WorkQueue extends Queue {
     if (this.settings.dropHeadAbove && exceeds(this.ready, this.settings.dropHeadAbove)) this.advance();
     // A consumer that has room gets the message before a TTL or length limit of 0 can drop it.
     const consumer = this.deliveryLoop.upToDate && this.ready.count === 0 ? this.consumers.next() : undefined;
-    if (consumer?.noAck) {
+    if (consumer?.noAck && !message.failures) {
       trace?.routed(this.name, message, undefined);
       trace?.delivered(this.name, message, consumer.tag, true);
       this.ready.passThrough();
@@ -247,7 +247,7 @@ export class WorkQueue extends Queue {
   }
 
   clear(): void {
-    this.retries?.dropAll();
+    this.deadLetterRetries?.dropAll();
     this.purge();
   }
 
@@ -261,7 +261,7 @@ export class WorkQueue extends Queue {
     }
     if (ifEmpty && readyCount > 0) throw preconditionFailed(`${subject} not empty`);
     if (ifUnused && this.consumerCount > 0) throw preconditionFailed(`${subject} in use`);
-    return readyCount;
+    return readyCount + this.delayedCount;
   }
 
   delete(): void {
@@ -283,7 +283,7 @@ export class WorkQueue extends Queue {
     this.isStopped = true;
     this.deliveryLoop.stop();
     if (!this.deleted) this.settler.stop();
-    this.retries?.stop();
+    this.deadLetterRetries?.stop();
     this.stuckDetector?.stop();
     this.idleExpiry.cancel();
     this.scans?.wake();
@@ -291,14 +291,14 @@ export class WorkQueue extends Queue {
 
   private onDeath(death: Death): void {
     this.counter.add(Count[death.reason]);
-    if (this.settings.retriesDeadLetters && !this.deleted) this.ensureRetries().add(death);
+    if (this.settings.retriesDeadLetters && !this.deleted) this.ensureDeadLetterRetries().add(death);
     else this.host.noteDeath(death);
   }
 
-  private ensureRetries(): DeadLetterRetries {
-    this.retries ??= new DeadLetterRetries(this.settings, this.log, this.host, () => this.limiter?.observe());
-    if (this.isStopped) this.retries.stop();
-    return this.retries;
+  private ensureDeadLetterRetries(): DeadLetterRetries {
+    this.deadLetterRetries ??= new DeadLetterRetries(this.settings, this.log, this.host, () => this.limiter?.observe());
+    if (this.isStopped) this.deadLetterRetries.stop();
+    return this.deadLetterRetries;
   }
 
   /** Delayed messages count against their consumers' share of memory, so one that was held back may go on. */
@@ -311,7 +311,7 @@ export class WorkQueue extends Queue {
   /** As in RabbitMQ, waiting dead letters count towards the length limit. */
   private newLimiter(): LengthLimiter | undefined {
     const { ready, type, settings } = this;
-    const sum = (key: keyof Size): number => ready[key] + (this.retries?.size[key] ?? 0);
+    const sum = (key: keyof Size): number => ready[key] + (this.deadLetterRetries?.size[key] ?? 0);
     const size = {
       get count() {
         return sum('count');
@@ -327,7 +327,7 @@ export class WorkQueue extends Queue {
     this.scans?.wake();
     // A deleted queue keeps its log until its pending dead letters have been read.
     if (this.deleted && this.deliveryLoop.upToDate) this.log.destroy();
-    this.retries?.onAdvanced();
+    this.deadLetterRetries?.onAdvanced();
     this.limiter?.observe();
     this.host.republishDead();
   }

@@ -31,8 +31,8 @@ export interface Delivery extends Tagged {
   readonly deliveredAtMs: number;
 }
 
-/** After a timeout, the others are looked at this much later. A look for each of them would cost quadratic time. */
-const RECHECK_MS = 1000;
+/** Finding the next deadline reads every delivery. So after a timeout, the search waits 1 ms for each this many. */
+const DELIVERIES_PER_RECHECK_MS = 100;
 
 /** A channel's delivery tags, and the deliveries that its client has yet to answer. */
 export class Deliveries implements Flushable {
@@ -223,7 +223,8 @@ export class Deliveries implements Flushable {
       recipient?.evict();
     }
     this.settle(overdue, 'release');
-    if (this.outstanding.size > 0) this.timeout.fireBy(nowMs + RECHECK_MS);
+    const { size } = this.outstanding;
+    if (size > 0) this.timeout.fireBy(nowMs + Math.ceil(size / DELIVERIES_PER_RECHECK_MS));
     return this.channel.output.hearsOfCancels && overdue.every(({ recipient }) => recipient);
   }
 

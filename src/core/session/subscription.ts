@@ -80,7 +80,7 @@ export class Subscription implements Consumer, Recipient, Waiter, Task {
     const { session } = this.host.channel;
     if (!this.sharedPrefetch.tryReserve(this, this.queue) || !this.hasCredit) return false;
     // Messages that wait for a retry stay in memory, just as unacknowledged ones do.
-    const held = this.unacked + this.queue.delayedCount;
+    const held = this.noAck ? 0 : this.unacked + this.queue.delayedCount;
     if (!this.budget.allowsDelivery(held) && !this.queue.isHeadRequeued) return this.waitForBudget();
     return session.isDelivering && session.output.tryReserve(this);
   }
@@ -142,7 +142,7 @@ export class Subscription implements Consumer, Recipient, Waiter, Task {
     this.hasWarned = true;
     const who = { peer: info.peer.name, user: access.user.name, vhost: vhost.name, queue: this.queue.name };
     logger.warn(
-      { ...who, consumer: this.tag, unacked: this.unacked },
+      { ...who, consumer: this.tag, unacked: this.unacked, delayed: this.queue.delayedCount },
       'Too many messages are unacknowledged, so this consumer must acknowledge before it gets more. Give it a prefetch',
     );
     return false;

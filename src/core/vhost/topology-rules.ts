@@ -47,7 +47,7 @@ export class TopologyRules {
   declareExchange(definition: ExchangeDefinition, { access }: Caller): void {
     const { name } = definition;
     const subject = subjectOf('exchange', name, this.vhost.name);
-    checkExchangeType(definition.type, this.topology.version);
+    checkExchangeType(definition, this.topology.version);
     checkNotDefaultExchange(name);
     access.check('configure', 'exchange', name);
     const existing = this.topology.exchanges.get(name);

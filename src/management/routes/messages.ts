@@ -56,7 +56,7 @@ async function pageOf<Item extends { message: Message }>(
 async function queued(request: ApiRequest, options: Browsing): Promise<Response> {
   const queue = queueOf(request);
   new ReadAccess(request).checkQueue(queue);
-  const total = queue.readyCount + queue.unacked.count;
+  const total = queue.readyCount + queue.unacked.count + queue.delayedCount;
   const items = await pageOf(queue.browse(options.offset), options, ({ id, state, redelivered, expiresAtMs }) => {
     return { id, state, redelivered, expires_at: expiresAtMs ?? null };
   });

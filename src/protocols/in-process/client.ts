@@ -129,7 +129,9 @@ export class InProcessClient implements SessionAdapter, ChannelOutput {
   }
 
   onConsumerCancelled(): void {
-    this.noteFailure(new Error('the broker cancelled the consumer, as when its queue is deleted'));
+    this.noteFailure(
+      new Error('the broker cancelled the consumer, because its queue was deleted or a delivery timed out'),
+    );
     // The queue is in the middle of a step, so the deliveries go back a tick later.
     this.output.beforeFlush({ flush: () => this.session.end() });
   }

@@ -64,8 +64,9 @@ export function notIdleReport(busy: { vhost: VirtualHost; queues: Queue[] }[], t
 
 const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
 
-function stateOf({ subject, readyCount, unacked, consumerCount }: Queue): string {
-  return `The ${subject} has ${readyCount} ready, ${unacked.count} unacknowledged, and ${counted(consumerCount, 'consumer')}.`;
+function stateOf({ subject, readyCount, unacked, delayedCount, consumerCount }: Queue): string {
+  const delayed = delayedCount > 0 ? ` ${delayedCount} waiting for a retry,` : '';
+  return `The ${subject} has ${readyCount} ready, ${unacked.count} unacknowledged,${delayed} and ${counted(consumerCount, 'consumer')}.`;
 }
 
 function statesOf(queues: Queue[]): string[] {

@@ -68,7 +68,7 @@ export function memoryCost(message: Message): number {
   return OVERHEAD_BYTES + message.bytes.length;
 }
 
-/** A number of messages, and the size of their bodies. */
+/** A number of messages, and the sum of their `bodyBytes`. */
 export class Tally {
   constructor(
     public count = 0,

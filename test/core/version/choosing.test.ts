@@ -38,7 +38,7 @@ test('the flag wins over the file, and the command without a broker reads the va
   const config = fileWith('rabbitmq.conf', 'leveret.rabbitmq_version = 3.13');
   const { lines } = await runLeveret(['config', '--config', config, '--rabbitmq-version', '4.3']).ended;
   expect(lines[0]).toMatch(/^leveret\.rabbitmq_version = 4\.3 /);
-  const env = { LEVERET_RABBITMQ_VERSION: '3.13' };
+  const env = { LEVERET_RABBITMQ_VERSION: '3.13', RABBITMQ_DEFAULT_PASS_FILE: '/missing' };
   expect((await runLeveret(['ctl', 'version'], undefined, env).ended).lines).toEqual(['3.13.7']);
 });
 
@@ -129,4 +129,12 @@ test.each([
   const broker = await stage(as(name));
   const has = async (type: string) => succeeds((await broker.client()).assertExchange(type, type));
   expect([await has('x-local-random'), await has('x-modulus-hash')]).toEqual(expected);
+});
+
+test('a delayed exchange cannot route as a type that the version lacks', async () => {
+  const { client } = await kit({ rabbitmqVersion: '4.2' });
+  const declaring = client.assertExchange('later', 'x-delayed-message', {
+    arguments: { 'x-delayed-type': 'x-modulus-hash' },
+  });
+  await expect(declaring).rejects.toThrow("'x-delayed-type' must be an existing exchange type");
 });

@@ -83,3 +83,16 @@ test.each(['classic', 'stream'])('a delivery from a %s queue never times out', a
   await client.checkQueue('jobs');
   expect(broker.core.vhost('/').anyQueue('jobs')).toMatchObject({ consumerCount: 1, unacked: { count: 1 } });
 });
+
+test('a second timeout on a channel is on time', async () => {
+  const { broker, client, consume } = await withJobs();
+  await client.assertQueue('slower', quorum({ 'x-consumer-timeout': 5100 }));
+  await client.send('slower', 'second');
+  await client.consume('slower', () => {});
+  await consume();
+
+  await broker.advance(5099);
+  expect([await client.depth('jobs'), await client.depth('slower')]).toEqual([1, 0]);
+  await broker.advance(1);
+  expect(await client.depth('slower')).toBe(1);
+});

@@ -163,3 +163,33 @@ test('one advance of a test broker runs all the retries, and clearMessages drops
   await broker.clock.advance(60_000);
   expect([await texts('jobs'), seen.length]).toEqual([[], 5]);
 });
+
+test('browsing and deleting count the messages that wait for a retry', async () => {
+  const broker = await operatedStage(as('4.3'));
+  const client = await broker.client();
+  await client.assertQueue('jobs', retrying());
+  await client.send('jobs', 'job');
+  client.reject(await client.take('jobs'), true);
+  await client.depth('jobs');
+
+  expect(await broker.api('GET', '/queues/%2F/jobs/messages')).toMatchObject({ total: 1 });
+  expect(await client.deleteQueue('jobs')).toEqual({ messageCount: 1 });
+});
+
+test('retries do not hold back a no-ack consumer while the broker is at its limit', async () => {
+  const memory = { ...DEFAULT_MEMORY_LIMITS, takenEntries: 100 };
+  const broker = await versionedStage('4.3', { settings: { memory } });
+  const [client, greedy] = [await broker.client(), await broker.client()];
+  await client.assertQueue('jobs', retrying());
+  await client.send('jobs', numbered(8));
+  for (let taken = 0; taken < 8; taken++) client.reject(await client.take('jobs'), true);
+  await greedy.assertQueue('other');
+  await greedy.send('other', numbered(200));
+  await greedy.consume('other', () => {});
+  await greedy.depth('other');
+
+  await client.send('jobs', 'fresh');
+  await client.consume('jobs', () => {}, { noAck: true });
+
+  expect(await client.depth('jobs')).toBe(0);
+});

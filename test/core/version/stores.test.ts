@@ -104,3 +104,16 @@ describe.each(MEMORY_SETTINGS)('with $memory', ({ options }) => {
     expect(flags).toEqual(['rejected true', 'nacked false']);
   });
 });
+
+test('a message that 3.13 returned more often than 4.2 allows is still there in 4.2', async () => {
+  const broker = await versionedStage('3.13');
+  const client = await broker.client();
+  await client.assertQueue('jobs', quorum({ 'x-dead-letter-exchange': 'nowhere' }));
+  await client.send('jobs', 'job');
+  for (let returns = 0; returns < 25; returns++) client.nack(await client.take('jobs'));
+  await client.take('jobs');
+
+  await broker.restartAs('4.2');
+
+  expect(await (await broker.client()).drainTexts('jobs')).toEqual(['job']);
+});

@@ -122,7 +122,7 @@ export class Client implements Listener {
 
   onMethod(method: Method): boolean {
     if (method.name === 'basic.cancel')
-      throw new Error('the broker cancelled the consumer, as when its queue is deleted');
+      throw new Error('the broker cancelled the consumer, because its queue was deleted or a delivery timed out');
     if (method.name === 'basic.ack' || method.name === 'basic.nack') {
       this.confirm(method);
     } else if (method.name === 'basic.deliver' || method.name === 'basic.return') {
