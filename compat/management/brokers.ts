@@ -1,5 +1,5 @@
 // The two brokers behind one interface. They have the same node name, so that their output can be compared.
-import { symlinkSync } from 'node:fs';
+import { symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { Program, type ProgramResult, run } from '../program.ts';
@@ -32,7 +32,7 @@ export const onBoth = <Result>([rabbitmq, leveret]: Pair, work: (side: Side) => 
 
 export async function startRabbitMQSide(): Promise<Side> {
   const { url, managementUrl, nodeName, env, stop } = await startRabbitMQ({
-    plugins: ['rabbitmq_management'],
+    plugins: ['rabbitmq_management', 'rabbitmq_event_exchange'],
     config: ['collect_statistics_interval = 500'],
   });
   const runTool: Side['runTool'] = (tool, args, input) => run([toolPath(tool), ...args], { env, input });
@@ -42,6 +42,8 @@ export async function startRabbitMQSide(): Promise<Side> {
 export async function startLeveretSide(folder: string, nodeName: string): Promise<Side> {
   const env = { LEVERET_RUN_DIR: join(folder, 'run'), RABBITMQ_NODENAME: nodeName };
   const flags = ['--host', '127.0.0.1', '--port', '0', '--http-port', '0', '--data-dir', join(folder, 'data')];
+  writeFileSync(join(folder, 'rabbitmq.conf'), 'leveret.event_exchange = true');
+  flags.push('--config', join(folder, 'rabbitmq.conf'));
   for (const tool of TOOLS) symlinkSync(LEVERET, join(folder, tool));
   const broker = new Program([process.execPath, LEVERET, ...flags], { env, limitMs: 600_000 });
   const forgetExit = onExit(() => void broker.stop('SIGKILL'));

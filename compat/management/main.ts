@@ -4,6 +4,7 @@ import { inScratchDir } from '../target.ts';
 import { type Pair, startLeveretSide, startRabbitMQSide } from './brokers.ts';
 import { compareCommands } from './commands.ts';
 import { exchangeDefinitions } from './definitions.ts';
+import { compareEvents } from './events.ts';
 import { compareHttp } from './http.ts';
 import { useRabbitmqadmin } from './rabbitmqadmin.ts';
 
@@ -11,6 +12,7 @@ import { useRabbitmqadmin } from './rabbitmqadmin.ts';
 const PARTS: Record<string, (pair: Pair, folder: string) => AsyncIterable<Outcome>> = {
   http: compareHttp,
   definitions: exchangeDefinitions,
+  events: compareEvents,
   commands: compareCommands,
   rabbitmqadmin: useRabbitmqadmin,
 };

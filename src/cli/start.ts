@@ -24,18 +24,18 @@ export async function start(flags: Flags, signals: Signals): Promise<void> {
 
   await publishToken(running, token, logger);
   logReady(running, { ...configuration, options: { ...options, dataDir } }, logger);
-  const reloads = new Sequence();
-  const reload = async (): Promise<void> => {
+  const nodeFileWrites = new Sequence();
+  // `leveret ctl` trusts only the certificate in the node file.
+  running.listeners.onCertificatesChanged = () => nodeFileWrites.run(() => publishToken(running, token, logger));
+  signals.onHangUp(() => {
     logger.info({ signal: 'SIGHUP' }, 'Going on, and reading any certificates again');
-    await running.listeners.reloadCertificates();
-    // `leveret ctl` trusts only the certificate in the node file.
-    await publishToken(running, token, logger);
-  };
-  signals.onHangUp(() => void reloads.run(reload));
+    void running.listeners.reloadCertificates();
+  });
 
   logger.info({ signal: await signals.stop }, 'Stopping');
   signals.onHangUp(undefined);
-  await reloads.settled();
+  running.listeners.onCertificatesChanged = () => {};
+  await nodeFileWrites.settled();
   try {
     await removeNodeFile(process.pid, process.env);
     await running.close();

@@ -27,6 +27,8 @@ export class ApiRequest {
   user: User;
   /** Set by a get, which must work while writes fail, since it is a way to make room. */
   answersBeforeStoring = false;
+  /** What a route adds to its line in the audit log. */
+  auditDetails: object | undefined = undefined;
   /** Set if the node that forwarded the request must report whether it has sent the answer. */
   receiptId: string | undefined = undefined;
 

@@ -6,12 +6,14 @@ import { cors } from 'hono/cors';
 import getRawBody from 'raw-body';
 import { DEFAULT_EXCHANGE_ALIAS } from '../auth/access.ts';
 import type { User } from '../auth/user.ts';
+import { actingAs } from '../core/vhost/events.ts';
 import { BrokerError, type ErrorKind } from '../message/errors.ts';
 import { exactJsonOf } from '../message/exact-json.ts';
 import { InvalidInput } from '../runtime/invalid-input.ts';
 import { errorText } from '../runtime/startup-error.ts';
 import { mapInTurns } from '../runtime/turns.ts';
 import { ApiRequest, type Environment, type Route } from './api-request.ts';
+import { audited } from './audit.ts';
 import { acrossCluster, checkOwnership } from './cluster/forwarding.ts';
 import { userNamedIn } from './cluster/nodes.ts';
 import { RECEIPT_HEADER, receiptPath } from './cluster/receipts.ts';
@@ -149,7 +151,11 @@ async function answer(context: ManagementContext, route: Route, hono: Context<En
   });
   const request = new ApiRequest(context, identify, hono, bytes);
   const here = (): Promise<unknown> => execute(request, route);
-  return respond(request, await (context.cluster ? acrossCluster(context.cluster, request, route, here) : here()));
+  const { cluster } = context;
+  return respond(
+    request,
+    await audited(request, route, cluster ? () => acrossCluster(cluster, request, route, here) : here),
+  );
 }
 
 /** Parsed JSON takes many times its size, so only the routes that need large bodies get them. */
@@ -167,13 +173,13 @@ function withRank(user: User, [, , rank]: Route): User {
 /** A change is answered only once it is stored. */
 async function execute(request: ApiRequest, route: Route): Promise<unknown> {
   const [verb, , , handle] = route;
-  const { vhosts, store } = request.broker;
+  const { vhosts, store, events } = request.broker;
   // In a cluster the request may have waited, for the catalog's lease or for its vhost.
   if (request.context.cluster) request.authorize();
   const isWithinVhost = request.has('vhost') && (request.isFromNode || scopeOf(route) === 'owner');
   // The journal is looked up first, because it is the one that is abandoned if the vhost leaves this node meanwhile.
   const { journal } = (isWithinVhost && vhosts.find(request.param('vhost'))) || store;
-  const result = await journal.unlessAbandoned(async () => handle(request));
+  const result = await journal.unlessAbandoned(async () => actingAs(events, request.user.name, () => handle(request)));
   if (verb === 'GET' || request.answersBeforeStoring) return result;
   await journal.flush().catch((error) => {
     throw unavailable(`The change is in force, but could not be stored yet: ${errorText(error)}`);

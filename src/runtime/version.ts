@@ -7,6 +7,7 @@ export const BUILT_IN_PLUGINS: readonly string[] = [
   'rabbitmq_auth_mechanism_ssl',
   'rabbitmq_consistent_hash_exchange',
   'rabbitmq_delayed_message_exchange',
+  'rabbitmq_event_exchange',
   'rabbitmq_management',
   'rabbitmq_management_agent',
   'rabbitmq_prometheus',

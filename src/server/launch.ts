@@ -12,7 +12,7 @@ import { DEFAULT_VERSION, versionOf } from '../core/version/versions.ts';
 import { DEFAULT_HTTP_SETTINGS, type HttpSettings } from '../management/settings.ts';
 import { AmqpServer } from '../protocols/amqp091/amqp-server.ts';
 import { type Clocks, systemClocks } from '../runtime/clock.ts';
-import { silentLogger } from '../runtime/logger.ts';
+import { type Logger, silentLogger } from '../runtime/logger.ts';
 import { STARTED_CHANNEL } from '../runtime/started.ts';
 import type { Engine } from '../storage/engine.ts';
 import { type ListenerOptions, Listeners } from './listeners.ts';
@@ -54,14 +54,16 @@ export interface Launched extends Pick<RunningBroker, 'url' | 'port' | 'httpUrl'
 
 /** Puts a broker together: first its store, then its listeners. If any part fails, none is left open. */
 export async function launch(options: LaunchOptions): Promise<Launched> {
-  const { dataDir, logger = silentLogger, dev } = options;
+  const { dataDir, dev } = options;
+  const settings = settingsOf(options);
+  const { events, logExchange } = await systemExchangesOf(settings, options.logger ?? silentLogger);
+  const logger = logExchange ?? options.logger ?? silentLogger;
   const provisions = { isEmbedded: true, ...options, documents: await readDocuments(options.definitions) };
   const shared = options.cluster && (await (await import('../cluster/connect.ts')).connect(options.cluster, logger));
   const engine = shared?.engine ?? options.engine ?? (await openEngine(dataDir));
   const clocks = { ...systemClocks, ...options.clocks };
   const testing = options.testControls && (await import('./test-controls/test-controls.ts'));
   const driven = options.testControls && testing?.drivenParts(engine, clocks, logger, options.testControls);
-  const settings = settingsOf(options);
   const diskGauges = dataDir === undefined ? [] : [diskGauge(dataDir, settings.minFreeDiskBytes)];
   const gauges = options.gauges ?? [memoryGauge(settings.memoryWatermark), ...diskGauges];
   const broker = await Broker.open({
@@ -69,9 +71,13 @@ export async function launch(options: LaunchOptions): Promise<Launched> {
     logger,
     settings,
     gauges,
+    events,
     authenticators: options.authenticators,
     isShared: shared !== undefined,
   });
+
+  events?.attach(broker);
+  logExchange?.attach(broker);
 
   const amqp = new AmqpServer(broker);
   const cluster = shared?.clusterOf(broker, [amqp]);
@@ -154,6 +160,17 @@ async function join(cluster: Cluster, listeners: Listeners, provisions: Provisio
     const clusterName = provisions.clusterName ?? (broker.parameters.find(CLUSTER_NAME) ? undefined : name);
     return provision(broker, { ...provisions, clusterName, importer: importAcross.bind(undefined, cluster) });
   }, PROVISION_TIMEOUT_MS);
+}
+
+async function systemExchangesOf({ eventVhost, logExchangeLevel }: Settings, logger: Logger) {
+  return {
+    events:
+      eventVhost === undefined
+        ? undefined
+        : new (await import('../core/events/event-exchange.ts')).EventExchange(eventVhost),
+    logExchange:
+      logExchangeLevel && new (await import('../core/events/log-exchange.ts')).LogExchange(logger, logExchangeLevel),
+  };
 }
 
 async function readDocuments(definitions: BrokerOptions['definitions']): Promise<Document[]> {

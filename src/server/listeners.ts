@@ -1,13 +1,12 @@
 import type { Server, Socket } from 'node:net';
-import type { Server as TlsServer } from 'node:tls';
 import type { Broker } from '../core/broker/broker.ts';
 import { peerOf } from '../core/session/peer.ts';
 import type { Listener, ManagementContext, Protocol } from '../management/context.ts';
 import type { HttpServer } from '../management/http-server.ts';
 import type { AmqpServer } from '../protocols/amqp091/amqp-server.ts';
 import { type Listening, listen, SOCKET_OPTIONS } from '../runtime/listening.ts';
-import { errorText } from '../runtime/startup-error.ts';
 import type { TlsSettings } from '../runtime/tls.ts';
+import type { CertificateWatcher } from './certificate-watcher.ts';
 import { SocketLimit } from './socket-limit.ts';
 
 export interface ListenerOptions {
@@ -28,6 +27,9 @@ const LABELS: Record<Protocol, string> = { amqp: 'AMQP', http: 'HTTP', metrics: 
 export class Listeners {
   readonly amqp: AmqpServer;
   readonly all: OpenListener[] = [];
+  /** Called when a listener has taken new certificates. */
+  onCertificatesChanged = (): unknown => undefined;
+  private readonly watchers: CertificateWatcher[] = [];
   private readonly broker: Broker;
   private readonly socketLimit: SocketLimit;
   private http: HttpServer | undefined;
@@ -51,26 +53,20 @@ export class Listeners {
       const isHttp = protocol !== 'amqp';
       return isHttp || tls ? server.on('connection', (socket) => this.socketLimit.admit(socket, isHttp)) : server;
     });
-    this.all.push({ ...listening, protocol, tls });
+    if (!tls) {
+      this.all.push({ ...listening, protocol, tls });
+      return;
+    }
+    const secure = { ...listening, protocol, tls };
+    this.all.push(secure);
+    const { CertificateWatcher } = await import('./certificate-watcher.ts');
+    const { clocks, logger } = this.broker;
+    this.watchers.push(new CertificateWatcher(secure, clocks.monotonic, logger, () => this.onCertificatesChanged()));
   }
 
   /** New connections get the new certificates. A listener whose files are unusable keeps the ones that it has. */
   async reloadCertificates(): Promise<void> {
-    const { logger } = this.broker;
-    for (const listener of this.all) {
-      if (!listener.tls) continue;
-      const { checkTls, contextOptionsOf, readCertificates } = await import('../runtime/tls.ts');
-      const facts = { listener: listener.authority, certfile: listener.tls.files.certfile };
-      try {
-        const tls = { ...listener.tls, ...(await readCertificates(listener.tls.files)) };
-        checkTls(tls);
-        for (const server of listener.servers) (server as TlsServer).setSecureContext(contextOptionsOf(tls));
-        listener.tls = tls;
-        logger.info(facts, 'Certificates read again');
-      } catch (error) {
-        logger.error({ ...facts, cause: errorText(error) }, 'The new certificates are unusable, so the old ones stay');
-      }
-    }
+    for (const watcher of this.watchers) await watcher.reload();
   }
 
   /** The URL for a client on this machine. A listener without TLS is preferred. */
@@ -84,6 +80,7 @@ export class Listeners {
   /** Stops accepting, and closes HTTP connections. AMQP connections stay until the broker closes them. */
   async stopAccepting(): Promise<void> {
     for (const listener of this.all) listener.stop();
+    if (this.watchers.length > 0) await Promise.all(this.watchers.map((watcher) => watcher.stop()));
     await this.http?.close();
   }
 

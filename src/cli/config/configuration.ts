@@ -9,7 +9,7 @@ import { findConfigFiles } from '../../server/config/files.ts';
 import { type Entry, Layers, type ShownEntry } from '../../server/config/layers.ts';
 import { versionIn } from '../../server/config/settings.ts';
 import { checkUnusedKeys } from '../../server/config/unused-keys.ts';
-import { flag, mapped, oneOf, text } from '../../server/config/values.ts';
+import { flag, logLevelName, oneOf, text } from '../../server/config/values.ts';
 import type { LaunchOptions } from '../../server/launch.ts';
 import type { ListenerOptions } from '../../server/listeners.ts';
 import { clusterOptionsOf, nodeNameFor } from './cluster.ts';
@@ -64,20 +64,6 @@ const FLAG_KEYS: Record<Exclude<keyof Flags, 'config'>, string> = {
   rabbitmqVersion: 'leveret.rabbitmq_version',
 };
 
-const LOG_LEVELS = mapped<LogLevel>({
-  debug: 'debug',
-  info: 'info',
-  notice: 'info',
-  warn: 'warn',
-  warning: 'warn',
-  error: 'error',
-  critical: 'error',
-  alert: 'error',
-  emergency: 'error',
-  silent: 'silent',
-  none: 'silent',
-});
-
 /** Flags override variables, which override files. An unusable setting throws `InvalidInput`, which says where it is. */
 export async function loadConfiguration(flags: Flags, env: Environment): Promise<Configuration> {
   const { layers, paths, notes } = await readLayers(flags, env);
@@ -106,7 +92,7 @@ export async function loadConfiguration(flags: Flags, env: Environment): Promise
   if (cluster && options.dev)
     throw new InvalidInput('--dev cannot be used with --store: its reset and clock are for one broker');
   const notesOnPassword = await checkDefaultPassword(layers, options.definitions);
-  const logLevel = layers.get('log.console.level', LOG_LEVELS) ?? 'info';
+  const logLevel = layers.get('log.console.level', logLevelName) ?? 'info';
   const previousDataDir = cluster ? undefined : dataDirs?.previous;
   return {
     options,

@@ -13,6 +13,8 @@ export class ResourceAlarms {
   reason: string | undefined = undefined;
   /** Each is called once, when nothing is short any more. */
   readonly onCleared = new Set<() => void>();
+  /** Hears of each gauge that is found short, or no longer so. */
+  onChange = (_reason: string, _isRaised: boolean): void => {};
   private readonly raised = new Set<Gauge>();
   private readonly timer: DeadlineTimer;
   private nextLookMs = -Infinity;
@@ -68,10 +70,13 @@ export class ResourceAlarms {
     });
     if (shortage && !this.closed) this.onShortage(reason);
     if (!shortage) {
-      if (this.raised.delete(gauge)) this.logger.info({ reason }, 'Alarm cleared');
+      if (!this.raised.delete(gauge)) return;
+      this.logger.info({ reason }, 'Alarm cleared');
+      this.onChange(reason, false);
     } else if (!this.raised.has(gauge)) {
       this.raised.add(gauge);
       this.logger.warn({ reason, ...shortage }, 'Alarm raised: publishers are blocked until it clears');
+      this.onChange(reason, true);
     }
   }
 }

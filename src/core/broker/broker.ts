@@ -17,10 +17,11 @@ import { Clients } from '../session/clients.ts';
 import { Intake } from '../session/intake.ts';
 import type { Peer } from '../session/peer.ts';
 import { Session, type SessionFaults } from '../session/session.ts';
+import type { Events } from '../vhost/events.ts';
 import { Lifecycle, type LifecycleSteps } from '../vhost/lifecycle.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';
 import { ResourceAlarms } from './alarms.ts';
-import { type Gauge, LOW_ON_DISK, oldGenerationLimitBytes } from './gauges.ts';
+import { type Gauge, LOW_ON_DISK, LOW_ON_MEMORY, oldGenerationLimitBytes } from './gauges.ts';
 import { CLUSTER_NAME, GlobalParameters } from './parameters.ts';
 import type { Settings } from './settings.ts';
 import { type DevTools, Vhosts } from './vhosts.ts';
@@ -29,6 +30,7 @@ export const SHUTDOWN = "broker forced connection closure with reason 'shutdown'
 /** An uncommitted message takes a third of this. More would raise the memory alarm, which would block the commit too. */
 const HEAP_BYTES_PER_UNCOMMITTED = 2048;
 const CANNOT_WRITE = 'the store cannot be written';
+const ALARM_SOURCES: Record<string, string> = { [LOW_ON_DISK]: 'disk', [LOW_ON_MEMORY]: 'memory' };
 
 export interface BrokerParts {
   readonly engine: Engine;
@@ -37,6 +39,7 @@ export interface BrokerParts {
   readonly settings: Settings;
   readonly gauges: Gauge[];
   readonly devTools?: DevTools | undefined;
+  readonly events?: Events | undefined;
   /** Login back ends for names that are not among the stored users. */
   readonly authenticators?: Authenticator[] | undefined;
   /** Whether this broker is a node of a cluster. It then opens vhosts and writes only when the cluster tells it to. */
@@ -48,6 +51,7 @@ export class Broker {
   readonly clocks: Clocks;
   readonly logger: Logger;
   readonly settings: Settings;
+  readonly events: Events | undefined;
   readonly alarms: ResourceAlarms;
   readonly intake: Intake;
   readonly clients = new Clients();
@@ -67,17 +71,20 @@ export class Broker {
 
   private constructor(
     readonly store: Store,
-    { clocks, logger, settings, gauges, devTools, authenticators = [], isShared = false }: BrokerParts,
+    { clocks, logger, settings, gauges, devTools, events, authenticators = [], isShared = false }: BrokerParts,
   ) {
     const { clients, counter, countersByQueueType } = this;
     const { defaultQueueType, maxVhosts } = settings;
     this.clocks = clocks;
     this.logger = logger;
     this.settings = settings;
+    this.events = events;
     const writes: Gauge = { reason: CANNOT_WRITE, shortage: async () => (this.cannotWrite ? {} : undefined) };
     this.alarms = new ResourceAlarms([...gauges, writes], clocks.monotonic, logger, (reason) => {
       if (reason === LOW_ON_DISK) for (const vhost of this.vhosts.all) vhost.reclaimSpace();
     });
+    this.alarms.onChange = (reason, isRaised) =>
+      events?.emit(isRaised ? 'alarm.set' : 'alarm.cleared', { source: ALARM_SOURCES[reason] ?? reason });
     const maxUncommittedCount = Math.floor(oldGenerationLimitBytes() / HEAP_BYTES_PER_UNCOMMITTED);
     this.intake = new Intake(maxUncommittedCount, store.scheduler, clocks.monotonic);
     this.parameters = new GlobalParameters(store.catalog);
@@ -85,6 +92,8 @@ export class Broker {
     const builtIn = new PasswordAuthenticator((name) => this.users.find(name));
     this.logins = new Logins([builtIn, ...authenticators], settings.loopbackUsers);
     const context = {
+      events,
+      isAlarmRaised: () => this.alarms.reason !== undefined,
       version: settings.version,
       clock: clocks.message,
       turnClock: clocks.turn,
@@ -206,6 +215,8 @@ export class Broker {
     const { store, vhosts } = this;
     await vhosts.follow(await store.readRoot());
     store.writeFormat();
+    // As in RabbitMQ, a restart switches the firehose off.
+    for (const vhost of vhosts.all) if (vhost.profile.tracing) vhosts.catalog.updateProfile(vhost, { tracing: false });
     for (const { name } of vhosts.all) await vhosts.open(name);
     for (const id of store.deletedIds) inBackground(this.logger, store.removeDeleted(id));
     store.onEngineDamaged(() => {

@@ -3,6 +3,7 @@ import type { Credentials } from '../../auth/authenticator.ts';
 import type { LoopbackUsers } from '../../auth/logins.ts';
 import type { HashingAlgorithm } from '../../auth/passwords.ts';
 import { GUEST } from '../../auth/users.ts';
+import type { LogLevel } from '../../runtime/logger.ts';
 import { DEFAULT_MEMORY_LIMITS, type MemoryLimits } from '../../storage/journal/memory-limits.ts';
 import { DEFAULT_VERSION, type Version } from '../version/versions.ts';
 
@@ -31,6 +32,10 @@ export interface Settings {
   /** The vhost that a new store gets, and that definitions without a vhost go into. */
   readonly defaultVhost: string;
   readonly defaultQueueType: string;
+  /** The vhost that has `amq.rabbitmq.event`. Undefined means no events. */
+  readonly eventVhost: string | undefined;
+  /** The least level that is published to `amq.rabbitmq.log`. Undefined means none. */
+  readonly logExchangeLevel: LogLevel | undefined;
   readonly maxVhosts: number;
   readonly maxConsumersPerChannel: number;
   /** Above this much memory, publishers are blocked. */
@@ -66,6 +71,8 @@ export const defaultSettingsOf = (version: Version): Settings => ({
   passwordHashing: 'sha256',
   defaultVhost: '/',
   defaultQueueType: 'classic',
+  eventVhost: undefined,
+  logExchangeLevel: undefined,
   maxVhosts: 10_000,
   maxConsumersPerChannel: Infinity,
   memoryWatermark: { share: DEFAULT_MEMORY_SHARE },

@@ -77,6 +77,7 @@ export class Vhosts {
     this.checkRoomFor(1);
     const vhost = this.putInPlace(this.successorOf(name));
     if (!this.parts.isShared) vhost.create();
+    this.parts.context.events?.emit('vhost.created', { name });
     this.initializer?.initialize(vhost);
     return vhost;
   }
@@ -95,6 +96,7 @@ export class Vhosts {
     this.abort(vhost, `vhost '${name}' is deleted`);
     for (const user of users.all) users.exclude(user, name);
     this.catalog.deleteAllOf(vhost);
+    for (const change of ['down', 'deleted']) this.parts.context.events?.emit(`vhost.${change}`, { name });
     this.parts.devTools?.onDeleted(name);
     const id = store.deleteVhost(name);
     if (!isShared) inBackground(this.parts.context.logger, store.removeDeleted(id));

@@ -14,7 +14,7 @@ import {
   checkTopicBinding,
   withDefaultType,
 } from '../vhost/declarations.ts';
-import { BUILT_IN_EXCHANGES } from '../vhost/topology.ts';
+import { BUILT_IN_EXCHANGES, EVENT_EXCHANGE_DEFINITION } from '../vhost/topology.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';
 import type { Declarations } from './declarations.ts';
 
@@ -30,10 +30,11 @@ export class DraftVhost {
   constructor(
     readonly name: string,
     readonly existing: VirtualHost | undefined,
-    private readonly settings: Pick<Settings, 'defaultQueueType' | 'version'>,
+    private readonly settings: Pick<Settings, 'defaultQueueType' | 'version' | 'eventVhost'>,
   ) {
     this.profile = existing?.profile ?? PLAIN_PROFILE;
     for (const exchange of BUILT_IN_EXCHANGES) this.addRouter(exchange);
+    if (settings.eventVhost === name) this.addRouter(EVENT_EXCHANGE_DEFINITION);
     for (const { name, router, definition } of existing?.exchanges.values() ?? []) {
       this.routers.set(name, router);
       if (definition.type === 'topic') this.topicExchanges.add(name);

@@ -8,8 +8,10 @@ import type { Pending } from '../queue/delivery-loop.ts';
 import type { Queue } from '../queue/queue.ts';
 import { isPermitted } from '../version/deprecations.ts';
 import { generatedName } from '../vhost/names.ts';
+import { emitConsumer } from './client-events.ts';
 import type { ChannelContext } from './context.ts';
 import type { Deliveries } from './deliveries.ts';
+import { traceDelivery } from './firehose.ts';
 import { SharedPrefetch } from './shared-prefetch.ts';
 import { Subscription, type SubscriptionHost } from './subscription.ts';
 
@@ -88,6 +90,7 @@ export class Consuming implements SubscriptionHost {
     const options = { tag, noAck, exclusive, priority, prefetch, ordinal, arguments: request.arguments };
     const subscription = new Subscription(queue, options, this);
     this.subscriptions.set(tag, subscription);
+    emitConsumer(this.channel, queue, options, 'created');
     reply?.(tag);
     queue.addConsumer(subscription, request.arguments);
   }
@@ -128,6 +131,7 @@ export class Consuming implements SubscriptionHost {
         deliveries.count(queue, entry && !deliveries.countsAsNoAck ? Count.get : Count.get_no_ack, redelivered);
         const deliveryTag = entry ? deliveries.add(queue, entry, undefined) : deliveries.nextTag();
         session.vhost.observer?.onDelivered(queue, message, entry, 'get');
+        if (session.vhost.profile.tracing) traceDelivery(channel, queue.name, message, redelivered);
         reply({ message, deliveryTag, redelivered, messageCount: queue.readyCount });
       },
     });

@@ -14,6 +14,7 @@ import type { PendingDeaths } from './pending-deaths.ts';
 
 /** The broker's settings that a session obeys. */
 export interface SessionLimits {
+  readonly nodeName: string;
   readonly maxBodyBytes: number;
   readonly maxTransactionBytes: number;
   readonly maxConsumersPerChannel: number;

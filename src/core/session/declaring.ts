@@ -1,8 +1,11 @@
 import type { Kind } from '../../auth/rights.ts';
 import { DIRECT_REPLY_TO } from '../../message/properties.ts';
+import { authorityOf } from '../../runtime/addresses.ts';
+import { audit } from '../../runtime/audit.ts';
 import type { BindingDefinition, ExchangeDefinition, QueueDefinition } from '../../storage/catalog/definitions.ts';
 import type { Pending } from '../queue/delivery-loop.ts';
 import type { DeleteConditions, Queue } from '../queue/queue.ts';
+import { actingAs } from '../vhost/events.ts';
 import { checkNotDefaultExchange, withoutLineBreaks } from '../vhost/names.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';
 import type { Requester } from './adapter.ts';
@@ -31,21 +34,27 @@ export class Declaring {
   }
 
   declareExchange(definition: ExchangeDefinition, requester: Requester): Pending {
-    this.vhost.rules.declareExchange({ ...definition, name: withoutLineBreaks(definition.name) }, this.session);
+    const name = withoutLineBreaks(definition.name);
+    this.asUser(() => this.vhost.rules.declareExchange({ ...definition, name }, this.session));
     return this.reply(requester, definition.durable, undefined);
   }
 
-  deleteExchange(name: string, ifUnused: boolean, requester: Requester): Pending {
-    const isDurable = this.vhost.rules.deleteExchange(withoutLineBreaks(name), ifUnused, this.session);
+  deleteExchange(given: string, ifUnused: boolean, requester: Requester): Pending {
+    const exchange = withoutLineBreaks(given);
+    const wasDurable = this.vhost.exchanges.get(exchange)?.definition.durable;
+    const isDurable = this.asUser(() => this.vhost.rules.deleteExchange(exchange, ifUnused, this.session));
+    if (wasDurable) this.audit('exchange.delete', { exchange });
     return this.reply(requester, isDurable, undefined);
   }
 
   bind(binding: BindingDefinition, requester: Requester): Pending {
-    return this.reply(requester, this.vhost.rules.bind(normalised(binding), this.session), undefined);
+    const isDurable = this.asUser(() => this.vhost.rules.bind(normalised(binding), this.session));
+    return this.reply(requester, isDurable, undefined);
   }
 
   unbind(binding: BindingDefinition, requester: Requester): Pending {
-    return this.reply(requester, this.vhost.rules.unbind(normalised(binding), this.session), undefined);
+    const isDurable = this.asUser(() => this.vhost.rules.unbind(normalised(binding), this.session));
+    return this.reply(requester, isDurable, undefined);
   }
 
   /**
@@ -66,7 +75,9 @@ export class Declaring {
       return this.reply(requester, false, { queue: name, messageCount: 0, consumerCount: 1 });
     }
     if (passive) this.checkMayLookUp('queue', name);
-    const queue = passive ? vhost.queue(name, session) : vhost.rules.declareQueue({ ...given, name }, session);
+    const queue = passive
+      ? vhost.queue(name, session)
+      : this.asUser(() => vhost.rules.declareQueue({ ...given, name }, session));
     onNamed?.(queue.name);
     queue.noteUse();
     return this.whenUpToDate(queue, requester, () => {
@@ -78,16 +89,37 @@ export class Declaring {
   /** Replies with the number of messages that were removed, as `deleteQueue` does. */
   purgeQueue(name: string, requester: Requester<number>): Pending {
     const queue = this.vhost.queueForReading(name, this.session);
-    return this.whenUpToDate(queue, requester, () => this.reply(requester, queue.definition.durable, queue.purge()));
+    return this.whenUpToDate(queue, requester, () => {
+      const messages = queue.purge();
+      if (!queue.definition.exclusive) this.audit('queue.purge', { queue: queue.name }, { messages });
+      return this.reply(requester, queue.definition.durable, messages);
+    });
   }
 
   deleteQueue(name: string, conditions: DeleteConditions, requester: Requester<number>): Pending {
     const queue = this.vhost.findQueueForDeleting(withoutLineBreaks(name), this.session);
     // The reply waits even if there is no such queue, because its deletion may not be stored yet.
     if (!queue) return this.reply(requester, true, 0);
-    return this.whenUpToDate(queue, requester, () =>
-      this.reply(requester, queue.definition.durable, this.vhost.rules.deleteQueue(queue, conditions)),
-    );
+    return this.whenUpToDate(queue, requester, () => {
+      const { durable, exclusive } = queue.definition;
+      const messages = this.asUser(() => this.vhost.rules.deleteQueue(queue, conditions));
+      // Applications delete their own temporary queues all day.
+      if (durable || (!exclusive && messages > 0)) this.audit('queue.delete', { queue: queue.name }, { messages });
+      return this.reply(requester, durable, messages);
+    });
+  }
+
+  private asUser<Result>(act: () => Result): Result {
+    return actingAs(this.vhost.events, this.session.access.user.name, act);
+  }
+
+  /** The HTTP API writes the lines for its own sessions, because only it knows their clients. */
+  private audit(action: string, names: Record<string, string>, details?: object): void {
+    const { logger, access, info, vhost } = this.session;
+    const { network } = info.peer;
+    if (!network) return;
+    const [peer, target] = [authorityOf(network.peerHost, network.peerPort), { vhost: vhost.name, ...names }];
+    audit(logger, { user: access.user.name, peer, action, target, details });
   }
 
   /** Any one of the three permissions is enough for a passive declare. */

@@ -8,6 +8,7 @@ import type { Exchange } from '../vhost/exchange.ts';
 import { adviseOnBodySize } from './advice.ts';
 import { Confirms } from './confirms.ts';
 import type { ChannelContext } from './context.ts';
+import { tracePublish } from './firehose.ts';
 import type { Routed, Transaction } from './transaction.ts';
 
 /** A message for more queues than this is not taken while the journal is overloaded. */
@@ -83,6 +84,7 @@ export class Publishing {
   enqueue({ message, mandatory, sinks }: Routed, nowMs = this.channel.session.vhost.clock.nowMs()): Outcome {
     const { vhost, access, pendingDeaths } = this.channel.session;
     vhost.tap.trace?.published(message, access.user.name);
+    if (vhost.profile.tracing) tracePublish(this.channel, message, sinks);
     if (sinks.length === 0) {
       this.channel.counter.add(mandatory ? Count.return_unroutable : Count.drop_unroutable);
       vhost.tap.trace?.unroutable(message, mandatory);

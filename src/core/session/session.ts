@@ -9,6 +9,7 @@ import type { VhostClient } from '../vhost/caller.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';
 import type { ChannelOutput, ClientInfo, Output, SessionAdapter } from './adapter.ts';
 import { Channel } from './channel.ts';
+import { emitChannel, emitConnection } from './client-events.ts';
 import type { ClientLimits } from './client-limits.ts';
 import type { ConfirmFaults } from './confirm-faults.ts';
 import type { SessionContext, SessionLimits } from './context.ts';
@@ -80,6 +81,7 @@ export class Session implements SessionContext, VhostClient {
     host.clients.limits.admitConnection(this, connectionsElsewhere);
     host.clients.sessions.add(this);
     vhost.clients.add(this);
+    emitConnection(this, 'created');
   }
 
   /** Sessions in the broker's own process, as for an HTTP request, are not listed and count towards no limit. */
@@ -109,8 +111,10 @@ export class Session implements SessionContext, VhostClient {
     const channel = new Channel(this, number, output, () => {
       this.channels.delete(channel);
       limits.releaseChannel(this);
+      emitChannel(channel, 'closed');
     });
     this.channels.add(channel);
+    emitChannel(channel, 'created');
     return channel;
   }
 
@@ -155,6 +159,7 @@ export class Session implements SessionContext, VhostClient {
       this.vhost.clients.delete(this);
       sessions.delete(this);
       limits.releaseConnection(this);
+      emitConnection(this, 'closed');
     }
   }
 

@@ -8,8 +8,10 @@ import type { Consumer } from '../queue/consumers.ts';
 import type { Queue } from '../queue/queue.ts';
 import type { MessageObserver } from '../vhost/message-observer.ts';
 import type { ConsumerOutput, Waiter } from './adapter.ts';
+import { emitConsumer } from './client-events.ts';
 import type { ChannelContext } from './context.ts';
 import type { Deliveries, Recipient } from './deliveries.ts';
+import { traceDelivery } from './firehose.ts';
 import { SharedPrefetch } from './shared-prefetch.ts';
 
 export interface SubscriptionHost {
@@ -86,7 +88,7 @@ export class Subscription implements Consumer, Recipient, Waiter, Task {
   }
 
   deliver(message: Message, redelivered: boolean, entry: Entry | undefined): void {
-    const { deliveries } = this.host;
+    const { deliveries, channel } = this.host;
     if (entry) {
       if (this.unacked++ === 0) this.budget.takers++;
       this.credit--;
@@ -95,6 +97,7 @@ export class Subscription implements Consumer, Recipient, Waiter, Task {
     deliveries.count(this.queue, entry ? Count.deliver : Count.deliver_no_ack, redelivered);
     const tag = entry ? deliveries.add(this.queue, entry, this) : deliveries.nextTag();
     this.observer?.onDelivered(this.queue, message, entry, 'consumer');
+    if (channel.session.vhost.profile.tracing) traceDelivery(channel, this.queue.name, message, redelivered);
     this.output.deliver(tag, message, redelivered);
   }
 
@@ -118,13 +121,13 @@ export class Subscription implements Consumer, Recipient, Waiter, Task {
   }
 
   onQueueDeleted(): void {
-    this.stopWaiting();
+    this.end();
     this.host.onCancelledByBroker(this);
   }
 
   /** Its deliveries stay unacknowledged. The caller advances the queue afterwards. */
   cancel(): void {
-    this.stopWaiting();
+    this.end();
     this.queue.removeConsumer(this);
   }
 
@@ -148,7 +151,8 @@ export class Subscription implements Consumer, Recipient, Waiter, Task {
     return false;
   }
 
-  private stopWaiting(): void {
+  private end(): void {
+    emitConsumer(this.host.channel, this.queue, this.options, 'deleted');
     this.budget.waiting.delete(this);
     this.sharedPrefetch.forget(this, this.queue);
     this.host.channel.session.output.forget(this);

@@ -5,6 +5,7 @@ import type { Route } from '../exchange/router.ts';
 import type { Queue } from '../queue/queue.ts';
 import type { Exchange, Target } from './exchange.ts';
 import type { RouteCache } from './route-cache.ts';
+import type { TopologyEvents } from './topology-events.ts';
 
 export type Destination = Queue | Exchange;
 
@@ -36,6 +37,7 @@ export class Bindings {
   constructor(
     private readonly definitions: Definitions,
     private readonly routeCache: RouteCache,
+    private readonly events?: TopologyEvents,
   ) {}
 
   get size(): number {
@@ -68,6 +70,7 @@ export class Bindings {
     this.byIdentity.set(identity, binding);
     link(this.bySource, source, binding);
     link(this.byTarget, target, binding);
+    if (storedId === 0) this.events?.binding('created', definition);
     if (storedId === 0 && source.definition.durable && target.definition.durable) {
       binding.storedId = this.definitions.putBinding(definition);
     }
@@ -94,6 +97,7 @@ export class Bindings {
     this.byIdentity.delete(binding.identity);
     unlink(this.bySource, binding.source, binding);
     unlink(this.byTarget, binding.target, binding);
+    this.events?.binding('deleted', binding.definition);
     if (binding.storedId > 0) this.definitions.deleteBinding(binding.storedId);
   }
 }

@@ -6,6 +6,7 @@ import type { TurnClock } from '../../runtime/turns.ts';
 import type { QueueTypeName } from '../queue/queue-types.ts';
 import type { Tap } from '../trace/trace.ts';
 import type { Version } from '../version/versions.ts';
+import type { Events } from './events.ts';
 import type { MessageObserver } from './message-observer.ts';
 import type { Policies } from './policies.ts';
 
@@ -13,6 +14,8 @@ import type { Policies } from './policies.ts';
 export interface VhostContext {
   readonly advisor?: Advisor | undefined;
   readonly observer?: MessageObserver | undefined;
+  readonly events: Events | undefined;
+  readonly isAlarmRaised: () => boolean;
   readonly version: Version;
   readonly clock: Clock;
   readonly turnClock: TurnClock;
@@ -29,6 +32,8 @@ export interface VhostProfile {
   readonly tags: readonly string[];
   readonly defaultQueueType?: string | undefined;
   readonly protectedFromDeletion?: boolean | undefined;
+  /** Whether the firehose is on. It is stored so that every node of a cluster knows. */
+  readonly tracing?: boolean | undefined;
   readonly limits: Readonly<Partial<Record<'max-connections' | 'max-queues', number>>>;
 }
 

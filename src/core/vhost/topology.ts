@@ -25,9 +25,11 @@ import type { VhostConfig, VhostContext } from './context.ts';
 import { Delays } from './delays.ts';
 import { DirectReplies } from './direct-replies.ts';
 import { Dispatcher } from './dispatcher.ts';
+import { EVENT_EXCHANGE } from './events.ts';
 import { Exchange, type Target } from './exchange.ts';
 import type { Policies } from './policies.ts';
 import { RouteCache } from './route-cache.ts';
+import { TopologyEvents } from './topology-events.ts';
 
 const QUEUES_PER_READ = 1000;
 /** In the scheduler's units. */
@@ -47,6 +49,7 @@ function builtIn(name: string, type: string, internal: boolean): ExchangeDefinit
   return { name, type, internal, durable: true, autoDelete: false, arguments: EMPTY_TABLE };
 }
 
+export const EVENT_EXCHANGE_DEFINITION = builtIn(EVENT_EXCHANGE, 'topic', true);
 export const BUILT_IN_EXCHANGES: readonly ExchangeDefinition[] = BUILT_IN.map((row) => builtIn(...row));
 
 /**
@@ -64,6 +67,7 @@ export class Topology implements QueueHost {
   readonly clock: Clock;
   readonly tap: Tap;
   readonly advisor: Advisor | undefined;
+  private readonly events: TopologyEvents | undefined;
   private readonly policies: Policies;
   private readonly routeCache = new RouteCache();
 
@@ -81,13 +85,20 @@ export class Topology implements QueueHost {
     this.advisor = context.advisor;
     this.counter = new Counter(context.counter);
     this.replies = new DirectReplies(this.routeCache);
-    this.bindings = new Bindings(store.definitions, this.routeCache);
+    this.events = context.events && new TopologyEvents(context.events, vhost);
+    this.bindings = new Bindings(store.definitions, this.routeCache, this.events);
     this.dispatcher = new Dispatcher(this, this.routeCache, store.storage.scheduler, logger);
   }
 
   addBuiltInExchanges(): void {
     this.exchanges.set('', new Exchange(builtIn('', 'direct', false), this.defaultRouter(), this.routeCache));
     for (const exchange of BUILT_IN_EXCHANGES) this.addExchange(exchange, 0);
+  }
+
+  /** It is stored like a client's exchange, so that its bindings still have a source once events are switched off. */
+  ensureEventExchange(): void {
+    if (this.context.events?.vhost === this.vhost && !this.exchanges.has(EVENT_EXCHANGE))
+      this.createExchange(EVENT_EXCHANGE_DEFINITION);
   }
 
   async recover(): Promise<void> {
@@ -143,6 +154,7 @@ export class Topology implements QueueHost {
     const id = definition.type === DELAYED_TYPE ? this.store.newId() : 0;
     this.addExchange(definition, id);
     if (definition.durable) this.store.definitions.putExchange(id, definition);
+    this.events?.exchangeCreated(definition);
   }
 
   createQueue(definition: QueueDefinition, owner: Caller): Queue {
@@ -154,6 +166,7 @@ export class Topology implements QueueHost {
     if (definition.durable)
       this.store.definitions.putQueue(log instanceof StreamLog ? log.id : log.ensureId(), definition);
     this.counter.add(Count.queue_created);
+    this.events?.queueCreated(queue);
     if (definition.exclusive) {
       this.owners.set(queue, owner);
       owner.exclusiveQueues.add(queue);
@@ -171,6 +184,7 @@ export class Topology implements QueueHost {
     if (queue.definition.durable) this.store.definitions.deleteQueue(queue.name);
     const sources = this.bindings.removeAllOf(queue);
     queue.delete();
+    this.events?.deleted('queue', queue.name);
     this.removeUnbound(sources);
   }
 
@@ -256,6 +270,7 @@ export class Topology implements QueueHost {
     this.exchanges.delete(exchange.name);
     this.routeCache.clear();
     exchange.delays?.delete();
+    this.events?.deleted('exchange', exchange.name);
     if (exchange.definition.durable) this.store.definitions.deleteExchange(exchange.name);
     return this.bindings.removeAllOf(exchange);
   }

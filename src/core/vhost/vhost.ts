@@ -17,7 +17,9 @@ import { PLAIN_PROFILE, type VhostConfig, type VhostContext, type VhostProfile }
 import { lockedError } from './declarations.ts';
 import type { DirectReplies } from './direct-replies.ts';
 import type { Dispatcher } from './dispatcher.ts';
+import type { Events } from './events.ts';
 import type { Exchange } from './exchange.ts';
+import { InternalPublisher } from './internal-publisher.ts';
 import { Lifecycle, type LifecycleSteps } from './lifecycle.ts';
 import type { MessageObserver } from './message-observer.ts';
 import { Policies } from './policies.ts';
@@ -32,10 +34,12 @@ export class VirtualHost {
   readonly clients = new Set<VhostClient>();
   readonly exchanges: ReadonlyMap<string, Exchange>;
   readonly queues: ReadonlyMap<string, Queue>;
-  readonly bindings: Pick<Bindings, 'list' | 'has' | 'size'>;
+  readonly bindings: Pick<Bindings, 'list' | 'has' | 'hasSource' | 'size'>;
   readonly policies: Policies;
   readonly policyRollout: PolicyRollout;
   readonly dispatcher: Dispatcher;
+  readonly internalPublisher: InternalPublisher;
+  readonly events: Events | undefined;
   readonly replies: DirectReplies;
   readonly counter: Counter;
   readonly journal: Journal;
@@ -78,6 +82,8 @@ export class VirtualHost {
     this.tap = topology.tap;
     this.advisor = context.advisor;
     this.observer = context.observer;
+    this.events = context.events;
+    this.internalPublisher = new InternalPublisher(this, context);
     this.rules = new TopologyRules(this, topology);
     const steps: LifecycleSteps = {
       onDrain: () => this.onDrain(),
@@ -109,6 +115,7 @@ export class VirtualHost {
   create(): void {
     this.topology.addBuiltInExchanges();
     this.store.create();
+    this.topology.ensureEventExchange();
     this.lifecycle.open();
   }
 
@@ -120,6 +127,7 @@ export class VirtualHost {
   }
 
   start(): void {
+    this.topology.ensureEventExchange();
     this.lifecycle.open();
     this.topology.start();
   }

@@ -102,6 +102,7 @@ async function replayDeadLetters(request: ApiRequest, { id }: Input<typeof repla
   authorize();
   if (!(queue instanceof WorkQueue)) throw badRequest('nothing can be taken out of a stream');
   const outcome = await replay(vhost, queue, id, authorize);
+  request.auditDetails = outcome;
   if (!vhost.isOpen) throw unavailable(`vhost '${vhost.name}' stopped after ${outcome.replayed} were replayed`);
   if (id !== undefined && outcome.replayed + outcome.skipped === 0)
     throw notFound(`no message with the id ${id} is ready`);

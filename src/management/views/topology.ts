@@ -16,7 +16,7 @@ export function vhostView({ broker, rates }: ManagementContext, vhost: VirtualHo
     ...vhostJson(vhost),
     default_queue_type: vhost.defaultQueueType,
     protected_from_deletion: vhost.profile.protectedFromDeletion ?? false,
-    tracing: false,
+    tracing: vhost.profile.tracing ?? false,
     cluster_state: { [broker.settings.nodeName]: vhost.isOpen ? 'running' : 'stopped' },
     ...depthsOf(rates, [...vhost.queues.values()]),
     ...countsOf(rates, [vhost.counter], ['recv_oct', 'send_oct']),

@@ -89,6 +89,17 @@ export class Handshake {
   private async logIn({ clientProperties, mechanism, response }: MethodOf<'connection.start-ok'>): Promise<void> {
     const credentials = this.sasl.credentialsFrom(mechanism, response);
     const login = await this.broker.logins.logIn(credentials, this.peer);
+    const { name, network } = this.peer;
+    this.broker.events?.emit(`user.authentication.${'refusal' in login ? 'failure' : 'success'}`, {
+      name: 'refusal' in login ? credentials.username : login.user.name,
+      error: 'refusal' in login ? login.refusal : undefined,
+      auth_mechanism: mechanism,
+      connection_name: name,
+      connection_type: 'network',
+      peer_host: network?.peerHost,
+      peer_port: network?.peerPort,
+      ssl: network?.tls !== undefined,
+    });
     if ('refusal' in login) {
       this.host.onRefusedLogin(credentials.username, login.refusal);
       const scope = hasCapability(clientProperties, 'authentication_failure_close') ? 'connection' : 'socket';

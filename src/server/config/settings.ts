@@ -35,6 +35,7 @@ import {
   size,
   text,
 } from '../../server/config/values.ts';
+import { systemExchangesOf } from './system-exchanges.ts';
 
 const MIB = 1024 * 1024;
 const MAX_FRAME_BYTES = 16 * MIB;
@@ -80,7 +81,11 @@ export function settingsOf(layers: Layers): Partial<Settings> {
   });
   const username = layers.get('anonymous_login_user', name) ?? GUEST.username;
   const password = layers.get('anonymous_login_pass', secret) ?? GUEST.password;
-  return { ...settings, anonymousLogin: username === 'none' ? undefined : { username, password } };
+  return {
+    ...settings,
+    ...systemExchangesOf(layers, settings.defaultVhost ?? DEFAULT_SETTINGS.defaultVhost),
+    anonymousLogin: username === 'none' ? undefined : { username, password },
+  };
 }
 
 export function versionIn(layers: Layers): Version {

@@ -1,6 +1,8 @@
 // Parsers for the values of settings. An error's message is printed after the key, as in `heartbeat must be …`.
+
 import { checkShortString } from '../../message/text.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
+import type { LogLevel } from '../../runtime/logger.ts';
 import { Pattern } from '../../runtime/pattern/pattern.ts';
 
 export type Parse<Value> = (text: string) => Value;
@@ -85,3 +87,18 @@ export const endpoint: Parse<{ host: string | undefined; port: number }> = (give
   const [, host, number = ''] = /^(?:\[?(.+?)\]?:)?(\d+)$/.exec(given) ?? mustBe('a port, or address:port', given);
   return { host, port: port(number) };
 };
+
+/** RabbitMQ's levels, as the nearest of ours. */
+export const logLevelName = mapped<LogLevel>({
+  debug: 'debug',
+  info: 'info',
+  notice: 'info',
+  warn: 'warn',
+  warning: 'warn',
+  error: 'error',
+  critical: 'error',
+  alert: 'error',
+  emergency: 'error',
+  silent: 'silent',
+  none: 'silent',
+});

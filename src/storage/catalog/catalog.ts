@@ -35,6 +35,8 @@ export async function readCatalog(recordReader: RecordReader): Promise<CatalogCo
  * Stores users, policies and all else that is neither topology nor messages. Such records are few, so they are JSON.
  */
 export class Catalog {
+  /** Hears of each record that changes, here or on another node. A record that is absent is undefined. */
+  onChange: ((kind: string, before: unknown, after: unknown) => void) | undefined = undefined;
   private contents: CatalogContents = new Map();
   /** Listeners are notified in order of registration, because a kind may refer to earlier kinds. */
   private readonly listeners = new Map<string, CatalogListener<never>>();
@@ -64,6 +66,7 @@ export class Catalog {
         for (const [, item] of items) if (item.kind === kind) listener[event](JSON.parse(item.json) as never);
       }
     };
+    const before = this.contents;
     this.contents = stored;
     this.isInDoubt = false;
     this.isNotifying = true;
@@ -73,6 +76,7 @@ export class Catalog {
     } finally {
       this.isNotifying = false;
     }
+    for (const [key] of [...gone, ...fresh]) this.report(before.get(key), stored.get(key));
   }
 
   /** Call after a write whose outcome is unknown, so that the next `sync` notifies listeners of every stored record. */
@@ -80,8 +84,15 @@ export class Catalog {
     this.isInDoubt = true;
   }
 
+  private report(before: Item | undefined, after: Item | undefined): void {
+    const kind = (after ?? before)?.kind;
+    if (kind !== undefined && before?.json !== after?.json)
+      this.onChange?.(kind, before && JSON.parse(before.json), after && JSON.parse(after.json));
+  }
+
   private put(key: Buffer, item: Item): void {
     if (this.isNotifying) return;
+    this.report(this.contents.get(key.toString()), item);
     this.contents.set(key.toString(), item);
     this.journal.put(key, (writer) => {
       writer.shortstr(item.kind);
@@ -91,6 +102,7 @@ export class Catalog {
 
   private delete(key: Buffer): void {
     if (this.isNotifying) return;
+    this.report(this.contents.get(key.toString()), undefined);
     this.contents.delete(key.toString());
     this.journal.delete(key);
   }

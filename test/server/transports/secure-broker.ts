@@ -24,7 +24,7 @@ export async function secureBroker(settings: Record<string, string | undefined> 
   const logs: Record<string, unknown>[] = [];
   const log = (level: string) => (fields: object, msg: string) => void logs.push({ level, msg, ...fields });
   const logger = { debug: log('debug'), info: log('info'), warn: log('warn'), error: log('error') };
-  const { port, httpUrl, close } = await startManualBroker({ ...options, definitions, logger });
+  const { port, httpUrl, close, clock, listeners } = await startManualBroker({ ...options, definitions, logger });
   onTestFinished(close);
-  return { amqpsPort: port, httpsPort: Number(new URL(httpUrl as string).port), logs, close };
+  return { amqpsPort: port, httpsPort: Number(new URL(httpUrl as string).port), logs, close, clock, listeners };
 }

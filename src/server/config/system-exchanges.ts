@@ -1,0 +1,17 @@
+import type { Settings } from '../../core/broker/settings.ts';
+import type { Layers } from './layers.ts';
+import { flag, logLevelName, name } from './values.ts';
+
+/** Both exchanges tell of every vhost to whoever may read them, so both are off unless they are asked for. */
+export function systemExchangesOf(
+  layers: Layers,
+  defaultVhost: string,
+): Pick<Settings, 'eventVhost' | 'logExchangeLevel'> {
+  const eventVhost = layers.get('event_exchange.vhost', name);
+  const hasEvents = layers.get('leveret.event_exchange', flag) ?? eventVhost !== undefined;
+  const level = layers.get('log.exchange.level', logLevelName) ?? 'info';
+  return {
+    eventVhost: hasEvents ? (eventVhost ?? defaultVhost) : undefined,
+    logExchangeLevel: layers.get('log.exchange', flag) ? level : undefined,
+  };
+}

@@ -1,0 +1,64 @@
+import { once } from 'node:events';
+import { copyFileSync, readFileSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { connect } from 'node:tls';
+import { expect, test } from 'vitest';
+import { fileWith } from '../../support/operated.ts';
+import { pathOf, secureBroker } from './secure-broker.ts';
+
+async function nameShownAt(port: number) {
+  const socket = connect(port, '127.0.0.1', { rejectUnauthorized: false });
+  await once(socket, 'secureConnect');
+  const { CN } = socket.getPeerCertificate().subject;
+  socket.destroy();
+  return CN;
+}
+
+async function renewing() {
+  const certfile = fileWith('server.pem', readFileSync(pathOf('server')));
+  const { amqpsPort, httpsPort, logs, clock, listeners } = await secureBroker({ certfile });
+  const shown = () => Promise.all([amqpsPort, httpsPort].map(nameShownAt));
+  const looked = () => Promise.all(listeners.watchers.map((watcher) => watcher.looks.settled()));
+  const errors = () => logs.filter(({ level }) => level === 'error');
+  return { certfile, shown, errors, old: await shown(), pass: (ms: number) => clock.advance(ms, looked) };
+}
+
+test.each([
+  ['written over', (certfile: string) => copyFileSync(pathOf('renewed'), certfile)],
+  [
+    'replaced by a link',
+    (certfile: string) => {
+      symlinkSync(pathOf('renewed'), `${certfile}.new`);
+      renameSync(`${certfile}.new`, certfile);
+    },
+  ],
+])('a certificate that is %s is shown on every port within 10 s', async (_, renew) => {
+  const { certfile, shown, old, pass } = await renewing();
+  renew(certfile);
+  await pass(10_000);
+  const [amqps, https] = await shown();
+  expect(amqps).not.toBe(old[0]);
+  expect(https).toBe(amqps);
+});
+
+test.each([
+  ['cut short', (certfile: string) => writeFileSync(certfile, '-----BEGIN CERTIFICATE-----')],
+  ['missing', (certfile: string) => rmSync(certfile)],
+])('one that is %s leaves the old in use, with one error for each port, until it is mended', async (_, damage) => {
+  const { certfile, shown, old, pass, errors } = await renewing();
+  damage(certfile);
+  await pass(60_000);
+  expect([await shown(), errors().length]).toEqual([old, 2]);
+
+  copyFileSync(pathOf('renewed'), certfile);
+  await pass(10_000);
+  expect(await shown()).not.toEqual(old);
+});
+
+test('a file that is caught while it is written causes no error', async () => {
+  const { certfile, pass, errors } = await renewing();
+  writeFileSync(certfile, '');
+  await pass(5000);
+  copyFileSync(pathOf('renewed'), certfile);
+  await pass(10_000);
+  expect(errors()).toEqual([]);
+});
