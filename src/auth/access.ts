@@ -14,8 +14,7 @@ export class Access implements Guard {
   ) {}
 
   allows(right: Right, kind: Kind, name: string): boolean {
-    const { user } = this;
-    return user.grants.get(this.vhost)?.allows(right, nameToCheck(kind, name)) || user.isOperator;
+    return this.user.allows(this.vhost, right, kind, nameToCheck(kind, name));
   }
 
   check(right: Right, kind: Kind, name: string): void {
@@ -24,9 +23,8 @@ export class Access implements Guard {
     }
   }
 
-  /** Without a topic permission for the exchange, every key is allowed. */
   allowsTopic(right: 'write' | 'read', exchange: string, routingKey: string): boolean {
-    return this.user.topicGrants.get(this.vhost)?.get(exchange)?.allows(right, routingKey) ?? true;
+    return this.user.allowsTopic(this.vhost, right, exchange, routingKey);
   }
 
   checkTopic(right: 'write' | 'read', exchange: string, routingKey: string): void {
@@ -35,6 +33,7 @@ export class Access implements Guard {
   }
 
   private refusal(right: Right, subject: string): Error {
+    this.user.onRefused();
     return accessRefused(`${right} access to ${subject} refused for user '${this.user.name}'`);
   }
 }

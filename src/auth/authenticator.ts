@@ -6,6 +6,14 @@ export interface Credentials {
   readonly password: string | undefined;
 }
 
+/** How credentials have reached the broker. */
+export interface LoginRoute {
+  /** The scheme of a request to the HTTP API. */
+  readonly scheme?: 'basic' | 'bearer' | undefined;
+  /** The client's IP address. */
+  readonly address?: string | undefined;
+}
+
 export interface Login {
   readonly user: User;
   /** Whether the credentials would still be accepted. A request asks again when it acts, so this must not wait. */
@@ -20,5 +28,5 @@ export interface Refusal {
 /** A login back end. It proves who a client is, and may ask another server to do so. */
 export interface Authenticator {
   /** Resolves with undefined for a name that it does not know, and the next back end is then asked. */
-  authenticate(credentials: Credentials): Promise<Login | Refusal | undefined>;
+  authenticate(credentials: Credentials, route: LoginRoute): Promise<Login | Refusal | undefined>;
 }

@@ -1,6 +1,6 @@
 import { literally, Pattern } from '../runtime/pattern/pattern.ts';
 import { NO_PASSWORD, type Password } from './passwords.ts';
-import type { Right } from './rights.ts';
+import type { Kind, Right } from './rights.ts';
 
 export interface Account {
   readonly name: string;
@@ -37,7 +37,10 @@ export class Grant<Given extends Permission | TopicPermission = Permission> {
   }
 }
 
-/** Sessions keep a reference to their user, so a change takes effect with their next command. */
+/**
+ * Sessions keep a reference to their user, so a change takes effect with their next command. This is a stored user. The
+ * classes in `backends/` extend it for users whose permissions come from elsewhere.
+ */
 export class User {
   /** By vhost. */
   readonly grants = new Map<string, Grant>();
@@ -56,12 +59,69 @@ export class User {
     return this.account.name;
   }
 
+  /** The stored user of this name, whose limits hold for every login under it. */
+  get stored(): User | undefined {
+    return this;
+  }
+
+  /** JSON by which another node finds this user, or makes it again. */
+  get reference(): string | object {
+    return this.name;
+  }
+
+  /** Whether the permissions come from a token, which `updateSecret` replaces. */
+  get hasToken(): boolean {
+    return false;
+  }
+
+  /** When the permissions end, on the message clock. */
+  get expiresAtMs(): number {
+    return Infinity;
+  }
+
+  /** Whether `allowsTopic` can refuse. */
+  get hasTopicPermissions(): boolean {
+    return this.topicGrants.size > 0;
+  }
+
+  /** Whether a change to that stored user's permissions changes this one's. */
+  hasPermissionsOf(user: User): boolean {
+    return user === this;
+  }
+
+  hasAllTags(tags: readonly string[]): boolean {
+    return tags.every((tag) => this.hasTag(tag));
+  }
+
   hasTag(...anyOf: string[]): boolean {
     return this.isOperator || anyOf.some((tag) => this.account.tags.includes(tag));
   }
 
   mayEnter(vhost: string): boolean {
     return this.isOperator || this.grants.has(vhost);
+  }
+
+  /** Returns a promise if another server must be asked before `mayEnter` can say yes to these. It never rejects. */
+  askToEnter(_vhosts: readonly string[]): Promise<void> | undefined {
+    return undefined;
+  }
+
+  /** This and `allowsTopic` throw `Undecided` if another server must be asked. */
+  allows(vhost: string, right: Right, _kind: Kind, name: string): boolean {
+    return this.grants.get(vhost)?.allows(right, name) || this.isOperator;
+  }
+
+  /** Without a topic permission for the exchange, every key is allowed. */
+  allowsTopic(vhost: string, right: 'write' | 'read', exchange: string, routingKey: string): boolean {
+    return this.topicGrants.get(vhost)?.get(exchange)?.allows(right, routingKey) ?? true;
+  }
+
+  /** Called when a client is told of a refusal, so that its next try is not refused from memory. */
+  onRefused(): void {}
+
+  /** Takes a new token. Resolves with the cause if it is refused. */
+  async updateSecret(_secret: string): Promise<string | undefined> {
+    return 'this login has no token';
   }
 }
 

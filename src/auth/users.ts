@@ -56,7 +56,7 @@ export class Users {
   }
 
   delete(user: User): void {
-    this.clients.dismiss((access) => access.user === user, `user '${user.name}' is deleted`);
+    this.clients.dismiss((access) => access.user.stored === user, `user '${user.name}' is deleted`);
     for (const vhost of new Set([...user.grants.keys(), ...user.topicGrants.keys()])) this.exclude(user, vhost);
     this.byName.delete(user.name);
     this.accounts.delete([user.name]);
@@ -73,7 +73,7 @@ export class Users {
     if (!user.grants.delete(vhost)) return;
     this.permissions.delete([user.name, vhost]);
     const reason = `access to vhost '${vhost}' is revoked for user '${user.name}'`;
-    this.clients.dismiss((access) => access.user === user && access.vhost === vhost, reason);
+    this.clients.dismiss((access) => access.user.hasPermissionsOf(user) && access.vhost === vhost, reason);
   }
 
   permitTopics(permission: TopicPermission): void {

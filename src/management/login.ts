@@ -1,5 +1,6 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
+import type { HonoRequest } from 'hono';
 import { OPERATOR, type User } from '../auth/user.ts';
 import { isNearby, originOfRequest } from '../runtime/origin.ts';
 import type { ManagementContext } from './context.ts';
@@ -34,19 +35,29 @@ export async function logIn({ broker, settings }: ManagementContext, request: In
   if (scheme === undefined) throw refused({ 'www-authenticate': 'Basic realm="RabbitMQ Management"' });
 
   const peer = socket.remoteAddress ?? '';
-  if (scheme.toLowerCase() !== 'basic') {
-    if (settings.token !== undefined && timingSafeEqual(digest(secret), digest(settings.token))) return () => OPERATOR;
-    broker.logger.warn({ peer, cause: 'the token is wrong' }, 'HTTP login refused');
-    throw refused();
+  const isBasic = scheme.toLowerCase() === 'basic';
+  if (!isBasic && settings.token !== undefined && timingSafeEqual(digest(secret), digest(settings.token))) {
+    return () => OPERATOR;
   }
-  const [, username = '', password = ''] = /^([^:]*):(.*)$/s.exec(Buffer.from(secret, 'base64').toString()) ?? [];
-  const login = await broker.logins.logIn({ username, password }, originOfRequest(request));
+  const [, username = '', password = ''] = isBasic
+    ? (/^([^:]*):(.*)$/s.exec(Buffer.from(secret, 'base64').toString()) ?? [])
+    : [undefined, '', secret];
+  const client = { ...originOfRequest(request), network: { peerHost: peer.replace(/^::ffff:(?=\d+\.)/, '') } };
+  const login = await broker.logins.logIn({ username, password }, client, isBasic ? 'basic' : 'bearer');
   const refuse = (cause: string): never => {
-    broker.logger.warn({ peer, user: username, cause }, 'HTTP login refused');
+    broker.logger.warn({ peer, ...(isBasic && { user: username }), cause }, 'HTTP login refused');
     throw refused();
   };
   if ('refusal' in login) return refuse(login.refusal);
   return () => (login.isCurrent() ? login.user : refuse('the user has changed since the request began'));
+}
+
+/** Handlers cannot wait for a login back end, so it is first asked about each vhost that the request may show. */
+export async function askAboutVhosts({ broker }: ManagementContext, user: User, request: HonoRequest): Promise<void> {
+  if (user.stored === user) return;
+  const named = request.param('vhost');
+  const isListing = named === undefined && ['GET', 'HEAD'].includes(request.method);
+  await user.askToEnter(broker.vhosts.all.flatMap(({ name }) => (isListing || name === named ? name : [])));
 }
 
 /**

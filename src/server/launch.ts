@@ -1,5 +1,7 @@
 import { channel } from 'node:diagnostics_channel';
 import type { Authenticator } from '../auth/authenticator.ts';
+import type { BackendChain } from '../auth/backends/chain.ts';
+import type { BackendSettings } from '../auth/backends/settings.ts';
 import type { Cluster } from '../cluster/cluster.ts';
 import type { ClusterOptions } from '../cluster/node.ts';
 import { Broker, SHUTDOWN } from '../core/broker/broker.ts';
@@ -41,6 +43,8 @@ export interface LaunchOptions extends BrokerOptions, Omit<Provisions, 'document
   readonly engine?: Engine;
   readonly gauges?: Gauge[];
   readonly authenticators?: Authenticator[];
+  /** Replaces the built-in back end and `authenticators`. */
+  readonly loginBackends?: BackendSettings | undefined;
   readonly settings?: Partial<Settings>;
   readonly http?: Partial<HttpSettings>;
 }
@@ -92,6 +96,7 @@ export async function launch(options: LaunchOptions): Promise<Launched> {
     settings: http,
     testControls: dev ? testControls : undefined,
   });
+  let backends: BackendChain | undefined;
   const shutDown = async (): Promise<void> => {
     // The test controls go first, since a start that is under way would open the ports again.
     if (testControls) await testControls.close();
@@ -99,6 +104,7 @@ export async function launch(options: LaunchOptions): Promise<Launched> {
     const handedOver = cluster?.handOver(SHUTDOWN);
     await handedOver?.catch(() => {});
     await broker.stop();
+    backends?.close();
     listeners.cutHandshakes();
     await cluster?.close();
     await broker.close();
@@ -106,6 +112,7 @@ export async function launch(options: LaunchOptions): Promise<Launched> {
   };
 
   try {
+    if (options.loginBackends) backends = await useBackends(broker, options.loginBackends, provisions.isEmbedded);
     updateDevMarker(broker, dev === true);
     await (cluster ? join(cluster, listeners, provisions) : provision(broker, provisions));
     for (const listener of options.listeners ?? defaultListeners(options))
@@ -117,7 +124,8 @@ export async function launch(options: LaunchOptions): Promise<Launched> {
 
   const url = new URL(listeners.urlOf('amqp') as string);
   if (provisions.isEmbedded) {
-    const { username, password } = await embeddedLogin(broker, provisions);
+    // Trying the default user's password would send it to a login server, which a test may not be able to reach.
+    const { username, password } = backends ? broker.logins.addTemporary() : await embeddedLogin(broker, provisions);
     url.username = encodeURIComponent(username);
     url.password = encodeURIComponent(password);
     if (settings.defaultVhost !== '/') url.pathname = `/${encodeURIComponent(settings.defaultVhost)}`;
@@ -171,6 +179,14 @@ async function systemExchangesOf({ eventVhost, logExchangeLevel }: Settings, log
     logExchange:
       logExchangeLevel && new (await import('../core/events/log-exchange.ts')).LogExchange(logger, logExchangeLevel),
   };
+}
+
+async function useBackends(broker: Broker, settings: BackendSettings, isEmbedded: boolean): Promise<BackendChain> {
+  const { clocks, logger, users } = broker;
+  const context = { clocks, logger, findUser: (name: string) => users.find(name), toleratesMissingFiles: isEmbedded };
+  const backends = await (await import('../auth/backends/chain.ts')).BackendChain.open(settings, context);
+  broker.logins.use(backends);
+  return backends;
 }
 
 async function readDocuments(definitions: BrokerOptions['definitions']): Promise<Document[]> {

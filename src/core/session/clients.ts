@@ -51,7 +51,7 @@ export class Clients implements ConnectedClients {
   }
 
   recheckPermissions(user: User): void {
-    for (const session of this.sessions) if (session.access.user === user) session.recheckPermissions();
+    for (const session of this.sessions) if (session.access.user.hasPermissionsOf(user)) session.recheckPermissions();
   }
 
   /** For connections that have been dismissed. Those that do not take their last bytes in time are cut. */

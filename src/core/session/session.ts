@@ -1,6 +1,7 @@
 import { Access } from '../../auth/access.ts';
 import type { User } from '../../auth/user.ts';
 import { type BrokerError, connectionForced, resourceError } from '../../message/errors.ts';
+import type { Clocks } from '../../runtime/clock.ts';
 import { Counter } from '../../runtime/counter.ts';
 import type { Logger } from '../../runtime/logger.ts';
 import type { Pending } from '../queue/delivery-loop.ts';
@@ -17,6 +18,7 @@ import { Declaring } from './declaring.ts';
 import { type Alarms, InputFlow } from './input-flow.ts';
 import type { Intake } from './intake.ts';
 import { PendingDeaths } from './pending-deaths.ts';
+import { Secret } from './secret.ts';
 
 const NOT_STORED = 'the store cannot be written, so what was sent and not confirmed may be lost';
 
@@ -31,6 +33,7 @@ export interface SessionFaults {
 export interface SessionHost {
   readonly settings: SessionLimits;
   readonly logger: Logger;
+  readonly clocks: Clocks;
   readonly alarms: Alarms;
   readonly intake: Intake;
   readonly faultsIn: ((vhost: string) => SessionFaults) | undefined;
@@ -57,6 +60,8 @@ export class Session implements SessionContext, VhostClient {
   private state: 'open' | 'draining' | 'closed' = 'open';
   /** The journal's batch that stores all that the client has changed. */
   private lastTicket = 0;
+  /** Only for a user whose permissions come from a token. */
+  readonly secret: Secret | undefined;
 
   /** Throws if the client may not come in. `connectionsElsewhere` is the user's count on other nodes. */
   constructor(
@@ -81,6 +86,7 @@ export class Session implements SessionContext, VhostClient {
     host.clients.limits.admitConnection(this, connectionsElsewhere);
     host.clients.sessions.add(this);
     vhost.clients.add(this);
+    this.secret = user.hasToken ? new Secret(this, host.clocks.message) : undefined;
     emitConnection(this, 'created');
   }
 
@@ -152,6 +158,7 @@ export class Session implements SessionContext, VhostClient {
     this.state = 'closed';
     this.stopDeliveries();
     this.flow.close();
+    this.secret?.close();
     try {
       for (const channel of this.channels) channel.close();
       this.vhost.release(this);

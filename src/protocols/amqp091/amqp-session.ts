@@ -8,6 +8,7 @@ import type { Reader } from '../../message/reader.ts';
 import { Count } from '../../runtime/counter.ts';
 import { LARGE_BODY_BYTES, type Publish } from './assembler.ts';
 import { ChannelSlot, type SlotHost } from './channel-slot.ts';
+import { METHOD_IDS } from './codec/generated/protocol.ts';
 import type { ProtocolError } from './codec/protocol-error.ts';
 import { FastPath, type FastPathHost } from './fast-path.ts';
 import { type HandshakeResult, hasCapability } from './handshake.ts';
@@ -95,6 +96,16 @@ export class AmqpSession implements SessionAdapter, SlotHost, FastPathHost {
     if (this.isAmidLargeMessage || slot.largeMessage) this.followLargeMessage(slot, frameBytes);
     const limit = this.settings.maxUnfinishedBytes;
     if (this.unfinishedBytes > limit) throw resourceError(`unfinished messages take more than ${limit} bytes`);
+  }
+
+  /** As in RabbitMQ, a new password is ignored, since the old one does not expire. */
+  updateSecret(newSecret: Buffer): void {
+    const { session, connection } = this;
+    const confirm = (): void => this.outbox.send(0, { name: 'connection.update-secret-ok' });
+    const refuse = (thrown: unknown): void =>
+      connection.closeWith(connection.report(thrown, 0).causedBy(METHOD_IDS['connection.update-secret']));
+    if (session.secret) session.secret.update(newSecret.toString(), confirm).catch(refuse);
+    else confirm();
   }
 
   end(): void {

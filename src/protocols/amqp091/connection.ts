@@ -13,6 +13,7 @@ import { FrameParser, readMethod } from './codec/frame-parser.ts';
 import { FrameType, METHOD_IDS, type Method } from './codec/generated/protocol.ts';
 import { channelError, ProtocolError, unexpectedFrame } from './codec/protocol-error.ts';
 import { ConnectionLog } from './connection-log.ts';
+import type { ConnectionState } from './connection-state.ts';
 import { handoffStateOf, PROTOCOL } from './handoff-state.ts';
 import { Handshake, type HandshakeResult, type Tuning } from './handshake.ts';
 import { Heartbeat } from './heartbeat.ts';
@@ -23,20 +24,12 @@ import { Throttle } from './throttle.ts';
 /** How long a client that is being closed has to answer. It also slows down the guessing of passwords. */
 const CLOSING_MS = 3000;
 
-/**
- * - `header`, `handshake`, `running`: the usual way.
- * - `draining`: the client has sent a close, and what it sent before that is being finished.
- * - `closing`: we have sent a close, and wait for the answer.
- * - `ignoringInput`: the connection is over, or belongs to the cluster now.
- */
-type State = 'header' | 'handshake' | 'running' | 'draining' | 'closing' | 'ignoringInput';
-
 /** The states of one AMQP connection, on any duplex stream. */
 export class Connection implements ClientConnection, SessionConnection {
   readonly outbox: Outbox;
   readonly gone: Promise<void>;
   amqp: AmqpSession | undefined = undefined;
-  private state: State = 'header';
+  private state: ConnectionState = 'header';
   /** Outlives `amqp`, because a close is answered only when this session's changes are stored. */
   private session: Session | undefined = undefined;
   /** Set by a `connection.open` that another node must answer, or be asked about. */
@@ -214,19 +207,19 @@ export class Connection implements ClientConnection, SessionConnection {
       if (method.name === 'connection.close-ok' && !this.amqp) this.hangUp();
     } else if (this.state === 'handshake') {
       const login = this.handshake.receive(method);
-      if (login) void this.waitForLogin(login);
+      if (login) void this.waitForLogin(login, method.name);
     } else if (method.name === 'connection.update-secret') {
-      this.outbox.send(0, { name: 'connection.update-secret-ok' });
+      this.amqp?.updateSecret(method.newSecret);
     } else {
       throw channelError('unexpected method in connection state running');
     }
   }
 
   /** A client may send further frames without waiting for the answer. They are parsed once the login is decided. */
-  private async waitForLogin(login: Promise<void>): Promise<void> {
+  private async waitForLogin(login: Promise<unknown>, cause: Method['name']): Promise<void> {
     this.parser.pause();
     this.socket.pause();
-    await login.catch((thrown) => this.fail(thrown, 0, METHOD_IDS['connection.start-ok']));
+    await login.catch((thrown) => this.fail(thrown, 0, METHOD_IDS[cause]));
     this.socket.resume();
     this.onData(this.parser.takeUnparsed());
   }
@@ -246,12 +239,16 @@ export class Connection implements ClientConnection, SessionConnection {
   }
 
   private admit(result: HandshakeResult): void {
-    if (this.broker.needsHandoff(result.user, result.vhost)) {
+    const { user, vhost } = result;
+    if (this.broker.needsHandoff(user, vhost)) {
       this.toHandOff = result;
       this.parser.pause();
-    } else {
-      this.open(result, 0);
+      return;
     }
+    const asking = this.broker.vhosts.find(vhost) && user.askToEnter([vhost]);
+    const opening = asking?.then(() => this.state === 'handshake' && this.open(result, 0));
+    if (opening) void this.waitForLogin(opening, 'connection.open');
+    else this.open(result, 0);
   }
 
   private handOff(result: HandshakeResult): void {

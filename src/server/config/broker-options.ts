@@ -1,4 +1,5 @@
 import type { LaunchOptions } from '../launch.ts';
+import { loginBackendsOf } from './auth-backends.ts';
 import type { Layers } from './layers.ts';
 import { defaultUserOf, httpSettingsOf, settingsOf } from './settings.ts';
 import { name, text } from './values.ts';
@@ -14,6 +15,7 @@ export function configuredOptionsOf(layers: Layers) {
     vhostDefaults: vhostDefaultsOf(layers),
     clusterName: layers.get('cluster_name', name),
     defaultUser: defaultUserOf(layers),
+    loginBackends: loginBackendsOf(layers),
     settings: settingsOf(layers),
     http: httpSettingsOf(layers),
   } satisfies LaunchOptions;

@@ -1,0 +1,89 @@
+import { Semaphore } from '../../../runtime/semaphore.ts';
+import { errorText } from '../../../runtime/startup-error.ts';
+import type { Kind, Right } from '../../rights.ts';
+import type { BackendContext, LoginFacts } from '../backend.ts';
+import { ExternalUser } from '../external-user.ts';
+import type { Ask, Subject } from './questions.ts';
+import { RecentAnswers } from './recent-answers.ts';
+
+/** So that one login cannot take all the sockets to the service. */
+const MAX_QUESTIONS_AT_ONCE = 8;
+
+/** A user whose permissions the HTTP back end's service decides. */
+export class HttpUser extends ExternalUser {
+  private readonly allowedVhosts = new Set<string>();
+  private readonly answers: RecentAnswers;
+  private readonly turns = new Semaphore(MAX_QUESTIONS_AT_ONCE);
+  private failures = 0;
+
+  constructor(
+    facts: LoginFacts,
+    private readonly ask: Ask,
+    private readonly context: BackendContext,
+  ) {
+    super(facts, context.findUser(facts.name));
+    this.answers = new RecentAnswers(context.clocks.monotonic);
+  }
+
+  override get hasTopicPermissions(): boolean {
+    return true;
+  }
+
+  override mayEnter(vhost: string): boolean {
+    return this.allowedVhosts.has(vhost);
+  }
+
+  override async askToEnter(vhosts: readonly string[]): Promise<void> {
+    const askAbout = async (vhost: string): Promise<void> => {
+      if (await this.askService('vhost', { vhost, ip: this.facts.address })) this.allowedVhosts.add(vhost);
+    };
+    await Promise.all(vhosts.map(askAbout));
+  }
+
+  override allows(vhost: string, right: Right, kind: Kind, name: string): boolean {
+    // The lengths keep apart names that would join to the same text.
+    const key = `${right} ${kind} ${vhost.length} ${vhost}${name}`;
+    return this.answers.fresh(key) ?? this.decide(key, 'resource', { vhost, resource: kind, name, permission: right });
+  }
+
+  override allowsTopic(vhost: string, right: 'write' | 'read', exchange: string, routingKey: string): boolean {
+    const key = `${right} topic ${vhost.length} ${exchange.length} ${vhost}${exchange}${routingKey}`;
+    return (
+      this.answers.fresh(key) ??
+      this.decide(key, 'topic', {
+        vhost,
+        resource: 'topic',
+        name: exchange,
+        permission: right,
+        routing_key: routingKey,
+        'variable_map.username': this.name,
+        'variable_map.vhost': vhost,
+      })
+    );
+  }
+
+  override onRefused(): void {
+    this.answers.forgetRefusals();
+  }
+
+  private decide(key: string, subject: Subject, fields: Record<string, string>): boolean {
+    return this.answers.askOrRenew(key, () => this.askService(subject, fields));
+  }
+
+  /** Resolves with undefined if the service fails. */
+  private askService(subject: Subject, fields: Record<string, string>): Promise<boolean | undefined> {
+    const { name: username, tags } = this.facts;
+    const failuresBefore = this.failures;
+    return this.turns.run(1, async () => {
+      // Questions that have waited behind a failed one fail with it, or each would take a timeout of its own.
+      if (this.failures > failuresBefore) return undefined;
+      try {
+        return (await this.ask(subject, { username, ...fields, tags: tags.join(' ') })).isAllowed;
+      } catch (error) {
+        this.failures++;
+        this.context.logger.warn({ user: username, cause: errorText(error) }, 'The HTTP login back end failed');
+        return undefined;
+      }
+    });
+  }
+}
