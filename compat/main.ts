@@ -10,6 +10,7 @@ await runNamed({
   differential: program('differential/main.ts'),
   record: program('scenarios/record.ts'),
   management: program('management/main.ts', true),
+  logins: program('logins/main.ts', true),
   docker: program('docker/main.ts', true),
   package: program('package/main.ts'),
   examples: program('package/examples.ts'),

@@ -1,0 +1,47 @@
+import { expect, test } from 'vitest';
+import { httpBackendConf, SERVICE_PASSWORD, shopRules } from '../../compat/logins/servers.ts';
+import { loadConfiguration } from '../../src/cli/config/configuration.ts';
+import { oauth2Keys, scoped, signer, webServer } from '../auth/backends/support.ts';
+import { fileWith } from '../support/operated.ts';
+import { clientFor } from '../support/stage.ts';
+import { twoNodes } from './support/nodes.ts';
+
+/** Clients come to `b`, and `a` owns their vhost. */
+async function relaying() {
+  const service = await webServer(shopRules);
+  const chain = ['internal', 'oauth2', 'http'].map((name, index) => `auth_backends.${index + 1} = ${name}`);
+  const config = fileWith('rabbitmq.conf', [...chain, ...oauth2Keys(), ...httpBackendConf(service.url)].join('\n'));
+  const { loginBackends } = (await loadConfiguration({ config }, {})).options;
+  const { a, b } = await twoNodes({ loginBackends });
+  const logIn = (name: string, secret: string) =>
+    clientFor(`amqp://${name}:${encodeURIComponent(secret)}@127.0.0.1:${b.port}`);
+  const declare = async (authorization: string, queue: string) =>
+    (await fetch(`${b.httpUrl}/api/queues/%2F/${queue}`, { method: 'PUT', headers: { authorization } })).status;
+  return { a, logIn, declare };
+}
+
+test("a token's user is relayed with its scopes, and can renew it", async () => {
+  const { a, logIn, declare } = await relaying();
+  const narrow = signer.token(scoped('tag:management', 'configure:*/ann.*'));
+  const client = await logIn('any', narrow);
+
+  await client.assertQueue('ann.jobs');
+  await expect(client.assertQueue('jobs')).rejects.toThrow('403');
+  await client.model.updateSecret(Buffer.from(signer.token()), 'renewal');
+  await (await client.model.createChannel()).assertQueue('jobs');
+  expect(await a.api('GET', '/connections')).toMatchObject([{ node: 'a@here', user: 'ann' }]);
+  expect([await declare(`Bearer ${narrow}`, 'ann.more'), await declare(`Bearer ${narrow}`, 'more')]).toEqual([
+    201, 401,
+  ]);
+});
+
+test("the vhost's owner asks the HTTP back end about a relayed user", async () => {
+  const { logIn, declare } = await relaying();
+  const client = await logIn('ann', SERVICE_PASSWORD);
+  const boss = `Basic ${Buffer.from(`boss:${SERVICE_PASSWORD}`).toString('base64')}`;
+
+  await client.assertQueue('ann.jobs');
+  await expect(client.assertQueue('jobs')).rejects.toThrow('403');
+  await expect(logIn('homeless', SERVICE_PASSWORD)).rejects.toThrow('ConnectionClose');
+  expect([await declare(boss, 'boss.jobs'), await declare(boss, 'jobs')]).toEqual([201, 401]);
+});
