@@ -8,7 +8,7 @@ import { buildConsole } from './console.ts';
 /** The package's entry points, by their names in the library's bundle. */
 const LIBRARY = { server: 'server/index', testing: 'server/testing/index' };
 /** Jest cannot load these packages. */
-const ESM_ONLY = ['@exodus/bytes', 'leven', 'tinyqueue'];
+const ESM_ONLY = ['@exodus/bytes', 'jose', 'leven', 'tinyqueue'];
 /** Loading these from their own files would take a third of a start. */
 const NEEDED_AT_START = ['@eslint-community/regexpp', 'commander', 'denque', 'memory-level', 'pino'];
 const BUNDLED = [...ESM_ONLY, ...NEEDED_AT_START];

@@ -83,7 +83,7 @@ function logReady(
     ...new Set(listeners.all.flatMap((listener) => (listener.protocol === 'amqp' ? listener.addresses : []))),
   ];
   const allowsRemoteLogin = broker.users.all.some(({ name }) => broker.settings.loopbackUsers[name] !== 'loopback');
-  if (!addresses.every(isLoopback) && !allowsRemoteLogin) {
+  if (!addresses.every(isLoopback) && !allowsRemoteLogin && !options.loginBackends) {
     logger.warn({ addresses }, 'Clients on other machines cannot log in: guest is loopback-only. Add a user');
   }
   if (options.dev) logger.warn({}, 'This is --dev: any administrator can move the clock, and bring on faults');

@@ -34,7 +34,8 @@ export class Relay {
     this.clients.add(socket.once('close', () => this.clients.delete(socket)));
     const dial = async ({ address, closeWithLease }: Owner): Promise<Duplex | undefined> => {
       // The owner would hang up on a deleted user each time, until the wait for a takeover is over.
-      if (!this.broker.users.find(client.user.name)) throw new Error('the user is deleted');
+      const { stored } = client.user;
+      if (stored && !this.broker.users.find(stored.name)) throw new Error('the user is deleted');
       const far = socket.destroyed ? undefined : await this.transport.upgrade(address, headers).catch(() => undefined);
       if (far) closeWithLease(far);
       return socket.destroyed ? void far?.destroy() : far;
@@ -47,8 +48,8 @@ export class Relay {
 
   /** If this node does not serve the vhost it hangs up, and the relaying node tries again. */
   receive({ headers }: IncomingMessage, socket: Duplex): void {
-    const { user: name, ...facts } = JSON.parse(Buffer.from(String(headers[CLIENT_HEADER]), 'base64').toString());
-    const user = this.broker.users.find(name);
+    const { user: reference, ...facts } = JSON.parse(Buffer.from(String(headers[CLIENT_HEADER]), 'base64').toString());
+    const user = this.broker.logins.find(reference, this.broker.users);
     if (!user || !this.broker.vhosts.find(facts.vhost)?.isOpen || !this.receiverOf(facts.protocol)) {
       socket.destroy();
       return;
@@ -68,6 +69,8 @@ export class Relay {
       this.clients.delete(client.socket);
       this.receiverOf(client.protocol)?.adopt(client, elsewhere);
     };
+    const asking = this.broker.vhosts.find(client.vhost) && user.askToEnter([client.vhost]);
+    if (asking) await asking;
     const others = this.broker.clients.limits.nodesToAsk(user, 'max-connections');
     if (others) await others.withCount(user, 'max-connections', adopt);
     else adopt(0);
@@ -98,5 +101,5 @@ export class Relay {
 }
 
 function introduce({ protocol, peer, user, vhost, state }: HandedOffClient): string {
-  return Buffer.from(JSON.stringify({ protocol, peer, user: user.name, vhost, state })).toString('base64');
+  return Buffer.from(JSON.stringify({ protocol, peer, user: user.reference, vhost, state })).toString('base64');
 }

@@ -5,6 +5,7 @@ import { type Context, Hono } from 'hono';
 import { cors } from 'hono/cors';
 import getRawBody from 'raw-body';
 import { DEFAULT_EXCHANGE_ALIAS } from '../auth/access.ts';
+import { untilDecided } from '../auth/undecided.ts';
 import type { User } from '../auth/user.ts';
 import { actingAs } from '../core/vhost/events.ts';
 import { BrokerError, type ErrorKind } from '../message/errors.ts';
@@ -22,7 +23,7 @@ import { serveConsole } from './console.ts';
 import type { Audience, ManagementContext } from './context.ts';
 import { badRequest, forbidden, HttpError, notAuthorised, notFound, unavailable } from './errors.ts';
 import { withColumns } from './listing.ts';
-import { checkMetricsAccess, checkRank, logIn } from './login.ts';
+import { askAboutVhosts, checkMetricsAccess, checkRank, logIn } from './login.ts';
 import { originRefusal, rebindingRefusal } from './origin-checks.ts';
 import { routesOf } from './routes/index.ts';
 
@@ -53,7 +54,10 @@ function serveNodes(root: App, context: ManagementContext): void {
   for (const route of routesOf(context)) {
     root.on(route[0], `/api${route[1]}`, async (hono) => {
       const { incoming } = hono.env;
-      const identify = (): User => withRank(userNamedIn(incoming, context.broker), route);
+      const user = userNamedIn(incoming, context.broker);
+      // A user who is not stored is made only once, because it holds its back end's answers.
+      const identify = (): User => withRank(user.stored === user ? userNamedIn(incoming, context.broker) : user, route);
+      await askAboutVhosts(context, identify(), hono.req);
       const request = new ApiRequest(context, identify, hono, await buffer(incoming), true);
       checkOwnership(request, route);
       const response = await respond(request, await execute(request, route));
@@ -141,7 +145,7 @@ async function answer(context: ManagementContext, route: Route, hono: Context<En
   const currentUser = await logIn(context, incoming);
   const identify = (): User => withRank(currentUser(), route);
   // This refuses a user without the right tag before the body is read.
-  identify();
+  await askAboutVhosts(context, identify(), hono.req);
   const limits = { length: incoming.headers['content-length'] ?? null, limit: maxBodyBytesOf(route, context) };
   const bytes = await getRawBody(incoming, limits).catch((error) => {
     if (error.status !== 413) throw badRequest(errorText(error));
@@ -179,7 +183,8 @@ async function execute(request: ApiRequest, route: Route): Promise<unknown> {
   const isWithinVhost = request.has('vhost') && (request.isFromNode || scopeOf(route) === 'owner');
   // The journal is looked up first, because it is the one that is abandoned if the vhost leaves this node meanwhile.
   const { journal } = (isWithinVhost && vhosts.find(request.param('vhost'))) || store;
-  const result = await journal.unlessAbandoned(async () => actingAs(events, request.user.name, () => handle(request)));
+  const act = () => actingAs(events, request.user.name, () => handle(request));
+  const result = await journal.unlessAbandoned(() => untilDecided(act));
   if (verb === 'GET' || request.answersBeforeStoring) return result;
   await journal.flush().catch((error) => {
     throw unavailable(`The change is in force, but could not be stored yet: ${errorText(error)}`);

@@ -4,6 +4,9 @@ export const VERSION: string = createRequire(import.meta.url)('leveret/package.j
 
 /** The RabbitMQ plugins whose features Leveret has built in. */
 export const BUILT_IN_PLUGINS: readonly string[] = [
+  'rabbitmq_auth_backend_cache',
+  'rabbitmq_auth_backend_http',
+  'rabbitmq_auth_backend_oauth2',
   'rabbitmq_auth_mechanism_ssl',
   'rabbitmq_consistent_hash_exchange',
   'rabbitmq_delayed_message_exchange',

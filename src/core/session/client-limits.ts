@@ -31,13 +31,14 @@ export class ClientLimits {
 
   /** Returns undefined for a broker that is on its own, and for a user without that limit. */
   nodesToAsk(user: User, limit: UserLimit): OtherNodes | undefined {
-    return (user.account.limits[limit] ?? -1) >= 0 ? this.otherNodes : undefined;
+    return (user.stored?.account.limits[limit] ?? -1) >= 0 ? this.otherNodes : undefined;
   }
 
   /** `elsewhere` is the user's count on other nodes, here and in `admitChannel`. */
-  admitConnection({ access: { user }, vhost, isRemote }: Client, elsewhere: number): void {
+  admitConnection({ access, vhost, isRemote }: Client, elsewhere: number): void {
+    const user = countedUser(access);
     const refused = `access to vhost '${vhost.name}' refused for user '${user.name}'`;
-    if (!user.mayEnter(vhost.name)) throw notAllowed(refused);
+    if (!access.user.mayEnter(vhost.name)) throw notAllowed(refused);
     if (!isRemote) return;
     const [ofVhost, ofUser] = [vhost.profile.limits['max-connections'], user.account.limits['max-connections']];
     if (isReached(ofVhost, this.connections.of(vhost))) {
@@ -50,14 +51,15 @@ export class ClientLimits {
     vhost.counter.add(Count.connection_created);
   }
 
-  releaseConnection({ access: { user }, vhost, isRemote }: Client): void {
+  releaseConnection({ access, vhost, isRemote }: Client): void {
     if (!isRemote) return;
-    for (const holder of [user, vhost]) this.connections.add(holder, -1);
+    for (const holder of [countedUser(access), vhost]) this.connections.add(holder, -1);
     vhost.counter.add(Count.connection_closed);
   }
 
-  admitChannel({ access: { user }, vhost, isRemote }: Client, elsewhere: number): void {
+  admitChannel({ access, vhost, isRemote }: Client, elsewhere: number): void {
     if (!isRemote) return;
+    const user = countedUser(access);
     const limit = user.account.limits['max-channels'];
     if (isReached(limit, this.channels.of(user) + elsewhere)) {
       throw notAllowed(
@@ -68,12 +70,15 @@ export class ClientLimits {
     vhost.counter.add(Count.channel_created);
   }
 
-  releaseChannel({ access: { user }, vhost, isRemote }: Client): void {
+  releaseChannel({ access, vhost, isRemote }: Client): void {
     if (!isRemote) return;
-    this.channels.add(user, -1);
+    this.channels.add(countedUser(access), -1);
     vhost.counter.add(Count.channel_closed);
   }
 }
+
+/** A stored user's limits hold for every login under that name, whichever back end has accepted it. */
+const countedUser = ({ user }: Access): User => user.stored ?? user;
 
 class Counts<Holder extends object> {
   private readonly counts = new WeakMap<Holder, number>();

@@ -52,7 +52,7 @@ export class Publishing {
     const nowMs = vhost.clock.nowMs();
     if (summary.userId !== undefined && vhost.version.checksUserIdFirst) this.checkUserId(summary.userId);
     const admitted = admit(submission, nowMs);
-    if (access.user.topicGrants.size > 0) this.checkTopics(exchange, admitted);
+    if (access.user.hasTopicPermissions) this.checkTopics(exchange, admitted);
     if (summary.userId !== undefined) this.checkUserId(summary.userId);
     const message = replyTo ? withProperties(admitted, { ...propertiesOf(admitted), replyTo }) : admitted;
     const sinks = vhost.dispatcher.route(exchange, message);

@@ -39,6 +39,9 @@ interface Vhost {
  * changed something durable, and is safe to report once the journal is next synced.
  */
 export class TopologyRules {
+  /** A declare that has waited for a login back end must come back with the name that it asked about. */
+  private readonly unusedNames = new WeakMap<Caller, string>();
+
   constructor(
     private readonly vhost: Vhost,
     private readonly topology: Topology,
@@ -77,7 +80,7 @@ export class TopologyRules {
   declareQueue(asked: QueueDefinition, caller: Caller): Queue {
     checkNotReserved('queue', asked.name);
     const typed = withDefaultType(asked, this.vhost.defaultQueueType);
-    const name = asked.name || this.serverName(typed);
+    const name = asked.name || this.serverName(typed, caller);
     const definition = { ...typed, name, durable: asked.durable && !asked.exclusive };
     caller.access.check('configure', 'queue', name);
     this.topology.counter.add(Count.queue_declared);
@@ -92,6 +95,7 @@ export class TopologyRules {
     checkRoomFor('queues', this.topology.queues.size, this.vhost.name);
     checkNewQueue(definition, this.vhost.name, caller.access, this.topology.version);
     if (definition.exclusive) this.topology.tap.trace?.noteExclusive(name, caller.access);
+    if (asked.name === '') this.unusedNames.delete(caller);
     return this.topology.createQueue(definition, caller);
   }
 
@@ -141,9 +145,11 @@ export class TopologyRules {
     if (destinationKind === 'queue') this.vhost.findQueue(destination, caller);
   }
 
-  private serverName(definition: QueueDefinition): string {
+  private serverName(definition: QueueDefinition, caller: Caller): string {
     const type = checkQueueType(definition.arguments, subjectOf('queue', '', this.vhost.name), this.topology.version);
-    if (type.mayBeTemporary) return generatedName('amq.gen-');
-    throw preconditionFailed(`Cannot declare a server-named queue for type ${type.label}`);
+    if (!type.mayBeTemporary) throw preconditionFailed(`Cannot declare a server-named queue for type ${type.label}`);
+    const name = this.unusedNames.get(caller) ?? generatedName('amq.gen-');
+    this.unusedNames.set(caller, name);
+    return name;
   }
 }

@@ -20,14 +20,15 @@ export type ForwardedRequest = Omit<NodeRequest, 'timeoutMs'>;
 export const misdirected = (): HttpError => new HttpError(MISDIRECTED, 'misdirected', 'Ask again');
 export const jsonOf = <Json>({ body }: NodeResponse): Json => parseExactJson(body.toString()) as Json;
 
-export function onBehalfOf({ name, isOperator }: User): Record<string, string> {
-  return isOperator ? {} : { [USER_HEADER]: Buffer.from(JSON.stringify(name)).toString('base64') };
+export function onBehalfOf({ reference, isOperator }: User): Record<string, string> {
+  return isOperator ? {} : { [USER_HEADER]: Buffer.from(JSON.stringify(reference)).toString('base64') };
 }
 
 /** Trusts the header, so it is only for requests over the node transport, which nothing but a node can use. */
-export function userNamedIn({ headers }: IncomingMessage, { users }: Broker): User {
+export function userNamedIn({ headers }: IncomingMessage, { users, logins }: Broker): User {
   const named = headers[USER_HEADER];
-  const user = named === undefined ? OPERATOR : users.find(JSON.parse(Buffer.from(String(named), 'base64').toString()));
+  const user =
+    named === undefined ? OPERATOR : logins.find(JSON.parse(Buffer.from(String(named), 'base64').toString()), users);
   if (!user) throw misdirected();
   return user;
 }

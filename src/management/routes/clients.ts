@@ -10,7 +10,8 @@ import { channelName, channelView, connectionView, consumerView } from '../views
 const notTheirs = (): Error => notAuthorised('User not authorised to access object');
 
 /** Users see their own connections, and those with the tag `monitoring` see all. */
-const maySee = (request: ApiRequest, { access }: Session): boolean => request.isMonitor || access.user === request.user;
+const maySee = (request: ApiRequest, { access }: Session): boolean =>
+  request.isMonitor || access.user.name === request.user.name;
 
 function sessionsOf(request: ApiRequest): Session[] {
   const vhost = request.has('vhost') ? request.vhost() : undefined;
@@ -79,7 +80,7 @@ function consumers(request: ApiRequest): Promise<object> {
 
 function close(request: ApiRequest, sessions: Session[]): void {
   const isAllowed =
-    hasRank(request.user, 'administrator') || sessions.every(({ access }) => access.user === request.user);
+    hasRank(request.user, 'administrator') || sessions.every(({ access }) => access.user.name === request.user.name);
   if (!isAllowed) throw notTheirs();
   const reason = request.hono.req.header('x-reason') ?? 'Closed via management plugin';
   for (const session of sessions) session.dismiss(connectionForced(reason));

@@ -1,4 +1,5 @@
 import * as v from 'valibot';
+import { Undecided } from '../../auth/undecided.ts';
 import { optionalTable, shortText, table } from '../../core/definitions/shapes.ts';
 import { submissionOf } from '../../message/admission.ts';
 import { BrokerError } from '../../message/errors.ts';
@@ -63,6 +64,7 @@ async function publish(request: ApiRequest): Promise<object> {
   if (cause) throw unavailable(`Publishers are blocked: ${cause}`);
   return request.inSession((client) =>
     client.publish(submissionOf(exchange, key, properties, body)).catch((error) => {
+      if (error instanceof Undecided) throw error;
       if (error instanceof Nacked) throw badRequest(error.message);
       // RabbitMQ's API answers 400 to whatever would close the channel, and quotes the AMQP error.
       throw error instanceof BrokerError ? badRequest(`${ReplyCode[error.kind]} ${error.message}`) : error;

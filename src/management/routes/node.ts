@@ -27,7 +27,11 @@ function featureFlagsOf({ broker }: ApiRequest): { name: string }[] {
     .map((name) => ({ name, desc: '', doc_url: '', state: 'enabled', stability: 'required', provided_by: 'rabbit' }));
 }
 
-const whoami = ({ user }: ApiRequest): object => ({ name: user.name, tags: user.account.tags, is_internal_user: true });
+const whoami = ({ user }: ApiRequest): object => ({
+  name: user.name,
+  tags: user.account.tags,
+  is_internal_user: typeof user.reference === 'string',
+});
 
 function oneNode(request: ApiRequest): Promise<object> {
   if (request.param('name') !== request.broker.settings.nodeName) throw notFound();

@@ -1,4 +1,5 @@
 import Denque from 'denque';
+import { Undecided, untilDecided } from '../../auth/undecided.ts';
 import type { Settings } from '../../core/broker/settings.ts';
 import type { Pending } from '../../core/queue/delivery-loop.ts';
 import type { ConsumerOutput } from '../../core/session/adapter.ts';
@@ -103,7 +104,7 @@ export class ChannelSlot implements ChannelWire {
       const pending = (this.methods as ChannelMethods).publish(command);
       if (pending) this.waitFor(pending, command);
     } catch (thrown) {
-      this.host.onError(this, thrown, METHOD_IDS['basic.publish']);
+      this.onThrown(thrown, command);
     }
     this.host.session.flow.spend(unitsOfPublish(command));
   }
@@ -156,7 +157,7 @@ export class ChannelSlot implements ChannelWire {
       const pending = this.execute(command);
       if (pending) this.waitFor(pending, command);
     } catch (thrown) {
-      this.host.onError(this, thrown, METHOD_IDS[command.name]);
+      this.onThrown(thrown, command);
     }
     this.host.session.flow.spend(OTHER_UNITS);
     if (this.methods) this.host.quickAck.watch(this);
@@ -189,13 +190,20 @@ export class ChannelSlot implements ChannelWire {
     });
   }
 
-  private waitFor(pending: Promise<void>, { name }: Command): void {
+  /** A command whose permission a login back end has yet to decide is carried out again once it has. */
+  private onThrown(thrown: unknown, command: Command): void {
+    const retry = (): Pending => this.methods?.execute(command, true);
+    if (thrown instanceof Undecided) this.waitFor(untilDecided(retry, thrown), command);
+    else this.host.onError(this, thrown, METHOD_IDS[command.name]);
+  }
+
+  private waitFor(pending: Promise<void>, command: Command): void {
     this.isWaiting = true;
     pending.then(
       () => this.resume(),
       (thrown) => {
-        if (!this.isDiscarded) this.host.onError(this, thrown, METHOD_IDS[name]);
-        this.resume();
+        if (!this.isDiscarded) this.onThrown(thrown, command);
+        if (this.isDiscarded || !(thrown instanceof Undecided)) this.resume();
       },
     );
   }
