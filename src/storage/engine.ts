@@ -16,6 +16,16 @@ export type KeyValue = [key: Buffer, value: Buffer];
 
 export type Change = { type: 'put'; key: Buffer; value: Buffer } | { type: 'del'; key: Buffer };
 
+/** An engine's records as they were at one moment, between two writes. */
+export interface Snapshot {
+  /** Whether a compaction is waiting for this snapshot to close. */
+  readonly delaysCompaction: boolean;
+  /** As the engine's `read`. Calls must not overlap. It rejects once the snapshot is lost, and never gives less instead. */
+  read(range: KeyRange, limit: PageLimit): Promise<KeyValue[]>;
+  /** May be called during a read, and more than once. */
+  close(): Promise<void>;
+}
+
 /** The ordered key-value store underneath the storage layer. */
 export interface Engine {
   /** Resolves if the engine finds its own files damaged. From then on it rejects every read and write. */
@@ -30,5 +40,7 @@ export interface Engine {
   write(changes: Change[]): Promise<void>;
   /** Reclaims the space of a range's deleted records, unless the range takes more than `maxBytes`. Returns whether it did. */
   compact(range: KeyRange, maxBytes?: number): Promise<boolean>;
+  /** Records that are deleted afterwards keep their space until the snapshot is closed. */
+  snapshot(): Promise<Snapshot>;
   close(): Promise<void>;
 }

@@ -5,7 +5,7 @@ import { Scheduler } from '../runtime/scheduler.ts';
 import { Catalog } from './catalog/catalog.ts';
 import { FORMAT_VERSION, type Root, readRoot } from './catalog/root.ts';
 import { type StoreDamaged, StoreHealth } from './damage.ts';
-import type { Engine } from './engine.ts';
+import type { Engine, Snapshot } from './engine.ts';
 import { deletedVhostKey, FORMAT_KEY, VhostKeys, vhostNameKey } from './format/keys.ts';
 import { Journal } from './journal/journal.ts';
 import { MemoryBudget } from './journal/memory-budget.ts';
@@ -105,6 +105,11 @@ export class Store {
 
   readerOn(engine: Engine): RecordReader {
     return new RecordReader(engine, this.options.clock, this.options.logger, this.health);
+  }
+
+  /** Holds every batch that is synced, and so all that is confirmed. In a cluster, those of all nodes. */
+  snapshot(): Promise<Snapshot> {
+    return this.options.engine.snapshot();
   }
 
   /** Checks the whole store without writing. */

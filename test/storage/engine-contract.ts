@@ -63,6 +63,20 @@ export function testEngine(open: () => Promise<Engine>): void {
     expect(await recordsIn(engine)).toEqual([[Buffer.of(2), Buffer.of(2)]]);
   });
 
+  test('has snapshots that no later write changes, and that give nothing once they are closed', async () => {
+    const engine = await engineFor();
+    await engine.write([put([1]), put([2]), put([3])]);
+    const snapshot = await engine.snapshot();
+    onTestFinished(() => snapshot.close());
+
+    await engine.write([del([1]), put([2], Buffer.from('changed')), put([4])]);
+
+    expect(await snapshot.read(ALL_KEYS, PLENTY)).toEqual([1, 2, 3].map((key) => [Buffer.of(key), Buffer.of(key)]));
+    expect(await snapshot.read(ALL_KEYS, { records: 10, bytes: 1 })).toHaveLength(1);
+    await snapshot.close();
+    await expect(snapshot.read(ALL_KEYS, PLENTY)).rejects.toThrow();
+  });
+
   test('refuses writes once it is closed', async () => {
     const engine = await engineFor();
     await engine.close();

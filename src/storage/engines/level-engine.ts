@@ -4,12 +4,13 @@ import { Level } from 'level';
 import { nextTurn } from '../../runtime/real-time.ts';
 import { errorCode, errorText, StartupError } from '../../runtime/startup-error.ts';
 import { StoreDamaged } from '../damage.ts';
-import type { Change, Engine, KeyRange, KeyValue, PageLimit } from '../engine.ts';
+import type { Change, Engine, KeyRange, KeyValue, PageLimit, Snapshot } from '../engine.ts';
 import { ALL_KEYS } from '../format/keys.ts';
 import { DiskReserve } from './leveldb/disk-reserve.ts';
 import { FileGuard, type GuardOptions, isNew, noStore } from './leveldb/file-guard.ts';
 import { claimInProcess, isLockError, locked } from './leveldb/folder-lock.ts';
-import { readPage } from './leveldb/read-page.ts';
+import { LevelSnapshot } from './leveldb/level-snapshot.ts';
+import { type RangeInSnapshot, readPage } from './leveldb/read-page.ts';
 
 /** In Node, `level` is `classic-level`, but its types describe only what browsers have too. */
 export type Database = Level<Buffer, Buffer> & {
@@ -22,6 +23,9 @@ const MAX_ARRAY_CHANGES = 512;
 /** How much of a longer batch is copied to LevelDB before clients get a turn. */
 const PER_TURN = { changes: 2048, bytes: 8 * 1024 * 1024 };
 
+const CLOSED = 'the store is closed';
+const REOPENED = 'a write to the store has failed, as on a full disk, so the store must be reopened';
+
 const valueBytesOf = (change: Change): number => (change.type === 'put' ? change.value.length : 0);
 
 /** Once it has found damage to LevelDB's files, it closes the database and rejects every call with that finding. */
@@ -32,6 +36,7 @@ export class LevelEngine implements Engine {
   private mustReopen = false;
   private reopening: Promise<void> | undefined;
   private closing: Promise<void> | undefined;
+  private readonly snapshots = new Set<LevelSnapshot>();
 
   constructor(
     private readonly db: Database,
@@ -90,7 +95,7 @@ export class LevelEngine implements Engine {
     });
   }
 
-  read(range: KeyRange, limit: PageLimit): Promise<KeyValue[]> {
+  read(range: RangeInSnapshot, limit: PageLimit): Promise<KeyValue[]> {
     return this.unlessDamaged(() =>
       this.guard?.tables.isDone === false ? this.readVerifying(range, limit) : readPage(this.db, range, limit),
     );
@@ -115,10 +120,29 @@ export class LevelEngine implements Engine {
 
   compact({ gte, lt }: KeyRange, maxBytes = Infinity): Promise<boolean> {
     return this.unlessDamaged(async () => {
+      if (this.snapshots.size > 0) {
+        // A compaction would copy all that a snapshot can see, and its caller would take that space for reclaimed.
+        await Promise.all([...this.snapshots].map((snapshot) => snapshot.delayCompaction()));
+        await this.reopening?.catch(() => {});
+        if (this.closing) return false;
+      }
       await this.verifyTables();
       if (maxBytes < Infinity && (await this.db.approximateSize(gte, lt)) > maxBytes) return false;
       await this.db.compactRange(gte, lt);
       return true;
+    });
+  }
+
+  snapshot(): Promise<Snapshot> {
+    return this.unlessDamaged(async () => {
+      if (this.db.status !== 'open') throw new Error(this.closing ? CLOSED : REOPENED);
+      const snapshot: LevelSnapshot = new LevelSnapshot(
+        this.db.snapshot(),
+        (range, limit) => this.read(range, limit),
+        () => this.snapshots.delete(snapshot),
+      );
+      this.snapshots.add(snapshot);
+      return snapshot;
     });
   }
 
@@ -147,7 +171,7 @@ export class LevelEngine implements Engine {
     try {
       // A reopening that ended after this would leave the database open.
       await this.reopening?.catch(() => {});
-      await this.db.close();
+      await this.closeDatabase(new Error(CLOSED));
       if (!this.damage) await this.guard?.tables.finish();
     } finally {
       await this.reserve?.stopFilling();
@@ -156,8 +180,14 @@ export class LevelEngine implements Engine {
     }
   }
 
+  /** LevelDB's snapshots end with it. Their readers get the cause. */
+  private closeDatabase(cause: Error): Promise<void> {
+    for (const snapshot of this.snapshots) snapshot.lose(cause);
+    return this.db.close();
+  }
+
   private async reopen(): Promise<void> {
-    await this.db.close();
+    await this.closeDatabase(new Error(REOPENED));
     await this.reserve?.releaseIfDiskIsFull();
     await this.guard?.tables.finish();
     await this.guard?.beforeOpening();
@@ -176,13 +206,14 @@ export class LevelEngine implements Engine {
   }
 
   /** Fills a page in steps, each of which stays within tables that are verified. */
-  private async readVerifying({ gte, lt }: KeyRange, limit: PageLimit): Promise<KeyValue[]> {
+  private async readVerifying(range: RangeInSnapshot, limit: PageLimit): Promise<KeyValue[]> {
+    const { gte, lt } = range;
     let page: KeyValue[] = [];
     let { records, bytes } = limit;
     for (let from = gte; records > 0 && bytes >= 0 && from.compare(lt) < 0; ) {
       const verifiedEnd = await this.guard?.tables.beforeRead(from);
       const end = verifiedEnd && verifiedEnd.compare(lt) < 0 ? verifiedEnd : lt;
-      const step = await readPage(this.db, { gte: from, lt: end }, { records, bytes });
+      const step = await readPage(this.db, { ...range, gte: from, lt: end }, { records, bytes });
       page = page.concat(step);
       records -= step.length;
       bytes -= step.reduce((sum, [key, value]) => sum + key.length + value.length, 0);
@@ -200,7 +231,7 @@ export class LevelEngine implements Engine {
       if (!this.damage) throw error;
       this.announceDamage(this.damage);
       // Closing stops LevelDB's compactions, which would rewrite the damaged files.
-      await this.db.close();
+      await this.closeDatabase(this.damage);
       throw this.damage;
     }
   }

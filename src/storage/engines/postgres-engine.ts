@@ -1,5 +1,5 @@
 import { Writer } from '../../message/writer.ts';
-import type { Change, Engine, KeyRange, KeyValue, PageLimit } from '../engine.ts';
+import type { Change, Engine, KeyRange, KeyValue, PageLimit, Snapshot } from '../engine.ts';
 import type { Database, Statement } from './postgres/database.ts';
 import { FENCE, IS_HELD, type Lease } from './postgres/lease.ts';
 
@@ -73,6 +73,17 @@ export class PostgresEngine implements Engine {
     return true;
   }
 
+  /** Covers every vhost, whichever node owns it, and needs no lease. */
+  async snapshot(): Promise<Snapshot> {
+    const transaction = await this.database.beginSnapshot();
+    return {
+      delaysCompaction: false,
+      read: async ({ gte, lt }, { records, bytes }) =>
+        recordsOf(await transaction.run<Row>(plain('page'), [gte, lt, records, bytes])),
+      close: () => transaction.close(),
+    };
+  }
+
   /** Releases the lease. Whoever created the `Database` closes it. */
   async close(): Promise<void> {
     await this.lease?.release();
@@ -80,9 +91,12 @@ export class PostgresEngine implements Engine {
 
   private async select(query: Query, values: unknown[]): Promise<KeyValue[]> {
     const rows = await (this.lease?.read<Row>(fenced(query), values) ?? this.database.run<Row>(plain(query), values));
-    return rows.filter(({ key }) => key !== null).map(({ key, value }) => [key, Buffer.from(value, 'base64')]);
+    return recordsOf(rows);
   }
 }
+
+const recordsOf = (rows: Row[]): KeyValue[] =>
+  rows.filter(({ key }) => key !== null).map(({ key, value }) => [key, Buffer.from(value, 'base64')]);
 
 const nameOf = (key: Buffer): string => key.toString('latin1');
 

@@ -4,7 +4,7 @@ import { encodeText } from '../../message/text.ts';
 import { Writer } from '../../message/writer.ts';
 import type { KeyRange } from '../engine.ts';
 
-const Root = { format: 0, vhostNames: 1, vhosts: 2, catalog: 3, deletedVhosts: 4 } as const;
+const Root = { format: 0, vhostNames: 1, vhosts: 2, catalog: 3, deletedVhosts: 4, restoring: 5 } as const;
 
 const Area = {
   state: 0,
@@ -41,6 +41,8 @@ export interface Position {
 }
 
 export const FORMAT_KEY: Buffer = Buffer.of(Root.format);
+/** A restore writes this key first, and deletes it in the batch that writes the format record. */
+export const RESTORING_KEY: Buffer = Buffer.of(Root.restoring);
 const rangeOf = (root: number): KeyRange => ({ gte: Buffer.of(root), lt: Buffer.of(root + 1) });
 export const VHOST_NAMES = rangeOf(Root.vhostNames);
 export const VHOSTS = rangeOf(Root.vhosts);

@@ -1,14 +1,15 @@
 // A repair builds a new database beside the damaged one, which it only reads, and then exchanges the two by renaming.
 // Until the first rename nothing has changed. After it a broker refuses to start, and the next repair finishes the job.
-import { chown, lstat, mkdir, open, readFile, rename, rm, stat } from 'node:fs/promises';
+import { lstat, mkdir, open, readFile, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { errorText, StartupError } from '../../runtime/startup-error.ts';
-import { FORMAT_VERSION } from '../catalog/root.ts';
+import { FORMAT_VERSION, unfinishedRestore } from '../catalog/root.ts';
 import type { Change, Engine } from '../engine.ts';
 import { LevelEngine } from '../engines/level-engine.ts';
 import { noStore } from '../engines/leveldb/file-guard.ts';
 import {
   DATABASE_FOLDER,
+  giveToOwnerOf,
   ignoreMissing,
   namesIn,
   REPAIR_FOLDER,
@@ -17,7 +18,7 @@ import {
 } from '../engines/leveldb/files.ts';
 import { checkNotLocked, claimInProcess, holdLock } from '../engines/leveldb/folder-lock.ts';
 import { holdsDatabase } from '../engines/leveldb/inspect.ts';
-import { FORMAT_KEY } from '../format/keys.ts';
+import { FORMAT_KEY, RESTORING_KEY } from '../format/keys.ts';
 import { sealRecord } from '../format/record.ts';
 import { Findings } from './findings.ts';
 import { mendStore } from './mend-store.ts';
@@ -112,7 +113,9 @@ async function copySalvaged(folder: string, engine: Engine, findings: Findings, 
     onProgress(`Saving: ${records} records, ${Math.round(bytes / 2 ** 20)} MiB`);
   }
   if (batch.length > 0) await engine.write(batch);
-  if ((await engine.get([FORMAT_KEY]))[0]) return;
+  const [format, restoring] = await engine.get([FORMAT_KEY, RESTORING_KEY]);
+  if (format) return;
+  if (restoring) throw unfinishedRestore();
   // Without damage to explain it, a missing format record means another program's data or a copy that did not finish.
   if (records === 0 || !findings.hasUnknownLoss) {
     throw new StartupError(
@@ -123,13 +126,6 @@ async function copySalvaged(folder: string, engine: Engine, findings: Findings, 
   await engine.write([
     { type: 'put', key: FORMAT_KEY, value: sealRecord(FORMAT_KEY, (writer) => writer.long(FORMAT_VERSION)) },
   ]);
-}
-
-/** A repair that root runs must leave files which the broker's own user can write. */
-async function giveToOwnerOf(model: string, folder: string): Promise<void> {
-  const { uid, gid } = await stat(model);
-  if (process.getuid?.() !== 0 || uid === 0) return;
-  for (const name of ['.', ...(await namesIn(folder))]) await chown(join(folder, name), uid, gid);
 }
 
 async function writeDurably(folder: string, name: string, text: string): Promise<void> {

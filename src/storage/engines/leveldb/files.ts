@@ -1,5 +1,6 @@
 // The names in a data folder.
-import { open, readdir } from 'node:fs/promises';
+import { chown, open, readdir, stat } from 'node:fs/promises';
+import { join } from 'node:path';
 import { errorCode } from '../../../runtime/startup-error.ts';
 
 export const DATABASE_FOLDER = 'leveldb';
@@ -34,4 +35,11 @@ export async function syncFolder(folder: string): Promise<void> {
   if (process.platform === 'win32') return;
   const handle = await open(folder, 'r');
   await handle.sync().finally(() => handle.close());
+}
+
+/** A command that root runs must leave files which the broker's own user can write. */
+export async function giveToOwnerOf(model: string, folder: string): Promise<void> {
+  const { uid, gid } = await stat(model);
+  if (process.getuid?.() !== 0 || uid === 0) return;
+  for (const name of ['.', ...(await namesIn(folder))]) await chown(join(folder, name), uid, gid);
 }

@@ -7,8 +7,16 @@ const MAX_LINGERING_BYTES = 16 * 1024;
 const FIRST_STEP_RECORDS = 32;
 const STEP_GROWTH = 8;
 
+export type NativeSnapshot = ReturnType<Level['snapshot']>;
+/** Without a snapshot, the newest records are read. */
+export type RangeInSnapshot = KeyRange & { readonly snapshot?: NativeSnapshot };
+
 /** Asks for few records at first, and leaves no large page behind in the iterator. */
-export async function readPage(db: Level<Buffer, Buffer>, range: KeyRange, limit: PageLimit): Promise<KeyValue[]> {
+export async function readPage(
+  db: Level<Buffer, Buffer>,
+  range: RangeInSnapshot,
+  limit: PageLimit,
+): Promise<KeyValue[]> {
   const iterator = db.iterator({ ...range, highWaterMarkBytes: limit.bytes });
   const page: KeyValue[] = [];
   let bytes = 0;

@@ -30,6 +30,15 @@ const SESSION = `
       CASE current_setting('synchronous_commit') WHEN 'remote_apply' THEN 'remote_apply' ELSE 'on' END, false);
   END $$`;
 
+/** The query fixes the snapshot. The time-out ends that of a node that hangs, which would keep vacuum from working. */
+const BEGIN_SNAPSHOT = `
+  SET idle_in_transaction_session_timeout = '2min';
+  BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
+  SELECT 1`;
+
+/** A transaction in which every statement sees the same data. */
+export type SnapshotTransaction = Pick<Database, 'run' | 'close'>;
+
 /** A statement with a name is prepared once per connection. */
 export interface Statement {
   readonly name?: string;
@@ -69,6 +78,31 @@ export class Database {
   /** Resolves only after a clean commit. After a rejection the statement may have taken effect, or may still do so. */
   run<Row extends object>(statement: Statement, values: unknown[] = []): Promise<Row[]> {
     return this.connections.run(1, () => this.runNow<Row>(statement, values));
+  }
+
+  /** Takes a connection of its own, so that no batch waits for it. */
+  async beginSnapshot(): Promise<SnapshotTransaction> {
+    const own = this.sibling(1);
+    let client: pg.PoolClient | undefined;
+    const close = async (): Promise<void> => {
+      // Discarding the connection ends the transaction, even if the server does not answer.
+      client?.release(true);
+      client = undefined;
+      await own.close();
+    };
+    const run = async <Row extends object>(statement: Statement, values: unknown[] = []): Promise<Row[]> => {
+      const open = client;
+      if (!open) throw new Error('the snapshot is closed');
+      return (await inTime(open, () => open.query<Row>({ ...statement, values }))).rows;
+    };
+    try {
+      ({ client } = await own.connect());
+      await run({ text: BEGIN_SNAPSHOT });
+      return { run, close };
+    } catch (error) {
+      await close();
+      throw error;
+    }
   }
 
   async close(): Promise<void> {
