@@ -3,6 +3,7 @@ import { Command } from 'commander';
 import { InvalidInput } from '../runtime/invalid-input.ts';
 import { errorText, StartupError } from '../runtime/startup-error.ts';
 import { VERSION } from '../runtime/version.ts';
+import { backupCommand, restoreCommand } from './backup-commands.ts';
 import { execCommand } from './exec-command.ts';
 import { consumeCommand, publishCommand } from './messages.ts';
 import { perfCommand } from './perf.ts';
@@ -44,6 +45,8 @@ const program = new Command('leveret')
   .addCommand(publishCommand())
   .addCommand(consumeCommand())
   .addCommand(traceCommand())
+  .addCommand(backupCommand())
+  .addCommand(restoreCommand())
   .addCommand(storeCommand())
   .addCommand(perfCommand());
 

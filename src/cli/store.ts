@@ -10,8 +10,7 @@ import { ALL_KEYS } from '../storage/format/keys.ts';
 import { DEFAULT_MEMORY_LIMITS } from '../storage/journal/memory-limits.ts';
 import { copyStore } from '../storage/maintenance/copy.ts';
 import { Store } from '../storage/store.ts';
-
-const PROGRESS_EVERY_MS = 1000;
+import { amountOf, progressPrinter } from './progress.ts';
 
 const STORE_HELP = 'a data folder or a postgres:// URL';
 
@@ -39,7 +38,7 @@ export function storeCommand(): Command {
     );
 }
 
-async function openEngine(location: string, { mustExist }: { mustExist: boolean }): Promise<Engine> {
+export async function openEngine(location: string, { mustExist }: { mustExist: boolean }): Promise<Engine> {
   if (isPostgresUrl(location))
     return (await import('../storage/maintenance/stopped.ts')).openStopped(location, { mustExist });
   const { LevelEngine } = await import('../storage/engines/level-engine.ts');
@@ -54,12 +53,12 @@ async function repair(dataDir: string): Promise<void> {
     );
   }
   const { repairStore } = await import('../storage/repair/repair.ts');
-  const progress = throttled((line: string) => console.error(line));
+  const progress = progressPrinter();
   console.log(await repairStore(dataDir, progress));
 }
 
 async function copy(from: string, to: string): Promise<void> {
-  const progress = throttled((line: string) => console.error(line));
+  const progress = progressPrinter();
   let done = '';
   const source = await openEngine(from, { mustExist: true });
   let destination: Engine | undefined;
@@ -81,8 +80,6 @@ async function copy(from: string, to: string): Promise<void> {
   console.log(`Copied ${done}. The source is unchanged: from now on, run only one of the two.`);
 }
 
-const amountOf = (records: number, bytes: number): string => `${records} records, ${Math.round(bytes / 2 ** 20)} MiB`;
-
 async function check(location: string): Promise<void> {
   const engine = await openEngine(location, { mustExist: true });
   if ((await engine.read(ALL_KEYS, { records: 1, bytes: 1 })).length === 0) {
@@ -100,7 +97,7 @@ async function check(location: string): Promise<void> {
     totals.problems++;
     console.log(`Problem: ${problem}`);
   };
-  const progress = throttled((line: string) => console.error(line));
+  const progress = progressPrinter();
   try {
     await store.check({
       onProblem,
@@ -124,13 +121,4 @@ async function check(location: string): Promise<void> {
   if (problems === 0) return;
   console.error(REPAIR_ADVICE);
   process.exitCode = 1;
-}
-
-function throttled(print: (line: string) => void): (line: string) => void {
-  let nextMs = 0;
-  return (line) => {
-    if (performance.now() < nextMs) return;
-    nextMs = performance.now() + PROGRESS_EVERY_MS;
-    print(line);
-  };
 }

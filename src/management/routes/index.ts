@@ -1,5 +1,6 @@
 import type { Route } from '../api-request.ts';
 import type { ManagementContext } from '../context.ts';
+import { backupRoutes } from './backup.ts';
 import { bindingRoutes } from './bindings.ts';
 import { clientRoutes } from './clients.ts';
 import { definitionRoutes } from './definitions.ts';
@@ -32,6 +33,7 @@ export function routesOf({ testControls }: Pick<ManagementContext, 'testControls
     ...definitionRoutes,
     ...messageRoutes,
     ...streamRoutes,
+    ...backupRoutes,
   ];
   if (!testControls) return routes;
   return [...routes.map((route) => failingOnCrash(route, testControls)), ...devRoutes(testControls)];
