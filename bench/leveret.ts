@@ -30,7 +30,7 @@ export class Leveret {
   /** When the running process was spawned, by `performance.now()`. */
   spawnedAtMs = 0;
   private child: ChildProcess | undefined;
-  private readonly dataDir: string;
+  readonly dataDir: string;
   private readonly cancelExitHook = onExit(() => this.discard());
 
   private constructor(
