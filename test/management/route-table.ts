@@ -167,7 +167,7 @@ export const ROWS: Row[] = [
   ['POST /bindings/:vhost/e/:exchange/e/:destination', ANY_TAG, { ...TO_EXCHANGE, needs: ['read', 'write'] }],
   ['DELETE /bindings/:vhost/e/:exchange/e/:destination/:key', ANY_TAG, { ...TO_EXCHANGE, needs: ['read', 'write'] }],
 
-  ...reads(ADMINISTRATORS, '/definitions', '/definitions/:vhost'),
+  ...reads(ADMINISTRATORS, '/definitions', '/definitions/:vhost', '/backup'),
   ['POST /definitions', ADMINISTRATORS, { body: { queues: [] } }],
   ['POST /definitions/:vhost', ADMINISTRATORS, { body: { queues: [] } }],
 ];

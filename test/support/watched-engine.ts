@@ -66,6 +66,10 @@ export class WatchedEngine implements Engine {
     return this.counted(() => this.inner.compact(range, maxBytes));
   }
 
+  snapshot() {
+    return this.inner.snapshot();
+  }
+
   close() {
     return this.inner.close();
   }

@@ -84,6 +84,25 @@ export class ApiClient {
     body?: unknown,
     extra: Record<string, string> = {},
   ): Promise<ApiResponse> {
+    return this.exchange(method, route, body, extra, wholeAnswerOf);
+  }
+
+  /** Returns a 200 with its body unread, for one that is too large for memory. Throws for any other status. */
+  async download(route: string): Promise<IncomingMessage> {
+    const answer = await this.exchange('GET', route, undefined, {}, async (response) =>
+      response.statusCode === 200 ? response : wholeAnswerOf(response),
+    );
+    if ('body' in answer) throw new CommandError(ExitCode.unavailable, reasonOf(answer));
+    return answer;
+  }
+
+  private async exchange<Answer>(
+    method: string,
+    route: string,
+    body: unknown,
+    extra: Record<string, string>,
+    read: (response: IncomingMessage) => Promise<Answer>,
+  ): Promise<Answer> {
     const { protocol, port, pathname, host } = this.url;
     const payload = body === undefined || Buffer.isBuffer(body) ? body : JSON.stringify(body);
     const options = {
@@ -99,7 +118,7 @@ export class ApiClient {
         const request = (protocol === 'https:' ? secureRequest : plainRequest)(options, resolve).on('error', reject);
         request.on('timeout', () => request.destroy(new Timeout('it did not answer in time'))).end(payload);
       });
-      return { status: response.statusCode ?? 0, headers: response.headers, body: await text(response) };
+      return await read(response);
     } catch (error) {
       const failure = new BrokerUnreachable(
         `unable to perform an operation on node '${this.node}' at ${host}: ${errorCode(error) ?? errorText(error)}`,
@@ -128,6 +147,10 @@ export class ApiClient {
       );
     }
   }
+}
+
+async function wholeAnswerOf(response: IncomingMessage): Promise<ApiResponse> {
+  return { status: response.statusCode ?? 0, headers: response.headers, body: await text(response) };
 }
 
 export function basicAuth(username: string, password: string): string {

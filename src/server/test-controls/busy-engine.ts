@@ -1,4 +1,4 @@
-import type { Change, Engine, KeyRange, KeyValue, PageLimit } from '../../storage/engine.ts';
+import type { Change, Engine, KeyRange, KeyValue, PageLimit, Snapshot } from '../../storage/engine.ts';
 
 /** An engine that tells when it has work, so that a clock can wait for what a timer has set off. It can also lose writes. */
 export class BusyEngine implements Engine {
@@ -31,6 +31,10 @@ export class BusyEngine implements Engine {
 
   compact(range: KeyRange, maxBytes?: number): Promise<boolean> {
     return this.inner.compact(range, maxBytes);
+  }
+
+  snapshot(): Promise<Snapshot> {
+    return this.inner.snapshot();
   }
 
   close(): Promise<void> {
