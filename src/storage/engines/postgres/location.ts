@@ -1,4 +1,5 @@
 import { InvalidInput } from '../../../runtime/invalid-input.ts';
+import { withLibpqSsl } from './ssl-parameters.ts';
 
 const PARTS = /^(?<before>postgres(?:ql)?:\/\/(?:[^/?]*@)?)(?<hosts>[^/?@]*)(?<path>\/[^?]*)?(?<query>\?.*)?$/;
 
@@ -21,7 +22,7 @@ export function locationOf(url: string): Location {
     );
   }
   return {
-    urls: hosts.split(',').map((host) => `${before}${host}${path}${query}`),
+    urls: hosts.split(',').map((host) => `${before}${host}${path}${withLibpqSsl(query)}`),
     shown: `postgres://${hosts}${path}`,
   };
 }
