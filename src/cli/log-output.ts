@@ -12,8 +12,22 @@ export class LogOutput {
   private dropped = 0;
   /** A failed write to a file may have left a part of its line. */
   private isAmidLine = false;
+  private isClosed = false;
+
+  constructor(private readonly stream: NodeJS.WriteStream & { fd: number } = process.stdout) {
+    if (!this.isTerminal && stream === process.stdout) return;
+    // Every write to a terminal that has closed fails. The broker goes on without its log.
+    stream.removeAllListeners('error').on('error', () => {
+      this.isClosed = true;
+    });
+  }
+
+  get isTerminal(): boolean {
+    return this.stream.isTTY === true;
+  }
 
   write(line: string): void {
+    if (this.isClosed) return;
     if (!this.tryWrite(line)) {
       this.dropped++;
       return;
@@ -29,11 +43,11 @@ export class LogOutput {
   }
 
   private tryWrite(line: string): boolean {
-    const { stdout } = process;
-    const { fd } = stdout;
-    if (stdout instanceof Socket) {
-      const hasRoom = stdout.writableLength < MAX_UNREAD_BYTES;
-      if (hasRoom) stdout.write(line);
+    const { stream } = this;
+    const { fd } = stream;
+    if (stream instanceof Socket) {
+      const hasRoom = stream.writableLength < MAX_UNREAD_BYTES;
+      if (hasRoom) stream.write(line);
       return hasRoom;
     }
     try {

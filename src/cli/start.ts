@@ -1,4 +1,6 @@
 import { randomBytes } from 'node:crypto';
+import { mkdir, rm, writeFile } from 'node:fs/promises';
+import { dirname } from 'node:path';
 import { isLoopback } from '../runtime/listening.ts';
 import type { Logger } from '../runtime/logger.ts';
 import { Sequence } from '../runtime/one-at-a-time.ts';
@@ -13,9 +15,9 @@ import { tuneV8 } from './tuning.ts';
 
 export async function start(flags: Flags, signals: Signals): Promise<void> {
   const configuration = await loadConfiguration(flags, process.env);
-  const { options, logLevel, notes } = configuration;
-  const output = new LogOutput();
-  const logger = await createLogger(logLevel, output);
+  const { options, log, notes, pidFile } = configuration;
+  const output = new LogOutput(process[log.stream]);
+  const logger = await createLogger(log.level, output, log);
   for (const note of notes) logger.warn({ note }, 'Configuration read, with a note');
   const dataDir = await prepareDataDir(configuration, logger);
   const token = randomBytes(32).toString('base64url');
@@ -23,6 +25,7 @@ export async function start(flags: Flags, signals: Signals): Promise<void> {
   tuneV8();
 
   await publishToken(running, token, logger);
+  if (pidFile) await writePidFile(pidFile, logger);
   logReady(running, { ...configuration, options: { ...options, dataDir } }, logger);
   const nodeFileWrites = new Sequence();
   // `leveret ctl` trusts only the certificate in the node file.
@@ -39,6 +42,7 @@ export async function start(flags: Flags, signals: Signals): Promise<void> {
   try {
     await removeNodeFile(process.pid, process.env);
     await running.close();
+    if (pidFile) await rm(pidFile, { force: true }).catch(() => {});
     logger.info({}, 'Stopped');
   } catch (error) {
     logger.error({ cause: errorText(error) }, 'Stopped, but the last changes could not be stored');
@@ -53,6 +57,15 @@ async function prepareDataDir(
 ): Promise<string | undefined> {
   if (options.dataDir === undefined || previousDataDir === undefined) return options.dataDir;
   return (await import('./move-store.ts')).moveStoreIfNeeded(previousDataDir, options.dataDir, logger);
+}
+
+async function writePidFile(path: string, logger: Logger): Promise<void> {
+  try {
+    await mkdir(dirname(path), { recursive: true });
+    await writeFile(path, String(process.pid));
+  } catch (error) {
+    logger.error({ cause: errorText(error) }, 'RABBITMQ_PID_FILE cannot be written');
+  }
 }
 
 export async function publishToken(

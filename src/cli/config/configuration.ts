@@ -1,20 +1,20 @@
 import { resolve } from 'node:path';
 import { DEFAULT_SETTINGS } from '../../core/broker/settings.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
-import type { LogLevel } from '../../runtime/logger.ts';
 import { configuredOptionsOf, DEFINITIONS_KEYS } from '../../server/config/broker-options.ts';
 import { type Environment, readConfFiles } from '../../server/config/conf-file.ts';
 import { checkDefaultPassword } from '../../server/config/default-password.ts';
-import { findConfigFiles } from '../../server/config/files.ts';
+import { findConfigFiles, findEnvFiles } from '../../server/config/files.ts';
 import { type Entry, Layers, type ShownEntry } from '../../server/config/layers.ts';
 import { versionIn } from '../../server/config/settings.ts';
 import { checkUnusedKeys } from '../../server/config/unused-keys.ts';
-import { flag, logLevelName, oneOf, text } from '../../server/config/values.ts';
+import { flag, oneOf, text } from '../../server/config/values.ts';
 import type { LaunchOptions } from '../../server/launch.ts';
 import type { ListenerOptions } from '../../server/listeners.ts';
 import { clusterOptionsOf, nodeNameFor } from './cluster.ts';
 import { readEnvironmentEntries } from './environment.ts';
 import { listenersOf } from './listeners.ts';
+import { type LogSettings, logSettingsOf } from './log-settings.ts';
 
 export const DEFAULT_DATA_DIR = './.leveret';
 
@@ -41,7 +41,8 @@ export interface Configuration {
   readonly options: LaunchOptions & { readonly listeners: ListenerOptions[] };
   /** A folder from which an existing store is to be moved into `options.dataDir`. */
   readonly previousDataDir: string | undefined;
-  readonly logLevel: LogLevel;
+  readonly log: LogSettings;
+  readonly pidFile: string | undefined;
   readonly files: string[];
   /** The user's own settings, from the lowest precedence to the highest, without secrets. */
   readonly entries: ShownEntry[];
@@ -65,11 +66,14 @@ const FLAG_KEYS: Record<Exclude<keyof Flags, 'config'>, string> = {
 };
 
 /** Flags override variables, which override files. An unusable setting throws `InvalidInput`, which says where it is. */
-export async function loadConfiguration(flags: Flags, env: Environment): Promise<Configuration> {
-  const { layers, paths, notes } = await readLayers(flags, env);
+export async function loadConfiguration(flags: Flags, variables: Environment): Promise<Configuration> {
+  const { layers, paths, notes, env } = await readLayers(flags, variables);
 
   // This key is read only to refuse other back ends.
-  layers.get('definitions.import_backend', oneOf(['local_filesystem', 'local']));
+  layers.get(
+    'definitions.import_backend',
+    oneOf(['local_filesystem', 'local', 'rabbit_definitions_import_local_filesystem']),
+  );
   const listeners = await listenersOf(layers);
   const [cluster, dataDirs] = [clusterOptionsOf(layers, listeners), dataDirsOf(layers, env)];
   const nodeDefaults = cluster && {
@@ -92,12 +96,13 @@ export async function loadConfiguration(flags: Flags, env: Environment): Promise
   if (cluster && options.dev)
     throw new InvalidInput('--dev cannot be used with --store: its reset and clock are for one broker');
   const notesOnPassword = await checkDefaultPassword(layers, options.definitions);
-  const logLevel = layers.get('log.console.level', logLevelName) ?? 'info';
+  const log = logSettingsOf(layers, env.LEVERET_DEFAULT_LOG_BASE || '.');
   const previousDataDir = cluster ? undefined : dataDirs?.previous;
   return {
     options,
     previousDataDir,
-    logLevel,
+    log,
+    pidFile: env.RABBITMQ_PID_FILE || undefined,
     files: paths,
     entries: layers.shown,
     notes: [...notes, ...notesOnPassword, ...checkUnusedKeys(layers)],
@@ -105,7 +110,8 @@ export async function loadConfiguration(flags: Flags, env: Environment): Promise
 }
 
 /** The release that a broker would report, if it were started here without flags. */
-export async function configuredRelease(env: Environment): Promise<string> {
+export async function configuredRelease(variables: Environment): Promise<string> {
+  const { env } = await readEnvFiles(undefined, variables);
   const { paths } = await findConfigFiles(undefined, env);
   const { entries } = await readConfFiles(paths, env);
   // Other variables are left unread, so that one which would stop a start does not also hide the version.
@@ -113,7 +119,15 @@ export async function configuredRelease(env: Environment): Promise<string> {
   return versionIn(new Layers([...entries, ...(await readEnvironmentEntries(variable, []))])).release;
 }
 
-async function readLayers(flags: Flags, env: Environment) {
+async function readEnvFiles(config: string | undefined, variables: Environment) {
+  const envFiles = await findEnvFiles(config, variables);
+  let env = variables;
+  for (const path of envFiles.toReversed()) env = await (await import('./env-file.ts')).withEnvFile(path, env);
+  return { env, envFiles };
+}
+
+async function readLayers(flags: Flags, variables: Environment) {
+  const { env, envFiles } = await readEnvFiles(flags.config, variables);
   const { paths, notes } = await findConfigFiles(flags.config, env);
   const { entries: fileEntries, notes: notesOnValues } = await readConfFiles(paths, env);
   const layers = new Layers([
@@ -121,7 +135,7 @@ async function readLayers(flags: Flags, env: Environment) {
     ...(await readEnvironmentEntries(env, fileEntries)),
     ...entriesOfFlags(flags),
   ]);
-  return { layers, paths, notes: [...notes, ...notesOnValues] };
+  return { layers, env, paths: [...envFiles, ...paths], notes: [...notes, ...notesOnValues] };
 }
 
 /** Returns undefined for a broker in memory. If both memory and a folder are set, the higher layer wins. */
@@ -129,7 +143,7 @@ function dataDirsOf(layers: Layers, env: Environment): { current: string; previo
   const [inMemory, folder] = [layers.get('leveret.memory', flag), layers.get('leveret.data_dir', text)];
   const latest = layers.latestOf(['leveret.memory', 'leveret.data_dir']);
   if (inMemory && latest?.key === 'leveret.memory') return undefined;
-  const mnesiaDir = env.RABBITMQ_MNESIA_DIR || env.RABBITMQ_MNESIA_BASE;
+  const mnesiaDir = env.RABBITMQ_MNESIA_DIR || env.RABBITMQ_MNESIA_BASE || env.LEVERET_DEFAULT_MNESIA_BASE;
   if (folder !== undefined || !mnesiaDir) return { current: resolve(folder ?? DEFAULT_DATA_DIR) };
   // People mount a volume on RabbitMQ's data folder, so the store goes inside it.
   return {

@@ -2,7 +2,6 @@ import { InvalidInput } from '../../runtime/invalid-input.ts';
 import type { Environment } from '../../server/config/conf-file.ts';
 import type { Entry } from '../../server/config/layers.ts';
 import { readBitnamiEntries } from './bitnami.ts';
-import { erlangEntriesOf } from './erlang-arguments.ts';
 
 /** If two variables set one key, the later one here wins. */
 const VARIABLES: Record<string, string> = {
@@ -12,6 +11,7 @@ const VARIABLES: Record<string, string> = {
   RABBITMQ_NODENAME: 'leveret.node_name',
   RABBITMQ_NODE_IP_ADDRESS: 'leveret.amqp_host',
   RABBITMQ_NODE_PORT: 'leveret.port',
+  RABBITMQ_LOG_BASE: 'log.dir',
   LEVERET_HOST: 'leveret.host',
   LEVERET_PORT: 'leveret.port',
   LEVERET_HTTP_PORT: 'leveret.http_port',
@@ -27,6 +27,14 @@ const VARIABLES: Record<string, string> = {
   LEVERET_DEFINITIONS: 'load_definitions',
   LEVERET_ALLOWED_HOSTS: 'leveret.allowed_hosts',
 };
+
+/** The last one holds the Erlang arguments on the command line of `rabbitmq-server`. */
+const ERLANG_VARIABLES = [
+  'RABBITMQ_SERVER_ERL_ARGS',
+  'RABBITMQ_SERVER_START_ARGS',
+  'RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS',
+  'LEVERET_ERLANG_ARGS',
+];
 
 /** Variables of older images, each with what to do instead. Ignoring them would leave a broker unprotected. */
 const UNSUPPORTED: [name: RegExp, advice: string][] = [
@@ -50,7 +58,29 @@ export async function readEnvironmentEntries(env: Environment, fileEntries: Entr
     const isServiceLink = place.endsWith('_PORT') && value?.startsWith('tcp://');
     return value && !isServiceLink ? { key, value, place } : [];
   });
-  return [...erlangEntriesOf(env), ...(await readBitnamiEntries(env, fileEntries)), ...plain];
+  const erlang = await readErlangEntries(env);
+  const bitnami = await readBitnamiEntries(env, [...fileEntries, ...erlang]);
+  return [...erlang, ...bitnami, ...logEntriesOf(env.RABBITMQ_LOGS), ...plain];
+}
+
+async function readErlangEntries(env: Environment): Promise<Entry[]> {
+  const names = ERLANG_VARIABLES.filter((name) => env[name]);
+  if (names.length === 0) return [];
+  const { erlangEntriesOf } = await import('./erlang-arguments.ts');
+  return names.flatMap((name) =>
+    erlangEntriesOf(env[name] ?? '', name.startsWith('LEVERET') ? 'the command line' : name),
+  );
+}
+
+/** `-` is standard output, and anything else a file. */
+function logEntriesOf(target: string | undefined): Entry[] {
+  const place = 'RABBITMQ_LOGS';
+  if (!target) return [];
+  if (/^(syslog|exchange):/.test(target)) throw new InvalidInput(`${place} must be - or the path of a file`);
+  const settings = target.startsWith('-')
+    ? { 'log.console': 'true', 'log.console.stdio': target === '-stderr' ? 'stderr' : 'stdout', 'log.file': 'false' }
+    : { 'log.file': target };
+  return Object.entries(settings).map(([key, value]) => ({ key, value, place }));
 }
 
 /** An empty variable usually counts as unset, but for a password that would mean `guest`. */

@@ -5,12 +5,14 @@ import type { HashingAlgorithm } from '../../auth/passwords.ts';
 import { GUEST } from '../../auth/users.ts';
 import type { LogLevel } from '../../runtime/logger.ts';
 import { DEFAULT_MEMORY_LIMITS, type MemoryLimits } from '../../storage/journal/memory-limits.ts';
+import type { Interceptors } from '../session/interceptors.ts';
 import { DEFAULT_VERSION, type Version } from '../version/versions.ts';
 
 export const MECHANISMS = ['PLAIN', 'AMQPLAIN', 'ANONYMOUS', 'EXTERNAL'] as const;
 export type Mechanism = (typeof MECHANISMS)[number];
 
 export const DEFAULT_MEMORY_SHARE = 0.6;
+export const MAX_FRAME_BYTES = 16 * 1024 * 1024;
 
 /** A size, or a share of the machine's memory. */
 export type Watermark = { readonly bytes: number } | { readonly share: number };
@@ -40,8 +42,14 @@ export interface Settings {
   readonly maxConsumersPerChannel: number;
   /** Above this much memory, publishers are blocked. */
   readonly memoryWatermark: Watermark;
+  /** For this and `frameMax`, 0 leaves the choice to the client. */
   readonly channelMax: number;
   readonly frameMax: number;
+  /** The largest frame before tuning, if it is not the version's. */
+  readonly initialFrameMax: number | undefined;
+  /** The prefetch of a channel that sets none. 0 is no limit. */
+  readonly defaultPrefetch: number;
+  readonly interceptors: Interceptors | undefined;
   readonly heartbeatSeconds: number;
   readonly maxBodyBytes: number;
   /** The total size of the publishes that one transaction may hold before its commit. */
@@ -78,6 +86,9 @@ export const defaultSettingsOf = (version: Version): Settings => ({
   memoryWatermark: { share: DEFAULT_MEMORY_SHARE },
   channelMax: 2047,
   frameMax: 131_072,
+  initialFrameMax: undefined,
+  defaultPrefetch: 0,
+  interceptors: undefined,
   heartbeatSeconds: 60,
   maxBodyBytes: version.maxBodyBytes,
   maxTransactionBytes: 256 * 1024 * 1024,

@@ -1,13 +1,17 @@
 import type { User } from '../../auth/user.ts';
 import type { Broker } from '../../core/broker/broker.ts';
+import { MAX_FRAME_BYTES } from '../../core/broker/settings.ts';
 import type { Pending } from '../../core/queue/delivery-loop.ts';
 import type { Peer } from '../../core/session/peer.ts';
 import { syntaxError } from '../../message/errors.ts';
 import type { FieldTable } from '../../message/field.ts';
+import { FRAME_OVERHEAD_BYTES } from './codec/frame-parser.ts';
 import type { Method, MethodName, MethodOf } from './codec/generated/protocol.ts';
 import { ProtocolError } from './codec/protocol-error.ts';
 import { Sasl } from './sasl.ts';
 import { serverPropertiesOf } from './server-properties.ts';
+
+const MAX_CHANNELS = 65_535;
 
 export interface Tuning {
   readonly channelMax: number;
@@ -112,14 +116,23 @@ export class Handshake {
   }
 
   private tune({ channelMax, frameMax, heartbeat }: Tuning): void {
-    checkWithin('channel_max', channelMax, 1, this.tuning.channelMax);
-    checkWithin('frame_max', frameMax, this.broker.settings.version.minFrameMax, this.tuning.frameMax);
-    this.tuning = { channelMax, frameMax, heartbeat };
+    const { version, maxBodyBytes } = this.broker.settings;
+    // A client that was given no limit may send the largest body in one frame.
+    const largestFrame = Math.max(MAX_FRAME_BYTES, maxBodyBytes + FRAME_OVERHEAD_BYTES);
+    this.tuning = {
+      channelMax: negotiated('channel_max', channelMax, 1, this.tuning.channelMax, MAX_CHANNELS),
+      frameMax: negotiated('frame_max', frameMax, version.minFrameMax, this.tuning.frameMax, largestFrame),
+      heartbeat,
+    };
     this.expected = 'connection.open';
     this.host.onTuned(this.tuning);
   }
 }
 
-function checkWithin(name: string, value: number, min: number, max: number): void {
-  if (value < min || value > max) throw syntaxError(`negotiated ${name} = ${value} is not from ${min} to ${max}`);
+/** 0 means no limit, which a client may ask for only if it was offered. It then gets `largest`. */
+function negotiated(name: string, asked: number, min: number, offered: number, largest: number): number {
+  if (offered === 0 && (asked === 0 || asked > largest)) return largest;
+  const max = offered || largest;
+  if (asked < min || asked > max) throw syntaxError(`negotiated ${name} = ${asked} is not from ${min} to ${max}`);
+  return asked;
 }

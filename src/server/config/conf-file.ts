@@ -1,4 +1,4 @@
-// Parses rabbitmq.conf. No error quotes a line, because it may hold a password.
+// Reads configuration files, and parses those in the format of rabbitmq.conf. No error quotes a line, because it may hold a password.
 import { readdir } from 'node:fs/promises';
 import { basename, dirname, join, resolve } from 'node:path';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
@@ -10,12 +10,14 @@ import type { Entry } from './layers.ts';
 export type Environment = Readonly<Record<string, string | undefined>>;
 
 interface Assignment extends Entry {
-  /** True for the content of a file, in which `$(` is ordinary text. */
+  /** True for the content of a file and for Erlang's text, in which `$(` is ordinary text. */
   readonly isLiteral: boolean;
   readonly notes: string[];
 }
 
 const MAX_INCLUDE_DEPTH = 8;
+/** As in RabbitMQ, the content tells the format of a file with any other name. */
+const ERLANG_START = /^\s*[[%]/;
 const OPEN_TRIPLE_QUOTES = /^[^=#]*=[ \t]*'''(?!.*''')/s;
 const ASSIGNMENT = /^([^\s=#]+)\s*=\s*(.*)$/s;
 const TRIPLE_QUOTED = /^'''\n*(.*?)\n*'''\s*(?:#.*)?$/s;
@@ -49,25 +51,35 @@ export async function readConfFiles(
       return text;
     });
   };
-  const entries = assignments.map((assignment) => ({
-    key: assignment.key,
-    value: expand(assignment, []),
-    place: assignment.place,
-  }));
+  const entries = assignments.map((assignment): Entry => {
+    const { isLiteral, notes, ...entry } = assignment;
+    return { ...entry, value: expand(assignment, []) };
+  });
   const leftOut = all.filter(({ key }) => isLeftOut(key));
   return { entries, leftOut, notes: [...byKey.values()].flatMap(({ notes }) => notes) };
 }
 
 async function readConfFile(path: string, depth: number, isLeftOut: (key: string) => boolean): Promise<Assignment[]> {
   const { linesOf, readLooseText, UNREADABLE } = await import('../../runtime/text-file.ts');
+  const lines = linesOf(await readLooseText(path));
+  const statements = [...statementsOf(lines)];
+  if (path.endsWith('.config') || ERLANG_START.test(statements[0]?.[1] ?? '')) {
+    if (/^[\w.]+\s*=/.test(statements[0]?.[1] ?? '')) {
+      throw new InvalidInput(`${path} has lines like 'key = value', so its name must end in .conf`);
+    }
+    const entries = (await import('./erlang/entries.ts')).entriesOfErlangFile(lines.join('\n'), path);
+    const garbled = entries.find(({ key, value }) => (key + value).includes(UNREADABLE));
+    if (garbled) throw notUtf8(garbled.place);
+    return entries.map((entry) => ({ ...entry, isLiteral: true, notes: [] }));
+  }
   const assignments: Assignment[] = [];
-  for (const [lineNumber, statement] of statementsOf(linesOf(await readLooseText(path)))) {
+  for (const [lineNumber, statement] of statements) {
     const place = `${path}:${lineNumber}`;
     const [, key, written = ''] = ASSIGNMENT.exec(statement) ?? [];
     const included = INCLUDE.exec(statement)?.[1];
     const value = unquoted(written, place);
     if (value.includes(UNREADABLE) || key?.includes(UNREADABLE) || statement.includes('\0')) {
-      throw new InvalidInput(`${place}: this is not UTF-8. Save the file as UTF-8`);
+      throw notUtf8(place);
     } else if (key !== undefined) {
       const file = isLeftOut(key) ? undefined : FILE_REFERENCE.exec(value)?.[1];
       const content = file && (await readValueFile(resolve(dirname(path), file), place));
@@ -90,6 +102,9 @@ async function readConfFile(path: string, depth: number, isLeftOut: (key: string
   }
   return assignments;
 }
+
+export const notUtf8 = (place: string): Error =>
+  new InvalidInput(`${place}: this is not UTF-8. Save the file as UTF-8`);
 
 /** The lines that are neither blank nor comments. A value in triple quotes joins the lines that it spans. */
 function* statementsOf(lines: string[]): Generator<[lineNumber: number, statement: string]> {

@@ -1,4 +1,5 @@
 import { InvalidInput } from '../../runtime/invalid-input.ts';
+import { decrypt, ENCRYPTED } from './encrypted.ts';
 import { type Parse, secret } from './values.ts';
 
 /** One setting, from a file, a variable or a flag. */
@@ -7,6 +8,10 @@ export interface Entry {
   readonly value: string;
   /** Where the setting came from: a file and line, a variable's name, or the command line. */
   readonly place: string;
+  /** For a setting in Erlang terms, what it held. An empty list and a compound term have no `value`. */
+  readonly erlang?: 'value' | 'empty' | 'compound';
+  /** Earlier entries with this key, or one under it, are dropped. */
+  readonly replaces?: string;
 }
 
 export interface ShownEntry extends Entry {
@@ -14,6 +19,7 @@ export interface ShownEntry extends Entry {
 }
 
 const HIDDEN = '(hidden)';
+const DECODER = 'config_entry_decoder.';
 
 /** The settings from all sources, where a later entry overrides an earlier one. Records which keys are read. */
 export class Layers {
@@ -24,13 +30,16 @@ export class Layers {
 
   constructor(entries: Entry[]) {
     for (const entry of entries) {
+      if (entry.replaces !== undefined) {
+        for (const key of this.byKey.keys()) if (`${key}.`.startsWith(`${entry.replaces}.`)) this.byKey.delete(key);
+      }
       this.byKey.delete(entry.key);
       this.byKey.set(entry.key, entry);
     }
   }
 
   get unused(): Entry[] {
-    return [...this.byKey.values()].filter(({ key }) => !this.knownKeys.has(key));
+    return [...this.byKey.values()].filter(({ key, erlang }) => !this.knownKeys.has(key) && erlang !== 'empty');
   }
 
   /** The entries that are safe to print. A key that nothing reads might hold a password, so its value is hidden too. */
@@ -48,7 +57,7 @@ export class Layers {
     if (parse === secret) for (const key of aliases) this.secretKeys.add(key);
     const entry = this.latestOf(aliases);
     try {
-      return entry && parse(entry.value);
+      return entry && this.valueOf(entry, parse);
     } catch (error) {
       throw error instanceof InvalidInput ? new InvalidInput(`${entry?.place}: ${entry?.key} ${error.message}`) : error;
     }
@@ -75,6 +84,18 @@ export class Layers {
   list<Value>(prefix: string, parse: Parse<Value>): Value[] | undefined {
     const group = this.group(prefix, parse).sort(([a], [b]) => Number(a) - Number(b) || 0);
     return group.length > 0 ? group.map(([, value]) => value) : undefined;
+  }
+
+  private valueOf<Value>({ key, value, erlang }: Entry, parse: Parse<Value>): Value {
+    if (erlang === 'compound') throw new InvalidInput('must be text, a name or a number');
+    if (!value.startsWith(ENCRYPTED) || key.startsWith(DECODER)) return parse(value);
+    const plain = decrypt(value, (name, parse) => this.get(DECODER + name, parse));
+    try {
+      return parse(plain);
+    } catch {
+      // The parser's own error would quote the secret.
+      throw new InvalidInput('decrypts to a value that it cannot have');
+    }
   }
 }
 

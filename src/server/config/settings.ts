@@ -5,6 +5,7 @@ import { bytesOf } from '../../core/broker/gauges.ts';
 import {
   DEFAULT_MEMORY_SHARE,
   DEFAULT_SETTINGS,
+  MAX_FRAME_BYTES,
   MECHANISMS,
   type Settings,
   type Watermark,
@@ -22,6 +23,7 @@ import type { HttpSettings } from '../../management/settings.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import { type Layers, withoutUndefined } from '../../server/config/layers.ts';
 import {
+  binarySize,
   commaList,
   factor,
   flag,
@@ -38,7 +40,13 @@ import {
 import { systemExchangesOf } from './system-exchanges.ts';
 
 const MIB = 1024 * 1024;
-const MAX_FRAME_BYTES = 16 * MIB;
+const MIN_FRAME_BYTES = 4096;
+
+/** RabbitMQ takes a queue type's module for its name. */
+const QUEUE_TYPES = mapped({
+  ...Object.fromEntries(QUEUE_TYPE_NAMES.map((type) => [type, type])),
+  ...Object.fromEntries(QUEUE_TYPE_NAMES.map((type) => [`rabbit_${type}_queue`, type])),
+});
 
 export function settingsOf(layers: Layers): Partial<Settings> {
   const maxBodyBytes = layers.get('max_message_size', integer(1, 512 * MIB));
@@ -60,17 +68,17 @@ export function settingsOf(layers: Layers): Partial<Settings> {
       mapped(Object.fromEntries(HASHING_ALGORITHMS.map((algorithm) => [HASHING_PREFIX + algorithm, algorithm]))),
     ),
     defaultVhost: layers.get('default_vhost', name),
-    defaultQueueType: layers.get('default_queue_type', oneOf(QUEUE_TYPE_NAMES)),
+    defaultQueueType: layers.get('default_queue_type', QUEUE_TYPES),
     heartbeatSeconds: layers.get('heartbeat', integer(0, 65_535)),
-    // For `channel_max` and `frame_max`, 0 means the maximum.
-    channelMax: layers.get('channel_max', (given) => integer(0, 65_535)(given) || 65_535),
-    frameMax: layers.get('frame_max', (given) =>
-      given === '0' ? MAX_FRAME_BYTES : integer(4096, MAX_FRAME_BYTES)(given),
-    ),
+    channelMax: layers.get('channel_max', integer(0, 65_535)),
+    frameMax: layers.get('frame_max', (given) => (given === '0' ? 0 : frameSize(given))),
+    initialFrameMax: layers.get('initial_frame_max', frameSize),
+    defaultPrefetch: layers.get('default_consumer_prefetch.count', integer(0, 65_535)),
+    interceptors: interceptorsOf(layers),
     maxBodyBytes,
     maxUnfinishedBytes: roomForBodies,
     maxTransactionBytes: roomForBodies,
-    maxConnections: layers.get('connection_max', limit),
+    maxConnections: connectionLimitOf(layers),
     maxVhosts: layers.get('vhost_max', limit),
     maxConsumersPerChannel: layers.get('consumer_max_per_channel', limit),
     handshakeTimeoutMs: layers.get('handshake_timeout', integer(1)),
@@ -86,6 +94,25 @@ export function settingsOf(layers: Layers): Partial<Settings> {
     ...systemExchangesOf(layers, settings.defaultVhost ?? DEFAULT_SETTINGS.defaultVhost),
     anonymousLogin: username === 'none' ? undefined : { username, password },
   };
+}
+
+function frameSize(given: string): number {
+  return Math.min(integer(MIN_FRAME_BYTES)(String(binarySize(given))), MAX_FRAME_BYTES);
+}
+
+/** RabbitMQ counts sockets for one key and connections for the other. Here both count sockets. */
+function connectionLimitOf(layers: Layers): number | undefined {
+  const limits = ['connection_max', 'ranch_connection_max'].flatMap((key) => layers.get(key, limit) ?? []);
+  return limits.length > 0 ? Math.min(...limits) : undefined;
+}
+
+function interceptorsOf(layers: Layers): Settings['interceptors'] {
+  const [timestamp, routingNode] = ['timestamp', 'routing_node'].map((header) =>
+    layers.get(`message_interceptors.incoming.set_header_${header}.overwrite`, (given) =>
+      flag(given) ? 'overwrite' : 'fill',
+    ),
+  );
+  return timestamp || routingNode ? { timestamp, routingNode } : undefined;
 }
 
 export function versionIn(layers: Layers): Version {

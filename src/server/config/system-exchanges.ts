@@ -1,6 +1,6 @@
 import type { Settings } from '../../core/broker/settings.ts';
 import type { Layers } from './layers.ts';
-import { flag, logLevelName, name } from './values.ts';
+import { flag, logLevel, name } from './values.ts';
 
 /** Both exchanges tell of every vhost to whoever may read them, so both are off unless they are asked for. */
 export function systemExchangesOf(
@@ -9,7 +9,7 @@ export function systemExchangesOf(
 ): Pick<Settings, 'eventVhost' | 'logExchangeLevel'> {
   const eventVhost = layers.get('event_exchange.vhost', name);
   const hasEvents = layers.get('leveret.event_exchange', flag) ?? eventVhost !== undefined;
-  const level = layers.get('log.exchange.level', logLevelName) ?? 'info';
+  const level = layers.get('log.exchange.level', logLevel) ?? 'info';
   return {
     eventVhost: hasEvents ? (eventVhost ?? defaultVhost) : undefined,
     logExchangeLevel: layers.get('log.exchange', flag) ? level : undefined,

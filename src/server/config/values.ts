@@ -23,10 +23,8 @@ export const commaList: Parse<string[]> = (given) =>
     .map((item) => item.trim())
     .filter(Boolean);
 
-export const secret: Parse<string> = (given) => {
-  if (!given.startsWith('encrypted:')) return text(given);
-  throw new InvalidInput('is encrypted, which Leveret cannot read. Use $(VARIABLE) or $(<FILE)');
-};
+/** Like `text`, but `Layers` hides what is read with it. */
+export const secret: Parse<string> = (given) => text(given);
 
 export const pattern: Parse<string> = (given) => new Pattern(given).source;
 
@@ -89,7 +87,7 @@ export const endpoint: Parse<{ host: string | undefined; port: number }> = (give
 };
 
 /** RabbitMQ's levels, as the nearest of ours. */
-export const logLevelName = mapped<LogLevel>({
+const LOG_LEVELS = mapped<LogLevel>({
   debug: 'debug',
   info: 'info',
   notice: 'info',
@@ -102,3 +100,6 @@ export const logLevelName = mapped<LogLevel>({
   silent: 'silent',
   none: 'silent',
 });
+
+/** RabbitMQ's schema also has forms such as `=debug` and `!=info`, from its earlier logger. */
+export const logLevel: Parse<LogLevel> = (given) => LOG_LEVELS(given.replace(/^[!<>]?=/, ''));

@@ -215,7 +215,9 @@ describe('the start is stopped', () => {
   test.each(SAVED_FORMS)('by protection in Erlang terms, saved with %s', async (_, save) => {
     const folder = folderWith({ 'advanced.config': save('[{rabbit, [\n{auth_backends, [ldap]}]}].') });
 
-    await expect(loadConfiguration({}, { LEVERET_CONFIG_DIR: folder })).rejects.toThrow('Move them to rabbitmq.conf');
+    await expect(loadConfiguration({}, { LEVERET_CONFIG_DIR: folder })).rejects.toThrow(
+      'advanced.config:2: Leveret does not support auth_backends.1',
+    );
   });
 
   test.each([
@@ -223,7 +225,7 @@ describe('the start is stopped', () => {
     ['default_pas = sesame', {}],
     ['default_pass = encrypted:sesame', {}],
     ['ssl_options.psk_identity = sesame', {}],
-    ['', { RABBITMQ_SERVER_START_ARGS: '-rabbit default_pass <<"sesame">>' }],
+    ['', { RABBITMQ_SERVER_START_ARGS: '-rabbit default_pass <<sesame>>' }],
   ])('by %j %j, without quoting the secret', async (conf, env) => {
     await expect(read(conf, env)).rejects.toThrow(/^(?!.*sesame)/s);
   });

@@ -131,28 +131,7 @@ describe("Bitnami's variables", () => {
   });
 });
 
-describe('a file that Leveret cannot read', () => {
-  const LOADS_USERS = '[{rabbitmq_management, [{load_definitions, "users.json"}]}].\n';
-
-  test.each([
-    ['rabbitmq.config', LOADS_USERS, 'rabbitmq.config has settings in Erlang terms'],
-    ['advanced.config', '[{rabbit, [{anonymous_login_user, none}]}].', 'advanced.config has settings in Erlang terms'],
-    ['rabbitmq-env.conf', '# Local only\nNODE_IP_ADDRESS=127.0.0.1\n', 'rabbitmq-env.conf sets variables'],
-  ])('stops the start if it is %s and sets anything', async (name, content, cause) => {
-    await expect(loadConfiguration({}, { LEVERET_CONFIG_DIR: folderWith({ [name]: content }) })).rejects.toThrow(cause);
-  });
-
-  test.each([
-    ['RABBITMQ_CONFIG_FILE', 'own.config', 'own.config'],
-    ['RABBITMQ_CONFIG_FILE', 'own.config', 'own'],
-    ['RABBITMQ_ADVANCED_CONFIG_FILE', 'own', 'own'],
-    ['RABBITMQ_CONF_ENV_FILE', 'own', 'own'],
-  ])('stops the start if %s finds %s by the name %s', async (variable, name, given) => {
-    const env = { [variable]: join(folderWith({ [name]: LOADS_USERS }), given) };
-
-    await expect(loadConfiguration({}, env)).rejects.toThrow(/Leveret does not read.*remove the file/);
-  });
-
+describe('a file', () => {
   test.each(['rabbitmq.conf', 'conf.d', 'advanced.config', 'rabbitmq-env.conf'])(
     'stops the start if %s is a broken link',
     async (name) => {
@@ -171,37 +150,6 @@ describe('a file that Leveret cannot read', () => {
     });
 
     expect((await loadConfiguration({}, { LEVERET_CONFIG_DIR: folder })).notes).toEqual([]);
-  });
-});
-
-describe('Erlang arguments', () => {
-  test('may give several settings after one application', async () => {
-    const RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS =
-      '-rabbit heartbeat 15 log [{console, [{level, info}]}] channel_max 77 +A 8';
-    const { options, notes } = await loadConfiguration({}, { RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS });
-
-    expect(options.settings).toMatchObject({ heartbeatSeconds: 15, channelMax: 77 });
-    expect(notes).toEqual(['These settings have no effect here: erlang.rabbit.log']);
-  });
-
-  test.each([
-    ['-rabbit log [] auth_backends [ldap]', 'does not support erlang.rabbit.auth_backends'],
-    ['-rabbit anonymous_login_user none', 'does not support erlang.rabbit.anonymous_login_user'],
-    ['-rabbit credential_validator [{min_length, 30}]', 'does not support erlang.rabbit.credential_validator'],
-    ['-rabbit definitions [{local_path, "a.json"}]', 'does not support erlang.rabbit.definitions'],
-    ['-rabbit tcp_listen_options [{ip, {127,0,0,1}}]', 'does not support erlang.rabbit.tcp_listen_options'],
-    ['-rabbitmq_trust_store directory "/trusted"', 'does not support erlang.rabbitmq_trust_store.directory'],
-    ['-config /etc/more', 'does not read the file of -config'],
-    ['-rabbit log [ auth_backends [ldap]', 'brackets do not match'],
-    ['-rabbit log', 'pairs of a key and a value'],
-  ])('%s stop the start', async (args, cause) => {
-    for (const name of [
-      'RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS',
-      'RABBITMQ_SERVER_START_ARGS',
-      'RABBITMQ_SERVER_ERL_ARGS',
-    ]) {
-      await expect(loadConfiguration({}, { [name]: args })).rejects.toThrow(new RegExp(`^${name}: .*${cause}`));
-    }
   });
 });
 
