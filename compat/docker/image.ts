@@ -7,8 +7,8 @@ import { type Command, run } from '../program.ts';
 export interface Image {
   /** The image's variables, with their paths moved under the root, and the image's commands first on the PATH. */
   readonly env: NodeJS.ProcessEnv;
-  readonly user: string;
   readonly volume: string;
+  readonly entryPoint: Command;
   readonly command: Command;
   readonly healthCheck: Command;
 }
@@ -26,7 +26,6 @@ export async function layOut(root: string, buildArguments: Record<string, string
     if (found === undefined || others.length > 0) throw new Error(`the Dockerfile must have one ${instruction}`);
     return found;
   };
-  const user = only('USER');
   // Only root could give files to the image's user.
   const owner = `${process.getuid?.()}:${process.getgid?.()}`;
   const moved = (word: string): string => (word.startsWith('/') ? join(root, word) : word);
@@ -36,7 +35,7 @@ export async function layOut(root: string, buildArguments: Record<string, string
     copy(join(CHECKOUT, from.replace(BUILD_DIR, '')), moved(to.endsWith('/') ? to + basename(from) : to));
   }
   for (const step of all('RUN')) {
-    const [program = '', ...args] = step.split(' ').map((word) => (word === user ? owner : moved(word)));
+    const [program = '', ...args] = step.split(' ').map((word) => (/^\d+:\d+$/.test(word) ? owner : moved(word)));
     const { ok, transcript } = await run([program, ...args]);
     if (!ok) throw new Error(transcript);
   }
@@ -48,9 +47,12 @@ export async function layOut(root: string, buildArguments: Record<string, string
       .map(moved),
   );
   return {
-    env: { ...Object.fromEntries(variables), PATH: `${moved('/usr/local/bin')}:${dirname(process.execPath)}` },
-    user,
+    env: {
+      ...Object.fromEntries(variables),
+      PATH: `${moved('/usr/local/bin')}:${dirname(process.execPath)}:/usr/bin:/bin`,
+    },
     volume: moved(only('VOLUME')),
+    entryPoint: JSON.parse(only('ENTRYPOINT')),
     command: JSON.parse(only('CMD')),
     healthCheck: JSON.parse(only('HEALTHCHECK').replace(/^.* CMD /, '')),
   };

@@ -1,7 +1,7 @@
 // npm run compat -- docker: checks the Dockerfile's steps and their result, without Docker. It listens only on
 // loopback.
 import { deepStrictEqual as equal, match, ok } from 'node:assert';
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { chmodSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { type Command, Program, run } from '../program.ts';
 import { onExit } from '../rabbitmq.ts';
@@ -26,7 +26,6 @@ async function* settings(image: Image, root: string): AsyncGenerator<Outcome> {
     return Object.fromEntries([...lines].map(([, key, value]) => [key, value]));
   };
   const plain = await resolved();
-  yield check('it does not run as root', () => match(image.user, /^[1-9]\d*:[1-9]\d*$/));
   yield check("it listens on all interfaces, on RabbitMQ's ports", () => {
     equal(plain.Listeners, 'amqp on 0.0.0.0 port 5672, http on 0.0.0.0 port 15672, metrics on 0.0.0.0 port 15692');
   });
@@ -41,6 +40,10 @@ async function* settings(image: Image, root: string): AsyncGenerator<Outcome> {
       equal((await resolved({ [name]: join(root, 'data') })).Data, join(root, 'data/leveret'));
     });
   }
+  yield check('MNESIA_BASE in rabbitmq-env.conf moves the data', async () => {
+    writeFileSync(join(root, 'env.conf'), `MNESIA_BASE=${root}/data\n`);
+    equal((await resolved({ RABBITMQ_CONF_ENV_FILE: join(root, 'env.conf') })).Data, join(root, 'data/leveret'));
+  });
   yield check('RABBITMQ_DEFAULT_USER names the first user', async () => {
     equal((await resolved({ RABBITMQ_DEFAULT_USER: 'ann' })).default_user, 'ann');
   });
@@ -54,6 +57,24 @@ async function* settings(image: Image, root: string): AsyncGenerator<Outcome> {
   yield check('rabbitmq-plugins works with no broker, as in a derived Dockerfile', () =>
     outputOf(image, ['rabbitmq-plugins', 'enable', '--offline', 'rabbitmq_management']),
   );
+}
+
+/** A script stands in for the server, because the user rabbitmq may be unable to read this checkout. */
+async function* entryPoint(root: string): AsyncGenerator<Outcome> {
+  const image = await layOut(root);
+  rmSync(join(image.volume, 'mnesia'), { recursive: true });
+  mkdirSync(join(image.volume, 'mnesia'), { mode: 0o755 });
+  const script = '#!/bin/sh\ntouch "$LEVERET_DEFAULT_MNESIA_BASE/written" && id -u\n';
+  writeFileSync(join(root, 'usr/local/bin/rabbitmq-stand-in'), script, { mode: 0o755 });
+  const uid = String(process.getuid?.());
+  const title = uid === '0' ? 'started as root, it runs as 999 and can write to a mount of root' : 'it keeps its user';
+  yield check(title, async () => {
+    equal(await outputOf(image, [...image.entryPoint, 'rabbitmq-stand-in']), uid === '0' ? '999' : uid);
+  });
+  yield check('any other command keeps its user', async () => {
+    equal(await outputOf(image, [...image.entryPoint, 'id', '-u']), uid);
+  });
+  yield check('there is a user rabbitmq', () => match(readFileSync(join(root, 'etc/passwd'), 'utf8'), /^rabbitmq:x:/m));
 }
 
 async function* whileRunning(image: Image, work: (url: string) => AsyncIterable<Outcome>): AsyncGenerator<Outcome> {
@@ -104,6 +125,8 @@ await report(
     const image = await layOut(root);
     yield* settings(image, root);
     yield* running(image, root);
+    chmodSync(root, 0o755);
+    yield* entryPoint(join(root, 'entered'));
     yield check('the build argument RABBITMQ_VERSION sets the version', async () => {
       const older = await layOut(join(root, 'older'), { RABBITMQ_VERSION: '3.13' });
       const versions = await Promise.all([image, older].map((built) => outputOf(built, ['rabbitmqctl', 'version'])));
