@@ -11,6 +11,12 @@ export interface Refusal {
 const TLS = '(ssl_options|management.listener.ssl_opts)';
 const HTTP = '(management|prometheus).(tcp|ssl|listener|listener.ssl_opts)';
 
+/** The only keys of the login back ends that may stay unread. They are for a login page, or tune TLS or Erlang. */
+export const LOGIN_TUNING = `
+  auth_oauth2(.oauth_providers.*)?.(token|authorization|end_session)_endpoint auth_cache.cache_module
+  auth_http.ssl_options.(client_renegotiation|dh|dhfile|honor_(cipher|ecc)_order|log_alert|reuse_sessions)
+  auth_http.ssl_options.secure_renegotiate`;
+
 /** Ignoring one of these would let in someone whom it keeps out. */
 export const GUARDS: Refusal[] = [
   {

@@ -1,7 +1,7 @@
 // Handles the configuration keys that no code has read.
 import leven from 'leven';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
-import { GUARDS, isAmong, MEANINGLESS, patternsIn, UNSUPPORTED } from './key-table.ts';
+import { GUARDS, isAmong, LOGIN_TUNING, MEANINGLESS, patternsIn, UNSUPPORTED } from './key-table.ts';
 import type { Entry, Layers } from './layers.ts';
 
 const MEANINGLESS_KEYS = Object.values(MEANINGLESS).join(' ');
@@ -13,6 +13,7 @@ const GUARD_WORDS =
 /** Returns a warning about keys that have no effect. Throws for one that would have had one, or that is misspelt. */
 export function checkUnusedKeys(layers: Layers): string[] {
   const ignored = layers.unused.filter((entry) => {
+    if (isAmong(LOGIN_TUNING, entry.key)) return true;
     if (isHarmless(entry)) return false;
     if (isAmong(MEANINGLESS_KEYS, entry.key) || isInternal(entry, layers)) return true;
     if (entry.erlang === 'compound')

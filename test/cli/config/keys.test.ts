@@ -47,6 +47,12 @@ test.each(['auth_http.user_path', 'auth_oauth2.issuer', 'auth_cache.cache_ttl'])
   },
 );
 
+test("a login back end's keys that only a login page would use get a note", async () => {
+  expect((await read('auth_oauth2.oauth_providers.one.token_endpoint = https://localhost/t')).notes).toEqual([
+    'These settings have no effect here: auth_oauth2.oauth_providers.one.token_endpoint',
+  ]);
+});
+
 test.each(['log.file.levle = info', 'log.consol = true', 'message_interceptors.incoming.timestamp.overwrite = true'])(
   'the misspelt %s stops the start',
   async (line) => {
