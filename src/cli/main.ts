@@ -52,6 +52,10 @@ const program = new Command('leveret')
 
 async function run(args: string[]): Promise<void> {
   const linked = LINKS.get(parse(process.argv[1] ?? '').name);
+  if (linked === 'start') {
+    guardStandardOutput();
+    return (await import('./server-arguments.ts')).runServer(startCommand(), args);
+  }
   // `start` is not Commander's default command, because that would take a misspelt command for an argument.
   if (linked || args.length === 0 || /^--(?!help$|version$)/.test(args[0] ?? '')) args.unshift(linked ?? 'start');
   // Only a tool's own program knows its commands.

@@ -7,12 +7,13 @@ import type { NamedFile } from './settings.ts';
 
 /** Reads a key or a certificate, however it was saved. Resolves with undefined only for a file that may be missing. */
 export async function readKeyFile<Value>(
-  { path, setting }: NamedFile,
+  { path, content, setting }: NamedFile,
   { logger, toleratesMissingFiles }: BackendContext,
   wanted: string,
   parse: (text: string) => Value,
 ): Promise<Value | undefined> {
-  const bytes = await readBytes(path).catch((error) => {
+  const reading = content === undefined ? readBytes(path) : Promise.resolve(Buffer.from(content));
+  const bytes = await reading.catch((error) => {
     const note = `${setting}: ${errorText(error)}`;
     if (!toleratesMissingFiles) throw new InvalidInput(note);
     logger.warn({ note }, 'Logins that need this file are refused');

@@ -21,6 +21,8 @@ export interface BackendSettings {
 
 export interface NamedFile {
   readonly path: string;
+  /** Erlang terms may hold a key itself. `path` then only describes it. */
+  readonly content?: string | undefined;
   /** The place and the key that name the file, for errors. */
   readonly setting: string;
 }

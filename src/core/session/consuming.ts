@@ -37,7 +37,7 @@ export class Consuming implements SubscriptionHost {
   readonly sharedPrefetch = new SharedPrefetch();
   readonly subscriptions = new Map<string, Subscription>();
   /** The limit for each consumer that is made from now on, or 0 for none. */
-  prefetch = 0;
+  prefetch: number;
   private subscriptionsMade = 0;
   private replyConsumer: { tag: string; address: string } | undefined = undefined;
 
@@ -45,6 +45,7 @@ export class Consuming implements SubscriptionHost {
     readonly channel: ChannelContext,
     readonly deliveries: Deliveries,
   ) {
+    this.prefetch = channel.session.limits.defaultPrefetch;
     deliveries.afterSettling = () => this.sharedPrefetch.wakeWaiting();
   }
 

@@ -10,6 +10,7 @@ import type { ChannelOutput, ClientInfo, Output } from './adapter.ts';
 import type { ConfirmFaults } from './confirm-faults.ts';
 import type { InputFlow } from './input-flow.ts';
 import type { Intake } from './intake.ts';
+import type { Interceptors } from './interceptors.ts';
 import type { PendingDeaths } from './pending-deaths.ts';
 
 /** The broker's settings that a session obeys. */
@@ -19,6 +20,9 @@ export interface SessionLimits {
   readonly maxTransactionBytes: number;
   readonly maxConsumersPerChannel: number;
   readonly ackTimeoutMs: number;
+  readonly defaultPrefetch: number;
+  readonly interceptors: Interceptors | undefined;
+  readonly nodeName: string;
 }
 
 export interface SessionContext extends Caller {

@@ -9,6 +9,7 @@ import { adviseOnBodySize } from './advice.ts';
 import { Confirms } from './confirms.ts';
 import type { ChannelContext } from './context.ts';
 import { tracePublish } from './firehose.ts';
+import { intercepted } from './interceptors.ts';
 import type { Routed, Transaction } from './transaction.ts';
 
 /** A message for more queues than this is not taken while the journal is overloaded. */
@@ -54,7 +55,8 @@ export class Publishing {
     const admitted = admit(submission, nowMs);
     if (access.user.hasTopicPermissions) this.checkTopics(exchange, admitted);
     if (summary.userId !== undefined) this.checkUserId(summary.userId);
-    const message = replyTo ? withProperties(admitted, { ...propertiesOf(admitted), replyTo }) : admitted;
+    const stamped = limits.interceptors ? intercepted(admitted, limits.interceptors, limits.nodeName) : admitted;
+    const message = replyTo ? withProperties(stamped, { ...propertiesOf(stamped), replyTo }) : stamped;
     const sinks = vhost.dispatcher.route(exchange, message);
     if (sinks.length > MAX_NARROW_COPIES && vhost.journal.overloaded && !vhost.scheduler.isAtomic) {
       flow.waitForRoom();

@@ -53,7 +53,7 @@ export class Connection implements ClientConnection, SessionConnection {
   ) {
     const clock = broker.clocks.monotonic;
     this.log = new ConnectionLog(broker.logger, peer);
-    const { initialFrameMax } = broker.settings.version;
+    const initialFrameMax = broker.settings.initialFrameMax ?? broker.settings.version.initialFrameMax;
     this.parser = new FrameParser(
       initialFrameMax,
       (type, channel, payload) => this.onFrame(type, channel, payload),

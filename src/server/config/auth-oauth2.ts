@@ -2,7 +2,7 @@ import type { NamedFile, OAuth2Settings, Provider, ResourceServer } from '../../
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import { checkAllRead, clientTlsOf, fileAt, urlAt } from './auth-values.ts';
 import type { Entry, Layers } from './layers.ts';
-import { flag, oneOf, text } from './values.ts';
+import { flag, oneOf, secret, text } from './values.ts';
 
 const ROOT = 'auth_oauth2';
 const ALGORITHMS = 'RS256 RS384 RS512 PS256 PS384 PS512 ES256 ES384 ES512 EdDSA Ed25519 HS256 HS384 HS512'.split(' ');
@@ -90,8 +90,12 @@ function aliasesOf(layers: Layers, prefix: string): Map<string, string[]> | unde
 
 function providerOf(layers: Layers, prefix: string): Provider {
   const keyIds = layers.namesUnder(`${prefix}.signing_keys`);
+  const inFiles = keyIds.map((id) => [id, fileAt(layers, `${prefix}.signing_keys.${id}`) as NamedFile] as const);
+  const inline = layers
+    .group(`${prefix}.inline_signing_keys`, secret)
+    .map(([id, content]) => [id, { path: 'the value', content, setting: `${prefix}.signing_keys.${id}` }] as const);
   return {
-    keyFiles: new Map(keyIds.map((id) => [id, fileAt(layers, `${prefix}.signing_keys.${id}`) as NamedFile])),
+    keyFiles: new Map<string, NamedFile>([...inFiles, ...inline]),
     defaultKeyId: layers.get(`${prefix}.default_key`, text),
     algorithms: layers.list(`${prefix}.algorithms`, oneOf(ALGORITHMS)),
     jwksUrl: urlAt(layers, [`${prefix}.jwks_uri`, `${prefix}.jwks_url`], 'https'),

@@ -95,9 +95,10 @@ describe('the configuration', () => {
   });
 
   test('loads no back end that no chain names', async () => {
-    const { options } = await read('auth_backends.1 = internal', 'auth_oauth2.https.crl_check = peer');
+    const { options } = await read('auth_backends.1 = internal');
 
     expect(options.loginBackends).toBeUndefined();
+    await expect(read('auth_oauth2.resource_server_id = a')).rejects.toThrow('that auth_backends names its back end');
   });
 
   test('hides a password in a URL', async () => {
