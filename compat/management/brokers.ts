@@ -2,6 +2,7 @@
 import { symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { DEFAULT_VERSION_NAME, type VersionName, versionOf } from '../../src/core/version/versions.ts';
 import { Program, type ProgramResult, run } from '../program.ts';
 import { onExit, startRabbitMQ, toolPath } from '../rabbitmq.ts';
 
@@ -25,17 +26,19 @@ export interface ApiResponse {
   readonly json: unknown;
 }
 
-const LEVERET = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
+export const LEVERET = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
 export const onBoth = <Result>([rabbitmq, leveret]: Pair, work: (side: Side) => Promise<Result>) =>
   Promise.all([work(rabbitmq), work(leveret)]);
 
-export async function startRabbitMQSide(): Promise<Side> {
+export async function startRabbitMQSide(version: VersionName = DEFAULT_VERSION_NAME): Promise<Side> {
   const { url, managementUrl, nodeName, env, stop } = await startRabbitMQ({
+    version,
     plugins: ['rabbitmq_management', 'rabbitmq_event_exchange'],
     config: ['collect_statistics_interval = 500'],
   });
-  const runTool: Side['runTool'] = (tool, args, input) => run([toolPath(tool), ...args], { env, input });
+  const runTool: Side['runTool'] = (tool, args, input) =>
+    run([toolPath(tool, versionOf(version).release), ...args], { env, input });
   return { name: 'RabbitMQ', nodeName, amqpUrl: url, httpUrl: managementUrl, runTool, stop };
 }
 

@@ -3,6 +3,7 @@ import { InvalidInput } from '../../runtime/invalid-input.ts';
 import { checked } from './json.ts';
 import { mistakesIn } from './mistakes.ts';
 import {
+  flagOr,
   isObject,
   name,
   optionalTable,
@@ -26,8 +27,8 @@ const section = <const Entries extends v.ObjectEntries>(entries: Entries) => v.n
 /** The vhost is optional, because an export of a single vhost does not name it. */
 const vhost = v.nullish(name);
 const lifetime = {
-  durable: v.nullish(v.boolean(), true),
-  auto_delete: v.nullish(v.boolean(), false),
+  durable: flagOr(true),
+  auto_delete: flagOr(false),
   arguments: optionalTable,
 };
 
@@ -44,7 +45,7 @@ const SECTIONS = {
     vhost,
     name: shortText,
     type: v.string(),
-    internal: v.nullish(v.boolean(), false),
+    internal: flagOr(false),
     ...lifetime,
   }),
   bindings: section({

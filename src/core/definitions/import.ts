@@ -1,3 +1,4 @@
+import type { HashingAlgorithm } from '../../auth/passwords.ts';
 import { Grant } from '../../auth/user.ts';
 import { BrokerError } from '../../message/errors.ts';
 import { tableFromJson } from '../../message/json-values.ts';
@@ -16,7 +17,7 @@ import type { Document, Item, SectionName } from './document.ts';
 import { DraftVhost } from './draft-vhost.ts';
 import { checked } from './json.ts';
 import { hasNoEffect, policyOf } from './policy-keys.ts';
-import { passwordOf, policyFields, profileOf, vhostLimits } from './shapes.ts';
+import { passwordOf, policyFields, profileOf, tableOrPairs, vhostLimits } from './shapes.ts';
 
 /** Where definitions go: all into one vhost, or each into the vhost that it names, with a default for the rest. */
 export type Placement = { readonly onlyVhost: string } | { readonly defaultVhost: string };
@@ -56,6 +57,12 @@ export async function importDefinitions(
   }
   for (const vhost of vhosts) await vhost.applyPolicies();
   return [...notes];
+}
+
+/** Exports before 3.6.1 name no algorithm, and their release tells it. */
+function impliedHashing(release: string): HashingAlgorithm | undefined {
+  if (/^([12]\.|3\.[0-5]\.)/.test(release)) return 'md5';
+  return release === '3.6.0' ? 'sha256' : undefined;
 }
 
 type Planners = { [Name in SectionName]: (item: Item<Name>, document: Document) => void };
@@ -120,8 +127,7 @@ export class ImportPlan {
     users: (user, document) => {
       const { users, settings } = this.broker;
       const { name, tags } = user;
-      // Before 3.6 there was only MD5, and exports did not say so.
-      const assumed = /^([12]\.|3\.[0-5]\.)/.test(document.rabbit_version ?? '') ? 'md5' : 'sha256';
+      const assumed = impliedHashing(document.rabbit_version ?? '') ?? settings.passwordHashing;
       const password = passwordOf(user, assumed, settings.passwordHashing);
       this.newUsers.add(name);
       this.steps.push(() =>
@@ -153,7 +159,7 @@ export class ImportPlan {
       if (component === 'vhost-limits') {
         this.describe(draft, { limits: checked(vhostLimits, value) });
       } else if (component === 'operator_policy') {
-        this.policy(draft, 'operator', { name, ...checked(policyFields, value) });
+        this.policy(draft, 'operator', { name, ...checked(policyFields, checked(tableOrPairs, value)) });
       } else {
         this.notes.add(`The ${component} '${name}' in vhost '${draft.name}' is left out: Leveret does not run it`);
       }
@@ -184,11 +190,26 @@ export class ImportPlan {
       draft.addQueue(definition, isPresent);
       if (!isPresent) draft.declarations.queues.push(definition);
     },
-    bindings: (item) => {
+    bindings: (item, document) => {
       const draft = this.draftFor(item);
       const { destination_type: destinationKind, routing_key: routingKey } = item;
       const [source, destination] = [withoutLineBreaks(item.source), withoutLineBreaks(item.destination)];
       if (!draft.has(destinationKind, destination) && this.isLeftOut(destinationKind, destination)) return;
+      if (source === '' && destinationKind === 'queue' && draft.has('queue', destination)) {
+        // Every queue has this binding under its own name. RabbitMQ accepts any other key too, and routes nothing by it.
+        if (routingKey !== destination) {
+          this.notes.add(`A binding of '${destination}' is left out: the default exchange routes by queue name only`);
+        }
+        return;
+      }
+      const ends = destinationKind === 'exchange' ? [source, destination] : [source];
+      const missing = document.rabbit_version && ends.find((name) => !draft.has('exchange', name));
+      if (missing) {
+        throw new InvalidInput(
+          `there is no exchange '${missing}' in vhost '${draft.name}'. RabbitMQ's rabbitmqctl leaves internal exchanges ` +
+            'out of its export, and its HTTP API does not',
+        );
+      }
       const binding = { source, destinationKind, destination, routingKey, arguments: tableFromJson(item.arguments) };
       draft.checkBinding(binding);
       draft.declarations.bindings.push(binding);

@@ -50,6 +50,21 @@ export const table = v.pipe(
 );
 export const optionalTable = v.nullish(table, {});
 
+const isPair = (item: unknown): boolean => Array.isArray(item) && item.length === 2 && typeof item[0] === 'string';
+
+/** `rabbitmqctl export_definitions` writes some objects as lists of pairs, as in `[["max-queues", 1]]`. */
+export const tableOrPairs = v.pipe(
+  v.unknown(),
+  v.transform((value) => (Array.isArray(value) && value.every(isPair) ? Object.fromEntries(value) : value)),
+  table,
+);
+
+/** RabbitMQ keeps a flag that it was given as text, and exports it so. */
+export function flagOr(fallback: boolean) {
+  const asBoolean = (value: unknown): unknown => (value === 'true' || value === 'false' ? value === 'true' : value);
+  return v.nullish(v.pipe(v.unknown(), v.transform(asBoolean), v.boolean()), fallback);
+}
+
 const tags = v.pipe(
   v.union([v.string(), v.array(v.string())]),
   v.transform((given) =>
@@ -58,7 +73,7 @@ const tags = v.pipe(
 );
 
 function limitsOf<const Name extends string>(names: readonly Name[]) {
-  return v.pipe(table, v.record(v.picklist(names, `is not a limit; there are ${names.join(' and ')}`), integer));
+  return v.pipe(tableOrPairs, v.record(v.picklist(names, `is not a limit; there are ${names.join(' and ')}`), integer));
 }
 export const userLimits = limitsOf(['max-connections', 'max-channels']);
 export const vhostLimits = limitsOf(['max-connections', 'max-queues']);
@@ -91,7 +106,7 @@ const metadata = {
   default_queue_type: queueType,
   protected_from_deletion: v.nullish(v.boolean()),
 };
-export const vhostFields = v.object({ ...metadata, metadata: v.nullish(v.pipe(table, v.object(metadata))) });
+export const vhostFields = v.object({ ...metadata, metadata: v.nullish(v.pipe(tableOrPairs, v.object(metadata))) });
 
 /** Returns only the fields that were given, so that the others stay as they are. */
 export function profileOf(fields: v.InferOutput<typeof vhostFields>): Partial<VhostProfile> {
@@ -110,7 +125,7 @@ export const topicPermissionFields = v.object({ exchange: shortText, write: v.st
 
 export const policyFields = v.object({
   pattern: v.string(),
-  definition: table,
+  definition: tableOrPairs,
   priority: v.nullish(integer, 0),
   'apply-to': v.nullish(v.picklist(POLICY_TARGETS), 'all'),
 });

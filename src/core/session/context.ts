@@ -22,7 +22,6 @@ export interface SessionLimits {
   readonly ackTimeoutMs: number;
   readonly defaultPrefetch: number;
   readonly interceptors: Interceptors | undefined;
-  readonly nodeName: string;
 }
 
 export interface SessionContext extends Caller {

@@ -6,21 +6,19 @@ import { textOf } from '../../runtime/text-file.ts';
 import type { ApiRequest, Route } from '../api-request.ts';
 import { exportAcross, importAcross } from '../cluster/definitions.ts';
 import { badRequest } from '../errors.ts';
+import { formPart, isFormData } from '../form-data.ts';
 import { NOTES_HEADER } from '../settings.ts';
 
 /** Clients limit the size of headers. The log has every note. */
 const MAX_NOTES_SHOWN = 10;
 
 /** The body itself, or the part named `file` of a form. */
-async function jsonOf(request: ApiRequest): Promise<unknown> {
+function jsonOf(request: ApiRequest): unknown {
   const type = request.hono.req.header('content-type') ?? '';
-  if (!type.startsWith('multipart/form-data')) return request.json(parseDefinitions);
-  const form = await new Response(request.bytes, { headers: { 'content-type': type } })
-    .formData()
-    .catch(() => undefined);
-  const file = form?.get('file');
-  if (!file) throw badRequest("the form has no part named 'file'");
-  return parseDefinitions(typeof file === 'string' ? file : textOf(new Uint8Array(await file.arrayBuffer())));
+  if (!isFormData(type)) return request.json(parseDefinitions);
+  const file = formPart(request.bytes, type, 'file');
+  if (!file) throw badRequest("the form has no whole part named 'file'");
+  return parseDefinitions(textOf(file));
 }
 
 async function load(request: ApiRequest): Promise<Response> {
@@ -28,7 +26,7 @@ async function load(request: ApiRequest): Promise<Response> {
   const placement = request.has('vhost')
     ? { onlyVhost: request.vhost().name }
     : { defaultVhost: broker.settings.defaultVhost };
-  const documents = [documentOf({ json: await jsonOf(request) })];
+  const documents = [documentOf({ json: jsonOf(request) })];
   const authorize = (): void => request.authorize();
   const cluster = request.isFromNode ? undefined : request.context.cluster;
   const notes = await (cluster

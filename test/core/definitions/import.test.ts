@@ -27,13 +27,17 @@ const FAULTS: [section: string, item: object, error: string][] = [
   ['policies', { ...policy, definition: { 'max-length': '1' } }, ': max-length must be number'],
   ['exchanges', { vhost, name: 'x', type: 'x-random' }, ": unknown exchange type 'x-random'"],
   ['exchanges', { vhost, name: 'x', type: 'x-delayed-message' }, ': '],
-  ['queues', { ...queue, durable: 'true' }, '.durable must be boolean'],
+  ['queues', { ...queue, durable: 'yes' }, '.durable must be boolean'],
   ['queues', { ...queue, vhost: 'fram' }, ": there is no vhost 'fram'"],
   ['queues', { ...queue, arguments: { 'x-expires': '9' } }, ": invalid arg 'x-expires' for queue 'q' in vhost 'farm'"],
   ['queues', { ...queue, arguments: { 'x-queue-type': 'quorum' }, durable: false }, ": invalid property 'non-durable'"],
   ['bindings', { ...binding, destination: 'hens' }, ": there is no queue 'hens' in vhost 'farm'"],
   ['bindings', { ...binding, source: 'coop' }, ": there is no exchange 'coop' in vhost 'farm'"],
-  ['bindings', { ...binding, source: '' }, ': operation not permitted on the default exchange'],
+  [
+    'bindings',
+    { ...binding, source: '', destination: 'ring', destination_type: 'exchange' },
+    ': operation not permitted on the default exchange',
+  ],
   ['bindings', { ...binding, source: 'ring', routing_key: 'heavy' }, ': '],
 ];
 
