@@ -1,5 +1,7 @@
 // Runs RabbitMQ's tools against RabbitMQ, and Leveret under their names against Leveret.
 import { join } from 'node:path';
+import { absenceOf } from '../../src/cli/ctl/absent-commands.ts';
+import { commandNamesOf } from '../../src/cli/ctl/tools.ts';
 import { failed, type Outcome, passed } from '../report.ts';
 import { onBoth, type Pair, type Side, TOOLS, type Tool } from './brokers.ts';
 import { BEFORE_TRAFFIC, WITH_TRAFFIC } from './command-lines.ts';
@@ -11,7 +13,7 @@ const SIDE_BY_SIDE = 3;
 /** A last word such as `<text` is standard input. */
 async function runLine(side: Side, line: string, folder: string) {
   const [command = '', input] = line.split(' <');
-  const blanks = { FILE: join(folder, `${side.name}.json`), AMQP_PORT: new URL(side.amqpUrl).port };
+  const blanks = { FILE: join(folder, `${side.name}.json`), AMQP_PORT: new URL(side.amqpUrl).port, EMPTY: '' };
   const [short = '', ...args] = command.split(' ').map((word) => blanks[word as keyof typeof blanks] ?? word);
   const tool = TOOLS.find((name) => name.endsWith(short)) as Tool;
   const { code, stdout, transcript } = await side.runTool(tool, args, input && `${input}\n`);
@@ -48,7 +50,16 @@ async function* compareGroups(pair: Pair, groups: string[][], folder: string): A
   }
 }
 
+async function checkNoCommandIsUnknown(rabbitmq: Side, tool: Tool): Promise<Outcome> {
+  const ours = tool === 'rabbitmq-plugins' ? 'plugins' : 'ctl';
+  const names = (await rabbitmq.runTool(tool, ['help'])).stdout.match(/(?<=^ {3})[a-z_]+/gm) ?? [];
+  const unknown = names.filter((name) => !['help', ...commandNamesOf(ours)].includes(name) && !absenceOf(ours, name));
+  const name = `each of the ${names.length} commands of ${tool} is carried out, or absent for a reason`;
+  return names.length > 0 && unknown.length === 0 ? passed(name) : failed(name, unknown.join(', '));
+}
+
 export async function* compareCommands(pair: Pair, folder: string): AsyncGenerator<Outcome> {
+  for (const tool of TOOLS) yield await checkNoCommandIsUnknown(pair[0], tool);
   yield* compareGroups(pair, BEFORE_TRAFFIC, folder);
   const clients = await onBoth(pair, (side) => busyClient(side, 'work'));
   yield* compareGroups(pair, WITH_TRAFFIC, folder);

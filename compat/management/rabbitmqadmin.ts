@@ -1,9 +1,9 @@
-// Runs the rabbitmqadmin of RabbitMQ's management plugin against Leveret.
+// Runs the rabbitmqadmin of RabbitMQ's management plugin against Leveret, and then Leveret's own, which must print the same.
 import { join } from 'node:path';
 import { PYTHON, run } from '../program.ts';
 import { RABBITMQADMIN } from '../rabbitmq.ts';
 import { failed, type Outcome, passed } from '../report.ts';
-import type { Pair } from './brokers.ts';
+import { LEVERET, type Pair } from './brokers.ts';
 
 const SESSION: [line: string, prints: RegExp, exitCode?: number][] = [
   ['declare vhost name=admin', /vhost declared/],
@@ -22,6 +22,12 @@ const SESSION: [line: string, prints: RegExp, exitCode?: number][] = [
   ['publish exchange=orders routing_key=old payload=lost', /NOT routed/],
   ['list queues', /\| jobs +\| 2 +\|\n\| safe +\| 0 /],
   ['list queues name type policy', /jobs +\| classic +\| short/],
+  ['-f tsv -q list queues name durable', /^jobs\tTrue/],
+  ['-f long list queues name messages', /messages: 2/],
+  ['-f kvp -S name -R list queues name', /^name="safe"/],
+  ['-f bash list queues', /^jobs safe$/],
+  ['-f pretty_json list queues name arguments', /"x-queue-type": "quorum"/],
+  ['-f raw_json list queues name', /"name":"jobs"/],
   ['list exchanges', /orders +\| topic/],
   ['list bindings', /orders +\| jobs +\| new\.\*/],
   ['list users', /amy .*management/],
@@ -49,19 +55,27 @@ const SESSION: [line: string, prints: RegExp, exitCode?: number][] = [
   ['delete vhost name=admin', /vhost deleted/],
 ];
 
+/** These print figures that change from one run to the next, or words of the tool's own. */
+const NOT_ALIKE = /^(list (nodes|users)|import )/;
+
+const TOOLS = { rabbitmqadmin: [...PYTHON, RABBITMQADMIN], 'leveret admin': [process.execPath, LEVERET, 'admin'] };
+
 export async function* useRabbitmqadmin([, leveret]: Pair, folder: string): AsyncGenerator<Outcome> {
   const { hostname, port } = new URL(leveret.httpUrl);
-  for (const [line, prints, exitCode = 0] of SESSION) {
-    const args = line.split(' ').map((word) => (word === 'FILE' ? join(folder, 'rabbitmqadmin.json') : word));
-    // A different HOME keeps it from reading the user's ~/.rabbitmqadmin.conf.
-    const env = { HOME: folder, PYTHONUTF8: '1' };
-    const { code, transcript } = await run(
-      [...PYTHON, RABBITMQADMIN, '-H', hostname, '-P', port, '-V', 'admin', ...args],
-      { env },
-    );
-    const name = `rabbitmqadmin ${line}`;
-    yield code === exitCode && prints.test(transcript)
-      ? passed(name)
-      : failed(name, `expected ${prints}:\n${transcript}`);
+  // A different HOME keeps them from reading the user's ~/.rabbitmqadmin.conf.
+  const env = { HOME: folder, PYTHONUTF8: '1' };
+  const firstOutputs: string[] = [];
+  for (const [tool, program] of Object.entries(TOOLS)) {
+    for (const [index, [line, prints, exitCode = 0]] of SESSION.entries()) {
+      const args = line.split(' ').map((word) => (word === 'FILE' ? join(folder, 'rabbitmqadmin.json') : word));
+      const { code, stdout, transcript } = await run([...program, '-H', hostname, '-P', port, '-V', 'admin', ...args], {
+        env,
+      });
+      firstOutputs[index] ??= stdout;
+      const isAlike = NOT_ALIKE.test(line) || stdout === firstOutputs[index];
+      yield code === exitCode && prints.test(transcript) && isAlike
+        ? passed(`${tool} ${line}`)
+        : failed(`${tool} ${line}`, `expected ${isAlike ? prints : `\n${firstOutputs[index]}`}:\n${transcript}`);
+    }
   }
 }

@@ -8,7 +8,7 @@ import { hostOf } from '../../runtime/addresses.ts';
 import { errorCode, errorText } from '../../runtime/startup-error.ts';
 import type { Environment } from '../../server/config/conf-file.ts';
 import { isAmqpUrl, parseBrokerUrl, URL_FORMS } from '../broker-options.ts';
-import { BrokerUnreachable, CommandError, ExitCode } from './errors.ts';
+import { AppStopped, BrokerUnreachable, CommandError, ExitCode } from './errors.ts';
 import { type NodeFile, readNodeFiles, runDirOf } from './node-file.ts';
 
 export type Json = Record<string, unknown>;
@@ -36,7 +36,7 @@ export function path(parts: TemplateStringsArray, ...values: unknown[]): string 
 
 /** A client of one broker's HTTP API. */
 export class ApiClient {
-  private constructor(
+  constructor(
     readonly node: string,
     readonly url: URL,
     private readonly authorization: string,
@@ -62,7 +62,7 @@ export class ApiClient {
   /** Throws unless the status is a success. */
   async send(method: string, route: string, body?: unknown): Promise<ApiResponse> {
     const response = await this.attempt(method, route, body);
-    if (response.status >= 300) throw new CommandError(ExitCode.unavailable, reasonOf(response));
+    if (response.status >= 300) throw errorOf(response);
     return response;
   }
 
@@ -74,7 +74,7 @@ export class ApiClient {
   async getIfExists<Result = Json>(route: string): Promise<Result | undefined> {
     const response = await this.attempt('GET', route);
     if (response.status === 404) return undefined;
-    if (response.status >= 300) throw new CommandError(ExitCode.unavailable, reasonOf(response));
+    if (response.status >= 300) throw errorOf(response);
     return this.jsonOf(response);
   }
 
@@ -120,10 +120,10 @@ export class ApiClient {
       });
       return await read(response);
     } catch (error) {
-      const failure = new BrokerUnreachable(
+      throw new BrokerUnreachable(
         `unable to perform an operation on node '${this.node}' at ${host}: ${errorCode(error) ?? errorText(error)}`,
+        !(error instanceof Timeout),
       );
-      throw Object.assign(failure, { cause: error });
     }
   }
 
@@ -133,7 +133,7 @@ export class ApiClient {
       const { status } = await this.attempt('GET', '/whoami');
       return status !== 200 && status < 500;
     } catch (error) {
-      return !(Object(error).cause instanceof Timeout);
+      return error instanceof BrokerUnreachable && error.isDown;
     }
   }
 
@@ -155,6 +155,11 @@ async function wholeAnswerOf(response: IncomingMessage): Promise<ApiResponse> {
 
 export function basicAuth(username: string, password: string): string {
   return `Basic ${Buffer.from(`${username}:${password}`).toString('base64')}`;
+}
+
+export function errorOf(response: ApiResponse): CommandError {
+  const isStopped = response.status === 503 && response.body.includes('"error":"app_stopped"');
+  return isStopped ? new AppStopped() : new CommandError(ExitCode.unavailable, reasonOf(response));
 }
 
 export function reasonOf({ status, body }: ApiResponse): string {

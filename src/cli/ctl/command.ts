@@ -30,6 +30,8 @@ export interface BrokerCommand extends CommandHelp {
   /** Whether the command retries until its timeout while no broker answers. */
   readonly waitsForBroker?: true;
   run(invocation: Invocation, ...args: string[]): Outcome;
+  /** Answers in place of the usual error, when `stop_app` has stopped the broker. */
+  whenAppStopped?(invocation: Invocation): Outcome;
 }
 
 /** A command that needs no running broker. */
@@ -57,13 +59,16 @@ export async function existingUser(
   return user;
 }
 
-/** Reads a missing password from standard input, which keeps it out of the process list. */
+/**
+ * Reads a missing password from standard input, which keeps it out of the process list. An empty one must be an
+ * argument, because empty input is more likely a mistake.
+ */
 export async function passwordFrom(given: string | undefined): Promise<string> {
   if (given === undefined && process.stdin.isTTY) {
     throw new CommandError(ExitCode.usage, 'give the password as an argument, or pipe it in');
   }
   const password = given ?? (await text(process.stdin)).replace(/\r?\n$/, '');
-  if (password === '') throw new CommandError(ExitCode.usage, 'the password is empty');
+  if (password === '' && given === undefined) throw new CommandError(ExitCode.usage, 'the password is empty');
   return password;
 }
 

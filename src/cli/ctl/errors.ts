@@ -12,7 +12,21 @@ export class CommandError extends Error {
 
 /** No broker answers. `await_startup` and `wait` retry after this error. */
 export class BrokerUnreachable extends CommandError {
-  constructor(message: string) {
+  constructor(
+    message: string,
+    /** False if a broker may be there, but is slow or stopped. */
+    readonly isDown = true,
+  ) {
     super(ExitCode.unavailable, message);
+  }
+}
+
+/** The broker answers, but `stop_app` has stopped it. */
+export class AppStopped extends CommandError {
+  constructor() {
+    super(
+      ExitCode.usage,
+      "this command requires the 'rabbit' app to be running. Start it with 'rabbitmqctl start_app'",
+    );
   }
 }

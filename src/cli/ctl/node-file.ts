@@ -56,6 +56,13 @@ export async function readNodeFiles(env: Environment): Promise<NodeFile[]> {
   return files.flat();
 }
 
+/** A process that no parent has collected yet, as is common in a container, has ended too. */
+export async function hasEnded(pid: number): Promise<boolean> {
+  if (!isRunning(pid)) return true;
+  const status = await readFile(`/proc/${pid}/status`, 'utf8').catch(() => '');
+  return /^State:\s+Z/m.test(status);
+}
+
 function isRunning(pid: number): boolean {
   try {
     return process.kill(pid, 0);

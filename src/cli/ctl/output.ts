@@ -16,7 +16,7 @@ export interface Report {
 export type Output = Table | Report;
 
 export interface OutputStyle {
-  readonly json: boolean;
+  readonly formatter: string | undefined;
   readonly headers: boolean;
 }
 
@@ -30,7 +30,8 @@ export function printable(text: string): string {
   return text.replace(/\p{Cc}/gu, (character) => ESCAPES[character] ?? octal(character));
 }
 
-export function linesOf(output: Output, { json, headers }: OutputStyle): string[] {
+export function linesOf(output: Output, { formatter, headers }: OutputStyle): string[] {
+  const json = formatter === 'json';
   if ('lines' in output) return json ? [exactJsonOf(output.json ?? { result: 'ok' })] : output.lines.map(printable);
   const { columns, rows } = output;
   if (json) {
@@ -39,9 +40,12 @@ export function linesOf(output: Output, { json, headers }: OutputStyle): string[
     );
     return ['[', ...objects.map((object, index) => (index === 0 ? object : `,${object}`)), ']'];
   }
-  const body = rows.map((row) => columns.map((column) => printable(cell(column, row[column]))).join('\t'));
-  return headers && rows.length > 0 ? [columns.join('\t'), ...body] : body;
+  const body = rows.map((row) => columns.map((column) => printable(cell(column, row[column]))));
+  const lines = headers && rows.length > 0 ? [columns, ...body] : body;
+  return lines.map((cells) => (formatter === 'csv' ? cells.map(csvCell).join(',') : cells.join('\t')));
 }
+
+const csvCell = (text: string): string => `"${text.replaceAll('"', '""')}"`;
 
 const isFieldTable = (column: string): boolean => column === 'arguments' || column === 'client_properties';
 

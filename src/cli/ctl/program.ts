@@ -4,11 +4,12 @@ import { CommanderError, Command as Program } from 'commander';
 import leven from 'leven';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import { chosenVhost } from '../broker-options.ts';
+import { absenceOf } from './absent-commands.ts';
 import { ApiClient } from './api-client.ts';
-import type { BrokerCommand, Command, Outcome } from './command.ts';
-import { BrokerUnreachable, CommandError, ExitCode } from './errors.ts';
+import type { BrokerCommand, Command, Invocation, Outcome } from './command.ts';
+import { AppStopped, BrokerUnreachable, CommandError, ExitCode } from './errors.ts';
 import { BROKER_OPTIONS, COMMAND_OPTIONS, IGNORED_OPTIONS, type Options, OUTPUT_OPTIONS } from './options.ts';
-import { linesOf, printable } from './output.ts';
+import { linesOf, printable, textReport } from './output.ts';
 import { COMMAND_GROUPS, commandNamesOf, type Tool } from './tools.ts';
 
 const DEFAULT_TIMEOUT_SECONDS = 60;
@@ -18,7 +19,7 @@ const RETRY_MS = 100;
 /** Returns the exit code. */
 export async function runTool(tool: Tool, args: string[]): Promise<number> {
   try {
-    await programOf(tool).parseAsync(args, { from: 'user' });
+    await programOf(tool).parseAsync(args[0] === '-?' ? ['--help'] : args, { from: 'user' });
     return 0;
   } catch (error) {
     // Commander throws after it has printed help.
@@ -44,9 +45,9 @@ function programOf(tool: Tool): Program {
       subcommandTerm: (command) => command.name(),
       visibleOptions: () => [...(tool === 'ctl' ? BROKER_OPTIONS : []), ...OUTPUT_OPTIONS],
     })
-    .action(([name]: string[]): never => {
-      throw name === undefined ? program.help({ error: true }) : unknownCommand(tool, name);
-    });
+    // An absent command's own options are unknown here, and must not hide the reason for its absence.
+    .allowUnknownOption()
+    .action(([name]: string[]) => (name === undefined ? program.help({ error: true }) : answerAbsent(tool, name)));
   program.exitOverride((error) => throwUsageError(error, program));
 
   // RabbitMQ accepts any option before or after the command's name, so the top level parses them all.
@@ -90,7 +91,16 @@ function throwUsageError(error: CommanderError, command: Program): never {
   );
 }
 
+function answerAbsent(tool: Tool, name: string): void {
+  const absence = absenceOf(tool, name);
+  if (!absence) throw unknownCommand(tool, name);
+  if (!absence.succeeds) throw new CommandError(ExitCode.usage, `Leveret has no '${name}'. ${absence.reason}.`);
+  console.error(`Note: '${name}' has nothing to do. ${absence.reason}.`);
+}
+
 function unknownCommand(tool: Tool, name: string): CommandError {
+  // What follows an unknown option may be its value, and so a secret.
+  if (name.startsWith('-')) return new CommandError(ExitCode.usage, `unknown option '${name.split('=')[0]}'`);
   const similar = commandNamesOf(tool).find((known) => leven(known, name) <= 2);
   const advice = similar ? `Did you mean '${similar}'?` : "'help' lists them all.";
   return new CommandError(ExitCode.usage, `Command '${name}' not found. ${advice}`);
@@ -98,7 +108,7 @@ function unknownCommand(tool: Tool, name: string): CommandError {
 
 async function execute(command: Command, options: Options, args: string[]): Promise<void> {
   const output = await ('run' in command ? runOnBroker(command, options, args) : command.runOffline(options, ...args));
-  const style = { json: options.formatter === 'json', headers: !options.silent && options.tableHeaders !== false };
+  const style = { formatter: options.formatter, headers: !options.silent && options.tableHeaders !== false };
   if (output) for (const line of linesOf(output, style)) console.log(line);
 }
 
@@ -107,15 +117,31 @@ async function runOnBroker(command: BrokerCommand, given: Options, args: string[
   const { node, url, vhost = '/' } = options;
   const timeoutMs =
     1000 * (options.timeout ?? (command.waitsForBroker ? DEFAULT_WAIT_SECONDS : DEFAULT_TIMEOUT_SECONDS));
-  const isQuiet = options.quiet || options.silent || options.formatter === 'json';
+  const isQuiet = options.quiet || options.silent || options.formatter === 'json' || options.formatter === 'csv';
   const announce = (line: string): void => void (isQuiet || console.log(printable(line)));
   for (const deadlineMs = performance.now() + timeoutMs; ; await sleep(RETRY_MS)) {
     try {
       const api = await ApiClient.find({ node, url, timeoutMs }, process.env);
-      return await command.run({ options, vhost, api, timeoutMs, announce }, ...args);
+      return await attempt(command, { options, vhost, api, timeoutMs, announce }, args);
     } catch (error) {
+      if (
+        error instanceof BrokerUnreachable &&
+        error.isDown &&
+        options.idempotent &&
+        command.options?.includes('idempotent')
+      )
+        return textReport('No broker is running');
       if (!(error instanceof BrokerUnreachable && command.waitsForBroker && performance.now() < deadlineMs))
         throw error;
     }
+  }
+}
+
+async function attempt(command: BrokerCommand, invocation: Invocation, args: string[]): Promise<Awaited<Outcome>> {
+  try {
+    return await command.run(invocation, ...args);
+  } catch (error) {
+    if (error instanceof AppStopped && command.whenAppStopped) return await command.whenAppStopped(invocation);
+    throw error;
   }
 }

@@ -51,6 +51,12 @@ export class ResourceAlarms {
     for (const listener of listeners) contain(this.logger, listener);
   }
 
+  /** Resolves when the alarm with this reason has been raised or cleared by the new limit. */
+  setLimit(reason: string, bytes: number): Promise<void> {
+    for (const gauge of this.gauges) if (gauge.reason === reason) gauge.setLimit?.(bytes);
+    return this.measure();
+  }
+
   /** For tests: raises an alarm with this reason, or clears it if there is none. */
   force(reason: string | undefined): Promise<void> {
     this.forced = reason;

@@ -21,9 +21,9 @@ import type { Events } from '../vhost/events.ts';
 import { Lifecycle, type LifecycleSteps } from '../vhost/lifecycle.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';
 import { ResourceAlarms } from './alarms.ts';
-import { type Gauge, LOW_ON_DISK, LOW_ON_MEMORY, oldGenerationLimitBytes } from './gauges.ts';
+import { bytesOf, type Gauge, LOW_ON_DISK, LOW_ON_MEMORY, oldGenerationLimitBytes } from './gauges.ts';
 import { CLUSTER_NAME, GlobalParameters } from './parameters.ts';
-import type { Settings } from './settings.ts';
+import type { Settings, Watermark } from './settings.ts';
 import { type DevTools, Vhosts } from './vhosts.ts';
 
 export const SHUTDOWN = "broker forced connection closure with reason 'shutdown'";
@@ -50,7 +50,8 @@ export interface BrokerParts {
 export class Broker {
   readonly clocks: Clocks;
   readonly logger: Logger;
-  readonly settings: Settings;
+  /** Replaced when the operator changes a resource limit. */
+  settings: Settings;
   readonly events: Events | undefined;
   readonly alarms: ResourceAlarms;
   readonly intake: Intake;
@@ -65,9 +66,10 @@ export class Broker {
   );
   /** Set by the test controls. */
   faultsIn: ((vhost: string) => SessionFaults) | undefined = undefined;
-  /** Why the broker serves no one just now: a node is cut off from its cluster, or a test has stopped it. */
+  /** Why the broker serves no one just now: a node is cut off from its cluster, or it has been stopped. */
   outage: string | undefined = undefined;
   private readonly lifecycle: Lifecycle;
+  private watchesDisk = true;
 
   private constructor(
     readonly store: Store,
@@ -143,6 +145,21 @@ export class Broker {
   /** Returns why the health check fails, if it does. Damage comes first, because it is the cause of whatever else is wrong. */
   checkHealth(): string | undefined {
     return this.store.health.problem ?? this.checkPublishing();
+  }
+
+  setMemoryWatermark(memoryWatermark: Watermark): Promise<void> {
+    this.settings = { ...this.settings, memoryWatermark };
+    return this.alarms.setLimit(LOW_ON_MEMORY, bytesOf(memoryWatermark));
+  }
+
+  setMinFreeDisk(minFreeDiskBytes: number): Promise<void> {
+    this.settings = { ...this.settings, minFreeDiskBytes };
+    return this.watchDisk(this.watchesDisk);
+  }
+
+  watchDisk(isOn: boolean): Promise<void> {
+    this.watchesDisk = isOn;
+    return this.alarms.setLimit(LOW_ON_DISK, isOn ? this.settings.minFreeDiskBytes : 0);
   }
 
   vhost(name: string): VirtualHost {

@@ -10,6 +10,7 @@ export interface Gauge {
   readonly reason: string;
   /** Resolves with figures for the log if the resource is short, and with undefined if there is enough. */
   shortage(): Promise<object | undefined>;
+  setLimit?(bytes: number): void;
 }
 
 /** The alarm is raised at this share of the old generation's limit. At the limit itself, V8 ends the process. */
@@ -45,7 +46,7 @@ export function oldGenerationLimitBytes(): number {
  * which the system can drop at any time.
  */
 export function memoryGauge(watermark: Watermark): Gauge {
-  const limitBytes = bytesOf(watermark);
+  let limitBytes = bytesOf(watermark);
   const heapLimitBytes = Math.round(HEAP_SHARE * oldGenerationLimitBytes());
   const measure = (): object | undefined => {
     const { used_heap_size: heapBytes, external_memory: bufferBytes } = getHeapStatistics();
@@ -54,7 +55,12 @@ export function memoryGauge(watermark: Watermark): Gauge {
   };
   return {
     reason: LOW_ON_MEMORY,
+    setLimit(bytes) {
+      limitBytes = bytes;
+    },
     async shortage() {
+      // Operators set a limit of 0 to block publishers, and no collection would get below it.
+      if (limitBytes === 0) return measure();
       if (!measure()) return undefined;
       // With publishers blocked little is allocated, so V8 might never collect, and the alarm never clear.
       await collectGarbage();
@@ -73,9 +79,13 @@ async function collectGarbage(): Promise<void> {
   setImmediate(() => session.disconnect());
 }
 
-export function diskGauge(folder: string, limitBytes: number): Gauge {
+export function diskGauge(folder: string, minFreeBytes: number): Gauge {
+  let limitBytes = minFreeBytes;
   return {
     reason: LOW_ON_DISK,
+    setLimit(bytes) {
+      limitBytes = bytes;
+    },
     async shortage() {
       const freeBytes = await freeBytesIn(folder);
       return freeBytes < limitBytes ? { freeBytes, limitBytes } : undefined;

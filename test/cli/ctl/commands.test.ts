@@ -1,44 +1,10 @@
 import { once } from 'node:events';
 import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterEach, expect, test, vi } from 'vitest';
-import { writeNodeFile } from '../../../src/cli/ctl/node-file.ts';
+import { expect, test } from 'vitest';
 import { runTool } from '../../../src/cli/ctl/program.ts';
-import { apiStage } from '../../management/api.ts';
 import { clientFor, numbered, scratchFolder } from '../../support/stage.ts';
-
-afterEach(() => {
-  vi.unstubAllEnvs();
-  vi.restoreAllMocks();
-});
-
-/** A string is split into arguments at its spaces. */
-async function ctl(line: string | string[], tool: 'ctl' | 'plugins' = 'ctl') {
-  const [log, error] = [vi.spyOn(console, 'log'), vi.spyOn(console, 'error')];
-  for (const spy of [log, error]) spy.mockClear().mockImplementation(() => {});
-  const code = await runTool(tool, typeof line === 'string' ? line.split(' ') : line);
-  return { code, lines: log.mock.calls.flat(), errors: error.mock.calls.flat().join('\n') };
-}
-
-async function must(...lines: string[]): Promise<void> {
-  for (const line of lines) expect(await ctl(line), line).toMatchObject({ code: 0, errors: '' });
-}
-
-/** A broker that `ctl` cannot find until `announce` writes its node file. */
-async function hiddenStage() {
-  const token = 'the-token';
-  const api = await apiStage({ http: { token } });
-  vi.stubEnv('LEVERET_RUN_DIR', scratchFolder());
-  for (const name of ['RABBITMQ_NODENAME', 'LEVERET_HTTP_URL']) vi.stubEnv(name, undefined);
-  const fields = { node: 'rabbit@here', url: api.httpUrl as string, token, certificate: undefined };
-  return Object.assign(api, { announce: () => writeNodeFile(fields, process.env) });
-}
-
-async function ctlStage() {
-  const api = await hiddenStage();
-  await api.announce();
-  return api;
-}
+import { ctl, ctlStage, hiddenStage, must } from './support.ts';
 
 test('a set-up script makes a user who can work in a new vhost, until the password is changed', async () => {
   const api = await ctlStage();

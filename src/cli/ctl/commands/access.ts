@@ -1,8 +1,9 @@
 import { hashPassword } from '../../../auth/passwords.ts';
-import { basicAuth, type Json, path } from '../api-client.ts';
+import { basicAuth, errorOf, type Json, path } from '../api-client.ts';
 import { type Commands, existingUser, existingVhost, type Invocation, jsonArgument, passwordFrom } from '../command.ts';
 import { CommandError, ExitCode } from '../errors.ts';
 import { textReport } from '../output.ts';
+import { readPasswordHashing } from '../release.ts';
 import { limitsReport, replaceLimits } from './limits.ts';
 
 async function changeUser(invocation: Invocation, name: string, changes: Json): Promise<void> {
@@ -69,7 +70,9 @@ export const accessCommands: Commands = {
     async run({ api, announce }, name = '', given) {
       const authorization = basicAuth(name, await passwordFrom(given));
       announce(`Authenticating user "${name}" ...`);
-      const { status, body } = await api.attempt('GET', '/whoami', undefined, { authorization });
+      const response = await api.attempt('GET', '/whoami', undefined, { authorization });
+      const { status, body } = response;
+      if (status >= 500) throw errorOf(response);
       if (status === 200 || body.includes('Not management user')) return textReport('Success');
       throw new CommandError(ExitCode.data, `failed to authenticate user "${name}"`);
     },
@@ -77,7 +80,10 @@ export const accessCommands: Commands = {
   hash_password: {
     description: "print a password's hash, for definitions",
     usage: '[password]',
-    runOffline: async (_options, given) => textReport(hashPassword(await passwordFrom(given), 'sha256').hash),
+    async runOffline(_options, given) {
+      if (given === '') throw new CommandError(ExitCode.usage, 'the password is empty');
+      return textReport(hashPassword(await passwordFrom(given), await readPasswordHashing()).hash);
+    },
   },
   set_user_tags: {
     description: "replace a user's tags",

@@ -2,8 +2,8 @@ import { once } from 'node:events';
 import { connect } from 'node:net';
 import { hostOf } from '../../../runtime/addresses.ts';
 import { type Json, path } from '../api-client.ts';
-import type { Command, Commands, Invocation } from '../command.ts';
-import { CommandError, ExitCode } from '../errors.ts';
+import type { BrokerCommand, Commands, Invocation } from '../command.ts';
+import { AppStopped, BrokerUnreachable, CommandError, ExitCode } from '../errors.ts';
 import { printable, type Report, textReport } from '../output.ts';
 import { readRelease } from '../release.ts';
 
@@ -44,13 +44,29 @@ const alarmsOf = (node: Json): string[] =>
   ['mem', 'disk_free']
     .filter((resource) => node[`${resource}_alarm`])
     .map((resource) => `${resource} alarm on node ${node.name}`);
-const gigabytes = (bytes: unknown): string => `${(Number(bytes) / 1e9).toFixed(4)} gb`;
+const UNITS = new Map(
+  Object.entries({ bytes: 1, kb: 1e3, kib: 2 ** 10, mb: 1e6, mib: 2 ** 20, gb: 1e9, gib: 2 ** 30 }),
+);
+
+function sizeFormat(unit = 'gb'): (bytes: unknown) => string {
+  const unitBytes = UNITS.get(unit.toLowerCase());
+  if (!unitBytes) throw new CommandError(ExitCode.usage, `--unit must be one of ${[...UNITS.keys()].join(', ')}`);
+  return (bytes) => `${(Number(bytes) / unitBytes).toFixed(unitBytes === 1 ? 0 : 4)} ${unit}`;
+}
+
+function notRunning({ api }: Invocation): never {
+  throw new CommandError(
+    ExitCode.unavailable,
+    `RabbitMQ on node ${api.node} is not running: its application is stopped`,
+  );
+}
 
 /** In the texts, `NODE` stands for the node's name and `ARG` for the argument. */
-function healthCheck(description: string, route: string, banner: string, success: string, usage = ''): Command {
+function healthCheck(description: string, route: string, banner: string, success: string, usage = ''): BrokerCommand {
   return {
     description,
     usage,
+    whenAppStopped: notRunning,
     async run({ api, announce }, argument = '') {
       const fill = (text: string): string => text.replace('NODE', () => api.node).replace('ARG', () => argument);
       announce(fill(banner));
@@ -62,6 +78,7 @@ function healthCheck(description: string, route: string, banner: string, success
 
 async function status(invocation: Invocation): Promise<Report> {
   const { api, announce } = invocation;
+  const sized = sizeFormat(invocation.options.unit);
   announce(`Status of node ${api.node} ...`);
   const overview = await overviewOf(invocation);
   const node = await api.get<Json>(path`/nodes/${overview.node}`);
@@ -83,12 +100,12 @@ async function status(invocation: Invocation): Promise<Report> {
     ...section('Data directory', [`Node data directory: ${node.db_dir || '(in memory)'}`]),
     ...section('Alarms', alarmsOf(node)),
     ...section('Memory', [
-      `Total memory used: ${gigabytes(node.mem_used)}`,
-      `Memory high watermark setting: ${gigabytes(node.mem_limit)}`,
+      `Total memory used: ${sized(node.mem_used)}`,
+      `Memory high watermark setting: ${sized(node.mem_limit)}`,
     ]),
     ...section('Free Disk Space', [
-      `Low free disk space watermark: ${gigabytes(node.disk_free_limit)}`,
-      `Free disk space: ${gigabytes(node.disk_free)}`,
+      `Low free disk space watermark: ${sized(node.disk_free_limit)}`,
+      `Free disk space: ${sized(node.disk_free)}`,
     ]),
     ...section('Totals', [`Connection count: ${totals.connections}`, `Queue count: ${totals.queues}`]),
     ...section('Listeners', listenerLines(overview)),
@@ -150,7 +167,7 @@ async function portConnectivity(invocation: Invocation): Promise<Report> {
   const { api, announce } = invocation;
   announce(`Testing TCP connections to all active listeners on node ${api.node} using hostname resolution ...`);
   const ports = [...new Set((await overviewOf(invocation)).listeners.map(({ port }) => port))].sort((a, b) => a - b);
-  const host = hostOf(api.url);
+  const host = invocation.options.address ?? hostOf(api.url);
   for (const port of ports) {
     const socket = connect({ host, port });
     await once(socket, 'connect').catch((error) => {
@@ -168,11 +185,17 @@ async function portConnectivity(invocation: Invocation): Promise<Report> {
 const RUNNING = 'RabbitMQ on node NODE is fully booted and running';
 const IN_SERVICE = '/health/checks/is-in-service';
 const ASKING_FOR_ALARMS = 'Asking node NODE to report any local resource alarms ...';
-const awaitStartup = async ({ api }: Invocation): Promise<void> => void (await api.get(IN_SERVICE));
+
+async function awaitStartup({ api }: Invocation): Promise<void> {
+  await api.get(IN_SERVICE).catch((error) => {
+    throw error instanceof AppStopped ? new BrokerUnreachable(error.message, false) : error;
+  });
+}
 
 export const healthCommands: Commands = {
   status: {
     description: "show the node's version, memory, disk, alarms and listeners",
+    options: ['unit'],
     run: status,
   },
   cluster_status: {
@@ -204,19 +227,28 @@ export const healthCommands: Commands = {
     waitsForBroker: true,
     run: awaitStartup,
   },
-  ping: healthCheck(
-    'check that the broker answers',
-    IN_SERVICE,
-    'Will ping NODE. This only checks if its HTTP port answers.',
-    'Ping succeeded',
-  ),
+  ping: {
+    ...healthCheck(
+      'check that the broker answers',
+      IN_SERVICE,
+      'Will ping NODE. This only checks if its HTTP port answers.',
+      'Ping succeeded',
+    ),
+    whenAppStopped: () => textReport('Ping succeeded'),
+  },
   check_running: healthCheck(
     'check that the broker is in service',
     IN_SERVICE,
     'Checking if RabbitMQ is running on node NODE ...',
     RUNNING,
   ),
-  is_running: healthCheck('the same as check_running', IN_SERVICE, 'Asking node NODE for its status ...', RUNNING),
+  is_running: {
+    ...healthCheck('say whether the broker is in service', IN_SERVICE, 'Asking node NODE for its status ...', RUNNING),
+    whenAppStopped: ({ api }) => ({
+      lines: [`RabbitMQ on node ${api.node} is not running or has not fully booted yet (check with is_booting)`],
+      json: { result: false },
+    }),
+  },
   node_health_check: healthCheck(
     "check the node's health",
     '/healthchecks/node',
@@ -257,6 +289,7 @@ export const healthCommands: Commands = {
   ),
   check_port_connectivity: {
     description: 'check that every listener accepts TCP connections',
+    options: ['address'],
     run: portConnectivity,
   },
   listeners: {

@@ -1,31 +1,56 @@
+import { Pattern } from '../../../runtime/pattern/pattern.ts';
 import { BUILT_IN_PLUGINS } from '../../../runtime/version.ts';
 import type { Command, Commands } from '../command.ts';
 import { CommandError, ExitCode } from '../errors.ts';
-import { textReport } from '../output.ts';
+import { type Report, textReport } from '../output.ts';
 import { readRelease } from '../release.ts';
+import { healthCommands } from './health.ts';
 
-function builtInCheck(exitCodeIfMissing: number): Command {
-  return {
-    description: 'succeed if all of these plugins are built in',
-    usage: '[plugin...]',
-    runOffline(_options, ...plugins) {
-      const missing = plugins.filter((plugin) => !BUILT_IN_PLUGINS.includes(plugin));
-      if (missing.length === 0) return textReport(...plugins.map((plugin) => `${plugin} is built in`));
-      throw new CommandError(exitCodeIfMissing, `Leveret does not have these plugins: ${missing.join(', ')}`);
-    },
-  };
+/**
+ * RabbitMQ's own plugins that do nothing until a setting, a parameter or a declaration uses them, which Leveret then
+ * answers itself. Images often enable them unused. One that opens a port by being enabled is not among them.
+ */
+const DORMANT =
+  /^rabbitmq_((shovel|federation)(_management|_prometheus)?|(exchange|queue)_federation|federation_common|amqp1_0|auth_backend_(cache|http|internal_loopback|ldap|oauth2)|peer_discovery_(aws|common|consul|etcd|k8s)|(jms_topic|random|recent_history)_exchange|sharding|top|tracing|trust_store)$/;
+
+const isBuiltIn = (plugin: string): boolean => BUILT_IN_PLUGINS.includes(plugin);
+
+function confirmBuiltIn(plugins: readonly string[], exitCodeIfMissing: number): Report {
+  const missing = plugins.filter((plugin) => !isBuiltIn(plugin));
+  if (missing.length === 0) return textReport(...plugins.map((plugin) => `${plugin} is built in`));
+  throw new CommandError(exitCodeIfMissing, `Leveret does not have these plugins: ${missing.join(', ')}`);
 }
+
+const enable: Command = {
+  description: 'succeed if each of these plugins is built in, or does nothing until it is used',
+  usage: '[plugin...]',
+  options: ['all'],
+  runOffline({ all }, ...given) {
+    const plugins = all ? BUILT_IN_PLUGINS : given;
+    const dormant = plugins.filter((plugin) => !isBuiltIn(plugin) && DORMANT.test(plugin));
+    const others = plugins.filter((plugin) => !dormant.includes(plugin));
+    const report = confirmBuiltIn(others, ExitCode.software);
+    for (const plugin of dormant) console.error(`Note: Leveret does not have ${plugin}, so nothing may rely on it`);
+    return report;
+  },
+};
 
 /** Plugins are built in, so these commands change nothing. They need no broker, and so work in a Dockerfile. */
 export const pluginCommands: Commands = {
-  enable: builtInCheck(ExitCode.software),
-  set: builtInCheck(ExitCode.software),
-  is_enabled: builtInCheck(ExitCode.unavailable),
+  enable,
+  set: enable,
+  is_enabled: {
+    description: 'succeed if all of these plugins are built in',
+    usage: '[plugin...]',
+    runOffline: (_options, ...plugins) => confirmBuiltIn(plugins, ExitCode.unavailable),
+  },
+  version: healthCommands.version as Command,
   disable: {
     description: 'fail if any of these plugins is built in',
     usage: '[plugin...]',
-    runOffline(_options, ...plugins) {
-      const builtIn = plugins.filter((plugin) => BUILT_IN_PLUGINS.includes(plugin));
+    options: ['all'],
+    runOffline({ all }, ...plugins) {
+      const builtIn = all ? BUILT_IN_PLUGINS : plugins.filter(isBuiltIn);
       if (builtIn.length === 0) return undefined;
       throw new CommandError(ExitCode.software, `These are built in, and stay on: ${builtIn.join(', ')}`);
     },
@@ -33,10 +58,10 @@ export const pluginCommands: Commands = {
   list: {
     description: 'list the built-in plugins',
     options: ['minimal'],
-    usage: '[text]',
-    async runOffline({ minimal }, text = '') {
+    usage: '[pattern]',
+    async runOffline({ minimal }, pattern = '') {
       const release = await readRelease();
-      const plugins = BUILT_IN_PLUGINS.filter((plugin) => plugin.includes(text));
+      const plugins = BUILT_IN_PLUGINS.filter((plugin) => new Pattern(pattern).matches(plugin));
       return {
         lines: plugins.map((plugin) => (minimal ? plugin : `[E*] ${plugin} ${release}`)),
         json: { plugins },

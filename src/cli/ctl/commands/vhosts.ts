@@ -1,6 +1,7 @@
-import { path } from '../api-client.ts';
-import { type Commands, existingVhost, jsonArgument } from '../command.ts';
+import { errorOf, type Json, path, reasonOf } from '../api-client.ts';
+import { type Command, type Commands, existingVhost, type Invocation, jsonArgument } from '../command.ts';
 import { CommandError, ExitCode } from '../errors.ts';
+import { textReport } from '../output.ts';
 import { limitsReport, replaceLimits } from './limits.ts';
 
 function policyCommands(kind: string, route: string, nounWhenSetting: string, noun: string): Commands {
@@ -37,6 +38,24 @@ function policyCommands(kind: string, route: string, nounWhenSetting: string, no
   };
 }
 
+/** A PUT alone would create a vhost that does not exist. */
+async function changeVhost(invocation: Invocation, vhost: string, changes: Json): Promise<void> {
+  await existingVhost({ ...invocation, vhost }, ExitCode.data);
+  await invocation.api.send('PUT', path`/vhosts/${vhost}`, changes);
+}
+
+function tracingCommand(tracing: boolean): Command {
+  return {
+    description: `${tracing ? 'start' : 'stop'} copying a vhost's messages to amq.rabbitmq.trace`,
+    async run(invocation) {
+      const { announce, vhost } = invocation;
+      announce(`${tracing ? 'Starting' : 'Stopping'} tracing for vhost "${vhost}" ...`);
+      await changeVhost(invocation, vhost, { tracing });
+      return textReport(`Trace ${tracing ? 'enabled' : 'disabled'} for vhost ${vhost}`);
+    },
+  };
+}
+
 export const vhostCommands: Commands = {
   add_vhost: {
     description: 'create a vhost',
@@ -56,9 +75,48 @@ export const vhostCommands: Commands = {
       const route = path`/vhosts/${name}`;
       if (!(await api.getIfExists(route)))
         throw new CommandError(ExitCode.data, `Virtual host '${name}' does not exist`);
-      await api.send('DELETE', route);
+      const response = await api.attempt('DELETE', route);
+      if (response.status === 412) throw new CommandError(ExitCode.data, reasonOf(response));
+      if (response.status >= 300) throw errorOf(response);
     },
   },
+  update_vhost_metadata: {
+    description: 'change what is given of a vhost, and keep the rest',
+    options: ['description', 'tags', 'defaultQueueType', 'protectedFromDeletion'],
+    usage: '<vhost>',
+    run(invocation, name = '') {
+      const { description, tags, defaultQueueType: default_queue_type, protectedFromDeletion } = invocation.options;
+      const protection = protectedFromDeletion && { protected_from_deletion: protectedFromDeletion === 'true' };
+      invocation.announce(`Updating metadata of vhost "${name}" ...`);
+      return changeVhost(invocation, name, { description, tags, default_queue_type, ...protection });
+    },
+  },
+  set_vhost_tags: {
+    description: "replace a vhost's tags",
+    usage: '<vhost> [tag...]',
+    run(invocation, name = '', ...tags) {
+      invocation.announce(`Setting tags for virtual host "${name}" to [${tags.join(', ')}] ...`);
+      return changeVhost(invocation, name, { tags });
+    },
+  },
+  enable_vhost_deletion_protection: {
+    description: 'refuse to delete a vhost',
+    usage: '<vhost>',
+    run(invocation, name = '') {
+      invocation.announce(`Protecting virtual host "${name}" from removal by updating its metadata...`);
+      return changeVhost(invocation, name, { protected_from_deletion: true });
+    },
+  },
+  disable_vhost_deletion_protection: {
+    description: 'allow a vhost to be deleted again',
+    usage: '<vhost>',
+    run(invocation, name = '') {
+      invocation.announce(`Removing deletion protection from virtual host "${name}" by updating its metadata...`);
+      return changeVhost(invocation, name, { protected_from_deletion: false });
+    },
+  },
+  trace_on: tracingCommand(true),
+  trace_off: tracingCommand(false),
   set_vhost_limits: {
     description: 'set max-connections or max-queues for a vhost',
     usage: '<json>',
