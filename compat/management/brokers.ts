@@ -48,7 +48,7 @@ export async function startLeveretSide(folder: string, nodeName: string): Promis
   writeFileSync(join(folder, 'rabbitmq.conf'), 'leveret.event_exchange = true');
   flags.push('--config', join(folder, 'rabbitmq.conf'));
   for (const tool of TOOLS) symlinkSync(LEVERET, join(folder, tool));
-  const broker = new Program([process.execPath, LEVERET, ...flags], { env, limitMs: 600_000 });
+  const broker = new Program([process.execPath, LEVERET, ...flags], { env, limitMs: 1_800_000 });
   const forgetExit = onExit(() => void broker.stop('SIGKILL'));
   const [, amqpPort, httpUrl = ''] = await broker.waitForOutput(/"url":"amqp:[^"]+:(\d+)".*"health":"([^"]+)\/health"/);
   return {

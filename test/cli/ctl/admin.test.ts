@@ -2,6 +2,7 @@ import { readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { apiStage } from '../../management/api.ts';
+import { pathOf, secureBroker } from '../../server/transports/secure-broker.ts';
 import { fileWith, SAVED_FORMS } from '../../support/operated.ts';
 import { LEVERET_COMMAND, runNode } from '../../support/process.ts';
 import { scratchFolder } from '../../support/stage.ts';
@@ -159,4 +160,13 @@ test('a script that fetches the tool from the broker is told what to use', async
     status: 404,
     text: expect.stringContaining('leveret admin'),
   });
+});
+
+test("over HTTPS it checks the broker's certificate, unless it is told not to", async () => {
+  const { httpsPort } = await secureBroker();
+  vi.stubEnv('HOME', scratchFolder());
+  const line = `-H localhost -P ${httpsPort} list users`;
+
+  expect((await admin(`-s ${line}`)).code).toBe(1);
+  await must(`-s --ssl-ca-cert-file ${pathOf('ca')} ${line}`, `--use-tls --insecure ${line}`);
 });

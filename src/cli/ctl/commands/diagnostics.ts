@@ -10,7 +10,7 @@ const ALARMS = { mem_alarm: 'Memory alarm', disk_free_alarm: 'Free disk space al
 const storeIsInitialized: Command = {
   description: 'check that the store is open',
   async run({ api, announce }) {
-    announce(`Checking if metadata store on node ${api.node} is initialized ...`);
+    announce(`Checking if metadata store on node ${api.node} has finished initializing ...`);
     await api.get('/health/checks/metadata-store/initialized');
     return textReport(`Metadata store on node ${api.node} has completed its initialization`);
   },

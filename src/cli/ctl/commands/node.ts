@@ -66,7 +66,14 @@ function hasKeyword(keyword: string, first: string, second: string | undefined):
   throw new CommandError(ExitCode.usage, `give one value, or '${keyword}' and a value`);
 }
 
-const reset = simple('erase all data; stop_app must come first', 'Resetting node NODE ...', 'reset');
+const reset: Command = {
+  description: 'erase all data; stop_app must come first',
+  async run(invocation) {
+    // The banner comes last, so that a reset which is refused does not look as if it had begun.
+    await control(invocation, 'reset');
+    invocation.announce(`Resetting node ${invocation.api.node} ...`);
+  },
+};
 
 export const nodeCommands: Commands = {
   stop_app: simple(
