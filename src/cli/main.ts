@@ -18,10 +18,11 @@ const LINKS = new Map([
   ['rabbitmqctl', 'ctl'],
   ['rabbitmq-diagnostics', 'ctl'],
   ['rabbitmq-plugins', 'plugins'],
+  ['rabbitmqadmin', 'admin'],
 ]);
 
 /** Passes its arguments on to the tool's own program, which is loaded on demand to keep `leveret start` fast. */
-function toolCommand(name: 'ctl' | 'plugins', description: string): Command {
+function toolCommand(name: 'ctl' | 'plugins' | 'admin', description: string): Command {
   return new Command(name)
     .description(description)
     .argument('[arguments...]')
@@ -29,7 +30,9 @@ function toolCommand(name: 'ctl' | 'plugins', description: string): Command {
     .allowUnknownOption()
     .passThroughOptions()
     .action(async (args: string[]) => {
-      process.exitCode = await (await import('./ctl/program.ts')).runTool(name, args);
+      process.exitCode = await (name === 'admin'
+        ? (await import('./ctl/admin/program.ts')).runAdmin(args)
+        : (await import('./ctl/program.ts')).runTool(name, args));
     });
 }
 
@@ -42,6 +45,7 @@ const program = new Command('leveret')
   .addCommand(configCommand())
   .addCommand(toolCommand('ctl', "manage a running broker with rabbitmqctl's and rabbitmq-diagnostics' commands"))
   .addCommand(toolCommand('plugins', "answer rabbitmq-plugins' commands"))
+  .addCommand(toolCommand('admin', "manage a broker over HTTP with rabbitmqadmin's commands"))
   .addCommand(publishCommand())
   .addCommand(consumeCommand())
   .addCommand(traceCommand())
@@ -59,7 +63,7 @@ async function run(args: string[]): Promise<void> {
   // `start` is not Commander's default command, because that would take a misspelt command for an argument.
   if (linked || args.length === 0 || /^--(?!help$|version$)/.test(args[0] ?? '')) args.unshift(linked ?? 'start');
   // Only a tool's own program knows its commands.
-  if (args[0] === 'help' && (args[1] === 'ctl' || args[1] === 'plugins')) args.splice(0, 2, args[1], 'help');
+  if (args[0] === 'help' && /^(ctl|plugins|admin)$/.test(args[1] ?? '')) args.splice(0, 2, args[1] ?? '', 'help');
 
   const [name = ''] = args;
   if (!program.commands.some((command) => command.name() === name)) {

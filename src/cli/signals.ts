@@ -9,8 +9,11 @@ const STOP_SIGNALS = ['SIGINT', 'SIGTERM', ...(process.platform === 'win32' ? ['
  * never removed, because a terminal's Ctrl-C arrives twice when npm forwards it too.
  */
 export class Signals {
+  /** Stops the broker as a signal would. */
+  requestStop!: (cause: string) => void;
   /** Resolves with the name of the first signal that asks for a stop. */
   readonly stop = new Promise<string>((resolve) => {
+    this.requestStop = resolve;
     for (const signal of STOP_SIGNALS) process.on(signal, resolve);
   });
   private hasHungUp = false;

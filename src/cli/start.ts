@@ -6,6 +6,7 @@ import type { Logger } from '../runtime/logger.ts';
 import { Sequence } from '../runtime/one-at-a-time.ts';
 import { errorText } from '../runtime/startup-error.ts';
 import { type Launched, launch } from '../server/launch.ts';
+import type { ProcessControls } from '../server/node-control.ts';
 import { type Configuration, type Flags, loadConfiguration } from './config/configuration.ts';
 import { removeNodeFile, writeNodeFile } from './ctl/node-file.ts';
 import { LogOutput } from './log-output.ts';
@@ -21,7 +22,11 @@ export async function start(flags: Flags, signals: Signals): Promise<void> {
   for (const note of notes) logger.warn({ note }, 'Configuration read, with a note');
   const dataDir = await prepareDataDir(configuration, logger);
   const token = randomBytes(32).toString('base64url');
-  const running = await launch({ ...options, dataDir, logger, http: { ...options.http, token } });
+  const controls: ProcessControls = {
+    shutDown: () => signals.requestStop('leveret ctl'),
+    setLogLevel: (level) => Object.assign(logger, { level }),
+  };
+  const running = await launch({ ...options, dataDir, logger, process: controls, http: { ...options.http, token } });
   tuneV8();
 
   await publishToken(running, token, logger);

@@ -24,6 +24,7 @@ import type { Audience, ManagementContext } from './context.ts';
 import { badRequest, forbidden, HttpError, notAuthorised, notFound, unavailable } from './errors.ts';
 import { withColumns } from './listing.ts';
 import { askAboutVhosts, checkMetricsAccess, checkRank, logIn } from './login.ts';
+import { serveNodeControls } from './node-control-routes.ts';
 import { originRefusal, rebindingRefusal } from './origin-checks.ts';
 import { routesOf } from './routes/index.ts';
 
@@ -85,6 +86,9 @@ function servePublic(root: App, context: ManagementContext, protocol: 'http' | '
   if (protocol === 'http') {
     for (const base of new Set([root, app])) serveHealth(base, context);
     serveApi(app, context);
+    app.get('/cli/*', () => {
+      throw notFound("Leveret serves no script here. Run 'leveret admin', which its Docker image has as rabbitmqadmin");
+    });
     serveConsole(root, context.settings.pathPrefix);
   }
 }
@@ -124,6 +128,7 @@ function serveApi(app: App, context: ManagementContext): void {
   });
   // The check above has refused other origins, so any that gets here is allowed.
   app.use('/api/*', cors({ origin: (origin) => origin, credentials: true, exposeHeaders: ['location'] }));
+  serveNodeControls(app, context);
   const routes = routesOf(context);
   for (const route of routes) app.on(route[0], `/api${route[1]}`, (hono) => answer(context, route, hono));
   for (const path of new Set(routes.map((route) => route[1]))) {

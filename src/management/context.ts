@@ -5,6 +5,7 @@ import type { Semaphore } from '../runtime/semaphore.ts';
 import type { TlsSettings } from '../runtime/tls.ts';
 import type { Receipts } from './cluster/receipts.ts';
 import type { DevControls } from './dev-controls.ts';
+import type { NodeControls } from './node-controls.ts';
 import type { Rates } from './rates.ts';
 import type { HttpSettings } from './settings.ts';
 
@@ -30,6 +31,8 @@ export interface ManagementContext {
   readonly settings: HttpSettings;
   /** Only under `--dev`. */
   readonly testControls?: DevControls | undefined;
+  /** Only for a broker that has a token. */
+  readonly nodeControls?: NodeControls | undefined;
   readonly receipts: Receipts;
   readonly rates: Rates;
   /** Each list reserves its number of rows here while it is made, because long ones take much memory. */

@@ -18,6 +18,7 @@ import { type Logger, silentLogger } from '../runtime/logger.ts';
 import { STARTED_CHANNEL } from '../runtime/started.ts';
 import type { Engine } from '../storage/engine.ts';
 import { type ListenerOptions, Listeners } from './listeners.ts';
+import { NodeControl, type ProcessControls } from './node-control.ts';
 import type { BrokerOptions, RunningBroker } from './options.ts';
 import { updateDevMarker } from './test-controls/dev-marker.ts';
 import type { TestControls } from './test-controls/test-controls.ts';
@@ -38,6 +39,8 @@ export interface LaunchOptions extends BrokerOptions, Omit<Provisions, 'document
   readonly dev?: boolean | undefined;
   /** Makes the broker a node of a cluster. It replaces `dataDir`. */
   readonly cluster?: ClusterOptions | undefined;
+  /** For the commands `shutdown` and `set_log_level`. */
+  readonly process?: ProcessControls;
   readonly platform?: NodeJS.Platform;
   readonly clocks?: Partial<Clocks>;
   readonly engine?: Engine;
@@ -88,7 +91,20 @@ export async function launch(options: LaunchOptions): Promise<Launched> {
   const testControls =
     testing && driven && new testing.TestControls(broker, driven, (): Listeners => listeners, provisions);
   const http = { ...DEFAULT_HTTP_SETTINGS, ...options.http };
+  const nodeControls =
+    http.token === undefined
+      ? undefined
+      : new NodeControl({
+          broker,
+          listeners: (): Listeners => listeners,
+          provision: async () =>
+            provision(broker, { ...provisions, documents: await readDocuments(options.definitions) }),
+          isClustered: cluster !== undefined,
+          testControls,
+          process: options.process,
+        });
   const listeners = new Listeners({
+    nodeControls,
     broker,
     amqp,
     cluster,
@@ -98,6 +114,7 @@ export async function launch(options: LaunchOptions): Promise<Launched> {
   });
   let backends: BackendChain | undefined;
   const shutDown = async (): Promise<void> => {
+    if (nodeControls) await nodeControls.close();
     // The test controls go first, since a start that is under way would open the ports again.
     if (testControls) await testControls.close();
     await listeners.stopAccepting();
