@@ -2,6 +2,8 @@ import { createRequire } from 'node:module';
 
 export const VERSION: string = createRequire(import.meta.url)('leveret/package.json').version;
 
+export const EVENT_PLUGIN = 'rabbitmq_event_exchange';
+
 /** The RabbitMQ plugins whose features Leveret has built in. */
 export const BUILT_IN_PLUGINS: readonly string[] = [
   'rabbitmq_auth_backend_cache',
@@ -10,7 +12,7 @@ export const BUILT_IN_PLUGINS: readonly string[] = [
   'rabbitmq_auth_mechanism_ssl',
   'rabbitmq_consistent_hash_exchange',
   'rabbitmq_delayed_message_exchange',
-  'rabbitmq_event_exchange',
+  EVENT_PLUGIN,
   'rabbitmq_management',
   'rabbitmq_management_agent',
   'rabbitmq_prometheus',

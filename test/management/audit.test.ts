@@ -133,3 +133,15 @@ test('a long field is cut, and what a proxy says stands beside the real address'
   expect(lines().at(-1)).toMatchObject({ ...BY_GUEST, user: 'ann', forwardedFor: '192.0.2.7' });
   expect(JSON.stringify(lines().at(-1)).length).toBeLessThan(5000);
 });
+
+test('an import says how many items of each kind it had', async () => {
+  const { broker, linesOf } = await audited();
+  const definitions = {
+    vhosts: [{ name: 'a' }, { name: 'b' }],
+    users: [{ name: 'ann', password: 'secret', tags: [] }],
+  };
+
+  const [line] = await linesOf(() => broker.api('POST', '/definitions', definitions));
+
+  expect(line.details).toEqual({ vhosts: 2, users: 1 });
+});

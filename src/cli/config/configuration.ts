@@ -128,9 +128,10 @@ async function readEnvFiles(config: string | undefined, variables: Environment) 
 
 async function readLayers(flags: Flags, variables: Environment) {
   const { env, envFiles } = await readEnvFiles(flags.config, variables);
-  const { paths, notes } = await findConfigFiles(flags.config, env);
+  const { paths, pluginEntries, notes } = await findConfigFiles(flags.config, env);
   const { entries: fileEntries, notes: notesOnValues } = await readConfFiles(paths, env);
   const layers = new Layers([
+    ...pluginEntries,
     ...fileEntries,
     ...(await readEnvironmentEntries(env, fileEntries)),
     ...entriesOfFlags(flags),

@@ -1,4 +1,4 @@
-import { documentOf } from '../../core/definitions/document.ts';
+import { type Document, documentOf } from '../../core/definitions/document.ts';
 import { exportBroker, exportVhost } from '../../core/definitions/export.ts';
 import { importDefinitions } from '../../core/definitions/import.ts';
 import { parseDefinitions } from '../../core/definitions/json.ts';
@@ -21,12 +21,20 @@ function jsonOf(request: ApiRequest): unknown {
   return parseDefinitions(textOf(file));
 }
 
+/** How many items each section has. */
+function contentsOf({ mistakes, ...document }: Document): object {
+  const sections = Object.entries(document).filter(([, items]) => Array.isArray(items) && items.length > 0);
+  return Object.fromEntries(sections.map(([name, items]) => [name, (items as unknown[]).length]));
+}
+
 async function load(request: ApiRequest): Promise<Response> {
   const { broker } = request;
   const placement = request.has('vhost')
     ? { onlyVhost: request.vhost().name }
     : { defaultVhost: broker.settings.defaultVhost };
-  const documents = [documentOf({ json: jsonOf(request) })];
+  const document = documentOf({ json: jsonOf(request) });
+  request.auditDetails = contentsOf(document);
+  const documents = [document];
   const authorize = (): void => request.authorize();
   const cluster = request.isFromNode ? undefined : request.context.cluster;
   const notes = await (cluster

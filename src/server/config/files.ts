@@ -4,12 +4,14 @@ import { dirname, join, resolve } from 'node:path';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import { isFolder } from '../../runtime/read-bytes.ts';
 import { errorCode, errorText } from '../../runtime/startup-error.ts';
-import { BUILT_IN_PLUGINS } from '../../runtime/version.ts';
 import { type Environment, filesAt } from '../../server/config/conf-file.ts';
+import type { Entry } from './layers.ts';
 
 export interface ConfigFiles {
   /** A later file overrides an earlier one. */
   readonly paths: string[];
+  /** What `enabled_plugins` switches on. Every file overrides it. */
+  readonly pluginEntries: Entry[];
   readonly notes: string[];
 }
 
@@ -31,8 +33,14 @@ export async function findConfigFiles(named: string | undefined, env: Environmen
   const erlang = [...advanced, ...found('rabbitmq.config'), ...paths.filter(isErlang)].map((path) => resolve(path));
 
   const plugins = namedOrFound(env.RABBITMQ_ENABLED_PLUGINS_FILE, 'enabled_plugins').filter(isPresent);
-  const notes = await Promise.all(plugins.map(notesOnPlugins));
-  return { paths: [...paths.filter((path) => !isErlang(path)), ...new Set(erlang)], notes: notes.flat() };
+  const read = await Promise.all(
+    plugins.map(async (path) => (await import('./plugins-file.ts')).readPluginsFile(path)),
+  );
+  return {
+    paths: [...paths.filter((path) => !isErlang(path)), ...new Set(erlang)],
+    pluginEntries: read.flatMap(({ entries }) => entries),
+    notes: read.flatMap(({ notes }) => notes),
+  };
 }
 
 export async function findEnvFiles(named: string | undefined, env: Environment): Promise<string[]> {
@@ -64,11 +72,4 @@ function isPresent(path: string): boolean {
 function withExtension(path: string): string[] {
   const completed = isPresent(path) ? [] : [`${path}.conf`, `${path}.config`].filter(isPresent);
   return completed.length > 0 ? completed : [path];
-}
-
-async function notesOnPlugins(path: string): Promise<string[]> {
-  const { readLooseText } = await import('../../runtime/text-file.ts');
-  const plugins = (await readLooseText(path)).replace(/%.*/g, '').match(/\w+/g) ?? [];
-  const missing = plugins.filter((plugin) => !BUILT_IN_PLUGINS.includes(plugin));
-  return missing.length > 0 ? [`Leveret does not have these plugins: ${missing.join(', ')}`] : [];
 }

@@ -32,7 +32,7 @@ export async function readConfig(
   const files = await findConfigFiles(path, {});
   const { entries, leftOut, notes } = await readConfFiles(files.paths, process.env, isLeftOut);
   checkReachOf(host, leftOut);
-  const layers = new Layers(entries);
+  const layers = new Layers([...files.pluginEntries, ...entries]);
   const configured = configuredOptionsOf(layers);
   const refusesWebSocket = layers.get('leveret.websocket', flag) === false;
   const notesOnPassword = await checkDefaultPassword(layers, definitions);

@@ -1,5 +1,6 @@
+import { join } from 'node:path';
 import { Pattern } from '../../../runtime/pattern/pattern.ts';
-import { BUILT_IN_PLUGINS } from '../../../runtime/version.ts';
+import { BUILT_IN_PLUGINS, EVENT_PLUGIN } from '../../../runtime/version.ts';
 import type { Command, Commands } from '../command.ts';
 import { CommandError, ExitCode } from '../errors.ts';
 import { type Report, textReport } from '../output.ts';
@@ -21,21 +22,34 @@ function confirmBuiltIn(plugins: readonly string[], exitCodeIfMissing: number): 
   throw new CommandError(exitCodeIfMissing, `Leveret does not have these plugins: ${missing.join(', ')}`);
 }
 
+async function enableEvents({ RABBITMQ_ENABLED_PLUGINS_FILE, LEVERET_CONFIG_DIR }: NodeJS.ProcessEnv): Promise<void> {
+  const path = RABBITMQ_ENABLED_PLUGINS_FILE || (LEVERET_CONFIG_DIR && join(LEVERET_CONFIG_DIR, 'enabled_plugins'));
+  if (!path) {
+    throw new CommandError(
+      ExitCode.software,
+      `To enable ${EVENT_PLUGIN}, set leveret.event_exchange = true in rabbitmq.conf`,
+    );
+  }
+  await (await import('../../../server/config/plugins-file.ts')).addToPluginsFile(path, EVENT_PLUGIN);
+  console.error(`Note: ${EVENT_PLUGIN} is now in ${path}, and is on from the next start`);
+}
+
 const enable: Command = {
   description: 'succeed if each of these plugins is built in, or does nothing until it is used',
   usage: '[plugin...]',
   options: ['all'],
-  runOffline({ all }, ...given) {
+  async runOffline({ all }, ...given) {
     const plugins = all ? BUILT_IN_PLUGINS : given;
     const dormant = plugins.filter((plugin) => !isBuiltIn(plugin) && DORMANT.test(plugin));
     const others = plugins.filter((plugin) => !dormant.includes(plugin));
     const report = confirmBuiltIn(others, ExitCode.software);
     for (const plugin of dormant) console.error(`Note: Leveret does not have ${plugin}, so nothing may rely on it`);
+    if (given.includes(EVENT_PLUGIN)) await enableEvents(process.env);
     return report;
   },
 };
 
-/** Plugins are built in, so these commands change nothing. They need no broker, and so work in a Dockerfile. */
+/** Plugins are built in, so these commands install nothing. They need no broker, and so work in a Dockerfile. */
 export const pluginCommands: Commands = {
   enable,
   set: enable,

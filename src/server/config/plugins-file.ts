@@ -1,0 +1,24 @@
+// RabbitMQ's `enabled_plugins`. All built-in plugins are always on, except the event exchange.
+import { existsSync } from 'node:fs';
+import { writeFile } from 'node:fs/promises';
+import { readLooseText } from '../../runtime/text-file.ts';
+import { BUILT_IN_PLUGINS, EVENT_PLUGIN } from '../../runtime/version.ts';
+import type { Entry } from './layers.ts';
+
+async function pluginsIn(path: string): Promise<string[]> {
+  return (await readLooseText(path)).replace(/%.*/g, '').match(/\w+/g) ?? [];
+}
+
+export async function readPluginsFile(path: string): Promise<{ entries: Entry[]; notes: string[] }> {
+  const plugins = await pluginsIn(path);
+  const missing = plugins.filter((plugin) => !BUILT_IN_PLUGINS.includes(plugin));
+  return {
+    entries: plugins.includes(EVENT_PLUGIN) ? [{ key: 'leveret.event_exchange', value: 'true', place: path }] : [],
+    notes: missing.length > 0 ? [`Leveret does not have these plugins: ${missing.join(', ')}`] : [],
+  };
+}
+
+export async function addToPluginsFile(path: string, plugin: string): Promise<void> {
+  const plugins = existsSync(path) ? await pluginsIn(path) : [];
+  if (!plugins.includes(plugin)) await writeFile(path, `[${[...plugins, plugin].join(',')}].\n`);
+}
