@@ -1,8 +1,9 @@
-/** The counters, under the names that the management API gives them. */
+/** The counters, under the names that the management API gives them, if it shows them. */
 const NAMES = [
   'publish',
   'publish_in',
   'publish_out',
+  'publish_to_confirm',
   'confirm',
   'return_unroutable',
   'drop_unroutable',
@@ -17,6 +18,16 @@ const NAMES = [
   'expired',
   'maxlen',
   'delivery_limit',
+  // Deaths in a queue with no dead-letter exchange, and in one that keeps its dead letters until they are accepted.
+  'rejected_dropped',
+  'expired_dropped',
+  'maxlen_dropped',
+  'delivery_limit_dropped',
+  'rejected_kept',
+  'expired_kept',
+  'maxlen_kept',
+  'delivery_limit_kept',
+  'dead_letter_confirmed',
   'recv_oct',
   'send_oct',
   'connection_created',

@@ -64,6 +64,11 @@ export class Consumers {
     return this.eligibleCount > 0;
   }
 
+  /** For statistics, while messages are ready. A single active consumer stays eligible even when it is full. */
+  get hasSpareRoom(): boolean {
+    return this.mayHaveRoom && !this.singleActive;
+  }
+
   add(consumer: Consumer): void {
     this.all.add(consumer);
     if (this.singleActive) {

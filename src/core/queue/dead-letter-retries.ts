@@ -1,6 +1,7 @@
 import type { Death, DeathReason } from '../../message/deaths.ts';
 import type { Message } from '../../message/message.ts';
 import { DeadlineTimer } from '../../runtime/clock.ts';
+import { Count, type Counter } from '../../runtime/counter.ts';
 import type { Task } from '../../runtime/scheduler.ts';
 import { type Entry, Tally } from '../../storage/queues/entry.ts';
 import type { QueueLog } from '../../storage/queues/queue-log.ts';
@@ -36,6 +37,7 @@ export class DeadLetterRetries implements Task {
     private readonly settings: QueueSettings,
     private readonly log: QueueLog,
     private readonly host: QueueHost,
+    private readonly counter: Counter,
     private readonly onShrunk: () => void,
   ) {
     this.timer = new DeadlineTimer(host.clock, () => this.retryAll());
@@ -55,6 +57,7 @@ export class DeadLetterRetries implements Task {
     }
     const acceptedBy = new Set<string>();
     const onEnd = (isDelivered: boolean): void => {
+      if (isDelivered) this.counter.add(Count.dead_letter_confirmed);
       if (isDelivered || this.log.isDestroyed) return;
       const seq = this.log.appendDeadLetter(death);
       if (acceptedBy.size > 0) this.firstTries.set(seq, acceptedBy);
@@ -144,6 +147,7 @@ export class DeadLetterRetries implements Task {
         this.noteFailure();
         return;
       }
+      this.counter.add(Count.dead_letter_confirmed);
       this.retryMs = FIRST_RETRY_MS;
       this.remove(entry);
       this.onShrunk();

@@ -48,6 +48,13 @@ export class EntryList implements EntrySource {
     return Array.from(this.members, () => container.pop() as Entry);
   }
 
+  /** The member that entered the queue first, which need not be the next to be delivered. */
+  get oldest(): Entry | undefined {
+    let oldest: Entry | undefined;
+    for (const entry of this.members) if (!oldest || entry.seq < oldest.seq) oldest = entry;
+    return oldest;
+  }
+
   has(entry: Entry): boolean {
     return this.members.has(entry);
   }

@@ -66,3 +66,15 @@ export class HysteresisLimiter implements LengthLimiter {
     else if (!exceeds(this.ready, this.resumeAt)) this.stopped = 0;
   }
 }
+
+/** A size that follows two others as they change. */
+export function sumOfSizes(first: Size, second: () => Size | undefined): Size {
+  return {
+    get count() {
+      return first.count + (second()?.count ?? 0);
+    },
+    get bytes() {
+      return first.bytes + (second()?.bytes ?? 0);
+    },
+  };
+}

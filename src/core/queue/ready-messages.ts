@@ -39,6 +39,11 @@ export class ReadyMessages {
     return this.order.detachedLists.flatMap((source) => source.entries);
   }
 
+  get oldestDetached(): Entry | undefined {
+    if (this.detachedTally.count === 0) return undefined;
+    return this.order.detachedLists.flatMap((source) => source.oldest ?? []).sort((a, b) => a.seq - b.seq)[0];
+  }
+
   get detachedCount(): number {
     return this.detachedTally.count;
   }

@@ -2,10 +2,12 @@ import Denque from 'denque';
 import type { Death, DeathReason } from '../../message/deaths.ts';
 import type { Message } from '../../message/message.ts';
 import type { Clock } from '../../runtime/clock.ts';
+import { Count, type Counter } from '../../runtime/counter.ts';
 import { inBackground } from '../../runtime/error-boundary.ts';
 import type { Entry } from '../../storage/queues/entry.ts';
 import type { QueueLog } from '../../storage/queues/queue-log.ts';
 import type { Tap } from '../trace/trace.ts';
+import { DEATH_COUNTS } from './death-counts.ts';
 import { DelayedRetries } from './delayed-retries.ts';
 import type { ReadyMessages } from './ready-messages.ts';
 import type { QueueSettings } from './settings.ts';
@@ -13,6 +15,7 @@ import { isFailure, requeues, type Verdict } from './verdict.ts';
 
 export interface SettlerHost {
   readonly clock: Clock;
+  readonly counter: Counter;
   onDeath(death: Death): void;
   /** Called when delayed retries have become ready. */
   onRetriesDue(): void;
@@ -74,6 +77,7 @@ export class Settler {
     const route = this.settings.deadLetterRoute;
     this.tap.trace?.died(this.queue, entry, reason, route !== undefined);
     if (!route) {
+      this.host.counter.add(Count[DEATH_COUNTS.disabled[reason]]);
       this.log.settle(entry);
       return;
     }

@@ -10,8 +10,10 @@ import type { QueueLog } from '../../storage/queues/queue-log.ts';
 import { type BrowsedMessage, browse, unackedEntries } from './browse.ts';
 import { type Consumer, Consumers } from './consumers.ts';
 import { DeadLetterRetries } from './dead-letter-retries.ts';
+import { DEATH_COUNTS } from './death-counts.ts';
 import { DeliveryLoop, type Pending } from './delivery-loop.ts';
-import { exceeds, type LengthLimiter, type Publisher, type Size } from './length-limit.ts';
+import { Inspector } from './inspector.ts';
+import { exceeds, type LengthLimiter, type Publisher, type Size, sumOfSizes } from './length-limit.ts';
 import { type ConsumerRequest, type DeleteConditions, type GetRequest, Queue, type QueueHost } from './queue.ts';
 import { ReadyMessages } from './ready-messages.ts';
 import { Scans } from './scan.ts';
@@ -20,9 +22,12 @@ import { Settler } from './settler.ts';
 import { Outcome } from './sink.ts';
 import { StuckExpiryDetector } from './stuck-expiry-detector.ts';
 import type { Verdict } from './verdict.ts';
+import { WaitTime } from './wait-time.ts';
 
 /** A classic or a quorum queue: each message goes to one consumer, and is then gone. */
 export class WorkQueue extends Queue {
+  readonly inspector: Inspector;
+  readonly waitTime: WaitTime;
   private readonly ready: ReadyMessages;
   private readonly consumers: Consumers;
   private readonly settler: Settler;
@@ -47,10 +52,13 @@ export class WorkQueue extends Queue {
     const consumers = new Consumers(settings.singleActiveConsumer, type);
     const settler = new Settler(definition.name, settings, log, ready, tap, {
       clock,
+      counter: this.counter,
       onDeath: (death) => this.onDeath(death),
       onRetriesDue: () => this.afterFewerDelayed(),
       waitIfBusy: () => this.deliveryLoop.waitIfBusy(),
     });
+    this.inspector = new Inspector(this, log, ready);
+    this.waitTime = new WaitTime(clock);
     this.ready = ready;
     this.consumers = consumers;
     this.settler = settler;
@@ -287,16 +295,20 @@ export class WorkQueue extends Queue {
     this.stuckDetector?.stop();
     this.idleExpiry.cancel();
     this.scans?.wake();
+    this.inspector.wake();
   }
 
   private onDeath(death: Death): void {
-    this.counter.add(Count[death.reason]);
-    if (this.settings.retriesDeadLetters && !this.deleted) this.ensureDeadLetterRetries().add(death);
+    const isKept = this.settings.retriesDeadLetters && !this.deleted;
+    this.counter.add(Count[DEATH_COUNTS[isKept ? 'at_least_once' : 'at_most_once'][death.reason]]);
+    if (isKept) this.ensureDeadLetterRetries().add(death);
     else this.host.noteDeath(death);
   }
 
   private ensureDeadLetterRetries(): DeadLetterRetries {
-    this.deadLetterRetries ??= new DeadLetterRetries(this.settings, this.log, this.host, () => this.limiter?.observe());
+    this.deadLetterRetries ??= new DeadLetterRetries(this.settings, this.log, this.host, this.counter, () =>
+      this.limiter?.observe(),
+    );
     if (this.isStopped) this.deadLetterRetries.stop();
     return this.deadLetterRetries;
   }
@@ -311,20 +323,14 @@ export class WorkQueue extends Queue {
   /** As in RabbitMQ, waiting dead letters count towards the length limit. */
   private newLimiter(): LengthLimiter | undefined {
     const { ready, type, settings } = this;
-    const sum = (key: keyof Size): number => ready[key] + (this.deadLetterRetries?.size[key] ?? 0);
-    const size = {
-      get count() {
-        return sum('count');
-      },
-      get bytes() {
-        return sum('bytes');
-      },
-    };
+    const size = sumOfSizes(ready, () => this.deadLetterRetries?.size);
     return settings.refuseAbove && type.limiter(size, settings.refuseAbove);
   }
 
   private afterLoopRun(): void {
     this.scans?.wake();
+    this.inspector.wake();
+    this.waitTime.note(!this.consumers.hasSpareRoom && this.ready.count > 0);
     // A deleted queue keeps its log until its pending dead letters have been read.
     if (this.deleted && this.deliveryLoop.upToDate) this.log.destroy();
     this.deadLetterRetries?.onAdvanced();

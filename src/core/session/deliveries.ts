@@ -57,6 +57,11 @@ export class Deliveries implements Flushable {
     return this.outstanding.size;
   }
 
+  /** Oldest first. */
+  get unanswered(): readonly Delivery[] {
+    return this.outstanding.all;
+  }
+
   /** Adds to the statistics of both the channel and the queue. */
   count(queue: Queue, what: number, redelivered = false): void {
     this.channel.counter.add(what);

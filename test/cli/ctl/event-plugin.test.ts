@@ -20,6 +20,6 @@ test('enabling the event exchange lists it in enabled_plugins, which switches it
 });
 
 test('with no such file to write, it fails and names the setting', async () => {
-  const { code, errors } = await enable({});
-  expect([code, errors]).toEqual([70, expect.stringContaining('leveret.event_exchange = true')]);
+  const { code, stderr } = await enable({});
+  expect([code, stderr]).toEqual([70, expect.stringContaining('leveret.event_exchange = true')]);
 });
