@@ -2,6 +2,7 @@
 import type { IncomingMessage } from 'node:http';
 import { isIP } from 'node:net';
 import { hostname } from 'node:os';
+import { GUEST } from '../auth/users.ts';
 import { isLoopback } from '../runtime/listening.ts';
 import type { HttpSettings } from './settings.ts';
 
@@ -22,6 +23,14 @@ export function rebindingRefusal(
   const isOurs = isIP(name) !== 0 || PRIVATE_NAME.test(name) || name === hostname().toLowerCase();
   if (isOurs || 'encrypted' in socket || allows(allowedHosts, name)) return undefined;
   return `The host name '${name}' is not allowed. If it is this broker's, add it to LEVERET_ALLOWED_HOSTS`;
+}
+
+/** As `rebindingRefusal`, but only for the default login. A page can know no other password. */
+export function defaultLoginRefusal(request: IncomingMessage, settings: HttpSettings): string | undefined {
+  const [, secret = ''] = request.headers.authorization?.split(/ +/) ?? [];
+  const isDefault = Buffer.from(secret, 'base64').toString() === `${GUEST.username}:${GUEST.password}`;
+  const refusal = isDefault ? rebindingRefusal(request, settings) : undefined;
+  return refusal && `${refusal}, or log in with another password than the default one`;
 }
 
 /** Returns a refusal for a request from another site's page. Pages on this machine may use AMQP over WebSocket. */

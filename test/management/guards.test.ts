@@ -1,5 +1,13 @@
+import { connect } from 'node:net';
+import { text } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
 import { apiStage } from './api.ts';
+
+async function statusOfRaw(port: number, request: string): Promise<number> {
+  const socket = connect(port, '127.0.0.1');
+  socket.write(request);
+  return Number((await text(socket)).split(' ')[1]);
+}
 
 test.each<Record<string, string>>([{}, { 'transfer-encoding': 'chunked' }])(
   'a body over the limit is refused, with the headers %j',
@@ -72,6 +80,48 @@ test.each([
   const headers = { host, origin: `http://${host.toLowerCase()}` };
   for (const path of ['/api/overview', '/metrics']) expect(await api.statusOf(`GET ${path}`, { headers })).toBe(status);
 });
+
+test('a public Host is refused only with the default login', async () => {
+  const api = await apiStage();
+  const headers = { host: 'rabbitmq.shop' };
+  await api.put('/users/ann', { password: 'secret', tags: 'monitoring' });
+  for (const path of ['/api/overview', '/metrics/per-object', '/metrics/detailed'])
+    expect(await api.statusOf(`GET ${path}`, { headers, login: 'ann:secret' })).toBe(200);
+  for (const path of ['/health', '/metrics'])
+    expect(await api.statusOf(`GET ${path}`, { headers, login: null })).toBe(200);
+
+  const secret = btoa('guest:guest');
+  for (const authorization of [`Basic ${secret}`, `bASIC   ${secret.replace('=', '')} more`])
+    expect(await api.statusOf('GET /api/overview', { headers: { ...headers, authorization }, login: null })).toBe(403);
+  await api.put('/users/guest', { password: 'changed', tags: 'administrator' });
+  expect(await api.statusOf('GET /api/overview', { headers, login: 'guest:changed' })).toBe(200);
+});
+
+test('under a public Host, the metrics port tells names only after a login', async () => {
+  const listeners = (['amqp', 'http', 'metrics'] as const).map((protocol) => ({
+    protocol,
+    host: '127.0.0.1',
+    port: 0,
+  }));
+  const api = await apiStage({ listeners });
+  await api.put('/users/ann', { password: 'secret', tags: 'monitoring' });
+  const { port } = (await api.get('/overview')).listeners.find(({ protocol }) => protocol === 'http/prometheus');
+  const statusOf = async (host: string, login?: string) => {
+    const headers = `Host: ${host}\r\n${login ? `Authorization: Basic ${btoa(login)}\r\n` : ''}`;
+    return statusOfRaw(port, `GET /metrics/detailed HTTP/1.0\r\n${headers}\r\n`);
+  };
+  expect(await statusOf('rabbitmq')).toBe(200);
+  const logins = [undefined, 'ann:wrong', 'guest:guest', 'ann:secret'];
+  expect(await Promise.all(logins.map((login) => statusOf('rabbitmq.shop', login)))).toEqual([403, 401, 403, 200]);
+});
+
+test.each(['GET /health HTTP/1.0', 'HEAD /health HTTP/1.0', 'GET /metrics HTTP/1.0', 'GET /health HTTP/1.0\r\nHost:'])(
+  "a load balancer's %j is answered",
+  async (request) => {
+    const { port } = new URL((await apiStage()).httpUrl as string);
+    expect(await statusOfRaw(Number(port), `${request}\r\n\r\n`)).toBe(200);
+  },
+);
 
 test('the token opens everything, and neither it nor a password reaches the log', async () => {
   const api = await apiStage({ http: { token: 'right-token' } });
