@@ -4,6 +4,7 @@ import { Semaphore } from '../runtime/semaphore.ts';
 import { errorText } from '../runtime/startup-error.ts';
 import { Receipts } from './cluster/receipts.ts';
 import type { Audience, ManagementContext } from './context.ts';
+import { QueueHeads } from './queue-heads.ts';
 import { Rates } from './rates.ts';
 
 const MAX_ROWS_AT_ONCE = 15_000;
@@ -36,12 +37,19 @@ export class HttpServer {
   private readonly unanswered = new Set<ServerResponse>();
   private isClosing = false;
 
-  constructor(parts: Omit<ManagementContext, 'rates' | 'receipts' | 'listings' | 'startedAtMs'>) {
+  constructor(parts: Omit<ManagementContext, 'rates' | 'heads' | 'receipts' | 'listings' | 'startedAtMs'>) {
     const { broker, settings } = parts;
-    const rates = new Rates(broker, settings.sampleIntervalMs);
+    const rates = new Rates(broker, parts.dataDir, settings.sampleIntervalMs);
     const { monotonic } = broker.clocks;
     const [receipts, listings] = [new Receipts(monotonic), new Semaphore(MAX_ROWS_AT_ONCE)];
-    this.context = { ...parts, rates, receipts, listings, startedAtMs: monotonic.nowMs() };
+    this.context = {
+      ...parts,
+      rates,
+      heads: new QueueHeads(broker),
+      receipts,
+      listings,
+      startedAtMs: monotonic.nowMs(),
+    };
   }
 
   serve<Made extends Server>(server: Made, audience: Audience, refusesWebSocket = false): Made {
@@ -64,6 +72,8 @@ export class HttpServer {
 
   listenerFor(audience: Audience): RequestListener {
     return (request, response) => {
+      // HTTP/1.0 needs no Host, and load balancers' checks send none. The router cannot do without.
+      request.headers.host ||= 'localhost';
       this.handlerFor(audience)
         .then((handle) => handle(request, response))
         .catch((error) => this.fail(error, response));

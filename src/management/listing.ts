@@ -4,6 +4,7 @@ import { Pattern } from '../runtime/pattern/pattern.ts';
 import { inTurns, mapInTurns } from '../runtime/turns.ts';
 import type { ApiRequest } from './api-request.ts';
 import { badRequest, HttpError } from './errors.ts';
+import { samplerFor } from './samples.ts';
 
 const DEFAULT_PAGE_SIZE = 100;
 const MAX_PAGE_SIZE = 500;
@@ -26,7 +27,8 @@ export function listing(request: ApiRequest, rows: Row[]): Promise<object> {
 }
 
 async function listNow(request: ApiRequest, rows: Row[]): Promise<object> {
-  const show = (row: Row): object => withColumns(request, row.view());
+  const present = presenterFor(request);
+  const show = (row: Row): object => present(row.view());
   if (request.query('page') === undefined)
     return mapInTurns(request.broker.clocks.turn, await sorted(request, rows), show);
 
@@ -54,6 +56,12 @@ async function listNow(request: ApiRequest, rows: Row[]): Promise<object> {
     page_size: size,
     total_count: rows.length,
   };
+}
+
+/** Returns a function that gives a view the samples and the columns that the request asks for. */
+export function presenterFor(request: ApiRequest): (view: object) => object {
+  const withSamples = samplerFor(request);
+  return (view) => withColumns(request, withSamples(view));
 }
 
 export function withColumns(request: ApiRequest, view: object): object {

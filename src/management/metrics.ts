@@ -1,30 +1,43 @@
 // Metrics, under the names of RabbitMQ's Prometheus plugin, so that existing dashboards work.
 import { Counter, Gauge, Registry } from 'prom-client';
 import { CLUSTER_ID } from '../core/broker/parameters.ts';
-import type { Queue } from '../core/queue/queue.ts';
+import { DEATH_COUNTS } from '../core/queue/death-counts.ts';
 import { QUEUE_TYPE_LABELS } from '../core/queue/queue-types.ts';
+import type { Session } from '../core/session/session.ts';
+import type { VirtualHost } from '../core/vhost/vhost.ts';
 import type { CountName, Counter as Counts } from '../runtime/counter.ts';
 import { nextTurn } from '../runtime/real-time.ts';
 import type { ManagementContext } from './context.ts';
+import {
+  FAMILY_WITH_HEADS,
+  type Labels,
+  METRICS,
+  type Scope,
+  type Series,
+  TOPOLOGY_METRICS,
+} from './metric-families.ts';
 import { nodeOf, versionsOf } from './views/node.ts';
 import { sum } from './views/statistics.ts';
 
-type Labels = Record<string, string>;
-type Sample = [labels: Labels, value: number];
+export type Endpoint = 'aggregated' | 'per-object' | 'detailed';
+
+/** What `/metrics/detailed` is asked for. Names that are unknown select nothing, as in RabbitMQ. */
+export interface Selection {
+  readonly families: readonly string[];
+  /** Undefined for all. */
+  readonly vhosts: readonly string[] | undefined;
+}
+
+type Sample = readonly [labels: Labels, value: number | undefined];
 type Table<Measure> = Record<string, [help: string, measure: Measure]>;
 
-const PROTOCOL = { protocol: 'amqp091' };
+/** A metric of the whole node. `/metrics/detailed` has only those with a family. */
+type NodeMetric = readonly [name: string, help: string, samples: Sample[], family?: string | undefined];
 
-const OF_QUEUES: Table<(queue: Queue) => number> = {
-  queue_messages: ['All messages', (queue) => queue.messageCount],
-  queue_messages_ready: ['Messages that wait for a consumer', (queue) => queue.readyCount],
-  queue_messages_unacked: ['Messages that are delivered and not acknowledged', (queue) => queue.unacked.count],
-  queue_messages_persistent: ['Messages that would outlast a restart', (queue) => queue.durable.count],
-  queue_messages_bytes: ['The bodies of all messages', (queue) => queue.readyBytes + queue.unacked.bytes],
-  queue_messages_ready_bytes: ['The bodies of ready messages', (queue) => queue.readyBytes],
-  queue_messages_unacked_bytes: ['The bodies of unacknowledged messages', (queue) => queue.unacked.bytes],
-  queue_consumers: ['Consumers', (queue) => queue.consumerCount],
-};
+export const CONTENT_TYPE = Registry.PROMETHEUS_CONTENT_TYPE;
+
+const SERIES_PER_TURN = 1000;
+const PROTOCOL = { protocol: 'amqp091' };
 
 const CHURN: Table<CountName[]> = {
   connections_opened_total: ['Connections opened', ['connection_created']],
@@ -38,6 +51,7 @@ const CHURN: Table<CountName[]> = {
 
 const PUBLISHED: Table<CountName[]> = {
   received: ['Messages published', ['publish']],
+  received_confirm: ['Messages published in confirm mode', ['publish_to_confirm']],
   confirmed: ['Publishes confirmed', ['confirm']],
   unroutable_dropped: ['Messages that reached no queue and were dropped', ['drop_unroutable']],
   unroutable_returned: ['Messages that reached no queue and were returned', ['return_unroutable']],
@@ -56,38 +70,95 @@ const DELIVERED: Table<CountName[]> = {
 
 const DEATHS = ['expired', 'maxlen', 'rejected', 'delivery_limit'] as const;
 
-export const CONTENT_TYPE = Registry.PROMETHEUS_CONTENT_TYPE;
+export async function metricsText(
+  context: ManagementContext,
+  endpoint: Endpoint,
+  selection: Selection,
+): Promise<string> {
+  const { broker, rates, heads } = context;
+  const isDetailed = endpoint === 'detailed';
+  const isWanted = (family = ''): boolean => !isDetailed || (family !== '' && selection.families.includes(family));
+  const fullName = (name: string): string =>
+    name.startsWith('leveret_') ? name : `rabbitmq_${isDetailed ? 'detailed_' : ''}${name}`;
+  const vhosts = broker.vhosts.all.filter(({ name }) => !isDetailed || (selection.vhosts?.includes(name) ?? true));
+  const queues = vhosts.flatMap((vhost) => [...vhost.queues.values()]);
+  const survey = await heads.survey(isWanted(FAMILY_WITH_HEADS) ? queues : []);
+  const rows = endpoint === 'aggregated' ? 0 : queues.length + broker.clients.sessions.size;
 
-/** The current figures as text. With `perObject`, each queue has its own series. */
-export function metricsText(context: ManagementContext, perObject: boolean): Promise<string> {
-  const rows = perObject ? sum(context.broker.vhosts.all, ({ queues }) => queues.size) : 0;
   return context.listings.run(rows, async () => {
-    const registry = await metricsOf(context, perObject);
+    const scope: Scope = { broker, rates, survey, vhosts, sessions: sessionsByVhost(context) };
     let text = '';
-    for (const { name } of registry.getMetricsAsArray()) {
-      text += `${await registry.getSingleMetricAsString(name)}\n\n`;
-      if (perObject) await nextTurn();
+    for (const [name, help, samples] of identityOf(context, endpoint))
+      text += await textOf(`rabbitmq_${name}`, help, samples);
+    for (const [name, help, samples, family] of await nodeMetricsOf(context)) {
+      if (isWanted(family)) text += await textOf(fullName(name), help, samples);
+    }
+    for (const { name, help, series, total } of METRICS.filter(({ families }) => families.some(isWanted))) {
+      if (endpoint !== 'aggregated') text += await textInTurns(fullName(name), help, series(scope));
+      else if (total) text += await textOf(fullName(name), help, [[{}, total(scope)]]);
+      if (queues.length > SERIES_PER_TURN) await nextTurn();
+    }
+    for (const { name, help, series, families } of isDetailed ? TOPOLOGY_METRICS : []) {
+      if (families.some(isWanted)) text += await textInTurns(`rabbitmq_${name}`, help, series(scope));
     }
     return text;
   });
 }
 
-async function metricsOf(context: ManagementContext, perObject: boolean): Promise<Registry> {
+function sessionsByVhost({ broker }: ManagementContext): Scope['sessions'] {
+  const byVhost = new Map<VirtualHost, Session[]>();
+  for (const session of broker.clients.remoteSessions) {
+    if (!byVhost.get(session.vhost)?.push(session)) byVhost.set(session.vhost, [session]);
+  }
+  return byVhost;
+}
+
+/** A sample without a value is left out, and so is a metric without samples. */
+async function textOf(name: string, help: string, samples: readonly Sample[]): Promise<string> {
+  const known = samples.filter(([, value]) => value !== undefined);
+  if (!known[0]) return '';
+  const registry = new Registry();
+  const options = { name, help, labelNames: Object.keys(known[0][0]), registers: [registry] };
+  const metric = name.endsWith('_total') ? new Counter(options) : new Gauge(options);
+  for (const [labels, value] of known) metric.inc(labels, value);
+  return `${await registry.getSingleMetricAsString(name)}\n`;
+}
+
+async function textInTurns(name: string, help: string, series: Series[]): Promise<string> {
+  let text = '';
+  for (let start = 0; start < series.length; start += SERIES_PER_TURN) {
+    const samples = series.slice(start, start + SERIES_PER_TURN).map((one): Sample => [one.labels(), one.value()]);
+    const part = await textOf(name, help, samples);
+    // A metric's HELP and TYPE may appear only once.
+    text += text === '' ? part : part.replace(/^(#.*\n)+/, '');
+    await nextTurn();
+  }
+  return text;
+}
+
+function one(name: string, help: string, value: number | boolean | undefined, labels: Labels = {}): NodeMetric {
+  return [name, help, [[labels, value === undefined ? undefined : Number(value)]]];
+}
+
+const inFamily = (family: string, metrics: NodeMetric[]): NodeMetric[] =>
+  metrics.map(([name, help, samples]) => [name, help, samples, family]);
+
+function identityOf({ broker }: ManagementContext, endpoint: Endpoint): NodeMetric[] {
+  const { rabbitmq_version, erlang_version, leveret_version } = versionsOf(broker.settings.version);
+  return [
+    one('identity_info', 'The node and its cluster', 1, {
+      rabbitmq_node: broker.settings.nodeName,
+      rabbitmq_cluster: broker.clusterName,
+      rabbitmq_cluster_permanent_id: String(broker.parameters.find(CLUSTER_ID)?.value),
+      rabbitmq_endpoint: endpoint,
+    }),
+    one('build_info', 'Versions', 1, { rabbitmq_version, erlang_version, leveret_version }),
+  ];
+}
+
+async function nodeMetricsOf(context: ManagementContext): Promise<NodeMetric[]> {
   const { broker } = context;
   const node = await nodeOf(context);
-  const registry = new Registry();
-  const add = (name: string, help: string, samples: Sample[]): void => {
-    const options = {
-      name: `rabbitmq_${name}`,
-      help,
-      labelNames: Object.keys(samples[0]?.[0] ?? {}),
-      registers: [registry],
-    };
-    const metric = name.endsWith('_total') ? new Counter(options) : new Gauge(options);
-    for (const [labels, value] of samples) metric.inc(labels, value);
-  };
-  const one = (name: string, help: string, value: number | boolean, labels: Labels = {}): void =>
-    add(name, help, [[labels, Number(value)]]);
   const total = (counts: Counts, names: readonly CountName[]): number => sum(names, (name) => counts.total(name));
   const byType = (names: readonly CountName[], labels: Labels): Sample[] =>
     [...broker.countersByQueueType].map(([type, counts]) => [
@@ -95,49 +166,58 @@ async function metricsOf(context: ManagementContext, perObject: boolean): Promis
       total(counts, names),
     ]);
 
-  const queues = broker.vhosts.all.flatMap((vhost) => [...vhost.queues.values()].map((queue) => ({ vhost, queue })));
-  const consumers = sum(queues, ({ queue }) => queue.consumerCount);
+  const queues = broker.vhosts.all.flatMap((vhost) => [...vhost.queues.values()]);
+  const consumers = sum(queues, (queue) => queue.consumerCount);
   const sessions = broker.clients.remoteSessions;
   const channels = sessions.flatMap((session) => [...session.channels]);
   const publishers = channels.filter(({ counter }) => counter.total('publish') > 0);
-  one('identity_info', 'The node and its cluster', 1, {
-    rabbitmq_node: node.name,
-    rabbitmq_cluster: broker.clusterName,
-    rabbitmq_cluster_permanent_id: String(broker.parameters.find(CLUSTER_ID)?.value),
-    rabbitmq_endpoint: perObject ? 'per-object' : 'aggregated',
-  });
-  const { rabbitmq_version, erlang_version, leveret_version } = versionsOf(broker.settings.version);
-  one('build_info', 'Versions', 1, { rabbitmq_version, erlang_version, leveret_version });
-  one('connections', 'Open connections', sessions.length);
-  one('channels', 'Open channels', channels.length);
-  one('queues', 'Queues', queues.length);
-  one('consumers', 'Consumers', consumers);
-  one('global_consumers', 'Consumers', consumers, PROTOCOL);
-  one('global_publishers', 'Open channels that have published', publishers.length, PROTOCOL);
-  one('erlang_uptime_seconds', 'Time since the start', node.uptime / 1000);
-  one('process_resident_memory_bytes', 'Resident memory', node.mem_used);
-  one('resident_memory_limit_bytes', 'The memory at which publishers are blocked', node.mem_limit);
-  one('disk_space_available_bytes', 'Free disk', node.disk_free);
-  one('disk_space_available_limit_bytes', 'The free disk at which publishers are blocked', node.disk_free_limit);
-  one('alarms_memory_used_watermark', 'Whether the memory alarm is raised', node.mem_alarm);
-  one('alarms_free_disk_space_watermark', 'Whether the disk alarm is raised', node.disk_free_alarm);
-
-  for (const [name, [help, measure]] of Object.entries(OF_QUEUES)) {
-    const each = queues.map(({ vhost, queue }): Sample => [{ vhost: vhost.name, queue: queue.name }, measure(queue)]);
-    add(name, help, perObject ? each : [[{}, sum(each, ([, value]) => value)]]);
-    if (perObject) await nextTurn();
-  }
-  for (const [name, [help, names]] of Object.entries(CHURN)) one(name, help, total(broker.counter, names));
-  for (const [name, [help, names]] of Object.entries(PUBLISHED)) {
-    one(`global_messages_${name}_total`, help, total(broker.counter, names), PROTOCOL);
-  }
-  one('global_messages_routed_total', 'Copies put in queues', total(broker.counter, ['publish_out']), PROTOCOL);
-  for (const [name, [help, names]] of Object.entries(DELIVERED)) {
-    add(`global_messages_${name}_total`, help, byType(names, PROTOCOL));
-  }
-  for (const reason of DEATHS) {
-    const samples = byType([reason], { dead_letter_strategy: 'at_most_once' });
-    add(`global_messages_dead_lettered_${reason}_total`, `Dead-letterings for the reason '${reason}'`, samples);
-  }
-  return registry;
+  const { fd_used: open, fd_total: limit } = node;
+  const lacksDescriptors = open === undefined || limit === undefined ? undefined : open >= limit;
+  return [
+    one('connections', 'Open connections', sessions.length),
+    one('channels', 'Open channels', channels.length),
+    one('queues', 'Queues', queues.length),
+    one('consumers', 'Consumers', consumers),
+    one('global_consumers', 'Consumers', consumers, PROTOCOL),
+    one('global_publishers', 'Open channels that have published', publishers.length, PROTOCOL),
+    one('erlang_uptime_seconds', 'Time since the start', node.uptime / 1000),
+    one('alarms_memory_used_watermark', 'Whether the memory alarm is raised', node.mem_alarm),
+    one('alarms_free_disk_space_watermark', 'Whether the disk alarm is raised', node.disk_free_alarm),
+    one('alarms_file_descriptor_limit', 'Whether every file descriptor is in use', lacksDescriptors),
+    ...inFamily('node_coarse_metrics', [
+      one('process_open_fds', 'Open files and sockets', open),
+      one('process_resident_memory_bytes', 'Resident memory', node.mem_used),
+      one('disk_space_available_bytes', 'Free disk', node.disk_free),
+    ]),
+    ...inFamily('node_metrics', [
+      one('process_max_fds', 'The limit of open files and sockets', limit),
+      one('resident_memory_limit_bytes', 'The memory at which publishers are blocked', node.mem_limit),
+      one('disk_space_available_limit_bytes', 'The free disk at which publishers are blocked', node.disk_free_limit),
+    ]),
+    ...inFamily(
+      'connection_churn_metrics',
+      Object.entries(CHURN).map(([name, [help, names]]) => one(name, help, total(broker.counter, names))),
+    ),
+    ...Object.entries(PUBLISHED).map(([name, [help, names]]) =>
+      one(`global_messages_${name}_total`, help, total(broker.counter, names), PROTOCOL),
+    ),
+    one('global_messages_routed_total', 'Copies put in queues', total(broker.counter, ['publish_out']), PROTOCOL),
+    ...Object.entries(DELIVERED).map(
+      ([name, [help, names]]): NodeMetric => [`global_messages_${name}_total`, help, byType(names, PROTOCOL)],
+    ),
+    ...DEATHS.map(
+      (reason): NodeMetric => [
+        `global_messages_dead_lettered_${reason}_total`,
+        `Dead-letterings for the reason '${reason}'`,
+        Object.entries(DEATH_COUNTS).flatMap(([dead_letter_strategy, counts]) =>
+          byType([counts[reason]], { dead_letter_strategy }),
+        ),
+      ],
+    ),
+    [
+      'global_messages_dead_lettered_confirmed_total',
+      'Dead letters that were kept until their targets accepted them',
+      byType(['dead_letter_confirmed'], { dead_letter_strategy: 'at_least_once' }),
+    ],
+  ];
 }

@@ -1,41 +1,77 @@
 import type { Broker } from '../core/broker/broker.ts';
-import type { Queue } from '../core/queue/queue.ts';
+import { Queue } from '../core/queue/queue.ts';
+import { WorkQueue } from '../core/queue/work-queue.ts';
+import type { VirtualHost } from '../core/vhost/vhost.ts';
 import { DeadlineTimer } from '../runtime/clock.ts';
-import { Count, type Counter, type CountName } from '../runtime/counter.ts';
+import type { Counter } from '../runtime/counter.ts';
+import { DAY_MS, type Figures, History, HOUR_MS } from './history.ts';
+import { NodeResources } from './node-resources.ts';
+
+/** What holds messages. Its figures are those of `DEPTHS`. */
+export type Holder = Queue | VirtualHost | Broker;
+
+export const DEPTHS = ['messages', 'messages_ready', 'messages_unacknowledged'] as const;
 
 /** The figures at one moment. A subject whose figures were all zero is left out. */
 interface Sample {
   readonly atMs: number;
-  readonly figures: WeakMap<Counter | Queue, number[]>;
+  readonly figures: WeakMap<object, Figures>;
 }
 
-const depthsOf = (queue: Queue): number[] => [queue.readyCount, queue.unacked.count];
+const ZEROS: Figures = [];
 
-/** Computes rates from the last two samples and the current counts, so a message costs only its counting. */
+export function depthsIn(holder: Holder): Figures {
+  if (holder instanceof Queue) return [holder.messageCount, holder.readyCount, holder.unacked.count];
+  return sumOf('vhosts' in holder ? holder.vhosts.all.map(depthsIn) : [...holder.queues.values()].map(depthsIn));
+}
+
+const sumOf = (depths: Figures[]): Figures =>
+  DEPTHS.map((_, index) => depths.reduce((total, figures) => total + (figures[index] as number), 0));
+
+/** Samples the counts, for rates and for their history, so a message costs only its counting. */
 export class Rates {
+  readonly node: NodeResources;
   private older: Sample;
   private newer: Sample;
+  /** The broker and its vhosts have a history of their own, which many busy queues cannot shorten. */
+  private readonly ofTotals = new History(DAY_MS);
+  private readonly ofObjects = new History(HOUR_MS);
+  /** The subjects of `ofTotals`. */
+  private readonly totals = new WeakSet<object>();
   /** When each counter last changed, by the wall clock. */
   private readonly activeAtMs = new WeakMap<Counter, number>();
   private readonly timer: DeadlineTimer;
 
   constructor(
     private readonly broker: Broker,
+    dataDir: string | undefined,
     private readonly intervalMs: number,
   ) {
-    this.timer = new DeadlineTimer(broker.clocks.monotonic, () => this.advance());
+    this.node = new NodeResources(broker, dataDir);
+    this.timer = new DeadlineTimer(broker.clocks.monotonic, () => {
+      this.advance();
+      this.node.sample();
+    });
     this.older = this.newer = { atMs: broker.clocks.monotonic.nowMs(), figures: new WeakMap() };
     this.advance();
     this.older = this.newer;
   }
 
-  perSecond(counter: Counter, name: CountName): number {
-    return this.change(counter, Count[name], counter.total(name));
+  /** How fast one of a subject's figures has come to its present value, since the last sample but one. */
+  perSecond(subject: object, index: number, present: number): number {
+    const elapsedMs = this.broker.clocks.monotonic.nowMs() - this.older.atMs;
+    return elapsedMs > 0 ? (1000 * (present - (this.older.figures.get(subject)?.[index] ?? 0))) / elapsedMs : 0;
   }
 
-  /** How fast the numbers of ready and of unacknowledged messages grow. */
-  growthOf(queue: Queue): number[] {
-    return depthsOf(queue).map((depth, index) => this.change(queue, index, depth));
+  /** As `History.at`, by the monotonic clock. */
+  earlier(subject: Counter | Holder, timesMs: readonly number[]): Figures[] {
+    const history = this.totals.has(subject) ? this.ofTotals : this.ofObjects;
+    return history.at(subject, this.newer.figures.get(subject) ?? ZEROS, timesMs);
+  }
+
+  /** The share of the recent time in which no message had to wait for a consumer. It is 0 without consumers. */
+  consumerCapacityOf({ consumerCount, waitTime }: WorkQueue): number {
+    return consumerCount === 0 ? 0 : Math.max(0, 1 - this.perSecond(waitTime, 0, waitTime.totalMs) / 1000);
   }
 
   /** Returns undefined for a counter that has changed since the last sample. */
@@ -47,41 +83,53 @@ export class Rates {
     this.timer.cancel();
   }
 
-  private change(subject: Counter | Queue, index: number, present: number): number {
-    const elapsedMs = this.broker.clocks.monotonic.nowMs() - this.older.atMs;
-    return elapsedMs > 0 ? (1000 * (present - (this.older.figures.get(subject)?.[index] ?? 0))) / elapsedMs : 0;
-  }
-
   private advance(): void {
-    const { clocks, vhosts } = this.broker;
+    const { broker, ofTotals, ofObjects } = this;
+    const { clocks } = broker;
     const last = this.newer.figures;
     const figures: Sample['figures'] = new WeakMap();
-    const note = (subject: Counter | Queue, values: number[]): boolean => {
+    const note = (subject: object, values: Figures, history?: History): boolean => {
       const before = last.get(subject);
       const hasChanged = differs(values, before);
       if (hasChanged || before) figures.set(subject, before && !hasChanged ? before : [...values]);
+      if (hasChanged) history?.noteChange(subject, before ?? ZEROS);
       return hasChanged;
     };
-    const count = ({ counter }: { counter: Counter }): void => {
-      if (note(counter, counter.totals) || !this.activeAtMs.has(counter))
+    const count = ({ counter }: { counter: Counter }, history = ofObjects): void => {
+      if (note(counter, counter.totals, history) || !this.activeAtMs.has(counter))
         this.activeAtMs.set(counter, clocks.message.nowMs());
     };
+    const noteQueue = (queue: Queue): Figures => {
+      const depths = depthsIn(queue);
+      count(queue);
+      note(queue, depths, ofObjects);
+      if (queue instanceof WorkQueue) note(queue.waitTime, [queue.waitTime.totalMs]);
+      return depths;
+    };
+    const noteTotals = (holder: Broker | VirtualHost, parts: Figures[]): Figures => {
+      const depths = sumOf(parts);
+      this.totals.add(holder).add(holder.counter);
+      count(holder, ofTotals);
+      note(holder, depths, ofTotals);
+      return depths;
+    };
+    const noteVhost = (vhost: VirtualHost): Figures => {
+      for (const exchange of vhost.exchanges.values()) count(exchange);
+      return noteTotals(vhost, [...vhost.queues.values()].map(noteQueue));
+    };
 
-    count(this.broker);
-    for (const vhost of vhosts.all) {
-      for (const counted of [vhost, ...vhost.exchanges.values(), ...vhost.queues.values()]) count(counted);
-      for (const queue of vhost.queues.values()) note(queue, depthsOf(queue));
-    }
-    for (const session of this.broker.clients.remoteSessions) {
+    noteTotals(broker, broker.vhosts.all.map(noteVhost));
+    for (const session of broker.clients.remoteSessions) {
       count(session);
       for (const channel of session.channels) count(channel);
     }
     this.older = this.newer;
     this.newer = { atMs: clocks.monotonic.nowMs(), figures };
+    for (const history of [ofTotals, ofObjects]) history.addFrame(this.newer.atMs);
     this.timer.fireIn(this.intervalMs);
   }
 }
 
-function differs(values: number[], before: number[] | undefined): boolean {
+function differs(values: Figures, before: Figures | undefined): boolean {
   return values.some((value, index) => value !== (before?.[index] ?? 0));
 }

@@ -16,10 +16,10 @@ export interface Asking {
 
 export async function apiStage(options: LaunchOptions = {}) {
   const broker = await stage({ httpPort: 0, ...options });
-  const { hostname, port } = new URL(broker.httpUrl as string);
 
   /** `line` is such as `GET /api/overview`. */
   async function ask(line: string, { body, login = 'guest:guest', headers }: Asking = {}) {
+    const { hostname, port } = new URL(broker.httpUrl as string);
     const [method, path] = line.split(' ');
     const response = await new Promise<IncomingMessage>((resolve, reject) => {
       request({ hostname, port, method, path, auth: login, headers }, resolve)

@@ -50,3 +50,61 @@ test('all metrics can be put behind a login', async () => {
   const api = await apiStage({ http: { metricsNeedLogin: true } });
   expect([await api.statusOf('GET /metrics', { login: null }), await api.statusOf('GET /metrics')]).toEqual([401, 200]);
 });
+
+const linesOf = (text: string) =>
+  text.split('\n').filter((line) => /^(rabbitmq|leveret)_(?!identity|build)/.test(line));
+
+test('/metrics/detailed has only the families and vhosts that are asked for', async () => {
+  const api = await apiStage({ vhosts: ['shop', 'other'] });
+  for (const vhost of ['%2F', 'shop', 'other']) await api.put(`/queues/${vhost}/jobs`);
+  await (await api.client()).send('jobs', numbered(2));
+  const detailed = async (query: string) => linesOf((await api.ask(`GET /metrics/detailed?${query}`)).text);
+
+  for (const query of ['', 'family=', 'family=ra_metrics', 'family=queue_metrics&vhost=missing'])
+    expect(await detailed(query)).toEqual([]);
+  expect(await detailed('family=queue_exchange_metrics&family=vhost_status&vhost=%2F&vhost=shop')).toEqual([
+    'rabbitmq_detailed_queue_exchange_messages_published_total{vhost="/",queue="jobs"} 2',
+    'rabbitmq_detailed_queue_exchange_messages_published_total{vhost="shop",queue="jobs"} 0',
+    'rabbitmq_cluster_vhost_status{vhost="/"} 1',
+    'rabbitmq_cluster_vhost_status{vhost="shop"} 1',
+  ]);
+  const twice = await detailed('family=queue_metrics&family=queue_consumer_count&family=queue_metrics');
+  expect(twice.filter((line) => line.includes('queue_consumers'))).toHaveLength(3);
+});
+
+test('/metrics/detailed needs the tag monitoring', async () => {
+  const api = await apiStage();
+  for (const tag of ['management', 'monitoring']) await api.put(`/users/${tag}`, { password: 'secret', tags: tag });
+  const statusFor = (login: string | null) => api.statusOf('GET /metrics/detailed?family=queue_metrics', { login });
+  expect(await Promise.all([null, 'management:secret', 'monitoring:secret'].map(statusFor))).toEqual([401, 401, 200]);
+});
+
+test('totals do not fall when a channel closes or a queue is deleted', async () => {
+  const api = await apiStage();
+  const client = await api.client();
+  await client.assertQueue('jobs');
+  await client.send('jobs', numbered(3));
+  await client.send('nowhere', numbered(2));
+  client.ack(await client.take('jobs'));
+  await client.deleteQueue('jobs');
+  await client.disconnect();
+  expect(linesOf((await api.ask('GET /metrics')).text)).toEqual(
+    expect.arrayContaining([
+      'rabbitmq_channel_messages_unroutable_dropped_total 2',
+      'rabbitmq_exchange_messages_published_total 5',
+      'rabbitmq_queue_messages_published_total 3',
+      'rabbitmq_queue_messages_acked_total 1',
+      'rabbitmq_global_messages_received_confirm_total{protocol="amqp091"} 5',
+    ]),
+  );
+});
+
+test('a metric of many queues has one heading, and each queue once', async () => {
+  const api = await apiStage();
+  await api.must('POST /api/definitions', {
+    queues: numbered(2500).map((name) => ({ name, vhost: '/', durable: true })),
+  });
+  const lines = (await api.ask('GET /metrics/detailed?family=queue_consumer_count')).text.split('\n');
+  expect(new Set(lines).size).toBe(lines.length);
+  expect(lines.filter((line) => line.startsWith('rabbitmq_detailed_queue_consumers{'))).toHaveLength(2500);
+});

@@ -5,6 +5,7 @@ import { tableFrom } from '../../message/plain.ts';
 import type { ApiRequest, Route } from '../api-request.ts';
 import { badRequest, found, notFound } from '../errors.ts';
 import { listing, rowsOf } from '../listing.ts';
+import { memoryView, relativeMemoryView } from '../views/memory.ts';
 import { nodeOf, overviewOf } from '../views/node.ts';
 
 /** The feature flags of RabbitMQ that say something about what a client can do. */
@@ -33,9 +34,17 @@ const whoami = ({ user }: ApiRequest): object => ({
   is_internal_user: typeof user.reference === 'string',
 });
 
-function oneNode(request: ApiRequest): Promise<object> {
-  if (request.param('name') !== request.broker.settings.nodeName) throw notFound();
-  return nodeOf(request.context);
+/** A route about the node that the path names. */
+function ofNode(path: string, view: (request: ApiRequest) => unknown): Route {
+  const handle = (request: ApiRequest): unknown => {
+    if (request.param('name') !== request.broker.settings.nodeName) throw notFound();
+    return view(request);
+  };
+  return ['GET', `/nodes/:name${path}`, 'monitoring', handle];
+}
+
+async function oneNode(request: ApiRequest): Promise<object> {
+  return { ...(await nodeOf(request.context)), ...(request.query('memory') === 'true' && { memory: memoryView() }) };
 }
 
 function renameCluster(request: ApiRequest): void {
@@ -75,7 +84,9 @@ export const nodeRoutes: Route[] = [
   ],
   ['GET', '/whoami', 'management', whoami],
   ['GET', '/nodes', 'monitoring', async (request) => listing(request, rowsOf([await nodeOf(request.context)]))],
-  ['GET', '/nodes/:name', 'monitoring', oneNode],
+  ofNode('', oneNode),
+  ofNode('/memory', () => ({ memory: memoryView() })),
+  ofNode('/memory/relative', () => ({ memory: relativeMemoryView() })),
   ['POST', '/rebalance/queues', 'administrator', ({ context }) => context.cluster?.rebalance()],
   ['GET', '/cluster-name', 'management', ({ broker }) => ({ name: broker.clusterName })],
   ['PUT', '/cluster-name', 'administrator', renameCluster],

@@ -1,9 +1,11 @@
 import * as v from 'valibot';
 import { optionalTable } from '../../core/definitions/shapes.ts';
+import type { Queue } from '../../core/queue/queue.ts';
 import { subscriptionsOf } from '../../core/session/subscription.ts';
 import { tableFromJson } from '../../message/json-values.ts';
 import type { ApiRequest, Route } from '../api-request.ts';
 import { listing } from '../listing.ts';
+import type { Survey } from '../queue-heads.ts';
 import { consumerView } from '../views/clients.ts';
 import { queueView } from '../views/topology.ts';
 import { flag } from './fields.ts';
@@ -12,23 +14,38 @@ import { queueOf } from './subjects.ts';
 
 const declaration = v.object({ durable: flag, auto_delete: flag, arguments: optionalTable });
 
-function list(request: ApiRequest): Promise<object> {
+/** Reads the heads that are only on disk. The user's rights may change meanwhile. */
+async function surveyOf(request: ApiRequest, queues: Queue[]): Promise<Survey> {
+  const columns = `${request.query('columns') || 'head_message_timestamp'},${request.query('sort')}`;
+  const survey = await request.context.heads.survey(/oldest_ready|head_message/.test(columns) ? queues : []);
+  request.authorize();
+  return survey;
+}
+
+async function list(request: ApiRequest): Promise<object> {
+  const survey = await surveyOf(
+    request,
+    request.vhosts().flatMap((vhost) => [...vhost.queues.values()]),
+  );
   const rows = request.vhosts().flatMap((vhost) =>
     [...vhost.queues.values()].map((queue) => {
-      return { name: queue.name, vhost: vhost.name, view: () => queueView(request.context, vhost, queue) };
+      return { name: queue.name, vhost: vhost.name, view: () => queueView(request.context, vhost, queue, survey) };
     }),
   );
   return listing(request, rows);
 }
 
-function one(request: ApiRequest): object {
+async function one(request: ApiRequest): Promise<object> {
+  const survey = await surveyOf(request, [queueOf(request)]);
   const queue = queueOf(request);
   const consumers = subscriptionsOf(queue).map((consumer) => consumerView(request.context, consumer));
-  const view = queueView(request.context, request.vhost(), queue);
+  const view = queueView(request.context, request.vhost(), queue, survey);
   // Lists leave these null fields out, as RabbitMQ's do, because rabbitmqadmin cannot print a null.
   const unset = { policy: null, operator_policy: null, single_active_consumer_tag: null };
   const unsetIfClassic = queue.type.hasExclusiveConsumers && { exclusive_consumer_tag: null };
-  return { ...unset, ...unsetIfClassic, ...view, consumer_details: consumers };
+  const noTimestamp = queue.type.name === 'classic' &&
+    survey.headTimestamp(queue) === undefined && { head_message_timestamp: null };
+  return { ...unset, ...unsetIfClassic, ...view, ...noTimestamp, consumer_details: consumers };
 }
 
 async function declare(request: ApiRequest): Promise<Response> {

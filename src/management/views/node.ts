@@ -3,10 +3,10 @@ import { bytesOf, LOW_ON_DISK, LOW_ON_MEMORY } from '../../core/broker/gauges.ts
 import { exchangeTypesOf } from '../../core/exchange/exchange-types.ts';
 import type { Version } from '../../core/version/versions.ts';
 import type { VirtualHost } from '../../core/vhost/vhost.ts';
-import { freeBytesIn } from '../../runtime/free-space.ts';
 import { BUILT_IN_PLUGINS, VERSION } from '../../runtime/version.ts';
 import type { Listener, ManagementContext } from '../context.ts';
-import { channelStatsOf, countsOf, depthsOf, sum } from './statistics.ts';
+import { DAY_MS, FULL_DETAIL_MS, HOUR_MS } from '../history.ts';
+import { channelStatsOf, countsOf, depthsOf, resourcesOf, sum } from './statistics.ts';
 
 const CHURN = [
   'connection_created',
@@ -18,12 +18,20 @@ const CHURN = [
   'queue_deleted',
 ] as const;
 
+/** The spans of history that a chart may offer: of the totals, of single objects, and of pairs of objects. */
+const RETENTION_SECONDS = {
+  global: [FULL_DETAIL_MS, HOUR_MS, 8 * HOUR_MS, DAY_MS].map((ms) => ms / 1000),
+  basic: [FULL_DETAIL_MS, HOUR_MS].map((ms) => ms / 1000),
+  detailed: [],
+};
+
 /** Tools insist on an Erlang version, so we give one that no one will take for real. */
 export const versionsOf = ({ release }: Version) => ({
   rabbitmq_version: release,
   erlang_version: '0.0.0',
   erlang_full_version: `Leveret ${VERSION} on Node.js ${process.versions.node}`,
   leveret_version: VERSION,
+  crypto_lib_version: `OpenSSL ${process.versions.openssl}`,
 });
 
 const exchangeTypeViews = (version: Version): object[] =>
@@ -57,6 +65,7 @@ export function overviewOf(context: ManagementContext, only?: VirtualHost[]): ob
     node_tags: {},
     node,
     rates_mode: 'basic',
+    sample_retention_policies: RETENTION_SECONDS,
     disable_stats: false,
     enable_queue_totals: false,
     is_op_policy_updating_enabled: context.settings.mayChangeOperatorPolicies,
@@ -64,7 +73,7 @@ export function overviewOf(context: ManagementContext, only?: VirtualHost[]): ob
     exchange_types: exchangeTypeViews(version),
     message_stats: channelStatsOf(rates, counters),
     churn_rates: countsOf(rates, counters, CHURN),
-    queue_totals: depthsOf(rates, queues),
+    queue_totals: depthsOf(rates, only ?? [broker]),
     object_totals: {
       connections: sessions.length,
       channels: sum(sessions, ({ channels }) => channels.size),
@@ -80,6 +89,7 @@ export function overviewOf(context: ManagementContext, only?: VirtualHost[]): ob
 
 export async function nodeOf({ broker, rates, cluster, dataDir, startedAtMs }: ManagementContext) {
   const { settings } = broker;
+  const resources = await rates.node.read();
   const blockedFor = broker.checkPublishing() ?? '';
   return {
     ...versionsOf(settings.version),
@@ -96,14 +106,14 @@ export async function nodeOf({ broker, rates, cluster, dataDir, startedAtMs }: M
     enabled_plugins: BUILT_IN_PLUGINS,
     exchange_types: exchangeTypeViews(settings.version),
     rates_mode: 'basic',
-    mem_used: process.memoryUsage.rss(),
+    ...resources,
+    ...resourcesOf(rates, resources),
+    mem_calculation_strategy: 'rss',
     mem_limit: bytesOf(settings.memoryWatermark),
     mem_alarm: blockedFor.includes(LOW_ON_MEMORY),
-    disk_free: await freeBytesIn(dataDir ?? '.').catch(() => 0),
     disk_free_limit: settings.minFreeDiskBytes,
     disk_free_alarm: blockedFor.includes(LOW_ON_DISK),
-    sockets_used: broker.clients.connections.size,
     sockets_total: settings.maxConnections,
-    ...countsOf(rates, [broker.counter], CHURN),
+    ...countsOf(rates, [broker.counter], CHURN, 'node_stats'),
   };
 }

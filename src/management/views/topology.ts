@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { bindingJson, exchangeJson, queueJson, vhostJson } from '../../core/definitions/export.ts';
 import type { Queue } from '../../core/queue/queue.ts';
+import { WorkQueue } from '../../core/queue/work-queue.ts';
 import { Session } from '../../core/session/session.ts';
 import { subscriptionsOf } from '../../core/session/subscription.ts';
 import type { Exchange } from '../../core/vhost/exchange.ts';
@@ -8,6 +9,8 @@ import type { VirtualHost } from '../../core/vhost/vhost.ts';
 import { tableFingerprint } from '../../message/fingerprint.ts';
 import type { BindingDefinition } from '../../storage/catalog/definitions.ts';
 import type { ManagementContext } from '../context.ts';
+import type { Survey } from '../queue-heads.ts';
+import type { Rates } from '../rates.ts';
 import { peerView } from './clients.ts';
 import { channelStatsOf, countsOf, depthsOf, idlenessOf, queueStatsOf } from './statistics.ts';
 
@@ -18,13 +21,18 @@ export function vhostView({ broker, rates }: ManagementContext, vhost: VirtualHo
     protected_from_deletion: vhost.profile.protectedFromDeletion ?? false,
     tracing: vhost.profile.tracing ?? false,
     cluster_state: { [broker.settings.nodeName]: vhost.isOpen ? 'running' : 'stopped' },
-    ...depthsOf(rates, [...vhost.queues.values()]),
+    ...depthsOf(rates, [vhost]),
     ...countsOf(rates, [vhost.counter], ['recv_oct', 'send_oct']),
     message_stats: channelStatsOf(rates, [vhost.counter]),
   };
 }
 
-export function queueView({ broker, rates }: ManagementContext, vhost: VirtualHost, queue: Queue): object {
+export function queueView(
+  { broker, rates }: ManagementContext,
+  vhost: VirtualHost,
+  queue: Queue,
+  survey: Survey,
+): object {
   const { policy, settings, unacked, durable, readyBytes } = queue;
   const node = broker.settings.nodeName;
   const owner = vhost.ownerOf(queue);
@@ -36,6 +44,8 @@ export function queueView({ broker, rates }: ManagementContext, vhost: VirtualHo
     vhost: vhost.name,
     type: queue.type.name,
     exclusive: queue.definition.exclusive,
+    internal: false,
+    internal_owner: false,
     ...(owner instanceof Session && { owner_pid_details: peerView(owner.info.peer) }),
     node,
     state: 'running',
@@ -51,6 +61,9 @@ export function queueView({ broker, rates }: ManagementContext, vhost: VirtualHo
     message_bytes_ready: readyBytes,
     message_bytes_unacknowledged: unacked.bytes,
     message_bytes_persistent: durable.bytes,
+    ...(queue instanceof WorkQueue && workQueueFigures(rates, queue, survey)),
+    oldest_ready_age_ms: survey.readyAgeMs(queue),
+    oldest_unacked_age_ms: survey.unackedAgeMs(queue),
     message_stats: queueStatsOf(rates, [queue.counter]),
     ...idlenessOf(rates, queue.counter),
     ...(settings.countsDeliveries && {
@@ -62,6 +75,23 @@ export function queueView({ broker, rates }: ManagementContext, vhost: VirtualHo
       members: [node],
       online: [node],
     }),
+  };
+}
+
+function workQueueFigures(rates: Rates, queue: WorkQueue, survey: Survey): object {
+  const { resident, heldBytes } = queue.inspector;
+  const capacity = rates.consumerCapacityOf(queue);
+  return {
+    consumer_capacity: capacity,
+    consumer_utilisation: capacity,
+    memory: heldBytes,
+    messages_ram: resident.count,
+    message_bytes_ram: resident.bytes,
+    ...(queue.type.name === 'classic' && {
+      messages_ready_ram: survey.readyInMemory(queue),
+      messages_unacknowledged_ram: survey.unackedInMemory(queue),
+    }),
+    head_message_timestamp: survey.headTimestamp(queue),
   };
 }
 

@@ -11,15 +11,19 @@ interface Listing {
   readonly columns: string;
   /** The columns that are shown only on request. A listing without any takes no arguments. */
   readonly extraColumns?: string;
+  /** RabbitMQ's columns that have no value here. They are empty, so that a script still gets its other columns. */
+  readonly emptyColumns?: string;
   readonly announcesTimeout?: true;
   /** Whether a missing vhost gives an empty list and exit code 0, as in RabbitMQ. Scripts rely on that. */
   readonly toleratesMissingVhost?: true;
   /** The columns that the API has under other names, or in other forms. */
   derivedColumns?(row: Json): Json;
+  /** Adds those of the wanted columns that need another request. */
+  addColumns?(rows: Json[], columns: string[], invocation: Invocation): Promise<void>;
 }
 
-function columnsOf({ columns, extraColumns }: Listing, asked: string[]): string[] {
-  const known = `${columns} ${extraColumns}`.split(' ');
+function columnsOf({ columns, extraColumns, emptyColumns }: Listing, asked: string[]): string[] {
+  const known = [columns, extraColumns, emptyColumns].flatMap((names) => names?.split(' ') ?? []);
   const wanted = asked.flatMap((column) => column.split(',')).filter(Boolean);
   const unknown = wanted.filter((column) => !known.includes(column));
   if (unknown.length === 0) return wanted.length > 0 ? wanted : columns.split(' ');
@@ -47,7 +51,10 @@ function listing(list: Listing): Command {
       const columns = columnsOf(list, asked);
       if (list.announcesTimeout) announce(`Timeout: ${(timeoutMs / 1000).toFixed(1)} seconds ...`);
       announce(list.banner.replace('VHOST', () => vhost));
+      const empty = columns.filter((column) => list.emptyColumns?.split(' ').includes(column));
+      if (empty.length > 0) console.error(`Note: Leveret has no value for ${empty.join(', ')}`);
       const rows = await rowsOf(list, invocation);
+      await list.addColumns?.(rows, columns, invocation);
       return { columns, rows: rows.map((row) => ({ ...row, ...list.derivedColumns?.(row) })) };
     },
   };
@@ -66,6 +73,14 @@ function userListing(what: string, route: string, columns: string): Command {
 }
 
 const inner = (row: Json, key: string): Json => row[key] as Json;
+
+async function addExclusiveConsumers(queues: Json[], columns: string[], { api, vhost }: Invocation): Promise<void> {
+  if (!columns.includes('exclusive_consumer_pid')) return;
+  const consumers = ((await api.getIfExists<Json[]>(path`/consumers/${vhost}`)) ?? []).filter((row) => row.exclusive);
+  const channels = new Map(consumers.map((row) => [inner(row, 'queue').name, inner(row, 'channel_details').name]));
+  for (const queue of queues) if (queue.exclusive_consumer_tag) queue.exclusive_consumer_pid = channels.get(queue.name);
+}
+
 const POLICY_COLUMNS = 'vhost name pattern apply-to definition priority';
 
 export const listCommands: Commands = {
@@ -74,7 +89,7 @@ export const listCommands: Commands = {
     banner: 'Listing vhosts ...',
     route: '/vhosts',
     columns: 'name',
-    extraColumns: 'description tags default_queue_type tracing',
+    extraColumns: 'description tags default_queue_type tracing protected_from_deletion metadata cluster_state',
   }),
   list_users: listing({
     description: 'list the users and their tags',
@@ -93,7 +108,13 @@ export const listCommands: Commands = {
     extraColumns:
       'type durable auto_delete exclusive arguments state policy operator_policy effective_policy_definition consumers ' +
       'exclusive_consumer_tag messages_ready messages_unacknowledged messages_persistent message_bytes ' +
-      'message_bytes_ready message_bytes_unacknowledged message_bytes_persistent leader members online',
+      'message_bytes_ready message_bytes_unacknowledged message_bytes_persistent leader members online ' +
+      'consumer_capacity consumer_utilisation head_message_timestamp oldest_ready_age_ms oldest_unacked_age_ms ' +
+      'memory messages_ram messages_ready_ram messages_unacknowledged_ram message_bytes_ram ' +
+      'pid owner_pid exclusive_consumer_pid',
+    emptyColumns: 'disk_reads disk_writes slave_pids synchronised_slave_pids mirror_pids synchronised_mirror_pids',
+    derivedColumns: (row) => ({ pid: row.name, owner_pid: (row.owner_pid_details as Json | undefined)?.name }),
+    addColumns: addExclusiveConsumers,
   }),
   list_exchanges: listing({
     description: "list a vhost's exchanges",
@@ -125,6 +146,7 @@ export const listCommands: Commands = {
     extraColumns:
       'name pid host port vhost channels protocol auth_mechanism timeout frame_max channel_max client_properties ' +
       'connected_at recv_oct send_oct ssl ssl_protocol ssl_cipher peer_cert_subject peer_cert_issuer peer_cert_validity',
+    emptyColumns: 'recv_cnt send_cnt send_pend ssl_hash ssl_key_exchange container_id',
     derivedColumns: ({ name }) => ({ pid: name, protocol: '{0,9,1}' }),
   }),
   list_channels: listing({
@@ -185,6 +207,6 @@ export const listCommands: Commands = {
     banner: 'Listing feature flags ...',
     route: '/feature-flags',
     columns: 'name state',
-    extraColumns: 'stability provided_by',
+    extraColumns: 'stability provided_by desc doc_url',
   }),
 };

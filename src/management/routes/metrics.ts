@@ -1,0 +1,38 @@
+import type { IncomingMessage } from 'node:http';
+import type { Hono } from 'hono';
+import type { Environment } from '../api-request.ts';
+import type { ManagementContext } from '../context.ts';
+import { forbidden } from '../errors.ts';
+import { checkMetricsAccess } from '../login.ts';
+import type { Endpoint } from '../metrics.ts';
+import { rebindingRefusal } from '../origin-checks.ts';
+
+type Port = 'http' | 'metrics';
+
+/** The metrics port tells names to its neighbours without a login, and a page could get there by DNS rebinding. */
+function checkAccess(
+  context: ManagementContext,
+  request: IncomingMessage,
+  port: Port,
+  hasNames: boolean,
+): Promise<void> {
+  const refusal = hasNames && port === 'metrics' ? rebindingRefusal(request, context.settings) : undefined;
+  if (refusal && request.headers.authorization === undefined) throw forbidden(refusal);
+  return checkMetricsAccess(context, request, refusal ? 'http' : port, hasNames);
+}
+
+export function serveMetrics(app: Hono<Environment>, context: ManagementContext, port: Port): void {
+  const endpoints: Record<string, Endpoint> = {
+    '/metrics': context.settings.metricsPerObject ? 'per-object' : 'aggregated',
+    '/metrics/per-object': 'per-object',
+    '/metrics/detailed': 'detailed',
+  };
+  for (const [path, endpoint] of Object.entries(endpoints)) {
+    app.get(path, async (hono) => {
+      await checkAccess(context, hono.env.incoming, port, endpoint !== 'aggregated');
+      const { metricsText, CONTENT_TYPE } = await import('../metrics.ts');
+      const selection = { families: hono.req.queries('family') ?? [], vhosts: hono.req.queries('vhost') };
+      return hono.body(await metricsText(context, endpoint, selection), 200, { 'content-type': CONTENT_TYPE });
+    });
+  }
+}
