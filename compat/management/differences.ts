@@ -8,6 +8,7 @@ export type FieldRules = readonly (readonly [place: RegExp, reason: string])[];
 export const OWN_FIELDS: FieldRules = [
   [/\.leveret_version$/, "Leveret's own version"],
   [/^nodes\.vhosts$/, 'in Leveret a vhost runs on one node'],
+  [/^queues\.oldest_(ready|unacked)_age_ms$/, 'RabbitMQ does not tell the ages of messages'],
 ];
 
 /** RabbitMQ must return each of these fields at least once in the run. */
@@ -29,6 +30,10 @@ export const OTHER_VALUES: FieldRules = [
   [/\.reason$|^feature-flags\.|\.exchange_types\.description$/, 'Leveret has its own words'],
   [/\.(rate|uptime|idle_since|connected_at|os_pid|db_dir|port|peer_port|recv_oct|send_oct)$/, 'no two runs agree'],
   [/^nodes\.(mem_|disk_|sockets_|processors)/, 'no two processes agree'],
+  [/_details\.(avg|avg_rate)$|\.samples\.(sample|timestamp)$/, 'the brokers take their samples at other moments'],
+  [/^nodes\.(fd_|memory\.(?!strategy))|\.crypto_lib_version$/, 'they describe the process'],
+  [/^queues\.(memory|messages?_.*ram)$/, 'each broker keeps other messages in memory'],
+  [/^queues\.consumer_(capacity|utilisation)$/, 'each broker averages over another span'],
   [/\.password_hash$|^auth\.ok$/, 'the salt is random'],
   [/^overview\.object_totals\.exchanges$/, 'see amq.rabbitmq.log, below'],
   [/^global-parameters\.value$/, "the cluster's id is random"],
@@ -42,6 +47,8 @@ export const OTHER_ITEMS: FieldRules = [
   [/^exchanges .* amq\.rabbitmq\.log$/, 'Leveret has it in every vhost, and RabbitMQ only in the default one'],
   [/\.exchange_types x-|^nodes\.enabled_plugins /, 'Leveret has its plugins built in, and no x-local-random'],
   [/clustering|^health\.ports |^global-parameters cluster_tags/, 'there is no cluster'],
+  [/\.samples /, "RabbitMQ gives zeros for the time before its start, and Leveret's history begins there"],
+  [/^overview\.sample_retention_policies\.detailed /, 'Leveret counts nothing by pairs of objects'],
   [/^feature-flags /, "Leveret leaves out those that are about RabbitMQ's insides"],
   [/^deprecated-features /, 'Leveret deprecates nothing'],
   [/^(extensions|overview\.contexts) /, "they describe RabbitMQ's own web pages"],

@@ -6,6 +6,7 @@ import { compareCommands } from './commands.ts';
 import { exchangeDefinitions } from './definitions.ts';
 import { compareEvents } from './events.ts';
 import { compareHttp } from './http.ts';
+import { scrapeWithPrometheus } from './prometheus.ts';
 import { useRabbitmqadmin } from './rabbitmqadmin.ts';
 
 /** Each part removes the users, vhosts and queues that it has created. */
@@ -15,6 +16,7 @@ const PARTS: Record<string, (pair: Pair, folder: string) => AsyncIterable<Outcom
   events: compareEvents,
   commands: compareCommands,
   rabbitmqadmin: useRabbitmqadmin,
+  prometheus: scrapeWithPrometheus,
 };
 
 async function* compare(folder: string): AsyncGenerator<Outcome> {

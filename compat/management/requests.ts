@@ -11,10 +11,12 @@ const HASH = 'kI3GCqW5JLMJa4iX1lo7X4D6XbYqlLgxIs30+P6tENUV2POR';
 const TAGS = ['none', 'management', 'policymaker', 'monitoring', 'administrator'];
 
 const gets = (...paths: string[]): Request[] => paths.map((path) => [`GET ${path}`]);
+const range = (name: string): string => `${name}_age=30&${name}_incr=5`;
 const twice = (...request: Request): Request[] => [request, request];
 
 export const SETTING_UP: Request[] = [
   ['GET /whoami'],
+  ['GET /version', undefined, 'nobody:guest'],
   ['GET /whoami', undefined, 'guest:wrong'],
   ['GET /whoami', undefined, 'nobody:guest'],
   ['GET /no-such-route'],
@@ -116,6 +118,7 @@ export const SETTING_UP: Request[] = [
   ['POST /queues/shop/missing/get', GET],
   ...gets('/queues/shop/missing', '/queues/missing', '/exchanges/shop/missing', '/nodes/missing', '/channels/missing'),
   ...gets('/connections/missing', '/feature-flags', '/deprecated-features/used', '/extensions', '/definitions/shop'),
+  ['GET /nodes/missing/memory'],
   ['PUT /feature-flags/quorum_queue/enable', {}],
   ['PUT /feature-flags/missing/enable', {}],
   ['GET /healthchecks/node'],
@@ -141,6 +144,17 @@ export const STATISTICS: Request[] = gets(
   ...['/connections', '/connections/CONNECTION', '/connections/CONNECTION/channels', '/connections/username/guest'],
   ...['/vhosts/shop/connections', '/vhosts/shop/channels', '/channels', '/channels/CONNECTION%20(1)'],
   ...['/consumers', '/consumers/shop'],
+  ...['/nodes/NODE/memory', '/nodes/NODE/memory/relative', '/nodes/NODE?memory=true'],
+  `/queues/shop/busy?${range('lengths')}&${range('msg_rates')}`,
+  `/exchanges/shop/events?${range('msg_rates')}`,
+  `/overview?${range('lengths')}&${range('msg_rates')}&columns=queue_totals,message_stats`,
+  `/vhosts/shop?${range('lengths')}&${range('msg_rates')}&${range('data_rates')}`,
+  `/connections/CONNECTION?${range('data_rates')}`,
+  `/channels/CONNECTION%20(1)?${range('msg_rates')}`,
+  `/nodes/NODE?${range('node_stats')}`,
+  ...['30', 'x&lengths_incr=5', '30&lengths_incr=0', '-30&lengths_incr=5', '2505&lengths_incr=5'].map(
+    (query) => `/queues/shop/busy?lengths_age=${query}`,
+  ),
   ...[
     ...['page=1&page_size=2', 'page=2&page_size=2&sort=name&sort_reverse=true', 'page=9', 'page=0', 'page=x'],
     ...['page=1&page_size=501', 'page=1&name=JOB', 'page=1&name=nothing', 'name=job', 'page=1&use_regex=true&name=('],
