@@ -11,7 +11,7 @@ export async function busyClient({ amqpUrl }: Side, vhost: string) {
   await channel.assertQueue('mine', { exclusive: true, durable: false });
   await channel.bindQueue('busy', 'events', 'job.#');
   for (const key of ['job.1', 'job.2', 'job.3', 'job.4', 'nowhere']) {
-    channel.publish('events', key, Buffer.from(key), { persistent: true });
+    channel.publish('events', key, Buffer.from(key), { persistent: true, timestamp: 1000 + key.charCodeAt(4) });
   }
   await channel.waitForConfirms();
   await channel.get('busy', { noAck: true });

@@ -22,11 +22,12 @@ import { scopeOf } from './cluster/route-scope.ts';
 import { serveConsole } from './console.ts';
 import type { Audience, ManagementContext } from './context.ts';
 import { badRequest, forbidden, HttpError, notAuthorised, notFound, unavailable } from './errors.ts';
-import { withColumns } from './listing.ts';
-import { askAboutVhosts, checkMetricsAccess, checkRank, logIn } from './login.ts';
+import { presenterFor } from './listing.ts';
+import { askAboutVhosts, checkRank, logIn } from './login.ts';
 import { serveNodeControls } from './node-control-routes.ts';
-import { originRefusal, rebindingRefusal } from './origin-checks.ts';
+import { defaultLoginRefusal, originRefusal } from './origin-checks.ts';
 import { routesOf } from './routes/index.ts';
+import { serveMetrics } from './routes/metrics.ts';
 
 /** Every other kind of error gives 400. */
 const HTTP_ERRORS: Partial<Record<ErrorKind, (reason: string) => HttpError>> = {
@@ -77,7 +78,7 @@ function servePublic(root: App, context: ManagementContext, protocol: 'http' | '
     header('cache-control', 'no-store');
     header('x-content-type-options', 'nosniff');
     header('strict-transport-security', context.settings.strictTransportSecurity);
-    const cause = rebindingRefusal(env.incoming, context.settings);
+    const cause = defaultLoginRefusal(env.incoming, context.settings);
     if (cause) throw forbidden(cause);
     await next();
   });
@@ -111,15 +112,6 @@ function serveHealth(app: App, { broker }: ManagementContext): void {
   refuseOtherVerbs(app, '/health', ['GET']);
 }
 
-function serveMetrics(app: App, context: ManagementContext, protocol: 'http' | 'metrics'): void {
-  app.get('/metrics/:detail{per-object}?', async (hono) => {
-    const perObject = hono.req.param('detail') !== undefined || context.settings.metricsPerObject;
-    await checkMetricsAccess(context, hono.env.incoming, protocol, perObject);
-    const { metricsText, CONTENT_TYPE } = await import('./metrics.ts');
-    return hono.body(await metricsText(context, perObject), 200, { 'content-type': CONTENT_TYPE });
-  });
-}
-
 function serveApi(app: App, context: ManagementContext): void {
   app.use('/api/*', async ({ env }, next) => {
     const cause = originRefusal(env.incoming, context.settings, 'api');
@@ -129,6 +121,8 @@ function serveApi(app: App, context: ManagementContext): void {
   // The check above has refused other origins, so any that gets here is allowed.
   app.use('/api/*', cors({ origin: (origin) => origin, credentials: true, exposeHeaders: ['location'] }));
   serveNodeControls(app, context);
+  // As in RabbitMQ, this one needs no login.
+  app.get('/api/version', (hono) => hono.json(context.broker.settings.version.release));
   const routes = routesOf(context);
   for (const route of routes) app.on(route[0], `/api${route[1]}`, (hono) => answer(context, route, hono));
   for (const path of new Set(routes.map((route) => route[1]))) {
@@ -203,7 +197,7 @@ async function respond(request: ApiRequest, result: unknown): Promise<Response> 
   if (result === undefined) return hono.body(null, 204);
   const isGet = hono.req.method === 'GET' || hono.req.method === 'HEAD';
   const isOneThing = isGet && !Array.isArray(result) && request.query('page') === undefined;
-  const shown = isOneThing ? withColumns(request, result as object) : result;
+  const shown = isOneThing ? presenterFor(request)(result as object) : result;
   const json = Array.isArray(shown)
     ? `[${(await mapInTurns(request.broker.clocks.turn, shown, jsonTextOf)).join(',')}]`
     : jsonTextOf(shown);

@@ -6,6 +6,7 @@ import type { TlsSettings } from '../runtime/tls.ts';
 import type { Receipts } from './cluster/receipts.ts';
 import type { DevControls } from './dev-controls.ts';
 import type { NodeControls } from './node-controls.ts';
+import type { QueueHeads } from './queue-heads.ts';
 import type { Rates } from './rates.ts';
 import type { HttpSettings } from './settings.ts';
 
@@ -35,6 +36,7 @@ export interface ManagementContext {
   readonly nodeControls?: NodeControls | undefined;
   readonly receipts: Receipts;
   readonly rates: Rates;
+  readonly heads: QueueHeads;
   /** Each list reserves its number of rows here while it is made, because long ones take much memory. */
   readonly listings: Semaphore;
   /** When the HTTP server started, by the monotonic clock. */

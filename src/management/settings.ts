@@ -2,7 +2,7 @@ export interface HttpSettings {
   /** Such as `/rabbitmq`, or empty. */
   readonly pathPrefix: string;
   readonly maxBodyBytes: number;
-  /** Public DNS names under which the plain HTTP port may be reached, or `*` for any. */
+  /** Public DNS names under which the plain HTTP port accepts the default login, or `*` for any. */
   readonly allowedHosts: readonly string[];
   /** Other sites whose pages may use the API and AMQP over WebSocket, or `*` for any. */
   readonly allowedOrigins: readonly string[];

@@ -22,9 +22,9 @@ export function upgrade(
 ): void {
   const socket: Socket = request.socket;
   const peer = { ...peerOf(socket, true), ...originOfRequest(request) };
-  const cause = isRefused
-    ? TURNED_OFF
-    : (rebindingRefusal(request, settings) ?? originRefusal(request, settings, 'amqp'));
+  // Only a page can use DNS rebinding, and a browser names its origin for every WebSocket.
+  const rebinding = request.headers.origin === undefined ? undefined : rebindingRefusal(request, settings);
+  const cause = isRefused ? TURNED_OFF : (rebinding ?? originRefusal(request, settings, 'amqp'));
   if (cause) {
     broker.logger.warn({ peer: peer.name, cause }, 'WebSocket refused');
     socket.end('HTTP/1.1 403 Forbidden\r\nConnection: close\r\nContent-Length: 0\r\n\r\n', () => socket.destroy());

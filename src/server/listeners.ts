@@ -37,7 +37,10 @@ export class Listeners {
   private readonly secureSockets = new Set<Socket>();
 
   constructor(
-    private readonly parts: Omit<ManagementContext, 'listeners' | 'rates' | 'receipts' | 'listings' | 'startedAtMs'>,
+    private readonly parts: Omit<
+      ManagementContext,
+      'listeners' | 'rates' | 'heads' | 'receipts' | 'listings' | 'startedAtMs'
+    >,
   ) {
     this.broker = parts.broker;
     this.amqp = parts.amqp;

@@ -131,12 +131,32 @@ test('every route about a vhost gives the same answer on its owner and elsewhere
   await client.consume('jobs', () => {}, { arguments: { 'x-stream-group': 'key' } });
   const examples = { vhost: 'shop', queue: 'jobs', destination: 'jobs', exchange: 'amq.topic', user: 'guest' };
   const steady = (json: unknown) =>
-    JSON.stringify(json, (key, value) => (/_details$|idle_since/.test(key) ? undefined : value));
+    JSON.stringify(json, (key, value) =>
+      /_details$|idle_since|_age_ms$|^consumer_(capacity|utilisation)$/.test(key) ? undefined : value,
+    );
 
   for (const [, route] of routesOf({}).filter(([verb, path]) => verb === 'GET' && path.includes(':vhost'))) {
     const path = route.replace(/:(\w+)/g, (_, name) => examples[name] ?? 'key');
     expect(steady(await a.ask('GET', path)), path).toBe(steady(await b.ask('GET', path)));
   }
+});
+
+test("samples reach another node's lists, and are summed in its overview", async () => {
+  const { a, b } = await twoNodes();
+  for (const [node, vhost, count] of [
+    [a, '/', 2],
+    [b, 'shop', 3],
+  ] as const) {
+    const client = await node.client(vhost);
+    await client.assertQueue('jobs');
+    await client.send('jobs', numbered(count));
+  }
+  const newest = async () => {
+    const range = '?lengths_age=2&lengths_incr=1';
+    const views = [...(await a.api('GET', `/queues${range}`)), (await a.api('GET', `/overview${range}`)).queue_totals];
+    return views.map(({ messages_details }) => messages_details.samples[0]?.sample);
+  };
+  await expect.poll(newest, { timeout: 30_000 }).toEqual([2, 3, 5]);
 });
 
 test('a call that is passed on has the rights of its user', async () => {

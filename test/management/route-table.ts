@@ -68,6 +68,8 @@ export const ROWS: Row[] = [
   ),
   ['GET /nodes', MONITORS],
   ['GET /nodes/:name', MONITORS, { with: { name: 'NODE' } }],
+  ['GET /nodes/:name/memory', MONITORS, { with: { name: 'NODE' } }],
+  ['GET /nodes/:name/memory/relative', MONITORS, { with: { name: 'NODE' } }],
   ['POST /rebalance/queues', ADMINISTRATORS],
   ['PUT /cluster-name', ADMINISTRATORS, { body: { name: 'ours' } }],
   ['PUT /feature-flags/:name/enable', ADMINISTRATORS, { with: { name: 'quorum_queue' } }],

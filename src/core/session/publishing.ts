@@ -71,6 +71,7 @@ export class Publishing {
     vhost.budget.noteAllocation(message.bytes.length);
     this.channel.counter.add(Count.publish);
     this.channel.counter.add(Count.publish_out, routed.sinks.length);
+    if (this.confirms) this.channel.counter.add(Count.publish_to_confirm);
     exchange.counter.add(Count.publish_in);
     exchange.counter.add(Count.publish_out, routed.sinks.length);
     if (transaction) {
@@ -88,7 +89,9 @@ export class Publishing {
     vhost.tap.trace?.published(message, access.user.name);
     if (vhost.profile.tracing) tracePublish(this.channel, message, sinks);
     if (sinks.length === 0) {
-      this.channel.counter.add(mandatory ? Count.return_unroutable : Count.drop_unroutable);
+      const fate = mandatory ? Count.return_unroutable : Count.drop_unroutable;
+      this.channel.counter.add(fate);
+      vhost.exchanges.get(message.exchange)?.counter.add(fate);
       vhost.tap.trace?.unroutable(message, mandatory);
     }
     if (mandatory && sinks.length === 0) {

@@ -5,6 +5,7 @@ import { isObject } from '../../core/definitions/shapes.ts';
 import type { ApiRequest, Route } from '../api-request.ts';
 import { unavailable } from '../errors.ts';
 import { listing, rowsOf } from '../listing.ts';
+import { addSamples, type Sample, samplingQueryOf } from '../samples.ts';
 import { askAll, askOwner, type ForwardedRequest, jsonOf, misdirected, onBehalfOf, responseOf } from './nodes.ts';
 import { RECEIPT_HEADER, receiptPath } from './receipts.ts';
 import { scopeOf } from './route-scope.ts';
@@ -59,11 +60,15 @@ export function checkOwnership(request: ApiRequest, route: Route): void {
   if (needsContents && !request.broker.vhosts.find(request.param('vhost'))?.isOpen) throw misdirected();
 }
 
-function forwardedRequestOf({ hono: { req }, context, user, bytes }: ApiRequest, withQuery: boolean): ForwardedRequest {
+function forwardedRequestOf(request: ApiRequest, withQuery: boolean): ForwardedRequest {
+  const { context, user, bytes } = request;
+  const { req } = request.hono;
   const passed = ['content-type', 'x-reason'].flatMap((name) => (req.header(name) ? [[name, req.header(name)]] : []));
   return {
     method: req.method === 'HEAD' ? 'GET' : req.method,
-    path: req.path.slice(context.settings.pathPrefix.length) + (withQuery ? new URL(req.url).search : ''),
+    path:
+      req.path.slice(context.settings.pathPrefix.length) +
+      (withQuery ? new URL(req.url).search : samplingQueryOf(request)),
     headers: { ...Object.fromEntries(passed), ...onBehalfOf(user), 'content-length': String(bytes.length) },
     body: bytes,
   };
@@ -89,5 +94,6 @@ function add(a: unknown, b: unknown): unknown {
   if (typeof a === 'number' && typeof b === 'number') return Math.round(10 * (a + b)) / 10;
   if (Array.isArray(a) && Array.isArray(b)) return [...a, ...b];
   if (!isObject(a) || !isObject(b)) return a;
-  return Object.fromEntries(Object.entries(a).map(([key, value]) => [key, add(value, b[key])]));
+  const sums = Object.fromEntries(Object.entries(a).map(([key, value]) => [key, add(value, b[key])]));
+  return a.samples && b.samples ? { ...sums, samples: addSamples(a.samples as Sample[], b.samples as Sample[]) } : sums;
 }

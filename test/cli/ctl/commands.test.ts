@@ -24,6 +24,25 @@ test('a set-up script makes a user who can work in a new vhost, until the passwo
   expect(await api.get('/users/ann')).toMatchObject({ tags: ['monitoring'] });
 });
 
+test('list_queues has the columns that tell a stuck queue, and leaves empty those that mean nothing here', async () => {
+  const api = await ctlStage();
+  const client = await api.client();
+  await client.assertQueue('jobs', { exclusive: true });
+  await client.send('jobs', numbered(2), { timestamp: 77 });
+  await client.prefetch(1);
+  await client.consume('jobs', () => {}, { exclusive: true });
+  await api.advance(10_000);
+  const stuck = 'name head_message_timestamp consumer_utilisation oldest_ready_age_ms oldest_unacked_age_ms';
+  expect((await ctl(`list_queues -s ${stuck}`)).lines).toEqual(['jobs\t77\t0\t10000\t10000']);
+
+  const [{ name }] = await api.get('/connections');
+  expect(await ctl('list_queues -s owner_pid disk_reads exclusive_consumer_pid')).toEqual({
+    code: 0,
+    lines: [`${name}\t\t${name} (1)`],
+    errors: 'Note: Leveret has no value for disk_reads',
+  });
+});
+
 test('queues are listed, limited by a policy, purged and deleted', async () => {
   const client = await (await ctlStage()).client();
   await client.assertQueue('jobs');

@@ -61,6 +61,7 @@ test.each([
   [{ origin: 'https://shop.example' }, 'opened'],
   [{ origin: 'https://stranger.example' }, 'Unexpected server response: 403'],
   [{ origin: 'http://localhost.stranger.example' }, 'Unexpected server response: 403'],
+  [{ host: 'rabbitmq.shop' }, 'opened'],
   [{ origin: 'null' }, 'Unexpected server response: 403'],
   [{ origin: 'http://rebound.example', host: 'rebound.example' }, 'Unexpected server response: 403'],
 ])('a page that sends %o: %s', async (headers, outcome) => {
