@@ -1,9 +1,12 @@
 import {
   appendFileSync,
+  closeSync,
   createReadStream,
   createWriteStream,
   existsSync,
   mkdirSync,
+  openSync,
+  readSync,
   renameSync,
   rmSync,
   statSync,
@@ -16,6 +19,7 @@ import { errorText } from '../runtime/startup-error.ts';
 import type { LogFileSettings, RotationTime } from './config/log-settings.ts';
 
 const MODE = 0o640;
+const ROTATION_RETRY_MS = 60_000;
 
 /**
  * The file of `log.file`, rotated to `.0`, `.1` and so on. It is opened for each line, so logrotate needs no signal. Lines
@@ -28,6 +32,7 @@ export class LogFile {
   compressing: Promise<void> | undefined;
   private dropped = 0;
   private rotatesAtMs: number;
+  private retriesAtMs = 0;
 
   constructor(
     private readonly settings: LogFileSettings,
@@ -45,8 +50,10 @@ export class LogFile {
 
   write(line: string): void {
     try {
-      if (this.isDue()) this.rotate();
-      appendFileSync(this.settings.path, line, { mode: MODE });
+      if (this.isDue()) this.tryRotate();
+      appendFileSync(this.settings.path, this.dropped > 0 && this.endsInsideLine() ? `\n${line}` : line, {
+        mode: MODE,
+      });
     } catch {
       this.dropped++;
       return;
@@ -56,21 +63,46 @@ export class LogFile {
     if (dropped > 0) this.onRecovered(dropped);
   }
 
+  /** A full disk takes the start of a line, and the next one must not be joined to it. */
+  private endsInsideLine(): boolean {
+    const { path } = this.settings;
+    const file = statSync(path, { throwIfNoEntry: false });
+    if (!file?.isFile() || file.size === 0) return false;
+    const [descriptor, last] = [openSync(path, 'r'), Buffer.alloc(1)];
+    try {
+      readSync(descriptor, last, 0, 1, file.size - 1);
+      return last.toString() !== '\n';
+    } finally {
+      closeSync(descriptor);
+    }
+  }
+
   private isDue(): boolean {
     const { path, maxBytes } = this.settings;
     const file = statSync(path, { throwIfNoEntry: false });
     // A device, such as /dev/stdout, must not be renamed.
     if (!file?.isFile() || path.startsWith('/dev/') || this.compressing) return false;
+    if (this.nowMs() < this.retriesAtMs) return false;
     return this.nowMs() >= this.rotatesAtMs || (maxBytes > 0 && file.size >= maxBytes);
+  }
+
+  /** A file that is a mount of its own, or in a read-only folder, cannot be renamed. It grows instead. */
+  private tryRotate(): void {
+    try {
+      this.rotate();
+    } catch {
+      this.retriesAtMs = this.nowMs() + ROTATION_RETRY_MS;
+    }
   }
 
   private rotate(): void {
     const { path, count, compresses, rotatesAt } = this.settings;
     this.rotatesAtMs = nextTime(rotatesAt, this.nowMs());
     const rotated = (index: number): string => `${path}.${index}${compresses ? '.gz' : ''}`;
-    for (let index = count - 1; index > 0; index--) {
-      if (existsSync(rotated(index - 1))) renameSync(rotated(index - 1), rotated(index));
-    }
+    // Only the files before the first gap move, so a rotation that keeps failing pushes no old file out.
+    let gap = 0;
+    while (gap < count - 1 && existsSync(rotated(gap))) gap++;
+    for (let index = gap; index > 0; index--) renameSync(rotated(index - 1), rotated(index));
     if (count === 0) rmSync(path);
     else renameSync(path, `${path}.0`);
     if (count === 0 || !compresses) return;

@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
@@ -52,6 +52,8 @@ test.each([
   ['log.console = false', {}, { level: 'silent', file: { path: expect.stringMatching(/rabbit\.log$/) } }],
   ['log.console = false', { LEVERET_LOG_LEVEL: 'debug' }, { level: 'debug' }],
   ['log.console = false\nlog.file = a.log', { RABBITMQ_LOGS: '-' }, { level: 'info', file: undefined }],
+  ['log.file = /dev/stdout', {}, { level: 'info', stream: 'stdout', file: undefined }],
+  ['log.file = /dev/stderr\nlog.console = false', {}, { level: 'info', stream: 'stderr', file: undefined }],
   ["log.console.level = '=debug'\nlog.console.formatter = json", {}, { level: 'debug', format: 'json' }],
 ])('%j with %j logs as %j', async (conf, env, log) => {
   expect(await logOf(conf, env)).toMatchObject(log);
@@ -101,4 +103,28 @@ test('lines that cannot be written are dropped and counted', async () => {
   file.write('b');
 
   expect(contents()).toEqual({ 'a.log': 'b after 1' });
+});
+
+test('a file that cannot be rotated goes on growing, and is rotated once it can be', async () => {
+  let nowMs = 0;
+  const { file, folder, contents } = await logFile(['size = 1', 'count = 1'], () => nowMs);
+  mkdirSync(join(folder, 'a.log.0'));
+  for (const line of 'abc') file.write(line);
+  rmSync(join(folder, 'a.log.0'), { recursive: true });
+  nowMs += 60_000;
+  file.write('d');
+
+  expect(contents()).toEqual({ 'a.log': 'd', 'a.log.0': 'abc' });
+});
+
+test('a line that a failed write has cut is not joined to the next', async () => {
+  const { file, folder, contents } = await logFile([]);
+  const away = join(scratchFolder(), 'away');
+  writeFileSync(join(folder, 'a.log'), '{"msg":"cu');
+  renameSync(folder, away);
+  file.write('{"msg":"cut"}\n');
+  renameSync(away, folder);
+  file.write('{"msg":"whole"}\n');
+
+  expect(contents()).toEqual({ 'a.log': '{"msg":"cu\n{"msg":"whole"}\n' });
 });

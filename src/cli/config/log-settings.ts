@@ -36,6 +36,12 @@ export interface LogSettings {
 
 const MAX_ROTATED_FILES = 10_000;
 
+/** These cannot be opened by name if they are sockets, as under systemd, or root's pipes, as in the image. */
+const STANDARD_STREAMS = new Map<string, LogSettings['stream']>([
+  [resolve('/dev/stdout'), 'stdout'],
+  [resolve('/dev/stderr'), 'stderr'],
+]);
+
 const format = oneOf(['json', 'plaintext']);
 
 export function logSettingsOf(layers: Layers, defaultFolder: string): LogSettings {
@@ -44,12 +50,17 @@ export function logSettingsOf(layers: Layers, defaultFolder: string): LogSetting
   const isOn = layers.get('log.console', flag) ?? true;
   // A flag or a variable that sets the level turns the console on again.
   const isAskedFor = /^(the command line|LEVERET_LOG_LEVEL)$/.test(layers.latestOf(['log.console.level'])?.place ?? '');
-  return {
+  const settings: LogSettings = {
     level: isOn || isAskedFor ? level : 'silent',
     format: layers.get('log.console.formatter', format),
     stream: layers.get('log.console.stdio', oneOf(['stdout', 'stderr'])) ?? 'stdout',
     file: fileOf(layers, layers.get('log.dir', text) ?? defaultFolder, defaultLevel, !isOn),
   };
+  const { file } = settings;
+  const stream = STANDARD_STREAMS.get(file?.path ?? '');
+  if (!file || !stream) return settings;
+  if (settings.level !== 'silent') return { ...settings, file: undefined };
+  return { level: file.level, format: file.format, stream, file: undefined };
 }
 
 function fileOf(
