@@ -1,5 +1,5 @@
 // Reads rabbitmq-env.conf. RabbitMQ runs it in a shell. Here it is data: assignments, and nothing that needs running.
-import { hostname } from 'node:os';
+import { homedir, hostname } from 'node:os';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import { linesOf, readLooseText, UNREADABLE } from '../../runtime/text-file.ts';
 import { type Environment, notUtf8 } from '../../server/config/conf-file.ts';
@@ -9,6 +9,8 @@ const SHORT_NAME =
   /^(NODENAME|NODE_(PORT|IP_ADDRESS)|(ADVANCED_)?CONFIG_FILES?|MNESIA_(BASE|DIR)|SERVER_\w+_ARGS|DEFAULT_(USER|PASS|VHOST)|LOGS|LOG_BASE|PID_FILE|ENABLED_PLUGINS_FILE)$/;
 /** Commands that set no variable, and whose effect is on the shell or on Erlang. */
 const HARMLESS_COMMANDS = ['ulimit', 'umask', 'set', 'echo', ':'];
+/** With a default after `:=`, even those commands set a variable. */
+const ASSIGNING_EXPANSION = /\$\{\w+:?=/;
 const MAX_VALUE_LENGTH = 65_536;
 
 const WORD = String.raw`(?:'[^']*'|"(?:[^"\\]|\\[^])*"|\$\([^)]*\)|\$\{[^}]*\}|\x60[^\x60]*\x60|\\[^]|[^\s;'"\\\x60&|])+`;
@@ -22,13 +24,17 @@ const ASSIGNMENT = /^([A-Za-z_]\w*)=(.*)$/s;
 export async function withEnvFile(path: string, env: Environment): Promise<Environment> {
   const assigned: Record<string, string> = {};
   for (const { words, place } of commandsOf(linesOf(await readLooseText(path)).join('\n'), path)) {
-    if (HARMLESS_COMMANDS.includes(words[0] as string)) continue;
+    if (HARMLESS_COMMANDS.includes(words[0] as string)) {
+      if (words.some((word) => ASSIGNING_EXPANSION.test(word))) throw notAnAssignment(place);
+      continue;
+    }
     const isExport = words[0] === 'export';
     for (const word of words.slice(isExport ? 1 : 0)) {
       const [, name, written = ''] = ASSIGNMENT.exec(word) ?? [];
       if (name === undefined && isExport) continue;
       if (name === undefined) throw notAnAssignment(place);
-      const value = expanded(written, UNQUOTED_PART, { HOSTNAME: hostname(), ...env, ...assigned }, place);
+      const variables = { HOME: homedir(), HOSTNAME: hostname(), ...env, ...assigned };
+      const value = expanded(written.replace(/^~(?=\/|$)/, '$HOME'), UNQUOTED_PART, variables, place);
       if (value.includes(UNREADABLE)) throw notUtf8(place);
       if (value.length > MAX_VALUE_LENGTH)
         throw new InvalidInput(`${place}: ${name} is over ${MAX_VALUE_LENGTH} characters`);

@@ -52,8 +52,12 @@ test.each([
   [braced('UNSET:-$SITE'), 'mill'],
   [`'$SITE #'\\ "$SITE's"`, "$SITE # mill's"],
   ['a#b', 'a#b'],
+  ['~/a~', '/home/ada/a~'],
+  ['"~/a"', '~/a'],
 ])('the value %s is %s', async (written, value) => {
-  expect((await read(`DEFAULT_PASS=${written}`, { SITE: 'mill' })).options.defaultUser?.password).toBe(value);
+  expect(
+    (await read(`DEFAULT_PASS=${written}`, { SITE: 'mill', HOME: '/home/ada' })).options.defaultUser?.password,
+  ).toBe(value);
 });
 
 test.each([
@@ -61,6 +65,7 @@ test.each([
   ['NODENAME="`touch MARK`"', 'needs a shell'],
   ['NODENAME=a touch MARK', 'expected NAME=value'],
   ['true && touch MARK', 'expected NAME=value'],
+  [`: "${braced('NODE_IP_ADDRESS:=127.0.0.2')}"`, 'expected NAME=value'],
   ['. MARK', 'expected NAME=value'],
   ['NODENAME = MARK', 'no space around the ='],
   ['NODENAME="MARK', 'a quote is not closed'],
