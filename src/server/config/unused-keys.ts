@@ -1,6 +1,7 @@
 // Handles the configuration keys that no code has read.
 import leven from 'leven';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
+import { APPLICATIONS } from './erlang/names.ts';
 import { GUARDS, isAmong, LOGIN_TUNING, MEANINGLESS, patternsIn, UNSUPPORTED } from './key-table.ts';
 import type { Entry, Layers } from './layers.ts';
 
@@ -15,6 +16,7 @@ export function checkUnusedKeys(layers: Layers): string[] {
   const ignored = layers.unused.filter((entry) => {
     if (isAmong(LOGIN_TUNING, entry.key)) return true;
     if (isHarmless(entry)) return false;
+    refuseMisspeltApplication(entry);
     if (isAmong(MEANINGLESS_KEYS, entry.key) || isInternal(entry, layers)) return true;
     if (entry.erlang === 'compound')
       throw new InvalidInput(`${entry.place}: Leveret does not support ${entry.key} in this form`);
@@ -38,6 +40,14 @@ function isHarmless({ key, value, place }: Entry): boolean {
  */
 function isInternal({ key, erlang }: Entry, layers: Layers): boolean {
   return erlang !== undefined && !GUARD_WORDS.test(key) && !layers.knownKeys.has(key.replace(/\.[^.]*$/, ''));
+}
+
+/** Other applications' settings mean nothing here, but `{rabbitmq, [{default_pass, …}]}` was meant for `rabbit`. */
+function refuseMisspeltApplication({ key, place, erlang }: Entry): void {
+  const [, application, setting = ''] = /^erlang\.(\w+)\.(.*)/.exec(key) ?? [];
+  if (!erlang || !application || !GUARD_WORDS.test(setting)) return;
+  const meant = APPLICATIONS.find((known) => leven(known, application) <= 2);
+  if (meant) throw new InvalidInput(`${place}: there is no application ${application}. Did you mean ${meant}?`);
 }
 
 function misspelt({ key, place }: Entry, known: string[]): InvalidInput {

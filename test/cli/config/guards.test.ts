@@ -191,3 +191,20 @@ test.each([
 
   expect(listeners.map(({ protocol, port, tls }) => `${protocol} ${port}${tls ? ' TLS' : ''}`)).toEqual(expected);
 });
+
+describe('Erlang terms', () => {
+  const readTerms = (terms: string) => loadConfiguration({ config: fileWith('rabbitmq.config', terms) }, {});
+
+  test.each([
+    ['[{rabbitmq, [{default_pass, <<"moss">>}]}].', 'rabbit'],
+    ['[{rabbitmq_managment, [{listener, [{ip, "127.0.0.1"}]}]}].', 'rabbitmq_management'],
+  ])('stop the start if a guard is under a misspelt application: %s', async (terms, meant) => {
+    await expect(readTerms(terms)).rejects.toThrow(`Did you mean ${meant}?`);
+  });
+
+  test('name no definitions with none, which is the default written out', async () => {
+    const { options } = await readTerms('[{rabbitmq_management, [{load_definitions, none}]}].');
+
+    expect(options.definitions).toBeUndefined();
+  });
+});

@@ -20,6 +20,7 @@ const FORMS: [key: RegExp, form: Form][] = [
   [/^default_users\..*\.tags$/, (key, term) => [entry(key, textsOf(key, term).join(), term)]],
   [/^vm_memory_high_watermark$/, (key, term) => watermark(key, term, 'relative')],
   [/^disk_free_limit$/, (key, term) => watermark(key, term, 'absolute')],
+  [/^(management\.)?load_definitions$/, (key, term) => (isNone(term) ? [] : [whole(key, term)])],
   [/^auth_mechanisms$/, (key, term) => numbered(key, term, entriesAt)],
   [/^(http_dispatch\.)?auth_backends$/, (key, term) => numbered(key, term, backend)],
   [/^auth_cache\.cached_backend$/, backend],
@@ -90,6 +91,7 @@ function mustBe(key: string, term: Term, wanted: string): never {
 const textOf = (key: string, term: Term): string => plainText(term) ?? mustBe(key, term, 'text, a name or a number');
 const itemsOf = (key: string, term: Term): Term[] => (isScalar(term) ? mustBe(key, term, 'a list') : term.items);
 const textsOf = (key: string, term: Term): string[] => itemsOf(key, term).map((item) => textOf(key, item));
+const isNone = (term: Term): boolean => term.kind === 'atom' && /^(none|undefined)$/.test(term.text);
 const moduleOf = (term: Term): string => pairOf(term)?.[0] ?? plainText(term) ?? '';
 
 function namedIn(term: Term, wanted: string): [name: string, value: Term][] {

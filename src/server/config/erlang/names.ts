@@ -48,6 +48,8 @@ const RENAMES: [path: RegExp, key: string][] = [
   [/^auth_oauth2\.key_config\./, 'auth_oauth2.https.'],
 ];
 
+export const APPLICATIONS = [...PREFIXES.keys()];
+
 export const hasKeys = (application: string): boolean => PREFIXES.has(application);
 
 export const pathOf = (application: string, name: string): string =>
