@@ -10,7 +10,6 @@ const EXPORTED: Record<string, readonly string[]> = {
   queues: ['type', 'exclusive', 'node'],
   exchanges: ['policy', 'user_who_performed_action'],
   bindings: ['properties_key'],
-  vhosts: ['tracing'],
 };
 
 /** Describes the unknown sections and fields, each once. `fields` has the known ones, by section. */

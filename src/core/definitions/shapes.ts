@@ -60,10 +60,12 @@ export const tableOrPairs = v.pipe(
 );
 
 /** RabbitMQ keeps a flag that it was given as text, and exports it so. */
-export function flagOr(fallback: boolean) {
-  const asBoolean = (value: unknown): unknown => (value === 'true' || value === 'false' ? value === 'true' : value);
-  return v.nullish(v.pipe(v.unknown(), v.transform(asBoolean), v.boolean()), fallback);
-}
+const flag = v.pipe(
+  v.unknown(),
+  v.transform((value) => (value === 'true' || value === 'false' ? value === 'true' : value)),
+  v.boolean(),
+);
+export const flagOr = (fallback: boolean) => v.nullish(flag, fallback);
 
 const tags = v.pipe(
   v.union([v.string(), v.array(v.string())]),
@@ -106,7 +108,11 @@ const metadata = {
   default_queue_type: queueType,
   protected_from_deletion: v.nullish(v.boolean()),
 };
-export const vhostFields = v.object({ ...metadata, metadata: v.nullish(v.pipe(tableOrPairs, v.object(metadata))) });
+export const vhostFields = v.object({
+  ...metadata,
+  tracing: v.nullish(flag),
+  metadata: v.nullish(v.pipe(tableOrPairs, v.object(metadata))),
+});
 
 /** Returns only the fields that were given, so that the others stay as they are. */
 export function profileOf(fields: v.InferOutput<typeof vhostFields>): Partial<VhostProfile> {
@@ -116,6 +122,7 @@ export function profileOf(fields: v.InferOutput<typeof vhostFields>): Partial<Vh
     tags: said.tags,
     defaultQueueType: queueTypeNamed(said.default_queue_type ?? ''),
     protectedFromDeletion: said.protected_from_deletion,
+    tracing: fields.tracing,
   };
   return Object.fromEntries(Object.entries(profile).filter(([, value]) => value !== undefined && value !== null));
 }

@@ -1,4 +1,3 @@
-import * as v from 'valibot';
 import { FULL_RIGHTS } from '../../auth/user.ts';
 import { checked } from '../../core/definitions/json.ts';
 import { profileOf, vhostFields, vhostLimits } from '../../core/definitions/shapes.ts';
@@ -20,10 +19,9 @@ function list(request: ApiRequest): Promise<object> {
 async function put(request: ApiRequest): Promise<Response> {
   const { vhosts, users, store } = request.broker;
   const [name, profile] = [request.param('vhost'), profileOf(request.body(vhostFields))];
-  const { tracing } = request.body(v.object({ tracing: v.optional(v.boolean()) }));
   const before = vhosts.find(name);
   const vhost = vhosts.add(name);
-  vhosts.catalog.updateProfile(vhost, tracing === undefined ? profile : { ...profile, tracing });
+  vhosts.catalog.updateProfile(vhost, profile);
   if (before) return request.stored(before);
 
   // The operator has no stored account, and so needs no permission.
