@@ -7,6 +7,7 @@ import { checkDefaultPassword } from '../../server/config/default-password.ts';
 import { findConfigFiles, findEnvFiles } from '../../server/config/files.ts';
 import { type Entry, Layers, type ShownEntry } from '../../server/config/layers.ts';
 import { versionIn } from '../../server/config/settings.ts';
+import { systemExchangesOf } from '../../server/config/system-exchanges.ts';
 import { checkUnusedKeys } from '../../server/config/unused-keys.ts';
 import { flag, oneOf, text } from '../../server/config/values.ts';
 import type { LaunchOptions } from '../../server/launch.ts';
@@ -111,12 +112,22 @@ export async function loadConfiguration(flags: Flags, variables: Environment): P
 
 /** The release that a broker would report, if it were started here without flags. */
 export async function configuredRelease(variables: Environment): Promise<string> {
-  const { env } = await readEnvFiles(undefined, variables);
-  const { paths } = await findConfigFiles(undefined, env);
-  const { entries } = await readConfFiles(paths, env);
+  const { env, entries } = await readFilesAlone(variables);
   // Other variables are left unread, so that one which would stop a start does not also hide the version.
   const variable = { LEVERET_RABBITMQ_VERSION: env.LEVERET_RABBITMQ_VERSION };
   return versionIn(new Layers([...entries, ...(await readEnvironmentEntries(variable, []))])).release;
+}
+
+/** Whether a broker would have the event exchange, if it were started here without flags. */
+export async function hasEventExchange(variables: Environment): Promise<boolean> {
+  const { entries } = await readFilesAlone(variables);
+  return systemExchangesOf(new Layers(entries), DEFAULT_SETTINGS.defaultVhost).eventVhost !== undefined;
+}
+
+async function readFilesAlone(variables: Environment) {
+  const { env } = await readEnvFiles(undefined, variables);
+  const { paths, pluginEntries } = await findConfigFiles(undefined, env);
+  return { env, entries: [...pluginEntries, ...(await readConfFiles(paths, env)).entries] };
 }
 
 async function readEnvFiles(config: string | undefined, variables: Environment) {

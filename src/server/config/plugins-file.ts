@@ -1,6 +1,8 @@
 // RabbitMQ's `enabled_plugins`. All built-in plugins are always on, except the event exchange.
 import { existsSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
+import { InvalidInput } from '../../runtime/invalid-input.ts';
+import { errorText } from '../../runtime/startup-error.ts';
 import { readLooseText } from '../../runtime/text-file.ts';
 import { BUILT_IN_PLUGINS, EVENT_PLUGIN } from '../../runtime/version.ts';
 import type { Entry } from './layers.ts';
@@ -18,7 +20,11 @@ export async function readPluginsFile(path: string): Promise<{ entries: Entry[];
   };
 }
 
-export async function addToPluginsFile(path: string, plugin: string): Promise<void> {
+export async function setInPluginsFile(path: string, plugin: string, isListed: boolean): Promise<void> {
   const plugins = existsSync(path) ? await pluginsIn(path) : [];
-  if (!plugins.includes(plugin)) await writeFile(path, `[${[...plugins, plugin].join(',')}].\n`);
+  if (plugins.includes(plugin) === isListed) return;
+  const changed = isListed ? [...plugins, plugin] : plugins.filter((other) => other !== plugin);
+  await writeFile(path, `[${changed.join(',')}].\n`).catch((error) => {
+    throw new InvalidInput(`${path} cannot be written (${errorText(error)})`);
+  });
 }

@@ -22,16 +22,20 @@ function confirmBuiltIn(plugins: readonly string[], exitCodeIfMissing: number): 
   throw new CommandError(exitCodeIfMissing, `Leveret does not have these plugins: ${missing.join(', ')}`);
 }
 
-async function enableEvents({ RABBITMQ_ENABLED_PLUGINS_FILE, LEVERET_CONFIG_DIR }: NodeJS.ProcessEnv): Promise<void> {
+const areEventsOn = async (): Promise<boolean> =>
+  (await import('../../config/configuration.ts')).hasEventExchange(process.env);
+
+/** Changes `enabled_plugins`, and fails if there is none or rabbitmq.conf overrides it. */
+async function switchEvents(isOn: boolean): Promise<void> {
+  const { RABBITMQ_ENABLED_PLUGINS_FILE, LEVERET_CONFIG_DIR } = process.env;
   const path = RABBITMQ_ENABLED_PLUGINS_FILE || (LEVERET_CONFIG_DIR && join(LEVERET_CONFIG_DIR, 'enabled_plugins'));
-  if (!path) {
-    throw new CommandError(
-      ExitCode.software,
-      `To enable ${EVENT_PLUGIN}, set leveret.event_exchange = true in rabbitmq.conf`,
-    );
+  if (path) await (await import('../../../server/config/plugins-file.ts')).setInPluginsFile(path, EVENT_PLUGIN, isOn);
+  // In a Dockerfile the configuration may name secrets that only the container will have.
+  if ((await areEventsOn().catch(() => (path ? isOn : !isOn))) !== isOn) {
+    const advice = `set leveret.event_exchange = ${isOn} in rabbitmq.conf`;
+    throw new CommandError(ExitCode.software, `To ${isOn ? 'enable' : 'disable'} ${EVENT_PLUGIN}, ${advice}`);
   }
-  await (await import('../../../server/config/plugins-file.ts')).addToPluginsFile(path, EVENT_PLUGIN);
-  console.error(`Note: ${EVENT_PLUGIN} is now in ${path}, and is on from the next start`);
+  console.error(`Note: ${EVENT_PLUGIN} is ${isOn ? 'on' : 'off'} from the next start`);
 }
 
 const enable: Command = {
@@ -44,7 +48,7 @@ const enable: Command = {
     const others = plugins.filter((plugin) => !dormant.includes(plugin));
     const report = confirmBuiltIn(others, ExitCode.software);
     for (const plugin of dormant) console.error(`Note: Leveret does not have ${plugin}, so nothing may rely on it`);
-    if (given.includes(EVENT_PLUGIN)) await enableEvents(process.env);
+    if (given.includes(EVENT_PLUGIN)) await switchEvents(true);
     return report;
   },
 };
@@ -54,28 +58,36 @@ export const pluginCommands: Commands = {
   enable,
   set: enable,
   is_enabled: {
-    description: 'succeed if all of these plugins are built in',
+    description: 'succeed if all of these plugins are built in and on',
     usage: '[plugin...]',
-    runOffline: (_options, ...plugins) => confirmBuiltIn(plugins, ExitCode.unavailable),
+    async runOffline(_options, ...plugins) {
+      if (plugins.includes(EVENT_PLUGIN) && !(await areEventsOn())) {
+        throw new CommandError(ExitCode.unavailable, `${EVENT_PLUGIN} is not enabled`);
+      }
+      return confirmBuiltIn(plugins, ExitCode.unavailable);
+    },
   },
   version: healthCommands.version as Command,
   disable: {
-    description: 'fail if any of these plugins is built in',
+    description: 'switch the event exchange off, and fail for any other plugin that is built in',
     usage: '[plugin...]',
     options: ['all'],
-    runOffline({ all }, ...plugins) {
-      const builtIn = all ? BUILT_IN_PLUGINS : plugins.filter(isBuiltIn);
-      if (builtIn.length === 0) return undefined;
-      throw new CommandError(ExitCode.software, `These are built in, and stay on: ${builtIn.join(', ')}`);
+    async runOffline({ all }, ...plugins) {
+      const fixed = (all ? BUILT_IN_PLUGINS : plugins.filter(isBuiltIn)).filter((plugin) => plugin !== EVENT_PLUGIN);
+      if (fixed.length > 0)
+        throw new CommandError(ExitCode.software, `These are built in, and stay on: ${fixed.join(', ')}`);
+      if (plugins.includes(EVENT_PLUGIN)) await switchEvents(false);
+      return undefined;
     },
   },
   list: {
-    description: 'list the built-in plugins',
+    description: 'list the built-in plugins that are on',
     options: ['minimal'],
     usage: '[pattern]',
     async runOffline({ minimal }, pattern = '') {
       const release = await readRelease();
-      const plugins = BUILT_IN_PLUGINS.filter((plugin) => new Pattern(pattern).matches(plugin));
+      const off = (await areEventsOn().catch(() => false)) ? undefined : EVENT_PLUGIN;
+      const plugins = BUILT_IN_PLUGINS.filter((plugin) => plugin !== off && new Pattern(pattern).matches(plugin));
       return {
         lines: plugins.map((plugin) => (minimal ? plugin : `[E*] ${plugin} ${release}`)),
         json: { plugins },
