@@ -1,4 +1,4 @@
-import { readFileSync, symlinkSync } from 'node:fs';
+import { existsSync, readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
 import { apiStage } from '../../management/api.ts';
@@ -105,6 +105,17 @@ test('a get that cannot deliver its message leaves it in the queue', async () =>
 
   await must(`${get} payload_file=${file}`);
   expect([...readFileSync(file)]).toEqual([1, 255, 254]);
+});
+
+test.runIf(existsSync('/dev/full'))('a get into a full disk prints the message that it has taken', async () => {
+  await adminStage();
+  await must('declare queue name=jobs', 'publish routing_key=jobs payload=precious');
+
+  expect(await admin('get queue=jobs ackmode=ack_requeue_false payload_file=/dev/full')).toMatchObject({
+    code: 1,
+    lines: [expect.stringContaining('precious')],
+    errors: expect.stringContaining('ENOSPC'),
+  });
 });
 
 test.each([

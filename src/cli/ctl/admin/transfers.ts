@@ -3,6 +3,7 @@ import { writeFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import { InvalidInput } from '../../../runtime/invalid-input.ts';
 import { readBytes } from '../../../runtime/read-bytes.ts';
+import { errorText } from '../../../runtime/startup-error.ts';
 import { path } from '../api-client.ts';
 import { printNotes } from '../commands/topology.ts';
 import { type AdminCall, type AdminCommands, jsonField, request } from './command.ts';
@@ -51,7 +52,12 @@ async function get(call: AdminCall): Promise<void> {
   const { body } = await request(call, 'POST', path`/queues/${call.vhost}/${queue}/get`, { count, ackmode, encoding });
   const [message] = JSON.parse(body);
   if (file && message) {
-    await save(file, Buffer.from(message.payload, message.payload_encoding === 'base64' ? 'base64' : 'utf8'));
+    const payload = Buffer.from(message.payload, message.payload_encoding === 'base64' ? 'base64' : 'utf8');
+    await save(file, payload).catch((error) => {
+      // The message may have left its queue, so this could be the only copy.
+      console.log(body);
+      throw new InvalidInput(`${errorText(error)}. The message is on standard output instead`);
+    });
   }
   printList(call, body, file ? WITHOUT_PAYLOAD : []);
 }
