@@ -51,7 +51,10 @@ export const ABSENCES: Record<'ctl' | 'plugins', Absence[]> = {
         'check_if_cluster_has_classic_queue_mirroring_policy remove_classic_queue_mirroring_from_policies',
       reason: 'Queues are never mirrored. list_policies shows any ha-* keys',
     },
-    { names: 'reset_stats_db', reason: 'There is no statistics database: figures are read from the queues themselves' },
+    {
+      names: 'reset_stats_db',
+      reason: 'There is no statistics database: figures come from the queues, and their history has a fixed size',
+    },
     {
       names:
         'environment os_env command_line_arguments certificates cipher_suites tls_versions list_network_interfaces',
@@ -59,19 +62,21 @@ export const ABSENCES: Record<'ctl' | 'plugins', Absence[]> = {
     },
     {
       names: 'encode decode encrypt_conf_value decrypt_conf_value list_ciphers list_hashes',
-      reason: 'It is not built. Keep a secret in a file or a variable, with $(<FILE) or $(NAME)',
+      reason:
+        'It is not built. Values that RabbitMQ has encrypted are read. Or keep a secret in a file or a variable, with $(<FILE) or $(NAME)',
     },
     {
       names:
         'log_location log_tail log_tail_stream consume_event_stream list_node_auth_attempt_stats ' +
         'enable_auth_attempt_source_tracking disable_auth_attempt_source_tracking reset_node_auth_attempt_metrics',
-      reason: "It is not built. The broker's log has its events, and each refused login with its source",
+      reason:
+        'It is not built. The log, on standard output or in log.file, has each refused login with its source. Events go to amq.rabbitmq.event',
     },
     {
       names:
         'report memory_breakdown message_size_stats list_policies_that_match consistent_hash_exchange_ring_state ' +
         'list_deprecated_features check_if_any_deprecated_features_are_used',
-      reason: 'It is not built. See status, the lists and the HTTP API',
+      reason: 'It is not built. See status, the lists and the HTTP API, which has /api/nodes/NAME/memory',
     },
     { names: 'autocomplete', reason: "It is not built. 'help' lists the commands" },
   ],

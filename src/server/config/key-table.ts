@@ -106,7 +106,7 @@ export const MEANINGLESS: Record<string, string> = {
     (ssl_options|${HTTP}).(backlog|bypass_pem_cache|compress|dh|dhfile|eccs|honor_(cipher|ecc)_order|log_alert|log_level)
     (ssl_options|${HTTP}).(max_keepalive|secure_renegotiate|(idle|inactivity|request|shutdown)_timeout)
     management.cors.max_age`,
-  'tunes the collecting of statistics, which here are counters that are always kept': `
+  'tunes the collecting of statistics, which here are always kept, with a history of fixed size': `
     collect_statistics management_agent management.(disable_stats|enable_queue_totals|rates_mode)
     management.sample_retention_policies prometheus.filter_aggregated_queue_metrics_pattern track_auth_attempt_source`,
   "is for RabbitMQ's web pages and banner, or only labels what they show": `
