@@ -153,7 +153,7 @@ export class QueueHeads {
   }
 
   private async read(queue: WorkQueue, survey: Survey): Promise<void> {
-    await queue.inspector.loadHeads();
+    await queue.inspector.peekHeads((entry, message) => this.known.set(entry, timesIn(message)));
     for (const entry of survey.headsOf(queue)) {
       if (!entry || queue.isStopped || survey.timesOf(entry)) continue;
       const message = await queue.inspector.read(entry);

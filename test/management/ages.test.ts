@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { STARVED_MEMORY } from '../support/manual-broker.ts';
 import { MEMORY_SETTINGS, numbered, PERSISTENT, scratchFolder } from '../support/stage.ts';
 import { type ApiStage, apiStage } from './api.ts';
 
@@ -135,4 +136,71 @@ test('the figures about memory count the messages that are there', async () => {
   client.ackAll();
   await client.purgeQueue('jobs');
   await expectQueue(api, { memory: 0, messages_ram: 0 });
+});
+
+test('a scrape leaves idle queues on disk, so that they take no share of the memory from busy ones', async () => {
+  const api = await restartedWithBacklog();
+  await expectQueue(api, { ...ages(7000, 0), messages_ram: 0, memory: 0 });
+  const { readCount } = api.engine;
+  await api.ask('GET /metrics');
+  expect([api.store.budget.entries.activeWindows, api.engine.readCount]).toEqual([0, readCount]);
+});
+
+test('a head that was read from disk is forgotten once it is taken or purged', async () => {
+  const api = await apiStage({ dataDir: scratchFolder(), settings: { memory: STARVED_MEMORY } });
+  const filler = await api.client();
+  await filler.assertQueue('jobs');
+  for (const text of numbered(8)) {
+    await filler.send('jobs', text);
+    await api.advance(1000);
+  }
+  await api.restart();
+  const client = await api.client();
+  for (const ageMs of [8000, 7000, 6000, 5000]) {
+    await expectQueue(api, ages(ageMs, 0));
+    await client.get('jobs', { noAck: true });
+  }
+  await expectQueue(api, ages(4000, 0));
+  await client.purgeQueue('jobs');
+  await client.send('jobs', numbered(8));
+  await api.advance(500);
+  await expectQueue(api, ages(500, 0));
+});
+
+async function restartedWithLargeHead() {
+  const api = await apiStage({ dataDir: scratchFolder() });
+  const client = await api.client();
+  await client.assertQueue('jobs');
+  await client.send('jobs', 'x'.repeat(8 * 2 ** 20), { ...PERSISTENT, timestamp: 100 });
+  await api.advance(7000);
+  await api.restart();
+  await api.engine.idle();
+  return api;
+}
+
+test('only the start of a large message is read for its age', async () => {
+  const api = await restartedWithLargeHead();
+  await expectQueue(api, { ...ages(7000, 0), head_message_timestamp: 100 });
+  expect(api.engine.readBytes).toBeLessThan(2 ** 20);
+});
+
+test('the age is known while the disk is full', async () => {
+  const api = await restartedWithLargeHead();
+  const client = await api.client();
+  api.engine.writeError = new Error('no space left on device');
+  client.sendToQueue('jobs', Buffer.from('unwritten'), PERSISTENT, () => {});
+  await expect.poll(() => api.store.journal.isFailing).toBe(true);
+  await expectQueue(api, ages(7000, 0));
+});
+
+test('transient messages of an earlier run do not count as the head', async () => {
+  const api = await apiStage({ dataDir: scratchFolder(), settings: { memory: STARVED_MEMORY } });
+  const client = await api.client();
+  await client.assertQueue('jobs');
+  await client.send('jobs', numbered(20), {});
+  await api.advance(1000);
+  await client.send('jobs', 'kept');
+  await api.advance(1000);
+  await api.restart();
+  await expectQueue(api, { ...ages(1000, 0), messages_ready: 1 });
 });

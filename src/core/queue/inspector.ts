@@ -1,16 +1,22 @@
 import type { Message } from '../../message/message.ts';
+import { readUpToBody } from '../../storage/queues/body-records.ts';
 import { type Entry, Tally } from '../../storage/queues/entry.ts';
 import type { PriorityLog } from '../../storage/queues/priority-log.ts';
 import type { QueueLog } from '../../storage/queues/queue-log.ts';
 import type { ReadyMessages } from './ready-messages.ts';
 
-/** A log with deadlines reads its head by itself, so asking it for the head starts nothing new. */
-const keepsHeadOnDisk = (priorityLog: PriorityLog): boolean =>
-  priorityLog.ready.count > 0 && !priorityLog.needsExpiryCheck;
+/** A copy of a head that is only on disk, without its message. It is valid while the log's `headChanges` is the same. */
+interface PeekedHead {
+  readonly entry: Entry;
+  readonly headChanges: number;
+}
 
-/** What monitoring asks about a queue's messages. It reads no more than the head of each priority. */
+/**
+ * What monitoring asks about a queue's messages. It reads no more than the head of each priority, and does not load
+ * that into the window: each window in use lessens what the others may read at once.
+ */
 export class Inspector {
-  private readonly waiters: (() => void)[] = [];
+  private peeked: Map<PriorityLog, PeekedHead> | undefined;
 
   constructor(
     private readonly queue: { readonly isStopped: boolean },
@@ -18,12 +24,12 @@ export class Inspector {
     private readonly ready: ReadyMessages,
   ) {}
 
-  /** The ready entry that came first. Undefined if there is none, or if a head is only on disk. */
+  /** The ready entry that came first. Undefined if there is none, or if a head on disk is unread. */
   get oldestReady(): Entry | undefined {
     let oldest = this.ready.oldestDetached;
     for (const priorityLog of this.log.priorityLogs) {
       if (priorityLog.ready.count === 0) continue;
-      const head = keepsHeadOnDisk(priorityLog) ? undefined : priorityLog.headOrLoad();
+      const head = this.knownHeadOf(priorityLog);
       if (!head) return undefined;
       if (!oldest || head.seq < oldest.seq) oldest = head;
     }
@@ -44,25 +50,36 @@ export class Inspector {
     return bytes;
   }
 
-  /** Resolves once each priority's head is in memory, or one has been taken, or the queue has stopped. */
-  async loadHeads(): Promise<void> {
+  /** Reads the heads that are not known. `onRead` gets each message that was stored with its entry. */
+  async peekHeads(onRead: (entry: Entry, message: Message) => void): Promise<void> {
     for (const priorityLog of [...this.log.priorityLogs]) {
-      while (!this.queue.isStopped && priorityLog.ready.count > 0 && !priorityLog.headOrLoad()) {
-        const before = priorityLog.ready.count;
-        await new Promise<void>((resolve) => this.waiters.push(resolve));
-        // Consumers that keep up with the disk take each head as it is read, and could do so for hours.
-        if (priorityLog.ready.count < before) return;
+      if (this.queue.isStopped || priorityLog.ready.count === 0 || this.knownHeadOf(priorityLog)) continue;
+      const { headChanges } = priorityLog;
+      const entry = await priorityLog.peekOnDisk();
+      if (this.queue.isStopped) return;
+      if (!entry) {
+        // Only loading gets past a range that has nothing left to deliver.
+        priorityLog.headOrLoad();
+        continue;
       }
+      if (entry.message) onRead(entry, entry.message);
+      entry.message = undefined;
+      this.peeked ??= new Map();
+      this.peeked.set(priorityLog, { entry, headChanges });
     }
   }
 
-  /** Reads a message without keeping it in memory. Returns undefined if the entry is settled meanwhile. */
-  read(entry: Entry): Promise<Message | undefined> {
-    return this.log.reader()(entry);
+  /**
+   * Reads a message without keeping it in memory. Its body may be cut short. Returns undefined if the entry is settled
+   * meanwhile, or is still being written, which on a full disk never ends.
+   */
+  async read(entry: Entry): Promise<Message | undefined> {
+    if (entry.segment?.isSynced === false) return undefined;
+    return entry.bodyId > 0 ? readUpToBody(this.log.storage, entry.bodyId) : this.log.reader()(entry);
   }
 
-  /** Call when the queue has advanced or stopped. */
-  wake(): void {
-    if (this.waiters.length > 0) for (const resolve of this.waiters.splice(0)) resolve();
+  private knownHeadOf(priorityLog: PriorityLog): Entry | undefined {
+    const peeked = this.peeked?.get(priorityLog);
+    return priorityLog.headInMemory ?? (peeked?.headChanges === priorityLog.headChanges ? peeked.entry : undefined);
   }
 }

@@ -295,7 +295,6 @@ export class WorkQueue extends Queue {
     this.stuckDetector?.stop();
     this.idleExpiry.cancel();
     this.scans?.wake();
-    this.inspector.wake();
   }
 
   private onDeath(death: Death): void {
@@ -329,7 +328,6 @@ export class WorkQueue extends Queue {
 
   private afterLoopRun(): void {
     this.scans?.wake();
-    this.inspector.wake();
     this.waitTime.note(!this.consumers.hasSpareRoom && this.ready.count > 0);
     // A deleted queue keeps its log until its pending dead letters have been read.
     if (this.deleted && this.deliveryLoop.upToDate) this.log.destroy();

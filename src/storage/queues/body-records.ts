@@ -58,6 +58,14 @@ export async function readBodies(storage: StorageContext, ids: number[]): Promis
   return messages;
 }
 
+/** Reads only as much of a message as holds its properties, so its body may be cut short. */
+export async function readUpToBody(storage: StorageContext, id: number): Promise<Message | undefined> {
+  const [reader] = await storage.recordReader.get([storage.keys.body(id, 'message')]);
+  if (!reader) return undefined;
+  const start = readBodyStart(reader);
+  return start.message.bodyOffset <= start.message.bytes.length ? start.message : withLaterParts(storage, id, start);
+}
+
 /** A long body from format 1 is not split, and deleting the parts that it lacks does no harm. */
 export function deleteBody(storage: StorageContext, id: number, totalBytes: number): void {
   const { reclaimer, keys } = storage;

@@ -71,6 +71,13 @@ export class DiskRange {
     return [...(unread ? [unread.browse()] : []), this.entriesBetween(this.cursor, this.end)];
   }
 
+  /** As `browse`, for a reader that wants only the first few entries. It leaves out those that are not synced. */
+  async *peek(): AsyncGenerator<Entry> {
+    const stored = this.entriesBetween(this.cursor, this.syncedEnd, MIN_PAGE_BYTES);
+    yield* this.partlyRead?.unread?.browse() ?? [];
+    yield* stored;
+  }
+
   async read(bytes: number, from = this.cursor): Promise<Page> {
     const { keys, recordReader } = this.owner.storage;
     const bound = (seq: number): Buffer => keys.bound({ owner: this.owner.ensureId(), section: this.level, seq });
@@ -106,10 +113,10 @@ export class DiskRange {
     }
   }
 
-  private async *entriesBetween(start: number, end: number): AsyncGenerator<Entry> {
+  private async *entriesBetween(start: number, end: number, pageBytes = FULL_PAGE.bytes): AsyncGenerator<Entry> {
     if (end > this.syncedEnd) await this.owner.storage.journal.synced();
     for (let from = start; from < Math.min(end, this.syncedEnd); ) {
-      const page = await this.read(FULL_PAGE.bytes, from);
+      const page = await this.read(pageBytes, from);
       from = page.end;
       for (const segment of page.segments) {
         for (const entry of segment.slots) if (entry && entry.seq < end) yield entry;

@@ -11,6 +11,8 @@ export const WITH_CONSUMER = -1;
 /** The part of a segment that its entries use. */
 export interface EntrySegment {
   readonly level: number;
+  /** Whether reading it back needs no wait for a write. */
+  readonly isSynced: boolean;
   settle(entry: Entry): void;
   noteChange(entry: Entry): void;
   restore(first: Entry): Promise<void>;

@@ -38,6 +38,8 @@ export class PriorityLog {
   readonly durable = new Tally();
   /** Whether any entry may have a deadline. If none has, the head of an idle log can stay on disk. */
   mayExpire = false;
+  /** Rises whenever the first entry leaves. */
+  headChanges = 0;
 
   private readonly window = new Denque<Entry>();
   private diskRanges: DiskRange[] = [];
@@ -95,6 +97,16 @@ export class PriorityLog {
     return head;
   }
 
+  get headInMemory(): Entry | undefined {
+    return this.window.peekFront();
+  }
+
+  /** Reads a copy of the first disk range's first entry, and leaves the window and the budget as they are. */
+  async peekOnDisk(): Promise<Entry | undefined> {
+    for await (const entry of this.diskRanges[0]?.peek() ?? []) if (!this.isStaleTransient(entry)) return entry;
+    return undefined;
+  }
+
   /** Whether the first entry might have expired, as far as is known without reading. */
   get needsExpiryCheck(): boolean {
     return this.mayExpire || !this.window.isEmpty();
@@ -126,6 +138,7 @@ export class PriorityLog {
   /** Removes the entry that `headOrLoad` returned. The entry stays stored until it is settled. */
   shift(): Entry {
     const entry = this.window.shift() as Entry;
+    this.headChanges++;
     this.ready.remove(entry);
     this.windowWeight -= entry.weight;
     this.countInMemory(entry, -1);
@@ -155,6 +168,7 @@ export class PriorityLog {
     this.owner.storage.budget.entries.inWindows -= this.inMemoryCount;
     this.inMemoryCount = this.inMemoryWeight = this.windowWeight = 0;
     this.window.clear();
+    this.headChanges++;
     this.diskRanges = [];
     this.updateActive();
   }

@@ -89,6 +89,10 @@ export class Segment implements MemoryHolder, EntrySegment {
     return this.position !== undefined;
   }
 
+  get isSynced(): boolean {
+    return this.owner.storage.journal.isSynced(this.storedInBatch);
+  }
+
   get hasRoom(): boolean {
     return !this.sealed && this.recordBytes < MAX_SEGMENT_BYTES && this.slots.length < MAX_SEGMENT_ENTRIES;
   }
