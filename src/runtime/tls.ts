@@ -1,4 +1,4 @@
-import { constants } from 'node:crypto';
+import { constants, createPrivateKey, X509Certificate } from 'node:crypto';
 import type { Server } from 'node:net';
 import {
   createSecureContext,
@@ -69,6 +69,9 @@ export function checkTls(tls: TlsSettings): void {
   }
   try {
     createSecureContext(contextOptionsOf(tls));
+    // OpenSSL compares the two only if they are of one type. With an RSA key and an EC certificate, every handshake fails.
+    if (!new X509Certificate(tls.cert).checkPrivateKey(createPrivateKey({ key: tls.key, passphrase: tls.passphrase })))
+      throw new Error('the key does not belong to the certificate');
   } catch (error) {
     throw unusable(errorText(error), error);
   }

@@ -1,3 +1,4 @@
+import { generateKeyPairSync } from 'node:crypto';
 import { once } from 'node:events';
 import { copyFileSync, readFileSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { connect } from 'node:tls';
@@ -15,11 +16,12 @@ async function nameShownAt(port: number) {
 
 async function renewing() {
   const certfile = fileWith('server.pem', readFileSync(pathOf('server')));
-  const { amqpsPort, httpsPort, logs, clock, listeners } = await secureBroker({ certfile });
+  const keyfile = fileWith('key.pem', readFileSync(pathOf('key')));
+  const { amqpsPort, httpsPort, logs, clock, listeners } = await secureBroker({ certfile, keyfile });
   const shown = () => Promise.all([amqpsPort, httpsPort].map(nameShownAt));
   const looked = () => Promise.all(listeners.watchers.map((watcher) => watcher.looks.settled()));
   const errors = () => logs.filter(({ level }) => level === 'error');
-  return { certfile, shown, errors, old: await shown(), pass: (ms: number) => clock.advance(ms, looked) };
+  return { certfile, keyfile, shown, errors, old: await shown(), pass: (ms: number) => clock.advance(ms, looked) };
 }
 
 test.each([
@@ -52,6 +54,14 @@ test.each([
   copyFileSync(pathOf('renewed'), certfile);
   await pass(10_000);
   expect(await shown()).not.toEqual(old);
+});
+
+test("a key of another type than the certificate's leaves the old in use", async () => {
+  const { keyfile, shown, old, pass, errors } = await renewing();
+  const { privateKey } = generateKeyPairSync('rsa', { modulusLength: 2048 });
+  writeFileSync(keyfile, privateKey.export({ type: 'pkcs8', format: 'pem' }));
+  await pass(10_000);
+  expect([await shown(), errors().length]).toEqual([old, 2]);
 });
 
 test('a file that is caught while it is written causes no error', async () => {
