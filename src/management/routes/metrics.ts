@@ -2,7 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import type { Hono } from 'hono';
 import type { Environment } from '../api-request.ts';
 import type { ManagementContext } from '../context.ts';
-import { forbidden } from '../errors.ts';
+import { forbidden, unavailable } from '../errors.ts';
 import { checkMetricsAccess } from '../login.ts';
 import type { Endpoint } from '../metrics.ts';
 import { rebindingRefusal } from '../origin-checks.ts';
@@ -30,6 +30,8 @@ export function serveMetrics(app: Hono<Environment>, context: ManagementContext,
   for (const [path, endpoint] of Object.entries(endpoints)) {
     app.get(path, async (hono) => {
       await checkAccess(context, hono.env.incoming, port, endpoint !== 'aggregated');
+      // The vhosts are not loaded, so every queue would seem to be gone, and the node to be up.
+      if (context.nodeControls?.isAppStopped) throw unavailable('The application is stopped');
       const { metricsText, CONTENT_TYPE } = await import('../metrics.ts');
       const selection = { families: hono.req.queries('family') ?? [], vhosts: hono.req.queries('vhost') };
       return hono.body(await metricsText(context, endpoint, selection), 200, { 'content-type': CONTENT_TYPE });

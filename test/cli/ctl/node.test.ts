@@ -31,7 +31,7 @@ describe.each([
 
     expect((await closed)[0].message).toContain('320');
     await expect(api.client()).rejects.toThrow('ECONNREFUSED');
-    for (const line of ['GET /health', 'GET /api/users', 'PUT /api/vhosts/x'])
+    for (const line of ['GET /health', 'GET /metrics', 'GET /api/users', 'PUT /api/vhosts/x'])
       expect(await api.statusOf(line)).toBe(503);
     expect(await ctl('add_vhost x')).toMatchObject({ code: 64, errors: expect.stringContaining('start_app') });
     expect([await codeOf('check_running'), await codeOf('await_startup -t 0')]).toEqual([69, 69]);
@@ -40,7 +40,7 @@ describe.each([
     await must('start_app', 'start_app');
     expect(await waiting).toBe(0);
     expect(await (await api.client()).drainTexts('jobs')).toEqual(['kept']);
-    expect(await api.statusOf('GET /health')).toBe(200);
+    for (const line of ['GET /health', 'GET /metrics']) expect(await api.statusOf(line)).toBe(200);
   });
 
   test('reset needs a stopped application, and then leaves a new broker', async () => {
