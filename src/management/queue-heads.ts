@@ -31,6 +31,8 @@ function timesIn(message: Message): Times {
   return { arrivedAtMs: message.arrivedAtMs, timestamp: timestamp === undefined ? undefined : Number(timestamp) };
 }
 
+const msSince = ({ clock }: Queue, timeMs: number): number => Math.max(0, Math.round(clock.nowMs() - timeMs));
+
 function unansweredIn({ clients }: Broker): Map<Queue, Unanswered> {
   const byQueue = new Map<Queue, Unanswered>();
   for (const { deliveries } of [...clients.sessions].flatMap(({ channels }) => [...channels])) {
@@ -60,13 +62,13 @@ export class Survey {
     if (!(queue instanceof WorkQueue)) return undefined;
     if (queue.readyCount === 0) return 0;
     const times = this.timesOf(queue.inspector.oldestReady);
-    return times && this.msSince(times.arrivedAtMs);
+    return times && msSince(queue, times.arrivedAtMs);
   }
 
   /** How long ago the earliest delivery that has no answer was made, or 0 if there is none. */
   unackedAgeMs(queue: Queue): number {
     const found = this.unansweredOf(queue);
-    return found ? this.msSince(found.firstDeliveredAtMs) : 0;
+    return found ? msSince(queue, found.firstDeliveredAtMs) : 0;
   }
 
   /** It includes the messages that wait for a retry or for their dead-letter target. */
@@ -106,10 +108,6 @@ export class Survey {
     if (queue.unacked.count === 0) return undefined;
     this.unanswered ??= unansweredIn(this.broker);
     return this.unanswered.get(queue);
-  }
-
-  private msSince(timeMs: number): number {
-    return Math.max(0, Math.round(this.broker.clocks.message.nowMs() - timeMs));
   }
 }
 

@@ -204,3 +204,13 @@ test('transient messages of an earlier run do not count as the head', async () =
   await api.restart();
   await expectQueue(api, { ...ages(1000, 0), messages_ready: 1 });
 });
+
+test('the ages follow the clock of a vhost that is advanced alone', async () => {
+  const api = await apiStage({ testControls: 'manual', dev: true });
+  const client = await api.client();
+  await client.assertQueue('jobs');
+  await client.send('jobs', numbered(2));
+  await client.take('jobs');
+  await api.must('POST /api/dev/clock/advance', { ms: 5000, vhost: '/' });
+  await expectQueue(api, ages(5000, 5000));
+});

@@ -100,6 +100,11 @@ export abstract class Queue implements Sink {
   /** The consumer count for `queue.declare-ok`. */
   abstract readonly reportedConsumerCount: number;
 
+  /** Its vhost's clock, which a test may have put ahead of the broker's. */
+  get clock(): Clock {
+    return this.host.clock;
+  }
+
   /** The dead letters that wait for their target. They are neither ready nor unacknowledged. */
   get deadLetters(): Size {
     return { count: 0, bytes: 0 };
