@@ -45,7 +45,7 @@ export const OTHER_VALUES: FieldRules = [
 /** List items that only one broker has. Each pattern is matched against the path, a space, and the item's identity. */
 export const OTHER_ITEMS: FieldRules = [
   [/^exchanges .* amq\.rabbitmq\.log$/, 'Leveret has it in every vhost, and RabbitMQ only in the default one'],
-  [/\.exchange_types x-|^nodes\.enabled_plugins /, 'Leveret has its plugins built in, and no x-local-random'],
+  [/\.exchange_types x-|^nodes\.enabled_plugins /, 'Leveret has its plugins built in'],
   [/clustering|^health\.ports |^global-parameters cluster_tags/, 'there is no cluster'],
   [/\.samples /, "RabbitMQ gives zeros for the time before its start, and Leveret's history begins there"],
   [/^overview\.sample_retention_policies\.detailed /, 'Leveret counts nothing by pairs of objects'],
