@@ -1,6 +1,6 @@
 import { defineConfig } from 'vitest/config';
 
-const setupFiles = ['test/support/seed.ts'];
+const setupFiles = ['test/support/seed.ts', 'test/support/restore.ts'];
 
 export default defineConfig({
   test: {

@@ -1,4 +1,4 @@
-import { afterEach, expect, vi } from 'vitest';
+import { expect, vi } from 'vitest';
 import { runAdmin } from '../../../src/cli/ctl/admin/program.ts';
 import { writeNodeFile } from '../../../src/cli/ctl/node-file.ts';
 import { runTool } from '../../../src/cli/ctl/program.ts';
@@ -6,11 +6,6 @@ import type { Tool } from '../../../src/cli/ctl/tools.ts';
 import type { LaunchOptions } from '../../../src/server/launch.ts';
 import { apiStage } from '../../management/api.ts';
 import { scratchFolder } from '../../support/stage.ts';
-
-afterEach(() => {
-  vi.unstubAllEnvs();
-  vi.restoreAllMocks();
-});
 
 /** A string is split into arguments at its spaces. */
 export async function ctl(line: string | string[], tool: Tool | 'admin' = 'ctl') {
