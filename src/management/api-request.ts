@@ -29,6 +29,8 @@ export class ApiRequest {
   answersBeforeStoring = false;
   /** What a route adds to its line in the audit log. */
   auditDetails: object | undefined = undefined;
+  /** Set once a route has changed something, so that the audit log has a line even if it then fails. */
+  isPartlyDone = false;
   /** Set if the node that forwarded the request must report whether it has sent the answer. */
   receiptId: string | undefined = undefined;
 

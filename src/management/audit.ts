@@ -1,4 +1,5 @@
 // Writes the audit log's line for each request that changes something.
+import { BrokerError } from '../message/errors.ts';
 import { authorityOf } from '../runtime/addresses.ts';
 import { audit } from '../runtime/audit.ts';
 import type { ApiRequest, Route } from './api-request.ts';
@@ -28,7 +29,8 @@ export async function audited(request: ApiRequest, route: Route, run: () => Prom
   const before = verb === 'DELETE' ? contentsOf(request) : undefined;
   const log = (outcome: object | undefined): void => {
     const details = { ...shownFieldsOf(request, path), ...before, ...request.auditDetails, ...outcome };
-    if ('ackmode' in details && String(details.ackmode).endsWith('requeue_true')) return;
+    // Other routes ignore an `ackmode`, so there it must not hide the change.
+    if (path.endsWith('/get') && 'ackmode' in details && String(details.ackmode).endsWith('requeue_true')) return;
     const [action, target] = [`${verb} ${path}`, request.hono.req.param()];
     audit(request.broker.logger, { user: request.user.name, peer, forwardedFor, action, target, details });
   };
@@ -39,10 +41,15 @@ export async function audited(request: ApiRequest, route: Route, run: () => Prom
     else if (status === 503) log({ outcome: 'unknown' });
     return result;
   } catch (error) {
-    // After a 503 the change may be in force, and only not stored yet.
-    if (Object(error).status === 503) log({ outcome: 'unknown' });
+    if (mayBeInForce(error)) log({ outcome: 'unknown' });
+    else if (request.isPartlyDone) log({ outcome: 'partial' });
     throw error;
   }
+}
+
+/** Whether the answer is 503. The change may then be in force, and only not stored yet. */
+export function mayBeInForce(error: unknown): boolean {
+  return error instanceof BrokerError ? error.kind === 'CONNECTION_FORCED' : Object(error).status === 503;
 }
 
 /** What a queue holds before it is purged or deleted, if it is on this node. */

@@ -145,3 +145,9 @@ test('an import says how many items of each kind it had', async () => {
 
   expect(line.details).toEqual({ vhosts: 2, users: 1 });
 });
+
+test.each(['ack_requeue_true', { toString: 1 }])('an ackmode of %j in its body hides no change', async (ackmode) => {
+  const { broker, lines } = await audited();
+  await broker.api('PUT', '/users/eve', { password: 'a', tags: 'administrator', ackmode });
+  expect(lines()).toMatchObject([{ action: 'PUT /users/:user', target: { user: 'eve' } }]);
+});
