@@ -84,6 +84,11 @@ export class User {
     return this.topicGrants.size > 0;
   }
 
+  /** Whether `allows` and `allowsTopic` can throw `Undecided`. */
+  get asksAnotherServer(): boolean {
+    return false;
+  }
+
   /** Whether a change to that stored user's permissions changes this one's. */
   hasPermissionsOf(user: User): boolean {
     return user === this;

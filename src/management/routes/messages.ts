@@ -8,7 +8,7 @@ import { MAX_PASSED_OVER } from '../../core/queue/scan.ts';
 import { WorkQueue } from '../../core/queue/work-queue.ts';
 import { MAX_EVENTS } from '../../core/trace/trace.ts';
 import { explain } from '../../core/vhost/explain.ts';
-import { replay } from '../../core/vhost/replay.ts';
+import { type Replayed, replay } from '../../core/vhost/replay.ts';
 import { draftMessage } from '../../message/admission.ts';
 import { exactJsonOf } from '../../message/exact-json.ts';
 import { textToJson } from '../../message/json-values.ts';
@@ -93,7 +93,8 @@ async function delayed(request: ApiRequest, options: Browsing): Promise<Response
 /** The user needs the rights to get each message and to publish it to its queue. */
 async function replayDeadLetters(request: ApiRequest, { id }: Input<typeof replaying>): Promise<object> {
   const [vhost, queue] = [request.vhost(), queueOf(request)];
-  const authorize = (): Guard => {
+  const authorize = (soFar?: Replayed): Guard => {
+    if (soFar?.replayed) [request.auditDetails, request.isPartlyDone] = [soFar, true];
     const reader = new ReadAccess(request);
     reader.checkQueue(queue);
     reader.access.check('write', 'exchange', '');
@@ -101,7 +102,7 @@ async function replayDeadLetters(request: ApiRequest, { id }: Input<typeof repla
   };
   authorize();
   if (!(queue instanceof WorkQueue)) throw badRequest('nothing can be taken out of a stream');
-  const outcome = await replay(vhost, queue, id, authorize);
+  const outcome = await replay(vhost, queue, id, { authorize, asksAnotherServer: request.user.asksAnotherServer });
   request.auditDetails = outcome;
   if (!vhost.isOpen) throw unavailable(`vhost '${vhost.name}' stopped after ${outcome.replayed} were replayed`);
   if (id !== undefined && outcome.replayed + outcome.skipped === 0)

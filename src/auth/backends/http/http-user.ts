@@ -29,6 +29,10 @@ export class HttpUser extends ExternalUser {
     return true;
   }
 
+  override get asksAnotherServer(): boolean {
+    return true;
+  }
+
   override mayEnter(vhost: string): boolean {
     return this.allowedVhosts.has(vhost);
   }

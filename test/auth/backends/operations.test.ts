@@ -1,0 +1,63 @@
+// Operations that ask several questions, or change something on the way, for users who are not stored.
+import { expect, test } from 'vitest';
+import { SERVICE_PASSWORD } from '../../../compat/logins/servers.ts';
+import { deadLettersTo } from '../../support/kit.ts';
+import { PASSWORD } from '../../support/operated.ts';
+import { numbered } from '../../support/stage.ts';
+import { httpStage, oauth2Stage } from './support.ts';
+
+/** Fills `boss.dead` with copies of dead letters, as a client that has moved them there would. */
+async function withCopies(broker, origins: [exchange: string, key: string][]) {
+  const client = await broker.client();
+  await client.assertQueue('boss.dead');
+  await client.assertQueue('boss.jobs', deadLettersTo('boss.dead'));
+  for (const [exchange, key] of origins) {
+    const death = { queue: 'boss.jobs', reason: 'rejected', count: 1, exchange, 'routing-keys': [key] };
+    client.sendToQueue('boss.dead', Buffer.from(key), { headers: { 'x-death': [death] } });
+  }
+  await client.waitForConfirms();
+  return client;
+}
+
+const replayAsBoss = (broker) => broker.api('POST', '/queues/%2F/boss.dead/replay', {}, `boss:${SERVICE_PASSWORD}`);
+
+test('a replay waits for the service, however many keys it must ask about', async () => {
+  const { broker } = await httpStage();
+  const keys = numbered(300).map((number) => `boss.${number}`);
+  const client = await withCopies(
+    broker,
+    ['ann.1', ...keys].map((key) => ['amq.topic', key]),
+  );
+
+  expect(await replayAsBoss(broker)).toEqual({ replayed: 300, skipped: 1 });
+  expect(await client.drainTexts('boss.jobs')).toEqual(keys);
+});
+
+test('a replay needs a topic permission only for a topic exchange', async () => {
+  const { broker } = await httpStage();
+  await withCopies(broker, [['amq.direct', 'any']]);
+
+  expect(await replayAsBoss(broker)).toEqual({ replayed: 1, skipped: 0 });
+});
+
+test('a replay that is refused on the way is audited with what it has moved', async () => {
+  const broker = await oauth2Stage();
+  await broker.addUser('ann', {}, ['management']);
+  await withCopies(
+    broker,
+    numbered(20_000).map((key) => ['amq.direct', key]),
+  );
+  const client = await broker.client();
+  const revoked = new Promise((resolve) => void client.consume('boss.jobs', resolve)).then(() =>
+    broker.permit('ann', { read: '' }),
+  );
+  await client.checkQueue('boss.jobs');
+
+  await expect(broker.api('POST', '/queues/%2F/boss.dead/replay', {}, `ann:${PASSWORD}`)).rejects.toThrow('401');
+
+  await revoked;
+  const replayed = 20_000 - (await client.depth('boss.dead'));
+  expect(broker.logs.find(({ user, msg }) => user === 'ann' && msg === 'Audit')).toMatchObject({
+    details: { outcome: 'partial', replayed },
+  });
+});
