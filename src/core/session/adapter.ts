@@ -72,6 +72,8 @@ export interface ChannelOutput {
 
 /** Whoever asks for an operation that may have to wait for the store. */
 export interface Requester<Result = void> {
+  /** The same for each try of an operation, where a session has several channels. */
+  readonly channel?: object;
   /** An operation that has waited for a read is dropped if this has become false. */
   isWaiting(): boolean;
   /** Called once the change is stored. Without it, the operation does not wait for that. */

@@ -77,7 +77,7 @@ export class Declaring {
     if (passive) this.checkMayLookUp('queue', name);
     const queue = passive
       ? vhost.queue(name, session)
-      : this.asUser(() => vhost.rules.declareQueue({ ...given, name }, session));
+      : this.asUser(() => vhost.rules.declareQueue({ ...given, name }, session, requester.channel));
     onNamed?.(queue.name);
     queue.noteUse();
     return this.whenUpToDate(queue, requester, () => {

@@ -40,7 +40,7 @@ interface Vhost {
  */
 export class TopologyRules {
   /** A declare that has waited for a login back end must come back with the name that it asked about. */
-  private readonly unusedNames = new WeakMap<Caller, string>();
+  private readonly unusedNames = new WeakMap<object, string>();
 
   constructor(
     private readonly vhost: Vhost,
@@ -76,11 +76,11 @@ export class TopologyRules {
     return true;
   }
 
-  /** An empty name asks for a generated one. */
-  declareQueue(asked: QueueDefinition, caller: Caller): Queue {
+  /** An empty name asks for a generated one. `channel` keeps apart a caller's declares that wait side by side. */
+  declareQueue(asked: QueueDefinition, caller: Caller, channel: object = caller): Queue {
     checkNotReserved('queue', asked.name);
     const typed = withDefaultType(asked, this.vhost.defaultQueueType);
-    const name = asked.name || this.serverName(typed, caller);
+    const name = asked.name || this.serverName(typed, channel);
     const definition = { ...typed, name, durable: asked.durable && !asked.exclusive };
     caller.access.check('configure', 'queue', name);
     this.topology.counter.add(Count.queue_declared);
@@ -95,7 +95,7 @@ export class TopologyRules {
     checkRoomFor('queues', this.topology.queues.size, this.vhost.name);
     checkNewQueue(definition, this.vhost.name, caller.access, this.topology.version);
     if (definition.exclusive) this.topology.tap.trace?.noteExclusive(name, caller.access);
-    if (asked.name === '') this.unusedNames.delete(caller);
+    if (asked.name === '') this.unusedNames.delete(channel);
     return this.topology.createQueue(definition, caller);
   }
 
@@ -145,11 +145,11 @@ export class TopologyRules {
     if (destinationKind === 'queue') this.vhost.findQueue(destination, caller);
   }
 
-  private serverName(definition: QueueDefinition, caller: Caller): string {
+  private serverName(definition: QueueDefinition, channel: object): string {
     const type = checkQueueType(definition.arguments, subjectOf('queue', '', this.vhost.name), this.topology.version);
     if (!type.mayBeTemporary) throw preconditionFailed(`Cannot declare a server-named queue for type ${type.label}`);
-    const name = this.unusedNames.get(caller) ?? generatedName('amq.gen-');
-    this.unusedNames.set(caller, name);
+    const name = this.unusedNames.get(channel) ?? generatedName('amq.gen-');
+    this.unusedNames.set(channel, name);
     return name;
   }
 }

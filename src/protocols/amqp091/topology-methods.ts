@@ -92,6 +92,7 @@ export class TopologyMethods {
 
   private requester<Result>(nowait: boolean, replyOf: (result: Result) => Method): Requester<Result> {
     return {
+      channel: this.channel,
       isWaiting: () => this.channel.isOpen,
       reply: nowait ? undefined : (result) => this.send(replyOf(result)),
     };

@@ -61,3 +61,14 @@ test('a replay that is refused on the way is audited with what it has moved', as
     details: { outcome: 'partial', replayed },
   });
 });
+
+test('channels that each declare a server-named queue at once ask one question each', async () => {
+  const { broker, asked } = await httpStage();
+  const { model } = await broker.known('ann');
+  const channels = await Promise.all(numbered(300).map(() => model.createChannel()));
+
+  const declared = await Promise.all(channels.map((channel) => channel.assertQueue('', { exclusive: true })));
+
+  expect(new Set(declared.map(({ queue }) => queue)).size).toBe(300);
+  expect(asked('/resource')).toBe(300);
+});
