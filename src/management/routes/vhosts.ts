@@ -25,7 +25,8 @@ async function put(request: ApiRequest): Promise<Response> {
   if (before) return request.stored(before);
 
   // The operator has no stored account, and so needs no permission.
-  if (users.find(request.user.name) === request.user)
+  const stored = users.find(request.user.name);
+  if (stored && request.user.hasPermissionsOf(stored))
     users.permit({ user: request.user.name, vhost: name, ...FULL_RIGHTS });
   await store.journal.flush().catch((error) => {
     // The failed batch is tried again until it is stored, so the next one must undo it.

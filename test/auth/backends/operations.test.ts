@@ -72,3 +72,14 @@ test('channels that each declare a server-named queue at once ask one question e
   expect(new Set(declared.map(({ queue }) => queue)).size).toBe(300);
   expect(asked('/resource')).toBe(300);
 });
+
+test('a stored user whose tag comes from the service gets the rights in a vhost that it creates', async () => {
+  const chain = ['auth_backends.1 = internal', 'auth_backends.2.authn = http', 'auth_backends.2.authz = internal'];
+  const { broker, service } = await httpStage(...chain);
+  await broker.addUser('ann');
+  service.answer = () => 'allow administrator';
+
+  await broker.api('PUT', '/vhosts/shop', {}, 'ann:any');
+
+  expect(await broker.api('GET', '/permissions/shop/ann')).toMatchObject({ configure: '.*' });
+});
