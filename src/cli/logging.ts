@@ -8,7 +8,7 @@ export async function createLogger(
   level: LogLevel,
   output: LogOutput,
   { format = output.isTerminal ? 'plaintext' : 'json', file }: Partial<LogSettings> = {},
-): Promise<Logger> {
+): Promise<Logger & { setLevel(level: LogLevel): void }> {
   const targets = [
     ...(file && level === 'silent' ? [] : [{ level, format, output }]),
     ...(file ? [{ ...file, output: new (await import('./log-file.ts')).LogFile(file) }] : []),
@@ -16,18 +16,24 @@ export async function createLogger(
   const least = LOG_LEVELS.find((candidate) => targets.some(({ level }) => level === candidate)) ?? level;
   const streams = await Promise.all(
     targets.map(async (target) => ({
-      // The fullest log has no level of its own, so it follows the logger's when that is changed.
+      // The logger filters for the fullest log, whose level may be `silent`, which a stream cannot have.
       level: (target.level === least ? 'debug' : target.level) as Level,
       stream: await inFormat(target.format, target.output, target.output === output && output.isTerminal),
     })),
   );
   const formatters = { level: (label: string) => ({ level: label }) };
-  const logger = pino({ level: least, formatters, timestamp: stdTimeFunctions.isoTime }, multistream(streams));
+  const destination = multistream(streams);
+  const logger = pino({ level: least, formatters, timestamp: stdTimeFunctions.isoTime }, destination);
   for (const target of targets) {
     target.output.onRecovered = (dropped) =>
       logger.warn({ dropped }, 'Lines of this log were dropped, because it could not be written');
   }
-  return logger;
+  // As in RabbitMQ, the new level holds for every log. Pino keeps a stream's level as a number.
+  const setLevel = (level: LogLevel): void => {
+    for (const stream of destination.streams) Object.assign(stream, { level: 0 });
+    logger.level = level;
+  };
+  return Object.assign(logger, { setLevel });
 }
 
 async function inFormat(format: LogFormat, output: DestinationStream, isTerminal: boolean): Promise<DestinationStream> {

@@ -24,7 +24,7 @@ export async function start(flags: Flags, signals: Signals): Promise<void> {
   const token = randomBytes(32).toString('base64url');
   const controls: ProcessControls = {
     shutDown: () => signals.requestStop('leveret ctl'),
-    setLogLevel: (level) => Object.assign(logger, { level }),
+    setLogLevel: logger.setLevel,
   };
   const running = await launch({ ...options, dataDir, logger, process: controls, http: { ...options.http, token } });
   tuneV8();

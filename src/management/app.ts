@@ -24,7 +24,7 @@ import type { Audience, ManagementContext } from './context.ts';
 import { badRequest, forbidden, HttpError, notAuthorised, notFound, unavailable } from './errors.ts';
 import { presenterFor } from './listing.ts';
 import { askAboutVhosts, checkRank, logIn } from './login.ts';
-import { serveNodeControls } from './node-control-routes.ts';
+import { checkAppRunning, serveNodeControls } from './node-control-routes.ts';
 import { defaultLoginRefusal, originRefusal } from './origin-checks.ts';
 import { routesOf } from './routes/index.ts';
 import { serveMetrics } from './routes/metrics.ts';
@@ -152,6 +152,8 @@ async function answer(context: ManagementContext, route: Route, hono: Context<En
       connection: 'close',
     });
   });
+  // The login and the body may have taken long enough for a `stop_app`.
+  checkAppRunning(context);
   const request = new ApiRequest(context, identify, hono, bytes);
   const here = (): Promise<unknown> => execute(request, route);
   const { cluster } = context;

@@ -9,6 +9,7 @@ import { checked, parseJson } from '../core/definitions/json.ts';
 import { LOG_LEVELS } from '../runtime/logger.ts';
 import { errorText } from '../runtime/startup-error.ts';
 import type { Environment } from './api-request.ts';
+import { mayBeInForce } from './audit.ts';
 import type { ManagementContext } from './context.ts';
 import { badRequest, found, HttpError, notAuthorised } from './errors.ts';
 import { logIn } from './login.ts';
@@ -23,6 +24,8 @@ const watermark = v.union(
   ],
   'must give bytes or a share',
 );
+
+const quietLevel = v.object({ level: v.picklist(LOG_LEVELS.slice(LOG_LEVELS.indexOf('warn'))) });
 
 type Action = (body: unknown) => unknown;
 
@@ -58,13 +61,28 @@ export function serveNodeControls(app: Hono<Environment>, context: ManagementCon
       throw badRequest(errorText(error));
     });
     const body = parseJson(text || '{}');
-    await run(body);
-    broker.logger.info({ action, body, peer: incoming.socket.remoteAddress }, 'Node changed by its operator');
+    const fields = { action, body, peer: incoming.socket.remoteAddress };
+    const log = (more = {}): void => broker.logger.info({ ...fields, ...more }, 'Node changed by its operator');
+    // A level that hides this line must not hide its own setting.
+    const hidesLine = action === 'log-level' && v.is(quietLevel, body);
+    if (hidesLine) log();
+    try {
+      await run(body);
+    } catch (error) {
+      if (mayBeInForce(error)) log({ outcome: 'unknown' });
+      throw error;
+    }
+    if (!hidesLine) log();
     return hono.json({ pid: process.pid });
   });
 
   app.use('/api/*', (_, next) => {
-    if (!controls.isAppStopped) return next();
-    throw new HttpError(503, 'app_stopped', "The application is stopped. Start it with 'rabbitmqctl start_app'");
+    checkAppRunning(context);
+    return next();
   });
+}
+
+export function checkAppRunning({ nodeControls }: ManagementContext): void {
+  if (!nodeControls?.isAppStopped) return;
+  throw new HttpError(503, 'app_stopped', "The application is stopped. Start it with 'rabbitmqctl start_app'");
 }

@@ -1,5 +1,6 @@
 import { once } from 'node:events';
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { request } from 'node:http';
 import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
 import { runTool } from '../../../src/cli/ctl/program.ts';
@@ -178,4 +179,36 @@ test('after shutdown the data folder is free for the next broker', async () => {
   const { code, lines } = await first.ended;
   expect({ code, last: lines.at(-1) }).toEqual({ code: 0, last: expect.not.stringContaining('Stopped') });
   expect([await codeOf('stop'), await codeOf('stop --idempotent')]).toEqual([69, 0]);
+});
+
+test('a request whose body arrives after stop_app changes nothing', async () => {
+  const { api } = await withJob();
+  const headers = { expect: '100-continue', 'content-length': 2 };
+  const slow = request(`${api.httpUrl}/api/vhosts/late`, { method: 'PUT', auth: 'guest:guest', headers });
+  await once(slow, 'continue');
+  await api.get('/whoami');
+
+  await must('stop_app');
+  const [response] = await once(slow.end('{}'), 'response');
+
+  expect(response.resume().statusCode).toBe(503);
+  await must('start_app');
+  expect(await api.statusOf('GET /api/vhosts/late')).toBe(404);
+});
+
+test('set_log_level holds for the log file too, and is logged even if it silences the log', async () => {
+  const [runDir, path] = [scratchFolder(), join(scratchFolder(), 'rabbit.log')];
+  vi.stubEnv('LEVERET_RUN_DIR', runDir);
+  for (const name of ['RABBITMQ_NODENAME', 'LEVERET_HTTP_URL']) vi.stubEnv(name, undefined);
+  const conf = fileWith('rabbitmq.conf', `log.file = ${path}\nlog.file.level = error`);
+  await startLeveret(['--memory', '--config', conf], undefined, { LEVERET_RUN_DIR: runDir });
+
+  await must('add_vhost early', 'set_log_level info', 'add_vhost shown', 'set_log_level error', 'add_vhost late');
+
+  const lines = readFileSync(path, 'utf8').trim().split('\n');
+  expect(lines.map((line) => JSON.parse(line))).toMatchObject([
+    { body: { level: 'info' } },
+    { target: { vhost: 'shown' } },
+    { body: { level: 'error' } },
+  ]);
 });
