@@ -9,6 +9,7 @@ import type { Broker } from '../broker/broker.ts';
 import { CLUSTER_ID } from '../broker/parameters.ts';
 import { isPermitted } from '../version/deprecations.ts';
 import type { VhostProfile } from '../vhost/context.ts';
+import { actingAs } from '../vhost/events.ts';
 import { isReserved, withoutLineBreaks } from '../vhost/names.ts';
 import type { PolicyLevel } from '../vhost/policies.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';
@@ -18,6 +19,13 @@ import { DraftVhost } from './draft-vhost.ts';
 import { checked } from './json.ts';
 import { hasNoEffect, policyOf } from './policy-keys.ts';
 import { passwordOf, policyFields, profileOf, tableOrPairs, vhostLimits } from './shapes.ts';
+
+/** The user who asked for an import. */
+export interface Requester {
+  readonly name: string;
+  /** Throws if the user has lost the right while the documents were checked. */
+  authorize(): void;
+}
 
 /** Where definitions go: all into one vhost, or each into the vhost that it names, with a default for the rest. */
 export type Placement = { readonly onlyVhost: string } | { readonly defaultVhost: string };
@@ -35,26 +43,30 @@ const ALL_SECTIONS = [
 /**
  * Checks all of the documents, and then applies them in one step, so the store gets all of them or nothing. Users,
  * permissions and policies are replaced; queues and exchanges that exist are kept as they are. Returns notes on what
- * was left out. Safe when the journal is next synced. `authorize` is called after the check, and may throw.
+ * was left out. Safe when the journal is next synced.
  */
 export async function importDefinitions(
   broker: Broker,
   documents: Document[],
   placement: Placement,
-  authorize?: () => void,
+  requester?: Requester,
 ): Promise<string[]> {
   const plan = new ImportPlan(broker, placement);
   await plan.check(documents);
-  authorize?.();
+  requester?.authorize();
   // This throws, before anything has changed, if the broker has begun to stop.
   for (const name of plan.declarations.keys()) if (broker.vhosts.find(name)) broker.vhost(name);
 
-  const vhosts = plan.changeCatalog();
   const { declarations, notes } = plan;
-  for (const vhost of vhosts) {
-    const own = declarations.get(vhost.name);
-    for (const note of own ? declareAll(vhost, own) : []) notes.add(note);
-  }
+  const change = (): VirtualHost[] => {
+    const changed = plan.changeCatalog();
+    for (const vhost of changed) {
+      const own = declarations.get(vhost.name);
+      for (const note of own ? declareAll(vhost, own) : []) notes.add(note);
+    }
+    return changed;
+  };
+  const vhosts = requester ? actingAs(broker.events, requester.name, change) : change();
   for (const vhost of vhosts) await vhost.applyPolicies();
   return [...notes];
 }

@@ -39,7 +39,7 @@ async function load(request: ApiRequest): Promise<Response> {
   const cluster = request.isFromNode ? undefined : request.context.cluster;
   const notes = await (cluster
     ? importAcross(cluster, documents, placement, authorize)
-    : importDefinitions(broker, documents, placement, authorize));
+    : importDefinitions(broker, documents, placement, { name: request.user.name, authorize }));
   for (const note of notes) broker.logger.warn({ note }, 'Definitions loaded, with a note');
   const shown = encodeURIComponent(JSON.stringify(notes.slice(0, MAX_NOTES_SHOWN).map((note) => note.slice(0, 200))));
   return request.hono.body(null, 204, notes.length > 0 ? { [NOTES_HEADER]: shown } : {});

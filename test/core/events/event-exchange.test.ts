@@ -130,3 +130,14 @@ test('arguments that are nested to the limit harm no one', async () => {
   await client.assertQueue('plain');
   expect(headersOf(await take()).at(-1)).toMatchObject({ name: 'plain' });
 });
+
+test("an import's events name the user who asked for it", async () => {
+  const broker = await operatedStage(ON);
+  const take = await listenTo(broker, 'event', '*.created');
+
+  await broker.api('POST', '/definitions', { vhosts: [{ name: 'shop' }], queues: [{ vhost: 'shop', name: 'jobs' }] });
+
+  const events = await take();
+  expect(keysOf(events)).toEqual(expect.arrayContaining(['vhost.created', 'queue.created']));
+  expect(new Set(headersOf(events).map((headers) => headers.user_who_performed_action))).toEqual(new Set(['guest']));
+});
