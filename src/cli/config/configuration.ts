@@ -96,6 +96,7 @@ export async function loadConfiguration(flags: Flags, variables: Environment): P
   };
   if (cluster && options.dev)
     throw new InvalidInput('--dev cannot be used with --store: its reset and clock are for one broker');
+  if (cluster) refuseBrokerLimits(layers);
   const notesOnPassword = await checkDefaultPassword(layers, options.definitions);
   const log = logSettingsOf(layers, env.LEVERET_DEFAULT_LOG_BASE || '.');
   const previousDataDir = cluster ? undefined : dataDirs?.previous;
@@ -108,6 +109,16 @@ export async function loadConfiguration(flags: Flags, variables: Environment): P
     entries: layers.shown,
     notes: [...notes, ...notesOnPassword, ...checkUnusedKeys(layers)],
   };
+}
+
+/** A node knows the queues and exchanges of its own vhosts only, so it could not keep these limits. */
+function refuseBrokerLimits(layers: Layers): void {
+  for (const key of ['cluster_queue_limit', 'cluster_exchange_limit']) {
+    layers.get(key, (given) => {
+      if (given !== 'infinity')
+        throw new InvalidInput("cannot be used with --store. Remove it. A vhost's max-queues sets a limit");
+    });
+  }
 }
 
 /** The release that a broker would report, if it were started here without flags. */

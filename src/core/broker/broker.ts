@@ -17,6 +17,7 @@ import { Clients } from '../session/clients.ts';
 import { Intake } from '../session/intake.ts';
 import type { Peer } from '../session/peer.ts';
 import { Session, type SessionFaults } from '../session/session.ts';
+import type { Counted } from '../vhost/context.ts';
 import type { Events } from '../vhost/events.ts';
 import { Lifecycle, type LifecycleSteps } from '../vhost/lifecycle.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';
@@ -103,6 +104,8 @@ export class Broker {
       counter,
       countersByQueueType,
       defaultQueueType,
+      declareSettings: settings,
+      countInBroker: (kind: Counted) => this.vhosts.countOf(kind),
     };
     this.vhosts = new Vhosts({ store, context, users: this.users, maxVhosts, isShared, devTools });
     const steps: LifecycleSteps = {

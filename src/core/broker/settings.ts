@@ -7,6 +7,7 @@ import type { LogLevel } from '../../runtime/logger.ts';
 import { DEFAULT_MEMORY_LIMITS, type MemoryLimits } from '../../storage/journal/memory-limits.ts';
 import type { Interceptors } from '../session/interceptors.ts';
 import { DEFAULT_VERSION, type Version } from '../version/versions.ts';
+import type { DeclareSettings } from '../vhost/context.ts';
 
 export const MECHANISMS = ['PLAIN', 'AMQPLAIN', 'ANONYMOUS', 'EXTERNAL'] as const;
 export type Mechanism = (typeof MECHANISMS)[number];
@@ -17,7 +18,7 @@ export const MAX_FRAME_BYTES = 16 * 1024 * 1024;
 /** A size, or a share of the machine's memory. */
 export type Watermark = { readonly bytes: number } | { readonly share: number };
 
-export interface Settings {
+export interface Settings extends DeclareSettings {
   /** The version of RabbitMQ to imitate. */
   readonly version: Version;
   readonly nodeName: string;
@@ -39,6 +40,7 @@ export interface Settings {
   /** The least level that is published to `amq.rabbitmq.log`. Undefined means none. */
   readonly logExchangeLevel: LogLevel | undefined;
   readonly maxVhosts: number;
+  readonly maxChannelsPerNode: number;
   readonly maxConsumersPerChannel: number;
   /** Above this much memory, publishers are blocked. */
   readonly memoryWatermark: Watermark;
@@ -82,6 +84,9 @@ export const defaultSettingsOf = (version: Version): Settings => ({
   eventVhost: undefined,
   logExchangeLevel: undefined,
   maxVhosts: 10_000,
+  maxQueues: Infinity,
+  maxExchanges: Infinity,
+  maxChannelsPerNode: Infinity,
   maxConsumersPerChannel: Infinity,
   memoryWatermark: { share: DEFAULT_MEMORY_SHARE },
   channelMax: 2047,

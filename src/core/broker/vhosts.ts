@@ -4,7 +4,7 @@ import { InvalidInput } from '../../runtime/invalid-input.ts';
 import type { Root } from '../../storage/catalog/root.ts';
 import type { Engine } from '../../storage/engine.ts';
 import type { Store } from '../../storage/store.ts';
-import type { VhostContext, VhostProfile } from '../vhost/context.ts';
+import type { Counted, VhostContext, VhostProfile } from '../vhost/context.ts';
 import { VirtualHost } from '../vhost/vhost.ts';
 import { VhostCatalog } from './vhost-catalog.ts';
 
@@ -50,6 +50,12 @@ export class Vhosts {
 
   find(name: string): VirtualHost | undefined {
     return this.byName.get(name);
+  }
+
+  countOf(kind: Counted): number {
+    let count = 0;
+    for (const vhost of this.byName.values()) count += vhost[kind].size;
+    return count;
   }
 
   /** Adopts the stored list and catalog, at the start and after another node's change. It opens no vhost. */

@@ -1,12 +1,16 @@
 import { type Kind, subjectOf } from '../../auth/rights.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import type { BindingDefinition, ExchangeDefinition, QueueDefinition } from '../../storage/catalog/definitions.ts';
+import type { Broker } from '../broker/broker.ts';
 import type { Settings } from '../broker/settings.ts';
 import { checkExchangeType, routerFactory } from '../exchange/exchange-types.ts';
 import type { Router } from '../exchange/router.ts';
 import { trustedCaller } from '../vhost/caller.ts';
-import { isReached, PLAIN_PROFILE, type VhostProfile } from '../vhost/context.ts';
+import { type Counted, isReached, PLAIN_PROFILE, type VhostProfile } from '../vhost/context.ts';
 import {
+  type BrokerLimits,
+  checkBrokerExchangeLimit,
+  checkBrokerQueueLimit,
   checkNewExchange,
   checkNewQueue,
   checkNotOfDefaultExchange,
@@ -17,6 +21,20 @@ import {
 import { BUILT_IN_EXCHANGES, EVENT_EXCHANGE_DEFINITION } from '../vhost/topology.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';
 import type { Declarations } from './declarations.ts';
+
+/** The broker's limits, with its counts as they would be after an import. */
+export class DraftLimits implements BrokerLimits {
+  readonly added: Record<Counted, number> = { queues: 0, exchanges: 0 };
+  readonly declareSettings: Settings;
+
+  constructor(private readonly broker: Broker) {
+    this.declareSettings = broker.settings;
+  }
+
+  countInBroker(kind: Counted): number {
+    return this.broker.vhosts.countOf(kind) + this.added[kind];
+  }
+}
 
 /** A vhost as it would be after an import, as far as is needed to know that each declaration will succeed. */
 export class DraftVhost {
@@ -31,10 +49,13 @@ export class DraftVhost {
     readonly name: string,
     readonly existing: VirtualHost | undefined,
     private readonly settings: Pick<Settings, 'defaultQueueType' | 'version' | 'eventVhost'>,
+    private readonly limits: DraftLimits,
   ) {
     this.profile = existing?.profile ?? PLAIN_PROFILE;
     for (const exchange of BUILT_IN_EXCHANGES) this.addRouter(exchange);
     if (settings.eventVhost === name) this.addRouter(EVENT_EXCHANGE_DEFINITION);
+    // A new vhost brings these, and the default exchange.
+    if (!existing) limits.added.exchanges += this.routers.size + 1;
     for (const { name, router, definition } of existing?.exchanges.values() ?? []) {
       this.routers.set(name, router);
       if (definition.type === 'topic') this.topicExchanges.add(name);
@@ -54,7 +75,9 @@ export class DraftVhost {
     checkExchangeType(definition, this.settings.version);
     checkRoomFor('exchanges', this.routers.size, this.name);
     checkNewExchange(definition, this.name, trustedCaller().access);
+    checkBrokerExchangeLimit(definition.name, this.name, this.limits);
     this.addRouter(definition);
+    this.limits.added.exchanges++;
   }
 
   addQueue(asked: QueueDefinition, isPresent = false): void {
@@ -65,9 +88,11 @@ export class DraftVhost {
       throw new InvalidInput(`${subject} would be one more than the vhost's limit of ${limit}`);
     }
     if (!isPresent) checkRoomFor('queues', queueCount, this.name);
+    checkBrokerQueueLimit(asked.name, this.limits);
     const definition = withDefaultType(asked, this.profile.defaultQueueType ?? this.settings.defaultQueueType);
     checkNewQueue(definition, this.name, trustedCaller().access, this.settings.version);
     this.newQueues.add(asked.name);
+    this.limits.added.queues++;
   }
 
   checkBinding(binding: BindingDefinition): void {

@@ -15,7 +15,7 @@ import type { PolicyLevel } from '../vhost/policies.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';
 import { type Declarations, declareAll } from './declarations.ts';
 import type { Document, Item, SectionName } from './document.ts';
-import { DraftVhost } from './draft-vhost.ts';
+import { DraftLimits, DraftVhost } from './draft-vhost.ts';
 import { checked } from './json.ts';
 import { hasNoEffect, policyOf } from './policy-keys.ts';
 import { passwordOf, policyFields, profileOf, tableOrPairs, vhostLimits } from './shapes.ts';
@@ -87,11 +87,14 @@ export class ImportPlan {
   private readonly steps: (() => void)[] = [];
   private readonly drafts = new Map<string, DraftVhost>();
   private readonly newUsers = new Set<string>();
+  private readonly limits: DraftLimits;
 
   constructor(
     private readonly broker: Broker,
     private readonly placement: Placement,
-  ) {}
+  ) {
+    this.limits = new DraftLimits(broker);
+  }
 
   /** Checks one section at a time over all documents, so that their order matters only where they clash. */
   async check(documents: Document[]): Promise<void> {
@@ -279,7 +282,7 @@ export class ImportPlan {
     const { vhosts, settings } = this.broker;
     const known = this.drafts.get(name);
     if (known) return known;
-    const draft = new DraftVhost(name, vhosts.find(name), settings);
+    const draft = new DraftVhost(name, vhosts.find(name), settings, this.limits);
     this.drafts.set(name, draft);
     if (!draft.existing && vhosts.initializer) {
       // The vhost will get its defaults when it is created, so the import is checked against them.

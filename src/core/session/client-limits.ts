@@ -19,11 +19,17 @@ interface Client {
   readonly isRemote: boolean;
 }
 
-/** Counts connections and channels, and holds them to their users' and their vhosts' limits. */
+interface NodeLimits {
+  readonly nodeName: string;
+  readonly maxChannelsPerNode: number;
+}
+
+/** Counts connections and channels, and holds them to the limits of their users, their vhosts and the node. */
 export class ClientLimits {
   otherNodes: OtherNodes | undefined = undefined;
   private readonly connections = new Counts<User | VirtualHost>();
   private readonly channels = new Counts<User>();
+  private channelCount = 0;
 
   countOf(user: User, limit: UserLimit): number {
     return (limit === 'max-connections' ? this.connections : this.channels).of(user);
@@ -57,8 +63,17 @@ export class ClientLimits {
     vhost.counter.add(Count.connection_closed);
   }
 
-  admitChannel({ access, vhost, isRemote }: Client, elsewhere: number): void {
+  admitChannel(
+    { access, vhost, isRemote }: Client,
+    elsewhere: number,
+    { maxChannelsPerNode, nodeName }: NodeLimits,
+  ): void {
     if (!isRemote) return;
+    if (this.channelCount >= maxChannelsPerNode) {
+      throw notAllowed(
+        `number of channels opened on node '${nodeName}' has reached the maximum allowed limit of (${maxChannelsPerNode})`,
+      );
+    }
     const user = countedUser(access);
     const limit = user.account.limits['max-channels'];
     if (isReached(limit, this.channels.of(user) + elsewhere)) {
@@ -67,12 +82,14 @@ export class ClientLimits {
       );
     }
     this.channels.add(user, 1);
+    this.channelCount++;
     vhost.counter.add(Count.channel_created);
   }
 
   releaseChannel({ access, vhost, isRemote }: Client): void {
     if (!isRemote) return;
     this.channels.add(countedUser(access), -1);
+    this.channelCount--;
     vhost.counter.add(Count.channel_closed);
   }
 }

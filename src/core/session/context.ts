@@ -18,6 +18,7 @@ export interface SessionLimits {
   readonly nodeName: string;
   readonly maxBodyBytes: number;
   readonly maxTransactionBytes: number;
+  readonly maxChannelsPerNode: number;
   readonly maxConsumersPerChannel: number;
   readonly ackTimeoutMs: number;
   readonly defaultPrefetch: number;

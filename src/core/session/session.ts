@@ -110,10 +110,10 @@ export class Session implements SessionContext, VhostClient {
     return undefined;
   }
 
-  /** Throws if the user may have no further channel. */
+  /** Throws if the user or the node may have no further channel. */
   openChannel(number: number, output: ChannelOutput, channelsElsewhere = 0): Channel {
     const { limits } = this.host.clients;
-    limits.admitChannel(this, channelsElsewhere);
+    limits.admitChannel(this, channelsElsewhere, this.host.settings);
     const channel = new Channel(this, number, output, () => {
       this.channels.delete(channel);
       limits.releaseChannel(this);

@@ -10,6 +10,15 @@ import type { Events } from './events.ts';
 import type { MessageObserver } from './message-observer.ts';
 import type { Policies } from './policies.ts';
 
+/** What the configuration says about declarations, in every vhost. */
+export interface DeclareSettings {
+  /** This and `maxExchanges` count over all vhosts. */
+  readonly maxQueues: number;
+  readonly maxExchanges: number;
+}
+
+export type Counted = 'queues' | 'exchanges';
+
 /** What a vhost gets from its broker. With test controls, each vhost has its own clock, advisor and observer. */
 export interface VhostContext {
   readonly advisor?: Advisor | undefined;
@@ -24,6 +33,8 @@ export interface VhostContext {
   readonly countersByQueueType: ReadonlyMap<QueueTypeName, Counter>;
   /** The queue type for a vhost that sets none of its own. */
   readonly defaultQueueType: string;
+  readonly declareSettings: DeclareSettings;
+  readonly countInBroker: (kind: Counted) => number;
 }
 
 /** A vhost's description and limits. A negative limit means no limit. */

@@ -8,7 +8,7 @@ import type { BindingDefinition, ExchangeDefinition, QueueDefinition } from '../
 import { checkQueueDefinition, queueTypeOf } from '../queue/arguments.ts';
 import type { Queue } from '../queue/queue.ts';
 import type { Version } from '../version/versions.ts';
-import { isReached, type VhostProfile } from './context.ts';
+import { isReached, type VhostContext, type VhostProfile } from './context.ts';
 import { checkNotDefaultExchange, checkNotReserved } from './names.ts';
 
 /** Applies a vhost's default queue type. It is only for durable, shared queues that name no type. */
@@ -88,6 +88,22 @@ export function checkQueueLimit(name: string, vhost: string, { limits }: VhostPr
   const limit = limits['max-queues'];
   if (!isReached(limit, queueCount)) return;
   throw preconditionFailed(`cannot declare queue '${name}': queue limit in vhost '${vhost}' (${limit}) is reached`);
+}
+
+/** An import has its own, whose counts include what it is going to add. */
+export type BrokerLimits = Pick<VhostContext, 'declareSettings' | 'countInBroker'>;
+
+export function checkBrokerQueueLimit(name: string, limits: BrokerLimits): void {
+  const { maxQueues } = limits.declareSettings;
+  if (maxQueues === Infinity || limits.countInBroker('queues') < maxQueues) return;
+  throw preconditionFailed(`cannot declare queue '${name}': queue limit in cluster (${maxQueues}) is reached`);
+}
+
+export function checkBrokerExchangeLimit(name: string, vhost: string, limits: BrokerLimits): void {
+  const { maxExchanges } = limits.declareSettings;
+  if (maxExchanges === Infinity || limits.countInBroker('exchanges') < maxExchanges) return;
+  const subject = subjectOf('exchange', name, vhost);
+  throw preconditionFailed(`cannot declare ${subject}: exchange limit of ${maxExchanges} is reached`);
 }
 
 /** Each of these stays in memory, at about 5 KB for a queue and 1 KB for the others. */

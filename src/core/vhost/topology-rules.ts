@@ -10,6 +10,9 @@ import type { VhostProfile } from './context.ts';
 import {
   adviseOnQueue,
   adviseOnTopicBinding,
+  type BrokerLimits,
+  checkBrokerExchangeLimit,
+  checkBrokerQueueLimit,
   checkNewExchange,
   checkNewQueue,
   checkNotOfDefaultExchange,
@@ -45,6 +48,7 @@ export class TopologyRules {
   constructor(
     private readonly vhost: Vhost,
     private readonly topology: Topology,
+    private readonly limits: BrokerLimits,
   ) {}
 
   declareExchange(definition: ExchangeDefinition, { access }: Caller): void {
@@ -59,6 +63,7 @@ export class TopologyRules {
     } else {
       checkRoomFor('exchanges', this.topology.exchanges.size, this.vhost.name);
       checkNewExchange(definition, this.vhost.name, access);
+      checkBrokerExchangeLimit(name, this.vhost.name, this.limits);
       this.topology.createExchange(definition);
     }
   }
@@ -92,6 +97,7 @@ export class TopologyRules {
       return existing;
     }
     checkQueueLimit(name, this.vhost.name, this.vhost.profile, this.topology.queues.size);
+    checkBrokerQueueLimit(name, this.limits);
     checkRoomFor('queues', this.topology.queues.size, this.vhost.name);
     checkNewQueue(definition, this.vhost.name, caller.access, this.topology.version);
     if (definition.exclusive) this.topology.tap.trace?.noteExclusive(name, caller.access);

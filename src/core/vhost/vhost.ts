@@ -84,7 +84,7 @@ export class VirtualHost {
     this.observer = context.observer;
     this.events = context.events;
     this.internalPublisher = new InternalPublisher(this, context);
-    this.rules = new TopologyRules(this, topology);
+    this.rules = new TopologyRules(this, topology, context);
     const steps: LifecycleSteps = {
       onDrain: () => this.onDrain(),
       pendingDeaths: () => this.pendingDeaths(),

@@ -59,7 +59,7 @@ export const UNSUPPORTED: Refusal[] = [
     advice: 'Remove it if clients may declare that type',
   },
   {
-    keys: 'cluster_queue_limit cluster_exchange_limit channel_max_per_node runtime_parameters.limits',
+    keys: 'runtime_parameters.limits',
     harmless: /^infinity$/,
     advice: "Remove it. A vhost's max-queues and a user's max-channels set limits",
   },

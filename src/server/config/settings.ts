@@ -33,6 +33,7 @@ import {
   name,
   oneOf,
   pattern,
+  positiveLimit,
   secret,
   size,
   text,
@@ -80,6 +81,9 @@ export function settingsOf(layers: Layers): Partial<Settings> {
     maxTransactionBytes: roomForBodies,
     maxConnections: connectionLimitOf(layers),
     maxVhosts: layers.get('vhost_max', limit),
+    maxQueues: layers.get('cluster_queue_limit', positiveLimit),
+    maxExchanges: layers.get('cluster_exchange_limit', limit),
+    maxChannelsPerNode: layers.get('channel_max_per_node', positiveLimit),
     maxConsumersPerChannel: layers.get('consumer_max_per_channel', limit),
     handshakeTimeoutMs: layers.get('handshake_timeout', integer(1)),
     ackTimeoutMs: layers.get('consumer_timeout', (given) =>

@@ -50,6 +50,7 @@ export function integer(min: number, max = Number.MAX_SAFE_INTEGER): Parse<numbe
 
 export const port = integer(0, 65_535);
 export const limit: Parse<number> = (given) => (given === 'infinity' ? Infinity : integer(0)(given));
+export const positiveLimit: Parse<number> = (given) => (given === 'infinity' ? Infinity : integer(1)(given));
 export const factor: Parse<number> = (given) =>
   /^\d*\.?\d+$/.test(given) ? Number(given) : mustBe('a number such as 0.6', given);
 

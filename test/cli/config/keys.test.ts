@@ -29,7 +29,6 @@ test.each([
 
 test.each([
   ['queue_types.stream.enabled', 'false', 'true'],
-  ['cluster_queue_limit', '100', 'infinity'],
   ['quorum_queue.property_equivalence.relaxed_checks_on_redeclaration', 'true', 'false'],
   ['message_interceptors.outgoing.timestamp.enabled', 'true', 'false'],
   ['log.syslog', 'true', 'false'],
