@@ -21,7 +21,6 @@ export type Watermark = { readonly bytes: number } | { readonly share: number };
 export interface Settings extends DeclareSettings {
   /** The version of RabbitMQ to imitate. */
   readonly version: Version;
-  readonly nodeName: string;
   /** Replaces or adds to what `connection.start` says. */
   readonly serverProperties: Readonly<Record<string, string>>;
   readonly mechanisms: readonly Mechanism[];
@@ -86,6 +85,8 @@ export const defaultSettingsOf = (version: Version): Settings => ({
   maxVhosts: 10_000,
   maxQueues: Infinity,
   maxExchanges: Infinity,
+  disabledQueueTypes: [],
+  disabledExchangeTypes: [],
   maxChannelsPerNode: Infinity,
   maxConsumersPerChannel: Infinity,
   memoryWatermark: { share: DEFAULT_MEMORY_SHARE },

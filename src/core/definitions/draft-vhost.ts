@@ -11,9 +11,11 @@ import {
   type BrokerLimits,
   checkBrokerExchangeLimit,
   checkBrokerQueueLimit,
+  checkExchangeTypeEnabled,
   checkNewExchange,
   checkNewQueue,
   checkNotOfDefaultExchange,
+  checkQueueTypeEnabled,
   checkRoomFor,
   checkTopicBinding,
   withDefaultType,
@@ -71,10 +73,11 @@ export class DraftVhost {
     return this.newQueues.has(name) || this.existing?.queues.has(name) === true;
   }
 
-  addExchange(definition: ExchangeDefinition): void {
+  addExchange(definition: ExchangeDefinition, isPresent = false): void {
     checkExchangeType(definition, this.settings.version);
     checkRoomFor('exchanges', this.routers.size, this.name);
     checkNewExchange(definition, this.name, trustedCaller().access);
+    if (!isPresent) checkExchangeTypeEnabled(definition, this.limits.declareSettings);
     checkBrokerExchangeLimit(definition.name, this.name, this.limits);
     this.addRouter(definition);
     this.limits.added.exchanges++;
@@ -91,6 +94,7 @@ export class DraftVhost {
     checkBrokerQueueLimit(asked.name, this.limits);
     const definition = withDefaultType(asked, this.profile.defaultQueueType ?? this.settings.defaultQueueType);
     checkNewQueue(definition, this.name, trustedCaller().access, this.settings.version);
+    if (!isPresent) checkQueueTypeEnabled(definition, this.name, this.settings.version, this.limits.declareSettings);
     this.newQueues.add(asked.name);
     this.limits.added.queues++;
   }

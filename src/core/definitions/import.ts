@@ -186,7 +186,7 @@ export class ImportPlan {
       const name = withoutLineBreaks(item.name);
       if (name === '' || draft.has('exchange', name) || this.isLeftOut('exchange', name)) return;
       const definition = { name, type, durable, autoDelete, internal, arguments: tableFromJson(item.arguments) };
-      draft.addExchange(definition);
+      draft.addExchange(definition, isPresent);
       if (!isPresent) draft.declarations.exchanges.push(definition);
     },
     queues: (item, { isPresent }) => {

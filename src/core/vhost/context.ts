@@ -12,9 +12,13 @@ import type { Policies } from './policies.ts';
 
 /** What the configuration says about declarations, in every vhost. */
 export interface DeclareSettings {
+  readonly nodeName: string;
   /** This and `maxExchanges` count over all vhosts. */
   readonly maxQueues: number;
   readonly maxExchanges: number;
+  /** No new queue or exchange may have one of these types. Those that exist keep working. */
+  readonly disabledQueueTypes: readonly QueueTypeName[];
+  readonly disabledExchangeTypes: readonly string[];
 }
 
 export type Counted = 'queues' | 'exchanges';

@@ -1,14 +1,15 @@
 // The checks on a declaration that clients and imports share.
 
 import { type Guard, type Kind, subjectOf } from '../../auth/rights.ts';
-import { preconditionFailed, resourceLocked } from '../../message/errors.ts';
+import { BrokerError, preconditionFailed, resourceLocked } from '../../message/errors.ts';
 import { type FieldTable, field, integerOf, stringOf, TYPE_NAMES } from '../../message/field.ts';
 import type { Advisor } from '../../runtime/advisor.ts';
 import type { BindingDefinition, ExchangeDefinition, QueueDefinition } from '../../storage/catalog/definitions.ts';
+import { routingTypeOf } from '../exchange/exchange-types.ts';
 import { checkQueueDefinition, queueTypeOf } from '../queue/arguments.ts';
 import type { Queue } from '../queue/queue.ts';
 import type { Version } from '../version/versions.ts';
-import { isReached, type VhostContext, type VhostProfile } from './context.ts';
+import { type DeclareSettings, isReached, type VhostContext, type VhostProfile } from './context.ts';
 import { checkNotDefaultExchange, checkNotReserved } from './names.ts';
 
 /** Applies a vhost's default queue type. It is only for durable, shared queues that name no type. */
@@ -88,6 +89,28 @@ export function checkQueueLimit(name: string, vhost: string, { limits }: VhostPr
   const limit = limits['max-queues'];
   if (!isReached(limit, queueCount)) return;
   throw preconditionFailed(`cannot declare queue '${name}': queue limit in vhost '${vhost}' (${limit}) is reached`);
+}
+
+/** The code and the text are RabbitMQ's, with its doubled quotes and its talk of a feature flag. */
+export function checkQueueTypeEnabled(
+  { name, arguments: given }: QueueDefinition,
+  vhost: string,
+  version: Version,
+  { disabledQueueTypes, nodeName }: DeclareSettings,
+): void {
+  const type = queueTypeOf(given, version);
+  if (!disabledQueueTypes.includes(type.name)) return;
+  throw new BrokerError(
+    'INTERNAL_ERROR',
+    `Cannot declare a queue '${subjectOf('queue', name, vhost)}' of type '${type.label}' on node '${nodeName}': ` +
+      'the corresponding feature flag is disabled',
+  );
+}
+
+export function checkExchangeTypeEnabled(definition: ExchangeDefinition, settings: DeclareSettings): void {
+  const type = routingTypeOf(definition);
+  if (settings.disabledExchangeTypes.includes(type))
+    throw preconditionFailed(`${type} exchange is disabled by configuration`);
 }
 
 /** An import has its own, whose counts include what it is going to add. */

@@ -13,10 +13,12 @@ import {
   type BrokerLimits,
   checkBrokerExchangeLimit,
   checkBrokerQueueLimit,
+  checkExchangeTypeEnabled,
   checkNewExchange,
   checkNewQueue,
   checkNotOfDefaultExchange,
   checkQueueLimit,
+  checkQueueTypeEnabled,
   checkRoomFor,
   checkTopicBinding,
   lockedError,
@@ -63,6 +65,7 @@ export class TopologyRules {
     } else {
       checkRoomFor('exchanges', this.topology.exchanges.size, this.vhost.name);
       checkNewExchange(definition, this.vhost.name, access);
+      checkExchangeTypeEnabled(definition, this.limits.declareSettings);
       checkBrokerExchangeLimit(name, this.vhost.name, this.limits);
       this.topology.createExchange(definition);
     }
@@ -100,6 +103,7 @@ export class TopologyRules {
     checkBrokerQueueLimit(name, this.limits);
     checkRoomFor('queues', this.topology.queues.size, this.vhost.name);
     checkNewQueue(definition, this.vhost.name, caller.access, this.topology.version);
+    checkQueueTypeEnabled(definition, this.vhost.name, this.topology.version, this.limits.declareSettings);
     if (definition.exclusive) this.topology.tap.trace?.noteExclusive(name, caller.access);
     if (asked.name === '') this.unusedNames.delete(channel);
     return this.topology.createQueue(definition, caller);

@@ -54,11 +54,6 @@ export const GUARDS: Refusal[] = [
 /** Ignoring one of these would change what clients or operators get. */
 export const UNSUPPORTED: Refusal[] = [
   {
-    keys: 'queue_types.*.enabled exchange_types.local_random.enabled',
-    harmless: /^true$/,
-    advice: 'Remove it if clients may declare that type',
-  },
-  {
     keys: 'runtime_parameters.limits',
     harmless: /^infinity$/,
     advice: "Remove it. A vhost's max-queues and a user's max-channels set limits",

@@ -83,6 +83,10 @@ export function settingsOf(layers: Layers): Partial<Settings> {
     maxVhosts: layers.get('vhost_max', limit),
     maxQueues: layers.get('cluster_queue_limit', positiveLimit),
     maxExchanges: layers.get('cluster_exchange_limit', limit),
+    disabledQueueTypes: QUEUE_TYPE_NAMES.filter((type) => layers.get(`queue_types.${type}.enabled`, flag) === false),
+    disabledExchangeTypes: layers.get('exchange_types.local_random.enabled', (given) =>
+      flag(given) ? [] : ['x-local-random'],
+    ),
     maxChannelsPerNode: layers.get('channel_max_per_node', positiveLimit),
     maxConsumersPerChannel: layers.get('consumer_max_per_channel', limit),
     handshakeTimeoutMs: layers.get('handshake_timeout', integer(1)),

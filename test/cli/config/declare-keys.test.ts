@@ -2,7 +2,7 @@
 import { connect } from 'amqplib';
 import { expect, test } from 'vitest';
 import { loadConfiguration } from '../../../src/cli/config/configuration.ts';
-import { configuredStage, fileWith, type operatedStage } from '../../support/operated.ts';
+import { configuredStage, fileWith, folderWith, operatedStage } from '../../support/operated.ts';
 
 type Stage = Awaited<ReturnType<typeof operatedStage>>;
 
@@ -70,4 +70,54 @@ test('channel_max_per_node counts the open channels of all connections', async (
   await expect(second.createChannel()).rejects.toThrow();
   expect(String(await closed)).toMatch(/530 .* on node 'rabbit@.*' has reached the maximum allowed limit of \(2\)/);
   await first.createChannel();
+});
+
+const NO_STREAMS = 'queue_types.stream.enabled = false\nexchange_types.local_random.enabled = false';
+const STREAM = { arguments: { 'x-queue-type': 'stream' } };
+
+test('a type that is switched off is refused to clients, the API and imports', async () => {
+  const broker = await configuredStage(`${NO_STREAMS}\nqueue_types.quorum.enabled = true`);
+  const model = await connectTo(broker);
+  const closed = new Promise((resolve) => model.once('error', resolve));
+  const channel = await model.createChannel();
+  await channel.assertQueue('oats', { arguments: { 'x-queue-type': 'quorum' } });
+  const [noQueue, noExchange] = [
+    "of type 'rabbit_stream_queue'",
+    'x-local-random exchange is disabled by configuration',
+  ];
+  const load = (definitions: object) => broker.api('POST', '/definitions', definitions);
+
+  await expect(channel.assertQueue('hay', STREAM)).rejects.toThrow();
+  expect(String(await closed)).toMatch(new RegExp(`541 .*${noQueue}`));
+  await expect((await channelOn(broker)).assertExchange('any', 'x-local-random')).rejects.toThrow(noExchange);
+  await expect(broker.api('PUT', '/queues/%2F/hay', { durable: true, ...STREAM })).rejects.toThrow(
+    /^400 Cannot declare/,
+  );
+  await expect(load({ queues: [{ name: 'hay', vhost: '/', ...STREAM }] })).rejects.toThrow(noQueue);
+  await expect(load({ exchanges: [{ name: 'any', vhost: '/', type: 'x-local-random' }] })).rejects.toThrow(noExchange);
+});
+
+test('what was stored before its type was switched off keeps working', async () => {
+  const flags = { dataDir: folderWith({}), host: '127.0.0.1', port: 0, httpPort: 0 };
+  const start = async (conf: string) => {
+    const { options } = await loadConfiguration({ ...flags, config: fileWith('rabbitmq.conf', conf) }, {});
+    const broker = await operatedStage(options);
+    const channel = await channelOn(broker);
+    await channel.assertQueue('hay', STREAM);
+    await channel.assertExchange('any', 'x-local-random');
+    await channel.bindQueue('hay', 'any', '');
+    return { broker, channel };
+  };
+  await (await start('')).broker.close();
+  const { broker, channel } = await start(NO_STREAMS);
+  await broker.api('POST', '/definitions', await broker.api('GET', '/definitions'));
+  await channel.prefetch(1);
+  channel.publish('any', '', Buffer.from('bale'));
+
+  const text = await new Promise((resolve) =>
+    channel.consume('hay', (message) => resolve(message?.content.toString()), {
+      arguments: { 'x-stream-offset': 'first' },
+    }),
+  );
+  expect(text).toBe('bale');
 });

@@ -28,7 +28,6 @@ test.each([
 });
 
 test.each([
-  ['queue_types.stream.enabled', 'false', 'true'],
   ['quorum_queue.property_equivalence.relaxed_checks_on_redeclaration', 'true', 'false'],
   ['message_interceptors.outgoing.timestamp.enabled', 'true', 'false'],
   ['log.syslog', 'true', 'false'],
