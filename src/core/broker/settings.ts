@@ -87,6 +87,7 @@ export const defaultSettingsOf = (version: Version): Settings => ({
   maxExchanges: Infinity,
   disabledQueueTypes: [],
   disabledExchangeTypes: [],
+  relaxesQuorumRedeclare: false,
   maxChannelsPerNode: Infinity,
   maxConsumersPerChannel: Infinity,
   memoryWatermark: { share: DEFAULT_MEMORY_SHARE },

@@ -19,6 +19,8 @@ export interface DeclareSettings {
   /** No new queue or exchange may have one of these types. Those that exist keep working. */
   readonly disabledQueueTypes: readonly QueueTypeName[];
   readonly disabledExchangeTypes: readonly string[];
+  /** Whether a quorum queue may be declared again as a classic one. */
+  readonly relaxesQuorumRedeclare: boolean;
 }
 
 export type Counted = 'queues' | 'exchanges';

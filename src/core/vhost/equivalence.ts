@@ -1,6 +1,6 @@
 // A redeclare must agree with what exists.
 import { preconditionFailed } from '../../message/errors.ts';
-import { type Field, type FieldTable, field, integerOf, showField, TYPE_NAMES } from '../../message/field.ts';
+import { type Field, type FieldTable, field, integerOf, showField, stringOf, TYPE_NAMES } from '../../message/field.ts';
 import { fingerprint } from '../../message/fingerprint.ts';
 import type { ExchangeDefinition, QueueDefinition } from '../../storage/catalog/definitions.ts';
 import type { Queue } from '../queue/queue.ts';
@@ -28,6 +28,26 @@ export function checkSameQueue(
   const isSameType = comparable(theirs.get('x-queue-type')) === comparable(ours.get('x-queue-type'));
   if (isSameType || version.namesDefaultQueueType) checkSameArguments(type.arguments, theirs, ours, subject);
   else checkSameArguments(type.arguments, received.arguments, current.arguments, subject);
+}
+
+/** All that RabbitMQ compares in a relaxed redeclare. It passes over the flags too. */
+const RELAXED_ARGUMENTS = [
+  'x-dead-letter-exchange',
+  'x-dead-letter-routing-key',
+  'x-expires',
+  'x-max-length',
+  'x-max-length-bytes',
+  'x-single-active-consumer',
+  'x-message-ttl',
+];
+
+export function isQuorumAskedAsClassic({ type }: Queue, received: QueueDefinition): boolean {
+  const asked = received.arguments.get('x-queue-type');
+  return type.name === 'quorum' && (asked === undefined || stringOf(asked) === 'classic');
+}
+
+export function checkSameQueueRelaxed({ definition, subject }: Queue, received: QueueDefinition): void {
+  checkSameArguments(RELAXED_ARGUMENTS, received.arguments, definition.arguments, subject);
 }
 
 function checkSame<Value>(name: string, received: Value, current: Value, subject: string): void {

@@ -25,7 +25,7 @@ import {
   MAX_IN_VHOST,
   withDefaultType,
 } from './declarations.ts';
-import { checkSameExchange, checkSameQueue } from './equivalence.ts';
+import { checkSameExchange, checkSameQueue, checkSameQueueRelaxed, isQuorumAskedAsClassic } from './equivalence.ts';
 import type { Exchange } from './exchange.ts';
 import { checkNotDefaultExchange, checkNotReserved, generatedName, isReserved } from './names.ts';
 import type { Topology } from './topology.ts';
@@ -95,8 +95,7 @@ export class TopologyRules {
     if (this.topology.advisor) adviseOnQueue(this.topology.advisor, definition, this.topology.version);
     const existing = this.vhost.findQueue(name, caller);
     if (existing) {
-      if (existing.definition.exclusive !== definition.exclusive) throw lockedError(existing);
-      checkSameQueue(existing, definition, this.topology.version);
+      this.checkRedeclare(existing, definition);
       return existing;
     }
     checkQueueLimit(name, this.vhost.name, this.vhost.profile, this.topology.queues.size);
@@ -140,6 +139,15 @@ export class TopologyRules {
     const durable = this.topology.exchanges.get(binding.source)?.definition.durable ?? false;
     this.topology.unbind(binding);
     return durable;
+  }
+
+  private checkRedeclare(existing: Queue, definition: QueueDefinition): void {
+    if (this.limits.declareSettings.relaxesQuorumRedeclare && isQuorumAskedAsClassic(existing, definition)) {
+      checkSameQueueRelaxed(existing, definition);
+      return;
+    }
+    if (existing.definition.exclusive !== definition.exclusive) throw lockedError(existing);
+    checkSameQueue(existing, definition, this.topology.version);
   }
 
   private checkMayBind(binding: BindingDefinition, { access }: Caller): void {

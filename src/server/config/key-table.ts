@@ -58,11 +58,6 @@ export const UNSUPPORTED: Refusal[] = [
     harmless: /^infinity$/,
     advice: "Remove it. A vhost's max-queues and a user's max-channels set limits",
   },
-  {
-    keys: 'quorum_queue.property_equivalence.relaxed_checks_on_redeclaration',
-    harmless: /^false$/,
-    advice: "Remove it, and have clients declare each queue with that queue's type",
-  },
   { keys: 'default_consumer_prefetch.global', harmless: /^false$/, advice: 'Write {false, COUNT}, for each consumer' },
   { keys: 'prevent_startup_if_node_was_reset', harmless: /^false$/, advice: 'Remove it if an empty store may start' },
   {

@@ -87,6 +87,7 @@ export function settingsOf(layers: Layers): Partial<Settings> {
     disabledExchangeTypes: layers.get('exchange_types.local_random.enabled', (given) =>
       flag(given) ? [] : ['x-local-random'],
     ),
+    relaxesQuorumRedeclare: layers.get('quorum_queue.property_equivalence.relaxed_checks_on_redeclaration', flag),
     maxChannelsPerNode: layers.get('channel_max_per_node', positiveLimit),
     maxConsumersPerChannel: layers.get('consumer_max_per_channel', limit),
     handshakeTimeoutMs: layers.get('handshake_timeout', integer(1)),

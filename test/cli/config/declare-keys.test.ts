@@ -121,3 +121,23 @@ test('what was stored before its type was switched off keeps working', async () 
   );
   expect(text).toBe('bale');
 });
+
+test('with relaxed checks, a client that knows only classic queues may declare a quorum queue', async () => {
+  const broker = await configuredStage('quorum_queue.property_equivalence.relaxed_checks_on_redeclaration = true');
+  const declare = async (name: string, type: string | undefined, options = {}) =>
+    (await channelOn(broker)).assertQueue(name, {
+      maxLength: 5,
+      arguments: type && { 'x-queue-type': type },
+      ...options,
+    });
+  await declare('hay', 'quorum');
+  await declare('oats', 'classic');
+
+  await declare('hay', undefined);
+  await declare('hay', 'classic', { durable: false, autoDelete: true, exclusive: true, maxPriority: 5 });
+  await expect(declare('hay', 'classic', { maxLength: 6 })).rejects.toThrow("inequivalent arg 'x-max-length'");
+  await expect(declare('hay', 'quorum', { autoDelete: true })).rejects.toThrow("inequivalent arg 'auto_delete'");
+  await expect(declare('hay', 'stream')).rejects.toThrow("inequivalent arg 'x-queue-type'");
+  await expect(declare('oats', 'quorum')).rejects.toThrow("inequivalent arg 'x-queue-type'");
+  expect(await broker.api('GET', '/queues/%2F/hay')).toMatchObject({ type: 'quorum', exclusive: false });
+});

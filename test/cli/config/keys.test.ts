@@ -28,7 +28,6 @@ test.each([
 });
 
 test.each([
-  ['quorum_queue.property_equivalence.relaxed_checks_on_redeclaration', 'true', 'false'],
   ['message_interceptors.outgoing.timestamp.enabled', 'true', 'false'],
   ['log.syslog', 'true', 'false'],
   ['log.connection.file', 'connections.log', 'false'],
