@@ -77,7 +77,7 @@ export class Broker {
     { clocks, logger, settings, gauges, devTools, events, authenticators = [], isShared = false }: BrokerParts,
   ) {
     const { clients, counter, countersByQueueType } = this;
-    const { defaultQueueType, maxVhosts } = settings;
+    const { defaultQueueType, maxVhosts, tracedVhosts } = settings;
     this.clocks = clocks;
     this.logger = logger;
     this.settings = settings;
@@ -107,7 +107,7 @@ export class Broker {
       declareSettings: settings,
       countInBroker: (kind: Counted) => this.vhosts.countOf(kind),
     };
-    this.vhosts = new Vhosts({ store, context, users: this.users, maxVhosts, isShared, devTools });
+    this.vhosts = new Vhosts({ store, context, users: this.users, maxVhosts, tracedVhosts, isShared, devTools });
     const steps: LifecycleSteps = {
       onDrain: () => this.onDrain(),
       pendingDeaths: () => this.vhosts.all.flatMap((vhost) => vhost.pendingDeaths()),
@@ -235,7 +235,7 @@ export class Broker {
     const { store, vhosts } = this;
     await vhosts.follow(await store.readRoot());
     store.writeFormat();
-    // As in RabbitMQ, a restart switches the firehose off.
+    // As in RabbitMQ, a restart switches the firehose off. `provision` switches on those that are configured.
     for (const vhost of vhosts.all) if (vhost.profile.tracing) vhosts.catalog.updateProfile(vhost, { tracing: false });
     for (const { name } of vhosts.all) await vhosts.open(name);
     for (const id of store.deletedIds) inBackground(this.logger, store.removeDeleted(id));

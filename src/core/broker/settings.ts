@@ -38,6 +38,8 @@ export interface Settings extends DeclareSettings {
   readonly eventVhost: string | undefined;
   /** The least level that is published to `amq.rabbitmq.log`. Undefined means none. */
   readonly logExchangeLevel: LogLevel | undefined;
+  /** The vhosts whose firehose is switched on at each start, and when they are created. */
+  readonly tracedVhosts: readonly string[];
   readonly maxVhosts: number;
   readonly maxChannelsPerNode: number;
   readonly maxConsumersPerChannel: number;
@@ -82,6 +84,7 @@ export const defaultSettingsOf = (version: Version): Settings => ({
   defaultQueueType: 'classic',
   eventVhost: undefined,
   logExchangeLevel: undefined,
+  tracedVhosts: [],
   maxVhosts: 10_000,
   maxQueues: Infinity,
   maxExchanges: Infinity,

@@ -22,6 +22,7 @@ export interface VhostsParts {
   readonly context: VhostContext;
   readonly users: Users;
   readonly maxVhosts: number;
+  readonly tracedVhosts: readonly string[];
   /** Whether other nodes use the store too. Until `open`, a vhost is then only a name with a profile and policies. */
   readonly isShared: boolean;
 }
@@ -85,7 +86,13 @@ export class Vhosts {
     if (!this.parts.isShared) vhost.create();
     this.parts.context.events?.emit('vhost.created', { name });
     this.initializer?.initialize(vhost);
+    this.traceIfConfigured(vhost);
     return vhost;
+  }
+
+  traceIfConfigured(vhost: VirtualHost): void {
+    if (this.parts.tracedVhosts.includes(vhost.name) && !vhost.profile.tracing)
+      this.catalog.updateProfile(vhost, { tracing: true });
   }
 
   checkRoomFor(count: number): void {

@@ -75,6 +75,7 @@ export async function provision(broker: Broker, provisions: Provisions): Promise
   if (isFirstStart && (usesDefaultUser || isEmbedded)) vhosts.add(settings.defaultVhost);
   for (const name of provisions.vhosts ?? []) vhosts.add(name);
   if (documents.length > 0) await load(broker, documents, provisions);
+  for (const vhost of vhosts.all) vhosts.traceIfConfigured(vhost);
 
   // The default user gets the vhosts that came with this start. If the definitions say what that user may do, it gets
   // only those of the option `vhosts`.

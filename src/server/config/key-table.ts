@@ -65,7 +65,6 @@ export const UNSUPPORTED: Refusal[] = [
     harmless: /^false$/,
     advice: 'Remove it if no consumer reads x-opt-rabbitmq-sent-time',
   },
-  { keys: 'trace_vhosts', advice: 'Give the vhost "tracing": true in definitions, or run rabbitmqctl trace_on' },
   { keys: 'erlang.rabbitmq_shovel.shovels', advice: 'Run the shovels on a RabbitMQ, which can connect to Leveret' },
   { keys: 'log.(syslog|journald)$', harmless: /^false$/, advice: 'Collect standard output, or set log.file' },
   { keys: 'log.*.file management.http_log_dir', harmless: /^(false|none)$/, advice: 'There is one log: set log.file' },

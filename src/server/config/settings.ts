@@ -80,6 +80,7 @@ export function settingsOf(layers: Layers): Partial<Settings> {
     maxUnfinishedBytes: roomForBodies,
     maxTransactionBytes: roomForBodies,
     maxConnections: connectionLimitOf(layers),
+    tracedVhosts: layers.list('trace_vhosts', name),
     maxVhosts: layers.get('vhost_max', limit),
     maxQueues: layers.get('cluster_queue_limit', positiveLimit),
     maxExchanges: layers.get('cluster_exchange_limit', limit),
