@@ -13,6 +13,8 @@ export interface HttpSettings {
    */
   readonly metricsNeedLogin: boolean | undefined;
   readonly metricsPerObject: boolean;
+  /** Where the metrics port serves them, with no slash at the end. The HTTP port keeps `/metrics`. */
+  readonly metricsPath: string;
   readonly mayChangeOperatorPolicies: boolean;
   /** Rates are averages over one to two of these intervals. */
   readonly sampleIntervalMs: number;
@@ -28,6 +30,7 @@ export const DEFAULT_HTTP_SETTINGS: HttpSettings = {
   strictTransportSecurity: undefined,
   metricsNeedLogin: undefined,
   metricsPerObject: false,
+  metricsPath: '/metrics',
   mayChangeOperatorPolicies: true,
   sampleIntervalMs: 5000,
   token: undefined,

@@ -22,10 +22,11 @@ function checkAccess(
 }
 
 export function serveMetrics(app: Hono<Environment>, context: ManagementContext, port: Port): void {
+  const base = port === 'metrics' ? context.settings.metricsPath : '/metrics';
   const endpoints: Record<string, Endpoint> = {
-    '/metrics': context.settings.metricsPerObject ? 'per-object' : 'aggregated',
-    '/metrics/per-object': 'per-object',
-    '/metrics/detailed': 'detailed',
+    [base || '/']: context.settings.metricsPerObject ? 'per-object' : 'aggregated',
+    [`${base}/per-object`]: 'per-object',
+    [`${base}/detailed`]: 'detailed',
   };
   for (const [path, endpoint] of Object.entries(endpoints)) {
     app.get(path, async (hono) => {

@@ -69,7 +69,6 @@ export const UNSUPPORTED: Refusal[] = [
   { keys: 'log.(syslog|journald)$', harmless: /^false$/, advice: 'Collect standard output, or set log.file' },
   { keys: 'log.*.file management.http_log_dir', harmless: /^(false|none)$/, advice: 'There is one log: set log.file' },
   { keys: 'event_exchange.protocol', harmless: /^amqp_0_9_1$/, advice: 'Remove it' },
-  { keys: 'prometheus.path', harmless: /^\/?metrics$/, advice: 'Scrape /metrics' },
 ];
 
 /** These change nothing here, for the reason that each row starts with. */

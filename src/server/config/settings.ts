@@ -37,6 +37,7 @@ import {
   secret,
   size,
   text,
+  urlPath,
 } from '../../server/config/values.ts';
 import { systemExchangesOf } from './system-exchanges.ts';
 
@@ -190,6 +191,7 @@ export function httpSettingsOf(layers: Layers): Partial<HttpSettings> {
     strictTransportSecurity: layers.get('management.hsts.policy', text),
     mayChangeOperatorPolicies: isFrozen === undefined ? undefined : !isFrozen,
     metricsNeedLogin: layers.get('prometheus.authentication.enabled', flag),
+    metricsPath: layers.get('prometheus.path', urlPath),
     metricsPerObject: layers.get('prometheus.return_per_object_metrics', flag),
     sampleIntervalMs: layers.get('collect_statistics_interval', (given) => Math.max(500, integer(0)(given))),
   });

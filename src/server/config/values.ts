@@ -26,6 +26,12 @@ export const commaList: Parse<string[]> = (given) =>
 /** Like `text`, but `Layers` hides what is read with it. */
 export const secret: Parse<string> = (given) => text(given);
 
+/** Returns the path with a slash at its start and none at its end. The router would read `:` or `*` as a pattern. */
+export const urlPath: Parse<string> = (given) =>
+  /^[\w.~/-]+$/.test(given)
+    ? `/${given}`.replace(/\/+/g, '/').replace(/\/$/, '')
+    : mustBe('a path such as /metrics', given);
+
 export const pattern: Parse<string> = (given) => new Pattern(given).source;
 
 export function mapped<Value>(choices: Readonly<Record<string, Value>>): Parse<Value> {

@@ -31,7 +31,6 @@ test.each([
   ['message_interceptors.outgoing.timestamp.enabled', 'true', 'false'],
   ['log.syslog', 'true', 'false'],
   ['log.connection.file', 'connections.log', 'false'],
-  ['prometheus.path', '/figures', '/metrics'],
 ])('%s = %s stops the start, and %s does not', async (key, effective, harmless) => {
   await expect(read(`${key} = ${effective}`)).rejects.toThrow(`does not support ${key}, and will not start without it`);
   expect((await read(`${key} = ${harmless}`)).notes).toEqual([]);

@@ -2,7 +2,7 @@
 import { connect } from 'amqplib';
 import { expect, test } from 'vitest';
 import { loadConfiguration } from '../../../src/cli/config/configuration.ts';
-import { folderWith, operatedStage } from '../../support/operated.ts';
+import { configuredStage, folderWith, operatedStage } from '../../support/operated.ts';
 
 const FREE_PORTS = { host: '127.0.0.1', port: 0, httpPort: 0 };
 
@@ -23,4 +23,23 @@ test('trace_vhosts switches on the firehose of a stored vhost, and of one that i
   expect(await channel.get('copies')).toMatchObject({ fields: { routingKey: 'publish.amq.fanout' } });
   expect(await broker.api('GET', '/vhosts/barn')).toMatchObject({ tracing: true });
   expect(await broker.api('GET', '/vhosts/shed')).toMatchObject({ tracing: false });
+});
+
+test.each([
+  ['/figures', '/figures'],
+  ['farm/figures/', '/farm/figures'],
+  ['/', ''],
+])('prometheus.path = %s moves the pages of the metrics port', async (given, path) => {
+  const broker = await configuredStage(`prometheus.tcp.port = 0\nprometheus.path = ${given}`);
+  const { listeners } = await broker.api('GET', '/overview');
+  const { port } = listeners.find(({ protocol }: { protocol: string }) => protocol === 'http/prometheus');
+  const statusOf = async (page: string) => (await fetch(`http://127.0.0.1:${port}${page}`)).status;
+
+  for (const page of ['', '/per-object', '/detailed']) expect(await statusOf(path + page)).toBe(200);
+  expect(await statusOf('/metrics')).toBe(404);
+  expect((await fetch(`${broker.httpUrl}/metrics`)).status).toBe(200);
+});
+
+test('a prometheus.path that is a pattern stops the start', async () => {
+  await expect(configuredStage('prometheus.path = /:any')).rejects.toThrow('prometheus.path must be a path');
 });
