@@ -141,3 +141,13 @@ test('with relaxed checks, a client that knows only classic queues may declare a
   await expect(declare('oats', 'quorum')).rejects.toThrow("inequivalent arg 'x-queue-type'");
   expect(await broker.api('GET', '/queues/%2F/hay')).toMatchObject({ type: 'quorum', exclusive: false });
 });
+
+test('the channels of a deleted vhost no longer count towards channel_max_per_node', async () => {
+  const broker = await configuredStage('channel_max_per_node = 1\nleveret.vhosts = barn');
+  const channel = await channelOn(broker, 'barn');
+  const closed = new Promise((resolve) => channel.once('close', resolve));
+  await broker.api('DELETE', '/vhosts/barn');
+  await closed;
+
+  expect(await (await channelOn(broker)).assertQueue('hay')).toMatchObject({ queue: 'hay' });
+});
