@@ -95,7 +95,8 @@ export class Operator {
 
   private async replay({ broker }: Run): Promise<void> {
     const vhost = broker.vhost('/');
-    const { replayed } = await replay(vhost, vhost.anyQueue('dead'));
+    const replayer = { asksAnotherServer: false, authorize: () => trustedCaller().access };
+    const { replayed } = await replay(vhost, vhost.anyQueue('dead'), undefined, replayer);
     this.counts.replayed += replayed;
   }
 
