@@ -39,7 +39,6 @@ export const OTHER_VALUES: FieldRules = [
   [/^global-parameters\.value$/, "the cluster's id is random"],
   [/\.erlang_(full_)?version$/, 'there is no Erlang'],
   [/\.(connection|channel)_(created|closed)$/, 'RabbitMQ counts the connections that its API makes for itself'],
-  [/^vhosts\.(metadata\.)?description$/, "RabbitMQ's / is described as 'Default virtual host', and Leveret's is not"],
 ];
 
 /** List items that only one broker has. Each pattern is matched against the path, a space, and the item's identity. */

@@ -72,7 +72,8 @@ export async function provision(broker: Broker, provisions: Provisions): Promise
     // A failed first start may have left vhosts, whose default users were deleted just above.
     if (isFirstStart) for (const vhost of vhosts.all) vhosts.initializer.initialize(vhost);
   }
-  if (isFirstStart && (usesDefaultUser || isEmbedded)) vhosts.add(settings.defaultVhost);
+  if (isFirstStart && (usesDefaultUser || isEmbedded))
+    vhosts.catalog.updateProfile(vhosts.add(settings.defaultVhost), { description: 'Default virtual host' });
   for (const name of provisions.vhosts ?? []) vhosts.add(name);
   if (documents.length > 0) await load(broker, documents, provisions);
   for (const vhost of vhosts.all) vhosts.traceIfConfigured(vhost);
