@@ -8,6 +8,8 @@ type Headers = Record<string, unknown>;
 
 const LAST = 'the-last-one';
 const RIGHTS = { configure: 'a', write: 'b', read: 'c' };
+/** RabbitMQ clears a description that a request leaves out, and later parts compare it. */
+const DESCRIBED = { description: 'Default virtual host' };
 const POLICY = { pattern: '^z', definition: { 'max-length': 1 } };
 
 const CHANGES: [line: string, body?: object][] = [
@@ -26,7 +28,7 @@ const CHANGES: [line: string, body?: object][] = [
   ['PUT /vhost-limits/told/max-queues', { value: 5 }],
   ['PUT /global-parameters/told', { value: 5 }],
   ['DELETE /global-parameters/told'],
-  ['PUT /vhosts/%2F', { tracing: true }],
+  ['PUT /vhosts/%2F', { ...DESCRIBED, tracing: true }],
 ];
 
 /** RabbitMQ prints these as Erlang terms, or they differ from run to run. */
@@ -53,7 +55,7 @@ async function actAndListen(side: Side): Promise<Message[]> {
   for (const [line, body] of CHANGES) await sendExpectingSuccess(side, line, body);
   await connect(side.amqpUrl.replace('guest:guest', 'told:wrong')).catch(() => {});
   await beAClient(side);
-  await sendExpectingSuccess(side, 'PUT /vhosts/%2F', { tracing: false });
+  await sendExpectingSuccess(side, 'PUT /vhosts/%2F', { ...DESCRIBED, tracing: false });
   for (const line of ['DELETE /users/told', 'DELETE /vhosts/told']) await sendExpectingSuccess(side, line);
   await listening.assertQueue(LAST, { exclusive: true });
   await ended;
