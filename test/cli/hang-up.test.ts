@@ -3,9 +3,9 @@ import { on, once } from 'node:events';
 import { copyFileSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { connect } from 'node:tls';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { pathOf } from '../server/transports/secure-broker.ts';
+import { nameShownAt } from '../server/transports/shown-name.ts';
 import { fileWith } from '../support/operated.ts';
 import { LEVERET_COMMAND, runLeveret, startLeveret } from '../support/process.ts';
 import { clientFor, scratchFolder } from '../support/stage.ts';
@@ -17,14 +17,6 @@ async function hangUp({ child, output }: Started, awaitedLine: string): Promise<
   child.kill('SIGHUP');
   for await (const [line] of lines) if (line.includes(awaitedLine)) return;
   throw new Error('the broker ended');
-}
-
-async function nameShownAt(port: number) {
-  const socket = connect(port, '127.0.0.1', { rejectUnauthorized: false });
-  await once(socket, 'secureConnect');
-  const { CN } = socket.getPeerCertificate().subject;
-  socket.destroy();
-  return CN;
 }
 
 /** It serves HTTPS alone, with the certificate in `certfile`. */

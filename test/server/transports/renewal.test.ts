@@ -1,18 +1,9 @@
 import { generateKeyPairSync } from 'node:crypto';
-import { once } from 'node:events';
 import { copyFileSync, readFileSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
-import { connect } from 'node:tls';
 import { expect, test } from 'vitest';
 import { fileWith } from '../../support/operated.ts';
 import { pathOf, secureBroker } from './secure-broker.ts';
-
-async function nameShownAt(port: number) {
-  const socket = connect(port, '127.0.0.1', { rejectUnauthorized: false });
-  await once(socket, 'secureConnect');
-  const { CN } = socket.getPeerCertificate().subject;
-  socket.destroy();
-  return CN;
-}
+import { nameShownAt } from './shown-name.ts';
 
 async function renewing() {
   const certfile = fileWith('server.pem', readFileSync(pathOf('server')));

@@ -2,10 +2,11 @@
 import { fileURLToPath } from 'node:url';
 import { describe, expect, test } from 'vitest';
 import { durableStage, stage } from '../../support/stage.ts';
+import { problemsIn } from '../../support/store-check.ts';
 import { copyOf } from '../damaging.ts';
 import { expectWhole, fill, SAMPLE_DEFINITIONS } from '../sample-data.ts';
 import { backupOf, restored } from './backing-up.ts';
-import { expectSoundBackups, problemsIn } from './traffic.ts';
+import { expectSoundBackups } from './traffic.ts';
 
 describe.each([
   { store: 'LevelDB', start: durableStage, backups: 20 },

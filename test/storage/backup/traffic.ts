@@ -1,13 +1,10 @@
 // Confirmed traffic whose every stored state can be told from one that never existed.
 import { statSync } from 'node:fs';
 import { expect } from 'vitest';
-import { systemClocks } from '../../../src/runtime/clock.ts';
-import { silentLogger } from '../../../src/runtime/logger.ts';
-import { LevelEngine } from '../../../src/storage/engines/level-engine.ts';
-import { DEFAULT_MEMORY_LIMITS } from '../../../src/storage/journal/memory-limits.ts';
-import { Store } from '../../../src/storage/store.ts';
+import type { Store } from '../../../src/storage/store.ts';
 import { asStream } from '../../core/stream/readers.ts';
 import { clientFor, numbered, PERSISTENT, stage, textOf } from '../../support/stage.ts';
+import { problemsIn } from '../../support/store-check.ts';
 import { backupOf, onNextSnapshot, restored } from './backing-up.ts';
 
 const ROUND = 4;
@@ -48,25 +45,6 @@ async function trafficOn(url: string) {
   };
   await publish();
   return { counts, round: () => Promise.all([publish(), work()]) };
-}
-
-export async function problemsIn(dataDir: string): Promise<string[]> {
-  const engine = await LevelEngine.open(dataDir);
-  const store = new Store({
-    engine,
-    clock: systemClocks.monotonic,
-    logger: silentLogger,
-    memory: DEFAULT_MEMORY_LIMITS,
-  });
-  const problems: string[] = [];
-  const observer = {
-    onProblem: (problem: string) => problems.push(problem),
-    onProgress() {},
-    onMessages() {},
-    onQueue() {},
-  };
-  await store.check(observer).finally(() => engine.close());
-  return problems;
 }
 
 async function contentsOf(dataDir: string) {

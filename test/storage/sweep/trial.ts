@@ -1,14 +1,12 @@
 // Applies one injury, then checks how a broker reacts and what a repair saves. Throws if a guarantee is broken.
+
 import assert from 'node:assert/strict';
 import { cpSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { systemClocks } from '../../../src/runtime/clock.ts';
-import { silentLogger } from '../../../src/runtime/logger.ts';
 import { launch } from '../../../src/server/launch.ts';
 import { LevelEngine } from '../../../src/storage/engines/level-engine.ts';
-import { DEFAULT_MEMORY_LIMITS } from '../../../src/storage/journal/memory-limits.ts';
 import { repairStore } from '../../../src/storage/repair/repair.ts';
-import { Store } from '../../../src/storage/store.ts';
+import { problemsIn } from '../../support/store-check.ts';
 import { fingerprint, type Injury, inflict } from './injuries.ts';
 import { groupOf, readEverything } from './sample-store.ts';
 
@@ -74,19 +72,4 @@ async function tryToServe({ ids }: Sample, dataDir: string, isLazy: boolean): Pr
   }
   assert.deepEqual(found.sort(), [...ids].sort());
   return 'served whole';
-}
-
-async function problemsIn(dataDir: string): Promise<string[]> {
-  const engine = await LevelEngine.open(dataDir);
-  const store = new Store({
-    engine,
-    clock: systemClocks.monotonic,
-    logger: silentLogger,
-    memory: DEFAULT_MEMORY_LIMITS,
-  });
-  const problems: string[] = [];
-  const ignore = () => {};
-  const observer = { onProgress: ignore, onMessages: ignore, onQueue: ignore };
-  await store.check({ ...observer, onProblem: (problem) => problems.push(problem) }).finally(() => engine.close());
-  return problems;
 }
