@@ -10,6 +10,7 @@ import { checkShortString } from '../message/text.ts';
 import { InProcessClient } from '../protocols/in-process/client.ts';
 import { contain } from '../runtime/error-boundary.ts';
 import { textOf } from '../runtime/text-file.ts';
+import { type ClientAddress, clientAddressOf } from './client-address.ts';
 import type { ManagementContext } from './context.ts';
 import { badRequest, found, notAuthorised } from './errors.ts';
 import { hasRank, type RequiredTag } from './login.ts';
@@ -25,6 +26,8 @@ export type Environment = { Bindings: HttpBindings };
 export class ApiRequest {
   readonly broker: Broker;
   user: User;
+  /** Read at once, because a socket forgets its address when it closes, and a change outlasts a client that hangs up. */
+  readonly client: ClientAddress;
   /** Set by a get, which must work while writes fail, since it is a way to make room. */
   answersBeforeStoring = false;
   /** What a route adds to its line in the audit log. */
@@ -48,6 +51,7 @@ export class ApiRequest {
   ) {
     this.broker = context.broker;
     this.user = logIn();
+    this.client = clientAddressOf(hono.env.incoming, isFromNode);
     checkEncoding(hono.req.path);
   }
 

@@ -165,7 +165,7 @@ async function answer(context: ManagementContext, route: Route, hono: Context<En
 
 /** Parsed JSON takes many times its size, so only the routes that need large bodies get them. */
 function maxBodyBytesOf([, path]: Route, { settings }: ManagementContext): number {
-  return /^\/definitions|\/publish$/.test(path)
+  return /^\/(definitions|import)|\/publish$/.test(path)
     ? settings.maxBodyBytes
     : Math.min(settings.maxBodyBytes, MAX_SMALL_BODY_BYTES);
 }

@@ -1,13 +1,14 @@
 // Writes the audit log's line for each request that changes something.
 import { BrokerError } from '../message/errors.ts';
-import { authorityOf } from '../runtime/addresses.ts';
 import { audit } from '../runtime/audit.ts';
 import type { ApiRequest, Route } from './api-request.ts';
 
 type Json = Record<string, unknown>;
 
 /** The routes that are not a GET, and still are no administrative change. */
-const UNAUDITED = /\/(publish|explain)$|^\/dev\/(?!reset|clear-messages)/;
+const UNAUDITED = /\/(publish|explain|search)$|^\/dev\/(?!reset|clear-messages)/;
+/** These write their own lines, on the node that does the work, because only it knows the counts. */
+const SELF_AUDITED = /^\/(import|jobs)\/:vhost$|\/export$/;
 
 /** Only these fields of a body are shown, so that a new route's secret is left out unless someone lists it here. */
 const SHOWN_FIELDS = [
@@ -16,23 +17,17 @@ const SHOWN_FIELDS = [
   ...['id', 'offset', 'count', 'ackmode'],
 ];
 const MAX_FIELD_CHARS = 4096;
-const MAX_FORWARDED_CHARS = 256;
 
 /** Runs the request, and logs it if it took effect. */
 export async function audited(request: ApiRequest, route: Route, run: () => Promise<unknown>): Promise<unknown> {
   const [verb, path] = route;
-  if (verb === 'GET' || UNAUDITED.test(path)) return run();
-  // The socket forgets its address when it closes, and a change outlasts a client that has hung up.
-  const { socket, headers } = request.hono.env.incoming;
-  const peer = authorityOf(socket.remoteAddress ?? '', socket.remotePort ?? 0);
-  const forwardedFor = (headers.forwarded ?? headers['x-forwarded-for'])?.toString().slice(0, MAX_FORWARDED_CHARS);
+  if (verb === 'GET' || UNAUDITED.test(path) || SELF_AUDITED.test(path)) return run();
   const before = verb === 'DELETE' ? contentsOf(request) : undefined;
   const log = (outcome: object | undefined): void => {
     const details = { ...shownFieldsOf(request, path), ...before, ...request.auditDetails, ...outcome };
     // Other routes ignore an `ackmode`, so there it must not hide the change.
     if (path.endsWith('/get') && 'ackmode' in details && String(details.ackmode).endsWith('requeue_true')) return;
-    const [action, target] = [`${verb} ${path}`, request.hono.req.param()];
-    audit(request.broker.logger, { user: request.user.name, peer, forwardedFor, action, target, details });
+    auditHere(request, `${verb} ${path}`, details);
   };
   try {
     const result = await run();
@@ -45,6 +40,10 @@ export async function audited(request: ApiRequest, route: Route, run: () => Prom
     else if (request.isPartlyDone) log({ outcome: 'partial' });
     throw error;
   }
+}
+
+export function auditHere({ broker, user, client, hono }: ApiRequest, action: string, details: object): void {
+  audit(broker.logger, { user: user.name, ...client, action, target: hono.req.param(), details });
 }
 
 /** Whether the answer is 503. The change may then be in force, and only not stored yet. */

@@ -3,7 +3,8 @@ import * as v from 'valibot';
 import { isObject, table } from '../core/definitions/shapes.ts';
 import { parseExactJson } from '../message/exact-json.ts';
 import { bodyOf, type Message } from '../message/message.ts';
-import { messageView, PROPERTY_NAMES } from './views/messages.ts';
+import { PROPERTY_NAMES } from '../message/properties.ts';
+import { messageView } from './views/messages.ts';
 
 const FIELDS = {
   exchange: v.optional(v.string()),

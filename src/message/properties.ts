@@ -5,6 +5,13 @@ import { readTable, skipField, writeTable } from './table.ts';
 import { equalsAscii } from './text.ts';
 import { Writer } from './writer.ts';
 
+/** As JSON spells them, in the order of `PROPERTIES`. */
+export const PROPERTY_NAMES = PROPERTIES.map(({ name }) => snakeCase(name));
+
+export function snakeCase(name: string): string {
+  return name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+}
+
 export function readProperties(reader: Reader): Properties {
   const flags = reader.short();
   const properties: Properties = {};

@@ -150,6 +150,11 @@ export abstract class Queue implements Sink {
     this.onNewSettings(before);
   }
 
+  /** Whether the message fits within the length limits, so that it would neither be refused nor push another out. */
+  hasRoomFor(_message: Message): boolean {
+    return true;
+  }
+
   /** Returns 0 unless the queue has `x-max-priority`. */
   priorityOf(entry: Entry): number {
     return Math.min(entry.level, this.settings.maxPriority);

@@ -124,8 +124,7 @@ export class WorkQueue extends Queue {
     if (settings.expiresMs !== before.expiresMs) this.noteUse();
   }
 
-  /** Whether the message fits within the length limits, so that it would neither be refused nor push another out. */
-  hasRoomFor(message: Message): boolean {
+  override hasRoomFor(message: Message): boolean {
     const limit = this.settings.dropHeadAbove ?? this.settings.refuseAbove;
     return (
       !limit || !exceeds({ count: this.ready.count + 1, bytes: this.ready.bytes + this.log.sizeOf(message) }, limit)

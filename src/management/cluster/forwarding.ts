@@ -3,6 +3,7 @@ import type { Cluster } from '../../cluster/cluster.ts';
 import type { NodeResponse } from '../../cluster/node-transport.ts';
 import { isObject } from '../../core/definitions/shapes.ts';
 import type { ApiRequest, Route } from '../api-request.ts';
+import { clientHeaderOf } from '../client-address.ts';
 import { unavailable } from '../errors.ts';
 import { listing, rowsOf } from '../listing.ts';
 import { addSamples, type Sample, samplingQueryOf } from '../samples.ts';
@@ -69,7 +70,12 @@ function forwardedRequestOf(request: ApiRequest, withQuery: boolean): ForwardedR
     path:
       req.path.slice(context.settings.pathPrefix.length) +
       (withQuery ? new URL(req.url).search : samplingQueryOf(request)),
-    headers: { ...Object.fromEntries(passed), ...onBehalfOf(user), 'content-length': String(bytes.length) },
+    headers: {
+      ...Object.fromEntries(passed),
+      ...onBehalfOf(user),
+      ...clientHeaderOf(request.client),
+      'content-length': String(bytes.length),
+    },
     body: bytes,
   };
 }

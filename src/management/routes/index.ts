@@ -14,6 +14,7 @@ import { permissionRoutes } from './permissions.ts';
 import { policyRoutes } from './policies.ts';
 import { queueRoutes } from './queues.ts';
 import { streamRoutes } from './streams.ts';
+import { importRoutes } from './toolbox-import.ts';
 import { userRoutes } from './users.ts';
 import { vhostRoutes } from './vhosts.ts';
 
@@ -32,6 +33,7 @@ export function routesOf({ testControls }: Pick<ManagementContext, 'testControls
     ...bindingRoutes,
     ...definitionRoutes,
     ...messageRoutes,
+    ...importRoutes,
     ...streamRoutes,
     ...backupRoutes,
   ];

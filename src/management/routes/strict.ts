@@ -23,7 +23,7 @@ export function strictRoute<Fields extends v.ObjectEntries>(
   return [verb, path, rank, checkAndHandle];
 }
 
-function checkNames(given: object, known: string[], kind: string): void {
+export function checkNames(given: object, known: string[], kind: string): void {
   const unknown = Object.keys(given).find((name) => !known.includes(name));
   if (unknown === undefined) return;
   throw badRequest(`unknown ${kind} '${unknown}': this route takes ${known.join(', ') || `no ${kind}s`}`);

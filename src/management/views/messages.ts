@@ -5,10 +5,7 @@ import { PROPERTIES, type Properties } from '../../message/generated/properties.
 import { textToJson, valueFromJson, valueToJson } from '../../message/json-values.ts';
 import { bodyOf, propertiesOf } from '../../message/message.ts';
 import { exactPropertiesOf, type PlainTable, propertiesFrom } from '../../message/plain.ts';
-
-const snakeCase = (name: string): string => name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
-
-export const PROPERTY_NAMES = PROPERTIES.map(({ name }) => snakeCase(name));
+import { snakeCase } from '../../message/properties.ts';
 
 /** Unknown properties are ignored, as in RabbitMQ. */
 export function propertiesFromJson(json: PlainTable): Properties {
