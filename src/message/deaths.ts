@@ -1,5 +1,5 @@
 import { type Field, type FieldTable, field, integerOf, stringOf, stringsOf } from './field.ts';
-import { headersOf, type Message, propertiesOf, withProperties } from './message.ts';
+import { type Message, propertiesOf, withProperties } from './message.ts';
 import { fitsShortString } from './text.ts';
 
 export type DeathReason = 'rejected' | 'expired' | 'maxlen' | 'delivery_limit';
@@ -17,6 +17,15 @@ export interface Death {
   readonly route: DeadLetterRoute;
   /** The count of failed deliveries that the dead letter takes along. */
   readonly failures: number;
+}
+
+/** The exchange and key are those that the message had when it died. */
+export interface DeathRecord {
+  readonly queue: string;
+  readonly exchange: string;
+  readonly routingKey: string;
+  readonly reason: string | undefined;
+  readonly count: number | undefined;
 }
 
 export interface DeadLetter {
@@ -59,13 +68,14 @@ export function deadLetterOf(death: Death, nowMs: number, trustsDeathHeaders: bo
   };
 }
 
-/** Returns the queue, exchange and key of the last death. A client may have written `x-death`, so it is validated. */
-export function lastDeathOf(message: Message): { queue: string; exchange: string; routingKey: string } | undefined {
-  const [record] = tablesOf(headersOf(message).get('x-death'));
-  const [queue, exchange = ''] = [stringOf(record?.get('queue')), stringOf(record?.get('exchange'))];
-  const [routingKey = ''] = stringsOf(record?.get('routing-keys'));
-  const fits = [exchange, routingKey].every(fitsShortString);
-  return queue !== undefined && fits ? { queue, exchange, routingKey } : undefined;
+/** The deaths in an `x-death` header, the latest first. A client may have written it, so it is validated. */
+export function deathsIn(headers: FieldTable): DeathRecord[] {
+  return tablesOf(headers.get('x-death')).flatMap((record) => {
+    const [queue, exchange = '', reason] = ['queue', 'exchange', 'reason'].map((name) => stringOf(record.get(name)));
+    const [routingKey = ''] = stringsOf(record.get('routing-keys'));
+    const isValid = queue !== undefined && [exchange, routingKey].every(fitsShortString);
+    return isValid ? { queue, exchange, routingKey, reason, count: integerOf(record.get('count')) } : [];
+  });
 }
 
 function firstRecord({ message, queue, reason }: Death, nowMs: number): FieldTable {

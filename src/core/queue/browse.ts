@@ -1,15 +1,9 @@
-import type { Message } from '../../message/message.ts';
 import type { Entry } from '../../storage/queues/entry.ts';
+import { runsOf } from '../../storage/queues/log-scan.ts';
 import type { QueueParts } from './delivery-loop.ts';
+import type { BrowsedMessage, Scanner } from './scan.ts';
 
-export interface BrowsedMessage {
-  /** Stable while the message keeps its place in the queue. */
-  readonly id: number;
-  readonly state: 'unacked' | 'delayed' | 'ready';
-  readonly redelivered: boolean;
-  readonly expiresAtMs: number | undefined;
-  readonly message: Message;
-}
+export type { BrowsedMessage };
 
 /** The entries that are in memory and not ready, oldest first. */
 export function unackedEntries({ log, ready }: Pick<QueueParts, 'log' | 'ready'>): Entry[] {
@@ -20,39 +14,25 @@ export function unackedEntries({ log, ready }: Pick<QueueParts, 'log' | 'ready'>
 
 /**
  * Yields a queue's messages without changing it: unacknowledged first, then those that wait for a retry, then ready by
- * descending priority. Messages that are settled during a disk read are left out.
+ * descending priority, with the returned ones first in each. Messages that are settled meanwhile are left out.
  */
-export async function* browse(parts: Pick<QueueParts, 'log' | 'ready'>, skip: number): AsyncGenerator<BrowsedMessage> {
-  const { log } = parts;
-  const notReady = unackedEntries(parts);
-  const isDelayed = ({ retryAtMs }: Entry): boolean => retryAtMs !== undefined;
-  const runs = [
-    { state: 'unacked', entries: notReady.filter((entry) => !isDelayed(entry)) } as const,
-    { state: 'delayed', entries: notReady.filter(isDelayed) } as const,
-    ...readyRuns(parts).map((entries) => ({ state: 'ready', entries }) as const),
-  ];
-  const read = log.reader();
-  let toSkip = skip;
-  for (const { state, entries } of runs) {
-    for await (const entry of entries) {
-      const message = toSkip-- > 0 ? undefined : await read(entry);
-      if (message)
-        yield {
-          id: entry.seq,
-          state,
-          redelivered: log.mayHaveBeenDelivered(entry),
-          expiresAtMs: entry.expiresAtMs,
-          message,
-        };
-    }
+export async function* browse(
+  parts: Pick<QueueParts, 'log' | 'ready'>,
+  scanner: Scanner,
+  skipCount: number,
+): AsyncGenerator<BrowsedMessage> {
+  const { priorityLogs, endSeq: end } = scanner;
+  const [notReady, { detached }] = [unackedEntries(parts), parts.ready];
+  const listedApart = new Set([...notReady, ...detached]);
+  const skip = { left: skipCount };
+  async function* messagesOf(entries: Entry[]): AsyncGenerator<BrowsedMessage> {
+    for (const run of runsOf(entries, undefined)) yield* await scanner.read(run, skip);
   }
-}
-
-/** Within a priority, detached entries come first. */
-function readyRuns({ log, ready }: Pick<QueueParts, 'log' | 'ready'>): (Entry[] | AsyncIterable<Entry>)[] {
-  const { detached } = ready;
-  return log.priorityLogs.flatMap((priorityLog) => [
-    detached.filter(({ level }) => level === priorityLog.level),
-    ...priorityLog.runs(),
-  ]);
+  yield* messagesOf(notReady.filter(({ retryAtMs }) => retryAtMs === undefined));
+  yield* messagesOf(notReady.filter(({ retryAtMs }) => retryAtMs !== undefined));
+  for (const priorityLog of priorityLogs) {
+    yield* messagesOf(detached.filter(({ level }) => level === priorityLog.level));
+    for await (const found of scanner.scan(priorityLog, { from: 0, end }, skip, (entry) => !listedApart.has(entry)))
+      yield* found;
+  }
 }

@@ -1,6 +1,7 @@
 import type { Message } from '../../message/message.ts';
 import { readUpToBody } from '../../storage/queues/body-records.ts';
 import { type Entry, Tally } from '../../storage/queues/entry.ts';
+import { readMessages } from '../../storage/queues/log-scan.ts';
 import type { PriorityLog } from '../../storage/queues/priority-log.ts';
 import type { QueueLog } from '../../storage/queues/queue-log.ts';
 import type { ReadyMessages } from './ready-messages.ts';
@@ -75,7 +76,7 @@ export class Inspector {
    */
   async read(entry: Entry): Promise<Message | undefined> {
     if (entry.segment?.isSynced === false) return undefined;
-    return entry.bodyId > 0 ? readUpToBody(this.log.storage, entry.bodyId) : this.log.reader()(entry);
+    return entry.bodyId > 0 ? readUpToBody(this.log.storage, entry.bodyId) : (await readMessages(this.log, [entry]))[0];
   }
 
   private knownHeadOf(priorityLog: PriorityLog): Entry | undefined {

@@ -6,6 +6,7 @@ import type { Clock } from '../../runtime/clock.ts';
 import { Counter } from '../../runtime/counter.ts';
 import type { QueueDefinition } from '../../storage/catalog/definitions.ts';
 import { type Entry, Tally } from '../../storage/queues/entry.ts';
+import { countedSize } from '../../storage/queues/segment-format.ts';
 import type { Tap } from '../trace/trace.ts';
 import type { Version } from '../version/versions.ts';
 import { queueTypeOf } from './arguments.ts';
@@ -150,8 +151,13 @@ export abstract class Queue implements Sink {
     this.onNewSettings(before);
   }
 
-  /** Whether the message fits within the length limits, so that it would neither be refused nor push another out. */
-  hasRoomFor(_message: Message): boolean {
+  /** What a message counts for in the queue's length limits. */
+  sizeOf(message: Message): Size {
+    return { count: 1, bytes: countedSize(message, this.type.countsProperties) };
+  }
+
+  /** Whether this much more fits within the length limits, so that nothing would be refused or pushed out. */
+  hasRoomFor(_added: Size): boolean {
     return true;
   }
 

@@ -7,13 +7,15 @@ import type { ReadyOrder } from './ready-order.ts';
 
 /**
  * A queue's ready messages, as one sequence. Each entry is either in a priority log or detached: held in one of the
- * order's lists, after a consumer requeued it or a scan skipped it.
+ * order's lists, after a consumer requeued it.
  *
  * Invariant: `detachedTally` counts exactly the detached entries, and none of them is settled.
  */
 export class ReadyMessages {
   /** Greater than the sequence number of every entry so far. */
   endSeq: number;
+  /** Asked about each entry that is put back. One for which it returns true does not become ready. */
+  withhold: ((entry: Entry) => boolean) | undefined = undefined;
   private detachedTally = new Tally();
 
   constructor(
@@ -71,6 +73,7 @@ export class ReadyMessages {
   }
 
   putBack(entry: Entry): void {
+    if (this.withhold?.(entry)) return;
     this.detachedTally.add(entry);
     this.order.putBack(entry);
   }

@@ -1,109 +1,142 @@
-import { Sequence } from '../../runtime/one-at-a-time.ts';
+import type { Message } from '../../message/message.ts';
 import type { Entry } from '../../storage/queues/entry.ts';
+import { LogScan, type Run, readMessages, type SeqRange } from '../../storage/queues/log-scan.ts';
 import type { PriorityLog } from '../../storage/queues/priority-log.ts';
+import type { StoredSegment } from '../../storage/queues/unread-entries.ts';
 import type { QueueParts } from './delivery-loop.ts';
 
-/** Skipped entries stay in memory until they are consumed, so the depth of a scan is limited. */
-export const MAX_PASSED_OVER = 100_000;
+/** `delayed` is a returned message that waits for its retry. */
+export type MessageState = 'unacked' | 'delayed' | 'ready';
 
-/** `busy` asks the caller to yield, and `loading` to wait until the queue has read more from disk. */
-export type ScanStep = Entry | 'busy' | 'loading' | 'done';
-
-type ScanParts = Pick<QueueParts, 'log' | 'ready' | 'clock'>;
-
-const MAX_ENTRIES_PER_STEP = 1024;
-
-/**
- * Visits the messages that are ready when the scan starts, or only the one numbered `onlySeq`.
- *
- * Invariants:
- * - A scan owns no entry. A visited entry is still ready and in its place, so counts, consumers, purges, expiry and
- *   length limits treat it like any other, and a scan may be dropped at any moment.
- * - A queue has one scan at a time, because a second would miss the entries that the first detaches.
- */
-class Scan {
-  /** The detached entries still to visit, in reverse order. */
-  private readonly pending: Entry[];
-  private readonly priorityLogs: PriorityLog[];
-  private readonly endSeq: number;
-
-  constructor(
-    private readonly parts: ScanParts,
-    private readonly onlySeq: number | undefined,
-  ) {
-    this.pending = parts.ready.detached.reverse();
-    this.priorityLogs = [...parts.log.priorityLogs];
-    // Without an end, a message that is replayed and dies again at once would go round for ever.
-    this.endSeq = Math.min(parts.ready.endSeq, (onlySeq ?? Infinity) + 1);
-  }
-
-  /** A returned entry is ready and has its message in memory only until the caller next awaits. */
-  next(): ScanStep {
-    for (let count = 0; count < MAX_ENTRIES_PER_STEP; count++) {
-      const entry = this.pending.pop() ?? this.nextFromLogs();
-      if (typeof entry === 'string') return entry;
-      if (!this.isWanted(entry)) continue;
-      if (entry.message) return entry;
-      this.pending.push(entry);
-      this.parts.log.restore(entry);
-      return 'loading';
-    }
-    return 'busy';
-  }
-
-  private nextFromLogs(): Entry | 'loading' | 'done' {
-    const { ready } = this.parts;
-    for (
-      let [priorityLog] = this.priorityLogs;
-      priorityLog && ready.detachedCount < MAX_PASSED_OVER;
-      [priorityLog] = this.priorityLogs
-    ) {
-      if (priorityLog.ready.count > 0) {
-        const head = priorityLog.headOrLoad();
-        if (!head) return 'loading';
-        if (head.seq < this.endSeq) return ready.detachHead(priorityLog);
-      }
-      this.priorityLogs.shift();
-    }
-    return 'done';
-  }
-
-  /** A message past its deadline is only waiting to reach the head and expire, so a scan must not take it. */
-  private isWanted(entry: Entry): boolean {
-    const { ready, clock } = this.parts;
-    const hasExpired = (entry.expiresAtMs ?? Infinity) <= clock.nowMs();
-    return entry.seq === (this.onlySeq ?? entry.seq) && !entry.lost && !hasExpired && ready.isDetached(entry);
-  }
+export interface BrowsedMessage {
+  /** Stable while the message keeps its place in the queue. */
+  readonly id: number;
+  readonly state: MessageState;
+  readonly redelivered: boolean;
+  /** How often it has been delivered and has come back. */
+  readonly deliveryCount: number;
+  readonly expiresAtMs: number | undefined;
+  readonly message: Message;
 }
 
-/** Runs a queue's scans, one at a time. */
-export class Scans {
-  private readonly sequence = new Sequence();
-  private onAdvance: (() => void) | undefined = undefined;
+export interface ScannedMessage extends BrowsedMessage {
+  readonly priorityLog: PriorityLog;
+  /** A copy, if it was read from the segment `stored`. */
+  readonly entry: Entry;
+  readonly stored: StoredSegment | undefined;
+}
 
-  constructor(
-    private readonly parts: ScanParts,
-    private readonly deliveryLoop: { readonly upToDate: boolean },
-  ) {}
+/** How many messages are still to be passed over. Several scans may count it down in turn. */
+export interface Skip {
+  left: number;
+}
 
-  /** Runs `work` with the steps of a new scan, once earlier scans have ended. */
-  run<Result>(onlySeq: number | undefined, work: (next: () => ScanStep) => Promise<Result>): Promise<Result> {
-    return this.sequence.run(() => {
-      const scan = new Scan(this.parts, onlySeq);
-      // Pending drops and expiries come first, or the scan could rescue a message that is due to be dropped.
-      return work(() => (this.deliveryLoop.upToDate ? scan.next() : 'loading'));
+/**
+ * Reads a queue's messages wherever they are, and removes single ones, while the queue stays in use. Reading owns no
+ * entry and changes nothing, so any number of scans may run, and one may be dropped at any moment.
+ */
+export class Scanner {
+  /** The unacknowledged entries that are not to be delivered again if they come back. */
+  private readonly claimed = new Set<Entry>();
+  /** Those of them that have come back. They count as unacknowledged. */
+  private readonly withheld = new Set<Entry>();
+
+  constructor(private readonly parts: Pick<QueueParts, 'log' | 'ready' | 'unacked'>) {
+    parts.ready.withhold = (entry) => {
+      if (!this.claimed.has(entry)) return false;
+      this.withheld.add(entry);
+      parts.unacked.add(entry);
+      return true;
+    };
+  }
+
+  /** Highest priority first. */
+  get priorityLogs(): PriorityLog[] {
+    return [...this.parts.log.priorityLogs];
+  }
+
+  /** Greater than the id of every message so far. */
+  get endSeq(): number {
+    return this.parts.ready.endSeq;
+  }
+
+  /** Differs between a queue and an earlier one of the same name. */
+  ensureQueueId(): number {
+    return this.parts.log.ensureId();
+  }
+
+  /** Yields the messages of one priority level, oldest first, a few at a time. `isWanted` is asked before each read. */
+  async *scan(
+    priorityLog: PriorityLog,
+    range: SeqRange,
+    skip: Skip,
+    isWanted?: (entry: Entry) => boolean,
+  ): AsyncGenerator<ScannedMessage[]> {
+    for await (const { entries, segment } of new LogScan(this.parts.log, priorityLog, range).runs()) {
+      const found = await this.read({ entries: isWanted ? entries.filter(isWanted) : entries, segment }, skip);
+      if (found.length > 0) yield found;
+    }
+  }
+
+  /** Leaves out the entries that have been settled. */
+  async read({ entries, segment: stored }: Run, skip: Skip): Promise<ScannedMessage[]> {
+    const { log } = this.parts;
+    const isLive = (entry: Entry): boolean => stored !== undefined || entry.segment !== undefined;
+    const wanted = entries.filter((entry) => isLive(entry) && skip.left-- <= 0);
+    await log.storage.scheduler.reserve(entries.length);
+    const messages = await readMessages(log, wanted);
+    return wanted.flatMap((entry, index) => {
+      const message = messages[index];
+      if (!message || !isLive(entry)) return [];
+      const priorityLog = log.ensurePriorityLog(stored?.level ?? entry.level);
+      return {
+        id: entry.seq,
+        state: stored ? 'ready' : this.stateOf(entry),
+        redelivered: log.mayHaveBeenDelivered(entry),
+        deliveryCount: Math.max(entry.returns, entry.failures),
+        expiresAtMs: entry.expiresAtMs,
+        message,
+        priorityLog,
+        entry,
+        stored,
+      };
     });
   }
 
-  /** Resolves when the queue has advanced or stopped. Only the running scan may call this. */
-  nextAdvance(): Promise<void> {
-    return new Promise((resolve) => {
-      this.onAdvance = resolve;
-    });
+  /** The entry must be in memory, and not settled. */
+  stateOf(entry: Entry): MessageState {
+    const { log, ready } = this.parts;
+    if (log.ensurePriorityLog(entry.level).holds(entry) || ready.isDetached(entry)) return 'ready';
+    return entry.retryAtMs === undefined ? 'unacked' : 'delayed';
   }
 
-  wake(): void {
-    this.onAdvance?.();
-    this.onAdvance = undefined;
+  /** Whether a consumer has the message now. */
+  isHeld({ entry }: ScannedMessage): boolean {
+    return entry.segment !== undefined && !this.withheld.has(entry) && this.stateOf(entry) === 'unacked';
+  }
+
+  /** Removes a message for good, and returns false if it is no longer ready. Call the queue's `advance` afterwards. */
+  remove({ priorityLog, entry, stored }: ScannedMessage): boolean {
+    const { log, ready, unacked } = this.parts;
+    if (log.isDestroyed) return false;
+    if (this.withheld.delete(entry)) unacked.remove(entry);
+    else if (ready.isDetached(entry)) ready.remove(entry);
+    else return priorityLog.remove(entry, stored);
+    log.settle(entry);
+    return true;
+  }
+
+  /** A message in a requeue loop is delivered again at once, so it can be removed only if it is claimed first. */
+  claim({ entry }: ScannedMessage): void {
+    this.claimed.add(entry);
+  }
+
+  /** Ends a claim. Call the queue's `advance` afterwards. */
+  release({ entry }: ScannedMessage): void {
+    const { ready, unacked } = this.parts;
+    this.claimed.delete(entry);
+    if (!this.withheld.delete(entry)) return;
+    unacked.remove(entry);
+    if (entry.segment) ready.putBack(entry);
   }
 }

@@ -16,7 +16,7 @@ import { Inspector } from './inspector.ts';
 import { exceeds, type LengthLimiter, type Publisher, type Size, sumOfSizes } from './length-limit.ts';
 import { type ConsumerRequest, type DeleteConditions, type GetRequest, Queue, type QueueHost } from './queue.ts';
 import { ReadyMessages } from './ready-messages.ts';
-import { Scans } from './scan.ts';
+import { Scanner } from './scan.ts';
 import type { QueueSettings } from './settings.ts';
 import { Settler } from './settler.ts';
 import { Outcome } from './sink.ts';
@@ -36,7 +36,7 @@ export class WorkQueue extends Queue {
   private limiter: LengthLimiter | undefined;
   private readonly idleExpiry: DeadlineTimer;
   private readonly stuckDetector: StuckExpiryDetector | undefined;
-  private scans: Scans | undefined;
+  private scanner: Scanner | undefined;
 
   constructor(
     definition: QueueDefinition,
@@ -98,9 +98,9 @@ export class WorkQueue extends Queue {
     return this.ready.isHeadDetached;
   }
 
-  ensureScans(): Scans {
-    this.scans ??= new Scans({ log: this.log, ready: this.ready, clock: this.host.clock }, this.deliveryLoop);
-    return this.scans;
+  ensureScanner(): Scanner {
+    this.scanner ??= new Scanner({ log: this.log, ready: this.ready, unacked: this.unacked });
+    return this.scanner;
   }
 
   get subscribers(): ReadonlySet<Consumer> {
@@ -124,11 +124,9 @@ export class WorkQueue extends Queue {
     if (settings.expiresMs !== before.expiresMs) this.noteUse();
   }
 
-  override hasRoomFor(message: Message): boolean {
+  override hasRoomFor({ count, bytes }: Size): boolean {
     const limit = this.settings.dropHeadAbove ?? this.settings.refuseAbove;
-    return (
-      !limit || !exceeds({ count: this.ready.count + 1, bytes: this.ready.bytes + this.log.sizeOf(message) }, limit)
-    );
+    return !limit || !exceeds({ count: this.ready.count + count, bytes: this.ready.bytes + bytes }, limit);
   }
 
   publish(message: Message, nowMs: number, publisher: Publisher | undefined, copies: number): Outcome {
@@ -233,13 +231,7 @@ export class WorkQueue extends Queue {
   }
 
   browse(skip: number): AsyncGenerator<BrowsedMessage> {
-    return browse({ log: this.log, ready: this.ready }, skip);
-  }
-
-  /** Permanently removes the entry that a scan has just returned. Call `advance` afterwards. */
-  remove(entry: Entry): void {
-    this.ready.remove(entry);
-    this.log.settle(entry);
+    return browse({ log: this.log, ready: this.ready }, this.ensureScanner(), skip);
   }
 
   /** As in RabbitMQ, dead letters that wait for a retry stay. */
@@ -293,7 +285,6 @@ export class WorkQueue extends Queue {
     this.deadLetterRetries?.stop();
     this.stuckDetector?.stop();
     this.idleExpiry.cancel();
-    this.scans?.wake();
   }
 
   private onDeath(death: Death): void {
@@ -326,7 +317,6 @@ export class WorkQueue extends Queue {
   }
 
   private afterLoopRun(): void {
-    this.scans?.wake();
     this.waitTime.note(!this.consumers.hasSpareRoom && this.ready.count > 0);
     // A deleted queue keeps its log until its pending dead letters have been read.
     if (this.deleted && this.deliveryLoop.upToDate) this.log.destroy();

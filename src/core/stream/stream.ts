@@ -198,7 +198,7 @@ export class Stream extends Queue implements GroupHost, Task {
     for (const partition of this.log.partitions) {
       const { first, syncedEnd } = partition;
       for await (const { seq, message } of this.read(partition, first + toSkip, syncedEnd)) {
-        yield { id: seq, state: 'ready', redelivered: false, expiresAtMs: undefined, message };
+        yield { id: seq, state: 'ready', redelivered: false, deliveryCount: 0, expiresAtMs: undefined, message };
       }
       toSkip = Math.max(0, toSkip - (syncedEnd - first));
     }

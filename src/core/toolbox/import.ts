@@ -99,7 +99,7 @@ function incomingOf(
 
 function enqueueAll(vhost: VirtualHost, incoming: Incoming[], { user }: Access): Imported {
   for (const [index, { line, queue, message }] of incoming.entries()) {
-    if (!queue.hasRoomFor(message))
+    if (!queue.hasRoomFor(queue.sizeOf(message)))
       return { imported: index, stopped: { line, reason: `${queue.subject} is at its length limit` } };
     vhost.tap.trace?.published(message, user.name);
     vhost.budget.noteAllocation(message.bytes.length);

@@ -52,8 +52,8 @@ export class Delays implements Sink {
     this.releasing.request();
   }
 
-  browse(skip: number): ReturnType<DelayLog['browse']> {
-    return this.log.browse(skip);
+  browse(...where: Parameters<DelayLog['browse']>): ReturnType<DelayLog['browse']> {
+    return this.log.browse(...where);
   }
 
   clear(): Promise<void> {

@@ -108,6 +108,10 @@ export function positionOf(key: Buffer): Position {
   return { owner: reader.longlong(), section: reader.short(), seq: reader.longlong() };
 }
 
+export function delayedIdOf(key: Buffer): number {
+  return new Reader(key, key.length - 8).longlong();
+}
+
 /** The key must be in the messages area. Returns undefined if it is not a segment's. */
 export function segmentPartOf(key: Buffer): SegmentPart | undefined {
   if (key.length !== SEGMENT_KEY_BYTES) return undefined;

@@ -137,6 +137,10 @@ export class Journal {
     this.open.updates++;
   }
 
+  isOpen(ticket: number): boolean {
+    return ticket === this.open.number;
+  }
+
   isSynced(ticket: number): boolean {
     return ticket < (this.inFlight ?? this.open).number;
   }

@@ -58,6 +58,21 @@ function addSlot(ranges: SlotRange[], slot: number): void {
   else ranges.push([slot, slot + 1]);
 }
 
+export function isSettled({ settled }: AckState, slot: number): boolean {
+  return settled.some(([start, end]) => start <= slot && slot < end);
+}
+
+export function settledCountOf({ settled }: AckState): number {
+  return settled.reduce((count, [start, end]) => count + end - start, 0);
+}
+
+/** The slot must not be settled yet. The given state stays as it is, since a batch may be about to encode it. */
+export function withSettled(state: AckState, slot: number): AckState {
+  const last = state.settled.at(-1);
+  const [earlier, start] = last?.[1] === slot ? [state.settled.slice(0, -1), last[0]] : [state.settled, slot];
+  return { ...state, settled: [...earlier, [start, slot + 1]] };
+}
+
 /** The part of a state that is about this slot and later ones. */
 export function ackStateFrom(state: AckState, firstSlot: number): AckState {
   const ranges = (all: SlotRange[]): SlotRange[] =>

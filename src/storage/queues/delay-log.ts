@@ -1,5 +1,5 @@
 import type { Message } from '../../message/message.ts';
-import { DELAYED_SECTION, keyAfter, positionOf } from '../format/keys.ts';
+import { DELAYED_SECTION, delayedIdOf, keyAfter, positionOf } from '../format/keys.ts';
 import { encodedSize, readMessage, writeMessage } from '../format/message-format.ts';
 import type { StorageContext } from '../journal/storage-context.ts';
 import { memoryCost } from './entry.ts';
@@ -7,6 +7,13 @@ import { everythingOf, type Sweeper } from './sweeper.ts';
 
 /** In the scheduler's units. */
 const RELEASE_UNITS = 20;
+
+export interface DelayedMessage {
+  readonly dueMs: number;
+  /** Tells apart the messages that are due at the same time. */
+  readonly id: number;
+  readonly message: Message;
+}
 
 /** The delayed messages of one exchange, stored in order of due time. */
 export class DelayLog {
@@ -62,14 +69,16 @@ export class DelayLog {
   }
 
   /** Yields the messages in order of due time, without removing them. */
-  async *browse(skip: number): AsyncGenerator<{ dueMs: number; message: Message }> {
-    const { journal, keys, recordReader } = this.storage;
+  async *browse(skip: number, from = { dueMs: 0, id: 0 }): AsyncGenerator<DelayedMessage> {
+    const { journal, keys, recordReader, scheduler } = this.storage;
+    const range = { gte: keys.delayed(this.id, from.dueMs, from.id), lt: keys.index(this.id) };
     await journal.synced();
     let toSkip = skip;
-    for await (const page of recordReader.pages({ gte: this.bound(0), lt: keys.index(this.id) })) {
+    for await (const page of recordReader.pages(range)) {
+      await scheduler.reserve(page.length);
       for (const [key, record] of page) {
         const reader = toSkip-- > 0 ? undefined : recordReader.check(key, record);
-        if (reader) yield { dueMs: positionOf(key).seq, message: readMessage(reader) };
+        if (reader) yield { dueMs: positionOf(key).seq, id: delayedIdOf(key), message: readMessage(reader) };
       }
     }
   }

@@ -1,3 +1,4 @@
+import type Denque from 'denque';
 import type { DeathReason } from '../../message/deaths.ts';
 import type { Message } from '../../message/message.ts';
 
@@ -68,6 +69,17 @@ export class Entry {
 
 export function memoryCost(message: Message): number {
   return OVERHEAD_BYTES + message.bytes.length;
+}
+
+/** The entries must be in order of their sequence numbers. */
+export function removeBySeq(entries: Denque<Entry>, seq: number): Entry | undefined {
+  let [low, high] = [0, entries.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if ((entries.peekAt(middle) as Entry).seq < seq) low = middle + 1;
+    else high = middle;
+  }
+  return entries.peekAt(low)?.seq === seq ? entries.removeOne(low) : undefined;
 }
 
 /** A number of messages, and the sum of their `bodyBytes`. */

@@ -3,19 +3,21 @@ import type { Message } from '../../message/message.ts';
 import { inBackground } from '../../runtime/error-boundary.ts';
 import { reportLoss } from '../journal/storage-context.ts';
 import { DiskRange } from './disk-range.ts';
-import { type Entry, Tally } from './entry.ts';
+import { type Entry, removeBySeq, Tally } from './entry.ts';
 import type { PriorityIndex } from './queue-index.ts';
 import { Segment, type SegmentOwner } from './segment.ts';
 import { MAX_SEGMENT_BYTES, type Slots } from './segment-format.ts';
 import type { Sweep } from './sweeper.ts';
-import { Room, type UnreadEntries } from './unread-entries.ts';
+import { Room, type StoredSegment, type UnreadEntries } from './unread-entries.ts';
 
 /** In the scheduler's units. */
 const READ_UNITS = 100;
 
 export interface PriorityLogOwner extends SegmentOwner {
-  /** Entries before this sequence number are from an earlier run, so the transient ones among them are dropped. */
+  /** Entries before this sequence number are from an earlier run. */
   readonly recoveredEnd: number;
+  /** Whether an entry is a transient one of an earlier run, which is dropped when it is read. */
+  isStale(entry: Entry): boolean;
   /** Schedules the priority log's `writeChanges`, and a write of the index, for the next batch. */
   priorityLogChanged(priorityLog: PriorityLog): void;
   sweep(sweep: Sweep): void;
@@ -103,7 +105,7 @@ export class PriorityLog {
 
   /** Reads a copy of the first disk range's first entry, and leaves the window and the budget as they are. */
   async peekOnDisk(): Promise<Entry | undefined> {
-    for await (const entry of this.diskRanges[0]?.peek() ?? []) if (!this.isStaleTransient(entry)) return entry;
+    for await (const entry of this.diskRanges[0]?.peek() ?? []) if (!this.owner.isStale(entry)) return entry;
     return undefined;
   }
 
@@ -121,18 +123,39 @@ export class PriorityLog {
   }
 
   get inMemory(): Entry[] {
-    return [this.inWindow, ...this.diskRanges.map((range) => range.following)].flat();
+    return [this.inWindow, ...this.diskRanges.map((range) => range.following.toArray())].flat();
   }
 
-  /** A snapshot of all entries, in order. */
-  runs(): (Entry[] | AsyncIterable<Entry>)[] {
-    return [
-      this.inWindow,
-      ...this.diskRanges.flatMap((range) => [
-        ...range.browse().map((entries) => this.withoutStaleTransients(entries)),
-        [...range.following],
-      ]),
-    ];
+  /** The first disk range that has this sequence number or later ones. */
+  diskRangeFrom(seq: number): DiskRange | undefined {
+    return this.diskRanges.find(({ end }) => end > seq);
+  }
+
+  /** Whether an unsettled entry of this level has yet to be shifted. */
+  holds({ seq }: Entry): boolean {
+    return seq >= (this.window.peekFront()?.seq ?? this.diskRanges[0]?.start ?? Infinity);
+  }
+
+  /** Settles an entry from any place. It may be a copy from `stored`. Returns false if the log no longer has it. */
+  remove(found: Entry, stored: StoredSegment | undefined): boolean {
+    const inWindow = removeBySeq(this.window, found.seq);
+    const following = this.diskRanges.findLast(({ end }) => end <= found.seq)?.following;
+    const entry = inWindow ?? (following && removeBySeq(following, found.seq));
+    if (entry) {
+      if (inWindow) this.windowWeight -= entry.weight;
+      this.countInMemory(entry, -1);
+      entry.segment?.settle(entry);
+    } else if (stored && this.diskRangeFrom(found.seq)?.remove(stored, found)) {
+      this.uncountFromDisk(found);
+      this.owner.priorityLogChanged(this);
+      if (this.onDisk.count === 0) this.read();
+    } else {
+      return false;
+    }
+    this.headChanges++;
+    this.ready.remove(found);
+    if (found.durable) this.durable.remove(found);
+    return true;
   }
 
   /** Removes the entry that `headOrLoad` returned. The entry stays stored until it is settled. */
@@ -280,7 +303,7 @@ export class PriorityLog {
   private admit(segment: Segment, slots: Slots): void {
     for (const entry of slots) {
       if (!entry) continue;
-      if (this.isStaleTransient(entry)) {
+      if (this.owner.isStale(entry)) {
         segment.settle(entry);
         continue;
       }
@@ -288,14 +311,6 @@ export class PriorityLog {
       this.countInMemory(entry, 1);
       this.pushToWindow(entry);
     }
-  }
-
-  private isStaleTransient({ durable, seq }: Entry): boolean {
-    return !durable && seq < this.owner.recoveredEnd;
-  }
-
-  private async *withoutStaleTransients(entries: AsyncIterable<Entry>): AsyncGenerator<Entry> {
-    for await (const entry of entries) if (!this.isStaleTransient(entry)) yield entry;
   }
 
   private uncountFromDisk(entry: Entry): void {
@@ -309,7 +324,7 @@ export class PriorityLog {
 
   private closeRange(range: DiskRange): void {
     this.diskRanges.shift();
-    for (const entry of range.following) this.pushToWindow(entry);
+    for (const entry of range.following.toArray()) this.pushToWindow(entry);
     if (this.diskRanges.length > 0) return;
     // Entries that are still counted were in damaged or missing segments.
     if (this.onDisk.count > 0) {

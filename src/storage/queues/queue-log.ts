@@ -180,19 +180,8 @@ export class QueueLog implements PriorityLogOwner, BatchSource {
     await Promise.all([...bySegment].map(([segment, wanted]) => segment.restoreOnly(wanted)));
   }
 
-  /** Returns a function that reads entries' messages without making them resident. A settled entry has no message. */
-  reader(): (entry: Entry) => Promise<Message | undefined> {
-    let last: { segment: EntrySegment; stored: Entry[] } | undefined;
-    return async (entry) => {
-      const { message, bodyId, segment, slot } = entry;
-      if (message) return message;
-      if (bodyId > 0) {
-        await this.storage.journal.synced();
-        return (await this.bodies.cache.read([entry]))[0];
-      }
-      if (segment && last?.segment !== segment) last = { segment, stored: await segment.readStored() };
-      return segment && last?.stored[slot]?.message;
-    };
+  isStale({ durable, seq }: Entry): boolean {
+    return !durable && seq < this.recoveredEnd;
   }
 
   /** As in RabbitMQ, a classic queue also counts the failed deliveries that a dead letter has brought along. */

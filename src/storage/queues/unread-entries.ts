@@ -1,17 +1,22 @@
 import type { ReadShare } from '../journal/memory-budget.ts';
 import type { StorageContext } from '../journal/storage-context.ts';
-import { type AckState, ackStateFrom, applyAckState } from './ack-state.ts';
+import { type AckState, ackStateFrom, applyAckState, isSettled, withSettled } from './ack-state.ts';
+import type { EditsSinceRead } from './ack-edits.ts';
 import { type Entry, memoryCost, OVERHEAD_BYTES } from './entry.ts';
 import { readEntries, readEntry, type Slots } from './segment-format.ts';
 
 export interface StoredSegment {
   readonly key: Buffer;
+  readonly level: number;
+  /** The sequence number in its key. */
+  readonly seq: number;
   readonly bytes: number;
   /** With the ack state applied. A damaged segment has none. */
   readonly slots: Slots;
   readonly ackState: AckState | undefined;
   /** The sequence number after its last entry. */
   readonly end: number;
+  readonly editsSinceRead: EditsSinceRead;
 }
 
 /** What is left of one read's share, as entries are taken from it. */
@@ -47,7 +52,10 @@ export class Room {
  */
 export class UnreadEntries {
   readonly slotCount: number;
-  /** The state of the unread slots. Nothing changes it while they are unread. */
+  readonly segmentSeq: number;
+  /** No unread entry has a lower sequence number, and no other entry of the segment has this or a higher one. */
+  nextSeq: number;
+  /** The state of the unread slots. */
   ackState: AckState;
   /** The bodies that the unread entries hold, in order. A purge releases them without a read. */
   readonly bodyIds: number[];
@@ -58,10 +66,12 @@ export class UnreadEntries {
 
   constructor(
     private readonly storage: StorageContext,
-    { key, bytes, slots, ackState }: StoredSegment & { readonly ackState: AckState },
+    { key, seq, bytes, slots, ackState }: StoredSegment & { readonly ackState: AckState },
     private nextSlot: number,
   ) {
     this.key = key;
+    this.segmentSeq = seq;
+    this.nextSeq = (slots[nextSlot] as Entry).seq;
     this.recordBytes = bytes;
     this.slotCount = slots.length;
     this.ackState = ackStateFrom(ackState, nextSlot);
@@ -86,10 +96,10 @@ export class UnreadEntries {
       else reader.offset = this.offset;
       const slots: Slots = [];
       for (const room = new Room(share); reader.remaining > 0 && !room.isFull; ) {
-        const next: Slots = [readEntry(reader)];
-        const slot = firstSlot + slots.length;
-        if (!this.ackState.settled.some(([start, end]) => start <= slot && slot < end)) room.take(next);
-        slots.push(next[0]);
+        const entry = readEntry(reader);
+        if (!isSettled(this.ackState, firstSlot + slots.length)) room.take([entry]);
+        slots.push(entry);
+        this.nextSeq = entry.seq + 1;
       }
       applyAckState(this.ackState, slots, firstSlot);
       this.offset = reader.offset;
@@ -98,6 +108,11 @@ export class UnreadEntries {
       this.bodyIds.splice(0, slots.filter((entry) => entry?.bodyId).length);
       return slots;
     };
+  }
+
+  settle(slot: number, { bodyId }: Entry): void {
+    this.ackState = withSettled(this.ackState, slot);
+    if (bodyId > 0) this.bodyIds.splice(this.bodyIds.indexOf(bodyId), 1);
   }
 
   /** Yields the entries that are unread now, without consuming them. */

@@ -1,0 +1,49 @@
+import { textToJson } from '../../message/json-values.ts';
+import { type FieldReader, fieldNamed, type Subject } from './fields.ts';
+import { textOf } from './filter.ts';
+import type { Group } from './report.ts';
+
+export const MAX_GROUPS = 10_000;
+export const MAX_VALUE_CHARS = 256;
+
+/** No two messages have the same age, so ages are grouped by the first of these limits that they are below. */
+const AGES: [belowMs: number, name: string][] = [
+  [60_000, 'under a minute'],
+  [3_600_000, 'a minute to an hour'],
+  [86_400_000, 'an hour to a day'],
+  [Infinity, 'over a day'],
+];
+
+/** Counts messages by the value of a field. */
+export class Groups {
+  ungrouped = 0;
+  private readonly counts = new Map<string | null, number>();
+  private readonly read: FieldReader;
+
+  constructor(private readonly field: string) {
+    this.read = fieldNamed(field);
+  }
+
+  get largestFirst(): Group[] {
+    return [...this.counts].map(([value, count]) => ({ value, count })).sort((a, b) => b.count - a.count);
+  }
+
+  add(subject: Subject): void {
+    const value = this.nameOf(this.read(subject));
+    const count = this.counts.get(value);
+    if (count !== undefined) this.counts.set(value, count + 1);
+    else if (this.counts.size >= MAX_GROUPS) this.ungrouped++;
+    // A slice of a string keeps the whole of it in memory.
+    else this.counts.set(structuredClone(value), 1);
+  }
+
+  private nameOf(value: unknown): string | null {
+    if (value === undefined) return null;
+    if (this.field === 'age') return AGES.find(([belowMs]) => Number(value) < belowMs)?.[1] ?? null;
+    const scalarOf = (item: unknown): string => textOf(item) ?? (Array.isArray(item) ? '[…]' : '{…}');
+    const text = Array.isArray(value)
+      ? `[${value.slice(0, MAX_VALUE_CHARS).map(scalarOf).join(', ')}]`
+      : scalarOf(value);
+    return textToJson(text.length > MAX_VALUE_CHARS ? `${text.slice(0, MAX_VALUE_CHARS)}…` : text);
+  }
+}

@@ -1,0 +1,143 @@
+import type { Message } from '../../message/message.ts';
+import { FULL_PAGE } from '../journal/record-reader.ts';
+import type { DiskRange } from './disk-range.ts';
+import type { Entry } from './entry.ts';
+import type { PriorityLog } from './priority-log.ts';
+import type { QueueLog } from './queue-log.ts';
+import { MAX_SEGMENT_BYTES, MAX_SEGMENT_ENTRIES } from './segment-format.ts';
+import type { StoredSegment } from './unread-entries.ts';
+
+const MAX_RUN_ENTRIES = 256;
+/** How much further back a seek looks, each time that it has not found the start of a segment. */
+const SEEK_FACTOR = 8;
+
+/** Entries that follow each other. If they were read from `segment`, they are copies, which the queue does not hold. */
+export interface Run {
+  readonly entries: Entry[];
+  readonly segment?: StoredSegment | undefined;
+}
+
+/** Sequence numbers: all from `from` up to `end`, or only those of `only`, which must be sorted. */
+export interface SeqRange {
+  readonly from: number;
+  readonly end: number;
+  readonly only?: readonly number[] | undefined;
+}
+
+/**
+ * Visits the unsettled entries of one priority level by rising sequence number, wherever they are: with a consumer,
+ * requeued, in the window or on disk. It changes nothing, and holds one page. The queue goes on meanwhile, and an entry
+ * that stays in it is visited exactly once.
+ */
+export class LogScan {
+  private position: number;
+  /** No segment that starts before this has an entry which is still to be visited. */
+  private segmentStart = 0;
+  private readonly wanted: ReadonlySet<number> | undefined;
+  private onlyIndex = 0;
+
+  constructor(
+    private readonly log: QueueLog,
+    private readonly priorityLog: PriorityLog,
+    private readonly range: SeqRange,
+  ) {
+    this.position = range.from;
+    this.wanted = range.only && new Set(range.only);
+  }
+
+  async *runs(): AsyncGenerator<Run> {
+    const { log, priorityLog } = this;
+    while (this.skipToWanted() && !log.isDestroyed) {
+      const diskRange = priorityLog.diskRangeFrom(this.position);
+      const diskStart = diskRange?.start ?? Infinity;
+      if (!diskRange || this.position < diskStart) yield* this.inMemory(diskStart);
+      else yield* this.onDisk(diskRange);
+    }
+  }
+
+  /** Returns whether any sequence number is left. */
+  private skipToWanted(): boolean {
+    const { only, end } = this.range;
+    if (only) {
+      while ((only[this.onlyIndex] ?? Infinity) < this.position) this.onlyIndex++;
+      this.position = only[this.onlyIndex] ?? end;
+    }
+    return this.position < end;
+  }
+
+  private *inMemory(end: number): Generator<Run> {
+    const { log, priorityLog } = this;
+    const segments = [...log.segments].filter(({ level }) => level === priorityLog.level);
+    const all = segments.flatMap((segment) => segment.entries);
+    log.storage.scheduler.spend(all.length >> 4);
+    const entries = this.advance(all, end).sort((a, b) => a.seq - b.seq);
+    yield* runsOf(entries, undefined);
+  }
+
+  private async *onDisk(range: DiskRange): AsyncGenerator<Run> {
+    const { budget, journal, scheduler } = this.log.storage;
+    const { end } = range;
+    if (this.position >= range.syncedEnd) await journal.synced();
+    // A batch that was discarded counts as synced, and its entries are in no store.
+    if (this.position >= range.syncedEnd) return void this.advance([], end);
+    const bytes = this.wanted ? MAX_SEGMENT_BYTES : Math.min(FULL_PAGE.bytes, budget.readShare.bytes);
+    // Segments are keyed by their first entry, so one that holds the position may start some way before it.
+    for (let back = MAX_SEGMENT_ENTRIES; ; back *= SEEK_FACTOR) {
+      const known = Math.max(range.firstSegment, this.segmentStart);
+      const from = Math.max(known, this.position - back);
+      if (!this.isIn(range)) return;
+      const page = await budget.reads.run(bytes + MAX_SEGMENT_BYTES, () => range.read(bytes, from));
+      let hasSegments = false;
+      for (const segment of page.segments) {
+        if (!hasSegments && from > known && segment.seq > this.position) break;
+        hasSegments = true;
+        this.segmentStart = segment.end;
+        const entries = segment.slots.filter((entry): entry is Entry => !!entry && !this.log.isStale(entry));
+        yield* runsOf(this.advance(entries, segment.end), segment);
+        await scheduler.reserve(0);
+        if (!this.skipToWanted() || !this.isIn(range)) return;
+      }
+      if (hasSegments) return;
+      if (from === known) return void this.advance([], page.end);
+    }
+  }
+
+  /** The queue may have read past the position meanwhile, or have been purged. */
+  private isIn(range: DiskRange): boolean {
+    return this.priorityLog.diskRangeFrom(this.position) === range && this.position >= range.start;
+  }
+
+  /** Moves the position to `end`, and returns the wanted entries that it has passed. */
+  private advance(entries: Entry[], end: number): Entry[] {
+    const [from, to] = [this.position, Math.min(end, this.range.end)];
+    this.position = Math.max(from, end);
+    return entries.filter(({ seq }) => seq >= from && seq < to && (this.wanted?.has(seq) ?? true));
+  }
+}
+
+/** Splits entries into runs whose messages are few and small enough to read at once. */
+export function* runsOf(entries: Entry[], segment: StoredSegment | undefined): Generator<Run> {
+  for (let start = 0, end = 0; start < entries.length; start = end) {
+    for (let bytes = 0; end < entries.length && end - start < MAX_RUN_ENTRIES && bytes < FULL_PAGE.bytes; end++)
+      bytes += (entries[end] as Entry).weight;
+    yield { entries: entries.slice(start, end), segment };
+  }
+}
+
+/** Reads the messages of entries without making them resident. One that is settled meanwhile may have none. */
+export async function readMessages(log: QueueLog, entries: Entry[]): Promise<(Message | undefined)[]> {
+  const messages = entries.map(({ message }) => message);
+  const missing = entries.filter(({ message }) => !message);
+  if (missing.length === 0) return messages;
+  const read = new Map<Entry, Message | undefined>();
+  if (missing.some(({ segment }) => segment?.isSynced === false)) await log.storage.journal.synced();
+  const apart = missing.filter(({ bodyId }) => bodyId > 0);
+  for (const [index, message] of (await log.bodies.cache.read(apart)).entries())
+    read.set(apart[index] as Entry, message);
+  const inline = missing.filter(({ bodyId }) => bodyId === 0);
+  for (const segment of new Set(inline.flatMap((entry) => entry.segment ?? []))) {
+    const stored = await segment.readStored();
+    for (const entry of inline) if (entry.segment === segment) read.set(entry, stored[entry.slot]?.message);
+  }
+  return entries.map((entry, index) => messages[index] ?? read.get(entry));
+}
