@@ -14,6 +14,8 @@ import type { VirtualHost } from './vhost.ts';
 const MAX_MISSES = 5;
 /** How many of each exchange's bindings are compared in the search for the nearest misses. */
 const MAX_COMPARED = 10_000;
+/** What a missing or an extra word in a topic counts for, beside a wrong letter. */
+const EDITS_PER_WORD = 2;
 
 export interface Step {
   readonly exchange: Exchange;
@@ -90,17 +92,29 @@ function topicMiss(key: string, pattern: string): Omit<Miss, 'binding'> {
   // Words are compared from the start up to the first #, and from the end after it.
   const wordFor = (index: number): string | undefined =>
     hash < 0 || index < hash ? words[index] : words[words.length - parts.length + index];
-  const filled = parts.map((part, index) => {
-    if (index === hash) return words.slice(hash, words.length - parts.length + hash + 1).join('.');
-    return part === '*' || part === '#' ? (wordFor(index) ?? part) : part;
-  });
   const needed = parts.filter((part) => part !== '#').length;
   const wrong = parts.findIndex((part, index) => part !== '*' && part !== '#' && part !== wordFor(index));
   const why =
     words.length < needed || (hash < 0 && words.length > needed) || wrong < 0
       ? `'${pattern}' needs ${hash < 0 ? '' : 'at least '}${needed} ${needed === 1 ? 'word' : 'words'}, and the key has ${words.length}`
       : `'${pattern}' has '${parts[wrong]}' where the key has '${wordFor(wrong)}'`;
-  return { distance: leven(key, filled.join('.')), why };
+  return { distance: topicDistance(words, parts), why };
+}
+
+/** The fewest edits that make the key fit the pattern. They count for less with each word that the two share. */
+function topicDistance(words: readonly string[], parts: string[]): number {
+  // At each index, the edits that make that many words fit the parts so far.
+  let edits = Array.from({ length: words.length + 1 }, (_, count) => count * EDITS_PER_WORD);
+  for (const part of parts) {
+    const before = edits;
+    const gap = part === '#' ? 0 : EDITS_PER_WORD;
+    edits = [(before[0] as number) + gap];
+    for (const [index, word] of words.entries()) {
+      const paired = (before[index] as number) + (part === '*' || part === '#' ? 0 : leven(word, part));
+      edits.push(Math.min(paired, (before[index + 1] as number) + gap, (edits[index] as number) + gap));
+    }
+  }
+  return (edits.at(-1) as number) / (1 + parts.filter((part) => words.includes(part)).length);
 }
 
 function headersMiss(exchange: Exchange, wanted: FieldTable, routable: Routable): Omit<Miss, 'binding'> {

@@ -96,6 +96,20 @@ test.each([
   expect([queues, misses[0]]).toEqual([[], { source: exchange, destination: 'near', why }]);
 });
 
+test.each([
+  ['order.*.created', 'order.created', "'order.*.created' needs 3 words, and the key has 2"],
+  ['order.europe.created', 'order.created', "'order.europe.created' needs 3 words, and the key has 2"],
+  ['order.created', 'order.europe.created', "'order.created' needs 2 words, and the key has 3"],
+  ['order.#.craeted', 'order.created', "'order.#.craeted' has 'craeted' where the key has 'created'"],
+])('%s is nearer to %s than short patterns that share no word with it', async (pattern, key, why) => {
+  const { broker, client } = await kit();
+  await client.assertQueue('q');
+  for (const other of ['user.#', 'offer.#', 'cart.#', 'mail.#', 'tax.#', '*', pattern])
+    await client.bindQueue('q', 'amq.topic', other);
+
+  expect(broker.explain('amq.topic', key).misses[0].why).toBe(why);
+});
+
 test('over HTTP it names each exchange on the way, and the bindings that matched', async () => {
   const { broker, client } = await kit({ httpPort: 0 });
   await client.assertExchange('front', 'direct', { alternateExchange: 'amq.topic' });
