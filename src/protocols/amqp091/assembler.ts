@@ -1,6 +1,6 @@
 import type { Settings } from '../../core/broker/settings.ts';
 import type { Submission } from '../../message/admission.ts';
-import { copyBytes, NO_BYTES } from '../../message/bytes.ts';
+import { copyBytes } from '../../message/bytes.ts';
 import { frameError, resourceError } from '../../message/errors.ts';
 import { type PropertySummary, summarizeProperties } from '../../message/properties.ts';
 import type { Reader } from '../../message/reader.ts';
@@ -93,11 +93,12 @@ export class Assembler {
     const summary = summarizeProperties(payload);
 
     const bodyOffset = payload.end - start;
-    const trustedBytes = bodyBytes <= TRUSTED_BYTES ? bodyBytes : 0;
-    const bytes = bodyBytes > this.maxBodyBytes ? NO_BYTES : Buffer.allocUnsafe(bodyOffset + trustedBytes);
-    if (bytes !== NO_BYTES) copyBytes(payload.buffer, start, payload.end, bytes, 0);
+    // A body that is over the limit is dropped. The properties are kept, so that the refusal can name the message.
+    const fits = bodyBytes <= this.maxBodyBytes;
+    const bytes = Buffer.allocUnsafe(bodyOffset + (fits && bodyBytes <= TRUSTED_BYTES ? bodyBytes : 0));
+    copyBytes(payload.buffer, start, payload.end, bytes, 0);
     this.draft = publishOf(method, summary, bytes, bodyOffset, bodyBytes);
-    if (bodyBytes > LARGE_BODY_BYTES && bytes !== NO_BYTES) this.largeMessage = this.draft;
+    if (bodyBytes > LARGE_BODY_BYTES && fits) this.largeMessage = this.draft;
     this.receivedBytes = 0;
   }
 
