@@ -15,6 +15,7 @@ interface TraceFlags {
 interface Page {
   readonly enabled: boolean;
   readonly last: number;
+  readonly evicted_up_to: number;
   readonly events: TraceEvent[];
 }
 
@@ -57,7 +58,7 @@ async function follow(flags: TraceFlags): Promise<void> {
   console.error(`Following the trace of vhost '${vhost}'. Stop with Ctrl-C.`);
   for (let { last } = before; isRunning; await sleep(POLL_MS)) {
     const page = await api.get<Page>(`${route}?after=${last}&limit=${PAGE_EVENTS}`);
-    if (page.last - last > PAGE_EVENTS) console.error('Some events were missed: they came faster than they were read.');
+    if (page.evicted_up_to > last) console.error('Some events were missed: they came faster than they were read.');
     last = page.last;
     for (const event of page.events.filter((event) => queue === undefined || event.queue === queue)) {
       console.log(

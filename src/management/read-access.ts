@@ -1,6 +1,6 @@
 import { Access } from '../auth/access.ts';
 import type { Queue } from '../core/queue/queue.ts';
-import type { TraceRecord } from '../core/trace/trace.ts';
+import type { TraceRecord } from '../core/trace/event.ts';
 import type { VirtualHost } from '../core/vhost/vhost.ts';
 import type { Message } from '../message/message.ts';
 import { DIRECT_REPLY_TO } from '../message/properties.ts';

@@ -1,5 +1,6 @@
+import { Undecided } from '../../auth/undecided.ts';
 import { admit, checkBodySize, type Submission } from '../../message/admission.ts';
-import { preconditionFailed } from '../../message/errors.ts';
+import { BrokerError, preconditionFailed } from '../../message/errors.ts';
 import { type Message, propertiesOf, withProperties } from '../../message/message.ts';
 import { Count } from '../../runtime/counter.ts';
 import { Outcome, type Sink } from '../queue/sink.ts';
@@ -44,6 +45,42 @@ export class Publishing {
   }
 
   publish(submission: Submission, mandatory: boolean, transaction: Transaction | undefined): PublishResult {
+    try {
+      return this.checkAndRoute(submission, mandatory, transaction);
+    } catch (error) {
+      if (error instanceof BrokerError && !(error instanceof Undecided)) this.noteFailure(submission, error);
+      throw error;
+    }
+  }
+
+  enqueue({ message, mandatory, sinks }: Routed, nowMs = this.channel.session.vhost.clock.nowMs()): Outcome {
+    const { vhost, access, pendingDeaths } = this.channel.session;
+    vhost.tap.trace?.published(message, access.user.name, sinks);
+    if (vhost.profile.tracing) tracePublish(this.channel, message, sinks);
+    if (sinks.length === 0) {
+      const fate = mandatory ? Count.return_unroutable : Count.drop_unroutable;
+      this.channel.counter.add(fate);
+      vhost.exchanges.get(message.exchange)?.counter.add(fate);
+      vhost.tap.trace?.unroutable(message, mandatory);
+    }
+    if (mandatory && sinks.length === 0) {
+      this.flushConfirms();
+      this.channel.output.returnMessage(message);
+    }
+    const outcome = vhost.dispatcher.enqueue(message, sinks, nowMs, this);
+    if (outcome === Outcome.refused) for (const sink of sinks) pendingDeaths.note(sink);
+    return outcome;
+  }
+
+  close(): void {
+    this.confirms?.close();
+  }
+
+  private checkAndRoute(
+    submission: Submission,
+    mandatory: boolean,
+    transaction: Transaction | undefined,
+  ): PublishResult {
     const { vhost, limits, access, flow } = this.channel.session;
     const { summary } = submission;
     flow.beforePublishing();
@@ -84,27 +121,9 @@ export class Publishing {
     return routed.sinks.length > 0 ? 'routed' : 'unroutable';
   }
 
-  enqueue({ message, mandatory, sinks }: Routed, nowMs = this.channel.session.vhost.clock.nowMs()): Outcome {
-    const { vhost, access, pendingDeaths } = this.channel.session;
-    vhost.tap.trace?.published(message, access.user.name);
-    if (vhost.profile.tracing) tracePublish(this.channel, message, sinks);
-    if (sinks.length === 0) {
-      const fate = mandatory ? Count.return_unroutable : Count.drop_unroutable;
-      this.channel.counter.add(fate);
-      vhost.exchanges.get(message.exchange)?.counter.add(fate);
-      vhost.tap.trace?.unroutable(message, mandatory);
-    }
-    if (mandatory && sinks.length === 0) {
-      this.flushConfirms();
-      this.channel.output.returnMessage(message);
-    }
-    const outcome = vhost.dispatcher.enqueue(message, sinks, nowMs, this);
-    if (outcome === Outcome.refused) for (const sink of sinks) pendingDeaths.note(sink);
-    return outcome;
-  }
-
-  close(): void {
-    this.confirms?.close();
+  private noteFailure(submission: Submission, { detail }: BrokerError): void {
+    const { vhost, access } = this.channel.session;
+    vhost.tap.trace?.failed(submission, access.user.name, detail);
   }
 
   /** Uses up one of the nacks that a test has asked for, if any are left. */

@@ -1,18 +1,22 @@
 import { crc32 } from 'node:zlib';
-import Denque from 'denque';
 import type { Death, DeathReason } from '../../message/deaths.ts';
-import { bodyOf, type Message, propertiesOf } from '../../message/message.ts';
+import { type Message, propertiesOf } from '../../message/message.ts';
 import type { Clock } from '../../runtime/clock.ts';
 import type { Entry } from '../../storage/queues/entry.ts';
-import type { Identity, TraceEvent, TraceKind, Visit } from './event.ts';
+import type { Identity, TraceEvent, TraceKind, TraceRecord, Visit } from './event.ts';
+import { EventLog } from './event-log.ts';
+import { type Addressed, keepHeaders, previewOf } from './excerpts.ts';
 import { IdentityIndex } from './identity-index.ts';
 
-export const MAX_EVENTS = 10_000;
-const PREVIEW_BYTES = 80;
+/** The queues that a routing has reached. */
+type Route = readonly { readonly name: string }[];
 
-/** Holds the trace while it is on. With tracing off, a message costs only a check of this field. */
+/** Where the parts of a vhost report what happens to messages. */
 export interface Tap {
+  /** Set while the trace is on. With tracing off, a message costs only a check of this field. */
   trace: Trace | undefined;
+  /** The trace, also once it is switched off. Its events are read from here. */
+  lastTrace: Trace | undefined;
 }
 
 /** Gets the whole messages of which a trace keeps only events. */
@@ -20,13 +24,6 @@ export interface TraceObserver {
   /** A publish or a dead letter enters the exchange that it names. */
   onPublished(message: Message): void;
   onArrived(queue: string, message: Message): void;
-}
-
-/** An event, with the visits that decide who may see it. Later events of the same message add to `visits`. */
-export interface TraceRecord {
-  readonly event: TraceEvent;
-  readonly visits: ReadonlyMap<string, Visit>;
-  readonly destinations: readonly string[];
 }
 
 const DEATHS: Record<DeathReason, [kind: TraceKind, text: string]> = {
@@ -37,7 +34,7 @@ const DEATHS: Record<DeathReason, [kind: TraceKind, text: string]> = {
 };
 
 const exchangeNamed = (name: string): string => (name === '' ? 'the default exchange' : `exchange '${name}'`);
-const address = ({ exchange, routingKey }: Message): string =>
+const address = ({ exchange, routingKey }: Addressed): string =>
   `${exchangeNamed(exchange)} with the key '${routingKey}'`;
 
 /** The latest events in one vhost. The trace keeps no message alive. */
@@ -45,10 +42,11 @@ export class Trace {
   lastSeq = 0;
   isRecording = true;
   private lastMessage = 0;
-  private readonly ring = new Denque<TraceRecord>([], { capacity: MAX_EVENTS });
-  private readonly identities = new WeakMap<Message, Identity>();
+  private readonly log = new EventLog();
+  private readonly identities = new WeakMap<Addressed, Identity>();
+  private readonly alternates = new WeakMap<Route, string[]>();
   /** A message read back from disk is a new object, so it is recognised by its position in its queue. */
-  private readonly byPosition = new IdentityIndex();
+  private byPosition = new IdentityIndex();
   private readonly owners = new Map<string, object>();
 
   constructor(
@@ -61,16 +59,28 @@ export class Trace {
   }
 
   get records(): TraceRecord[] {
-    return this.ring.toArray();
+    return this.log.records;
   }
 
-  setRecording(isOn: boolean): void {
-    this.isRecording = isOn;
-    if (!isOn) this.discardEvents();
+  get evictedUpTo(): number {
+    return this.log.evictedUpTo;
+  }
+
+  /** For a trace that will hear nothing for a while. It keeps its events, and forgets what would be outdated by then. */
+  suspend(): void {
+    this.byPosition = new IdentityIndex();
+    this.owners.clear();
   }
 
   discardEvents(): void {
-    this.ring.clear();
+    this.log.clear();
+  }
+
+  /** Notes that a routing has fallen back on an alternate exchange. Later messages may reuse the same `route`. */
+  noteAlternate(route: Route, exchange: string, alternate: string): void {
+    const steps = this.alternates.get(route) ?? [];
+    steps.push(`No binding of ${exchangeNamed(exchange)} matches, so it went to the alternate exchange '${alternate}'`);
+    this.alternates.set(route, steps);
   }
 
   /** Events outlive an exclusive queue, so each visit records the queue's owner. */
@@ -84,9 +94,15 @@ export class Trace {
     return visit?.wasPurged === true && !visit.wasDelivered;
   }
 
-  published(message: Message, user: string): void {
-    this.add(this.identify(message), 'published', undefined, `Published by '${user}' to ${address(message)}`);
+  published(message: Message, user: string, route: Route): void {
+    this.addAtExchange(message, 'published', `Published by '${user}' to ${address(message)}`);
+    this.addAlternates(message, route);
     this.observer?.onPublished(message);
+  }
+
+  /** For a publish that was answered with an error. */
+  failed(publish: Addressed, user: string, error: string): void {
+    this.addAtExchange(publish, 'refused', `Published by '${user}' to ${address(publish)}, and refused: ${error}`);
   }
 
   unroutable(message: Message, isReturned: boolean): void {
@@ -94,23 +110,19 @@ export class Trace {
       message.exchange === ''
         ? `There is no queue '${message.routingKey}'`
         : `No binding leads from ${address(message)} to a queue`;
-    this.add(
-      this.identify(message),
-      'unroutable',
-      undefined,
-      `${cause}, so it was ${isReturned ? 'returned' : 'dropped'}`,
-    );
+    this.addAtExchange(message, 'unroutable', `${cause}, so it was ${isReturned ? 'returned' : 'dropped'}`);
   }
 
-  delayed(message: Message, stored: Message, delayMs: number, destinations: readonly { name: string }[]): void {
+  delayed(message: Message, stored: Message, delayMs: number, destinations: Route): void {
     for (const { name } of destinations) this.identify(message).destinations.push(name);
     this.byPosition.put(DELAYED, fingerprintOf(stored), this.identify(message));
     this.add(this.identify(message), 'delayed', undefined, `Held back for ${delayMs} ms`);
   }
 
-  released(stored: Message): void {
+  released(stored: Message, route: Route): void {
     const identity = this.byPosition.take(DELAYED, fingerprintOf(stored));
     if (identity) this.identities.set(stored, identity);
+    this.addAlternates(stored, route);
   }
 
   /** `seq` is undefined if the message gets no queue entry, as when it goes straight to a no-ack consumer. */
@@ -132,7 +144,9 @@ export class Trace {
   /** `consumerTag` is undefined for a get. */
   delivered(queue: string, what: Entry | Message, consumerTag: string | undefined, noAck: boolean): void {
     const identity = 'seq' in what ? this.identityAt(queue, what, noAck) : this.identify(what);
-    this.visitOf(identity, queue).wasDelivered = true;
+    const visit = this.visitOf(identity, queue);
+    if (visit.wasDelivered) identity.repeats ??= new Map();
+    visit.wasDelivered = true;
     const recipient = consumerTag === undefined ? 'a get' : `consumer '${consumerTag}'`;
     this.add(
       identity,
@@ -164,13 +178,10 @@ export class Trace {
     if (newSeq !== undefined) this.byPosition.put(queue, newSeq, identity);
   }
 
-  deadLettered({ message, queue }: Death, letter: Message): void {
-    this.add(
-      this.inherit(message, letter),
-      'dead-lettered',
-      queue,
-      `Dead-lettered from queue '${queue}' to ${address(letter)}`,
-    );
+  deadLettered({ message, queue }: Death, letter: Message, route: Route): void {
+    const text = `Dead-lettered from queue '${queue}' to ${address(letter)}`;
+    this.add(this.inherit(message, letter), 'dead-lettered', queue, text, letter);
+    this.addAlternates(letter, route);
   }
 
   lost({ message, queue, route }: Death): void {
@@ -197,22 +208,26 @@ export class Trace {
     if (isDeleted) this.owners.delete(queue);
   }
 
-  private identify(message: Message): Identity {
-    return this.identities.get(message) ?? this.name(message, ++this.lastMessage);
+  private identify(message: Addressed): Identity {
+    return this.identities.get(message) ?? this.name(message, ++this.lastMessage, undefined);
   }
 
   private inherit(earlier: Message, later: Message): Identity {
-    return this.name(later, this.identify(earlier).message);
+    const { message, repeats = new Map() } = this.identify(earlier);
+    return this.name(later, message, repeats);
   }
 
-  private name(message: Message, number: number): Identity {
+  private name(message: Addressed, number: number, repeats: Identity['repeats']): Identity {
     const { exchange, routingKey } = message;
+    const { messageId, correlationId } = propertiesOf(message);
     const identity = {
       message: number,
       exchange,
       routingKey,
-      messageId: propertiesOf(message).messageId,
+      messageId,
+      correlationId,
       preview: previewOf(message),
+      repeats,
       visits: new Map(),
       destinations: [],
     };
@@ -234,7 +249,9 @@ export class Trace {
       exchange: '',
       routingKey: '',
       messageId: undefined,
+      correlationId: undefined,
       preview: '',
+      repeats: undefined,
       visits: new Map(),
       destinations: [],
     };
@@ -246,16 +263,29 @@ export class Trace {
     return visit;
   }
 
-  private add(identity: Identity, kind: TraceKind, queue: string | undefined, text: string): void {
-    const { visits, destinations, ...shown } = identity;
+  private addAlternates(message: Message, route: Route): void {
+    for (const text of this.alternates.get(route) ?? []) this.addAtExchange(message, 'alternate', text);
+  }
+
+  private addAtExchange(message: Addressed, kind: TraceKind, text: string): void {
+    this.add(this.identify(message), kind, undefined, text, message);
+  }
+
+  /** The event keeps the headers of `entering`, a message that is at an exchange. */
+  private add(
+    identity: Identity,
+    kind: TraceKind,
+    queue: string | undefined,
+    text: string,
+    entering?: Addressed,
+  ): void {
+    const { visits, destinations, repeats, ...shown } = identity;
     if (queue !== undefined) this.visitOf(identity, queue);
     const seq = ++this.lastSeq;
     if (!this.isRecording) return;
-    this.ring.push({
-      event: { seq, at: this.clock.nowMs(), kind, queue, text, ...shown },
-      visits,
-      destinations,
-    });
+    const at = this.clock.nowMs();
+    const event = { seq, at, count: 1, firstAt: at, kind, queue, text, ...shown };
+    this.log.add({ event, visits, destinations, headers: entering && keepHeaders(entering) }, repeats);
   }
 }
 
@@ -265,12 +295,4 @@ const DELAYED = '';
 /** The same for a message and for its copy that was read from the store. */
 export function fingerprintOf({ bytes, routingKey, arrivedAtMs }: Message): number {
   return crc32(bytes, crc32(`${arrivedAtMs} ${routingKey}`));
-}
-
-function previewOf(message: Message): string {
-  const body = bodyOf(message);
-  // The cut may fall within the last character.
-  const text = body.toString('utf8', 0, PREVIEW_BYTES).replace(/\ufffd$/, '');
-  if (/[\ufffd\0]/.test(text)) return '';
-  return body.length > PREVIEW_BYTES ? `${text}…` : text;
 }

@@ -75,13 +75,22 @@ export class Dispatcher {
     for (const target of reached) {
       if (target.routedIn === routing) continue;
       target.routedIn = routing;
-      if (target instanceof Exchange) this.routeThrough(target, routable, reached, observer);
-      else sinks.push(target);
+      if (target instanceof Exchange) {
+        const alternate = this.routeThrough(target, routable, reached, observer);
+        if (alternate) this.host.tap.trace?.noteAlternate(sinks, target.name, alternate.name);
+      } else {
+        sinks.push(target);
+      }
     }
     const units = (reached.length + routable.tests) >> 2;
     if (units > 0) this.scheduler.spend(units);
     if (routable.isRoutedByKeyAlone && !observer) this.cache.set(first, message.routingKey, sinks);
     return sinks;
+  }
+
+  /** For a trace that starts, which learns of alternate exchanges only from a fresh routing. */
+  forgetRoutes(): void {
+    this.cache.clear();
   }
 
   /** The exchanges that a message passes from `first` on, up to any that delays it. */
@@ -190,7 +199,7 @@ export class Dispatcher {
     trace?.observer?.onPublished(message);
     if (attempt && targets.length === 0) return false;
     if (trace) {
-      trace.deadLettered(death, message);
+      trace.deadLettered(death, message, sinks);
       if (sinks.length === 0) trace.unroutable(message, false);
       for (const { name } of sinks) if (cycles.has(name)) trace.droppedInCycle(name, message);
     }
@@ -198,10 +207,16 @@ export class Dispatcher {
     return this.enqueue(message, owed, nowMs, attempt?.publisher, attempt?.acceptedBy) !== Outcome.refused;
   }
 
-  private routeThrough(exchange: Exchange, routable: Routable, reached: Target[], observer?: RouteObserver): void {
+  /** Returns the alternate exchange, if that was used. */
+  private routeThrough(
+    exchange: Exchange,
+    routable: Routable,
+    reached: Target[],
+    observer?: RouteObserver,
+  ): Exchange | undefined {
     if (!observer && exchange.delays?.holdsBack(routable)) {
       reached.push(exchange.delays);
-      return;
+      return undefined;
     }
     const before = reached.length;
     exchange.router.route(routable, reached);
@@ -209,5 +224,6 @@ export class Dispatcher {
     const alternate = name === undefined ? undefined : this.host.exchanges.get(name);
     observer?.(exchange, reached.slice(before), alternate);
     if (alternate) reached.push(alternate);
+    return alternate;
   }
 }

@@ -18,6 +18,8 @@ export const count = v.pipe(
   v.minValue(0),
 );
 
+export const upTo = (max: number) => v.pipe(count, v.maxValue(max, `must be at most ${max}`));
+
 /** Also accepts the Base64 form in which a key that is not UTF-8 is shown. */
 export const routingKey = v.pipe(
   v.string(),

@@ -134,7 +134,7 @@ test('it is off unless asked for, and shows users only what they may read', asyn
   });
   const [admin, clerk, client] = [apiOf(broker), apiOf(broker, 'clerk:p'), await broker.client()];
   await client.send('mine', 'before');
-  expect((await admin('GET', '/trace/%2F')).json).toEqual({ enabled: false, last: 0, events: [] });
+  expect((await admin('GET', '/trace/%2F')).json).toMatchObject({ enabled: false, last: 0, events: [] });
   expect((await clerk('PUT', '/trace/%2F', { enabled: true })).status).toBe(401);
 
   await admin('PUT', '/trace/%2F', { enabled: true });
