@@ -157,6 +157,7 @@ export const ROWS: Row[] = [
   ['GET /queues/:vhost/:queue/messages', ANY_TAG, { needs: ['read'] }],
   ['POST /queues/:vhost/:queue/replay', ANY_TAG, { body: {}, needs: ['read', 'write'] }],
   ['GET /trace/:vhost', ANY_TAG],
+  ['DELETE /trace/:vhost', POLICYMAKERS],
   ['PUT /trace/:vhost', POLICYMAKERS, { body: { enabled: false } }],
 
   ...reads(ANY_TAG, '/bindings', '/bindings/:vhost', '/queues/:vhost/:queue/bindings'),

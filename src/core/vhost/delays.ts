@@ -75,8 +75,8 @@ export class Delays implements Sink {
   private async releasePage(): Promise<void> {
     if (this.stopped) return;
     const nextDueMs = await this.log.releaseDue(this.clock.nowMs(), (message) => {
-      this.tap.trace?.released(message);
       const sinks = this.route(message);
+      this.tap.trace?.released(message, sinks);
       if (sinks.length === 0) this.tap.trace?.unroutable(message, false);
       this.enqueue(message, sinks);
     });

@@ -62,7 +62,7 @@ export class VirtualHost {
     this.config = predecessor?.config ?? {
       profile: PLAIN_PROFILE,
       policies: new Policies(),
-      tap: { trace: undefined },
+      tap: { trace: undefined, lastTrace: undefined },
     };
     const topology = new Topology(name, store, context, this.config);
     this.topology = topology;
@@ -148,11 +148,14 @@ export class VirtualHost {
     if (this.isOpen) this.store.reclaimSpace();
   }
 
-  /** Switching the trace off discards its events. An observer hears through the trace, which then only stops recording. */
+  /** The events stay when the trace is switched off. An observer hears through the trace, which then only stops recording. */
   setTracing(isOn: boolean): void {
     const { tap, clock, observer } = this;
-    tap.trace = isOn || observer ? (tap.trace ?? new Trace(clock, observer)) : undefined;
-    tap.trace?.setRecording(isOn);
+    if (isOn || observer) tap.lastTrace ??= new Trace(clock, observer);
+    else tap.trace?.suspend();
+    if (tap.lastTrace) tap.lastTrace.isRecording = isOn;
+    tap.trace = isOn || observer ? tap.lastTrace : undefined;
+    this.dispatcher.forgetRoutes();
     for (const [{ name }, { access }] of this.topology.owners) this.tap.trace?.noteExclusive(name, access);
   }
 

@@ -7,6 +7,7 @@ import { definitionRoutes } from './definitions.ts';
 import { devRoutes } from './dev.ts';
 import { failingOnCrash } from './dev-crashes.ts';
 import { exchangeRoutes } from './exchanges.ts';
+import { explainRoutes } from './explain.ts';
 import { healthRoutes } from './health.ts';
 import { messageRoutes } from './messages.ts';
 import { nodeRoutes } from './node.ts';
@@ -14,6 +15,7 @@ import { permissionRoutes } from './permissions.ts';
 import { policyRoutes } from './policies.ts';
 import { queueRoutes } from './queues.ts';
 import { streamRoutes } from './streams.ts';
+import { traceRoutes } from './trace.ts';
 import { userRoutes } from './users.ts';
 import { vhostRoutes } from './vhosts.ts';
 
@@ -31,7 +33,9 @@ export function routesOf({ testControls }: Pick<ManagementContext, 'testControls
     ...queueRoutes,
     ...bindingRoutes,
     ...definitionRoutes,
+    ...explainRoutes,
     ...messageRoutes,
+    ...traceRoutes,
     ...streamRoutes,
     ...backupRoutes,
   ];
