@@ -26,6 +26,13 @@ export interface Message extends Content {
   readonly failures?: number | undefined;
 }
 
+/** A message, or a publish that did not become one. */
+export interface Addressed extends Content {
+  readonly exchange: string;
+  readonly routingKey: string;
+  readonly copyKeys?: CopyKeys | undefined;
+}
+
 export function bodySize(content: Content): number {
   return content.bytes.length - content.bodyOffset;
 }

@@ -78,6 +78,7 @@ export class Settler {
     this.tap.trace?.died(this.queue, entry, reason, route !== undefined);
     if (!route) {
       this.host.counter.add(Count[DEATH_COUNTS.disabled[reason]]);
+      this.tap.losses.dropped(this.queue, reason, entry.message);
       this.log.settle(entry);
       return;
     }

@@ -53,7 +53,10 @@ export class Publishing {
     }
   }
 
-  enqueue({ message, mandatory, sinks }: Routed, nowMs = this.channel.session.vhost.clock.nowMs()): Outcome {
+  enqueue(
+    { message, mandatory, sinks, wasSentAsReply }: Routed,
+    nowMs = this.channel.session.vhost.clock.nowMs(),
+  ): Outcome {
     const { vhost, access, pendingDeaths } = this.channel.session;
     vhost.tap.trace?.published(message, access.user.name, sinks);
     if (vhost.profile.tracing) tracePublish(this.channel, message, sinks);
@@ -61,7 +64,10 @@ export class Publishing {
       const fate = mandatory ? Count.return_unroutable : Count.drop_unroutable;
       this.channel.counter.add(fate);
       vhost.exchanges.get(message.exchange)?.counter.add(fate);
+    }
+    if (sinks.length === 0 && !wasSentAsReply) {
       vhost.tap.trace?.unroutable(message, mandatory);
+      vhost.tap.losses.unroutable(message, mandatory ? 'returned' : 'no-route');
     }
     if (mandatory && sinks.length === 0) {
       this.flushConfirms();
@@ -99,11 +105,8 @@ export class Publishing {
       flow.waitForRoom();
       return 'later';
     }
-    const routed = {
-      message,
-      mandatory,
-      sinks: vhost.version.routesDirectReplies ? sinks : sendReplies(message, sinks),
-    };
+    const remaining = vhost.version.routesDirectReplies ? sinks : sendReplies(message, sinks);
+    const routed = { message, mandatory, sinks: remaining, wasSentAsReply: remaining !== sinks };
     if (vhost.advisor) adviseOnBodySize(vhost.advisor, submission, limits.maxBodyBytes, vhost.version);
     vhost.budget.noteAllocation(message.bytes.length);
     this.channel.counter.add(Count.publish);
@@ -124,6 +127,7 @@ export class Publishing {
   private noteFailure(submission: Submission, { detail }: BrokerError): void {
     const { vhost, access } = this.channel.session;
     vhost.tap.trace?.failed(submission, access.user.name, detail);
+    vhost.tap.losses.failed(submission, detail);
   }
 
   /** Uses up one of the nacks that a test has asked for, if any are left. */
@@ -131,6 +135,7 @@ export class Publishing {
     const { confirmFaults, vhost } = this.channel.session;
     if (!this.confirms || !confirmFaults?.takeNack()) return false;
     vhost.tap.trace?.refused(undefined, message);
+    vhost.tap.losses.nackedOnPurpose(message);
     return true;
   }
 

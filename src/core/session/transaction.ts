@@ -11,6 +11,8 @@ export interface Routed {
   readonly message: Message;
   readonly mandatory: boolean;
   readonly sinks: readonly Sink[];
+  /** Some versions send a direct reply before routing. They then count it as unroutable, though it is not lost. */
+  readonly wasSentAsReply: boolean;
 }
 
 const byTag = (a: Delivery, b: Delivery): number => a.tag - b.tag;
@@ -33,6 +35,11 @@ export class Transaction {
 
   get settlementCount(): number {
     return this.settlements.reduce((sum, { claimed }) => sum + claimed.length, 0);
+  }
+
+  /** The deliveries whose answers wait for the commit. */
+  get answered(): Delivery[] {
+    return this.settlements.flatMap(({ claimed }) => claimed);
   }
 
   addPublish(routed: Routed): void {
@@ -72,7 +79,7 @@ export class Transaction {
   }
 
   rollback(): void {
-    this.deliveries.unclaim(this.settlements.flatMap(({ claimed }) => claimed));
+    this.deliveries.unclaim(this.answered);
     this.clear();
   }
 

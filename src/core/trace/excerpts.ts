@@ -1,20 +1,13 @@
 // What a trace keeps of a message. It is all copied, so that no message stays alive.
 import type { Content } from '../../message/content.ts';
 import type { FieldTable } from '../../message/field.ts';
-import { bodyOf, type CopyKeys, headersOf } from '../../message/message.ts';
+import { type Addressed, bodyOf, headersOf } from '../../message/message.ts';
 import { Reader } from '../../message/reader.ts';
 import { readTableEntries, writeField } from '../../message/table.ts';
 import { Writer } from '../../message/writer.ts';
 
 export const PREVIEW_BYTES = 80;
 export const MAX_HEADER_BYTES = 2048;
-
-/** A message, or a publish that did not become one. */
-export interface Addressed extends Content {
-  readonly exchange: string;
-  readonly routingKey: string;
-  readonly copyKeys?: CopyKeys | undefined;
-}
 
 /** The headers with which a message entered an exchange. */
 export interface KeptHeaders {

@@ -1,11 +1,13 @@
 import { crc32 } from 'node:zlib';
+import { addressOf, exchangeNamed } from '../../message/addresses.ts';
 import type { Death, DeathReason } from '../../message/deaths.ts';
-import { type Message, propertiesOf } from '../../message/message.ts';
+import { type Addressed, type Message, propertiesOf } from '../../message/message.ts';
 import type { Clock } from '../../runtime/clock.ts';
 import type { Entry } from '../../storage/queues/entry.ts';
+import type { LossRecord } from '../losses/loss-record.ts';
 import type { Identity, TraceEvent, TraceKind, TraceRecord, Visit } from './event.ts';
 import { EventLog } from './event-log.ts';
-import { type Addressed, keepHeaders, previewOf } from './excerpts.ts';
+import { keepHeaders, previewOf } from './excerpts.ts';
 import { IdentityIndex } from './identity-index.ts';
 
 /** The queues that a routing has reached. */
@@ -17,6 +19,7 @@ export interface Tap {
   trace: Trace | undefined;
   /** The trace, also once it is switched off. Its events are read from here. */
   lastTrace: Trace | undefined;
+  readonly losses: LossRecord;
 }
 
 /** Gets the whole messages of which a trace keeps only events. */
@@ -32,10 +35,6 @@ const DEATHS: Record<DeathReason, [kind: TraceKind, text: string]> = {
   maxlen: ['overflowed', 'Pushed out by the length limit of'],
   delivery_limit: ['delivery-limit', 'Came back more often than the delivery limit of'],
 };
-
-const exchangeNamed = (name: string): string => (name === '' ? 'the default exchange' : `exchange '${name}'`);
-const address = ({ exchange, routingKey }: Addressed): string =>
-  `${exchangeNamed(exchange)} with the key '${routingKey}'`;
 
 /** The latest events in one vhost. The trace keeps no message alive. */
 export class Trace {
@@ -95,21 +94,21 @@ export class Trace {
   }
 
   published(message: Message, user: string, route: Route): void {
-    this.addAtExchange(message, 'published', `Published by '${user}' to ${address(message)}`);
+    this.addAtExchange(message, 'published', `Published by '${user}' to ${addressOf(message)}`);
     this.addAlternates(message, route);
     this.observer?.onPublished(message);
   }
 
   /** For a publish that was answered with an error. */
   failed(publish: Addressed, user: string, error: string): void {
-    this.addAtExchange(publish, 'refused', `Published by '${user}' to ${address(publish)}, and refused: ${error}`);
+    this.addAtExchange(publish, 'refused', `Published by '${user}' to ${addressOf(publish)}, and refused: ${error}`);
   }
 
   unroutable(message: Message, isReturned: boolean): void {
     const cause =
       message.exchange === ''
         ? `There is no queue '${message.routingKey}'`
-        : `No binding leads from ${address(message)} to a queue`;
+        : `No binding leads from ${addressOf(message)} to a queue`;
     this.addAtExchange(message, 'unroutable', `${cause}, so it was ${isReturned ? 'returned' : 'dropped'}`);
   }
 
@@ -179,7 +178,7 @@ export class Trace {
   }
 
   deadLettered({ message, queue }: Death, letter: Message, route: Route): void {
-    const text = `Dead-lettered from queue '${queue}' to ${address(letter)}`;
+    const text = `Dead-lettered from queue '${queue}' to ${addressOf(letter)}`;
     this.add(this.inherit(message, letter), 'dead-lettered', queue, text, letter);
     this.addAlternates(letter, route);
   }

@@ -1,5 +1,6 @@
 import type { Message } from '../../message/message.ts';
 import { DIRECT_REPLY_TO } from '../../message/properties.ts';
+import type { LossRecord } from '../losses/loss-record.ts';
 import { Outcome, type Sink } from '../queue/sink.ts';
 import { generatedName } from './names.ts';
 import type { RouteCache } from './route-cache.ts';
@@ -23,9 +24,12 @@ export const isReplySink = ({ name }: Sink): boolean => name.startsWith(DIRECT_R
 /** The addresses of direct reply-to: each leads straight to a consumer, with no queue between. */
 export class DirectReplies {
   private readonly live = new Map<string, Sink>();
-  private readonly gone = replySink(DIRECT_REPLY_TO, () => {});
+  private readonly gone = replySink(DIRECT_REPLY_TO, (message) => this.losses.unroutable(message, 'requester-gone'));
 
-  constructor(private readonly routeCache: RouteCache) {}
+  constructor(
+    private readonly routeCache: RouteCache,
+    private readonly losses: LossRecord,
+  ) {}
 
   /** Returns the new address. */
   open(deliver: (message: Message) => void): string {
@@ -33,7 +37,9 @@ export class DirectReplies {
     // A transaction keeps its routes, so a reply can reach this sink after the address has closed.
     this.live.set(
       address,
-      replySink(address, (message) => this.live.has(address) && deliver(message)),
+      replySink(address, (message) =>
+        this.live.has(address) ? deliver(message) : this.losses.unroutable(message, 'requester-gone'),
+      ),
     );
     return address;
   }

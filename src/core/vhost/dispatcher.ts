@@ -105,7 +105,10 @@ export class Dispatcher {
     return [...exchanges];
   }
 
-  /** The names of the sinks that do not refuse the message are added to `acceptedBy`. */
+  /**
+   * A caller that keeps a refused message, to try it again, passes `acceptedBy`. The names of the sinks that do not
+   * refuse it are added to that, and a refusal is then no loss.
+   */
   enqueue(
     message: Message,
     sinks: readonly Sink[],
@@ -121,6 +124,7 @@ export class Dispatcher {
       for (const sink of sinks) {
         const own = sink.publish(message, nowMs, publisher, sinks.length);
         if (own !== Outcome.refused) acceptedBy?.add(sink.name);
+        else if (!acceptedBy) this.host.tap.losses.refused(sink.name, message);
         if (own > outcome) outcome = own;
       }
     } finally {
@@ -172,9 +176,11 @@ export class Dispatcher {
   /** Returns whether the dead letter was routed somewhere, and no target refused it. */
   private republish(death: Death, attempt: DeadLetterAttempt | undefined): boolean {
     const exchange = this.host.exchanges.get(death.route.exchange);
-    const { trace } = this.host.tap;
+    const { trace, losses } = this.host.tap;
     if (!exchange) {
-      if (!attempt) trace?.lost(death);
+      if (attempt) return false;
+      trace?.lost(death);
+      losses.deadLetterLost(death, 'dead-letter-exchange-missing');
       return false;
     }
     const deathCount = this.deathCounts.get(death.message) ?? { deaths: 0 };
@@ -185,7 +191,9 @@ export class Dispatcher {
       );
     }
     if (deathCount.deaths > MAX_DEATHS_AT_ONCE) {
-      if (!attempt) trace?.droppedInCycle(death.queue, death.message);
+      if (attempt) return false;
+      trace?.droppedInCycle(death.queue, death.message);
+      losses.droppedInCycle(death.queue, death.message, 'too-many-copies');
       return false;
     }
     const nowMs = this.host.clock.nowMs();
@@ -198,10 +206,15 @@ export class Dispatcher {
     const targets = sinks.filter(({ name }) => !cycles.has(name));
     trace?.observer?.onPublished(message);
     if (attempt && targets.length === 0) return false;
-    if (trace) {
-      trace.deadLettered(death, message, sinks);
-      if (sinks.length === 0) trace.unroutable(message, false);
-      for (const { name } of sinks) if (cycles.has(name)) trace.droppedInCycle(name, message);
+    trace?.deadLettered(death, message, sinks);
+    if (sinks.length === 0) {
+      trace?.unroutable(message, false);
+      losses.deadLetterLost(death, 'dead-letter-unroutable');
+    }
+    for (const { name } of sinks) {
+      if (!cycles.has(name)) continue;
+      trace?.droppedInCycle(name, message);
+      losses.droppedInCycle(name, message, 'died-there-before');
     }
     const owed = attempt ? targets.filter(({ name }) => !attempt.acceptedBy.has(name)) : targets;
     return this.enqueue(message, owed, nowMs, attempt?.publisher, attempt?.acceptedBy) !== Outcome.refused;

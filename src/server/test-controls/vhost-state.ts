@@ -58,6 +58,7 @@ export class VhostState implements MessageObserver {
     this.settlements.forget();
     this.captures.forget();
     this.vhost.tap.trace?.discardEvents();
+    this.vhost.tap.losses.clear();
   }
 
   /** For a broker that closes: fails the waits, and lets frozen sockets close. The captures can still be read. */

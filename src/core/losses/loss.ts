@@ -1,0 +1,67 @@
+import type { DeadLetterRoute, DeathReason } from '../../message/deaths.ts';
+
+/** Why a message left its way. Losses are counted by this. */
+export type LossReason =
+  'unroutable' | 'refused' | 'expired' | 'overflowed' | 'rejected' | 'delivery-limit' | 'cycle' | 'purged' | 'deleted';
+
+/** How it then came to be in no queue. */
+export type LossCause =
+  | 'no-route'
+  | 'returned'
+  | 'no-route-after-delay'
+  | 'requester-gone'
+  | 'queue-full'
+  | 'publish-error'
+  | 'injected-nack'
+  | 'no-dead-letter-exchange'
+  | 'dead-letter-exchange-missing'
+  | 'dead-letter-unroutable'
+  | 'died-there-before'
+  | 'too-many-copies'
+  | 'purged'
+  | 'queue-deleted'
+  | 'retries-ended';
+
+export const REASON_OF_DEATH: Record<DeathReason, LossReason> = {
+  rejected: 'rejected',
+  expired: 'expired',
+  maxlen: 'overflowed',
+  delivery_limit: 'delivery-limit',
+};
+
+/** One lost message, or a run of them that nothing tells apart. It has no body and no headers. */
+export interface Loss {
+  readonly cause: LossCause;
+  /** The message's address. Undefined if the message was not read, and its ids are then unknown too. */
+  readonly exchange: string | undefined;
+  readonly routingKey: string | undefined;
+  readonly messageId: string | undefined;
+  readonly correlationId: string | undefined;
+  /** Where a dead letter should have gone. */
+  readonly deadLetterRoute: DeadLetterRoute | undefined;
+  /** What the publisher was told. */
+  readonly error: string | undefined;
+  /** Identifies the connection that the queue was exclusive to. */
+  readonly owner: object | undefined;
+  readonly firstAtMs: number;
+  atMs: number;
+  count: number;
+  /** Orders a vhost's losses, many of which share a millisecond. */
+  seq: number;
+}
+
+/** The losses for one reason in one queue, or at one exchange. */
+export interface LossGroup {
+  readonly reason: LossReason;
+  readonly place: 'queue' | 'exchange';
+  readonly name: string;
+  /** Oldest first. */
+  readonly losses: Loss[];
+  /** What `losses` counts for against the record's limit. */
+  bytes: number;
+  /** All messages that the group has seen, also those that `losses` no longer has. */
+  count: number;
+  lastSeq: number;
+  /** The time of the latest loss that had to make room. */
+  evictedUpToMs: number | undefined;
+}
