@@ -16,7 +16,7 @@ import type { Publisher, Size } from './length-limit.ts';
 import { type AppliedPolicy, withPolicy } from './policy.ts';
 import type { QueueType } from './queue-types.ts';
 import { type QueueSettings, settingsOf } from './settings.ts';
-import type { Outcome, Sink } from './sink.ts';
+import { Outcome, type Sink } from './sink.ts';
 import type { Verdict } from './verdict.ts';
 
 /** Follows one try to publish a dead letter that may not be dropped. */
@@ -187,6 +187,13 @@ export abstract class Queue implements Sink {
   abstract stop(): void;
   /** Frees the memory of a stopped queue. Messages that are not stored are dropped. */
   abstract unload(): void;
+
+  /** For a transaction's publish or a consumer's return that comes too late. */
+  protected dropAfterDeletion(message: Message | undefined): Outcome {
+    // The owner of an exclusive queue is no longer known, and no one else may see its messages.
+    this.host.tap.losses.arrivedAfterDeletion(this.name, this.definition.exclusive ? undefined : message);
+    return Outcome.accepted;
+  }
 
   protected abstract onNewSettings(before: QueueSettings): void;
 }

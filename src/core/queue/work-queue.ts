@@ -133,7 +133,7 @@ export class WorkQueue extends Queue {
   }
 
   publish(message: Message, nowMs: number, publisher: Publisher | undefined, copies: number): Outcome {
-    if (this.deleted) return Outcome.accepted;
+    if (this.deleted) return this.dropAfterDeletion(message);
     const { trace } = this.host.tap;
     if (this.limiter && !this.limiter.tryAdmit(message, publisher)) {
       trace?.refused(this.name, message);
@@ -190,6 +190,7 @@ export class WorkQueue extends Queue {
   settle(entry: Entry, verdict: Verdict): void {
     this.unacked.remove(entry);
     if (!this.deleted) this.settler.apply(entry, verdict);
+    else if (verdict !== 'ack') this.dropAfterDeletion(entry.message);
   }
 
   override whenCaughtUp(): Promise<boolean> | undefined {
@@ -249,6 +250,7 @@ export class WorkQueue extends Queue {
     for (const entry of this.settler.delayed?.takeAll() ?? []) this.log.settle(entry);
     const survivors = (): Entry[] => (this.deleted ? [] : unackedEntries({ log: this.log, ready: this.ready }));
     this.host.tap.trace?.purged(this.name, new Set(survivors().map(({ seq }) => seq)), this.deleted);
+    if (!this.deleted) this.host.tap.losses.removed(this.name, count, 'purged');
     this.ready.purge();
     this.afterFewerDelayed();
     return count;

@@ -77,7 +77,10 @@ export class Delays implements Sink {
     const nextDueMs = await this.log.releaseDue(this.clock.nowMs(), (message) => {
       const sinks = this.route(message);
       this.tap.trace?.released(message, sinks);
-      if (sinks.length === 0) this.tap.trace?.unroutable(message, false);
+      if (sinks.length === 0) {
+        this.tap.trace?.unroutable(message, false);
+        this.tap.losses.unroutable(message, 'no-route-after-delay');
+      }
       this.enqueue(message, sinks);
     });
     if (nextDueMs === undefined || this.stopped) return;

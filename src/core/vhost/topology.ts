@@ -84,7 +84,7 @@ export class Topology implements QueueHost {
     this.tap = tap;
     this.advisor = context.advisor;
     this.counter = new Counter(context.counter);
-    this.replies = new DirectReplies(this.routeCache);
+    this.replies = new DirectReplies(this.routeCache, tap.losses);
     this.events = context.events && new TopologyEvents(context.events, vhost);
     this.bindings = new Bindings(store.definitions, this.routeCache, this.events);
     this.dispatcher = new Dispatcher(this, this.routeCache, store.storage.scheduler, logger);
@@ -183,7 +183,9 @@ export class Topology implements QueueHost {
     this.owners.delete(queue);
     if (queue.definition.durable) this.store.definitions.deleteQueue(queue.name);
     const sources = this.bindings.removeAllOf(queue);
+    this.tap.losses.removed(queue.name, queue.messageCount - queue.unacked.count, 'queue-deleted');
     queue.delete();
+    this.tap.losses.noteQueueDeleted(queue.name);
     this.events?.deleted('queue', queue.name);
     this.removeUnbound(sources);
   }

@@ -8,6 +8,7 @@ import type { Scheduler } from '../../runtime/scheduler.ts';
 import type { Journal } from '../../storage/journal/journal.ts';
 import type { MemoryBudget } from '../../storage/journal/memory-budget.ts';
 import type { VhostStore } from '../../storage/vhost-store.ts';
+import { LossRecord } from '../losses/loss-record.ts';
 import type { Queue } from '../queue/queue.ts';
 import { type Tap, Trace } from '../trace/trace.ts';
 import type { Version } from '../version/versions.ts';
@@ -62,7 +63,7 @@ export class VirtualHost {
     this.config = predecessor?.config ?? {
       profile: PLAIN_PROFILE,
       policies: new Policies(),
-      tap: { trace: undefined, lastTrace: undefined },
+      tap: { trace: undefined, lastTrace: undefined, losses: new LossRecord(context.clock) },
     };
     const topology = new Topology(name, store, context, this.config);
     this.topology = topology;
@@ -121,6 +122,8 @@ export class VirtualHost {
 
   /** Reads a stored vhost. Nothing expires and no client gets in before `start`. */
   async load(): Promise<void> {
+    // Another node may have served the vhost meanwhile, so the record cannot go on from where it was.
+    this.tap.losses.clear();
     await this.store.load();
     await this.topology.recover();
     await this.store.start();
