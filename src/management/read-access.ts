@@ -1,7 +1,9 @@
 import { Access } from '../auth/access.ts';
+import type { Loss, LossGroup } from '../core/losses/loss.ts';
 import type { Queue } from '../core/queue/queue.ts';
 import type { TraceRecord } from '../core/trace/event.ts';
 import type { VirtualHost } from '../core/vhost/vhost.ts';
+import type { Viewer } from '../core/why/viewer.ts';
 import type { Message } from '../message/message.ts';
 import { DIRECT_REPLY_TO } from '../message/properties.ts';
 import type { ApiRequest } from './api-request.ts';
@@ -10,7 +12,7 @@ import type { ApiRequest } from './api-request.ts';
  * The one check behind every route that shows or moves messages: could this user have consumed them? The constructor
  * checks the user's login again, so a route makes a new `ReadAccess` after each wait.
  */
-export class ReadAccess {
+export class ReadAccess implements Viewer {
   readonly access: Access;
   private readonly vhost: VirtualHost;
 
@@ -37,8 +39,30 @@ export class ReadAccess {
   /** An event outside any queue, such as a publish, needs its exchange and one of the queues that its message reached. */
   allowsEvent({ event: { queue, exchange, routingKey }, visits, destinations }: TraceRecord): boolean {
     if (queue !== undefined) return this.allowsQueue(queue, visits.get(queue)?.owner);
-    if (!this.access.allows('read', 'exchange', exchange)) return false;
+    if (!this.allowsExchange(exchange)) return false;
     if (visits.size > 0) return [...visits].some(([name, { owner }]) => this.allowsQueue(name, owner));
+    return this.allowsUnqueued(exchange, routingKey, destinations);
+  }
+
+  allowsSearching(queue: string): boolean {
+    return this.allowsQueue(queue, this.ownerOf(queue));
+  }
+
+  allowsExchange(exchange: string): boolean {
+    return this.access.allows('read', 'exchange', exchange);
+  }
+
+  allowsGroup({ place, name }: LossGroup): boolean {
+    return this.access.allows('read', place, name);
+  }
+
+  allowsLoss({ place, name }: LossGroup, { owner, routingKey = '' }: Loss): boolean {
+    if (place === 'queue') return this.allowsQueue(name, owner);
+    return this.allowsExchange(name) && this.allowsUnqueued(name, routingKey, []);
+  }
+
+  /** For a message that has reached no queue, and whose exchange the user may read. */
+  private allowsUnqueued(exchange: string, routingKey: string, destinations: readonly string[]): boolean {
     if (exchange !== '') return this.allowsBinding(exchange, routingKey) && this.allowsAnyOf(destinations);
     // No one can bind to the default exchange: its key names a queue, or the one channel that awaits a direct reply.
     if (routingKey.startsWith(DIRECT_REPLY_TO)) return this.access.user.isOperator;
@@ -46,7 +70,7 @@ export class ReadAccess {
   }
 
   private allowsBinding(exchange: string, routingKey: string): boolean {
-    return this.access.allows('read', 'exchange', exchange) && this.access.allowsTopic('read', exchange, routingKey);
+    return this.allowsExchange(exchange) && this.access.allowsTopic('read', exchange, routingKey);
   }
 
   /** A message that is bound for no queue is no queue's secret. */

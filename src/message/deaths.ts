@@ -68,6 +68,29 @@ export function lastDeathOf(message: Message): { queue: string; exchange: string
   return queue !== undefined && fits ? { queue, exchange, routingKey } : undefined;
 }
 
+/** How often a message has died in one queue for one reason. */
+export interface DeathSummary {
+  readonly queue: string;
+  readonly reason: string;
+  readonly count: number;
+  readonly firstAtMs: number | undefined;
+}
+
+const MAX_SUMMARIES = 20;
+/** The last second that a `Date` can hold. */
+const MAX_DATE_SECONDS = 8_640_000_000_000n;
+
+/** The latest entries of `x-death`, oldest first. A client may have written them, so they are validated. */
+export function deathsOf(message: Message): DeathSummary[] {
+  const records = tablesOf(headersOf(message).get('x-death')).slice(0, MAX_SUMMARIES).reverse();
+  return records.flatMap((record) => {
+    const [queue, reason, time] = [stringOf(record.get('queue')), stringOf(record.get('reason')), record.get('time')];
+    if (queue === undefined || reason === undefined || ![queue, reason].every(fitsShortString)) return [];
+    const firstAtMs = time?.type === 'T' && time.value <= MAX_DATE_SECONDS ? 1000 * Number(time.value) : undefined;
+    return { queue, reason, count: integerOf(record.get('count')) ?? 1, firstAtMs };
+  });
+}
+
 function firstRecord({ message, queue, reason }: Death, nowMs: number): FieldTable {
   const { ttlMs } = message;
   return new Map([

@@ -1,6 +1,6 @@
 // The headers that a stream reads and adds.
 import { crc32 } from 'node:zlib';
-import { type FieldTable, field, showField, stringOf, stringsOf } from '../../message/field.ts';
+import { type FieldTable, field, integerOf, showField, stringOf, stringsOf } from '../../message/field.ts';
 import { PROPERTIES } from '../../message/generated/properties.ts';
 import { headersOf, type Message, withHeader } from '../../message/message.ts';
 import { Reader } from '../../message/reader.ts';
@@ -27,6 +27,11 @@ const ADDED_BYTES = 64;
 export function partitionOf(message: Message, count: number): number | undefined {
   const key = headersOf(message).get('x-partition-key');
   return key && crc32(key.type === 'x' ? key.value : encodeText(showField(key))) % count;
+}
+
+/** The partition that a delivery names, if its stream has partitions. */
+export function deliveredPartitionOf(message: Message): number | undefined {
+  return integerOf(headersOf(message).get(PARTITION_HEADER));
 }
 
 export interface Filter {

@@ -11,7 +11,7 @@ export type RouteScope = 'owner' | 'list' | 'overview' | 'finder' | 'all' | 'cat
 
 /** The first pattern that matches a route decides. */
 const SCOPES: [RegExp, RouteScope][] = [
-  [/ \/(queues|exchanges|bindings|consumers|trace|aliveness-test)\/:vhost/, 'owner'],
+  [/ \/(queues|exchanges|bindings|consumers|trace|losses|why|aliveness-test)\/:vhost/, 'owner'],
   [/^GET \/(vhosts|definitions)\/:vhost(\/connections|\/channels)?$/, 'owner'],
   [/^GET \/(queues(\/detailed)?|exchanges|bindings|consumers|channels|vhosts|nodes)$/, 'list'],
   [/^GET \/connections(\/username\/:user)?$/, 'list'],

@@ -22,7 +22,7 @@ const following = {
   troubled: flag,
 };
 
-export const idToJson = (id: string | undefined): string | null => (id === undefined ? null : textToJson(id));
+export const textOrNull = (text: string | undefined): string | null => (text === undefined ? null : textToJson(text));
 
 export function eventView({ event, headers }: TraceRecord): object {
   const { routingKey, messageId, correlationId, queue, firstAt, ...rest } = event;
@@ -30,8 +30,8 @@ export function eventView({ event, headers }: TraceRecord): object {
     ...rest,
     first_at: firstAt,
     routing_key: textToJson(routingKey),
-    message_id: idToJson(messageId),
-    correlation_id: idToJson(correlationId),
+    message_id: textOrNull(messageId),
+    correlation_id: textOrNull(correlationId),
     queue: queue ?? null,
     ...(headers && { headers: tableToJson(tableOfKept(headers)), headers_complete: headers.areComplete }),
   };

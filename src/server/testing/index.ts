@@ -9,6 +9,7 @@ import type { TestBroker, TestBrokerOptions, TestClock } from './types.ts';
 import { watchingOf } from './watching.ts';
 
 export type { Faults, VhostScope } from '../../core/broker/faults.ts';
+export type { LossReason } from '../../core/losses/loss.ts';
 export type { TraceEvent, TraceKind } from '../../core/trace/event.ts';
 export type { Logger } from '../../runtime/logger.ts';
 export type { Warning } from '../../runtime/warning.ts';

@@ -2,6 +2,9 @@
 import type { Broker } from '../../core/broker/broker.ts';
 import { explain } from '../../core/vhost/explain.ts';
 import type { VirtualHost } from '../../core/vhost/vhost.ts';
+import { isAnythingKnown, sentencesOf } from '../../core/why/sentences.ts';
+import { TRUSTED_VIEWER } from '../../core/why/viewer.ts';
+import { why } from '../../core/why/why.ts';
 import { draftMessage } from '../../message/admission.ts';
 import { propertiesFrom } from '../../message/plain.ts';
 import { messageOf } from '../embedded/messaging.ts';
@@ -13,7 +16,10 @@ import type { PeekedMessage, TestBroker } from './types.ts';
 
 const DEFAULT_PEEK_COUNT = 1000;
 
-export function inspectingOf(broker: Broker, controls: TestControls): Pick<TestBroker, 'peek' | 'explain' | 'trace'> {
+export function inspectingOf(
+  broker: Broker,
+  controls: TestControls,
+): Pick<TestBroker, 'peek' | 'explain' | 'trace' | 'why'> {
   const vhostOf = (options: InVhost | undefined, ...otherOptions: string[]): VirtualHost =>
     broker.vhost(scopeOf(options, ...otherOptions) ?? broker.settings.defaultVhost);
   return {
@@ -38,5 +44,22 @@ export function inspectingOf(broker: Broker, controls: TestControls): Pick<TestB
       };
     },
     trace: (options) => vhostOf(options).tap.trace?.events ?? [],
+    async why(id, options) {
+      if (typeof id !== 'string') throw new TypeError('The id must be a string.');
+      await controls.settle(vhostOf(options).name);
+      const findings = await why(vhostOf(options), () => TRUSTED_VIEWER, { id });
+      return {
+        known: isAnythingKnown(findings),
+        text: sentencesOf(findings).join('\n'),
+        found: findings.search.found.map(({ where }) => ({
+          state: where.state,
+          name: where.state === 'delayed' ? where.exchange : where.queue,
+        })),
+        losses: findings.losses.map(({ group: { reason, place, name } }) => ({
+          reason,
+          queue: place === 'queue' ? name : undefined,
+        })),
+      };
+    },
   };
 }

@@ -1,4 +1,5 @@
 import type { Faults, VhostScope } from '../../core/broker/faults.ts';
+import type { LossReason } from '../../core/losses/loss.ts';
 import type { TraceEvent } from '../../core/trace/event.ts';
 import type { Warning } from '../../runtime/warning.ts';
 import type { InVhost, Message } from '../embedded/types.ts';
@@ -61,6 +62,17 @@ export interface RouteExplanation {
   readonly misses: { readonly source: string; readonly destination: string; readonly why: string }[];
 }
 
+export interface WhyAnswer {
+  /** Whether a queue, the record of losses or the trace has the id. */
+  readonly known: boolean;
+  /** What `leveret why` prints. */
+  readonly text: string;
+  /** Where the messages with the id are now. `name` is the queue's, or for `delayed` the exchange's. */
+  readonly found: { readonly state: 'ready' | 'unacked' | 'retrying' | 'stream' | 'delayed'; readonly name: string }[];
+  /** Oldest first. `queue` is undefined for a message that was lost at its exchange. */
+  readonly losses: { readonly reason: LossReason; readonly queue: string | undefined }[];
+}
+
 export interface AdvanceOptions extends VhostScope {
   /** How long, in real time, a consumer may take over a delivery before time moves on without it. By default 1,000. */
   readonly graceMs?: number | undefined;
@@ -114,4 +126,6 @@ export interface TestBroker extends RunningBroker {
   explain(exchange: string, routingKey: string, options?: ExplainOptions): RouteExplanation;
   /** The latest 10,000 events in the lives of messages, oldest first. */
   trace(options?: InVhost): TraceEvent[];
+  /** Tells where the messages with this message id or correlation id are, or what became of them. */
+  why(id: string, options?: InVhost): Promise<WhyAnswer>;
 }
