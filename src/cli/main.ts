@@ -11,6 +11,7 @@ import { guardStandardOutput } from './standard-output.ts';
 import { configCommand, startCommand } from './start-command.ts';
 import { storeCommand } from './store.ts';
 import { traceCommand } from './trace.ts';
+import { whyCommand } from './why.ts';
 
 /** The command that runs when this file is started through a link with one of RabbitMQ's names. */
 const LINKS = new Map([
@@ -49,6 +50,7 @@ const program = new Command('leveret')
   .addCommand(publishCommand())
   .addCommand(consumeCommand())
   .addCommand(traceCommand())
+  .addCommand(whyCommand())
   .addCommand(backupCommand())
   .addCommand(restoreCommand())
   .addCommand(storeCommand())

@@ -28,6 +28,7 @@ export interface NodeRequest {
   readonly headers?: Record<string, string>;
   readonly body?: Uint8Array | string;
   readonly timeoutMs: number;
+  readonly signal?: AbortSignal | undefined;
   readonly onSocket?: (socket: Duplex) => void;
 }
 
@@ -109,7 +110,7 @@ export class NodeTransport {
 
   private async exchange<Result>(
     address: string,
-    line: Pick<NodeRequest, 'method' | 'path' | 'headers'>,
+    line: Pick<NodeRequest, 'method' | 'path' | 'headers' | 'signal'>,
     timeoutMs: number,
     carryOut: (asking: ClientRequest, resolve: (result: Result) => void, reject: (error: Error) => void) => void,
   ): Promise<Result> {

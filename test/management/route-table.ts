@@ -156,6 +156,8 @@ export const ROWS: Row[] = [
   ['GET /exchanges/:vhost/:exchange/delayed', ANY_TAG, { needs: ['read'] }],
   ['GET /queues/:vhost/:queue/messages', ANY_TAG, { needs: ['read'] }],
   ['POST /queues/:vhost/:queue/replay', ANY_TAG, { body: {}, needs: ['read', 'write'] }],
+  ['GET /losses/:vhost', ANY_TAG],
+  ['GET /why/:vhost', ANY_TAG, { answer: 400 }],
   ['GET /trace/:vhost', ANY_TAG],
   ['DELETE /trace/:vhost', POLICYMAKERS],
   ['PUT /trace/:vhost', POLICYMAKERS, { body: { enabled: false } }],

@@ -30,9 +30,11 @@ export async function acrossCluster(
   if (reach === 'catalog') return cluster.changeCatalog(here);
   if (reach === 'owner') {
     const vhost = request.param('vhost');
+    // A search is long and changes nothing, so it ends when its client goes.
+    const signal = route[1] === '/why/:vhost' ? request.hono.req.raw.signal : undefined;
     const answer =
       request.broker.vhosts.find(vhost) &&
-      (await askOwner(cluster, vhost, forwardedRequestOf(request, true), () => request.authorize()));
+      (await askOwner(cluster, vhost, { ...forwardedRequestOf(request, true), signal }, () => request.authorize()));
     const receiptId = answer?.headers[RECEIPT_HEADER];
     if (typeof receiptId === 'string') {
       request.afterAnswer((wasSent) => {

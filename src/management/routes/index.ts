@@ -9,6 +9,7 @@ import { failingOnCrash } from './dev-crashes.ts';
 import { exchangeRoutes } from './exchanges.ts';
 import { explainRoutes } from './explain.ts';
 import { healthRoutes } from './health.ts';
+import { lossRoutes } from './losses.ts';
 import { messageRoutes } from './messages.ts';
 import { nodeRoutes } from './node.ts';
 import { permissionRoutes } from './permissions.ts';
@@ -36,6 +37,7 @@ export function routesOf({ testControls }: Pick<ManagementContext, 'testControls
     ...explainRoutes,
     ...messageRoutes,
     ...traceRoutes,
+    ...lossRoutes,
     ...streamRoutes,
     ...backupRoutes,
   ];
