@@ -7,6 +7,8 @@ export interface BrowsedMessage {
   readonly id: number;
   readonly state: 'unacked' | 'delayed' | 'ready';
   readonly redelivered: boolean;
+  /** How many of its deliveries have ended without an acknowledgement. */
+  readonly deliveryCount: number;
   readonly expiresAtMs: number | undefined;
   readonly message: Message;
 }
@@ -41,6 +43,7 @@ export async function* browse(parts: Pick<QueueParts, 'log' | 'ready'>, skip: nu
           id: entry.seq,
           state,
           redelivered: log.mayHaveBeenDelivered(entry),
+          deliveryCount: Math.max(entry.returns, entry.failures),
           expiresAtMs: entry.expiresAtMs,
           message,
         };

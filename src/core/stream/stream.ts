@@ -94,7 +94,7 @@ export class Stream extends Queue implements GroupHost, Task {
   }
 
   publish(message: Message, nowMs: number, _publisher: Publisher | undefined, copies: number): Outcome {
-    if (this.deleted) return Outcome.accepted;
+    if (this.deleted) return this.dropAfterDeletion(message);
     const count = this.settings.partitions;
     this.partition(count === 1 ? 0 : (partitionOf(message, count) ?? this.unkeyed++ % count)).append(
       message,
@@ -198,7 +198,7 @@ export class Stream extends Queue implements GroupHost, Task {
     for (const partition of this.log.partitions) {
       const { first, syncedEnd } = partition;
       for await (const { seq, message } of this.read(partition, first + toSkip, syncedEnd)) {
-        yield { id: seq, state: 'ready', redelivered: false, expiresAtMs: undefined, message };
+        yield { id: seq, state: 'ready', redelivered: false, deliveryCount: 0, expiresAtMs: undefined, message };
       }
       toSkip = Math.max(0, toSkip - (syncedEnd - first));
     }

@@ -4,6 +4,7 @@ import * as v from 'valibot';
 import type { Guard } from '../../auth/rights.ts';
 import { MAX_PASSED_OVER } from '../../core/queue/scan.ts';
 import { WorkQueue } from '../../core/queue/work-queue.ts';
+import { type Holder, holdersOf } from '../../core/session/holders.ts';
 import { type Replayed, replay } from '../../core/vhost/replay.ts';
 import { exactJsonOf } from '../../message/exact-json.ts';
 import type { Message } from '../../message/message.ts';
@@ -11,6 +12,7 @@ import type { ApiRequest, Route } from '../api-request.ts';
 import { badRequest, notFound, unavailable } from '../errors.ts';
 import { withColumns } from '../listing.ts';
 import { ReadAccess } from '../read-access.ts';
+import { holderView } from '../views/holders.ts';
 import { messageView } from '../views/messages.ts';
 import { count, upTo } from './fields.ts';
 import { type Input, strictRoute } from './strict.ts';
@@ -48,8 +50,15 @@ async function queued(request: ApiRequest, options: Browsing): Promise<Response>
   const queue = queueOf(request);
   new ReadAccess(request).checkQueue(queue);
   const total = queue.readyCount + queue.unacked.count + queue.delayedCount;
-  const items = await pageOf(queue.browse(options.offset), options, ({ id, state, redelivered, expiresAtMs }) => {
-    return { id, state, redelivered, expires_at: expiresAtMs ?? null };
+  let holders: Map<number, Holder> | undefined;
+  const holderOf = (id: number): Holder | undefined => {
+    holders ??= holdersOf(request.vhost(), queue);
+    return holders.get(id);
+  };
+  const items = await pageOf(queue.browse(options.offset), options, (browsed) => {
+    const { id, state, redelivered, deliveryCount, expiresAtMs } = browsed;
+    const held_by = holderView(state === 'unacked' ? holderOf(id) : undefined);
+    return { id, state, redelivered, delivery_count: deliveryCount, held_by, expires_at: expiresAtMs ?? null };
   });
   new ReadAccess(request).checkQueue(queue);
   return request.jsonResponse(exactJsonOf(withColumns(request, { total, items })));
