@@ -2,7 +2,19 @@
 import { runNamed } from '../compat/run-named.ts';
 import { PARTS } from './speed/plan.ts';
 
-const NAMES = ['speed', 'backlog', 'backup', 'scale', 'churn', 'streams', 'cluster', 'embedded', 'overload', 'soak'];
+const NAMES = [
+  'speed',
+  'backlog',
+  'backup',
+  'scale',
+  'churn',
+  'streams',
+  'cluster',
+  'embedded',
+  'losses',
+  'overload',
+  'soak',
+];
 
 const programOf = (name: string) => ({ url: new URL(`${name}/main.ts`, import.meta.url), needsBuild: true });
 
