@@ -94,7 +94,7 @@ export class Stream extends Queue implements GroupHost, Task {
   }
 
   publish(message: Message, nowMs: number, _publisher: Publisher | undefined, copies: number): Outcome {
-    if (this.deleted) return Outcome.accepted;
+    if (this.deleted) return this.dropAfterDeletion(message);
     const count = this.settings.partitions;
     this.partition(count === 1 ? 0 : (partitionOf(message, count) ?? this.unkeyed++ % count)).append(
       message,

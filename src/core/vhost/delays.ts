@@ -75,9 +75,12 @@ export class Delays implements Sink {
   private async releasePage(): Promise<void> {
     if (this.stopped) return;
     const nextDueMs = await this.log.releaseDue(this.clock.nowMs(), (message) => {
-      this.tap.trace?.released(message);
       const sinks = this.route(message);
-      if (sinks.length === 0) this.tap.trace?.unroutable(message, false);
+      this.tap.trace?.released(message, sinks);
+      if (sinks.length === 0) {
+        this.tap.trace?.unroutable(message, false);
+        this.tap.losses.unroutable(message, 'no-route-after-delay');
+      }
       this.enqueue(message, sinks);
     });
     if (nextDueMs === undefined || this.stopped) return;

@@ -75,13 +75,22 @@ export class Dispatcher {
     for (const target of reached) {
       if (target.routedIn === routing) continue;
       target.routedIn = routing;
-      if (target instanceof Exchange) this.routeThrough(target, routable, reached, observer);
-      else sinks.push(target);
+      if (target instanceof Exchange) {
+        const alternate = this.routeThrough(target, routable, reached, observer);
+        if (alternate) this.host.tap.trace?.noteAlternate(sinks, target.name, alternate.name);
+      } else {
+        sinks.push(target);
+      }
     }
     const units = (reached.length + routable.tests) >> 2;
     if (units > 0) this.scheduler.spend(units);
     if (routable.isRoutedByKeyAlone && !observer) this.cache.set(first, message.routingKey, sinks);
     return sinks;
+  }
+
+  /** For a trace that starts, which learns of alternate exchanges only from a fresh routing. */
+  forgetRoutes(): void {
+    this.cache.clear();
   }
 
   /** The exchanges that a message passes from `first` on, up to any that delays it. */
@@ -96,7 +105,10 @@ export class Dispatcher {
     return [...exchanges];
   }
 
-  /** The names of the sinks that do not refuse the message are added to `acceptedBy`. */
+  /**
+   * A caller that keeps a refused message, to try it again, passes `acceptedBy`. The names of the sinks that do not
+   * refuse it are added to that, and a refusal is then no loss.
+   */
   enqueue(
     message: Message,
     sinks: readonly Sink[],
@@ -112,6 +124,7 @@ export class Dispatcher {
       for (const sink of sinks) {
         const own = sink.publish(message, nowMs, publisher, sinks.length);
         if (own !== Outcome.refused) acceptedBy?.add(sink.name);
+        else if (!acceptedBy) this.host.tap.losses.refused(sink.name, message);
         if (own > outcome) outcome = own;
       }
     } finally {
@@ -163,9 +176,11 @@ export class Dispatcher {
   /** Returns whether the dead letter was routed somewhere, and no target refused it. */
   private republish(death: Death, attempt: DeadLetterAttempt | undefined): boolean {
     const exchange = this.host.exchanges.get(death.route.exchange);
-    const { trace } = this.host.tap;
+    const { trace, losses } = this.host.tap;
     if (!exchange) {
-      if (!attempt) trace?.lost(death);
+      if (attempt) return false;
+      trace?.lost(death);
+      losses.deadLetterLost(death, 'dead-letter-exchange-missing');
       return false;
     }
     const deathCount = this.deathCounts.get(death.message) ?? { deaths: 0 };
@@ -176,7 +191,9 @@ export class Dispatcher {
       );
     }
     if (deathCount.deaths > MAX_DEATHS_AT_ONCE) {
-      if (!attempt) trace?.droppedInCycle(death.queue, death.message);
+      if (attempt) return false;
+      trace?.droppedInCycle(death.queue, death.message);
+      losses.droppedInCycle(death.queue, death.message, 'too-many-copies');
       return false;
     }
     const nowMs = this.host.clock.nowMs();
@@ -189,19 +206,30 @@ export class Dispatcher {
     const targets = sinks.filter(({ name }) => !cycles.has(name));
     trace?.observer?.onPublished(message);
     if (attempt && targets.length === 0) return false;
-    if (trace) {
-      trace.deadLettered(death, message);
-      if (sinks.length === 0) trace.unroutable(message, false);
-      for (const { name } of sinks) if (cycles.has(name)) trace.droppedInCycle(name, message);
+    trace?.deadLettered(death, message, sinks);
+    if (sinks.length === 0) {
+      trace?.unroutable(message, false);
+      losses.deadLetterLost(death, 'dead-letter-unroutable');
+    }
+    for (const { name } of sinks) {
+      if (!cycles.has(name)) continue;
+      trace?.droppedInCycle(name, message);
+      losses.droppedInCycle(name, message, 'died-there-before');
     }
     const owed = attempt ? targets.filter(({ name }) => !attempt.acceptedBy.has(name)) : targets;
     return this.enqueue(message, owed, nowMs, attempt?.publisher, attempt?.acceptedBy) !== Outcome.refused;
   }
 
-  private routeThrough(exchange: Exchange, routable: Routable, reached: Target[], observer?: RouteObserver): void {
+  /** Returns the alternate exchange, if that was used. */
+  private routeThrough(
+    exchange: Exchange,
+    routable: Routable,
+    reached: Target[],
+    observer?: RouteObserver,
+  ): Exchange | undefined {
     if (!observer && exchange.delays?.holdsBack(routable)) {
       reached.push(exchange.delays);
-      return;
+      return undefined;
     }
     const before = reached.length;
     exchange.router.route(routable, reached);
@@ -209,5 +237,6 @@ export class Dispatcher {
     const alternate = name === undefined ? undefined : this.host.exchanges.get(name);
     observer?.(exchange, reached.slice(before), alternate);
     if (alternate) reached.push(alternate);
+    return alternate;
   }
 }

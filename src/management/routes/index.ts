@@ -7,7 +7,9 @@ import { definitionRoutes } from './definitions.ts';
 import { devRoutes } from './dev.ts';
 import { failingOnCrash } from './dev-crashes.ts';
 import { exchangeRoutes } from './exchanges.ts';
+import { explainRoutes } from './explain.ts';
 import { healthRoutes } from './health.ts';
+import { lossRoutes } from './losses.ts';
 import { messageRoutes } from './messages.ts';
 import { nodeRoutes } from './node.ts';
 import { permissionRoutes } from './permissions.ts';
@@ -15,6 +17,7 @@ import { policyRoutes } from './policies.ts';
 import { queueRoutes } from './queues.ts';
 import { streamRoutes } from './streams.ts';
 import { importRoutes } from './toolbox-import.ts';
+import { traceRoutes } from './trace.ts';
 import { userRoutes } from './users.ts';
 import { vhostRoutes } from './vhosts.ts';
 
@@ -32,8 +35,11 @@ export function routesOf({ testControls }: Pick<ManagementContext, 'testControls
     ...queueRoutes,
     ...bindingRoutes,
     ...definitionRoutes,
+    ...explainRoutes,
     ...messageRoutes,
     ...importRoutes,
+    ...traceRoutes,
+    ...lossRoutes,
     ...streamRoutes,
     ...backupRoutes,
   ];
