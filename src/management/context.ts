@@ -5,6 +5,7 @@ import type { Semaphore } from '../runtime/semaphore.ts';
 import type { TlsSettings } from '../runtime/tls.ts';
 import type { Receipts } from './cluster/receipts.ts';
 import type { DevControls } from './dev-controls.ts';
+import type { JobRegistry } from './job-registry.ts';
 import type { NodeControls } from './node-controls.ts';
 import type { QueueHeads } from './queue-heads.ts';
 import type { Rates } from './rates.ts';
@@ -35,6 +36,7 @@ export interface ManagementContext {
   /** Only for a broker that has a token. */
   readonly nodeControls?: NodeControls | undefined;
   readonly receipts: Receipts;
+  readonly jobs: JobRegistry;
   readonly rates: Rates;
   readonly heads: QueueHeads;
   /** Each list reserves its number of rows here while it is made, because long ones take much memory. */

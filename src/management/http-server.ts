@@ -4,6 +4,7 @@ import { Semaphore } from '../runtime/semaphore.ts';
 import { errorText } from '../runtime/startup-error.ts';
 import { Receipts } from './cluster/receipts.ts';
 import type { Audience, ManagementContext } from './context.ts';
+import { JobRegistry } from './job-registry.ts';
 import { QueueHeads } from './queue-heads.ts';
 import { Rates } from './rates.ts';
 
@@ -37,13 +38,14 @@ export class HttpServer {
   private readonly unanswered = new Set<ServerResponse>();
   private isClosing = false;
 
-  constructor(parts: Omit<ManagementContext, 'rates' | 'heads' | 'receipts' | 'listings' | 'startedAtMs'>) {
+  constructor(parts: Omit<ManagementContext, 'jobs' | 'rates' | 'heads' | 'receipts' | 'listings' | 'startedAtMs'>) {
     const { broker, settings } = parts;
     const rates = new Rates(broker, parts.dataDir, settings.sampleIntervalMs);
     const { monotonic } = broker.clocks;
     const [receipts, listings] = [new Receipts(monotonic), new Semaphore(MAX_ROWS_AT_ONCE)];
     this.context = {
       ...parts,
+      jobs: new JobRegistry(broker.clocks.message),
       rates,
       heads: new QueueHeads(broker),
       receipts,

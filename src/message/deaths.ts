@@ -19,13 +19,17 @@ export interface Death {
   readonly failures: number;
 }
 
-/** The exchange and key are those that the message had when it died. */
+/** The last second that a `Date` can hold. */
+const MAX_DATE_SECONDS = 8_640_000_000_000n;
+
+/** How often a message has died in one queue for one reason, and the exchange and key that it had there. */
 export interface DeathRecord {
   readonly queue: string;
   readonly exchange: string;
   readonly routingKey: string;
-  readonly reason: string | undefined;
-  readonly count: number | undefined;
+  readonly reason: string;
+  readonly count: number;
+  readonly firstAtMs: number | undefined;
 }
 
 export interface DeadLetter {
@@ -71,33 +75,13 @@ export function deadLetterOf(death: Death, nowMs: number, trustsDeathHeaders: bo
 /** The deaths in an `x-death` header, the latest first. A client may have written it, so it is validated. */
 export function deathsIn(headers: FieldTable): DeathRecord[] {
   return tablesOf(headers.get('x-death')).flatMap((record) => {
-    const [queue, exchange = '', reason] = ['queue', 'exchange', 'reason'].map((name) => stringOf(record.get(name)));
+    const textOf = (name: string): string | undefined => stringOf(record.get(name));
+    const [queue, exchange = '', reason = 'unknown'] = [textOf('queue'), textOf('exchange'), textOf('reason')];
     const [routingKey = ''] = stringsOf(record.get('routing-keys'));
-    const isValid = queue !== undefined && [exchange, routingKey].every(fitsShortString);
-    return isValid ? { queue, exchange, routingKey, reason, count: integerOf(record.get('count')) } : [];
-  });
-}
-
-/** How often a message has died in one queue for one reason. */
-export interface DeathSummary {
-  readonly queue: string;
-  readonly reason: string;
-  readonly count: number;
-  readonly firstAtMs: number | undefined;
-}
-
-const MAX_SUMMARIES = 20;
-/** The last second that a `Date` can hold. */
-const MAX_DATE_SECONDS = 8_640_000_000_000n;
-
-/** The latest entries of `x-death`, oldest first. A client may have written them, so they are validated. */
-export function deathsOf(message: Message): DeathSummary[] {
-  const records = tablesOf(headersOf(message).get('x-death')).slice(0, MAX_SUMMARIES).reverse();
-  return records.flatMap((record) => {
-    const [queue, reason, time] = [stringOf(record.get('queue')), stringOf(record.get('reason')), record.get('time')];
-    if (queue === undefined || reason === undefined || ![queue, reason].every(fitsShortString)) return [];
+    if (queue === undefined || ![queue, exchange, routingKey, reason].every(fitsShortString)) return [];
+    const time = record.get('time');
     const firstAtMs = time?.type === 'T' && time.value <= MAX_DATE_SECONDS ? 1000 * Number(time.value) : undefined;
-    return { queue, reason, count: integerOf(record.get('count')) ?? 1, firstAtMs };
+    return { queue, exchange, routingKey, reason, count: integerOf(record.get('count')) ?? 1, firstAtMs };
   });
 }
 

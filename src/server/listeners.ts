@@ -39,7 +39,7 @@ export class Listeners {
   constructor(
     private readonly parts: Omit<
       ManagementContext,
-      'listeners' | 'rates' | 'heads' | 'receipts' | 'listings' | 'startedAtMs'
+      'listeners' | 'jobs' | 'rates' | 'heads' | 'receipts' | 'listings' | 'startedAtMs'
     >,
   ) {
     this.broker = parts.broker;

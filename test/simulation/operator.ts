@@ -4,7 +4,6 @@ import { documentOf } from '../../src/core/definitions/document.ts';
 import { importDefinitions } from '../../src/core/definitions/import.ts';
 import { policyOf } from '../../src/core/definitions/policy-keys.ts';
 import { trustedCaller } from '../../src/core/vhost/caller.ts';
-import { replay } from '../../src/core/vhost/replay.ts';
 import type { Random } from './random.ts';
 import type { Run } from './run.ts';
 import { SOMETIMES_BOUND } from './topology.ts';

@@ -47,6 +47,8 @@ export function describeLoss(group: LossGroup, loss: Loss): string {
       return `Dead-lettered from ${place}, and dropped: its copies kept multiplying`;
     case 'purged':
       return `Purged from ${place}`;
+    case 'deleted-by-job':
+      return `Deleted from ${place} by a job. The audit log says whose`;
     case 'queue-deleted':
       return `Deleted with ${place}`;
     case 'retries-ended':

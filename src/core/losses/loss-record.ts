@@ -74,6 +74,10 @@ export class LossRecord {
     this.add(this.inQueue('cycle', queue), cause, message, 1);
   }
 
+  deleted(queue: string, message: Message): void {
+    this.add(this.inQueue('deleted', queue), 'deleted-by-job', message, 1);
+  }
+
   arrivedAfterDeletion(queue: string, message: Message | undefined): void {
     this.add(this.inQueue('deleted', queue), 'queue-deleted', message, 1);
   }

@@ -19,6 +19,7 @@ export type LossCause =
   | 'died-there-before'
   | 'too-many-copies'
   | 'purged'
+  | 'deleted-by-job'
   | 'queue-deleted'
   | 'retries-ended';
 

@@ -3,8 +3,6 @@ import { runsOf } from '../../storage/queues/log-scan.ts';
 import type { QueueParts } from './delivery-loop.ts';
 import type { BrowsedMessage, Scanner } from './scan.ts';
 
-export type { BrowsedMessage };
-
 /** The entries that are in memory and not ready, oldest first. */
 export function unackedEntries({ log, ready }: Pick<QueueParts, 'log' | 'ready'>): Entry[] {
   const readyEntries = new Set([...ready.detached, ...log.priorityLogs.flatMap((priorityLog) => priorityLog.inMemory)]);

@@ -102,7 +102,7 @@ function headerAt(name: string, rest: string): FieldReader {
   const [first = '', ...path] = pathOf(name, rest);
   return ({ headers }) => {
     const whole = headers.get(rest.slice(1));
-    return whole ? valueOf(whole) : path.reduce(childOf, valueOf(headers.get(first)));
+    return whole ? plainOf(whole) : path.reduce(childOf, plainOf(headers.get(first)));
   };
 }
 
@@ -123,7 +123,7 @@ export function unquoted(text: string): string {
 
 /** A name that is no index leads from a list into each of its items. */
 function childOf(parent: unknown, key: string): unknown {
-  if (parent instanceof Map) return valueOf(parent.get(key));
+  if (parent instanceof Map) return plainOf(parent.get(key));
   if (!Array.isArray(parent))
     return typeof parent === 'object' && parent && Object.hasOwn(parent, key) ? Object(parent)[key] : undefined;
   if (/^\d+$/.test(key)) return parent[Number(key)];
@@ -132,10 +132,10 @@ function childOf(parent: unknown, key: string): unknown {
   return present.length > 0 ? present : undefined;
 }
 
-function valueOf(field: Field | undefined): unknown {
+function plainOf(field: Field | undefined): unknown {
   switch (field?.type) {
     case 'A':
-      return field.value.map(valueOf);
+      return field.value.map(plainOf);
     case 'x':
       return textOfBytes(field.value);
     case 'D':

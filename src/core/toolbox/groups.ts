@@ -1,9 +1,10 @@
 import { textToJson } from '../../message/json-values.ts';
 import { type FieldReader, fieldNamed, type Subject } from './fields.ts';
 import { textOf } from './filter.ts';
-import type { Group } from './report.ts';
+import type { JobReport } from './report.ts';
 
 export const MAX_GROUPS = 10_000;
+export const MAX_REPORTED_GROUPS = 1000;
 export const MAX_VALUE_CHARS = 256;
 
 /** No two messages have the same age, so ages are grouped by the first of these limits that they are below. */
@@ -16,7 +17,7 @@ const AGES: [belowMs: number, name: string][] = [
 
 /** Counts messages by the value of a field. */
 export class Groups {
-  ungrouped = 0;
+  private uncounted = 0;
   private readonly counts = new Map<string | null, number>();
   private readonly read: FieldReader;
 
@@ -24,15 +25,17 @@ export class Groups {
     this.read = fieldNamed(field);
   }
 
-  get largestFirst(): Group[] {
-    return [...this.counts].map(([value, count]) => ({ value, count })).sort((a, b) => b.count - a.count);
+  get report(): Pick<JobReport, 'groups' | 'ungrouped'> {
+    const groups = [...this.counts].map(([value, count]) => ({ value, count })).sort((a, b) => b.count - a.count);
+    const smallest = groups.splice(MAX_REPORTED_GROUPS);
+    return { groups, ungrouped: smallest.reduce((sum, { count }) => sum + count, this.uncounted) };
   }
 
   add(subject: Subject): void {
     const value = this.nameOf(this.read(subject));
     const count = this.counts.get(value);
     if (count !== undefined) this.counts.set(value, count + 1);
-    else if (this.counts.size >= MAX_GROUPS) this.ungrouped++;
+    else if (this.counts.size >= MAX_GROUPS) this.uncounted++;
     // A slice of a string keeps the whole of it in memory.
     else this.counts.set(structuredClone(value), 1);
   }

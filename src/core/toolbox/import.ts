@@ -101,7 +101,7 @@ function enqueueAll(vhost: VirtualHost, incoming: Incoming[], { user }: Access):
   for (const [index, { line, queue, message }] of incoming.entries()) {
     if (!queue.hasRoomFor(queue.sizeOf(message)))
       return { imported: index, stopped: { line, reason: `${queue.subject} is at its length limit` } };
-    vhost.tap.trace?.published(message, user.name);
+    vhost.tap.trace?.published(message, user.name, []);
     vhost.budget.noteAllocation(message.bytes.length);
     vhost.dispatcher.enqueue(message, [queue], vhost.clock.nowMs(), undefined);
   }

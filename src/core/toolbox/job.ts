@@ -91,13 +91,8 @@ export class Job implements VhostClient {
       ...progress,
       skipped: { ...progress.skipped },
       targets: [...(plan.transfer?.sent ?? [])].map(([queue, { count }]) => ({ queue, count })),
-      groups: plan.groups?.largestFirst ?? null,
-      ungrouped: plan.groups?.ungrouped ?? 0,
+      ...(plan.groups?.report ?? { groups: null, ungrouped: 0 }),
     };
-  }
-
-  get isRunning(): boolean {
-    return this.state === 'running';
   }
 
   cancel(): void {

@@ -10,6 +10,7 @@ import { WorkQueue } from '../queue/work-queue.ts';
 import { offsetsFor, type Start } from '../stream/start.ts';
 import type { Stream } from '../stream/stream.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';
+import type { LinePlace } from './line-format.ts';
 import { readableQueue } from './rights.ts';
 
 const STREAM_PAGE_BYTES = 256 * 1024;
@@ -90,6 +91,20 @@ export function delayedSource(vhost: VirtualHost, name: string, shows: Source['s
         yield { messages, cursorAfter: () => [0, delayed.dueMs, delayed.id + 1, 0] };
       }
     },
+  };
+}
+
+/** What a line of an export says about where its message was. */
+export function placeOf(vhost: VirtualHost, { queue }: Source, found: Found): LinePlace {
+  const { id, message, deliveryCount, partition, dueMs } = found;
+  return {
+    vhost: vhost.name,
+    queue: queue?.name,
+    partition,
+    offset: partition === undefined ? undefined : id,
+    arrived_at: message.arrivedAtMs,
+    due_at: dueMs,
+    delivery_count: deliveryCount || undefined,
   };
 }
 

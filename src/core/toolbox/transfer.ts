@@ -15,6 +15,8 @@ import type { Action, SkipReason } from './report.ts';
 import { type Address, checkAddress, writableQueue } from './rights.ts';
 import type { Found } from './source.ts';
 
+const TRACE_KINDS = { move: 'moved', copy: 'copied', replay: 'replayed' } as const;
+
 export interface TransferPlan {
   readonly action: Exclude<Action, 'count'>;
   /** A replay without it sends each message to where it died. */
@@ -59,27 +61,42 @@ export class Transfer {
 
   /** Returns why the message stays, if it does. It throws to stop the job, and has then changed nothing. */
   apply(subject: Subject, access: Access): SkipReason | undefined {
-    const { vhost, plan, takesFrom } = this;
     const { found } = subject;
     this.check(access);
+    if (this.plan.action === 'delete') return this.delete(found as ScannedMessage);
     // A message past its deadline only waits to reach the head, and must not be revived.
-    if ((found.expiresAtMs ?? Infinity) <= vhost.clock.nowMs() && plan.action !== 'delete') return 'expired';
-    const destination = plan.action === 'delete' ? undefined : this.destinationOf(subject, access);
-    if (typeof destination === 'string') return destination;
-    const sent = destination && this.sentWith(found.message, destination.queue);
-    if (
-      destination &&
-      !destination.queue.hasRoomFor(plan.isDryRun && sent ? sent : destination.queue.sizeOf(found.message))
-    ) {
+    if ((found.expiresAtMs ?? Infinity) <= this.vhost.clock.nowMs()) return 'expired';
+    const destination = this.destinationOf(subject, access);
+    return typeof destination === 'string' ? destination : this.carry(found, destination);
+  }
+
+  private delete(found: ScannedMessage): SkipReason | undefined {
+    const { vhost, source, takesFrom } = this;
+    if (this.plan.isDryRun) return undefined;
+    if (!takesFrom?.ensureScanner().remove(found)) return 'taken';
+    vhost.tap.trace?.deleted(source.name, found.entry, found.message);
+    vhost.tap.losses.deleted(source.name, found.message);
+    takesFrom.advance();
+    return undefined;
+  }
+
+  private carry(found: Found, destination: Destination): SkipReason | undefined {
+    const { plan, takesFrom } = this;
+    const { queue } = destination;
+    const size = queue.sizeOf(found.message);
+    const before = this.sent.get(queue.name) ?? { count: 0, bytes: 0 };
+    const after = { count: before.count + 1, bytes: before.bytes + size.bytes };
+    // In a dry run, the earlier messages have not really arrived.
+    if (!queue.hasRoomFor(plan.isDryRun ? after : size)) {
       if (plan.skipsFullQueues) return 'full';
-      throw preconditionFailed(`${destination.queue.subject} is at its length limit`);
+      throw preconditionFailed(`${queue.subject} is at its length limit`);
     }
     if (!plan.isDryRun) {
       if (takesFrom?.ensureScanner().remove(found as ScannedMessage) === false) return 'taken';
-      if (destination) this.send(found, destination);
+      this.send(found, destination);
       takesFrom?.advance();
     }
-    if (destination && sent) this.sent.set(destination.queue.name, sent);
+    this.sent.set(queue.name, after);
     return undefined;
   }
 
@@ -95,11 +112,6 @@ export class Transfer {
     if (origin && !message.hasDied && !isAllowed(() => checkAddress(vhost, origin, access))) return 'refused';
     const { exchange, routingKey } = origin ?? message;
     return { queue, exchange, routingKey };
-  }
-
-  private sentWith(message: Message, queue: Queue): Size {
-    const [before, { bytes }] = [this.sent.get(queue.name), queue.sizeOf(message)];
-    return { count: (before?.count ?? 0) + 1, bytes: (before?.bytes ?? 0) + bytes };
   }
 
   private send(found: Found, { queue, exchange, routingKey }: Destination): void {
@@ -118,7 +130,13 @@ export class Transfer {
     };
     budget.noteAllocation(sent.bytes.length);
     if (entry && this.takesFrom) tap.trace?.carried(this.source.name, entry, message);
-    tap.trace?.replayed(this.source.name, message, sent, queue.name);
+    tap.trace?.sentOn(
+      TRACE_KINDS[this.plan.action as keyof typeof TRACE_KINDS],
+      this.source.name,
+      message,
+      sent,
+      queue.name,
+    );
     dispatcher.enqueue(sent, [queue], clock.nowMs(), undefined);
   }
 }

@@ -18,6 +18,8 @@ export type TraceKind =
   | 'dropped-in-cycle'
   | 'lost'
   | 'purged'
+  | 'moved'
+  | 'copied'
   | 'replayed';
 
 /** One step in a message's life. */

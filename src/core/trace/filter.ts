@@ -14,6 +14,8 @@ const IS_TROUBLE: Record<TraceKind, boolean> = {
   delayed: false,
   delivered: false,
   acked: false,
+  moved: false,
+  copied: false,
   replayed: false,
   unroutable: true,
   refused: true,

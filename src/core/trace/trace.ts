@@ -172,7 +172,7 @@ export class Trace {
 
   /** Moves an entry's identity to its message and, with `newSeq`, to a new position in the same queue. */
   carried(queue: string, entry: Entry, message: Message, newSeq?: number): void {
-    const identity = this.identityAt(queue, entry, true);
+    const identity = this.identityAt(queue, { seq: entry.seq, message }, true);
     this.identities.set(message, identity);
     if (newSeq !== undefined) this.byPosition.put(queue, newSeq, identity);
   }
@@ -193,8 +193,15 @@ export class Trace {
     this.add(this.identify(message), 'dropped-in-cycle', queue, text);
   }
 
-  replayed(queue: string, message: Message, revived: Message, target: string): void {
-    this.add(this.inherit(message, revived), 'replayed', queue, `Replayed from queue '${queue}' to queue '${target}'`);
+  sentOn(kind: 'moved' | 'copied' | 'replayed', queue: string, message: Message, sent: Message, target: string): void {
+    const verb = kind.replace(/^./, (letter) => letter.toUpperCase());
+    this.add(this.inherit(message, sent), kind, queue, `${verb} from queue '${queue}' to queue '${target}'`);
+  }
+
+  deleted(queue: string, entry: Entry, message: Message): void {
+    const identity = this.identityAt(queue, { seq: entry.seq, message }, true);
+    this.add(identity, 'purged', queue, `Deleted from queue '${queue}' by a job`);
+    this.visitOf(identity, queue).wasPurged = true;
   }
 
   /** `survivors` are the sequence numbers of the unacknowledged messages. */
@@ -235,7 +242,7 @@ export class Trace {
   }
 
   /** A message that arrived before tracing began, or that the index has evicted, gets a new number. */
-  private identityAt(queue: string, { seq, message }: Entry, isLeaving: boolean): Identity {
+  private identityAt(queue: string, { seq, message }: Pick<Entry, 'seq' | 'message'>, isLeaving: boolean): Identity {
     const identity = this.byPosition.take(queue, seq) ?? (message ? this.identify(message) : this.unknownIdentity());
     if (!isLeaving) this.byPosition.put(queue, seq, identity);
     return identity;

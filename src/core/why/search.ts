@@ -1,10 +1,10 @@
 import { untilDecided } from '../../auth/undecided.ts';
-import { type DeathSummary, deathsOf } from '../../message/deaths.ts';
+import { type DeathRecord, deathsIn } from '../../message/deaths.ts';
 import { connectionForced } from '../../message/errors.ts';
 import { hasId, type Ids, idsOf } from '../../message/ids.ts';
-import type { Message } from '../../message/message.ts';
-import type { BrowsedMessage } from '../queue/browse.ts';
+import { headersOf, type Message } from '../../message/message.ts';
 import type { Queue } from '../queue/queue.ts';
+import type { BrowsedMessage } from '../queue/scan.ts';
 import { type Holder, holdersOf } from '../session/holders.ts';
 import { Stream } from '../stream/stream.ts';
 import { deliveredPartitionOf } from '../stream/stream-headers.ts';
@@ -13,6 +13,7 @@ import { allowed, type Viewer } from './viewer.ts';
 
 export const DEFAULT_MAX_SEARCHED = 1_000_000;
 export const MAX_FOUND = 100;
+const MAX_DEATHS = 20;
 
 /** In the scheduler's units. */
 const MESSAGE_UNITS = 4;
@@ -38,7 +39,7 @@ export interface Found extends Ids {
   readonly where: Whereabouts;
   readonly redelivered: boolean;
   readonly expiresAtMs: number | undefined;
-  readonly deaths: DeathSummary[];
+  readonly deaths: DeathRecord[];
 }
 
 export interface SearchRequest {
@@ -144,7 +145,8 @@ export class Search {
 
   /** Returns false if there are too many already. */
   private add(message: Message, facts: Omit<Found, keyof Ids | 'deaths'>): boolean {
-    if (this.found.length < MAX_FOUND) this.found.push({ ...facts, ...idsOf(message), deaths: deathsOf(message) });
+    const deaths = deathsIn(headersOf(message)).slice(0, MAX_DEATHS).reverse();
+    if (this.found.length < MAX_FOUND) this.found.push({ ...facts, ...idsOf(message), deaths });
     else this.stoppedBy = 'found';
     return !this.stoppedBy;
   }

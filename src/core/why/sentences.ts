@@ -1,6 +1,6 @@
 // Puts what is known about an id into words.
 import { exchangeNamed } from '../../message/addresses.ts';
-import type { DeathSummary } from '../../message/deaths.ts';
+import type { DeathRecord } from '../../message/deaths.ts';
 import type { Ids } from '../../message/ids.ts';
 import { describeLoss, placeOf, timeOf } from '../losses/describe.ts';
 import type { Holder } from '../session/holders.ts';
@@ -92,7 +92,7 @@ function expiryLine(expiresAtMs: number, nowMs: number): string {
   return `It expired at ${timeOf(expiresAtMs)}, and leaves the queue when it reaches the head.`;
 }
 
-function deathLine({ queue, reason, count, firstAtMs }: DeathSummary): string {
+function deathLine({ queue, reason, count, firstAtMs }: DeathRecord): string {
   const first = firstAtMs === undefined ? '' : `${count > 1 ? ', first' : ''} at ${timeOf(firstAtMs)}`;
   return `It was dead-lettered from queue '${queue}' (${reason}) ${count === 1 ? 'once' : counted(count, 'time')}${first}.`;
 }

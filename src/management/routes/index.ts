@@ -17,6 +17,8 @@ import { policyRoutes } from './policies.ts';
 import { queueRoutes } from './queues.ts';
 import { streamRoutes } from './streams.ts';
 import { importRoutes } from './toolbox-import.ts';
+import { jobRoutes } from './toolbox-jobs.ts';
+import { searchRoutes } from './toolbox-search.ts';
 import { traceRoutes } from './trace.ts';
 import { userRoutes } from './users.ts';
 import { vhostRoutes } from './vhosts.ts';
@@ -37,6 +39,8 @@ export function routesOf({ testControls }: Pick<ManagementContext, 'testControls
     ...definitionRoutes,
     ...explainRoutes,
     ...messageRoutes,
+    ...searchRoutes,
+    ...jobRoutes,
     ...importRoutes,
     ...traceRoutes,
     ...lossRoutes,

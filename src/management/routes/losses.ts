@@ -61,7 +61,12 @@ function foundView({ where, messageId, correlationId, redelivered, expiresAtMs, 
     correlation_id: textOrNull(correlationId),
     redelivered,
     expires_at: expiresAtMs ?? null,
-    deaths: deaths.map(({ firstAtMs, ...death }) => ({ ...death, first_at: firstAtMs ?? null })),
+    deaths: deaths.map(({ queue, reason, count, firstAtMs }) => ({
+      queue,
+      reason,
+      count,
+      first_at: firstAtMs ?? null,
+    })),
   };
 }
 

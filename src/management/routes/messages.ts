@@ -1,27 +1,31 @@
 // Leveret's own routes for finding messages: browse and replay.
 
 import * as v from 'valibot';
-import type { Guard } from '../../auth/rights.ts';
-import { MAX_PASSED_OVER } from '../../core/queue/scan.ts';
-import { WorkQueue } from '../../core/queue/work-queue.ts';
-import { type Holder, holdersOf } from '../../core/session/holders.ts';
-import { type Replayed, replay } from '../../core/vhost/replay.ts';
+import { Job } from '../../core/toolbox/job.ts';
+import type { SkipReason } from '../../core/toolbox/report.ts';
+import { selectionOf } from '../../core/toolbox/request.ts';
+import { Transfer } from '../../core/toolbox/transfer.ts';
 import { exactJsonOf } from '../../message/exact-json.ts';
 import type { Message } from '../../message/message.ts';
 import type { ApiRequest, Route } from '../api-request.ts';
-import { badRequest, notFound, unavailable } from '../errors.ts';
+import { notFound, unavailable } from '../errors.ts';
 import { withColumns } from '../listing.ts';
 import { ReadAccess } from '../read-access.ts';
-import { holderView } from '../views/holders.ts';
+import { browsedViewer } from '../views/browsed.ts';
 import { messageView } from '../views/messages.ts';
+import { sum } from '../views/statistics.ts';
 import { count, upTo } from './fields.ts';
 import { type Input, strictRoute } from './strict.ts';
 import { exchangeOf, queueOf } from './subjects.ts';
+import { readingOf } from './toolbox-input.ts';
 
 const MAX_PAGE = { messages: 500, bytes: 32 * 1024 * 1024 };
+const MAX_OFFSET = 100_000;
+/** Why a ready message is not replayed. */
+const REPLAY_REASONS: SkipReason[] = ['no_death', 'same_queue', 'queue_gone', 'refused', 'full'];
 
 const browsing = {
-  offset: v.optional(upTo(MAX_PASSED_OVER), 0),
+  offset: v.optional(upTo(MAX_OFFSET), 0),
   count: v.optional(upTo(MAX_PAGE.messages), 50),
   truncate: v.optional(count),
   encoding: v.optional(v.picklist(['auto', 'base64']), 'auto'),
@@ -33,15 +37,15 @@ type Browsing = Input<typeof browsing>;
 async function pageOf<Item extends { message: Message }>(
   items: AsyncIterable<Item>,
   options: Browsing,
-  view: (item: Item) => object,
+  viewOf: (item: Item) => { payload: string },
 ): Promise<object[]> {
   const views: object[] = [];
   let bytes = 0;
   for await (const item of items) {
     if (views.length >= options.count || bytes >= MAX_PAGE.bytes) break;
-    const content = messageView(item.message, options);
-    views.push({ ...view(item), arrived_at: item.message.arrivedAtMs, ...content });
-    bytes += content.payload.length + item.message.bodyOffset;
+    const view = viewOf(item);
+    views.push(view);
+    bytes += view.payload.length + item.message.bodyOffset;
   }
   return views;
 }
@@ -50,16 +54,7 @@ async function queued(request: ApiRequest, options: Browsing): Promise<Response>
   const queue = queueOf(request);
   new ReadAccess(request).checkQueue(queue);
   const total = queue.readyCount + queue.unacked.count + queue.delayedCount;
-  let holders: Map<number, Holder> | undefined;
-  const holderOf = (id: number): Holder | undefined => {
-    holders ??= holdersOf(request.vhost(), queue);
-    return holders.get(id);
-  };
-  const items = await pageOf(queue.browse(options.offset), options, (browsed) => {
-    const { id, state, redelivered, deliveryCount, expiresAtMs } = browsed;
-    const held_by = holderView(state === 'unacked' ? holderOf(id) : undefined);
-    return { id, state, redelivered, delivery_count: deliveryCount, held_by, expires_at: expiresAtMs ?? null };
-  });
+  const items = await pageOf(queue.browse(options.offset), options, browsedViewer(request.vhost(), queue, options));
   new ReadAccess(request).checkQueue(queue);
   return request.jsonResponse(exactJsonOf(withColumns(request, { total, items })));
 }
@@ -74,7 +69,7 @@ async function delayed(request: ApiRequest, options: Browsing): Promise<Response
   const before = authorize();
   // The offset counts only what the user may see, or pages would overlap.
   async function* visible(): AsyncGenerator<{ dueMs: number; message: Message }> {
-    let [toSkip, toRead] = [options.offset, MAX_PASSED_OVER + MAX_PAGE.messages];
+    let [toSkip, toRead] = [options.offset, MAX_OFFSET + MAX_PAGE.messages];
     for await (const item of delays?.browse(0) ?? []) {
       if (toRead-- === 0) return;
       if (before.allowsInExchange(name, item.message) && toSkip-- <= 0) yield item;
@@ -83,30 +78,30 @@ async function delayed(request: ApiRequest, options: Browsing): Promise<Response
   const messages: Message[] = [];
   const page = await pageOf(visible(), options, ({ dueMs, message }) => {
     messages.push(message);
-    return { due_at: dueMs };
+    return { due_at: dueMs, arrived_at: message.arrivedAtMs, ...messageView(message, options) };
   });
   const after = authorize();
   const items = page.filter((_, index) => after.allowsInExchange(name, messages[index] as Message));
   return request.jsonResponse(exactJsonOf(withColumns(request, { items })));
 }
 
-/** The user needs the rights to get each message and to publish it to its queue. */
+/** A replay that is answered at its end. It therefore waits for nothing, and passes over a queue that is full. */
 async function replayDeadLetters(request: ApiRequest, { id }: Input<typeof replaying>): Promise<object> {
-  const [vhost, queue] = [request.vhost(), queueOf(request)];
-  const authorize = (soFar?: Replayed): Guard => {
-    if (soFar?.replayed) [request.auditDetails, request.isPartlyDone] = [soFar, true];
-    const reader = new ReadAccess(request);
-    reader.checkQueue(queue);
-    reader.access.check('write', 'exchange', '');
-    return reader.access;
-  };
-  authorize();
-  if (!(queue instanceof WorkQueue)) throw badRequest('nothing can be taken out of a stream');
-  const outcome = await replay(vhost, queue, id, { authorize, asksAnotherServer: request.user.asksAnotherServer });
-  request.auditDetails = outcome;
-  if (!vhost.isOpen) throw unavailable(`vhost '${vhost.name}' stopped after ${outcome.replayed} were replayed`);
-  if (id !== undefined && outcome.replayed + outcome.skipped === 0)
-    throw notFound(`no message with the id ${id} is ready`);
+  const reading = readingOf(request, { queue: queueOf(request).name });
+  const plan = { action: 'replay', to: undefined, isDryRun: false, skipsFullQueues: true } as const;
+  const transfer = new Transfer(reading.vhost, queueOf(request), plan);
+  transfer.check(reading.authorize());
+  const selection = await selectionOf(reading, { ids: id === undefined ? undefined : [id] });
+  const { clocks, logger } = request.broker;
+  const host = { clock: clocks.monotonic, logger, checkPublishing: () => undefined };
+  const job = new Job({ selection, transfer, waitsForHeld: false }, host);
+  await job.ended;
+  const { done, skipped } = job.progress;
+  const outcome = { replayed: done, skipped: sum(REPLAY_REASONS, (reason) => skipped[reason] ?? 0) };
+  [request.auditDetails, request.isPartlyDone] = [outcome, done > 0];
+  if (!reading.vhost.isOpen) throw unavailable(`vhost '${reading.vhost.name}' stopped after ${done} were replayed`);
+  if (job.error && !reading.source.queue?.deleted) throw job.error;
+  if (id !== undefined && done + outcome.skipped === 0) throw notFound(`no message with the id ${id} is ready`);
   return outcome;
 }
 

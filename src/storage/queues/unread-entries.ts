@@ -1,7 +1,7 @@
 import type { ReadShare } from '../journal/memory-budget.ts';
 import type { StorageContext } from '../journal/storage-context.ts';
-import { type AckState, ackStateFrom, applyAckState, isSettled, withSettled } from './ack-state.ts';
 import type { EditsSinceRead } from './ack-edits.ts';
+import { type AckState, ackStateFrom, applyAckState, isSettled, withSettled } from './ack-state.ts';
 import { type Entry, memoryCost, OVERHEAD_BYTES } from './entry.ts';
 import { readEntries, readEntry, type Slots } from './segment-format.ts';
 
