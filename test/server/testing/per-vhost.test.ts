@@ -198,7 +198,10 @@ test('waits, captures and warnings see one vhost, also with its trace switched o
   expect((await api('GET', `/dev/captures/${id}`)).json).toMatchObject([message]);
   expect(await first.get('warnings')).toEqual([]);
   expect(await second.get('warnings')).toMatchObject([{ topic: 'transientQueue', queue: 'scratch', vhost: 'w2' }]);
-  expect((await api('GET', '/trace/w1')).json).toMatchObject({ enabled: false, events: [] });
+  expect((await api('GET', '/trace/w1')).json).toMatchObject({
+    enabled: false,
+    events: [{ preview: 'w1' }, { preview: 'w1' }],
+  });
   for (const [path, queue] of [['wait/consumer', 'jobs'], ['wait/settlement', 'jobs'], ['wait/idle']])
     expect(await second.post(path, { queue, timeout_ms: 1 })).toMatchObject({
       status: 504,
