@@ -65,7 +65,7 @@ async function stageFor(tag: Tag, rights: object = ALL_RIGHTS) {
       const blanks = { CONNECTION: own.name, NODE: node, PORT: new URL(api.url).port };
       return encodeURIComponent(example.replace(/CONNECTION|NODE|PORT/, (blank) => blanks[blank as 'NODE']));
     });
-    const answer = await api.ask(line, { body: details?.body, login });
+    const answer = await api.ask(line + (details?.query ?? ''), { body: details?.body, login });
     if (answer.status < 300 && !route.startsWith('GET')) {
       await api.must('POST /api/definitions', definitions);
       if ((await api.get('/connections/username/caller')).length === 0) own = await connect('caller', 'shop');

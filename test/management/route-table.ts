@@ -6,6 +6,7 @@ export type Right = 'configure' | 'write' | 'read';
 
 export interface Details {
   readonly body?: object;
+  readonly query?: string;
   /** Values for the path, where those of `EXAMPLES` do not fit. */
   readonly with?: Record<string, string>;
   /** The permissions in the vhost without which even an administrator is refused. */
@@ -157,7 +158,7 @@ export const ROWS: Row[] = [
   ['GET /queues/:vhost/:queue/messages', ANY_TAG, { needs: ['read'] }],
   ['POST /queues/:vhost/:queue/replay', ANY_TAG, { body: {}, needs: ['read', 'write'] }],
   ['GET /losses/:vhost', ANY_TAG],
-  ['GET /why/:vhost', ANY_TAG, { answer: 400 }],
+  ['GET /why/:vhost', ANY_TAG, { query: '?id=7' }],
   ['GET /trace/:vhost', ANY_TAG],
   ['DELETE /trace/:vhost', POLICYMAKERS],
   ['PUT /trace/:vhost', POLICYMAKERS, { body: { enabled: false } }],
