@@ -38,6 +38,7 @@ export const EXAMPLES: Record<string, string> = {
   within: '1',
   unit: 'days',
   group: 'billing',
+  job: 'unknown',
 };
 
 const ANY_TAG: Tag[] = ['management', 'policymaker', 'monitoring', 'administrator'];
@@ -157,6 +158,15 @@ export const ROWS: Row[] = [
   ['GET /exchanges/:vhost/:exchange/delayed', ANY_TAG, { needs: ['read'] }],
   ['GET /queues/:vhost/:queue/messages', ANY_TAG, { needs: ['read'] }],
   ['POST /queues/:vhost/:queue/replay', ANY_TAG, { body: {}, needs: ['read', 'write'] }],
+  ['POST /queues/:vhost/:queue/search', ANY_TAG, { needs: ['read'] }],
+  ['POST /queues/:vhost/:queue/export', ANY_TAG, { needs: ['read'] }],
+  ['POST /exchanges/:vhost/:exchange/delayed/search', ANY_TAG, { needs: ['read'], answer: 400 }],
+  ['POST /exchanges/:vhost/:exchange/delayed/export', ANY_TAG, { needs: ['read'], answer: 400 }],
+  ['POST /import/:vhost', ANY_TAG, { body: { queue: 'jobs', payload: '' }, needs: ['write'] }],
+  ['POST /jobs/:vhost', ANY_TAG, { body: { action: 'move', queue: 'jobs', to: 'events' }, needs: ['read', 'write'] }],
+  ['GET /jobs/:vhost', ANY_TAG],
+  ['GET /jobs/:vhost/:job', ANY_TAG, { answer: 404 }],
+  ['DELETE /jobs/:vhost/:job', ANY_TAG, { answer: 404 }],
   ['GET /losses/:vhost', ANY_TAG],
   ['GET /why/:vhost', ANY_TAG, { query: '?id=7' }],
   ['GET /trace/:vhost', ANY_TAG],

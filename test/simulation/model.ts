@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import type { Version } from '../../src/core/version/versions.ts';
 import type { Content } from '../../src/message/content.ts';
 import { headersOf } from '../../src/message/message.ts';
-import { bodyOf, identify, QUEUES } from './topology.ts';
+import { bodyOf, identify, isMovedTo, QUEUES } from './topology.ts';
 
 /** One message in one queue, or in the dead-letter queue by way of that one. */
 export interface Copy {
@@ -16,6 +16,8 @@ export interface Copy {
   rank: number;
   confirmed: boolean;
   deliveredFromQueue: boolean;
+  /** Whether a job has moved it out of its queue. */
+  isMoved?: boolean;
   /** `leaving` means removed, but perhaps not yet synced. */
   fate: 'kept' | 'leaving' | 'gone';
   /** The commit that is removing the copy, if nothing else is. */
@@ -92,6 +94,7 @@ export class Model {
       assert(mayOutliveRestart(copy), `${copy.name} is transient, and came back`);
       assert.notEqual(copy.fate, 'gone', `${copy.name} came back after its removal was synced`);
       this.checkOrder(copy, seen, lastRanks);
+      copy.isMoved = isMovedTo(seen.queue);
       found.add(copy);
     }
     for (const copy of this.copies.values()) {
@@ -126,7 +129,7 @@ export class Model {
     assert(copy, `${name}, found in ${queue}, was invented`);
     assert(body.equals(bodyOf(copy.id, copy.size)), `${name} has another body than it was given`);
     // A release from delay is not waited for, so a crash can undo it, and with it the record of a delivery.
-    const isMarked = redelivered || hasDied || QUEUES[queue].delayed;
+    const isMarked = redelivered || hasDied || isMovedTo(queue) || QUEUES[queue].delayed;
     assert(isMarked || !copy.deliveredFromQueue, `${name} was delivered before, and is not marked so`);
     return copy;
   }
@@ -135,7 +138,7 @@ export class Model {
     const { delayed, levelOf } = QUEUES[copy.queue];
     // A quorum queue delivers returned messages in the order of their return.
     const wasReturned = ['x-delivery-count', 'x-acquired-count'].some((name) => headersOf(content).has(name));
-    if (identify(content, foundIn).hasDied || delayed || wasReturned) return;
+    if (identify(content, foundIn).hasDied || delayed || wasReturned || isMovedTo(foundIn)) return;
     const orderKey = `${foundIn}/${levelOf?.(copy.priority, this.version)}`;
     assert(copy.rank > (lastRanks.get(orderKey) ?? 0), `${copy.name} was overtaken`);
     lastRanks.set(orderKey, copy.rank);

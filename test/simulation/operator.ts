@@ -20,7 +20,7 @@ interface Import {
 
 /** Changes policies, imports and the clock while clients work, and tracks what must survive a crash. */
 export class Operator {
-  readonly counts = { policies: 0, imports: 0, replayed: 0, jumps: 0 };
+  readonly counts = { policies: 0, imports: 0, jumps: 0 };
   /** The latest time that the wall clock showed before a jump. */
   latestMs = 0;
   private imports: Import[] = [];
@@ -28,7 +28,7 @@ export class Operator {
   constructor(private readonly random: Random) {}
 
   step(run: Run): void {
-    const moves = [this.govern, this.import, this.undoImport, this.replay, this.jump, this.rebind];
+    const moves = [this.govern, this.import, this.undoImport, this.jump, this.rebind];
     this.random.pick(moves).call(this, run);
   }
 
@@ -90,13 +90,6 @@ export class Operator {
     promise.user = 'leaving';
     await broker.store.journal.synced();
     promise.user = 'gone';
-  }
-
-  private async replay({ broker }: Run): Promise<void> {
-    const vhost = broker.vhost('/');
-    const replayer = { asksAnotherServer: false, authorize: () => trustedCaller().access };
-    const { replayed } = await replay(vhost, vhost.anyQueue('dead'), undefined, replayer);
-    this.counts.replayed += replayed;
   }
 
   private rebind({ broker }: Run): void {

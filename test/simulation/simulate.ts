@@ -5,6 +5,7 @@ import { Actor } from './actor.ts';
 import { Disk } from './disk.ts';
 import { checkExpiry, checkNothingIsLeft, drain } from './drain.ts';
 import { checkInvariants } from './invariants.ts';
+import { Jobs } from './jobs.ts';
 import { Model } from './model.ts';
 import { Operator } from './operator.ts';
 import { Random } from './random.ts';
@@ -12,9 +13,9 @@ import { CRASHES_PER_SEED, MEMORIES, Run } from './run.ts';
 import { declareAll } from './topology.ts';
 import { Worker } from './workload.ts';
 
-/** Far enough from 1970 for the wall clock to be set back many times. */
 /** Seeds take these in turn. */
 const VERSIONS = ['4.2', '4.2', '4.3', '3.13'] as const;
+/** Far enough from 1970 for the wall clock to be set back many times. */
 const START_MS = 1_000_000_000_000;
 
 /** Alternates random work with crashes and stops on one store. Throws at the first broken guarantee. */
@@ -26,6 +27,7 @@ export function simulate(seed: number, { honoursSync = true } = {}) {
 class Simulation {
   private readonly model: Model;
   private readonly operator: Operator;
+  private readonly jobs: Jobs;
   private readonly counts = {
     ...{ published: 0, confirmed: 0, delivered: 0, deadLetters: 0, commits: 0, purges: 0 },
     ...{ crashes: 0, cleanStops: 0, failedWrites: 0, recovered: 0, damages: 0 },
@@ -38,6 +40,7 @@ class Simulation {
   ) {
     this.model = new Model(version);
     this.operator = new Operator(random);
+    this.jobs = new Jobs(random, this.model);
   }
 
   async run() {
@@ -62,7 +65,7 @@ class Simulation {
       if (random.oneIn(3)) await this.checkDamage(remains(), nowMs);
       disk = remains();
     }
-    return { ...counts, ...operator.counts };
+    return { ...counts, ...operator.counts, ...this.jobs.counts };
   }
 
   private pickSettings() {
@@ -86,6 +89,7 @@ class Simulation {
       }
       workers[place].step([...workers, ...retired]);
       if (random.oneIn(20)) this.operator.step(run);
+      if (random.oneIn(25)) void this.jobs.start(run);
       checkInvariants(broker);
       if (random.oneIn(disk.failsWrites ? 12 : 100)) disk.failsWrites = !disk.failsWrites;
       if (random.oneIn(20)) await clock.advance(random.below(1500));

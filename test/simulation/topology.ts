@@ -76,8 +76,11 @@ export const QUEUES: Record<string, QueueTraits> = {
 };
 
 export const FANNED_OUT = ['plain', 'ranked', 'quorum', 'retried', 'expiring', 'scratch'];
+/** Where jobs move the messages of these queues. Nothing else goes there. */
+export const MOVED_TO: Record<string, string> = { plain: 'plain-moved', ranked: 'ranked-moved' };
+export const isMovedTo = (queue: string) => queue.endsWith('-moved');
 /** The dead-letter queue is last, so that draining in this order misses nothing. */
-export const ALL_QUEUES = [...Object.keys(QUEUES), 'dead'];
+export const ALL_QUEUES = [...Object.keys(QUEUES), ...Object.values(MOVED_TO), 'dead'];
 export const MAX_DELAY_MS = 3000;
 
 export function declareQueue(actor: Actor, queue: string): void {
@@ -113,6 +116,6 @@ export function bodyOf(id: number, size: number): Buffer {
 export function identify(content: Content, foundIn: string) {
   const body = content.bytes.subarray(content.bodyOffset);
   const diedIn = stringOf(headersOf(content).get('x-first-death-queue'));
-  const origin = foundIn === 'dead' ? diedIn : foundIn;
+  const origin = foundIn === 'dead' ? diedIn : foundIn.replace(/-moved$/, '');
   return { name: `${Number(body.toString('latin1', 0, 7))}@${origin}`, body, hasDied: diedIn !== undefined };
 }

@@ -166,7 +166,7 @@ export class Worker {
       deletes ? [] : everyone.flatMap((worker) => [...worker.held.values()].map(({ copy }) => copy)),
     );
     for (const copy of this.model.copies.values())
-      if (copy.queue === queue && !spared.has(copy)) this.model.remove(copy);
+      if (copy.queue === queue && !copy.isMoved && !spared.has(copy)) this.model.remove(copy);
     if (deletes) declareQueue(this.actor, queue);
   }
 
