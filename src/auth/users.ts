@@ -13,6 +13,8 @@ export const GUEST = { username: 'guest', password: 'guest' } as const;
 
 /** A broker's users and their permissions. A change is in force at once, and safe when the journal is next synced. */
 export class Users {
+  /** Hears of each user that is deleted, in the same batch. */
+  onDeleted: ((user: User) => void) | undefined = undefined;
   private readonly byName = new Map<string, User>();
   private readonly accounts: CatalogTable<Account>;
   private readonly permissions: CatalogTable<Permission>;
@@ -60,6 +62,7 @@ export class Users {
     for (const vhost of new Set([...user.grants.keys(), ...user.topicGrants.keys()])) this.exclude(user, vhost);
     this.byName.delete(user.name);
     this.accounts.delete([user.name]);
+    this.onDeleted?.(user);
   }
 
   permit(permission: Permission): void {
