@@ -1,12 +1,11 @@
 import { createPrivateKey, X509Certificate } from 'node:crypto';
 import { type ConnectionOptions, checkServerIdentity, type DetailedPeerCertificate } from 'node:tls';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
-import type { BackendContext } from './backend.ts';
-import { readKeyFile } from './files.ts';
+import { type FileContext, readKeyFile } from './files.ts';
 import type { ClientTlsSettings, NamedFile } from './settings.ts';
 
 /** Reads the files, and returns the options for Node's TLS client. */
-export async function tlsOptionsOf(settings: ClientTlsSettings, context: BackendContext): Promise<ConnectionOptions> {
+export async function tlsOptionsOf(settings: ClientTlsSettings, context: FileContext): Promise<ConnectionOptions> {
   const { verifies, authorities, certificate, key: keyFile, passphrase, serverName, versions } = settings;
   const { maxIntermediates = Infinity } = settings;
   const readCertificates = (file: NamedFile): Promise<string | undefined> =>

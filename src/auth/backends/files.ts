@@ -5,10 +5,12 @@ import { linesOf, textOf } from '../../runtime/text-file.ts';
 import type { BackendContext } from './backend.ts';
 import type { NamedFile } from './settings.ts';
 
+export type FileContext = Pick<BackendContext, 'logger' | 'toleratesMissingFiles'>;
+
 /** Reads a key or a certificate, however it was saved. Resolves with undefined only for a file that may be missing. */
 export async function readKeyFile<Value>(
   { path, content, setting }: NamedFile,
-  { logger, toleratesMissingFiles }: BackendContext,
+  { logger, toleratesMissingFiles }: FileContext,
   wanted: string,
   parse: (text: string) => Value,
 ): Promise<Value | undefined> {

@@ -1,4 +1,5 @@
 import { dial, Link } from '../../protocols/amqp091/client/link.ts';
+import { logIn, loginOf } from '../../protocols/amqp091/client/login.ts';
 
 const READ_BUFFER_BYTES = 1024 * 1024;
 const WATCH_EVERY_MS = 50;
@@ -28,9 +29,9 @@ export class Session {
 
   async link(): Promise<Link> {
     if (this.failure) throw this.failure;
-    const link = new Link(dial(this.url, this.readBuffer), (error) => this.end(error));
+    const link = new Link(dial(this.url, this.readBuffer), this.url.host, (error) => this.end(error));
     this.links.push(link);
-    await link.logIn(this.url);
+    await logIn(link, loginOf(this.url));
     await link.call({ name: 'channel.open' }, 'channel.open-ok');
     this.idleMs = 0;
     return link;

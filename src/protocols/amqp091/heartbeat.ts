@@ -15,7 +15,7 @@ export class Heartbeat {
 
   constructor(
     clock: Clock,
-    private readonly outbox: Outbox,
+    private readonly outbox: Pick<Outbox, 'writes' | 'heartbeat'>,
     /** While the peer is not read, its silence means nothing. */
     private readonly reading: { readonly isPaused: boolean },
     private readonly onSilence: () => void,

@@ -1,4 +1,4 @@
-import type { Flushable, Output } from '../../core/session/adapter.ts';
+import type { Flushable, Output, Waiter } from '../../core/session/adapter.ts';
 import { contain } from '../../runtime/error-boundary.ts';
 import type { Logger } from '../../runtime/logger.ts';
 import { nextTick, setImmediate } from '../../runtime/real-time.ts';
@@ -15,11 +15,11 @@ export class InProcessOutput implements Output {
 
   constructor(private readonly logger: Logger) {}
 
-  tryReserve(): boolean {
+  tryReserve(_waiter: Waiter): boolean {
     return true;
   }
 
-  forget(): void {}
+  forget(_waiter: Waiter): void {}
 
   async nextProgress(): Promise<void> {}
 

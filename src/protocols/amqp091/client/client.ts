@@ -1,6 +1,5 @@
 import type { Duplex } from 'node:stream';
 import Denque from 'denque';
-import { ownCopy } from '../../../message/bytes.ts';
 import { type Content, contentOf } from '../../../message/content.ts';
 import { EMPTY_TABLE, type FieldTable } from '../../../message/field.ts';
 import type { Properties } from '../../../message/generated/properties.ts';
@@ -8,7 +7,9 @@ import { encodeProperties } from '../../../message/properties.ts';
 import type { Reader } from '../../../message/reader.ts';
 import { InvalidInput } from '../../../runtime/invalid-input.ts';
 import type { Method, MethodOf } from '../codec/generated/protocol.ts';
+import { type Announcement, ContentReader } from './content-reader.ts';
 import { dial, Link, type Listener } from './link.ts';
+import { logIn, loginOf } from './login.ts';
 
 export interface Outgoing {
   readonly exchange: string;
@@ -17,7 +18,6 @@ export interface Outgoing {
   readonly body: Uint8Array;
 }
 
-type Announcement = MethodOf<'basic.deliver' | 'basic.return'>;
 export type Incoming<Name extends Announcement['name']> = MethodOf<Name> & Content;
 
 export interface ConsumeOptions {
@@ -55,13 +55,16 @@ export class Client implements Listener {
   private readonly unconfirmed = new Denque<Unconfirmed>();
   private published = 0;
   private onMessage: ConsumeOptions['onMessage'] | undefined;
-  private arriving: { method: Announcement; pieces: Buffer[]; missingBytes: number } | undefined;
+  private readonly contents = new ContentReader((method, content) => {
+    if (method.name === 'basic.deliver') this.onMessage?.({ ...method, ...content });
+    else if (method.name === 'basic.return') this.noteReturn({ ...method, ...content });
+  });
 
-  private constructor(socket: Duplex) {
+  private constructor(socket: Duplex, whereTo: string) {
     this.ended = new Promise((resolve) => {
       this.end = resolve;
     });
-    this.link = new Link(socket, (error) => {
+    this.link = new Link(socket, whereTo, (error) => {
       for (const { reject } of this.unconfirmed.splice(0, this.unconfirmed.length) ?? []) reject(error);
       this.end(error);
     });
@@ -69,8 +72,8 @@ export class Client implements Listener {
   }
 
   static async dial(url: URL, socket: Duplex = dial(url)): Promise<Client> {
-    const client = new Client(socket);
-    await client.link.logIn(url);
+    const client = new Client(socket, url.host);
+    await logIn(client.link, loginOf(url));
     return client.open();
   }
 
@@ -126,7 +129,7 @@ export class Client implements Listener {
     if (method.name === 'basic.ack' || method.name === 'basic.nack') {
       this.confirm(method);
     } else if (method.name === 'basic.deliver' || method.name === 'basic.return') {
-      this.arriving = { method, pieces: [], missingBytes: 0 };
+      this.contents.announce(method);
     } else {
       return false;
     }
@@ -134,13 +137,11 @@ export class Client implements Listener {
   }
 
   onHeader(payload: Reader): void {
-    payload.skip(4);
-    const bodyBytes = payload.longlong();
-    this.gather(payload, bodyBytes);
+    this.contents.onHeader(payload);
   }
 
   onBody(payload: Reader): void {
-    this.gather(payload, -payload.remaining);
+    this.contents.onBody(payload);
   }
 
   private async open(): Promise<Client> {
@@ -154,18 +155,6 @@ export class Client implements Listener {
     const limit = this.link.frameMax - CONTENT_HEADER_BYTES;
     if (bodyOffset <= limit) return;
     throw new InvalidInput(`the headers and properties take ${bodyOffset} bytes, and a frame has room for ${limit}`);
-  }
-
-  private gather(payload: Reader, moreBytes: number): void {
-    if (!this.arriving) throw new Error('the broker sent content that no method announced');
-    const { method, pieces } = this.arriving;
-    pieces.push(ownCopy(payload.buffer, payload.offset, payload.end));
-    this.arriving.missingBytes += moreBytes;
-    if (this.arriving.missingBytes > 0) return;
-    this.arriving = undefined;
-    const message = { ...method, bytes: Buffer.concat(pieces), bodyOffset: (pieces[0] as Buffer).length };
-    if (message.name === 'basic.deliver') this.onMessage?.(message);
-    else this.noteReturn(message);
   }
 
   /** A return does not say which publish it is for. Among identical publishes, the oldest is taken. */

@@ -3,28 +3,28 @@ import type { Duplex } from 'node:stream';
 import { connect as connectSecurely } from 'node:tls';
 import { uint32At } from '../../../message/bytes.ts';
 import type { Content } from '../../../message/content.ts';
-import { field, tableOf } from '../../../message/field.ts';
 import type { Reader } from '../../../message/reader.ts';
 import { hostOf } from '../../../runtime/addresses.ts';
+import { type Clock, DeadlineTimer } from '../../../runtime/clock.ts';
 import { InvalidInput } from '../../../runtime/invalid-input.ts';
-import { FrameParser, PROTOCOL_HEADER, readMethod } from '../codec/frame-parser.ts';
+import { nextTick } from '../../../runtime/real-time.ts';
+import { FrameParser, readMethod } from '../codec/frame-parser.ts';
 import { FrameWriter } from '../codec/frame-writer.ts';
 import { FrameType, METHOD_IDS, type Method, type MethodName, type MethodOf } from '../codec/generated/protocol.ts';
+import { Heartbeat } from '../heartbeat.ts';
 
-/** Each link has this one channel. */
+/** Carries a link's messages. If the broker closes it, the link fails. */
 export const CHANNEL = 1;
+/** For requests that may be refused. If the broker closes it, only the request fails. */
+export const SIDE_CHANNEL = 2;
 
-const FRAME_MAX = 131_072;
+export const FRAME_MAX = 131_072;
+/** A link has no room while this much waits to be written. */
+const MAX_UNWRITTEN_BYTES = 256 * 1024;
 /** A frame's size has 32 bits. */
 const LARGEST_FRAME_BYTES = 2 ** 32;
 const DELIVER = METHOD_IDS['basic.deliver'];
 const ACK = METHOD_IDS['basic.ack'];
-const CLIENT_PROPERTIES = tableOf({
-  product: field.string('leveret'),
-  capabilities: field.table(
-    tableOf({ authentication_failure_close: field.boolean(true), consumer_cancel_notify: field.boolean(true) }),
-  ),
-});
 
 /**
  * Receives a link's frames. Those that come with every message may be taken undecoded, starting after the method's id.
@@ -37,9 +37,20 @@ export interface Listener {
   /** Sees every other method, decoded. Returns whether it has dealt with it. */
   onMethod?(method: Method): boolean;
   afterRead?(): void;
+  /** `hasRoom` may have become true. */
+  onRoom?(): void;
+}
+
+/** What a link that runs unattended needs, so that a broker which hangs or misbehaves cannot hold it. */
+export interface Supervision {
+  /** Runs the heartbeats and the timeout. */
+  readonly clock: Clock;
+  readonly replyTimeoutMs: number;
+  readonly maxFrameBytes: number;
 }
 
 interface Expectation {
+  readonly channel: number;
   readonly names: MethodName[];
   resolve(method: Method): void;
   reject(error: Error): void;
@@ -75,23 +86,40 @@ export function dial(url: URL, readBuffer?: Buffer): Socket {
   return socket;
 }
 
-/** A client's connection, with just enough in it to carry one channel. Any error ends it. */
+/** A client's connection, with just enough in it to carry one channel of messages. Any error on that channel ends it. */
 export class Link {
   listener: Listener | undefined;
   failure: Error | undefined;
+  /** Why the broker reads no publishes just now, if it has said so. */
+  blockedFor: string | undefined;
+  isPaused = false;
+  /** Counts the writes to the socket, for the heartbeat. */
+  writes = 0;
   private readonly frames = new FrameWriter(FRAME_MAX);
-  private readonly parser = new FrameParser(FRAME_MAX, (type, _channel, payload) => this.onFrame(type, payload));
+  private readonly parser = new FrameParser(FRAME_MAX, (type, channel, payload) =>
+    this.onFrame(type, channel, payload),
+  );
   private readonly expected: Expectation[] = [];
-  private whereTo = 'the broker';
+  private readonly heartbeats: Heartbeat | undefined;
+  private readonly replyTimer: DeadlineTimer | undefined;
+  private isFlushScheduled = false;
 
+  /** `whereTo` names the broker in errors. */
   constructor(
     private readonly socket: Duplex,
+    whereTo: string,
     private readonly onFailure: (error: Error) => void,
+    private readonly supervision?: Supervision,
   ) {
+    const clock = supervision?.clock;
+    this.heartbeats =
+      clock && new Heartbeat(clock, this, this, () => this.fail(new Error(`${whereTo} missed its heartbeats`)));
+    this.replyTimer = clock && new DeadlineTimer(clock, () => this.onReplyOverdue(whereTo));
     socket.on('data', (chunk) => this.onRead(chunk));
+    socket.on('drain', () => this.listener?.onRoom?.());
     // With several addresses to try, Node's error has a code but no message.
     socket.on('error', (cause: NodeJS.ErrnoException) =>
-      this.fail(new Error(`the connection to ${this.whereTo} failed: ${cause.code ?? cause.message}`, { cause })),
+      this.fail(new Error(`the connection to ${whereTo} failed: ${cause.code ?? cause.message}`, { cause })),
     );
     socket.on('close', () => this.fail(new Error('the broker closed the socket')));
   }
@@ -100,33 +128,24 @@ export class Link {
     return this.frames.frameMax;
   }
 
-  async logIn({ host, username, password, pathname }: URL): Promise<void> {
-    this.whereTo = host;
-    this.socket.write(PROTOCOL_HEADER);
-    await this.expect('connection.start');
-    const response = Buffer.from(decodeURIComponent(`%00${username || 'guest'}%00${password || 'guest'}`));
-    const offer = await this.call(
-      {
-        name: 'connection.start-ok',
-        clientProperties: CLIENT_PROPERTIES,
-        mechanism: 'PLAIN',
-        response,
-        locale: 'en_US',
-      },
-      'connection.tune',
-    );
-    this.frames.frameMax = Math.min(offer.frameMax || FRAME_MAX, FRAME_MAX);
-    this.send({ name: 'connection.tune-ok', channelMax: CHANNEL, frameMax: this.frameMax, heartbeat: 0 });
-    const virtualHost = decodeURIComponent(pathname.slice(1)) || '/';
-    await this.call({ name: 'connection.open', virtualHost }, 'connection.open-ok');
+  /** Whether the broker takes publishes, and has kept up with those so far. */
+  get hasRoom(): boolean {
+    return this.blockedFor === undefined && this.frames.length < MAX_UNWRITTEN_BYTES && !this.socket.writableNeedDrain;
   }
 
-  call<Reply extends MethodName>(method: Method, reply: Reply): Promise<MethodOf<Reply>> {
-    this.send(method);
-    return this.expect(reply);
+  tune(frameMax: number, heartbeatSeconds: number): void {
+    this.frames.frameMax = frameMax;
+    if (!this.failure) this.heartbeats?.start(heartbeatSeconds);
+  }
+
+  call<Reply extends MethodName>(method: Method, reply: Reply, channel = CHANNEL): Promise<MethodOf<Reply>> {
+    this.enqueue(method, undefined, channel);
+    this.flush();
+    return this.expectOn(channelOf(reply, channel), [reply]);
   }
 
   write(encodedFrames: Buffer): void {
+    this.writes++;
     this.socket.write(encodedFrames);
   }
 
@@ -138,54 +157,130 @@ export class Link {
   /** Ends the link at once. Whoever waits for a reply gets `reason`. */
   drop(reason: Error): void {
     this.failure ??= reason;
+    this.heartbeats?.stop();
+    this.replyTimer?.cancel();
     this.socket.destroy();
     for (const { reject } of this.expected.splice(0)) reject(this.failure);
   }
 
-  send(method: Method, content?: Content): void {
-    if (this.failure) return;
-    this.frames.method(method.name.startsWith('connection.') ? 0 : CHANNEL, method);
-    if (content) this.frames.content(CHANNEL, content);
-    for (const chunk of this.frames.take()) this.socket.write(chunk);
-  }
-
-  expect<Name extends MethodName>(...names: Name[]): Promise<MethodOf<Name>> {
-    if (this.failure) return Promise.reject(this.failure);
-    return new Promise((resolve, reject) => this.expected.push({ names, resolve, reject } as Expectation));
-  }
-
-  /** Hands a reply to the oldest call that waits for one. */
-  private answer(method: Method): void {
-    if (method.name === 'connection.close' || method.name === 'channel.close') throw new Refusal(method);
-    if (!this.expected[0]?.names.includes(method.name)) throw new Error(`the broker sent an unexpected ${method.name}`);
-    this.expected.shift()?.resolve(method);
-    // A message's properties cannot be split, so a broker sends them in one frame even if that exceeds frame-max.
-    if (method.name === 'connection.open-ok') this.parser.maxPayloadBytes = LARGEST_FRAME_BYTES;
-    if (method.name === 'connection.close-ok') this.drop(new Error('the connection is closed'));
-  }
-
-  private fail(error: Error): void {
+  /** As `drop`, and tells the link's owner. */
+  fail(error: Error): void {
     if (this.failure) return;
     this.drop(error);
     this.onFailure(error);
   }
 
+  send(method: Method, content?: Content): void {
+    this.enqueue(method, content, CHANNEL);
+    this.flush();
+  }
+
+  /** As `send`, but all that is sent in one tick leaves in one write. */
+  sendSoon(method: Method, content?: Content): void {
+    this.enqueue(method, content, CHANNEL);
+    if (this.isFlushScheduled) return;
+    this.isFlushScheduled = true;
+    nextTick(this.flushScheduled);
+  }
+
+  heartbeat(): void {
+    this.frames.heartbeat();
+    this.flush();
+  }
+
+  /** While the socket is not read, the broker's silence does not count against it. */
+  setPaused(isPaused: boolean): void {
+    if (isPaused === this.isPaused) return;
+    this.isPaused = isPaused;
+    if (isPaused) this.socket.pause();
+    else this.socket.resume();
+    this.restartReplyTimer();
+  }
+
+  expect<Name extends MethodName>(...names: [Name, ...Name[]]): Promise<MethodOf<Name>> {
+    return this.expectOn(channelOf(names[0], CHANNEL), names);
+  }
+
+  private expectOn<Name extends MethodName>(channel: number, names: Name[]): Promise<MethodOf<Name>> {
+    if (this.failure) return Promise.reject(this.failure);
+    return new Promise((resolve, reject) => {
+      if (this.expected.push({ channel, names, resolve, reject } as Expectation) === 1) this.restartReplyTimer();
+    });
+  }
+
+  private enqueue(method: Method, content: Content | undefined, channel: number): void {
+    if (this.failure) return;
+    this.frames.method(channelOf(method.name, channel), method);
+    if (content) this.frames.content(channel, content);
+  }
+
+  private flush(): void {
+    if (this.failure) return;
+    this.socket.cork();
+    for (const chunk of this.frames.take()) this.write(chunk);
+    this.socket.uncork();
+  }
+
+  private readonly flushScheduled = (): void => {
+    const wasFull = !this.hasRoom;
+    this.isFlushScheduled = false;
+    this.flush();
+    if (wasFull) this.listener?.onRoom?.();
+  };
+
+  /** Hands a reply to the oldest call that waits on its channel. */
+  private answer(method: Method, channel: number): void {
+    const index = this.expected.findIndex((expectation) => expectation.channel === channel);
+    const waiting = this.expected[index];
+    if (method.name === 'channel.close' && channel === SIDE_CHANNEL && waiting) {
+      this.enqueue({ name: 'channel.close-ok' }, undefined, channel);
+      this.flush();
+      waiting.reject(new Refusal(method));
+    } else if (method.name === 'connection.close' || method.name === 'channel.close') {
+      throw new Refusal(method);
+    } else if (waiting?.names.includes(method.name)) {
+      waiting.resolve(method);
+    } else {
+      throw new Error(`the broker sent an unexpected ${method.name}`);
+    }
+    this.expected.splice(index, 1);
+    this.restartReplyTimer();
+    // A message's properties cannot be split, so a broker sends them in one frame even if that exceeds frame-max.
+    if (method.name === 'connection.open-ok')
+      this.parser.maxPayloadBytes = this.supervision?.maxFrameBytes ?? LARGEST_FRAME_BYTES;
+    if (method.name === 'connection.close-ok') this.drop(new Error('the connection is closed'));
+  }
+
+  private restartReplyTimer(): void {
+    this.replyTimer?.cancel();
+    const isOwedReply = this.expected.length > 0 && !this.isPaused && this.blockedFor === undefined;
+    if (isOwedReply && this.supervision) this.replyTimer?.fireIn(this.supervision.replyTimeoutMs);
+  }
+
+  private onReplyOverdue(whereTo: string): void {
+    const seconds = (this.supervision as Supervision).replyTimeoutMs / 1000;
+    this.fail(new Error(`${whereTo} did not send ${this.expected[0]?.names[0]} within ${seconds} s`));
+  }
+
   private onRead(chunk: Buffer): void {
+    if (this.heartbeats) this.heartbeats.heard = true;
     try {
       this.parser.push(chunk);
       this.listener?.afterRead?.();
     } catch (error) {
-      this.fail(error as Error);
+      const isOtherProtocol = this.expected[0]?.names[0] === 'connection.start';
+      this.fail(isOtherProtocol ? new Error('the server does not speak AMQP 0-9-1 on that port') : (error as Error));
     }
   }
 
-  private onFrame(type: number, payload: Reader): void {
+  private onFrame(type: number, channel: number, payload: Reader): void {
+    if (this.failure) return;
     if (type === FrameType.body) this.listener?.onBody?.(payload);
     else if (type === FrameType.header) this.listener?.onHeader?.(payload);
-    else if (type === FrameType.method) this.onMethod(payload);
+    else if (type === FrameType.method) this.onMethod(channel, payload);
   }
 
-  private onMethod(payload: Reader): void {
+  private onMethod(channel: number, payload: Reader): void {
     const { listener } = this;
     const id = uint32At(payload.buffer, payload.offset);
     if (id === DELIVER && listener?.onDeliver) {
@@ -196,7 +291,17 @@ export class Link {
       listener.onConfirm(payload);
     } else {
       const method = readMethod(payload);
-      if (!listener?.onMethod?.(method)) this.answer(method);
+      if (method.name === 'connection.blocked') this.setBlocked(method.reason);
+      else if (method.name === 'connection.unblocked') this.setBlocked(undefined);
+      else if (!listener?.onMethod?.(method)) this.answer(method, channel);
     }
   }
+
+  private setBlocked(reason: string | undefined): void {
+    this.blockedFor = reason;
+    this.restartReplyTimer();
+    this.listener?.onRoom?.();
+  }
 }
+
+const channelOf = (name: MethodName, channel: number): number => (name.startsWith('connection.') ? 0 : channel);
