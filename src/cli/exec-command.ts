@@ -18,6 +18,7 @@ const ALWAYS_ON = ['memory', 'dev'];
 
 const DESCRIPTIONS: Record<string, string> = {
   clock: 'manual makes message time stand still until it is advanced',
+  'remote-links': 'let shovels and federation dial other brokers',
   'log-level': 'least level to log, on standard error (default: warn until the command starts, then error)',
 };
 
@@ -42,7 +43,9 @@ function addFlag(command: Command, option: Option): void {
   option.description = DESCRIPTIONS[name] ?? option.description;
   // Only a flag's own variable is read: any other is meant for the application, or for another broker.
   const variable = `LEVERET_${name.replaceAll('-', '_').toUpperCase()}`;
-  if (!isHidden && process.env[variable]) option.env(variable);
+  // Commander takes a switch's variable for true whatever it holds.
+  const isSet = option.isBoolean() ? process.env[variable] === 'true' : Boolean(process.env[variable]);
+  if (!isHidden && isSet) option.env(variable);
   command.addOption(option.hideHelp(isHidden));
   if (instead === undefined) return;
   command.on(`option:${name}`, () => command.error(`error: exec takes no --${name}: its broker ${instead}`));

@@ -53,6 +53,7 @@ function withFlags(command: Command): Command {
         'manual',
       ]),
     )
+    .option('--remote-links', 'with --dev, let shovels and federation dial other brokers')
     .addOption(new Option('--log-level <level>', 'least level to log (default: info)').choices(LOG_LEVELS));
 }
 

@@ -1,5 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import type { Duplex } from 'node:stream';
+import { OPERATOR } from '../auth/user.ts';
 import type { Broker } from '../core/broker/broker.ts';
 import type { HandedOffClient, HandoffReceiver } from '../core/session/handoff.ts';
 import { NO_BYTES } from '../message/bytes.ts';
@@ -35,7 +36,8 @@ export class Relay {
     const dial = async ({ address, closeWithLease }: Owner): Promise<Duplex | undefined> => {
       // The owner would hang up on a deleted user each time, until the wait for a takeover is over.
       const { stored } = client.user;
-      if (stored && !this.broker.users.find(stored.name)) throw new Error('the user is deleted');
+      if (stored && !client.user.isOperator && !this.broker.users.find(stored.name))
+        throw new Error('the user is deleted');
       const far = socket.destroyed ? undefined : await this.transport.upgrade(address, headers).catch(() => undefined);
       if (far) closeWithLease(far);
       return socket.destroyed ? void far?.destroy() : far;
@@ -49,7 +51,7 @@ export class Relay {
   /** If this node does not serve the vhost it hangs up, and the relaying node tries again. */
   receive({ headers }: IncomingMessage, socket: Duplex): void {
     const { user: reference, ...facts } = JSON.parse(Buffer.from(String(headers[CLIENT_HEADER]), 'base64').toString());
-    const user = this.broker.logins.find(reference, this.broker.users);
+    const user = reference === undefined ? OPERATOR : this.broker.logins.find(reference, this.broker.users);
     if (!user || !this.broker.vhosts.find(facts.vhost)?.isOpen || !this.receiverOf(facts.protocol)) {
       socket.destroy();
       return;
@@ -100,6 +102,8 @@ export class Relay {
   }
 }
 
+/** The operator is not a stored user, and so has no reference. */
 function introduce({ protocol, peer, user, vhost, state }: HandedOffClient): string {
-  return Buffer.from(JSON.stringify({ protocol, peer, user: user.reference, vhost, state })).toString('base64');
+  const reference = user.isOperator ? undefined : user.reference;
+  return Buffer.from(JSON.stringify({ protocol, peer, user: reference, vhost, state })).toString('base64');
 }

@@ -1,5 +1,6 @@
 import type { Cluster } from '../cluster/cluster.ts';
 import type { Broker } from '../core/broker/broker.ts';
+import type { Links } from '../links/links.ts';
 import type { AmqpServer } from '../protocols/amqp091/amqp-server.ts';
 import type { Semaphore } from '../runtime/semaphore.ts';
 import type { TlsSettings } from '../runtime/tls.ts';
@@ -27,6 +28,7 @@ export interface ManagementContext {
   readonly broker: Broker;
   readonly amqp: AmqpServer;
   readonly cluster?: Cluster | undefined;
+  readonly links: Links;
   readonly listeners: readonly Listener[];
   readonly dataDir: string | undefined;
   readonly settings: HttpSettings;

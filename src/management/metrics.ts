@@ -16,6 +16,7 @@ import {
   type Series,
   TOPOLOGY_METRICS,
 } from './metric-families.ts';
+import { shovelStateOf } from './views/links.ts';
 import { nodeOf, versionsOf } from './views/node.ts';
 import { sum } from './views/statistics.ts';
 
@@ -156,6 +157,11 @@ function identityOf({ broker }: ManagementContext, endpoint: Endpoint): NodeMetr
   ];
 }
 
+function shovelsByState({ links }: ManagementContext): Sample[] {
+  const states = links.statuses.filter(({ kind }) => kind === 'shovel').map(shovelStateOf);
+  return [...new Set(states)].map((status) => [{ status }, states.filter((state) => state === status).length]);
+}
+
 async function nodeMetricsOf(context: ManagementContext): Promise<NodeMetric[]> {
   const { broker } = context;
   const node = await nodeOf(context);
@@ -180,6 +186,7 @@ async function nodeMetricsOf(context: ManagementContext): Promise<NodeMetric[]> 
     one('consumers', 'Consumers', consumers),
     one('global_consumers', 'Consumers', consumers, PROTOCOL),
     one('global_publishers', 'Open channels that have published', publishers.length, PROTOCOL),
+    ['shovel_dynamic', 'Shovels in each state', shovelsByState(context)],
     one('erlang_uptime_seconds', 'Time since the start', node.uptime / 1000),
     one('alarms_memory_used_watermark', 'Whether the memory alarm is raised', node.mem_alarm),
     one('alarms_free_disk_space_watermark', 'Whether the disk alarm is raised', node.disk_free_alarm),

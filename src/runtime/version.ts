@@ -16,5 +16,8 @@ export const BUILT_IN_PLUGINS: readonly string[] = [
   'rabbitmq_management',
   'rabbitmq_management_agent',
   'rabbitmq_prometheus',
+  'rabbitmq_shovel',
+  'rabbitmq_shovel_management',
+  'rabbitmq_shovel_prometheus',
   'rabbitmq_web_dispatch',
 ];

@@ -11,6 +11,7 @@ import { defaultSettingsOf, type Settings } from '../core/broker/settings.ts';
 import type { Document } from '../core/definitions/document.ts';
 import { embeddedLogin, type Provisions, provision } from '../core/definitions/provision.ts';
 import { DEFAULT_VERSION, versionOf } from '../core/version/versions.ts';
+import { Links } from '../links/links.ts';
 import { DEFAULT_HTTP_SETTINGS, type HttpSettings } from '../management/settings.ts';
 import { AmqpServer } from '../protocols/amqp091/amqp-server.ts';
 import { type Clocks, systemClocks } from '../runtime/clock.ts';
@@ -37,6 +38,8 @@ export interface LaunchOptions extends BrokerOptions, Omit<Provisions, 'document
   readonly testControls?: 'real' | 'manual' | undefined;
   /** Serves the test controls over HTTP. */
   readonly dev?: boolean | undefined;
+  /** Lets a broker with test controls dial the remote ends of its links, as any other does. */
+  readonly remoteLinks?: boolean | undefined;
   /** Makes the broker a node of a cluster. It replaces `dataDir`. */
   readonly cluster?: ClusterOptions | undefined;
   /** For the commands `shutdown` and `set_log_level`. */
@@ -56,6 +59,7 @@ export interface Launched extends Pick<RunningBroker, 'url' | 'port' | 'httpUrl'
   readonly testControls: TestControls | undefined;
   readonly broker: Broker;
   readonly listeners: Listeners;
+  readonly links: Links;
   readonly cluster: Cluster | undefined;
 }
 
@@ -88,8 +92,12 @@ export async function launch(options: LaunchOptions): Promise<Launched> {
 
   const amqp = new AmqpServer(broker);
   const cluster = shared?.clusterOf(broker, [amqp]);
+  const links = new Links(broker, {
+    dialsRemotes: !options.testControls || options.remoteLinks === true,
+    changeCatalog: (work) => (cluster ? cluster.changeCatalog(work) : work()),
+  });
   const testControls =
-    testing && driven && new testing.TestControls(broker, driven, (): Listeners => listeners, provisions);
+    testing && driven && new testing.TestControls(broker, driven, (): Listeners => listeners, provisions, links);
   const http = { ...DEFAULT_HTTP_SETTINGS, ...options.http };
   const nodeControls =
     http.token === undefined
@@ -108,6 +116,7 @@ export async function launch(options: LaunchOptions): Promise<Launched> {
     broker,
     amqp,
     cluster,
+    links,
     dataDir,
     settings: http,
     testControls: dev ? testControls : undefined,
@@ -118,6 +127,7 @@ export async function launch(options: LaunchOptions): Promise<Launched> {
     // The test controls go first, since a start that is under way would open the ports again.
     if (testControls) await testControls.close();
     await listeners.stopAccepting();
+    await links.close();
     const handedOver = cluster?.handOver(SHUTDOWN);
     await handedOver?.catch(() => {});
     await broker.stop();
@@ -134,6 +144,7 @@ export async function launch(options: LaunchOptions): Promise<Launched> {
     await (cluster ? join(cluster, listeners, provisions) : provision(broker, provisions));
     for (const listener of options.listeners ?? defaultListeners(options))
       await listeners.open(listener, options.platform);
+    await links.start();
   } catch (error) {
     await shutDown().catch(() => {});
     throw error;
@@ -152,6 +163,7 @@ export async function launch(options: LaunchOptions): Promise<Launched> {
   return {
     broker,
     listeners,
+    links,
     cluster,
     testControls,
     port: Number(url.port),

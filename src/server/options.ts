@@ -58,6 +58,7 @@ const RULES: Record<string, Rule> = { ...COMMON_RULES, dataDir: [isText, 'the pa
 export const TEST_RULES: Record<string, Rule> = {
   ...COMMON_RULES,
   clock: [(value) => value === 'real' || value === 'manual', "'real' or 'manual'"],
+  remoteLinks: [(value) => typeof value === 'boolean', 'true or false'],
   config: [isText, 'the path of a rabbitmq.conf'],
 };
 

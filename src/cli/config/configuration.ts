@@ -35,6 +35,7 @@ export interface Flags {
   readonly logLevel?: string;
   readonly dev?: boolean;
   readonly clock?: string;
+  readonly remoteLinks?: boolean;
   readonly rabbitmqVersion?: string;
 }
 
@@ -63,6 +64,7 @@ const FLAG_KEYS: Record<Exclude<keyof Flags, 'config'>, string> = {
   logLevel: 'log.console.level',
   dev: 'leveret.dev',
   clock: 'leveret.clock',
+  remoteLinks: 'leveret.remote_links',
   rabbitmqVersion: 'leveret.rabbitmq_version',
 };
 
@@ -175,11 +177,14 @@ function dataDirsOf(layers: Layers, env: Environment): { current: string; previo
   };
 }
 
-function devOptionsOf(layers: Layers): Pick<LaunchOptions, 'dev' | 'testControls'> {
+function devOptionsOf(layers: Layers): Pick<LaunchOptions, 'dev' | 'testControls' | 'remoteLinks'> {
   const [dev, clock] = [layers.get('leveret.dev', flag), layers.get('leveret.clock', oneOf(['real', 'manual']))];
   if (clock === 'manual' && !dev)
     throw new InvalidInput('A manual clock needs --dev, without which nothing could advance it');
-  return dev ? { dev, testControls: clock ?? 'real' } : {};
+  const remoteLinks = layers.get('leveret.remote_links', flag);
+  if (remoteLinks === false && !dev)
+    throw new InvalidInput('leveret.remote_links = false needs --dev: any other broker runs all of its links');
+  return dev ? { dev, testControls: clock ?? 'real', remoteLinks } : {};
 }
 
 function entriesOfFlags(flags: Flags): Entry[] {

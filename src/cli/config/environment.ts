@@ -20,6 +20,7 @@ const VARIABLES: Record<string, string> = {
   LEVERET_RABBITMQ_VERSION: 'leveret.rabbitmq_version',
   LEVERET_DEV: 'leveret.dev',
   LEVERET_CLOCK: 'leveret.clock',
+  LEVERET_REMOTE_LINKS: 'leveret.remote_links',
   LEVERET_MEMORY: 'leveret.memory',
   LEVERET_STORE: 'leveret.store',
   LEVERET_ADVERTISE: 'leveret.advertise',

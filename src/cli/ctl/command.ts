@@ -1,4 +1,5 @@
 import { text } from 'node:stream/consumers';
+import { textWithoutSecrets } from '../../runtime/secrets.ts';
 import { type ApiClient, type Json, path } from './api-client.ts';
 import { CommandError, ExitCode } from './errors.ts';
 import type { COMMAND_OPTIONS, Options } from './options.ts';
@@ -79,5 +80,5 @@ export function jsonArgument(given: string): Json {
   } catch {
     // Invalid JSON gets the same error as JSON that is not an object.
   }
-  throw new CommandError(ExitCode.unavailable, `This is not a JSON object: ${given}`);
+  throw new CommandError(ExitCode.unavailable, `This is not a JSON object: ${textWithoutSecrets(given)}`);
 }

@@ -7,6 +7,7 @@ import { nodeCommands } from './commands/node.ts';
 import { parameterCommands } from './commands/parameters.ts';
 import { pluginCommands } from './commands/plugins.ts';
 import { withQueueFilters } from './commands/queue-filters.ts';
+import { shovelCommands } from './commands/shovels.ts';
 import { streamCommands } from './commands/streams.ts';
 import { topologyCommands } from './commands/topology.ts';
 import { vhostCommands } from './commands/vhosts.ts';
@@ -22,6 +23,7 @@ export const COMMAND_GROUPS: Record<Tool, Record<string, Commands>> = {
     'Users and permissions:': accessCommands,
     'Vhosts, policies and settings:': { ...vhostCommands, ...parameterCommands },
     'Queues, connections and definitions:': topologyCommands,
+    'Links:': shovelCommands,
     'Stream groups:': streamCommands,
   },
   plugins: { 'Commands:': pluginCommands },

@@ -23,6 +23,7 @@ import { Lifecycle, type LifecycleSteps } from '../vhost/lifecycle.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';
 import { ResourceAlarms } from './alarms.ts';
 import { bytesOf, type Gauge, LOW_ON_DISK, LOW_ON_MEMORY, oldGenerationLimitBytes } from './gauges.ts';
+import type { LinkParameters } from './link-parameters.ts';
 import { CLUSTER_NAME, GlobalParameters } from './parameters.ts';
 import type { Settings, Watermark } from './settings.ts';
 import { type DevTools, Vhosts } from './vhosts.ts';
@@ -61,6 +62,7 @@ export class Broker {
   readonly logins: Logins;
   readonly vhosts: Vhosts;
   readonly parameters: GlobalParameters;
+  readonly linkParameters: LinkParameters;
   readonly counter = new Counter();
   readonly countersByQueueType: ReadonlyMap<QueueTypeName, Counter> = new Map(
     QUEUE_TYPE_NAMES.map((name) => [name, new Counter()]),
@@ -108,6 +110,7 @@ export class Broker {
       countInBroker: (kind: Counted) => this.vhosts.countOf(kind),
     };
     this.vhosts = new Vhosts({ store, context, users: this.users, maxVhosts, tracedVhosts, isShared, devTools });
+    this.linkParameters = this.vhosts.linkParameters;
     const steps: LifecycleSteps = {
       onDrain: () => this.onDrain(),
       pendingDeaths: () => this.vhosts.all.flatMap((vhost) => vhost.pendingDeaths()),

@@ -53,6 +53,8 @@ export interface Settings extends DeclareSettings {
   /** The prefetch of a channel that sets none. 0 is no limit. */
   readonly defaultPrefetch: number;
   readonly interceptors: Interceptors | undefined;
+  /** Whether shovels wait for their queues and do not declare them, unless a shovel says otherwise. */
+  readonly shovelsArePredeclared: boolean;
   readonly heartbeatSeconds: number;
   readonly maxBodyBytes: number;
   /** The total size of the publishes that one transaction may hold before its commit. */
@@ -91,6 +93,7 @@ export const defaultSettingsOf = (version: Version): Settings => ({
   disabledQueueTypes: [],
   disabledExchangeTypes: [],
   relaxesQuorumRedeclare: false,
+  shovelsArePredeclared: false,
   maxChannelsPerNode: Infinity,
   maxConsumersPerChannel: Infinity,
   memoryWatermark: { share: DEFAULT_MEMORY_SHARE },

@@ -6,6 +6,7 @@ import type { Engine } from '../../storage/engine.ts';
 import type { Store } from '../../storage/store.ts';
 import type { Counted, VhostContext, VhostProfile } from '../vhost/context.ts';
 import { VirtualHost } from '../vhost/vhost.ts';
+import { LinkParameters } from './link-parameters.ts';
 import { VhostCatalog } from './vhost-catalog.ts';
 
 /** What the test controls add to each vhost. It costs too much to be on by default. */
@@ -40,9 +41,12 @@ export class Vhosts {
   initializer: VhostInitializer | undefined = undefined;
   private readonly byName = new Map<string, VirtualHost>();
   readonly catalog: VhostCatalog;
+  readonly linkParameters: LinkParameters;
 
   constructor(private readonly parts: VhostsParts) {
     this.catalog = new VhostCatalog(parts.store.catalog, (name) => this.find(name));
+    this.linkParameters = new LinkParameters(parts.store.catalog);
+    parts.users.onDeleted = (user) => this.linkParameters.disown(user);
   }
 
   get all(): VirtualHost[] {
@@ -109,6 +113,7 @@ export class Vhosts {
     this.abort(vhost, `vhost '${name}' is deleted`);
     for (const user of users.all) users.exclude(user, name);
     this.catalog.deleteAllOf(vhost);
+    this.linkParameters.deleteAllOf(name);
     for (const change of ['down', 'deleted']) this.parts.context.events?.emit(`vhost.${change}`, { name });
     this.parts.devTools?.onDeleted(name);
     const id = store.deleteVhost(name);
@@ -132,6 +137,7 @@ export class Vhosts {
       throw error;
     }
     await this.putInPlace(vhost).applyPolicies();
+    this.linkParameters.onVhostOpened(name);
     return vhost;
   }
 

@@ -76,8 +76,9 @@ const headingOf = ({ release }: Version): object => ({
   product_version: release,
 });
 
-export function exportBroker({ users, vhosts, parameters, clusterName, settings }: Broker): object {
-  const contents = vhosts.all.map((vhost) => ({ vhost: vhost.name, content: contentOf(vhost) }));
+export function exportBroker(broker: Broker): object {
+  const { users, vhosts, parameters, clusterName, settings } = broker;
+  const contents = vhosts.all.map((vhost) => ({ vhost: vhost.name, content: contentOf(broker, vhost) }));
   const section = (name: keyof ReturnType<typeof contentOf>): object[] =>
     contents.flatMap(({ vhost, content }) => content[name].map((item) => ({ vhost, ...item })));
   return {
@@ -98,7 +99,7 @@ export function exportBroker({ users, vhosts, parameters, clusterName, settings 
   };
 }
 
-export function exportVhost(vhost: VirtualHost): object {
+export function exportVhost(broker: Broker, vhost: VirtualHost): object {
   const { name, description, metadata } = vhostJson(vhost);
   return {
     ...headingOf(vhost.version),
@@ -107,15 +108,17 @@ export function exportVhost(vhost: VirtualHost): object {
     explanation: `Definitions of virtual host '${name}'`,
     description,
     metadata,
-    ...contentOf(vhost),
+    ...contentOf(broker, vhost),
   };
 }
 
 /** A vhost's definitions, without exclusive queues and built-in exchanges. */
-function contentOf(vhost: VirtualHost) {
+function contentOf({ linkParameters }: Broker, vhost: VirtualHost) {
+  // The passwords stay in, because an export must restore links that work.
+  const ofLinks = linkParameters.in(vhost.name).map(({ component, name, value }) => ({ component, name, value }));
   const isShared = (queue: Queue | undefined): boolean => queue?.definition.exclusive === false;
   return {
-    parameters: parametersOf(vhost),
+    parameters: [...parametersOf(vhost), ...ofLinks],
     policies: vhost.policies.list('user').map(policyJson),
     queues: [...vhost.queues.values()].filter(isShared).map(queueJson),
     exchanges: [...vhost.exchanges.values()].filter(({ name }) => name !== '' && !isReserved(name)).map(exchangeJson),

@@ -1,11 +1,12 @@
 import type { HashingAlgorithm } from '../../auth/passwords.ts';
-import { Grant } from '../../auth/user.ts';
+import { Grant, OPERATOR, type User } from '../../auth/user.ts';
 import { BrokerError } from '../../message/errors.ts';
 import { tableFromJson } from '../../message/json-values.ts';
 import { tableFrom } from '../../message/plain.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import { inTurns } from '../../runtime/turns.ts';
 import type { Broker } from '../broker/broker.ts';
+import { type LinkRules, ownerOf } from '../broker/link-parameters.ts';
 import { CLUSTER_ID } from '../broker/parameters.ts';
 import { isPermitted } from '../version/deprecations.ts';
 import type { VhostProfile } from '../vhost/context.ts';
@@ -22,7 +23,7 @@ import { passwordOf, policyFields, profileOf, tableOrPairs, vhostLimits } from '
 
 /** The user who asked for an import. */
 export interface Requester {
-  readonly name: string;
+  readonly user: User;
   /** Throws if the user has lost the right while the documents were checked. */
   authorize(): void;
 }
@@ -51,7 +52,7 @@ export async function importDefinitions(
   placement: Placement,
   requester?: Requester,
 ): Promise<string[]> {
-  const plan = new ImportPlan(broker, placement);
+  const plan = new ImportPlan(broker, placement, requester?.user);
   await plan.check(documents);
   requester?.authorize();
   // This throws, before anything has changed, if the broker has begun to stop.
@@ -66,7 +67,7 @@ export async function importDefinitions(
     }
     return changed;
   };
-  const vhosts = requester ? actingAs(broker.events, requester.name, change) : change();
+  const vhosts = requester ? actingAs(broker.events, requester.user.name, change) : change();
   for (const vhost of vhosts) await vhost.applyPolicies();
   return [...notes];
 }
@@ -76,6 +77,8 @@ function impliedHashing(release: string): HashingAlgorithm | undefined {
   if (/^([12]\.|3\.[0-5]\.)/.test(release)) return 'md5';
   return release === '3.6.0' ? 'sha256' : undefined;
 }
+
+const isSetting = (component: string): boolean => component === 'vhost-limits' || component === 'operator_policy';
 
 type Planners = { [Name in SectionName]: (item: Item<Name>, document: Document) => void };
 
@@ -88,10 +91,13 @@ export class ImportPlan {
   private readonly drafts = new Map<string, DraftVhost>();
   private readonly newUsers = new Set<string>();
   private readonly limits: DraftLimits;
+  private linkRules: LinkRules | undefined;
+  private newLinkCount = 0;
 
   constructor(
     private readonly broker: Broker,
     private readonly placement: Placement,
+    private readonly importer = OPERATOR,
   ) {
     this.limits = new DraftLimits(broker);
   }
@@ -104,6 +110,8 @@ export class ImportPlan {
       for (const mistake of document.mistakes) this.notes.add(mistake);
       for (const name of unused) this.notes.add(`The section '${name}' is left out`);
     }
+    const hasLinks = documents.some(({ parameters }) => parameters.some(({ component }) => !isSetting(component)));
+    if (hasLinks) this.linkRules = await this.broker.linkParameters.loadRules?.();
     for (const section of sections) {
       for (const document of documents) await this.checkSection(section, document);
     }
@@ -176,7 +184,7 @@ export class ImportPlan {
       } else if (component === 'operator_policy') {
         this.policy(draft, 'operator', { name, ...checked(policyFields, checked(tableOrPairs, value)) });
       } else {
-        this.notes.add(`The ${component} '${name}' in vhost '${draft.name}' is left out: Leveret does not run it`);
+        this.link(draft, parameter);
       }
     },
     policies: (policy) => this.policy(this.draftFor(policy), 'user', policy),
@@ -241,6 +249,19 @@ export class ImportPlan {
     if (kept.length === 0 && dropped.length > 0) return;
     const policy = policyOf(fields.name, { ...fields, definition: Object.fromEntries(kept) }, level, version);
     this.aboutVhost(draft, (vhost) => this.broker.vhosts.catalog.setPolicy(vhost, level, policy));
+  }
+
+  /** A link that cannot run is left out, so that the rest of a RabbitMQ's export still loads. */
+  private link(draft: DraftVhost, { component, name, value }: Item<'parameters'>): void {
+    const { linkParameters } = this.broker;
+    const given = { vhost: draft.name, component, name, value };
+    const faults = this.linkRules?.faultsOf(given) ?? [`component ${component} not found`];
+    if (faults.length > 0) {
+      this.notes.add(`The ${component} '${name}' in vhost '${draft.name}' is left out: ${faults.join('; ')}`);
+      return;
+    }
+    if (!linkParameters.find(draft.name, component, name)) linkParameters.checkRoomFor(++this.newLinkCount);
+    this.aboutVhost(draft, () => linkParameters.put({ ...given, owner: ownerOf(this.importer, 'import') }));
   }
 
   private describe(draft: DraftVhost, changes: Partial<VhostProfile>): void {

@@ -1,6 +1,8 @@
 // The events of users, permissions, policies and parameters. They follow from the changes to the catalog's records.
 import { isDeepStrictEqual } from 'node:util';
 import type { Account, Permission, TopicPermission } from '../../auth/user.ts';
+import { valueWithoutSecrets } from '../../runtime/secrets.ts';
+import type { LinkParameter } from '../broker/link-parameters.ts';
 import type { GlobalParameter } from '../broker/parameters.ts';
 import { PLAIN_PROFILE, type VhostProfile } from '../vhost/context.ts';
 import type { Policy, PolicyLevel } from '../vhost/policies.ts';
@@ -65,6 +67,12 @@ const ofParameter: EventsOf<GlobalParameter> = (before, after) => [
     : ['parameter.cleared', { component: 'global', name: before?.name }],
 ];
 
+const ofLinkParameter: EventsOf<LinkParameter> = (before, after) => {
+  const { vhost, component, name, value } = (after ?? before) as LinkParameter;
+  if (!after) return [['parameter.cleared', { vhost, component, name }]];
+  return [['parameter.set', { vhost, component, name, value: valueWithoutSecrets(value) }]];
+};
+
 const BY_KIND: Record<string, EventsOf<never> | undefined> = {
   user: ofUser,
   permission: ofPermission('permission'),
@@ -72,6 +80,7 @@ const BY_KIND: Record<string, EventsOf<never> | undefined> = {
   policy: ofPolicy,
   vhost: ofVhost,
   'global-parameter': ofParameter,
+  'link-parameter': ofLinkParameter,
 };
 
 export function catalogEventsOf(kind: string, before: unknown, after: unknown): Event[] {

@@ -3,7 +3,7 @@ import type { Cluster } from '../../cluster/cluster.ts';
 import type { NodeResponse } from '../../cluster/node-transport.ts';
 import { type Document, documentOf } from '../../core/definitions/document.ts';
 import { exportBroker } from '../../core/definitions/export.ts';
-import { ImportPlan, type Placement } from '../../core/definitions/import.ts';
+import { ImportPlan, type Placement, type Requester } from '../../core/definitions/import.ts';
 import { connectionForced } from '../../message/errors.ts';
 import { errorText } from '../../runtime/startup-error.ts';
 import { askOwner, askSelf, jsonOf } from './nodes.ts';
@@ -26,7 +26,7 @@ export async function importAcross(
   cluster: Cluster,
   documents: Document[],
   placement: Placement,
-  authorize?: () => void,
+  requester?: Requester,
 ): Promise<string[]> {
   const { pendingImports, node } = cluster;
   const { broker } = node;
@@ -36,9 +36,9 @@ export async function importAcross(
   await cluster.notifyNodes();
   const existing = vhostsDeclaredIn(documents, placement).filter((name) => broker.vhosts.find(name));
   const present = documentOf({ json: { ...(await fetchTopology(cluster, existing)), bindings: [] } });
-  const plan = new ImportPlan(broker, placement);
+  const plan = new ImportPlan(broker, placement, requester?.user);
   await plan.check([{ ...present, isPresent: true }, ...documents]);
-  authorize?.();
+  requester?.authorize();
 
   const vhosts = plan.changeCatalog();
   const pendings = [...plan.declarations].map(([vhost, declarations]) => pendingImports.add(vhost, declarations));

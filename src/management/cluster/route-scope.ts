@@ -14,6 +14,8 @@ const SCOPES: [RegExp, RouteScope][] = [
   [/ \/(queues|exchanges|bindings|consumers|trace|aliveness-test)\/:vhost/, 'owner'],
   [/^GET \/(vhosts|definitions)\/:vhost(\/connections|\/channels)?$/, 'owner'],
   [/^GET \/(queues(\/detailed)?|exchanges|bindings|consumers|channels|vhosts|nodes)$/, 'list'],
+  [/^GET \/(shovels|links)$/, 'list'],
+  [/^GET \/shovels\/:vhost$| \/links\/:vhost| \/shovels\/.*\/restart$/, 'owner'],
   [/^GET \/connections(\/username\/:user)?$/, 'list'],
   [/^GET \/overview$/, 'overview'],
   [/ \/(connections|channels|nodes)\/:name/, 'finder'],

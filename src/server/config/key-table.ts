@@ -65,7 +65,11 @@ export const UNSUPPORTED: Refusal[] = [
     harmless: /^false$/,
     advice: 'Remove it if no consumer reads x-opt-rabbitmq-sent-time',
   },
-  { keys: 'erlang.rabbitmq_shovel.shovels', advice: 'Run the shovels on a RabbitMQ, which can connect to Leveret' },
+  {
+    keys: 'erlang.rabbitmq_shovel.shovels',
+    advice: 'Static shovels are not read. Put each in the definitions, as a parameter',
+  },
+  { keys: 'shovel.operating_mode', harmless: /^standard$/, advice: 'Remove it' },
   { keys: 'log.(syslog|journald)$', harmless: /^false$/, advice: 'Collect standard output, or set log.file' },
   { keys: 'log.*.file management.http_log_dir', harmless: /^(false|none)$/, advice: 'There is one log: set log.file' },
   { keys: 'event_exchange.protocol', harmless: /^amqp_0_9_1$/, advice: 'Remove it' },
@@ -88,7 +92,7 @@ export const MEANINGLESS: Record<string, string> = {
     vm_memory_high_watermark_paging_ratio`,
   'is for a protocol or a plugin that Leveret lacks': `
     amqp1_0 auth_ldap federation link_max_per_session mqtt
-    session_max_per_connection shovel stomp stream tracing web_mqtt web_stomp`,
+    session_max_per_connection shovel.local stomp stream tracing web_mqtt web_stomp`,
   'tunes sockets, TLS or HTTP, which Node does itself': `
     tcp_listen_options ssl_allow_poodle_attack ssl_handshake_timeout management.listener.server
     (ssl_options|${HTTP}).(backlog|bypass_pem_cache|compress|dh|dhfile|eccs|honor_(cipher|ecc)_order|log_alert|log_level)

@@ -90,6 +90,7 @@ export function settingsOf(layers: Layers): Partial<Settings> {
       flag(given) ? [] : ['x-local-random'],
     ),
     relaxesQuorumRedeclare: layers.get('quorum_queue.property_equivalence.relaxed_checks_on_redeclaration', flag),
+    shovelsArePredeclared: layers.get('shovel.topology.predeclared', flag),
     maxChannelsPerNode: layers.get('channel_max_per_node', positiveLimit),
     maxConsumersPerChannel: layers.get('consumer_max_per_channel', limit),
     handshakeTimeoutMs: layers.get('handshake_timeout', integer(1)),

@@ -1,6 +1,7 @@
 import type { Broker, BrokerParts } from '../../core/broker/broker.ts';
 import type { Faults } from '../../core/broker/faults.ts';
 import type { Provisions } from '../../core/definitions/provision.ts';
+import type { Links } from '../../links/links.ts';
 import type { DevCapture, DevControls } from '../../management/dev-controls.ts';
 import { checkShortString } from '../../message/text.ts';
 import type { Clocks } from '../../runtime/clock.ts';
@@ -53,6 +54,7 @@ export class TestControls implements DevControls {
     { engine, clocks, devTools: states }: DrivenParts,
     listeners: () => Listeners,
     private readonly provisions: Provisions,
+    private readonly links: Links,
   ) {
     const [activity, injector] = [new Activity(broker, engine, states), new FaultInjector(broker, states)];
     this.clock = clocks.message;
@@ -123,6 +125,7 @@ export class TestControls implements DevControls {
     const mistakes = vhost === undefined ? documents.flatMap((document) => document.mistakes) : [];
     return [
       ...mistakes.map((message) => ({ topic: 'definitions', message })),
+      ...this.idleLinks(vhost),
       ...this.states.select(vhost).flatMap(({ advisor }) => advisor.warnings),
     ];
   }
@@ -132,6 +135,16 @@ export class TestControls implements DevControls {
     await this.changes.close();
     this.outages.close();
     this.waits.close();
+  }
+
+  private idleLinks(where: string | undefined): Warning[] {
+    return this.links.statuses
+      .filter(({ state, vhost }) => state === 'idle' && vhost === (where ?? vhost))
+      .map(({ kind, name, vhost, reason }) => ({
+        topic: 'idleLink',
+        message: `The ${kind} '${name}' in vhost '${vhost}' is left idle: ${reason}`,
+        vhost,
+      }));
   }
 
   private clockOf(vhost: string | undefined): DrivenClock {

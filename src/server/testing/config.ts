@@ -17,7 +17,7 @@ const LEFT_OUT = `
   listeners ssl_options tcp_listen_options management.tcp management.ssl management.listener prometheus.tcp prometheus.ssl
   load_definitions management.load_definitions definitions log
   leveret.host leveret.default_host leveret.amqp_host leveret.port leveret.http_port leveret.advertise
-  leveret.data_dir leveret.memory leveret.store leveret.dev leveret.clock
+  leveret.data_dir leveret.memory leveret.store leveret.dev leveret.clock leveret.remote_links
 `
   .trim()
   .split(/\s+/);

@@ -48,8 +48,8 @@ export async function startTestBroker(options: TestBrokerOptions = {}): Promise<
     advance: async (ms, how) => controls.advance(ms, scopeOf(how, 'graceMs'), how?.graceMs),
   };
   // Without a logger, a test would run on other definitions than its author meant, and nothing would say so.
-  for (const { message, vhost } of options.logger ? [] : methods.warnings()) {
-    if (vhost === undefined) process.emitWarning(message, 'LeveretWarning');
+  for (const { topic, message, vhost } of options.logger ? [] : methods.warnings()) {
+    if (vhost === undefined || topic === 'idleLink') process.emitWarning(message, 'LeveretWarning');
   }
   return {
     ...runningBrokerOf(launched),

@@ -1,3 +1,4 @@
+import { textWithoutSecrets } from '../../../runtime/secrets.ts';
 import { type Json, path } from '../api-client.ts';
 import { type Commands, existingVhost, type Invocation, jsonArgument } from '../command.ts';
 import { CommandError, ExitCode } from '../errors.ts';
@@ -33,11 +34,11 @@ function anyJson(text: string): unknown {
 
 export const parameterCommands: Commands = {
   set_parameter: {
-    description: 'set a parameter of the component vhost-limits or operator_policy',
+    description: 'set a runtime parameter, such as a shovel',
     usage: '<component> <name> <json>',
     run(invocation, component = '', name = '', value = '') {
       invocation.announce(
-        `Setting runtime parameter "${name}" for component "${component}" to "${value}" in vhost "${invocation.vhost}" ...`,
+        `Setting runtime parameter "${name}" for component "${component}" to "${textWithoutSecrets(value)}" in vhost "${invocation.vhost}" ...`,
       );
       return setParameter(invocation, component, name, jsonArgument(value));
     },

@@ -27,6 +27,7 @@ const RENAMES: [path: RegExp, key: string][] = [
   [/^(classic|quorum|stream)_queues_enabled$/, 'queue_types.$1.enabled'],
   [/^local_random_exchange_enabled$/, 'exchange_types.local_random.enabled'],
   [/^quorum_(relaxed_checks_on_redeclaration)$/, 'quorum_queue.property_equivalence.$1'],
+  [/^erlang\.rabbitmq_shovel\.(?=topology|operating_mode)/, 'shovel.'],
   [/^log_root$/, 'log.dir'],
   [/^log\.(\w+)\.enabled$/, 'log.$1'],
   [/^log\.file\.file$/, 'log.file'],

@@ -1,0 +1,94 @@
+import type { QueueStatus } from '../../core/session/declaring.ts';
+import type { Content } from '../../message/content.ts';
+import { BrokerError } from '../../message/errors.ts';
+import type { FieldTable } from '../../message/field.ts';
+import type { BindingDefinition, ExchangeDefinition, QueueDefinition } from '../../storage/catalog/definitions.ts';
+
+/** Its properties and body are bytes, which a link passes on without decoding them. */
+export interface LinkMessage extends Content {
+  readonly exchange: string;
+  readonly routingKey: string;
+}
+
+/** `refused` is a nack, as from a full queue. */
+export type PublishOutcome = 'accepted' | 'unroutable' | 'refused';
+
+export interface EndConsumer {
+  readonly queue: string;
+  /** 0 means no limit. */
+  readonly prefetch: number;
+  readonly noAck: boolean;
+  readonly arguments: FieldTable;
+  onMessage(message: LinkMessage, tag: number, redelivered: boolean): void;
+}
+
+export interface EndPublisher {
+  /** Answers the oldest `count` publishes that had no answer yet. */
+  onConfirm(count: number, outcome: PublishOutcome): void;
+  /** `hasRoom` may have become true. */
+  onRoom(): void;
+}
+
+export interface Fetched {
+  readonly message: LinkMessage;
+  readonly tag: number;
+  readonly redelivered: boolean;
+  /** How many messages are still ready. */
+  readonly messageCount: number;
+}
+
+/**
+ * One end of a link: a session in this broker, or a connection to another.
+ *
+ * - A request about the topology that is refused rejects with a `BrokerError`, and the end goes on. Any other error
+ *   ends it. Its unacknowledged deliveries are then requeued, and its publishes get no further answers.
+ * - Its methods may be called from inside any end's callbacks.
+ * - An end consumes or publishes. One that did both would hear no confirms while it is paused.
+ */
+export interface End {
+  /** Without credentials. */
+  readonly uri: string;
+  readonly vhost: string;
+  readonly clusterName: string;
+  /** Resolves when the end is over, with the cause unless it was closed on purpose. */
+  readonly ended: Promise<Error | undefined>;
+  /** Whether a publish would go out now. The publisher holds its messages back while this is false. */
+  readonly hasRoom: boolean;
+  /** The broker's resource alarm, while that holds back this end's publishes. */
+  readonly blockedFor: string | undefined;
+  publisher: EndPublisher | undefined;
+
+  /** Resolves with undefined if there is no such queue. */
+  findQueue(name: string): Promise<QueueStatus | undefined>;
+  hasExchange(name: string): Promise<boolean>;
+  /** An empty name asks for a generated one. */
+  declareQueue(definition: QueueDefinition): Promise<QueueStatus>;
+  declareExchange(definition: ExchangeDefinition): Promise<void>;
+  deleteQueue(name: string): Promise<void>;
+  deleteExchange(name: string): Promise<void>;
+  bind(binding: BindingDefinition): Promise<void>;
+  unbind(binding: BindingDefinition): Promise<void>;
+
+  /** An end has one consumer at a time, and fails if the broker cancels it. */
+  consume(consumer: EndConsumer): Promise<void>;
+  /** Deliveries may come until it resolves. They stay unacknowledged. */
+  cancel(): Promise<void>;
+  /** Resolves with undefined if the queue is empty. The message must be settled. */
+  get(queue: string): Promise<Fetched | undefined>;
+  /** Holds deliveries back, but for those that are being read already. */
+  setPaused(isPaused: boolean): void;
+  settle(tag: number, verdict: 'ack' | 'reject' | 'requeue', multiple?: boolean): void;
+
+  /** Every publish is confirmed. One that is not mandatory is never `unroutable`. */
+  publish(message: LinkMessage, mandatory: boolean): void;
+
+  /** Sends what was settled, and hangs up. It never rejects, and does not wait long for a broker that hangs. */
+  close(): Promise<void>;
+}
+
+export const CANCELLED = 'the broker cancelled the consumer, because its queue was deleted or a delivery timed out';
+
+export function undefinedIfMissing(error: unknown): undefined {
+  if (error instanceof BrokerError && error.kind === 'NOT_FOUND') return undefined;
+  throw error;
+}

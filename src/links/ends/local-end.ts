@@ -1,0 +1,296 @@
+import Denque from 'denque';
+import { Undecided, untilDecided } from '../../auth/undecided.ts';
+import type { User } from '../../auth/user.ts';
+import type { Broker } from '../../core/broker/broker.ts';
+import type { Pending } from '../../core/queue/delivery-loop.ts';
+import type {
+  ChannelOutput,
+  ClientInfo,
+  ConsumerOutput,
+  Flushable,
+  Requester,
+  SessionAdapter,
+} from '../../core/session/adapter.ts';
+import type { Channel } from '../../core/session/channel.ts';
+import type { Declaring, QueueStatus } from '../../core/session/declaring.ts';
+import type { Session } from '../../core/session/session.ts';
+import { MAX_TTL_MS } from '../../message/admission.ts';
+import { EMPTY_TABLE, type FieldTable, field, tableOf } from '../../message/field.ts';
+import { bodySize, type Message } from '../../message/message.ts';
+import { summarizeProperties } from '../../message/properties.ts';
+import { Reader } from '../../message/reader.ts';
+import type { AmqpUri } from '../../protocols/amqp091/client/uri.ts';
+import type { BindingDefinition, ExchangeDefinition, QueueDefinition } from '../../storage/catalog/definitions.ts';
+import {
+  CANCELLED,
+  type End,
+  type EndConsumer,
+  type EndPublisher,
+  type Fetched,
+  type LinkMessage,
+  undefinedIfMissing,
+} from './end.ts';
+import { LocalOutput } from './local-output.ts';
+
+/** In the scheduler's units. */
+const PUBLISH_UNITS = 3;
+const MAX_UNSENT = 256;
+const ANY_QUEUE = { durable: false, exclusive: false, autoDelete: false, arguments: EMPTY_TABLE };
+
+type Verdict = Parameters<End['settle']>[1];
+
+/** An end in this broker: a session with one channel, which obeys the same rules and limits as any client's. */
+export class LocalEnd implements End, SessionAdapter, ChannelOutput, Flushable {
+  readonly hearsOfCancels = true;
+  readonly info: ClientInfo;
+  readonly output: LocalOutput;
+  readonly uri: string;
+  readonly vhost: string;
+  readonly ended: Promise<Error | undefined>;
+  publisher: EndPublisher | undefined = undefined;
+  blockedFor: string | undefined = undefined;
+  private resolveEnded = (_cause: Error | undefined): void => {};
+  private failure: Error | undefined = undefined;
+  private readonly requests = new Set<(error: Error) => void>();
+  private readonly session: Session;
+  private readonly channel: Channel;
+  private consumer: EndConsumer | undefined = undefined;
+  private consumerTag = '';
+  private readonly reader = new Reader();
+  // Publishes and settlements wait here for a tick, because their caller may be in the middle of a queue's step.
+  private readonly unsent = new Denque<{ message: LinkMessage; mandatory: boolean }>();
+  private readonly unsettled = new Denque<{ tag: number; verdict: Verdict; multiple: boolean }>();
+  private publishCount = 0;
+  /** The numbers of the unconfirmed publishes that were returned. */
+  private readonly returned = new Denque<number>();
+
+  /** Throws if the user may not enter the vhost. */
+  constructor(
+    private readonly broker: Broker,
+    user: User,
+    { shown, vhost }: Pick<AmqpUri, 'shown' | 'vhost'>,
+    name: string,
+  ) {
+    const clientProperties = tableOf({ connection_name: field.string(name) });
+    this.info = { peer: { name, isLoopback: true }, protocol: 'Direct 0-9-1', mechanism: '', clientProperties };
+    this.uri = shown;
+    this.vhost = vhost;
+    this.ended = new Promise((resolve) => {
+      this.resolveEnded = resolve;
+    });
+    this.output = new LocalOutput(broker.logger);
+    this.session = broker.openSession(user, vhost, this);
+    this.channel = this.session.openChannel(1, this);
+    this.channel.startConfirming();
+  }
+
+  get clusterName(): string {
+    return this.broker.clusterName;
+  }
+
+  get hasRoom(): boolean {
+    return this.session.acceptsInput && this.unsent.length < MAX_UNSENT;
+  }
+
+  findQueue(name: string): Promise<QueueStatus | undefined> {
+    return this.request<QueueStatus>((declaring, requester) =>
+      declaring.declareQueue({ ...ANY_QUEUE, name, passive: true }, requester),
+    ).catch(undefinedIfMissing);
+  }
+
+  async hasExchange(name: string): Promise<boolean> {
+    const found = this.request<boolean>((declaring, { reply }) => {
+      declaring.checkExchange(name);
+      return void reply(true);
+    });
+    return (await found.catch(undefinedIfMissing)) ?? false;
+  }
+
+  declareQueue(definition: QueueDefinition): Promise<QueueStatus> {
+    return this.request((declaring, requester) => declaring.declareQueue(definition, requester));
+  }
+
+  declareExchange(definition: ExchangeDefinition): Promise<void> {
+    return this.request((declaring, requester) => declaring.declareExchange(definition, requester));
+  }
+
+  async deleteQueue(name: string): Promise<void> {
+    const conditions = { ifUnused: false, ifEmpty: false };
+    await this.request<number>((declaring, requester) => declaring.deleteQueue(name, conditions, requester));
+  }
+
+  deleteExchange(name: string): Promise<void> {
+    return this.request((declaring, requester) => declaring.deleteExchange(name, false, requester));
+  }
+
+  bind(binding: BindingDefinition): Promise<void> {
+    return this.request((declaring, requester) => declaring.bind(binding, requester));
+  }
+
+  unbind(binding: BindingDefinition): Promise<void> {
+    return this.request((declaring, requester) => declaring.unbind(binding, requester));
+  }
+
+  async consume(consumer: EndConsumer): Promise<void> {
+    const { consuming } = this.channel;
+    const { queue, noAck, prefetch } = consumer;
+    this.consumer = consumer;
+    this.consumerTag = await this.request<string>((_, { reply }) => {
+      consuming.setPrefetch(prefetch, false);
+      const request = { queue, consumerTag: '', noAck, exclusive: false, arguments: this.argumentsFor(consumer) };
+      return void consuming.consume(request, reply);
+    });
+  }
+
+  cancel(): Promise<void> {
+    return this.request((_, { reply }) => void this.channel.consuming.cancel(this.consumerTag, reply));
+  }
+
+  async get(queue: string): Promise<Fetched | undefined> {
+    return this.request((_, { reply }) =>
+      this.channel.consuming.get(queue, false, (got) => reply(got && { ...got, tag: got.deliveryTag })),
+    );
+  }
+
+  setPaused(isPaused: boolean): void {
+    this.output.setPaused(isPaused);
+  }
+
+  settle(tag: number, verdict: Verdict, multiple = false): void {
+    if (this.unsettled.push({ tag, verdict, multiple }) === 1) this.output.beforeFlush(this);
+  }
+
+  publish(message: LinkMessage, mandatory: boolean): void {
+    if (this.unsent.push({ message, mandatory }) === 1) this.output.beforeFlush(this);
+  }
+
+  async close(): Promise<void> {
+    // The caller may be in the middle of a queue's step.
+    await undefined;
+    this.end(undefined);
+  }
+
+  // The core calls the rest.
+
+  flush(): void {
+    // A node that was paused must notice a lost lease before it moves a message.
+    this.broker.clients.handoff?.checkLeases();
+    try {
+      this.sendSettlements();
+      while (this.session.acceptsInput && !this.unsent.isEmpty()) this.sendNext();
+      this.session.flow.update();
+    } catch (error) {
+      if (error instanceof Undecided) this.session.flow.waitFor(error.answered);
+      else this.end(error as Error);
+    }
+    if (this.hasRoom) this.publisher?.onRoom();
+  }
+
+  outputFor(): ConsumerOutput {
+    return this;
+  }
+
+  deliver(tag: number, message: Message, redelivered: boolean): void {
+    this.consumer?.onMessage(message, tag, redelivered);
+  }
+
+  returnMessage(): void {
+    this.returned.push(this.publishCount + 1);
+  }
+
+  confirm(firstTag: number, lastTag: number, isAccepted: boolean): void {
+    const outcome = isAccepted ? 'accepted' : 'refused';
+    let nextTag = firstTag;
+    while ((this.returned.peekFront() ?? Infinity) <= lastTag) {
+      const tag = this.returned.shift() as number;
+      if (tag > nextTag) this.publisher?.onConfirm(tag - nextTag, outcome);
+      this.publisher?.onConfirm(1, 'unroutable');
+      nextTag = tag + 1;
+    }
+    if (nextTag <= lastTag) this.publisher?.onConfirm(lastTag - nextTag + 1, outcome);
+  }
+
+  onConsumerCancelled(): void {
+    this.output.beforeFlush({ flush: () => this.end(new Error(CANCELLED)) });
+  }
+
+  dismiss(error: Error): void {
+    this.end(error);
+  }
+
+  fail(error: Error): void {
+    this.end(error);
+  }
+
+  onBlocked(reason: string): void {
+    this.blockedFor = reason;
+  }
+
+  onUnblocked(): void {
+    this.blockedFor = undefined;
+  }
+
+  onFlowChanged(): void {
+    this.output.beforeFlush(this);
+  }
+
+  /** A link holds messages for as long as its destination refuses them. A timeout would use up their delivery limit. */
+  private argumentsFor({ queue, arguments: given }: EndConsumer): FieldTable {
+    const hasLimit = this.session.vhost.queues.get(queue)?.type.name === 'quorum';
+    return hasLimit ? new Map([['x-consumer-timeout', field.long(MAX_TTL_MS)], ...given]) : given;
+  }
+
+  private sendSettlements(): void {
+    for (let next = this.unsettled.shift(); next; next = this.unsettled.shift()) {
+      if (this.channel.isOpen) this.channel.settle(next.tag, next.multiple, next.verdict);
+    }
+  }
+
+  private sendNext(): void {
+    const { flow, pendingDeaths } = this.session;
+    const deaths = pendingDeaths.whenDone();
+    if (deaths) {
+      flow.waitFor(deaths);
+      return;
+    }
+    const { message, mandatory } = this.unsent.peekFront() as { message: LinkMessage; mandatory: boolean };
+    const { exchange, routingKey, bytes, bodyOffset } = message;
+    const summary = summarizeProperties(this.reader.reset(bytes, 0, bodyOffset));
+    const submission = { exchange, routingKey, bytes, bodyOffset, summary, bodyBytes: bodySize(message) };
+    if (this.channel.publish(submission, mandatory) === 'later') return;
+    this.unsent.shift();
+    this.publishCount++;
+    flow.spend(PUBLISH_UNITS + (bytes.length >> 11));
+  }
+
+  /** It starts a tick later, since its caller may be in the middle of a queue's step. */
+  private async request<Result = void>(
+    act: (declaring: Declaring, requester: Requester<Result> & { reply(result: Result): void }) => Pending,
+  ): Promise<Result> {
+    await undefined;
+    let abandon = (_error: Error): void => {};
+    return new Promise<Result>((reply, reject) => {
+      abandon = reject;
+      this.requests.add(reject);
+      const attempt = (): Pending => {
+        if (this.failure) throw this.failure;
+        this.sendSettlements();
+        return act(this.session.declaring, { channel: this.channel, isWaiting: () => this.channel.isOpen, reply });
+      };
+      untilDecided(attempt).catch(reject);
+    }).finally(() => this.requests.delete(abandon));
+  }
+
+  private end(cause: Error | undefined): void {
+    if (this.failure) return;
+    this.failure = cause ?? new Error('the link is closed');
+    try {
+      this.sendSettlements();
+    } finally {
+      this.unsent.clear();
+      this.session.end();
+      for (const reject of this.requests) reject(this.failure);
+      this.resolveEnded(cause);
+    }
+  }
+}

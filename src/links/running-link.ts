@@ -1,0 +1,116 @@
+import type { Broker } from '../core/broker/broker.ts';
+import { textWithoutSecrets } from '../runtime/secrets.ts';
+import { errorText } from '../runtime/startup-error.ts';
+import { Attempt, type AttemptHost } from './attempt.ts';
+import { Backoff } from './backoff.ts';
+import type { LinkMemory } from './forwarder.ts';
+import type { LinkOptions, LinkPlan, LinkStatus } from './kind.ts';
+
+const MIN_WAIT_MS = 100;
+const MAX_WAIT_MS = 30_000;
+/** A link that has run this long starts its back-off afresh. */
+const STABLE_MS = 10_000;
+const MAX_REASON_CHARS = 1000;
+const IDLE = 'it has a remote end, and this broker dials none. Give the option remoteLinks or the flag --remote-links';
+
+/** What all the links of a broker share. */
+export interface LinkContext extends LinkOptions {
+  readonly broker: Broker;
+  readonly memory: LinkMemory;
+}
+
+/** Runs one plan: it starts an attempt, and after each failure another, until it is stopped. */
+export class RunningLink implements AttemptHost {
+  readonly broker: Broker;
+  readonly memory: LinkMemory;
+  readonly changeCatalog: LinkOptions['changeCatalog'];
+  /** Resolves when its last attempt has closed its ends. */
+  readonly done: Promise<void>;
+  private state: LinkStatus['state'] = 'starting';
+  private reason: string | undefined = undefined;
+  private sinceMs: number;
+  private runningSinceMs = Infinity;
+  private attempt: Attempt | undefined = undefined;
+  private readonly backoff: Backoff;
+  private readonly stopper = new AbortController();
+
+  /** It starts once the link that it replaces is done, so that two never consume at once. */
+  constructor(
+    { broker, memory, dialsRemotes, changeCatalog }: LinkContext,
+    readonly kind: string,
+    readonly vhost: string,
+    readonly plan: LinkPlan,
+    predecessor?: Promise<void>,
+  ) {
+    this.broker = broker;
+    this.memory = memory;
+    this.changeCatalog = changeCatalog;
+    this.sinceMs = broker.clocks.message.nowMs();
+    this.backoff = new Backoff(Math.max(plan.reconnectDelayMs, MIN_WAIT_MS), MAX_WAIT_MS);
+    const isIdle = !dialsRemotes && plan.uris.some(({ address }) => address);
+    if (isIdle) this.setState('idle', IDLE);
+    this.done = Promise.resolve(predecessor).then(() => (isIdle ? undefined : this.run()));
+  }
+
+  get status(): LinkStatus {
+    const { kind, vhost, state, reason, sinceMs, attempt } = this;
+    const { name, facts, owner } = this.plan;
+    const details = { ...facts, ...(attempt && !attempt.isOver && attempt.details()) };
+    return { kind, vhost, name, state, reason, sinceMs, owner: 'name' in owner ? owner.name : undefined, details };
+  }
+
+  stop(): Promise<void> {
+    this.stopper.abort();
+    this.attempt?.finish();
+    return this.done;
+  }
+
+  noteRunning(): void {
+    this.runningSinceMs = this.broker.clocks.monotonic.nowMs();
+    this.setState('running', undefined);
+  }
+
+  async waitAfter(failure: unknown, signal: AbortSignal): Promise<boolean> {
+    const clock = this.broker.clocks.monotonic;
+    if (signal.aborted) return false;
+    if (clock.nowMs() - this.runningSinceMs >= STABLE_MS) this.backoff.reset();
+    this.runningSinceMs = Infinity;
+    this.setState('down', textWithoutSecrets(errorText(failure)).slice(0, MAX_REASON_CHARS));
+    if (this.plan.reconnectDelayMs === 0) return false;
+    return new Promise((resolve) => {
+      const wake = (): void => {
+        timer.cancel();
+        signal.removeEventListener('abort', wake);
+        resolve(!signal.aborted);
+      };
+      const timer = clock.at(clock.nowMs() + this.backoff.nextMs(), wake);
+      signal.addEventListener('abort', wake);
+    });
+  }
+
+  private async run(): Promise<void> {
+    const { signal } = this.stopper;
+    while (!signal.aborted) {
+      const attempt = new Attempt(this);
+      this.attempt = attempt;
+      this.plan.start(attempt).then(
+        () => attempt.isOver || this.noteRunning(),
+        (error) => attempt.fail(error),
+      );
+      const failure = await attempt.ended;
+      if (failure === undefined || !(await this.waitAfter(failure, signal))) return;
+    }
+  }
+
+  /** A link that keeps failing in the same way is logged once. */
+  private setState(state: LinkStatus['state'], reason: string | undefined): void {
+    if (state === this.state && reason === this.reason) return;
+    const { logger, clocks } = this.broker;
+    this.state = state;
+    this.reason = reason;
+    this.sinceMs = clocks.message.nowMs();
+    const fields = { vhost: this.vhost, kind: this.kind, link: this.plan.name };
+    if (state === 'running') logger.info(fields, 'A link is running');
+    else logger.warn({ ...fields, cause: reason }, state === 'idle' ? 'A link is left idle' : 'A link is down');
+  }
+}

@@ -1,0 +1,172 @@
+import { isDeepStrictEqual } from 'node:util';
+import { subjectOf } from '../../auth/rights.ts';
+import type { LinkParameter } from '../../core/broker/link-parameters.ts';
+import type { QueueStatus } from '../../core/session/declaring.ts';
+import { notFound } from '../../message/errors.ts';
+import { EMPTY_TABLE } from '../../message/field.ts';
+import type { Attempt } from '../attempt.ts';
+import type { End } from '../ends/end.ts';
+import type { Forwarder } from '../forwarder.ts';
+import { type Converter, converterFor } from './converter.ts';
+import type { EndDefinition, ShovelDefinition } from './definition.ts';
+
+const OBSTACLES = {
+  refused: 'the destination refuses messages, as a full queue does. They are kept and tried again',
+  unroutable: 'the destination routes messages to no queue. They are kept and tried again',
+};
+
+/**
+ * One attempt of a shovel. It lasts as long as its source: a destination that fails is replaced, and gets the messages
+ * that were held. They would otherwise be requeued at each try, until a delivery limit dropped them.
+ */
+export class Shovel {
+  private source!: End;
+  private destination!: End;
+  private forwarder!: Forwarder;
+  private convert!: Converter;
+  private limit: number | undefined;
+  private isDeleting = false;
+  private hasWarned = false;
+
+  constructor(
+    private readonly attempt: Attempt,
+    private readonly parameter: LinkParameter,
+    private readonly definition: ShovelDefinition,
+    /** Outlasts the attempt, so that a reconnect does not start the count of `src-delete-after` again. */
+    private readonly total: { forwarded: number },
+  ) {}
+
+  async start(): Promise<void> {
+    const { attempt, definition, total } = this;
+    const { deleteAfter, prefetch, consumerArguments } = definition;
+    this.source = await attempt.connect(definition.source.uris).catch(blame('source'));
+    const destination = await this.openDestination();
+    const { queue, messageCount } = await this.prepareSource();
+    if (deleteAfter !== 'never')
+      this.limit = deleteAfter === 'queue-length' ? messageCount : Math.max(0, deleteAfter - total.forwarded);
+    // Without acknowledgements, the source would send more than the limit, and those would be lost.
+    const ackMode = definition.ackMode === 'no-ack' && this.limit !== undefined ? 'on-publish' : definition.ackMode;
+    const forwarder = attempt.forwarder({
+      source: this.source,
+      ackMode,
+      // Between two exchanges a shovel is one more subscriber, and what no one wants is dropped as by any exchange.
+      keepsUnroutable: definition.source.queue !== undefined || definition.destination.queue !== undefined,
+      limit: this.limit,
+      convert: (message) => this.convert(message),
+      onLimit: () => this.deleteItself(),
+      onUnroutable: () => this.onUnroutable(),
+    });
+    this.forwarder = forwarder;
+    this.use(destination);
+    attempt.details = () => this.details;
+    void attempt.ended.then(() => {
+      total.forwarded += forwarder.forwardedCount;
+    });
+    if (this.limit === 0) return this.deleteItself();
+    const { onMessage } = forwarder;
+    await this.source.consume({
+      queue,
+      prefetch,
+      noAck: ackMode === 'no-ack',
+      arguments: consumerArguments,
+      onMessage,
+    });
+  }
+
+  private get details(): Record<string, unknown> {
+    const { source, destination, forwarder, definition, limit } = this;
+    const { forwardedCount, takenCount, pendingCount, obstacle } = forwarder;
+    const left = (count: number): number | string => (limit === undefined ? 'unlimited' : limit - count);
+    const { blockedFor } = destination;
+    return {
+      pending: pendingCount,
+      remaining: left(forwardedCount),
+      remaining_unacked: left(takenCount),
+      forwarded: forwardedCount,
+      // As in RabbitMQ, an end of the protocol `local` shows no URI.
+      src_uri: definition.source.protocol === 'local' ? '' : source.uri,
+      dest_uri: definition.destination.protocol === 'local' ? '' : destination.uri,
+      blocked_status: blockedFor !== undefined ? 'blocked' : obstacle ? 'flow' : 'running',
+      obstacle:
+        blockedFor !== undefined ? `the destination is blocked: ${blockedFor}` : obstacle && OBSTACLES[obstacle],
+    };
+  }
+
+  private async prepareSource(): Promise<QueueStatus> {
+    const { source: end, definition } = this;
+    const { exchange, exchangeKey: routingKey = '' } = definition.source;
+    if (exchange === undefined) return ensureQueue(end, definition.source);
+    const temporary = { name: '', durable: false, exclusive: true, autoDelete: false, arguments: EMPTY_TABLE };
+    const status = await end.declareQueue(temporary);
+    const destination = status.queue;
+    await end.bind({ source: exchange, destinationKind: 'queue', destination, routingKey, arguments: EMPTY_TABLE });
+    return status;
+  }
+
+  private async openDestination(): Promise<End> {
+    const { destination } = this.definition;
+    const { uris, queue, exchange } = destination;
+    const end = await this.attempt.open(uris).catch(blame('destination'));
+    try {
+      if (queue !== undefined) await ensureQueue(end, destination);
+      else if (exchange && !(await end.hasExchange(exchange)))
+        throw notFound(`no ${subjectOf('exchange', exchange, end.vhost)}`);
+      return end;
+    } catch (error) {
+      await end.close();
+      throw error;
+    }
+  }
+
+  private use(destination: End): void {
+    const { attempt, parameter, definition, source } = this;
+    const uris = { source: source.uri, destination: destination.uri };
+    this.destination = destination;
+    this.convert = converterFor(attempt.broker, parameter, definition, uris);
+    this.forwarder.setDestination(destination);
+    // While the attempt goes on, only `onUnroutable` closes the destination without a cause.
+    void destination.ended.then((cause = new Error(`the queue '${definition.destination.queue}' is gone`)) =>
+      attempt.recover(cause, async () => this.use(await this.openDestination())),
+    );
+  }
+
+  private onUnroutable(): void {
+    const { name, vhost } = this.parameter;
+    if (this.definition.destination.queue !== undefined) {
+      // The queue was deleted. Connecting again declares it, and keeps the messages in order.
+      void this.destination.close();
+    } else if (!this.hasWarned) {
+      this.hasWarned = true;
+      this.attempt.broker.logger.warn({ vhost, link: name, cause: OBSTACLES.unroutable }, 'A shovel is held up');
+    }
+  }
+
+  /** The supervisor then stops the shovel, as for any parameter that is deleted. */
+  private deleteItself(): void {
+    const { attempt, parameter } = this;
+    const { linkParameters } = attempt.broker;
+    const { vhost, component, name } = parameter;
+    if (this.isDeleting) return;
+    this.isDeleting = true;
+    const remove = (): Promise<void> =>
+      attempt.changeCatalog(async () => {
+        if (isDeepStrictEqual(linkParameters.find(vhost, component, name), parameter)) linkParameters.delete(parameter);
+      });
+    void remove().catch((error) => attempt.recover(error, remove));
+  }
+}
+
+/** A queue that exists is used as it is, whatever its arguments. */
+async function ensureQueue(end: End, definition: EndDefinition): Promise<QueueStatus> {
+  const { queue: name = '', queueArguments, isPredeclared } = definition;
+  const found = await end.findQueue(name);
+  if (found) return found;
+  if (isPredeclared) throw notFound(`no ${subjectOf('queue', name, end.vhost)}`);
+  return end.declareQueue({ name, durable: true, exclusive: false, autoDelete: false, arguments: queueArguments });
+}
+
+const blame =
+  (side: string) =>
+  ({ message }: Error): never => {
+    throw new Error(`failed to connect to ${side}: ${message}`);
+  };

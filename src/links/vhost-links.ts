@@ -1,0 +1,92 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { VhostClient } from '../core/vhost/caller.ts';
+import type { VirtualHost } from '../core/vhost/vhost.ts';
+import { inTurns } from '../runtime/turns.ts';
+import type { LinkPlan } from './kind.ts';
+import { KINDS } from './kinds.ts';
+import { type LinkContext, RunningLink } from './running-link.ts';
+
+/** Beyond this many in a vhost, links are not started. Policies can make many links from few parameters. */
+const MAX_LINKS = 10_000;
+
+export interface VhostLinksHost extends LinkContext {
+  refresh(vhost: string): void;
+  onStopped(vhost: string): void;
+  /** Keeps track of a link that is closing its ends. */
+  retire(done: Promise<void>): void;
+}
+
+const keyOf = (kind: string, name: string): string => `${kind} ${name}`;
+const isSame = (a: LinkPlan, b: LinkPlan): boolean => isDeepStrictEqual([a.settings, a.owner], [b.settings, b.owner]);
+
+/**
+ * The links of one open vhost. It counts as a client of that vhost, so the links stop whenever the vhost does: for a
+ * shutdown, a reset, a deletion, a hand-over or a lost lease.
+ */
+export class VhostLinks implements VhostClient {
+  private isStopped = false;
+  private readonly byKey = new Map<string, RunningLink>();
+  private readonly unwatchers: (() => void)[];
+
+  constructor(
+    private readonly host: VhostLinksHost,
+    readonly vhost: VirtualHost,
+  ) {
+    vhost.clients.add(this);
+    vhost.policyRollout.listeners.add(this);
+    this.unwatchers = KINDS.flatMap((kind) => kind.watch?.(host.broker, vhost, () => host.refresh(vhost.name)) ?? []);
+  }
+
+  get all(): RunningLink[] {
+    return [...this.byKey.values()];
+  }
+
+  /** Starts, replaces and stops links until they match the plans. */
+  async update(): Promise<void> {
+    const { broker } = this.host;
+    const all = KINDS.flatMap((kind) => kind.plansFor(broker, this.vhost).map((plan) => ({ kind: kind.name, plan })));
+    if (all.length > MAX_LINKS)
+      broker.logger.error({ vhost: this.vhost.name, wanted: all.length }, `A vhost runs at most ${MAX_LINKS} links`);
+    const wanted = new Map(all.slice(0, MAX_LINKS).map((each) => [keyOf(each.kind, each.plan.name), each]));
+    for (const [key, link] of this.byKey) {
+      if (wanted.has(key)) continue;
+      this.byKey.delete(key);
+      this.host.retire(link.stop());
+    }
+    await inTurns(broker.clocks.turn, wanted, ([key, { kind, plan }]) => {
+      const running = this.byKey.get(key);
+      if (!this.isStopped && !(running && isSame(running.plan, plan))) this.start(kind, plan);
+    });
+  }
+
+  /** Returns false if there is no such link. */
+  restart(kind: string, name: string): boolean {
+    const link = this.byKey.get(keyOf(kind, name));
+    if (link) this.start(kind, link.plan);
+    return link !== undefined;
+  }
+
+  onNewPolicies(): void {
+    this.host.refresh(this.vhost.name);
+  }
+
+  drain(): void {
+    if (this.isStopped) return;
+    this.isStopped = true;
+    this.vhost.clients.delete(this);
+    this.vhost.policyRollout.listeners.delete(this);
+    for (const unwatch of this.unwatchers) unwatch();
+    for (const link of this.byKey.values()) this.host.retire(link.stop());
+    this.byKey.clear();
+    this.host.onStopped(this.vhost.name);
+  }
+
+  dismiss(): void {
+    this.drain();
+  }
+
+  private start(kind: string, plan: LinkPlan): void {
+    const key = keyOf(kind, plan.name);
+    this.byKey.set(key, new RunningLink(this.host, kind, this.vhost.name, plan, this.byKey.get(key)?.stop()));
+  }
+}
