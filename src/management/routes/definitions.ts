@@ -35,11 +35,11 @@ async function load(request: ApiRequest): Promise<Response> {
   const document = documentOf({ json: jsonOf(request) });
   request.auditDetails = contentsOf(document);
   const documents = [document];
-  const authorize = (): void => request.authorize();
+  const requester = { user: request.user, authorize: () => request.authorize() };
   const cluster = request.isFromNode ? undefined : request.context.cluster;
   const notes = await (cluster
-    ? importAcross(cluster, documents, placement, authorize)
-    : importDefinitions(broker, documents, placement, { name: request.user.name, authorize }));
+    ? importAcross(cluster, documents, placement, requester)
+    : importDefinitions(broker, documents, placement, requester));
   for (const note of notes) broker.logger.warn({ note }, 'Definitions loaded, with a note');
   const shown = encodeURIComponent(JSON.stringify(notes.slice(0, MAX_NOTES_SHOWN).map((note) => note.slice(0, 200))));
   return request.hono.body(null, 204, notes.length > 0 ? { [NOTES_HEADER]: shown } : {});
@@ -52,7 +52,7 @@ export const definitionRoutes: Route[] = [
     'administrator',
     ({ context }) => (context.cluster ? exportAcross(context.cluster) : exportBroker(context.broker)),
   ],
-  ['GET', '/definitions/:vhost', 'administrator', (request) => exportVhost(request.vhost())],
+  ['GET', '/definitions/:vhost', 'administrator', (request) => exportVhost(request.broker, request.vhost())],
   ['POST', '/definitions', 'administrator', load],
   ['POST', '/definitions/:vhost', 'administrator', load],
 ];

@@ -8,6 +8,7 @@ import { devRoutes } from './dev.ts';
 import { failingOnCrash } from './dev-crashes.ts';
 import { exchangeRoutes } from './exchanges.ts';
 import { healthRoutes } from './health.ts';
+import { linkRoutes } from './links.ts';
 import { messageRoutes } from './messages.ts';
 import { nodeRoutes } from './node.ts';
 import { permissionRoutes } from './permissions.ts';
@@ -27,6 +28,7 @@ export function routesOf({ testControls }: Pick<ManagementContext, 'testControls
     ...userRoutes,
     ...permissionRoutes,
     ...policyRoutes,
+    ...linkRoutes,
     ...exchangeRoutes,
     ...queueRoutes,
     ...bindingRoutes,

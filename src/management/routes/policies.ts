@@ -1,9 +1,9 @@
-import { parametersOf, policyJson } from '../../core/definitions/export.ts';
+import { policyJson } from '../../core/definitions/export.ts';
 import { policyOf } from '../../core/definitions/policy-keys.ts';
 import { policyFields } from '../../core/definitions/shapes.ts';
 import type { PolicyLevel } from '../../core/vhost/policies.ts';
 import type { ApiRequest, Route } from '../api-request.ts';
-import { badRequest, found, HttpError } from '../errors.ts';
+import { found, HttpError } from '../errors.ts';
 import { listing, rowsOf } from '../listing.ts';
 import type { RequiredTag } from '../login.ts';
 
@@ -50,24 +50,7 @@ function routesFor(level: PolicyLevel, path: string, rank: RequiredTag): Route[]
   ];
 }
 
-function parameters(request: ApiRequest): Promise<object> {
-  const all = request
-    .vhosts()
-    .flatMap((vhost) => parametersOf(vhost).map((parameter) => ({ vhost: vhost.name, ...parameter })));
-  const wanted = all.filter(({ component }) => !request.has('component') || component === request.param('component'));
-  return listing(request, rowsOf(wanted));
-}
-
-function refuseParameter(request: ApiRequest): never {
-  request.vhost();
-  throw badRequest(`component ${request.param('component')} not found: Leveret runs no shovels and no federation`);
-}
-
 export const policyRoutes: Route[] = [
   ...routesFor('user', '/policies', 'policymaker'),
   ...routesFor('operator', '/operator-policies', 'administrator'),
-  ['GET', '/parameters', 'policymaker', parameters],
-  ['GET', '/parameters/:component', 'policymaker', parameters],
-  ['GET', '/parameters/:component/:vhost', 'policymaker', parameters],
-  ['PUT', '/parameters/:component/:vhost/:name', 'policymaker', refuseParameter],
 ];

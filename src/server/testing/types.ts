@@ -9,6 +9,8 @@ export interface TestBrokerOptions extends Omit<BrokerOptions, 'dataDir'> {
   readonly clock?: 'real' | 'manual' | undefined;
   /** The path of a `rabbitmq.conf`. Its listeners and its paths, that of the definitions too, are left out. */
   readonly config?: string | undefined;
+  /** Lets shovels and federation links dial other brokers. By default a link with a remote end is left idle. */
+  readonly remoteLinks?: boolean | undefined;
 }
 
 export interface PeekOptions extends InVhost {
