@@ -28,8 +28,8 @@ export interface RabbitMQ {
   env: NodeJS.ProcessEnv;
   /** The process id of the Erlang VM itself. */
   readonly pid: number;
-  /** Shuts down gracefully, and starts again with the same data and ports. */
-  restart(): Promise<void>;
+  /** Shuts down, by default gracefully, and starts again with the same data and ports. */
+  restart(signal?: NodeJS.Signals): Promise<void>;
   stop(): Promise<void>;
 }
 
@@ -96,8 +96,8 @@ export async function startRabbitMQ(options: RabbitMQOptions = {}): Promise<Rabb
     get pid() {
       return server.pid as number;
     },
-    async restart() {
-      server.kill('SIGTERM');
+    async restart(signal = 'SIGTERM') {
+      server.kill(signal);
       await once(server, 'exit', { signal: AbortSignal.timeout(START_TIMEOUT_MS) });
       server = spawnServer();
       await ready(server);

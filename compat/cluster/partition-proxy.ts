@@ -36,9 +36,14 @@ export class PartitionProxy {
     for (const socket of this.sockets) socket.resume();
   }
 
+  /** Ends the connections that are open. What was held back is lost. */
+  drop(): void {
+    for (const socket of this.sockets) socket.destroy();
+  }
+
   close(): void {
     this.server.close();
-    for (const socket of this.sockets) socket.destroy();
+    this.drop();
   }
 
   private join(from: Socket, to: Socket): void {
