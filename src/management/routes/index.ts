@@ -9,6 +9,7 @@ import { failingOnCrash } from './dev-crashes.ts';
 import { exchangeRoutes } from './exchanges.ts';
 import { explainRoutes } from './explain.ts';
 import { healthRoutes } from './health.ts';
+import { linkRoutes } from './links.ts';
 import { lossRoutes } from './losses.ts';
 import { messageRoutes } from './messages.ts';
 import { nodeRoutes } from './node.ts';
@@ -33,6 +34,7 @@ export function routesOf({ testControls }: Pick<ManagementContext, 'testControls
     ...userRoutes,
     ...permissionRoutes,
     ...policyRoutes,
+    ...linkRoutes,
     ...exchangeRoutes,
     ...queueRoutes,
     ...bindingRoutes,
