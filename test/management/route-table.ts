@@ -63,6 +63,7 @@ export const ROWS: Row[] = [
     ANY_TAG,
     '/overview',
     '/whoami',
+    '/alarms',
     '/cluster-name',
     '/feature-flags',
     '/deprecated-features/used',
