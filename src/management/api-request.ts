@@ -1,12 +1,13 @@
 import type { HttpBindings } from '@hono/node-server';
-import type { Context } from 'hono';
+import type { Context, HonoRequest } from 'hono';
+import { routePath } from 'hono/route';
 import type * as v from 'valibot';
 import type { User } from '../auth/user.ts';
 import type { Broker } from '../core/broker/broker.ts';
 import { checked, parseJson, parseJsonExactly } from '../core/definitions/json.ts';
 import { isObject } from '../core/definitions/shapes.ts';
 import type { VirtualHost } from '../core/vhost/vhost.ts';
-import { checkShortString } from '../message/text.ts';
+import { checkShortString, decodeText } from '../message/text.ts';
 import { InProcessClient } from '../protocols/in-process/client.ts';
 import { contain } from '../runtime/error-boundary.ts';
 import { textOf } from '../runtime/text-file.ts';
@@ -36,6 +37,8 @@ export class ApiRequest {
   isPartlyDone = false;
   /** Set if the node that forwarded the request must report whether it has sent the answer. */
   receiptId: string | undefined = undefined;
+  /** Whether a name in the path is not UTF-8. The router leaves such a name encoded. */
+  private readonly hasRawBytes: boolean;
 
   constructor(
     readonly context: ManagementContext,
@@ -52,7 +55,8 @@ export class ApiRequest {
     this.broker = context.broker;
     this.user = logIn();
     this.client = clientAddressOf(hono.env.incoming, isFromNode);
-    checkEncoding(hono.req.path);
+    this.hasRawBytes = !isEncodedUtf8(hono.req.path);
+    if (this.hasRawBytes) checkRawBytes(hono.req);
   }
 
   /**
@@ -67,7 +71,8 @@ export class ApiRequest {
   }
 
   param(name: string): string {
-    return checkShortString(this.hono.req.param(name) ?? '', `the ${name} in the path`);
+    const text = this.hasRawBytes ? rawParam(this.hono, name) : this.hono.req.param(name);
+    return checkShortString(text ?? '', `the ${name} in the path`);
   }
 
   query(name: string): string | undefined {
@@ -175,11 +180,26 @@ export class ApiRequest {
   }
 }
 
-/** The router lets a broken escape through as text, which would name something that the client did not mean. */
-function checkEncoding(path: string): void {
+function isEncodedUtf8(text: string): boolean {
   try {
-    decodeURIComponent(path);
+    decodeURIComponent(text);
+    return true;
   } catch {
-    throw badRequest('the path is not percent-encoded UTF-8');
+    return false;
   }
+}
+
+/**
+ * An AMQP client may have given a queue any bytes as its name, so a path can name those. But a PUT makes no such name,
+ * and a broken escape is refused, because either would name something that the client did not mean.
+ */
+function checkRawBytes({ method, path }: HonoRequest): void {
+  const makesName = method === 'PUT' && !isEncodedUtf8(path.slice(path.lastIndexOf('/')));
+  if (makesName || /%(?![\da-f]{2})/i.test(path)) throw badRequest('the path is not percent-encoded UTF-8');
+}
+
+function rawParam(hono: Context<Environment>, name: string): string {
+  const segment = hono.req.path.split('/')[routePath(hono).split('/').indexOf(`:${name}`)] ?? '';
+  const latin1 = segment.replace(/%(..)/g, (_, digits) => String.fromCharCode(Number.parseInt(digits, 16)));
+  return decodeText(Buffer.from(latin1, 'latin1'), 0, latin1.length);
 }

@@ -26,6 +26,7 @@ import { presenterFor } from './listing.ts';
 import { askAboutVhosts, checkRank, logIn } from './login.ts';
 import { checkAppRunning, serveNodeControls } from './node-control-routes.ts';
 import { defaultLoginRefusal, originRefusal } from './origin-checks.ts';
+import { ONCE_HEADER, Repeats } from './repeats.ts';
 import { routesOf } from './routes/index.ts';
 import { serveMetrics } from './routes/metrics.ts';
 
@@ -123,8 +124,8 @@ function serveApi(app: App, context: ManagementContext): void {
   serveNodeControls(app, context);
   // As in RabbitMQ, this one needs no login.
   app.get('/api/version', (hono) => hono.json(context.broker.settings.version.release));
-  const routes = routesOf(context);
-  for (const route of routes) app.on(route[0], `/api${route[1]}`, (hono) => answer(context, route, hono));
+  const [routes, repeats] = [routesOf(context), new Repeats()];
+  for (const route of routes) app.on(route[0], `/api${route[1]}`, (hono) => answer(context, route, hono, repeats));
   for (const path of new Set(routes.map((route) => route[1]))) {
     refuseOtherVerbs(
       app,
@@ -139,7 +140,12 @@ function refuseOtherVerbs(app: App, path: string, verbs: string[]): void {
   app.all(path, (hono) => refuse(hono, new HttpError(405, 'Method Not Allowed', `Use ${allow}`, { allow })));
 }
 
-async function answer(context: ManagementContext, route: Route, hono: Context<Environment>): Promise<Response> {
+async function answer(
+  context: ManagementContext,
+  route: Route,
+  hono: Context<Environment>,
+  repeats: Repeats,
+): Promise<Response> {
   const { incoming } = hono.env;
   const currentUser = await logIn(context, incoming);
   const identify = (): User => withRank(currentUser(), route);
@@ -154,6 +160,7 @@ async function answer(context: ManagementContext, route: Route, hono: Context<En
   });
   // The login and the body may have taken long enough for a `stop_app`.
   checkAppRunning(context);
+  repeats.check(hono.req.header(ONCE_HEADER));
   const request = new ApiRequest(context, identify, hono, bytes);
   const here = (): Promise<unknown> => execute(request, route);
   const { cluster } = context;

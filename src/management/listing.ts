@@ -1,4 +1,5 @@
-// What every list understands: `sort`, `sort_reverse`, `columns`, and with `page` also `page_size`, `name`, `use_regex`.
+// What every list understands: `sort`, `sort_reverse`, `columns`, `in_vhost`, and with `page` also `page_size`, `name`,
+// `use_regex` and `search_in`.
 import { isObject } from '../core/definitions/shapes.ts';
 import { Pattern } from '../runtime/pattern/pattern.ts';
 import { inTurns, mapInTurns } from '../runtime/turns.ts';
@@ -10,6 +11,7 @@ const DEFAULT_PAGE_SIZE = 100;
 const MAX_PAGE_SIZE = 500;
 /** Any user with a tag may send a filter, so filters have a lower limit than an administrator's patterns. */
 const MAX_FILTER_STEPS = 512;
+const MAX_SEARCHED_FIELDS = 8;
 
 /** The view is made only if it is needed, so one page of 10,000 queues costs little. */
 export interface Row {
@@ -23,7 +25,9 @@ export function rowsOf(items: readonly object[]): Row[] {
 }
 
 export function listing(request: ApiRequest, rows: Row[]): Promise<object> {
-  return request.context.listings.run(rows.length, () => listNow(request, rows));
+  const vhost = request.query('in_vhost');
+  const wanted = vhost === undefined ? rows : rows.filter((row) => row.vhost === vhost);
+  return request.context.listings.run(wanted.length, () => listNow(request, wanted));
 }
 
 async function listNow(request: ApiRequest, rows: Row[]): Promise<object> {
@@ -73,13 +77,25 @@ export function withColumns(request: ApiRequest, view: object): object {
 
 async function filtered(request: ApiRequest, rows: Row[]): Promise<Row[]> {
   const wanted = request.query('name') ?? '';
-  if (request.query('use_regex') !== 'true') {
-    return rows.filter(({ name = '' }) => name.toLowerCase().includes(wanted.toLowerCase()));
-  }
-  const pattern = new Pattern(wanted.startsWith('(?i)') ? wanted : `(?i)${wanted}`, MAX_FILTER_STEPS);
+  if (wanted === '') return rows;
+  const matches = matcherFor(wanted, request.query('use_regex') === 'true');
+  const paths = request.query('search_in')?.split(',');
+  if (paths && paths.length > MAX_SEARCHED_FIELDS)
+    throw badRequest(`search_in takes ${MAX_SEARCHED_FIELDS} fields at most`);
+  const textsOf = (row: Row): string[] => {
+    if (!paths) return [row.name ?? ''];
+    const view = row.view();
+    return paths.map((path) => valueAt(view, path)).filter((value) => typeof value === 'string');
+  };
   const kept: Row[] = [];
-  await inTurns(request.broker.clocks.turn, rows, (row) => pattern.matches(row.name ?? '') && kept.push(row));
+  await inTurns(request.broker.clocks.turn, rows, (row) => textsOf(row).some(matches) && kept.push(row));
   return kept;
+}
+
+function matcherFor(wanted: string, isRegex: boolean): (text: string) => boolean {
+  if (!isRegex) return (text) => text.toLowerCase().includes(wanted.toLowerCase());
+  const pattern = new Pattern(wanted.startsWith('(?i)') ? wanted : `(?i)${wanted}`, MAX_FILTER_STEPS);
+  return (text) => pattern.matches(text);
 }
 
 async function sorted(request: ApiRequest, rows: Row[]): Promise<Row[]> {

@@ -13,7 +13,7 @@ export type RouteScope = 'owner' | 'list' | 'overview' | 'finder' | 'all' | 'cat
 const SCOPES: [RegExp, RouteScope][] = [
   [/ \/(queues|exchanges|bindings|consumers|trace|losses|why|import|jobs|aliveness-test)\/:vhost/, 'owner'],
   [/^GET \/(vhosts|definitions)\/:vhost(\/connections|\/channels)?$/, 'owner'],
-  [/^GET \/(queues(\/detailed)?|exchanges|bindings|consumers|channels|vhosts|nodes)$/, 'list'],
+  [/^GET \/(queues(\/detailed)?|exchanges|bindings|consumers|channels|vhosts|nodes|alarms)$/, 'list'],
   [/^GET \/(shovels|links)$/, 'list'],
   [/^GET \/shovels\/:vhost$| \/links\/:vhost| \/shovels\/.*\/restart$/, 'owner'],
   [/^GET \/connections(\/username\/:user)?$/, 'list'],

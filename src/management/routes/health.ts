@@ -3,6 +3,7 @@ import { submissionOf } from '../../message/admission.ts';
 import { EMPTY_TABLE } from '../../message/field.ts';
 import type { ApiRequest, Route } from '../api-request.ts';
 import { badRequest } from '../errors.ts';
+import { alarmViews } from '../views/alarms.ts';
 import { protocolOf } from '../views/node.ts';
 
 const DAY_MS = 86_400_000;
@@ -83,6 +84,7 @@ async function aliveness(request: ApiRequest): Promise<Response> {
 const check = (path: string, handle: Route[3]): Route => ['GET', `/health/checks/${path}`, 'management', handle];
 
 export const healthRoutes: Route[] = [
+  ['GET', '/alarms', 'management', ({ broker }) => alarmViews(broker)],
   ['GET', '/aliveness-test/:vhost', 'management', aliveness],
   ['GET', '/healthchecks/node', 'management', (request) => checkResult(request, request.broker.checkHealth())],
   ...['alarms', 'local-alarms'].map((path) =>

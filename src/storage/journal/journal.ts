@@ -33,6 +33,8 @@ export const RETRY_DELAY_MS = 1000;
 export class Journal {
   /** Whether the last write failed. A failed write is retried until it succeeds. */
   isFailing = false;
+  /** Why the last write that failed did so. */
+  lastFailure: string | undefined = undefined;
   private open = new Batch(1);
   private inFlight: Batch | undefined;
   private readonly sources = new DirtySources();
@@ -335,6 +337,7 @@ export class Journal {
   }
 
   private failed(error: unknown): void {
+    this.lastFailure = errorText(error);
     if (!this.isFailing) {
       this.logger.error({ cause: errorText(error) }, 'The store cannot be written; nothing is confirmed until it can');
     }
