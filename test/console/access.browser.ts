@@ -39,7 +39,7 @@ test('what a user may not do is hidden or explained', async ({ browser }) => {
   await desk.follow('Trace');
   await desk.sees('Starting it needs the tag “policymaker”');
   await desk.open('queues/private');
-  await desk.sees(/refused.*Ask an administrator/s, '[role=alert]');
+  await desk.sees(/refused.*An administrator can give/s, '[role=alert]');
   await desk.open('queues?vhost=elsewhere');
   await desk.sees('The vhost “elsewhere” is not available to you');
 });

@@ -16,7 +16,7 @@ test('an exchange and a queue are added, bound, purged, unbound and deleted', as
   await desk.act('Add exchange', { Name: 'orders' });
   await desk.follow('Queues');
   await desk.sees('No queues yet');
-  await desk.act('Add queue', { Name: 'eu/billing', Arguments: 'x-max-length = 2' });
+  await desk.act('Add queue', { Name: 'eu/billing', Arguments: { 'x-max-length': 2 } });
   await desk.follow('Bindings');
   await desk.act('Add binding', { 'From exchange': 'orders', 'To queue': 'eu/billing', 'Binding key': 'a b/#%' });
   for (const body of ['1', '2', '3']) await desk.send('orders', 'a b/#%', body);
@@ -38,12 +38,12 @@ test('an exchange and a queue are added, bound, purged, unbound and deleted', as
 
 test('a mistake is explained in the form, which keeps what was typed', async ({ desk }) => {
   await desk.logIn('queues');
-  await desk.submit('Add queue', { Name: 'jobs', Arguments: 'x-message-ttl' });
-  await desk.sees('Write “x-message-ttl” as name = value', '[role=alert]');
-  await desk.fill({ Arguments: 'x-message-ttl = soon' });
+  await desk.submit('Add queue', { Name: 'jobs', Arguments: { 'x-message-ttl': ['number', 'soon'] } });
+  await desk.sees('x-message-ttl: “soon” is not a number', '[role=alert]');
+  await desk.fill({ Arguments: { 'x-message-ttl': 'soon' } });
   await desk.page.getByLabel('Name', { exact: true }).press('Enter');
-  await desk.sees(/invalid arg 'x-message-ttl' for queue 'jobs'/, '[role=alert]');
-  await desk.fill({ Name: '..', Arguments: '' });
+  await desk.sees(/Invalid arg 'x-message-ttl' for queue 'jobs'/, '[role=alert]');
+  await desk.fill({ Name: '..', Arguments: {} });
   await desk.page.getByLabel('Name', { exact: true }).press('Enter');
   await desk.sees('A browser cannot address', '[role=alert]');
 });
@@ -55,12 +55,12 @@ test('a policy is added, edited and deleted', async ({ desk }) => {
   await desk.act('Add policy', {
     Name: 'short',
     Pattern: '^jobs$',
-    Definition: 'max-length = 2\ndead-letter-routing-key = "7"',
+    Definition: { 'max-length': 2, 'dead-letter-routing-key': '7' },
   });
   expect(await desk.depthOf('jobs')).toBe(2);
 
   await desk.act('Edit', { Priority: '5' });
-  await desk.sees(/short\s+\^jobs\$\s+all\s+max-length = 2\s*dead-letter-routing-key = 7\s+5/, 'tbody');
+  await desk.sees(/short\s+\^jobs\$\s+all\s+max-length = 2\s*dead-letter-routing-key = "7"\s+5/, 'tbody');
   await desk.act('Delete');
   await desk.sees('No policies');
 });

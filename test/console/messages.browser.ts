@@ -23,8 +23,8 @@ test('what is published reaches a client as it was typed', async ({ desk }) => {
   await desk.fill({
     'Routing key': 'job.resize',
     Body: 'größe',
-    Headers: 'attempt = 2\nsize = "2"',
-    Properties: 'message_id = 7',
+    Headers: { attempt: 2, size: '2' },
+    Properties: { message_id: '7' },
   });
   await desk.sees('Reaches 1 queue');
   await desk.press('Publish');
@@ -37,12 +37,12 @@ test('what is published reaches a client as it was typed', async ({ desk }) => {
 test('a 64-bit integer in a header is published and shown with every digit', async ({ desk }) => {
   await desk.channel.assertQueue('jobs');
   await desk.logIn('publish');
-  await desk.fill({ 'Routing key': 'jobs', Headers: 'id = 1234567890123456789\nsha = 550e8400' });
+  await desk.fill({ 'Routing key': 'jobs', Headers: { id: 1234567890123456789n, sha: '550e8400' } });
   await desk.press('Publish');
   await desk.lists('[role=status]', ['Published.']);
 
   await desk.page.goto(desk.page.url().replace(/publish.*/, 'queues/jobs'));
-  await desk.sees(/id\s*1234567890123456789\s*sha\s*550e8400/, '[aria-label="Selected message"]');
+  await desk.sees(/id\s*1234567890123456789 number\s*sha\s*550e8400/, '[aria-label="Selected message"]');
 });
 
 test('bodies show as JSON, text and hex, by a link that can be shared, and stay untouched', async ({ desk }) => {

@@ -1,25 +1,11 @@
 import { exactJsonOf, parseExactJson } from '../../message/exact-json.ts';
 import { credentials } from './credentials.ts';
+import { ApiError, noAnswer, refusalOf, UnknownOutcome } from './errors.ts';
+import { encodeName } from './names.ts';
+
+export { ApiError, errorOf } from './errors.ts';
 
 const TIMEOUT_MS = 60_000;
-
-export class ApiError extends Error {
-  constructor(
-    /** 0 if there was no answer. */
-    readonly status: number,
-    readonly kind: string,
-    reason: string,
-  ) {
-    super(reason);
-  }
-
-  /**
-   * Like RabbitMQ, the broker sends `not_authorized` for a bad login, and `not_authorised` for a missing permission.
-   */
-  get isBadLogin(): boolean {
-    return this.kind === 'not_authorized';
-  }
-}
 
 const apiEvents = new EventTarget();
 let passwordChange: Promise<unknown> = Promise.resolve();
@@ -32,41 +18,84 @@ export function onApiEvent(signal: 'changed' | 'refused', listener: () => void):
 
 /** A template tag that encodes each name in a path. */
 export function path(fixed: TemplateStringsArray, ...names: (string | number)[]): string {
-  return String.raw(fixed, ...names.map(encodeURIComponent));
+  return String.raw(fixed, ...names.map(encodeName));
 }
 
 /** The default exchange has no name, so paths use an alias. */
 export const exchangeAlias = (name: string): string => name || 'amq.default';
 
-export async function request<Answer>(method: string, target: string, body?: object): Promise<Answer> {
-  // A browser resolves a `.` or `..` segment however it is encoded, so the request would reach something else.
-  if (/\/\.\.?(\/|\?|$)/.test(target)) {
-    throw new ApiError(400, 'bad_name', 'A browser cannot address the names “.” and “..”. Use an AMQP client.');
-  }
-  const authorization = credentials.authorization ?? 'Basic';
-  const response = await fetch(`api/${target}`, {
-    method,
-    headers: { authorization, 'content-type': 'application/json' },
-    body: body && exactJsonOf(body),
-    signal: AbortSignal.timeout(TIMEOUT_MS),
-  }).catch(() => {
-    throw new ApiError(0, 'unreachable', 'The broker does not answer.');
-  });
-  if (!response.ok) throw await refusalOf(response, authorization);
-  const text = await response.text();
-  return (text === '' ? undefined : parseExactJson(text)) as Answer;
+interface RequestOptions {
+  readonly timeoutMs?: number;
+  readonly headers?: Record<string, string>;
 }
 
-/** Sends a request, and then reloads all the data on the page. */
-export async function change<Answer>(method: 'PUT' | 'POST' | 'DELETE', target: string, body?: object) {
-  const answer = await request<Answer>(method, target, body);
-  announceChange();
-  return answer;
+/** For a request that changes nothing. Use `change` for any other. */
+export async function request<Answer>(
+  method: string,
+  target: string,
+  body?: object,
+  { timeoutMs = TIMEOUT_MS, headers }: RequestOptions = {},
+): Promise<Answer> {
+  // A browser resolves a `.` or `..` segment however it is encoded, so the request would reach something else.
+  if (/\/\.\.?(\/|\?|$)/.test(target)) {
+    throw new ApiError(400, 'bad_name', 'A browser cannot address the names “.” and “..”.', 'Use an AMQP client.');
+  }
+  const authorization = credentials.authorization ?? 'Basic';
+  const [response, text] = await fetch(`api/${target}`, {
+    method,
+    headers: { ...headers, authorization, 'content-type': 'application/json' },
+    body: body && exactJsonOf(body),
+    // With the cache on, a browser holds a request back while an earlier one for the same address is unanswered.
+    cache: 'no-store',
+    signal: AbortSignal.timeout(timeoutMs),
+  })
+    .then(async (answer) => [answer, await answer.text()] as const)
+    .catch(() => {
+      throw noAnswer();
+    });
+  const json = jsonIn(text);
+  if (response.ok && (text === '' || json !== undefined)) return json as Answer;
+  const { error = '', reason } = (json ?? {}) as { error?: string; reason?: string };
+  // What is not the broker's JSON is a proxy's page.
+  if (reason === undefined && (response.ok || response.status >= 500)) throw noAnswer();
+  const refusal = refusalOf(response.status, error, reason ?? `The answer was HTTP status ${response.status}`, target);
+  if (refusal.isBadLogin) {
+    // A poll that overlaps a password change is refused, which must not log the user out.
+    passwordChange.then(
+      () => authorization === credentials.authorization && apiEvents.dispatchEvent(new Event('refused')),
+    );
+  }
+  throw refusal;
 }
+
+function jsonIn(text: string): unknown {
+  try {
+    return parseExactJson(text);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Sends a request, and then reloads all the data on the page. Throws `UnknownOutcome` if the answer is lost. */
+export function change<Answer>(method: 'PUT' | 'POST' | 'DELETE', target: string, body?: object): Promise<Answer> {
+  return sendOnce<Answer>(method, target, body).finally(announceChange);
+}
+
+/** A browser silently repeats a request whose connection is cut, so each has an id that the broker takes only once. */
+function sendOnce<Answer>(method: string, target: string, body?: object): Promise<Answer> {
+  const headers = { 'x-leveret-once': crypto.getRandomValues(new Uint32Array(4)).join('-') };
+  return request<Answer>(method, target, body, { headers }).catch((error) => {
+    throw error instanceof ApiError && leavesOutcomeUnknown(error) ? new UnknownOutcome() : error;
+  });
+}
+
+/** In a cluster, it may be another node's answer that is lost. */
+const leavesOutcomeUnknown = ({ status, kind, message }: ApiError): boolean =>
+  status === 0 || kind === 'repeated_request' || (status === 503 && message.includes('did not answer'));
 
 /** Changes the account that is logged in, and carries on with its new password. */
 export async function changeOwnAccount(name: string, account: { password: string; tags: string }): Promise<void> {
-  const changing = request('PUT', path`users/${name}`, account).then(() => credentials.keep(name, account.password));
+  const changing = sendOnce('PUT', path`users/${name}`, account).then(() => credentials.keep(name, account.password));
   passwordChange = Promise.allSettled([changing]);
   await changing;
   announceChange();
@@ -83,18 +112,3 @@ export async function throwIfExists(target: string): Promise<void> {
   });
   if (existing) throw new Error('That name is taken. Choose another.');
 }
-
-async function refusalOf(response: Response, authorization: string): Promise<ApiError> {
-  // A proxy's error page is not JSON.
-  const { error = '', reason = `HTTP status ${response.status}` } = await response.json().catch(() => ({}));
-  const refusal = new ApiError(response.status, error, reason);
-  if (refusal.isBadLogin) {
-    // A poll that overlaps a password change is refused, which must not log the user out.
-    passwordChange.then(
-      () => authorization === credentials.authorization && apiEvents.dispatchEvent(new Event('refused')),
-    );
-  }
-  return refusal;
-}
-
-export const errorOf = (thrown: unknown): Error => (thrown instanceof Error ? thrown : new Error(String(thrown)));

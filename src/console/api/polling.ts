@@ -10,11 +10,15 @@ const MAX_BACKOFF_MS = 30_000;
 export interface Polled<Data> {
   readonly data?: Data;
   readonly error?: Error;
+  /** When `data` arrived. */
+  readonly atMs?: number;
+  /** Whether this still answers an earlier key. It is kept so that a list does not flicker while a filter is typed. */
+  readonly isOutdated?: boolean;
 }
 
 /** Polls while the tab is visible, and reloads at once when `key` changes or the console changes anything. */
 export function usePolling<Data>(key: string | undefined, load: () => Promise<Data>): Polled<Data> {
-  const [polled, setPolled] = useState<Polled<Data>>({});
+  const [polled, setPolled] = useState<Polled<Data> & { key?: string }>({});
 
   useEffect(() => {
     if (key === undefined) return;
@@ -24,12 +28,12 @@ export function usePolling<Data>(key: string | undefined, load: () => Promise<Da
       clearTimeout(timer);
       const [turn, startMs] = [++latestTurn, performance.now()];
       const outcome: Polled<Data> = await load().then(
-        (data) => ({ data }),
+        (data) => ({ data, atMs: Date.now() }),
         (thrown) => ({ error: errorOf(thrown) }),
       );
       if (turn !== latestTurn) return;
-      setPolled(({ data }) => ({ data, ...outcome }));
-      const restMs = Math.min(BACKOFF_FACTOR * (performance.now() - startMs), MAX_BACKOFF_MS);
+      setPolled((before) => ({ ...(before.key === key && { data: before.data, atMs: before.atMs }), ...outcome, key }));
+      const restMs = outcome.error ? 0 : Math.min(BACKOFF_FACTOR * (performance.now() - startMs), MAX_BACKOFF_MS);
       timer = setTimeout(pollIfInView, Math.max(INTERVAL_MS, restMs));
     };
     const pollIfInView = () => document.hidden || poll();
@@ -45,7 +49,7 @@ export function usePolling<Data>(key: string | undefined, load: () => Promise<Da
     };
   }, [key]);
 
-  return key === undefined ? {} : polled;
+  return key === undefined ? {} : { ...polled, isOutdated: polled.key !== key };
 }
 
 export function useApi<Data>(target: string | undefined): Polled<Data> {

@@ -2,8 +2,14 @@
 
 export type Table = Record<string, unknown>;
 
+export interface Details {
+  rate: number;
+  /** Newest first, and only if the request asked for them. */
+  samples?: { timestamp: number; sample: number }[];
+}
+
 /** Totals, each with its rate beside it: `publish` and `publish_details`. */
-export type Counts<Name extends string> = Record<Name, number> & Record<`${Name}_details`, { rate: number }>;
+export type Counts<Name extends string> = Record<Name, number> & Record<`${Name}_details`, Details>;
 export type Traffic = Counts<'publish' | 'deliver_get' | 'ack'>;
 export type Depths = Counts<'messages' | 'messages_ready' | 'messages_unacknowledged'>;
 
@@ -24,6 +30,12 @@ export interface Overview {
   queue_totals: Depths;
   object_totals: Record<'connections' | 'channels' | 'consumers' | 'exchanges' | 'queues', number>;
   listeners: { protocol: string; ip_address: string; port: number }[];
+}
+
+export interface Alarm {
+  node: string;
+  kind: 'memory' | 'disk' | 'writes' | 'store' | 'other';
+  cause?: string;
 }
 
 /** A node that is not running has only its name, and no vhosts. */

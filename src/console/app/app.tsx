@@ -2,14 +2,25 @@ import { useEffect, useState } from 'preact/hooks';
 import { credentials } from '../api/credentials.ts';
 import { onApiEvent } from '../api/http.ts';
 import { Login } from './login.tsx';
+import { keepMemoryFor } from './memory.ts';
 import { Shell } from './shell.tsx';
 
 export function App() {
-  const [isLoggedIn, setLoggedIn] = useState(credentials.authorization !== null);
+  const [state, setState] = useState<'in' | 'out' | 'refused'>(credentials.authorization === null ? 'out' : 'in');
   const logOut = (): void => {
     credentials.forget();
-    setLoggedIn(false);
+    keepMemoryFor(undefined);
+    // The next user may have other vhosts.
+    history.replaceState(null, '', '#/');
+    setState('out');
   };
-  useEffect(() => onApiEvent('refused', logOut), []);
-  return isLoggedIn ? <Shell onLogOut={logOut} /> : <Login onLogIn={() => setLoggedIn(true)} />;
+  useEffect(() => {
+    if (state !== 'in') return;
+    return onApiEvent('refused', () => {
+      credentials.forget();
+      setState('refused');
+    });
+  }, [state]);
+  if (state === 'in') return <Shell onLogOut={logOut} />;
+  return <Login wasRefused={state === 'refused'} onLogIn={() => setState('in')} />;
 }

@@ -1,5 +1,7 @@
 // The URL decides everything that a page shows, so any view can be shared: #/queues/orders?vhost=%2F&message=7
-import { useEffect, useState } from 'preact/hooks';
+import { useLayoutEffect, useState } from 'preact/hooks';
+import { decodeName, encodeName } from '../api/names.ts';
+import { lastQueries } from './memory.ts';
 
 export type Query = Record<string, string | undefined>;
 
@@ -14,22 +16,33 @@ function currentRoute(): Route {
   const [, section, name, search] = /^#\/([^/?]*)(?:\/([^?]+))?\/?(?:\?(.*))?$/.exec(location.hash) ?? [];
   return {
     section: section || 'overview',
-    name: name && decoded(name),
-    query: Object.fromEntries(new URLSearchParams(search)),
+    name: name && decodeName(name),
+    query: queryIn(search),
   };
 }
 
-function decoded(text: string): string {
-  try {
-    return decodeURIComponent(text);
-  } catch {
-    return text;
-  }
+/** `URLSearchParams` would replace the bytes of a name that is not UTF-8. */
+function queryIn(search = ''): Query {
+  const pairs = [...search.replaceAll('+', ' ').matchAll(/([^&=]+)=([^&]*)/g)];
+  return Object.fromEntries(pairs.map(([, key = '', value = '']) => [decodeName(key), decodeName(value)]));
 }
 
 function hashOf({ section, name, query }: Route): string {
-  const search = new URLSearchParams(Object.entries(query).flatMap(([key, value]) => (value ? [[key, value]] : [])));
-  return `#/${section}${name ? `/${encodeURIComponent(name)}` : ''}${search.size > 0 ? `?${search}` : ''}`;
+  const search = Object.entries(query).flatMap(([key, value]) => (value ? `${key}=${encodeName(value)}` : []));
+  return `#/${section}${name ? `/${encodeName(name)}` : ''}${search.length > 0 ? `?${search.join('&')}` : ''}`;
+}
+
+/** Returns a link to a section as the user left it, with its filter, order and page. */
+export function hrefBackTo(section: string): string {
+  const last = lastQueries.get(section);
+  const applies = last && (last.vhosts === 'all' || last.vhost === currentRoute().query.vhost);
+  return hrefTo(section, undefined, applies ? { ...last, vhost: currentRoute().query.vhost } : {});
+}
+
+/** Identifies the page that is shown, whatever its filter or tab. */
+export function pageKey(): string {
+  const { section, name, query } = currentRoute();
+  return JSON.stringify([query.vhost, section, name]);
 }
 
 /** Returns a link to another page in the same vhost. */
@@ -55,8 +68,12 @@ export function replaceQuery(changes: Query): void {
 
 export function useRoute(): Route {
   const [route, setRoute] = useState(currentRoute);
-  useEffect(() => {
-    const follow = () => setRoute(currentRoute());
+  useLayoutEffect(() => {
+    const follow = (): void => {
+      const present = currentRoute();
+      if (!present.name) lastQueries.set(present.section, present.query);
+      setRoute(present);
+    };
     follow();
     addEventListener('hashchange', follow);
     return () => removeEventListener('hashchange', follow);

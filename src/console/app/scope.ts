@@ -1,7 +1,6 @@
 import { createContext } from 'preact';
 import { useContext } from 'preact/hooks';
 import type { Identity, Overview } from '../api/types.ts';
-import type { Reading } from '../components/readings.ts';
 import type { Query } from './route.ts';
 
 /** The context that every page receives. */
@@ -11,8 +10,6 @@ export interface Scope {
   readonly vhosts: string[];
   readonly query: Query;
   readonly overview: Overview;
-  /** Collected on every page, so that the overview's charts already have history when they are opened. */
-  readonly readings: Reading<Overview>[];
 }
 
 export const ScopeContext = createContext<Scope | undefined>(undefined);

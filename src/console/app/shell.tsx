@@ -1,31 +1,34 @@
 import { useEffect, useLayoutEffect, useRef } from 'preact/hooks';
 import { useApi } from '../api/polling.ts';
-import type { Identity, Overview } from '../api/types.ts';
-import { Notices } from '../components/notices.tsx';
-import { useReadings } from '../components/readings.ts';
-import { Empty, Loaded } from '../components/states.tsx';
-import { hrefTo, type Route, replaceQuery, useRoute } from './route.ts';
+import type { Overview } from '../api/types.ts';
+import { nameText } from '../components/format.ts';
+import { Notices, notify } from '../components/notices.tsx';
+import { Empty, Loaded, OutageContext } from '../components/states.tsx';
+import { type BrokerState, StateBanner, useBrokerState } from './broker-state.tsx';
+import { keepMemoryFor } from './memory.ts';
+import { hrefTo, navigate, type Route, replaceQuery, useRoute } from './route.ts';
 import { hasRole, ScopeContext, useScope } from './scope.ts';
 import { SECTIONS } from './sections.ts';
 import { Sidebar } from './sidebar.tsx';
 
+const defaultOf = (vhosts: string[] = []): string => (vhosts.includes('/') ? '/' : (vhosts[0] ?? ''));
+
 export function Shell({ onLogOut }: { onLogOut(): void }) {
   const route = useRoute();
-  const user = useApi<Identity>('whoami');
-  const vhosts = useApi<{ name: string }[]>('vhosts?columns=name').data?.map(({ name }) => name);
-  const overview = useApi<Overview>('overview').data;
-  const readings = useReadings(overview);
-  const vhost = route.query.vhost ?? (vhosts?.includes('/') ? '/' : vhosts?.[0]) ?? '';
-  // The vhost is put in the URL, because someone who is sent the link may have another default.
-  useLayoutEffect(() => {
-    if (vhost && !route.query.vhost) replaceQuery({ vhost });
-  }, [vhost, route]);
+  const state = useBrokerState();
+  const listed = useApi<{ name: string }[]>('vhosts?columns=name');
+  const totals = useApi<Overview>('overview');
+  const [user, vhosts, overview] = [state.user.data, listed.data?.map(({ name }) => name), totals.data];
+  const vhost = useVhost(route, vhosts);
+  // Forms read their drafts as they are first rendered, so this cannot wait for an effect.
+  if (user) keepMemoryFor(user.name);
 
-  if (!user.data || !vhosts || !overview) {
+  if (!user || !vhosts || !overview) {
+    const error = state.user.error ?? listed.error ?? totals.error;
     return (
       <main class="login">
-        <Loaded polled={{ error: user.error }}>{() => null}</Loaded>
-        {user.error && (
+        <Loaded polled={{ error }}>{() => null}</Loaded>
+        {error && (
           <button type="button" onClick={onLogOut}>
             Log out
           </button>
@@ -34,21 +37,43 @@ export function Shell({ onLogOut }: { onLogOut(): void }) {
     );
   }
   return (
-    <ScopeContext.Provider value={{ user: user.data, vhost, vhosts, query: route.query, overview, readings }}>
-      <div class="shell">
-        <button type="button" class="skip" onClick={() => document.querySelector('main')?.focus()}>
-          Skip to content
-        </button>
-        <Sidebar current={route.section} isLive={!user.error} onLogOut={onLogOut} />
-        <Main key={JSON.stringify([vhost, route.section, route.name])} route={route} />
-        <Notices />
-      </div>
+    <ScopeContext.Provider value={{ user, vhost, vhosts, query: route.query, overview }}>
+      <OutageContext.Provider value={state.outage !== undefined}>
+        <div class="shell">
+          <button type="button" class="skip" onClick={() => document.querySelector('main')?.focus()}>
+            Skip to content
+          </button>
+          <Sidebar current={route.section} state={state} onLogOut={onLogOut} />
+          <div>
+            <StateBanner state={state} node={overview.node} />
+            <Main key={JSON.stringify([vhost, route.section, route.name])} route={route} state={state} />
+          </div>
+          <Notices />
+        </div>
+      </OutageContext.Provider>
     </ScopeContext.Provider>
   );
 }
 
+/** Returns the vhost in the URL. If that is deleted or taken from the user meanwhile, it moves on to another. */
+function useVhost(route: Route, vhosts: string[] | undefined): string {
+  const vhost = route.query.vhost ?? defaultOf(vhosts);
+  const isAvailable = vhosts?.includes(vhost);
+  const lastAvailable = useRef<string | undefined>(undefined);
+  useLayoutEffect(() => {
+    // The vhost is put in the URL, because someone who is sent the link may have another default.
+    if (vhost && !route.query.vhost) replaceQuery({ vhost });
+    const [isLost, next] = [!isAvailable && lastAvailable.current === vhost, defaultOf(vhosts)];
+    lastAvailable.current = isAvailable ? vhost : undefined;
+    if (!isLost || !next) return;
+    navigate(hrefTo(route.section, undefined, { vhost: next }));
+    notify(`The vhost ${nameText(vhost)} is gone, or no longer yours. You are now in ${nameText(next)}.`);
+  }, [vhost, route, isAvailable]);
+  return vhost;
+}
+
 /** Remounted for each page. It takes the focus, as a newly loaded page would. */
-function Main({ route }: { route: Route }) {
+function Main({ route, state }: { route: Route; state: BrokerState }) {
   const main = useRef<HTMLElement>(null);
   useLayoutEffect(() => {
     // Arrow keys in the vhost picker change the page, and must go on working.
@@ -56,7 +81,7 @@ function Main({ route }: { route: Route }) {
   }, []);
   useEffect(() => scrollTo(0, 0), []);
   return (
-    <main ref={main} tabIndex={-1}>
+    <main ref={main} tabIndex={-1} class={state.outage && 'stale'}>
       <Content route={route} />
     </main>
   );
@@ -78,8 +103,13 @@ function Content({ route: { section: id, name } }: { route: Route }) {
   }
   if (!worksWithoutVhost && !vhosts.includes(vhost)) {
     return (
-      <Empty title={vhost ? `The vhost “${vhost}” is not available to you` : 'You have no vhost'}>
-        Pick another in the sidebar, or have an administrator add it and give you permissions in it.
+      <Empty title={vhost ? `The vhost “${nameText(vhost)}” is not available to you` : 'You have no vhost'}>
+        {vhosts.length > 0 && (
+          <>
+            Go to <a href={hrefTo(id, undefined, { vhost: defaultOf(vhosts) })}>{nameText(defaultOf(vhosts))}</a>.{' '}
+          </>
+        )}
+        An administrator can add a vhost, and give you permissions in it.
       </Empty>
     );
   }

@@ -1,7 +1,7 @@
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { Dialog } from '../components/dialog.tsx';
 import { Facts } from '../components/page.tsx';
-import { hrefTo, navigate } from './route.ts';
+import { hrefBackTo, navigate } from './route.ts';
 import type { Section } from './sections.ts';
 
 function shouldIgnoreKey({ target, ctrlKey, metaKey, altKey }: KeyboardEvent): boolean {
@@ -19,7 +19,7 @@ export function Shortcuts({ sections }: { sections: Section[] }) {
       if (shouldIgnoreKey(event)) return;
       const wanted = previousKey.current === 'g' && sections.find(({ key }) => key === event.key);
       previousKey.current = event.key;
-      if (wanted) navigate(hrefTo(wanted.id));
+      if (wanted) navigate(hrefBackTo(wanted.id));
       else if (event.key === '/') document.querySelector<HTMLElement>('input[type=search]')?.focus();
       else if (event.key === '?') setListed(true);
       else return;

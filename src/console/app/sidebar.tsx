@@ -1,11 +1,13 @@
+import { nameText } from '../components/format.ts';
 import { Icon } from '../components/icon.tsx';
-import { hrefTo, navigate } from './route.ts';
+import { type BrokerState, Pulse } from './broker-state.tsx';
+import { hrefBackTo, hrefTo, navigate } from './route.ts';
 import { hasRole, useScope } from './scope.ts';
 import { GROUPS, SECTIONS, type Section } from './sections.ts';
 import { Shortcuts } from './shortcuts.tsx';
 import { applyTheme, storedTheme, THEMES } from './theme.ts';
 
-export function Sidebar({ current, isLive, onLogOut }: { current: string; isLive: boolean; onLogOut(): void }) {
+export function Sidebar({ current, state, onLogOut }: { current: string; state: BrokerState; onLogOut(): void }) {
   const { user, vhost, vhosts } = useScope();
   const isAllowed = ({ needs }: Section): boolean => !needs || hasRole(user, needs);
   return (
@@ -13,7 +15,7 @@ export function Sidebar({ current, isLive, onLogOut }: { current: string; isLive
       <div class="brand">
         <img src="icon.svg" alt="" width="28" height="28" />
         <strong>Leveret</strong>
-        <span class={`pulse ${isLive ? 'good' : 'bad'}`}>{isLive ? 'live' : 'offline'}</span>
+        <Pulse state={state} />
       </div>
       <div class="picker">
         <label for="vhost">Vhost</label>
@@ -22,9 +24,14 @@ export function Sidebar({ current, isLive, onLogOut }: { current: string; isLive
           value={vhost}
           onChange={({ currentTarget }) => navigate(hrefTo(current, undefined, { vhost: currentTarget.value }))}
         >
+          {!vhosts.includes(vhost) && (
+            <option value={vhost} disabled>
+              {vhost ? `${nameText(vhost)} (not available)` : 'none'}
+            </option>
+          )}
           {vhosts.map((name) => (
             <option key={name} value={name}>
-              {name}
+              {nameText(name)}
             </option>
           ))}
         </select>
@@ -34,7 +41,7 @@ export function Sidebar({ current, isLive, onLogOut }: { current: string; isLive
           <div key={heading}>
             <p>{heading}</p>
             {sections.filter(isAllowed).map(({ id, title }) => (
-              <a key={id} href={hrefTo(id)} aria-current={id === current ? 'page' : undefined}>
+              <a key={id} href={hrefBackTo(id)} aria-current={id === current ? 'page' : undefined}>
                 <Icon name={id} />
                 {title}
               </a>
@@ -54,7 +61,7 @@ export function Sidebar({ current, isLive, onLogOut }: { current: string; isLive
           </select>
         </div>
         <div class="account">
-          <span class="clipped">{user.name}</span>
+          <span class="clipped">{nameText(user.name)}</span>
           <Shortcuts sections={SECTIONS.filter(isAllowed)} />
           <button type="button" class="quiet" onClick={onLogOut}>
             Log out

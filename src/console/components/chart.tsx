@@ -1,8 +1,6 @@
 import { useEffect, useRef, useState } from 'preact/hooks';
 import uPlot from 'uplot';
-import type { Depths, Traffic } from '../api/types.ts';
-import { formatCount, formatRate, formatShort, formatTime } from './format.ts';
-import { type Reading, ratesOf } from './readings.ts';
+import { formatMinute, formatShort } from './format.ts';
 
 /** A canvas cannot follow the theme, so these colours suit both light and dark. */
 const COLOURS = ['#14a394', '#7c6ff0', '#e08a1e', '#e5534b'];
@@ -13,39 +11,23 @@ const AXIS: uPlot.Axis = {
   grid: { stroke: '#848a9126', width: 1 },
 };
 const HEIGHT = 170;
-const MIN_SPAN_MS = 30_000;
 
-type Measures<Data> = Record<string, (data: Data) => number>;
-
-export function trafficMeasures<Data extends { message_stats: Traffic }>(): Measures<Data> {
-  return {
-    Published: (data) => data.message_stats.publish,
-    Delivered: (data) => data.message_stats.deliver_get,
-    Acked: (data) => data.message_stats.ack,
-  };
-}
-
-export function RateChart<Data>({ readings, totals }: { readings: Reading<Data>[]; totals: Measures<Data> }) {
-  const lines = Object.entries(totals).map(([label, totalOf]) => ({ label, values: ratesOf(readings, totalOf) }));
-  return <Chart title="Message rates" readings={readings} lines={lines} format={formatRate} />;
-}
-
-export function DepthChart<Data>({ readings, depthsOf }: { readings: Reading<Data>[]; depthsOf(data: Data): Depths }) {
-  const lines = [
-    { label: 'Ready', values: readings.map(({ data }) => depthsOf(data).messages_ready) },
-    { label: 'Unacked', values: readings.map(({ data }) => depthsOf(data).messages_unacknowledged) },
-  ];
-  return <Chart title="Queued messages" readings={readings} lines={lines} format={formatCount} />;
+export interface Line {
+  readonly label: string;
+  readonly present: number;
+  /** Oldest first. All lines of a chart have the same times. */
+  readonly points: [atMs: number, value: number | null][];
 }
 
 interface ChartProps {
   title: string;
-  readings: Reading<unknown>[];
-  lines: { label: string; values: (number | null)[] }[];
+  lines: Line[];
+  spanMs: number;
   format(value: number): string;
 }
 
-function Chart({ title, readings, lines, format }: ChartProps) {
+/** The legend has the present figures, or those under the pointer. */
+export function Chart({ title, lines, spanMs, format }: ChartProps) {
   const frame = useRef<HTMLDivElement>(null);
   const plot = useRef<uPlot | undefined>(undefined);
   const [pointedAt, setPointedAt] = useState<number>();
@@ -63,15 +45,18 @@ function Chart({ title, readings, lines, format }: ChartProps) {
     };
   }, []);
   useEffect(() => {
-    plot.current?.setData([readings.map(({ atMs }) => atMs), ...lines.map(({ values }) => values)]);
-  }, [readings]);
+    const times = lines[0]?.points.map(([atMs]) => atMs) ?? [];
+    const lastMs = times.at(-1) ?? Date.now();
+    plot.current?.setData([times, ...lines.map(({ points }) => points.map(([, value]) => value))], false);
+    plot.current?.setScale('x', { min: lastMs - spanMs, max: lastMs });
+  }, [lines, spanMs]);
 
   return (
     <section class="card chart" aria-label={title}>
       <h2>{title}</h2>
       <dl class="legend">
-        {lines.map(({ label, values }, index) => {
-          const value = values.at(pointedAt ?? -1);
+        {lines.map(({ label, present, points }, index) => {
+          const value = pointedAt === undefined ? present : points[pointedAt]?.[1];
           return (
             <div key={label} style={{ '--line': COLOURS[index] }}>
               <dt>{label}</dt>
@@ -100,19 +85,13 @@ function optionsFor(lineCount: number, width: number, onPoint: (index: number | 
     cursor: { y: false, drag: { x: false } },
     series: [{}, ...lines],
     scales: {
-      x: { range: spanOf },
-      y: { range: (_, _least, most) => [0, Math.max(4, most * 1.15)] },
+      x: { range: (_, min, max) => [min, max] },
+      y: { range: (_, _least, most) => [0, Math.max(4, (most ?? 0) * 1.15)] },
     },
     axes: [
-      { ...AXIS, grid: { show: false }, size: 26, space: 100, values: (_, times) => times.map(formatTime) },
+      { ...AXIS, grid: { show: false }, size: 26, space: 70, values: (_, times) => times.map(formatMinute) },
       { ...AXIS, size: 46, values: (_, amounts) => amounts.map(formatShort) },
     ],
     hooks: { setCursor: [({ cursor }) => onPoint(cursor.idx ?? undefined)] },
   };
-}
-
-/** The first few readings keep to the right, instead of being stretched over the whole width. */
-function spanOf({ data: [times] }: uPlot): uPlot.Range.MinMax {
-  const lastMs = times[times.length - 1] ?? Date.now();
-  return [Math.min(times[0] ?? lastMs, lastMs - MIN_SPAN_MS), lastMs];
 }

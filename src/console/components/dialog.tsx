@@ -1,23 +1,41 @@
 import type { ComponentChildren } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { drafts } from '../app/memory.ts';
+import { pageKey } from '../app/route.ts';
 import { Form, type FormValues } from './form.tsx';
 import { notify } from './notices.tsx';
 
+interface DialogProps {
+  title: string;
+  /** Whether it must stay open, because closing it would look like cancelling what is under way. */
+  isLocked?: boolean;
+  onClose(): void;
+  children: ComponentChildren;
+}
+
 /** Uses the browser's own modal, which traps the focus, closes on Escape and then restores the focus. */
-export function Dialog({ title, onClose, children }: { title: string; onClose(): void; children: ComponentChildren }) {
+export function Dialog({ title, isLocked, onClose, children }: DialogProps) {
   const dialog = useRef<HTMLDialogElement>(null);
   useLayoutEffect(() => {
     const element = dialog.current;
     element?.showModal();
     return () => element?.close();
   }, []);
+  // A browser lets a page refuse only the first Escape, so a locked dialog is opened again instead.
+  const onClosed = (): void => {
+    if (!dialog.current?.isConnected) return;
+    if (isLocked) dialog.current.showModal();
+    else onClose();
+  };
   return (
-    <dialog ref={dialog} aria-label={title} onClose={onClose}>
+    <dialog ref={dialog} aria-label={title} onClose={onClosed}>
       <h2>{title}</h2>
       {children}
-      <button type="button" class="quiet close" aria-label="Close" onClick={onClose}>
-        ✕
-      </button>
+      {!isLocked && (
+        <button type="button" class="quiet close" aria-label="Close the dialog" onClick={onClose}>
+          ✕
+        </button>
+      )}
     </dialog>
   );
 }
@@ -34,22 +52,37 @@ interface ActionButtonProps {
   children: ComponentChildren;
 }
 
-/** A button that opens a confirmation dialog before it acts. */
+/**
+ * A button that opens a confirmation dialog before it acts. Closing the dialog discards what was entered. Leaving the
+ * page keeps it for the next time, by the dialog's title, unless the action is dangerous.
+ */
 export function ActionButton({ label, title = label, confirm = label, variant, run, children }: ActionButtonProps) {
-  const [isOpen, setOpen] = useState(false);
-  const close = () => setOpen(false);
+  const [draftKey, setDraftKey] = useState<string>();
+  const [isBusy, setBusy] = useState(false);
+  const isDangerous = variant?.includes('danger');
+  const close = (): void => {
+    drafts.delete(draftKey ?? '');
+    setDraftKey(undefined);
+  };
   const submit = async (formValues: FormValues): Promise<void> => {
     notify(await run(formValues));
     close();
   };
   return (
     <>
-      <button type="button" class={variant} onClick={() => setOpen(true)}>
+      <button type="button" class={variant} onClick={() => setDraftKey(pageKey() + title)}>
         {label}
       </button>
-      {isOpen && (
-        <Dialog title={title} onClose={close}>
-          <Form action={confirm} isDangerous={variant?.includes('danger')} onSubmit={submit} onCancel={close}>
+      {draftKey && (
+        <Dialog title={title} isLocked={isBusy} onClose={close}>
+          <Form
+            action={confirm}
+            isDangerous={isDangerous}
+            draftKey={isDangerous ? undefined : draftKey}
+            onSubmit={submit}
+            onCancel={close}
+            onBusy={setBusy}
+          >
             {children}
           </Form>
         </Dialog>

@@ -1,36 +1,62 @@
 import type { ComponentChildren } from 'preact';
-import { useId, useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { useContext, useId, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { path } from '../api/http.ts';
 import { useApi } from '../api/polling.ts';
 import type { Kind, Paged } from '../api/types.ts';
 import { useScope } from '../app/scope.ts';
+import { FormContext } from './form.tsx';
+import { nameText } from './format.ts';
 
-interface FieldProps {
+export interface FieldProps {
   label: string;
   name: string;
   hint?: string;
+  /** Read once, so that a poll never replaces what has been typed. */
   initial?: string | undefined;
+  /** For a field whose value is in the URL, which Back and Forward change. It needs no draft. */
+  followsInitial?: boolean;
   placeholder?: string;
   required?: boolean;
+  /** Also called when the field starts with a draft's value. */
   onInput?(value: string): void;
 }
 
-/** Returns a control's attributes, and a wrapper that labels it. */
-function useControl({ label, hint, initial, onInput, name, placeholder, required }: FieldProps) {
-  const id = useId();
-  // This also runs after mounting, because Back and Forward change what a field should hold.
+/** A field's value, which starts as its form's draft has it. */
+export function useFieldValue(
+  { name, initial = '', followsInitial, onInput }: Omit<FieldProps, 'label'>,
+  isSecret = false,
+): [value: string, setValue: (value: string) => void] {
+  const { draft, noteInput } = useContext(FormContext);
+  const [value, setValue] = useState(draft?.get(name) ?? initial);
   useLayoutEffect(() => {
-    const control = document.getElementById(id);
-    if (control instanceof HTMLInputElement || control instanceof HTMLTextAreaElement) control.value = initial ?? '';
+    if (value !== initial) onInput?.(value);
+  }, []);
+  useLayoutEffect(() => {
+    if (followsInitial) setValue(initial);
   }, [initial]);
+  useLayoutEffect(() => noteInput(name, undefined), [value]);
+  const enter = (entered: string): void => {
+    setValue(entered);
+    if (!isSecret && !followsInitial) noteInput(name, entered);
+    onInput?.(entered);
+  };
+  return [value, enter];
+}
+
+/** Returns a control's attributes, and a wrapper that labels it. */
+function useControl(field: FieldProps, isSecret = false) {
+  const { label, hint, name, placeholder, required } = field;
+  const id = useId();
+  const [value, setValue] = useFieldValue(field, isSecret);
   const attributes = {
     id,
     name,
+    value,
     placeholder,
     required,
     spellcheck: false,
     'aria-describedby': hint && `${id}-hint`,
-    onInput: ({ currentTarget }: { currentTarget: { value: string } }) => onInput?.(currentTarget.value),
+    onInput: ({ currentTarget }: { currentTarget: { value: string } }) => setValue(currentTarget.value),
   };
   const labelled = (control: ComponentChildren) => (
     <div class="field">
@@ -42,6 +68,9 @@ function useControl({ label, hint, initial, onInput, name, placeholder, required
   return { attributes, labelled };
 }
 
+/** A phone's keyboard must not change names. */
+export const AS_TYPED = { autocapitalize: 'off', autocomplete: 'off', spellcheck: false } as const;
+
 interface TextFieldProps extends FieldProps {
   isSecret?: boolean;
   autocomplete?: string;
@@ -49,12 +78,12 @@ interface TextFieldProps extends FieldProps {
 }
 
 export function TextField({ isSecret, autocomplete = 'off', autofocus, ...field }: TextFieldProps) {
-  const { attributes, labelled } = useControl(field);
+  const { attributes, labelled } = useControl(field, isSecret);
   const input = useRef<HTMLInputElement>(null);
   useLayoutEffect(() => {
     if (autofocus) input.current?.focus();
   }, []);
-  const common = { ...attributes, ref: input, autocomplete };
+  const common = { ...AS_TYPED, ...attributes, ref: input, autocomplete };
   return labelled(isSecret ? <input {...common} type="password" /> : <input {...common} />);
 }
 
@@ -65,25 +94,18 @@ export function TimeField(field: FieldProps) {
 }
 
 /** Offers the names of queues or exchanges that contain what has been typed. */
-export function NameField({ kind, onInput, ...field }: FieldProps & { kind: Kind }) {
+export function NameField({ kind, ...field }: FieldProps & { kind: Kind }) {
   const { vhost } = useScope();
-  const [typed, setTyped] = useState(field.initial ?? '');
+  const { attributes, labelled } = useControl(field);
   const { data } = useApi<Paged<{ name: string }>>(
-    path`${kind}s/${vhost}?page=1&page_size=20&columns=name&name=${typed}`,
+    path`${kind}s/${vhost}?page=1&page_size=20&columns=name&name=${attributes.value}`,
   );
-  const { attributes, labelled } = useControl({
-    ...field,
-    onInput: (value) => {
-      setTyped(value);
-      onInput?.(value);
-    },
-  });
   return labelled(
     <>
-      <input {...attributes} list={`${attributes.id}-names`} autocomplete="off" />
+      <input {...AS_TYPED} {...attributes} list={`${attributes.id}-names`} />
       <datalist id={`${attributes.id}-names`}>
         {data?.items.map(({ name }) => (
-          <option key={name} value={name} />
+          <option key={name} value={name} label={nameText(name)} />
         ))}
       </datalist>
     </>,
@@ -92,49 +114,18 @@ export function NameField({ kind, onInput, ...field }: FieldProps & { kind: Kind
 
 export function AreaField({ rows, ...field }: FieldProps & { rows: number }) {
   const { attributes, labelled } = useControl(field);
-  return labelled(<textarea {...attributes} rows={rows} />);
-}
-
-/** A field for arguments or headers. Each suggestion is a button that starts a line. */
-export function PairsField({ suggestions = [], ...field }: FieldProps & { suggestions?: string[] }) {
-  const { attributes, labelled } = useControl({ placeholder: 'name = value, one to a line', ...field });
-  const area = useRef<HTMLTextAreaElement>(null);
-  const startLine = (name: string): void => {
-    if (!area.current) return;
-    area.current.value = `${area.current.value.trim()}\n${name} = `.trimStart();
-    area.current.focus();
-  };
-  return labelled(
-    <>
-      <textarea {...attributes} ref={area} rows={3} />
-      <div class="suggestions">
-        {suggestions.map((name) => (
-          <button key={name} type="button" onClick={() => startLine(name)}>
-            {name}
-          </button>
-        ))}
-      </div>
-    </>,
-  );
+  return labelled(<textarea {...AS_TYPED} {...attributes} rows={rows} />);
 }
 
 export function ChoiceField({ choices, ...field }: FieldProps & { choices: string[] }) {
-  const { attributes, labelled } = useControl(field);
-  const { id, name, onInput } = attributes;
-  const [chosen, setChosen] = useState(field.initial ?? choices[0]);
+  const [first] = useState(choices[0]);
+  const { attributes, labelled } = useControl({ ...field, initial: field.initial ?? first });
+  const { placeholder, spellcheck, ...others } = attributes;
   return labelled(
-    <select
-      id={id}
-      name={name}
-      value={chosen}
-      onInput={(event) => {
-        setChosen(event.currentTarget.value);
-        onInput(event);
-      }}
-    >
+    <select {...others}>
       {choices.map((choice) => (
         <option key={choice} value={choice}>
-          {choice}
+          {nameText(choice)}
         </option>
       ))}
     </select>,
@@ -142,9 +133,15 @@ export function ChoiceField({ choices, ...field }: FieldProps & { choices: strin
 }
 
 export function CheckField({ label, name, initial }: { label: string; name: string; initial?: boolean }) {
+  const [value, setValue] = useFieldValue({ name, initial: initial ? 'on' : '' });
   return (
     <label class="check">
-      <input type="checkbox" name={name} defaultChecked={initial} />
+      <input
+        type="checkbox"
+        name={name}
+        checked={value !== ''}
+        onInput={({ currentTarget }) => setValue(currentTarget.checked ? 'on' : '')}
+      />
       {label}
     </label>
   );

@@ -30,5 +30,32 @@ export function formatTime(ms: number): string {
   return date.toDateString() === new Date().toDateString() ? time : `${date.toLocaleDateString()} ${time}`;
 }
 
+export const formatMinute = (ms: number): string =>
+  new Date(ms).toLocaleTimeString(undefined, { hourCycle: 'h23', hour: '2-digit', minute: '2-digit' });
+
+/** For a value that is known to be text, such as a setting that names an exchange. `literalOf` shows any other. */
 export const formatValue = (value: unknown): string => (typeof value === 'string' ? value : exactJsonOf(value));
-export const exchangeTitle = (name: string): string => name || '(default)';
+
+/** What cannot be seen or would look like something else, and spaces that a page would swallow. */
+const UNSEEN = /[\p{C}\p{Default_Ignorable_Code_Point}␣]|[^\P{Z} ]|^ | $| (?= )|(?<= ) /gu;
+const ESCAPES: Record<string, string> = { ' ': '␣', '\n': '\\n', '\r': '\\r', '\t': '\\t' };
+
+function escapeOf(character: string): string {
+  const code = character.codePointAt(0) ?? 0;
+  const isByte = code >= 0xdc80 && code <= 0xdcff;
+  const digits = (isByte ? code & 0xff : code).toString(16).toUpperCase();
+  return ESCAPES[character] ?? (isByte ? `\\x${digits}` : `\\u{${digits}}`);
+}
+
+/** Returns an ordinary name as it is, and any other in quotes with escapes, as `"jobs␣"` or `"caf\xE9"`. */
+export function nameText(name: string): string {
+  const isComposed = name === name.normalize();
+  if (name.search(UNSEEN) < 0 && isComposed && !/^(".*")?$/.test(name)) return name;
+  const escaped = name.replace(/["\\]/g, '\\$&').replace(UNSEEN, escapeOf);
+  return `"${isComposed ? escaped : escaped.replace(/\p{M}/gu, escapeOf)}"`;
+}
+
+const DEFAULT_EXCHANGE = '(default)';
+
+export const exchangeTitle = (name: string): string =>
+  name === DEFAULT_EXCHANGE ? `"${name}"` : name ? nameText(name) : DEFAULT_EXCHANGE;

@@ -9,6 +9,8 @@ const PATHS = {
   connections: 'M7 2v4M13 2v4M5 6h10v3a5 5 0 01-10 0zM10 14v4',
   consumers: 'M10 2v9M6 8l4 4 4-4M3 13v4h14v-4',
   policies: 'M3 6h14M3 14h14M7 3v6M13 11v6',
+  limits: 'M3 15a7 7 0 1114 0M10 14l4-5',
+  definitions: 'M5 2h7l3 3v13H5zM8 9h4M8 13h4',
   users: 'M10 3a3 3 0 100 6 3 3 0 000-6M4 17a6 5 0 0112 0',
   vhosts: 'M10 3l8 4-8 4-8-4zM2 12l8 4 8-4',
 };

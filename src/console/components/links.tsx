@@ -1,18 +1,23 @@
 import { exchangeAlias } from '../api/http.ts';
 import type { Kind } from '../api/types.ts';
 import { hrefTo } from '../app/route.ts';
-import { exchangeTitle } from './format.ts';
+import { useScope } from '../app/scope.ts';
+import { exchangeTitle, nameText } from './format.ts';
 import { Icon } from './icon.tsx';
+import { Name, Wrapped } from './name.tsx';
+import { literalOf, typedOf } from './values.ts';
 
 export function LinkTo({ kind, name }: { kind: Kind; name: string }) {
+  const { vhost } = useScope();
   return (
-    <a class={`thing ${kind}`} href={hrefTo(`${kind}s`, exchangeAlias(name))}>
+    <a class={`thing ${kind}`} href={hrefTo(`${kind}s`, exchangeAlias(name), { vhost })}>
       <Icon name={`${kind}s`} />
-      {exchangeTitle(name)}
+      <Wrapped text={kind === 'exchange' ? exchangeTitle(name) : nameText(name)} />
     </a>
   );
 }
 
 export function RoutingKey({ value }: { value: string }) {
-  return value ? <code>{value}</code> : <span class="muted">no key</span>;
+  if (!value) return <span class="muted">no key</span>;
+  return <code>{typedOf(value).type === 'bytes' ? literalOf(value) : <Name of={value} />}</code>;
 }

@@ -4,8 +4,9 @@ import { ApiError, request } from '../api/http.ts';
 import { usePolling } from '../api/polling.ts';
 import type { Paged } from '../api/types.ts';
 import { type Query, replaceQuery } from '../app/route.ts';
-import { useScope } from '../app/scope.ts';
+import { ScopeContext, useScope } from '../app/scope.ts';
 import { formatCount } from './format.ts';
+import { Name } from './name.tsx';
 import { Empty, Loaded } from './states.tsx';
 import { DataTable, type TableProps } from './table.tsx';
 
@@ -13,40 +14,80 @@ export const PAGE_SIZE = 50;
 
 interface ListingProps<Item> extends TableProps<Item> {
   source: string;
+  /** The same list for all vhosts. With it, the user can choose to see that one. */
+  sourceOfAll?: string;
   filterLabel: string;
+  /** The fields that the filter looks in, if not only in the name. */
+  searchIn?: string[];
   empty: ComponentChildren;
 }
 
-export function Listing<Item>({ source, filterLabel, empty, ...table }: ListingProps<Item>) {
+export function Listing<Item>({ source, sourceOfAll, filterLabel, searchIn, empty, ...table }: ListingProps<Item>) {
   const { query } = useScope();
   const { filter, sort, reverse, page } = query;
-  const polled = usePolling(JSON.stringify([source, filter, sort, reverse, page]), () => loadPage<Item>(source, query));
+  const spansVhosts = sourceOfAll !== undefined && query.vhosts === 'all';
+  const shown = spansVhosts ? sourceOfAll : source;
+  const polled = usePolling(JSON.stringify([shown, filter, sort, reverse, page]), () =>
+    loadPage<Item>(shown, query, searchIn),
+  );
   const { data } = polled;
   return (
     <div class="card">
       <header>
         <Filter label={filterLabel} />
+        {sourceOfAll && (
+          <label class="check">
+            <input
+              type="checkbox"
+              checked={spansVhosts}
+              onInput={() => replaceQuery({ vhosts: spansVhosts ? undefined : 'all', page: undefined })}
+            />
+            All vhosts
+          </label>
+        )}
         {data && <Pager page={data.page} size={PAGE_SIZE} total={data.filtered_count} />}
       </header>
       <Loaded polled={polled}>
         {({ items, total_count }) => {
           if (total_count === 0) return empty;
           if (items.length === 0) return <Empty title="Nothing matches">Shorten the filter, or clear it.</Empty>;
-          return <DataTable {...table} items={items} order={query} />;
+          return <DataTable {...(sourceOfAll ? inOwnVhosts(table, spansVhosts) : table)} items={items} order={query} />;
         }}
       </Loaded>
     </div>
   );
 }
 
-export async function loadPage<Item>(source: string, query: Query): Promise<Paged<Item>> {
+/** Gives each row the scope of its own vhost, so that its links and actions concern that one. */
+function inOwnVhosts<Item>({ columns, keyOf }: TableProps<Item>, showsVhost: boolean): TableProps<Item> {
+  const vhostOf = (item: Item): string => {
+    const { vhost, queue } = item as { vhost?: string; queue?: { vhost: string } };
+    return vhost ?? queue?.vhost ?? '';
+  };
+  const scoped = columns.map((column) => ({
+    ...column,
+    cell: (item: Item) => <InVhost vhost={vhostOf(item)}>{column.cell(item)}</InVhost>,
+  }));
+  const vhostColumn = { title: 'Vhost', sort: 'vhost', cell: (item: Item) => <Name of={vhostOf(item)} /> };
+  return {
+    columns: showsVhost ? scoped.toSpliced(1, 0, vhostColumn) : scoped,
+    keyOf: (item) => JSON.stringify([vhostOf(item), keyOf(item)]),
+  };
+}
+
+function InVhost({ vhost, children }: { vhost: string; children: ComponentChildren }) {
+  return <ScopeContext.Provider value={{ ...useScope(), vhost }}>{children}</ScopeContext.Provider>;
+}
+
+export async function loadPage<Item>(source: string, query: Query, searchIn?: string[]): Promise<Paged<Item>> {
   const { filter = '', sort = 'name', reverse = 'false' } = query;
   const [page, page_size] = [String(pageIn(query)), String(PAGE_SIZE)];
   const search = new URLSearchParams({ page, page_size, name: filter, sort, sort_reverse: reverse });
-  return request<Paged<Item>>('GET', `${source}?${search}`).catch((error) => {
+  if (searchIn && filter) search.set('search_in', searchIn.join());
+  return request<Paged<Item>>('GET', `${source}${source.includes('?') ? '&' : '?'}${search}`).catch((error) => {
     // The list has shrunk since the link was made.
     if (error instanceof ApiError && error.kind === 'page_out_of_range')
-      return loadPage(source, { ...query, page: '1' });
+      return loadPage(source, { ...query, page: '1' }, searchIn);
     throw error;
   });
 }

@@ -2,8 +2,11 @@
 import type { ComponentChildren } from 'preact';
 import { useEffect } from 'preact/hooks';
 import type { Table } from '../api/types.ts';
-import { hrefTo, hrefWith } from '../app/route.ts';
-import { formatValue } from './format.ts';
+import { hrefBackTo, hrefWith } from '../app/route.ts';
+import { nameText } from './format.ts';
+import { Wrapped } from './name.tsx';
+import { Value } from './value.tsx';
+import { literalOf } from './values.ts';
 
 interface HeadingProps {
   title: string;
@@ -22,11 +25,13 @@ export function Heading({ title, about, within, children }: HeadingProps) {
     <header class="heading">
       <div>
         {within && (
-          <a class="crumb" href={hrefTo(within)}>
+          <a class="crumb" href={hrefBackTo(within)}>
             ← All {within}
           </a>
         )}
-        <h1>{title}</h1>
+        <h1>
+          <Wrapped text={title} />
+        </h1>
         {about && <p class="muted">{about}</p>}
       </div>
       <div class="actions">{children}</div>
@@ -65,7 +70,7 @@ export function Facts({ of, variant = 'facts' }: { of: Fact[]; variant?: 'facts'
 }
 
 export const factsOf = (table: Table): Fact[] =>
-  Object.entries(table).map(([name, value]) => [name, <code key={name}>{formatValue(value)}</code>]);
+  Object.entries(table).map(([name, value]) => [nameText(name), <Value key={name} of={value} />]);
 
 export type Tone = 'plain' | 'good' | 'busy' | 'warn' | 'bad';
 
@@ -89,7 +94,9 @@ export function Flags({ of }: { of: Record<string, unknown> }) {
 export function Pairs({ of }: { of: Table }) {
   return (
     <Flags
-      of={Object.fromEntries(Object.entries(of).map(([name, value]) => [`${name} = ${formatValue(value)}`, true]))}
+      of={Object.fromEntries(
+        Object.entries(of).map(([name, value]) => [`${nameText(name)} = ${literalOf(value)}`, true]),
+      )}
     />
   );
 }

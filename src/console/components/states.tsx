@@ -1,7 +1,12 @@
 // Placeholders for content that is loading, missing or refused.
-import type { ComponentChildren } from 'preact';
-import { ApiError } from '../api/http.ts';
+import { type ComponentChildren, createContext } from 'preact';
+import { useContext } from 'preact/hooks';
+import { ApiError, UnknownOutcome } from '../api/errors.ts';
 import type { Polled } from '../api/polling.ts';
+import { formatTime } from './format.ts';
+
+/** Whether the banner above the page already says that the broker is out of reach. */
+export const OutageContext = createContext(false);
 
 export function Empty({ title, children }: { title: string; children: ComponentChildren }) {
   return (
@@ -12,30 +17,29 @@ export function Empty({ title, children }: { title: string; children: ComponentC
   );
 }
 
-const ADVICE: Record<number, string> = {
-  0: 'Check that it is running and can be reached from here.',
-  401: 'Ask an administrator for the tag or the permissions that this needs.',
-  404: 'Check the name and the vhost. It may have been deleted.',
-  500: 'The broker’s log has the details.',
-};
-
-export function ErrorMessage({ error }: { error: Error }) {
+/** `staleSinceMs` dates what follows the message, and dims it. */
+export function ErrorMessage({ error, staleSinceMs }: { error: Error; staleSinceMs?: number | undefined }) {
+  const tone = error instanceof UnknownOutcome ? 'warn' : 'bad';
   return (
-    <p class="banner bad" role="alert">
-      <strong>{error.message}</strong> {error instanceof ApiError && ADVICE[error.status]}
+    <p class={`banner ${tone} ${staleSinceMs ? 'dims' : ''}`} role="alert">
+      <strong>{error.message}</strong> {staleSinceMs && `What follows is from ${formatTime(staleSinceMs)}. `}
+      {error instanceof ApiError && error.advice}
     </p>
   );
 }
 
-/** While the broker is unreachable, its last data stays in view. Data that it refuses or has deleted is hidden. */
+/** While the broker cannot answer, its last data stays in view. Data that it refuses or has deleted is hidden. */
 export function Loaded<Data>({ polled, children }: { polled: Polled<Data>; children(data: Data): ComponentChildren }) {
-  const { data, error } = polled;
-  const isWithdrawn = error instanceof ApiError && error.status >= 400 && error.status < 500;
-  if (data === undefined && !error) return <p class="loading">Loading…</p>;
+  const { data, error, atMs } = polled;
+  const isOutage = useContext(OutageContext);
+  const isPassing = error instanceof ApiError && (error.status === 0 || error.status >= 500);
+  const isShown = data !== undefined && (!error || isPassing);
+  const isExplained = !error || (isOutage && isPassing);
+  if (!isShown && isExplained) return <p class="loading">{isOutage ? 'Waiting for the broker…' : 'Loading…'}</p>;
   return (
     <>
-      {error && <ErrorMessage error={error} />}
-      {data !== undefined && !isWithdrawn && children(data)}
+      {error && !isExplained && <ErrorMessage error={error} staleSinceMs={isShown ? atMs : undefined} />}
+      {isShown && children(data)}
     </>
   );
 }

@@ -1,4 +1,5 @@
 import type { ComponentChildren } from 'preact';
+import { useEffect, useRef } from 'preact/hooks';
 import { type Query, replaceQuery } from '../app/route.ts';
 import { formatCount, formatRate } from './format.ts';
 
@@ -30,8 +31,14 @@ export const rateColumn = numberColumn(formatRate);
 
 /** If `order` is given, clicking a heading sorts by its column. */
 export function DataTable<Item>({ columns, items, keyOf, order }: TableProps<Item> & { items: Item[]; order?: Query }) {
+  const scroller = useRef<HTMLDivElement>(null);
+  // A table that is too wide must scroll by keyboard too. Any other is no tab stop.
+  useEffect(() => {
+    const element = scroller.current;
+    if (element) element.tabIndex = element.scrollWidth > element.clientWidth ? 0 : -1;
+  });
   return (
-    <div class="scroller">
+    <div ref={scroller} class="scroller">
       <table>
         <thead>
           <tr>

@@ -4,8 +4,6 @@ const HEX_ROW_BYTES = 16;
 const MAX_INDENT = 24;
 const JSON_TOKEN = /"(?:[^"\\]|\\.)*"(?:\s*:)?|\{\s*\}|\[\s*\]|[{}[\],]|[^\s{}[\],"]+/g;
 
-export const bytesOf = (base64: string): Uint8Array => Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0));
-
 /** Returns undefined if the bytes are binary. They may end in the middle of a character. */
 export function textOf(bytes: Uint8Array): string | undefined {
   if (bytes.includes(0)) return undefined;

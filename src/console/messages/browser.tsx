@@ -11,7 +11,8 @@ import { Pager, pageIn } from '../components/listing.tsx';
 import { MessageSelector } from '../components/message-selector.tsx';
 import { Badge, Card } from '../components/page.tsx';
 import { Empty, Loaded } from '../components/states.tsx';
-import { bytesOf, textOf } from './body.ts';
+import { bytesOf } from '../components/values.ts';
+import { textOf } from './body.ts';
 import { deathsOf } from './deaths.tsx';
 import { MessageViewer } from './viewer.tsx';
 

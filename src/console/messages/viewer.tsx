@@ -5,7 +5,8 @@ import { useScope } from '../app/scope.ts';
 import { formatBytes, formatTime } from '../components/format.ts';
 import { LinkTo, RoutingKey } from '../components/links.tsx';
 import { chosenTab, type Fact, Facts, factsOf, Tabs } from '../components/page.tsx';
-import { bytesOf, hexDump, indentedJson, isJson, textOf } from './body.ts';
+import { bytesOf } from '../components/values.ts';
+import { hexDump, indentedJson, isJson, textOf } from './body.ts';
 import { DeathHistory, deathsOf } from './deaths.tsx';
 
 type View = 'JSON' | 'Text' | 'Hex';

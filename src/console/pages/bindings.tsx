@@ -5,11 +5,12 @@ import { usePolling } from '../api/polling.ts';
 import type { Kind, ListedBinding } from '../api/types.ts';
 import { useScope } from '../app/scope.ts';
 import { ActionButton } from '../components/dialog.tsx';
-import { ChoiceField, NameField, PairsField, TextField } from '../components/fields.tsx';
+import { ChoiceField, NameField, TextField } from '../components/fields.tsx';
 import type { FormValues } from '../components/form.tsx';
 import { LinkTo, RoutingKey } from '../components/links.tsx';
 import { Listing, loadPage, PAGE_SIZE, Pager } from '../components/listing.tsx';
 import { Card, Heading, Pairs } from '../components/page.tsx';
+import { PairsField } from '../components/pairs-field.tsx';
 import { Empty, Loaded } from '../components/states.tsx';
 import { DataTable, type TableProps } from '../components/table.tsx';
 

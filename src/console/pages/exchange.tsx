@@ -3,27 +3,22 @@ import { useApi } from '../api/polling.ts';
 import type { Exchange } from '../api/types.ts';
 import { hrefTo, navigate } from '../app/route.ts';
 import { useScope } from '../app/scope.ts';
-import { RateChart } from '../components/chart.tsx';
 import { ActionButton } from '../components/dialog.tsx';
 import { exchangeTitle } from '../components/format.ts';
+import { History } from '../components/history.tsx';
 import { Badge, Heading } from '../components/page.tsx';
-import { useReadings } from '../components/readings.ts';
 import { Loaded } from '../components/states.tsx';
 import { DelayedBrowser } from '../messages/browser.tsx';
 import { nodeId } from '../topology/graph.ts';
 import { AddBinding, BindingsCard } from './bindings.tsx';
 import { ExchangeFeatures } from './exchanges.tsx';
 
-const TOTALS = {
-  In: (exchange: Exchange) => exchange.message_stats.publish_in,
-  Out: (exchange: Exchange) => exchange.message_stats.publish_out,
-};
+const RATES = { In: ['message_stats.publish_in'], Out: ['message_stats.publish_out'] };
 
 export function ExchangePage({ name: alias }: { name: string }) {
   const target = path`exchanges/${useScope().vhost}/${alias}`;
   const polled = useApi<Exchange>(target);
   const exchange = polled.data;
-  const readings = useReadings(exchange);
   const about = exchange && (
     <>
       <Badge tone="busy">{exchange.type}</Badge>
@@ -38,7 +33,7 @@ export function ExchangePage({ name: alias }: { name: string }) {
       <Loaded polled={polled}>
         {({ name, type }) => (
           <>
-            <RateChart readings={readings} totals={TOTALS} />
+            <History source={target} rates={RATES} />
             {type === 'x-delayed-message' && <DelayedBrowser exchange={name} />}
             {name === '' ? (
               <p class="banner plain">The default exchange sends each message to the queue that its key names.</p>

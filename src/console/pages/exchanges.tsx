@@ -2,11 +2,12 @@ import { change, path, throwIfExists } from '../api/http.ts';
 import type { Exchange } from '../api/types.ts';
 import { useScope } from '../app/scope.ts';
 import { ActionButton } from '../components/dialog.tsx';
-import { CheckField, ChoiceField, PairsField, TextField } from '../components/fields.tsx';
+import { CheckField, ChoiceField, TextField } from '../components/fields.tsx';
 import type { FormValues } from '../components/form.tsx';
 import { LinkTo } from '../components/links.tsx';
 import { Listing } from '../components/listing.tsx';
 import { Flags, Heading, Pairs } from '../components/page.tsx';
+import { PairsField } from '../components/pairs-field.tsx';
 import { Empty } from '../components/states.tsx';
 import { type Column, rateColumn } from '../components/table.tsx';
 

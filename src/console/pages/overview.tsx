@@ -3,8 +3,8 @@ import { useApi } from '../api/polling.ts';
 import type { BrokerNode, Overview, Paged, Queue } from '../api/types.ts';
 import { hrefTo } from '../app/route.ts';
 import { hasRole, useScope } from '../app/scope.ts';
-import { DepthChart, RateChart, trafficMeasures } from '../components/chart.tsx';
 import { formatBytes, formatCount, formatDuration } from '../components/format.ts';
+import { depthFields, History, TRAFFIC } from '../components/history.tsx';
 import { Badge, Card, Facts, Heading } from '../components/page.tsx';
 import { Empty, Loaded } from '../components/states.tsx';
 import { type Column, DataTable } from '../components/table.tsx';
@@ -13,10 +13,7 @@ import { DEPTH_COLUMNS, NAME_COLUMN } from './queues.tsx';
 /** Sorting more queues by depth would stall the broker, which opening the console must not do. */
 const MAX_RANKED_QUEUES = 1000;
 
-const TOTALS = {
-  ...trafficMeasures<Overview>(),
-  Unroutable: ({ message_stats: stats }: Overview) => stats.drop_unroutable + stats.return_unroutable,
-};
+const RATES = { ...TRAFFIC, Unroutable: ['message_stats.drop_unroutable', 'message_stats.return_unroutable'] };
 
 const NODE_COLUMNS: Column<BrokerNode>[] = [
   { title: 'Name', cell: ({ name }) => name },
@@ -32,11 +29,10 @@ const NODE_COLUMNS: Column<BrokerNode>[] = [
 ];
 
 export function OverviewPage() {
-  const { user, overview, readings } = useScope();
+  const { user, overview } = useScope();
   const isMonitor = hasRole(user, 'monitoring');
   const nodes = useApi<BrokerNode[]>(isMonitor ? 'nodes' : undefined).data ?? [];
   const node = nodes.find(({ name }) => name === overview.node);
-  const short = nodes.find(({ mem_alarm, disk_free_alarm }) => mem_alarm || disk_free_alarm);
   const linked = (section: keyof Overview['object_totals']) => (
     <a href={hrefTo(section)}>{formatCount(overview.object_totals[section])}</a>
   );
@@ -46,15 +42,6 @@ export function OverviewPage() {
         title="Overview"
         about={isMonitor ? 'The whole broker, over all vhosts.' : 'All the vhosts you may use.'}
       />
-      {short && (
-        <p class="banner bad" role="alert">
-          <strong>
-            Publishers are blocked: {nodes.length > 1 ? short.name : 'the broker'} is low on{' '}
-            {short.mem_alarm ? 'memory' : 'disk space'}.
-          </strong>{' '}
-          Consume or purge messages, or give it more.
-        </p>
-      )}
       <Facts
         variant="figures"
         of={[
@@ -65,9 +52,8 @@ export function OverviewPage() {
           ['Consumers', linked('consumers')],
         ]}
       />
+      <History source="overview" rates={RATES} depths={depthFields('queue_totals.')} keepsDay />
       <div class="columns">
-        <RateChart readings={readings} totals={TOTALS} />
-        <DepthChart readings={readings} depthsOf={(data) => data.queue_totals} />
         {overview.object_totals.queues > MAX_RANKED_QUEUES ? <TooManyToRank /> : <DeepestQueues />}
         <BrokerFacts node={node} />
       </div>

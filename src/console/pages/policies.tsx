@@ -2,11 +2,12 @@ import { change, path, throwIfExists } from '../api/http.ts';
 import type { Policy } from '../api/types.ts';
 import { hasRole, useScope } from '../app/scope.ts';
 import { ActionButton } from '../components/dialog.tsx';
-import { ChoiceField, PairsField, TextField } from '../components/fields.tsx';
+import { ChoiceField, TextField } from '../components/fields.tsx';
 import type { FormValues } from '../components/form.tsx';
 import { Listing } from '../components/listing.tsx';
 import { Heading, Pairs } from '../components/page.tsx';
 import { formatPairs } from '../components/pairs.ts';
+import { PairsField } from '../components/pairs-field.tsx';
 import { Empty } from '../components/states.tsx';
 import { type Column, countColumn } from '../components/table.tsx';
 

@@ -1,10 +1,11 @@
 import { change, exchangeAlias, path } from '../api/http.ts';
 import { hrefTo, replaceQuery } from '../app/route.ts';
 import { useScope } from '../app/scope.ts';
-import { AreaField, CheckField, NameField, PairsField, TextField } from '../components/fields.tsx';
+import { AreaField, CheckField, NameField, TextField } from '../components/fields.tsx';
 import { Form, type FormValues } from '../components/form.tsx';
 import { notify } from '../components/notices.tsx';
 import { Card, Heading } from '../components/page.tsx';
+import { PairsField } from '../components/pairs-field.tsx';
 import { Loaded } from '../components/states.tsx';
 import { RouteReport, useExplanation } from '../topology/explanation.tsx';
 
@@ -34,6 +35,7 @@ export function PublishPage() {
                 name="exchange"
                 kind="exchange"
                 initial={exchange}
+                followsInitial
                 placeholder="(default)"
                 onInput={(value) => replaceQuery({ exchange: value })}
               />
@@ -41,6 +43,7 @@ export function PublishPage() {
                 label="Routing key"
                 name="key"
                 initial={key}
+                followsInitial
                 onInput={(value) => replaceQuery({ key: value })}
               />
             </div>
@@ -50,6 +53,7 @@ export function PublishPage() {
                 label="Headers"
                 name="headers"
                 initial={headers}
+                followsInitial
                 onInput={(value) => replaceQuery({ headers: value })}
               />
               <PairsField label="Properties" name="properties" suggestions={PROPERTIES} />

@@ -3,11 +3,10 @@ import { useApi } from '../api/polling.ts';
 import type { Queue } from '../api/types.ts';
 import { hrefTo, navigate } from '../app/route.ts';
 import { useScope } from '../app/scope.ts';
-import { DepthChart, RateChart, trafficMeasures } from '../components/chart.tsx';
 import { ActionButton } from '../components/dialog.tsx';
 import { counted, formatBytes, formatCount, formatRate } from '../components/format.ts';
+import { depthFields, History, TRAFFIC } from '../components/history.tsx';
 import { Card, chosenTab, Facts, factsOf, Heading, Tabs } from '../components/page.tsx';
-import { type Reading, useReadings } from '../components/readings.ts';
 import { Loaded } from '../components/states.tsx';
 import { DataTable } from '../components/table.tsx';
 import { QueueBrowser } from '../messages/browser.tsx';
@@ -25,7 +24,6 @@ type Tab = (typeof STREAM_TABS)[number];
 export function QueuePage({ name }: { name: string }) {
   const { vhost, query } = useScope();
   const polled = useApi<Queue>(path`queues/${vhost}/${name}`);
-  const readings = useReadings(polled.data);
   const isStream = polled.data?.type === 'stream';
   const tabs: [Tab, ...Tab[]] = isStream ? [...STREAM_TABS] : [...QUEUE_TABS];
   const tab = chosenTab(tabs, query.tab);
@@ -49,7 +47,7 @@ export function QueuePage({ name }: { name: string }) {
               ]}
             />
             <Tabs param="tab" tabs={tabs} current={tab} />
-            <QueueTab tab={tab} queue={queue} readings={readings} />
+            <QueueTab tab={tab} queue={queue} />
           </>
         )}
       </Loaded>
@@ -57,7 +55,7 @@ export function QueuePage({ name }: { name: string }) {
   );
 }
 
-function QueueTab({ tab, queue, readings }: { tab: Tab; queue: Queue; readings: Reading<Queue>[] }) {
+function QueueTab({ tab, queue }: { tab: Tab; queue: Queue }) {
   const { vhost } = useScope();
   const { name, consumer_details: consumers = [] } = queue;
   switch (tab) {
@@ -66,12 +64,7 @@ function QueueTab({ tab, queue, readings }: { tab: Tab; queue: Queue; readings: 
     case 'Groups':
       return <StreamGroups stream={name} />;
     case 'Charts':
-      return (
-        <div class="columns">
-          <RateChart readings={readings} totals={trafficMeasures<Queue>()} />
-          <DepthChart readings={readings} depthsOf={(data) => data} />
-        </div>
-      );
+      return <History source={path`queues/${vhost}/${name}`} rates={TRAFFIC} depths={depthFields()} />;
     case 'Bindings':
       return (
         <BindingsCard title="Bindings to this queue" source={path`queues/${vhost}/${name}/bindings`}>

@@ -4,12 +4,13 @@ import { usePolling } from '../api/polling.ts';
 import type { Binding, Exchange, Explanation, Policy } from '../api/types.ts';
 import { hrefTo, hrefWith, navigate, replaceQuery } from '../app/route.ts';
 import { useScope } from '../app/scope.ts';
-import { AreaField, NameField, TextField } from '../components/fields.tsx';
+import { NameField, TextField } from '../components/fields.tsx';
 import { Form, type FormValues } from '../components/form.tsx';
 import { exchangeTitle, formatCount } from '../components/format.ts';
 import { LinkTo } from '../components/links.tsx';
 import { Filter } from '../components/listing.tsx';
 import { Card, Heading } from '../components/page.tsx';
+import { PairsField } from '../components/pairs-field.tsx';
 import { Empty, Loaded } from '../components/states.tsx';
 import { highlightsOf, RouteReport, useExplanation } from './explanation.tsx';
 import { type Definitions, type Graph, graphOf, QUEUE_FIELDS } from './graph.ts';
@@ -57,9 +58,16 @@ function RouteTester() {
   return (
     <div class="probe">
       <Form action="Show route" onSubmit={show}>
-        <NameField label="Exchange" name="exchange" kind="exchange" initial={exchange} placeholder="(default)" />
-        <TextField label="Routing key" name="key" initial={key} />
-        <AreaField label="Headers" name="headers" initial={headers} rows={1} placeholder="name = value" />
+        <NameField
+          label="Exchange"
+          name="exchange"
+          kind="exchange"
+          initial={exchange}
+          followsInitial
+          placeholder="(default)"
+        />
+        <TextField label="Routing key" name="key" initial={key} followsInitial />
+        <PairsField label="Headers" name="headers" initial={headers} followsInitial />
       </Form>
       {exchange !== undefined && (
         <button type="button" onClick={clear}>

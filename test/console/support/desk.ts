@@ -7,6 +7,27 @@ import { CHROMIUM } from './prepare.ts';
 /** Longer than the console's longest rest between two polls. */
 const PATIENCE_MS = 40_000;
 
+const POLL_INTERVAL_MS = 2000;
+
+/** `[type, text]` chooses the type outright. */
+type Pairs = Record<string, string | number | bigint | boolean | [type: string, text: string]>;
+type Fields = Record<string, string | Pairs>;
+
+async function fillPairs(group: Locator, pairs: Pairs): Promise<void> {
+  const removers = group.getByRole('button', { name: /^Remove/ });
+  await group.waitFor();
+  for (let left = await removers.count(); left > 0; left--) await removers.first().click();
+  for (const [index, [name, value]] of Object.entries(pairs).entries()) {
+    const usual = { string: 'text', bigint: 'number' }[typeof value as string] ?? typeof value;
+    const [type, text] = Array.isArray(value) ? value : [usual, String(value)];
+    const control = (label: string) => group.getByLabel(`${label} ${index + 1}`, { exact: true });
+    await group.getByRole('button', { name: /^Add to/ }).click();
+    await control('Name').fill(name);
+    await control('Type').selectOption(type);
+    await (type === 'boolean' ? control('Value').selectOption(text) : control('Value').fill(text));
+  }
+}
+
 /** Someone at a browser, with a broker of their own and an AMQP client of it. */
 export class Desk {
   constructor(
@@ -26,8 +47,17 @@ export class Desk {
     await this.page.goto(`${this.home}#/${route}`);
   }
 
-  async fill(fields: Record<string, string>, within: Page | Locator = this.page): Promise<void> {
-    for (const [label, value] of Object.entries(fields)) await within.getByLabel(label, { exact: true }).fill(value);
+  /** A table fills a field of pairs, in place of what it has. Each value's type is that of the JavaScript value. */
+  async fill(fields: Fields, within: Page | Locator = this.page): Promise<void> {
+    for (const [label, value] of Object.entries(fields)) {
+      if (typeof value === 'string') await within.getByLabel(label, { exact: true }).fill(value);
+      else await fillPairs(within.getByRole('group', { name: label, exact: true }), value);
+    }
+  }
+
+  /** Lets time pass in the page, so that it polls, or gives up on a request, without the test waiting for that. */
+  async skip(ms = POLL_INTERVAL_MS): Promise<void> {
+    await this.page.clock.fastForward(ms);
   }
 
   press(name: string): Promise<void> {
@@ -39,7 +69,7 @@ export class Desk {
   }
 
   /** Opens a dialog, fills it in and confirms it. */
-  async submit(action: string, fields: Record<string, string> = {}): Promise<void> {
+  async submit(action: string, fields: Fields = {}): Promise<void> {
     await this.press(action);
     const dialog = this.page.getByRole('dialog');
     await this.fill(fields, dialog);
@@ -47,7 +77,7 @@ export class Desk {
   }
 
   /** Also waits for the dialog to close, which it does on success. */
-  async act(action: string, fields: Record<string, string> = {}): Promise<void> {
+  async act(action: string, fields: Fields = {}): Promise<void> {
     await this.submit(action, fields);
     await this.page.getByRole('dialog').waitFor({ state: 'detached' });
   }
@@ -92,7 +122,7 @@ export async function deskAt(browser: BrowserContext, options: LaunchOptions = {
   const faults: string[] = [];
   page.on('pageerror', (error) => faults.push(String(error)));
   page.on('console', (line) => /Content.Security.Policy|Trusted/i.test(line.text()) && faults.push(line.text()));
-  page.on('request', (request) => request.url().startsWith(origin) || faults.push(request.url()));
+  page.on('request', (request) => new URL(request.url()).origin === origin || faults.push(request.url()));
   onTestFinished(async () => {
     await page.close();
     await broker.close();
@@ -108,6 +138,8 @@ export const test = base
     onCleanup(() => browser.close());
     // Tests can share a window, which is slow to open: each has its own tab and origin.
     const window = await browser.newContext({ viewport: { width: 1280, height: 800 }, reducedMotion: 'reduce' });
+    // The clock runs on by itself, and `Desk.skip` can put it forward.
+    await window.clock.install();
     await window.newPage();
     return window;
   })

@@ -1,0 +1,15 @@
+import { nameText } from './format.ts';
+import { literalOf, typedOf } from './values.ts';
+
+/** Shows a header's or an argument's value with its type. Text of several lines keeps them. */
+export function Value({ of }: { of: unknown }) {
+  const { type, text } = typedOf(of);
+  const oneLine = type === 'text' && !text.includes('\n');
+  const structure = Array.isArray(of) ? 'list' : of === null ? 'void' : 'table';
+  return (
+    <span class="value">
+      <code>{type === 'JSON' ? literalOf(of) : oneLine ? nameText(text) : text}</code>{' '}
+      <small>{type === 'JSON' ? structure : type}</small>
+    </span>
+  );
+}
