@@ -175,7 +175,7 @@ export const METRICS: readonly Metric[] = [
   ...gauges(['queue_metrics'], QUEUES, {
     queue_messages_persistent: ['Messages that would outlast a restart', (queue) => queue.durable.count],
     queue_messages_persistent_bytes: ['The bodies of persistent messages', (queue) => queue.durable.bytes],
-    queue_messages_bytes: ['The bodies of all messages', (queue) => queue.readyBytes + queue.unacked.bytes],
+    queue_messages_bytes: ['The bodies of all messages', (queue) => queue.messageBytes],
     queue_messages_ready_bytes: ['The bodies of ready messages', (queue) => queue.readyBytes],
     queue_messages_unacked_bytes: ['The bodies of unacknowledged messages', (queue) => queue.unacked.bytes],
     leveret_queue_oldest_unacked_age_seconds: [

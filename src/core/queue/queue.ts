@@ -120,6 +120,10 @@ export abstract class Queue implements Sink {
     return this.readyCount + this.unacked.count + this.deadLetters.count + this.delayedCount;
   }
 
+  get messageBytes(): number {
+    return this.readyBytes + this.unacked.bytes;
+  }
+
   /** If so, delivering the head takes no further memory. */
   get isHeadRequeued(): boolean {
     return false;

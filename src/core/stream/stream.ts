@@ -67,6 +67,15 @@ export class Stream extends Queue implements GroupHost, Task {
     });
   }
 
+  /** A delivery leaves its message in the stream, so an unacknowledged one is among the ready. */
+  override get messageCount(): number {
+    return this.readyCount;
+  }
+
+  override get messageBytes(): number {
+    return this.readyBytes;
+  }
+
   get readyCount(): number {
     return this.log.partitions.reduce((sum, { first, next }) => sum + next - first, 0);
   }

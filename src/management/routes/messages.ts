@@ -53,7 +53,7 @@ async function pageOf<Item extends { message: Message }>(
 async function queued(request: ApiRequest, options: Browsing): Promise<Response> {
   const queue = queueOf(request);
   new ReadAccess(request).checkQueue(queue);
-  const total = queue.readyCount + queue.unacked.count + queue.delayedCount;
+  const total = queue.messageCount - queue.deadLetters.count;
   const items = await pageOf(queue.browse(options.offset), options, browsedViewer(request.vhost(), queue, options));
   new ReadAccess(request).checkQueue(queue);
   return request.jsonResponse(exactJsonOf(withColumns(request, { total, items })));
