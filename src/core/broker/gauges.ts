@@ -41,15 +41,23 @@ export function oldGenerationLimitBytes(): number {
   return Math.min(estimate, givenMiB * 1024 * 1024 || Infinity);
 }
 
+/** The heap raises the alarm at this size, whatever the watermark is. */
+export const heapAlarmBytes = (): number => Math.round(HEAP_SHARE * oldGenerationLimitBytes());
+
 /**
  * Counts the heap and the buffers of the whole process. RSS would not do: it includes LevelDB's memory-mapped tables,
  * which the system can drop at any time.
  */
+export function memoryInUse(): { heapBytes: number; bufferBytes: number } {
+  const { used_heap_size: heapBytes, external_memory: bufferBytes } = getHeapStatistics();
+  return { heapBytes, bufferBytes };
+}
+
 export function memoryGauge(watermark: Watermark): Gauge {
   let limitBytes = bytesOf(watermark);
-  const heapLimitBytes = Math.round(HEAP_SHARE * oldGenerationLimitBytes());
+  const heapLimitBytes = heapAlarmBytes();
   const measure = (): object | undefined => {
-    const { used_heap_size: heapBytes, external_memory: bufferBytes } = getHeapStatistics();
+    const { heapBytes, bufferBytes } = memoryInUse();
     const isShort = heapBytes > heapLimitBytes || heapBytes + bufferBytes > limitBytes;
     return isShort ? { heapBytes, heapLimitBytes, bufferBytes, limitBytes } : undefined;
   };

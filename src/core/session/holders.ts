@@ -42,7 +42,7 @@ export function holdersOf({ clients }: VirtualHost, queue: Queue): Map<number, H
   return holders;
 }
 
-function holderOf(channel: Channel, { recipient, deliveredAtMs }: Delivery, awaitsCommit: boolean): Holder {
+export function holderOf(channel: Channel, { recipient, deliveredAtMs }: Delivery, awaitsCommit: boolean): Holder {
   const { info, access } = channel.session;
   return {
     consumerTag: recipient?.tag,

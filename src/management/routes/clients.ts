@@ -6,6 +6,7 @@ import { found, notAuthorised } from '../errors.ts';
 import { listing } from '../listing.ts';
 import { hasRank } from '../login.ts';
 import { channelName, channelView, connectionView, consumerView } from '../views/clients.ts';
+import { holderRows } from '../views/holders.ts';
 
 const notTheirs = (): Error => notAuthorised('User not authorised to access object');
 
@@ -94,6 +95,12 @@ export const clientRoutes: Route[] = [
   ['GET', '/connections/:name', 'management', (request) => connectionView(request.context, namedSession(request))],
   ['DELETE', '/connections/:name', 'management', (request) => close(request, [namedSession(request)])],
   ['GET', '/connections/:name/channels', 'management', (request) => channels(request, [namedSession(request)])],
+  [
+    'GET',
+    '/connections/:name/unacked',
+    'management',
+    (request) => listing(request, holderRows([namedSession(request)])),
+  ],
   ['GET', '/channels', 'management', (request) => channels(request)],
   ['GET', '/vhosts/:vhost/channels', 'management', (request) => channels(request)],
   ['GET', '/channels/:name', 'management', oneChannel],

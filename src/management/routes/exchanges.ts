@@ -12,6 +12,7 @@ import { listing } from '../listing.ts';
 import { propertiesFromJson } from '../views/messages.ts';
 import { exchangeView } from '../views/topology.ts';
 import { flag, routingKey } from './fields.ts';
+import { publishCheckRoute } from './publish-check.ts';
 import { exchangeName, exchangeOf } from './subjects.ts';
 
 const declaration = v.object({
@@ -79,4 +80,5 @@ export const exchangeRoutes: Route[] = [
   ['PUT', '/exchanges/:vhost/:exchange', 'management', declare],
   ['DELETE', '/exchanges/:vhost/:exchange', 'management', remove],
   ['POST', '/exchanges/:vhost/:exchange/publish', 'management', publish],
+  publishCheckRoute,
 ];

@@ -7,6 +7,7 @@ import type { ApiRequest, Route } from '../api-request.ts';
 import { listing } from '../listing.ts';
 import type { Survey } from '../queue-heads.ts';
 import { consumerView } from '../views/clients.ts';
+import { holderRows } from '../views/holders.ts';
 import { queueView } from '../views/topology.ts';
 import { flag } from './fields.ts';
 import { getMessages } from './get.ts';
@@ -48,6 +49,11 @@ async function one(request: ApiRequest): Promise<object> {
   return { ...unset, ...unsetIfClassic, ...view, ...noTimestamp, consumer_details: consumers };
 }
 
+function holders(request: ApiRequest): Promise<object> {
+  const queue = queueOf(request);
+  return listing(request, queue.unacked.count > 0 ? holderRows(request.broker.clients.sessions, queue) : []);
+}
+
 async function declare(request: ApiRequest): Promise<Response> {
   const queue = request.param('queue');
   const before = request.vhost().queues.has(queue);
@@ -73,6 +79,7 @@ export const queueRoutes: Route[] = [
   ['GET', '/queues/detailed', 'management', list],
   ['GET', '/queues/:vhost', 'management', list],
   ['GET', '/queues/:vhost/:queue', 'management', one],
+  ['GET', '/queues/:vhost/:queue/unacked', 'management', holders],
   ['PUT', '/queues/:vhost/:queue', 'management', declare],
   ['DELETE', '/queues/:vhost/:queue', 'management', remove],
   ['DELETE', '/queues/:vhost/:queue/contents', 'management', purge],

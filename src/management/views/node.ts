@@ -1,5 +1,6 @@
 import { availableParallelism } from 'node:os';
-import { bytesOf, LOW_ON_DISK, LOW_ON_MEMORY } from '../../core/broker/gauges.ts';
+import type { Broker } from '../../core/broker/broker.ts';
+import { bytesOf, heapAlarmBytes, LOW_ON_DISK, LOW_ON_MEMORY, memoryInUse } from '../../core/broker/gauges.ts';
 import { exchangeTypesOf } from '../../core/exchange/exchange-types.ts';
 import type { Version } from '../../core/version/versions.ts';
 import type { VirtualHost } from '../../core/vhost/vhost.ts';
@@ -87,9 +88,29 @@ export function overviewOf(context: ManagementContext, only?: VirtualHost[]): ob
   };
 }
 
+/** The figures that the memory alarm compares. */
+async function alarmFiguresOf({ settings, alarms }: Broker) {
+  const read = () => {
+    const { heapBytes, bufferBytes } = memoryInUse();
+    return {
+      mem_counted: heapBytes + bufferBytes,
+      mem_limit: bytesOf(settings.memoryWatermark),
+      mem_heap_used: heapBytes,
+      mem_heap_limit: heapAlarmBytes(),
+    };
+  };
+  const figures = read();
+  const isOver = figures.mem_counted > figures.mem_limit || figures.mem_heap_used > figures.mem_heap_limit;
+  if (!isOver || alarms.reason) return figures;
+  // Either the excess is garbage, which measuring collects, or the alarm is due.
+  await alarms.measure();
+  return read();
+}
+
 export async function nodeOf({ broker, rates, cluster, dataDir, startedAtMs }: ManagementContext) {
   const { settings } = broker;
   const resources = await rates.node.read();
+  const memory = await alarmFiguresOf(broker);
   const blockedFor = broker.checkPublishing() ?? '';
   return {
     ...versionsOf(settings.version),
@@ -109,7 +130,7 @@ export async function nodeOf({ broker, rates, cluster, dataDir, startedAtMs }: M
     ...resources,
     ...resourcesOf(rates, resources),
     mem_calculation_strategy: 'rss',
-    mem_limit: bytesOf(settings.memoryWatermark),
+    ...memory,
     mem_alarm: blockedFor.includes(LOW_ON_MEMORY),
     disk_free_limit: settings.minFreeDiskBytes,
     disk_free_alarm: blockedFor.includes(LOW_ON_DISK),

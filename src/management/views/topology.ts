@@ -7,6 +7,7 @@ import { subscriptionsOf } from '../../core/session/subscription.ts';
 import type { Exchange } from '../../core/vhost/exchange.ts';
 import type { VirtualHost } from '../../core/vhost/vhost.ts';
 import { tableFingerprint } from '../../message/fingerprint.ts';
+import { encodeText, isWellFormed } from '../../message/text.ts';
 import type { BindingDefinition } from '../../storage/catalog/definitions.ts';
 import type { ManagementContext } from '../context.ts';
 import type { Survey } from '../queue-heads.ts';
@@ -57,7 +58,7 @@ export function queueView(
     ...(active && { single_active_consumer_tag: active.tag }),
     ...depthsOf(rates, [queue]),
     messages_persistent: durable.count,
-    message_bytes: readyBytes + unacked.bytes,
+    message_bytes: queue.messageBytes,
     message_bytes_ready: readyBytes,
     message_bytes_unacknowledged: unacked.bytes,
     message_bytes_persistent: durable.bytes,
@@ -111,6 +112,10 @@ export function bindingView(vhost: VirtualHost, binding: BindingDefinition): obj
 /** Identifies a binding among those between the same two ends: its form-encoded key, and a hash of any arguments. */
 export function propertiesKeyOf({ routingKey, arguments: given }: BindingDefinition): string {
   const key = new URLSearchParams([['', routingKey]]).toString().slice(1).replaceAll('*', '%2A');
-  if (given.size === 0) return key || '~';
-  return `${key}~${createHash('sha256').update(tableFingerprint(given), 'latin1').digest('base64url').slice(0, 11)}`;
+  // Form-encoding makes all bytes that are not UTF-8 alike, so such a key is hashed too.
+  const isExact = isWellFormed(routingKey);
+  if (given.size === 0 && isExact) return key || '~';
+  const hash = createHash('sha256').update(tableFingerprint(given), 'latin1');
+  if (!isExact) hash.update(encodeText(routingKey));
+  return `${key}~${hash.digest('base64url').slice(0, 11)}`;
 }

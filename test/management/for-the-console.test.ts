@@ -1,0 +1,45 @@
+import { expect, test } from 'vitest';
+import { apiStage } from './api.ts';
+
+test('a request with an id is carried out once', async () => {
+  const api = await apiStage();
+  await api.put('/queues/%2F/jobs');
+  const body = { routing_key: 'jobs', payload: '', payload_encoding: 'string', properties: {} };
+  const publish = (id: string) =>
+    api.statusOf('POST /api/exchanges/%2F/amq.default/publish', { body, headers: { 'x-leveret-once': id } });
+  const statuses = [];
+  for (const id of ['a', 'a', 'b', 'c'.repeat(65)]) statuses.push(await publish(id));
+  expect(statuses).toEqual([200, 409, 200, 400]);
+  expect((await api.get('/queues/%2F/jobs')).messages).toBe(2);
+});
+
+test('a path names a queue that is not UTF-8, behind a prefix too, but a broken escape is refused', async () => {
+  const queues = [{ name: 'caf\udce9', vhost: '/', durable: true }];
+  const api = await apiStage({ keepsDefaultUser: true, definitions: { queues }, http: { pathPrefix: '/mq' } });
+  const statusOf = (name: string) => api.statusOf(`GET /mq/api/queues/%2F/${name}`);
+  expect(await Promise.all(['caf%E9', 'caf%E8', 'caf%25E9', 'caf%E'].map(statusOf))).toEqual([200, 404, 404, 400]);
+});
+
+test('bindings whose keys differ in a byte that is not UTF-8 are removed separately', async () => {
+  const api = await apiStage();
+  const path = '/bindings/%2F/e/amq.direct/e/amq.fanout';
+  for (const key of ['\udce8', '\udce9']) await api.must(`POST /api${path}`, { routing_key: key });
+  const [first, second] = await api.get(path);
+  await api.must(`DELETE /api${path}/${encodeURIComponent(second.properties_key)}`);
+  expect(await api.get(path)).toEqual([first]);
+});
+
+test.each(['classic', 'quorum'])('the check foretells when a full %s queue refuses a message', async (type) => {
+  const api = await apiStage();
+  const limits = { 'x-queue-type': type, 'x-max-length': 2, 'x-overflow': 'reject-publish' };
+  await api.put('/queues/%2F/jobs', { durable: true, arguments: limits });
+  const body = { routing_key: 'jobs', payload: '', payload_encoding: 'string', properties: {} };
+  const [foretold, refused]: [boolean[], boolean[]] = [[], []];
+  for (let count = 0; count < 5; count++) {
+    const { queues } = await api.must('POST /api/exchanges/%2F/amq.default/check-publish', { routing_key: 'jobs' });
+    foretold.push(queues[0].overflow === 'refuses');
+    refused.push((await api.statusOf('POST /api/exchanges/%2F/amq.default/publish', { body })) === 400);
+  }
+  expect(foretold).toEqual(refused);
+  expect(refused).toContain(true);
+});
