@@ -100,6 +100,7 @@ export const ROWS: Row[] = [
   ['GET /consumers/:vhost', ANY_TAG, { overseen: true }],
   ['GET /connections/:name', ANY_TAG, CONNECTION],
   ['GET /connections/:name/channels', ANY_TAG, CONNECTION],
+  ['GET /connections/:name/unacked', ANY_TAG, CONNECTION],
   ['GET /channels/:name', ANY_TAG, { with: { name: 'CONNECTION (1)' } }],
   ['GET /connections/username/:user', ANY_TAG, OWN],
   ['DELETE /connections/:name', ANY_TAG, CONNECTION],
@@ -156,6 +157,8 @@ export const ROWS: Row[] = [
   ['DELETE /queues/:vhost/:queue/groups/:group', ANY_TAG, { ...STREAM, needs: ['read'] }],
 
   ['POST /exchanges/:vhost/:exchange/explain', ANY_TAG, { body: { routing_key: 'new' } }],
+  ['POST /exchanges/:vhost/:exchange/check-publish', ANY_TAG, { body: { routing_key: 'new' } }],
+  ['GET /queues/:vhost/:queue/unacked', ANY_TAG],
   ['GET /exchanges/:vhost/:exchange/delayed', ANY_TAG, { needs: ['read'] }],
   ['GET /queues/:vhost/:queue/messages', ANY_TAG, { needs: ['read'] }],
   ['POST /queues/:vhost/:queue/replay', ANY_TAG, { body: {}, needs: ['read', 'write'] }],
