@@ -45,11 +45,14 @@ export interface BrokerNode {
   vhosts: string[];
   uptime: number;
   db_dir: string;
+  /** What the watermark is compared with: the heap and the buffers. */
+  mem_counted: number;
+  mem_heap_used: number;
+  mem_heap_limit: number;
   mem_used: number;
   mem_limit: number;
-  mem_alarm: boolean;
   disk_free: number;
-  disk_free_alarm: boolean;
+  disk_free_limit: number;
 }
 
 export interface Queue extends Depths {
@@ -62,7 +65,10 @@ export interface Queue extends Depths {
   policy: string | null;
   effective_policy_definition: Table;
   consumers: number;
+  operator_policy?: string | null;
   message_bytes: number;
+  /** Missing for a stream, and while the oldest message is being read from disk. */
+  oldest_ready_age_ms?: number;
   message_stats: Traffic;
   consumer_details?: Consumer[];
 }
@@ -118,6 +124,7 @@ export interface ListedBinding extends Binding {
 export interface Connection extends Counts<'recv_oct' | 'send_oct'> {
   name: string;
   user_provided_name?: string;
+  vhost: string;
   user: string;
   state: string;
   protocol: string;
@@ -141,11 +148,30 @@ export interface Channel {
 
 export interface Consumer {
   consumer_tag: string;
-  queue: { name: string };
+  queue: { name: string; vhost: string };
   channel_details: { name: string; connection_name: string; user: string };
   ack_required: boolean;
   prefetch_count: number;
   active: boolean;
+}
+
+/** A consumer, or a channel's gets, with its unacked messages of one queue. */
+export interface Holder {
+  queue: string;
+  connection_name: string;
+  user_provided_name?: string;
+  channel: number;
+  taken_by: 'consumer' | 'cancelled_consumer' | 'get';
+  consumer_tag?: string;
+  messages: number;
+  oldest_delivered_at: number;
+  oldest_age_ms: number;
+}
+
+export interface PublishCheck {
+  refusal: 'permission' | 'topic_permission' | 'internal' | 'too_large' | 'alarm' | null;
+  delayed: boolean;
+  queues: { name: string; overflow: 'refuses' | 'drops_head' | null }[];
 }
 
 export interface Identity {

@@ -1,5 +1,4 @@
 // The user's unfinished work. It outlasts going to another page, but is never stored, since it may hold message bodies.
-import type { Query } from './route.ts';
 
 /** By field name, what has been entered in a form. */
 export type Draft = Map<string, string>;
@@ -7,7 +6,7 @@ export type Draft = Map<string, string>;
 export const drafts = new Map<string, Draft>();
 
 /** By section, the filter, order and page that it last had. */
-export const lastQueries = new Map<string, Query>();
+export const lastQueries = new Map<string, Record<string, string | undefined>>();
 
 let owner: string | undefined;
 

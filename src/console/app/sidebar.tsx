@@ -1,3 +1,4 @@
+import { useEffect, useRef } from 'preact/hooks';
 import { nameText } from '../components/format.ts';
 import { Icon } from '../components/icon.tsx';
 import { type BrokerState, Pulse } from './broker-state.tsx';
@@ -10,6 +11,12 @@ import { applyTheme, storedTheme, THEMES } from './theme.ts';
 export function Sidebar({ current, state, onLogOut }: { current: string; state: BrokerState; onLogOut(): void }) {
   const { user, vhost, vhosts } = useScope();
   const isAllowed = ({ needs }: Section): boolean => !needs || hasRole(user, needs);
+  const nav = useRef<HTMLElement>(null);
+  // On a phone the links are one row, which scrolls.
+  useEffect(() => {
+    const link = nav.current?.querySelector<HTMLElement>('[aria-current]');
+    if (link) nav.current?.scrollTo({ left: link.offsetLeft - link.offsetWidth });
+  }, [current]);
   return (
     <aside class="sidebar">
       <div class="brand">
@@ -36,7 +43,7 @@ export function Sidebar({ current, state, onLogOut }: { current: string; state: 
           ))}
         </select>
       </div>
-      <nav aria-label="Sections">
+      <nav ref={nav} aria-label="Sections">
         {Object.entries(GROUPS).map(([heading, sections]) => (
           <div key={heading}>
             <p>{heading}</p>

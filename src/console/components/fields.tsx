@@ -132,8 +132,19 @@ export function ChoiceField({ choices, ...field }: FieldProps & { choices: strin
   );
 }
 
-export function CheckField({ label, name, initial }: { label: string; name: string; initial?: boolean }) {
-  const [value, setValue] = useFieldValue({ name, initial: initial ? 'on' : '' });
+interface CheckFieldProps {
+  label: string;
+  name: string;
+  initial?: boolean;
+  onInput?(isChecked: boolean): void;
+}
+
+export function CheckField({ label, name, initial, onInput }: CheckFieldProps) {
+  const [value, setValue] = useFieldValue({
+    name,
+    initial: initial ? 'on' : '',
+    onInput: (to) => onInput?.(to !== ''),
+  });
   return (
     <label class="check">
       <input

@@ -19,5 +19,6 @@ export function LinkTo({ kind, name }: { kind: Kind; name: string }) {
 
 export function RoutingKey({ value }: { value: string }) {
   if (!value) return <span class="muted">no key</span>;
-  return <code>{typedOf(value).type === 'bytes' ? literalOf(value) : <Name of={value} />}</code>;
+  const { type, text } = typedOf(value);
+  return <code>{type === 'bytes' ? literalOf(value) : <Name of={text} />}</code>;
 }

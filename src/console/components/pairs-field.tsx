@@ -5,8 +5,14 @@ import { VALUE_TYPES, type ValueType } from './values.ts';
 
 const PLACEHOLDERS: Partial<Record<ValueType, string>> = { bytes: '00 ff 41', JSON: '["a", 2]' };
 
+interface PairsFieldProps extends FieldProps {
+  suggestions?: string[];
+  /** For values whose types are not the user's to choose. */
+  isAllText?: boolean;
+}
+
 /** Edits arguments or headers, each with a name, a type and a value. Each suggestion is a button that adds one. */
-export function PairsField({ suggestions = [], ...field }: FieldProps & { suggestions?: string[] }) {
+export function PairsField({ suggestions = [], isAllText, ...field }: PairsFieldProps) {
   const [value, setValue] = useFieldValue(field);
   const pairs = pairsIn(value);
   const group = useRef<HTMLFieldSetElement>(null);
@@ -31,6 +37,7 @@ export function PairsField({ suggestions = [], ...field }: FieldProps & { sugges
           key={index}
           pair={pair}
           number={index + 1}
+          isAllText={isAllText}
           onChange={(changed) => update(pairs.with(index, changed))}
           onRemove={() => update(pairs.toSpliced(index, 1), '.add')}
         />
@@ -61,11 +68,12 @@ const typedAs = ([name, , text]: Pair, type: ValueType): Pair => [
 interface PairRowProps {
   pair: Pair;
   number: number;
+  isAllText: boolean | undefined;
   onChange(pair: Pair): void;
   onRemove(): void;
 }
 
-function PairRow({ pair, number, onChange, onRemove }: PairRowProps) {
+function PairRow({ pair, number, isAllText, onChange, onRemove }: PairRowProps) {
   const [name, type, text] = pair;
   // The name proposes a type only while there is no value, and the user has chosen no other type.
   const rename = (to: string) =>
@@ -89,6 +97,7 @@ function PairRow({ pair, number, onChange, onRemove }: PairRowProps) {
       <select
         aria-label={`Type ${number}`}
         value={type}
+        disabled={isAllText}
         onInput={({ currentTarget }) => onChange(typedAs(pair, currentTarget.value as ValueType))}
       >
         {VALUE_TYPES.map((each) => (

@@ -1,7 +1,7 @@
 // A table of arguments or headers while it is edited. It travels as one string, so that a form or a URL can hold it.
 import { errorOf } from '../api/errors.ts';
 import type { Table } from '../api/types.ts';
-import { jsonOfText, jsonOfTyped, typedOf, VALUE_TYPES, type ValueType } from './values.ts';
+import { jsonOfTyped, typedOf, VALUE_TYPES, type ValueType } from './values.ts';
 
 export type Pair = readonly [name: string, type: ValueType, text: string];
 
@@ -37,9 +37,9 @@ export function parsePairs(text: string): Table {
   for (const [name, type, value] of pairsIn(text)) {
     if (name === '' && value === '') continue;
     if (name === '') throw new Error(`Give the value “${value}” a name, or remove it.`);
-    if (table.has(jsonOfText(name))) throw new Error(`“${name}” is given twice. Remove one.`);
+    if (table.has(name)) throw new Error(`“${name}” is given twice. Remove one.`);
     try {
-      table.set(jsonOfText(name), jsonOfTyped({ type, text: value }));
+      table.set(name, jsonOfTyped({ type, text: value }));
     } catch (thrown) {
       throw new Error(`${name}: ${errorOf(thrown).message}`);
     }

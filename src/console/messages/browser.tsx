@@ -1,11 +1,11 @@
 import type { ComponentChildren } from 'preact';
-import { change, path } from '../api/http.ts';
+import { change, path, request } from '../api/http.ts';
 import { useApi } from '../api/polling.ts';
 import type { DelayedMessage, Message, QueuedMessage } from '../api/types.ts';
 import { hrefTo, replaceQuery } from '../app/route.ts';
 import { useScope } from '../app/scope.ts';
 import { ActionButton } from '../components/dialog.tsx';
-import { counted, formatTime } from '../components/format.ts';
+import { counted, formatTime, nameText } from '../components/format.ts';
 import { RoutingKey } from '../components/links.tsx';
 import { Pager, pageIn } from '../components/listing.tsx';
 import { MessageSelector } from '../components/message-selector.tsx';
@@ -23,6 +23,14 @@ const PREVIEW_BASE64_CHARS = 160;
 /** Requests one more than a page, to tell whether another page follows. */
 const searchFor = (page: number): string =>
   `offset=${(page - 1) * PAGE_SIZE}&count=${PAGE_SIZE + 1}&truncate=${MAX_BODY_BYTES}&encoding=base64`;
+
+/** Fetches the whole body of the message at this place in a list. The list may have moved on meanwhile. */
+async function wholePayload<Item extends Message>(source: string, offset: number, isSame: (item: Item) => boolean) {
+  const { items } = await request<{ items: Item[] }>('GET', `${source}?offset=${offset}&count=1&encoding=base64`);
+  const whole = items.find(isSame);
+  if (!whole) throw new Error('The message moved before all of its body was read. Choose “Download” to try again.');
+  return whole.payload;
+}
 
 export function QueueBrowser({ queue, canReplay }: { queue: string; canReplay: boolean }) {
   const { vhost, query } = useScope();
@@ -59,7 +67,15 @@ export function QueueBrowser({ queue, canReplay }: { queue: string; canReplay: b
                 {deathsOf(message).length > 0 && <Badge tone="warn">dead letter</Badge>}
               </Summary>
             )}
-            detail={(message) => <QueuedViewer message={message} target={target} canReplay={canReplay} />}
+            detail={(message) => (
+              <QueuedViewer
+                key={idOf(message)}
+                message={message}
+                offset={(page - 1) * PAGE_SIZE + items.indexOf(message)}
+                target={target}
+                canReplay={canReplay}
+              />
+            )}
           />
         )}
       </Loaded>
@@ -67,7 +83,14 @@ export function QueueBrowser({ queue, canReplay }: { queue: string; canReplay: b
   );
 }
 
-function QueuedViewer({ message, target, canReplay }: { message: QueuedMessage; target: string; canReplay: boolean }) {
+interface QueuedViewerProps {
+  message: QueuedMessage;
+  offset: number;
+  target: string;
+  canReplay: boolean;
+}
+
+function QueuedViewer({ message, offset, target, canReplay }: QueuedViewerProps) {
   const { id, expires_at: expiresAtMs, redelivered } = message;
   const replaying = canReplay && isReplayable(message) && (
     <ActionButton
@@ -77,12 +100,15 @@ function QueuedViewer({ message, target, canReplay }: { message: QueuedMessage; 
       variant="primary"
       run={() => replay(target, { id })}
     >
-      <p>It leaves this queue for {String(deathsOf(message)[0]?.queue)}, where it last died.</p>
+      <p>It leaves this queue for {nameText(String(deathsOf(message)[0]?.queue))}, where it last died.</p>
     </ActionButton>
   );
   return (
     <MessageViewer
       message={message}
+      loadWhole={() =>
+        wholePayload<QueuedMessage>(`${target}/messages`, offset, (each) => idOf(each) === idOf(message))
+      }
       actions={replaying}
       facts={[
         ['Expires', expiresAtMs !== null && formatTime(expiresAtMs)],
@@ -106,28 +132,40 @@ async function replay(target: string, which: { id?: number }): Promise<string> {
   return `Replayed ${counted(replayed, 'message')}${skipped > 0 ? `, and skipped ${skipped}` : ''}.`;
 }
 
+/** Delayed messages have no ids, so each is identified by its due time and its position among those due then. */
+const delayedIdOf = (message: DelayedMessage, items: DelayedMessage[]): string =>
+  `${message.due_at}-${items.filter(({ due_at }) => due_at === message.due_at).indexOf(message)}`;
+
 export function DelayedBrowser({ exchange }: { exchange: string }) {
   const { vhost, query } = useScope();
   const page = pageIn(query);
-  const polled = useApi<{ items: DelayedMessage[] }>(
-    `${path`exchanges/${vhost}/${exchange}`}/delayed?${searchFor(page)}`,
-  );
+  const source = path`exchanges/${vhost}/${exchange}/delayed`;
+  const polled = useApi<{ items: DelayedMessage[] }>(`${source}?${searchFor(page)}`);
   const known = (page - 1) * PAGE_SIZE + (polled.data?.items.length ?? 0);
   return (
     <Card title="Delayed messages" actions={<Pager page={page} size={PAGE_SIZE} total={known} isOpenEnded />}>
       <Loaded polled={polled}>
         {({ items }) => (
           <MessageSelector
-            // Delayed messages have no ids, so each is identified by its due time and its position among those due
-            // then.
             items={items.slice(0, PAGE_SIZE)}
-            idOf={(message) =>
-              `${message.due_at}-${items.filter(({ due_at }) => due_at === message.due_at).indexOf(message)}`
-            }
+            idOf={(message) => delayedIdOf(message, items)}
             empty={<Empty title="Nothing is waiting">Publish with the header x-delay, in milliseconds.</Empty>}
             missingText="It has fallen due. Choose another."
             summary={(message) => <Summary message={message} atMs={message.due_at} />}
-            detail={(message) => <MessageViewer message={message} facts={[['Due', formatTime(message.due_at)]]} />}
+            detail={(message) => (
+              <MessageViewer
+                key={delayedIdOf(message, items)}
+                message={message}
+                facts={[['Due', formatTime(message.due_at)]]}
+                loadWhole={() =>
+                  wholePayload<DelayedMessage>(
+                    source,
+                    (page - 1) * PAGE_SIZE + items.indexOf(message),
+                    (each) => each.due_at === message.due_at && each.payload_bytes === message.payload_bytes,
+                  )
+                }
+              />
+            )}
           />
         )}
       </Loaded>

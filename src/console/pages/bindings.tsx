@@ -3,13 +3,15 @@ import { useState } from 'preact/hooks';
 import { change, exchangeAlias, path } from '../api/http.ts';
 import { usePolling } from '../api/polling.ts';
 import type { Kind, ListedBinding } from '../api/types.ts';
+import { replaceQuery } from '../app/route.ts';
 import { useScope } from '../app/scope.ts';
 import { ActionButton } from '../components/dialog.tsx';
 import { ChoiceField, NameField, TextField } from '../components/fields.tsx';
 import type { FormValues } from '../components/form.tsx';
+import { nameText } from '../components/format.ts';
 import { LinkTo, RoutingKey } from '../components/links.tsx';
 import { Listing, loadPage, PAGE_SIZE, Pager } from '../components/listing.tsx';
-import { Card, Heading, Pairs } from '../components/page.tsx';
+import { Card, Facts, factsOf, Heading, Pairs } from '../components/page.tsx';
 import { PairsField } from '../components/pairs-field.tsx';
 import { Empty, Loaded } from '../components/states.tsx';
 import { DataTable, type TableProps } from '../components/table.tsx';
@@ -17,7 +19,7 @@ import { DataTable, type TableProps } from '../components/table.tsx';
 const TABLE: TableProps<ListedBinding> = {
   keyOf: (each) => JSON.stringify([each.source, each.destination_type, each.destination, each.properties_key]),
   columns: [
-    { title: 'From', sort: 'name', cell: ({ source }) => <LinkTo kind="exchange" name={source} /> },
+    { title: 'From', sort: 'source', cell: ({ source }) => <LinkTo kind="exchange" name={source} /> },
     { title: 'Key', sort: 'routing_key', cell: ({ routing_key }) => <RoutingKey value={routing_key} /> },
     {
       title: 'To',
@@ -44,28 +46,37 @@ export function BindingsPage() {
       <Listing
         {...TABLE}
         source={path`bindings/${vhost}`}
-        filterLabel="Filter by source exchange"
+        sourceOfAll="bindings"
+        filterLabel="Filter by either end, or by key"
+        searchIn={['source', 'destination', 'routing_key']}
         empty={NO_BINDINGS}
       />
     </>
   );
 }
 
-/** A page may have several of these cards, so each keeps its own page number. */
+/** A page may have several of these cards, so each has its own page number, in the query parameter `param`. */
 export function BindingsCard({
   title,
   source,
+  param = 'bindings',
   children,
 }: {
   title: string;
   source: string;
+  param?: string;
   children: ComponentChildren;
 }) {
-  const [page, setPage] = useState(1);
-  const polled = usePolling(`${source} ${page}`, () => loadPage<ListedBinding>(source, { page: String(page) }));
+  const page = useScope().query[param];
+  const polled = usePolling(`${source} ${page}`, () => loadPage<ListedBinding>(source, { page }));
   const { data } = polled;
   const pager = data && data.page_count > 1 && (
-    <Pager page={data.page} size={PAGE_SIZE} total={data.total_count} onPageChange={setPage} />
+    <Pager
+      page={data.page}
+      size={PAGE_SIZE}
+      total={data.total_count}
+      onPageChange={(to) => replaceQuery({ [param]: String(to) })}
+    />
   );
   return (
     <Card
@@ -88,25 +99,40 @@ function pathBetween(vhost: string, source: string, kind: Kind, destination: str
   return path`bindings/${vhost}/e/${exchangeAlias(source)}/${kind.charAt(0)}/${destination}`;
 }
 
-export function AddBinding(given: { source?: string; destination?: string; kind?: Kind; variant?: 'primary' }) {
+interface Ends {
+  source?: string;
+  destination?: string;
+  kind?: Kind;
+}
+
+export function AddBinding({ variant, ...given }: Ends & { variant?: 'primary' }) {
   const { vhost } = useScope();
-  const [kind, setKind] = useState(given.kind ?? 'queue');
   const bind = async (formValues: FormValues): Promise<string> => {
     const [source, destination] = [formValues.text('source'), formValues.text('destination')];
-    await change('POST', pathBetween(vhost, source, kind, destination), {
+    await change('POST', pathBetween(vhost, source, formValues.text('kind') as Kind, destination), {
       routing_key: formValues.text('key'),
       arguments: formValues.pairs('arguments'),
     });
-    return `Bound ${destination} to ${source}.`;
+    return `Bound ${nameText(destination)} to ${nameText(source)}.`;
   };
+  const title = `Add binding${given.source ? ` from ${nameText(given.source)}` : ''}`;
   return (
-    <ActionButton label="Add binding" variant={given.variant} run={bind}>
+    <ActionButton label="Add binding" title={title} variant={variant} run={bind}>
+      <BindingFields {...given} />
+    </ActionButton>
+  );
+}
+
+function BindingFields(given: Ends) {
+  const [kind, setKind] = useState(given.kind ?? 'queue');
+  return (
+    <>
       <NameField label="From exchange" name="source" kind="exchange" initial={given.source} required />
       <ChoiceField
         label="Kind of destination"
         name="kind"
         choices={['queue', 'exchange']}
-        initial={kind}
+        initial={given.kind}
         onInput={(choice) => setKind(choice as Kind)}
       />
       <NameField label={`To ${kind}`} name="destination" kind={kind} initial={given.destination} required />
@@ -116,7 +142,7 @@ export function AddBinding(given: { source?: string; destination?: string; kind?
         hint="In a topic exchange, * stands for one word and # for any number."
       />
       <PairsField label="Arguments" name="arguments" suggestions={['x-match']} />
-    </ActionButton>
+    </>
   );
 }
 
@@ -125,13 +151,15 @@ function Unbind({ binding }: { binding: ListedBinding }) {
   const { source, destination, destination_type: kind, routing_key, properties_key } = binding;
   const unbind = async (): Promise<string> => {
     await change('DELETE', pathBetween(vhost, source, kind, destination) + path`/${properties_key}`);
-    return `Unbound ${destination} from ${source}.`;
+    return `Unbound ${nameText(destination)} from ${nameText(source)}.`;
   };
   return (
     <ActionButton label="Unbind" title="Remove this binding?" variant="quiet danger" run={unbind}>
       <p>
-        {source} will stop routing to {destination} by <RoutingKey value={routing_key} />.
+        {nameText(source)} will stop routing to the {kind} {nameText(destination)} by <RoutingKey value={routing_key} />
+        {Object.keys(binding.arguments).length > 0 ? ', with these arguments:' : '.'}
       </p>
+      <Facts of={factsOf(binding.arguments)} />
     </ActionButton>
   );
 }

@@ -1,14 +1,16 @@
 import { change, path } from '../api/http.ts';
 import { useApi } from '../api/polling.ts';
-import type { Channel, Connection } from '../api/types.ts';
-import { hrefTo, navigate } from '../app/route.ts';
+import type { Channel, Connection, Holder } from '../api/types.ts';
+import { hrefBackTo, hrefTo, navigate } from '../app/route.ts';
 import { hasRole, useScope } from '../app/scope.ts';
 import { ActionButton } from '../components/dialog.tsx';
-import { formatBytes, formatTime } from '../components/format.ts';
+import { counted, formatBytes, formatTime, nameText } from '../components/format.ts';
 import { Listing } from '../components/listing.tsx';
+import { Name } from '../components/name.tsx';
 import { Badge, Card, Facts, Flags, factsOf, Heading } from '../components/page.tsx';
 import { Empty, Loaded } from '../components/states.tsx';
 import { type Column, countColumn, DataTable, rateColumn } from '../components/table.tsx';
+import { HOLDERS_PATH, HoldersCard } from './holders.tsx';
 
 const trafficColumn = (title: string, field: 'recv_oct_details' | 'send_oct_details'): Column<Connection> => ({
   title,
@@ -18,9 +20,13 @@ const trafficColumn = (title: string, field: 'recv_oct_details' | 'send_oct_deta
 });
 
 const COLUMNS: Column<Connection>[] = [
-  { title: 'Address', sort: 'name', cell: ({ name }) => <a href={hrefTo('connections', name)}>{name}</a> },
-  { title: 'Name', sort: 'user_provided_name', cell: (connection) => connection.user_provided_name },
-  { title: 'User', sort: 'user', cell: ({ user }) => user },
+  {
+    title: 'Address',
+    sort: 'name',
+    cell: ({ name, vhost }) => <a href={hrefTo('connections', name, { vhost })}>{name}</a>,
+  },
+  { title: 'Name', sort: 'user_provided_name', cell: ({ user_provided_name: name }) => name && <Name of={name} /> },
+  { title: 'User', sort: 'user', cell: ({ user }) => nameText(user) },
   {
     title: 'State',
     sort: 'state',
@@ -44,14 +50,17 @@ const CHANNEL_COLUMNS: Column<Channel>[] = [
 export function ConnectionsPage() {
   const { vhost, user } = useScope();
   const about = hasRole(user, 'monitoring')
-    ? 'The clients in this vhost.'
-    : 'Your own clients in this vhost. Seeing those of other users needs the tag “monitoring”.';
+    ? 'The clients that are connected.'
+    : 'Your own clients. Seeing those of other users needs the tag “monitoring”.';
   return (
     <>
       <Heading title="Connections" about={about} />
       <Listing
-        source={path`vhosts/${vhost}/connections`}
-        filterLabel="Filter by address"
+        // The vhost's own route would refuse a monitor who has no permissions there.
+        source={path`connections?in_vhost=${vhost}`}
+        sourceOfAll="connections"
+        filterLabel="Filter by name, address or user"
+        searchIn={['name', 'user_provided_name', 'user']}
         columns={COLUMNS}
         keyOf={({ name }) => name}
         empty={<Empty title="No connections">Point any AMQP 0-9-1 client at this broker, and it shows here.</Empty>}
@@ -64,19 +73,24 @@ export function ConnectionPage({ name }: { name: string }) {
   const { user } = useScope();
   const target = path`connections/${name}`;
   const polled = useApi<Connection>(target);
-  const channels = useApi<Channel[]>(`${target}/channels?sort=number`).data ?? [];
+  const channels = useApi<Channel[]>(`${target}/channels?sort=number`);
+  const holders = useApi<Holder[]>(`${target}/${HOLDERS_PATH}`);
+  const unacked = holders.data?.reduce((sum, { messages }) => sum + messages, 0);
   const mayClose = polled.data && (polled.data.user === user.name || hasRole(user, 'administrator'));
   const close = async (): Promise<string> => {
     await change('DELETE', target);
-    navigate(hrefTo('connections'));
+    navigate(hrefBackTo('connections'));
     return 'Closed the connection.';
   };
   return (
     <>
-      <Heading title={polled.data?.user_provided_name || name} within="connections">
+      <Heading title={nameText(polled.data?.user_provided_name || name)} within="connections">
         {mayClose && (
           <ActionButton label="Close connection" title="Close this connection?" variant="danger" run={close}>
-            <p>Its unacked messages go back to their queues, and its exclusive queues are deleted.</p>
+            <p>
+              This requeues {unacked === undefined ? 'its unacked messages' : counted(unacked, 'unacked message')}, and
+              deletes its exclusive queues with their messages.
+            </p>
           </ActionButton>
         )}
       </Heading>
@@ -84,12 +98,17 @@ export function ConnectionPage({ name }: { name: string }) {
         {(connection) => (
           <>
             <Card title="Channels">
-              {channels.length > 0 ? (
-                <DataTable columns={CHANNEL_COLUMNS} items={channels} keyOf={({ number }) => number} />
-              ) : (
-                <Empty title="No channels">The client must open one before it can publish or consume.</Empty>
-              )}
+              <Loaded polled={channels}>
+                {(items) =>
+                  items.length > 0 ? (
+                    <DataTable columns={CHANNEL_COLUMNS} items={items} keyOf={({ number }) => number} />
+                  ) : (
+                    <Empty title="No channels">The client must open one before it can publish or consume.</Empty>
+                  )
+                }
+              </Loaded>
             </Card>
+            <HoldersCard polled={holders} on="connection" />
             <ConnectionFacts connection={connection} />
           </>
         )}
@@ -105,7 +124,8 @@ function ConnectionFacts({ connection }: { connection: Connection }) {
         <Facts
           of={[
             ['Address', connection.name],
-            ['User', connection.user],
+            ['User', nameText(connection.user)],
+            ['Vhost', nameText(connection.vhost)],
             ['State', connection.state],
             ['Since', formatTime(connection.connected_at)],
             ['Protocol', connection.protocol],

@@ -4,6 +4,7 @@ import { hrefTo } from '../app/route.ts';
 import { useScope } from '../app/scope.ts';
 import { LinkTo } from '../components/links.tsx';
 import { Listing } from '../components/listing.tsx';
+import { Name } from '../components/name.tsx';
 import { Badge, Heading } from '../components/page.tsx';
 import { Empty } from '../components/states.tsx';
 import type { TableProps } from '../components/table.tsx';
@@ -11,12 +12,20 @@ import type { TableProps } from '../components/table.tsx';
 export const CONSUMER_TABLE: TableProps<Consumer> = {
   keyOf: ({ channel_details, consumer_tag }) => `${channel_details.name} ${consumer_tag}`,
   columns: [
-    { title: 'Queue', sort: 'name', cell: ({ queue }) => <LinkTo kind="queue" name={queue.name} /> },
-    { title: 'Tag', sort: 'consumer_tag', cell: ({ consumer_tag }) => <code>{consumer_tag}</code> },
+    { title: 'Queue', sort: 'queue.name', cell: ({ queue }) => <LinkTo kind="queue" name={queue.name} /> },
+    {
+      title: 'Tag',
+      sort: 'consumer_tag',
+      cell: ({ consumer_tag }) => (
+        <code>
+          <Name of={consumer_tag} />
+        </code>
+      ),
+    },
     {
       title: 'Channel',
-      cell: ({ channel_details: channel }) => (
-        <a href={hrefTo('connections', channel.connection_name)}>{channel.name}</a>
+      cell: ({ channel_details: channel, queue: { vhost } }) => (
+        <a href={hrefTo('connections', channel.connection_name, { vhost })}>{channel.name}</a>
       ),
     },
     {
@@ -45,7 +54,9 @@ export function ConsumersPage() {
       <Listing
         {...CONSUMER_TABLE}
         source={path`consumers/${vhost}`}
-        filterLabel="Filter by queue"
+        sourceOfAll="consumers"
+        filterLabel="Filter by queue, tag or address"
+        searchIn={['queue.name', 'consumer_tag', 'channel_details.name']}
         empty={<NoConsumers />}
       />
     </>

@@ -1,10 +1,10 @@
 import { change, exchangeAlias, path } from '../api/http.ts';
 import { useApi } from '../api/polling.ts';
 import type { Exchange } from '../api/types.ts';
-import { hrefTo, navigate } from '../app/route.ts';
+import { hrefBackTo, hrefTo, navigate } from '../app/route.ts';
 import { useScope } from '../app/scope.ts';
 import { ActionButton } from '../components/dialog.tsx';
-import { exchangeTitle } from '../components/format.ts';
+import { exchangeTitle, nameText } from '../components/format.ts';
 import { History } from '../components/history.tsx';
 import { Badge, Heading } from '../components/page.tsx';
 import { Loaded } from '../components/states.tsx';
@@ -42,7 +42,11 @@ export function ExchangePage({ name: alias }: { name: string }) {
                 <BindingsCard title="Bindings from this exchange" source={`${target}/bindings/source`}>
                   <AddBinding source={name} />
                 </BindingsCard>
-                <BindingsCard title="Bindings to this exchange" source={`${target}/bindings/destination`}>
+                <BindingsCard
+                  title="Bindings to this exchange"
+                  source={`${target}/bindings/destination`}
+                  param="incoming"
+                >
                   <AddBinding destination={name} kind="exchange" />
                 </BindingsCard>
               </>
@@ -58,8 +62,8 @@ function ExchangeActions({ exchange: { name, internal }, target }: { exchange: E
   const isBuiltIn = exchangeAlias(name).startsWith('amq.');
   const remove = async (): Promise<string> => {
     await change('DELETE', target);
-    navigate(hrefTo('exchanges'));
-    return `Deleted the exchange ${name}.`;
+    navigate(hrefBackTo('exchanges'));
+    return `Deleted the exchange ${nameText(name)}.`;
   };
   return (
     <>
@@ -72,7 +76,7 @@ function ExchangeActions({ exchange: { name, internal }, target }: { exchange: E
         </a>
       )}
       {!isBuiltIn && (
-        <ActionButton label="Delete" title={`Delete ${name}?`} variant="danger" run={remove}>
+        <ActionButton label="Delete" title={`Delete ${nameText(name)}?`} variant="danger" run={remove}>
           <p>The exchange goes for good, with its bindings. Publishing to it will be an error.</p>
         </ActionButton>
       )}

@@ -4,6 +4,7 @@ import { useScope } from '../app/scope.ts';
 import { ActionButton } from '../components/dialog.tsx';
 import { CheckField, ChoiceField, TextField } from '../components/fields.tsx';
 import type { FormValues } from '../components/form.tsx';
+import { nameText } from '../components/format.ts';
 import { LinkTo } from '../components/links.tsx';
 import { Listing } from '../components/listing.tsx';
 import { Flags, Heading, Pairs } from '../components/page.tsx';
@@ -28,6 +29,7 @@ export function ExchangesPage() {
       </Heading>
       <Listing
         source={path`exchanges/${vhost}`}
+        sourceOfAll="exchanges"
         filterLabel="Filter by name"
         columns={COLUMNS}
         keyOf={({ name }) => name}
@@ -41,7 +43,7 @@ export function ExchangeFeatures({ exchange }: { exchange: Exchange }) {
   const { durable, internal, auto_delete, policy } = exchange;
   return (
     <>
-      <Flags of={{ durable, internal, 'auto-delete': auto_delete, [`policy: ${policy}`]: policy }} />
+      <Flags of={{ durable, internal, 'auto-delete': auto_delete, [`policy: ${nameText(policy ?? '')}`]: policy }} />
       <Pairs of={exchange.arguments} />
     </>
   );
@@ -60,7 +62,7 @@ function AddExchange() {
       internal: formValues.isChecked('internal'),
       arguments: formValues.pairs('arguments'),
     });
-    return `Added the exchange ${name}.`;
+    return `Added the exchange ${nameText(name)}.`;
   };
   return (
     <ActionButton label="Add exchange" variant="primary" run={add}>

@@ -6,7 +6,7 @@ import { useScope } from '../app/scope.ts';
 import { ActionButton } from '../components/dialog.tsx';
 import { ChoiceField, TextField, TimeField } from '../components/fields.tsx';
 import type { FormValues } from '../components/form.tsx';
-import { counted, formatBytes, formatCount } from '../components/format.ts';
+import { counted, formatBytes, formatCount, nameText } from '../components/format.ts';
 import { Badge, Card } from '../components/page.tsx';
 import { Empty, Loaded } from '../components/states.tsx';
 import { type Column, countColumn, DataTable } from '../components/table.tsx';
@@ -28,7 +28,7 @@ const POSITION_COLUMNS: Column<GroupPosition>[] = [
   { title: 'Partition', cell: numberOf },
   {
     title: 'Held by',
-    cell: ({ consumer_tag: tag }) => (tag === null ? <span class="muted">nobody</span> : <code>{tag}</code>),
+    cell: ({ consumer_tag: tag }) => (tag === null ? <span class="muted">nobody</span> : <code>{nameText(tag)}</code>),
   },
   countColumn('Offset', ({ offset }) => offset),
   countColumn('Lag', ({ lag }) => lag),
@@ -65,31 +65,36 @@ function GroupCard({ group: { name, members, lag, missed, partitions }, target }
       ...positionIn(formValues),
       ...(partition !== ALL && { partition: Number(partition) }),
     });
-    return `Reset the group ${name}.`;
+    return `Reset the group ${nameText(name)}.`;
   };
   const remove = async (): Promise<string> => {
     await change('DELETE', target);
-    return `Deleted the group ${name}.`;
+    return `Deleted the group ${nameText(name)}.`;
   };
   const actions = (
     <>
       <Badge tone={members > 0 ? 'good' : 'plain'}>{counted(members, 'member')}</Badge>
       <Badge tone={lag > 0 ? 'busy' : 'plain'}>lag {formatCount(lag)}</Badge>
       {missed > 0 && <Badge tone="bad">{counted(missed, 'message')} dropped unread</Badge>}
-      <ActionButton label="Reset" title={`Reset ${name}`} run={reset}>
+      <ActionButton label="Reset" title={`Reset ${nameText(name)}`} run={reset}>
         <p>The group goes on from there: it reads again what it moves back over, and misses what it skips.</p>
         <PositionFields />
         <ChoiceField label="Partition" name="partition" choices={[ALL, ...partitions.map(numberOf).map(String)]} />
       </ActionButton>
       {members === 0 && (
-        <ActionButton label="Delete group" title={`Delete the group ${name}?`} variant="quiet danger" run={remove}>
+        <ActionButton
+          label="Delete group"
+          title={`Delete the group ${nameText(name)}?`}
+          variant="quiet danger"
+          run={remove}
+        >
           <p>Its offsets are forgotten. The stream keeps its messages.</p>
         </ActionButton>
       )}
     </>
   );
   return (
-    <Card title={`Group ${name}`} actions={actions}>
+    <Card title={`Group ${nameText(name)}`} actions={actions}>
       <DataTable columns={POSITION_COLUMNS} items={partitions} keyOf={numberOf} />
     </Card>
   );
@@ -117,6 +122,6 @@ function positionIn(formValues: FormValues): { offset: string | number } | { tim
   if (place !== AN_OFFSET) return { offset: place };
   // The tables show offsets with commas, and one may be copied from there.
   const digits = formValues.text('offset').trim().replaceAll(',', '');
-  if (!/^\d+$/.test(digits)) throw new Error('An offset is a whole number, from 0.');
+  if (!/^\d{1,15}$/.test(digits)) throw new Error('An offset is a whole number, from 0. Copy one from the table.');
   return { offset: Number(digits) };
 }

@@ -1,9 +1,9 @@
 import { path } from '../api/http.ts';
 import { useApi } from '../api/polling.ts';
-import type { BrokerNode, Overview, Paged, Queue } from '../api/types.ts';
+import type { BrokerNode, Paged, Queue } from '../api/types.ts';
 import { hrefTo } from '../app/route.ts';
 import { hasRole, useScope } from '../app/scope.ts';
-import { formatBytes, formatCount, formatDuration } from '../components/format.ts';
+import { formatBytes, formatCount, formatDuration, nameText } from '../components/format.ts';
 import { depthFields, History, TRAFFIC } from '../components/history.tsx';
 import { Badge, Card, Facts, Heading } from '../components/page.tsx';
 import { Empty, Loaded } from '../components/states.tsx';
@@ -23,9 +23,9 @@ const NODE_COLUMNS: Column<BrokerNode>[] = [
   },
   {
     title: 'Memory',
-    cell: (node) => node.running && `${formatBytes(node.mem_used)} of ${formatBytes(node.mem_limit)}`,
+    cell: (node) => node.running && memoryOf(node),
   },
-  { title: 'Vhosts', cell: ({ vhosts }) => vhosts.join(', ') },
+  { title: 'Vhosts', cell: ({ vhosts }) => vhosts.map(nameText).join(', ') },
 ];
 
 export function OverviewPage() {
@@ -33,9 +33,14 @@ export function OverviewPage() {
   const isMonitor = hasRole(user, 'monitoring');
   const nodes = useApi<BrokerNode[]>(isMonitor ? 'nodes' : undefined).data ?? [];
   const node = nodes.find(({ name }) => name === overview.node);
-  const linked = (section: keyof Overview['object_totals']) => (
-    <a href={hrefTo(section)}>{formatCount(overview.object_totals[section])}</a>
-  );
+  // These users' totals count more than their lists may show.
+  const isPartial = {
+    queues: isMonitor && !hasRole(user, 'administrator'),
+    exchanges: isMonitor && !hasRole(user, 'administrator'),
+    connections: !isMonitor,
+    consumers: false,
+  };
+  const linked = (section: Counted) => <Total section={section} isPartial={isPartial[section]} />;
   return (
     <>
       <Heading
@@ -66,11 +71,27 @@ export function OverviewPage() {
   );
 }
 
+type Counted = 'queues' | 'exchanges' | 'connections' | 'consumers';
+
+/** The figure that is a link is always the length of the list that it leads to. */
+function Total({ section, isPartial }: { section: Counted; isPartial: boolean }) {
+  const total = useScope().overview.object_totals[section];
+  const page = useApi<Paged<unknown>>(isPartial ? `${section}?page=1&page_size=1&columns=name` : undefined).data;
+  const listed = isPartial ? page?.total_count : total;
+  if (listed === undefined) return <>–</>;
+  return (
+    <>
+      <a href={hrefTo(section, undefined, { vhosts: 'all' })}>{formatCount(listed)}</a>
+      {listed < total && <small> and {formatCount(total - listed)} that you may not see</small>}
+    </>
+  );
+}
+
 function DeepestQueues() {
   const { vhost } = useScope();
   const polled = useApi<Paged<Queue>>(path`queues/${vhost}?page=1&page_size=6&sort=messages&sort_reverse=true`);
   return (
-    <Card title={`Deepest queues in ${vhost}`}>
+    <Card title={`Deepest queues in ${nameText(vhost)}`}>
       <Loaded polled={polled}>
         {({ items }) =>
           items.length > 0 ? (
@@ -107,7 +128,8 @@ function BrokerFacts({ node }: { node: BrokerNode | undefined }) {
           ['Version', `Leveret ${overview.leveret_version}`],
           ['Node', overview.node],
           ['Up for', node && formatDuration(node.uptime)],
-          ['Memory', node && `${formatBytes(node.mem_used)} of ${formatBytes(node.mem_limit)}`],
+          ['Memory', node && memoryOf(node)],
+          ['Process size', node && `${formatBytes(node.mem_used)}, with its code and mapped files`],
           ['Storage', node && storageOf(node)],
           ['Ports', listeners.length > 0 && listeners.map((listener) => <Badge key={listener}>{listener}</Badge>)],
         ]}
@@ -116,7 +138,18 @@ function BrokerFacts({ node }: { node: BrokerNode | undefined }) {
   );
 }
 
-function storageOf({ db_dir: place, disk_free: free }: BrokerNode): string {
+/** The alarm has two limits. This shows the one that is nearer. */
+function memoryOf({
+  mem_counted: used,
+  mem_limit: limit,
+  mem_heap_used: heap,
+  mem_heap_limit: heapLimit,
+}: BrokerNode): string {
+  if (heap / heapLimit > used / limit) return `${formatBytes(heap)} of the heap’s ${formatBytes(heapLimit)}`;
+  return `${formatBytes(used)} of ${formatBytes(limit)}`;
+}
+
+function storageOf({ db_dir: place, disk_free: free, disk_free_limit: least }: BrokerNode): string {
   if (place.startsWith('postgres://')) return place;
-  return place ? `${place}, ${formatBytes(free)} free` : 'In memory only';
+  return place ? `${place}, ${formatBytes(free)} free, with an alarm below ${formatBytes(least)}` : 'In memory only';
 }

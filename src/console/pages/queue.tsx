@@ -1,10 +1,10 @@
 import { change, path } from '../api/http.ts';
 import { useApi } from '../api/polling.ts';
-import type { Queue } from '../api/types.ts';
-import { hrefTo, navigate } from '../app/route.ts';
+import type { Holder, Queue } from '../api/types.ts';
+import { hrefBackTo, hrefTo, hrefWith, navigate } from '../app/route.ts';
 import { useScope } from '../app/scope.ts';
 import { ActionButton } from '../components/dialog.tsx';
-import { counted, formatBytes, formatCount, formatRate } from '../components/format.ts';
+import { counted, formatBytes, formatCount, formatRate, nameText } from '../components/format.ts';
 import { depthFields, History, TRAFFIC } from '../components/history.tsx';
 import { Card, chosenTab, Facts, factsOf, Heading, Tabs } from '../components/page.tsx';
 import { Loaded } from '../components/states.tsx';
@@ -14,7 +14,8 @@ import { nodeId } from '../topology/graph.ts';
 import { AddBinding, BindingsCard } from './bindings.tsx';
 import { CONSUMER_TABLE, NoConsumers } from './consumers.tsx';
 import { StreamGroups } from './groups.tsx';
-import { QueueFeatures } from './queues.tsx';
+import { HOLDERS_PATH, HoldersCard } from './holders.tsx';
+import { oldestAgeOf, QueueFeatures } from './queues.tsx';
 
 const QUEUE_TABS = ['Messages', 'Charts', 'Bindings', 'Consumers', 'Settings'] as const;
 const STREAM_TABS = ['Messages', 'Groups', 'Charts', 'Bindings', 'Consumers', 'Settings'] as const;
@@ -29,7 +30,7 @@ export function QueuePage({ name }: { name: string }) {
   const tab = chosenTab(tabs, query.tab);
   return (
     <>
-      <Heading title={name} within="queues" about={polled.data && <QueueFeatures queue={polled.data} />}>
+      <Heading title={nameText(name)} within="queues" about={polled.data && <QueueFeatures queue={polled.data} />}>
         {polled.data && <QueueActions queue={polled.data} />}
       </Heading>
       <Loaded polled={polled}>
@@ -39,7 +40,13 @@ export function QueuePage({ name }: { name: string }) {
               variant="figures"
               of={[
                 [isStream ? 'Stored' : 'Ready', formatCount(queue.messages_ready)],
-                ['Unacked', formatCount(queue.messages_unacknowledged)],
+                [
+                  'Unacked',
+                  <a key="unacked" href={hrefWith({ tab: 'consumers' })}>
+                    {formatCount(queue.messages_unacknowledged)}
+                  </a>,
+                ],
+                ['Oldest ready', !isStream && oldestAgeOf(queue)],
                 ['Size', formatBytes(queue.message_bytes)],
                 ['Consumers', formatCount(queue.consumers)],
                 ['In', formatRate(queue.message_stats.publish_details.rate)],
@@ -73,9 +80,16 @@ function QueueTab({ tab, queue }: { tab: Tab; queue: Queue }) {
       );
     case 'Consumers':
       return (
-        <Card title="Consumers">
-          {consumers.length > 0 ? <DataTable {...CONSUMER_TABLE} items={consumers} /> : <NoConsumers />}
-        </Card>
+        <>
+          <Card title="Consumers">
+            {consumers.length > 0 ? (
+              <DataTable {...CONSUMER_TABLE} columns={CONSUMER_TABLE.columns.slice(1)} items={consumers} />
+            ) : (
+              <NoConsumers />
+            )}
+          </Card>
+          <QueueHolders name={name} />
+        </>
       );
     case 'Settings':
       return (
@@ -84,23 +98,34 @@ function QueueTab({ tab, queue }: { tab: Tab; queue: Queue }) {
             <Facts of={factsOf(queue.arguments)} />
           </Card>
           <Card title="From policies" actions={<a href={hrefTo('policies')}>Policies</a>}>
-            <Facts of={[['Policy', queue.policy ?? 'None applies'], ...factsOf(queue.effective_policy_definition)]} />
+            <Facts
+              of={[
+                ['Policy', queue.policy ? nameText(queue.policy) : 'None applies'],
+                ['Operator policy', queue.operator_policy && nameText(queue.operator_policy)],
+                ...factsOf(queue.effective_policy_definition),
+              ]}
+            />
           </Card>
         </div>
       );
   }
 }
 
+function QueueHolders({ name }: { name: string }) {
+  const polled = useApi<Holder[]>(path`queues/${useScope().vhost}/${name}/` + HOLDERS_PATH);
+  return <HoldersCard polled={polled} on="queue" />;
+}
+
 function QueueActions({ queue: { name, type, messages, messages_ready: ready } }: { queue: Queue }) {
   const target = path`queues/${useScope().vhost}/${name}`;
   const purge = async (): Promise<string> => {
     await change('DELETE', `${target}/contents`);
-    return `Purged ${name}.`;
+    return `Purged ${nameText(name)}.`;
   };
   const remove = async (): Promise<string> => {
     await change('DELETE', target);
-    navigate(hrefTo('queues'));
-    return `Deleted the queue ${name}.`;
+    navigate(hrefBackTo('queues'));
+    return `Deleted the queue ${nameText(name)}.`;
   };
   return (
     <>
@@ -111,11 +136,11 @@ function QueueActions({ queue: { name, type, messages, messages_ready: ready } }
         Publish here
       </a>
       {type !== 'stream' && (
-        <ActionButton label="Purge" title={`Purge ${name}?`} variant="danger" run={purge}>
+        <ActionButton label="Purge" title={`Purge ${nameText(name)}?`} variant="danger" run={purge}>
           <p>This discards {counted(ready, 'ready message')} for good. Unacked ones stay.</p>
         </ActionButton>
       )}
-      <ActionButton label="Delete" title={`Delete ${name}?`} variant="danger" run={remove}>
+      <ActionButton label="Delete" title={`Delete ${nameText(name)}?`} variant="danger" run={remove}>
         {type === 'stream' ? (
           <p>The stream goes for good, with its bindings, its groups and {counted(ready, 'message')}.</p>
         ) : (

@@ -5,6 +5,7 @@ import { useScope } from '../app/scope.ts';
 import { ActionButton } from '../components/dialog.tsx';
 import { CheckField, ChoiceField, TextField } from '../components/fields.tsx';
 import type { FormValues } from '../components/form.tsx';
+import { formatDuration, nameText } from '../components/format.ts';
 import { LinkTo } from '../components/links.tsx';
 import { Listing } from '../components/listing.tsx';
 import { Flags, Heading } from '../components/page.tsx';
@@ -25,10 +26,14 @@ export const DEPTH_COLUMNS: Column<Queue>[] = [
   countColumn('Consumers', (queue) => queue.consumers, 'consumers'),
 ];
 
+export const oldestAgeOf = ({ messages_ready: ready, oldest_ready_age_ms: ageMs }: Queue): string =>
+  ready === 0 || ageMs === undefined ? '–' : formatDuration(ageMs);
+
 const COLUMNS: Column<Queue>[] = [
   NAME_COLUMN,
   { title: 'Features', cell: (queue) => <QueueFeatures queue={queue} /> },
   ...DEPTH_COLUMNS,
+  { title: 'Oldest', sort: 'oldest_ready_age_ms', variant: 'number', cell: oldestAgeOf },
   rateColumn('In', (queue) => queue.message_stats.publish_details.rate, 'message_stats.publish_details.rate'),
   rateColumn('Out', (queue) => queue.message_stats.deliver_get_details.rate, 'message_stats.deliver_get_details.rate'),
 ];
@@ -52,6 +57,7 @@ export function QueuesPage() {
       </Heading>
       <Listing
         source={path`queues/${vhost}`}
+        sourceOfAll="queues"
         filterLabel="Filter by name"
         columns={COLUMNS}
         keyOf={({ name }) => name}
@@ -74,7 +80,7 @@ export function QueueFeatures({ queue }: { queue: Queue }) {
         limited: has('max-length') || has('max-length-bytes'),
         priority: has('max-priority'),
         'dead-letters': has('dead-letter-exchange'),
-        [`policy: ${queue.policy}`]: queue.policy,
+        [`policy: ${nameText(queue.policy ?? '')}`]: queue.policy,
       }}
     />
   );
@@ -91,7 +97,7 @@ function AddQueue() {
       auto_delete: formValues.isChecked('autoDelete'),
       arguments: { ...(type !== 'default' && { 'x-queue-type': type }), ...formValues.pairs('arguments') },
     });
-    return `Added the queue ${name}.`;
+    return `Added the queue ${nameText(name)}.`;
   };
   return (
     <ActionButton label="Add queue" variant="primary" run={add}>

@@ -1,0 +1,60 @@
+import type { Polled } from '../api/polling.ts';
+import type { Holder } from '../api/types.ts';
+import { hrefTo } from '../app/route.ts';
+import { formatDuration, formatTime } from '../components/format.ts';
+import { LinkTo } from '../components/links.tsx';
+import { Name } from '../components/name.tsx';
+import { Badge, Card } from '../components/page.tsx';
+import { Empty, Loaded } from '../components/states.tsx';
+import { type Column, countColumn, DataTable } from '../components/table.tsx';
+
+/** The longest held come first. */
+export const HOLDERS_PATH = 'unacked?sort=oldest_delivered_at';
+
+const QUEUE_COLUMN: Column<Holder> = { title: 'Queue', cell: ({ queue }) => <LinkTo kind="queue" name={queue} /> };
+
+const CONNECTION_COLUMN: Column<Holder> = {
+  title: 'Connection',
+  cell: ({ connection_name: address, user_provided_name: name }) => (
+    <a href={hrefTo('connections', address)}>
+      <Name of={name || address} />
+    </a>
+  ),
+};
+
+const COLUMNS: Column<Holder>[] = [
+  { title: 'Channel', cell: ({ channel }) => channel },
+  { title: 'Taken by', cell: (holder) => <Taker holder={holder} /> },
+  countColumn('Unacked', ({ messages }) => messages),
+  { title: 'Held for', variant: 'number', cell: (holder) => formatDuration(holder.oldest_age_ms) },
+  { title: 'Since', variant: 'number', cell: (holder) => formatTime(holder.oldest_delivered_at) },
+];
+
+function Taker({ holder: { taken_by: taker, consumer_tag: tag = '' } }: { holder: Holder }) {
+  if (taker === 'get') return <Badge>basic.get</Badge>;
+  return (
+    <>
+      <code>
+        <Name of={tag} />
+      </code>{' '}
+      {taker === 'cancelled_consumer' && <Badge tone="warn">cancelled</Badge>}
+    </>
+  );
+}
+
+export function HoldersCard({ polled, on }: { polled: Polled<Holder[]>; on: 'queue' | 'connection' }) {
+  const columns = [on === 'queue' ? CONNECTION_COLUMN : QUEUE_COLUMN, ...COLUMNS];
+  return (
+    <Card title="Unacked messages">
+      <Loaded polled={polled}>
+        {(holders) =>
+          holders.length > 0 ? (
+            <DataTable columns={columns} items={holders} keyOf={(holder) => holders.indexOf(holder)} />
+          ) : (
+            <Empty title="Nothing is unacked">A message shows here from its delivery until its client answers.</Empty>
+          )
+        }
+      </Loaded>
+    </Card>
+  );
+}
