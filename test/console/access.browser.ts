@@ -85,6 +85,7 @@ test('when the broker goes, the console says so and keeps what it last saw', asy
   await desk.logIn('exchanges');
   await desk.sees('amq.topic', 'table');
   await desk.broker.close();
+  await desk.skip();
   await desk.sees(/The broker does not answer.*Check that it is running/s, '[role=alert]');
   await desk.sees('amq.topic', 'table');
 });

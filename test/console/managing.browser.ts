@@ -83,7 +83,7 @@ test('a vhost is added, picked and deleted', async ({ desk }) => {
   await desk.act('Add vhost', { Name: 'staging' });
   await desk.follow('Queues');
   await desk.sees('jobs', 'table');
-  await desk.page.getByLabel('Vhost').selectOption('staging');
+  await desk.page.getByLabel('Vhost', { exact: true }).selectOption('staging');
   await desk.sees('No queues yet');
   expect(desk.page.url()).toContain('#/queues?vhost=staging');
 

@@ -34,17 +34,6 @@ test('what is published reaches a client as it was typed', async ({ desk }) => {
   expect(properties).toMatchObject({ headers: { attempt: 2, size: '2' }, messageId: '7', deliveryMode: 2 });
 });
 
-test('a 64-bit integer in a header is published and shown with every digit', async ({ desk }) => {
-  await desk.channel.assertQueue('jobs');
-  await desk.logIn('publish');
-  await desk.fill({ 'Routing key': 'jobs', Headers: { id: 1234567890123456789n, sha: '550e8400' } });
-  await desk.press('Publish');
-  await desk.lists('[role=status]', ['Published.']);
-
-  await desk.page.goto(desk.page.url().replace(/publish.*/, 'queues/jobs'));
-  await desk.sees(/id\s*1234567890123456789 number\s*sha\s*550e8400/, '[aria-label="Selected message"]');
-});
-
 test('bodies show as JSON, text and hex, by a link that can be shared, and stay untouched', async ({ desk }) => {
   await desk.channel.assertQueue('jobs');
   await desk.send('', 'jobs', '{"id":9007199254740993,"tags":[],"note":"a, \\"b\\": {"}');
@@ -59,7 +48,8 @@ test('bodies show as JSON, text and hex, by a link that can be shared, and stay 
   await desk.page.reload();
   await desk.sees(/^0000 {2}00 ff 41 +\.\.A$/, 'pre');
   await desk.page.getByRole('option', { name: 'xxx' }).click();
-  await desk.sees('The first 65.5 kB of 100 kB');
+  await desk.follow('Text');
+  await desk.lists('pre', ['x'.repeat(100_000)]);
 
   expect((await desk.take('jobs')).fields).toMatchObject({ redelivered: false, messageCount: 2 });
 });

@@ -38,7 +38,7 @@ test('a stream is added, and offers nothing that takes messages out', async ({ d
   await desk.press('Add queue');
   const dialog = desk.page.getByRole('dialog');
   await dialog.getByLabel('Type').selectOption('stream');
-  await desk.fill({ Name: 'events', Arguments: 'x-partitions = 2' }, dialog);
+  await desk.fill({ Name: 'events', Arguments: { 'x-partitions': 2 } }, dialog);
   expect(await dialog.getByRole('checkbox').count()).toBe(0);
   await dialog.locator('[type=submit]').click();
   await desk.sees('Added the queue events.');

@@ -2,6 +2,7 @@ import { type ConfirmChannel, connect } from 'amqplib';
 import { type BrowserContext, chromium, type Locator, type Page } from 'playwright-core';
 import { test as base, expect, onTestFinished } from 'vitest';
 import { type Launched, type LaunchOptions, launch } from '../../../src/server/launch.ts';
+import type { CuttingProxy } from './cutting-proxy.ts';
 import { CHROMIUM } from './prepare.ts';
 
 /** Longer than the console's longest rest between two polls. */
@@ -23,7 +24,7 @@ async function fillPairs(group: Locator, pairs: Pairs): Promise<void> {
     const control = (label: string) => group.getByLabel(`${label} ${index + 1}`, { exact: true });
     await group.getByRole('button', { name: /^Add to/ }).click();
     await control('Name').fill(name);
-    await control('Type').selectOption(type);
+    if (await control('Type').isEnabled()) await control('Type').selectOption(type);
     await (type === 'boolean' ? control('Value').selectOption(text) : control('Value').fill(text));
   }
 }
@@ -53,6 +54,27 @@ export class Desk {
       if (typeof value === 'string') await within.getByLabel(label, { exact: true }).fill(value);
       else await fillPairs(within.getByRole('group', { name: label, exact: true }), value);
     }
+  }
+
+  /** Keeps the page's requests to these addresses from the broker, until the returned function is called. */
+  async holdRequests(url: RegExp): Promise<() => void> {
+    let release = (): void => {};
+    const released = new Promise<void>((resolve) => {
+      release = resolve;
+    });
+    // The page may have given the request up by then.
+    await this.page.route(url, (route) => released.then(() => route.continue()).catch(() => {}));
+    return release;
+  }
+
+  /** Calls the HTTP API as `guest`, as someone else might while the page is open. */
+  async api(method: string, path: string, body?: object): Promise<void> {
+    const response = await fetch(`${this.home}api/${path}`, {
+      method,
+      headers: { authorization: `Basic ${btoa('guest:guest')}` },
+      body: body && JSON.stringify(body),
+    });
+    expect(response.ok, await response.text()).toBe(true);
   }
 
   /** Lets time pass in the page, so that it polls, or gives up on a request, without the test waiting for that. */
@@ -109,9 +131,13 @@ export class Desk {
 }
 
 /** Whatever else it checks, a test fails on a script error, a breach of the CSP, or a request to anywhere else. */
-export async function deskAt(browser: BrowserContext, options: LaunchOptions = {}): Promise<Desk> {
+export async function deskAt(
+  browser: BrowserContext,
+  options: LaunchOptions = {},
+  proxy?: CuttingProxy,
+): Promise<Desk> {
   const broker = await launch({ keepsDefaultUser: true, port: 0, httpPort: 0, ...options });
-  const { origin } = new URL(broker.httpUrl as string);
+  const { origin } = new URL((await proxy?.listenFor(broker.httpUrl as string)) ?? (broker.httpUrl as string));
   const home = `${origin}${options.http?.pathPrefix ?? ''}/`;
   const connection = await connect(broker.url, { clientProperties: { connection_name: 'test-client' } });
   // The broker closes it, at the latest when the test ends.
