@@ -1,5 +1,9 @@
+import { connect } from 'amqplib';
 import { expect, test } from 'vitest';
 import { apiStage } from './api.ts';
+
+/** amqplib has no methods for transactions, so they are called by their ids. */
+const [TX_SELECT, TX_SELECT_OK] = [5898250, 5898251];
 
 test('a request with an id is carried out once', async () => {
   const api = await apiStage();
@@ -42,4 +46,18 @@ test.each(['classic', 'quorum'])('the check foretells when a full %s queue refus
   }
   expect(foretold).toEqual(refused);
   expect(refused).toContain(true);
+});
+
+test('a message whose ack awaits a commit still has its holder', async () => {
+  const api = await apiStage();
+  const connection = await connect(api.url);
+  const channel = await connection.createChannel();
+  await channel.assertQueue('jobs');
+  channel.sendToQueue('jobs', Buffer.from('job'));
+  const message = await channel.get('jobs');
+  await channel.rpc(TX_SELECT, {}, TX_SELECT_OK);
+  channel.ack(message);
+  await channel.checkQueue('jobs');
+  expect(await api.get('/queues/%2F/jobs/unacked')).toMatchObject([{ awaits_commit: true, messages: 1 }]);
+  await connection.close();
 });

@@ -158,14 +158,17 @@ export interface Consumer {
 /** A consumer, or a channel's gets, with its unacked messages of one queue. */
 export interface Holder {
   queue: string;
-  connection_name: string;
-  user_provided_name?: string;
-  channel: number;
-  taken_by: 'consumer' | 'cancelled_consumer' | 'get';
-  consumer_tag?: string;
+  /** The connection's address. */
+  connection: string;
+  connection_name: string | null;
+  channel_number: number;
+  /** Null for a get. */
+  consumer_tag: string | null;
+  cancelled: boolean;
+  awaits_commit: boolean;
   messages: number;
-  oldest_delivered_at: number;
-  oldest_age_ms: number;
+  since: number;
+  age_ms: number;
 }
 
 export interface PublishCheck {

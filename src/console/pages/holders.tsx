@@ -9,13 +9,13 @@ import { Empty, Loaded } from '../components/states.tsx';
 import { type Column, countColumn, DataTable } from '../components/table.tsx';
 
 /** The longest held come first. */
-export const HOLDERS_PATH = 'unacked?sort=oldest_delivered_at';
+export const HOLDERS_PATH = 'unacked?sort=since';
 
 const QUEUE_COLUMN: Column<Holder> = { title: 'Queue', cell: ({ queue }) => <LinkTo kind="queue" name={queue} /> };
 
 const CONNECTION_COLUMN: Column<Holder> = {
   title: 'Connection',
-  cell: ({ connection_name: address, user_provided_name: name }) => (
+  cell: ({ connection: address, connection_name: name }) => (
     <a href={hrefTo('connections', address)}>
       <Name of={name || address} />
     </a>
@@ -23,21 +23,25 @@ const CONNECTION_COLUMN: Column<Holder> = {
 };
 
 const COLUMNS: Column<Holder>[] = [
-  { title: 'Channel', cell: ({ channel }) => channel },
+  { title: 'Channel', cell: (holder) => holder.channel_number },
   { title: 'Taken by', cell: (holder) => <Taker holder={holder} /> },
   countColumn('Unacked', ({ messages }) => messages),
-  { title: 'Held for', variant: 'number', cell: (holder) => formatDuration(holder.oldest_age_ms) },
-  { title: 'Since', variant: 'number', cell: (holder) => formatTime(holder.oldest_delivered_at) },
+  { title: 'Held for', variant: 'number', cell: (holder) => formatDuration(holder.age_ms) },
+  { title: 'Since', variant: 'number', cell: (holder) => formatTime(holder.since) },
 ];
 
-function Taker({ holder: { taken_by: taker, consumer_tag: tag = '' } }: { holder: Holder }) {
-  if (taker === 'get') return <Badge>basic.get</Badge>;
+function Taker({ holder: { consumer_tag: tag, cancelled, awaits_commit: awaitsCommit } }: { holder: Holder }) {
   return (
     <>
-      <code>
-        <Name of={tag} />
-      </code>{' '}
-      {taker === 'cancelled_consumer' && <Badge tone="warn">cancelled</Badge>}
+      {tag === null ? (
+        <Badge>basic.get</Badge>
+      ) : (
+        <code>
+          <Name of={tag} />
+        </code>
+      )}{' '}
+      {cancelled && <Badge tone="warn">cancelled</Badge>}
+      {awaitsCommit && <Badge tone="busy">awaits commit</Badge>}
     </>
   );
 }
