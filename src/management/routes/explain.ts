@@ -1,6 +1,7 @@
 import * as v from 'valibot';
 import { bindingJson } from '../../core/definitions/export.ts';
 import { optionalTable } from '../../core/definitions/shapes.ts';
+import { DELAYED_TYPE, routingTypeOf } from '../../core/exchange/exchange-types.ts';
 import { explain } from '../../core/vhost/explain.ts';
 import { draftMessage } from '../../message/admission.ts';
 import type { ApiRequest, Route } from '../api-request.ts';
@@ -24,6 +25,7 @@ function explainRoute(request: ApiRequest, { routing_key, headers }: Input<typeo
       return {
         exchange: name,
         type: definition.type,
+        ...(definition.type === DELAYED_TYPE && { delayed_type: routingTypeOf(definition) }),
         outcome,
         ...(outcome === 'alternate' && { alternate }),
         bindings: bindings.map(bindingJson),
