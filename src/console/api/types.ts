@@ -202,6 +202,8 @@ export interface Explanation {
   steps: {
     exchange: string;
     type: string;
+    /** The type as which a delayed exchange routes. */
+    delayed_type?: string;
     outcome: 'matched' | 'alternate' | 'delayed' | 'unmatched';
     alternate?: string;
     bindings: Binding[];
@@ -239,12 +241,22 @@ export interface TraceEvent {
   routing_key: string;
   queue: string | null;
   message_id: string | null;
+  correlation_id: string | null;
   preview: string;
   text: string;
+  /** Above 1 for the folded repeats of a loop, the first of which was at `first_at`. */
+  count: number;
+  first_at: number;
+  /** Only on an event at an exchange. */
+  headers?: Table;
+  headers_complete?: boolean;
 }
 
 export interface Trace {
   enabled: boolean;
   last: number;
+  evicted_up_to: number;
+  matched: number;
+  limits: Record<'events' | 'preview_bytes' | 'header_bytes', number>;
   events: TraceEvent[];
 }
