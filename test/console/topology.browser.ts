@@ -42,9 +42,70 @@ test('the picture draws what policies add, and an exchange that is bound to itse
   await desk.channel.assertExchange('jobs', 'direct');
   await desk.channel.bindExchange('jobs', 'jobs', 'again');
   await desk.logIn('topology');
+  await desk.lists('.edge.binding', ['again']);
+  await desk.lists('.edge.alternate', ['alternate']);
+  await desk.lists('.edge.dead-letter', ['']);
+});
+
+test('a binding shows what its exchange looks at, and not a key that it ignores', async ({ desk }) => {
+  const { channel } = desk;
+  await channel.assertExchange('later', 'x-delayed-message', { arguments: { 'x-delayed-type': 'headers' } });
+  await channel.assertExchange('shards', 'x-consistent-hash');
+  await channel.assertQueue('inbox');
+  await channel.bindQueue('inbox', 'amq.headers', 'ignored', { 'x-match': 'any', v: 2, w: '2', 'x-note': 'ignored' });
+  await channel.bindQueue('inbox', 'amq.match', 'ignored');
+  await channel.bindQueue('inbox', 'later', 'ignored', { 'x-match': 'all-with-x', a: null, 'x-b': true });
+  await channel.bindQueue('inbox', 'amq.fanout', 'ignored', { ignored: 1 });
+  await channel.bindQueue('inbox', 'amq.direct', '', { ignored: 1 });
+  await channel.bindQueue('inbox', 'shards', '10');
+  await desk.logIn('topology?exchange=later');
   await expect
-    .poll(async () => (await desk.page.locator('.edge title').allTextContents()).sort())
-    .toEqual(['alternate\nalternate', 'binding\nagain', 'dead-letter']);
+    .poll(async () => (await desk.page.locator('.edge text').allTextContents()).sort())
+    .toEqual(['(empty key)', '(every message)', 'has a and x-b = true', 'v = 2 or w = "2"', 'weight 10']);
+  await desk.lists('[aria-label=Explanation] code', ['has a and x-b = true']);
+});
+
+test('bindings that do not fit on an arrow are counted, and a chosen box lists them all', async ({ desk }) => {
+  const keys = [...'abcdefghij'];
+  await desk.channel.assertQueue('inbox');
+  for (const key of keys) await desk.channel.bindQueue('inbox', 'amq.topic', key);
+  await desk.logIn('topology');
+  await desk.lists('.edge tspan', ['a', 'or b', 'or c', 'or d', 'or 6 more']);
+  await desk.open('topology?exchange=amq.topic&key=j');
+  await desk.lists('.edge.lit tspan', ['j', 'or a', 'or b', 'or c', 'or 6 more']);
+
+  await desk.open('topology?focus=queue:inbox');
+  await desk.press('Show more of 10');
+  await desk.lists('[aria-label="Comes from"] code', keys);
+});
+
+test('a picture with too many arrows leaves boxes out and says so, but no arrow between those drawn', async ({
+  browser,
+}) => {
+  const names = Array.from({ length: 50 }, (_, index) => `n${index}`);
+  const definitions = {
+    exchanges: names.map((name) => ({ vhost: '/', name, type: 'fanout', durable: true })),
+    queues: names.map((name) => ({ vhost: '/', name, durable: true })),
+    bindings: names.flatMap((source) =>
+      names.map((destination) => ({ vhost: '/', source, destination, destination_type: 'queue', routing_key: '' })),
+    ),
+  };
+  const desk = await deskAt(browser, { definitions });
+  await desk.logIn('topology');
+  await desk.sees('Showing 90 of 100.', '.banner');
+  const counts = ['.node.exchange', '.node.queue', '.edge'].map((selector) => desk.page.locator(selector).count());
+  expect(await Promise.all(counts)).toEqual([40, 50, 2000]);
+});
+
+test('names that would look alike are told apart, and figures are exact', async ({ desk }) => {
+  for (const name of ['jobs', 'jobs ']) await desk.channel.assertQueue(name);
+  for (let count = 0; count < 1234; count++) desk.channel.sendToQueue('jobs ', Buffer.alloc(0));
+  await desk.channel.waitForConfirms();
+  await desk.logIn('topology');
+  await desk.lists('.node .name', ['jobs', '"jobs␣"']);
+  await desk.page.getByRole('link', { name: '1,234 queued' }).click();
+  await desk.follow('Open this queue');
+  expect(desk.page.url()).toContain('#/queues/jobs%20?');
 });
 
 test('10,000 queues are paged, filtered, sorted and drawn in part', async ({ browser }) => {
@@ -70,8 +131,9 @@ test('10,000 queues are paged, filtered, sorted and drawn in part', async ({ bro
 
   await desk.open('topology?exchange=amq.direct&key=tenant-9000');
   await desk.lists('.node .name', ['amq.direct', 'tenant-9000']);
+  await desk.sees('2 of 10,001 boxes: the route');
   await desk.press('Clear');
-  await desk.sees('Showing 60 of 10,001');
+  await desk.sees('Showing 500 of 10,001. A picture holds 500 boxes and 2,000 arrows.');
   await desk.page.getByRole('searchbox').fill('4242');
   await desk.follow('queue tenant-4242');
   await desk.lists('.node .name', ['amq.direct', 'tenant-4242']);

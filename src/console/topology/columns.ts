@@ -1,19 +1,20 @@
 // Splits a graph into its connected components, and assigns each node a column.
-import { type Graph, type GraphNode, neighbours } from './graph.ts';
+import { distancesFrom, type Graph, type GraphNode, neighbours } from './graph.ts';
 
 /** Returns the largest component first. */
 export function connectedComponentsOf({ nodes, edges }: Graph): Graph[] {
   const [after, before] = [neighbours(edges, 'from'), neighbours(edges, 'to')];
-  const components: Set<string>[] = [];
-  for (const { id } of nodes) {
-    if (components.some((component) => component.has(id))) continue;
-    const component = new Set([id]);
-    for (const member of component) for (const next of [...after(member), ...before(member)]) component.add(next);
-    components.push(component);
+  const components = new Map<string, Graph>();
+  for (const node of nodes) {
+    if (!components.has(node.id)) {
+      const component = { nodes: [], edges: [] };
+      for (const id of distancesFrom(node.id, (id) => [...after(id), ...before(id)]).keys())
+        components.set(id, component);
+    }
+    components.get(node.id)?.nodes.push(node);
   }
-  return components
-    .sort((a, b) => b.size - a.size)
-    .map((ids) => ({ nodes: nodes.filter(({ id }) => ids.has(id)), edges: edges.filter(({ from }) => ids.has(from)) }));
+  for (const edge of edges) components.get(edge.from)?.edges.push(edge);
+  return [...new Set(components.values())].sort((a, b) => b.nodes.length - a.nodes.length);
 }
 
 /** Each node goes to the right of all its sources, ignoring edges that close a cycle. */

@@ -8,7 +8,8 @@ import { counted } from '../components/format.ts';
 import { LinkTo } from '../components/links.tsx';
 import { Badge, type Tone } from '../components/page.tsx';
 import { parsePairs } from '../components/pairs.ts';
-import { edgeId, labelOf, nodeId } from './graph.ts';
+import { conditionOf } from './conditions.ts';
+import { edgeId, nodeId } from './graph.ts';
 
 const MAX_LISTED = 12;
 
@@ -32,20 +33,19 @@ export function useExplanation(
   });
 }
 
-/** The nodes and edges on a route. Each edge has the labels of its bindings that matched. */
+/** The nodes and edges on a route. The first node is where it starts. */
 export interface Highlights {
   readonly nodes: Set<string>;
-  readonly edges: Map<string, string[]>;
+  readonly edges: Set<string>;
 }
 
 export function highlightsOf({ steps, queues }: Explanation): Highlights {
-  const edges = new Map<string, string[]>();
+  const edges = new Set<string>();
   for (const { exchange, alternate, outcome, bindings } of steps) {
     const from = nodeId('exchange', exchange);
-    if (outcome === 'alternate') edges.set(edgeId('alternate', from, nodeId('exchange', alternate ?? '')), []);
+    if (outcome === 'alternate') edges.add(edgeId('alternate', from, nodeId('exchange', alternate ?? '')));
     for (const binding of bindings) {
-      const id = edgeId('binding', from, nodeId(binding.destination_type, binding.destination));
-      edges.set(id, [...(edges.get(id) ?? []), labelOf(binding)]);
+      edges.add(edgeId('binding', from, nodeId(binding.destination_type, binding.destination)));
     }
   }
   const exchanges = steps.map(({ exchange }) => nodeId('exchange', exchange));
@@ -54,6 +54,7 @@ export function highlightsOf({ steps, queues }: Explanation): Highlights {
 
 export function RouteReport({ explanation: { queues, steps, misses } }: { explanation: Explanation }) {
   const isDelayed = steps.some(({ outcome }) => outcome === 'delayed');
+  const types = new Map(steps.map(({ exchange, type, delayed_type }) => [exchange, delayed_type ?? type]));
   const failure = isDelayed ? <Badge tone="busy">Delayed</Badge> : <Badge tone="bad">Reaches no queue</Badge>;
   return (
     <section class="detail report" aria-label="Explanation">
@@ -65,7 +66,7 @@ export function RouteReport({ explanation: { queues, steps, misses } }: { explan
               <div>
                 <LinkTo kind="exchange" name={exchange} /> {OUTCOMES[outcome].text}
                 {bindings.slice(0, MAX_LISTED).map((binding) => (
-                  <BindingLine key={exactJsonOf(binding)} binding={binding} />
+                  <BindingLine key={exactJsonOf(binding)} binding={binding} routingType={types.get(exchange)} />
                 ))}
                 {bindings.length > MAX_LISTED && (
                   <p class="muted">and {counted(bindings.length - MAX_LISTED, 'other')}</p>
@@ -82,7 +83,7 @@ export function RouteReport({ explanation: { queues, steps, misses } }: { explan
             {misses.map((miss) => (
               <li key={exactJsonOf(miss)} class="plain">
                 <div>
-                  <BindingLine binding={miss} />
+                  <BindingLine binding={miss} routingType={types.get(miss.source)} />
                   <p class="muted">{miss.why}</p>
                 </div>
               </li>
@@ -94,10 +95,11 @@ export function RouteReport({ explanation: { queues, steps, misses } }: { explan
   );
 }
 
-function BindingLine({ binding }: { binding: Binding }) {
+function BindingLine({ binding, routingType = '' }: { binding: Binding; routingType: string | undefined }) {
   return (
     <p>
-      <code>{labelOf(binding)}</code> → <LinkTo kind={binding.destination_type} name={binding.destination} />
+      <code>{conditionOf(binding, routingType) ?? '(any key)'}</code> →{' '}
+      <LinkTo kind={binding.destination_type} name={binding.destination} />
     </p>
   );
 }

@@ -1,145 +1,147 @@
 // Lays a graph out in columns, so that messages flow from left to right.
-import { columnsOf, connectedComponentsOf } from './columns.ts';
+import { connectedComponentsOf } from './columns.ts';
 import type { Edge, Graph, GraphNode } from './graph.ts';
+import { heightAbove, placePorts } from './ports.ts';
+import { arrangeRows, type Side, type Slot } from './rows.ts';
+import type { Fonts } from './text.ts';
+import { type Box, boxOf, type End, type Wire, wiringOf } from './wiring.ts';
 
-export const NODE = { width: 196, height: 48 };
-const COLUMN_GAP = 150;
-const ROW_GAP = 20;
-const EDGE_SLOT_HEIGHT = 8;
 const MARGIN = 28;
-const UNCONNECTED_PER_ROW = 5;
-/** Keeps an edge that runs backwards clear of one that runs forwards between the same two nodes. */
-const BACKWARD_DROP = 15;
-const LOOP_REACH = 30;
+const GRID_GAP = 16;
+const MIN_GRID_WIDTH = 900;
+const LABEL_INSET = 12;
+/** Edges bend in a gap between two columns, which is wider the further they climb. */
+const BEND = { minWidth: 52, maxWidth: 200, widthPerRise: 0.06 };
+const LOOP_REACH = 24;
 
 export interface Point {
   readonly x: number;
   readonly y: number;
 }
 
-/** The point is the node's top left corner. */
-export type PlacedNode = GraphNode & Point;
-/** The points run from source to destination. */
-export type PlacedEdge = Edge & { readonly points: Point[] };
-
-export interface Layout {
+export interface Size {
   readonly width: number;
   readonly height: number;
+}
+
+/** The point is the node's top left corner. */
+export interface PlacedNode extends GraphNode, Point, Size {
+  readonly titleLines: string[];
+}
+
+export interface PlacedEdge extends Edge {
+  /** SVG path data. */
+  readonly line: string;
+  readonly isCrowded: boolean;
+  /** The point is the top corner that is nearest to the box, and `side` is the side of that box. */
+  readonly label?: Point & { readonly lines: string[]; readonly side: Side };
+}
+
+export interface Layout extends Size {
+  /** In reading order: by component, then by column, then downwards. */
   readonly nodes: PlacedNode[];
   readonly edges: PlacedEdge[];
 }
 
-/** A place in a column, for a node or for an edge that passes through. */
-interface Slot {
-  readonly column: number;
-  readonly height: number;
-  readonly upstream: Slot[];
-  readonly downstream: Slot[];
-  middle: number;
-}
-
-const slotIn = (column: number, height: number): Slot => ({ column, height, upstream: [], downstream: [], middle: 0 });
-const leftOf = ({ column }: Slot): number => MARGIN + column * (NODE.width + COLUMN_GAP);
-const mean = (values: number[]): number => values.reduce((sum, value) => sum + value, 0) / values.length;
+/** The x of each side of a column's boxes, and of the outer side of their labels. */
+type Column = Record<'boxes' | 'labels', Record<Side, number>>;
 
 /** Stacks the connected components, with a grid of unconnected nodes below them. */
-export function layOut(graph: Graph): Layout {
-  const nodes: PlacedNode[] = [];
-  const edges: PlacedEdge[] = [];
-  const unconnected: GraphNode[] = [];
-  const points = (): Point[] => edges.flatMap((edge) => edge.points);
-  const bottom = (): number => Math.max(0, ...nodes.map(({ y }) => y + NODE.height), ...points().map(({ y }) => y));
-
+export function layOut(graph: Graph, fonts: Fonts): Layout {
+  const [boxes, wires, unconnected]: [Box[], Wire[], Box[]] = [[], [], []];
+  let bottom = 0;
   for (const component of connectedComponentsOf(graph)) {
     if (component.edges.length === 0) {
-      unconnected.push(...component.nodes);
+      unconnected.push(...component.nodes.map((node) => boxOf(node, 0, fonts)));
       continue;
     }
-    const placed = layOutComponent(component, bottom() + MARGIN);
-    nodes.push(...placed.nodes);
-    edges.push(...placed.edges);
+    const wiring = wiringOf(component, fonts);
+    bottom = arrangeRows([...wiring.boxes, ...wiring.wires.flatMap(({ through }) => through)], bottom + MARGIN);
+    boxes.push(...wiring.boxes.sort((a, b) => a.column - b.column || a.middle - b.middle));
+    wires.push(...wiring.wires);
   }
-  const top = bottom() + MARGIN;
-  for (const [index, node] of unconnected.entries()) {
-    const [row, column] = [Math.floor(index / UNCONNECTED_PER_ROW), index % UNCONNECTED_PER_ROW];
-    nodes.push({ ...node, x: MARGIN + column * (NODE.width + ROW_GAP), y: top + row * (NODE.height + ROW_GAP) });
-  }
-  const right = Math.max(...nodes.map(({ x }) => x + NODE.width), ...points().map(({ x }) => x));
-  return { width: right + MARGIN, height: bottom() + MARGIN, nodes, edges };
-}
+  for (const { ports, middle } of boxes)
+    for (const side of Object.values(ports)) placePorts([...side.values()], middle);
 
-function layOutComponent(component: Graph, top: number): Pick<Layout, 'nodes' | 'edges'> {
-  const slots = new Map([...columnsOf(component)].map(([id, column]) => [id, slotIn(column, NODE.height)]));
-  const slotOf = (id: string) => slots.get(id) as Slot;
-  const chains = component.edges.map((edge) => ({ edge, chain: chainBetween(slotOf(edge.from), slotOf(edge.to)) }));
-  arrange([...new Set(chains.flatMap(({ chain }) => chain))], top);
+  const columns = placeColumns(boxes);
+  const columnOf = ({ column }: Slot) => columns[column] as Column;
+  const right = columns.at(-1)?.labels.right ?? 0;
+  const nodes = boxes.map((box) => {
+    const { left, right } = columnOf(box).boxes;
+    return placed(box, { x: left, y: box.middle - box.height / 2 }, right - left);
+  });
+  nodes.push(...placeInGrid(unconnected, bottom + MARGIN, Math.max(right, MIN_GRID_WIDTH)));
   return {
-    // This is also the order in which Tab visits them.
-    nodes: component.nodes
-      .map((node) => ({ ...node, x: leftOf(slotOf(node.id)), y: slotOf(node.id).middle - NODE.height / 2 }))
-      .sort((a, b) => a.x - b.x || a.y - b.y),
-    edges: chains.map(({ edge, chain }) => ({
-      ...edge,
-      points: edge.from === edge.to ? loopAt(slotOf(edge.from)) : pointsAlong(chain, chain[0] !== slotOf(edge.from)),
+    width: Math.max(right, ...nodes.map(({ x, width }) => x + width)) + MARGIN,
+    height: Math.max(bottom, ...nodes.map(({ y, height }) => y + height)) + MARGIN,
+    nodes,
+    edges: wires.map((wire) => ({
+      ...wire.edge,
+      isCrowded: wire.isCrowded,
+      line: lineOf(wire, columnOf),
+      label: labelOf(wire, columnOf),
     })),
   };
 }
 
-/** Links two slots from left to right, with an edge slot in each column between them. */
-function chainBetween(one: Slot, other: Slot): Slot[] {
-  if (one === other) return [one];
-  const [left, right] = one.column < other.column ? [one, other] : [other, one];
-  const chain = [left];
-  for (let previous = left; previous !== right; ) {
-    const slot = previous.column + 1 === right.column ? right : slotIn(previous.column + 1, EDGE_SLOT_HEIGHT);
-    previous.downstream.push(slot);
-    slot.upstream.push(previous);
-    chain.push(slot);
-    previous = slot;
-  }
-  return chain;
+function placed({ node, name, height }: Box, corner: Point, width: number): PlacedNode {
+  return { ...node, ...corner, width, height, titleLines: name.lines };
 }
 
-/** Sweeps right, left and right again, aligning each slot with its neighbours. That removes most crossings. */
-function arrange(slots: Slot[], top: number): void {
-  const count = Math.max(...slots.map(({ column }) => column)) + 1;
-  const columns = Array.from({ length: count }, (_, index) => slots.filter(({ column }) => column === index));
-  for (const column of columns) stack(column, 'upstream');
-  for (const column of columns.toReversed().slice(1)) stack(column, 'downstream');
-  for (const column of columns.slice(1)) stack(column, 'upstream');
-  const highest = Math.min(...slots.map(({ middle, height }) => middle - height / 2));
-  for (const slot of slots) slot.middle += top - highest;
-}
-
-/** Packs a column tightly, in the order of its slots' neighbours on one side, and level with them on average. */
-function stack(column: Slot[], side: 'upstream' | 'downstream'): void {
-  const wishes = column
-    .map((slot) => ({ slot, wish: slot[side].length > 0 ? mean(slot[side].map(({ middle }) => middle)) : slot.middle }))
-    .sort((a, b) => a.wish - b.wish || a.slot.middle - b.slot.middle);
-  let floor = 0;
-  for (const { slot } of wishes) {
-    slot.middle = floor + slot.height / 2;
-    floor += slot.height + ROW_GAP;
-  }
-  const shift = mean(wishes.map(({ slot, wish }) => wish - slot.middle));
-  for (const slot of column) slot.middle += shift;
-}
-
-function pointsAlong(chain: Slot[], isBackward: boolean): Point[] {
-  const sides = chain.flatMap((slot) => {
-    const y = slot.middle + (isBackward && slot.height === NODE.height ? BACKWARD_DROP : 0);
-    return [leftOf(slot), leftOf(slot) + NODE.width].map((x) => ({ x, y }));
+/** All components share the columns, so that their boxes line up. */
+function placeColumns(boxes: Box[]): Column[] {
+  const count = Math.max(0, ...boxes.map(({ column }) => column + 1));
+  let x = MARGIN;
+  return Array.from({ length: count }, (_, index) => {
+    const members = boxes.filter(({ column }) => column === index);
+    const labelsWidth = (side: Side): number => {
+      const widths = members.flatMap(({ ports }) => [...ports[side].values()].map(({ label }) => label.width));
+      return widths.length > 0 ? Math.max(...widths) + LABEL_INSET : 0;
+    };
+    const rises = members.flatMap((box) => box.linked.right.map(({ middle }) => Math.abs(middle - box.middle)));
+    const left = x + labelsWidth('left');
+    const right = left + Math.max(...members.map(({ width }) => width));
+    const column = { boxes: { left, right }, labels: { left: x, right: right + labelsWidth('right') } };
+    x = column.labels.right + Math.min(BEND.minWidth + BEND.widthPerRise * Math.max(0, ...rises), BEND.maxWidth);
+    return column;
   });
-  const points = sides.slice(1, -1);
-  return isBackward ? points.reverse() : points;
 }
 
-/** Returns the points of an edge from a node's right side back to the same node. */
-function loopAt(slot: Slot): Point[] {
-  const [x, y] = [leftOf(slot) + NODE.width, slot.middle];
-  return [
-    { x, y: y - BACKWARD_DROP },
-    { x: x + LOOP_REACH, y },
-    { x, y: y + BACKWARD_DROP },
-  ];
+function placeInGrid(boxes: Box[], top: number, maxRight: number): PlacedNode[] {
+  const width = Math.max(...boxes.map((box) => box.width));
+  let [x, y, rowHeight] = [MARGIN, top, 0];
+  return boxes.map((box) => {
+    if (x + width > maxRight) [x, y, rowHeight] = [MARGIN, y + rowHeight + GRID_GAP, 0];
+    const node = placed(box, { x, y }, width);
+    x += width + GRID_GAP;
+    rowHeight = Math.max(rowHeight, box.height);
+    return node;
+  });
+}
+
+/** An edge is level beside boxes and labels, and bends only between columns, so it crosses neither. */
+function lineOf({ start, end, through }: Wire, columnOf: (slot: Slot) => Column): string {
+  const outwards = ({ box, side, port }: End) =>
+    [columnOf(box).boxes[side], columnOf(box).labels[side], port.y] as const;
+  const [[startX, firstBendX, startY], [endX, lastBendX, endY]] = [outwards(start), outwards(end)];
+  const levels = through.map((slot) => {
+    const { labels } = columnOf(slot);
+    return [labels[end.side], labels[start.side], slot.middle] as const;
+  });
+  let [x, y] = [firstBendX, startY];
+  let line = `M${startX} ${y}H${x}`;
+  for (const [nearX, farX, nextY] of [...levels, [lastBendX, endX, endY] as const]) {
+    const bend = start.box === end.box ? x + LOOP_REACH : (x + nearX) / 2;
+    line += `C${bend} ${y} ${bend} ${nextY} ${nearX} ${nextY}H${farX}`;
+    [x, y] = [farX, nextY];
+  }
+  return line;
+}
+
+function labelOf({ start, end }: Wire, columnOf: (slot: Slot) => Column): PlacedEdge['label'] {
+  const labelled = [start, end].find(({ port }) => port.label.lines.length > 0);
+  if (!labelled) return undefined;
+  const { box, side, port } = labelled;
+  const x = columnOf(box).boxes[side] + (side === 'left' ? -LABEL_INSET : LABEL_INSET);
+  return { x, y: port.y - heightAbove(port), lines: port.label.lines, side };
 }
