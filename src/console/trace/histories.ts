@@ -8,6 +8,7 @@ export interface MessageHistory {
 }
 
 const TONES: Record<string, Tone> = {
+  alternate: 'busy',
   delivered: 'busy',
   replayed: 'busy',
   acked: 'good',
@@ -42,9 +43,14 @@ export function lastProblemOf({ events }: MessageHistory): TraceEvent | undefine
   return events.findLast((event) => toneOf(event) === 'warn' || toneOf(event) === 'bad');
 }
 
-export function mentions({ events }: MessageHistory, text: string): boolean {
-  const wanted = text.toLowerCase();
-  return events.some(({ kind, exchange, routing_key, queue, message_id, preview }) =>
-    [kind, exchange, routing_key, queue, message_id, preview].some((field) => field?.toLowerCase().includes(wanted)),
-  );
+/** Whether the message enters an exchange at this event, from where its route can be explained. */
+export function startsHop({ kind, headers }: TraceEvent): boolean {
+  return headers !== undefined && ['published', 'dead-lettered', 'refused'].includes(kind);
+}
+
+/** How often the message has taken the step of this event, with the repeats that the broker has folded. */
+export function timesOf({ events }: MessageHistory, { kind, queue }: TraceEvent): number {
+  return events
+    .filter((event) => event.kind === kind && event.queue === queue)
+    .reduce((sum, { count }) => sum + count, 0);
 }
