@@ -3,6 +3,7 @@ import { type Death, deadLetterOf } from '../../message/deaths.ts';
 import { headersOf, type Message } from '../../message/message.ts';
 import type { Advisor } from '../../runtime/advisor.ts';
 import type { Clock } from '../../runtime/clock.ts';
+import { Count } from '../../runtime/counter.ts';
 import type { Logger } from '../../runtime/logger.ts';
 import type { Scheduler } from '../../runtime/scheduler.ts';
 import { Routable } from '../exchange/router.ts';
@@ -217,7 +218,13 @@ export class Dispatcher {
       losses.droppedInCycle(name, message, 'died-there-before');
     }
     const owed = attempt ? targets.filter(({ name }) => !attempt.acceptedBy.has(name)) : targets;
-    return this.enqueue(message, owed, nowMs, attempt?.publisher, attempt?.acceptedBy) !== Outcome.refused;
+    const isAccepted = this.enqueue(message, owed, nowMs, attempt?.publisher, attempt?.acceptedBy) !== Outcome.refused;
+    // A dead letter that is tried again counts once, when it is accepted.
+    if (isAccepted || !attempt) {
+      exchange.counter.add(Count.publish_in);
+      exchange.counter.add(Count.publish_out, targets.length);
+    }
+    return isAccepted;
   }
 
   /** Returns the alternate exchange, if that was used. */
