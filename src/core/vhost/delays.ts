@@ -56,6 +56,10 @@ export class Delays implements Sink {
     return this.log.browse(...where);
   }
 
+  count(limit: number): Promise<number> {
+    return this.log.count(limit);
+  }
+
   clear(): Promise<void> {
     return this.removals.run(() => this.log.clear());
   }

@@ -83,6 +83,17 @@ export class DelayLog {
     }
   }
 
+  /** Counts the stored messages, up to a limit. It does not wait for the journal, which on a full disk never syncs. */
+  async count(limit: number): Promise<number> {
+    const { keys, recordReader } = this.storage;
+    let count = 0;
+    for await (const page of recordReader.pages({ gte: this.bound(0), lt: keys.index(this.id) })) {
+      count += page.length;
+      if (count >= limit) return limit;
+    }
+    return count;
+  }
+
   /** Deletes all messages. It must not overlap with `releaseDue`. */
   async clear(): Promise<void> {
     const { journal, keys, recordReader, reclaimer } = this.storage;
