@@ -99,7 +99,7 @@ export function exportBroker(broker: Broker): object {
   };
 }
 
-export function exportVhost(broker: Broker, vhost: VirtualHost): object {
+export function exportVhost(broker: Broker, vhost: VirtualHost) {
   const { name, description, metadata } = vhostJson(vhost);
   return {
     ...headingOf(vhost.version),

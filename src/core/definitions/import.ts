@@ -12,7 +12,7 @@ import { isPermitted } from '../version/deprecations.ts';
 import type { VhostProfile } from '../vhost/context.ts';
 import { actingAs } from '../vhost/events.ts';
 import { isReserved, withoutLineBreaks } from '../vhost/names.ts';
-import type { PolicyLevel } from '../vhost/policies.ts';
+import type { Policy, PolicyLevel } from '../vhost/policies.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';
 import { type Declarations, declareAll } from './declarations.ts';
 import type { Document, Item, SectionName } from './document.ts';
@@ -87,6 +87,9 @@ type Planners = { [Name in SectionName]: (item: Item<Name>, document: Document) 
  */
 export class ImportPlan {
   readonly notes = new Set<string>();
+  /** The items of the documents that change the catalog, and are not left out. */
+  readonly catalogItems = new Set<object>();
+  readonly policies: { vhost: string; level: PolicyLevel; policy: Policy }[] = [];
   private readonly steps: (() => void)[] = [];
   private readonly drafts = new Map<string, DraftVhost>();
   private readonly newUsers = new Set<string>();
@@ -126,18 +129,31 @@ export class ImportPlan {
   /** Applies everything but the declarations, or throws and applies nothing. Returns the vhosts that are affected. */
   changeCatalog(): VirtualHost[] {
     const { vhosts } = this.broker;
-    const drafts = [...this.drafts.values()];
-    const missing = drafts.filter(({ name, existing }) => !existing && !vhosts.find(name));
-    vhosts.checkRoomFor(missing.length);
-    for (const { name } of missing) vhosts.add(name);
+    this.checkRoom();
+    for (const { name } of this.missingVhosts) vhosts.add(name);
     for (const step of this.steps) step();
-    return drafts.flatMap(({ name }) => vhosts.find(name) ?? []);
+    return [...this.drafts.keys()].flatMap((name) => vhosts.find(name) ?? []);
+  }
+
+  checkRoom(): void {
+    this.broker.vhosts.checkRoomFor(this.missingVhosts.length);
+  }
+
+  /** The name of the vhost that an item goes into. */
+  vhostOf({ vhost }: { vhost?: string | null | undefined }): string {
+    return 'onlyVhost' in this.placement ? this.placement.onlyVhost : vhost || this.placement.defaultVhost;
+  }
+
+  private get missingVhosts(): DraftVhost[] {
+    return [...this.drafts.values()].filter(({ name, existing }) => !existing && !this.broker.vhosts.find(name));
   }
 
   private checkSection<Name extends SectionName>(section: Name, document: Document): Promise<void> {
     return inTurns(this.broker.clocks.turn, (document[section] as Item<Name>[]).entries(), ([index, item]) => {
       try {
+        const stepCount = this.steps.length;
         this.planners[section](item, document);
+        if (this.steps.length > stepCount) this.catalogItems.add(item);
       } catch (error) {
         if (!(error instanceof InvalidInput || error instanceof BrokerError)) throw error;
         const cause = error instanceof BrokerError ? error.detail : error.message;
@@ -248,6 +264,7 @@ export class ImportPlan {
     }
     if (kept.length === 0 && dropped.length > 0) return;
     const policy = policyOf(fields.name, { ...fields, definition: Object.fromEntries(kept) }, level, version);
+    this.policies.push({ vhost: draft.name, level, policy });
     this.aboutVhost(draft, (vhost) => this.broker.vhosts.catalog.setPolicy(vhost, level, policy));
   }
 

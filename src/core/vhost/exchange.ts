@@ -28,10 +28,14 @@ export class Exchange {
     this.name = definition.name;
   }
 
-  applyPolicy({ name, definition }: AppliedPolicy): void {
+  alternateUnder({ definition }: AppliedPolicy): string | undefined {
     const ofPolicy = definition['alternate-exchange'] as string | undefined;
-    this.policyName = name;
-    this.alternate = (stringOf(this.definition.arguments.get('alternate-exchange')) ?? ofPolicy) || undefined;
+    return (stringOf(this.definition.arguments.get('alternate-exchange')) ?? ofPolicy) || undefined;
+  }
+
+  applyPolicy(policy: AppliedPolicy): void {
+    this.policyName = policy.name;
+    this.alternate = this.alternateUnder(policy);
     this.routeCache.clear();
   }
 }

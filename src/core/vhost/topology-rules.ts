@@ -71,11 +71,16 @@ export class TopologyRules {
     }
   }
 
-  deleteExchange(name: string, ifUnused: boolean, { access }: Caller): boolean {
-    const subject = subjectOf('exchange', name, this.vhost.name);
+  checkMayDeleteExchange(name: string, { access }: Caller): void {
     checkNotDefaultExchange(name);
-    if (isReserved(name)) throw accessRefused(`deletion of system ${subject} not allowed`);
+    if (isReserved(name))
+      throw accessRefused(`deletion of system ${subjectOf('exchange', name, this.vhost.name)} not allowed`);
     access.check('configure', 'exchange', name);
+  }
+
+  deleteExchange(name: string, ifUnused: boolean, caller: Caller): boolean {
+    const subject = subjectOf('exchange', name, this.vhost.name);
+    this.checkMayDeleteExchange(name, caller);
     const exchange = this.topology.exchanges.get(name);
     // The reply waits even if there is no such exchange, because its deletion may not be stored yet.
     if (!exchange) return true;

@@ -57,7 +57,7 @@ export async function importAcross(
   return [...plan.notes];
 }
 
-function vhostsDeclaredIn(documents: Document[], placement: Placement): string[] {
+export function vhostsDeclaredIn(documents: Document[], placement: Placement): string[] {
   const items = documents.flatMap((document) =>
     SECTIONS.flatMap((section): { vhost?: string | null | undefined }[] => document[section]),
   );
@@ -66,9 +66,14 @@ function vhostsDeclaredIn(documents: Document[], placement: Placement): string[]
   return [...new Set(items.map(vhostOf))];
 }
 
-async function fetchTopology(cluster: Cluster, vhosts: string[]): Promise<Topology> {
+export async function fetchTopology(cluster: Cluster, vhosts: string[]): Promise<Topology> {
   const parts: [string, Topology][] = [];
   for (const vhost of vhosts) parts.push([vhost, jsonOf(await fetchDefinitions(cluster, vhost))]);
+  return topologyFrom(parts);
+}
+
+/** Joins the exports of several vhosts. */
+export function topologyFrom(parts: [vhost: string, exported: Topology][]): Topology {
   return topologyOf((name) => parts.flatMap(([vhost, part]) => part[name].map((item) => ({ vhost, ...item }))));
 }
 
