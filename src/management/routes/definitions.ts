@@ -1,10 +1,11 @@
 import { type Document, documentOf } from '../../core/definitions/document.ts';
 import { exportBroker, exportVhost } from '../../core/definitions/export.ts';
-import { importDefinitions } from '../../core/definitions/import.ts';
+import { importDefinitions, type Placement } from '../../core/definitions/import.ts';
 import { parseDefinitions } from '../../core/definitions/json.ts';
 import { textOf } from '../../runtime/text-file.ts';
 import type { ApiRequest, Route } from '../api-request.ts';
 import { exportAcross, importAcross } from '../cluster/definitions.ts';
+import { checkAdministratorRemains } from '../conditions.ts';
 import { badRequest } from '../errors.ts';
 import { formPart, isFormData } from '../form-data.ts';
 import { NOTES_HEADER } from '../settings.ts';
@@ -27,15 +28,31 @@ function contentsOf({ mistakes, ...document }: Document): object {
   return Object.fromEntries(sections.map(([name, items]) => [name, (items as unknown[]).length]));
 }
 
+export const documentIn = (request: ApiRequest): Document => documentOf({ json: jsonOf(request) });
+
+export function placementOf(request: ApiRequest): Placement {
+  return request.has('vhost')
+    ? { onlyVhost: request.vhost().name }
+    : { defaultVhost: request.broker.settings.defaultVhost };
+}
+
+/** An import into one vhost leaves the users out. */
+export function checkImportKeepsAdministrator(request: ApiRequest, { users }: Document): void {
+  if (request.has('vhost')) return;
+  const accounts = users.map((user) => ({ ...user, hasPassword: Boolean(user.password || user.password_hash) }));
+  checkAdministratorRemains(request, accounts);
+}
+
 async function load(request: ApiRequest): Promise<Response> {
   const { broker } = request;
-  const placement = request.has('vhost')
-    ? { onlyVhost: request.vhost().name }
-    : { defaultVhost: broker.settings.defaultVhost };
-  const document = documentOf({ json: jsonOf(request) });
+  const [placement, document] = [placementOf(request), documentIn(request)];
   request.auditDetails = contentsOf(document);
   const documents = [document];
-  const requester = { user: request.user, authorize: () => request.authorize() };
+  const authorize = (): void => {
+    request.authorize();
+    checkImportKeepsAdministrator(request, document);
+  };
+  const requester = { user: request.user, authorize };
   const cluster = request.isFromNode ? undefined : request.context.cluster;
   const notes = await (cluster
     ? importAcross(cluster, documents, placement, requester)

@@ -2,6 +2,7 @@ import type { User } from '../../auth/user.ts';
 import { permissionsOf, topicPermissionsOf } from '../../core/definitions/export.ts';
 import { permissionFields, topicPermissionFields } from '../../core/definitions/shapes.ts';
 import type { ApiRequest, Route } from '../api-request.ts';
+import { checkVersion, tagged } from '../conditions.ts';
 import { badRequest, found, notFound } from '../errors.ts';
 import { listing, rowsOf } from '../listing.ts';
 import { userOf } from './subjects.ts';
@@ -26,13 +27,16 @@ function holderOf(request: ApiRequest): { user: User; vhost: string } {
 }
 
 const grantOf = (request: ApiRequest) => found(userOf(request).grants.get(request.param('vhost')));
-const topicGrantsOf = (request: ApiRequest) => [
-  ...found(userOf(request).topicGrants.get(request.param('vhost'))).values(),
-];
+
+function topicPermissionsIn(user: User, vhost: string): object[] | undefined {
+  const grants = user.topicGrants.get(vhost);
+  return grants && [...grants.values()].map(({ given }) => given);
+}
 
 function permit(request: ApiRequest): Response {
   const { user, vhost } = holderOf(request);
-  const before = user.grants.has(vhost);
+  const before = user.grants.get(vhost)?.given;
+  checkVersion(request, `the permission of '${user.name}' in vhost '${vhost}'`, before);
   request.broker.users.permit({ user: user.name, vhost, ...request.body(permissionFields) });
   return request.stored(before);
 }
@@ -42,7 +46,8 @@ const revoke = (request: ApiRequest): void =>
 
 function permitTopics(request: ApiRequest): Response {
   const { user, vhost } = holderOf(request);
-  const before = user.topicGrants.has(vhost);
+  const before = topicPermissionsIn(user, vhost);
+  checkVersion(request, `a topic permission of '${user.name}' in vhost '${vhost}'`, before);
   request.broker.users.permitTopics({ user: user.name, vhost, ...request.body(topicPermissionFields) });
   return request.stored(before);
 }
@@ -58,14 +63,14 @@ export const permissionRoutes: Route[] = [
     ['GET', `${scope}/permissions`, 'administrator', listOf(permissionsOf)],
     ['GET', `${scope}/topic-permissions`, 'administrator', listOf(topicPermissionsOf)],
   ]),
-  ['GET', '/permissions/:vhost/:user', 'administrator', (request) => grantOf(request).given],
+  ['GET', '/permissions/:vhost/:user', 'administrator', (request) => tagged(request, grantOf(request).given)],
   ['PUT', '/permissions/:vhost/:user', 'administrator', permit],
   ['DELETE', '/permissions/:vhost/:user', 'administrator', revoke],
   [
     'GET',
     '/topic-permissions/:vhost/:user',
     'administrator',
-    (request) => topicGrantsOf(request).map(({ given }) => given),
+    (request) => tagged(request, found(topicPermissionsIn(userOf(request), request.param('vhost')))),
   ],
   ['PUT', '/topic-permissions/:vhost/:user', 'administrator', permitTopics],
   ['DELETE', '/topic-permissions/:vhost/:user', 'administrator', clearTopics],

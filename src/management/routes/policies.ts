@@ -1,13 +1,35 @@
 import { policyJson } from '../../core/definitions/export.ts';
 import { policyOf } from '../../core/definitions/policy-keys.ts';
 import { policyFields } from '../../core/definitions/shapes.ts';
-import type { PolicyLevel } from '../../core/vhost/policies.ts';
+import type { Policy, PolicyLevel } from '../../core/vhost/policies.ts';
+import type { VirtualHost } from '../../core/vhost/vhost.ts';
 import type { ApiRequest, Route } from '../api-request.ts';
+import { checkVersion, tagged } from '../conditions.ts';
 import { found, HttpError } from '../errors.ts';
 import { listing, rowsOf } from '../listing.ts';
-import type { RequiredTag } from '../login.ts';
 
-function routesFor(level: PolicyLevel, path: string, rank: RequiredTag): Route[] {
+export const POLICY_ROUTES = [
+  { level: 'user', path: '/policies', rank: 'policymaker' },
+  { level: 'operator', path: '/operator-policies', rank: 'administrator' },
+] as const;
+
+/** The vhost that the path names, if its policies of this level may be changed. */
+export function changeableVhost(request: ApiRequest, level: PolicyLevel): VirtualHost {
+  if (level === 'user' || request.context.settings.mayChangeOperatorPolicies || request.user.isOperator)
+    return request.vhost();
+  throw new HttpError(405, 'Method Not Allowed', 'Changes to operator policies are switched off');
+}
+
+export function policyIn(request: ApiRequest, level: PolicyLevel): Policy {
+  return policyOf(request.param('name'), request.body(policyFields), level, request.vhost().version);
+}
+
+const viewOf = (request: ApiRequest, policy: Policy): object => ({
+  vhost: request.param('vhost'),
+  ...policyJson(policy),
+});
+
+function routesFor({ level, path, rank }: (typeof POLICY_ROUTES)[number]): Route[] {
   const named = (request: ApiRequest) => found(request.vhost().policies.find(level, request.param('name')));
   const list = (request: ApiRequest): Promise<object> => {
     const policies = request
@@ -15,42 +37,31 @@ function routesFor(level: PolicyLevel, path: string, rank: RequiredTag): Route[]
       .flatMap(({ name, policies }) => policies.list(level).map((policy) => ({ vhost: name, ...policyJson(policy) })));
     return listing(request, rowsOf(policies));
   };
-  const changeable = (request: ApiRequest) => {
-    if (level === 'user' || request.context.settings.mayChangeOperatorPolicies || request.user.isOperator)
-      return request.vhost();
-    throw new HttpError(405, 'Method Not Allowed', 'Changes to operator policies are switched off');
-  };
+  const checkUnchanged = (request: ApiRequest, policy: Policy | undefined): void =>
+    checkVersion(request, `the policy '${request.param('name')}'`, policy && viewOf(request, policy));
   const put = async (request: ApiRequest): Promise<Response> => {
-    const vhost = changeable(request);
+    const vhost = changeableVhost(request, level);
     const before = vhost.policies.find(level, request.param('name'));
-    request.broker.vhosts.catalog.setPolicy(
-      vhost,
-      level,
-      policyOf(request.param('name'), request.body(policyFields), level, vhost.version),
-    );
+    checkUnchanged(request, before);
+    request.broker.vhosts.catalog.setPolicy(vhost, level, policyIn(request, level));
     await vhost.applyPolicies();
     return request.stored(before);
   };
   const remove = (request: ApiRequest): Promise<void> => {
-    const vhost = changeable(request);
-    request.broker.vhosts.catalog.deletePolicy(vhost, level, named(request).name);
+    const [vhost, policy] = [changeableVhost(request, level), named(request)];
+    checkUnchanged(request, policy);
+    request.broker.vhosts.catalog.deletePolicy(vhost, level, policy.name);
     return vhost.applyPolicies();
   };
   return [
     ['GET', path, 'management', list],
     ['GET', `${path}/:vhost`, 'management', list],
-    [
-      'GET',
-      `${path}/:vhost/:name`,
-      rank,
-      (request) => ({ vhost: request.param('vhost'), ...policyJson(named(request)) }),
-    ],
+    ['GET', `${path}/:vhost/:name`, rank, (request) => tagged(request, viewOf(request, named(request)))],
     ['PUT', `${path}/:vhost/:name`, rank, put],
     ['DELETE', `${path}/:vhost/:name`, rank, remove],
   ];
 }
 
 export const policyRoutes: Route[] = [
-  ...routesFor('user', '/policies', 'policymaker'),
-  ...routesFor('operator', '/operator-policies', 'administrator'),
+  ...POLICY_ROUTES.flatMap(routesFor),
 ];

@@ -5,6 +5,7 @@ import { userJson } from '../../core/definitions/export.ts';
 import { checked } from '../../core/definitions/json.ts';
 import { passwordOf, userFields, userLimits } from '../../core/definitions/shapes.ts';
 import type { ApiRequest, Route } from '../api-request.ts';
+import { checkAdministratorRemains, checkVersion, tagged } from '../conditions.ts';
 import { badRequest } from '../errors.ts';
 import { listing, rowsOf } from '../listing.ts';
 import { hasRank } from '../login.ts';
@@ -19,8 +20,21 @@ function put(request: ApiRequest): Response {
   const [name, fields] = [request.param('user'), request.body(userFields)];
   const before = users.find(name);
   const password = passwordOf(fields, settings.passwordHashing, settings.passwordHashing);
+  checkVersion(request, `the user '${name}'`, before && userJson(before));
+  checkAdministratorRemains(request, [{ name, tags: fields.tags, hasPassword: password.hash !== '' }]);
   users.put({ name, password, tags: fields.tags, limits: fields.limits ?? before?.account.limits ?? {} });
   return request.stored(before);
+}
+
+export function checkUserDeletion(request: ApiRequest): void {
+  const user = userOf(request);
+  checkVersion(request, `the user '${user.name}'`, userJson(user));
+  checkAdministratorRemains(request, [{ name: user.name, tags: [], hasPassword: false }]);
+}
+
+function remove(request: ApiRequest): void {
+  checkUserDeletion(request);
+  request.broker.users.delete(userOf(request));
 }
 
 function removeMany(request: ApiRequest): void {
@@ -57,9 +71,9 @@ export const userRoutes: Route[] = [
   ['GET', '/users', 'administrator', (request) => list(request, request.broker.users.all)],
   ['GET', '/users/without-permissions', 'administrator', withoutPermissions],
   ['POST', '/users/bulk-delete', 'administrator', removeMany],
-  ['GET', '/users/:user', 'administrator', (request) => userJson(userOf(request))],
+  ['GET', '/users/:user', 'administrator', (request) => tagged(request, userJson(userOf(request)))],
   ['PUT', '/users/:user', 'administrator', put],
-  ['DELETE', '/users/:user', 'administrator', (request) => request.broker.users.delete(userOf(request))],
+  ['DELETE', '/users/:user', 'administrator', remove],
   ['GET', '/user-limits', 'management', limits],
   ['GET', '/user-limits/:user', 'management', limits],
   ['PUT', '/user-limits/:user/:limit', 'administrator', changeLimit],

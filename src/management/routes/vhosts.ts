@@ -3,6 +3,7 @@ import { checked } from '../../core/definitions/json.ts';
 import { profileOf, vhostFields, vhostLimits } from '../../core/definitions/shapes.ts';
 import { errorText } from '../../runtime/startup-error.ts';
 import type { ApiRequest, Route } from '../api-request.ts';
+import { checkVersion } from '../conditions.ts';
 import { HttpError, unavailable } from '../errors.ts';
 import { listing } from '../listing.ts';
 import { vhostView } from '../views/topology.ts';
@@ -20,6 +21,7 @@ async function put(request: ApiRequest): Promise<Response> {
   const { vhosts, users, store } = request.broker;
   const [name, profile] = [request.param('vhost'), profileOf(request.body(vhostFields))];
   const before = vhosts.find(name);
+  checkVersion(request, `the vhost '${name}'`, before?.profile);
   const vhost = vhosts.add(name);
   vhosts.catalog.updateProfile(vhost, profile);
   if (before) return request.stored(before);
