@@ -20,6 +20,16 @@ type Compiled = Policy & { readonly matcher: Pattern };
 
 const byRank = (a: Policy, b: Policy): number => b.priority - a.priority || (a.name < b.name ? -1 : 1);
 
+/** Whether a policy's `apply-to` takes in queues of this type or, without a type, exchanges. */
+export function isAimedAt({ applyTo }: Policy, type: QueueType | undefined): boolean {
+  return applyTo === 'all' || (type ? applyTo === 'queues' || applyTo === type.policyTarget : applyTo === 'exchanges');
+}
+
+/** With any of these keys, none of the policy applies to queues of this type. */
+export function foreignKeysOf({ definition }: Policy, type: QueueType): string[] {
+  return type.foreignPolicyKeys.filter((key) => key in definition);
+}
+
 /** The policies of one level, grouped by the text that a name must start with, so that a name is tried against few. */
 class PolicyIndex {
   /** Highest priority first, here and in each group. */
@@ -65,6 +75,18 @@ export class Policies {
     return this.levels[level].get(name);
   }
 
+  /** Whether the pattern of that policy matches the name of a queue or an exchange. */
+  matches(level: PolicyLevel, policyName: string, name: string): boolean {
+    return this.levels[level].get(policyName)?.matcher.matches(name) ?? false;
+  }
+
+  /** For trying a change out. */
+  copy(): Policies {
+    const copy = new Policies();
+    for (const level of POLICY_LEVELS) copy.levels[level] = new Map(this.levels[level]);
+    return copy;
+  }
+
   set(level: PolicyLevel, policy: Policy): void {
     const compiled = { ...policy, matcher: new Pattern(policy.pattern) };
     this.delete(level, policy.name);
@@ -78,17 +100,12 @@ export class Policies {
   }
 
   forQueue(name: string, type: QueueType): AppliedPolicy {
-    return this.choose(
-      name,
-      ({ applyTo, definition }) =>
-        (applyTo === 'all' || applyTo === 'queues' || applyTo === type.policyTarget) &&
-        !type.foreignPolicyKeys.some((key) => key in definition),
-    );
+    return this.choose(name, (policy) => isAimedAt(policy, type) && foreignKeysOf(policy, type).length === 0);
   }
 
   forExchange(name: string): AppliedPolicy {
     if (name === '') return NO_POLICY;
-    return this.choose(name, ({ applyTo }) => applyTo === 'all' || applyTo === 'exchanges');
+    return this.choose(name, (policy) => isAimedAt(policy, undefined));
   }
 
   private indexOf(level: PolicyLevel): PolicyIndex {
