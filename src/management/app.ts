@@ -172,7 +172,7 @@ async function answer(
 
 /** Parsed JSON takes many times its size, so only the routes that need large bodies get them. */
 function maxBodyBytesOf([, path]: Route, { settings }: ManagementContext): number {
-  return /^\/(definitions|import)|\/publish$/.test(path)
+  return /^\/(definitions|consequences\/definitions|import)|\/publish$/.test(path)
     ? settings.maxBodyBytes
     : Math.min(settings.maxBodyBytes, MAX_SMALL_BODY_BYTES);
 }

@@ -190,4 +190,17 @@ export const ROWS: Row[] = [
   ...reads(ADMINISTRATORS, '/definitions', '/definitions/:vhost', '/backup'),
   ['POST /definitions', ADMINISTRATORS, { body: { queues: [] } }],
   ['POST /definitions/:vhost', ADMINISTRATORS, { body: { queues: [] } }],
+
+  ['PUT /consequences/policies/:vhost/:name', POLICYMAKERS, POLICY],
+  ['DELETE /consequences/policies/:vhost/:name', POLICYMAKERS],
+  ['PUT /consequences/operator-policies/:vhost/:name', ADMINISTRATORS, POLICY],
+  ['DELETE /consequences/operator-policies/:vhost/:name', ADMINISTRATORS],
+  ['POST /consequences/policies/:vhost', ADMINISTRATORS, { body: { policies: [] } }],
+  ['DELETE /consequences/queues/:vhost/:queue', ANY_TAG, { needs: ['configure'] }],
+  ['DELETE /consequences/exchanges/:vhost/:exchange', ANY_TAG, { needs: ['configure'] }],
+  ['PUT /consequences/permissions/:vhost/:user', ADMINISTRATORS, { body: { configure: '', write: '', read: '' } }],
+  ...deletes(ADMINISTRATORS, '/consequences/permissions/:vhost/:user', '/consequences/users/:user'),
+  ['DELETE /consequences/vhosts/:vhost', ADMINISTRATORS],
+  ['POST /consequences/definitions', ADMINISTRATORS, { body: { queues: [] } }],
+  ['POST /consequences/definitions/:vhost', ADMINISTRATORS, { body: { queues: [] } }],
 ];

@@ -3,6 +3,7 @@ import type { ManagementContext } from '../context.ts';
 import { backupRoutes } from './backup.ts';
 import { bindingRoutes } from './bindings.ts';
 import { clientRoutes } from './clients.ts';
+import { consequenceRoutes } from './consequences.ts';
 import { definitionRoutes } from './definitions.ts';
 import { devRoutes } from './dev.ts';
 import { failingOnCrash } from './dev-crashes.ts';
@@ -39,6 +40,7 @@ export function routesOf({ testControls }: Pick<ManagementContext, 'testControls
     ...queueRoutes,
     ...bindingRoutes,
     ...definitionRoutes,
+    ...consequenceRoutes,
     ...explainRoutes,
     ...messageRoutes,
     ...searchRoutes,
