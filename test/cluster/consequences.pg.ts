@@ -23,4 +23,8 @@ test('either node says what a change would do to the vhost that one of them owns
     expect([Object.keys(added), losses]).toMatchObject([['policies'], [{ vhost: '/', drops: { messages: 7 } }]]);
   }
   expect(await client.depth('jobs')).toBe(9);
+
+  await b.api('PUT', '/policies/%2F/cap', policy);
+  for (const path of ['/policy-coverage', '/policy-coverage/%2F'])
+    expect(await b.api('GET', path)).toMatchObject([{ name: 'cap', level: 'user', queues: { count: 1 } }]);
 });

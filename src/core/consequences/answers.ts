@@ -15,6 +15,9 @@ export interface Subject {
 /** Subjects that have something in common. */
 export type Groups<Common> = Sample<Common & Sample<Subject>>;
 
+/** What a policy applies to. */
+export type Coverage = Record<'queues' | 'exchanges', Sample<Subject>>;
+
 export interface Drop {
   name: string;
   messages: number;

@@ -25,8 +25,9 @@ export async function policyConsequences(
   clock: TurnClock,
 ): Promise<PolicyConsequences> {
   const comparison = new Comparison(vhost.policies.copy(), change);
-  for (const things of [vhost.queues.values(), vhost.exchanges.values()])
-    await inTurns<Queue | Exchange>(clock, things, (thing) => comparison.add(thing));
+  await inTurns(clock, vhost.queues.values(), (queue) => comparison.add(queue));
+  // No key of an operator policy means anything to an exchange.
+  if (change.level === 'user') await inTurns(clock, vhost.exchanges.values(), (exchange) => comparison.add(exchange));
   return { ...comparison.result, ...(await policyLosses(vhost, comparison.draft, clock)) };
 }
 

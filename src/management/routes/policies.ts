@@ -1,7 +1,8 @@
+import { coverageIn } from '../../core/consequences/coverage.ts';
 import { policyJson } from '../../core/definitions/export.ts';
 import { policyOf } from '../../core/definitions/policy-keys.ts';
 import { policyFields } from '../../core/definitions/shapes.ts';
-import type { Policy, PolicyLevel } from '../../core/vhost/policies.ts';
+import { POLICY_LEVELS, type Policy, type PolicyLevel } from '../../core/vhost/policies.ts';
 import type { VirtualHost } from '../../core/vhost/vhost.ts';
 import type { ApiRequest, Route } from '../api-request.ts';
 import { checkVersion, tagged } from '../conditions.ts';
@@ -62,6 +63,27 @@ function routesFor({ level, path, rank }: (typeof POLICY_ROUTES)[number]): Route
   ];
 }
 
+/** The policies of both levels, with what each applies to. Only a vhost's owner knows that. */
+async function coverage(request: ApiRequest): Promise<object> {
+  const rows: object[][] = [];
+  for (const vhost of request.vhosts().filter(({ isOpen }) => isOpen)) {
+    const all = POLICY_LEVELS.flatMap((level) => vhost.policies.list(level).map((policy) => ({ level, policy })));
+    if (all.length === 0) continue;
+    const coverageOf = await coverageIn(vhost, request.broker.clocks.turn);
+    rows.push(
+      all.map(({ level, policy }) => ({
+        vhost: vhost.name,
+        level,
+        ...policyJson(policy),
+        ...coverageOf(level, policy.name),
+      })),
+    );
+  }
+  return listing(request, rowsOf(rows.flat()));
+}
+
 export const policyRoutes: Route[] = [
   ...POLICY_ROUTES.flatMap(routesFor),
+  ['GET', '/policy-coverage', 'management', coverage],
+  ['GET', '/policy-coverage/:vhost', 'management', coverage],
 ];
