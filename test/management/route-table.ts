@@ -131,6 +131,7 @@ export const ROWS: Row[] = [
   ['DELETE /topic-permissions/:vhost/:user/:exchange', ADMINISTRATORS],
 
   ...reads(ANY_TAG, '/policies', '/policies/:vhost', '/operator-policies', '/operator-policies/:vhost'),
+  ...reads(ANY_TAG, '/policy-coverage', '/policy-coverage/:vhost'),
   ['GET /policies/:vhost/:name', POLICYMAKERS],
   ['PUT /policies/:vhost/:name', POLICYMAKERS, POLICY],
   ['DELETE /policies/:vhost/:name', POLICYMAKERS],

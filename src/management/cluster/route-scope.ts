@@ -12,7 +12,8 @@ export type RouteScope = 'owner' | 'list' | 'overview' | 'finder' | 'all' | 'cat
 /** The first pattern that matches a route decides. */
 const SCOPES: [RegExp, RouteScope][] = [
   [/ \/consequences\/(definitions|users)/, 'here'],
-  [/ \/consequences\//, 'owner'],
+  [/ \/(consequences|policy-coverage)\//, 'owner'],
+  [/ \/policy-coverage$/, 'list'],
   [/ \/(queues|exchanges|bindings|consumers|trace|losses|why|import|jobs|aliveness-test)\/:vhost/, 'owner'],
   [/^GET \/(vhosts|definitions)\/:vhost(\/connections|\/channels)?$/, 'owner'],
   [/^GET \/(queues(\/detailed)?|exchanges|bindings|consumers|channels|vhosts|nodes|alarms)$/, 'list'],
