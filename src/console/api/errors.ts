@@ -62,6 +62,10 @@ const WORDINGS: [pattern: RegExp, advice: string, summary?: string][] = [
   [/^Not monitor user/, 'Ask an administrator for it.', 'This needs the tag “monitoring”.'],
   [/^Not management user/, 'Ask an administrator for it.', 'This needs the tag “management”.'],
   [/^User not authorised/, 'Ask an administrator for the tag that it needs.', 'Your tags do not allow this.'],
+  [/: it exists already$/, 'Choose another.', 'That name is taken.'],
+  [/^Someone has (changed|deleted)/, 'Nothing was saved. Check how it is now.'],
+  [/protected from deletion/, 'Lift the protection first, with “leveret ctl disable_vhost_deletion_protection”.'],
+  [/operator policies are switched off/, 'That is set in the broker’s configuration.'],
   [/^Publishers are blocked/, 'Nothing was sent. Try again when the alarm has cleared.'],
   [/could not be stored yet/, 'Do not repeat it: the broker keeps trying. A restart before then would undo it.'],
 ];

@@ -27,6 +27,7 @@ export const exchangeAlias = (name: string): string => name || 'amq.default';
 interface RequestOptions {
   readonly timeoutMs?: number;
   readonly headers?: Record<string, string>;
+  onHeaders?(headers: Headers): void;
 }
 
 /** For a request that changes nothing. Use `change` for any other. */
@@ -34,7 +35,7 @@ export async function request<Answer>(
   method: string,
   target: string,
   body?: object,
-  { timeoutMs = TIMEOUT_MS, headers }: RequestOptions = {},
+  { timeoutMs = TIMEOUT_MS, headers, onHeaders }: RequestOptions = {},
 ): Promise<Answer> {
   // A browser resolves a `.` or `..` segment however it is encoded, so the request would reach something else.
   if (/\/\.\.?(\/|\?|$)/.test(target)) {
@@ -44,7 +45,7 @@ export async function request<Answer>(
   const [response, text] = await fetch(`api/${target}`, {
     method,
     headers: { ...headers, authorization, 'content-type': 'application/json' },
-    body: body && exactJsonOf(body),
+    body: body instanceof Blob ? body : body && exactJsonOf(body),
     // With the cache on, a browser holds a request back while an earlier one for the same address is unanswered.
     cache: 'no-store',
     signal: AbortSignal.timeout(timeoutMs),
@@ -53,6 +54,7 @@ export async function request<Answer>(
     .catch(() => {
       throw noAnswer();
     });
+  onHeaders?.(response.headers);
   const json = jsonIn(text);
   if (response.ok && (text === '' || json !== undefined)) return json as Answer;
   const { error = '', reason } = (json ?? {}) as { error?: string; reason?: string };
@@ -76,14 +78,22 @@ function jsonIn(text: string): unknown {
   }
 }
 
+/** An `If-Match` or `If-None-Match` header. */
+export type Condition = Record<string, string>;
+
 /** Sends a request, and then reloads all the data on the page. Throws `UnknownOutcome` if the answer is lost. */
-export function change<Answer>(method: 'PUT' | 'POST' | 'DELETE', target: string, body?: object): Promise<Answer> {
-  return sendOnce<Answer>(method, target, body).finally(announceChange);
+export function change<Answer>(
+  method: 'PUT' | 'POST' | 'DELETE',
+  target: string,
+  body?: object,
+  condition?: Condition,
+): Promise<Answer> {
+  return sendOnce<Answer>(method, target, body, condition).finally(announceChange);
 }
 
 /** A browser silently repeats a request whose connection is cut, so each has an id that the broker takes only once. */
-function sendOnce<Answer>(method: string, target: string, body?: object): Promise<Answer> {
-  const headers = { 'x-leveret-once': crypto.getRandomValues(new Uint32Array(4)).join('-') };
+function sendOnce<Answer>(method: string, target: string, body?: object, condition?: Condition): Promise<Answer> {
+  const headers = { ...condition, 'x-leveret-once': crypto.getRandomValues(new Uint32Array(4)).join('-') };
   return request<Answer>(method, target, body, { headers }).catch((error) => {
     throw error instanceof ApiError && leavesOutcomeUnknown(error) ? new UnknownOutcome() : error;
   });
@@ -94,8 +104,14 @@ const leavesOutcomeUnknown = ({ status, kind, message }: ApiError): boolean =>
   status === 0 || kind === 'repeated_request' || (status === 503 && message.includes('did not answer'));
 
 /** Changes the account that is logged in, and carries on with its new password. */
-export async function changeOwnAccount(name: string, account: { password: string; tags: string }): Promise<void> {
-  const changing = sendOnce('PUT', path`users/${name}`, account).then(() => credentials.keep(name, account.password));
+export async function changeOwnAccount(
+  name: string,
+  account: { password: string; tags: string[] },
+  condition: Condition,
+): Promise<void> {
+  const changing = sendOnce('PUT', path`users/${name}?keep-administrator=true`, account, condition).then(() =>
+    credentials.keep(name, account.password),
+  );
   passwordChange = Promise.allSettled([changing]);
   await changing;
   announceChange();

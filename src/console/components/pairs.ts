@@ -8,7 +8,7 @@ export type Pair = readonly [name: string, type: ValueType, text: string];
 /** The broker's own arguments, policy keys and headers that are not text. */
 const KNOWN_TYPES: [RegExp, ValueType][] = [
   [
-    /^(x-)?(message-ttl|expires|max-length(-bytes)?|max-priority|delivery-limit|consumer-timeout|stream-max-segment-size-bytes)$|^x-(delay|partitions)$/,
+    /^(x-)?(message-ttl|expires|max-length(-bytes)?|max-priority|delivery-limit|consumer-timeout|max-in-memory-(length|bytes)|delayed-retry-(min|max)|target-group-size|stream-max-segment-size-bytes)$|^x-(delay|partitions)$/,
     'number',
   ],
   [/^x-single-active-consumer$/, 'boolean'],
