@@ -1,37 +1,35 @@
-import { change, path, throwIfExists } from '../api/http.ts';
-import type { Policy } from '../api/types.ts';
+import { AddPolicy, type CoveringPolicy, Pattern } from '../admin/policy-form.tsx';
+import { PolicyLink } from '../admin/policy-link.tsx';
+import { path } from '../api/http.ts';
 import { hasRole, useScope } from '../app/scope.ts';
-import { ActionButton } from '../components/dialog.tsx';
-import { ChoiceField, TextField } from '../components/fields.tsx';
-import type { FormValues } from '../components/form.tsx';
+import { counted } from '../components/format.ts';
 import { Listing } from '../components/listing.tsx';
-import { Heading, Pairs } from '../components/page.tsx';
-import { formatPairs } from '../components/pairs.ts';
-import { PairsField } from '../components/pairs-field.tsx';
+import { Badge, Heading, Pairs } from '../components/page.tsx';
 import { Empty } from '../components/states.tsx';
 import { type Column, countColumn } from '../components/table.tsx';
 
-const TARGETS = ['all', 'queues', 'exchanges', 'classic_queues', 'quorum_queues', 'streams'];
-const KEYS = ['message-ttl', 'max-length', 'overflow', 'dead-letter-exchange', 'delivery-limit', 'alternate-exchange'];
-
-const COLUMNS: Column<Policy>[] = [
-  { title: 'Name', sort: 'name', cell: ({ name }) => <strong>{name}</strong> },
-  { title: 'Pattern', cell: ({ pattern }) => <code>{pattern}</code> },
+const COLUMNS: Column<CoveringPolicy>[] = [
+  {
+    title: 'Name',
+    sort: 'name',
+    cell: ({ name, level }) => (
+      <>
+        <PolicyLink name={name} isOperator={level === 'operator'} />{' '}
+        {level === 'operator' && <Badge tone="busy">operator</Badge>}
+      </>
+    ),
+  },
+  { title: 'Pattern', cell: ({ pattern }) => <Pattern of={pattern} /> },
   { title: 'Applies to', sort: 'apply-to', cell: (policy) => policy['apply-to'] },
   { title: 'Definition', cell: ({ definition }) => <Pairs of={definition} /> },
   countColumn('Priority', ({ priority }) => priority, 'priority'),
+  { title: 'Covers', cell: (policy) => coverageText(policy) || <Badge tone="warn">nothing</Badge> },
 ];
 
-const CONTROLS: Column<Policy> = {
-  title: 'Actions',
-  variant: 'controls',
-  cell: (policy) => (
-    <>
-      <PutPolicy policy={policy} />
-      <DeletePolicy name={policy.name} />
-    </>
-  ),
-};
+const coverageText = ({ queues, exchanges }: CoveringPolicy): string =>
+  Object.entries({ queue: queues.count, exchange: exchanges.count })
+    .flatMap(([kind, count]) => (count > 0 ? counted(count, kind) : []))
+    .join(', ');
 
 export function PoliciesPage() {
   const { vhost, user } = useScope();
@@ -43,72 +41,24 @@ export function PoliciesPage() {
     <>
       <Heading
         title="Policies"
-        about="Settings by name pattern. Of those that match, the one with the highest priority applies."
+        about="Settings by name pattern. Of those that match, the one with the highest priority applies. An operator policy caps it."
       >
-        {mayChange ? <PutPolicy /> : <span class="muted">Changing policies needs the tag “policymaker”.</span>}
+        {hasRole(user, 'administrator') && <AddPolicy level="operator" />}
+        {mayChange ? (
+          <AddPolicy level="user" />
+        ) : (
+          <span class="muted">Changing policies needs the tag “policymaker”.</span>
+        )}
       </Heading>
       <Listing
-        source={path`policies/${vhost}`}
-        filterLabel="Filter by name"
-        columns={mayChange ? [...COLUMNS, CONTROLS] : COLUMNS}
-        keyOf={({ name }) => name}
+        source={path`policy-coverage/${vhost}`}
+        sourceOfAll="policy-coverage"
+        filterLabel="Filter by name or pattern"
+        searchIn={['name', 'pattern']}
+        columns={COLUMNS}
+        keyOf={({ level, name }) => `${level} ${name}`}
         empty={<Empty title="No policies">{advice}</Empty>}
       />
     </>
-  );
-}
-
-/** Edits the given policy, or adds one if none is given. */
-function PutPolicy({ policy }: { policy?: Policy }) {
-  const { vhost } = useScope();
-  const put = async (formValues: FormValues): Promise<string> => {
-    const name = policy?.name ?? formValues.text('name');
-    const target = path`policies/${vhost}/${name}`;
-    if (!policy) await throwIfExists(target);
-    const priority = Number(formValues.text('priority'));
-    if (!Number.isInteger(priority)) throw new Error('The priority must be a whole number.');
-    await change('PUT', target, {
-      pattern: formValues.text('pattern'),
-      'apply-to': formValues.text('target'),
-      priority,
-      definition: formValues.pairs('definition'),
-    });
-    return `Saved the policy ${name}.`;
-  };
-  const wording = policy
-    ? ({ label: 'Edit', confirm: 'Save', title: `Edit ${policy.name}`, variant: 'quiet' } as const)
-    : ({ label: 'Add policy', variant: 'primary' } as const);
-  return (
-    <ActionButton {...wording} run={put}>
-      {!policy && <TextField label="Name" name="name" required />}
-      <TextField
-        label="Pattern"
-        name="pattern"
-        initial={policy?.pattern}
-        hint="A regular expression, such as ^orders\."
-      />
-      <ChoiceField label="Applies to" name="target" choices={TARGETS} initial={policy?.['apply-to']} />
-      <TextField label="Priority" name="priority" initial={String(policy?.priority ?? 0)} />
-      <PairsField
-        label="Definition"
-        name="definition"
-        initial={formatPairs(policy?.definition ?? {})}
-        suggestions={KEYS}
-        required
-      />
-    </ActionButton>
-  );
-}
-
-function DeletePolicy({ name }: { name: string }) {
-  const { vhost } = useScope();
-  const remove = async (): Promise<string> => {
-    await change('DELETE', path`policies/${vhost}/${name}`);
-    return `Deleted the policy ${name}.`;
-  };
-  return (
-    <ActionButton label="Delete" title={`Delete ${name}?`} variant="quiet danger" run={remove}>
-      <p>What it matches loses its settings at once.</p>
-    </ActionButton>
   );
 }

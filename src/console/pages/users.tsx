@@ -1,12 +1,16 @@
-import { change, path, throwIfExists } from '../api/http.ts';
+import { Badges, TagsField, tagsIn } from '../admin/tags.tsx';
+import { IF_NEW } from '../admin/versioned.tsx';
+import { change, path } from '../api/http.ts';
 import { useApi } from '../api/polling.ts';
 import type { Permission, User } from '../api/types.ts';
 import { hrefTo, navigate } from '../app/route.ts';
 import { ActionButton } from '../components/dialog.tsx';
 import { TextField } from '../components/fields.tsx';
-import type { FormValues } from '../components/form.tsx';
+import { type FormValues, useFormValues } from '../components/form.tsx';
+import { nameText } from '../components/format.ts';
 import { Listing } from '../components/listing.tsx';
-import { Badge, Heading } from '../components/page.tsx';
+import { Name } from '../components/name.tsx';
+import { Heading } from '../components/page.tsx';
 import { Empty } from '../components/states.tsx';
 import type { Column } from '../components/table.tsx';
 
@@ -14,7 +18,15 @@ export function UsersPage() {
   const permissions = useApi<Permission[]>('permissions').data;
   const vhostsOf = ({ name }: User) => permissions?.filter(({ user }) => user === name).map(({ vhost }) => vhost);
   const columns: Column<User>[] = [
-    { title: 'Name', sort: 'name', cell: ({ name }) => <a href={hrefTo('users', name)}>{name}</a> },
+    {
+      title: 'Name',
+      sort: 'name',
+      cell: ({ name }) => (
+        <a href={hrefTo('users', name)}>
+          <Name of={name} />
+        </a>
+      ),
+    },
     { title: 'Tags', cell: ({ tags }) => <Badges labels={tags} /> },
     { title: 'Vhosts', cell: (user) => <Badges labels={vhostsOf(user)} /> },
     { title: 'Password', cell: ({ password_hash }) => (password_hash ? 'Set' : 'None') },
@@ -35,36 +47,42 @@ export function UsersPage() {
   );
 }
 
-export function Badges({ labels }: { labels: string[] | undefined }) {
-  if (labels?.length === 0) return <span class="muted">none</span>;
-  return (
-    <>
-      {labels?.map((label) => (
-        <Badge key={label}>{label}</Badge>
-      ))}
-    </>
-  );
-}
-
-export function TagsField({ tags = [] }: { tags?: string[] }) {
-  const hint =
-    'Any of management, policymaker, monitoring and administrator, with commas between. An application needs none.';
-  return <TextField label="Tags" name="tags" initial={tags.join(', ')} hint={hint} />;
-}
-
 function AddUser() {
   const add = async (formValues: FormValues): Promise<string> => {
     const name = formValues.text('name');
-    await throwIfExists(path`users/${name}`);
-    await change('PUT', path`users/${name}`, { password: formValues.text('password'), tags: formValues.text('tags') });
+    await change(
+      'PUT',
+      path`users/${name}`,
+      { password: formValues.text('password'), tags: tagsIn(formValues) },
+      IF_NEW,
+    );
     navigate(hrefTo('users', name));
-    return `Added the user ${name}.`;
+    return `Added the user ${nameText(name)}.`;
   };
   return (
     <ActionButton label="Add user" variant="primary" run={add}>
       <TextField label="Name" name="name" required />
+      <NameWarning />
       <TextField label="Password" name="password" isSecret autocomplete="new-password" required />
       <TagsField />
     </ActionButton>
+  );
+}
+
+function NameWarning() {
+  const name = useFormValues().text('name');
+  if (name.includes(':')) {
+    return (
+      <p class="banner warn" role="status">
+        <strong>This user could not log in to the console or the HTTP API.</strong> HTTP ends a name at its first colon.
+        Leave the colon out, unless the user is only for AMQP.
+      </p>
+    );
+  }
+  if (name === name.trim()) return null;
+  return (
+    <p class="banner warn" role="status">
+      <strong>The name starts or ends with a space.</strong> Remove it, or every log-in must have it too.
+    </p>
   );
 }

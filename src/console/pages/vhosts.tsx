@@ -1,14 +1,17 @@
-import { change, path, throwIfExists } from '../api/http.ts';
+import { IF_NEW } from '../admin/versioned.tsx';
+import { change, path } from '../api/http.ts';
 import type { Depths } from '../api/types.ts';
 import { hrefTo } from '../app/route.ts';
 import { ActionButton } from '../components/dialog.tsx';
 import { TextField } from '../components/fields.tsx';
 import type { FormValues } from '../components/form.tsx';
-import { counted } from '../components/format.ts';
+import { nameText } from '../components/format.ts';
 import { Listing } from '../components/listing.tsx';
+import { Name } from '../components/name.tsx';
 import { Heading } from '../components/page.tsx';
 import { Empty } from '../components/states.tsx';
 import { type Column, countColumn } from '../components/table.tsx';
+import { VhostDeletionPreview } from '../consequences/deletion.tsx';
 
 interface Vhost extends Depths {
   name: string;
@@ -19,19 +22,22 @@ const COLUMNS: Column<Vhost>[] = [
   {
     title: 'Name',
     sort: 'name',
-    cell: ({ name }) => <a href={hrefTo('queues', undefined, { vhost: name })}>{name}</a>,
+    cell: ({ name }) => (
+      <a href={hrefTo('queues', undefined, { vhost: name })}>
+        <Name of={name} />
+      </a>
+    ),
   },
   { title: 'Description', cell: ({ description }) => description },
-  countColumn('Messages', ({ messages }) => messages, 'messages'),
-  { title: 'Actions', variant: 'controls', cell: (vhost) => <DeleteVhost vhost={vhost} /> },
+  countColumn('Messages in queues', ({ messages }) => messages, 'messages'),
+  { title: 'Actions', variant: 'controls', cell: ({ name }) => <DeleteVhost name={name} /> },
 ];
 
 export function VhostsPage() {
   const add = async (formValues: FormValues): Promise<string> => {
     const name = formValues.text('name');
-    await throwIfExists(path`vhosts/${name}`);
-    await change('PUT', path`vhosts/${name}`, { description: formValues.text('description') });
-    return `Added the vhost ${name}.`;
+    await change('PUT', path`vhosts/${name}`, { description: formValues.text('description') }, IF_NEW);
+    return `Added the vhost ${nameText(name)}.`;
   };
   return (
     <>
@@ -52,15 +58,17 @@ export function VhostsPage() {
   );
 }
 
-function DeleteVhost({ vhost: { name, messages } }: { vhost: Vhost }) {
+function DeleteVhost({ name }: { name: string }) {
   const remove = async (formValues: FormValues): Promise<string> => {
-    if (formValues.text('name') !== name) throw new Error('That is not the name of this vhost.');
+    if (![name, nameText(name)].includes(formValues.text('name')))
+      throw new Error(`That is not the name of this vhost. Type ${nameText(name)} to delete it.`);
     await change('DELETE', path`vhosts/${name}`);
-    return `Deleted the vhost ${name}.`;
+    return `Deleted the vhost ${nameText(name)}.`;
   };
   return (
-    <ActionButton label="Delete" title={`Delete ${name}?`} variant="quiet danger" run={remove}>
-      <p>Everything in it goes for good, including {counted(messages, 'message')}.</p>
+    <ActionButton label="Delete" title={`Delete ${nameText(name)}?`} variant="quiet danger" run={remove}>
+      <p>Everything in it goes for good.</p>
+      <VhostDeletionPreview name={name} />
       <TextField label="Type its name to confirm" name="name" required />
     </ActionButton>
   );

@@ -1,0 +1,128 @@
+import { useId, useState } from 'preact/hooks';
+import type { ImportConsequences } from '../../core/consequences/answers.ts';
+import { exactJsonOf } from '../../message/exact-json.ts';
+import { change, errorOf, path, request } from '../api/http.ts';
+import { type Draft, drafts } from '../app/memory.ts';
+import { useScope } from '../app/scope.ts';
+import { useFieldValue } from '../components/fields.tsx';
+import { Form, type FormValues, useFormValues } from '../components/form.tsx';
+import { formatBytes, nameText } from '../components/format.ts';
+import { notify, notifyOfFailure } from '../components/notices.tsx';
+import { Card, Heading } from '../components/page.tsx';
+import { ImportReport } from '../consequences/import.tsx';
+import { Preview } from '../consequences/preview.tsx';
+
+const DRAFT_KEY = 'import';
+
+/** A draft holds only text, so its file is kept beside it, and forgotten with it. */
+const files = new WeakMap<Draft, File>();
+
+export function DefinitionsPage() {
+  return (
+    <>
+      <Heading
+        title="Definitions"
+        about="Users, vhosts, policies, exchanges, queues and bindings, in RabbitMQ’s JSON format. Messages are not included."
+      />
+      <div class="columns uneven">
+        <Card title="Import">
+          <Import />
+        </Card>
+        <Card title="Export">
+          <Form action="Download" onSubmit={download}>
+            <VhostChoice label="Export from" />
+            <p class="muted">The whole broker’s file has the users’ password hashes. Keep it as you would a secret.</p>
+          </Form>
+        </Card>
+      </div>
+    </>
+  );
+}
+
+function VhostChoice({ label }: { label: string }) {
+  const id = useId();
+  const [value, setValue] = useFieldValue({ name: 'vhost' });
+  return (
+    <div class="field">
+      <label for={id}>{label}</label>
+      <select id={id} name="vhost" value={value} onInput={({ currentTarget }) => setValue(currentTarget.value)}>
+        <option value="">The whole broker</option>
+        {useScope().vhosts.map((vhost) => (
+          <option key={vhost} value={vhost}>
+            Only the vhost {nameText(vhost)}
+          </option>
+        ))}
+      </select>
+    </div>
+  );
+}
+
+function pathIn(formValues: FormValues): string {
+  const vhost = formValues.text('vhost');
+  return vhost === '' ? 'definitions' : path`definitions/${vhost}`;
+}
+
+const importPathIn = (formValues: FormValues): string => `${pathIn(formValues)}?keep-administrator=true`;
+
+async function download(formValues: FormValues): Promise<void> {
+  const json = exactJsonOf(await request('GET', pathIn(formValues)));
+  const href = URL.createObjectURL(new Blob([json], { type: 'application/json' }));
+  const name = ['definitions', formValues.text('vhost').replace(/[^\w.-]/g, '_')].filter(Boolean).join('-');
+  Object.assign(document.createElement('a'), { href, download: `${name}.json` }).click();
+  URL.revokeObjectURL(href);
+}
+
+function Import() {
+  const id = useId();
+  const [{ file, choices }, setChoice] = useState({ file: files.get(drafts.get(DRAFT_KEY) ?? new Map()), choices: 0 });
+  const keep = (chosen: File | undefined): void => {
+    const draft = drafts.get(DRAFT_KEY) ?? new Map();
+    drafts.set(DRAFT_KEY, draft);
+    if (chosen) files.set(draft, chosen);
+    else files.delete(draft);
+    setChoice((before) => ({ file: chosen, choices: before.choices + 1 }));
+  };
+  // The file is copied, so that what is imported is what was previewed, even if it changes on disk.
+  const choose = async (input: HTMLInputElement): Promise<void> => {
+    const [chosen] = input.files ?? [];
+    if (chosen) keep(new File([await chosen.arrayBuffer()], chosen.name));
+    // The same file, once corrected, must be read again when it is chosen again.
+    input.value = '';
+  };
+  const submit = async (formValues: FormValues): Promise<void> => {
+    if (!file) throw new Error('Choose a file first.');
+    await change('POST', importPathIn(formValues), file);
+    notify(`Imported ${file.name}.`);
+    keep(undefined);
+  };
+  return (
+    <Form action="Import" draftKey={DRAFT_KEY} onSubmit={submit}>
+      <div class="file-choice">
+        <input
+          id={id}
+          type="file"
+          accept=".json,application/json"
+          onChange={({ currentTarget }) =>
+            choose(currentTarget).catch((error) => notifyOfFailure('Reading the file', errorOf(error)))
+          }
+        />
+        <label for={id} class="button">
+          Choose a file
+        </label>
+        <span class={file ? 'exact' : 'muted'}>
+          {file ? `${file.name}, ${formatBytes(file.size)}` : 'You see what it would do before it is imported.'}
+        </span>
+      </div>
+      <VhostChoice label="Import into" />
+      {file && <ImportPreview key={choices} file={file} />}
+    </Form>
+  );
+}
+
+function ImportPreview({ file }: { file: File }) {
+  return (
+    <Preview<ImportConsequences> verb="POST" target={importPathIn(useFormValues())} body={file}>
+      {(said) => <ImportReport said={said} />}
+    </Preview>
+  );
+}

@@ -1,0 +1,101 @@
+// The frame in which a form shows what submitting it would do.
+import type { ComponentChildren } from 'preact';
+import { useEffect, useState } from 'preact/hooks';
+import type { Sample, Subject } from '../../core/consequences/answers.ts';
+import { exactJsonOf } from '../../message/exact-json.ts';
+import { ApiError, request } from '../api/http.ts';
+import { usePolling } from '../api/polling.ts';
+import { useHold } from '../components/form.tsx';
+import { exchangeTitle, formatCount, nameText } from '../components/format.ts';
+import { Wrapped } from '../components/name.tsx';
+import type { Tone } from '../components/page.tsx';
+
+/** A preview looks at every queue, so it waits for a pause in the typing. */
+const TYPING_PAUSE_MS = 200;
+const MAX_NAMES_SHOWN = 6;
+
+interface PreviewProps<Answer> {
+  /** The change itself, as it would be sent. A preview of a file needs a `key` that changes with the file. */
+  verb: 'PUT' | 'POST' | 'DELETE';
+  target: string;
+  body?: object;
+  children(answer: Answer): ComponentChildren;
+}
+
+/** The form waits for the answer to what it holds now. If there can be none, it says so and lets the user decide. */
+export function Preview<Answer>({ verb, target, body, children }: PreviewProps<Answer>) {
+  const key = exactJsonOf([verb, target, body instanceof Blob ? null : (body ?? null)]);
+  const [settledKey, setSettledKey] = useState(key);
+  useEffect(() => {
+    const timer = setTimeout(() => setSettledKey(key), TYPING_PAUSE_MS);
+    return () => clearTimeout(timer);
+  }, [key]);
+  const { data, error, isOutdated } = usePolling(settledKey, () =>
+    request<Answer>(verb, `consequences/${target}`, body),
+  );
+  const isWaiting = isOutdated === true || key !== settledKey;
+  useHold(isWaiting);
+  return (
+    <Frame isBusy={isWaiting}>
+      {error ? <Failure error={error} /> : data === undefined ? <Line>Looking…</Line> : children(data)}
+    </Frame>
+  );
+}
+
+export function Frame({ isBusy = false, children }: { isBusy?: boolean; children: ComponentChildren }) {
+  return (
+    <section class="consequences" aria-label="What this would do" aria-live="polite" aria-busy={isBusy}>
+      <h3>What this would do</h3>
+      <ul>{children}</ul>
+    </section>
+  );
+}
+
+function Failure({ error }: { error: Error }) {
+  const isRefusal = error instanceof ApiError && error.status >= 400 && error.status < 500;
+  return (
+    <Line tone={isRefusal ? 'bad' : 'warn'}>
+      <strong>{isRefusal ? 'The broker would refuse this.' : 'This could not be looked up.'}</strong> {error.message}{' '}
+      {error instanceof ApiError && error.advice}
+    </Line>
+  );
+}
+
+export function Line({ tone = 'plain', children }: { tone?: Tone; children: ComponentChildren }) {
+  return <li class={tone}>{children}</li>;
+}
+
+/** The form cannot be submitted until this is ticked. A new text must be ticked again. */
+export function Consent({ to }: { to: string }) {
+  return (
+    <li class="consent">
+      <label class="check">
+        <input key={to} type="checkbox" required />
+        {to}
+      </label>
+    </li>
+  );
+}
+
+/** Shows the first few of a sample, and says how many more there are. */
+export function Some<Item>({ of, show }: { of: Sample<Item>; show(item: Item): ComponentChildren }) {
+  const shown = of.items.slice(0, MAX_NAMES_SHOWN);
+  return (
+    <>
+      {shown.map((item, index) => [index > 0 && ', ', show(item)])}
+      {of.count > shown.length && ` and ${formatCount(of.count - shown.length)} more`}
+    </>
+  );
+}
+
+export function Named({ name, kind }: { name: string; kind?: Subject['kind'] }) {
+  return (
+    <b>
+      <Wrapped text={kind === 'exchange' ? exchangeTitle(name) : nameText(name)} />
+    </b>
+  );
+}
+
+export function Subjects({ of }: { of: Sample<Subject> }) {
+  return <Some of={of} show={({ name, kind }) => <Named name={name} kind={kind} />} />;
+}
