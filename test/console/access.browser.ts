@@ -54,7 +54,9 @@ test('a user is added, permitted, retagged with its password kept, and deleted',
   await desk.act('Add user', { Name: 'worker', Password: 'secret' });
   await desk.act('Set permissions', { Configure: '^jobs' });
   await desk.sees('^jobs', 'table');
-  await desk.act('Edit user', { Tags: 'monitoring' });
+  await desk.press('Edit user');
+  await desk.page.getByLabel('monitoring:').check();
+  await desk.press('Save');
   await desk.sees('monitoring', '.heading');
   await connectAsWorker();
 
@@ -65,7 +67,13 @@ test('a user is added, permitted, retagged with its password kept, and deleted',
 });
 
 test('changing one’s own password keeps the log-in, and deleting oneself ends it', async ({ desk }) => {
-  await desk.logIn('users/guest');
+  await desk.logIn('users');
+  await desk.press('Add user');
+  await desk.fill({ Name: 'deputy', Password: 'secret' });
+  await desk.page.getByLabel('administrator:').check();
+  await desk.page.getByLabel('Password').press('Enter');
+  await desk.sees('deputy', 'h1');
+  await desk.open('users/guest');
   await desk.act('Edit user', { 'New password': 'changed' });
   await desk.page.reload();
   await desk.act('Delete');

@@ -55,12 +55,16 @@ test('a policy is added, edited and deleted', async ({ desk }) => {
   await desk.act('Add policy', {
     Name: 'short',
     Pattern: '^jobs$',
-    Definition: { 'max-length': 2, 'dead-letter-routing-key': '7' },
+    Definition: { 'max-length': 3, 'dead-letter-routing-key': '7' },
   });
-  expect(await desk.depthOf('jobs')).toBe(2);
+  await desk.send('', 'jobs', '4');
+  expect(await desk.depthOf('jobs')).toBe(3);
 
+  await desk.follow('short');
   await desk.act('Edit', { Priority: '5' });
-  await desk.sees(/short\s+\^jobs\$\s+all\s+max-length = 2\s*dead-letter-routing-key = "7"\s+5/, 'tbody');
+  await desk.follow('Policies');
+  await desk.sees(/short\s+\^jobs\$\s+all\s+max-length = 3\s*dead-letter-routing-key = "7"\s+5/, 'tbody');
+  await desk.follow('short');
   await desk.act('Delete');
   await desk.sees('No policies');
 });

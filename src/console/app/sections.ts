@@ -1,4 +1,7 @@
 import type { ComponentType } from 'preact';
+import { DefinitionsPage } from '../admin/definitions.tsx';
+import { LimitsPage } from '../admin/limits.tsx';
+import { PolicyPage } from '../admin/policy.tsx';
 import type { IconName } from '../components/icon.tsx';
 import { BindingsPage } from '../pages/bindings.tsx';
 import { ConnectionPage, ConnectionsPage } from '../pages/connections.tsx';
@@ -47,9 +50,11 @@ export const GROUPS: Record<string, Section[]> = {
     { id: 'consumers', title: 'Consumers', key: 's', Page: ConsumersPage },
   ],
   Manage: [
-    { id: 'policies', title: 'Policies', key: 'l', Page: PoliciesPage },
+    { id: 'policies', title: 'Policies', key: 'l', Page: PoliciesPage, Detail: PolicyPage },
     { id: 'users', title: 'Users', key: 'u', Page: UsersPage, Detail: UserPage, ...ADMINISTRATIVE },
     { id: 'vhosts', title: 'Vhosts', key: 'v', Page: VhostsPage, ...ADMINISTRATIVE },
+    { id: 'limits', title: 'Limits', key: 'i', Page: LimitsPage, ...ADMINISTRATIVE },
+    { id: 'definitions', title: 'Definitions', key: 'd', Page: DefinitionsPage, ...ADMINISTRATIVE },
   ],
 };
 
