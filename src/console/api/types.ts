@@ -63,9 +63,9 @@ export interface Queue extends Depths {
   exclusive: boolean;
   arguments: Table;
   policy: string | null;
+  operator_policy?: string;
   effective_policy_definition: Table;
   consumers: number;
-  operator_policy?: string | null;
   message_bytes: number;
   /** Missing for a stream, and while the oldest message is being read from disk. */
   oldest_ready_age_ms?: number;

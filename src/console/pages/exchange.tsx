@@ -8,6 +8,7 @@ import { exchangeTitle, nameText } from '../components/format.ts';
 import { History } from '../components/history.tsx';
 import { Badge, Heading } from '../components/page.tsx';
 import { Loaded } from '../components/states.tsx';
+import { DeletionPreview } from '../consequences/deletion.tsx';
 import { DelayedBrowser } from '../messages/browser.tsx';
 import { nodeId } from '../topology/graph.ts';
 import { AddBinding, BindingsCard } from './bindings.tsx';
@@ -77,7 +78,8 @@ function ExchangeActions({ exchange: { name, internal }, target }: { exchange: E
       )}
       {!isBuiltIn && (
         <ActionButton label="Delete" title={`Delete ${nameText(name)}?`} variant="danger" run={remove}>
-          <p>The exchange goes for good, with its bindings. Publishing to it will be an error.</p>
+          <p>The exchange goes for good. Publishing to it will be an error.</p>
+          <DeletionPreview kind="exchange" name={name} />
         </ActionButton>
       )}
     </>

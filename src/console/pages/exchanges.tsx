@@ -11,6 +11,7 @@ import { Flags, Heading, Pairs } from '../components/page.tsx';
 import { PairsField } from '../components/pairs-field.tsx';
 import { Empty } from '../components/states.tsx';
 import { type Column, rateColumn } from '../components/table.tsx';
+import { MissingExchanges } from '../consequences/missing-exchange.tsx';
 
 const COLUMNS: Column<Exchange>[] = [
   { title: 'Name', sort: 'name', cell: ({ name }) => <LinkTo kind="exchange" name={name} /> },
@@ -72,6 +73,7 @@ function AddExchange() {
       <CheckField label="Auto-delete: goes when its last binding does" name="autoDelete" />
       <CheckField label="Internal: takes messages only from other exchanges" name="internal" />
       <PairsField label="Arguments" name="arguments" suggestions={['alternate-exchange', 'x-delayed-type']} />
+      <MissingExchanges field="arguments" />
     </ActionButton>
   );
 }

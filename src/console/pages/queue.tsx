@@ -1,3 +1,4 @@
+import { PolicyLink } from '../admin/policy-link.tsx';
 import { change, path } from '../api/http.ts';
 import { useApi } from '../api/polling.ts';
 import type { Holder, Queue } from '../api/types.ts';
@@ -9,6 +10,7 @@ import { depthFields, History, TRAFFIC } from '../components/history.tsx';
 import { Card, chosenTab, Facts, factsOf, Heading, Tabs } from '../components/page.tsx';
 import { Loaded } from '../components/states.tsx';
 import { DataTable } from '../components/table.tsx';
+import { DeletionPreview } from '../consequences/deletion.tsx';
 import { QueueBrowser } from '../messages/browser.tsx';
 import { nodeId } from '../topology/graph.ts';
 import { AddBinding, BindingsCard } from './bindings.tsx';
@@ -100,8 +102,11 @@ function QueueTab({ tab, queue }: { tab: Tab; queue: Queue }) {
           <Card title="From policies" actions={<a href={hrefTo('policies')}>Policies</a>}>
             <Facts
               of={[
-                ['Policy', queue.policy ? nameText(queue.policy) : 'None applies'],
-                ['Operator policy', queue.operator_policy && nameText(queue.operator_policy)],
+                ['Policy', queue.policy ? <PolicyLink key="user" name={queue.policy} /> : 'None applies'],
+                [
+                  'Operator policy',
+                  queue.operator_policy && <PolicyLink key="operator" name={queue.operator_policy} isOperator />,
+                ],
                 ...factsOf(queue.effective_policy_definition),
               ]}
             />
@@ -116,7 +121,7 @@ function QueueHolders({ name }: { name: string }) {
   return <HoldersCard polled={polled} on="queue" />;
 }
 
-function QueueActions({ queue: { name, type, messages, messages_ready: ready } }: { queue: Queue }) {
+function QueueActions({ queue: { name, type, messages_ready: ready } }: { queue: Queue }) {
   const target = path`queues/${useScope().vhost}/${name}`;
   const purge = async (): Promise<string> => {
     await change('DELETE', `${target}/contents`);
@@ -141,11 +146,8 @@ function QueueActions({ queue: { name, type, messages, messages_ready: ready } }
         </ActionButton>
       )}
       <ActionButton label="Delete" title={`Delete ${nameText(name)}?`} variant="danger" run={remove}>
-        {type === 'stream' ? (
-          <p>The stream goes for good, with its bindings, its groups and {counted(ready, 'message')}.</p>
-        ) : (
-          <p>The queue goes for good, with its bindings and {counted(messages, 'message')}.</p>
-        )}
+        <p>{type === 'stream' ? 'The stream goes for good, with its groups.' : 'The queue goes for good.'}</p>
+        <DeletionPreview kind="queue" name={name} />
       </ActionButton>
     </>
   );

@@ -12,6 +12,7 @@ import { Flags, Heading } from '../components/page.tsx';
 import { PairsField } from '../components/pairs-field.tsx';
 import { Empty } from '../components/states.tsx';
 import { type Column, countColumn, rateColumn } from '../components/table.tsx';
+import { MissingExchanges } from '../consequences/missing-exchange.tsx';
 import { settingOf } from '../topology/graph.ts';
 
 export const NAME_COLUMN: Column<Queue> = {
@@ -81,6 +82,7 @@ export function QueueFeatures({ queue }: { queue: Queue }) {
         priority: has('max-priority'),
         'dead-letters': has('dead-letter-exchange'),
         [`policy: ${nameText(queue.policy ?? '')}`]: queue.policy,
+        [`operator policy: ${nameText(queue.operator_policy ?? '')}`]: queue.operator_policy,
       }}
     />
   );
@@ -120,6 +122,7 @@ function QueueSettings() {
         </>
       )}
       <PairsField label="Arguments" name="arguments" suggestions={type === 'stream' ? STREAM_ARGUMENTS : ARGUMENTS} />
+      <MissingExchanges field="arguments" />
     </>
   );
 }
