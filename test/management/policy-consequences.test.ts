@@ -22,13 +22,14 @@ test('a preview changes nothing, and the policy then drops just what it said', a
   const queues = {
     a: {},
     b: { ...QUORUM, deadLetterExchange: 'amq.fanout' },
-    c: { deadLetterExchange: 'gone' },
+    c: { deadLetterExchange: 'amq.direct' },
     refusing,
   };
   const { api, client, preview, save } = await policyStage(queues);
   for (const [name, count] of Object.entries({ a: 5, b: 9, c: 2, refusing: 4 }))
     await client.send(name, numbered(count));
   await client.take('a');
+  await client.bindExchange('amq.topic', 'amq.fanout', '');
   const depths = () => Promise.all(Object.keys(queues).map((name) => client.depth(name)));
   api.logs.length = 0;
 

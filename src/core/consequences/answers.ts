@@ -24,7 +24,7 @@ export interface Drop {
   ready: number;
   /** True for a limit in bytes or a stream's age, which only reading every message would make exact. */
   estimated: boolean;
-  /** Null if the queue has none, or if it does not exist. */
+  /** Null if the queue has none, or if that exchange is missing or leads nowhere. */
   dead_letter_exchange: string | null;
 }
 

@@ -51,8 +51,13 @@ function dropOf(vhost: VirtualHost, queue: Queue, settings: QueueSettings, tooOl
     messages: Math.max(overCount, Math.ceil(overBytes), tooOld),
     ready: ready.count,
     estimated: overCount < ready.count && (overBytes > 0 || tooOld > 0),
-    dead_letter_exchange: route && vhost.exchanges.has(route.exchange) ? route.exchange : null,
+    dead_letter_exchange: route && leadsAnywhere(vhost, route.exchange) ? route.exchange : null,
   };
+}
+
+function leadsAnywhere({ exchanges, bindings }: VirtualHost, name: string): boolean {
+  const exchange = exchanges.get(name);
+  return exchange !== undefined && (name === '' || bindings.hasSource(exchange) || exchange.alternate !== undefined);
 }
 
 async function countOlderThan(stream: Stream, ageMs: number): Promise<number> {
