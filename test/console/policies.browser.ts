@@ -7,6 +7,7 @@ const CAP = { pattern: '^jobs', 'apply-to': 'queues', definition: { 'max-length'
 test('a policy that would drop messages says how many, and is saved only once that is accepted', async ({ desk }) => {
   await fillQueue(desk, 'jobs', 5);
   await fillQueue(desk, 'mail', 3, { deadLetterExchange: 'amq.fanout' });
+  await desk.channel.bindExchange('amq.topic', 'amq.fanout', '');
   await desk.logIn('policies');
 
   await desk.submit('Add policy', { Name: 'tiny', Definition: { 'max-length': 1 } });
@@ -19,9 +20,13 @@ test('a policy that would drop messages says how many, and is saved only once th
   expect(await colleague(desk, 'GET', 'policies')).toEqual([]);
   await desk.fill({ Pattern: '(' });
   await desk.sees(/The broker would refuse this.*Correct that/, PREVIEW);
+  const consent = desk.page.getByLabel('I accept that these messages go');
+  await desk.fill({ Pattern: '^mail' });
+  await consent.check();
   await desk.fill({ Pattern: '^jobs' });
   await desk.sees('It drops 4 messages', PREVIEW);
-  await desk.page.getByLabel('I accept that these messages go').press('Space');
+  expect(await consent.isChecked()).toBe(false);
+  await consent.check();
   await confirm(desk);
   expect([await desk.depthOf('jobs'), await desk.depthOf('mail')]).toEqual([1, 3]);
 });

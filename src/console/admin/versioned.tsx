@@ -1,6 +1,6 @@
 // An edit is saved only over the version that it began with, so it never undoes what someone else has done meanwhile.
 import type { ComponentChildren } from 'preact';
-import { useLayoutEffect, useState } from 'preact/hooks';
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { ApiError, type Condition, request } from '../api/http.ts';
 import { usePolling } from '../api/polling.ts';
 import { useFieldValue } from '../components/fields.tsx';
@@ -76,6 +76,12 @@ function Editing<Data>({
   const [tag, setTag] = useFieldValue({ name: fieldFor(target), initial: present.tag });
   // A draft remembers the version that it began with.
   useLayoutEffect(() => setTag(tag), []);
+  const marker = useRef<HTMLInputElement>(null);
+  // The fields arrive after the dialog has opened, and so after the browser has put the focus on its first button.
+  useLayoutEffect(() => {
+    if (document.activeElement instanceof HTMLButtonElement)
+      marker.current?.form?.querySelector<HTMLElement>('input:not([type=hidden]), select')?.focus();
+  }, []);
   const isGone = present.data === undefined;
   const isBlocked = tag !== present.tag || (isGone && !mayAddAgain);
   useHold(isBlocked);
@@ -85,7 +91,7 @@ function Editing<Data>({
   };
   return (
     <>
-      <input type="hidden" name={fieldFor(target)} value={tag} />
+      <input ref={marker} type="hidden" name={fieldFor(target)} value={tag} />
       {children(first)}
       {isBlocked && (
         <div class="banner warn conflict" role="alert">

@@ -36,17 +36,24 @@ export function Preview<Answer>({ verb, target, body, children }: PreviewProps<A
   const isWaiting = isOutdated === true || key !== settledKey;
   useHold(isWaiting);
   return (
-    <Frame isBusy={isWaiting}>
+    <Frame isBusy={isWaiting} about={isOutdated ? undefined : settledKey}>
       {error ? <Failure error={error} /> : data === undefined ? <Line>Looking…</Line> : children(data)}
     </Frame>
   );
 }
 
-export function Frame({ isBusy = false, children }: { isBusy?: boolean; children: ComponentChildren }) {
+interface FrameProps {
+  isBusy?: boolean;
+  /** When this changes the lines start afresh, so that consent to one change does not count for another. */
+  about?: string | undefined;
+  children: ComponentChildren;
+}
+
+export function Frame({ isBusy = false, about, children }: FrameProps) {
   return (
     <section class="consequences" aria-label="What this would do" aria-live="polite" aria-busy={isBusy}>
       <h3>What this would do</h3>
-      <ul>{children}</ul>
+      <ul key={about}>{children}</ul>
     </section>
   );
 }
@@ -65,12 +72,12 @@ export function Line({ tone = 'plain', children }: { tone?: Tone; children: Comp
   return <li class={tone}>{children}</li>;
 }
 
-/** The form cannot be submitted until this is ticked. A new text must be ticked again. */
+/** The form cannot be submitted until this is ticked. */
 export function Consent({ to }: { to: string }) {
   return (
     <li class="consent">
       <label class="check">
-        <input key={to} type="checkbox" required />
+        <input type="checkbox" required />
         {to}
       </label>
     </li>

@@ -41,7 +41,7 @@ export function PoliciesPage() {
     <>
       <Heading
         title="Policies"
-        about="Settings by name pattern. Of those that match, the one with the highest priority applies. An operator policy caps it."
+        about="Settings by name pattern. Of those that match, only the highest priority applies."
       >
         {hasRole(user, 'administrator') && <AddPolicy level="operator" />}
         {mayChange ? (
