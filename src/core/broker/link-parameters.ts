@@ -97,11 +97,13 @@ export class LinkParameters {
     for (const parameter of this.in(vhost)) this.delete(parameter);
   }
 
-  disown({ name }: User): void {
-    for (const parameter of this.vhosts.flatMap((vhost) => this.in(vhost))) {
-      const { owner } = parameter;
-      if ('reference' in owner && owner.name === name) this.put({ ...parameter, owner: { kind: 'deleted', name } });
-    }
+  ownedBy({ name }: User): LinkParameter[] {
+    const all = this.vhosts.flatMap((vhost) => this.in(vhost));
+    return all.filter(({ owner }) => 'reference' in owner && owner.name === name);
+  }
+
+  disown(user: User): void {
+    for (const parameter of this.ownedBy(user)) this.put({ ...parameter, owner: { kind: 'deleted', name: user.name } });
   }
 
   onVhostOpened(vhost: string): void {
