@@ -17,7 +17,7 @@ test('either node says what a change would do to the vhost that one of them owns
     expect((await said('DELETE', '/queues/%2F/jobs')).messages.ready).toBe(9);
     expect((await said('DELETE', '/vhosts/%2F')).messages.ready).toBe(9);
     expect((await said('DELETE', '/permissions/%2F/guest')).disconnection.connections).toBe(1);
-    expect(await said('DELETE', '/users/guest')).toMatchObject([{ vhost: '/', connections: 1 }]);
+    expect((await said('DELETE', '/users/guest')).disconnections).toMatchObject([{ vhost: '/', connections: 1 }]);
     expect((await node.ask('DELETE', '/consequences/users/guest?keep-administrator=true')).status).toBe(412);
     const { added, losses } = await said('POST', '/definitions', file);
     expect([Object.keys(added), losses]).toMatchObject([['policies'], [{ vhost: '/', drops: { messages: 7 } }]]);

@@ -130,8 +130,23 @@ test("a change of rights names what is lost and gained, and a user's deletion wh
   const deleted_queues = { count: 1, items: [{ kind: 'queue', name: 'replies' }] };
   const ended = { vhost: '/', connections: 1, consumers: 1, unacked: 1, messages: 2, deleted_queues };
   expect((await ofDeleting('permissions/%2F/ada')).disconnection).toEqual(ended);
-  expect(await ofDeleting('users/ada')).toEqual([ended]);
+  expect((await ofDeleting('users/ada')).disconnections).toEqual([ended]);
   expect(await ada.depth('replies')).toBe(2);
+});
+
+test('a shovel is named before its user or its vhost is deleted, and an import knows it', async () => {
+  const { api, ofDeleting } = await deletionStage();
+  const link = { vhost: '/', component: 'shovel', name: 'mover' };
+  const value = { 'src-uri': 'amqp://', 'src-queue': 'from', 'dest-uri': 'amqp://', 'dest-queue': 'to' };
+  await api.put('/parameters/shovel/%2F/mover', { value });
+
+  for (const path of ['users/guest', 'vhosts/%2F']) expect((await ofDeleting(path)).links.items).toEqual([link]);
+  const parameters = [
+    { ...link, value },
+    { ...link, name: 'broken', value: {} },
+  ];
+  const said = await api.must('POST /api/consequences/definitions', { parameters });
+  expect([said.added, said.unchanged, said.notes.count]).toEqual([{}, 1, 1]);
 });
 
 const FILE = {

@@ -8,7 +8,7 @@ import { exchangeAlias, path } from '../api/http.ts';
 import type { Kind } from '../api/types.ts';
 import { useScope } from '../app/scope.ts';
 import { counted, formatCount } from '../components/format.ts';
-import { Line, Named, Preview, Some, Subjects } from './preview.tsx';
+import { Line, Links, Named, Preview, Some, Subjects } from './preview.tsx';
 
 /** For the dialog that deletes a queue or an exchange. */
 export function DeletionPreview({ kind, name }: { kind: Kind; name: string }) {
@@ -75,6 +75,11 @@ export function VhostDeletionPreview({ name }: { name: string }) {
               )
             );
           })}
+          {said.links.count > 0 && (
+            <Line tone="warn">
+              It deletes the <Links of={said.links} />.
+            </Line>
+          )}
           {said.bindings > 0 && <Line>It removes {counted(said.bindings, 'binding')}.</Line>}
           {said.policies > 0 && (
             <Line>

@@ -1,7 +1,7 @@
 // The frame in which a form shows what submitting it would do.
 import type { ComponentChildren } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import type { Sample, Subject } from '../../core/consequences/answers.ts';
+import type { Link, Sample, Subject } from '../../core/consequences/answers.ts';
 import { exactJsonOf } from '../../message/exact-json.ts';
 import { ApiError, request } from '../api/http.ts';
 import { usePolling } from '../api/polling.ts';
@@ -100,6 +100,19 @@ export function Named({ name, kind }: { name: string; kind?: Subject['kind'] }) 
     <b>
       <Wrapped text={kind === 'exchange' ? exchangeTitle(name) : nameText(name)} />
     </b>
+  );
+}
+
+export function Links({ of }: { of: Sample<Link> }) {
+  return (
+    <Some
+      of={of}
+      show={({ component, name }) => (
+        <>
+          {component} <Named name={name} />
+        </>
+      )}
+    />
   );
 }
 

@@ -1,4 +1,4 @@
-import type { Disconnection } from '../../core/consequences/answers.ts';
+import type { UserConsequences } from '../../core/consequences/answers.ts';
 import { PermissionsCard } from '../admin/permissions.tsx';
 import { Badges, TagsField, tagsIn } from '../admin/tags.tsx';
 import { TopicPermissionsCard } from '../admin/topic-permissions.tsx';
@@ -14,7 +14,7 @@ import { type FormValues, useFormValues } from '../components/form.tsx';
 import { nameText } from '../components/format.ts';
 import { Heading } from '../components/page.tsx';
 import { Loaded } from '../components/states.tsx';
-import { Line, Preview } from '../consequences/preview.tsx';
+import { Line, Links, Preview } from '../consequences/preview.tsx';
 import { DisconnectionLines } from '../consequences/rights.tsx';
 
 /** The broker refuses a change at this path that would leave no administrator. */
@@ -116,16 +116,21 @@ function DeleteUser({ name }: { name: string }) {
   return (
     <ActionButton label="Delete" title={`Delete ${nameText(name)}?`} variant="danger" run={remove}>
       <p>The user goes for good, with its permissions.</p>
-      <Preview<Disconnection[]> verb="DELETE" target={guardedPath(name)}>
-        {(ended) => (
+      <Preview<UserConsequences> verb="DELETE" target={guardedPath(name)}>
+        {({ disconnections, links }) => (
           <>
             {isSelf && (
               <Line tone="bad">
                 <strong>This is you:</strong> you will be logged out.
               </Line>
             )}
-            {ended.length === 0 && <Line>It closes no connections.</Line>}
-            {ended.map((disconnection) => (
+            {links.count > 0 && (
+              <Line tone="warn">
+                Links that act as this user lose their rights in this broker: <Links of={links} />.
+              </Line>
+            )}
+            {disconnections.length === 0 && <Line>It closes no connections.</Line>}
+            {disconnections.map((disconnection) => (
               <DisconnectionLines key={disconnection.vhost} of={disconnection} />
             ))}
           </>

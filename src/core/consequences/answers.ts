@@ -79,6 +79,9 @@ export interface DeletionConsequences {
   auto_deleted: Sample<Subject>;
 }
 
+/** The parameter of a shovel or a federation. */
+export type Link = Record<'vhost' | 'component' | 'name', string>;
+
 export interface VhostConsequences {
   messages: MessageCounts;
   queues: Sample<Subject>;
@@ -89,6 +92,7 @@ export interface VhostConsequences {
   consumers: number;
   /** Those who have permissions in it. */
   users: Sample<string>;
+  links: Sample<Link>;
   protected: boolean;
 }
 
@@ -103,6 +107,12 @@ export interface Disconnection {
   deleted_queues: Sample<Subject>;
   /** The messages in those queues. */
   messages: number;
+}
+
+export interface UserConsequences {
+  disconnections: Disconnection[];
+  /** Those that act with the user's rights. */
+  links: Sample<Link>;
 }
 
 export interface RightChange {

@@ -1,6 +1,6 @@
-import type { Users } from '../../auth/users.ts';
 import { inTurns, mapInTurns, type TurnClock } from '../../runtime/turns.ts';
 import type { BindingDefinition } from '../../storage/catalog/definitions.ts';
+import type { Broker } from '../broker/broker.ts';
 import { Queue } from '../queue/queue.ts';
 import { Session } from '../session/session.ts';
 import { Stream } from '../stream/stream.ts';
@@ -11,7 +11,7 @@ import { POLICY_LEVELS } from '../vhost/policies.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';
 import type { DeletionConsequences, MessageCounts, VhostConsequences } from './answers.ts';
 import { dependentsOf } from './dependents.ts';
-import { sampleOf, subjectFor } from './samples.ts';
+import { linkSampleOf, sampleOf, subjectFor } from './samples.ts';
 
 /** Delayed messages are counted by reading them. */
 const MAX_DELAYED_COUNTED = 100_000;
@@ -41,10 +41,10 @@ export async function deletionConsequences(
 }
 
 export async function vhostConsequences(
+  { users, linkParameters, clocks }: Broker,
   vhost: VirtualHost,
-  users: Users,
-  clock: TurnClock,
 ): Promise<VhostConsequences> {
+  const clock = clocks.turn;
   const queues = [...vhost.queues.values()];
   const exchanges = [...vhost.exchanges.values()].filter(({ name }) => name !== '' && !isReserved(name));
   return {
@@ -56,6 +56,7 @@ export async function vhostConsequences(
     connections: [...vhost.clients].filter((client) => client instanceof Session && client.isRemote).length,
     consumers: queues.reduce((sum, { consumerCount }) => sum + consumerCount, 0),
     users: sampleOf(users.all.filter((user) => user.mayEnter(vhost.name)).map(({ name }) => name)),
+    links: linkSampleOf(linkParameters.in(vhost.name)),
     protected: vhost.profile.protectedFromDeletion ?? false,
   };
 }

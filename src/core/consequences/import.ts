@@ -42,7 +42,7 @@ class ImportComparison {
   }
 
   async addCatalog(document: Document): Promise<void> {
-    const { users, vhosts, parameters } = this.broker;
+    const { users, vhosts, parameters, linkParameters } = this.broker;
     await this.each(document.users, (user) => {
       const account = users.find(user.name)?.account;
       const wanted = { tags: user.tags, password: !account || hasPassword(account, user), limits: user.limits };
@@ -75,7 +75,8 @@ class ImportComparison {
     await this.each(document.parameters, ({ component, name, value }, vhost) => {
       if (component === 'operator_policy') return;
       const existing = vhosts.find(vhost);
-      const found = existing && parametersOf(existing).find((one) => one.component === component && one.name === name);
+      const setting = existing && parametersOf(existing).find((one) => one.component === component);
+      const found = setting ?? linkParameters.find(vhost, component, name);
       this.compare({ section: 'parameters', vhost, name: `${component} ${name}` }, { value }, found);
     });
     await inTurns(this.broker.clocks.turn, this.plan.policies, ({ vhost, level, policy }) => {

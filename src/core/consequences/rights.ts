@@ -7,8 +7,8 @@ import type { Channel } from '../session/channel.ts';
 import type { Session } from '../session/session.ts';
 import type { Destination } from '../vhost/bindings.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';
-import type { Disconnection, PermissionConsequences, RightChange } from './answers.ts';
-import { addTo, sampleOf, subjectFor } from './samples.ts';
+import type { Disconnection, PermissionConsequences, RightChange, UserConsequences } from './answers.ts';
+import { addTo, linkSampleOf, sampleOf, subjectFor } from './samples.ts';
 
 const RIGHTS = ['configure', 'write', 'read'] as const;
 
@@ -50,14 +50,17 @@ export async function permissionConsequences(
   };
 }
 
-/** What deleting a user would end on this node, by vhost. */
-export function userConsequences({ clients }: Broker, user: User): Disconnection[] {
+/** What deleting a user would end. The connections are only those of this node. */
+export function userConsequences({ clients, linkParameters }: Broker, user: User): UserConsequences {
   const byVhost = new Map<VirtualHost, Session[]>();
   for (const session of clients.remoteSessions) {
     if (session.access.user.stored === user && !byVhost.get(session.vhost)?.push(session))
       byVhost.set(session.vhost, [session]);
   }
-  return [...byVhost].map(([vhost, sessions]) => disconnectionOf(vhost, sessions));
+  return {
+    disconnections: [...byVhost].map(([vhost, sessions]) => disconnectionOf(vhost, sessions)),
+    links: linkSampleOf(linkParameters.ownedBy(user)),
+  };
 }
 
 function disconnectionOf(vhost: VirtualHost, sessions: Session[]): Disconnection {

@@ -1,7 +1,7 @@
 // An answer counts everything, and names only a few, so that its size does not grow with the vhost's.
 import { Queue } from '../queue/queue.ts';
 import type { Exchange } from '../vhost/exchange.ts';
-import type { Groups, Sample, Subject } from './answers.ts';
+import type { Groups, Link, Sample, Subject } from './answers.ts';
 
 const MAX_ITEMS = 20;
 
@@ -15,6 +15,11 @@ export function addTo<Item>(sample: Sample<Item>, item: Item): void {
 
 export function subjectFor(thing: Queue | Exchange): Subject {
   return { kind: thing instanceof Queue ? 'queue' : 'exchange', name: thing.name };
+}
+
+/** A parameter's value is left out, because it may hold passwords. */
+export function linkSampleOf(parameters: Link[]): Sample<Link> {
+  return sampleOf(parameters.map(({ vhost, component, name }) => ({ vhost, component, name })));
 }
 
 /** Collects subjects by what they have in common. */

@@ -1,7 +1,7 @@
 // `/consequences` before the path of a change asks what that change would do. It takes the same verb, body and rights.
 import * as v from 'valibot';
 import { Access } from '../../auth/access.ts';
-import type { Disconnection, ImportConsequences, PolicyLosses } from '../../core/consequences/answers.ts';
+import type { ImportConsequences, PolicyLosses, UserConsequences } from '../../core/consequences/answers.ts';
 import { deletionConsequences, vhostConsequences } from '../../core/consequences/deletion.ts';
 import { importDifferences } from '../../core/consequences/import.ts';
 import { policyConsequences } from '../../core/consequences/policy-change.ts';
@@ -53,7 +53,7 @@ function ofExchange(request: ApiRequest): Promise<object> {
 }
 
 function ofVhost(request: ApiRequest): Promise<object> {
-  return vhostConsequences(request.vhost(), request.broker.users, request.broker.clocks.turn);
+  return vhostConsequences(request.broker, request.vhost());
 }
 
 function ofPermission(request: ApiRequest): Promise<object> {
@@ -64,13 +64,15 @@ function ofPermission(request: ApiRequest): Promise<object> {
   return permissionConsequences(request.broker, vhost, user, permission);
 }
 
-async function ofUser(request: ApiRequest): Promise<Disconnection[]> {
+async function ofUser(request: ApiRequest): Promise<UserConsequences> {
   checkUserDeletion(request);
   const [user, { cluster }] = [userOf(request), request.context];
-  if (!cluster || request.isFromNode) return userConsequences(request.broker, user);
+  const own = userConsequences(request.broker, user);
+  if (!cluster || request.isFromNode) return own;
   const path = `/api/consequences/users/${encodeURIComponent(user.name)}`;
   const answers = await askAll(cluster, { method: 'DELETE', path });
-  return answers.filter(({ status }) => status === 200).flatMap(jsonOf<Disconnection[]>);
+  const ofNodes = answers.filter(({ status }) => status === 200).map(jsonOf<UserConsequences>);
+  return { ...own, disconnections: ofNodes.flatMap(({ disconnections }) => disconnections) };
 }
 
 function lossesUnder(request: ApiRequest, vhost: VirtualHost, changes: { level: PolicyLevel; policy: Policy }[]) {
@@ -107,7 +109,7 @@ async function topologyIn({ broker, context }: ApiRequest, names: string[]): Pro
         context.cluster,
         vhosts.map(({ name }) => name),
       )
-    : topologyFrom(vhosts.map((vhost) => [vhost.name, exportVhost(vhost)]));
+    : topologyFrom(vhosts.map((vhost) => [vhost.name, exportVhost(broker, vhost)]));
   return documentOf({ json });
 }
 
@@ -115,7 +117,7 @@ async function ofImport(request: ApiRequest): Promise<ImportConsequences> {
   const { broker, context } = request;
   const [placement, document] = [placementOf(request), documentIn(request)];
   const present = await topologyIn(request, vhostsDeclaredIn([document], placement));
-  const plan = new ImportPlan(broker, placement);
+  const plan = new ImportPlan(broker, placement, request.user);
   await plan.check(context.cluster ? [{ ...present, bindings: [], isPresent: true }, document] : [document]);
   plan.checkRoom();
   checkImportKeepsAdministrator(request, document);
