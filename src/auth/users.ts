@@ -15,6 +15,8 @@ export const GUEST = { username: 'guest', password: 'guest' } as const;
 export class Users {
   /** Hears of each user that is deleted, in the same batch. */
   onDeleted: ((user: User) => void) | undefined = undefined;
+  /** Hears of each user that becomes an administrator, or ceases to be one. */
+  onRankChanged: ((user: User) => void) | undefined = undefined;
   private readonly byName = new Map<string, User>();
   private readonly accounts: CatalogTable<Account>;
   private readonly permissions: CatalogTable<Permission>;
@@ -52,9 +54,11 @@ export class Users {
 
   put(account: Account): void {
     const user = this.byName.get(account.name) ?? new User(account);
+    const wasAdministrator = user.hasTag('administrator');
     user.account = account;
     this.byName.set(account.name, user);
     this.accounts.put([account.name], account);
+    if (user.hasTag('administrator') !== wasAdministrator) this.onRankChanged?.(user);
   }
 
   delete(user: User): void {
