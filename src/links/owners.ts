@@ -8,6 +8,11 @@ import { InvalidInput } from '../runtime/invalid-input.ts';
 
 const isAdministrator = (user: User): boolean => user.hasTag('administrator');
 
+/** Some of what a link may do is checked only when it connects, so it starts again when this changes. */
+export function isOwnedByAdministrator({ users }: Broker, owner: LinkOwner): boolean {
+  return owner.kind === 'operator' || users.find(owner.name)?.hasTag('administrator') === true;
+}
+
 /** Throws if the owner is gone. */
 export function userOf({ logins, users }: Broker, owner: LinkOwner): User {
   if (owner.kind === 'operator') return OPERATOR;

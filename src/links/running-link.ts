@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Broker } from '../core/broker/broker.ts';
 import { textWithoutSecrets } from '../runtime/secrets.ts';
 import { errorText } from '../runtime/startup-error.ts';
@@ -5,6 +6,7 @@ import { Attempt, type AttemptHost } from './attempt.ts';
 import { Backoff } from './backoff.ts';
 import type { LinkMemory } from './forwarder.ts';
 import type { LinkOptions, LinkPlan, LinkStatus } from './kind.ts';
+import { isOwnedByAdministrator } from './owners.ts';
 
 const MIN_WAIT_MS = 100;
 const MAX_WAIT_MS = 30_000;
@@ -26,6 +28,7 @@ export class RunningLink implements AttemptHost {
   readonly changeCatalog: LinkOptions['changeCatalog'];
   /** Resolves when its last attempt has closed its ends. */
   readonly done: Promise<void>;
+  private readonly hadAdministrator: boolean;
   private state: LinkStatus['state'] = 'starting';
   private reason: string | undefined = undefined;
   private sinceMs: number;
@@ -44,6 +47,7 @@ export class RunningLink implements AttemptHost {
   ) {
     this.broker = broker;
     this.memory = memory;
+    this.hadAdministrator = isOwnedByAdministrator(broker, plan.owner);
     this.changeCatalog = changeCatalog;
     this.sinceMs = broker.clocks.message.nowMs();
     this.backoff = new Backoff(Math.max(plan.reconnectDelayMs, MIN_WAIT_MS), MAX_WAIT_MS);
@@ -57,6 +61,12 @@ export class RunningLink implements AttemptHost {
     const { name, facts, owner } = this.plan;
     const details = { ...facts, ...(attempt && !attempt.isOver && attempt.details()) };
     return { kind, vhost, name, state, reason, sinceMs, owner: 'name' in owner ? owner.name : undefined, details };
+  }
+
+  /** Whether it may go on running for this plan. */
+  fits({ settings, owner }: LinkPlan): boolean {
+    const before = [this.plan.settings, this.plan.owner, this.hadAdministrator];
+    return isDeepStrictEqual(before, [settings, owner, isOwnedByAdministrator(this.broker, owner)]);
   }
 
   stop(): Promise<void> {

@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import type { VhostClient } from '../core/vhost/caller.ts';
 import type { VirtualHost } from '../core/vhost/vhost.ts';
 import { inTurns } from '../runtime/turns.ts';
@@ -17,7 +16,6 @@ export interface VhostLinksHost extends LinkContext {
 }
 
 const keyOf = (kind: string, name: string): string => `${kind} ${name}`;
-const isSame = (a: LinkPlan, b: LinkPlan): boolean => isDeepStrictEqual([a.settings, a.owner], [b.settings, b.owner]);
 
 /**
  * The links of one open vhost. It counts as a client of that vhost, so the links stop whenever the vhost does: for a
@@ -54,8 +52,7 @@ export class VhostLinks implements VhostClient {
       this.host.retire(link.stop());
     }
     await inTurns(broker.clocks.turn, wanted, ([key, { kind, plan }]) => {
-      const running = this.byKey.get(key);
-      if (!this.isStopped && !(running && isSame(running.plan, plan))) this.start(kind, plan);
+      if (!this.isStopped && !this.byKey.get(key)?.fits(plan)) this.start(kind, plan);
     });
   }
 

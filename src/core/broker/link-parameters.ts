@@ -42,7 +42,7 @@ const keyOf = (component: string, name: string): string => JSON.stringify([compo
 
 /** Stores the parameters of links. Running them is the job of `links/`, which is loaded only once there is one. */
 export class LinkParameters {
-  /** Called when a vhost's parameters have changed, here or on another node, and when a vhost that has some opens. */
+  /** Called when a vhost's parameters or their owners have changed, on any node, and when a vhost that has some opens. */
   onChange: ((vhost: string) => void) | undefined = undefined;
   loadRules: (() => Promise<LinkRules>) | undefined = undefined;
   private size = 0;
@@ -98,13 +98,20 @@ export class LinkParameters {
   }
 
   disown({ name }: User): void {
-    for (const parameter of this.vhosts.flatMap((vhost) => this.in(vhost))) {
-      const { owner } = parameter;
-      if ('reference' in owner && owner.name === name) this.put({ ...parameter, owner: { kind: 'deleted', name } });
-    }
+    for (const parameter of this.ownedBy(name)) this.put({ ...parameter, owner: { kind: 'deleted', name } });
+  }
+
+  onRankChanged({ name }: User): void {
+    for (const { vhost } of this.ownedBy(name)) this.onChange?.(vhost);
   }
 
   onVhostOpened(vhost: string): void {
     if (this.byVhost.has(vhost)) this.onChange?.(vhost);
+  }
+
+  private ownedBy(name: string): LinkParameter[] {
+    return this.vhosts
+      .flatMap((vhost) => this.in(vhost))
+      .filter(({ owner }) => 'reference' in owner && owner.name === name);
   }
 }

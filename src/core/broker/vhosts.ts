@@ -47,6 +47,7 @@ export class Vhosts {
     this.catalog = new VhostCatalog(parts.store.catalog, (name) => this.find(name));
     this.linkParameters = new LinkParameters(parts.store.catalog);
     parts.users.onDeleted = (user) => this.linkParameters.disown(user);
+    parts.users.onRankChanged = (user) => this.linkParameters.onRankChanged(user);
   }
 
   get all(): VirtualHost[] {

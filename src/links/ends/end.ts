@@ -1,7 +1,7 @@
 import type { QueueStatus } from '../../core/session/declaring.ts';
 import type { Content } from '../../message/content.ts';
 import { BrokerError } from '../../message/errors.ts';
-import type { FieldTable } from '../../message/field.ts';
+import { type FieldTable, field } from '../../message/field.ts';
 import type { BindingDefinition, ExchangeDefinition, QueueDefinition } from '../../storage/catalog/definitions.ts';
 
 /** Its properties and body are bytes, which a link passes on without decoding them. */
@@ -86,7 +86,15 @@ export interface End {
   close(): Promise<void>;
 }
 
+/** A year. */
+const LONGEST_ACK_TIMEOUT_MS = 31_536_000_000;
+
 export const CANCELLED = 'the broker cancelled the consumer, because its queue was deleted or a delivery timed out';
+
+/** A link holds messages for as long as its destination refuses them. Timeouts would use up their delivery limit. */
+export function withoutAckTimeout(consumerArguments: FieldTable): FieldTable {
+  return new Map([['x-consumer-timeout', field.long(LONGEST_ACK_TIMEOUT_MS)], ...consumerArguments]);
+}
 
 export function undefinedIfMissing(error: unknown): undefined {
   if (error instanceof BrokerError && error.kind === 'NOT_FOUND') return undefined;

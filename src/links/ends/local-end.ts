@@ -14,7 +14,6 @@ import type {
 import type { Channel } from '../../core/session/channel.ts';
 import type { Declaring, QueueStatus } from '../../core/session/declaring.ts';
 import type { Session } from '../../core/session/session.ts';
-import { MAX_TTL_MS } from '../../message/admission.ts';
 import { EMPTY_TABLE, type FieldTable, field, tableOf } from '../../message/field.ts';
 import { bodySize, type Message } from '../../message/message.ts';
 import { summarizeProperties } from '../../message/properties.ts';
@@ -29,6 +28,7 @@ import {
   type Fetched,
   type LinkMessage,
   undefinedIfMissing,
+  withoutAckTimeout,
 } from './end.ts';
 import { LocalOutput } from './local-output.ts';
 
@@ -234,10 +234,9 @@ export class LocalEnd implements End, SessionAdapter, ChannelOutput, Flushable {
     this.output.beforeFlush(this);
   }
 
-  /** A link holds messages for as long as its destination refuses them. A timeout would use up their delivery limit. */
   private argumentsFor({ queue, arguments: given }: EndConsumer): FieldTable {
     const hasLimit = this.session.vhost.queues.get(queue)?.type.name === 'quorum';
-    return hasLimit ? new Map([['x-consumer-timeout', field.long(MAX_TTL_MS)], ...given]) : given;
+    return hasLimit ? withoutAckTimeout(given) : given;
   }
 
   private sendSettlements(): void {

@@ -3,9 +3,10 @@ import { subjectOf } from '../../auth/rights.ts';
 import type { LinkParameter } from '../../core/broker/link-parameters.ts';
 import type { QueueStatus } from '../../core/session/declaring.ts';
 import { notFound } from '../../message/errors.ts';
-import { EMPTY_TABLE } from '../../message/field.ts';
+import { EMPTY_TABLE, type FieldTable } from '../../message/field.ts';
+import { headersOf } from '../../message/message.ts';
 import type { Attempt } from '../attempt.ts';
-import type { End } from '../ends/end.ts';
+import { type End, withoutAckTimeout } from '../ends/end.ts';
 import type { Forwarder } from '../forwarder.ts';
 import { type Converter, converterFor } from './converter.ts';
 import type { EndDefinition, ShovelDefinition } from './definition.ts';
@@ -14,6 +15,14 @@ const OBSTACLES = {
   refused: 'the destination refuses messages, as a full queue does. They are kept and tried again',
   unroutable: 'the destination routes messages to no queue. They are kept and tried again',
 };
+
+/** What a shovel's earlier attempts tell the next. */
+export interface History {
+  /** So that a reconnect does not start the count of `src-delete-after` again. */
+  forwarded: number;
+  /** Whether the source has shown itself to be a quorum queue. A remote broker tells that in no other way. */
+  hasDeliveryLimit: boolean;
+}
 
 /**
  * One attempt of a shovel. It lasts as long as its source: a destination that fails is replaced, and gets the messages
@@ -32,18 +41,17 @@ export class Shovel {
     private readonly attempt: Attempt,
     private readonly parameter: LinkParameter,
     private readonly definition: ShovelDefinition,
-    /** Outlasts the attempt, so that a reconnect does not start the count of `src-delete-after` again. */
-    private readonly total: { forwarded: number },
+    private readonly history: History,
   ) {}
 
   async start(): Promise<void> {
-    const { attempt, definition, total } = this;
-    const { deleteAfter, prefetch, consumerArguments } = definition;
+    const { attempt, definition, history } = this;
+    const { deleteAfter, prefetch } = definition;
     this.source = await attempt.connect(definition.source.uris).catch(blame('source'));
     const destination = await this.openDestination();
     const { queue, messageCount } = await this.prepareSource();
     if (deleteAfter !== 'never')
-      this.limit = deleteAfter === 'queue-length' ? messageCount : Math.max(0, deleteAfter - total.forwarded);
+      this.limit = deleteAfter === 'queue-length' ? messageCount : Math.max(0, deleteAfter - history.forwarded);
     // Without acknowledgements, the source would send more than the limit, and those would be lost.
     const ackMode = definition.ackMode === 'no-ack' && this.limit !== undefined ? 'on-publish' : definition.ackMode;
     const forwarder = attempt.forwarder({
@@ -52,7 +60,10 @@ export class Shovel {
       // Between two exchanges a shovel is one more subscriber, and what no one wants is dropped as by any exchange.
       keepsUnroutable: definition.source.queue !== undefined || definition.destination.queue !== undefined,
       limit: this.limit,
-      convert: (message) => this.convert(message),
+      convert: (message, redelivered) => {
+        history.hasDeliveryLimit ||= redelivered && headersOf(message).has('x-delivery-count');
+        return this.convert(message);
+      },
       onLimit: () => this.deleteItself(),
       onUnroutable: () => this.onUnroutable(),
     });
@@ -60,7 +71,7 @@ export class Shovel {
     this.use(destination);
     attempt.details = () => this.details;
     void attempt.ended.then(() => {
-      total.forwarded += forwarder.forwardedCount;
+      history.forwarded += forwarder.forwardedCount;
     });
     if (this.limit === 0) return this.deleteItself();
     const { onMessage } = forwarder;
@@ -68,7 +79,7 @@ export class Shovel {
       queue,
       prefetch,
       noAck: ackMode === 'no-ack',
-      arguments: consumerArguments,
+      arguments: this.takeConsumerArguments(),
       onMessage,
     });
   }
@@ -90,6 +101,14 @@ export class Shovel {
       obstacle:
         blockedFor !== undefined ? `the destination is blocked: ${blockedFor}` : obstacle && OBSTACLES[obstacle],
     };
+  }
+
+  /** Only a quorum queue's consumer may ask for no timeout, so one that is refused does not ask again. */
+  private takeConsumerArguments(): FieldTable {
+    const { history, definition } = this;
+    const { hasDeliveryLimit } = history;
+    history.hasDeliveryLimit = false;
+    return hasDeliveryLimit ? withoutAckTimeout(definition.consumerArguments) : definition.consumerArguments;
   }
 
   private async prepareSource(): Promise<QueueStatus> {

@@ -29,7 +29,7 @@ function planOf({ settings }: Broker, parameter: LinkParameter): LinkPlan {
   const { name, owner, value } = parameter;
   const definition = definitionOf(value, settings.shovelsArePredeclared);
   const { source, destination, reconnectDelayMs } = definition;
-  const total = { forwarded: 0 };
+  const history = { forwarded: 0, hasDeliveryLimit: false };
   return {
     name,
     owner,
@@ -38,7 +38,7 @@ function planOf({ settings }: Broker, parameter: LinkParameter): LinkPlan {
     connectionName: `Shovel ${name}`,
     reconnectDelayMs,
     facts: { ...factsOf('src', source), ...factsOf('dest', destination) },
-    start: (attempt) => new Shovel(attempt, parameter, definition, total).start(),
+    start: (attempt) => new Shovel(attempt, parameter, definition, history).start(),
   };
 }
 

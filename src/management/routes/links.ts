@@ -93,7 +93,9 @@ function listLinkParameters(request: ApiRequest): Promise<object> {
   return listing(request, rowsOf(views));
 }
 
-function restart(request: ApiRequest, kind: string): void {
+async function restart(request: ApiRequest, kind: string): Promise<void> {
+  // An import just before may have brought the link.
+  await request.context.links.settled();
   if (!request.context.links.restart(kind, request.vhost().name, request.param('name'))) throw notFound();
 }
 
