@@ -3,7 +3,7 @@ import { routesOf } from '../../src/management/routes/index.ts';
 import { DEFAULT_HTTP_SETTINGS } from '../../src/management/settings.ts';
 import { clientFor } from '../support/stage.ts';
 import { ALL_RIGHTS, apiStage } from './api.ts';
-import { EXAMPLES, type Right, ROWS, type Row, TAGS, type Tag } from './route-table.ts';
+import { EXAMPLES, type Right, ROWS, type Row, TAGS, type Tag, WAITING_SHOVEL } from './route-table.ts';
 
 const CALLER = 'caller:secret';
 const SUCCESS = 'success';
@@ -26,6 +26,7 @@ function definitionsFor(tag: Tag, rights: object) {
     policies: inBoth({ name: 'thing', ...policy }),
     parameters: inBoth(
       { component: 'operator_policy', name: 'thing', value: policy },
+      { component: 'shovel', name: 'thing', value: WAITING_SHOVEL },
       { component: 'vhost-limits', name: 'limits', value: { 'max-connections': 9 } },
     ),
     exchanges: inBoth({ name: 'orders', type: 'topic', durable: true }),

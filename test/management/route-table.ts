@@ -54,6 +54,12 @@ const OWN = { with: { user: 'caller' } };
 const TO_EXCHANGE = { with: { destination: 'amq.fanout' } };
 const STREAM = { with: { queue: 'events' } };
 const POLICY = { body: { pattern: '^x', definition: { 'max-length': 1 } } };
+const SHOVEL = { with: { component: 'shovel', kind: 'shovel' } };
+/** Its queue never comes, so it changes nothing. */
+export const WAITING_SHOVEL = {
+  ...{ 'src-uri': 'amqp:///shop', 'src-queue': 'never', 'src-predeclared': true },
+  'dest-uri': 'amqp:///shop',
+};
 const LIMIT = { body: { value: 100 } };
 const MESSAGE = { routing_key: 'new', payload: '', payload_encoding: 'string', properties: {} };
 const GET = { count: 1, ackmode: 'ack_requeue_true', encoding: 'auto' };
@@ -138,7 +144,14 @@ export const ROWS: Row[] = [
   ['PUT /operator-policies/:vhost/:name', ADMINISTRATORS, POLICY],
   ['DELETE /operator-policies/:vhost/:name', ADMINISTRATORS],
   ...reads(POLICYMAKERS, '/parameters', '/parameters/:component', '/parameters/:component/:vhost'),
-  ['PUT /parameters/:component/:vhost/:name', POLICYMAKERS, { with: { component: 'shovel' }, answer: 400 }],
+  ['GET /parameters/:component/:vhost/:name', POLICYMAKERS, SHOVEL],
+  ['PUT /parameters/:component/:vhost/:name', POLICYMAKERS, { ...SHOVEL, body: { value: WAITING_SHOVEL } }],
+  ['DELETE /parameters/:component/:vhost/:name', POLICYMAKERS, SHOVEL],
+  ...reads(MONITORS, '/shovels', '/shovels/:vhost', '/shovels/vhost/:vhost/:name'),
+  // RabbitMQ lets `monitoring` do these two, though that tag changes nothing else.
+  ...deletes(POLICYMAKERS, '/shovels/vhost/:vhost/:name', '/shovels/vhost/:vhost/:name/restart'),
+  ...reads(['policymaker', ...MONITORS], '/links', '/links/:vhost', '/link-parameters', '/link-parameters/:vhost'),
+  ['POST /links/:vhost/:kind/:name/restart', POLICYMAKERS, SHOVEL],
 
   ...reads(ANY_TAG, '/exchanges', '/exchanges/:vhost', '/exchanges/:vhost/:exchange'),
   ['PUT /exchanges/:vhost/:exchange', ANY_TAG, { with: { exchange: 'fresh' }, needs: ['configure'] }],
