@@ -73,6 +73,24 @@ describe.each(['source', 'destination', 'neither'] as const)('with the remote en
     expect(taken).toEqual(numbered(6));
   });
 
+  test('held messages are not lost to acknowledgement timeouts', async () => {
+    const { host, far, source, destination, put } = await stageFor(remote, { settings: { ackTimeoutMs: 500 } });
+    await source.assertQueue('in', { arguments: { ...QUORUM.arguments, 'x-delivery-limit': 3 } });
+    await destination.assertQueue('out', { maxLength: 1, overflow: 'reject-publish' });
+    await destination.send('out', 'filler');
+    await source.send('in', 'held');
+    await put();
+    const queue = (remote === 'source' ? far : host).core.vhost('/').anyQueue('in');
+    for (let timeouts = 0; timeouts < 5; timeouts++) {
+      await host.reachesInTime({ ...RUNNING, pending: 1 });
+      await far.advance(1000);
+      if (queue.consumerCount === 0) await host.reaches({ state: 'down' });
+    }
+    await destination.purgeQueue('out');
+    await host.reachesInTime({ forwarded: 1 });
+    expect(await destination.drainTexts('out')).toEqual(['held']);
+  });
+
   test('a destination queue that is deleted is declared again, and gets what came meanwhile', async () => {
     const { host, source, destination, put } = await stageFor(remote);
     await put();

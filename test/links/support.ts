@@ -1,3 +1,5 @@
+import { once } from 'node:events';
+import { type AddressInfo, createServer, type Socket } from 'node:net';
 import { expect, onTestFinished } from 'vitest';
 import type { LaunchOptions } from '../../src/server/launch.ts';
 import { operatedStage } from '../support/operated.ts';
@@ -24,4 +26,19 @@ export async function linkStage(options: LaunchOptions = {}) {
     reachesInTime: (fields: object) =>
       eventually(() => broker.advance(1000).then(() => status())).toMatchObject(fields),
   });
+}
+
+/** A server on loopback that is no broker. */
+export async function tcpServer(onSocket: (socket: Socket) => void) {
+  const sockets: Socket[] = [];
+  const server = createServer((socket) => {
+    sockets.push(socket.on('error', () => {}));
+    onSocket(socket);
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => {
+    for (const socket of sockets) socket.destroy();
+    server.close();
+  });
+  return { uri: `amqp://127.0.0.1:${(server.address() as AddressInfo).port}`, connections: () => sockets.length };
 }

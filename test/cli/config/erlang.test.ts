@@ -182,7 +182,7 @@ describe('Erlang arguments', () => {
   test.each([
     ['-rabbit log [] auth_backends [ldap]', 'does not support auth_backends'],
     ['-rabbitmq_trust_store directory "/trusted"', 'does not support trust_store.directory'],
-    ['-rabbitmq_shovel shovels [{one,[]}]', 'Run the shovels'],
+    ['-rabbitmq_shovel shovels [{one,[]}]', 'Static shovels are not read'],
     ['-config /etc/more', 'does not read the file of -config'],
     ['-rabbit log [ auth_backends [ldap]', 'brackets do not match'],
     ['-rabbit log', 'pairs of a key and a value'],

@@ -141,5 +141,5 @@ test("a Dockerfile may enable one of RabbitMQ's plugins that it does not use", a
   });
   expect((await ctl('is_enabled rabbitmq_top', 'plugins')).code).toBe(69);
   expect((await ctl('enable rabbitmq_shovl', 'plugins')).code).toBe(70);
-  expect((await ctl('list -e -m management$', 'plugins')).lines).toEqual(['rabbitmq_management']);
+  expect((await ctl('list -e -m q_management$', 'plugins')).lines).toEqual(['rabbitmq_management']);
 });

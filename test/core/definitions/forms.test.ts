@@ -51,10 +51,10 @@ test('a user with an empty hash and a null algorithm survives a restart, and has
   for (const password of ['', 'null']) await expect(broker.logIn('ada', { password })).rejects.toThrow('403');
 });
 
-test('an old export loads, less its mirroring and its shovels, with a note on each', async () => {
+test('an old export loads, less its mirroring and a shovel that cannot run, with a note on each', async () => {
   const definitions = {
     users: [{ name: 'ada', password: PASSWORD, tags: 'monitoring, policymaker' }],
-    parameters: [{ vhost: '/', component: 'shovel', name: 'away', value: { 'src-uri': 'amqp://u:sesame@far' } }],
+    parameters: [{ vhost: '/', component: 'shovel', name: 'away', value: { 'src-protocol': 'amqp10' } }],
     policies: [
       { vhost: '/', name: 'ha', pattern: '', definition: { 'ha-mode': 'all' }, priority: 9 },
       { vhost: '/', name: 'short', pattern: '^in', definition: { 'ha-mode': 'all', 'max-length': 1 } },
@@ -71,7 +71,7 @@ test('an old export loads, less its mirroring and its shovels, with a note on ea
   expect(await broker.api('GET', '/users/ada')).toMatchObject({ tags: ['monitoring', 'policymaker'] });
   expect(notesOf(broker)).toEqual([
     "The section 'streams' is left out",
-    "The shovel 'away' in vhost '/' is left out: Leveret does not run it",
+    "The shovel 'away' in vhost '/' is left out: Leveret has no AMQP 1.0, so each end of a shovel must be amqp091 or local",
     'The policy keys ha-* have no effect, and are left out',
   ]);
 });
