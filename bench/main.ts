@@ -14,6 +14,7 @@ const NAMES = [
   'losses',
   'overload',
   'soak',
+  'shovel',
 ];
 
 const programOf = (name: string) => ({ url: new URL(`${name}/main.ts`, import.meta.url), needsBuild: true });
