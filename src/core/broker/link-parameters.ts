@@ -42,7 +42,7 @@ const keyOf = (component: string, name: string): string => JSON.stringify([compo
 
 /** Stores the parameters of links. Running them is the job of `links/`, which is loaded only once there is one. */
 export class LinkParameters {
-  /** Called when a vhost's parameters have changed, here or on another node, and when a vhost that has some opens. */
+  /** Called when a vhost's parameters or their owners have changed, on any node, and when a vhost that has some opens. */
   onChange: ((vhost: string) => void) | undefined = undefined;
   loadRules: (() => Promise<LinkRules>) | undefined = undefined;
   private size = 0;
@@ -97,16 +97,21 @@ export class LinkParameters {
     for (const parameter of this.in(vhost)) this.delete(parameter);
   }
 
-  ownedBy({ name }: User): LinkParameter[] {
-    const all = this.vhosts.flatMap((vhost) => this.in(vhost));
-    return all.filter(({ owner }) => 'reference' in owner && owner.name === name);
+  disown({ name }: User): void {
+    for (const parameter of this.ownedBy(name)) this.put({ ...parameter, owner: { kind: 'deleted', name } });
   }
 
-  disown(user: User): void {
-    for (const parameter of this.ownedBy(user)) this.put({ ...parameter, owner: { kind: 'deleted', name: user.name } });
+  onRankChanged({ name }: User): void {
+    for (const { vhost } of this.ownedBy(name)) this.onChange?.(vhost);
   }
 
   onVhostOpened(vhost: string): void {
     if (this.byVhost.has(vhost)) this.onChange?.(vhost);
+  }
+
+  ownedBy(name: string): LinkParameter[] {
+    return this.vhosts
+      .flatMap((vhost) => this.in(vhost))
+      .filter(({ owner }) => 'reference' in owner && owner.name === name);
   }
 }

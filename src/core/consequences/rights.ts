@@ -59,7 +59,7 @@ export function userConsequences({ clients, linkParameters }: Broker, user: User
   }
   return {
     disconnections: [...byVhost].map(([vhost, sessions]) => disconnectionOf(vhost, sessions)),
-    links: linkSampleOf(linkParameters.ownedBy(user)),
+    links: linkSampleOf(linkParameters.ownedBy(user.name)),
   };
 }
 
