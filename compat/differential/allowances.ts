@@ -92,6 +92,10 @@ export const AVOIDED: Allowance[] = [
     why: 'RabbitMQ goes on withholding messages from the active one, by accident.',
   },
   {
+    what: "A consumer that would displace a quorum queue's single active one on its own channel",
+    why: 'If the channel closes meanwhile, RabbitMQ goes on counting one of them, by accident.',
+  },
+  {
     what: 'Acks in one transaction with publishes or rejections, on a channel that has had a prefetch',
     why: "An ack may overtake them in the queue's mailbox, and make room too early.",
   },

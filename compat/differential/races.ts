@@ -1,5 +1,6 @@
 // Turns a step into the methods to send, avoiding outcomes that RabbitMQ leaves to chance (see allowances.ts). It uses
 // only what the run has observed, so two brokers are sent the same methods as long as they give the same answers.
+import { integerOf } from '../../src/message/field.ts';
 import type { Method } from '../../src/protocols/amqp091/codec/generated/protocol.ts';
 import { type Call, call, connectionOf, type Publish, type Settle, type Step } from './program.ts';
 import type { Channel, Queue, Session, UnackedDelivery } from './session.ts';
@@ -22,6 +23,7 @@ const HAZARDS: Hazard[] = [
   sharesGlobalPrefetch,
   miscountsGlobalPrefetch,
   cancelsSuccessor,
+  displacesOnSameChannel,
   cancelsActiveBeforeBacklog,
   limitsNoAckOnQuorum,
 ];
@@ -132,6 +134,14 @@ function cancelsSuccessor(channel: Channel, method: Method, { held }: Session): 
   if (!cancelled?.queue.quorum || !cancelled.queue.singleActive) return false;
   return held.some(
     ({ queue, consumer }) => queue === cancelled.queue && consumer && consumer.priority < cancelled.priority,
+  );
+}
+
+function displacesOnSameChannel({ consumers }: Channel, method: Method): boolean {
+  if (method.name !== 'basic.consume') return false;
+  const own = integerOf(method.arguments.get('x-priority')) ?? 0;
+  return [...consumers.values()].some(
+    ({ queue, priority }) => queue.name === method.queue && queue.quorum && queue.singleActive && priority < own,
   );
 }
 
