@@ -1,11 +1,11 @@
 import type { IncomingMessage } from 'node:http';
 import { InvalidInput } from '../runtime/invalid-input.ts';
 import { errorText } from '../runtime/startup-error.ts';
-import { InvalidBackup } from '../storage/maintenance/backup/blocks.ts';
+import { InvalidBackup, SIGNATURE } from '../storage/maintenance/backup/blocks.ts';
 import { AbandonedBackup, type BackupSummary, readBackup } from '../storage/maintenance/backup/reader.ts';
-import { type BackupOutput, openOutput } from './backup-output.ts';
 import { ApiClient } from './ctl/api-client.ts';
 import { printable } from './ctl/output.ts';
+import { type OutputFile, openOutput } from './output-file.ts';
 import { amountOf, progressPrinter } from './progress.ts';
 
 export interface BackupFlags {
@@ -36,7 +36,9 @@ export async function backUp(file: string, flags: BackupFlags): Promise<void> {
 
 async function save(file: string, { url, node, quiet }: BackupFlags): Promise<BackupSummary> {
   const api = await ApiClient.find({ url, node, timeoutMs: TIMEOUT_MS }, process.env);
-  const output = await openOutput(file);
+  const output = await openOutput(file, (start) =>
+    start.subarray(0, SIGNATURE.length).equals(SIGNATURE) ? undefined : 'exists, and is not an earlier backup',
+  );
   const progress = progressPrinter();
   let response: IncomingMessage | undefined;
   try {
@@ -52,7 +54,7 @@ async function save(file: string, { url, node, quiet }: BackupFlags): Promise<Ba
   }
 }
 
-async function* copied(chunks: AsyncIterable<Buffer>, output: BackupOutput): AsyncGenerator<Buffer> {
+async function* copied(chunks: AsyncIterable<Buffer>, output: OutputFile): AsyncGenerator<Buffer> {
   for await (const chunk of chunks) {
     await output.write(chunk);
     yield chunk;

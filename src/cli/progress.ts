@@ -10,5 +10,13 @@ export function progressPrinter(): (line: string) => void {
   };
 }
 
+/** As `progressPrinter`, but silent for the first second, so that a quick command prints only its result. */
+export function delayedProgressPrinter(): (line: string) => void {
+  const [print, startMs] = [progressPrinter(), performance.now() + PROGRESS_EVERY_MS];
+  return (line) => {
+    if (performance.now() >= startMs) print(line);
+  };
+}
+
 export const amountOf = (records: number, bytes: number): string =>
   `${records} records, ${Math.round(bytes / 2 ** 20)} MiB`;

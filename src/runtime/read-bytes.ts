@@ -7,10 +7,14 @@ export async function readBytes(path: string): Promise<Buffer> {
   try {
     return await readFile(path);
   } catch (error) {
-    throw new InvalidInput(
-      errorCode(error) === 'ENOENT' ? `${path} does not exist` : `${path} cannot be read (${errorText(error)})`,
-    );
+    throw unreadable(path, error);
   }
+}
+
+export function unreadable(path: string, error: unknown): InvalidInput {
+  return new InvalidInput(
+    errorCode(error) === 'ENOENT' ? `${path} does not exist` : `${path} cannot be read (${errorText(error)})`,
+  );
 }
 
 export async function isFolder(path: string): Promise<boolean> {

@@ -1,28 +1,31 @@
-// Where `leveret backup` writes: a file that gets its name only when it is whole, or standard output.
+// Where a backup or an export goes: a file that gets its name only when it is whole, or standard output.
 import { randomBytes } from 'node:crypto';
 import { rmSync } from 'node:fs';
 import { type FileHandle, open, realpath, rename, rm, stat } from 'node:fs/promises';
 import { dirname, sep } from 'node:path';
 import { errorCode, errorText } from '../runtime/startup-error.ts';
 import { ignoreMissing, syncFolder } from '../storage/engines/leveldb/files.ts';
-import { SIGNATURE } from '../storage/maintenance/backup/blocks.ts';
 import { describeWriteError } from './standard-output.ts';
 
 const INTERRUPTIONS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+const START_BYTES = 4096;
 
-export interface BackupOutput {
+/** Gets the start of the file that is in the way. Returns why it must be kept, in words that follow its name. */
+export type ReplaceGuard = (start: Buffer) => string | undefined;
+
+export interface OutputFile {
   write(chunk: Buffer): Promise<void>;
-  /** Call it once all that was written has proved a whole backup. */
+  /** Call it once all that was written has proved whole. */
   commit(): Promise<void>;
   /** Removes whatever is not committed. */
   close(): Promise<void>;
 }
 
-export async function openOutput(file: string): Promise<BackupOutput> {
-  return file === '-' ? standardOutput() : PartialFile.create(file);
+export async function openOutput(file: string, guard: ReplaceGuard): Promise<OutputFile> {
+  return file === '-' ? standardOutput() : PartialFile.create(file, guard);
 }
 
-function standardOutput(): BackupOutput {
+function standardOutput(): OutputFile {
   if (process.stdout.isTTY) throw new Error('standard output is a terminal. Redirect it, or give a file');
   return {
     write: (chunk) =>
@@ -34,7 +37,7 @@ function standardOutput(): BackupOutput {
   };
 }
 
-class PartialFile implements BackupOutput {
+class PartialFile implements OutputFile {
   private readonly path: string;
   private handle: FileHandle | undefined;
 
@@ -43,10 +46,10 @@ class PartialFile implements BackupOutput {
     for (const signal of INTERRUPTIONS) process.once(signal, this.interrupt);
   }
 
-  static async create(file: string): Promise<PartialFile> {
+  static async create(file: string, guard: ReplaceGuard): Promise<PartialFile> {
     if (file === '' || file.endsWith('/') || file.endsWith(sep)) throw new Error('give the name of a file to write');
-    await checkReplaceable(file);
-    // A link stays a link, and the backup goes to the disk that it points at.
+    await checkReplaceable(file, guard);
+    // A link stays a link, and the output goes to the disk that it points at.
     const partial = new PartialFile((await realpath(file).catch(ignoreMissing)) ?? file);
     partial.handle = await open(partial.path, 'wx', 0o600).catch((error) => {
       partial.removeSignalHandlers();
@@ -93,13 +96,14 @@ class PartialFile implements BackupOutput {
   }
 }
 
-/** Only an earlier backup or an empty file may be replaced, so that a mistyped name destroys nothing else. */
-async function checkReplaceable(file: string): Promise<void> {
+/** Only an empty file or one that the guard accepts may be replaced, so that a mistyped name destroys nothing. */
+async function checkReplaceable(file: string, guard: ReplaceGuard): Promise<void> {
   const existing = await stat(file).catch(ignoreMissing);
   if (!existing) return;
   if (existing.isDirectory()) throw new Error(`${file} is a folder. Give the name of a file in it`);
   if (!existing.isFile()) throw new Error(`${file} is not a regular file. Give - to write to standard output`);
   const handle = await open(file, 'r');
-  const { buffer, bytesRead } = await handle.read(Buffer.alloc(SIGNATURE.length)).finally(() => handle.close());
-  if (bytesRead > 0 && !buffer.equals(SIGNATURE)) throw new Error(`${file} exists, and is not an earlier backup`);
+  const { buffer, bytesRead } = await handle.read(Buffer.alloc(START_BYTES)).finally(() => handle.close());
+  const objection = bytesRead > 0 && guard(buffer.subarray(0, bytesRead));
+  if (objection) throw new Error(`${file} ${objection}`);
 }

@@ -1,0 +1,47 @@
+// Printing for people. Names, reasons and bodies come from clients, so every line is made printable.
+import { printable } from '../ctl/output.ts';
+import { delayedProgressPrinter } from '../progress.ts';
+import type { Flags } from './flags.ts';
+
+const UNITS: [name: string, ms: number][] = [
+  ['d', 86_400_000],
+  ['h', 3_600_000],
+  ['m', 60_000],
+];
+
+export const numberOf = (count: number): string => count.toLocaleString('en-US');
+export const messagesOf = (count: number): string => `${numberOf(count)} message${count === 1 ? '' : 's'}`;
+
+export const say = (...lines: string[]): void => console.log(lines.map(printable).join('\n'));
+export const warn = (...lines: string[]): void => console.error(lines.map(printable).join('\n'));
+
+export function progressFor({ quiet }: Flags): (line: string) => void {
+  const print = delayedProgressPrinter();
+  return (line) => {
+    if (!quiet) print(printable(line));
+  };
+}
+
+/** In the form that a filter takes, such as 90s or 14m. */
+export function durationOf(ms: number): string {
+  const [name, unitMs] = UNITS.find(([, size]) => ms >= 2 * size) ?? ['s', 1000];
+  return `${Math.max(0, Math.floor(ms / unitMs))}${name}`;
+}
+
+export function clipped(text: string, maxChars: number): string {
+  const characters = [...text.slice(0, 2 * maxChars + 1)];
+  return characters.length > maxChars ? `${characters.slice(0, maxChars - 1).join('')}…` : text;
+}
+
+export type Columns<Row> = Record<string, (row: Row) => string | undefined>;
+
+/** A column with no value in any row is left out. */
+export function tableOf<Row>(columns: Columns<Row>, rows: readonly Row[]): string[] {
+  const shown = Object.entries(columns)
+    .map(([heading, cellOf]) => [heading, ...rows.map((row) => printable(cellOf(row) ?? ''))])
+    .filter((cells) => cells.slice(1).some(Boolean))
+    .map((cells) => ({ cells, width: Math.max(...cells.map(({ length }) => length)) }));
+  const lineAt = (index: number): string =>
+    shown.map(({ cells, width }) => (cells[index] || '-').padEnd(width)).join('  ');
+  return Array.from({ length: rows.length + 1 }, (_, index) => lineAt(index).trimEnd());
+}
