@@ -10,6 +10,7 @@ import { perfCommand } from './perf.ts';
 import { guardStandardOutput } from './standard-output.ts';
 import { configCommand, startCommand } from './start-command.ts';
 import { storeCommand } from './store.ts';
+import { messagesCommand } from './toolbox/command.ts';
 import { traceCommand } from './trace.ts';
 import { whyCommand } from './why.ts';
 
@@ -49,6 +50,7 @@ const program = new Command('leveret')
   .addCommand(toolCommand('admin', "manage a broker over HTTP with rabbitmqadmin's commands"))
   .addCommand(publishCommand())
   .addCommand(consumeCommand())
+  .addCommand(messagesCommand())
   .addCommand(traceCommand())
   .addCommand(whyCommand())
   .addCommand(backupCommand())
