@@ -4,12 +4,15 @@ import type { TraceEvent } from '../../core/trace/event.ts';
 import type { Warning } from '../../runtime/warning.ts';
 import type { InVhost, Message } from '../embedded/types.ts';
 import type { BrokerOptions, RunningBroker } from '../options.ts';
+import type { TestMessages } from './message-types.ts';
 
 export interface TestBrokerOptions extends Omit<BrokerOptions, 'dataDir'> {
   /** With `manual`, message time stands still until it is advanced. Heartbeats stay on real time. */
   readonly clock?: 'real' | 'manual' | undefined;
   /** The path of a `rabbitmq.conf`. Its listeners and its paths, that of the definitions too, are left out. */
   readonly config?: string | undefined;
+  /** The path of an export, whose messages it has at the start and after each reset. Missing queues are declared. */
+  readonly messages?: string | undefined;
 }
 
 export interface PeekOptions extends InVhost {
@@ -91,7 +94,8 @@ export interface TestClock {
 export interface TestBroker extends RunningBroker {
   readonly clock: TestClock;
   readonly faults: Faults;
-  /** Closes clients with 320, and returns to the definitions that it was started with. */
+  readonly messages: TestMessages;
+  /** Closes clients with 320, and returns to the definitions and the messages that it was started with. */
   reset(options?: VhostScope): Promise<void>;
   /** Closes clients with 320, and comes back on the same port with only what is durable. */
   restart(options?: VhostScope): Promise<void>;
