@@ -27,6 +27,7 @@ export function execCommand(): Command {
     .usage('[options] -- <command> [arguments...]')
     .argument('<command>')
     .argument('[arguments...]')
+    .option('--messages <file>', "an export of 'leveret messages' to load")
     .passThroughOptions();
   for (const option of startCommand().options) addFlag(command, option);
   return command.action(async (file: string, args: string[], flags: ExecFlags) => {

@@ -35,6 +35,8 @@ export interface LaunchOptions extends BrokerOptions, Omit<Provisions, 'document
   readonly refusesWebSocket?: boolean;
   /** Gives the broker test controls, warnings and a trace, with a clock of this kind. */
   readonly testControls?: 'real' | 'manual' | undefined;
+  /** The path of an export for the test controls to load. */
+  readonly messages?: string | undefined;
   /** Serves the test controls over HTTP. */
   readonly dev?: boolean | undefined;
   /** Makes the broker a node of a cluster. It replaces `dataDir`. */
@@ -132,6 +134,7 @@ export async function launch(options: LaunchOptions): Promise<Launched> {
     if (options.loginBackends) backends = await useBackends(broker, options.loginBackends, provisions.isEmbedded);
     updateDevMarker(broker, dev === true);
     await (cluster ? join(cluster, listeners, provisions) : provision(broker, provisions));
+    if (options.messages !== undefined) await testControls?.loadMessages(options.messages);
     for (const listener of options.listeners ?? defaultListeners(options))
       await listeners.open(listener, options.platform);
   } catch (error) {

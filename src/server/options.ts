@@ -59,6 +59,7 @@ export const TEST_RULES: Record<string, Rule> = {
   ...COMMON_RULES,
   clock: [(value) => value === 'real' || value === 'manual', "'real' or 'manual'"],
   config: [isText, 'the path of a rabbitmq.conf'],
+  messages: [isText, 'the path of an export'],
 };
 
 /** Checks the options at run time, for callers without TypeScript. */

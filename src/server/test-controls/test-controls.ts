@@ -47,6 +47,7 @@ export class TestControls implements DevControls {
   private readonly activity: Activity;
   private readonly outages: Outages;
   private readonly changes: Changes;
+  private reloadMessages: ((vhost?: string) => Promise<unknown>) | undefined;
 
   constructor(
     private readonly broker: Broker,
@@ -101,7 +102,16 @@ export class TestControls implements DevControls {
   }
 
   reset(vhost?: string): Promise<void> {
-    return this.changes.run(() => this.outages.reset(vhost));
+    return this.changes.run(async () => {
+      await this.outages.reset(vhost);
+      await this.reloadMessages?.(vhost);
+    });
+  }
+
+  /** Loads an export now, and again after each reset. */
+  async loadMessages(file: string): Promise<void> {
+    this.reloadMessages = (await import('./message-file.ts')).messageLoader(this.broker, file);
+    await this.reloadMessages();
   }
 
   clearMessages(vhost?: string): Promise<void> {
