@@ -1,35 +1,24 @@
-// npm run compat -- kill [--kills N]
+// npm run compat -- kill [--kills N] [--move-kills N]
 // Kills Leveret in mid-traffic, several times over one folder, then checks for every message that it confirmed.
+// It then does the same in the middle of moves from one queue to another.
 // The page cache outlives a process, so this shows that a confirm follows the write, not that it follows the sync.
+
+import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
 import { connect } from 'amqplib';
-import { Program, PYTHON, prerequisite } from '../program.ts';
+import { type Program, PYTHON, prerequisite } from '../program.ts';
 import { failed, messageOf, type Outcome, passed, report } from '../report.ts';
 import { inScratchDir } from '../target.ts';
+import { withLeveret } from './broker.ts';
+import { survivesKillsInMoves } from './moves.ts';
 import { EXCHANGE, fastPublishers, type Publisher, slowPublishers } from './publishers.ts';
 
-const CLI = fileURLToPath(new URL('../../src/cli/main.ts', import.meta.url));
 const QUEUE = 'orders';
 const DEFAULT_KILLS = 3;
 const CONSUMERS = 3;
 const SLOW_CONFIRMS_BEFORE_KILL = 50;
 const FAST_CONFIRMS_BEFORE_KILL = 1000;
-
-/**
- * Runs `work` against the command-line broker, and then kills the broker. The broker's time limit also bounds `work`.
- */
-async function withLeveret<T>(dataDir: string, work: (url: string, leveret: Program) => Promise<T>): Promise<T> {
-  const flags = ['--host', '127.0.0.1', '--port', '0', '--http-port', '0', '--data-dir', dataDir];
-  const leveret = new Program([process.execPath, '--import', import.meta.resolve('tsx'), CLI, 'start', ...flags]);
-  try {
-    const [readyLine] = await leveret.waitForOutput(/^\{.*"Leveret is ready.*\}$/m);
-    return await work(JSON.parse(readyLine).url, leveret);
-  } finally {
-    await leveret.stop('SIGKILL');
-  }
-}
 
 // The topology is declared only once, so later rounds also check that it has survived.
 async function declareTopology(url: string): Promise<void> {
@@ -111,21 +100,20 @@ function* judge(kills: number, confirmed: Map<string, string[]>, shares: string[
 }
 
 /** This runner takes no URL: it kills the broker, so it starts its own. */
-function killsAskedFor(): number {
-  const { values } = parseArgs({ options: { kills: { type: 'string' } } });
-  const kills = Number(values.kills ?? DEFAULT_KILLS);
-  if (!Number.isInteger(kills) || kills < 1) throw new Error('--kills takes a whole number from 1 up');
+function killsAskedFor(option: 'kills' | 'move-kills'): number {
+  const { values } = parseArgs({ options: { kills: { type: 'string' }, 'move-kills': { type: 'string' } } });
+  const kills = Number(values[option] ?? DEFAULT_KILLS);
+  if (!Number.isInteger(kills) || kills < 0) throw new Error(`--${option} takes a whole number, or 0 for none`);
   return kills;
 }
 
-async function* survivesKills(dataDir: string): AsyncGenerator<Outcome> {
-  const kills = killsAskedFor();
+async function* survivesKills(dataDir: string, kills: number): AsyncGenerator<Outcome> {
   await prerequisite('amqp-publish', ['amqp-publish', '--help']);
   await prerequisite('pika', [...PYTHON, '-c', 'import pika']);
 
   const confirmed = new Map<string, string[]>();
   for (let round = 1; round <= kills; round++) {
-    await withLeveret(dataDir, async (url, leveret) => {
+    await withLeveret(dataDir, async ({ url, leveret }) => {
       if (round === 1) await declareTopology(url);
       for (const [client, bodies] of await publishAndKill(url, leveret, round)) {
         confirmed.set(client, (confirmed.get(client) ?? []).concat(bodies));
@@ -133,7 +121,13 @@ async function* survivesKills(dataDir: string): AsyncGenerator<Outcome> {
     });
     if (round % 10 === 0) console.log(`${round} of ${kills} kills`);
   }
-  yield* judge(kills, confirmed, await withLeveret(dataDir, consumeAll));
+  yield* judge(kills, confirmed, await withLeveret(dataDir, ({ url }) => consumeAll(url)));
 }
 
-await report(inScratchDir(survivesKills));
+async function* outcomes(folder: string): AsyncGenerator<Outcome> {
+  const [kills, moveKills] = [killsAskedFor('kills'), killsAskedFor('move-kills')];
+  if (kills > 0) yield* survivesKills(join(folder, 'traffic'), kills);
+  if (moveKills > 0) yield* survivesKillsInMoves(join(folder, 'moves'), moveKills);
+}
+
+await report(inScratchDir(outcomes));
