@@ -12,6 +12,7 @@ const NAMES = [
   'cluster',
   'embedded',
   'losses',
+  'toolbox',
   'overload',
   'soak',
 ];
