@@ -1,5 +1,6 @@
 import { addressOf, exchangeNamed } from '../../message/addresses.ts';
-import type { Loss, LossGroup, LossReason } from './loss.ts';
+import type { Loss, LossGroup } from './loss.ts';
+import type { LossReason } from './loss-reason.ts';
 
 export const timeOf = (ms: number): string => new Date(ms).toISOString();
 

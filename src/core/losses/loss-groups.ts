@@ -1,4 +1,5 @@
-import type { Loss, LossGroup, LossReason } from './loss.ts';
+import type { Loss, LossGroup } from './loss.ts';
+import type { LossReason } from './loss-reason.ts';
 
 export const MAX_LOSSES = 10_000;
 export const MAX_LOSS_BYTES = 2 * 1024 * 1024;

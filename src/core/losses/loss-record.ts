@@ -2,8 +2,9 @@ import type { DeadLetterRoute, Death, DeathReason } from '../../message/deaths.t
 import { idsOf, NO_IDS } from '../../message/ids.ts';
 import type { Addressed, Message } from '../../message/message.ts';
 import type { Clock } from '../../runtime/clock.ts';
-import { type Loss, type LossCause, type LossGroup, type LossReason, REASON_OF_DEATH } from './loss.ts';
+import { type Loss, type LossCause, type LossGroup, REASON_OF_DEATH } from './loss.ts';
 import { LossGroups } from './loss-groups.ts';
+import type { LossReason } from './loss-reason.ts';
 
 /**
  * The messages that a vhost has lost lately. It is always on: a message that is not lost never comes here, and nothing

@@ -1,8 +1,5 @@
 import type { DeadLetterRoute, DeathReason } from '../../message/deaths.ts';
-
-/** Why a message left its way. Losses are counted by this. */
-export type LossReason =
-  'unroutable' | 'refused' | 'expired' | 'overflowed' | 'rejected' | 'delivery-limit' | 'cycle' | 'purged' | 'deleted';
+import type { LossReason } from './loss-reason.ts';
 
 /** How it then came to be in no queue. */
 export type LossCause =

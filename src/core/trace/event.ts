@@ -1,5 +1,3 @@
-import type { KeptHeaders } from './excerpts.ts';
-
 export type TraceKind =
   | 'published'
   | 'alternate'
@@ -81,4 +79,12 @@ export interface Identity
   readonly visits: Map<string, Visit>;
   /** For a delayed message, the queues that its bindings led to when it was published. */
   readonly destinations: string[];
+}
+
+/** The headers with which a message entered an exchange. */
+export interface KeptHeaders {
+  /** The table's entries as on the wire, a character for each byte. That takes a fraction of a decoded table's memory. */
+  readonly encoded: string;
+  /** False if a header that may have decided the route was left out: one that was too large, or `BCC`. */
+  readonly areComplete: boolean;
 }

@@ -5,17 +5,10 @@ import { type Addressed, bodyOf, headersOf } from '../../message/message.ts';
 import { Reader } from '../../message/reader.ts';
 import { readTableEntries, writeField } from '../../message/table.ts';
 import { Writer } from '../../message/writer.ts';
+import type { KeptHeaders } from './event.ts';
 
 export const PREVIEW_BYTES = 80;
 export const MAX_HEADER_BYTES = 2048;
-
-/** The headers with which a message entered an exchange. */
-export interface KeptHeaders {
-  /** The table's entries as on the wire, a character for each byte. That takes a fraction of a decoded table's memory. */
-  readonly encoded: string;
-  /** False if a header that may have decided the route was left out: one that was too large, or `BCC`. */
-  readonly areComplete: boolean;
-}
 
 export function previewOf(content: Content): string {
   const body = bodyOf(content);

@@ -2,8 +2,9 @@
 import * as v from 'valibot';
 import { DEFAULT_EXCHANGE_ALIAS } from '../../auth/access.ts';
 import { describeLoss } from '../../core/losses/describe.ts';
-import type { LossGroup, LossReason } from '../../core/losses/loss.ts';
+import type { LossGroup } from '../../core/losses/loss.ts';
 import { MAX_LOSS_BYTES, MAX_LOSSES } from '../../core/losses/loss-groups.ts';
+import type { LossReason } from '../../core/losses/loss-reason.ts';
 import { DEFAULT_MAX_SEARCHED, type Found, type Whereabouts } from '../../core/why/search.ts';
 import { isAnythingKnown, sentencesOf } from '../../core/why/sentences.ts';
 import { allowed } from '../../core/why/viewer.ts';

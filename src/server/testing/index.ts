@@ -10,7 +10,7 @@ import type { TestBroker, TestBrokerOptions, TestClock } from './types.ts';
 import { watchingOf } from './watching.ts';
 
 export type { Faults, VhostScope } from '../../core/broker/faults.ts';
-export type { LossReason } from '../../core/losses/loss.ts';
+export type { LossReason } from '../../core/losses/loss-reason.ts';
 export type { SkipReason } from '../../core/toolbox/report.ts';
 export type { TraceEvent, TraceKind } from '../../core/trace/event.ts';
 export type { Logger } from '../../runtime/logger.ts';

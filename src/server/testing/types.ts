@@ -1,5 +1,5 @@
 import type { Faults, VhostScope } from '../../core/broker/faults.ts';
-import type { LossReason } from '../../core/losses/loss.ts';
+import type { LossReason } from '../../core/losses/loss-reason.ts';
 import type { TraceEvent } from '../../core/trace/event.ts';
 import type { Warning } from '../../runtime/warning.ts';
 import type { InVhost, Message } from '../embedded/types.ts';
