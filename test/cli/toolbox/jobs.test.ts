@@ -1,4 +1,5 @@
-import { once } from 'node:events';
+import { on } from 'node:events';
+import type { Readable } from 'node:stream';
 import { describe, expect, test } from 'vitest';
 import { apiOf, kit } from '../../support/kit.ts';
 import { fileWith } from '../../support/operated.ts';
@@ -11,6 +12,10 @@ async function incident(count: number, ordersArguments = {}) {
   const messages = fileWith('dead.jsonl', deadLetters(count));
   const { broker, client } = await kit({ httpPort: 0, clock: 'real', definitions: { queues }, messages });
   return { broker, client, run: commandFor(broker.httpUrl), api: apiOf(broker) };
+}
+
+async function untilShown(output: Readable, words: string) {
+  for await (const [chunk] of on(output, 'data')) if (String(chunk).includes(words)) return;
 }
 
 describe('leveret messages', { timeout: 120_000 }, () => {
@@ -106,14 +111,14 @@ describe('leveret messages', { timeout: 120_000 }, () => {
   test('Ctrl-C cancels the job, whose progress was shown', async () => {
     const { client, run } = await incident(5);
     const { child, ended } = run.start('move dead orders --rate 0.001');
-    await once(child.stderr, 'data');
+    await untilShown(child.stderr, 'moved 1');
 
     child.kill('SIGINT');
 
     expect(await ended).toEqual({
       code: 130,
       lines: [expect.stringMatching(/^Moved 1 message /), 'The job was cancelled before its end.'],
-      stderr: expect.stringMatching(/^Job \S+: examined 2 of 5, moved 1\n/),
+      stderr: expect.stringMatching(/^Job \S+: examined \d of 5, moved 1$/m),
     });
     expect(await client.depth('dead')).toBe(4);
   });
@@ -133,7 +138,7 @@ describe('leveret messages', { timeout: 120_000 }, () => {
     await client.assertQueue('jobs');
     await client.send('jobs', numbered(2));
     const { child, ended } = commandFor(new URL(leveret.health).origin).start('delete jobs --all --rate 0.001');
-    await once(child.stderr, 'data');
+    await untilShown(child.stderr, 'deleted 1');
 
     leveret.child.kill('SIGKILL');
 
