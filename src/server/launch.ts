@@ -36,6 +36,8 @@ export interface LaunchOptions extends BrokerOptions, Omit<Provisions, 'document
   readonly refusesWebSocket?: boolean;
   /** Gives the broker test controls, warnings and a trace, with a clock of this kind. */
   readonly testControls?: 'real' | 'manual' | undefined;
+  /** The path of an export for the test controls to load. */
+  readonly messages?: string | undefined;
   /** Serves the test controls over HTTP. */
   readonly dev?: boolean | undefined;
   /** Lets a broker with test controls dial the remote ends of its links, as any other does. */
@@ -142,6 +144,7 @@ export async function launch(options: LaunchOptions): Promise<Launched> {
     if (options.loginBackends) backends = await useBackends(broker, options.loginBackends, provisions.isEmbedded);
     updateDevMarker(broker, dev === true);
     await (cluster ? join(cluster, listeners, provisions) : provision(broker, provisions));
+    if (options.messages !== undefined) await testControls?.loadMessages(options.messages);
     for (const listener of options.listeners ?? defaultListeners(options))
       await listeners.open(listener, options.platform);
     await links.start();
