@@ -81,7 +81,12 @@ export class Scheduler {
   /** For asynchronous work. It spends the units, and resolves once it is that work's turn. */
   async reserve(units: number): Promise<void> {
     if (!this.isSpent) return this.spend(units);
-    await new Promise((resolve) => this.defer({ resume: () => resolve(this.spend(units)) }));
+    await this.giveWay(units);
+  }
+
+  /** As `reserve`, but it always ends the turn, for long work that no client's message waits for. */
+  giveWay(units: number): Promise<void> {
+    return new Promise((resolve) => this.defer({ resume: () => resolve(this.spend(units)) }));
   }
 
   atomically<Result>(work: () => Result): Result {

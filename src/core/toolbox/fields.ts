@@ -20,7 +20,7 @@ export class TooLarge extends Error {}
 /** A message under test. Each of its parts is decoded at most once, and only if it is asked for. */
 export class Subject {
   /** The work done so far, in the scheduler's units. */
-  units = 1;
+  units = 2;
   private decodedProperties: Properties | undefined;
   private decodedBody: string | undefined;
   private parsedBody: { readonly json: unknown } | undefined;
@@ -31,7 +31,7 @@ export class Subject {
   ) {}
 
   get properties(): Properties {
-    if (!this.decodedProperties) this.units += this.found.message.bodyOffset >> 6;
+    if (!this.decodedProperties) this.units += this.found.message.bodyOffset >> 5;
     this.decodedProperties ??= propertiesOf(this.found.message);
     return this.decodedProperties;
   }
@@ -47,7 +47,7 @@ export class Subject {
   get bodyText(): string {
     const { message } = this.found;
     if (bodySize(message) > MAX_BODY_BYTES) throw new TooLarge();
-    if (this.decodedBody === undefined) this.units += bodySize(message) >> 7;
+    if (this.decodedBody === undefined) this.units += bodySize(message) >> 6;
     this.decodedBody ??= textOfBytes(bodyOf(message));
     return this.decodedBody;
   }

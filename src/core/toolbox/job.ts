@@ -15,7 +15,7 @@ import { examine, type Selection, unlessTooLarge } from './selection.ts';
 import type { Transfer } from './transfer.ts';
 
 /** In the scheduler's units. */
-const TRANSFER_UNITS = 15;
+const TRANSFER_UNITS = 20;
 const BYTES_PER_UNIT = 1024;
 /** How long a job waits at its end for consumers to return the messages that match. */
 export const HELD_WAIT_MS = 2000;

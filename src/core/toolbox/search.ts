@@ -6,7 +6,7 @@ import type { Cursor, Found } from './source.ts';
 export const MAX_PAGE_MESSAGES = 2000;
 const MAX_PAGE_BYTES = 8 * 1024 * 1024;
 /** A page ends after about this much work, so that its client can show progress, or give up. */
-const MAX_PAGE_UNITS = 250_000;
+const MAX_PAGE_UNITS = 500_000;
 /** In the scheduler's units. */
 const RENDER_UNITS = 20;
 const BYTES_PER_UNIT = 256;

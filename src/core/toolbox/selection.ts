@@ -4,8 +4,8 @@ import type { Filter } from './filter.ts';
 import { type Authorize, withRights } from './rights.ts';
 import type { Cursor, Found, Source, Span } from './source.ts';
 
-/** How much work is done between two looks at the scheduler and at the user's rights. */
-const SLICE_UNITS = 1000;
+/** The work of one turn, in the scheduler's units. A client that waits for an answer waits this long at most. */
+const SLICE_UNITS = 500;
 
 /** The messages that a search or a job is about. */
 export interface Selection {
@@ -41,7 +41,7 @@ export async function* examine({ vhost, source, span, filter, authorize }: Selec
       yield { subject, matches: unlessTooLarge(() => filter(subject)), cursor: cursorAfter(found) };
       units += subject.units;
       if (units < SLICE_UNITS) continue;
-      await vhost.scheduler.reserve(units);
+      await vhost.scheduler.giveWay(units);
       units = 0;
     }
   }
