@@ -26,7 +26,7 @@ export function firstInFirstOut(): Container {
   return { peek: () => fifo.peekFront(), pop: () => fifo.shift(), push: (entry) => fifo.push(entry) };
 }
 
-/** Holds detached entries: ready entries that left their priority log, and were requeued. */
+/** Holds entries that left their priority log, and were requeued. */
 export class EntryList implements EntrySource {
   readonly needsExpiryCheck = true;
   private readonly members = new Set<Entry>();
@@ -36,6 +36,10 @@ export class EntryList implements EntrySource {
 
   constructor(private readonly newContainer: () => Container) {
     this.container = newContainer();
+  }
+
+  get count(): number {
+    return this.members.size;
   }
 
   get isEmpty(): boolean {

@@ -1,9 +1,15 @@
 import type { Message } from '../../message/message.ts';
-import { type Entry, Tally } from '../../storage/queues/entry.ts';
+import { type Entry, REQUEUED_AT_BACK, Tally } from '../../storage/queues/entry.ts';
 import type { PriorityLog } from '../../storage/queues/priority-log.ts';
 import type { QueueLog } from '../../storage/queues/queue-log.ts';
 import { EntryList } from './entry-list.ts';
 import type { ReadyOrder } from './ready-order.ts';
+
+/** The entries that jobs are about to remove. One that is put back meanwhile does not become ready. */
+export interface Claims {
+  isClaimed(entry: Entry): boolean;
+  withhold(entry: Entry): void;
+}
 
 /**
  * A queue's ready messages, as one sequence. Each entry is either in a priority log or detached: held in one of the
@@ -14,8 +20,7 @@ import type { ReadyOrder } from './ready-order.ts';
 export class ReadyMessages {
   /** Greater than the sequence number of every entry so far. */
   endSeq: number;
-  /** Asked about each entry that is put back. One for which it returns true does not become ready. */
-  withhold: ((entry: Entry) => boolean) | undefined = undefined;
+  claims: Claims | undefined = undefined;
   private detachedTally = new Tally();
 
   constructor(
@@ -64,6 +69,7 @@ export class ReadyMessages {
 
   /** Gives a settled entry's message a new entry, behind all others whatever its priority. */
   appendAgain(entry: Entry, message: Message): number {
+    entry.returnOrder = REQUEUED_AT_BACK;
     return this.noteSeq(this.log.append(0, message, entry.durable, entry.expiresAtMs, 1, entry));
   }
 
@@ -73,7 +79,10 @@ export class ReadyMessages {
   }
 
   putBack(entry: Entry): void {
-    if (this.withhold?.(entry)) return;
+    if (this.claims?.isClaimed(entry)) {
+      this.claims.withhold(entry);
+      return;
+    }
     this.detachedTally.add(entry);
     this.order.putBack(entry);
   }

@@ -1,9 +1,10 @@
 import type { Message } from '../../message/message.ts';
-import type { Entry } from '../../storage/queues/entry.ts';
+import { type Entry, REQUEUED_AT_BACK } from '../../storage/queues/entry.ts';
 import { LogScan, type Run, readMessages, type SeqRange } from '../../storage/queues/log-scan.ts';
 import type { PriorityLog } from '../../storage/queues/priority-log.ts';
 import type { StoredSegment } from '../../storage/queues/unread-entries.ts';
 import type { QueueParts } from './delivery-loop.ts';
+import type { Claims } from './ready-messages.ts';
 
 /** `delayed` is a returned message that waits for its retry. */
 export type MessageState = 'unacked' | 'delayed' | 'ready';
@@ -35,19 +36,18 @@ export interface Skip {
  * Reads a queue's messages wherever they are, and removes single ones, while the queue stays in use. Reading owns no
  * entry and changes nothing, so any number of scans may run, and one may be dropped at any moment.
  */
-export class Scanner {
-  /** The unacknowledged entries that are not to be delivered again if they come back. */
-  private readonly claimed = new Set<Entry>();
+export class Scanner implements Claims {
+  /** The entries that are not to be delivered again if they come back, and how many jobs want each. */
+  private readonly claimed = new Map<Entry, number>();
   /** Those of them that have come back. They count as unacknowledged. */
   private readonly withheld = new Set<Entry>();
 
-  constructor(private readonly parts: Pick<QueueParts, 'log' | 'ready' | 'unacked'>) {
-    parts.ready.withhold = (entry) => {
-      if (!this.claimed.has(entry)) return false;
-      this.withheld.add(entry);
-      parts.unacked.add(entry);
-      return true;
-    };
+  /** `removeDelayed` returns whether the entry was waiting for its retry. */
+  constructor(
+    private readonly parts: Pick<QueueParts, 'log' | 'ready' | 'unacked'>,
+    private readonly removeDelayed: (entry: Entry) => boolean,
+  ) {
+    parts.ready.claims = this;
   }
 
   /** Highest priority first. */
@@ -104,7 +104,7 @@ export class Scanner {
   }
 
   /** The entry must be in memory, and not settled. */
-  stateOf(entry: Entry): MessageState {
+  private stateOf(entry: Entry): MessageState {
     const { log, ready } = this.parts;
     if (log.ensurePriorityLog(entry.level).holds(entry) || ready.isDetached(entry)) return 'ready';
     return entry.retryAtMs === undefined ? 'unacked' : 'delayed';
@@ -115,28 +115,45 @@ export class Scanner {
     return entry.segment !== undefined && !this.withheld.has(entry) && this.stateOf(entry) === 'unacked';
   }
 
-  /** Removes a message for good, and returns false if it is no longer ready. Call the queue's `advance` afterwards. */
+  /** Whether the message has left its place for a new one, behind all that a scan visits. */
+  wasRequeuedAtBack({ entry }: ScannedMessage): boolean {
+    return entry.returnOrder === REQUEUED_AT_BACK;
+  }
+
+  /** Removes a message for good, and returns false if it is held or gone. Call the queue's `advance` afterwards. */
   remove({ priorityLog, entry, stored }: ScannedMessage): boolean {
     const { log, ready, unacked } = this.parts;
     if (log.isDestroyed) return false;
     if (this.withheld.delete(entry)) unacked.remove(entry);
     else if (ready.isDetached(entry)) ready.remove(entry);
-    else return priorityLog.remove(entry, stored);
+    else if (!this.removeDelayed(entry)) return priorityLog.remove(entry, stored);
     log.settle(entry);
     return true;
   }
 
   /** A message in a requeue loop is delivered again at once, so it can be removed only if it is claimed first. */
   claim({ entry }: ScannedMessage): void {
-    this.claimed.add(entry);
+    this.claimed.set(entry, (this.claimed.get(entry) ?? 0) + 1);
   }
 
-  /** Ends a claim. Call the queue's `advance` afterwards. */
-  release({ entry }: ScannedMessage): void {
+  /** Ends a claim. Returns whether the message is ready again, in which case the queue must `advance`. */
+  release({ entry }: ScannedMessage): boolean {
     const { ready, unacked } = this.parts;
-    this.claimed.delete(entry);
-    if (!this.withheld.delete(entry)) return;
+    const others = (this.claimed.get(entry) ?? 1) - 1;
+    if (others > 0) this.claimed.set(entry, others);
+    else this.claimed.delete(entry);
+    if (others > 0 || !this.withheld.delete(entry)) return false;
     unacked.remove(entry);
     if (entry.segment) ready.putBack(entry);
+    return entry.segment !== undefined;
+  }
+
+  isClaimed(entry: Entry): boolean {
+    return this.claimed.has(entry);
+  }
+
+  withhold(entry: Entry): void {
+    this.withheld.add(entry);
+    this.parts.unacked.add(entry);
   }
 }

@@ -191,7 +191,8 @@ export class Settler {
       return;
     }
     this.tap.trace?.requeued(this.queue, entry, wasAbandoned);
-    if (wasAbandoned || !this.settings.requeuesToBack) {
+    // At the back the message would have a new entry, which the job that has claimed this one cannot find.
+    if (wasAbandoned || !this.settings.requeuesToBack || this.ready.claims?.isClaimed(entry)) {
       this.putBack(entry);
       return;
     }

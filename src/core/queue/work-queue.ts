@@ -99,7 +99,8 @@ export class WorkQueue extends Queue {
   }
 
   ensureScanner(): Scanner {
-    this.scanner ??= new Scanner({ log: this.log, ready: this.ready, unacked: this.unacked });
+    const { log, ready, unacked } = this;
+    this.scanner ??= new Scanner({ log, ready, unacked }, (entry) => this.removeDelayed(entry));
     return this.scanner;
   }
 
@@ -304,11 +305,21 @@ export class WorkQueue extends Queue {
     return this.deadLetterRetries;
   }
 
-  /** Delayed messages count against their consumers' share of memory, so one that was held back may go on. */
+  private removeDelayed(entry: Entry): boolean {
+    if (!this.settler.delayed?.remove(entry)) return false;
+    this.unblockHeldBack();
+    return true;
+  }
+
   private afterFewerDelayed(): void {
+    this.unblockHeldBack();
+    this.advance();
+  }
+
+  /** Delayed messages count against their consumers' share of memory, so with fewer of them one may go on. */
+  private unblockHeldBack(): void {
     if (this.settler.delayed && this.log.storage.budget.entries.waiting.size > 0)
       for (const consumer of this.consumers.all) this.consumers.unblock(consumer);
-    this.advance();
   }
 
   /** As in RabbitMQ, waiting dead letters count towards the length limit. */

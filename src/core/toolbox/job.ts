@@ -4,9 +4,8 @@ import { inBackground, reportBug } from '../../runtime/error-boundary.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import type { Logger } from '../../runtime/logger.ts';
 import { errorText } from '../../runtime/startup-error.ts';
-import type { ScannedMessage } from '../queue/scan.ts';
-import type { WorkQueue } from '../queue/work-queue.ts';
 import type { VhostClient } from '../vhost/caller.ts';
+import { ClaimedMessages } from './claimed-messages.ts';
 import type { Subject } from './fields.ts';
 import type { Groups } from './groups.ts';
 import type { JobReport, Progress, SkipReason } from './report.ts';
@@ -18,8 +17,7 @@ import type { Transfer } from './transfer.ts';
 const TRANSFER_UNITS = 20;
 const BYTES_PER_UNIT = 1024;
 /** How long a job waits at its end for consumers to return the messages that match. */
-export const HELD_WAIT_MS = 2000;
-const MAX_HELD = { count: 10_000, bytes: 16 * 1024 * 1024 };
+const HELD_WAIT_MS = 2000;
 const POLL_MS = 100;
 /** Timers are late by up to about this much, which a job with a rate makes up for. */
 const MAX_BURST_MS = 20;
@@ -58,8 +56,7 @@ export class Job implements VhostClient {
   private isOver = false;
   private waitingFor: string | undefined = undefined;
   private readonly total: number | undefined;
-  private readonly held = new Set<Subject>();
-  private heldBytes = 0;
+  private readonly claimed: ClaimedMessages | undefined;
   private nextStepMs = -Infinity;
   private sleeping: { readonly timer: Timer; wake(): void } | undefined = undefined;
   private onEnded = (): void => {};
@@ -71,6 +68,9 @@ export class Job implements VhostClient {
     const { vhost, source, span } = plan.selection;
     if (!vhost.isOpen) throw connectionForced(`vhost '${vhost.name}' is down`);
     this.total = span.ids?.length ?? source.total;
+    const { transfer, waitsForHeld } = plan;
+    if (waitsForHeld && transfer?.takesFrom && !transfer.plan.isDryRun)
+      this.claimed = new ClaimedMessages(transfer.takesFrom);
     this.ended = new Promise((resolve) => {
       this.onEnded = resolve;
     });
@@ -125,54 +125,52 @@ export class Job implements VhostClient {
       else progress.done++;
       if (!this.mayGoOn) return;
     }
-    if (transfer?.takesFrom) await this.takeHeld(transfer, transfer.takesFrom);
+    if (transfer && this.claimed) await this.takeHeld(transfer, this.claimed);
   }
 
+  /** A message is claimed before any wait, in which a consumer could get it and return it. */
   private async take(subject: Subject, transfer: Transfer): Promise<void> {
-    const { state, message } = subject.found;
-    if (state === 'ready' || !transfer.takesFrom) return this.apply(subject, transfer);
-    const hasRoom = this.held.size < MAX_HELD.count && this.heldBytes < MAX_HELD.bytes;
-    if (state === 'delayed') return this.skip('retrying');
-    this.skip('held');
-    if (!hasRoom || !this.plan.waitsForHeld || transfer.plan.isDryRun) return;
-    this.held.add(subject);
-    this.heldBytes += message.bytes.length;
+    const { claimed } = this;
+    if (claimed && !claimed.isFull) claimed.add(subject);
+    const reason = transfer.isHeld(subject) ? 'held' : await this.apply(subject, transfer);
+    if (reason) this.skip(reason);
+    if (reason !== 'held') claimed?.release(subject);
   }
 
   /** Each counts as skipped until it has come back. */
-  private async takeHeld(transfer: Transfer, queue: WorkQueue): Promise<void> {
-    const { held, host } = this;
-    const scanner = queue.ensureScanner();
-    for (const { found } of held) scanner.claim(found as ScannedMessage);
-    for (const endMs = host.clock.nowMs() + HELD_WAIT_MS; held.size > 0; await this.sleep(POLL_MS)) {
-      const isLastLook = host.clock.nowMs() >= endMs;
-      for (const subject of held) {
-        const found = subject.found as ScannedMessage;
+  private async takeHeld(transfer: Transfer, claimed: ClaimedMessages): Promise<void> {
+    const { clock } = this.host;
+    const { scheduler } = this.plan.selection.vhost;
+    for (const endMs = clock.nowMs() + HELD_WAIT_MS; !claimed.isEmpty; await this.sleep(POLL_MS)) {
+      const isLastLook = clock.nowMs() >= endMs;
+      for (const subject of claimed.all) {
+        if (transfer.isHeld(subject)) continue;
+        await scheduler.reserve(transferUnitsOf(subject));
         if (!this.mayGoOn) return;
-        if (scanner.isHeld(found)) continue;
+        const reason = await this.apply(subject, transfer);
         this.skip('held', -1);
-        await this.apply(subject, transfer);
-        held.delete(subject);
-        scanner.release(found);
+        if (reason) this.skip(reason);
+        claimed.release(subject);
       }
       this.waitingFor = 'consumers to return the messages that they hold';
-      queue.advance();
-      if (isLastLook || held.size === 0) return;
+      if (isLastLook || claimed.isEmpty || !this.mayGoOn) return;
     }
   }
 
-  private async apply(subject: Subject, transfer: Transfer): Promise<void> {
+  /** Returns why the message stays, if it does. */
+  private async apply(subject: Subject, transfer: Transfer): Promise<SkipReason | undefined> {
     const { source, authorize } = this.plan.selection;
     if (!transfer.plan.isDryRun) await this.untilAllowed(transfer);
-    subject.units += TRANSFER_UNITS + Math.floor(subject.found.message.bytes.length / BYTES_PER_UNIT);
-    await withRights(authorize, (access) => {
-      if (this.isOver) return;
+    subject.units += transferUnitsOf(subject);
+    return withRights(authorize, (access) => {
+      if (this.isOver) return undefined;
       source.check(access);
       const reason = transfer.apply(subject, access);
-      if (reason) return this.skip(reason);
+      if (reason) return reason;
       this.progress.done++;
       const { rate } = this.plan;
       if (rate) this.nextStepMs = Math.max(this.nextStepMs, this.host.clock.nowMs() - MAX_BURST_MS) + 1000 / rate;
+      return undefined;
     });
   }
 
@@ -209,16 +207,14 @@ export class Job implements VhostClient {
 
   private end(state: JobReport['state'], error?: unknown): void {
     if (this.isOver) return;
-    const { selection, transfer } = this.plan;
+    const { claimed } = this;
     this.isOver = true;
     this.error = error;
     if (error !== undefined && !isExpected(error)) reportBug(this.host.logger, error);
     this.sleeping?.timer.cancel();
     this.sleeping?.wake();
-    for (const { found } of this.held) transfer?.takesFrom?.ensureScanner().release(found as ScannedMessage);
-    if (this.held.size > 0 && selection.vhost.isOpen) transfer?.takesFrom?.advance();
-    this.held.clear();
-    selection.vhost.clients.delete(this);
+    for (const subject of claimed?.all ?? []) claimed?.release(subject);
+    this.plan.selection.vhost.clients.delete(this);
     inBackground(this.host.logger, this.store(state));
   }
 
@@ -234,6 +230,9 @@ export class Job implements VhostClient {
     this.onEnded();
   }
 }
+
+const transferUnitsOf = ({ found }: Subject): number =>
+  TRANSFER_UNITS + Math.floor(found.message.bytes.length / BYTES_PER_UNIT);
 
 /** A refused login is an error of the HTTP API's, which has a status. */
 function isExpected(error: unknown): boolean {

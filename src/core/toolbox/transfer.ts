@@ -59,10 +59,16 @@ export class Transfer {
     else if (action === 'replay') access.check('write', 'exchange', '');
   }
 
+  /** Whether a consumer has the message, so that it cannot be taken now. */
+  isHeld({ found }: Subject): boolean {
+    return this.takesFrom?.ensureScanner().isHeld(found as ScannedMessage) ?? false;
+  }
+
   /** Returns why the message stays, if it does. It throws to stop the job, and has then changed nothing. */
   apply(subject: Subject, access: Access): SkipReason | undefined {
     const { found } = subject;
     this.check(access);
+    if (this.isHeld(subject)) return 'held';
     if (this.plan.action === 'delete') return this.delete(found as ScannedMessage);
     // A message past its deadline only waits to reach the head, and must not be revived.
     if ((found.expiresAtMs ?? Infinity) <= this.vhost.clock.nowMs()) return 'expired';
@@ -73,10 +79,11 @@ export class Transfer {
   private delete(found: ScannedMessage): SkipReason | undefined {
     const { vhost, source, takesFrom } = this;
     if (this.plan.isDryRun) return undefined;
-    if (!takesFrom?.ensureScanner().remove(found)) return 'taken';
+    const reason = this.takeOut(found);
+    if (reason) return reason;
     vhost.tap.trace?.deleted(source.name, found.entry, found.message);
     vhost.tap.losses.deleted(source.name, found.message);
-    takesFrom.advance();
+    takesFrom?.advance();
     return undefined;
   }
 
@@ -92,12 +99,19 @@ export class Transfer {
       throw preconditionFailed(`${queue.subject} is at its length limit`);
     }
     if (!plan.isDryRun) {
-      if (takesFrom?.ensureScanner().remove(found as ScannedMessage) === false) return 'taken';
+      const reason = this.takeOut(found as ScannedMessage);
+      if (reason) return reason;
       this.send(found, destination);
       takesFrom?.advance();
     }
     this.sent.set(queue.name, after);
     return undefined;
+  }
+
+  private takeOut(found: ScannedMessage): SkipReason | undefined {
+    const scanner = this.takesFrom?.ensureScanner();
+    if (!scanner || scanner.remove(found)) return undefined;
+    return scanner.wasRequeuedAtBack(found) ? 'requeued' : 'taken';
   }
 
   private destinationOf({ found: { message }, headers }: Subject, access: Access): Destination | SkipReason {

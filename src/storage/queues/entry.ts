@@ -8,6 +8,8 @@ export const OVERHEAD_BYTES = 320;
 /** Values of an entry's `returnOrder`. Any above 0 is its place among the queue's returned messages. */
 export const NOT_DELIVERED = 0;
 export const WITH_CONSUMER = -1;
+/** Only for a settled entry, whose message has a new one. It is never stored. */
+export const REQUEUED_AT_BACK = -2;
 
 /** The part of a segment that its entries use. */
 export interface EntrySegment {

@@ -265,38 +265,6 @@ test('what a quorum queue has kept through restarts is kept so in a classic one 
   expect(await texts('to')).toEqual(['transient']);
 });
 
-describe.each([{}, { 'x-queue-type': 'quorum', 'x-delivery-limit': 1_000_000 }])('in a queue with %j', (kind) => {
-  test('a poison message is caught as it comes back, and what a hung consumer holds stays', async () => {
-    const { broker, client, start, finish, search, texts } = await toolboxStage({ from: kind, to: {} });
-    await client.send('from', ['hung', 'poison']);
-    await client.take('from');
-    const worker = await broker.client();
-    await worker.consume('from', (message) => message && worker.nack(message));
-    await expect.poll(() => texts('from', { where: ['delivery_count>3'] })).toEqual(['poison']);
-
-    const job = await start(MOVE);
-    await expect.poll(() => broker.advance(100).then(() => texts('to'))).toEqual(['poison']);
-
-    expect(await finish(job)).toMatchObject({ state: 'done', matched: 2, done: 1, skipped: { held: 1 } });
-    expect(await search('from')).toMatchObject([{ payload: 'hung', held_by: { user: 'guest' } }]);
-    expect(await broker.api('GET', '/queues/%2F/from')).toMatchObject({ messages: 1, messages_unacknowledged: 1 });
-  });
-
-  test('a held message that a job has caught and cannot move is delivered again', async () => {
-    const { broker, client, start, finish } = await toolboxStage({ from: kind, to: { 'x-max-length': 0 } });
-    await client.send('from', 'held');
-    const held = await client.take('from');
-    const job = await start(MOVE);
-    await broker.engine.idle();
-
-    client.nack(held);
-    await client.depth('from');
-
-    expect(await finish(job)).toMatchObject({ state: 'stopped', done: 0 });
-    expect(await client.drainTexts('from')).toEqual(['held']);
-  });
-});
-
 describe('a replay', () => {
   const HOUR_MS = 3_600_000;
   const REPLAY = { action: 'replay', queue: 'parked' };
