@@ -12,6 +12,11 @@ import { unknownName } from './suggestion.ts';
 
 /** Decoding and parsing a larger body would stall the broker's clients. */
 export const MAX_BODY_BYTES = 16 * 1024 * 1024;
+/** All conditions together may take this many steps on one message. At worst, that takes about a second. */
+const MAX_STEPS = 50_000_000;
+const STEPS_PER_UNIT = 256;
+/** What it counts to lead a path into one item of a list. */
+const ITEM_STEPS = 16;
 const BYTE_ORDER_MARK = /^\ufeff/;
 
 /** Thrown for a message that a filter cannot judge within its limits. */
@@ -21,6 +26,7 @@ export class TooLarge extends Error {}
 export class Subject {
   /** The work done so far, in the scheduler's units. */
   units = 2;
+  private steps = 0;
   private decodedProperties: Properties | undefined;
   private decodedBody: string | undefined;
   private parsedBody: { readonly json: unknown } | undefined;
@@ -29,6 +35,13 @@ export class Subject {
     readonly found: Found,
     readonly nowMs: number,
   ) {}
+
+  /** Call it before work whose size a user chooses. A step is one part of a pattern on one character. */
+  spendSteps(steps: number): void {
+    this.steps += steps;
+    if (this.steps > MAX_STEPS) throw new TooLarge();
+    this.units += Math.floor(steps / STEPS_PER_UNIT);
+  }
 
   get properties(): Properties {
     if (!this.decodedProperties) this.units += this.found.message.bodyOffset >> 5;
@@ -88,7 +101,7 @@ export function fieldNamed(name: string): FieldReader {
   if (root === 'header' && rest.startsWith('.')) return headerAt(name, rest);
   if (root === 'body') {
     const path = pathOf(name, rest);
-    return ({ bodyJson }) => path.reduce(childOf, bodyJson);
+    return (subject) => valueAt(path, subject.bodyJson, subject);
   }
   if (root === 'properties' && FIXED_FIELDS.has(rest.slice(1)))
     throw new InvalidInput(`there is no field '${name}'. Did you mean '${rest.slice(1)}'?`);
@@ -100,9 +113,10 @@ export function fieldNamed(name: string): FieldReader {
 /** A header's name may have dots in it, so the whole name is tried before a path into a table. */
 function headerAt(name: string, rest: string): FieldReader {
   const [first = '', ...path] = pathOf(name, rest);
-  return ({ headers }) => {
+  return (subject) => {
+    const { headers } = subject;
     const whole = headers.get(rest.slice(1));
-    return whole ? plainOf(whole) : path.reduce(childOf, plainOf(headers.get(first)));
+    return whole ? plainOf(whole) : valueAt(path, plainOf(headers.get(first)), subject);
   };
 }
 
@@ -121,13 +135,18 @@ export function unquoted(text: string): string {
   return value;
 }
 
+function valueAt(path: string[], root: unknown, subject: Subject): unknown {
+  return path.reduce((parent, key) => childOf(parent, key, subject), root);
+}
+
 /** A name that is no index leads from a list into each of its items. */
-function childOf(parent: unknown, key: string): unknown {
+function childOf(parent: unknown, key: string, subject: Subject): unknown {
   if (parent instanceof Map) return plainOf(parent.get(key));
   if (!Array.isArray(parent))
     return typeof parent === 'object' && parent && Object.hasOwn(parent, key) ? Object(parent)[key] : undefined;
   if (/^\d+$/.test(key)) return parent[Number(key)];
-  const children = parent.flatMap((item) => (Array.isArray(item) ? [] : [childOf(item, key)].flat()));
+  subject.spendSteps(ITEM_STEPS * parent.length);
+  const children = parent.flatMap((item) => (Array.isArray(item) ? [] : [childOf(item, key, subject)].flat()));
   const present = children.filter((child) => child !== undefined);
   return present.length > 0 ? present : undefined;
 }

@@ -2,15 +2,14 @@
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import { errorText } from '../../runtime/startup-error.ts';
 import { ageMsOf } from '../queue/arguments.ts';
-import { fieldNamed, type Subject, TooLarge, unquoted } from './fields.ts';
+import { fieldNamed, type Subject, unquoted } from './fields.ts';
 import { unknownName } from './suggestion.ts';
 
 export const MAX_CONDITIONS = 32;
 export const MAX_CONDITION_CHARS = 4096;
-/** A pattern's time is at worst its size times the text's length. This much takes about a second. */
-const MAX_PATTERN_STEPS = 50_000_000;
 const MAX_PATTERN_SIZE = 4096;
-const STEPS_PER_UNIT = 256;
+/** What it counts to test one item of a list. */
+const ITEM_STEPS = 4;
 
 const CONDITION = /^((?:"(?:[^"\\]|\\.)*"|[^"!=~<>])+)(!=|!~|<=|>=|==?|~|<|>)(.*)$/s;
 const NUMBER = /^-?\d+(\.\d+)?(e[+-]?\d+)?$/i;
@@ -34,7 +33,10 @@ export async function parseFilter(conditions: readonly string[]): Promise<Filter
   if (conditions.length > MAX_CONDITIONS) throw new InvalidInput(`a filter has at most ${MAX_CONDITIONS} conditions`);
   // The conditions on the body come last, since they cost most and may be unable to tell.
   const isOnBody = (condition: string): number => Number(/^\s*body/.test(condition));
-  const filters = await Promise.all(conditions.toSorted((a, b) => isOnBody(a) - isOnBody(b)).map(parseCondition));
+  const filters: Filter[] = [];
+  // One after another, because a pattern that proves too large has been costly to compile.
+  for (const condition of conditions.toSorted((a, b) => isOnBody(a) - isOnBody(b)))
+    filters.push(await parseCondition(condition));
   return (subject) => filters.every((filter) => filter(subject));
 }
 
@@ -54,6 +56,7 @@ async function parseCondition(condition: string): Promise<Filter> {
   const isNegated = operator.startsWith('!');
   return (subject) => {
     const value = read(subject);
+    if (Array.isArray(value)) subject.spendSteps(ITEM_STEPS * value.length);
     const holds = Array.isArray(value) ? value.some((item) => test(item, subject)) : test(value, subject);
     return holds !== isNegated;
   };
@@ -74,8 +77,7 @@ async function patternTest(source: string): Promise<Test> {
   return (value, subject) => {
     const text = textOf(value);
     if (text === undefined) return false;
-    if (size * text.length > MAX_PATTERN_STEPS) throw new TooLarge();
-    subject.units += Math.floor((size * text.length) / STEPS_PER_UNIT);
+    subject.spendSteps(size * text.length);
     return pattern.test(text);
   };
 }

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { Subject } from '../../../src/core/toolbox/fields.ts';
+import { Subject, TooLarge } from '../../../src/core/toolbox/fields.ts';
 import { parseFilter } from '../../../src/core/toolbox/filter.ts';
 import { admit, submissionOf } from '../../../src/message/admission.ts';
 import { tableFrom } from '../../../src/message/plain.ts';
@@ -100,6 +100,16 @@ test('all conditions must hold', async () => {
 
 test('a pattern that would make another engine backtrack for years is answered', async () => {
   expect((await parseFilter(['body~^(a+)+$']))(subjectWith(`${'a'.repeat(5000)}!`))).toBe(false);
+});
+
+test('the limit on work is for a whole message, however many conditions and items share it', async () => {
+  const [text, pattern] = ['x'.repeat(20_000), 'y{900}'];
+  const judge = async (body: unknown, ...where: string[]) =>
+    (await parseFilter(where))(subjectWith(JSON.stringify(body)));
+
+  expect(await judge({ a: [text, text] }, `body.a!~${pattern}`)).toBe(true);
+  await expect(judge({ a: [text, text, text] }, `body.a!~${pattern}`)).rejects.toThrow(TooLarge);
+  await expect(judge(text, ...Array(3).fill(`body!~${pattern}`))).rejects.toThrow(TooLarge);
 });
 
 test('a message that is too large for its pattern is reported, and is taken neither for a match nor for a miss', async () => {
