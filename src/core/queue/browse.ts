@@ -5,9 +5,14 @@ import type { BrowsedMessage, Scanner } from './scan.ts';
 
 /** The entries that are in memory and not ready, oldest first. */
 export function unackedEntries({ log, ready }: Pick<QueueParts, 'log' | 'ready'>): Entry[] {
-  const readyEntries = new Set([...ready.detached, ...log.priorityLogs.flatMap((priorityLog) => priorityLog.inMemory)]);
-  const live = [...log.segments].flatMap((segment) => segment.entries);
-  return live.filter((entry) => !readyEntries.has(entry) && !entry.deathReason).sort((a, b) => a.seq - b.seq);
+  const detached = new Set(ready.detached);
+  const unacked: Entry[] = [];
+  for (const segment of log.segments) {
+    const { startSeq } = log.ensurePriorityLog(segment.level);
+    for (const entry of segment.firstSeq < startSeq ? segment.entries : [])
+      if (entry.seq < startSeq && !detached.has(entry) && !entry.deathReason) unacked.push(entry);
+  }
+  return unacked.sort((a, b) => a.seq - b.seq);
 }
 
 /**
@@ -21,16 +26,15 @@ export async function* browse(
 ): AsyncGenerator<BrowsedMessage> {
   const { priorityLogs, endSeq: end } = scanner;
   const [notReady, { detached }] = [unackedEntries(parts), parts.ready];
-  const listedApart = new Set([...notReady, ...detached]);
+  const starts = priorityLogs.map(({ startSeq }) => startSeq);
   const skip = { left: skipCount };
   async function* messagesOf(entries: Entry[]): AsyncGenerator<BrowsedMessage> {
     for (const run of runsOf(entries, undefined)) yield* await scanner.read(run, skip);
   }
   yield* messagesOf(notReady.filter(({ retryAtMs }) => retryAtMs === undefined));
   yield* messagesOf(notReady.filter(({ retryAtMs }) => retryAtMs !== undefined));
-  for (const priorityLog of priorityLogs) {
+  for (const [index, priorityLog] of priorityLogs.entries()) {
     yield* messagesOf(detached.filter(({ level }) => level === priorityLog.level));
-    for await (const found of scanner.scan(priorityLog, { from: 0, end }, skip, (entry) => !listedApart.has(entry)))
-      yield* found;
+    for await (const found of scanner.scan(priorityLog, { from: starts[index] as number, end }, skip)) yield* found;
   }
 }

@@ -65,15 +65,10 @@ export class Scanner implements Claims {
     return this.parts.log.ensureId();
   }
 
-  /** Yields the messages of one priority level, oldest first, a few at a time. `isWanted` is asked before each read. */
-  async *scan(
-    priorityLog: PriorityLog,
-    range: SeqRange,
-    skip: Skip,
-    isWanted?: (entry: Entry) => boolean,
-  ): AsyncGenerator<ScannedMessage[]> {
-    for await (const { entries, segment } of new LogScan(this.parts.log, priorityLog, range).runs()) {
-      const found = await this.read({ entries: isWanted ? entries.filter(isWanted) : entries, segment }, skip);
+  /** Yields the messages of one priority level, oldest first, a few at a time. */
+  async *scan(priorityLog: PriorityLog, range: SeqRange, skip: Skip): AsyncGenerator<ScannedMessage[]> {
+    for await (const run of new LogScan(this.parts.log, priorityLog, range).runs()) {
+      const found = await this.read(run, skip);
       if (found.length > 0) yield found;
     }
   }
@@ -106,7 +101,7 @@ export class Scanner implements Claims {
   /** The entry must be in memory, and not settled. */
   private stateOf(entry: Entry): MessageState {
     const { log, ready } = this.parts;
-    if (log.ensurePriorityLog(entry.level).holds(entry) || ready.isDetached(entry)) return 'ready';
+    if (entry.seq >= log.ensurePriorityLog(entry.level).startSeq || ready.isDetached(entry)) return 'ready';
     return entry.retryAtMs === undefined ? 'unacked' : 'delayed';
   }
 

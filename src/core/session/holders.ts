@@ -22,24 +22,47 @@ export interface Holder {
   readonly sinceMs: number;
 }
 
+/** How far around a message the first look for its holder reaches, in sequence numbers, and how that grows. */
+const REACH = { first: 4096, factor: 8 };
+
 /**
- * The holders of a classic or quorum queue's unacknowledged messages, by their entries' sequence numbers. It reads what
- * the vhost's channels keep for acknowledgements anyway, so it takes time for each of their deliveries.
+ * The holders of some of a classic or quorum queue's unacknowledged messages, by their entries' sequence numbers. It
+ * reads what the vhost's channels keep for acknowledgements anyway, so it takes time for each of their deliveries.
  */
-export function holdersOf({ clients }: VirtualHost, queue: Queue): Map<number, Holder> {
+export function holdersOf(
+  { clients }: VirtualHost,
+  queue: Queue,
+  isWanted: (seq: number) => boolean,
+): Map<number, Holder> {
   const holders = new Map<number, Holder>();
   for (const client of clients) {
     if (holders.size >= queue.unacked.count) break;
     for (const channel of client instanceof Session ? client.channels : []) {
       const note = (deliveries: readonly Delivery[], awaitsCommit: boolean): void => {
-        for (const delivery of deliveries)
-          if (delivery.queue === queue) holders.set(delivery.entry.seq, holderOf(channel, delivery, awaitsCommit));
+        for (const delivery of deliveries) {
+          const { seq } = delivery.entry;
+          if (delivery.queue === queue && isWanted(seq)) holders.set(seq, holderOf(channel, delivery, awaitsCommit));
+        }
       };
       note(channel.deliveries.unanswered, false);
       note(channel.transaction?.answered ?? [], true);
     }
   }
   return holders;
+}
+
+/** For the messages of one page, which mostly lie together. However far apart they are, it looks only a few times. */
+export function holderFinder(vhost: VirtualHost, queue: Queue): (seq: number) => Holder | undefined {
+  let [middle, reach] = [0, 0];
+  let holders = new Map<number, Holder>();
+  const isNear = (seq: number): boolean => Math.abs(seq - middle) < reach;
+  return (seq) => {
+    if (!isNear(seq)) {
+      [middle, reach] = [seq, REACH.factor * reach || REACH.first];
+      holders = holdersOf(vhost, queue, isNear);
+    }
+    return holders.get(seq);
+  };
 }
 
 export function holderOf(channel: Channel, { recipient, deliveredAtMs }: Delivery, awaitsCommit: boolean): Holder {

@@ -134,22 +134,24 @@ async function* readStream(stream: Stream, span: Span): AsyncGenerator<Chunk> {
   const { id: owner, partitions } = stream.log;
   const cursor = checkedCursor(span, owner, stream);
   const wanted = span.ids && new Set(span.ids);
+  const ids = span.ids?.toSorted((a, b) => a - b);
+  const firstWantedFrom = (offset: number): number => (ids ? (ids.find((id) => id >= offset) ?? Infinity) : offset);
   let toSkip = span.skip ?? 0;
   for (const log of span.partition === undefined ? partitions : [stream.partition(span.partition)]) {
     const { number: partition } = log;
     if (partition < (cursor?.[1] ?? 0)) continue;
     const [start = 0] = cursor?.[1] === partition ? [cursor[2]] : await offsetsFor(span.start ?? 'first', [log]);
     const lastEnd = cursor?.[1] === partition ? cursor[3] : log.syncedEnd;
-    const end = Math.min(lastEnd, log.syncedEnd, span.ids ? Math.max(...span.ids) + 1 : Infinity);
+    const end = Math.min(lastEnd, log.syncedEnd);
     const cursorAfter = ({ id }: Found): Cursor => [owner, partition, id + 1, end];
-    let offset = Math.max(start + toSkip, span.ids ? Math.min(...span.ids) : 0);
+    let offset = firstWantedFrom(start + toSkip);
     toSkip = Math.max(0, toSkip - Math.max(0, end - start));
     while (offset < end && !stream.isStopped) {
       const page = await log.read(offset, STREAM_PAGE_BYTES);
       const entries = page.entries.filter(({ seq }) => seq < end && (wanted?.has(seq) ?? true));
       const messages = entries.map(({ seq, message }) => ({ ...UNDELIVERED, id: seq, partition, message }) as Found);
       yield { messages, cursorAfter };
-      offset = page.end;
+      offset = firstWantedFrom(page.end);
     }
   }
 }

@@ -112,7 +112,7 @@ export class Search {
   /** `indexes` has the index in `found` for each entry's sequence number. */
   private async addHolders(queue: Queue, indexes: Map<number, number>): Promise<void> {
     await this.takeTurn(Math.floor(queue.unacked.count / UNACKED_PER_UNIT));
-    const holders = holdersOf(this.vhost, queue);
+    const holders = holdersOf(this.vhost, queue, (seq) => indexes.has(seq));
     for (const [seq, index] of indexes) {
       const where = { state: 'unacked', queue: queue.name, holder: holders.get(seq) } as const;
       this.found[index] = { ...(this.found[index] as Found), where };

@@ -4,6 +4,7 @@ import type { DiskRange } from './disk-range.ts';
 import type { Entry } from './entry.ts';
 import type { PriorityLog } from './priority-log.ts';
 import type { QueueLog } from './queue-log.ts';
+import type { Segment } from './segment.ts';
 import { MAX_SEGMENT_BYTES, MAX_SEGMENT_ENTRIES } from './segment-format.ts';
 import type { StoredSegment } from './unread-entries.ts';
 
@@ -65,13 +66,14 @@ export class LogScan {
     return this.position < end;
   }
 
-  private *inMemory(end: number): Generator<Run> {
-    const { log, priorityLog } = this;
+  private *inMemory(diskStart: number): Generator<Run> {
+    const { log, priorityLog, range } = this;
+    const [from, end] = [this.position, Math.min(diskStart, range.end)];
+    this.position = diskStart;
     const segments = [...log.segments].filter(({ level }) => level === priorityLog.level);
-    const all = segments.flatMap((segment) => segment.entries);
-    log.storage.scheduler.spend(all.length >> 4);
-    const entries = this.advance(all, end).sort((a, b) => a.seq - b.seq);
-    yield* runsOf(entries, undefined);
+    log.storage.scheduler.spend(segments.length >> 2);
+    for (const entries of entriesInOrder(segments, from, end))
+      yield* runsOf(this.wanted ? entries.filter(({ seq }) => this.wanted?.has(seq)) : entries, undefined);
   }
 
   private async *onDisk(range: DiskRange): AsyncGenerator<Run> {
@@ -112,6 +114,24 @@ export class LogScan {
     const [from, to] = [this.position, Math.min(end, this.range.end)];
     this.position = Math.max(from, end);
     return entries.filter(({ seq }) => seq >= from && seq < to && (this.wanted?.has(seq) ?? true));
+  }
+}
+
+/**
+ * Yields the entries from `from` up to `end` by rising sequence number, a few segments at a time, so that a reader who
+ * stops early has not paid for the rest. Durable and transient segments may overlap.
+ */
+function* entriesInOrder(segments: Segment[], from: number, end: number): Generator<Entry[]> {
+  const reached = segments.filter((segment) => segment.lastSeq >= from && segment.firstSeq < end);
+  const starts = reached.map((segment) => ({ segment, seq: segment.firstSeq })).sort((a, b) => a.seq - b.seq);
+  let [sorted, added]: [Entry[], Entry[]] = [[], []];
+  for (const [index, { segment }] of starts.entries()) {
+    added.push(...segment.entries.filter(({ seq }) => seq >= from && seq < end));
+    const nextStart = starts[index + 1]?.seq ?? Infinity;
+    if (added.length < MAX_RUN_ENTRIES && nextStart < Infinity) continue;
+    const all = [...sorted, ...added].sort((a, b) => a.seq - b.seq);
+    [sorted, added] = [all.filter(({ seq }) => seq >= nextStart), []];
+    yield all.slice(0, all.length - sorted.length);
   }
 }
 

@@ -131,9 +131,9 @@ export class PriorityLog {
     return this.diskRanges.find(({ end }) => end > seq);
   }
 
-  /** Whether an unsettled entry of this level has yet to be shifted. */
-  holds({ seq }: Entry): boolean {
-    return seq >= (this.window.peekFront()?.seq ?? this.diskRanges[0]?.start ?? Infinity);
+  /** The unsettled entries of this level that have a lower sequence number have been shifted, and no others. */
+  get startSeq(): number {
+    return this.window.peekFront()?.seq ?? this.diskRanges[0]?.start ?? Infinity;
   }
 
   /** Settles an entry from any place. It may be a copy from `stored`. Returns false if the log no longer has it. */

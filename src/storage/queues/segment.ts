@@ -85,6 +85,14 @@ export class Segment implements MemoryHolder, EntrySegment {
     return this.slots.filter((entry) => entry !== undefined);
   }
 
+  get firstSeq(): number {
+    return this.slots.find(Boolean)?.seq ?? Infinity;
+  }
+
+  get lastSeq(): number {
+    return this.slots.findLast(Boolean)?.seq ?? -1;
+  }
+
   get isStored(): boolean {
     return this.position !== undefined;
   }

@@ -133,6 +133,35 @@ test('finding one id reads as little at the end of a deep queue as near its star
   expect((await client.drainTexts('to')).map(Number)).toEqual([3000, 11_000, 19_999]);
 });
 
+test('two offsets of a stream are found without reading what lies between them', async () => {
+  const { broker, client, texts } = await toolboxStage(
+    { log: { 'x-queue-type': 'stream' } },
+    { dataDir: scratchFolder() },
+  );
+  await client.send(
+    'log',
+    numbered(1000).map((text) => text.padEnd(4000)),
+  );
+  await broker.restart();
+  const before = broker.engine.readBytes;
+
+  expect((await texts('log', { ids: [999, 1] })).map(Number)).toEqual([1, 999]);
+  expect(broker.engine.readBytes - before).toBeLessThan(2_000_000);
+});
+
+test('held messages are listed in order with their holders, whether they are durable or not', async () => {
+  const { client, search } = await toolboxStage({ q: {} });
+  await client.consume('q', () => {}, { consumerTag: 'hung' });
+  for (const text of numbered(6000)) client.sendToQueue('q', Buffer.from(text), { persistent: Number(text) % 7 > 0 });
+  await client.waitForConfirms();
+
+  const found = await search('q', { where: ['body~[05]$'], count: 1000 });
+
+  expect(found.map(({ payload, held_by }) => `${payload} ${held_by.consumer_tag}`)).toEqual(
+    numbered(1200).map((fifth) => `${5 * Number(fifth)} hung`),
+  );
+});
+
 test('ids are found in a priority that has few messages among many', async () => {
   const memory = { ...DEFAULT_MEMORY_LIMITS, windowBytes: 1 };
   const { broker, client, texts } = await toolboxStage({ q: { 'x-max-priority': 1 } }, { settings: { memory } });
