@@ -5,6 +5,9 @@ import type { Cursor, Found } from './source.ts';
 
 export const MAX_PAGE_MESSAGES = 2000;
 const MAX_PAGE_BYTES = 8 * 1024 * 1024;
+const MIN_PAGE_BYTES = 256 * 1024;
+/** While the pages of all searches together are this large, each ends early. None waits, since another may hang. */
+const SHARE_OF_MEMORY_BUDGET = 1 / 2;
 /** A page ends after about this much work, so that its client can show progress, or give up. */
 const MAX_PAGE_UNITS = 500_000;
 /** In the scheduler's units. */
@@ -27,27 +30,35 @@ export async function searchPage<Item>(
   render: (found: Found) => [item: Item, bytes: number],
 ): Promise<Page<Item>> {
   const { vhost, source, authorize } = selection;
+  const { budget } = vhost;
+  const sharedBytes = SHARE_OF_MEMORY_BUDGET * budget.limits.totalBytes;
   const items: Item[] = [];
   let [examined, tooLarge, bytes, units] = [0, 0, 0, 0];
   let last: Cursor | undefined;
   let next: Cursor | undefined;
-  for await (const { subject, matches, cursor } of examine(selection)) {
-    // The page ends only once another message is known to follow, so that the last page has no `next`.
-    const isFull = (matches && items.length >= count) || bytes >= MAX_PAGE_BYTES || units >= MAX_PAGE_UNITS;
-    if (isFull) {
-      next = last;
-      break;
+  try {
+    for await (const { subject, matches, cursor } of examine(selection)) {
+      // The page ends only once another message is known to follow, so that the last page has no `next`.
+      const isLarge = bytes >= MAX_PAGE_BYTES || (bytes >= MIN_PAGE_BYTES && budget.searchBytes >= sharedBytes);
+      const isFull = (matches && items.length >= count) || isLarge || units >= MAX_PAGE_UNITS;
+      if (isFull) {
+        next = last;
+        break;
+      }
+      examined++;
+      if (matches === undefined) tooLarge++;
+      if (matches) {
+        const [item, size] = render(subject.found);
+        items.push(item);
+        bytes += size;
+        budget.searchBytes += size;
+        subject.units += RENDER_UNITS + Math.floor(size / BYTES_PER_UNIT);
+      }
+      units += subject.units + Math.floor(subject.found.message.bytes.length / BYTES_PER_UNIT);
+      last = cursor;
     }
-    examined++;
-    if (matches === undefined) tooLarge++;
-    if (matches) {
-      const [item, size] = render(subject.found);
-      items.push(item);
-      bytes += size;
-      subject.units += RENDER_UNITS + Math.floor(size / BYTES_PER_UNIT);
-    }
-    units += subject.units + Math.floor(subject.found.message.bytes.length / BYTES_PER_UNIT);
-    last = cursor;
+  } finally {
+    budget.searchBytes -= bytes;
   }
   if (!vhost.isOpen) throw connectionForced(`vhost '${vhost.name}' is down`);
   await withRights(authorize, (access) => source.check(access));

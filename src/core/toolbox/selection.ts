@@ -6,6 +6,8 @@ import type { Cursor, Found, Source, Span } from './source.ts';
 
 /** The work of one turn, in the scheduler's units. A client that waits for an answer waits this long at most. */
 const SLICE_UNITS = 500;
+/** A message of this size pays for its turn beforehand, so that many searches do not all work on one in the same turn. */
+const LARGE = { bytes: 256 * 1024, bytesPerUnit: 64 };
 
 /** The messages that a search or a job is about. */
 export interface Selection {
@@ -37,6 +39,8 @@ export async function* examine({ vhost, source, span, filter, authorize }: Selec
   await visibleOf([]);
   for await (const { messages, cursorAfter } of source.read(span)) {
     for (const found of await visibleOf(messages)) {
+      const { length } = found.message.bytes;
+      if (length >= LARGE.bytes) await vhost.scheduler.giveWay(Math.floor(length / LARGE.bytesPerUnit));
       const subject = new Subject(found, vhost.clock.nowMs());
       yield { subject, matches: unlessTooLarge(() => filter(subject)), cursor: cursorAfter(found) };
       units += subject.units;

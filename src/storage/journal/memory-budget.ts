@@ -30,6 +30,8 @@ export class MemoryBudget {
   heldBytes = 0;
   /** The size of the messages that wait to be written, over all journals. */
   backlogBytes = 0;
+  /** The size of the pages that searches are putting together. */
+  searchBytes = 0;
   readonly entries: EntryBudget;
   /** Every read of messages reserves its size here before it starts. */
   readonly reads: Semaphore;

@@ -162,6 +162,19 @@ test('held messages are listed in order with their holders, whether they are dur
   );
 });
 
+test('a search gets shorter pages while others take much memory, and still finds everything', async () => {
+  const memory = { ...DEFAULT_MEMORY_LIMITS, totalBytes: 4_000_000 };
+  const { broker, client, pages } = await toolboxStage({ q: {} }, { settings: { memory } });
+  await client.send('q', Array(5).fill('x'.repeat(300_000)));
+  const pageSizes = async () => (await pages('/queues/%2F/q/export')).map(({ lines }) => lines.length);
+  expect(await pageSizes()).toEqual([5]);
+
+  broker.store.budget.searchBytes += 1_500_000;
+
+  expect(await pageSizes()).toEqual([2, 2, 1]);
+  expect(broker.store.budget.searchBytes).toBe(1_500_000);
+});
+
 test('ids are found in a priority that has few messages among many', async () => {
   const memory = { ...DEFAULT_MEMORY_LIMITS, windowBytes: 1 };
   const { broker, client, texts } = await toolboxStage({ q: { 'x-max-priority': 1 } }, { settings: { memory } });
