@@ -22,7 +22,7 @@ describe('leveret messages export and import', { timeout: 120_000 }, () => {
     await client.send('jobs', numbered(2100));
 
     const exported = await run('export jobs out.jsonl');
-    const piped = run.start('import - --queue other');
+    const piped = run.spawn('import - --queue other');
     piped.child.stdin.end(`${(await run('export jobs -')).lines.join('\n')}\n`);
     await client.purgeQueue('jobs');
     const imported = await Promise.all([run('import out.jsonl'), piped.ended]);
@@ -38,9 +38,9 @@ describe('leveret messages export and import', { timeout: 120_000 }, () => {
     const earlier = jsonLines([{ vhost: '/', queue: 'jobs', exchange: '', routing_key: 'jobs', payload: 'x' }]);
     const { cwd, run } = await withFiles({ notes: 'mine', kept: earlier, replaced: earlier });
 
-    const results = await Promise.all(
-      ['jobs notes --replace', 'jobs kept', 'nowhere replaced --replace', 'jobs replaced --replace'].map((line) =>
-        run(`export ${line}`),
+    const results = await run.each(
+      ...['jobs notes --replace', 'jobs kept', 'nowhere replaced --replace', 'jobs replaced --replace'].map(
+        (line) => `export ${line}`,
       ),
     );
 
@@ -55,8 +55,10 @@ describe('leveret messages export and import', { timeout: 120_000 }, () => {
       elsewhere: `${linesFor('jobs', 1)}${jsonLines([{ vhost: 'shop', queue: 'jobs', payload: '' }])}`,
     });
 
-    const [faulty, elsewhere, tried] = await Promise.all(
-      ['faulty', 'elsewhere', 'elsewhere -p / --dry-run'].map((line) => run(`import ${line}`)),
+    const [faulty, elsewhere, tried] = await run.each(
+      'import faulty',
+      'import elsewhere',
+      'import elsewhere -p / --dry-run',
     );
 
     expect(faulty).toMatchObject({ code: 2, stderr: 'leveret: nothing was imported: line 2502: payload is missing\n' });

@@ -22,10 +22,10 @@ describe('leveret messages', { timeout: 120_000 }, () => {
   test('sends 2,000 of 20,000 dead letters back in one command', async () => {
     const { client, run } = await incident(20_000);
 
-    const [counted, tried] = await Promise.all([
-      run('count dead --by header.error'),
-      run('replay dead --where header.error=timeout --dry-run'),
-    ]);
+    const [counted, tried] = await run.each(
+      'count dead --by header.error',
+      'replay dead --where header.error=timeout --dry-run',
+    );
     const replayed = await run('replay dead --where header.error=timeout');
 
     expect(counted.lines).toEqual(['COUNT  header.error', '18000  declined', '2000   timeout']);
@@ -43,7 +43,7 @@ describe('leveret messages', { timeout: 120_000 }, () => {
     client.sendToQueue('dead', Buffer.from([0xff, 0xfe]));
     await client.take('dead');
 
-    const [table, json] = await Promise.all([run('list dead'), run('list dead --json --offset 1 -n 1')]);
+    const [table, json] = await run.each('list dead', 'list dead --json --offset 1 -n 1');
 
     expect(table.lines.map((line) => line.split(/ {2,}/).filter((cell) => !/^\d+s?$|^-$/.test(cell)))).toEqual([
       expect.arrayContaining(['ID', 'STATE', 'AGE', 'KEY', 'LAST DEATH', 'HELD BY', 'BODY']),
@@ -62,11 +62,11 @@ describe('leveret messages', { timeout: 120_000 }, () => {
     client.publish('later', 'k', Buffer.from('soon'), { headers: { 'x-delay': 3_600_000 } });
     await client.send('log', numbered(5));
 
-    const [fromOffset, since, delayed] = await Promise.all([
-      run('list log --offset 3 --partition 0 --json'),
-      run('count log --since 1d'),
-      run('list later --delayed'),
-    ]);
+    const [fromOffset, since, delayed] = await run.each(
+      'list log --offset 3 --partition 0 --json',
+      'count log --since 1d',
+      'list later --delayed',
+    );
 
     expect(fromOffset.lines.map((line) => JSON.parse(line).payload)).toEqual(['3', '4']);
     expect(since.lines).toEqual(['5']);
@@ -100,7 +100,7 @@ describe('leveret messages', { timeout: 120_000 }, () => {
       'move dead nowhere': "no queue 'nowhere'",
     };
 
-    const results = await Promise.all(Object.keys(causes).map((line) => run(line)));
+    const results = await run.each(...Object.keys(causes));
 
     expect(results).toEqual(
       Object.values(causes).map((cause) => ({ code: 2, lines: [], stderr: expect.stringContaining(cause) })),
@@ -110,7 +110,7 @@ describe('leveret messages', { timeout: 120_000 }, () => {
 
   test('Ctrl-C cancels the job, whose progress was shown', async () => {
     const { client, run } = await incident(5);
-    const { child, ended } = run.start('move dead orders --rate 0.001');
+    const { child, ended } = run.spawn('move dead orders --rate 0.001');
     await untilShown(child.stderr, 'moved 1');
 
     child.kill('SIGINT');
@@ -137,8 +137,8 @@ describe('leveret messages', { timeout: 120_000 }, () => {
     const client = await clientFor(leveret.url.replace('//', '//guest:guest@'));
     await client.assertQueue('jobs');
     await client.send('jobs', numbered(2));
-    const { child, ended } = commandFor(new URL(leveret.health).origin).start('delete jobs --all --rate 0.001');
-    await untilShown(child.stderr, 'deleted 1');
+    const { output, ended } = commandFor(new URL(leveret.health).origin).start('delete jobs --all --rate 0.001');
+    await expect.poll(() => output.stderr, { timeout: 60_000 }).toContain('deleted 1');
 
     leveret.child.kill('SIGKILL');
 

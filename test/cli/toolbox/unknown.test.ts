@@ -39,11 +39,11 @@ describe('leveret messages', { timeout: 60_000 }, () => {
 
   test('lets the request that is under way finish when an import is interrupted', async () => {
     const run = await standIn((_url, response) => {
-      child.kill('SIGINT');
+      interrupt();
       response.end('{"imported":2000}');
     });
 
-    const { child, ended } = run.start('import file');
+    const { interrupt, ended } = run.start('import file');
 
     expect(await ended).toMatchObject({
       code: 130,
