@@ -11,10 +11,17 @@ const MAX_PATTERN_SIZE = 4096;
 /** What it counts to test one item of a list. */
 const ITEM_STEPS = 4;
 
+const OPERATORS = '= != ~ !~ < <= > >=';
 const CONDITION = /^((?:"(?:[^"\\]|\\.)*"|[^"!=~<>])+)(!=|!~|<=|>=|==?|~|<|>)(.*)$/s;
 const NUMBER = /^-?\d+(\.\d+)?(e[+-]?\d+)?$/i;
 const INTEGER = /^-?\d{1,40}$/;
 const TIME_WITH_ZONE = /^\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)$/;
+
+/** Other languages' ways to write a condition. Taken as a part of the value, they would make `!=` hold for every message. */
+const MISTAKES: [inValue: RegExp, advice: string][] = [
+  [/^['‘’“”„`].*['‘’“”`]$/s, 'only straight double quotes enclose a value'],
+  [/(\s(and|or)\s|&&|\|\|)\s*[\w.-]+\s*(!?[=~]|[<>])/i, 'there are two conditions, and each must be given by itself'],
+];
 
 /** The fields that have one of a few values. */
 const CHOICES = new Map([
@@ -46,12 +53,13 @@ async function parseCondition(condition: string): Promise<Filter> {
   const [, field, operator = '', given = ''] = CONDITION.exec(condition)?.map((part) => part.trim()) ?? [];
   if (!field) {
     throw new InvalidInput(
-      `'${condition}' is not a condition. Give a field, one of = != ~ !~ < <= > >=, and a value. In a shell, put it in quotes`,
+      `'${condition}' is not a condition. Give a field, one of ${OPERATORS}, and a value. In a shell, put it in quotes`,
     );
   }
   const read = fieldNamed(field);
   // An unset shell variable must not turn a condition into one that every message meets.
   if (given === '') throw new InvalidInput(`'${condition}' has no value. For empty text, write ${field}${operator}""`);
+  checkValue(condition, operator, given);
   const test = operator.endsWith('~') ? await patternTest(unquoted(given)) : comparison(field, operator, given);
   const isNegated = operator.startsWith('!');
   return (subject) => {
@@ -60,6 +68,16 @@ async function parseCondition(condition: string): Promise<Filter> {
     const holds = Array.isArray(value) ? value.some((item) => test(item, subject)) : test(value, subject);
     return holds !== isNegated;
   };
+}
+
+function checkValue(condition: string, operator: string, given: string): void {
+  if (given.startsWith('"')) return;
+  // A pattern may well begin with a tag, but `<>` and `=>` are meant as operators.
+  const hasSecondOperator = /^[=~]/.test(given) || (!operator.endsWith('~') && /^[<>]/.test(given));
+  const advice = hasSecondOperator
+    ? `the operators are ${OPERATORS}`
+    : MISTAKES.find(([form]) => form.test(given))?.[1];
+  if (advice) throw new InvalidInput(`in '${condition}', ${advice}. If that is the value, put it in double quotes`);
 }
 
 /** RE2 never backtracks. Our own matcher has look-ahead, but is made for names and is too slow for bodies. */

@@ -79,6 +79,15 @@ describe('a condition', () => {
     ['age', 'In a shell, put it in quotes'],
     ['header.tenant~', 'has no value'],
     ['header.tenant="acme', 'not closed'],
+    ['header.tenant!==acme', 'the operators are'],
+    ['header.tenant<>acme', 'the operators are'],
+    ['header.tenant=~acme', 'the operators are'],
+    ['header.tenant~=acme', 'the operators are'],
+    ['header.tries=>3', 'the operators are'],
+    ["header.tenant!='acme'", 'only straight double quotes'],
+    ['header.tenant!=“acme”', 'only straight double quotes'],
+    ['header.tenant!=acme AND age>1h', 'two conditions'],
+    ['header.tenant!=acme&&type=a', 'two conditions'],
     ['age>90', 'not an age'],
     ['age=1h', 'compare age with'],
     ['delivery_count>many', 'with a number'],
@@ -88,6 +97,12 @@ describe('a condition', () => {
     ['body~(?=a)', 'not a usable pattern'],
     [`body~${'a{900}'.repeat(9)}`, 'more than 4096 parts'],
   ])('%s is refused', (condition, cause) => expect(parseFilter([condition])).rejects.toThrow(cause));
+});
+
+test.each(['body="=a and b=c"', 'body~<html>', "body=it's this or that"])('%s is taken as it is', async (condition) => {
+  const body = condition.slice('body='.length).replaceAll('"', '');
+
+  expect((await parseFilter([condition]))(subjectWith(body))).toBe(true);
 });
 
 test('all conditions must hold', async () => {
