@@ -65,7 +65,7 @@ export function queueSource(vhost: VirtualHost, queue: Queue): Source {
       if (readableQueue(vhost, queue.name, access) !== queue) throw notFound(`${queue.subject} was deleted`);
     },
     shows: () => true,
-    read: (span) => (queue instanceof WorkQueue ? readQueue(queue, span) : readStream(queue as Stream, span)),
+    read: (span) => (queue instanceof WorkQueue ? readQueue(vhost, queue, span) : readStream(queue as Stream, span)),
   };
 }
 
@@ -110,10 +110,10 @@ export function placeOf(vhost: VirtualHost, { queue }: Source, found: Found): Li
 
 const UNDELIVERED = { state: 'ready', redelivered: false, deliveryCount: 0, expiresAtMs: undefined } as const;
 
-async function* readQueue(queue: WorkQueue, span: Span): AsyncGenerator<Chunk> {
+async function* readQueue({ journal }: VirtualHost, queue: WorkQueue, span: Span): AsyncGenerator<Chunk> {
   refuseStreamOptions(span, queue.subject);
-  // What is due to expire or to be dropped goes first, or a job could rescue it.
-  await queue.whenUpToDate(() => undefined);
+  // What is due to expire or to be dropped goes first, or a job could rescue it. While writes fail, that may never end.
+  if (!journal.isFailing) await queue.whenUpToDate(() => undefined);
   const scanner = queue.ensureScanner();
   const { priorityLogs } = scanner;
   const owner = scanner.ensureQueueId();

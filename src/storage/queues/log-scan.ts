@@ -1,4 +1,6 @@
+import { connectionForced } from '../../message/errors.ts';
 import type { Message } from '../../message/message.ts';
+import { errorText } from '../../runtime/startup-error.ts';
 import { FULL_PAGE } from '../journal/record-reader.ts';
 import type { DiskRange } from './disk-range.ts';
 import type { Entry } from './entry.ts';
@@ -77,9 +79,9 @@ export class LogScan {
   }
 
   private async *onDisk(range: DiskRange): AsyncGenerator<Run> {
-    const { budget, journal, scheduler } = this.log.storage;
+    const { budget, scheduler } = this.log.storage;
     const { end } = range;
-    if (this.position >= range.syncedEnd) await journal.synced();
+    if (this.position >= range.syncedEnd) await untilStored(this.log);
     // A batch that was discarded counts as synced, and its entries are in no store.
     if (this.position >= range.syncedEnd) return void this.advance([], end);
     const bytes = this.wanted ? MAX_SEGMENT_BYTES : Math.min(FULL_PAGE.bytes, budget.readShare.bytes);
@@ -144,13 +146,22 @@ export function* runsOf(entries: Entry[], segment: StoredSegment | undefined): G
   }
 }
 
+/** Entries on their way to disk can be read only from there. A reader must not hang for as long as the disk is full. */
+async function untilStored({ storage, name }: QueueLog): Promise<void> {
+  await storage.journal.flush().catch((error) => {
+    throw connectionForced(
+      `the newest messages of queue '${name}' cannot be read until the store can be written: ${errorText(error)}`,
+    );
+  });
+}
+
 /** Reads the messages of entries without making them resident. One that is settled meanwhile may have none. */
 export async function readMessages(log: QueueLog, entries: Entry[]): Promise<(Message | undefined)[]> {
   const messages = entries.map(({ message }) => message);
   const missing = entries.filter(({ message }) => !message);
   if (missing.length === 0) return messages;
   const read = new Map<Entry, Message | undefined>();
-  if (missing.some(({ segment }) => segment?.isSynced === false)) await log.storage.journal.synced();
+  if (missing.some(({ segment }) => segment?.isSynced === false)) await untilStored(log);
   const apart = missing.filter(({ bodyId }) => bodyId > 0);
   for (const [index, message] of (await log.bodies.cache.read(apart)).entries())
     read.set(apart[index] as Entry, message);

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { DEFAULT_MEMORY_LIMITS } from '../../../src/storage/journal/memory-limits.ts';
 import { PASSWORD } from '../../support/operated.ts';
 import { MEMORY_SETTINGS, numbered, scratchFolder, textOf } from '../../support/stage.ts';
 import { toolboxStage } from './stage.ts';
@@ -250,6 +251,23 @@ test('a job is not called done until it is stored', async () => {
     state: 'stopped',
     reason: expect.stringContaining('could not be stored yet: no space left'),
   });
+});
+
+test('while the disk is full, a search reads what is stored, and does not wait for the rest', async () => {
+  const memory = { ...DEFAULT_MEMORY_LIMITS, windowBytes: 1 };
+  const { broker, client, run, texts } = await toolboxStage({ q: {} }, { settings: { memory } });
+  await client.send('q', numbered(5));
+  broker.engine.writeError = new Error('no space left on device');
+  client.sendToQueue('q', Buffer.from('unconfirmed'), { persistent: true });
+  await expect.poll(() => broker.store.journal.isFailing).toBe(true);
+  const cause = /newest messages of queue 'q' cannot be read .* no space left/;
+
+  expect(await texts('q', { ids: [3, 4] })).toEqual(['3', '4']);
+  await expect(texts('q')).rejects.toThrow(cause);
+  await expect(broker.api('GET', '/why/%2F?id=x')).rejects.toThrow(cause);
+  expect(await run({ action: 'count', queue: 'q' })).toMatchObject({ done: 5, reason: expect.stringMatching(cause) });
+  broker.engine.writeError = undefined;
+  expect(await texts('q')).toHaveLength(6);
 });
 
 test('what a quorum queue has kept through restarts is kept so in a classic one too', async () => {
