@@ -181,7 +181,7 @@ export class Topology implements QueueHost {
     this.counter.add(Count.queue_deleted);
     this.owners.get(queue)?.exclusiveQueues.delete(queue);
     this.owners.delete(queue);
-    if (queue.definition.durable) this.store.definitions.deleteQueue(queue.name);
+    this.store.definitions.deleteQueue(queue.name);
     const sources = this.bindings.removeAllOf(queue);
     this.tap.losses.removed(queue.name, queue.messageCount - queue.unacked.count, 'queue-deleted');
     queue.delete();

@@ -56,7 +56,7 @@ export class VirtualHost {
 
   constructor(
     readonly name: string,
-    private readonly store: VhostStore,
+    readonly store: VhostStore,
     private readonly context: VhostContext,
     predecessor?: VirtualHost,
   ) {
