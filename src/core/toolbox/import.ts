@@ -6,6 +6,7 @@ import { InvalidInput } from '../../runtime/invalid-input.ts';
 import type { Broker } from '../broker/broker.ts';
 import type { Queue } from '../queue/queue.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';
+import { type NewCheckpoint, withCheckpoint } from './checkpoint.ts';
 import { parseLine } from './line-format.ts';
 import { type Authorize, checkAddress, withRights, writableQueue } from './rights.ts';
 
@@ -22,6 +23,8 @@ export interface ImportRequest {
   /** Takes the place of the queues that the lines name. */
   readonly queue: string | undefined;
   readonly isDryRun: boolean;
+  /** Needs `queue`. */
+  readonly checkpoint?: NewCheckpoint | undefined;
 }
 
 export interface Imported {
@@ -40,7 +43,7 @@ interface Incoming {
 export async function importLines(
   broker: Broker,
   vhost: VirtualHost,
-  { lines, firstLine, queue, isDryRun }: ImportRequest,
+  { lines, firstLine, queue, isDryRun, checkpoint }: ImportRequest,
   authorize: Authorize,
 ): Promise<Imported> {
   if (lines.length > MAX_IMPORT_LINES) throw new InvalidInput(`one request takes at most ${MAX_IMPORT_LINES} lines`);
@@ -59,7 +62,8 @@ export async function importLines(
         throw atLine(line, error);
       },
     );
-    incoming.push({ line, ...found });
+    // A checkpoint must not outlast the messages that it counts, so transient ones are stored too. Their bytes stay.
+    incoming.push({ line, ...found, ...(checkpoint && { message: { ...found.message, persistent: true } }) });
   }
   if (isDryRun) return { imported: incoming.length };
 
@@ -70,11 +74,10 @@ export async function importLines(
     // A queue may have been deleted and declared again during the waits.
     const names = new Set(incoming.map(({ queue }) => queue.name));
     const queues = new Map([...names].map((name) => [name, writableQueue(vhost, name, access)]));
-    return enqueueAll(
-      vhost,
-      incoming.map((one) => ({ ...one, queue: queues.get(one.queue.name) as Queue })),
-      access,
-    );
+    const current = incoming.map((one) => ({ ...one, queue: queues.get(one.queue.name) as Queue }));
+    const enqueue = (): Imported => enqueueAll(vhost, current, access);
+    if (!checkpoint || queue === undefined) return enqueue();
+    return withCheckpoint(vhost, writableQueue(vhost, queue, access), checkpoint, enqueue);
   });
 }
 

@@ -28,6 +28,16 @@ export interface BindingDefinition {
   readonly arguments: FieldTable;
 }
 
+/** How far a series of imports into a queue has come. */
+export interface ImportCheckpoint {
+  /** Counts the checkpoints that the queue has had. */
+  readonly revision: number;
+  /** How many messages were stored together with this checkpoint. */
+  readonly imported: number;
+  /** The importer's own text. */
+  readonly note: string;
+}
+
 export type Stored<Definition> = Definition & { readonly id: number };
 
 export interface StoredTopology {
@@ -41,13 +51,19 @@ const readFlag = (reader: Reader): boolean => reader.octet() !== 0;
 
 /** A vhost's durable exchanges, queues and bindings. */
 export class Definitions {
+  /** The ids of the durable queues, by name. */
+  private readonly queueIds = new Map<string, number>();
+  private readonly checkpoints = new Map<string, ImportCheckpoint>();
+
   constructor(private readonly storage: StorageContext) {}
 
   async load(): Promise<StoredTopology> {
     const { keys, recordReader } = this.storage;
+    this.queueIds.clear();
+    this.checkpoints.clear();
     const [exchanges, queues, bindings] = await Promise.all([
       recordReader.all(keys.area('exchanges'), readExchange),
-      recordReader.all(keys.area('queues'), readQueue),
+      recordReader.all(keys.area('queues'), (reader) => this.loadQueue(reader)),
       recordReader.all(keys.area('bindings'), readBinding),
     ]);
     return { exchanges, queues, bindings };
@@ -64,13 +80,29 @@ export class Definitions {
     });
   }
 
-  putQueue(id: number, queue: QueueDefinition): void {
+  putQueue(id: number, queue: QueueDefinition, checkpoint?: ImportCheckpoint): void {
+    this.queueIds.set(queue.name, id);
     this.storage.journal.put(this.storage.keys.named('queues', queue.name), (writer) => {
       writer.longlong(id);
       writer.shortstr(queue.name);
       writer.octet(Number(queue.autoDelete));
       writeTable(writer, queue.arguments);
+      if (!checkpoint) return;
+      writer.longlong(checkpoint.revision);
+      writer.long(checkpoint.imported);
+      writer.longstr(checkpoint.note);
     });
+  }
+
+  checkpointOf(queue: string): ImportCheckpoint | undefined {
+    return this.checkpoints.get(queue);
+  }
+
+  /** It is part of the queue's record, so it shares a batch with the queue's messages, and goes when the queue does. */
+  putCheckpoint(queue: QueueDefinition, checkpoint: ImportCheckpoint): void {
+    const id = this.queueIds.get(queue.name);
+    this.checkpoints.set(queue.name, checkpoint);
+    if (id !== undefined) this.putQueue(id, queue, checkpoint);
   }
 
   /** Returns the binding's id. */
@@ -91,12 +123,26 @@ export class Definitions {
     this.storage.journal.delete(this.storage.keys.named('exchanges', name));
   }
 
+  /** A transient queue has no record, but may have a checkpoint. */
   deleteQueue(name: string): void {
-    this.storage.journal.delete(this.storage.keys.named('queues', name));
+    this.checkpoints.delete(name);
+    if (this.queueIds.delete(name)) this.storage.journal.delete(this.storage.keys.named('queues', name));
   }
 
   deleteBinding(id: number): void {
     this.storage.journal.delete(this.storage.keys.numbered('bindings', id));
+  }
+
+  private loadQueue(reader: Reader): Stored<QueueDefinition> {
+    const queue = readQueue(reader);
+    this.queueIds.set(queue.name, queue.id);
+    if (reader.remaining > 0)
+      this.checkpoints.set(queue.name, {
+        revision: reader.longlong(),
+        imported: reader.long(),
+        note: reader.longstr(),
+      });
+    return queue;
   }
 }
 
