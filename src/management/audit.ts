@@ -6,7 +6,8 @@ import type { ApiRequest, Route } from './api-request.ts';
 type Json = Record<string, unknown>;
 
 /** The routes that are not a GET, and still are no administrative change. */
-const UNAUDITED = /\/(publish|check-publish|explain|search)$|^\/consequences\/|^\/dev\/(?!reset|clear-messages)/;
+const UNAUDITED =
+  /\/(publish|check-publish|definitions-check|explain|search)$|^\/consequences\/|^\/dev\/(?!reset|clear-messages)/;
 /** These write their own lines, on the node that does the work, because only it knows the counts. */
 const SELF_AUDITED = /^\/(import|jobs)\/:vhost$|\/export$/;
 

@@ -181,6 +181,7 @@ export const ROWS: Row[] = [
   ['POST /exchanges/:vhost/:exchange/delayed/search', ANY_TAG, { needs: ['read'], answer: 400 }],
   ['POST /exchanges/:vhost/:exchange/delayed/export', ANY_TAG, { needs: ['read'], answer: 400 }],
   ['POST /import/:vhost', ANY_TAG, { body: { queue: 'jobs', payload: '' }, needs: ['write'] }],
+  ['GET /import/:vhost', ANY_TAG, { query: '?queue=jobs', needs: ['write'] }],
   ['POST /jobs/:vhost', ANY_TAG, { body: { action: 'move', queue: 'jobs', to: 'events' }, needs: ['read', 'write'] }],
   ['GET /jobs/:vhost', ANY_TAG],
   ['GET /jobs/:vhost/:job', ANY_TAG, { answer: 404 }],
@@ -203,6 +204,7 @@ export const ROWS: Row[] = [
 
   ...reads(ADMINISTRATORS, '/definitions', '/definitions/:vhost', '/backup'),
   ['POST /definitions', ADMINISTRATORS, { body: { queues: [] } }],
+  ['POST /definitions-check', ADMINISTRATORS, { body: { queues: [] } }],
   ['POST /definitions/:vhost', ADMINISTRATORS, { body: { queues: [] } }],
 
   ['PUT /consequences/policies/:vhost/:name', POLICYMAKERS, POLICY],

@@ -32,7 +32,7 @@ export interface Requester {
 export type Placement = { readonly onlyVhost: string } | { readonly defaultVhost: string };
 
 const VHOST_SECTIONS = ['parameters', 'policies', 'exchanges', 'queues', 'bindings'] as const;
-const ALL_SECTIONS = [
+export const ALL_SECTIONS = [
   'users',
   'vhosts',
   'permissions',

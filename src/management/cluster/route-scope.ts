@@ -23,7 +23,7 @@ const SCOPES: [RegExp, RouteScope][] = [
   [/^GET \/overview$/, 'overview'],
   [/ \/(connections|channels|nodes)\/:name/, 'finder'],
   [/^DELETE \/connections\/username\/|\/health\/checks\/alarms$|^POST \/rebalance\//, 'all'],
-  [/^GET /, 'here'],
+  [/^GET |\/definitions-check$/, 'here'],
 ];
 
 export function scopeOf([verb, path]: Route): RouteScope {

@@ -5,6 +5,7 @@ import { bindingRoutes } from './bindings.ts';
 import { clientRoutes } from './clients.ts';
 import { consequenceRoutes } from './consequences.ts';
 import { definitionRoutes } from './definitions.ts';
+import { definitionsCheckRoutes } from './definitions-check.ts';
 import { devRoutes } from './dev.ts';
 import { failingOnCrash } from './dev-crashes.ts';
 import { exchangeRoutes } from './exchanges.ts';
@@ -42,6 +43,7 @@ export function routesOf({ testControls }: Pick<ManagementContext, 'testControls
     ...definitionRoutes,
     ...consequenceRoutes,
     ...explainRoutes,
+    ...definitionsCheckRoutes,
     ...messageRoutes,
     ...searchRoutes,
     ...jobRoutes,
