@@ -15,6 +15,8 @@ export type PublishOutcome = 'accepted' | 'unroutable' | 'refused';
 
 export interface EndConsumer {
   readonly queue: string;
+  /** For a remote end. Without it the broker chooses one. */
+  readonly tag?: string;
   /** 0 means no limit. */
   readonly prefetch: number;
   readonly noAck: boolean;

@@ -174,7 +174,13 @@ export class RemoteEnd implements End, Listener, Task {
     const flags = { noLocal: false, noAck, exclusive: false, nowait: false };
     this.consumer = consumer;
     await this.link.call({ name: 'basic.qos', prefetchSize: 0, prefetchCount, global: false }, 'basic.qos-ok');
-    const method = { name: 'basic.consume', queue, consumerTag: '', ...flags, arguments: given } as const;
+    const method = {
+      name: 'basic.consume',
+      queue,
+      consumerTag: consumer.tag ?? '',
+      ...flags,
+      arguments: given,
+    } as const;
     this.consumerTag = (await this.link.call(method, 'basic.consume-ok')).consumerTag;
   }
 
@@ -200,6 +206,11 @@ export class RemoteEnd implements End, Listener, Task {
   settle(deliveryTag: number, verdict: 'ack' | 'reject' | 'requeue', multiple = false): void {
     if (verdict === 'ack') this.link.sendSoon({ name: 'basic.ack', deliveryTag, multiple });
     else this.link.sendSoon({ name: 'basic.nack', deliveryTag, multiple, requeue: verdict === 'requeue' });
+  }
+
+  /** Resolves once the broker has dealt with what was settled. Any request on the channel of messages shows that. */
+  async whenSettled(): Promise<void> {
+    await this.link.call({ name: 'confirm.select', nowait: false }, 'confirm.select-ok');
   }
 
   publish(message: LinkMessage, mandatory: boolean): void {
