@@ -1,0 +1,238 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { QueueStatus } from '../../core/session/declaring.ts';
+import { BrokerError } from '../../message/errors.ts';
+import { Refusal } from '../../protocols/amqp091/client/link.ts';
+import { CANCELLED } from '../ends/end.ts';
+import { ApiRefusal, undefinedIfNotFound } from './api.ts';
+import { copy } from './copy.ts';
+import { type Plan, subjectOf } from './definitions.ts';
+import { move } from './move.ts';
+import { type Position, startOf } from './position.ts';
+import { LeftAtSource, messagesIn, type QueueCounts } from './report.ts';
+import type { SourceBroker } from './source-broker.ts';
+import { SourceQueue } from './source-queue.ts';
+import { copyStream } from './stream.ts';
+import { deliveryLimitOf, type ListedQueue, settingOf } from './survey.ts';
+import { positionIn, TargetQueue, type TargetState, targetStateOf } from './target-queue.ts';
+
+export interface Run extends Plan {
+  readonly broker: SourceBroker;
+  readonly isCopy: boolean;
+  onProgress(counts: QueueCounts): void;
+}
+
+const TRANSFERS = { move, copy, stream: copyStream };
+/** RabbitMQ's figures lag by 5 s, so the connection of a run that was killed shows for a while. */
+const RELEASE_WAIT_MS = 15_000;
+/** The source takes back the messages of a closed connection in the background. */
+const RETURN_WAIT_MS = 5000;
+const POLL_MS = 100;
+
+/** Brings one queue's messages, and accounts for all that do not end up in Leveret. */
+export class QueueMigration {
+  readonly counts: QueueCounts;
+  private readonly method: Position['method'];
+  private readonly deliveryLimit: number;
+  private readonly opened: SourceQueue[] = [];
+  /** How many messages Leveret should hold at the end, if none is dropped or consumed. */
+  private expected = 0;
+  /** How many messages the source should have back at the end, at the least. */
+  private returning = 0;
+  private isLeft = false;
+
+  constructor(
+    private readonly run: Run,
+    private readonly listed: ListedQueue,
+  ) {
+    const { vhost, name, type, messages: found } = listed;
+    this.counts = { vhost, name, type, found, earlier: 0, brought: 0, atSource: undefined, inLeveret: undefined };
+    this.method = type === 'stream' ? 'stream' : run.isCopy ? 'copy' : 'move';
+    this.deliveryLimit = deliveryLimitOf(listed, run.source);
+  }
+
+  /** Reports what can be known without touching the queue. */
+  async preview(): Promise<void> {
+    await this.reportingObstacles(async () => {
+      const { consumers = 0, messages_unacknowledged: unacked = 0 } = this.listed;
+      await this.run.broker.sharedEnd(this.listed.vhost);
+      if (this.counts.found === 0) return;
+      this.checkReadable();
+      if (this.method !== 'stream' && consumers + unacked > 0) throw inUse(consumers, unacked);
+      this.noteLifetimes();
+    });
+  }
+
+  async bring(): Promise<void> {
+    await this.reportingObstacles(() => this.transfer());
+    if (this.counts.brought > 0) this.noteLifetimes();
+  }
+
+  /** Call when all queues are done, since one may have dead-lettered into another meanwhile, on either side. */
+  async recount(): Promise<void> {
+    const { counts, run, listed } = this;
+    await this.reportingObstacles(async () => {
+      const state = await targetStateOf(run.target.api, listed).catch(undefinedIfNotFound);
+      counts.inLeveret = state?.messages ?? 0;
+      this.reportShortfall(state);
+      await this.recountSource();
+    });
+  }
+
+  private async transfer(): Promise<void> {
+    const { counts, run, listed, method, deliveryLimit } = this;
+    const state = await targetStateOf(run.target.api, listed);
+    const earlier = positionIn(state);
+    counts.earlier = earlier?.total ?? 0;
+    this.expected = state.messages;
+    const found = await this.countWhenFree(earlier !== undefined);
+    if (found === 0 && method !== 'stream' && !earlier?.unsettled.length) return;
+    this.checkReadable();
+    const position = this.startingPosition(earlier, state);
+    counts.earlier = position.total;
+    if (found > (method === 'move' ? position.unsettled.length : position.total)) await this.checkRoom(position);
+
+    const target = new TargetQueue(run.target.api, listed, state.checkpoint?.revision ?? 0, position, (count) => {
+      counts.brought += count;
+      this.expected += count;
+      run.onProgress(counts);
+    });
+    const openSource = async (): Promise<SourceQueue> => {
+      const source = new SourceQueue(await run.broker.connect(listed.vhost), listed);
+      this.opened.push(source);
+      return source;
+    };
+    const [problem, note] = [(text: string) => this.problem(text), (text: string) => this.note(text)];
+    try {
+      await TRANSFERS[method]({ source: await openSource(), target, found, deliveryLimit, openSource, problem, note });
+    } finally {
+      const settled = counts.brought + position.unsettled.length;
+      this.returning = method === 'copy' ? found : found - settled;
+      await Promise.all(this.opened.splice(0).map((source) => source.close()));
+    }
+  }
+
+  private checkReadable(): void {
+    const { listed, run, deliveryLimit } = this;
+    if (deliveryLimit === 0)
+      throw new LeftAtSource('its delivery limit is 0, so the source would drop any message that had to be put back');
+    if (run.source.overview.leveret_version && Number(listed.arguments['x-partitions'] ?? 1) > 1)
+      throw new LeftAtSource("a stream with partitions has no single order. Use 'leveret backup' for it");
+  }
+
+  /** Each attempt costs a quorum queue's messages a delivery, so none is made that Leveret is known to refuse. */
+  private async checkRoom({ refusedBytes }: Position): Promise<void> {
+    const { refusal } = await targetStateOf(this.run.target.api, this.listed, refusedBytes);
+    if (refusal) throw new LeftAtSource(`Leveret would refuse its next message: ${refusal}`);
+  }
+
+  private startingPosition(earlier: Position | undefined, { messages }: TargetState): Position {
+    const { id } = this.run.source;
+    if (earlier?.source === id && earlier.method === this.method) return earlier;
+    if (earlier?.unsettled.length)
+      throw new LeftAtSource('an earlier move into it is unfinished. Run that again first');
+    if (!earlier || earlier.method === 'move' || messages === 0) return startOf(id, this.method);
+    throw new LeftAtSource('in Leveret it holds an earlier copy. Delete it there, and run this again');
+  }
+
+  /** Messages that others hold or take would be missed, and the order would be lost. A stream's readers take nothing. */
+  private async countWhenFree(mayBeOwn: boolean): Promise<number> {
+    const { listed, run, counts } = this;
+    if (this.method === 'stream') return counts.found ?? 0;
+    const route = `/queues/${encodeURIComponent(listed.vhost)}/${encodeURIComponent(listed.name)}`;
+    let unacked = listed.messages_unacknowledged ?? 0;
+    for (let waitedMs = 0; ; waitedMs += POLL_MS) {
+      const status = await this.statusAtSource();
+      if (!status) throw new LeftAtSource('it was deleted at the source, or expired there, before it could be read');
+      const { messageCount, consumerCount } = status;
+      counts.found = messageCount + unacked;
+      if (consumerCount + unacked === 0) return messageCount;
+      if (!mayBeOwn || waitedMs >= RELEASE_WAIT_MS) throw inUse(consumerCount, unacked);
+      await sleep(POLL_MS);
+      unacked = (await run.source.api.get<ListedQueue>(route)).messages_unacknowledged ?? 0;
+    }
+  }
+
+  private async statusAtSource(): Promise<QueueStatus | undefined> {
+    return (await this.run.broker.sharedEnd(this.listed.vhost)).findQueue(this.listed.name);
+  }
+
+  private async recountSource(): Promise<void> {
+    const { counts, method, isLeft } = this;
+    if (method === 'stream') {
+      // The source's own count lags, and includes entries that are not messages.
+      if (!isLeft) counts.found = counts.earlier + counts.brought;
+      counts.atSource = counts.found;
+      return;
+    }
+    const found = counts.found ?? 0;
+    // A move that ran to its end has reported what it missed.
+    const kept = method === 'copy' || isLeft ? this.returning : 0;
+    for (let waitedMs = 0; ; waitedMs += POLL_MS) {
+      counts.atSource = (await this.statusAtSource())?.messageCount ?? 0;
+      if (counts.atSource >= kept || waitedMs >= RETURN_WAIT_MS) break;
+      await sleep(POLL_MS);
+    }
+    const { atSource } = counts;
+    if (atSource < kept)
+      this.problem(
+        `the source has ${kept - atSource} fewer than it should: a TTL, a length limit or the delivery limit`,
+      );
+    if (!isLeft && atSource > (method === 'copy' ? found : 0))
+      this.problem('messages reached it at the source meanwhile. Stop its publishers, and run this again');
+  }
+
+  private reportShortfall(state: TargetState | undefined): void {
+    const { earlier, brought } = this.counts;
+    const missing = Math.max(this.expected, earlier + brought) - (state?.messages ?? 0);
+    if (missing <= 0 || earlier + brought === 0) return;
+    const fewer = `Leveret holds ${messagesIn(missing)} fewer than it was brought`;
+    if (!state) this.problem(`${fewer}: the queue was deleted there, or its x-expires has passed`);
+    else if (state.consumers > 0 && this.method !== 'stream') this.note(`${fewer}, and the queue has consumers there`);
+    else if (this.method === 'stream') this.problem(`${fewer}: its retention has dropped them`);
+    else this.problem(`${fewer}: they expired, or were consumed or purged there`);
+  }
+
+  private noteLifetimes(): void {
+    const { listed } = this;
+    const [ttlMs, expiresMs] = [settingOf(listed, 'message-ttl'), settingOf(listed, 'expires')];
+    if (!listed.durable) this.note('it is not durable, so a restart of Leveret deletes it with its messages');
+    if (ttlMs !== undefined) this.note(`its messages' TTL of ${ttlMs} ms starts again in Leveret`);
+    if (expiresMs !== undefined)
+      this.note(`Leveret deletes it with its messages once it is unused for ${expiresMs} ms`);
+    if (listed.messages_dlx)
+      this.problem(`${listed.messages_dlx} dead letters wait inside it, where no client can read`);
+  }
+
+  /** Reports the first reason that concerns this queue alone. Any other error ends the migration. */
+  private async reportingObstacles(work: () => Promise<void>): Promise<void> {
+    try {
+      await work();
+    } catch (error) {
+      if (!isAboutQueue(error)) throw error;
+      if (!this.isLeft) this.problem(error.message);
+      this.isLeft = true;
+    }
+  }
+
+  private problem(text: string): void {
+    this.run.report.problem(subjectOf('queues', this.listed), text);
+  }
+
+  private note(text: string): void {
+    this.run.report.note(subjectOf('queues', this.listed), text);
+  }
+}
+
+function inUse(consumers: number, unacked: number): LeftAtSource {
+  const use = `consumers: ${consumers}, unacknowledged messages: ${unacked}`;
+  return new LeftAtSource(`it is in use at the source (${use}). Stop its clients, and run this again`);
+}
+
+/** AMQP's codes for a missing permission, a missing or exclusive queue, and a delivery that timed out. */
+const QUEUE_CODES = [403, 404, 405, 406];
+
+function isAboutQueue(error: unknown): error is Error {
+  if (error instanceof ApiRefusal) return error.status < 500;
+  if (error instanceof Refusal) return QUEUE_CODES.includes(error.code) && error.message.includes('channel.close');
+  return error instanceof LeftAtSource || error instanceof BrokerError || (error as Error).message === CANCELLED;
+}

@@ -1,0 +1,110 @@
+import type { Imported } from '../../core/toolbox/import.ts';
+import { textToJson } from '../../message/json-values.ts';
+import { bodyOf, bodySize } from '../../message/message.ts';
+import type { ImportCheckpoint } from '../../storage/catalog/definitions.ts';
+import { type Api, ApiRefusal } from './api.ts';
+import type { Delivery } from './delivery.ts';
+import { type Note, type Position, positionAfter } from './position.ts';
+import { LeftAtSource, type QueueName } from './report.ts';
+
+export interface TargetState {
+  readonly checkpoint: ImportCheckpoint | null;
+  readonly messages: number;
+  readonly consumers: number;
+  /** Why Leveret would refuse the next message. */
+  readonly refusal: string | null;
+}
+
+/** A batch, and for each of its messages the key that the position keeps. */
+export type Keyed = readonly (readonly [delivery: Delivery, key: string])[];
+
+/** Leveret has stored the messages before this one, and takes no more. */
+export class Refused extends LeftAtSource {
+  constructor(
+    readonly delivery: Delivery,
+    reason: string,
+  ) {
+    super(`Leveret refused a message, so it and those behind it stay at the source: ${reason}`);
+  }
+}
+
+const routeOf = ({ vhost, name }: QueueName): string =>
+  `/import/${encodeURIComponent(vhost)}?queue=${encodeURIComponent(name)}`;
+
+export function targetStateOf(api: Api, queue: QueueName, bodyBytes = 0): Promise<TargetState> {
+  return api.get(`${routeOf(queue)}&body_bytes=${bodyBytes}`);
+}
+
+/** Undefined if no migration has written to the queue. */
+export function positionIn({ checkpoint }: TargetState): Position | undefined {
+  if (!checkpoint?.note.startsWith('{"before":')) return undefined;
+  return positionAfter(JSON.parse(checkpoint.note), checkpoint.imported);
+}
+
+/** Stores messages in one queue of Leveret, each batch together with the position after it. */
+export class TargetQueue {
+  constructor(
+    private readonly api: Api,
+    private readonly queue: QueueName,
+    private revision: number,
+    /** A change is stored with the next batch. */
+    public position: Position,
+    private readonly onStored: (count: number) => void,
+  ) {}
+
+  /** Resolves once the batch is synced. Throws `Refused` if only a part of it is. */
+  async store(batch: Keyed): Promise<void> {
+    const { imported, reason } = await this.storeUpToFault(batch);
+    const [refused] = batch[imported] ?? [];
+    if (!refused) return;
+    this.position = { ...this.position, refusedBytes: bodySize(refused.message) };
+    await this.save();
+    throw new Refused(refused, reason ?? '');
+  }
+
+  /** Resolves once the position, and all that Leveret took before, is synced. */
+  async save(): Promise<void> {
+    await this.send([]);
+  }
+
+  private async storeUpToFault(batch: Keyed): Promise<{ imported: number; reason: string | undefined }> {
+    try {
+      const { imported, stopped } = await this.send(batch);
+      return { imported, reason: stopped?.reason };
+    } catch (error) {
+      const fault = error instanceof ApiRefusal ? faultIn(error) : undefined;
+      if (!fault) throw error;
+      // One bad line makes Leveret refuse the whole request.
+      const before = await this.send(batch.slice(0, fault.index));
+      return { imported: before.imported, reason: before.stopped?.reason ?? fault.reason };
+    }
+  }
+
+  private async send(batch: Keyed): Promise<Imported> {
+    const note: Note = { before: this.position, keys: batch.map(([, key]) => key) };
+    const body = Buffer.from([JSON.stringify(note), ...batch.map(([delivery]) => lineOf(delivery))].join('\n'));
+    const outcome = await this.api.post<Imported>(`${routeOf(this.queue)}&revision=${this.revision}`, body);
+    this.revision++;
+    this.position = positionAfter(note, outcome.imported);
+    this.onStored(outcome.imported);
+    return outcome;
+  }
+}
+
+function faultIn({ status, reason }: ApiRefusal): { index: number; reason: string } | undefined {
+  if (status === 413) return { index: 0, reason: `${reason}. Raise management.http.max_body_size` };
+  const [, line, cause] = /\bline (\d+): (.*)/s.exec(reason) ?? [];
+  return cause === undefined ? undefined : { index: Number(line) - 1, reason: cause };
+}
+
+/** A line of an import. The properties go as bytes, which is exact, and cheaper than JSON for both sides. */
+function lineOf({ message, hasDied }: Delivery): string {
+  return JSON.stringify({
+    exchange: textToJson(message.exchange),
+    routing_key: textToJson(message.routingKey),
+    dead_letter: hasDied,
+    raw_properties: message.bytes.toString('base64', 0, message.bodyOffset),
+    payload_encoding: 'base64',
+    payload: bodyOf(message).toString('base64'),
+  });
+}
