@@ -29,7 +29,7 @@ export class Node {
   private constructor(
     readonly product: 'Leveret' | 'RabbitMQ',
     readonly port: number,
-    private readonly httpUrl: string,
+    readonly httpUrl: string,
     readonly process: Process,
   ) {}
 

@@ -6,6 +6,7 @@ import { VERSION } from '../runtime/version.ts';
 import { backupCommand, restoreCommand } from './backup-commands.ts';
 import { execCommand } from './exec-command.ts';
 import { consumeCommand, publishCommand } from './messages.ts';
+import { migrateCommand } from './migrate-command.ts';
 import { perfCommand } from './perf.ts';
 import { guardStandardOutput } from './standard-output.ts';
 import { configCommand, startCommand } from './start-command.ts';
@@ -55,6 +56,7 @@ const program = new Command('leveret')
   .addCommand(whyCommand())
   .addCommand(backupCommand())
   .addCommand(restoreCommand())
+  .addCommand(migrateCommand())
   .addCommand(storeCommand())
   .addCommand(perfCommand());
 
