@@ -4,6 +4,7 @@ import type { Version } from '../version/versions.ts';
 import { ConsistentHashRouter } from './consistent-hash.ts';
 import { DirectRouter } from './direct.ts';
 import { FanoutRouter } from './fanout.ts';
+import { FEDERATION_UPSTREAM_TYPE, FederationUpstreamRouter } from './federation-upstream.ts';
 import { HeadersRouter } from './headers.ts';
 import { ModulusHashRouter, RandomRouter } from './pick-one.ts';
 import type { Router } from './router.ts';
@@ -21,6 +22,7 @@ const ROUTERS = new Map<string, RouterFactory>([
   ['x-consistent-hash', (exchangeArguments) => new ConsistentHashRouter(exchangeArguments)],
   ['x-local-random', () => new RandomRouter()],
   ['x-modulus-hash', () => new ModulusHashRouter()],
+  [FEDERATION_UPSTREAM_TYPE, (exchangeArguments) => new FederationUpstreamRouter(exchangeArguments)],
   [DELAYED_TYPE, (exchangeArguments) => routerFactory(delayedTypeOf(exchangeArguments))(exchangeArguments)],
 ]);
 
@@ -29,13 +31,17 @@ interface TypedExchange {
   readonly arguments: FieldTable;
 }
 
-/** The types that can be declared. A stored exchange works under any version. */
+/** The types that users are offered. A stored exchange works under any version. */
 export function exchangeTypesOf(version: Version): string[] {
-  return [...ROUTERS.keys()].filter((type) => !version.missingExchangeTypes.includes(type));
+  return [...ROUTERS.keys()].filter((type) => canDeclare(type, version) && type !== FEDERATION_UPSTREAM_TYPE);
+}
+
+function canDeclare(type: string, version: Version): boolean {
+  return ROUTERS.has(type) && !version.missingExchangeTypes.includes(type);
 }
 
 export function checkExchangeType({ type, arguments: given }: TypedExchange, version: Version): void {
-  if (!exchangeTypesOf(version).includes(type)) throw unknownType(type);
+  if (!canDeclare(type, version)) throw unknownType(type);
   const delayedType = type === DELAYED_TYPE ? stringOf(given.get('x-delayed-type')) : undefined;
   if (delayedType && version.missingExchangeTypes.includes(delayedType)) throw unknownDelayedType();
 }

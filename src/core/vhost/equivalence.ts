@@ -3,6 +3,7 @@ import { preconditionFailed } from '../../message/errors.ts';
 import { type Field, type FieldTable, field, integerOf, showField, stringOf, TYPE_NAMES } from '../../message/field.ts';
 import { fingerprint } from '../../message/fingerprint.ts';
 import type { ExchangeDefinition, QueueDefinition } from '../../storage/catalog/definitions.ts';
+import { FEDERATION_UPSTREAM_TYPE } from '../exchange/federation-upstream.ts';
 import type { Queue } from '../queue/queue.ts';
 import type { Version } from '../version/versions.ts';
 
@@ -11,7 +12,8 @@ export function checkSameExchange(current: ExchangeDefinition, received: Exchang
   checkSame('durable', received.durable, current.durable, subject);
   checkSame('auto_delete', received.autoDelete, current.autoDelete, subject);
   checkSame('internal', received.internal, current.internal, subject);
-  checkSameArguments(['alternate-exchange'], received.arguments, current.arguments, subject);
+  const ofType = current.type === FEDERATION_UPSTREAM_TYPE ? ['x-max-hops'] : [];
+  checkSameArguments([...ofType, 'alternate-exchange'], received.arguments, current.arguments, subject);
 }
 
 export function checkSameQueue(
