@@ -6,6 +6,7 @@ import type { Queue } from '../queue/queue.ts';
 import type { Exchange, Target } from './exchange.ts';
 import type { RouteCache } from './route-cache.ts';
 import type { TopologyEvents } from './topology-events.ts';
+import type { TopologyWatcher } from './topology-watcher.ts';
 
 export type Destination = Queue | Exchange;
 
@@ -18,7 +19,7 @@ interface Binding extends Route<Target> {
   storedId: number;
 }
 
-function identityOf(binding: BindingDefinition): string {
+export function identityOf(binding: BindingDefinition): string {
   const { source, destinationKind, destination, routingKey } = binding;
   return JSON.stringify([source, destinationKind, destination, routingKey]) + tableFingerprint(binding.arguments);
 }
@@ -37,6 +38,7 @@ export class Bindings {
   constructor(
     private readonly definitions: Definitions,
     private readonly routeCache: RouteCache,
+    private readonly watchers: ReadonlySet<TopologyWatcher>,
     private readonly events?: TopologyEvents,
   ) {}
 
@@ -71,6 +73,7 @@ export class Bindings {
     link(this.bySource, source, binding);
     link(this.byTarget, target, binding);
     if (storedId === 0) this.events?.binding('created', definition);
+    for (const watcher of this.watchers) watcher.onBound(source, definition);
     if (storedId === 0 && source.definition.durable && target.definition.durable) {
       binding.storedId = this.definitions.putBinding(definition);
     }
@@ -98,6 +101,7 @@ export class Bindings {
     unlink(this.bySource, binding.source, binding);
     unlink(this.byTarget, binding.target, binding);
     this.events?.binding('deleted', binding.definition);
+    for (const watcher of this.watchers) watcher.onUnbound(binding.source, binding.definition);
     if (binding.storedId > 0) this.definitions.deleteBinding(binding.storedId);
   }
 }

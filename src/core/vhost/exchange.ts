@@ -2,7 +2,7 @@ import { stringOf } from '../../message/field.ts';
 import { Counter } from '../../runtime/counter.ts';
 import type { ExchangeDefinition } from '../../storage/catalog/definitions.ts';
 import type { Router } from '../exchange/router.ts';
-import type { AppliedPolicy } from '../queue/policy.ts';
+import { type AppliedPolicy, NO_POLICY } from '../queue/policy.ts';
 import type { Sink } from '../queue/sink.ts';
 import type { Delays } from './delays.ts';
 import type { RouteCache } from './route-cache.ts';
@@ -14,7 +14,7 @@ export class Exchange {
   readonly counter = new Counter();
   /** The name of the exchange that gets what matches no binding. The default exchange cannot be one. */
   alternate: string | undefined = undefined;
-  policyName: string | undefined = undefined;
+  policy = NO_POLICY;
   /** Only an `x-delayed-message` exchange has these. */
   delays: Delays | undefined = undefined;
   /** The number of the last routing that reached this exchange, so that a routing passes through it only once. */
@@ -28,9 +28,13 @@ export class Exchange {
     this.name = definition.name;
   }
 
-  applyPolicy({ name, definition }: AppliedPolicy): void {
-    const ofPolicy = definition['alternate-exchange'] as string | undefined;
-    this.policyName = name;
+  get policyName(): string | undefined {
+    return this.policy.name;
+  }
+
+  applyPolicy(policy: AppliedPolicy): void {
+    const ofPolicy = policy.definition['alternate-exchange'] as string | undefined;
+    this.policy = policy;
     this.alternate = (stringOf(this.definition.arguments.get('alternate-exchange')) ?? ofPolicy) || undefined;
     this.routeCache.clear();
   }

@@ -30,6 +30,7 @@ import { Exchange, type Target } from './exchange.ts';
 import type { Policies } from './policies.ts';
 import { RouteCache } from './route-cache.ts';
 import { TopologyEvents } from './topology-events.ts';
+import type { TopologyWatcher } from './topology-watcher.ts';
 
 const QUEUES_PER_READ = 1000;
 /** In the scheduler's units. */
@@ -59,6 +60,7 @@ export class Topology implements QueueHost {
   readonly exchanges = new Map<string, Exchange>();
   readonly queues = new Map<string, Queue>();
   readonly owners = new Map<Queue, Caller>();
+  readonly watchers = new Set<TopologyWatcher>();
   readonly replies: DirectReplies;
   readonly bindings: Bindings;
   readonly dispatcher: Dispatcher;
@@ -86,7 +88,7 @@ export class Topology implements QueueHost {
     this.counter = new Counter(context.counter);
     this.replies = new DirectReplies(this.routeCache, tap.losses);
     this.events = context.events && new TopologyEvents(context.events, vhost);
-    this.bindings = new Bindings(store.definitions, this.routeCache, this.events);
+    this.bindings = new Bindings(store.definitions, this.routeCache, this.watchers, this.events);
     this.dispatcher = new Dispatcher(this, this.routeCache, store.storage.scheduler, logger);
   }
 
@@ -152,9 +154,10 @@ export class Topology implements QueueHost {
 
   createExchange(definition: ExchangeDefinition): void {
     const id = definition.type === DELAYED_TYPE ? this.store.newId() : 0;
-    this.addExchange(definition, id);
+    const exchange = this.addExchange(definition, id);
     if (definition.durable) this.store.definitions.putExchange(id, definition);
     this.events?.exchangeCreated(definition);
+    for (const watcher of this.watchers) watcher.onCreated(exchange);
   }
 
   createQueue(definition: QueueDefinition, owner: Caller): Queue {
@@ -171,6 +174,7 @@ export class Topology implements QueueHost {
       this.owners.set(queue, owner);
       owner.exclusiveQueues.add(queue);
     }
+    for (const watcher of this.watchers) watcher.onCreated(queue);
     return queue;
   }
 
@@ -187,6 +191,7 @@ export class Topology implements QueueHost {
     queue.delete();
     this.tap.losses.noteQueueDeleted(queue.name);
     this.events?.deleted('queue', queue.name);
+    for (const watcher of this.watchers) watcher.onDeleted(queue);
     this.removeUnbound(sources);
   }
 
@@ -224,7 +229,7 @@ export class Topology implements QueueHost {
   }
 
   /** `id` is where a delayed exchange keeps its messages. */
-  private addExchange(definition: ExchangeDefinition, id: number): void {
+  private addExchange(definition: ExchangeDefinition, id: number): Exchange {
     const { dispatcher, clock, tap } = this;
     const exchange = new Exchange(definition, routerFactory(definition.type)(definition.arguments), this.routeCache);
     exchange.applyPolicy(this.policies.forExchange(definition.name));
@@ -242,6 +247,7 @@ export class Topology implements QueueHost {
     }
     this.exchanges.set(definition.name, exchange);
     this.routeCache.clear();
+    return exchange;
   }
 
   private addQueue(definition: QueueDefinition, log: QueueLog | StreamLog): Queue {
@@ -273,6 +279,7 @@ export class Topology implements QueueHost {
     this.routeCache.clear();
     exchange.delays?.delete();
     this.events?.deleted('exchange', exchange.name);
+    for (const watcher of this.watchers) watcher.onDeleted(exchange);
     if (exchange.definition.durable) this.store.definitions.deleteExchange(exchange.name);
     return this.bindings.removeAllOf(exchange);
   }
