@@ -28,6 +28,8 @@ import { WaitTime } from './wait-time.ts';
 export class WorkQueue extends Queue {
   readonly inspector: Inspector;
   readonly waitTime: WaitTime;
+  /** Called when the queue may have become empty or not, or a consumer full or not. It may not call back. */
+  onAdvanced: (() => void) | undefined = undefined;
   private readonly ready: ReadyMessages;
   private readonly consumers: Consumers;
   private readonly settler: Settler;
@@ -324,6 +326,7 @@ export class WorkQueue extends Queue {
     if (this.deleted && this.deliveryLoop.upToDate) this.log.destroy();
     this.deadLetterRetries?.onAdvanced();
     this.limiter?.observe();
+    this.onAdvanced?.();
     this.host.republishDead();
   }
 

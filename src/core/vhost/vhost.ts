@@ -27,6 +27,7 @@ import { Policies } from './policies.ts';
 import { PolicyRollout } from './policy-rollout.ts';
 import { Topology } from './topology.ts';
 import { TopologyRules } from './topology-rules.ts';
+import type { TopologyWatcher } from './topology-watcher.ts';
 
 /** One namespace of exchanges and queues: its parts, its lifecycle, and the lookups that every protocol uses. */
 export class VirtualHost {
@@ -36,6 +37,7 @@ export class VirtualHost {
   readonly exchanges: ReadonlyMap<string, Exchange>;
   readonly queues: ReadonlyMap<string, Queue>;
   readonly bindings: Pick<Bindings, 'list' | 'has' | 'hasSource' | 'size'>;
+  readonly watchers: Set<TopologyWatcher>;
   readonly policies: Policies;
   readonly policyRollout: PolicyRollout;
   readonly dispatcher: Dispatcher;
@@ -70,6 +72,7 @@ export class VirtualHost {
     this.exchanges = topology.exchanges;
     this.queues = topology.queues;
     this.bindings = topology.bindings;
+    this.watchers = topology.watchers;
     this.policies = this.config.policies;
     this.policyRollout = new PolicyRollout(this, context.turnClock);
     this.dispatcher = topology.dispatcher;
