@@ -69,6 +69,17 @@ export class Consumers {
     return this.mayHaveRoom && !this.singleActive;
   }
 
+  /** Whether a consumer of at least that priority is not known to be full. */
+  hasRoomAtPriority(lowest: number): boolean {
+    if (this.singleActive) return this.active !== undefined && this.active.priority >= lowest;
+    for (const { priority, rotation } of this.groups) {
+      if (priority < lowest) break;
+      for (let index = 0; index < rotation.length; index++)
+        if (rotation.peekAt(index)?.state === 'eligible') return true;
+    }
+    return false;
+  }
+
   add(consumer: Consumer): void {
     this.all.add(consumer);
     if (this.singleActive) {

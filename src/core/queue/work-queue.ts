@@ -28,10 +28,10 @@ import { WaitTime } from './wait-time.ts';
 export class WorkQueue extends Queue {
   readonly inspector: Inspector;
   readonly waitTime: WaitTime;
-  /** Called when the queue may have become empty or not, or a consumer full or not. It may not call back. */
-  onAdvanced: (() => void) | undefined = undefined;
+  /** Each hears when the queue may have become empty or not, or a consumer full or not. None may call back. */
+  advanceListeners: Set<{ onAdvanced(): void }> | undefined = undefined;
+  readonly consumers: Consumers;
   private readonly ready: ReadyMessages;
-  private readonly consumers: Consumers;
   private readonly settler: Settler;
   private readonly deliveryLoop: DeliveryLoop;
   private deadLetterRetries: DeadLetterRetries | undefined;
@@ -326,7 +326,7 @@ export class WorkQueue extends Queue {
     if (this.deleted && this.deliveryLoop.upToDate) this.log.destroy();
     this.deadLetterRetries?.onAdvanced();
     this.limiter?.observe();
-    this.onAdvanced?.();
+    if (this.advanceListeners) for (const listener of this.advanceListeners) listener.onAdvanced();
     this.host.republishDead();
   }
 
