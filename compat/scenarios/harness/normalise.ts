@@ -94,6 +94,8 @@ function normaliseField(value: Field): Field {
 
 function normaliseConnectionStart(start: MethodOf<'connection.start'>): MethodOf<'connection.start'> {
   const properties = new Map(normaliseTable(start.serverProperties));
+  // Only Leveret has this, for other Leverets.
+  properties.delete('federation_name');
   for (const name of SELF_DESCRIPTIONS) {
     if (properties.get(name)?.type === 'S') properties.set(name, field.string('…'));
   }

@@ -24,7 +24,7 @@ import type { VirtualHost } from '../vhost/vhost.ts';
 import { ResourceAlarms } from './alarms.ts';
 import { bytesOf, type Gauge, LOW_ON_DISK, LOW_ON_MEMORY, oldGenerationLimitBytes } from './gauges.ts';
 import type { LinkParameters } from './link-parameters.ts';
-import { CLUSTER_NAME, GlobalParameters } from './parameters.ts';
+import { CLUSTER_ID, CLUSTER_NAME, GlobalParameters } from './parameters.ts';
 import type { Settings, Watermark } from './settings.ts';
 import { type DevTools, Vhosts } from './vhosts.ts';
 
@@ -140,6 +140,15 @@ export class Broker {
 
   get clusterName(): string {
     return String(this.parameters.find(CLUSTER_NAME)?.value ?? this.settings.nodeName);
+  }
+
+  /**
+   * Federation tells brokers apart by this, and names its queues after it. The default cluster name would not do:
+   * brokers on one machine share it, and it changes with a container's host name and from node to node.
+   */
+  get federationName(): string {
+    if (this.parameters.find(CLUSTER_NAME)) return this.clusterName;
+    return `leveret-${String(this.parameters.find(CLUSTER_ID)?.value).slice(-12)}`;
   }
 
   /** Returns why publishers are blocked, if they are. It also has the alarms measure again, if that is due. */

@@ -11,6 +11,8 @@ export const CLUSTER_ID = 'internal_cluster_id';
 
 /** Named JSON values. The broker itself uses only the cluster's name and id. */
 export class GlobalParameters {
+  /** Each is called when the cluster's name is set or cleared. */
+  readonly renameListeners = new Set<() => void>();
   private readonly byName = new Map<string, GlobalParameter>();
   private readonly register: CatalogTable<GlobalParameter>;
   private readonly digests: CatalogTable<string>;
@@ -57,10 +59,16 @@ export class GlobalParameters {
   put(parameter: GlobalParameter): void {
     this.byName.set(parameter.name, parameter);
     this.register.put([parameter.name], parameter);
+    this.noteChange(parameter.name);
   }
 
   delete(name: string): void {
     this.byName.delete(name);
     this.register.delete([name]);
+    this.noteChange(name);
+  }
+
+  private noteChange(name: string): void {
+    if (name === CLUSTER_NAME) for (const listener of this.renameListeners) listener();
   }
 }

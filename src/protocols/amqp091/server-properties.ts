@@ -15,9 +15,10 @@ const CAPABILITIES = [
   'direct_reply_to',
 ];
 
-export function serverPropertiesOf({ clusterName, settings }: Broker): FieldTable {
+export function serverPropertiesOf({ clusterName, federationName, settings }: Broker): FieldTable {
   const texts = tableFrom({
     cluster_name: clusterName,
+    federation_name: federationName === clusterName ? undefined : federationName,
     copyright: 'Copyright (c) The Leveret authors',
     information: `Leveret ${VERSION}, an independent substitute for RabbitMQ. MIT licence.`,
     platform: `Leveret ${VERSION} on Node.js ${process.versions.node}`,
