@@ -14,6 +14,15 @@ import { checkMayUse, forForwarding, localUserFor, userOf } from './owners.ts';
 
 /** How long a link that stops waits for the confirms that it is owed. What stays unconfirmed is sent again later. */
 const DRAIN_TIMEOUT_MS = 2000;
+const LAST_WORK_TIMEOUT_MS = 5000;
+
+/** Never rejects. */
+function waitAtMost(ms: number, work: Promise<unknown>): Promise<void> {
+  return new Promise((resolve) => {
+    const timeout = setTimeout(resolve, ms);
+    void Promise.allSettled([work]).then(() => resolve(clearTimeout(timeout)));
+  });
+}
 
 /** The link that an attempt belongs to. */
 export interface AttemptHost {
@@ -38,12 +47,17 @@ export class Attempt {
   private readonly ends = new Set<End>();
   private readonly forwarders: Forwarder[] = [];
   private readonly cleanUps: (() => void)[] = [];
+  private lastWork: (() => Promise<void>) | undefined = undefined;
 
   constructor(private readonly host: AttemptHost) {
     this.broker = host.broker;
     this.ended = new Promise((resolve) => {
       this.resolveEnded = resolve;
     });
+  }
+
+  get connectionName(): string {
+    return this.host.plan.connectionName;
   }
 
   get isOver(): boolean {
@@ -110,6 +124,25 @@ export class Attempt {
     else this.cleanUps.push(cleanUp);
   }
 
+  /** For work that needs the ends once nothing is forwarded any more. It is cut short if it takes long. */
+  beforeClosing(work: () => Promise<void>): void {
+    this.lastWork = work;
+  }
+
+  /** Rejects if the attempt is over first. */
+  sleep(ms: number): Promise<void> {
+    const [clock, { signal }] = [this.broker.clocks.monotonic, this.aborter];
+    return new Promise((resolve, reject) => {
+      signal.throwIfAborted();
+      const onAbort = (): void => {
+        timer.cancel();
+        reject(signal.reason);
+      };
+      const timer = clock.at(clock.nowMs() + ms, () => resolve(signal.removeEventListener('abort', onAbort)));
+      signal.addEventListener('abort', onAbort);
+    });
+  }
+
   /** The link is started again after its back-off. */
   fail(cause: unknown): void {
     this.end(cause);
@@ -128,12 +161,9 @@ export class Attempt {
   }
 
   private async closeAll(): Promise<void> {
-    const drained = Promise.all(this.forwarders.map((forwarder) => forwarder.drain()));
-    await new Promise((resolve) => {
-      const timeout = setTimeout(resolve, DRAIN_TIMEOUT_MS);
-      void drained.then(() => resolve(clearTimeout(timeout)));
-    });
+    await waitAtMost(DRAIN_TIMEOUT_MS, Promise.all(this.forwarders.map((forwarder) => forwarder.drain())));
     for (const forwarder of this.forwarders) forwarder.close();
+    if (this.lastWork) await waitAtMost(LAST_WORK_TIMEOUT_MS, this.lastWork());
     await Promise.allSettled([...this.ends].map((end) => end.close()));
   }
 

@@ -8,6 +8,7 @@ import type { Attempt } from './attempt.ts';
 export interface LinkOptions {
   /** False in a broker for tests, where people load production's definitions. */
   readonly dialsRemotes: boolean;
+  readonly isInMemory: boolean;
   readonly changeCatalog: (work: () => Promise<void>) => Promise<void>;
 }
 
@@ -30,6 +31,17 @@ export interface LinkPlan {
   start(attempt: Attempt): Promise<void>;
 }
 
+/** How a kind changes its links in one vhost. These may be called in the middle of any operation. */
+export interface LinkControls {
+  /** True once a broker that keeps nothing on disk is closing, so that its links will never run again. */
+  readonly isEndingForGood: boolean;
+  /** Has all the plans asked for again. */
+  refresh(): void;
+  /** Adds one link, at a cost that does not grow with the others. `plansFor` must return its plan from now on. */
+  add(plan: LinkPlan): void;
+  remove(name: string): void;
+}
+
 export interface LinkKind {
   /** Such as `shovel`. */
   readonly name: string;
@@ -42,10 +54,10 @@ export interface LinkKind {
   /** Called when an open vhost's parameters or policies have changed. It must not act. */
   plansFor(broker: Broker, vhost: VirtualHost): LinkPlan[];
   /**
-   * For a kind whose plans depend on more: it calls `refresh` to have them asked for again. It is called once a vhost
-   * is open and has a parameter of any kind. The function that it returns is called when that ends.
+   * For a kind whose plans depend on more. It is called before `plansFor`, once a vhost is open and has a parameter of
+   * any kind. The function that it returns is called when that ends.
    */
-  watch?(broker: Broker, vhost: VirtualHost, refresh: () => void): () => void;
+  watch?(broker: Broker, vhost: VirtualHost, controls: LinkControls): () => void;
 }
 
 export interface LinkStatus {

@@ -16,7 +16,7 @@ const MAX_REASON_CHARS = 1000;
 const IDLE = 'it has a remote end, and this broker dials none. Give the option remoteLinks or the flag --remote-links';
 
 /** What all the links of a broker share. */
-export interface LinkContext extends LinkOptions {
+export interface LinkContext extends Omit<LinkOptions, 'isInMemory'> {
   readonly broker: Broker;
   readonly memory: LinkMemory;
 }

@@ -15,14 +15,20 @@ export class Supervisor implements VhostLinksHost {
   private readonly outdated = new Set<string>();
   private readonly updates = new Sequence();
   private readonly retiring = new Set<Promise<void>>();
+  private readonly isInMemory: boolean;
   private isClosed = false;
 
   constructor(
     readonly broker: Broker,
-    { dialsRemotes, changeCatalog }: LinkOptions,
+    { dialsRemotes, isInMemory, changeCatalog }: LinkOptions,
   ) {
     this.dialsRemotes = dialsRemotes;
+    this.isInMemory = isInMemory;
     this.changeCatalog = changeCatalog;
+  }
+
+  get isEndingForGood(): boolean {
+    return this.isClosed && this.isInMemory;
   }
 
   get statuses(): LinkStatus[] {

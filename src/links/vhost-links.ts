@@ -1,7 +1,7 @@
 import type { VhostClient } from '../core/vhost/caller.ts';
 import type { VirtualHost } from '../core/vhost/vhost.ts';
 import { inTurns } from '../runtime/turns.ts';
-import type { LinkPlan } from './kind.ts';
+import type { LinkControls, LinkPlan } from './kind.ts';
 import { KINDS } from './kinds.ts';
 import { type LinkContext, RunningLink } from './running-link.ts';
 
@@ -9,6 +9,7 @@ import { type LinkContext, RunningLink } from './running-link.ts';
 const MAX_LINKS = 10_000;
 
 export interface VhostLinksHost extends LinkContext {
+  readonly isEndingForGood: boolean;
   refresh(vhost: string): void;
   onStopped(vhost: string): void;
   /** Keeps track of a link that is closing its ends. */
@@ -23,6 +24,8 @@ const keyOf = (kind: string, name: string): string => `${kind} ${name}`;
  */
 export class VhostLinks implements VhostClient {
   private isStopped = false;
+  private isOverLimit = false;
+  private wanted = new Map<string, { kind: string; plan: LinkPlan }>();
   private readonly byKey = new Map<string, RunningLink>();
   private readonly unwatchers: (() => void)[];
 
@@ -32,7 +35,7 @@ export class VhostLinks implements VhostClient {
   ) {
     vhost.clients.add(this);
     vhost.policyRollout.listeners.add(this);
-    this.unwatchers = KINDS.flatMap((kind) => kind.watch?.(host.broker, vhost, () => host.refresh(vhost.name)) ?? []);
+    this.unwatchers = KINDS.flatMap((kind) => kind.watch?.(host.broker, vhost, this.controlsFor(kind.name)) ?? []);
   }
 
   get all(): RunningLink[] {
@@ -43,17 +46,11 @@ export class VhostLinks implements VhostClient {
   async update(): Promise<void> {
     const { broker } = this.host;
     const all = KINDS.flatMap((kind) => kind.plansFor(broker, this.vhost).map((plan) => ({ kind: kind.name, plan })));
-    if (all.length > MAX_LINKS)
-      broker.logger.error({ vhost: this.vhost.name, wanted: all.length }, `A vhost runs at most ${MAX_LINKS} links`);
-    const wanted = new Map(all.slice(0, MAX_LINKS).map((each) => [keyOf(each.kind, each.plan.name), each]));
-    for (const [key, link] of this.byKey) {
-      if (wanted.has(key)) continue;
-      this.byKey.delete(key);
-      this.host.retire(link.stop());
-    }
-    await inTurns(broker.clocks.turn, wanted, ([key, { kind, plan }]) => {
-      if (!this.isStopped && !this.byKey.get(key)?.fits(plan)) this.start(kind, plan);
-    });
+    this.isOverLimit = false;
+    if (all.length > MAX_LINKS) this.reportLimit();
+    this.wanted = new Map(all.slice(0, MAX_LINKS).map((each) => [keyOf(each.kind, each.plan.name), each]));
+    for (const key of this.byKey.keys()) if (!this.wanted.has(key)) this.remove(key);
+    await inTurns(broker.clocks.turn, this.wanted.values(), ({ kind, plan }) => this.ensureRunning(kind, plan));
   }
 
   /** Returns false if there is no such link. */
@@ -80,6 +77,39 @@ export class VhostLinks implements VhostClient {
 
   dismiss(): void {
     this.drain();
+  }
+
+  private controlsFor(kind: string): LinkControls {
+    const { host, vhost } = this;
+    return {
+      get isEndingForGood() {
+        return host.isEndingForGood;
+      },
+      refresh: () => host.refresh(vhost.name),
+      add: (plan) => {
+        if (this.wanted.size >= MAX_LINKS) return this.reportLimit();
+        this.wanted.set(keyOf(kind, plan.name), { kind, plan });
+        this.ensureRunning(kind, plan);
+      },
+      remove: (name) => this.remove(keyOf(kind, name)),
+    };
+  }
+
+  private reportLimit(): void {
+    if (this.isOverLimit) return;
+    this.isOverLimit = true;
+    this.host.broker.logger.error({ vhost: this.vhost.name }, `A vhost runs at most ${MAX_LINKS} links`);
+  }
+
+  private remove(key: string): void {
+    const link = this.byKey.get(key);
+    this.wanted.delete(key);
+    this.byKey.delete(key);
+    if (link) this.host.retire(link.stop());
+  }
+
+  private ensureRunning(kind: string, plan: LinkPlan): void {
+    if (!this.isStopped && !this.byKey.get(keyOf(kind, plan.name))?.fits(plan)) this.start(kind, plan);
   }
 
   private start(kind: string, plan: LinkPlan): void {

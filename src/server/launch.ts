@@ -94,6 +94,7 @@ export async function launch(options: LaunchOptions): Promise<Launched> {
   const cluster = shared?.clusterOf(broker, [amqp]);
   const links = new Links(broker, {
     dialsRemotes: !options.testControls || options.remoteLinks === true,
+    isInMemory: dataDir === undefined && !cluster,
     changeCatalog: (work) => (cluster ? cluster.changeCatalog(work) : work()),
   });
   const testControls =

@@ -15,6 +15,8 @@ export type PublishOutcome = 'accepted' | 'unroutable' | 'refused';
 
 export interface EndConsumer {
   readonly queue: string;
+  /** The broker makes one up if there is none. */
+  readonly tag?: string;
   /** 0 means no limit. */
   readonly prefetch: number;
   readonly noAck: boolean;
@@ -49,6 +51,7 @@ export interface End {
   /** Without credentials. */
   readonly uri: string;
   readonly vhost: string;
+  /** The broker's name in federation's headers. */
   readonly clusterName: string;
   /** Resolves when the end is over, with the cause unless it was closed on purpose. */
   readonly ended: Promise<Error | undefined>;
@@ -68,6 +71,8 @@ export interface End {
   deleteExchange(name: string): Promise<void>;
   bind(binding: BindingDefinition): Promise<void>;
   unbind(binding: BindingDefinition): Promise<void>;
+  /** For bindings to exchanges, in one round trip. If one is refused, any of the others may have been changed. */
+  changeBindings(change: 'bind' | 'unbind', bindings: BindingDefinition[]): Promise<void>;
 
   /** An end has one consumer at a time, and fails if the broker cancels it. */
   consume(consumer: EndConsumer): Promise<void>;

@@ -85,7 +85,7 @@ export class LocalEnd implements End, SessionAdapter, ChannelOutput, Flushable {
   }
 
   get clusterName(): string {
-    return this.broker.clusterName;
+    return this.broker.federationName;
   }
 
   get hasRoom(): boolean {
@@ -131,13 +131,17 @@ export class LocalEnd implements End, SessionAdapter, ChannelOutput, Flushable {
     return this.request((declaring, requester) => declaring.unbind(binding, requester));
   }
 
+  async changeBindings(change: 'bind' | 'unbind', bindings: BindingDefinition[]): Promise<void> {
+    await Promise.all(bindings.map((binding) => this[change](binding)));
+  }
+
   async consume(consumer: EndConsumer): Promise<void> {
     const { consuming } = this.channel;
-    const { queue, noAck, prefetch } = consumer;
+    const { queue, tag: consumerTag = '', noAck, prefetch } = consumer;
     this.consumer = consumer;
     this.consumerTag = await this.request<string>((_, { reply }) => {
       consuming.setPrefetch(prefetch, false);
-      const request = { queue, consumerTag: '', noAck, exclusive: false, arguments: this.argumentsFor(consumer) };
+      const request = { queue, consumerTag, noAck, exclusive: false, arguments: this.argumentsFor(consumer) };
       return void consuming.consume(request, reply);
     });
   }

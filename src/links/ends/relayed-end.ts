@@ -34,6 +34,6 @@ export function openRelayedEnd(broker: Broker, user: User, uri: AmqpUri, options
     });
     await opened;
     link.tune(TUNING.frameMax, TUNING.heartbeat);
-    return tableOf({ cluster_name: field.string(broker.clusterName) });
+    return tableOf({ cluster_name: field.string(broker.federationName) });
   });
 }

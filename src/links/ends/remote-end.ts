@@ -120,7 +120,8 @@ export class RemoteEnd implements End, Listener, Task {
   }
 
   get clusterName(): string {
-    return stringOf(this.serverProperties.get('cluster_name')) ?? '';
+    const { serverProperties: properties } = this;
+    return stringOf(properties.get('federation_name') ?? properties.get('cluster_name')) ?? '';
   }
 
   get hasRoom(): boolean {
@@ -162,19 +163,25 @@ export class RemoteEnd implements End, Listener, Task {
   }
 
   bind(binding: BindingDefinition): Promise<void> {
-    return this.changeBinding('bind', binding);
+    return this.changeBindings('bind', [binding]);
   }
 
   unbind(binding: BindingDefinition): Promise<void> {
-    return this.changeBinding('unbind', binding);
+    return this.changeBindings('unbind', [binding]);
+  }
+
+  async changeBindings(change: 'bind' | 'unbind', bindings: BindingDefinition[]): Promise<void> {
+    const last = bindings.at(-1);
+    const earlier = bindings.slice(0, -1).map((binding) => bindingMethod(change, binding, true));
+    if (last) await this.request(bindingMethod(change, last, false), `${last.destinationKind}.${change}-ok`, earlier);
   }
 
   async consume(consumer: EndConsumer): Promise<void> {
-    const { queue, noAck, prefetch: prefetchCount, arguments: given } = consumer;
+    const { queue, tag: consumerTag = '', noAck, prefetch: prefetchCount, arguments: given } = consumer;
     const flags = { noLocal: false, noAck, exclusive: false, nowait: false };
     this.consumer = consumer;
     await this.link.call({ name: 'basic.qos', prefetchSize: 0, prefetchCount, global: false }, 'basic.qos-ok');
-    const method = { name: 'basic.consume', queue, consumerTag: '', ...flags, arguments: given } as const;
+    const method = { name: 'basic.consume', queue, consumerTag, ...flags, arguments: given } as const;
     this.consumerTag = (await this.link.call(method, 'basic.consume-ok')).consumerTag;
   }
 
@@ -265,21 +272,17 @@ export class RemoteEnd implements End, Listener, Task {
     this.resolveEnded(cause);
   }
 
-  private async changeBinding(change: 'bind' | 'unbind', binding: BindingDefinition): Promise<void> {
-    const { source, destination, destinationKind: kind, routingKey } = binding;
-    const fields = { routingKey, arguments: binding.arguments, nowait: false };
-    const method: Method =
-      kind === 'queue'
-        ? { name: `queue.${change}`, exchange: source, queue: destination, ...fields }
-        : { name: `exchange.${change}`, source, destination, ...fields };
-    await this.request(method, `${kind}.${change}-ok`);
-  }
-
-  private request<Reply extends MethodName>(method: Method, reply: Reply): Promise<MethodOf<Reply>> {
+  /** The `earlier` methods ask for no reply, so a refusal of one of them comes in place of this method's. */
+  private request<Reply extends MethodName>(
+    method: Method,
+    reply: Reply,
+    earlier: Method[] = [],
+  ): Promise<MethodOf<Reply>> {
     const { link } = this;
     return this.requests.run(async () => {
       if (!this.isSideChannelOpen) await link.call({ name: 'channel.open' }, 'channel.open-ok', SIDE_CHANNEL);
       this.isSideChannelOpen = true;
+      for (const each of earlier) link.enqueue(each, undefined, SIDE_CHANNEL);
       return link.call(method, reply, SIDE_CHANNEL).catch((error) => {
         if (link.failure || !(error instanceof Refusal)) throw error;
         this.isSideChannelOpen = false;
@@ -305,4 +308,12 @@ export class RemoteEnd implements End, Listener, Task {
     clearTimeout(timeout);
     this.onEnded(undefined);
   }
+}
+
+function bindingMethod(change: 'bind' | 'unbind', binding: BindingDefinition, nowait: boolean): Method {
+  const { source, destination, destinationKind, routingKey } = binding;
+  const fields = { routingKey, arguments: binding.arguments, nowait };
+  return destinationKind === 'queue'
+    ? { name: `queue.${change}`, exchange: source, queue: destination, ...fields }
+    : { name: `exchange.${change}`, source, destination, ...fields };
 }

@@ -8,13 +8,9 @@ import { headersOf } from '../../message/message.ts';
 import type { Attempt } from '../attempt.ts';
 import { type End, withoutAckTimeout } from '../ends/end.ts';
 import type { Forwarder } from '../forwarder.ts';
+import { OBSTACLES, obstacleOf } from '../obstacles.ts';
 import { type Converter, converterFor } from './converter.ts';
 import type { EndDefinition, ShovelDefinition } from './definition.ts';
-
-const OBSTACLES = {
-  refused: 'the destination refuses messages, as a full queue does. They are kept and tried again',
-  unroutable: 'the destination routes messages to no queue. They are kept and tried again',
-};
 
 /** What a shovel's earlier attempts tell the next. */
 export interface History {
@@ -98,8 +94,7 @@ export class Shovel {
       src_uri: definition.source.protocol === 'local' ? '' : source.uri,
       dest_uri: definition.destination.protocol === 'local' ? '' : destination.uri,
       blocked_status: blockedFor !== undefined ? 'blocked' : obstacle ? 'flow' : 'running',
-      obstacle:
-        blockedFor !== undefined ? `the destination is blocked: ${blockedFor}` : obstacle && OBSTACLES[obstacle],
+      obstacle: obstacleOf(forwarder, destination),
     };
   }
 

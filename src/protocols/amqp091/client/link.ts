@@ -208,7 +208,8 @@ export class Link {
     });
   }
 
-  private enqueue(method: Method, content: Content | undefined, channel: number): void {
+  /** The method leaves with the next one that is sent. */
+  enqueue(method: Method, content: Content | undefined, channel: number): void {
     if (this.failure) return;
     this.frames.method(channelOf(method.name, channel), method);
     if (content) this.frames.content(channel, content);
