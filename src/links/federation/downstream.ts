@@ -1,0 +1,53 @@
+// What the links of exchanges and of queues share: publishing what they receive in their own vhost.
+import { EMPTY_TABLE, type FieldTable } from '../../message/field.ts';
+import { propertiesOf } from '../../message/message.ts';
+import { parseAmqpUri } from '../../protocols/amqp091/client/uri.ts';
+import type { Attempt } from '../attempt.ts';
+import type { End, LinkMessage } from '../ends/end.ts';
+import type { Forwarder } from '../forwarder.ts';
+import { withLinkProperties } from '../headers.ts';
+import { obstacleOf } from '../obstacles.ts';
+import type { Upstream } from './upstreams.ts';
+
+export interface Downstream {
+  readonly vhost: string;
+  readonly exchange: string;
+  /** If it is given, it is the routing key, and a message that does not reach it is kept. */
+  readonly queue?: string;
+  /** Returns a message's headers after the hop, or undefined if it must not cross. */
+  headersAfter(headers: FieldTable, message: LinkMessage, redelivered: boolean): FieldTable | undefined;
+}
+
+/** A local end that fails is replaced, and gets the messages that were held, so that they are not requeued. */
+export async function forwarderTo(
+  attempt: Attempt,
+  source: End,
+  { ackMode, trustsUserId }: Upstream,
+  { vhost, exchange, queue, headersAfter }: Downstream,
+): Promise<Forwarder> {
+  const forwarder = attempt.forwarder({
+    source,
+    ackMode,
+    keepsUnroutable: queue !== undefined,
+    convert(message, redelivered) {
+      const properties = propertiesOf(message);
+      properties.headers = headersAfter(properties.headers ?? EMPTY_TABLE, message, redelivered);
+      if (!properties.headers) return undefined;
+      if (!trustsUserId) properties.userId = undefined;
+      return withLinkProperties({ ...message, exchange, routingKey: queue ?? message.routingKey }, properties);
+    },
+  });
+  const open = async (): Promise<void> => {
+    const end = await attempt.open([parseAmqpUri(`amqp:///${encodeURIComponent(vhost)}`)]);
+    forwarder.setDestination(end);
+    attempt.details = () => ({
+      src_uri: source.uri,
+      local_connection: attempt.connectionName,
+      forwarded: forwarder.forwardedCount,
+      obstacle: obstacleOf(forwarder, end),
+    });
+    void end.ended.then((cause) => cause && attempt.recover(cause, open));
+  };
+  await open();
+  return forwarder;
+}

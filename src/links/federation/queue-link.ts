@@ -1,0 +1,68 @@
+import type { WorkQueue } from '../../core/queue/work-queue.ts';
+import { field, tableOf } from '../../message/field.ts';
+import type { Attempt } from '../attempt.ts';
+import type { End, EndConsumer } from '../ends/end.ts';
+import { forwarderTo } from './downstream.ts';
+import { headersAfterQueueHop } from './headers.ts';
+import { fitted } from './names.ts';
+import type { Upstream } from './upstreams.ts';
+
+/** The upstream's own consumers come first, and a link's consumer does not make a further link pull. */
+const LINK_ARGUMENTS = tableOf({ 'x-priority': field.long(-1) });
+
+/** One attempt of a federated queue's link. It consumes at the upstream only while the local queue needs messages. */
+export class QueueLink {
+  private source!: End;
+  private consumer!: EndConsumer;
+  private isPulling = false;
+  private isSwitching = false;
+
+  constructor(
+    private readonly attempt: Attempt,
+    private readonly vhost: string,
+    private readonly queue: WorkQueue,
+    private readonly upstream: Upstream,
+  ) {}
+
+  private get needsMessages(): boolean {
+    const { queue } = this;
+    return !queue.isStopped && queue.readyCount === 0 && queue.consumers.hasRoomAtPriority(0);
+  }
+
+  async start(): Promise<void> {
+    const { attempt, vhost, queue, upstream } = this;
+    const { prefetch, ackMode, consumerTag, queue: name = queue.name } = upstream;
+    const source = await attempt.connect(upstream.uris);
+    if (!(await source.findQueue(name))) await source.declareQueue({ ...queue.definition, name, exclusive: false });
+    const hop = { uri: source.uri, name: queue.name };
+    const { onMessage } = await forwarderTo(attempt, source, upstream, {
+      vhost,
+      exchange: '',
+      queue: queue.name,
+      headersAfter: (headers, message, redelivered) => headersAfterQueueHop(headers, hop, message, redelivered),
+    });
+    const [tag, noAck] = [fitted(consumerTag), ackMode === 'no-ack'];
+    this.source = source;
+    this.consumer = { queue: name, tag, prefetch, noAck, arguments: LINK_ARGUMENTS, onMessage };
+    queue.advanceListeners ??= new Set();
+    queue.advanceListeners.add(this);
+    attempt.onOver(() => queue.advanceListeners?.delete(this));
+    await this.followDemand();
+  }
+
+  onAdvanced(): void {
+    if (this.isSwitching || this.needsMessages === this.isPulling) return;
+    this.followDemand().catch((error) => this.attempt.fail(error));
+  }
+
+  private async followDemand(): Promise<void> {
+    this.isSwitching = true;
+    // The queue may be in the middle of a step.
+    await undefined;
+    while (this.needsMessages !== this.isPulling && !this.attempt.isOver) {
+      this.isPulling = !this.isPulling;
+      await (this.isPulling ? this.source.consume(this.consumer) : this.source.cancel());
+    }
+    this.isSwitching = false;
+  }
+}
