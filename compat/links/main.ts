@@ -1,6 +1,8 @@
 // npm run compat -- links [--rounds N] [--only TEXT]. Links between Leveret and the real RabbitMQ.
 import { parseArgs } from 'node:util';
 import { type Outcome, report } from '../report.ts';
+import { federationRounds } from './federation-rounds.ts';
+import { federationScenarios } from './federation-scenarios.ts';
 import { Node, type Nodes } from './nodes.ts';
 import { shovelRounds } from './shovel-rounds.ts';
 import { shovelScenarios } from './shovel-scenarios.ts';
@@ -10,7 +12,9 @@ type Suite = (nodes: Nodes, rounds: number) => AsyncIterable<Outcome>;
 /** The rounds come last, because they kill the brokers. */
 const SUITES: Record<string, Suite> = {
   'shovel-scenarios': shovelScenarios,
+  'federation-scenarios': federationScenarios,
   'shovel-rounds': shovelRounds,
+  'federation-rounds': federationRounds,
 };
 
 const { values } = parseArgs({

@@ -13,6 +13,7 @@ export interface Options {
   readonly tableHeaders?: boolean;
   readonly applyTo?: string;
   readonly priority?: string;
+  readonly onlyDown?: true;
   readonly description?: string;
   readonly tags?: string;
   readonly defaultQueueType?: string;
@@ -81,6 +82,7 @@ export const COMMAND_OPTIONS = {
   defaultQueueType: new Option('--default-queue-type <type>', 'classic, quorum or stream'),
   user: new Option('--user <name>', 'the user (default: guest)'),
   preHashedPassword: new Option('--pre-hashed-password', 'the password is a hash from hash_password'),
+  onlyDown: new Option('--only-down', 'only the links that are not connected'),
   ifEmpty: new Option('-e, --if-empty', 'only if the queue has no messages'),
   ifUnused: new Option('-u, --if-unused', 'only if the queue has no consumers'),
   global: new Option('--global', 'for all vhosts or users'),

@@ -1,6 +1,7 @@
 import type { BrokerCommand, Commands } from './command.ts';
 import { accessCommands } from './commands/access.ts';
 import { diagnosticCommands } from './commands/diagnostics.ts';
+import { federationCommands } from './commands/federation.ts';
 import { healthCommands } from './commands/health.ts';
 import { listCommands } from './commands/lists.ts';
 import { nodeCommands } from './commands/node.ts';
@@ -23,7 +24,7 @@ export const COMMAND_GROUPS: Record<Tool, Record<string, Commands>> = {
     'Users and permissions:': accessCommands,
     'Vhosts, policies and settings:': { ...vhostCommands, ...parameterCommands },
     'Queues, connections and definitions:': topologyCommands,
-    'Links:': shovelCommands,
+    'Links:': { ...shovelCommands, ...federationCommands },
     'Stream groups:': streamCommands,
   },
   plugins: { 'Commands:': pluginCommands },

@@ -25,10 +25,18 @@ const OPERATOR_KEYS = {
   'target-group-size': within(1),
 };
 
+/** Each chooses a federated exchange's or queue's upstreams in its own way. */
+const FEDERATION_KEYS = {
+  'federation-upstream': shortText,
+  'federation-upstream-set': shortText,
+  'federation-upstream-pattern': v.string(),
+};
+
 const KEYS: Record<PolicyLevel, v.ObjectEntries> = {
   operator: OPERATOR_KEYS,
   user: {
     ...OPERATOR_KEYS,
+    ...FEDERATION_KEYS,
     'alternate-exchange': shortText,
     'consumer-timeout': within(1),
     'dead-letter-exchange': shortText,
@@ -72,9 +80,19 @@ function keysOf(level: PolicyLevel, version: Version): v.ObjectEntries {
   };
 }
 
-/** Whether a key is for federation, or for mirroring in a version that has dropped it. Exports often have them. */
+/** Whether a key is for mirroring, in a version that has dropped it. Exports often have them. */
 export function hasNoEffect(key: string, version: Version): boolean {
-  return key.startsWith('federation-') || (key.startsWith('ha-') && version.classic_queue_mirroring === 'removed');
+  return key.startsWith('ha-') && version.classic_queue_mirroring === 'removed';
+}
+
+function checkFederation(definition: Policy['definition']): void {
+  if (Object.keys(FEDERATION_KEYS).filter((key) => key in definition).length > 1) {
+    throw new InvalidInput(
+      'cannot specify federation-upstream, federation-upstream-set or federation-upstream-pattern together',
+    );
+  }
+  // This throws for a pattern that is invalid.
+  new Pattern((definition['federation-upstream-pattern'] ?? '') as string);
 }
 
 /** Throws unless the policy can be applied. */
@@ -96,5 +114,6 @@ export function policyOf(
     if (key in definition && !isPermitted(version, feature)) throw new InvalidInput(refusalOf(version, feature));
   }
   checked(v.partial(v.object(known)), definition);
+  checkFederation(definition);
   return { name, pattern: new Pattern(pattern).source, applyTo, priority, definition };
 }

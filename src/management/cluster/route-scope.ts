@@ -16,6 +16,8 @@ const SCOPES: [RegExp, RouteScope][] = [
   [/^GET \/(queues(\/detailed)?|exchanges|bindings|consumers|channels|vhosts|nodes|alarms)$/, 'list'],
   [/^GET \/(shovels|links)$/, 'list'],
   [/^GET \/shovels\/:vhost$| \/links\/:vhost| \/shovels\/.*\/restart$/, 'owner'],
+  [/^GET \/federation-links(\/state\/down)?$/, 'list'],
+  [/ \/federation-links\//, 'owner'],
   [/^GET \/connections(\/username\/:user)?$/, 'list'],
   [/^GET \/overview$/, 'overview'],
   [/ \/(connections|channels|nodes)\/:name/, 'finder'],

@@ -8,6 +8,7 @@ import { devRoutes } from './dev.ts';
 import { failingOnCrash } from './dev-crashes.ts';
 import { exchangeRoutes } from './exchanges.ts';
 import { explainRoutes } from './explain.ts';
+import { federationRoutes } from './federation.ts';
 import { healthRoutes } from './health.ts';
 import { linkRoutes } from './links.ts';
 import { lossRoutes } from './losses.ts';
@@ -35,6 +36,7 @@ export function routesOf({ testControls }: Pick<ManagementContext, 'testControls
     ...permissionRoutes,
     ...policyRoutes,
     ...linkRoutes,
+    ...federationRoutes,
     ...exchangeRoutes,
     ...queueRoutes,
     ...bindingRoutes,

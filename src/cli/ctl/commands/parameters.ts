@@ -7,8 +7,9 @@ import { replaceLimits } from './limits.ts';
 const missing = (): CommandError => new CommandError(ExitCode.unavailable, 'Parameter does not exist');
 
 /** RabbitMQ keeps limits and operator policies as parameters, and its API has routes of their own for them. */
-async function setParameter(invocation: Invocation, component: string, name: string, value: Json): Promise<void> {
+async function setParameter(invocation: Invocation, component: string, name: string, text: string): Promise<void> {
   const { api } = invocation;
+  const value = component === 'federation-upstream-set' ? (anyJson(text) as Json) : jsonArgument(text);
   const vhost = await existingVhost(invocation);
   if (component === 'vhost-limits') await replaceLimits(invocation, path`/vhost-limits/${vhost}`, value);
   else if (component === 'operator_policy') await api.send('PUT', path`/operator-policies/${vhost}/${name}`, value);
@@ -28,7 +29,7 @@ function anyJson(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch {
-    throw new CommandError(ExitCode.unavailable, `This is not JSON: ${text}`);
+    throw new CommandError(ExitCode.unavailable, `This is not JSON: ${textWithoutSecrets(text)}`);
   }
 }
 
@@ -40,7 +41,7 @@ export const parameterCommands: Commands = {
       invocation.announce(
         `Setting runtime parameter "${name}" for component "${component}" to "${textWithoutSecrets(value)}" in vhost "${invocation.vhost}" ...`,
       );
-      return setParameter(invocation, component, name, jsonArgument(value));
+      return setParameter(invocation, component, name, value);
     },
   },
   clear_parameter: {
