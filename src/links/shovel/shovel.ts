@@ -3,12 +3,12 @@ import { subjectOf } from '../../auth/rights.ts';
 import type { LinkParameter } from '../../core/broker/link-parameters.ts';
 import type { QueueStatus } from '../../core/session/declaring.ts';
 import { notFound } from '../../message/errors.ts';
-import { EMPTY_TABLE, type FieldTable } from '../../message/field.ts';
-import { headersOf } from '../../message/message.ts';
+import { EMPTY_TABLE } from '../../message/field.ts';
 import type { Attempt } from '../attempt.ts';
-import { type End, withoutAckTimeout } from '../ends/end.ts';
+import type { End } from '../ends/end.ts';
 import type { Forwarder } from '../forwarder.ts';
 import { OBSTACLES, obstacleOf } from '../obstacles.ts';
+import type { SourceHistory } from '../source-history.ts';
 import { type Converter, converterFor } from './converter.ts';
 import type { EndDefinition, ShovelDefinition } from './definition.ts';
 
@@ -16,8 +16,7 @@ import type { EndDefinition, ShovelDefinition } from './definition.ts';
 export interface History {
   /** So that a reconnect does not start the count of `src-delete-after` again. */
   forwarded: number;
-  /** Whether the source has shown itself to be a quorum queue. A remote broker tells that in no other way. */
-  hasDeliveryLimit: boolean;
+  readonly source: SourceHistory;
 }
 
 /**
@@ -57,7 +56,7 @@ export class Shovel {
       keepsUnroutable: definition.source.queue !== undefined || definition.destination.queue !== undefined,
       limit: this.limit,
       convert: (message, redelivered) => {
-        history.hasDeliveryLimit ||= redelivered && headersOf(message).has('x-delivery-count');
+        history.source.noteDelivery(message, redelivered);
         return this.convert(message);
       },
       onLimit: () => this.deleteItself(),
@@ -75,7 +74,7 @@ export class Shovel {
       queue,
       prefetch,
       noAck: ackMode === 'no-ack',
-      arguments: this.takeConsumerArguments(),
+      arguments: history.source.takeConsumerArguments(definition.consumerArguments),
       onMessage,
     });
   }
@@ -96,14 +95,6 @@ export class Shovel {
       blocked_status: blockedFor !== undefined ? 'blocked' : obstacle ? 'flow' : 'running',
       obstacle: obstacleOf(forwarder, destination),
     };
-  }
-
-  /** Only a quorum queue's consumer may ask for no timeout, so one that is refused does not ask again. */
-  private takeConsumerArguments(): FieldTable {
-    const { history, definition } = this;
-    const { hasDeliveryLimit } = history;
-    history.hasDeliveryLimit = false;
-    return hasDeliveryLimit ? withoutAckTimeout(definition.consumerArguments) : definition.consumerArguments;
   }
 
   private async prepareSource(): Promise<QueueStatus> {

@@ -1,6 +1,7 @@
 import type { Broker } from '../../core/broker/broker.ts';
 import type { LinkParameter } from '../../core/broker/link-parameters.ts';
 import type { LinkKind, LinkPlan } from '../kind.ts';
+import { SourceHistory } from '../source-history.ts';
 import { endpointOf } from './converter.ts';
 import { definitionOf, type EndDefinition, faultsOfShovel } from './definition.ts';
 import { Shovel } from './shovel.ts';
@@ -29,7 +30,7 @@ function planOf({ settings }: Broker, parameter: LinkParameter): LinkPlan {
   const { name, owner, value } = parameter;
   const definition = definitionOf(value, settings.shovelsArePredeclared);
   const { source, destination, reconnectDelayMs } = definition;
-  const history = { forwarded: 0, hasDeliveryLimit: false };
+  const history = { forwarded: 0, source: new SourceHistory() };
   return {
     name,
     owner,
