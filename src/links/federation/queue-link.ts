@@ -2,6 +2,7 @@ import type { WorkQueue } from '../../core/queue/work-queue.ts';
 import { field, tableOf } from '../../message/field.ts';
 import type { Attempt } from '../attempt.ts';
 import type { End, EndConsumer } from '../ends/end.ts';
+import type { SourceHistory } from '../source-history.ts';
 import { forwarderTo } from './downstream.ts';
 import { headersAfterQueueHop } from './headers.ts';
 import { fitted } from './names.ts';
@@ -22,6 +23,7 @@ export class QueueLink {
     private readonly vhost: string,
     private readonly queue: WorkQueue,
     private readonly upstream: Upstream,
+    private readonly history: SourceHistory,
   ) {}
 
   private get needsMessages(): boolean {
@@ -30,7 +32,7 @@ export class QueueLink {
   }
 
   async start(): Promise<void> {
-    const { attempt, vhost, queue, upstream } = this;
+    const { attempt, vhost, queue, upstream, history } = this;
     const { prefetch, ackMode, consumerTag, queue: name = queue.name } = upstream;
     const source = await attempt.connect(upstream.uris);
     if (!(await source.findQueue(name))) await source.declareQueue({ ...queue.definition, name, exclusive: false });
@@ -39,11 +41,15 @@ export class QueueLink {
       vhost,
       exchange: '',
       queue: queue.name,
-      headersAfter: (headers, message, redelivered) => headersAfterQueueHop(headers, hop, message, redelivered),
+      headersAfter: (headers, message, redelivered) => {
+        history.noteDelivery(message, redelivered);
+        return headersAfterQueueHop(headers, hop, message, redelivered);
+      },
     });
     const [tag, noAck] = [fitted(consumerTag), ackMode === 'no-ack'];
     this.source = source;
-    this.consumer = { queue: name, tag, prefetch, noAck, arguments: LINK_ARGUMENTS, onMessage };
+    const given = history.takeConsumerArguments(LINK_ARGUMENTS);
+    this.consumer = { queue: name, tag, prefetch, noAck, arguments: given, onMessage };
     queue.advanceListeners ??= new Set();
     queue.advanceListeners.add(this);
     attempt.onOver(() => queue.advanceListeners?.delete(this));

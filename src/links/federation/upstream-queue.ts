@@ -2,7 +2,7 @@ import { BrokerError } from '../../message/errors.ts';
 import { EMPTY_TABLE, field, tableOf } from '../../message/field.ts';
 import type { BindingDefinition } from '../../storage/catalog/definitions.ts';
 import type { Attempt } from '../attempt.ts';
-import type { End } from '../ends/end.ts';
+import { type End, withoutAckTimeout } from '../ends/end.ts';
 import type { Forwarder } from '../forwarder.ts';
 import { fitted } from './names.ts';
 import type { Upstream } from './upstreams.ts';
@@ -58,13 +58,14 @@ export class UpstreamQueue {
   /** Replaces a queue that has old settings, or finishes a replacement that was cut short. */
   async renew(exchange: string): Promise<void> {
     const { name, interimName } = this;
-    const hasInterim = (await this.ends.control.findQueue(interimName)) !== undefined;
+    const { control } = this.ends;
     if (this.hasOldSettings) {
-      if (!hasInterim) await this.declare(interimName);
+      if (!(await control.findQueue(interimName))) await this.declare(interimName);
       await this.replace(name, interimName, exchange);
       await this.declare(name);
+      this.hasOldSettings = false;
     }
-    if (this.hasOldSettings || hasInterim) await this.replace(interimName, name, exchange);
+    if (await control.findQueue(interimName)) await this.replace(interimName, name, exchange);
     await this.consume(name);
   }
 
@@ -98,13 +99,15 @@ export class UpstreamQueue {
   /** With undefined, it only stops consuming. */
   private async consume(queue: string | undefined): Promise<void> {
     const { source } = this.ends;
-    const { prefetch, ackMode } = this.upstream;
+    const { prefetch, ackMode, queueType } = this.upstream;
     const { onMessage } = this.forwarder;
     if (queue === this.consumed) return;
     if (this.consumed !== undefined) await source.cancel();
     this.consumed = queue;
     if (queue === undefined) return;
-    await source.consume({ queue, prefetch, noAck: ackMode === 'no-ack', arguments: EMPTY_TABLE, onMessage });
+    const isQuorum = queueType === 'quorum' && queue === this.name && !this.hasOldSettings;
+    const given = isQuorum ? withoutAckTimeout(EMPTY_TABLE) : EMPTY_TABLE;
+    await source.consume({ queue, prefetch, noAck: ackMode === 'no-ack', arguments: given, onMessage });
   }
 
   /** Leads the exchange's messages to the new queue, forwards all that the old one has, and deletes it. */

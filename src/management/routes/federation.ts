@@ -3,34 +3,10 @@ import type { LinkStatus } from '../../links/kind.ts';
 import type { ApiRequest, Route } from '../api-request.ts';
 import { found } from '../errors.ts';
 import { listing, rowsOf } from '../listing.ts';
-import { linkTimestampOf } from '../views/links.ts';
+import { federationView } from '../views/federation.ts';
 import { statusesFor } from './links.ts';
 
 const KIND = 'federation';
-const STATUSES: Record<LinkStatus['state'], string> = {
-  starting: 'starting',
-  running: 'running',
-  down: 'error',
-  idle: 'shutdown',
-};
-
-function federationView(node: string, { vhost, state, reason, sinceMs, details }: LinkStatus): object {
-  const { type, upstream, id, consumer_tag, src_uri: uri, local_connection } = details;
-  return {
-    node,
-    [`${type}`]: details[`dest_${type}`],
-    [`upstream_${type}`]: details[`src_${type}`],
-    consumer_tag,
-    type,
-    vhost,
-    upstream,
-    id,
-    status: STATUSES[state],
-    ...(state === 'running' ? { local_connection } : { error: reason }),
-    uri,
-    timestamp: linkTimestampOf(sinceMs),
-  };
-}
 
 const listWhere =
   (isListed: (link: LinkStatus) => boolean) =>
@@ -53,5 +29,5 @@ export const federationRoutes: Route[] = [
   ['GET', '/federation-links/state/down', 'monitoring', listDown],
   ['GET', '/federation-links/:vhost', 'monitoring', listAll],
   ['GET', '/federation-links/:vhost/state/down', 'monitoring', listDown],
-  ['DELETE', '/federation-links/vhost/:vhost/:id/:node/restart', 'monitoring', restart],
+  ['DELETE', '/federation-links/vhost/:vhost/:id/:node/restart', 'policymaker', restart],
 ];

@@ -162,7 +162,7 @@ test('a link whose exchange was deleted upstream notices, and declares it again'
   const { up, down } = await pair({}, 'a');
   await (await up.client()).deleteExchange('fed');
   await down.advance(90_000);
-  await eventually(down.links).toMatchObject([{ error: "no exchange 'fed' in vhost '/'" }]);
+  await eventually(down.links).toMatchObject([{ error: "NOT_FOUND - no exchange 'fed' in vhost '/'" }]);
   await down.untilInTime('running');
   expect(await up.boundKeys()).toEqual(['a']);
 });

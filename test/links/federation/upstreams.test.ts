@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { ctl, ctlStage } from '../../cli/ctl/support.ts';
 import { PASSWORD } from '../../support/operated.ts';
 import { textOf } from '../../support/stage.ts';
 import { eventually } from '../support.ts';
@@ -135,4 +136,22 @@ test('invalid upstreams, sets and policies are refused with the cause', async ()
     [{ 'federation-upstream': 1 }, 'federation-upstream must be string'],
   ])
     await expect(broker.setPolicy(definition)).rejects.toThrow(cause);
+});
+
+test("RabbitMQ's commands set up, list and restart a link, and a metric counts it", async () => {
+  const api = await ctlStage();
+  await (await api.client()).assertQueue('fed');
+  await ctl(['set_parameter', 'federation-upstream', 'u', '{"uri": "amqp://", "queue": "origin"}']);
+  await ctl(['set_parameter', 'federation-upstream-set', 's', '[{"upstream": "u"}]']);
+  await ctl(['set_policy', 'p', '^fed', '{"federation-upstream-set": "s"}']);
+  const status = async (flags = '') =>
+    JSON.parse((await ctl(`federation_status --formatter json${flags}`)).lines.join(''));
+  await eventually(status).toMatchObject([{ queue: 'fed', upstream_queue: 'origin', exchange: '', status: 'running' }]);
+  expect(await status(' --only-down')).toEqual([]);
+  const metrics = await fetch(`${api.httpUrl}/metrics`, { headers: { authorization: `Basic ${btoa('guest:guest')}` } });
+  expect(await metrics.text()).toContain('rabbitmq_federation_links{status="running"} 1');
+
+  const [{ id }] = await status();
+  const codes = [(await ctl(`restart_federation_link ${id}`)).code, (await ctl('restart_federation_link none')).code];
+  expect(codes).toEqual([0, 69]);
 });
