@@ -5,6 +5,7 @@ import { DEATH_COUNTS } from '../core/queue/death-counts.ts';
 import { QUEUE_TYPE_LABELS } from '../core/queue/queue-types.ts';
 import type { Session } from '../core/session/session.ts';
 import type { VirtualHost } from '../core/vhost/vhost.ts';
+import type { LinkStatus } from '../links/kind.ts';
 import type { CountName, Counter as Counts } from '../runtime/counter.ts';
 import { nextTurn } from '../runtime/real-time.ts';
 import type { ManagementContext } from './context.ts';
@@ -16,6 +17,7 @@ import {
   type Series,
   TOPOLOGY_METRICS,
 } from './metric-families.ts';
+import { federationStatusOf } from './views/federation.ts';
 import { shovelStateOf } from './views/links.ts';
 import { nodeOf, versionsOf } from './views/node.ts';
 import { sum } from './views/statistics.ts';
@@ -157,8 +159,8 @@ function identityOf({ broker }: ManagementContext, endpoint: Endpoint): NodeMetr
   ];
 }
 
-function shovelsByState({ links }: ManagementContext): Sample[] {
-  const states = links.statuses.filter(({ kind }) => kind === 'shovel').map(shovelStateOf);
+function linksByState({ links }: ManagementContext, kind: string, stateOf: (link: LinkStatus) => string): Sample[] {
+  const states = links.statuses.filter((link) => link.kind === kind).map(stateOf);
   return [...new Set(states)].map((status) => [{ status }, states.filter((state) => state === status).length]);
 }
 
@@ -186,7 +188,8 @@ async function nodeMetricsOf(context: ManagementContext): Promise<NodeMetric[]> 
     one('consumers', 'Consumers', consumers),
     one('global_consumers', 'Consumers', consumers, PROTOCOL),
     one('global_publishers', 'Open channels that have published', publishers.length, PROTOCOL),
-    ['shovel_dynamic', 'Shovels in each state', shovelsByState(context)],
+    ['shovel_dynamic', 'Shovels in each state', linksByState(context, 'shovel', shovelStateOf)],
+    ['federation_links', 'Federation links in each state', linksByState(context, 'federation', federationStatusOf)],
     one('erlang_uptime_seconds', 'Time since the start', node.uptime / 1000),
     one('alarms_memory_used_watermark', 'Whether the memory alarm is raised', node.mem_alarm),
     one('alarms_free_disk_space_watermark', 'Whether the disk alarm is raised', node.disk_free_alarm),

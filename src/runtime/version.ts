@@ -17,6 +17,7 @@ export const BUILT_IN_PLUGINS: readonly string[] = [
   'rabbitmq_federation',
   'rabbitmq_federation_common',
   'rabbitmq_federation_management',
+  'rabbitmq_federation_prometheus',
   'rabbitmq_management',
   'rabbitmq_management_agent',
   'rabbitmq_prometheus',

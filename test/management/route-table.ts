@@ -150,6 +150,13 @@ export const ROWS: Row[] = [
   ...reads(MONITORS, '/shovels', '/shovels/:vhost', '/shovels/vhost/:vhost/:name'),
   // RabbitMQ lets `monitoring` do these two, though that tag changes nothing else.
   ...deletes(POLICYMAKERS, '/shovels/vhost/:vhost/:name', '/shovels/vhost/:vhost/:name/restart'),
+  ...reads(MONITORS, '/federation-links', '/federation-links/state/down'),
+  ...reads(MONITORS, '/federation-links/:vhost', '/federation-links/:vhost/state/down'),
+  [
+    'DELETE /federation-links/vhost/:vhost/:id/:node/restart',
+    POLICYMAKERS,
+    { with: { id: 'none', node: 'any' }, answer: 404 },
+  ],
   ...reads(['policymaker', ...MONITORS], '/links', '/links/:vhost', '/link-parameters', '/link-parameters/:vhost'),
   ['POST /links/:vhost/:kind/:name/restart', POLICYMAKERS, SHOVEL],
 

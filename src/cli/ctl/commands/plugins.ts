@@ -12,7 +12,7 @@ import { healthCommands } from './health.ts';
  * answers itself. Images often enable them unused. One that opens a port by being enabled is not among them.
  */
 const DORMANT =
-  /^rabbitmq_(federation_prometheus|amqp1_0|auth_backend_(cache|http|internal_loopback|ldap|oauth2)|peer_discovery_(aws|common|consul|etcd|k8s)|(jms_topic|random|recent_history)_exchange|sharding|top|tracing|trust_store)$/;
+  /^rabbitmq_(amqp1_0|auth_backend_(cache|http|internal_loopback|ldap|oauth2)|peer_discovery_(aws|common|consul|etcd|k8s)|(jms_topic|random|recent_history)_exchange|sharding|top|tracing|trust_store)$/;
 
 const isBuiltIn = (plugin: string): boolean => BUILT_IN_PLUGINS.includes(plugin);
 
