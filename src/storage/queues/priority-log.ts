@@ -4,26 +4,14 @@ import { inBackground } from '../../runtime/error-boundary.ts';
 import { reportLoss } from '../journal/storage-context.ts';
 import { DiskRange } from './disk-range.ts';
 import { type Entry, removeBySeq, Tally } from './entry.ts';
+import type { PriorityLogOwner } from './priority-log-owner.ts';
 import type { PriorityIndex } from './queue-index.ts';
-import { Segment, type SegmentOwner } from './segment.ts';
+import { Segment } from './segment.ts';
 import { MAX_SEGMENT_BYTES, type Slots } from './segment-format.ts';
-import type { Sweep } from './sweeper.ts';
 import { Room, type StoredSegment, type UnreadEntries } from './unread-entries.ts';
 
 /** In the scheduler's units. */
 const READ_UNITS = 100;
-
-export interface PriorityLogOwner extends SegmentOwner {
-  /** Entries before this sequence number are from an earlier run. */
-  readonly recoveredEnd: number;
-  /** Whether an entry is a transient one of an earlier run, which is dropped when it is read. */
-  isStale(entry: Entry): boolean;
-  /** Schedules the priority log's `writeChanges`, and a write of the index, for the next batch. */
-  priorityLogChanged(priorityLog: PriorityLog): void;
-  sweep(sweep: Sweep): void;
-  /** Called for each entry that leaves a priority log. */
-  onTaken(): void;
-}
 
 /**
  * The undelivered messages of one priority level, in order: a window in memory, then ranges that are only on disk. Once
@@ -59,7 +47,7 @@ export class PriorityLog {
   private pageBytes = 1;
 
   constructor(
-    private readonly owner: PriorityLogOwner,
+    private readonly owner: PriorityLogOwner<PriorityLog>,
     readonly level: number,
   ) {}
 
