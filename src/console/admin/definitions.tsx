@@ -31,7 +31,10 @@ export function DefinitionsPage() {
         <Card title="Export">
           <Form action="Download" onSubmit={download}>
             <VhostChoice label="Export from" />
-            <p class="muted">The whole broker’s file has the users’ password hashes. Keep it as you would a secret.</p>
+            <p class="muted">
+              The file has the links’ passwords, and the whole broker’s has the users’ password hashes. Keep it as you
+              would a secret.
+            </p>
           </Form>
         </Card>
       </div>

@@ -213,23 +213,27 @@ export interface Explanation {
 
 /** The payload is requested in Base64, so that the console has the exact bytes. */
 export interface Message {
+  /** In a stream it is the offset, which is unique only within its partition. */
+  id: number;
+  partition?: number;
+  state: 'ready' | 'unacked' | 'delayed';
+  redelivered: boolean;
+  delivery_count: number;
+  held_by: Pick<
+    Holder,
+    'connection' | 'connection_name' | 'consumer_tag' | 'cancelled' | 'awaits_commit' | 'since'
+  > | null;
+  expires_at: number | null;
+  due_at?: number;
+  /** Null unless it has died in another queue. */
+  replay_to: string | null;
+  typed_headers: Table;
   exchange: string;
   routing_key: string;
   arrived_at: number;
   properties: Table & { headers?: Table };
   payload: string;
   payload_bytes: number;
-}
-
-export interface QueuedMessage extends Message {
-  id: number;
-  state: 'ready' | 'unacked' | 'delayed';
-  redelivered: boolean;
-  expires_at: number | null;
-}
-
-export interface DelayedMessage extends Message {
-  due_at: number;
 }
 
 export interface TraceEvent {

@@ -3,6 +3,8 @@ import { DefinitionsPage } from '../admin/definitions.tsx';
 import { LimitsPage } from '../admin/limits.tsx';
 import { PolicyPage } from '../admin/policy.tsx';
 import type { IconName } from '../components/icon.tsx';
+import { LinksPage } from '../links/page.tsx';
+import { FindPage } from '../losses/find.tsx';
 import { BindingsPage } from '../pages/bindings.tsx';
 import { ConnectionPage, ConnectionsPage } from '../pages/connections.tsx';
 import { ConsumersPage } from '../pages/consumers.tsx';
@@ -16,6 +18,7 @@ import { QueuesPage } from '../pages/queues.tsx';
 import { UserPage } from '../pages/user.tsx';
 import { UsersPage } from '../pages/users.tsx';
 import { VhostsPage } from '../pages/vhosts.tsx';
+import { JobsPage } from '../toolbox/jobs.tsx';
 import { TopologyPage } from '../topology/page.tsx';
 import { TracePage } from '../trace/page.tsx';
 import type { Role } from './scope.ts';
@@ -44,6 +47,7 @@ export const GROUPS: Record<string, Section[]> = {
     { id: 'exchanges', title: 'Exchanges', key: 'e', Page: ExchangesPage, Detail: ExchangePage },
     { id: 'bindings', title: 'Bindings', key: 'b', Page: BindingsPage },
     { id: 'publish', title: 'Publish', key: 'p', Page: PublishPage },
+    { id: 'jobs', title: 'Jobs', key: 'j', Page: JobsPage },
   ],
   Clients: [
     { id: 'connections', title: 'Connections', key: 'c', Page: ConnectionsPage, Detail: ConnectionPage },
@@ -51,6 +55,7 @@ export const GROUPS: Record<string, Section[]> = {
   ],
   Manage: [
     { id: 'policies', title: 'Policies', key: 'l', Page: PoliciesPage, Detail: PolicyPage },
+    { id: 'links', title: 'Links', key: 'k', Page: LinksPage },
     { id: 'users', title: 'Users', key: 'u', Page: UsersPage, Detail: UserPage, ...ADMINISTRATIVE },
     { id: 'vhosts', title: 'Vhosts', key: 'v', Page: VhostsPage, ...ADMINISTRATIVE },
     { id: 'limits', title: 'Limits', key: 'i', Page: LimitsPage, ...ADMINISTRATIVE },
@@ -58,4 +63,7 @@ export const GROUPS: Record<string, Section[]> = {
   ],
 };
 
-export const SECTIONS = Object.values(GROUPS).flat();
+/** The sidebar has a search box for it, in place of a link. */
+const FIND: Section = { id: 'find', title: 'The last search for an id', key: 'f', Page: FindPage };
+
+export const SECTIONS = [...Object.values(GROUPS).flat(), FIND];

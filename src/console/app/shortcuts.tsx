@@ -21,6 +21,7 @@ export function Shortcuts({ sections }: { sections: Section[] }) {
       previousKey.current = event.key;
       if (wanted) navigate(hrefBackTo(wanted.id));
       else if (event.key === '/') document.querySelector<HTMLElement>('input[type=search]')?.focus();
+      else if (event.key === 'f') document.querySelector<HTMLElement>('.find-box input')?.focus();
       else if (event.key === '?') setListed(true);
       else return;
       event.preventDefault();
@@ -29,7 +30,11 @@ export function Shortcuts({ sections }: { sections: Section[] }) {
     return () => removeEventListener('keydown', onKeyDown);
   }, [sections]);
 
-  const keys = [['Filter the page', '/'], ...sections.map(({ title, key }) => [title, 'g', key])];
+  const keys = [
+    ['Filter the page', '/'],
+    ['Find a message by its id', 'f'],
+    ...sections.map(({ title, key }) => [title, 'g', key]),
+  ];
   return (
     <>
       <button type="button" class="quiet" aria-label="Keyboard shortcuts" onClick={() => setListed(true)}>

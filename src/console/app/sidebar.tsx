@@ -1,6 +1,7 @@
 import { useEffect, useRef } from 'preact/hooks';
 import { nameText } from '../components/format.ts';
 import { Icon } from '../components/icon.tsx';
+import { FindBox } from '../losses/find.tsx';
 import { type BrokerState, Pulse } from './broker-state.tsx';
 import { hrefBackTo, hrefTo, navigate } from './route.ts';
 import { hasRole, useScope } from './scope.ts';
@@ -43,6 +44,7 @@ export function Sidebar({ current, state, onLogOut }: { current: string; state: 
           ))}
         </select>
       </div>
+      <FindBox />
       <nav ref={nav} aria-label="Sections">
         {Object.entries(GROUPS).map(([heading, sections]) => (
           <div key={heading}>

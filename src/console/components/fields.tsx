@@ -15,6 +15,8 @@ export interface FieldProps {
   initial?: string | undefined;
   /** For a field whose value is in the URL, which Back and Forward change. It needs no draft. */
   followsInitial?: boolean;
+  /** With `followsInitial`, for a field whose value reaches the URL only when its form is submitted. */
+  keepsDraft?: boolean;
   placeholder?: string;
   required?: boolean;
   /** Also called when the field starts with a draft's value. */
@@ -23,7 +25,7 @@ export interface FieldProps {
 
 /** A field's value, which starts as its form's draft has it. */
 export function useFieldValue(
-  { name, initial = '', followsInitial, onInput }: Omit<FieldProps, 'label'>,
+  { name, initial = '', followsInitial, keepsDraft, onInput }: Omit<FieldProps, 'label'>,
   isSecret = false,
 ): [value: string, setValue: (value: string) => void] {
   const { draft, noteInput } = useContext(FormContext);
@@ -32,12 +34,12 @@ export function useFieldValue(
     if (value !== initial) onInput?.(value);
   }, []);
   useLayoutEffect(() => {
-    if (followsInitial) setValue(initial);
+    if (followsInitial) setValue(draft?.get(name) ?? initial);
   }, [initial]);
   useLayoutEffect(() => noteInput(name, undefined), [value]);
   const enter = (entered: string): void => {
     setValue(entered);
-    if (!isSecret && !followsInitial) noteInput(name, entered);
+    if (!isSecret && (!followsInitial || keepsDraft)) noteInput(name, entered);
     onInput?.(entered);
   };
   return [value, enter];

@@ -13,6 +13,8 @@ interface MessageSelectorProps<Item> {
   missingText: string;
   /** The items in which to look for the chosen message, which may have left the list. */
   allItems?: Item[];
+  /** Gives each message a tick box, which Space toggles too. */
+  ticks?: { has(item: Item): boolean; toggle(item: Item): void } | undefined;
 }
 
 const STEPS: Record<string, number> = { ArrowUp: -1, ArrowDown: 1 };
@@ -26,6 +28,7 @@ export function MessageSelector<Item>({
   empty,
   missingText,
   allItems = items,
+  ticks,
 }: MessageSelectorProps<Item>) {
   const wanted = useScope().query.message;
   const chosen = wanted === undefined ? items[0] : allItems.find((item) => idOf(item) === wanted);
@@ -51,9 +54,15 @@ export function MessageSelector<Item>({
             role="option"
             aria-selected={item === chosen}
             tabIndex={item === tabStop ? 0 : -1}
-            onClick={() => replaceQuery({ message: idOf(item) })}
+            aria-checked={ticks?.has(item)}
+            onClick={({ target }) => {
+              if (target instanceof Element && target.matches('.tick')) ticks?.toggle(item);
+              replaceQuery({ message: idOf(item) });
+            }}
             onKeyDown={(event) => step(event, index)}
+            onKeyUp={({ key }) => key === ' ' && ticks?.toggle(item)}
           >
+            {ticks && <span class="tick" />}
             {summary(item)}
           </button>
         ))}

@@ -3,16 +3,22 @@ import { AS_TYPED, type FieldProps, useFieldValue } from './fields.tsx';
 import { type Pair, pairsIn, textOfPairs, usualTypeOf } from './pairs.ts';
 import { VALUE_TYPES, type ValueType } from './values.ts';
 
-const PLACEHOLDERS: Partial<Record<ValueType, string>> = { bytes: '00 ff 41', JSON: '["a", 2]' };
+const PLACEHOLDERS: Partial<Record<ValueType, string>> = {
+  bytes: '00 ff 41',
+  timestamp: 'seconds since 1970',
+  JSON: '["a", 2]',
+};
 
 interface PairsFieldProps extends FieldProps {
   suggestions?: string[];
   /** For values whose types are not the user's to choose. */
   isAllText?: boolean;
+  /** Only a message's headers can be sent with this type. */
+  offersTimestamp?: boolean;
 }
 
 /** Edits arguments or headers, each with a name, a type and a value. Each suggestion is a button that adds one. */
-export function PairsField({ suggestions = [], isAllText, ...field }: PairsFieldProps) {
+export function PairsField({ suggestions = [], isAllText, offersTimestamp, ...field }: PairsFieldProps) {
   const [value, setValue] = useFieldValue(field);
   const pairs = pairsIn(value);
   const group = useRef<HTMLFieldSetElement>(null);
@@ -38,6 +44,7 @@ export function PairsField({ suggestions = [], isAllText, ...field }: PairsField
           pair={pair}
           number={index + 1}
           isAllText={isAllText}
+          offersTimestamp={offersTimestamp}
           onChange={(changed) => update(pairs.with(index, changed))}
           onRemove={() => update(pairs.toSpliced(index, 1), '.add')}
         />
@@ -69,11 +76,12 @@ interface PairRowProps {
   pair: Pair;
   number: number;
   isAllText: boolean | undefined;
+  offersTimestamp: boolean | undefined;
   onChange(pair: Pair): void;
   onRemove(): void;
 }
 
-function PairRow({ pair, number, isAllText, onChange, onRemove }: PairRowProps) {
+function PairRow({ pair, number, isAllText, offersTimestamp, onChange, onRemove }: PairRowProps) {
   const [name, type, text] = pair;
   // The name proposes a type only while there is no value, and the user has chosen no other type.
   const rename = (to: string) =>
@@ -100,7 +108,7 @@ function PairRow({ pair, number, isAllText, onChange, onRemove }: PairRowProps) 
         disabled={isAllText}
         onInput={({ currentTarget }) => onChange(typedAs(pair, currentTarget.value as ValueType))}
       >
-        {VALUE_TYPES.map((each) => (
+        {VALUE_TYPES.filter((each) => each !== 'timestamp' || each === type || offersTimestamp).map((each) => (
           <option key={each}>{each}</option>
         ))}
       </select>

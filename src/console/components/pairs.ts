@@ -12,6 +12,8 @@ const KNOWN_TYPES: [RegExp, ValueType][] = [
     'number',
   ],
   [/^x-single-active-consumer$/, 'boolean'],
+  [/^((src-)?prefetch-count|reconnect-delay|max-hops)$/, 'number'],
+  [/^(dest-add-(forward-headers|timestamp-header)|(src|dest)-predeclared|trust-user-id)$/, 'boolean'],
   [/^B?CC$/, 'JSON'],
 ];
 
@@ -32,14 +34,14 @@ const isPair = (pair: unknown): pair is Pair =>
   Array.isArray(pair) && typeof pair[0] === 'string' && VALUE_TYPES.includes(pair[1]) && typeof pair[2] === 'string';
 
 /** Returns the table as the API takes it. Throws, with advice, for a pair that is wrong. */
-export function parsePairs(text: string): Table {
+export function parsePairs(text: string, jsonOf = jsonOfTyped): Table {
   const table = new Map<string, unknown>();
   for (const [name, type, value] of pairsIn(text)) {
     if (name === '' && value === '') continue;
     if (name === '') throw new Error(`Give the value “${value}” a name, or remove it.`);
     if (table.has(name)) throw new Error(`“${name}” is given twice. Remove one.`);
     try {
-      table.set(name, jsonOfTyped({ type, text: value }));
+      table.set(name, jsonOf({ type, text: value }));
     } catch (thrown) {
       throw new Error(`${name}: ${errorOf(thrown).message}`);
     }

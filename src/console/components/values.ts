@@ -1,7 +1,7 @@
 // The values of headers and arguments: their types, and how each is typed in and shown.
 import { exactJsonOf, parseExactJson } from '../../message/exact-json.ts';
 
-export const VALUE_TYPES = ['text', 'number', 'boolean', 'bytes', 'JSON'] as const;
+export const VALUE_TYPES = ['text', 'number', 'boolean', 'bytes', 'timestamp', 'JSON'] as const;
 export type ValueType = (typeof VALUE_TYPES)[number];
 
 export interface TypedValue {
@@ -10,16 +10,20 @@ export interface TypedValue {
 }
 
 /** How the API gives bytes that are not UTF-8, and text that itself starts like this. */
-const BASE64_PREFIX = 'Not UTF-8, base64 is: ';
+export const BASE64_PREFIX = 'Not UTF-8, base64 is: ';
 const DECIMAL = /^-?(\d+)(?:\.(\d+))?(?:e[+-]?\d+)?$/i;
 const JSON_STRING_OR_NUMBER = /"(?:[^"\\]|\\.)*"|-?\d[\d.eE+-]*/g;
 
 export const bytesOf = (base64: string): Uint8Array<ArrayBuffer> =>
   Uint8Array.from(atob(base64), (byte) => byte.charCodeAt(0));
 
-const hexOf = (bytes: Uint8Array): string => Array.from(bytes, (byte) => byte.toString(16).padStart(2, '0')).join(' ');
+export const base64Of = (bytes: Uint8Array): string =>
+  btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(''));
 
-function utf8Of(bytes: Uint8Array): string | undefined {
+export const hexOf = (bytes: Uint8Array): string =>
+  Array.from(bytes, (byte) => byte.toString(16).padStart(2, '0')).join(' ');
+
+export function utf8Of(bytes: Uint8Array): string | undefined {
   try {
     return new TextDecoder('utf-8', { fatal: true, ignoreBOM: true }).decode(bytes);
   } catch {
@@ -30,7 +34,7 @@ function utf8Of(bytes: Uint8Array): string | undefined {
 function jsonOfBytes(bytes: Uint8Array): string {
   const text = utf8Of(bytes);
   if (text !== undefined && !text.startsWith(BASE64_PREFIX)) return text;
-  return BASE64_PREFIX + btoa(Array.from(bytes, (byte) => String.fromCharCode(byte)).join(''));
+  return BASE64_PREFIX + base64Of(bytes);
 }
 
 /** Returns text as the API takes it. */
@@ -60,14 +64,20 @@ export function jsonOfTyped({ type, text }: TypedValue): unknown {
       return numberOf(text.trim());
     case 'boolean':
       return text === 'true';
-    case 'bytes': {
-      const digits = text.replace(/\s/g, '');
-      if (/[^\da-f]/i.test(digits) || digits.length % 2) throw new Error('Write bytes in hex, such as 00 ff 41.');
-      return jsonOfBytes(Uint8Array.from(digits.match(/../g) ?? [], (pair) => Number.parseInt(pair, 16)));
-    }
+    case 'bytes':
+      return jsonOfBytes(bytesOfHex(text));
+    case 'timestamp':
+      if (!/^\s*\d+\s*$/.test(text)) throw new Error('Write a timestamp as whole seconds since 1970.');
+      return numberOf(text.trim());
     case 'JSON':
       return structureOf(text);
   }
+}
+
+export function bytesOfHex(text: string): Uint8Array {
+  const digits = text.replace(/\s/g, '');
+  if (/[^\da-f]/i.test(digits) || digits.length % 2) throw new Error('Write bytes in hex, such as 00 ff 41.');
+  return Uint8Array.from(digits.match(/../g) ?? [], (pair) => Number.parseInt(pair, 16));
 }
 
 function numberOf(text: string): number | bigint {

@@ -11,7 +11,7 @@ import { Wrapped } from '../components/name.tsx';
 import type { Tone } from '../components/page.tsx';
 
 /** A preview looks at every queue, so it waits for a pause in the typing. */
-const TYPING_PAUSE_MS = 200;
+export const TYPING_PAUSE_MS = 200;
 const MAX_NAMES_SHOWN = 6;
 
 interface PreviewProps<Answer> {
@@ -58,7 +58,7 @@ export function Frame({ isBusy = false, about, children }: FrameProps) {
   );
 }
 
-function Failure({ error }: { error: Error }) {
+export function Failure({ error }: { error: Error }) {
   const isRefusal = error instanceof ApiError && error.status >= 400 && error.status < 500;
   return (
     <Line tone={isRefusal ? 'bad' : 'warn'}>

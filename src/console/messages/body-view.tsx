@@ -5,6 +5,7 @@ import type { Message } from '../api/types.ts';
 import { useScope } from '../app/scope.ts';
 import { formatBytes } from '../components/format.ts';
 import { chosenTab, Tabs } from '../components/page.tsx';
+import { saveFile } from '../components/save-file.ts';
 import { ErrorMessage } from '../components/states.tsx';
 import { bytesOf } from '../components/values.ts';
 import { hexDump, indentedJson, isJson, textOf } from './body.ts';
@@ -16,8 +17,6 @@ type View = 'JSON' | 'Text' | 'Hex';
 const MAX_SHOWN_BYTES = 2_000_000;
 /** Each coloured token is an element, and many make the page slow. */
 const MAX_COLOURED_CHARS = 200_000;
-/** How long a download has to start. */
-const DOWNLOAD_URL_MS = 60_000;
 
 export interface BodyProps {
   /** Its payload may be only the start of its body. */
@@ -92,10 +91,7 @@ export function BodyView({ message, loadWhole, actions }: BodyProps) {
 function download(bytes: Bytes): void {
   const text = textOf(bytes.subarray(0, MAX_SHOWN_BYTES));
   const extension = packingOf(bytes, undefined) ? 'gz' : text === undefined ? 'bin' : isJson(text) ? 'json' : 'txt';
-  // Under another type, a browser might run the body as a page of the console's own origin.
-  const href = URL.createObjectURL(new Blob([bytes], { type: 'application/octet-stream' }));
-  Object.assign(document.createElement('a'), { href, download: `message.${extension}` }).click();
-  setTimeout(() => URL.revokeObjectURL(href), DOWNLOAD_URL_MS);
+  saveFile(`message.${extension}`, [bytes]);
 }
 
 /** Returns the most readable view first. */

@@ -9,7 +9,8 @@ import { History } from '../components/history.tsx';
 import { Badge, Heading } from '../components/page.tsx';
 import { Loaded } from '../components/states.tsx';
 import { DeletionPreview } from '../consequences/deletion.tsx';
-import { DelayedBrowser } from '../messages/browser.tsx';
+import { LossesCard } from '../losses/card.tsx';
+import { MessageBrowser } from '../messages/browser.tsx';
 import { nodeId } from '../topology/graph.ts';
 import { AddBinding, BindingsCard } from './bindings.tsx';
 import { ExchangeFeatures } from './exchanges.tsx';
@@ -35,7 +36,7 @@ export function ExchangePage({ name: alias }: { name: string }) {
         {({ name, type }) => (
           <>
             <History source={target} rates={RATES} />
-            {type === 'x-delayed-message' && <DelayedBrowser exchange={name} />}
+            {type === 'x-delayed-message' && <MessageBrowser source={{ kind: 'delayed', name }} />}
             {name === '' ? (
               <p class="banner plain">The default exchange sends each message to the queue that its key names.</p>
             ) : (
@@ -52,6 +53,7 @@ export function ExchangePage({ name: alias }: { name: string }) {
                 </BindingsCard>
               </>
             )}
+            <LossesCard kind="exchange" name={name} />
           </>
         )}
       </Loaded>

@@ -30,7 +30,8 @@ const COLUMNS: Column<Holder>[] = [
   { title: 'Since', variant: 'number', cell: (holder) => formatTime(holder.since) },
 ];
 
-function Taker({ holder: { consumer_tag: tag, cancelled, awaits_commit: awaitsCommit } }: { holder: Holder }) {
+export function Taker({ holder }: { holder: Pick<Holder, 'consumer_tag' | 'cancelled' | 'awaits_commit'> }) {
+  const { consumer_tag: tag, cancelled, awaits_commit: awaitsCommit } = holder;
   return (
     <>
       {tag === null ? (

@@ -9,9 +9,11 @@ import { AreaField, CheckField, NameField, TextField } from '../components/field
 import { Form, type FormValues } from '../components/form.tsx';
 import { notify } from '../components/notices.tsx';
 import { Card, Heading } from '../components/page.tsx';
+import { parsePairs } from '../components/pairs.ts';
 import { PairsField } from '../components/pairs-field.tsx';
 import { Empty, Loaded } from '../components/states.tsx';
 import { jsonOfText } from '../components/values.ts';
+import { fieldOfTyped } from '../messages/typed-headers.ts';
 import { RouteReport, useExplanation } from '../topology/explanation.tsx';
 import { checkPublish, isRefused, type Probe, PublishWarnings } from './publish-check.tsx';
 
@@ -50,7 +52,7 @@ export function PublishPage() {
               <TextField label="Routing key" {...inUrl('key')} />
             </div>
             <AreaField label="Body" name="body" rows={8} onInput={setBody} />
-            <PairsField label="Headers" {...inUrl('headers')} />
+            <PairsField label="Headers" offersTimestamp {...inUrl('headers')} />
             <PairsField label="Properties" name="properties" suggestions={PROPERTIES} isAllText />
             <CheckField label="Persistent: outlives a restart in a durable queue" name="persistent" initial />
             <CheckField label="Binary: the body is given in Base64" name="base64" onInput={setBase64} />
@@ -111,14 +113,14 @@ function publicationOf(formValues: FormValues): object {
   // The broker would silently ignore an unknown property.
   const unknown = Object.keys(properties).find((name) => !KNOWN_PROPERTIES.includes(name));
   if (unknown) throw new Error(`There is no property “${unknown}”. Use one of ${KNOWN_PROPERTIES.join(', ')}.`);
-  const headers = formValues.pairs('headers');
+  const headers = parsePairs(formValues.text('headers'), fieldOfTyped);
   return {
     routing_key: jsonOfText(formValues.text('key')),
     payload: formValues.text('body'),
     payload_encoding: formValues.isChecked('base64') ? 'base64' : 'string',
+    ...(Object.keys(headers).length > 0 && { typed_headers: headers }),
     properties: {
       ...properties,
-      ...(Object.keys(headers).length > 0 && { headers }),
       delivery_mode: formValues.isChecked('persistent') ? 2 : 1,
     },
   };

@@ -11,7 +11,9 @@ import { Card, chosenTab, Facts, factsOf, Heading, Tabs } from '../components/pa
 import { Loaded } from '../components/states.tsx';
 import { DataTable } from '../components/table.tsx';
 import { DeletionPreview } from '../consequences/deletion.tsx';
-import { QueueBrowser } from '../messages/browser.tsx';
+import { LossesCard } from '../losses/card.tsx';
+import { MessageBrowser } from '../messages/browser.tsx';
+import { QueueJobs } from '../toolbox/jobs.tsx';
 import { nodeId } from '../topology/graph.ts';
 import { AddBinding, BindingsCard } from './bindings.tsx';
 import { CONSUMER_TABLE, NoConsumers } from './consumers.tsx';
@@ -69,7 +71,13 @@ function QueueTab({ tab, queue }: { tab: Tab; queue: Queue }) {
   const { name, consumer_details: consumers = [] } = queue;
   switch (tab) {
     case 'Messages':
-      return <QueueBrowser queue={name} canReplay={queue.type !== 'stream'} />;
+      return (
+        <>
+          <QueueJobs queue={name} />
+          <MessageBrowser source={{ kind: queue.type === 'stream' ? 'stream' : 'queue', name }} />
+          <LossesCard kind="queue" name={name} />
+        </>
+      );
     case 'Groups':
       return <StreamGroups stream={name} />;
     case 'Charts':

@@ -1,19 +1,21 @@
 import { usePolling } from '../api/polling.ts';
-import { hrefWith, navigate, replaceQuery } from '../app/route.ts';
+import { drafts } from '../app/memory.ts';
+import { hrefWith, navigate, pageKey, replaceQuery } from '../app/route.ts';
 import { useScope } from '../app/scope.ts';
 import { NameField, TextField } from '../components/fields.tsx';
 import { Form, type FormValues } from '../components/form.tsx';
 import { Card, Heading } from '../components/page.tsx';
 import { PairsField } from '../components/pairs-field.tsx';
 import { Loaded } from '../components/states.tsx';
+import { maySeeLinks } from '../links/link.ts';
 import { Diagram } from './diagram.tsx';
 import { RouteReport, useExplanation } from './explanation.tsx';
 import { loadDefinitions } from './vhost-graph.ts';
 
 export function TopologyPage() {
-  const { vhost, query } = useScope();
+  const { user, vhost, query } = useScope();
   const { exchange, key = '', headers = '' } = query;
-  const definitions = usePolling(vhost, () => loadDefinitions(vhost));
+  const definitions = usePolling(vhost, () => loadDefinitions(vhost, maySeeLinks(user)));
   const explanation = useExplanation(exchange === undefined ? undefined : { exchange, key, headers });
   return (
     <>
@@ -40,23 +42,26 @@ function ClearButton() {
 
 function RouteTester() {
   const { exchange, key, headers } = useScope().query;
+  const draftKey = pageKey() + JSON.stringify([exchange, key, headers]);
   const show = (formValues: FormValues): void => {
+    drafts.delete(draftKey);
     const given = { key: formValues.text('key'), headers: formValues.text('headers') };
     navigate(hrefWith({ ...given, exchange: formValues.text('exchange') || 'amq.default' }));
   };
   return (
     <div class="probe">
-      <Form action="Show route" onSubmit={show}>
+      <Form action="Show route" draftKey={draftKey} onSubmit={show}>
         <NameField
           label="Exchange"
           name="exchange"
           kind="exchange"
           initial={exchange}
           followsInitial
+          keepsDraft
           placeholder="(default)"
         />
-        <TextField label="Routing key" name="key" initial={key} followsInitial />
-        <PairsField label="Headers" name="headers" initial={headers} followsInitial />
+        <TextField label="Routing key" name="key" initial={key} followsInitial keepsDraft />
+        <PairsField label="Headers" name="headers" initial={headers} followsInitial keepsDraft />
       </Form>
     </div>
   );

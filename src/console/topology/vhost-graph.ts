@@ -2,6 +2,7 @@
 import { path, request } from '../api/http.ts';
 import type { Binding, Exchange, Policy, Queue } from '../api/types.ts';
 import { counted, exchangeTitle, formatCount, nameText } from '../components/format.ts';
+import { endOf, type Link, type Side } from '../links/link.ts';
 import { conditionOf, keyText, routingTypeOf } from './conditions.ts';
 import { type Edge, edgeId, type Graph, type GraphNode, nodeId, settingOf } from './graph.ts';
 import type { EdgeKind, NodeKind } from './kinds.ts';
@@ -13,17 +14,21 @@ export interface Definitions {
   readonly exchanges: Exchange[];
   readonly bindings: Binding[];
   readonly policies: Policy[];
+  readonly vhost: string;
+  /** Of every vhost, since a link of another may have an end in this one. */
+  readonly links: Link[];
 }
 
-export async function loadDefinitions(vhost: string): Promise<Definitions> {
-  const [queues, exchanges, bindings, policies] = await Promise.all([
+export async function loadDefinitions(vhost: string, seesLinks: boolean): Promise<Definitions> {
+  const [queues, exchanges, bindings, policies, links] = await Promise.all([
     request<Definitions['queues']>('GET', path`queues/${vhost}?columns=${QUEUE_FIELDS.join()}`),
     request<Exchange[]>('GET', path`exchanges/${vhost}`),
     request<Binding[]>('GET', path`bindings/${vhost}`),
     request<Policy[]>('GET', path`policies/${vhost}`),
+    seesLinks ? request<Link[]>('GET', 'links') : [],
   ]);
   // Every queue is bound to the default exchange, so drawing those bindings would say nothing.
-  return { queues, exchanges, bindings: bindings.filter(({ source }) => source !== ''), policies };
+  return { queues, exchanges, bindings: bindings.filter(({ source }) => source !== ''), policies, vhost, links };
 }
 
 type Named = [kind: NodeKind, name: string];
@@ -32,7 +37,7 @@ class GraphBuilder {
   private readonly nodes = new Map<string, GraphNode>();
   private readonly edges = new Map<string, Omit<Edge, 'labels'> & { labels: Set<string> }>();
 
-  add([kind, name]: Named, facts: Pick<GraphNode, 'detail' | 'isMissing' | 'isBuiltIn'>): string {
+  add([kind, name]: Named, facts: Pick<GraphNode, 'detail' | 'isMissing' | 'isBuiltIn'> & { title?: string }): string {
     const id = nodeId(kind, name);
     if (this.nodes.has(id)) return id;
     const title = kind === 'exchange' ? exchangeTitle(name) : nameText(name);
@@ -100,8 +105,23 @@ const addDeadLetters: Source = (graph, { queues }) => {
   }
 };
 
+const addLinks: Source = (graph, { vhost, links }) => {
+  const boxOf = (link: Link, side: Side): Named => {
+    const { kind, name, place, vhost: endVhost } = endOf(link, side);
+    if (kind && endVhost === vhost) return [kind, name];
+    const title = kind === 'exchange' ? exchangeTitle(name) : kind ? nameText(name) : 'any exchange';
+    const box: Named = ['endpoint', JSON.stringify([place, kind, name])];
+    graph.add(box, { title, detail: `${kind ?? 'exchange'} at ${place}` });
+    return box;
+  };
+  for (const link of links.filter((each) => [each.vhost, each.src_vhost, each.dest_vhost].includes(vhost))) {
+    const label = `${nameText(link.upstream ?? link.name)}${link.state === 'running' ? '' : ` (${link.state})`}`;
+    graph.connect('link', boxOf(link, 'src'), boxOf(link, 'dest'), label);
+  }
+};
+
 /** Sources of boxes come before the sources of edges that lead to them. */
-const SOURCES = [addExchanges, addQueues, addBindings, addAlternates, addDeadLetters];
+const SOURCES = [addExchanges, addQueues, addBindings, addAlternates, addDeadLetters, addLinks];
 
 /** The `matched` bindings of a route come first on their edges, where there may be room for only a few. */
 export function graphOf(definitions: Definitions, matched: Binding[]): Graph {

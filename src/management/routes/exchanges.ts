@@ -1,6 +1,7 @@
 import * as v from 'valibot';
 import { Undecided } from '../../auth/undecided.ts';
 import { optionalTable, shortText, table } from '../../core/definitions/shapes.ts';
+import { tableFromTypedJson } from '../../core/toolbox/typed-json.ts';
 import { submissionOf } from '../../message/admission.ts';
 import { BrokerError } from '../../message/errors.ts';
 import { tableFromJson } from '../../message/json-values.ts';
@@ -26,6 +27,7 @@ const declaration = v.object({
 const publication = v.object({
   routing_key: routingKey,
   properties: table,
+  typed_headers: v.optional(table),
   payload: v.string(),
   payload_encoding: v.picklist(['string', 'base64']),
 });
@@ -61,6 +63,10 @@ async function publish(request: ApiRequest): Promise<object> {
   if (encoding === 'base64' && !/^[\w+/\s-]*=*\s*$/.test(payload)) throw badRequest('payload is not Base64');
   const body = Buffer.from(payload, encoding === 'base64' ? 'base64' : 'utf8');
   const properties = propertiesFromJson(message.properties);
+  if (message.typed_headers) {
+    if (properties.headers) throw badRequest('give either properties.headers or typed_headers');
+    properties.headers = tableFromTypedJson(message.typed_headers, 'typed_headers');
+  }
   const cause = request.broker.checkPublishing();
   if (cause) throw unavailable(`Publishers are blocked: ${cause}`);
   return request.inSession((client) =>

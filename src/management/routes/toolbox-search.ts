@@ -5,6 +5,7 @@ import { originOf } from '../../core/toolbox/origin.ts';
 import { type Reading, selectionOf } from '../../core/toolbox/request.ts';
 import { MAX_PAGE_MESSAGES, searchPage } from '../../core/toolbox/search.ts';
 import { type Found, placeOf } from '../../core/toolbox/source.ts';
+import { tableToTypedJson } from '../../core/toolbox/typed-json.ts';
 import { exactJsonOf } from '../../message/exact-json.ts';
 import { textToJson } from '../../message/json-values.ts';
 import { headersOf } from '../../message/message.ts';
@@ -22,6 +23,7 @@ const searching = {
   count: v.optional(pageSize, 50),
   truncate: v.optional(count),
   encoding: v.optional(v.picklist(['auto', 'base64']), 'auto'),
+  typed_headers: v.optional(v.boolean(), false),
 };
 
 function readingIn(request: ApiRequest): Reading {
@@ -62,7 +64,8 @@ function search(request: ApiRequest, input: Input<typeof searching>): Promise<Re
     const isInWorkQueue = source.queue && partition === undefined;
     const origin = isInWorkQueue ? originOf(vhost, source.queue.name, message, headersOf(message)) : undefined;
     const replayTo = origin && origin.queue !== source.queue?.name ? textToJson(origin.queue) : null;
-    return exactJsonOf({ ...viewOf(found), partition, due_at: dueMs, replay_to: replayTo });
+    const typed = input.typed_headers ? tableToTypedJson(headersOf(message)) : undefined;
+    return exactJsonOf({ ...viewOf(found), partition, due_at: dueMs, replay_to: replayTo, typed_headers: typed });
   });
 }
 
