@@ -60,6 +60,7 @@ export const TEST_RULES: Record<string, Rule> = {
   clock: [(value) => value === 'real' || value === 'manual', "'real' or 'manual'"],
   remoteLinks: [(value) => typeof value === 'boolean', 'true or false'],
   config: [isText, 'the path of a rabbitmq.conf'],
+  messages: [isText, 'the path of an export'],
 };
 
 /** Checks the options at run time, for callers without TypeScript. */

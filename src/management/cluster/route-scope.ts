@@ -19,11 +19,13 @@ const SCOPES: [RegExp, RouteScope][] = [
   [/^GET \/(queues(\/detailed)?|exchanges|bindings|consumers|channels|vhosts|nodes|alarms)$/, 'list'],
   [/^GET \/(shovels|links)$/, 'list'],
   [/^GET \/shovels\/:vhost$| \/links\/:vhost| \/shovels\/.*\/restart$/, 'owner'],
+  [/^GET \/federation-links(\/state\/down)?$/, 'list'],
+  [/ \/federation-links\//, 'owner'],
   [/^GET \/connections(\/username\/:user)?$/, 'list'],
   [/^GET \/overview$/, 'overview'],
   [/ \/(connections|channels|nodes)\/:name/, 'finder'],
   [/^DELETE \/connections\/username\/|\/health\/checks\/alarms$|^POST \/rebalance\//, 'all'],
-  [/^GET /, 'here'],
+  [/^GET |\/definitions-check$/, 'here'],
 ];
 
 export function scopeOf([verb, path]: Route): RouteScope {

@@ -1,9 +1,10 @@
 import type { Faults, VhostScope } from '../../core/broker/faults.ts';
-import type { LossReason } from '../../core/losses/loss.ts';
+import type { LossReason } from '../../core/losses/loss-reason.ts';
 import type { TraceEvent } from '../../core/trace/event.ts';
 import type { Warning } from '../../runtime/warning.ts';
 import type { InVhost, Message } from '../embedded/types.ts';
 import type { BrokerOptions, RunningBroker } from '../options.ts';
+import type { TestMessages } from './message-types.ts';
 
 export interface TestBrokerOptions extends Omit<BrokerOptions, 'dataDir'> {
   /** With `manual`, message time stands still until it is advanced. Heartbeats stay on real time. */
@@ -12,6 +13,8 @@ export interface TestBrokerOptions extends Omit<BrokerOptions, 'dataDir'> {
   readonly config?: string | undefined;
   /** Lets shovels and federation links dial other brokers. By default a link with a remote end is left idle. */
   readonly remoteLinks?: boolean | undefined;
+  /** The path of an export, whose messages it has at the start and after each reset. Missing queues are declared. */
+  readonly messages?: string | undefined;
 }
 
 export interface PeekOptions extends InVhost {
@@ -93,7 +96,8 @@ export interface TestClock {
 export interface TestBroker extends RunningBroker {
   readonly clock: TestClock;
   readonly faults: Faults;
-  /** Closes clients with 320, and returns to the definitions that it was started with. */
+  readonly messages: TestMessages;
+  /** Closes clients with 320, and returns to the definitions and the messages that it was started with. */
   reset(options?: VhostScope): Promise<void>;
   /** Closes clients with 320, and comes back on the same port with only what is durable. */
   restart(options?: VhostScope): Promise<void>;
