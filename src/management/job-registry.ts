@@ -13,6 +13,8 @@ export interface JobEntry {
   readonly user: string;
   /** What was asked for, as the API shows it. */
   readonly asked: object;
+  /** A count or a dry run. The console makes many, which must not push out the jobs that changed something. */
+  readonly isReadOnly: boolean;
   readonly startedAtMs: number;
   endedAtMs: number | undefined;
   /** An ended job is dropped for its last report, since it keeps its queue in memory. */
@@ -33,7 +35,7 @@ export class JobRegistry {
     return [...this.entries.values()].filter((entry) => entry.vhost === vhost);
   }
 
-  start(facts: Pick<JobEntry, 'vhost' | 'user' | 'asked'>, start: () => Job): JobEntry {
+  start(facts: Pick<JobEntry, 'vhost' | 'user' | 'asked' | 'isReadOnly'>, start: () => Job): JobEntry {
     const running = [...this.entries.values()].filter(({ job }) => job);
     const inVhost = running.filter(({ vhost }) => vhost === facts.vhost);
     if (running.length >= MAX_RUNNING.inNode || inVhost.length >= MAX_RUNNING.inVhost) {
@@ -53,7 +55,7 @@ export class JobRegistry {
     // It moves to the end, so that a long job is not forgotten as soon as it has ended.
     this.entries.delete(entry.id);
     this.entries.set(entry.id, entry);
-    const ended = [...this.entries.values()].filter(({ job }) => !job);
+    const ended = [...this.entries.values()].filter(({ job, isReadOnly }) => !job && isReadOnly === entry.isReadOnly);
     for (const { id } of ended.slice(0, -MAX_ENDED)) this.entries.delete(id);
   }
 }

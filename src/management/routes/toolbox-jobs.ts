@@ -50,8 +50,10 @@ async function start(request: ApiRequest, input: Input<typeof starting>): Promis
     rate,
     dry_run: isDryRun,
   };
-  const entry = request.context.jobs.start({ vhost: reading.vhost.name, user: request.user.name, asked }, begin);
-  if (action !== 'count' && !isDryRun) auditJob(request, entry);
+  const isReadOnly = action === 'count' || isDryRun;
+  const facts = { vhost: reading.vhost.name, user: request.user.name, asked, isReadOnly };
+  const entry = request.context.jobs.start(facts, begin);
+  if (!isReadOnly) auditJob(request, entry);
   return viewAfterWait(request, entry, wait);
 }
 

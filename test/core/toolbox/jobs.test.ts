@@ -376,3 +376,10 @@ test('the trace and why tell what a job has done', async () => {
     'routed 1',
   ]);
 });
+
+test('counts and dry runs do not push an ended delete out of the list of jobs', async () => {
+  const { run, look } = await toolboxStage({ jobs: {} });
+  const deletion = await run({ action: 'delete', queue: 'jobs', all: true });
+  for (let count = 0; count < 100; count++) await run({ action: 'count', queue: 'jobs' });
+  expect(await look(deletion)).toMatchObject({ state: 'done' });
+});
