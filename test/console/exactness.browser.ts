@@ -1,15 +1,10 @@
-import { buffer } from 'node:stream/consumers';
 import { gzipSync } from 'node:zlib';
 import { expect } from 'vitest';
-import { type Desk, deskAt, test } from './support/desk.ts';
+import { deskAt, test } from './support/desk.ts';
+import { downloaded } from './support/files.ts';
 import { PEOPLE } from './support/people.ts';
 
 const MESSAGE = '[aria-label="Selected message"]';
-
-async function downloaded(desk: Desk, button: string): Promise<Buffer> {
-  const [download] = await Promise.all([desk.page.waitForEvent('download'), desk.press(button)]);
-  return buffer(await download.createReadStream());
-}
 
 test('a header is text unless another type is chosen, and a property is never parsed', async ({ desk }) => {
   const texts = { id: '1234567890123456789', sha: '550e8400', version: '1.10', list: '[1,2]', padded: ' a\nb ' };
@@ -50,7 +45,7 @@ test('a value of each type is published and shown exactly, and a number that wou
 
   await desk.open('queues/jobs');
   await desk.lists(`${MESSAGE} dl:last-of-type dd`, [
-    '1234567890123456789 number',
+    '1234567890123456789 int64',
     'false boolean',
     '00 ff 41 bytes',
     '[9007199254740993, "2"] list',

@@ -43,7 +43,7 @@ test('logging in, adding a queue, and reading its messages need no mouse', async
 
   await keyboard.type('gm');
   await desk.lists('.node .name', ['logs']);
-  await tabTo(desk, 'queue logs');
+  await tabTo(desk, '2 queued');
   await keyboard.press('Enter');
   await desk.sees('Show everything');
 });

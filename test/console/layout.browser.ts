@@ -17,6 +17,10 @@ const PAGES = [
   `publish?key=${LONG}.v1&headers=[["attempt","number","2"]]`,
   'connections',
   'consumers',
+  `queues/${LONG}.v2?where=size>1&by=header.region`,
+  'jobs',
+  'find?id=order-7',
+  'links',
 ];
 
 async function beBusy(desk: Desk): Promise<void> {
@@ -25,8 +29,15 @@ async function beBusy(desk: Desk): Promise<void> {
     await desk.channel.bindQueue(name, 'amq.headers', '', { 'x-match': 'all', region: 'eu' });
   }
   await desk.channel.consume(`${LONG}.v1`, () => {}, { consumerTag: 'reconciler' });
-  await desk.send('amq.headers', '', '{"id":7,"ok":true}', { headers: { region: 'eu', trace: 'Error\n  at a.js:1' } });
+  await desk.send('amq.headers', '', '{"id":7,"ok":true}', {
+    messageId: 'order-7',
+    headers: { region: 'eu', trace: 'Error\n  at a.js:1' },
+  });
+  await desk.send('', `${LONG}.v2`, 'pushes the first out', { messageId: 'order-7' });
+  const ends = { 'src-uri': 'amqp://', 'src-queue': LONG, 'src-predeclared': true, 'dest-uri': 'amqp://' };
+  await desk.api('PUT', 'parameters/shovel/%2F/waiting', { value: { ...ends, 'dest-queue': 'jobs ' } });
   await desk.broker.broker.alarms.force('low on memory');
+  await desk.api('POST', 'jobs/%2F', { action: 'copy', queue: `${LONG}.v2`, to: `${LONG}.v1` });
   await desk.logIn('overview');
   await desk.sees('low on memory');
 }
@@ -56,7 +67,7 @@ test('at a phone’s width and at 1024 px, no page is too wide and no word is br
       expect(await desk.page.evaluate('document.documentElement.scrollWidth'), route).toBeLessThanOrEqual(width);
       expect(await desk.page.evaluate(BROKEN_WORDS), route).toEqual([]);
     }
-    await visit(desk, 'queues?filter=order');
+    await visit(desk, 'queues?filter=consumer.v');
     await desk.lists('tbody a', [`${LONG}.v1`, `${LONG}.v2`]);
   }
 });
@@ -80,6 +91,17 @@ test.for(['light', 'dark'] as const)(
     for (const route of PAGES) {
       await visit(desk, route);
       await check(route);
+    }
+    for (const [route, button] of [
+      [QUEUE, 'Replay all'],
+      [QUEUE, 'Export all'],
+      [QUEUE, 'Import'],
+      ['links', 'Add shovel'],
+    ] as const) {
+      await visit(desk, route);
+      await desk.press(button);
+      await check(button);
+      await desk.press('Cancel');
     }
     await visit(desk, 'queues');
     await desk.submit('Add queue', { Name: 'amq.mine', Arguments: { 'x-max-length': 1 } });

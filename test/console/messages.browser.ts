@@ -1,5 +1,6 @@
 import { expect } from 'vitest';
 import { type Desk, test } from './support/desk.ts';
+import { runJob } from './support/toolbox.ts';
 
 async function killAll(desk: Desk, bodies: string[]): Promise<void> {
   await desk.channel.assertQueue('failed');
@@ -59,10 +60,10 @@ test('dead letters show their history, and are replayed one or all', async ({ de
   await desk.logIn('queues/failed');
   await desk.page.getByRole('option', { name: 'second' }).click();
   await desk.sees(/Rejected by a consumer of\s+jobs/, '[aria-label="Death history"]');
-  await desk.act('Replay');
+  await runJob(desk, 'Replay', {}, 'replay 1 message to jobs');
   expect((await desk.take('jobs')).content.toString()).toBe('second');
 
-  await desk.act('Replay all');
+  await runJob(desk, 'Replay all', {}, 'replay 2 messages to jobs');
   await desk.sees('Replayed 2 messages', '[role=status]');
   expect([await desk.depthOf('jobs'), await desk.depthOf('failed')]).toEqual([2, 0]);
 });

@@ -1,9 +1,11 @@
 // Adds a shovel or an upstream, or replaces one.
+import { useLayoutEffect } from 'preact/hooks';
+import { exactJsonOf } from '../../message/exact-json.ts';
 import { change, path, request } from '../api/http.ts';
 import type { Table } from '../api/types.ts';
 import { useScope } from '../app/scope.ts';
 import { ActionButton } from '../components/dialog.tsx';
-import { NameField, TextField } from '../components/fields.tsx';
+import { NameField, TextField, useFieldValue } from '../components/fields.tsx';
 import type { FormValues } from '../components/form.tsx';
 import { nameText } from '../components/format.ts';
 import { formatPairs } from '../components/pairs.ts';
@@ -62,10 +64,12 @@ export function LinkButton({ component, present }: { component: Component; prese
     const name = present?.name ?? formValues.text('name');
     // Asking for the parameter itself would bring its passwords.
     const all = await request<LinkParameter[]>('GET', path`link-parameters/${vhost}`);
-    const exists = all.some((other) => other.component === component && other.name === name);
-    if (exists && !present) throw new Error('That name is taken. Choose another.');
-    if (!exists && present)
+    const stored = all.find((other) => other.component === component && other.name === name);
+    if (stored && !present) throw new Error('That name is taken. Choose another.');
+    if (!stored && present)
       throw new Error(`Someone has deleted this ${noun}. Nothing was saved. Add it again if you need it.`);
+    if (stored && exactJsonOf(stored.value) !== formValues.text('seen'))
+      throw new Error(`Someone has changed this ${noun}. Nothing was saved. Cancel, and edit it as it is now.`);
     const value: Table = formValues.pairs('settings');
     for (const { uriKey, queueKey } of ends) {
       value[uriKey] = urisIn(formValues, uriKey);
@@ -87,7 +91,7 @@ export function LinkButton({ component, present }: { component: Component; prese
           ? 'The console is never told a link’s login or its URI’s query. Enter each address and login again.'
           : about}
       </p>
-      {!present && <TextField label="Name" name="name" required />}
+      {present ? <Seen value={present.value} /> : <TextField label="Name" name="name" required />}
       {ends.map((end) => (
         <EndFields key={end.uriKey} end={end} present={present?.value} />
       ))}
@@ -99,6 +103,13 @@ export function LinkButton({ component, present }: { component: Component; prese
       />
     </ActionButton>
   );
+}
+
+/** Keeps the value that the edit began from, in the draft too. */
+function Seen({ value }: { value: Table }) {
+  const [seen, keep] = useFieldValue({ name: 'seen', initial: exactJsonOf(value) });
+  useLayoutEffect(() => keep(seen), []);
+  return <input type="hidden" name="seen" value={seen} />;
 }
 
 function EndFields({ end: { title, uriKey, queueKey }, present }: { end: Shape['ends'][number]; present?: Table }) {
@@ -120,7 +131,7 @@ function EndFields({ end: { title, uriKey, queueKey }, present }: { end: Shape['
             label={`${title} queue`}
             name={queueKey}
             initial={present?.[queueKey] as string | undefined}
-            hint="Or an exchange, under “Other settings”."
+            hint="Or set an exchange below."
           />
         )}
       </div>

@@ -7,6 +7,7 @@ import { useScope } from '../app/scope.ts';
 import { AS_TYPED } from '../components/fields.tsx';
 import { formatTime, nameText } from '../components/format.ts';
 import { Icon } from '../components/icon.tsx';
+import { Name } from '../components/name.tsx';
 import { Card, Heading } from '../components/page.tsx';
 import { Empty, Loaded } from '../components/states.tsx';
 import { equalTo } from '../toolbox/conditions.ts';
@@ -16,6 +17,10 @@ interface Findings {
   readonly found: { queue?: string; exchange?: string; message_id: string | null }[];
   readonly events: unknown[];
 }
+
+/** The broker words times in UTC. Names stand in quotes, and are left as they are. */
+const withLocalTimes = (sentence: string): string =>
+  sentence.replace(/'.*?'|(\d{4}-\d\d-\d\dT[\d:.]+Z)/g, (match, time) => (time ? formatTime(Date.parse(time)) : match));
 
 export function FindBox() {
   const [id, setId] = useState('');
@@ -83,13 +88,13 @@ function Answer({ id, findings: { sentences, found, events } }: { id: string; fi
     <div class="detail answer">
       {sentences.map((sentence, index) => (
         <p key={index} class={sentence.startsWith('  ') ? 'addition' : undefined}>
-          {sentence.trimStart()}
+          {withLocalTimes(sentence.trimStart())}
         </p>
       ))}
       <div class="actions">
         {[...places].map(([href, name]) => (
           <a key={href} class="button" href={href}>
-            Show it in {nameText(name)}
+            Show it in <Name of={name} />
           </a>
         ))}
         {events.length > 0 && (

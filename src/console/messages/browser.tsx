@@ -58,9 +58,7 @@ export function MessageBrowser({ source }: { source: Source }) {
                 {counted(page.too_large, 'message')} could not be searched, being too large for this filter.
               </p>
             )}
-            {page.items.length > 0 && (
-              <Toolbar source={source} selecting={selecting} items={page.items} ticks={ticks} />
-            )}
+            <Toolbar source={source} selecting={selecting} items={page.items} ticks={ticks} />
             <MessageSelector
               items={page.items}
               idOf={idOf}

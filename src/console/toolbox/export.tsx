@@ -48,7 +48,7 @@ function Export({ source, selecting, onClose }: ExportProps & { onClose(): void 
     <Form action="Save file" onSubmit={save} onCancel={onClose}>
       <p>
         The file has a line of JSON for each message, with its exact body and properties. The messages stay where they
-        are. A browser takes up to {formatBytes(MAX_FILE_BYTES)}, and <code>leveret export</code> has no limit.
+        are. A browser takes up to {formatBytes(MAX_FILE_BYTES)}, and <code>leveret messages export</code> has no limit.
       </p>
       {error && <ErrorMessage error={error} />}
       <Progress exported={data} isDone={isDone === true} />

@@ -126,7 +126,7 @@ function DryRun(props: JobButtonProps) {
 function DryRunReport({ job }: { job: Job }) {
   return (
     <>
-      <Line tone={job.action === 'delete' && job.done > 0 ? 'bad' : 'plain'}>
+      <Line tone={job.action === 'delete' && job.done > 0 ? 'bad' : 'good'}>
         <strong>{doneText(job)}</strong>
       </Line>
       {stayedTexts(job).map((text) => (

@@ -32,7 +32,7 @@ export async function exportMessages(
     exported.bytes += part.size;
     exported.tooLarge += page.too_large;
     if (exported.bytes > MAX_FILE_BYTES)
-      throw tooLarge('Nothing was saved. Narrow the filter, or use “leveret export”.');
+      throw tooLarge('Nothing was saved. Narrow the filter, or use “leveret messages export”.');
     report({ ...exported });
     cursor = page.next ?? undefined;
   } while (cursor);
@@ -43,7 +43,7 @@ const tooLarge = (advice: string): Error =>
   new Error(`The console takes files of up to ${formatBytes(MAX_FILE_BYTES)}. ${advice}`);
 
 export async function linesOf(file: File): Promise<string[]> {
-  if (file.size > MAX_FILE_BYTES) throw tooLarge('Use “leveret import” for this one.');
+  if (file.size > MAX_FILE_BYTES) throw tooLarge('Use “leveret messages import” for this one.');
   const bytes = new Uint8Array(await file.arrayBuffer());
   // Windows PowerShell saves a command's output as UTF-16, with a byte order mark.
   const encoding = { '255,254': 'utf-16le', '254,255': 'utf-16be' }[bytes.subarray(0, 2).join()] ?? 'utf-8';

@@ -49,7 +49,7 @@ export function Toolbar({ source, selecting, items, ticks }: ToolbarProps) {
   const onPage = items.map(({ id }) => id);
   const clear = () => ticks?.set([]);
   return (
-    <div class="strip toolbar">
+    <div class={`strip toolbar ${items.length === 0 ? 'unused' : ''}`}>
       {ticks ? (
         <label class="check">
           <input
