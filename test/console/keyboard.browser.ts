@@ -43,7 +43,9 @@ test('logging in, adding a queue, and reading its messages need no mouse', async
 
   await keyboard.type('gm');
   await desk.lists('.node .name', ['logs']);
-  await tabTo(desk, '2 queued');
+  // The picture itself is the stop before its box.
+  await tabTo(desk, 'logs');
+  await keyboard.press('Tab');
   await keyboard.press('Enter');
   await desk.sees('Show everything');
 });
