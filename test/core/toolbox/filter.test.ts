@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { Subject } from '../../../src/core/toolbox/fields.ts';
+import { Subject, TooLarge } from '../../../src/core/toolbox/fields.ts';
 import { parseFilter } from '../../../src/core/toolbox/filter.ts';
 import { admit, submissionOf } from '../../../src/message/admission.ts';
 import { tableFrom } from '../../../src/message/plain.ts';
@@ -79,6 +79,15 @@ describe('a condition', () => {
     ['age', 'In a shell, put it in quotes'],
     ['header.tenant~', 'has no value'],
     ['header.tenant="acme', 'not closed'],
+    ['header.tenant!==acme', 'the operators are'],
+    ['header.tenant<>acme', 'the operators are'],
+    ['header.tenant=~acme', 'the operators are'],
+    ['header.tenant~=acme', 'the operators are'],
+    ['header.tries=>3', 'the operators are'],
+    ["header.tenant!='acme'", 'only straight double quotes'],
+    ['header.tenant!=“acme”', 'only straight double quotes'],
+    ['header.tenant!=acme AND age>1h', 'two conditions'],
+    ['header.tenant!=acme&&type=a', 'two conditions'],
     ['age>90', 'not an age'],
     ['age=1h', 'compare age with'],
     ['delivery_count>many', 'with a number'],
@@ -88,6 +97,12 @@ describe('a condition', () => {
     ['body~(?=a)', 'not a usable pattern'],
     [`body~${'a{900}'.repeat(9)}`, 'more than 4096 parts'],
   ])('%s is refused', (condition, cause) => expect(parseFilter([condition])).rejects.toThrow(cause));
+});
+
+test.each(['body="=a and b=c"', 'body~<html>', "body=it's this or that"])('%s is taken as it is', async (condition) => {
+  const body = condition.slice('body='.length).replaceAll('"', '');
+
+  expect((await parseFilter([condition]))(subjectWith(body))).toBe(true);
 });
 
 test('all conditions must hold', async () => {
@@ -100,6 +115,16 @@ test('all conditions must hold', async () => {
 
 test('a pattern that would make another engine backtrack for years is answered', async () => {
   expect((await parseFilter(['body~^(a+)+$']))(subjectWith(`${'a'.repeat(5000)}!`))).toBe(false);
+});
+
+test('the limit on work is for a whole message, however many conditions and items share it', async () => {
+  const [text, pattern] = ['x'.repeat(20_000), 'y{900}'];
+  const judge = async (body: unknown, ...where: string[]) =>
+    (await parseFilter(where))(subjectWith(JSON.stringify(body)));
+
+  expect(await judge({ a: [text, text] }, `body.a!~${pattern}`)).toBe(true);
+  await expect(judge({ a: [text, text, text] }, `body.a!~${pattern}`)).rejects.toThrow(TooLarge);
+  await expect(judge(text, ...Array(3).fill(`body!~${pattern}`))).rejects.toThrow(TooLarge);
 });
 
 test('a message that is too large for its pattern is reported, and is taken neither for a match nor for a miss', async () => {
