@@ -58,12 +58,12 @@ test('drafts, filters and orders outlast going elsewhere, but not logging out', 
 test('a poll does not replace what is being edited', async ({ desk }) => {
   const put = (pattern: string) => desk.api('PUT', 'policies/%2F/cap', { pattern, definition: { 'max-length': 5 } });
   await put('^old');
-  await desk.logIn('policies');
+  await desk.logIn('policies/cap');
   await desk.press('Edit');
   await desk.fill({ Pattern: '^mine' });
   await put('^theirs');
   await desk.skip();
-  await desk.sees('^theirs', 'tbody');
+  await desk.sees('^theirs', 'dialog');
   expect(await desk.page.getByLabel('Pattern', { exact: true }).inputValue()).toBe('^mine');
 });
 
