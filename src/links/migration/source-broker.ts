@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { stringOf } from '../../message/field.ts';
 import { Refusal } from '../../protocols/amqp091/client/link.ts';
 import type { AmqpUri } from '../../protocols/amqp091/client/uri.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
@@ -45,8 +46,10 @@ export class SourceBroker {
     if (connections.some(({ user_provided_name: name }) => name === this.connectionName))
       throw new InvalidInput('--from leads to the broker that is to get the messages, and it cannot be its own source');
     const { cluster_name: expected } = source.overview;
-    if (end.clusterName !== expected)
-      throw new InvalidInput(`--from leads to the broker '${end.clusterName}', but --from-api to '${expected}'`);
+    // The end's own `clusterName` is the one for federation, which a Leveret makes unique.
+    const name = stringOf(end.serverProperties.get('cluster_name'));
+    if (name !== expected)
+      throw new InvalidInput(`--from leads to the broker '${name}', but --from-api to '${expected}'`);
   }
 
   async close(): Promise<void> {
