@@ -29,7 +29,10 @@ export function reportLines(report: Report, isDryRun: boolean): string[] {
 function tableOf(queues: QueueCounts[], figures: typeof FIGURES): string[] {
   const shown = queues.filter((queue) => queue.found === undefined || figures.some(([, figure]) => queue[figure]));
   if (shown.length === 0) return ['No messages are waiting.'];
-  const totalOf = (figure: Figure): number => shown.reduce((sum, queue) => sum + (queue[figure] ?? 0), 0);
+  const totalOf = (figure: Figure): number | '?' =>
+    shown.some((queue) => queue[figure] === undefined)
+      ? '?'
+      : shown.reduce((sum, queue) => sum + (queue[figure] ?? 0), 0);
   const rows = [
     [...NAMES, ...figures.map(([heading]) => heading)],
     ...shown.map((queue) => [

@@ -25,6 +25,8 @@ export interface MigrateFlags {
 const EXIT_CODES = { complete: 0, stopped: 1, incomplete: 2 };
 /** A broker with many queues takes long to export or import its definitions. */
 const TIMEOUT_MS = 300_000;
+/** RabbitMQ's figures lag by 5 s, so the connection of a run that was killed shows for a while. */
+const RELEASE_WAIT_MS = 15_000;
 
 /** Resolves with the exit code. */
 export async function runMigration(flags: MigrateFlags): Promise<number> {
@@ -69,6 +71,8 @@ async function optionsOf({
     vhost: vhost ?? chosenVhost({ url: from }),
     isCopy: copy === true,
     isDryRun: dryRun === true,
+    rescueFolder: process.cwd(),
+    releaseWaitMs: RELEASE_WAIT_MS,
     onProgress,
   };
 }

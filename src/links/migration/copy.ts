@@ -2,7 +2,7 @@
 // source has them all back when the connection closes. A later run reads from the start, and passes over what is stored.
 import type { Delivery } from './delivery.ts';
 import { sumOf } from './position.ts';
-import { LeftAtSource, messagesIn } from './report.ts';
+import { goneFromSource, LeftAtSource } from './report.ts';
 import type { Transfer } from './transfer.ts';
 
 /** The highest prefetch. A quorum queue takes 0 for 2,000, so a longer queue needs one consumer after another. */
@@ -13,15 +13,16 @@ const MAX_QUORUM_MESSAGES = 1 + 31 * MAX_PREFETCH;
 export async function copy(transfer: Transfer): Promise<void> {
   const { source, target, found, deliveryLimit } = transfer;
   const earlier = target.position;
-  if (earlier.total === found) return;
+  if (earlier.total === found && deliveryLimit < Infinity)
+    return transfer.note('it is as long as its earlier copy. It was not compared, since that would cost a delivery');
   const changed = new LeftAtSource(
-    'it has changed at the source since a part of it was copied. Delete it in Leveret, and run this again',
+    'it has changed at the source since it was copied. Delete it in Leveret, and run this again',
   );
   if (earlier.total > found) throw changed;
   await target.save();
 
   let [count, sum] = [0, 0];
-  let stop: LeftAtSource | undefined;
+  let stop: Error | undefined;
   // Reading goes on after a stop, since a quorum queue would put a part of its messages behind the others.
   for await (const batch of everyMessage(transfer)) {
     if (stop) continue;
@@ -29,19 +30,13 @@ export async function copy(transfer: Transfer): Promise<void> {
     const known = keyed.splice(0, Math.max(0, earlier.total - count)).map(([, fingerprint]) => fingerprint);
     [count, sum] = [count + batch.length, sumOf(sum, known)];
     if (count >= earlier.total && sum !== earlier.sum) stop = changed;
-    else if (keyed.length > 0) stop = await target.store(keyed).then(() => undefined, onlyLeftAtSource);
+    else if (keyed.length > 0) stop = await target.tryStore(keyed);
     if (stop && source.listed.type !== 'quorum') break;
   }
   if (stop) throw stop;
-  if (count < found)
-    transfer.problem(`${messagesIn(found - count)} expired at the source, or went to another consumer`);
+  if (count < found) transfer.problem(goneFromSource(found - count));
   if (deliveryLimit < Infinity)
     transfer.note(`a copy counts as a delivery, and the source drops a message after ${deliveryLimit + 1} of those`);
-}
-
-function onlyLeftAtSource(error: unknown): LeftAtSource {
-  if (error instanceof LeftAtSource) return error;
-  throw error;
 }
 
 async function* everyMessage({ source, found, deliveryLimit }: Transfer): AsyncGenerator<Delivery[]> {

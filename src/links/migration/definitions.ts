@@ -2,6 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { FULL_RIGHTS } from '../../auth/user.ts';
 import { CLUSTER_ID, CLUSTER_NAME } from '../../core/broker/parameters.ts';
+import type { ImportConsequences } from '../../core/consequences/answers.ts';
 import type { SectionName } from '../../core/definitions/document.ts';
 import { ALL_SECTIONS } from '../../core/definitions/import.ts';
 import type { Finding } from '../../core/definitions/review.ts';
@@ -52,6 +53,18 @@ export async function planDefinitions(plan: Plan): Promise<Sections> {
   );
   for (const section of ALL_SECTIONS) report.definitions.set(section, accepted[section].length);
   return accepted;
+}
+
+/** Why the import must not be made: a length limit or a retention of the source would cut queues that Leveret has. */
+export async function objectionTo({ target }: Plan, definitions: Sections): Promise<string | undefined> {
+  if (target.queues.length === 0) return undefined;
+  const { losses } = await target.api.post<ImportConsequences>('/consequences/definitions', definitions);
+  const drops = losses.flatMap(({ vhost, drops: { items } }) =>
+    items.map(({ name, messages }) => `${messagesIn(messages)} of ${subjectOf('queues', { vhost, name })}`),
+  );
+  if (drops.length === 0) return undefined;
+  const advice = 'Consume them, or give Leveret a policy of another name and a higher priority';
+  return `the source's policies would make Leveret drop ${drops.join(', ')}. ${advice}`;
 }
 
 /** Adds the queues and exchanges that the source lists but does not export, as may happen to transient ones. */
@@ -117,6 +130,12 @@ function withoutLinks(report: Report, sections: Sections): Sections {
     report.problem(subjectOf('parameters', parameter), why);
   }
   // Two brokers of one name would look like a loop to federation.
+  const { value: name } = sections.global_parameters.find(({ name }) => name === CLUSTER_NAME) ?? {};
+  if (name !== undefined)
+    report.note(
+      `cluster name '${name}'`,
+      "Leveret keeps its own. Once the source is stopped, 'leveret ctl set_cluster_name' can give it this one",
+    );
   const isIdentity = ({ name }: Item): boolean => name === CLUSTER_ID || name === CLUSTER_NAME;
   return {
     ...sections,

@@ -22,6 +22,8 @@ export class Delivery {
   readonly returns: number;
   /** Its place in a stream. */
   readonly offset: number;
+  readonly hasId: boolean;
+  readonly hasTtl: boolean;
   private readonly headers: FieldTable;
 
   constructor(
@@ -30,11 +32,13 @@ export class Delivery {
     readonly redelivered: boolean,
     queueType: string,
   ) {
-    const headers = propertiesOf(delivered).headers ?? new Map();
+    const { headers = new Map(), messageId, expiration } = propertiesOf(delivered);
     // On a first delivery, and in a classic queue, a count is the publisher's own header.
     const counts = queueType === 'quorum' && redelivered ? COUNT_HEADERS : [];
     const added = (queueType === 'stream' ? [OFFSET_HEADER] : counts).filter((name) => headers.has(name));
     this.headers = headers;
+    this.hasId = Boolean(messageId);
+    this.hasTtl = expiration !== undefined;
     this.returns = Math.max(0, ...counts.map((name) => integerOf(headers.get(name)) ?? 0));
     this.offset = integerOf(headers.get(OFFSET_HEADER)) ?? 0;
     this.message = added.length === 0 ? delivered : { ...delivered, ...withoutHeaders(delivered, added) };

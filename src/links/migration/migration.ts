@@ -1,12 +1,13 @@
 // Brings another broker's definitions and waiting messages into a running Leveret. docs/migrating.md describes it.
 import type { AmqpUri } from '../../protocols/amqp091/client/uri.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
+import { monotonicMs } from '../../runtime/real-time.ts';
 import type { Api } from './api.ts';
-import { type Plan, planDefinitions, subjectOf } from './definitions.ts';
+import { objectionTo, type Plan, planDefinitions, subjectOf } from './definitions.ts';
 import { QueueMigration } from './queue-migration.ts';
 import { messagesIn, placeOf, type QueueCounts, type QueueName, type Report } from './report.ts';
 import { SourceBroker } from './source-broker.ts';
-import { type ListedQueue, type Sections, settingOf, surveyOf } from './survey.ts';
+import { type ListedQueue, queuesOf, type Sections, settingOf, surveyOf } from './survey.ts';
 
 export interface MigrationOptions {
   readonly sourceUri: AmqpUri;
@@ -16,6 +17,10 @@ export interface MigrationOptions {
   readonly vhost: string | undefined;
   readonly isCopy: boolean;
   readonly isDryRun: boolean;
+  /** Where messages are saved that the source may drop at its delivery limit. */
+  readonly rescueFolder: string;
+  /** How long to wait, in all, for the source to show that an earlier run has gone. */
+  readonly releaseWaitMs: number;
   onProgress(counts: QueueCounts): void;
 }
 
@@ -30,19 +35,27 @@ export async function migrate(options: MigrationOptions, report: Report): Promis
     if (plan.vhost !== undefined && !vhosts.includes(plan.vhost))
       throw new InvalidInput(`the source has no vhost '${plan.vhost}'`);
     await broker.checkIdentity(plan, plan.vhost === undefined ? vhosts : [plan.vhost]);
+    const { isCopy, isDryRun, rescueFolder, onProgress } = options;
+    const releasedByMs = monotonicMs() + options.releaseWaitMs;
+    if (!isDryRun) await broker.untilOnlyRun(plan, releasedByMs);
     const definitions = await planDefinitions(plan);
-    const run = { ...plan, broker, isCopy: options.isCopy, onProgress: options.onProgress };
+    const objection = await objectionTo(plan, definitions);
+    const run = { ...plan, broker, isCopy, rescueFolder, releasedByMs, onProgress };
     const queues = queuesToRead(plan, definitions).map((queue) => new QueueMigration(run, queue));
     for (const { counts } of queues) report.queues.push(counts);
     reportUnseen(plan, definitions);
-    if (options.isDryRun) {
+    if (isDryRun) {
+      if (objection) report.problem('everything', objection);
       for (const queue of queues) await queue.preview();
       return;
     }
+    if (objection) throw new InvalidInput(objection);
+    for (const queue of queues) await queue.countAtStart();
     await plan.target.api.post('/definitions', definitions);
     report.hasImported = true;
     for (const queue of queues) await queue.bring();
     for (const queue of queues) await queue.recount();
+    await reportNewQueues(plan);
   } finally {
     await broker.close();
   }
@@ -74,6 +87,13 @@ function queuesToRead({ source, vhost, report }: Plan, definitions: Sections): L
   return chosen
     .filter((queue) => declared.has(placeOf(queue)))
     .sort((a, b) => a.vhost.localeCompare(b.vhost) || expiryOf(a) - expiryOf(b) || a.name.localeCompare(b.name));
+}
+
+async function reportNewQueues({ source, vhost, report }: Plan): Promise<void> {
+  const known = new Set(source.queues.map(placeOf));
+  for (const queue of await queuesOf(source.api))
+    if (queue.vhost === (vhost ?? queue.vhost) && !queue.exclusive && !known.has(placeOf(queue)))
+      report.problem(subjectOf('queues', queue), 'it was declared at the source meanwhile. Run this again');
 }
 
 /** What the source has, and this command cannot reach. */

@@ -10,10 +10,14 @@ export interface Position {
   readonly unsettled: readonly string[];
   /** Moving: how many other messages the source has. */
   readonly others: number;
+  /** Moving: set once the source has changed during an interruption, so that its count tells nothing of `unsettled`. */
+  readonly isInDoubt?: boolean;
   /** Copying: the sum of the stored messages' fingerprints. */
   readonly sum: number;
   /** A stream: the offset to read next, or 0 at first. */
   readonly next: number;
+  /** A stream: the fingerprint of the message before `next`. */
+  readonly newest?: string | undefined;
   /** The size of the body that Leveret refused last, if that is where the migration stopped. */
   readonly refusedBytes?: number | undefined;
 }
@@ -21,7 +25,7 @@ export interface Position {
 /** What a checkpoint holds. Leveret may store only the first messages of a batch, and then says how many. */
 export interface Note {
   readonly before: Position;
-  /** For each message of the batch, its fingerprint or, in a stream, its offset. */
+  /** For each message of the batch, its fingerprint. In a stream, its offset and a colon come first. */
   readonly keys: readonly string[];
 }
 
@@ -47,7 +51,9 @@ export function positionAfter({ before, keys }: Note, imported: number): Positio
       return { ...counted, unsettled: [...before.unsettled, ...stored], others: before.others - imported };
     case 'copy':
       return { ...counted, sum: sumOf(before.sum, stored) };
-    case 'stream':
-      return { ...counted, next: Number(stored.at(-1)) + 1 };
+    case 'stream': {
+      const [offset, newest] = String(stored.at(-1)).split(':');
+      return { ...counted, next: Number(offset) + 1, newest };
+    }
   }
 }

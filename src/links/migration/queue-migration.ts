@@ -2,15 +2,18 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { QueueStatus } from '../../core/session/declaring.ts';
 import { BrokerError } from '../../message/errors.ts';
 import { Refusal } from '../../protocols/amqp091/client/link.ts';
+import { monotonicMs } from '../../runtime/real-time.ts';
 import { CANCELLED } from '../ends/end.ts';
 import { ApiRefusal, undefinedIfNotFound } from './api.ts';
 import { copy } from './copy.ts';
 import { type Plan, subjectOf } from './definitions.ts';
+import type { Delivery } from './delivery.ts';
 import { move } from './move.ts';
 import { type Position, startOf } from './position.ts';
-import { LeftAtSource, messagesIn, type QueueCounts } from './report.ts';
+import { goneFromSource, LeftAtSource, messagesIn, type QueueCounts } from './report.ts';
+import { RescueFile } from './rescue-file.ts';
 import type { SourceBroker } from './source-broker.ts';
-import { SourceQueue } from './source-queue.ts';
+import { deletedAtSource, SourceQueue } from './source-queue.ts';
 import { copyStream } from './stream.ts';
 import { deliveryLimitOf, type ListedQueue, settingOf } from './survey.ts';
 import { positionIn, TargetQueue, type TargetState, targetStateOf } from './target-queue.ts';
@@ -18,12 +21,13 @@ import { positionIn, TargetQueue, type TargetState, targetStateOf } from './targ
 export interface Run extends Plan {
   readonly broker: SourceBroker;
   readonly isCopy: boolean;
+  readonly rescueFolder: string;
+  /** Until then, on the monotonic clock, the source may still show what a killed run held. */
+  readonly releasedByMs: number;
   onProgress(counts: QueueCounts): void;
 }
 
 const TRANSFERS = { move, copy, stream: copyStream };
-/** RabbitMQ's figures lag by 5 s, so the connection of a run that was killed shows for a while. */
-const RELEASE_WAIT_MS = 15_000;
 /** The source takes back the messages of a closed connection in the background. */
 const RETURN_WAIT_MS = 5000;
 const POLL_MS = 100;
@@ -38,6 +42,9 @@ export class QueueMigration {
   private expected = 0;
   /** How many messages the source should have back at the end, at the least. */
   private returning = 0;
+  /** How many messages were ready at the source when the run began. */
+  private atStart = 0;
+  private hasMessageTtls = false;
   private isLeft = false;
 
   constructor(
@@ -60,6 +67,17 @@ export class QueueMigration {
       if (this.method !== 'stream' && consumers + unacked > 0) throw inUse(consumers, unacked);
       this.noteLifetimes();
     });
+  }
+
+  /** Call before any queue is brought, so that what expires while it waits for its turn is known. */
+  async countAtStart(): Promise<void> {
+    if (this.method === 'stream' || this.listed.messages === 0) return;
+    try {
+      this.atStart = (await this.statusAtSource())?.messageCount ?? 0;
+    } catch (error) {
+      // The queue's turn reports it.
+      if (!isAboutQueue(error)) throw error;
+    }
   }
 
   async bring(): Promise<void> {
@@ -85,6 +103,10 @@ export class QueueMigration {
     counts.earlier = earlier?.total ?? 0;
     this.expected = state.messages;
     const found = await this.countWhenFree(earlier !== undefined);
+    if (found < this.atStart) {
+      counts.found = this.atStart;
+      this.problem(`${goneFromSource(this.atStart - found)}, before its turn came`);
+    }
     if (found === 0 && method !== 'stream' && !earlier?.unsettled.length) return;
     this.checkReadable();
     const position = this.startingPosition(earlier, state);
@@ -96,18 +118,25 @@ export class QueueMigration {
       this.expected += count;
       run.onProgress(counts);
     });
+    const rescue = new RescueFile(run.rescueFolder, listed);
+    const onDelivery = (delivery: Delivery): void => {
+      this.hasMessageTtls ||= delivery.hasTtl;
+      if (delivery.returns >= deliveryLimit) rescue.add(delivery);
+    };
     const openSource = async (): Promise<SourceQueue> => {
-      const source = new SourceQueue(await run.broker.connect(listed.vhost), listed);
+      const source = new SourceQueue(await run.broker.connect(listed.vhost), listed, onDelivery);
       this.opened.push(source);
       return source;
     };
     const [problem, note] = [(text: string) => this.problem(text), (text: string) => this.note(text)];
     try {
-      await TRANSFERS[method]({ source: await openSource(), target, found, deliveryLimit, openSource, problem, note });
+      const source = await openSource();
+      await TRANSFERS[method]({ source, target, found, deliveryLimit, rescue, openSource, problem, note });
     } finally {
       const settled = counts.brought + position.unsettled.length;
-      this.returning = method === 'copy' ? found : found - settled;
+      this.returning = (method === 'copy' ? found : found - settled) - rescue.count;
       await Promise.all(this.opened.splice(0).map((source) => source.close()));
+      if (rescue.problem) problem(rescue.problem);
     }
   }
 
@@ -140,15 +169,18 @@ export class QueueMigration {
     if (this.method === 'stream') return counts.found ?? 0;
     const route = `/queues/${encodeURIComponent(listed.vhost)}/${encodeURIComponent(listed.name)}`;
     let unacked = listed.messages_unacknowledged ?? 0;
-    for (let waitedMs = 0; ; waitedMs += POLL_MS) {
+    for (;;) {
+      // The list may be hours old by this queue's turn.
+      if (unacked > 0)
+        unacked =
+          (await run.source.api.get<ListedQueue>(route).catch(undefinedIfNotFound))?.messages_unacknowledged ?? 0;
       const status = await this.statusAtSource();
-      if (!status) throw new LeftAtSource('it was deleted at the source, or expired there, before it could be read');
+      if (!status) throw deletedAtSource();
       const { messageCount, consumerCount } = status;
       counts.found = messageCount + unacked;
       if (consumerCount + unacked === 0) return messageCount;
-      if (!mayBeOwn || waitedMs >= RELEASE_WAIT_MS) throw inUse(consumerCount, unacked);
+      if (!mayBeOwn || monotonicMs() >= run.releasedByMs) throw inUse(consumerCount, unacked);
       await sleep(POLL_MS);
-      unacked = (await run.source.api.get<ListedQueue>(route)).messages_unacknowledged ?? 0;
     }
   }
 
@@ -197,6 +229,8 @@ export class QueueMigration {
     const [ttlMs, expiresMs] = [settingOf(listed, 'message-ttl'), settingOf(listed, 'expires')];
     if (!listed.durable) this.note('it is not durable, so a restart of Leveret deletes it with its messages');
     if (ttlMs !== undefined) this.note(`its messages' TTL of ${ttlMs} ms starts again in Leveret`);
+    if (this.hasMessageTtls && this.method !== 'stream')
+      this.note('it has messages with a TTL of their own, which starts again in Leveret');
     if (expiresMs !== undefined)
       this.note(`Leveret deletes it with its messages once it is unused for ${expiresMs} ms`);
     if (listed.messages_dlx)

@@ -50,3 +50,6 @@ export class LeftAtSource extends Error {}
 export const placeOf = ({ vhost, name }: QueueName): string => JSON.stringify([vhost, name]);
 
 export const messagesIn = (count: number): string => `${count} ${count === 1 ? 'message' : 'messages'}`;
+
+export const goneFromSource = (count: number): string =>
+  `${messagesIn(count)} expired at the source, or went to another consumer`;

@@ -17,6 +17,9 @@ const BUFFER_BYTES = 2 * BATCH_BYTES;
 const QUIET_MS = 500;
 const STALL_MS = 60_000;
 
+export const deletedAtSource = (): LeftAtSource =>
+  new LeftAtSource('it was deleted at the source, or expired there, before it could be read');
+
 /** Reads one queue of the source, over a connection of its own, in batches and with bounded memory. */
 export class SourceQueue {
   /** The most returns that any message had when it was delivered. */
@@ -31,6 +34,7 @@ export class SourceQueue {
   constructor(
     private readonly end: RemoteEnd,
     readonly listed: ListedQueue,
+    private readonly onDelivery: (delivery: Delivery) => void,
   ) {
     void end.ended.then((cause) => {
       this.failure = cause ?? new Error('the connection is closed');
@@ -41,7 +45,7 @@ export class SourceQueue {
   /** Unlike the HTTP API's, these counts do not lag, but for a RabbitMQ stream's. */
   async status(): Promise<QueueStatus> {
     const status = await this.end.findQueue(this.listed.name);
-    if (!status) throw new LeftAtSource('it was deleted at the source, or expired there, before it could be read');
+    if (!status) throw deletedAtSource();
     return status;
   }
 
@@ -148,6 +152,7 @@ export class SourceQueue {
   }
 
   private add(delivery: Delivery): void {
+    this.onDelivery(delivery);
     this.buffer.push(delivery);
     this.bufferedBytes += delivery.message.bytes.length;
     this.mostReturns = Math.max(this.mostReturns, delivery.returns);

@@ -1,6 +1,7 @@
 // Copies a stream by offset. Reading takes nothing from it.
 import { type Field, field, tableOf } from '../../message/field.ts';
 import { type Delivery, OFFSET_HEADER } from './delivery.ts';
+import { LeftAtSource } from './report.ts';
 import { BATCH_MESSAGES } from './source-queue.ts';
 import type { Transfer } from './transfer.ts';
 
@@ -39,6 +40,7 @@ export async function copyStream(transfer: Transfer): Promise<void> {
   const { source, target } = transfer;
   const [later, last] = [await Marker.at('next', transfer), await Marker.at('last', transfer)];
   const isResumed = target.position.total > 0;
+  if (isResumed) await checkSameStream(transfer, last);
   const gaps = new Gaps(isResumed ? target.position.next : undefined);
   const isOver = async (): Promise<boolean> => {
     await last.settled;
@@ -54,11 +56,27 @@ export async function copyStream(transfer: Transfer): Promise<void> {
       transfer.note(`its offset ${first.offset} at the source is its first message in Leveret, so offsets differ`);
     gaps.add(batch);
     source.grantCredit(newest);
-    await target.store(batch.map((delivery) => [delivery, String(delivery.offset)]));
+    await target.store(batch.map((delivery) => [delivery, `${delivery.offset}:${delivery.fingerprint()}`]));
   }
   if (later.offset !== undefined)
     transfer.problem('it is still being published to. Run this again once that has stopped');
   await reportGaps(transfer, gaps);
+}
+
+/** A stream that was deleted and declared again counts its offsets anew, so going on would pass over its messages. */
+async function checkSameStream({ openSource, target }: Transfer, last: Marker): Promise<void> {
+  const { next, newest } = target.position;
+  await last.settled;
+  const { offset: lastBatch } = last;
+  if (lastBatch === undefined) return;
+  const source = await openSource();
+  await source.consume(1, from(field.long(next - 1)));
+  const [first] = await source.nextBatch(1, async () => lastBatch < next - 1);
+  // If retention has dropped the message, there is nothing to compare.
+  if (first && (first.offset >= next || first.fingerprint() === newest)) return;
+  throw new LeftAtSource(
+    'the source no longer has the stream that was copied, but another of its name. Delete it in Leveret, and run this again',
+  );
 }
 
 /** The offsets that the source passed over. */

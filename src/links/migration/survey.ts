@@ -61,6 +61,10 @@ const QUEUE_COLUMNS = [
   ...['delivery_limit', 'consumers', 'messages', 'messages_unacknowledged', 'messages_dlx'],
 ];
 
+export function queuesOf(api: Api): Promise<ListedQueue[]> {
+  return api.get(`/queues?columns=${QUEUE_COLUMNS.join(',')}`);
+}
+
 export async function surveyOf(api: Api): Promise<Survey> {
   try {
     const definitions = await api.get<Partial<Sections>>('/definitions');
@@ -71,7 +75,7 @@ export async function surveyOf(api: Api): Promise<Survey> {
       id: String(parameters.find(({ name }) => name === CLUSTER_ID)?.value ?? overview.cluster_name),
       user: (await api.get<{ name: string }>('/whoami')).name,
       definitions,
-      queues: await api.get(`/queues?columns=${QUEUE_COLUMNS.join(',')}`),
+      queues: await queuesOf(api),
     };
   } catch (error) {
     if (!(error instanceof ApiRefusal && error.status === 401)) throw error;
@@ -81,9 +85,13 @@ export async function surveyOf(api: Api): Promise<Survey> {
 
 /** A queue's argument or, without one, the key of its policy. Of two numbers the lower counts, as in RabbitMQ. */
 export function settingOf(queue: ListedQueue, key: string): number | undefined {
-  const given = [queue.arguments[`x-${key}`], queue.effective_policy_definition?.[key]];
-  const numbers = given.filter((value) => typeof value === 'number' && value >= 0) as number[];
+  const numbers = valuesOf(queue, key).filter((value) => value >= 0);
   return numbers.length > 0 ? Math.min(...numbers) : undefined;
+}
+
+function valuesOf(queue: ListedQueue, key: string): number[] {
+  const given = [queue.arguments[`x-${key}`], queue.effective_policy_definition?.[key]];
+  return given.filter((value) => typeof value === 'number');
 }
 
 /** RabbitMQ 4 has a limit by default, and lists it only once the queue has figures. */
@@ -92,6 +100,8 @@ const DEFAULT_DELIVERY_LIMIT = 20;
 /** How often a message may be returned to the queue before the source drops it. */
 export function deliveryLimitOf(queue: ListedQueue, { overview }: Survey): number {
   if (queue.type !== 'quorum' || queue.delivery_limit === 'unlimited') return Infinity;
-  const byDefault = overview.rabbitmq_version.startsWith('3.') ? Infinity : DEFAULT_DELIVERY_LIMIT;
-  return queue.delivery_limit ?? settingOf(queue, 'delivery-limit') ?? byDefault;
+  const isSwitchedOff = valuesOf(queue, 'delivery-limit').some((value) => value < 0);
+  const byDefault = isSwitchedOff || overview.rabbitmq_version.startsWith('3.') ? Infinity : DEFAULT_DELIVERY_LIMIT;
+  const limit = queue.delivery_limit ?? settingOf(queue, 'delivery-limit') ?? byDefault;
+  return limit < 0 ? Infinity : limit;
 }

@@ -62,6 +62,14 @@ export class TargetQueue {
     throw new Refused(refused, reason ?? '');
   }
 
+  /** As `store`, but resolves with the error, for a caller that must go on reading from the source. */
+  tryStore(batch: Keyed): Promise<Error | undefined> {
+    return this.store(batch).then(
+      () => undefined,
+      (error: Error) => error,
+    );
+  }
+
   /** Resolves once the position, and all that Leveret took before, is synced. */
   async save(): Promise<void> {
     await this.send([]);
@@ -83,12 +91,24 @@ export class TargetQueue {
   private async send(batch: Keyed): Promise<Imported> {
     const note: Note = { before: this.position, keys: batch.map(([, key]) => key) };
     const body = Buffer.from([JSON.stringify(note), ...batch.map(([delivery]) => lineOf(delivery))].join('\n'));
-    const outcome = await this.api.post<Imported>(`${routeOf(this.queue)}&revision=${this.revision}`, body);
+    const route = `${routeOf(this.queue)}&revision=${this.revision}`;
+    const outcome = await this.api.post<Imported>(route, body).catch((error) => {
+      throw conflictIn(error) ?? error;
+    });
     this.revision++;
     this.position = positionAfter(note, outcome.imported);
     this.onStored(outcome.imported);
     return outcome;
   }
+}
+
+/** A revision of 0 means a new queue. Any other means a second run, and the two would meet again at every queue. */
+function conflictIn(error: unknown): Error | undefined {
+  if (!(error instanceof ApiRefusal)) return undefined;
+  const [, subject, revision] = /another import has changed (.*): its revision is (\d+)/s.exec(error.reason) ?? [];
+  if (revision === undefined) return undefined;
+  if (revision === '0') return new LeftAtSource('it was deleted in Leveret meanwhile, with what it had been brought');
+  return new Error(`another run is filling ${subject} too, which may have mixed its order. Let that run finish`);
 }
 
 function faultIn({ status, reason }: ApiRefusal): { index: number; reason: string } | undefined {

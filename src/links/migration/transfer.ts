@@ -1,3 +1,4 @@
+import type { RescueFile } from './rescue-file.ts';
 import type { SourceQueue } from './source-queue.ts';
 import type { TargetQueue } from './target-queue.ts';
 
@@ -9,6 +10,7 @@ export interface Transfer {
   readonly found: number;
   /** How often the source takes a message back before it drops it. */
   readonly deliveryLimit: number;
+  readonly rescue: RescueFile;
   /** Opens a further connection to the same queue. It is closed with the transfer. */
   openSource(): Promise<SourceQueue>;
   problem(text: string): void;

@@ -1,7 +1,7 @@
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
+import { migrateCommand } from '../../../src/cli/migrate-command.ts';
 import { PASSWORD, userWith } from '../../support/operated.ts';
-import { runLeveret } from '../../support/process.ts';
-import { QUORUM, twoBrokers } from './support.ts';
+import { QUORUM, silencedConsole, twoBrokers } from './support.ts';
 
 const namesIn = (items: { name: string }[]) => items.map(({ name }) => name).sort();
 
@@ -14,14 +14,17 @@ test('the command takes its URLs from the environment, and shows no password', a
     LEVERET_MIGRATE_FROM_API: source.httpUrl,
     LEVERET_HTTP_URL: target.httpUrl?.replace('//', '//guest:guest@'),
   };
+  for (const [name, value] of Object.entries(env)) vi.stubEnv(name, value);
+  const { log, error } = silencedConsole();
 
-  const { code, lines, stderr } = await runLeveret(['migrate'], undefined, env).ended;
+  await migrateCommand().parseAsync([], { from: 'user' });
 
-  expect({ code, stderr }).toEqual({ code: 0, stderr: "Queue 'jobs' in vhost '/': 1 of 1\n" });
+  const lines = log.mock.calls.flat();
+  expect(error.mock.calls).toEqual([["Queue 'jobs' in vhost '/': 1 of 1"]]);
   expect(lines).toContain('/      jobs   classic      1                0            1              0           1');
   expect(lines.join()).not.toContain(PASSWORD);
   expect(await to.drainTexts('jobs')).toEqual(['a']);
-}, 30_000);
+});
 
 test.each([
   [{ from: 'amqp://user:se/cret@127.0.0.1' }, '--from: it must be like'],
@@ -118,6 +121,22 @@ test('links and what Leveret refuses are listed, and the rest is imported', asyn
   expect(output).toContain('it keeps its 1 message at the source');
   expect(await target.api('GET', '/parameters')).toEqual([]);
   expect(namesIn(await target.api('GET', '/queues'))).toEqual(['jobs']);
+});
+
+test("the source's policies are not imported if they would drop messages that Leveret has", async () => {
+  const { source, to, run } = await twoBrokers();
+  await source.api('PUT', '/policies/%2F/short', { pattern: '', definition: { 'max-length': 1 } });
+  await source.api('PUT', '/cluster-name', { name: 'production' });
+  await to.assertQueue('jobs');
+  await to.send('jobs', ['a', 'b', 'c']);
+  const objection = expect.stringContaining("would make Leveret drop 2 messages of queue 'jobs'");
+
+  const preview = await run({ dryRun: true });
+
+  expect(preview).toMatchObject({ code: 2, output: objection });
+  expect(preview.output).toContain("cluster name 'production': Leveret keeps its own");
+  expect(await run()).toMatchObject({ code: 1, errors: objection });
+  expect(await to.depth('jobs')).toBe(3);
 });
 
 test('a check of definitions finds every fault, and those that follow from one', async () => {

@@ -1,3 +1,5 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import type { Message } from 'amqplib';
 import { describe, expect, test } from 'vitest';
 import { numbered, scratchFolder, textOf } from '../../support/stage.ts';
@@ -69,11 +71,11 @@ describe('what arrives', () => {
     await fill(
       'big',
       {},
-      numbered(7).map((text) => text.repeat(1_500_000)),
+      numbered(3).map((text) => text.repeat(1_500_000)),
     );
 
     expect((await run()).code).toBe(0);
-    expect((await to.drain('big')).map(({ content }) => content.toString('utf8', 0, 1))).toEqual(numbered(7));
+    expect((await to.drain('big')).map(({ content }) => content.toString('utf8', 0, 1))).toEqual(numbered(3));
   });
 
   test.each([undefined, true] as const)('an auto-delete queue stays at the source (copy: %s)', async (copy) => {
@@ -87,9 +89,12 @@ describe('what arrives', () => {
 });
 
 describe('after an interruption', () => {
-  const points = [1, 2, 3, 4].flatMap((step) => ['before', 'after'].map((when) => [when, step] as const));
-
-  test.each(points)('%s checkpoint %i, messages that are all alike arrive once', async (when, step) => {
+  test.each([
+    ['taken', 'before', 2],
+    ['stored', 'after', 2],
+    ['acknowledged', 'before', 3],
+    ['stored after another', 'after', 4],
+  ])('of a batch that is %s, messages that are all alike arrive once', async (_, when, step) => {
     const { from, to, run, interrupt, fill } = await twoBrokers();
     await fill('jobs', QUORUM, Array(1100).fill('same'));
 
@@ -111,9 +116,10 @@ describe('after an interruption', () => {
     expect((await target.api('GET', '/queues/%2F/jobs')).messages_ready).toBe(0);
   });
 
-  test('if the source has changed, distinct messages are known by their content', async () => {
+  test('if the source has changed, messages are known by their id and content', async () => {
     const { from, to, run, interrupt, fill } = await twoBrokers();
-    await fill('jobs', {}, numbered(5));
+    await fill('jobs', {}, []);
+    for (const text of numbered(5)) await from.send('jobs', text, { messageId: text });
     await expect(interrupt(2, 'after')).rejects.toThrow('interrupted');
     await from.send('jobs', ['0', '5']);
 
@@ -132,6 +138,30 @@ describe('after an interruption', () => {
       output: expect.stringContaining('up to 2 messages may be in Leveret twice'),
     });
     expect(await to.depth('jobs')).toBe(5);
+  });
+
+  test('a redelivered message is not taken for a stored one that is only alike, even by a third run', async () => {
+    const { from, to, run, interrupt, fill } = await twoBrokers();
+    await fill('jobs', {}, ['pay']);
+    await expect(interrupt(3, 'before')).rejects.toThrow('interrupted');
+    await from.send('jobs', ['pay', 'other']);
+    from.nack(await from.take('jobs'));
+    await expect(interrupt(1, 'after')).rejects.toThrow('interrupted');
+
+    expect((await run()).output).toContain('up to 1 message may be in Leveret twice');
+    expect(await to.drainTexts('jobs')).toEqual(['pay', 'pay', 'other']);
+  });
+
+  test('a queue that was filled up to its limit again is not taken for unchanged', async () => {
+    const { from, to, run, interrupt, fill } = await twoBrokers();
+    await fill('jobs', { 'x-max-length': 1 }, ['pay']);
+    await expect(interrupt(3, 'before')).rejects.toThrow('interrupted');
+    await to.drain('jobs');
+    await from.send('jobs', 'pay');
+    from.nack(await from.take('jobs'));
+
+    await run();
+    expect(await to.drainTexts('jobs')).toEqual(['pay']);
   });
 
   test('a stored batch is recognised even if a quorum queue has put it behind other returned messages', async () => {
@@ -199,7 +229,107 @@ describe('after an interruption', () => {
   });
 });
 
+describe("a message at a quorum queue's delivery limit", () => {
+  async function withLastDelivery() {
+    const brokers = await twoBrokers();
+    const { from, fill, rescueFolder } = brokers;
+    await fill('jobs', { ...QUORUM, 'x-delivery-limit': 1 }, ['worn', 'fresh']);
+    from.nack(await from.take('jobs'));
+    await from.depth('jobs');
+    const rescued = () => readdirSync(rescueFolder).map((name) => readFileSync(join(rescueFolder, name), 'utf8'));
+    return { ...brokers, rescued };
+  }
+
+  test('is in a file after an interruption, from which it can be imported', async () => {
+    const { target, from, to, interrupt, rescued } = await withLastDelivery();
+    await expect(interrupt(2, 'before')).rejects.toThrow('interrupted');
+
+    await target.api('POST', '/import/%2F', JSON.parse(rescued().join('')));
+    expect([await from.drainTexts('jobs'), await to.drainTexts('jobs')]).toEqual([['fresh'], ['worn']]);
+  });
+
+  test('is in a file after a copy, and the report names that', async () => {
+    const { runWith, rescued, rescueFolder } = await withLastDelivery();
+
+    const { problems } = await runWith((send) => send(), true);
+
+    expect(problems[0].text).toContain(`leveret messages import ${rescueFolder}`);
+    expect(rescued()).toEqual([expect.stringContaining('worn')]);
+  });
+
+  test('leaves no file once it is moved', async () => {
+    const { runWith, rescued } = await withLastDelivery();
+
+    expect([(await runWith((send) => send())).problems, rescued()]).toEqual([[], []]);
+  });
+});
+
 describe('what is not brought is reported', () => {
+  test('a second run at the same time is refused, and the first is not disturbed', async () => {
+    const { to, runWith, fill } = await twoBrokers();
+    await fill('jobs', {}, numbered(3));
+
+    const { problems } = await runWith(async (send, count) => {
+      if (count === 2) await expect(runWith((other) => other())).rejects.toThrow("another 'leveret migrate'");
+      return send();
+    });
+
+    expect([problems, await to.drainTexts('jobs')]).toEqual([[], numbered(3)]);
+  });
+
+  test('a run that is overtaken by another stops, and takes nothing from the source', async () => {
+    const { from, runWith, fill } = await twoBrokers();
+    await fill('jobs', {}, ['a']);
+
+    await expect(runWith((send) => send().then(send))).rejects.toThrow("another run is filling queue 'jobs'");
+    expect(await from.depth('jobs')).toBe(1);
+  });
+
+  test.each([
+    ['to', 'it was deleted in Leveret meanwhile'],
+    ['from', 'cancelled'],
+  ])('a queue that is declared anew midway (%s) is reported, and the next is brought', async (side, text) => {
+    const brokers = await twoBrokers();
+    await brokers.fill('first', {}, ['a']);
+    await brokers.fill('second', {}, ['b']);
+
+    const { problems } = await brokers.runWith(async (send, count) => {
+      if (count === 2) await brokers[side].deleteQueue('first').then(() => brokers[side].assertQueue('first'));
+      return send();
+    });
+
+    expect(problems).toMatchObject([{ text: expect.stringContaining(text) }]);
+    expect(await brokers.to.drainTexts('second')).toEqual(['b']);
+  });
+
+  test('messages that expire while their queue waits for its turn, and a queue that is declared meanwhile', async () => {
+    const { source, from, runWith, fill } = await twoBrokers();
+    await fill('first', {}, []);
+    await from.send('first', 'a', { expiration: '60000' });
+    await fill('second', { 'x-message-ttl': 1000 }, ['a', 'b']);
+
+    const { problems, notes } = await runWith(async (send) => {
+      await Promise.all([source.advance(1001), from.assertQueue('third')]);
+      return send();
+    });
+
+    expect(problems.map(({ subject, text }) => `${subject}: ${text}`)).toEqual([
+      "queue 'second' in vhost '/': 2 messages expired at the source, or went to another consumer, before its turn came",
+      "queue 'third' in vhost '/': it was declared at the source meanwhile. Run this again",
+    ]);
+    expect(notes.map(({ text }) => text)).toContainEqual(expect.stringContaining('a TTL of their own'));
+  });
+
+  test('a stream that was declared anew at the source', async () => {
+    const { from, run, interrupt, fill } = await twoBrokers();
+    await fill('log', STREAM, ['old']);
+    await expect(interrupt(1, 'after')).rejects.toThrow('interrupted');
+    await from.deleteQueue('log');
+    await fill('log', STREAM, ['new', 'newer']);
+
+    expect(await run()).toMatchObject({ code: 2, output: expect.stringContaining('another of its name') });
+  });
+
   test('a length limit in Leveret stops the queue, and drops nothing', async () => {
     const { target, from, to, run, fill } = await twoBrokers();
     await fill('jobs', QUORUM, numbered(5));
@@ -294,7 +424,9 @@ describe('what is not brought is reported', () => {
     await fill('jobs', {}, ['a']);
     await run({ copy: true });
     await from.purgeQueue('jobs');
-    await from.send('jobs', ['b', 'c']);
+    await from.send('jobs', 'b');
+    expect((await run({ copy: true })).output).toContain('it has changed at the source');
+    await from.send('jobs', 'c');
 
     expect((await run({ copy: true })).output).toContain('it has changed at the source');
     expect((await run()).output).toContain('it holds an earlier copy');

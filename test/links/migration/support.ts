@@ -6,6 +6,7 @@ import { Report } from '../../../src/links/migration/report.ts';
 import { parseAmqpUri } from '../../../src/protocols/amqp091/client/uri.ts';
 import type { LaunchOptions } from '../../../src/server/launch.ts';
 import { operatedStage } from '../../support/operated.ts';
+import { scratchFolder } from '../../support/stage.ts';
 
 export const QUORUM = { 'x-queue-type': 'quorum' };
 export const STREAM = { 'x-queue-type': 'stream' };
@@ -20,14 +21,20 @@ function transportTo(broker: { httpUrl: string | undefined }): Transport {
   };
 }
 
+export function silencedConsole() {
+  const [log, error] = [vi.spyOn(console, 'log'), vi.spyOn(console, 'error')];
+  for (const spy of [log, error]) spy.mockClear().mockImplementation(() => {});
+  return { log, error };
+}
+
 /** Two brokers, a client of each, and the command from one to the other. */
 export async function twoBrokers(targetOptions: LaunchOptions = {}) {
   const [source, target] = [await operatedStage(), await operatedStage(targetOptions)];
   const [from, to] = [await source.client(), await target.client()];
+  const rescueFolder = scratchFolder();
 
   async function run(flags: Partial<MigrateFlags> = {}) {
-    const [log, error] = [vi.spyOn(console, 'log'), vi.spyOn(console, 'error')];
-    for (const spy of [log, error]) spy.mockClear().mockImplementation(() => {});
+    const { log, error } = silencedConsole();
     const urls = { from: source.url, fromApi: String(source.httpUrl), url: withLogin(target.httpUrl) };
     const code = await runMigration({ ...urls, quiet: true, ...flags });
     return { code, output: log.mock.calls.join('\n').replace(/ +/g, ' '), errors: error.mock.calls.join('\n') };
@@ -48,7 +55,7 @@ export async function twoBrokers(targetOptions: LaunchOptions = {}) {
       targetApi: new Api('Leveret', transport, true),
     };
     const report = new Report();
-    const choices = { vhost: undefined, isCopy, isDryRun: false, onProgress: () => {} };
+    const choices = { vhost: undefined, isCopy, isDryRun: false, rescueFolder, releaseWaitMs: 0, onProgress: () => {} };
     await migrate({ sourceUri: parseAmqpUri(source.url), ...apis, ...choices }, report);
     return report;
   }
@@ -66,5 +73,5 @@ export async function twoBrokers(targetOptions: LaunchOptions = {}) {
     await from.send(queue, bodies);
   }
 
-  return { source, target, from, to, run, runWith, interrupt, fill };
+  return { source, target, from, to, run, runWith, interrupt, fill, rescueFolder };
 }
