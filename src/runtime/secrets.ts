@@ -9,14 +9,17 @@ export function withoutCredentials(uri: string): string {
   return scheme + before.slice(Math.max(scheme.length, before.lastIndexOf('@') + 1));
 }
 
-/** For a sentence or JSON text that may quote URIs. */
+/** For a sentence that may quote URIs. A URI ends at a space here, so it is no use for what a user has typed. */
 export function textWithoutSecrets(text: string): string {
   return text.replace(/amqps?:(\\?\/){2}(\\.|[^\s"])+/gi, withoutCredentials);
 }
 
 /** For a parameter's JSON value. Under a key such as `src-uri`, every string counts as a URI. */
 export function valueWithoutSecrets(value: unknown, isUri = false): unknown {
-  if (typeof value === 'string') return isUri ? withoutCredentials(value) : textWithoutSecrets(value);
+  if (typeof value === 'string') {
+    // A password may have spaces, so a URI reaches to the end of its string.
+    return isUri ? withoutCredentials(value) : value.replace(/amqps?:\/\/.*/is, withoutCredentials);
+  }
   if (Array.isArray(value)) return value.map((item) => valueWithoutSecrets(item, isUri));
   if (typeof value !== 'object' || value === null) return value;
   return Object.fromEntries(

@@ -1,5 +1,6 @@
 import { text } from 'node:stream/consumers';
-import { textWithoutSecrets } from '../../runtime/secrets.ts';
+import { parseJson } from '../../core/definitions/json.ts';
+import { errorText } from '../../runtime/startup-error.ts';
 import { type ApiClient, type Json, path } from './api-client.ts';
 import { CommandError, ExitCode } from './errors.ts';
 import type { COMMAND_OPTIONS, Options } from './options.ts';
@@ -74,11 +75,16 @@ export async function passwordFrom(given: string | undefined): Promise<string> {
 }
 
 export function jsonArgument(given: string): Json {
+  const json = anyJsonArgument(given);
+  if (typeof json === 'object' && json !== null && !Array.isArray(json)) return json as Json;
+  throw new CommandError(ExitCode.unavailable, 'This is not a JSON object');
+}
+
+/** An error names the place of the fault, and does not quote the text, which may have a password. */
+export function anyJsonArgument(given: string): unknown {
   try {
-    const json: unknown = JSON.parse(given);
-    if (typeof json === 'object' && json !== null && !Array.isArray(json)) return json as Json;
-  } catch {
-    // Invalid JSON gets the same error as JSON that is not an object.
+    return parseJson(given);
+  } catch (error) {
+    throw new CommandError(ExitCode.unavailable, `This is ${errorText(error)}`);
   }
-  throw new CommandError(ExitCode.unavailable, `This is not a JSON object: ${textWithoutSecrets(given)}`);
 }

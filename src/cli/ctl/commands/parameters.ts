@@ -1,6 +1,6 @@
-import { textWithoutSecrets } from '../../../runtime/secrets.ts';
+import { valueWithoutSecrets } from '../../../runtime/secrets.ts';
 import { type Json, path } from '../api-client.ts';
-import { type Commands, existingVhost, type Invocation, jsonArgument } from '../command.ts';
+import { anyJsonArgument, type Commands, existingVhost, type Invocation, jsonArgument } from '../command.ts';
 import { CommandError, ExitCode } from '../errors.ts';
 import { replaceLimits } from './limits.ts';
 
@@ -9,7 +9,7 @@ const missing = (): CommandError => new CommandError(ExitCode.unavailable, 'Para
 /** RabbitMQ keeps limits and operator policies as parameters, and its API has routes of their own for them. */
 async function setParameter(invocation: Invocation, component: string, name: string, text: string): Promise<void> {
   const { api } = invocation;
-  const value = component === 'federation-upstream-set' ? (anyJson(text) as Json) : jsonArgument(text);
+  const value = component === 'federation-upstream-set' ? (anyJsonArgument(text) as Json) : jsonArgument(text);
   const vhost = await existingVhost(invocation);
   if (component === 'vhost-limits') await replaceLimits(invocation, path`/vhost-limits/${vhost}`, value);
   else if (component === 'operator_policy') await api.send('PUT', path`/operator-policies/${vhost}/${name}`, value);
@@ -25,21 +25,14 @@ async function clearParameter(invocation: Invocation, component: string, name: s
   else await api.send('DELETE', path`/parameters/${component}/${vhost}/${name}`);
 }
 
-function anyJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    throw new CommandError(ExitCode.unavailable, `This is not JSON: ${textWithoutSecrets(text)}`);
-  }
-}
-
 export const parameterCommands: Commands = {
   set_parameter: {
     description: 'set a runtime parameter, such as a shovel',
     usage: '<component> <name> <json>',
     run(invocation, component = '', name = '', value = '') {
+      const shown = JSON.stringify(valueWithoutSecrets(anyJsonArgument(value)));
       invocation.announce(
-        `Setting runtime parameter "${name}" for component "${component}" to "${textWithoutSecrets(value)}" in vhost "${invocation.vhost}" ...`,
+        `Setting runtime parameter "${name}" for component "${component}" to "${shown}" in vhost "${invocation.vhost}" ...`,
       );
       return setParameter(invocation, component, name, value);
     },
@@ -68,7 +61,7 @@ export const parameterCommands: Commands = {
     usage: '<name> <json>',
     async run({ api, announce }, name, value = '') {
       announce(`Setting global runtime parameter "${name}" to "${value}" ...`);
-      await api.send('PUT', path`/global-parameters/${name}`, { value: anyJson(value) });
+      await api.send('PUT', path`/global-parameters/${name}`, { value: anyJsonArgument(value) });
     },
   },
   clear_global_parameter: {
