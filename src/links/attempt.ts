@@ -15,6 +15,7 @@ import { checkMayUse, forForwarding, localUserFor, userOf } from './owners.ts';
 /** How long a link that stops waits for the confirms that it is owed. What stays unconfirmed is sent again later. */
 const DRAIN_TIMEOUT_MS = 2000;
 const LAST_WORK_TIMEOUT_MS = 5000;
+const AT_RISK = "it waits until the destination has taken the messages that are near their queue's delivery limit";
 
 /** Never rejects. */
 function waitAtMost(ms: number, work: Promise<unknown>): Promise<void> {
@@ -47,6 +48,7 @@ export class Attempt {
   private readonly ends = new Set<End>();
   private readonly forwarders: Forwarder[] = [];
   private readonly cleanUps: (() => void)[] = [];
+  private isFailing = false;
   private lastWork: (() => Promise<void>) | undefined = undefined;
 
   constructor(private readonly host: AttemptHost) {
@@ -102,10 +104,10 @@ export class Attempt {
    */
   async recover(failure: unknown, mend: () => Promise<void>): Promise<void> {
     for (let cause = failure; !this.isOver; ) {
-      if (!(await this.host.waitAfter(cause, this.aborter.signal))) return this.fail(cause);
+      if (!(await this.host.waitAfter(cause, this.aborter.signal))) return this.end(cause);
       try {
         await mend();
-        if (!this.isOver) this.host.noteRunning();
+        if (!this.isOver && !this.isFailing) this.host.noteRunning();
         return;
       } catch (error) {
         cause = error;
@@ -143,9 +145,23 @@ export class Attempt {
     });
   }
 
-  /** The link is started again after its back-off. */
+  /**
+   * The link is started again after its back-off. Each attempt costs the held messages one of their deliveries, so
+   * those that have few left are passed on first, however long that takes.
+   */
   fail(cause: unknown): void {
-    this.end(cause);
+    if (this.isFailing) return;
+    this.isFailing = true;
+    const holdsAnyAtRisk = (): boolean => this.forwarders.some(({ atRiskCount }) => atRiskCount > 0);
+    if (!holdsAnyAtRisk()) {
+      this.end(cause);
+      return;
+    }
+    const waiting = new Error(`${errorText(cause)}; ${AT_RISK}`);
+    void this.recover(waiting, async () => {
+      if (holdsAnyAtRisk()) throw waiting;
+      this.end(cause);
+    });
   }
 
   /** The link is not started again. */

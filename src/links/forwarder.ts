@@ -1,7 +1,12 @@
 import Denque from 'denque';
+import type { Size } from '../core/queue/length-limit.ts';
+import { BrokerError } from '../message/errors.ts';
+import { bodySize } from '../message/message.ts';
 import { type Clock, DeadlineTimer } from '../runtime/clock.ts';
+import { errorText } from '../runtime/startup-error.ts';
 import { Backoff } from './backoff.ts';
 import type { End, EndPublisher, LinkMessage, PublishOutcome } from './ends/end.ts';
+import { returnsOf } from './source-history.ts';
 
 export const ACK_MODES = ['no-ack', 'on-publish', 'on-confirm'] as const;
 export type AckMode = (typeof ACK_MODES)[number];
@@ -13,6 +18,8 @@ const MAX_TOTAL_BYTES = 64 * 1024 * 1024;
 const OVERHEAD_BYTES = 256;
 const REFUSED_WAIT_MS = { first: 10, ceiling: 1000 };
 const UNROUTABLE_WAIT_MS = { first: 500, ceiling: 5000 };
+/** Half of a quorum queue's default delivery limit. A remote queue does not tell its own. */
+const RISKY_RETURNS = 10;
 
 /** What all the links of a broker hold. */
 export interface LinkMemory {
@@ -28,6 +35,8 @@ export interface ForwardOptions {
   readonly limit?: number | undefined;
   /** Returns what to publish, or undefined to acknowledge the delivery and publish nothing. */
   convert(message: LinkMessage, redelivered: boolean): LinkMessage | undefined;
+  /** Whether so many publishes may be unanswered. Call `onRoom` when that may have become true. */
+  mayPublish?(unanswered: Size): boolean;
   /** Called when `limit` messages are forwarded. */
   onLimit?(): void;
   /** Called for each run of messages that were kept because they reached no queue. */
@@ -39,6 +48,8 @@ interface Held {
   readonly tag: number;
   /** Whether the destination has turned it down once, so that later messages may have overtaken it. */
   isLate: boolean;
+  /** Whether it is near its queue's delivery limit. */
+  readonly isAtRisk: boolean;
 }
 
 /**
@@ -53,8 +64,12 @@ export class Forwarder implements EndPublisher {
   /** How many messages the destination has answered for good. */
   forwardedCount = 0;
   takenCount = 0;
+  /** How many held messages their queue might drop if it got them back. */
+  atRiskCount = 0;
   /** Why messages are held back, while the destination turns them down. */
   obstacle: Exclude<PublishOutcome, 'accepted'> | undefined = undefined;
+  /** Why a message could not be converted. It stays unacknowledged, and others pass it. */
+  unreadable: string | undefined = undefined;
   private destination: End | undefined = undefined;
   private readonly waiting = new Denque<Held>();
   private readonly inFlight = new Denque<Held>();
@@ -62,6 +77,7 @@ export class Forwarder implements EndPublisher {
   private readonly unroutable: Held[] = [];
   private lateCount = 0;
   private heldBytes = 0;
+  private inFlightBodyBytes = 0;
   /** For `on-publish`, so that a message which is published again is not acknowledged twice. */
   private acknowledgedTag = 0;
   /** How many publishes may be unanswered. It starts again from 1 after a refusal or a failure, and then grows. */
@@ -101,6 +117,7 @@ export class Forwarder implements EndPublisher {
     // One of them may be what ended the destination. Those before it must get their confirms, or they would multiply.
     if (unanswered.length > 0) this.window = 1;
     this.inFlight.clear();
+    this.inFlightBodyBytes = 0;
     this.unroutableTimer.cancel();
     for (const held of [unanswered, this.refused, this.unroutable]) this.putBack(held);
     this.send();
@@ -118,11 +135,18 @@ export class Forwarder implements EndPublisher {
         if (ackMode !== 'no-ack') source.settle(tag, 'ack');
         return;
       }
+      const isAtRisk = returnsOf(delivered, redelivered) >= RISKY_RETURNS;
+      if (isAtRisk) this.atRiskCount++;
       this.takenCount++;
-      this.waiting.push({ message, tag, isLate: false });
+      this.waiting.push({ message, tag, isLate: false, isAtRisk });
       this.hold(message.bytes.length + OVERHEAD_BYTES);
       this.send();
     } catch (error) {
+      // A new attempt would fail at the same message, and use up the deliveries of all those behind it.
+      if (error instanceof BrokerError && ackMode === 'on-confirm') {
+        this.unreadable = errorText(error);
+        return;
+      }
       // No later acknowledgement may cover this message.
       this.close();
       this.onError(error);
@@ -154,20 +178,25 @@ export class Forwarder implements EndPublisher {
     this.setDestination(undefined);
     this.refusedTimer.cancel();
     this.waiting.clear();
+    this.atRiskCount = 0;
     this.memory.heldBytes -= this.heldBytes;
     this.heldBytes = 0;
   }
 
   private send(): void {
     const { destination, waiting, inFlight, refused } = this;
-    const { source, ackMode, keepsUnroutable } = this.options;
+    const { source, ackMode, keepsUnroutable, mayPublish } = this.options;
     const maySend = this.state === 'open' || (this.state === 'draining' && ackMode === 'no-ack');
     if (refused.length > 0 && inFlight.isEmpty() && !this.refusedTimer.isSet) this.putBack(refused);
     let lastTag = 0;
     while (maySend && refused.length === 0 && inFlight.length < this.window && destination?.hasRoom) {
-      const held = waiting.shift();
+      const held = waiting.peekFront();
       if (!held) break;
+      const bytes = this.inFlightBodyBytes + bodySize(held.message);
+      if (mayPublish && !mayPublish({ count: inFlight.length + 1, bytes })) break;
+      waiting.shift();
       inFlight.push(held);
+      this.inFlightBodyBytes = bytes;
       destination.publish(held.message, keepsUnroutable && ackMode === 'on-confirm');
       if (held.tag > this.acknowledgedTag) lastTag = held.tag;
     }
@@ -180,12 +209,13 @@ export class Forwarder implements EndPublisher {
 
   private release(count: number): void {
     const { source, ackMode, limit, onLimit } = this.options;
-    const isInOrder = this.lateCount === 0;
+    const isInOrder = this.lateCount === 0 && this.unreadable === undefined;
     let bytes = 0;
     for (let left = count; left > 0; left--) {
-      const { message, tag, isLate } = this.inFlight.shift() as Held;
+      const { message, tag, isLate, isAtRisk } = this.takeAnswered();
       bytes += message.bytes.length + OVERHEAD_BYTES;
       if (isLate) this.lateCount--;
+      if (isAtRisk) this.atRiskCount--;
       if (ackMode === 'on-confirm' && (!isInOrder || left === 1)) source.settle(tag, 'ack', isInOrder);
     }
     this.hold(-bytes);
@@ -203,7 +233,7 @@ export class Forwarder implements EndPublisher {
 
   private keep(count: number, outcome: 'refused' | 'unroutable'): void {
     for (let left = count; left > 0; left--) {
-      const held = this.inFlight.shift() as Held;
+      const held = this.takeAnswered();
       if (!held.isLate) this.lateCount++;
       held.isLate = true;
       this[outcome].push(held);
@@ -216,6 +246,12 @@ export class Forwarder implements EndPublisher {
       if (!this.unroutableTimer.isSet) this.unroutableTimer.fireIn(this.unroutableBackoff.nextMs());
       this.options.onUnroutable?.();
     }
+  }
+
+  private takeAnswered(): Held {
+    const held = this.inFlight.shift() as Held;
+    this.inFlightBodyBytes -= bodySize(held.message);
+    return held;
   }
 
   /** Moves the messages to the front of those that wait. */

@@ -45,6 +45,10 @@ export interface LinkControls {
 export interface LinkKind {
   /** Such as `shovel`. */
   readonly name: string;
+  /** Its events are this with `.status` or `.removed`. */
+  readonly eventPrefix: string;
+  /** The headers of those events. `status` is left out when the link is removed. */
+  eventFieldsOf(link: LinkStatus): { readonly status: string };
   /** The runtime parameters that it owns. */
   readonly components: readonly string[];
   /** Why such a parameter is invalid. */

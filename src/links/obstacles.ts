@@ -6,7 +6,9 @@ export const OBSTACLES = {
   unroutable: 'the destination routes messages to no queue. They are kept and tried again',
 };
 
-/** Why a running link moves nothing just now. */
-export function obstacleOf({ obstacle }: Forwarder, { blockedFor }: End): string | undefined {
-  return blockedFor !== undefined ? `the destination is blocked: ${blockedFor}` : obstacle && OBSTACLES[obstacle];
+/** Why a running link holds messages back just now. */
+export function obstacleOf({ obstacle, unreadable }: Forwarder, { blockedFor }: End): string | undefined {
+  if (blockedFor !== undefined) return `the destination is blocked: ${blockedFor}`;
+  if (obstacle) return OBSTACLES[obstacle];
+  return unreadable && `a message stays at the source, because it cannot be read: ${unreadable}`;
 }

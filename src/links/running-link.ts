@@ -5,7 +5,7 @@ import { errorText } from '../runtime/startup-error.ts';
 import { Attempt, type AttemptHost } from './attempt.ts';
 import { Backoff } from './backoff.ts';
 import type { LinkMemory } from './forwarder.ts';
-import type { LinkOptions, LinkPlan, LinkStatus } from './kind.ts';
+import type { LinkKind, LinkOptions, LinkPlan, LinkStatus } from './kind.ts';
 import { isOwnedByAdministrator } from './owners.ts';
 
 const MIN_WAIT_MS = 100;
@@ -40,7 +40,7 @@ export class RunningLink implements AttemptHost {
   /** It starts once the link that it replaces is done, so that two never consume at once. */
   constructor(
     { broker, memory, dialsRemotes, changeCatalog }: LinkContext,
-    readonly kind: string,
+    readonly kind: LinkKind,
     readonly vhost: string,
     readonly plan: LinkPlan,
     predecessor?: Promise<void>,
@@ -53,11 +53,13 @@ export class RunningLink implements AttemptHost {
     this.backoff = new Backoff(Math.max(plan.reconnectDelayMs, MIN_WAIT_MS), MAX_WAIT_MS);
     const isIdle = !dialsRemotes && plan.uris.some(({ address }) => address);
     if (isIdle) this.setState('idle', IDLE);
+    else this.emit('status');
     this.done = Promise.resolve(predecessor).then(() => (isIdle ? undefined : this.run()));
   }
 
   get status(): LinkStatus {
-    const { kind, vhost, state, reason, sinceMs, attempt } = this;
+    const kind = this.kind.name;
+    const { vhost, state, reason, sinceMs, attempt } = this;
     const { name, facts, owner } = this.plan;
     const details = { ...facts, ...(attempt && !attempt.isOver && attempt.details()) };
     return { kind, vhost, name, state, reason, sinceMs, owner: 'name' in owner ? owner.name : undefined, details };
@@ -73,6 +75,12 @@ export class RunningLink implements AttemptHost {
     this.stopper.abort();
     this.attempt?.finish();
     return this.done;
+  }
+
+  /** Stops it, with no link to take its place. */
+  remove(): Promise<void> {
+    this.emit('removed');
+    return this.stop();
   }
 
   noteRunning(): void {
@@ -119,8 +127,16 @@ export class RunningLink implements AttemptHost {
     this.state = state;
     this.reason = reason;
     this.sinceMs = clocks.message.nowMs();
-    const fields = { vhost: this.vhost, kind: this.kind, link: this.plan.name };
+    const fields = { vhost: this.vhost, kind: this.kind.name, link: this.plan.name };
     if (state === 'running') logger.info(fields, 'A link is running');
     else logger.warn({ ...fields, cause: reason }, state === 'idle' ? 'A link is left idle' : 'A link is down');
+    this.emit('status');
+  }
+
+  private emit(what: 'status' | 'removed'): void {
+    const { broker, kind } = this;
+    if (!broker.events) return;
+    const { status, ...fields } = kind.eventFieldsOf(this.status);
+    broker.events.emit(`${kind.eventPrefix}.${what}`, what === 'status' ? { ...fields, status } : fields);
   }
 }

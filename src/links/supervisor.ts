@@ -76,7 +76,7 @@ export class Supervisor implements VhostLinksHost {
     const isWanted = vhost?.isOpen && !this.isClosed && linkParameters.in(name).length > 0;
     const known = this.byVhost.get(name);
     if (!isWanted) {
-      known?.drain();
+      known?.removeAll();
       return;
     }
     const links = known ?? new VhostLinks(this, vhost);

@@ -1,7 +1,7 @@
 import type { VhostClient } from '../core/vhost/caller.ts';
 import type { VirtualHost } from '../core/vhost/vhost.ts';
 import { inTurns } from '../runtime/turns.ts';
-import type { LinkControls, LinkPlan } from './kind.ts';
+import type { LinkControls, LinkKind, LinkPlan } from './kind.ts';
 import { KINDS } from './kinds.ts';
 import { type LinkContext, RunningLink } from './running-link.ts';
 
@@ -25,7 +25,7 @@ const keyOf = (kind: string, name: string): string => `${kind} ${name}`;
 export class VhostLinks implements VhostClient {
   private isStopped = false;
   private isOverLimit = false;
-  private wanted = new Map<string, { kind: string; plan: LinkPlan }>();
+  private wanted = new Map<string, { kind: LinkKind; plan: LinkPlan }>();
   private readonly byKey = new Map<string, RunningLink>();
   private readonly unwatchers: (() => void)[];
 
@@ -35,7 +35,7 @@ export class VhostLinks implements VhostClient {
   ) {
     vhost.clients.add(this);
     vhost.policyRollout.listeners.add(this);
-    this.unwatchers = KINDS.flatMap((kind) => kind.watch?.(host.broker, vhost, this.controlsFor(kind.name)) ?? []);
+    this.unwatchers = KINDS.flatMap((kind) => kind.watch?.(host.broker, vhost, this.controlsFor(kind)) ?? []);
   }
 
   get all(): RunningLink[] {
@@ -45,10 +45,10 @@ export class VhostLinks implements VhostClient {
   /** Starts, replaces and stops links until they match the plans. */
   async update(): Promise<void> {
     const { broker } = this.host;
-    const all = KINDS.flatMap((kind) => kind.plansFor(broker, this.vhost).map((plan) => ({ kind: kind.name, plan })));
+    const all = KINDS.flatMap((kind) => kind.plansFor(broker, this.vhost).map((plan) => ({ kind, plan })));
     this.isOverLimit = false;
     if (all.length > MAX_LINKS) this.reportLimit();
-    this.wanted = new Map(all.slice(0, MAX_LINKS).map((each) => [keyOf(each.kind, each.plan.name), each]));
+    this.wanted = new Map(all.slice(0, MAX_LINKS).map((each) => [keyOf(each.kind.name, each.plan.name), each]));
     for (const key of this.byKey.keys()) if (!this.wanted.has(key)) this.remove(key);
     await inTurns(broker.clocks.turn, this.wanted.values(), ({ kind, plan }) => this.ensureRunning(kind, plan));
   }
@@ -56,8 +56,14 @@ export class VhostLinks implements VhostClient {
   /** Returns false if there is no such link. */
   restart(kind: string, name: string): boolean {
     const link = this.byKey.get(keyOf(kind, name));
-    if (link) this.start(kind, link.plan);
+    if (link) this.start(link.kind, link.plan);
     return link !== undefined;
+  }
+
+  /** For a vhost whose last parameter has gone. */
+  removeAll(): void {
+    for (const key of this.byKey.keys()) this.remove(key);
+    this.drain();
   }
 
   onNewPolicies(): void {
@@ -79,7 +85,7 @@ export class VhostLinks implements VhostClient {
     this.drain();
   }
 
-  private controlsFor(kind: string): LinkControls {
+  private controlsFor(kind: LinkKind): LinkControls {
     const { host, vhost } = this;
     return {
       get isEndingForGood() {
@@ -88,10 +94,10 @@ export class VhostLinks implements VhostClient {
       refresh: () => host.refresh(vhost.name),
       add: (plan) => {
         if (this.wanted.size >= MAX_LINKS) return this.reportLimit();
-        this.wanted.set(keyOf(kind, plan.name), { kind, plan });
+        this.wanted.set(keyOf(kind.name, plan.name), { kind, plan });
         this.ensureRunning(kind, plan);
       },
-      remove: (name) => this.remove(keyOf(kind, name)),
+      remove: (name) => this.remove(keyOf(kind.name, name)),
     };
   }
 
@@ -105,15 +111,15 @@ export class VhostLinks implements VhostClient {
     const link = this.byKey.get(key);
     this.wanted.delete(key);
     this.byKey.delete(key);
-    if (link) this.host.retire(link.stop());
+    if (link) this.host.retire(link.remove());
   }
 
-  private ensureRunning(kind: string, plan: LinkPlan): void {
-    if (!this.isStopped && !this.byKey.get(keyOf(kind, plan.name))?.fits(plan)) this.start(kind, plan);
+  private ensureRunning(kind: LinkKind, plan: LinkPlan): void {
+    if (!this.isStopped && !this.byKey.get(keyOf(kind.name, plan.name))?.fits(plan)) this.start(kind, plan);
   }
 
-  private start(kind: string, plan: LinkPlan): void {
-    const key = keyOf(kind, plan.name);
+  private start(kind: LinkKind, plan: LinkPlan): void {
+    const key = keyOf(kind.name, plan.name);
     this.byKey.set(key, new RunningLink(this.host, kind, this.vhost.name, plan, this.byKey.get(key)?.stop()));
   }
 }

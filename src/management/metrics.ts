@@ -6,6 +6,7 @@ import { QUEUE_TYPE_LABELS } from '../core/queue/queue-types.ts';
 import type { Session } from '../core/session/session.ts';
 import type { VirtualHost } from '../core/vhost/vhost.ts';
 import type { LinkStatus } from '../links/kind.ts';
+import { federationStatusOf, shovelStateOf } from '../links/status-fields.ts';
 import type { CountName, Counter as Counts } from '../runtime/counter.ts';
 import { nextTurn } from '../runtime/real-time.ts';
 import type { ManagementContext } from './context.ts';
@@ -17,8 +18,6 @@ import {
   type Series,
   TOPOLOGY_METRICS,
 } from './metric-families.ts';
-import { federationStatusOf } from './views/federation.ts';
-import { shovelStateOf } from './views/links.ts';
 import { nodeOf, versionsOf } from './views/node.ts';
 import { sum } from './views/statistics.ts';
 

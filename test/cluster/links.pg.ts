@@ -53,3 +53,49 @@ test('a node that loses its lease stops its links, before another node can start
   await eventually(() => client.checkQueue('in')).toMatchObject({ messageCount: 1, consumerCount: 0 });
   expect(node.links.statuses).toEqual([]);
 });
+
+test('a federated exchange keeps its upstream queue, and what waits there, when its vhost moves', async () => {
+  const [{ a, b }, far] = [await twoNodes(), await linkStage()];
+  const [near, publisher] = [await a.client(), await far.client()];
+  await near.assertExchange('fed', 'fanout');
+  await near.assertQueue('out');
+  await near.bindQueue('out', 'fed', '');
+  await b.api('PUT', '/parameters/federation-upstream/%2F/up', { value: { uri: far.url } });
+  await b.api('PUT', '/policies/%2F/p', { pattern: '^fed', definition: { 'federation-upstream': 'up' } });
+  await eventually(() => b.api('GET', '/federation-links')).toMatchObject([{ status: 'running', node: a.name }]);
+  const publish = (texts: string[]) => {
+    for (const text of texts) publisher.publish('fed', '', Buffer.from(text), { persistent: true });
+    return publisher.waitForConfirms();
+  };
+
+  await Promise.all([publish(numbered(2000)), a.close()]);
+  await publish(numbered(10, 2000));
+
+  await eventually(() => b.api('GET', '/federation-links')).toMatchObject([{ status: 'running', node: b.name }]);
+  expect((await (await b.client()).receive('out', 2010)).map(textOf)).toEqual(numbered(2010));
+  expect(await far.api('GET', '/queues')).toHaveLength(1);
+});
+
+test("a federated queue pulls from another node's vhost", async () => {
+  const { a, b } = await twoNodes();
+  const [up, down] = [await b.client('shop'), await a.client()];
+  for (const client of [up, down]) await client.assertQueue('fed');
+  await up.send('fed', numbered(5));
+  await b.api('PUT', '/parameters/federation-upstream/%2F/up', { value: { uri: 'amqp:///shop' } });
+  await b.api('PUT', '/policies/%2F/p', { pattern: '^fed', definition: { 'federation-upstream': 'up' } });
+  expect((await down.receive('fed', 5)).map(textOf)).toEqual(numbered(5));
+});
+
+test("another's user-id reaches another node's vhost once the link's maker is an impersonator", async () => {
+  const { a, b } = await twoNodes();
+  await a.api('PUT', '/users/bo', { password: 'burrow', tags: [] });
+  await a.api('PUT', '/permissions/%2F/bo', { configure: '.*', write: '.*', read: '.*' });
+  const bo = await a.client('/', 'bo:burrow');
+  await bo.assertQueue('in');
+  await bo.send('in', 'signed', { userId: 'bo' });
+  const value = { ...LOCAL, 'dest-uri': 'amqp:///shop', 'reconnect-delay': 0.1 };
+  await a.api('PUT', '/parameters/shovel/%2F/s', { value });
+  await eventually(() => a.api('GET', '/links')).toMatchObject([{ reason: expect.stringContaining('user_id') }]);
+  await a.api('PUT', '/users/guest', { password: 'guest', tags: ['administrator', 'impersonator'] });
+  expect((await (await b.client('shop')).receive('out', 1))[0].properties.userId).toBe('bo');
+});

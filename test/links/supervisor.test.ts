@@ -118,3 +118,42 @@ test("RabbitMQ's commands set, list, restart and delete a shovel", async () => {
     codes.push((await ctl(`${command} s`)).code);
   expect([codes, await status()]).toEqual([[0, 0, 69, 69], []]);
 });
+
+test.each([
+  JSON.stringify({ ...LOCAL, 'dest-uri': 'amqp://ada:open sesame@127.0.0.1:1', 'ack-mode': 'amqp://a:b sesame@c' }),
+  JSON.stringify({ ...LOCAL, 'dest-uri': 'ada:sesame@127.0.0.1:1' }),
+  JSON.stringify(['amqp://ada:open sesame@127.0.0.1:1']),
+  '{"src-uri": "amqp://ada:open"sesame@127.0.0.1:1"}',
+])('set_parameter shows no part of the password in %s', async (value) => {
+  await ctlStage();
+  const answer = await ctl(['set_parameter', 'shovel', 's', value]);
+  expect(answer.code).not.toBe(0);
+  expect(JSON.stringify(answer)).not.toContain('sesame');
+});
+
+test('links tell the event exchange of their states', async () => {
+  const host = await linkStage({ settings: { eventVhost: '/' } });
+  const client = await host.client();
+  await client.assertQueue('events');
+  for (const key of ['shovel.#', 'federation.#']) await client.bindQueue('events', 'amq.rabbitmq.event', key);
+  await host.putShovel({ 'dest-predeclared': true });
+  await host.reaches({ state: 'down' });
+  await client.assertQueue('out');
+  await host.reachesInTime(RUNNING);
+  await host.api('DELETE', '/shovels/vhost/%2F/s');
+  await host.api('PUT', '/parameters/federation-upstream/%2F/up', { value: { uri: 'amqp://', queue: 'in' } });
+  await host.api('PUT', '/policies/%2F/p', { pattern: '^out$', definition: { 'federation-upstream': 'up' } });
+  await eventually(() => host.api('GET', '/links')).toMatchObject([RUNNING]);
+  await client.deleteQueue('out');
+
+  const events = await client.receive('events', 7);
+  expect(events.map(({ fields, properties }) => [fields.routingKey, properties.headers])).toMatchObject([
+    ['shovel.worker.status', { name: 's', vhost: '/', status: 'starting' }],
+    ['shovel.worker.status', { status: 'terminated', reason: expect.stringContaining("no queue 'out'") }],
+    ['shovel.worker.status', { status: 'running', src_queue: 'in' }],
+    ['shovel.worker.removed', { name: 's', vhost: '/' }],
+    ['federation.link.status', { queue: 'out', upstream: 'up', status: 'starting' }],
+    ['federation.link.status', { upstream_queue: 'in', status: 'running' }],
+    ['federation.link.removed', { queue: 'out' }],
+  ]);
+});

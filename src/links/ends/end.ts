@@ -97,8 +97,8 @@ const LONGEST_ACK_TIMEOUT_MS = 31_536_000_000;
 export const CANCELLED = 'the broker cancelled the consumer, because its queue was deleted or a delivery timed out';
 
 /** A link holds messages for as long as its destination refuses them. Timeouts would use up their delivery limit. */
-export function withoutAckTimeout(consumerArguments: FieldTable): FieldTable {
-  return new Map([['x-consumer-timeout', field.long(LONGEST_ACK_TIMEOUT_MS)], ...consumerArguments]);
+export function withoutAckTimeout(given: FieldTable): FieldTable {
+  return new Map([['x-consumer-timeout', field.long(LONGEST_ACK_TIMEOUT_MS)], ...given]);
 }
 
 export function undefinedIfMissing(error: unknown): undefined {

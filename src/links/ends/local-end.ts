@@ -35,6 +35,8 @@ import { LocalOutput } from './local-output.ts';
 /** In the scheduler's units. */
 const PUBLISH_UNITS = 3;
 const MAX_UNSENT = 256;
+/** No frame limits them here, and in a loop of links a header grows with each round. */
+const MAX_PROPERTIES_BYTES = 256 * 1024;
 const ANY_QUEUE = { durable: false, exclusive: false, autoDelete: false, arguments: EMPTY_TABLE };
 
 type Verdict = Parameters<End['settle']>[1];
@@ -249,6 +251,14 @@ export class LocalEnd implements End, SessionAdapter, ChannelOutput, Flushable {
     }
   }
 
+  /** A message is not to blame for a link that stops, so its return does not count towards a delivery limit. */
+  private releaseDeliveries(): void {
+    const { deliveries } = this.channel;
+    if (!deliveries.unanswered.some(({ queue }) => queue.settings.deliveryLimit < Infinity)) return;
+    this.session.stopDeliveries();
+    deliveries.settle(deliveries.claim(0, true), 'release');
+  }
+
   private sendNext(): void {
     const { flow, pendingDeaths } = this.session;
     const deaths = pendingDeaths.whenDone();
@@ -258,6 +268,8 @@ export class LocalEnd implements End, SessionAdapter, ChannelOutput, Flushable {
     }
     const { message, mandatory } = this.unsent.peekFront() as { message: LinkMessage; mandatory: boolean };
     const { exchange, routingKey, bytes, bodyOffset } = message;
+    if (bodyOffset > MAX_PROPERTIES_BYTES)
+      throw new Error(`a message's headers take more than ${MAX_PROPERTIES_BYTES} bytes. Links may form a loop`);
     const summary = summarizeProperties(this.reader.reset(bytes, 0, bodyOffset));
     const submission = { exchange, routingKey, bytes, bodyOffset, summary, bodyBytes: bodySize(message) };
     if (this.channel.publish(submission, mandatory) === 'later') return;
@@ -289,6 +301,7 @@ export class LocalEnd implements End, SessionAdapter, ChannelOutput, Flushable {
     this.failure = cause ?? new Error('the link is closed');
     try {
       this.sendSettlements();
+      this.releaseDeliveries();
     } finally {
       this.unsent.clear();
       this.session.end();

@@ -5,6 +5,7 @@ import type { End } from '../ends/end.ts';
 
 /** How many bindings are sent before the upstream's answer is awaited. */
 const BATCH_SIZE = 200;
+const MAX_REPEATED = 1000;
 
 export interface FollowerOptions {
   readonly upstream: End;
@@ -21,7 +22,7 @@ export interface FollowerOptions {
  */
 export class BindingFollower {
   /** For each binding at the upstream, how many local ones need it. */
-  private readonly counts = new Map<string, number>();
+  private readonly counts = new Map<string, { binding: BindingDefinition; count: number }>();
   private added: Set<BindingDefinition>;
   private removed = new Set<BindingDefinition>();
   private readonly rounds = new Sequence();
@@ -56,6 +57,23 @@ export class BindingFollower {
     });
   }
 
+  /** Sends again the bindings that were sent longest ago. That changes nothing at an upstream that still has them. */
+  repeat(): Promise<void> {
+    const { counts, options } = this;
+    return this.rounds.run(async () => {
+      const oldest = [...counts].slice(0, MAX_REPEATED);
+      for (const [identity, entry] of oldest) {
+        counts.delete(identity);
+        counts.set(identity, entry);
+      }
+      await options.reserve(oldest.length);
+      await options.upstream.changeBindings(
+        'bind',
+        oldest.map(([, { binding }]) => binding),
+      );
+    });
+  }
+
   private scheduleRound(): void {
     if (this.isRoundDue) return;
     this.isRoundDue = true;
@@ -76,9 +94,9 @@ export class BindingFollower {
   /** Returns whether that was the first local binding to need it, or the last. */
   private count(binding: BindingDefinition, step: 1 | -1): boolean {
     const identity = identityOf(binding);
-    const before = this.counts.get(identity) ?? 0;
+    const before = this.counts.get(identity)?.count ?? 0;
     if (before + step === 0) return this.counts.delete(identity);
-    this.counts.set(identity, before + step);
+    this.counts.set(identity, { binding, count: before + step });
     return before === 0;
   }
 }

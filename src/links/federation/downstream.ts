@@ -4,12 +4,12 @@ import { propertiesOf } from '../../message/message.ts';
 import { parseAmqpUri } from '../../protocols/amqp091/client/uri.ts';
 import type { Attempt } from '../attempt.ts';
 import type { End, LinkMessage } from '../ends/end.ts';
-import type { Forwarder } from '../forwarder.ts';
+import type { Forwarder, ForwardOptions } from '../forwarder.ts';
 import { withLinkProperties } from '../headers.ts';
 import { obstacleOf } from '../obstacles.ts';
 import type { Upstream } from './upstreams.ts';
 
-export interface Downstream {
+export interface Downstream extends Pick<ForwardOptions, 'mayPublish'> {
   readonly vhost: string;
   readonly exchange: string;
   /** If it is given, it is the routing key, and a message that does not reach it is kept. */
@@ -23,12 +23,13 @@ export async function forwarderTo(
   attempt: Attempt,
   source: End,
   { ackMode, trustsUserId }: Upstream,
-  { vhost, exchange, queue, headersAfter }: Downstream,
+  { vhost, exchange, queue, headersAfter, mayPublish }: Downstream,
 ): Promise<Forwarder> {
   const forwarder = attempt.forwarder({
     source,
     ackMode,
     keepsUnroutable: queue !== undefined,
+    mayPublish,
     convert(message, redelivered) {
       const properties = propertiesOf(message);
       properties.headers = headersAfter(properties.headers ?? EMPTY_TABLE, message, redelivered);

@@ -15,7 +15,7 @@ import { fitted, upstreamQueueName } from './names.ts';
 import { INTERNAL_PURPOSE, isPreconditionFailure, UpstreamQueue } from './upstream-queue.ts';
 import type { Upstream } from './upstreams.ts';
 
-/** How often a link checks that its exchanges at the upstream are still there. It is RabbitMQ's interval. */
+/** How often a link checks that its exchanges and bindings at the upstream are still there. It is RabbitMQ's interval. */
 const CHECK_INTERVAL_MS = 90_000;
 /** In the scheduler's units. */
 const BINDING_UNITS = 20;
@@ -46,6 +46,7 @@ export class ExchangeLink {
   private source!: End;
   private control!: End;
   private queue!: UpstreamQueue;
+  private follower!: BindingFollower;
 
   constructor(
     private readonly attempt: Attempt,
@@ -130,6 +131,7 @@ export class ExchangeLink {
       },
       vhost.bindings.list({ from: exchange }),
     );
+    this.follower = follower;
     const unfollow = host.follow(exchange, follower);
     attempt.onOver(unfollow);
     await follower.catchUp();
@@ -169,13 +171,14 @@ export class ExchangeLink {
     }
   }
 
-  /** Deleting an exchange takes its bindings away, and no consumer hears of it. */
+  /** Deleting an exchange takes its bindings away, and no consumer hears of it. It may since have been declared again. */
   private async keepChecking(exchanges: string[]): Promise<never> {
     const { attempt, control } = this;
     for (;;) {
       await attempt.sleep(CHECK_INTERVAL_MS);
       for (const name of exchanges)
         if (!(await control.hasExchange(name))) throw notFound(`no ${subjectOf('exchange', name, control.vhost)}`);
+      await this.follower.repeat();
     }
   }
 

@@ -1,7 +1,9 @@
+import type { Size } from '../../core/queue/length-limit.ts';
 import type { WorkQueue } from '../../core/queue/work-queue.ts';
 import { field, tableOf } from '../../message/field.ts';
 import type { Attempt } from '../attempt.ts';
 import type { End, EndConsumer } from '../ends/end.ts';
+import type { Forwarder } from '../forwarder.ts';
 import type { SourceHistory } from '../source-history.ts';
 import { forwarderTo } from './downstream.ts';
 import { headersAfterQueueHop } from './headers.ts';
@@ -15,6 +17,7 @@ const LINK_ARGUMENTS = tableOf({ 'x-priority': field.long(-1) });
 export class QueueLink {
   private source!: End;
   private consumer!: EndConsumer;
+  private forwarder!: Forwarder;
   private isPulling = false;
   private isSwitching = false;
 
@@ -37,10 +40,11 @@ export class QueueLink {
     const source = await attempt.connect(upstream.uris);
     if (!(await source.findQueue(name))) await source.declareQueue({ ...queue.definition, name, exclusive: false });
     const hop = { uri: source.uri, name: queue.name };
-    const { onMessage } = await forwarderTo(attempt, source, upstream, {
+    this.forwarder = await forwarderTo(attempt, source, upstream, {
       vhost,
       exchange: '',
       queue: queue.name,
+      mayPublish: (unanswered) => this.dropsNothingFor(unanswered),
       headersAfter: (headers, message, redelivered) => {
         history.noteDelivery(message, redelivered);
         return headersAfterQueueHop(headers, hop, message, redelivered);
@@ -49,7 +53,7 @@ export class QueueLink {
     const [tag, noAck] = [fitted(consumerTag), ackMode === 'no-ack'];
     this.source = source;
     const given = history.takeConsumerArguments(LINK_ARGUMENTS);
-    this.consumer = { queue: name, tag, prefetch, noAck, arguments: given, onMessage };
+    this.consumer = { queue: name, tag, prefetch, noAck, arguments: given, onMessage: this.forwarder.onMessage };
     queue.advanceListeners ??= new Set();
     queue.advanceListeners.add(this);
     attempt.onOver(() => queue.advanceListeners?.delete(this));
@@ -57,8 +61,21 @@ export class QueueLink {
   }
 
   onAdvanced(): void {
+    if (this.forwarder.pendingCount > 0) this.forwarder.onRoom();
     if (this.isSwitching || this.needsMessages === this.isPulling) return;
     this.followDemand().catch((error) => this.attempt.fail(error));
+  }
+
+  /** A whole prefetch is on its way when the link pauses, and that must not push messages out of a short queue. */
+  private dropsNothingFor(unanswered: Size): boolean {
+    const { queue } = this;
+    if (!queue.settings.dropHeadAbove || queue.hasRoomFor(unanswered)) return true;
+    // A message that is above the limit by itself can still go straight to a consumer.
+    const isAlone = unanswered.count === 1 && queue.readyCount === 0;
+    const { active, all } = queue.consumers;
+    return (
+      isAlone && (active ? [active] : [...all]).some(({ prefetch, unacked }) => prefetch === 0 || unacked < prefetch)
+    );
   }
 
   private async followDemand(): Promise<void> {

@@ -5,7 +5,7 @@ import type { QueueStatus } from '../../core/session/declaring.ts';
 import { notFound } from '../../message/errors.ts';
 import { EMPTY_TABLE } from '../../message/field.ts';
 import type { Attempt } from '../attempt.ts';
-import type { End } from '../ends/end.ts';
+import { type End, withoutAckTimeout } from '../ends/end.ts';
 import type { Forwarder } from '../forwarder.ts';
 import { OBSTACLES, obstacleOf } from '../obstacles.ts';
 import type { SourceHistory } from '../source-history.ts';
@@ -102,7 +102,10 @@ export class Shovel {
     const { exchange, exchangeKey: routingKey = '' } = definition.source;
     if (exchange === undefined) return ensureQueue(end, definition.source);
     const temporary = { name: '', durable: false, exclusive: true, autoDelete: false, arguments: EMPTY_TABLE };
-    const status = await end.declareQueue(temporary);
+    // A timeout would delete the queue with all that waits in it. A broker that refuses the argument has no such timeout.
+    const status = await end
+      .declareQueue({ ...temporary, arguments: withoutAckTimeout(EMPTY_TABLE) })
+      .catch(() => end.declareQueue(temporary));
     const destination = status.queue;
     await end.bind({ source: exchange, destinationKind: 'queue', destination, routingKey, arguments: EMPTY_TABLE });
     return status;

@@ -2,6 +2,7 @@ import type { Broker } from '../../core/broker/broker.ts';
 import type { LinkParameter } from '../../core/broker/link-parameters.ts';
 import type { LinkKind, LinkPlan } from '../kind.ts';
 import { SourceHistory } from '../source-history.ts';
+import { shovelFieldsOf, shovelStateOf } from '../status-fields.ts';
 import { endpointOf } from './converter.ts';
 import { definitionOf, type EndDefinition, faultsOfShovel } from './definition.ts';
 import { Shovel } from './shovel.ts';
@@ -13,6 +14,8 @@ const plans = new WeakMap<LinkParameter, LinkPlan>();
 
 export const shovels: LinkKind = {
   name: SHOVEL,
+  eventPrefix: 'shovel.worker',
+  eventFieldsOf: (link) => ({ ...shovelFieldsOf(link), status: shovelStateOf(link) }),
   components: [SHOVEL],
   faultsOf: ({ name, value }) => faultsOfShovel(name, value),
   urisOf({ value }) {

@@ -167,6 +167,15 @@ test('a link whose exchange was deleted upstream notices, and declares it again'
   expect(await up.boundKeys()).toEqual(['a']);
 });
 
+test('an exchange that is deleted and declared again upstream gets its bindings back', async () => {
+  const { up, down } = await pair({}, 'a', 'b');
+  const client = await up.client();
+  await client.deleteExchange('fed');
+  await client.assertExchange('fed', 'topic');
+  await down.advance(90_000);
+  await eventually(up.boundKeys).toEqual(['a', 'b']);
+});
+
 describe("a link's queue and exchange upstream", () => {
   test.each([
     ['its policy is deleted', (down) => down.api('DELETE', '/policies/%2F/federate')],

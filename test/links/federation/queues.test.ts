@@ -124,3 +124,22 @@ test.each(['on-publish', 'no-ack'])('it moves messages in the mode %s, and keeps
     numbered(3).map((text) => [text, 'guest']),
   );
 });
+
+test.each([{ 'x-max-length': 3 }, { 'x-max-length': 0 }, { 'x-max-length-bytes': 5 }])(
+  'it pulls no message out of a queue with %j',
+  async (limit) => {
+    const [up, down] = [await site(), await site()];
+    const [far, near] = [await up.client(), await down.client()];
+    await far.assertQueue('fed');
+    await far.send('fed', numbered(30));
+    await down.federateFrom(up);
+    await near.assertQueue('fed', { arguments: limit });
+    await near.prefetch(1);
+    const texts: string[] = [];
+    await near.consume('fed', (message) => {
+      texts.push(textOf(message));
+      near.ack(message);
+    });
+    await eventually(() => texts).toEqual(numbered(30));
+  },
+);
