@@ -105,7 +105,7 @@ export class ApiRequest {
     return hasRank(this.user, 'monitoring');
   }
 
-  maySee({ name }: VirtualHost): boolean {
+  maySee({ name }: Pick<VirtualHost, 'name'>): boolean {
     return this.user.mayEnter(name) || hasRank(this.user, 'administrator');
   }
 

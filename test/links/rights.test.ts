@@ -155,3 +155,17 @@ test('a password reaches only its maker, an administrator and an export', async 
   for (const [path, login] of [['/parameters', ADA], ['/parameters'], ['/definitions']])
     expect(JSON.stringify(await host.api('GET', path, undefined, login))).toContain(uri);
 });
+
+test("the preview of a queue's deletion counts its links, and names them to those who may see links", async () => {
+  const host = await linkStage();
+  await host.addUser('bo', {}, ['management']);
+  await host.putShovel();
+  await host.reaches(RUNNING);
+  const linksOf = async (path: string, login?: string) =>
+    (await host.api('DELETE', `/consequences/${path}`, undefined, login)).links;
+  for (const queue of ['in', 'out'])
+    expect(await linksOf(`queues/%2F/${queue}`)).toMatchObject({ items: [{ component: 'shovel', name: 's' }] });
+  expect(await linksOf('queues/%2F/in', `bo:${PASSWORD}`)).toEqual({ count: 1, items: [] });
+  await (await host.client()).assertExchange('in', 'fanout');
+  expect(await linksOf('exchanges/%2F/in')).toEqual({ count: 0, items: [] });
+});

@@ -1,9 +1,4 @@
-import type {
-  DeletionConsequences,
-  Dependent,
-  MessageCounts,
-  VhostConsequences,
-} from '../../core/consequences/answers.ts';
+import type { DeletionAnswer, Dependent, MessageCounts, VhostConsequences } from '../../core/consequences/answers.ts';
 import { exchangeAlias, path } from '../api/http.ts';
 import type { Kind } from '../api/types.ts';
 import { useScope } from '../app/scope.ts';
@@ -13,14 +8,25 @@ import { Line, Links, Named, Preview, Some, Subjects } from './preview.tsx';
 /** For the dialog that deletes a queue or an exchange. */
 export function DeletionPreview({ kind, name }: { kind: Kind; name: string }) {
   return (
-    <Preview<DeletionConsequences> verb="DELETE" target={path`${kind}s/${useScope().vhost}/${exchangeAlias(name)}`}>
-      {({ messages, consumers, bindings, dependents, auto_deleted: autoDeleted }) => (
+    <Preview<DeletionAnswer> verb="DELETE" target={path`${kind}s/${useScope().vhost}/${exchangeAlias(name)}`}>
+      {({ messages, consumers, bindings, dependents, links, auto_deleted: autoDeleted }) => (
         <>
           <MessageLine messages={messages} />
           {dependents.count > 0 && (
             <Line tone="bad">
               <strong>Others rely on it, and what they pass on may be lost:</strong>{' '}
               <Some of={dependents} show={(dependent) => <DependentOf dependent={dependent} />} />.
+            </Line>
+          )}
+          {links.count > 0 && (
+            <Line tone="warn">
+              It is used by {counted(links.count, 'link')}
+              {links.items.length > 0 && (
+                <>
+                  : <Links of={links} />
+                </>
+              )}
+              .
             </Line>
           )}
           {consumers > 0 && <Line tone="warn">It cancels {counted(consumers, 'consumer')}.</Line>}

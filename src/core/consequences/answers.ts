@@ -82,6 +82,12 @@ export interface DeletionConsequences {
 /** The parameter of a shovel or a federation. */
 export type Link = Record<'vhost' | 'component' | 'name', string>;
 
+/** As the API answers for a queue or an exchange. */
+export interface DeletionAnswer extends DeletionConsequences {
+  /** Those that take from it or bring to it. */
+  links: Sample<Link>;
+}
+
 export interface VhostConsequences {
   messages: MessageCounts;
   queues: Sample<Subject>;

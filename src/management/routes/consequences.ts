@@ -1,17 +1,24 @@
 // `/consequences` before the path of a change asks what that change would do. It takes the same verb, body and rights.
 import * as v from 'valibot';
 import { Access } from '../../auth/access.ts';
-import type { ImportConsequences, PolicyLosses, UserConsequences } from '../../core/consequences/answers.ts';
+import type {
+  DeletionAnswer,
+  ImportConsequences,
+  PolicyLosses,
+  UserConsequences,
+} from '../../core/consequences/answers.ts';
 import { deletionConsequences, vhostConsequences } from '../../core/consequences/deletion.ts';
 import { importDifferences } from '../../core/consequences/import.ts';
 import { policyConsequences } from '../../core/consequences/policy-change.ts';
 import { policyLosses } from '../../core/consequences/policy-losses.ts';
 import { permissionConsequences, userConsequences } from '../../core/consequences/rights.ts';
+import { subjectFor } from '../../core/consequences/samples.ts';
 import { type Document, documentOf } from '../../core/definitions/document.ts';
 import { exportVhost, policyJson } from '../../core/definitions/export.ts';
 import { ImportPlan } from '../../core/definitions/import.ts';
 import { policyOf } from '../../core/definitions/policy-keys.ts';
 import { name, permissionFields, policyFields } from '../../core/definitions/shapes.ts';
+import type { Destination } from '../../core/vhost/bindings.ts';
 import { POLICY_LEVELS, type Policy, type PolicyLevel } from '../../core/vhost/policies.ts';
 import type { VirtualHost } from '../../core/vhost/vhost.ts';
 import type { ApiRequest, Route } from '../api-request.ts';
@@ -19,6 +26,7 @@ import { fetchTopology, topologyFrom, vhostsDeclaredIn } from '../cluster/defini
 import { askAll, askOwner, jsonOf } from '../cluster/nodes.ts';
 import { found, unavailable } from '../errors.ts';
 import { checkImportKeepsAdministrator, documentIn, placementOf } from './definitions.ts';
+import { linksUsing } from './links.ts';
 import { changeableVhost, POLICY_ROUTES, policyIn } from './policies.ts';
 import { exchangeOf, queueOf, userOf } from './subjects.ts';
 import { checkUserDeletion } from './users.ts';
@@ -40,16 +48,21 @@ function ofPolicy(request: ApiRequest, level: PolicyLevel): Promise<object> {
   return policyConsequences(vhost, { level, name, policy }, request.broker.clocks.turn);
 }
 
+async function ofDeletion(request: ApiRequest, vhost: VirtualHost, doomed: Destination): Promise<DeletionAnswer> {
+  const links = linksUsing(request, vhost, subjectFor(doomed));
+  return { ...(await deletionConsequences(vhost, doomed, request.broker.clocks.turn)), links };
+}
+
 function ofQueue(request: ApiRequest): Promise<object> {
   const [vhost, queue] = [request.vhost(), queueOf(request)];
   vhost.findQueueForDeleting(queue.name, callerOf(request));
-  return deletionConsequences(vhost, queue, request.broker.clocks.turn);
+  return ofDeletion(request, vhost, queue);
 }
 
 function ofExchange(request: ApiRequest): Promise<object> {
   const [vhost, exchange] = [request.vhost(), exchangeOf(request)];
   vhost.rules.checkMayDeleteExchange(exchange.name, callerOf(request));
-  return deletionConsequences(vhost, exchange, request.broker.clocks.turn);
+  return ofDeletion(request, vhost, exchange);
 }
 
 function ofVhost(request: ApiRequest): Promise<object> {

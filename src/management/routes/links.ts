@@ -1,5 +1,7 @@
 // Runtime parameters, and the state of the links that they describe.
 import { type LinkParameter, ownerOf } from '../../core/broker/link-parameters.ts';
+import type { Link, Sample, Subject } from '../../core/consequences/answers.ts';
+import { sampleOf } from '../../core/consequences/samples.ts';
 import { parametersOf } from '../../core/definitions/export.ts';
 import type { VirtualHost } from '../../core/vhost/vhost.ts';
 import type { LinkStatus } from '../../links/kind.ts';
@@ -71,9 +73,20 @@ function listShovels(request: ApiRequest): Promise<object> {
   return listing(request, rowsOf(statusesFor(request, SHOVEL).map((link) => shovelView(request.broker, link))));
 }
 
-function checkMaySeeLinks({ user }: ApiRequest): void {
-  if (!hasRank(user, 'policymaker') && !hasRank(user, 'monitoring'))
-    throw notAuthorised('Not policymaker or monitor user');
+const maySeeLinks = ({ user }: ApiRequest): boolean => hasRank(user, 'policymaker') || hasRank(user, 'monitoring');
+
+function checkMaySeeLinks(request: ApiRequest): void {
+  if (!maySeeLinks(request)) throw notAuthorised('Not policymaker or monitor user');
+}
+
+/** The links on this node with a local end at the subject. All are counted, and those that the user may see are named. */
+export function linksUsing(request: ApiRequest, vhost: VirtualHost, { kind, name }: Subject): Sample<Link> {
+  const using = request.context.links.statuses.filter(({ details }) =>
+    ['src', 'dest'].some((side) => details[`${side}_vhost`] === vhost.name && details[`${side}_${kind}`] === name),
+  );
+  const visible = using.filter((link) => maySeeLinks(request) && request.maySee({ name: link.vhost }));
+  const { items } = sampleOf(visible.map((link) => ({ vhost: link.vhost, component: link.kind, name: link.name })));
+  return { count: using.length, items };
 }
 
 function listLinks(request: ApiRequest): Promise<object> {
