@@ -1,4 +1,5 @@
-import { vi } from 'vitest';
+import type { Message } from 'amqplib';
+import { expect, vi } from 'vitest';
 import { type MigrateFlags, runMigration } from '../../../src/cli/migrate.ts';
 import { Api, type Transport } from '../../../src/links/migration/api.ts';
 import { migrate } from '../../../src/links/migration/migration.ts';
@@ -19,6 +20,14 @@ function transportTo(broker: { httpUrl: string | undefined }): Transport {
     const response = await fetch(`${broker.httpUrl}/api${route}`, { method, headers, body });
     return { status: response.status, body: await response.text() };
   };
+}
+
+export async function readStream(client, name: string, count: number): Promise<Message[]> {
+  const messages: Message[] = [];
+  await client.prefetch(count + 1);
+  await client.consume(name, (message) => messages.push(message), { arguments: { 'x-stream-offset': 'first' } });
+  await expect.poll(() => messages.length).toBe(count);
+  return messages;
 }
 
 export function silencedConsole() {
