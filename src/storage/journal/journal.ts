@@ -35,6 +35,8 @@ export class Journal {
   isFailing = false;
   /** Why the last write that failed did so. */
   lastFailure: string | undefined = undefined;
+  /** When the write that is under way began. */
+  writingSinceMs: number | undefined = undefined;
   private open = new Batch(1);
   private inFlight: Batch | undefined;
   private readonly sources = new DirtySources();
@@ -50,7 +52,7 @@ export class Journal {
 
   constructor(
     private readonly engine: Engine,
-    clock: Clock,
+    private readonly clock: Clock,
     private readonly budget: Pick<MemoryBudget, 'limits' | 'backlogBytes'>,
     scheduler: Scheduler,
     private readonly logger: Logger,
@@ -311,11 +313,14 @@ export class Journal {
   }
 
   private async write(batch: Batch): Promise<void> {
+    this.writingSinceMs = this.clock.nowMs();
     try {
       if (batch.changes.length > 0) await this.engine.write(batch.changes);
     } catch (error) {
       if (this.awaits(batch)) this.failed(error);
       return;
+    } finally {
+      this.writingSinceMs = undefined;
     }
     if (!this.awaits(batch)) return;
     if (this.isFailing) this.logger.info({}, 'The store can be written again');
