@@ -221,6 +221,12 @@ export const ROWS: Row[] = [
   ['POST /consequences/policies/:vhost', ADMINISTRATORS, { body: { policies: [] } }],
   ['DELETE /consequences/queues/:vhost/:queue', ANY_TAG, { needs: ['configure'] }],
   ['DELETE /consequences/exchanges/:vhost/:exchange', ANY_TAG, { needs: ['configure'] }],
+  ['DELETE /consequences/bindings/:vhost/e/:exchange/q/:destination/:key', ANY_TAG, { needs: ['read', 'write'] }],
+  [
+    'DELETE /consequences/bindings/:vhost/e/:exchange/e/:destination/:key',
+    ANY_TAG,
+    { ...TO_EXCHANGE, needs: ['read', 'write'] },
+  ],
   ['PUT /consequences/permissions/:vhost/:user', ADMINISTRATORS, { body: { configure: '', write: '', read: '' } }],
   ...deletes(ADMINISTRATORS, '/consequences/permissions/:vhost/:user', '/consequences/users/:user'),
   ['DELETE /consequences/vhosts/:vhost', ADMINISTRATORS],

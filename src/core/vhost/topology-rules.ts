@@ -142,11 +142,15 @@ export class TopologyRules {
   }
 
   unbind(binding: BindingDefinition, caller: Caller): boolean {
-    this.checkMayBind(binding, caller);
-    if (this.topology.bindings.has(binding)) this.checkMayRebind(binding, caller);
+    this.checkMayUnbind(binding, caller);
     const durable = this.topology.exchanges.get(binding.source)?.definition.durable ?? false;
     this.topology.unbind(binding);
     return durable;
+  }
+
+  checkMayUnbind(binding: BindingDefinition, caller: Caller): void {
+    this.checkMayBind(binding, caller);
+    if (this.topology.bindings.has(binding)) this.checkMayRebind(binding, caller);
   }
 
   private checkRedeclare(existing: Queue, definition: QueueDefinition): void {
