@@ -1,4 +1,12 @@
-import type { DeletionAnswer, Dependent, MessageCounts, VhostConsequences } from '../../core/consequences/answers.ts';
+import type {
+  DeletionAnswer,
+  Dependent,
+  MessageCounts,
+  Sample,
+  Subject,
+  UnbindingConsequences,
+  VhostConsequences,
+} from '../../core/consequences/answers.ts';
 import { exchangeAlias, path } from '../api/http.ts';
 import type { Kind } from '../api/types.ts';
 import { useScope } from '../app/scope.ts';
@@ -12,12 +20,7 @@ export function DeletionPreview({ kind, name }: { kind: Kind; name: string }) {
       {({ messages, consumers, bindings, dependents, links, auto_deleted: autoDeleted }) => (
         <>
           <MessageLine messages={messages} />
-          {dependents.count > 0 && (
-            <Line tone="bad">
-              <strong>Others rely on it, and what they pass on may be lost:</strong>{' '}
-              <Some of={dependents} show={(dependent) => <DependentOf dependent={dependent} />} />.
-            </Line>
-          )}
+          <DependentsLine of={dependents} />
           {links.count > 0 && (
             <Line tone="warn">
               It is used by {counted(links.count, 'link')}
@@ -44,11 +47,21 @@ export function DeletionPreview({ kind, name }: { kind: Kind; name: string }) {
               .
             </Line>
           )}
-          {autoDeleted.count > 0 && (
-            <Line tone="warn">
-              Auto-delete exchanges go with their last binding: <Subjects of={autoDeleted} />.
-            </Line>
-          )}
+          <AutoDeletedLine of={autoDeleted} />
+        </>
+      )}
+    </Preview>
+  );
+}
+
+export function UnbindingPreview({ target }: { target: string }) {
+  return (
+    <Preview<UnbindingConsequences> verb="DELETE" target={target}>
+      {({ messages, dependents, auto_deleted: autoDeleted }) => (
+        <>
+          <MessageLine messages={messages} />
+          <DependentsLine of={dependents} />
+          <AutoDeletedLine of={autoDeleted} />
         </>
       )}
     </Preview>
@@ -117,6 +130,25 @@ function MessageLine({ messages }: { messages: MessageCounts }) {
         {counted(total, 'message')}
       </strong>
       : {parts.join(', ')}.
+    </Line>
+  );
+}
+
+function AutoDeletedLine({ of }: { of: Sample<Subject> }) {
+  if (of.count === 0) return null;
+  return (
+    <Line tone="warn">
+      Auto-delete exchanges go with their last binding: <Subjects of={of} />.
+    </Line>
+  );
+}
+
+function DependentsLine({ of }: { of: Sample<Dependent> }) {
+  if (of.count === 0) return null;
+  return (
+    <Line tone="bad">
+      <strong>Others rely on it, and what they pass on may be lost:</strong>{' '}
+      <Some of={of} show={(dependent) => <DependentOf dependent={dependent} />} />.
     </Line>
   );
 }

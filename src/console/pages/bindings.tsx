@@ -15,6 +15,7 @@ import { Card, Facts, factsOf, Heading, Pairs } from '../components/page.tsx';
 import { PairsField } from '../components/pairs-field.tsx';
 import { Empty, Loaded } from '../components/states.tsx';
 import { DataTable, type TableProps } from '../components/table.tsx';
+import { UnbindingPreview } from '../consequences/deletion.tsx';
 
 const TABLE: TableProps<ListedBinding> = {
   keyOf: (each) => JSON.stringify([each.source, each.destination_type, each.destination, each.properties_key]),
@@ -149,8 +150,9 @@ function BindingFields(given: Ends) {
 function Unbind({ binding }: { binding: ListedBinding }) {
   const { vhost } = useScope();
   const { source, destination, destination_type: kind, routing_key, properties_key } = binding;
+  const target = pathBetween(vhost, source, kind, destination) + path`/${properties_key}`;
   const unbind = async (): Promise<string> => {
-    await change('DELETE', pathBetween(vhost, source, kind, destination) + path`/${properties_key}`);
+    await change('DELETE', target);
     return `Unbound ${nameText(destination)} from ${nameText(source)}.`;
   };
   return (
@@ -160,6 +162,7 @@ function Unbind({ binding }: { binding: ListedBinding }) {
         {Object.keys(binding.arguments).length > 0 ? ', with these arguments:' : '.'}
       </p>
       <Facts of={factsOf(binding.arguments)} />
+      <UnbindingPreview target={target} />
     </ActionButton>
   );
 }

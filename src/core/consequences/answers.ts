@@ -88,6 +88,9 @@ export interface DeletionAnswer extends DeletionConsequences {
   links: Sample<Link>;
 }
 
+/** Its `messages` are the delayed ones of the exchanges that go with the binding. */
+export type UnbindingConsequences = Pick<DeletionConsequences, 'messages' | 'dependents' | 'auto_deleted'>;
+
 export interface VhostConsequences {
   messages: MessageCounts;
   queues: Sample<Subject>;

@@ -9,7 +9,7 @@ import { Exchange } from '../vhost/exchange.ts';
 import { isReserved } from '../vhost/names.ts';
 import { POLICY_LEVELS } from '../vhost/policies.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';
-import type { DeletionConsequences, MessageCounts, VhostConsequences } from './answers.ts';
+import type { DeletionConsequences, MessageCounts, UnbindingConsequences, VhostConsequences } from './answers.ts';
 import { dependentsOf } from './dependents.ts';
 import { linkSampleOf, sampleOf, subjectFor } from './samples.ts';
 
@@ -37,6 +37,26 @@ export async function deletionConsequences(
     },
     dependents: await dependentsOf(vhost, deleted, clock),
     auto_deleted: sampleOf(deleted.slice(1).map(subjectFor)),
+  };
+}
+
+/** For a binding that exists, and is not one of the default exchange's. */
+export async function unbindingConsequences(
+  vhost: VirtualHost,
+  binding: BindingDefinition,
+  clock: TurnClock,
+): Promise<UnbindingConsequences> {
+  const source = vhost.exchanges.get(binding.source) as Exchange;
+  const ends = binding.destinationKind === 'queue' ? vhost.queues : vhost.exchanges;
+  const destination = ends.get(binding.destination) as Destination;
+  const goesToo = source.definition.autoDelete && vhost.bindings.list({ from: source }).length === 1;
+  const deleted = goesToo ? (await cascadeOf(vhost, source, clock)).deleted : [];
+  return {
+    messages: await messagesIn(deleted, clock),
+    dependents: await (goesToo
+      ? dependentsOf(vhost, deleted, clock)
+      : dependentsOf(vhost, [destination], clock, source)),
+    auto_deleted: sampleOf(deleted.map(subjectFor)),
   };
 }
 

@@ -11,14 +11,19 @@ import { addTo, sampleOf, subjectFor } from './samples.ts';
 /** The types that route by the key alone, so that one trial tells where all messages with that key go. */
 const KEYED_TYPES = ['direct', 'fanout', 'topic'];
 
-/** The queues whose dead letters can reach what is deleted, and the exchanges whose alternate exchange leads to it. */
+/**
+ * The queues whose dead letters can reach what is deleted, and the exchanges whose alternate exchange leads to it. With
+ * `through`, only those whose way can pass that exchange.
+ */
 export async function dependentsOf(
   vhost: VirtualHost,
   deleted: Destination[],
   clock: TurnClock,
+  through?: Exchange,
 ): Promise<Sample<Dependent>> {
   const targets = new Set<unknown>(deleted);
   const upstream = await upstreamOf(vhost, deleted, clock);
+  const entries = through && (await upstreamOf(vhost, [through], clock));
   const isKeyed = [...upstream].every((end) => end instanceof Queue || KEYED_TYPES.includes(end.definition.type));
   const leadsThere = ({ exchange: name, routingKey }: DeadLetterRoute): boolean => {
     const exchange = vhost.exchanges.get(name);
@@ -33,7 +38,9 @@ export async function dependentsOf(
   const dependents = sampleOf<Dependent>();
   const add = (end: Destination, exchange: string, argument: string, policy: string | undefined): void => {
     const isByArgument = end.definition.arguments.has(argument);
-    if (!targets.has(end))
+    const isOnTheWay = !entries || entries.has(vhost.exchanges.get(exchange) as Exchange);
+    // A queue that dead-letters back to itself goes with its deletion, but outlives its binding.
+    if (isOnTheWay && (through || !targets.has(end)))
       addTo(dependents, { ...subjectFor(end), exchange, policy: isByArgument ? null : (policy ?? null) });
   };
   await inTurns(clock, vhost.queues.values(), (queue) => {

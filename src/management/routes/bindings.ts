@@ -43,18 +43,23 @@ function change(request: ApiRequest, verb: 'bind' | 'unbind', binding: BindingDe
   return request.declare((declaring, requester) => declaring[verb](binding, requester));
 }
 
+export const pathTo = (kind: Kind): string => `/bindings/:vhost/e/:exchange/${kind[0]}/:destination`;
+
+const endsIn = (request: ApiRequest, kind: Kind): Required<Ends> => ({
+  source: exchangeName(request),
+  destination: { kind, name: kind === 'queue' ? request.param('destination') : exchangeName(request, 'destination') },
+});
+
+export function bindingOf(request: ApiRequest, kind: Kind): BindingDefinition {
+  // Clients differ in whether they encode the key once more, so it is taken either way.
+  const given = [request.hono.req.param('key'), request.hono.req.path.split('/').at(-1)];
+  const bindings = bindingsOf(request.vhost(), endsIn(request, kind));
+  return found(given.flatMap((key) => bindings.filter((binding) => propertiesKeyOf(binding) === key))[0]);
+}
+
 function routesTo(kind: Kind): Route[] {
-  const path = `/bindings/:vhost/e/:exchange/${kind[0]}/:destination`;
-  const endsOf = (request: ApiRequest): Required<Ends> => ({
-    source: exchangeName(request),
-    destination: { kind, name: kind === 'queue' ? request.param('destination') : exchangeName(request, 'destination') },
-  });
-  const named = (request: ApiRequest): BindingDefinition => {
-    // Clients differ in whether they encode the key once more, so it is taken either way.
-    const given = [request.hono.req.param('key'), request.hono.req.path.split('/').at(-1)];
-    const bindings = bindingsOf(request.vhost(), endsOf(request));
-    return found(given.flatMap((key) => bindings.filter((binding) => propertiesKeyOf(binding) === key))[0]);
-  };
+  const path = pathTo(kind);
+  const endsOf = (request: ApiRequest) => endsIn(request, kind);
   const bind = async (request: ApiRequest): Promise<Response> => {
     const { source, destination } = endsOf(request);
     const { routing_key: routingKey, arguments: given } = request.exactBody(declaration);
@@ -73,8 +78,8 @@ function routesTo(kind: Kind): Route[] {
   return [
     ['GET', path, 'management', listOf(endsOf)],
     ['POST', path, 'management', bind],
-    ['GET', `${path}/:key`, 'management', (request) => bindingView(request.vhost(), named(request))],
-    ['DELETE', `${path}/:key`, 'management', (request) => change(request, 'unbind', named(request))],
+    ['GET', `${path}/:key`, 'management', (request) => bindingView(request.vhost(), bindingOf(request, kind))],
+    ['DELETE', `${path}/:key`, 'management', (request) => change(request, 'unbind', bindingOf(request, kind))],
   ];
 }
 

@@ -1,13 +1,14 @@
 // `/consequences` before the path of a change asks what that change would do. It takes the same verb, body and rights.
 import * as v from 'valibot';
 import { Access } from '../../auth/access.ts';
+import type { Kind } from '../../auth/rights.ts';
 import type {
   DeletionAnswer,
   ImportConsequences,
   PolicyLosses,
   UserConsequences,
 } from '../../core/consequences/answers.ts';
-import { deletionConsequences, vhostConsequences } from '../../core/consequences/deletion.ts';
+import { deletionConsequences, unbindingConsequences, vhostConsequences } from '../../core/consequences/deletion.ts';
 import { importDifferences } from '../../core/consequences/import.ts';
 import { policyConsequences } from '../../core/consequences/policy-change.ts';
 import { policyLosses } from '../../core/consequences/policy-losses.ts';
@@ -25,6 +26,7 @@ import type { ApiRequest, Route } from '../api-request.ts';
 import { fetchTopology, topologyFrom, vhostsDeclaredIn } from '../cluster/definitions.ts';
 import { askAll, askOwner, jsonOf } from '../cluster/nodes.ts';
 import { found, unavailable } from '../errors.ts';
+import { bindingOf, pathTo } from './bindings.ts';
 import { checkImportKeepsAdministrator, documentIn, placementOf } from './definitions.ts';
 import { linksUsing } from './links.ts';
 import { changeableVhost, POLICY_ROUTES, policyIn } from './policies.ts';
@@ -63,6 +65,12 @@ function ofExchange(request: ApiRequest): Promise<object> {
   const [vhost, exchange] = [request.vhost(), exchangeOf(request)];
   vhost.rules.checkMayDeleteExchange(exchange.name, callerOf(request));
   return ofDeletion(request, vhost, exchange);
+}
+
+function ofUnbinding(request: ApiRequest, kind: Kind): Promise<object> {
+  const [vhost, binding] = [request.vhost(), bindingOf(request, kind)];
+  vhost.rules.checkMayUnbind(binding, callerOf(request));
+  return unbindingConsequences(vhost, binding, request.broker.clocks.turn);
 }
 
 function ofVhost(request: ApiRequest): Promise<object> {
@@ -153,6 +161,9 @@ const previews: Route[] = [
   ['POST', '/policies/:vhost', 'administrator', ofSeveralPolicies],
   ['DELETE', '/queues/:vhost/:queue', 'management', ofQueue],
   ['DELETE', '/exchanges/:vhost/:exchange', 'management', ofExchange],
+  ...(['queue', 'exchange'] as const).map(
+    (kind): Route => ['DELETE', `${pathTo(kind)}/:key`, 'management', (request) => ofUnbinding(request, kind)],
+  ),
   ['DELETE', '/vhosts/:vhost', 'administrator', ofVhost],
   ['PUT', '/permissions/:vhost/:user', 'administrator', ofPermission],
   ['DELETE', '/permissions/:vhost/:user', 'administrator', ofPermission],
