@@ -1,3 +1,4 @@
+import { useState } from 'preact/hooks';
 import { change, path, request } from '../api/http.ts';
 import { useApi, usePolling } from '../api/polling.ts';
 import type { Paged } from '../api/types.ts';
@@ -149,19 +150,31 @@ function ValueField({ holder, place: fixedPlace, present }: SetLimitProps) {
   const place = fixedPlace ?? placeIn(formValues, holder);
   if (place.name === '') return null;
   const name = pathOf(place);
-  const initial = present.find((limit) => pathOf(limit) === name)?.value.toString();
+  const value = present.find((limit) => pathOf(limit) === name)?.value;
   return (
     <>
       <TextField
         key={name}
         label="Value"
         name={name}
-        initial={initial}
+        initial={value?.toString()}
         hint="0 allows none, and -1 any number."
         required
       />
+      <ChangedMeanwhile key={`${name} changed`} value={value} />
       <Usage place={place} value={valueIn(formValues, place)} />
     </>
+  );
+}
+
+function ChangedMeanwhile({ value }: { value: number | undefined }) {
+  const [first] = useState(value);
+  if (value === first || value === undefined) return null;
+  return (
+    <p class="banner warn" role="alert">
+      <strong>Someone has changed this limit since you began.</strong> It is now {formatCount(value)}. Saving replaces
+      that.
+    </p>
   );
 }
 

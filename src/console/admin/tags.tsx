@@ -1,6 +1,7 @@
 import { CheckField } from '../components/fields.tsx';
 import type { FormValues } from '../components/form.tsx';
 import { nameText } from '../components/format.ts';
+import { Name } from '../components/name.tsx';
 import { Badge } from '../components/page.tsx';
 
 const TAGS = new Map([
@@ -43,7 +44,9 @@ export function Badges({ labels }: { labels: string[] | undefined }) {
   return (
     <>
       {labels?.map((label) => (
-        <Badge key={label}>{nameText(label)}</Badge>
+        <Badge key={label}>
+          <Name of={label} />
+        </Badge>
       ))}
     </>
   );

@@ -34,7 +34,7 @@ export interface Overview {
 
 export interface Alarm {
   node: string;
-  kind: 'memory' | 'disk' | 'writes' | 'store' | 'other';
+  kind: 'memory' | 'disk' | 'writes' | 'slow_write' | 'store' | 'other';
   cause?: string;
 }
 
@@ -67,6 +67,10 @@ export interface Queue extends Depths {
   effective_policy_definition: Table;
   consumers: number;
   message_bytes: number;
+  /** Those that wait for a delayed retry. They are neither ready nor unacked, and nor are the next. */
+  messages_delayed?: number;
+  /** Dead letters that their target has not taken yet. */
+  messages_dlx?: number;
   /** Missing for a stream, and while the oldest message is being read from disk. */
   oldest_ready_age_ms?: number;
   message_stats: Traffic;

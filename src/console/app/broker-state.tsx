@@ -14,6 +14,10 @@ const ALARMS: Record<Alarm['kind'], [summary: string, advice: string]> = {
     'Publishers are blocked: the broker cannot write to its store.',
     'It keeps trying, and confirms nothing until it can. Check its disk or its database.',
   ],
+  slow_write: [
+    'The broker is waiting for its store.',
+    'It confirms no persistent message and saves no change until then. Check its disk or its database.',
+  ],
   store: ['The broker’s store is damaged or cannot be read.', 'Check its disk or its database, and see its log.'],
   other: ['Publishers are blocked.', 'See the broker’s log.'],
 };

@@ -47,7 +47,7 @@ export function useFieldValue(
 
 /** Returns a control's attributes, and a wrapper that labels it. */
 function useControl(field: FieldProps, isSecret = false) {
-  const { label, hint, name, placeholder, required } = field;
+  const { label, hint, name, initial, placeholder, required } = field;
   const id = useId();
   const [value, setValue] = useFieldValue(field, isSecret);
   const attributes = {
@@ -56,6 +56,8 @@ function useControl(field: FieldProps, isSecret = false) {
     value,
     placeholder,
     required,
+    // An input drops the line breaks of a value that it is given, and that would name something else.
+    'data-exact': value === initial && /[\r\n]/.test(value) ? value : undefined,
     spellcheck: false,
     'aria-describedby': hint && `${id}-hint`,
     onInput: ({ currentTarget }: { currentTarget: { value: string } }) => setValue(currentTarget.value),

@@ -16,7 +16,7 @@ export class FormValues {
     const controls = [...(form?.querySelectorAll<HTMLInputElement>('input, select, textarea') ?? [])];
     this.entries = controls
       .filter(({ name, type, checked }) => name && (checked || (type !== 'checkbox' && type !== 'radio')))
-      .map(({ name, value }) => [name, value]);
+      .map(({ name, value, dataset }) => [name, dataset.exact ?? value]);
   }
 
   text(name: string): string {

@@ -40,7 +40,7 @@ export const formatValue = (value: unknown): string => (typeof value === 'string
 const UNSEEN = /[\p{C}\p{Default_Ignorable_Code_Point}␣]|[^\P{Z} ]|^ | $| (?= )|(?<= ) /gu;
 const ESCAPES: Record<string, string> = { ' ': '␣', '\n': '\\n', '\r': '\\r', '\t': '\\t' };
 
-function escapeOf(character: string): string {
+export function escapeOf(character: string): string {
   const code = character.codePointAt(0) ?? 0;
   const isByte = code >= 0xdc80 && code <= 0xdcff;
   const digits = (isByte ? code & 0xff : code).toString(16).toUpperCase();

@@ -85,7 +85,9 @@ export function Flags({ of }: { of: Record<string, unknown> }) {
       {Object.keys(of)
         .filter((label) => of[label])
         .map((label) => (
-          <Badge key={label}>{label}</Badge>
+          <Badge key={label}>
+            <Wrapped text={label} />
+          </Badge>
         ))}
     </>
   );

@@ -25,7 +25,10 @@ export function ExchangesPage() {
   const { vhost } = useScope();
   return (
     <>
-      <Heading title="Exchanges" about="Where messages are published, to be routed to queues.">
+      <Heading
+        title="Exchanges"
+        about="Where messages are published, to be routed to queues. The rates leave out what comes from another exchange."
+      >
         <AddExchange />
       </Heading>
       <Listing

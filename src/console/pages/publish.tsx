@@ -77,6 +77,8 @@ function RouteCard({ probe, checked }: { probe: Probe; checked: Polled<PublishCh
         {(check) =>
           isRefused(check) ? (
             <Empty title="No queue will take it">The reason is beside the button “Publish”.</Empty>
+          ) : exchange === '' && key === '' ? (
+            <Empty title="No route yet">Give an exchange, or a queue’s name as the routing key.</Empty>
           ) : (
             <Loaded polled={explanation}>{(data) => <RouteReport explanation={data} />}</Loaded>
           )

@@ -129,7 +129,8 @@ function QueueHolders({ name }: { name: string }) {
   return <HoldersCard polled={polled} on="queue" />;
 }
 
-function QueueActions({ queue: { name, type, messages_ready: ready } }: { queue: Queue }) {
+function QueueActions({ queue }: { queue: Queue }) {
+  const { name, type, messages_ready: ready, messages_delayed: delayed = 0 } = queue;
   const target = path`queues/${useScope().vhost}/${name}`;
   const purge = async (): Promise<string> => {
     await change('DELETE', `${target}/contents`);
@@ -150,7 +151,10 @@ function QueueActions({ queue: { name, type, messages_ready: ready } }: { queue:
       </a>
       {type !== 'stream' && (
         <ActionButton label="Purge" title={`Purge ${nameText(name)}?`} variant="danger" run={purge}>
-          <p>This discards {counted(ready, 'ready message')} for good. Unacked ones stay.</p>
+          <p>
+            This discards {counted(ready, 'ready message')}
+            {delayed > 0 && `, and ${formatCount(delayed)} waiting to retry,`} for good. Unacked ones stay.
+          </p>
         </ActionButton>
       )}
       <ActionButton label="Delete" title={`Delete ${nameText(name)}?`} variant="danger" run={remove}>

@@ -5,7 +5,7 @@ import { useScope } from '../app/scope.ts';
 import { ActionButton } from '../components/dialog.tsx';
 import { CheckField, ChoiceField, TextField } from '../components/fields.tsx';
 import type { FormValues } from '../components/form.tsx';
-import { formatDuration, nameText } from '../components/format.ts';
+import { counted, formatCount, formatDuration, nameText } from '../components/format.ts';
 import { LinkTo } from '../components/links.tsx';
 import { Listing } from '../components/listing.tsx';
 import { Flags, Heading } from '../components/page.tsx';
@@ -32,11 +32,11 @@ export const oldestAgeOf = ({ messages_ready: ready, oldest_ready_age_ms: ageMs 
 
 const COLUMNS: Column<Queue>[] = [
   NAME_COLUMN,
-  { title: 'Features', cell: (queue) => <QueueFeatures queue={queue} /> },
   ...DEPTH_COLUMNS,
   { title: 'Oldest', sort: 'oldest_ready_age_ms', variant: 'number', cell: oldestAgeOf },
   rateColumn('In', (queue) => queue.message_stats.publish_details.rate, 'message_stats.publish_details.rate'),
   rateColumn('Out', (queue) => queue.message_stats.deliver_get_details.rate, 'message_stats.deliver_get_details.rate'),
+  { title: 'Features', cell: (queue) => <QueueFeatures queue={queue} /> },
 ];
 
 const ARGUMENTS = [
@@ -69,6 +69,7 @@ export function QueuesPage() {
 }
 
 export function QueueFeatures({ queue }: { queue: Queue }) {
+  const { messages_delayed: delayed = 0, messages_dlx: held = 0 } = queue;
   const has = (setting: string): boolean => settingOf(queue, setting) !== undefined;
   return (
     <Flags
@@ -80,6 +81,8 @@ export function QueueFeatures({ queue }: { queue: Queue }) {
         TTL: has('message-ttl'),
         limited: has('max-length') || has('max-length-bytes'),
         priority: has('max-priority'),
+        [`${formatCount(delayed)} waiting to retry`]: delayed,
+        [counted(held, 'held dead letter')]: held,
         'dead-letters': has('dead-letter-exchange'),
         [`policy: ${nameText(queue.policy ?? '')}`]: queue.policy,
         [`operator policy: ${nameText(queue.operator_policy ?? '')}`]: queue.operator_policy,

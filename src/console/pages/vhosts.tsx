@@ -7,7 +7,7 @@ import { TextField } from '../components/fields.tsx';
 import type { FormValues } from '../components/form.tsx';
 import { nameText } from '../components/format.ts';
 import { Listing } from '../components/listing.tsx';
-import { Name } from '../components/name.tsx';
+import { Name, Wrapped } from '../components/name.tsx';
 import { Heading } from '../components/page.tsx';
 import { Empty } from '../components/states.tsx';
 import { type Column, countColumn } from '../components/table.tsx';
@@ -28,7 +28,7 @@ const COLUMNS: Column<Vhost>[] = [
       </a>
     ),
   },
-  { title: 'Description', cell: ({ description }) => description },
+  { title: 'Description', cell: ({ description }) => <Wrapped text={description} /> },
   countColumn('Messages in queues', ({ messages }) => messages, 'messages'),
   { title: 'Actions', variant: 'controls', cell: ({ name }) => <DeleteVhost name={name} /> },
 ];

@@ -98,7 +98,7 @@ function JobEntry({ job }: { job: Job }) {
         {[doneText(job), ...stayedTexts(job)].join(' ')}
         {state === 'running' && <span class="muted"> {formatCount(job.examined)} examined so far.</span>}
       </p>
-      {waitingFor && <p class="banner warn">It waits: {waitingFor}. It goes on by itself afterwards.</p>}
+      {waitingFor && <p class="banner warn">It waits for {waitingFor}. It goes on by itself afterwards.</p>}
       {reason && (
         <p class="banner bad">
           It stopped: {reason}. What it did stays done. Mend that, and start another for the rest.
