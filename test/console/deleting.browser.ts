@@ -1,6 +1,7 @@
 import { expect } from 'vitest';
+import { ManualClock } from '../support/manual-clock.ts';
 import { confirm, fillQueue, PREVIEW } from './support/admin.ts';
-import { test } from './support/desk.ts';
+import { deskAt, test } from './support/desk.ts';
 
 test('the delayed messages that would go with an exchange or its vhost are counted', async ({ desk }) => {
   await desk.channel.assertExchange('later', 'x-delayed-message', { arguments: { 'x-delayed-type': 'fanout' } });
@@ -55,4 +56,52 @@ test.for([
   await desk.channel.assertExchange('dlx', 'fanout');
   await desk.skip();
   await expect.poll(() => desk.page.locator('dialog .banner').count()).toBe(0);
+});
+
+test('the rates of a dead-letter exchange count its dead letters', async ({ browser }) => {
+  const clock = new ManualClock();
+  const desk = await deskAt(browser, { clocks: { message: clock, monotonic: clock } });
+  await desk.channel.assertExchange('dlx', 'fanout');
+  await desk.channel.assertQueue('dead');
+  await desk.channel.bindQueue('dead', 'dlx', '');
+  await fillQueue(desk, 'jobs', 10, { deadLetterExchange: 'dlx', maxLength: 0 });
+  await clock.advance(5000);
+  await desk.logIn('exchanges?filter=dlx');
+  await desk.lists('td.number', ['2/s', '2/s']);
+});
+
+test('messages that wait for a retry are shown, and counted before a purge', async ({ browser }) => {
+  const desk = await deskAt(browser, { rabbitmqVersion: '4.3' });
+  const retries = { 'x-queue-type': 'quorum', 'x-delayed-retry-type': 'all', 'x-delayed-retry-min': 3_600_000 };
+  await fillQueue(desk, 'jobs', 3, { arguments: retries });
+  desk.channel.nack(await desk.take('jobs'));
+  await desk.logIn('queues');
+  await desk.sees('1 waiting to retry', 'tbody');
+  await desk.follow('jobs');
+  await desk.press('Purge');
+  await desk.sees('discards 2 ready messages, and 1 waiting to retry, for good', 'dialog');
+});
+
+test('unbinding names only those whose dead letters take that binding, and an exchange that goes with it', async ({
+  desk,
+}) => {
+  await desk.channel.assertExchange('dlx', 'direct', { autoDelete: true });
+  for (const name of ['jobs', 'mail']) {
+    await desk.channel.assertQueue(name, { deadLetterExchange: 'dlx', deadLetterRoutingKey: name });
+    await desk.channel.assertQueue(`${name}.dead`);
+    await desk.channel.bindQueue(`${name}.dead`, 'dlx', name);
+  }
+  await desk.channel.assertQueue('direct', { deadLetterExchange: '', deadLetterRoutingKey: 'jobs.dead' });
+
+  await desk.logIn('queues/jobs.dead?tab=bindings');
+  await desk.press('Unbind');
+  await desk.sees(/may be lost: jobs \(dead-letters to dlx\)\.$/, PREVIEW);
+  await confirm(desk);
+
+  await desk.open('exchanges/dlx');
+  await desk.sees('dlx', 'h1');
+  await desk.press('Unbind');
+  await desk.sees('Auto-delete exchanges go with their last binding: dlx.', PREVIEW);
+  await confirm(desk);
+  await desk.sees('There is no exchange “dlx”', '[role=alert]');
 });

@@ -1,5 +1,6 @@
 import { gzipSync } from 'node:zlib';
 import { expect } from 'vitest';
+import { colleague, confirm } from './support/admin.ts';
 import { deskAt, test } from './support/desk.ts';
 import { downloaded } from './support/files.ts';
 import { PEOPLE } from './support/people.ts';
@@ -127,4 +128,18 @@ test('a stream’s unacked messages are counted once', async ({ desk }) => {
   await desk.sees('1–25 of 90', '.pager');
   await desk.follow('Overview');
   await desk.sees(/Messages\s+90/, '.figures');
+});
+
+test('a key or a pattern that ends in a line break is not mistaken for the one without', async ({ desk }) => {
+  await desk.channel.assertQueue('jobs');
+  await desk.logIn('publish?key=jobs%0A');
+  await desk.press('Publish');
+  await desk.sees('Published, but no queue took it.', '[role=status]');
+
+  await desk.api('PUT', 'policies/%2F/cap', { pattern: '^jobs\n', definition: { 'max-length': 1 } });
+  await desk.open('policies/cap');
+  await desk.press('Edit');
+  await desk.fill({ Priority: '2' });
+  await confirm(desk);
+  expect(await colleague(desk, 'GET', 'policies/%2F/cap')).toMatchObject({ pattern: '^jobs\n', priority: 2 });
 });

@@ -72,7 +72,7 @@ test('a job says that it waits for an alarm', async ({ desk }) => {
   await desk.broker.broker.alarms.force('low on memory');
   await desk.logIn('queues/orders');
   await runJob(desk, 'Copy all', { 'To queue': 'held' }, 'copy 3 messages');
-  await desk.sees(/It waits: .*low on memory/, JOBS);
+  await desk.sees(/It waits for publishing .*low on memory/, JOBS);
 });
 
 test('a dry run says what permission is missing', async ({ browser }) => {

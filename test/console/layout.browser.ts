@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { expect } from 'vitest';
+import { nodeId } from '../../src/console/topology/graph.ts';
 import { type Desk, test } from './support/desk.ts';
 
 const AXE = readFileSync(createRequire(import.meta.url).resolve('axe-core/axe.min.js'), 'utf8');
@@ -21,9 +22,27 @@ const PAGES = [
   'jobs',
   'find?id=order-7',
   'links',
+  `topology?exchange=amq.headers&headers=[["region","text","eu"]]`,
+  `topology?focus=${encodeURIComponent(nodeId('queue', `${LONG}.v1`))}`,
+  'trace',
+  `${QUEUE}?tab=charts`,
+  `${QUEUE}?tab=bindings`,
+  `${QUEUE}?tab=settings`,
+  'queues/log?tab=groups',
+  'policies',
+  'policies/cap',
+  'users',
+  'users/guest',
+  'vhosts',
+  'limits',
+  'definitions',
 ];
 
 async function beBusy(desk: Desk): Promise<void> {
+  await desk.api('PUT', 'trace/%2F', { enabled: true });
+  await desk.api('PUT', 'policies/%2F/cap', { pattern: '^jobs', definition: { 'max-length': 9 } });
+  await desk.api('PUT', 'vhost-limits/%2F/max-queues', { value: 50 });
+  await desk.channel.assertQueue('log', { arguments: { 'x-queue-type': 'stream' } });
   for (const name of [`${LONG}.v1`, `${LONG}.v2`, 'x'.repeat(255), 'jobs ']) {
     await desk.channel.assertQueue(name, { messageTtl: 600_000, maxLength: 1, deadLetterExchange: 'amq.fanout' });
     await desk.channel.bindQueue(name, 'amq.headers', '', { 'x-match': 'all', region: 'eu' });
@@ -73,7 +92,8 @@ test('at a phone’s width and at 1024 px, no page is too wide and no word is br
 });
 
 test.for(['light', 'dark'] as const)(
-  'an accessibility check finds nothing serious in %s',
+  'an accessibility check finds nothing serious on any page, in %s',
+  { timeout: 240_000 },
   async (colorScheme, { desk }) => {
     const faults: string[] = [];
     const check = async (where: string) => {
@@ -92,6 +112,13 @@ test.for(['light', 'dark'] as const)(
       await visit(desk, route);
       await check(route);
     }
+    const sections = await desk.page.locator('.sidebar nav a').evaluateAll((links) => links.map(({ hash }) => hash));
+    const sectionOf = (route: string) => /\w+/.exec(route)?.[0];
+    expect(PAGES.map(sectionOf)).toEqual(expect.arrayContaining(sections.map(sectionOf)));
+    await visit(desk, 'connections');
+    await desk.page.locator('tbody a').first().click();
+    await desk.sees('Client properties');
+    await check('a connection');
     for (const [route, button] of [
       [QUEUE, 'Replay all'],
       [QUEUE, 'Export all'],

@@ -1,4 +1,4 @@
-import { expect } from 'vitest';
+import { expect, onTestFinished } from 'vitest';
 import { MemoryEngine } from '../../src/storage/engines/memory-engine.ts';
 import { ManualClock } from '../support/manual-clock.ts';
 import { WatchedEngine } from '../support/watched-engine.ts';
@@ -105,4 +105,23 @@ test('charts reach back to before the page was opened, and the oldest message’
   await desk.sees(/Ready\s+2/, '[aria-label="Queued messages"]');
   await desk.page.locator('[aria-label="Queued messages"] .u-over').hover();
   await desk.sees(/Ready\s+3/, '[aria-label="Queued messages"]');
+});
+
+test('a write that hangs without failing gives a banner, until it ends', async ({ browser }) => {
+  const [engine, clock] = [new WatchedEngine(new MemoryEngine()), new ManualClock()];
+  const desk = await deskAt(browser, { engine, clocks: { message: clock, monotonic: clock } });
+  await desk.channel.assertQueue('jobs');
+  await desk.logIn('queues');
+  engine.writes.shut();
+  onTestFinished(() => engine.writes.open());
+  const confirmed = desk.send('', 'jobs', 'body', { persistent: true });
+  await expect.poll(() => desk.broker.broker.store.journal.writingSinceMs).toBeDefined();
+  await clock.advance(10_000);
+  await desk.skip();
+  await desk.sees(/waiting for its store.*a write has taken over 10 seconds/s, '.state');
+
+  engine.writes.open();
+  await confirmed;
+  await desk.skip();
+  await desk.lists('.pulse, .state', ['live']);
 });

@@ -153,6 +153,9 @@ test('limits are set beside the present use, edited and removed', async ({ desk 
   await desk.submit('Edit', { Value: '1,000' });
   await desk.sees('Give the value as a whole number', 'dialog [role=alert]');
   await desk.fill({ Value: '1000' });
+  await colleague(desk, 'PUT', 'vhost-limits/%2F/max-queues', { value: 7 });
+  await desk.skip();
+  await desk.sees(/Someone has changed this limit.*It is now 7/s, 'dialog');
   await confirm(desk);
   expect(await colleague(desk, 'GET', 'vhost-limits')).toEqual([{ vhost: '/', value: { 'max-queues': 1000 } }]);
   await desk.act('Remove');
