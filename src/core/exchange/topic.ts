@@ -67,7 +67,7 @@ export class TopicRouter<Target> implements Router<Target> {
   }
 
   /** Follows all paths at once, so the time is at most words times nodes, however many `#` the patterns have. */
-  private match(key: string): Target[] {
+  match(key: string): Target[] {
     let reached = reach(new Set<TrieNode<Target>>(), this.root);
     for (const word of wordsOf(key)) {
       const next = new Set<TrieNode<Target>>();
