@@ -1,20 +1,23 @@
 import { accessRefused } from '../message/errors.ts';
 import type { Guard, Right } from './rights.ts';
 import { type Kind, subjectOf } from './rights.ts';
-import type { User } from './user.ts';
+import type { NamedClient, User } from './user.ts';
 
 /** What the default exchange is called in permissions and in URLs. */
 export const DEFAULT_EXCHANGE_ALIAS = 'amq.default';
 
 /** What one user may do in one vhost. */
 export class Access implements Guard {
+  /** An MQTT adapter sets this before its client does anything. */
+  client: NamedClient | undefined = undefined;
+
   constructor(
     readonly user: User,
     readonly vhost: string,
   ) {}
 
   allows(right: Right, kind: Kind, name: string): boolean {
-    return this.user.allows(this.vhost, right, kind, nameToCheck(kind, name));
+    return this.user.allows(this.vhost, right, kind, nameToCheck(kind, name), this.client);
   }
 
   check(right: Right, kind: Kind, name: string): void {
@@ -24,7 +27,7 @@ export class Access implements Guard {
   }
 
   allowsTopic(right: 'write' | 'read', exchange: string, routingKey: string): boolean {
-    return this.user.allowsTopic(this.vhost, right, exchange, routingKey);
+    return this.user.allowsTopic(this.vhost, right, exchange, routingKey, this.client);
   }
 
   checkTopic(right: 'write' | 'read', exchange: string, routingKey: string): void {

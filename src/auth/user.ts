@@ -13,6 +13,11 @@ export interface Account {
 export type Permission = { readonly user: string; readonly vhost: string } & Readonly<Record<Right, string>>;
 export type TopicPermission = Omit<Permission, 'configure'> & { readonly exchange: string };
 
+/** An MQTT client, whose id a topic permission can name as `{client_id}`. One object stands for one connection. */
+export interface NamedClient {
+  readonly id: string;
+}
+
 export const FULL_RIGHTS: Record<Right, string> = { configure: '.*', write: '.*', read: '.*' };
 
 /** A permission with its patterns compiled. The constructor throws if a pattern is invalid. */
@@ -21,14 +26,34 @@ export class Grant<Given extends Permission | TopicPermission = Permission> {
   private readonly write: Pattern | undefined;
   private readonly read: Pattern | undefined;
 
-  constructor(readonly given: Given) {
+  /** Only if a pattern names `{client_id}`. */
+  private readonly byClient: WeakMap<NamedClient, Grant<Given>> | undefined;
+
+  constructor(
+    readonly given: Given,
+    client?: NamedClient,
+  ) {
+    const values: Record<string, string | undefined> = {
+      username: given.user,
+      vhost: given.vhost,
+      client_id: client?.id,
+    };
     const expand = (source: string): string =>
-      source.replace(/\{(username|vhost)\}/g, (_, name) => literally(name === 'vhost' ? given.vhost : given.user));
+      source.replace(/\{(username|vhost|client_id)\}/g, (whole, name) => literally(values[name] ?? whole));
+    const namesClient = [given.write, given.read].some((source) => source.includes('{client_id}'));
+    this.byClient = namesClient && !client ? new WeakMap() : undefined;
     const compile = (source: string): Pattern | undefined =>
       source === '' ? undefined : new Pattern('exchange' in given ? expand(source) : source);
     this.configure = 'configure' in given ? compile(given.configure) : undefined;
     this.write = compile(given.write);
     this.read = compile(given.read);
+  }
+
+  forClient(client: NamedClient | undefined): Grant<Given> {
+    if (!client || !this.byClient) return this;
+    const grant = this.byClient.get(client) ?? new Grant(this.given, client);
+    this.byClient.set(client, grant);
+    return grant;
   }
 
   allows(right: Right, name: string): boolean {
@@ -112,13 +137,19 @@ export class User {
   }
 
   /** This and `allowsTopic` throw `Undecided` if another server must be asked. */
-  allows(vhost: string, right: Right, _kind: Kind, name: string): boolean {
+  allows(vhost: string, right: Right, _kind: Kind, name: string, _client?: NamedClient): boolean {
     return this.grants.get(vhost)?.allows(right, name) || this.isOperator;
   }
 
   /** Without a topic permission for the exchange, every key is allowed. */
-  allowsTopic(vhost: string, right: 'write' | 'read', exchange: string, routingKey: string): boolean {
-    return this.topicGrants.get(vhost)?.get(exchange)?.allows(right, routingKey) ?? true;
+  allowsTopic(
+    vhost: string,
+    right: 'write' | 'read',
+    exchange: string,
+    routingKey: string,
+    client?: NamedClient,
+  ): boolean {
+    return this.topicGrants.get(vhost)?.get(exchange)?.forClient(client).allows(right, routingKey) ?? true;
   }
 
   /** Called when a client is told of a refusal, so that its next try is not refused from memory. */

@@ -1,7 +1,7 @@
 import type { Credentials, Refusal } from '../authenticator.ts';
 import { PasswordAuthenticator } from '../password-authenticator.ts';
 import type { Kind, Right } from '../rights.ts';
-import type { User } from '../user.ts';
+import type { NamedClient, User } from '../user.ts';
 import type { Backend, BackendContext, Identity, LoginFacts } from './backend.ts';
 import { ExternalUser } from './external-user.ts';
 
@@ -56,7 +56,13 @@ class TaggedUser extends ExternalUser {
     return this.user.allows(vhost, right, kind, name);
   }
 
-  override allowsTopic(vhost: string, right: 'write' | 'read', exchange: string, routingKey: string): boolean {
-    return this.user.allowsTopic(vhost, right, exchange, routingKey);
+  override allowsTopic(
+    vhost: string,
+    right: 'write' | 'read',
+    exchange: string,
+    routingKey: string,
+    client?: NamedClient,
+  ): boolean {
+    return this.user.allowsTopic(vhost, right, exchange, routingKey, client);
   }
 }

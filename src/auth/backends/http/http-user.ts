@@ -1,6 +1,7 @@
 import { Semaphore } from '../../../runtime/semaphore.ts';
 import { errorText } from '../../../runtime/startup-error.ts';
 import type { Kind, Right } from '../../rights.ts';
+import type { NamedClient } from '../../user.ts';
 import type { BackendContext, LoginFacts } from '../backend.ts';
 import { ExternalUser } from '../external-user.ts';
 import type { Ask, Subject } from './questions.ts';
@@ -44,13 +45,28 @@ export class HttpUser extends ExternalUser {
     await Promise.all(vhosts.map(askAbout));
   }
 
-  override allows(vhost: string, right: Right, kind: Kind, name: string): boolean {
+  override allows(vhost: string, right: Right, kind: Kind, name: string, client?: NamedClient): boolean {
     // The lengths keep apart names that would join to the same text.
     const key = `${right} ${kind} ${vhost.length} ${vhost}${name}`;
-    return this.answers.fresh(key) ?? this.decide(key, 'resource', { vhost, resource: kind, name, permission: right });
+    return (
+      this.answers.fresh(key) ??
+      this.decide(key, 'resource', {
+        vhost,
+        resource: kind,
+        name,
+        permission: right,
+        ...(client && { client_id: client.id }),
+      })
+    );
   }
 
-  override allowsTopic(vhost: string, right: 'write' | 'read', exchange: string, routingKey: string): boolean {
+  override allowsTopic(
+    vhost: string,
+    right: 'write' | 'read',
+    exchange: string,
+    routingKey: string,
+    client?: NamedClient,
+  ): boolean {
     const key = `${right} topic ${vhost.length} ${exchange.length} ${vhost}${exchange}${routingKey}`;
     return (
       this.answers.fresh(key) ??
@@ -62,6 +78,7 @@ export class HttpUser extends ExternalUser {
         routing_key: routingKey,
         'variable_map.username': this.name,
         'variable_map.vhost': vhost,
+        ...(client && { 'variable_map.client_id': client.id }),
       })
     );
   }
