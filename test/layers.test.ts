@@ -5,7 +5,7 @@ import { describe, expect, test } from 'vitest';
 /** By folder, its parts. Each part may import only from those after it. docs/architecture.md says what they are. */
 const LAYERS: Record<string, string> = {
   '': 'cli server console management cluster links protocols core auth storage message runtime',
-  core: 'toolbox events definitions why broker session vhost stream exchange queue trace losses version',
+  core: 'toolbox events definitions why broker session vhost retained stream exchange queue trace losses version',
   storage: `repair store.ts vhost-store.ts maintenance streams queues catalog journal engines format engine.ts
     damage.ts`,
 };

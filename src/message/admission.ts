@@ -4,6 +4,7 @@ import { preconditionFailed } from './errors.ts';
 import { type FieldTable, stringsOf, TYPE_NAMES } from './field.ts';
 import type { Properties } from './generated/properties.ts';
 import { type CopyKeys, headersOf, type Message, withHeader } from './message.ts';
+import type { MqttFacts } from './mqtt-facts.ts';
 import { encodeProperties, type PropertySummary, summarizeProperties } from './properties.ts';
 import { Reader } from './reader.ts';
 import { fitsShortString, MAX_SHORTSTR_BYTES } from './text.ts';
@@ -18,6 +19,9 @@ export interface Submission extends Content {
   readonly summary: PropertySummary;
   /** The size that the client announced. A body that is over the limit need not be in `bytes`. */
   readonly bodyBytes: number;
+  readonly mqtt?: MqttFacts | undefined;
+  /** Whether the message also becomes the retained one for its routing key. */
+  readonly isToBeRetained?: boolean;
 }
 
 export function submissionOf(
@@ -32,7 +36,7 @@ export function submissionOf(
 }
 
 /** Validates a submission, and builds the message that queues will hold. */
-export function admit({ exchange, routingKey, bytes, bodyOffset, summary }: Submission, nowMs: number): Message {
+export function admit({ exchange, routingKey, bytes, bodyOffset, summary, mqtt }: Submission, nowMs: number): Message {
   const ttlMs = summary.expiration === undefined ? undefined : parseExpiration(summary.expiration);
   const headers = summary.hasCopyKeys ? headersOf({ bytes, bodyOffset }) : undefined;
   const message: Message = {
@@ -44,6 +48,7 @@ export function admit({ exchange, routingKey, bytes, bodyOffset, summary }: Subm
     ttlMs,
     arrivedAtMs: nowMs,
     hasDied: false,
+    mqtt,
     bytes,
     bodyOffset,
   };

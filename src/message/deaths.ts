@@ -56,18 +56,21 @@ export function deadLetterOf(death: Death, nowMs: number, trustsDeathHeaders: bo
     headers.set(`x-${which}-death-queue`, field.string(death.queue));
     headers.set(`x-${which}-death-reason`, field.string(death.reason));
   }
+  const { mqtt } = message;
+  const ttlMs = mqtt?.delayedWill?.ttlMs;
   const readdressed: Message = {
     ...message,
     exchange: route.exchange,
     routingKey: route.routingKey ?? message.routingKey,
     copyKeys: route.routingKey === undefined ? message.copyKeys : undefined,
-    ttlMs: undefined,
+    ttlMs,
+    mqtt: mqtt && { ...mqtt, delayedWill: undefined },
     arrivedAtMs: nowMs,
     hasDied: true,
     failures: death.failures,
   };
   return {
-    message: withProperties(readdressed, { ...properties, headers, expiration: undefined }),
+    message: withProperties(readdressed, { ...properties, headers, expiration: ttlMs?.toString() }),
     cycles: queuesSinceLastRejection(history),
   };
 }

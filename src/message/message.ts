@@ -1,6 +1,7 @@
 import type { Content } from './content.ts';
 import { EMPTY_TABLE, type Field, type FieldTable } from './field.ts';
 import type { Properties } from './generated/properties.ts';
+import type { MqttFacts } from './mqtt-facts.ts';
 import { FLAG, readProperties, writeProperties } from './properties.ts';
 import { Reader } from './reader.ts';
 import { Writer } from './writer.ts';
@@ -22,6 +23,7 @@ export interface Message extends Content {
   readonly arrivedAtMs: number;
   /** Whether the broker wrote the death headers. Death headers that a client sent are not trusted. */
   readonly hasDied: boolean;
+  readonly mqtt?: MqttFacts | undefined;
   /** How many deliveries of a dead letter failed in earlier queues. The next queue stores it, as the entry's `failures`. */
   readonly failures?: number | undefined;
 }

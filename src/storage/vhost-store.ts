@@ -11,6 +11,7 @@ import { BodyStore } from './queues/body-store.ts';
 import { DelayLog } from './queues/delay-log.ts';
 import { deriveIndex, EMPTY_INDEX, readIndex } from './queues/queue-index.ts';
 import { QueueLog } from './queues/queue-log.ts';
+import { RetainedLog } from './queues/retained-log.ts';
 import { everythingOf, type Sweep, Sweeper } from './queues/sweeper.ts';
 import type { PartitionOwner } from './streams/partition-log.ts';
 import { StreamLog } from './streams/stream-log.ts';
@@ -20,6 +21,7 @@ export class VhostStore implements BatchSource {
   readonly definitions: Definitions;
   readonly journal: Journal;
   readonly storage: StorageContext;
+  readonly retained: RetainedLog;
   private readonly bodies: BodyStore;
   private readonly sweeper: Sweeper;
   private readonly reclaimer: Reclaimer;
@@ -39,6 +41,7 @@ export class VhostStore implements BatchSource {
     this.storage = { ...parts, reclaimer: this.reclaimer, newId: () => this.newId() };
     this.journal = parts.journal;
     this.definitions = new Definitions(this.storage);
+    this.retained = new RetainedLog(this.storage);
     this.bodies = new BodyStore(this.storage);
     this.sweeper = new Sweeper(this.storage, this.bodies);
   }

@@ -80,7 +80,7 @@ export abstract class Queue implements Sink {
 
   /** `subject` names the queue in errors. */
   constructor(
-    readonly definition: QueueDefinition,
+    public definition: QueueDefinition,
     readonly subject: string,
     protected readonly host: QueueHost,
   ) {

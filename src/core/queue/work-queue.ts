@@ -98,6 +98,10 @@ export class WorkQueue extends Queue {
     return this.ready.isHeadDetached;
   }
 
+  ensureStoredId(): number {
+    return this.log.ensureId();
+  }
+
   ensureScanner(): Scanner {
     this.scanner ??= new Scanner({ log: this.log, ready: this.ready, unacked: this.unacked });
     return this.scanner;

@@ -21,6 +21,8 @@ export type PublishResult = 'routed' | 'unroutable' | 'later';
 
 /** Checks, routes and enqueues a channel's publishes, and returns or confirms them. */
 export class Publishing {
+  /** Leaves out queues that a message has been routed to, as for MQTT's subscriptions with `no local`. */
+  narrowRoute: ((sinks: readonly Sink[], message: Message) => readonly Sink[]) | undefined = undefined;
   private confirms: Confirms | undefined = undefined;
 
   constructor(
@@ -100,7 +102,8 @@ export class Publishing {
     if (summary.userId !== undefined) this.checkUserId(summary.userId);
     const stamped = limits.interceptors ? intercepted(admitted, limits.interceptors, limits.nodeName) : admitted;
     const message = replyTo ? withProperties(stamped, { ...propertiesOf(stamped), replyTo }) : stamped;
-    const sinks = vhost.dispatcher.route(exchange, message);
+    const reached = vhost.dispatcher.route(exchange, message);
+    const sinks = this.narrowRoute ? this.narrowRoute(reached, message) : reached;
     if (sinks.length > MAX_NARROW_COPIES && vhost.journal.overloaded && !vhost.scheduler.isAtomic) {
       flow.waitForRoom();
       return 'later';
@@ -118,7 +121,8 @@ export class Publishing {
       transaction.addPublish(routed);
     } else {
       const outcome = this.takeInjectedNack(message) ? Outcome.refused : this.enqueue(routed, nowMs);
-      this.confirms?.record(outcome);
+      if (submission.isToBeRetained) vhost.retained.set(message);
+      this.confirms?.record(submission.isToBeRetained && outcome === Outcome.accepted ? Outcome.storing : outcome);
       flow.afterPublishing();
     }
     return routed.sinks.length > 0 ? 'routed' : 'unroutable';

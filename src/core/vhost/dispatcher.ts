@@ -9,6 +9,7 @@ import { Routable } from '../exchange/router.ts';
 import type { Publisher } from '../queue/length-limit.ts';
 import type { DeadLetterAttempt } from '../queue/queue.ts';
 import { Outcome, type Sink } from '../queue/sink.ts';
+import type { RetainedMessages } from '../retained/retained-messages.ts';
 import type { Tap } from '../trace/trace.ts';
 import type { Version } from '../version/versions.ts';
 import { Exchange, type Target } from './exchange.ts';
@@ -39,6 +40,7 @@ export interface DispatcherHost {
   readonly clock: Clock;
   readonly tap: Tap;
   readonly advisor: Advisor | undefined;
+  readonly retained: RetainedMessages;
 }
 
 /** Takes messages through exchanges to queues. It uses loops, not recursion, so a chain may have any length. */
@@ -202,6 +204,7 @@ export class Dispatcher {
       advisor.warn('deathCount', { queue: death.queue });
     const { message, cycles } = deadLetterOf(death, nowMs, version.trustsDeathHeaders);
     this.deathCounts.set(message, deathCount);
+    if (death.message.mqtt?.delayedWill && message.mqtt?.retain) this.host.retained.set(message);
     const sinks = this.route(exchange, message);
     const targets = sinks.filter(({ name }) => !cycles.has(name));
     trace?.observer?.onPublished(message);

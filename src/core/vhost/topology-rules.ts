@@ -1,10 +1,12 @@
 import { type Kind, subjectOf } from '../../auth/rights.ts';
 import { accessRefused, preconditionFailed } from '../../message/errors.ts';
+import { field, integerOf } from '../../message/field.ts';
 import { Count } from '../../runtime/counter.ts';
 import type { BindingDefinition, ExchangeDefinition, QueueDefinition } from '../../storage/catalog/definitions.ts';
 import { checkExchangeType } from '../exchange/exchange-types.ts';
 import { checkQueueType } from '../queue/arguments.ts';
 import type { DeleteConditions, Queue } from '../queue/queue.ts';
+import { WorkQueue } from '../queue/work-queue.ts';
 import type { Caller } from './caller.ts';
 import type { VhostProfile } from './context.ts';
 import {
@@ -109,6 +111,15 @@ export class TopologyRules {
     }
     if (asked.name === '') this.unusedNames.delete(channel);
     return this.topology.createQueue(definition, caller);
+  }
+
+  /** Sets or removes `x-expires`, for a queue that lasts as long as an MQTT session. It is the one argument that can change. */
+  setQueueExpiry(queue: Queue, expiresMs: number | undefined): void {
+    const given = new Map(queue.definition.arguments);
+    if (!(queue instanceof WorkQueue) || integerOf(given.get('x-expires')) === expiresMs) return;
+    if (expiresMs === undefined) given.delete('x-expires');
+    else given.set('x-expires', field.long(expiresMs));
+    this.topology.changeArguments(queue, given);
   }
 
   /** For use within the queue's `whenUpToDate`. Returns how many messages were ready. */

@@ -1,6 +1,6 @@
 import { subjectOf } from '../../auth/rights.ts';
 import type { Death } from '../../message/deaths.ts';
-import { EMPTY_TABLE } from '../../message/field.ts';
+import { EMPTY_TABLE, type FieldTable } from '../../message/field.ts';
 import type { Advisor } from '../../runtime/advisor.ts';
 import type { Clock } from '../../runtime/clock.ts';
 import { Count, Counter } from '../../runtime/counter.ts';
@@ -16,6 +16,7 @@ import type { AppliedPolicy } from '../queue/policy.ts';
 import type { DeadLetterAttempt, Queue, QueueHost } from '../queue/queue.ts';
 import type { QueueType } from '../queue/queue-types.ts';
 import { WorkQueue } from '../queue/work-queue.ts';
+import { RetainedMessages } from '../retained/retained-messages.ts';
 import { Stream } from '../stream/stream.ts';
 import type { Tap } from '../trace/trace.ts';
 import type { Version } from '../version/versions.ts';
@@ -62,6 +63,7 @@ export class Topology implements QueueHost {
   readonly replies: DirectReplies;
   readonly bindings: Bindings;
   readonly dispatcher: Dispatcher;
+  readonly retained: RetainedMessages;
   readonly counter: Counter;
   readonly version: Version;
   readonly clock: Clock;
@@ -87,6 +89,7 @@ export class Topology implements QueueHost {
     this.replies = new DirectReplies(this.routeCache, tap.losses);
     this.events = context.events && new TopologyEvents(context.events, vhost);
     this.bindings = new Bindings(store.definitions, this.routeCache, this.events);
+    this.retained = new RetainedMessages(store.retained, clock);
     this.dispatcher = new Dispatcher(this, this.routeCache, store.storage.scheduler, logger);
   }
 
@@ -172,6 +175,14 @@ export class Topology implements QueueHost {
       owner.exclusiveQueues.add(queue);
     }
     return queue;
+  }
+
+  /** The arguments must have been checked, and must leave the queue's type and priorities as they are. */
+  changeArguments(queue: WorkQueue, given: FieldTable): void {
+    queue.definition = { ...queue.definition, arguments: given };
+    if (queue.definition.durable) this.store.definitions.putQueue(queue.ensureStoredId(), queue.definition);
+    queue.applyPolicy(queue.policy, queue.settingsUnder(queue.policy));
+    queue.advance();
   }
 
   removeQueue(queue: Queue): void {

@@ -10,6 +10,7 @@ import type { MemoryBudget } from '../../storage/journal/memory-budget.ts';
 import type { VhostStore } from '../../storage/vhost-store.ts';
 import { LossRecord } from '../losses/loss-record.ts';
 import type { Queue } from '../queue/queue.ts';
+import type { RetainedMessages } from '../retained/retained-messages.ts';
 import { type Tap, Trace } from '../trace/trace.ts';
 import type { Version } from '../version/versions.ts';
 import type { Bindings } from './bindings.ts';
@@ -42,6 +43,7 @@ export class VirtualHost {
   readonly internalPublisher: InternalPublisher;
   readonly events: Events | undefined;
   readonly replies: DirectReplies;
+  readonly retained: RetainedMessages;
   readonly counter: Counter;
   readonly journal: Journal;
   readonly budget: MemoryBudget;
@@ -73,6 +75,7 @@ export class VirtualHost {
     this.policies = this.config.policies;
     this.policyRollout = new PolicyRollout(this, context.turnClock);
     this.dispatcher = topology.dispatcher;
+    this.retained = topology.retained;
     this.replies = topology.replies;
     this.counter = topology.counter;
     this.journal = store.journal;

@@ -18,7 +18,7 @@ export async function clearMessages(
   const holdsMessages = (queue: Queue): boolean => queue.readyCount + queue.unacked.count + queue.deadLetters.count > 0;
   await settle();
   for (let pass = 0; pass < MAX_PASSES; pass++) {
-    for (const vhost of vhosts) await clearDelays(vhost);
+    for (const vhost of vhosts) await clearOutsideQueues(vhost);
     for (const state of states) if (state.vhost.isOpen) clearQueues(broker, state);
     await settle();
     if (!vhosts.some(({ isOpen, queues }) => isOpen && [...queues.values()].some(holdsMessages))) break;
@@ -26,9 +26,10 @@ export async function clearMessages(
   await broker.store.journal.flush();
 }
 
-async function clearDelays(vhost: VirtualHost): Promise<void> {
+async function clearOutsideQueues(vhost: VirtualHost): Promise<void> {
   try {
     for (const { delays } of [...vhost.exchanges.values()]) await delays?.clear();
+    await vhost.retained.clear();
   } catch (error) {
     // The reads of a vhost that is deleted meanwhile are cancelled, which must not leave the others uncleared.
     if (vhost.isOpen) throw error;

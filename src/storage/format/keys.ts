@@ -1,6 +1,6 @@
 // Builds and parses every key of the store. docs/storage.md has the layout as a table.
 import { Reader } from '../../message/reader.ts';
-import { encodeText } from '../../message/text.ts';
+import { encodeText, MAX_SHORTSTR_BYTES } from '../../message/text.ts';
 import { Writer } from '../../message/writer.ts';
 import type { KeyRange } from '../engine.ts';
 
@@ -16,6 +16,7 @@ const Area = {
   bodies: 6,
   messages: 7,
   garbage: 8,
+  retained: 10,
 } as const;
 export type Area = keyof typeof Area;
 
@@ -89,6 +90,7 @@ const AREA_NAMES = new Map<number | undefined, string>([
   [Area.queues, 'the record of the queue'],
   [Area.bindings, 'the record of a binding'],
   [Area.sweeps, 'the marker of a purge or a deletion'],
+  [Area.retained, 'the retained message with the routing key'],
 ]);
 
 /** Names a record in a message to the operator. The key may itself be damaged. */
@@ -99,7 +101,8 @@ export function describeKey(key: Buffer): string {
   if (key[0] === Root.catalog) return `the record ${key.toString('utf8', 1).replace(/\p{Cc}/gu, '?')}`;
   const area = key[0] === Root.vhosts ? key[PREFIX_BYTES - 1] : undefined;
   if (!AREA_NAMES.has(area)) return `the record with the key ${key.toString('hex')}`;
-  const name = area === Area.exchanges || area === Area.queues ? ` ${quoted(PREFIX_BYTES)}` : '';
+  const isNamed = area === Area.exchanges || area === Area.queues || area === Area.retained;
+  const name = isNamed ? ` ${quoted(PREFIX_BYTES)}` : '';
   return `${AREA_NAMES.get(area)}${name} in vhost number ${vhostIdOf(key)}`;
 }
 
@@ -158,8 +161,14 @@ export class VhostKeys {
     return this.start(Area[area]).take();
   }
 
-  named(area: 'exchanges' | 'queues', name: string): Buffer {
+  named(area: 'exchanges' | 'queues' | 'retained', name: string): Buffer {
     return Buffer.concat([this.start(Area[area]).take(), encodeText(name)]);
+  }
+
+  /** The retained messages whose routing keys start with the prefix. No routing key is as long as the upper bound. */
+  retainedUnder(prefix: string): KeyRange {
+    const gte = this.named('retained', prefix);
+    return { gte, lt: Buffer.concat([gte, Buffer.alloc(MAX_SHORTSTR_BYTES + 1, 0xff)]) };
   }
 
   numbered(area: 'bindings' | 'releases' | 'messages', id: number): Buffer {

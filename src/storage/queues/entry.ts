@@ -1,6 +1,7 @@
 import type Denque from 'denque';
 import type { DeathReason } from '../../message/deaths.ts';
 import type { Message } from '../../message/message.ts';
+import { mqttBytesOf } from '../../message/mqtt-facts.ts';
 
 /** The approximate memory cost of the objects around a message. */
 export const OVERHEAD_BYTES = 320;
@@ -68,7 +69,7 @@ export class Entry {
 }
 
 export function memoryCost(message: Message): number {
-  return OVERHEAD_BYTES + message.bytes.length;
+  return OVERHEAD_BYTES + message.bytes.length + mqttBytesOf(message);
 }
 
 /** The entries must be in order of their sequence numbers. */
