@@ -54,7 +54,7 @@ test('the core, auth, storage and message know no protocol', () => {
 
 test('no protocol imports another', () => {
   const pairs = allImports.map((pair) => pair.map((file) => partOf('protocols', file)));
-  expect(pairs.filter(([from, to]) => from && to && from !== to)).toEqual([]);
+  expect(pairs.filter(([from, to]) => from && to && from !== to && to !== 'shared')).toEqual([]);
 });
 
 test('no files import each other in a circle', () => {

@@ -3,6 +3,8 @@ import { Counter, Gauge, Registry } from 'prom-client';
 import { CLUSTER_ID } from '../core/broker/parameters.ts';
 import { DEATH_COUNTS } from '../core/queue/death-counts.ts';
 import { QUEUE_TYPE_LABELS } from '../core/queue/queue-types.ts';
+import type { Channel } from '../core/session/channel.ts';
+import type { ProtocolCounts } from '../core/session/protocol-counts.ts';
 import type { Session } from '../core/session/session.ts';
 import type { VirtualHost } from '../core/vhost/vhost.ts';
 import type { CountName, Counter as Counts } from '../runtime/counter.ts';
@@ -38,7 +40,7 @@ type NodeMetric = readonly [name: string, help: string, samples: Sample[], famil
 export const CONTENT_TYPE = Registry.PROMETHEUS_CONTENT_TYPE;
 
 const SERIES_PER_TURN = 1000;
-const PROTOCOL = { protocol: 'amqp091' };
+const AMQP_091 = 'amqp091';
 
 const CHURN: Table<CountName[]> = {
   connections_opened_total: ['Connections opened', ['connection_created']],
@@ -172,11 +174,28 @@ async function nodeMetricsOf(context: ManagementContext): Promise<NodeMetric[]> 
       total(counts, names),
     ]);
 
+  const others = [...broker.clients.countsByProtocol];
+  const byProtocol = (measure: (counts: ProtocolCounts) => number, labels: Labels = {}): Sample[] => [
+    [{ protocol: AMQP_091, ...labels }, measure(broker) - sum(others, ([, counts]) => measure(counts))],
+    ...others.map(([protocol, counts]): Sample => [{ protocol, ...labels }, measure(counts)]),
+  ];
+  const published = (names: readonly CountName[]): Sample[] => byProtocol(({ counter }) => total(counter, names));
+  const delivered = (names: readonly CountName[]): Sample[] =>
+    [...broker.countersByQueueType.keys()].flatMap((type) =>
+      byProtocol(({ countersByQueueType }) => total(countersByQueueType.get(type) as Counts, names), {
+        queue_type: QUEUE_TYPE_LABELS[type],
+      }),
+    );
+
   const queues = broker.vhosts.all.flatMap((vhost) => [...vhost.queues.values()]);
   const consumers = sum(queues, (queue) => queue.consumerCount);
   const sessions = broker.clients.remoteSessions;
   const channels = sessions.flatMap((session) => [...session.channels]);
-  const publishers = channels.filter(({ counter }) => counter.total('publish') > 0);
+  const publishes = ({ counter }: Channel): number => Math.sign(counter.total('publish'));
+  const ofChannels = (all: number, measure: (channel: Channel) => number): Sample[] =>
+    byProtocol((counts) =>
+      counts === broker ? all : sum(channels, (one) => (one.session.protocolCounts === counts ? measure(one) : 0)),
+    );
   const { fd_used: open, fd_total: limit } = node;
   const lacksDescriptors = open === undefined || limit === undefined ? undefined : open >= limit;
   return [
@@ -184,8 +203,8 @@ async function nodeMetricsOf(context: ManagementContext): Promise<NodeMetric[]> 
     one('channels', 'Open channels', channels.length),
     one('queues', 'Queues', queues.length),
     one('consumers', 'Consumers', consumers),
-    one('global_consumers', 'Consumers', consumers, PROTOCOL),
-    one('global_publishers', 'Open channels that have published', publishers.length, PROTOCOL),
+    ['global_consumers', 'Consumers', ofChannels(consumers, ({ consuming }) => consuming.subscriptions.size)],
+    ['global_publishers', 'Open channels that have published', ofChannels(sum(channels, publishes), publishes)],
     ['shovel_dynamic', 'Shovels in each state', shovelsByState(context)],
     one('erlang_uptime_seconds', 'Time since the start', node.uptime / 1000),
     one('alarms_memory_used_watermark', 'Whether the memory alarm is raised', node.mem_alarm),
@@ -205,12 +224,12 @@ async function nodeMetricsOf(context: ManagementContext): Promise<NodeMetric[]> 
       'connection_churn_metrics',
       Object.entries(CHURN).map(([name, [help, names]]) => one(name, help, total(broker.counter, names))),
     ),
-    ...Object.entries(PUBLISHED).map(([name, [help, names]]) =>
-      one(`global_messages_${name}_total`, help, total(broker.counter, names), PROTOCOL),
+    ...Object.entries(PUBLISHED).map(
+      ([name, [help, names]]): NodeMetric => [`global_messages_${name}_total`, help, published(names)],
     ),
-    one('global_messages_routed_total', 'Copies put in queues', total(broker.counter, ['publish_out']), PROTOCOL),
+    ['global_messages_routed_total', 'Copies put in queues', published(['publish_out'])],
     ...Object.entries(DELIVERED).map(
-      ([name, [help, names]]): NodeMetric => [`global_messages_${name}_total`, help, byType(names, PROTOCOL)],
+      ([name, [help, names]]): NodeMetric => [`global_messages_${name}_total`, help, delivered(names)],
     ),
     ...DEATHS.map(
       (reason): NodeMetric => [

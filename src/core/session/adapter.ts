@@ -9,6 +9,8 @@ export interface ClientInfo {
   readonly peer: Peer;
   /** Such as `AMQP 0-9-1`. */
   readonly protocol: string;
+  /** The metrics' `protocol` label, such as `mqtt311`. Without it, the client counts as `amqp091`. */
+  readonly metricsLabel?: string;
   readonly mechanism: string;
   readonly clientProperties: FieldTable;
   readonly tuning?: { readonly channelMax: number; readonly frameMax: number; readonly heartbeat: number };

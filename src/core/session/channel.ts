@@ -8,6 +8,7 @@ import { adviseOnReturns } from './advice.ts';
 import { Consuming } from './consuming.ts';
 import { type ChannelContext, type SessionContext, whenSynced } from './context.ts';
 import { Deliveries } from './deliveries.ts';
+import { ProtocolChannelCounter } from './protocol-counts.ts';
 import { Publishing, type PublishResult } from './publishing.ts';
 import { Transaction } from './transaction.ts';
 
@@ -32,7 +33,10 @@ export class Channel implements ChannelContext {
     readonly output: ChannelOutput,
     private readonly onClosed: () => void,
   ) {
-    this.counter = new Counter(session.vhost.counter);
+    const { vhost, protocolCounts } = session;
+    this.counter = protocolCounts
+      ? new ProtocolChannelCounter(vhost.counter, protocolCounts)
+      : new Counter(vhost.counter);
     this.deliveries = new Deliveries(this);
     this.consuming = new Consuming(this, this.deliveries);
     this.publishing = new Publishing(this, this.consuming);

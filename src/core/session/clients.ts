@@ -7,6 +7,7 @@ import { clearTimeout, setTimeout } from '../../runtime/real-time.ts';
 import { ClientLimits } from './client-limits.ts';
 import type { ClusterHandoff } from './handoff.ts';
 import type { Peer } from './peer.ts';
+import { ProtocolCounts } from './protocol-counts.ts';
 import type { Session } from './session.ts';
 
 const DISCONNECT_TIMEOUT_MS = 1000;
@@ -28,6 +29,8 @@ export class Clients implements ConnectedClients {
   readonly connections = new Set<ClientConnection>();
   readonly sessions = new Set<Session>();
   readonly limits = new ClientLimits();
+  /** By the metrics' label, for each protocol but AMQP 0-9-1 that has had a client. */
+  readonly countsByProtocol = new Map<string, ProtocolCounts>();
   /** Only in a cluster. */
   handoff: ClusterHandoff | undefined = undefined;
 
@@ -38,6 +41,12 @@ export class Clients implements ConnectedClients {
   /** Includes the clients that this node relays to another. */
   get socketCount(): number {
     return this.connections.size + (this.handoff?.relayedCount ?? 0);
+  }
+
+  ensureCounts(protocol: string): ProtocolCounts {
+    const counts = this.countsByProtocol.get(protocol) ?? new ProtocolCounts();
+    this.countsByProtocol.set(protocol, counts);
+    return counts;
   }
 
   /** Counts a connection until it is gone. */

@@ -12,6 +12,7 @@ import type { InputFlow } from './input-flow.ts';
 import type { Intake } from './intake.ts';
 import type { Interceptors } from './interceptors.ts';
 import type { PendingDeaths } from './pending-deaths.ts';
+import type { ProtocolCounts } from './protocol-counts.ts';
 
 /** The broker's settings that a session obeys. */
 export interface SessionLimits {
@@ -35,6 +36,7 @@ export interface SessionContext extends Caller {
   readonly intake: Intake;
   readonly limits: SessionLimits;
   readonly logger: Logger;
+  readonly protocolCounts: ProtocolCounts | undefined;
   readonly confirmFaults: ConfirmFaults | undefined;
   readonly isDelivering: boolean;
   /** Notes that the client has changed something, which the session's `close` must see stored. */

@@ -66,6 +66,7 @@ export class Deliveries implements Flushable {
   count(queue: Queue, what: number, redelivered = false): void {
     this.channel.counter.add(what);
     queue.counter.add(what);
+    this.channel.session.protocolCounts?.countersByQueueType.get(queue.type.name)?.add(what);
     if (redelivered) this.count(queue, Count.redeliver);
   }
 

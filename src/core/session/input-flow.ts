@@ -1,4 +1,3 @@
-import type { Submission } from '../../message/admission.ts';
 import type { Scheduler, Task } from '../../runtime/scheduler.ts';
 import type { Journal } from '../../storage/journal/journal.ts';
 import type { MemoryBudget } from '../../storage/journal/memory-budget.ts';
@@ -69,7 +68,7 @@ export class InputFlow implements Task {
   }
 
   /** An adapter calls this when a large message is announced, and reads no further while the client is yielding. */
-  beforeBody({ bodyBytes, summary }: Submission): void {
+  beforeBody({ bodyBytes, summary }: { bodyBytes: number; summary: { persistent: boolean } }): void {
     this.largeBody = { bytes: bodyBytes, isPersistent: summary.persistent };
     this.waitForBodyAdmission();
   }

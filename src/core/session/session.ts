@@ -18,6 +18,7 @@ import { Declaring } from './declaring.ts';
 import { type Alarms, InputFlow } from './input-flow.ts';
 import type { Intake } from './intake.ts';
 import { PendingDeaths } from './pending-deaths.ts';
+import type { ProtocolCounts } from './protocol-counts.ts';
 import { Secret } from './secret.ts';
 
 const NOT_STORED = 'the store cannot be written, so what was sent and not confirmed may be lost';
@@ -37,7 +38,11 @@ export interface SessionHost {
   readonly alarms: Alarms;
   readonly intake: Intake;
   readonly faultsIn: ((vhost: string) => SessionFaults) | undefined;
-  readonly clients: { readonly sessions: Set<Session>; readonly limits: ClientLimits };
+  readonly clients: {
+    readonly sessions: Set<Session>;
+    readonly limits: ClientLimits;
+    ensureCounts(protocol: string): ProtocolCounts;
+  };
 }
 
 /** What a client that is logged in to a vhost may do, in any protocol. It owns its channels and exclusive queues. */
@@ -48,6 +53,7 @@ export class Session implements SessionContext, VhostClient {
   readonly limits: SessionLimits;
   readonly logger: Logger;
   readonly counter: Counter;
+  readonly protocolCounts: ProtocolCounts | undefined;
   readonly confirmFaults: ConfirmFaults | undefined;
   readonly connectedAtMs: number;
   readonly flow: InputFlow;
@@ -77,6 +83,7 @@ export class Session implements SessionContext, VhostClient {
     this.limits = host.settings;
     this.logger = host.logger;
     this.counter = new Counter(vhost.counter);
+    this.protocolCounts = this.info.metricsLabel ? host.clients.ensureCounts(this.info.metricsLabel) : undefined;
     const faults = host.faultsIn?.(vhost.name);
     this.confirmFaults = this.isRemote ? faults?.confirms : undefined;
     this.connectedAtMs = vhost.clock.nowMs();

@@ -8,6 +8,8 @@ import { type BrokerError, frameError } from '../../message/errors.ts';
 import type { Reader } from '../../message/reader.ts';
 import { DeadlineTimer } from '../../runtime/clock.ts';
 import { contain } from '../../runtime/error-boundary.ts';
+import { Heartbeat } from '../shared/heartbeat.ts';
+import { CLOSING_MS } from '../shared/outbox.ts';
 import { AmqpSession, type SessionConnection } from './amqp-session.ts';
 import { FrameParser, readMethod } from './codec/frame-parser.ts';
 import { FrameType, METHOD_IDS, type Method } from './codec/generated/protocol.ts';
@@ -16,13 +18,9 @@ import { ConnectionLog } from './connection-log.ts';
 import type { ConnectionState } from './connection-state.ts';
 import { handoffStateOf, PROTOCOL } from './handoff-state.ts';
 import { Handshake, type HandshakeResult, type Tuning } from './handshake.ts';
-import { Heartbeat } from './heartbeat.ts';
 import { Outbox } from './outbox.ts';
 import { ProtocolHeader } from './protocol-header.ts';
 import { Throttle } from './throttle.ts';
-
-/** How long a client that is being closed has to answer. It also slows down the guessing of passwords. */
-const CLOSING_MS = 3000;
 
 /** The states of one AMQP connection, on any duplex stream. */
 export class Connection implements ClientConnection, SessionConnection {
@@ -125,6 +123,10 @@ export class Connection implements ClientConnection, SessionConnection {
 
   get isLoggedIn(): boolean {
     return this.session !== undefined || this.toHandOff !== undefined;
+  }
+
+  get isAmidLargeMessage(): boolean {
+    return this.amqp?.isAmidLargeMessage === true;
   }
 
   onProgress(): void {
@@ -235,7 +237,7 @@ export class Connection implements ClientConnection, SessionConnection {
     // As RabbitMQ does, this tolerates a payload of frame-max itself, 8 bytes more than the specification allows.
     this.parser.maxPayloadBytes = frameMax;
     this.outbox.frameMax = frameMax;
-    this.heartbeat.start(heartbeat);
+    this.heartbeat.start(1000 * heartbeat, 2000 * heartbeat);
   }
 
   private admit(result: HandshakeResult): void {

@@ -5,6 +5,7 @@ import type { Pending } from '../../core/queue/delivery-loop.ts';
 import type { Peer } from '../../core/session/peer.ts';
 import { syntaxError } from '../../message/errors.ts';
 import type { FieldTable } from '../../message/field.ts';
+import { logIn } from '../shared/login.ts';
 import { FRAME_OVERHEAD_BYTES } from './codec/frame-parser.ts';
 import type { Method, MethodName, MethodOf } from './codec/generated/protocol.ts';
 import { ProtocolError } from './codec/protocol-error.ts';
@@ -92,18 +93,7 @@ export class Handshake {
 
   private async logIn({ clientProperties, mechanism, response }: MethodOf<'connection.start-ok'>): Promise<void> {
     const credentials = this.sasl.credentialsFrom(mechanism, response);
-    const login = await this.broker.logins.logIn(credentials, this.peer);
-    const { name, network } = this.peer;
-    this.broker.events?.emit(`user.authentication.${'refusal' in login ? 'failure' : 'success'}`, {
-      name: 'refusal' in login ? credentials.username : login.user.name,
-      error: 'refusal' in login ? login.refusal : undefined,
-      auth_mechanism: mechanism,
-      connection_name: name,
-      connection_type: 'network',
-      peer_host: network?.peerHost,
-      peer_port: network?.peerPort,
-      ssl: network?.tls !== undefined,
-    });
+    const login = await logIn(this.broker, this.peer, credentials, mechanism);
     if ('refusal' in login) {
       this.host.onRefusedLogin(credentials.username, login.refusal);
       const scope = hasCapability(clientProperties, 'authentication_failure_close') ? 'connection' : 'socket';

@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { type AddressInfo, connect, createServer } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
-import { SharedReads } from '../../../src/protocols/amqp091/shared-reads.ts';
+import { SharedReads } from '../../../src/protocols/shared/shared-reads.ts';
 
 // This relies on a private part of Node. If a new version removes it, the broker still works, but is slower.
 test('the sockets of a server read into one buffer', async () => {

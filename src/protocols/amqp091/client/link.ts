@@ -8,10 +8,10 @@ import { hostOf } from '../../../runtime/addresses.ts';
 import { type Clock, DeadlineTimer } from '../../../runtime/clock.ts';
 import { InvalidInput } from '../../../runtime/invalid-input.ts';
 import { nextTick } from '../../../runtime/real-time.ts';
+import { Heartbeat } from '../../shared/heartbeat.ts';
 import { FrameParser, readMethod } from '../codec/frame-parser.ts';
 import { FrameWriter } from '../codec/frame-writer.ts';
 import { FrameType, METHOD_IDS, type Method, type MethodName, type MethodOf } from '../codec/generated/protocol.ts';
-import { Heartbeat } from '../heartbeat.ts';
 
 /** Carries a link's messages. If the broker closes it, the link fails. */
 export const CHANNEL = 1;
@@ -135,7 +135,7 @@ export class Link {
 
   tune(frameMax: number, heartbeatSeconds: number): void {
     this.frames.frameMax = frameMax;
-    if (!this.failure) this.heartbeats?.start(heartbeatSeconds);
+    if (!this.failure) this.heartbeats?.start(1000 * heartbeatSeconds, 2000 * heartbeatSeconds);
   }
 
   call<Reply extends MethodName>(method: Method, reply: Reply, channel = CHANNEL): Promise<MethodOf<Reply>> {

@@ -1,30 +1,19 @@
 import { moveBytes } from '../../../message/bytes.ts';
 import type { Content } from '../../../message/content.ts';
-import { Writer } from '../../../message/writer.ts';
+import { BY_REFERENCE_BYTES, OutputBuffer } from '../../shared/output-buffer.ts';
 import { FRAME_END, FRAME_HEADER_BYTES, FRAME_OVERHEAD_BYTES } from './frame-parser.ts';
 import { writeMethod } from './generated/encode.ts';
 import { FrameType, METHOD_IDS, type Method } from './generated/protocol.ts';
 
 export const BASIC_CLASS_ID = METHOD_IDS['basic.publish'] >>> 16;
 
-/** A piece of body this large is passed on by reference instead of being copied. */
-const BY_REFERENCE_BYTES = 16 * 1024;
 /** The size of a content header's class, weight and body size. */
 export const CONTENT_HEADER_BYTES = 12;
-const MIN_BUFFER_BYTES = 1024;
-const MAX_BUFFER_BYTES = 256 * 1024;
-const MAX_KEPT_BYTES = 2 * MAX_BUFFER_BYTES;
 
-/** Collects outgoing frames, so that many leave in one write. */
-export class FrameWriter {
-  private readonly writer = new Writer(MIN_BUFFER_BYTES);
-  private chunks: Buffer[] = [];
-  private chunkBytes = 0;
-
-  constructor(public frameMax: number) {}
-
-  get length(): number {
-    return this.chunkBytes + this.writer.length;
+/** Encodes outgoing frames. */
+export class FrameWriter extends OutputBuffer {
+  constructor(public frameMax: number) {
+    super();
   }
 
   method(channel: number, method: Method): void {
@@ -60,22 +49,6 @@ export class FrameWriter {
     this.end(this.begin(FrameType.heartbeat, 0));
   }
 
-  /** Hands over everything written so far, in order. */
-  take(): Buffer[] {
-    // The next write is likely to be of the same size, and a quiet connection should hold little.
-    this.writer.expectedBytes = Math.max(MIN_BUFFER_BYTES, Math.min(2 * this.writer.length, MAX_BUFFER_BYTES));
-    const chunks = this.chunks;
-    if (this.writer.length > 0) chunks.push(this.writer.take());
-    this.chunks = [];
-    this.chunkBytes = 0;
-    return chunks;
-  }
-
-  /** Reuses the buffer. Call it only when nothing refers any more to what `take` returned. */
-  recycle(): void {
-    if (this.chunks.length === 0) this.writer.recycle(MAX_KEPT_BYTES);
-  }
-
   /** Copies properties and body in one call, and then shifts the properties left to fit a frame header between them. */
   private smallContent(channel: number, { bytes, bodyOffset }: Content): void {
     const bodyBytes = bytes.length - bodyOffset;
@@ -105,12 +78,7 @@ export class FrameWriter {
   private body(channel: number, bytes: Buffer, start: number, end: number): void {
     const writer = this.writer;
     this.setFrameHeader(writer.reserve(FRAME_HEADER_BYTES), FrameType.body, channel, end - start);
-    if (end - start < BY_REFERENCE_BYTES) {
-      writer.raw(bytes, start, end);
-    } else {
-      this.chunkBytes += writer.length + end - start;
-      this.chunks.push(writer.take(), bytes.subarray(start, end));
-    }
+    this.append(bytes, start, end);
     writer.octet(FRAME_END);
   }
 

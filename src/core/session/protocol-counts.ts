@@ -1,0 +1,25 @@
+import { Counter } from '../../runtime/counter.ts';
+import { QUEUE_TYPE_NAMES, type QueueTypeName } from '../queue/queue-types.ts';
+
+/** One protocol's share of the broker's totals. AMQP 0-9-1 has the rest, and so pays nothing for this. */
+export class ProtocolCounts {
+  readonly counter = new Counter();
+  readonly countersByQueueType: ReadonlyMap<QueueTypeName, Counter> = new Map(
+    QUEUE_TYPE_NAMES.map((name) => [name, new Counter()]),
+  );
+}
+
+/** A channel's counter that also adds to its protocol's. */
+export class ProtocolChannelCounter extends Counter {
+  constructor(
+    parent: Counter,
+    private readonly protocol: ProtocolCounts,
+  ) {
+    super(parent);
+  }
+
+  override add(count: number, amount = 1): void {
+    super.add(count, amount);
+    this.protocol.counter.add(count, amount);
+  }
+}

@@ -1,0 +1,280 @@
+import type { Duplex } from 'node:stream';
+import type { Credentials } from '../../auth/authenticator.ts';
+import type { User } from '../../auth/user.ts';
+import type { Broker } from '../../core/broker/broker.ts';
+import type { Pending } from '../../core/queue/delivery-loop.ts';
+import type { ClientInfo, SessionAdapter } from '../../core/session/adapter.ts';
+import type { ClientConnection } from '../../core/session/clients.ts';
+import type { HandedOffClient } from '../../core/session/handoff.ts';
+import type { Peer } from '../../core/session/peer.ts';
+import type { Session } from '../../core/session/session.ts';
+import { BrokerError } from '../../message/errors.ts';
+import { DeadlineTimer } from '../../runtime/clock.ts';
+import { Count } from '../../runtime/counter.ts';
+import { contain } from '../../runtime/error-boundary.ts';
+import { FramePump, type FrameSink } from './frame-pump.ts';
+import { Heartbeat } from './heartbeat.ts';
+import { logIn } from './login.ts';
+import { CLOSING_MS, SocketOutbox } from './outbox.ts';
+import { OutputBuffer } from './output-buffer.ts';
+
+/** A client that has logged in and named its vhost. `state` is all else that its handshake has settled. */
+export type Admission = Pick<HandedOffClient, 'user' | 'vhost' | 'state'>;
+
+/**
+ * One client's socket, from its arrival to its close, for a protocol that carries out its frames strictly in order.
+ * A subclass parses and answers. Once `isClosing`, no frame is read, and the socket is closed within a few seconds.
+ */
+export abstract class SocketConnection implements ClientConnection, SessionAdapter, FrameSink {
+  readonly output: SocketOutbox;
+  readonly gone: Promise<void>;
+  /** Undefined before `openSession`, and after the session has ended. */
+  session: Session | undefined = undefined;
+  isLoggedIn = false;
+  isClosing = false;
+  private isSocketClosed = false;
+  private isEndingSession = false;
+  private onGone = (): void => {};
+  private heartbeats: Heartbeat | undefined = undefined;
+  private readonly pump: FramePump;
+  private readonly deadline: DeadlineTimer;
+
+  /** Read once, by `openSession`. */
+  abstract readonly info: ClientInfo;
+
+  /** `protocol` is the name of its `HandoffReceiver`. */
+  constructor(
+    readonly socket: Duplex,
+    readonly peer: Peer,
+    readonly broker: Broker,
+    private readonly protocol: string,
+    loginTimeoutMs = broker.settings.handshakeTimeoutMs,
+  ) {
+    this.pump = new FramePump(socket, this);
+    this.output = new SocketOutbox(socket, new OutputBuffer(), this);
+    this.deadline = new DeadlineTimer(broker.clocks.monotonic, () =>
+      this.isClosing ? this.destroy() : this.drop('the handshake took too long'),
+    );
+    this.deadline.fireIn(loginTimeoutMs);
+    this.gone = new Promise((resolve) => {
+      this.onGone = resolve;
+    });
+    socket.on('data', this.receive).on('error', ignore);
+    socket.once('close', () => {
+      this.isSocketClosed = true;
+      this.session?.stopDeliveries();
+      this.onPumped();
+    });
+  }
+
+  /**
+   * Carries out the frame at `offset`, and returns where it ends. The bytes are valid only during this call.
+   * To get the same frame again, return `offset` after `needBytes` or `waitFor`, or while the session is yielding.
+   * It also comes again after an `Undecided` has been thrown. Anything else that is thrown closes the connection.
+   */
+  abstract readFrame(bytes: Buffer, offset: number): number;
+
+  /** Calls `openSession`, and answers the handshake. It runs on the node that owns the vhost. */
+  protected abstract onAdmitted(admission: Admission, connectionsElsewhere: number): Pending;
+
+  /** Writes the last frame, which says why the connection is closed. The session, if any, is still open. */
+  protected abstract sendFailure(error: BrokerError): void;
+
+  /** Called once, just before the session ends, whatever the cause. */
+  protected beforeSessionEnds(): void {}
+
+  get isAmidLargeMessage(): boolean {
+    return this.pump.isAmidLargeFrame;
+  }
+
+  /** Takes input. It is public for a server that has read a client's first bytes itself. */
+  readonly receive = (chunk: Buffer): void => {
+    const { clients, store } = this.broker;
+    clients.handoff?.checkLeases();
+    if (this.heartbeats) this.heartbeats.heard = true;
+    this.session?.counter.add(Count.recv_oct, chunk.length);
+    store.scheduler.beginInput();
+    this.pump.push(chunk);
+  };
+
+  /** For a client that another node, or this one, has handed off. */
+  skipHandshake(client: HandedOffClient, connectionsElsewhere: number): void {
+    this.isLoggedIn = true;
+    const admit = async (): Promise<void> => this.onAdmitted(client, connectionsElsewhere);
+    this.waitFor(admit());
+    this.receive(client.earlyBytes);
+  }
+
+  /** Says that the frame at hand has at least this size. Check it against the protocol's limit first. */
+  needBytes(frameBytes: number): void {
+    this.pump.want(frameBytes);
+  }
+
+  /** No further frame is read until it settles. A rejection closes the connection. */
+  waitFor(pending: Pending): void {
+    this.pump.waitFor(pending);
+  }
+
+  /** Logs what was thrown, tells the client, and hangs up. Anything but a `BrokerError` is a bug. */
+  fail(thrown: unknown): void {
+    const isBug = !(thrown instanceof BrokerError);
+    if (isBug) this.broker.logger.error({ peer: this.peer.name, err: thrown }, 'Internal error');
+    else if (!this.isClosing) this.warn({ cause: thrown.message }, 'Connection closed for an error');
+    this.dismiss(isBug ? new BrokerError('INTERNAL_ERROR', 'see the broker log') : thrown);
+  }
+
+  dismiss(error: BrokerError): void {
+    if (!this.isClosing) {
+      this.isClosing = true;
+      contain(this.broker.logger, () => this.sendFailure(error));
+    }
+    this.hangUp();
+  }
+
+  /** For a clean close. `answer` runs once all that the client did is stored, and the connection is then closed. */
+  async closeWhenStored(answer?: () => void): Promise<void> {
+    const { session } = this;
+    this.stopInput();
+    this.endSession();
+    try {
+      await session?.close();
+      answer?.();
+    } catch (thrown) {
+      this.isClosing = false;
+      this.fail(thrown);
+    }
+    this.hangUp();
+  }
+
+  /** Ends the session, sends what has been written, and closes the socket. */
+  hangUp(): void {
+    this.stopInput();
+    this.endSession();
+    this.output.flush();
+    this.socket.end();
+    if (!this.socket.destroyed && !this.isSocketClosed) this.deadline.fireIn(CLOSING_MS);
+  }
+
+  destroy(): void {
+    this.stopInput();
+    this.endSession();
+    this.socket.destroy();
+    this.onPumped();
+  }
+
+  warn(fields: object, message: string): void {
+    this.broker.logger.warn({ peer: this.peer.name, ...fields }, message);
+  }
+
+  onBlocked(_reason: string): void {}
+
+  onUnblocked(): void {}
+
+  onFlowChanged(): void {
+    this.pump.run();
+  }
+
+  onWritten(): void {
+    this.pump.run();
+  }
+
+  onBug(thrown: unknown): void {
+    this.fail(thrown);
+  }
+
+  /** What a client sent before it closed its socket is still carried out, unless an alarm could hold it for ever. */
+  onPumped(): void {
+    if (!this.isSocketClosed) return;
+    if (!this.isClosing && !this.pump.isIdle && !this.session?.flow.isBlocked) return;
+    this.stopInput();
+    this.endSession();
+    this.onGone();
+  }
+
+  /** Resolves with undefined if the login is refused, which it logs. */
+  protected async logIn(credentials: Credentials, mechanism: string): Promise<User | undefined> {
+    const login = await logIn(this.broker, this.peer, credentials, mechanism);
+    if ('user' in login) return login.user;
+    this.warn({ user: credentials.username, cause: login.refusal }, 'Login refused');
+    return undefined;
+  }
+
+  /** Takes the client to `onAdmitted`, here or on another node. Call it within what was given to `waitFor`. */
+  protected async enter(admission: Admission): Promise<void> {
+    const { broker } = this;
+    const { user, vhost } = admission;
+    // The frame that led here may still be at hand, and must not be handed off with what follows it.
+    await undefined;
+    if (this.isClosing) return;
+    this.isLoggedIn = true;
+    if (broker.needsHandoff(user, vhost) && !this.isSocketClosed) return this.handOff(admission);
+    if (broker.vhosts.find(vhost)) await user.askToEnter([vhost]);
+    if (!this.isClosing) await this.onAdmitted(admission, 0);
+  }
+
+  /** Throws if the client may not come in. */
+  protected openSession({ user, vhost }: Admission, connectionsElsewhere: number): Session {
+    this.session = this.broker.openSession(user, vhost, this, connectionsElsewhere);
+    if (this.isSocketClosed) this.session.stopDeliveries();
+    this.output.counter = this.session.counter;
+    this.deadline.cancel();
+    this.broker.logger.debug({ peer: this.peer.name, user: user.name, vhost }, 'Connected');
+    return this.session;
+  }
+
+  /** Sends `beat` when nothing else has been sent, and drops a silent client. For either time, 0 means never. */
+  protected startHeartbeats(sendEveryMs: number, maxSilenceMs: number, beat?: Buffer): void {
+    const { output } = this;
+    const beating = {
+      get writes(): number {
+        return output.writes;
+      },
+      heartbeat(): void {
+        if (beat) output.frames.append(beat);
+        output.flush();
+      },
+    };
+    this.heartbeats?.stop();
+    this.heartbeats = new Heartbeat(this.broker.clocks.monotonic, beating, this.pump, () => this.onSilence());
+    this.heartbeats.start(sendEveryMs, maxSilenceMs);
+  }
+
+  protected onSilence(): void {
+    this.drop('missed heartbeats');
+  }
+
+  private drop(cause: string): void {
+    this.warn({ cause }, 'Connection dropped');
+    this.destroy();
+  }
+
+  private handOff(admission: Admission): void {
+    const { socket, peer, protocol } = this;
+    const earlyBytes = this.stopInput();
+    this.output.flush();
+    socket.off('data', this.receive).pause();
+    this.broker.clients.handoff?.handOff({ ...admission, protocol, socket, peer, earlyBytes });
+    this.onGone();
+  }
+
+  /** Returns the input that was not handled. */
+  private stopInput(): Buffer {
+    this.isClosing = true;
+    this.heartbeats?.stop();
+    this.deadline.cancel();
+    return this.pump.stop();
+  }
+
+  private endSession(): void {
+    const { session, broker } = this;
+    if (!session || this.isEndingSession) return;
+    this.isEndingSession = true;
+    session.stopDeliveries();
+    contain(broker.logger, () => this.beforeSessionEnds());
+    contain(broker.logger, () => session.end());
+    this.session = undefined;
+  }
+}
+
+/** A socket's error is followed by its close. */
+function ignore(): void {}
