@@ -24,7 +24,7 @@ ENV LEVERET_PREVIOUS_DATA_DIR=/var/lib/rabbitmq/leveret
 ENV LEVERET_RUN_DIR=/run/leveret
 
 VOLUME /var/lib/rabbitmq
-EXPOSE 5671 5672 15671 15672 15692
+EXPOSE 1883 5671 5672 8883 15671 15672 15674 15675 15692 61613 61614
 HEALTHCHECK --interval=10s --start-period=5s CMD ["rabbitmq-diagnostics", "-q", "ping"]
 ENTRYPOINT ["docker-entrypoint.sh"]
 CMD ["rabbitmq-server"]

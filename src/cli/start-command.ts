@@ -29,6 +29,10 @@ function withFlags(command: Command): Command {
     .option('--host <host>', 'address to listen on (default: 127.0.0.1 and ::1)', parseText)
     .option('--port <port>', `AMQP port; 0 picks a free one (default: ${DEFAULT_PORT})`, parsePort)
     .option('--http-port <port>', `HTTP port; 0 picks a free one (default: ${DEFAULT_HTTP_PORT})`, parsePort)
+    .option('--mqtt-port <port>', 'serve MQTT on this port (usually 1883)', parsePort)
+    .option('--stomp-port <port>', 'serve STOMP on this port (usually 61613)', parsePort)
+    .option('--web-mqtt-port <port>', 'serve MQTT over WebSocket on this port (usually 15675)', parsePort)
+    .option('--web-stomp-port <port>', 'serve STOMP over WebSocket on this port (usually 15674)', parsePort)
     .option('--data-dir <dir>', `folder to store in (default: ${DEFAULT_DATA_DIR})`, parseText)
     .addOption(new Option('--memory', 'store nothing on disk').conflicts('dataDir'))
     .addOption(

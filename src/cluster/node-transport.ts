@@ -19,8 +19,8 @@ import { errorCode } from '../runtime/startup-error.ts';
 /** This cipher suite uses no certificates, so each side has to prove that it knows the key. */
 const TLS = { ciphers: 'ECDHE-PSK-CHACHA20-POLY1305', minVersion: 'TLSv1.2', maxVersion: 'TLSv1.2' } as const;
 const HANDSHAKE_MS = 2000;
-/** Large enough for a relayed client's properties, which travel in a header. */
-const MAX_HEADER_BYTES = 64 * 1024;
+/** Large enough for all that a relayed client sent before its login, which travels in a header. */
+const MAX_HEADER_BYTES = 256 * 1024;
 
 export interface NodeRequest {
   readonly method: string;

@@ -2,6 +2,7 @@ import type { Cluster } from '../cluster/cluster.ts';
 import type { Broker } from '../core/broker/broker.ts';
 import type { Links } from '../links/links.ts';
 import type { AmqpServer } from '../protocols/amqp091/amqp-server.ts';
+import type { OptionalProtocol } from '../runtime/protocols.ts';
 import type { Semaphore } from '../runtime/semaphore.ts';
 import type { TlsSettings } from '../runtime/tls.ts';
 import type { Receipts } from './cluster/receipts.ts';
@@ -12,7 +13,7 @@ import type { QueueHeads } from './queue-heads.ts';
 import type { Rates } from './rates.ts';
 import type { HttpSettings } from './settings.ts';
 
-export type Protocol = 'amqp' | 'http' | 'metrics';
+export type Protocol = 'amqp' | 'http' | 'metrics' | OptionalProtocol;
 
 /** Who an HTTP server is for: users, metrics scrapers, or other nodes. */
 export type Audience = 'http' | 'metrics' | 'nodes';

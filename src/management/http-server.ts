@@ -67,7 +67,7 @@ export class HttpServer {
     return server.on('upgrade', (request, socket, head) => {
       socket.on('error', () => socket.destroy());
       import('./websocket.ts')
-        .then(({ upgrade }) => upgrade(this.context, request, head, refusesWebSocket))
+        .then(({ upgrade }) => upgrade(this.context, this.context.amqp, request, head, refusesWebSocket))
         .catch((error) => this.fail(error, socket));
     });
   }

@@ -33,11 +33,11 @@ export function defaultLoginRefusal(request: IncomingMessage, settings: HttpSett
   return refusal && `${refusal}, or log in with another password than the default one`;
 }
 
-/** Returns a refusal for a request from another site's page. Pages on this machine may use AMQP over WebSocket. */
+/** Returns a refusal for a request from another site's page. Pages on this machine may open a WebSocket. */
 export function originRefusal(
   { headers }: IncomingMessage,
   settings: HttpSettings,
-  use: 'api' | 'amqp',
+  use: 'api' | 'websocket',
 ): string | undefined {
   const { origin } = headers;
   if (origin === undefined) {
@@ -49,6 +49,6 @@ export function originRefusal(
   const isOwn =
     url !== undefined && (url.host === headers.host?.toLowerCase() || headers['sec-fetch-site'] === 'same-origin');
   const isLocal = host === 'localhost' || host.endsWith('.localhost') || (isIP(host) !== 0 && isLoopback(host));
-  if (isOwn || (isLocal && use === 'amqp') || allows(settings.allowedOrigins, origin)) return undefined;
+  if (isOwn || (isLocal && use === 'websocket') || allows(settings.allowedOrigins, origin)) return undefined;
   return `The origin '${origin}' is not allowed. To allow it, add it to management.cors.allow_origins`;
 }

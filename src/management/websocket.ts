@@ -1,7 +1,9 @@
-import type { IncomingMessage } from 'node:http';
+import { createServer, type IncomingMessage, type Server } from 'node:http';
 import type { Socket } from 'node:net';
-import { createWebSocketStream, WebSocketServer } from 'ws';
+import type { Duplex } from 'node:stream';
+import { createWebSocketStream, type WebSocket, WebSocketServer } from 'ws';
 import { peerOf } from '../core/session/peer.ts';
+import type { ProtocolServer } from '../protocols/shared/protocol-server.ts';
 import { originOfRequest } from '../runtime/origin.ts';
 import type { ManagementContext } from './context.ts';
 import { originRefusal, rebindingRefusal } from './origin-checks.ts';
@@ -13,31 +15,58 @@ const MAX_BYTES_BEFORE_LOGIN = 128 * 1024;
 const TURNED_OFF =
   'It is turned off, or this port is more open than the AMQP listeners. To allow it, set leveret.websocket = true';
 
-/** AMQP over WebSocket, at any path of the HTTP port. */
+type Context = Pick<ManagementContext, 'broker' | 'settings'>;
+
+/** A port that serves one protocol over WebSocket, and nothing else. */
+export interface WebSocketPort {
+  /** With no slash at its end. */
+  readonly path: string;
+  readonly maxConnections: number;
+}
+
+export function serveWebSockets(
+  context: Context,
+  protocol: ProtocolServer,
+  { path, maxConnections }: WebSocketPort,
+  server: Server = createServer(),
+): Server {
+  const isAtPath = ({ url = '' }: IncomingMessage): boolean => url.replace(/\/?(\?.*)?$/, '') === path;
+  if (maxConnections !== Infinity) server.maxConnections = maxConnections;
+  server.timeout = context.broker.settings.handshakeTimeoutMs;
+  return server
+    .on('request', (request, response) => response.writeHead(isAtPath(request) ? 426 : 404).end())
+    .on('upgrade', (request, socket, head) => {
+      socket.on('error', () => socket.destroy());
+      if (isAtPath(request)) upgrade(context, protocol, request, head);
+      else refuse(socket, '404 Not Found');
+    });
+}
+
 export function upgrade(
-  { amqp, broker, settings }: ManagementContext,
+  { broker, settings }: Context,
+  protocol: ProtocolServer,
   request: IncomingMessage,
   head: Buffer,
-  isRefused: boolean,
+  isRefused = false,
 ): void {
   const socket: Socket = request.socket;
   const peer = { ...peerOf(socket, true), ...originOfRequest(request) };
   // Only a page can use DNS rebinding, and a browser names its origin for every WebSocket.
   const rebinding = request.headers.origin === undefined ? undefined : rebindingRefusal(request, settings);
-  const cause = isRefused ? TURNED_OFF : (rebinding ?? originRefusal(request, settings, 'amqp'));
+  const cause = isRefused ? TURNED_OFF : (rebinding ?? originRefusal(request, settings, 'websocket'));
   if (cause) {
     broker.logger.warn({ peer: peer.name, cause }, 'WebSocket refused');
-    socket.end('HTTP/1.1 403 Forbidden\r\nConnection: close\r\nContent-Length: 0\r\n\r\n', () => socket.destroy());
+    refuse(socket, '403 Forbidden');
     return;
   }
   const server = new WebSocketServer({
     noServer: true,
     clientTracking: false,
     maxPayload: broker.settings.maxBodyBytes + FRAMING_ALLOWANCE_BYTES,
-    handleProtocols: (offered) => offered.has('amqp') && 'amqp',
+    handleProtocols: (offered) => protocol.webSocket.subprotocols.find((name) => offered.has(name)) ?? false,
   });
   server.handleUpgrade(request, socket, head, (webSocket) => {
-    const connection = amqp.accept(createWebSocketStream(webSocket, { allowHalfOpen: false }), peer);
+    const connection = protocol.accept(streamOf(webSocket, socket, protocol), peer, request.headers.authorization);
     const limit = socket.bytesRead + MAX_BYTES_BEFORE_LOGIN;
     socket.on('data', function checkSize() {
       if (connection?.isLoggedIn) return void socket.off('data', checkSize);
@@ -46,4 +75,24 @@ export function upgrade(
       socket.destroy();
     });
   });
+}
+
+function streamOf(webSocket: WebSocket, socket: Socket, protocol: ProtocolServer): Duplex {
+  const stream = createWebSocketStream(webSocket, { allowHalfOpen: false });
+  const split = protocol.webSocket.splitter?.();
+  if (!split) return stream;
+  stream._write = (chunk: Buffer, _encoding, done) => {
+    const messages = split(chunk);
+    const last = messages.pop();
+    if (!last) return done();
+    socket.cork();
+    for (const { data, binary } of messages) webSocket.send(data, { binary });
+    webSocket.send(last.data, { binary: last.binary }, done);
+    socket.uncork();
+  };
+  return stream;
+}
+
+function refuse(socket: Duplex, status: string): void {
+  socket.end(`HTTP/1.1 ${status}\r\nConnection: close\r\nContent-Length: 0\r\n\r\n`, () => socket.destroy());
 }

@@ -1,10 +1,17 @@
 import { createRequire } from 'node:module';
+import { OPTIONAL_PROTOCOL_NAMES, pluginOf, switchOf } from './protocols.ts';
 
 export const VERSION: string = createRequire(import.meta.url)('leveret/package.json').version;
 
 export const EVENT_PLUGIN = 'rabbitmq_event_exchange';
 
-/** The RabbitMQ plugins whose features Leveret has built in. */
+/** The plugins that are off by default, each with the setting that it stands for. */
+export const PLUGIN_SWITCHES: ReadonlyMap<string, string> = new Map([
+  [EVENT_PLUGIN, 'leveret.event_exchange'],
+  ...OPTIONAL_PROTOCOL_NAMES.map((protocol) => [pluginOf(protocol), switchOf(protocol)] as const),
+]);
+
+/** The RabbitMQ plugins whose features Leveret has built in, apart from the protocols. */
 export const BUILT_IN_PLUGINS: readonly string[] = [
   'rabbitmq_auth_backend_cache',
   'rabbitmq_auth_backend_http',

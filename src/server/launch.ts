@@ -16,11 +16,13 @@ import { DEFAULT_HTTP_SETTINGS, type HttpSettings } from '../management/settings
 import { AmqpServer } from '../protocols/amqp091/amqp-server.ts';
 import { type Clocks, systemClocks } from '../runtime/clock.ts';
 import { type Logger, silentLogger } from '../runtime/logger.ts';
+import { OPTIONAL_PROTOCOL_NAMES, OPTIONAL_PROTOCOLS } from '../runtime/protocols.ts';
 import { STARTED_CHANNEL } from '../runtime/started.ts';
 import type { Engine } from '../storage/engine.ts';
-import { type ListenerOptions, Listeners } from './listeners.ts';
+import { type AdapterSettings, loadAdapters } from './adapters.ts';
+import { type ListenerOptions, Listeners, type WebSocketPorts } from './listeners.ts';
 import { NodeControl, type ProcessControls } from './node-control.ts';
-import type { BrokerOptions, RunningBroker } from './options.ts';
+import type { BrokerOptions, ProtocolAddresses, RunningBroker } from './options.ts';
 import { updateDevMarker } from './test-controls/dev-marker.ts';
 import type { TestControls } from './test-controls/test-controls.ts';
 
@@ -29,11 +31,12 @@ export const DEFAULT_PORT = 5672;
 const PROVISION_TIMEOUT_MS = 300_000;
 
 /** The public options, and those that only the command and the tests use. */
-export interface LaunchOptions extends BrokerOptions, Omit<Provisions, 'documents'> {
-  /** Replaces `host`, `port` and `httpPort`. At least one listener must be for AMQP. */
+export interface LaunchOptions extends BrokerOptions, AdapterSettings, Omit<Provisions, 'documents'> {
+  /** Replaces `host` and the ports. At least one listener must be for AMQP. */
   readonly listeners?: ListenerOptions[];
   /** For the HTTP port that `httpPort` opens. */
   readonly refusesWebSocket?: boolean;
+  readonly webSocketPorts?: WebSocketPorts;
   /** Gives the broker test controls, warnings and a trace, with a clock of this kind. */
   readonly testControls?: 'real' | 'manual' | undefined;
   /** Serves the test controls over HTTP. */
@@ -55,7 +58,7 @@ export interface LaunchOptions extends BrokerOptions, Omit<Provisions, 'document
   readonly http?: Partial<HttpSettings>;
 }
 
-export interface Launched extends Pick<RunningBroker, 'url' | 'port' | 'httpUrl' | 'close'> {
+export interface Launched extends Pick<RunningBroker, 'url' | 'port' | 'httpUrl' | 'close'>, ProtocolAddresses {
   readonly testControls: TestControls | undefined;
   readonly broker: Broker;
   readonly listeners: Listeners;
@@ -91,7 +94,9 @@ export async function launch(options: LaunchOptions): Promise<Launched> {
   logExchange?.attach(broker);
 
   const amqp = new AmqpServer(broker);
-  const cluster = shared?.clusterOf(broker, [amqp]);
+  const wanted = options.listeners ?? defaultListeners(options);
+  const adapters = await loadAdapters(broker, wanted, options);
+  const cluster = shared?.clusterOf(broker, [amqp, ...adapters.values()]);
   const links = new Links(broker, {
     dialsRemotes: !options.testControls || options.remoteLinks === true,
     changeCatalog: (work) => (cluster ? cluster.changeCatalog(work) : work()),
@@ -111,16 +116,20 @@ export async function launch(options: LaunchOptions): Promise<Launched> {
           testControls,
           process: options.process,
         });
-  const listeners = new Listeners({
-    nodeControls,
-    broker,
-    amqp,
-    cluster,
-    links,
-    dataDir,
-    settings: http,
-    testControls: dev ? testControls : undefined,
-  });
+  const listeners = new Listeners(
+    {
+      nodeControls,
+      broker,
+      amqp,
+      cluster,
+      links,
+      dataDir,
+      settings: http,
+      testControls: dev ? testControls : undefined,
+    },
+    adapters,
+    options.webSocketPorts,
+  );
   let backends: BackendChain | undefined;
   const shutDown = async (): Promise<void> => {
     if (nodeControls) await nodeControls.close();
@@ -142,8 +151,7 @@ export async function launch(options: LaunchOptions): Promise<Launched> {
     if (options.loginBackends) backends = await useBackends(broker, options.loginBackends, provisions.isEmbedded);
     updateDevMarker(broker, dev === true);
     await (cluster ? join(cluster, listeners, provisions) : provision(broker, provisions));
-    for (const listener of options.listeners ?? defaultListeners(options))
-      await listeners.open(listener, options.platform);
+    for (const listener of wanted) await listeners.open(listener, options.platform);
     await links.start();
   } catch (error) {
     await shutDown().catch(() => {});
@@ -169,6 +177,7 @@ export async function launch(options: LaunchOptions): Promise<Launched> {
     port: Number(url.port),
     url: url.href,
     httpUrl: listeners.urlOf('http'),
+    ...protocolAddressesOf(listeners, url),
     close: () => (closing ??= shutDown()),
   };
 }
@@ -179,10 +188,30 @@ function settingsOf({ settings, rabbitmqVersion }: LaunchOptions): Settings {
   return { ...defaultSettingsOf(version), ...settings, version };
 }
 
-function defaultListeners({ host, port = DEFAULT_PORT, httpPort, refusesWebSocket }: LaunchOptions): ListenerOptions[] {
+function defaultListeners(options: LaunchOptions): ListenerOptions[] {
+  const { host, port = DEFAULT_PORT, httpPort, refusesWebSocket } = options;
   const http: ListenerOptions[] =
     httpPort === undefined ? [] : [{ protocol: 'http', host, port: httpPort, refusesWebSocket }];
-  return [{ protocol: 'amqp', host, port }, ...http];
+  const optional = OPTIONAL_PROTOCOL_NAMES.flatMap((protocol) => {
+    const port = options[OPTIONAL_PROTOCOLS[protocol].option];
+    return port === undefined ? [] : { protocol, host, port };
+  });
+  return [{ protocol: 'amqp', host, port }, ...http, ...optional];
+}
+
+function protocolAddressesOf(listeners: Listeners, { username, password }: URL): ProtocolAddresses {
+  const [mqtt, stomp] = (['mqtt', 'stomp'] as const).map((protocol) => {
+    const url = listeners.urlOf(protocol);
+    return url === undefined ? undefined : Object.assign(new URL(url), { username, password });
+  });
+  return {
+    mqttUrl: mqtt?.href,
+    mqttPort: mqtt && Number(mqtt.port),
+    stompUrl: stomp?.href,
+    stompPort: stomp && Number(stomp.port),
+    webMqttUrl: listeners.urlOf('web-mqtt'),
+    webStompUrl: listeners.urlOf('web-stomp'),
+  };
 }
 
 // The functions below load their modules only when they are used, because start-up time matters.

@@ -3,9 +3,14 @@ import type { Broker } from '../core/broker/broker.ts';
 import { peerOf } from '../core/session/peer.ts';
 import type { Listener, ManagementContext, Protocol } from '../management/context.ts';
 import type { HttpServer } from '../management/http-server.ts';
+import type { WebSocketPort } from '../management/websocket.ts';
 import type { AmqpServer } from '../protocols/amqp091/amqp-server.ts';
+import type { ProtocolServer } from '../protocols/shared/protocol-server.ts';
 import { type Listening, listen, SOCKET_OPTIONS } from '../runtime/listening.ts';
+import { isOptional, isOverWebSocket, OPTIONAL_PROTOCOLS, type OptionalProtocol } from '../runtime/protocols.ts';
+import { errorCode } from '../runtime/startup-error.ts';
 import type { TlsSettings } from '../runtime/tls.ts';
+import type { Adapters } from './adapters.ts';
 import type { CertificateWatcher } from './certificate-watcher.ts';
 import { SocketLimit } from './socket-limit.ts';
 
@@ -16,12 +21,21 @@ export interface ListenerOptions {
   readonly port: number;
   readonly tls?: TlsSettings | undefined;
   readonly refusesWebSocket?: boolean;
+  /** True for a port that nobody has named. If it is taken, a free one is used. */
+  readonly isDefaultPort?: boolean;
 }
+
+export type WebSocketPorts = Partial<Record<OptionalProtocol, Partial<WebSocketPort>>>;
 
 /** A listener's `tls` is replaced when its certificates are read again. */
 type OpenListener = Omit<Listener, 'tls'> & Listening & { tls: TlsSettings | undefined };
 
-const LABELS: Record<Protocol, string> = { amqp: 'AMQP', http: 'HTTP', metrics: 'metrics' };
+const LABELS = { amqp: 'AMQP', http: 'HTTP', metrics: 'metrics' };
+
+const labelOf = (protocol: Protocol): string =>
+  isOptional(protocol) ? OPTIONAL_PROTOCOLS[protocol].label : LABELS[protocol];
+const isForOperators = (protocol: Protocol): protocol is 'http' | 'metrics' =>
+  protocol === 'http' || protocol === 'metrics';
 
 /** The ports that a broker listens on, and what is behind each. */
 export class Listeners {
@@ -33,14 +47,16 @@ export class Listeners {
   private readonly broker: Broker;
   private readonly socketLimit: SocketLimit;
   private http: HttpServer | undefined;
-  /** Tracked here, because a socket belongs to no connection until its TLS handshake is over. */
-  private readonly secureSockets = new Set<Socket>();
+  /** Tracked here, because a socket belongs to no connection until its TLS or WebSocket handshake is over. */
+  private readonly handshaking = new Set<Socket>();
 
   constructor(
     private readonly parts: Omit<
       ManagementContext,
       'listeners' | 'jobs' | 'rates' | 'heads' | 'receipts' | 'listings' | 'startedAtMs'
     >,
+    readonly adapters: Adapters,
+    private readonly webSocketPorts: WebSocketPorts = {},
   ) {
     this.broker = parts.broker;
     this.amqp = parts.amqp;
@@ -50,11 +66,22 @@ export class Listeners {
   async open(listener: ListenerOptions, platform?: NodeJS.Platform): Promise<void> {
     const { protocol, host, port, tls } = listener;
     const make = await this.serverFactory(listener);
-    const listening = await listen({ host, port, protocol: LABELS[protocol], platform }, () => {
-      const server = this.withErrorLog(make());
-      // A plain AMQP server asks by itself, because it replaces each socket that it accepts.
-      const isHttp = protocol !== 'amqp';
-      return isHttp || tls ? server.on('connection', (socket) => this.socketLimit.admit(socket, isHttp)) : server;
+    const isHttp = isForOperators(protocol);
+    // A protocol's plain server asks by itself, because it replaces each socket that it accepts.
+    const asksItself = !isHttp && !tls && !isOverWebSocket(protocol);
+    const listenOn = (port: number): Promise<Listening> =>
+      listen({ host, port, protocol: labelOf(protocol), platform }, () => {
+        const server = this.withErrorLog(make());
+        return asksItself ? server : server.on('connection', (socket) => this.socketLimit.admit(socket, isHttp));
+      });
+    const listening = await listenOn(port).catch(async (error) => {
+      if (!listener.isDefaultPort || errorCode(error) !== 'EADDRINUSE') throw error;
+      const moved = await listenOn(0);
+      this.broker.logger.warn(
+        { protocol, taken: port, port: moved.port },
+        'A default port is in use, so a free one is used',
+      );
+      return moved;
     });
     if (!tls) {
       this.all.push({ ...listening, protocol, tls });
@@ -73,14 +100,15 @@ export class Listeners {
   }
 
   /** The URL for a client on this machine. A listener without TLS is preferred. */
-  urlOf(protocol: 'amqp' | 'http'): string | undefined {
+  urlOf(protocol: Protocol): string | undefined {
     const fitting = this.all.filter((listener) => listener.protocol === protocol);
     const listener = fitting.find(({ tls }) => !tls) ?? fitting[0];
     const prefix = protocol === 'http' ? this.parts.settings.pathPrefix : '';
-    return listener && `${protocol}${listener.tls ? 's' : ''}://${listener.authority}${prefix}`;
+    const [scheme, path] = isOverWebSocket(protocol) ? ['ws', this.webSocketPortOf(protocol).path] : [protocol, prefix];
+    return listener && `${scheme}${listener.tls ? 's' : ''}://${listener.authority}${path}`;
   }
 
-  /** Stops accepting, and closes HTTP connections. AMQP connections stay until the broker closes them. */
+  /** Stops accepting, and closes HTTP connections. Clients' connections stay until the broker closes them. */
   async stopAccepting(): Promise<void> {
     for (const listener of this.all) listener.stop();
     if (this.watchers.length > 0) await Promise.all(this.watchers.map((watcher) => watcher.stop()));
@@ -88,23 +116,23 @@ export class Listeners {
   }
 
   /** For a test's outage. The HTTP ports stay open, so that the outage can be ended through them. */
-  closeAmqpPorts(): void {
-    for (const listener of this.all) if (listener.protocol === 'amqp') listener.stop();
+  closeClientPorts(): void {
+    for (const listener of this.all) if (!isForOperators(listener.protocol)) listener.stop();
   }
 
   /** Opens all of the closed ports again, or none. */
-  async reopenAmqpPorts(): Promise<void> {
+  async reopenClientPorts(): Promise<void> {
     try {
-      for (const listener of this.all) if (listener.protocol === 'amqp') await listener.resume();
+      for (const listener of this.all) if (!isForOperators(listener.protocol)) await listener.resume();
     } catch (error) {
-      this.closeAmqpPorts();
+      this.closeClientPorts();
       throw error;
     }
   }
 
-  /** Cuts the sockets that are still in their TLS handshake. */
+  /** Cuts the sockets that are still in their handshake. */
   cutHandshakes(): void {
-    for (const socket of this.secureSockets) socket.destroy();
+    for (const socket of this.handshaking) socket.destroy();
   }
 
   async httpServer(): Promise<HttpServer> {
@@ -115,12 +143,10 @@ export class Listeners {
 
   /** HTTP and TLS are loaded only when they are used, because start-up time matters. */
   private async serverFactory({ protocol, tls, refusesWebSocket }: ListenerOptions): Promise<() => Server> {
-    const { amqp } = this;
-    if (protocol === 'amqp') {
-      if (!tls) return () => amqp.createServer((socket) => this.socketLimit.admit(socket, false));
-      const { createServer } = await import('node:tls');
-      const accept = (socket: Socket): void => void amqp.accept(socket, peerOf(socket));
-      return this.withTls(tls, (options) => createServer({ ...SOCKET_OPTIONS, ...options }, accept));
+    if (!isForOperators(protocol)) {
+      const server = protocol === 'amqp' ? this.amqp : this.adapters.get(OPTIONAL_PROTOCOLS[protocol].adapter);
+      if (!server) throw new Error(`${labelOf(protocol)} is not loaded`);
+      return isOverWebSocket(protocol) ? this.webSocketFactory(server, protocol, tls) : this.socketFactory(server, tls);
     }
     const { SERVER_OPTIONS } = await import('../management/http-server.ts');
     const http = await this.httpServer();
@@ -134,15 +160,41 @@ export class Listeners {
     );
   }
 
+  private async socketFactory(server: ProtocolServer, tls: TlsSettings | undefined): Promise<() => Server> {
+    if (!tls) return () => server.createServer((socket) => this.socketLimit.admit(socket, false));
+    const { createServer } = await import('node:tls');
+    const accept = (socket: Socket): void => void server.accept(socket, peerOf(socket));
+    return this.withTls(tls, (options) => createServer({ ...SOCKET_OPTIONS, ...options }, accept));
+  }
+
+  private async webSocketFactory(
+    server: ProtocolServer,
+    protocol: Protocol,
+    tls: TlsSettings | undefined,
+  ): Promise<() => Server> {
+    const { serveWebSockets } = await import('../management/websocket.ts');
+    const port = this.webSocketPortOf(protocol);
+    if (!tls) return () => this.tracking(serveWebSockets(this.parts, server, port));
+    const { createServer } = await import('node:https');
+    return this.withTls(tls, (options) => serveWebSockets(this.parts, server, port, createServer(options)));
+  }
+
+  private webSocketPortOf(protocol: Protocol): WebSocketPort {
+    return { path: '/ws', maxConnections: Infinity, ...(isOptional(protocol) && this.webSocketPorts[protocol]) };
+  }
+
+  private tracking(server: Server): Server {
+    return server.on('connection', (socket) => {
+      this.handshaking.add(socket.on('close', () => this.handshaking.delete(socket)));
+    });
+  }
+
   private async withTls(tls: TlsSettings, create: (options: object) => Server): Promise<() => Server> {
     const { checkTls, secureServer } = await import('../runtime/tls.ts');
     checkTls(tls);
     const { logger, settings } = this.broker;
     const make = (options: object): Server => create({ ...options, handshakeTimeout: settings.handshakeTimeoutMs });
-    return () =>
-      secureServer(tls, logger, make).on('connection', (socket) => {
-        this.secureSockets.add(socket.on('close', () => this.secureSockets.delete(socket)));
-      });
+    return () => this.tracking(secureServer(tls, logger, make));
   }
 
   /** Without a listener, an error such as running out of file descriptors would end the process. */

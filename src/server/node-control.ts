@@ -139,7 +139,7 @@ export class NodeControl implements NodeControls {
   }
 
   private closePorts(): void {
-    this.parts.listeners().closeAmqpPorts();
+    this.parts.listeners().closeClientPorts();
     this.arePortsClosed = true;
   }
 
@@ -147,8 +147,8 @@ export class NodeControl implements NodeControls {
     if (!this.arePortsClosed || this.isClosed) return;
     const listeners = this.parts.listeners();
     // The test controls may have opened them meanwhile.
-    listeners.closeAmqpPorts();
-    await listeners.reopenAmqpPorts().catch((error) => {
+    listeners.closeClientPorts();
+    await listeners.reopenClientPorts().catch((error) => {
       throw error instanceof StartupError ? new InvalidInput(errorText(error)) : error;
     });
     this.arePortsClosed = false;

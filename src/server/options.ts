@@ -12,6 +12,14 @@ export interface BrokerOptions {
   readonly port?: number | undefined;
   /** The HTTP port. Without one, none is opened. 0 picks a free one. */
   readonly httpPort?: number | undefined;
+  /** The MQTT port. Without one, none is opened. 0 picks a free one, here and for the next three. */
+  readonly mqttPort?: number | undefined;
+  /** The STOMP port. */
+  readonly stompPort?: number | undefined;
+  /** The port for MQTT over WebSocket. */
+  readonly webMqttPort?: number | undefined;
+  /** The port for STOMP over WebSocket. */
+  readonly webStompPort?: number | undefined;
   /** The folder to store in. Without one, everything is kept in memory and goes with the broker. */
   readonly dataDir?: string | undefined;
   /** Vhosts to create beside `/`. */
@@ -24,7 +32,19 @@ export interface BrokerOptions {
   readonly logger?: Logger | undefined;
 }
 
-export interface RunningBroker extends Messaging, AsyncDisposable {
+/** Each is undefined unless its protocol is on. */
+export interface ProtocolAddresses {
+  /** With the credentials in it, as is `stompUrl`. */
+  readonly mqttUrl: string | undefined;
+  readonly mqttPort: number | undefined;
+  readonly stompUrl: string | undefined;
+  readonly stompPort: number | undefined;
+  /** Such as `ws://127.0.0.1:15675/ws`. */
+  readonly webMqttUrl: string | undefined;
+  readonly webStompUrl: string | undefined;
+}
+
+export interface RunningBroker extends Messaging, ProtocolAddresses, AsyncDisposable {
   /** For any AMQP client, with the credentials in it. */
   readonly url: string;
   /** The AMQP port. */
@@ -44,10 +64,16 @@ const isLogger = (value: unknown): boolean =>
 
 type Rule = [accepts: (value: unknown) => boolean, wanted: string];
 
+const PORT: Rule = [isPort, 'a whole number from 0 to 65535'];
+
 const COMMON_RULES: Record<Exclude<keyof BrokerOptions, 'dataDir'>, Rule> = {
   host: [isText, 'a host name or address'],
-  port: [isPort, 'a whole number from 0 to 65535'],
-  httpPort: [isPort, 'a whole number from 0 to 65535'],
+  port: PORT,
+  httpPort: PORT,
+  mqttPort: PORT,
+  stompPort: PORT,
+  webMqttPort: PORT,
+  webStompPort: PORT,
   vhosts: [(value) => Array.isArray(value) && value.every(isName), 'an array of names of 1 to 255 bytes'],
   definitions: [(value) => isText(value) || (typeof value === 'object' && value !== null), 'an object or a path'],
   rabbitmqVersion: [(value) => VERSION_NAMES.some((name) => name === value), `one of '${VERSION_NAMES.join("', '")}'`],

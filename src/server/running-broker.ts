@@ -8,12 +8,20 @@ import type { RunningBroker } from './options.ts';
 const ASYNC_DISPOSE: typeof Symbol.asyncDispose = Symbol.asyncDispose ?? Symbol.for('nodejs.asyncDispose');
 
 /** The public face of a launched broker. */
-export function runningBrokerOf({ url, port, httpUrl, close, broker }: Launched): RunningBroker {
+export function runningBrokerOf(launched: Launched): RunningBroker {
+  const { url, port, httpUrl, mqttUrl, mqttPort, stompUrl, stompPort, webMqttUrl, webStompUrl, close, broker } =
+    launched;
   const { publish, consume } = new InProcessMessaging(broker);
   return {
     url,
     port,
     httpUrl,
+    mqttUrl,
+    mqttPort,
+    stompUrl,
+    stompPort,
+    webMqttUrl,
+    webStompUrl,
     close,
     ...withReplyCodes({ publish }),
     consume,

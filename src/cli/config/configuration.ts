@@ -1,11 +1,14 @@
 import { resolve } from 'node:path';
 import { DEFAULT_SETTINGS } from '../../core/broker/settings.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
+import { pluginOf } from '../../runtime/protocols.ts';
+import { EVENT_PLUGIN } from '../../runtime/version.ts';
 import { configuredOptionsOf, DEFINITIONS_KEYS } from '../../server/config/broker-options.ts';
 import { type Environment, readConfFiles } from '../../server/config/conf-file.ts';
 import { checkDefaultPassword } from '../../server/config/default-password.ts';
 import { findConfigFiles, findEnvFiles } from '../../server/config/files.ts';
 import { type Entry, Layers, type ShownEntry } from '../../server/config/layers.ts';
+import { protocolsIn } from '../../server/config/protocols.ts';
 import { versionIn } from '../../server/config/settings.ts';
 import { systemExchangesOf } from '../../server/config/system-exchanges.ts';
 import { checkUnusedKeys } from '../../server/config/unused-keys.ts';
@@ -27,6 +30,10 @@ export interface Flags {
   readonly host?: string;
   readonly port?: number;
   readonly httpPort?: number;
+  readonly mqttPort?: number;
+  readonly stompPort?: number;
+  readonly webMqttPort?: number;
+  readonly webStompPort?: number;
   readonly dataDir?: string;
   readonly memory?: boolean;
   readonly store?: string;
@@ -56,6 +63,10 @@ const FLAG_KEYS: Record<Exclude<keyof Flags, 'config'>, string> = {
   host: 'leveret.host',
   port: 'leveret.port',
   httpPort: 'leveret.http_port',
+  mqttPort: 'leveret.mqtt_port',
+  stompPort: 'leveret.stomp_port',
+  webMqttPort: 'leveret.web_mqtt_port',
+  webStompPort: 'leveret.web_stomp_port',
   dataDir: 'leveret.data_dir',
   memory: 'leveret.memory',
   store: 'leveret.store',
@@ -131,10 +142,11 @@ export async function configuredRelease(variables: Environment): Promise<string>
   return versionIn(new Layers([...entries, ...(await readEnvironmentEntries(variable, []))])).release;
 }
 
-/** Whether a broker would have the event exchange, if it were started here without flags. */
-export async function hasEventExchange(variables: Environment): Promise<boolean> {
-  const { entries } = await readFilesAlone(variables);
-  return systemExchangesOf(new Layers(entries), DEFAULT_SETTINGS.defaultVhost).eventVhost !== undefined;
+/** Which of the plugins that have a switch would be on, if a broker were started here without flags. */
+export async function switchedOnPlugins(variables: Environment): Promise<string[]> {
+  const layers = new Layers((await readFilesAlone(variables)).entries);
+  const hasEvents = systemExchangesOf(layers, DEFAULT_SETTINGS.defaultVhost).eventVhost !== undefined;
+  return [...(hasEvents ? [EVENT_PLUGIN] : []), ...protocolsIn(layers).map(pluginOf)];
 }
 
 async function readFilesAlone(variables: Environment) {

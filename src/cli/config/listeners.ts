@@ -2,8 +2,10 @@ import type { SecureVersion } from 'node:tls';
 import { isWildcard } from '../../runtime/addresses.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import { isLoopback } from '../../runtime/listening.ts';
+import { isOverWebSocket, OPTIONAL_PROTOCOL_NAMES, OPTIONAL_PROTOCOLS } from '../../runtime/protocols.ts';
 import type { TlsSettings } from '../../runtime/tls.ts';
 import type { Layers } from '../../server/config/layers.ts';
+import { protocolsIn } from '../../server/config/protocols.ts';
 import { endpoint, flag, integer, mapped, oneOf, type Parse, port, secret, text } from '../../server/config/values.ts';
 import { DEFAULT_PORT } from '../../server/launch.ts';
 import type { ListenerOptions } from '../../server/listeners.ts';
@@ -27,6 +29,7 @@ export async function listenersOf(layers: Layers): Promise<ListenerOptions[]> {
     ...(await amqpListeners(layers)),
     ...(await httpListeners(layers)),
     ...(await metricsListeners(layers)),
+    ...(await optionalListeners(layers)),
   ];
   const placed = listeners.map((listener) => ({ ...listener, host: forced ?? listener.host ?? fallback }));
   // When one host overrides all, the IPv4 and IPv6 listeners on a port become duplicates.
@@ -58,11 +61,47 @@ function isSame(a: ListenerOptions, b: ListenerOptions): boolean {
   return isAlike && a.host === b.host && a.port === b.port && a.port !== 0;
 }
 
+type Endpoint = Pick<ListenerOptions, 'host' | 'port' | 'isDefaultPort'>;
+
+/** Undefined if the configuration says nothing of them. */
+function endpointsAt(layers: Layers, key: string): Endpoint[] | undefined {
+  const listed = layers.list(key, endpoint);
+  return layers.get(key, oneOf(['none'])) ? [] : listed;
+}
+
+function webEndpointsAt(layers: Layers, prefix: string, defaultPort?: number): Endpoint[] {
+  const host = layers.get(`${prefix}.ip`, text);
+  const named = layers.get([`${prefix}.port`, ...(prefix === 'web_stomp.tcp' ? ['web_stomp.port'] : [])], port);
+  const [number, isOff] = [named ?? defaultPort, layers.get(`${prefix}.listener`, oneOf(['none']))];
+  return number === undefined || isOff ? [] : [{ host, port: number, isDefaultPort: named === undefined }];
+}
+
+/** MQTT and STOMP. A broker on a free AMQP port is one of several, so it takes free ports for these too. */
+async function optionalListeners(layers: Layers): Promise<ListenerOptions[]> {
+  const [switchedOn, takesFreePorts] = [protocolsIn(layers), layers.get('leveret.port', port) === 0];
+  const listeners: ListenerOptions[] = [];
+  for (const protocol of OPTIONAL_PROTOCOL_NAMES) {
+    const { keys, port: defaultPort } = OPTIONAL_PROTOCOLS[protocol];
+    const isWeb = isOverWebSocket(protocol);
+    const byDefault = [{ host: undefined, port: defaultPort, isDefaultPort: true }];
+    const [plain = byDefault, secure = []] = isWeb
+      ? [webEndpointsAt(layers, `${keys}.tcp`, defaultPort), webEndpointsAt(layers, `${keys}.ssl`)]
+      : [endpointsAt(layers, `${keys}.listeners.tcp`), endpointsAt(layers, `${keys}.listeners.ssl`)];
+    const [isOn, onlyPort] = [switchedOn.includes(protocol), layers.get(`leveret.${keys}_port`, port)];
+    const tls = await tlsOf(layers, [isWeb ? `${keys}.ssl` : 'ssl_options'], isOn && secure.length > 0);
+    const add = (endpoints: Endpoint[], tls?: TlsSettings): void => {
+      for (const address of endpoints)
+        listeners.push({ protocol, ...address, tls, ...(takesFreePorts && { port: 0 }) });
+    };
+    if (onlyPort !== undefined) listeners.push({ protocol, host: plain[0]?.host, port: onlyPort });
+    else if (isOn) add(plain);
+    if (isOn) add(secure, tls);
+  }
+  return listeners;
+}
+
 async function amqpListeners(layers: Layers): Promise<ListenerOptions[]> {
-  const listeners = (kind: string) => {
-    const listed = layers.list(`listeners.${kind}`, endpoint);
-    return layers.get(`listeners.${kind}`, oneOf(['none'])) ? [] : listed;
-  };
+  const listeners = (kind: string) => endpointsAt(layers, `listeners.${kind}`);
   const [plain = [{ host: undefined, port: DEFAULT_PORT }], secure = []] = [listeners('tcp'), listeners('ssl')];
   const [onlyHost, onlyPort] = [layers.get('leveret.amqp_host', text), layers.get('leveret.port', port)];
   const tls = await tlsOf(layers, ['ssl_options'], secure.length > 0);

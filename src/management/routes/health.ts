@@ -16,6 +16,10 @@ const PROTOCOL_ALIASES = new Map([
   ['amqp091', 'amqp'],
   ['amqp0-9-1', 'amqp'],
   ['amqps', 'amqp/ssl'],
+  ['mqtts', 'mqtt/ssl'],
+  ['stomps', 'stomp/ssl'],
+  ['web-mqtt', 'http/web-mqtt'],
+  ['web-stomp', 'http/web-stomp'],
   ['management', 'http'],
   ['prometheus', 'http/prometheus'],
 ]);

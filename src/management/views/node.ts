@@ -3,6 +3,7 @@ import { bytesOf, LOW_ON_DISK, LOW_ON_MEMORY } from '../../core/broker/gauges.ts
 import { exchangeTypesOf } from '../../core/exchange/exchange-types.ts';
 import type { Version } from '../../core/version/versions.ts';
 import type { VirtualHost } from '../../core/vhost/vhost.ts';
+import { isOptional, isOverWebSocket, pluginOf } from '../../runtime/protocols.ts';
 import { BUILT_IN_PLUGINS, VERSION } from '../../runtime/version.ts';
 import type { Listener, ManagementContext } from '../context.ts';
 import { DAY_MS, FULL_DETAIL_MS, HOUR_MS } from '../history.ts';
@@ -38,8 +39,16 @@ const exchangeTypeViews = (version: Version): object[] =>
   exchangeTypesOf(version).map((name) => ({ name, description: `The ${name} exchange`, enabled: true }));
 
 export function protocolOf({ protocol, tls }: Listener): string {
-  if (protocol === 'amqp') return tls ? 'amqp/ssl' : 'amqp';
-  return `http${tls ? 's' : ''}${protocol === 'metrics' ? '/prometheus' : ''}`;
+  const scheme = tls ? 'https' : 'http';
+  if (protocol === 'http') return scheme;
+  if (protocol === 'metrics') return `${scheme}/prometheus`;
+  if (isOverWebSocket(protocol)) return `${scheme}/${protocol}`;
+  return tls ? `${protocol}/ssl` : protocol;
+}
+
+function pluginsOf(listeners: readonly Listener[]): string[] {
+  const protocols = listeners.map(({ protocol }) => protocol).filter(isOptional);
+  return [...BUILT_IN_PLUGINS, ...new Set(protocols.map(pluginOf))];
 }
 
 /** The totals of the given vhosts. Without any, those of the whole broker, including vhosts that were deleted. */
@@ -87,7 +96,7 @@ export function overviewOf(context: ManagementContext, only?: VirtualHost[]): ob
   };
 }
 
-export async function nodeOf({ broker, rates, cluster, dataDir, startedAtMs }: ManagementContext) {
+export async function nodeOf({ broker, rates, cluster, dataDir, startedAtMs, listeners }: ManagementContext) {
   const { settings } = broker;
   const resources = await rates.node.read();
   const blockedFor = broker.checkPublishing() ?? '';
@@ -103,7 +112,7 @@ export async function nodeOf({ broker, rates, cluster, dataDir, startedAtMs }: M
     processors: availableParallelism(),
     db_dir: cluster?.node.data.location.shown ?? dataDir ?? '',
     vhosts: broker.vhosts.all.flatMap(({ name, isOpen }) => (isOpen ? name : [])),
-    enabled_plugins: BUILT_IN_PLUGINS,
+    enabled_plugins: pluginsOf(listeners),
     exchange_types: exchangeTypeViews(settings.version),
     rates_mode: 'basic',
     ...resources,

@@ -1,7 +1,9 @@
 import type { LaunchOptions } from '../launch.ts';
 import { loginBackendsOf } from './auth-backends.ts';
 import type { Layers } from './layers.ts';
+import { webSocketPortsOf } from './protocols.ts';
 import { defaultUserOf, httpSettingsOf, settingsOf } from './settings.ts';
+import { stompSettingsOf } from './stomp.ts';
 import { name, text } from './values.ts';
 import { vhostDefaultsOf } from './vhost-defaults.ts';
 
@@ -18,5 +20,7 @@ export function configuredOptionsOf(layers: Layers) {
     loginBackends: loginBackendsOf(layers),
     settings: settingsOf(layers),
     http: httpSettingsOf(layers),
+    webSocketPorts: webSocketPortsOf(layers),
+    stomp: stompSettingsOf(layers),
   } satisfies LaunchOptions;
 }

@@ -8,8 +8,8 @@ export interface Refusal {
   readonly advice: string;
 }
 
-const TLS = '(ssl_options|management.listener.ssl_opts)';
-const HTTP = '(management|prometheus).(tcp|ssl|listener|listener.ssl_opts)';
+const TLS = '(ssl_options|management.listener.ssl_opts|web_(mqtt|stomp).ssl)';
+const HTTP = '(management|prometheus|web_mqtt|web_stomp).(tcp|ssl|listener|listener.ssl_opts)';
 
 /** The only keys of the login back ends that may stay unread. They are for a login page, or tune TLS or Erlang. */
 export const LOGIN_TUNING = `
@@ -39,8 +39,15 @@ export const GUARDS: Refusal[] = [
     harmless: /^rabbit_credential_validator_accept_everything$/,
     advice: 'Remove it, and check passwords before they are set',
   },
-  { keys: 'proxy_protocol', harmless: /^false$/, advice: 'Turn it off, here and in the proxy' },
-  { keys: 'tcp_listen_options.(ip|ifaddr)', advice: 'Give the address in listeners.tcp.default = ADDRESS:PORT' },
+  {
+    keys: 'proxy_protocol (web_)?(mqtt|stomp).proxy_protocol',
+    harmless: /^false$/,
+    advice: 'Turn it off, here and in the proxy',
+  },
+  {
+    keys: '((mqtt|stomp).)?tcp_listen_options.(ip|ifaddr)',
+    advice: 'Give the address in listeners.tcp.default = ADDRESS:PORT',
+  },
   { keys: `${TLS}$`, harmless: /^none$/, advice: 'Remove it' },
   {
     keys: `trust_store ${TLS}.(crl_\\w+|psk_identity|cert|key)`,
@@ -92,11 +99,13 @@ export const MEANINGLESS: Record<string, string> = {
     vm_memory_high_watermark_paging_ratio`,
   'is for a protocol or a plugin that Leveret lacks': `
     amqp1_0 auth_ldap federation link_max_per_session mqtt
-    session_max_per_connection shovel.local stomp stream tracing web_mqtt web_stomp`,
+    session_max_per_connection shovel.local stream tracing`,
   'tunes sockets, TLS or HTTP, which Node does itself': `
     tcp_listen_options ssl_allow_poodle_attack ssl_handshake_timeout management.listener.server
     (ssl_options|${HTTP}).(backlog|bypass_pem_cache|compress|dh|dhfile|eccs|honor_(cipher|ecc)_order|log_alert|log_level)
     (ssl_options|${HTTP}).(max_keepalive|secure_renegotiate|(idle|inactivity|request|shutdown)_timeout)
+    (mqtt|stomp).(num_acceptors|tcp_listen_options)
+    web_(mqtt|stomp).(cowboy_opts|num_acceptors|use_file_handle_cache|ws_opts)
     management.cors.max_age`,
   'tunes the collecting of statistics, which here are always kept, with a history of fixed size': `
     collect_statistics management_agent management.(disable_stats|enable_queue_totals|rates_mode)

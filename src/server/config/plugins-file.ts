@@ -1,10 +1,10 @@
-// RabbitMQ's `enabled_plugins`. All built-in plugins are always on, except the event exchange.
+// RabbitMQ's `enabled_plugins`. The built-in plugins are always on, except those that have a switch.
 import { existsSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import { errorText } from '../../runtime/startup-error.ts';
 import { readLooseText } from '../../runtime/text-file.ts';
-import { BUILT_IN_PLUGINS, EVENT_PLUGIN } from '../../runtime/version.ts';
+import { BUILT_IN_PLUGINS, PLUGIN_SWITCHES } from '../../runtime/version.ts';
 import type { Entry } from './layers.ts';
 
 async function pluginsIn(path: string): Promise<string[]> {
@@ -13,9 +13,11 @@ async function pluginsIn(path: string): Promise<string[]> {
 
 export async function readPluginsFile(path: string): Promise<{ entries: Entry[]; notes: string[] }> {
   const plugins = await pluginsIn(path);
-  const missing = plugins.filter((plugin) => !BUILT_IN_PLUGINS.includes(plugin));
+  const missing = plugins.filter((plugin) => !BUILT_IN_PLUGINS.includes(plugin) && !PLUGIN_SWITCHES.has(plugin));
   return {
-    entries: plugins.includes(EVENT_PLUGIN) ? [{ key: 'leveret.event_exchange', value: 'true', place: path }] : [],
+    entries: [...PLUGIN_SWITCHES].flatMap(([plugin, key]) =>
+      plugins.includes(plugin) ? { key, value: 'true', place: path } : [],
+    ),
     notes: missing.length > 0 ? [`Leveret does not have these plugins: ${missing.join(', ')}`] : [],
   };
 }

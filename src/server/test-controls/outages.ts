@@ -43,7 +43,7 @@ export class Outages {
   async stop(vhost: string | undefined): Promise<void> {
     const { broker, listeners } = this.parts;
     if (vhost === undefined && !this.arePortsClosed) {
-      listeners().closeAmqpPorts();
+      listeners().closeClientPorts();
       this.arePortsClosed = true;
       broker.outage = 'a test has stopped the broker';
     }
@@ -144,7 +144,7 @@ export class Outages {
     this.isBrokerDown = false;
     await (wasBrokerDown ? broker.restart(openVhosts) : openVhosts());
     if (vhost !== undefined || !this.arePortsClosed || this.isClosed) return;
-    await listeners().reopenAmqpPorts();
+    await listeners().reopenClientPorts();
     this.arePortsClosed = false;
     broker.outage = undefined;
   }

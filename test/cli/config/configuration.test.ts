@@ -232,10 +232,10 @@ describe('the start is stopped', () => {
 });
 
 test('missing plugins get a note', async () => {
-  const folder = folderWith({ enabled_plugins: '[rabbitmq_management,rabbitmq_mqtt].' });
+  const folder = folderWith({ enabled_plugins: '[rabbitmq_management,rabbitmq_stream].' });
 
   expect((await loadConfiguration({}, { LEVERET_CONFIG_DIR: folder })).notes).toEqual([
-    'Leveret does not have these plugins: rabbitmq_mqtt',
+    'Leveret does not have these plugins: rabbitmq_stream',
   ]);
 });
 

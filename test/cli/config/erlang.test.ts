@@ -126,11 +126,11 @@ test("the login back ends' settings get the names of rabbitmq.conf", () => {
 });
 
 test('settings for Erlang and for absent plugins are named in one note', async () => {
-  const terms = `[{kernel, [{inet_dist_use_interface, {127,0,0,1}}]}, {rabbitmq_mqtt, [{allow_anonymous, false}]},
+  const terms = `[{kernel, [{inet_dist_use_interface, {127,0,0,1}}]}, {rabbitmq_stream, [{initial_credits, 50000}]},
     {rabbit, [{channel_tick_interval, 500}, {tcp_listen_options, [binary, {linger, {true, 0}}]}]}].`;
 
   expect((await readFolder({ 'advanced.config': terms })).notes).toEqual([
-    'These settings have no effect here: erlang.kernel.inet_dist_use_interface, erlang.rabbitmq_mqtt.allow_anonymous, ' +
+    'These settings have no effect here: erlang.kernel.inet_dist_use_interface, erlang.rabbitmq_stream.initial_credits, ' +
       'channel_tick_interval, tcp_listen_options.binary, tcp_listen_options.linger',
   ]);
 });

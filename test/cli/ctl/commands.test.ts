@@ -130,9 +130,9 @@ test("with --url it needs no token, and has that user's rights", async () => {
 
 test('enabling a plugin succeeds for what is built in, and names what is not', async () => {
   expect((await ctl('enable --offline rabbitmq_management rabbitmq_prometheus', 'plugins')).code).toBe(0);
-  expect(await ctl('enable rabbitmq_management rabbitmq_mqtt', 'plugins')).toMatchObject({
+  expect(await ctl('enable rabbitmq_management rabbitmq_stream', 'plugins')).toMatchObject({
     code: 70,
-    errors: expect.stringMatching(/plugins: rabbitmq_mqtt$/),
+    errors: expect.stringMatching(/plugins: rabbitmq_stream$/),
   });
 });
 

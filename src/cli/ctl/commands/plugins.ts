@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { Pattern } from '../../../runtime/pattern/pattern.ts';
-import { BUILT_IN_PLUGINS, EVENT_PLUGIN } from '../../../runtime/version.ts';
+import { BUILT_IN_PLUGINS, PLUGIN_SWITCHES } from '../../../runtime/version.ts';
 import type { Command, Commands } from '../command.ts';
 import { CommandError, ExitCode } from '../errors.ts';
 import { type Report, textReport } from '../output.ts';
@@ -14,7 +14,10 @@ import { healthCommands } from './health.ts';
 const DORMANT =
   /^rabbitmq_(federation(_management|_prometheus)?|(exchange|queue)_federation|federation_common|amqp1_0|auth_backend_(cache|http|internal_loopback|ldap|oauth2)|peer_discovery_(aws|common|consul|etcd|k8s)|(jms_topic|random|recent_history)_exchange|sharding|top|tracing|trust_store)$/;
 
-const isBuiltIn = (plugin: string): boolean => BUILT_IN_PLUGINS.includes(plugin);
+const ALL_PLUGINS = [...new Set([...BUILT_IN_PLUGINS, ...PLUGIN_SWITCHES.keys()])].sort();
+
+const isBuiltIn = (plugin: string): boolean => ALL_PLUGINS.includes(plugin);
+const hasSwitch = (plugin: string): boolean => PLUGIN_SWITCHES.has(plugin);
 
 function confirmBuiltIn(plugins: readonly string[], exitCodeIfMissing: number): Report {
   const missing = plugins.filter((plugin) => !isBuiltIn(plugin));
@@ -22,20 +25,25 @@ function confirmBuiltIn(plugins: readonly string[], exitCodeIfMissing: number): 
   throw new CommandError(exitCodeIfMissing, `Leveret does not have these plugins: ${missing.join(', ')}`);
 }
 
-const areEventsOn = async (): Promise<boolean> =>
-  (await import('../../config/configuration.ts')).hasEventExchange(process.env);
+const switchedOn = async (): Promise<string[]> =>
+  (await import('../../config/configuration.ts')).switchedOnPlugins(process.env);
 
 /** Changes `enabled_plugins`, and fails if there is none or rabbitmq.conf overrides it. */
-async function switchEvents(isOn: boolean): Promise<void> {
+async function switchPlugins(plugins: string[], isOn: boolean): Promise<void> {
+  if (plugins.length === 0) return;
   const { RABBITMQ_ENABLED_PLUGINS_FILE, LEVERET_CONFIG_DIR } = process.env;
   const path = RABBITMQ_ENABLED_PLUGINS_FILE || (LEVERET_CONFIG_DIR && join(LEVERET_CONFIG_DIR, 'enabled_plugins'));
-  if (path) await (await import('../../../server/config/plugins-file.ts')).setInPluginsFile(path, EVENT_PLUGIN, isOn);
+  const { setInPluginsFile } = await import('../../../server/config/plugins-file.ts');
+  if (path) for (const plugin of plugins) await setInPluginsFile(path, plugin, isOn);
   // In a Dockerfile the configuration may name secrets that only the container will have.
-  if ((await areEventsOn().catch(() => (path ? isOn : !isOn))) !== isOn) {
-    const advice = `set leveret.event_exchange = ${isOn} in rabbitmq.conf`;
-    throw new CommandError(ExitCode.software, `To ${isOn ? 'enable' : 'disable'} ${EVENT_PLUGIN}, ${advice}`);
+  const on = await switchedOn().catch(() => (Boolean(path) === isOn ? plugins : []));
+  for (const plugin of plugins) {
+    if (on.includes(plugin) !== isOn) {
+      const advice = `set ${PLUGIN_SWITCHES.get(plugin)} = ${isOn} in rabbitmq.conf`;
+      throw new CommandError(ExitCode.software, `To ${isOn ? 'enable' : 'disable'} ${plugin}, ${advice}`);
+    }
+    console.error(`Note: ${plugin} is ${isOn ? 'on' : 'off'} from the next start`);
   }
-  console.error(`Note: ${EVENT_PLUGIN} is ${isOn ? 'on' : 'off'} from the next start`);
 }
 
 const enable: Command = {
@@ -48,7 +56,7 @@ const enable: Command = {
     const others = plugins.filter((plugin) => !dormant.includes(plugin));
     const report = confirmBuiltIn(others, ExitCode.software);
     for (const plugin of dormant) console.error(`Note: Leveret does not have ${plugin}, so nothing may rely on it`);
-    if (given.includes(EVENT_PLUGIN)) await switchEvents(true);
+    await switchPlugins(given.filter(hasSwitch), true);
     return report;
   },
 };
@@ -61,22 +69,22 @@ export const pluginCommands: Commands = {
     description: 'succeed if all of these plugins are built in and on',
     usage: '[plugin...]',
     async runOffline(_options, ...plugins) {
-      if (plugins.includes(EVENT_PLUGIN) && !(await areEventsOn())) {
-        throw new CommandError(ExitCode.unavailable, `${EVENT_PLUGIN} is not enabled`);
-      }
+      const on = plugins.some(hasSwitch) ? await switchedOn() : [];
+      const off = plugins.find((plugin) => hasSwitch(plugin) && !on.includes(plugin));
+      if (off) throw new CommandError(ExitCode.unavailable, `${off} is not enabled`);
       return confirmBuiltIn(plugins, ExitCode.unavailable);
     },
   },
   version: healthCommands.version as Command,
   disable: {
-    description: 'switch the event exchange off, and fail for any other plugin that is built in',
+    description: 'switch the event exchange, MQTT or STOMP off, and fail for any other plugin that is built in',
     usage: '[plugin...]',
     options: ['all'],
     async runOffline({ all }, ...plugins) {
-      const fixed = (all ? BUILT_IN_PLUGINS : plugins.filter(isBuiltIn)).filter((plugin) => plugin !== EVENT_PLUGIN);
+      const fixed = (all ? BUILT_IN_PLUGINS : plugins.filter(isBuiltIn)).filter((plugin) => !hasSwitch(plugin));
       if (fixed.length > 0)
         throw new CommandError(ExitCode.software, `These are built in, and stay on: ${fixed.join(', ')}`);
-      if (plugins.includes(EVENT_PLUGIN)) await switchEvents(false);
+      await switchPlugins(plugins.filter(hasSwitch), false);
       return undefined;
     },
   },
@@ -86,8 +94,9 @@ export const pluginCommands: Commands = {
     usage: '[pattern]',
     async runOffline({ minimal }, pattern = '') {
       const release = await readRelease();
-      const off = (await areEventsOn().catch(() => false)) ? undefined : EVENT_PLUGIN;
-      const plugins = BUILT_IN_PLUGINS.filter((plugin) => plugin !== off && new Pattern(pattern).matches(plugin));
+      const on = await switchedOn().catch((): string[] => []);
+      const isOn = (plugin: string): boolean => !hasSwitch(plugin) || on.includes(plugin);
+      const plugins = ALL_PLUGINS.filter((plugin) => isOn(plugin) && new Pattern(pattern).matches(plugin));
       return {
         lines: plugins.map((plugin) => (minimal ? plugin : `[E*] ${plugin} ${release}`)),
         json: { plugins },

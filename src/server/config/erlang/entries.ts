@@ -8,8 +8,12 @@ type Form = (key: string, term: Term) => Entry[];
 
 /** The settings whose shape differs from that of their keys. */
 const FORMS: [key: RegExp, form: Form][] = [
-  [/^listeners\.(tcp|ssl)$/, (key, term) => listOrNone(key, term, endpointOf)],
+  [/^(mqtt\.|stomp\.)?listeners\.(tcp|ssl)$/, (key, term) => listOrNone(key, term, endpointOf)],
   [/^management\.cors\.allow_origins$/, (key, term) => listOrNone(key, term, (item) => textOf(key, item))],
+  [
+    /^stomp\.default_user$/,
+    (key, term) => (isEmptyList(term) ? [entry(key, 'none', term)] : plainEntries(key, key, term)),
+  ],
   [/^loopback_users$/, (key, term) => replacing(key, [entry(key, 'none', term), ...flags(key, term)])],
   [
     /^default_user_tags$/,
@@ -57,7 +61,10 @@ export function entriesOfSetting(application: string, name: string, term: Term):
 function entriesAt(path: string, term: Term): Entry[] {
   const key = keyOf(path);
   const form = FORMS.find(([pattern]) => pattern.test(key))?.[1];
-  if (form) return form(key, term);
+  return form ? form(key, term) : plainEntries(path, key, term);
+}
+
+function plainEntries(path: string, key: string, term: Term): Entry[] {
   if (key.startsWith('log.') && pairsOf(term)?.length === 0) return [];
   if (term.kind !== 'list' || term.items.length === 0) return [whole(key, term)];
   if (term.items.every(isScalar)) return numbered(key, term, entriesAt);
@@ -74,8 +81,7 @@ const entry = (key: string, value: string, { place }: Term): Entry => ({ key, va
 function whole(key: string, term: Term): Entry {
   const value = plainText(term);
   if (value !== undefined) return entry(key, value, term);
-  const isEmpty = term.kind === 'list' && term.items.length === 0;
-  return { ...entry(key, '', term), erlang: isEmpty ? 'empty' : 'compound' };
+  return { ...entry(key, '', term), erlang: isEmptyList(term) ? 'empty' : 'compound' };
 }
 
 function plainText(term: Term): string | undefined {
@@ -91,6 +97,7 @@ function mustBe(key: string, term: Term, wanted: string): never {
 const textOf = (key: string, term: Term): string => plainText(term) ?? mustBe(key, term, 'text, a name or a number');
 const itemsOf = (key: string, term: Term): Term[] => (isScalar(term) ? mustBe(key, term, 'a list') : term.items);
 const textsOf = (key: string, term: Term): string[] => itemsOf(key, term).map((item) => textOf(key, item));
+const isEmptyList = (term: Term): boolean => term.kind === 'list' && term.items.length === 0;
 const isNone = (term: Term): boolean => term.kind === 'atom' && /^(none|undefined)$/.test(term.text);
 const moduleOf = (term: Term): string => pairOf(term)?.[0] ?? plainText(term) ?? '';
 

@@ -8,6 +8,10 @@ const PREFIXES = new Map([
   ['rabbitmq_prometheus', 'prometheus.'],
   ['rabbitmq_web_dispatch', 'http_dispatch.'],
   ['rabbitmq_event_exchange', 'event_exchange.'],
+  ['rabbitmq_mqtt', 'mqtt.'],
+  ['rabbitmq_stomp', 'stomp.'],
+  ['rabbitmq_web_mqtt', 'web_mqtt.'],
+  ['rabbitmq_web_stomp', 'web_stomp.'],
   ['rabbitmq_trust_store', 'trust_store.'],
   ['rabbitmq_auth_backend_cache', 'auth_cache.'],
   ['rabbitmq_auth_backend_http', 'auth_http.'],
@@ -16,8 +20,10 @@ const PREFIXES = new Map([
 
 /** Each is tried in turn on a setting's path. A path that none matches is already the key. */
 const RENAMES: [path: RegExp, key: string][] = [
-  [/^(tcp|ssl)_listeners/, 'listeners.$1'],
-  [/^num_(tcp|ssl)_acceptors$/, 'num_acceptors.$1'],
+  [/^(mqtt\.|stomp\.|)(tcp|ssl)_listeners/, '$1listeners.$2'],
+  [/^(\w+\.|)num_(tcp|ssl)_acceptors$/, '$1num_acceptors.$2'],
+  [/^stomp\.default_user\.login$/, 'stomp.default_user'],
+  [/^stomp\.default_user\.passcode$/, 'stomp.default_pass'],
   [/^definitions\.local_path$/, 'definitions.local.path'],
   [/^definitions\.url$/, 'definitions.https.url'],
   [/^definitions\.hashing_algorithm$/, 'definitions.hashing.algorithm'],
@@ -33,7 +39,7 @@ const RENAMES: [path: RegExp, key: string][] = [
   [/^log\.file\.file$/, 'log.file'],
   [/^log\.file\.(date|size|count|compress)$/, 'log.file.rotation.$1'],
   [/^log\.categories\./, 'log.'],
-  [/^(management|prometheus)\.(tcp|ssl)_config(\.cowboy_opts|\.ssl_opts)?/, '$1.$2'],
+  [/^(management|prometheus|web_mqtt|web_stomp)\.(tcp|ssl)_config(\.cowboy_opts|\.ssl_opts)?/, '$1.$2'],
   [/^management\.listener\.cowboy_opts/, 'management.listener.server'],
   [/^management\.max_http_body_size$/, 'management.http.max_body_size'],
   [/^management\.cors_/, 'management.cors.'],
