@@ -6,6 +6,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
+import { portsInLog } from '../compat/protocols/ports.ts';
 import { onExit } from '../compat/rabbitmq.ts';
 import { RESERVE_FILE } from '../src/storage/engines/leveldb/disk-reserve.ts';
 
@@ -20,11 +21,15 @@ export interface LeveretOptions {
   /** A PostgreSQL URL, to store there. */
   readonly store?: string;
   readonly maxOpenFiles?: number;
+  /** Further flags of `leveret start`. */
+  readonly flags?: string[];
 }
 
 export class Leveret {
   url = '';
   httpUrl = '';
+  /** By protocol. */
+  ports: Record<string, number> = {};
   /** The messages of the lines that it has logged as errors. */
   readonly errors: string[] = [];
   /** When the running process was spawned, by `performance.now()`. */
@@ -89,7 +94,7 @@ export class Leveret {
   private async spawn(): Promise<void> {
     const { store, maxOpenFiles } = this.options;
     const where = store ? ['--store', store, '--advertise', '127.0.0.1:0'] : ['--data-dir', this.dataDir];
-    const flags = ['--host', '127.0.0.1', '--port', '0', '--http-port', '0', ...where];
+    const flags = ['--host', '127.0.0.1', '--port', '0', '--http-port', '0', ...where, ...(this.options.flags ?? [])];
     const limiter = maxOpenFiles ? ['prlimit', `--nofile=${maxOpenFiles}`] : [];
     const [program, ...args] = [...limiter, process.execPath, ...this.nodeArgs, CLI, 'start', ...flags];
     this.url = '';
@@ -103,6 +108,7 @@ export class Leveret {
       setTimeout(() => reject(new Error(`Leveret did not start in ${TIMEOUT_MS / 1000} s`)), TIMEOUT_MS).unref();
       child.on('error', reject).on('exit', () => reject(new Error('Leveret stopped while starting')));
       createInterface(child.stdout).on('line', (line) => {
+        if (line.includes('"Server startup complete')) this.ports = portsInLog(line);
         if (line.includes('"Leveret is ready')) {
           this.httpUrl = new URL(JSON.parse(line).health).origin;
           resolve(new URL(JSON.parse(line).url));

@@ -12,6 +12,7 @@ const NAMES = [
   'cluster',
   'embedded',
   'losses',
+  'protocols',
   'overload',
   'soak',
 ];

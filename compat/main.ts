@@ -15,6 +15,8 @@ await runNamed({
   package: program('package/main.ts'),
   examples: program('package/examples.ts'),
   kill: program('kill/main.ts'),
+  protocols: program('protocols/main.ts'),
+  fuzz: program('../test/fuzz/protocols/main.ts'),
   links: program('links/main.ts'),
   damage: program('../test/storage/sweep/main.ts'),
   cluster: program('cluster/main.ts', true),

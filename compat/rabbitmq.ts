@@ -23,6 +23,8 @@ export interface RabbitMQ {
   url: string;
   /** Answers only when `rabbitmq_management` is among the plugins. */
   managementUrl: string;
+  /** Those of MQTT and STOMP answer only with their plugins. */
+  ports: Ports;
   nodeName: string;
   /** With these variables, the tools that `toolPath` finds act on this node. */
   env: NodeJS.ProcessEnv;
@@ -33,7 +35,7 @@ export interface RabbitMQ {
   stop(): Promise<void>;
 }
 
-type Ports = Record<'amqp' | 'management' | 'distribution' | 'epmd', number>;
+type Ports = Record<'amqp' | 'management' | 'distribution' | 'epmd' | 'mqtt' | 'stomp', number>;
 
 const LOOPBACK = '127.0.0.1';
 const CACHE = process.env.XDG_CACHE_HOME || join(homedir(), '.cache');
@@ -91,6 +93,7 @@ export async function startRabbitMQ(options: RabbitMQOptions = {}): Promise<Rabb
   return {
     url,
     managementUrl: `http://${LOOPBACK}:${ports.management}`,
+    ports,
     nodeName: env.RABBITMQ_NODENAME as string,
     env,
     get pid() {
@@ -124,13 +127,13 @@ function install(release: string): void {
 
 async function freePorts(): Promise<Ports> {
   // All the ports are held at once, so that no two are the same.
-  const holders = Array.from({ length: 4 }, () => createServer().listen(0, LOOPBACK));
+  const holders = Array.from({ length: 6 }, () => createServer().listen(0, LOOPBACK));
   await Promise.all(holders.map((holder) => once(holder, 'listening')));
-  const [amqp = 0, management = 0, distribution = 0, epmd = 0] = holders.map(
+  const [amqp = 0, management = 0, distribution = 0, epmd = 0, mqtt = 0, stomp = 0] = holders.map(
     (holder) => (holder.address() as AddressInfo).port,
   );
   await Promise.all(holders.map((holder) => once(holder.close(), 'close')));
-  return { amqp, management, distribution, epmd };
+  return { amqp, management, distribution, epmd, mqtt, stomp };
 }
 
 function settings(ports: Ports, plugins: string[]): string[] {
@@ -145,6 +148,9 @@ function settings(ports: Ports, plugins: string[]): string[] {
     'log.console.level = warning',
     'log.file = false',
     ...management,
+    ...(['mqtt', 'stomp'] as const)
+      .filter((name) => plugins.includes(`rabbitmq_${name}`))
+      .map((name) => `${name}.listeners.tcp.default = ${LOOPBACK}:${ports[name]}`),
   ];
 }
 

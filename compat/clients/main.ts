@@ -1,6 +1,7 @@
 // npm run compat -- clients [URL]
 import { randomUUID } from 'node:crypto';
 import { Program, prerequisite } from '../program.ts';
+import { exerciseClients } from '../protocols/run.ts';
 import { failed, messageOf, type Outcome, passed, report } from '../report.ts';
 import { onTarget, type Target } from '../target.ts';
 import { type Client, clients } from './clients.ts';
@@ -46,6 +47,8 @@ async function* exerciseAll(target: Target, heartbeat: number): AsyncGenerator<O
 async function* withHeartbeatsOnAndOff(): AsyncGenerator<Outcome> {
   for (const heartbeat of [60, 0])
     yield* onTarget(process.argv[2], (target) => exerciseAll(target, heartbeat), heartbeat);
+  // A URL says nothing of the other protocols' ports.
+  if (process.argv[2] === undefined) yield* exerciseClients();
 }
 
 await report(withHeartbeatsOnAndOff());

@@ -6,6 +6,7 @@ import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
 import { connect } from 'amqplib';
 import { Program, PYTHON, prerequisite } from '../program.ts';
+import { survivesKills as otherProtocolsSurviveKills } from '../protocols/run.ts';
 import { failed, messageOf, type Outcome, passed, report } from '../report.ts';
 import { inScratchDir } from '../target.ts';
 import { EXCHANGE, fastPublishers, type Publisher, slowPublishers } from './publishers.ts';
@@ -134,6 +135,7 @@ async function* survivesKills(dataDir: string): AsyncGenerator<Outcome> {
     if (round % 10 === 0) console.log(`${round} of ${kills} kills`);
   }
   yield* judge(kills, confirmed, await withLeveret(dataDir, consumeAll));
+  yield* otherProtocolsSurviveKills(kills);
 }
 
 await report(inScratchDir(survivesKills));

@@ -1,20 +1,23 @@
 // Plays the scenarios on RabbitMQ and writes down its answers.
-//   npm run compat -- record [--rabbitmq-version 3.13] [--reference amqp://… --management http://…] [part of "topic: scenario name"]…
+//   npm run compat -- record [--rabbitmq-version 3.13] [--reference amqp://… --management http://… [--mqtt-port N] [--stomp-port N]] [part of "topic: scenario name"]…
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { DEFAULT_VERSION_NAME, VERSION_NAMES } from '../../src/core/version/versions.ts';
+import { protocolTopics } from '../protocols/topics.ts';
 import { startRabbitMQ } from '../rabbitmq.ts';
-import { play, type Scenario } from './harness/scenario.ts';
+import { type ProtocolPorts, play, type Scenario } from './harness/scenario.ts';
 import { readRecordings, showTranscript, type Transcript, writeRecordings } from './harness/transcript.ts';
-import { topics } from './topics.ts';
+import { topics as amqpTopics } from './topics.ts';
 
 interface Reference {
   url: string;
   managementUrl: string;
+  ports: ProtocolPorts;
   stop?(): Promise<void>;
 }
 
+const PLUGINS = ['rabbitmq_management', 'rabbitmq_consistent_hash_exchange', 'rabbitmq_mqtt', 'rabbitmq_stomp'];
 const RUNS = 2;
 const SCENARIOS_AT_ONCE = 6;
 /** A busy machine can make an answer miss its step, so runs that disagree get one more chance, at a slower pace. */
@@ -24,6 +27,8 @@ const { values, positionals: filters } = parseArgs({
   options: {
     reference: { type: 'string' },
     management: { type: 'string' },
+    'mqtt-port': { type: 'string' },
+    'stomp-port': { type: 'string' },
     'rabbitmq-version': { type: 'string', default: DEFAULT_VERSION_NAME },
   },
   allowPositionals: true,
@@ -31,6 +36,8 @@ const { values, positionals: filters } = parseArgs({
 const version =
   VERSION_NAMES.find((name) => name === values['rabbitmq-version']) ??
   quit(`The versions are ${VERSION_NAMES.join(', ')}.`);
+// The other protocols are recorded from the default version alone.
+const topics = { ...amqpTopics, ...(version === DEFAULT_VERSION_NAME && protocolTopics) };
 const chosen = Object.entries(topics)
   .flatMap(([topic, scenarios]) => scenarios.map((scenario) => ({ scenario, title: `${topic}: ${scenario.name}` })))
   .filter(({ title }) => filters.length === 0 || filters.some((filter) => title.includes(filter)));
@@ -39,8 +46,12 @@ if (!values.reference !== !values.management) quit('Give --reference and --manag
 
 const reference: Reference =
   values.reference && values.management
-    ? { url: values.reference, managementUrl: values.management }
-    : await startRabbitMQ({ version, plugins: ['rabbitmq_management', 'rabbitmq_consistent_hash_exchange'] });
+    ? {
+        url: values.reference,
+        managementUrl: values.management,
+        ports: { mqtt: Number(values['mqtt-port']), stomp: Number(values['stomp-port']) },
+      }
+    : await startRabbitMQ({ version, plugins: PLUGINS });
 const fresh = new Map<Scenario, Transcript>();
 try {
   const waiting = [...chosen];
@@ -87,7 +98,13 @@ async function playOnce(scenario: Scenario, quietMs: number): Promise<Transcript
   const vhost = `s-${randomBytes(3).toString('hex')}`;
   await manageVhost('PUT', vhost);
   try {
-    return await play(scenario, { url: new URL(`/${vhost}`, reference.url).href, version, wait: sleep, quietMs });
+    return await play(scenario, {
+      url: new URL(`/${vhost}`, reference.url).href,
+      ports: reference.ports,
+      version,
+      wait: sleep,
+      quietMs,
+    });
   } finally {
     await manageVhost('DELETE', vhost);
   }

@@ -45,7 +45,7 @@ export class Normaliser {
     return mapStrings(fields, (text) => [...this.aliases].find(([, alias]) => alias === text)?.[0] ?? text);
   }
 
-  private anonymous(text: string): string {
+  anonymous(text: string): string {
     // Generated names are random. They are numbered in order of appearance, and only if they have RabbitMQ's form.
     for (const [name, prefix = ''] of text.matchAll(GENERATED_NAME)) this.alias(prefix, name);
     const aliased = [...this.aliases].reduce((result, [name, alias]) => result.replaceAll(name, alias), text);

@@ -6,6 +6,22 @@ import { Normaliser } from './normalise.ts';
 import { Peer, type PeerOptions } from './peer.ts';
 import type { Transcript } from './transcript.ts';
 
+/** One connection in a scenario, of any protocol. */
+export type Actor = Pick<Peer, 'catchUp' | 'read' | 'report' | 'hangUp' | 'isRaw' | 'isConnected'>;
+
+export interface ActorSetting {
+  /** The letter that starts its lines. */
+  readonly name: string;
+  readonly script: Step[];
+  readonly normaliser: Normaliser;
+  /** The AMQP URL, with the login. */
+  readonly url: URL;
+  readonly vhost: string;
+  readonly ports: ProtocolPorts;
+}
+
+export type ProtocolPorts = Partial<Record<'mqtt' | 'stomp', number>>;
+
 export interface ScenarioClients {
   /** Channel 1 of connection `a`. */
   client: Client;
@@ -15,6 +31,8 @@ export interface ScenarioClients {
   connect(options?: PeerOptions): Client;
   /** Channel 0 of a socket on which nothing has been sent. */
   dial(options?: PeerOptions): Client;
+  /** Adds a client of another protocol. */
+  join<Joined extends Actor>(make: (setting: ActorSetting) => Joined): Joined;
   wait(ms: number): void;
 }
 
@@ -26,6 +44,7 @@ export interface Scenario {
 /** The broker to play on, and how long to wait for it. */
 export interface PlayOptions {
   url: string;
+  ports?: ProtocolPorts;
   version?: VersionName;
   wait(ms: number): Promise<void>;
   /** A step is over once nothing has arrived for this long. */
@@ -44,10 +63,13 @@ export function scenario(name: string, define: Scenario['define']): Scenario {
 
 export async function play({ define }: Scenario, playOptions: PlayOptions): Promise<Transcript> {
   const script: Step[] = [];
-  const peers: Peer[] = [];
-  const normaliser = new Normaliser(decodeURIComponent(new URL(playOptions.url).pathname.slice(1)) || '/');
+  const peers: Actor[] = [];
+  const url = new URL(playOptions.url);
+  const vhost = decodeURIComponent(url.pathname.slice(1)) || '/';
+  const normaliser = new Normaliser(vhost);
+  const nextName = (): string => String.fromCharCode('a'.charCodeAt(0) + peers.length);
   const connect = (options?: PeerOptions): Client => {
-    const peer = new Peer(String.fromCharCode('a'.charCodeAt(0) + peers.length), playOptions.url, normaliser, options);
+    const peer = new Peer(nextName(), playOptions.url, normaliser, options);
     peers.push(peer);
     return new Client(script, peer);
   };
@@ -56,6 +78,11 @@ export async function play({ define }: Scenario, playOptions: PlayOptions): Prom
     other: connect(),
     connect,
     dial: (options) => connect({ ...options, logsIn: false }).channel(0),
+    join(make) {
+      const actor = make({ name: nextName(), script, normaliser, url, vhost, ports: playOptions.ports ?? {} });
+      peers.push(actor);
+      return actor;
+    },
     wait: (ms) => script.push({ label: `${ms} ms pass`, act: () => playOptions.wait(ms).then(() => undefined) }),
   });
   try {
@@ -65,7 +92,7 @@ export async function play({ define }: Scenario, playOptions: PlayOptions): Prom
   }
 }
 
-async function perform(script: Step[], peers: Peer[], playOptions: PlayOptions): Promise<Transcript> {
+async function perform(script: Step[], peers: Actor[], playOptions: PlayOptions): Promise<Transcript> {
   const transcript: Transcript = [];
   let timeoutMs = LATE_LINE_TIMEOUT_MS;
   for (const [index, { label, act, differences }] of script.entries()) {
@@ -86,15 +113,15 @@ async function perform(script: Step[], peers: Peer[], playOptions: PlayOptions):
   return transcript;
 }
 
-async function catchUp(peers: Peer[]): Promise<void> {
+async function catchUp(peers: Actor[]): Promise<void> {
   await Promise.all(peers.map((peer) => peer.catchUp()));
 }
 
-function countLines(peers: Peer[]): number {
+function countLines(peers: Actor[]): number {
   return peers.reduce((count, peer) => count + peer.read(), 0);
 }
 
-async function linesArrive(peers: Peer[], count: number, timeoutMs: number): Promise<boolean> {
+async function linesArrive(peers: Actor[], count: number, timeoutMs: number): Promise<boolean> {
   const deadlineMs = performance.now() + timeoutMs;
   while (countLines(peers) < count) {
     if (performance.now() > deadlineMs) return false;
@@ -103,7 +130,7 @@ async function linesArrive(peers: Peer[], count: number, timeoutMs: number): Pro
   return true;
 }
 
-async function untilQuiet(peers: Peer[], quietMs: number): Promise<void> {
+async function untilQuiet(peers: Actor[], quietMs: number): Promise<void> {
   const hasRawPeer = peers.some((peer) => peer.isRaw && peer.isConnected);
   const pauseMs = hasRawPeer ? 2 * quietMs + RAW_QUIET_MS : quietMs;
   let count: number;

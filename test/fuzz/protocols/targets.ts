@@ -1,0 +1,3 @@
+import type { FuzzTarget } from './fuzz.ts';
+
+export const FUZZ_TARGETS: Record<string, FuzzTarget> = {};
