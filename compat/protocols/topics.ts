@@ -1,4 +1,13 @@
 import type { Scenario } from '../scenarios/harness/scenario.ts';
+import { connecting as mqttConnecting } from './mqtt/connecting.ts';
+import { messages as mqttMessages } from './mqtt/messages.ts';
+import { sessions as mqttSessions } from './mqtt/sessions.ts';
+import { withAmqp as mqttWithAmqp } from './mqtt/with-amqp.ts';
 
 /** The scenarios of protocols other than AMQP 0-9-1, by the name of their file in scenarios/recordings/. */
-export const protocolTopics: Record<string, Scenario[]> = {};
+export const protocolTopics: Record<string, Scenario[]> = {
+  'mqtt-connecting': mqttConnecting,
+  'mqtt-sessions': mqttSessions,
+  'mqtt-messages': mqttMessages,
+  'mqtt-and-amqp091': mqttWithAmqp,
+};

@@ -4,6 +4,8 @@ export interface Credentials {
   readonly username: string;
   /** Undefined where a certificate has proved the name. */
   readonly password: string | undefined;
+  /** An MQTT client names these as it logs in, and the HTTP back end's service hears them. */
+  readonly mqtt?: { readonly vhost: string; readonly clientId: string };
 }
 
 /** How credentials have reached the broker. */

@@ -54,7 +54,7 @@ export class Logins {
   }
 
   /** Returns a random login with every right. It is neither stored nor listed, and ends with the broker. */
-  addTemporary(): Record<keyof Credentials, string> {
+  addTemporary(): Record<'username' | 'password', string> {
     const [username, password] = [`leveret-${randomBytes(6).toString('hex')}`, randomBytes(24).toString('hex')];
     const account = { name: username, password: hashPassword(password, 'sha256'), tags: ['administrator'], limits: {} };
     const user = new User(account, true);

@@ -22,6 +22,8 @@ export interface Submission extends Content {
   readonly mqtt?: MqttFacts | undefined;
   /** Whether the message also becomes the retained one for its routing key. */
   readonly isToBeRetained?: boolean;
+  /** Whether it gets no confirm and no number, even on a channel that confirms. */
+  readonly skipsConfirm?: boolean;
 }
 
 export function submissionOf(

@@ -1,10 +1,12 @@
 import type { Broker } from '../core/broker/broker.ts';
+import type { MqttSettings } from '../protocols/mqtt/settings.ts';
 import type { ProtocolServer } from '../protocols/shared/protocol-server.ts';
 import type { StompSettings } from '../protocols/stomp/settings.ts';
 import { type AdapterName, isOptional, OPTIONAL_PROTOCOLS } from '../runtime/protocols.ts';
 
 /** What the configuration says of each optional protocol, apart from its listeners. */
 export interface AdapterSettings {
+  readonly mqtt?: Partial<MqttSettings>;
   readonly stomp?: Partial<StompSettings>;
 }
 
@@ -12,7 +14,9 @@ export type Adapters = ReadonlyMap<AdapterName, ProtocolServer>;
 
 type Load = (broker: Broker, settings: AdapterSettings) => Promise<ProtocolServer>;
 
-const LOADERS: Partial<Record<AdapterName, Load>> = {};
+const LOADERS: Partial<Record<AdapterName, Load>> = {
+  mqtt: async (broker, { mqtt }) => new (await import('../protocols/mqtt/server.ts')).MqttServer(broker, mqtt),
+};
 
 /** Loads only the adapters that have a listener, because start-up time and idle memory matter. */
 export async function loadAdapters(

@@ -107,6 +107,9 @@ export async function stage(options: LaunchOptions = {}) {
     get httpUrl() {
       return running.httpUrl;
     },
+    get mqttPort() {
+      return running.mqttPort;
+    },
     get engine() {
       return running.engine;
     },

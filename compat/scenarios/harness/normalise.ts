@@ -12,6 +12,7 @@ const SELF_DESCRIPTIONS = ['cluster_name', 'copyright', 'information', 'platform
  * Seconds from 2017 to 2286. Scenarios send no timestamp in this range, so any such value is from the broker's clock.
  */
 const PRESENT = { from: 1_500_000_000n, to: 10_000_000_000n };
+const isPresent = (seconds = 0n): boolean => seconds >= PRESENT.from && seconds < PRESENT.to;
 
 /** Where RabbitMQ prints an Erlang term, Leveret says the cause in words. The text around the term must match. */
 const ERLANG_TERMS = [
@@ -37,7 +38,9 @@ export class Normaliser {
     const replyTo = properties?.replyTo && this.anonymous(properties.replyTo);
     const steady = method.name === 'connection.start' ? normaliseConnectionStart(method) : method;
     const named = mapStrings(steady, (text) => this.anonymous(text));
-    return showMethod(named, { ...properties, headers, replyTo }, body);
+    // The broker stamps an MQTT message that expires. Any time of the present is shown as the first.
+    const timestamp = isPresent(properties?.timestamp) ? PRESENT.from : properties?.timestamp;
+    return showMethod(named, { ...properties, headers, replyTo, timestamp }, body);
   }
 
   /** Lets a scenario use a generated name by its alias, such as `amq.gen-<1>`. */
@@ -88,8 +91,7 @@ function normaliseTable(table: FieldTable): FieldTable {
 function normaliseField(value: Field): Field {
   if (value.type === 'F') return field.table(normaliseTable(value.value));
   if (value.type === 'A') return field.array(value.value.map(normaliseField));
-  const isPresent = value.type === 'T' && value.value >= PRESENT.from && value.value < PRESENT.to;
-  return isPresent ? field.string('<a timestamp of the present>') : value;
+  return value.type === 'T' && isPresent(value.value) ? field.string('<a timestamp of the present>') : value;
 }
 
 function normaliseConnectionStart(start: MethodOf<'connection.start'>): MethodOf<'connection.start'> {

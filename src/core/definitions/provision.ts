@@ -95,7 +95,7 @@ export async function provision(broker: Broker, provisions: Provisions): Promise
 export async function embeddedLogin(
   { logins }: Broker,
   { documents = [], keepsDefaultUser, defaultUser: { username, password } = DEFAULT_USER }: Provisions,
-): Promise<Record<keyof Credentials, string>> {
+): Promise<Record<'username' | 'password', string>> {
   const definedUsers = usersIn(documents);
   const isDisplaced = !keepsDefaultUser && definedUsers.length > 0 && !definedUsers.includes(username);
   const login = await logins.logIn({ username, password }, { isLoopback: true });

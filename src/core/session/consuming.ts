@@ -38,6 +38,8 @@ export class Consuming implements SubscriptionHost {
   readonly subscriptions = new Map<string, Subscription>();
   /** The limit for each consumer that is made from now on, or 0 for none. */
   prefetch: number;
+  /** While this is true, the channel's consumers get nothing. */
+  isHeld = false;
   private subscriptionsMade = 0;
   private replyConsumer: { tag: string; address: string } | undefined = undefined;
 
@@ -62,6 +64,13 @@ export class Consuming implements SubscriptionHost {
     if (!isShared) this.prefetch = count;
     this.sharedPrefetch.limit = (isShared && count) || Infinity;
     this.sharedPrefetch.wakeWaiting();
+  }
+
+  /** It may deliver at once. */
+  setHeld(isHeld: boolean): void {
+    const isReleased = this.isHeld && !isHeld;
+    this.isHeld = isHeld;
+    if (isReleased) for (const subscription of this.subscriptions.values()) subscription.wake();
   }
 
   consume(request: ConsumeRequest, reply?: (consumerTag: string) => void): void {

@@ -114,15 +114,16 @@ export class Publishing {
     vhost.budget.noteAllocation(message.bytes.length);
     this.channel.counter.add(Count.publish);
     this.channel.counter.add(Count.publish_out, routed.sinks.length);
-    if (this.confirms) this.channel.counter.add(Count.publish_to_confirm);
+    const confirms = submission.skipsConfirm ? undefined : this.confirms;
+    if (confirms) this.channel.counter.add(Count.publish_to_confirm);
     exchange.counter.add(Count.publish_in);
     exchange.counter.add(Count.publish_out, routed.sinks.length);
     if (transaction) {
       transaction.addPublish(routed);
     } else {
-      const outcome = this.takeInjectedNack(message) ? Outcome.refused : this.enqueue(routed, nowMs);
+      const outcome = confirms && this.takeInjectedNack(message) ? Outcome.refused : this.enqueue(routed, nowMs);
       if (submission.isToBeRetained) vhost.retained.set(message);
-      this.confirms?.record(submission.isToBeRetained && outcome === Outcome.accepted ? Outcome.storing : outcome);
+      confirms?.record(submission.isToBeRetained && outcome === Outcome.accepted ? Outcome.storing : outcome);
       flow.afterPublishing();
     }
     return routed.sinks.length > 0 ? 'routed' : 'unroutable';
@@ -137,7 +138,7 @@ export class Publishing {
   /** Uses up one of the nacks that a test has asked for, if any are left. */
   private takeInjectedNack(message: Message): boolean {
     const { confirmFaults, vhost } = this.channel.session;
-    if (!this.confirms || !confirmFaults?.takeNack()) return false;
+    if (!confirmFaults?.takeNack()) return false;
     vhost.tap.trace?.refused(undefined, message);
     vhost.tap.losses.nackedOnPurpose(message);
     return true;

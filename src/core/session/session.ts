@@ -131,6 +131,13 @@ export class Session implements SessionContext, VhostClient {
     return channel;
   }
 
+  /** The one channel of a protocol that has none of its own. It counts towards no limit, and causes no event. */
+  openImplicitChannel(output: ChannelOutput): Channel {
+    const channel: Channel = new Channel(this, 1, output, () => this.channels.delete(channel));
+    this.channels.add(channel);
+    return channel;
+  }
+
   noteChange(): void {
     this.lastTicket = this.vhost.journal.ticket;
   }

@@ -18,6 +18,7 @@ export interface SubscriptionHost {
   readonly channel: ChannelContext;
   readonly deliveries: Deliveries;
   readonly sharedPrefetch: SharedPrefetch;
+  readonly isHeld: boolean;
   /** The consumers that are not cancelled, by tag. */
   readonly subscriptions: ReadonlyMap<string, Subscription>;
   onCancelledByBroker(subscription: Subscription): void;
@@ -80,7 +81,7 @@ export class Subscription implements Consumer, Recipient, Waiter, Task {
 
   tryReserve(): boolean {
     const { session } = this.host.channel;
-    if (!this.sharedPrefetch.tryReserve(this, this.queue) || !this.hasCredit) return false;
+    if (this.host.isHeld || !this.sharedPrefetch.tryReserve(this, this.queue) || !this.hasCredit) return false;
     // Messages that wait for a retry stay in memory, just as unacknowledged ones do.
     const held = this.noAck ? 0 : this.unacked + this.queue.delayedCount;
     if (!this.budget.allowsDelivery(held) && !this.queue.isHeadRequeued) return this.waitForBudget();

@@ -14,7 +14,7 @@ import { RetainedFeed } from './retained-feed.ts';
 import { Sender } from './sender.ts';
 import { CONSUMER_TAGS, SessionQueues } from './session-queues.ts';
 import type { MqttSettings } from './settings.ts';
-import { subscribe, unsubscribe } from './subscribing.ts';
+import { inTurn, subscribe, unsubscribe } from './subscribing.ts';
 import { Subscriptions } from './subscriptions.ts';
 import type { Topics } from './topics.ts';
 import { Will } from './will.ts';
@@ -66,20 +66,28 @@ export class ClientSession implements Client, ChannelOutput {
     this.channel = session.openImplicitChannel(this);
     this.channel.consuming.setPrefetch(Math.min(settings.prefetch || MAX_IN_FLIGHT, limits.receiveMaximum), false);
     this.publisher = new Publisher(this);
-    this.queues = new SessionQueues(this, this.cappedExpiry(numberIn(properties, 'sessionExpiryInterval') ?? byCleanFlag));
+    this.queues = new SessionQueues(
+      this,
+      this.cappedExpiry(numberIn(properties, 'sessionExpiryInterval') ?? byCleanFlag),
+    );
     this.subscriptions = new Subscriptions(this, this.queues);
     this.sender = new Sender(this, this.subscriptions, limits);
     this.retained = new RetainedFeed(this, this.subscriptions, this.sender);
   }
 
   /** `takeOver` closes the connection that has this client id. It is called once the CONNECT is known to be valid. */
-  async start(connect: IConnectPacket, willProperties: MessageProperties | undefined, takeOver: () => void): Promise<void> {
+  async start(
+    connect: IConnectPacket,
+    willProperties: MessageProperties | undefined,
+    takeOver: () => void,
+  ): Promise<void> {
     const will = connect.will && new Will(this, connect.will, willProperties);
     takeOver();
     this.retained.hold();
     const sessionPresent = await this.queues.open(connect.clean === true);
     if (this.transport.isClosing) return;
-    if (sessionPresent) this.subscriptions.restore();
+    for (const stale of sessionPresent ? this.subscriptions.restore() : [])
+      await inTurn(this, () => this.subscriptions.add(stale.binding.routingKey, stale));
     this.will = will;
     const properties = {
       sessionExpiryInterval: Math.min(this.queues.expirySeconds, NEVER_EXPIRES),

@@ -131,7 +131,9 @@ export class MqttConnection extends SocketConnection implements Transport {
   }
 
   protected override onSilence(): void {
-    this.fail(new MqttError(Reason.keepAliveTimeout, 'the client has been silent for longer than its keep-alive allows'));
+    this.fail(
+      new MqttError(Reason.keepAliveTimeout, 'the client has been silent for longer than its keep-alive allows'),
+    );
   }
 
   protected override beforeSessionEnds(): void {
@@ -150,22 +152,31 @@ export class MqttConnection extends SocketConnection implements Transport {
 
   private checkSize(type: number, length: number): void {
     const { maxConnectBytes, maxPacketBytes } = this.context.settings;
-    const limit = type === PacketType.connect ? maxConnectBytes : type === PacketType.publish ? maxPacketBytes : Math.min(maxPacketBytes, MAX_CONTROL_BYTES);
-    if (length > limit) throw new MqttError(Reason.packetTooLarge, `a packet has ${length} bytes, and the limit is ${limit}`);
+    const limit =
+      type === PacketType.connect
+        ? maxConnectBytes
+        : type === PacketType.publish
+          ? maxPacketBytes
+          : Math.min(maxPacketBytes, MAX_CONTROL_BYTES);
+    if (length > limit)
+      throw new MqttError(Reason.packetTooLarge, `a packet has ${length} bytes, and the limit is ${limit}`);
   }
 
   /** Returns false if the packet is to be read again. */
   private onPacket(firstByte: number, reader: Reader): boolean {
     const { client } = this;
     if (!client) return this.onConnect(parsePacket(firstByte, reader, 4) as IConnectPacket, reader);
-    if (firstByte >> 4 === PacketType.publish) return client.publisher.publish(readPublish(firstByte, reader, client.version), reader);
+    if (firstByte >> 4 === PacketType.publish)
+      return client.publisher.publish(readPublish(firstByte, reader, client.version), reader);
     if (firstByte === PacketType.puback << 4) {
       client.onPuback(reader.short(), client.version === 5 && reader.remaining > 0 ? reader.octet() : Reason.success);
     } else if (firstByte === PacketType.pingreq << 4 && reader.remaining === 0) {
       this.output.frames.append(PINGRESP);
       this.output.schedule();
     } else {
-      client.session.vhost.scheduler.spend(CONTROL_COST.units + Math.floor(reader.remaining / CONTROL_COST.bytesPerUnit));
+      client.session.vhost.scheduler.spend(
+        CONTROL_COST.units + Math.floor(reader.remaining / CONTROL_COST.bytesPerUnit),
+      );
       this.onControlPacket(client, parsePacket(firstByte, reader, client.version));
     }
     return true;
@@ -207,7 +218,8 @@ export class MqttConnection extends SocketConnection implements Transport {
     const { clientId, vhost, credentials } = claimOf(connect, this.peer, this.broker, this.context.settings);
     const user = await this.logIn(credentials, 'none');
     if (!user) return this.dismiss(new MqttError(Reason.badUserNameOrPassword, 'the login is refused'));
-    if (!this.broker.vhosts.find(vhost)) throw new MqttError(Reason.badUserNameOrPassword, `there is no vhost '${vhost}'`);
+    if (!this.broker.vhosts.find(vhost))
+      throw new MqttError(Reason.badUserNameOrPassword, `there is no vhost '${vhost}'`);
     const state: LoginState = { clientId, version, keepAlive: connect.keepalive ?? 0 };
     await this.enter({ user, vhost, state: JSON.stringify(state) });
   }
@@ -221,14 +233,21 @@ export class MqttConnection extends SocketConnection implements Transport {
 
 /** Also true if there are too many bytes for a length, so that reading it fails. */
 function hasWholeLength(bytes: Buffer, start: number): boolean {
-  for (let at = start; at < bytes.length; at++) if ((bytes[at] as number) < 0x80 || at - start + 1 === MAX_VAR_INT_BYTES) return true;
+  for (let at = start; at < bytes.length; at++)
+    if ((bytes[at] as number) < 0x80 || at - start + 1 === MAX_VAR_INT_BYTES) return true;
   return false;
 }
 
 /** The reason in the CONNACK. */
 function refusalOf(error: BrokerError): Reason {
-  if (error instanceof MqttError) return error.reason === Reason.sessionTakenOver || error.reason === Reason.keepAliveTimeout ? Reason.serverUnavailable : error.reason;
+  if (error instanceof MqttError)
+    return error.reason === Reason.sessionTakenOver || error.reason === Reason.keepAliveTimeout
+      ? Reason.serverUnavailable
+      : error.reason;
   if (error.kind === 'CONNECTION_FORCED') return Reason.serverUnavailable;
-  if (error.kind === 'NOT_ALLOWED' && /connection limit \(\d+\) is reached$/.test(error.detail)) return Reason.quotaExceeded;
-  return error.kind === 'NOT_ALLOWED' || error.kind === 'ACCESS_REFUSED' ? Reason.notAuthorized : Reason.implementationSpecificError;
+  if (error.kind === 'NOT_ALLOWED' && /connection limit \(\d+\) is reached$/.test(error.detail))
+    return Reason.quotaExceeded;
+  return error.kind === 'NOT_ALLOWED' || error.kind === 'ACCESS_REFUSED'
+    ? Reason.notAuthorized
+    : Reason.implementationSpecificError;
 }

@@ -8,6 +8,7 @@ import type { MqttFacts } from '../../message/mqtt-facts.ts';
 import { encodeProperties, FLAG, type PropertySummary, summarizeProperties } from '../../message/properties.ts';
 import { Reader } from '../../message/reader.ts';
 import { encodeText, fitsShortString } from '../../message/text.ts';
+import type { Client } from './client.ts';
 import { encodeForwarded, type ForwardedProperties, type MessageProperties } from './codec/message-properties.ts';
 import { isValidString, MAX_STRING_BYTES, type Qos } from './codec/primitives.ts';
 import type { Topics } from './topics.ts';
@@ -47,7 +48,17 @@ export function submissionIn(
   copyBytes(encoded, 0, bodyOffset, bytes, 0);
   copyBytes(buffer, offset, end, bytes, bodyOffset);
   const isToBeRetained = mqtt?.retain === true && !mqtt.delayedWill;
-  return { exchange, routingKey, summary, bytes, bodyOffset, bodyBytes: end - offset, mqtt, isToBeRetained, skipsConfirm };
+  return {
+    exchange,
+    routingKey,
+    summary,
+    bytes,
+    bodyOffset,
+    bodyBytes: end - offset,
+    mqtt,
+    isToBeRetained,
+    skipsConfirm,
+  };
 }
 
 export function ttlMsOf(given: MessageProperties | undefined): number | undefined {
@@ -58,22 +69,30 @@ export function factsOf(retain: boolean, given: MessageProperties | undefined): 
   return { retain, properties: given ? encodeForwarded(given) : NO_BYTES, delayedWill: undefined };
 }
 
-/** What AMQP cannot hold is left out. With `clientId`, a header names the publisher. */
-export function amqpPropertiesOf(qos: Qos, given: MessageProperties | undefined, topics: Topics, clientId: string | undefined): Properties {
+/** What AMQP cannot hold is left out. As in RabbitMQ, a message that expires gets a timestamp. */
+export function amqpPropertiesOf(
+  { id, settings, topics, session }: Client,
+  qos: Qos,
+  given: MessageProperties | undefined,
+): Properties {
+  const ttlMs = ttlMsOf(given);
   const { contentType, responseTopic, correlationData, userProperties = [] } = given ?? {};
   const isShortId = correlationData !== undefined && isValidString(correlationData) && fitsShortString(correlationData);
   const texts = new Map<string, string>();
-  if (clientId !== undefined) texts.set(CLIENT_ID, clientId);
+  if (settings.addsClientIdHeader) texts.set(CLIENT_ID, id);
   if (responseTopic !== undefined) texts.set(REPLY_TO_TOPIC, topics.keyOf(responseTopic));
   if (correlationData !== undefined && !isShortId) texts.set(CORRELATION_ID, correlationData);
   for (const [name, value] of userProperties) if (!texts.has(name) && fitsShortString(name)) texts.set(name, value);
-  const headers = [...texts].sort(([a], [b]) => (a < b ? -1 : 1)).map(([name, text]) => [name, field.string(text)] as const);
+  const headers = [...texts]
+    .sort(([a], [b]) => (a < b ? -1 : 1))
+    .map(([name, text]) => [name, field.string(text)] as const);
   return {
     contentType: contentType !== undefined && /^\p{ASCII}{0,255}$/u.test(contentType) ? contentType : undefined,
     headers: headers.length > 0 ? new Map(headers) : undefined,
     deliveryMode: qos + 1,
     correlationId: isShortId ? correlationData : undefined,
-    expiration: ttlMsOf(given)?.toString(),
+    expiration: ttlMs?.toString(),
+    timestamp: ttlMs === undefined ? undefined : BigInt(Math.floor(session.vhost.clock.nowMs() / 1000)),
   };
 }
 
@@ -91,7 +110,8 @@ export function expirySecondsOf({ mqtt, ttlMs, arrivedAtMs }: Message, nowMs: nu
 }
 
 const fits = (text: string): boolean => encodeText(text).length <= MAX_STRING_BYTES;
-const ifValid = (text: string | undefined): string | undefined => (text !== undefined && isValidString(text) && fits(text) ? text : undefined);
+const ifValid = (text: string | undefined): string | undefined =>
+  text !== undefined && isValidString(text) && fits(text) ? text : undefined;
 
 function mqttPropertiesOf({ contentType, correlationId, headers }: Properties, topics: Topics): ForwardedProperties {
   const others = new Map(headers);

@@ -32,7 +32,11 @@ export function claimOf(connect: IConnectPacket, peer: Peer, broker: Broker, set
   return { clientId, vhost, credentials: { ...given, username, mqtt: { vhost, clientId } } };
 }
 
-function clientIdOf({ clientId, clean, protocolVersion }: IConnectPacket, peer: Peer, { clientIdFrom }: MqttSettings): string {
+function clientIdOf(
+  { clientId, clean, protocolVersion }: IConnectPacket,
+  peer: Peer,
+  { clientIdFrom }: MqttSettings,
+): string {
   const invalid = (cause: string): Error => new MqttError(Reason.clientIdentifierNotValid, `the client id ${cause}`);
   const certified = clientIdFrom && peer.network?.tls?.certificate?.[clientIdFrom];
   if (certified !== undefined && certified !== clientId) throw invalid('is not the one in the certificate');
@@ -44,10 +48,16 @@ function clientIdOf({ clientId, clean, protocolVersion }: IConnectPacket, peer: 
   return randomBytes(16).toString('base64url');
 }
 
-function credentialsOf({ username, password }: IConnectPacket, peer: Peer, broker: Broker, settings: MqttSettings): Credentials {
+function credentialsOf(
+  { username, password }: IConnectPacket,
+  peer: Peer,
+  broker: Broker,
+  settings: MqttSettings,
+): Credentials {
   const missing = (what: string): Error => new MqttError(Reason.badUserNameOrPassword, `the client gave no ${what}`);
   if (username !== undefined && password?.length) return { username, password: password.toString() };
-  if (username !== undefined || password !== undefined) throw missing(username === undefined ? 'user name' : 'password');
+  if (username !== undefined || password !== undefined)
+    throw missing(username === undefined ? 'user name' : 'password');
   const certified = settings.logsInByCertificate ? certifiedLogin(broker, peer) : undefined;
   const implied = certified ?? (settings.allowsAnonymous ? broker.settings.anonymousLogin : undefined);
   if (!implied) throw missing('credentials, and anonymous logins are off');
@@ -55,14 +65,21 @@ function credentialsOf({ username, password }: IConnectPacket, peer: Peer, broke
 }
 
 /** As in RabbitMQ, the mappings come before a `vhost:user` name only for a client with a certificate. */
-function vhostOf(name: string, peer: Peer, broker: Broker, settings: MqttSettings): { vhost: string; username: string } {
+function vhostOf(
+  name: string,
+  peer: Peer,
+  broker: Broker,
+  settings: MqttSettings,
+): { vhost: string; username: string } {
   const mapped = (parameter: string, key: string | number | undefined): string | undefined => {
     const vhost: unknown = key === undefined ? undefined : Object(broker.parameters.find(parameter)?.value)[key];
     return typeof vhost === 'string' ? vhost : undefined;
   };
   const certified = certifiedLogin(broker, peer)?.username;
-  const byMapping = mapped('mqtt_default_vhosts', certified) ?? mapped('mqtt_port_to_vhost_mapping', peer.network?.port);
+  const byMapping =
+    mapped('mqtt_default_vhosts', certified) ?? mapped('mqtt_port_to_vhost_mapping', peer.network?.port);
   const colon = settings.ignoresColonsInUsername ? -1 : name.lastIndexOf(':');
-  if (colon < 0 || (certified !== undefined && byMapping !== undefined)) return { vhost: byMapping ?? settings.vhost, username: name };
+  if (colon < 0 || (certified !== undefined && byMapping !== undefined))
+    return { vhost: byMapping ?? settings.vhost, username: name };
   return { vhost: name.slice(0, colon), username: name.slice(colon + 1) };
 }

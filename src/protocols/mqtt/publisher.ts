@@ -1,6 +1,6 @@
 import Denque from 'denque';
 import { Undecided } from '../../auth/undecided.ts';
-import type { PublishResult } from "../../core/session/publishing.ts";
+import type { PublishResult } from '../../core/session/publishing.ts';
 import type { Submission } from '../../message/admission.ts';
 import { BrokerError } from '../../message/errors.ts';
 import type { Reader } from '../../message/reader.ts';
@@ -30,7 +30,10 @@ export class Publisher {
     const qos = packet.qos === 0 ? 0 : 1;
     const routingKey = topics.routingKeyOf(this.topicOf(packet));
     const envelope = envelopeFor(this.client, qos, packet.retain, packet.properties);
-    const result = this.submit(submissionIn(settings.exchange, routingKey, envelope, payload, qos === 0), packet.packetId);
+    const result = this.submit(
+      submissionIn(settings.exchange, routingKey, envelope, payload, qos === 0),
+      packet.packetId,
+    );
     if (result === 'later') return false;
     if (qos === 0 || result === 'unauthorized') return true;
     const reason = result === 'routed' ? Reason.success : Reason.noMatchingSubscribers;
@@ -83,9 +86,8 @@ export function isUnauthorized(error: unknown): error is BrokerError {
   return error instanceof BrokerError && error.kind === 'ACCESS_REFUSED' && !(error instanceof Undecided);
 }
 
-export function envelopeFor({ id, settings, topics }: Pick<Client, 'id' | 'settings' | 'topics'>, qos: Qos, retain: boolean, given: MessageProperties | undefined): Envelope {
-  const { addsClientIdHeader, retains } = settings;
+export function envelopeFor(client: Client, qos: Qos, retain: boolean, given: MessageProperties | undefined): Envelope {
+  const { addsClientIdHeader, retains } = client.settings;
   if (!given && !retain && !addsClientIdHeader) return bareEnvelope(qos);
-  const properties = amqpPropertiesOf(qos, given, topics, addsClientIdHeader ? id : undefined);
-  return envelopeOf(properties, factsOf(retain && retains, given));
+  return envelopeOf(amqpPropertiesOf(client, qos, given), factsOf(retain && retains, given));
 }

@@ -76,6 +76,8 @@ export class RetainedFeed implements Waiter {
   private updateHold(): void {
     const { consuming } = this.client.channel;
     const { retainedInFlight, limits } = this.sender;
-    consuming.setHeld(this.isSubscribing || this.isRunning || retainedInFlight + consuming.prefetch > limits.receiveMaximum);
+    consuming.setHeld(
+      this.isSubscribing || this.isRunning || retainedInFlight + consuming.prefetch > limits.receiveMaximum,
+    );
   }
 }

@@ -101,7 +101,13 @@ export class Sender implements Flushable {
   }
 
   /** Returns false if the packet is larger than the client takes. */
-  private send(message: Message, packetId: number, dup: boolean, retain: boolean, subscriptionIds: readonly number[]): boolean {
+  private send(
+    message: Message,
+    packetId: number,
+    dup: boolean,
+    retain: boolean,
+    subscriptionIds: readonly number[],
+  ): boolean {
     const { output, version, topics, session } = this.client;
     const { routingKey } = message;
     const topic = topics.encodedTopicOf(routingKey);

@@ -4,7 +4,7 @@ import type { HandedOffClient } from '../../core/session/handoff.ts';
 import type { Peer } from '../../core/session/peer.ts';
 import { ProtocolServer } from '../shared/protocol-server.ts';
 import { ClientIds } from './client-ids.ts';
-import { type MqttContext, MqttConnection, PROTOCOL } from './connection.ts';
+import { MqttConnection, type MqttContext, PROTOCOL } from './connection.ts';
 import { DEFAULT_SETTINGS, type MqttSettings } from './settings.ts';
 import { Topics } from './topics.ts';
 
@@ -21,7 +21,7 @@ export class MqttServer extends ProtocolServer<MqttConnection> {
   }
 
   adopt(client: HandedOffClient, connectionsElsewhere: number): void {
-    this.accept(client.socket, client.peer)?.skipHandshake(client, connectionsElsewhere);
+    this.accept(client.socket.resume(), client.peer)?.skipHandshake(client, connectionsElsewhere);
   }
 
   protected connect(socket: Duplex, peer: Peer): MqttConnection {

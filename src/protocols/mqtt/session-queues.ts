@@ -18,7 +18,8 @@ const QOS_LEVELS = [0, 1] as const;
 const UNCONDITIONALLY = { ifUnused: false, ifEmpty: false };
 
 /** Undefined for a session that never expires. */
-export const expiresMsOf = (seconds: number): number | undefined => (seconds === Infinity ? undefined : Math.min(1000 * seconds, MAX_TTL_MS));
+export const expiresMsOf = (seconds: number): number | undefined =>
+  seconds === Infinity ? undefined : Math.min(1000 * seconds, MAX_TTL_MS);
 
 /**
  * An MQTT session is, as in RabbitMQ, a queue for each QoS that it has subscribed with, and their bindings. A session
@@ -74,7 +75,13 @@ export class SessionQueues {
     const { consuming, isOpen } = this.client.channel;
     const consumerTag = CONSUMER_TAGS[qos];
     if (!isOpen || consuming.subscriptions.has(consumerTag)) return;
-    consuming.consume({ queue: this.nameOf(qos), consumerTag, noAck: qos === 0, exclusive: false, arguments: EMPTY_TABLE });
+    consuming.consume({
+      queue: this.nameOf(qos),
+      consumerTag,
+      noAck: qos === 0,
+      exclusive: false,
+      arguments: EMPTY_TABLE,
+    });
   }
 
   setExpiry(seconds: number): void {
@@ -120,7 +127,11 @@ export class SessionQueues {
 }
 
 /** The vhost's default queue type does not apply, since it may be one that cannot expire. */
-export function lastingArguments({ session, settings }: Pick<Client, 'session' | 'settings'>, expirySeconds: number, qos: Qos): Map<string, Field> {
+export function lastingArguments(
+  { session, settings }: Pick<Client, 'session' | 'settings'>,
+  expirySeconds: number,
+  qos: Qos,
+): Map<string, Field> {
   const given = new Map<string, Field>();
   const type = qos === 1 ? settings.durableQueueType : 'classic';
   const expiresMs = expiresMsOf(expirySeconds);

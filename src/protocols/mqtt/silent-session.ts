@@ -15,10 +15,21 @@ const NO_OUTPUT: ChannelOutput = {
 };
 
 /** Runs one synchronous operation with the rights of a client that has gone. It is not listed as a connection. */
-export function withSilentSession(broker: Broker, ended: Session, act: (open: Pick<Client, 'session' | 'channel'>) => void): void {
+export function withSilentSession(
+  broker: Broker,
+  ended: Session,
+  act: (open: Pick<Client, 'session' | 'channel'>) => void,
+): void {
   const { info, output, access, vhost } = ended;
   const { network: _, ...peer } = info.peer;
-  const adapter: SessionAdapter = { info: { ...info, peer }, output, dismiss: ignore, onBlocked: ignore, onUnblocked: ignore, onFlowChanged: ignore };
+  const adapter: SessionAdapter = {
+    info: { ...info, peer },
+    output,
+    dismiss: ignore,
+    onBlocked: ignore,
+    onUnblocked: ignore,
+    onFlowChanged: ignore,
+  };
   const session = broker.openSession(access.user, vhost.name, adapter);
   session.access.client = access.client;
   try {

@@ -20,7 +20,11 @@ export interface SubscribeResult {
   fatal?: BrokerError;
 }
 
-export async function subscribe(client: Client, subscriptions: Subscriptions, packet: ISubscribePacket): Promise<SubscribeResult> {
+export async function subscribe(
+  client: Client,
+  subscriptions: Subscriptions,
+  packet: ISubscribePacket,
+): Promise<SubscribeResult> {
   const { topics, version, settings } = client;
   if (packet.subscriptions.length === 0) throw malformed('a SUBSCRIBE has no filter');
   const id = numberIn(packet.properties, 'subscriptionIdentifier', 1);
@@ -36,7 +40,9 @@ export async function subscribe(client: Client, subscriptions: Subscriptions, pa
     } catch (error) {
       if (!(error instanceof BrokerError)) throw error;
       const reason = reasonOf(error);
-      const isHarmless = reason === Reason.topicFilterInvalid || (reason === Reason.notAuthorized && !settings.disconnectsIfUnauthorized);
+      const isHarmless =
+        reason === Reason.topicFilterInvalid ||
+        (reason === Reason.notAuthorized && !settings.disconnectsIfUnauthorized);
       if (!isHarmless) result.fatal = error;
       result.codes.push(version === 5 ? reason : Reason.unspecifiedError);
     }
@@ -46,7 +52,11 @@ export async function subscribe(client: Client, subscriptions: Subscriptions, pa
 }
 
 /** Resolves with a reason code for each filter. */
-export async function unsubscribe(client: Client, subscriptions: Subscriptions, packet: IUnsubscribePacket): Promise<number[]> {
+export async function unsubscribe(
+  client: Client,
+  subscriptions: Subscriptions,
+  packet: IUnsubscribePacket,
+): Promise<number[]> {
   if (packet.unsubscriptions.length === 0) throw malformed('an UNSUBSCRIBE has no filter');
   const codes: number[] = [];
   for (const filter of packet.unsubscriptions) {
@@ -67,7 +77,7 @@ function reasonOf(error: BrokerError): Reason {
   return isUnauthorized(error) ? Reason.notAuthorized : Reason.unspecifiedError;
 }
 
-async function inTurn<Result>({ session, channel }: Client, step: () => Result): Promise<Result> {
+export async function inTurn<Result>({ session, channel }: Client, step: () => Result): Promise<Result> {
   const { scheduler } = session.vhost;
   if (scheduler.isSpent) await new Promise<void>((resume) => scheduler.defer({ resume }));
   scheduler.spend(FILTER_UNITS);

@@ -38,8 +38,8 @@ export class Subscriptions {
     private readonly queues: SessionQueues,
   ) {}
 
-  /** Takes up the bindings of a stored session. A client before version 5 has no use for their options. */
-  restore(): void {
+  /** Takes up the bindings of a stored session. Returns those that another version of MQTT made, which `add` rewrites. */
+  restore(): Subscription[] {
     const { session, settings, version } = this.client;
     for (const qos of [0, 1] as const) {
       const queue = this.queues.find(qos);
@@ -48,6 +48,9 @@ export class Subscriptions {
         this.note({ ...optionsIn(version === 5 ? binding.arguments : EMPTY_TABLE, qos), binding });
       }
     }
+    return [...this.byKey.values()].filter(
+      ({ binding }) => binding.arguments.has(OPTIONS_ARGUMENT) !== (version === 5),
+    );
   }
 
   /** Returns whether the subscription is new or changed. It may be called again after an `Undecided`. */
@@ -58,7 +61,9 @@ export class Subscriptions {
     if (!earlier && this.byKey.size >= MAX_SUBSCRIPTIONS)
       throw new MqttError(Reason.quotaExceeded, `a session may have ${MAX_SUBSCRIPTIONS} subscriptions`);
     const binding = this.bindingOf(bindingKey, options);
-    const isSame = earlier?.destination === binding.destination && tableFingerprint(earlier.arguments) === tableFingerprint(binding.arguments);
+    const isSame =
+      earlier?.destination === binding.destination &&
+      tableFingerprint(earlier.arguments) === tableFingerprint(binding.arguments);
     queues.ensure(options.qos);
     queues.consume(options.qos);
     if (earlier) access.check('write', 'queue', earlier.destination);
@@ -119,7 +124,10 @@ export class Subscriptions {
   }
 }
 
-function argumentsOf(bindingKey: string, { qos, noLocal, retainAsPublished, retainHandling, id }: SubscriptionOptions): FieldTable {
+function argumentsOf(
+  bindingKey: string,
+  { qos, noLocal, retainAsPublished, retainHandling, id }: SubscriptionOptions,
+): FieldTable {
   const options: Record<string, Field> = {
     ...(id !== undefined && { id: { type: 'i', value: id } }),
     'no-local': field.boolean(noLocal),

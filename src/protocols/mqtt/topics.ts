@@ -40,12 +40,17 @@ export class Topics {
   encodedTopicOf(routingKey: string): Buffer {
     return (
       this.encodedTopics.get(routingKey) ??
-      remember(this.encodedTopics, routingKey, ownCopyOf(Buffer.from(this.topicOf(routingKey).replaceAll('\0', '\ufffd'))))
+      remember(
+        this.encodedTopics,
+        routingKey,
+        ownCopyOf(Buffer.from(this.topicOf(routingKey).replaceAll('\0', '\ufffd'))),
+      )
     );
   }
 
   private checkedKeyOf(topic: string, reason: Reason): string {
-    if (topic === '' || !isValidString(topic)) throw new MqttError(reason, 'a topic is empty, is not UTF-8, or has a null');
+    if (topic === '' || !isValidString(topic))
+      throw new MqttError(reason, 'a topic is empty, is not UTF-8, or has a null');
     const key = this.keyOf(topic);
     if (!fitsShortString(key)) throw new MqttError(reason, `a topic is longer than ${MAX_SHORTSTR_BYTES} bytes`);
     return key;

@@ -56,7 +56,8 @@ export class Will {
       act(this.client);
     } catch (error) {
       if (!(error instanceof Undecided)) report(error);
-      else inBackground(session.logger, untilDecided(() => withSilentSession(broker, session, act), error).catch(report));
+      else
+        inBackground(session.logger, untilDecided(() => withSilentSession(broker, session, act), error).catch(report));
     }
   }
 
@@ -68,7 +69,7 @@ export class Will {
 
   /** As in RabbitMQ, the will waits in a durable queue of its own, and is dead-lettered to its topic. */
   private schedule(open: OpenChannel, sessionExpirySeconds: number): void {
-    const { id, settings, topics } = this.client;
+    const { id, settings } = this.client;
     const { access, declaring, vhost } = open.session;
     const name = willQueueNameOf(id);
     const given = lastingArguments(this.client, sessionExpirySeconds, 0)
@@ -76,14 +77,23 @@ export class Will {
       .set('x-dead-letter-routing-key', field.string(this.routingKey));
     access.checkTopic('write', settings.exchange, this.routingKey);
     access.check('write', 'exchange', '');
-    void declaring.declareQueue({ name, durable: true, exclusive: false, autoDelete: false, arguments: given }, { isWaiting: () => true });
+    void declaring.declareQueue(
+      { name, durable: true, exclusive: false, autoDelete: false, arguments: given },
+      { isWaiting: () => true },
+    );
     // A vhost that is closing has already stopped its other queues' timers.
     if (!vhost.isOpen) vhost.anyQueue(name).stop();
 
-    const delayMs = Math.min(1000 * this.delaySeconds, Math.min(1000 * sessionExpirySeconds, MAX_TTL_MS) - EXPIRY_MARGIN_MS);
-    const properties = amqpPropertiesOf(1, this.properties, topics, settings.addsClientIdHeader ? id : undefined);
+    const delayMs = Math.min(
+      1000 * this.delaySeconds,
+      Math.min(1000 * sessionExpirySeconds, MAX_TTL_MS) - EXPIRY_MARGIN_MS,
+    );
+    const properties = amqpPropertiesOf(this.client, 1, this.properties);
     const facts = factsOf(this.given.retain === true && settings.retains, this.properties);
-    const envelope = envelopeOf({ ...properties, expiration: String(delayMs) }, { ...facts, delayedWill: { ttlMs: ttlMsOf(this.properties) } });
+    const envelope = envelopeOf(
+      { ...properties, expiration: String(delayMs) },
+      { ...facts, delayedWill: { ttlMs: ttlMsOf(this.properties) } },
+    );
     submit(open, submissionIn('', name, envelope, new Reader(this.payload), true));
   }
 }

@@ -1,6 +1,7 @@
 import type { LaunchOptions } from '../launch.ts';
 import { loginBackendsOf } from './auth-backends.ts';
 import type { Layers } from './layers.ts';
+import { mqttSettingsOf } from './mqtt.ts';
 import { webSocketPortsOf } from './protocols.ts';
 import { defaultUserOf, httpSettingsOf, settingsOf } from './settings.ts';
 import { stompSettingsOf } from './stomp.ts';
@@ -21,6 +22,7 @@ export function configuredOptionsOf(layers: Layers) {
     settings: settingsOf(layers),
     http: httpSettingsOf(layers),
     webSocketPorts: webSocketPortsOf(layers),
+    mqtt: mqttSettingsOf(layers),
     stomp: stompSettingsOf(layers),
   } satisfies LaunchOptions;
 }

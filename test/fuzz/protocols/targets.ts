@@ -1,3 +1,4 @@
 import type { FuzzTarget } from './fuzz.ts';
+import { mqtt } from './mqtt.ts';
 
-export const FUZZ_TARGETS: Record<string, FuzzTarget> = {};
+export const FUZZ_TARGETS: Record<string, FuzzTarget> = { mqtt };

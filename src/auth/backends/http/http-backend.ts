@@ -41,11 +41,15 @@ export class HttpBackend implements Backend {
     return new HttpBackend(cached(this.ask, settings, this.context.clocks.monotonic), this.context, []);
   }
 
-  async identify({ username, password }: Credentials): Promise<Identity | Refusal> {
+  async identify({ username, password, mqtt }: Credentials): Promise<Identity | Refusal> {
     if (Buffer.byteLength(username + (password ?? '')) > MAX_CREDENTIALS_BYTES) {
       return { refusal: `the name and the password take more than ${MAX_CREDENTIALS_BYTES} bytes` };
     }
-    const { isAllowed, tags } = await this.ask('user', { username, ...(password !== undefined && { password }) });
+    const { isAllowed, tags } = await this.ask('user', {
+      username,
+      ...(password !== undefined && { password }),
+      ...(mqtt && { vhost: mqtt.vhost, client_id: mqtt.clientId }),
+    });
     return isAllowed ? { name: username, tags, isCurrent: () => true } : { refusal: 'the service denies it' };
   }
 

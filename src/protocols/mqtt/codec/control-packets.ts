@@ -34,14 +34,21 @@ export function encodePacket(packet: Packet, version: Version): Buffer {
 }
 
 /** A number among a packet's properties. `mqtt-packet` gives a list for one that repeats, and -1 for one that is cut short. */
-export function numberIn<Name extends string>(properties: Partial<Record<Name, unknown>> | undefined, name: Name, min = 0): number | undefined {
-  const value = properties?.[name];
+export function numberIn<Name extends string>(
+  properties: Partial<Record<Name, unknown>> | undefined,
+  name: Name,
+  min = 0,
+): number | undefined {
+  const value: unknown = properties?.[name];
   if (value === undefined || (typeof value === 'number' && value >= min)) return value;
   throw malformed(`the property ${name} is repeated, cut short, or below ${min}`);
 }
 
 /** Reads them again from the CONNECT's bytes, to keep the order of the user properties. */
-export function willPropertiesOf({ will, protocolVersion }: IConnectPacket, { buffer, offset, end }: Reader): MessageProperties | undefined {
+export function willPropertiesOf(
+  { will, protocolVersion }: IConnectPacket,
+  { buffer, offset, end }: Reader,
+): MessageProperties | undefined {
   if (!will || protocolVersion !== 5) return undefined;
   const reader = new Reader(buffer, offset, end);
   const versionFlagsAndKeepAlive = 4;

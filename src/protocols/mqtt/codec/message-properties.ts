@@ -40,7 +40,10 @@ export function readMessageProperties(reader: Reader): MessageProperties | undef
   const length = readVarInt(reader);
   if (length === 0) return undefined;
   if (length > MAX_PROPERTIES_BYTES)
-    throw new MqttError(Reason.packetTooLarge, `properties take ${length} bytes, and the limit is ${MAX_PROPERTIES_BYTES}`);
+    throw new MqttError(
+      Reason.packetTooLarge,
+      `properties take ${length} bytes, and the limit is ${MAX_PROPERTIES_BYTES}`,
+    );
   const outerEnd = reader.end;
   const start = reader.skip(length);
   const properties: MessageProperties = { userProperties: [] };

@@ -8,7 +8,15 @@ export type Version = 3 | 4 | 5;
 export type Qos = 0 | 1;
 
 /** The high four bits of a packet's first byte, for the packets that a client may send here. */
-export const PacketType = { connect: 1, publish: 3, puback: 4, subscribe: 8, unsubscribe: 10, pingreq: 12, disconnect: 14 } as const;
+export const PacketType = {
+  connect: 1,
+  publish: 3,
+  puback: 4,
+  subscribe: 8,
+  unsubscribe: 10,
+  pingreq: 12,
+  disconnect: 14,
+} as const;
 
 export const MAX_STRING_BYTES = 0xffff;
 export const MAX_VAR_INT_BYTES = 4;

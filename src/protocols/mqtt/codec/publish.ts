@@ -69,7 +69,9 @@ export function publishBytes(publish: OutgoingPublish, version: Version): number
 /** The payload is to follow. */
 export function writePublishHead(writer: Writer, publish: OutgoingPublish, version: Version): void {
   const { topic, packetId, expirySeconds, topicAlias } = publish;
-  writer.octet((PacketType.publish << 4) | (publish.dup ? DUP : 0) | (packetId === 0 ? 0 : 2) | (publish.retain ? RETAIN : 0));
+  writer.octet(
+    (PacketType.publish << 4) | (publish.dup ? DUP : 0) | (packetId === 0 ? 0 : 2) | (publish.retain ? RETAIN : 0),
+  );
   writeVarInt(writer, remainingLength(publish, version));
   writer.short(topic.length);
   writer.raw(topic);
