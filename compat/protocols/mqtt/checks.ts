@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { fileURLToPath } from 'node:url';
 import { connect } from 'amqplib';
-import { connectAsync, type IClientOptions, type IPublishPacket, type MqttClient } from 'mqtt';
+import { connectAsync, connect as connectMqtt, type IClientOptions, type IPublishPacket, type MqttClient } from 'mqtt';
 import { type Command, Program, PYTHON } from '../../program.ts';
 import { check } from '../../report.ts';
 import type { Endpoints, ProtocolChecks } from '../checks.ts';
@@ -42,9 +42,8 @@ async function withMqttJs(url: string, protocolVersion: 4 | 5): Promise<void> {
   await Promise.all(bodies.map((body) => publisher.publishAsync(`${topic}/a`, body, { qos: 1 })));
   await publisher.endAsync();
 
-  const again = await dial(url, { ...lasting, manualConnect: true });
+  const again = connectMqtt(url, { ...lasting, reconnectPeriod: 0 });
   const received = messagesOf(again, bodies.length);
-  again.connect();
   assert.deepEqual(
     (await received).map(({ payload }) => String(payload)),
     bodies,

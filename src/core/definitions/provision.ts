@@ -1,5 +1,4 @@
 import { createHash } from 'node:crypto';
-import type { Credentials } from '../../auth/authenticator.ts';
 import { hashPassword } from '../../auth/passwords.ts';
 import type { Right } from '../../auth/rights.ts';
 import { FULL_RIGHTS } from '../../auth/user.ts';
