@@ -15,6 +15,7 @@ const NAMES = [
   'protocols',
   'overload',
   'soak',
+  'shovel',
 ];
 
 const programOf = (name: string) => ({ url: new URL(`${name}/main.ts`, import.meta.url), needsBuild: true });

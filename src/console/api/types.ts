@@ -2,8 +2,14 @@
 
 export type Table = Record<string, unknown>;
 
+export interface Details {
+  rate: number;
+  /** Newest first, and only if the request asked for them. */
+  samples?: { timestamp: number; sample: number }[];
+}
+
 /** Totals, each with its rate beside it: `publish` and `publish_details`. */
-export type Counts<Name extends string> = Record<Name, number> & Record<`${Name}_details`, { rate: number }>;
+export type Counts<Name extends string> = Record<Name, number> & Record<`${Name}_details`, Details>;
 export type Traffic = Counts<'publish' | 'deliver_get' | 'ack'>;
 export type Depths = Counts<'messages' | 'messages_ready' | 'messages_unacknowledged'>;
 
@@ -26,6 +32,12 @@ export interface Overview {
   listeners: { protocol: string; ip_address: string; port: number }[];
 }
 
+export interface Alarm {
+  node: string;
+  kind: 'memory' | 'disk' | 'writes' | 'store' | 'other';
+  cause?: string;
+}
+
 /** A node that is not running has only its name, and no vhosts. */
 export interface BrokerNode {
   name: string;
@@ -33,11 +45,14 @@ export interface BrokerNode {
   vhosts: string[];
   uptime: number;
   db_dir: string;
+  /** What the watermark is compared with: the heap and the buffers. */
+  mem_counted: number;
+  mem_heap_used: number;
+  mem_heap_limit: number;
   mem_used: number;
   mem_limit: number;
-  mem_alarm: boolean;
   disk_free: number;
-  disk_free_alarm: boolean;
+  disk_free_limit: number;
 }
 
 export interface Queue extends Depths {
@@ -48,9 +63,12 @@ export interface Queue extends Depths {
   exclusive: boolean;
   arguments: Table;
   policy: string | null;
+  operator_policy?: string;
   effective_policy_definition: Table;
   consumers: number;
   message_bytes: number;
+  /** Missing for a stream, and while the oldest message is being read from disk. */
+  oldest_ready_age_ms?: number;
   message_stats: Traffic;
   consumer_details?: Consumer[];
 }
@@ -106,6 +124,7 @@ export interface ListedBinding extends Binding {
 export interface Connection extends Counts<'recv_oct' | 'send_oct'> {
   name: string;
   user_provided_name?: string;
+  vhost: string;
   user: string;
   state: string;
   protocol: string;
@@ -129,11 +148,33 @@ export interface Channel {
 
 export interface Consumer {
   consumer_tag: string;
-  queue: { name: string };
+  queue: { name: string; vhost: string };
   channel_details: { name: string; connection_name: string; user: string };
   ack_required: boolean;
   prefetch_count: number;
   active: boolean;
+}
+
+/** A consumer, or a channel's gets, with its unacked messages of one queue. */
+export interface Holder {
+  queue: string;
+  /** The connection's address. */
+  connection: string;
+  connection_name: string | null;
+  channel_number: number;
+  /** Null for a get. */
+  consumer_tag: string | null;
+  cancelled: boolean;
+  awaits_commit: boolean;
+  messages: number;
+  since: number;
+  age_ms: number;
+}
+
+export interface PublishCheck {
+  refusal: 'permission' | 'topic_permission' | 'internal' | 'too_large' | 'alarm' | null;
+  delayed: boolean;
+  queues: { name: string; overflow: 'refuses' | 'drops_head' | null }[];
 }
 
 export interface Identity {
@@ -161,6 +202,8 @@ export interface Explanation {
   steps: {
     exchange: string;
     type: string;
+    /** The type as which a delayed exchange routes. */
+    delayed_type?: string;
     outcome: 'matched' | 'alternate' | 'delayed' | 'unmatched';
     alternate?: string;
     bindings: Binding[];
@@ -198,12 +241,22 @@ export interface TraceEvent {
   routing_key: string;
   queue: string | null;
   message_id: string | null;
+  correlation_id: string | null;
   preview: string;
   text: string;
+  /** Above 1 for the folded repeats of a loop, the first of which was at `first_at`. */
+  count: number;
+  first_at: number;
+  /** Only on an event at an exchange. */
+  headers?: Table;
+  headers_complete?: boolean;
 }
 
 export interface Trace {
   enabled: boolean;
   last: number;
+  evicted_up_to: number;
+  matched: number;
+  limits: Record<'events' | 'preview_bytes' | 'header_bytes', number>;
   events: TraceEvent[];
 }

@@ -1,29 +1,25 @@
 import { change, exchangeAlias, path } from '../api/http.ts';
 import { useApi } from '../api/polling.ts';
 import type { Exchange } from '../api/types.ts';
-import { hrefTo, navigate } from '../app/route.ts';
+import { hrefBackTo, hrefTo, navigate } from '../app/route.ts';
 import { useScope } from '../app/scope.ts';
-import { RateChart } from '../components/chart.tsx';
 import { ActionButton } from '../components/dialog.tsx';
-import { exchangeTitle } from '../components/format.ts';
+import { exchangeTitle, nameText } from '../components/format.ts';
+import { History } from '../components/history.tsx';
 import { Badge, Heading } from '../components/page.tsx';
-import { useReadings } from '../components/readings.ts';
 import { Loaded } from '../components/states.tsx';
+import { DeletionPreview } from '../consequences/deletion.tsx';
 import { DelayedBrowser } from '../messages/browser.tsx';
 import { nodeId } from '../topology/graph.ts';
 import { AddBinding, BindingsCard } from './bindings.tsx';
 import { ExchangeFeatures } from './exchanges.tsx';
 
-const TOTALS = {
-  In: (exchange: Exchange) => exchange.message_stats.publish_in,
-  Out: (exchange: Exchange) => exchange.message_stats.publish_out,
-};
+const RATES = { In: ['message_stats.publish_in'], Out: ['message_stats.publish_out'] };
 
 export function ExchangePage({ name: alias }: { name: string }) {
   const target = path`exchanges/${useScope().vhost}/${alias}`;
   const polled = useApi<Exchange>(target);
   const exchange = polled.data;
-  const readings = useReadings(exchange);
   const about = exchange && (
     <>
       <Badge tone="busy">{exchange.type}</Badge>
@@ -38,7 +34,7 @@ export function ExchangePage({ name: alias }: { name: string }) {
       <Loaded polled={polled}>
         {({ name, type }) => (
           <>
-            <RateChart readings={readings} totals={TOTALS} />
+            <History source={target} rates={RATES} />
             {type === 'x-delayed-message' && <DelayedBrowser exchange={name} />}
             {name === '' ? (
               <p class="banner plain">The default exchange sends each message to the queue that its key names.</p>
@@ -47,7 +43,11 @@ export function ExchangePage({ name: alias }: { name: string }) {
                 <BindingsCard title="Bindings from this exchange" source={`${target}/bindings/source`}>
                   <AddBinding source={name} />
                 </BindingsCard>
-                <BindingsCard title="Bindings to this exchange" source={`${target}/bindings/destination`}>
+                <BindingsCard
+                  title="Bindings to this exchange"
+                  source={`${target}/bindings/destination`}
+                  param="incoming"
+                >
                   <AddBinding destination={name} kind="exchange" />
                 </BindingsCard>
               </>
@@ -63,8 +63,8 @@ function ExchangeActions({ exchange: { name, internal }, target }: { exchange: E
   const isBuiltIn = exchangeAlias(name).startsWith('amq.');
   const remove = async (): Promise<string> => {
     await change('DELETE', target);
-    navigate(hrefTo('exchanges'));
-    return `Deleted the exchange ${name}.`;
+    navigate(hrefBackTo('exchanges'));
+    return `Deleted the exchange ${nameText(name)}.`;
   };
   return (
     <>
@@ -77,8 +77,9 @@ function ExchangeActions({ exchange: { name, internal }, target }: { exchange: E
         </a>
       )}
       {!isBuiltIn && (
-        <ActionButton label="Delete" title={`Delete ${name}?`} variant="danger" run={remove}>
-          <p>The exchange goes for good, with its bindings. Publishing to it will be an error.</p>
+        <ActionButton label="Delete" title={`Delete ${nameText(name)}?`} variant="danger" run={remove}>
+          <p>The exchange goes for good. Publishing to it will be an error.</p>
+          <DeletionPreview kind="exchange" name={name} />
         </ActionButton>
       )}
     </>

@@ -2,13 +2,16 @@ import { change, path, throwIfExists } from '../api/http.ts';
 import type { Exchange } from '../api/types.ts';
 import { useScope } from '../app/scope.ts';
 import { ActionButton } from '../components/dialog.tsx';
-import { CheckField, ChoiceField, PairsField, TextField } from '../components/fields.tsx';
+import { CheckField, ChoiceField, TextField } from '../components/fields.tsx';
 import type { FormValues } from '../components/form.tsx';
+import { nameText } from '../components/format.ts';
 import { LinkTo } from '../components/links.tsx';
 import { Listing } from '../components/listing.tsx';
 import { Flags, Heading, Pairs } from '../components/page.tsx';
+import { PairsField } from '../components/pairs-field.tsx';
 import { Empty } from '../components/states.tsx';
 import { type Column, rateColumn } from '../components/table.tsx';
+import { MissingExchanges } from '../consequences/missing-exchange.tsx';
 
 const COLUMNS: Column<Exchange>[] = [
   { title: 'Name', sort: 'name', cell: ({ name }) => <LinkTo kind="exchange" name={name} /> },
@@ -27,6 +30,7 @@ export function ExchangesPage() {
       </Heading>
       <Listing
         source={path`exchanges/${vhost}`}
+        sourceOfAll="exchanges"
         filterLabel="Filter by name"
         columns={COLUMNS}
         keyOf={({ name }) => name}
@@ -40,7 +44,7 @@ export function ExchangeFeatures({ exchange }: { exchange: Exchange }) {
   const { durable, internal, auto_delete, policy } = exchange;
   return (
     <>
-      <Flags of={{ durable, internal, 'auto-delete': auto_delete, [`policy: ${policy}`]: policy }} />
+      <Flags of={{ durable, internal, 'auto-delete': auto_delete, [`policy: ${nameText(policy ?? '')}`]: policy }} />
       <Pairs of={exchange.arguments} />
     </>
   );
@@ -59,7 +63,7 @@ function AddExchange() {
       internal: formValues.isChecked('internal'),
       arguments: formValues.pairs('arguments'),
     });
-    return `Added the exchange ${name}.`;
+    return `Added the exchange ${nameText(name)}.`;
   };
   return (
     <ActionButton label="Add exchange" variant="primary" run={add}>
@@ -69,6 +73,7 @@ function AddExchange() {
       <CheckField label="Auto-delete: goes when its last binding does" name="autoDelete" />
       <CheckField label="Internal: takes messages only from other exchanges" name="internal" />
       <PairsField label="Arguments" name="arguments" suggestions={['alternate-exchange', 'x-delayed-type']} />
+      <MissingExchanges field="arguments" />
     </ActionButton>
   );
 }

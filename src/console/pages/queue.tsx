@@ -1,21 +1,23 @@
+import { PolicyLink } from '../admin/policy-link.tsx';
 import { change, path } from '../api/http.ts';
 import { useApi } from '../api/polling.ts';
-import type { Queue } from '../api/types.ts';
-import { hrefTo, navigate } from '../app/route.ts';
+import type { Holder, Queue } from '../api/types.ts';
+import { hrefBackTo, hrefTo, hrefWith, navigate } from '../app/route.ts';
 import { useScope } from '../app/scope.ts';
-import { DepthChart, RateChart, trafficMeasures } from '../components/chart.tsx';
 import { ActionButton } from '../components/dialog.tsx';
-import { counted, formatBytes, formatCount, formatRate } from '../components/format.ts';
+import { counted, formatBytes, formatCount, formatRate, nameText } from '../components/format.ts';
+import { depthFields, History, TRAFFIC } from '../components/history.tsx';
 import { Card, chosenTab, Facts, factsOf, Heading, Tabs } from '../components/page.tsx';
-import { type Reading, useReadings } from '../components/readings.ts';
 import { Loaded } from '../components/states.tsx';
 import { DataTable } from '../components/table.tsx';
+import { DeletionPreview } from '../consequences/deletion.tsx';
 import { QueueBrowser } from '../messages/browser.tsx';
 import { nodeId } from '../topology/graph.ts';
 import { AddBinding, BindingsCard } from './bindings.tsx';
 import { CONSUMER_TABLE, NoConsumers } from './consumers.tsx';
 import { StreamGroups } from './groups.tsx';
-import { QueueFeatures } from './queues.tsx';
+import { HOLDERS_PATH, HoldersCard } from './holders.tsx';
+import { oldestAgeOf, QueueFeatures } from './queues.tsx';
 
 const QUEUE_TABS = ['Messages', 'Charts', 'Bindings', 'Consumers', 'Settings'] as const;
 const STREAM_TABS = ['Messages', 'Groups', 'Charts', 'Bindings', 'Consumers', 'Settings'] as const;
@@ -25,13 +27,12 @@ type Tab = (typeof STREAM_TABS)[number];
 export function QueuePage({ name }: { name: string }) {
   const { vhost, query } = useScope();
   const polled = useApi<Queue>(path`queues/${vhost}/${name}`);
-  const readings = useReadings(polled.data);
   const isStream = polled.data?.type === 'stream';
   const tabs: [Tab, ...Tab[]] = isStream ? [...STREAM_TABS] : [...QUEUE_TABS];
   const tab = chosenTab(tabs, query.tab);
   return (
     <>
-      <Heading title={name} within="queues" about={polled.data && <QueueFeatures queue={polled.data} />}>
+      <Heading title={nameText(name)} within="queues" about={polled.data && <QueueFeatures queue={polled.data} />}>
         {polled.data && <QueueActions queue={polled.data} />}
       </Heading>
       <Loaded polled={polled}>
@@ -41,7 +42,13 @@ export function QueuePage({ name }: { name: string }) {
               variant="figures"
               of={[
                 [isStream ? 'Stored' : 'Ready', formatCount(queue.messages_ready)],
-                ['Unacked', formatCount(queue.messages_unacknowledged)],
+                [
+                  'Unacked',
+                  <a key="unacked" href={hrefWith({ tab: 'consumers' })}>
+                    {formatCount(queue.messages_unacknowledged)}
+                  </a>,
+                ],
+                ['Oldest ready', !isStream && oldestAgeOf(queue)],
                 ['Size', formatBytes(queue.message_bytes)],
                 ['Consumers', formatCount(queue.consumers)],
                 ['In', formatRate(queue.message_stats.publish_details.rate)],
@@ -49,7 +56,7 @@ export function QueuePage({ name }: { name: string }) {
               ]}
             />
             <Tabs param="tab" tabs={tabs} current={tab} />
-            <QueueTab tab={tab} queue={queue} readings={readings} />
+            <QueueTab tab={tab} queue={queue} />
           </>
         )}
       </Loaded>
@@ -57,7 +64,7 @@ export function QueuePage({ name }: { name: string }) {
   );
 }
 
-function QueueTab({ tab, queue, readings }: { tab: Tab; queue: Queue; readings: Reading<Queue>[] }) {
+function QueueTab({ tab, queue }: { tab: Tab; queue: Queue }) {
   const { vhost } = useScope();
   const { name, consumer_details: consumers = [] } = queue;
   switch (tab) {
@@ -66,12 +73,7 @@ function QueueTab({ tab, queue, readings }: { tab: Tab; queue: Queue; readings: 
     case 'Groups':
       return <StreamGroups stream={name} />;
     case 'Charts':
-      return (
-        <div class="columns">
-          <RateChart readings={readings} totals={trafficMeasures<Queue>()} />
-          <DepthChart readings={readings} depthsOf={(data) => data} />
-        </div>
-      );
+      return <History source={path`queues/${vhost}/${name}`} rates={TRAFFIC} depths={depthFields()} />;
     case 'Bindings':
       return (
         <BindingsCard title="Bindings to this queue" source={path`queues/${vhost}/${name}/bindings`}>
@@ -80,9 +82,16 @@ function QueueTab({ tab, queue, readings }: { tab: Tab; queue: Queue; readings: 
       );
     case 'Consumers':
       return (
-        <Card title="Consumers">
-          {consumers.length > 0 ? <DataTable {...CONSUMER_TABLE} items={consumers} /> : <NoConsumers />}
-        </Card>
+        <>
+          <Card title="Consumers">
+            {consumers.length > 0 ? (
+              <DataTable {...CONSUMER_TABLE} columns={CONSUMER_TABLE.columns.slice(1)} items={consumers} />
+            ) : (
+              <NoConsumers />
+            )}
+          </Card>
+          <QueueHolders name={name} />
+        </>
       );
     case 'Settings':
       return (
@@ -91,23 +100,37 @@ function QueueTab({ tab, queue, readings }: { tab: Tab; queue: Queue; readings: 
             <Facts of={factsOf(queue.arguments)} />
           </Card>
           <Card title="From policies" actions={<a href={hrefTo('policies')}>Policies</a>}>
-            <Facts of={[['Policy', queue.policy ?? 'None applies'], ...factsOf(queue.effective_policy_definition)]} />
+            <Facts
+              of={[
+                ['Policy', queue.policy ? <PolicyLink key="user" name={queue.policy} /> : 'None applies'],
+                [
+                  'Operator policy',
+                  queue.operator_policy && <PolicyLink key="operator" name={queue.operator_policy} isOperator />,
+                ],
+                ...factsOf(queue.effective_policy_definition),
+              ]}
+            />
           </Card>
         </div>
       );
   }
 }
 
-function QueueActions({ queue: { name, type, messages, messages_ready: ready } }: { queue: Queue }) {
+function QueueHolders({ name }: { name: string }) {
+  const polled = useApi<Holder[]>(path`queues/${useScope().vhost}/${name}/` + HOLDERS_PATH);
+  return <HoldersCard polled={polled} on="queue" />;
+}
+
+function QueueActions({ queue: { name, type, messages_ready: ready } }: { queue: Queue }) {
   const target = path`queues/${useScope().vhost}/${name}`;
   const purge = async (): Promise<string> => {
     await change('DELETE', `${target}/contents`);
-    return `Purged ${name}.`;
+    return `Purged ${nameText(name)}.`;
   };
   const remove = async (): Promise<string> => {
     await change('DELETE', target);
-    navigate(hrefTo('queues'));
-    return `Deleted the queue ${name}.`;
+    navigate(hrefBackTo('queues'));
+    return `Deleted the queue ${nameText(name)}.`;
   };
   return (
     <>
@@ -118,16 +141,13 @@ function QueueActions({ queue: { name, type, messages, messages_ready: ready } }
         Publish here
       </a>
       {type !== 'stream' && (
-        <ActionButton label="Purge" title={`Purge ${name}?`} variant="danger" run={purge}>
+        <ActionButton label="Purge" title={`Purge ${nameText(name)}?`} variant="danger" run={purge}>
           <p>This discards {counted(ready, 'ready message')} for good. Unacked ones stay.</p>
         </ActionButton>
       )}
-      <ActionButton label="Delete" title={`Delete ${name}?`} variant="danger" run={remove}>
-        {type === 'stream' ? (
-          <p>The stream goes for good, with its bindings, its groups and {counted(ready, 'message')}.</p>
-        ) : (
-          <p>The queue goes for good, with its bindings and {counted(messages, 'message')}.</p>
-        )}
+      <ActionButton label="Delete" title={`Delete ${nameText(name)}?`} variant="danger" run={remove}>
+        <p>{type === 'stream' ? 'The stream goes for good, with its groups.' : 'The queue goes for good.'}</p>
+        <DeletionPreview kind="queue" name={name} />
       </ActionButton>
     </>
   );

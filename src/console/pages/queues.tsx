@@ -3,13 +3,16 @@ import { change, path, throwIfExists } from '../api/http.ts';
 import type { Queue } from '../api/types.ts';
 import { useScope } from '../app/scope.ts';
 import { ActionButton } from '../components/dialog.tsx';
-import { CheckField, ChoiceField, PairsField, TextField } from '../components/fields.tsx';
+import { CheckField, ChoiceField, TextField } from '../components/fields.tsx';
 import type { FormValues } from '../components/form.tsx';
+import { formatDuration, nameText } from '../components/format.ts';
 import { LinkTo } from '../components/links.tsx';
 import { Listing } from '../components/listing.tsx';
 import { Flags, Heading } from '../components/page.tsx';
+import { PairsField } from '../components/pairs-field.tsx';
 import { Empty } from '../components/states.tsx';
 import { type Column, countColumn, rateColumn } from '../components/table.tsx';
+import { MissingExchanges } from '../consequences/missing-exchange.tsx';
 import { settingOf } from '../topology/graph.ts';
 
 export const NAME_COLUMN: Column<Queue> = {
@@ -24,10 +27,14 @@ export const DEPTH_COLUMNS: Column<Queue>[] = [
   countColumn('Consumers', (queue) => queue.consumers, 'consumers'),
 ];
 
+export const oldestAgeOf = ({ messages_ready: ready, oldest_ready_age_ms: ageMs }: Queue): string =>
+  ready === 0 || ageMs === undefined ? '–' : formatDuration(ageMs);
+
 const COLUMNS: Column<Queue>[] = [
   NAME_COLUMN,
   { title: 'Features', cell: (queue) => <QueueFeatures queue={queue} /> },
   ...DEPTH_COLUMNS,
+  { title: 'Oldest', sort: 'oldest_ready_age_ms', variant: 'number', cell: oldestAgeOf },
   rateColumn('In', (queue) => queue.message_stats.publish_details.rate, 'message_stats.publish_details.rate'),
   rateColumn('Out', (queue) => queue.message_stats.deliver_get_details.rate, 'message_stats.deliver_get_details.rate'),
 ];
@@ -51,6 +58,7 @@ export function QueuesPage() {
       </Heading>
       <Listing
         source={path`queues/${vhost}`}
+        sourceOfAll="queues"
         filterLabel="Filter by name"
         columns={COLUMNS}
         keyOf={({ name }) => name}
@@ -73,7 +81,8 @@ export function QueueFeatures({ queue }: { queue: Queue }) {
         limited: has('max-length') || has('max-length-bytes'),
         priority: has('max-priority'),
         'dead-letters': has('dead-letter-exchange'),
-        [`policy: ${queue.policy}`]: queue.policy,
+        [`policy: ${nameText(queue.policy ?? '')}`]: queue.policy,
+        [`operator policy: ${nameText(queue.operator_policy ?? '')}`]: queue.operator_policy,
       }}
     />
   );
@@ -90,7 +99,7 @@ function AddQueue() {
       auto_delete: formValues.isChecked('autoDelete'),
       arguments: { ...(type !== 'default' && { 'x-queue-type': type }), ...formValues.pairs('arguments') },
     });
-    return `Added the queue ${name}.`;
+    return `Added the queue ${nameText(name)}.`;
   };
   return (
     <ActionButton label="Add queue" variant="primary" run={add}>
@@ -113,6 +122,7 @@ function QueueSettings() {
         </>
       )}
       <PairsField label="Arguments" name="arguments" suggestions={type === 'stream' ? STREAM_ARGUMENTS : ARGUMENTS} />
+      <MissingExchanges field="arguments" />
     </>
   );
 }

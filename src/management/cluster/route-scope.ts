@@ -11,9 +11,12 @@ export type RouteScope = 'owner' | 'list' | 'overview' | 'finder' | 'all' | 'cat
 
 /** The first pattern that matches a route decides. */
 const SCOPES: [RegExp, RouteScope][] = [
+  [/ \/consequences\/(definitions|users)/, 'here'],
+  [/ \/(consequences|policy-coverage)\//, 'owner'],
+  [/ \/policy-coverage$/, 'list'],
   [/ \/(queues|exchanges|bindings|consumers|trace|losses|why|import|jobs|aliveness-test)\/:vhost/, 'owner'],
   [/^GET \/(vhosts|definitions)\/:vhost(\/connections|\/channels)?$/, 'owner'],
-  [/^GET \/(queues(\/detailed)?|exchanges|bindings|consumers|channels|vhosts|nodes)$/, 'list'],
+  [/^GET \/(queues(\/detailed)?|exchanges|bindings|consumers|channels|vhosts|nodes|alarms)$/, 'list'],
   [/^GET \/(shovels|links)$/, 'list'],
   [/^GET \/shovels\/:vhost$| \/links\/:vhost| \/shovels\/.*\/restart$/, 'owner'],
   [/^GET \/connections(\/username\/:user)?$/, 'list'],

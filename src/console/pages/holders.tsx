@@ -1,0 +1,64 @@
+import type { Polled } from '../api/polling.ts';
+import type { Holder } from '../api/types.ts';
+import { hrefTo } from '../app/route.ts';
+import { formatDuration, formatTime } from '../components/format.ts';
+import { LinkTo } from '../components/links.tsx';
+import { Name } from '../components/name.tsx';
+import { Badge, Card } from '../components/page.tsx';
+import { Empty, Loaded } from '../components/states.tsx';
+import { type Column, countColumn, DataTable } from '../components/table.tsx';
+
+/** The longest held come first. */
+export const HOLDERS_PATH = 'unacked?sort=since';
+
+const QUEUE_COLUMN: Column<Holder> = { title: 'Queue', cell: ({ queue }) => <LinkTo kind="queue" name={queue} /> };
+
+const CONNECTION_COLUMN: Column<Holder> = {
+  title: 'Connection',
+  cell: ({ connection: address, connection_name: name }) => (
+    <a href={hrefTo('connections', address)}>
+      <Name of={name || address} />
+    </a>
+  ),
+};
+
+const COLUMNS: Column<Holder>[] = [
+  { title: 'Channel', cell: (holder) => holder.channel_number },
+  { title: 'Taken by', cell: (holder) => <Taker holder={holder} /> },
+  countColumn('Unacked', ({ messages }) => messages),
+  { title: 'Held for', variant: 'number', cell: (holder) => formatDuration(holder.age_ms) },
+  { title: 'Since', variant: 'number', cell: (holder) => formatTime(holder.since) },
+];
+
+function Taker({ holder: { consumer_tag: tag, cancelled, awaits_commit: awaitsCommit } }: { holder: Holder }) {
+  return (
+    <>
+      {tag === null ? (
+        <Badge>basic.get</Badge>
+      ) : (
+        <code>
+          <Name of={tag} />
+        </code>
+      )}{' '}
+      {cancelled && <Badge tone="warn">cancelled</Badge>}
+      {awaitsCommit && <Badge tone="busy">awaits commit</Badge>}
+    </>
+  );
+}
+
+export function HoldersCard({ polled, on }: { polled: Polled<Holder[]>; on: 'queue' | 'connection' }) {
+  const columns = [on === 'queue' ? CONNECTION_COLUMN : QUEUE_COLUMN, ...COLUMNS];
+  return (
+    <Card title="Unacked messages">
+      <Loaded polled={polled}>
+        {(holders) =>
+          holders.length > 0 ? (
+            <DataTable columns={columns} items={holders} keyOf={(holder) => holders.indexOf(holder)} />
+          ) : (
+            <Empty title="Nothing is unacked">A message shows here from its delivery until its client answers.</Empty>
+          )
+        }
+      </Loaded>
+    </Card>
+  );
+}
