@@ -79,10 +79,10 @@ export function upgrade(
 
 function streamOf(webSocket: WebSocket, socket: Socket, protocol: ProtocolServer): Duplex {
   const stream = createWebSocketStream(webSocket, { allowHalfOpen: false });
-  const split = protocol.webSocket.splitter?.();
-  if (!split) return stream;
+  const splitter = protocol.webSocket.splitter?.();
+  if (!splitter) return stream;
   stream._write = (chunk: Buffer, _encoding, done) => {
-    const messages = split(chunk);
+    const messages = splitter.split(chunk);
     const last = messages.pop();
     if (!last) return done();
     socket.cork();

@@ -12,7 +12,9 @@ export type Adapters = ReadonlyMap<AdapterName, ProtocolServer>;
 
 type Load = (broker: Broker, settings: AdapterSettings) => Promise<ProtocolServer>;
 
-const LOADERS: Partial<Record<AdapterName, Load>> = {};
+const LOADERS: Partial<Record<AdapterName, Load>> = {
+  stomp: async (broker, { stomp }) => new (await import('../protocols/stomp/server.ts')).StompServer(broker, stomp),
+};
 
 /** Loads only the adapters that have a listener, because start-up time and idle memory matter. */
 export async function loadAdapters(

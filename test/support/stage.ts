@@ -107,6 +107,9 @@ export async function stage(options: LaunchOptions = {}) {
     get httpUrl() {
       return running.httpUrl;
     },
+    get listeners() {
+      return running.listeners;
+    },
     get engine() {
       return running.engine;
     },

@@ -7,7 +7,7 @@ import type { ChannelOutput } from './adapter.ts';
 import { adviseOnReturns } from './advice.ts';
 import { Consuming } from './consuming.ts';
 import { type ChannelContext, type SessionContext, whenSynced } from './context.ts';
-import { Deliveries } from './deliveries.ts';
+import { Deliveries, type Delivery } from './deliveries.ts';
 import { ProtocolChannelCounter } from './protocol-counts.ts';
 import { Publishing, type PublishResult } from './publishing.ts';
 import { Transaction } from './transaction.ts';
@@ -60,16 +60,14 @@ export class Channel implements ChannelContext {
 
   /** With `multiple`, it settles every delivery up to the tag, and a tag of 0 means all. */
   settle(tag: number, multiple: boolean, given: Verdict): void {
-    const { deliveries } = this;
-    const verdict = this.verdictFor(given);
-    if (verdict !== 'ack') deliveries.flush();
-    const claimed = deliveries.claim(tag, multiple);
-    const { advisor, version } = this.session.vhost;
-    if (advisor) adviseOnReturns(advisor, claimed, given, version);
-    if (this.transaction) this.transaction.addSettlement(claimed, verdict);
-    else if (verdict === 'ack') deliveries.acknowledge(claimed);
-    else deliveries.settle(claimed, verdict);
-    this.session.noteChange();
+    if (given !== 'ack') this.deliveries.flush();
+    this.settleClaimed(this.deliveries.claim(tag, multiple), given);
+  }
+
+  /** Settles a delivery together with those of the earlier ones that are still outstanding. */
+  settleWith(tag: number, earlierTags: readonly number[], given: Verdict): void {
+    if (given !== 'ack') this.deliveries.flush();
+    this.settleClaimed(this.deliveries.claimWith(tag, earlierTags), given);
   }
 
   /** Requeues every unacknowledged delivery, outside any transaction. */
@@ -90,8 +88,13 @@ export class Channel implements ChannelContext {
 
   startTransactions(): void {
     if (this.publishing.isConfirming) throw preconditionFailed('cannot switch from confirm to tx mode');
+    this.transaction ??= this.createTransaction();
+  }
+
+  /** For a protocol with several at once. It sets `transaction` for each operation, and rolls them back before `close`. */
+  createTransaction(): Transaction {
     const { limits, intake } = this.session;
-    this.transaction ??= new Transaction(this.deliveries, limits.maxTransactionBytes, intake);
+    return new Transaction(this.deliveries, limits.maxTransactionBytes, intake);
   }
 
   commit(reply: () => void): Pending {
@@ -133,6 +136,17 @@ export class Channel implements ChannelContext {
     const queues = this.consuming.close();
     this.deliveries.abandonAll();
     for (const queue of queues) queue.advance();
+  }
+
+  private settleClaimed(claimed: Delivery[], given: Verdict): void {
+    const { deliveries } = this;
+    const verdict = this.verdictFor(given);
+    const { advisor, version } = this.session.vhost;
+    if (advisor) adviseOnReturns(advisor, claimed, given, version);
+    if (this.transaction) this.transaction.addSettlement(claimed, verdict);
+    else if (verdict === 'ack') deliveries.acknowledge(claimed);
+    else deliveries.settle(claimed, verdict);
+    this.session.noteChange();
   }
 
   private verdictFor(given: Verdict): Verdict {

@@ -104,6 +104,15 @@ export class Deliveries implements Flushable {
     return multiple ? this.outstanding.takeUpTo(tag) : [];
   }
 
+  /** As `claim` of one tag, with those of the earlier ones that are outstanding. */
+  claimWith(tag: number, earlierTags: readonly number[]): Delivery[] {
+    const named = this.claim(tag, false);
+    if (earlierTags.length === 0) return named;
+    const claimed: Delivery[] = [];
+    for (const earlier of earlierTags) claimed.push(...(this.outstanding.take(earlier, false) ?? []));
+    return claimed.concat(named);
+  }
+
   /** For a test: removes the outstanding messages from their queues, and gives their consumers room again. */
   discardAll(): void {
     const discarded = this.outstanding.takeAll();

@@ -16,8 +16,8 @@ export interface ServedConnection extends ClientConnection {
 export interface WebSocketRules {
   /** The first of these that a client offers is chosen. */
   readonly subprotocols: readonly string[];
-  /** Makes the function that cuts one client's output into messages. Without it, each write is one binary message. */
-  splitter?(): (chunk: Buffer) => { readonly data: Buffer; readonly binary: boolean }[];
+  /** Makes what cuts one client's output into messages. Without it, each write is one binary message. */
+  splitter?(): { split(chunk: Buffer): { readonly data: Buffer; readonly binary: boolean }[] };
 }
 
 /** Serves one protocol for a broker, on any kind of stream. */

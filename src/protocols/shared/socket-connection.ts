@@ -152,7 +152,8 @@ export abstract class SocketConnection implements ClientConnection, SessionAdapt
     this.endSession();
     this.output.flush();
     this.socket.end();
-    if (!this.socket.destroyed && !this.isSocketClosed) this.deadline.fireIn(CLOSING_MS);
+    if (!this.socket.destroyed) this.deadline.fireIn(CLOSING_MS);
+    this.onPumped();
   }
 
   destroy(): void {

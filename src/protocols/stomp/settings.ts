@@ -16,7 +16,7 @@ export interface StompSettings {
   readonly loginTimeoutMs: number | undefined;
   readonly maxFrameBytes: number;
   readonly webSocketFrames: 'text' | 'binary';
-  /** Whether the `Authorization` header of a WebSocket's request is the login of a client that gives none. */
+  /** Whether the `Authorization` header of a WebSocket's request, if it has one, is the login. */
   readonly usesHttpLogin: boolean;
 }
 
