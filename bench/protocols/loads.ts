@@ -20,4 +20,6 @@ export interface ProtocolLoad {
   readonly workloads: Workload[];
 }
 
-export const LOADS: Record<string, () => Promise<ProtocolLoad>> = {};
+export const LOADS: Record<string, () => Promise<ProtocolLoad>> = {
+  stomp: async () => (await import('./stomp.ts')).stompLoad,
+};

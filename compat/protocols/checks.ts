@@ -20,4 +20,6 @@ export interface ProtocolChecks {
   publishUntilKilled(endpoints: Endpoints, label: string, onAcknowledged: (body: string) => void): Promise<unknown>;
 }
 
-export const PROTOCOL_CHECKS: Record<string, () => Promise<ProtocolChecks>> = {};
+export const PROTOCOL_CHECKS: Record<string, () => Promise<ProtocolChecks>> = {
+  stomp: async () => (await import('./stomp/checks.ts')).stompChecks,
+};

@@ -12,12 +12,15 @@ export interface FuzzTarget {
   readonly adapter: AdapterName | 'amqp';
   /** The frames of one client, from its login on. Most should be well formed, so that they reach the session. */
   session(random: Random): Buffer[];
+  /** Fills in what a client learns from the broker. `output` is the start of what that has sent, as Latin-1. */
+  adapt?(read: Buffer, output: string): Buffer;
   /** Does a well-behaved client's work, and throws if that fails. */
   probe(broker: FuzzedBroker): Promise<void>;
 }
 
 export const INPUTS_PER_ROUND = 1000;
 const CLIENTS_AT_ONCE = 20;
+const KEPT_OUTPUT_CHARS = 1024;
 const network = {
   peerHost: '127.0.0.1',
   peerPort: 1,
@@ -70,10 +73,15 @@ export async function fuzzRound(target: FuzzTarget, seed: number, inputs = INPUT
   const server = target.adapter === 'amqp' ? broker.listeners.amqp : broker.listeners.adapters.get(target.adapter);
 
   const play = async (reads: Buffer[], number: number): Promise<void> => {
-    const socket = new Duplex({ read: ignore, write: (_chunk, _encoding, done) => done() });
+    let output = '';
+    const write = (chunk: Buffer, _encoding: string, done: () => void): void => {
+      if (output.length < KEPT_OUTPUT_CHARS) output += chunk.toString('latin1', 0, KEPT_OUTPUT_CHARS);
+      done();
+    };
+    const socket = new Duplex({ read: ignore, write });
     const connection = server?.accept(socket, { name: `client ${number}`, isLoopback: true, network });
     for (const read of reads) {
-      socket.push(read);
+      socket.push(target.adapt?.(read, output) ?? read);
       await nextTurn();
     }
     await nextTurn();
