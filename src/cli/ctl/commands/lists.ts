@@ -17,6 +17,8 @@ interface Listing {
   /** Whether a missing vhost gives an empty list and exit code 0, as in RabbitMQ. Scripts rely on that. */
   readonly toleratesMissingVhost?: true;
   /** The columns that the API has under other names, or in other forms. */
+  /** Whether a row of the API's answer is listed. */
+  includes?(row: Json): boolean;
   derivedColumns?(row: Json): Json;
   /** Adds those of the wanted columns that need another request. */
   addColumns?(rows: Json[], columns: string[], invocation: Invocation): Promise<void>;
@@ -53,7 +55,7 @@ function listing(list: Listing): Command {
       announce(list.banner.replace('VHOST', () => vhost));
       const empty = columns.filter((column) => list.emptyColumns?.split(' ').includes(column));
       if (empty.length > 0) console.error(`Note: Leveret has no value for ${empty.join(', ')}`);
-      const rows = await rowsOf(list, invocation);
+      const rows = (await rowsOf(list, invocation)).filter((row) => list.includes?.(row) ?? true);
       await list.addColumns?.(rows, columns, invocation);
       return { columns, rows: rows.map((row) => ({ ...row, ...list.derivedColumns?.(row) })) };
     },
@@ -70,6 +72,13 @@ function userListing(what: string, route: string, columns: string): Command {
       return { columns: columns.split(' '), rows: await invocation.api.get<Json[]>(path`/users/${user}/` + route) };
     },
   };
+}
+
+/** The API's name of a protocol, such as `MQTT 3-1-1`, as the Erlang term that rabbitmqctl prints. */
+function protocolTermOf(protocol: string): string {
+  const [, name = '', version = ''] = /^(.*) (\S+)$/.exec(protocol) ?? [];
+  const term = version.includes('.') ? `"${version}"` : `{${version.replaceAll('-', ',')}}`;
+  return name.endsWith('AMQP') ? term : `{'${name}',${term}}`;
 }
 
 const inner = (row: Json, key: string): Json => row[key] as Json;
@@ -147,7 +156,24 @@ export const listCommands: Commands = {
       'name pid host port vhost channels protocol auth_mechanism timeout frame_max channel_max client_properties ' +
       'connected_at recv_oct send_oct ssl ssl_protocol ssl_cipher peer_cert_subject peer_cert_issuer peer_cert_validity',
     emptyColumns: 'recv_cnt send_cnt send_pend ssl_hash ssl_key_exchange container_id',
-    derivedColumns: ({ name }) => ({ pid: name, protocol: '{0,9,1}' }),
+    derivedColumns: ({ name, protocol }) => ({ pid: name, protocol: protocolTermOf(String(protocol)) }),
+  }),
+  list_stomp_connections: listing({
+    description: 'list the STOMP connections',
+    banner: 'Listing STOMP connections ...',
+    route: '/connections',
+    columns: 'conn_name auth_login version',
+    extraColumns:
+      'connection_state auth_mechanism host port peer_host peer_port protocol channels ssl ssl_protocol ssl_cipher',
+    emptyColumns: 'session_id',
+    includes: ({ protocol }) => String(protocol).includes('STOMP'),
+    derivedColumns: ({ name, user, state, protocol }) => ({
+      conn_name: name,
+      auth_login: user,
+      connection_state: state,
+      version: String(protocol).split(' ').at(-1),
+      protocol: protocolTermOf(String(protocol)),
+    }),
   }),
   list_channels: listing({
     description: 'list the channels',
