@@ -22,4 +22,5 @@ export interface ProtocolLoad {
 
 export const LOADS: Record<string, () => Promise<ProtocolLoad>> = {
   mqtt: async () => (await import('./mqtt.ts')).mqttLoad,
+  stomp: async () => (await import('./stomp.ts')).stompLoad,
 };

@@ -14,8 +14,9 @@ export type Adapters = ReadonlyMap<AdapterName, ProtocolServer>;
 
 type Load = (broker: Broker, settings: AdapterSettings) => Promise<ProtocolServer>;
 
-const LOADERS: Partial<Record<AdapterName, Load>> = {
+const LOADERS: Record<AdapterName, Load> = {
   mqtt: async (broker, { mqtt }) => new (await import('../protocols/mqtt/server.ts')).MqttServer(broker, mqtt),
+  stomp: async (broker, { stomp }) => new (await import('../protocols/stomp/server.ts')).StompServer(broker, stomp),
 };
 
 /** Loads only the adapters that have a listener, because start-up time and idle memory matter. */

@@ -54,6 +54,12 @@ const OWN = { with: { user: 'caller' } };
 const TO_EXCHANGE = { with: { destination: 'amq.fanout' } };
 const STREAM = { with: { queue: 'events' } };
 const POLICY = { body: { pattern: '^x', definition: { 'max-length': 1 } } };
+const SHOVEL = { with: { component: 'shovel', kind: 'shovel' } };
+/** Its queue never comes, so it changes nothing. */
+export const WAITING_SHOVEL = {
+  ...{ 'src-uri': 'amqp:///shop', 'src-queue': 'never', 'src-predeclared': true },
+  'dest-uri': 'amqp:///shop',
+};
 const LIMIT = { body: { value: 100 } };
 const MESSAGE = { routing_key: 'new', payload: '', payload_encoding: 'string', properties: {} };
 const GET = { count: 1, ackmode: 'ack_requeue_true', encoding: 'auto' };
@@ -131,6 +137,7 @@ export const ROWS: Row[] = [
   ['DELETE /topic-permissions/:vhost/:user/:exchange', ADMINISTRATORS],
 
   ...reads(ANY_TAG, '/policies', '/policies/:vhost', '/operator-policies', '/operator-policies/:vhost'),
+  ...reads(ANY_TAG, '/policy-coverage', '/policy-coverage/:vhost'),
   ['GET /policies/:vhost/:name', POLICYMAKERS],
   ['PUT /policies/:vhost/:name', POLICYMAKERS, POLICY],
   ['DELETE /policies/:vhost/:name', POLICYMAKERS],
@@ -138,7 +145,14 @@ export const ROWS: Row[] = [
   ['PUT /operator-policies/:vhost/:name', ADMINISTRATORS, POLICY],
   ['DELETE /operator-policies/:vhost/:name', ADMINISTRATORS],
   ...reads(POLICYMAKERS, '/parameters', '/parameters/:component', '/parameters/:component/:vhost'),
-  ['PUT /parameters/:component/:vhost/:name', POLICYMAKERS, { with: { component: 'shovel' }, answer: 400 }],
+  ['GET /parameters/:component/:vhost/:name', POLICYMAKERS, SHOVEL],
+  ['PUT /parameters/:component/:vhost/:name', POLICYMAKERS, { ...SHOVEL, body: { value: WAITING_SHOVEL } }],
+  ['DELETE /parameters/:component/:vhost/:name', POLICYMAKERS, SHOVEL],
+  ...reads(MONITORS, '/shovels', '/shovels/:vhost', '/shovels/vhost/:vhost/:name'),
+  // RabbitMQ lets `monitoring` do these two, though that tag changes nothing else.
+  ...deletes(POLICYMAKERS, '/shovels/vhost/:vhost/:name', '/shovels/vhost/:vhost/:name/restart'),
+  ...reads(['policymaker', ...MONITORS], '/links', '/links/:vhost', '/link-parameters', '/link-parameters/:vhost'),
+  ['POST /links/:vhost/:kind/:name/restart', POLICYMAKERS, SHOVEL],
 
   ...reads(ANY_TAG, '/exchanges', '/exchanges/:vhost', '/exchanges/:vhost/:exchange'),
   ['PUT /exchanges/:vhost/:exchange', ANY_TAG, { with: { exchange: 'fresh' }, needs: ['configure'] }],
@@ -190,4 +204,17 @@ export const ROWS: Row[] = [
   ...reads(ADMINISTRATORS, '/definitions', '/definitions/:vhost', '/backup'),
   ['POST /definitions', ADMINISTRATORS, { body: { queues: [] } }],
   ['POST /definitions/:vhost', ADMINISTRATORS, { body: { queues: [] } }],
+
+  ['PUT /consequences/policies/:vhost/:name', POLICYMAKERS, POLICY],
+  ['DELETE /consequences/policies/:vhost/:name', POLICYMAKERS],
+  ['PUT /consequences/operator-policies/:vhost/:name', ADMINISTRATORS, POLICY],
+  ['DELETE /consequences/operator-policies/:vhost/:name', ADMINISTRATORS],
+  ['POST /consequences/policies/:vhost', ADMINISTRATORS, { body: { policies: [] } }],
+  ['DELETE /consequences/queues/:vhost/:queue', ANY_TAG, { needs: ['configure'] }],
+  ['DELETE /consequences/exchanges/:vhost/:exchange', ANY_TAG, { needs: ['configure'] }],
+  ['PUT /consequences/permissions/:vhost/:user', ADMINISTRATORS, { body: { configure: '', write: '', read: '' } }],
+  ...deletes(ADMINISTRATORS, '/consequences/permissions/:vhost/:user', '/consequences/users/:user'),
+  ['DELETE /consequences/vhosts/:vhost', ADMINISTRATORS],
+  ['POST /consequences/definitions', ADMINISTRATORS, { body: { queues: [] } }],
+  ['POST /consequences/definitions/:vhost', ADMINISTRATORS, { body: { queues: [] } }],
 ];

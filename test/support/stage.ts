@@ -110,6 +110,9 @@ export async function stage(options: LaunchOptions = {}) {
     get mqttPort() {
       return running.mqttPort;
     },
+    get listeners() {
+      return running.listeners;
+    },
     get engine() {
       return running.engine;
     },

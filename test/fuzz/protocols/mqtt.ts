@@ -93,7 +93,7 @@ function sessionOf(random: Random): Buffer[] {
   return packets.map((packet) => mqttPacket.generate(packet, { protocolVersion }));
 }
 
-export const mqtt: FuzzTarget = {
+export const mqttTarget: FuzzTarget = {
   adapter: 'mqtt',
   session: sessionOf,
   async probe({ mqttUrl }) {
