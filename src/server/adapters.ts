@@ -28,8 +28,7 @@ export async function loadAdapters(
   const adapters = new Map<AdapterName, ProtocolServer>();
   for (const { protocol } of listeners) {
     const name = isOptional(protocol) ? OPTIONAL_PROTOCOLS[protocol].adapter : undefined;
-    const load = name && !adapters.has(name) && LOADERS[name];
-    if (load) adapters.set(name, await load(broker, settings));
+    if (name && !adapters.has(name)) adapters.set(name, await LOADERS[name](broker, settings));
   }
   return adapters;
 }
