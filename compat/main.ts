@@ -17,6 +17,7 @@ await runNamed({
   kill: program('kill/main.ts'),
   protocols: program('protocols/main.ts'),
   fuzz: program('../test/fuzz/protocols/main.ts'),
+  migration: program('migration/main.ts'),
   links: program('links/main.ts'),
   damage: program('../test/storage/sweep/main.ts'),
   cluster: program('cluster/main.ts', true),

@@ -6,10 +6,12 @@ import { VERSION } from '../runtime/version.ts';
 import { backupCommand, restoreCommand } from './backup-commands.ts';
 import { execCommand } from './exec-command.ts';
 import { consumeCommand, publishCommand } from './messages.ts';
+import { migrateCommand } from './migrate-command.ts';
 import { perfCommand } from './perf.ts';
 import { guardStandardOutput } from './standard-output.ts';
 import { configCommand, startCommand } from './start-command.ts';
 import { storeCommand } from './store.ts';
+import { messagesCommand } from './toolbox/command.ts';
 import { traceCommand } from './trace.ts';
 import { whyCommand } from './why.ts';
 
@@ -49,10 +51,12 @@ const program = new Command('leveret')
   .addCommand(toolCommand('admin', "manage a broker over HTTP with rabbitmqadmin's commands"))
   .addCommand(publishCommand())
   .addCommand(consumeCommand())
+  .addCommand(messagesCommand())
   .addCommand(traceCommand())
   .addCommand(whyCommand())
   .addCommand(backupCommand())
   .addCommand(restoreCommand())
+  .addCommand(migrateCommand())
   .addCommand(storeCommand())
   .addCommand(perfCommand());
 

@@ -151,6 +151,13 @@ export const ROWS: Row[] = [
   ...reads(MONITORS, '/shovels', '/shovels/:vhost', '/shovels/vhost/:vhost/:name'),
   // RabbitMQ lets `monitoring` do these two, though that tag changes nothing else.
   ...deletes(POLICYMAKERS, '/shovels/vhost/:vhost/:name', '/shovels/vhost/:vhost/:name/restart'),
+  ...reads(MONITORS, '/federation-links', '/federation-links/state/down'),
+  ...reads(MONITORS, '/federation-links/:vhost', '/federation-links/:vhost/state/down'),
+  [
+    'DELETE /federation-links/vhost/:vhost/:id/:node/restart',
+    POLICYMAKERS,
+    { with: { id: 'none', node: 'any' }, answer: 404 },
+  ],
   ...reads(['policymaker', ...MONITORS], '/links', '/links/:vhost', '/link-parameters', '/link-parameters/:vhost'),
   ['POST /links/:vhost/:kind/:name/restart', POLICYMAKERS, SHOVEL],
 
@@ -181,6 +188,7 @@ export const ROWS: Row[] = [
   ['POST /exchanges/:vhost/:exchange/delayed/search', ANY_TAG, { needs: ['read'], answer: 400 }],
   ['POST /exchanges/:vhost/:exchange/delayed/export', ANY_TAG, { needs: ['read'], answer: 400 }],
   ['POST /import/:vhost', ANY_TAG, { body: { queue: 'jobs', payload: '' }, needs: ['write'] }],
+  ['GET /import/:vhost', ANY_TAG, { query: '?queue=jobs', needs: ['write'] }],
   ['POST /jobs/:vhost', ANY_TAG, { body: { action: 'move', queue: 'jobs', to: 'events' }, needs: ['read', 'write'] }],
   ['GET /jobs/:vhost', ANY_TAG],
   ['GET /jobs/:vhost/:job', ANY_TAG, { answer: 404 }],
@@ -203,6 +211,7 @@ export const ROWS: Row[] = [
 
   ...reads(ADMINISTRATORS, '/definitions', '/definitions/:vhost', '/backup'),
   ['POST /definitions', ADMINISTRATORS, { body: { queues: [] } }],
+  ['POST /definitions-check', ADMINISTRATORS, { body: { queues: [] } }],
   ['POST /definitions/:vhost', ADMINISTRATORS, { body: { queues: [] } }],
 
   ['PUT /consequences/policies/:vhost/:name', POLICYMAKERS, POLICY],

@@ -3,25 +3,20 @@ import { subjectOf } from '../../auth/rights.ts';
 import type { LinkParameter } from '../../core/broker/link-parameters.ts';
 import type { QueueStatus } from '../../core/session/declaring.ts';
 import { notFound } from '../../message/errors.ts';
-import { EMPTY_TABLE, type FieldTable } from '../../message/field.ts';
-import { headersOf } from '../../message/message.ts';
+import { EMPTY_TABLE } from '../../message/field.ts';
 import type { Attempt } from '../attempt.ts';
-import { type End, withoutAckTimeout } from '../ends/end.ts';
+import type { End } from '../ends/end.ts';
 import type { Forwarder } from '../forwarder.ts';
+import { OBSTACLES, obstacleOf } from '../obstacles.ts';
+import type { SourceHistory } from '../source-history.ts';
 import { type Converter, converterFor } from './converter.ts';
 import type { EndDefinition, ShovelDefinition } from './definition.ts';
-
-const OBSTACLES = {
-  refused: 'the destination refuses messages, as a full queue does. They are kept and tried again',
-  unroutable: 'the destination routes messages to no queue. They are kept and tried again',
-};
 
 /** What a shovel's earlier attempts tell the next. */
 export interface History {
   /** So that a reconnect does not start the count of `src-delete-after` again. */
   forwarded: number;
-  /** Whether the source has shown itself to be a quorum queue. A remote broker tells that in no other way. */
-  hasDeliveryLimit: boolean;
+  readonly source: SourceHistory;
 }
 
 /**
@@ -61,7 +56,7 @@ export class Shovel {
       keepsUnroutable: definition.source.queue !== undefined || definition.destination.queue !== undefined,
       limit: this.limit,
       convert: (message, redelivered) => {
-        history.hasDeliveryLimit ||= redelivered && headersOf(message).has('x-delivery-count');
+        history.source.noteDelivery(message, redelivered);
         return this.convert(message);
       },
       onLimit: () => this.deleteItself(),
@@ -79,7 +74,7 @@ export class Shovel {
       queue,
       prefetch,
       noAck: ackMode === 'no-ack',
-      arguments: this.takeConsumerArguments(),
+      arguments: history.source.takeConsumerArguments(definition.consumerArguments),
       onMessage,
     });
   }
@@ -98,17 +93,8 @@ export class Shovel {
       src_uri: definition.source.protocol === 'local' ? '' : source.uri,
       dest_uri: definition.destination.protocol === 'local' ? '' : destination.uri,
       blocked_status: blockedFor !== undefined ? 'blocked' : obstacle ? 'flow' : 'running',
-      obstacle:
-        blockedFor !== undefined ? `the destination is blocked: ${blockedFor}` : obstacle && OBSTACLES[obstacle],
+      obstacle: obstacleOf(forwarder, destination),
     };
-  }
-
-  /** Only a quorum queue's consumer may ask for no timeout, so one that is refused does not ask again. */
-  private takeConsumerArguments(): FieldTable {
-    const { history, definition } = this;
-    const { hasDeliveryLimit } = history;
-    history.hasDeliveryLimit = false;
-    return hasDeliveryLimit ? withoutAckTimeout(definition.consumerArguments) : definition.consumerArguments;
   }
 
   private async prepareSource(): Promise<QueueStatus> {
