@@ -5,10 +5,12 @@ import { bindingRoutes } from './bindings.ts';
 import { clientRoutes } from './clients.ts';
 import { consequenceRoutes } from './consequences.ts';
 import { definitionRoutes } from './definitions.ts';
+import { definitionsCheckRoutes } from './definitions-check.ts';
 import { devRoutes } from './dev.ts';
 import { failingOnCrash } from './dev-crashes.ts';
 import { exchangeRoutes } from './exchanges.ts';
 import { explainRoutes } from './explain.ts';
+import { federationRoutes } from './federation.ts';
 import { healthRoutes } from './health.ts';
 import { linkRoutes } from './links.ts';
 import { lossRoutes } from './losses.ts';
@@ -36,12 +38,14 @@ export function routesOf({ testControls }: Pick<ManagementContext, 'testControls
     ...permissionRoutes,
     ...policyRoutes,
     ...linkRoutes,
+    ...federationRoutes,
     ...exchangeRoutes,
     ...queueRoutes,
     ...bindingRoutes,
     ...definitionRoutes,
     ...consequenceRoutes,
     ...explainRoutes,
+    ...definitionsCheckRoutes,
     ...messageRoutes,
     ...searchRoutes,
     ...jobRoutes,
