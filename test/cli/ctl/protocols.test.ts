@@ -1,4 +1,5 @@
 import { expect, test, vi } from 'vitest';
+import { dial as dialMqtt } from '../../protocols/mqtt/support.ts';
 import { dial } from '../../protocols/stomp/support.ts';
 import { scratchFolder } from '../../support/stage.ts';
 import { ctl, ctlStage } from './support.ts';
@@ -13,6 +14,14 @@ test('the lists and the listeners show STOMP', async () => {
   expect((await ctl('listeners')).lines).toContain(
     `Interface: 127.0.0.1, port: ${port}, protocol: stomp, purpose: STOMP`,
   );
+});
+
+test('MQTT connections are listed with their client ids', async () => {
+  const api = await ctlStage({ mqttPort: 0 });
+  const { port } = (await api.get('/overview')).listeners.find(({ protocol }) => protocol === 'mqtt');
+  await Promise.all([api.client(), dialMqtt(port, { clientId: 'door' })]);
+
+  expect((await ctl('list_mqtt_connections -s client_id protocol')).lines).toEqual([`door\t{'MQTT',{5,0}}`]);
 });
 
 test("a protocol's plugin is enabled for the next start, with the one that it needs", async () => {

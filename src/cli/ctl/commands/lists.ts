@@ -158,6 +158,20 @@ export const listCommands: Commands = {
     emptyColumns: 'recv_cnt send_cnt send_pend ssl_hash ssl_key_exchange container_id',
     derivedColumns: ({ name, protocol }) => ({ pid: name, protocol: protocolTermOf(String(protocol)) }),
   }),
+  list_mqtt_connections: listing({
+    description: 'list the MQTT connections',
+    banner: 'Listing MQTT connections ...',
+    route: '/connections',
+    columns: 'client_id conn_name',
+    extraColumns: 'connection_state user vhost host port peer_host peer_port protocol ssl ssl_protocol ssl_cipher',
+    includes: ({ protocol }) => String(protocol).includes('MQTT'),
+    derivedColumns: (row) => ({
+      client_id: inner(row, 'client_properties').client_id,
+      conn_name: row.name,
+      connection_state: row.state,
+      protocol: protocolTermOf(String(row.protocol)),
+    }),
+  }),
   list_stomp_connections: listing({
     description: 'list the STOMP connections',
     banner: 'Listing STOMP connections ...',
