@@ -14,13 +14,24 @@ export const withStomp = [
   scenario('STOMP to MQTT: destinations, persistence and headers', ({ join }) => {
     join(mqtt5).connect().subscribe('a/#');
     join(mqtt4).connect().subscribe('a/#');
-    const headers = { 'content-type': 'text/plain', 'correlation-id': 'id', 'x-reply-to-topic': 'r.s', mine: 'é', expiration: 60_000 };
-    const sender = join(stomp).connect().send('/topic/a.b', 'bare').send('/topic/a.b.c', 'persistent', { persistent: 'true', receipt: 1 });
+    const headers = {
+      'content-type': 'text/plain',
+      'correlation-id': 'id',
+      'x-reply-to-topic': 'r.s',
+      mine: 'é',
+      expiration: 60_000,
+    };
+    const sender = join(stomp)
+      .connect()
+      .send('/topic/a.b', 'bare')
+      .send('/topic/a.b.c', 'persistent', { persistent: 'true', receipt: 1 });
     sender.send('/exchange/amq.topic/a', 'headers', headers);
   }),
 
   scenario("STOMP hears an MQTT client's will, and no retained message", ({ join }) => {
-    const device = join(mqtt4).connect({ will: { topic: 'status', payload: 'gone', qos: 1 } }).publish('status', 'here', { qos: 1, retain: true });
+    const device = join(mqtt4)
+      .connect({ will: { topic: 'status', payload: 'gone', qos: 1 } })
+      .publish('status', 'here', { qos: 1, retain: true });
     join(stomp).connect().subscribe('/topic/status', { id: 1, receipt: 1 });
     device.leave();
   }),

@@ -119,12 +119,13 @@ export class TopologyRules {
   }
 
   /** Sets or removes `x-expires`, for a queue that lasts as long as an MQTT session. It is the one argument that can change. */
-  setQueueExpiry(queue: Queue, expiresMs: number | undefined): void {
+  setQueueExpiry(queue: Queue, expiresMs: number | undefined): boolean {
     const given = new Map(queue.definition.arguments);
-    if (!(queue instanceof WorkQueue) || integerOf(given.get('x-expires')) === expiresMs) return;
+    if (!(queue instanceof WorkQueue) || integerOf(given.get('x-expires')) === expiresMs) return false;
     if (expiresMs === undefined) given.delete('x-expires');
     else given.set('x-expires', field.long(expiresMs));
     this.topology.changeArguments(queue, given);
+    return queue.definition.durable;
   }
 
   /** For use within the queue's `whenUpToDate`. Returns how many messages were ready. */

@@ -51,8 +51,7 @@ export class SessionQueues {
       else await untilDecided(() => this.consume(qos));
     }
     if (cleanStart || stored.length === 0) return false;
-    this.setExpiry(this.expirySeconds);
-    await session.vhost.journal.synced();
+    if (this.setExpiry(this.expirySeconds)) await session.vhost.journal.synced();
     return true;
   }
 
@@ -84,12 +83,14 @@ export class SessionQueues {
     });
   }
 
-  setExpiry(seconds: number): void {
-    if (!this.isWaiting()) return;
+  /** Returns whether there is a change to store. */
+  setExpiry(seconds: number): boolean {
+    if (!this.isWaiting()) return false;
     this.expirySeconds = seconds;
     // `x-expires` cannot be 0. It matters only after a crash, because `close` deletes such a queue.
     const expiresMs = seconds === 0 ? 1 : expiresMsOf(seconds);
-    for (const queue of this.consumedDurable) this.client.session.vhost.rules.setQueueExpiry(queue, expiresMs);
+    const { rules } = this.client.session.vhost;
+    return this.consumedDurable.map((queue) => rules.setQueueExpiry(queue, expiresMs)).includes(true);
   }
 
   /** Ends a stored session that was last told to end with its connection. */

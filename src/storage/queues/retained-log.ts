@@ -12,6 +12,8 @@ const PAGE: PageLimit = { records: 256, bytes: 64 * 1024 };
 export class RetainedLog implements BatchSource {
   /** Counts the changes, so that a reader can tell whether what it has read is still the latest. */
   version = 0;
+  /** A read waits only for this batch, so that it goes on while other writes fail. */
+  private lastTicket = 0;
   /** Undefined stands for a removal. A key that changes often is written once in each batch. */
   private readonly changes = new Map<string, Message | undefined>();
 
@@ -29,7 +31,7 @@ export class RetainedLog implements BatchSource {
 
   async get(routingKey: string): Promise<Message | undefined> {
     const { keys, journal, recordReader } = this.storage;
-    await journal.synced();
+    await journal.synced(this.lastTicket);
     const [reader] = await recordReader.get([keys.named('retained', routingKey)]);
     return reader && readMessage(reader);
   }
@@ -38,7 +40,7 @@ export class RetainedLog implements BatchSource {
   async *pages(prefix: string): AsyncGenerator<Message[]> {
     const { keys, journal, recordReader } = this.storage;
     const { gte, lt } = keys.retainedUnder(prefix);
-    await journal.synced();
+    await journal.synced(this.lastTicket);
     for (let from = gte; ; ) {
       const page = await recordReader.page({ gte: from, lt }, PAGE);
       const last = page.at(-1);
@@ -62,5 +64,6 @@ export class RetainedLog implements BatchSource {
     this.version++;
     this.changes.set(routingKey, message);
     this.storage.journal.markDirty(this);
+    this.lastTicket = this.storage.journal.ticket;
   }
 }

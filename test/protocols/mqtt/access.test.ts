@@ -1,7 +1,9 @@
+import { connectAsync } from 'mqtt';
 import { describe, expect, test } from 'vitest';
 import { SERVICE_PASSWORD } from '../../../compat/logins/servers.ts';
 import { httpStage, oauth2Stage, scoped, signer } from '../../auth/backends/support.ts';
-import { configuredStage } from '../../support/operated.ts';
+import { CA, secureBroker, showing } from '../../server/transports/secure-broker.ts';
+import { configuredStage, userWith } from '../../support/operated.ts';
 import { LASTING, loginOf, mqttStage, withMqtt } from './support.ts';
 
 const ANN = loginOf('ann');
@@ -53,6 +55,26 @@ describe('logins', () => {
     expect((await broker.dial(ANN)).connack.reasonCode).toBe(0);
     expect((await broker.dial(ANN)).connack.reasonCode).toBe(0x97);
     expect((await broker.dial({ ...ANN, protocolVersion: 4 })).connack.returnCode).toBe(5);
+  });
+
+  test('over TLS, a certificate gives the user, the vhost and the client id', async () => {
+    const conf = [
+      'mqtt.listeners.tcp = none',
+      'mqtt.listeners.ssl.default = 0',
+      'mqtt.ssl_cert_login = true',
+      'mqtt.ssl_cert_client_id_from = common_name',
+    ];
+    const global_parameters = [{ name: 'mqtt_default_vhosts', value: { 'CN=hare,O=Meadow': 'meadow' } }];
+    const definitions = { ...userWith('CN=hare,O=Meadow', {}, 'meadow'), global_parameters };
+    const { listeners } = await secureBroker({ verify: 'verify_peer' }, conf.join('\n'), definitions);
+    const url = `mqtts://127.0.0.1:${listeners.all.find(({ protocol }) => protocol === 'mqtt').port}`;
+    const options = { ...CA, ...showing('hare'), servername: 'localhost', protocolVersion: 5, reconnectPeriod: 0 };
+
+    await expect(connectAsync(url, { ...options, clientId: 'other' })).rejects.toMatchObject({ code: 0x85 });
+    const client = await connectAsync(url, { ...options, clientId: 'hare' });
+
+    expect(await client.subscribeAsync('t', { qos: 1 })).toMatchObject([{ qos: 1 }]);
+    await client.endAsync();
   });
 
   test('a client is closed when its token expires', async () => {

@@ -28,6 +28,20 @@ test('a PUBACK and a SUBACK wait for the sync', async () => {
   expect(await publisher.next()).toMatchObject({ cmd: 'puback', reasonCode: 0 });
 });
 
+test('while writes hang, a session is resumed and a subscriber gets what is stored', async () => {
+  const broker = await mqttStage();
+  const device = await broker.dial(DEVICE);
+  await device.subscribe('t');
+  await device.leave();
+  const publisher = await broker.dial();
+  await publisher.retain('t', 'stored');
+  broker.engine.writes.shut();
+  publisher.post('t', 'waiting');
+
+  expect(await (await broker.dial(DEVICE)).receive(2)).toEqual(['t=stored', 't=waiting']);
+  expect(await broker.retained('t')).toEqual(['t=stored']);
+});
+
 test.each(['restart', 'crash'])("a session, its options and its messages' properties survive a %s", async (stop) => {
   const broker = await durableMqttStage();
   const device = await broker.dial(DEVICE);
