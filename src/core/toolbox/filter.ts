@@ -2,20 +2,26 @@
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import { errorText } from '../../runtime/startup-error.ts';
 import { ageMsOf } from '../queue/arguments.ts';
-import { fieldNamed, type Subject, TooLarge, unquoted } from './fields.ts';
+import { fieldNamed, type Subject, unquoted } from './fields.ts';
 import { unknownName } from './suggestion.ts';
 
 export const MAX_CONDITIONS = 32;
 export const MAX_CONDITION_CHARS = 4096;
-/** A pattern's time is at worst its size times the text's length. This much takes about a second. */
-const MAX_PATTERN_STEPS = 50_000_000;
 const MAX_PATTERN_SIZE = 4096;
-const STEPS_PER_UNIT = 256;
+/** What it counts to test one item of a list. */
+const ITEM_STEPS = 4;
 
+const OPERATORS = '= != ~ !~ < <= > >=';
 const CONDITION = /^((?:"(?:[^"\\]|\\.)*"|[^"!=~<>])+)(!=|!~|<=|>=|==?|~|<|>)(.*)$/s;
 const NUMBER = /^-?\d+(\.\d+)?(e[+-]?\d+)?$/i;
 const INTEGER = /^-?\d{1,40}$/;
 const TIME_WITH_ZONE = /^\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)$/;
+
+/** Other languages' ways to write a condition. Taken as a part of the value, they would make `!=` hold for every message. */
+const MISTAKES: [inValue: RegExp, advice: string][] = [
+  [/^['‘’“”„`].*['‘’“”`]$/s, 'only straight double quotes enclose a value'],
+  [/(\s(and|or)\s|&&|\|\|)\s*[\w.-]+\s*(!?[=~]|[<>])/i, 'there are two conditions, and each must be given by itself'],
+];
 
 /** The fields that have one of a few values. */
 const CHOICES = new Map([
@@ -34,7 +40,10 @@ export async function parseFilter(conditions: readonly string[]): Promise<Filter
   if (conditions.length > MAX_CONDITIONS) throw new InvalidInput(`a filter has at most ${MAX_CONDITIONS} conditions`);
   // The conditions on the body come last, since they cost most and may be unable to tell.
   const isOnBody = (condition: string): number => Number(/^\s*body/.test(condition));
-  const filters = await Promise.all(conditions.toSorted((a, b) => isOnBody(a) - isOnBody(b)).map(parseCondition));
+  const filters: Filter[] = [];
+  // One after another, because a pattern that proves too large has been costly to compile.
+  for (const condition of conditions.toSorted((a, b) => isOnBody(a) - isOnBody(b)))
+    filters.push(await parseCondition(condition));
   return (subject) => filters.every((filter) => filter(subject));
 }
 
@@ -44,19 +53,31 @@ async function parseCondition(condition: string): Promise<Filter> {
   const [, field, operator = '', given = ''] = CONDITION.exec(condition)?.map((part) => part.trim()) ?? [];
   if (!field) {
     throw new InvalidInput(
-      `'${condition}' is not a condition. Give a field, one of = != ~ !~ < <= > >=, and a value. In a shell, put it in quotes`,
+      `'${condition}' is not a condition. Give a field, one of ${OPERATORS}, and a value. In a shell, put it in quotes`,
     );
   }
   const read = fieldNamed(field);
   // An unset shell variable must not turn a condition into one that every message meets.
   if (given === '') throw new InvalidInput(`'${condition}' has no value. For empty text, write ${field}${operator}""`);
+  checkValue(condition, operator, given);
   const test = operator.endsWith('~') ? await patternTest(unquoted(given)) : comparison(field, operator, given);
   const isNegated = operator.startsWith('!');
   return (subject) => {
     const value = read(subject);
+    if (Array.isArray(value)) subject.spendSteps(ITEM_STEPS * value.length);
     const holds = Array.isArray(value) ? value.some((item) => test(item, subject)) : test(value, subject);
     return holds !== isNegated;
   };
+}
+
+function checkValue(condition: string, operator: string, given: string): void {
+  if (given.startsWith('"')) return;
+  // A pattern may well begin with a tag, but `<>` and `=>` are meant as operators.
+  const hasSecondOperator = /^[=~]/.test(given) || (!operator.endsWith('~') && /^[<>]/.test(given));
+  const advice = hasSecondOperator
+    ? `the operators are ${OPERATORS}`
+    : MISTAKES.find(([form]) => form.test(given))?.[1];
+  if (advice) throw new InvalidInput(`in '${condition}', ${advice}. If that is the value, put it in double quotes`);
 }
 
 /** RE2 never backtracks. Our own matcher has look-ahead, but is made for names and is too slow for bodies. */
@@ -74,8 +95,7 @@ async function patternTest(source: string): Promise<Test> {
   return (value, subject) => {
     const text = textOf(value);
     if (text === undefined) return false;
-    if (size * text.length > MAX_PATTERN_STEPS) throw new TooLarge();
-    subject.units += Math.floor((size * text.length) / STEPS_PER_UNIT);
+    subject.spendSteps(size * text.length);
     return pattern.test(text);
   };
 }
