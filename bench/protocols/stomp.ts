@@ -55,11 +55,11 @@ async function measure(subject: Subject, seconds: number, { bodyBytes, destinati
     sendMore();
   };
   const subscription = { destination, id: 1, ...(isSafe && { ack: 'client', 'prefetch-count': 1000 }) };
-  const readers = await Promise.all(Array.from({ length: subscribers }, () => open(subject, onMessages, subscription)));
   const sender = await open(subject, (chunk) => {
     receipts += countFrames(chunk);
     sendMore();
   });
+  const readers = await Promise.all(Array.from({ length: subscribers }, () => open(subject, onMessages, subscription)));
   sendMore();
   const rate = await rateOf(() => done() * subscribers, seconds);
   const clients = [sender, ...readers];
