@@ -83,6 +83,12 @@ export class Transaction {
     this.clear();
   }
 
+  /** For transactions of one channel. It puts their deliveries back together, which costs as much as for one. */
+  static rollbackAll(transactions: readonly Transaction[]): void {
+    transactions[0]?.deliveries.unclaim(transactions.flatMap(({ answered }) => answered));
+    for (const transaction of transactions) transaction.clear();
+  }
+
   private clear(): void {
     this.intake.uncommittedCount -= this.publishes.length;
     this.publishes = [];
