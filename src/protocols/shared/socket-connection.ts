@@ -23,7 +23,7 @@ export type Admission = Pick<HandedOffClient, 'user' | 'vhost' | 'state'>;
 
 /**
  * One client's socket, from its arrival to its close, for a protocol that carries out its frames strictly in order.
- * A subclass parses and answers. Once `isClosing`, no frame is read, and the socket is closed within a few seconds.
+ * A subclass parses and answers. Once `isClosing`, no frame is read, and the socket is about to be closed.
  */
 export abstract class SocketConnection implements ClientConnection, SessionAdapter, FrameSink {
   readonly output: SocketOutbox;
@@ -34,6 +34,7 @@ export abstract class SocketConnection implements ClientConnection, SessionAdapt
   isClosing = false;
   private isSocketClosed = false;
   private isEndingSession = false;
+  private isAwaitingStore = false;
   private onGone = (): void => {};
   private heartbeats: Heartbeat | undefined = undefined;
   private readonly pump: FramePump;
@@ -124,6 +125,8 @@ export abstract class SocketConnection implements ClientConnection, SessionAdapt
   }
 
   dismiss(error: BrokerError): void {
+    // A client that is closing cleanly has yet to hear whether its work is stored.
+    if (this.isAwaitingStore) return;
     if (!this.isClosing) {
       this.isClosing = true;
       contain(this.broker.logger, () => this.sendFailure(error));
@@ -136,13 +139,15 @@ export abstract class SocketConnection implements ClientConnection, SessionAdapt
     const { session } = this;
     this.stopInput();
     this.endSession();
+    this.isAwaitingStore = true;
     try {
       await session?.close();
       answer?.();
     } catch (thrown) {
-      this.isClosing = false;
+      this.isClosing = this.isAwaitingStore = false;
       this.fail(thrown);
     }
+    this.isAwaitingStore = false;
     this.hangUp();
   }
 
