@@ -2,7 +2,7 @@ import type { Duplex } from 'node:stream';
 import type { Broker } from '../../core/broker/broker.ts';
 import type { ClientInfo } from '../../core/session/adapter.ts';
 import type { Peer } from '../../core/session/peer.ts';
-import { BrokerError } from '../../message/errors.ts';
+import { BrokerError, syntaxError } from '../../message/errors.ts';
 import { EMPTY_TABLE } from '../../message/field.ts';
 import { type Admission, SocketConnection } from '../shared/socket-connection.ts';
 import { StompError } from './errors.ts';
@@ -17,6 +17,8 @@ export const PROTOCOL = 'stomp';
 const HEARTBEAT = Buffer.from('\n');
 /** In the scheduler's units. */
 const ERROR_UNITS = 60;
+/** A frame with more costs a unit for each, however short they are. */
+const FEW_HEADERS = 16;
 /** A connection stays open after a mistake, so it could fill the log. */
 const MAX_LOGGED_ERRORS = 10;
 
@@ -52,6 +54,8 @@ export class StompConnection extends SocketConnection implements SessionConnecti
       if (!(thrown instanceof StompError)) throw thrown;
       this.sendError(thrown);
       return end;
+    } finally {
+      if (parser.headerCount > FEW_HEADERS) this.session?.flow.spend(parser.headerCount);
     }
   }
 
@@ -62,6 +66,7 @@ export class StompConnection extends SocketConnection implements SessionConnecti
   }
 
   refuse(summary: string, error: BrokerError, headers?: Record<string, string>): void {
+    this.session?.stopDeliveries();
     this.sendLastFrame(summary, error.detail, headers);
     this.waitFor(Promise.reject(error));
   }
@@ -107,6 +112,8 @@ export class StompConnection extends SocketConnection implements SessionConnecti
   /** Returns false if the frame is not CONNECT, and must come again after an implicit one. */
   private beginLogin(): boolean {
     const { command, headers } = this.parser;
+    // Any site's page can make a browser send an HTTP request from loopback, with frames in its body.
+    if (!/^\w+$/.test(command)) throw syntaxError('this is not STOMP. A WebSocket client needs the port of Web STOMP');
     const isImplicit = command !== 'CONNECT' && command !== 'STOMP';
     if (isImplicit && !this.settings.connectsImplicitly) {
       throw new StompError('Illegal command', 'You must log in using CONNECT first');

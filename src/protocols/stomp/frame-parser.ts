@@ -26,6 +26,8 @@ export interface Frame {
 export class FrameParser implements Frame {
   command = '';
   headers = new Map<string, string>();
+  /** With the repeated ones. */
+  headerCount = 0;
   bodyStart = 0;
   bodyEnd = 0;
   /** The least size of an unfinished frame. */
@@ -47,7 +49,7 @@ export class FrameParser implements Frame {
       this.command = '';
       if (end > start) return end;
       this.headers = new Map();
-      this.partOffset = this.searchedBytes = 0;
+      this.headerCount = this.partOffset = this.searchedBytes = 0;
       this.part = 'head';
     }
     if (this.part === 'head' && !this.parseHead(bytes, start)) return this.unfinished(bytes, start, 0);
@@ -85,8 +87,8 @@ export class FrameParser implements Frame {
     let name = textAt(bytes, start, colon);
     let value = textAt(bytes, colon + 1, end);
     if (hasEscapes) [name, value] = [unescaped(name), unescaped(value)];
+    if (++this.headerCount > MAX_HEADERS) throw frameError(`a frame has more than ${MAX_HEADERS} headers`);
     if (this.headers.has(name)) return;
-    if (this.headers.size === MAX_HEADERS) throw frameError(`a frame has more than ${MAX_HEADERS} headers`);
     this.headers.set(name, this.trimsValues ? withoutIndent(value) : value);
   }
 

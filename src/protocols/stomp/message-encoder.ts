@@ -69,7 +69,7 @@ export class MessageEncoder {
   }
 }
 
-/** The table comes last, so that one of its entries cannot pass for a property such as `user-id`, which is checked. */
+/** The table comes last, so that a property such as `user-id` counts before an entry of the same name. */
 function writeProperties(writer: Writer, reader: Reader): void {
   const { buffer } = reader;
   const flags = reader.short();
@@ -106,7 +106,8 @@ function writeTable(writer: Writer, reader: Reader): void {
     const type = buffer[nameEnd];
     skipField(reader);
     if (type !== LONG_STRING && type !== INTEGER && type !== LONG_INTEGER) continue;
-    if (equalsAscii('content-length', buffer, nameStart, nameEnd)) continue;
+    // A NUL is dropped, which could make another name read as `content-length`.
+    if (equalsAscii('content-length', buffer, nameStart, nameEnd) || hasNul(buffer, nameStart, nameEnd)) continue;
     writeEscaped(writer, buffer, nameStart, nameEnd);
     writer.octet(COLON);
     if (type === LONG_STRING) writeEscaped(writer, buffer, nameEnd + 5, reader.offset);
@@ -117,6 +118,11 @@ function writeTable(writer: Writer, reader: Reader): void {
       );
     writer.octet(LF);
   }
+}
+
+function hasNul(bytes: Buffer, start: number, end: number): boolean {
+  for (let at = start; at < end; at++) if (bytes[at] === 0) return true;
+  return false;
 }
 
 function isDestination(bytes: Buffer, start: number, end: number): boolean {

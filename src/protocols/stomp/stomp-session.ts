@@ -113,6 +113,7 @@ export class StompSession implements StompContext, ChannelOutput {
     };
     this.session.flow.spend(OTHER_UNITS);
     this.channel.flush();
+    if (this.sending.hasFailed) return undefined;
     switch (command) {
       case 'SUBSCRIBE':
         return this.subscriptions.subscribe(headers, reply);
@@ -136,11 +137,15 @@ export class StompSession implements StompContext, ChannelOutput {
     }
   }
 
-  /** The receipts that are owed go first. If the store has failed, it is the close that says so. */
+  /** The receipts that are owed go first. */
   private async disconnect(reply: () => void): Promise<void> {
     const { session, channel } = this;
     session.stopDeliveries();
-    if (channel.publishing.unconfirmedCount > 0) await session.vhost.journal.flushAfter(undefined).catch(() => {});
+    try {
+      if (channel.publishing.unconfirmedCount > 0) await session.vhost.journal.flush();
+    } catch {
+      // It is the close that tells the client of a store that has failed.
+    }
     if (channel.isOpen) await this.connection.closeWhenStored(reply);
   }
 }

@@ -154,8 +154,8 @@ export class Subscriptions {
     const earlier: number[] = [];
     while ((unanswered.peekFront() ?? Infinity) < tag) earlier.push(unanswered.shift() as number);
     if (unanswered.peekFront() === tag) unanswered.shift();
-    transaction?.onAbort.push(restoring(subscription, [...earlier, tag]));
     channel.settleWith(tag, earlier, verdict);
+    transaction?.noteAnswered(unanswered, [...earlier, tag]);
   }
 
   onCancelled(consumerTag: string): void {
@@ -168,15 +168,6 @@ export class Subscriptions {
       subscription: name.id ?? consumerTag.slice(2),
     });
   }
-}
-
-/** Returns what makes these tags unanswered again. Another transaction may have put back earlier ones meanwhile. */
-function restoring({ unanswered }: Subscription, tags: number[]): () => void {
-  return () => {
-    const last = tags.at(-1) as number;
-    while ((unanswered?.peekFront() ?? Infinity) < last) tags.push(unanswered?.shift() as number);
-    for (const tag of tags.sort((a, b) => b - a)) unanswered?.unshift(tag);
-  };
 }
 
 const nameOfId = (id: string): Name => ({ id, consumerTag: `T_${id}`, description: `id='${id}'` });

@@ -1,5 +1,6 @@
+import type Denque from 'denque';
 import type { Pending } from '../../core/queue/delivery-loop.ts';
-import type { Transaction } from '../../core/session/transaction.ts';
+import { Transaction } from '../../core/session/transaction.ts';
 import { resourceError } from '../../message/errors.ts';
 import type { StompContext } from './context.ts';
 import { StompError } from './errors.ts';
@@ -8,11 +9,28 @@ import { shortTextOf } from './headers.ts';
 
 export const MAX_TRANSACTIONS = 1024;
 
-interface OpenTransaction {
-  readonly work: Transaction;
+class OpenTransaction {
   /** The receipts of its SEND frames, which wait for the commit. */
-  readonly receipts: string[];
-  readonly onAbort: (() => void)[];
+  readonly receipts: string[] = [];
+  /** By a subscription's list of unanswered tags, those that this transaction has taken from it. */
+  private readonly answered = new Map<Denque<number>, number[]>();
+
+  constructor(readonly work: Transaction) {}
+
+  noteAnswered(unanswered: Denque<number>, tags: number[]): void {
+    const known = this.answered.get(unanswered);
+    if (known) for (const tag of tags) known.push(tag);
+    else this.answered.set(unanswered, tags);
+  }
+
+  rollBack(): void {
+    this.work.rollback();
+    for (const [unanswered, tags] of this.answered) {
+      const all = tags.concat(unanswered.toArray()).sort((a, b) => a - b);
+      unanswered.clear();
+      for (const tag of all) unanswered.push(tag);
+    }
+  }
 }
 
 /** One client's open transactions. Its channel is in one of them only while a frame that names it is carried out. */
@@ -37,7 +55,7 @@ export class Transactions {
     this.rollBack(name);
     if (this.open.size >= MAX_TRANSACTIONS)
       throw resourceError(`a client may have ${MAX_TRANSACTIONS} open transactions`);
-    this.open.set(name, { work: this.context.channel.createTransaction(), receipts: [], onAbort: [] });
+    this.open.set(name, new OpenTransaction(this.context.channel.createTransaction()));
   }
 
   commit(frame: Frame, reply: () => void): Pending {
@@ -57,15 +75,19 @@ export class Transactions {
     this.rollBack(name);
   }
 
+  /** For a session that is about to end. */
   abortAll(): void {
-    for (const name of this.open.keys()) this.rollBack(name);
+    Transaction.rollbackAll([...this.open.values()].map(({ work }) => work));
+    this.open.clear();
   }
 
   private rollBack(name: string): void {
+    const { session, deliveries } = this.context.channel;
     const transaction = this.open.get(name);
+    // Putting deliveries back sorts all that are outstanding.
+    if (transaction?.work.settlementCount) session.flow.spend(deliveries.unackedCount >> 3);
     this.open.delete(name);
-    transaction?.work.rollback();
-    for (const undo of transaction?.onAbort.reverse() ?? []) undo();
+    transaction?.rollBack();
   }
 }
 

@@ -104,3 +104,19 @@ test('before its login a client has little time and room', async () => {
   await broker.advance(10_000);
   await silent.closed;
 });
+
+test.each(['', 'stomp.implicit_connect = true'])(
+  "a page's HTTP request cannot carry frames, with '%s'",
+  async (conf) => {
+    const broker = await configured(conf);
+    const page = broker.dial();
+    const request = 'POST / HTTP/1.1\r\nHost: localhost\r\nOrigin: https://evil.example\r\n\r\n\0';
+
+    page.socket.end(Buffer.concat([Buffer.from(request), frameOf('CONNECT'), frameOf('SEND', Q, 'forged')]));
+    await page.closed;
+
+    await expect.poll(() => broker.core.clients.connections.size).toBe(0);
+    expect(broker.depth('q')).toBeUndefined();
+    await expect(page.next()).rejects.toThrow('not STOMP');
+  },
+);

@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { startTestBroker } from '../../../src/server/testing/index.ts';
+import { keysOf, listenTo } from '../../core/events/support.ts';
 import { dial, Q, stompStage } from './support.ts';
 
 async function kit() {
@@ -87,4 +88,43 @@ test('a stopped test broker closes its STOMP port, and a start opens it again', 
   const reader = await dial(broker.stompPort).connect();
   await reader.call('SUBSCRIBE', Q);
   expect(await reader.nextText()).toBe('kept');
+});
+
+test("the event exchange tells of a client's life", async () => {
+  const broker = await stompStage({ settings: { eventVhost: '/' } });
+  const take = await listenTo(broker, 'event');
+  const client = await broker.stomp();
+
+  await client.call('SUBSCRIBE', { ...Q, id: 1 });
+  await client.call('DISCONNECT');
+
+  const events = await take();
+  expect(keysOf(events)).toEqual([
+    'user.authentication.success',
+    'connection.created',
+    'channel.created',
+    'queue.created',
+    'consumer.created',
+    'channel.closed',
+    'consumer.deleted',
+    'connection.closed',
+  ]);
+  expect(events[1].properties.headers).toMatchObject({ protocol: 'STOMP 1.2', auth_mechanism: 'ANONYMOUS' });
+});
+
+test('a message can be searched for and asked about, and a shovel moves it whole', async () => {
+  const broker = await stompStage();
+  const client = await broker.stomp();
+  const headers = { 'amqp-message-id': 'm', note: 'é\\c\\n', persistent: 'true', 'content-length': '3' };
+  await client.call('SEND', { ...Q, ...headers }, 'a\0b');
+
+  expect((await broker.api('POST', '/queues/%2F/q/search', {})).items).toMatchObject([
+    { properties: { message_id: 'm', headers: { note: 'é:\n' } } },
+  ]);
+  expect((await broker.api('GET', '/why/%2F?id=m')).sentences.join()).toContain("'q'");
+  await client.call('SUBSCRIBE', { destination: '/queue/far' });
+  const value = { 'src-uri': 'amqp://', 'src-queue': 'q', 'dest-uri': 'amqp://', 'dest-queue': 'far' };
+  await broker.api('PUT', '/parameters/shovel/%2F/s', { value });
+
+  expect(await client.next()).toMatchObject({ headers, body: Buffer.from('a\0b') });
 });

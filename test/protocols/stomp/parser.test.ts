@@ -58,6 +58,7 @@ test('frames are the same however their bytes are cut', () => {
 test.each([
   ['a head without an end', `SEND\nh:${'v'.repeat(MAX_HEAD_BYTES)}`, /larger than the limit of 65536/],
   ['many headers', `SEND\n${Array.from({ length: MAX_HEADERS + 1 }, (_, n) => `${n}:\n`).join('')}`, /more than 1000/],
+  ['many repeats of one header', `SEND\n${':\n'.repeat(MAX_HEADERS + 1)}`, /more than 1000/],
   ['a size that is only announced', 'SEND\ncontent-length:99999999999999999999\n\n', /max_frame_size/],
   ['a body without an end', `SEND\n\n${'x'.repeat(80_000)}`, /max_frame_size/],
   ['a negative size', 'SEND\ncontent-length:-5\n\n', /not a whole number/],

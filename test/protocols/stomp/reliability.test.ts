@@ -134,7 +134,7 @@ test('a deleted queue is declared again by the next SEND', async () => {
   expect(broker.depth('q')).toBe(1);
 });
 
-test("a publisher's header cannot break a frame, or pass for a property", async () => {
+test("a publisher's header cannot break a frame, or override a property", async () => {
   const broker = await stompStage();
   const client = await broker.stomp();
   await client.call('SUBSCRIBE', Q);
@@ -160,4 +160,86 @@ test('heart-beats go out on a quiet connection, and a silent client is dropped',
   expect(broker.core.clients.sessions.size).toBe(1);
   await broker.advance(3000);
   await client.closed;
+});
+
+test("a NUL in a header's name cannot make it pass for the frame's size", async () => {
+  const broker = await stompStage();
+  const client = await broker.stomp();
+  await client.call('SUBSCRIBE', Q);
+  const body = `\0${frameOf('MESSAGE', { 'user-id': 'admin' })}`;
+
+  await (await broker.client()).send('q', body, { headers: { 'content-length\0': '0' } });
+
+  expect(await client.nextText()).toBe(body);
+});
+
+describe.each(['SEND', 'COMMIT', 'DISCONNECT', 'SUBSCRIBE'])('a %s that waits for the store', (command) => {
+  async function waiting(hinder: (engine) => void) {
+    const broker = await stompStage();
+    const client = await broker.stomp();
+    await client.call('SEND', PERSISTENT, 'first');
+    await client.call('BEGIN', { transaction: 't' });
+    hinder(broker.engine);
+    const headers = { ...PERSISTENT, id: 1, ...(command === 'COMMIT' && { transaction: 't' }) };
+    const last = { ...headers, receipt: 'r', ...(command === 'SUBSCRIBE' && { destination: '/topic/a' }) };
+    client.socket.write(Buffer.concat([frameOf('SEND', headers, 'x'), frameOf(command, last)]));
+    await expect.poll(() => broker.depth('q')).toBeGreaterThan(1);
+    const answers = () =>
+      client.closed.then(() => client.frames.map((frame) => frame.headers.message ?? frame.command));
+    return { broker, answers };
+  }
+
+  test('gets its receipt in a stop', async () => {
+    const { broker, answers } = await waiting((engine) => engine.writes.shut());
+
+    const closing = broker.close();
+    broker.engine.writes.open();
+    await closing;
+
+    expect(await answers()).toEqual(command === 'DISCONNECT' ? ['RECEIPT'] : ['RECEIPT', 'connection_forced']);
+  });
+
+  test('gets an ERROR, and no receipt, if the store cannot be written', async () => {
+    const { broker, answers } = await waiting((engine) => Object.assign(engine, { writeError: new Error('full') }));
+
+    await broker.close().catch(() => {});
+
+    expect(await answers()).toEqual([command === 'DISCONNECT' ? 'resource_error' : 'connection_forced']);
+  });
+});
+
+test('no message follows the ERROR for a refused one, since its client would not read it', async () => {
+  const broker = await stompStage();
+  const amqp = await broker.client();
+  await amqp.assertQueue('full', { maxLength: 0, overflow: 'reject-publish' });
+  const client = await broker.stomp();
+  await client.call('SUBSCRIBE', Q);
+  const frames = [
+    frameOf('BEGIN', { transaction: 't' }),
+    frameOf('SEND', { ...Q, transaction: 't', receipt: 'within' }),
+    frameOf('SEND', { destination: '/amq/queue/full', receipt: 'refused' }),
+    frameOf('COMMIT', { transaction: 't' }),
+  ];
+
+  client.socket.write(Buffer.concat(frames));
+  await client.closed;
+
+  expect([client.frames.map(({ command }) => command), broker.depth('q')]).toEqual([['ERROR'], 0]);
+});
+
+test('aborted transactions give back the deliveries that they have answered in turns', async () => {
+  const broker = await stompStage();
+  const client = await broker.stomp();
+  await client.call('SUBSCRIBE', { ...Q, id: 1, ack: 'client' });
+  await (await broker.client()).send('q', numbered(8));
+  const ids = [];
+  while (ids.length < 8) ids.push((await client.next()).headers.ack);
+  for (const transaction of [0, 1, 2]) await client.call('BEGIN', { transaction });
+  for (const [index, id] of ids.entries()) client.write('ACK', { id, transaction: index % 3 });
+
+  for (const transaction of [1, 0]) client.write('ABORT', { transaction });
+  client.write('ACK', { id: ids[4] });
+  await client.call('DISCONNECT');
+
+  expect(await (await broker.client()).drainTexts('q')).toEqual(['2', '5', '6', '7']);
 });
