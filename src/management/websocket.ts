@@ -62,10 +62,12 @@ export function upgrade(
   const server = new WebSocketServer({
     noServer: true,
     clientTracking: false,
+    autoPong: false,
     maxPayload: broker.settings.maxBodyBytes + FRAMING_ALLOWANCE_BYTES,
     handleProtocols: (offered) => protocol.webSocket.subprotocols.find((name) => offered.has(name)) ?? false,
   });
   server.handleUpgrade(request, socket, head, (webSocket) => {
+    answerPings(webSocket);
     const connection = protocol.accept(streamOf(webSocket, socket, protocol), peer, request.headers.authorization);
     const limit = socket.bytesRead + MAX_BYTES_BEFORE_LOGIN;
     socket.on('data', function checkSize() {
@@ -74,6 +76,21 @@ export function upgrade(
       broker.logger.warn({ peer: peer.name, cause: 'it sent too much before logging in' }, 'Connection dropped');
       socket.destroy();
     });
+  });
+}
+
+/** While a pong is unsent, only the latest ping is kept, so a client that does not read cannot pile pongs up. */
+function answerPings(webSocket: WebSocket): void {
+  let latest: Buffer | undefined;
+  const answer = (ping: Buffer): void =>
+    webSocket.pong(ping, false, () => {
+      if (latest === ping) latest = undefined;
+      else answer(latest as Buffer);
+    });
+  webSocket.on('ping', (ping) => {
+    const isSending = latest !== undefined;
+    latest = Buffer.from(ping);
+    if (!isSending) answer(latest);
   });
 }
 
