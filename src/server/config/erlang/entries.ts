@@ -66,6 +66,8 @@ function entriesAt(path: string, term: Term): Entry[] {
 
 function plainEntries(path: string, key: string, term: Term): Entry[] {
   if (key.startsWith('log.') && pairsOf(term)?.length === 0) return [];
+  if (/^web_(mqtt|stomp)\.tcp_config$/.test(path) && isEmptyList(term))
+    return replacing(key, [entry(`${key}.listener`, 'none', term)]);
   if (term.kind !== 'list' || term.items.length === 0) return [whole(key, term)];
   if (term.items.every(isScalar)) return numbered(key, term, entriesAt);
   // In a list of options, a bare name stands for `{name, true}`.
