@@ -21,8 +21,8 @@ export interface ListenerOptions {
   readonly port: number;
   readonly tls?: TlsSettings | undefined;
   readonly refusesWebSocket?: boolean;
-  /** True for a port that nobody has named. If it is taken, a free one is used. */
-  readonly isDefaultPort?: boolean;
+  /** Whether a free port is used if this one is taken. */
+  readonly mayMove?: boolean;
 }
 
 export type WebSocketPorts = Partial<Record<OptionalProtocol, Partial<WebSocketPort>>>;
@@ -75,7 +75,7 @@ export class Listeners {
         return asksItself ? server : server.on('connection', (socket) => this.socketLimit.admit(socket, isHttp));
       });
     const listening = await listenOn(port).catch(async (error) => {
-      if (!listener.isDefaultPort || errorCode(error) !== 'EADDRINUSE') throw error;
+      if (!listener.mayMove || errorCode(error) !== 'EADDRINUSE') throw error;
       const moved = await listenOn(0);
       this.broker.logger.warn(
         { protocol, taken: port, port: moved.port },

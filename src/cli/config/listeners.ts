@@ -1,8 +1,8 @@
 import type { SecureVersion } from 'node:tls';
-import { isWildcard } from '../../runtime/addresses.ts';
+import { authorityOf, isWildcard } from '../../runtime/addresses.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import { isLoopback } from '../../runtime/listening.ts';
-import { isOverWebSocket, OPTIONAL_PROTOCOL_NAMES, OPTIONAL_PROTOCOLS } from '../../runtime/protocols.ts';
+import { isOptional, isOverWebSocket, OPTIONAL_PROTOCOL_NAMES, OPTIONAL_PROTOCOLS } from '../../runtime/protocols.ts';
 import type { TlsSettings } from '../../runtime/tls.ts';
 import type { Layers } from '../../server/config/layers.ts';
 import { protocolsIn } from '../../server/config/protocols.ts';
@@ -11,6 +11,7 @@ import { DEFAULT_PORT } from '../../server/launch.ts';
 import type { ListenerOptions } from '../../server/listeners.ts';
 
 export const DEFAULT_HTTP_PORT = 15672;
+const DEFAULT_AMQPS_PORT = 5671;
 const DEFAULT_HTTPS_PORT = 15671;
 const DEFAULT_SECURE_METRICS_PORT = 15691;
 
@@ -25,11 +26,12 @@ const TLS_VERSIONS = mapped<SecureVersion>({
 /** A listener that names no address gets `leveret.default_host`; `--host` overrides them all. */
 export async function listenersOf(layers: Layers): Promise<ListenerOptions[]> {
   const [forced, fallback] = [layers.get('leveret.host', text), layers.get('leveret.default_host', text)];
+  const amqp = await amqpListeners(layers);
   const listeners = [
-    ...(await amqpListeners(layers)),
+    ...amqp,
     ...(await httpListeners(layers)),
     ...(await metricsListeners(layers)),
-    ...(await optionalListeners(layers)),
+    ...(await optionalListeners(layers, amqp)),
   ];
   const placed = listeners.map((listener) => ({ ...listener, host: forced ?? listener.host ?? fallback }));
   // When one host overrides all, the IPv4 and IPv6 listeners on a port become duplicates.
@@ -44,16 +46,26 @@ export async function listenersOf(layers: Layers): Promise<ListenerOptions[]> {
   );
 }
 
+/** A plugin opens its plain port whatever guards AMQP's, as in RabbitMQ, which an operator may not expect. */
+export function notesOnOpenPorts(listeners: ListenerOptions[]): string[] {
+  return listeners.flatMap((listener) => {
+    const { protocol, host, port } = listener;
+    if (!isOptional(protocol) || host === undefined || isLoopback(host)) return [];
+    if (listeners.some((amqp) => admitsClientsOf(amqp, listener))) return [];
+    return `${OPTIONAL_PROTOCOLS[protocol].label} on ${authorityOf(host, port)} is more open than the AMQP listeners, by its address or its TLS`;
+  });
+}
+
 /** AMQP over WebSocket must not be a way around the address, the TLS or the certificates of the AMQP listeners. */
-function admitsClientsOf(amqp: ListenerOptions, http: ListenerOptions): boolean {
+function admitsClientsOf(amqp: ListenerOptions, other: ListenerOptions): boolean {
   if (amqp.protocol !== 'amqp') return false;
-  const isLocal = http.host === undefined || isLoopback(http.host);
+  const isLocal = other.host === undefined || isLoopback(other.host);
   // An AMQP listener that names no address is on loopback by default, and not by the operator's choice.
-  const isReachable = isLocal || amqp.host === undefined || amqp.host === http.host || isWildcard(amqp.host);
+  const isReachable = isLocal || amqp.host === undefined || amqp.host === other.host || isWildcard(amqp.host);
   if (!amqp.tls) return isReachable;
   const demandsSame =
-    http.tls?.clientCertificates === 'required' && http.tls.files.cacertfile === amqp.tls.files.cacertfile;
-  return isReachable && http.tls !== undefined && (amqp.tls.clientCertificates !== 'required' || demandsSame);
+    other.tls?.clientCertificates === 'required' && other.tls.files.cacertfile === amqp.tls.files.cacertfile;
+  return isReachable && other.tls !== undefined && (amqp.tls.clientCertificates !== 'required' || demandsSame);
 }
 
 function isSame(a: ListenerOptions, b: ListenerOptions): boolean {
@@ -61,7 +73,7 @@ function isSame(a: ListenerOptions, b: ListenerOptions): boolean {
   return isAlike && a.host === b.host && a.port === b.port && a.port !== 0;
 }
 
-type Endpoint = Pick<ListenerOptions, 'host' | 'port' | 'isDefaultPort'>;
+type Endpoint = Pick<ListenerOptions, 'host' | 'port' | 'mayMove'>;
 
 /** Undefined if the configuration says nothing of them. */
 function endpointsAt(layers: Layers, key: string): Endpoint[] | undefined {
@@ -70,28 +82,34 @@ function endpointsAt(layers: Layers, key: string): Endpoint[] | undefined {
 }
 
 function webEndpointsAt(layers: Layers, prefix: string, defaultPort?: number): Endpoint[] {
-  const host = layers.get(`${prefix}.ip`, text);
-  const named = layers.get([`${prefix}.port`, ...(prefix === 'web_stomp.tcp' ? ['web_stomp.port'] : [])], port);
-  const [number, isOff] = [named ?? defaultPort, layers.get(`${prefix}.listener`, oneOf(['none']))];
-  return number === undefined || isOff ? [] : [{ host, port: number, isDefaultPort: named === undefined }];
+  const listener = layers.get(`${prefix}.listener`, (given) => (given === 'none' ? null : endpoint(given)));
+  const host = layers.get(`${prefix}.ip`, text) ?? listener?.host;
+  const portKeys = [`${prefix}.port`, ...(prefix === 'web_stomp.tcp' ? ['web_stomp.port'] : [])];
+  const named = layers.get(portKeys, port) ?? listener?.port;
+  const number = named ?? defaultPort;
+  return number === undefined || listener === null ? [] : [{ host, port: number, mayMove: named === undefined }];
 }
 
-/** MQTT and STOMP. A broker on a free AMQP port is one of several, so it takes free ports for these too. */
-async function optionalListeners(layers: Layers): Promise<ListenerOptions[]> {
+/**
+ * MQTT and STOMP. A broker without AMQP's usual ports is one of several on its machine, so it may leave their default
+ * ports to another. One on a free AMQP port takes free ports for these too.
+ */
+async function optionalListeners(layers: Layers, amqp: ListenerOptions[]): Promise<ListenerOptions[]> {
   const [switchedOn, takesFreePorts] = [protocolsIn(layers), layers.get('leveret.port', port) === 0];
+  const isOneOfSeveral = !amqp.some(({ port }) => port === DEFAULT_PORT || port === DEFAULT_AMQPS_PORT);
   const listeners: ListenerOptions[] = [];
   for (const protocol of OPTIONAL_PROTOCOL_NAMES) {
     const { keys, port: defaultPort } = OPTIONAL_PROTOCOLS[protocol];
     const isWeb = isOverWebSocket(protocol);
-    const byDefault = [{ host: undefined, port: defaultPort, isDefaultPort: true }];
+    const byDefault = [{ host: undefined, port: defaultPort, mayMove: true }];
     const [plain = byDefault, secure = []] = isWeb
       ? [webEndpointsAt(layers, `${keys}.tcp`, defaultPort), webEndpointsAt(layers, `${keys}.ssl`)]
       : [endpointsAt(layers, `${keys}.listeners.tcp`), endpointsAt(layers, `${keys}.listeners.ssl`)];
     const [isOn, onlyPort] = [switchedOn.includes(protocol), layers.get(`leveret.${keys}_port`, port)];
     const tls = await tlsOf(layers, [isWeb ? `${keys}.ssl` : 'ssl_options'], isOn && secure.length > 0);
     const add = (endpoints: Endpoint[], tls?: TlsSettings): void => {
-      for (const address of endpoints)
-        listeners.push({ protocol, ...address, tls, ...(takesFreePorts && { port: 0 }) });
+      for (const { host, port, mayMove = false } of endpoints)
+        listeners.push({ protocol, host, port: takesFreePorts ? 0 : port, tls, mayMove: mayMove && isOneOfSeveral });
     };
     if (onlyPort !== undefined) listeners.push({ protocol, host: plain[0]?.host, port: onlyPort });
     else if (isOn) add(plain);

@@ -9,7 +9,7 @@ import { loadConfiguration } from '../../../src/cli/config/configuration.ts';
 import { startTestBroker } from '../../../src/server/testing/index.ts';
 import { configuredStage, fileWith, folderWith, PASSWORD } from '../../support/operated.ts';
 import { stage } from '../../support/stage.ts';
-import { CA, pathOf } from './secure-broker.ts';
+import { CA, pathOf, showing } from './secure-broker.ts';
 
 const certificatesAt = (prefix: string) =>
   `${prefix}.certfile = ${pathOf('server')}\n${prefix}.keyfile = ${pathOf('key')}`;
@@ -35,6 +35,20 @@ test.each([
   [{ 'rabbitmq.conf': 'stomp.listeners.tcp.1 = 127.0.0.2:7000' }, {}, ['stomp 127.0.0.2:7000']],
   [{ 'rabbitmq.conf': 'stomp.listeners.tcp.1 = 127.0.0.2:7000' }, { stompPort: 7001 }, ['stomp 127.0.0.2:7001']],
   [{ 'rabbitmq.conf': 'web_stomp.tcp.port = 7000' }, { port: 0 }, ['stomp :0', 'web-stomp :0']],
+  [{ 'rabbitmq.conf': 'web_mqtt.tcp.listener = 127.0.0.2:7000' }, {}, ['mqtt :1883', 'web-mqtt 127.0.0.2:7000']],
+  [
+    { 'advanced.config': '[{rabbitmq_web_stomp, [{tcp_config, []}]}].', enabled_plugins: '[rabbitmq_web_stomp].' },
+    {},
+    ['stomp :61613'],
+  ],
+  [
+    {
+      'advanced.config': '[{rabbitmq_web_mqtt, [{tcp_config, [{ip, {127,0,0,2}}, {port, 7000}, {cowboy_opts, []}]}]}].',
+      enabled_plugins: '[rabbitmq_web_mqtt].',
+    },
+    {},
+    ['mqtt :1883', 'web-mqtt 127.0.0.2:7000'],
+  ],
   [{}, { mqttPort: 7000 }, ['mqtt :7000']],
   [{ 'advanced.config': '[{rabbitmq_stomp, [{tcp_listeners, [7000]}]}].' }, {}, []],
   [
@@ -66,21 +80,44 @@ test("an Erlang file's default user is obeyed", async () => {
   expect(await userIn('[{login, "ann"}, {passcode, "pw"}]')).toEqual({ defaultUser: 'ann', defaultPassword: 'pw' });
 });
 
-test('a default port that is taken gives way to a free one, and a named one stops the start', async () => {
+test('a port that is taken stops the start, unless it may move', async () => {
   const holder = createServer().listen(0, '127.0.0.1');
   await once(holder, 'listening');
   onTestFinished(() => void holder.close());
   const { port } = holder.address();
-  const start = (isDefaultPort: boolean) =>
+  const start = (mayMove: boolean) =>
     stage({
       listeners: [
         { protocol: 'amqp', host: undefined, port: 0 },
-        { protocol: 'stomp', host: undefined, port, isDefaultPort },
+        { protocol: 'stomp', host: undefined, port, mayMove },
       ],
     });
 
   expect((await start(true)).logs).toContainEqual(expect.objectContaining({ level: 'warn', taken: port }));
   await expect(start(false)).rejects.toThrow(`The STOMP port ${port} is in use`);
+});
+
+test.each([
+  ['leveret.stomp = true', false],
+  ['leveret.stomp = true\nlisteners.tcp.default = 5673', true],
+  ['stomp.listeners.tcp.1 = 61613\nlisteners.tcp.default = 5673', false],
+])('with %j, it is %s that the port may move', async (conf, mayMove) => {
+  const { options } = await loadConfiguration({ config: fileWith('rabbitmq.conf', conf) }, {});
+
+  expect(options.listeners.at(-1)).toMatchObject({ protocol: 'stomp', mayMove });
+});
+
+test.each([
+  ['', 0],
+  ['listeners.tcp.default = 127.0.0.1:5672', 1],
+  ['listeners.tcp.default = 127.0.0.1:5672\nstomp.listeners.tcp.1 = 127.0.0.1:61613', 0],
+  [`listeners.tcp = none\nlisteners.ssl.1 = 5671\n${certificatesAt('ssl_options')}`, 1],
+])('a port that is more open than those of AMQP gets a warning: case %#', async (conf, count) => {
+  const config = fileWith('rabbitmq.conf', `leveret.default_host = 0.0.0.0\nleveret.stomp = true\n${conf}`);
+
+  const { notes } = await loadConfiguration({ config }, {});
+
+  expect(notes.filter((note) => note.startsWith('STOMP on 0.0.0.0:61613 is more open'))).toHaveLength(count);
 });
 
 test("a test broker serves a configuration's protocols on free ports, and no adapter is loaded without one", async () => {
@@ -149,4 +186,37 @@ test('STOMP runs over TLS, and over WebSocket with TLS', async () => {
     'stomp/ssl',
     'https/web-stomp',
   ]);
+});
+
+test.each([true, false])('with stomp.ssl_cert_login = %s, only a trusted certificate is a login', async (isOn) => {
+  const broker = await configuredStage(`stomp.listeners.tcp = none\nstomp.listeners.ssl.1 = 61614
+    stomp.ssl_cert_login = ${isOn}\nstomp.default_user = none\nssl_cert_login_from = common_name
+    ${certificatesAt('ssl_options')}\nssl_options.cacertfile = ${pathOf('ca')}
+    ssl_options.verify = verify_peer\nssl_options.fail_if_no_peer_cert = false`);
+  await broker.addUser('hare');
+  const port = Number(new URL(broker.listeners.urlOf('stomp')).port);
+  const connect = (shown: object, headers = {}) =>
+    new StompClient(connectTls({ host: '127.0.0.1', port, ...CA, ...shown })).connect(headers);
+
+  await connect(showing('hare')).catch(() => {});
+
+  await expect(connect({})).rejects.toThrow('Missing login');
+  await expect(connect(showing('forged'))).rejects.toThrow();
+  await expect(connect(showing('hare'), { login: 'guest' })).rejects.toThrow('Access refused');
+  expect(await broker.api('GET', '/connections')).toMatchObject(
+    isOn ? [{ user: 'hare', auth_mechanism: 'EXTERNAL' }] : [],
+  );
+});
+
+test("of a run of a WebSocket's pings, the last is answered, and not each", async () => {
+  const broker = await configuredStage('leveret.web_stomp = true');
+  const socket = overWebSocket(broker.listeners.urlOf('web-stomp'));
+  const pongs: string[] = [];
+  socket.on('pong', (data) => pongs.push(String(data)));
+  await once(socket, 'open');
+
+  for (let ping = 1; ping <= 100; ping++) socket.ping(ping);
+
+  await expect.poll(() => pongs.at(-1)).toBe('100');
+  expect(pongs.length).toBeLessThan(100);
 });
