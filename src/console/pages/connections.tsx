@@ -27,6 +27,7 @@ const COLUMNS: Column<Connection>[] = [
   },
   { title: 'Name', sort: 'user_provided_name', cell: ({ user_provided_name: name }) => name && <Name of={name} /> },
   { title: 'User', sort: 'user', cell: ({ user }) => nameText(user) },
+  { title: 'Protocol', sort: 'protocol', cell: ({ protocol }) => protocol },
   {
     title: 'State',
     sort: 'state',
@@ -63,7 +64,7 @@ export function ConnectionsPage() {
         searchIn={['name', 'user_provided_name', 'user']}
         columns={COLUMNS}
         keyOf={({ name }) => name}
-        empty={<Empty title="No connections">Point any AMQP 0-9-1 client at this broker, and it shows here.</Empty>}
+        empty={<Empty title="No connections">Point a client at this broker, and it shows here.</Empty>}
       />
     </>
   );
@@ -131,7 +132,7 @@ function ConnectionFacts({ connection }: { connection: Connection }) {
             ['Protocol', connection.protocol],
             ['TLS', connection.ssl_protocol ?? 'No'],
             ['Heartbeat', connection.timeout ? `${connection.timeout} s` : 'Off'],
-            ['Largest frame', formatBytes(connection.frame_max)],
+            ['Largest frame', connection.frame_max ? formatBytes(connection.frame_max) : 'Not negotiated'],
           ]}
         />
       </Card>
