@@ -1,6 +1,8 @@
 import { expect, test } from 'vitest';
+import { StompClient } from '../../compat/protocols/stomp/client.ts';
 import { frameOf } from '../../compat/protocols/stomp/wire.ts';
 import { dial, Q } from '../protocols/stomp/support.ts';
+import { pipe } from '../support/pipe.ts';
 import { twoNodes } from './support/nodes.ts';
 
 test("a STOMP client is served by its vhost's owner, with the frames that follow its CONNECT", async () => {
@@ -22,4 +24,12 @@ test("a STOMP client is served by its vhost's owner, with the frames that follow
   ]);
   await client.call('DISCONNECT');
   await expect.poll(() => [a.broker.clients.connections.size, b.cluster?.relayedCount]).toEqual([0, 0]);
+});
+
+test('the relay does not make a client from afar a local one', async () => {
+  const { b } = await twoNodes({ stompPort: 0 });
+  const [near, far] = pipe();
+  b.listeners.adapters.get('stomp').accept(far, { name: 'afar', isLoopback: false });
+
+  await expect(new StompClient(near).connect()).rejects.toThrow("Access refused for user 'guest'");
 });

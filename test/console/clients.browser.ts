@@ -1,5 +1,6 @@
 import { connect } from 'amqplib';
 import { expect } from 'vitest';
+import { dial } from '../protocols/stomp/support.ts';
 import { type Desk, deskAt, test } from './support/desk.ts';
 import { PEOPLE } from './support/people.ts';
 
@@ -102,4 +103,20 @@ test('the console stays in a vhost that works, and says why a log-in has ended',
   await desk.skip();
   await desk.sees('The vhost shop is gone', '[role=status]');
   await expect.poll(vhost).toBe('/');
+});
+
+test('a STOMP client is listed with its protocol, and can be closed', async ({ browser }) => {
+  const desk = await deskAt(browser, { stompPort: 0 });
+  const client = await dial(desk.broker.stompPort).connect();
+  await desk.logIn('connections');
+
+  await desk.page
+    .getByRole('row', { name: /STOMP 1.2/ })
+    .getByRole('link')
+    .click();
+  await desk.sees('Not negotiated');
+  await desk.press('Close connection');
+  await desk.page.getByRole('dialog').getByRole('button', { name: 'Close connection' }).click();
+
+  await expect(client.next()).rejects.toThrow('connection_forced');
 });
