@@ -21,5 +21,6 @@ export interface ProtocolLoad {
 }
 
 export const LOADS: Record<string, () => Promise<ProtocolLoad>> = {
+  mqtt: async () => (await import('./mqtt.ts')).mqttLoad,
   stomp: async () => (await import('./stomp.ts')).stompLoad,
 };

@@ -21,5 +21,6 @@ export interface ProtocolChecks {
 }
 
 export const PROTOCOL_CHECKS: Record<string, () => Promise<ProtocolChecks>> = {
+  mqtt: async () => (await import('./mqtt/checks.ts')).mqttChecks,
   stomp: async () => (await import('./stomp/checks.ts')).stompChecks,
 };

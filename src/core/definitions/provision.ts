@@ -1,5 +1,4 @@
 import { createHash } from 'node:crypto';
-import type { Credentials } from '../../auth/authenticator.ts';
 import { hashPassword } from '../../auth/passwords.ts';
 import type { Right } from '../../auth/rights.ts';
 import { FULL_RIGHTS } from '../../auth/user.ts';
@@ -95,7 +94,7 @@ export async function provision(broker: Broker, provisions: Provisions): Promise
 export async function embeddedLogin(
   { logins }: Broker,
   { documents = [], keepsDefaultUser, defaultUser: { username, password } = DEFAULT_USER }: Provisions,
-): Promise<Record<keyof Credentials, string>> {
+): Promise<Record<'username' | 'password', string>> {
   const definedUsers = usersIn(documents);
   const isDisplaced = !keepsDefaultUser && definedUsers.length > 0 && !definedUsers.includes(username);
   const login = await logins.logIn({ username, password }, { isLoopback: true });

@@ -21,6 +21,8 @@ export type PublishResult = 'routed' | 'unroutable' | 'later';
 
 /** Checks, routes and enqueues a channel's publishes, and returns or confirms them. */
 export class Publishing {
+  /** Leaves out queues that a message has been routed to, as for MQTT's subscriptions with `no local`. */
+  narrowRoute: ((sinks: readonly Sink[], message: Message) => readonly Sink[]) | undefined = undefined;
   private confirms: Confirms | undefined = undefined;
 
   constructor(
@@ -100,7 +102,8 @@ export class Publishing {
     if (summary.userId !== undefined) this.checkUserId(summary.userId);
     const stamped = limits.interceptors ? intercepted(admitted, limits.interceptors, limits.nodeName) : admitted;
     const message = replyTo ? withProperties(stamped, { ...propertiesOf(stamped), replyTo }) : stamped;
-    const sinks = vhost.dispatcher.route(exchange, message);
+    const reached = vhost.dispatcher.route(exchange, message);
+    const sinks = this.narrowRoute ? this.narrowRoute(reached, message) : reached;
     if (sinks.length > MAX_NARROW_COPIES && vhost.journal.overloaded && !vhost.scheduler.isAtomic) {
       flow.waitForRoom();
       return 'later';
@@ -111,14 +114,16 @@ export class Publishing {
     vhost.budget.noteAllocation(message.bytes.length);
     this.channel.counter.add(Count.publish);
     this.channel.counter.add(Count.publish_out, routed.sinks.length);
-    if (this.confirms) this.channel.counter.add(Count.publish_to_confirm);
+    const confirms = submission.skipsConfirm ? undefined : this.confirms;
+    if (confirms) this.channel.counter.add(Count.publish_to_confirm);
     exchange.counter.add(Count.publish_in);
     exchange.counter.add(Count.publish_out, routed.sinks.length);
     if (transaction) {
       transaction.addPublish(routed);
     } else {
-      const outcome = this.takeInjectedNack(message) ? Outcome.refused : this.enqueue(routed, nowMs);
-      this.confirms?.record(outcome);
+      const outcome = confirms && this.takeInjectedNack(message) ? Outcome.refused : this.enqueue(routed, nowMs);
+      if (submission.isToBeRetained) vhost.retained.set(message);
+      confirms?.record(submission.isToBeRetained && outcome === Outcome.accepted ? Outcome.storing : outcome);
       flow.afterPublishing();
     }
     return routed.sinks.length > 0 ? 'routed' : 'unroutable';
@@ -133,7 +138,7 @@ export class Publishing {
   /** Uses up one of the nacks that a test has asked for, if any are left. */
   private takeInjectedNack(message: Message): boolean {
     const { confirmFaults, vhost } = this.channel.session;
-    if (!this.confirms || !confirmFaults?.takeNack()) return false;
+    if (!confirmFaults?.takeNack()) return false;
     vhost.tap.trace?.refused(undefined, message);
     vhost.tap.losses.nackedOnPurpose(message);
     return true;

@@ -1,6 +1,7 @@
 import type Denque from 'denque';
 import type { DeathReason } from '../../message/deaths.ts';
 import type { Message } from '../../message/message.ts';
+import { mqttBytesOf } from '../../message/mqtt-facts.ts';
 
 /** The approximate memory cost of the objects around a message. */
 export const OVERHEAD_BYTES = 320;
@@ -8,6 +9,8 @@ export const OVERHEAD_BYTES = 320;
 /** Values of an entry's `returnOrder`. Any above 0 is its place among the queue's returned messages. */
 export const NOT_DELIVERED = 0;
 export const WITH_CONSUMER = -1;
+/** Only for a settled entry, whose message has a new one. It is never stored. */
+export const REQUEUED_AT_BACK = -2;
 
 /** The part of a segment that its entries use. */
 export interface EntrySegment {
@@ -68,7 +71,7 @@ export class Entry {
 }
 
 export function memoryCost(message: Message): number {
-  return OVERHEAD_BYTES + message.bytes.length;
+  return OVERHEAD_BYTES + message.bytes.length + mqttBytesOf(message);
 }
 
 /** The entries must be in order of their sequence numbers. */

@@ -1,9 +1,12 @@
+import { connectionForced } from '../../message/errors.ts';
 import type { Message } from '../../message/message.ts';
+import { errorText } from '../../runtime/startup-error.ts';
 import { FULL_PAGE } from '../journal/record-reader.ts';
 import type { DiskRange } from './disk-range.ts';
 import type { Entry } from './entry.ts';
 import type { PriorityLog } from './priority-log.ts';
 import type { QueueLog } from './queue-log.ts';
+import type { Segment } from './segment.ts';
 import { MAX_SEGMENT_BYTES, MAX_SEGMENT_ENTRIES } from './segment-format.ts';
 import type { StoredSegment } from './unread-entries.ts';
 
@@ -65,19 +68,20 @@ export class LogScan {
     return this.position < end;
   }
 
-  private *inMemory(end: number): Generator<Run> {
-    const { log, priorityLog } = this;
+  private *inMemory(diskStart: number): Generator<Run> {
+    const { log, priorityLog, range } = this;
+    const [from, end] = [this.position, Math.min(diskStart, range.end)];
+    this.position = diskStart;
     const segments = [...log.segments].filter(({ level }) => level === priorityLog.level);
-    const all = segments.flatMap((segment) => segment.entries);
-    log.storage.scheduler.spend(all.length >> 4);
-    const entries = this.advance(all, end).sort((a, b) => a.seq - b.seq);
-    yield* runsOf(entries, undefined);
+    log.storage.scheduler.spend(segments.length >> 2);
+    for (const entries of entriesInOrder(segments, from, end))
+      yield* runsOf(this.wanted ? entries.filter(({ seq }) => this.wanted?.has(seq)) : entries, undefined);
   }
 
   private async *onDisk(range: DiskRange): AsyncGenerator<Run> {
-    const { budget, journal, scheduler } = this.log.storage;
+    const { budget, scheduler } = this.log.storage;
     const { end } = range;
-    if (this.position >= range.syncedEnd) await journal.synced();
+    if (this.position >= range.syncedEnd) await untilStored(this.log);
     // A batch that was discarded counts as synced, and its entries are in no store.
     if (this.position >= range.syncedEnd) return void this.advance([], end);
     const bytes = this.wanted ? MAX_SEGMENT_BYTES : Math.min(FULL_PAGE.bytes, budget.readShare.bytes);
@@ -115,6 +119,24 @@ export class LogScan {
   }
 }
 
+/**
+ * Yields the entries from `from` up to `end` by rising sequence number, a few segments at a time, so that a reader who
+ * stops early has not paid for the rest. Durable and transient segments may overlap.
+ */
+function* entriesInOrder(segments: Segment[], from: number, end: number): Generator<Entry[]> {
+  const reached = segments.filter((segment) => segment.lastSeq >= from && segment.firstSeq < end);
+  const starts = reached.map((segment) => ({ segment, seq: segment.firstSeq })).sort((a, b) => a.seq - b.seq);
+  let [sorted, added]: [Entry[], Entry[]] = [[], []];
+  for (const [index, { segment }] of starts.entries()) {
+    added.push(...segment.entries.filter(({ seq }) => seq >= from && seq < end));
+    const nextStart = starts[index + 1]?.seq ?? Infinity;
+    if (added.length < MAX_RUN_ENTRIES && nextStart < Infinity) continue;
+    const all = [...sorted, ...added].sort((a, b) => a.seq - b.seq);
+    [sorted, added] = [all.filter(({ seq }) => seq >= nextStart), []];
+    yield all.slice(0, all.length - sorted.length);
+  }
+}
+
 /** Splits entries into runs whose messages are few and small enough to read at once. */
 export function* runsOf(entries: Entry[], segment: StoredSegment | undefined): Generator<Run> {
   for (let start = 0, end = 0; start < entries.length; start = end) {
@@ -124,13 +146,22 @@ export function* runsOf(entries: Entry[], segment: StoredSegment | undefined): G
   }
 }
 
+/** Entries on their way to disk can be read only from there. A reader must not hang for as long as the disk is full. */
+async function untilStored({ storage, name }: QueueLog): Promise<void> {
+  await storage.journal.flush().catch((error) => {
+    throw connectionForced(
+      `the newest messages of queue '${name}' cannot be read until the store can be written: ${errorText(error)}`,
+    );
+  });
+}
+
 /** Reads the messages of entries without making them resident. One that is settled meanwhile may have none. */
 export async function readMessages(log: QueueLog, entries: Entry[]): Promise<(Message | undefined)[]> {
   const messages = entries.map(({ message }) => message);
   const missing = entries.filter(({ message }) => !message);
   if (missing.length === 0) return messages;
   const read = new Map<Entry, Message | undefined>();
-  if (missing.some(({ segment }) => segment?.isSynced === false)) await log.storage.journal.synced();
+  if (missing.some(({ segment }) => segment?.isSynced === false)) await untilStored(log);
   const apart = missing.filter(({ bodyId }) => bodyId > 0);
   for (const [index, message] of (await log.bodies.cache.read(apart)).entries())
     read.set(apart[index] as Entry, message);

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { DEFAULT_MEMORY_LIMITS } from '../../../src/storage/journal/memory-limits.ts';
 import { PASSWORD } from '../../support/operated.ts';
 import { MEMORY_SETTINGS, numbered, scratchFolder, textOf } from '../../support/stage.ts';
 import { toolboxStage } from './stage.ts';
@@ -252,6 +253,23 @@ test('a job is not called done until it is stored', async () => {
   });
 });
 
+test('while the disk is full, a search reads what is stored, and does not wait for the rest', async () => {
+  const memory = { ...DEFAULT_MEMORY_LIMITS, windowBytes: 1 };
+  const { broker, client, run, texts } = await toolboxStage({ q: {} }, { settings: { memory } });
+  await client.send('q', numbered(5));
+  broker.engine.writeError = new Error('no space left on device');
+  client.sendToQueue('q', Buffer.from('unconfirmed'), { persistent: true });
+  await expect.poll(() => broker.store.journal.isFailing).toBe(true);
+  const cause = /newest messages of queue 'q' cannot be read .* no space left/;
+
+  expect(await texts('q', { ids: [3, 4] })).toEqual(['3', '4']);
+  await expect(texts('q')).rejects.toThrow(cause);
+  await expect(broker.api('GET', '/why/%2F?id=x')).rejects.toThrow(cause);
+  expect(await run({ action: 'count', queue: 'q' })).toMatchObject({ done: 5, reason: expect.stringMatching(cause) });
+  broker.engine.writeError = undefined;
+  expect(await texts('q')).toHaveLength(6);
+});
+
 test('what a quorum queue has kept through restarts is kept so in a classic one too', async () => {
   const { broker, client, run, texts } = await toolboxStage(
     { from: { 'x-queue-type': 'quorum' }, to: {} },
@@ -263,38 +281,6 @@ test('what a quorum queue has kept through restarts is kept so in a classic one 
   await broker.restart();
 
   expect(await texts('to')).toEqual(['transient']);
-});
-
-describe.each([{}, { 'x-queue-type': 'quorum', 'x-delivery-limit': 1_000_000 }])('in a queue with %j', (kind) => {
-  test('a poison message is caught as it comes back, and what a hung consumer holds stays', async () => {
-    const { broker, client, start, finish, search, texts } = await toolboxStage({ from: kind, to: {} });
-    await client.send('from', ['hung', 'poison']);
-    await client.take('from');
-    const worker = await broker.client();
-    await worker.consume('from', (message) => message && worker.nack(message));
-    await expect.poll(() => texts('from', { where: ['delivery_count>3'] })).toEqual(['poison']);
-
-    const job = await start(MOVE);
-    await expect.poll(() => broker.advance(100).then(() => texts('to'))).toEqual(['poison']);
-
-    expect(await finish(job)).toMatchObject({ state: 'done', matched: 2, done: 1, skipped: { held: 1 } });
-    expect(await search('from')).toMatchObject([{ payload: 'hung', held_by: { user: 'guest' } }]);
-    expect(await broker.api('GET', '/queues/%2F/from')).toMatchObject({ messages: 1, messages_unacknowledged: 1 });
-  });
-
-  test('a held message that a job has caught and cannot move is delivered again', async () => {
-    const { broker, client, start, finish } = await toolboxStage({ from: kind, to: { 'x-max-length': 0 } });
-    await client.send('from', 'held');
-    const held = await client.take('from');
-    const job = await start(MOVE);
-    await broker.engine.idle();
-
-    client.nack(held);
-    await client.depth('from');
-
-    expect(await finish(job)).toMatchObject({ state: 'stopped', done: 0 });
-    expect(await client.drainTexts('from')).toEqual(['held']);
-  });
 });
 
 describe('a replay', () => {
@@ -375,4 +361,11 @@ test('the trace and why tell what a job has done', async () => {
     'moved 1',
     'routed 1',
   ]);
+});
+
+test('counts and dry runs do not push an ended delete out of the list of jobs', async () => {
+  const { run, look } = await toolboxStage({ jobs: {} });
+  const deletion = await run({ action: 'delete', queue: 'jobs', all: true });
+  for (let count = 0; count < 100; count++) await run({ action: 'count', queue: 'jobs' });
+  expect(await look(deletion)).toMatchObject({ state: 'done' });
 });

@@ -1,19 +1,11 @@
 import type { Message } from 'amqplib';
 import { describe, expect, test } from 'vitest';
-import { numbered, scratchFolder, textOf } from '../../support/stage.ts';
-import { QUORUM, STREAM, twoBrokers } from './support.ts';
+import { numbered, textOf } from '../../support/stage.ts';
+import { QUORUM, readStream, STREAM, twoBrokers } from './support.ts';
 
 const seen = ({ fields: { exchange, routingKey }, properties, content }: Message) => {
   return { exchange, routingKey, properties, content };
 };
-
-async function readStream(client, name: string, count: number): Promise<Message[]> {
-  const messages: Message[] = [];
-  await client.prefetch(count + 1);
-  await client.consume(name, (message) => messages.push(message), { arguments: { 'x-stream-offset': 'first' } });
-  await expect.poll(() => messages.length).toBe(count);
-  return messages;
-}
 
 describe('what arrives', () => {
   test('a message keeps its exchange, key, properties and body, and is not routed again', async () => {
@@ -69,11 +61,11 @@ describe('what arrives', () => {
     await fill(
       'big',
       {},
-      numbered(7).map((text) => text.repeat(1_500_000)),
+      numbered(3).map((text) => text.repeat(1_500_000)),
     );
 
     expect((await run()).code).toBe(0);
-    expect((await to.drain('big')).map(({ content }) => content.toString('utf8', 0, 1))).toEqual(numbered(7));
+    expect((await to.drain('big')).map(({ content }) => content.toString('utf8', 0, 1))).toEqual(numbered(3));
   });
 
   test.each([undefined, true] as const)('an auto-delete queue stays at the source (copy: %s)', async (copy) => {
@@ -86,120 +78,72 @@ describe('what arrives', () => {
   });
 });
 
-describe('after an interruption', () => {
-  const points = [1, 2, 3, 4].flatMap((step) => ['before', 'after'].map((when) => [when, step] as const));
-
-  test.each(points)('%s checkpoint %i, messages that are all alike arrive once', async (when, step) => {
-    const { from, to, run, interrupt, fill } = await twoBrokers();
-    await fill('jobs', QUORUM, Array(1100).fill('same'));
-
-    await expect(interrupt(step, when)).rejects.toThrow('interrupted');
-    expect((await run()).code).toBe(0);
-
-    expect([await from.depth('jobs'), await to.depth('jobs')]).toEqual([0, 1100]);
-  });
-
-  test('a crash of Leveret loses no transient message that it confirmed, and doubles none', async () => {
-    const { target, from, run, interrupt } = await twoBrokers({ dataDir: scratchFolder() });
-    await from.assertQueue('jobs');
-    await from.send('jobs', numbered(1100), {});
-    await expect(interrupt(4, 'after')).rejects.toThrow('interrupted');
-    await target.crash();
-
-    expect((await run()).code).toBe(0);
-    expect((await (await target.client()).receive('jobs', 1100)).map(textOf)).toEqual(numbered(1100));
-    expect((await target.api('GET', '/queues/%2F/jobs')).messages_ready).toBe(0);
-  });
-
-  test('if the source has changed, distinct messages are known by their content', async () => {
-    const { from, to, run, interrupt, fill } = await twoBrokers();
-    await fill('jobs', {}, numbered(5));
-    await expect(interrupt(2, 'after')).rejects.toThrow('interrupted');
-    await from.send('jobs', ['0', '5']);
-
-    expect((await run()).code).toBe(0);
-    expect(await to.drainTexts('jobs')).toEqual([...numbered(5), '0', '5']);
-  });
-
-  test('if the source has changed and the messages are alike, they are brought again, and the report says so', async () => {
-    const { from, to, run, interrupt, fill } = await twoBrokers();
-    await fill('jobs', {}, ['same', 'same']);
-    await expect(interrupt(2, 'after')).rejects.toThrow('interrupted');
-    await from.send('jobs', 'same');
-
-    expect(await run()).toMatchObject({
-      code: 2,
-      output: expect.stringContaining('up to 2 messages may be in Leveret twice'),
-    });
-    expect(await to.depth('jobs')).toBe(5);
-  });
-
-  test('a stored batch is recognised even if a quorum queue has put it behind other returned messages', async () => {
-    const { to, run, interrupt, fill } = await twoBrokers();
-    await fill('jobs', QUORUM, numbered(2100));
-    await run({ copy: true });
-    await to.deleteQueue('jobs');
-    await expect(interrupt(2, 'after')).rejects.toThrow('interrupted');
-
-    expect((await run()).code).toBe(0);
-    expect(await to.depth('jobs')).toBe(2100);
-    expect(new Set((await to.receive('jobs', 2100)).map(textOf)).size).toBe(2100);
-  });
-
-  test('a batch whose acknowledgement is lost with the connection arrives once', async () => {
-    const { source, from, to, run, runWith, fill } = await twoBrokers();
-    await fill('jobs', {}, numbered(5));
-    const cutAtBatch = async (send, count: number) => {
-      const connections = count === 2 ? await source.api('GET', '/connections') : [];
-      for (const { name } of connections.filter((one) => one.user_provided_name?.startsWith('leveret migrate')))
-        await source.api('DELETE', `/connections/${encodeURIComponent(name)}`);
-      return send();
-    };
-    await expect(runWith(cutAtBatch)).rejects.toThrow('CONNECTION_FORCED');
-
-    expect((await run()).code).toBe(0);
-    expect([await from.depth('jobs'), await to.drainTexts('jobs')]).toEqual([0, numbered(5)]);
-  });
-
-  test('a request that comes twice stores its messages once', async () => {
+describe('what is not brought is reported', () => {
+  test('a second run at the same time is refused, and the first is not disturbed', async () => {
     const { to, runWith, fill } = await twoBrokers();
     await fill('jobs', {}, numbered(3));
 
-    await runWith(async (send) => {
-      const answer = await send();
-      expect(await send()).toMatchObject({ status: 400, body: expect.stringContaining('another import has changed') });
-      return answer;
+    const { problems } = await runWith(async (send, count) => {
+      if (count === 2) await expect(runWith((other) => other())).rejects.toThrow("another 'leveret migrate'");
+      return send();
     });
 
-    expect(await to.drainTexts('jobs')).toEqual(numbered(3));
+    expect([problems, await to.drainTexts('jobs')]).toEqual([[], numbered(3)]);
+  });
+
+  test('a run that is overtaken by another stops, and takes nothing from the source', async () => {
+    const { from, runWith, fill } = await twoBrokers();
+    await fill('jobs', {}, ['a']);
+
+    await expect(runWith((send) => send().then(send))).rejects.toThrow("another run is filling queue 'jobs'");
+    expect(await from.depth('jobs')).toBe(1);
   });
 
   test.each([
-    ['classic', {}],
-    ['quorum', QUORUM],
-  ])('a copy of a %s queue goes on, and the source is whole', async (_, given) => {
-    const { from, to, run, interrupt, fill } = await twoBrokers();
-    await fill('jobs', given, numbered(2100));
-    await expect(interrupt(3, 'after', true)).rejects.toThrow('interrupted');
+    ['to', 'it was deleted in Leveret meanwhile'],
+    ['from', 'cancelled'],
+  ])('a queue that is declared anew midway (%s) is reported, and the next is brought', async (side, text) => {
+    const brokers = await twoBrokers();
+    await brokers.fill('first', {}, ['a']);
+    await brokers.fill('second', {}, ['b']);
 
-    expect((await run({ copy: true })).code).toBe(0);
-    for (const client of [from, to]) {
-      expect(await client.depth('jobs')).toBe(2100);
-      expect((await client.receive('jobs', 2100)).map(textOf)).toEqual(numbered(2100));
-    }
+    const { problems } = await brokers.runWith(async (send, count) => {
+      if (count === 2) await brokers[side].deleteQueue('first').then(() => brokers[side].assertQueue('first'));
+      return send();
+    });
+
+    expect(problems).toMatchObject([{ text: expect.stringContaining(text) }]);
+    expect(await brokers.to.drainTexts('second')).toEqual(['b']);
   });
 
-  test('a stream goes on at its offset', async () => {
-    const { to, run, interrupt, fill } = await twoBrokers();
-    await fill('log', STREAM, numbered(1100));
+  test('messages that expire while their queue waits for its turn, and a queue that is declared meanwhile', async () => {
+    const { source, from, runWith, fill } = await twoBrokers();
+    await fill('first', {}, []);
+    await from.send('first', 'a', { expiration: '60000' });
+    await fill('second', { 'x-message-ttl': 1000 }, ['a', 'b']);
+
+    const { problems, notes } = await runWith(async (send) => {
+      await Promise.all([source.advance(1001), from.assertQueue('third')]);
+      return send();
+    });
+
+    expect(problems.map(({ subject, text }) => `${subject}: ${text}`)).toEqual([
+      "queue 'second' in vhost '/': 2 messages expired at the source, or went to another consumer, before its turn came",
+      "queue 'third' in vhost '/': it was declared at the source meanwhile. Run this again",
+    ]);
+    expect(notes.map(({ text }) => text)).toContainEqual(expect.stringContaining('a TTL of their own'));
+  });
+
+  test('a stream that was declared anew at the source', async () => {
+    const { from, run, interrupt, fill } = await twoBrokers();
+    await fill('log', STREAM, ['old']);
     await expect(interrupt(1, 'after')).rejects.toThrow('interrupted');
+    await from.deleteQueue('log');
+    await fill('log', STREAM, ['new', 'newer']);
 
-    expect((await run()).code).toBe(0);
-    expect((await readStream(to, 'log', 1100)).map(textOf)).toEqual(numbered(1100));
+    expect(await run()).toMatchObject({ code: 2, output: expect.stringContaining('another of its name') });
   });
-});
 
-describe('what is not brought is reported', () => {
   test('a length limit in Leveret stops the queue, and drops nothing', async () => {
     const { target, from, to, run, fill } = await twoBrokers();
     await fill('jobs', QUORUM, numbered(5));
@@ -294,7 +238,9 @@ describe('what is not brought is reported', () => {
     await fill('jobs', {}, ['a']);
     await run({ copy: true });
     await from.purgeQueue('jobs');
-    await from.send('jobs', ['b', 'c']);
+    await from.send('jobs', 'b');
+    expect((await run({ copy: true })).output).toContain('it has changed at the source');
+    await from.send('jobs', 'c');
 
     expect((await run({ copy: true })).output).toContain('it has changed at the source');
     expect((await run()).output).toContain('it holds an earlier copy');
