@@ -8,6 +8,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { connect } from 'amqplib';
 import { type Program, PYTHON, prerequisite } from '../program.ts';
+import { survivesKills as otherProtocolsSurviveKills } from '../protocols/run.ts';
 import { failed, messageOf, type Outcome, passed, report } from '../report.ts';
 import { inScratchDir } from '../target.ts';
 import { withLeveret } from './broker.ts';
@@ -122,6 +123,7 @@ async function* survivesKills(dataDir: string, kills: number): AsyncGenerator<Ou
     if (round % 10 === 0) console.log(`${round} of ${kills} kills`);
   }
   yield* judge(kills, confirmed, await withLeveret(dataDir, ({ url }) => consumeAll(url)));
+  yield* otherProtocolsSurviveKills(kills);
 }
 
 async function* outcomes(folder: string): AsyncGenerator<Outcome> {

@@ -107,6 +107,12 @@ export async function stage(options: LaunchOptions = {}) {
     get httpUrl() {
       return running.httpUrl;
     },
+    get mqttPort() {
+      return running.mqttPort;
+    },
+    get listeners() {
+      return running.listeners;
+    },
     get engine() {
       return running.engine;
     },

@@ -100,6 +100,10 @@ export class WorkQueue extends Queue {
     return this.ready.isHeadDetached;
   }
 
+  ensureStoredId(): number {
+    return this.log.ensureId();
+  }
+
   ensureScanner(): Scanner {
     const { log, ready, unacked } = this;
     this.scanner ??= new Scanner({ log, ready, unacked }, (entry) => this.removeDelayed(entry));

@@ -66,6 +66,7 @@ export class Deliveries implements Flushable {
   count(queue: Queue, what: number, redelivered = false): void {
     this.channel.counter.add(what);
     queue.counter.add(what);
+    this.channel.session.protocolCounts?.countersByQueueType.get(queue.type.name)?.add(what);
     if (redelivered) this.count(queue, Count.redeliver);
   }
 
@@ -101,6 +102,15 @@ export class Deliveries implements Flushable {
     if (claimed) return claimed;
     if (tag === 0 || tag > this.lastReclaimedTag) throw preconditionFailed(`unknown delivery tag ${tag}`);
     return multiple ? this.outstanding.takeUpTo(tag) : [];
+  }
+
+  /** As `claim` of one tag, with those of the earlier ones that are outstanding. */
+  claimWith(tag: number, earlierTags: readonly number[]): Delivery[] {
+    const named = this.claim(tag, false);
+    if (earlierTags.length === 0) return named;
+    const claimed: Delivery[] = [];
+    for (const earlier of earlierTags) claimed.push(...(this.outstanding.take(earlier, false) ?? []));
+    return claimed.concat(named);
   }
 
   /** For a test: removes the outstanding messages from their queues, and gives their consumers room again. */

@@ -1,7 +1,10 @@
 import type { LaunchOptions } from '../launch.ts';
 import { loginBackendsOf } from './auth-backends.ts';
 import type { Layers } from './layers.ts';
+import { mqttSettingsOf } from './mqtt.ts';
+import { webSocketPortsOf } from './protocols.ts';
 import { defaultUserOf, httpSettingsOf, settingsOf } from './settings.ts';
+import { stompSettingsOf } from './stomp.ts';
 import { name, text } from './values.ts';
 import { vhostDefaultsOf } from './vhost-defaults.ts';
 
@@ -18,5 +21,8 @@ export function configuredOptionsOf(layers: Layers) {
     loginBackends: loginBackendsOf(layers),
     settings: settingsOf(layers),
     http: httpSettingsOf(layers),
+    webSocketPorts: webSocketPortsOf(layers),
+    mqtt: mqttSettingsOf(layers),
+    stomp: stompSettingsOf(layers),
   } satisfies LaunchOptions;
 }
