@@ -2,7 +2,6 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Death } from '../../message/deaths.ts';
 import { accessRefused, notImplemented, preconditionFailed, resourceLocked } from '../../message/errors.ts';
 import type { Message } from '../../message/message.ts';
-import { DeadlineTimer } from '../../runtime/clock.ts';
 import { Count } from '../../runtime/counter.ts';
 import type { QueueDefinition } from '../../storage/catalog/definitions.ts';
 import type { Entry } from '../../storage/queues/entry.ts';
@@ -12,6 +11,7 @@ import { type Consumer, Consumers } from './consumers.ts';
 import { DeadLetterRetries } from './dead-letter-retries.ts';
 import { DEATH_COUNTS } from './death-counts.ts';
 import { DeliveryLoop, type Pending } from './delivery-loop.ts';
+import { IdleExpiry } from './idle-expiry.ts';
 import { Inspector } from './inspector.ts';
 import { exceeds, type LengthLimiter, type Publisher, type Size, sumOfSizes } from './length-limit.ts';
 import { type ConsumerRequest, type DeleteConditions, type GetRequest, Queue, type QueueHost } from './queue.ts';
@@ -36,7 +36,7 @@ export class WorkQueue extends Queue {
   private readonly deliveryLoop: DeliveryLoop;
   private deadLetterRetries: DeadLetterRetries | undefined;
   private limiter: LengthLimiter | undefined;
-  private readonly idleExpiry: DeadlineTimer;
+  private readonly idleExpiry: IdleExpiry;
   private readonly stuckDetector: StuckExpiryDetector | undefined;
   private scanner: Scanner | undefined;
 
@@ -70,7 +70,7 @@ export class WorkQueue extends Queue {
     );
     if (log.deadLetters) this.ensureDeadLetterRetries();
     this.limiter = this.newLimiter();
-    this.idleExpiry = new DeadlineTimer(clock, () => host.removeQueue(this));
+    this.idleExpiry = new IdleExpiry(clock, log.storage.logger, this, () => host.removeQueue(this));
     this.stuckDetector = advisor && new StuckExpiryDetector(this, log, clock, advisor);
   }
 
