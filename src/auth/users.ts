@@ -62,8 +62,11 @@ export class Users {
   }
 
   delete(user: User): void {
+    // The permissions go first, or a client's MQTT will would be published as it is closed.
+    for (const vhost of user.grants.keys()) this.permissions.delete([user.name, vhost]);
+    user.grants.clear();
     this.clients.dismiss((access) => access.user.stored === user, `user '${user.name}' is deleted`);
-    for (const vhost of new Set([...user.grants.keys(), ...user.topicGrants.keys()])) this.exclude(user, vhost);
+    for (const vhost of user.topicGrants.keys()) this.clearTopics(user, vhost);
     this.byName.delete(user.name);
     this.accounts.delete([user.name]);
     this.onDeleted?.(user);
