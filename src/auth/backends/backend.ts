@@ -29,6 +29,8 @@ export interface LoginFacts extends Omit<Identity, 'isCurrent'> {
   /** Whether the tags are those of the token, and so change with it. */
   readonly hasTokenTags: boolean;
   readonly address: string;
+  /** Only for an MQTT client. */
+  readonly clientId?: string | undefined;
 }
 
 export interface Backend {

@@ -71,7 +71,8 @@ export class BackendChain implements Authenticator {
     // A stored user's own tags are not copied, so that a change to them holds at once.
     const tags = authn === 'internal' && authz === 'internal' ? [] : identity.tags;
     const claims = authz === 'oauth2' ? proof.claims : undefined;
-    const user = decider.userFor({ authz, name, tags, claims, hasTokenTags: authn === 'oauth2', address });
+    const clientId = credentials.mqtt?.clientId;
+    const user = decider.userFor({ authz, name, tags, claims, hasTokenTags: authn === 'oauth2', address, clientId });
     if (!user) return { refusal: `'${name}' is not a stored user, which authz = internal requires` };
     const { stored } = user;
     const keepsTags = (): boolean => authn !== 'internal' || stored?.hasAllTags(tags) === true;

@@ -39,8 +39,10 @@ export class HttpUser extends ExternalUser {
   }
 
   override async askToEnter(vhosts: readonly string[]): Promise<void> {
+    const { address: ip, clientId } = this.facts;
     const askAbout = async (vhost: string): Promise<void> => {
-      if (await this.askService('vhost', { vhost, ip: this.facts.address })) this.allowedVhosts.add(vhost);
+      const fields = { vhost, ip, ...(clientId !== undefined && { client_id: clientId }) };
+      if (await this.askService('vhost', fields)) this.allowedVhosts.add(vhost);
     };
     await Promise.all(vhosts.map(askAbout));
   }
