@@ -37,6 +37,17 @@ export function submissionOf(
   return { exchange, routingKey, summary, ...contentOf(encoded, body), bodyBytes: body.length };
 }
 
+/**
+ * For a message that may have come by MQTT, whose user property `CC` or `BCC` is only text. An AMQP publisher may not send
+ * such a header, but a link or an import must be able to pass it on.
+ */
+export function summarizeAllowingTextCopyKeys(content: Content): PropertySummary {
+  const summary = summarizeProperties(new Reader(content.bytes, 0, content.bodyOffset));
+  if (!summary.hasCopyKeys) return summary;
+  const headers = headersOf(content);
+  return { ...summary, hasCopyKeys: headers.get('CC')?.type !== 'S' && headers.get('BCC')?.type !== 'S' };
+}
+
 /** Validates a submission, and builds the message that queues will hold. */
 export function admit({ exchange, routingKey, bytes, bodyOffset, summary, mqtt }: Submission, nowMs: number): Message {
   const ttlMs = summary.expiration === undefined ? undefined : parseExpiration(summary.expiration);

@@ -1,12 +1,12 @@
 // One message as a line of an export. docs/incidents.md describes the fields.
 import { isUtf8 } from 'node:buffer';
 import * as v from 'valibot';
-import type { Submission } from '../../message/admission.ts';
+import { type Submission, summarizeAllowingTextCopyKeys } from '../../message/admission.ts';
 import { type Content, contentOf } from '../../message/content.ts';
 import { PROPERTIES, type Properties } from '../../message/generated/properties.ts';
 import { textFromJson, textToJson } from '../../message/json-values.ts';
 import { bodyOf, propertiesOf } from '../../message/message.ts';
-import { encodeProperties, PROPERTY_NAMES, readProperties, summarizeProperties } from '../../message/properties.ts';
+import { encodeProperties, PROPERTY_NAMES, readProperties } from '../../message/properties.ts';
 import { Reader } from '../../message/reader.ts';
 import { checkShortString } from '../../message/text.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
@@ -94,7 +94,7 @@ export function parseLine(line: string, queue: string | undefined): ParsedLine {
   const submission = {
     exchange: checkShortString(given.exchange, 'exchange'),
     routingKey: checkShortString(given.routing_key ?? target, 'routing_key'),
-    summary: summarizeProperties(new Reader(encoded)),
+    summary: summarizeAllowingTextCopyKeys({ bytes: encoded, bodyOffset: encoded.length }),
     bodyBytes: body.length,
     ...contentOf(encoded, body),
   };

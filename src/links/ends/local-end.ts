@@ -14,10 +14,9 @@ import type {
 import type { Channel } from '../../core/session/channel.ts';
 import type { Declaring, QueueStatus } from '../../core/session/declaring.ts';
 import type { Session } from '../../core/session/session.ts';
+import { summarizeAllowingTextCopyKeys } from '../../message/admission.ts';
 import { EMPTY_TABLE, type FieldTable, field, tableOf } from '../../message/field.ts';
 import { bodySize, type Message } from '../../message/message.ts';
-import { summarizeProperties } from '../../message/properties.ts';
-import { Reader } from '../../message/reader.ts';
 import type { AmqpUri } from '../../protocols/amqp091/client/uri.ts';
 import type { BindingDefinition, ExchangeDefinition, QueueDefinition } from '../../storage/catalog/definitions.ts';
 import {
@@ -58,7 +57,6 @@ export class LocalEnd implements End, SessionAdapter, ChannelOutput, Flushable {
   private readonly channel: Channel;
   private consumer: EndConsumer | undefined = undefined;
   private consumerTag = '';
-  private readonly reader = new Reader();
   // Publishes and settlements wait here for a tick, because their caller may be in the middle of a queue's step.
   private readonly unsent = new Denque<{ message: LinkMessage; mandatory: boolean }>();
   private readonly unsettled = new Denque<{ tag: number; verdict: Verdict; multiple: boolean }>();
@@ -270,7 +268,7 @@ export class LocalEnd implements End, SessionAdapter, ChannelOutput, Flushable {
     const { exchange, routingKey, bytes, bodyOffset } = message;
     if (bodyOffset > MAX_PROPERTIES_BYTES)
       throw new Error(`a message's headers take more than ${MAX_PROPERTIES_BYTES} bytes. Links may form a loop`);
-    const summary = summarizeProperties(this.reader.reset(bytes, 0, bodyOffset));
+    const summary = summarizeAllowingTextCopyKeys(message);
     const submission = { exchange, routingKey, bytes, bodyOffset, summary, bodyBytes: bodySize(message) };
     if (this.channel.publish(submission, mandatory) === 'later') return;
     this.unsent.shift();
