@@ -1,12 +1,12 @@
 // Converts between MQTT's messages and the stored form, which is AMQP 0-9-1's, as RabbitMQ does.
-import { MAX_TTL_MS, type Submission } from '../../message/admission.ts';
+import { MAX_TTL_MS, type Submission, summarizeAllowingTextCopyKeys } from '../../message/admission.ts';
 import { copyBytes, NO_BYTES, uint16At } from '../../message/bytes.ts';
 import { type Field, field, stringOf } from '../../message/field.ts';
 import type { Properties } from '../../message/generated/properties.ts';
 import { type Message, propertiesOf } from '../../message/message.ts';
 import type { MqttFacts } from '../../message/mqtt-facts.ts';
-import { encodeProperties, FLAG, type PropertySummary, summarizeProperties } from '../../message/properties.ts';
-import { Reader } from '../../message/reader.ts';
+import { encodeProperties, FLAG, type PropertySummary } from '../../message/properties.ts';
+import type { Reader } from '../../message/reader.ts';
 import { encodeText, fitsShortString } from '../../message/text.ts';
 import type { Client } from './client.ts';
 import { encodeForwarded, type ForwardedProperties, type MessageProperties } from './codec/message-properties.ts';
@@ -26,8 +26,7 @@ export interface Envelope {
 
 export function envelopeOf(properties: Properties, mqtt: MqttFacts | undefined): Envelope {
   const encoded = encodeProperties(properties);
-  // A user property that is named `CC` is only text.
-  return { encoded, summary: { ...summarizeProperties(new Reader(encoded)), hasCopyKeys: false }, mqtt };
+  return { encoded, summary: summarizeAllowingTextCopyKeys({ bytes: encoded, bodyOffset: encoded.length }), mqtt };
 }
 
 const BARE_ENVELOPES = [1, 2].map((deliveryMode) => envelopeOf({ deliveryMode }, undefined));

@@ -38,6 +38,7 @@ export class Publisher {
     if (qos === 0 || result === 'unauthorized') return true;
     const reason = result === 'routed' ? Reason.success : Reason.noMatchingSubscribers;
     this.unanswered.push(reason * PACKET_IDS + packet.packetId);
+    if (this.unanswered.length >= PACKET_IDS) this.pauseUntilSynced();
     return true;
   }
 
@@ -48,6 +49,12 @@ export class Publisher {
       if (isAccepted) this.answer(entry % PACKET_IDS, Math.floor(entry / PACKET_IDS) as Reason);
       else if (this.client.version === 5) this.answer(entry % PACKET_IDS, Reason.implementationSpecificError);
     }
+  }
+
+  /** For a client that reuses packet ids. Messages that reach no queue fill no batch, so nothing else would stop it. */
+  private pauseUntilSynced(): void {
+    const { flow, vhost } = this.client.session;
+    if (!flow.isYielding) flow.waitFor(vhost.journal.synced());
   }
 
   private submit(submission: Submission, packetId: number): PublishResult | 'unauthorized' {

@@ -14,6 +14,7 @@ export const willQueueNameOf = (clientId: string): string => `mqtt-will-${client
 export const MAX_CLIENT_ID_BYTES = MAX_SHORTSTR_BYTES - queueNameOf('', 0).length;
 export const CONSUMER_TAGS = ['mqtt-qos0', 'mqtt'] as const;
 
+const QOS0_BACKLOG_BYTES = 16 * 1024 * 1024;
 const QOS_LEVELS = [0, 1] as const;
 const UNCONDITIONALLY = { ifUnused: false, ifEmpty: false };
 
@@ -115,7 +116,7 @@ export class SessionQueues {
     if (qos > 0 || maxQos0Backlog === 0) return new Map();
     return new Map([
       ['x-max-length', field.long(maxQos0Backlog)],
-      ['x-max-length-bytes', field.long(maxPacketBytes)],
+      ['x-max-length-bytes', field.long(Math.max(maxPacketBytes, QOS0_BACKLOG_BYTES))],
     ]);
   }
 

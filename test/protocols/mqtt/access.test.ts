@@ -106,6 +106,7 @@ describe('logins', () => {
     await expect.poll(() => broker.retained('gone')).toEqual(['gone=m']);
     const fieldsOf = (path: string) => service.questions.findLast((question) => question.path === path).fields;
     expect(fieldsOf('/user')).toMatchObject({ vhost: '/', client_id: 'c' });
+    expect(service.questions.find(({ path }) => path === '/vhost').fields).toMatchObject({ client_id: 'c' });
     expect(fieldsOf('/resource')).toMatchObject({ client_id: 'c' });
     expect(fieldsOf('/topic')).toMatchObject({ routing_key: 'gone', 'variable_map.client_id': 'c' });
   });
@@ -169,6 +170,17 @@ describe('permissions', () => {
       expect((await broker.dial({ ...ANN, clientId: 'c', clean })).connack.reasonCode).toBe(0x87);
 
     expect((await broker.dial({ clientId: 'c', ...LASTING })).connack.sessionPresent).toBe(true);
+  });
+
+  test.each(['/users/ann', '/permissions/%2F/ann'])('no will is published after DELETE %s', async (path) => {
+    const broker = await mqttStage();
+    await broker.addUser('ann');
+    const client = await broker.dial({ ...ANN, will: { topic: 'will', payload: 'm', retain: true } });
+
+    await broker.api('DELETE', path);
+
+    await client.next('closed');
+    expect(await broker.retained('will')).toEqual([]);
   });
 
   test('a subscriber that loses its right to read is closed', async () => {

@@ -1,5 +1,7 @@
 import { expect, test } from 'vitest';
+import { jumpAwareClock } from '../../../src/runtime/clock.ts';
 import { STARVED_MEMORY } from '../../support/manual-broker.ts';
+import { ManualClock } from '../../support/manual-clock.ts';
 import { numbered } from '../../support/stage.ts';
 import { durableMqttStage, LASTING, mqttStage } from './support.ts';
 
@@ -42,6 +44,19 @@ test('while writes hang, a session is resumed and a subscriber gets what is stor
   expect(await broker.retained('t')).toEqual(['t=stored']);
 });
 
+test('while writes hang, a subscriber gets the newest retained messages, and then the others', async () => {
+  const broker = await mqttStage();
+  const publisher = await broker.dial();
+  for (const topic of ['r/kept', 'r/changed', 'r/removed']) await publisher.retain(topic, 'old');
+  broker.engine.writes.shut();
+  for (const [topic, payload] of Object.entries({ 'r/changed': 'new', 'r/removed': '', other: 'new' }))
+    publisher.post(topic, payload, { retain: true });
+  await publisher.rest();
+
+  expect(await broker.retained('r/#')).toEqual(['r/changed=new', 'r/kept=old']);
+  expect([await broker.retained('r/changed'), await broker.retained('r/removed')]).toEqual([['r/changed=new'], []]);
+});
+
 test.each(['restart', 'crash'])("a session, its options and its messages' properties survive a %s", async (stop) => {
   const broker = await durableMqttStage();
   const device = await broker.dial(DEVICE);
@@ -81,6 +96,20 @@ test.each([
 
   expect(await watcher.receive()).toEqual(['status=offline']);
   expect(await broker.retained('status')).toEqual(['status=offline']);
+});
+
+test('delayed wills are published even if the clock jumps past the end of their sessions', async () => {
+  const [wall, elapsed] = [new ManualClock(), new ManualClock()];
+  const broker = await mqttStage({ clocks: { message: jumpAwareClock(wall, elapsed) } });
+  // Together they are more than one turn's work.
+  const will = (topic: string) => ({ ...delayedWill, topic, payload: 'x'.repeat(60_000) });
+  for (const topic of numbered(150)) await (await broker.dial({ ...LASTING, will: will(topic) })).leave();
+
+  await wall.advance(7_200_000);
+  await elapsed.advance(1000, async () => {});
+
+  await expect.poll(() => broker.core.vhost('/').queues.size).toBe(0);
+  expect(await broker.recordCount('retained')).toBe(150);
 });
 
 test('a clean start by another connection makes a delayed will due at once', async () => {

@@ -5,7 +5,7 @@ import { numbered } from '../../support/stage.ts';
 import { dial, LASTING, mqttStage } from './support.ts';
 
 test('a QoS 0 subscriber that does not read holds no publisher up, and keeps only its newest messages', async () => {
-  const broker = await mqttStage({ mqtt: { maxPacketBytes: 200_000 } });
+  const broker = await mqttStage({ mqtt: { maxQos0Backlog: 2 } });
   const [subscriber, publisher] = [await broker.dial({ clientId: 's' }), await broker.dial()];
   await subscriber.subscribe('t', 0);
   subscriber.socket.pause();
@@ -18,6 +18,21 @@ test('a QoS 0 subscriber that does not read holds no publisher up, and keeps onl
   expect(broker.core.vhost('/').anyQueue('mqtt-subscription-sqos0').readyCount).toBe(2);
   subscriber.socket.resume();
   while (String((await subscriber.next('publish')).payload) !== 'last');
+});
+
+test('a low limit on packets does not make a QoS 0 subscriber lose messages that wait briefly', async () => {
+  const broker = await mqttStage({ mqtt: { maxPacketBytes: 1000 } });
+  const [subscriber, publisher] = [await broker.dial(), await broker.dial()];
+  broker.engine.reads.shut();
+  await subscriber.subscribe('t', 0);
+
+  for (let count = 0; count < 3; count++) await publisher.publish('t', Buffer.alloc(600));
+  broker.engine.reads.open();
+  await publisher.publish('t', 'last');
+
+  const sizes: number[] = [];
+  while (sizes.at(-1) !== 4) sizes.push((await subscriber.next('publish')).payload.length);
+  expect(sizes).toEqual([600, 600, 600, 4]);
 });
 
 test.each([
@@ -60,6 +75,25 @@ test("a session's subscriptions and a vhost's queues are limited", async () => {
 
   expect(await (await broker.dial()).subscribe('t')).toEqual([0x97]);
   expect((await client.subscribe(numbered(10_000))).slice(-2)).toEqual([1, 0x80]);
+});
+
+test('a publisher with more unanswered messages than there are packet ids is not read until the sync', async () => {
+  const broker = await mqttStage();
+  const client = await broker.dial({ protocolVersion: 4 });
+  const [{ channels, flow, vhost }] = broker.core.clients.remoteSessions;
+  const { publishing } = [...channels][0];
+  const packet = Buffer.of(0x32, 5, 0, 1, 0x74, 0, 1);
+  vhost.setTracing(false);
+  client.socket.removeAllListeners('data');
+  broker.engine.writes.shut();
+
+  client.post('t', 'm', { retain: true });
+  client.socket.write(Buffer.alloc(66_000 * packet.length, packet));
+
+  await expect.poll(() => publishing.unconfirmedCount, { timeout: 20_000 }).toBeGreaterThan(65_535);
+  expect([publishing.unconfirmedCount, flow.isYielding]).toEqual([65_536, true]);
+  broker.engine.writes.open();
+  await expect.poll(() => publishing.unconfirmedCount).toBe(0);
 });
 
 test('a client that sends no CONNECT in time is dropped', async () => {

@@ -1,5 +1,6 @@
 import { Readable } from 'node:stream';
 import { expect, test } from 'vitest';
+import { nextTurn } from '../../../src/runtime/real-time.ts';
 import { LevelEngine } from '../../../src/storage/engines/level-engine.ts';
 import { MemoryEngine } from '../../../src/storage/engines/memory-engine.ts';
 import { restoreBackup } from '../../../src/storage/maintenance/backup/restore.ts';
@@ -58,6 +59,39 @@ test('many are read only as fast as their subscriber answers, and a newer value 
   expect(broker.engine.readBytes - bytesBefore).toBeLessThan(100_000);
   for (const { messageId } of first) subscriber.send({ cmd: 'puback', messageId });
   expect((await subscriber.receive(1999)).slice(-2)).toEqual(['t/last=old', 't/last=new']);
+});
+
+test('a filter that reads many takes turns, also in a store that never waits', async () => {
+  const broker = await mqttStage();
+  const publisher = await broker.dial();
+  for (const number of numbered(5000)) publisher.post(`${number}/t`, 'm', { retain: true, qos: 0 });
+  await publisher.retain('z/last', 'm');
+  let hasRead = false;
+  const read = async () => {
+    for await (const _ of broker.core.vhost('/').retained.matching('*.none'));
+    hasRead = true;
+  };
+
+  const reading = read();
+  await nextTurn();
+
+  expect(hasRead).toBe(false);
+  await reading;
+});
+
+test('a large one is in memory once for all its subscribers, and its successor is not taken for it', async () => {
+  const broker = await durableMqttStage();
+  const publisher = await broker.dial();
+  const read = async (key: string) => {
+    for await (const [message] of broker.core.vhost('/').retained.matching(key)) return message.bytes;
+  };
+  await publisher.retain('firmware', '1'.repeat(100_000));
+  const [first, second] = await Promise.all([read('firmware'), read('#')]);
+
+  await publisher.retain('firmware', '2'.repeat(100_000));
+
+  expect(first.buffer === second.buffer).toBe(true);
+  expect(await broker.retained('firmware')).toEqual([`firmware=${'2'.repeat(100_000)}`]);
 });
 
 test('an unsubscribe ends the sending of retained messages', async () => {
