@@ -13,6 +13,7 @@ const NAMES = [
   'embedded',
   'losses',
   'toolbox',
+  'protocols',
   'overload',
   'soak',
   'shovel',
