@@ -11,6 +11,9 @@ import { fitsShortString, MAX_SHORTSTR_BYTES } from './text.ts';
 /** Ten years. */
 export const MAX_TTL_MS = 315_360_000_000;
 
+/** What fits in one frame of AMQP's usual size. Consumers could not receive a message with more. */
+export const MAX_PROPERTIES_BYTES = 131_060;
+
 /** A message as a client sent it. */
 export interface Submission extends Content {
   readonly exchange: string;
@@ -32,7 +35,8 @@ export function submissionOf(
 }
 
 /** Validates a submission, and builds the message that queues will hold. */
-export function admit({ exchange, routingKey, bytes, bodyOffset, summary }: Submission, nowMs: number): Message {
+export function admit(submission: Submission, nowMs: number): Message {
+  const { exchange, routingKey, bytes, bodyOffset, sections, summary } = submission;
   const ttlMs = summary.expiration === undefined ? undefined : parseExpiration(summary.expiration);
   const headers = summary.hasCopyKeys ? headersOf({ bytes, bodyOffset }) : undefined;
   const message: Message = {
@@ -46,6 +50,7 @@ export function admit({ exchange, routingKey, bytes, bodyOffset, summary }: Subm
     hasDied: false,
     bytes,
     bodyOffset,
+    sections,
   };
   return headers?.has('BCC') ? withHeader(message, 'BCC', undefined) : message;
 }

@@ -24,6 +24,8 @@ export interface Message extends Content {
   readonly hasDied: boolean;
   /** How many deliveries of a dead letter failed in earlier queues. The next queue stores it, as the entry's `failures`. */
   readonly failures?: number | undefined;
+  /** Only on a delivery from a queue that counts them: how many earlier deliveries have failed. */
+  readonly deliveryCount?: number | undefined;
 }
 
 /** A message, or a publish that did not become one. */

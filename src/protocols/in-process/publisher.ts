@@ -2,11 +2,8 @@ import Denque from 'denque';
 import type { Flushable } from '../../core/session/adapter.ts';
 import type { Channel } from '../../core/session/channel.ts';
 import type { Session } from '../../core/session/session.ts';
-import type { Submission } from '../../message/admission.ts';
+import { MAX_PROPERTIES_BYTES, type Submission } from '../../message/admission.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
-
-/** What fits in one frame of AMQP's usual size. Consumers could not receive a message with more. */
-const MAX_PROPERTIES_BYTES = 131_060;
 
 /** In the scheduler's units. */
 const PUBLISH_UNITS = 3;

@@ -1,3 +1,4 @@
+import { contentSize } from '../../message/content.ts';
 import type { CopyKeys, Message } from '../../message/message.ts';
 import type { Reader } from '../../message/reader.ts';
 import type { Writer } from '../../message/writer.ts';
@@ -7,19 +8,21 @@ const PERSISTENT = 1;
 const HAS_DIED = 2;
 const HAS_TTL = 4;
 const HAS_COPY_KEYS = 8;
+const HAS_SECTIONS = 16;
 
 /** Estimates how many bytes `writeMessage` writes. */
 export function encodedSize(message: Message): number {
-  return 28 + message.exchange.length + message.routingKey.length + message.bytes.length;
+  return 28 + message.exchange.length + message.routingKey.length + contentSize(message);
 }
 
 export function writeMessage(writer: Writer, message: Message): void {
-  const { ttlMs, copyKeys } = message;
+  const { ttlMs, copyKeys, sections } = message;
   writer.octet(
     (message.persistent ? PERSISTENT : 0) |
       (message.hasDied ? HAS_DIED : 0) |
       (ttlMs === undefined ? 0 : HAS_TTL) |
-      (copyKeys ? HAS_COPY_KEYS : 0),
+      (copyKeys ? HAS_COPY_KEYS : 0) |
+      (sections === undefined ? 0 : HAS_SECTIONS),
   );
   writer.shortstr(message.exchange);
   writer.shortstr(message.routingKey);
@@ -31,6 +34,10 @@ export function writeMessage(writer: Writer, message: Message): void {
   writer.longlong(message.arrivedAtMs);
   writer.bytes(message.bytes);
   writer.long(message.bodyOffset);
+  if (sections === undefined) return;
+  writer.long(sections.length);
+  const at = writer.reserve(sections.length);
+  writer.buffer.write(sections, at, 'latin1');
 }
 
 /** The message's bytes are a view into the record, so they keep the whole record in memory. */
@@ -47,6 +54,8 @@ export function readMessage(reader: Reader): Message {
     hasDied: (flags & HAS_DIED) !== 0,
     bytes: reader.buffer.subarray(reader.skip(reader.long()), reader.offset),
     bodyOffset: reader.long(),
+    sections:
+      flags & HAS_SECTIONS ? reader.buffer.toString('latin1', reader.skip(reader.long()), reader.offset) : undefined,
   };
 }
 

@@ -2,11 +2,11 @@
 import type { Reader } from '../../message/reader.ts';
 import type { Writer } from '../../message/writer.ts';
 import { readList, writeList } from '../format/record.ts';
-import { WITH_CONSUMER } from './entry.ts';
+import { type Entry, WITH_CONSUMER } from './entry.ts';
 import type { Slots } from './segment-format.ts';
 
 type SlotRange = [start: number, end: number];
-type SlotValue = [slot: number, value: number];
+type SlotValue<Value = number> = [slot: number, value: Value];
 
 export interface AckState {
   readonly settled: SlotRange[];
@@ -18,10 +18,19 @@ export interface AckState {
   /** Only for the entries whose failures differ from their returns. */
   readonly failures: SlotValue[];
   readonly retryTimes: SlotValue[];
+  readonly annotations: SlotValue<Buffer>[];
 }
 
 function emptyAckState(): AckState {
-  return { settled: [], returns: [], withConsumer: [], returnOrders: [], failures: [], retryTimes: [] };
+  return {
+    settled: [],
+    returns: [],
+    withConsumer: [],
+    returnOrders: [],
+    failures: [],
+    retryTimes: [],
+    annotations: [],
+  };
 }
 
 export const NO_ACKS: AckState = emptyAckState();
@@ -40,6 +49,7 @@ export function ackStateOf(slots: Slots, firstSlot = 0, later = NO_ACKS): AckSta
     if (entry.returns > 0) state.returns.push([slot, entry.returns]);
     if (entry.failures !== entry.returns) state.failures.push([slot, entry.failures]);
     if (entry.retryAtMs !== undefined) state.retryTimes.push([slot, entry.retryAtMs]);
+    if (entry.annotations) state.annotations.push([slot, entry.annotations]);
     if (entry.returnOrder === WITH_CONSUMER) addSlot(state.withConsumer, slot);
     else if (entry.returnOrder > 0) state.returnOrders.push([slot, entry.returnOrder]);
   }
@@ -49,6 +59,7 @@ export function ackStateOf(slots: Slots, firstSlot = 0, later = NO_ACKS): AckSta
   state.returnOrders.push(...later.returnOrders);
   state.failures.push(...later.failures);
   state.retryTimes.push(...later.retryTimes);
+  state.annotations.push(...later.annotations);
   return state;
 }
 
@@ -77,7 +88,7 @@ export function withSettled(state: AckState, slot: number): AckState {
 export function ackStateFrom(state: AckState, firstSlot: number): AckState {
   const ranges = (all: SlotRange[]): SlotRange[] =>
     all.filter(([, end]) => end > firstSlot).map(([start, end]) => [Math.max(start, firstSlot), end]);
-  const values = (all: SlotValue[]): SlotValue[] => all.filter(([slot]) => slot >= firstSlot);
+  const values = <Value>(all: SlotValue<Value>[]): SlotValue<Value>[] => all.filter(([slot]) => slot >= firstSlot);
   return {
     settled: ranges(state.settled),
     returns: values(state.returns),
@@ -85,12 +96,13 @@ export function ackStateFrom(state: AckState, firstSlot: number): AckState {
     returnOrders: values(state.returnOrders),
     failures: values(state.failures),
     retryTimes: values(state.retryTimes),
+    annotations: values(state.annotations),
   };
 }
 
-/** The lists come in pairs, and empty pairs at the end are left out. */
+/** The lists come in pairs, but for the last. Those at the end are left out if they are empty. */
 export function writeAckState(writer: Writer, state: AckState): void {
-  const { settled, returns, withConsumer, returnOrders, failures, retryTimes } = state;
+  const { settled, returns, withConsumer, returnOrders, failures, retryTimes, annotations } = state;
   const writeRange = ([start, end]: SlotRange): void => {
     writer.short(start);
     writer.short(end);
@@ -103,15 +115,20 @@ export function writeAckState(writer: Writer, state: AckState): void {
     writer.short(slot);
     writer.longlong(value);
   };
-  const hasLastPair = failures.length + retryTimes.length > 0;
+  const hasThirdPair = failures.length + retryTimes.length + annotations.length > 0;
   writeList(writer, settled, writeRange);
   writeList(writer, returns, writeCount);
-  if (withConsumer.length + returnOrders.length === 0 && !hasLastPair) return;
+  if (withConsumer.length + returnOrders.length === 0 && !hasThirdPair) return;
   writeList(writer, withConsumer, writeRange);
   writeList(writer, returnOrders, writeWide);
-  if (!hasLastPair) return;
+  if (!hasThirdPair) return;
   writeList(writer, failures, writeCount);
   writeList(writer, retryTimes, writeWide);
+  if (annotations.length === 0) return;
+  writeList(writer, annotations, ([slot, table]) => {
+    writer.short(slot);
+    writer.bytes(table);
+  });
 }
 
 export function readAckState(reader: Reader): AckState {
@@ -126,12 +143,13 @@ export function readAckState(reader: Reader): AckState {
     returnOrders: optional(readWide),
     failures: optional(readCount),
     retryTimes: optional(readWide),
+    annotations: optional((): SlotValue<Buffer> => [reader.short(), reader.bytes()]),
   };
 }
 
 /** `slots` start at `firstSlot`, and the state must say nothing about earlier ones. */
 export function applyAckState(state: AckState, slots: Slots, firstSlot = 0): void {
-  const assign = (values: SlotValue[], name: 'returns' | 'failures' | 'returnOrder' | 'retryAtMs'): void => {
+  const assign = <Name extends keyof Entry>(values: SlotValue<Entry[Name]>[], name: Name): void => {
     for (const [slot, value] of values) {
       const entry = slots[slot - firstSlot];
       if (entry) entry[name] = value;
@@ -145,4 +163,5 @@ export function applyAckState(state: AckState, slots: Slots, firstSlot = 0): voi
   assign([...state.returns, ...state.failures], 'failures');
   assign(state.returnOrders, 'returnOrder');
   assign(state.retryTimes, 'retryAtMs');
+  assign(state.annotations, 'annotations');
 }

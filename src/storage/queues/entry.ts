@@ -1,4 +1,5 @@
 import type Denque from 'denque';
+import { contentSize } from '../../message/content.ts';
 import type { DeathReason } from '../../message/deaths.ts';
 import type { Message } from '../../message/message.ts';
 
@@ -36,6 +37,8 @@ export class Entry {
   retryAtMs: number | undefined = undefined;
   /** Only a queue that tracks its deliveries sets this. */
   returnOrder = NOT_DELIVERED;
+  /** An encoded table of the headers that consumers have added when they returned the message. */
+  annotations: Buffer | undefined = undefined;
   /** Set for a dead letter that waits for its target. */
   deathReason: DeathReason | undefined = undefined;
   /** Whether so many queues got the message that it is stored once for all of them. */
@@ -68,7 +71,7 @@ export class Entry {
 }
 
 export function memoryCost(message: Message): number {
-  return OVERHEAD_BYTES + message.bytes.length;
+  return OVERHEAD_BYTES + contentSize(message);
 }
 
 /** The entries must be in order of their sequence numbers. */

@@ -1,5 +1,6 @@
 // The record of a segment's entries. It is written once, and `ack-state.ts` has what happens to them afterwards.
 
+import { contentSize } from '../../message/content.ts';
 import type { DeathReason } from '../../message/deaths.ts';
 import { bodySize, type Message } from '../../message/message.ts';
 import type { Reader } from '../../message/reader.ts';
@@ -41,7 +42,7 @@ export function countedSize(message: Message, countsProperties: boolean): number
 
 /** The entry must have its message. */
 export function isStoredApart({ isShared, message }: Entry): boolean {
-  return isShared || (message as Message).bytes.length >= LARGE_MESSAGE_BYTES;
+  return isShared || contentSize(message as Message) >= LARGE_MESSAGE_BYTES;
 }
 
 /** Estimates what an entry adds to its segment. A reference is overestimated, to keep segments short. */

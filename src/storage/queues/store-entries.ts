@@ -1,3 +1,4 @@
+import { contentSize } from '../../message/content.ts';
 import type { Message } from '../../message/message.ts';
 import type { Position } from '../format/keys.ts';
 import type { StorageContext } from '../journal/storage-context.ts';
@@ -11,7 +12,7 @@ export const COPY_BYTES = 200;
 /** What an entry adds to the journal's backlog, if its message went to this many queues. */
 export function backlogOf({ isShared }: Entry, message: Message, copies: number): number {
   if (copies === 1) return memoryCost(message);
-  return COPY_BYTES + (isShared ? Math.ceil(message.bytes.length / copies) : message.bytes.length);
+  return COPY_BYTES + (isShared ? Math.ceil(contentSize(message) / copies) : contentSize(message));
 }
 
 /** Writes entries as one record. Call only while a batch is cut. */
