@@ -47,6 +47,9 @@ export interface Settings extends DeclareSettings {
   readonly memoryWatermark: Watermark;
   /** For this and `frameMax`, 0 leaves the choice to the client. */
   readonly channelMax: number;
+  /** These two are for AMQP 1.0. */
+  readonly maxSessionsPerConnection: number;
+  readonly maxLinksPerSession: number;
   readonly frameMax: number;
   /** The largest frame before tuning, if it is not the version's. */
   readonly initialFrameMax: number | undefined;
@@ -98,6 +101,8 @@ export const defaultSettingsOf = (version: Version): Settings => ({
   maxConsumersPerChannel: Infinity,
   memoryWatermark: { share: DEFAULT_MEMORY_SHARE },
   channelMax: 2047,
+  maxSessionsPerConnection: 64,
+  maxLinksPerSession: 256,
   frameMax: 131_072,
   initialFrameMax: undefined,
   defaultPrefetch: 0,

@@ -3,6 +3,10 @@ import TinyQueue from 'tinyqueue';
 import type { Message } from '../../message/message.ts';
 import type { Entry } from '../../storage/queues/entry.ts';
 
+export interface Selector {
+  takes(message: Message): boolean;
+}
+
 /** Receives messages from a queue. None of these methods may call back into a queue. */
 export interface Consumer {
   readonly tag: string;
@@ -11,6 +15,8 @@ export interface Consumer {
   readonly noAck: boolean;
   readonly prefetch: number;
   readonly unacked: number;
+  /** A stream skips the messages that this does not take, as it does for `x-stream-filter`. */
+  readonly selector?: Selector | undefined;
   /** Maintained by the queue. A new consumer starts as `blocked`. */
   state: 'eligible' | 'blocked' | 'removed';
   /** Returns whether the consumer can take a message. If not, it gets none until it calls the queue's `unblock`. */
@@ -67,6 +73,12 @@ export class Consumers {
   /** For statistics, while messages are ready. A single active consumer stays eligible even when it is full. */
   get hasSpareRoom(): boolean {
     return this.mayHaveRoom && !this.singleActive;
+  }
+
+  /** False for a consumer that waits to become the single active one, or is giving way to another. */
+  mayBeServed(consumer: Consumer): boolean {
+    if (!this.singleActive) return true;
+    return this.successor ? consumer === this.successor && !this.active?.unacked : consumer === this.active;
   }
 
   add(consumer: Consumer): void {

@@ -1,7 +1,6 @@
 import Denque from 'denque';
 import type { DeathReason } from '../../message/deaths.ts';
-import { field } from '../../message/field.ts';
-import { type Message, withHeader } from '../../message/message.ts';
+import type { Message } from '../../message/message.ts';
 import { type Clock, DeadlineTimer } from '../../runtime/clock.ts';
 import type { Scheduler, Task } from '../../runtime/scheduler.ts';
 import type { Entry, Tally } from '../../storage/queues/entry.ts';
@@ -13,6 +12,7 @@ import { restoreEarlierDeliveries } from './earlier-deliveries.ts';
 import { exceeds } from './length-limit.ts';
 import type { QueueType } from './queue-types.ts';
 import type { ReadyMessages } from './ready-messages.ts';
+import { withReturns } from './returns.ts';
 import type { QueueSettings } from './settings.ts';
 import type { Settler } from './settler.ts';
 
@@ -53,13 +53,6 @@ function promised(act: () => Pending, schedule: (run: () => void) => void): Prom
       }
     }),
   );
-}
-
-function withCounts(stored: Message, { returns, failures }: Entry, type: QueueType): Message {
-  const message = failures > 0 ? withHeader(stored, 'x-delivery-count', field.long(failures)) : stored;
-  return type.countsAcquisitions && returns > 0
-    ? withHeader(message, 'x-acquired-count', field.long(returns))
-    : message;
 }
 
 /**
@@ -139,9 +132,9 @@ export class DeliveryLoop implements Task {
   }
 
   handOver(recipient: Recipient, entry: Entry, stored: Message): void {
-    const { settings, type, log, tap } = this.parts;
+    const { settings, log, tap } = this.parts;
     tap.trace?.delivered(this.parts.name, entry, recipient.tag, recipient.noAck);
-    const message = settings.countsDeliveries ? withCounts(stored, entry, type) : stored;
+    const message = settings.countsDeliveries ? withReturns(stored, entry, settings) : stored;
     recipient.deliver(message, log.mayHaveBeenDelivered(entry), recipient.noAck ? undefined : entry);
     if (recipient.noAck) {
       log.settle(entry);

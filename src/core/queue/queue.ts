@@ -77,6 +77,9 @@ export abstract class Queue implements Sink {
   deleted = false;
   /** True once the queue is deleted or its vhost is closing. */
   isStopped = false;
+  /** Each is told whenever the queue has delivered what it can for now. Made when first needed, as the next is. */
+  advanceListeners: Set<{ onAdvanced(): void }> | undefined = undefined;
+  deletionListeners: Set<{ onQueueDeleted(): void }> | undefined = undefined;
 
   /** `subject` names the queue in errors. */
   constructor(
@@ -171,6 +174,8 @@ export abstract class Queue implements Sink {
   }
 
   abstract publish(message: Message, nowMs: number, publisher: Publisher | undefined, copies: number): Outcome;
+  /** How many messages the consumer could get now, if it had room. */
+  abstract availableTo(consumer: Consumer): number;
   /** Throws if the consumer may not join. */
   abstract checkConsumer(request: ConsumerRequest): void;
   abstract addConsumer(consumer: Consumer, given: FieldTable): void;
@@ -208,6 +213,10 @@ export abstract class Queue implements Sink {
     // The owner of an exclusive queue is no longer known, and no one else may see its messages.
     this.host.tap.losses.arrivedAfterDeletion(this.name, this.definition.exclusive ? undefined : message);
     return Outcome.accepted;
+  }
+
+  protected noteAdvance(): void {
+    if (this.advanceListeners) for (const listener of this.advanceListeners) listener.onAdvanced();
   }
 
   protected abstract onNewSettings(before: QueueSettings): void;

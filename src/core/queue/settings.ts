@@ -31,6 +31,8 @@ export interface QueueSettings {
   readonly singleActiveConsumer: boolean;
   readonly deliveryLimit: number;
   readonly countsDeliveries: boolean;
+  /** Whether a return that is no failure counts towards the delivery limit too. */
+  readonly countsEveryReturn: boolean;
   /** Whether a requeued message goes to the back of the queue. */
   readonly requeuesToBack: boolean;
   readonly retryDelay: RetryDelay | undefined;
@@ -67,6 +69,7 @@ export function settingsOf(given: FieldTable, type: QueueType): QueueSettings {
     singleActiveConsumer: given.get('x-single-active-consumer')?.value === true,
     deliveryLimit,
     countsDeliveries: type.deliveryLimit !== undefined,
+    countsEveryReturn: !type.countsAcquisitions,
     requeuesToBack: deliveryLimit === Infinity && type.unlimitedRequeuesToBack,
     retryDelay: type.arguments.includes('x-delayed-retry-type') ? retryDelayOf(given) : undefined,
     ackTimeoutMs: integer('x-consumer-timeout'),

@@ -10,6 +10,7 @@ import type { Tap } from '../trace/trace.ts';
 import { DEATH_COUNTS } from './death-counts.ts';
 import { DelayedRetries } from './delayed-retries.ts';
 import type { ReadyMessages } from './ready-messages.ts';
+import { annotated, countedReturns } from './returns.ts';
 import type { QueueSettings } from './settings.ts';
 import { isFailure, requeues, type Verdict } from './verdict.ts';
 
@@ -146,7 +147,8 @@ export class Settler {
    */
   restore(entry: Entry): void {
     const { deliveryLimit, deadLetterRoute } = this.settings;
-    if (entry.failures === deliveryLimit + 1 && deadLetterRoute) this.discard(entry, 'delivery_limit');
+    if (countedReturns(entry, this.settings) === deliveryLimit + 1 && deadLetterRoute)
+      this.discard(entry, 'delivery_limit');
     else this.putBack(entry);
   }
 
@@ -186,7 +188,8 @@ export class Settler {
     entry.retryAtMs = this.retryTimeOf(entry, verdict);
     this.log.noteReturn(entry);
     // A dead letter can arrive with more failures than the limit. Looking at it and releasing it must not drop it.
-    if (isFailure(verdict) && entry.failures > this.settings.deliveryLimit) {
+    const counts = isFailure(verdict) || this.settings.countsEveryReturn;
+    if (counts && countedReturns(entry, this.settings) > this.settings.deliveryLimit) {
       this.discard(entry, 'delivery_limit');
       return;
     }
@@ -224,7 +227,7 @@ export class Settler {
     this.inItsTurn(() => {
       const { message } = entry;
       this.log.settle(entry);
-      if (message) reuse(message);
+      if (message) reuse(annotated(message, entry));
     }, entry);
   }
 }

@@ -161,6 +161,10 @@ export class WorkQueue extends Queue {
     return durable ? Outcome.storing : Outcome.accepted;
   }
 
+  availableTo(consumer: Consumer): number {
+    return this.consumers.mayBeServed(consumer) ? this.ready.count : 0;
+  }
+
   checkConsumer({ exclusive }: ConsumerRequest): void {
     if (!this.type.hasExclusiveConsumers) return;
     const [first] = this.consumers.all;
@@ -324,6 +328,7 @@ export class WorkQueue extends Queue {
     if (this.deleted && this.deliveryLoop.upToDate) this.log.destroy();
     this.deadLetterRetries?.onAdvanced();
     this.limiter?.observe();
+    this.noteAdvance();
     this.host.republishDead();
   }
 

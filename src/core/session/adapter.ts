@@ -12,6 +12,8 @@ export interface ClientInfo {
   /** The metrics' `protocol` label, such as `mqtt311`. Without it, the client counts as `amqp091`. */
   readonly metricsLabel?: string;
   readonly mechanism: string;
+  /** What an AMQP 1.0 client calls itself. */
+  readonly containerId?: string;
   readonly clientProperties: FieldTable;
   readonly tuning?: { readonly channelMax: number; readonly frameMax: number; readonly heartbeat: number };
 }
@@ -40,6 +42,8 @@ export interface Output {
 export interface SessionAdapter {
   readonly info: ClientInfo;
   readonly output: Output;
+  /** True if `onBlocked` stops the client's publishes, so that its other input can still be read. */
+  readonly holdsBackPublishes?: boolean;
   /** Tells the client why it is closed. It must end the session before it returns. */
   dismiss(error: BrokerError): void;
   /** A resource alarm has blocked this publisher. */

@@ -1,7 +1,9 @@
 import type { Submission } from '../../message/admission.ts';
 import { connectionForced, preconditionFailed } from '../../message/errors.ts';
+import type { FieldTable } from '../../message/field.ts';
 import { Counter } from '../../runtime/counter.ts';
 import type { Pending } from '../queue/delivery-loop.ts';
+import { annotate, encodeAnnotations } from '../queue/returns.ts';
 import { asFailure, type Verdict } from '../queue/verdict.ts';
 import type { ChannelOutput } from './adapter.ts';
 import { adviseOnReturns } from './advice.ts';
@@ -49,11 +51,11 @@ export class Channel implements ChannelContext {
     return consumes || publishing.isConfirming || deliveries.unackedCount > 0;
   }
 
-  /** An error concerns only this publish, which gets no confirm. */
-  publish(submission: Submission, mandatory: boolean): PublishResult {
+  /** An error concerns only this publish, which gets no confirm. One that wants no confirm uses up no tag. */
+  publish(submission: Submission, mandatory: boolean, wantsConfirm = true): PublishResult {
     if (!this.isOpen) throw connectionForced('the channel is closed');
     this.deliveries.flush();
-    const result = this.publishing.publish(submission, mandatory, this.transaction);
+    const result = this.publishing.publish(submission, mandatory, this.transaction, wantsConfirm);
     this.session.noteChange();
     return result;
   }
@@ -68,6 +70,22 @@ export class Channel implements ChannelContext {
     if (advisor) adviseOnReturns(advisor, claimed, given, version);
     if (this.transaction) this.transaction.addSettlement(claimed, verdict);
     else if (verdict === 'ack') deliveries.acknowledge(claimed);
+    else deliveries.settle(claimed, verdict);
+    this.session.noteChange();
+  }
+
+  /**
+   * Settles those deliveries in a range that are outstanding, for a client that says whether a delivery has failed.
+   * A quorum queue adds the annotations to their messages' headers.
+   */
+  settleRange(firstTag: number, lastTag: number, verdict: Verdict, annotations?: FieldTable): void {
+    const { deliveries } = this;
+    const added = annotations && encodeAnnotations(annotations, verdict);
+    if (verdict !== 'ack') deliveries.flush();
+    const claimed = deliveries.claimRange(firstTag, lastTag);
+    if (claimed.length === 0) return;
+    if (added) for (const { queue, entry } of claimed) if (queue.type.tracksDeliveries) annotate(entry, added, verdict);
+    if (verdict === 'ack') deliveries.acknowledge(claimed);
     else deliveries.settle(claimed, verdict);
     this.session.noteChange();
   }

@@ -10,10 +10,11 @@ import { isPermitted } from '../version/deprecations.ts';
 import { generatedName } from '../vhost/names.ts';
 import { emitConsumer } from './client-events.ts';
 import type { ChannelContext } from './context.ts';
+import { CreditedSubscription, type CreditLink } from './credited-subscription.ts';
 import type { Deliveries } from './deliveries.ts';
 import { traceDelivery } from './firehose.ts';
 import { SharedPrefetch } from './shared-prefetch.ts';
-import { Subscription, type SubscriptionHost } from './subscription.ts';
+import { type ConsumerOptions, Subscription, type SubscriptionHost } from './subscription.ts';
 
 export interface ConsumeRequest {
   readonly queue: string;
@@ -65,7 +66,6 @@ export class Consuming implements SubscriptionHost {
   }
 
   consume(request: ConsumeRequest, reply?: (consumerTag: string) => void): void {
-    const { session } = this.channel;
     const tag = request.consumerTag || generatedName('amq.ctag-');
     if (this.subscriptions.has(tag)) throw notAllowed(`attempt to reuse consumer tag '${tag}'`);
     if (request.queue === DIRECT_REPLY_TO) {
@@ -73,27 +73,17 @@ export class Consuming implements SubscriptionHost {
       reply?.(tag);
       return;
     }
-    const limit = session.limits.maxConsumersPerChannel;
-    if (this.subscriptions.size >= limit) throw notAllowed(`reached maximum (${limit}) of consumers per channel`);
-    const queue = session.vhost.queueForReading(request.queue, session);
-    checkConsumerArguments(request.arguments, queue.subject, queue.type, session.vhost.version);
-    if (request.arguments.has('x-consumer-timeout') && queue.type.name !== 'quorum')
-      session.vhost.advisor?.warn('consumerTimeout', { queue: queue.name });
-    queue.checkConsumer({ ...request, prefetch: this.prefetch });
-    if (this.sharedPrefetch.limit !== Infinity && !queue.type.hasGlobalPrefetch) {
-      throw notImplemented(`${queue.subject} does not support global qos`);
-    }
+    const queue = this.queueFor(request, this.prefetch);
+    const options = this.optionsOf(request, tag, this.prefetch || queue.type.defaultPrefetch);
+    this.start(new Subscription(queue, options, this), reply);
+  }
 
-    const { noAck, exclusive } = request;
-    const priority = integerOf(request.arguments.get('x-priority')) ?? 0;
-    const prefetch = this.prefetch || queue.type.defaultPrefetch;
-    const ordinal = this.subscriptionsMade++;
-    const options = { tag, noAck, exclusive, priority, prefetch, ordinal, arguments: request.arguments };
-    const subscription = new Subscription(queue, options, this);
-    this.subscriptions.set(tag, subscription);
-    emitConsumer(this.channel, queue, options, 'created');
-    reply?.(tag);
-    queue.addConsumer(subscription, request.arguments);
+  /** Makes a consumer that gets nothing until it is granted credit. */
+  consumeOnCredit(request: ConsumeRequest, link: CreditLink): CreditedSubscription {
+    const queue = this.queueFor(request, Infinity);
+    const subscription = new CreditedSubscription(queue, this.optionsOf(request, request.consumerTag, 0), this, link);
+    this.start(subscription);
+    return subscription;
   }
 
   cancel(consumerTag: string, reply?: () => void): void {
@@ -161,6 +151,37 @@ export class Consuming implements SubscriptionHost {
     this.subscriptions.clear();
     for (const subscription of subscriptions) subscription.cancel();
     return subscriptions.map(({ queue }) => queue);
+  }
+
+  /** Throws if the consumer may not join its queue. */
+  private queueFor(request: ConsumeRequest, prefetch: number): Queue {
+    const { session } = this.channel;
+    const limit = session.limits.maxConsumersPerChannel;
+    if (this.subscriptions.size >= limit) throw notAllowed(`reached maximum (${limit}) of consumers per channel`);
+    const queue = session.vhost.queueForReading(request.queue, session);
+    checkConsumerArguments(request.arguments, queue.subject, queue.type, session.vhost.version);
+    if (request.arguments.has('x-consumer-timeout') && queue.type.name !== 'quorum')
+      session.vhost.advisor?.warn('consumerTimeout', { queue: queue.name });
+    queue.checkConsumer({ ...request, prefetch });
+    if (this.sharedPrefetch.limit !== Infinity && !queue.type.hasGlobalPrefetch) {
+      throw notImplemented(`${queue.subject} does not support global qos`);
+    }
+    return queue;
+  }
+
+  private optionsOf(request: ConsumeRequest, tag: string, prefetch: number): ConsumerOptions {
+    const { noAck, exclusive } = request;
+    const priority = integerOf(request.arguments.get('x-priority')) ?? 0;
+    const ordinal = this.subscriptionsMade++;
+    return { tag, noAck, exclusive, priority, prefetch, ordinal, arguments: request.arguments };
+  }
+
+  private start(subscription: Subscription, reply?: (consumerTag: string) => void): void {
+    const { queue, options, tag } = subscription;
+    this.subscriptions.set(tag, subscription);
+    emitConsumer(this.channel, queue, options, 'created');
+    reply?.(tag);
+    queue.addConsumer(subscription, options.arguments);
   }
 
   private consumeReplies(tag: string, { noAck }: ConsumeRequest): void {

@@ -109,6 +109,11 @@ export class Declaring {
     });
   }
 
+  /** For a queue that the broker made for one of the client's links. It needs no permission. */
+  deleteOwnQueue(queue: Queue): void {
+    this.asUser(() => this.vhost.rules.deleteQueue(queue, { ifUnused: false, ifEmpty: false }));
+  }
+
   private asUser<Result>(act: () => Result): Result {
     return actingAs(this.vhost.events, this.session.access.user.name, act);
   }
@@ -123,7 +128,7 @@ export class Declaring {
   }
 
   /** Any one of the three permissions is enough for a passive declare. */
-  private checkMayLookUp(kind: Kind, name: string): void {
+  checkMayLookUp(kind: Kind, name: string): void {
     const { access, info } = this.session;
     if ((['configure', 'write', 'read'] as const).some((right) => access.allows(right, kind, name))) return;
     this.vhost.advisor?.warn('passiveDeclare', { [kind]: name, peer: info.peer.name });

@@ -104,6 +104,18 @@ export class Deliveries implements Flushable {
     return multiple ? this.outstanding.takeUpTo(tag) : [];
   }
 
+  /** As `claim`, for a range in which not every tag need be outstanding. */
+  claimRange(firstTag: number, lastTag: number): Delivery[] {
+    return this.outstanding.takeBetween(firstTag, lastTag);
+  }
+
+  /** Returns one consumer's deliveries to their queue. */
+  abandon(recipient: Recipient): void {
+    const held = this.outstanding.all.filter((delivery) => delivery.recipient === recipient);
+    for (const { tag } of held) this.outstanding.take(tag, false);
+    this.settle(held, 'abandon');
+  }
+
   /** For a test: removes the outstanding messages from their queues, and gives their consumers room again. */
   discardAll(): void {
     const discarded = this.outstanding.takeAll();

@@ -54,7 +54,7 @@ export class InputFlow implements Task {
   }
 
   get isPaused(): boolean {
-    return this.isBlocked || this.isYielding;
+    return this.isYielding || (this.isBlocked && !this.adapter.holdsBackPublishes);
   }
 
   /** An adapter calls this after each command, with that command's own cost in the scheduler's units. */

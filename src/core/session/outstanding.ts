@@ -43,6 +43,19 @@ export class Outstanding<Item extends Tagged> {
     return this.takeBefore(this.indexOf(tag + 1));
   }
 
+  /** Takes the items from one tag to another, both included. The range may have gaps. */
+  takeBetween(firstTag: number, lastTag: number): Item[] {
+    const taken: Item[] = [];
+    for (let index = this.indexOf(firstTag); index < this.items.length; index++) {
+      const item = this.items[index] as Item;
+      if (item.tag > lastTag) break;
+      if (!item.taken) taken.push(item);
+      item.taken = true;
+    }
+    this.noteTaken(taken.length);
+    return taken;
+  }
+
   takeAll(): Item[] {
     return this.takeBefore(this.items.length);
   }

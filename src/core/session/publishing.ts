@@ -44,9 +44,14 @@ export class Publishing {
     this.confirms?.flush();
   }
 
-  publish(submission: Submission, mandatory: boolean, transaction: Transaction | undefined): PublishResult {
+  publish(
+    submission: Submission,
+    mandatory: boolean,
+    transaction: Transaction | undefined,
+    wantsConfirm = true,
+  ): PublishResult {
     try {
-      return this.checkAndRoute(submission, mandatory, transaction);
+      return this.checkAndRoute(submission, mandatory, transaction, wantsConfirm ? this.confirms : undefined);
     } catch (error) {
       if (error instanceof BrokerError && !(error instanceof Undecided)) this.noteFailure(submission, error);
       throw error;
@@ -86,6 +91,7 @@ export class Publishing {
     submission: Submission,
     mandatory: boolean,
     transaction: Transaction | undefined,
+    confirms: Confirms | undefined,
   ): PublishResult {
     const { vhost, limits, access, flow } = this.channel.session;
     const { summary } = submission;
@@ -111,14 +117,14 @@ export class Publishing {
     vhost.budget.noteAllocation(message.bytes.length);
     this.channel.counter.add(Count.publish);
     this.channel.counter.add(Count.publish_out, routed.sinks.length);
-    if (this.confirms) this.channel.counter.add(Count.publish_to_confirm);
+    if (confirms) this.channel.counter.add(Count.publish_to_confirm);
     exchange.counter.add(Count.publish_in);
     exchange.counter.add(Count.publish_out, routed.sinks.length);
     if (transaction) {
       transaction.addPublish(routed);
     } else {
-      const outcome = this.takeInjectedNack(message) ? Outcome.refused : this.enqueue(routed, nowMs);
-      this.confirms?.record(outcome);
+      const outcome = confirms && this.takeInjectedNack(message) ? Outcome.refused : this.enqueue(routed, nowMs);
+      confirms?.record(outcome);
       flow.afterPublishing();
     }
     return routed.sinks.length > 0 ? 'routed' : 'unroutable';
@@ -133,7 +139,7 @@ export class Publishing {
   /** Uses up one of the nacks that a test has asked for, if any are left. */
   private takeInjectedNack(message: Message): boolean {
     const { confirmFaults, vhost } = this.channel.session;
-    if (!this.confirms || !confirmFaults?.takeNack()) return false;
+    if (!confirmFaults?.takeNack()) return false;
     vhost.tap.trace?.refused(undefined, message);
     vhost.tap.losses.nackedOnPurpose(message);
     return true;

@@ -19,7 +19,7 @@ export interface SubscriptionHost {
   readonly deliveries: Deliveries;
   readonly sharedPrefetch: SharedPrefetch;
   /** The consumers that are not cancelled, by tag. */
-  readonly subscriptions: ReadonlyMap<string, Subscription>;
+  readonly subscriptions: Map<string, Subscription>;
   onCancelledByBroker(subscription: Subscription): void;
 }
 
@@ -151,7 +151,7 @@ export class Subscription implements Consumer, Recipient, Waiter, Task {
     return false;
   }
 
-  private end(): void {
+  protected end(): void {
     emitConsumer(this.host.channel, this.queue, this.options, 'deleted');
     this.budget.waiting.delete(this);
     this.sharedPrefetch.forget(this, this.queue);

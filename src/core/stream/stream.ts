@@ -115,6 +115,14 @@ export class Stream extends Queue implements GroupHost, Task {
     return Outcome.storing;
   }
 
+  availableTo(consumer: Consumer): number {
+    const member = this.members.get(consumer);
+    // A start at a time is being looked up.
+    if (member?.group.assignments.length === 0) return this.readyCount;
+    const left = ({ cursor, log }: Assignment): number => Math.max(0, log.syncedEnd - cursor.offset);
+    return member?.assignments.reduce((sum, assignment) => sum + left(assignment), 0) ?? 0;
+  }
+
   checkConsumer({ prefetch, noAck, arguments: given }: ConsumerRequest): void {
     const { streamWithoutPrefetch, streamWithNoAck } = this.host.version;
     const named = (form: string): string => form.replace('%', () => this.subject);
@@ -173,6 +181,7 @@ export class Stream extends Queue implements GroupHost, Task {
         return;
       }
     }
+    this.noteAdvance();
   }
 
   resume(): void {
@@ -259,7 +268,10 @@ export class Stream extends Queue implements GroupHost, Task {
       const entry = assignment.cursor.take();
       if (!entry) break;
       taken++;
-      if (filter?.takes(entry.message as Message) === false) {
+      if (
+        filter?.takes(entry.message as Message) === false ||
+        consumer.selector?.takes(entry.message as Message) === false
+      ) {
         group.noteProgress();
         continue;
       }

@@ -2,6 +2,7 @@
 import { isUtf8 } from 'node:buffer';
 import * as v from 'valibot';
 import type { Submission } from '../../message/admission.ts';
+import { withSectionsThatFit } from '../../message/amqp10/imported.ts';
 import { type Content, contentOf } from '../../message/content.ts';
 import { PROPERTIES, type Properties } from '../../message/generated/properties.ts';
 import { textFromJson, textToJson } from '../../message/json-values.ts';
@@ -28,6 +29,7 @@ const FIELDS = {
   dead_letter: v.optional(v.boolean(), false),
   properties: v.optional(v.unknown()),
   raw_properties: v.optional(v.string()),
+  amqp10_sections: v.optional(v.string()),
   payload: v.string(),
   payload_encoding: v.optional(v.picklist(['string', 'base64']), 'string'),
 };
@@ -63,6 +65,7 @@ export interface ParsedLine {
 export function lineOf(message: LineContent, place: LinePlace): string {
   const encoded = message.bytes.subarray(0, message.bodyOffset);
   const properties = propertiesToJson(propertiesOf(message));
+  const { sections } = message;
   const body = bodyOf(message);
   const bodyText = isUtf8(body) ? body.toString() : undefined;
   const isText = bodyText !== undefined && !CONTROL_CHARACTER.test(bodyText);
@@ -75,6 +78,7 @@ export function lineOf(message: LineContent, place: LinePlace): string {
     properties,
     // JSON cannot say everything that the bytes can, such as a header that is there twice.
     raw_properties: encodeJson(properties).equals(encoded) ? undefined : encoded.toString('base64'),
+    amqp10_sections: sections === undefined ? undefined : Buffer.from(sections, 'latin1').toString('base64'),
     payload_encoding: isText ? 'string' : 'base64',
     payload: isText ? bodyText : body.toString('base64'),
   });
@@ -91,13 +95,16 @@ export function parseLine(line: string, queue: string | undefined): ParsedLine {
   const encoded = encodedPropertiesOf(given.properties, given.raw_properties);
   const body =
     given.payload_encoding === 'base64' ? bytesFromJson(given.payload, 'payload') : Buffer.from(given.payload);
-  const submission = {
+  const plain = {
     exchange: checkShortString(given.exchange, 'exchange'),
     routingKey: checkShortString(given.routing_key ?? target, 'routing_key'),
     summary: summarizeProperties(new Reader(encoded)),
     bodyBytes: body.length,
     ...contentOf(encoded, body),
   };
+  const sections =
+    given.amqp10_sections === undefined ? undefined : bytesFromJson(given.amqp10_sections, 'amqp10_sections');
+  const submission = sections ? withSectionsThatFit(plain, sections.toString('latin1')) : plain;
   return { vhost: given.vhost, queue: checkShortString(target, 'queue'), hasDied: given.dead_letter, submission };
 }
 

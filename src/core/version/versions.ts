@@ -11,6 +11,7 @@ export const DEPRECATED_FEATURES = [
   'global_qos',
   'queue_master_locator',
   'classic_queue_mirroring',
+  'amqp_address_v1',
 ] as const;
 export type DeprecatedFeature = (typeof DEPRECATED_FEATURES)[number];
 
@@ -42,11 +43,12 @@ const RULES = {
   global_qos: phase('permitted', 'permitted', 'denied'),
   queue_master_locator: phase('current', 'permitted', 'denied'),
   classic_queue_mirroring: phase('permitted', 'removed', 'removed'),
+  amqp_address_v1: phase('current', 'permitted', 'denied'),
 
   // Connections
   hasAnonymousLogin: rule(false, true, true),
-  /** Whether a client of an unknown protocol is told of AMQP 1.0, and not of 0-9-1. */
-  namesAmqp1: rule(false, true, true),
+  /** Whether AMQP 1.0 is served, and named to a client of an unknown protocol. RabbitMQ 3.13 needs a plugin for it. */
+  hasAmqp10: rule(false, true, true),
   /** The largest frame before tuning. */
   initialFrameMax: rule(4096, 8192, 8192),
   /** RabbitMQ 4.2 needs 8192 too. Leveret's default version accepts less, because older amqplib asks for 4096. */

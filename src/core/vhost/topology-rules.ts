@@ -116,6 +116,13 @@ export class TopologyRules {
     return this.topology.createQueue(definition, caller);
   }
 
+  /** The name that the channel's next queue without a name will get. */
+  nextName(channel: object, prefix: string): string {
+    const name = this.unusedNames.get(channel) ?? generatedName(prefix);
+    this.unusedNames.set(channel, name);
+    return name;
+  }
+
   /** For use within the queue's `whenUpToDate`. Returns how many messages were ready. */
   deleteQueue(queue: Queue, conditions: DeleteConditions): number {
     const readyCount = queue.checkDeletion(conditions);
@@ -174,8 +181,6 @@ export class TopologyRules {
   private serverName(definition: QueueDefinition, channel: object): string {
     const type = checkQueueType(definition.arguments, subjectOf('queue', '', this.vhost.name), this.topology.version);
     if (!type.mayBeTemporary) throw preconditionFailed(`Cannot declare a server-named queue for type ${type.label}`);
-    const name = this.unusedNames.get(channel) ?? generatedName('amq.gen-');
-    this.unusedNames.set(channel, name);
-    return name;
+    return this.nextName(channel, 'amq.gen-');
   }
 }

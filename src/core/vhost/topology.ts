@@ -185,6 +185,7 @@ export class Topology implements QueueHost {
     const sources = this.bindings.removeAllOf(queue);
     this.tap.losses.removed(queue.name, queue.messageCount - queue.unacked.count, 'queue-deleted');
     queue.delete();
+    for (const listener of queue.deletionListeners ?? []) listener.onQueueDeleted();
     this.tap.losses.noteQueueDeleted(queue.name);
     this.events?.deleted('queue', queue.name);
     this.removeUnbound(sources);
