@@ -20,6 +20,7 @@ import { OPTIONAL_PROTOCOL_NAMES, OPTIONAL_PROTOCOLS } from '../runtime/protocol
 import { STARTED_CHANNEL } from '../runtime/started.ts';
 import type { Engine } from '../storage/engine.ts';
 import { type AdapterSettings, loadAdapters } from './adapters.ts';
+import { Amqp10Loader } from './amqp10-loader.ts';
 import { type ListenerOptions, Listeners, type WebSocketPorts } from './listeners.ts';
 import { NodeControl, type ProcessControls } from './node-control.ts';
 import type { BrokerOptions, ProtocolAddresses, RunningBroker } from './options.ts';
@@ -95,10 +96,11 @@ export async function launch(options: LaunchOptions): Promise<Launched> {
   events?.attach(broker);
   logExchange?.attach(broker);
 
-  const amqp = new AmqpServer(broker);
+  const amqp10 = new Amqp10Loader(broker);
+  const amqp = new AmqpServer(broker, amqp10);
   const wanted = options.listeners ?? defaultListeners(options);
   const adapters = await loadAdapters(broker, wanted, options);
-  const cluster = shared?.clusterOf(broker, [amqp, ...adapters.values()]);
+  const cluster = shared?.clusterOf(broker, [amqp, amqp10, ...adapters.values()]);
   const links = new Links(broker, {
     dialsRemotes: !options.testControls || options.remoteLinks === true,
     changeCatalog: (work) => (cluster ? cluster.changeCatalog(work) : work()),

@@ -254,7 +254,7 @@ test('with shovel.topology.predeclared, a shovel waits for its queues', async ()
 });
 
 test.each([
-  [{ 'src-protocol': 'amqp10', 'src-address': 'a' }, 'Leveret has no AMQP 1.0'],
+  [{ 'src-protocol': 'amqp10', 'src-address': 'a' }, 'Leveret cannot dial AMQP 1.0'],
   [{ 'src-exchange': 'x' }, "Cannot specify 'src-exchange' and 'src-queue'"],
   [{ 'dest-uri': undefined }, 'Key "dest-uri" not found in s'],
   [{ 'src-uri': [] }, 'src-uri should be a URI, or a list of 1 to 32 of them'],

@@ -253,9 +253,9 @@ export class LocalEnd implements End, SessionAdapter, ChannelOutput, Flushable {
       return;
     }
     const { message, mandatory } = this.unsent.peekFront() as { message: LinkMessage; mandatory: boolean };
-    const { exchange, routingKey, bytes, bodyOffset } = message;
+    const { exchange, routingKey, bytes, bodyOffset, sections } = message;
     const summary = summarizeProperties(this.reader.reset(bytes, 0, bodyOffset));
-    const submission = { exchange, routingKey, bytes, bodyOffset, summary, bodyBytes: bodySize(message) };
+    const submission = { exchange, routingKey, bytes, bodyOffset, sections, summary, bodyBytes: bodySize(message) };
     if (this.channel.publish(submission, mandatory) === 'later') return;
     this.unsent.shift();
     this.publishCount++;

@@ -34,6 +34,7 @@ export function converterFor(
     routingKey: queue ?? exchangeKey ?? original.routingKey,
     bytes: original.bytes,
     bodyOffset: original.bodyOffset,
+    sections: original.sections,
   });
   if (!addsForwardHeaders && !addsTimestampHeader && Object.keys(overrides).length === 0) return readdress;
 
@@ -58,6 +59,8 @@ export function converterFor(
       const [key, time] = isLocal ? ['x-opt-shovelled-timestamp', nowMs] : ['x-shovelled-timestamp', nowMs / 1000];
       properties.headers = new Map(properties.headers).set(key, field.long(Math.floor(time)));
     }
-    return withLinkProperties(readdress(message), properties);
+    // An AMQP 1.0 message's own sections would hide the properties that are set here. Added headers become annotations.
+    const sections = Object.keys(overrides).length === 0 ? message.sections : undefined;
+    return { ...withLinkProperties(readdress(message), properties), sections };
   };
 }

@@ -106,7 +106,7 @@ export function faultsOfShovel(name: string, value: unknown): string[] {
   const given = isObject(value) ? value : {};
   const has = (key: string): boolean => given[key] !== undefined;
   if (given['src-protocol'] === 'amqp10' || given['dest-protocol'] === 'amqp10')
-    return ['Leveret has no AMQP 1.0, so each end of a shovel must be amqp091 or local'];
+    return ['Leveret cannot dial AMQP 1.0, so each end of a shovel must be amqp091 or local'];
   const rules: [isBroken: boolean, fault: string][] = [
     [!has('src-exchange') && !has('src-queue'), "Must specify 'src-exchange' or 'src-queue'"],
     [has('src-exchange') && has('src-queue'), "Cannot specify 'src-exchange' and 'src-queue'"],

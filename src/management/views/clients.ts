@@ -28,6 +28,7 @@ export function connectionView({ broker, rates }: ManagementContext, session: Se
     user_who_performed_action: access.user.name,
     user_provided_name: stringOf(clientProperties.get('connection_name')),
     client_properties: tableToJson(clientProperties),
+    container_id: session.info.containerId,
     auth_mechanism: info.mechanism,
     protocol: info.protocol,
     type: 'network',

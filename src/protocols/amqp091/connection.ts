@@ -19,7 +19,7 @@ import type { ConnectionState } from './connection-state.ts';
 import { handoffStateOf, PROTOCOL } from './handoff-state.ts';
 import { Handshake, type HandshakeResult, type Tuning } from './handshake.ts';
 import { Outbox } from './outbox.ts';
-import { ProtocolHeader } from './protocol-header.ts';
+import { type Amqp10Receiver, ProtocolHeader, type Successor } from './protocol-header.ts';
 import { Throttle } from './throttle.ts';
 
 /** The states of one AMQP connection, on any duplex stream. */
@@ -34,6 +34,8 @@ export class Connection implements ClientConnection, SessionConnection {
   private toHandOff: HandshakeResult | undefined = undefined;
   /** True from the socket's close until the commands that were read before it have been carried out. */
   private isSocketClosing = false;
+  /** The AMQP 1.0 connection that has the socket now. */
+  private successor: Successor | undefined = undefined;
   private onGone = (): void => {};
   private readonly afterSession: (() => void)[] = [];
   private readonly header = new ProtocolHeader();
@@ -48,6 +50,7 @@ export class Connection implements ClientConnection, SessionConnection {
     readonly socket: Duplex,
     readonly peer: Peer,
     private readonly broker: Broker,
+    private readonly amqp10: Amqp10Receiver,
   ) {
     const clock = broker.clocks.monotonic;
     this.log = new ConnectionLog(broker.logger, peer);
@@ -122,11 +125,11 @@ export class Connection implements ClientConnection, SessionConnection {
   }
 
   get isLoggedIn(): boolean {
-    return this.session !== undefined || this.toHandOff !== undefined;
+    return this.session !== undefined || this.toHandOff !== undefined || this.successor?.isLoggedIn === true;
   }
 
   get isAmidLargeMessage(): boolean {
-    return this.amqp?.isAmidLargeMessage === true;
+    return (this.amqp ?? this.successor)?.isAmidLargeMessage === true;
   }
 
   onProgress(): void {
@@ -164,7 +167,13 @@ export class Connection implements ClientConnection, SessionConnection {
     const rest = this.header.take(chunk);
     if (!rest) return NO_BYTES;
     const { bytes } = this.header;
-    const refusal = this.header.refusal(this.broker.settings.version.namesAmqp1);
+    const { hasAmqp10 } = this.broker.settings.version;
+    if (hasAmqp10 && this.header.isAmqp10) {
+      this.leave();
+      this.successor = this.amqp10.takeOver(this.socket, this.peer, Buffer.concat([bytes, rest]));
+      return NO_BYTES;
+    }
+    const refusal = this.header.refusal(hasAmqp10);
     if (refusal) {
       this.log.warn({ header: bytes.toString('hex') }, 'Connection closed: the client does not speak AMQP 0-9-1');
       this.socket.write(refusal);
@@ -256,13 +265,18 @@ export class Connection implements ClientConnection, SessionConnection {
   private handOff(result: HandshakeResult): void {
     const { socket, peer } = this;
     const { user, vhost } = result;
+    this.leave();
+    const [state, earlyBytes] = [handoffStateOf(result), this.parser.takeUnparsed()];
+    this.broker.clients.handoff?.handOff({ protocol: PROTOCOL, socket, peer, user, vhost, state, earlyBytes });
+  }
+
+  /** Gives up the socket, paused. */
+  private leave(): void {
     this.state = 'ignoringInput';
     this.heartbeat.stop();
     this.deadline.cancel();
     this.outbox.flush();
-    socket.off('data', this.onData).pause();
-    const [state, earlyBytes] = [handoffStateOf(result), this.parser.takeUnparsed()];
-    this.broker.clients.handoff?.handOff({ protocol: PROTOCOL, socket, peer, user, vhost, state, earlyBytes });
+    this.socket.off('data', this.onData).pause();
     this.onGone();
   }
 

@@ -6,11 +6,11 @@ import type { Peer } from '../../core/session/peer.ts';
 import { syntaxError } from '../../message/errors.ts';
 import type { FieldTable } from '../../message/field.ts';
 import { logIn } from '../shared/login.ts';
+import { Sasl } from '../shared/sasl.ts';
+import { serverPropertiesOf } from '../shared/server-properties.ts';
 import { FRAME_OVERHEAD_BYTES } from './codec/frame-parser.ts';
 import type { Method, MethodName, MethodOf } from './codec/generated/protocol.ts';
 import { ProtocolError } from './codec/protocol-error.ts';
-import { Sasl } from './sasl.ts';
-import { serverPropertiesOf } from './server-properties.ts';
 
 const MAX_CHANNELS = 65_535;
 
@@ -75,7 +75,7 @@ export class Handshake {
       versionMajor: 0,
       versionMinor: 9,
       serverProperties: serverPropertiesOf(this.broker),
-      mechanisms: this.sasl.offer,
+      mechanisms: this.sasl.offered.join(' '),
       locales: 'en_US',
     });
   }

@@ -98,8 +98,8 @@ export const MEANINGLESS: Record<string, string> = {
     classic_queue definitions.hashing fhc_\\w+ message_store_shutdown_timeout msg_store_\\w+ queue_index_\\w+
     vm_memory_high_watermark_paging_ratio`,
   'is for a protocol or a plugin that Leveret lacks': `
-    amqp1_0 auth_ldap federation link_max_per_session mqtt
-    session_max_per_connection shovel.local stream tracing`,
+    amqp1_0 auth_ldap federation mqtt
+    shovel.local stream tracing`,
   'tunes sockets, TLS or HTTP, which Node does itself': `
     tcp_listen_options ssl_allow_poodle_attack ssl_handshake_timeout management.listener.server
     (ssl_options|${HTTP}).(backlog|bypass_pem_cache|compress|dh|dhfile|eccs|honor_(cipher|ecc)_order|log_alert|log_level)

@@ -72,6 +72,8 @@ export function settingsOf(layers: Layers): Partial<Settings> {
     defaultVhost: layers.get('default_vhost', name),
     defaultQueueType: layers.get('default_queue_type', QUEUE_TYPES),
     heartbeatSeconds: layers.get('heartbeat', integer(0, 65_535)),
+    maxSessionsPerConnection: layers.get('session_max_per_connection', integer(1, 65_535)),
+    maxLinksPerSession: layers.get('link_max_per_session', integer(1, 2 ** 32 - 1)),
     channelMax: layers.get('channel_max', integer(0, 65_535)),
     frameMax: layers.get('frame_max', (given) => (given === '0' ? 0 : frameSize(given))),
     initialFrameMax: layers.get('initial_frame_max', frameSize),

@@ -144,9 +144,9 @@ export const listCommands: Commands = {
     route: '/connections',
     columns: 'user peer_host peer_port state',
     extraColumns:
-      'name pid host port vhost channels protocol auth_mechanism timeout frame_max channel_max client_properties ' +
+      'name pid host port vhost channels protocol auth_mechanism timeout frame_max channel_max client_properties container_id ' +
       'connected_at recv_oct send_oct ssl ssl_protocol ssl_cipher peer_cert_subject peer_cert_issuer peer_cert_validity',
-    emptyColumns: 'recv_cnt send_cnt send_pend ssl_hash ssl_key_exchange container_id',
+    emptyColumns: 'recv_cnt send_cnt send_pend ssl_hash ssl_key_exchange',
     derivedColumns: ({ name }) => ({ pid: name, protocol: '{0,9,1}' }),
   }),
   list_channels: listing({

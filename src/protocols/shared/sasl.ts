@@ -38,8 +38,8 @@ export class Sasl {
     }
   }
 
-  get offer(): string {
-    return [...this.readers.keys()].join(' ');
+  get offered(): string[] {
+    return [...this.readers.keys()];
   }
 
   /** The errors never quote the response, because it holds a password. */

@@ -1,0 +1,95 @@
+// The pair of links to `/management`, on which a client declares and deletes with requests in the style of HTTP.
+import { composite, described, type Fields } from '../../../message/amqp10/composite.ts';
+import type { Decoder } from '../../../message/amqp10/decoder.ts';
+import { encodeValue } from '../../../message/amqp10/encoder.ts';
+import { enters, Property, Sections } from '../../../message/amqp10/sections.ts';
+import { amqp, mapOf, type Value } from '../../../message/amqp10/value.ts';
+import { linkError, refusalOf, sessionError } from '../errors.ts';
+import { SenderSettles } from '../frames.ts';
+import type { Attach, AttachChanges, LinkHost } from '../link.ts';
+import { ReceivingLink } from '../receiving-link.ts';
+import { SendingLink } from '../sending-link.ts';
+import { addressIn } from '../termini.ts';
+import { serve } from './routes.ts';
+
+const MAX_CREDIT = 8;
+/** In the scheduler's units. */
+const REQUEST_UNITS = 60;
+const HTTP_VERSION = described('application-properties', mapOf('string', { 'http:response': amqp.string('1.1') }));
+
+/** Throws for a link to `/management` that is not one of a pair. */
+export function isForManagement(attach: Attach): boolean {
+  if (addressIn(attach.isSender ? attach.target : attach.source) !== '/management') return false;
+  if (attach.property('paired')?.value === true) return true;
+  throw linkError('invalid-field', "Link property 'paired' is not set to boolean value 'true'");
+}
+
+const answerTo = ({ fields }: Attach): AttachChanges => ({
+  senderSettles: SenderSettles.always,
+  properties: fields.at(13),
+});
+
+export class ResponseLink extends SendingLink {
+  override readonly isSettled = true;
+  private isClosed = false;
+
+  get name(): string {
+    return this.attach.name;
+  }
+
+  open(): void {
+    this.host.send(this.attach.answer(answerTo(this.attach)));
+  }
+
+  close(): void {
+    this.isClosed = true;
+  }
+
+  respond(requestId: Value, status: number, body: Value): void {
+    if (this.isClosed) return;
+    const properties = composite('properties', [null, null, null, amqp.string(String(status)), null, requestId]);
+    const sections = [properties, HTTP_VERSION, described('amqp-value', body)];
+    this.send(this.host.channel.deliveries.nextTag(), sections.map(encodeValue));
+  }
+}
+
+export class RequestLink extends ReceivingLink {
+  protected readonly answer: AttachChanges;
+
+  constructor(attach: Attach, host: LinkHost) {
+    super(attach, host, MAX_CREDIT);
+    this.answer = answerTo(attach);
+  }
+
+  protected onMessage(message: Decoder, _first: Fields, isSettled: boolean): boolean {
+    const { host } = this;
+    const responses = this.responseLink();
+    const { properties } = new Sections(message);
+    const [method, target] = [properties.text(Property.subject), properties.text(Property.to)];
+    if (!isSettled || method === undefined || target === undefined || properties.text(Property['reply-to']) !== '$me')
+      throw sessionError(
+        'invalid-field',
+        "a management request must be settled, with a subject, 'to', and reply-to $me",
+      );
+    const pending = serve({
+      host,
+      method,
+      target,
+      body: enters(message, 'amqp-value') ? message.value() : null,
+      respond: (status, body = null) => responses.respond(properties.at(Property['message-id']), status, body),
+    });
+    host.connection.waitFor(pending?.catch((thrown) => host.failSoon(this, refusalOf(thrown))));
+    host.session.flow.spend(REQUEST_UNITS);
+    return true;
+  }
+
+  private responseLink(): ResponseLink {
+    const { links, windows } = this.host;
+    const responses = [...links.values()].find(
+      (link): link is ResponseLink => link instanceof ResponseLink && link.name === this.attach.name,
+    );
+    if (!responses) throw sessionError('precondition-failed', 'received transfer on half open management link pair');
+    if (responses.credit > 0 && windows.mayHoldMore) return responses;
+    throw sessionError('precondition-failed', 'insufficient credit (0) for management link from RabbitMQ to client');
+  }
+}

@@ -1,0 +1,112 @@
+import type { Queue } from '../../core/queue/queue.ts';
+import type { Submission } from '../../message/admission.ts';
+import type { Fields } from '../../message/amqp10/composite.ts';
+import type { Decoder } from '../../message/amqp10/decoder.ts';
+import { IncomingMessage } from '../../message/amqp10/incoming.ts';
+import { Property } from '../../message/amqp10/sections.ts';
+import { lookUp, mapOf } from '../../message/amqp10/value.ts';
+import { type Address, checkedKey, parseTarget } from './addresses.ts';
+import { AmqpError, linkError, refusalOf } from './errors.ts';
+import type { Attach, AttachChanges, LinkHost } from './link.ts';
+import { ReceivingLink } from './receiving-link.ts';
+import { checkMayPublish, type Target } from './termini.ts';
+
+const MAX_CREDIT = 170;
+
+/** A link on which a client publishes: to one exchange or queue, or to the address that each message names. */
+export class PublisherLink extends ReceivingLink {
+  protected readonly answer: AttachChanges;
+  /** As in RabbitMQ, the link is detached with its queue only once it has sent to it. */
+  private watched: Queue | undefined = undefined;
+
+  constructor(
+    attach: Attach,
+    host: LinkHost,
+    private readonly target: Target,
+  ) {
+    super(attach, host, MAX_CREDIT);
+    this.answer = { target: target.answer };
+  }
+
+  onQueueDeleted(): void {
+    this.host.failSoon(this, linkError('resource-deleted'));
+  }
+
+  override close(): void {
+    super.close();
+    this.watched?.deletionListeners?.delete(this);
+    this.target.close();
+  }
+
+  protected onMessage(payload: Decoder, first: Fields, isSettled: boolean): boolean {
+    const { channel, outcomes } = this.host;
+    const deliveryId = first.required(first.number(1), 'delivery-id');
+    const message = new IncomingMessage(payload);
+    let address: Address;
+    try {
+      address = this.addressOf(message);
+    } catch (thrown) {
+      this.refuse(refusalOf(thrown), first, isSettled ? undefined : deliveryId);
+      return true;
+    }
+    const key = address.routingKey ?? checkedKey(message.properties.text(Property.subject) ?? '');
+    const submission = message.submission(address.exchange, key);
+    let result: ReturnType<typeof channel.publish>;
+    try {
+      result = channel.publish(submission, !isSettled, !isSettled);
+    } catch (thrown) {
+      this.refuse(this.refusalOfPublish(thrown, submission), first, isSettled ? undefined : deliveryId);
+      return true;
+    }
+    if (result === 'later') return false;
+    if (!isSettled) outcomes.expect(this, deliveryId, result === 'routed');
+    if (address.queue !== undefined && !this.watched && address === this.target.address) this.watch(address.queue);
+    return true;
+  }
+
+  private addressOf({ properties, annotations }: IncomingMessage): Address {
+    const copies = lookUp(annotations, 'x-cc');
+    if (copies !== undefined && (copies?.type !== 'list' || copies.value.some((key) => key?.type !== 'string')))
+      throw new Undeliverable('invalid-field', "bad value for 'x-cc' message-annotation: it must be a list of strings");
+    if (this.target.address) return this.target.address;
+    const to = properties.text(Property.to);
+    if (to === undefined)
+      throw new Undeliverable('precondition-failed', "anonymous terminus requires 'to' address to be set");
+    const address = parseTarget(to);
+    if (!address) throw new Undeliverable('precondition-failed', `bad 'to' address string: ${to}`);
+    return address;
+  }
+
+  private refusalOfPublish(thrown: unknown, { exchange, summary }: Submission): AmqpError {
+    const { session } = this.host;
+    const { scope, condition, detail } = refusalOf(thrown);
+    if (condition === 'not-found') return new Undeliverable(condition, detail);
+    // This tells an internal exchange from a missing permission.
+    if (scope === 'session') checkMayPublish(session, exchange);
+    const isForeign = summary.userId !== undefined && detail.startsWith('user_id');
+    return isForeign ? linkError('unauthorized-access', detail) : refusalOf(thrown);
+  }
+
+  /** An anonymous sender's unsettled message is rejected, and its link goes on. Any other error ends the link. */
+  private refuse(error: AmqpError, first: Fields, unsettledId: number | undefined): void {
+    if (!(error instanceof Undeliverable)) throw error;
+    const isAnonymous = !this.target.address;
+    if (unsettledId !== undefined) this.host.outcomes.refuse(unsettledId, isAnonymous ? error.encoded : undefined);
+    if (!isAnonymous) throw error;
+    if (unsettledId === undefined)
+      throw new AmqpError('link', error.condition, error.detail, mapOf('symbol', { 'delivery-tag': first.at(2) }));
+  }
+
+  private watch(name: string): void {
+    const queue = this.host.session.vhost.queues.get(name);
+    if (queue) queue.deletionListeners = (queue.deletionListeners ?? new Set()).add(this);
+    this.watched = queue;
+  }
+}
+
+/** An error in where a message is to go. */
+class Undeliverable extends AmqpError {
+  constructor(condition: string, description: string) {
+    super('link', condition, description);
+  }
+}

@@ -1,0 +1,122 @@
+import type { Fields } from '../../message/amqp10/composite.ts';
+import { Decoder } from '../../message/amqp10/decoder.ts';
+import { amqp } from '../../message/amqp10/value.ts';
+import { Writer } from '../../message/writer.ts';
+import { linkError, sessionError, tooLarge } from './errors.ts';
+import { SenderSettles } from './frames.ts';
+import type { Attach, AttachChanges, Link, LinkHost } from './link.ts';
+
+/** A connection's unfinished messages may together take this many times the size of the largest. */
+const MAX_UNFINISHED_MESSAGES = 4;
+const MODE_NAMES = ['unsettled', 'settled'];
+
+/** A message whose last frame has yet to come. */
+interface Unfinished {
+  readonly first: Fields;
+  readonly bytes: Writer;
+}
+
+/** A link on which a client sends. It joins each message's frames, and keeps the client in credit. */
+export abstract class ReceivingLink implements Link {
+  readonly handle: number;
+  isClosed = false;
+  private deliveryCount: number;
+  private credit = 0;
+  private unfinished: Unfinished | undefined = undefined;
+
+  constructor(
+    protected readonly attach: Attach,
+    protected readonly host: LinkHost,
+    private readonly maxCredit: number,
+  ) {
+    this.handle = attach.handle;
+    this.deliveryCount = attach.initialDeliveryCount;
+  }
+
+  protected abstract readonly answer: AttachChanges;
+
+  /** `first` is the message's first transfer. Returns false if nothing was done, and the message must come again. */
+  protected abstract onMessage(message: Decoder, first: Fields, isSettled: boolean): boolean;
+
+  open(): void {
+    const maxMessageSize = amqp.ulong(this.host.session.limits.maxBodyBytes);
+    this.host.send(this.attach.answer({ ...this.answer, maxMessageSize }));
+    this.grantCredit();
+  }
+
+  onFlow(): void {}
+
+  /** Nothing changes before `onMessage` has succeeded, because the same frame may come again. */
+  onTransfer(transfer: Fields, payload: Decoder): boolean {
+    const { unfinished } = this;
+    const first = unfinished?.first ?? transfer;
+    const bytes = (unfinished?.bytes.length ?? 0) + payload.remaining;
+    const { maxBodyBytes } = this.host.session.limits;
+    const isAborted = transfer.boolean(9) === true;
+    if (unfinished) checkContinuation(transfer, first);
+    if (bytes > maxBodyBytes) throw tooLarge(bytes, maxBodyBytes);
+    if (transfer.boolean(5) && !isAborted) {
+      this.collect(first, payload);
+      return true;
+    }
+    const message = unfinished ? joined(unfinished.bytes, payload) : payload;
+    if (!isAborted && !this.onMessage(message, first, this.isSettled(first, transfer))) return false;
+    this.dropUnfinished();
+    this.deliveryCount = (this.deliveryCount + 1) >>> 0;
+    if (--this.credit <= this.maxCredit / 2 && !this.isClosed) this.grantCredit();
+    return true;
+  }
+
+  close(): void {
+    this.isClosed = true;
+    this.dropUnfinished();
+  }
+
+  private isSettled(first: Fields, last: Fields): boolean {
+    const isSettled = first.boolean(4) === true || last.boolean(4) === true;
+    const mode = this.attach.senderSettles;
+    if (mode === (isSettled ? SenderSettles.never : SenderSettles.always)) {
+      const description = `sender settle mode is '${MODE_NAMES[mode]}' but transfer settled flag is interpreted as being '${isSettled}'`;
+      throw linkError('invalid-field', description);
+    }
+    if (!isSettled && last.number(6) === 1) throw linkError('not-implemented', 'rcv-settle-mode second not supported');
+    return isSettled;
+  }
+
+  private collect(first: Fields, payload: Decoder): void {
+    const { connection, session } = this.host;
+    const max = MAX_UNFINISHED_MESSAGES * session.limits.maxBodyBytes;
+    if (connection.unfinishedBytes + payload.remaining > max)
+      throw sessionError('resource-limit-exceeded', `the connection's unfinished messages take more than ${max} bytes`);
+    // A resource alarm blocks the client from here on, and not only once the message is whole.
+    session.flow.beforePublishing();
+    connection.unfinishedBytes += payload.remaining;
+    this.unfinished ??= { first, bytes: new Writer() };
+    this.unfinished.bytes.raw(payload.buffer, payload.offset, payload.end);
+  }
+
+  private dropUnfinished(): void {
+    if (this.unfinished) this.host.connection.unfinishedBytes -= this.unfinished.bytes.length;
+    this.unfinished = undefined;
+  }
+
+  /** Credit is never held back. A client that outruns the disk is not read, and an alarm closes the session's window. */
+  private grantCredit(): void {
+    const { handle, deliveryCount, maxCredit } = this;
+    this.credit = maxCredit;
+    this.host.windows.sendFlow({ handle, deliveryCount, credit: maxCredit });
+  }
+}
+
+function checkContinuation(transfer: Fields, first: Fields): void {
+  const [id, firstId] = [transfer.number(1), first.number(1)];
+  if (id === undefined || id === firstId) return;
+  const description = `delivery-id of continuation transfer (${id}) differs from delivery-id on first transfer (${firstId})`;
+  throw linkError('invalid-field', description);
+}
+
+function joined(earlier: Writer, last: Decoder): Decoder {
+  return new Decoder(
+    Buffer.concat([earlier.buffer.subarray(0, earlier.length), last.buffer.subarray(last.offset, last.end)]),
+  );
+}
