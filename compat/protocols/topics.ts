@@ -1,4 +1,13 @@
 import type { Scenario } from '../scenarios/harness/scenario.ts';
+import { conversionScenarios } from './amqp10/conversion-scenarios.ts';
+import { linkScenarios } from './amqp10/link-scenarios.ts';
+import { managementScenarios } from './amqp10/management-scenarios.ts';
+import { receivingScenarios } from './amqp10/receiving-scenarios.ts';
 
 /** The scenarios of protocols other than AMQP 0-9-1, by the name of their file in scenarios/recordings/. */
-export const protocolTopics: Record<string, Scenario[]> = {};
+export const protocolTopics: Record<string, Scenario[]> = {
+  'amqp10-links': linkScenarios,
+  'amqp10-receiving': receivingScenarios,
+  'amqp10-conversions': conversionScenarios,
+  'amqp10-management': managementScenarios,
+};

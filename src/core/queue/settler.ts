@@ -12,7 +12,7 @@ import { DelayedRetries } from './delayed-retries.ts';
 import type { ReadyMessages } from './ready-messages.ts';
 import { annotated, countedReturns } from './returns.ts';
 import type { QueueSettings } from './settings.ts';
-import { isFailure, requeues, type Verdict } from './verdict.ts';
+import { isFailure, isLeaving, requeues, type Verdict } from './verdict.ts';
 
 export interface SettlerHost {
   readonly clock: Clock;
@@ -184,7 +184,7 @@ export class Settler {
   }
 
   private requeue(entry: Entry, verdict: Verdict): void {
-    const wasAbandoned = verdict === 'abandon';
+    const wasAbandoned = isLeaving(verdict);
     entry.retryAtMs = this.retryTimeOf(entry, verdict);
     this.log.noteReturn(entry);
     // A dead letter can arrive with more failures than the limit. Looking at it and releasing it must not drop it.

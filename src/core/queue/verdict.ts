@@ -10,6 +10,8 @@ const VERDICTS = {
   release: { isFailure: false, requeues: true },
   /** The requeue that follows when a channel closes. */
   abandon: { isFailure: true, requeues: true },
+  /** As `abandon`, for a consumer that leaves in good order. */
+  detach: { isFailure: false, requeues: true },
 };
 
 export type Verdict = keyof typeof VERDICTS;
@@ -17,6 +19,8 @@ export type Verdict = keyof typeof VERDICTS;
 /** Only failures count towards a delivery limit. */
 export const isFailure = (verdict: Verdict): boolean => VERDICTS[verdict].isFailure;
 export const requeues = (verdict: Verdict): boolean => VERDICTS[verdict].requeues;
+/** Whether the consumer left without an answer. */
+export const isLeaving = (verdict: Verdict): boolean => verdict === 'abandon' || verdict === 'detach';
 export const isRejection = (verdict: Verdict): boolean => verdict === 'reject' || verdict === 'discard';
 
 /** For the versions in which every return is a failure. */

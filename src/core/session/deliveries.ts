@@ -3,7 +3,7 @@ import { DeadlineTimer } from '../../runtime/clock.ts';
 import { Count } from '../../runtime/counter.ts';
 import type { Entry } from '../../storage/queues/entry.ts';
 import type { Queue } from '../queue/queue.ts';
-import { isRejection, type Verdict } from '../queue/verdict.ts';
+import { isLeaving, isRejection, type Verdict } from '../queue/verdict.ts';
 import type { Flushable } from './adapter.ts';
 import type { ChannelContext } from './context.ts';
 import { Outstanding, type Tagged } from './outstanding.ts';
@@ -113,7 +113,7 @@ export class Deliveries implements Flushable {
   abandon(recipient: Recipient): void {
     const held = this.outstanding.all.filter((delivery) => delivery.recipient === recipient);
     for (const { tag } of held) this.outstanding.take(tag, false);
-    this.settle(held, 'abandon');
+    this.settle(held, 'detach');
   }
 
   /** For a test: removes the outstanding messages from their queues, and gives their consumers room again. */
@@ -139,7 +139,7 @@ export class Deliveries implements Flushable {
   }
 
   settle(deliveries: Delivery[], verdict: Verdict): void {
-    const isRefusal = verdict !== 'ack' && verdict !== 'abandon';
+    const isRefusal = verdict !== 'ack' && !isLeaving(verdict);
     for (const step of isRefusal ? stepsOf(deliveries) : [deliveries]) {
       this.settleInQueues(step, verdict);
       this.advanceQueues(step);

@@ -175,8 +175,9 @@ export class AmqpSession implements ConsumerHost, ChannelOutput, Flushable {
     const link = this.links.get(handle);
     this.detached.delete(handle);
     if (!link) return;
-    this.remove(link);
+    this.channel.flush();
     this.send(composite('detach', [amqp.uint(handle), detach.at(1)]));
+    this.remove(link);
     this.session.flow.spend(ATTACH_UNITS);
   }
 
@@ -188,13 +189,13 @@ export class AmqpSession implements ConsumerHost, ChannelOutput, Flushable {
   }
 
   private detach(link: Link, error: AmqpError): void {
-    this.remove(link);
+    this.channel.flush();
     this.sendDetach(link.handle, error);
+    this.remove(link);
   }
 
   private remove(link: Link): void {
     const hadRoom = this.windows.hasRoom;
-    this.channel.flush();
     this.links.delete(link.handle);
     this.windows.forget(link.handle);
     link.close();

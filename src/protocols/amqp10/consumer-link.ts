@@ -33,9 +33,10 @@ export class ConsumerLink extends SendingLink implements CreditLink, ConsumerOut
   ) {
     super(attach, host);
     const priority = attach.property('rabbitmq:priority');
-    const given = new Map(filters.arguments);
-    if (priority?.type === 'int') given.set('x-priority', { type: 'I', value: priority.value });
     this.queue = source.queue;
+    // As in RabbitMQ, any other queue ignores its filters.
+    const given = new Map(this.isStream ? filters.arguments : []);
+    if (priority?.type === 'int') given.set('x-priority', { type: 'I', value: priority.value });
     this.selector = filters.selector;
     // A stream has no consumers that do not acknowledge, and a message that proves too large must stay in its queue.
     const needsAcks = this.isStream || attach.maxMessageBytes < Infinity;

@@ -54,8 +54,13 @@ const BY_KIND: Record<ErrorKind, [Scope, string]> = {
 export function refusalOf(thrown: unknown): AmqpError {
   if (thrown instanceof AmqpError) return thrown;
   if (!(thrown instanceof BrokerError) || thrown instanceof Undecided) throw thrown;
-  const description = thrown.kind === 'CONNECTION_FORCED' ? `Connection forced: ${thrown.detail}` : thrown.detail;
-  return new AmqpError(...BY_KIND[thrown.kind], description);
+  return new AmqpError(...BY_KIND[thrown.kind], descriptionOf(thrown));
+}
+
+function descriptionOf({ kind, detail }: BrokerError): string {
+  // The second sentence is about declaring, which a link does not do.
+  if (kind === 'RESOURCE_LOCKED') return detail.replace(/\. It could be originally declared.*$/, '');
+  return kind === 'CONNECTION_FORCED' ? `Connection forced: ${detail}` : detail;
 }
 
 export const tooLarge = (bytes: number, maxBytes: number): AmqpError =>

@@ -102,7 +102,7 @@ export class Attach {
       amqp.uint(this.handle),
       amqp.boolean(isSender ? Role.receiver : Role.sender),
       amqp.ubyte(changes.senderSettles) ?? fields.at(3),
-      isSender ? amqp.ubyte(0) : fields.at(4),
+      isSender && target ? amqp.ubyte(0) : fields.at(4),
       source,
       target,
       null,

@@ -15,7 +15,8 @@ export class ReplyLink extends SendingLink {
   }
 
   open(): void {
-    const source = composite('source', dynamicTerminus('source', this.address, VOLATILE_QUEUE));
+    const durable = this.attach.source?.at(1) ?? null;
+    const source = composite('source', dynamicTerminus('source', this.address, VOLATILE_QUEUE, durable));
     this.host.send(this.attach.answer({ source, target: null }));
   }
 

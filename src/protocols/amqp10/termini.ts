@@ -95,13 +95,18 @@ export function sourceOf(attach: Attach, host: LinkHost): Source {
   };
 }
 
-export function dynamicTerminus(kind: 'source' | 'target', queue: string, capability: string): Value[] {
+export function dynamicTerminus(
+  kind: 'source' | 'target',
+  queue: string,
+  capability: string,
+  durable = amqp.uint(0),
+): Value[] {
   const move = amqp.symbol('move');
   const properties = mapOf('symbol', {
     'lifetime-policy': composite('delete-on-close'),
     'supported-dist-modes': arrayOf('symbol', [move]),
   });
-  const shared = [amqp.string(addressOfQueue(queue)), amqp.uint(0), amqp.symbol('link-detach'), amqp.uint(0)];
+  const shared = [amqp.string(addressOfQueue(queue)), durable, amqp.symbol('link-detach'), amqp.uint(0)];
   const ofSource = kind === 'source' ? [move, null, null, null] : [];
   return [...shared, amqp.boolean(true), properties, ...ofSource, arrayOf('symbol', [amqp.symbol(capability)])];
 }

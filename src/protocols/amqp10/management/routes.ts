@@ -8,7 +8,7 @@ import { mapOfTable } from '../../../message/amqp10/convert.ts';
 import { arrayOf } from '../../../message/amqp10/encoder.ts';
 import { amqp, mapOf, type Value } from '../../../message/amqp10/value.ts';
 import { BrokerError, type ErrorKind } from '../../../message/errors.ts';
-import { EMPTY_TABLE } from '../../../message/field.ts';
+import { EMPTY_TABLE, field } from '../../../message/field.ts';
 import type { QueueDefinition } from '../../../storage/catalog/definitions.ts';
 import { AmqpError, connectionError } from '../errors.ts';
 import { bind, listBindings, unbind } from './bindings.ts';
@@ -145,11 +145,12 @@ const counting = (request: Request) =>
   requesterOf(request, (count: number) => request.respond(200, mapOf('string', { message_count: amqp.ulong(count) })));
 
 function describe(request: Request, { definition, type, readyCount, reportedConsumerCount }: Queue): Value {
-  return descriptionOf(request, definition, type.name, readyCount, reportedConsumerCount);
+  const given = new Map(definition.arguments).set('x-queue-type', field.string(type.name));
+  return descriptionOf(request, { ...definition, arguments: given }, type.name, readyCount, reportedConsumerCount);
 }
 
 function describeReplyAddress(request: Request, name: string): Value {
-  const definition = { name, durable: false, exclusive: true, autoDelete: true, arguments: EMPTY_TABLE };
+  const definition = { name, durable: false, exclusive: false, autoDelete: true, arguments: EMPTY_TABLE };
   return descriptionOf(request, definition, 'rabbit_volatile_queue', 0, 1);
 }
 
