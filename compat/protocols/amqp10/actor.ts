@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { TypeName } from '../../../src/message/amqp10/composite.ts';
+import type { Fields, TypeName } from '../../../src/message/amqp10/composite.ts';
 import { Decoder } from '../../../src/message/amqp10/decoder.ts';
 import { Sections } from '../../../src/message/amqp10/sections.ts';
 import { amqp, lookUp, textOf } from '../../../src/message/amqp10/value.ts';
@@ -200,7 +200,11 @@ export class Amqp10Actor extends SocketActor {
     // A drain uses up the credit, whether or not there were messages.
     if (name === 'flow' && performative.boolean(8))
       this.received.byHandle.set(performative.number(4) as number, performative.number(5) as number);
-    if (name !== 'transfer') return this.show(line);
+    if (name === 'transfer') this.onTransfer(performative, payload, line);
+    else this.show(line);
+  }
+
+  private onTransfer(performative: Fields, payload: Buffer, line: string): void {
     const { byHandle, parts } = this.received;
     this.received.transfers++;
     parts.push(payload);

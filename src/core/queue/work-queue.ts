@@ -28,8 +28,8 @@ import { WaitTime } from './wait-time.ts';
 export class WorkQueue extends Queue {
   readonly inspector: Inspector;
   readonly waitTime: WaitTime;
+  readonly consumers: Consumers;
   private readonly ready: ReadyMessages;
-  private readonly consumers: Consumers;
   private readonly settler: Settler;
   private readonly deliveryLoop: DeliveryLoop;
   private deadLetterRetries: DeadLetterRetries | undefined;
