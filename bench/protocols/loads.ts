@@ -21,5 +21,6 @@ export interface ProtocolLoad {
 }
 
 export const LOADS: Record<string, () => Promise<ProtocolLoad>> = {
+  amqp10: async () => (await import('./amqp10.ts')).amqp10Load,
   stomp: async () => (await import('./stomp.ts')).stompLoad,
 };

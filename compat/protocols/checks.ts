@@ -21,5 +21,6 @@ export interface ProtocolChecks {
 }
 
 export const PROTOCOL_CHECKS: Record<string, () => Promise<ProtocolChecks>> = {
+  amqp10: async () => (await import('./amqp10/checks.ts')).amqp10Checks,
   stomp: async () => (await import('./stomp/checks.ts')).stompChecks,
 };
