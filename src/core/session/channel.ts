@@ -51,11 +51,11 @@ export class Channel implements ChannelContext {
     return consumes || publishing.isConfirming || deliveries.unackedCount > 0;
   }
 
-  /** An error concerns only this publish, which gets no confirm. One that wants no confirm uses up no tag. */
-  publish(submission: Submission, mandatory: boolean, wantsConfirm = true): PublishResult {
+  /** An error concerns only this publish, which gets no confirm. */
+  publish(submission: Submission, mandatory: boolean): PublishResult {
     if (!this.isOpen) throw connectionForced('the channel is closed');
     this.deliveries.flush();
-    const result = this.publishing.publish(submission, mandatory, this.transaction, wantsConfirm);
+    const result = this.publishing.publish(submission, mandatory, this.transaction);
     this.session.noteChange();
     return result;
   }

@@ -21,6 +21,8 @@ export type PublishResult = 'routed' | 'unroutable' | 'later';
 
 /** Checks, routes and enqueues a channel's publishes, and returns or confirms them. */
 export class Publishing {
+  /** Leaves out queues that a message has been routed to, as for MQTT's subscriptions with `no local`. */
+  narrowRoute: ((sinks: readonly Sink[], message: Message) => readonly Sink[]) | undefined = undefined;
   private confirms: Confirms | undefined = undefined;
 
   constructor(
@@ -47,11 +49,10 @@ export class Publishing {
   publish(
     submission: Submission,
     mandatory: boolean,
-    transaction: Transaction | undefined,
-    wantsConfirm = true,
+    transaction: Transaction | undefined
   ): PublishResult {
     try {
-      return this.checkAndRoute(submission, mandatory, transaction, wantsConfirm ? this.confirms : undefined);
+      return this.checkAndRoute(submission, mandatory, transaction);
     } catch (error) {
       if (error instanceof BrokerError && !(error instanceof Undecided)) this.noteFailure(submission, error);
       throw error;
@@ -91,7 +92,6 @@ export class Publishing {
     submission: Submission,
     mandatory: boolean,
     transaction: Transaction | undefined,
-    confirms: Confirms | undefined,
   ): PublishResult {
     const { vhost, limits, access, flow } = this.channel.session;
     const { summary } = submission;
@@ -106,7 +106,8 @@ export class Publishing {
     if (summary.userId !== undefined) this.checkUserId(summary.userId);
     const stamped = limits.interceptors ? intercepted(admitted, limits.interceptors, limits.nodeName) : admitted;
     const message = replyTo ? withProperties(stamped, { ...propertiesOf(stamped), replyTo }) : stamped;
-    const sinks = vhost.dispatcher.route(exchange, message);
+    const reached = vhost.dispatcher.route(exchange, message);
+    const sinks = this.narrowRoute ? this.narrowRoute(reached, message) : reached;
     if (sinks.length > MAX_NARROW_COPIES && vhost.journal.overloaded && !vhost.scheduler.isAtomic) {
       flow.waitForRoom();
       return 'later';
@@ -117,6 +118,7 @@ export class Publishing {
     vhost.budget.noteAllocation(message.bytes.length);
     this.channel.counter.add(Count.publish);
     this.channel.counter.add(Count.publish_out, routed.sinks.length);
+    const confirms = submission.skipsConfirm ? undefined : this.confirms;
     if (confirms) this.channel.counter.add(Count.publish_to_confirm);
     exchange.counter.add(Count.publish_in);
     exchange.counter.add(Count.publish_out, routed.sinks.length);
@@ -124,7 +126,8 @@ export class Publishing {
       transaction.addPublish(routed);
     } else {
       const outcome = confirms && this.takeInjectedNack(message) ? Outcome.refused : this.enqueue(routed, nowMs);
-      confirms?.record(outcome);
+      if (submission.isToBeRetained) vhost.retained.set(message);
+      confirms?.record(submission.isToBeRetained && outcome === Outcome.accepted ? Outcome.storing : outcome);
       flow.afterPublishing();
     }
     return routed.sinks.length > 0 ? 'routed' : 'unroutable';

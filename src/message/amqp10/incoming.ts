@@ -32,7 +32,7 @@ export class IncomingMessage extends Sections {
     this.end = decoder.end;
   }
 
-  submission(exchange: string, routingKey: string): Submission {
+  submission(exchange: string, routingKey: string, skipsConfirm = false): Submission {
     const properties = propertiesOfSections(this, this.data.length > 0);
     const body = this.data.length > 0 ? this.data : [{ start: this.bodyStart, end: this.end }];
     let bodyBytes = 0;
@@ -69,7 +69,7 @@ export class IncomingMessage extends Sections {
       wantsDirectReply: false,
     };
     const sections = scratch.take().toString('latin1');
-    return { exchange, routingKey, summary, bytes, bodyOffset: encoded.length, bodyBytes, sections };
+    return { exchange, routingKey, summary, bytes, bodyOffset: encoded.length, bodyBytes, sections, skipsConfirm };
   }
 }
 

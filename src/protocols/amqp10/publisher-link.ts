@@ -50,10 +50,10 @@ export class PublisherLink extends ReceivingLink {
       return true;
     }
     const key = address.routingKey ?? checkedKey(message.properties.text(Property.subject) ?? '');
-    const submission = message.submission(address.exchange, key);
+    const submission = message.submission(address.exchange, key, isSettled);
     let result: ReturnType<typeof channel.publish>;
     try {
-      result = channel.publish(submission, !isSettled, !isSettled);
+      result = channel.publish(submission, !isSettled);
     } catch (thrown) {
       this.refuse(this.refusalOfPublish(thrown, submission), first, isSettled ? undefined : deliveryId);
       return true;

@@ -1,5 +1,6 @@
 import { contentSize } from '../../message/content.ts';
 import type { CopyKeys, Message } from '../../message/message.ts';
+import { mqttBytesOf, readMqttFacts, writeMqttFacts } from '../../message/mqtt-facts.ts';
 import type { Reader } from '../../message/reader.ts';
 import type { Writer } from '../../message/writer.ts';
 import { readList, writeList } from './record.ts';
@@ -9,20 +10,22 @@ const HAS_DIED = 2;
 const HAS_TTL = 4;
 const HAS_COPY_KEYS = 8;
 const HAS_SECTIONS = 16;
+const HAS_MQTT_FACTS = 128;
 
 /** Estimates how many bytes `writeMessage` writes. */
 export function encodedSize(message: Message): number {
-  return 28 + message.exchange.length + message.routingKey.length + contentSize(message);
+  return 28 + message.exchange.length + message.routingKey.length + contentSize(message) + mqttBytesOf(message);
 }
 
 export function writeMessage(writer: Writer, message: Message): void {
-  const { ttlMs, copyKeys, sections } = message;
+  const { ttlMs, copyKeys, mqtt, sections } = message;
   writer.octet(
     (message.persistent ? PERSISTENT : 0) |
       (message.hasDied ? HAS_DIED : 0) |
       (ttlMs === undefined ? 0 : HAS_TTL) |
       (copyKeys ? HAS_COPY_KEYS : 0) |
-      (sections === undefined ? 0 : HAS_SECTIONS),
+      (sections === undefined ? 0 : HAS_SECTIONS) |
+      (mqtt ? HAS_MQTT_FACTS : 0),
   );
   writer.shortstr(message.exchange);
   writer.shortstr(message.routingKey);
@@ -32,6 +35,7 @@ export function writeMessage(writer: Writer, message: Message): void {
   writer.octet(message.priority);
   if (ttlMs !== undefined) writer.longlong(ttlMs);
   writer.longlong(message.arrivedAtMs);
+  if (mqtt) writeMqttFacts(writer, mqtt);
   writer.bytes(message.bytes);
   writer.long(message.bodyOffset);
   if (sections === undefined) return;
@@ -52,6 +56,7 @@ export function readMessage(reader: Reader): Message {
     ttlMs: flags & HAS_TTL ? reader.longlong() : undefined,
     arrivedAtMs: reader.longlong(),
     hasDied: (flags & HAS_DIED) !== 0,
+    mqtt: flags & HAS_MQTT_FACTS ? readMqttFacts(reader) : undefined,
     bytes: reader.buffer.subarray(reader.skip(reader.long()), reader.offset),
     bodyOffset: reader.long(),
     sections:

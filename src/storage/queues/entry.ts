@@ -2,6 +2,7 @@ import type Denque from 'denque';
 import { contentSize } from '../../message/content.ts';
 import type { DeathReason } from '../../message/deaths.ts';
 import type { Message } from '../../message/message.ts';
+import { mqttBytesOf } from '../../message/mqtt-facts.ts';
 
 /** The approximate memory cost of the objects around a message. */
 export const OVERHEAD_BYTES = 320;
@@ -71,7 +72,7 @@ export class Entry {
 }
 
 export function memoryCost(message: Message): number {
-  return OVERHEAD_BYTES + contentSize(message);
+  return OVERHEAD_BYTES + contentSize(message) + mqttBytesOf(message);
 }
 
 /** The entries must be in order of their sequence numbers. */
