@@ -2,7 +2,17 @@
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import { connectRhea } from '../../compat/protocols/amqp10/client.ts';
-import { BEGIN, FrameReader, frame, make, message, openFrames, receiverFrame, saslFrames, senderFrame } from '../../compat/protocols/amqp10/wire.ts';
+import {
+  BEGIN,
+  FrameReader,
+  frame,
+  make,
+  message,
+  openFrames,
+  receiverFrame,
+  saslFrames,
+  senderFrame,
+} from '../../compat/protocols/amqp10/wire.ts';
 import type { Fields } from '../../src/message/amqp10/composite.ts';
 import { amqp } from '../../src/message/amqp10/value.ts';
 import type { ProtocolLoad, Subject, Workload } from './loads.ts';
@@ -37,8 +47,16 @@ async function measure(subject: Subject, seconds: number, { bodyBytes, type, isS
   const address = '/queues/bench';
   const admin = await connectRhea(subject.ports.amqp);
   await admin.request('PUT', address, { arguments: { 'x-queue-type': type ?? 'classic' } });
-  const payload = message({ header: { durable: isSafe }, properties: { 'message-id': 'id' }, data: [Buffer.alloc(bodyBytes)] });
-  const transfer = frame('transfer', { handle: 0, 'delivery-id': PLACEHOLDER, 'delivery-tag': Buffer.of(0), 'message-format': 0, settled: !isSafe }, payload);
+  const payload = message({
+    header: { durable: isSafe },
+    properties: { 'message-id': 'id' },
+    data: [Buffer.alloc(bodyBytes)],
+  });
+  const transfer = frame(
+    'transfer',
+    { handle: 0, 'delivery-id': PLACEHOLDER, 'delivery-tag': Buffer.of(0), 'message-format': 0, settled: !isSafe },
+    payload,
+  );
   const idAt = transfer.indexOf(Buffer.from(PLACEHOLDER.toString(16), 'hex'));
   const mode = { 'snd-settle-mode': amqp.ubyte(isSafe ? 0 : 1) };
   const counts = { sent: 0, accepted: 0, received: 0, answered: 0, creditEnd: 0, windowEnd: 0, isAttached: false };
@@ -61,8 +79,20 @@ async function measure(subject: Subject, seconds: number, { bodyBytes, type, isS
   const answer = (): void => {
     const { received, answered } = counts;
     if (!counts.isAttached || (received > 0 && received - answered < CREDIT / 4)) return;
-    const accept = frame('disposition', { role: true, first: answered, last: received - 1, settled: true, state: make('accepted') });
-    const flow = frame('flow', { ...BEGIN, 'next-incoming-id': received, handle: 0, 'delivery-count': received, 'link-credit': CREDIT });
+    const accept = frame('disposition', {
+      role: true,
+      first: answered,
+      last: received - 1,
+      settled: true,
+      state: make('accepted'),
+    });
+    const flow = frame('flow', {
+      ...BEGIN,
+      'next-incoming-id': received,
+      handle: 0,
+      'delivery-count': received,
+      'link-credit': CREDIT,
+    });
     sockets.receiver?.write(isSafe && received > 0 ? Buffer.concat([accept, flow]) : flow);
     counts.answered = received;
     send();

@@ -3,6 +3,7 @@ import { conversionScenarios } from './amqp10/conversion-scenarios.ts';
 import { linkScenarios } from './amqp10/link-scenarios.ts';
 import { managementScenarios } from './amqp10/management-scenarios.ts';
 import { receivingScenarios } from './amqp10/receiving-scenarios.ts';
+import { withOthers } from './amqp10/with-others.ts';
 import { connecting as mqttConnecting } from './mqtt/connecting.ts';
 import { messages as mqttMessages } from './mqtt/messages.ts';
 import { sessions as mqttSessions } from './mqtt/sessions.ts';
@@ -24,4 +25,5 @@ export const protocolTopics: Record<string, Scenario[]> = {
   'amqp10-receiving': receivingScenarios,
   'amqp10-conversions': conversionScenarios,
   'amqp10-management': managementScenarios,
+  'amqp10-with-mqtt-and-stomp': withOthers,
 };

@@ -1,9 +1,16 @@
 // rhea, with promises.
-import rhea, { type ConnectionOptions, type EventContext, type Message, type ReceiverOptions, type SenderOptions } from 'rhea';
+import rhea, {
+  type ConnectionOptions,
+  type EventContext,
+  type Message,
+  type ReceiverOptions,
+  type SenderOptions,
+} from 'rhea';
 
 type Emitter = Pick<NodeJS.EventEmitter, 'once'>;
 
-const first = (emitter: Emitter, event: string): Promise<EventContext> => new Promise((resolve) => emitter.once(event, resolve));
+const first = (emitter: Emitter, event: string): Promise<EventContext> =>
+  new Promise((resolve) => emitter.once(event, resolve));
 const PAIR = { name: 'management', snd_settle_mode: 1, properties: { paired: true } } as const;
 
 export const data = (body: string | Buffer) => rhea.message.data_section(Buffer.from(body));
@@ -11,11 +18,23 @@ export const textOf = ({ body }: Message): string => String(body?.content ?? bod
 
 export async function connectRhea(port: number, options: Partial<ConnectionOptions> = {}) {
   const container = rhea.create_container();
-  const connection = container.connect({ host: '127.0.0.1', port, username: 'guest', password: 'guest', reconnect: false, tcp_no_delay: true, ...options } as ConnectionOptions);
+  const connection = container.connect({
+    host: '127.0.0.1',
+    port,
+    username: 'guest',
+    password: 'guest',
+    reconnect: false,
+    tcp_no_delay: true,
+    ...options,
+  } as ConnectionOptions);
   /** Rejects with the condition and description of the first error, on any link, session or the connection. */
   const failed = new Promise<never>((_, reject) => {
     const fail = (error?: { condition?: string; description?: string; message?: string }) =>
-      reject(new Error(error?.condition ? `${error.condition}: ${error.description}` : `disconnected ${error?.message ?? ''}`));
+      reject(
+        new Error(
+          error?.condition ? `${error.condition}: ${error.description}` : `disconnected ${error?.message ?? ''}`,
+        ),
+      );
     container.on('error', fail);
     connection.on('disconnected', ({ error }) => fail(error));
     for (const kind of ['sender', 'receiver', 'session', 'connection'] as const)
@@ -28,7 +47,8 @@ export async function connectRhea(port: number, options: Partial<ConnectionOptio
   async function sender(target?: string, more: SenderOptions = {}) {
     const link = connection.open_sender({ target: target === undefined ? {} : target, ...more });
     const waiting = new Map<number, (outcome: string) => void>();
-    for (const outcome of ['accepted', 'released', 'rejected']) link.on(outcome, ({ delivery }) => waiting.get(delivery.id)?.(outcome));
+    for (const outcome of ['accepted', 'released', 'rejected'])
+      link.on(outcome, ({ delivery }) => waiting.get(delivery.id)?.(outcome));
     await unlessFailed(first(link, 'sendable'));
     /** Resolves with the outcome. A buffer is a whole encoded message. */
     const send = (given: string | Message | Buffer): Promise<string> => {
@@ -54,7 +74,10 @@ export async function connectRhea(port: number, options: Partial<ConnectionOptio
 
   // rhea knows a link by its name, so the second of a pair may be opened only when the first is attached.
   const openPair = async () =>
-    [await sender('/management', { ...PAIR, source: '/management' }), await receiver('/management', { ...PAIR, target: '/management' })] as const;
+    [
+      await sender('/management', { ...PAIR, source: '/management' }),
+      await receiver('/management', { ...PAIR, target: '/management' }),
+    ] as const;
   let management: ReturnType<typeof openPair> | undefined;
   async function request(subject: string, to: string, body: unknown = null) {
     management ??= openPair();

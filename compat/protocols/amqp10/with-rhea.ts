@@ -26,13 +26,21 @@ export const RHEA_PATTERNS: Record<string, (client: RheaClient) => Promise<void>
 
   async rpc({ request, sender, receiver }) {
     await request('PUT', '/queues/rhea-rpc', {});
-    const [requests, server, answers] = [await sender('/queues/rhea-rpc'), await receiver('/queues/rhea-rpc'), await sender()];
+    const [requests, server, answers] = [
+      await sender('/queues/rhea-rpc'),
+      await receiver('/queues/rhea-rpc'),
+      await sender(),
+    ];
     const temporary = await receiver({ dynamic: true, capabilities: ['temporary-queue'] } as never);
     const volatile = { dynamic: true, expiry_policy: 'link-detach', capabilities: ['rabbitmq:volatile-queue'] };
     for (const replies of [temporary, await receiver(volatile as never, { snd_settle_mode: 1 })]) {
       await requests.send({ message_id: 'm', reply_to: replies.link.source.address, body: { add: [2, 3] } });
       const { message, delivery } = await server.next();
-      await answers.send({ to: message.reply_to, correlation_id: message.message_id, body: message.body.add[0] + message.body.add[1] });
+      await answers.send({
+        to: message.reply_to,
+        correlation_id: message.message_id,
+        body: message.body.add[0] + message.body.add[1],
+      });
       delivery.accept();
       const reply = (await replies.next()).message;
       deepStrictEqual([reply.correlation_id, reply.body], ['m', 5]);
@@ -48,7 +56,9 @@ export const RHEA_PATTERNS: Record<string, (client: RheaClient) => Promise<void>
     for (const _attempt of [1, 2]) (await worker.next()).delivery.reject();
     const { message, delivery } = await worker.next();
     delivery.accept();
-    const deaths = message.message_annotations?.['x-opt-deaths'].map(({ queue, reason, count }: never) => `${queue} ${reason} ${count}`);
+    const deaths = message.message_annotations?.['x-opt-deaths'].map(
+      ({ queue, reason, count }: never) => `${queue} ${reason} ${count}`,
+    );
     deepStrictEqual([message.subject, ...deaths], ['invoice', 'rhea-wait expired 2', 'rhea-work rejected 2']);
   },
 };

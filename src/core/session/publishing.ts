@@ -46,11 +46,7 @@ export class Publishing {
     this.confirms?.flush();
   }
 
-  publish(
-    submission: Submission,
-    mandatory: boolean,
-    transaction: Transaction | undefined
-  ): PublishResult {
+  publish(submission: Submission, mandatory: boolean, transaction: Transaction | undefined): PublishResult {
     try {
       return this.checkAndRoute(submission, mandatory, transaction);
     } catch (error) {

@@ -3,6 +3,9 @@ import { type Field, type FieldTable, field } from '../field.ts';
 import { decodeText, encodeText, fitsShortString, isWellFormed } from '../text.ts';
 import { amqp, type Pair, textOf, type Value } from './value.ts';
 
+/** The `type` of a message whose body is no data section. AMQP 0-9-1 sees that body, and the footer, still encoded. */
+export const ENCODED_BODY_TYPE = 'amqp-1.0';
+
 /** A longer 0-9-1 string is not examined, and becomes binary. */
 const MAX_TEXT_BYTES = 4096;
 const QUEUES = '/queues/';

@@ -8,13 +8,10 @@ import { writeProperties } from '../properties.ts';
 import { fitsShortString } from '../text.ts';
 import { Writer } from '../writer.ts';
 import { headerOf } from './annotations.ts';
-import { isText, replyToOf, shortTextOf, tableOfPairs, textOfBytes, urnOf } from './convert.ts';
+import { ENCODED_BODY_TYPE, isText, replyToOf, shortTextOf, tableOfPairs, textOfBytes, urnOf } from './convert.ts';
 import { Decoder } from './decoder.ts';
 import { checkSize, Property, type Range, readBody, Sections } from './sections.ts';
 import { lookUp, textOf, type Value } from './value.ts';
-
-/** The `type` of a message whose body is no data section. AMQP 0-9-1 sees that body, and the footer, still encoded. */
-export const ENCODED_BODY_TYPE = 'amqp-1.0';
 
 const MAX_KEPT_BYTES = 4096;
 const scratch = new Writer();

@@ -1,18 +1,18 @@
 // Turns a message that a queue holds into AMQP 1.0.
 import { isDeepStrictEqual } from 'node:util';
 import { BrokerError } from '../errors.ts';
-import { EMPTY_TABLE } from '../field.ts';
+import { EMPTY_TABLE, stringOf } from '../field.ts';
 import type { Properties } from '../generated/properties.ts';
 import { bodyOf, bodySize, hasPriority, headersOf, type Message, propertiesOf } from '../message.ts';
 import { encodeText } from '../text.ts';
 import { Writer } from '../writer.ts';
 import { annotationOf, headerOf, ttlOf } from './annotations.ts';
 import { composite, DESCRIPTORS, described, type TypeName } from './composite.ts';
-import { addressOfQueue, idOfText, valueOfField } from './convert.ts';
+import { addressOfQueue, ENCODED_BODY_TYPE, idOfText, quoted, valueOfField } from './convert.ts';
 import { Decoder } from './decoder.ts';
 import { writeUint, writeValue } from './encoder.ts';
-import { ENCODED_BODY_TYPE, headersOfSections } from './incoming.ts';
-import { dataSize, enters, readBody, Sections } from './sections.ts';
+import { headersOfSections } from './incoming.ts';
+import { dataSize, enters, Property, readBody, Sections } from './sections.ts';
 import { amqp, Code, type Pair, textOf, type Value } from './value.ts';
 
 const X_PREFIX = Buffer.from('x-');
@@ -117,7 +117,7 @@ function currentAnnotations(sections: Sections, message: Message): Pair[] {
 
 /** For a message that came by another protocol. */
 function convert(writer: Writer, message: Message): Buffer[] {
-  const properties = propertiesOf(message);
+  const { properties, fields } = convertedOf(message);
   const { type, headers = EMPTY_TABLE } = properties;
   const annotations: Pair[] = type === undefined ? [] : [[amqp.symbol('x-basic-type'), amqp.string(type)]];
   for (const [name, header] of headers) {
@@ -125,7 +125,6 @@ function convert(writer: Writer, message: Message): Buffer[] {
     if (annotation) annotations.push(annotation);
   }
   writeAnnotations(writer, annotations, message);
-  const fields = propertyFieldsOf(properties);
   if (fields.some(Boolean)) writeValue(writer, composite('properties', fields));
   const pairs = applicationPropertiesOf(properties);
   if (pairs.length > 0) writeValue(writer, described('application-properties', amqp.map(pairs)));
@@ -140,11 +139,30 @@ function convert(writer: Writer, message: Message): Buffer[] {
 /** The properties and application properties that a receiver would get. */
 export function bareSectionsOf(message: Message): { properties: readonly Value[]; pairs: readonly Pair[] } {
   if (message.sections === undefined) {
-    const properties = propertiesOf(message);
-    return { properties: propertyFieldsOf(properties), pairs: applicationPropertiesOf(properties) };
+    const { properties, fields } = convertedOf(message);
+    return { properties: fields, pairs: applicationPropertiesOf(properties) };
   }
   const { properties, applicationProperties } = new Sections(new Decoder(Buffer.from(message.sections, 'latin1')));
   return { properties: properties.values, pairs: applicationProperties };
+}
+
+/** Returns the fields of the properties section, and the 0-9-1 properties that the other sections are made from. */
+function convertedOf(message: Message): { properties: Properties; fields: Value[] } {
+  const properties = propertiesOf(message);
+  const fields = propertyFieldsOf(properties);
+  if (!message.mqtt) return { properties, fields };
+  // MQTT's response topic and correlation data are stored as headers, and have fields of their own here.
+  const headers = new Map(properties.headers);
+  const replyKey = stringOf(headers.get('x-reply-to-topic'));
+  const exchange = stringOf(headers.get('x-first-death-exchange')) ?? message.exchange;
+  const correlation = properties.correlationId ?? stringOf(headers.get('x-correlation-id'));
+  headers.delete('x-reply-to-topic');
+  if (properties.correlationId === undefined) headers.delete('x-correlation-id');
+  if (replyKey !== undefined)
+    fields[Property['reply-to']] = amqp.string(`/exchanges/${quoted(exchange)}/${quoted(replyKey)}`);
+  if (correlation !== undefined && idOfText(correlation)?.type !== 'uuid')
+    fields[Property['correlation-id']] = amqp.binary(encodeText(correlation));
+  return { properties: { ...properties, headers }, fields };
 }
 
 function propertyFieldsOf(properties: Properties): Value[] {

@@ -13,6 +13,8 @@ import { Attach, type Link, type SessionHost } from './link.ts';
 import { annotationsOf, Outcomes, verdictOf } from './outcomes.ts';
 import { Windows } from './windows.ts';
 
+/** A link keeps its attach, with the client's termini and properties. */
+const MAX_ATTACHED_BYTES = 4 * 1024 * 1024;
 /** In the scheduler's units. */
 const ATTACH_UNITS = 60;
 const TRANSFER_UNITS = 4;
@@ -89,8 +91,7 @@ export class AmqpSession implements ConsumerHost, ChannelOutput, Flushable {
     this.connection.onSessionEnded(this.number);
     for (const link of this.consumers.values()) link.acknowledgeSent();
     this.channel.close();
-    for (const link of this.links.values()) link.close();
-    this.links.clear();
+    for (const link of this.links.values()) this.closeLink(link);
   }
 
   outputFor(consumerTag: string): ConsumerOutput {
@@ -115,6 +116,7 @@ export class AmqpSession implements ConsumerHost, ChannelOutput, Flushable {
   }
 
   private onTransfer(transfer: Fields, payload: Decoder): boolean {
+    this.windows.checkIncomingWindow();
     const link = this.linkOf(transfer.required(transfer.number(0), 'handle'));
     if (link && !link.onTransfer) throw sessionError('illegal-state', `link ${link.handle} is not for sending`);
     try {
@@ -158,7 +160,9 @@ export class AmqpSession implements ConsumerHost, ChannelOutput, Flushable {
     if (this.links.has(handle)) throw sessionError('session:handle-in-use', `link handle ${handle} is in use`);
     this.detached.delete(handle);
     try {
+      this.checkRoomFor(attach);
       const link = linkFor(attach, this);
+      this.connection.attachedBytes += attach.bytes;
       this.links.set(handle, link);
       link.open();
     } catch (thrown) {
@@ -167,7 +171,7 @@ export class AmqpSession implements ConsumerHost, ChannelOutput, Flushable {
       this.send(attach.answer({ [attach.isSender ? 'target' : 'source']: null, maxMessageSize: null }));
       this.sendDetach(handle, error);
     }
-    this.session.flow.spend(ATTACH_UNITS);
+    this.session.flow.spend(ATTACH_UNITS + (attach.bytes >> 4));
   }
 
   private onDetach(detach: Fields): void {
@@ -196,10 +200,20 @@ export class AmqpSession implements ConsumerHost, ChannelOutput, Flushable {
 
   private remove(link: Link): void {
     const hadRoom = this.windows.hasRoom;
-    this.links.delete(link.handle);
     this.windows.forget(link.handle);
-    link.close();
+    this.closeLink(link);
     if (!hadRoom) this.wakeLinks();
+  }
+
+  private closeLink(link: Link): void {
+    this.links.delete(link.handle);
+    this.connection.attachedBytes -= link.attach.bytes;
+    link.close();
+  }
+
+  private checkRoomFor({ bytes }: Attach): void {
+    if (this.connection.attachedBytes + bytes <= MAX_ATTACHED_BYTES) return;
+    throw linkError('resource-limit-exceeded', `a connection's attaches may take ${MAX_ATTACHED_BYTES} bytes in all`);
   }
 
   private wakeLinks(): void {

@@ -29,6 +29,7 @@ export class Amqp10Connection extends SocketConnection implements SessionHost {
   info!: ClientInfo;
   handshake!: Handshake;
   unfinishedBytes = 0;
+  attachedBytes = 0;
   private state: State = 'sasl-header';
   private login: { user: User; mechanism: string } | undefined = undefined;
   private readonly sessions = new Map<number, AmqpSession>();

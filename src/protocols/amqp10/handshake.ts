@@ -60,7 +60,7 @@ export function openOf(broker: Broker, { channelMax }: Handshake): Value {
   const { nodeName, heartbeatSeconds } = broker.settings;
   const properties = [['node', field.string(nodeName)] as const, ...serverPropertiesOf(broker)];
   const texts = properties
-    .filter(([, { type }]) => type === 'S')
+    .filter(([name, { type }]) => type === 'S' && name !== 'federation_name')
     .map(([name, text]) => [name, amqp.string(stringOf(text))]);
   return composite('open', [
     amqp.string(broker.clusterName),

@@ -5,6 +5,7 @@ import type { Channel } from '../../core/session/channel.ts';
 import type { Session } from '../../core/session/session.ts';
 import { composite, type Fields } from '../../message/amqp10/composite.ts';
 import type { Decoder } from '../../message/amqp10/decoder.ts';
+import { encodeValue } from '../../message/amqp10/encoder.ts';
 import { amqp, lookUp, type Value } from '../../message/amqp10/value.ts';
 import type { SocketOutbox } from '../shared/outbox.ts';
 import type { AmqpError } from './errors.ts';
@@ -19,6 +20,8 @@ export interface SessionHost {
   readonly handshake: Handshake;
   /** The size of all the messages whose last frame has yet to come. */
   unfinishedBytes: number;
+  /** The size of the attaches of all links. */
+  attachedBytes: number;
   send(channel: number, performative: Value): void;
   waitFor(pending: Pending): void;
   warn(fields: object, message: string): void;
@@ -39,6 +42,7 @@ export interface LinkHost {
 }
 
 export interface Link {
+  readonly attach: Attach;
   readonly handle: number;
   /** Answers the client's attach. */
   open(): void;
@@ -70,6 +74,7 @@ export class Attach {
   readonly target: Fields | undefined;
   readonly initialDeliveryCount: number;
   readonly maxMessageBytes: number;
+  readonly bytes: number;
 
   constructor(readonly fields: Fields) {
     this.name = fields.required(fields.text(0), 'name');
@@ -80,6 +85,7 @@ export class Attach {
     this.target = fields.composite(6);
     this.initialDeliveryCount = fields.number(9) ?? 0;
     this.maxMessageBytes = Number(fields.at(10)?.value) || Infinity;
+    this.bytes = encodeValue(amqp.list(fields.values)).length;
   }
 
   get settlesSecond(): boolean {

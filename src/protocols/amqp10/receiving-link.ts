@@ -1,4 +1,4 @@
-import type { Fields } from '../../message/amqp10/composite.ts';
+import { Fields } from '../../message/amqp10/composite.ts';
 import { Decoder } from '../../message/amqp10/decoder.ts';
 import { amqp } from '../../message/amqp10/value.ts';
 import { Writer } from '../../message/writer.ts';
@@ -8,6 +8,7 @@ import type { Attach, AttachChanges, Link, LinkHost } from './link.ts';
 
 /** A connection's unfinished messages may together take this many times the size of the largest. */
 const MAX_UNFINISHED_MESSAGES = 4;
+const MAX_TAG_BYTES = 32;
 const MODE_NAMES = ['unsettled', 'settled'];
 
 /** A message whose last frame has yet to come. */
@@ -25,7 +26,7 @@ export abstract class ReceivingLink implements Link {
   private unfinished: Unfinished | undefined = undefined;
 
   constructor(
-    protected readonly attach: Attach,
+    readonly attach: Attach,
     protected readonly host: LinkHost,
     private readonly maxCredit: number,
   ) {
@@ -91,7 +92,7 @@ export abstract class ReceivingLink implements Link {
     // A resource alarm blocks the client from here on, and not only once the message is whole.
     session.flow.beforePublishing();
     connection.unfinishedBytes += payload.remaining;
-    this.unfinished ??= { first, bytes: new Writer() };
+    this.unfinished ??= { first: essentialsOf(first), bytes: new Writer() };
     this.unfinished.bytes.raw(payload.buffer, payload.offset, payload.end);
   }
 
@@ -106,6 +107,15 @@ export abstract class ReceivingLink implements Link {
     this.credit = maxCredit;
     this.host.windows.sendFlow({ handle, deliveryCount, credit: maxCredit });
   }
+}
+
+/** Keeps a transfer's id, tag and settlement, and nothing whose size a client could choose freely. */
+function essentialsOf(transfer: Fields): Fields {
+  const tag = transfer.binary(2);
+  if (tag && tag.length > MAX_TAG_BYTES)
+    throw linkError('invalid-field', `a delivery-tag may have ${MAX_TAG_BYTES} bytes`);
+  const isSettled = amqp.boolean(transfer.boolean(4) === true);
+  return new Fields('transfer', amqp.list([null, amqp.uint(transfer.number(1)), amqp.binary(tag), null, isSettled]));
 }
 
 function checkContinuation(transfer: Fields, first: Fields): void {

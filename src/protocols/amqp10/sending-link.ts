@@ -18,7 +18,7 @@ export abstract class SendingLink implements Link, TransferFields {
   private hasFailed = false;
 
   constructor(
-    protected readonly attach: Attach,
+    readonly attach: Attach,
     protected readonly host: Deliverer,
   ) {
     this.handle = attach.handle;

@@ -52,7 +52,7 @@ export class Windows {
   ) {
     this.nextIncomingId = begin.required(begin.number(1), 'next-outgoing-id');
     this.remoteWindow = begin.required(begin.number(2), 'incoming-window');
-    this.incomingWindow = flow.isBlocked ? 0 : INCOMING_WINDOW;
+    this.incomingWindow = flow.isBlocked ? -INCOMING_WINDOW : INCOMING_WINDOW;
   }
 
   /** Whether a further delivery could start. */
@@ -70,13 +70,14 @@ export class Windows {
     return [this.nextOutgoingId, Math.max(0, this.incomingWindow), NO_LIMIT].map(amqp.uint);
   }
 
+  checkIncomingWindow(): void {
+    if (this.incomingWindow > -INCOMING_WINDOW) return;
+    throw sessionError('session:window-violation', 'the incoming window is closed while a resource alarm lasts');
+  }
+
   noteTransfer(): void {
     this.nextIncomingId = (this.nextIncomingId + 1) >>> 0;
-    if (--this.incomingWindow < -INCOMING_WINDOW)
-      throw sessionError(
-        'session:window-violation',
-        `more than ${INCOMING_WINDOW} transfers beyond the incoming window`,
-      );
+    this.incomingWindow--;
     if (this.incomingWindow <= INCOMING_WINDOW / 2 && !this.flow.isBlocked) this.announce();
   }
 

@@ -1,5 +1,6 @@
 // Converts between MQTT's messages and the stored form, which is AMQP 0-9-1's, as RabbitMQ does.
 import { MAX_TTL_MS, type Submission } from '../../message/admission.ts';
+import { ENCODED_BODY_TYPE, quoted, textOfBytes, unquoted } from '../../message/amqp10/convert.ts';
 import { copyBytes, NO_BYTES, uint16At } from '../../message/bytes.ts';
 import { type Field, field, stringOf } from '../../message/field.ts';
 import type { Properties } from '../../message/generated/properties.ts';
@@ -97,8 +98,9 @@ export function amqpPropertiesOf(
 }
 
 /** The encoded properties that a subscriber of version 5 gets. */
-export function forwardedOf(message: Message, topics: Topics): Buffer {
+export function forwardedOf(message: Message, topics: Topics, exchange: string): Buffer {
   if (message.mqtt) return message.mqtt.properties;
+  if (message.sections !== undefined) return encodeForwarded(mqttPropertiesOf(fromAmqp10(message, exchange), topics));
   const hasAny = (uint16At(message.bytes, 0) & (FLAG.contentType | FLAG.headers | FLAG.correlationId)) !== 0;
   return hasAny ? encodeForwarded(mqttPropertiesOf(propertiesOf(message), topics)) : NO_BYTES;
 }
@@ -107,6 +109,22 @@ export function forwardedOf(message: Message, topics: Topics): Buffer {
 export function expirySecondsOf({ mqtt, ttlMs, arrivedAtMs }: Message, nowMs: number): number | undefined {
   if (!mqtt || ttlMs === undefined) return undefined;
   return Math.max(0, Math.floor((ttlMs - Math.max(0, Math.floor(nowMs - arrivedAtMs))) / 1000));
+}
+
+/** An AMQP 1.0 message can name a response topic, have binary correlation data, or have a body that is still encoded. */
+function fromAmqp10(message: Message, exchange: string): Properties {
+  const { replyTo, type, contentType, ...properties } = propertiesOf(message);
+  const headers = new Map(properties.headers);
+  const prefix = `/exchanges/${quoted(exchange)}/`;
+  const replyKey = replyTo?.startsWith(prefix) ? unquoted(replyTo.slice(prefix.length)) : undefined;
+  const correlation = headers.get(CORRELATION_ID);
+  if (replyKey !== undefined) headers.set(REPLY_TO_TOPIC, field.string(replyKey));
+  if (correlation?.type === 'x') headers.set(CORRELATION_ID, field.string(textOfBytes(correlation.value)));
+  return {
+    ...properties,
+    headers,
+    contentType: type === ENCODED_BODY_TYPE ? 'message/vnd.rabbitmq.amqp' : contentType,
+  };
 }
 
 const fits = (text: string): boolean => encodeText(text).length <= MAX_STRING_BYTES;

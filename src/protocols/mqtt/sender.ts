@@ -118,7 +118,7 @@ export class Sender implements Flushable {
       dup,
       retain,
       payloadBytes: bodySize(message),
-      forwarded: version === 5 ? forwardedOf(message, topics) : NO_BYTES,
+      forwarded: version === 5 ? forwardedOf(message, topics, this.client.settings.exchange) : NO_BYTES,
       expirySeconds: message.mqtt && expirySecondsOf(message, session.vhost.clock.nowMs()),
       topicAlias: knownAlias ?? this.freeAliasFor(topic),
       subscriptionIds,

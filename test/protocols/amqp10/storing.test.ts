@@ -1,0 +1,154 @@
+import { randomBytes } from 'node:crypto';
+import { describe, expect, test } from 'vitest';
+import { textOf } from '../../../compat/protocols/amqp10/client.ts';
+import { FULL_MESSAGE } from '../../../compat/protocols/amqp10/conversion-scenarios.ts';
+import { BEGIN, frame, message, receiverFrame } from '../../../compat/protocols/amqp10/wire.ts';
+import { amqp } from '../../../src/message/amqp10/value.ts';
+import { toolboxStage } from '../../core/toolbox/stage.ts';
+import { linkStage } from '../../links/support.ts';
+import { durableStage, MEMORY_SETTINGS, numbered } from '../../support/stage.ts';
+import { QUORUM, rheaFor, wireFor } from './support.ts';
+
+const bareWith = (body: object) =>
+  message({ ...FULL_MESSAGE, header: undefined, deliveryAnnotations: undefined, annotations: undefined, ...body });
+const BARE = [
+  bareWith({}),
+  bareWith({ data: [randomBytes(700_000), 'end'] }),
+  bareWith({ data: undefined, value: [1, 'a'] }),
+];
+
+async function sendAll(broker, address: string, annotations = {}) {
+  const { send } = await (await rheaFor(broker)).sender(address);
+  for (const bare of BARE)
+    expect(await send(Buffer.concat([message({ header: { durable: true }, annotations }), bare]))).toBe('accepted');
+}
+
+async function expectUnchanged(broker, source: string | object) {
+  const wire = wireFor(broker);
+  wire.write(
+    receiverFrame(0, source, { 'snd-settle-mode': amqp.ubyte(1) }),
+    frame('flow', { ...BEGIN, handle: 0, 'link-credit': 3 }),
+  );
+  for (const bare of BARE) expect((await wire.next('transfer')).payload.subarray(-bare.length).equals(bare)).toBe(true);
+}
+
+describe.each(MEMORY_SETTINGS)('with $memory', ({ options }) => {
+  test('the bare message outlasts a crash, a delay, a dead-lettering, and a stream', async () => {
+    const broker = await durableStage(options);
+    const client = await broker.client();
+    await client.assertExchange('later', 'x-delayed-message', { arguments: { 'x-delayed-type': 'fanout' } });
+    await client.assertQueue('dying', { messageTtl: 1000, deadLetterExchange: 'amq.fanout' });
+    await client.bindQueue('dying', 'later', '');
+    for (const type of ['classic', 'quorum', 'stream']) {
+      await client.assertQueue(type, { arguments: { 'x-queue-type': type } });
+      await client.bindQueue(type, 'amq.fanout', '');
+    }
+    await sendAll(broker, '/exchanges/later', { 'x-delay': 1000 });
+
+    await broker.crash();
+    await broker.advance(1000);
+    await broker.advance(1000);
+    await broker.restart();
+
+    await expectUnchanged(broker, '/queues/classic');
+    await expectUnchanged(broker, '/queues/quorum');
+    const first = {
+      type: 'described',
+      descriptor: amqp.symbol('rabbitmq:stream-offset-spec'),
+      value: amqp.string('first'),
+    };
+    await expectUnchanged(broker, { address: '/queues/stream', filter: amqp.map([[amqp.symbol('offset'), first]]) });
+  });
+
+  test('a drain waits for the messages that are on disk', async () => {
+    const broker = await durableStage(options);
+    const client = await broker.client();
+    await client.assertQueue('q');
+    await client.send('q', numbered(30));
+    await broker.restart();
+    const wire = wireFor(broker);
+
+    wire.write(
+      receiverFrame(0, '/queues/q', { 'snd-settle-mode': amqp.ubyte(1) }),
+      frame('flow', { ...BEGIN, handle: 0, 'link-credit': 50, drain: true }),
+    );
+
+    await expect.poll(() => wire.all('flow').length).toBe(1);
+    expect(wire.all('transfer')).toHaveLength(30);
+    expect([5, 6, 7].map((index) => wire.all('flow')[0].performative.number(index))).toEqual([50, 0, 0]);
+  });
+
+  test("a quorum queue keeps a returned message's annotations, count and place over a restart", async () => {
+    const broker = await durableStage(options);
+    const client = await rheaFor(broker);
+    await client.request('PUT', '/queues/q', QUORUM);
+    const { send } = await client.sender('/queues/q');
+    await Promise.all([send('first'), send('second')]);
+    const worker = await client.receiver('/queues/q', { credit_window: 0 });
+    for (const [name, hasFailed] of [
+      ['x-a', true],
+      ['x-b', false],
+    ] as const) {
+      worker.link.add_credit(1);
+      (await worker.next()).delivery.modified({ delivery_failed: hasFailed, message_annotations: { [name]: 'set' } });
+      await client.request('GET', '/queues/q');
+    }
+    await client.close();
+
+    await broker.restart();
+
+    const { message: again } = await (await (await rheaFor(broker)).receiver('/queues/q')).next();
+    expect([textOf(again), again.delivery_count]).toEqual(['first', 1]);
+    expect(again.message_annotations).toMatchObject({ 'x-a': 'set', 'x-b': 'set', 'x-delivery-count': 2 });
+  });
+});
+
+test('accepted, and the answer to a declaration, wait for the sync', async () => {
+  const broker = await durableStage();
+  const [client, other] = [await rheaFor(broker), await rheaFor(broker)];
+  await client.request('PUT', '/queues/q', {});
+  const { send } = await client.sender('/queues/q');
+  const answers: unknown[] = [];
+  broker.engine.writes.shut();
+
+  const answered = [send('stored'), client.request('PUT', '/queues/r', {})].map(async (asked) =>
+    answers.push(await asked),
+  );
+
+  await expect.poll(async () => (await other.request('GET', '/queues/r')).status).toBe(200);
+  expect(answers).toEqual([]);
+  broker.engine.writes.open();
+  await Promise.all(answered);
+  expect(answers).toMatchObject(['accepted', { status: 201 }]);
+});
+
+test("the toolbox's move, copy, export and import keep the bare message, unless a line is edited", async () => {
+  const { broker, run, exportOf, importText } = await toolboxStage({
+    from: {},
+    copied: {},
+    moved: {},
+    imported: {},
+    edited: {},
+  });
+  await sendAll(broker, '/queues/from', { 'x-note': 1 });
+  const lines = await exportOf('from');
+
+  await importText(lines.join('\n'), '?queue=imported');
+  await importText(lines[0].replace('first second', 'edited'), '?queue=edited');
+  await run({ action: 'copy', queue: 'from', to: 'copied' });
+  await run({ action: 'move', queue: 'from', to: 'moved' });
+
+  for (const queue of ['imported', 'copied', 'moved']) await expectUnchanged(broker, `/queues/${queue}`);
+  expect(textOf((await (await (await rheaFor(broker)).receiver('/queues/edited')).next()).message)).toBe('edited');
+});
+
+test('a local shovel keeps the bare message', async () => {
+  const broker = await linkStage();
+  const client = await broker.client();
+  await Promise.all([client.assertQueue('in'), client.assertQueue('out')]);
+  await sendAll(broker, '/queues/in');
+
+  await broker.putShovel({});
+
+  await expectUnchanged(broker, '/queues/out');
+});
