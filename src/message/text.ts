@@ -31,7 +31,8 @@ export function encodeText(text: string): Buffer {
 }
 
 export function fitsShortString(text: string): boolean {
-  return encodeText(text).length <= MAX_SHORTSTR_BYTES;
+  // No UTF-16 unit takes more than three bytes.
+  return 3 * text.length <= MAX_SHORTSTR_BYTES || encodeText(text).length <= MAX_SHORTSTR_BYTES;
 }
 
 /** Checks the length of text that did not come off the wire. `what` names the text in the error. */

@@ -19,21 +19,27 @@ import type { SessionHost } from './link.ts';
 /** What the client is to send next. */
 type State = 'sasl-header' | 'sasl-init' | 'amqp-header' | 'open' | 'sessions';
 
+/** An alarm lets this much of the messages that were under way come in. After that, the client is not read. */
+const MAX_BYTES_WHILE_BLOCKED = 32 * 1024 * 1024;
 const SaslCode = { ok: 0, refused: 1 };
 
 const framingError = (description: string): Error => connectionError('connection:framing-error', description);
 
 /** One AMQP 1.0 client: its login, its frames, and its sessions. */
 export class Amqp10Connection extends SocketConnection implements SessionHost {
-  readonly holdsBackPublishes = true;
   info!: ClientInfo;
   handshake!: Handshake;
   unfinishedBytes = 0;
   attachedBytes = 0;
+  private bytesWhileBlocked = 0;
   private state: State = 'sasl-header';
   private login: { user: User; mechanism: string } | undefined = undefined;
   private readonly sessions = new Map<number, AmqpSession>();
   private readonly decoder = new Decoder();
+
+  get holdsBackPublishes(): boolean {
+    return this.bytesWhileBlocked < MAX_BYTES_WHILE_BLOCKED;
+  }
 
   readFrame(bytes: Buffer, offset: number): number {
     const available = bytes.length - offset;
@@ -51,6 +57,7 @@ export class Amqp10Connection extends SocketConnection implements SessionHost {
     const body = this.decoder.reset(bytes, offset + 4 * (bytes[offset + 4] as number), end);
     if (body.remaining === 0) return end;
     const performative = new Fields(readDescriptor(body), body.value());
+    if (this.session?.flow.isBlocked) this.bytesWhileBlocked += body.remaining;
     const isDone = this.onFrame(uint16At(bytes, offset + 6), performative, body);
     body.reset(NO_BYTES, 0, 0);
     return isDone ? end : offset;
@@ -66,6 +73,7 @@ export class Amqp10Connection extends SocketConnection implements SessionHost {
   }
 
   override onBlocked(): void {
+    this.bytesWhileBlocked = 0;
     for (const session of this.sessions.values()) session.windows.announce();
   }
 

@@ -11,7 +11,8 @@ import type { Attach, AttachChanges, LinkHost } from './link.ts';
 import { ReceivingLink } from './receiving-link.ts';
 import { checkMayPublish, type Target } from './termini.ts';
 
-const MAX_CREDIT = 170;
+/** RabbitMQ's 170 would keep a busy sender waiting for more, and the journal's batches small. */
+const CREDITS = { first: 170, later: 4096 };
 
 /** A link on which a client publishes: to one exchange or queue, or to the address that each message names. */
 export class PublisherLink extends ReceivingLink {
@@ -24,7 +25,7 @@ export class PublisherLink extends ReceivingLink {
     host: LinkHost,
     private readonly target: Target,
   ) {
-    super(attach, host, MAX_CREDIT);
+    super(attach, host, CREDITS);
     this.answer = { target: target.answer };
   }
 

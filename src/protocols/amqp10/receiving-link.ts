@@ -11,6 +11,12 @@ const MAX_UNFINISHED_MESSAGES = 4;
 const MAX_TAG_BYTES = 32;
 const MODE_NAMES = ['unsettled', 'settled'];
 
+/** The credit that a link starts with, and what it gets each time that it has used half. */
+interface Credits {
+  readonly first: number;
+  readonly later: number;
+}
+
 /** A message whose last frame has yet to come. */
 interface Unfinished {
   readonly first: Fields;
@@ -22,13 +28,14 @@ export abstract class ReceivingLink implements Link {
   readonly handle: number;
   isClosed = false;
   private deliveryCount: number;
+  private granted = 0;
   private credit = 0;
   private unfinished: Unfinished | undefined = undefined;
 
   constructor(
     readonly attach: Attach,
     protected readonly host: LinkHost,
-    private readonly maxCredit: number,
+    private readonly credits: Credits,
   ) {
     this.handle = attach.handle;
     this.deliveryCount = attach.initialDeliveryCount;
@@ -42,7 +49,7 @@ export abstract class ReceivingLink implements Link {
   open(): void {
     const maxMessageSize = amqp.ulong(this.host.session.limits.maxBodyBytes);
     this.host.send(this.attach.answer({ ...this.answer, maxMessageSize }));
-    this.grantCredit();
+    this.grantCredit(this.credits.first);
   }
 
   onFlow(): void {}
@@ -64,7 +71,7 @@ export abstract class ReceivingLink implements Link {
     if (!isAborted && !this.onMessage(message, first, this.isSettled(first, transfer))) return false;
     this.dropUnfinished();
     this.deliveryCount = (this.deliveryCount + 1) >>> 0;
-    if (--this.credit <= this.maxCredit / 2 && !this.isClosed) this.grantCredit();
+    if (--this.credit <= this.granted / 2 && !this.isClosed) this.grantCredit(this.credits.later);
     return true;
   }
 
@@ -102,10 +109,10 @@ export abstract class ReceivingLink implements Link {
   }
 
   /** Credit is never held back. A client that outruns the disk is not read, and an alarm closes the session's window. */
-  private grantCredit(): void {
-    const { handle, deliveryCount, maxCredit } = this;
-    this.credit = maxCredit;
-    this.host.windows.sendFlow({ handle, deliveryCount, credit: maxCredit });
+  private grantCredit(credit: number): void {
+    const { handle, deliveryCount } = this;
+    this.credit = this.granted = credit;
+    this.host.windows.sendFlow({ handle, deliveryCount, credit });
   }
 }
 

@@ -6,8 +6,8 @@ import { sessionError } from './errors.ts';
 import { TRANSFER_OVERHEAD_BYTES, type TransferFields, writeTransfer } from './frames.ts';
 import type { SessionHost } from './link.ts';
 
-/** How many transfers a client may send ahead. */
-const INCOMING_WINDOW = 400;
+/** How many transfers a client may send ahead. It starts with RabbitMQ's window, and a busy one gets a wider one. */
+const INCOMING_WINDOW = { first: 400, later: 8192 };
 /** What may wait for a client's window. */
 const MAX_HELD = { count: 1024, bytes: 1024 * 1024 };
 const NO_LIMIT = 2 ** 32 - 1;
@@ -39,6 +39,7 @@ export class Windows {
   private nextIncomingId: number;
   /** Below 0 only during an alarm, for transfers that were already under way. */
   private incomingWindow: number;
+  private width = INCOMING_WINDOW.first;
   private nextOutgoingId = 0;
   private remoteWindow: number;
   private heldBytes = 0;
@@ -52,7 +53,7 @@ export class Windows {
   ) {
     this.nextIncomingId = begin.required(begin.number(1), 'next-outgoing-id');
     this.remoteWindow = begin.required(begin.number(2), 'incoming-window');
-    this.incomingWindow = flow.isBlocked ? -INCOMING_WINDOW : INCOMING_WINDOW;
+    this.incomingWindow = flow.isBlocked ? -this.width : this.width;
   }
 
   /** Whether a further delivery could start. */
@@ -71,14 +72,16 @@ export class Windows {
   }
 
   checkIncomingWindow(): void {
-    if (this.incomingWindow > -INCOMING_WINDOW) return;
+    if (this.incomingWindow > -this.width) return;
     throw sessionError('session:window-violation', 'the incoming window is closed while a resource alarm lasts');
   }
 
   noteTransfer(): void {
     this.nextIncomingId = (this.nextIncomingId + 1) >>> 0;
     this.incomingWindow--;
-    if (this.incomingWindow <= INCOMING_WINDOW / 2 && !this.flow.isBlocked) this.announce();
+    if (this.incomingWindow > this.width / 2 || this.flow.isBlocked) return;
+    this.width = INCOMING_WINDOW.later;
+    this.announce();
   }
 
   onFlow(flow: Fields): void {
@@ -94,7 +97,7 @@ export class Windows {
 
   /** Opens the incoming window fully, or closes it while a resource alarm blocks the client. */
   announce(): void {
-    this.incomingWindow = this.flow.isBlocked ? Math.min(0, this.incomingWindow) : INCOMING_WINDOW;
+    this.incomingWindow = this.flow.isBlocked ? Math.min(0, this.incomingWindow) : this.width;
     this.sendFlow();
   }
 

@@ -12,7 +12,7 @@ import { SendingLink } from '../sending-link.ts';
 import { addressIn } from '../termini.ts';
 import { serve } from './routes.ts';
 
-const MAX_CREDIT = 8;
+const CREDITS = { first: 8, later: 8 };
 /** In the scheduler's units. */
 const REQUEST_UNITS = 60;
 const HTTP_VERSION = described('application-properties', mapOf('string', { 'http:response': amqp.string('1.1') }));
@@ -57,7 +57,7 @@ export class RequestLink extends ReceivingLink {
   protected readonly answer: AttachChanges;
 
   constructor(attach: Attach, host: LinkHost) {
-    super(attach, host, MAX_CREDIT);
+    super(attach, host, CREDITS);
     this.answer = answerTo(attach);
   }
 
