@@ -103,7 +103,7 @@ function mayHaveAnnotatingHeaders({ bytes, bodyOffset }: Message): boolean {
 /** The broker changes only headers, as for a dead letter. Each such change is made to the annotations here. */
 function currentAnnotations(sections: Sections, message: Message): Pair[] {
   const [before, now] = [headersOfSections(sections) ?? EMPTY_TABLE, headersOf(message)];
-  const isChanged = (name: string): boolean => !isDeepStrictEqual(before.get(name), now.get(name));
+  const isChanged = (name: string): boolean => !before.has(name) || !isDeepStrictEqual(before.get(name), now.get(name));
   const annotations = sections.annotations.filter((annotation) => {
     const [name] = headerOf(annotation) ?? [];
     return name === undefined || !isChanged(name);

@@ -19,7 +19,7 @@ import type { ConnectionState } from './connection-state.ts';
 import { handoffStateOf, PROTOCOL } from './handoff-state.ts';
 import { Handshake, type HandshakeResult, type Tuning } from './handshake.ts';
 import { Outbox } from './outbox.ts';
-import { type Amqp10Receiver, ProtocolHeader, type Successor } from './protocol-header.ts';
+import { type Amqp10Receiver, ProtocolHeader } from './protocol-header.ts';
 import { Throttle } from './throttle.ts';
 
 /** The states of one AMQP connection, on any duplex stream. */
@@ -34,11 +34,9 @@ export class Connection implements ClientConnection, SessionConnection {
   private toHandOff: HandshakeResult | undefined = undefined;
   /** True from the socket's close until the commands that were read before it have been carried out. */
   private isSocketClosing = false;
-  /** The AMQP 1.0 connection that has the socket now. */
-  private successor: Successor | undefined = undefined;
   private onGone = (): void => {};
   private readonly afterSession: (() => void)[] = [];
-  private readonly header = new ProtocolHeader();
+  private readonly header: ProtocolHeader;
   private readonly parser: FrameParser;
   private readonly log: ConnectionLog;
   private readonly handshake: Handshake;
@@ -50,10 +48,11 @@ export class Connection implements ClientConnection, SessionConnection {
     readonly socket: Duplex,
     readonly peer: Peer,
     private readonly broker: Broker,
-    private readonly amqp10: Amqp10Receiver,
+    amqp10: Amqp10Receiver,
   ) {
     const clock = broker.clocks.monotonic;
     this.log = new ConnectionLog(broker.logger, peer);
+    this.header = new ProtocolHeader(socket, peer, this.log, amqp10);
     const initialFrameMax = broker.settings.initialFrameMax ?? broker.settings.version.initialFrameMax;
     this.parser = new FrameParser(
       initialFrameMax,
@@ -125,11 +124,11 @@ export class Connection implements ClientConnection, SessionConnection {
   }
 
   get isLoggedIn(): boolean {
-    return this.session !== undefined || this.toHandOff !== undefined || this.successor?.isLoggedIn === true;
+    return this.session !== undefined || this.toHandOff !== undefined || this.header.successor?.isLoggedIn === true;
   }
 
   get isAmidLargeMessage(): boolean {
-    return (this.amqp ?? this.successor)?.isAmidLargeMessage === true;
+    return (this.amqp ?? this.header.successor)?.isAmidLargeMessage === true;
   }
 
   onProgress(): void {
@@ -166,20 +165,10 @@ export class Connection implements ClientConnection, SessionConnection {
   private takeHeader(chunk: Buffer): Buffer {
     const rest = this.header.take(chunk);
     if (!rest) return NO_BYTES;
-    const { bytes } = this.header;
-    const { hasAmqp10 } = this.broker.settings.version;
-    if (hasAmqp10 && this.header.isAmqp10) {
-      this.leave();
-      this.successor = this.amqp10.takeOver(this.socket, this.peer, Buffer.concat([bytes, rest]));
-      return NO_BYTES;
-    }
-    const refusal = this.header.refusal(hasAmqp10);
-    if (refusal) {
-      this.log.warn({ header: bytes.toString('hex') }, 'Connection closed: the client does not speak AMQP 0-9-1');
-      this.socket.write(refusal);
-      this.hangUp();
-      return NO_BYTES;
-    }
+    const protocol = this.header.answer(rest, this.broker.settings.version.hasAmqp10);
+    if (protocol === 'amqp10') this.leave();
+    else if (protocol === 'unknown') this.hangUp();
+    if (protocol !== 'amqp091') return NO_BYTES;
     this.state = 'handshake';
     this.handshake.begin();
     return rest;
