@@ -7,22 +7,19 @@ import { composite, type Fields } from '../../message/amqp10/composite.ts';
 import type { Decoder } from '../../message/amqp10/decoder.ts';
 import { encodeValue } from '../../message/amqp10/encoder.ts';
 import { amqp, lookUp, type Value } from '../../message/amqp10/value.ts';
-import type { SocketOutbox } from '../shared/outbox.ts';
 import type { AmqpError } from './errors.ts';
 import { Role, SenderSettles } from './frames.ts';
 import type { Handshake } from './handshake.ts';
 import type { Outcomes } from './outcomes.ts';
-import type { Windows } from './windows.ts';
+import type { FrameOutput, Windows } from './windows.ts';
 
-export interface SessionHost {
+export interface SessionHost extends FrameOutput {
   readonly broker: Broker;
-  readonly output: SocketOutbox;
   readonly handshake: Handshake;
   /** The size of all the messages whose last frame has yet to come. */
   unfinishedBytes: number;
   /** The size of the attaches of all links. */
   attachedBytes: number;
-  send(channel: number, performative: Value): void;
   waitFor(pending: Pending): void;
   warn(fields: object, message: string): void;
   fail(thrown: unknown): void;

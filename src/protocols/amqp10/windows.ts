@@ -2,15 +2,22 @@ import Denque from 'denque';
 import type { InputFlow } from '../../core/session/input-flow.ts';
 import { composite, type Fields } from '../../message/amqp10/composite.ts';
 import { amqp, type Value } from '../../message/amqp10/value.ts';
+import type { SocketOutbox } from '../shared/outbox.ts';
 import { sessionError } from './errors.ts';
 import { TRANSFER_OVERHEAD_BYTES, type TransferFields, writeTransfer } from './frames.ts';
-import type { SessionHost } from './link.ts';
 
 /** How many transfers a client may send ahead. It starts with RabbitMQ's window, and a busy one gets a wider one. */
 const INCOMING_WINDOW = { first: 400, later: 8192 };
 /** What may wait for a client's window. */
 const MAX_HELD = { count: 1024, bytes: 1024 * 1024 };
 const NO_LIMIT = 2 ** 32 - 1;
+
+/** The connection, as far as a session writes to it. */
+export interface FrameOutput {
+  readonly output: SocketOutbox;
+  readonly handshake: { readonly frameMax: number };
+  send(channel: number, performative: Value): void;
+}
 
 /** A link's part of a flow. */
 export interface LinkState {
@@ -46,7 +53,7 @@ export class Windows {
   private readonly held = new Denque<Delivery>();
 
   constructor(
-    private readonly connection: SessionHost,
+    private readonly connection: FrameOutput,
     private readonly channel: number,
     private readonly flow: InputFlow,
     begin: Fields,
