@@ -6,7 +6,8 @@ import { BEGIN, frame, message, receiverFrame } from '../../../compat/protocols/
 import { amqp } from '../../../src/message/amqp10/value.ts';
 import { toolboxStage } from '../../core/toolbox/stage.ts';
 import { linkStage } from '../../links/support.ts';
-import { durableStage, MEMORY_SETTINGS, numbered } from '../../support/stage.ts';
+import { backupOf, restored } from '../../storage/backup/backing-up.ts';
+import { durableStage, MEMORY_SETTINGS, numbered, stage } from '../../support/stage.ts';
 import { QUORUM, rheaFor, wireFor } from './support.ts';
 
 const bareWith = (body: object) =>
@@ -140,6 +141,14 @@ test("the toolbox's move, copy, export and import keep the bare message, unless 
 
   for (const queue of ['imported', 'copied', 'moved']) await expectUnchanged(broker, `/queues/${queue}`);
   expect(textOf((await (await (await rheaFor(broker)).receiver('/queues/edited')).next()).message)).toBe('edited');
+});
+
+test('a backup keeps the bare message', async () => {
+  const broker = await durableStage({ httpPort: 0 });
+  await (await broker.client()).assertQueue('q');
+  await sendAll(broker, '/queues/q');
+
+  await expectUnchanged(await stage({ dataDir: await restored(await backupOf(broker)) }), '/queues/q');
 });
 
 test('a local shovel keeps the bare message', async () => {
