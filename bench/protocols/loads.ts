@@ -21,6 +21,7 @@ export interface ProtocolLoad {
 }
 
 export const LOADS: Record<string, () => Promise<ProtocolLoad>> = {
+  amqp10: async () => (await import('./amqp10.ts')).amqp10Load,
   mqtt: async () => (await import('./mqtt.ts')).mqttLoad,
   stomp: async () => (await import('./stomp.ts')).stompLoad,
 };

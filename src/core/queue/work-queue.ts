@@ -28,8 +28,6 @@ import { WaitTime } from './wait-time.ts';
 export class WorkQueue extends Queue {
   readonly inspector: Inspector;
   readonly waitTime: WaitTime;
-  /** Each hears when the queue may have become empty or not, or a consumer full or not. None may call back. */
-  advanceListeners: Set<{ onAdvanced(): void }> | undefined = undefined;
   readonly consumers: Consumers;
   private readonly ready: ReadyMessages;
   private readonly settler: Settler;
@@ -166,6 +164,10 @@ export class WorkQueue extends Queue {
     if (consumer && this.ready.headOrLoad()) this.deliveryLoop.serve(consumer);
     else this.advance();
     return durable ? Outcome.storing : Outcome.accepted;
+  }
+
+  availableTo(consumer: Consumer): number {
+    return this.consumers.mayBeServed(consumer) ? this.ready.count : 0;
   }
 
   checkConsumer({ exclusive }: ConsumerRequest): void {
@@ -341,7 +343,7 @@ export class WorkQueue extends Queue {
     if (this.deleted && this.deliveryLoop.upToDate) this.log.destroy();
     this.deadLetterRetries?.onAdvanced();
     this.limiter?.observe();
-    if (this.advanceListeners) for (const listener of this.advanceListeners) listener.onAdvanced();
+    this.noteAdvance();
     this.host.republishDead();
   }
 

@@ -118,6 +118,13 @@ export class TopologyRules {
     return this.topology.createQueue(definition, caller);
   }
 
+  /** The name that the channel's next queue without a name will get. */
+  nextName(channel: object, prefix: string): string {
+    const name = this.unusedNames.get(channel) ?? generatedName(prefix);
+    this.unusedNames.set(channel, name);
+    return name;
+  }
+
   /** Sets or removes `x-expires`, for a queue that lasts as long as an MQTT session. It is the one argument that can change. */
   setQueueExpiry(queue: Queue, expiresMs: number | undefined): boolean {
     const given = new Map(queue.definition.arguments);
@@ -186,8 +193,6 @@ export class TopologyRules {
   private serverName(definition: QueueDefinition, channel: object): string {
     const type = checkQueueType(definition.arguments, subjectOf('queue', '', this.vhost.name), this.topology.version);
     if (!type.mayBeTemporary) throw preconditionFailed(`Cannot declare a server-named queue for type ${type.label}`);
-    const name = this.unusedNames.get(channel) ?? generatedName('amq.gen-');
-    this.unusedNames.set(channel, name);
-    return name;
+    return this.nextName(channel, 'amq.gen-');
   }
 }

@@ -265,11 +265,11 @@ export class LocalEnd implements End, SessionAdapter, ChannelOutput, Flushable {
       return;
     }
     const { message, mandatory } = this.unsent.peekFront() as { message: LinkMessage; mandatory: boolean };
-    const { exchange, routingKey, bytes, bodyOffset } = message;
+    const { exchange, routingKey, bytes, bodyOffset, sections } = message;
     if (bodyOffset > MAX_PROPERTIES_BYTES)
       throw new Error(`a message's headers take more than ${MAX_PROPERTIES_BYTES} bytes. Links may form a loop`);
     const summary = summarizeAllowingTextCopyKeys(message);
-    const submission = { exchange, routingKey, bytes, bodyOffset, summary, bodyBytes: bodySize(message) };
+    const submission = { exchange, routingKey, bytes, bodyOffset, sections, summary, bodyBytes: bodySize(message) };
     if (this.channel.publish(submission, mandatory) === 'later') return;
     this.unsent.shift();
     this.publishCount++;

@@ -19,7 +19,7 @@ import type { ConnectionState } from './connection-state.ts';
 import { handoffStateOf, PROTOCOL } from './handoff-state.ts';
 import { Handshake, type HandshakeResult, type Tuning } from './handshake.ts';
 import { Outbox } from './outbox.ts';
-import { ProtocolHeader } from './protocol-header.ts';
+import { type Amqp10Receiver, ProtocolHeader } from './protocol-header.ts';
 import { Throttle } from './throttle.ts';
 
 /** The states of one AMQP connection, on any duplex stream. */
@@ -36,7 +36,7 @@ export class Connection implements ClientConnection, SessionConnection {
   private isSocketClosing = false;
   private onGone = (): void => {};
   private readonly afterSession: (() => void)[] = [];
-  private readonly header = new ProtocolHeader();
+  private readonly header: ProtocolHeader;
   private readonly parser: FrameParser;
   private readonly log: ConnectionLog;
   private readonly handshake: Handshake;
@@ -48,9 +48,11 @@ export class Connection implements ClientConnection, SessionConnection {
     readonly socket: Duplex,
     readonly peer: Peer,
     private readonly broker: Broker,
+    amqp10: Amqp10Receiver,
   ) {
     const clock = broker.clocks.monotonic;
     this.log = new ConnectionLog(broker.logger, peer);
+    this.header = new ProtocolHeader(socket, peer, this.log, amqp10);
     const initialFrameMax = broker.settings.initialFrameMax ?? broker.settings.version.initialFrameMax;
     this.parser = new FrameParser(
       initialFrameMax,
@@ -122,11 +124,11 @@ export class Connection implements ClientConnection, SessionConnection {
   }
 
   get isLoggedIn(): boolean {
-    return this.session !== undefined || this.toHandOff !== undefined;
+    return this.session !== undefined || this.toHandOff !== undefined || this.header.successor?.isLoggedIn === true;
   }
 
   get isAmidLargeMessage(): boolean {
-    return this.amqp?.isAmidLargeMessage === true;
+    return (this.amqp ?? this.header.successor)?.isAmidLargeMessage === true;
   }
 
   onProgress(): void {
@@ -163,14 +165,10 @@ export class Connection implements ClientConnection, SessionConnection {
   private takeHeader(chunk: Buffer): Buffer {
     const rest = this.header.take(chunk);
     if (!rest) return NO_BYTES;
-    const { bytes } = this.header;
-    const refusal = this.header.refusal(this.broker.settings.version.namesAmqp1);
-    if (refusal) {
-      this.log.warn({ header: bytes.toString('hex') }, 'Connection closed: the client does not speak AMQP 0-9-1');
-      this.socket.write(refusal);
-      this.hangUp();
-      return NO_BYTES;
-    }
+    const protocol = this.header.answer(rest, this.broker.settings.version.hasAmqp10);
+    if (protocol === 'amqp10') this.leave();
+    else if (protocol === 'unknown') this.hangUp();
+    if (protocol !== 'amqp091') return NO_BYTES;
     this.state = 'handshake';
     this.handshake.begin();
     return rest;
@@ -256,13 +254,18 @@ export class Connection implements ClientConnection, SessionConnection {
   private handOff(result: HandshakeResult): void {
     const { socket, peer } = this;
     const { user, vhost } = result;
+    this.leave();
+    const [state, earlyBytes] = [handoffStateOf(result), this.parser.takeUnparsed()];
+    this.broker.clients.handoff?.handOff({ protocol: PROTOCOL, socket, peer, user, vhost, state, earlyBytes });
+  }
+
+  /** Gives up the socket, paused. */
+  private leave(): void {
     this.state = 'ignoringInput';
     this.heartbeat.stop();
     this.deadline.cancel();
     this.outbox.flush();
-    socket.off('data', this.onData).pause();
-    const [state, earlyBytes] = [handoffStateOf(result), this.parser.takeUnparsed()];
-    this.broker.clients.handoff?.handOff({ protocol: PROTOCOL, socket, peer, user, vhost, state, earlyBytes });
+    this.socket.off('data', this.onData).pause();
     this.onGone();
   }
 

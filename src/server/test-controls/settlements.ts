@@ -1,5 +1,5 @@
 import type { Queue } from '../../core/queue/queue.ts';
-import type { Verdict } from '../../core/queue/verdict.ts';
+import { isLeaving, type Verdict } from '../../core/queue/verdict.ts';
 import type { VirtualHost } from '../../core/vhost/vhost.ts';
 import type { MessageWait, SettledMessage } from '../../management/dev-controls.ts';
 import type { Message } from '../../message/message.ts';
@@ -16,6 +16,7 @@ const OUTCOMES: Record<Verdict, SettledMessage['outcome']> = {
   requeue: 'requeued',
   release: 'requeued',
   abandon: 'requeued',
+  detach: 'requeued',
 };
 
 interface Settlement extends SettledMessage {
@@ -58,7 +59,7 @@ export class Settlements {
     this.open.delete(entry);
     this.openBytes -= kept?.bytes.length ?? 0;
     // What a channel gives back to a deleted or a stopping queue is not known to be requeued.
-    if (verdict === 'abandon' && queue.isStopped) return;
+    if (isLeaving(verdict) && queue.isStopped) return;
     const message = kept ?? entry.message;
     if (message) this.unclaimed.add(queue.name, { queue, message, outcome: OUTCOMES[verdict] });
   }
