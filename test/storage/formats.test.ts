@@ -1,8 +1,10 @@
 // Never write the fixtures again: they stand for users' data. Those named `released-*` are from commit 736a427.
 import { expect, test } from 'vitest';
 import { FORMAT_KEY } from '../../src/storage/format/keys.ts';
+import { operatedStage } from '../support/operated.ts';
 import { stage } from '../support/stage.ts';
 import { copyOf, edit, storeCommand } from './damaging.ts';
+import { expectAdditions } from './format-3-data.ts';
 import { expectWhole, FORMAT_1_QUORUM } from './sample-data.ts';
 
 const fixture = (name: string) => copyOf(new URL(`../fixtures/${name}`, import.meta.url));
@@ -25,7 +27,7 @@ test.each(['stopped', 'killed'] as const)('a store of format 1 whose broker was 
   expect(await expectWhole(broker.url, broker.advance)).toEqual({ quorum: FORMAT_1_QUORUM[ending], deadLetters: [] });
   expect(await broker.recordCount('bodies', 'releases', 'sweeps')).toBe(0);
   await broker.close();
-  expect(await formatOf(dataDir)).toBe(2);
+  expect(await formatOf(dataDir)).toBe(3);
   expect(await storeCommand('check', dataDir)).toMatchObject({ code: 0 });
 });
 
@@ -37,8 +39,9 @@ test('a crash right after the migration loses nothing', async () => {
   expect(await expectWhole(broker.url, broker.advance)).toMatchObject({ quorum: FORMAT_1_QUORUM.killed });
 });
 
-test('a store of format 2 opens whole', async () => {
-  const dataDir = fixture('format-2');
+test.each([2, 3])('a store of format %i opens whole', async (format) => {
+  const dataDir = fixture(`format-${format}`);
+  expect(await formatOf(dataDir)).toBe(format);
   expect(await storeCommand('check', dataDir)).toMatchObject({ code: 0 });
 
   const broker = await stage({ dataDir });
@@ -53,4 +56,8 @@ test('a store of format 2 opens whole', async () => {
     deadLetters: ['dead'],
   });
   expect(await broker.recordCount('bodies', 'releases', 'sweeps')).toBe(0);
+});
+
+test('what format 3 has added is read back', async () => {
+  await expectAdditions(await operatedStage({ dataDir: fixture('format-3'), mqttPort: 0 }));
 });

@@ -4,8 +4,8 @@ import { ALL_KEYS, DELETED_VHOSTS, FORMAT_KEY, RESTORING_KEY, VHOST_NAMES } from
 import type { RecordReader } from '../journal/record-reader.ts';
 import { type CatalogContents, readCatalog } from './catalog.ts';
 
-/** Format 2 only adds to format 1, so a store of format 1 is migrated by writing the new number. */
-export const FORMAT_VERSION = 2;
+/** Each format only adds to the one before, so an older store is migrated by writing the new number. */
+export const FORMAT_VERSION = 3;
 
 export interface Root {
   readonly vhostIds: Map<string, number>;
