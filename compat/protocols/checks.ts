@@ -21,6 +21,7 @@ export interface ProtocolChecks {
 }
 
 export const PROTOCOL_CHECKS: Record<string, () => Promise<ProtocolChecks>> = {
+  amqp10: async () => (await import('./amqp10/checks.ts')).amqp10Checks,
   mqtt: async () => (await import('./mqtt/checks.ts')).mqttChecks,
   stomp: async () => (await import('./stomp/checks.ts')).stompChecks,
 };

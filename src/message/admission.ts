@@ -12,6 +12,9 @@ import { fitsShortString, MAX_SHORTSTR_BYTES } from './text.ts';
 /** Ten years. */
 export const MAX_TTL_MS = 315_360_000_000;
 
+/** What fits in one frame of AMQP's usual size. Consumers could not receive a message with more. */
+export const MAX_PROPERTIES_BYTES = 131_060;
+
 /** A message as a client sent it. */
 export interface Submission extends Content {
   readonly exchange: string;
@@ -37,8 +40,20 @@ export function submissionOf(
   return { exchange, routingKey, summary, ...contentOf(encoded, body), bodyBytes: body.length };
 }
 
+/**
+ * For a message that may have come by MQTT, whose user property `CC` or `BCC` is only text. An AMQP publisher may not send
+ * such a header, but a link or an import must be able to pass it on.
+ */
+export function summarizeAllowingTextCopyKeys(content: Content): PropertySummary {
+  const summary = summarizeProperties(new Reader(content.bytes, 0, content.bodyOffset));
+  if (!summary.hasCopyKeys) return summary;
+  const headers = headersOf(content);
+  return { ...summary, hasCopyKeys: headers.get('CC')?.type !== 'S' && headers.get('BCC')?.type !== 'S' };
+}
+
 /** Validates a submission, and builds the message that queues will hold. */
-export function admit({ exchange, routingKey, bytes, bodyOffset, summary, mqtt }: Submission, nowMs: number): Message {
+export function admit(submission: Submission, nowMs: number): Message {
+  const { exchange, routingKey, bytes, bodyOffset, sections, summary, mqtt } = submission;
   const ttlMs = summary.expiration === undefined ? undefined : parseExpiration(summary.expiration);
   const headers = summary.hasCopyKeys ? headersOf({ bytes, bodyOffset }) : undefined;
   const message: Message = {
@@ -53,6 +68,7 @@ export function admit({ exchange, routingKey, bytes, bodyOffset, summary, mqtt }
     mqtt,
     bytes,
     bodyOffset,
+    sections,
   };
   return headers?.has('BCC') ? withHeader(message, 'BCC', undefined) : message;
 }

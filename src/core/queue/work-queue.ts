@@ -2,7 +2,6 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Death } from '../../message/deaths.ts';
 import { accessRefused, notImplemented, preconditionFailed, resourceLocked } from '../../message/errors.ts';
 import type { Message } from '../../message/message.ts';
-import { DeadlineTimer } from '../../runtime/clock.ts';
 import { Count } from '../../runtime/counter.ts';
 import type { QueueDefinition } from '../../storage/catalog/definitions.ts';
 import type { Entry } from '../../storage/queues/entry.ts';
@@ -12,6 +11,7 @@ import { type Consumer, Consumers } from './consumers.ts';
 import { DeadLetterRetries } from './dead-letter-retries.ts';
 import { DEATH_COUNTS } from './death-counts.ts';
 import { DeliveryLoop, type Pending } from './delivery-loop.ts';
+import { IdleExpiry } from './idle-expiry.ts';
 import { Inspector } from './inspector.ts';
 import { exceeds, type LengthLimiter, type Publisher, type Size, sumOfSizes } from './length-limit.ts';
 import { type ConsumerRequest, type DeleteConditions, type GetRequest, Queue, type QueueHost } from './queue.ts';
@@ -28,15 +28,13 @@ import { WaitTime } from './wait-time.ts';
 export class WorkQueue extends Queue {
   readonly inspector: Inspector;
   readonly waitTime: WaitTime;
-  /** Each hears when the queue may have become empty or not, or a consumer full or not. None may call back. */
-  advanceListeners: Set<{ onAdvanced(): void }> | undefined = undefined;
   readonly consumers: Consumers;
   private readonly ready: ReadyMessages;
   private readonly settler: Settler;
   private readonly deliveryLoop: DeliveryLoop;
   private deadLetterRetries: DeadLetterRetries | undefined;
   private limiter: LengthLimiter | undefined;
-  private readonly idleExpiry: DeadlineTimer;
+  private readonly idleExpiry: IdleExpiry;
   private readonly stuckDetector: StuckExpiryDetector | undefined;
   private scanner: Scanner | undefined;
 
@@ -70,7 +68,7 @@ export class WorkQueue extends Queue {
     );
     if (log.deadLetters) this.ensureDeadLetterRetries();
     this.limiter = this.newLimiter();
-    this.idleExpiry = new DeadlineTimer(clock, () => host.removeQueue(this));
+    this.idleExpiry = new IdleExpiry(clock, log.storage.logger, this, () => host.removeQueue(this));
     this.stuckDetector = advisor && new StuckExpiryDetector(this, log, clock, advisor);
   }
 
@@ -166,6 +164,10 @@ export class WorkQueue extends Queue {
     if (consumer && this.ready.headOrLoad()) this.deliveryLoop.serve(consumer);
     else this.advance();
     return durable ? Outcome.storing : Outcome.accepted;
+  }
+
+  availableTo(consumer: Consumer): number {
+    return this.consumers.mayBeServed(consumer) ? this.ready.count : 0;
   }
 
   checkConsumer({ exclusive }: ConsumerRequest): void {
@@ -341,7 +343,7 @@ export class WorkQueue extends Queue {
     if (this.deleted && this.deliveryLoop.upToDate) this.log.destroy();
     this.deadLetterRetries?.onAdvanced();
     this.limiter?.observe();
-    if (this.advanceListeners) for (const listener of this.advanceListeners) listener.onAdvanced();
+    this.noteAdvance();
     this.host.republishDead();
   }
 

@@ -3,7 +3,7 @@ import { DeadlineTimer } from '../../runtime/clock.ts';
 import { Count } from '../../runtime/counter.ts';
 import type { Entry } from '../../storage/queues/entry.ts';
 import type { Queue } from '../queue/queue.ts';
-import { isRejection, type Verdict } from '../queue/verdict.ts';
+import { isLeaving, isRejection, type Verdict } from '../queue/verdict.ts';
 import type { Flushable } from './adapter.ts';
 import type { ChannelContext } from './context.ts';
 import { Outstanding, type Tagged } from './outstanding.ts';
@@ -104,6 +104,18 @@ export class Deliveries implements Flushable {
     return multiple ? this.outstanding.takeUpTo(tag) : [];
   }
 
+  /** As `claim`, for a range in which not every tag need be outstanding. */
+  claimRange(firstTag: number, lastTag: number): Delivery[] {
+    return this.outstanding.takeBetween(firstTag, lastTag);
+  }
+
+  /** Returns one consumer's deliveries to their queue. */
+  abandon(recipient: Recipient): void {
+    const held = this.outstanding.all.filter((delivery) => delivery.recipient === recipient);
+    for (const { tag } of held) this.outstanding.take(tag, false);
+    this.settle(held, 'detach');
+  }
+
   /** As `claim` of one tag, with those of the earlier ones that are outstanding. */
   claimWith(tag: number, earlierTags: readonly number[]): Delivery[] {
     const named = this.claim(tag, false);
@@ -136,7 +148,7 @@ export class Deliveries implements Flushable {
   }
 
   settle(deliveries: Delivery[], verdict: Verdict): void {
-    const isRefusal = verdict !== 'ack' && verdict !== 'abandon';
+    const isRefusal = verdict !== 'ack' && !isLeaving(verdict);
     for (const step of isRefusal ? stepsOf(deliveries) : [deliveries]) {
       this.settleInQueues(step, verdict);
       this.advanceQueues(step);

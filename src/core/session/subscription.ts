@@ -20,7 +20,7 @@ export interface SubscriptionHost {
   readonly sharedPrefetch: SharedPrefetch;
   readonly isHeld: boolean;
   /** The consumers that are not cancelled, by tag. */
-  readonly subscriptions: ReadonlyMap<string, Subscription>;
+  readonly subscriptions: Map<string, Subscription>;
   onCancelledByBroker(subscription: Subscription): void;
 }
 
@@ -152,7 +152,7 @@ export class Subscription implements Consumer, Recipient, Waiter, Task {
     return false;
   }
 
-  private end(): void {
+  protected end(): void {
     emitConsumer(this.host.channel, this.queue, this.options, 'deleted');
     this.budget.waiting.delete(this);
     this.sharedPrefetch.forget(this, this.queue);

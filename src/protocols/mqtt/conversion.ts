@@ -1,12 +1,13 @@
 // Converts between MQTT's messages and the stored form, which is AMQP 0-9-1's, as RabbitMQ does.
-import { MAX_TTL_MS, type Submission } from '../../message/admission.ts';
+import { MAX_TTL_MS, type Submission, summarizeAllowingTextCopyKeys } from '../../message/admission.ts';
+import { ENCODED_BODY_TYPE, quoted, textOfBytes, unquoted } from '../../message/amqp10/convert.ts';
 import { copyBytes, NO_BYTES, uint16At } from '../../message/bytes.ts';
 import { type Field, field, stringOf } from '../../message/field.ts';
 import type { Properties } from '../../message/generated/properties.ts';
 import { type Message, propertiesOf } from '../../message/message.ts';
 import type { MqttFacts } from '../../message/mqtt-facts.ts';
-import { encodeProperties, FLAG, type PropertySummary, summarizeProperties } from '../../message/properties.ts';
-import { Reader } from '../../message/reader.ts';
+import { encodeProperties, FLAG, type PropertySummary } from '../../message/properties.ts';
+import type { Reader } from '../../message/reader.ts';
 import { encodeText, fitsShortString } from '../../message/text.ts';
 import type { Client } from './client.ts';
 import { encodeForwarded, type ForwardedProperties, type MessageProperties } from './codec/message-properties.ts';
@@ -26,8 +27,7 @@ export interface Envelope {
 
 export function envelopeOf(properties: Properties, mqtt: MqttFacts | undefined): Envelope {
   const encoded = encodeProperties(properties);
-  // A user property that is named `CC` is only text.
-  return { encoded, summary: { ...summarizeProperties(new Reader(encoded)), hasCopyKeys: false }, mqtt };
+  return { encoded, summary: summarizeAllowingTextCopyKeys({ bytes: encoded, bodyOffset: encoded.length }), mqtt };
 }
 
 const BARE_ENVELOPES = [1, 2].map((deliveryMode) => envelopeOf({ deliveryMode }, undefined));
@@ -97,8 +97,9 @@ export function amqpPropertiesOf(
 }
 
 /** The encoded properties that a subscriber of version 5 gets. */
-export function forwardedOf(message: Message, topics: Topics): Buffer {
+export function forwardedOf(message: Message, topics: Topics, exchange: string): Buffer {
   if (message.mqtt) return message.mqtt.properties;
+  if (message.sections !== undefined) return encodeForwarded(mqttPropertiesOf(fromAmqp10(message, exchange), topics));
   const hasAny = (uint16At(message.bytes, 0) & (FLAG.contentType | FLAG.headers | FLAG.correlationId)) !== 0;
   return hasAny ? encodeForwarded(mqttPropertiesOf(propertiesOf(message), topics)) : NO_BYTES;
 }
@@ -107,6 +108,22 @@ export function forwardedOf(message: Message, topics: Topics): Buffer {
 export function expirySecondsOf({ mqtt, ttlMs, arrivedAtMs }: Message, nowMs: number): number | undefined {
   if (!mqtt || ttlMs === undefined) return undefined;
   return Math.max(0, Math.floor((ttlMs - Math.max(0, Math.floor(nowMs - arrivedAtMs))) / 1000));
+}
+
+/** An AMQP 1.0 message can name a response topic, have binary correlation data, or have a body that is still encoded. */
+function fromAmqp10(message: Message, exchange: string): Properties {
+  const { replyTo, type, contentType, ...properties } = propertiesOf(message);
+  const headers = new Map(properties.headers);
+  const prefix = `/exchanges/${quoted(exchange)}/`;
+  const replyKey = replyTo?.startsWith(prefix) ? unquoted(replyTo.slice(prefix.length)) : undefined;
+  const correlation = headers.get(CORRELATION_ID);
+  if (replyKey !== undefined) headers.set(REPLY_TO_TOPIC, field.string(replyKey));
+  if (correlation?.type === 'x') headers.set(CORRELATION_ID, field.string(textOfBytes(correlation.value)));
+  return {
+    ...properties,
+    headers,
+    contentType: type === ENCODED_BODY_TYPE ? 'message/vnd.rabbitmq.amqp' : contentType,
+  };
 }
 
 const fits = (text: string): boolean => encodeText(text).length <= MAX_STRING_BYTES;
