@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Death } from '../../message/deaths.ts';
-import { accessRefused, notImplemented, preconditionFailed, resourceLocked } from '../../message/errors.ts';
 import type { Message } from '../../message/message.ts';
 import { Count } from '../../runtime/counter.ts';
 import type { QueueDefinition } from '../../storage/catalog/definitions.ts';
@@ -16,6 +15,7 @@ import { Inspector } from './inspector.ts';
 import { exceeds, type LengthLimiter, type Publisher, type Size, sumOfSizes } from './length-limit.ts';
 import { type ConsumerRequest, type DeleteConditions, type GetRequest, Queue, type QueueHost } from './queue.ts';
 import { ReadyMessages } from './ready-messages.ts';
+import { checkMayConsume, checkMayDelete, checkMayGet } from './refusals.ts';
 import { type BrowsedMessage, Scanner } from './scan.ts';
 import type { QueueSettings } from './settings.ts';
 import { Settler } from './settler.ts';
@@ -170,11 +170,8 @@ export class WorkQueue extends Queue {
     return this.consumers.mayBeServed(consumer) ? this.ready.count : 0;
   }
 
-  checkConsumer({ exclusive }: ConsumerRequest): void {
-    if (!this.type.hasExclusiveConsumers) return;
-    const [first] = this.consumers.all;
-    const clashes = exclusive ? first !== undefined || this.settings.singleActiveConsumer : first?.exclusive;
-    if (clashes) throw accessRefused(`${this.subject} in exclusive use`);
+  checkConsumer(request: ConsumerRequest): void {
+    checkMayConsume(this, request);
   }
 
   addConsumer(consumer: Consumer): void {
@@ -218,11 +215,7 @@ export class WorkQueue extends Queue {
   }
 
   get(request: GetRequest): Pending {
-    if (this.settings.singleActiveConsumer && !this.type.allowsGetBesideSingleActive) {
-      throw resourceLocked(
-        `cannot obtain access to locked ${this.subject}. basic.get operations are not supported by ${this.type.name} queues with single active consumer`,
-      );
-    }
+    checkMayGet(this);
     this.noteUse();
     return this.deliveryLoop.whenUpToDate(() => {
       if (!request.isWaiting()) return undefined;
@@ -261,17 +254,9 @@ export class WorkQueue extends Queue {
     this.purge();
   }
 
-  checkDeletion({ ifUnused, ifEmpty }: DeleteConditions): number {
-    const { subject, readyCount } = this;
-    if ((ifUnused || ifEmpty) && !this.type.hasConditionalDelete) {
-      const flag = ifUnused ? 'if-unused' : 'if-empty';
-      throw notImplemented(
-        `cannot delete ${subject}. queue.delete operations with ${flag} flag set are not supported by ${this.type.name} queues`,
-      );
-    }
-    if (ifEmpty && readyCount > 0) throw preconditionFailed(`${subject} not empty`);
-    if (ifUnused && this.consumerCount > 0) throw preconditionFailed(`${subject} in use`);
-    return readyCount + this.delayedCount;
+  checkDeletion(conditions: DeleteConditions): number {
+    checkMayDelete(this, conditions);
+    return this.readyCount + this.delayedCount;
   }
 
   delete(): void {

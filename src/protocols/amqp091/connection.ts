@@ -6,16 +6,14 @@ import type { Session } from '../../core/session/session.ts';
 import { NO_BYTES } from '../../message/bytes.ts';
 import { type BrokerError, frameError } from '../../message/errors.ts';
 import type { Reader } from '../../message/reader.ts';
-import { DeadlineTimer } from '../../runtime/clock.ts';
 import { contain } from '../../runtime/error-boundary.ts';
-import { Heartbeat } from '../shared/heartbeat.ts';
-import { CLOSING_MS } from '../shared/outbox.ts';
 import { AmqpSession, type SessionConnection } from './amqp-session.ts';
 import { FrameParser, readMethod } from './codec/frame-parser.ts';
 import { FrameType, METHOD_IDS, type Method } from './codec/generated/protocol.ts';
 import { channelError, ProtocolError, unexpectedFrame } from './codec/protocol-error.ts';
 import { ConnectionLog } from './connection-log.ts';
 import type { ConnectionState } from './connection-state.ts';
+import { ConnectionTimers } from './connection-timers.ts';
 import { handoffStateOf, PROTOCOL } from './handoff-state.ts';
 import { Handshake, type HandshakeResult, type Tuning } from './handshake.ts';
 import { Outbox } from './outbox.ts';
@@ -41,8 +39,7 @@ export class Connection implements ClientConnection, SessionConnection {
   private readonly log: ConnectionLog;
   private readonly handshake: Handshake;
   private readonly throttle: Throttle;
-  private readonly heartbeat: Heartbeat;
-  private readonly deadline: DeadlineTimer;
+  private readonly timers: ConnectionTimers;
 
   constructor(
     readonly socket: Duplex,
@@ -50,7 +47,6 @@ export class Connection implements ClientConnection, SessionConnection {
     private readonly broker: Broker,
     amqp10: Amqp10Receiver,
   ) {
-    const clock = broker.clocks.monotonic;
     this.log = new ConnectionLog(broker.logger, peer);
     this.header = new ProtocolHeader(socket, peer, this.log, amqp10);
     const initialFrameMax = broker.settings.initialFrameMax ?? broker.settings.version.initialFrameMax;
@@ -64,9 +60,11 @@ export class Connection implements ClientConnection, SessionConnection {
       onBug: (thrown) => this.closeWith(this.report(thrown, 0)),
     });
     this.throttle = new Throttle(socket, this.parser);
-    this.heartbeat = new Heartbeat(clock, this.outbox, this.throttle, () => this.drop('missed heartbeats'));
-    this.deadline = new DeadlineTimer(clock, () => this.onDeadline());
-    this.deadline.fireIn(broker.settings.handshakeTimeoutMs);
+    this.timers = new ConnectionTimers(broker.clocks.monotonic, this.outbox, this.throttle, {
+      onSilence: () => this.drop('missed heartbeats'),
+      onDeadline: () => this.onDeadline(),
+    });
+    this.timers.startHandshake(broker.settings.handshakeTimeoutMs);
     this.handshake = new Handshake(
       {
         send: (method) => this.outbox.send(0, method),
@@ -120,7 +118,7 @@ export class Connection implements ClientConnection, SessionConnection {
     if (error.scope !== 'socket') this.outbox.send(0, { name: 'connection.close', ...error.closeFields });
     else if (wasLoggedIn) this.hangUp();
     else this.state = 'ignoringInput';
-    this.startClosingTime();
+    this.timers.startClosing(this.socket);
   }
 
   get isLoggedIn(): boolean {
@@ -141,7 +139,7 @@ export class Connection implements ClientConnection, SessionConnection {
   private readonly onData = (chunk: Buffer): void => {
     this.broker.clients.handoff?.checkLeases();
     if (this.state === 'ignoringInput') return;
-    this.heartbeat.heard = true;
+    this.timers.heartbeat.heard = true;
     this.amqp?.beforeRead(chunk);
     this.broker.store.scheduler.beginInput();
     this.parse(chunk);
@@ -235,7 +233,7 @@ export class Connection implements ClientConnection, SessionConnection {
     // As RabbitMQ does, this tolerates a payload of frame-max itself, 8 bytes more than the specification allows.
     this.parser.maxPayloadBytes = frameMax;
     this.outbox.frameMax = frameMax;
-    this.heartbeat.start(1000 * heartbeat, 2000 * heartbeat);
+    this.timers.heartbeat.start(1000 * heartbeat, 2000 * heartbeat);
   }
 
   private admit(result: HandshakeResult): void {
@@ -262,8 +260,7 @@ export class Connection implements ClientConnection, SessionConnection {
   /** Gives up the socket, paused. */
   private leave(): void {
     this.state = 'ignoringInput';
-    this.heartbeat.stop();
-    this.deadline.cancel();
+    this.timers.stop();
     this.outbox.flush();
     this.socket.off('data', this.onData).pause();
     this.onGone();
@@ -274,7 +271,7 @@ export class Connection implements ClientConnection, SessionConnection {
     this.session = this.amqp.session;
     this.outbox.counter = this.session.counter;
     this.state = 'running';
-    this.deadline.cancel();
+    this.timers.endHandshake();
     this.outbox.send(0, { name: 'connection.open-ok' });
     this.log.debug({ user: result.user.name, vhost: result.vhost }, 'Connected');
   }
@@ -289,7 +286,7 @@ export class Connection implements ClientConnection, SessionConnection {
       try {
         await this.session?.close();
         this.outbox.send(0, { name: 'connection.close-ok' });
-        if (!this.deadline.isSet) this.startClosingTime();
+        if (!this.timers.hasDeadline) this.timers.startClosing(this.socket);
       } catch (thrown) {
         this.closeWith(this.report(thrown, 0).causedBy(METHOD_IDS['connection.close']));
       }
@@ -303,8 +300,7 @@ export class Connection implements ClientConnection, SessionConnection {
     if (this.isSocketClosing) return;
     if (this.state === 'running' && this.peer.network) this.log.info('Client went away without closing its connection');
     this.state = 'ignoringInput';
-    this.heartbeat.stop();
-    this.deadline.cancel();
+    this.timers.stop();
     this.finishSession(this.onGone);
   }
 
@@ -330,13 +326,7 @@ export class Connection implements ClientConnection, SessionConnection {
     this.endSession();
     this.outbox.flush();
     this.socket.end();
-    this.startClosingTime();
-  }
-
-  private startClosingTime(): void {
-    this.heartbeat.stop();
-    this.deadline.cancel();
-    if (!this.socket.destroyed) this.deadline.fireIn(CLOSING_MS);
+    this.timers.startClosing(this.socket);
   }
 
   private onDeadline(): void {
