@@ -25,17 +25,37 @@ export function readProperties(reader: Reader): Properties {
   return properties;
 }
 
+/** Each property is named, because looking them up by the names in `PROPERTIES` takes several times as long. */
 export function writeProperties(writer: Writer, properties: Properties): void {
-  writer.short(
-    PROPERTIES.reduce((flags, { name, flag }) => (properties[name] === undefined ? flags : flags | flag), 0),
-  );
-  for (const { name } of PROPERTIES) {
-    const value = properties[name];
-    if (typeof value === 'string') writer.shortstr(value);
-    else if (typeof value === 'number') writer.octet(value);
-    else if (typeof value === 'bigint') writer.timestamp(value);
-    else if (value) writeTable(writer, value);
-  }
+  const { headers, deliveryMode, priority, timestamp } = properties;
+  writer.short(0);
+  const flagsEnd = writer.length;
+  let flags = writeText(writer, properties.contentType, FLAG.contentType);
+  flags |= writeText(writer, properties.contentEncoding, FLAG.contentEncoding);
+  if (headers) writeTable(writer, headers);
+  if (deliveryMode !== undefined) writer.octet(deliveryMode);
+  if (priority !== undefined) writer.octet(priority);
+  flags |= writeText(writer, properties.correlationId, FLAG.correlationId);
+  flags |= writeText(writer, properties.replyTo, FLAG.replyTo);
+  flags |= writeText(writer, properties.expiration, FLAG.expiration);
+  flags |= writeText(writer, properties.messageId, FLAG.messageId);
+  if (timestamp !== undefined) writer.timestamp(timestamp);
+  flags |= writeText(writer, properties.type, FLAG.type);
+  flags |= writeText(writer, properties.userId, FLAG.userId);
+  flags |= writeText(writer, properties.appId, FLAG.appId);
+  flags |= writeText(writer, properties.clusterId, FLAG.clusterId);
+  if (headers) flags |= FLAG.headers;
+  if (deliveryMode !== undefined) flags |= FLAG.deliveryMode;
+  if (priority !== undefined) flags |= FLAG.priority;
+  if (timestamp !== undefined) flags |= FLAG.timestamp;
+  writer.view.setUint16(writer.reserve(0) - (writer.length - flagsEnd) - 2, flags);
+}
+
+/** Returns the flag if there is text, or else 0. */
+function writeText(writer: Writer, text: string | undefined, flag: number): number {
+  if (text === undefined) return 0;
+  writer.shortstr(text);
+  return flag;
 }
 
 export function encodeProperties(properties: Properties): Buffer {

@@ -33,6 +33,12 @@ export class Writer {
     this.view = NO_VIEW;
   }
 
+  /** As `recycle`, and drops what has not been taken. The next byte is the first of `buffer`. */
+  clear(maxKeptBytes: number): void {
+    this.start = this.offset;
+    this.recycle(maxKeptBytes);
+  }
+
   octet(value: number): void {
     const at = this.reserve(1);
     this.buffer[at] = value;
