@@ -1,6 +1,6 @@
 // Turns an AMQP 1.0 message into the form that queues hold.
 import { MAX_PROPERTIES_BYTES, type Submission } from '../admission.ts';
-import { copyBytes } from '../bytes.ts';
+import { copyBytes, copyFromView } from '../bytes.ts';
 import { syntaxError } from '../errors.ts';
 import { type Field, field } from '../field.ts';
 import type { Properties } from '../generated/properties.ts';
@@ -36,24 +36,18 @@ export class IncomingMessage extends Sections {
     for (const { start, end } of body) bodyBytes += end - start;
     checkSize(this.end - this.keptStart - bodyBytes);
 
-    scratch.recycle(MAX_KEPT_BYTES);
+    scratch.clear(MAX_KEPT_BYTES);
     writeProperties(scratch, properties);
-    const encoded = scratch.take();
-    if (encoded.length > MAX_PROPERTIES_BYTES)
-      throw syntaxError(
-        `as AMQP 0-9-1, the properties take ${encoded.length} bytes, and may take ${MAX_PROPERTIES_BYTES}`,
-      );
-    const bytes = Buffer.allocUnsafe(encoded.length + bodyBytes);
-    copyBytes(encoded, 0, encoded.length, bytes, 0);
-    let filled = encoded.length;
-    let keptStart = this.keptStart;
+    const bodyOffset = scratch.length;
+    if (bodyOffset > MAX_PROPERTIES_BYTES)
+      throw syntaxError(`as AMQP 0-9-1, the properties take ${bodyOffset} bytes, and may take ${MAX_PROPERTIES_BYTES}`);
+    const bytes = Buffer.allocUnsafe(bodyOffset + bodyBytes);
+    copyFromView(scratch.view, 0, bodyOffset, bytes, 0);
+    let filled = bodyOffset;
     for (const { start, end } of body) {
       copyBytes(this.bytes, start, end, bytes, filled);
       filled += end - start;
-      scratch.raw(this.bytes, keptStart, start);
-      keptStart = end;
     }
-    scratch.raw(this.bytes, keptStart, this.end);
 
     const userId = this.properties.binary(Property['user-id']);
     const summary = {
@@ -65,8 +59,21 @@ export class IncomingMessage extends Sections {
       hasCopyKeys: lookUp(this.annotations, 'x-cc') !== undefined,
       wantsDirectReply: false,
     };
-    const sections = scratch.take().toString('latin1');
-    return { exchange, routingKey, summary, bytes, bodyOffset: encoded.length, bodyBytes, sections, skipsConfirm };
+    const sections = this.keptAround(body);
+    return { exchange, routingKey, summary, bytes, bodyOffset, bodyBytes, sections, skipsConfirm };
+  }
+
+  private keptAround(body: readonly Range[]): string {
+    const first = body[0] as Range;
+    if (first.end === this.end) return this.bytes.toString('latin1', this.keptStart, first.start);
+    scratch.clear(MAX_KEPT_BYTES);
+    let keptStart = this.keptStart;
+    for (const { start, end } of body) {
+      scratch.raw(this.bytes, keptStart, start);
+      keptStart = end;
+    }
+    scratch.raw(this.bytes, keptStart, this.end);
+    return scratch.take().toString('latin1');
   }
 }
 

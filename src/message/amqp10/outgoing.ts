@@ -1,13 +1,13 @@
 // Turns a message that a queue holds into AMQP 1.0.
 import { isDeepStrictEqual } from 'node:util';
 import { BrokerError } from '../errors.ts';
-import { EMPTY_TABLE, stringOf } from '../field.ts';
+import { EMPTY_TABLE, type FieldTable, stringOf } from '../field.ts';
 import type { Properties } from '../generated/properties.ts';
 import { bodyOf, bodySize, hasPriority, headersOf, type Message, propertiesOf } from '../message.ts';
 import { encodeText } from '../text.ts';
 import { Writer } from '../writer.ts';
 import { annotationOf, headerOf, ttlOf } from './annotations.ts';
-import { composite, DESCRIPTORS, described, type TypeName } from './composite.ts';
+import { composite, DESCRIPTORS, described } from './composite.ts';
 import { addressOfQueue, ENCODED_BODY_TYPE, idOfText, quoted, valueOfField } from './convert.ts';
 import { Decoder } from './decoder.ts';
 import { writeUint, writeValue } from './encoder.ts';
@@ -18,27 +18,37 @@ import { amqp, Code, type Pair, textOf, type Value } from './value.ts';
 const X_PREFIX = Buffer.from('x-');
 const TIME_HEADER = Buffer.from('timestamp_in_ms');
 const [EXCHANGE, ROUTING_KEY] = [amqp.symbol('x-exchange'), amqp.symbol('x-routing-key')];
-/** For the header and the usual annotations. */
-const EXPECTED_BYTES = 160;
 const HAS_HEADERS = 0x20;
+/** Up to this length, a loop is faster than calling into the runtime. */
+const LOOP_CHARACTERS = 64;
+/** Text in a message's sections that could be the name of a header which is also an annotation. */
+const ANNOTATING_NAME = /x-|CC|timestamp_in_ms/;
+
+/** Many messages share each of its buffers. It is never recycled, because a part may wait for a client's window. */
+const shared = new Writer(16 * 1024);
+const addressWriter = new Writer();
+const keptWriter = new Writer();
+const keptDecoder = new Decoder();
 
 /** Returns the encoded message in parts. Those of the body are not copied. */
 export function encodeMessage(message: Message, redelivered: boolean): Buffer[] {
-  const writer = new Writer(EXPECTED_BYTES + (message.sections?.length ?? 2 * message.bodyOffset));
-  writeHeader(writer, message, redelivered);
-  return message.sections === undefined ? convert(writer, message) : restore(writer, message, message.sections);
+  // An import's damaged sections leave a message half written.
+  if (shared.length > 0) shared.take();
+  writeHeader(shared, message, redelivered);
+  return message.sections === undefined ? convert(shared, message) : restore(shared, message, message.sections);
 }
 
 function writeHeader(writer: Writer, message: Message, redelivered: boolean): void {
   const { deliveryCount = 0 } = message;
-  writeDescriptor(writer, 'header');
+  writeDescriptor(writer, DESCRIPTORS.header);
   writer.octet(Code.list);
   const mark = writer.beginSized();
   writer.long(5);
-  writeValue(writer, amqp.boolean(message.persistent));
-  writeValue(writer, hasPriority(message) ? amqp.ubyte(message.priority) : null);
+  writer.octet(message.persistent ? Code.true : Code.false);
+  if (hasPriority(message)) writer.short((Code.ubyte << 8) | message.priority);
+  else writer.octet(Code.null);
   writeValue(writer, ttlOf(message.ttlMs));
-  writeValue(writer, amqp.boolean(!redelivered && deliveryCount === 0 && !message.hasDied));
+  writer.octet(!redelivered && deliveryCount === 0 && !message.hasDied ? Code.true : Code.false);
   writeUint(writer, deliveryCount);
   writer.endSized(mark);
 }
@@ -46,14 +56,25 @@ function writeHeader(writer: Writer, message: Message, redelivered: boolean): vo
 /** The message's exchange and routing key take the place of any that the annotations name. */
 function writeAnnotations(writer: Writer, annotations: readonly Pair[], message: Message): void {
   const others = annotations.length > 0 ? annotations.filter(isNoAddress) : annotations;
-  writeDescriptor(writer, 'message-annotations');
+  writeDescriptor(writer, DESCRIPTORS['message-annotations']);
   writer.octet(Code.map);
   const mark = writer.beginSized();
   writer.long(2 * (others.length + 2));
   for (const [key, value] of others) writePair(writer, key, value);
-  writePair(writer, EXCHANGE, amqp.string(message.exchange));
-  writePair(writer, ROUTING_KEY, amqp.string(message.routingKey));
+  writer.raw(addressOf(message));
   writer.endSized(mark);
+}
+
+let latestAddress: { exchange: string; routingKey: string; encoded: Buffer } | undefined;
+
+/** The annotations for a message's exchange and routing key, which are often those of the message before. */
+function addressOf({ exchange, routingKey }: Message): Buffer {
+  if (latestAddress?.exchange === exchange && latestAddress.routingKey === routingKey) return latestAddress.encoded;
+  addressWriter.clear(Infinity);
+  writePair(addressWriter, EXCHANGE, amqp.string(exchange));
+  writePair(addressWriter, ROUTING_KEY, amqp.string(routingKey));
+  latestAddress = { exchange, routingKey, encoded: addressWriter.take() };
+  return latestAddress.encoded;
 }
 
 const isNoAddress = ([key]: Pair): boolean => textOf(key) !== 'x-exchange' && textOf(key) !== 'x-routing-key';
@@ -63,35 +84,66 @@ function writePair(writer: Writer, key: Value, value: Value): void {
   writeValue(writer, value);
 }
 
-function writeDescriptor(writer: Writer, name: TypeName): void {
+function writeDescriptor(writer: Writer, descriptor: number): void {
   writer.short(Code.ulong8);
-  writer.octet(DESCRIPTORS[name]);
+  writer.octet(descriptor);
 }
 
 /** Puts a message's body back among its own sections. */
 function restore(writer: Writer, message: Message, sections: string): Buffer[] {
-  const kept = Buffer.from(sections, 'latin1');
-  const decoder = new Decoder(kept);
-  const isPlain = !enters(decoder, 'message-annotations') && !mayHaveAnnotatingHeaders(message);
-  const decoded = isPlain ? undefined : new Sections(decoder.reset(kept, 0, kept.length));
-  writeAnnotations(writer, decoded ? currentAnnotations(decoded, message) : [], message);
-  if (isPlain && enters(decoder, 'properties')) decoder.skipValue();
-  if (isPlain && enters(decoder, 'application-properties')) decoder.skipValue();
+  const decoder = decoderOf(sections);
+  const kept = decoder.buffer;
+  const added = enters(decoder, DESCRIPTORS['message-annotations']) ? undefined : addedAnnotations(message, sections);
+  const decoded = added ? undefined : new Sections(decoder.reset(kept, 0, sections.length));
+  writeAnnotations(writer, added ?? currentAnnotations(decoded as Sections, message), message);
+  if (added && enters(decoder, DESCRIPTORS.properties)) decoder.skipValue();
+  if (added && enters(decoder, DESCRIPTORS['application-properties'])) decoder.skipValue();
 
   const parts: Buffer[] = [];
   let written = decoded?.bareStart ?? 0;
   let bodyAt = message.bodyOffset;
-  while (enters(decoder, 'data')) {
+  while (enters(decoder, DESCRIPTORS.data)) {
     const size = dataSize(decoder);
     writer.raw(kept, written, decoder.offset);
     parts.push(writer.take(), message.bytes.subarray(bodyAt, bodyAt + size));
     written = decoder.offset;
     bodyAt += size;
   }
-  writer.raw(kept, written);
+  writer.raw(kept, written, sections.length);
   if (parts.length === 0) return [writer.take(), bodyOf(message)];
   if (writer.length > 0) parts.push(writer.take());
   return parts;
+}
+
+/** The decoder is valid until the next call. */
+function decoderOf(sections: string): Decoder {
+  const { length } = sections;
+  keptWriter.clear(Infinity);
+  keptWriter.reserve(length);
+  const { buffer } = keptWriter;
+  if (length > LOOP_CHARACTERS) buffer.write(sections, 'latin1');
+  else for (let at = 0; at < length; at++) buffer[at] = sections.charCodeAt(at);
+  return keptDecoder.reset(buffer, 0, length);
+}
+
+/**
+ * For a message that came without annotations: those that the broker has given it, as for a stream's offset.
+ * Returns undefined if a header may be the sender's own, which only its decoded sections can tell.
+ */
+function addedAnnotations(message: Message, sections: string): readonly Pair[] | undefined {
+  if (!mayHaveAnnotatingHeaders(message)) return [];
+  if (ANNOTATING_NAME.test(sections)) return undefined;
+  const headers = headersOf(message);
+  return headers.has('x-message-id') || headers.has('x-correlation-id') ? undefined : annotationsOf(headers, message);
+}
+
+function annotationsOf(headers: FieldTable, message: Message): Pair[] {
+  const annotations: Pair[] = [];
+  for (const [name, header] of headers) {
+    const annotation = annotationOf(name, header, message);
+    if (annotation) annotations.push(annotation);
+  }
+  return annotations;
 }
 
 function mayHaveAnnotatingHeaders({ bytes, bodyOffset }: Message): boolean {
@@ -119,17 +171,14 @@ function currentAnnotations(sections: Sections, message: Message): Pair[] {
 function convert(writer: Writer, message: Message): Buffer[] {
   const { properties, fields } = convertedOf(message);
   const { type, headers = EMPTY_TABLE } = properties;
-  const annotations: Pair[] = type === undefined ? [] : [[amqp.symbol('x-basic-type'), amqp.string(type)]];
-  for (const [name, header] of headers) {
-    const annotation = annotationOf(name, header, message);
-    if (annotation) annotations.push(annotation);
-  }
+  const annotations = annotationsOf(headers, message);
+  if (type !== undefined) annotations.unshift([amqp.symbol('x-basic-type'), amqp.string(type)]);
   writeAnnotations(writer, annotations, message);
   if (fields.some(Boolean)) writeValue(writer, composite('properties', fields));
   const pairs = applicationPropertiesOf(properties);
   if (pairs.length > 0) writeValue(writer, described('application-properties', amqp.map(pairs)));
   if (type !== ENCODED_BODY_TYPE || !isEncodedBody(message)) {
-    writeDescriptor(writer, 'data');
+    writeDescriptor(writer, DESCRIPTORS.data);
     writer.octet(Code.binary);
     writer.long(bodySize(message));
   }
@@ -142,7 +191,7 @@ export function bareSectionsOf(message: Message): { properties: readonly Value[]
     const { properties, fields } = convertedOf(message);
     return { properties: fields, pairs: applicationPropertiesOf(properties) };
   }
-  const { properties, applicationProperties } = new Sections(new Decoder(Buffer.from(message.sections, 'latin1')));
+  const { properties, applicationProperties } = new Sections(decoderOf(message.sections));
   return { properties: properties.values, pairs: applicationProperties };
 }
 

@@ -1,6 +1,6 @@
 // The sections of an AMQP 1.0 message, and what is kept of them beside the message's 0-9-1 form.
 import { syntaxError } from '../errors.ts';
-import { DESCRIPTORS, Fields, readDescriptor, type TypeName } from './composite.ts';
+import { DESCRIPTORS, Fields, readDescriptor } from './composite.ts';
 import { type Decoder, MAX_DECODED_BYTES } from './decoder.ts';
 import { amqp, Code, type Pair, type Value } from './value.ts';
 
@@ -50,25 +50,29 @@ export class Sections {
   /** Reads up to the body, and leaves the decoder there. */
   constructor(decoder: Decoder) {
     const start = decoder.offset;
-    if (enters(decoder, 'header')) this.header = new Fields('header', decoder.value());
-    if (enters(decoder, 'delivery-annotations')) decoder.skipValue();
+    if (enters(decoder, DESCRIPTORS.header)) this.header = new Fields('header', decoder.value());
+    if (enters(decoder, DESCRIPTORS['delivery-annotations'])) decoder.skipValue();
     this.keptStart = decoder.offset;
-    if (enters(decoder, 'message-annotations')) this.annotations = pairsOf(decoder.value());
+    if (enters(decoder, DESCRIPTORS['message-annotations'])) this.annotations = pairsOf(decoder.value());
     this.bareStart = decoder.offset;
-    if (enters(decoder, 'properties')) this.properties = new Fields('properties', decoder.value());
-    if (enters(decoder, 'application-properties')) this.applicationProperties = pairsOf(decoder.value());
+    if (enters(decoder, DESCRIPTORS.properties)) this.properties = new Fields('properties', decoder.value());
+    if (enters(decoder, DESCRIPTORS['application-properties'])) this.applicationProperties = pairsOf(decoder.value());
     this.bodyStart = decoder.offset;
     checkSize(this.bodyStart - start);
   }
 }
 
 /** Moves past the next section's descriptor, if that section is this one. */
-export function enters(decoder: Decoder, name: TypeName): boolean {
-  const { buffer, offset, remaining } = decoder;
-  if (remaining === 0) return false;
-  const isShort = buffer[offset] === Code.described && buffer[offset + 1] === Code.ulong8;
-  if (isShort && buffer[offset + 2] !== DESCRIPTORS[name]) return false;
-  if (readDescriptor(decoder) === name) return true;
+export function enters(decoder: Decoder, descriptor: number): boolean {
+  const { buffer, offset, end } = decoder;
+  if (offset === end) return false;
+  if (buffer[offset] === Code.described && buffer[offset + 1] === Code.ulong8) {
+    if (buffer[offset + 2] !== descriptor) return false;
+    decoder.skip(3);
+    return true;
+  }
+  const name = readDescriptor(decoder);
+  if (name && DESCRIPTORS[name] === descriptor) return true;
   decoder.offset = offset;
   return false;
 }
@@ -85,14 +89,14 @@ export function readBody(decoder: Decoder): Range[] {
   const data: Range[] = [];
   const start = decoder.offset;
   let count = 0;
-  for (; count <= MAX_BODY_SECTIONS && enters(decoder, 'data'); count++)
+  for (; count <= MAX_BODY_SECTIONS && enters(decoder, DESCRIPTORS.data); count++)
     data.push({ start: decoder.skip(dataSize(decoder)), end: decoder.offset });
-  if (count === 0 && enters(decoder, 'amqp-value')) decoder.skipValue();
+  if (count === 0 && enters(decoder, DESCRIPTORS['amqp-value'])) decoder.skipValue();
   else if (count === 0)
-    for (; count <= MAX_BODY_SECTIONS && enters(decoder, 'amqp-sequence'); count++) decoder.skipValue();
+    for (; count <= MAX_BODY_SECTIONS && enters(decoder, DESCRIPTORS['amqp-sequence']); count++) decoder.skipValue();
   if (count > MAX_BODY_SECTIONS) throw syntaxError(`a body has more than ${MAX_BODY_SECTIONS} sections`);
   const hasBody = decoder.offset > start;
-  if (enters(decoder, 'footer')) decoder.skipValue();
+  if (enters(decoder, DESCRIPTORS.footer)) decoder.skipValue();
   if (decoder.remaining > 0) throw syntaxError('a section of the message is unknown or out of order');
   if (!hasBody) throw syntaxError('message has no body');
   return data;

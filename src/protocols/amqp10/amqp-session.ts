@@ -11,6 +11,7 @@ import { type AmqpError, linkError, refusalOf, sessionError } from './errors.ts'
 import { Role } from './frames.ts';
 import { Attach, type Link, type SessionHost } from './link.ts';
 import { annotationsOf, Outcomes, verdictOf } from './outcomes.ts';
+import { Transfer } from './transfer.ts';
 import { Windows } from './windows.ts';
 
 /** A link keeps its attach, with the client's termini and properties. */
@@ -50,10 +51,10 @@ export class AmqpSession implements ConsumerHost, ChannelOutput, Flushable {
   }
 
   /** Returns false if the frame must come again. */
-  receive(performative: Fields, payload: Decoder): boolean {
+  receive(performative: Fields | Transfer, payload: Decoder): boolean {
     const { name } = performative;
     try {
-      if (name === 'transfer') return this.onTransfer(performative, payload);
+      if (performative instanceof Transfer) return this.onTransfer(performative, payload);
       if (name === 'disposition') this.onDisposition(performative);
       else if (name === 'flow') this.onFlow(performative);
       else if (name === 'attach') this.onAttach(new Attach(performative));
@@ -115,9 +116,9 @@ export class AmqpSession implements ConsumerHost, ChannelOutput, Flushable {
     this.end(refusalOf(error));
   }
 
-  private onTransfer(transfer: Fields, payload: Decoder): boolean {
+  private onTransfer(transfer: Transfer, payload: Decoder): boolean {
     this.windows.checkIncomingWindow();
-    const link = this.linkOf(transfer.required(transfer.number(0), 'handle'));
+    const link = this.linkOf(transfer.handle);
     if (link && !link.onTransfer) throw sessionError('illegal-state', `link ${link.handle} is not for sending`);
     try {
       if (link?.onTransfer?.(transfer, payload) === false) return false;

@@ -15,6 +15,7 @@ import { connectionError, refusalOf } from './errors.ts';
 import { AMQP_HEADER, EMPTY_FRAME, FRAME_HEADER_BYTES, FrameType, SASL_HEADER, writeFrame } from './frames.ts';
 import { frameMaxOf, type Handshake, handshakeFrom, handshakeOf, openOf, stateOf, vhostOf } from './handshake.ts';
 import type { SessionHost } from './link.ts';
+import { Transfer } from './transfer.ts';
 
 /** What the client is to send next. */
 type State = 'sasl-header' | 'sasl-init' | 'amqp-header' | 'open' | 'sessions';
@@ -56,7 +57,8 @@ export class Amqp10Connection extends SocketConnection implements SessionHost {
     }
     const body = this.decoder.reset(bytes, offset + 4 * (bytes[offset + 4] as number), end);
     if (body.remaining === 0) return end;
-    const performative = new Fields(readDescriptor(body), body.value());
+    const name = readDescriptor(body);
+    const performative = name === 'transfer' ? new Transfer(body) : new Fields(name, body.value());
     if (this.session?.flow.isBlocked) this.bytesWhileBlocked += body.remaining;
     const isDone = this.onFrame(uint16At(bytes, offset + 6), performative, body);
     body.reset(NO_BYTES, 0, 0);
@@ -140,10 +142,11 @@ export class Amqp10Connection extends SocketConnection implements SessionHost {
   }
 
   /** Returns false if the frame must come again. */
-  private onFrame(channel: number, performative: Fields, payload: Decoder): boolean {
+  private onFrame(channel: number, performative: Fields | Transfer, payload: Decoder): boolean {
     const { state } = this;
     if (state === 'sessions') return this.onSessionFrame(this.session as Session, channel, performative, payload);
-    if (performative.name !== state) throw framingError(`expected ${state}, got ${performative.name}`);
+    if (performative instanceof Transfer || performative.name !== state)
+      throw framingError(`expected ${state}, got ${performative.name}`);
     this.waitFor(state === 'open' ? this.onOpen(performative) : this.onSaslInit(performative));
     return true;
   }
@@ -164,7 +167,12 @@ export class Amqp10Connection extends SocketConnection implements SessionHost {
     return this.enter({ user, vhost: vhostOf(open, this.broker), state });
   }
 
-  private onSessionFrame(session: Session, channel: number, performative: Fields, payload: Decoder): boolean {
+  private onSessionFrame(
+    session: Session,
+    channel: number,
+    performative: Fields | Transfer,
+    payload: Decoder,
+  ): boolean {
     const { name } = performative;
     const { channelMax } = this.handshake;
     if (channel > channelMax)
@@ -181,7 +189,7 @@ export class Amqp10Connection extends SocketConnection implements SessionHost {
     const known = this.sessions.get(channel);
     if (known) return known.receive(performative, payload);
     if (name === 'open') throw framingError('the connection is already open');
-    if (name !== 'begin') return true;
+    if (performative instanceof Transfer || name !== 'begin') return true;
     const begin = (channelsElsewhere: number): void =>
       void this.sessions.set(channel, new AmqpSession(this, session, channel, performative, channelsElsewhere));
     this.waitFor(session.withChannelsElsewhere(begin));

@@ -11,6 +11,7 @@ import type { AmqpError } from './errors.ts';
 import { Role, SenderSettles } from './frames.ts';
 import type { Handshake } from './handshake.ts';
 import type { Outcomes } from './outcomes.ts';
+import type { Transfer } from './transfer.ts';
 import type { FrameOutput, Windows } from './windows.ts';
 
 export interface SessionHost extends FrameOutput {
@@ -45,7 +46,7 @@ export interface Link {
   open(): void;
   onFlow(flow: Fields): void;
   /** Only on a link that the client sends on. Returns false if the frame must come again. */
-  onTransfer?(transfer: Fields, payload: Decoder): boolean;
+  onTransfer?(transfer: Transfer, payload: Decoder): boolean;
   /** The session's window has room again. */
   onWindow?(): void;
   close(): void;

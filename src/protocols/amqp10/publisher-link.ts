@@ -1,15 +1,15 @@
 import type { Queue } from '../../core/queue/queue.ts';
 import type { Submission } from '../../message/admission.ts';
-import type { Fields } from '../../message/amqp10/composite.ts';
 import type { Decoder } from '../../message/amqp10/decoder.ts';
 import { IncomingMessage } from '../../message/amqp10/incoming.ts';
 import { Property } from '../../message/amqp10/sections.ts';
-import { lookUp, mapOf } from '../../message/amqp10/value.ts';
+import { amqp, lookUp, mapOf } from '../../message/amqp10/value.ts';
 import { type Address, checkedKey, parseTarget } from './addresses.ts';
 import { AmqpError, linkError, refusalOf } from './errors.ts';
 import type { Attach, AttachChanges, LinkHost } from './link.ts';
 import { ReceivingLink } from './receiving-link.ts';
 import { checkMayPublish, type Target } from './termini.ts';
+import type { DeliveryStart } from './transfer.ts';
 
 /** RabbitMQ's 170 would keep a busy sender waiting for more, and the journal's batches small. */
 const CREDITS = { first: 170, later: 4096 };
@@ -39,9 +39,10 @@ export class PublisherLink extends ReceivingLink {
     this.target.close();
   }
 
-  protected onMessage(payload: Decoder, first: Fields, isSettled: boolean): boolean {
+  protected onMessage(payload: Decoder, first: DeliveryStart, isSettled: boolean): boolean {
     const { channel, outcomes } = this.host;
-    const deliveryId = first.required(first.number(1), 'delivery-id');
+    const { deliveryId } = first;
+    if (deliveryId === undefined) throw linkError('decode-error', 'transfer has no delivery-id');
     const message = new IncomingMessage(payload);
     let address: Address;
     try {
@@ -89,13 +90,18 @@ export class PublisherLink extends ReceivingLink {
   }
 
   /** An anonymous sender's unsettled message is rejected, and its link goes on. Any other error ends the link. */
-  private refuse(error: AmqpError, first: Fields, unsettledId: number | undefined): void {
+  private refuse(error: AmqpError, first: DeliveryStart, unsettledId: number | undefined): void {
     if (!(error instanceof Undeliverable)) throw error;
     const isAnonymous = !this.target.address;
     if (unsettledId !== undefined) this.host.outcomes.refuse(unsettledId, isAnonymous ? error.encoded : undefined);
     if (!isAnonymous) throw error;
     if (unsettledId === undefined)
-      throw new AmqpError('link', error.condition, error.detail, mapOf('symbol', { 'delivery-tag': first.at(2) }));
+      throw new AmqpError(
+        'link',
+        error.condition,
+        error.detail,
+        mapOf('symbol', { 'delivery-tag': amqp.binary(first.tag) }),
+      );
   }
 
   private watch(name: string): void {

@@ -1,10 +1,10 @@
-import { Fields } from '../../message/amqp10/composite.ts';
 import { Decoder } from '../../message/amqp10/decoder.ts';
 import { amqp } from '../../message/amqp10/value.ts';
 import { Writer } from '../../message/writer.ts';
 import { linkError, sessionError, tooLarge } from './errors.ts';
 import { SenderSettles } from './frames.ts';
 import type { Attach, AttachChanges, Link, LinkHost } from './link.ts';
+import type { DeliveryStart, Transfer } from './transfer.ts';
 
 /** A connection's unfinished messages may together take this many times the size of the largest. */
 const MAX_UNFINISHED_MESSAGES = 4;
@@ -19,7 +19,7 @@ interface Credits {
 
 /** A message whose last frame has yet to come. */
 interface Unfinished {
-  readonly first: Fields;
+  readonly first: DeliveryStart;
   readonly bytes: Writer;
 }
 
@@ -44,7 +44,7 @@ export abstract class ReceivingLink implements Link {
   protected abstract readonly answer: AttachChanges;
 
   /** `first` is the message's first transfer. Returns false if nothing was done, and the message must come again. */
-  protected abstract onMessage(message: Decoder, first: Fields, isSettled: boolean): boolean;
+  protected abstract onMessage(message: Decoder, first: DeliveryStart, isSettled: boolean): boolean;
 
   open(): void {
     const maxMessageSize = amqp.ulong(this.host.session.limits.maxBodyBytes);
@@ -55,15 +55,15 @@ export abstract class ReceivingLink implements Link {
   onFlow(): void {}
 
   /** Nothing changes before `onMessage` has succeeded, because the same frame may come again. */
-  onTransfer(transfer: Fields, payload: Decoder): boolean {
+  onTransfer(transfer: Transfer, payload: Decoder): boolean {
     const { unfinished } = this;
     const first = unfinished?.first ?? transfer;
     const bytes = (unfinished?.bytes.length ?? 0) + payload.remaining;
     const { maxBodyBytes } = this.host.session.limits;
-    const isAborted = transfer.boolean(9) === true;
+    const { isAborted } = transfer;
     if (unfinished) checkContinuation(transfer, first);
     if (bytes > maxBodyBytes) throw tooLarge(bytes, maxBodyBytes);
-    if (transfer.boolean(5) && !isAborted) {
+    if (transfer.hasMore && !isAborted) {
       this.collect(first, payload);
       return true;
     }
@@ -80,18 +80,18 @@ export abstract class ReceivingLink implements Link {
     this.dropUnfinished();
   }
 
-  private isSettled(first: Fields, last: Fields): boolean {
-    const isSettled = first.boolean(4) === true || last.boolean(4) === true;
+  private isSettled(first: DeliveryStart, last: Transfer): boolean {
+    const isSettled = first.isSettled || last.isSettled;
     const mode = this.attach.senderSettles;
     if (mode === (isSettled ? SenderSettles.never : SenderSettles.always)) {
       const description = `sender settle mode is '${MODE_NAMES[mode]}' but transfer settled flag is interpreted as being '${isSettled}'`;
       throw linkError('invalid-field', description);
     }
-    if (!isSettled && last.number(6) === 1) throw linkError('not-implemented', 'rcv-settle-mode second not supported');
+    if (!isSettled && last.settlesSecond) throw linkError('not-implemented', 'rcv-settle-mode second not supported');
     return isSettled;
   }
 
-  private collect(first: Fields, payload: Decoder): void {
+  private collect(first: DeliveryStart, payload: Decoder): void {
     const { connection, session } = this.host;
     const max = MAX_UNFINISHED_MESSAGES * session.limits.maxBodyBytes;
     if (connection.unfinishedBytes + payload.remaining > max)
@@ -116,17 +116,15 @@ export abstract class ReceivingLink implements Link {
   }
 }
 
-/** Keeps a transfer's id, tag and settlement, and nothing whose size a client could choose freely. */
-function essentialsOf(transfer: Fields): Fields {
-  const tag = transfer.binary(2);
+/** Copies what must outlive the first frame. */
+function essentialsOf({ deliveryId, tag, isSettled }: DeliveryStart): DeliveryStart {
   if (tag && tag.length > MAX_TAG_BYTES)
     throw linkError('invalid-field', `a delivery-tag may have ${MAX_TAG_BYTES} bytes`);
-  const isSettled = amqp.boolean(transfer.boolean(4) === true);
-  return new Fields('transfer', amqp.list([null, amqp.uint(transfer.number(1)), amqp.binary(tag), null, isSettled]));
+  return { deliveryId, tag, isSettled };
 }
 
-function checkContinuation(transfer: Fields, first: Fields): void {
-  const [id, firstId] = [transfer.number(1), first.number(1)];
+function checkContinuation(transfer: Transfer, first: DeliveryStart): void {
+  const [id, firstId] = [transfer.deliveryId, first.deliveryId];
   if (id === undefined || id === firstId) return;
   const description = `delivery-id of continuation transfer (${id}) differs from delivery-id on first transfer (${firstId})`;
   throw linkError('invalid-field', description);

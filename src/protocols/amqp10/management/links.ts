@@ -1,5 +1,5 @@
 // The pair of links to `/management`, on which a client declares and deletes with requests in the style of HTTP.
-import { composite, described, type Fields } from '../../../message/amqp10/composite.ts';
+import { composite, DESCRIPTORS, described } from '../../../message/amqp10/composite.ts';
 import type { Decoder } from '../../../message/amqp10/decoder.ts';
 import { encodeValue } from '../../../message/amqp10/encoder.ts';
 import { enters, Property, Sections } from '../../../message/amqp10/sections.ts';
@@ -10,6 +10,7 @@ import type { Attach, AttachChanges, LinkHost } from '../link.ts';
 import { ReceivingLink } from '../receiving-link.ts';
 import { SendingLink } from '../sending-link.ts';
 import { addressIn } from '../termini.ts';
+import type { DeliveryStart } from '../transfer.ts';
 import { serve } from './routes.ts';
 
 const CREDITS = { first: 8, later: 8 };
@@ -61,7 +62,7 @@ export class RequestLink extends ReceivingLink {
     this.answer = answerTo(attach);
   }
 
-  protected onMessage(message: Decoder, _first: Fields, isSettled: boolean): boolean {
+  protected onMessage(message: Decoder, _first: DeliveryStart, isSettled: boolean): boolean {
     const { host } = this;
     const responses = this.responseLink();
     const { properties } = new Sections(message);
@@ -75,7 +76,7 @@ export class RequestLink extends ReceivingLink {
       host,
       method,
       target,
-      body: enters(message, 'amqp-value') ? message.value() : null,
+      body: enters(message, DESCRIPTORS['amqp-value']) ? message.value() : null,
       respond: (status, body = null) => responses.respond(properties.at(Property['message-id']), status, body),
     });
     host.connection.waitFor(pending?.catch((thrown) => host.failSoon(this, refusalOf(thrown))));
