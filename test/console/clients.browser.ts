@@ -1,5 +1,6 @@
 import { connect } from 'amqplib';
 import { expect } from 'vitest';
+import { rheaFor } from '../protocols/amqp10/support.ts';
 import { dial } from '../protocols/stomp/support.ts';
 import { type Desk, deskAt, test } from './support/desk.ts';
 import { PEOPLE } from './support/people.ts';
@@ -119,4 +120,23 @@ test('a STOMP client is listed with its protocol, and can be closed', async ({ b
   await desk.page.getByRole('dialog').getByRole('button', { name: 'Close connection' }).click();
 
   await expect(client.next()).rejects.toThrow('connection_forced');
+});
+
+test('an AMQP 1.0 client is shown with its container and its receiver, and can be closed', async ({ browser }) => {
+  const desk = await deskAt(browser);
+  await desk.channel.assertQueue('orders');
+  const client = await rheaFor(desk.broker, { container_id: '<b>shop</b>', properties: { product: 'till' } });
+  await client.receiver('/queues/orders');
+  await desk.logIn('connections');
+
+  await desk.page
+    .getByRole('row', { name: /AMQP 1-0/ })
+    .getByRole('link')
+    .click();
+  await desk.sees('<b>shop</b>');
+  await desk.sees('till');
+  await desk.press('Close connection');
+  await desk.page.getByRole('dialog').getByRole('button', { name: 'Close connection' }).click();
+
+  await expect(client.failed).rejects.toThrow('Connection forced');
 });

@@ -133,6 +133,8 @@ export interface Connection extends Counts<'recv_oct' | 'send_oct'> {
   connected_at: number;
   timeout: number;
   frame_max: number;
+  /** Only for AMQP 1.0. */
+  container_id?: string;
   client_properties: Table;
 }
 

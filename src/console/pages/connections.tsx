@@ -130,6 +130,7 @@ function ConnectionFacts({ connection }: { connection: Connection }) {
             ['State', connection.state],
             ['Since', formatTime(connection.connected_at)],
             ['Protocol', connection.protocol],
+            ...(connection.container_id ? [['Container', connection.container_id] satisfies [string, string]] : []),
             ['TLS', connection.ssl_protocol ?? 'No'],
             ['Heartbeat', connection.timeout ? `${connection.timeout} s` : 'Off'],
             ['Largest frame', connection.frame_max ? formatBytes(connection.frame_max) : 'Not negotiated'],
