@@ -119,6 +119,11 @@ export abstract class Queue implements Sink {
     return 0;
   }
 
+  /** The messages that have been delivered and are still here, whose places cannot be paged out. */
+  get takenCount(): number {
+    return this.unacked.count;
+  }
+
   get messageCount(): number {
     return this.readyCount + this.unacked.count + this.deadLetters.count + this.delayedCount;
   }

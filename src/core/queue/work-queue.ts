@@ -94,6 +94,10 @@ export class WorkQueue extends Queue {
     return this.settler.delayed?.count ?? 0;
   }
 
+  override get takenCount(): number {
+    return this.unacked.count + this.ready.detachedCount + this.delayedCount;
+  }
+
   override get isHeadRequeued(): boolean {
     return this.ready.isHeadDetached;
   }

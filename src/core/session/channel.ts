@@ -82,7 +82,7 @@ export class Channel implements ChannelContext {
     if (verdict !== 'ack') deliveries.flush();
     const claimed = deliveries.claimRange(firstTag, lastTag);
     if (claimed.length === 0) return;
-    if (added) for (const { queue, entry } of claimed) if (queue.type.tracksDeliveries) annotate(entry, added, verdict);
+    if (added) annotate(claimed, added, verdict);
     if (verdict === 'ack') deliveries.acknowledge(claimed);
     else deliveries.settle(claimed, verdict);
     this.session.noteChange();

@@ -27,6 +27,9 @@ import { filterOf, partitionOf, withStreamHeaders } from './stream-headers.ts';
 const BURST = 32;
 /** In the scheduler's units. */
 const DELIVERY_UNITS = 4;
+
+/** A filter decodes what is around the body. */
+const filteringUnits = ({ bodyOffset, sections = '' }: Message): number => (bodyOffset + sections.length) >> 5;
 const BROWSE_BYTES = 256 * 1024;
 
 const groupNameOf = (given: FieldTable): string => stringOf(given.get('x-stream-group')) ?? '';
@@ -263,11 +266,12 @@ export class Stream extends Queue implements GroupHost, Task {
 
   /** Returns whether any message was delivered or filtered out. The consumer must have room for one. */
   private serve({ consumer, group, filter }: Member, assignment: Assignment): boolean {
-    let taken = 0;
+    const isFiltered = filter !== undefined || consumer.selector !== undefined;
+    let units = 0;
     do {
       const entry = assignment.cursor.take();
       if (!entry) break;
-      taken++;
+      units += DELIVERY_UNITS + (isFiltered ? filteringUnits(entry.message as Message) : 0);
       if (
         filter?.takes(entry.message as Message) === false ||
         consumer.selector?.takes(entry.message as Message) === false
@@ -280,9 +284,9 @@ export class Stream extends Queue implements GroupHost, Task {
       this.log.storage.budget.entries.taken++;
       this.host.tap.trace?.delivered(this.name, entry.message as Message, consumer.tag, false);
       consumer.deliver(this.asDelivered(entry, assignment.log), redelivered, assignment.openDelivery(entry));
-    } while (taken < BURST && consumer.tryReserve());
-    this.log.storage.scheduler.spend(DELIVERY_UNITS * taken);
-    return taken > 0;
+    } while (units < BURST * DELIVERY_UNITS && consumer.tryReserve());
+    this.log.storage.scheduler.spend(units);
+    return units > 0;
   }
 
   private asDelivered({ seq, message }: Entry, { number }: PartitionLog): Message {

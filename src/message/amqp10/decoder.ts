@@ -18,6 +18,9 @@ const WIDTHS = [-1, -1, -1, -1, 0, 1, 2, 4, 8, 16];
 
 const unknownType = (code: number): Error => syntaxError(`unknown type 0x${code.toString(16)}`);
 
+/** What decoding may cost, in the scheduler's units. Each byte can be a value of its own. */
+export const decodingUnits = (bytes: number): number => bytes >> 4;
+
 /** Reads AMQP 1.0 values. What it builds grows no faster than what it reads, and shares no memory with that. */
 export class Decoder extends Reader {
   private valuesLeft = 0;

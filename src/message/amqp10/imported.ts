@@ -1,10 +1,14 @@
 import { isDeepStrictEqual } from 'node:util';
 import { admit, type Submission } from '../admission.ts';
 import { BrokerError } from '../errors.ts';
+import type { FieldTable } from '../field.ts';
 import type { Properties } from '../generated/properties.ts';
-import { bodyOf, propertiesOf } from '../message.ts';
+import { bodyOf, headersOf, propertiesOf } from '../message.ts';
+import { tableOfPairs } from './convert.ts';
+import { Decoder } from './decoder.ts';
 import { parseMessage } from './incoming.ts';
 import { encodeMessage } from './outgoing.ts';
+import { Sections } from './sections.ts';
 
 /**
  * Returns a message from a file with its AMQP 1.0 sections, if they still fit its properties and body. Someone may have
@@ -17,7 +21,8 @@ export function withSectionsThatFit(submission: Submission, sections: string): S
     const again = parseMessage(sent).submission(submission.exchange, submission.routingKey);
     const fits =
       bodyOf(again).equals(bodyOf(submission)) &&
-      isDeepStrictEqual(bareOf(propertiesOf(again)), bareOf(propertiesOf(submission)));
+      isDeepStrictEqual(bareOf(propertiesOf(again)), bareOf(propertiesOf(submission))) &&
+      keepsApplicationProperties(new Sections(new Decoder(Buffer.from(sections, 'latin1'))), headersOf(submission));
     // The user id that is checked must be the one that a receiver gets.
     const { userId, hasCopyKeys } = again.summary;
     return fits ? { ...candidate, summary: { ...submission.summary, userId, hasCopyKeys } } : submission;
@@ -25,6 +30,14 @@ export function withSectionsThatFit(submission: Submission, sections: string): S
     if (error instanceof BrokerError) return submission;
     throw error;
   }
+}
+
+/** Whether those that start with `x-` still have their values. An annotation of the same name hides one from an editor. */
+function keepsApplicationProperties({ annotations, applicationProperties }: Sections, headers: FieldTable): boolean {
+  const hidden = tableOfPairs(annotations);
+  return [...tableOfPairs(applicationProperties)].every(
+    ([name, value]) => !name.startsWith('x-') || hidden.has(name) || isDeepStrictEqual(value, headers.get(name)),
+  );
 }
 
 /** Leaves out what goes into the header and the annotations, which follow the properties anyway. */

@@ -156,15 +156,14 @@ function mayHaveAnnotatingHeaders({ bytes, bodyOffset }: Message): boolean {
 function currentAnnotations(sections: Sections, message: Message): Pair[] {
   const [before, now] = [headersOfSections(sections) ?? EMPTY_TABLE, headersOf(message)];
   const isChanged = (name: string): boolean => !before.has(name) || !isDeepStrictEqual(before.get(name), now.get(name));
-  const annotations = sections.annotations.filter((annotation) => {
+  const changed = annotationsOf(new Map([...now].filter(([name]) => isChanged(name))), message);
+  // An annotation that has no header must also make way, or the map would have its key twice.
+  const changedKeys = new Set(changed.map(([key]) => textOf(key)));
+  const unchanged = sections.annotations.filter((annotation) => {
     const [name] = headerOf(annotation) ?? [];
-    return name === undefined || !isChanged(name);
+    return name === undefined ? !changedKeys.has(textOf(annotation[0])) : !isChanged(name);
   });
-  for (const [name, header] of now) {
-    const annotation = annotationOf(name, header, message);
-    if (annotation && isChanged(name)) annotations.push(annotation);
-  }
-  return annotations;
+  return [...unchanged, ...changed];
 }
 
 /** For a message that came by another protocol. */

@@ -136,7 +136,10 @@ export class AmqpSession implements ConsumerHost, ChannelOutput, Flushable {
     if (disposition.boolean(0) !== Role.receiver || this.channel.deliveries.unackedCount === 0) return;
     const firstId = disposition.required(disposition.number(1), 'first');
     const firstTag = this.lastTag + ((firstId + 1 - this.lastTag) | 0);
-    const lastTag = firstTag + (((disposition.number(2) ?? firstId) - firstId) >>> 0);
+    const lastId = disposition.number(2) ?? firstId;
+    const lastTag = firstTag + ((lastId - firstId) | 0);
+    if (lastTag < firstTag)
+      throw sessionError('invalid-field', `a disposition's last id (${lastId}) is before its first (${firstId})`);
     const outcome = disposition.composite(4);
     this.channel.settleRange(firstTag, lastTag, verdictOf(outcome), annotationsOf(outcome));
     if (disposition.boolean(3)) return;

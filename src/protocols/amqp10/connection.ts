@@ -3,7 +3,7 @@ import type { Pending } from '../../core/queue/delivery-loop.ts';
 import type { ClientInfo } from '../../core/session/adapter.ts';
 import type { Session } from '../../core/session/session.ts';
 import { composite, Fields, readDescriptor } from '../../message/amqp10/composite.ts';
-import { Decoder } from '../../message/amqp10/decoder.ts';
+import { Decoder, decodingUnits } from '../../message/amqp10/decoder.ts';
 import { arrayOf } from '../../message/amqp10/encoder.ts';
 import { amqp, type Value } from '../../message/amqp10/value.ts';
 import { NO_BYTES, uint16At, uint32At } from '../../message/bytes.ts';
@@ -20,8 +20,11 @@ import { Transfer } from './transfer.ts';
 /** What the client is to send next. */
 type State = 'sasl-header' | 'sasl-init' | 'amqp-header' | 'open' | 'sessions';
 
-/** An alarm lets this much of the messages that were under way come in. After that, the client is not read. */
-const MAX_BYTES_WHILE_BLOCKED = 32 * 1024 * 1024;
+/**
+ * An alarm lets this much of the messages that were under way come in. After that, the client is not read.
+ * One that receives gets more, because the dispositions that follow may be what ends the alarm.
+ */
+const MAX_BYTES_WHILE_BLOCKED = { sender: 1024 * 1024, receiver: 32 * 1024 * 1024 };
 const SaslCode = { ok: 0, refused: 1 };
 
 const framingError = (description: string): Error => connectionError('connection:framing-error', description);
@@ -39,7 +42,8 @@ export class Amqp10Connection extends SocketConnection implements SessionHost {
   private readonly decoder = new Decoder();
 
   get holdsBackPublishes(): boolean {
-    return this.bytesWhileBlocked < MAX_BYTES_WHILE_BLOCKED;
+    const { sender, receiver } = MAX_BYTES_WHILE_BLOCKED;
+    return this.bytesWhileBlocked < sender || (this.bytesWhileBlocked < receiver && this.hasConsumers);
   }
 
   readFrame(bytes: Buffer, offset: number): number {
@@ -61,6 +65,7 @@ export class Amqp10Connection extends SocketConnection implements SessionHost {
     const performative = name === 'transfer' ? new Transfer(body) : new Fields(name, body.value());
     if (this.session?.flow.isBlocked) this.bytesWhileBlocked += body.remaining;
     const isDone = this.onFrame(uint16At(bytes, offset + 6), performative, body);
+    if (name !== 'transfer') this.session?.flow.spend(decodingUnits(size));
     body.reset(NO_BYTES, 0, 0);
     return isDone ? end : offset;
   }
@@ -118,6 +123,11 @@ export class Amqp10Connection extends SocketConnection implements SessionHost {
     this.fail(
       connectionError('resource-limit-exceeded', 'no frame received from client within idle timeout threshold'),
     );
+  }
+
+  private get hasConsumers(): boolean {
+    for (const session of this.sessions.values()) if (session.consumers.size > 0) return true;
+    return false;
   }
 
   private sizeOfFrame(bytes: Buffer, offset: number): number {

@@ -1,6 +1,6 @@
 import type { Queue } from '../../core/queue/queue.ts';
 import type { Submission } from '../../message/admission.ts';
-import type { Decoder } from '../../message/amqp10/decoder.ts';
+import { type Decoder, decodingUnits } from '../../message/amqp10/decoder.ts';
 import { IncomingMessage } from '../../message/amqp10/incoming.ts';
 import { Property } from '../../message/amqp10/sections.ts';
 import { amqp, lookUp, mapOf } from '../../message/amqp10/value.ts';
@@ -40,10 +40,11 @@ export class PublisherLink extends ReceivingLink {
   }
 
   protected onMessage(payload: Decoder, first: DeliveryStart, isSettled: boolean): boolean {
-    const { channel, outcomes } = this.host;
+    const { channel, outcomes, connection } = this.host;
     const { deliveryId } = first;
     if (deliveryId === undefined) throw linkError('decode-error', 'transfer has no delivery-id');
     const message = new IncomingMessage(payload);
+    connection.broker.store.scheduler.spend(decodingUnits(message.bodyStart - message.keptStart));
     let address: Address;
     try {
       address = this.addressOf(message);

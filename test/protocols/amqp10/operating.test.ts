@@ -142,3 +142,70 @@ test('an SQL filter is refused, and so are annotations that a queue cannot keep'
   expect(await wire.errorIn('end')).toContain('amqp:resource-limit-exceeded');
   expect(await client.drainTexts('q')).toEqual(['x']);
 });
+
+test('a disposition whose last id is before its first settles nothing', async () => {
+  const broker = await operatedStage();
+  const client = await broker.client();
+  await client.assertQueue('q');
+  await client.send('q', numbered(3));
+  const wire = wireFor(broker);
+  const backwards = frame('disposition', { role: true, first: 1, last: 0, settled: true, state: make('accepted') });
+
+  wire.write(receiverFrame(0, '/queues/q'), credit(0, 3), backwards, frame('end'));
+
+  expect(await wire.errorIn('end')).toContain('amqp:invalid-field');
+  expect(await client.drainTexts('q')).toEqual(numbered(3));
+});
+
+test('annotations do not pile up in a message that is dead-lettered again and again', async () => {
+  const broker = await operatedStage();
+  const client = await broker.client();
+  await client.assertQueue('q', { ...QUORUM, deadLetterExchange: '' });
+  await client.send('q', 'x');
+  const worker = await (await rheaFor(broker)).receiver('/queues/q');
+
+  for (let round = 0; round < 6; round++) {
+    const message_annotations = { [`x-${round}`]: 'x'.repeat(30_000) };
+    (await worker.next()).delivery.modified({ undeliverable_here: true, message_annotations });
+  }
+
+  const names = Object.keys((await worker.next()).message.message_annotations);
+  expect(names.filter((name) => /^x-\d$/.test(name))).toEqual(['x-0', 'x-1', 'x-2']);
+});
+
+test('one disposition does not annotate any number of messages', async () => {
+  const broker = await operatedStage();
+  const client = await broker.client();
+  await client.assertQueue('dead');
+  await client.assertQueue('q', { ...QUORUM, deadLetterExchange: '', deadLetterRoutingKey: 'dead' });
+  await client.send('q', numbered(2200));
+  const wire = wireFor(broker);
+  const annotations = symbolMap({ 'x-why': 'x'.repeat(32_000) });
+  const state = make('modified', { 'undeliverable-here': true, 'message-annotations': annotations });
+  wire.write(receiverFrame(0, '/queues/q'), credit(0, 2200));
+  await expect.poll(() => wire.all('transfer').length, { timeout: 10_000 }).toBe(2200);
+
+  wire.write(frame('disposition', { role: true, first: 0, last: 2199, state }));
+
+  const { message: dead } = await (await (await rheaFor(broker)).receiver('/queues/dead', { credit_window: 1 })).next();
+  expect(Object.keys(dead.message_annotations)).not.toContain('x-why');
+});
+
+test('during an alarm, little is read from a connection that has no receiver', async () => {
+  const { broker, client } = await kit();
+  await client.assertQueue('q');
+  const wire = wireFor(broker);
+  const transfer = frame('transfer', { handle: 0, 'delivery-id': 0, settled: true }, message('x'.repeat(100_000)));
+  wire.write(senderFrame(0, '/queues/q'));
+  await wire.next('flow');
+  await broker.faults.blockPublishers();
+  wire.write(transfer);
+  await wire.next('flow');
+
+  wire.write(...Array(40).fill(transfer));
+
+  await expect.poll(() => client.depth('q'), { timeout: 10_000 }).toBeGreaterThanOrEqual(12);
+  for (let turn = 0; turn < 20; turn++) expect(await client.depth('q')).toBe(12);
+  await broker.faults.unblockPublishers();
+  await expect.poll(() => client.depth('q'), { timeout: 10_000 }).toBe(41);
+});

@@ -2,8 +2,10 @@ import { randomBytes } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
 import { textOf } from '../../../compat/protocols/amqp10/client.ts';
 import { FULL_MESSAGE } from '../../../compat/protocols/amqp10/conversion-scenarios.ts';
-import { BEGIN, frame, message, receiverFrame } from '../../../compat/protocols/amqp10/wire.ts';
-import { amqp } from '../../../src/message/amqp10/value.ts';
+import { BEGIN, frame, message, receiverFrame, symbolMap } from '../../../compat/protocols/amqp10/wire.ts';
+import { arrayOf } from '../../../src/message/amqp10/encoder.ts';
+import { parseMessage } from '../../../src/message/amqp10/incoming.ts';
+import { amqp, lookUp } from '../../../src/message/amqp10/value.ts';
 import { toolboxStage } from '../../core/toolbox/stage.ts';
 import { linkStage } from '../../links/support.ts';
 import { backupOf, restored } from '../../storage/backup/backing-up.ts';
@@ -143,6 +145,18 @@ test("the toolbox's move, copy, export and import keep the bare message, unless 
   expect(textOf((await (await (await rheaFor(broker)).receiver('/queues/edited')).next()).message)).toBe('edited');
 });
 
+test('an application property that is edited in an export reaches no receiver, whatever its name', async () => {
+  const { broker, exportOf, importText } = await toolboxStage({ from: {}, edited: {} });
+  const client = await rheaFor(broker);
+  await (await client.sender('/queues/from')).send({ application_properties: { 'x-token': 'secret' }, body: 'x' });
+
+  await importText((await exportOf('from'))[0].replace('secret', 'hidden'), '?queue=edited');
+
+  const { message } = await (await client.receiver('/queues/edited')).next();
+  expect(JSON.stringify(message)).toContain('hidden');
+  expect(JSON.stringify(message)).not.toContain('secret');
+});
+
 test('a backup keeps the bare message', async () => {
   const broker = await durableStage({ httpPort: 0 });
   await (await broker.client()).assertQueue('q');
@@ -160,4 +174,23 @@ test('a local shovel keeps the bare message', async () => {
   await broker.putShovel({});
 
   await expectUnchanged(broker, '/queues/out');
+});
+
+test.each([
+  ['an array', arrayOf('map', [symbolMap({ queue: 'in', reason: 'expired', count: 99 })])],
+  ['text', 'forged'],
+])('x-opt-deaths that a sender gives as %s makes way for the real deaths', async (_, forged) => {
+  const broker = await durableStage();
+  const client = await broker.client();
+  await client.assertQueue('out');
+  await client.assertQueue('in', { messageTtl: 0, deadLetterExchange: '', deadLetterRoutingKey: 'out' });
+  const { send } = await (await rheaFor(broker)).sender('/queues/in');
+  await send(message({ annotations: { 'x-opt-deaths': forged }, data: ['x'] }));
+  const wire = wireFor(broker);
+
+  wire.write(receiverFrame(0, '/queues/out'), frame('flow', { ...BEGIN, handle: 0, 'link-credit': 1 }));
+
+  const { annotations } = parseMessage((await wire.next('transfer')).payload);
+  const deaths = annotations.filter(([key]) => key.value === 'x-opt-deaths');
+  expect(deaths.map(([, { value }]) => lookUp(value[0].value ?? [], 'count')?.value)).toEqual([1n]);
 });
