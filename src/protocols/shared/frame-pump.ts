@@ -10,8 +10,12 @@ import { InputBuffer } from './input-buffer.ts';
 const BEFORE_LOGIN = { bytes: 128 * 1024, frames: 256 };
 /** A frame above this size waits for the broker's intake while it arrives. */
 const LARGE_FRAME_BYTES = 64 * 1024;
+/** A message in many frames does not announce its size. Beyond `bytes`, it waits for the intake as one of `assumedBytes`. */
+const LARGE_UNFINISHED = { bytes: 1024 * 1024, assumedBytes: 4 * 1024 * 1024 };
 
 export interface FrameSink {
+  /** What it holds of messages whose last frame has yet to come. */
+  readonly unfinishedBytes?: number;
   readonly session: Session | undefined;
   readonly output: Output;
   readFrame(bytes: Buffer, offset: number): number;
@@ -24,6 +28,7 @@ export interface FrameSink {
 export class FramePump {
   isPaused = false;
   isAmidLargeFrame = false;
+  private isAmidLargeUnfinished = false;
   private readonly input = new InputBuffer();
   private waits = 0;
   private isRunning = false;
@@ -120,9 +125,17 @@ export class FramePump {
       this.checkBeforeLogin(0);
       return;
     }
-    if (this.isAmidLargeFrame) session.flow.afterBody();
-    this.isAmidLargeFrame = false;
+    this.updateIntake(session);
     session.flow.spend(1 + ((end - offset) >> 11));
+  }
+
+  /** After each frame. A large unfinished message keeps its place in the intake from one frame to the next. */
+  private updateIntake({ flow }: Session): void {
+    const isLarge = (this.sink.unfinishedBytes ?? 0) > LARGE_UNFINISHED.bytes;
+    if (isLarge && this.isAmidLargeUnfinished) return;
+    if (this.isAmidLargeFrame) flow.afterBody();
+    this.isAmidLargeFrame = this.isAmidLargeUnfinished = isLarge;
+    if (isLarge) flow.beforeBody({ bodyBytes: LARGE_UNFINISHED.assumedBytes, summary: { persistent: true } });
   }
 
   private checkBeforeLogin(comingBytes: number): void {

@@ -105,6 +105,30 @@ test('unfinished messages are limited together, and an aborted one is dropped', 
   expect(broker.core.vhost('/').anyQueue('q').readyCount).toBe(0);
 });
 
+test('large messages in many frames wait their turn, and idle senders hold up others only briefly', async () => {
+  const broker = await operatedStage();
+  const client = await broker.client();
+  await client.assertQueue('q');
+  const whole = message('x'.repeat(1_200_000));
+  const part = (index: number) =>
+    frame(
+      'transfer',
+      { handle: 0, 'delivery-id': 0, more: index < 20 },
+      whole.subarray(60_000 * index, 60_000 * (index + 1)),
+    );
+  const wires = Array.from({ length: 6 }, () => wireFor(broker));
+  const allButLast = Array.from({ length: 20 }, (_, index) => part(index));
+
+  for (const wire of wires) wire.write(senderFrame(0, '/queues/q'), ...allButLast);
+
+  await expect.poll(() => broker.core.intake.waiting.size, { timeout: 10_000 }).toBe(2);
+  await broker.advance(1000);
+  await expect.poll(() => broker.core.intake.waiting.size, { timeout: 10_000 }).toBe(0);
+  for (const wire of wires) wire.write(part(20));
+  for (const wire of wires) await wire.next('disposition');
+  expect(await client.depth('q')).toBe(6);
+});
+
 test("a connection's links are limited by the size of their attaches", async () => {
   const wire = wireFor(await operatedStage());
   const padded = (handle: number) => senderFrame(handle, undefined, { properties: { pad: 'x'.repeat(120_000) } });
