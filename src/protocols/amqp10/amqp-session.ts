@@ -11,6 +11,7 @@ import { type AmqpError, linkError, refusalOf, sessionError } from './errors.ts'
 import { Role } from './frames.ts';
 import { Attach, type Link, type SessionHost } from './link.ts';
 import { annotationsOf, Outcomes, verdictOf } from './outcomes.ts';
+import { Transfer } from './transfer.ts';
 import { Windows } from './windows.ts';
 
 /** A link keeps its attach, with the client's termini and properties. */
@@ -50,10 +51,10 @@ export class AmqpSession implements ConsumerHost, ChannelOutput, Flushable {
   }
 
   /** Returns false if the frame must come again. */
-  receive(performative: Fields, payload: Decoder): boolean {
+  receive(performative: Fields | Transfer, payload: Decoder): boolean {
     const { name } = performative;
     try {
-      if (name === 'transfer') return this.onTransfer(performative, payload);
+      if (performative instanceof Transfer) return this.onTransfer(performative, payload);
       if (name === 'disposition') this.onDisposition(performative);
       else if (name === 'flow') this.onFlow(performative);
       else if (name === 'attach') this.onAttach(new Attach(performative));
@@ -115,9 +116,9 @@ export class AmqpSession implements ConsumerHost, ChannelOutput, Flushable {
     this.end(refusalOf(error));
   }
 
-  private onTransfer(transfer: Fields, payload: Decoder): boolean {
+  private onTransfer(transfer: Transfer, payload: Decoder): boolean {
     this.windows.checkIncomingWindow();
-    const link = this.linkOf(transfer.required(transfer.number(0), 'handle'));
+    const link = this.linkOf(transfer.handle);
     if (link && !link.onTransfer) throw sessionError('illegal-state', `link ${link.handle} is not for sending`);
     try {
       if (link?.onTransfer?.(transfer, payload) === false) return false;
@@ -135,7 +136,10 @@ export class AmqpSession implements ConsumerHost, ChannelOutput, Flushable {
     if (disposition.boolean(0) !== Role.receiver || this.channel.deliveries.unackedCount === 0) return;
     const firstId = disposition.required(disposition.number(1), 'first');
     const firstTag = this.lastTag + ((firstId + 1 - this.lastTag) | 0);
-    const lastTag = firstTag + (((disposition.number(2) ?? firstId) - firstId) >>> 0);
+    const lastId = disposition.number(2) ?? firstId;
+    const lastTag = firstTag + ((lastId - firstId) | 0);
+    if (lastTag < firstTag)
+      throw sessionError('invalid-field', `a disposition's last id (${lastId}) is before its first (${firstId})`);
     const outcome = disposition.composite(4);
     this.channel.settleRange(firstTag, lastTag, verdictOf(outcome), annotationsOf(outcome));
     if (disposition.boolean(3)) return;

@@ -3,7 +3,7 @@ import type { Pending } from '../../core/queue/delivery-loop.ts';
 import type { ClientInfo } from '../../core/session/adapter.ts';
 import type { Session } from '../../core/session/session.ts';
 import { composite, Fields, readDescriptor } from '../../message/amqp10/composite.ts';
-import { Decoder } from '../../message/amqp10/decoder.ts';
+import { Decoder, decodingUnits } from '../../message/amqp10/decoder.ts';
 import { arrayOf } from '../../message/amqp10/encoder.ts';
 import { amqp, type Value } from '../../message/amqp10/value.ts';
 import { NO_BYTES, uint16At, uint32At } from '../../message/bytes.ts';
@@ -15,12 +15,16 @@ import { connectionError, refusalOf } from './errors.ts';
 import { AMQP_HEADER, EMPTY_FRAME, FRAME_HEADER_BYTES, FrameType, SASL_HEADER, writeFrame } from './frames.ts';
 import { frameMaxOf, type Handshake, handshakeFrom, handshakeOf, openOf, stateOf, vhostOf } from './handshake.ts';
 import type { SessionHost } from './link.ts';
+import { Transfer } from './transfer.ts';
 
 /** What the client is to send next. */
 type State = 'sasl-header' | 'sasl-init' | 'amqp-header' | 'open' | 'sessions';
 
-/** An alarm lets this much of the messages that were under way come in. After that, the client is not read. */
-const MAX_BYTES_WHILE_BLOCKED = 32 * 1024 * 1024;
+/**
+ * An alarm lets this much of the messages that were under way come in. After that, the client is not read.
+ * One that receives gets more, because the dispositions that follow may be what ends the alarm.
+ */
+const MAX_BYTES_WHILE_BLOCKED = { sender: 1024 * 1024, receiver: 32 * 1024 * 1024 };
 const SaslCode = { ok: 0, refused: 1 };
 
 const framingError = (description: string): Error => connectionError('connection:framing-error', description);
@@ -38,7 +42,8 @@ export class Amqp10Connection extends SocketConnection implements SessionHost {
   private readonly decoder = new Decoder();
 
   get holdsBackPublishes(): boolean {
-    return this.bytesWhileBlocked < MAX_BYTES_WHILE_BLOCKED;
+    const { sender, receiver } = MAX_BYTES_WHILE_BLOCKED;
+    return this.bytesWhileBlocked < sender || (this.bytesWhileBlocked < receiver && this.hasConsumers);
   }
 
   readFrame(bytes: Buffer, offset: number): number {
@@ -56,9 +61,11 @@ export class Amqp10Connection extends SocketConnection implements SessionHost {
     }
     const body = this.decoder.reset(bytes, offset + 4 * (bytes[offset + 4] as number), end);
     if (body.remaining === 0) return end;
-    const performative = new Fields(readDescriptor(body), body.value());
+    const name = readDescriptor(body);
+    const performative = name === 'transfer' ? new Transfer(body) : new Fields(name, body.value());
     if (this.session?.flow.isBlocked) this.bytesWhileBlocked += body.remaining;
     const isDone = this.onFrame(uint16At(bytes, offset + 6), performative, body);
+    if (name !== 'transfer') this.session?.flow.spend(decodingUnits(size));
     body.reset(NO_BYTES, 0, 0);
     return isDone ? end : offset;
   }
@@ -118,6 +125,11 @@ export class Amqp10Connection extends SocketConnection implements SessionHost {
     );
   }
 
+  private get hasConsumers(): boolean {
+    for (const session of this.sessions.values()) if (session.consumers.size > 0) return true;
+    return false;
+  }
+
   private sizeOfFrame(bytes: Buffer, offset: number): number {
     const [size, max] = [uint32At(bytes, offset), frameMaxOf(this.broker)];
     const bodyOffset = 4 * (bytes[offset + 4] as number);
@@ -140,10 +152,11 @@ export class Amqp10Connection extends SocketConnection implements SessionHost {
   }
 
   /** Returns false if the frame must come again. */
-  private onFrame(channel: number, performative: Fields, payload: Decoder): boolean {
+  private onFrame(channel: number, performative: Fields | Transfer, payload: Decoder): boolean {
     const { state } = this;
     if (state === 'sessions') return this.onSessionFrame(this.session as Session, channel, performative, payload);
-    if (performative.name !== state) throw framingError(`expected ${state}, got ${performative.name}`);
+    if (performative instanceof Transfer || performative.name !== state)
+      throw framingError(`expected ${state}, got ${performative.name}`);
     this.waitFor(state === 'open' ? this.onOpen(performative) : this.onSaslInit(performative));
     return true;
   }
@@ -164,7 +177,12 @@ export class Amqp10Connection extends SocketConnection implements SessionHost {
     return this.enter({ user, vhost: vhostOf(open, this.broker), state });
   }
 
-  private onSessionFrame(session: Session, channel: number, performative: Fields, payload: Decoder): boolean {
+  private onSessionFrame(
+    session: Session,
+    channel: number,
+    performative: Fields | Transfer,
+    payload: Decoder,
+  ): boolean {
     const { name } = performative;
     const { channelMax } = this.handshake;
     if (channel > channelMax)
@@ -181,7 +199,7 @@ export class Amqp10Connection extends SocketConnection implements SessionHost {
     const known = this.sessions.get(channel);
     if (known) return known.receive(performative, payload);
     if (name === 'open') throw framingError('the connection is already open');
-    if (name !== 'begin') return true;
+    if (performative instanceof Transfer || name !== 'begin') return true;
     const begin = (channelsElsewhere: number): void =>
       void this.sessions.set(channel, new AmqpSession(this, session, channel, performative, channelsElsewhere));
     this.waitFor(session.withChannelsElsewhere(begin));
