@@ -8,6 +8,7 @@ export type FieldRules = readonly (readonly [place: RegExp, reason: string])[];
 export const OWN_FIELDS: FieldRules = [
   [/\.leveret_version$/, "Leveret's own version"],
   [/^nodes\.vhosts$/, 'in Leveret a vhost runs on one node'],
+  [/^nodes\.mem_(counted|heap_used|heap_limit)$/, "the figures that Leveret's memory alarm uses"],
   [/^queues\.oldest_(ready|unacked)_age_ms$/, 'RabbitMQ does not tell the ages of messages'],
 ];
 
