@@ -30,7 +30,12 @@ test.each(['3.13', '4.2', '4.3'])(
     await host.reaches({ pending: 3 });
     await host.api('DELETE', '/shovels/vhost/%2F/s');
     await eventually(() => host.api('GET', '/queues/%2F/in')).toMatchObject({ messages_ready: 3 });
-    expect(await (await host.client()).drainTexts('in')).toEqual(numbered(3));
+    const left = await (await host.client()).drain('in');
+    expect(left.map(({ content, fields }) => `${content} ${fields.redelivered}`)).toEqual([
+      '0 true',
+      '1 true',
+      '2 true',
+    ]);
   },
 );
 

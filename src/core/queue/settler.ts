@@ -186,9 +186,9 @@ export class Settler {
   private requeue(entry: Entry, verdict: Verdict): void {
     const wasAbandoned = isLeaving(verdict);
     entry.retryAtMs = this.retryTimeOf(entry, verdict);
-    this.log.noteReturn(entry);
+    this.log.noteReturn(entry, verdict !== 'undo');
     // A dead letter can arrive with more failures than the limit. Looking at it and releasing it must not drop it.
-    const counts = isFailure(verdict) || this.settings.countsEveryReturn;
+    const counts = isFailure(verdict) || (this.settings.countsEveryReturn && verdict !== 'undo');
     if (counts && countedReturns(entry, this.settings) > this.settings.deliveryLimit) {
       this.discard(entry, 'delivery_limit');
       return;

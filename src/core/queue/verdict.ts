@@ -12,6 +12,8 @@ const VERDICTS = {
   abandon: { isFailure: true, requeues: true },
   /** As `abandon`, for a consumer that leaves in good order. */
   detach: { isFailure: false, requeues: true },
+  /** As `detach`, for one of the broker's own links. No version counts it towards a delivery limit. */
+  undo: { isFailure: false, requeues: true },
 };
 
 export type Verdict = keyof typeof VERDICTS;
@@ -20,7 +22,8 @@ export type Verdict = keyof typeof VERDICTS;
 export const isFailure = (verdict: Verdict): boolean => VERDICTS[verdict].isFailure;
 export const requeues = (verdict: Verdict): boolean => VERDICTS[verdict].requeues;
 /** Whether the consumer left without an answer. */
-export const isLeaving = (verdict: Verdict): boolean => verdict === 'abandon' || verdict === 'detach';
+export const isLeaving = (verdict: Verdict): boolean =>
+  verdict === 'abandon' || verdict === 'detach' || verdict === 'undo';
 export const isRejection = (verdict: Verdict): boolean => verdict === 'reject' || verdict === 'discard';
 
 /** For the versions in which every return is a failure. */

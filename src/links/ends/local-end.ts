@@ -254,7 +254,7 @@ export class LocalEnd implements End, SessionAdapter, ChannelOutput, Flushable {
     const { deliveries } = this.channel;
     if (!deliveries.unanswered.some(({ queue }) => queue.settings.deliveryLimit < Infinity)) return;
     this.session.stopDeliveries();
-    deliveries.settle(deliveries.claim(0, true), 'release');
+    deliveries.settle(deliveries.claim(0, true), 'undo');
   }
 
   private sendNext(): void {

@@ -17,6 +17,7 @@ const OUTCOMES: Record<Verdict, SettledMessage['outcome']> = {
   release: 'requeued',
   abandon: 'requeued',
   detach: 'requeued',
+  undo: 'requeued',
 };
 
 interface Settlement extends SettledMessage {

@@ -150,8 +150,9 @@ export class QueueLog implements PriorityLogOwner<PriorityLog>, BatchSource {
   }
 
   /** The entry's `failures` and `retryAtMs` are stored with its return. */
-  noteReturn(entry: Entry): void {
-    entry.returns++;
+  noteReturn(entry: Entry, isCounted = true): void {
+    // Without a place in the order of return, only the count says that the entry has been delivered.
+    if (isCounted || !this.tracksDeliveries) entry.returns++;
     // Sequence numbers rise across restarts, so one of them can serve as the place in the order.
     if (this.tracksDeliveries) entry.returnOrder = ++this.nextSeq;
     entry.segment?.noteChange(entry);
@@ -186,8 +187,8 @@ export class QueueLog implements PriorityLogOwner<PriorityLog>, BatchSource {
   }
 
   /** As in RabbitMQ, a classic queue also counts the failed deliveries that a dead letter has brought along. */
-  mayHaveBeenDelivered({ returns, failures, seq }: Entry): boolean {
-    return returns > 0 || seq < this.suspectEnd || (failures > 0 && !this.tracksDeliveries);
+  mayHaveBeenDelivered({ returns, returnOrder, failures, seq }: Entry): boolean {
+    return returns > 0 || returnOrder > 0 || seq < this.suspectEnd || (failures > 0 && !this.tracksDeliveries);
   }
 
   /** Ensures that the next start deletes the messages, in case the broker stops before `destroy`. */

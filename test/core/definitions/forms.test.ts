@@ -71,7 +71,7 @@ test('an old export loads, less its mirroring and a shovel that cannot run, with
   expect(await broker.api('GET', '/users/ada')).toMatchObject({ tags: ['monitoring', 'policymaker'] });
   expect(notesOf(broker)).toEqual([
     "The section 'streams' is left out",
-    "The shovel 'away' in vhost '/' is left out: Leveret has no AMQP 1.0, so each end of a shovel must be amqp091 or local",
+    "The shovel 'away' in vhost '/' is left out: Leveret cannot dial AMQP 1.0, so each end of a shovel must be amqp091 or local",
     'The policy keys ha-* have no effect, and are left out',
   ]);
 });
