@@ -41,6 +41,9 @@ async function bundle(name: string, contents: string): Promise<void> {
     define: { 'import.meta.url': '__filename' },
     banner: { js: "'use strict';" },
   });
+  // The loader reads a bundle as Latin-1. esbuild escapes other characters in strings, but not in regular expressions.
+  const [line] = /^.*\P{ASCII}.*$/mu.exec(readFileSync(outfile, 'utf8')) ?? [];
+  if (line) throw new Error(`Write the characters that are not ASCII as escapes in: ${line.trim()}`);
   const folders = Object.keys(metafile.inputs).flatMap((input) => input.match(PACKAGE_FOLDER) ?? []);
   for (const folder of new Set(folders)) appendFileSync(outfile, `/*! ${folder}\n${licenceIn(folder)}*/\n`);
 }

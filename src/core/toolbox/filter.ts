@@ -19,7 +19,7 @@ const TIME_WITH_ZONE = /^\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)$/;
 
 /** Other languages' ways to write a condition. Taken as a part of the value, they would make `!=` hold for every message. */
 const MISTAKES: [inValue: RegExp, advice: string][] = [
-  [/^['‘’“”„`].*['‘’“”`]$/s, 'only straight double quotes enclose a value'],
+  [/^['`\u2018-\u201e].*['`\u2018-\u201e]$/s, 'only straight double quotes enclose a value'],
   [/(\s(and|or)\s|&&|\|\|)\s*[\w.-]+\s*(!?[=~]|[<>])/i, 'there are two conditions, and each must be given by itself'],
 ];
 
