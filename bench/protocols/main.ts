@@ -31,6 +31,12 @@ const shown = (figure: number): string => Math.round(figure).toLocaleString('en-
 console.log('| Protocol | Workload | Unit | Leveret | RabbitMQ | Ratio |\n|---|---|---|--:|--:|--:|');
 for (const name of positionals.length > 0 ? positionals : Object.keys(LOADS)) {
   const load = await LOADS[name]();
+  // Memory is measured on brokers of its own: traffic makes a heap grow, and thousands of leaving clients slow a broker.
+  for (const unit of new Set(load.workloads.map((workload) => workload.unit)))
+    await compare(name, { ...load, workloads: load.workloads.filter((workload) => workload.unit === unit) });
+}
+
+async function compare(name: string, load: ProtocolLoad): Promise<void> {
   const ours = await measure(load, await Leveret.start([], { flags: load.flags }));
   const theirs = await measure(load, await startRabbitMQ({ plugins: load.plugins }));
   for (const [index, workload] of load.workloads.entries()) {

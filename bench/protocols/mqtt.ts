@@ -127,7 +127,6 @@ const idle: Workload = {
 export const mqttLoad: ProtocolLoad = {
   plugins: ['rabbitmq_mqtt'],
   flags: ['--mqtt-port', '0'],
-  // Memory comes first, before any traffic has made a heap grow.
   workloads: [
     idle,
     flow('QoS 0, one to one', 'a', { qos: 0, topics: 1, subscribersOfEach: 1, window: 2000 }),
