@@ -1,7 +1,8 @@
 // The `match` of a wait over HTTP: a message as the API shows it, with only the parts that matter.
+
 import * as v from 'valibot';
 import { isObject, table } from '../core/definitions/shapes.ts';
-import { parseExactJson } from '../message/exact-json.ts';
+import { parseIfJson } from '../message/exact-json.ts';
 import { bodyOf, type Message } from '../message/message.ts';
 import { PROPERTY_NAMES } from '../message/properties.ts';
 import { messageView } from './views/messages.ts';
@@ -33,16 +34,8 @@ export function matches(pattern: v.InferOutput<typeof messagePattern>, message: 
   const { payload_contains: part, json, ...shown } = pattern;
   const body = bodyOf(message);
   if (part !== undefined && !body.includes(part)) return false;
-  if (json !== undefined && !includes(jsonIn(body), json)) return false;
+  if (json !== undefined && !includes(parseIfJson(body.toString()), json)) return false;
   return includes(messageView(message, { encoding: 'auto' }), shown);
-}
-
-function jsonIn(body: Buffer): unknown {
-  try {
-    return parseExactJson(body.toString());
-  } catch {
-    return undefined;
-  }
 }
 
 /** An object may have more fields than are wanted, at any depth. Anything else must be equal. */

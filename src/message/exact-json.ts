@@ -21,6 +21,15 @@ export function parseExactJson(text: string): unknown {
   );
 }
 
+/** As `parseExactJson`, but returns undefined for text that is not JSON. */
+export function parseIfJson(text: string): unknown {
+  try {
+    return parseExactJson(text);
+  } catch {
+    return undefined;
+  }
+}
+
 /** As `JSON.stringify` for plain data, with bigints as integers. NaN and the infinities become strings. */
 export function exactJsonOf(value: unknown): string {
   if (typeof value === 'bigint') return String(value);

@@ -1,12 +1,10 @@
 // The values of headers and arguments as JSON carries them. Some are bigints, so they are written with `exactJsonOf`.
 import type { FieldTable } from './field.ts';
 import { exactTableOf, mapScalars, type PlainTable, tableFrom } from './plain.ts';
-import { decodeText, encodeText, isWellFormed } from './text.ts';
+import { encodeText, isWellFormed, textOfBytes } from './text.ts';
 
 /** How RabbitMQ's API shows bytes that JSON cannot carry as text. */
 const BASE64_PREFIX = 'Not UTF-8, base64 is: ';
-
-const textOfBytes = (bytes: Buffer): string => decodeText(bytes, 0, bytes.length);
 
 /** Text that starts with the prefix is encoded too, so that no two values look alike. */
 export function textToJson(text: string): string {

@@ -23,6 +23,8 @@ export function decodeText(buffer: Buffer, start: number, end: number): string {
   return units.toString('utf16le');
 }
 
+export const textOfBytes = (bytes: Buffer): string => decodeText(bytes, 0, bytes.length);
+
 export function encodeText(text: string): Buffer {
   if (isWellFormed(text)) return Buffer.from(text);
   // Splitting on a capturing pattern leaves the escapes at the odd indexes.

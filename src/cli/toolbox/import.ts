@@ -1,7 +1,9 @@
 // Reads an export twice: the broker first checks every line, and only then gets them to keep.
+
 import type { FileHandle } from 'node:fs/promises';
 import { type Batch, batchesOf } from '../../core/toolbox/export-file.ts';
 import type { Imported } from '../../core/toolbox/import.ts';
+import { numberOf } from '../../runtime/count-words.ts';
 import { errorText } from '../../runtime/startup-error.ts';
 import { chosenVhost } from '../broker-options.ts';
 import { path } from '../ctl/api-client.ts';
@@ -10,7 +12,7 @@ import { openForRereading } from './input-file.ts';
 import { watchForInterruption } from './interruption.ts';
 import type { Outcome } from './outcome.ts';
 import { isUncertain, Refusal, Remote } from './remote.ts';
-import { messagesOf, numberOf, progressFor, say, warn } from './words.ts';
+import { messagesOf, progressFor, say, warn } from './words.ts';
 
 export async function importFrom(name: string, flags: Flags): Promise<Outcome> {
   const remote = await Remote.find(flags);

@@ -1,6 +1,8 @@
 // Starts a job on the broker and follows it to its end. Also `jobs` and `cancel`.
+
 import type { Action } from '../../core/toolbox/report.ts';
 import { exactJsonOf } from '../../message/exact-json.ts';
+import { numberOf } from '../../runtime/count-words.ts';
 import { errorText } from '../../runtime/startup-error.ts';
 import { path } from '../ctl/api-client.ts';
 import { type Flags, selectionOf } from './flags.ts';
@@ -8,7 +10,7 @@ import { watchForInterruption } from './interruption.ts';
 import type { Outcome } from './outcome.ts';
 import { connect, isUncertain } from './remote.ts';
 import { countLines, doneLines, type JobView, outcomeOf, progressLine, shortcomingLines } from './summary.ts';
-import { type Columns, durationOf, numberOf, progressFor, say, tableOf, warn } from './words.ts';
+import { type Columns, durationOf, progressFor, say, tableOf, warn } from './words.ts';
 
 /** How long one request waits for the job's end. Ctrl-C does not wait for it. */
 const WAIT_MS = 1000;

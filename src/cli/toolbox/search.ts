@@ -1,10 +1,12 @@
 // Reads a source page by page, for `list` and `export`.
+
 import { MAX_PAGE_MESSAGES } from '../../core/toolbox/search.ts';
+import { numberOf } from '../../runtime/count-words.ts';
 import { path } from '../ctl/api-client.ts';
 import { type Flags, selectionOf } from './flags.ts';
 import { connect } from './remote.ts';
 import { missingIdLines, skipLines } from './summary.ts';
-import { numberOf, progressFor } from './words.ts';
+import { progressFor } from './words.ts';
 
 interface Page<Item> {
   readonly total: number | null;

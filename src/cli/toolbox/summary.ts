@@ -1,7 +1,9 @@
 // Puts a job's report into words, and judges it.
+
 import { type Action, type JobReport, SKIP_REASONS, type SkipReason } from '../../core/toolbox/report.ts';
+import { numberOf } from '../../runtime/count-words.ts';
 import type { Outcome } from './outcome.ts';
-import { messagesOf, numberOf, tableOf } from './words.ts';
+import { messagesOf, tableOf } from './words.ts';
 
 const MAX_NAMED_TARGETS = 10;
 

@@ -1,4 +1,5 @@
 // Printing for people. Names, reasons and bodies come from clients, so every line is made printable.
+import { counted } from '../../runtime/count-words.ts';
 import { printable } from '../ctl/output.ts';
 import { delayedProgressPrinter } from '../progress.ts';
 import type { Flags } from './flags.ts';
@@ -9,8 +10,7 @@ const UNITS: [name: string, ms: number][] = [
   ['m', 60_000],
 ];
 
-export const numberOf = (count: number): string => count.toLocaleString('en-US');
-export const messagesOf = (count: number): string => `${numberOf(count)} message${count === 1 ? '' : 's'}`;
+export const messagesOf = (count: number): string => counted(count, 'message');
 
 export const say = (...lines: string[]): void => console.log(lines.map(printable).join('\n'));
 export const warn = (...lines: string[]): void => console.error(lines.map(printable).join('\n'));

@@ -1,11 +1,12 @@
 // The parts of a message that a filter tests, and that a count groups by.
+
 import { type DeathRecord, deathsIn } from '../../message/deaths.ts';
-import { parseExactJson } from '../../message/exact-json.ts';
+import { parseIfJson } from '../../message/exact-json.ts';
 import { EMPTY_TABLE, type Field, type FieldTable } from '../../message/field.ts';
 import { PROPERTIES, type Properties } from '../../message/generated/properties.ts';
 import { bodyOf, bodySize, propertiesOf } from '../../message/message.ts';
 import { PROPERTY_NAMES } from '../../message/properties.ts';
-import { decodeText } from '../../message/text.ts';
+import { textOfBytes } from '../../message/text.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import type { Found } from './source.ts';
 import { unknownName } from './suggestion.ts';
@@ -67,7 +68,7 @@ export class Subject {
 
   /** Undefined if the body is not JSON. */
   get bodyJson(): unknown {
-    this.parsedBody ??= { json: jsonIn(this.bodyText) };
+    this.parsedBody ??= { json: parseIfJson(this.bodyText.replace(BYTE_ORDER_MARK, '')) };
     return this.parsedBody.json;
   }
 }
@@ -130,7 +131,7 @@ function pathOf(name: string, text: string): string[] {
 /** Text in double quotes has JSON's escapes. */
 export function unquoted(text: string): string {
   if (!text.startsWith('"')) return text;
-  const value = jsonIn(text);
+  const value = parseIfJson(text);
   if (typeof value !== 'string') throw new InvalidInput(`the quotes in ${text} are not closed, or an escape is wrong`);
   return value;
 }
@@ -164,15 +165,5 @@ function plainOf(field: Field | undefined): unknown {
       return Number(field.value.toPrecision(7));
     default:
       return field?.value;
-  }
-}
-
-const textOfBytes = (bytes: Buffer): string => decodeText(bytes, 0, bytes.length);
-
-function jsonIn(text: string): unknown {
-  try {
-    return parseExactJson(text.replace(BYTE_ORDER_MARK, ''));
-  } catch {
-    return undefined;
   }
 }

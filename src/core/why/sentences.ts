@@ -1,7 +1,9 @@
 // Puts what is known about an id into words.
+
 import { exchangeNamed } from '../../message/addresses.ts';
 import type { DeathRecord } from '../../message/deaths.ts';
 import type { Ids } from '../../message/ids.ts';
+import { counted, numberOf } from '../../runtime/count-words.ts';
 import { describeLoss, placeOf, timeOf } from '../losses/describe.ts';
 import type { Holder } from '../session/holders.ts';
 import { describeEvent } from '../trace/event.ts';
@@ -11,8 +13,6 @@ import type { Findings } from './why.ts';
 
 const MAX_NAMED = 5;
 
-const numberOf = (count: number): string => count.toLocaleString('en-US');
-const counted = (count: number, noun: string): string => `${numberOf(count)} ${noun}${count === 1 ? '' : 's'}`;
 const indented = (line: string): string => `  ${line}`;
 
 export const isAnythingKnown = ({ search, losses, events }: Findings): boolean =>

@@ -1,5 +1,5 @@
 // The HTTP API of either broker.
-import { exactJsonOf, parseExactJson } from '../../message/exact-json.ts';
+import { exactJsonOf, parseIfJson } from '../../message/exact-json.ts';
 
 /** Rejects only if the broker cannot be reached. */
 export type Transport = (method: string, route: string, body?: Buffer) => Promise<{ status: number; body: string }>;
@@ -34,7 +34,7 @@ export class Api {
 
   private async ask<Answer>(method: string, route: string, payload?: Buffer): Promise<Answer> {
     const { status, body } = await this.transport(method, route, payload);
-    const json = jsonIn(body);
+    const json = parseIfJson(body);
     if (status >= 300) throw new ApiRefusal(status, reasonIn(json) ?? 'no reason was given', this.name);
     if (json === undefined && status !== 204)
       throw new Error(`${this.name} did not answer with JSON. Is that its HTTP port?`);
@@ -45,15 +45,6 @@ export class Api {
 export function undefinedIfNotFound(error: unknown): undefined {
   if (error instanceof ApiRefusal && error.status === 404) return undefined;
   throw error;
-}
-
-function jsonIn(body: string): unknown {
-  try {
-    return parseExactJson(body);
-  } catch {
-    // It may be a proxy's error page.
-    return undefined;
-  }
 }
 
 function reasonIn(json: unknown): string | undefined {

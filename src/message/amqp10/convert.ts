@@ -1,6 +1,6 @@
 // Converts single values between AMQP 1.0 and AMQP 0-9-1, as RabbitMQ does.
 import { type Field, type FieldTable, field } from '../field.ts';
-import { decodeText, encodeText, fitsShortString, isWellFormed } from '../text.ts';
+import { encodeText, fitsShortString, isWellFormed, textOfBytes } from '../text.ts';
 import { amqp, type Pair, textOf, type Value } from './value.ts';
 
 /** The `type` of a message whose body is no data section. AMQP 0-9-1 sees that body, and the footer, still encoded. */
@@ -12,8 +12,6 @@ const QUEUES = '/queues/';
 
 const FIELD_TYPES = { ubyte: 'B', ushort: 'u', uint: 'i', byte: 'b', short: 's', int: 'I' } as const;
 const VALUE_TYPES = { B: 'ubyte', u: 'ushort', i: 'uint', b: 'byte', s: 'short', I: 'int' } as const;
-
-export const textOfBytes = (bytes: Buffer): string => decodeText(bytes, 0, bytes.length);
 
 /** Returns undefined for a value that AMQP 0-9-1 cannot hold. */
 export function fieldOf(value: Value): Field | undefined {

@@ -1,11 +1,13 @@
 // The filters of a link's source: where in a stream to start, and which of its messages to get.
+
 import type { Selector } from '../../core/queue/consumers.ts';
 import { type Fields, nameOf } from '../../message/amqp10/composite.ts';
-import { fieldOf, textOfBytes } from '../../message/amqp10/convert.ts';
+import { fieldOf } from '../../message/amqp10/convert.ts';
 import { bareSectionsOf } from '../../message/amqp10/outgoing.ts';
 import { PROPERTY_FIELDS } from '../../message/amqp10/sections.ts';
 import { amqp, lookUp, type Pair, textOf, type Value } from '../../message/amqp10/value.ts';
 import { type Field, type FieldTable, field, integerOf } from '../../message/field.ts';
+import { textOfBytes } from '../../message/text.ts';
 import { linkError } from './errors.ts';
 
 const MAX_FILTERED_FIELDS = 16;

@@ -1,6 +1,6 @@
 // Converts between MQTT's messages and the stored form, which is AMQP 0-9-1's, as RabbitMQ does.
 import { MAX_TTL_MS, type Submission, summarizeAllowingTextCopyKeys } from '../../message/admission.ts';
-import { ENCODED_BODY_TYPE, quoted, textOfBytes, unquoted } from '../../message/amqp10/convert.ts';
+import { ENCODED_BODY_TYPE, quoted, unquoted } from '../../message/amqp10/convert.ts';
 import { copyBytes, NO_BYTES, uint16At } from '../../message/bytes.ts';
 import { type Field, field, stringOf } from '../../message/field.ts';
 import type { Properties } from '../../message/generated/properties.ts';
@@ -8,7 +8,7 @@ import { type Message, propertiesOf } from '../../message/message.ts';
 import type { MqttFacts } from '../../message/mqtt-facts.ts';
 import { encodeProperties, FLAG, type PropertySummary } from '../../message/properties.ts';
 import type { Reader } from '../../message/reader.ts';
-import { encodeText, fitsShortString } from '../../message/text.ts';
+import { encodeText, fitsShortString, textOfBytes } from '../../message/text.ts';
 import type { Client } from './client.ts';
 import { encodeForwarded, type ForwardedProperties, type MessageProperties } from './codec/message-properties.ts';
 import { isValidString, MAX_STRING_BYTES, type Qos } from './codec/primitives.ts';
