@@ -9,6 +9,7 @@ export default defineConfig({
         test: {
           name: 'broker',
           include: ['test/**/*.test.ts'],
+          globalSetup: ['test/support/prepare.ts'],
           setupFiles,
           testTimeout: 30_000,
           maxWorkers: '100%',
@@ -33,7 +34,7 @@ export default defineConfig({
         test: {
           name: 'cluster',
           include: ['test/cluster/*.pg.ts'],
-          globalSetup: ['test/cluster/support/prepare.ts'],
+          globalSetup: ['test/support/prepare.ts', 'test/cluster/support/prepare.ts'],
           setupFiles,
           testTimeout: 60_000,
           hookTimeout: 60_000,

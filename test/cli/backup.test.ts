@@ -12,9 +12,8 @@ const PATIENTLY = { timeout: 60_000 };
 
 /** Runs a bash script in which `"$@"` is the command with these arguments. */
 function inShell(script: string, cwd: string, ...args: string[]) {
-  const env = { ...process.env, TSX_DISABLE_CACHE: '1' };
   return new Promise((resolve) => {
-    execFile('bash', ['-c', script, 'bash', ...LEVERET_COMMAND, ...args], { cwd, env }, (error, _stdout, stderr) =>
+    execFile('bash', ['-c', script, 'bash', ...LEVERET_COMMAND, ...args], { cwd }, (error, _stdout, stderr) =>
       resolve({ code: error?.code ?? 0, stderr }),
     );
   });

@@ -8,11 +8,9 @@ import { scratchFolder, stage } from '../support/stage.ts';
 
 /** Runs a bash script in which `"$@"` is the command. The exit code is the command's, even in a pipeline. */
 function runInShell(script: string, args: string[], cwd = scratchFolder()) {
-  // Without its cache, tsx writes no file that a size limit would cut short.
-  const env = { ...process.env, TSX_DISABLE_CACHE: '1' };
   return new Promise<{ code: unknown; stdout: string; stderr: string }>((resolve) => {
     const shellArgs = ['-o', 'pipefail', '-c', script, 'bash', ...LEVERET_COMMAND, ...args];
-    execFile('bash', shellArgs, { cwd, env }, (error, stdout, stderr) =>
+    execFile('bash', shellArgs, { cwd }, (error, stdout, stderr) =>
       resolve({ code: error?.code ?? 0, stdout, stderr }),
     );
   });

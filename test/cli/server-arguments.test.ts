@@ -4,12 +4,12 @@ import { join } from 'node:path';
 import { connect } from 'amqplib';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { fileWith } from '../support/operated.ts';
-import { LEVERET_COMMAND, runNode } from '../support/process.ts';
+import { CLI, runNode } from '../support/process.ts';
 import { scratchFolder } from '../support/stage.ts';
 
 function runServer(args: string[], env = {}) {
-  const link = join(scratchFolder(), 'rabbitmq-server.ts');
-  symlinkSync(LEVERET_COMMAND.at(-1), link);
+  const link = join(scratchFolder(), 'rabbitmq-server');
+  symlinkSync(CLI, link);
   return runNode([link, '--memory', '--port', '0', '--http-port', '0', ...args], undefined, env);
 }
 

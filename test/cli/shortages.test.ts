@@ -11,7 +11,7 @@ import { clientFor, scratchFolder } from '../support/stage.ts';
 
 /** Runs a bash script that ends in `exec "$@"`, which starts the broker. */
 function startInShell(script: string, cwd: string) {
-  const env = { ...process.env, LEVERET_RUN_DIR: scratchFolder(), TSX_DISABLE_CACHE: '1' };
+  const env = { ...process.env, LEVERET_RUN_DIR: scratchFolder() };
   const args = [...LEVERET_COMMAND, '--port', '0', '--http-port', '0'];
   const child = spawn('bash', ['-c', script, 'bash', ...args], { cwd, env });
   const ended = once(child, 'close');

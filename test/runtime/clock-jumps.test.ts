@@ -1,8 +1,6 @@
 import { once } from 'node:events';
 import { expect, test } from 'vitest';
-import { runNode } from '../support/process.ts';
-
-const SOURCE = new URL('../../src/server/index.ts', import.meta.url).href;
+import { ENTRY_POINTS, runProgram } from '../support/process.ts';
 
 /** Runs the scenario in its own process, where `Date.now` is replaced before the broker is loaded. */
 async function arrivalsOf(story: string): Promise<string[]> {
@@ -11,7 +9,7 @@ async function arrivalsOf(story: string): Promise<string[]> {
     const realNow = Date.now;
     let aheadMs = 0;
     Date.now = () => realNow() + aheadMs;
-    const { startBroker } = await import('${SOURCE}');
+    const { startBroker } = await import(${ENTRY_POINTS.server});
     const broker = await startBroker({ port: 0, definitions: {
       exchanges: [{ name: 'later', type: 'x-delayed-message', arguments: { 'x-delayed-type': 'fanout' } }],
       queues: [{ name: 'due' }, { name: 'waiting', arguments: { 'x-dead-letter-exchange': 'later' } }],
@@ -22,7 +20,7 @@ async function arrivalsOf(story: string): Promise<string[]> {
     ${story}
     const arrived = [];
     for await (const { text } of broker.consume('due')) if (arrived.push(text) === 2) console.log(arrived.join());`;
-  const { output, ended } = runNode(['--input-type=module', '--eval', script]);
+  const { output, ended } = runProgram(script);
   const failure = ended.then(({ stderr }) => Promise.reject(new Error(stderr)));
   const [line] = await Promise.race([once(output, 'line'), failure]);
   return line.split(',');

@@ -1,7 +1,7 @@
 import { networkInterfaces } from 'node:os';
 import { expect, onTestFinished, test } from 'vitest';
 import * as leveret from '../../src/server/index.ts';
-import { runNode } from '../support/process.ts';
+import { ENTRY_POINTS, runProgram } from '../support/process.ts';
 import { clientFor, scratchFolder, stage } from '../support/stage.ts';
 
 async function start(options: leveret.BrokerOptions = {}) {
@@ -74,7 +74,7 @@ test('the health check fails while the store cannot be written', async () => {
 
 test('after close nothing keeps the process alive, and nothing was printed', async () => {
   const program = `
-    const { startBroker } = await import(${JSON.stringify(import.meta.resolve('../../src/server/index.ts'))});
+    const { startBroker } = await import(${ENTRY_POINTS.server});
     const { connect } = await import(${JSON.stringify(import.meta.resolve('amqplib'))});
     const broker = await startBroker({ port: 0, httpPort: 0, dataDir: ${JSON.stringify(scratchFolder())} });
     const client = await connect(broker.url + '?heartbeat=60');
@@ -85,5 +85,5 @@ test('after close nothing keeps the process alive, and nothing was printed', asy
     await fetch(broker.httpUrl + '/health');
     await Promise.all([broker.close(), broker.close()]);`;
 
-  expect(await runNode(['--input-type=module', '--eval', program]).ended).toEqual({ code: 0, lines: [], stderr: '' });
+  expect(await runProgram(program).ended).toEqual({ code: 0, lines: [], stderr: '' });
 });

@@ -4,7 +4,7 @@ import { cpSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, symli
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { asStream, offsetOf, readerOf } from '../core/stream/readers.ts';
-import { runLeveret } from '../support/process.ts';
+import { LEVERET_COMMAND, runLeveret } from '../support/process.ts';
 import { durableStage, scratchFolder, stage } from '../support/stage.ts';
 import {
   copyOf,
@@ -194,10 +194,9 @@ test('a repair that is killed between its two renames leaves no room for an empt
 test('a repair whose writes fail, as on a full disk, leaves the folder as it was', async () => {
   const dataDir = await withoutCurrent();
   const before = fingerprint(dataDir);
-  const limited = ['-c', 'ulimit -f 16 && exec "$@"', 'sh', process.execPath, '--import', 'tsx', 'src/cli/main.ts'];
-  const env = { ...process.env, TSX_DISABLE_CACHE: '1' };
+  const limited = ['-c', 'ulimit -f 16 && exec "$@"', 'sh', ...LEVERET_COMMAND];
 
-  const { status, stderr } = spawnSync('sh', [...limited, 'store', 'repair', dataDir], { env, encoding: 'utf8' });
+  const { status, stderr } = spawnSync('sh', [...limited, 'store', 'repair', dataDir], { encoding: 'utf8' });
 
   expect({ status, stderr }).toEqual({ status: 1, stderr: expect.stringContaining('The repair failed') });
   expect(fingerprint(dataDir)).toEqual(before);

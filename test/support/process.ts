@@ -1,20 +1,27 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
+import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { fileURLToPath } from 'node:url';
-import { onTestFinished } from 'vitest';
+import { pathToFileURL } from 'node:url';
+import { inject, onTestFinished } from 'vitest';
 import { scratchFolder } from './stage.ts';
 
-const CLI = fileURLToPath(new URL('../../src/cli/main.ts', import.meta.url));
-const ON_SOURCE = ['--import', import.meta.resolve('tsx')];
+const built = (path: string) => join(inject('build'), path);
+const literalOf = (path: string) => JSON.stringify(pathToFileURL(built(path)).href);
+
+export const CLI = built('cli/main.js');
+/** What a program that `runProgram` runs imports in the place of 'leveret' and 'leveret/testing'. */
+export const ENTRY_POINTS = { server: literalOf('server/index.js'), testing: literalOf('server/testing/index.js') };
+/** Node's flags for running TypeScript source. */
+export const ON_SOURCE = ['--import', import.meta.resolve('tsx')];
 
 /** For a test that starts the command through another program. */
-export const LEVERET_COMMAND = [process.execPath, ...ON_SOURCE, CLI];
+export const LEVERET_COMMAND = [process.execPath, CLI];
 
-/** Runs Node on TypeScript source, and kills it when the test ends. */
+/** Runs Node, and kills it when the test ends. */
 export function runNode(args: string[], cwd?: string, variables: NodeJS.ProcessEnv = {}) {
   const env = { ...process.env, LEVERET_RUN_DIR: scratchFolder(), ...variables };
-  const child = spawn(process.execPath, [...ON_SOURCE, ...args], { cwd, env });
+  const child = spawn(process.execPath, args, { cwd, env });
   const lines: string[] = [];
   let stderr = '';
   const output = createInterface(child.stdout).on('line', (line) => lines.push(line));
@@ -28,6 +35,9 @@ export function runNode(args: string[], cwd?: string, variables: NodeJS.ProcessE
   });
   return { child, output, ended };
 }
+
+export const runProgram = (source: string, flags: string[] = []) =>
+  runNode([...flags, '--input-type=module', '--eval', source]);
 
 export const runLeveret = (args: string[], cwd?: string, env?: NodeJS.ProcessEnv) => runNode([CLI, ...args], cwd, env);
 

@@ -4,7 +4,7 @@ import { expect, test, vi } from 'vitest';
 import { apiStage } from '../../management/api.ts';
 import { pathOf, secureBroker } from '../../server/transports/secure-broker.ts';
 import { fileWith, SAVED_FORMS } from '../../support/operated.ts';
-import { LEVERET_COMMAND, runNode } from '../../support/process.ts';
+import { CLI, runNode } from '../../support/process.ts';
 import { scratchFolder } from '../../support/stage.ts';
 import { ctl } from './support.ts';
 
@@ -156,7 +156,7 @@ test.each([
 test.skipIf(process.platform === 'win32')('a link named rabbitmqadmin publishes its standard input', async () => {
   const api = await adminStage();
   const link = join(scratchFolder(), 'rabbitmqadmin');
-  symlinkSync(LEVERET_COMMAND.at(-1) as string, link);
+  symlinkSync(CLI, link);
   await must('declare queue name=threads durable=true');
 
   const { child, ended } = runNode([link, '-H', '127.0.0.1', '-P', api.httpPort, 'publish', 'routing_key=threads']);

@@ -1,12 +1,9 @@
 import { on } from 'node:events';
 import { readdirSync, readFileSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { expect, test } from 'vitest';
-import { runNode } from '../../support/process.ts';
+import { CLI, runNode } from '../../support/process.ts';
 import { scratchFolder } from '../../support/stage.ts';
-
-const CLI = fileURLToPath(new URL('../../../src/cli/main.ts', import.meta.url));
 
 // Windows has no modes, and lets few users make links.
 test.skipIf(process.platform === 'win32')(

@@ -1,6 +1,6 @@
 import { describe, expect, test, vi } from 'vitest';
 import { diskGauge } from '../../../src/core/broker/gauges.ts';
-import { runNode } from '../../support/process.ts';
+import { ON_SOURCE, runProgram } from '../../support/process.ts';
 import { durableStage, numbered, scratchFolder, stage, textOf } from '../../support/stage.ts';
 
 const MIB = 2 ** 20;
@@ -71,7 +71,7 @@ describe('an alarm', () => {
       while (!(await gauge.shortage())) hoard.push(new Array(100_000).fill(0));
       console.log(hoard.length > 30, hoard.splice(0) && (await gauge.shortage()));`;
 
-    const { ended } = runNode(['--max-old-space-size=96', '--input-type=module', '--eval', program]);
+    const { ended } = runProgram(program, [...ON_SOURCE, '--max-old-space-size=96']);
 
     expect(await ended).toEqual({ code: 0, lines: ['true undefined'], stderr: '' });
   });
@@ -82,7 +82,7 @@ describe('an alarm', () => {
       console.log(String((await memoryGauge({ bytes: 1 }).shortage()).heapLimitBytes));`;
     const flags = ['--max-old-space-size=100', '--max-semi-space-size=64'];
 
-    const { lines } = await runNode([...flags, '--input-type=module', '--eval', program]).ended;
+    const { lines } = await runProgram(program, [...ON_SOURCE, ...flags]).ended;
 
     expect(lines).toEqual([String(70 * 2 ** 20)]);
   });

@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import * as testing from '../../../src/server/testing/index.ts';
 import { apiOf, kit } from '../../support/kit.ts';
-import { runNode } from '../../support/process.ts';
+import { ENTRY_POINTS, runProgram } from '../../support/process.ts';
 import { clientFor } from '../../support/stage.ts';
 
 const definitions = {
@@ -117,7 +117,7 @@ test('it goes on under fake timers', async () => {
 
 test('1,000 brokers that are started, used and closed leave nothing behind', async () => {
   const program = `
-    const { startTestBroker } = await import(${JSON.stringify(import.meta.resolve('../../../src/server/testing/index.ts'))});
+    const { startTestBroker } = await import(${ENTRY_POINTS.testing});
     const heapAfter = async (cycles) => {
       for (let cycle = 0; cycle < cycles; cycle++) {
         const broker = await startTestBroker({ definitions: { queues: [{ name: 'q', arguments: { 'x-expires': 1e6 } }] } });
@@ -132,7 +132,7 @@ test('1,000 brokers that are started, used and closed leave nothing behind', asy
     const growth = (await heapAfter(800)) - before;
     console.log(JSON.stringify({ bytesEach: growth / 800, open: process.getActiveResourcesInfo().filter((name) => /TCP|Time/.test(name)) }));`;
 
-  const { code, lines, stderr } = await runNode(['--expose-gc', '--input-type=module', '--eval', program]).ended;
+  const { code, lines, stderr } = await runProgram(program, ['--expose-gc']).ended;
 
   expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
   // One broker takes over 20 kB. What does grow is compiled code.
