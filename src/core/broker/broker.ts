@@ -11,6 +11,7 @@ import { containedClock, inBackground } from '../../runtime/error-boundary.ts';
 import type { Logger } from '../../runtime/logger.ts';
 import type { Engine } from '../../storage/engine.ts';
 import { Store } from '../../storage/store.ts';
+import { LossBudget } from '../losses/loss-budget.ts';
 import { QUEUE_TYPE_NAMES, type QueueTypeName } from '../queue/queue-types.ts';
 import type { SessionAdapter } from '../session/adapter.ts';
 import { Clients } from '../session/clients.ts';
@@ -103,6 +104,7 @@ export class Broker {
       clock: clocks.message,
       turnClock: clocks.turn,
       logger,
+      lossBudget: new LossBudget(),
       counter,
       countersByQueueType,
       defaultQueueType,

@@ -7,7 +7,8 @@ export const timeOf = (ms: number): string => new Date(ms).toISOString();
 export const placeOf = ({ place, name }: LossGroup): string =>
   place === 'queue' ? `queue '${name}'` : exchangeNamed(name);
 
-const DEATHS: Partial<Record<LossReason, string>> = {
+/** Each is followed by the queue. */
+export const DEATH_WORDS: Partial<Record<LossReason, string>> = {
   expired: 'Expired in',
   overflowed: 'Pushed out by the length limit of',
   rejected: 'Rejected from',
@@ -20,7 +21,7 @@ export function describeLoss(group: LossGroup, loss: Loss): string {
   const place = placeOf(group);
   const published = `Published to ${addressOf({ exchange, routingKey })}`;
   const noRoute = exchange === '' ? 'there is no such queue' : 'no binding led to a queue';
-  const dropped = `${DEATHS[group.reason]} ${place}, and dropped`;
+  const dropped = `${DEATH_WORDS[group.reason]} ${place}, and dropped`;
   switch (loss.cause) {
     case 'no-route':
       return `${published}, and dropped: ${noRoute}`;
@@ -52,6 +53,10 @@ export function describeLoss(group: LossGroup, loss: Loss): string {
       return `Deleted from ${place} by a job. The audit log says whose`;
     case 'queue-deleted':
       return `Deleted with ${place}`;
+    case 'exchange-deleted':
+      return `Deleted with ${place}, before the delay was over`;
+    case 'retention':
+      return `Removed from stream '${group.name}' by its limit of age or size`;
     case 'retries-ended':
       return `Dropped while waiting in ${place} to be dead-lettered: the queue no longer retries its dead letters`;
   }

@@ -1,4 +1,5 @@
 import type { Loss, LossGroup } from './loss.ts';
+import { EVICTED_SHARE, type LossBudget, type LossHolder } from './loss-budget.ts';
 import type { LossReason } from './loss-reason.ts';
 
 export const MAX_LOSSES = 10_000;
@@ -9,8 +10,8 @@ export const MAX_GROUPS = 1000;
 /** A loss counts for at least this, so that the limit of bytes is also the limit of their number. */
 const MIN_BYTES = Math.ceil(MAX_LOSS_BYTES / MAX_LOSSES);
 const OVERHEAD_BYTES = 160;
-/** Room is made for many at a time, so that a flood pays little for each. */
-const EVICTED_SHARE = 1 / 8;
+/** What a group counts for in the broker's budget, apart from its losses. */
+const groupBytesOf = (name: string): number => 2 * OVERHEAD_BYTES + name.length;
 
 type ByName = Map<string, LossGroup>;
 
@@ -24,15 +25,23 @@ function bytesOf({ exchange = '', routingKey = '', messageId = '', correlationId
  *
  * Invariant: `bytes` is the sum of the groups' `bytes`, and at most `MAX_LOSS_BYTES` between calls.
  */
-export class LossGroups {
+export class LossGroups implements LossHolder {
+  /** The losses, and the groups themselves. */
+  bookedBytes = 0;
   /** The time of the latest loss in a group that had to make room as a whole. */
   evictedUpToMs: number | undefined = undefined;
   private readonly ofQueues = new Map<LossReason, ByName>();
   private readonly ofExchanges = new Map<LossReason, ByName>();
   private bytes = 0;
 
+  constructor(private readonly budget: LossBudget) {}
+
   get all(): LossGroup[] {
-    return [...this.ofQueues.values(), ...this.ofExchanges.values()].flatMap((byName) => [...byName.values()]);
+    return this.lists.flatMap((byName) => [...byName.values()]);
+  }
+
+  private get lists(): ByName[] {
+    return [...this.ofQueues.values(), ...this.ofExchanges.values()];
   }
 
   ensure(reason: LossReason, place: LossGroup['place'], name: string): LossGroup {
@@ -43,6 +52,7 @@ export class LossGroups {
     if (byName.size >= MAX_GROUPS) this.evictQuietest(byName);
     const group = { reason, place, name, losses: [], bytes: 0, count: 0, lastSeq: 0, evictedUpToMs: undefined };
     byReason.set(reason, byName.set(name, group));
+    this.budget.book(this, groupBytesOf(name));
     return group;
   }
 
@@ -50,6 +60,12 @@ export class LossGroups {
     group.losses.push(loss);
     this.addBytes(group, bytesOf(loss));
     while (this.bytes > MAX_LOSS_BYTES) this.trimLargest();
+    this.budget.makeRoom();
+  }
+
+  shrink(): void {
+    if (2 * this.bytes > this.bookedBytes) this.trimLargest();
+    else for (const byName of this.lists) this.evictQuietest(byName);
   }
 
   private trimLargest(): void {
@@ -66,9 +82,10 @@ export class LossGroups {
 
   private evictQuietest(byName: ByName): void {
     const quietestFirst = [...byName.values()].sort((a, b) => a.lastSeq - b.lastSeq);
-    for (const group of quietestFirst.slice(0, EVICTED_SHARE * MAX_GROUPS)) {
+    for (const group of quietestFirst.slice(0, Math.ceil(EVICTED_SHARE * byName.size))) {
       byName.delete(group.name);
       this.bytes -= group.bytes;
+      this.budget.book(this, -group.bytes - groupBytesOf(group.name));
       this.evictedUpToMs = Math.max(this.evictedUpToMs ?? 0, group.losses.at(-1)?.atMs ?? group.evictedUpToMs ?? 0);
     }
   }
@@ -76,5 +93,6 @@ export class LossGroups {
   private addBytes(group: LossGroup, bytes: number): void {
     group.bytes += bytes;
     this.bytes += bytes;
+    this.budget.book(this, bytes);
   }
 }

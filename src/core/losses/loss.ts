@@ -18,14 +18,16 @@ export type LossCause =
   | 'purged'
   | 'deleted-by-job'
   | 'queue-deleted'
-  | 'retries-ended';
+  | 'exchange-deleted'
+  | 'retries-ended'
+  | 'retention';
 
-export const REASON_OF_DEATH: Record<DeathReason, LossReason> = {
+export const REASON_OF_DEATH = {
   rejected: 'rejected',
   expired: 'expired',
   maxlen: 'overflowed',
   delivery_limit: 'delivery-limit',
-};
+} as const satisfies Record<DeathReason, LossReason>;
 
 /** One lost message, or a run of them that nothing tells apart. It has no body and no headers. */
 export interface Loss {

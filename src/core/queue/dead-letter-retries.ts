@@ -84,7 +84,7 @@ export class DeadLetterRetries implements Task {
     const route = settings.deadLetterRoute;
     if (this.stopped) return;
     if (!route || !settings.retriesDeadLetters) {
-      this.host.tap.losses.removed(log.name, this.size.count, 'retries-ended');
+      this.host.tap.retriesEnded(log.name, this.size.count);
       this.dropAll();
       return;
     }

@@ -5,7 +5,7 @@ import { type Clock, DeadlineTimer } from '../../runtime/clock.ts';
 import type { Scheduler, Task } from '../../runtime/scheduler.ts';
 import type { Entry, Tally } from '../../storage/queues/entry.ts';
 import type { QueueLog } from '../../storage/queues/queue-log.ts';
-import type { Tap } from '../trace/trace.ts';
+import type { Tap } from '../trace/tap.ts';
 import type { Consumer, Consumers } from './consumers.ts';
 import { Deadlines } from './deadlines.ts';
 import { restoreEarlierDeliveries } from './earlier-deliveries.ts';

@@ -7,7 +7,7 @@ import { Counter } from '../../runtime/counter.ts';
 import type { QueueDefinition } from '../../storage/catalog/definitions.ts';
 import { type Entry, Tally } from '../../storage/queues/entry.ts';
 import { countedSize } from '../../storage/queues/segment-format.ts';
-import type { Tap } from '../trace/trace.ts';
+import type { Tap } from '../trace/tap.ts';
 import type { Version } from '../version/versions.ts';
 import { queueTypeOf } from './arguments.ts';
 import type { Consumer } from './consumers.ts';
@@ -216,7 +216,7 @@ export abstract class Queue implements Sink {
   /** For a transaction's publish or a consumer's return that comes too late. */
   protected dropAfterDeletion(message: Message | undefined): Outcome {
     // The owner of an exclusive queue is no longer known, and no one else may see its messages.
-    this.host.tap.losses.arrivedAfterDeletion(this.name, this.definition.exclusive ? undefined : message);
+    this.host.tap.arrivedAfterDeletion(this.name, this.definition.exclusive ? undefined : message);
     return Outcome.accepted;
   }
 

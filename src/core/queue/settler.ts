@@ -6,7 +6,7 @@ import { Count, type Counter } from '../../runtime/counter.ts';
 import { inBackground } from '../../runtime/error-boundary.ts';
 import type { Entry } from '../../storage/queues/entry.ts';
 import type { QueueLog } from '../../storage/queues/queue-log.ts';
-import type { Tap } from '../trace/trace.ts';
+import type { Tap } from '../trace/tap.ts';
 import { DEATH_COUNTS } from './death-counts.ts';
 import { DelayedRetries } from './delayed-retries.ts';
 import type { ReadyMessages } from './ready-messages.ts';
@@ -76,13 +76,13 @@ export class Settler {
   discard(entry: Entry, reason: DeathReason): void {
     // Read now, because a policy may remove the route while the message is being loaded.
     const route = this.settings.deadLetterRoute;
-    this.tap.trace?.died(this.queue, entry, reason, route !== undefined);
     if (!route) {
       this.host.counter.add(Count[DEATH_COUNTS.disabled[reason]]);
-      this.tap.losses.dropped(this.queue, reason, entry.message);
+      this.tap.dropped(this.queue, entry, reason);
       this.log.settle(entry);
       return;
     }
+    this.tap.trace?.died(this.queue, entry, reason, true);
     this.replace(entry, (message) => {
       this.tap.trace?.carried(this.queue, entry, message);
       const failures = this.settings.deadLettersKeepFailures ? entry.failures : 0;

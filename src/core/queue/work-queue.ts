@@ -142,7 +142,6 @@ export class WorkQueue extends Queue {
     if (this.deleted) return this.dropAfterDeletion(message);
     const { trace } = this.host.tap;
     if (this.limiter && !this.limiter.tryAdmit(message, publisher)) {
-      trace?.refused(this.name, message);
       if (this.settings.deadLettersRefused) this.settler.deadLetterRefused(message, publisher !== undefined);
       return Outcome.refused;
     }
@@ -245,9 +244,8 @@ export class WorkQueue extends Queue {
   purge(): number {
     const count = this.ready.count + this.delayedCount;
     for (const entry of this.settler.delayed?.takeAll() ?? []) this.log.settle(entry);
-    const survivors = (): Entry[] => (this.deleted ? [] : unackedEntries({ log: this.log, ready: this.ready }));
-    this.host.tap.trace?.purged(this.name, new Set(survivors().map(({ seq }) => seq)), this.deleted);
-    if (!this.deleted) this.host.tap.losses.removed(this.name, count, 'purged');
+    if (!this.deleted)
+      this.host.tap.purged(this.name, count, () => unackedEntries({ log: this.log, ready: this.ready }));
     this.ready.purge();
     this.afterFewerDelayed();
     return count;

@@ -67,10 +67,7 @@ export class Publishing {
       this.channel.counter.add(fate);
       vhost.exchanges.get(message.exchange)?.counter.add(fate);
     }
-    if (sinks.length === 0 && !wasSentAsReply) {
-      vhost.tap.trace?.unroutable(message, mandatory);
-      vhost.tap.losses.unroutable(message, mandatory ? 'returned' : 'no-route');
-    }
+    if (sinks.length === 0 && !wasSentAsReply) vhost.tap.unroutable(message, mandatory ? 'returned' : 'no-route');
     if (mandatory && sinks.length === 0) {
       this.flushConfirms();
       this.channel.output.returnMessage(message);
@@ -131,16 +128,14 @@ export class Publishing {
 
   private noteFailure(submission: Submission, { detail }: BrokerError): void {
     const { vhost, access } = this.channel.session;
-    vhost.tap.trace?.failed(submission, access.user.name, detail);
-    vhost.tap.losses.failed(submission, detail);
+    vhost.tap.failed(submission, access.user.name, detail);
   }
 
   /** Uses up one of the nacks that a test has asked for, if any are left. */
   private takeInjectedNack(message: Message): boolean {
     const { confirmFaults, vhost } = this.channel.session;
     if (!confirmFaults?.takeNack()) return false;
-    vhost.tap.trace?.refused(undefined, message);
-    vhost.tap.losses.nackedOnPurpose(message);
+    vhost.tap.nackedOnPurpose(message);
     return true;
   }
 

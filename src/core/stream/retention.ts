@@ -14,11 +14,12 @@ export class Retention {
   /** The messages before this offset go whatever the limits are. */
   private keptFrom = 0;
 
+  /** `onDropped` is told how many messages the limits have removed. */
   constructor(
     private readonly log: PartitionLog,
     private readonly settings: QueueSettings,
     private readonly clock: Clock,
-    private readonly onDropped: () => void,
+    private readonly onDropped: (count: number) => void,
   ) {
     this.trimming = new CoalescedJob(log.logger, () => this.trim());
     this.timer = new DeadlineTimer(clock, () => this.trimming.request());
@@ -58,7 +59,7 @@ export class Retention {
     const { maxBytes, keptFrom } = this;
     const oldestMs = await this.log.trim({ maxBytes, oldestMs: nowMs - maxAgeMs, keptFrom });
     if (this.isStopped) return;
-    if (this.log.first > first) this.onDropped();
+    if (this.log.first > first) this.onDropped(Math.max(0, this.log.first - Math.max(first, this.keptFrom)));
     if (oldestMs !== undefined) this.timer.fireBy(Math.max(oldestMs + maxAgeMs + 1, nowMs + MIN_PAUSE_MS));
   }
 }

@@ -60,7 +60,10 @@ export class Stream extends Queue implements GroupHost, Task {
     this.groups = new Groups(this, subject);
     this.missedLog = new MissedLog(subject, this.groups, host.clock, log.storage.logger);
     this.retentions = log.partitions.map((partition) => {
-      const retention = new Retention(partition, this.settings, host.clock, () => this.missedLog.check());
+      const retention = new Retention(partition, this.settings, host.clock, (count) => {
+        host.tap.trimmed(this.name, count);
+        this.missedLog.check();
+      });
       partition.onSynced = (entries) => {
         this.groups.offer(partition.number, entries);
         this.advance();

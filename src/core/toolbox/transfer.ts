@@ -81,8 +81,7 @@ export class Transfer {
     if (this.plan.isDryRun) return undefined;
     const reason = this.takeOut(found);
     if (reason) return reason;
-    vhost.tap.trace?.deleted(source.name, found.entry, found.message);
-    vhost.tap.losses.deleted(source.name, found.message);
+    vhost.tap.deletedByJob(source.name, found.entry, found.message);
     takesFrom?.advance();
     return undefined;
   }

@@ -4,7 +4,8 @@ import type { Death, DeathReason } from '../../message/deaths.ts';
 import { type Addressed, type Message, propertiesOf } from '../../message/message.ts';
 import type { Clock } from '../../runtime/clock.ts';
 import type { Entry } from '../../storage/queues/entry.ts';
-import type { LossRecord } from '../losses/loss-record.ts';
+import { DEATH_WORDS } from '../losses/describe.ts';
+import { REASON_OF_DEATH } from '../losses/loss.ts';
 import type { Identity, TraceEvent, TraceKind, TraceRecord, Visit } from './event.ts';
 import { EventLog } from './event-log.ts';
 import { keepHeaders, previewOf } from './excerpts.ts';
@@ -13,28 +14,12 @@ import { IdentityIndex } from './identity-index.ts';
 /** The queues that a routing has reached. */
 type Route = readonly { readonly name: string }[];
 
-/** Where the parts of a vhost report what happens to messages. */
-export interface Tap {
-  /** Set while the trace is on. With tracing off, a message costs only a check of this field. */
-  trace: Trace | undefined;
-  /** The trace, also once it is switched off. Its events are read from here. */
-  lastTrace: Trace | undefined;
-  readonly losses: LossRecord;
-}
-
 /** Gets the whole messages of which a trace keeps only events. */
 export interface TraceObserver {
   /** A publish or a dead letter enters the exchange that it names. */
   onPublished(message: Message): void;
   onArrived(queue: string, message: Message): void;
 }
-
-const DEATHS: Record<DeathReason, [kind: TraceKind, text: string]> = {
-  rejected: ['rejected', 'Rejected from'],
-  expired: ['expired', 'Expired in'],
-  maxlen: ['overflowed', 'Pushed out by the length limit of'],
-  delivery_limit: ['delivery-limit', 'Came back more often than the delivery limit of'],
-};
 
 /** The latest events in one vhost. The trace keeps no message alive. */
 export class Trace {
@@ -46,10 +31,11 @@ export class Trace {
   private readonly alternates = new WeakMap<Route, string[]>();
   /** A message read back from disk is a new object, so it is recognised by its position in its queue. */
   private byPosition = new IdentityIndex();
-  private readonly owners = new Map<string, object>();
 
+  /** `owners` has the owner of each exclusive queue. */
   constructor(
     private readonly clock: Clock,
+    private readonly owners: ReadonlyMap<string, object>,
     readonly observer?: TraceObserver,
   ) {}
 
@@ -68,7 +54,6 @@ export class Trace {
   /** For a trace that will hear nothing for a while. It keeps its events, and forgets what would be outdated by then. */
   suspend(): void {
     this.byPosition = new IdentityIndex();
-    this.owners.clear();
   }
 
   discardEvents(): void {
@@ -80,11 +65,6 @@ export class Trace {
     const steps = this.alternates.get(route) ?? [];
     steps.push(`No binding of ${exchangeNamed(exchange)} matches, so it went to the alternate exchange '${alternate}'`);
     this.alternates.set(route, steps);
-  }
-
-  /** Events outlive an exclusive queue, so each visit records the queue's owner. */
-  noteExclusive(queue: string, owner: object): void {
-    this.owners.set(queue, owner);
   }
 
   /** Whether the message was purged from the queue, or deleted with it, before any consumer had it. */
@@ -165,8 +145,8 @@ export class Trace {
   }
 
   died(queue: string, entry: Entry, reason: DeathReason, isDeadLettered: boolean): void {
-    const [kind, words] = DEATHS[reason];
-    const text = `${words} queue '${queue}'${isDeadLettered ? '' : ', and dropped: the queue has no dead-letter exchange'}`;
+    const kind = REASON_OF_DEATH[reason];
+    const text = `${DEATH_WORDS[kind]} queue '${queue}'${isDeadLettered ? '' : ', and dropped: the queue has no dead-letter exchange'}`;
     this.add(this.identityAt(queue, entry, !isDeadLettered), kind, queue, text);
   }
 
@@ -183,9 +163,8 @@ export class Trace {
     this.addAlternates(letter, route);
   }
 
-  lost({ message, queue, route }: Death): void {
-    const text = `Lost: the dead-letter exchange '${route.exchange}' of queue '${queue}' does not exist`;
-    this.add(this.identify(message), 'lost', queue, text);
+  lost(queue: string | undefined, message: Message, cause: string): void {
+    this.add(this.identify(message), 'lost', queue, `Lost: ${cause}`);
   }
 
   droppedInCycle(queue: string, message: Message): void {
@@ -204,14 +183,13 @@ export class Trace {
     this.visitOf(identity, queue).wasPurged = true;
   }
 
-  /** `survivors` are the sequence numbers of the unacknowledged messages. */
-  purged(queue: string, survivors: ReadonlySet<number>, isDeleted: boolean): void {
+  /** `survivors` are the unacknowledged entries. */
+  purged(queue: string, survivors: readonly Entry[], isDeleted: boolean): void {
     const text = isDeleted ? `Deleted with queue '${queue}'` : `Purged from queue '${queue}'`;
-    for (const identity of this.byPosition.takeAllBut(queue, survivors)) {
+    for (const identity of this.byPosition.takeAllBut(queue, new Set(survivors.map(({ seq }) => seq)))) {
       this.add(identity, 'purged', queue, text);
       this.visitOf(identity, queue).wasPurged = true;
     }
-    if (isDeleted) this.owners.delete(queue);
   }
 
   private identify(message: Addressed): Identity {

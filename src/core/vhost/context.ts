@@ -3,8 +3,9 @@ import type { Clock } from '../../runtime/clock.ts';
 import type { Counter } from '../../runtime/counter.ts';
 import type { Logger } from '../../runtime/logger.ts';
 import type { TurnClock } from '../../runtime/turns.ts';
+import type { LossBudget } from '../losses/loss-budget.ts';
 import type { QueueTypeName } from '../queue/queue-types.ts';
-import type { Tap } from '../trace/trace.ts';
+import type { Tap } from '../trace/tap.ts';
 import type { Version } from '../version/versions.ts';
 import type { Events } from './events.ts';
 import type { MessageObserver } from './message-observer.ts';
@@ -35,6 +36,7 @@ export interface VhostContext {
   readonly clock: Clock;
   readonly turnClock: TurnClock;
   readonly logger: Logger;
+  readonly lossBudget: LossBudget;
   readonly counter: Counter;
   readonly countersByQueueType: ReadonlyMap<QueueTypeName, Counter>;
   /** The queue type for a vhost that sets none of its own. */

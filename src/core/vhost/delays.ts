@@ -6,7 +6,7 @@ import { CoalescedJob, Sequence } from '../../runtime/one-at-a-time.ts';
 import type { DelayLog } from '../../storage/queues/delay-log.ts';
 import type { Routable } from '../exchange/router.ts';
 import { Outcome, type Sink } from '../queue/sink.ts';
-import type { Tap } from '../trace/trace.ts';
+import type { Tap } from '../trace/tap.ts';
 
 const DELAY_HEADER = 'x-delay';
 
@@ -23,6 +23,7 @@ export class Delays implements Sink {
   private deleted = false;
 
   constructor(
+    private readonly exchange: string,
     private readonly log: DelayLog,
     private readonly clock: Clock,
     private readonly tap: Tap,
@@ -38,7 +39,10 @@ export class Delays implements Sink {
   }
 
   publish(message: Message, nowMs: number): Outcome {
-    if (this.deleted) return Outcome.accepted;
+    if (this.deleted) {
+      this.tap.delayedDeleted(this.exchange, 1);
+      return Outcome.accepted;
+    }
     const delayMs = delayOf(headersOf(message).get(DELAY_HEADER));
     // The header is negated, so that it still shows the delay but no longer asks for one.
     const stored = withHeader(message, DELAY_HEADER, field.long(-delayMs));
@@ -73,7 +77,7 @@ export class Delays implements Sink {
   delete(): void {
     this.deleted = true;
     this.stop();
-    this.log.destroy();
+    this.log.destroy((count) => this.tap.delayedDeleted(this.exchange, count));
   }
 
   private async releasePage(): Promise<void> {
@@ -81,10 +85,7 @@ export class Delays implements Sink {
     const nextDueMs = await this.log.releaseDue(this.clock.nowMs(), (message) => {
       const sinks = this.route(message);
       this.tap.trace?.released(message, sinks);
-      if (sinks.length === 0) {
-        this.tap.trace?.unroutable(message, false);
-        this.tap.losses.unroutable(message, 'no-route-after-delay');
-      }
+      if (sinks.length === 0) this.tap.unroutable(message, 'no-route-after-delay');
       this.enqueue(message, sinks);
     });
     if (nextDueMs === undefined || this.stopped) return;

@@ -1,7 +1,7 @@
 import type { Message } from '../../message/message.ts';
 import { DIRECT_REPLY_TO } from '../../message/properties.ts';
-import type { LossRecord } from '../losses/loss-record.ts';
 import { Outcome, type Sink } from '../queue/sink.ts';
+import type { Tap } from '../trace/tap.ts';
 import { generatedName } from './names.ts';
 import type { RouteCache } from './route-cache.ts';
 
@@ -24,11 +24,11 @@ export const isReplySink = ({ name }: Sink): boolean => name.startsWith(DIRECT_R
 /** The addresses of direct reply-to: each leads straight to a consumer, with no queue between. */
 export class DirectReplies {
   private readonly live = new Map<string, Sink>();
-  private readonly gone = replySink(DIRECT_REPLY_TO, (message) => this.losses.unroutable(message, 'requester-gone'));
+  private readonly gone = replySink(DIRECT_REPLY_TO, (message) => this.tap.requesterGone(message));
 
   constructor(
     private readonly routeCache: RouteCache,
-    private readonly losses: LossRecord,
+    private readonly tap: Tap,
   ) {}
 
   /** Returns the new address. */
@@ -37,9 +37,7 @@ export class DirectReplies {
     // A transaction keeps its routes, so a reply can reach this sink after the address has closed.
     this.live.set(
       address,
-      replySink(address, (message) =>
-        this.live.has(address) ? deliver(message) : this.losses.unroutable(message, 'requester-gone'),
-      ),
+      replySink(address, (message) => (this.live.has(address) ? deliver(message) : this.tap.requesterGone(message))),
     );
     return address;
   }

@@ -11,7 +11,7 @@ import type { Publisher } from '../queue/length-limit.ts';
 import type { DeadLetterAttempt } from '../queue/queue.ts';
 import { Outcome, type Sink } from '../queue/sink.ts';
 import type { RetainedMessages } from '../retained/retained-messages.ts';
-import type { Tap } from '../trace/trace.ts';
+import type { Tap } from '../trace/tap.ts';
 import type { Version } from '../version/versions.ts';
 import { Exchange, type Target } from './exchange.ts';
 import type { RouteCache } from './route-cache.ts';
@@ -127,7 +127,7 @@ export class Dispatcher {
       for (const sink of sinks) {
         const own = sink.publish(message, nowMs, publisher, sinks.length);
         if (own !== Outcome.refused) acceptedBy?.add(sink.name);
-        else if (!acceptedBy) this.host.tap.losses.refused(sink.name, message);
+        else this.host.tap.refused(sink.name, message, acceptedBy !== undefined);
         if (own > outcome) outcome = own;
       }
     } finally {
@@ -179,11 +179,9 @@ export class Dispatcher {
   /** Returns whether the dead letter was routed somewhere, and no target refused it. */
   private republish(death: Death, attempt: DeadLetterAttempt | undefined): boolean {
     const exchange = this.host.exchanges.get(death.route.exchange);
-    const { trace, losses } = this.host.tap;
+    const { tap } = this.host;
     if (!exchange) {
-      if (attempt) return false;
-      trace?.lost(death);
-      losses.deadLetterLost(death, 'dead-letter-exchange-missing');
+      if (!attempt) tap.deadLetterExchangeMissing(death);
       return false;
     }
     const deathCount = this.deathCounts.get(death.message) ?? { deaths: 0 };
@@ -194,9 +192,7 @@ export class Dispatcher {
       );
     }
     if (deathCount.deaths > MAX_DEATHS_AT_ONCE) {
-      if (attempt) return false;
-      trace?.droppedInCycle(death.queue, death.message);
-      losses.droppedInCycle(death.queue, death.message, 'too-many-copies');
+      if (!attempt) tap.droppedInCycle(death.queue, death.message, 'too-many-copies');
       return false;
     }
     const nowMs = this.host.clock.nowMs();
@@ -208,18 +204,11 @@ export class Dispatcher {
     if (death.message.mqtt?.delayedWill && message.mqtt?.retain) this.host.retained.set(message);
     const sinks = this.route(exchange, message);
     const targets = sinks.filter(({ name }) => !cycles.has(name));
-    trace?.observer?.onPublished(message);
+    tap.trace?.observer?.onPublished(message);
     if (attempt && targets.length === 0) return false;
-    trace?.deadLettered(death, message, sinks);
-    if (sinks.length === 0) {
-      trace?.unroutable(message, false);
-      losses.deadLetterLost(death, 'dead-letter-unroutable');
-    }
-    for (const { name } of sinks) {
-      if (!cycles.has(name)) continue;
-      trace?.droppedInCycle(name, message);
-      losses.droppedInCycle(name, message, 'died-there-before');
-    }
+    tap.trace?.deadLettered(death, message, sinks);
+    if (sinks.length === 0) tap.deadLetterUnroutable(death, message);
+    for (const { name } of sinks) if (cycles.has(name)) tap.droppedInCycle(name, message, 'died-there-before');
     const owed = attempt ? targets.filter(({ name }) => !attempt.acceptedBy.has(name)) : targets;
     const isAccepted = this.enqueue(message, owed, nowMs, attempt?.publisher, attempt?.acceptedBy) !== Outcome.refused;
     // A dead letter that is tried again counts once, when it is accepted.

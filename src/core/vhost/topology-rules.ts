@@ -110,10 +110,6 @@ export class TopologyRules {
     checkRoomFor('queues', this.topology.queues.size, this.vhost.name);
     checkNewQueue(definition, this.vhost.name, caller.access, this.topology.version);
     checkQueueTypeEnabled(definition, this.vhost.name, this.topology.version, this.limits.declareSettings);
-    if (definition.exclusive) {
-      this.topology.tap.trace?.noteExclusive(name, caller.access);
-      this.topology.tap.losses.noteExclusive(name, caller.access);
-    }
     if (asked.name === '') this.unusedNames.delete(channel);
     return this.topology.createQueue(definition, caller);
   }

@@ -18,7 +18,7 @@ import type { QueueType } from '../queue/queue-types.ts';
 import { WorkQueue } from '../queue/work-queue.ts';
 import { RetainedMessages } from '../retained/retained-messages.ts';
 import { Stream } from '../stream/stream.ts';
-import type { Tap } from '../trace/trace.ts';
+import type { Tap } from '../trace/tap.ts';
 import type { Version } from '../version/versions.ts';
 import { Bindings, type Destination } from './bindings.ts';
 import type { Caller } from './caller.ts';
@@ -88,7 +88,7 @@ export class Topology implements QueueHost {
     this.tap = tap;
     this.advisor = context.advisor;
     this.counter = new Counter(context.counter);
-    this.replies = new DirectReplies(this.routeCache, tap.losses);
+    this.replies = new DirectReplies(this.routeCache, tap);
     this.events = context.events && new TopologyEvents(context.events, vhost);
     this.bindings = new Bindings(store.definitions, this.routeCache, this.watchers, this.events);
     this.retained = new RetainedMessages(store.retained, clock);
@@ -175,6 +175,7 @@ export class Topology implements QueueHost {
     this.events?.queueCreated(queue);
     if (definition.exclusive) {
       this.owners.set(queue, owner);
+      this.tap.losses.owners.set(queue.name, owner.access);
       owner.exclusiveQueues.add(queue);
     }
     for (const watcher of this.watchers) watcher.onCreated(queue);
@@ -198,10 +199,10 @@ export class Topology implements QueueHost {
     this.owners.delete(queue);
     this.store.definitions.deleteQueue(queue.name);
     const sources = this.bindings.removeAllOf(queue);
-    this.tap.losses.removed(queue.name, queue.messageCount - queue.unacked.count, 'queue-deleted');
+    const lostCount = queue.readyCount + queue.delayedCount + queue.deadLetters.count;
     queue.delete();
     for (const listener of queue.deletionListeners ?? []) listener.onQueueDeleted();
-    this.tap.losses.noteQueueDeleted(queue.name);
+    this.tap.queueDeleted(queue.name, lostCount);
     this.events?.deleted('queue', queue.name);
     for (const watcher of this.watchers) watcher.onDeleted(queue);
     this.removeUnbound(sources);
@@ -247,6 +248,7 @@ export class Topology implements QueueHost {
     exchange.applyPolicy(this.policies.forExchange(definition.name));
     if (definition.type === DELAYED_TYPE) {
       exchange.delays = new Delays(
+        definition.name,
         this.store.openDelayLog(id, definition.durable),
         clock,
         tap,

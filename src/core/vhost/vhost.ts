@@ -11,7 +11,8 @@ import type { VhostStore } from '../../storage/vhost-store.ts';
 import { LossRecord } from '../losses/loss-record.ts';
 import type { Queue } from '../queue/queue.ts';
 import type { RetainedMessages } from '../retained/retained-messages.ts';
-import { type Tap, Trace } from '../trace/trace.ts';
+import { Tap } from '../trace/tap.ts';
+import { Trace } from '../trace/trace.ts';
 import type { Version } from '../version/versions.ts';
 import type { Bindings } from './bindings.ts';
 import type { Caller, VhostClient } from './caller.ts';
@@ -67,7 +68,7 @@ export class VirtualHost {
     this.config = predecessor?.config ?? {
       profile: PLAIN_PROFILE,
       policies: new Policies(),
-      tap: { trace: undefined, lastTrace: undefined, losses: new LossRecord(context.clock) },
+      tap: new Tap(new LossRecord(context.clock, context.lossBudget)),
     };
     const topology = new Topology(name, store, context, this.config);
     this.topology = topology;
@@ -130,6 +131,7 @@ export class VirtualHost {
   async load(): Promise<void> {
     // Another node may have served the vhost meanwhile, so the record cannot go on from where it was.
     this.tap.losses.clear();
+    this.tap.losses.owners.clear();
     await this.store.load();
     await this.topology.recover();
     await this.store.start();
@@ -150,6 +152,7 @@ export class VirtualHost {
   /** Frees the memory of a vhost that is closed. */
   unload(): void {
     for (const queue of this.queues.values()) queue.unload();
+    this.tap.losses.clear();
   }
 
   /** Compacts at once whatever has been deleted, because the disk is nearly full. */
@@ -160,12 +163,11 @@ export class VirtualHost {
   /** The events stay when the trace is switched off. An observer hears through the trace, which then only stops recording. */
   setTracing(isOn: boolean): void {
     const { tap, clock, observer } = this;
-    if (isOn || observer) tap.lastTrace ??= new Trace(clock, observer);
+    if (isOn || observer) tap.lastTrace ??= new Trace(clock, tap.losses.owners, observer);
     else tap.trace?.suspend();
     if (tap.lastTrace) tap.lastTrace.isRecording = isOn;
     tap.trace = isOn || observer ? tap.lastTrace : undefined;
     this.dispatcher.forgetRoutes();
-    for (const [{ name }, { access }] of this.topology.owners) this.tap.trace?.noteExclusive(name, access);
   }
 
   /** Applies the current policies to the exchanges and queues that exist. */

@@ -108,9 +108,10 @@ export class DelayLog {
     this.stopped = true;
   }
 
-  destroy(): void {
+  /** The messages are counted only as they are removed, so `onRemoved` is called for each page of them. */
+  destroy(onRemoved: (count: number) => void): void {
     this.stop();
-    this.sweeper.sweep(everythingOf(this.id));
+    this.sweeper.sweep({ ...everythingOf(this.id), onRemoved });
   }
 
   private resumeAt(key: Buffer, dueMs: number): number {

@@ -16,6 +16,8 @@ export interface Sweep {
   readonly section: number;
   readonly from: number;
   readonly to: number;
+  /** Hears how many records each page had. It is not stored. */
+  readonly onRemoved?: (count: number) => void;
 }
 
 export function everythingOf(owner: number): Sweep {
@@ -81,6 +83,7 @@ export class Sweeper {
         }
         reclaimer.delete(key, record.length);
       }
+      sweep.onRemoved?.(page.length);
       // Small sweeps share a batch, or thousands of deleted queues would each wait for a sync.
       this.unsyncedRecords += page.length;
       if (this.unsyncedRecords < FULL_PAGE.records && page.every(([, record]) => record.length < SMALL_RECORD_BYTES))

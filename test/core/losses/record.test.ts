@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { MAX_BROKER_LOSS_BYTES } from '../../../src/core/losses/loss-budget.ts';
 import { MAX_GROUPS, MAX_LOSSES } from '../../../src/core/losses/loss-groups.ts';
 import { draftMessage } from '../../../src/message/admission.ts';
 import { idsOf } from '../../../src/message/ids.ts';
@@ -170,13 +171,41 @@ test('many short-lived queues are forgotten, oldest first, and only for their ow
   await client.assertQueue('rare', { maxLength: 0 });
   await publish('', 'rare');
   await broker.advance(1000);
-  const { losses } = broker.core.vhost('/').tap;
+  const { tap } = broker.core.vhost('/');
 
-  for (const name of numbered(3 * MAX_GROUPS)) losses.removed(name, 1, 'queue-deleted');
+  for (const name of numbered(3 * MAX_GROUPS)) tap.queueDeleted(name, 1);
 
   const { counts, since, complete_since } = await record();
   expect([counts.overflowed, counts.deleted <= MAX_GROUPS, complete_since - since]).toEqual([1, true, 1000]);
   expect((await record(`queue=${3 * MAX_GROUPS - 1}`)).counts).toEqual({ deleted: 1 });
+});
+
+test('all vhosts together keep within one limit, and a quiet one keeps its losses', async () => {
+  const { broker, publish, record } = await losing();
+  await publish('amq.topic', 'rare');
+  const vhosts = numbered(60).map((name) => broker.core.vhosts.add(name));
+  for (const { tap } of vhosts) for (const name of numbered(MAX_GROUPS)) tap.queueDeleted(name, 1);
+
+  const groups = vhosts.flatMap(({ tap }) => tap.losses.groups);
+  expect(groups.length).toBeGreaterThan(10 * MAX_GROUPS);
+  expect(groups.length).toBeLessThan(MAX_BROKER_LOSS_BYTES / 500);
+  expect(vhosts[0].tap.losses.evictedUpToMs).toBeDefined();
+  expect((await record()).losses).toMatchObject([{ routing_key: 'rare' }]);
+});
+
+test("a stream's retention and a deleted exchange's delayed messages are counted", async () => {
+  const { broker, client, publish, record } = await losing();
+  await client.assertQueue('log', { arguments: { 'x-queue-type': 'stream', 'x-max-age': '1s' } });
+  await client.assertExchange('later', 'x-delayed-message', { arguments: { 'x-delayed-type': 'direct' } });
+  await client.send('log', numbered(3));
+  for (const delay of [10_000, 20_000]) await publish('later', 'k', { headers: { 'x-delay': delay } });
+
+  await client.deleteExchange('later');
+  await broker.advance(2000);
+
+  await expect.poll(async () => (await record()).counts).toEqual({ trimmed: 3, deleted: 2 });
+  expect((await record('queue=log')).losses).toMatchObject([{ text: expect.stringContaining('limit of age') }]);
+  expect((await record('exchange=later')).losses).toMatchObject([{ cause: 'exchange-deleted', count: 2 }]);
 });
 
 test('the ids are found behind any other properties', () => {
