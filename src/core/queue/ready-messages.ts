@@ -9,6 +9,8 @@ import type { ReadyOrder } from './ready-order.ts';
 export interface Claims {
   isClaimed(entry: Entry): boolean;
   withhold(entry: Entry): void;
+  /** Tells the jobs where a message has gone that none had claimed. */
+  onRequeuedAtBack(seq: number, level: number, newSeq: number): void;
 }
 
 /**

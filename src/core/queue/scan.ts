@@ -22,9 +22,9 @@ export interface BrowsedMessage {
 
 export interface ScannedMessage extends BrowsedMessage {
   readonly priorityLog: PriorityLog;
-  /** A copy, if it was read from the segment `stored`. */
-  readonly entry: Entry;
-  readonly stored: StoredSegment | undefined;
+  /** A copy, if it was read from the segment `stored`. The scanner updates both once the queue has delivered it. */
+  entry: Entry;
+  stored: StoredSegment | undefined;
 }
 
 /** How many messages are still to be passed over. Several scans may count it down in turn. */
@@ -32,13 +32,19 @@ export interface Skip {
   left: number;
 }
 
+export interface RequeueListener {
+  /** The message that had this sequence number and level is now at the back of the queue. */
+  onRequeuedAtBack(seq: number, level: number, newSeq: number): void;
+}
+
 /**
  * Reads a queue's messages wherever they are, and removes single ones, while the queue stays in use. Reading owns no
  * entry and changes nothing, so any number of scans may run, and one may be dropped at any moment.
  */
 export class Scanner implements Claims {
-  /** The entries that are not to be delivered again if they come back, and how many jobs want each. */
-  private readonly claimed = new Map<Entry, number>();
+  readonly requeueListeners = new Set<RequeueListener>();
+  /** By sequence number, the entries that are not to be delivered again if they come back, and how many jobs want each. */
+  private readonly claimed = new Map<number, number>();
   /** Those of them that have come back. They count as unacknowledged. */
   private readonly withheld = new Set<Entry>();
 
@@ -73,6 +79,13 @@ export class Scanner implements Claims {
     }
   }
 
+  /** Yields the dead letters that wait for their target. */
+  async *scanDeadLetters(): AsyncGenerator<BrowsedMessage> {
+    const { deadLetters } = this.parts.log;
+    if (!deadLetters) return;
+    for await (const found of this.scan(deadLetters, { from: 0, end: Infinity }, { left: 0 })) yield* found;
+  }
+
   /** Leaves out the entries that have been settled. */
   async read({ entries, segment: stored }: Run, skip: Skip): Promise<ScannedMessage[]> {
     const { log } = this.parts;
@@ -105,8 +118,21 @@ export class Scanner implements Claims {
     return entry.retryAtMs === undefined ? 'unacked' : 'delayed';
   }
 
+  /** The queue's own entry, if a message that was read from disk has been delivered since. A copy counts as settled. */
+  private ensureCurrentEntry(found: ScannedMessage): Entry {
+    const { id, priorityLog } = found;
+    if (!found.stored || id >= priorityLog.startSeq) return found.entry;
+    found.stored = undefined;
+    for (const segment of this.parts.log.segments) {
+      if (segment.level !== priorityLog.level || segment.firstSeq > id || segment.lastSeq < id) continue;
+      found.entry = segment.entries.find(({ seq }) => seq === id) ?? found.entry;
+    }
+    return found.entry;
+  }
+
   /** Whether a consumer has the message now. */
-  isHeld({ entry }: ScannedMessage): boolean {
+  isHeld(found: ScannedMessage): boolean {
+    const entry = this.ensureCurrentEntry(found);
     return entry.segment !== undefined && !this.withheld.has(entry) && this.stateOf(entry) === 'unacked';
   }
 
@@ -116,27 +142,29 @@ export class Scanner implements Claims {
   }
 
   /** Removes a message for good, and returns false if it is held or gone. Call the queue's `advance` afterwards. */
-  remove({ priorityLog, entry, stored }: ScannedMessage): boolean {
+  remove(found: ScannedMessage): boolean {
     const { log, ready, unacked } = this.parts;
+    const entry = this.ensureCurrentEntry(found);
     if (log.isDestroyed) return false;
     if (this.withheld.delete(entry)) unacked.remove(entry);
     else if (ready.isDetached(entry)) ready.remove(entry);
-    else if (!this.removeDelayed(entry)) return priorityLog.remove(entry, stored);
+    else if (!this.removeDelayed(entry)) return found.priorityLog.remove(entry, found.stored);
     log.settle(entry);
     return true;
   }
 
   /** A message in a requeue loop is delivered again at once, so it can be removed only if it is claimed first. */
-  claim({ entry }: ScannedMessage): void {
-    this.claimed.set(entry, (this.claimed.get(entry) ?? 0) + 1);
+  claim({ id }: ScannedMessage): void {
+    this.claimed.set(id, (this.claimed.get(id) ?? 0) + 1);
   }
 
   /** Ends a claim. Returns whether the message is ready again, in which case the queue must `advance`. */
-  release({ entry }: ScannedMessage): boolean {
+  release(found: ScannedMessage): boolean {
     const { ready, unacked } = this.parts;
-    const others = (this.claimed.get(entry) ?? 1) - 1;
-    if (others > 0) this.claimed.set(entry, others);
-    else this.claimed.delete(entry);
+    const entry = this.ensureCurrentEntry(found);
+    const others = (this.claimed.get(entry.seq) ?? 1) - 1;
+    if (others > 0) this.claimed.set(entry.seq, others);
+    else this.claimed.delete(entry.seq);
     if (others > 0 || !this.withheld.delete(entry)) return false;
     unacked.remove(entry);
     if (entry.segment) ready.putBack(entry);
@@ -144,7 +172,11 @@ export class Scanner implements Claims {
   }
 
   isClaimed(entry: Entry): boolean {
-    return this.claimed.has(entry);
+    return this.claimed.has(entry.seq);
+  }
+
+  onRequeuedAtBack(seq: number, level: number, newSeq: number): void {
+    for (const listener of this.requeueListeners) listener.onRequeuedAtBack(seq, level, newSeq);
   }
 
   withhold(entry: Entry): void {

@@ -199,8 +199,10 @@ export class Settler {
       this.putBack(entry);
       return;
     }
+    const { level } = entry;
     this.replace(entry, (message) => {
       const seq = this.ready.appendAgain(entry, message);
+      this.ready.claims?.onRequeuedAtBack(entry.seq, level, seq);
       this.tap.trace?.carried(this.queue, entry, message, seq);
     });
   }

@@ -133,9 +133,15 @@ export class WorkQueue extends Queue {
     if (settings.expiresMs !== before.expiresMs) this.noteUse();
   }
 
-  override hasRoomFor({ count, bytes }: Size): boolean {
+  override hasRoomFor(added: Size): boolean {
     const limit = this.settings.dropHeadAbove ?? this.settings.refuseAbove;
-    return !limit || !exceeds({ count: this.ready.count + count, bytes: this.ready.bytes + bytes }, limit);
+    return (
+      !limit ||
+      !exceeds(
+        sumOfSizes(this.limitedSize, () => added),
+        limit,
+      )
+    );
   }
 
   publish(message: Message, nowMs: number, publisher: Publisher | undefined, copies: number): Outcome {
@@ -318,10 +324,13 @@ export class WorkQueue extends Queue {
   }
 
   /** As in RabbitMQ, waiting dead letters count towards the length limit. */
+  private get limitedSize(): Size {
+    return sumOfSizes(this.ready, () => this.deadLetterRetries?.size);
+  }
+
   private newLimiter(): LengthLimiter | undefined {
-    const { ready, type, settings } = this;
-    const size = sumOfSizes(ready, () => this.deadLetterRetries?.size);
-    return settings.refuseAbove && type.limiter(size, settings.refuseAbove);
+    const { type, settings } = this;
+    return settings.refuseAbove && type.limiter(this.limitedSize, settings.refuseAbove);
   }
 
   private afterLoopRun(): void {

@@ -4,17 +4,23 @@ import { type DeathRecord, deathsIn } from '../../message/deaths.ts';
 import { parseIfJson } from '../../message/exact-json.ts';
 import { EMPTY_TABLE, type Field, type FieldTable } from '../../message/field.ts';
 import { PROPERTIES, type Properties } from '../../message/generated/properties.ts';
-import { bodyOf, bodySize, propertiesOf } from '../../message/message.ts';
+import { type Addressed, bodyOf, bodySize, propertiesOf } from '../../message/message.ts';
 import { PROPERTY_NAMES } from '../../message/properties.ts';
 import { textOfBytes } from '../../message/text.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import type { Found } from './source.ts';
 import { unknownName } from './suggestion.ts';
 
-/** Decoding and parsing a larger body would stall the broker's clients. */
-export const MAX_BODY_BYTES = 16 * 1024 * 1024;
-/** All conditions together may take this many steps on one message. At worst, that takes about a second. */
-const MAX_STEPS = 50_000_000;
+/** The most work for all conditions on one message. A step is one part of a pattern on one character. */
+export interface Limits {
+  readonly bodyBytes: number;
+  readonly steps: number;
+}
+
+/** At worst, either takes a second or two. */
+export const LIMITS: Limits = { bodyBytes: 16 * 1024 * 1024, steps: 50_000_000 };
+/** What may be done in the broker's own thread. At worst, either takes about 10 ms. */
+export const LIMITS_IN_A_TURN: Limits = { bodyBytes: 64 * 1024, steps: 500_000 };
 const STEPS_PER_UNIT = 256;
 /** What it counts to lead a path into one item of a list. */
 const ITEM_STEPS = 16;
@@ -23,8 +29,13 @@ const BYTE_ORDER_MARK = /^\ufeff/;
 /** Thrown for a message that a filter cannot judge within its limits. */
 export class TooLarge extends Error {}
 
+/** What a filter reads of a message that was found. */
+export interface Judged extends Pick<Found, 'state' | 'deliveryCount'> {
+  readonly message: Addressed & { readonly arrivedAtMs: number };
+}
+
 /** A message under test. Each of its parts is decoded at most once, and only if it is asked for. */
-export class Subject {
+export class Subject<What extends Judged = Found> {
   /** The work done so far, in the scheduler's units. */
   units = 2;
   private steps = 0;
@@ -33,14 +44,15 @@ export class Subject {
   private parsedBody: { readonly json: unknown } | undefined;
 
   constructor(
-    readonly found: Found,
+    readonly found: What,
     readonly nowMs: number,
+    private readonly limits = LIMITS,
   ) {}
 
-  /** Call it before work whose size a user chooses. A step is one part of a pattern on one character. */
+  /** Call it before work whose size a user chooses. */
   spendSteps(steps: number): void {
     this.steps += steps;
-    if (this.steps > MAX_STEPS) throw new TooLarge();
+    if (this.steps > this.limits.steps) throw new TooLarge();
     this.units += Math.floor(steps / STEPS_PER_UNIT);
   }
 
@@ -60,7 +72,7 @@ export class Subject {
 
   get bodyText(): string {
     const { message } = this.found;
-    if (bodySize(message) > MAX_BODY_BYTES) throw new TooLarge();
+    if (bodySize(message) > this.limits.bodyBytes) throw new TooLarge();
     if (this.decodedBody === undefined) this.units += bodySize(message) >> 6;
     this.decodedBody ??= textOfBytes(bodyOf(message));
     return this.decodedBody;
@@ -74,7 +86,7 @@ export class Subject {
 }
 
 /** A value is text, a number, a bigint, a boolean, null, a list, or a table. Undefined means that it is absent. */
-export type FieldReader = (subject: Subject) => unknown;
+export type FieldReader = (subject: Subject<Judged>) => unknown;
 
 const FIXED_FIELDS = new Map<string, FieldReader>([
   ['routing_key', ({ found }) => found.message.routingKey],
@@ -136,12 +148,12 @@ export function unquoted(text: string): string {
   return value;
 }
 
-function valueAt(path: string[], root: unknown, subject: Subject): unknown {
+function valueAt(path: string[], root: unknown, subject: Subject<Judged>): unknown {
   return path.reduce((parent, key) => childOf(parent, key, subject), root);
 }
 
 /** A name that is no index leads from a list into each of its items. */
-function childOf(parent: unknown, key: string, subject: Subject): unknown {
+function childOf(parent: unknown, key: string, subject: Subject<Judged>): unknown {
   if (parent instanceof Map) return plainOf(parent.get(key));
   if (!Array.isArray(parent))
     return typeof parent === 'object' && parent && Object.hasOwn(parent, key) ? Object(parent)[key] : undefined;

@@ -1,13 +1,18 @@
 // The filter of every search and job: conditions such as `header.tenant=acme`, which must all hold.
 import { InvalidInput } from '../../runtime/invalid-input.ts';
+import { nextTurn } from '../../runtime/real-time.ts';
 import { errorText } from '../../runtime/startup-error.ts';
 import { ageMsOf } from '../queue/arguments.ts';
-import { fieldNamed, type Subject, unquoted } from './fields.ts';
+import { fieldNamed, type Judged, type Subject, unquoted } from './fields.ts';
 import { unknownName } from './suggestion.ts';
 
 export const MAX_CONDITIONS = 32;
 export const MAX_CONDITION_CHARS = 4096;
 const MAX_PATTERN_SIZE = 4096;
+/** To ignore case, RE2 visits each character of a range, which for a wide one takes 5 ms. */
+const MAX_FOLDED_RANGES = 16;
+const IGNORES_CASE = /\(\?[a-zA-Z]*i/;
+const RANGE_BEYOND_ASCII = /-(\\x\{|\P{ASCII})/gu;
 /** What it counts to test one item of a list. */
 const ITEM_STEPS = 4;
 
@@ -31,10 +36,10 @@ const CHOICES = new Map([
 const NUMERIC_FIELDS = ['delivery_count', 'size', 'death.count', 'priority', 'delivery_mode', 'timestamp'];
 
 type Numeric = number | bigint;
-type Test = (value: unknown, subject: Subject) => boolean;
+type Test = (value: unknown, subject: Subject<Judged>) => boolean;
 
 /** Throws `TooLarge` if it cannot tell. */
-export type Filter = (subject: Subject) => boolean;
+export type Filter = (subject: Subject<Judged>) => boolean;
 
 export async function parseFilter(conditions: readonly string[]): Promise<Filter> {
   if (conditions.length > MAX_CONDITIONS) throw new InvalidInput(`a filter has at most ${MAX_CONDITIONS} conditions`);
@@ -83,7 +88,11 @@ function checkValue(condition: string, operator: string, given: string): void {
 /** RE2 never backtracks. Our own matcher has look-ahead, but is made for names and is too slow for bodies. */
 async function patternTest(source: string): Promise<Test> {
   if (!/[\\^$.*+?()[\]{}|]/.test(source)) return (value) => textOf(value)?.includes(source) ?? false;
+  if (IGNORES_CASE.test(source) && [...source.matchAll(RANGE_BEYOND_ASCII)].length > MAX_FOLDED_RANGES)
+    throw new InvalidInput(`'${source}' ignores case in more than ${MAX_FOLDED_RANGES} ranges beyond ASCII`);
   const { RE2JS } = await import('re2js');
+  // Compiling a long pattern may take a whole turn.
+  await nextTurn();
   let pattern: ReturnType<typeof RE2JS.compile>;
   try {
     pattern = RE2JS.compile(source);

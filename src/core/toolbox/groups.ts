@@ -1,5 +1,4 @@
 import { textToJson } from '../../message/json-values.ts';
-import { type FieldReader, fieldNamed, type Subject } from './fields.ts';
 import { textOf } from './filter.ts';
 import type { JobReport } from './report.ts';
 
@@ -19,11 +18,6 @@ const AGES: [belowMs: number, name: string][] = [
 export class Groups {
   private uncounted = 0;
   private readonly counts = new Map<string | null, number>();
-  private readonly read: FieldReader;
-
-  constructor(private readonly field: string) {
-    this.read = fieldNamed(field);
-  }
 
   get report(): Pick<JobReport, 'groups' | 'ungrouped'> {
     const groups = [...this.counts].map(([value, count]) => ({ value, count })).sort((a, b) => b.count - a.count);
@@ -31,22 +25,20 @@ export class Groups {
     return { groups, ungrouped: smallest.reduce((sum, { count }) => sum + count, this.uncounted) };
   }
 
-  add(subject: Subject): void {
-    const value = this.nameOf(this.read(subject));
+  add(value: string | null): void {
     const count = this.counts.get(value);
     if (count !== undefined) this.counts.set(value, count + 1);
     else if (this.counts.size >= MAX_GROUPS) this.uncounted++;
     // A slice of a string keeps the whole of it in memory.
     else this.counts.set(structuredClone(value), 1);
   }
+}
 
-  private nameOf(value: unknown): string | null {
-    if (value === undefined) return null;
-    if (this.field === 'age') return AGES.find(([belowMs]) => Number(value) < belowMs)?.[1] ?? null;
-    const scalarOf = (item: unknown): string => textOf(item) ?? (Array.isArray(item) ? '[…]' : '{…}');
-    const text = Array.isArray(value)
-      ? `[${value.slice(0, MAX_VALUE_CHARS).map(scalarOf).join(', ')}]`
-      : scalarOf(value);
-    return textToJson(text.length > MAX_VALUE_CHARS ? `${text.slice(0, MAX_VALUE_CHARS)}…` : text);
-  }
+/** The name of the group for a field's value. */
+export function groupOf(value: unknown, isAge: boolean): string | null {
+  if (value === undefined) return null;
+  if (isAge) return AGES.find(([belowMs]) => Number(value) < belowMs)?.[1] ?? null;
+  const scalarOf = (item: unknown): string => textOf(item) ?? (Array.isArray(item) ? '[…]' : '{…}');
+  const text = Array.isArray(value) ? `[${value.slice(0, MAX_VALUE_CHARS).map(scalarOf).join(', ')}]` : scalarOf(value);
+  return textToJson(text.length > MAX_VALUE_CHARS ? `${text.slice(0, MAX_VALUE_CHARS)}…` : text);
 }

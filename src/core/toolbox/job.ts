@@ -10,7 +10,7 @@ import type { Subject } from './fields.ts';
 import type { Groups } from './groups.ts';
 import type { JobReport, Progress, SkipReason } from './report.ts';
 import { withRights } from './rights.ts';
-import { examine, type Selection, unlessTooLarge } from './selection.ts';
+import { examine, type Selection } from './selection.ts';
 import type { Transfer } from './transfer.ts';
 
 /** In the scheduler's units. */
@@ -114,15 +114,16 @@ export class Job implements VhostClient {
   private async run(): Promise<void> {
     const { selection, transfer, groups } = this.plan;
     const { progress } = this;
-    for await (const { subject, matches } of examine(selection)) {
+    const span = { ...selection.span, onMissed: (count: number) => this.skip('requeued', count) };
+    for await (const { subject, matches, group } of examine({ ...selection, span })) {
       if (this.isOver) return;
       progress.examined++;
       if (matches === undefined) this.skip('too_large');
       if (!matches) continue;
       progress.matched++;
       if (transfer) await this.take(subject, transfer);
-      else if (groups && !unlessTooLarge(() => groups.add(subject) ?? true)) this.skip('too_large');
       else progress.done++;
+      groups?.add(group);
       if (!this.mayGoOn) return;
     }
     if (transfer && this.claimed) await this.takeHeld(transfer, this.claimed);

@@ -6,7 +6,7 @@ export type Action = (typeof ACTIONS)[number];
 /** Why a message was left where it is. Each completes the words "N messages stay because". */
 export const SKIP_REASONS = {
   held: 'a consumer holds them',
-  requeued: 'a consumer has requeued them at the back of the queue meanwhile',
+  requeued: 'consumers kept requeuing them at the back of the queue',
   taken: 'they were consumed or removed meanwhile',
   expired: 'they have expired',
   too_large: 'they are too large for the filter',

@@ -2,9 +2,9 @@
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import type { Broker } from '../broker/broker.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';
-import { parseFilter } from './filter.ts';
 import { Groups } from './groups.ts';
 import { Job } from './job.ts';
+import { judgeFor } from './judge.ts';
 import type { Action } from './report.ts';
 import { type Authorize, withRights } from './rights.ts';
 import type { Selection } from './selection.ts';
@@ -13,13 +13,13 @@ import { Transfer } from './transfer.ts';
 
 export interface SelectionRequest extends Span {
   readonly where?: readonly string[] | undefined;
+  /** A field, for a count. */
+  readonly by?: string | undefined;
 }
 
 export interface JobRequest extends SelectionRequest {
   readonly action: Action;
   readonly to?: string | undefined;
-  /** A field, for a count. */
-  readonly by?: string | undefined;
   /** A delete without a filter or ids needs it. */
   readonly all?: boolean | undefined;
   readonly limit?: number | undefined;
@@ -34,12 +34,13 @@ export interface Reading {
   readonly authorize: Authorize;
 }
 
-export async function selectionOf(reading: Reading, { where = [], ...span }: SelectionRequest): Promise<Selection> {
+export async function selectionOf(reading: Reading, { where = [], by, ...span }: SelectionRequest): Promise<Selection> {
   const { ids } = span;
   // An empty list must not be taken for none, which selects everything.
   if (ids && (ids.length === 0 || ids.length > MAX_IDS)) throw new InvalidInput(`give from 1 to ${MAX_IDS} ids`);
   await withRights(reading.authorize, (access) => reading.source.check(access));
-  return { ...reading, span: { ...span, ids: ids && [...new Set(ids)] }, filter: await parseFilter(where) };
+  const criteria = { where, by };
+  return { ...reading, span: { ...span, ids: ids && [...new Set(ids)] }, criteria, judge: await judgeFor(criteria) };
 }
 
 /** Checks all that can be checked beforehand, and resolves with a function that starts the job. */
@@ -54,7 +55,7 @@ export async function prepareJob(broker: Broker, reading: Reading, request: JobR
   if (action !== 'count' && !source.queue) throw new InvalidInput('delayed messages can only be read');
   const plan = action === 'count' ? undefined : { action, to, isDryRun, skipsFullQueues: false };
   const transfer = plan && source.queue && new Transfer(vhost, source.queue, plan);
-  const groups = by === undefined ? undefined : new Groups(by);
+  const groups = by === undefined ? undefined : new Groups();
   await withRights(authorize, (access) => transfer?.check(access));
   const host = {
     clock: broker.clocks.monotonic,

@@ -1,6 +1,8 @@
+import { connectionForced } from '../../message/errors.ts';
+import { bodySize } from '../../message/message.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';
-import { Subject, TooLarge } from './fields.ts';
-import type { Filter } from './filter.ts';
+import { LIMITS, LIMITS_IN_A_TURN, Subject } from './fields.ts';
+import type { Criteria, Judge, Judgement } from './judge.ts';
 import { type Authorize, withRights } from './rights.ts';
 import type { Cursor, Found, Source, Span } from './source.ts';
 
@@ -14,14 +16,13 @@ export interface Selection {
   readonly vhost: VirtualHost;
   readonly source: Source;
   readonly span: Span;
-  readonly filter: Filter;
+  readonly criteria: Criteria;
+  readonly judge: Judge;
   readonly authorize: Authorize;
 }
 
-export interface Examined {
+export interface Examined extends Judgement {
   readonly subject: Subject;
-  /** Undefined if the message is too large for the filter. */
-  readonly matches: boolean | undefined;
   readonly cursor: Cursor;
 }
 
@@ -29,7 +30,8 @@ export interface Examined {
  * Yields each message that the user may see, and whether it matches. It takes turns with the broker's clients, and
  * checks the user's rights again after each read. Work that the caller adds to a subject's `units` counts too.
  */
-export async function* examine({ vhost, source, span, filter, authorize }: Selection): AsyncGenerator<Examined> {
+export async function* examine(selection: Selection): AsyncGenerator<Examined> {
+  const { vhost, source, span, judge, authorize } = selection;
   const visibleOf = (messages: readonly Found[]): Promise<Found[]> =>
     withRights(authorize, (access) => {
       source.check(access);
@@ -37,12 +39,16 @@ export async function* examine({ vhost, source, span, filter, authorize }: Selec
     });
   let units = 0;
   await visibleOf([]);
-  for await (const { messages, cursorAfter } of source.read(span)) {
+  for await (const { messages, cursorAfter, tryVisit } of source.read(span)) {
     for (const found of await visibleOf(messages)) {
       const { length } = found.message.bytes;
       if (length >= LARGE.bytes) await vhost.scheduler.giveWay(Math.floor(length / LARGE.bytesPerUnit));
-      const subject = new Subject(found, vhost.clock.nowMs());
-      yield { subject, matches: unlessTooLarge(() => filter(subject)), cursor: cursorAfter(found) };
+      const subject = new Subject(found, vhost.clock.nowMs(), LIMITS_IN_A_TURN);
+      let judgement = judge(subject);
+      if (judgement.matches === undefined && bodySize(found.message) <= LIMITS.bodyBytes)
+        judgement = await judgeCostly(selection, subject);
+      const { matches, group } = judgement;
+      if (tryVisit?.(found) !== false) yield { subject, matches, group, cursor: cursorAfter(found) };
       units += subject.units;
       if (units < SLICE_UNITS) continue;
       await vhost.scheduler.giveWay(units);
@@ -52,11 +58,11 @@ export async function* examine({ vhost, source, span, filter, authorize }: Selec
   await visibleOf([]);
 }
 
-export function unlessTooLarge<Result>(read: () => Result): Result | undefined {
-  try {
-    return read();
-  } catch (error) {
-    if (error instanceof TooLarge) return undefined;
-    throw error;
-  }
+async function judgeCostly({ vhost, criteria }: Selection, subject: Subject): Promise<Judgement> {
+  const { judgeInThread } = await import('./judge-thread.ts');
+  const answer = await judgeInThread(criteria, subject, () => {
+    if (!vhost.isOpen) throw connectionForced(`vhost '${vhost.name}' is down`);
+  });
+  subject.units += answer.units;
+  return answer;
 }

@@ -4,6 +4,8 @@ import { subjectOf } from '../../auth/rights.ts';
 import { notFound } from '../../message/errors.ts';
 import type { Message } from '../../message/message.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
+import type { SeqRange } from '../../storage/queues/log-scan.ts';
+import type { PriorityLog } from '../../storage/queues/priority-log.ts';
 import type { Queue } from '../queue/queue.ts';
 import type { BrowsedMessage, ScannedMessage } from '../queue/scan.ts';
 import { WorkQueue } from '../queue/work-queue.ts';
@@ -11,6 +13,7 @@ import { offsetsFor, type Start } from '../stream/start.ts';
 import type { Stream } from '../stream/stream.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';
 import type { LinePlace } from './line-format.ts';
+import { RequeuedMessages } from './requeued-messages.ts';
 import { readableQueue } from './rights.ts';
 
 const STREAM_PAGE_BYTES = 256 * 1024;
@@ -32,6 +35,8 @@ export interface Span {
   readonly ids?: readonly number[] | undefined;
   /** How many messages to pass over first. */
   readonly skip?: number | undefined;
+  /** If set, the pass follows messages that are requeued at the back. This hears at its end how many it has missed. */
+  readonly onMissed?: ((count: number) => void) | undefined;
   /** These two are for streams. */
   readonly start?: Start | undefined;
   readonly partition?: number | undefined;
@@ -40,6 +45,8 @@ export interface Span {
 export interface Chunk {
   readonly messages: readonly Found[];
   cursorAfter(found: Found): Cursor;
+  /** Call it just before a message is used. It returns false for one that a later chunk has again. */
+  tryVisit?(found: Found): boolean;
 }
 
 export interface Source {
@@ -124,9 +131,22 @@ async function* readQueue({ journal }: VirtualHost, queue: WorkQueue, span: Span
   const first = priorityLogs.findIndex((priorityLog) => priorityLog.level === level);
   // A level that was empty at a restart is gone. Its place among the others is then unknown.
   if (span.cursor && first < 0) throw staleCursor(queue);
-  for (const priorityLog of priorityLogs.slice(first)) {
-    const range = { from: priorityLog.level === level ? from : 0, end, only };
-    for await (const messages of scanner.scan(priorityLog, range, skip)) yield { messages, cursorAfter };
+  // An offset chooses places and not messages, so there is nothing to follow.
+  const requeued = span.onMissed && !span.skip ? new RequeuedMessages(scanner, only) : undefined;
+  const tryVisit = (found: Found): boolean => requeued?.tryVisit(found as ScannedMessage) ?? true;
+  async function* chunksOf(priorityLog: PriorityLog, range: SeqRange): AsyncGenerator<Chunk> {
+    for await (const messages of scanner.scan(priorityLog, range, skip)) yield { messages, cursorAfter, tryVisit };
+  }
+  try {
+    for (const priorityLog of priorityLogs.slice(first))
+      yield* chunksOf(priorityLog, { from: priorityLog.level === level ? from : 0, end, only });
+    for (const ids of requeued?.rounds() ?? []) {
+      for (const priorityLog of scanner.priorityLogs)
+        yield* chunksOf(priorityLog, { from: end, end: scanner.endSeq, only: ids });
+    }
+    span.onMissed?.(requeued?.missedCount ?? 0);
+  } finally {
+    requeued?.stop();
   }
 }
 

@@ -5,6 +5,7 @@ import { hasId, type Ids, idsOf } from '../../message/ids.ts';
 import { headersOf, type Message } from '../../message/message.ts';
 import type { Queue } from '../queue/queue.ts';
 import type { BrowsedMessage } from '../queue/scan.ts';
+import { WorkQueue } from '../queue/work-queue.ts';
 import { type Holder, holdersOf } from '../session/holders.ts';
 import { Stream } from '../stream/stream.ts';
 import { deliveredPartitionOf } from '../stream/stream-headers.ts';
@@ -26,6 +27,8 @@ export type Whereabouts =
   /** Without a holder, it was settled during the search or is about to be dead-lettered. */
   | { readonly state: 'unacked'; readonly queue: string; readonly holder: Holder | undefined }
   | { readonly state: 'retrying'; readonly queue: string }
+  /** A dead letter that no queue has accepted yet. */
+  | { readonly state: 'dead-letter'; readonly queue: string }
   | {
       readonly state: 'stream';
       readonly queue: string;
@@ -59,8 +62,6 @@ export class Search {
   stoppedBy: 'searched' | 'found' | undefined = undefined;
   /** The queues that were not searched to their end. */
   readonly unfinishedQueues: string[] = [];
-  /** The dead letters that wait for their target, which cannot be browsed. */
-  waitingDeadLetters = 0;
 
   constructor(
     private readonly vhost: VirtualHost,
@@ -76,7 +77,6 @@ export class Search {
     for (const queue of inOrder) {
       await this.takeTurn(PLACE_UNITS);
       if (!(await untilDecided(() => this.viewer.allowsSearching(queue.name)))) continue;
-      this.waitingDeadLetters += queue.deadLetters.count;
       if (!this.stoppedBy) await this.unlessGone(() => queue.deleted, this.searchQueue(queue));
       if (this.stoppedBy) this.unfinishedQueues.push(queue.name);
     }
@@ -107,6 +107,16 @@ export class Search {
       if (state === 'unacked') unacked.set(id, this.found.length - 1);
     }
     if (unacked.size > 0) await this.addHolders(queue, unacked);
+    if (queue instanceof WorkQueue && queue.deadLetters.count > 0) await this.searchDeadLetters(queue);
+  }
+
+  private async searchDeadLetters(queue: WorkQueue): Promise<void> {
+    const where = { state: 'dead-letter', queue: queue.name } as const;
+    for await (const { message } of queue.ensureScanner().scanDeadLetters()) {
+      if (this.stoppedBy || !(await this.mayLookAt(message))) return;
+      if (hasId(idsOf(message), this.request.id))
+        this.add(message, { where, redelivered: false, expiresAtMs: undefined });
+    }
   }
 
   /** `indexes` has the index in `found` for each entry's sequence number. */

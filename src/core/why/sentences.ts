@@ -63,6 +63,8 @@ function whereaboutsText(where: Whereabouts): string {
       return `was delivered from queue '${where.queue}', and ${where.holder ? 'is not acknowledged yet' : 'is being settled'}`;
     case 'retrying':
       return `waits in queue '${where.queue}' for a delayed retry`;
+    case 'dead-letter':
+      return `has died in queue '${where.queue}', which keeps it until a queue accepts its dead letter`;
     case 'stream':
       return `is in stream '${where.queue}', at offset ${where.offset}${where.partition === undefined ? '' : ` of partition ${where.partition}`}`;
     case 'delayed':
@@ -107,7 +109,7 @@ function lossLines({ group, loss }: GroupedLoss, id: string): string[] {
   return [`${nameOf(loss, id)} was ${fate}${times} ${whenOf(loss)}.`, indented(`${describeLoss(group, loss)}.`)];
 }
 
-function limitLines({ stoppedBy, searched, unfinishedQueues, waitingDeadLetters, found }: Search): string[] {
+function limitLines({ stoppedBy, searched, unfinishedQueues }: Search): string[] {
   const names = unfinishedQueues.slice(0, MAX_NAMED).map((name) => `'${name}'`);
   const more = unfinishedQueues.length - names.length;
   const queues = `these queues: ${names.join(', ')}${more > 0 ? ` and ${numberOf(more)} more` : ''}`;
@@ -116,9 +118,6 @@ function limitLines({ stoppedBy, searched, unfinishedQueues, waitingDeadLetters,
     ...(stoppedBy ? [`The search stopped at its limit of ${limit}.`] : []),
     ...(stoppedBy
       ? [indented(`It did not finish the delayed exchanges${names.length > 0 ? `, nor ${queues}` : ''}.`)]
-      : []),
-    ...(waitingDeadLetters > 0 && found.length === 0
-      ? [`Dead letters that wait for their target are not searched. There are ${numberOf(waitingDeadLetters)}.`]
       : []),
   ];
 }

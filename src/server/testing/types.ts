@@ -73,7 +73,10 @@ export interface WhyAnswer {
   /** What `leveret why` prints. */
   readonly text: string;
   /** Where the messages with the id are now. `name` is the queue's, or for `delayed` the exchange's. */
-  readonly found: { readonly state: 'ready' | 'unacked' | 'retrying' | 'stream' | 'delayed'; readonly name: string }[];
+  readonly found: {
+    readonly state: 'ready' | 'unacked' | 'retrying' | 'dead-letter' | 'stream' | 'delayed';
+    readonly name: string;
+  }[];
   /** Oldest first. `queue` is undefined for a message that was lost at its exchange. */
   readonly losses: { readonly reason: LossReason; readonly queue: string | undefined }[];
 }

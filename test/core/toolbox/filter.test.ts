@@ -137,3 +137,21 @@ test('a message that is too large for its pattern is reported, and is taken neit
   ]);
   expect(await run({ action: 'delete', queue: 'q', where })).toMatchObject({ done: 1, skipped: { too_large: 1 } });
 });
+
+test('messages that are too costly for one turn are judged in another thread, with the same results', async () => {
+  const { client, run } = await toolboxStage({ q: {} });
+  const bodies = [10, 20_000, 100_000].flatMap((size) => ['a', 'b'].map((id) => ({ id, size, pad: 'x'.repeat(size) })));
+  await client.send(
+    'q',
+    bodies.map((body) => JSON.stringify(body)),
+  );
+  const where = ['body.id=a', 'body.pad!~y{100}', 'routing_key=q', 'age<1h', 'state=ready', 'delivery_mode=2'];
+
+  const { groups, skipped } = await run({ action: 'count', queue: 'q', where, by: 'body.size' });
+
+  expect([groups.map(({ value }) => value), skipped]).toEqual([['10', '20000', '100000'], {}]);
+});
+
+test('a pattern that would take long to compile is refused', async () => {
+  await expect(parseFilter([`body~(?i)${'[B-\\x{1e000}]'.repeat(17)}`])).rejects.toThrow('more than 16 ranges');
+});

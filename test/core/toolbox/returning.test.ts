@@ -1,5 +1,7 @@
 // Jobs on messages that consumers hold and return. Each kind of queue and each version puts those back in its own way.
 import { describe, expect, test } from 'vitest';
+import { STARVED_MEMORY } from '../../support/manual-broker.ts';
+import { MEMORY_SETTINGS, numbered } from '../../support/stage.ts';
 import { as, retrying } from '../version/support.ts';
 import { toolboxStage } from './stage.ts';
 
@@ -71,17 +73,42 @@ describe.each([
   });
 });
 
-test('a message that is requeued at the back before a job has reached it is not called consumed', async () => {
-  const { client, start, finish, texts } = await toolboxStage({ from: QUORUM, to: {} }, as('3.13'));
-  await client.send('from', ['first', 'second', 'third']);
-  const job = await start({ ...MOVE, rate: 10 });
-  await expect.poll(() => texts('to')).toEqual(['first']);
+describe.each(MEMORY_SETTINGS)('with $memory', ({ options }) => {
+  test.each([
+    ['move', 'keeps their place', {}],
+    ['move', 'requeues at the back', QUORUM],
+    ['copy', 'requeues at the back', QUORUM],
+  ])('a slow %s gets each message once that a consumer returns to a queue which %s', async (action, _, kind) => {
+    const { client, start, finish, texts } = await toolboxStage({ from: kind, to: {} }, { ...options, ...as('3.13') });
+    await client.send('from', numbered(6));
+    const job = await start({ ...MOVE, action, rate: 10 });
+    await expect.poll(() => texts('to')).toEqual(['0']);
 
-  client.ack(await client.take('from'));
-  client.nack(await client.take('from'));
-  await client.depth('from');
+    for (let round = 0; round < 2; round++) {
+      const held = [];
+      for (let count = 0; count < 4; count++) held.push(await client.take('from'));
+      for (const message of held) client.nack(message);
+    }
+    await client.send('from', 'new');
 
-  expect((await finish(job)).skipped).toEqual({ taken: 1, requeued: 1 });
+    const { examined, done, skipped } = await finish(job);
+    expect([examined, done, skipped]).toEqual([6, 6, {}]);
+    expect((await texts('to')).sort()).toEqual(numbered(6));
+  });
+});
+
+test("a target's waiting dead letters count towards its limit, and why finds them", async () => {
+  const keeping = { 'x-overflow': 'reject-publish', 'x-dead-letter-strategy': 'at-least-once' };
+  const to = { ...QUORUM, ...keeping, 'x-max-length': 41, 'x-dead-letter-exchange': 'gone' };
+  const { broker, client, run } = await toolboxStage({ from: {}, to }, { settings: { memory: STARVED_MEMORY } });
+  for (const messageId of numbered(40)) client.sendToQueue('to', Buffer.from('dead'), { messageId, expiration: 1 });
+  await client.send('from', numbered(3));
+  await broker.advance(10);
+  await client.depth('to');
+
+  expect(await run(MOVE)).toMatchObject({ state: 'stopped', done: 1, reason: expect.stringContaining('length limit') });
+  for (const id of [0, 39])
+    expect((await broker.api('GET', `/why/%2F?id=${id}`)).found).toMatchObject([{ state: 'dead-letter', queue: 'to' }]);
 });
 
 test('a job that is cancelled does not end the claim of another', async () => {
