@@ -18,6 +18,7 @@ export async function buildBundles(outDir: string): Promise<void> {
   const libraryExports = Object.entries(LIBRARY).map(([name, path]) => `export * as ${name} from './src/${path}.ts';`);
   await bundle(outDir, 'library', libraryExports.join('\n'));
   await bundle(outDir, 'command', "import './src/cli/main.ts';");
+  await bundle(outDir, 'judge-worker', "import './src/core/toolbox/judge-worker.ts';");
   await bundle(outDir, 'load', "export * from './src/runtime/code-cache.ts';");
   for (const [name, path] of Object.entries(LIBRARY)) writeEntryPoints(outDir, name, path);
   writeCommand(outDir);
