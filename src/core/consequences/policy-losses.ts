@@ -63,6 +63,6 @@ function leadsAnywhere({ exchanges, bindings }: VirtualHost, name: string): bool
 async function countOlderThan(stream: Stream, ageMs: number): Promise<number> {
   let count = 0;
   for (const partition of stream.log.partitions)
-    count += Math.max(0, (await partition.offsetAt(stream.clock.nowMs() - ageMs)) - partition.first);
+    count += Math.max(0, (await partition.storedOffsetAt(stream.clock.nowMs() - ageMs)) - partition.first);
   return count;
 }

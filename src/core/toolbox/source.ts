@@ -6,6 +6,7 @@ import type { Message } from '../../message/message.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import type { SeqRange } from '../../storage/queues/log-scan.ts';
 import type { PriorityLog } from '../../storage/queues/priority-log.ts';
+import type { PartitionLog } from '../../storage/streams/partition-log.ts';
 import type { Queue } from '../queue/queue.ts';
 import type { BrowsedMessage, ScannedMessage } from '../queue/scan.ts';
 import { WorkQueue } from '../queue/work-queue.ts';
@@ -160,7 +161,7 @@ async function* readStream(stream: Stream, span: Span): AsyncGenerator<Chunk> {
   for (const log of span.partition === undefined ? partitions : [stream.partition(span.partition)]) {
     const { number: partition } = log;
     if (partition < (cursor?.[1] ?? 0)) continue;
-    const [start = 0] = cursor?.[1] === partition ? [cursor[2]] : await offsetsFor(span.start ?? 'first', [log]);
+    const start = cursor?.[1] === partition ? cursor[2] : await offsetIn(log, span.start ?? 'first');
     const lastEnd = cursor?.[1] === partition ? cursor[3] : log.syncedEnd;
     const end = Math.min(lastEnd, log.syncedEnd);
     const cursorAfter = ({ id }: Found): Cursor => [owner, partition, id + 1, end];
@@ -174,6 +175,12 @@ async function* readStream(stream: Stream, span: Span): AsyncGenerator<Chunk> {
       offset = firstWantedFrom(page.end);
     }
   }
+}
+
+async function offsetIn(log: PartitionLog, start: Start): Promise<number> {
+  if (typeof start === 'object') return log.storedOffsetAt(start.timeMs);
+  const [offset = 0] = await offsetsFor(start, [log]);
+  return offset;
 }
 
 function checkedCursor({ cursor }: Span, owner: number, queue: Queue): Cursor | undefined {

@@ -68,11 +68,11 @@ export class DelayLog {
     return last && this.resumeAt(keyAfter(last[0]), nowMs);
   }
 
-  /** Yields the messages in order of due time, without removing them. */
+  /** Yields the messages in order of due time, without removing them. While writes fail, it yields those that are stored. */
   async *browse(skip: number, from = { dueMs: 0, id: 0 }): AsyncGenerator<DelayedMessage> {
     const { journal, keys, recordReader, scheduler } = this.storage;
     const range = { gte: keys.delayed(this.id, from.dueMs, from.id), lt: keys.index(this.id) };
-    await journal.synced();
+    await journal.flush().catch(() => {});
     let toSkip = skip;
     for await (const page of recordReader.pages(range)) {
       await scheduler.reserve(page.length);

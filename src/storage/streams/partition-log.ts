@@ -141,9 +141,15 @@ export class PartitionLog implements BatchSource {
 
   /** Returns the offset of the first message that arrived at or after this time. */
   async offsetAt(timeMs: number): Promise<number> {
-    const { id, storage } = this.owner;
     if (timeMs > this.timeMs) return this.next;
-    await storage.journal.synced();
+    await this.owner.storage.journal.synced();
+    return this.storedOffsetAt(timeMs);
+  }
+
+  /** The same among the synced messages. It does not wait for the journal, which on a full disk never syncs. */
+  async storedOffsetAt(timeMs: number): Promise<number> {
+    const { id, storage } = this.owner;
+    if (timeMs > this.timeMs) return this.syncedEnd;
     const { gte, lt } = storage.keys.times(id, this.number, Math.max(0, timeMs));
     const [found] = await storage.recordReader.page(
       { gte: gte.compare(this.timesFrom) < 0 ? this.timesFrom : gte, lt },

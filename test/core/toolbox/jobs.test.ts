@@ -270,6 +270,25 @@ test('while the disk is full, a search reads what is stored, and does not wait f
   expect(await texts('q')).toHaveLength(6);
 });
 
+test('while the disk is full, streams and delayed messages are still searched, and an age limit is previewed', async () => {
+  const { broker, client, run } = await toolboxStage({ log: { 'x-queue-type': 'stream' } });
+  await client.assertExchange('later', 'x-delayed-message', { arguments: { 'x-delayed-type': 'direct' } });
+  await client.send('log', 'old');
+  await broker.advance(5000);
+  client.publish('later', 'k', Buffer.from('delayed'), { messageId: 'm', headers: { 'x-delay': 60_000 } });
+  await client.send('log', 'new');
+  broker.engine.writeError = new Error('no space left on device');
+  client.sendToQueue('log', Buffer.from('unconfirmed'));
+  await expect.poll(() => broker.store.journal.isFailing).toBe(true);
+  const policy = { pattern: 'log', definition: { 'max-age': '2s' } };
+
+  expect(await run({ action: 'count', queue: 'log', offset: '2s' })).toMatchObject({ state: 'done', done: 1 });
+  expect(await run({ action: 'count', exchange: 'later' })).toMatchObject({ state: 'done', done: 1 });
+  expect((await broker.api('GET', '/why/%2F?id=m')).found).toMatchObject([{ state: 'delayed' }]);
+  expect((await broker.api('PUT', '/consequences/policies/%2F/p', policy)).drops).toMatchObject({ messages: 1 });
+  broker.engine.writeError = undefined;
+});
+
 test('what a quorum queue has kept through restarts is kept so in a classic one too', async () => {
   const { broker, client, run, texts } = await toolboxStage(
     { from: { 'x-queue-type': 'quorum' }, to: {} },
