@@ -5,12 +5,13 @@ import { exactJsonOf } from '../../message/exact-json.ts';
 import { numberOf } from '../../runtime/count-words.ts';
 import { errorText } from '../../runtime/startup-error.ts';
 import { path } from '../ctl/api-client.ts';
+import { type Columns, tableOf } from '../table.ts';
 import { type Flags, selectionOf } from './flags.ts';
 import { watchForInterruption } from './interruption.ts';
 import type { Outcome } from './outcome.ts';
 import { connect, isUncertain } from './remote.ts';
 import { countLines, doneLines, type JobView, outcomeOf, progressLine, shortcomingLines } from './summary.ts';
-import { type Columns, durationOf, progressFor, say, tableOf, warn } from './words.ts';
+import { durationOf, progressFor, say, warn } from './words.ts';
 
 /** How long one request waits for the job's end. Ctrl-C does not wait for it. */
 const WAIT_MS = 1000;

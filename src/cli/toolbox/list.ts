@@ -1,9 +1,10 @@
 import { exactJsonOf } from '../../message/exact-json.ts';
 import { numberOf } from '../../runtime/count-words.ts';
+import { type Columns, tableOf } from '../table.ts';
 import type { Flags } from './flags.ts';
 import type { Outcome } from './outcome.ts';
 import { Search } from './search.ts';
-import { type Columns, clipped, durationOf, messagesOf, tableOf, warn } from './words.ts';
+import { clipped, durationOf, messagesOf, warn } from './words.ts';
 
 const DEFAULT_LIMIT = 50;
 /** A longer list is printed as several tables, so that it need not fit in memory. */

@@ -2,8 +2,9 @@
 
 import { type Action, type JobReport, SKIP_REASONS, type SkipReason } from '../../core/toolbox/report.ts';
 import { numberOf } from '../../runtime/count-words.ts';
+import { tableOf } from '../table.ts';
 import type { Outcome } from './outcome.ts';
-import { messagesOf, tableOf } from './words.ts';
+import { messagesOf } from './words.ts';
 
 const MAX_NAMED_TARGETS = 10;
 

@@ -32,16 +32,3 @@ export function clipped(text: string, maxChars: number): string {
   const characters = [...text.slice(0, 2 * maxChars + 1)];
   return characters.length > maxChars ? `${characters.slice(0, maxChars - 1).join('')}…` : text;
 }
-
-export type Columns<Row> = Record<string, (row: Row) => string | undefined>;
-
-/** A column with no value in any row is left out. */
-export function tableOf<Row>(columns: Columns<Row>, rows: readonly Row[]): string[] {
-  const shown = Object.entries(columns)
-    .map(([heading, cellOf]) => [heading, ...rows.map((row) => printable(cellOf(row) ?? ''))])
-    .filter((cells) => cells.slice(1).some(Boolean))
-    .map((cells) => ({ cells, width: Math.max(...cells.map(({ length }) => length)) }));
-  const lineAt = (index: number): string =>
-    shown.map(({ cells, width }) => (cells[index] || '-').padEnd(width)).join('  ');
-  return Array.from({ length: rows.length + 1 }, (_, index) => lineAt(index).trimEnd());
-}
