@@ -1,10 +1,11 @@
 // The text that `leveret migrate` ends with.
 import type { QueueCounts, Remark, Report } from '../links/migration/report.ts';
 import { printable } from './ctl/output.ts';
+import { type Columns, tableOf } from './table.ts';
 
 type Figure = Exclude<keyof QueueCounts, 'vhost' | 'name' | 'type'>;
+type Row = Record<'vhost' | 'name' | 'type', string> & Partial<Record<Figure, number | '?' | undefined>>;
 
-const NAMES = ['Vhost', 'Queue', 'Type'];
 const FIGURES: [heading: string, figure: Figure][] = [
   ['Found', 'found'],
   ['Brought earlier', 'earlier'],
@@ -19,35 +20,36 @@ export function reportLines(report: Report, isDryRun: boolean): string[] {
   return [
     ...(isDryRun ? ['This is a dry run, and nothing was changed.'] : []),
     `Definitions: ${definitions || 'none'}.`,
-    ...tableOf(report.queues, isDryRun ? FIGURES.slice(0, 1) : FIGURES),
+    ...queueLines(report.queues, isDryRun ? FIGURES.slice(0, 1) : FIGURES),
     ...listOf('Notes:', report.notes),
     ...listOf(isDryRun ? 'Would not be brought:' : 'Not brought:', report.problems),
   ];
 }
 
 /** A queue that is known to be empty has no row. */
-function tableOf(queues: QueueCounts[], figures: typeof FIGURES): string[] {
+function queueLines(queues: QueueCounts[], figures: typeof FIGURES): string[] {
   const shown = queues.filter((queue) => queue.found === undefined || figures.some(([, figure]) => queue[figure]));
   if (shown.length === 0) return ['No messages are waiting.'];
   const totalOf = (figure: Figure): number | '?' =>
     shown.some((queue) => queue[figure] === undefined)
       ? '?'
       : shown.reduce((sum, queue) => sum + (queue[figure] ?? 0), 0);
-  const rows = [
-    [...NAMES, ...figures.map(([heading]) => heading)],
-    ...shown.map((queue) => [
-      queue.vhost,
-      queue.name,
-      queue.type,
-      ...figures.map(([, figure]) => queue[figure] ?? '?'),
-    ]),
-    ['Total', '', '', ...figures.map(([, figure]) => totalOf(figure))],
-  ].map((row) => row.map((cell) => printable(String(cell))));
-  const widthOf = (column: number): number => rows.reduce((width, row) => Math.max(width, row[column]?.length ?? 0), 0);
-  const widths = Array.from({ length: NAMES.length + figures.length }, (_, column) => widthOf(column));
-  const padded = (cell: string, column: number): string =>
-    cell[column < NAMES.length ? 'padEnd' : 'padStart'](widths[column] as number);
-  return ['', ...rows.map((row) => row.map(padded).join('  '))];
+  const total = {
+    vhost: 'Total',
+    name: ' ',
+    type: ' ',
+    ...Object.fromEntries(figures.map(([, one]) => [one, totalOf(one)])),
+  };
+  const columns: Columns<Row> = { Vhost: ({ vhost }) => vhost, Queue: ({ name }) => name, Type: ({ type }) => type };
+  for (const [heading, figure] of figures) columns[heading] = (row) => String(row[figure] ?? '?');
+  return [
+    '',
+    ...tableOf(
+      columns,
+      [...shown, total],
+      figures.map(([heading]) => heading),
+    ),
+  ];
 }
 
 function listOf(heading: string, remarks: Remark[]): string[] {
