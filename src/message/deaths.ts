@@ -1,5 +1,5 @@
 import { type Field, type FieldTable, field, integerOf, stringOf, stringsOf } from './field.ts';
-import { type Message, propertiesOf, withProperties } from './message.ts';
+import { type Message, propertiesOf, withFields, withProperties } from './message.ts';
 import { fitsShortString } from './text.ts';
 
 export type DeathReason = 'rejected' | 'expired' | 'maxlen' | 'delivery_limit';
@@ -58,8 +58,7 @@ export function deadLetterOf(death: Death, nowMs: number, trustsDeathHeaders: bo
   }
   const { mqtt } = message;
   const ttlMs = mqtt?.delayedWill?.ttlMs;
-  const readdressed: Message = {
-    ...message,
+  const readdressed = withFields(message, {
     exchange: route.exchange,
     routingKey: route.routingKey ?? message.routingKey,
     copyKeys: route.routingKey === undefined ? message.copyKeys : undefined,
@@ -68,7 +67,7 @@ export function deadLetterOf(death: Death, nowMs: number, trustsDeathHeaders: bo
     arrivedAtMs: nowMs,
     hasDied: true,
     failures: death.failures,
-  };
+  });
   return {
     message: withProperties(readdressed, { ...properties, headers, expiration: ttlMs?.toString() }),
     cycles: queuesSinceLastRejection(history),

@@ -58,6 +58,14 @@ export function headersOf(content: Content): FieldTable {
   return propertiesOf(content).headers ?? EMPTY_TABLE;
 }
 
+/**
+ * For changes that may add a field. After a spread, V8 would give each such copy a hidden class of its own, which takes
+ * 400 bytes and slows all code that reads the message.
+ */
+export function withFields(message: Message, fields: Partial<Message>): Message {
+  return Object.assign({}, message, fields);
+}
+
 export function withProperties(message: Message, properties: Properties): Message {
   const writer = new Writer(message.bodyOffset + 512);
   writeProperties(writer, properties);

@@ -2,7 +2,7 @@
 import { ownCopyOf } from '../../message/bytes.ts';
 import { resourceError } from '../../message/errors.ts';
 import { type FieldTable, field } from '../../message/field.ts';
-import { type Message, propertiesOf, withHeader, withProperties } from '../../message/message.ts';
+import { type Message, propertiesOf, withFields, withHeader, withProperties } from '../../message/message.ts';
 import { Reader } from '../../message/reader.ts';
 import { readTable, writeTable } from '../../message/table.ts';
 import { Writer } from '../../message/writer.ts';
@@ -32,7 +32,7 @@ export function withReturns(stored: Message, entry: Entry, settings: QueueSettin
   const { returns, failures } = entry;
   if (returns === 0 && failures === 0) return stored;
   const count = countedReturns(entry, settings);
-  let message: Message = { ...annotated(stored, entry), deliveryCount: failures };
+  let message = withFields(annotated(stored, entry), { deliveryCount: failures });
   if (count > 0) message = withHeader(message, 'x-delivery-count', field.long(count));
   if (returns > 0 && !settings.countsEveryReturn)
     message = withHeader(message, 'x-acquired-count', field.long(returns));

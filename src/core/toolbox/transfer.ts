@@ -1,7 +1,7 @@
 import type { Access } from '../../auth/access.ts';
 import { Undecided } from '../../auth/undecided.ts';
 import { BrokerError, preconditionFailed } from '../../message/errors.ts';
-import type { Message } from '../../message/message.ts';
+import { withFields } from '../../message/message.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import { MAX_SEGMENT_BYTES } from '../../storage/queues/segment-format.ts';
 import type { Size } from '../queue/length-limit.ts';
@@ -130,8 +130,7 @@ export class Transfer {
   private send(found: Found, { queue, exchange, routingKey }: Destination): void {
     const { dispatcher, clock, tap, budget } = this.vhost;
     const { message, entry } = found as Partial<ScannedMessage> & Found;
-    const sent: Message = {
-      ...message,
+    const sent = withFields(message, {
       exchange,
       routingKey,
       // A message from disk is a view of its whole segment, which it must not keep in memory.
@@ -140,7 +139,7 @@ export class Transfer {
       persistent: message.persistent || (entry?.durable ?? true),
       arrivedAtMs: clock.nowMs(),
       failures: 0,
-    };
+    });
     budget.noteAllocation(sent.bytes.length);
     if (entry && this.takesFrom) tap.trace?.carried(this.source.name, entry, message);
     tap.trace?.sentOn(
