@@ -135,13 +135,8 @@ export class WorkQueue extends Queue {
 
   override hasRoomFor(added: Size): boolean {
     const limit = this.settings.dropHeadAbove ?? this.settings.refuseAbove;
-    return (
-      !limit ||
-      !exceeds(
-        sumOfSizes(this.limitedSize, () => added),
-        limit,
-      )
-    );
+    const { count, bytes } = this.limitedSize;
+    return !limit || !exceeds({ count: count + added.count, bytes: bytes + added.bytes }, limit);
   }
 
   publish(message: Message, nowMs: number, publisher: Publisher | undefined, copies: number): Outcome {
@@ -329,8 +324,8 @@ export class WorkQueue extends Queue {
   }
 
   private newLimiter(): LengthLimiter | undefined {
-    const { type, settings } = this;
-    return settings.refuseAbove && type.limiter(this.limitedSize, settings.refuseAbove);
+    const { refuseAbove } = this.settings;
+    return refuseAbove && this.type.limiter(this.limitedSize, refuseAbove);
   }
 
   private afterLoopRun(): void {

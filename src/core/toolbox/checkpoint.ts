@@ -5,7 +5,7 @@ import type { Broker } from '../broker/broker.ts';
 import type { Queue } from '../queue/queue.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';
 
-export const MAX_NOTE_BYTES = 256 * 1024;
+const MAX_NOTE_BYTES = 256 * 1024;
 
 export interface NewCheckpoint {
   /** The revision that the importer last saw, or 0 if the queue had no checkpoint. */

@@ -6,7 +6,7 @@ import { readLines } from '../../runtime/text-file.ts';
 import { MAX_IMPORT_LINES } from './import.ts';
 
 /** Room for a body of 128 MiB in Base64. */
-export const MAX_LINE_CHARS = 200_000_000;
+const MAX_LINE_CHARS = 200_000_000;
 /** A longer line makes a batch by itself. */
 const BATCH_CHARS = 1024 * 1024;
 

@@ -6,8 +6,8 @@ import { ageMsOf } from '../queue/arguments.ts';
 import { fieldNamed, type Judged, type Subject, unquoted } from './fields.ts';
 import { unknownName } from './suggestion.ts';
 
-export const MAX_CONDITIONS = 32;
-export const MAX_CONDITION_CHARS = 4096;
+const MAX_CONDITIONS = 32;
+const MAX_CONDITION_CHARS = 4096;
 const MAX_PATTERN_SIZE = 4096;
 /** To ignore case, RE2 visits each character of a range, which for a wide one takes 5 ms. */
 const MAX_FOLDED_RANGES = 16;
