@@ -23,9 +23,7 @@ export interface Submission extends Content {
   /** The size that the client announced. A body that is over the limit need not be in `bytes`. */
   readonly bodyBytes: number;
   readonly mqtt?: MqttFacts | undefined;
-  /** Whether the message also becomes the retained one for its routing key. */
-  readonly isToBeRetained?: boolean;
-  /** Whether it gets no confirm and no number, even on a channel that confirms. */
+  /** For a message that is sent at most once. It gets no confirm and no number, even on a channel that confirms. */
   readonly skipsConfirm?: boolean;
 }
 

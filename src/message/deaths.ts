@@ -36,6 +36,8 @@ export interface DeadLetter {
   readonly message: Message;
   /** The queues that the message has died in since a client last rejected it. Routing it to one would loop for ever. */
   readonly cycles: ReadonlySet<string>;
+  /** Whether the message was in its queue only to wait for its time, so that this is its real publish. */
+  readonly wasScheduled: boolean;
 }
 
 /** Makes the message to republish, with this death at the front of its history. */
@@ -72,6 +74,7 @@ export function deadLetterOf(death: Death, nowMs: number, trustsDeathHeaders: bo
   return {
     message: withProperties(readdressed, { ...properties, headers, expiration: ttlMs?.toString() }),
     cycles: queuesSinceLastRejection(history),
+    wasScheduled: mqtt?.delayedWill !== undefined,
   };
 }
 

@@ -29,6 +29,7 @@ export class Confirms implements Flushable {
   }
 
   record(outcome: Outcome): void {
+    this.channel.counter.add(Count.publish_to_confirm);
     const lastTag = ++this.lastTag;
     const refused = outcome === Outcome.refused;
     const ticket = outcome === Outcome.storing ? this.journal.ticket : 0;

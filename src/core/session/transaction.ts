@@ -11,8 +11,6 @@ export interface Routed {
   readonly message: Message;
   readonly mandatory: boolean;
   readonly sinks: readonly Sink[];
-  /** Some versions send a direct reply before routing. They then count it as unroutable, though it is not lost. */
-  readonly wasSentAsReply: boolean;
 }
 
 const byTag = (a: Delivery, b: Delivery): number => a.tag - b.tag;
