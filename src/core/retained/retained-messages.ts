@@ -3,18 +3,29 @@ import type { Clock } from '../../runtime/clock.ts';
 import type { RetainedLog } from '../../storage/queues/retained-log.ts';
 import { wordsOf } from '../exchange/topic.ts';
 import { TopicMatcher } from '../exchange/topic-matcher.ts';
+import { Outcome, type Sink } from '../queue/sink.ts';
 
 /** The last message that was published to each topic with MQTT's retain flag. A topic is a routing key here. */
-export class RetainedMessages {
+export class RetainedMessages implements Sink {
+  /** What the record of losses and the firehose call it. No queue can have this name. */
+  readonly name = 'amq.retained';
+  routedIn = 0;
+
   constructor(
     private readonly log: RetainedLog,
     private readonly clock: Clock,
   ) {}
 
+  /** Adds this store to the route of a message that asks to be retained. A will does not while it waits for its delay. */
+  addTo(sinks: readonly Sink[], { mqtt }: Message): readonly Sink[] {
+    return mqtt?.retain && !mqtt.delayedWill ? [...sinks, this] : sinks;
+  }
+
   /** An empty body removes the topic's message. */
-  set(message: Message): void {
+  publish(message: Message): Outcome {
     if (bodySize(message) > 0) this.log.put(message);
     else this.log.remove(message.routingKey);
+    return Outcome.storing;
   }
 
   /**

@@ -16,19 +16,29 @@ import type { Routed, Transaction } from './transaction.ts';
 /** A message for more queues than this is not taken while the journal is overloaded. */
 const MAX_NARROW_COPIES = 64;
 
+/** Stands for no sinks, where a direct reply was sent before routing. That counts as unroutable, though it is not lost. */
+const SENT_AS_REPLY: readonly Sink[] = [];
+
+/** Decides where a channel's messages go. */
+export interface Routing {
+  route(exchange: Exchange, message: Message): readonly Sink[];
+}
+
 /** `later` means that nothing was done. The session is then yielding, and the publish must be repeated afterwards. */
 export type PublishResult = 'routed' | 'unroutable' | 'later';
 
 /** Checks, routes and enqueues a channel's publishes, and returns or confirms them. */
 export class Publishing {
-  /** Leaves out queues that a message has been routed to, as for MQTT's subscriptions with `no local`. */
-  narrowRoute: ((sinks: readonly Sink[], message: Message) => readonly Sink[]) | undefined = undefined;
+  /** The vhost's dispatcher, unless the protocol has rules of its own to add. */
+  routing: Routing;
   private confirms: Confirms | undefined = undefined;
 
   constructor(
     private readonly channel: ChannelContext,
     private readonly replies: { readonly replyAddress: string | undefined },
-  ) {}
+  ) {
+    this.routing = channel.session.vhost.dispatcher;
+  }
 
   get isConfirming(): boolean {
     return this.confirms !== undefined;
@@ -55,29 +65,9 @@ export class Publishing {
     }
   }
 
-  enqueue(
-    { message, mandatory, sinks, wasSentAsReply }: Routed,
-    nowMs = this.channel.session.vhost.clock.nowMs(),
-  ): Outcome {
-    const { vhost, access, pendingDeaths } = this.channel.session;
-    vhost.tap.trace?.published(message, access.user.name, sinks);
-    if (vhost.profile.tracing) tracePublish(this.channel, message, sinks);
-    if (sinks.length === 0) {
-      const fate = mandatory ? Count.return_unroutable : Count.drop_unroutable;
-      this.channel.counter.add(fate);
-      vhost.exchanges.get(message.exchange)?.counter.add(fate);
-    }
-    if (sinks.length === 0 && !wasSentAsReply) {
-      vhost.tap.trace?.unroutable(message, mandatory);
-      vhost.tap.losses.unroutable(message, mandatory ? 'returned' : 'no-route');
-    }
-    if (mandatory && sinks.length === 0) {
-      this.flushConfirms();
-      this.channel.output.returnMessage(message);
-    }
-    const outcome = vhost.dispatcher.enqueue(message, sinks, nowMs, this);
-    if (outcome === Outcome.refused) for (const sink of sinks) pendingDeaths.note(sink);
-    return outcome;
+  /** For the publishes of a transaction that commits. */
+  enqueue({ message, sinks, mandatory }: Routed): Outcome {
+    return this.dispatch(message, sinks, mandatory, this.channel.session.vhost.clock.nowMs());
   }
 
   close(): void {
@@ -102,31 +92,52 @@ export class Publishing {
     if (summary.userId !== undefined) this.checkUserId(summary.userId);
     const stamped = limits.interceptors ? intercepted(admitted, limits.interceptors, limits.nodeName) : admitted;
     const message = replyTo ? withProperties(stamped, { ...propertiesOf(stamped), replyTo }) : stamped;
-    const reached = vhost.dispatcher.route(exchange, message);
-    const sinks = this.narrowRoute ? this.narrowRoute(reached, message) : reached;
-    if (sinks.length > MAX_NARROW_COPIES && vhost.journal.overloaded && !vhost.scheduler.isAtomic) {
+    const reached = this.routing.route(exchange, message);
+    if (reached.length > MAX_NARROW_COPIES && vhost.journal.overloaded && !vhost.scheduler.isAtomic) {
       flow.waitForRoom();
       return 'later';
     }
-    const remaining = vhost.version.routesDirectReplies ? sinks : sendReplies(message, sinks);
-    const routed = { message, mandatory, sinks: remaining, wasSentAsReply: remaining !== sinks };
+    const sinks = vhost.version.routesDirectReplies ? reached : sendReplies(message, reached);
     if (vhost.advisor) adviseOnBodySize(vhost.advisor, submission, limits.maxBodyBytes, vhost.version);
     vhost.budget.noteAllocation(message.bytes.length);
     this.channel.counter.add(Count.publish);
-    this.channel.counter.add(Count.publish_out, routed.sinks.length);
-    const confirms = submission.skipsConfirm ? undefined : this.confirms;
-    if (confirms) this.channel.counter.add(Count.publish_to_confirm);
+    this.channel.counter.add(Count.publish_out, sinks.length);
     exchange.counter.add(Count.publish_in);
-    exchange.counter.add(Count.publish_out, routed.sinks.length);
+    exchange.counter.add(Count.publish_out, sinks.length);
     if (transaction) {
-      transaction.addPublish(routed);
+      transaction.addPublish({ message, sinks, mandatory });
     } else {
-      const outcome = confirms && this.takeInjectedNack(message) ? Outcome.refused : this.enqueue(routed, nowMs);
-      if (submission.isToBeRetained) vhost.retained.set(message);
-      confirms?.record(submission.isToBeRetained && outcome === Outcome.accepted ? Outcome.storing : outcome);
+      const confirms = this.confirms && !submission.skipsConfirm ? this.confirms : undefined;
+      const isNacked = confirms && this.takeInjectedNack(message);
+      const outcome = isNacked ? Outcome.refused : this.dispatch(message, sinks, mandatory, nowMs);
+      confirms?.record(outcome);
       flow.afterPublishing();
     }
-    return routed.sinks.length > 0 ? 'routed' : 'unroutable';
+    return sinks.length > 0 ? 'routed' : 'unroutable';
+  }
+
+  private dispatch(message: Message, sinks: readonly Sink[], mandatory: boolean, nowMs: number): Outcome {
+    const { vhost, access, pendingDeaths } = this.channel.session;
+    vhost.tap.trace?.published(message, access.user.name, sinks);
+    if (vhost.profile.tracing) tracePublish(this.channel, message, sinks);
+    if (sinks.length === 0) this.onUnroutable(message, mandatory, sinks === SENT_AS_REPLY);
+    const outcome = vhost.dispatcher.enqueue(message, sinks, nowMs, this);
+    if (outcome === Outcome.refused) for (const sink of sinks) pendingDeaths.note(sink);
+    return outcome;
+  }
+
+  private onUnroutable(message: Message, mandatory: boolean, wasSentAsReply: boolean): void {
+    const { vhost } = this.channel.session;
+    const fate = mandatory ? Count.return_unroutable : Count.drop_unroutable;
+    this.channel.counter.add(fate);
+    vhost.exchanges.get(message.exchange)?.counter.add(fate);
+    if (!wasSentAsReply) {
+      vhost.tap.trace?.unroutable(message, mandatory);
+      vhost.tap.losses.unroutable(message, mandatory ? 'returned' : 'no-route');
+    }
+    if (!mandatory) return;
+    this.flushConfirms();
+    this.channel.output.returnMessage(message);
   }
 
   private noteFailure(submission: Submission, { detail }: BrokerError): void {
@@ -166,5 +177,5 @@ export class Publishing {
 function sendReplies(message: Message, sinks: readonly Sink[]): readonly Sink[] {
   if (message.exchange !== '' || !sinks.some(isReplySink)) return sinks;
   for (const sink of sinks.filter(isReplySink)) sink.publish(message, message.arrivedAtMs, undefined, 1);
-  return sinks.filter((sink) => !isReplySink(sink));
+  return sinks.every(isReplySink) ? SENT_AS_REPLY : sinks.filter((sink) => !isReplySink(sink));
 }

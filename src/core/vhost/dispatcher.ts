@@ -203,10 +203,10 @@ export class Dispatcher {
     const { advisor, version } = this.host;
     if (advisor && version.trustsDeathHeaders && !death.message.hasDied && headersOf(death.message).has('x-death'))
       advisor.warn('deathCount', { queue: death.queue });
-    const { message, cycles } = deadLetterOf(death, nowMs, version.trustsDeathHeaders);
+    const { message, cycles, wasScheduled } = deadLetterOf(death, nowMs, version.trustsDeathHeaders);
     this.deathCounts.set(message, deathCount);
-    if (death.message.mqtt?.delayedWill && message.mqtt?.retain) this.host.retained.set(message);
-    const sinks = this.route(exchange, message);
+    const reached = this.route(exchange, message);
+    const sinks = wasScheduled ? this.host.retained.addTo(reached, message) : reached;
     const targets = sinks.filter(({ name }) => !cycles.has(name));
     trace?.observer?.onPublished(message);
     if (attempt && targets.length === 0) return false;

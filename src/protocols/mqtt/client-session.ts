@@ -11,6 +11,7 @@ import type { MessageProperties } from './codec/message-properties.ts';
 import { MAX_VAR_INT, type Version } from './codec/primitives.ts';
 import { Publisher } from './publisher.ts';
 import { RetainedFeed } from './retained-feed.ts';
+import { MqttRouting } from './routing.ts';
 import { Sender } from './sender.ts';
 import { CONSUMER_TAGS, SessionQueues } from './session-queues.ts';
 import type { MqttSettings } from './settings.ts';
@@ -65,12 +66,12 @@ export class ClientSession implements Client, ChannelOutput {
     this.output = transport.output;
     this.channel = session.openImplicitChannel(this);
     this.channel.consuming.setPrefetch(Math.min(settings.prefetch || MAX_IN_FLIGHT, limits.receiveMaximum), false);
-    this.publisher = new Publisher(this);
     this.queues = new SessionQueues(
       this,
       this.cappedExpiry(numberIn(properties, 'sessionExpiryInterval') ?? byCleanFlag),
     );
     this.subscriptions = new Subscriptions(this, this.queues);
+    this.publisher = new Publisher(this, new MqttRouting(session.vhost, this.subscriptions));
     this.sender = new Sender(this, this.subscriptions, limits);
     this.retained = new RetainedFeed(this, this.subscriptions, this.sender);
   }

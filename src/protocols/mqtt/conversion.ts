@@ -47,18 +47,7 @@ export function submissionIn(
   const bytes = Buffer.allocUnsafe(bodyOffset + end - offset);
   copyBytes(encoded, 0, bodyOffset, bytes, 0);
   copyBytes(buffer, offset, end, bytes, bodyOffset);
-  const isToBeRetained = mqtt?.retain === true && !mqtt.delayedWill;
-  return {
-    exchange,
-    routingKey,
-    summary,
-    bytes,
-    bodyOffset,
-    bodyBytes: end - offset,
-    mqtt,
-    isToBeRetained,
-    skipsConfirm,
-  };
+  return { exchange, routingKey, summary, bytes, bodyOffset, bodyBytes: end - offset, mqtt, skipsConfirm };
 }
 
 export function ttlMsOf(given: MessageProperties | undefined): number | undefined {

@@ -10,6 +10,7 @@ import type { Qos } from './codec/primitives.ts';
 import { type IncomingPublish, writePuback } from './codec/publish.ts';
 import { MqttError, Reason } from './codec/reasons.ts';
 import { amqpPropertiesOf, bareEnvelope, type Envelope, envelopeOf, factsOf, submissionIn } from './conversion.ts';
+import type { MqttRouting } from './routing.ts';
 
 const PACKET_IDS = 0x10000;
 
@@ -19,7 +20,11 @@ export class Publisher {
   private readonly unanswered = new Denque<number>();
   private aliases: Map<number, string> | undefined = undefined;
 
-  constructor(private readonly client: Client) {
+  constructor(
+    private readonly client: Client,
+    private readonly routing: MqttRouting,
+  ) {
+    client.channel.publishing.routing = routing;
     client.channel.startConfirming();
   }
 
@@ -36,7 +41,7 @@ export class Publisher {
     );
     if (result === 'later') return false;
     if (qos === 0 || result === 'unauthorized') return true;
-    const reason = result === 'routed' ? Reason.success : Reason.noMatchingSubscribers;
+    const reason = this.routing.foundSubscribers ? Reason.success : Reason.noMatchingSubscribers;
     this.unanswered.push(reason * PACKET_IDS + packet.packetId);
     if (this.unanswered.length >= PACKET_IDS) this.pauseUntilSynced();
     return true;

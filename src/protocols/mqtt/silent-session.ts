@@ -2,6 +2,7 @@ import type { Broker } from '../../core/broker/broker.ts';
 import type { ChannelOutput, SessionAdapter } from '../../core/session/adapter.ts';
 import type { Session } from '../../core/session/session.ts';
 import type { Client } from './client.ts';
+import { MqttRouting } from './routing.ts';
 
 function ignore(): void {}
 
@@ -33,7 +34,9 @@ export function withSilentSession(
   const session = broker.openSession(access.user, vhost.name, adapter);
   session.access.client = access.client;
   try {
-    act({ session, channel: session.openImplicitChannel(NO_OUTPUT) });
+    const channel = session.openImplicitChannel(NO_OUTPUT);
+    channel.publishing.routing = new MqttRouting(session.vhost);
+    act({ session, channel });
   } finally {
     session.end();
   }

@@ -32,6 +32,7 @@ export class Subscriptions {
   private readonly byKey = new Map<string, Subscription>();
   /** Made only once a subscription has an option that depends on which of them a message matches. */
   private matcher: TopicMatcher<Subscription> | undefined = undefined;
+  private hasNoLocal = false;
 
   constructor(
     private readonly client: Client,
@@ -92,6 +93,16 @@ export class Subscriptions {
     return this.matcher?.match(routingKey) ?? NONE;
   }
 
+  /** For the client's own message. Leaves out an own queue that only subscriptions with `no local` lead to. */
+  withoutLocal(sinks: readonly Sink[], { routingKey }: Message): readonly Sink[] {
+    if (!this.hasNoLocal) return sinks;
+    const refusing = new Set<string>();
+    const matching = this.matching(routingKey);
+    for (const { noLocal, binding } of matching) if (noLocal) refusing.add(binding.destination);
+    for (const { noLocal, binding } of matching) if (!noLocal) refusing.delete(binding.destination);
+    return refusing.size === 0 ? sinks : sinks.filter(({ name }) => !refusing.has(name));
+  }
+
   private note(subscription: Subscription): void {
     const { noLocal, retainAsPublished, id, binding } = subscription;
     this.byKey.set(binding.routingKey, subscription);
@@ -100,16 +111,7 @@ export class Subscriptions {
       for (const [key, other] of this.byKey) this.matcher.set(key, other);
     }
     this.matcher?.set(binding.routingKey, subscription);
-    if (noLocal) this.client.channel.publishing.narrowRoute ??= (sinks, message) => this.withoutLocal(sinks, message);
-  }
-
-  /** Leaves out an own queue that only subscriptions with `no local` lead to. */
-  private withoutLocal(sinks: readonly Sink[], { routingKey }: Message): readonly Sink[] {
-    const refusing = new Set<string>();
-    const matching = this.matching(routingKey);
-    for (const { noLocal, binding } of matching) if (noLocal) refusing.add(binding.destination);
-    for (const { noLocal, binding } of matching) if (!noLocal) refusing.delete(binding.destination);
-    return refusing.size === 0 ? sinks : sinks.filter(({ name }) => !refusing.has(name));
+    this.hasNoLocal ||= noLocal;
   }
 
   private bindingOf(routingKey: string, options: SubscriptionOptions): BindingDefinition {
