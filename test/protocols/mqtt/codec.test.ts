@@ -1,3 +1,4 @@
+import { deepStrictEqual } from 'node:assert';
 import fc from 'fast-check';
 import mqttPacket from 'mqtt-packet';
 import { expect, test } from 'vitest';
@@ -10,7 +11,7 @@ import { publishBytes, readPublish, writePuback, writePublishHead } from '../../
 import { Topics } from '../../../src/protocols/mqtt/topics.ts';
 
 const SEEDED = { seed: 1, numRuns: 300 };
-const text = fc.string({ unit: 'grapheme', minLength: 1 }).filter((value) => !value.includes('\0'));
+const text = fc.string({ unit: 'binary', minLength: 1 }).filter((value) => !value.includes('\0'));
 const bytes = (maxLength: number) => fc.uint8Array({ maxLength, size: 'max' }).map((array) => Buffer.from(array));
 const version = fc.constantFrom(3, 4, 5);
 const packetId = fc.integer({ min: 1, max: 0xffff });
@@ -76,7 +77,8 @@ test('a PUBLISH that is read and written again is the same to mqtt-packet', () =
     };
     const expected = mqttPacket.generate({ ...given, properties: withIds }, { protocolVersion });
     expect(publishBytes(outgoing, protocolVersion)).toBe(writer.length);
-    expect(parse(writer.take(), protocolVersion)).toEqual(parse(expected, protocolVersion));
+    // Vitest compares buffers a byte at a time, which takes a thousand times as long.
+    deepStrictEqual(parse(writer.take(), protocolVersion), parse(expected, protocolVersion));
   });
   fc.assert(property, SEEDED);
 });
