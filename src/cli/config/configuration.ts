@@ -17,7 +17,7 @@ import type { LaunchOptions } from '../../server/launch.ts';
 import type { ListenerOptions } from '../../server/listeners.ts';
 import { clusterOptionsOf, nodeNameFor } from './cluster.ts';
 import { readEnvironmentEntries } from './environment.ts';
-import { listenersOf, notesOnOpenPorts } from './listeners.ts';
+import { listenersOf, notesOnClosedPorts, notesOnOpenPorts } from './listeners.ts';
 import { type LogSettings, logSettingsOf } from './log-settings.ts';
 
 export const DEFAULT_DATA_DIR = './.leveret';
@@ -120,7 +120,13 @@ export async function loadConfiguration(flags: Flags, variables: Environment): P
     pidFile: env.RABBITMQ_PID_FILE || undefined,
     files: paths,
     entries: layers.shown,
-    notes: [...notes, ...notesOnPassword, ...notesOnOpenPorts(listeners), ...checkUnusedKeys(layers)],
+    notes: [
+      ...notes,
+      ...notesOnPassword,
+      ...notesOnOpenPorts(listeners),
+      ...notesOnClosedPorts(layers, listeners),
+      ...checkUnusedKeys(layers),
+    ],
   };
 }
 

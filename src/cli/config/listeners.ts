@@ -23,17 +23,23 @@ const TLS_VERSIONS = mapped<SecureVersion>({
   'tlsv1.3': 'TLSv1.3',
 });
 
+/** `isDefault` marks a plugin's port for which the user has set neither the number nor the address. */
+type Listener = ListenerOptions & { readonly isDefault?: boolean };
+
 /** A listener that names no address gets `leveret.default_host`; `--host` overrides them all. */
 export async function listenersOf(layers: Layers): Promise<ListenerOptions[]> {
   const [forced, fallback] = [layers.get('leveret.host', text), layers.get('leveret.default_host', text)];
   const amqp = await amqpListeners(layers);
-  const listeners = [
+  const listeners: Listener[] = [
     ...amqp,
     ...(await httpListeners(layers)),
     ...(await metricsListeners(layers)),
     ...(await optionalListeners(layers, amqp)),
   ];
-  const placed = listeners.map((listener) => ({ ...listener, host: forced ?? listener.host ?? fallback }));
+  const place = (listener: Listener): Listener => ({ ...listener, host: forced ?? listener.host ?? fallback });
+  const placed = listeners
+    .map(place)
+    .flatMap(({ isDefault, ...listener }) => (isDefault ? noMoreOpenThan(amqp.map(place), listener) : listener));
   // When one host overrides all, the IPv4 and IPv6 listeners on a port become duplicates.
   const distinct = placed.filter(
     (listener, index) => !placed.slice(0, index).some((earlier) => isSame(earlier, listener)),
@@ -46,7 +52,25 @@ export async function listenersOf(layers: Layers): Promise<ListenerOptions[]> {
   );
 }
 
-/** A plugin opens its plain port whatever guards AMQP's, as in RabbitMQ, which an operator may not expect. */
+/** Moves a plain port to the addresses of AMQP's plain listeners if it has to. If AMQP has only TLS, nothing is left. */
+function noMoreOpenThan(amqp: ListenerOptions[], listener: ListenerOptions): ListenerOptions[] {
+  if (amqp.some((other) => admitsClientsOf(other, listener))) return [listener];
+  return amqp.filter(({ tls }) => !tls).map(({ host }) => ({ ...listener, host }));
+}
+
+/** For a plugin that `noMoreOpenThan` has left without a port. */
+export function notesOnClosedPorts(layers: Layers, listeners: ListenerOptions[]): string[] {
+  if (listeners.some(({ protocol, tls }) => protocol === 'amqp' && !tls)) return [];
+  return protocolsIn(layers).flatMap((name) => {
+    if (listeners.some(({ protocol }) => protocol === name)) return [];
+    const { label, keys } = OPTIONAL_PROTOCOLS[name];
+    const keyOf = (kind: string) =>
+      isOverWebSocket(name) ? `${keys}.${kind}.port` : `${keys}.listeners.${kind}.default`;
+    return `${label} has no port, because AMQP is served only over TLS. Set ${keyOf('ssl')}, or ${keyOf('tcp')} for a plain one`;
+  });
+}
+
+/** A port that the user has set is opened whatever guards AMQP's, which the user may not expect. */
 export function notesOnOpenPorts(listeners: ListenerOptions[]): string[] {
   return listeners.flatMap((listener) => {
     const { protocol, host, port } = listener;
@@ -94,10 +118,10 @@ function webEndpointsAt(layers: Layers, prefix: string, defaultPort?: number): E
  * MQTT and STOMP. A broker without AMQP's usual ports is one of several on its machine, so it may leave their default
  * ports to another. One on a free AMQP port takes free ports for these too.
  */
-async function optionalListeners(layers: Layers, amqp: ListenerOptions[]): Promise<ListenerOptions[]> {
+async function optionalListeners(layers: Layers, amqp: ListenerOptions[]): Promise<Listener[]> {
   const [switchedOn, takesFreePorts] = [protocolsIn(layers), layers.get('leveret.port', port) === 0];
   const isOneOfSeveral = !amqp.some(({ port }) => port === DEFAULT_PORT || port === DEFAULT_AMQPS_PORT);
-  const listeners: ListenerOptions[] = [];
+  const listeners: Listener[] = [];
   for (const protocol of OPTIONAL_PROTOCOL_NAMES) {
     const { keys, port: defaultPort } = OPTIONAL_PROTOCOLS[protocol];
     const isWeb = isOverWebSocket(protocol);
@@ -108,8 +132,10 @@ async function optionalListeners(layers: Layers, amqp: ListenerOptions[]): Promi
     const [isOn, onlyPort] = [switchedOn.includes(protocol), layers.get(`leveret.${keys}_port`, port)];
     const tls = await tlsOf(layers, [isWeb ? `${keys}.ssl` : 'ssl_options'], isOn && secure.length > 0);
     const add = (endpoints: Endpoint[], tls?: TlsSettings): void => {
-      for (const { host, port, mayMove = false } of endpoints)
-        listeners.push({ protocol, host, port: takesFreePorts ? 0 : port, tls, mayMove: mayMove && isOneOfSeveral });
+      for (const { host, port, mayMove: hasDefaultPort = false } of endpoints) {
+        const [mayMove, isDefault] = [hasDefaultPort && isOneOfSeveral, hasDefaultPort && host === undefined];
+        listeners.push({ protocol, host, port: takesFreePorts ? 0 : port, tls, mayMove, isDefault });
+      }
     };
     if (onlyPort !== undefined) listeners.push({ protocol, host: plain[0]?.host, port: onlyPort });
     else if (isOn) add(plain);

@@ -107,17 +107,32 @@ test.each([
   expect(options.listeners.at(-1)).toMatchObject({ protocol: 'stomp', mayMove });
 });
 
+const ON_LOOPBACK = 'listeners.tcp.default = 127.0.0.1:5672';
+const ONLY_TLS = `listeners.tcp = none\nlisteners.ssl.1 = 5671\n${certificatesAt('ssl_options')}`;
+
 test.each([
-  ['', 0],
-  ['listeners.tcp.default = 127.0.0.1:5672', 1],
-  ['listeners.tcp.default = 127.0.0.1:5672\nstomp.listeners.tcp.1 = 127.0.0.1:61613', 0],
-  [`listeners.tcp = none\nlisteners.ssl.1 = 5671\n${certificatesAt('ssl_options')}`, 1],
-])('a port that is more open than those of AMQP gets a warning: case %#', async (conf, count) => {
-  const config = fileWith('rabbitmq.conf', `leveret.default_host = 0.0.0.0\nleveret.stomp = true\n${conf}`);
+  ['everywhere', '', ['0.0.0.0', '0.0.0.0'], []],
+  ['on loopback', ON_LOOPBACK, ['127.0.0.1', '127.0.0.1'], []],
+  ['only over TLS', ONLY_TLS, [], ['STOMP has no port', 'Web STOMP has no port']],
+  [
+    'on loopback, and a port is set',
+    `${ON_LOOPBACK}\nstomp.listeners.tcp.1 = 61613`,
+    ['0.0.0.0', '127.0.0.1'],
+    ['STOMP on 0.0.0.0:61613 is more open'],
+  ],
+  [
+    'only over TLS, and an address is set',
+    `${ONLY_TLS}\nweb_stomp.tcp.ip = 127.0.0.1`,
+    ['127.0.0.1'],
+    ['STOMP has no port'],
+  ],
+])('only a port that the user has set is more open than AMQP, which listens %s', async (_, conf, hosts, warnings) => {
+  const config = fileWith('rabbitmq.conf', `leveret.default_host = 0.0.0.0\nleveret.web_stomp = true\n${conf}`);
 
-  const { notes } = await loadConfiguration({ config }, {});
+  const { options, notes } = await loadConfiguration({ config }, {});
 
-  expect(notes.filter((note) => note.startsWith('STOMP on 0.0.0.0:61613 is more open'))).toHaveLength(count);
+  expect(options.listeners.filter(({ protocol }) => /stomp/.test(protocol)).map(({ host }) => host)).toEqual(hosts);
+  expect(notes.filter((note) => /STOMP/.test(note))).toEqual(warnings.map((text) => expect.stringContaining(text)));
 });
 
 test("a test broker serves a configuration's protocols on free ports, and no adapter is loaded without one", async () => {
