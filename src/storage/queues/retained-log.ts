@@ -32,7 +32,7 @@ export class RetainedLog implements BatchSource {
   private readonly largeBytes = new Map<string, WeakRef<ArrayBufferLike>>();
   private readonly reads = new Semaphore(MAX_READS_AT_ONCE);
 
-  constructor(private readonly storage: StorageContext) {}
+  constructor(readonly storage: StorageContext) {}
 
   put(message: Message): void {
     this.change(message.routingKey, message);

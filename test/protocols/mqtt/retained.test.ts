@@ -120,6 +120,46 @@ test('one that has expired is removed when it is next read', async () => {
   expect(await broker.recordCount('retained')).toBe(1);
 });
 
+test.each([{ topics: 2 }, { bytes: 2500 }])('beyond %j one is refused, also after a restart', async (limits) => {
+  const broker = await durableMqttStage();
+  const payload = 'x'.repeat(1000);
+  const first = await broker.dial();
+  for (const topic of ['a', 'b']) await first.retain(topic, payload);
+  await broker.restart();
+  const { retained, tap } = broker.core.vhost('/');
+  Object.assign(retained.usage.limits, limits);
+  const client = await broker.dial();
+  await client.retain('a', payload);
+  await expect.poll(() => retained.usage.sizes.size).toBe(2);
+
+  const reasons = [];
+  for (const [topic, body] of [
+    ['c', payload],
+    ['b', payload],
+    ['a', ''],
+    ['d', payload],
+  ])
+    reasons.push(await client.retain(topic, body));
+
+  expect(reasons).toEqual([0x83, 0x10, 0x10, 0x10]);
+  expect(tap.losses.groups).toMatchObject([{ reason: 'refused', name: 'amq.retained', count: 1 }]);
+  expect(await broker.retained('#')).toEqual([`b=${payload}`, `d=${payload}`]);
+});
+
+test('those that have expired make room, though nobody reads them', async () => {
+  const broker = await mqttStage();
+  broker.core.vhost('/').retained.usage.limits.topics = 2;
+  const client = await broker.dial();
+  for (const topic of ['renewed', 'brief'])
+    await client.retain(topic, 'm', { properties: { messageExpiryInterval: 5 } });
+  await client.retain('renewed', 'for ever');
+  await broker.advance(5000);
+
+  await client.retain('new', 'm');
+
+  expect(await broker.retained('#')).toEqual(['new=m', 'renewed=for ever']);
+});
+
 test('they belong to their vhost, and go with it', async () => {
   const broker = await mqttStage({ vhosts: ['shop'] });
   const inShop = loginOf('shop:guest', 'guest');
