@@ -1,4 +1,5 @@
 import type { IConnectPacket, IDisconnectPacket, ISubscribePacket, IUnsubscribePacket, Packet } from 'mqtt-packet';
+import { untilDecided } from '../../auth/undecided.ts';
 import type { Broker } from '../../core/broker/broker.ts';
 import type { ChannelOutput, ConsumerOutput } from '../../core/session/adapter.ts';
 import type { Channel } from '../../core/session/channel.ts';
@@ -76,14 +77,14 @@ export class ClientSession implements Client, ChannelOutput {
     this.retained = new RetainedFeed(this, this.subscriptions, this.sender);
   }
 
-  /** `takeOver` closes the connection that has this client id. It is called once the CONNECT is known to be valid. */
+  /** `takeOver` closes the connection that has this client id, or throws. It is called once the CONNECT is known to be valid. */
   async start(
     connect: IConnectPacket,
     willProperties: MessageProperties | undefined,
     takeOver: () => void,
   ): Promise<void> {
     const will = connect.will && new Will(this, connect.will, willProperties);
-    takeOver();
+    await untilDecided(takeOver);
     this.retained.hold();
     const sessionPresent = await this.queues.open(connect.clean === true);
     if (this.transport.isClosing) return;

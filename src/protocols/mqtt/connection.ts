@@ -17,6 +17,7 @@ import { MAX_VAR_INT_BYTES, PacketType, readVarInt, type Version } from './codec
 import { readPublish } from './codec/publish.ts';
 import { MqttError, malformed, Reason, returnCodeOf } from './codec/reasons.ts';
 import { claimOf, versionOf } from './login.ts';
+import { checkMayEndSession } from './session-queues.ts';
 import type { MqttSettings } from './settings.ts';
 import type { Topics } from './topics.ts';
 
@@ -207,7 +208,11 @@ export class MqttConnection extends SocketConnection implements Transport {
     this.noteUserProperties(connect);
     this.client = new ClientSession(this, session, { id, version: versionOf(connect), settings, topics }, connect);
     const takeOver = (): void => {
-      clientIds.holderOf(session.vhost, id)?.yieldTo(connect.clean === true);
+      if (this.isClosing) return;
+      const holder = clientIds.holderOf(session.vhost, id);
+      if (holder && holder.session?.access.user.name !== session.access.user.name)
+        checkMayEndSession(session.access, id);
+      holder?.yieldTo(connect.clean === true);
       clientIds.claim(session.vhost, id, this);
     };
     this.waitFor(this.client.start(connect, willPropertiesOf(connect, reader), takeOver));

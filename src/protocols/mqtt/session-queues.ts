@@ -1,8 +1,9 @@
+import type { Access } from '../../auth/access.ts';
 import { untilDecided } from '../../auth/undecided.ts';
 import type { Queue } from '../../core/queue/queue.ts';
 import { MAX_TTL_MS } from '../../message/admission.ts';
 import { BrokerError } from '../../message/errors.ts';
-import { EMPTY_TABLE, type Field, field } from '../../message/field.ts';
+import { EMPTY_TABLE, type Field, field, integerOf } from '../../message/field.ts';
 import { MAX_SHORTSTR_BYTES } from '../../message/text.ts';
 import type { Client } from './client.ts';
 import type { Qos } from './codec/primitives.ts';
@@ -18,6 +19,12 @@ const QOS0_BACKLOG_BYTES = 16 * 1024 * 1024;
 const QOS_LEVELS = [0, 1] as const;
 const UNCONDITIONALLY = { ifUnused: false, ifEmpty: false };
 
+/** A takeover deletes a session's exclusive queues, and publishes or cancels its will. Throws unless the user could too. */
+export function checkMayEndSession(access: Access, clientId: string): void {
+  for (const qos of QOS_LEVELS) access.check('configure', 'queue', queueNameOf(clientId, qos));
+  access.check('configure', 'queue', willQueueNameOf(clientId));
+}
+
 /** Undefined for a session that never expires. */
 export const expiresMsOf = (seconds: number): number | undefined =>
   seconds === Infinity ? undefined : Math.min(1000 * seconds, MAX_TTL_MS);
@@ -27,6 +34,9 @@ export const expiresMsOf = (seconds: number): number | undefined =>
  * that lasts has durable queues with `x-expires`. Any other has exclusive ones.
  */
 export class SessionQueues {
+  /** The stored queues that the client has told to end with its connection. */
+  private ending: Queue[] = [];
+
   constructor(
     private readonly client: Client,
     /** `Infinity` means never. */
@@ -52,7 +62,7 @@ export class SessionQueues {
       else await untilDecided(() => this.consume(qos));
     }
     if (cleanStart || stored.length === 0) return false;
-    if (this.setExpiry(this.expirySeconds)) await session.vhost.journal.synced();
+    if (await untilDecided(() => this.setExpiry(this.expirySeconds))) await session.vhost.journal.synced();
     return true;
   }
 
@@ -84,27 +94,29 @@ export class SessionQueues {
     });
   }
 
-  /** Returns whether there is a change to store. */
+  /** Returns whether there is a change to store. A change takes the right to configure the queues, as deleting them does. */
   setExpiry(seconds: number): boolean {
     if (!this.isWaiting()) return false;
-    this.expirySeconds = seconds;
+    const { access, vhost } = this.client.session;
     // `x-expires` cannot be 0. It matters only after a crash, because `close` deletes such a queue.
     const expiresMs = seconds === 0 ? 1 : expiresMsOf(seconds);
-    const { rules } = this.client.session.vhost;
-    return this.consumedDurable.map((queue) => rules.setQueueExpiry(queue, expiresMs)).includes(true);
+    const queues = this.consumedDurable;
+    const changing = queues.filter(({ definition }) => integerOf(definition.arguments.get('x-expires')) !== expiresMs);
+    for (const { name } of changing) access.check('configure', 'queue', name);
+    this.expirySeconds = seconds;
+    this.ending = seconds === 0 ? queues : [];
+    return changing.map((queue) => vhost.rules.setQueueExpiry(queue, expiresMs)).includes(true);
   }
 
-  /** Ends a stored session that was last told to end with its connection. */
   close(): void {
-    if (this.expirySeconds > 0) return;
-    for (const queue of this.consumedDurable) this.client.session.vhost.rules.deleteQueue(queue, UNCONDITIONALLY);
+    const { queues, rules } = this.client.session.vhost;
+    for (const queue of this.ending) if (queues.get(queue.name) === queue) rules.deleteQueue(queue, UNCONDITIONALLY);
   }
 
   isWaiting(): boolean {
     return this.client.channel.isOpen;
   }
 
-  /** A client that may not read a session's queues has no say in when they expire. */
   private get consumedDurable(): Queue[] {
     const consumed = [...this.client.channel.consuming.subscriptions.values()].map(({ queue }) => queue);
     return consumed.filter(({ definition }) => definition.durable);

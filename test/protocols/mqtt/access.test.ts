@@ -172,6 +172,46 @@ describe('permissions', () => {
     expect((await broker.dial({ clientId: 'c', ...LASTING })).connack.sessionPresent).toBe(true);
   });
 
+  test("a user who may not configure a session's queues can neither take it over nor set off its will", async () => {
+    const broker = await mqttStage();
+    await broker.addUser('ann', { configure: '' });
+    const owner = await broker.dial({ clientId: 'c', will: { topic: 'will', payload: 'm' } });
+    await owner.subscribe(['t', 'will']);
+
+    expect((await broker.dial({ ...ANN, clientId: 'c' })).connack.reasonCode).toBe(0x87);
+
+    await owner.publish('t', 'still here');
+    expect(await owner.receive()).toEqual(['t=still here']);
+  });
+
+  test('but it takes over from itself, and cannot keep an id from a user who may', async () => {
+    const broker = await mqttStage();
+    await broker.addUser('ann', { configure: '' });
+
+    const clients = [];
+    for (const login of [ANN, ANN, {}]) clients.push(await broker.dial({ ...login, clientId: 'c' }));
+
+    expect(clients.map(({ connack }) => connack.reasonCode)).toEqual([0, 0, 0]);
+    expect(await clients[1].next()).toMatchObject({ cmd: 'disconnect', reasonCode: 0x8e });
+  });
+
+  test("a user who may only read a session's queues cannot make them expire", async () => {
+    const broker = await mqttStage();
+    await broker.addUser('ann', { configure: '' });
+    const owner = await broker.dial({ clientId: 'c', ...LASTING });
+    await owner.subscribe('t');
+    await owner.leave();
+
+    expect((await broker.dial({ ...ANN, clientId: 'c', clean: false })).connack.reasonCode).toBe(0x87);
+    const reader = await broker.dial({ ...ANN, clientId: 'c', ...LASTING });
+    reader.send({ cmd: 'disconnect', properties: { sessionExpiryInterval: 0 } });
+    await reader.next('closed');
+    await broker.advance(1000);
+
+    expect(reader.connack.reasonCode).toBe(0);
+    expect((await broker.dial({ clientId: 'c', ...LASTING })).connack.sessionPresent).toBe(true);
+  });
+
   test.each(['/users/ann', '/permissions/%2F/ann'])('no will is published after DELETE %s', async (path) => {
     const broker = await mqttStage();
     await broker.addUser('ann');
