@@ -7,13 +7,13 @@ import { NO_BYTES } from '../../message/bytes.ts';
 import { type BrokerError, frameError } from '../../message/errors.ts';
 import type { Reader } from '../../message/reader.ts';
 import { contain } from '../../runtime/error-boundary.ts';
+import { ConnectionTimers } from '../shared/connection-timers.ts';
 import { AmqpSession, type SessionConnection } from './amqp-session.ts';
 import { FrameParser, readMethod } from './codec/frame-parser.ts';
 import { FrameType, METHOD_IDS, type Method } from './codec/generated/protocol.ts';
 import { channelError, ProtocolError, unexpectedFrame } from './codec/protocol-error.ts';
 import { ConnectionLog } from './connection-log.ts';
 import type { ConnectionState } from './connection-state.ts';
-import { ConnectionTimers } from './connection-timers.ts';
 import { handoffStateOf, PROTOCOL } from './handoff-state.ts';
 import { Handshake, type HandshakeResult, type Tuning } from './handshake.ts';
 import { Outbox } from './outbox.ts';
@@ -68,7 +68,6 @@ export class Connection implements ClientConnection, SessionConnection {
     this.handshake = new Handshake(
       {
         send: (method) => this.outbox.send(0, method),
-        onRefusedLogin: (user, cause) => this.log.warn({ user, cause }, 'Login refused'),
         onTuned: (tuning) => this.applyTuning(tuning),
         onComplete: (result) => this.admit(result),
       },

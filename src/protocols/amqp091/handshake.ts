@@ -31,7 +31,6 @@ export interface HandshakeResult {
 
 export interface HandshakeHost {
   send(method: Method): void;
-  onRefusedLogin(username: string, cause: string): void;
   onTuned(tuning: Tuning): void;
   onComplete(result: HandshakeResult): void;
 }
@@ -95,7 +94,6 @@ export class Handshake {
     const credentials = this.sasl.credentialsFrom(mechanism, response);
     const login = await logIn(this.broker, this.peer, credentials, mechanism);
     if ('refusal' in login) {
-      this.host.onRefusedLogin(credentials.username, login.refusal);
       const scope = hasCapability(clientProperties, 'authentication_failure_close') ? 'connection' : 'socket';
       const detail = `Login was refused using authentication mechanism ${mechanism}. For details see the broker logfile.`;
       throw new ProtocolError(scope, 'ACCESS_REFUSED', detail).causedBy(0);

@@ -9,6 +9,11 @@ export interface Beating {
   heartbeat(): void;
 }
 
+export interface Reading {
+  /** While the peer is not read, its silence means nothing. */
+  readonly isPaused: boolean;
+}
+
 /** Sends heartbeats on a quiet connection, and notices a silent peer. Any traffic counts as a heartbeat. */
 export class Heartbeat {
   /** Set by every read. */
@@ -24,8 +29,7 @@ export class Heartbeat {
   constructor(
     clock: Clock,
     private readonly outbox: Beating,
-    /** While the peer is not read, its silence means nothing. */
-    private readonly reading: { readonly isPaused: boolean },
+    private readonly reading: Reading,
     private readonly onSilence: () => void,
   ) {
     this.timer = new DeadlineTimer(clock, () => this.tick());

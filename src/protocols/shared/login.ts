@@ -2,7 +2,7 @@ import type { Credentials, Login, Refusal } from '../../auth/authenticator.ts';
 import type { Broker } from '../../core/broker/broker.ts';
 import type { Peer } from '../../core/session/peer.ts';
 
-/** Asks the login back ends, and tells the event exchange of the outcome. */
+/** Asks the login back ends, logs a refusal, and tells the event exchange of the outcome. */
 export async function logIn(
   broker: Broker,
   peer: Peer,
@@ -11,6 +11,8 @@ export async function logIn(
 ): Promise<Login | Refusal> {
   const login = await broker.logins.logIn(credentials, peer);
   const { name, network } = peer;
+  if ('refusal' in login)
+    broker.logger.warn({ peer: name, user: credentials.username, cause: login.refusal }, 'Login refused');
   broker.events?.emit(`user.authentication.${'refusal' in login ? 'failure' : 'success'}`, {
     name: 'refusal' in login ? credentials.username : login.user.name,
     error: 'refusal' in login ? login.refusal : undefined,

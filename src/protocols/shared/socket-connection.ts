@@ -9,13 +9,13 @@ import type { HandedOffClient } from '../../core/session/handoff.ts';
 import type { Peer } from '../../core/session/peer.ts';
 import type { Session } from '../../core/session/session.ts';
 import { BrokerError } from '../../message/errors.ts';
-import { DeadlineTimer } from '../../runtime/clock.ts';
 import { Count } from '../../runtime/counter.ts';
 import { contain } from '../../runtime/error-boundary.ts';
+import { ConnectionTimers } from './connection-timers.ts';
 import { FramePump, type FrameSink } from './frame-pump.ts';
-import { Heartbeat } from './heartbeat.ts';
+import type { Beating } from './heartbeat.ts';
 import { logIn } from './login.ts';
-import { CLOSING_MS, SocketOutbox } from './outbox.ts';
+import { SocketOutbox } from './outbox.ts';
 import { OutputBuffer } from './output-buffer.ts';
 
 /** A client that has logged in and named its vhost. `state` is all else that its handshake has settled. */
@@ -25,7 +25,7 @@ export type Admission = Pick<HandedOffClient, 'user' | 'vhost' | 'state'>;
  * One client's socket, from its arrival to its close, for a protocol that carries out its frames strictly in order.
  * A subclass parses and answers. Once `isClosing`, no frame is read, and the socket is about to be closed.
  */
-export abstract class SocketConnection implements ClientConnection, SessionAdapter, FrameSink {
+export abstract class SocketConnection implements ClientConnection, SessionAdapter, FrameSink, Beating {
   readonly output: SocketOutbox;
   readonly gone: Promise<void>;
   /** Undefined before `openSession`, and after the session has ended. */
@@ -36,9 +36,9 @@ export abstract class SocketConnection implements ClientConnection, SessionAdapt
   private isEndingSession = false;
   private isAwaitingStore = false;
   private onGone = (): void => {};
-  private heartbeats: Heartbeat | undefined = undefined;
+  private beat: Buffer | undefined = undefined;
   private readonly pump: FramePump;
-  private readonly deadline: DeadlineTimer;
+  private readonly timers: ConnectionTimers;
 
   /** Read once, by `openSession`. */
   abstract readonly info: ClientInfo;
@@ -53,10 +53,11 @@ export abstract class SocketConnection implements ClientConnection, SessionAdapt
   ) {
     this.pump = new FramePump(socket, this);
     this.output = new SocketOutbox(socket, new OutputBuffer(), this);
-    this.deadline = new DeadlineTimer(broker.clocks.monotonic, () =>
-      this.isClosing ? this.destroy() : this.drop('the handshake took too long'),
-    );
-    this.deadline.fireIn(loginTimeoutMs);
+    this.timers = new ConnectionTimers(broker.clocks.monotonic, this, this.pump, {
+      onSilence: () => this.onSilence(),
+      onDeadline: () => (this.isClosing ? this.destroy() : this.drop('the handshake took too long')),
+    });
+    this.timers.startHandshake(loginTimeoutMs);
     this.gone = new Promise((resolve) => {
       this.onGone = resolve;
     });
@@ -88,11 +89,20 @@ export abstract class SocketConnection implements ClientConnection, SessionAdapt
     return this.pump.isAmidLargeFrame;
   }
 
+  get writes(): number {
+    return this.output.writes;
+  }
+
+  heartbeat(): void {
+    if (this.beat) this.output.frames.append(this.beat);
+    this.output.flush();
+  }
+
   /** Takes input. It is public for a server that has read a client's first bytes itself. */
   readonly receive = (chunk: Buffer): void => {
     const { clients, store } = this.broker;
     clients.handoff?.checkLeases();
-    if (this.heartbeats) this.heartbeats.heard = true;
+    this.timers.heartbeat.heard = true;
     this.session?.counter.add(Count.recv_oct, chunk.length);
     store.scheduler.beginInput();
     this.pump.push(chunk);
@@ -157,7 +167,7 @@ export abstract class SocketConnection implements ClientConnection, SessionAdapt
     this.endSession();
     this.output.flush();
     this.socket.end();
-    if (!this.socket.destroyed) this.deadline.fireIn(CLOSING_MS);
+    this.timers.startClosing(this.socket);
     this.onPumped();
   }
 
@@ -200,9 +210,7 @@ export abstract class SocketConnection implements ClientConnection, SessionAdapt
   /** Resolves with undefined if the login is refused, which it logs. */
   protected async logIn(credentials: Credentials, mechanism: string): Promise<User | undefined> {
     const login = await logIn(this.broker, this.peer, credentials, mechanism);
-    if ('user' in login) return login.user;
-    this.warn({ user: credentials.username, cause: login.refusal }, 'Login refused');
-    return undefined;
+    return 'user' in login ? login.user : undefined;
   }
 
   /** Takes the client to `onAdmitted`, here or on another node. Call it within what was given to `waitFor`. */
@@ -223,26 +231,16 @@ export abstract class SocketConnection implements ClientConnection, SessionAdapt
     this.session = this.broker.openSession(user, vhost, this, connectionsElsewhere);
     if (this.isSocketClosed) this.session.stopDeliveries();
     this.output.counter = this.session.counter;
-    this.deadline.cancel();
+    this.timers.endHandshake();
     this.broker.logger.debug({ peer: this.peer.name, user: user.name, vhost }, 'Connected');
     return this.session;
   }
 
   /** Sends `beat` when nothing else has been sent, and drops a silent client. For either time, 0 means never. */
   protected startHeartbeats(sendEveryMs: number, maxSilenceMs: number, beat?: Buffer): void {
-    const { output } = this;
-    const beating = {
-      get writes(): number {
-        return output.writes;
-      },
-      heartbeat(): void {
-        if (beat) output.frames.append(beat);
-        output.flush();
-      },
-    };
-    this.heartbeats?.stop();
-    this.heartbeats = new Heartbeat(this.broker.clocks.monotonic, beating, this.pump, () => this.onSilence());
-    this.heartbeats.start(sendEveryMs, maxSilenceMs);
+    this.beat = beat;
+    this.timers.heartbeat.heard = false;
+    this.timers.heartbeat.start(sendEveryMs, maxSilenceMs);
   }
 
   protected onSilence(): void {
@@ -266,8 +264,7 @@ export abstract class SocketConnection implements ClientConnection, SessionAdapt
   /** Returns the input that was not handled. */
   private stopInput(): Buffer {
     this.isClosing = true;
-    this.heartbeats?.stop();
-    this.deadline.cancel();
+    this.timers.stop();
     return this.pump.stop();
   }
 

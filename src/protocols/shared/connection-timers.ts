@@ -1,8 +1,6 @@
 import { type Clock, DeadlineTimer } from '../../runtime/clock.ts';
-import { Heartbeat } from '../shared/heartbeat.ts';
-import { CLOSING_MS } from '../shared/outbox.ts';
-import type { Outbox } from './outbox.ts';
-import type { Throttle } from './throttle.ts';
+import { type Beating, Heartbeat, type Reading } from './heartbeat.ts';
+import { CLOSING_MS } from './outbox.ts';
 
 interface Timeouts {
   onSilence(): void;
@@ -15,8 +13,8 @@ export class ConnectionTimers {
   readonly heartbeat: Heartbeat;
   private readonly deadline: DeadlineTimer;
 
-  constructor(clock: Clock, outbox: Outbox, throttle: Throttle, { onSilence, onDeadline }: Timeouts) {
-    this.heartbeat = new Heartbeat(clock, outbox, throttle, onSilence);
+  constructor(clock: Clock, outbox: Beating, reading: Reading, { onSilence, onDeadline }: Timeouts) {
+    this.heartbeat = new Heartbeat(clock, outbox, reading, onSilence);
     this.deadline = new DeadlineTimer(clock, onDeadline);
   }
 
