@@ -1,7 +1,9 @@
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { lineOf, parseLine } from '../../../src/core/toolbox/line-format.ts';
 import { admit } from '../../../src/message/admission.ts';
-import { LASTING, mqttStage } from './support.ts';
+import { RETRY_DELAY_MS } from '../../../src/storage/journal/journal.ts';
+import { stompStage } from '../stomp/support.ts';
+import { LASTING, mqttStage, withMqtt } from './support.ts';
 
 test.each(['CC', 'BCC'])('a user property named %s stops neither an import nor a shovel', async (name) => {
   const broker = await mqttStage();
@@ -34,4 +36,65 @@ test('a message that a subscriber refuses is dead-lettered with its properties, 
 
   expect(await watcher.next()).toMatchObject({ topic: 'dead', properties });
   expect(await broker.retained('#')).toEqual(['t=m']);
+});
+
+const bothStage = async () => withMqtt(await stompStage({ mqttPort: 0 }));
+const DURABLE = { destination: '/topic/t', id: 's', durable: true, 'auto-delete': false };
+
+/** Each connects a client with a subscription that lasts. */
+const CLIENTS = {
+  async MQTT(broker) {
+    const client = await broker.dial({ clientId: 'c', ...LASTING });
+    await client.subscribe('t');
+    return {
+      send: (body: string) => client.post('t', body),
+      answer: () => client.next('puback'),
+      unread: () => client.rest(),
+      receive: async () => String((await client.next('publish')).payload),
+      closed: () => client.next('closed'),
+    };
+  },
+  async STOMP(broker) {
+    const client = await broker.stomp();
+    await client.call('SUBSCRIBE', { ...DURABLE, ack: 'client' });
+    return {
+      send: (body: string) => client.write('SEND', { destination: '/topic/t', persistent: true, receipt: 'r' }, body),
+      answer: () => client.next('RECEIPT'),
+      unread: () => client.call('BEGIN', { transaction: 'ping' }).then(() => client.frames),
+      receive: async () => String((await client.next('MESSAGE')).body),
+      closed: () => client.closed,
+    };
+  },
+};
+
+describe.each(Object.entries(CLIENTS))('%s', (_, connect) => {
+  test('a publish is not answered while writes fail, and is once they work again', async () => {
+    const broker = await bothStage();
+    const client = await connect(broker);
+    broker.engine.writeError = new Error('no space left');
+
+    client.send('m');
+    expect(await client.receive()).toBe('m');
+    await broker.advance(RETRY_DELAY_MS);
+    expect(await client.unread()).toEqual([]);
+
+    broker.engine.writeError = undefined;
+    await broker.advance(RETRY_DELAY_MS);
+    await client.answer();
+  });
+
+  test('a client goes with its vhost, and finds nothing old in a new one of that name', async () => {
+    const broker = await bothStage();
+    const before = await connect(broker);
+    before.send('old');
+    await before.answer();
+
+    await broker.api('DELETE', '/vhosts/%2F');
+    await before.closed();
+    await broker.api('PUT', '/vhosts/%2F');
+
+    const after = await connect(broker);
+    after.send('new');
+    expect(await after.receive()).toBe('new');
+  });
 });
