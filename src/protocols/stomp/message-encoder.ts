@@ -69,7 +69,7 @@ export class MessageEncoder {
   }
 }
 
-/** The table comes last, so that a property such as `user-id` counts before an entry of the same name. */
+/** The table comes last, so that a property counts before an entry of the same name. */
 function writeProperties(writer: Writer, reader: Reader): void {
   const { buffer } = reader;
   const flags = reader.short();
@@ -108,6 +108,8 @@ function writeTable(writer: Writer, reader: Reader): void {
     if (type !== LONG_STRING && type !== INTEGER && type !== LONG_INTEGER) continue;
     // A NUL is dropped, which could make another name read as `content-length`.
     if (equalsAscii('content-length', buffer, nameStart, nameEnd) || hasNul(buffer, nameStart, nameEnd)) continue;
+    // A subscriber would take this for the property, which the broker has checked.
+    if (equalsAscii('user-id', buffer, nameStart, nameEnd)) continue;
     writeEscaped(writer, buffer, nameStart, nameEnd);
     writer.octet(COLON);
     if (type === LONG_STRING) writeEscaped(writer, buffer, nameEnd + 5, reader.offset);

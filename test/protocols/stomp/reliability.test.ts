@@ -134,19 +134,21 @@ test('a deleted queue is declared again by the next SEND', async () => {
   expect(broker.depth('q')).toBe(1);
 });
 
-test("a publisher's header cannot break a frame, or override a property", async () => {
+test("a publisher's header cannot break a frame, or pass for a property", async () => {
   const broker = await stompStage();
   const client = await broker.stomp();
   await client.call('SUBSCRIBE', Q);
 
   const headers = { 'user-id': 'admin', note: 'a\0\n\nMESSAGE', 'content-length': 1 };
-  await (await broker.client()).send('q', 'body', { userId: 'guest', headers });
+  const amqp = await broker.client();
+  for (const userId of ['guest', undefined]) await amqp.send('q', 'body', { userId, headers });
 
   expect((await client.next()).headers).toMatchObject({
     'user-id': 'guest',
     note: 'a\\n\\nMESSAGE',
     'content-length': '4',
   });
+  expect((await client.next()).headers).not.toHaveProperty('user-id');
 });
 
 test('heart-beats go out on a quiet connection, and a silent client is dropped', async () => {
