@@ -1,4 +1,5 @@
 import type { IConnectPacket, IDisconnectPacket, ISubscribePacket, IUnsubscribePacket, Packet } from 'mqtt-packet';
+import { untilDecided } from '../../auth/undecided.ts';
 import type { Broker } from '../../core/broker/broker.ts';
 import type { ChannelOutput, ConsumerOutput } from '../../core/session/adapter.ts';
 import type { Channel } from '../../core/session/channel.ts';
@@ -11,6 +12,7 @@ import type { MessageProperties } from './codec/message-properties.ts';
 import { MAX_VAR_INT, type Version } from './codec/primitives.ts';
 import { Publisher } from './publisher.ts';
 import { RetainedFeed } from './retained-feed.ts';
+import { MqttRouting } from './routing.ts';
 import { Sender } from './sender.ts';
 import { CONSUMER_TAGS, SessionQueues } from './session-queues.ts';
 import type { MqttSettings } from './settings.ts';
@@ -65,24 +67,24 @@ export class ClientSession implements Client, ChannelOutput {
     this.output = transport.output;
     this.channel = session.openImplicitChannel(this);
     this.channel.consuming.setPrefetch(Math.min(settings.prefetch || MAX_IN_FLIGHT, limits.receiveMaximum), false);
-    this.publisher = new Publisher(this);
     this.queues = new SessionQueues(
       this,
       this.cappedExpiry(numberIn(properties, 'sessionExpiryInterval') ?? byCleanFlag),
     );
     this.subscriptions = new Subscriptions(this, this.queues);
+    this.publisher = new Publisher(this, new MqttRouting(session.vhost, this.subscriptions));
     this.sender = new Sender(this, this.subscriptions, limits);
     this.retained = new RetainedFeed(this, this.subscriptions, this.sender);
   }
 
-  /** `takeOver` closes the connection that has this client id. It is called once the CONNECT is known to be valid. */
+  /** `takeOver` closes the connection that has this client id, or throws. It is called once the CONNECT is known to be valid. */
   async start(
     connect: IConnectPacket,
     willProperties: MessageProperties | undefined,
     takeOver: () => void,
   ): Promise<void> {
     const will = connect.will && new Will(this, connect.will, willProperties);
-    takeOver();
+    await untilDecided(takeOver);
     this.retained.hold();
     const sessionPresent = await this.queues.open(connect.clean === true);
     if (this.transport.isClosing) return;
