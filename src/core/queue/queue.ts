@@ -15,6 +15,7 @@ import type { Pending, Recipient } from './delivery-loop.ts';
 import type { Publisher, Size } from './length-limit.ts';
 import { type AppliedPolicy, withPolicy } from './policy.ts';
 import type { QueueType } from './queue-types.ts';
+import type { AnnotationLog } from './returns.ts';
 import type { BrowsedMessage } from './scan.ts';
 import { type QueueSettings, settingsOf } from './settings.ts';
 import { Outcome, type Sink } from './sink.ts';
@@ -119,9 +120,9 @@ export abstract class Queue implements Sink {
     return 0;
   }
 
-  /** The messages that have been delivered and are still here, whose places cannot be paged out. */
-  get takenCount(): number {
-    return this.unacked.count;
+  /** Undefined for a queue that ignores the annotations of a return. */
+  get annotationLog(): AnnotationLog | undefined {
+    return undefined;
   }
 
   get messageCount(): number {

@@ -10,15 +10,22 @@ import type { Entry } from '../../storage/queues/entry.ts';
 import type { QueueSettings } from './settings.ts';
 import { requeues, type Verdict } from './verdict.ts';
 
+/** Holds the annotations of one queue's messages. */
+export interface AnnotationLog {
+  readonly annotationBytes: number;
+  annotate(entry: Entry, annotations: Buffer): void;
+}
+
 interface Returned {
-  readonly queue: { readonly takenCount: number; readonly type: { readonly tracksDeliveries: boolean } };
+  readonly queue: { readonly annotationLog: AnnotationLog | undefined };
   readonly entry: Entry;
+  readonly propertiesBytes: number;
 }
 
 /** The annotations of a requeued message cannot be paged out, so they get less room than a dead letter's. */
 const maxAnnotationBytes = (verdict: Verdict): number => (requeues(verdict) ? 4 * 1024 : 32 * 1024);
 
-/** The most that a queue's returned messages may take together, if all had the same annotations. */
+/** For all the messages of one queue. */
 const MAX_TOTAL_ANNOTATION_BYTES = 64 * 1024 * 1024;
 /** Annotations stay in a dead letter's headers, where they must leave room for its further deaths in one frame. */
 const MAX_ANNOTATED_PROPERTIES_BYTES = 96 * 1024;
@@ -43,33 +50,35 @@ export function annotated(message: Message, { annotations }: Entry): Message {
   if (!annotations) return message;
   const properties = propertiesOf(message);
   const headers = new Map([...(properties.headers ?? []), ...decode(annotations)]);
-  const result = withProperties(message, { ...properties, headers });
-  return result.bodyOffset <= MAX_ANNOTATED_PROPERTIES_BYTES ? result : message;
+  return withProperties(message, { ...properties, headers });
 }
 
-/** Throws if they are too large. */
-export function encodeAnnotations(annotations: FieldTable, verdict: Verdict): Buffer {
-  const [encoded, max] = [encode(annotations), maxAnnotationBytes(verdict)];
-  if (encoded.length > max) throw resourceError(`the annotations take ${encoded.length} bytes, and may take ${max}`);
-  return encoded;
-}
-
-/** Annotates the deliveries of quorum queues. Earlier annotations stay, unless there is no room for both. */
-export function annotate(deliveries: readonly Returned[], added: Buffer, verdict: Verdict): void {
+/** Adds to the annotations of quorum queues' deliveries. If any would pass a limit, it throws and changes none. */
+export function annotate(deliveries: readonly Returned[], added: FieldTable, verdict: Verdict): void {
   // Messages that were returned together share their annotations, which are then merged only once.
-  const mergedFrom = new Map<Buffer, Buffer>();
-  const mergedWith = (earlier: Buffer): Buffer => {
-    const merged = mergedFrom.get(earlier) ?? encode(new Map([...decode(earlier), ...decode(added)]));
+  const mergedFrom = new Map<Buffer | undefined, Buffer>();
+  const totals = new Map<AnnotationLog, number>();
+  for (const { queue, entry, propertiesBytes } of deliveries) {
+    const [log, earlier] = [queue.annotationLog, entry.annotations];
+    if (!log) continue;
+    const merged = mergedFrom.get(earlier) ?? encode(new Map([...(earlier ? decode(earlier) : []), ...added]));
+    const totalBytes = (totals.get(log) ?? log.annotationBytes) + merged.length - (earlier?.length ?? 0);
+    checkSize("a message's annotations", merged.length, maxAnnotationBytes(verdict));
+    checkSize(
+      "a message's properties and annotations",
+      propertiesBytes + merged.length,
+      MAX_ANNOTATED_PROPERTIES_BYTES,
+    );
+    checkSize("the annotations of a queue's messages", totalBytes, MAX_TOTAL_ANNOTATION_BYTES);
     mergedFrom.set(earlier, merged);
-    return merged;
-  };
-  for (const { queue, entry } of deliveries) {
-    const count = requeues(verdict) ? queue.takenCount : deliveries.length;
-    const room = Math.min(maxAnnotationBytes(verdict), MAX_TOTAL_ANNOTATION_BYTES / count);
-    if (!queue.type.tracksDeliveries || added.length > room) continue;
-    const merged = entry.annotations && mergedWith(entry.annotations);
-    entry.annotations = merged && merged.length <= room ? merged : added;
+    totals.set(log, totalBytes);
   }
+  for (const { queue, entry } of deliveries)
+    queue.annotationLog?.annotate(entry, mergedFrom.get(entry.annotations) as Buffer);
+}
+
+function checkSize(what: string, bytes: number, maxBytes: number): void {
+  if (bytes > maxBytes) throw resourceError(`${what} would take ${bytes} bytes, and may take ${maxBytes}`);
 }
 
 const decode = (encoded: Buffer): FieldTable => readTable(new Reader(encoded));

@@ -12,7 +12,7 @@ const VERDICTS = {
   abandon: { isFailure: true, requeues: true },
   /** As `abandon`, for a consumer that leaves in good order. */
   detach: { isFailure: false, requeues: true },
-  /** As `detach`, for one of the broker's own links. No version counts it towards a delivery limit. */
+  /** As `detach`, where the broker itself is the cause. No version counts it towards a delivery limit. */
   undo: { isFailure: false, requeues: true },
 };
 

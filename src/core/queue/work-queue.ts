@@ -16,6 +16,7 @@ import { exceeds, type LengthLimiter, type Publisher, type Size, sumOfSizes } fr
 import { type ConsumerRequest, type DeleteConditions, type GetRequest, Queue, type QueueHost } from './queue.ts';
 import { ReadyMessages } from './ready-messages.ts';
 import { checkMayConsume, checkMayDelete, checkMayGet } from './refusals.ts';
+import type { AnnotationLog } from './returns.ts';
 import { type BrowsedMessage, Scanner } from './scan.ts';
 import type { QueueSettings } from './settings.ts';
 import { Settler } from './settler.ts';
@@ -94,8 +95,8 @@ export class WorkQueue extends Queue {
     return this.settler.delayed?.count ?? 0;
   }
 
-  override get takenCount(): number {
-    return this.unacked.count + this.ready.detachedCount + this.delayedCount;
+  override get annotationLog(): AnnotationLog | undefined {
+    return this.type.tracksDeliveries ? this.log : undefined;
   }
 
   override get isHeadRequeued(): boolean {

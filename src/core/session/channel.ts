@@ -3,7 +3,7 @@ import { connectionForced, preconditionFailed } from '../../message/errors.ts';
 import type { FieldTable } from '../../message/field.ts';
 import { Counter } from '../../runtime/counter.ts';
 import type { Pending } from '../queue/delivery-loop.ts';
-import { annotate, encodeAnnotations } from '../queue/returns.ts';
+import { annotate } from '../queue/returns.ts';
 import { asFailure, type Verdict } from '../queue/verdict.ts';
 import type { ChannelOutput } from './adapter.ts';
 import { adviseOnReturns } from './advice.ts';
@@ -74,15 +74,19 @@ export class Channel implements ChannelContext {
 
   /**
    * Settles those deliveries in a range that are outstanding, for a client that says whether a delivery has failed.
-   * A quorum queue adds the annotations to their messages' headers.
+   * A quorum queue adds the annotations to their messages' headers. If it cannot keep them, nothing is settled.
    */
   settleRange(firstTag: number, lastTag: number, verdict: Verdict, annotations?: FieldTable): void {
     const { deliveries } = this;
-    const added = annotations && encodeAnnotations(annotations, verdict);
     if (verdict !== 'ack') deliveries.flush();
     const claimed = deliveries.claimRange(firstTag, lastTag);
     if (claimed.length === 0) return;
-    if (added) annotate(claimed, added, verdict);
+    try {
+      if (annotations) annotate(claimed, annotations, verdict);
+    } catch (refusal) {
+      deliveries.unclaim(claimed);
+      throw refusal;
+    }
     if (verdict === 'ack') deliveries.acknowledge(claimed);
     else deliveries.settle(claimed, verdict);
     this.session.noteChange();
@@ -143,7 +147,7 @@ export class Channel implements ChannelContext {
   }
 
   /** Sends the confirms that are due, cancels the consumers, and returns their deliveries to the queues. */
-  close(): void {
+  close(verdict: Verdict = 'abandon'): void {
     if (!this.isOpen) return;
     // This comes first, or a get that is waiting could be served with what the channel gives back.
     this.isOpen = false;
@@ -152,7 +156,7 @@ export class Channel implements ChannelContext {
     this.publishing.close();
     this.transaction?.rollback();
     const queues = this.consuming.close();
-    this.deliveries.abandonAll();
+    this.deliveries.abandonAll(verdict);
     for (const queue of queues) queue.advance();
   }
 

@@ -29,6 +29,8 @@ export interface Delivery extends Tagged {
   /** Undefined for a get. */
   readonly recipient: Recipient | undefined;
   readonly deliveredAtMs: number;
+  /** Noted because the message may be paged out by the time that it is annotated. */
+  readonly propertiesBytes: number;
 }
 
 /** Finding the next deadline reads every delivery. So after a timeout, the search waits 1 ms for each this many. */
@@ -90,6 +92,7 @@ export class Deliveries implements Flushable {
       entry,
       recipient,
       deliveredAtMs: this.channel.session.vhost.clock.nowMs(),
+      propertiesBytes: entry.message?.bodyOffset ?? 0,
     };
     this.outstanding.add(delivery);
     this.timeout.fireBy(this.deadlineOf(delivery));
@@ -195,12 +198,12 @@ export class Deliveries implements Flushable {
     });
   }
 
-  abandonAll(): void {
+  abandonAll(verdict: Verdict): void {
     this.timeout.cancel();
     this.channel.session.vhost.policyRollout.listeners.delete(this);
     // RabbitMQ returns them consumer by consumer, and a quorum queue keeps that order.
     const order = this.channel.session.vhost.version.abandonsInOrderOfTags ? byConsumerTag : byConsumerAge;
-    this.settle(this.outstanding.takeAll().sort(order), 'abandon');
+    this.settle(this.outstanding.takeAll().sort(order), verdict);
   }
 
   private settleInQueues(deliveries: Delivery[], verdict: Verdict): void {

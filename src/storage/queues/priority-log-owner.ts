@@ -12,5 +12,5 @@ export interface PriorityLogOwner<Log> extends SegmentOwner {
   priorityLogChanged(priorityLog: Log): void;
   sweep(sweep: Sweep): void;
   /** Called for each entry that leaves a priority log. */
-  onTaken(): void;
+  onTaken(entry: Entry): void;
 }

@@ -153,7 +153,7 @@ export class PriorityLog {
     this.ready.remove(entry);
     this.windowWeight -= entry.weight;
     this.countInMemory(entry, -1);
-    this.owner.onTaken();
+    this.owner.onTaken(entry);
     if (this.diskRanges.length > 0 && !this.reading && this.isRunningLow) this.read();
     return entry;
   }

@@ -42,6 +42,8 @@ export class QueueLog implements PriorityLogOwner<PriorityLog>, BatchSource {
   private countsProperties = false;
   /** How many entries have left their priority log and are not settled. */
   private taken = 0;
+  /** Of the entries that are taken, whose annotations cannot be paged out. */
+  annotationBytes = 0;
   private nextSeq = 0;
   private suspectEnd = 0;
   private readonly changedSegments: Segment[] = [];
@@ -137,7 +139,8 @@ export class QueueLog implements PriorityLogOwner<PriorityLog>, BatchSource {
     return entry.seq;
   }
 
-  onTaken(): void {
+  onTaken(entry: Entry): void {
+    if (entry.annotations) this.annotationBytes += entry.annotations.length;
     this.taken++;
     this.storage.budget.entries.taken++;
   }
@@ -158,12 +161,19 @@ export class QueueLog implements PriorityLogOwner<PriorityLog>, BatchSource {
     entry.segment?.noteChange(entry);
   }
 
+  /** They are stored with the entry's next return. */
+  annotate(entry: Entry, annotations: Buffer): void {
+    if (entry.segment) this.annotationBytes += annotations.length - (entry.annotations?.length ?? 0);
+    entry.annotations = annotations;
+  }
+
   /** Permanently removes an entry that has left its priority log. */
   settle(entry: Entry): void {
     const { segment } = entry;
     if (!segment) return;
     if (entry.durable) this.ensurePriorityLog(segment.level).durable.remove(entry);
     segment.settle(entry);
+    if (entry.annotations) this.annotationBytes -= entry.annotations.length;
     this.taken--;
     this.storage.budget.entries.releaseTaken(1);
   }
