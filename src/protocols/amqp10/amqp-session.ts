@@ -1,3 +1,4 @@
+import type { Verdict } from '../../core/queue/verdict.ts';
 import type { ChannelOutput, ConsumerOutput, Flushable } from '../../core/session/adapter.ts';
 import type { Channel } from '../../core/session/channel.ts';
 import type { Session } from '../../core/session/session.ts';
@@ -86,12 +87,12 @@ export class AmqpSession implements ConsumerHost, ChannelOutput, Flushable {
   }
 
   /** Sends the outcomes that are due, and returns the client's deliveries to their queues. */
-  close(): void {
+  close(verdict?: Verdict): void {
     if (this.isClosed) return;
     this.isClosed = true;
     this.connection.onSessionEnded(this.number);
     for (const link of this.consumers.values()) link.acknowledgeSent();
-    this.channel.close();
+    this.channel.close(verdict);
     for (const link of this.links.values()) this.closeLink(link);
   }
 
@@ -141,7 +142,14 @@ export class AmqpSession implements ConsumerHost, ChannelOutput, Flushable {
     if (lastTag < firstTag)
       throw sessionError('invalid-field', `a disposition's last id (${lastId}) is before its first (${firstId})`);
     const outcome = disposition.composite(4);
-    this.channel.settleRange(firstTag, lastTag, verdictOf(outcome), annotationsOf(outcome));
+    const [verdict, annotations] = [verdictOf(outcome), annotationsOf(outcome)];
+    try {
+      this.channel.settleRange(firstTag, lastTag, verdict, annotations);
+    } catch (refusal) {
+      // A client that keeps sending annotations which do not fit must not drive its messages to their delivery limit.
+      this.close('undo');
+      throw refusal;
+    }
     if (disposition.boolean(3)) return;
     const [, first = null, last = null, , state = null] = disposition.values;
     this.send(composite('disposition', [amqp.boolean(Role.sender), first, last, amqp.boolean(true), state]));

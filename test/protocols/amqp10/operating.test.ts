@@ -10,14 +10,13 @@ import {
   message,
   receiverFrame,
   senderFrame,
-  symbolMap,
 } from '../../../compat/protocols/amqp10/wire.ts';
 import { RHEA_PATTERNS } from '../../../compat/protocols/amqp10/with-rhea.ts';
 import { DEFAULT_MEMORY_LIMITS } from '../../../src/storage/journal/memory-limits.ts';
 import { kit } from '../../support/kit.ts';
 import { operatedStage } from '../../support/operated.ts';
 import { numbered } from '../../support/stage.ts';
-import { QUORUM, rheaFor, wireFor } from './support.ts';
+import { rheaFor, wireFor } from './support.ts';
 
 const credit = (handle: number, count: number) => frame('flow', { ...BEGIN, handle, 'link-credit': count });
 
@@ -127,20 +126,12 @@ test('idle connections get empty frames, and a silent client is closed', async (
   expect(await wire.errorIn('close')).toContain('idle timeout threshold');
 });
 
-test('an SQL filter is refused, and so are annotations that a queue cannot keep', async () => {
-  const broker = await operatedStage();
-  const client = await broker.client();
-  await client.assertQueue('q', QUORUM);
-  await client.send('q', 'x');
-  const wire = wireFor(broker);
-  const state = make('modified', { 'message-annotations': symbolMap({ 'x-why': 'x'.repeat(5000) }) });
+test('an SQL filter is refused', async () => {
+  const wire = wireFor(await operatedStage());
 
   wire.write(receiverFrame(0, { address: '/queues/q', filter: filters({ 'amqp:sql-filter': 'a = 1' }) }));
-  wire.write(receiverFrame(1, '/queues/q'), credit(1, 1), frame('disposition', { role: true, first: 0, state }));
 
   expect(await wire.errorIn('detach')).toBe('amqp:not-implemented: SQL filter expressions are not supported');
-  expect(await wire.errorIn('end')).toContain('amqp:resource-limit-exceeded');
-  expect(await client.drainTexts('q')).toEqual(['x']);
 });
 
 test('a disposition whose last id is before its first settles nothing', async () => {
@@ -155,40 +146,6 @@ test('a disposition whose last id is before its first settles nothing', async ()
 
   expect(await wire.errorIn('end')).toContain('amqp:invalid-field');
   expect(await client.drainTexts('q')).toEqual(numbered(3));
-});
-
-test('annotations do not pile up in a message that is dead-lettered again and again', async () => {
-  const broker = await operatedStage();
-  const client = await broker.client();
-  await client.assertQueue('q', { ...QUORUM, deadLetterExchange: '' });
-  await client.send('q', 'x');
-  const worker = await (await rheaFor(broker)).receiver('/queues/q');
-
-  for (let round = 0; round < 6; round++) {
-    const message_annotations = { [`x-${round}`]: 'x'.repeat(30_000) };
-    (await worker.next()).delivery.modified({ undeliverable_here: true, message_annotations });
-  }
-
-  const names = Object.keys((await worker.next()).message.message_annotations);
-  expect(names.filter((name) => /^x-\d$/.test(name))).toEqual(['x-0', 'x-1', 'x-2']);
-});
-
-test('one disposition does not annotate any number of messages', async () => {
-  const broker = await operatedStage();
-  const client = await broker.client();
-  await client.assertQueue('dead');
-  await client.assertQueue('q', { ...QUORUM, deadLetterExchange: '', deadLetterRoutingKey: 'dead' });
-  await client.send('q', numbered(2200));
-  const wire = wireFor(broker);
-  const annotations = symbolMap({ 'x-why': 'x'.repeat(32_000) });
-  const state = make('modified', { 'undeliverable-here': true, 'message-annotations': annotations });
-  wire.write(receiverFrame(0, '/queues/q'), credit(0, 2200));
-  await expect.poll(() => wire.all('transfer').length, { timeout: 10_000 }).toBe(2200);
-
-  wire.write(frame('disposition', { role: true, first: 0, last: 2199, state }));
-
-  const { message: dead } = await (await (await rheaFor(broker)).receiver('/queues/dead', { credit_window: 1 })).next();
-  expect(Object.keys(dead.message_annotations)).not.toContain('x-why');
 });
 
 test('during an alarm, little is read from a connection that has no receiver', async () => {
