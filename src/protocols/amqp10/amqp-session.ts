@@ -15,8 +15,6 @@ import { annotationsOf, Outcomes, verdictOf } from './outcomes.ts';
 import { Transfer } from './transfer.ts';
 import { Windows } from './windows.ts';
 
-/** A link keeps its attach, with the client's termini and properties. */
-const MAX_ATTACHED_BYTES = 4 * 1024 * 1024;
 /** In the scheduler's units. */
 const ATTACH_UNITS = 60;
 const TRANSFER_UNITS = 4;
@@ -172,11 +170,9 @@ export class AmqpSession implements ConsumerHost, ChannelOutput, Flushable {
     if (this.links.has(handle)) throw sessionError('session:handle-in-use', `link handle ${handle} is in use`);
     this.detached.delete(handle);
     try {
-      this.checkRoomFor(attach);
       const link = linkFor(attach, this);
-      this.connection.attachedBytes += attach.bytes;
+      this.connection.attachedBytes += link.attachedBytes;
       this.links.set(handle, link);
-      link.open();
     } catch (thrown) {
       const error = refusalOf(thrown);
       if (error.scope !== 'link') throw error;
@@ -219,13 +215,8 @@ export class AmqpSession implements ConsumerHost, ChannelOutput, Flushable {
 
   private closeLink(link: Link): void {
     this.links.delete(link.handle);
-    this.connection.attachedBytes -= link.attach.bytes;
+    this.connection.attachedBytes -= link.attachedBytes;
     link.close();
-  }
-
-  private checkRoomFor({ bytes }: Attach): void {
-    if (this.connection.attachedBytes + bytes <= MAX_ATTACHED_BYTES) return;
-    throw linkError('resource-limit-exceeded', `a connection's attaches may take ${MAX_ATTACHED_BYTES} bytes in all`);
   }
 
   private wakeLinks(): void {

@@ -21,6 +21,7 @@ export interface ConsumerHost extends Deliverer {
 export class ConsumerLink extends SendingLink implements CreditLink, ConsumerOutput, Flushable {
   readonly selector: Selector | undefined;
   private readonly queue: Queue;
+  private readonly ownQueue: Queue | undefined;
   private readonly subscription: CreditedSubscription;
   /** The tags of messages that were sent settled, and that this link acknowledges in the client's place. */
   private readonly sentTags: number[] | undefined;
@@ -28,12 +29,14 @@ export class ConsumerLink extends SendingLink implements CreditLink, ConsumerOut
   constructor(
     attach: Attach,
     protected override readonly host: ConsumerHost,
-    private readonly source: Source,
-    private readonly filters: Filters,
+    source: Source,
+    filters: Filters,
   ) {
     super(attach, host);
     const priority = attach.property('rabbitmq:priority');
     this.queue = source.queue;
+    this.ownQueue = source.ownQueue;
+    this.attachedBytes += filters.keptBytes;
     // As in RabbitMQ, any other queue ignores its filters.
     const given = new Map(this.isStream ? filters.arguments : []);
     if (priority?.type === 'int') given.set('x-priority', { type: 'I', value: priority.value });
@@ -51,6 +54,9 @@ export class ConsumerLink extends SendingLink implements CreditLink, ConsumerOut
       host.consumers.delete(consumerTag);
       throw thrown;
     }
+    const senderSettles = this.isSettled ? SenderSettles.always : SenderSettles.never;
+    const capabilities = this.isStream ? arrayOf('symbol', [amqp.symbol('AMQP_FILTEX_PROP_V1_0')]) : null;
+    host.send(attach.answer({ senderSettles, source: source.answer(filters.effective), target: null, capabilities }));
   }
 
   get hasWindow(): boolean {
@@ -67,13 +73,6 @@ export class ConsumerLink extends SendingLink implements CreditLink, ConsumerOut
 
   private get isStream(): boolean {
     return this.queue.type.name === 'stream';
-  }
-
-  open(): void {
-    const senderSettles = this.isSettled ? SenderSettles.always : SenderSettles.never;
-    const capabilities = this.isStream ? arrayOf('symbol', [amqp.symbol('AMQP_FILTEX_PROP_V1_0')]) : null;
-    const source = this.source.answer(this.filters.effective);
-    this.host.send(this.attach.answer({ senderSettles, source, target: null, capabilities }));
   }
 
   deliver(tag: number, message: Message, redelivered: boolean): void {
@@ -102,7 +101,7 @@ export class ConsumerLink extends SendingLink implements CreditLink, ConsumerOut
     this.acknowledgeSent();
     this.subscription.close();
     this.host.consumers.delete(this.subscription.tag);
-    this.source.close();
+    if (this.ownQueue) this.host.session.declaring.deleteOwnQueue(this.ownQueue);
   }
 
   protected override onCredit(drains: boolean): void {

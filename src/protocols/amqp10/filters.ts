@@ -11,6 +11,8 @@ import { textOfBytes } from '../../message/text.ts';
 import { linkError } from './errors.ts';
 
 const MAX_FILTERED_FIELDS = 16;
+/** About what one of a stream filter's values takes in memory, beside its text. */
+const FILTER_VALUE_BYTES = 100;
 
 export interface Filters {
   /** The filters that apply, for the broker's attach. As the specification asks, any other is left out of it. */
@@ -18,6 +20,8 @@ export interface Filters {
   /** What AMQP 0-9-1 says with a consumer's arguments. */
   readonly arguments: FieldTable;
   readonly selector: Selector | undefined;
+  /** What a link keeps of them, beyond their size in the attach. */
+  readonly keptBytes: number;
 }
 
 type Bare = ReturnType<typeof bareSectionsOf>;
@@ -39,7 +43,9 @@ export function filtersOf(source: Fields | undefined): Filters {
     if (argument || test) effective.push([key, { type: 'described', descriptor, value }]);
   }
   const all = [...tests.values()];
+  const wanted = given.get('x-stream-filter');
   return {
+    keptBytes: wanted?.type === 'A' ? FILTER_VALUE_BYTES * wanted.value.length : 0,
     effective: source?.at(7) ? amqp.map(effective) : null,
     arguments: given,
     selector: all.length > 0 ? { takes: (message) => passes(bareSectionsOf(message), all) } : undefined,

@@ -2,7 +2,7 @@
 import type { Broker } from '../../core/broker/broker.ts';
 import { composite, type Fields } from '../../message/amqp10/composite.ts';
 import { tableOfPairs } from '../../message/amqp10/convert.ts';
-import { arrayOf } from '../../message/amqp10/encoder.ts';
+import { arrayOf, encodeValue } from '../../message/amqp10/encoder.ts';
 import { amqp, mapOf, type Value } from '../../message/amqp10/value.ts';
 import { type FieldTable, field, stringOf } from '../../message/field.ts';
 import { Reader } from '../../message/reader.ts';
@@ -16,6 +16,8 @@ const MIN_IDLE_MS = 1000;
 const NO_LIMIT = 2 ** 32 - 1;
 /** For a broker whose `frame_max` is 0. A message of any size fits in many frames. */
 const LARGEST_FRAME_BYTES = 16 * 1024 * 1024;
+/** A connection keeps its client's properties, which decoded may take 100 times their size. */
+const MAX_PROPERTIES_BYTES = 16 * 1024;
 const VHOST_PREFIX = 'vhost:';
 
 export interface Handshake {
@@ -43,6 +45,8 @@ export function handshakeOf(open: Fields, mechanism: string, { settings }: Broke
     );
   if (idleMs > 0 && idleMs < MIN_IDLE_MS)
     throw connectionError('not-allowed', `idle-time-out is ${idleMs} ms, and must be at least ${MIN_IDLE_MS}`);
+  if (encodeValue(open.at(9)).length > MAX_PROPERTIES_BYTES)
+    throw connectionError('resource-limit-exceeded', `the properties of open may take ${MAX_PROPERTIES_BYTES} bytes`);
   return {
     mechanism,
     containerId: open.required(open.text(0), 'container-id'),

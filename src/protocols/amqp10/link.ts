@@ -7,12 +7,15 @@ import { composite, type Fields } from '../../message/amqp10/composite.ts';
 import type { Decoder } from '../../message/amqp10/decoder.ts';
 import { encodeValue } from '../../message/amqp10/encoder.ts';
 import { amqp, lookUp, type Value } from '../../message/amqp10/value.ts';
-import type { AmqpError } from './errors.ts';
+import { type AmqpError, linkError } from './errors.ts';
 import { Role, SenderSettles } from './frames.ts';
 import type { Handshake } from './handshake.ts';
 import type { Outcomes } from './outcomes.ts';
 import type { Transfer } from './transfer.ts';
 import type { FrameOutput, Windows } from './windows.ts';
+
+/** For all links of a connection, which keep their names and filters. */
+const MAX_ATTACHED_BYTES = 4 * 1024 * 1024;
 
 export interface SessionHost extends FrameOutput {
   readonly broker: Broker;
@@ -39,17 +42,22 @@ export interface LinkHost {
   failSoon(link: Link, error: AmqpError): void;
 }
 
+/** A link answers its attach when it is made, and does not keep it: decoded, it may take 100 times its size. */
 export interface Link {
-  readonly attach: Attach;
   readonly handle: number;
-  /** Answers the client's attach. */
-  open(): void;
+  /** What it counts for in the connection's `attachedBytes`. */
+  readonly attachedBytes: number;
   onFlow(flow: Fields): void;
   /** Only on a link that the client sends on. Returns false if the frame must come again. */
   onTransfer?(transfer: Transfer, payload: Decoder): boolean;
   /** The session's window has room again. */
   onWindow?(): void;
   close(): void;
+}
+
+export function checkRoomForAttach({ attachedBytes }: SessionHost, bytes: number): void {
+  if (attachedBytes + bytes <= MAX_ATTACHED_BYTES) return;
+  throw linkError('resource-limit-exceeded', `a connection's attaches may take ${MAX_ATTACHED_BYTES} bytes in all`);
 }
 
 /** The fields of the broker's attach that differ from the client's. */

@@ -6,7 +6,7 @@ import { Property } from '../../message/amqp10/sections.ts';
 import { amqp, lookUp, mapOf } from '../../message/amqp10/value.ts';
 import { type Address, checkedKey, parseTarget } from './addresses.ts';
 import { AmqpError, linkError, refusalOf } from './errors.ts';
-import type { Attach, AttachChanges, LinkHost } from './link.ts';
+import type { Attach, LinkHost } from './link.ts';
 import { ReceivingLink } from './receiving-link.ts';
 import { checkMayPublish, type Target } from './termini.ts';
 import type { DeliveryStart } from './transfer.ts';
@@ -16,17 +16,16 @@ const CREDITS = { first: 170, later: 4096 };
 
 /** A link on which a client publishes: to one exchange or queue, or to the address that each message names. */
 export class PublisherLink extends ReceivingLink {
-  protected readonly answer: AttachChanges;
+  /** Undefined for the anonymous target. */
+  private readonly address: Address | undefined;
+  private readonly ownQueue: Queue | undefined;
   /** As in RabbitMQ, the link is detached with its queue only once it has sent to it. */
   private watched: Queue | undefined = undefined;
 
-  constructor(
-    attach: Attach,
-    host: LinkHost,
-    private readonly target: Target,
-  ) {
-    super(attach, host, CREDITS);
-    this.answer = { target: target.answer };
+  constructor(attach: Attach, host: LinkHost, target: Target) {
+    super(attach, host, CREDITS, { target: target.answer });
+    this.address = target.address;
+    this.ownQueue = target.ownQueue;
   }
 
   onQueueDeleted(): void {
@@ -36,7 +35,7 @@ export class PublisherLink extends ReceivingLink {
   override close(): void {
     super.close();
     this.watched?.deletionListeners?.delete(this);
-    this.target.close();
+    if (this.ownQueue) this.host.session.declaring.deleteOwnQueue(this.ownQueue);
   }
 
   protected onMessage(payload: Decoder, first: DeliveryStart, isSettled: boolean): boolean {
@@ -63,7 +62,7 @@ export class PublisherLink extends ReceivingLink {
     }
     if (result === 'later') return false;
     if (!isSettled) outcomes.expect(this, deliveryId, result === 'routed');
-    if (address.queue !== undefined && !this.watched && address === this.target.address) this.watch(address.queue);
+    if (address.queue !== undefined && !this.watched && address === this.address) this.watch(address.queue);
     return true;
   }
 
@@ -71,7 +70,7 @@ export class PublisherLink extends ReceivingLink {
     const copies = lookUp(annotations, 'x-cc');
     if (copies !== undefined && (copies?.type !== 'list' || copies.value.some((key) => key?.type !== 'string')))
       throw new Undeliverable('invalid-field', "bad value for 'x-cc' message-annotation: it must be a list of strings");
-    if (this.target.address) return this.target.address;
+    if (this.address) return this.address;
     const to = properties.text(Property.to);
     if (to === undefined)
       throw new Undeliverable('precondition-failed', "anonymous terminus requires 'to' address to be set");
@@ -93,7 +92,7 @@ export class PublisherLink extends ReceivingLink {
   /** An anonymous sender's unsettled message is rejected, and its link goes on. Any other error ends the link. */
   private refuse(error: AmqpError, first: DeliveryStart, unsettledId: number | undefined): void {
     if (!(error instanceof Undeliverable)) throw error;
-    const isAnonymous = !this.target.address;
+    const isAnonymous = !this.address;
     if (unsettledId !== undefined) this.host.outcomes.refuse(unsettledId, isAnonymous ? error.encoded : undefined);
     if (!isAnonymous) throw error;
     if (unsettledId === undefined)

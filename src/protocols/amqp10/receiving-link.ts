@@ -26,31 +26,30 @@ interface Unfinished {
 /** A link on which a client sends. It joins each message's frames, and keeps the client in credit. */
 export abstract class ReceivingLink implements Link {
   readonly handle: number;
+  readonly attachedBytes: number;
   isClosed = false;
+  private readonly senderSettles: number;
   private deliveryCount: number;
   private granted = 0;
   private credit = 0;
   private unfinished: Unfinished | undefined = undefined;
 
   constructor(
-    readonly attach: Attach,
+    attach: Attach,
     protected readonly host: LinkHost,
     private readonly credits: Credits,
+    answer: AttachChanges,
   ) {
     this.handle = attach.handle;
     this.deliveryCount = attach.initialDeliveryCount;
+    this.attachedBytes = attach.bytes;
+    this.senderSettles = attach.senderSettles;
+    host.send(attach.answer({ ...answer, maxMessageSize: amqp.ulong(host.session.limits.maxBodyBytes) }));
+    this.grantCredit(credits.first);
   }
-
-  protected abstract readonly answer: AttachChanges;
 
   /** `first` is the message's first transfer. Returns false if nothing was done, and the message must come again. */
   protected abstract onMessage(message: Decoder, first: DeliveryStart, isSettled: boolean): boolean;
-
-  open(): void {
-    const maxMessageSize = amqp.ulong(this.host.session.limits.maxBodyBytes);
-    this.host.send(this.attach.answer({ ...this.answer, maxMessageSize }));
-    this.grantCredit(this.credits.first);
-  }
 
   onFlow(): void {}
 
@@ -82,7 +81,7 @@ export abstract class ReceivingLink implements Link {
 
   private isSettled(first: DeliveryStart, last: Transfer): boolean {
     const isSettled = first.isSettled || last.isSettled;
-    const mode = this.attach.senderSettles;
+    const mode = this.senderSettles;
     if (mode === (isSettled ? SenderSettles.never : SenderSettles.always)) {
       const description = `sender settle mode is '${MODE_NAMES[mode]}' but transfer settled flag is interpreted as being '${isSettled}'`;
       throw linkError('invalid-field', description);

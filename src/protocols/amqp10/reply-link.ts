@@ -12,12 +12,9 @@ export class ReplyLink extends SendingLink {
   constructor(attach: Attach, host: Deliverer) {
     super(attach, host);
     this.address = host.session.vhost.replies.open((message) => this.deliver(message));
-  }
-
-  open(): void {
-    const durable = this.attach.source?.at(1) ?? null;
+    const durable = attach.source?.at(1) ?? null;
     const source = composite('source', dynamicTerminus('source', this.address, VOLATILE_QUEUE, durable));
-    this.host.send(this.attach.answer({ source, target: null }));
+    host.send(attach.answer({ source, target: null }));
   }
 
   close(): void {

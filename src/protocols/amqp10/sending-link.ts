@@ -12,20 +12,23 @@ export interface Deliverer extends LinkHost {
 /** A link on which the broker sends, as far as the client's credit allows. */
 export abstract class SendingLink implements Link, TransferFields {
   readonly handle: number;
+  attachedBytes: number;
   credit = 0;
   readonly isSettled: boolean;
+  private readonly maxMessageBytes: number;
   private deliveryCount = 0;
   private hasFailed = false;
 
   constructor(
-    readonly attach: Attach,
+    attach: Attach,
     protected readonly host: Deliverer,
   ) {
     this.handle = attach.handle;
+    this.attachedBytes = attach.bytes;
+    this.maxMessageBytes = attach.maxMessageBytes;
     this.isSettled = attach.senderSettles === SenderSettles.always;
   }
 
-  abstract open(): void;
   abstract close(): void;
 
   /** How many messages wait to be sent. */
@@ -56,14 +59,14 @@ export abstract class SendingLink implements Link, TransferFields {
 
   /** Returns false, and ends the session, if the message is larger than the client takes. */
   protected send(tag: number, parts: Buffer[]): boolean {
-    const { host, attach } = this;
+    const { host, maxMessageBytes } = this;
     let bytes = 0;
     for (const part of parts) bytes += part.length;
     host.lastTag = tag;
-    if (bytes > attach.maxMessageBytes) {
+    if (bytes > maxMessageBytes) {
       this.credit = 0;
       this.hasFailed = true;
-      host.failSoon(this, tooLarge(bytes, attach.maxMessageBytes));
+      host.failSoon(this, tooLarge(bytes, maxMessageBytes));
       return false;
     }
     this.credit--;

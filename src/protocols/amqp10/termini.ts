@@ -30,13 +30,14 @@ export interface Target {
   /** Undefined for the anonymous target. */
   readonly address: Address | undefined;
   readonly answer: Value;
-  close(): void;
+  /** A queue that was made for the link, and ends with it. */
+  readonly ownQueue?: Queue;
 }
 
 export interface Source {
   readonly queue: Queue;
+  readonly ownQueue: Queue | undefined;
   answer(filters: Value): Value;
-  close(): void;
 }
 
 const isWaiting = (): boolean => true;
@@ -63,7 +64,7 @@ export function targetOf(attach: Attach, host: LinkHost): Target {
     checkMayPublish(session, '');
     const queue = dynamicQueue('target', target, attach, host);
     const answer = composite('target', dynamicTerminus('target', queue.name, TEMPORARY_QUEUE));
-    return { address: toQueue(queue.name), answer, close: () => session.declaring.deleteOwnQueue(queue) };
+    return { address: toQueue(queue.name), answer, ownQueue: queue };
   }
   const text = addressIn(target);
   const address = text === undefined ? undefined : parse(text, session);
@@ -71,7 +72,7 @@ export function targetOf(attach: Attach, host: LinkHost): Target {
   if (queue !== undefined && !declares && !session.vhost.replies.isLive(queue)) session.vhost.anyQueue(queue);
   if (address) checkMayPublish(session, address.exchange);
   if (queue !== undefined && declares) ensureQueue(queue, target, session);
-  return { address, answer: attach.fields.at(6), close: () => {} };
+  return { address, answer: attach.fields.at(6) };
 }
 
 export function sourceOf(attach: Attach, host: LinkHost): Source {
@@ -81,17 +82,16 @@ export function sourceOf(attach: Attach, host: LinkHost): Source {
   const outcomes = outcomesOf(source);
   const isDynamic = source.boolean(Terminus.dynamic) === true;
   const address = isDynamic ? undefined : parse(addressIn(source) ?? '', session);
-  const isOwn = address?.queue === undefined;
   const queue = address ? queueAt(address, source, host) : dynamicQueue('source', source, attach, host);
   const fields = isDynamic ? dynamicTerminus('source', queue.name, TEMPORARY_QUEUE) : source.values;
   return {
     queue,
+    ownQueue: address?.queue === undefined ? queue : undefined,
     answer(filters) {
       const answered = Array.from({ length: CAPABILITIES.source + 1 }, (_, index) => fields[index] ?? null);
       answered.splice(Terminus.filter, 3, filters, composite('released'), outcomes);
       return composite('source', answered);
     },
-    close: () => isOwn && session.declaring.deleteOwnQueue(queue),
   };
 }
 

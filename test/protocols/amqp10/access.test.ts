@@ -1,7 +1,9 @@
+import { inspect } from 'node:util';
 import { expect, test } from 'vitest';
 import { SERVICE_PASSWORD } from '../../../compat/logins/servers.ts';
 import { connectRhea, textOf } from '../../../compat/protocols/amqp10/client.ts';
-import { frame, message, senderFrame } from '../../../compat/protocols/amqp10/wire.ts';
+import { filters, frame, message, receiverFrame, senderFrame } from '../../../compat/protocols/amqp10/wire.ts';
+import { amqp } from '../../../src/message/amqp10/value.ts';
 import { SASL_HEADER } from '../../../src/protocols/amqp10/frames.ts';
 import { httpStage, oauth2Stage, scoped, signer } from '../../auth/backends/support.ts';
 import { CA, secureBroker } from '../../server/transports/secure-broker.ts';
@@ -136,6 +138,30 @@ test("a connection's links are limited by the size of their attaches", async () 
   wire.write(...Array.from({ length: 35 }, (_, handle) => padded(handle)));
 
   expect(await wire.errorIn('detach')).toContain('attaches may take 4194304 bytes');
+});
+
+test('tiny values in an attach are dropped, or counted by what they take in memory', async () => {
+  const broker = await operatedStage();
+  await (await broker.client()).assertQueue('s', { arguments: { 'x-queue-type': 'stream' } });
+  const wire = wireFor(broker);
+  const padded = { properties: { pad: amqp.list([amqp.symbol('padding')]) } };
+  const filter = filters({ 'rabbitmq:stream-filter': amqp.list(Array(42_000).fill(amqp.string(''))) });
+
+  wire.write(senderFrame(0, '/queues/s', padded), receiverFrame(1, '/queues/s', padded));
+  wire.write(receiverFrame(2, { address: '/queues/s', filter }));
+
+  expect(await wire.errorIn('detach')).toContain('attaches may take 4194304 bytes');
+  const [{ channels }] = [...broker.core.clients.sessions].slice(-1);
+  const links = [...[...channels][0].output.links.values()].map(({ host, queue, subscription, ...kept }) => kept);
+  expect([links.length, inspect(links, { depth: 9 }).includes('padding')]).toEqual([2, false]);
+});
+
+test("a connection's properties are limited", async () => {
+  const broker = await operatedStage();
+
+  await expect(rheaFor(broker, { properties: { pad: 'x'.repeat(17_000) } })).rejects.toThrow('disconnected');
+
+  expect(JSON.stringify(broker.logs)).toContain('the properties of open may take 16384 bytes');
 });
 
 test('a frame that is too large is refused by its header', async () => {

@@ -8,7 +8,7 @@ import { linkError, refusalOf, sessionError } from '../errors.ts';
 import { SenderSettles } from '../frames.ts';
 import type { Attach, AttachChanges, LinkHost } from '../link.ts';
 import { ReceivingLink } from '../receiving-link.ts';
-import { SendingLink } from '../sending-link.ts';
+import { type Deliverer, SendingLink } from '../sending-link.ts';
 import { addressIn } from '../termini.ts';
 import type { DeliveryStart } from '../transfer.ts';
 import { serve } from './routes.ts';
@@ -32,14 +32,13 @@ const answerTo = ({ fields }: Attach): AttachChanges => ({
 
 export class ResponseLink extends SendingLink {
   override readonly isSettled = true;
+  readonly name: string;
   private isClosed = false;
 
-  get name(): string {
-    return this.attach.name;
-  }
-
-  open(): void {
-    this.host.send(this.attach.answer(answerTo(this.attach)));
+  constructor(attach: Attach, host: Deliverer) {
+    super(attach, host);
+    this.name = attach.name;
+    host.send(attach.answer(answerTo(attach)));
   }
 
   close(): void {
@@ -55,11 +54,11 @@ export class ResponseLink extends SendingLink {
 }
 
 export class RequestLink extends ReceivingLink {
-  protected readonly answer: AttachChanges;
+  private readonly name: string;
 
   constructor(attach: Attach, host: LinkHost) {
-    super(attach, host, CREDITS);
-    this.answer = answerTo(attach);
+    super(attach, host, CREDITS, answerTo(attach));
+    this.name = attach.name;
   }
 
   protected onMessage(message: Decoder, _first: DeliveryStart, isSettled: boolean): boolean {
@@ -87,7 +86,7 @@ export class RequestLink extends ReceivingLink {
   private responseLink(): ResponseLink {
     const { links, windows } = this.host;
     const responses = [...links.values()].find(
-      (link): link is ResponseLink => link instanceof ResponseLink && link.name === this.attach.name,
+      (link): link is ResponseLink => link instanceof ResponseLink && link.name === this.name,
     );
     if (!responses) throw sessionError('precondition-failed', 'received transfer on half open management link pair');
     if (responses.credit > 0 && windows.mayHoldMore) return responses;
