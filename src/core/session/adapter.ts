@@ -1,7 +1,9 @@
 // What a protocol gives the core for each of its clients. The core calls these, and never sees a frame.
+
 import type { BrokerError } from '../../message/errors.ts';
 import type { FieldTable } from '../../message/field.ts';
 import type { Message } from '../../message/message.ts';
+import type { Pending } from '../queue/delivery-loop.ts';
 import type { Peer } from './peer.ts';
 
 /** What the HTTP API shows of a client. */
@@ -84,4 +86,6 @@ export interface Requester<Result = void> {
   isWaiting(): boolean;
   /** Called once the change is stored. Without it, the operation does not wait for that. */
   readonly reply?: ((result: Result) => void) | undefined;
+  /** Gets the wait for the store, and returns what the operation is to wait for in its place. */
+  readonly onStoring?: ((replied: Pending) => Pending) | undefined;
 }

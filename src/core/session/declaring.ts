@@ -139,11 +139,11 @@ export class Declaring {
     return queue.whenUpToDate(() => (requester.isWaiting() ? act() : undefined));
   }
 
-  private reply<Result>({ reply }: Requester<Result>, isDurable: boolean, result: Result): Pending {
+  private reply<Result>({ reply, onStoring }: Requester<Result>, isDurable: boolean, result: Result): Pending {
     if (isDurable) this.session.noteChange();
-    if (isDurable && reply) return whenSynced(this.vhost.journal, () => reply(result));
-    reply?.(result);
-    return undefined;
+    if (!isDurable || !reply) return void reply?.(result);
+    const replied = whenSynced(this.vhost.journal, () => reply(result));
+    return onStoring ? onStoring(replied) : replied;
   }
 }
 
