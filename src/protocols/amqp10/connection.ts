@@ -35,6 +35,7 @@ export class Amqp10Connection extends SocketConnection implements SessionHost {
   handshake!: Handshake;
   unfinishedBytes = 0;
   attachedBytes = 0;
+  unansweredBytes = 0;
   private bytesWhileBlocked = 0;
   private state: State = 'sasl-header';
   private login: { user: User; mechanism: string } | undefined = undefined;

@@ -24,6 +24,8 @@ export interface SessionHost extends FrameOutput {
   unfinishedBytes: number;
   /** The size of the attaches of all links. */
   attachedBytes: number;
+  /** The size of the management requests whose responses wait for the store. */
+  unansweredBytes: number;
   waitFor(pending: Pending): void;
   warn(fields: object, message: string): void;
   fail(thrown: unknown): void;

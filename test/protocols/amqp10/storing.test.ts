@@ -125,6 +125,35 @@ test('accepted, and the answer to a declaration, wait for the sync', async () =>
   expect(answers).toMatchObject(['accepted', { status: 201 }]);
 });
 
+test('while writes fail, a declaration holds up no receiver, and nothing is answered until they work', async () => {
+  const broker = await stage();
+  const [client, leaver, closer] = [await rheaFor(broker), await rheaFor(broker), await rheaFor(broker)];
+  await client.request('PUT', '/queues/q', {});
+  const { send } = await client.sender('/queues/q');
+  await send('old');
+  const worker = await client.receiver('/queues/q', { credit_window: 0 });
+  const { queues } = broker.core.vhost('/');
+  const answers: unknown[] = [];
+  broker.engine.writeError = new Error('no space left');
+
+  const declared = client.request('PUT', '/queues/r', {}).then(({ status }) => answers.push(status));
+  leaver.request('PUT', '/queues/s', {}).catch(() => {});
+  closer.request('PUT', '/queues/t', {}).catch(() => {});
+  await expect.poll(() => queues.size, { interval: 2 }).toBe(4);
+  worker.link.add_credit(1);
+  expect(textOf((await worker.next()).message)).toBe('old');
+  const sent = send('new').then((outcome) => answers.push(outcome));
+  leaver.connection.socket.destroy();
+  await expect(closer.close()).rejects.toThrow('the store cannot be written');
+  await expect.poll(() => broker.core.clients.sessions.size, { interval: 2 }).toBe(1);
+  expect(answers).toEqual([]);
+
+  broker.engine.writeError = undefined;
+  await broker.advance(1000);
+  await Promise.all([declared, sent]);
+  expect(answers).toEqual([201, 'accepted']);
+});
+
 test("the toolbox's move, copy, export and import keep the bare message, unless a line is edited", async () => {
   const { broker, run, exportOf, importText } = await toolboxStage({
     from: {},

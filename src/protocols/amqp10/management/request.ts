@@ -11,6 +11,7 @@ export interface Request {
   /** A path, and perhaps a query. */
   readonly target: string;
   readonly body: Value;
+  readonly onStoring: Requester['onStoring'];
   respond(status: number, body?: Value): void;
 }
 
@@ -24,8 +25,8 @@ export class StatusError extends Error {
   }
 }
 
-export function requesterOf<Result>({ host }: Request, reply: (result: Result) => void): Requester<Result> {
-  return { isWaiting: () => host.channel.isOpen, reply };
+export function requesterOf<Result>({ host, onStoring }: Request, reply: (result: Result) => void): Requester<Result> {
+  return { isWaiting: () => host.channel.isOpen, reply, onStoring };
 }
 
 export function checkedName(name: string): string {
