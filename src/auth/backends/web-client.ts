@@ -19,6 +19,9 @@ export interface WebLimits {
 export class WebClient {
   private readonly agents: { readonly http: HttpAgent; readonly https: HttpsAgent };
   private readonly requests = new Set<AbortController>();
+  /** Starts the requests that wait for a socket, of which the newest is last. */
+  private readonly waiting: (() => void)[] = [];
+  private sendingCount = 0;
   private isClosed = false;
 
   constructor(
@@ -40,16 +43,13 @@ export class WebClient {
     const timeout = this.clock.at(this.clock.nowMs() + requestTimeoutMs, () =>
       control.abort(`no answer in ${requestTimeoutMs} ms`),
     );
-    // A request that waits for a socket would report its abortion only once it has one.
-    const aborted = new Promise<never>((_, reject) => {
-      control.signal.addEventListener('abort', () => reject(control.signal.reason));
-    });
     this.requests.add(control);
     try {
-      return await Promise.race([aborted, this.send(url, form, control).then((response) => this.bodyOf(response))]);
+      return await this.withSocket(control.signal, async () => this.bodyOf(await this.send(url, form, control)));
     } catch (error) {
+      const cause = control.signal.reason ?? error;
       control.abort();
-      throw failure(error);
+      throw failure(cause);
     } finally {
       timeout.cancel();
       this.requests.delete(control);
@@ -60,6 +60,32 @@ export class WebClient {
     this.isClosed = true;
     for (const control of this.requests) control.abort('the broker is closed');
     for (const agent of Object.values(this.agents)) agent.destroy();
+  }
+
+  /**
+   * The newest request goes first. In the order of arrival, a long line would have the server answer only clients that
+   * have given up, while their next tries join its end, and no one would get in.
+   */
+  private async withSocket(signal: AbortSignal, exchange: () => Promise<string>): Promise<string> {
+    const { waiting } = this;
+    if (this.sendingCount < MAX_SOCKETS) this.sendingCount++;
+    else {
+      await new Promise<void>((start, reject) => {
+        waiting.push(start);
+        signal.addEventListener('abort', () => {
+          const index = waiting.indexOf(start);
+          if (index >= 0) waiting.splice(index, 1);
+          reject(signal.reason);
+        });
+      });
+    }
+    try {
+      return await exchange();
+    } finally {
+      const startNext = waiting.pop();
+      if (startNext) startNext();
+      else this.sendingCount--;
+    }
   }
 
   private send(url: URL, form: string | undefined, control: AbortController): Promise<IncomingMessage> {

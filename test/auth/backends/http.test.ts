@@ -190,6 +190,36 @@ test("the HTTP API obeys the service's tags, vhosts and permissions, and shows i
   expect(JSON.stringify(service.questions)).not.toContain('sesame');
 });
 
+describe('many logins at once', () => {
+  const logIn = (broker, username: string) =>
+    broker.core.logins.logIn({ username, password: SERVICE_PASSWORD }, { isLoopback: true });
+
+  test('are asked about newest first, since the oldest are the first to give up', async () => {
+    const { broker, service } = await httpStage();
+    const held = [];
+    service.answer = (_, response) => void held.push(response);
+    const logins = Array.from({ length: 40 }, (_, index) => logIn(broker, `user-${index}`));
+    await expect.poll(() => held.length, { interval: 2, timeout: 10_000 }).toBe(32);
+    service.answer = () => 'allow';
+
+    held[0].end('allow');
+
+    await logins[32];
+    expect(service.questions.slice(32).map(({ fields }) => fields.username.slice(-1))).toEqual([...'98765432']);
+    await broker.advance(15_000);
+    expect((await Promise.all(logins)).filter((login) => 'refusal' in login)).toHaveLength(31);
+    expect(await logIn(broker, 'late')).toHaveProperty('user');
+  });
+
+  test('under one name share a request through the cache', async () => {
+    const { broker, asked } = await httpStage('auth_backends.1 = cache', 'auth_cache.cached_backend = http');
+
+    const logins = await Promise.all(Array.from({ length: 100 }, () => logIn(broker, 'ann')));
+
+    expect([logins.filter((login) => 'user' in login).length, asked('/user')]).toEqual([100, 1]);
+  });
+});
+
 describe('the cache', () => {
   const CACHE = ['auth_backends.1 = cache', 'auth_cache.cached_backend = http', 'auth_cache.cache_ttl = 60000'];
 

@@ -15,18 +15,26 @@ export interface Answer {
 /** Rejects if the service gives no proper answer. */
 export type Ask = (subject: Subject, fields: Record<string, string>) => Promise<Answer>;
 
-/** A failure is never kept. Questions are kept as digests, because some hold a password. */
+/**
+ * A failure is never kept. Questions are kept as digests, because some hold a password. Equal ones share a request, as
+ * when all of an application's clients connect again at once.
+ */
 export function cached(ask: Ask, { ttlMs, keepsRefusals }: CacheSettings, clock: Clock): Ask {
   const salt = randomBytes(32);
   /** In the order of their expiry. */
   const entries = new Map<string, { readonly answer: Answer; readonly expiresAtMs: number }>();
+  const asking = new Map<string, Promise<Answer>>();
   return async (subject, fields) => {
     const key = createHmac('sha256', salt)
       .update(JSON.stringify([subject, fields]))
       .digest('base64');
     const entry = entries.get(key);
     if (entry && clock.nowMs() < entry.expiresAtMs) return entry.answer;
-    const answer = await ask(subject, fields);
+    const shared = asking.get(key);
+    if (shared) return shared;
+    const asked = ask(subject, fields);
+    asking.set(key, asked);
+    const answer = await asked.finally(() => asking.delete(key));
     entries.delete(key);
     for (const [oldest, { expiresAtMs }] of entries) {
       if (entries.size < MAX_CACHED && clock.nowMs() < expiresAtMs) break;
