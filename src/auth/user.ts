@@ -155,6 +155,9 @@ export class User {
   /** Called when a client is told of a refusal, so that its next try is not refused from memory. */
   onRefused(): void {}
 
+  /** Called when `expiresAtMs` has passed, so that a clock which is set back does not bring the permissions back. */
+  onExpired(): void {}
+
   /** Takes a new token. Resolves with the cause if it is refused. */
   async updateSecret(_secret: string): Promise<string | undefined> {
     return 'this login has no token';

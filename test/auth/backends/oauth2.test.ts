@@ -77,6 +77,17 @@ describe('on an open connection', () => {
     expect(await (await client.model.createChannel()).assertQueue('jobs')).toMatchObject({ consumerCount: 0 });
   });
 
+  test('a token stays expired when the clock is set back', async () => {
+    const broker = await oauth2Stage();
+    const startMs = broker.clock.nowMs();
+    const client = await broker.withToken(signer.token({ exp: startMs / 1000 + 30 }));
+    await broker.advance(31_000);
+
+    broker.clock.nowMs = () => startMs;
+
+    await expect(client.assertQueue('q')).rejects.toThrow('ACCESS_REFUSED');
+  });
+
   test('a token that is renewed in time lasts until the new expiry', async () => {
     const broker = await oauth2Stage();
     const client = await broker.withToken(token());

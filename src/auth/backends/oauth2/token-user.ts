@@ -50,6 +50,11 @@ export class TokenUser extends ExternalUser {
     return false;
   }
 
+  override onExpired(): void {
+    this.token = { ...this.token, scopes: [] };
+    this.scopesByVhost.clear();
+  }
+
   override async updateSecret(secret: string): Promise<string | undefined> {
     const token = await this.verify(secret).catch(errorText);
     if (typeof token === 'string') return token;
