@@ -53,6 +53,8 @@ export interface SessionAdapter {
   onUnblocked(): void;
   /** The broker is about to stop taking input. An adapter whose client believes some input to be sent passes it on now. */
   beforeDrain?(): void;
+  /** Called before the consumers are stopped, for a protocol that cannot renew a token. */
+  onTokenExpired?(): void;
   /** The session's `acceptsInput` may have changed. */
   onFlowChanged(): void;
 }

@@ -3,6 +3,7 @@ import { notAllowed } from '../../message/errors.ts';
 import { type Clock, DeadlineTimer } from '../../runtime/clock.ts';
 import type { Logger } from '../../runtime/logger.ts';
 import { Sequence } from '../../runtime/one-at-a-time.ts';
+import type { SessionAdapter } from './adapter.ts';
 
 const MAX_PENDING_UPDATES = 16;
 
@@ -22,6 +23,7 @@ export class Secret {
 
   constructor(
     private readonly session: Holder,
+    private readonly adapter: Pick<SessionAdapter, 'onTokenExpired'>,
     private readonly clock: Clock,
   ) {
     this.expiry = new DeadlineTimer(clock, () => this.onExpiry());
@@ -57,12 +59,14 @@ export class Secret {
   }
 
   private onExpiry(): void {
-    const { expiresAtMs } = this.session.access.user;
-    if (this.clock.nowMs() < expiresAtMs) {
-      this.expiry.fireBy(expiresAtMs);
+    const { user } = this.session.access;
+    if (this.clock.nowMs() < user.expiresAtMs) {
+      this.expiry.fireBy(user.expiresAtMs);
       return;
     }
     this.log({}, 'A token has expired: its connection may do nothing until it sends a new one');
+    user.onExpired();
+    this.adapter.onTokenExpired?.();
     this.session.recheckPermissions();
   }
 

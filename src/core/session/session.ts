@@ -93,7 +93,7 @@ export class Session implements SessionContext, VhostClient {
     host.clients.limits.admitConnection(this, connectionsElsewhere);
     host.clients.sessions.add(this);
     vhost.clients.add(this);
-    this.secret = user.hasToken ? new Secret(this, host.clocks.message) : undefined;
+    this.secret = user.hasToken ? new Secret(this, adapter, host.clocks.message) : undefined;
     emitConnection(this, 'created');
   }
 

@@ -8,7 +8,6 @@ import type { BrokerError } from '../../message/errors.ts';
 import { type Field, field } from '../../message/field.ts';
 import { Reader } from '../../message/reader.ts';
 import { fitsShortString } from '../../message/text.ts';
-import type { Timer } from '../../runtime/clock.ts';
 import { type Admission, SocketConnection } from '../shared/socket-connection.ts';
 import type { ClientIds } from './client-ids.ts';
 import { ClientSession, type Transport } from './client-session.ts';
@@ -54,7 +53,6 @@ export class MqttConnection extends SocketConnection implements Transport {
   private keepAlive = 0;
   private client: ClientSession | undefined = undefined;
   private hasSentConnack = false;
-  private tokenExpiry: Timer | undefined = undefined;
   private readonly clientProperties = new Map<string, Field>();
   private readonly reader = new Reader();
 
@@ -105,6 +103,10 @@ export class MqttConnection extends SocketConnection implements Transport {
     this.fail(new MqttError(Reason.sessionTakenOver, `another connection has the client id '${this.clientId}'`));
   }
 
+  onTokenExpired(): void {
+    this.fail(new MqttError(Reason.maximumConnectTime, 'the token has expired'));
+  }
+
   protected onAdmitted(admission: Admission, connectionsElsewhere: number): undefined {
     const { clientId, version, keepAlive } = JSON.parse(admission.state) as LoginState;
     this.clientId = clientId;
@@ -114,9 +116,6 @@ export class MqttConnection extends SocketConnection implements Transport {
     const { access } = this.openSession(admission, connectionsElsewhere);
     access.client = { id: clientId };
     this.startHeartbeats(0, 1000 * KEEP_ALIVE_GRACE * keepAlive);
-    if (!access.user.hasToken) return;
-    const onExpiry = (): void => this.fail(new MqttError(Reason.maximumConnectTime, 'the token has expired'));
-    this.tokenExpiry = this.broker.clocks.message.at(access.user.expiresAtMs, onExpiry);
   }
 
   /** As in RabbitMQ, a connected client hears only of what MQTT's own rules refuse, and only in version 5. */
@@ -139,7 +138,6 @@ export class MqttConnection extends SocketConnection implements Transport {
   protected override beforeSessionEnds(): void {
     const { clientId, context } = this;
     const { vhost } = this.session as Session;
-    this.tokenExpiry?.cancel();
     context.clientIds.release(vhost, clientId, this);
     this.client?.close(() => context.clientIds.holderOf(vhost, clientId) !== undefined);
   }
