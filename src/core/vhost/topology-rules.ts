@@ -98,11 +98,11 @@ export class TopologyRules {
     const name = asked.name || this.serverName(typed, channel);
     const definition = { ...typed, name, durable: asked.durable && !asked.exclusive };
     caller.access.check('configure', 'queue', name);
-    this.topology.counter.add(Count.queue_declared);
     if (this.topology.advisor) adviseOnQueue(this.topology.advisor, definition, this.topology.version);
     const existing = this.vhost.findQueue(name, caller);
     if (existing) {
       this.checkRedeclare(existing, definition);
+      this.topology.counter.add(Count.queue_declared);
       return existing;
     }
     checkQueueLimit(name, this.vhost.name, this.vhost.profile, this.topology.queues.size);
@@ -114,6 +114,8 @@ export class TopologyRules {
       this.topology.tap.trace?.noteExclusive(name, caller.access);
       this.topology.tap.losses.noteExclusive(name, caller.access);
     }
+    // It is counted only now, because a check that waits for a login back end repeats the declare.
+    this.topology.counter.add(Count.queue_declared);
     if (asked.name === '') this.unusedNames.delete(channel);
     return this.topology.createQueue(definition, caller);
   }
