@@ -2,6 +2,7 @@ import type { HttpBindings } from '@hono/node-server';
 import type { Context, HonoRequest } from 'hono';
 import { routePath } from 'hono/route';
 import type * as v from 'valibot';
+import { Undecided } from '../auth/undecided.ts';
 import type { User } from '../auth/user.ts';
 import type { Broker } from '../core/broker/broker.ts';
 import { checked, parseJson, parseJsonExactly } from '../core/definitions/json.ts';
@@ -39,6 +40,7 @@ export class ApiRequest {
   receiptId: string | undefined = undefined;
   /** Whether a name in the path is not UTF-8. The router leaves such a name encoded. */
   private readonly hasRawBytes: boolean;
+  private hasAskedAboutVhosts = false;
 
   constructor(
     readonly context: ManagementContext,
@@ -105,8 +107,11 @@ export class ApiRequest {
     return hasRank(this.user, 'monitoring');
   }
 
+  /** In a listing of all vhosts, it throws `Undecided` if a login back end has yet to be asked about them. */
   maySee({ name }: Pick<VirtualHost, 'name'>): boolean {
-    return this.user.mayEnter(name) || hasRank(this.user, 'administrator');
+    if (hasRank(this.user, 'administrator')) return true;
+    if (this.user.asksAnotherServer && !this.hasAskedAboutVhosts) this.askAboutVhosts();
+    return this.user.mayEnter(name);
   }
 
   /** The vhost that the path names. */
@@ -177,6 +182,13 @@ export class ApiRequest {
   /** The answer to a PUT: 201 for something new, and 204 for a change. */
   stored(existedBefore: unknown): Response {
     return this.hono.body(null, existedBefore ? 204 : 201);
+  }
+
+  private askAboutVhosts(): void {
+    this.hasAskedAboutVhosts = true;
+    const isListing = !this.has('vhost') && ['GET', 'HEAD'].includes(this.hono.req.method);
+    const asking = isListing && this.user.askToEnter(this.broker.vhosts.all.map(({ name }) => name));
+    if (asking) throw new Undecided(asking);
   }
 }
 

@@ -23,7 +23,7 @@ import { serveConsole } from './console.ts';
 import type { Audience, ManagementContext } from './context.ts';
 import { badRequest, forbidden, HttpError, notAuthorised, notFound, unavailable } from './errors.ts';
 import { presenterFor } from './listing.ts';
-import { askAboutVhosts, checkRank, logIn } from './login.ts';
+import { askAboutVhost, checkRank, logIn } from './login.ts';
 import { checkAppRunning, serveNodeControls } from './node-control-routes.ts';
 import { defaultLoginRefusal, originRefusal } from './origin-checks.ts';
 import { ONCE_HEADER, Repeats } from './repeats.ts';
@@ -60,7 +60,7 @@ function serveNodes(root: App, context: ManagementContext): void {
       const user = userNamedIn(incoming, context.broker);
       // A user who is not stored is made only once, because it holds its back end's answers.
       const identify = (): User => withRank(user.stored === user ? userNamedIn(incoming, context.broker) : user, route);
-      await askAboutVhosts(context, identify(), hono.req);
+      await askAboutVhost(context, identify(), hono.req);
       const request = new ApiRequest(context, identify, hono, await buffer(incoming), true);
       checkOwnership(request, route);
       const response = await respond(request, await execute(request, route));
@@ -150,7 +150,7 @@ async function answer(
   const currentUser = await logIn(context, incoming);
   const identify = (): User => withRank(currentUser(), route);
   // This refuses a user without the right tag before the body is read.
-  await askAboutVhosts(context, identify(), hono.req);
+  await askAboutVhost(context, identify(), hono.req);
   const limits = { length: incoming.headers['content-length'] ?? null, limit: maxBodyBytesOf(route, context) };
   const bytes = await getRawBody(incoming, limits).catch((error) => {
     if (error.status !== 413) throw badRequest(errorText(error));

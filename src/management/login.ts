@@ -25,14 +25,18 @@ export function checkRank(user: User, rank: RequiredTag): void {
     if (!hasRank(user, needed)) throw notAuthorised(RANKS[needed].refusal);
 }
 
+const NOT_AUTHORIZED = 'Not_Authorized';
+const OUTDATED = 'the token has expired, or the user has changed, since the request began';
+
 const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
 
 /** Resolves with a function that gives the user, and throws once the credentials are no longer good. */
 export async function logIn({ broker, settings }: ManagementContext, request: IncomingMessage): Promise<() => User> {
   const { headers, socket } = request;
-  const refused = (challenge = {}): HttpError => new HttpError(401, 'not_authorized', 'Not_Authorized', challenge);
+  const refused = (reason = NOT_AUTHORIZED, challenge = {}): HttpError =>
+    new HttpError(401, 'not_authorized', reason, challenge);
   const [scheme, secret = ''] = headers.authorization?.split(/ +/) ?? [];
-  if (scheme === undefined) throw refused({ 'www-authenticate': 'Basic realm="RabbitMQ Management"' });
+  if (scheme === undefined) throw refused(NOT_AUTHORIZED, { 'www-authenticate': 'Basic realm="RabbitMQ Management"' });
 
   const peer = socket.remoteAddress ?? '';
   const isBasic = scheme.toLowerCase() === 'basic';
@@ -44,20 +48,18 @@ export async function logIn({ broker, settings }: ManagementContext, request: In
     : [undefined, '', secret];
   const client = { ...originOfRequest(request), network: { peerHost: peer.replace(/^::ffff:(?=\d+\.)/, '') } };
   const login = await broker.logins.logIn({ username, password }, client, isBasic ? 'basic' : 'bearer');
-  const refuse = (cause: string): never => {
+  const refuse = (cause: string, reason?: string): never => {
     broker.logger.warn({ peer, ...(isBasic && { user: username }), cause }, 'HTTP login refused');
-    throw refused();
+    throw refused(reason);
   };
   if ('refusal' in login) return refuse(login.refusal);
-  return () => (login.isCurrent() ? login.user : refuse('the user has changed since the request began'));
+  return () => (login.isCurrent() ? login.user : refuse(OUTDATED, `${NOT_AUTHORIZED}: ${OUTDATED}`));
 }
 
-/** Handlers cannot wait for a login back end, so it is first asked about each vhost that the request may show. */
-export async function askAboutVhosts({ broker }: ManagementContext, user: User, request: HonoRequest): Promise<void> {
-  if (user.stored === user) return;
+/** A login back end is first asked about the vhost in the path, because opening a session there cannot wait. */
+export async function askAboutVhost({ broker }: ManagementContext, user: User, request: HonoRequest): Promise<void> {
   const named = request.param('vhost');
-  const isListing = named === undefined && ['GET', 'HEAD'].includes(request.method);
-  await user.askToEnter(broker.vhosts.all.flatMap(({ name }) => (isListing || name === named ? name : [])));
+  if (named !== undefined && broker.vhosts.find(named)) await user.askToEnter([named]);
 }
 
 /**
