@@ -41,10 +41,10 @@ export class CertificateWatcher {
     return this.looks.run(async () => this.adopt(await this.read()));
   }
 
-  stop(): Promise<unknown> {
+  /** It does not wait for a read, which on a network's file system may never end. */
+  stop(): void {
     this.stopped = true;
     this.timer.cancel();
-    return this.looks.settled();
   }
 
   /** A change counts once two looks agree, since a certificate and its key are written one after the other. */

@@ -111,7 +111,7 @@ export class Listeners {
   /** Stops accepting, and closes HTTP connections. Clients' connections stay until the broker closes them. */
   async stopAccepting(): Promise<void> {
     for (const listener of this.all) listener.stop();
-    if (this.watchers.length > 0) await Promise.all(this.watchers.map((watcher) => watcher.stop()));
+    for (const watcher of this.watchers) watcher.stop();
     await this.http?.close();
   }
 

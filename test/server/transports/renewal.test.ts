@@ -1,5 +1,7 @@
+import { execFileSync } from 'node:child_process';
 import { generateKeyPairSync } from 'node:crypto';
 import { copyFileSync, readFileSync, renameSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { open } from 'node:fs/promises';
 import { expect, test } from 'vitest';
 import { fileWith } from '../../support/operated.ts';
 import { pathOf, secureBroker } from './secure-broker.ts';
@@ -62,4 +64,18 @@ test('a file that is caught while it is written causes no error', async () => {
   copyFileSync(pathOf('renewed'), certfile);
   await pass(10_000);
   expect(errors()).toEqual([]);
+});
+
+test('a stop does not wait for a read that hangs', async () => {
+  const certfile = fileWith('server.pem', readFileSync(pathOf('server')));
+  const { listeners, close, logs } = await secureBroker({ certfile });
+  rmSync(certfile);
+  execFileSync('mkfifo', [certfile]);
+  const reloaded = listeners.watchers[0].reload();
+  const writer = await open(certfile, 'w');
+
+  await close();
+
+  await Promise.all([writer.close(), reloaded]);
+  expect(logs.filter(({ level }) => level === 'error')).toEqual([]);
 });
