@@ -190,6 +190,22 @@ test("the HTTP API obeys the service's tags, vhosts and permissions, and shows i
   expect(JSON.stringify(service.questions)).not.toContain('sesame');
 });
 
+test.each([
+  ['management', '/whoami', 0],
+  ['monitoring', '/overview', 0],
+  ['administrator', '/queues', 0],
+  ['management', '/queues/%2F', 1],
+  ['management', '/queues', 2],
+])('for the tag %s, GET %s asks about %i vhosts', async (tag, path, count) => {
+  const { broker, service, asked } = await httpStage();
+  await broker.api('PUT', '/vhosts/shop');
+  service.answer = (question) => (question.path === '/user' ? `allow ${tag}` : 'allow');
+
+  await broker.api('GET', path, undefined, 'ann:any');
+
+  expect(asked('/vhost')).toBe(count);
+});
+
 describe('many logins at once', () => {
   const logIn = (broker, username: string) =>
     broker.core.logins.logIn({ username, password: SERVICE_PASSWORD }, { isLoopback: true });

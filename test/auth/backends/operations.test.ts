@@ -4,7 +4,7 @@ import { SERVICE_PASSWORD } from '../../../compat/logins/servers.ts';
 import { deadLettersTo } from '../../support/kit.ts';
 import { PASSWORD } from '../../support/operated.ts';
 import { numbered } from '../../support/stage.ts';
-import { httpStage, oauth2Stage } from './support.ts';
+import { httpStage, oauth2Stage, scoped, signer } from './support.ts';
 
 /** Fills `boss.dead` with copies of dead letters, as a client that has moved them there would. */
 async function withCopies(broker, origins: [exchange: string, key: string][]) {
@@ -82,4 +82,46 @@ test('a stored user whose tag comes from the service gets the rights in a vhost 
   await broker.api('PUT', '/vhosts/shop', {}, 'ann:any');
 
   expect(await broker.api('GET', '/permissions/shop/ann')).toMatchObject({ configure: '.*' });
+});
+
+const soon = (look: () => unknown) => expect.poll(look, { interval: 5, timeout: 10_000 });
+
+test('a link stops once the service no longer lets its owner read', async () => {
+  const { broker, service } = await httpStage();
+  const rules = (mayRead: boolean) => (question) =>
+    question.path === '/user'
+      ? 'allow policymaker'
+      : mayRead || question.fields.permission !== 'read'
+        ? 'allow'
+        : 'deny';
+  const value = { 'src-uri': 'amqp://', 'src-queue': 'in', 'dest-uri': 'amqp://', 'dest-queue': 'out' };
+  service.answer = rules(true);
+  await broker.api('PUT', '/parameters/shovel/%2F/s', { value }, 'ann:any');
+  await soon(() => broker.api('GET', '/links')).toMatchObject([{ state: 'running' }]);
+
+  service.answer = rules(false);
+  await broker.advance(30_000);
+
+  await soon(() => broker.api('GET', '/links')).toMatchObject([{ reason: expect.stringContaining('read access') }]);
+  expect(broker.core.vhost('/').anyQueue('in').consumerCount).toBe(0);
+});
+
+test.each([
+  ['its token expires', 'the token has expired'],
+  ['its service goes down', 'refused for user'],
+])('a move stops when %s, and loses nothing', async (event, reason) => {
+  const { broker, service } = event.includes('token') ? { broker: await oauth2Stage() } : await httpStage();
+  const claims = { ...scoped('tag:management', 'read:*/*', 'write:*/*'), exp: broker.clock.nowMs() / 1000 + 30 };
+  const login = service ? `boss:${SERVICE_PASSWORD}` : `:${signer.token(claims)}`;
+  const client = await broker.client();
+  for (const queue of ['boss.from', 'boss.to']) await client.assertQueue(queue);
+  await client.send('boss.from', numbered(100));
+  await broker.api('POST', '/jobs/%2F', { action: 'move', queue: 'boss.from', to: 'boss.to', rate: 1 }, login);
+  await soon(() => client.depth('boss.to')).toBe(1);
+
+  service?.close();
+  await broker.advance(61_000);
+
+  await soon(() => broker.api('GET', '/jobs/%2F')).toMatchObject([{ reason: expect.stringContaining(reason) }]);
+  expect([...(await client.drainTexts('boss.to')), ...(await client.drainTexts('boss.from'))]).toEqual(numbered(100));
 });
