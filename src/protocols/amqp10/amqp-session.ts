@@ -220,7 +220,15 @@ export class AmqpSession implements ConsumerHost, ChannelOutput, Flushable {
   }
 
   private wakeLinks(): void {
-    for (const link of this.links.values()) if (this.windows.hasRoom) link.onWindow?.();
+    const { links, windows } = this;
+    if (!windows.hasRoom) return;
+    for (const link of links.values()) {
+      link.onWindow?.();
+      if (windows.hasRoom) continue;
+      // The link that has filled the window goes last, or it would take every later one too.
+      if (links.delete(link.handle)) links.set(link.handle, link);
+      return;
+    }
   }
 
   private sendDetach(handle: number, error: AmqpError): void {

@@ -14,7 +14,7 @@ import { linkError } from './errors.ts';
 import { SenderSettles } from './frames.ts';
 import type { Attach, LinkHost } from './link.ts';
 
-export const TEMPORARY_QUEUE = 'temporary-queue';
+const TEMPORARY_QUEUE = 'temporary-queue';
 export const VOLATILE_QUEUE = 'rabbitmq:volatile-queue';
 
 const OUTCOMES = ['accepted', 'rejected', 'released', 'modified'].map((name) => `amqp:${name}:list`);

@@ -114,6 +114,22 @@ test('the budget holds back a receiver with much credit, until it settles', asyn
   }
 });
 
+test("receivers take turns at a session's narrow window", async () => {
+  const broker = await operatedStage();
+  const client = await broker.client();
+  const wire = wireFor(broker);
+  const window = (seen: number, size: number) => ({ ...BEGIN, 'next-incoming-id': seen, 'incoming-window': size });
+  for (const [handle, queue] of ['a', 'b'].entries()) {
+    await client.assertQueue(queue);
+    await client.send(queue, Array(4).fill(queue));
+    wire.write(receiverFrame(handle, `/queues/${queue}`), frame('flow', { ...window(0, 0), handle, 'link-credit': 9 }));
+  }
+
+  wire.write(...[0, 1, 2, 3].map((seen) => frame('flow', window(seen, 1))));
+
+  await expect.poll(() => wire.all('transfer').map(({ performative }) => performative.number(0))).toEqual([0, 1, 0, 1]);
+});
+
 test('idle connections get empty frames, and a silent client is closed', async () => {
   const broker = await operatedStage();
   const wire = wireFor(broker, { 'idle-time-out': 10_000 });
