@@ -98,11 +98,11 @@ export class TopologyRules {
     const name = asked.name || this.serverName(typed, channel);
     const definition = { ...typed, name, durable: asked.durable && !asked.exclusive };
     caller.access.check('configure', 'queue', name);
-    this.topology.counter.add(Count.queue_declared);
     if (this.topology.advisor) adviseOnQueue(this.topology.advisor, definition, this.topology.version);
     const existing = this.vhost.findQueue(name, caller);
     if (existing) {
       this.checkRedeclare(existing, definition);
+      this.topology.counter.add(Count.queue_declared);
       return existing;
     }
     checkQueueLimit(name, this.vhost.name, this.vhost.profile, this.topology.queues.size);
@@ -110,6 +110,8 @@ export class TopologyRules {
     checkRoomFor('queues', this.topology.queues.size, this.vhost.name);
     checkNewQueue(definition, this.vhost.name, caller.access, this.topology.version);
     checkQueueTypeEnabled(definition, this.vhost.name, this.topology.version, this.limits.declareSettings);
+    // It is counted only now, because a check that waits for a login back end repeats the declare.
+    this.topology.counter.add(Count.queue_declared);
     if (asked.name === '') this.unusedNames.delete(channel);
     return this.topology.createQueue(definition, caller);
   }

@@ -1,3 +1,4 @@
+import type { Verdict } from '../../core/queue/verdict.ts';
 import type { ChannelOutput, ConsumerOutput, Flushable } from '../../core/session/adapter.ts';
 import type { Channel } from '../../core/session/channel.ts';
 import type { Session } from '../../core/session/session.ts';
@@ -14,8 +15,6 @@ import { annotationsOf, Outcomes, verdictOf } from './outcomes.ts';
 import { Transfer } from './transfer.ts';
 import { Windows } from './windows.ts';
 
-/** A link keeps its attach, with the client's termini and properties. */
-const MAX_ATTACHED_BYTES = 4 * 1024 * 1024;
 /** In the scheduler's units. */
 const ATTACH_UNITS = 60;
 const TRANSFER_UNITS = 4;
@@ -86,12 +85,12 @@ export class AmqpSession implements ConsumerHost, ChannelOutput, Flushable {
   }
 
   /** Sends the outcomes that are due, and returns the client's deliveries to their queues. */
-  close(): void {
+  close(verdict?: Verdict): void {
     if (this.isClosed) return;
     this.isClosed = true;
     this.connection.onSessionEnded(this.number);
     for (const link of this.consumers.values()) link.acknowledgeSent();
-    this.channel.close();
+    this.channel.close(verdict);
     for (const link of this.links.values()) this.closeLink(link);
   }
 
@@ -141,7 +140,14 @@ export class AmqpSession implements ConsumerHost, ChannelOutput, Flushable {
     if (lastTag < firstTag)
       throw sessionError('invalid-field', `a disposition's last id (${lastId}) is before its first (${firstId})`);
     const outcome = disposition.composite(4);
-    this.channel.settleRange(firstTag, lastTag, verdictOf(outcome), annotationsOf(outcome));
+    const [verdict, annotations] = [verdictOf(outcome), annotationsOf(outcome)];
+    try {
+      this.channel.settleRange(firstTag, lastTag, verdict, annotations);
+    } catch (refusal) {
+      // A client that keeps sending annotations which do not fit must not drive its messages to their delivery limit.
+      this.close('undo');
+      throw refusal;
+    }
     if (disposition.boolean(3)) return;
     const [, first = null, last = null, , state = null] = disposition.values;
     this.send(composite('disposition', [amqp.boolean(Role.sender), first, last, amqp.boolean(true), state]));
@@ -164,11 +170,9 @@ export class AmqpSession implements ConsumerHost, ChannelOutput, Flushable {
     if (this.links.has(handle)) throw sessionError('session:handle-in-use', `link handle ${handle} is in use`);
     this.detached.delete(handle);
     try {
-      this.checkRoomFor(attach);
       const link = linkFor(attach, this);
-      this.connection.attachedBytes += attach.bytes;
+      this.connection.attachedBytes += link.attachedBytes;
       this.links.set(handle, link);
-      link.open();
     } catch (thrown) {
       const error = refusalOf(thrown);
       if (error.scope !== 'link') throw error;
@@ -211,17 +215,20 @@ export class AmqpSession implements ConsumerHost, ChannelOutput, Flushable {
 
   private closeLink(link: Link): void {
     this.links.delete(link.handle);
-    this.connection.attachedBytes -= link.attach.bytes;
+    this.connection.attachedBytes -= link.attachedBytes;
     link.close();
   }
 
-  private checkRoomFor({ bytes }: Attach): void {
-    if (this.connection.attachedBytes + bytes <= MAX_ATTACHED_BYTES) return;
-    throw linkError('resource-limit-exceeded', `a connection's attaches may take ${MAX_ATTACHED_BYTES} bytes in all`);
-  }
-
   private wakeLinks(): void {
-    for (const link of this.links.values()) if (this.windows.hasRoom) link.onWindow?.();
+    const { links, windows } = this;
+    if (!windows.hasRoom) return;
+    for (const link of links.values()) {
+      link.onWindow?.();
+      if (windows.hasRoom) continue;
+      // The link that has filled the window goes last, or it would take every later one too.
+      if (links.delete(link.handle)) links.set(link.handle, link);
+      return;
+    }
   }
 
   private sendDetach(handle: number, error: AmqpError): void {
