@@ -19,8 +19,16 @@ export function median(values: number[]): number {
 
 export const peak = (values: number[]): number => values.reduce((most, value) => Math.max(most, value));
 
-export function verdict(figure: string, met: boolean, goal: string): Outcome {
-  return met ? passed(`${figure} (goal: ${goal})`) : failed(figure, `goal: ${goal}`);
+/** What docs/reliability.md states under any load. `growth` is its "about ten times", for ten times the work. */
+export const STATED_LIMITS = { peakMiB: 400, stallMs: 100, growth: 15 };
+export const SMALL_HEAP = '--max-old-space-size=256';
+
+export function withinLimit(figure: string, value: number, limit: number): Outcome {
+  return value <= limit ? passed(figure) : failed(figure, `the limit is ${Number(limit.toFixed(1))}`);
+}
+
+export function withinMemoryLimit(subject: string, peakMiB: number): Outcome {
+  return withinLimit(`${subject} peaks at ${Math.round(peakMiB)} MiB`, peakMiB, STATED_LIMITS.peakMiB);
 }
 
 /** Returns a Markdown table, padded to read well in a terminal too. The first row is the heading. */

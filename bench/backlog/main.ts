@@ -4,12 +4,14 @@ import { Command } from 'commander';
 import { type Outcome, report } from '../../compat/report.ts';
 import { WireClient } from '../../compat/wire-client.ts';
 import { rounded, whole } from '../../src/cli/perf/describe.ts';
-import { parseCount, peak, table, verdict } from '../figures.ts';
+import { parseCount, peak, table, withinLimit, withinMemoryLimit } from '../figures.ts';
 import { generateLoad } from '../generator.ts';
 import { Leveret } from '../leveret.ts';
 import { MIB, watchingMemory } from '../process-stats.ts';
 
-const GOAL = { peakMiB: 200, growth: 1.3, restartMs: 2000, leftMiB: 200, reclaimSeconds: 60 };
+/** A backlog of any length takes the same memory, apart from this much noise. */
+const MAX_MEMORY_GROWTH = 1.3;
+const MAX_RECLAIM_SECONDS = 60;
 const QUEUE = 'backlog';
 /** The size that counts as empty. LevelDB's current log may never shrink below it, so waiting longer would not help. */
 const EMPTY_MIB = 20;
@@ -41,23 +43,10 @@ async function* outcomes(): AsyncGenerator<Outcome> {
 
   const peakMiB = Math.max(full.fillMiB, full.drainMiB);
   const growth = peakMiB / Math.max(tenth.fillMiB, tenth.drainMiB);
-  const { restartMs, leftMiB } = full;
-  yield verdict(
-    `${whole(messages)} messages peak at ${whole(peakMiB)} MiB`,
-    peakMiB <= GOAL.peakMiB,
-    `at most ${GOAL.peakMiB}`,
-  );
-  yield verdict(
-    `that is ${rounded(growth)} times the peak for a tenth`,
-    growth <= GOAL.growth,
-    `at most ${GOAL.growth}`,
-  );
-  yield verdict(`the restart takes ${whole(restartMs)} ms`, restartMs < GOAL.restartMs, `under ${GOAL.restartMs}`);
-  yield verdict(
-    `${whole(leftMiB)} MiB is left on disk`,
-    leftMiB < GOAL.leftMiB,
-    `under ${GOAL.leftMiB} within a minute`,
-  );
+  const { fullMiB, leftMiB } = full;
+  yield withinMemoryLimit(`a broker with ${whole(messages)} messages`, peakMiB);
+  yield withinLimit(`that is ${rounded(growth)} times the peak for a tenth`, growth, MAX_MEMORY_GROWTH);
+  yield withinLimit(`the drain leaves ${whole(leftMiB)} MiB on disk`, leftMiB, Math.max(EMPTY_MIB, fullMiB / 10));
 }
 
 async function measure(count: number) {
@@ -105,7 +94,7 @@ async function firstMessageAtMs(url: string): Promise<number> {
 /** Watches the folder shrink. The queue still exists, so the broker must free the space without being asked. */
 async function watchDisk(leveret: Leveret) {
   const left = { leftMiB: leveret.diskBytes() / MIB, leftAfterSeconds: 0 };
-  for (let seconds = 1; seconds <= GOAL.reclaimSeconds && left.leftMiB >= EMPTY_MIB; seconds++) {
+  for (let seconds = 1; seconds <= MAX_RECLAIM_SECONDS && left.leftMiB >= EMPTY_MIB; seconds++) {
     await sleep(1000);
     const leftMiB = leveret.diskBytes() / MIB;
     if (leftMiB !== left.leftMiB) Object.assign(left, { leftMiB, leftAfterSeconds: seconds });

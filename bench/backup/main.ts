@@ -1,4 +1,5 @@
 // Backs up a deep backlog under confirmed traffic, restores it, and watches the memory of each process.
+
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync, statSync } from 'node:fs';
@@ -7,16 +8,14 @@ import { join } from 'node:path';
 import { connect } from 'amqplib';
 import { Command } from 'commander';
 import { onExit } from '../../compat/rabbitmq.ts';
-import { type Outcome, report } from '../../compat/report.ts';
+import { failed, type Outcome, passed, report } from '../../compat/report.ts';
 import { whole } from '../../src/cli/perf/describe.ts';
 import { DATABASE_FOLDER } from '../../src/storage/engines/leveldb/files.ts';
-import { parseCount, peak, verdict } from '../figures.ts';
+import { parseCount, peak, SMALL_HEAP, withinMemoryLimit } from '../figures.ts';
 import { generateLoad } from '../generator.ts';
 import { CLI, Leveret } from '../leveret.ts';
 import { MIB, memoryMiB, watchingMemory } from '../process-stats.ts';
 
-/** The promise of docs/reliability.md. */
-const GOAL = { peakMiB: 400, heapFlag: '--max-old-space-size=256' };
 const [BACKLOG, TRAFFIC] = ['backlog', 'traffic'];
 const TRAFFIC_WINDOW = 100;
 const MAX_TRAFFIC = 1_000_000;
@@ -38,12 +37,8 @@ async function* outcomes(): AsyncGenerator<Outcome> {
   yield* restoring();
 }
 
-function memoryVerdict(subject: string, peakMiB: number): Outcome {
-  return verdict(`${subject} peaks at ${whole(peakMiB)} MiB`, peakMiB < GOAL.peakMiB, `under ${GOAL.peakMiB}`);
-}
-
 async function* backingUp(): AsyncGenerator<Outcome> {
-  const leveret = await Leveret.start([GOAL.heapFlag], store ? { store } : {});
+  const leveret = await Leveret.start([SMALL_HEAP], store ? { store } : {});
   try {
     console.error(`Filling with ${whole(messages)} messages`);
     await generateLoad(leveret, 'fill', { messages, queue: BACKLOG, progress: true });
@@ -54,15 +49,15 @@ async function* backingUp(): AsyncGenerator<Outcome> {
     console.log(
       `The file has ${whole(statSync(file).size / MIB)} MiB. ${whole(confirmed)} messages were confirmed meanwhile.`,
     );
-    yield memoryVerdict(`the broker, from ${whole(samples[0] as number)} MiB before the backup,`, peak(samples));
-    yield memoryVerdict('leveret backup', commandMiB);
+    yield withinMemoryLimit(`the broker, from ${whole(samples[0] as number)} MiB before the backup,`, peak(samples));
+    yield withinMemoryLimit('leveret backup', commandMiB);
   } finally {
     await leveret.stop();
   }
 }
 
 async function* restoring(): AsyncGenerator<Outcome> {
-  const leveret = await Leveret.start([GOAL.heapFlag]);
+  const leveret = await Leveret.start([SMALL_HEAP]);
   try {
     let commandMiB = 0;
     await leveret.restart(async () => {
@@ -70,15 +65,12 @@ async function* restoring(): AsyncGenerator<Outcome> {
       commandMiB = await peakOfCommand('restore', file, '--data-dir', leveret.dataDir);
       await peakOfCommand('store', 'check', leveret.dataDir);
     });
-    yield memoryVerdict('leveret restore', commandMiB);
+    yield withinMemoryLimit('leveret restore', commandMiB);
     const connection = await connect(leveret.url);
     const { messageCount } = await (await connection.createChannel()).checkQueue(BACKLOG);
     await connection.close();
-    yield verdict(
-      `the restored queue holds ${whole(messageCount)} messages`,
-      messageCount === messages,
-      whole(messages),
-    );
+    const figure = `the restored queue holds ${whole(messageCount)} messages`;
+    yield messageCount === messages ? passed(figure) : failed(figure, `${whole(messages)} were backed up`);
   } finally {
     await leveret.stop();
   }
@@ -103,7 +95,7 @@ async function underTraffic<Result>(url: string, work: () => Promise<Result>): P
 
 /** Runs a command, which must succeed, and returns its peak of anonymous memory in MiB. */
 async function peakOfCommand(...args: string[]): Promise<number> {
-  const child = spawn(process.execPath, [GOAL.heapFlag, CLI, ...args], { stdio: 'inherit' });
+  const child = spawn(process.execPath, [SMALL_HEAP, CLI, ...args], { stdio: 'inherit' });
   const forgetExit = onExit(() => child.kill('SIGKILL'));
   let peakMiB = 0;
   const sampler = setInterval(() => {

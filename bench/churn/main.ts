@@ -4,7 +4,7 @@ import { Command } from 'commander';
 import { type Outcome, report } from '../../compat/report.ts';
 import { rounded, whole } from '../../src/cli/perf/describe.ts';
 import { cpuMicrosOf } from '../../src/cli/perf/meter.ts';
-import { median, parsePositive, peak, table, verdict } from '../figures.ts';
+import { median, parsePositive, peak, table, withinLimit } from '../figures.ts';
 import { Leveret } from '../leveret.ts';
 import { MIB, watchingMemory } from '../process-stats.ts';
 import { runShortLivedClient } from './short-lived-client.ts';
@@ -13,6 +13,7 @@ const PERIODS = 10;
 /** In the first periods, the heap and LevelDB's buffers are still growing to their working size. */
 const WARM_UP_PERIODS = 2;
 const COMPARED_PERIODS = 3;
+/** More than this is a leak. */
 const MAX_GROWTH = 1.05;
 const MAX_CONCURRENT_CLIENTS = 8;
 
@@ -52,10 +53,10 @@ async function* outcomes(): AsyncGenerator<Outcome> {
 
   const early = median(mediansMiB.slice(WARM_UP_PERIODS, WARM_UP_PERIODS + COMPARED_PERIODS));
   const late = median(mediansMiB.slice(-COMPARED_PERIODS));
-  yield verdict(
+  yield withinLimit(
     `over ${whole(visits)} visits, memory goes from ${rounded(early)} MiB once settled to ${rounded(late)} MiB at the end`,
-    late <= early * MAX_GROWTH,
-    `flat, within ${whole((MAX_GROWTH - 1) * 100)}%`,
+    late,
+    early * MAX_GROWTH,
   );
 }
 

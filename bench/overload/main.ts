@@ -1,9 +1,10 @@
 // Runs each shape of overload at full size and at a tenth, under a small heap, and checks the promises.
+
 import { Argument, Command } from 'commander';
 import { startRabbitMQ } from '../../compat/rabbitmq.ts';
 import { failed, messageOf, type Outcome, passed, report } from '../../compat/report.ts';
 import { rounded, whole } from '../../src/cli/perf/describe.ts';
-import { table } from '../figures.ts';
+import { SMALL_HEAP, STATED_LIMITS, table } from '../figures.ts';
 import { Leveret } from '../leveret.ts';
 import { LoadClient } from '../load-client.ts';
 import { Probe, type Readings } from '../probe/probe.ts';
@@ -14,9 +15,6 @@ import type { Shape } from './shape.ts';
 import { WIDE_SHAPES } from './width.ts';
 
 const SHAPES = [...WIDE_SHAPES, ...CONSUMER_SHAPES, ...RESOURCE_SHAPES, ...POSTGRES_SHAPES];
-const SMALL_HEAP = '--max-old-space-size=256';
-/** The promise is "about ten times". */
-const GOAL = { peakMiB: 400, stallMs: 100, growth: 15 };
 /** Less than this at full size is too little to tell growth from noise. */
 const NEGLIGIBLE = { cpuMs: 500, writtenMiB: 10 };
 
@@ -103,11 +101,13 @@ function missesOf(tenth: Result, full: Result): string[] {
   const misses: string[] = [];
   for (const figure of ['peakMiB', 'stallMs'] as const) {
     const worst = Math.max(tenth[figure], full[figure]);
-    if (worst > GOAL[figure]) misses.push(`${figure} is ${whole(worst)}, and the goal is at most ${GOAL[figure]}`);
+    if (worst > STATED_LIMITS[figure])
+      misses.push(`${figure} is ${whole(worst)}, and the limit is ${STATED_LIMITS[figure]}`);
   }
   // The bytes written are shown and not judged. They include LevelDB's compactions, which a small run never reaches.
   const growth = full.cpuMs / tenth.cpuMs;
-  if (growth > GOAL.growth && full.cpuMs > NEGLIGIBLE.cpuMs) misses.push(`cpuMs grows ${rounded(growth)} times`);
+  if (growth > STATED_LIMITS.growth && full.cpuMs > NEGLIGIBLE.cpuMs)
+    misses.push(`cpuMs grows ${rounded(growth)} times`);
   return misses;
 }
 

@@ -3,17 +3,12 @@ import { Command } from 'commander';
 import { type Outcome, passed, report } from '../../compat/report.ts';
 import { rounded, whole } from '../../src/cli/perf/describe.ts';
 import { cpuMicrosOf } from '../../src/cli/perf/meter.ts';
-import { parseCount, peak, table, verdict } from '../figures.ts';
+import { parseCount, peak, STATED_LIMITS, table, withinLimit } from '../figures.ts';
 import { Leveret } from '../leveret.ts';
 import { memoryMiB } from '../process-stats.ts';
 import { BINDINGS_PER_QUEUE, LargeTopology, QUEUES_PER_CONNECTION } from './large-topology.ts';
 
 const FACTOR = 10;
-/**
- * Extra slack for one phase, which is short and noisy at a tenth of the size. Quadratic work would still show, as 100
- * times.
- */
-const PHASE_ALLOWANCE = 1.5;
 
 interface Phase {
   readonly name: string;
@@ -48,14 +43,14 @@ async function* outcomes(): AsyncGenerator<Outcome> {
   console.log(`\n${table([['Phase', ...columns], ...rows])}\n`);
 
   yield passed(`${describe(queues)} work together, before and after a restart`);
-  const growth = (what: string, ratio: number, most: number): Outcome =>
-    verdict(`${what} grows ${rounded(ratio)} times`, ratio <= most, `at most ${most}`);
+  const growth = (what: string, ratio: number): Outcome =>
+    withinLimit(`${what} grows ${rounded(ratio)} times`, ratio, STATED_LIMITS.growth);
   const cpuMs = (phases: Phase[]): number => phases.reduce((sum, phase) => sum + phase.cpuMs, 0);
   const peakMiB = (phases: Phase[]): number => peak(phases.map((phase) => phase.addedMiB));
-  yield growth('CPU time', cpuMs(full) / cpuMs(tenth), FACTOR);
-  yield growth('memory', peakMiB(full) / peakMiB(tenth), FACTOR);
+  yield growth('CPU time', cpuMs(full) / cpuMs(tenth));
+  yield growth('memory', peakMiB(full) / peakMiB(tenth));
   for (const [small, large] of pairs) {
-    yield growth(`the time to ${large.name}`, large.wallMs / small.wallMs, FACTOR * PHASE_ALLOWANCE);
+    yield growth(`the time to ${large.name}`, large.wallMs / small.wallMs);
   }
 }
 

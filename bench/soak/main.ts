@@ -2,12 +2,10 @@
 import { Command } from 'commander';
 import { failed, type Outcome, passed, report } from '../../compat/report.ts';
 import { whole } from '../../src/cli/perf/describe.ts';
-import { parseCount, parsePositive, verdict } from '../figures.ts';
+import { parseCount, parsePositive, SMALL_HEAP, withinMemoryLimit } from '../figures.ts';
 import { Leveret } from '../leveret.ts';
 import { Probe } from '../probe/probe.ts';
 import { Round, shapeOf } from './round.ts';
-
-const MAX_PEAK_MIB = 400;
 
 const flags = new Command('npm run bench -- soak')
   .option('--minutes <n>', 'how long to start new rounds', parsePositive, 20)
@@ -18,7 +16,7 @@ const flags = new Command('npm run bench -- soak')
 await report(outcomes());
 
 async function* outcomes(): AsyncGenerator<Outcome> {
-  const leveret = await Leveret.start(['--max-old-space-size=256', ...(flags.brokerArgs.match(/\S+/g) ?? [])]);
+  const leveret = await Leveret.start([SMALL_HEAP, ...(flags.brokerArgs.match(/\S+/g) ?? [])]);
   const probe = new Probe();
   const endMs = performance.now() + flags.minutes * 60_000;
   const totals = { rounds: 0, copies: 0, peakMiB: 0, stallMs: 0 };
@@ -41,7 +39,7 @@ async function* outcomes(): AsyncGenerator<Outcome> {
   }
   const { rounds, copies, peakMiB, stallMs } = totals;
   yield passed(`all ${whole(copies)} copies of ${rounds} rounds arrived; the longest stall was ${whole(stallMs)} ms`);
-  yield verdict(`memory peaked at ${whole(peakMiB)} MiB`, peakMiB < MAX_PEAK_MIB, `under ${MAX_PEAK_MIB}`);
+  yield withinMemoryLimit('the broker', peakMiB);
   yield leveret.errors.length === 0
     ? passed('no error was logged')
     : failed('errors were logged', leveret.errors.join('\n'));

@@ -6,7 +6,7 @@ import type { WorkloadName } from '../../src/cli/perf/workloads.ts';
 import { median } from '../figures.ts';
 import { type BrokerProcess, generateLoad, type PerfFlags, runForJson } from '../generator.ts';
 import { untilQuiet } from '../process-stats.ts';
-import { type BrokerName, type ByBroker, TARGETS, WINDOWS } from './plan.ts';
+import { type BrokerName, type ByBroker, MAIN_WORKLOADS, WINDOWS } from './plan.ts';
 
 export interface ComparedBroker extends BrokerProcess {
   restart(): Promise<void>;
@@ -16,7 +16,7 @@ export interface ComparedBroker extends BrokerProcess {
 export interface Sizes {
   readonly seconds: number;
   readonly rounds: number;
-  /** The number of rounds for workloads that have no target. */
+  /** The number of rounds for workloads that are not among `MAIN_WORKLOADS`. */
   readonly extraRounds: number;
   readonly messages: number;
   /** If set, the search for the best window is skipped. */
@@ -113,7 +113,7 @@ export class Comparison {
     run: (broker: ComparedBroker, name: BrokerName) => Promise<Result>,
   ): Promise<Rounds> {
     const rounds: Rounds = {};
-    const count = TARGETS[label] || label === 'quiet' ? this.sizes.rounds : this.sizes.extraRounds;
+    const count = MAIN_WORKLOADS.includes(label) ? this.sizes.rounds : this.sizes.extraRounds;
     for (let round = 0; round < count; round++) {
       for (const [name, broker] of this.brokers) {
         rounds[name] = [...(rounds[name] ?? []), await this.once(label, name, () => run(broker, name))];

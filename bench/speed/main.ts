@@ -35,7 +35,7 @@ const program = new Command('npm run bench --')
   .addArgument(new Argument('[part...]', 'what to measure (default: all)').choices(PARTS))
   .option('--seconds <n>', 'time that a round measures', parsePositive, 2)
   .option('--rounds <n>', 'rounds to take the median of', parseCount, 3)
-  .option('--extra-rounds <n>', 'the same, for workloads with no target', parseCount, 1)
+  .option('--extra-rounds <n>', 'the same, for quorum, crowd, latency and amqplib', parseCount, 1)
   .option('--messages <n>', 'size of the fill and the drain', parseCount, 1_000_000)
   .option('--window <n>', 'in-flight window, instead of searching for the best', parseCount)
   .addOption(new Option('--only <broker>', 'run one broker').choices(BROKER_NAMES.map((name) => name.toLowerCase())))
@@ -65,7 +65,7 @@ try {
 }
 console.log(`\n${tablesOf(results)}`);
 console.log(`A round measures ${flags.seconds} s, after ${WARM_UP_SECONDS} s of warm-up.`);
-console.log(`Rounds in each median: ${flags.rounds} with a target, ${flags.extraRounds} without.`);
+console.log(`Rounds in each median: ${flags.rounds}, or ${flags.extraRounds} for quorum, crowd, latency and amqplib.`);
 if (results.throughput.has('fill')) console.log(`Fill and drain ran once, with ${whole(flags.messages)} messages.`);
 console.log(`Hardware: ${hardware()}.`);
 

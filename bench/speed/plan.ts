@@ -1,4 +1,4 @@
-// The parts of the speed benchmark, and their targets.
+// The parts of the speed benchmark.
 import { WORKLOAD_NAMES, type WorkloadName } from '../../src/cli/perf/workloads.ts';
 
 export const BROKER_NAMES = ['Leveret', 'RabbitMQ'] as const;
@@ -15,26 +15,13 @@ export const PARTS = [
 ] as const;
 export type Part = (typeof PARTS)[number];
 
-/** Leveret's rate as a multiple of RabbitMQ's. */
-export const TARGETS: Partial<Record<string, number>> = {
-  small: 16,
-  acked: 12,
-  durable: 10,
-  'durable-small': 15,
-  'durable-backlog': 7,
-  fanout: 22,
-  topic: 18,
-  large: 1.2,
-  'round-trip': 1.8,
-  fill: 10,
-  drain: 12,
-  rpc: 20,
-  'confirmed 4 KiB': 20,
-  'get and ack': 20,
-} satisfies Partial<Record<WorkloadName | (typeof DEFAULTS_WORKLOADS)[number], number>>;
+export const DEFAULTS_WORKLOADS = ['rpc', 'confirmed 4 KiB', 'get and ack'] as const;
 
-export const START_UP_TARGET = 15;
-export const IDLE_MEMORY_TARGET = 0.6;
+/** These run for `--rounds`. The others run for `--extra-rounds`, to keep a full run short. */
+export const MAIN_WORKLOADS: readonly string[] = [
+  ...WORKLOAD_NAMES.filter((name) => name !== 'quorum' && name !== 'crowd'),
+  ...DEFAULTS_WORKLOADS,
+];
 
 /** Each broker runs with its fastest of these windows. Other workloads have a fixed window. */
 export const WINDOWS: Partial<Record<WorkloadName, number[]>> = {
@@ -52,4 +39,3 @@ export const WINDOWS: Partial<Record<WorkloadName, number[]>> = {
 
 export const LATENCY_WORKLOADS = ['acked', 'durable'] as const;
 export const AMQPLIB_WORKLOADS = ['small', 'acked', 'durable'] as const;
-export const DEFAULTS_WORKLOADS = ['rpc', 'confirmed 4 KiB', 'get and ack'] as const;

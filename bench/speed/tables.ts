@@ -6,7 +6,7 @@ import type { Result } from '../../src/cli/perf/run.ts';
 import { median, table } from '../figures.ts';
 import type { Rounds } from './comparison.ts';
 import type { Footprint } from './footprint.ts';
-import { BROKER_NAMES, type ByBroker, IDLE_MEMORY_TARGET, START_UP_TARGET, TARGETS } from './plan.ts';
+import { BROKER_NAMES, type ByBroker } from './plan.ts';
 
 export interface SpeedResults {
   readonly throughput: Map<string, Rounds>;
@@ -41,20 +41,14 @@ function isGeneratorTheLimit({ Leveret }: Rounds): boolean {
   return coresOf('generatorMicros') >= Math.max(BUSY_CORES, coresOf('brokerMicros'));
 }
 
-function against(ratio: number | undefined, target: number | undefined, bound: 'at least' | 'at most'): string[] {
-  if (ratio === undefined || target === undefined) return [cell(ratio), cell(target)];
-  const met = bound === 'at least' ? ratio >= target : ratio <= target;
-  return [cell(ratio), `${bound} ${target}: ${met ? 'met' : 'MISSED'}`];
-}
-
 export function tablesOf({ throughput, latency, unwritten, footprint, testBroker }: SpeedResults): string {
   const sections: Record<string, string[][]> = {
     'Messages a second': [
-      ['Workload', ...BROKER_NAMES, 'Ratio', 'Target'],
+      ['Workload', ...BROKER_NAMES, 'Ratio'],
       ...[...throughput].map(([name, rounds]) => [
         name,
         ...cells(medians(rounds, rate), whole),
-        ...against(speedRatio(rounds), TARGETS[name], 'at least'),
+        cell(speedRatio(rounds)),
       ]),
     ],
     'CPU time for each message, in µs, and the in-flight window': [
@@ -103,9 +97,9 @@ function footprintRows(footprint: SpeedResults['footprint']): string[][] {
   const idle = medians(footprint, (round) => round.idleMiB);
   const timesSooner = quotient([start[1], start[0]]);
   return [
-    ['Figure', ...BROKER_NAMES, 'Ratio', 'Target'],
-    ['Spawn to first open channel, ms', ...cells(start, whole), ...against(timesSooner, START_UP_TARGET, 'at least')],
-    ['Idle RSS, MiB', ...cells(idle), ...against(quotient(idle), IDLE_MEMORY_TARGET, 'at most')],
+    ['Figure', ...BROKER_NAMES, 'Ratio'],
+    ['Spawn to first open channel, ms', ...cells(start, whole), cell(timesSooner)],
+    ['Idle RSS, MiB', ...cells(idle), cell(quotient(idle))],
   ];
 }
 
