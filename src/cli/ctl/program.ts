@@ -1,8 +1,9 @@
 // `leveret ctl` and `leveret plugins`, with the arguments, output and exit codes of RabbitMQ's tools.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CommanderError, Command as Program } from 'commander';
-import leven from 'leven';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
+import { didYouMean } from '../../runtime/suggestion.ts';
 import { chosenVhost } from '../broker-options.ts';
 import { absenceOf } from './absent-commands.ts';
 import { ApiClient } from './api-client.ts';
@@ -101,9 +102,8 @@ function answerAbsent(tool: Tool, name: string): void {
 function unknownCommand(tool: Tool, name: string): CommandError {
   // What follows an unknown option may be its value, and so a secret.
   if (name.startsWith('-')) return new CommandError(ExitCode.usage, `unknown option '${name.split('=')[0]}'`);
-  const similar = commandNamesOf(tool).find((known) => leven(known, name) <= 2);
-  const advice = similar ? `Did you mean '${similar}'?` : "'help' lists them all.";
-  return new CommandError(ExitCode.usage, `Command '${name}' not found. ${advice}`);
+  const advice = didYouMean(name, commandNamesOf(tool)) || " 'help' lists them all.";
+  return new CommandError(ExitCode.usage, `Command '${name}' not found.${advice}`);
 }
 
 async function execute(command: Command, options: Options, args: string[]): Promise<void> {

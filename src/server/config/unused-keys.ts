@@ -1,10 +1,13 @@
 // Handles the configuration keys that no code has read.
-import leven from 'leven';
+
 import { InvalidInput } from '../../runtime/invalid-input.ts';
+import { didYouMean } from '../../runtime/suggestion.ts';
 import { APPLICATIONS } from './erlang/names.ts';
 import { GUARDS, isAmong, LOGIN_TUNING, MEANINGLESS, patternsIn, UNSUPPORTED } from './key-table.ts';
 import type { Entry, Layers } from './layers.ts';
 
+/** Three edits lead from the LDAP back end's application to the HTTP back end's. */
+const MAX_EDITS_IN_APPLICATION = 2;
 const MEANINGLESS_KEYS = Object.values(MEANINGLESS).join(' ');
 
 /** An Erlang setting that Leveret does not know may guard access if its name has one of these. */
@@ -46,19 +49,12 @@ function isInternal({ key, erlang }: Entry, layers: Layers): boolean {
 function refuseMisspeltApplication({ key, place, erlang }: Entry): void {
   const [, application, setting = ''] = /^erlang\.(\w+)\.(.*)/.exec(key) ?? [];
   if (!erlang || !application || !GUARD_WORDS.test(setting)) return;
-  const meant = APPLICATIONS.find((known) => leven(known, application) <= 2);
-  if (meant) throw new InvalidInput(`${place}: there is no application ${application}. Did you mean ${meant}?`);
+  const suggestion = didYouMean(application, APPLICATIONS, MAX_EDITS_IN_APPLICATION);
+  if (suggestion) throw new InvalidInput(`${place}: there is no application ${application}.${suggestion}`);
 }
 
 function misspelt({ key, place }: Entry, known: string[]): InvalidInput {
   const lastPart = key.split('.').at(-1) as string;
-  const ranked = known
-    .map((candidate) => candidate.replace(/NAME$/, () => lastPart))
-    .filter((candidate) => candidate !== key)
-    .map((candidate) => ({ candidate, distance: leven(key.toLowerCase(), candidate) }))
-    .sort((a, b) => a.distance - b.distance);
-  const [nearest] = ranked;
-  const suggestion =
-    nearest && nearest.distance <= Math.max(2, key.length / 3) ? ` Did you mean ${nearest.candidate}?` : '';
-  return new InvalidInput(`${place}: there is no setting ${key}.${suggestion}`);
+  const candidates = known.map((candidate) => candidate.replace(/NAME$/, () => lastPart));
+  return new InvalidInput(`${place}: there is no setting ${key}.${didYouMean(key, candidates)}`);
 }

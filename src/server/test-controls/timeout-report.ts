@@ -1,10 +1,12 @@
 // What happened instead, for each kind of wait that has timed out. `unmatched` counts the messages that `match` refused.
-import leven from 'leven';
+
 import type { Queue } from '../../core/queue/queue.ts';
 import { describeEvent, type TraceEvent } from '../../core/trace/event.ts';
 import { explain } from '../../core/vhost/explain.ts';
 import type { VirtualHost } from '../../core/vhost/vhost.ts';
 import { draftMessage } from '../../message/admission.ts';
+import { counted } from '../../runtime/count-words.ts';
+import { didYouMean } from '../../runtime/suggestion.ts';
 
 const MAX_EVENTS_SHOWN = 15;
 const MAX_QUEUES_SHOWN = 10;
@@ -62,8 +64,6 @@ export function notIdleReport(busy: { vhost: VirtualHost; queues: Queue[] }[], t
   ].join('\n');
 }
 
-const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? '' : 's'}`;
-
 function stateOf({ subject, readyCount, unacked, delayedCount, consumerCount }: Queue): string {
   const delayed = delayedCount > 0 ? ` ${delayedCount} waiting for a retry,` : '';
   return `The ${subject} has ${readyCount} ready, ${unacked.count} unacknowledged,${delayed} and ${counted(consumerCount, 'consumer')}.`;
@@ -79,10 +79,9 @@ function statesOf(queues: Queue[]): string[] {
 
 function absence(vhost: VirtualHost, kind: 'queue' | 'exchange', name: string): string[] {
   if (!vhost.isOpen) return [`Vhost '${vhost.name}' is stopped.`];
-  const names = [...(kind === 'queue' ? vhost.queues : vhost.exchanges).keys()];
-  if (names.includes(name)) return [];
-  const nearest = names.find((other) => other !== '' && leven(other, name) <= 2);
-  return [`There is no such ${kind} in vhost '${vhost.name}'.${nearest ? ` Did you mean '${nearest}'?` : ''}`];
+  const byName = kind === 'queue' ? vhost.queues : vhost.exchanges;
+  if (byName.has(name)) return [];
+  return [`There is no such ${kind} in vhost '${vhost.name}'.${didYouMean(name, byName.keys())}`];
 }
 
 function lastEvents(vhost: VirtualHost): string[] {

@@ -180,9 +180,9 @@ test('listeners keep their addresses, unless --host gives one for all', async ()
 
 describe('the start is stopped', () => {
   test.each([
-    ['chanel_max = 5', 'there is no setting chanel_max. Did you mean channel_max?'],
-    ['listener.tcp.default = 1', 'there is no setting listener.tcp.default. Did you mean listeners.tcp.default?'],
-    ['ssl_options.verfy = verify_peer', 'there is no setting ssl_options.verfy. Did you mean ssl_options.verify?'],
+    ['chanel_max = 5', "there is no setting chanel_max. Did you mean 'channel_max'?"],
+    ['listener.tcp.default = 1', "there is no setting listener.tcp.default. Did you mean 'listeners.tcp.default'?"],
+    ['ssl_options.verfy = verify_peer', "there is no setting ssl_options.verfy. Did you mean 'ssl_options.verify'?"],
     ['heartbeat = soon', "heartbeat must be a whole number from 0 to 65535, not 'soon'"],
     ['disk_free_limit.absolute = lots', 'disk_free_limit.absolute must be a size such as 512MiB'],
     ['default_permissions.read = (', "default_permissions.read '(' is not a usable regular expression"],

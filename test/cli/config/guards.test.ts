@@ -199,7 +199,7 @@ describe('Erlang terms', () => {
     ['[{rabbitmq, [{default_pass, <<"moss">>}]}].', 'rabbit'],
     ['[{rabbitmq_managment, [{listener, [{ip, "127.0.0.1"}]}]}].', 'rabbitmq_management'],
   ])('stop the start if a guard is under a misspelt application: %s', async (terms, meant) => {
-    await expect(readTerms(terms)).rejects.toThrow(`Did you mean ${meant}?`);
+    await expect(readTerms(terms)).rejects.toThrow(`Did you mean '${meant}'?`);
   });
 
   test('name no definitions with none, which is the default written out', async () => {

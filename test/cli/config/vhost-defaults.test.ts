@@ -107,8 +107,8 @@ test('a restart does not bring back a default user who was deleted', async () =>
 });
 
 test.each([
-  ['default_limits.vhosts.1.max_queue = 1', 'Did you mean default_limits.vhosts.1.max_queues?'],
-  ['default_users.ada.pasword = x', 'Did you mean default_users.ada.password?'],
+  ['default_limits.vhosts.1.max_queue = 1', "Did you mean 'default_limits.vhosts.1.max_queues'?"],
+  ['default_users.ada.pasword = x', "Did you mean 'default_users.ada.password'?"],
   ['default_policies.operator.a.expires = soon', 'must be a duration such as 90s'],
   ['default_users.ada.vhost_pattern = (', 'is not a usable regular expression'],
 ])('%s stops the start', async (line, cause) => {

@@ -66,7 +66,7 @@ test("the url and the kit use the default user and vhost, with that user's permi
 test.each([
   ['auth_backends.1 = ldap', {}, 'will not start with less protection'],
   ['default_pass = $(<absent)', {}, 'cannot be taken from its file'],
-  ['heartbeet = 5', {}, 'rabbitmq.conf:1: there is no setting heartbeet. Did you mean heartbeat?'],
+  ['heartbeet = 5', {}, "rabbitmq.conf:1: there is no setting heartbeet. Did you mean 'heartbeat'?"],
   // The address is reserved for documentation, and the start is refused before anything listens.
   ['ssl_options.verify = verify_peer', { host: '192.0.2.1' }, 'so it must stay on loopback'],
   ['listeners.tcp.local = 127.0.0.1:5672', { host: '192.0.2.1' }, 'so it must stay on loopback'],
