@@ -1,5 +1,5 @@
 // RabbitMQ ignores what it does not know in definitions, so a misspelt `arguments` gives a queue without any.
-import leven from 'leven';
+import { didYouMean } from '../../runtime/suggestion.ts';
 import { isObject } from './shapes.ts';
 
 const MAX_MISTAKES = 20;
@@ -39,6 +39,6 @@ function* unknownFields(section: string, items: object[], known: string[]): Gene
 
 function ignored(subject: string, name: string, known: string[]): string {
   const shown = name.slice(0, MAX_NAME_SHOWN);
-  const nearest = known.find((other) => leven(other, shown.toLowerCase()) <= 2);
-  return `${subject} '${shown}' is left out${nearest ? `. Did you mean '${nearest}'?` : ''}`;
+  const suggestion = didYouMean(shown, known);
+  return `${subject} '${shown}' is left out${suggestion && `.${suggestion}`}`;
 }
