@@ -1,10 +1,10 @@
 // Where a backup or an export goes: a file that gets its name only when it is whole, or standard output.
-import { randomBytes } from 'node:crypto';
+
 import { rmSync } from 'node:fs';
-import { type FileHandle, open, realpath, rename, rm, stat } from 'node:fs/promises';
-import { dirname, sep } from 'node:path';
-import { errorCode, errorText } from '../runtime/startup-error.ts';
-import { ignoreMissing, syncFolder } from '../storage/engines/leveldb/files.ts';
+import { open, stat } from 'node:fs/promises';
+import { sep } from 'node:path';
+import { PartialFile } from '../server/whole-file.ts';
+import { ignoreMissing } from '../storage/engines/leveldb/files.ts';
 import { describeWriteError } from './standard-output.ts';
 
 const INTERRUPTIONS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
@@ -22,7 +22,7 @@ export interface OutputFile {
 }
 
 export async function openOutput(file: string, guard: ReplaceGuard): Promise<OutputFile> {
-  return file === '-' ? standardOutput() : PartialFile.create(file, guard);
+  return file === '-' ? standardOutput() : openFile(file, guard);
 }
 
 function standardOutput(): OutputFile {
@@ -37,63 +37,25 @@ function standardOutput(): OutputFile {
   };
 }
 
-class PartialFile implements OutputFile {
-  private readonly path: string;
-  private handle: FileHandle | undefined;
-
-  private constructor(private readonly target: string) {
-    this.path = `${target}.${randomBytes(4).toString('hex')}.partial`;
-    for (const signal of INTERRUPTIONS) process.once(signal, this.interrupt);
-  }
-
-  static async create(file: string, guard: ReplaceGuard): Promise<PartialFile> {
-    if (file === '' || file.endsWith('/') || file.endsWith(sep)) throw new Error('give the name of a file to write');
-    await checkReplaceable(file, guard);
-    // A link stays a link, and the output goes to the disk that it points at.
-    const partial = new PartialFile((await realpath(file).catch(ignoreMissing)) ?? file);
-    partial.handle = await open(partial.path, 'wx', 0o600).catch((error) => {
-      partial.removeSignalHandlers();
-      throw errorCode(error) === 'ENOENT' ? new Error(`there is no folder ${dirname(file)}`) : partial.failed(error);
-    });
-    return partial;
-  }
-
-  async write(chunk: Buffer): Promise<void> {
-    await this.handle?.writeFile(chunk).catch((error) => {
-      throw this.failed(error);
-    });
-  }
-
-  async commit(): Promise<void> {
-    try {
-      await this.handle?.sync();
-      await this.handle?.close();
-      await rename(this.path, this.target);
-      await syncFolder(dirname(this.target));
-    } catch (error) {
-      throw this.failed(error);
-    }
-  }
-
-  async close(): Promise<void> {
-    await this.handle?.close().catch(() => {});
-    await rm(this.path, { force: true });
-    this.removeSignalHandlers();
-  }
-
-  /** The signal is raised again without a handler, so that a shell or a script sees what ended the command. */
-  private readonly interrupt = (signal: NodeJS.Signals): void => {
-    rmSync(this.path, { force: true });
+async function openFile(file: string, guard: ReplaceGuard): Promise<OutputFile> {
+  if (file === '' || file.endsWith('/') || file.endsWith(sep)) throw new Error('give the name of a file to write');
+  await checkReplaceable(file, guard);
+  const partial = await PartialFile.beside(file);
+  // The signal is raised again without a handler, so that a shell or a script sees what ended the command.
+  const interrupt = (signal: NodeJS.Signals): void => {
+    rmSync(partial.path, { force: true });
     process.kill(process.pid, signal);
   };
-
-  private removeSignalHandlers(): void {
-    for (const signal of INTERRUPTIONS) process.off(signal, this.interrupt);
-  }
-
-  private failed(error: unknown): Error {
-    return new Error(`${this.target} cannot be written (${errorText(error)})`);
-  }
+  const close = async (): Promise<void> => {
+    await partial.close();
+    for (const signal of INTERRUPTIONS) process.off(signal, interrupt);
+  };
+  for (const signal of INTERRUPTIONS) process.once(signal, interrupt);
+  await partial.create().catch(async (error) => {
+    await close();
+    throw error;
+  });
+  return { write: (chunk) => partial.write(chunk), commit: () => partial.commit(), close };
 }
 
 /** Only an empty file or one that the guard accepts may be replaced, so that a mistyped name destroys nothing. */

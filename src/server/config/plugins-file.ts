@@ -1,11 +1,13 @@
 // RabbitMQ's `enabled_plugins`. The built-in plugins are always on, except those that have a switch.
+
 import { existsSync } from 'node:fs';
-import { writeFile } from 'node:fs/promises';
-import { InvalidInput } from '../../runtime/invalid-input.ts';
-import { errorText } from '../../runtime/startup-error.ts';
 import { readLooseText } from '../../runtime/text-file.ts';
 import { BUILT_IN_PLUGINS, PLUGIN_SWITCHES } from '../../runtime/version.ts';
+import { writeWhole } from '../whole-file.ts';
 import type { Entry } from './layers.ts';
+
+/** Root enables plugins in a Dockerfile, and the broker's user reads the file. */
+const READABLE_BY_ALL = 0o644;
 
 async function pluginsIn(path: string): Promise<string[]> {
   return (await readLooseText(path)).replace(/%.*/g, '').match(/\w+/g) ?? [];
@@ -26,7 +28,5 @@ export async function setInPluginsFile(path: string, plugin: string, isListed: b
   const plugins = existsSync(path) ? await pluginsIn(path) : [];
   if (plugins.includes(plugin) === isListed) return;
   const changed = isListed ? [...plugins, plugin] : plugins.filter((other) => other !== plugin);
-  await writeFile(path, `[${changed.join(',')}].\n`).catch((error) => {
-    throw new InvalidInput(`${path} cannot be written (${errorText(error)})`);
-  });
+  await writeWhole(path, `[${changed.join(',')}].\n`, READABLE_BY_ALL);
 }

@@ -1,9 +1,11 @@
 // The commands that move messages and definitions in or out.
-import { writeFile } from 'node:fs/promises';
+
+import { appendFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import { InvalidInput } from '../../../runtime/invalid-input.ts';
 import { readBytes } from '../../../runtime/read-bytes.ts';
 import { errorText } from '../../../runtime/startup-error.ts';
+import { PRIVATE, UnwritableFile, writeWhole } from '../../../server/whole-file.ts';
 import { path } from '../api-client.ts';
 import { printNotes } from '../commands/topology.ts';
 import { type AdminCall, type AdminCommands, jsonField, request } from './command.ts';
@@ -21,10 +23,10 @@ function fileOf({ words, fields }: AdminCall): string {
   return file;
 }
 
-/** The file is private, because it holds password hashes or a message. */
-async function save(file: string, content: string | Buffer, flag = 'w'): Promise<void> {
-  await writeFile(file, content, { mode: 0o600, flag }).catch((error) => {
-    throw new InvalidInput(`${file} cannot be written: ${error.code}`);
+/** Creates the file if it is missing, and otherwise leaves it as it is. */
+async function checkWritable(file: string): Promise<void> {
+  await appendFile(file, '', { mode: PRIVATE }).catch((error) => {
+    throw new UnwritableFile(file, error);
   });
 }
 
@@ -48,12 +50,12 @@ async function get(call: AdminCall): Promise<void> {
   const { ackmode = ack_mode ?? 'ack_requeue_true' } = call.fields;
   if (file && count !== '1') throw new InvalidInput('payload_file takes only one message');
   // A file that cannot be written must be found out before the message leaves its queue.
-  if (file) await save(file, '', 'a');
+  if (file) await checkWritable(file);
   const { body } = await request(call, 'POST', path`/queues/${call.vhost}/${queue}/get`, { count, ackmode, encoding });
   const [message] = JSON.parse(body);
   if (file && message) {
     const payload = Buffer.from(message.payload, message.payload_encoding === 'base64' ? 'base64' : 'utf8');
-    await save(file, payload).catch((error) => {
+    await writeWhole(file, payload).catch((error) => {
       // The message may have left its queue, so this could be the only copy.
       console.log(body);
       throw new InvalidInput(`${errorText(error)}. The message is on standard output instead`);
@@ -72,7 +74,7 @@ export const transferCommands: AdminCommands = {
       const file = fileOf(call);
       const { body } = await request(call, 'GET', definitionsRoute(call));
       if (file === '-') return console.log(body);
-      await save(file, body);
+      await writeWhole(file, body);
       call.announce(`Exported definitions for ${call.api.url.hostname} to "${file}"`);
     },
   },

@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
-import { writeFile } from 'node:fs/promises';
 import { buffer } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { NOTES_HEADER } from '../../../management/settings.ts';
 import { readBytes } from '../../../runtime/read-bytes.ts';
+import { writeWhole } from '../../../server/whole-file.ts';
 import { type ApiClient, type ApiResponse, errorOf, type Json, path } from '../api-client.ts';
 import type { Commands } from '../command.ts';
 import { CommandError, ExitCode } from '../errors.ts';
@@ -115,10 +115,7 @@ export const topologyCommands: Commands = {
       const { body } = await api.send('GET', definitionsRoute(options));
       if (file === '-') return console.log(body);
       announce(`Exporting definitions in JSON to a file at "${file}" ...`);
-      // The file is private, because it holds password hashes.
-      await writeFile(file, body, { mode: 0o600 }).catch((error) => {
-        throw new CommandError(ExitCode.data, `${file} cannot be written: ${error.code}`);
-      });
+      await writeWhole(file, body);
     },
   },
 };
