@@ -9,10 +9,8 @@ import { untilDecided } from '../auth/undecided.ts';
 import type { User } from '../auth/user.ts';
 import { actingAs } from '../core/vhost/events.ts';
 import { BrokerError, type ErrorKind } from '../message/errors.ts';
-import { exactJsonOf } from '../message/exact-json.ts';
 import { InvalidInput } from '../runtime/invalid-input.ts';
 import { errorText } from '../runtime/startup-error.ts';
-import { mapInTurns } from '../runtime/turns.ts';
 import { ApiRequest, type Environment, type Route } from './api-request.ts';
 import { audited } from './audit.ts';
 import { acrossCluster, checkOwnership } from './cluster/forwarding.ts';
@@ -22,6 +20,7 @@ import { scopeOf } from './cluster/route-scope.ts';
 import { serveConsole } from './console.ts';
 import type { Audience, ManagementContext } from './context.ts';
 import { badRequest, forbidden, HttpError, notAuthorised, notFound, unavailable } from './errors.ts';
+import { encodeAnswer } from './json-answer.ts';
 import { presenterFor } from './listing.ts';
 import { askAboutVhosts, checkRank, logIn } from './login.ts';
 import { checkAppRunning, serveNodeControls } from './node-control-routes.ts';
@@ -207,19 +206,8 @@ async function respond(request: ApiRequest, result: unknown): Promise<Response> 
   const isGet = hono.req.method === 'GET' || hono.req.method === 'HEAD';
   const isOneThing = isGet && !Array.isArray(result) && request.query('page') === undefined;
   const shown = isOneThing ? presenterFor(request)(result as object) : result;
-  const json = Array.isArray(shown)
-    ? `[${(await mapInTurns(request.broker.clocks.turn, shown, jsonTextOf)).join(',')}]`
-    : jsonTextOf(shown);
+  const json = await encodeAnswer(request.broker.clocks.turn, shown);
   return hono.body(json, 200, { 'content-type': 'application/json' });
-}
-
-function jsonTextOf(result: unknown): string {
-  try {
-    return JSON.stringify(result);
-  } catch {
-    // An argument is a bigint. That is rare, and the exact writer is too slow for long lists.
-    return exactJsonOf(result);
-  }
 }
 
 function refuse(hono: Context, { status, kind, message, headers }: HttpError): Response {

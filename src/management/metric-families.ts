@@ -1,4 +1,5 @@
 // The metrics of queues, exchanges, connections and channels, in the families that `/metrics/detailed` selects from.
+
 import type { Broker } from '../core/broker/broker.ts';
 import type { Queue } from '../core/queue/queue.ts';
 import { QUEUE_TYPE_LABELS } from '../core/queue/queue-types.ts';
@@ -8,12 +9,12 @@ import type { Session } from '../core/session/session.ts';
 import type { Exchange } from '../core/vhost/exchange.ts';
 import type { VirtualHost } from '../core/vhost/vhost.ts';
 import type { Counter, CountName } from '../runtime/counter.ts';
+import { inTurns } from '../runtime/turns.ts';
+import { type Labels, labelText } from './metrics-text.ts';
 import type { Survey } from './queue-heads.ts';
 import type { Rates } from './rates.ts';
 import { channelName } from './views/clients.ts';
 import { sum } from './views/statistics.ts';
-
-export type Labels = Record<string, string>;
 
 /** What one scrape covers. */
 export interface Scope {
@@ -22,13 +23,18 @@ export interface Scope {
   readonly survey: Survey;
   readonly vhosts: readonly VirtualHost[];
   readonly sessions: ReadonlyMap<VirtualHost, Session[]>;
+  /** The objects of each kind. They are listed once, and serve all of that kind's metrics. */
+  readonly subjects: Map<object, Subject<unknown>[]>;
 }
 
-export interface Series {
-  labels(): Labels;
-  /** Undefined if the metric does not apply to this object, or is not known now. */
-  value(): number | undefined;
+interface Subject<Item> {
+  readonly item: Item;
+  readonly vhost: string;
+  labels: string | undefined;
 }
+
+/** A value is undefined if the metric does not apply to an object, or is not known now. */
+type OnSample = (labels: string, value: number | undefined) => void;
 
 export interface Metric {
   /** Without `rabbitmq_`. A name that starts with `leveret_` is complete. */
@@ -36,7 +42,8 @@ export interface Metric {
   readonly help: string;
   /** The families that have it. */
   readonly families: readonly string[];
-  series(scope: Scope): Series[];
+  /** Gives a sample for each object, and takes turns. */
+  readonly series: (scope: Scope, onSample: OnSample) => Promise<void>;
   /** Its one value for the whole broker, if that has a meaning. */
   readonly total: ((scope: Scope) => number | undefined) | undefined;
 }
@@ -51,13 +58,22 @@ interface Kind<Item> {
 type Gauge<Item> = [help: string, measure: (item: Item, scope: Scope) => number | undefined, total?: 'max' | 'none'];
 type Count = [help: string, count: CountName, inTotals?: CountName];
 
-function seriesOf<Item>(kind: Kind<Item>, measure: Gauge<Item>[1]): Metric['series'] {
-  return (scope) =>
+function subjectsOf<Item>(kind: Kind<Item>, scope: Scope): Subject<Item>[] {
+  const subjects =
+    scope.subjects.get(kind) ??
     scope.vhosts.flatMap((vhost) =>
-      kind
-        .itemsIn(vhost, scope)
-        .map((item) => ({ labels: () => kind.labels(item, vhost.name), value: () => measure(item, scope) })),
+      kind.itemsIn(vhost, scope).map((item) => ({ item, vhost: vhost.name, labels: undefined })),
     );
+  scope.subjects.set(kind, subjects);
+  return subjects as Subject<Item>[];
+}
+
+function seriesOf<Item>(kind: Kind<Item>, measure: Gauge<Item>[1]): Metric['series'] {
+  return (scope, onSample) =>
+    inTurns(scope.broker.clocks.turn, subjectsOf(kind, scope), (subject) => {
+      subject.labels ??= labelText(kind.labels(subject.item, subject.vhost));
+      onSample(subject.labels, measure(subject.item, scope));
+    });
 }
 
 /** The greatest of the known values. A 0 would claim that nothing waits, so it needs all of them to be known. */
@@ -70,7 +86,7 @@ function gauges<Item>(families: string[], kind: Kind<Item>, table: Record<string
   return Object.entries(table).map(([name, [help, measure, how]]) => {
     const series = seriesOf(kind, measure);
     const total = (scope: Scope): number | undefined => {
-      const values = scope.vhosts.flatMap((vhost) => kind.itemsIn(vhost, scope).map((item) => measure(item, scope)));
+      const values = subjectsOf(kind, scope).map(({ item }) => measure(item, scope));
       return how === 'max' ? greatestOf(values) : sum(values, (value) => value ?? 0);
     };
     return { name, help, families, series, total: how === 'none' ? undefined : total };

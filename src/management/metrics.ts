@@ -1,5 +1,5 @@
 // Metrics, under the names of RabbitMQ's Prometheus plugin, so that existing dashboards work.
-import { Counter, Gauge, Registry } from 'prom-client';
+
 import { CLUSTER_ID } from '../core/broker/parameters.ts';
 import { DEATH_COUNTS } from '../core/queue/death-counts.ts';
 import { QUEUE_TYPE_LABELS } from '../core/queue/queue-types.ts';
@@ -12,14 +12,8 @@ import { federationStatusOf, shovelStateOf } from '../links/status-fields.ts';
 import type { CountName, Counter as Counts } from '../runtime/counter.ts';
 import { nextTurn } from '../runtime/real-time.ts';
 import type { ManagementContext } from './context.ts';
-import {
-  FAMILY_WITH_HEADS,
-  type Labels,
-  METRICS,
-  type Scope,
-  type Series,
-  TOPOLOGY_METRICS,
-} from './metric-families.ts';
+import { FAMILY_WITH_HEADS, METRICS, type Metric, type Scope, TOPOLOGY_METRICS } from './metric-families.ts';
+import { type Labels, labelText, MetricsText } from './metrics-text.ts';
 import { nodeOf, versionsOf } from './views/node.ts';
 import { sum } from './views/statistics.ts';
 
@@ -38,9 +32,8 @@ type Table<Measure> = Record<string, [help: string, measure: Measure]>;
 /** A metric of the whole node. `/metrics/detailed` has only those with a family. */
 type NodeMetric = readonly [name: string, help: string, samples: Sample[], family?: string | undefined];
 
-export const CONTENT_TYPE = Registry.PROMETHEUS_CONTENT_TYPE;
-
-const SERIES_PER_TURN = 1000;
+/** With more queues than this, clients get a turn after each metric. */
+const MANY_QUEUES = 1000;
 const AMQP_091 = 'amqp091';
 
 const CHURN: Table<CountName[]> = {
@@ -78,7 +71,7 @@ export async function metricsText(
   context: ManagementContext,
   endpoint: Endpoint,
   selection: Selection,
-): Promise<string> {
+): Promise<Buffer<ArrayBuffer>> {
   const { broker, rates, heads } = context;
   const isDetailed = endpoint === 'detailed';
   const isWanted = (family = ''): boolean => !isDetailed || (family !== '' && selection.families.includes(family));
@@ -90,22 +83,29 @@ export async function metricsText(
   const rows = endpoint === 'aggregated' ? 0 : queues.length + broker.clients.sessions.size;
 
   return context.listings.run(rows, async () => {
-    const scope: Scope = { broker, rates, survey, vhosts, sessions: sessionsByVhost(context) };
-    let text = '';
-    for (const [name, help, samples] of identityOf(context, endpoint))
-      text += await textOf(`rabbitmq_${name}`, help, samples);
+    const scope: Scope = { broker, rates, survey, vhosts, sessions: sessionsByVhost(context), subjects: new Map() };
+    const text = new MetricsText();
+    const add = (name: string, help: string, samples: Sample[]): void => {
+      text.startMetric(name, help);
+      for (const [labels, value] of samples) text.addSample(labelText(labels), value);
+    };
+    const addSeries = (name: string, { help, series }: Metric): Promise<void> => {
+      text.startMetric(name, help);
+      return series(scope, (labels, value) => text.addSample(labels, value));
+    };
+    for (const [name, help, samples] of identityOf(context, endpoint)) add(`rabbitmq_${name}`, help, samples);
     for (const [name, help, samples, family] of await nodeMetricsOf(context)) {
-      if (isWanted(family)) text += await textOf(fullName(name), help, samples);
+      if (isWanted(family)) add(fullName(name), help, samples);
     }
-    for (const { name, help, series, total } of METRICS.filter(({ families }) => families.some(isWanted))) {
-      if (endpoint !== 'aggregated') text += await textInTurns(fullName(name), help, series(scope));
-      else if (total) text += await textOf(fullName(name), help, [[{}, total(scope)]]);
-      if (queues.length > SERIES_PER_TURN) await nextTurn();
+    for (const metric of METRICS.filter(({ families }) => families.some(isWanted))) {
+      if (endpoint !== 'aggregated') await addSeries(fullName(metric.name), metric);
+      else add(fullName(metric.name), metric.help, [[{}, metric.total?.(scope)]]);
+      if (queues.length > MANY_QUEUES) await nextTurn();
     }
-    for (const { name, help, series, families } of isDetailed ? TOPOLOGY_METRICS : []) {
-      if (families.some(isWanted)) text += await textInTurns(`rabbitmq_${name}`, help, series(scope));
+    for (const metric of isDetailed ? TOPOLOGY_METRICS : []) {
+      if (metric.families.some(isWanted)) await addSeries(`rabbitmq_${metric.name}`, metric);
     }
-    return text;
+    return text.toBytes();
   });
 }
 
@@ -115,29 +115,6 @@ function sessionsByVhost({ broker }: ManagementContext): Scope['sessions'] {
     if (!byVhost.get(session.vhost)?.push(session)) byVhost.set(session.vhost, [session]);
   }
   return byVhost;
-}
-
-/** A sample without a value is left out, and so is a metric without samples. */
-async function textOf(name: string, help: string, samples: readonly Sample[]): Promise<string> {
-  const known = samples.filter(([, value]) => value !== undefined);
-  if (!known[0]) return '';
-  const registry = new Registry();
-  const options = { name, help, labelNames: Object.keys(known[0][0]), registers: [registry] };
-  const metric = name.endsWith('_total') ? new Counter(options) : new Gauge(options);
-  for (const [labels, value] of known) metric.inc(labels, value);
-  return `${await registry.getSingleMetricAsString(name)}\n`;
-}
-
-async function textInTurns(name: string, help: string, series: Series[]): Promise<string> {
-  let text = '';
-  for (let start = 0; start < series.length; start += SERIES_PER_TURN) {
-    const samples = series.slice(start, start + SERIES_PER_TURN).map((one): Sample => [one.labels(), one.value()]);
-    const part = await textOf(name, help, samples);
-    // A metric's HELP and TYPE may appear only once.
-    text += text === '' ? part : part.replace(/^(#.*\n)+/, '');
-    await nextTurn();
-  }
-  return text;
 }
 
 function one(name: string, help: string, value: number | boolean | undefined, labels: Labels = {}): NodeMetric {

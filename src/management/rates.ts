@@ -63,10 +63,16 @@ export class Rates {
     return elapsedMs > 0 ? (1000 * (present - (this.older.figures.get(subject)?.[index] ?? 0))) / elapsedMs : 0;
   }
 
-  /** As `History.at`, by the monotonic clock. */
-  earlier(subject: Counter | Holder, timesMs: readonly number[]): Figures[] {
-    const history = this.totals.has(subject) ? this.ofTotals : this.ofObjects;
-    return history.at(subject, this.newer.figures.get(subject) ?? ZEROS, timesMs);
+  /** As `History.at`, by the monotonic clock, and summed over the subjects. */
+  earlier(subjects: readonly (Counter | Holder)[], timesMs: readonly number[]): Figures[] {
+    const seriesOf = (subject: Counter | Holder): Figures[] => {
+      const history = this.totals.has(subject) ? this.ofTotals : this.ofObjects;
+      return history.at(subject, this.newer.figures.get(subject) ?? ZEROS, timesMs);
+    };
+    const steps = timesMs.map((): number[] => []);
+    for (const subject of subjects) addSteps(steps, seriesOf(subject));
+    const sums: number[] = [];
+    return steps.map((step) => [...addTo(sums, step, 1)]);
   }
 
   /** The share of the recent time in which no message had to wait for a consumer. It is 0 without consumers. */
@@ -128,6 +134,23 @@ export class Rates {
     for (const history of [ofTotals, ofObjects]) history.addFrame(this.newer.atMs);
     this.timer.fireIn(this.intervalMs);
   }
+}
+
+/** Adds each sample's difference from the one before, so an idle subject costs little. `steps` ends where `series` does. */
+function addSteps(steps: number[][], series: Figures[]): void {
+  steps.length = Math.min(steps.length, series.length);
+  let previous = ZEROS;
+  for (let position = 0; position < steps.length; position++) {
+    const figures = series[position] as Figures;
+    if (figures !== previous) addTo(addTo(steps[position] as number[], figures, 1), previous, -1);
+    previous = figures;
+  }
+}
+
+function addTo(sums: number[], figures: Figures, sign: 1 | -1): number[] {
+  for (let index = 0; index < figures.length; index++)
+    sums[index] = (sums[index] ?? 0) + sign * (figures[index] as number);
+  return sums;
 }
 
 function differs(values: Figures, before: Figures | undefined): boolean {

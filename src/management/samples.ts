@@ -91,13 +91,14 @@ export function samplerFor(request: ApiRequest): (view: object) => object {
   const offsetMs = monotonic.nowMs() - nowMs;
   const ranges = new Map(RANGE_NAMES.map((name) => [name, timestampsOf(request, name, nowMs)]));
   if (![...ranges.values()].some(Boolean)) return (view) => view;
+  const monotonicTimes = new Map([...ranges].map(([name, times = []]) => [name, times.map((ms) => ms + offsetMs)]));
   let sampleCount = 0;
 
   const sampled = (details: Details): object => {
     const { range, present } = details;
     const timestamps = ranges.get(range);
     if (!timestamps) return details;
-    const values = details.earlier(timestamps.map((timestamp) => timestamp + offsetMs));
+    const values = details.earlier(monotonicTimes.get(range) as number[]);
     sampleCount += values.length;
     if (sampleCount > MAX_SAMPLES_PER_ANSWER)
       throw badRequest(`An answer may have ${MAX_SAMPLES_PER_ANSWER} samples. Ask for a page, or a larger increment`);

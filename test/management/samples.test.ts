@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { FULL_DETAIL_MS, History, HOUR_MS, MAX_CHANGES } from '../../src/management/history.ts';
+import { apiOf } from '../support/kit.ts';
 import { numbered } from '../support/stage.ts';
 import { apiStage } from './api.ts';
 
@@ -45,6 +46,18 @@ test('lists, exchanges, channels, vhosts and the overview have samples, of the r
   expect(Object.keys((await get('/queues')).messages_details)).toEqual(['rate']);
   const [connection] = await api.get(`/connections?${range('data_rates', 10)}`);
   expect(valuesOf(connection.recv_oct_details)[0]).toBe(connection.recv_oct);
+});
+
+test('a user who is no monitor gets the sums over their own vhosts', async () => {
+  const api = await steadyStage(3);
+  const path = `/overview?${range('lengths', 15)}&${range('msg_rates', 15)}`;
+  await apiOf(api)('PUT', '/vhosts/idle', {});
+  await apiOf(api)('PUT', '/users/ada', { password: 'secret', tags: 'management' });
+  for (const vhost of ['%2F', 'idle'])
+    await apiOf(api)('PUT', `/permissions/${vhost}/ada`, { configure: '.*', write: '.*', read: '.*' });
+  const { json } = await apiOf(api, 'ada:secret')('GET', path);
+  expect(valuesOf(json.queue_totals.messages_details)).toEqual([18, 12, 6, 0]);
+  expect(valuesOf(json.message_stats.publish_details)).toEqual([30, 20, 10, 0]);
 });
 
 test('the totals remember a deleted queue, and nothing is told of the time before the start', async () => {

@@ -5,6 +5,7 @@ import type { ManagementContext } from '../context.ts';
 import { forbidden, unavailable } from '../errors.ts';
 import { checkMetricsAccess } from '../login.ts';
 import type { Endpoint } from '../metrics.ts';
+import { CONTENT_TYPE } from '../metrics-text.ts';
 import { rebindingRefusal } from '../origin-checks.ts';
 
 type Port = 'http' | 'metrics';
@@ -33,7 +34,7 @@ export function serveMetrics(app: Hono<Environment>, context: ManagementContext,
       await checkAccess(context, hono.env.incoming, port, endpoint !== 'aggregated');
       // The vhosts are not loaded, so every queue would seem to be gone, and the node to be up.
       if (context.nodeControls?.isAppStopped) throw unavailable('The application is stopped');
-      const { metricsText, CONTENT_TYPE } = await import('../metrics.ts');
+      const { metricsText } = await import('../metrics.ts');
       const selection = { families: hono.req.queries('family') ?? [], vhosts: hono.req.queries('vhost') };
       return hono.body(await metricsText(context, endpoint, selection), 200, { 'content-type': CONTENT_TYPE });
     });

@@ -42,11 +42,15 @@ async function one(request: ApiRequest): Promise<object> {
   const consumers = subscriptionsOf(queue).map((consumer) => consumerView(request.context, consumer));
   const view = queueView(request.context, request.vhost(), queue, survey);
   // Lists leave these null fields out, as RabbitMQ's do, because rabbitmqadmin cannot print a null.
-  const unset = { policy: null, operator_policy: null, single_active_consumer_tag: null };
-  const unsetIfClassic = queue.type.hasExclusiveConsumers && { exclusive_consumer_tag: null };
-  const noTimestamp = queue.type.name === 'classic' &&
-    survey.headTimestamp(queue) === undefined && { head_message_timestamp: null };
-  return { ...unset, ...unsetIfClassic, ...view, ...noTimestamp, consumer_details: consumers };
+  return {
+    ...view,
+    policy: view.policy ?? null,
+    operator_policy: view.operator_policy ?? null,
+    single_active_consumer_tag: view.single_active_consumer_tag ?? null,
+    ...(queue.type.hasExclusiveConsumers && { exclusive_consumer_tag: view.exclusive_consumer_tag ?? null }),
+    ...(queue.type.name === 'classic' && { head_message_timestamp: view.head_message_timestamp ?? null }),
+    consumer_details: consumers,
+  };
 }
 
 function holders(request: ApiRequest): Promise<object> {

@@ -6,7 +6,7 @@ import type { Subscription } from '../../core/session/subscription.ts';
 import { stringOf } from '../../message/field.ts';
 import { tableToJson } from '../../message/json-values.ts';
 import type { ManagementContext } from '../context.ts';
-import { channelStatsOf, countsOf, idlenessOf } from './statistics.ts';
+import { channelStatsOf, countsOf, idleSinceOf } from './statistics.ts';
 
 export const channelName = ({ session, number }: ChannelContext): string => `${session.info.peer.name} (${number})`;
 
@@ -69,7 +69,7 @@ export function channelView({ broker, rates }: ManagementContext, channel: Chann
     messages_uncommitted: transaction?.publishCount ?? 0,
     acks_uncommitted: transaction?.settlementCount ?? 0,
     message_stats: channelStatsOf(rates, [channel.counter]),
-    ...idlenessOf(rates, channel.counter),
+    idle_since: idleSinceOf(rates, channel.counter),
   };
 }
 

@@ -59,7 +59,8 @@ export function overviewOf(context: ManagementContext, only?: VirtualHost[]): ob
   const vhosts = only ?? broker.vhosts.all;
   const counters = only?.map(({ counter }) => counter) ?? [broker.counter];
   const queues = vhosts.flatMap((vhost) => [...vhost.queues.values()]);
-  const sessions = broker.clients.remoteSessions.filter(({ vhost }) => only?.includes(vhost) ?? true);
+  const chosen = only && new Set(only);
+  const sessions = broker.clients.remoteSessions.filter(({ vhost }) => chosen?.has(vhost) ?? true);
   const listeners = context.listeners.flatMap((listener) =>
     listener.addresses.map((ip_address) => {
       return { node, protocol: protocolOf(listener), ip_address, port: listener.port, tls: listener.tls !== undefined };

@@ -32,13 +32,12 @@ const OF_CHANNELS = [
 ];
 const OF_HOLDERS = DEPTHS.map((name, index) => fieldOf(name, 'lengths', [index]));
 
+/** The subjects' history is read once for all the fields that share a range. */
 function sourceOf(rates: Rates, subjects: readonly (Counter | Holder)[]): Source {
+  let last: { timesMs: readonly number[]; sums: Figures[] } | undefined;
   return ({ indexes }, timesMs) => {
-    const series = subjects.map((subject) => rates.earlier(subject, timesMs));
-    const length = series.reduce((shortest, { length }) => Math.min(shortest, length), timesMs.length);
-    return Array.from({ length }, (_, position) =>
-      sum(series, (all) => sum(indexes, (index) => all[position]?.[index] ?? 0)),
-    );
+    if (last?.timesMs !== timesMs) last = { timesMs, sums: rates.earlier(subjects, timesMs) };
+    return last.sums.map((figures) => sum(indexes, (index) => figures[index] ?? 0));
   };
 }
 
@@ -103,7 +102,7 @@ export function resourcesOf({ node }: Rates, resources: Resources): Record<`${st
   return Object.fromEntries(entries);
 }
 
-export function idlenessOf(rates: Rates, counter: Counter): { idle_since?: string } {
+export function idleSinceOf(rates: Rates, counter: Counter): string | undefined {
   const sinceMs = rates.idleSinceMs(counter);
-  return sinceMs === undefined ? {} : { idle_since: new Date(sinceMs).toISOString().replace('Z', '+00:00') };
+  return sinceMs === undefined ? undefined : new Date(sinceMs).toISOString().replace('Z', '+00:00');
 }

@@ -11,9 +11,8 @@ import { encodeText, isWellFormed } from '../../message/text.ts';
 import type { BindingDefinition } from '../../storage/catalog/definitions.ts';
 import type { ManagementContext } from '../context.ts';
 import type { Survey } from '../queue-heads.ts';
-import type { Rates } from '../rates.ts';
 import { peerView } from './clients.ts';
-import { channelStatsOf, countsOf, depthsOf, idlenessOf, queueStatsOf } from './statistics.ts';
+import { channelStatsOf, countsOf, depthsOf, idleSinceOf, queueStatsOf } from './statistics.ts';
 
 export function vhostView({ broker, rates }: ManagementContext, vhost: VirtualHost): object {
   return {
@@ -28,71 +27,67 @@ export function vhostView({ broker, rates }: ManagementContext, vhost: VirtualHo
   };
 }
 
-export function queueView(
-  { broker, rates }: ManagementContext,
-  vhost: VirtualHost,
-  queue: Queue,
-  survey: Survey,
-): object {
-  const { policy, settings, unacked, durable, readyBytes } = queue;
+/** A field that does not apply is undefined. Spreading objects into this one would double the cost of a long list. */
+export function queueView({ broker, rates }: ManagementContext, vhost: VirtualHost, queue: Queue, survey: Survey) {
+  const { policy, settings, unacked, durable } = queue;
   const node = broker.settings.nodeName;
   const owner = vhost.ownerOf(queue);
   const subscriptions = subscriptionsOf(queue);
-  const exclusive = subscriptions.find((consumer) => consumer.exclusive && queue.type.hasExclusiveConsumers);
-  const active = subscriptions.find((consumer) => consumer === queue.activeConsumer);
+  const [definition, depths] = [queueJson(queue), depthsOf(rates, [queue])];
+  const work = queue instanceof WorkQueue ? queue : undefined;
+  const classic = queue.type.name === 'classic' ? work : undefined;
+  const quorum = settings.countsDeliveries ? queue : undefined;
+  const resident = work?.inspector.resident;
+  const capacity = work && rates.consumerCapacityOf(work);
   return {
-    ...queueJson(queue),
+    name: definition.name,
+    durable: definition.durable,
+    auto_delete: definition.auto_delete,
+    arguments: definition.arguments,
     vhost: vhost.name,
     type: queue.type.name,
     exclusive: queue.definition.exclusive,
     internal: false,
     internal_owner: false,
-    ...(owner instanceof Session && { owner_pid_details: peerView(owner.info.peer) }),
+    owner_pid_details: owner instanceof Session ? peerView(owner.info.peer) : undefined,
     node,
     state: 'running',
-    ...(policy.name !== undefined && { policy: policy.name }),
-    ...(policy.operatorName !== undefined && { operator_policy: policy.operatorName }),
+    policy: policy.name,
+    operator_policy: policy.operatorName,
     effective_policy_definition: policy.definition,
     consumers: queue.consumerCount,
-    ...(exclusive && { exclusive_consumer_tag: exclusive.tag }),
-    ...(active && { single_active_consumer_tag: active.tag }),
-    ...depthsOf(rates, [queue]),
+    exclusive_consumer_tag: subscriptions.find(({ exclusive }) => exclusive && queue.type.hasExclusiveConsumers)?.tag,
+    single_active_consumer_tag: subscriptions.find((consumer) => consumer === queue.activeConsumer)?.tag,
+    messages: depths.messages,
+    messages_details: depths.messages_details,
+    messages_ready: depths.messages_ready,
+    messages_ready_details: depths.messages_ready_details,
+    messages_unacknowledged: depths.messages_unacknowledged,
+    messages_unacknowledged_details: depths.messages_unacknowledged_details,
     messages_persistent: durable.count,
     message_bytes: queue.messageBytes,
-    message_bytes_ready: readyBytes,
+    message_bytes_ready: queue.readyBytes,
     message_bytes_unacknowledged: unacked.bytes,
     message_bytes_persistent: durable.bytes,
-    ...(queue instanceof WorkQueue && workQueueFigures(rates, queue, survey)),
+    consumer_capacity: capacity,
+    consumer_utilisation: capacity,
+    memory: work?.inspector.heldBytes,
+    messages_ram: resident?.count,
+    message_bytes_ram: resident?.bytes,
+    messages_ready_ram: classic && survey.readyInMemory(classic),
+    messages_unacknowledged_ram: classic && survey.unackedInMemory(classic),
+    head_message_timestamp: survey.headTimestamp(queue),
     oldest_ready_age_ms: survey.readyAgeMs(queue),
     oldest_unacked_age_ms: survey.unackedAgeMs(queue),
     message_stats: queueStatsOf(rates, [queue.counter]),
-    ...idlenessOf(rates, queue.counter),
-    ...(settings.countsDeliveries && {
-      delivery_limit: settings.deliveryLimit === Infinity ? 'unlimited' : settings.deliveryLimit,
-      messages_dlx: queue.deadLetters.count,
-      message_bytes_dlx: queue.deadLetters.bytes,
-      ...((settings.retryDelay || queue.delayedCount > 0) && { messages_delayed: queue.delayedCount }),
-      leader: node,
-      members: [node],
-      online: [node],
-    }),
-  };
-}
-
-function workQueueFigures(rates: Rates, queue: WorkQueue, survey: Survey): object {
-  const { resident, heldBytes } = queue.inspector;
-  const capacity = rates.consumerCapacityOf(queue);
-  return {
-    consumer_capacity: capacity,
-    consumer_utilisation: capacity,
-    memory: heldBytes,
-    messages_ram: resident.count,
-    message_bytes_ram: resident.bytes,
-    ...(queue.type.name === 'classic' && {
-      messages_ready_ram: survey.readyInMemory(queue),
-      messages_unacknowledged_ram: survey.unackedInMemory(queue),
-    }),
-    head_message_timestamp: survey.headTimestamp(queue),
+    idle_since: idleSinceOf(rates, queue.counter),
+    delivery_limit: quorum && (settings.deliveryLimit === Infinity ? 'unlimited' : settings.deliveryLimit),
+    messages_dlx: quorum?.deadLetters.count,
+    message_bytes_dlx: quorum?.deadLetters.bytes,
+    messages_delayed: settings.retryDelay || queue.delayedCount > 0 ? quorum?.delayedCount : undefined,
+    leader: quorum && node,
+    members: quorum && [node],
+    online: quorum && [node],
   };
 }
 
