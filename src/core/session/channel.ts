@@ -28,6 +28,8 @@ export class Channel implements ChannelContext {
   isOpen = true;
   /** While there is one, publishes and acknowledgements join it. */
   transaction: Transaction | undefined = undefined;
+  /** The transactions that hold anything. A STOMP client may have several. */
+  readonly uncommitted = new Set<Transaction>();
 
   constructor(
     readonly session: SessionContext,
@@ -112,7 +114,7 @@ export class Channel implements ChannelContext {
   /** For a protocol with several at once. It sets `transaction` for each operation, and rolls them back before `close`. */
   createTransaction(): Transaction {
     const { limits, intake } = this.session;
-    return new Transaction(this.deliveries, limits.maxTransactionBytes, intake);
+    return new Transaction(this.deliveries, limits.maxTransactionBytes, intake, this.uncommitted);
   }
 
   commit(reply: () => void): Pending {

@@ -45,7 +45,7 @@ export function holdersOf(
         }
       };
       note(channel.deliveries.unanswered, false);
-      note(channel.transaction?.answered ?? [], true);
+      for (const { answered } of channel.uncommitted) note(answered, true);
     }
   }
   return holders;

@@ -27,6 +27,8 @@ export class Transaction {
     private readonly deliveries: Deliveries,
     private readonly maxBytes: number,
     private readonly intake: Intake,
+    /** It is in this set while it holds anything. */
+    private readonly uncommitted: Set<Transaction>,
   ) {}
 
   get publishCount(): number {
@@ -54,11 +56,13 @@ export class Transaction {
       );
     }
     intake.uncommittedCount++;
+    this.uncommitted.add(this);
     this.publishes.push(routed);
   }
 
   addSettlement(claimed: Delivery[], verdict: Verdict): void {
     const last = this.settlements.at(-1);
+    this.uncommitted.add(this);
     if (last?.verdict === verdict) for (const delivery of claimed) last.claimed.push(delivery);
     else if (claimed.length > 0) this.settlements.push({ claimed, verdict });
   }
@@ -94,5 +98,6 @@ export class Transaction {
     this.publishes = [];
     this.settlements = [];
     this.bytes = 0;
+    this.uncommitted.delete(this);
   }
 }
