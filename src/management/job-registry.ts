@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Job } from '../core/toolbox/job.ts';
 import type { JobReport } from '../core/toolbox/report.ts';
+import type { VirtualHost } from '../core/vhost/vhost.ts';
 import type { Clock } from '../runtime/clock.ts';
 import { HttpError } from './errors.ts';
 
@@ -10,6 +11,8 @@ const MAX_ENDED = 100;
 export interface JobEntry {
   readonly id: string;
   readonly vhost: string;
+  /** A vhost keeps its tap through a restart, and a new vhost of the same name has another. */
+  readonly tap: WeakRef<object>;
   readonly user: string;
   /** What was asked for, as the API shows it. */
   readonly asked: object;
@@ -31,20 +34,32 @@ export class JobRegistry {
 
   constructor(private readonly clock: Clock) {}
 
-  in(vhost: string): JobEntry[] {
-    return [...this.entries.values()].filter((entry) => entry.vhost === vhost);
+  in({ tap }: VirtualHost): JobEntry[] {
+    return [...this.entries.values()].filter((entry) => entry.tap.deref() === tap);
   }
 
-  start(facts: Pick<JobEntry, 'vhost' | 'user' | 'asked' | 'isReadOnly'>, start: () => Job): JobEntry {
+  start(
+    { name, tap }: VirtualHost,
+    facts: Pick<JobEntry, 'user' | 'asked' | 'isReadOnly'>,
+    start: () => Job,
+  ): JobEntry {
     const running = [...this.entries.values()].filter(({ job }) => job);
-    const inVhost = running.filter(({ vhost }) => vhost === facts.vhost);
+    const inVhost = running.filter(({ vhost }) => vhost === name);
     if (running.length >= MAX_RUNNING.inNode || inVhost.length >= MAX_RUNNING.inVhost) {
       const limits = `${MAX_RUNNING.inVhost} in a vhost, and ${MAX_RUNNING.inNode} on a node`;
       throw new HttpError(429, 'too_many_jobs', `too many jobs are running. The limits are ${limits}`);
     }
     const job = start();
     const times = { startedAtMs: this.clock.nowMs(), endedAtMs: undefined };
-    const entry: JobEntry = { id: randomUUID(), ...facts, ...times, job, lastReport: undefined };
+    const entry: JobEntry = {
+      id: randomUUID(),
+      vhost: name,
+      tap: new WeakRef(tap),
+      ...facts,
+      ...times,
+      job,
+      lastReport: undefined,
+    };
     this.entries.set(entry.id, entry);
     void job.ended.then(() => this.retire(entry));
     return entry;

@@ -51,8 +51,8 @@ async function start(request: ApiRequest, input: Input<typeof starting>): Promis
     dry_run: isDryRun,
   };
   const isReadOnly = action === 'count' || isDryRun;
-  const facts = { vhost: reading.vhost.name, user: request.user.name, asked, isReadOnly };
-  const entry = request.context.jobs.start(facts, begin);
+  const facts = { user: request.user.name, asked, isReadOnly };
+  const entry = request.context.jobs.start(reading.vhost, facts, begin);
   if (!isReadOnly) auditJob(request, entry);
   return viewAfterWait(request, entry, wait);
 }
@@ -70,9 +70,7 @@ function auditJob(request: ApiRequest, entry: JobEntry): void {
 /** A job's filter and counts tell of the messages, so only its user and administrators see it. */
 function visibleJobs(request: ApiRequest): JobEntry[] {
   const { user, context } = request;
-  return context.jobs
-    .in(request.vhost().name)
-    .filter((job) => job.user === user.name || hasRank(user, 'administrator'));
+  return context.jobs.in(request.vhost()).filter((job) => job.user === user.name || hasRank(user, 'administrator'));
 }
 
 function jobOf(request: ApiRequest): JobEntry {
