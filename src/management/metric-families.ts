@@ -246,11 +246,11 @@ export const METRICS: readonly Metric[] = [
     channel_messages_unconfirmed: ['Publishes that are not confirmed', ({ publishing }) => publishing.unconfirmedCount],
     channel_messages_uncommitted: [
       'Publishes in open transactions',
-      ({ transaction }) => transaction?.publishCount ?? 0,
+      ({ uncommitted }) => sum([...uncommitted], ({ publishCount }) => publishCount),
     ],
     channel_acks_uncommitted: [
       'Acknowledgements in open transactions',
-      ({ transaction }) => transaction?.settlementCount ?? 0,
+      ({ uncommitted }) => sum([...uncommitted], ({ settlementCount }) => settlementCount),
     ],
     consumer_prefetch: ['The prefetch of each new consumer, or 0', ({ consuming }) => consuming.prefetch],
     channel_prefetch: [

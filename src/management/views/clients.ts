@@ -6,7 +6,7 @@ import type { Subscription } from '../../core/session/subscription.ts';
 import { stringOf } from '../../message/field.ts';
 import { tableToJson } from '../../message/json-values.ts';
 import type { ManagementContext } from '../context.ts';
-import { channelStatsOf, countsOf, idleSinceOf } from './statistics.ts';
+import { channelStatsOf, countsOf, idleSinceOf, sum } from './statistics.ts';
 
 export const channelName = ({ session, number }: ChannelContext): string => `${session.info.peer.name} (${number})`;
 
@@ -49,7 +49,7 @@ export function connectionView({ broker, rates }: ManagementContext, session: Se
 }
 
 export function channelView({ broker, rates }: ManagementContext, channel: Channel): object {
-  const { publishing, consuming, deliveries, transaction } = channel;
+  const { publishing, consuming, deliveries, transaction, uncommitted } = channel;
   const { access, info } = channel.session;
   return {
     name: channelName(channel),
@@ -66,8 +66,8 @@ export function channelView({ broker, rates }: ManagementContext, channel: Chann
     consumer_count: consuming.subscriptions.size,
     messages_unacknowledged: deliveries.unackedCount,
     messages_unconfirmed: publishing.unconfirmedCount,
-    messages_uncommitted: transaction?.publishCount ?? 0,
-    acks_uncommitted: transaction?.settlementCount ?? 0,
+    messages_uncommitted: sum([...uncommitted], ({ publishCount }) => publishCount),
+    acks_uncommitted: sum([...uncommitted], ({ settlementCount }) => settlementCount),
     message_stats: channelStatsOf(rates, [channel.counter]),
     idle_since: idleSinceOf(rates, channel.counter),
   };

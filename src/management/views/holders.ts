@@ -26,7 +26,12 @@ export function holderRows(sessions: Iterable<Session>, only?: Queue): Row[] {
   return rowsOf(
     channels.flatMap((channel) => [
       ...totalsOf(channel, channel.deliveries.unanswered, false, only),
-      ...totalsOf(channel, channel.transaction?.answered ?? [], true, only),
+      ...totalsOf(
+        channel,
+        [...channel.uncommitted].flatMap(({ answered }) => answered),
+        true,
+        only,
+      ),
     ]),
   );
 }

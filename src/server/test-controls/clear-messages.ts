@@ -1,5 +1,6 @@
 import type { Broker } from '../../core/broker/broker.ts';
 import type { Queue } from '../../core/queue/queue.ts';
+import { Transaction } from '../../core/session/transaction.ts';
 import type { VirtualHost } from '../../core/vhost/vhost.ts';
 import { inBackground } from '../../runtime/error-boundary.ts';
 import type { VhostState } from './vhost-state.ts';
@@ -16,6 +17,7 @@ export async function clearMessages(
   // This throws for a vhost that is stopped, whose messages are out of reach.
   const vhosts = states.map(({ vhost }) => broker.vhost(vhost.name));
   const holdsMessages = (queue: Queue): boolean => queue.readyCount + queue.unacked.count + queue.deadLetters.count > 0;
+  await cancelJobs(vhosts);
   await settle();
   for (let pass = 0; pass < MAX_PASSES; pass++) {
     for (const vhost of vhosts) await clearOutsideQueues(vhost);
@@ -24,6 +26,12 @@ export async function clearMessages(
     if (!vhosts.some(({ isOpen, queues }) => isOpen && [...queues.values()].some(holdsMessages))) break;
   }
   await broker.store.journal.flush();
+}
+
+/** A job holds a page of messages in memory, and would go on to copy them. */
+async function cancelJobs(vhosts: VirtualHost[]): Promise<void> {
+  const { Job } = await import('../../core/toolbox/job.ts');
+  for (const { clients } of vhosts) for (const client of clients) if (client instanceof Job) client.cancel();
 }
 
 async function clearOutsideQueues(vhost: VirtualHost): Promise<void> {
@@ -47,8 +55,8 @@ function clearQueues({ clients, logger }: Broker, state: VhostState): void {
     );
   for (const session of clients.sessions) {
     if (session.vhost !== vhost) continue;
-    for (const { transaction, deliveries } of session.channels) {
-      transaction?.rollback();
+    for (const { uncommitted, deliveries } of session.channels) {
+      Transaction.rollbackAll([...uncommitted]);
       deliveries.discardAll();
     }
   }
