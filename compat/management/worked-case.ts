@@ -1,7 +1,7 @@
 // Traffic in which the counts differ from each other, and the value that each metric must then have.
 import { connect } from 'amqplib';
 
-export const TIMESTAMP = 1_700_000_000;
+const TIMESTAMP = 1_700_000_000;
 
 /** The clients stay connected. The vhost `shop` must exist. */
 export async function runWorkedCase(amqpUrl: string) {

@@ -1,10 +1,11 @@
 import { parse } from 'node:path';
 import { Command } from 'commander';
 import { InvalidInput } from '../runtime/invalid-input.ts';
-import { errorText, StartupError } from '../runtime/startup-error.ts';
+import { StartupError } from '../runtime/startup-error.ts';
 import { VERSION } from '../runtime/version.ts';
 import { backupCommand, restoreCommand } from './backup-commands.ts';
 import { execCommand } from './exec-command.ts';
+import { reportFailure } from './failure.ts';
 import { consumeCommand, publishCommand } from './messages.ts';
 import { migrateCommand } from './migrate-command.ts';
 import { perfCommand } from './perf.ts';
@@ -91,8 +92,7 @@ run(process.argv.slice(2))
   .finally(() => process.off('beforeExit', failUnfinished))
   .catch((error) => {
     // An error that the user can fix gets one line. Any other is a bug, and is printed with its stack.
-    console.error(
-      error instanceof StartupError || error instanceof InvalidInput ? `leveret: ${errorText(error)}` : error,
-    );
+    if (error instanceof StartupError || error instanceof InvalidInput) return reportFailure(error);
+    console.error(error);
     process.exitCode = 1;
   });

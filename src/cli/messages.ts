@@ -1,4 +1,5 @@
 // Publishing and consuming from a shell, on any AMQP 0-9-1 broker.
+
 import { fstatSync } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
 import { Command, InvalidArgumentError, Option } from 'commander';
@@ -8,9 +9,9 @@ import { propertiesFrom } from '../message/plain.ts';
 import { checkShortString } from '../message/text.ts';
 import type { Client, Incoming } from '../protocols/amqp091/client/client.ts';
 import { InvalidInput } from '../runtime/invalid-input.ts';
-import { errorText } from '../runtime/startup-error.ts';
 import { chosenVhost, urlOption, vhostOption } from './broker-options.ts';
 import { countUpTo } from './counts.ts';
+import { reportFailure } from './failure.ts';
 import { describeWriteError } from './standard-output.ts';
 
 interface BrokerFlags {
@@ -76,8 +77,7 @@ async function withClient(flags: BrokerFlags, work: (client: Client) => Promise<
     const client = await dialBroker(flags.url ?? DEFAULT_URL, chosenVhost(flags));
     await work(client).finally(() => client.close());
   } catch (error) {
-    console.error(`leveret: ${errorText(error)}`);
-    process.exitCode = 1;
+    reportFailure(error);
   }
 }
 

@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Command } from 'commander';
 import { describeEvent, type TraceEvent } from '../core/trace/event.ts';
-import { errorText } from '../runtime/startup-error.ts';
 import { chosenVhost, nodeOption, urlOption, vhostOption } from './broker-options.ts';
+import { reportFailure } from './failure.ts';
 
 interface TraceFlags {
   readonly vhost?: string;
@@ -31,12 +31,7 @@ export function traceCommand(): Command {
     .addOption(vhostOption())
     .option('--queue <name>', 'only what happens in this queue')
     .option('--json', 'print each event as a line of JSON')
-    .action((flags: TraceFlags) =>
-      follow(flags).catch((error) => {
-        console.error(`leveret: ${errorText(error)}`);
-        process.exitCode = 1;
-      }),
-    );
+    .action((flags: TraceFlags) => follow(flags).catch(reportFailure));
 }
 
 async function follow(flags: TraceFlags): Promise<void> {

@@ -25,8 +25,8 @@ export interface Listener {
   readonly tls: TlsSettings | undefined;
 }
 
-/** What the HTTP routes work with. */
-export interface ManagementContext {
+/** What a broker gives its HTTP server. */
+export interface ManagementParts {
   readonly broker: Broker;
   readonly amqp: AmqpServer;
   readonly cluster?: Cluster | undefined;
@@ -38,6 +38,10 @@ export interface ManagementContext {
   readonly testControls?: DevControls | undefined;
   /** Only for a broker that has a token. */
   readonly nodeControls?: NodeControls | undefined;
+}
+
+/** What the HTTP routes work with. */
+export interface ManagementContext extends ManagementParts {
   readonly receipts: Receipts;
   readonly jobs: JobRegistry;
   readonly rates: Rates;

@@ -1,9 +1,9 @@
 import { IncomingMessage, type RequestListener, type Server, type ServerResponse } from 'node:http';
-import { clearTimeout, setTimeout } from '../runtime/real-time.ts';
 import { Semaphore } from '../runtime/semaphore.ts';
 import { errorText } from '../runtime/startup-error.ts';
+import { waitAtMost } from '../runtime/wait-at-most.ts';
 import { Receipts } from './cluster/receipts.ts';
-import type { Audience, ManagementContext } from './context.ts';
+import type { Audience, ManagementContext, ManagementParts } from './context.ts';
 import { JobRegistry } from './job-registry.ts';
 import { QueueHeads } from './queue-heads.ts';
 import { Rates } from './rates.ts';
@@ -38,7 +38,7 @@ export class HttpServer {
   private readonly unanswered = new Set<ServerResponse>();
   private isClosing = false;
 
-  constructor(parts: Omit<ManagementContext, 'jobs' | 'rates' | 'heads' | 'receipts' | 'listings' | 'startedAtMs'>) {
+  constructor(parts: ManagementParts) {
     const { broker, settings } = parts;
     const rates = new Rates(broker, parts.dataDir, settings.sampleIntervalMs);
     const { monotonic } = broker.clocks;
@@ -86,13 +86,7 @@ export class HttpServer {
   async close(): Promise<void> {
     this.isClosing = true;
     const answered = [...this.unanswered].map((response) => new Promise((resolve) => response.on('close', resolve)));
-    await new Promise<void>((resolve) => {
-      const timeout = setTimeout(resolve, ANSWER_TIMEOUT_MS);
-      void Promise.all(answered).then(() => {
-        clearTimeout(timeout);
-        resolve();
-      });
-    });
+    await waitAtMost(ANSWER_TIMEOUT_MS, Promise.all(answered));
     this.context.rates.close();
     this.context.receipts.close();
     for (const server of this.servers) server.closeAllConnections();

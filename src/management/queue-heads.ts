@@ -1,12 +1,13 @@
 // The ages of queues' oldest messages. They are found when they are asked for, so they cost a message nothing.
+
 import type { Broker } from '../core/broker/broker.ts';
 import type { Queue } from '../core/queue/queue.ts';
 import { WorkQueue } from '../core/queue/work-queue.ts';
 import { type Message, propertiesOf } from '../message/message.ts';
 import { FLAG } from '../message/properties.ts';
-import { clearTimeout, setTimeout } from '../runtime/real-time.ts';
 import { errorText } from '../runtime/startup-error.ts';
 import { inTurns } from '../runtime/turns.ts';
+import { waitAtMost } from '../runtime/wait-at-most.ts';
 import type { Entry } from '../storage/queues/entry.ts';
 
 /** How long an answer waits for heads that are only on disk. Monitoring must work while the disk does not. */
@@ -130,13 +131,7 @@ export class QueueHeads {
     });
     if (!needsReads || this.unread.size === 0) return survey;
     this.reading ??= this.readAll();
-    await new Promise<void>((resolve) => {
-      const timeout = setTimeout(resolve, READ_TIMEOUT_MS);
-      void this.reading?.then(() => {
-        clearTimeout(timeout);
-        resolve();
-      });
-    });
+    await waitAtMost(READ_TIMEOUT_MS, this.reading);
     return new Survey(this.broker, this.known);
   }
 

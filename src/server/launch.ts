@@ -8,7 +8,6 @@ import { Broker, SHUTDOWN } from '../core/broker/broker.ts';
 import { diskGauge, type Gauge, memoryGauge } from '../core/broker/gauges.ts';
 import { CLUSTER_NAME } from '../core/broker/parameters.ts';
 import { defaultSettingsOf, type Settings } from '../core/broker/settings.ts';
-import type { Document } from '../core/definitions/document.ts';
 import { embeddedLogin, type Provisions, provision } from '../core/definitions/provision.ts';
 import { DEFAULT_VERSION, versionOf } from '../core/version/versions.ts';
 import { Links } from '../links/links.ts';
@@ -21,6 +20,7 @@ import { STARTED_CHANNEL } from '../runtime/started.ts';
 import type { Engine } from '../storage/engine.ts';
 import { type AdapterSettings, loadAdapters } from './adapters.ts';
 import { Amqp10Loader } from './amqp10-loader.ts';
+import { readDocuments } from './definitions.ts';
 import { type ListenerOptions, Listeners, type WebSocketPorts } from './listeners.ts';
 import { NodeControl, type ProcessControls } from './node-control.ts';
 import type { BrokerOptions, ProtocolAddresses, RunningBroker } from './options.ts';
@@ -251,15 +251,6 @@ async function useBackends(broker: Broker, settings: BackendSettings, isEmbedded
   const backends = await (await import('../auth/backends/chain.ts')).BackendChain.open(settings, context);
   broker.logins.use(backends);
   return backends;
-}
-
-async function readDocuments(definitions: BrokerOptions['definitions']): Promise<Document[]> {
-  if (definitions === undefined) return [];
-  const [{ documentOf }, { readSources }] = await Promise.all([
-    import('../core/definitions/document.ts'),
-    import('../core/definitions/files.ts'),
-  ]);
-  return (typeof definitions === 'string' ? await readSources(definitions) : [{ json: definitions }]).map(documentOf);
 }
 
 async function openEngine(dataDir: string | undefined): Promise<Engine> {

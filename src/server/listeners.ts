@@ -1,7 +1,7 @@
 import type { Server, Socket } from 'node:net';
 import type { Broker } from '../core/broker/broker.ts';
 import { peerOf } from '../core/session/peer.ts';
-import type { Listener, ManagementContext, Protocol } from '../management/context.ts';
+import type { Listener, ManagementParts, Protocol } from '../management/context.ts';
 import type { HttpServer } from '../management/http-server.ts';
 import type { WebSocketPort } from '../management/websocket.ts';
 import type { AmqpServer } from '../protocols/amqp091/amqp-server.ts';
@@ -51,10 +51,7 @@ export class Listeners {
   private readonly handshaking = new Set<Socket>();
 
   constructor(
-    private readonly parts: Omit<
-      ManagementContext,
-      'listeners' | 'jobs' | 'rates' | 'heads' | 'receipts' | 'listings' | 'startedAtMs'
-    >,
+    private readonly parts: Omit<ManagementParts, 'listeners'>,
     readonly adapters: Adapters,
     private readonly webSocketPorts: WebSocketPorts = {},
   ) {

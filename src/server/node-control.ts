@@ -3,8 +3,9 @@ import type { NodeControls } from '../management/node-controls.ts';
 import { InvalidInput } from '../runtime/invalid-input.ts';
 import type { LogLevel } from '../runtime/logger.ts';
 import { errorText, StartupError } from '../runtime/startup-error.ts';
+import { Changes } from './changes.ts';
+import { eraseAll } from './erase.ts';
 import type { Listeners } from './listeners.ts';
-import { Changes } from './test-controls/changes.ts';
 
 /** What only the owner of the process can do. */
 export interface ProcessControls {
@@ -75,12 +76,8 @@ export class NodeControl implements NodeControls {
         );
       }
       if (testControls) return testControls.reset().finally(() => testControls.stop());
-      const { vhosts, users, parameters, store } = broker;
-      // One batch erases all. The cluster's id goes too, so whatever starts next finds a new store.
-      for (const vhost of vhosts.all) vhosts.delete(vhost);
-      for (const user of users.all) users.delete(user);
-      for (const { name } of parameters.all) parameters.delete(name);
-      await store.journal.flush();
+      eraseAll(broker);
+      await broker.store.journal.flush();
     });
   }
 

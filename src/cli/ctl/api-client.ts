@@ -189,8 +189,7 @@ function matches(file: NodeFile, node: string | undefined, url: URL | undefined)
   const { hostname, port } = new URL(file.url);
   const isNamed = node === undefined || file.node.split('@')[0] === node.split('@')[0];
   if (!isNamed || !url) return isNamed;
-  if (isAmqpUrl(url))
-    return file.amqpPorts?.includes(Number(url.port || (url.protocol === 'amqps:' ? 5671 : 5672))) ?? false;
+  if (isAmqpUrl(url)) return file.amqpPorts.includes(Number(url.port || (url.protocol === 'amqps:' ? 5671 : 5672)));
   return url.port === port && [...LOOPBACK_HOSTS, hostname].includes(url.hostname);
 }
 

@@ -10,7 +10,7 @@ export interface NodeFile {
   /** The URL of the HTTP port. */
   readonly url: string;
   /** Lets an amqp:// URL select this broker. */
-  readonly amqpPorts?: number[];
+  readonly amqpPorts: number[];
   readonly token: string;
   /** The certificate that the HTTPS port must present. */
   readonly certificate: string | undefined;

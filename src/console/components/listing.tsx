@@ -92,7 +92,7 @@ export async function loadPage<Item>(source: string, query: Query, searchIn?: st
   });
 }
 
-export function pageIn({ page = '' }: Query): number {
+function pageIn({ page = '' }: Query): number {
   return /^[1-9]\d{0,8}$/.test(page) ? Number(page) : 1;
 }
 

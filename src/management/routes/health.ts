@@ -3,10 +3,10 @@ import { submissionOf } from '../../message/admission.ts';
 import { EMPTY_TABLE } from '../../message/field.ts';
 import type { ApiRequest, Route } from '../api-request.ts';
 import { badRequest } from '../errors.ts';
+import { DAY_MS } from '../history.ts';
 import { alarmViews } from '../views/alarms.ts';
 import { protocolOf } from '../views/node.ts';
 
-const DAY_MS = 86_400_000;
 const UNITS_MS = new Map([
   ['days', DAY_MS],
   ['weeks', 7 * DAY_MS],

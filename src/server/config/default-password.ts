@@ -1,6 +1,7 @@
 import { GUEST } from '../../auth/users.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import type { Layers } from '../../server/config/layers.ts';
+import { readDocuments } from '../definitions.ts';
 
 /**
  * Checks a default user who has a name and no password, and returns any warning. As in RabbitMQ, that user's password is
@@ -15,15 +16,6 @@ export async function checkDefaultPassword(
   const problem = `${user.place}: a new store would give '${user.value}' the password 'guest'. Set default_pass or RABBITMQ_DEFAULT_PASS`;
   if (definitions === undefined) return [problem];
   // Beside definitions, RabbitMQ creates no default user. Leveret creates one unless the definitions hold users.
-  if (await holdUsers(definitions)) return [];
+  if ((await readDocuments(definitions)).some(({ users }) => users.length > 0)) return [];
   throw new InvalidInput(problem);
-}
-
-async function holdUsers(definitions: object | string): Promise<boolean> {
-  const [{ documentOf }, { readSources }] = await Promise.all([
-    import('../../core/definitions/document.ts'),
-    import('../../core/definitions/files.ts'),
-  ]);
-  const sources = typeof definitions === 'string' ? await readSources(definitions) : [{ json: definitions }];
-  return sources.some((source) => documentOf(source).users.length > 0);
 }

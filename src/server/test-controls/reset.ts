@@ -1,14 +1,13 @@
 // Returns a stopped broker, or one stopped vhost, to how it was at the start.
+
 import type { Broker } from '../../core/broker/broker.ts';
 import type { Document } from '../../core/definitions/document.ts';
 import { type Provisions, provision } from '../../core/definitions/provision.ts';
 import type { VirtualHost } from '../../core/vhost/vhost.ts';
+import { eraseAll } from '../erase.ts';
 
 export async function resetBroker(broker: Broker, provisions: Provisions): Promise<void> {
-  const { vhosts, users, parameters } = broker;
-  for (const vhost of vhosts.all) vhosts.delete(vhost);
-  for (const user of users.all) users.delete(user);
-  for (const { name } of parameters.all) parameters.delete(name);
+  eraseAll(broker);
   await provision(broker, provisions);
 }
 

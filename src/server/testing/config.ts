@@ -1,4 +1,5 @@
 // Reads production's rabbitmq.conf for a test broker, which has its own ports and none of production's files.
+
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import { isLoopback } from '../../runtime/listening.ts';
 import { OPTIONAL_PROTOCOLS } from '../../runtime/protocols.ts';
@@ -7,6 +8,7 @@ import { configuredOptionsOf, DEFINITIONS_KEYS } from '../config/broker-options.
 import { readConfFiles } from '../config/conf-file.ts';
 import { checkDefaultPassword } from '../config/default-password.ts';
 import { findConfigFiles } from '../config/files.ts';
+import { isAmong } from '../config/key-table.ts';
 import { type Entry, Layers } from '../config/layers.ts';
 import { protocolsIn } from '../config/protocols.ts';
 import { checkUnusedKeys } from '../config/unused-keys.ts';
@@ -22,11 +24,9 @@ const LEFT_OUT = `
   leveret.data_dir leveret.memory leveret.store leveret.dev leveret.clock leveret.remote_links
   mqtt.listeners web_mqtt.tcp web_mqtt.ssl leveret.mqtt_port leveret.web_mqtt_port
   stomp.listeners web_stomp.tcp web_stomp.ssl web_stomp.port leveret.stomp_port leveret.web_stomp_port
-`
-  .trim()
-  .split(/\s+/);
+`;
 
-const isLeftOut = (key: string): boolean => LEFT_OUT.some((start) => key === start || key.startsWith(`${start}.`));
+const isLeftOut = (key: string): boolean => isAmong(LEFT_OUT, key);
 
 export async function readConfig(
   path: string,

@@ -34,7 +34,7 @@ const VERSION_2_NAMES = new Map([
 const snakeCase = (name: string): string => name.replaceAll('-', '_');
 const singular = (noun: string): string => noun.replace(/ies$/, 'y').replace(/s$/, '');
 
-export function fieldsOf({ required = '', optional = '' }: AdminCommand): string[] {
+function fieldsOf({ required = '', optional = '' }: AdminCommand): string[] {
   return `${required} ${optional}`.split(' ').filter(Boolean);
 }
 

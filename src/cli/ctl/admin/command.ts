@@ -34,16 +34,12 @@ export class Refused extends Error {}
 
 /** Throws unless the answer is a success, in the words that scripts know from RabbitMQ's tool. */
 export async function request(call: AdminCall, method: string, route: string, body?: object): Promise<ApiResponse> {
-  const bytes = body === undefined || Buffer.isBuffer(body) ? body : Buffer.from(exactJsonOf(withoutUndefined(body)));
+  const bytes = body === undefined || Buffer.isBuffer(body) ? body : Buffer.from(exactJsonOf(body));
   const response = await call.api.attempt(method, route, bytes);
   const { status } = response;
   if (status < 300 || (status === 404 && method === 'DELETE' && call.options.idempotently === 'true')) return response;
   if (status === 401) throw new Refused(`Access refused: /api${route} (${reasonOf(response)})`);
   throw new Refused(status === 404 ? `Not found: /api${route}` : reasonOf(response));
-}
-
-function withoutUndefined(body: object): object {
-  return Object.fromEntries(Object.entries(body).filter(([, value]) => value !== undefined));
 }
 
 /** Returns undefined for a field that was not given. */

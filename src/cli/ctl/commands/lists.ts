@@ -16,9 +16,9 @@ interface Listing {
   readonly announcesTimeout?: true;
   /** Whether a missing vhost gives an empty list and exit code 0, as in RabbitMQ. Scripts rely on that. */
   readonly toleratesMissingVhost?: true;
-  /** The columns that the API has under other names, or in other forms. */
   /** Whether a row of the API's answer is listed. */
   includes?(row: Json): boolean;
+  /** The columns that the API has under other names, or in other forms. */
   derivedColumns?(row: Json): Json;
   /** Adds those of the wanted columns that need another request. */
   addColumns?(rows: Json[], columns: string[], invocation: Invocation): Promise<void>;

@@ -1,26 +1,15 @@
 // The commands that act on a node itself. The broker takes them only with its token.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Watermark } from '../../../core/broker/settings.ts';
 import { InvalidInput } from '../../../runtime/invalid-input.ts';
-import type { LogLevel } from '../../../runtime/logger.ts';
-import { factor, size } from '../../../server/config/values.ts';
+import { factor, logLevel, type Parse, size } from '../../../server/config/values.ts';
 import { reasonOf } from '../api-client.ts';
 import type { Command, Commands, Invocation } from '../command.ts';
 import { CommandError, ExitCode } from '../errors.ts';
 import { hasEnded } from '../node-file.ts';
 
 const POLL_MS = 50;
-
-const LOG_LEVELS = new Map<string, LogLevel>([
-  ['debug', 'debug'],
-  ['info', 'info'],
-  ['notice', 'info'],
-  ['warning', 'warn'],
-  ['warn', 'warn'],
-  ['error', 'error'],
-  ['critical', 'error'],
-  ['none', 'silent'],
-]);
 
 /** Resolves with the broker's process id. */
 async function control({ api }: Invocation, action: string, body?: object): Promise<number> {
@@ -52,12 +41,17 @@ async function shutDown(invocation: Invocation): Promise<void> {
   }
 }
 
-function amountOf(kind: 'bytes' | 'share', text: string): Watermark {
+/** Reads an argument as rabbitmq.conf reads the same setting. */
+function parsed<Value>(subject: string, parse: Parse<Value>, text: string): Value {
   try {
-    return kind === 'bytes' ? { bytes: size(text) } : { share: factor(text) };
+    return parse(text);
   } catch (error) {
-    throw error instanceof InvalidInput ? new InvalidInput(`The limit ${error.message}`) : error;
+    throw error instanceof InvalidInput ? new InvalidInput(`${subject} ${error.message}`) : error;
   }
+}
+
+function amountOf(kind: 'bytes' | 'share', text: string): Watermark {
+  return kind === 'bytes' ? { bytes: parsed('The limit', size, text) } : { share: parsed('The limit', factor, text) };
 }
 
 /** Whether two arguments are given, of which the first must then be the keyword. */
@@ -140,8 +134,7 @@ export const nodeCommands: Commands = {
     description: 'set the least level to log, until the process ends',
     usage: '<debug|info|warning|error|critical|none>',
     async run(invocation, given = '') {
-      const level = LOG_LEVELS.get(given);
-      if (!level) throw new InvalidInput(`The level must be one of ${[...LOG_LEVELS.keys()].join(', ')}`);
+      const level = parsed('The level', logLevel, given);
       invocation.announce(`Setting log level to "${given}" ...`);
       await control(invocation, 'log-level', { level });
     },

@@ -1,7 +1,7 @@
-import { connectionForced } from '../../message/errors.ts';
-import { Sequence } from '../../runtime/one-at-a-time.ts';
-import { errorText } from '../../runtime/startup-error.ts';
-import type { Journal } from '../../storage/journal/journal.ts';
+import { connectionForced } from '../message/errors.ts';
+import { Sequence } from '../runtime/one-at-a-time.ts';
+import { errorText } from '../runtime/startup-error.ts';
+import type { Journal } from '../storage/journal/journal.ts';
 
 const refusal =
   (consequence: string) =>
