@@ -50,7 +50,7 @@ async function startBroker(
 }
 
 function standardErrorLogger(level: LogLevel): Logger {
-  // Node makes a pipe non-blocking when it first uses it. That must come before the command starts, which undoes it.
+  // Node makes standard error non-blocking at its first use. Spawning the command undoes that, so the use must come first.
   const output = process.stderr.on('error', () => {});
   const write = (line: string): void => {
     const { level, msg, ...fields } = JSON.parse(line);

@@ -16,7 +16,7 @@ export async function createLogger(
   const least = LOG_LEVELS.find((candidate) => targets.some(({ level }) => level === candidate)) ?? level;
   const streams = await Promise.all(
     targets.map(async (target) => ({
-      // The logger filters for the fullest log, whose level may be `silent`, which a stream cannot have.
+      // The logger itself filters at the lowest level. A stream cannot be given that level, because it may be `silent`.
       level: (target.level === least ? 'debug' : target.level) as Level,
       stream: await inFormat(target.format, target.output, target.output === output && output.isTerminal),
     })),

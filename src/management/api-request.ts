@@ -191,7 +191,7 @@ function isEncodedUtf8(text: string): boolean {
 
 /**
  * An AMQP client may have given a queue any bytes as its name, so a path can name those. But a PUT makes no such name,
- * and a broken escape is refused, because either would name something that the client did not mean.
+ * and a broken escape is refused, because both are more likely a client's mistake.
  */
 function checkRawBytes({ method, path }: HonoRequest): void {
   const makesName = method === 'PUT' && !isEncodedUtf8(path.slice(path.lastIndexOf('/')));

@@ -26,7 +26,7 @@ export async function audited(request: ApiRequest, route: Route, run: () => Prom
   const before = verb === 'DELETE' ? contentsOf(request) : undefined;
   const log = (outcome: object | undefined): void => {
     const details = { ...shownFieldsOf(request, path), ...before, ...request.auditDetails, ...outcome };
-    // Other routes ignore an `ackmode`, so there it must not hide the change.
+    // A get that requeues changes nothing. On any other route, a stray `ackmode` must not suppress the line.
     if (path.endsWith('/get') && 'ackmode' in details && String(details.ackmode).endsWith('requeue_true')) return;
     auditHere(request, `${verb} ${path}`, details);
   };

@@ -36,7 +36,7 @@ export function checkVersion(request: ApiRequest, subject: string, current: obje
 }
 
 /**
- * Obeys `keep-administrator=true`. `changed` are the accounts as they would be, and one that is deleted has no tags. The
+ * Obeys `keep-administrator=true`. `changed` are the accounts after the change, with no tags for a deleted one. The
  * requester is an administrator, so only a change to the requester's own stored account can leave none.
  */
 export function checkAdministratorRemains(request: ApiRequest, changed: Candidate[]): void {

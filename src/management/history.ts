@@ -48,7 +48,7 @@ export class History {
   addFrame(atMs: number): void {
     this.frames.push({ atMs, figures: new Map() });
     if (atMs - this.thinnedAtMs >= MINUTE_MS) this.thin(atMs);
-    // The frame that is in force at the greatest age is itself older than that.
+    // One frame beyond `maxAgeMs` is kept, because it gives the figures for that age.
     const isOutdated = (): boolean => atMs - (this.frames[1]?.atMs ?? atMs) > this.maxAgeMs;
     while (this.changeCount > MAX_CHANGES || isOutdated())
       this.changeCount -= (this.frames.shift() as Frame).figures.size;

@@ -76,7 +76,7 @@ function seriesOf<Item>(kind: Kind<Item>, measure: Gauge<Item>[1]): Metric['seri
     });
 }
 
-/** The greatest of the known values. A 0 would claim that nothing waits, so it needs all of them to be known. */
+/** The greatest of the known values. It is 0, which says that nothing waits, only if all values are known. */
 function greatestOf(values: (number | undefined)[]): number | undefined {
   const greatest = values.reduce((most: number, value) => Math.max(most, value ?? 0), 0);
   return greatest === 0 && values.includes(undefined) ? undefined : greatest;

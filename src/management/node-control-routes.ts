@@ -63,7 +63,7 @@ export function serveNodeControls(app: Hono<Environment>, context: ManagementCon
     const body = parseJson(text || '{}');
     const fields = { action, body, peer: incoming.socket.remoteAddress };
     const log = (more = {}): void => broker.logger.info({ ...fields, ...more }, 'Node changed by its operator');
-    // A level that hides this line must not hide its own setting.
+    // If the new level would hide this line, the line is logged first.
     const hidesLine = action === 'log-level' && v.is(quietLevel, body);
     if (hidesLine) log();
     try {

@@ -25,7 +25,7 @@ export function rebindingRefusal(
   return `The host name '${name}' is not allowed. If it is this broker's, add it to LEVERET_ALLOWED_HOSTS`;
 }
 
-/** As `rebindingRefusal`, but only for the default login. A page can know no other password. */
+/** As `rebindingRefusal`, but only for the default login, which is the only one that another site's page knows. */
 export function defaultLoginRefusal(request: IncomingMessage, settings: HttpSettings): string | undefined {
   const [, secret = ''] = request.headers.authorization?.split(/ +/) ?? [];
   const isDefault = Buffer.from(secret, 'base64').toString() === `${GUEST.username}:${GUEST.password}`;

@@ -73,7 +73,7 @@ export class ReadAccess implements Viewer {
     return this.allowsExchange(exchange) && this.access.allowsTopic('read', exchange, routingKey);
   }
 
-  /** A message that is bound for no queue is no queue's secret. */
+  /** A message that would reach no queue needs no permission on one. */
   private allowsAnyOf(queues: readonly string[]): boolean {
     return queues.length === 0 || queues.some((name) => this.allowsQueue(name, this.ownerOf(name)));
   }

@@ -30,7 +30,7 @@ export interface Field {
 /** Returns a field's values at these times of the monotonic clock, as far back as they are known. */
 export type Source = (field: Field, timesMs: number[]) => number[];
 
-/** The `…_details` of a field. The `#` keeps all but the rate out of its JSON. */
+/** The `…_details` of a field. Only the rate is in its JSON, because the other fields are private. */
 export class Details {
   readonly rate: number;
   readonly #present: number;

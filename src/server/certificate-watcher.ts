@@ -8,8 +8,8 @@ import { Sequence } from '../runtime/one-at-a-time.ts';
 import { errorText } from '../runtime/startup-error.ts';
 import { type Certificates, checkTls, contextOptionsOf, readCertificates, type TlsSettings } from '../runtime/tls.ts';
 
-/** The files are read and not watched, because a mounted secret changes by a swap of links, which no watch reports. */
-const LOOK_EVERY_MS = 5000;
+/** The files are polled, because a mounted secret changes by a swap of links, which `fs.watch` does not report. */
+const POLL_MS = 5000;
 
 export type SecureListener = Pick<Listening, 'servers' | 'authority'> & { tls: TlsSettings };
 
@@ -19,7 +19,7 @@ type Contents = Certificates | string;
 /** Gives a listener's new connections the certificates that its files hold now. Unusable ones leave the old in use. */
 export class CertificateWatcher {
   private readonly timer: DeadlineTimer;
-  private readonly looks = new Sequence();
+  private readonly reads = new Sequence();
   private lastSeen: Contents;
   private lastTried: Contents;
   private stopped = false;
@@ -32,26 +32,26 @@ export class CertificateWatcher {
   ) {
     const { cert, key, ca } = listener.tls;
     this.lastSeen = this.lastTried = { cert, key, ca };
-    this.timer = new DeadlineTimer(clock, () => inBackground(logger, this.look()));
-    this.timer.fireIn(LOOK_EVERY_MS);
+    this.timer = new DeadlineTimer(clock, () => inBackground(logger, this.poll()));
+    this.timer.fireIn(POLL_MS);
   }
 
-  /** Takes what the files hold, changed or not. */
+  /** Loads the files now, even if they have not changed. */
   reload(): Promise<void> {
-    return this.looks.run(async () => this.adopt(await this.read()));
+    return this.reads.run(async () => this.adopt(await this.read()));
   }
 
   stop(): Promise<unknown> {
     this.stopped = true;
     this.timer.cancel();
-    return this.looks.settled();
+    return this.reads.settled();
   }
 
-  /** A change counts once two looks agree, since a certificate and its key are written one after the other. */
-  private look(): Promise<void> {
-    return this.looks.run(async () => {
+  /** A change counts once two polls agree, since a certificate and its key are written one after the other. */
+  private poll(): Promise<void> {
+    return this.reads.run(async () => {
       const [before, now] = [this.lastSeen, await this.read()];
-      if (!this.stopped) this.timer.fireIn(LOOK_EVERY_MS);
+      if (!this.stopped) this.timer.fireIn(POLL_MS);
       if (isDeepStrictEqual(now, before) && !isDeepStrictEqual(now, this.lastTried)) await this.adopt(now);
     });
   }

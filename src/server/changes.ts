@@ -10,8 +10,8 @@ const refusal =
   };
 
 /**
- * Runs outages, resets and clearings one at a time. Each waits for the store, which on a full disk is for ever, so its
- * caller is told of a failed write at once.
+ * Runs outages, resets and clearings one at a time. Each waits for the store. On a full disk that wait would never
+ * end, so the caller gets an error as soon as a write fails.
  */
 export class Changes {
   private readonly sequence = new Sequence();

@@ -64,12 +64,12 @@ export class Listeners {
     const { protocol, host, port, tls } = listener;
     const make = await this.serverFactory(listener);
     const isHttp = isForOperators(protocol);
-    // A protocol's plain server asks by itself, because it replaces each socket that it accepts.
-    const asksItself = !isHttp && !tls && !isOverWebSocket(protocol);
+    // A protocol's plain server checks the socket limit itself, because it replaces each socket that it accepts.
+    const checksLimitItself = !isHttp && !tls && !isOverWebSocket(protocol);
     const listenOn = (port: number): Promise<Listening> =>
       listen({ host, port, protocol: labelOf(protocol), platform }, () => {
         const server = this.withErrorLog(make());
-        return asksItself ? server : server.on('connection', (socket) => this.socketLimit.admit(socket, isHttp));
+        return checksLimitItself ? server : server.on('connection', (socket) => this.socketLimit.admit(socket, isHttp));
       });
     const listening = await listenOn(port).catch(async (error) => {
       if (!listener.mayMove || errorCode(error) !== 'EADDRINUSE') throw error;

@@ -13,7 +13,7 @@ export interface ProcessControls {
   setLogLevel(level: LogLevel): void;
 }
 
-/** The steps of the test controls, which keep state of their own about what is stopped. */
+/** A broker with test controls stops and starts through them, because they track what is stopped. */
 type TestSteps = Record<'stop' | 'start' | 'reset', () => Promise<void>>;
 
 interface NodeControlParts {
@@ -112,7 +112,7 @@ export class NodeControl implements NodeControls {
     return this.parts.process;
   }
 
-  /** Leaves unopened vhosts in the place of those that ran, so that a start reads them from the store. */
+  /** Replaces each running vhost with an unopened one, so that a start reads it from the store. */
   private async closeVhosts(): Promise<void> {
     const { broker } = this.parts;
     await broker.stop();

@@ -7,7 +7,7 @@ import type { RunningBroker } from './options.ts';
 /** Jest's sandbox may lack `Symbol.asyncDispose`. The fallback is the symbol that Node 20 uses for it. */
 const ASYNC_DISPOSE: typeof Symbol.asyncDispose = Symbol.asyncDispose ?? Symbol.for('nodejs.asyncDispose');
 
-/** The public face of a launched broker. */
+/** The public API of a launched broker. */
 export function runningBrokerOf(launched: Launched): RunningBroker {
   const { url, port, httpUrl, mqttUrl, mqttPort, stompUrl, stompPort, webMqttUrl, webStompUrl, close, broker } =
     launched;

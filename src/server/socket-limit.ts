@@ -7,7 +7,7 @@ const RESERVED_FOR_BROKER = 96;
 /** AMQP clients leave these too, so that health checks and `leveret ctl` still work. */
 const RESERVED_FOR_HTTP = 16;
 
-/** Only Linux tells it. Elsewhere the limit that Node raises at its start is far above the number of connections. */
+/** Only Linux reports the limit. Elsewhere Node raises it at its start, to far more than the connections need. */
 function openFileLimit(): number {
   try {
     return Number(/^Max open files +(\d+)/m.exec(readFileSync('/proc/self/limits', 'latin1'))?.[1] ?? Infinity);

@@ -91,8 +91,8 @@ function webEndpointsAt(layers: Layers, prefix: string, defaultPort?: number): E
 }
 
 /**
- * MQTT and STOMP. A broker without AMQP's usual ports is one of several on its machine, so it may leave their default
- * ports to another. One on a free AMQP port takes free ports for these too.
+ * The listeners of MQTT and STOMP. A broker that is not on AMQP's usual ports probably shares its machine, so it moves
+ * to a free port if a default one is taken. With AMQP port 0, these get free ports too.
  */
 async function optionalListeners(layers: Layers, amqp: ListenerOptions[]): Promise<ListenerOptions[]> {
   const [switchedOn, takesFreePorts] = [protocolsIn(layers), layers.get('leveret.port', port) === 0];

@@ -36,7 +36,7 @@ export interface LogSettings {
 
 const MAX_ROTATED_FILES = 10_000;
 
-/** These cannot be opened by name if they are sockets, as under systemd, or root's pipes, as in the image. */
+/** These paths mean the process's own streams, because they cannot be opened under systemd or in the image. */
 const STANDARD_STREAMS = new Map<string, LogSettings['stream']>([
   [resolve('/dev/stdout'), 'stdout'],
   [resolve('/dev/stderr'), 'stderr'],

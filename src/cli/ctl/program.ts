@@ -100,7 +100,7 @@ function answerAbsent(tool: Tool, name: string): void {
 }
 
 function unknownCommand(tool: Tool, name: string): CommandError {
-  // What follows an unknown option may be its value, and so a secret.
+  // An unknown option's value is left out of the error, because it may be a secret.
   if (name.startsWith('-')) return new CommandError(ExitCode.usage, `unknown option '${name.split('=')[0]}'`);
   const advice = didYouMean(name, commandNamesOf(tool)) || " 'help' lists them all.";
   return new CommandError(ExitCode.usage, `Command '${name}' not found.${advice}`);

@@ -50,9 +50,9 @@ function ofPolicy(request: ApiRequest, level: PolicyLevel): Promise<object> {
   return policyConsequences(vhost, { level, name, policy }, request.broker.clocks.turn);
 }
 
-async function ofDeletion(request: ApiRequest, vhost: VirtualHost, doomed: Destination): Promise<DeletionAnswer> {
-  const links = linksUsing(request, vhost, subjectFor(doomed));
-  return { ...(await deletionConsequences(vhost, doomed, request.broker.clocks.turn)), links };
+async function ofDeletion(request: ApiRequest, vhost: VirtualHost, destination: Destination): Promise<DeletionAnswer> {
+  const links = linksUsing(request, vhost, subjectFor(destination));
+  return { ...(await deletionConsequences(vhost, destination, request.broker.clocks.turn)), links };
 }
 
 function ofQueue(request: ApiRequest): Promise<object> {

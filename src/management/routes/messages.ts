@@ -85,7 +85,7 @@ async function delayed(request: ApiRequest, options: Browsing): Promise<Response
   return request.jsonResponse(exactJsonOf(withColumns(request, { items })));
 }
 
-/** A replay that is answered at its end. It therefore waits for nothing, and passes over a queue that is full. */
+/** This route answers when the replay has ended, so it waits for no consumer or alarm, and skips full queues. */
 async function replayDeadLetters(request: ApiRequest, { id }: Input<typeof replaying>): Promise<object> {
   const reading = readingOf(request, { queue: queueOf(request).name });
   const plan = { action: 'replay', to: undefined, isDryRun: false, skipsFullQueues: true } as const;

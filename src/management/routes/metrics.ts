@@ -10,7 +10,7 @@ import { rebindingRefusal } from '../origin-checks.ts';
 
 type Port = 'http' | 'metrics';
 
-/** The metrics port tells names to its neighbours without a login, and a page could get there by DNS rebinding. */
+/** The metrics port shows names to private addresses without a login, which a page could exploit by DNS rebinding. */
 function checkAccess(
   context: ManagementContext,
   request: IncomingMessage,
@@ -32,7 +32,7 @@ export function serveMetrics(app: Hono<Environment>, context: ManagementContext,
   for (const [path, endpoint] of Object.entries(endpoints)) {
     app.get(path, async (hono) => {
       await checkAccess(context, hono.env.incoming, port, endpoint !== 'aggregated');
-      // The vhosts are not loaded, so every queue would seem to be gone, and the node to be up.
+      // After `stop_app` no vhost is loaded, so the metrics would show a running node with no queues.
       if (context.nodeControls?.isAppStopped) throw unavailable('The application is stopped');
       const { metricsText } = await import('../metrics.ts');
       const selection = { families: hono.req.queries('family') ?? [], vhosts: hono.req.queries('vhost') };

@@ -1,7 +1,7 @@
 import type { Broker } from '../../core/broker/broker.ts';
 import { LOW_ON_DISK, LOW_ON_MEMORY } from '../../core/broker/gauges.ts';
 
-/** A write that hangs never fails, so only its age tells of it. */
+/** A write that hangs never fails, so it is detected by its age. */
 const SLOW_WRITE_MS = 10_000;
 
 interface AlarmView {

@@ -112,7 +112,7 @@ async function alarmFiguresOf({ settings, alarms }: Broker) {
   const figures = read();
   const isOver = figures.mem_counted > figures.mem_limit || figures.mem_heap_used > figures.mem_heap_limit;
   if (!isOver || alarms.reason) return figures;
-  // Either the excess is garbage, which measuring collects, or the alarm is due.
+  // Measuring collects garbage. Afterwards the figures are within the limit, or the alarm is raised.
   await alarms.measure();
   return read();
 }

@@ -51,7 +51,7 @@ export async function findEnvFiles(named: string | undefined, env: Environment):
 const mainFileOf = (named: string | undefined, env: Environment): string | undefined =>
   named || env.LEVERET_CONFIG || env.RABBITMQ_CONFIG_FILE || env.RABBITMQ_CONF_FILE;
 
-/** The result looks for a name in `LEVERET_CONFIG_DIR` and beside the main file. */
+/** Returns a function that looks for a file in `LEVERET_CONFIG_DIR` and beside the main file. */
 async function finderFor(main: string | undefined, env: Environment): Promise<(name: string) => string[]> {
   const beside = main && ((await isFolder(main)) ? main : dirname(main));
   const folders = new Set([env.LEVERET_CONFIG_DIR, beside].flatMap((folder) => (folder ? resolve(folder) : [])));

@@ -3,7 +3,7 @@ import { type Layers, withoutUndefined } from './layers.ts';
 import { flag, integer, limit, mapped, name, oneOf } from './values.ts';
 
 const MAX_PACKET_BYTES = 268_435_455;
-/** The shared parts of the protocols take no more than this before a login. */
+/** No protocol's connection accepts more than this before its login. */
 const MAX_CONNECT_BYTES = 128_000;
 
 const STORE_RETAINS = mapped({

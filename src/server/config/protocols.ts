@@ -11,8 +11,8 @@ import { type Entry, type Layers, withoutUndefined } from './layers.ts';
 import { flag, limit, urlPath } from './values.ts';
 
 /**
- * A protocol is on with its plugin, or with any key of its own, which RabbitMQ would refuse without the plugin. As there,
- * a protocol over WebSocket brings the plain one with it. `leftOut` are entries that `layers` was not given.
+ * A protocol is on if its plugin is enabled or any of its keys is set. As in RabbitMQ, its WebSocket form also switches
+ * on the plain one. `leftOut` are entries that `layers` was not given.
  */
 export function protocolsIn(layers: Layers, leftOut: readonly Entry[] = []): OptionalProtocol[] {
   const hasKeys = (prefix: string): boolean => {

@@ -2,7 +2,7 @@ import type { Settings } from '../../core/broker/settings.ts';
 import type { Layers } from './layers.ts';
 import { flag, logLevel, name } from './values.ts';
 
-/** Both exchanges tell of every vhost to whoever may read them, so both are off unless they are asked for. */
+/** The event and log exchanges show their readers every vhost's activity, so both are off by default. */
 export function systemExchangesOf(
   layers: Layers,
   defaultVhost: string,

@@ -14,7 +14,7 @@ const MEANINGLESS_KEYS = Object.values(MEANINGLESS).join(' ');
 const GUARD_WORDS =
   /anonymous|auth|cors|credential|^default_|^definitions|listener|login|loopback|password|restrictions|ssl|interceptor/;
 
-/** Returns a warning about keys that have no effect. Throws for one that would have had one, or that is misspelt. */
+/** Returns a warning about keys that have no effect. Throws for a key that is unsupported or misspelt. */
 export function checkUnusedKeys(layers: Layers): string[] {
   const ignored = layers.unused.filter((entry) => {
     if (isAmong(LOGIN_TUNING, entry.key)) return true;
@@ -38,8 +38,8 @@ function isHarmless({ key, value, place }: Entry): boolean {
 }
 
 /**
- * Erlang files have no schema. RabbitMQ passes over the names that it does not know, and of those that it knows, the ones
- * that are in no table here tune its own processes.
+ * Erlang files have no schema, so an unknown name in one is no error. Either RabbitMQ ignores it too, or it tunes
+ * RabbitMQ's own processes.
  */
 function isInternal({ key, erlang }: Entry, layers: Layers): boolean {
   return erlang !== undefined && !GUARD_WORDS.test(key) && !layers.knownKeys.has(key.replace(/\.[^.]*$/, ''));

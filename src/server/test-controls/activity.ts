@@ -9,7 +9,7 @@ const QUIET_TURNS = 6;
 /** After this many turns, clients' traffic and other vhosts' work are ignored, since they may never end. */
 const MAX_TURNS_FOR_OTHERS = 100;
 const MAX_TURNS = 10_000;
-/** Clients that have published in this many turns are taken never to stop. */
+/** After this many turns with a publish, the publishers are assumed to go on for ever. */
 const MAX_PUBLISHING_TURNS = 100;
 /** A step of the clock waits for its consumers this many times as long as for one delivery. */
 const GRACES_PER_STEP = 3;
@@ -50,8 +50,8 @@ export class Activity {
   }
 
   /**
-   * Returns what one advance of the clock awaits before each step: the broker, and then each delivery until its consumer
-   * has settled it or has had it for `graceMs`. Consumers that never run out of work hold up only the first step.
+   * Returns the function that an advance of the clock awaits before each step. It waits for the broker, and then until each
+   * delivery is settled or `graceMs` old. Consumers that never run out of work hold up only the first step.
    */
   beforeEachStep(vhost: string | undefined, graceMs: number): () => Promise<void> {
     const isHandling = (): boolean =>

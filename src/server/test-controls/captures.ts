@@ -104,7 +104,7 @@ export class Captures {
     if (first && this.running.size > 0) this.offer(this.routeFrom(first, message), message);
   }
 
-  /** The delayed exchange itself has seen the message already, when it took it. */
+  /** The delayed exchange is skipped, because its captures got the message when it was published. */
   onReleased(delayed: Exchange, message: Message): void {
     if (this.running.size > 0) this.offer(this.routeFrom(delayed, message).slice(1), message);
   }

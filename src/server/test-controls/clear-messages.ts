@@ -5,7 +5,7 @@ import type { VirtualHost } from '../../core/vhost/vhost.ts';
 import { inBackground } from '../../runtime/error-boundary.ts';
 import type { VhostState } from './vhost-state.ts';
 
-/** A message that is being dead-lettered can slip through one pass. A publisher that never stops can slip through all. */
+/** One pass can miss a message that is being dead-lettered. The passes are limited, because a publisher may never stop. */
 const MAX_PASSES = 5;
 
 /** Removes every message of these vhosts, wherever it is. Connections, consumers and topology stay. */
@@ -44,7 +44,7 @@ async function clearOutsideQueues(vhost: VirtualHost): Promise<void> {
   }
 }
 
-/** This is one synchronous step, so that no client can requeue a message into a queue that has had its turn. */
+/** This is one synchronous step, so that no client can requeue a message into a queue that is already cleared. */
 function clearQueues({ clients, logger }: Broker, state: VhostState): void {
   const { vhost } = state;
   // The ready messages go first, or they would be delivered into the room that the discarded deliveries leave.

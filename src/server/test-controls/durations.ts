@@ -16,7 +16,7 @@ export function timeoutOf({ timeoutMs = DEFAULT_TIMEOUT_MS }: { readonly timeout
   return checkWaitMs(timeoutMs, 'the timeout');
 }
 
-/** The pause between two looks at a state. Looking spares a broker without test controls the events for it. */
+/** The waits poll, because events for them would also slow a broker that has no test controls. */
 export function pollPause(): Promise<void> {
   return new Promise((resolve) => setTimeout(resolve, POLL_MS));
 }

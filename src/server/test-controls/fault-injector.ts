@@ -103,7 +103,7 @@ export class FaultInjector {
     return [...this.broker.clients.connections].filter(({ peer }) => peers.has(peer));
   }
 
-  /** For connections that are about to end, so that none is given what another returns. Returns those connections. */
+  /** Stops deliveries to the connections that are about to end, so that none gets what another requeues. Returns them. */
   private stopDeliveries(vhost: string | undefined): ClientConnection[] {
     const { clients } = this.broker;
     const state = vhost === undefined ? undefined : this.states.get(vhost);

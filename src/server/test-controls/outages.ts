@@ -35,7 +35,7 @@ export class Outages {
     return vhost === undefined ? this.crashCount : (this.parts.states.find(vhost)?.lastCrash ?? 0);
   }
 
-  /** An outage that is still waiting for the store will bring nothing back. */
+  /** After this, an outage that is still waiting for the store opens no vhost and no port. */
   close(): void {
     this.isClosed = true;
   }
@@ -97,7 +97,7 @@ export class Outages {
     await this.bringUp(vhost, () => states.keepingClocks(vhost, reset));
   }
 
-  /** Closes the clients with 320, and leaves unopened vhosts in the place of those that ran. */
+  /** Closes the clients with 320, and replaces each running vhost with an unopened one. */
   private async takeDown(vhost: string | undefined): Promise<void> {
     const { broker, states, injector } = this.parts;
     const stopping = states.select(vhost);
@@ -116,7 +116,7 @@ export class Outages {
     for (const state of stopping) this.abortAndReplace(state, SHUTDOWN);
   }
 
-  /** It looks the vhost up, because after a failed start the state has one that never took its place. */
+  /** The vhost is looked up by name, because after a failed start `state.vhost` is one that the broker never used. */
   private abortAndReplace(state: VhostState, reason: string): void {
     const { vhosts } = this.parts.broker;
     if (!this.isDeleted(state)) vhosts.abortAndReplace(vhosts.find(state.vhost.name) as VirtualHost, reason);

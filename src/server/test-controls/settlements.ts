@@ -59,7 +59,7 @@ export class Settlements {
     const kept = this.open.get(entry)?.message;
     this.open.delete(entry);
     this.openBytes -= kept?.bytes.length ?? 0;
-    // What a channel gives back to a deleted or a stopping queue is not known to be requeued.
+    // A message that returns to a deleted or a stopping queue may be lost, so it does not count as requeued.
     if (isLeaving(verdict) && queue.isStopped) return;
     const message = kept ?? entry.message;
     if (message) this.unclaimed.add(queue.name, { queue, message, outcome: OUTCOMES[verdict] });

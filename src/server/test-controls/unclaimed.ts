@@ -57,7 +57,7 @@ export class Unclaimed<Item extends WithMessage> {
     this.byName.clear();
   }
 
-  /** For items that may concern a wait now, and did not before. */
+  /** Offers every item to the waits again, because a restart changes which items count. */
   offerAgain(): void {
     for (const waiter of this.allWaiters) {
       waiter.lastOffered = 0;
@@ -118,7 +118,7 @@ export class Unclaimed<Item extends WithMessage> {
     });
   }
 
-  /** It is synchronous unless `match` is not, so that later waits are spared the item that this one claims. */
+  /** With a synchronous `match` this is synchronous too, so a later wait never sees the item that this one claims. */
   private async offerTo(waiter: Waiter<Item>): Promise<void> {
     const { name, concerns, match = () => true } = waiter.wanted;
     while (this.waiters.get(name)?.has(waiter)) {

@@ -16,7 +16,7 @@ import type { VhostFaults } from './vhost-faults.ts';
 export class VhostState implements MessageObserver {
   /** Set as soon as the vhost is made, and replaced when it stops or starts. */
   vhost!: VirtualHost;
-  /** Made at first use, since it needs the broker, which opens its vhosts before it is there. */
+  /** Made at first use, because it needs the broker, and this state is made while the broker is still opening. */
   faults: VhostFaults | undefined = undefined;
   /** Why the state is of no more use: its vhost was reset or deleted, or the broker was closed. */
   endedFor: string | undefined = undefined;

@@ -16,8 +16,8 @@ import { noConsumerReport, notIdleReport } from './timeout-report.ts';
 import type { VhostState } from './vhost-state.ts';
 import type { VhostStates } from './vhost-states.ts';
 
-/** A busy broker is looked at again after this many turns, so that it cannot hold a wait far past its timeout. */
-const MAX_TURNS_PER_LOOK = 200;
+/** A wait for idleness checks its timeout after this many turns, however busy the broker is. */
+const MAX_TURNS_PER_POLL = 200;
 const MAX_POLLING_WAITS = 1000;
 const CLOSED = 'The broker was closed';
 
@@ -58,7 +58,7 @@ export class Waits implements DevWaits {
         return queues.length > 0 ? { vhost, queues } : [];
       });
     const isIdle = async (): Promise<boolean> =>
-      (await this.activity.settle(wait.vhost, MAX_TURNS_PER_LOOK)) && busy().length === 0;
+      (await this.activity.settle(wait.vhost, MAX_TURNS_PER_POLL)) && busy().length === 0;
     if (await this.poll(wait, state, 'it to be idle', isIdle)) return;
     throw new WaitFailed(notIdleReport(busy(), timeoutOf(wait)), true);
   }

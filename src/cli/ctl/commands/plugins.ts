@@ -8,8 +8,8 @@ import { readRelease } from '../release.ts';
 import { healthCommands } from './health.ts';
 
 /**
- * RabbitMQ's own plugins that do nothing until a setting, a parameter or a declaration uses them, which Leveret then
- * answers itself. Images often enable them unused. One that opens a port by being enabled is not among them.
+ * RabbitMQ's plugins that do nothing until a setting, a parameter or a declaration uses them. Images often enable them
+ * unused, so enabling one succeeds. A plugin that opens a port is not among them.
  */
 const DORMANT =
   /^rabbitmq_(amqp1_0|auth_backend_(cache|http|internal_loopback|ldap|oauth2)|peer_discovery_(aws|common|consul|etcd|k8s)|(jms_topic|random|recent_history)_exchange|sharding|top|tracing|trust_store)$/;

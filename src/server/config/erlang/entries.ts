@@ -108,7 +108,7 @@ function namedIn(term: Term, wanted: string): [name: string, value: Term][] {
   return pairsOf(term) ?? mustBe('this', faulty ?? term, wanted);
 }
 
-/** An Erlang setting takes the place of all that earlier sources said under its key. */
+/** An Erlang setting replaces every earlier entry under its key. */
 const replacing = (key: string, entries: Entry[]): Entry[] =>
   entries.map((entry, index) => (index === 0 ? { ...entry, replaces: key } : entry));
 
