@@ -9,6 +9,7 @@ import { Form, type FormValues, useFormValues } from '../components/form.tsx';
 import { formatBytes, nameText } from '../components/format.ts';
 import { notify, notifyOfFailure } from '../components/notices.tsx';
 import { Card, Heading } from '../components/page.tsx';
+import { saveFile } from '../components/save-file.ts';
 import { ImportReport } from '../consequences/import.tsx';
 import { Preview } from '../consequences/preview.tsx';
 
@@ -69,10 +70,8 @@ const importPathIn = (formValues: FormValues): string => `${pathIn(formValues)}?
 
 async function download(formValues: FormValues): Promise<void> {
   const json = exactJsonOf(await request('GET', pathIn(formValues)));
-  const href = URL.createObjectURL(new Blob([json], { type: 'application/json' }));
   const name = ['definitions', formValues.text('vhost').replace(/[^\w.-]/g, '_')].filter(Boolean).join('-');
-  Object.assign(document.createElement('a'), { href, download: `${name}.json` }).click();
-  URL.revokeObjectURL(href);
+  saveFile(`${name}.json`, [json]);
 }
 
 function Import() {

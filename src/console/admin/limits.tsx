@@ -85,7 +85,7 @@ function LimitsCard({ holder }: { holder: Holder }) {
 
 interface SetLimitProps {
   holder: Holder;
-  /** Without it, the user chooses. */
+  /** The limit to edit. Without it, the dialog asks which. */
   place?: Place;
   present: Limit[];
 }

@@ -52,7 +52,7 @@ export function PolicyPage({ name }: { name: string }) {
               )}
               <Covered of={policy.queues} />
               <Covered of={policy.exchanges} />
-              {mayChange && <Rivals level={policy.level} policy={policy} />}
+              {mayChange && <CompetingPolicies level={policy.level} policy={policy} />}
             </Card>
           </>
         )}
@@ -87,8 +87,14 @@ function Covered({ of: { count, items } }: { of: Sample<Subject> }) {
   );
 }
 
-/** The preview of saving a policy as it is tells which others it competes with. */
-function Rivals({ level, policy: { name, pattern, priority, definition, ...rest } }: { level: Level; policy: Policy }) {
+/** Shows the policies that compete with this one. They come from a preview of saving it unchanged. */
+function CompetingPolicies({
+  level,
+  policy: { name, pattern, priority, definition, ...rest },
+}: {
+  level: Level;
+  policy: Policy;
+}) {
   const target = `consequences/${policyPath(level, useScope().vhost, name)}`;
   const body = { pattern, priority, definition, 'apply-to': rest['apply-to'] };
   const { data } = usePolling(JSON.stringify([target, body]), () => request<PolicyConsequences>('PUT', target, body));

@@ -7,7 +7,7 @@ import { useFieldValue } from '../components/fields.tsx';
 import { type FormValues, useHold } from '../components/form.tsx';
 import { Loaded } from '../components/states.tsx';
 
-/** The tag of something that does not exist. */
+/** Stands in for the ETag of something that does not exist. */
 const ABSENT = 'absent';
 
 export const IF_NEW: Condition = { 'if-none-match': '*' };
@@ -23,7 +23,7 @@ interface VersionedProps<Data> {
   subject: string;
   /** Without this, the edit of something that has been deleted cannot be saved. */
   mayAddAgain?: boolean;
-  /** Shows another's version. */
+  /** Shows the version that someone else has saved. */
   show(data: Data): ComponentChildren;
   /** The fields. `data` is undefined if there is nothing at the target yet. */
   children(data: Data | undefined): ComponentChildren;
@@ -52,7 +52,7 @@ export function Versioned<Data>(props: VersionedProps<Data>) {
 async function versionAt<Data>(target: string): Promise<Version<Data>> {
   let tag = '';
   const onHeaders = (headers: Headers): void => {
-    // Behind a proxy that removes the tag, an edit still revives nothing.
+    // A proxy may remove the ETag. `*` then still keeps an edit from recreating what was deleted.
     tag = headers.get('etag') ?? '*';
   };
   try {

@@ -58,7 +58,7 @@ export async function request<Answer>(
   const json = jsonIn(text);
   if (response.ok && (text === '' || json !== undefined)) return json as Answer;
   const { error = '', reason } = (json ?? {}) as { error?: string; reason?: string };
-  // What is not the broker's JSON is a proxy's page.
+  // An answer without the broker's JSON comes from a proxy.
   if (reason === undefined && (response.ok || response.status >= 500)) throw noAnswer();
   const refusal = refusalOf(response.status, error, reason ?? `The answer was HTTP status ${response.status}`, target);
   if (refusal.isBadLogin) {

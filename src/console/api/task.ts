@@ -3,7 +3,7 @@ import { errorOf } from './errors.ts';
 import type { Polled } from './polling.ts';
 
 export interface Task<Data> extends Polled<Data> {
-  /** Until then, `data` is the task's latest report of its progress. */
+  /** Until it is true, `data` is the task's latest report of its progress. */
   readonly isDone?: boolean;
 }
 

@@ -67,7 +67,7 @@ export interface Queue extends Depths {
   effective_policy_definition: Table;
   consumers: number;
   message_bytes: number;
-  /** Those that wait for a delayed retry. They are neither ready nor unacked, and nor are the next. */
+  /** Messages that wait for a delayed retry. Like the dead letters below, they are neither ready nor unacked. */
   messages_delayed?: number;
   /** Dead letters that their target has not taken yet. */
   messages_dlx?: number;

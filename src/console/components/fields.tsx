@@ -56,7 +56,7 @@ function useControl(field: FieldProps, isSecret = false) {
     value,
     placeholder,
     required,
-    // An input drops the line breaks of a value that it is given, and that would name something else.
+    // An input drops line breaks from its value, which would turn a name into a different one.
     'data-exact': value === initial && /[\r\n]/.test(value) ? value : undefined,
     spellcheck: false,
     'aria-describedby': hint && `${id}-hint`,

@@ -32,7 +32,7 @@ export const rateColumn = numberColumn(formatRate);
 /** If `order` is given, clicking a heading sorts by its column. */
 export function DataTable<Item>({ columns, items, keyOf, order }: TableProps<Item> & { items: Item[]; order?: Query }) {
   const scroller = useRef<HTMLDivElement>(null);
-  // A table that is too wide must scroll by keyboard too. Any other is no tab stop.
+  // Only a table that is too wide is a tab stop, so that the keyboard can scroll it.
   useEffect(() => {
     const element = scroller.current;
     if (element) element.tabIndex = element.scrollWidth > element.clientWidth ? 0 : -1;

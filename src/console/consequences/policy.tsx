@@ -58,7 +58,7 @@ export function PolicyReport({ said, isDeletion }: { said: PolicyConsequences; i
   );
 }
 
-/** Where a policy matches and still does not decide, and where it keeps another from deciding. */
+/** Lists where another policy outranks this one, and where this one outranks another. */
 export function RankLines({ said }: { said: PolicyConsequences }) {
   return (
     <>

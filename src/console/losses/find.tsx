@@ -18,7 +18,7 @@ interface Findings {
   readonly events: unknown[];
 }
 
-/** The broker words times in UTC. Names stand in quotes, and are left as they are. */
+/** The broker's sentences give times in UTC. Quoted text is a name, and is left unchanged. */
 const withLocalTimes = (sentence: string): string =>
   sentence.replace(/'.*?'|(\d{4}-\d\d-\d\dT[\d:.]+Z)/g, (match, time) => (time ? formatTime(Date.parse(time)) : match));
 
@@ -26,7 +26,7 @@ export function FindBox() {
   const [id, setId] = useState('');
   const submit = (event: Event): void => {
     event.preventDefault();
-    // The time makes the same id a new search.
+    // The time is in the link, so that submitting the same id searches again.
     if (id !== '') navigate(hrefTo('find', undefined, { id, asked: String(Date.now()) }));
   };
   return (

@@ -116,7 +116,7 @@ function Summary({ message }: { message: Message }) {
   const { id, partition, state, delivery_count: deliveries, due_at: dueMs } = message;
   const preview = textOf(bytesOf(message.payload.slice(0, PREVIEW_BASE64_CHARS))) ?? 'binary';
   const [death] = deathsOf(message);
-  // A message that is back in the queue where it died is alive again.
+  // A message that is back in the queue where it died no longer counts as a dead letter.
   const isDead = death !== undefined && (message.replay_to !== null || partition !== undefined);
   return (
     <>

@@ -33,7 +33,7 @@ export function OverviewPage() {
   const isMonitor = hasRole(user, 'monitoring');
   const nodes = useApi<BrokerNode[]>(isMonitor ? 'nodes' : undefined).data ?? [];
   const node = nodes.find(({ name }) => name === overview.node);
-  // These users' totals count more than their lists may show.
+  // A monitor's totals include vhosts that the lists may not show.
   const isPartial = {
     queues: isMonitor && !hasRole(user, 'administrator'),
     exchanges: isMonitor && !hasRole(user, 'administrator'),

@@ -21,7 +21,7 @@ interface Ticks {
   set(ids: number[]): void;
 }
 
-/** Ticks outlast paging and leaving the page. Each search has its own, so that none is hidden by a filter. */
+/** Ticks outlast paging and leaving the page. Each search has its own ticks, so that a filter hides none. */
 export function useTicks(search: string): Ticks {
   const [, setTurn] = useState(0);
   const draftKey = `${pageKey()}ticks`;

@@ -6,7 +6,7 @@ import { blockOf, type Measure, type TextBlock, wrap } from './text.ts';
 export const LABEL_LINE_HEIGHT = 14;
 const MAX_LABEL_WIDTH = 200;
 const MAX_LABEL_LINES = 4;
-/** More than fills the lines, so that a huge header value is not measured. */
+/** A label is cut to this length before it is measured, because a header's value may be huge. */
 const MAX_LABEL_CHARS = 200;
 const PORT_GAP = 8;
 

@@ -15,7 +15,7 @@ export interface Definitions {
   readonly bindings: Binding[];
   readonly policies: Policy[];
   readonly vhost: string;
-  /** Of every vhost, since a link of another may have an end in this one. */
+  /** The links of all vhosts, since another vhost's link may have an end in this one. */
   readonly links: Link[];
 }
 
@@ -120,7 +120,7 @@ const addLinks: Source = (graph, { vhost, links }) => {
   }
 };
 
-/** Sources of boxes come before the sources of edges that lead to them. */
+/** The order matters: a box must be added before any edge that leads to it. */
 const SOURCES = [addExchanges, addQueues, addBindings, addAlternates, addDeadLetters, addLinks];
 
 /** The `matched` bindings of a route come first on their edges, where there may be room for only a few. */

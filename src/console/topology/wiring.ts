@@ -12,7 +12,7 @@ const WIDTH_STEP = 20;
 const EDGE_SLOT_HEIGHT = 2;
 /** A longer edge runs straight behind the boxes, because a slot in every column would cost too much. */
 const MAX_ROUTED_SPAN = 12;
-/** A box with more edges on one side is out of view from most of them, so their labels name it. */
+/** With more edges than this on one side, a box is out of view from most of them, so their labels name it. */
 const CROWD = { inSmallComponent: 12, inLargeComponent: 2 };
 const MAX_SMALL_COMPONENT = 40;
 
