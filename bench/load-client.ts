@@ -19,7 +19,7 @@ export class LoadClient {
   private failure: string | undefined;
 
   private constructor(readonly wire: WireClient) {
-    // The wire client parses first, and its watchers run before this listener, so they take the inbox too.
+    // The wire client's watchers run before this listener, so they also empty the inbox.
     wire.socket.on('data', () => this.takeInbox());
   }
 

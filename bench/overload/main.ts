@@ -1,4 +1,4 @@
-// Runs each shape of overload at full size and at a tenth, under a small heap, and checks the promises.
+// Runs each shape of overload at full size and at a tenth, under a small heap, and checks the stated limits.
 
 import { Argument, Command } from 'commander';
 import { startRabbitMQ } from '../../compat/rabbitmq.ts';

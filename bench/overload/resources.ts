@@ -1,4 +1,4 @@
-// Shapes in which the disk, the log or the descriptors run out, or a stranger sends much.
+// Shapes in which the disk, the log or the descriptors run out, or a client without a login sends a lot.
 import { execFileSync } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, rmdirSync, writeFileSync } from 'node:fs';

@@ -5,7 +5,7 @@ export interface Target {
   readonly pid: number;
   /** Empty while the broker starts. */
   readonly url: string;
-  /** If not, as for RabbitMQ, a stall is the time that a round trip takes. */
+  /** Without an event loop to measure, as in RabbitMQ, a stall is the time that a round trip takes. */
   readonly hasEventLoop: boolean;
 }
 

@@ -118,7 +118,7 @@ const idle: Workload = {
     await sleep(1000 * seconds);
     const memory = memoryMiB(subject.pid, 'RssAnon');
     for (const { socket } of clients) socket.destroy();
-    // The next workload should not pay for these clients' leaving.
+    // Gives the broker time to handle these disconnects before the next workload.
     await sleep(1000 * seconds);
     return memory;
   },
