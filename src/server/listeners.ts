@@ -1,7 +1,7 @@
 import type { Server, Socket } from 'node:net';
 import type { Broker } from '../core/broker/broker.ts';
 import { peerOf } from '../core/session/peer.ts';
-import type { Listener, ManagementContext, Protocol } from '../management/context.ts';
+import type { Listener, ManagementParts, Protocol } from '../management/context.ts';
 import type { HttpServer } from '../management/http-server.ts';
 import type { WebSocketPort } from '../management/websocket.ts';
 import type { AmqpServer } from '../protocols/amqp091/amqp-server.ts';
@@ -51,10 +51,7 @@ export class Listeners {
   private readonly handshaking = new Set<Socket>();
 
   constructor(
-    private readonly parts: Omit<
-      ManagementContext,
-      'listeners' | 'jobs' | 'rates' | 'heads' | 'receipts' | 'listings' | 'startedAtMs'
-    >,
+    private readonly parts: Omit<ManagementParts, 'listeners'>,
     readonly adapters: Adapters,
     private readonly webSocketPorts: WebSocketPorts = {},
   ) {
@@ -67,12 +64,12 @@ export class Listeners {
     const { protocol, host, port, tls } = listener;
     const make = await this.serverFactory(listener);
     const isHttp = isForOperators(protocol);
-    // A protocol's plain server asks by itself, because it replaces each socket that it accepts.
-    const asksItself = !isHttp && !tls && !isOverWebSocket(protocol);
+    // A protocol's plain server checks the socket limit itself, because it replaces each socket that it accepts.
+    const checksLimitItself = !isHttp && !tls && !isOverWebSocket(protocol);
     const listenOn = (port: number): Promise<Listening> =>
       listen({ host, port, protocol: labelOf(protocol), platform }, () => {
         const server = this.withErrorLog(make());
-        return asksItself ? server : server.on('connection', (socket) => this.socketLimit.admit(socket, isHttp));
+        return checksLimitItself ? server : server.on('connection', (socket) => this.socketLimit.admit(socket, isHttp));
       });
     const listening = await listenOn(port).catch(async (error) => {
       if (!listener.mayMove || errorCode(error) !== 'EADDRINUSE') throw error;

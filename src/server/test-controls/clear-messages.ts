@@ -1,10 +1,11 @@
 import type { Broker } from '../../core/broker/broker.ts';
 import type { Queue } from '../../core/queue/queue.ts';
+import { Transaction } from '../../core/session/transaction.ts';
 import type { VirtualHost } from '../../core/vhost/vhost.ts';
 import { inBackground } from '../../runtime/error-boundary.ts';
 import type { VhostState } from './vhost-state.ts';
 
-/** A message that is being dead-lettered can slip through one pass. A publisher that never stops can slip through all. */
+/** One pass can miss a message that is being dead-lettered. The passes are limited, because a publisher may never stop. */
 const MAX_PASSES = 5;
 
 /** Removes every message of these vhosts, wherever it is. Connections, consumers and topology stay. */
@@ -16,6 +17,7 @@ export async function clearMessages(
   // This throws for a vhost that is stopped, whose messages are out of reach.
   const vhosts = states.map(({ vhost }) => broker.vhost(vhost.name));
   const holdsMessages = (queue: Queue): boolean => queue.readyCount + queue.unacked.count + queue.deadLetters.count > 0;
+  await cancelJobs(vhosts);
   await settle();
   for (let pass = 0; pass < MAX_PASSES; pass++) {
     for (const vhost of vhosts) await clearOutsideQueues(vhost);
@@ -24,6 +26,12 @@ export async function clearMessages(
     if (!vhosts.some(({ isOpen, queues }) => isOpen && [...queues.values()].some(holdsMessages))) break;
   }
   await broker.store.journal.flush();
+}
+
+/** A job holds a page of messages in memory, and would go on to copy them. */
+async function cancelJobs(vhosts: VirtualHost[]): Promise<void> {
+  const { Job } = await import('../../core/toolbox/job.ts');
+  for (const { clients } of vhosts) for (const client of clients) if (client instanceof Job) client.cancel();
 }
 
 async function clearOutsideQueues(vhost: VirtualHost): Promise<void> {
@@ -36,7 +44,7 @@ async function clearOutsideQueues(vhost: VirtualHost): Promise<void> {
   }
 }
 
-/** This is one synchronous step, so that no client can requeue a message into a queue that has had its turn. */
+/** This is one synchronous step, so that no client can requeue a message into a queue that is already cleared. */
 function clearQueues({ clients, logger }: Broker, state: VhostState): void {
   const { vhost } = state;
   // The ready messages go first, or they would be delivered into the room that the discarded deliveries leave.
@@ -47,8 +55,8 @@ function clearQueues({ clients, logger }: Broker, state: VhostState): void {
     );
   for (const session of clients.sessions) {
     if (session.vhost !== vhost) continue;
-    for (const { transaction, deliveries } of session.channels) {
-      transaction?.rollback();
+    for (const { uncommitted, deliveries } of session.channels) {
+      Transaction.rollbackAll([...uncommitted]);
       deliveries.discardAll();
     }
   }
