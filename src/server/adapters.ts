@@ -1,7 +1,9 @@
 import type { Broker } from '../core/broker/broker.ts';
+import type { HandoffReceiver } from '../core/session/handoff.ts';
 import type { MqttSettings } from '../protocols/mqtt/settings.ts';
 import type { ProtocolServer } from '../protocols/shared/protocol-server.ts';
 import type { StompSettings } from '../protocols/stomp/settings.ts';
+import { inBackground } from '../runtime/error-boundary.ts';
 import { type AdapterName, isOptional, OPTIONAL_PROTOCOLS } from '../runtime/protocols.ts';
 
 /** What the configuration says of each optional protocol, apart from its listeners. */
@@ -31,4 +33,19 @@ export async function loadAdapters(
     if (name && !adapters.has(name)) adapters.set(name, await LOADERS[name](broker, settings));
   }
   return adapters;
+}
+
+/** A node may own the vhost of a client that came to another node's port, so it loads a missing adapter for that client. */
+export function handoffReceiversOf(broker: Broker, adapters: Adapters, settings: AdapterSettings): HandoffReceiver[] {
+  return Object.entries(LOADERS).map(([protocol, load]) => {
+    let loading: Promise<ProtocolServer> | undefined;
+    const adopt: HandoffReceiver['adopt'] = (client, connectionsElsewhere) => {
+      loading ??= load(broker, settings);
+      inBackground(
+        broker.logger,
+        loading.then((server) => server.adopt(client, connectionsElsewhere)),
+      );
+    };
+    return adapters.get(protocol as AdapterName) ?? { protocol, adopt };
+  });
 }

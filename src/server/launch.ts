@@ -19,7 +19,7 @@ import { type Logger, silentLogger } from '../runtime/logger.ts';
 import { OPTIONAL_PROTOCOL_NAMES, OPTIONAL_PROTOCOLS } from '../runtime/protocols.ts';
 import { STARTED_CHANNEL } from '../runtime/started.ts';
 import type { Engine } from '../storage/engine.ts';
-import { type AdapterSettings, loadAdapters } from './adapters.ts';
+import { type AdapterSettings, handoffReceiversOf, loadAdapters } from './adapters.ts';
 import { Amqp10Loader } from './amqp10-loader.ts';
 import { type ListenerOptions, Listeners, type WebSocketPorts } from './listeners.ts';
 import { NodeControl, type ProcessControls } from './node-control.ts';
@@ -100,7 +100,7 @@ export async function launch(options: LaunchOptions): Promise<Launched> {
   const amqp = new AmqpServer(broker, amqp10);
   const wanted = options.listeners ?? defaultListeners(options);
   const adapters = await loadAdapters(broker, wanted, options);
-  const cluster = shared?.clusterOf(broker, [amqp, amqp10, ...adapters.values()]);
+  const cluster = shared?.clusterOf(broker, [amqp, amqp10, ...handoffReceiversOf(broker, adapters, options)]);
   const links = new Links(broker, {
     dialsRemotes: !options.testControls || options.remoteLinks === true,
     isInMemory: dataDir === undefined && !cluster,
