@@ -1,6 +1,7 @@
 // What nodes ask of each other beside the HTTP API. A question and its answer are JSON.
 import type { RequestListener } from 'node:http';
 import { json } from 'node:stream/consumers';
+import type { CommonSettings } from './node.ts';
 import type { NodeTransport } from './node-transport.ts';
 import type { PendingAdmission } from './user-counts.ts';
 
@@ -12,6 +13,7 @@ export interface Calls {
   catchUp(nothing: null): Promise<null>;
   flushImport(id: string): Promise<boolean>;
   countBefore(admission: PendingAdmission): Promise<number>;
+  commonSettings(nothing: null): Promise<CommonSettings>;
 }
 
 type NodeRequest<Name extends keyof Calls> = Parameters<Calls[Name]>[0];

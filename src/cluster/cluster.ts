@@ -1,4 +1,5 @@
 import type { RequestListener } from 'node:http';
+import { isDeepStrictEqual } from 'node:util';
 import type { ClusterHandoff, HandedOffClient, HandoffReceiver } from '../core/session/handoff.ts';
 import type { VirtualHost } from '../core/vhost/vhost.ts';
 import { authorityOf } from '../runtime/addresses.ts';
@@ -14,7 +15,7 @@ import {
 } from '../storage/engines/postgres/node-registry.ts';
 import type { PostgresEngine } from '../storage/engines/postgres-engine.ts';
 import { type Calls, callNode, serveCalls } from './calls.ts';
-import { type ClusterOptions, type Node, pause } from './node.ts';
+import { type ClusterOptions, type CommonSettings, type Node, pause } from './node.ts';
 import { NodeTransport } from './node-transport.ts';
 import { OwnedVhosts } from './owned-vhosts.ts';
 import { Owners } from './owners.ts';
@@ -50,6 +51,7 @@ export class Cluster implements ClusterHandoff {
    */
   private state: 'joining' | 'member' | 'leaving' | 'gone' = 'joining';
   private noClaimsUntilMs = -Infinity;
+  private commonSettings: CommonSettings = {};
   private movesBusyVhosts = false;
   private isFinishingImports = false;
 
@@ -102,7 +104,8 @@ export class Cluster implements ClusterHandoff {
   }
 
   /** Listens for the other nodes, and registers this one. `onCall` serves the HTTP requests that they forward. */
-  async join(onCall: RequestListener): Promise<void> {
+  async join(onCall: RequestListener, commonSettings: CommonSettings): Promise<void> {
+    this.commonSettings = commonSettings;
     const { host, port, listenHost } = this.options;
     const { control, clock, name, broker } = this.node;
     const listening = await this.transport.listen(listenHost, port, {
@@ -120,6 +123,7 @@ export class Cluster implements ClusterHandoff {
     this.registry = registry;
     broker.logger.info({ node: name, address, store: control.location.shown }, 'Joined the cluster');
     await this.tick();
+    await Promise.all(this.others.map((other) => this.compareSettingsWith(other)));
   }
 
   /** Runs `work`, which may change users, permissions, policies and vhosts. Every live node knows of it afterwards. */
@@ -184,7 +188,18 @@ export class Cluster implements ClusterHandoff {
     catchUp: () => this.catchUp().then(() => null),
     flushImport: (id) => this.catchUp().then(() => this.pendingImports.flush(id)),
     countBefore: async (admission) => this.userCounts.countBefore(admission),
+    commonSettings: async () => this.commonSettings,
   };
+
+  /** A difference does not stop the start, so that a setting can be changed one node at a time. */
+  private async compareSettingsWith({ name, address }: Member): Promise<void> {
+    const theirs = await callNode(this.transport, address, 'commonSettings', null);
+    const ours: CommonSettings = JSON.parse(JSON.stringify(this.commonSettings));
+    const settings = Object.keys(theirs ?? {}).filter((key) => !isDeepStrictEqual(theirs?.[key], ours[key]));
+    if (settings.length === 0) return;
+    const message = 'Another node has other settings, so the rules of a vhost will change when it moves';
+    this.node.broker.logger.warn({ node: name, settings }, message);
+  }
 
   private tickSoon(): void {
     if (this.state !== 'gone') this.timer.fireIn(FAST_TICK_MS);

@@ -13,6 +13,9 @@ export interface ClusterOptions {
   readonly clock?: Clock;
 }
 
+/** The settings that follow a vhost's owner, and so should be the same on all nodes, by their names in `rabbitmq.conf`. */
+export type CommonSettings = Readonly<Record<string, object | string>>;
+
 /** What the parts of one node share. */
 export interface Node {
   readonly name: string;

@@ -155,7 +155,7 @@ export async function launch(options: LaunchOptions): Promise<Launched> {
   try {
     if (options.loginBackends) backends = await useBackends(broker, options.loginBackends, provisions.isEmbedded);
     updateDevMarker(broker, dev === true);
-    await (cluster ? join(cluster, listeners, provisions) : provision(broker, provisions));
+    await (cluster ? join(cluster, listeners, provisions, options) : provision(broker, provisions));
     if (options.messages !== undefined) await testControls?.loadMessages(options.messages);
     for (const listener of wanted) await listeners.open(listener, options.platform);
     await links.start();
@@ -222,10 +222,21 @@ function protocolAddressesOf(listeners: Listeners, { username, password }: URL):
 
 // The functions below load their modules only when they are used, because start-up time matters.
 
-async function join(cluster: Cluster, listeners: Listeners, provisions: Provisions): Promise<void> {
+async function join(
+  cluster: Cluster,
+  listeners: Listeners,
+  provisions: Provisions,
+  { mqtt = {}, stomp = {} }: AdapterSettings,
+): Promise<void> {
   const { broker, name } = cluster.node;
+  const { version } = broker.settings;
   const { importAcross } = await import('../management/cluster/definitions.ts');
-  await cluster.join((await listeners.httpServer()).listenerFor('nodes'));
+  await cluster.join((await listeners.httpServer()).listenerFor('nodes'), {
+    'leveret.rabbitmq_version': version.name,
+    'deprecated_features.*': version.permits,
+    'mqtt.*': mqtt,
+    'stomp.*': stomp,
+  });
   await cluster.changeCatalog(() => {
     broker.store.writeFormat();
     // By default each node would name the cluster after itself, so the first node's name is stored.
