@@ -14,6 +14,7 @@ import { HttpError } from './errors.ts';
 /** How long a reader may take over one block. */
 const MAX_STALL_MS = 60_000;
 const CHECK_EVERY_MS = 1000;
+const LOGIN_ENDED = 'its user was changed or deleted, or its token has expired';
 
 type Controller = ReadableStreamDefaultController<Uint8Array>;
 
@@ -89,7 +90,7 @@ export class BackupDownload {
         return await this.writer.next();
       } catch (error) {
         if (error instanceof StoreDamaged) this.request.broker.store.health.noteDamage(error.finding);
-        this.end(error instanceof HttpError ? 'its user was changed or deleted' : errorText(error));
+        this.end(error instanceof HttpError ? LOGIN_ENDED : errorText(error));
       }
     }
     this.hasSentFailure = true;
