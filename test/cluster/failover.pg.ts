@@ -1,8 +1,10 @@
 // Every feature is in mid-work, through a node that does not own the vhost, when the owner fails.
+import { EventEmitter, once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { PartitionProxy } from '../../compat/cluster/partition-proxy.ts';
 import { runMigration } from '../../src/cli/migrate.ts';
+import type { VersionName } from '../../src/core/version/versions.ts';
 import { TargetQueue } from '../../src/links/migration/target-queue.ts';
 import { linkStage } from '../links/support.ts';
 import { dial, LASTING, retainedAt } from '../protocols/mqtt/support.ts';
@@ -14,53 +16,54 @@ import { emptyStore, startNode } from './support/nodes.ts';
 import { PROTOCOLS, queueOf } from './support/protocols.ts';
 
 /** The owner is a process of its own, and reaches PostgreSQL through a proxy. `far` is another broker, for links. */
-async function cluster() {
+async function cluster(from: VersionName, to: VersionName) {
   const store = await emptyStore();
   const proxy = await PartitionProxy.to(Number(new URL(store).port));
   onTestFinished(() => proxy.close());
   const proxied = Object.assign(new URL(store), { port: proxy.port }).href;
-  const owner = await startLeveret(['start', '--store', proxied, '--mqtt-port', '0', '--stomp-port', '0']);
-  const heir = await startNode(store, 'heir', { mqttPort: 0, stompPort: 0 });
+  const owner = await startLeveret(['start', '--store', proxied, '--rabbitmq-version', from]);
+  const heir = await startNode(store, 'heir', { mqttPort: 0, stompPort: 0, rabbitmqVersion: to });
   expect(heir.owned()).toEqual([]);
-  let fail = () => {};
-  const failing = new Promise<void>((resolve) => {
-    fail = resolve;
-  });
-  return { proxy, owner, heir, far: await linkStage(), fail, failing };
+  return { proxy, owner, heir, far: await linkStage(), steps: new EventEmitter(), traffic: [] as string[][] };
 }
 
 type Cluster = Awaited<ReturnType<typeof cluster>>;
 /** Starts some work, and resolves with what checks it after the failover. */
 type Feature = (cluster: Cluster) => Promise<() => Promise<unknown>>;
 
-const FATES: Record<string, (cluster: Cluster) => unknown> = {
-  stopped: ({ owner }) => owner.child.kill('SIGTERM'),
-  killed: ({ owner }) => owner.child.kill('SIGKILL'),
-  'cut off from PostgreSQL': ({ proxy }) => proxy.cut(),
-};
+/** The owner's and the heir's versions vary too, so that each feature meets each version. */
+const FAILOVERS: [fate: string, from: VersionName, to: VersionName, strike: (cluster: Cluster) => unknown][] = [
+  ['stopped', '3.13', '4.3', ({ owner }) => owner.child.kill('SIGTERM')],
+  ['killed', '4.3', '4.2', ({ owner }) => owner.child.kill('SIGKILL')],
+  ['cut off from PostgreSQL', '4.2', '4.2', ({ proxy }) => proxy.cut()],
+];
 
-/** Sends from when the owner begins to fail until a send does, or 200 are confirmed. Resolves with those. */
-async function confirmedOf(failing: Promise<void>, send: (text: string) => Promise<unknown>) {
+/** Sends from shortly before the failover until a send fails, or 300 are confirmed. Resolves with the confirmed ones. */
+async function confirmedOf({ steps, traffic }: Cluster, send: (text: string) => Promise<unknown>) {
   const confirmed: string[] = [];
-  await failing;
+  traffic.push(confirmed);
+  await once(steps, 'traffic');
   try {
-    for (const text of numbered(200)) {
+    for (const text of numbered(300)) {
       await send(text);
       confirmed.push(text);
-      await sleep(2);
+      await sleep(5);
     }
-  } catch {}
+  } catch {
+    // The failover has closed the connection.
+  }
   return confirmed;
 }
 
 const overProtocol =
   (protocol: string, name: string): Feature =>
-  async ({ heir, failing }) => {
+  async (cluster) => {
+    const { heir } = cluster;
     await heir.api('PUT', `/queues/%2F/${name}`, { durable: true });
     const client = await PROTOCOLS[protocol](heir, name);
     await client.send('held');
     expect(await client.hold()).toBe('held');
-    const sending = confirmedOf(failing, client.send);
+    const sending = confirmedOf(cluster, client.send);
     return async () => {
       const wanted = ['held', ...(await sending)];
       const found = await (await heir.client()).drainTexts(queueOf(protocol, name));
@@ -74,7 +77,7 @@ const overProtocol =
 const overLink =
   (name: string, isInward: boolean, make: (cluster: Cluster) => Promise<unknown>, exchange = ''): Feature =>
   async (cluster) => {
-    const { heir, far, failing } = cluster;
+    const { heir, far } = cluster;
     const [from, to] = isInward ? [far, heir] : [heir, far];
     const [publisher, arrived] = [await from.client(), new Set<string>()];
     for (const client of [publisher, await to.client()]) await client.assertQueue(name);
@@ -92,7 +95,7 @@ const overLink =
     };
     await consume();
     await expect.poll(nodesOf).toHaveLength(1);
-    const sending = confirmedOf(failing, (text) => {
+    const sending = confirmedOf(cluster, (text) => {
       publisher.publish(exchange, name, Buffer.from(text), { persistent: true });
       return publisher.waitForConfirms();
     });
@@ -141,6 +144,7 @@ const FEATURES: Record<string, Feature> = {
     await device.leave();
     const will = { topic: 't/will', payload: 'gone', qos: 1, properties: { willDelayInterval: 3 } };
     await (await dial(heir.mqttPort, { ...LASTING, will })).leave();
+    // The owner also has to deal with the will of a client that is still connected.
     await (await dial(heir.mqttPort, { will: { ...will, topic: 'other' }, ...LASTING })).retain('t/kept', 'safe');
     return async () => {
       expect((await (await dial(heir.mqttPort, session)).receive(2)).sort()).toEqual(['t/kept=safe', 't/will=gone']);
@@ -192,7 +196,7 @@ const FEATURES: Record<string, Feature> = {
     };
   },
 
-  async 'a migration'({ heir, failing }) {
+  async 'a migration'({ heir, steps }) {
     const [source, all] = [await operatedStage(), numbered(2500)];
     const client = await source.client();
     await client.assertQueue('brought');
@@ -206,7 +210,7 @@ const FEATURES: Record<string, Feature> = {
       vi.spyOn(TargetQueue.prototype, 'store').mockImplementationOnce(async function (batch) {
         await store.call(this, batch);
         resolve();
-        await failing;
+        await once(steps, 'failure');
       });
       first = migrate();
     });
@@ -219,20 +223,25 @@ const FEATURES: Record<string, Feature> = {
   },
 };
 
-test.each(Object.keys(FATES))('nothing is lost when the owner is %s', { timeout: 120_000 }, async (fate) => {
-  const running = await cluster();
-  const { owner, heir, proxy } = running;
-  const checks = new Map<string, () => Promise<unknown>>();
-  for (const [name, start] of Object.entries(FEATURES)) checks.set(name, await start(running));
+test.each(FAILOVERS)(
+  'an owner is %s (%s to %s), and nothing is lost',
+  async (_, from, to, strike) => {
+    const running = await cluster(from, to);
+    const { owner, heir, proxy, steps, traffic } = running;
+    const checks = new Map<string, () => Promise<unknown>>();
+    for (const [name, start] of Object.entries(FEATURES)) checks.set(name, await start(running));
 
-  running.fail();
-  await sleep(30);
-  FATES[fate](running);
-  await expect.poll(heir.owned).toEqual(['/']);
-  // What a cut-off owner sent meanwhile now reaches PostgreSQL.
-  proxy.restore();
+    steps.emit('traffic');
+    await expect.poll(() => Math.min(...traffic.map(({ length }) => length)), { interval: 5 }).toBeGreaterThan(2);
+    steps.emit('failure');
+    strike(running);
+    await expect.poll(heir.owned).toEqual(['/']);
+    // What a cut-off owner sent meanwhile now reaches PostgreSQL.
+    proxy.restore();
 
-  for (const [name, check] of checks) await expect.soft(check(), name).resolves.not.toThrow();
-  owner.child.kill('SIGTERM');
-  expect((await owner.ended).lines.filter((line) => line.includes('Internal error'))).toEqual([]);
-});
+    for (const [name, check] of checks) await expect.soft(check(), name).resolves.not.toThrow();
+    owner.child.kill('SIGTERM');
+    expect((await owner.ended).lines.filter((line) => line.includes('Internal error'))).toEqual([]);
+  },
+  120_000,
+);
