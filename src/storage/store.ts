@@ -126,8 +126,7 @@ export class Store {
     const { engine, logger } = this.options;
     const stop = (damage: StoreDamaged): void => {
       this.recordReader.reportDamage(damage.finding, {});
-      this.journal.isFailing = true;
-      this.journal.abandon(damage);
+      this.journal.failForGood(damage);
       listener();
     };
     inBackground(logger, engine.damaged?.then(stop));

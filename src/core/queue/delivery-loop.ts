@@ -90,7 +90,7 @@ export class DeliveryLoop implements Task {
   waitIfBusy(): boolean {
     const { journal } = this.parts.log.storage;
     if (!journal.overloaded || this.scheduler.isAtomic) return this.scheduler.deferIfSpent(this);
-    journal.onEndOfOverload(this);
+    journal.backpressure.awaitingEndOfOverload.add(this);
     return true;
   }
 
@@ -225,9 +225,10 @@ export class DeliveryLoop implements Task {
    */
   private pauseIfUpdatesLag({ durable, expiresAtMs }: Entry): boolean {
     const { log, settings } = this.parts;
-    if (!durable || !log.storage.journal.congestedByUpdates || this.scheduler.isAtomic) return false;
+    const { backpressure } = log.storage.journal;
+    if (!durable || !backpressure.congestedByUpdates || this.scheduler.isAtomic) return false;
     if (settings.dropHeadAbove || settings.refuseAbove || expiresAtMs !== undefined) return false;
-    log.storage.journal.onRoomForUpdates(this);
+    backpressure.awaitingRoomForUpdates.add(this);
     return true;
   }
 

@@ -92,7 +92,8 @@ export class InputFlow implements Task {
   afterPublishing(): void {
     const { journal, budget } = this;
     const addsToBacklog =
-      budget.backlogBytes > this.backlogBefore || (budget.heldBytes > this.heldBefore && journal.congestedByEviction);
+      budget.backlogBytes > this.backlogBefore ||
+      (budget.heldBytes > this.heldBefore && journal.backpressure.congestedByEviction);
     if (addsToBacklog && journal.congested) this.waitForRoom();
   }
 

@@ -16,16 +16,8 @@ interface DeferredPut {
 export class Batch {
   readonly changes: Change[] = [];
   readonly waiters: (() => void)[] = [];
-  /** Those who wait for this batch only as long as no write fails. */
+  /** Each is called if a write fails before this batch is synced. */
   readonly failureWaiters: ((error: unknown) => void)[] = [];
-  /** The size of the batch's messages. */
-  bytes = 0;
-  /** The part of that beyond the first bytes of each message. */
-  bulkBytes = 0;
-  /** The part of `bytes` which is transient, and written only to free memory. */
-  evictedBytes = 0;
-  /** How many stored segments it rewrites or deletes. */
-  updates = 0;
   private readonly deferred: DeferredPut[] = [];
 
   constructor(readonly number: number) {}
@@ -34,7 +26,7 @@ export class Batch {
     return this.deferred.length === 0;
   }
 
-  /** The change takes its place in the order now, and gets its value from `encodeSome`. */
+  /** Adds the change now, to keep the order of changes. `encodeSome` gives it its value later. */
   putLater(key: Buffer, encode: Encode, expectedBytes: number): void {
     const change = { type: 'put' as const, key, value: NO_BYTES };
     this.changes.push(change);

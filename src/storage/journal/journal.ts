@@ -6,20 +6,11 @@ import type { Scheduler, Task } from '../../runtime/scheduler.ts';
 import { errorText } from '../../runtime/startup-error.ts';
 import type { Engine } from '../engine.ts';
 import { type Encode, sealRecord } from '../format/record.ts';
+import { Backpressure } from './backpressure.ts';
 import { Batch } from './batch.ts';
 import { type BatchSource, DirtySources } from './dirty-sources.ts';
 import type { MemoryBudget } from './memory-budget.ts';
-import { WaitingProducers } from './waiting-producers.ts';
 
-/** Above this backlog, producers should pause until a batch is synced. */
-const MAX_BACKLOG_BYTES = 8 * 1024 * 1024;
-/** Each queue in a batch costs two records however little it adds, so a batch for many queues may be larger. */
-const BACKLOG_BYTES_PER_SOURCE = 4096;
-/** That allowance is only for this much of each message. Large batches are copied several times, and glibc keeps the memory. */
-const SMALL_MESSAGE_BYTES = 512;
-/** In a cluster each vhost has a journal, and this bounds them together. Each may still have the minimum. */
-const MAX_TOTAL_BACKLOG_BYTES = 24 * 1024 * 1024;
-const MIN_BACKLOG_BYTES = 64 * 1024;
 export const RETRY_DELAY_MS = 1000;
 
 /**
@@ -33,17 +24,15 @@ export const RETRY_DELAY_MS = 1000;
 export class Journal {
   /** Whether the last write failed. A failed write is retried until it succeeds. */
   isFailing = false;
-  /** Why the last write that failed did so. */
+  /** The cause of the latest failed write. */
   lastFailure: string | undefined = undefined;
   /** When the write that is under way began. */
   writingSinceMs: number | undefined = undefined;
+  readonly backpressure: Backpressure;
   private open = new Batch(1);
   private inFlight: Batch | undefined;
   private readonly sources = new DirtySources();
   private pending = false;
-  private readonly awaitingRoom: WaitingProducers;
-  private readonly awaitingEndOfOverload: WaitingProducers;
-  private readonly awaitingRoomForUpdates: WaitingProducers;
   private readonly retry: DeadlineTimer;
   private closed = false;
   private abandonedFor: Error | undefined;
@@ -57,9 +46,7 @@ export class Journal {
     scheduler: Scheduler,
     private readonly logger: Logger,
   ) {
-    this.awaitingRoom = new WaitingProducers(() => this.congested, scheduler, logger);
-    this.awaitingEndOfOverload = new WaitingProducers(() => this.overloaded, scheduler, logger);
-    this.awaitingRoomForUpdates = new WaitingProducers(() => this.congestedByUpdates, scheduler, logger);
+    this.backpressure = new Backpressure(this, this.sources, budget, scheduler, logger);
     this.retry = new DeadlineTimer(clock, () => this.inFlight && void this.write(this.inFlight));
   }
 
@@ -72,34 +59,12 @@ export class Journal {
     return (this.sources.arePartlyWritten || this.inFlight?.isEncoded === false) && !this.closed;
   }
 
-  get backlogBytes(): number {
-    return this.open.bytes + (this.inFlight?.bytes ?? 0);
-  }
-
-  /** Producers also wait during a cut of several turns, because the queues that they change would have to write again. */
   get congested(): boolean {
-    const { backlogBytes } = this;
-    if (this.sources.arePartlyWritten) return true;
-    if (this.open.bulkBytes + (this.inFlight?.bulkBytes ?? 0) > MAX_BACKLOG_BYTES) return true;
-    return (
-      backlogBytes > MIN_BACKLOG_BYTES &&
-      (backlogBytes > this.maxBacklogBytes || this.budget.backlogBytes > MAX_TOTAL_BACKLOG_BYTES)
-    );
+    return this.backpressure.congested;
   }
 
-  /** A producer learns of congestion only after its step. Beyond this backlog, no large step may even begin. */
   get overloaded(): boolean {
-    return this.sources.arePartlyWritten || this.backlogBytes > MAX_BACKLOG_BYTES + this.maxBacklogBytes;
-  }
-
-  /** Whether transient messages are being paged out faster than they are written. */
-  get congestedByEviction(): boolean {
-    return this.open.evictedBytes + (this.inFlight?.evictedBytes ?? 0) > MAX_BACKLOG_BYTES;
-  }
-
-  /** Whether the open batch has too many segments to rewrite or delete. While writes fail, consumers must go on. */
-  get congestedByUpdates(): boolean {
-    return this.open.updates > this.budget.limits.batchUpdates && !this.isFailing;
+    return this.backpressure.overloaded;
   }
 
   put(key: Buffer, encode: Encode, expectedBytes?: number): void {
@@ -124,21 +89,10 @@ export class Journal {
   }
 
   /** Counts message bytes that the next batch will hold towards congestion. */
-  addBacklog(bytes: number): void {
+  addBacklog(bytes: number, isEvicted = false): void {
     if (this.abandonedFor) return;
-    this.open.bytes += bytes;
-    this.open.bulkBytes += Math.max(0, bytes - SMALL_MESSAGE_BYTES);
-    this.budget.backlogBytes += bytes;
+    this.backpressure.add(bytes, isEvicted);
     this.schedule();
-  }
-
-  addEvicted(bytes: number): void {
-    this.open.evictedBytes += bytes;
-    this.addBacklog(bytes);
-  }
-
-  addUpdate(): void {
-    this.open.updates++;
   }
 
   isOpen(ticket: number): boolean {
@@ -157,17 +111,7 @@ export class Journal {
 
   /** Call it only while the journal is congested. */
   onRoom(task: Task): void {
-    this.awaitingRoom.add(task);
-  }
-
-  /** Call it only while the journal is overloaded. */
-  onEndOfOverload(task: Task): void {
-    this.awaitingEndOfOverload.add(task);
-  }
-
-  /** Call it only while the journal is congested by updates. */
-  onRoomForUpdates(task: Task): void {
-    this.awaitingRoomForUpdates.add(task);
+    this.backpressure.awaitingRoom.add(task);
   }
 
   /** Resolves when the journal is not congested. */
@@ -194,7 +138,7 @@ export class Journal {
     });
   }
 
-  /** As `flush`, for the changes of some work that may be waiting for room, which a failing journal never makes. */
+  /** Flushes before and after `work`. A failed write rejects at once, because `work` may wait for room for ever. */
   flushAfter(work: Promise<unknown> | undefined): Promise<void> {
     if (!work) return this.flush();
     return new Promise((resolve, reject) => {
@@ -217,11 +161,18 @@ export class Journal {
 
   /** Stops all writing. Changes that are not synced yet never will be. */
   abandon(cause: Error): void {
-    this.releaseBacklog(this.inFlight, this.open);
+    this.backpressure.clear();
     this.abandonedFor = cause;
     this.closed = true;
     this.retry.cancel();
     for (const reject of [...this.takeFailureWaiters(), ...this.onAbandoned]) reject(cause);
+  }
+
+  /** As `abandon`, and the journal counts as failing, which blocks publishers. */
+  failForGood(cause: Error): void {
+    this.isFailing = true;
+    this.backpressure.awaitingRoomForUpdates.wake();
+    this.abandon(cause);
   }
 
   /** Rejects if the journal is abandoned, so that `work` cannot wait for ever for a batch or a read. */
@@ -237,22 +188,10 @@ export class Journal {
   /** Drops the failed batch and the open one. They then count as synced, so no one may hold a ticket. */
   discardFailedBatches(): void {
     this.retry.cancel();
-    this.releaseBacklog(this.inFlight, this.open);
+    this.backpressure.clear();
     this.inFlight = undefined;
     this.open = new Batch(this.open.number + 1);
     this.pending = this.isFailing = false;
-  }
-
-  private get maxBacklogBytes(): number {
-    return Math.min(MAX_BACKLOG_BYTES + BACKLOG_BYTES_PER_SOURCE * this.sources.size, MAX_TOTAL_BACKLOG_BYTES);
-  }
-
-  private releaseBacklog(...batches: (Batch | undefined)[]): void {
-    for (const batch of batches) {
-      if (!batch) continue;
-      this.budget.backlogBytes -= batch.bytes;
-      batch.bytes = batch.bulkBytes = 0;
-    }
   }
 
   private batchOf(ticket: number): Batch {
@@ -282,34 +221,29 @@ export class Journal {
     this.inFlight = batch;
     this.open = new Batch(batch.number + 1);
     this.pending = false;
+    this.backpressure.noteCut();
     this.encodeAndWrite(batch);
-    this.awaitingRoomForUpdates.wake();
-    if (wasPartlyWritten) this.wakeProducers();
+    this.backpressure.awaitingRoomForUpdates.wake();
+    if (wasPartlyWritten) this.backpressure.wakeProducers();
   }
 
   private encodeAndWrite(batch: Batch): void {
-    if (!this.awaits(batch) || !this.tryTurn((units) => batch.encodeSome(units))) return;
+    if (!this.isInFlight(batch) || !this.tryTurn((units) => batch.encodeSome(units))) return;
     if (batch.isEncoded) void this.write(batch);
     else setImmediate(() => this.encodeAndWrite(batch));
   }
 
-  /** A batch has an allowance of its own and does not wait in the scheduler, because every confirm waits for it. */
+  /** Every confirm waits for its batch, so a batch gets a whole turn's units and does not wait in the scheduler. */
   private tryTurn(work: (units: number) => void): boolean {
     try {
       work(this.budget.limits.unitsPerTurn);
       return true;
     } catch (error) {
-      this.stopAfterBug(error);
+      // The batch lacks some of its changes. Storing it would confirm messages that are not in it.
+      reportBug(this.logger, error);
+      this.failForGood(new Error('an internal error has stopped all writes. Restart the broker'));
       return false;
     }
-  }
-
-  /** The batch lacks some of its changes. Storing it would confirm messages that are not in it. */
-  private stopAfterBug(error: unknown): void {
-    reportBug(this.logger, error);
-    this.isFailing = true;
-    this.awaitingRoomForUpdates.wake();
-    this.abandon(new Error('an internal error has stopped all writes. Restart the broker'));
   }
 
   private async write(batch: Batch): Promise<void> {
@@ -317,38 +251,33 @@ export class Journal {
     try {
       if (batch.changes.length > 0) await this.engine.write(batch.changes);
     } catch (error) {
-      if (this.awaits(batch)) this.failed(error);
+      if (this.isInFlight(batch)) this.noteFailure(error);
       return;
     } finally {
       this.writingSinceMs = undefined;
     }
-    if (!this.awaits(batch)) return;
+    if (!this.isInFlight(batch)) return;
     if (this.isFailing) this.logger.info({}, 'The store can be written again');
     this.isFailing = false;
-    this.releaseBacklog(batch);
+    this.backpressure.noteSynced();
     this.inFlight = undefined;
     if (this.pending) setImmediate(() => this.cut());
     for (const waiter of batch.waiters) contain(this.logger, waiter);
-    this.wakeProducers();
+    this.backpressure.wakeProducers();
   }
 
-  private wakeProducers(): void {
-    this.awaitingEndOfOverload.wake();
-    this.awaitingRoom.wake();
-  }
-
-  private awaits(batch: Batch): boolean {
+  private isInFlight(batch: Batch): boolean {
     return batch === this.inFlight && !this.abandonedFor;
   }
 
-  private failed(error: unknown): void {
+  private noteFailure(error: unknown): void {
     this.lastFailure = errorText(error);
     if (!this.isFailing) {
       this.logger.error({ cause: errorText(error) }, 'The store cannot be written; nothing is confirmed until it can');
     }
     this.isFailing = true;
     this.retry.fireIn(RETRY_DELAY_MS);
-    this.awaitingRoomForUpdates.wake();
+    this.backpressure.awaitingRoomForUpdates.wake();
     for (const reject of this.takeFailureWaiters()) reject(error);
   }
 }

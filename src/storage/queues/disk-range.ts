@@ -44,7 +44,7 @@ export class DiskRange {
   /** The range covers sequence numbers from `cursor` up to, but not including, `end`. */
   constructor(
     private readonly owner: SegmentOwner,
-    private readonly level: number,
+    readonly level: number,
     public cursor: number,
     public end: number,
   ) {

@@ -4,14 +4,28 @@ import { inBackground } from '../../runtime/error-boundary.ts';
 import { reportLoss } from '../journal/storage-context.ts';
 import { DiskRange } from './disk-range.ts';
 import { type Entry, removeBySeq, Tally } from './entry.ts';
-import type { PriorityLogOwner } from './priority-log-owner.ts';
+import { readRestOfSegment, readSegments } from './page-in.ts';
 import type { PriorityIndex } from './queue-index.ts';
-import { Segment } from './segment.ts';
+import { Segment, type SegmentOwner } from './segment.ts';
 import { MAX_SEGMENT_BYTES, type Slots } from './segment-format.ts';
-import { Room, type StoredSegment, type UnreadEntries } from './unread-entries.ts';
+import type { Sweep } from './sweeper.ts';
+import type { StoredSegment } from './unread-entries.ts';
 
 /** In the scheduler's units. */
 const READ_UNITS = 100;
+
+/** What a priority log needs from its queue. */
+export interface PriorityLogOwner extends SegmentOwner {
+  /** Entries before this sequence number are from an earlier run. */
+  readonly recoveredEnd: number;
+  /** Whether an entry is a transient one of an earlier run, which is dropped when it is read. */
+  isStale(entry: Entry): boolean;
+  /** Schedules the priority log's `writeChanges`, and a write of the index, for the next batch. */
+  priorityLogChanged(priorityLog: PriorityLog): void;
+  sweep(sweep: Sweep): void;
+  /** Called for each entry that leaves a priority log. */
+  onTaken(entry: Entry): void;
+}
 
 /**
  * The undelivered messages of one priority level, in order: a window in memory, then ranges that are only on disk. Once
@@ -47,7 +61,7 @@ export class PriorityLog {
   private pageBytes = 1;
 
   constructor(
-    private readonly owner: PriorityLogOwner<PriorityLog>,
+    private readonly owner: PriorityLogOwner,
     readonly level: number,
   ) {}
 
@@ -241,11 +255,13 @@ export class PriorityLog {
     this.pageBytes = Math.min(4 * this.pageBytes + 64 * 1024, budget.limits.pageBytes);
     try {
       await budget.reads.run(unread?.weight ?? bytes + MAX_SEGMENT_BYTES, async () => {
-        const admit = await (unread ? this.readUnread(range, unread) : this.readSegments(range, bytes));
+        const takePage = await (unread
+          ? readRestOfSegment(this.owner, range, unread)
+          : readSegments(this.owner, range, bytes));
         await scheduler.reserve(READ_UNITS);
         // A purge during the read has removed the range, so the page is dropped.
         if (range !== this.diskRanges[0]) return;
-        admit();
+        takePage((segment, slots) => this.admit(segment, slots));
         if (range.isExhausted) this.closeRange(range);
       });
     } finally {
@@ -255,37 +271,6 @@ export class PriorityLog {
     this.owner.onLoaded();
     // Only transient messages of an earlier run remain on disk, and reading them deletes them.
     if (this.onDisk.count === 0) this.read();
-  }
-
-  /** Resolves with a function that moves as much of the page into the window as its share allows. */
-  private async readSegments(range: DiskRange, bytes: number): Promise<() => void> {
-    const { segments, end } = await range.read(bytes);
-    return () => {
-      const room = new Room(this.owner.storage.budget.readShare);
-      range.cursor = end;
-      for (const stored of segments) {
-        range.cursor = stored.end;
-        // A damaged segment stays in the store, for `store check` to find and a repair to set aside.
-        if (stored.slots.length === 0) continue;
-        const count = room.take(stored.slots);
-        const segment = Segment.stored(this.owner, this.level, stored, count);
-        if (segment.unread) range.partlyRead = segment;
-        this.admit(segment, stored.slots.slice(0, count));
-        if (room.isFull) return;
-      }
-    };
-  }
-
-  private async readUnread(range: DiskRange, unread: UnreadEntries): Promise<() => void> {
-    const take = await unread.load();
-    return () => {
-      const segment = range.partlyRead as Segment;
-      const slots = take(this.owner.storage.budget.readShare);
-      if (slots.length > 0) segment.extend(slots);
-      else segment.dropUnread();
-      if (!segment.unread) range.partlyRead = undefined;
-      this.admit(segment, slots);
-    };
   }
 
   private admit(segment: Segment, slots: Slots): void {

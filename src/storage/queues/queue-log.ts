@@ -6,8 +6,8 @@ import type { BatchSource } from '../journal/dirty-sources.ts';
 import type { StorageContext } from '../journal/storage-context.ts';
 import type { BodyStore } from './body-store.ts';
 import { Entry, type EntrySegment, WITH_CONSUMER } from './entry.ts';
+import type { PriorityLogOwner } from './priority-log.ts';
 import { PriorityLog } from './priority-log.ts';
-import type { PriorityLogOwner } from './priority-log-owner.ts';
 import { type QueueIndex, writeIndex } from './queue-index.ts';
 import { DEAD_LETTER_LEVEL, priorityOfLevel } from './quorum-levels.ts';
 import type { Segment } from './segment.ts';
@@ -24,7 +24,7 @@ export interface LogRules {
 }
 
 /** All messages of one queue, in memory or on disk. The queue, not the log, decides which is delivered next. */
-export class QueueLog implements PriorityLogOwner<PriorityLog>, BatchSource {
+export class QueueLog implements PriorityLogOwner, BatchSource {
   /** One log for each level in use, highest priority first. */
   readonly priorityLogs: PriorityLog[] = [];
   readonly segments = new Set<Segment>();
@@ -228,7 +228,7 @@ export class QueueLog implements PriorityLogOwner<PriorityLog>, BatchSource {
     if (segment.isChanged) return;
     segment.isChanged = true;
     this.changedSegments.push(segment);
-    if (segment.isStored) this.storage.journal.addUpdate();
+    if (segment.isStored) this.storage.journal.backpressure.addUpdate();
     this.markDirty();
   }
 

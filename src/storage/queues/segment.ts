@@ -2,10 +2,11 @@ import { isInPool, ownCopyOf } from '../../message/bytes.ts';
 import type { Message } from '../../message/message.ts';
 import { type Position, positionOf, type SegmentPart } from '../format/keys.ts';
 import type { MemoryHolder } from '../journal/memory-budget.ts';
-import { reportLoss, type StorageContext } from '../journal/storage-context.ts';
+import type { StorageContext } from '../journal/storage-context.ts';
 import { ackStateOf, NO_ACKS, writeAckState } from './ack-state.ts';
 import type { BodyStore } from './body-store.ts';
 import { type Entry, type EntrySegment, memoryCost, NOT_DELIVERED, OVERHEAD_BYTES } from './entry.ts';
+import { refill, withReadAhead } from './refill.ts';
 import { MAX_SEGMENT_BYTES, MAX_SEGMENT_ENTRIES, readEntries, type Slots, sizeInSegment } from './segment-format.ts';
 import { storeEntries } from './store-entries.ts';
 import { type StoredSegment, UnreadEntries } from './unread-entries.ts';
@@ -177,7 +178,7 @@ export class Segment implements MemoryHolder, EntrySegment {
       this.sealed = true;
       this.evicting = true;
       for (const entry of this.slots) if (entry) entry.heldBytes = 0;
-      if (!this.durable) journal.addEvicted(this.heldBytes);
+      if (!this.durable) journal.addBacklog(this.heldBytes, true);
       this.owner.changed(this);
     }
     budget.release(this, this.heldBytes);
@@ -200,16 +201,9 @@ export class Segment implements MemoryHolder, EntrySegment {
   /** Reads this entry's message back into memory, with read-ahead for the entries that follow. */
   restore(first: Entry): Promise<void> {
     if (this.restoring) return this.restoring;
-    const { budget } = this.owner.storage;
-    const wanted: Entry[] = [];
-    let room = Math.min(budget.limits.pageBytes, budget.readShare.bytes);
-    for (const entry of this.slots.slice(first.slot - this.firstSlot)) {
-      if (!entry || entry.message || entry.bodyId > 0 !== first.bodyId > 0) continue;
-      wanted.push(entry);
-      room -= entry.weight;
-      if (room <= 0) break;
-    }
-    return this.restoreOnly(wanted);
+    return this.restoreOnly(
+      withReadAhead(this.slots.slice(first.slot - this.firstSlot), first, this.owner.storage.budget),
+    );
   }
 
   /** If another read of this segment is under way, it only waits for that. */
@@ -322,26 +316,7 @@ export class Segment implements MemoryHolder, EntrySegment {
   }
 
   private async readBack(entries: Entry[]): Promise<void> {
-    const { storage, bodies, name } = this.owner;
-    const isStillWanted = ({ segment, message }: Entry): boolean => segment === this && !message;
-    const [apart, inline] = [entries.filter(({ bodyId }) => bodyId > 0), entries.filter(({ bodyId }) => bodyId === 0)];
-    await storage.journal.synced(this.storedInBatch);
-    const [messages, stored] = await Promise.all([
-      bodies.cache.read(apart),
-      inline.length > 0 ? this.readStored() : [],
-    ]);
-    // Each of many queues may be about to send the same large message.
-    await storage.scheduler.reserve(messages.reduce((bytes, message) => bytes + (message?.bytes.length ?? 0), 0) >> 10);
-    const wanted = entries.filter(isStillWanted);
-    for (const [index, entry] of apart.entries()) {
-      const message = messages[index];
-      if (message && isStillWanted(entry)) bodies.cache.attach(entry, message);
-    }
-    const refilled = inline.filter((entry) => isStillWanted(entry) && stored[entry.slot]);
-    for (const entry of refilled) entry.message = stored[entry.slot]?.message;
-    this.holdInline(refilled);
-    const lost = wanted.filter((entry) => !entry.message && !entry.lost).length;
-    for (const entry of wanted) entry.lost = !entry.message;
-    if (lost > 0) reportLoss(storage, name, lost);
+    await this.owner.storage.journal.synced(this.storedInBatch);
+    await refill(this.owner, this, entries, (inline) => this.holdInline(inline));
   }
 }

@@ -106,7 +106,7 @@ test('a store that lags holds up its own publishers, and not those whose message
 
   await publishAll(transient, 5000, { routingKey: 'passing' }, bodyOf(1000), {});
 
-  expect(broker.store.journal.backlogBytes).toBeLessThan(9 * 2 ** 20);
+  expect(broker.store.journal.backpressure.backlogBytes).toBeLessThan(9 * 2 ** 20);
   broker.engine.writes.open();
   await filling;
 });

@@ -20,7 +20,7 @@ test('many publishers of large messages wait for a store that lags, and are all 
   await declareAll(publishers[0], ['q']);
 
   const peakBytes = await broker.peakOf(
-    () => broker.store.journal.backlogBytes,
+    () => broker.store.journal.backpressure.backlogBytes,
     () => Promise.all(publishers.map((publisher) => publishAll(publisher, 1, TO_Q, body))),
   );
 
