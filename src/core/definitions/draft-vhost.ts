@@ -5,6 +5,7 @@ import type { Broker } from '../broker/broker.ts';
 import type { Settings } from '../broker/settings.ts';
 import { checkExchangeType, routerFactory } from '../exchange/exchange-types.ts';
 import type { Router } from '../exchange/router.ts';
+import { BUILT_IN_EXCHANGES, EVENT_EXCHANGE_DEFINITION } from '../vhost/built-in-exchanges.ts';
 import { trustedCaller } from '../vhost/caller.ts';
 import { type Counted, isReached, PLAIN_PROFILE, type VhostProfile } from '../vhost/context.ts';
 import {
@@ -20,7 +21,6 @@ import {
   checkTopicBinding,
   withDefaultType,
 } from '../vhost/declarations.ts';
-import { BUILT_IN_EXCHANGES, EVENT_EXCHANGE_DEFINITION } from '../vhost/topology.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';
 import type { Declarations } from './declarations.ts';
 
@@ -50,7 +50,7 @@ export class DraftVhost {
   constructor(
     readonly name: string,
     readonly existing: VirtualHost | undefined,
-    private readonly settings: Pick<Settings, 'defaultQueueType' | 'version' | 'eventVhost'>,
+    readonly settings: Pick<Settings, 'defaultQueueType' | 'version' | 'eventVhost'>,
     private readonly limits: DraftLimits,
   ) {
     this.profile = existing?.profile ?? PLAIN_PROFILE;

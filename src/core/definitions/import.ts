@@ -1,22 +1,20 @@
 import type { HashingAlgorithm } from '../../auth/passwords.ts';
 import { Grant, OPERATOR, type User } from '../../auth/user.ts';
 import { BrokerError } from '../../message/errors.ts';
-import { tableFromJson } from '../../message/json-values.ts';
 import { tableFrom } from '../../message/plain.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import { inTurns } from '../../runtime/turns.ts';
 import type { Broker } from '../broker/broker.ts';
 import { type LinkRules, ownerOf } from '../broker/link-parameters.ts';
 import { CLUSTER_ID } from '../broker/parameters.ts';
-import { isPermitted } from '../version/deprecations.ts';
 import type { VhostProfile } from '../vhost/context.ts';
 import { actingAs } from '../vhost/events.ts';
-import { isReserved, withoutLineBreaks } from '../vhost/names.ts';
 import type { Policy, PolicyLevel } from '../vhost/policies.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';
 import { type Declarations, declareAll } from './declarations.ts';
 import type { Document, Item, SectionName } from './document.ts';
 import { DraftLimits, DraftVhost } from './draft-vhost.ts';
+import { planBinding, planExchange, planQueue } from './import-topology.ts';
 import { checked } from './json.ts';
 import { hasNoEffect, policyOf } from './policy-keys.ts';
 import { passwordOf, policyFields, profileOf, tableOrPairs, vhostLimits } from './shapes.ts';
@@ -204,55 +202,9 @@ export class ImportPlan {
       }
     },
     policies: (policy) => this.policy(this.draftFor(policy), 'user', policy),
-    exchanges: (item, { isPresent }) => {
-      const draft = this.draftFor(item);
-      const { type, durable, internal, auto_delete: autoDelete } = item;
-      const name = withoutLineBreaks(item.name);
-      if (name === '' || draft.has('exchange', name) || this.isLeftOut('exchange', name)) return;
-      const definition = { name, type, durable, autoDelete, internal, arguments: tableFromJson(item.arguments) };
-      draft.addExchange(definition, isPresent);
-      if (!isPresent) draft.declarations.exchanges.push(definition);
-    },
-    queues: (item, { isPresent }) => {
-      const draft = this.draftFor(item);
-      const { durable, auto_delete: autoDelete } = item;
-      const name = withoutLineBreaks(item.name);
-      if (draft.has('queue', name) || this.isLeftOut('queue', name)) return;
-      if (!durable && !isPermitted(this.broker.settings.version, 'transient_nonexcl_queues')) {
-        // As in RabbitMQ, the queue is skipped, and a binding to it then fails the import.
-        this.notes.add(
-          `The queue '${name}' is left out: it is not durable, and transient_nonexcl_queues is not permitted`,
-        );
-        return;
-      }
-      const definition = { name, durable, autoDelete, exclusive: false, arguments: tableFromJson(item.arguments) };
-      draft.addQueue(definition, isPresent);
-      if (!isPresent) draft.declarations.queues.push(definition);
-    },
-    bindings: (item, document) => {
-      const draft = this.draftFor(item);
-      const { destination_type: destinationKind, routing_key: routingKey } = item;
-      const [source, destination] = [withoutLineBreaks(item.source), withoutLineBreaks(item.destination)];
-      if (!draft.has(destinationKind, destination) && this.isLeftOut(destinationKind, destination)) return;
-      if (source === '' && destinationKind === 'queue' && draft.has('queue', destination)) {
-        // Every queue has this binding under its own name. RabbitMQ accepts any other key too, and routes nothing by it.
-        if (routingKey !== destination) {
-          this.notes.add(`A binding of '${destination}' is left out: the default exchange routes by queue name only`);
-        }
-        return;
-      }
-      const ends = destinationKind === 'exchange' ? [source, destination] : [source];
-      const missing = document.rabbit_version && ends.find((name) => !draft.has('exchange', name));
-      if (missing) {
-        throw new InvalidInput(
-          `there is no exchange '${missing}' in vhost '${draft.name}'. RabbitMQ's rabbitmqctl leaves internal exchanges ` +
-            'out of its export, and its HTTP API does not',
-        );
-      }
-      const binding = { source, destinationKind, destination, routingKey, arguments: tableFromJson(item.arguments) };
-      draft.checkBinding(binding);
-      draft.declarations.bindings.push(binding);
-    },
+    exchanges: (item, document) => planExchange(this.draftFor(item), item, document, this.notes),
+    queues: (item, document) => planQueue(this.draftFor(item), item, document, this.notes),
+    bindings: (item, document) => planBinding(this.draftFor(item), item, document, this.notes),
   };
 
   private policy(draft: DraftVhost, level: PolicyLevel, fields: Omit<Item<'policies'>, 'vhost'>): void {
@@ -292,12 +244,6 @@ export class ImportPlan {
       const vhost = this.broker.vhosts.find(name);
       if (vhost) step(vhost);
     });
-  }
-
-  private isLeftOut(kind: string, name: string): boolean {
-    const isUnusable = isReserved(name) || name === '';
-    if (isUnusable) this.notes.add(`The ${kind} '${name}' is left out: only the broker may give such a name`);
-    return isUnusable;
   }
 
   private knownUser(name: string): string {

@@ -1,8 +1,7 @@
 import { tableFrom } from '../../message/plain.ts';
 import { LOG_LEVELS, type Logger, type LogLevel } from '../../runtime/logger.ts';
 import type { Broker } from '../broker/broker.ts';
-
-const LOG_EXCHANGE = 'amq.rabbitmq.log';
+import { LOG_EXCHANGE } from '../vhost/built-in-exchanges.ts';
 
 /** A logger that also publishes each line to `amq.rabbitmq.log` in the default vhost, with its level as the key. */
 export class LogExchange implements Logger {

@@ -1,13 +1,13 @@
 // Copies what clients publish and are given to `amq.rabbitmq.trace`, in a vhost whose firehose is on.
+
 import { type Field, type FieldTable, field } from '../../message/field.ts';
 import { PROPERTIES } from '../../message/generated/properties.ts';
 import { bodyOf, type Message, propertiesOf } from '../../message/message.ts';
 import { tableFrom } from '../../message/plain.ts';
 import { fitsShortString } from '../../message/text.ts';
 import type { Sink } from '../queue/sink.ts';
+import { TRACE_EXCHANGE } from '../vhost/built-in-exchanges.ts';
 import type { ChannelContext } from './context.ts';
-
-const TRACE_EXCHANGE = 'amq.rabbitmq.trace';
 
 export function tracePublish(channel: ChannelContext, message: Message, sinks: readonly Sink[]): void {
   trace(channel, 'publish', message.exchange, message, { routed_queues: sinks.map(({ name }) => name) });

@@ -1,6 +1,6 @@
 import { subjectOf } from '../../auth/rights.ts';
 import type { Death } from '../../message/deaths.ts';
-import { EMPTY_TABLE, type FieldTable } from '../../message/field.ts';
+import type { FieldTable } from '../../message/field.ts';
 import type { Advisor } from '../../runtime/advisor.ts';
 import type { Clock } from '../../runtime/clock.ts';
 import { Count, Counter } from '../../runtime/counter.ts';
@@ -10,7 +10,6 @@ import type { QueueLog } from '../../storage/queues/queue-log.ts';
 import { StreamLog } from '../../storage/streams/stream-log.ts';
 import type { VhostStore } from '../../storage/vhost-store.ts';
 import { DELAYED_TYPE, routerFactory } from '../exchange/exchange-types.ts';
-import type { Router } from '../exchange/router.ts';
 import { partitionCountOf, queueTypeOf } from '../queue/arguments.ts';
 import type { AppliedPolicy } from '../queue/policy.ts';
 import type { DeadLetterAttempt, Queue, QueueHost } from '../queue/queue.ts';
@@ -21,13 +20,19 @@ import { Stream } from '../stream/stream.ts';
 import type { Tap } from '../trace/tap.ts';
 import type { Version } from '../version/versions.ts';
 import { Bindings, type Destination } from './bindings.ts';
+import {
+  BUILT_IN_EXCHANGES,
+  DEFAULT_EXCHANGE_DEFINITION,
+  defaultRouter,
+  EVENT_EXCHANGE_DEFINITION,
+} from './built-in-exchanges.ts';
 import type { Caller } from './caller.ts';
 import type { VhostConfig, VhostContext } from './context.ts';
 import { Delays } from './delays.ts';
 import { DirectReplies } from './direct-replies.ts';
 import { Dispatcher } from './dispatcher.ts';
 import { EVENT_EXCHANGE } from './events.ts';
-import { Exchange, type Target } from './exchange.ts';
+import { Exchange } from './exchange.ts';
 import type { Policies } from './policies.ts';
 import { RouteCache } from './route-cache.ts';
 import { TopologyEvents } from './topology-events.ts';
@@ -36,23 +41,6 @@ import type { TopologyWatcher } from './topology-watcher.ts';
 const QUEUES_PER_READ = 1000;
 /** In the scheduler's units. */
 const START_UNITS = 30;
-
-const BUILT_IN: [name: string, type: string, internal: boolean][] = [
-  ['amq.direct', 'direct', false],
-  ['amq.fanout', 'fanout', false],
-  ['amq.topic', 'topic', false],
-  ['amq.headers', 'headers', false],
-  ['amq.match', 'headers', false],
-  ['amq.rabbitmq.trace', 'topic', true],
-  ['amq.rabbitmq.log', 'topic', true],
-];
-
-function builtIn(name: string, type: string, internal: boolean): ExchangeDefinition {
-  return { name, type, internal, durable: true, autoDelete: false, arguments: EMPTY_TABLE };
-}
-
-export const EVENT_EXCHANGE_DEFINITION = builtIn(EVENT_EXCHANGE, 'topic', true);
-export const BUILT_IN_EXCHANGES: readonly ExchangeDefinition[] = BUILT_IN.map((row) => builtIn(...row));
 
 /**
  * Creates, stores, recovers and removes a vhost's exchanges, queues and bindings. `TopologyRules` does the checking.
@@ -96,7 +84,8 @@ export class Topology implements QueueHost {
   }
 
   addBuiltInExchanges(): void {
-    this.exchanges.set('', new Exchange(builtIn('', 'direct', false), this.defaultRouter(), this.routeCache));
+    const router = defaultRouter(this.queues, this.replies);
+    this.exchanges.set('', new Exchange(DEFAULT_EXCHANGE_DEFINITION, router, this.routeCache));
     for (const exchange of BUILT_IN_EXCHANGES) this.addExchange(exchange, 0);
   }
 
@@ -296,19 +285,5 @@ export class Topology implements QueueHost {
     for (const watcher of this.watchers) watcher.onDeleted(exchange);
     if (exchange.definition.durable) this.store.definitions.deleteExchange(exchange.name);
     return this.bindings.removeAllOf(exchange);
-  }
-
-  /** The default exchange has no bindings: a key is a queue's name or a reply address. */
-  private defaultRouter(): Router<Target> {
-    return {
-      add: () => {},
-      remove: () => {},
-      route: ({ keys }, into) => {
-        for (const key of keys) {
-          const sink = this.queues.get(key) ?? this.replies.sinkFor(key);
-          if (sink) into.push(sink);
-        }
-      },
-    };
   }
 }
