@@ -34,6 +34,21 @@ describe.each([
     expect(sizeOnDisk(broker.dataDir)).toBeLessThan(MIB);
   });
 
+  test.each(['purgeQueue', 'deleteQueue'] as const)('comes back after %s in a new store', async (action) => {
+    const broker = await durableStage();
+    const client = await broker.client();
+    await client.assertQueue('jobs');
+    await client.send('jobs', new Array(count >> 1).fill('x'.repeat(bytes)));
+    await client[action]('jobs');
+    await broker.advance(60_000);
+    expect(sizeOnDisk(broker.dataDir)).toBeLessThan(MIB);
+
+    await client.assertQueue('jobs');
+    await client.send('jobs', 'next');
+    await broker.crash();
+    expect(await (await broker.client()).drainTexts('jobs')).toEqual(['next']);
+  });
+
   test('comes back after a drain, though the first message stays unacked', async () => {
     const { broker, client } = await withBacklog();
     await client.take('jobs');

@@ -1,6 +1,7 @@
 import { mkdir, readdir, realpath, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Level } from 'level';
+import { Sequence } from '../../runtime/one-at-a-time.ts';
 import { nextTurn } from '../../runtime/real-time.ts';
 import { errorCode, errorText, StartupError } from '../../runtime/startup-error.ts';
 import { StoreDamaged } from '../damage.ts';
@@ -23,6 +24,9 @@ const MAX_ARRAY_CHANGES = 512;
 /** How much of a longer batch is copied to LevelDB before clients get a turn. */
 const PER_TURN = { changes: 2048, bytes: 8 * 1024 * 1024 };
 
+/** No record's key ends in this many zeros, so deleting a key that does removes nothing. */
+const UNUSED_KEY_PADDING = Buffer.alloc(512);
+
 const CLOSED = 'the store is closed';
 const REOPENED = 'a write to the store has failed, as on a full disk, so the store must be reopened';
 
@@ -35,7 +39,10 @@ export class LevelEngine implements Engine {
   private announceDamage: (damage: StoreDamaged) => void = () => {};
   private mustReopen = false;
   private reopening: Promise<void> | undefined;
+  private compactionWrite: Promise<void> | undefined;
   private closing: Promise<void> | undefined;
+  /** Keeps a compaction's own write apart from the journal's. */
+  private readonly writes = new Sequence();
   private readonly snapshots = new Set<LevelSnapshot>();
 
   constructor(
@@ -102,20 +109,7 @@ export class LevelEngine implements Engine {
   }
 
   write(changes: Change[]): Promise<void> {
-    return this.unlessDamaged(async () => {
-      // LevelDB accepts further writes after a failed log append, but recovery can discard what follows the torn
-      // record. Carrying on would confirm messages that vanish at the next start. Reopening starts a new log.
-      if (this.mustReopen && !this.closing) {
-        this.reopening = this.reopen();
-        await this.reopening;
-      }
-      this.mustReopen = true;
-      if (changes.length > MAX_ARRAY_CHANGES) await this.writeInTurns(changes);
-      else await this.db.batch(changes, { sync: true });
-      await this.guard?.afterBatch(changes.length);
-      this.mustReopen = false;
-      this.reserve?.noteStored(changes.reduce((sum, change) => sum + valueBytesOf(change), 0));
-    });
+    return this.unlessDamaged(() => this.writes.run(() => this.writeSynced(changes)));
   }
 
   compact({ gte, lt }: KeyRange, maxBytes = Infinity): Promise<boolean> {
@@ -127,8 +121,11 @@ export class LevelEngine implements Engine {
         if (this.closing) return false;
       }
       await this.verifyTables();
-      if (maxBytes < Infinity && (await this.db.approximateSize(gte, lt)) > maxBytes) return false;
+      const bytesBefore = await this.db.approximateSize(gte, lt);
+      if (bytesBefore > maxBytes) return false;
       await this.db.compactRange(gte, lt);
+      const hasGrown = this.db.status === 'open' && (await this.db.approximateSize(gte, lt)) > 2 * bytesBefore;
+      if (hasGrown) await this.compactAgain({ gte, lt });
       return true;
     });
   }
@@ -151,6 +148,36 @@ export class LevelEngine implements Engine {
     return this.closing;
   }
 
+  private async writeSynced(changes: Change[]): Promise<void> {
+    // LevelDB accepts further writes after a failed log append, but recovery can discard what follows the torn
+    // record. Carrying on would confirm messages that vanish at the next start. Reopening starts a new log.
+    if (this.mustReopen && !this.closing) {
+      this.reopening = this.reopen();
+      await this.reopening;
+    }
+    this.mustReopen = true;
+    if (changes.length > MAX_ARRAY_CHANGES) await this.writeInTurns(changes);
+    else await this.db.batch(changes, { sync: true });
+    await this.guard?.afterBatch(changes.length);
+    this.mustReopen = false;
+    this.reserve?.noteStored(changes.reduce((sum, change) => sum + valueBytesOf(change), 0));
+  }
+
+  /**
+   * For a range that has grown by its compaction. LevelDB has then written its log as one table, deleted records and
+   * all, straight to the lowest level, as it does in a new store. It rewrites a table there only to merge another into
+   * it, so two deletions make such a table.
+   */
+  private async compactAgain({ gte, lt }: KeyRange): Promise<void> {
+    const deletions = [gte, lt].map((key): Change => ({ type: 'del', key: Buffer.concat([key, UNUSED_KEY_PADDING]) }));
+    await this.writes.run(async () => {
+      if (this.mustReopen || this.closing) return;
+      this.compactionWrite = this.writeSynced(deletions);
+      await this.compactionWrite;
+    });
+    if (this.db.status === 'open') await this.db.compactRange(gte, lt);
+  }
+
   /** A chained batch can be filled in turns. Only long batches use one, because its copy is freed only by the collector. */
   private async writeInTurns(changes: Change[]): Promise<void> {
     const batch = this.db.batch();
@@ -171,6 +198,7 @@ export class LevelEngine implements Engine {
     try {
       // A reopening that ended after this would leave the database open.
       await this.reopening?.catch(() => {});
+      await this.compactionWrite?.catch(() => {});
       await this.closeDatabase(new Error(CLOSED));
       if (!this.damage) await this.guard?.tables.finish();
     } finally {
