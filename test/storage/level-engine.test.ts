@@ -132,6 +132,19 @@ test('on macOS a write ends only when the drive is flushed, and elsewhere it nee
   await written;
 });
 
+test('the first write to a new log also syncs the name of that log', async () => {
+  const engine = await opened(scratchFolder(), { platform: 'linux' });
+  await engine.write(put('a'));
+  // A compaction starts a new log.
+  await engine.compact({ gte: Buffer.from('y'), lt: Buffer.from('z') });
+  const sync = await watchSyncs();
+
+  await engine.write(put('b'));
+  await engine.write(put('c'));
+
+  expect(sync).toHaveBeenCalledOnce();
+});
+
 test('after a failed write, the log is verified before LevelDB reads it again', async () => {
   const dataDir = scratchFolder();
   const engine = await opened(dataDir, { platform: 'darwin' });

@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { StoreDamaged } from '../../damage.ts';
-import { fileName, fileNumbers, ignoreMissing, namesIn } from './files.ts';
+import { fileName, fileNumbers, ignoreMissing, namesIn, syncFolder } from './files.ts';
 
 /**
  * Follows the log that LevelDB appends to. LevelDB writes through a descriptor, so its syncs go on succeeding after
@@ -32,8 +32,13 @@ export class ActiveLog {
   async afterBatch(): Promise<number> {
     // A trip through the thread pool would add far more to each confirm than this call takes.
     const bytes = sizeOf(this.path);
-    if (bytes !== undefined && bytes > this.bytes) this.bytes = bytes;
-    else await this.moveToNewest();
+    if (bytes !== undefined && bytes > this.bytes) {
+      this.bytes = bytes;
+    } else {
+      await this.moveToNewest();
+      // LevelDB syncs a new log's contents and not its name, which some file systems would lose in a power cut.
+      await syncFolder(this.folder);
+    }
     return this.bytes > 0 ? this.number : 0;
   }
 
