@@ -10,15 +10,26 @@ export class StoreDamaged extends StartupError {
   }
 }
 
+/** Beyond this many, damaged records are logged at each read. */
+const MAX_REMEMBERED_RECORDS = 10_000;
+
 /** The store's problems, as the health check reports them. */
 export class StoreHealth {
   /** The cause of each failed read that is being retried. */
   readonly failingReads = new Map<object, string>();
   private damage: StoreDamaged | undefined;
+  private readonly damagedRecords = new Set<string>();
 
   get problem(): string | undefined {
     const [cause] = this.failingReads.values();
     return this.damage?.message ?? (cause && `The store cannot be read: ${cause}`);
+  }
+
+  /** Returns false for a record that is known to be damaged. Monitoring may read the same one again and again. */
+  noteDamagedRecord(key: string): boolean {
+    if (this.damagedRecords.has(key)) return false;
+    if (this.damagedRecords.size < MAX_REMEMBERED_RECORDS) this.damagedRecords.add(key);
+    return true;
   }
 
   /** Only the first finding is kept, until the broker stops. */

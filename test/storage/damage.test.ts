@@ -37,6 +37,17 @@ test.each([
   expect(await broker.recordCount('messages', 'bodies'), 'only the index').toBe(1);
 });
 
+test('a damaged message at the head is logged once, however often monitoring reads it', async () => {
+  const { broker } = await stageWithJobs(['victim'.repeat(10_000), 'after']);
+  await broker.restart(damage(broker.dataDir, ([, value]) => value.includes('victim')));
+
+  const headers = { authorization: `Basic ${btoa('guest:guest')}` };
+  for (const path of ['/metrics/per-object', '/api/queues/%2F/jobs', '/metrics/per-object'])
+    expect(await (await fetch(new URL(path, broker.httpUrl), { headers })).text()).toContain('jobs');
+
+  expect(broker.logs.filter(({ msg }) => String(msg).includes('checksum'))).toHaveLength(1);
+});
+
 test('damaged acks bring their messages back rather than lose others', async () => {
   const { broker, client } = await stageWithJobs([]);
   const inOneSegment = await broker.wire();

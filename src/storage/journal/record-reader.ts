@@ -25,7 +25,7 @@ class ReadCancelled extends BrokerError implements Cancellation {
  * succeeds. `close` rejects the reads in progress with a `Cancellation`.
  */
 export class RecordReader {
-  private persistent = false;
+  private retriesReads = false;
   isClosed = false;
   /** One function for each read in progress. */
   private readonly cancellers = new Set<() => void>();
@@ -38,7 +38,7 @@ export class RecordReader {
   ) {}
 
   enableRetries(): void {
-    this.persistent = true;
+    this.retriesReads = true;
   }
 
   /** Returns undefined for a record that is missing or damaged. */
@@ -84,11 +84,13 @@ export class RecordReader {
     return reader;
   }
 
-  /** Reports a damaged record, and returns undefined for it. */
+  /** Reports a damaged record once, and returns undefined for it. */
   check(key: Buffer, record: Buffer): Reader | undefined {
     const reader = openRecord(key, record);
     if (reader) return reader;
-    this.reportDamage('a record fails its checksum and is not used', { key: key.toString('hex') });
+    const hex = key.toString('hex');
+    if (this.health.noteDamagedRecord(hex))
+      this.reportDamage('a record fails its checksum and is not used', { key: hex });
     return undefined;
   }
 
@@ -119,7 +121,7 @@ export class RecordReader {
           end(() => resolve(result));
         } catch (error) {
           if (this.isClosed) return;
-          if (!this.persistent) return end(() => reject(error));
+          if (!this.retriesReads) return end(() => reject(error));
           // The engine has reported this damage itself and will never read again, so retrying is pointless.
           if (error instanceof StoreDamaged) return cancel();
           if (!retry) this.logger.error({ cause: errorText(error) }, 'The store cannot be read; trying again');
