@@ -2,7 +2,6 @@ import { Sequence } from '../../runtime/one-at-a-time.ts';
 import { inTurns, mapInTurns, type TurnClock } from '../../runtime/turns.ts';
 import type { AppliedPolicy } from '../queue/policy.ts';
 import type { Queue } from '../queue/queue.ts';
-import type { QueueSettings } from '../queue/settings.ts';
 import type { Exchange } from './exchange.ts';
 import type { Policies } from './policies.ts';
 
@@ -46,16 +45,19 @@ export class PolicyRollout {
       exchange,
       policies.forExchange(exchange.name),
     ]);
-    const queues = await mapInTurns(clock, vhost.queues.values(), (queue): [Queue, AppliedPolicy, QueueSettings] => {
+    const queues = await mapInTurns(clock, vhost.queues.values(), (queue) => {
       const policy = policies.forQueue(queue.name, queue.type);
-      return [queue, policy, queue.settingsUnder(policy)];
+      return { queue, policy, definition: queue.definition, settings: queue.settingsUnder(policy) };
     });
     if (revision !== policies.revision || !vhost.isOpen) return;
 
     this.appliedRevision = revision;
     for (const [exchange, policy] of exchanges) exchange.applyPolicy(policy);
-    for (const [queue, policy, settings] of queues) queue.applyPolicy(policy, settings);
-    await inTurns(clock, queues, ([queue]) => vhost.isOpen && queue.advance());
+    for (const { queue, policy, definition, settings } of queues) {
+      // An MQTT session may have changed its queue's `x-expires` meanwhile.
+      queue.applyPolicy(policy, definition === queue.definition ? settings : queue.settingsUnder(policy));
+    }
+    await inTurns(clock, queues, ({ queue }) => vhost.isOpen && queue.advance());
     await inTurns(clock, this.listeners, (listener) => listener.onNewPolicies());
   }
 }

@@ -1,6 +1,6 @@
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { operatedStage } from '../../support/operated.ts';
-import { numbered, scratchFolder, textOf } from '../../support/stage.ts';
+import { numbered, scratchFolder, stage, textOf } from '../../support/stage.ts';
 
 const QUORUM = { 'x-queue-type': 'quorum' };
 const TO_MORGUE = { 'dead-letter-exchange': '', 'dead-letter-routing-key': 'morgue' };
@@ -279,4 +279,23 @@ test('a policy that cannot be applied is refused, and the one before it stays', 
   await expect(setOperatorPolicy(TO_MORGUE)).rejects.toThrow('not recognised');
 
   expect(await capacity()).toBe(3);
+});
+
+test('a policy that is being applied does not undo a change to the expiry of a queue', async () => {
+  let turns = 0;
+  const broker = await stage({ clocks: { turn: () => 1000 * turns++ } });
+  await (await broker.client()).assertQueue('session', { expires: 1000 });
+  const vhost = broker.core.vhost('/');
+  const queue = vhost.anyQueue('session');
+  const settings = queue.settingsUnder(queue.policy);
+  vi.spyOn(queue, 'settingsUnder').mockImplementationOnce(() => {
+    setImmediate(() => vhost.rules.setQueueExpiry(queue, 60_000));
+    return settings;
+  });
+
+  const definition = { 'max-length': 5 };
+  vhost.policies.set('user', { name: 'short', pattern: '.*', applyTo: 'queues', priority: 0, definition });
+  await vhost.applyPolicies();
+
+  expect(queue.settings).toMatchObject({ expiresMs: 60_000, dropHeadAbove: { count: 5 } });
 });
