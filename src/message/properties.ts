@@ -28,8 +28,8 @@ export function readProperties(reader: Reader): Properties {
 /** Each property is named, because looking them up by the names in `PROPERTIES` takes several times as long. */
 export function writeProperties(writer: Writer, properties: Properties): void {
   const { headers, deliveryMode, priority, timestamp } = properties;
+  const flagsAt = writer.length;
   writer.short(0);
-  const flagsEnd = writer.length;
   let flags = writeText(writer, properties.contentType, FLAG.contentType);
   flags |= writeText(writer, properties.contentEncoding, FLAG.contentEncoding);
   if (headers) writeTable(writer, headers);
@@ -48,7 +48,7 @@ export function writeProperties(writer: Writer, properties: Properties): void {
   if (deliveryMode !== undefined) flags |= FLAG.deliveryMode;
   if (priority !== undefined) flags |= FLAG.priority;
   if (timestamp !== undefined) flags |= FLAG.timestamp;
-  writer.view.setUint16(writer.reserve(0) - (writer.length - flagsEnd) - 2, flags);
+  writer.setShortAfter(flagsAt, flags);
 }
 
 /** Returns the flag if there is text, or else 0. */

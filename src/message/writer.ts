@@ -104,6 +104,11 @@ export class Writer {
     this.setLong(this.start + mark - 4, this.length - mark);
   }
 
+  /** Overwrites a short that was written when `length` was `mark`. */
+  setShortAfter(mark: number, value: number): void {
+    this.view.setUint16(this.start + mark, value);
+  }
+
   private asciiShortstr(text: string): boolean {
     const at = this.reserve(1 + text.length);
     const buffer = this.buffer;

@@ -1,7 +1,7 @@
 // Removes passwords from all that links show: logs, errors, statuses, events and the console.
 
 /** Removes the credentials and the query, which may hold a key's password. It needs no valid URI. */
-export function withoutCredentials(uri: string): string {
+function withoutCredentials(uri: string): string {
   const [scheme = ''] = /^\s*\w+:(\\?\/){2}/.exec(uri) ?? [];
   const [before = ''] = uri.split('?', 1);
   // An @ after a ? may end a password or be inside one, so nothing can be shown.
@@ -9,7 +9,7 @@ export function withoutCredentials(uri: string): string {
   return scheme + before.slice(Math.max(scheme.length, before.lastIndexOf('@') + 1));
 }
 
-/** For a sentence that may quote URIs. A URI ends at a space here, so it is no use for what a user has typed. */
+/** For a sentence that may quote URIs. It takes a space for a URI's end, so it would miss part of a typed password. */
 export function textWithoutSecrets(text: string): string {
   return text.replace(/amqps?:(\\?\/){2}(\\.|[^\s"])+/gi, withoutCredentials);
 }

@@ -3,7 +3,7 @@ import { inBackground } from '../runtime/error-boundary.ts';
 import type { Logger } from '../runtime/logger.ts';
 import { Scheduler } from '../runtime/scheduler.ts';
 import { Catalog } from './catalog/catalog.ts';
-import { FORMAT_VERSION, type Root, readRoot } from './catalog/root.ts';
+import { type Root, readRoot, writeFormat } from './catalog/root.ts';
 import { type StoreDamaged, StoreHealth } from './damage.ts';
 import type { Engine, Snapshot } from './engine.ts';
 import { deletedVhostKey, FORMAT_KEY, VhostKeys, vhostNameKey } from './format/keys.ts';
@@ -60,7 +60,7 @@ export class Store {
 
   /** Must precede every other change. */
   writeFormat(): void {
-    this.journal.put(FORMAT_KEY, (writer) => writer.long(FORMAT_VERSION));
+    this.journal.put(FORMAT_KEY, writeFormat);
   }
 
   /** Registers the vhost if it is new. With `ownEngine`, the vhost gets its own journal. */

@@ -1,6 +1,8 @@
 import type { Clock } from '../runtime/clock.ts';
 import { inBackground } from '../runtime/error-boundary.ts';
+import { groupBy } from '../runtime/multimap.ts';
 import { type BindingDefinition, Definitions } from './catalog/definitions.ts';
+import { putVhostState, readVhostState } from './catalog/vhost-state.ts';
 import type { Engine } from './engine.ts';
 import type { BatchSource } from './journal/dirty-sources.ts';
 import type { Journal } from './journal/journal.ts';
@@ -25,7 +27,7 @@ export class VhostStore implements BatchSource {
   private readonly bodies: BodyStore;
   private readonly sweeper: Sweeper;
   private readonly reclaimer: Reclaimer;
-  private readonly unsweptByOwner = new Map<number, Sweep[]>();
+  private unsweptByOwner = new Map<number, Sweep[]>();
   private nextId = 1;
   private stoppedCleanly = true;
   private running = false;
@@ -53,13 +55,11 @@ export class VhostStore implements BatchSource {
       recordReader.getUnchecked([keys.single('state')]),
       this.sweeper.resume(),
     ]);
-    for (const sweep of sweeps) {
-      this.unsweptByOwner.set(sweep.owner, [...(this.unsweptByOwner.get(sweep.owner) ?? []), sweep]);
-    }
+    this.unsweptByOwner = groupBy(sweeps, ({ owner }) => owner);
     if (!record) return;
-    const state = recordReader.require(keys.single('state'), record);
-    this.nextId = state.longlong();
-    this.stoppedCleanly = state.octet() !== 0;
+    const state = readVhostState(recordReader.require(keys.single('state'), record));
+    this.nextId = state.nextId;
+    this.stoppedCleanly = state.stoppedCleanly;
   }
 
   async recoverQueueLogs(ids: number[]): Promise<QueueLog[]> {
@@ -149,10 +149,7 @@ export class VhostStore implements BatchSource {
   }
 
   writeChanges(): void {
-    this.journal.put(this.storage.keys.single('state'), (writer) => {
-      writer.longlong(this.nextId);
-      writer.octet(Number(!this.running));
-    });
+    putVhostState(this.storage, { nextId: this.nextId, stoppedCleanly: !this.running });
   }
 
   private partsFor(id: number): Omit<PartitionOwner, 'isClosed' | 'name'> {

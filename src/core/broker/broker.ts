@@ -12,7 +12,7 @@ import type { Logger } from '../../runtime/logger.ts';
 import type { Engine } from '../../storage/engine.ts';
 import { Store } from '../../storage/store.ts';
 import { LossBudget } from '../losses/loss-budget.ts';
-import { QUEUE_TYPE_NAMES, type QueueTypeName } from '../queue/queue-types.ts';
+import { newCountersByQueueType } from '../queue/queue-types.ts';
 import type { SessionAdapter } from '../session/adapter.ts';
 import { Clients } from '../session/clients.ts';
 import { Intake } from '../session/intake.ts';
@@ -65,9 +65,7 @@ export class Broker {
   readonly parameters: GlobalParameters;
   readonly linkParameters: LinkParameters;
   readonly counter = new Counter();
-  readonly countersByQueueType: ReadonlyMap<QueueTypeName, Counter> = new Map(
-    QUEUE_TYPE_NAMES.map((name) => [name, new Counter()]),
-  );
+  readonly countersByQueueType = newCountersByQueueType();
   /** Set by the test controls. */
   faultsIn: ((vhost: string) => SessionFaults) | undefined = undefined;
   /** Why the broker serves no one just now: a node is cut off from its cluster, or it has been stopped. */

@@ -1,5 +1,5 @@
-import { randomBytes } from 'node:crypto';
 import type { Catalog, CatalogTable } from '../../storage/catalog/catalog.ts';
+import { CLUSTER_ID, GLOBAL_PARAMETER, newClusterId } from '../../storage/catalog/cluster-id.ts';
 
 export interface GlobalParameter {
   readonly name: string;
@@ -7,19 +7,19 @@ export interface GlobalParameter {
 }
 
 export const CLUSTER_NAME = 'cluster_name';
-export const CLUSTER_ID = 'internal_cluster_id';
+export { CLUSTER_ID };
 
 /** Named JSON values. The broker itself uses only the cluster's name and id. */
 export class GlobalParameters {
   /** Each is called when the cluster's name is set or cleared. */
   readonly renameListeners = new Set<() => void>();
   private readonly byName = new Map<string, GlobalParameter>();
-  private readonly register: CatalogTable<GlobalParameter>;
+  private readonly table: CatalogTable<GlobalParameter>;
   private readonly digests: CatalogTable<string>;
   private lastDigest: string | undefined;
 
   constructor(catalog: Catalog) {
-    this.register = catalog.register('global-parameter', {
+    this.table = catalog.register(GLOBAL_PARAMETER, {
       put: (parameter) => this.put(parameter),
       delete: ({ name }) => this.delete(name),
     });
@@ -39,7 +39,7 @@ export class GlobalParameters {
   }
 
   noteFirstStart(): void {
-    this.put({ name: CLUSTER_ID, value: `rabbitmq-cluster-id-${randomBytes(16).toString('base64url')}` });
+    this.put(newClusterId());
   }
 
   /** The digest of the definitions that a start last loaded. It is not a parameter, so no import can change it. */
@@ -58,13 +58,13 @@ export class GlobalParameters {
 
   put(parameter: GlobalParameter): void {
     this.byName.set(parameter.name, parameter);
-    this.register.put([parameter.name], parameter);
+    this.table.put([parameter.name], parameter);
     this.noteChange(parameter.name);
   }
 
   delete(name: string): void {
     this.byName.delete(name);
-    this.register.delete([name]);
+    this.table.delete([name]);
     this.noteChange(name);
   }
 

@@ -70,7 +70,7 @@ export async function importDefinitions(
   return [...notes];
 }
 
-/** Exports before 3.6.1 name no algorithm, and their release tells it. */
+/** Exports before 3.6.1 name no hashing algorithm, so it follows from their release. */
 function impliedHashing(release: string): HashingAlgorithm | undefined {
   if (/^([12]\.|3\.[0-5]\.)/.test(release)) return 'md5';
   return release === '3.6.0' ? 'sha256' : undefined;
@@ -173,17 +173,20 @@ export class ImportPlan {
     },
     vhosts: (vhost) => {
       const hasLimits = Object.keys(vhost.limits ?? {}).length > 0;
-      this.describe(this.draft(vhost.name), { ...profileOf(vhost), ...(hasLimits && { limits: vhost.limits ?? {} }) });
+      this.planProfile(this.draft(vhost.name), {
+        ...profileOf(vhost),
+        ...(hasLimits && { limits: vhost.limits ?? {} }),
+      });
     },
     permissions: (item) => {
       const draft = this.draftFor(item);
       const { given } = new Grant({ ...item, user: this.knownUser(item.user), vhost: draft.name });
-      this.aboutVhost(draft, () => this.broker.users.find(given.user) && this.broker.users.permit(given));
+      this.addVhostStep(draft, () => this.broker.users.find(given.user) && this.broker.users.permit(given));
     },
     topic_permissions: (item) => {
       const draft = this.draftFor(item);
       const { given } = new Grant({ ...item, user: this.knownUser(item.user), vhost: draft.name });
-      this.aboutVhost(draft, () => this.broker.users.find(given.user) && this.broker.users.permitTopics(given));
+      this.addVhostStep(draft, () => this.broker.users.find(given.user) && this.broker.users.permitTopics(given));
     },
     global_parameters: (parameter) => {
       // This throws for a value that is nested too deeply to be stored.
@@ -194,20 +197,20 @@ export class ImportPlan {
       const { component, name, value } = parameter;
       const draft = this.draftFor(parameter);
       if (component === 'vhost-limits') {
-        this.describe(draft, { limits: checked(vhostLimits, value) });
+        this.planProfile(draft, { limits: checked(vhostLimits, value) });
       } else if (component === 'operator_policy') {
-        this.policy(draft, 'operator', { name, ...checked(policyFields, checked(tableOrPairs, value)) });
+        this.planPolicy(draft, 'operator', { name, ...checked(policyFields, checked(tableOrPairs, value)) });
       } else {
-        this.link(draft, parameter);
+        this.planLink(draft, parameter);
       }
     },
-    policies: (policy) => this.policy(this.draftFor(policy), 'user', policy),
+    policies: (policy) => this.planPolicy(this.draftFor(policy), 'user', policy),
     exchanges: (item, document) => planExchange(this.draftFor(item), item, document, this.notes),
     queues: (item, document) => planQueue(this.draftFor(item), item, document, this.notes),
     bindings: (item, document) => planBinding(this.draftFor(item), item, document, this.notes),
   };
 
-  private policy(draft: DraftVhost, level: PolicyLevel, fields: Omit<Item<'policies'>, 'vhost'>): void {
+  private planPolicy(draft: DraftVhost, level: PolicyLevel, fields: Omit<Item<'policies'>, 'vhost'>): void {
     const { version } = this.broker.settings;
     const kept = Object.entries(fields.definition).filter(([key]) => !hasNoEffect(key, version));
     const dropped = Object.keys(fields.definition).filter((key) => hasNoEffect(key, version));
@@ -217,11 +220,11 @@ export class ImportPlan {
     if (kept.length === 0 && dropped.length > 0) return;
     const policy = policyOf(fields.name, { ...fields, definition: Object.fromEntries(kept) }, level, version);
     this.policies.push({ vhost: draft.name, level, policy });
-    this.aboutVhost(draft, (vhost) => this.broker.vhosts.catalog.setPolicy(vhost, level, policy));
+    this.addVhostStep(draft, (vhost) => this.broker.vhosts.catalog.setPolicy(vhost, level, policy));
   }
 
   /** A link that cannot run is left out, so that the rest of a RabbitMQ's export still loads. */
-  private link(draft: DraftVhost, { component, name, value }: Item<'parameters'>): void {
+  private planLink(draft: DraftVhost, { component, name, value }: Item<'parameters'>): void {
     const { linkParameters } = this.broker;
     const given = { vhost: draft.name, component, name, value };
     const faults = this.linkRules?.faultsOf(given) ?? [`component ${component} not found`];
@@ -230,16 +233,16 @@ export class ImportPlan {
       return;
     }
     if (!linkParameters.find(draft.name, component, name)) linkParameters.checkRoomFor(++this.newLinkCount);
-    this.aboutVhost(draft, () => linkParameters.put({ ...given, owner: ownerOf(this.importer, 'import') }));
+    this.addVhostStep(draft, () => linkParameters.put({ ...given, owner: ownerOf(this.importer, 'import') }));
   }
 
-  private describe(draft: DraftVhost, changes: Partial<VhostProfile>): void {
+  private planProfile(draft: DraftVhost, changes: Partial<VhostProfile>): void {
     draft.profile = { ...draft.profile, ...changes };
-    this.aboutVhost(draft, (vhost) => this.broker.vhosts.catalog.updateProfile(vhost, changes));
+    this.addVhostStep(draft, (vhost) => this.broker.vhosts.catalog.updateProfile(vhost, changes));
   }
 
   /** The step is left out if the vhost has been deleted meanwhile, as if the import had come first. */
-  private aboutVhost({ name }: DraftVhost, step: (vhost: VirtualHost) => void): void {
+  private addVhostStep({ name }: DraftVhost, step: (vhost: VirtualHost) => void): void {
     this.steps.push(() => {
       const vhost = this.broker.vhosts.find(name);
       if (vhost) step(vhost);
@@ -251,15 +254,13 @@ export class ImportPlan {
     throw new InvalidInput(`there is no user '${name}'`);
   }
 
-  private draftFor({ vhost }: { vhost?: string | null | undefined }): DraftVhost {
-    const { placement } = this;
-    if ('onlyVhost' in placement) return this.draft(placement.onlyVhost);
-    if (!vhost) {
-      this.notes.add(`What names no vhost goes into the default one, '${placement.defaultVhost}'`);
-      return this.draft(placement.defaultVhost);
-    }
-    if (this.drafts.has(vhost) || this.broker.vhosts.find(vhost)) return this.draft(vhost);
-    throw new InvalidInput(`there is no vhost '${vhost}'. Add it to the section 'vhosts'`);
+  private draftFor(item: { vhost?: string | null | undefined }): DraftVhost {
+    const name = this.vhostOf(item);
+    if ('onlyVhost' in this.placement) return this.draft(name);
+    if (!item.vhost) this.notes.add(`What names no vhost goes into the default one, '${name}'`);
+    else if (!this.drafts.has(name) && !this.broker.vhosts.find(name))
+      throw new InvalidInput(`there is no vhost '${name}'. Add it to the section 'vhosts'`);
+    return this.draft(name);
   }
 
   private draft(name: string): DraftVhost {

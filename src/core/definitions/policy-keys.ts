@@ -2,7 +2,7 @@ import * as v from 'valibot';
 import { MAX_TTL_MS } from '../../message/admission.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import { Pattern } from '../../runtime/pattern/pattern.ts';
-import { RETRY_TYPES } from '../queue/arguments.ts';
+import { DEAD_LETTER_STRATEGIES, LEADER_LOCATORS, OVERFLOWS, RETRY_TYPES } from '../queue/arguments.ts';
 import { isPermitted, refusalOf } from '../version/deprecations.ts';
 import type { Version } from '../version/versions.ts';
 import type { Policy, PolicyLevel } from '../vhost/policies.ts';
@@ -19,7 +19,7 @@ const OPERATOR_KEYS = {
   'max-in-memory-length': within(0),
   'max-in-memory-bytes': within(0),
   'delivery-limit': integer,
-  overflow: v.picklist(['drop-head', 'reject-publish', 'reject-publish-dlx']),
+  overflow: v.picklist(OVERFLOWS),
   'queue-master-locator': v.picklist(['client-local', 'balanced', 'random', 'min-masters']),
   'queue-version': within(1, 2),
   'target-group-size': within(1),
@@ -41,9 +41,9 @@ const KEYS: Record<PolicyLevel, v.ObjectEntries> = {
     'consumer-timeout': within(1),
     'dead-letter-exchange': shortText,
     'dead-letter-routing-key': shortText,
-    'dead-letter-strategy': v.picklist(['at-most-once', 'at-least-once']),
+    'dead-letter-strategy': v.picklist(DEAD_LETTER_STRATEGIES),
     'queue-mode': v.picklist(['default', 'lazy']),
-    'queue-leader-locator': v.picklist(['client-local', 'balanced', 'random', 'least-leaders']),
+    'queue-leader-locator': v.picklist(LEADER_LOCATORS),
     'initial-cluster-size': within(1),
     'max-age': v.pipe(v.string(), v.regex(/^\d+[YMDhms]$/, 'must be an age such as 7D')),
     'stream-max-segment-size-bytes': within(0),
@@ -57,7 +57,7 @@ const RETRY_KEYS = {
   'delayed-retry-max': within(0, MAX_TTL_MS),
 };
 
-/** They are kept, and have no effect on a broker of one node. */
+/** These keys are stored, and have no effect. */
 const MIRRORING_KEYS = {
   'ha-mode': v.picklist(['all', 'exactly', 'nodes']),
   'ha-params': v.union([within(1), v.array(v.string())]),

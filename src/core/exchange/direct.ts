@@ -1,16 +1,15 @@
+import { addTo, removeFrom } from '../../runtime/multimap.ts';
 import type { Routable, Route, Router } from './router.ts';
 
 export class DirectRouter<Target> implements Router<Target> {
   private readonly byKey = new Map<string, Set<Route<Target>>>();
 
   add(route: Route<Target>): void {
-    this.byKey.set(route.routingKey, (this.byKey.get(route.routingKey) ?? new Set()).add(route));
+    addTo(this.byKey, route.routingKey, route);
   }
 
   remove(route: Route<Target>): void {
-    const routes = this.byKey.get(route.routingKey);
-    routes?.delete(route);
-    if (routes?.size === 0) this.byKey.delete(route.routingKey);
+    removeFrom(this.byKey, route.routingKey, route);
   }
 
   route({ keys }: Routable, into: Target[]): void {

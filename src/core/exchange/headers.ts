@@ -1,7 +1,8 @@
 import { preconditionFailed } from '../../message/errors.ts';
-import { type Field, showField, TYPE_NAMES } from '../../message/field.ts';
+import { type Field, integerOf, showField, TYPE_NAMES } from '../../message/field.ts';
 import { fingerprint } from '../../message/fingerprint.ts';
 import { decodeText } from '../../message/text.ts';
+import { addTo, removeFrom } from '../../runtime/multimap.ts';
 import type { Routable, Route, Router } from './router.ts';
 
 const MODES = ['all', 'any', 'all-with-x', 'any-with-x'];
@@ -45,17 +46,13 @@ export class HeadersRouter<Target> implements Router<Target> {
     const keys = needsAll ? [this.rarest(conditions.map(keyOf))] : conditions.map(keyOf);
     const pattern = { target: route.target, ordinal: this.added++, needsAll, conditions, keys };
     this.patterns.set(route, pattern);
-    for (const key of keys) this.index.set(key, (this.index.get(key) ?? new Set()).add(pattern));
+    for (const key of keys) addTo(this.index, key, pattern);
   }
 
   remove(route: Route<Target>): void {
     const pattern = this.patterns.get(route) as Pattern<Target>;
     this.patterns.delete(route);
-    for (const key of pattern.keys) {
-      const listed = this.index.get(key);
-      listed?.delete(pattern);
-      if (listed?.size === 0) this.index.delete(key);
-    }
+    for (const key of pattern.keys) removeFrom(this.index, key, pattern);
   }
 
   route(routable: Routable, into: Target[]): void {
@@ -105,15 +102,8 @@ export function modeOf(match: Field | undefined): string {
 
 /** Returns equal strings for values that match: integers of any width, float and double, a string and its bytes. */
 function comparable(field: Field): string {
+  if (integerOf(field) !== undefined) return `l${field.value}`;
   switch (field.type) {
-    case 'b':
-    case 'B':
-    case 's':
-    case 'u':
-    case 'I':
-    case 'i':
-    case 'l':
-      return `l${field.value}`;
     case 'f':
     case 'd':
       return `d${field.value}`;

@@ -85,6 +85,9 @@ const queueMode: Check = (value, all, version) =>
 
 const queueVersion: Check = (value, all, version) => integer(version.minQueueVersion, 2)(value, all, version);
 
+export const OVERFLOWS = ['drop-head', 'reject-publish', 'reject-publish-dlx'] as const;
+export const DEAD_LETTER_STRATEGIES = ['at-most-once', 'at-least-once'] as const;
+export const LEADER_LOCATORS = ['client-local', 'balanced', 'random', 'least-leaders'] as const;
 export const RETRY_TYPES = ['disabled', 'all', 'failed', 'returned'] as const;
 
 /** In the order that they are checked. A queue's type checks only those that it lists. */
@@ -93,13 +96,13 @@ const QUEUE_ARGUMENTS: Record<string, Check> = {
   'x-message-ttl': integer(0, MAX_TTL_MS),
   'x-dead-letter-exchange': string,
   'x-dead-letter-routing-key': deadLetterKey,
-  'x-dead-letter-strategy': oneOf('at-most-once', 'at-least-once'),
+  'x-dead-letter-strategy': oneOf(...DEAD_LETTER_STRATEGIES),
   'x-max-length': integer(0),
   'x-max-length-bytes': integer(0),
   'x-max-in-memory-length': integer(0),
   'x-max-in-memory-bytes': integer(0),
   'x-max-priority': integer(0, 255),
-  'x-overflow': oneOf('drop-head', 'reject-publish', 'reject-publish-dlx'),
+  'x-overflow': oneOf(...OVERFLOWS),
   'x-queue-mode': queueMode,
   'x-queue-version': queueVersion,
   'x-single-active-consumer': boolean,
@@ -108,7 +111,7 @@ const QUEUE_ARGUMENTS: Record<string, Check> = {
   'x-stream-max-segment-size-bytes': integer(0),
   'x-initial-cluster-size': integer(1),
   'x-partitions': integer(1, MAX_PARTITIONS),
-  'x-queue-leader-locator': oneOf('client-local', 'balanced', 'random', 'least-leaders'),
+  'x-queue-leader-locator': oneOf(...LEADER_LOCATORS),
   'x-max-age': age,
   'x-delayed-retry-type': oneOf(...RETRY_TYPES),
   'x-delayed-retry-min': integer(0, MAX_TTL_MS),

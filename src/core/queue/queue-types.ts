@@ -1,3 +1,4 @@
+import { Counter } from '../../runtime/counter.ts';
 import type { LogRules, QueueLog } from '../../storage/queues/queue-log.ts';
 import type { Version } from '../version/versions.ts';
 import type { SchedulingRules } from './consumers.ts';
@@ -14,6 +15,10 @@ export const QUEUE_TYPE_LABELS = {
 
 export type QueueTypeName = keyof typeof QUEUE_TYPE_LABELS;
 export const QUEUE_TYPE_NAMES = Object.keys(QUEUE_TYPE_LABELS) as QueueTypeName[];
+
+export function newCountersByQueueType(): ReadonlyMap<QueueTypeName, Counter> {
+  return new Map(QUEUE_TYPE_NAMES.map((name) => [name, new Counter()]));
+}
 
 /** A type may be given by its name or by its label. */
 export function queueTypeNamed(text: string): QueueTypeName | undefined {

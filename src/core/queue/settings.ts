@@ -6,7 +6,7 @@ import type { Size } from './length-limit.ts';
 import type { QueueType } from './queue-types.ts';
 
 /** How long a returned message waits before it is delivered again: `minMs` for each failure, up to `maxMs`. */
-export interface RetryDelay {
+interface RetryDelay {
   readonly afterFailure: boolean;
   readonly afterRelease: boolean;
   readonly minMs: number;

@@ -4,6 +4,7 @@ import { type Field, type FieldTable, field } from '../../message/field.ts';
 import { PROPERTIES } from '../../message/generated/properties.ts';
 import { bodyOf, type Message, propertiesOf } from '../../message/message.ts';
 import { tableFrom } from '../../message/plain.ts';
+import { snakeCase } from '../../message/properties.ts';
 import { fitsShortString } from '../../message/text.ts';
 import type { Sink } from '../queue/sink.ts';
 import { TRACE_EXCHANGE } from '../vhost/built-in-exchanges.ts';
@@ -14,7 +15,7 @@ export function tracePublish(channel: ChannelContext, message: Message, sinks: r
 }
 
 export function traceDelivery(channel: ChannelContext, queue: string, message: Message, redelivered: boolean): void {
-  // Otherwise whoever reads the firehose would feed it.
+  // Tracing the delivery of a trace message would loop for ever.
   if (message.exchange !== TRACE_EXCHANGE)
     trace(channel, 'deliver', queue, message, { redelivered: Number(redelivered) });
 }
@@ -34,7 +35,7 @@ function trace({ session, number }: ChannelContext, kind: string, name: string, 
       ...more,
     });
     const headers = new Map(facts).set('properties', field.table(propertyTableOf(message)));
-    // A name may be as long as a routing key may, and then the two do not fit together.
+    // A long name does not fit into a routing key together with the prefix.
     const routingKey = fitsShortString(`${kind}.${name}`) ? `${kind}.${name}` : kind;
     return { routingKey, properties: { headers }, body: bodyOf(message) };
   });
@@ -45,7 +46,7 @@ function propertyTableOf(message: Message): FieldTable {
   const table = new Map<string, Field>();
   for (const { name } of PROPERTIES) {
     const value = properties[name];
-    if (value !== undefined) table.set(name.replace(/[A-Z]/g, '_$&').toLowerCase(), fieldOf(value));
+    if (value !== undefined) table.set(snakeCase(name), fieldOf(value));
   }
   return table;
 }

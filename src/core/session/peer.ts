@@ -11,7 +11,7 @@ export interface Peer extends Origin {
   readonly network?: Network;
 }
 
-export interface Network {
+interface Network {
   readonly peerHost: string;
   readonly peerPort: number;
   readonly host: string;
@@ -20,14 +20,14 @@ export interface Network {
   readonly tls: TlsFacts | undefined;
 }
 
-export interface TlsFacts {
+interface TlsFacts {
   readonly protocol: string;
   readonly cipher: string;
   /** The client's certificate, if it showed one that a trusted authority has signed. */
   readonly certificate: ClientCertificate | undefined;
 }
 
-export interface ClientCertificate {
+interface ClientCertificate {
   /** The subject and the issuer are written as in RFC 4514, such as `CN=pilot,O=Harbour`. */
   readonly subject: string;
   readonly issuer: string;

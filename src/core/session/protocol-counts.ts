@@ -1,12 +1,10 @@
 import { Counter } from '../../runtime/counter.ts';
-import { QUEUE_TYPE_NAMES, type QueueTypeName } from '../queue/queue-types.ts';
+import { newCountersByQueueType } from '../queue/queue-types.ts';
 
 /** One protocol's share of the broker's totals. AMQP 0-9-1 has the rest, and so pays nothing for this. */
 export class ProtocolCounts {
   readonly counter = new Counter();
-  readonly countersByQueueType: ReadonlyMap<QueueTypeName, Counter> = new Map(
-    QUEUE_TYPE_NAMES.map((name) => [name, new Counter()]),
-  );
+  readonly countersByQueueType = newCountersByQueueType();
 }
 
 /** A channel's counter that also adds to its protocol's. */

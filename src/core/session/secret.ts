@@ -7,7 +7,7 @@ import type { SessionAdapter } from './adapter.ts';
 
 const MAX_PENDING_UPDATES = 16;
 
-interface Holder {
+interface SecretHost {
   readonly access: Access;
   readonly logger: Logger;
   readonly info: { readonly peer: { readonly name: string } };
@@ -22,7 +22,7 @@ export class Secret {
   private isClosed = false;
 
   constructor(
-    private readonly session: Holder,
+    private readonly session: SecretHost,
     private readonly adapter: Pick<SessionAdapter, 'onTokenExpired'>,
     private readonly clock: Clock,
   ) {

@@ -1,3 +1,4 @@
+import { addTo, removeFrom } from '../../runtime/multimap.ts';
 import type { Consumer } from '../queue/consumers.ts';
 import type { Queue } from '../queue/queue.ts';
 
@@ -13,11 +14,11 @@ export class SharedPrefetch {
   /** Returns whether there is room. If there is none, the consumer rejoins its queue when there is. */
   tryReserve(consumer: SharingConsumer, queue: Queue): boolean {
     if (this.unacked < this.limit) return true;
-    this.waiting.set(queue, (this.waiting.get(queue) ?? new Set()).add(consumer));
+    addTo(this.waiting, queue, consumer);
     return false;
   }
 
-  /** For a consumer that has credit again. If others wait for the queue, it waits too, ahead of them. */
+  /** Puts a consumer that has credit again ahead of those that wait for its queue. Returns false if none waits. */
   joinIfOthersWait(consumer: SharingConsumer, queue: Queue): boolean {
     const others = this.waiting.size > 0 ? this.waiting.get(queue) : undefined;
     if (others && !others.has(consumer)) this.waiting.set(queue, new Set([consumer, ...others]));
@@ -25,8 +26,7 @@ export class SharedPrefetch {
   }
 
   forget(consumer: SharingConsumer, queue: Queue): void {
-    const consumers = this.waiting.get(queue);
-    if (consumers?.delete(consumer) && consumers.size === 0) this.waiting.delete(queue);
+    removeFrom(this.waiting, queue, consumer);
   }
 
   wakeWaiting(): void {

@@ -81,11 +81,10 @@ export class Transaction {
   }
 
   rollback(): void {
-    this.deliveries.unclaim(this.answered);
-    this.clear();
+    Transaction.rollbackAll([this]);
   }
 
-  /** For transactions of one channel. It puts their deliveries back together, which costs as much as for one. */
+  /** The transactions must be of one channel. Putting deliveries back sorts them all, so it is done only once. */
   static rollbackAll(transactions: readonly Transaction[]): void {
     transactions[0]?.deliveries.unclaim(transactions.flatMap(({ answered }) => answered));
     for (const transaction of transactions) transaction.clear();

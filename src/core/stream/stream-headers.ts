@@ -1,8 +1,9 @@
 // The headers that a stream reads and adds.
+
 import { crc32 } from 'node:zlib';
 import { type FieldTable, field, integerOf, showField, stringOf, stringsOf } from '../../message/field.ts';
-import { PROPERTIES } from '../../message/generated/properties.ts';
 import { headersOf, type Message, withHeader } from '../../message/message.ts';
+import { FLAG } from '../../message/properties.ts';
 import { Reader } from '../../message/reader.ts';
 import { encodeText } from '../../message/text.ts';
 import { Writer } from '../../message/writer.ts';
@@ -10,12 +11,6 @@ import { Writer } from '../../message/writer.ts';
 const OFFSET_HEADER = 'x-stream-offset';
 const PARTITION_HEADER = 'x-stream-partition';
 
-const [CONTENT_TYPE, CONTENT_ENCODING, HEADERS, DELIVERY_MODE] = PROPERTIES.map(({ flag }) => flag) as [
-  number,
-  number,
-  number,
-  number,
-];
 const OWN_PREFIX = Buffer.from('x-stream-');
 const LONG = field.long(0).type.charCodeAt(0);
 const ADDED_BYTES = 64;
@@ -64,18 +59,18 @@ export function withStreamHeaders(stored: Message, offset: number, partition: nu
   const { bytes, bodyOffset } = message;
   const reader = new Reader(bytes, 0, bodyOffset);
   const flags = reader.short();
-  if (flags & CONTENT_TYPE) reader.skip(reader.octet());
-  if (flags & CONTENT_ENCODING) reader.skip(reader.octet());
+  if (flags & FLAG.contentType) reader.skip(reader.octet());
+  if (flags & FLAG.contentEncoding) reader.skip(reader.octet());
 
   const writer = new Writer(bytes.length + ADDED_BYTES);
-  writer.short(flags | HEADERS | DELIVERY_MODE);
+  writer.short(flags | FLAG.headers | FLAG.deliveryMode);
   writer.raw(bytes, 2, reader.offset);
   const table = writer.beginSized();
-  if (flags & HEADERS) writer.raw(bytes, reader.skip(reader.long()), reader.offset);
+  if (flags & FLAG.headers) writer.raw(bytes, reader.skip(reader.long()), reader.offset);
   writeLong(writer, OFFSET_HEADER, offset);
   if (partition !== undefined) writeLong(writer, PARTITION_HEADER, partition);
   writer.endSized(table);
-  if (!(flags & DELIVERY_MODE)) writer.octet(1);
+  if (!(flags & FLAG.deliveryMode)) writer.octet(1);
   const newBodyOffset = writer.length + bodyOffset - reader.offset;
   writer.raw(bytes, reader.offset, bytes.length);
   return { ...message, bytes: writer.take(), bodyOffset: newBodyOffset };

@@ -1,5 +1,6 @@
 import { EMPTY_TABLE } from '../../message/field.ts';
 import { tableFingerprint } from '../../message/fingerprint.ts';
+import { addTo, removeFrom } from '../../runtime/multimap.ts';
 import type { BindingDefinition, Definitions } from '../../storage/catalog/definitions.ts';
 import type { Route } from '../exchange/router.ts';
 import type { Queue } from '../queue/queue.ts';
@@ -70,8 +71,8 @@ export class Bindings {
     source.router.add(binding);
     this.routeCache.clear();
     this.byIdentity.set(identity, binding);
-    link(this.bySource, source, binding);
-    link(this.byTarget, target, binding);
+    addTo(this.bySource, source, binding);
+    addTo(this.byTarget, target, binding);
     if (storedId === 0) this.events?.binding('created', definition);
     for (const watcher of this.watchers) watcher.onBound(source, definition);
     if (storedId === 0 && source.definition.durable && target.definition.durable) {
@@ -98,20 +99,10 @@ export class Bindings {
     binding.source.router.remove(binding);
     this.routeCache.clear();
     this.byIdentity.delete(binding.identity);
-    unlink(this.bySource, binding.source, binding);
-    unlink(this.byTarget, binding.target, binding);
+    removeFrom(this.bySource, binding.source, binding);
+    removeFrom(this.byTarget, binding.target, binding);
     this.events?.binding('deleted', binding.definition);
     for (const watcher of this.watchers) watcher.onUnbound(binding.source, binding.definition);
     if (binding.storedId > 0) this.definitions.deleteBinding(binding.storedId);
   }
-}
-
-function link(index: Map<Destination, Set<Binding>>, end: Destination, binding: Binding): void {
-  index.set(end, (index.get(end) ?? new Set()).add(binding));
-}
-
-function unlink(index: Map<Destination, Set<Binding>>, end: Destination, binding: Binding): void {
-  const bindings = index.get(end);
-  bindings?.delete(binding);
-  if (bindings?.size === 0) index.delete(end);
 }

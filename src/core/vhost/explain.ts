@@ -17,13 +17,13 @@ const MAX_COMPARED = 10_000;
 /** What a missing or an extra word in a topic counts for, beside a wrong letter. */
 const EDITS_PER_WORD = 2;
 
-export interface Step {
+interface Step {
   readonly exchange: Exchange;
   readonly outcome: 'matched' | 'alternate' | 'delayed' | 'unmatched';
   readonly bindings: BindingDefinition[];
 }
 
-export interface Miss {
+interface Miss {
   readonly binding: BindingDefinition;
   readonly why: string;
   readonly distance: number;

@@ -1,3 +1,4 @@
+import { groupBy } from '../../runtime/multimap.ts';
 import { Pattern } from '../../runtime/pattern/pattern.ts';
 import { type AppliedPolicy, mergeDefinitions, NO_POLICY, type PolicyDefinition } from '../queue/policy.ts';
 import type { QueueType } from '../queue/queue-types.ts';
@@ -34,16 +35,13 @@ export function foreignKeysOf({ definition }: Policy, type: QueueType): string[]
 class PolicyIndex {
   /** Highest priority first, here and in each group. */
   readonly all: Compiled[];
-  private readonly byPrefix = new Map<string, Compiled[]>();
-  private readonly prefixLengths = new Set<number>();
+  private readonly byPrefix: Map<string, Compiled[]>;
+  private readonly prefixLengths: Set<number>;
 
   constructor(policies: Iterable<Compiled>) {
     this.all = [...policies].sort(byRank);
-    for (const policy of this.all) {
-      const { prefix } = policy.matcher;
-      if (!this.byPrefix.get(prefix)?.push(policy)) this.byPrefix.set(prefix, [policy]);
-      this.prefixLengths.add(prefix.length);
-    }
+    this.byPrefix = groupBy(this.all, ({ matcher }) => matcher.prefix);
+    this.prefixLengths = new Set([...this.byPrefix.keys()].map(({ length }) => length));
   }
 
   bestFor(name: string, fits: (policy: Policy) => boolean): Policy | undefined {
@@ -80,7 +78,7 @@ export class Policies {
     return this.levels[level].get(policyName)?.matcher.matches(name) ?? false;
   }
 
-  /** For trying a change out. */
+  /** For a dry run of a change. */
   copy(): Policies {
     const copy = new Policies();
     for (const level of POLICY_LEVELS) copy.levels[level] = new Map(this.levels[level]);

@@ -16,6 +16,7 @@ import type { Session } from '../../core/session/session.ts';
 import type { Submission } from '../../message/admission.ts';
 import { EMPTY_TABLE, type FieldTable } from '../../message/field.ts';
 import type { Message } from '../../message/message.ts';
+import { consumerCancelled } from '../shared/client-errors.ts';
 import { InProcessOutput } from './output.ts';
 import { InProcessPublisher } from './publisher.ts';
 
@@ -129,9 +130,7 @@ export class InProcessClient implements SessionAdapter, ChannelOutput {
   }
 
   onConsumerCancelled(): void {
-    this.noteFailure(
-      new Error('the broker cancelled the consumer, because its queue was deleted or a delivery timed out'),
-    );
+    this.noteFailure(consumerCancelled());
     // The queue is in the middle of a step, so the deliveries go back a tick later.
     this.output.beforeFlush({ flush: () => this.session.end() });
   }

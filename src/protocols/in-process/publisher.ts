@@ -3,7 +3,7 @@ import type { Flushable } from '../../core/session/adapter.ts';
 import type { Channel } from '../../core/session/channel.ts';
 import type { Session } from '../../core/session/session.ts';
 import { MAX_PROPERTIES_BYTES, type Submission } from '../../message/admission.ts';
-import { InvalidInput } from '../../runtime/invalid-input.ts';
+import { checkPropertiesSize, Nacked } from '../shared/client-errors.ts';
 
 /** In the scheduler's units. */
 const PUBLISH_UNITS = 3;
@@ -13,13 +13,6 @@ interface Publish {
   routed: boolean;
   resolve(result: { routed: boolean }): void;
   reject(error: unknown): void;
-}
-
-/** A queue that was full has refused the message. */
-export class Nacked extends Error {
-  constructor() {
-    super('the message was nacked: a queue that it was routed to has refused it');
-  }
 }
 
 /** Turns publishes and their confirms into promises. An error fails only the publish that caused it. */
@@ -39,7 +32,7 @@ export class InProcessPublisher implements Flushable {
   publish(submission: Submission): Promise<{ routed: boolean }> {
     return new Promise((resolve, reject) => {
       if (this.failure) throw this.failure;
-      checkPropertiesSize(submission);
+      checkPropertiesSize(submission, MAX_PROPERTIES_BYTES);
       this.unsent.push({ submission, routed: false, resolve, reject });
       this.session.output.beforeFlush(this);
     });
@@ -92,11 +85,4 @@ export class InProcessPublisher implements Flushable {
     this.session.flow.spend(PUBLISH_UNITS + (publish.submission.bytes.length >> 11));
     this.session.flow.update();
   }
-}
-
-function checkPropertiesSize({ bodyOffset: bytes }: Submission): void {
-  if (bytes <= MAX_PROPERTIES_BYTES) return;
-  throw new InvalidInput(
-    `the headers and properties take ${bytes} bytes, and a frame has room for ${MAX_PROPERTIES_BYTES}`,
-  );
 }

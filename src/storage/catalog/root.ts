@@ -1,11 +1,15 @@
 // Reads the records that are stored outside the vhosts.
+
 import { StartupError } from '../../runtime/startup-error.ts';
 import { ALL_KEYS, DELETED_VHOSTS, FORMAT_KEY, RESTORING_KEY, VHOST_NAMES } from '../format/keys.ts';
+import type { Encode } from '../format/record.ts';
 import type { RecordReader } from '../journal/record-reader.ts';
 import { type CatalogContents, readCatalog } from './catalog.ts';
 
 /** Each format only adds to the one before, so an older store is migrated by writing the new number. */
 export const FORMAT_VERSION = 3;
+
+export const writeFormat: Encode = (writer) => writer.long(FORMAT_VERSION);
 
 export interface Root {
   readonly vhostIds: Map<string, number>;

@@ -1,5 +1,6 @@
 import type { Message } from '../../message/message.ts';
 import { inBackground } from '../../runtime/error-boundary.ts';
+import { addTo } from '../../runtime/multimap.ts';
 import { keyAfter } from '../format/keys.ts';
 import type { BatchSource } from '../journal/dirty-sources.ts';
 import type { StorageContext } from '../journal/storage-context.ts';
@@ -9,7 +10,6 @@ import { removeHolders, writeHolders } from './holders.ts';
 
 /** Each release is two numbers. */
 const NUMBERS_PER_RECORD = 2 * 4096;
-const RELEASES_PAGE = { records: 1024, bytes: 1024 * 1024 };
 const RELEASES_PER_READ = 1024;
 
 /** A body in the open batch, whose list of holders is still growing. */
@@ -26,7 +26,7 @@ interface AddedBody {
 export class BodyStore implements BatchSource {
   readonly cache: BodyCache;
   private readonly added = new Map<Message, AddedBody>();
-  /** A body's id and an owner, in turn. */
+  /** Pairs of a body's id and an owner, flattened. */
   private released: number[] = [];
   /** The keys of the release records that are synced and not yet applied lie between these two. */
   private uncollectedFrom: Buffer;
@@ -101,15 +101,14 @@ export class BodyStore implements BatchSource {
     this.collecting = true;
     while (this.uncollectedFrom.compare(this.uncollectedEnd) < 0) {
       const range = { gte: this.uncollectedFrom, lt: this.uncollectedEnd };
-      const page = await recordReader.page(range, RELEASES_PAGE);
+      const page = await recordReader.page(range);
       const last = page.at(-1);
       this.uncollectedFrom = last ? keyAfter(last[0]) : range.lt;
       if (!last) continue;
       const owners = new Map<number, Set<number>>();
       for (const [key, record] of page) {
         for (const reader = recordReader.check(key, record); reader?.remaining; ) {
-          const id = reader.longlong();
-          owners.set(id, (owners.get(id) ?? new Set()).add(reader.longlong()));
+          addTo(owners, reader.longlong(), reader.longlong());
         }
       }
       for (const bodies of inReads(owners)) {

@@ -1,12 +1,14 @@
 // The records that say which queues hold a body. A long list is split into groups, so a release rewrites little.
+
 import type { Reader } from '../../message/reader.ts';
+import { groupBy } from '../../runtime/multimap.ts';
 import { readAll } from '../format/record.ts';
 import type { StorageContext } from '../journal/storage-context.ts';
 import { deleteBody } from './body-records.ts';
 
 const MAX_LISTED = 32;
 const OWNERS_PER_GROUP = 8;
-/** No owner has this id. In the place of the first, it says that the list is split. */
+/** No owner has this id, so a list that starts with it is the head of a split list. */
 const SPLIT = 0;
 
 type Head =
@@ -26,12 +28,7 @@ const groupOf = (owner: number, groupCount: number): number =>
   Math.floor(((Math.imul(owner, 0x9e3779b1) >>> 0) / 2 ** 32) * groupCount);
 
 function byGroup(owners: Iterable<number>, groupCount: number): Map<number, number[]> {
-  const groups = new Map<number, number[]>();
-  for (const owner of owners) {
-    const group = groupOf(owner, groupCount);
-    if (!groups.get(group)?.push(owner)) groups.set(group, [owner]);
-  }
-  return groups;
+  return groupBy(owners, (owner) => groupOf(owner, groupCount));
 }
 
 function putHead({ journal, keys }: StorageContext, id: number, bodyBytes: number, numbers: number[]): void {

@@ -7,6 +7,7 @@ import { applyAckState, readAckState } from './ack-state.ts';
 import { type Entry, Tally } from './entry.ts';
 import { readEntries, type Slots } from './segment-format.ts';
 import type { Sweep } from './sweeper.ts';
+import { isPurged } from './sweeper.ts';
 
 export interface PriorityIndex {
   readonly level: number;
@@ -81,7 +82,7 @@ export async function deriveIndex(
       nextSeq = Math.max(nextSeq, (slots.at(-1)?.seq ?? seq) + 1);
       const tally = tallies.get(section) ?? new Tally();
       tallies.set(section, tally);
-      if (!reader || purges.some((purge) => purge.section === section && purge.from <= seq && seq < purge.to)) continue;
+      if (!reader || isPurged(purges, { section, seq })) continue;
       if (ackState?.reader && ackState.seq === seq) applyAckState(readAckState(ackState.reader), slots);
       const durable = slots.filter((entry): entry is Entry => entry?.durable === true);
       for (const entry of durable) tally.add(entry);

@@ -1,11 +1,12 @@
 import type { Death } from '../../message/deaths.ts';
 import type { Message } from '../../message/message.ts';
 import { inBackground } from '../../runtime/error-boundary.ts';
+import { groupBy } from '../../runtime/multimap.ts';
 import type { Position } from '../format/keys.ts';
 import type { BatchSource } from '../journal/dirty-sources.ts';
 import type { StorageContext } from '../journal/storage-context.ts';
 import type { BodyStore } from './body-store.ts';
-import { Entry, type EntrySegment, WITH_CONSUMER } from './entry.ts';
+import { Entry, WITH_CONSUMER } from './entry.ts';
 import type { PriorityLogOwner } from './priority-log.ts';
 import { PriorityLog } from './priority-log.ts';
 import { type QueueIndex, writeIndex } from './queue-index.ts';
@@ -185,11 +186,8 @@ export class QueueLog implements PriorityLogOwner, BatchSource {
 
   /** Reads the messages of these entries, with one read for each segment. `onLoaded` follows each read. */
   async restoreAll(entries: Entry[]): Promise<void> {
-    const bySegment = new Map<EntrySegment, Entry[]>();
-    for (const entry of entries) {
-      if (entry.segment && !bySegment.get(entry.segment)?.push(entry)) bySegment.set(entry.segment, [entry]);
-    }
-    await Promise.all([...bySegment].map(([segment, wanted]) => segment.restoreOnly(wanted)));
+    const bySegment = groupBy(entries, ({ segment }) => segment);
+    await Promise.all([...bySegment].map(([segment, wanted]) => segment?.restoreOnly(wanted)));
   }
 
   isStale({ durable, seq }: Entry): boolean {

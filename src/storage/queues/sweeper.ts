@@ -1,7 +1,7 @@
 import Denque from 'denque';
 import { inBackground } from '../../runtime/error-boundary.ts';
 import type { KeyRange } from '../engine.ts';
-import { positionOf, segmentPartOf } from '../format/keys.ts';
+import { type Position, positionOf, segmentPartOf } from '../format/keys.ts';
 import { FULL_PAGE } from '../journal/record-reader.ts';
 import type { StorageContext } from '../journal/storage-context.ts';
 import type { BodyStore } from './body-store.ts';
@@ -22,6 +22,10 @@ export interface Sweep {
 
 export function everythingOf(owner: number): Sweep {
   return { owner, section: ALL_SECTIONS, from: 0, to: 0 };
+}
+
+export function isPurged(purges: Sweep[], { section, seq }: Pick<Position, 'section' | 'seq'>): boolean {
+  return purges.some((purge) => purge.section === section && purge.from <= seq && seq < purge.to);
 }
 
 export function readSweeps({ recordReader, keys }: StorageContext): Promise<Sweep[]> {

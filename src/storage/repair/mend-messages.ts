@@ -1,7 +1,6 @@
 // Works out a queue's index, or a stream's spans and states, again from the segments that were saved.
 
 import { idOf, positionOf, StreamSection, segmentPartOf } from '../format/keys.ts';
-import { readAll } from '../format/record.ts';
 import type { StorageContext } from '../journal/storage-context.ts';
 import { ackStateOf, applyAckState, readAckState, writeAckState } from '../queues/ack-state.ts';
 import { readBodies } from '../queues/body-records.ts';
@@ -9,8 +8,10 @@ import { type Entry, Tally } from '../queues/entry.ts';
 import { indexOfCounts, readIndex, writeIndex } from '../queues/queue-index.ts';
 import { readEntries, type Slots, writeEntry } from '../queues/segment-format.ts';
 import type { Sweep } from '../queues/sweeper.ts';
+import { isPurged } from '../queues/sweeper.ts';
 import { EMPTY_STATE, loadState, writeSpan, writeState } from '../streams/partition-format.ts';
 import { spanOf } from '../streams/partition-log.ts';
+import { readGroups } from '../streams/stream-log.ts';
 
 export interface Mending {
   readonly storage: StorageContext;
@@ -56,7 +57,7 @@ export async function mendQueue(mending: Mending, owner: number): Promise<Counts
       const stored = readEntries(recordReader.require(key, record));
       const slots: Slots = [...stored];
       nextSeq = Math.max(nextSeq, (slots.at(-1)?.seq ?? seq) + 1);
-      if (purges.some((purge) => purge.section === section && purge.from <= seq && seq < purge.to)) continue;
+      if (isPurged(purges, { section, seq })) continue;
       if (ownAckState) applyAckState(readAckState(recordReader.require(...ownAckState)), slots);
       const kept = slots.map((entry) => (entry?.durable && holdBody(mending, owner, entry) ? entry : undefined));
       const entries = kept.filter((entry) => entry !== undefined);
@@ -66,7 +67,7 @@ export async function mendQueue(mending: Mending, owner: number): Promise<Counts
       } else if (entries.length < slots.filter(Boolean).length) {
         journal.put(ackStateKey, (writer) => writeAckState(writer, ackStateOf(kept)));
       }
-      // A deadline would drop the message at the next start, where it would have been dead-lettered.
+      // The queue has lost its dead-letter exchange, so a deadline would drop the message at the next start.
       if (entries.length > 0 && mending.adopted.has(owner)) {
         journal.put(key, (writer) => {
           for (const entry of stored) writeEntry(writer, { ...entry, expiresAtMs: undefined });
@@ -110,13 +111,11 @@ export function partitionsAmong(sections: number[]): number[] {
 
 export async function mendStream(mending: Mending, owner: number): Promise<Counts> {
   const { storage } = mending;
-  const groups = await storage.recordReader.all(storage.keys.groups(owner), (reader) =>
-    readAll(reader, () => reader.longlong()),
-  );
+  const groups = (await readGroups(storage, owner)).map(({ offsets }) => offsets);
   const partitions = new Set([...partitionsAmong(await sectionsOf(storage, owner)), ...(groups[0]?.keys() ?? [])]);
   let [lost, saved] = [0, 0];
   for (const partition of partitions) {
-    // In a whole store, a group beyond the end only waits for an offset that is yet to come.
+    // A group that is beyond the end shows a loss only in a damaged store. Otherwise it waits for a future offset.
     const readUpTo = mending.hasUnknownLoss ? Math.max(0, ...groups.map((offsets) => offsets[partition] ?? 0)) : 0;
     const counts = await mendPartition(mending, owner, partition, readUpTo);
     lost += counts.lost;

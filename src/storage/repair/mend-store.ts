@@ -1,7 +1,8 @@
 // Makes the records that were saved agree with each other, so that a broker can open them and the check passes.
-import { randomBytes } from 'node:crypto';
+
 import { systemClocks } from '../../runtime/clock.ts';
 import { silentLogger } from '../../runtime/logger.ts';
+import { CLUSTER_ID, GLOBAL_PARAMETER, newClusterId } from '../catalog/cluster-id.ts';
 import type { Root } from '../catalog/root.ts';
 import type { Engine } from '../engine.ts';
 import { describeKey, VhostKeys } from '../format/keys.ts';
@@ -24,7 +25,7 @@ export async function mendStore(engine: Engine, findings: Findings, onProgress: 
   try {
     const root = await store.readRoot();
     store.adopt(root);
-    // Ids of vhosts are used again, so the marker of an earlier deletion that came back would clear a live vhost away.
+    // Vhost ids are reused, so an old deletion marker that the salvage brought back would delete a live vhost.
     for (const id of root.vhostIds.values()) if (root.deletedIds.has(id)) store.forgetDeleted(id);
     const orphans = await orphanedVhostIds(recordReader, root);
     const unlisted = unlistedVhostNames(root);
@@ -56,14 +57,12 @@ export async function mendStore(engine: Engine, findings: Findings, onProgress: 
 
 /** A store without a cluster id counts as new, and a start replaces the users of a new store with the default one. */
 function keepFromCountingAsNew({ catalog }: Store, root: Root, findings: Findings): void {
-  const [kind, name] = ['global-parameter', 'internal_cluster_id'];
-  if (valuesIn(root, kind).some((parameter) => parameter.name === name)) return;
+  if (valuesIn(root, GLOBAL_PARAMETER).some(({ name }) => name === CLUSTER_ID)) return;
   if (findings.users.length === 0) {
     findings.changes.push('no user is left, so the next start adds the default user or those of its definitions');
     return;
   }
-  const value = `rabbitmq-cluster-id-${randomBytes(16).toString('base64url')}`;
-  catalog.register(kind, { put() {}, delete() {} }).put([name], { name, value });
+  catalog.register(GLOBAL_PARAMETER, { put() {}, delete() {} }).put([CLUSTER_ID], newClusterId());
   findings.changes.push('the cluster id is lost, and a new one is made');
 }
 

@@ -1,6 +1,8 @@
 // Makes the records that were saved of a vhost agree with each other.
+
 import { type Field, field, stringOf, tableOf } from '../../message/field.ts';
 import { Definitions, type QueueDefinition } from '../catalog/definitions.ts';
+import { putVhostState, readVhostState } from '../catalog/vhost-state.ts';
 import { DELAYED_SECTION, INDEX_SECTION, StreamSection } from '../format/keys.ts';
 import type { StorageContext } from '../journal/storage-context.ts';
 import { danglingBindings, orphanedOwners } from '../maintenance/orphans.ts';
@@ -9,11 +11,8 @@ import type { Findings } from './findings.ts';
 import { rewriteHolders, savedBodies } from './mend-bodies.ts';
 import { type Counts, type Mending, mendQueue, mendStream, partitionsAmong, sectionsOf } from './mend-messages.ts';
 
-/**
- * Ids of lost records may be in use in saved ones, as holders or in releases. Leaping past all that a store can have
- * handed out meanwhile costs nothing, and spares a search for them.
- */
-const ID_LEAP = 2 ** 32;
+/** Saved holders and releases may name the ids of lost records. Skipping this many ids spares a search for those. */
+const SKIPPED_IDS = 2 ** 32;
 
 const quoted = (name: string): string => JSON.stringify(name);
 
@@ -30,8 +29,11 @@ export async function mendVhost(
   const bodies = await savedBodies(storage);
   const [state] = await recordReader.get([keys.single('state')]);
   const ids = [...topology.queues, ...topology.exchanges, ...topology.bindings].map(({ id }) => id);
-  const highestId = [...ids, ...orphans, ...bodies.keys()].reduce((a, b) => Math.max(a, b), state?.longlong() ?? 0);
-  let nextId = highestId + ID_LEAP;
+  const highestId = [...ids, ...orphans, ...bodies.keys()].reduce(
+    (a, b) => Math.max(a, b),
+    state ? readVhostState(state).nextId : 0,
+  );
+  let nextId = highestId + SKIPPED_IDS;
   const change = (what: string): void => void findings.changes.push(`in vhost ${quoted(storage.vhost)}, ${what}`);
 
   // The record of a deleted queue can come back, and the marker of its deletion would then sweep new messages away.
@@ -57,10 +59,7 @@ export async function mendVhost(
   }
   const unlisted = await rewriteHolders(storage, bodies, holders);
   if (unlisted > 0) change(`the holders of ${unlisted} large bodies are listed again`);
-  journal.put(keys.single('state'), (writer) => {
-    writer.longlong(nextId);
-    writer.octet(0);
-  });
+  putVhostState(storage, { nextId, stoppedCleanly: false });
   await journal.flush();
 }
 

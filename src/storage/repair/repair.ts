@@ -1,9 +1,10 @@
 // A repair builds a new database beside the damaged one, which it only reads, and then exchanges the two by renaming.
 // Until the first rename nothing has changed. After it a broker refuses to start, and the next repair finishes the job.
+
 import { lstat, mkdir, open, readFile, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { errorText, StartupError } from '../../runtime/startup-error.ts';
-import { FORMAT_VERSION, unfinishedRestore } from '../catalog/root.ts';
+import { unfinishedRestore, writeFormat } from '../catalog/root.ts';
 import type { Change, Engine } from '../engine.ts';
 import { LevelEngine } from '../engines/level-engine.ts';
 import { noStore } from '../engines/leveldb/file-guard.ts';
@@ -123,9 +124,7 @@ async function copySalvaged(folder: string, engine: Engine, findings: Findings, 
       `${folder} holds no store that can be saved, and is left as it is.`,
     );
   }
-  await engine.write([
-    { type: 'put', key: FORMAT_KEY, value: sealRecord(FORMAT_KEY, (writer) => writer.long(FORMAT_VERSION)) },
-  ]);
+  await engine.write([{ type: 'put', key: FORMAT_KEY, value: sealRecord(FORMAT_KEY, writeFormat) }]);
 }
 
 async function writeDurably(folder: string, name: string, text: string): Promise<void> {

@@ -13,6 +13,13 @@ export interface GroupPosition {
   readonly offsets: readonly number[];
 }
 
+export function readGroups({ recordReader, keys }: StorageContext, owner: number): Promise<GroupPosition[]> {
+  return recordReader.all(keys.groups(owner), (reader, key) => ({
+    name: groupNameOf(key),
+    offsets: readAll(reader, () => reader.longlong()),
+  }));
+}
+
 type Parts = Pick<PartitionOwner, 'id' | 'storage' | 'bodies' | 'sweeper'>;
 
 /** The stored form of one stream: its partitions, and its groups' offsets. */
@@ -47,10 +54,7 @@ export class StreamLog implements PartitionOwner, BatchSource {
   static async recover(parts: Parts, partitions: number): Promise<StreamLog> {
     const { id, storage } = parts;
     const states = await Promise.all(Array.from({ length: partitions }, (_, number) => loadState(storage, id, number)));
-    const groups = await storage.recordReader.all(storage.keys.groups(id), (reader, key) => ({
-      name: groupNameOf(key),
-      offsets: readAll(reader, () => reader.longlong()),
-    }));
+    const groups = await readGroups(storage, id);
     return new StreamLog(parts, states, groups);
   }
 

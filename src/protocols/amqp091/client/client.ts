@@ -5,7 +5,8 @@ import { EMPTY_TABLE, type FieldTable } from '../../../message/field.ts';
 import type { Properties } from '../../../message/generated/properties.ts';
 import { encodeProperties } from '../../../message/properties.ts';
 import type { Reader } from '../../../message/reader.ts';
-import { InvalidInput } from '../../../runtime/invalid-input.ts';
+import { checkPropertiesSize, consumerCancelled, Nacked } from '../../shared/client-errors.ts';
+import { CONTENT_HEADER_BYTES } from '../codec/frame-writer.ts';
 import type { Method, MethodOf } from '../codec/generated/protocol.ts';
 import { type Announcement, ContentReader } from './content-reader.ts';
 import { dial, Link, type Listener } from './link.ts';
@@ -36,15 +37,6 @@ interface Unconfirmed {
 }
 
 const CONSUMER_TAG = 'leveret';
-/** The size of the fields that precede the properties in a content header. */
-const CONTENT_HEADER_BYTES = 12;
-
-/** A queue that was full turned the message down. */
-export class Nacked extends Error {
-  constructor() {
-    super('the message was nacked: a queue that it was routed to has refused it');
-  }
-}
 
 /** A small AMQP client with one channel, for the commands `publish` and `consume`. */
 export class Client implements Listener {
@@ -83,7 +75,8 @@ export class Client implements Listener {
       const { exchange, routingKey } = outgoing;
       const content = contentOf(encodeProperties(outgoing.properties), outgoing.body);
       if (this.link.failure) throw this.link.failure;
-      this.checkFitsInFrame(content);
+      // An oversized frame would make the broker close the connection, and so fail every other publish on it.
+      checkPropertiesSize(content, this.link.frameMax - CONTENT_HEADER_BYTES);
       this.link.send({ name: 'basic.publish', exchange, routingKey, mandatory: true, immediate: false }, content);
       this.unconfirmed.push({ tag: ++this.published, outgoing, content, routed: true, resolve, reject });
     });
@@ -124,8 +117,7 @@ export class Client implements Listener {
   }
 
   onMethod(method: Method): boolean {
-    if (method.name === 'basic.cancel')
-      throw new Error('the broker cancelled the consumer, because its queue was deleted or a delivery timed out');
+    if (method.name === 'basic.cancel') throw consumerCancelled();
     if (method.name === 'basic.ack' || method.name === 'basic.nack') {
       this.confirm(method);
     } else if (method.name === 'basic.deliver' || method.name === 'basic.return') {
@@ -148,13 +140,6 @@ export class Client implements Listener {
     await this.link.call({ name: 'channel.open' }, 'channel.open-ok');
     await this.link.call({ name: 'confirm.select', nowait: false }, 'confirm.select-ok');
     return this;
-  }
-
-  /** An oversized frame would make the broker close the connection, and so fail every other publish on it. */
-  private checkFitsInFrame({ bodyOffset }: Content): void {
-    const limit = this.link.frameMax - CONTENT_HEADER_BYTES;
-    if (bodyOffset <= limit) return;
-    throw new InvalidInput(`the headers and properties take ${bodyOffset} bytes, and a frame has room for ${limit}`);
   }
 
   /** A return does not say which publish it is for. Among identical publishes, the oldest is taken. */

@@ -1,4 +1,5 @@
 // The client's half of the handshake.
+
 import { EMPTY_TABLE, type FieldTable, field, tableOf } from '../../../message/field.ts';
 import { writeTable } from '../../../message/table.ts';
 import { Writer } from '../../../message/writer.ts';
@@ -6,8 +7,8 @@ import { VERSION } from '../../../runtime/version.ts';
 import { PROTOCOL_HEADER } from '../codec/frame-parser.ts';
 import { FRAME_MAX, type Link, SIDE_CHANNEL } from './link.ts';
 import type { AmqpUri, Mechanism } from './uri.ts';
+import { MIN_FRAME_MAX } from './uri.ts';
 
-const MIN_FRAME_MAX = 4096;
 const TABLE_SIZE_BYTES = 4;
 const CAPABILITIES = ['authentication_failure_close', 'consumer_cancel_notify', 'connection.blocked'];
 

@@ -4,7 +4,7 @@ import { InvalidInput } from '../../../runtime/invalid-input.ts';
 
 const MECHANISMS = ['PLAIN', 'AMQPLAIN', 'EXTERNAL'] as const;
 const MAX_URI_CHARS = 4096;
-const MIN_FRAME_MAX = 4096;
+export const MIN_FRAME_MAX = 4096;
 const FORM =
   /^(amqps?):\/\/(?:([^/?#]*)@)?(\[[\da-f:.]+\]|[^\s/?#:@[\]]*)(?::(\d*))?(?:\/([^/?#@]*))?(?:\?([^#@]*))?$/i;
 

@@ -1,6 +1,6 @@
 import { StringDecoder } from 'node:string_decoder';
 import { BrokerError, type ErrorKind } from '../../../message/errors.ts';
-import { isWellFormed } from '../../../message/text.ts';
+import { isWellFormed, MAX_SHORTSTR_BYTES } from '../../../message/text.ts';
 import { type MethodOf, ReplyCode } from './generated/protocol.ts';
 
 export type ReplyName = keyof typeof ReplyCode;
@@ -22,7 +22,6 @@ const SCOPES: Record<ErrorKind, ErrorScope> = {
   SYNTAX_ERROR: 'socket',
 };
 
-const MAX_REPLY_BYTES = 255;
 const ELLIPSIS = '...';
 
 /** An error as AMQP 0-9-1 reports it: in a `channel.close` or a `connection.close`. */
@@ -58,9 +57,9 @@ export class ProtocolError extends Error {
   /** The message as valid UTF-8, cut to fit a short string. */
   private get replyText(): string {
     const bytes = Buffer.from(this.message);
-    if (bytes.length <= MAX_REPLY_BYTES) return bytes.toString();
+    if (bytes.length <= MAX_SHORTSTR_BYTES) return bytes.toString();
     // The decoder keeps back a character that is cut short.
-    return new StringDecoder().write(bytes.subarray(0, MAX_REPLY_BYTES - ELLIPSIS.length)) + ELLIPSIS;
+    return new StringDecoder().write(bytes.subarray(0, MAX_SHORTSTR_BYTES - ELLIPSIS.length)) + ELLIPSIS;
   }
 }
 

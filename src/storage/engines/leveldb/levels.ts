@@ -1,14 +1,11 @@
 // How a database's tables are arranged, and which of them LevelDB will compact next.
+import { groupBy } from '../../../runtime/multimap.ts';
 import type { Manifest, Table } from './manifest.ts';
 
 /** The tables of each level, in key order. Those of level 0 overlap, so each counts as a level. */
 export function levelsOf(tables: Table[]): Table[][] {
-  const levels = new Map<number, Table[]>();
-  for (const table of tables.toSorted((a, b) => a.smallest.compare(b.smallest))) {
-    const id = table.level === 0 ? -table.number : table.level;
-    if (!levels.get(id)?.push(table)) levels.set(id, [table]);
-  }
-  return [...levels.values()];
+  const sorted = tables.toSorted((a, b) => a.smallest.compare(b.smallest));
+  return [...groupBy(sorted, ({ level, number }) => (level === 0 ? -number : level)).values()];
 }
 
 /** The place of a level's first table that ends at this key or after it. */

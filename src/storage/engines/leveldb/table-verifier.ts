@@ -1,5 +1,6 @@
 import { link, mkdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { addTo } from '../../../runtime/multimap.ts';
 import { Sequence } from '../../../runtime/one-at-a-time.ts';
 import { StoreDamaged } from '../../damage.ts';
 import { keyAfter } from '../../format/keys.ts';
@@ -8,7 +9,7 @@ import { firstReaching, isInTopLevels, levelsOf, tablesMergedSoon } from './leve
 import type { Manifest, Table } from './manifest.ts';
 import { TableReader } from './table-file.ts';
 
-/** Among the links: says that one of them is damaged, so that the next start finds it before LevelDB opens. */
+/** A file beside the links. It says that one is damaged, so that the next start finds that before LevelDB opens. */
 const DAMAGE_FLAG = 'DAMAGED';
 
 /**
@@ -25,7 +26,7 @@ const DAMAGE_FLAG = 'DAMAGED';
 export class TableVerifier {
   private readonly pending = new Set<Table>();
   private levels: Table[][] = [];
-  /** Spares a reopening, which may come every second, from reading them again. */
+  /** The numbers of the verified tables. A reopening, which may come every second, does not read them again. */
   private readonly verified = new Set<number>();
   private readonly reader = new TableReader();
   private readonly turns = new Sequence();
@@ -71,15 +72,15 @@ export class TableVerifier {
 
   /** Verifies the blocks that a look-up of these keys reads. */
   async beforeGet(keys: Buffer[]): Promise<void> {
-    const keysByTable = new Map<Table, Buffer[]>();
+    const keysByTable = new Map<Table, Set<Buffer>>();
     for (const key of keys) {
       for (const level of this.levels) {
         const table = level[firstReaching(level, key)];
         if (!table || !this.pending.has(table) || table.smallest.compare(key) > 0) continue;
-        if (!keysByTable.get(table)?.push(key)) keysByTable.set(table, [key]);
+        addTo(keysByTable, table, key);
       }
     }
-    await Promise.all([...keysByTable].map(([table, its]) => this.verifyPending(table, its)));
+    await Promise.all([...keysByTable].map(([table, tableKeys]) => this.verifyPending(table, [...tableKeys])));
   }
 
   /** Verifies the tables in which a read from `key` starts. Returns the key before which that read must end, if any. */
@@ -103,8 +104,8 @@ export class TableVerifier {
   }
 
   /**
-   * Links are left by a run that found damage, or that died. A compaction that met damage may have been its death, so
-   * the tables which one would take next are verified, along with those that one has consumed.
+   * Links are left by a run that found damage or crashed. A compaction of a damaged table may have caused the crash, so
+   * this verifies the tables that compactions have consumed, and those that they will take next.
    */
   private async verifyLeftovers(tables: Table[], mergedSoon: Table[]): Promise<void> {
     const names = await namesIn(this.links);
@@ -112,7 +113,7 @@ export class TableVerifier {
     const urgent = new Set(mergedSoon.map(({ number }) => number));
     for (const number of fileNumbers(names, 'ldb')) {
       if (!live.has(number)) await this.verify(this.links, number);
-      // In a copy of the folder a link is a file of its own, so it is the table that LevelDB reads which counts.
+      // In a copy of the folder a link is a separate file, so verify the table that LevelDB reads.
       else if (urgent.has(number) || names.includes(DAMAGE_FLAG)) await this.verify(this.folder, number);
     }
   }
