@@ -6,7 +6,7 @@ import { submissionOf } from '../../message/admission.ts';
 import { BrokerError } from '../../message/errors.ts';
 import { tableFromJson } from '../../message/json-values.ts';
 import { ReplyCode } from '../../protocols/amqp091/codec/generated/protocol.ts';
-import { Nacked } from '../../protocols/in-process/publisher.ts';
+import { Nacked } from '../../protocols/shared/client-errors.ts';
 import type { ApiRequest, Route } from '../api-request.ts';
 import { badRequest, unavailable } from '../errors.ts';
 import { listing } from '../listing.ts';
