@@ -12,7 +12,7 @@ import { fitsShortString, MAX_SHORTSTR_BYTES } from './text.ts';
 /** Ten years. */
 export const MAX_TTL_MS = 315_360_000_000;
 
-/** What fits in one frame of AMQP's usual size. Consumers could not receive a message with more. */
+/** The properties that fit in one frame of AMQP's usual size. Consumers could not receive a message with more. */
 export const MAX_PROPERTIES_BYTES = 131_060;
 
 /** A message as a client sent it. */

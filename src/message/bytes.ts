@@ -20,7 +20,9 @@ export function viewOf(bytes: Buffer): DataView {
   return new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
 }
 
-/** As `copyBytes`. V8 finds a `DataView`'s memory much faster than a Buffer's, so use it to copy often from one source. */
+/**
+ * As `copyBytes`. V8 finds a `DataView`'s memory much faster than a Buffer's, so use it to copy often from one source.
+ */
 export function copyFromView(source: DataView, start: number, length: number, target: Buffer, offset: number): void {
   if (length > LOOP_BYTES) target.set(new Uint8Array(source.buffer, source.byteOffset + start, length), offset);
   else for (let index = 0; index < length; index++) target[offset + index] = source.getUint8(start + index);
@@ -32,7 +34,7 @@ export function moveBytes(buffer: Buffer, from: number, length: number, to: numb
   else for (let index = 0; index < length; index++) buffer[to + index] = buffer[from + index] as number;
 }
 
-/** Copies the bytes, so that the result does not keep the whole source alive. */
+/** Copies the bytes, so that the result does not keep the whole source alive. A small copy lies in Buffer's pool. */
 export function ownCopy(source: Buffer, start: number, end: number): Buffer {
   const copy = Buffer.allocUnsafe(end - start);
   copyBytes(source, start, end, copy, 0);
@@ -52,7 +54,7 @@ export function isInPool(bytes: Buffer): boolean {
   return bytes.length < Buffer.poolSize / 2 && bytes.buffer.byteLength === Buffer.poolSize;
 }
 
-/** Returns a copy that shares its memory with nothing. */
+/** As `ownCopy`, but never in Buffer's pool. It is slower, and is for bytes that are kept for long. */
 export function ownCopyOf(bytes: Buffer): Buffer {
   const copy = Buffer.allocUnsafeSlow(bytes.length);
   copyBytes(bytes, 0, bytes.length, copy, 0);

@@ -8,7 +8,7 @@ export interface Descriptors {
 
 const FOLDER = process.platform === 'linux' ? '/proc/self/fd' : '/dev/fd';
 
-/** The limit belongs to the process. It is kept because a process that has reached it cannot open the file again. */
+/** The limit is remembered, because a process that has reached it cannot open the file that states it. */
 let lastLimit: number | undefined;
 
 /** This process's file descriptors, which include its sockets. */

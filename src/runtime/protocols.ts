@@ -31,5 +31,5 @@ export const isOverWebSocket = (protocol: string): boolean => protocol.startsWit
 
 export const pluginOf = (protocol: OptionalProtocol): string => `rabbitmq_${OPTIONAL_PROTOCOLS[protocol].keys}`;
 
-/** The setting that its plugin stands for, which switches it on or off. */
+/** The configuration key that switches the protocol on or off, as enabling its plugin does. */
 export const switchOf = (protocol: OptionalProtocol): string => `leveret.${OPTIONAL_PROTOCOLS[protocol].keys}`;

@@ -7,7 +7,7 @@ export interface Task {
   resume(): void;
 }
 
-/** The least work that a source gets at a time, however many others there are. */
+/** The fewest units that a task may spend in one go, however many others wait. */
 const MIN_SLICE_UNITS = 256;
 const RESUME_UNITS = 8;
 
@@ -50,7 +50,8 @@ export class Scheduler {
 
   spend(units: number): void {
     this.spent += units;
-    // A little work is carried over into later turns, which spares a quiet broker a callback for each message.
+    // The count is reset only once it reaches a quarter of a turn, which spares a quiet broker a callback for each
+    // message.
     if (!this.isTurnScheduled && 4 * this.spent > this.unitsPerTurn) this.scheduleTurn();
   }
 

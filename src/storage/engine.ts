@@ -20,7 +20,7 @@ export type Change = { type: 'put'; key: Buffer; value: Buffer } | { type: 'del'
 export interface Snapshot {
   /** Whether a compaction is waiting for this snapshot to close. */
   readonly delaysCompaction: boolean;
-  /** As the engine's `read`. Calls must not overlap. It rejects once the snapshot is lost, and never gives less instead. */
+  /** As the engine's `read`. Calls must not overlap. A lost snapshot rejects, and never gives a short page. */
   read(range: KeyRange, limit: PageLimit): Promise<KeyValue[]>;
   /** May be called during a read, and more than once. */
   close(): Promise<void>;
@@ -38,7 +38,10 @@ export interface Engine {
    * overlap. After a failure the changes may or may not be applied, and the next call must pass the same ones.
    */
   write(changes: Change[]): Promise<void>;
-  /** Reclaims the space of a range's deleted records, unless the range takes more than `maxBytes`. Returns whether it did. */
+  /**
+   * Reclaims the space of a range's deleted records, unless the range takes more than `maxBytes`. Returns whether it
+   * did.
+   */
   compact(range: KeyRange, maxBytes?: number): Promise<boolean>;
   /** Records that are deleted afterwards keep their space until the snapshot is closed. */
   snapshot(): Promise<Snapshot>;

@@ -82,7 +82,7 @@ export class VhostStore implements BatchSource {
 
   /** Nothing may be delivered before this resolves: until then, a crash would look like a clean stop. */
   async start(): Promise<void> {
-    // An id that is given out during the flush may belong to a record that is not written yet.
+    // Read before the flush, because a later id may belong to a release record that is not written yet.
     const { nextId } = this;
     this.running = true;
     this.journal.markDirty(this);

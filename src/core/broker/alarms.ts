@@ -13,11 +13,11 @@ export class ResourceAlarms {
   reason: string | undefined = undefined;
   /** Each is called once, when nothing is short any more. */
   readonly onCleared = new Set<() => void>();
-  /** Hears of each gauge that is found short, or no longer so. */
+  /** Called when an alarm is raised or cleared. */
   onChange = (_reason: string, _isRaised: boolean): void => {};
   private readonly raised = new Set<Gauge>();
   private readonly timer: DeadlineTimer;
-  private nextLookMs = -Infinity;
+  private nextPollMs = -Infinity;
   private forced: string | undefined = undefined;
   private closed = false;
 
@@ -33,14 +33,14 @@ export class ResourceAlarms {
 
   /** Cheap enough to call whenever a client has published. */
   poll(): void {
-    if (this.reason === undefined && this.clock.nowMs() >= this.nextLookMs) inBackground(this.logger, this.measure());
+    if (this.reason === undefined && this.clock.nowMs() >= this.nextPollMs) inBackground(this.logger, this.measure());
   }
 
   async measure(): Promise<void> {
-    this.nextLookMs = Infinity;
+    this.nextPollMs = Infinity;
     await Promise.all(this.gauges.map((gauge) => this.read(gauge)));
     if (this.closed) return;
-    this.nextLookMs = this.clock.nowMs() + WHILE_PUBLISHING_MS;
+    this.nextPollMs = this.clock.nowMs() + WHILE_PUBLISHING_MS;
     this.reason = this.forced ?? ([...this.raised].map((gauge) => gauge.reason).join(' & ') || undefined);
     if (this.reason !== undefined) {
       this.timer.fireIn(WHILE_RAISED_MS);

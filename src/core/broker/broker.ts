@@ -30,7 +30,10 @@ import type { Settings, Watermark } from './settings.ts';
 import { type DevTools, Vhosts } from './vhosts.ts';
 
 export const SHUTDOWN = "broker forced connection closure with reason 'shutdown'";
-/** An uncommitted message takes a third of this. More would raise the memory alarm, which would block the commit too. */
+/**
+ * The heap for each uncommitted message, which takes a third of it. A fuller heap would raise the alarm, and block
+ * commits.
+ */
 const HEAP_BYTES_PER_UNCOMMITTED = 2048;
 const CANNOT_WRITE = 'the store cannot be written';
 const ALARM_SOURCES: Record<string, string> = { [LOW_ON_DISK]: 'disk', [LOW_ON_MEMORY]: 'memory' };
@@ -151,13 +154,16 @@ export class Broker {
     return `leveret-${String(this.parameters.find(CLUSTER_ID)?.value).slice(-12)}`;
   }
 
-  /** Returns why publishers are blocked, if they are. It also has the alarms measure again, if that is due. */
+  /** Returns why publishers are blocked, if they are. It also polls the alarms. */
   checkPublishing(): string | undefined {
     this.alarms.poll();
     return this.outage ?? this.alarms.reason ?? (this.cannotWrite ? CANNOT_WRITE : undefined);
   }
 
-  /** Returns why the health check fails, if it does. Damage comes first, because it is the cause of whatever else is wrong. */
+  /**
+   * Returns why the health check fails, if it does. Damage comes first, because it is the cause of whatever else is
+   * wrong.
+   */
   checkHealth(): string | undefined {
     return this.store.health.problem ?? this.checkPublishing();
   }

@@ -26,14 +26,15 @@ export interface LinkParameter extends GivenParameter {
   readonly owner: LinkOwner;
 }
 
-/** What the links layer knows, and the core does not. */
+/** The checks of a link's parameter, which `links/` supplies. */
 export interface LinkRules {
   /** Why the parameter cannot be used. No text has a password in it. */
   faultsOf(parameter: GivenParameter): string[];
 }
 
 export function ownerOf(user: User, kind: 'user' | 'import' = 'user'): LinkOwner {
-  // A token ends long before a link does. Only an administrator's gets here, and that could make itself a lasting user.
+  // A link outlives a token, so it runs as the operator. Only an administrator's token gets here, so that grants
+  // nothing new.
   if (user.isOperator || user.hasToken) return { kind: 'operator' };
   return { kind, name: user.name, reference: user.reference };
 }
@@ -75,7 +76,7 @@ export class LinkParameters {
       throw new InvalidInput(`a broker holds at most ${MAX_LINK_PARAMETERS} parameters of shovels and federation`);
   }
 
-  /** The caller has checked it. It is safe once the store's journal is next synced. */
+  /** The caller has checked the parameter. It is safe once the store's journal is next synced. */
   put(parameter: LinkParameter): void {
     const { vhost, component, name } = parameter;
     if (!this.find(vhost, component, name)) this.size++;

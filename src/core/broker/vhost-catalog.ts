@@ -32,7 +32,7 @@ export class VhostCatalog {
     this.profiles.put([vhost.name], { vhost: vhost.name, profile: vhost.profile });
   }
 
-  /** It holds for new queues and exchanges at once, and for existing ones after the vhost's `applyPolicies`. */
+  /** The policy holds for new queues and exchanges at once, and for existing ones after the vhost's `applyPolicies`. */
   setPolicy(vhost: VirtualHost, level: PolicyLevel, policy: Policy): void {
     if ('ha-mode' in policy.definition) vhost.advisor?.warn('mirroring', { policy: policy.name });
     vhost.policies.set(level, policy);

@@ -9,7 +9,7 @@ import { VirtualHost } from '../vhost/vhost.ts';
 import { LinkParameters } from './link-parameters.ts';
 import { VhostCatalog } from './vhost-catalog.ts';
 
-/** What the test controls add to each vhost. It costs too much to be on by default. */
+/** What the test controls add to each vhost. It is too slow to be on by default. */
 export interface DevTools {
   contextOf(vhost: string): Pick<VhostContext, 'clock' | 'advisor' | 'observer'>;
   /** Called for a new vhost, and again for each that takes its place. */

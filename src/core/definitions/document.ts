@@ -70,7 +70,9 @@ export interface Document extends v.InferOutput<typeof SCHEMA> {
   readonly prefix: string;
   /** A note on each section and field that Leveret does not know, and leaves out. */
   readonly mistakes: string[];
-  /** True for a document that lists what another node has already. It is checked against, and not imported. */
+  /**
+   * True for a document that lists what another node has already. Its items count in the checks, and are not declared.
+   */
   readonly isPresent?: boolean;
 }
 

@@ -56,7 +56,7 @@ export class DraftVhost {
     this.profile = existing?.profile ?? PLAIN_PROFILE;
     for (const exchange of BUILT_IN_EXCHANGES) this.addRouter(exchange);
     if (settings.eventVhost === name) this.addRouter(EVENT_EXCHANGE_DEFINITION);
-    // A new vhost brings these, and the default exchange.
+    // A new vhost adds its built-in exchanges and the default exchange to the broker's count.
     if (!existing) limits.added.exchanges += this.routers.size + 1;
     for (const { name, router, definition } of existing?.exchanges.values() ?? []) {
       this.routers.set(name, router);

@@ -90,7 +90,9 @@ export async function provision(broker: Broker, provisions: Provisions): Promise
   await broker.store.journal.flush();
 }
 
-/** The login for an embedded broker's `url`: the default user's where that is meant to work, or else one for this run. */
+/**
+ * The login in an embedded broker's `url`: the default user's, or a temporary one if that user is replaced or unusable.
+ */
 export async function embeddedLogin(
   { logins }: Broker,
   { documents = [], keepsDefaultUser, defaultUser: { username, password } = DEFAULT_USER }: Provisions,

@@ -25,7 +25,9 @@ export function isObject(value: unknown): value is PlainTable {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
-/** More would not fit in a frame. They are counted first, because a field takes many times the memory of its JSON. */
+/**
+ * More values would not fit in a frame. They are counted before conversion, since a field is far larger than its JSON.
+ */
 const MAX_TABLE_VALUES = 131_072;
 
 function hasFewValues(table: PlainTable): boolean {

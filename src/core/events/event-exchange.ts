@@ -15,7 +15,7 @@ export class EventExchange implements Events {
 
   constructor(readonly vhost: string) {}
 
-  /** What happens before this call, such as reading the store, is no event. */
+  /** No event is emitted before this call, so reading the store at a start causes none. */
   attach(broker: Broker): void {
     this.broker = broker;
     broker.store.catalog.onChange = (kind, before, after) => {

@@ -6,7 +6,7 @@ import type { Routable, Route, Router } from './router.ts';
 
 abstract class PickOneRouter<Target extends { readonly name: string }> implements Router<Target> {
   private readonly routes = new Set<Route<Target>>();
-  /** By name, so that neither the order of binding nor a restart changes a choice. Built at its first use. */
+  /** Sorted by name, so that neither the order of binding nor a restart changes a choice. Built at its first use. */
   private targets: Target[] | undefined = undefined;
 
   add(route: Route<Target>): void {

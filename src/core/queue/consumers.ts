@@ -31,13 +31,15 @@ export interface SchedulingRules {
   readonly blocksWhenFull: boolean;
   /** Whether a higher priority displaces the single active consumer, once that consumer has nothing unacknowledged. */
   readonly preemptsActive: boolean;
-  /** Whether, within a priority, the waiting consumer with the largest prefetch becomes active, rather than the oldest. */
+  /**
+   * Whether, within a priority, the waiting consumer with the largest prefetch becomes active, rather than the oldest.
+   */
   readonly electsLargestPrefetch: boolean;
 }
 
 interface PriorityGroup {
   readonly priority: number;
-  /** A removed consumer stays here until its turn comes, or until most are removed. */
+  /** A removed consumer stays here until its turn comes, or until half of the rotation is removed. */
   rotation: Denque<Consumer>;
   removedCount: number;
 }
@@ -56,7 +58,7 @@ export class Consumers {
   private groups: PriorityGroup[] = [];
   private eligibleCount = 0;
   private successor: Consumer | undefined = undefined;
-  /** Only for a single active consumer: all consumers, best first, and some that are removed. */
+  /** With a single active consumer: all consumers, best first. Removed ones are dropped lazily. */
   private candidates: TinyQueue<Candidate> | undefined = undefined;
   private arrivals = 0;
 

@@ -24,7 +24,7 @@ export class DeadLetterRetries implements Task {
   private readonly trying = new Map<Entry, Set<string>>();
   private readonly tryingTally = new Tally();
   private readonly due = new Set<Entry>();
-  /** By sequence number, for the entries that have had their first try and are still in the log. */
+  /** The queues that accepted a dead letter at its first try, by sequence number, while its entry is still in the log. */
   private readonly firstTries = new Map<number, Set<string>>();
   private readonly timer: DeadlineTimer;
   private retryMs = FIRST_RETRY_MS;

@@ -14,7 +14,7 @@ interface PeekedHead {
 
 /**
  * What monitoring asks about a queue's messages. It reads no more than the head of each priority, and does not load
- * that into the window: each window in use lessens what the others may read at once.
+ * that into the window: each active window reduces the others' share of reads.
  */
 export class Inspector {
   private peeked: Map<PriorityLog, PeekedHead> | undefined;
@@ -59,7 +59,7 @@ export class Inspector {
       const entry = await priorityLog.peekOnDisk();
       if (this.queue.isStopped) return;
       if (!entry) {
-        // Only loading gets past a range that has nothing left to deliver.
+        // The first disk range has nothing left to deliver, and only loading it moves on to the next.
         priorityLog.headOrLoad();
         continue;
       }

@@ -78,7 +78,7 @@ export abstract class Queue implements Sink {
   deleted = false;
   /** True once the queue is deleted or its vhost is closing. */
   isStopped = false;
-  /** Each is told whenever the queue has delivered what it can for now. Made when first needed, as the next is. */
+  /** Called whenever the queue has delivered what it can for now. Most queues have neither of these two sets. */
   advanceListeners: Set<{ onAdvanced(): void }> | undefined = undefined;
   deletionListeners: Set<{ onQueueDeleted(): void }> | undefined = undefined;
 
@@ -214,7 +214,7 @@ export abstract class Queue implements Sink {
   /** Frees the memory of a stopped queue. Messages that are not stored are dropped. */
   abstract unload(): void;
 
-  /** For a transaction's publish or a consumer's return that comes too late. */
+  /** Records the loss of a message that a commit or a consumer hands to this queue after its deletion. */
   protected dropAfterDeletion(message: Message | undefined): Outcome {
     // The owner of an exclusive queue is no longer known, and no one else may see its messages.
     this.host.tap.arrivedAfterDeletion(this.name, this.definition.exclusive ? undefined : message);

@@ -52,7 +52,7 @@ abstract class QuorumOrder extends ReadyOrder {
   }
 }
 
-/** A source whose head is on disk is chosen, which makes the caller wait for it and ask again. */
+/** If a source's head is on disk, it returns that source. The caller then waits for the read, and asks again. */
 function olderOf(first: EntrySource, second: EntrySource): EntrySource {
   const [firstHead, secondHead] = [first.headOrLoad(), second.headOrLoad()];
   if (!firstHead) return first;

@@ -45,7 +45,7 @@ export class Scanner implements Claims {
   readonly requeueListeners = new Set<RequeueListener>();
   /** By sequence number, the entries that are not to be delivered again if they come back, and how many jobs want each. */
   private readonly claimed = new Map<number, number>();
-  /** Those of them that have come back. They count as unacknowledged. */
+  /** The claimed entries that consumers have returned. They count as unacknowledged. */
   private readonly withheld = new Set<Entry>();
 
   /** `removeDelayed` returns whether the entry was waiting for its retry. */

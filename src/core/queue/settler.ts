@@ -90,7 +90,9 @@ export class Settler {
     });
   }
 
-  /** For a message that the queue has refused. One that is stored nowhere else may not wait, or a crash could lose it. */
+  /**
+   * `mayWait` is false for a message that no publisher would send again, because a crash during the wait would lose it.
+   */
   deadLetterRefused(message: Message, mayWait: boolean): void {
     const route = this.settings.deadLetterRoute;
     if (!route) return;
@@ -123,7 +125,9 @@ export class Settler {
     return true;
   }
 
-  /** Resolves with true when the steps that are pending now have been taken, and with false if a stop gives up on them. */
+  /**
+   * Resolves with true when the steps that are pending now have been taken, and with false if a stop gives up on them.
+   */
   whenCaughtUp(): Promise<boolean> | undefined {
     const last = this.pending.peekBack();
     if (!last) return undefined;
@@ -170,7 +174,7 @@ export class Settler {
     this.log.onLoaded();
   }
 
-  /** A client that is sending many rejects gets a few each turn, and reading for those few would cost a segment each. */
+  /** Waits for more steps. A long run of rejects arrives a few in each turn, and each few would read whole segments. */
   private async whileStepsArrive(enough: number): Promise<void> {
     for (let quietTurns = 0; quietTurns < QUIET_TURNS && this.pending.length < enough; quietTurns++) {
       const before = this.pending.length;
@@ -194,7 +198,7 @@ export class Settler {
       return;
     }
     this.tap.trace?.requeued(this.queue, entry, wasAbandoned);
-    // At the back the message would have a new entry, which the job that has claimed this one cannot find.
+    // A claimed message keeps its entry, because the job that claimed it could not find a new one at the back.
     if (wasAbandoned || !this.settings.requeuesToBack || this.ready.claims?.isClaimed(entry)) {
       this.putBack(entry);
       return;

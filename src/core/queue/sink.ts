@@ -17,6 +17,6 @@ export interface Sink {
   routedIn: number;
   /** `copies` is the number of sinks that get this message. */
   publish(message: Message, nowMs: number, publisher: Publisher | undefined, copies: number): Outcome;
-  /** As `Queue`'s. */
+  /** See `Queue.whenCaughtUp`. */
   whenCaughtUp?(): Promise<boolean> | undefined;
 }

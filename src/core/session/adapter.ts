@@ -51,7 +51,10 @@ export interface SessionAdapter {
   /** A resource alarm has blocked this publisher. */
   onBlocked(reason: string): void;
   onUnblocked(): void;
-  /** The broker is about to stop taking input. An adapter whose client believes some input to be sent passes it on now. */
+  /**
+   * Called just before the broker stops taking input, so that an adapter can pass on the publishes that it has
+   * buffered.
+   */
   beforeDrain?(): void;
   /** Called before the consumers are stopped, for a protocol that cannot renew a token. */
   onTokenExpired?(): void;
@@ -82,7 +85,7 @@ export interface ChannelOutput {
 
 /** Whoever asks for an operation that may have to wait for the store. */
 export interface Requester<Result = void> {
-  /** The same for each try of an operation, where a session has several channels. */
+  /** Identifies the asking channel, so that a repeated declare gets the same generated name. */
   readonly channel?: object;
   /** An operation that has waited for a read is dropped if this has become false. */
   isWaiting(): boolean;

@@ -115,7 +115,10 @@ export class Channel implements ChannelContext {
     this.transaction ??= this.createTransaction();
   }
 
-  /** For a protocol with several at once. It sets `transaction` for each operation, and rolls them back before `close`. */
+  /**
+   * For an adapter with several transactions. It must set `transaction` for each operation, and roll all back before
+   * `close`.
+   */
   createTransaction(): Transaction {
     const { limits, intake } = this.session;
     return new Transaction(this.deliveries, limits.maxTransactionBytes, intake, this.uncommitted);
@@ -151,7 +154,7 @@ export class Channel implements ChannelContext {
   /** Sends the confirms that are due, cancels the consumers, and returns their deliveries to the queues. */
   close(verdict: Verdict = 'abandon'): void {
     if (!this.isOpen) return;
-    // This comes first, or a get that is waiting could be served with what the channel gives back.
+    // Closed first, or a waiting get could be served with a message that the channel returns below.
     this.isOpen = false;
     this.onClosed();
     this.deliveries.flush();

@@ -67,7 +67,7 @@ export class Consuming implements SubscriptionHost {
     this.sharedPrefetch.wakeWaiting();
   }
 
-  /** It may deliver at once. */
+  /** Releasing the consumers may deliver at once. */
   setHeld(isHeld: boolean): void {
     const isReleased = this.isHeld && !isHeld;
     this.isHeld = isHeld;

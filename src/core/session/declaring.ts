@@ -103,7 +103,7 @@ export class Declaring {
     return this.whenUpToDate(queue, requester, () => {
       const { durable, exclusive } = queue.definition;
       const messages = this.asUser(() => this.vhost.rules.deleteQueue(queue, conditions));
-      // Applications delete their own temporary queues all day.
+      // Deleting a temporary queue is routine, and would flood the audit log.
       if (durable || (!exclusive && messages > 0)) this.audit('queue.delete', { queue: queue.name }, { messages });
       return this.reply(requester, durable, messages);
     });

@@ -33,7 +33,7 @@ export interface Delivery extends Tagged {
   readonly propertiesBytes: number;
 }
 
-/** Finding the next deadline reads every delivery. So after a timeout, the search waits 1 ms for each this many. */
+/** Finding the next deadline reads every delivery, so after a timeout the next search waits 1 ms for every this many. */
 const DELIVERIES_PER_RECHECK_MS = 100;
 
 /** A channel's delivery tags, and the deliveries that its client has yet to answer. */

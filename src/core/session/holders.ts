@@ -22,7 +22,10 @@ export interface Holder {
   readonly sinceMs: number;
 }
 
-/** How far around a message the first look for its holder reaches, in sequence numbers, and how that grows. */
+/**
+ * The first search for holders covers this many sequence numbers on each side. Each later one covers `factor` times
+ * more.
+ */
 const REACH = { first: 4096, factor: 8 };
 
 /**
@@ -51,7 +54,9 @@ export function holdersOf(
   return holders;
 }
 
-/** For the messages of one page, which mostly lie together. However far apart they are, it looks only a few times. */
+/**
+ * Finds the holders of one page's messages in a few searches of growing range, and not in one search for each message.
+ */
 export function holderFinder(vhost: VirtualHost, queue: Queue): (seq: number) => Holder | undefined {
   let [middle, reach] = [0, 0];
   let holders = new Map<number, Holder>();

@@ -3,7 +3,7 @@ import type { Scheduler, Task } from '../../runtime/scheduler.ts';
 
 /** The size of the large messages that may be arriving at once. */
 const MAX_ARRIVING_BYTES = 16 * 1024 * 1024;
-/** Senders that keep others waiting and send less than this no longer count, so a slow one harms only itself. */
+/** While others wait, senders that are slower than this lose their reservation, so a slow sender delays only itself. */
 const MIN_PROGRESS = { bytes: 2 * 1024 * 1024, perMs: 250 };
 
 /** Limits what all clients have sent that is in no queue yet: large messages that are arriving, and transactions. */
@@ -13,12 +13,12 @@ export class Intake {
   /** The senders whose large message may not be read yet, in order. */
   readonly waiting = new Set<Task>();
   private arrivingBytes = 0;
-  /** It doubles while senders make no progress, so that many idle ones are passed in few steps. */
+  /** The limit doubles while no sender makes progress, so that many idle senders hold the others up only briefly. */
   private maxBytes = MAX_ARRIVING_BYTES;
-  /** Since the timer was set. */
+  /** What the senders with a reservation have sent since the timer was set. */
   private receivedBytes = 0;
   private readonly arriving = new Map<Task, number>();
-  /** The senders that no longer count, with what each has sent lately. */
+  /** The senders that have lost their reservation, with what each has sent lately. */
   private readonly slow = new Map<Task, { sinceMs: number; bytes: number }>();
   private readonly timer: DeadlineTimer;
 

@@ -1,9 +1,9 @@
 import type { Pending } from '../queue/delivery-loop.ts';
 import type { Sink } from '../queue/sink.ts';
 
-/** The dead-letterings that a client has caused, and that wait for their turn or for a read. Its later requests follow them. */
+/** A client's dead-letterings that wait for their turn or for a read. The client's later requests wait for them. */
 export class PendingDeaths {
-  /** True if a stop has given up on any. */
+  /** True if a stop has left any of them undone. */
   wereAbandoned = false;
   /** The number of queues that have any. It is a field, because every command reads it. */
   count = 0;

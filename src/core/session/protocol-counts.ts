@@ -1,7 +1,10 @@
 import { Counter } from '../../runtime/counter.ts';
 import { newCountersByQueueType } from '../queue/queue-types.ts';
 
-/** One protocol's share of the broker's totals. AMQP 0-9-1 has the rest, and so pays nothing for this. */
+/**
+ * One protocol's share of the broker's totals. AMQP 0-9-1's is worked out as the remainder, which spares it the
+ * counting.
+ */
 export class ProtocolCounts {
   readonly counter = new Counter();
   readonly countersByQueueType = newCountersByQueueType();

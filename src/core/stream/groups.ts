@@ -109,7 +109,7 @@ export class Groups {
   ): Promise<void> {
     const { partitions } = this.host.log;
     const found = offsetsFor(start, partitions);
-    // Known offsets are not awaited, because a message for a new group could then be stored before the group is.
+    // Awaiting offsets that are known would let a message be stored before the new group that should get it.
     const offsets = Array.isArray(found) ? found : await found;
     if (!this.all.has(group)) return;
     group.moveTo(

@@ -28,7 +28,7 @@ const BURST = 32;
 /** In the scheduler's units. */
 const DELIVERY_UNITS = 4;
 
-/** A filter decodes what is around the body. */
+/** A filter decodes a message's properties and sections, so its cost follows their size. */
 const filteringUnits = ({ bodyOffset, sections = '' }: Message): number => (bodyOffset + sections.length) >> 5;
 const BROWSE_BYTES = 256 * 1024;
 
@@ -123,7 +123,7 @@ export class Stream extends Queue implements GroupHost, Task {
 
   availableTo(consumer: Consumer): number {
     const member = this.members.get(consumer);
-    // A start at a time is being looked up.
+    // The group has no offsets yet, because it starts at a time that is still being looked up.
     if (member?.group.assignments.length === 0) return this.readyCount;
     const left = ({ cursor, log }: Assignment): number => Math.max(0, log.syncedEnd - cursor.offset);
     return member?.assignments.reduce((sum, assignment) => sum + left(assignment), 0) ?? 0;

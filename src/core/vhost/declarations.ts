@@ -113,7 +113,7 @@ export function checkExchangeTypeEnabled(definition: ExchangeDefinition, setting
     throw preconditionFailed(`${type} exchange is disabled by configuration`);
 }
 
-/** An import has its own, whose counts include what it is going to add. */
+/** An import passes its own limits, whose counts include what it is going to add. */
 export type BrokerLimits = Pick<VhostContext, 'declareSettings' | 'countInBroker'>;
 
 export function checkBrokerQueueLimit(name: string, limits: BrokerLimits): void {

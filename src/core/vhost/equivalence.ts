@@ -26,13 +26,13 @@ export function checkSameQueue(
   // For a classic queue, a declaration without a type counts as classic.
   const typed = (given: FieldTable): FieldTable =>
     given.has('x-queue-type') ? given : new Map(given).set('x-queue-type', field.string('classic'));
-  const [theirs, ours] = [typed(received.arguments), typed(current.arguments)];
-  const isSameType = comparable(theirs.get('x-queue-type')) === comparable(ours.get('x-queue-type'));
-  if (isSameType || version.namesDefaultQueueType) checkSameArguments(type.arguments, theirs, ours, subject);
+  const [asked, existing] = [typed(received.arguments), typed(current.arguments)];
+  const isSameType = comparable(asked.get('x-queue-type')) === comparable(existing.get('x-queue-type'));
+  if (isSameType || version.namesDefaultQueueType) checkSameArguments(type.arguments, asked, existing, subject);
   else checkSameArguments(type.arguments, received.arguments, current.arguments, subject);
 }
 
-/** All that RabbitMQ compares in a relaxed redeclare. It passes over the flags too. */
+/** A relaxed redeclare compares only these arguments, and not even `durable` or `auto_delete`, as in RabbitMQ. */
 const RELAXED_ARGUMENTS = [
   'x-dead-letter-exchange',
   'x-dead-letter-routing-key',
@@ -63,10 +63,10 @@ function checkSameArguments(
   subject: string,
 ): void {
   for (const name of names) {
-    const [theirs, ours] = [received.get(name), current.get(name)];
-    if (comparable(theirs) === comparable(ours)) continue;
-    const show = theirs && ours ? (value?: Field) => `'${showField(value as Field)}'` : showWithType;
-    throw inequivalent(name, subject, show(theirs), show(ours));
+    const [asked, existing] = [received.get(name), current.get(name)];
+    if (comparable(asked) === comparable(existing)) continue;
+    const show = asked && existing ? (value?: Field) => `'${showField(value as Field)}'` : showWithType;
+    throw inequivalent(name, subject, show(asked), show(existing));
   }
 }
 

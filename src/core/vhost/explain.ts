@@ -101,7 +101,7 @@ function topicMiss(key: string, pattern: string): Omit<Miss, 'binding'> {
   return { distance: topicDistance(words, parts), why };
 }
 
-/** The fewest edits that make the key fit the pattern. They count for less with each word that the two share. */
+/** The fewest edits that make the key fit the pattern. Each word that the two share lowers the result. */
 function topicDistance(words: readonly string[], parts: string[]): number {
   // At each index, the edits that make that many words fit the parts so far.
   let edits = Array.from({ length: words.length + 1 }, (_, count) => count * EDITS_PER_WORD);

@@ -23,7 +23,7 @@ export class Lifecycle {
   constructor(
     private readonly journal: Journal,
     private readonly steps: LifecycleSteps,
-    /** A journal that others write to as well is never abandoned. */
+    /** False for a vhost on the broker's shared journal, which its abort must not abandon. */
     private readonly ownsJournal: boolean,
   ) {}
 

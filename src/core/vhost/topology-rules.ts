@@ -46,7 +46,10 @@ interface Vhost {
  * changed something durable, and is safe to report once the journal is next synced.
  */
 export class TopologyRules {
-  /** A declare that has waited for a login back end must come back with the name that it asked about. */
+  /**
+   * By channel. A declare that is repeated after a login back end's answer must keep the generated name that was
+   * checked.
+   */
   private readonly unusedNames = new WeakMap<object, string>();
 
   constructor(
@@ -123,7 +126,10 @@ export class TopologyRules {
     return name;
   }
 
-  /** Sets or removes `x-expires`, for a queue that lasts as long as an MQTT session. It is the one argument that can change. */
+  /**
+   * Sets or removes `x-expires`, for a queue that lasts as long as an MQTT session. It is the one argument that can
+   * change.
+   */
   setQueueExpiry(queue: Queue, expiresMs: number | undefined): boolean {
     const given = new Map(queue.definition.arguments);
     if (!(queue instanceof WorkQueue) || integerOf(given.get('x-expires')) === expiresMs) return false;

@@ -102,7 +102,10 @@ export class VirtualHost {
     if (!predecessor) this.setTracing(context.observer !== undefined);
   }
 
-  /** True while this node serves the vhost. False before it is loaded, after it starts to stop, or if another node owns it. */
+  /**
+   * True while this node serves the vhost. False before it is loaded, after it starts to stop, or if another node owns
+   * it.
+   */
   get isOpen(): boolean {
     return this.lifecycle.state === 'open';
   }
@@ -129,7 +132,7 @@ export class VirtualHost {
 
   /** Reads a stored vhost. Nothing expires and no client gets in before `start`. */
   async load(): Promise<void> {
-    // Another node may have served the vhost meanwhile, so the record cannot go on from where it was.
+    // Another node may have served the vhost meanwhile, so the record of losses would have a gap.
     this.tap.losses.clear();
     this.tap.losses.owners.clear();
     await this.store.load();
@@ -160,7 +163,10 @@ export class VirtualHost {
     if (this.isOpen) this.store.reclaimSpace();
   }
 
-  /** The events stay when the trace is switched off. An observer hears through the trace, which then only stops recording. */
+  /**
+   * Switching off keeps the recorded events. A test's observer is called by the trace, so with one the trace stays
+   * attached.
+   */
   setTracing(isOn: boolean): void {
     const { tap, clock, observer } = this;
     if (isOn || observer) tap.lastTrace ??= new Trace(clock, tap.losses.owners, observer);

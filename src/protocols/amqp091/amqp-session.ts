@@ -15,7 +15,7 @@ import { type HandshakeResult, hasCapability } from './handshake.ts';
 import type { Outbox } from './outbox.ts';
 import { QuickAck } from './quick-ack.ts';
 
-/** The least that every version of RabbitMQ accepts. */
+/** The smallest frame-max that every version of RabbitMQ accepts. */
 const SAFE_FRAME_MAX = 8192;
 
 export interface SessionConnection {
@@ -145,7 +145,10 @@ export class AmqpSession implements SessionAdapter, SlotHost, FastPathHost {
     this.slots.delete(slot.number);
   }
 
-  /** A client that interleaves large messages waits only for its first, or it could be waiting for itself. */
+  /**
+   * Only the first of a client's interleaved large messages needs a reservation. A second could wait for the first for
+   * ever.
+   */
   private followLargeMessage({ largeMessage }: ChannelSlot, frameBytes: number): void {
     const { flow } = this.session;
     if (this.unfinishedBytes === 0) flow.afterBody();

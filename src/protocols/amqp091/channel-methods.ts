@@ -14,7 +14,7 @@ import { TopologyMethods } from './topology-methods.ts';
 /** These do not wait for earlier dead letters, so that the messages of many rejects can be read together. */
 const REJECTIONS = new Set(['basic.nack', 'basic.reject']);
 
-/** A channel number's way to its client. */
+/** What a channel's methods use to reach their client. */
 export interface ChannelWire {
   readonly number: number;
   /** Whether the client has said that it understands a `basic.cancel` from the broker. */

@@ -293,7 +293,7 @@ export class Connection implements ClientConnection, SessionConnection {
   }
 
   private onSocketClosed(): void {
-    // A blocked client's input could wait for ever, so it is dropped, as what was still in the socket is.
+    // The rest of a read is still carried out, unless the client is blocked, which could last for ever.
     this.isSocketClosing = this.throttle.hasUnparsed && this.amqp?.session.flow.isBlocked === false;
     this.session?.stopDeliveries();
     if (this.isSocketClosing) return;

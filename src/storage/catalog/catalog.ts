@@ -35,7 +35,7 @@ export async function readCatalog(recordReader: RecordReader): Promise<CatalogCo
  * Stores users, policies and all else that is neither topology nor messages. Such records are few, so they are JSON.
  */
 export class Catalog {
-  /** Hears of each record that changes, here or on another node. A record that is absent is undefined. */
+  /** Called for each record that changes, on any node. `before` or `after` is undefined if it is new or deleted. */
   onChange: ((kind: string, before: unknown, after: unknown) => void) | undefined = undefined;
   private contents: CatalogContents = new Map();
   /** Listeners are notified in order of registration, because a kind may refer to earlier kinds. */
@@ -57,7 +57,10 @@ export class Catalog {
     return this.contents.has(catalogKey([kind, ...names]).toString());
   }
 
-  /** Adopts the stored contents and notifies listeners of the differences. Their resulting changes are not written. */
+  /**
+   * Adopts the stored contents and notifies listeners of the differences. What listeners put or delete meanwhile is not
+   * written.
+   */
   sync(stored: CatalogContents): void {
     const gone = [...this.contents].filter(([key]) => !stored.has(key));
     const fresh = [...stored].filter(([key, { json }]) => this.isInDoubt || this.contents.get(key)?.json !== json);

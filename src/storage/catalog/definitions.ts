@@ -98,7 +98,7 @@ export class Definitions {
     return this.checkpoints.get(queue);
   }
 
-  /** It is part of the queue's record, so it shares a batch with the queue's messages, and goes when the queue does. */
+  /** A checkpoint is part of its queue's record, so it shares a batch with the messages and is deleted with the queue. */
   putCheckpoint(queue: QueueDefinition, checkpoint: ImportCheckpoint): void {
     const id = this.queueIds.get(queue.name);
     this.checkpoints.set(queue.name, checkpoint);

@@ -115,7 +115,7 @@ export class LevelEngine implements Engine {
   compact({ gte, lt }: KeyRange, maxBytes = Infinity): Promise<boolean> {
     return this.unlessDamaged(async () => {
       if (this.snapshots.size > 0) {
-        // A compaction would copy all that a snapshot can see, and its caller would take that space for reclaimed.
+        // A compaction keeps all that a snapshot can see, so it would report success and free nothing.
         await Promise.all([...this.snapshots].map((snapshot) => snapshot.delayCompaction()));
         await this.reopening?.catch(() => {});
         if (this.closing) return false;
@@ -178,7 +178,10 @@ export class LevelEngine implements Engine {
     if (this.db.status === 'open') await this.db.compactRange(gte, lt);
   }
 
-  /** A chained batch can be filled in turns. Only long batches use one, because its copy is freed only by the collector. */
+  /**
+   * A chained batch can be filled in turns. Only long batches use one, because only garbage collection frees its
+   * memory.
+   */
   private async writeInTurns(changes: Change[]): Promise<void> {
     const batch = this.db.batch();
     let [count, bytes] = [0, 0];
@@ -267,7 +270,7 @@ export class LevelEngine implements Engine {
 
 async function prepareFolder(dataDir: string): Promise<string> {
   await mkdir(dataDir, { recursive: true });
-  // A folder that holds other things may be someone's project, which git must go on seeing.
+  // A folder that is not empty may be someone's project, which must not be hidden from git.
   if ((await readdir(dataDir)).length === 0) await writeFile(join(dataDir, '.gitignore'), '*\n');
   return realpath(dataDir);
 }

@@ -1,6 +1,6 @@
 import { type Batch, RECORD_UNITS } from './batch.ts';
 
-/** Defers its writes until a batch is cut, by which time many of its changes have cancelled out. */
+/** Writes its changes only when a batch is cut, that is, closed for writing. By then many of them have cancelled out. */
 export interface BatchSource {
   writeChanges(): void;
 }
@@ -25,7 +25,7 @@ export class DirtySources {
     this.sources.add(source);
   }
 
-  /** Work counts against `units` only once fewer sources are left than after the last turn, so the cut always ends. */
+  /** Each turn leaves fewer dirty sources than the last, even if that takes more than `units`, so a cut always ends. */
   writeSome({ changes }: Batch, units: number): void {
     const { sources } = this;
     const before = this.leftByLastTurn || sources.size;

@@ -5,11 +5,11 @@ import type { MemoryLimits } from './memory-limits.ts';
 const ENTRIES_PER_SEGMENT = 4;
 /** The same for a queue's objects. */
 const ENTRIES_PER_QUEUE = 25;
-/** Once the windows are full, this share of their limit is still divided among all who want more, so that none is shut out. */
+/** Once `totalEntries` is reached, the active windows still divide this share of it, so that no queue is starved. */
 const RESERVE_SHARE = 1 / 8;
 /** Beyond the limit of taken entries, each consumer gets a share of what is left up to this many times the limit. */
 const TAKEN_CEILING = 1.5;
-/** That is divided as if there were this many more consumers, so that some is left for those who come later. */
+/** Shares are worked out as if there were this many more consumers, which leaves room for consumers that join later. */
 const LATER_TAKERS = 32;
 /** A consumer may hold this many whatever its share is, until the ceiling is reached. After that it may hold one. */
 const MIN_UNACKED = 8;
@@ -70,7 +70,9 @@ export class EntryBudget {
     return this.inWindows + ENTRIES_PER_SEGMENT * this.segments >= this.limits.totalEntries;
   }
 
-  /** Segments and queues count as far as they exceed the windows' limit, but for at most one segment a taken entry. */
+  /**
+   * The taken entries, plus what segments and queues cost beyond `totalEntries`, up to one segment for each such entry.
+   */
   private get takenLoad(): number {
     const excess = ENTRIES_PER_SEGMENT * this.segments + ENTRIES_PER_QUEUE * this.queues - this.limits.totalEntries;
     return this.taken + Math.min(Math.max(0, excess), ENTRIES_PER_SEGMENT * Math.min(this.taken, this.segments));

@@ -20,7 +20,7 @@ export interface ReadShare {
 
 /** Eviction continues down to this share of the limit, so that the next message does not trigger it again. */
 const LOW_WATERMARK_SHARE = 0.75;
-/** Buffers that outlast this much later traffic are copied out of the pool, so at most twice this is pinned uncounted. */
+/** After this much later traffic a buffer is copied out of Buffer's pool, so slabs pin at most twice this, uncounted. */
 const POOL_GENERATION_BYTES = 16 * 1024 * 1024;
 const MAX_POOLED_BYTES = Buffer.poolSize >> 1;
 const UNITS_PER_COPY = 2;

@@ -7,15 +7,15 @@ import { readAll } from '../format/record.ts';
 import type { StorageContext } from './storage-context.ts';
 
 /** Compaction rewrites the live records of its range, so it must free enough to be worth that. */
-interface Worth {
-  /** Less waits for more, or for the engine's own compaction. */
+interface Threshold {
+  /** Less garbage than this is left until there is more, or until the engine compacts it by itself. */
   readonly minBytes: number;
   /** Neighbouring regions are compacted together if their range holds at most this many times their garbage. */
   readonly maxRatio: number;
 }
 
-const USUALLY: Worth = { minBytes: 1024 * 1024, maxRatio: 4 };
-const ON_FULL_DISK: Worth = { minBytes: 64 * 1024, maxRatio: 64 };
+const NORMAL: Threshold = { minBytes: 1024 * 1024, maxRatio: 4 };
+const ON_FULL_DISK: Threshold = { minBytes: 64 * 1024, maxRatio: 64 };
 /** Compaction competes with traffic, so it waits for a pause in deletions, up to `MAX_WAIT_MS`. */
 const QUIET_MS = 3000;
 const MAX_WAIT_MS = 30_000;
@@ -44,7 +44,7 @@ export class Reclaimer {
   private lastDeletedMs = 0;
   private running: Promise<void> | undefined;
   /** The latest compaction that has run while the disk was nearly full. */
-  private urgent: Promise<void> | undefined;
+  private urgentRun: Promise<void> | undefined;
   private stopped = false;
 
   constructor(
@@ -74,7 +74,7 @@ export class Reclaimer {
       this.hasNewGarbage = false;
       this.start(ON_FULL_DISK);
     }
-    this.urgent = this.running;
+    this.urgentRun = this.running;
   }
 
   /**
@@ -82,7 +82,7 @@ export class Reclaimer {
    * that deletes in the background waits for this between its steps.
    */
   async untilCaughtUp(): Promise<void> {
-    await this.urgent?.catch(() => {});
+    await this.urgentRun?.catch(() => {});
   }
 
   stop(): void {
@@ -105,7 +105,7 @@ export class Reclaimer {
     this.deletedBytes += bytes + key.length;
     this.hasNewGarbage = true;
     this.lastDeletedMs = this.clock.nowMs();
-    if (this.deletedBytes < USUALLY.minBytes || this.timer.isSet || this.stopped) return;
+    if (this.deletedBytes < NORMAL.minBytes || this.timer.isSet || this.stopped) return;
     this.waitingSinceMs = this.lastDeletedMs;
     this.timer.fireIn(QUIET_MS);
   }
@@ -114,23 +114,23 @@ export class Reclaimer {
     const dueMs = Math.min(this.lastDeletedMs + QUIET_MS, this.waitingSinceMs + MAX_WAIT_MS);
     if (this.running) this.timer.fireIn(QUIET_MS);
     else if (dueMs > this.clock.nowMs()) this.timer.fireBy(dueMs);
-    else this.start(USUALLY);
+    else this.start(NORMAL);
   }
 
-  private start(worth: Worth): void {
-    this.running = this.compact(worth);
+  private start(threshold: Threshold): void {
+    this.running = this.compact(threshold);
     inBackground(this.storage.logger, this.running);
   }
 
-  private async compact(worth: Worth): Promise<void> {
+  private async compact(threshold: Threshold): Promise<void> {
     this.deletedBytes = 0;
     const regions = [...this.regions.values()].map((garbage) => ({ ...garbage }));
     await this.storage.journal.synced();
     await this.compactRegions(
       regions.sort((a, b) => (a.first < b.first ? -1 : 1)),
-      worth,
+      threshold,
     );
-    if (worth === ON_FULL_DISK && this.hasUnknownGarbage) {
+    if (threshold === ON_FULL_DISK && this.hasUnknownGarbage) {
       this.hasUnknownGarbage = !(await this.compactRange(this.storage.keys.all, Infinity));
     }
     if (this.regions.size > MAX_REGIONS) this.forgetSmallRegions();
@@ -138,20 +138,20 @@ export class Reclaimer {
   }
 
   /** Tries all the regions as one range, and then each half. They must be in order. */
-  private async compactRegions(regions: Garbage[], worth: Worth): Promise<void> {
+  private async compactRegions(regions: Garbage[], threshold: Threshold): Promise<void> {
     const [first, last] = [regions[0], regions.at(-1)];
     const bytes = regions.reduce((sum, garbage) => sum + garbage.bytes, 0);
-    if (!first || !last || bytes < worth.minBytes) return;
+    if (!first || !last || bytes < threshold.minBytes) return;
     const range = { gte: keyOf(first.first), lt: keyAfter(keyOf(last.last)) };
-    if (await this.compactRange(range, first === last ? Infinity : worth.maxRatio * bytes)) {
+    if (await this.compactRange(range, first === last ? Infinity : threshold.maxRatio * bytes)) {
       for (const compacted of regions) {
         const garbage = this.regions.get(compacted.first) as Garbage;
         garbage.bytes -= compacted.bytes;
         if (garbage.bytes === 0) this.regions.delete(garbage.first);
       }
     } else if (first !== last && !this.stopped) {
-      await this.compactRegions(regions.slice(0, regions.length >> 1), worth);
-      await this.compactRegions(regions.slice(regions.length >> 1), worth);
+      await this.compactRegions(regions.slice(0, regions.length >> 1), threshold);
+      await this.compactRegions(regions.slice(regions.length >> 1), threshold);
     }
   }
 

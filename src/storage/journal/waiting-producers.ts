@@ -16,7 +16,7 @@ export class WaitingProducers implements Task {
     this.tasks.add(task);
   }
 
-  /** They go before the scheduler's other tasks, or producers that have not waited could take all the room. */
+  /** The waiting tasks run before the scheduler's others, or producers that have not waited could take all the room. */
   wake(): void {
     if (this.tasks.size > 0) this.scheduler.runFirst(this);
   }

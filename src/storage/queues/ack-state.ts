@@ -100,7 +100,7 @@ export function ackStateFrom(state: AckState, firstSlot: number): AckState {
   };
 }
 
-/** The lists come in pairs, but for the last. Those at the end are left out if they are empty. */
+/** Writes three pairs of lists and then the annotations. Empty pairs and annotations at the end are left out. */
 export function writeAckState(writer: Writer, state: AckState): void {
   const { settled, returns, withConsumer, returnOrders, failures, retryTimes, annotations } = state;
   const writeRange = ([start, end]: SlotRange): void => {

@@ -56,7 +56,7 @@ export class DiskRange {
     return this.partlyRead?.unread?.nextSeq ?? this.cursor;
   }
 
-  /** The same for the key of a segment. */
+  /** The lowest sequence number that the key of one of its segments may have. */
   get firstSegment(): number {
     return this.partlyRead?.unread?.segmentSeq ?? this.cursor;
   }

@@ -10,7 +10,7 @@ export const OVERHEAD_BYTES = 320;
 /** Values of an entry's `returnOrder`. Any above 0 is its place among the queue's returned messages. */
 export const NOT_DELIVERED = 0;
 export const WITH_CONSUMER = -1;
-/** Only for a settled entry, whose message has a new one. It is never stored. */
+/** Marks a settled entry whose message was given a new entry at the back of the queue. It is never stored. */
 export const REQUEUED_AT_BACK = -2;
 
 /** The part of a segment that its entries use. */
@@ -46,7 +46,7 @@ export class Entry {
   deathReason: DeathReason | undefined = undefined;
   /** Whether so many queues got the message that it is stored once for all of them. */
   isShared = false;
-  /** What its segment has booked for this message alone. It is 0 where the message lies in memory that others share. */
+  /** What the memory budget counts for this message alone. It is 0 for a view into a record, and for a cached body. */
   heldBytes = 0;
   /** True if the message could not be read back from the store. */
   lost = false;

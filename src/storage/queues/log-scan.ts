@@ -82,7 +82,7 @@ export class LogScan {
     const { budget, scheduler } = this.log.storage;
     const { end } = range;
     if (this.position >= range.syncedEnd) await untilStored(this.log);
-    // A batch that was discarded counts as synced, and its entries are in no store.
+    // A discarded batch counts as synced, but its entries were never stored, so they are skipped.
     if (this.position >= range.syncedEnd) return void this.advance([], end);
     const bytes = this.wanted ? MAX_SEGMENT_BYTES : Math.min(FULL_PAGE.bytes, budget.readShare.bytes);
     // Segments are keyed by their first entry, so one that holds the position may start some way before it.

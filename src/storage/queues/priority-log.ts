@@ -133,7 +133,7 @@ export class PriorityLog {
     return this.diskRanges.find(({ end }) => end > seq);
   }
 
-  /** The unsettled entries of this level that have a lower sequence number have been shifted, and no others. */
+  /** The lowest sequence number that is still in this log. Any unsettled entry before it has been shifted. */
   get startSeq(): number {
     return this.window.peekFront()?.seq ?? this.diskRanges[0]?.start ?? Infinity;
   }

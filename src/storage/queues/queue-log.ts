@@ -155,7 +155,7 @@ export class QueueLog implements PriorityLogOwner, BatchSource {
 
   /** The entry's `failures` and `retryAtMs` are stored with its return. */
   noteReturn(entry: Entry, isCounted = true): void {
-    // Without a place in the order of return, only the count says that the entry has been delivered.
+    // A queue that does not track deliveries counts every return, because only that count marks a redelivery.
     if (isCounted || !this.tracksDeliveries) entry.returns++;
     // Sequence numbers rise across restarts, so one of them can serve as the place in the order.
     if (this.tracksDeliveries) entry.returnOrder = ++this.nextSeq;

@@ -50,7 +50,7 @@ export class RetainedLog implements BatchSource {
     if (change) return change.message;
     return this.inTurn(async () => {
       const [reader] = await recordReader.get([keys.named('retained', routingKey)]);
-      return reader && this.received(readMessage(reader));
+      return reader && this.afterRead(readMessage(reader));
     });
   }
 
@@ -87,7 +87,9 @@ export class RetainedLog implements BatchSource {
       const records = await recordReader.page(range, PAGE);
       const last = records.at(-1);
       const readers = records.flatMap(([key, record]) => recordReader.check(key, record) ?? []);
-      return last && { messages: readers.map((reader) => this.received(readMessage(reader))), next: keyAfter(last[0]) };
+      return (
+        last && { messages: readers.map((reader) => this.afterRead(readMessage(reader))), next: keyAfter(last[0]) }
+      );
     });
   }
 
@@ -95,8 +97,8 @@ export class RetainedLog implements BatchSource {
     return this.reads.run(1, () => this.storage.scheduler.reserve(COST.read).then(read));
   }
 
-  /** Pays for a message that was read. A large one gets the bytes that other subscribers hold, if those are the same. */
-  private received(message: Message): Message {
+  /** Charges the scheduler for a message that was read. A large one shares its bytes with other subscribers' copies. */
+  private afterRead(message: Message): Message {
     const { routingKey, bytes } = message;
     this.storage.scheduler.spend(COST.message + Math.floor(bytes.length / COST.bytesPerUnit));
     if (bytes.length < PAGE.bytes) return message;

@@ -48,7 +48,7 @@ export class Segment implements MemoryHolder, EntrySegment {
   private live = 0;
   private recordBytes = 0;
   private sealed = false;
-  /** Where it is stored, once it is. Its key would take several times the memory. */
+  /** Undefined until the segment is stored. A position is kept because a key takes several times the memory. */
   private position: Position | undefined = undefined;
   private storedInBatch = 0;
   private hasAckState = false;
@@ -206,11 +206,11 @@ export class Segment implements MemoryHolder, EntrySegment {
     );
   }
 
-  /** If another read of this segment is under way, it only waits for that. */
+  /** If this segment is being read already, it only waits for that read, and the caller must ask again. */
   restoreOnly(entries: Entry[]): Promise<void> {
     this.restoring ??= this.readBack(entries).then(() => {
       this.restoring = undefined;
-      // The queue may use what was read at once. If it had to wait for its turn, that could be evicted again first.
+      // The queue gets a turn at once. Otherwise the messages could be evicted again before it used them.
       this.owner.storage.scheduler.beginInput();
       this.owner.onLoaded();
     });

@@ -33,7 +33,7 @@ export class Room {
     return this.entries <= 0 || this.bytes <= 0;
   }
 
-  /** Takes slots until it is full, and returns how many. It does not stop just before slots that are all settled. */
+  /** Takes slots until the share is used up, and returns how many. Settled slots are free, so it stops at an entry. */
   take(slots: Slots): number {
     for (let slot = 0; slot < slots.length; slot++) {
       const entry = slots[slot];
@@ -86,7 +86,7 @@ export class UnreadEntries {
     return this.recordBytes;
   }
 
-  /** Reads the record, and resolves with a function that takes the next slots. That gives none if the record is lost. */
+  /** Reads the record, and resolves with a function that returns the next slots, or none if the record is lost. */
   async load(): Promise<(share: ReadShare) => Slots> {
     const [reader] = await this.storage.recordReader.get([this.key]);
     return (share) => {

@@ -8,7 +8,7 @@ export class Findings {
   readonly changes: string[] = [];
   /** A line for each queue whose count of messages is not what it was. */
   readonly losses: string[] = [];
-  /** Whether some bytes were lost without which it cannot be said what they held. */
+  /** Whether some bytes are unreadable, so that records may be missing without a trace. */
   hasUnknownLoss = false;
   savedMessages = 0;
   users: string[] = [];

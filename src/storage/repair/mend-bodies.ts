@@ -50,7 +50,7 @@ export async function rewriteHolders(
   holders: Map<number, number[]>,
 ): Promise<number> {
   const { keys, recordReader, journal } = storage;
-  // The new lists are exact, and a release that came back could take a body from an entry that came back with it.
+  // The new lists are exact. An old release that the salvage brought back could delete a body that an entry still needs.
   for (const key of await recordReader.all(keys.area('releases'), (_, itsKey) => itsKey)) journal.delete(key);
   let unlisted = 0;
   for (const [id, { bytes, hasHolders }] of bodies) {

@@ -34,7 +34,7 @@ function versionOf([taggedKey, value]: [Buffer, Buffer]): KeyVersion {
 
 /**
  * A value's own checksum covers its key, but not its type or its sequence number. So a record is saved only if it is
- * the first of its key in the block, and any intact version elsewhere goes before it.
+ * the first of its key in the block, and any intact version elsewhere wins over it.
  */
 function versionsInDamaged(block: Buffer): KeyVersion[] {
   const versions: KeyVersion[] = [];

@@ -13,7 +13,7 @@ import type { Findings } from './findings.ts';
 import { salvageLog } from './salvage-log.ts';
 import { salvageTable } from './salvage-table.ts';
 
-/** The logs' changes are numbered from here, so that they go before those of every table. */
+/** The logs' changes are numbered from here, so that they win over those of every table. */
 const FIRST_LOG_SEQUENCE = 2 ** 52;
 
 /** A file in the merge. It is loaded when the merge reaches its first key, so few are in memory at once. */

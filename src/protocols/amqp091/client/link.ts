@@ -27,7 +27,7 @@ const DELIVER = METHOD_IDS['basic.deliver'];
 const ACK = METHOD_IDS['basic.ack'];
 
 /**
- * Receives a link's frames. Those that come with every message may be taken undecoded, starting after the method's id.
+ * Receives a link's frames. For speed, `onDeliver` and `onConfirm` get their method's undecoded fields.
  */
 export interface Listener {
   onDeliver?(payload: Reader): void;
@@ -208,7 +208,7 @@ export class Link {
     });
   }
 
-  /** The method leaves with the next one that is sent. */
+  /** Buffers the method until the next one is sent. */
   enqueue(method: Method, content: Content | undefined, channel: number): void {
     if (this.failure) return;
     this.frames.method(channelOf(method.name, channel), method);

@@ -25,7 +25,9 @@ export function locked(dataDir: string, cause?: unknown): StartupError {
 
 export const isLockError = (error: unknown): boolean => errorCode(Object(error).cause) === 'LEVEL_LOCKED';
 
-/** Keeps out the rest of this process, with its worker threads and other copies of this module. On Linux, others too. */
+/**
+ * Locks the folder against this process's other threads and copies of this module, and on Linux against all processes.
+ */
 export async function claimInProcess(dataDir: string): Promise<Release> {
   const path = await realpath(dataDir);
   if (claimedByThisModule.has(path)) throw locked(dataDir);
@@ -65,7 +67,7 @@ async function openAlone(dataDir: string): Promise<FileHandle> {
     const own = identityOf(handle.fd);
     const descriptors = (await readdir('/dev/fd').catch(() => [])).map(Number);
     if (!descriptors.some((fd) => fd !== handle.fd && identityOf(fd) === own)) return handle;
-    // The other descriptor may be a passing one, or that of a thread which has seen ours and gives way too.
+    // The other descriptor may be short-lived, or belong to a thread that has seen ours and backs off too.
     await handle.close();
     await new Promise((resolve) => setTimeout(() => resolve(undefined), Math.random() * MAX_CLAIM_PAUSE_MS));
   }

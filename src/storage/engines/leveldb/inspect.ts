@@ -58,7 +58,7 @@ export async function inspectLogs(folder: string, manifest: Manifest): Promise<n
     }
     where = `${name} cannot be read beyond byte ${rest[0]?.offset ?? file.length}`;
   }
-  // The manifest also counts what went to the next log during a flush, so it cannot vouch for a log that is empty.
+  // The manifest's sequence number includes what went to the next log during a flush, so it would hide an emptied log.
   if (marker && marker.log >= manifest.logNumber && marker.log > 0 && lastInLogs === undefined) {
     throw new StoreDamaged(`${where}, and its synced changes are missing`);
   }
@@ -73,7 +73,7 @@ const firstSequenceOf = (batch: Buffer): number => Number(batch.readBigUInt64LE(
 
 /** Each batch is synced before the next is written, so a crash can tear only the last. */
 function isTornTail(rest: LogPart[], reached: number, synced: number | undefined): boolean {
-  // The marker shows whether a cut batch was synced. A search of the batch could take a message's body for a later one.
+  // With a marker, the caller learns whether a cut batch was synced. The search below could mistake a body for a batch.
   if (synced !== undefined && isCutShort(rest)) return true;
   const isLaterBatch = ({ kind, data }: LogPart): boolean =>
     kind === 'record' && data.length >= BATCH_HEADER_BYTES && firstSequenceOf(data) > reached;

@@ -1,4 +1,4 @@
-// A closed iterator keeps native memory until a full garbage collection, of which V8 sees no need: a copy of the last
+// A closed iterator keeps native memory until a full garbage collection, which V8 may put off: a copy of the last
 // records that it read, and 64 bytes for each record that it was asked for. Either can add up to hundreds of MiB.
 import type { Level } from 'level';
 import type { KeyRange, KeyValue, PageLimit } from '../../engine.ts';

@@ -29,7 +29,7 @@ export class TableVerifier {
   /** The numbers of the verified tables. A reopening, which may come every second, does not read them again. */
   private readonly verified = new Set<number>();
   private readonly reader = new TableReader();
-  private readonly turns = new Sequence();
+  private readonly verifications = new Sequence();
   private readonly links: string;
 
   constructor(
@@ -97,7 +97,7 @@ export class TableVerifier {
     if (this.isDone) return;
     const names = new Set(await namesIn(this.folder));
     for (const table of this.pending) if (!names.has(fileName(table.number, 'ldb'))) await this.verifyPending(table);
-    await this.turns.run(async () => {
+    await this.verifications.run(async () => {
       this.pending.clear();
       await this.removeLinks();
     });
@@ -121,7 +121,7 @@ export class TableVerifier {
   private async verifyPending(table: Table, keys?: Buffer[]): Promise<void> {
     if (!this.pending.has(table)) return;
     try {
-      await this.turns.run(() => this.verifyLink(table, keys));
+      await this.verifications.run(() => this.verifyLink(table, keys));
     } catch (error) {
       if (error instanceof StoreDamaged) await writeFile(join(this.links, DAMAGE_FLAG), '').catch(() => {});
       throw error;

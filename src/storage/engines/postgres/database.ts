@@ -10,7 +10,7 @@ const CONNECT_TIMEOUT_MS = 2000;
 const STATEMENT_TIMEOUT_MS = 4000;
 /** A statement gets a second more for each MiB that it sends or receives. */
 const MIN_BYTES_PER_MS = 1024;
-/** The server's own limit only ends what its client has given up. */
+/** The server's own timeout, which ends the statements that a client has given up on. */
 const ABANDONED_TIMEOUT_MS = 600_000;
 
 const SESSION = `
@@ -30,7 +30,7 @@ const SESSION = `
       CASE current_setting('synchronous_commit') WHEN 'remote_apply' THEN 'remote_apply' ELSE 'on' END, false);
   END $$`;
 
-/** The query fixes the snapshot. The time-out ends that of a node that hangs, which would keep vacuum from working. */
+/** The first query takes the snapshot. The timeout ends the snapshot of a hung node, which would block vacuum. */
 const BEGIN_SNAPSHOT = `
   SET idle_in_transaction_session_timeout = '2min';
   BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
@@ -147,7 +147,7 @@ export class Database {
   }
 }
 
-/** Rejects if the query takes longer than its size explains. */
+/** Rejects if the query outlasts its timeout, which grows with the bytes that it moves. */
 function inTime<Result>(client: pg.ClientBase, query: () => Promise<Result>): Promise<Result> {
   const socket = (client as pg.Client).connection.stream as Socket;
   const movedBytes = (): number => socket.bytesRead + socket.bytesWritten;
