@@ -1,3 +1,5 @@
+// The global `Buffer` is a getter, which would be called for each message.
+import { Buffer } from 'node:buffer';
 import { copyFromView, NO_BYTES, NO_VIEW, uint32At, viewOf } from '../../message/bytes.ts';
 import { summarizeProperties } from '../../message/properties.ts';
 import { Reader } from '../../message/reader.ts';
@@ -27,6 +29,8 @@ export class FastPath {
   /** During `take`, both of these refer to its chunk. */
   private readonly reader = new Reader();
   private view = NO_VIEW;
+  /** Kept as a number, because V8 does not inline a `DataView`'s `byteLength`. */
+  private chunkBytes = 0;
   /** The last publish's method, and where in this read its frame is. The next publish usually has the same. */
   private method: MethodOf<'basic.publish'> | undefined = undefined;
   private methodStart = 0;
@@ -43,6 +47,7 @@ export class FastPath {
     if (id !== PUBLISH && id !== ACK) return start;
     this.reader.buffer = chunk;
     this.view = viewOf(chunk);
+    this.chunkBytes = chunk.length;
     let offset = start;
     for (let end = this.takeOne(offset); end > offset; end = this.takeOne(offset)) offset = end;
     this.reader.buffer = NO_BYTES;
@@ -54,7 +59,7 @@ export class FastPath {
   /** Returns where the command ends, or 0 if it was not taken. */
   private takeOne(start: number): number {
     const { view } = this;
-    if (start + FRAME_HEADER_BYTES > view.byteLength) return 0;
+    if (start + FRAME_HEADER_BYTES > this.chunkBytes) return 0;
     const channel = view.getUint16(start + 1);
     const methodEnd = this.endOfFrame(start, FrameType.method, channel, METHOD_ID_BYTES);
     const slot = methodEnd > 0 && methodEnd - start <= this.maxBytes ? this.host.readySlot(channel) : undefined;
@@ -79,11 +84,11 @@ export class FastPath {
   /** Returns where the frame at `start` ends, or 0 unless it is whole, well ended and as described. */
   private endOfFrame(start: number, type: number, channel: number, minPayloadBytes: number): number {
     const { view } = this;
-    if (start + FRAME_HEADER_BYTES > view.byteLength) return 0;
+    if (start + FRAME_HEADER_BYTES > this.chunkBytes) return 0;
     if (view.getUint8(start) !== type || view.getUint16(start + 1) !== channel) return 0;
     const payloadBytes = view.getInt32(start + 3);
     const end = start + payloadBytes + FRAME_OVERHEAD_BYTES;
-    return payloadBytes >= minPayloadBytes && end <= view.byteLength && view.getUint8(end - 1) === FRAME_END ? end : 0;
+    return payloadBytes >= minPayloadBytes && end <= this.chunkBytes && view.getUint8(end - 1) === FRAME_END ? end : 0;
   }
 
   private decode(start: number, methodEnd: number, headerEnd: number, end: number): Publish | undefined {
