@@ -12,7 +12,7 @@ import type { Logger } from '../../runtime/logger.ts';
 import type { Engine } from '../../storage/engine.ts';
 import { Store } from '../../storage/store.ts';
 import { LossBudget } from '../losses/loss-budget.ts';
-import { QUEUE_TYPE_NAMES, type QueueTypeName } from '../queue/queue-types.ts';
+import { newCountersByQueueType } from '../queue/queue-types.ts';
 import type { SessionAdapter } from '../session/adapter.ts';
 import { Clients } from '../session/clients.ts';
 import { Intake } from '../session/intake.ts';
@@ -30,7 +30,10 @@ import type { Settings, Watermark } from './settings.ts';
 import { type DevTools, Vhosts } from './vhosts.ts';
 
 export const SHUTDOWN = "broker forced connection closure with reason 'shutdown'";
-/** An uncommitted message takes a third of this. More would raise the memory alarm, which would block the commit too. */
+/**
+ * The heap for each uncommitted message, which takes a third of it. A fuller heap would raise the alarm, and block
+ * commits.
+ */
 const HEAP_BYTES_PER_UNCOMMITTED = 2048;
 const CANNOT_WRITE = 'the store cannot be written';
 const ALARM_SOURCES: Record<string, string> = { [LOW_ON_DISK]: 'disk', [LOW_ON_MEMORY]: 'memory' };
@@ -65,9 +68,7 @@ export class Broker {
   readonly parameters: GlobalParameters;
   readonly linkParameters: LinkParameters;
   readonly counter = new Counter();
-  readonly countersByQueueType: ReadonlyMap<QueueTypeName, Counter> = new Map(
-    QUEUE_TYPE_NAMES.map((name) => [name, new Counter()]),
-  );
+  readonly countersByQueueType = newCountersByQueueType();
   /** Set by the test controls. */
   faultsIn: ((vhost: string) => SessionFaults) | undefined = undefined;
   /** Why the broker serves no one just now: a node is cut off from its cluster, or it has been stopped. */
@@ -153,13 +154,16 @@ export class Broker {
     return `leveret-${String(this.parameters.find(CLUSTER_ID)?.value).slice(-12)}`;
   }
 
-  /** Returns why publishers are blocked, if they are. It also has the alarms measure again, if that is due. */
+  /** Returns why publishers are blocked, if they are. It also polls the alarms. */
   checkPublishing(): string | undefined {
     this.alarms.poll();
     return this.outage ?? this.alarms.reason ?? (this.cannotWrite ? CANNOT_WRITE : undefined);
   }
 
-  /** Returns why the health check fails, if it does. Damage comes first, because it is the cause of whatever else is wrong. */
+  /**
+   * Returns why the health check fails, if it does. Damage comes first, because it is the cause of whatever else is
+   * wrong.
+   */
   checkHealth(): string | undefined {
     return this.store.health.problem ?? this.checkPublishing();
   }

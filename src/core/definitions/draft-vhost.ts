@@ -5,6 +5,7 @@ import type { Broker } from '../broker/broker.ts';
 import type { Settings } from '../broker/settings.ts';
 import { checkExchangeType, routerFactory } from '../exchange/exchange-types.ts';
 import type { Router } from '../exchange/router.ts';
+import { BUILT_IN_EXCHANGES, EVENT_EXCHANGE_DEFINITION } from '../vhost/built-in-exchanges.ts';
 import { trustedCaller } from '../vhost/caller.ts';
 import { type Counted, isReached, PLAIN_PROFILE, type VhostProfile } from '../vhost/context.ts';
 import {
@@ -20,7 +21,6 @@ import {
   checkTopicBinding,
   withDefaultType,
 } from '../vhost/declarations.ts';
-import { BUILT_IN_EXCHANGES, EVENT_EXCHANGE_DEFINITION } from '../vhost/topology.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';
 import type { Declarations } from './declarations.ts';
 
@@ -50,13 +50,13 @@ export class DraftVhost {
   constructor(
     readonly name: string,
     readonly existing: VirtualHost | undefined,
-    private readonly settings: Pick<Settings, 'defaultQueueType' | 'version' | 'eventVhost'>,
+    readonly settings: Pick<Settings, 'defaultQueueType' | 'version' | 'eventVhost'>,
     private readonly limits: DraftLimits,
   ) {
     this.profile = existing?.profile ?? PLAIN_PROFILE;
     for (const exchange of BUILT_IN_EXCHANGES) this.addRouter(exchange);
     if (settings.eventVhost === name) this.addRouter(EVENT_EXCHANGE_DEFINITION);
-    // A new vhost brings these, and the default exchange.
+    // A new vhost adds its built-in exchanges and the default exchange to the broker's count.
     if (!existing) limits.added.exchanges += this.routers.size + 1;
     for (const { name, router, definition } of existing?.exchanges.values() ?? []) {
       this.routers.set(name, router);

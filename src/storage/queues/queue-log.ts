@@ -1,13 +1,14 @@
 import type { Death } from '../../message/deaths.ts';
 import type { Message } from '../../message/message.ts';
 import { inBackground } from '../../runtime/error-boundary.ts';
+import { groupBy } from '../../runtime/multimap.ts';
 import type { Position } from '../format/keys.ts';
 import type { BatchSource } from '../journal/dirty-sources.ts';
 import type { StorageContext } from '../journal/storage-context.ts';
 import type { BodyStore } from './body-store.ts';
-import { Entry, type EntrySegment, WITH_CONSUMER } from './entry.ts';
+import { Entry, WITH_CONSUMER } from './entry.ts';
+import type { PriorityLogOwner } from './priority-log.ts';
 import { PriorityLog } from './priority-log.ts';
-import type { PriorityLogOwner } from './priority-log-owner.ts';
 import { type QueueIndex, writeIndex } from './queue-index.ts';
 import { DEAD_LETTER_LEVEL, priorityOfLevel } from './quorum-levels.ts';
 import type { Segment } from './segment.ts';
@@ -24,7 +25,7 @@ export interface LogRules {
 }
 
 /** All messages of one queue, in memory or on disk. The queue, not the log, decides which is delivered next. */
-export class QueueLog implements PriorityLogOwner<PriorityLog>, BatchSource {
+export class QueueLog implements PriorityLogOwner, BatchSource {
   /** One log for each level in use, highest priority first. */
   readonly priorityLogs: PriorityLog[] = [];
   readonly segments = new Set<Segment>();
@@ -154,7 +155,7 @@ export class QueueLog implements PriorityLogOwner<PriorityLog>, BatchSource {
 
   /** The entry's `failures` and `retryAtMs` are stored with its return. */
   noteReturn(entry: Entry, isCounted = true): void {
-    // Without a place in the order of return, only the count says that the entry has been delivered.
+    // A queue that does not track deliveries counts every return, because only that count marks a redelivery.
     if (isCounted || !this.tracksDeliveries) entry.returns++;
     // Sequence numbers rise across restarts, so one of them can serve as the place in the order.
     if (this.tracksDeliveries) entry.returnOrder = ++this.nextSeq;
@@ -185,11 +186,8 @@ export class QueueLog implements PriorityLogOwner<PriorityLog>, BatchSource {
 
   /** Reads the messages of these entries, with one read for each segment. `onLoaded` follows each read. */
   async restoreAll(entries: Entry[]): Promise<void> {
-    const bySegment = new Map<EntrySegment, Entry[]>();
-    for (const entry of entries) {
-      if (entry.segment && !bySegment.get(entry.segment)?.push(entry)) bySegment.set(entry.segment, [entry]);
-    }
-    await Promise.all([...bySegment].map(([segment, wanted]) => segment.restoreOnly(wanted)));
+    const bySegment = groupBy(entries, ({ segment }) => segment);
+    await Promise.all([...bySegment].map(([segment, wanted]) => segment?.restoreOnly(wanted)));
   }
 
   isStale({ durable, seq }: Entry): boolean {
@@ -228,7 +226,7 @@ export class QueueLog implements PriorityLogOwner<PriorityLog>, BatchSource {
     if (segment.isChanged) return;
     segment.isChanged = true;
     this.changedSegments.push(segment);
-    if (segment.isStored) this.storage.journal.addUpdate();
+    if (segment.isStored) this.storage.journal.backpressure.addUpdate();
     this.markDirty();
   }
 
