@@ -15,6 +15,8 @@ export interface Consumer {
   readonly noAck: boolean;
   readonly prefetch: number;
   readonly unacked: number;
+  /** What one of the broker's own links holds at a crash does not count towards a delivery limit. */
+  readonly isLink?: boolean | undefined;
   /** A stream skips the messages that this does not take, as it does for `x-stream-filter`. */
   readonly selector?: Selector | undefined;
   /** Maintained by the queue. A new consumer starts as `blocked`. */

@@ -19,7 +19,7 @@ import type { Settler } from './settler.ts';
 /** A promise only if there is something to wait for. */
 export type Pending = Promise<void> | undefined;
 
-export type Recipient = Pick<Consumer, 'noAck' | 'deliver'> & { readonly tag?: string };
+export type Recipient = Pick<Consumer, 'noAck' | 'isLink' | 'deliver'> & { readonly tag?: string };
 
 export interface QueueParts {
   readonly name: string;
@@ -140,7 +140,7 @@ export class DeliveryLoop implements Task {
       log.settle(entry);
     } else {
       this.parts.unacked.add(entry);
-      log.noteDelivery(entry);
+      log.noteDelivery(entry, !recipient.isLink);
     }
   }
 

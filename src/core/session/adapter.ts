@@ -61,6 +61,8 @@ export interface SessionAdapter {
 
 /** Takes one consumer's deliveries to its client. It may not reach back into the core. */
 export interface ConsumerOutput {
+  /** Set by the broker's own shovels and federation links. */
+  readonly isLink?: boolean;
   deliver(deliveryTag: number, message: Message, redelivered: boolean): void;
 }
 

@@ -75,6 +75,10 @@ export class Subscription implements Consumer, Recipient, Waiter, Task {
     return this.queue.consumerCount === 1 && this.host.sharedPrefetch.limit === Infinity;
   }
 
+  get isLink(): boolean | undefined {
+    return this.output.isLink;
+  }
+
   get hasCredit(): boolean {
     return this.credit > 0;
   }

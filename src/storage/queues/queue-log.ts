@@ -145,9 +145,10 @@ export class QueueLog implements PriorityLogOwner<PriorityLog>, BatchSource {
     this.storage.budget.entries.taken++;
   }
 
-  noteDelivery(entry: Entry): void {
+  /** A delivery that a crash must not count is stored as if it were returned already. */
+  noteDelivery(entry: Entry, countsAtCrash: boolean): void {
     if (!this.tracksDeliveries) return;
-    entry.returnOrder = WITH_CONSUMER;
+    entry.returnOrder = countsAtCrash ? WITH_CONSUMER : ++this.nextSeq;
     entry.retryAtMs = undefined;
     entry.segment?.noteChange(entry);
   }
