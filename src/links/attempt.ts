@@ -15,7 +15,7 @@ import { checkMayUse, forForwarding, localUserFor, userOf } from './owners.ts';
 /** How long a link that stops waits for the confirms that it is owed. What stays unconfirmed is sent again later. */
 const DRAIN_TIMEOUT_MS = 2000;
 const LAST_WORK_TIMEOUT_MS = 5000;
-const AT_RISK = "it waits until the destination has taken the messages that are near their queue's delivery limit";
+const AT_RISK = "it waits until the destination has taken the messages that their queue's delivery limit might drop";
 
 /** Never rejects. */
 function waitAtMost(ms: number, work: Promise<unknown>): Promise<void> {
@@ -147,7 +147,7 @@ export class Attempt {
 
   /**
    * The link is started again after its back-off. Each attempt costs the held messages one of their deliveries, so
-   * those that have few left are passed on first, however long that takes.
+   * those that may have none left are passed on first, however long that takes.
    */
   fail(cause: unknown): void {
     if (this.isFailing) return;

@@ -18,8 +18,6 @@ const MAX_TOTAL_BYTES = 64 * 1024 * 1024;
 const OVERHEAD_BYTES = 256;
 const REFUSED_WAIT_MS = { first: 10, ceiling: 1000 };
 const UNROUTABLE_WAIT_MS = { first: 500, ceiling: 5000 };
-/** Half of a quorum queue's default delivery limit. A remote queue does not tell its own. */
-const RISKY_RETURNS = 10;
 
 /** What all the links of a broker hold. */
 export interface LinkMemory {
@@ -48,7 +46,7 @@ interface Held {
   readonly tag: number;
   /** Whether the destination has turned it down once, so that later messages may have overtaken it. */
   isLate: boolean;
-  /** Whether it is near its queue's delivery limit. */
+  /** Whether its next return may be one too many. A remote queue does not tell its limit, so any second one may be. */
   readonly isAtRisk: boolean;
 }
 
@@ -135,7 +133,7 @@ export class Forwarder implements EndPublisher {
         if (ackMode !== 'no-ack') source.settle(tag, 'ack');
         return;
       }
-      const isAtRisk = returnsOf(delivered, redelivered) >= RISKY_RETURNS;
+      const isAtRisk = source.countsReturns && returnsOf(delivered, redelivered) > 0;
       if (isAtRisk) this.atRiskCount++;
       this.takenCount++;
       this.waiting.push({ message, tag, isLate: false, isAtRisk });

@@ -15,7 +15,7 @@ const FULL = { maxLength: 0, overflow: 'reject-publish' };
 const TO_NOWHERE = { 'dest-queue': undefined, 'dest-exchange': 'amq.fanout' };
 
 test.each(['3.13', '4.2', '4.3'])(
-  'stops use up no delivery limit of a local queue, as RabbitMQ %s',
+  'stops and crashes use up no delivery limit of a local queue, as RabbitMQ %s',
   async (rabbitmqVersion) => {
     const host = await linkStage({ dataDir: scratchFolder(), rabbitmqVersion });
     const client = await host.client();
@@ -23,8 +23,9 @@ test.each(['3.13', '4.2', '4.3'])(
     await client.assertQueue('out', FULL);
     await client.send('in', numbered(3));
     await host.putShovel();
-    for (const stop of [() => host.api('DELETE', '/shovels/vhost/%2F/s/restart'), () => host.restart()]) {
+    for (const stop of [() => host.api('DELETE', '/shovels/vhost/%2F/s/restart'), host.restart, host.crash]) {
       await host.reaches({ pending: 3 });
+      await host.store.journal.flush();
       await stop();
     }
     await host.reaches({ pending: 3 });
@@ -51,18 +52,21 @@ test.each(['4.2', '4.3'])("an exchange's messages outlast the ack timeout, as Ra
   expect(await host.status()).toMatchObject({ state: 'running', pending: 1 });
 });
 
-test('a source that is cut again and again is left alone before its delivery limit drops what is held', async () => {
+test.each([
+  [1, ['held']],
+  [2, ['held', 'held']],
+])('a source that is cut twice is left alone until what is held is safe, with a limit of %i', async (limit, arrived) => {
   const [host, far] = [await linkStage(), await linkStage()];
   const proxy = await PartitionProxy.to(Number(new URL(far.url).port));
   onTestFinished(() => proxy.close());
   const [source, destination] = [await far.client(), await host.client()];
-  await source.assertQueue('in', quorum());
+  await source.assertQueue('in', quorum({ 'x-delivery-limit': limit }));
   await source.send('in', 'held');
   await host.putShovel({
     ...TO_NOWHERE,
     'src-uri': `amqp://127.0.0.1:${proxy.port}?heartbeat=3600&connection_timeout=3600000`,
   });
-  for (let returns = 0; returns <= 10; returns++) {
+  for (let returns = 0; returns <= 1; returns++) {
     await eventually(() => host.advance(5000).then(() => host.status())).toMatchObject({ pending: 1 });
     proxy.drop();
     await host.reaches({ state: 'down' });
@@ -76,7 +80,7 @@ test('a source that is cut again and again is left alone before its delivery lim
     messages: 0,
     consumers: 1,
   });
-  expect(await destination.drainTexts('out')).toEqual(['held', 'held']);
+  expect(await destination.drainTexts('out')).toEqual(arrived);
 });
 
 test('a shovel that feeds itself stops once its forward headers are too large, and keeps the message', async () => {

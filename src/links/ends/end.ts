@@ -53,6 +53,8 @@ export interface End {
   readonly vhost: string;
   /** The broker's name in federation's headers. */
   readonly clusterName: string;
+  /** Whether what it holds when it ends counts towards a queue's delivery limit. */
+  readonly countsReturns: boolean;
   /** Resolves when the end is over, with the cause unless it was closed on purpose. */
   readonly ended: Promise<Error | undefined>;
   /** Whether a publish would go out now. The publisher holds its messages back while this is false. */

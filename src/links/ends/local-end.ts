@@ -46,6 +46,8 @@ type Verdict = Parameters<End['settle']>[1];
 /** An end in this broker: a session with one channel, which obeys the same rules and limits as any client's. */
 export class LocalEnd implements End, SessionAdapter, ChannelOutput, Flushable {
   readonly hearsOfCancels = true;
+  readonly isLink = true;
+  readonly countsReturns = false;
   readonly info: ClientInfo;
   readonly output: LocalOutput;
   readonly uri: string;

@@ -54,6 +54,7 @@ type Handshake = (link: Link) => Promise<FieldTable>;
 
 /** An end in another broker: one connection, with a channel for messages and one for the topology. */
 export class RemoteEnd implements End, Listener, Task {
+  readonly countsReturns = true;
   readonly uri: string;
   readonly vhost: string;
   readonly ended: Promise<Error | undefined>;
