@@ -2,10 +2,12 @@
 //
 // 1. Take the window from the source, and no message beyond it.
 // 2. Store it in Leveret, with its fingerprints as `unsettled`.
-// 3. Acknowledge it at the source.
-// 4. Store that it is settled.
+// 3. Store that it is about to be acknowledged.
+// 4. Acknowledge it at the source.
+// 5. Store that it is settled.
 //
-// After an interruption between 2 and 4, the source has either all of the window again, marked as redelivered, or none.
+// After an interruption between 2 and 3, the source has the window again, marked as redelivered. Between 3 and 5 it has
+// all of it or none, and its count cannot prove that it has, since publishers may have added as many.
 import type { Delivery } from './delivery.ts';
 import { goneFromSource } from './report.ts';
 import { BATCH_MESSAGES } from './source-queue.ts';
@@ -17,17 +19,17 @@ export async function move(transfer: Transfer): Promise<void> {
   const { source, target, found } = transfer;
   const unsettled = new Unsettled(transfer);
   let [ready, missing] = [found, found];
-  const saveSettled = async (): Promise<void> => {
-    target.position = { ...target.position, ...unsettled.positionAmong(ready) };
-    await target.save();
-  };
+  const saveSettled = (): Promise<void> => target.save(unsettled.positionAmong(ready));
 
   try {
     await saveSettled();
     while (ready > 0 && missing > 0) {
       const window = await storeWindow(transfer, Math.min(BATCH_MESSAGES, ready, missing), unsettled);
       if (window.stop && !(window.stop instanceof Refused)) throw window.stop;
-      if (window.last) await source.acknowledge(window.last);
+      if (window.last) {
+        await target.save({ isAcknowledging: true });
+        await source.acknowledge(window.last);
+      }
       ready = (await source.status()).messageCount + window.held;
       missing -= window.count;
       await saveSettled();
@@ -37,7 +39,7 @@ export async function move(transfer: Transfer): Promise<void> {
     if (missing > 0) transfer.problem(goneFromSource(missing));
     if (unsettled.giveUp()) await saveSettled();
   } finally {
-    for (const text of unsettled.problems) transfer.problem(text);
+    if (unsettled.problem) transfer.problem(unsettled.problem);
   }
 }
 

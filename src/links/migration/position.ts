@@ -12,6 +12,8 @@ export interface Position {
   readonly others: number;
   /** Moving: set once the source has changed during an interruption, so that its count tells nothing of `unsettled`. */
   readonly isInDoubt?: boolean;
+  /** Moving: set while an acknowledgement of `unsettled` may be on its way. Without it, none was sent. */
+  readonly isAcknowledging?: boolean;
   /** Copying: the sum of the stored messages' fingerprints. */
   readonly sum: number;
   /** A stream: the offset to read next, or 0 at first. */

@@ -47,7 +47,6 @@ export class TargetQueue {
     private readonly api: Api,
     private readonly queue: QueueName,
     private revision: number,
-    /** A change is stored with the next batch. */
     public position: Position,
     private readonly onStored: (count: number) => void,
   ) {}
@@ -57,8 +56,7 @@ export class TargetQueue {
     const { imported, reason } = await this.storeUpToFault(batch);
     const [refused] = batch[imported] ?? [];
     if (!refused) return;
-    this.position = { ...this.position, refusedBytes: bodySize(refused.message) };
-    await this.save();
+    await this.save({ refusedBytes: bodySize(refused.message) });
     throw new Refused(refused, reason ?? '');
   }
 
@@ -71,7 +69,8 @@ export class TargetQueue {
   }
 
   /** Resolves once the position, and all that Leveret took before, is synced. */
-  async save(): Promise<void> {
+  async save(change?: Partial<Position>): Promise<void> {
+    this.position = { ...this.position, ...change };
     await this.send([]);
   }
 

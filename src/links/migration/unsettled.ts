@@ -1,7 +1,8 @@
 // The messages that an interrupted move has stored, and whose acknowledgement may not have reached the source.
 //
-// If the source's count shows that it has them again, they are passed over. If the queue has changed, a message with the
-// same content may be a different one, so it is stored again unless its `message_id` says that it is the same.
+// If no acknowledgement was sent, and the source's count shows that it has them again, they are passed over. Otherwise a
+// message with the same content may be a different one, so it is stored again unless its `message_id` says that it is
+// the same.
 import type { Delivery } from './delivery.ts';
 import type { Position } from './position.ts';
 import { messagesIn } from './report.ts';
@@ -14,30 +15,27 @@ export class Unsettled {
   private expected: readonly string[];
   private readonly isInDoubt: boolean;
   private readonly areDistinct: boolean;
-  private passedOver = 0;
   private doubled = 0;
-  private wasCountMisleading = false;
 
   constructor({ source, target, found }: Transfer) {
-    const { unsettled, others, isInDoubt = false } = target.position;
+    const { unsettled, others, isInDoubt = false, isAcknowledging = false } = target.position;
     // Publishers fill a queue up to its limit again, so there the same count proves nothing.
     const isFull = found >= (settingOf(source.listed, 'max-length') ?? Infinity);
     this.expected = found === 0 || (found === others && !isInDoubt) ? [] : unsettled;
-    this.isInDoubt = isInDoubt || isFull || found !== others + unsettled.length;
+    this.isInDoubt = isInDoubt || isAcknowledging || isFull || found !== others + unsettled.length;
     this.areDistinct = new Set(unsettled).size === unsettled.length;
   }
 
-  get problems(): string[] {
-    const cause = 'the source may have changed during an interruption';
-    if (this.doubled > 0) return [`up to ${messagesIn(this.doubled)} may be in Leveret twice: ${cause}`];
-    if (!this.wasCountMisleading || this.passedOver === 0) return [];
-    return [`${messagesIn(this.passedOver)} may be missing, each alike in every byte to one that is there: ${cause}`];
+  get problem(): string | undefined {
+    if (this.doubled === 0) return undefined;
+    return `up to ${messagesIn(this.doubled)} may be in Leveret twice: after an interruption, they could not be told from new ones`;
   }
 
   /** The part of the position that lets the next run decide in the same way. */
-  positionAmong(ready: number): Pick<Position, 'unsettled' | 'others' | 'isInDoubt'> {
+  positionAmong(ready: number): Partial<Position> {
     const { expected } = this;
-    return { unsettled: expected, others: ready - expected.length, isInDoubt: this.isInDoubt && expected.length > 0 };
+    const isInDoubt = this.isInDoubt && expected.length > 0;
+    return { unsettled: expected, others: ready - expected.length, isInDoubt, isAcknowledging: false };
   }
 
   toStore(batch: Delivery[]): Keyed {
@@ -51,16 +49,12 @@ export class Unsettled {
   noteDone(done: Delivery[]): void {
     const { matches, rest } = this.match(done);
     this.expected = rest;
-    for (const delivery of matches) {
-      if (this.isSameMessage(delivery)) this.passedOver++;
-      else this.doubled++;
-    }
+    for (const delivery of matches) if (!this.isSameMessage(delivery)) this.doubled++;
   }
 
   /** Call when the whole queue is read. Returns whether any message was still expected. */
   giveUp(): boolean {
     const wasExpecting = this.expected.length > 0;
-    this.wasCountMisleading = wasExpecting && !this.isInDoubt;
     this.expected = [];
     return wasExpecting;
   }

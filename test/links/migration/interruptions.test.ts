@@ -8,8 +8,8 @@ describe('after an interruption', () => {
   test.each([
     ['taken', 'before', 2],
     ['stored', 'after', 2],
-    ['acknowledged', 'before', 3],
-    ['stored after another', 'after', 4],
+    ['acknowledged', 'before', 4],
+    ['stored after another', 'after', 5],
   ])('of a batch that is %s, messages that are all alike arrive once', async (_, when, step) => {
     const { from, to, run, interrupt, fill } = await twoBrokers();
     await fill('jobs', QUORUM, Array(1100).fill('same'));
@@ -24,7 +24,7 @@ describe('after an interruption', () => {
     const { target, from, run, interrupt } = await twoBrokers({ dataDir: scratchFolder() });
     await from.assertQueue('jobs');
     await from.send('jobs', numbered(1100), {});
-    await expect(interrupt(4, 'after')).rejects.toThrow('interrupted');
+    await expect(interrupt(5, 'after')).rejects.toThrow('interrupted');
     await target.crash();
 
     expect((await run()).code).toBe(0);
@@ -59,7 +59,7 @@ describe('after an interruption', () => {
   test('a redelivered message is not taken for a stored one that is only alike, even by a third run', async () => {
     const { from, to, run, interrupt, fill } = await twoBrokers();
     await fill('jobs', {}, ['pay']);
-    await expect(interrupt(3, 'before')).rejects.toThrow('interrupted');
+    await expect(interrupt(4, 'before')).rejects.toThrow('interrupted');
     await from.send('jobs', ['pay', 'other']);
     from.nack(await from.take('jobs'));
     await expect(interrupt(1, 'after')).rejects.toThrow('interrupted');
@@ -68,10 +68,21 @@ describe('after an interruption', () => {
     expect(await to.drainTexts('jobs')).toEqual(['pay', 'pay', 'other']);
   });
 
+  test('as many new messages as were acknowledged are not taken for those', async () => {
+    const { from, to, run, interrupt, fill } = await twoBrokers();
+    await fill('jobs', {}, ['pay']);
+    await expect(interrupt(4, 'before')).rejects.toThrow('interrupted');
+    await from.send('jobs', 'pay');
+    from.nack(await from.take('jobs'));
+
+    await run();
+    expect(await to.drainTexts('jobs')).toEqual(['pay', 'pay']);
+  });
+
   test('a queue that was filled up to its limit again is not taken for unchanged', async () => {
     const { from, to, run, interrupt, fill } = await twoBrokers();
     await fill('jobs', { 'x-max-length': 1 }, ['pay']);
-    await expect(interrupt(3, 'before')).rejects.toThrow('interrupted');
+    await expect(interrupt(4, 'before')).rejects.toThrow('interrupted');
     await to.drain('jobs');
     await from.send('jobs', 'pay');
     from.nack(await from.take('jobs'));
