@@ -84,6 +84,18 @@ export function lineOf(message: LineContent, place: LinePlace): string {
   });
 }
 
+/** For an import that no person reads. The properties go as bytes, which is cheaper than JSON for both sides. */
+export function rawLineOf(message: LineContent): string {
+  return JSON.stringify({
+    exchange: textToJson(message.exchange),
+    routing_key: textToJson(message.routingKey),
+    dead_letter: message.hasDied || undefined,
+    raw_properties: message.bytes.toString('base64', 0, message.bodyOffset),
+    payload_encoding: 'base64',
+    payload: bodyOf(message).toString('base64'),
+  });
+}
+
 /** `queue` takes the place of the one that the line names. */
 export function parseLine(line: string, queue: string | undefined): ParsedLine {
   const json = parseJsonExactly(line);
