@@ -55,33 +55,36 @@ test.each(['4.2', '4.3'])("an exchange's messages outlast the ack timeout, as Ra
 test.each([
   [1, ['held']],
   [2, ['held', 'held']],
-])('a source that is cut twice is left alone until what is held is safe, with a limit of %i', async (limit, arrived) => {
-  const [host, far] = [await linkStage(), await linkStage()];
-  const proxy = await PartitionProxy.to(Number(new URL(far.url).port));
-  onTestFinished(() => proxy.close());
-  const [source, destination] = [await far.client(), await host.client()];
-  await source.assertQueue('in', quorum({ 'x-delivery-limit': limit }));
-  await source.send('in', 'held');
-  await host.putShovel({
-    ...TO_NOWHERE,
-    'src-uri': `amqp://127.0.0.1:${proxy.port}?heartbeat=3600&connection_timeout=3600000`,
-  });
-  for (let returns = 0; returns <= 1; returns++) {
-    await eventually(() => host.advance(5000).then(() => host.status())).toMatchObject({ pending: 1 });
-    proxy.drop();
-    await host.reaches({ state: 'down' });
-  }
-  await host.advance(100_000);
-  expect(await host.status()).toMatchObject({ state: 'down', reason: expect.stringContaining('delivery limit') });
+])(
+  'a source that is cut twice is left alone until what is held is safe, with a limit of %i',
+  async (limit, arrived) => {
+    const [host, far] = [await linkStage(), await linkStage()];
+    const proxy = await PartitionProxy.to(Number(new URL(far.url).port));
+    onTestFinished(() => proxy.close());
+    const [source, destination] = [await far.client(), await host.client()];
+    await source.assertQueue('in', quorum({ 'x-delivery-limit': limit }));
+    await source.send('in', 'held');
+    await host.putShovel({
+      ...TO_NOWHERE,
+      'src-uri': `amqp://127.0.0.1:${proxy.port}?heartbeat=3600&connection_timeout=3600000`,
+    });
+    for (let returns = 0; returns <= 1; returns++) {
+      await eventually(() => host.advance(5000).then(() => host.status())).toMatchObject({ pending: 1 });
+      proxy.drop();
+      await host.reaches({ state: 'down' });
+    }
+    await host.advance(100_000);
+    expect(await host.status()).toMatchObject({ state: 'down', reason: expect.stringContaining('delivery limit') });
 
-  await destination.assertQueue('out');
-  await destination.bindQueue('out', 'amq.fanout', '');
-  await eventually(() => host.advance(5000).then(() => far.api('GET', '/queues/%2F/in'))).toMatchObject({
-    messages: 0,
-    consumers: 1,
-  });
-  expect(await destination.drainTexts('out')).toEqual(arrived);
-});
+    await destination.assertQueue('out');
+    await destination.bindQueue('out', 'amq.fanout', '');
+    await eventually(() => host.advance(5000).then(() => far.api('GET', '/queues/%2F/in'))).toMatchObject({
+      messages: 0,
+      consumers: 1,
+    });
+    expect(await destination.drainTexts('out')).toEqual(arrived);
+  },
+);
 
 test('a shovel that feeds itself stops once its forward headers are too large, and keeps the message', async () => {
   const host = await linkStage();

@@ -32,11 +32,19 @@ export class Api {
     return this.ask('POST', route, Buffer.isBuffer(body) ? body : Buffer.from(exactJsonOf(body)));
   }
 
+  put(route: string, body: object): Promise<void> {
+    return this.ask('PUT', route, Buffer.from(exactJsonOf(body)));
+  }
+
+  delete(route: string): Promise<void> {
+    return this.ask('DELETE', route);
+  }
+
   private async ask<Answer>(method: string, route: string, payload?: Buffer): Promise<Answer> {
     const { status, body } = await this.transport(method, route, payload);
     const json = parseIfJson(body);
     if (status >= 300) throw new ApiRefusal(status, reasonIn(json) ?? 'no reason was given', this.name);
-    if (json === undefined && status !== 204)
+    if (json === undefined && status === 200)
       throw new Error(`${this.name} did not answer with JSON. Is that its HTTP port?`);
     return json as Answer;
   }

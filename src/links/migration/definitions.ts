@@ -10,7 +10,14 @@ import { DELAYED_TYPE } from '../../core/exchange/exchange-types.ts';
 import { isReserved } from '../../core/vhost/names.ts';
 import type { Api } from './api.ts';
 import { messagesIn, placeOf, type QueueName, type Report } from './report.ts';
-import type { Item, ListedExchange, ListedQueue, Sections, Survey } from './survey.ts';
+import {
+  type Item,
+  isLimitPolicy,
+  type ListedExchange,
+  type ListedQueue,
+  type Sections,
+  type Survey,
+} from './survey.ts';
 
 export interface Side extends Survey {
   readonly api: Api;
@@ -139,7 +146,7 @@ function withoutLinks(report: Report, sections: Sections): Sections {
   const isIdentity = ({ name }: Item): boolean => name === CLUSTER_ID || name === CLUSTER_NAME;
   return {
     ...sections,
-    parameters: sections.parameters.filter(isSetting),
+    parameters: sections.parameters.filter((parameter) => isSetting(parameter) && !isLimitPolicy(parameter)),
     global_parameters: sections.global_parameters.filter((parameter) => !isIdentity(parameter)),
   };
 }

@@ -4,6 +4,7 @@ import { InvalidInput } from '../../runtime/invalid-input.ts';
 import { monotonicMs } from '../../runtime/real-time.ts';
 import type { Api } from './api.ts';
 import { objectionTo, type Plan, planDefinitions, subjectOf } from './definitions.ts';
+import { LimitPolicy } from './limit-policy.ts';
 import { QueueMigration } from './queue-migration.ts';
 import { messagesIn, placeOf, type QueueCounts, type QueueName, type Report } from './report.ts';
 import { SourceBroker } from './source-broker.ts';
@@ -40,7 +41,8 @@ export async function migrate(options: MigrationOptions, report: Report): Promis
     if (!isDryRun) await broker.untilOnlyRun(plan, releasedByMs);
     const definitions = await planDefinitions(plan);
     const objection = await objectionTo(plan, definitions);
-    const run = { ...plan, broker, isCopy, rescueFolder, releasedByMs, onProgress };
+    const limitPolicy = new LimitPolicy(plan);
+    const run = { ...plan, broker, limitPolicy, isCopy, rescueFolder, releasedByMs, onProgress };
     const queues = queuesToRead(plan, definitions).map((queue) => new QueueMigration(run, queue));
     for (const { counts } of queues) report.queues.push(counts);
     reportUnseen(plan, definitions);
@@ -55,6 +57,7 @@ export async function migrate(options: MigrationOptions, report: Report): Promis
     report.hasImported = true;
     for (const queue of queues) await queue.bring();
     for (const queue of queues) await queue.recount();
+    await limitPolicy.remove();
     await reportNewQueues(plan);
   } finally {
     await broker.close();

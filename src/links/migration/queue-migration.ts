@@ -8,6 +8,7 @@ import { ApiRefusal, undefinedIfNotFound } from './api.ts';
 import { copy } from './copy.ts';
 import { type Plan, subjectOf } from './definitions.ts';
 import type { Delivery } from './delivery.ts';
+import type { LimitPolicy } from './limit-policy.ts';
 import { move } from './move.ts';
 import { type Position, startOf } from './position.ts';
 import { goneFromSource, LeftAtSource, messagesIn, type QueueCounts } from './report.ts';
@@ -20,6 +21,7 @@ import { positionIn, TargetQueue, type TargetState, targetStateOf } from './targ
 
 export interface Run extends Plan {
   readonly broker: SourceBroker;
+  readonly limitPolicy: LimitPolicy;
   readonly isCopy: boolean;
   readonly rescueFolder: string;
   /** Until then, on the monotonic clock, the source may still show what a killed run held. */
@@ -82,6 +84,8 @@ export class QueueMigration {
 
   async bring(): Promise<void> {
     await this.reportingObstacles(() => this.transfer());
+    // The next queue takes the raised limit away from this one.
+    if (this.deliveryLimit < Infinity && this.kept > 0) await this.reportingObstacles(() => this.untilReturned());
     if (this.counts.brought > 0) this.noteLifetimes();
   }
 
@@ -118,10 +122,11 @@ export class QueueMigration {
       this.expected += count;
       run.onProgress(counts);
     });
+    const mayDrop = deliveryLimit < Infinity && !(await run.limitPolicy.cover(listed));
     const rescue = new RescueFile(run.rescueFolder, listed);
     const onDelivery = (delivery: Delivery): void => {
       this.hasMessageTtls ||= delivery.hasTtl;
-      if (delivery.returns >= deliveryLimit) rescue.add(delivery);
+      if (mayDrop && delivery.returns >= deliveryLimit) rescue.add(delivery);
     };
     const openSource = async (): Promise<SourceQueue> => {
       const source = new SourceQueue(await run.broker.connect(listed.vhost), listed, onDelivery);
@@ -188,6 +193,20 @@ export class QueueMigration {
     return (await this.run.broker.sharedEnd(this.listed.vhost)).findQueue(this.listed.name);
   }
 
+  /** A move that ran to its end has reported what it missed. */
+  private get kept(): number {
+    return this.method === 'copy' || this.isLeft ? this.returning : 0;
+  }
+
+  private async untilReturned(): Promise<void> {
+    const { counts } = this;
+    for (let waitedMs = 0; ; waitedMs += POLL_MS) {
+      counts.atSource = (await this.statusAtSource())?.messageCount ?? 0;
+      if (counts.atSource >= this.kept || waitedMs >= RETURN_WAIT_MS) return;
+      await sleep(POLL_MS);
+    }
+  }
+
   private async recountSource(): Promise<void> {
     const { counts, method, isLeft } = this;
     if (method === 'stream') {
@@ -197,14 +216,8 @@ export class QueueMigration {
       return;
     }
     const found = counts.found ?? 0;
-    // A move that ran to its end has reported what it missed.
-    const kept = method === 'copy' || isLeft ? this.returning : 0;
-    for (let waitedMs = 0; ; waitedMs += POLL_MS) {
-      counts.atSource = (await this.statusAtSource())?.messageCount ?? 0;
-      if (counts.atSource >= kept || waitedMs >= RETURN_WAIT_MS) break;
-      await sleep(POLL_MS);
-    }
-    const { atSource } = counts;
+    await this.untilReturned();
+    const [{ atSource = 0 }, { kept }] = [counts, this];
     if (atSource < kept)
       this.problem(
         `the source has ${kept - atSource} fewer than it should: a TTL, a length limit or the delivery limit`,

@@ -1,5 +1,6 @@
 // A quorum queue drops a message that comes back to it at its delivery limit, and an interruption or a copy gives
-// messages back. So each such message is written to a file as it arrives, in the form that `messages import` reads.
+// messages back. Where the limit cannot be raised, each such message is written to a file as it arrives, in the form
+// that `messages import` reads.
 import { randomUUID } from 'node:crypto';
 import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -41,7 +42,7 @@ export class RescueFile {
   /** What the operator must know once the source has its messages back. Undefined if it has dropped none. */
   get problem(): string | undefined {
     if (this.count === 0) return undefined;
-    const dropped = `the source has dropped or dead-lettered ${messagesIn(this.count)} at its delivery limit`;
+    const dropped = `the source may have dropped or dead-lettered ${messagesIn(this.count)} at its delivery limit`;
     return this.failure
       ? `${dropped}, and no file could be written for them: ${this.failure}`
       : `${dropped}. If Leveret lacks them, run: leveret messages import ${this.path}`;

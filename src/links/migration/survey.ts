@@ -97,11 +97,25 @@ function valuesOf(queue: ListedQueue, key: string): number[] {
 /** RabbitMQ 4 has a limit by default, and lists it only once the queue has figures. */
 const DEFAULT_DELIVERY_LIMIT = 20;
 
+/** The operator policy that a migration sets at the source. One that was interrupted has left it there. */
+export const LIMIT_POLICY = { name: 'leveret-migrate', limit: 1_000_000 };
+
+export const isOperatorPolicy = ({ component }: Item): boolean => component === 'operator_policy';
+
+export const isLimitPolicy = (item: Item): boolean => isOperatorPolicy(item) && item.name === LIMIT_POLICY.name;
+
+/** The delivery limits that the queue's owner has set. */
+export function givenLimitsOf(queue: ListedQueue): number[] {
+  return valuesOf(queue, 'delivery-limit').filter((limit) => limit !== LIMIT_POLICY.limit);
+}
+
 /** How often a message may be returned to the queue before the source drops it. */
 export function deliveryLimitOf(queue: ListedQueue, { overview }: Survey): number {
   if (queue.type !== 'quorum' || queue.delivery_limit === 'unlimited') return Infinity;
-  const isSwitchedOff = valuesOf(queue, 'delivery-limit').some((value) => value < 0);
-  const byDefault = isSwitchedOff || overview.rabbitmq_version.startsWith('3.') ? Infinity : DEFAULT_DELIVERY_LIMIT;
-  const limit = queue.delivery_limit ?? settingOf(queue, 'delivery-limit') ?? byDefault;
+  const given = givenLimitsOf(queue);
+  const stated = given.filter((limit) => limit >= 0);
+  const byDefault = given.length > 0 || overview.rabbitmq_version.startsWith('3.') ? Infinity : DEFAULT_DELIVERY_LIMIT;
+  const listed = queue.delivery_limit === LIMIT_POLICY.limit ? undefined : queue.delivery_limit;
+  const limit = listed ?? (stated.length > 0 ? Math.min(...stated) : byDefault);
   return limit < 0 ? Infinity : limit;
 }

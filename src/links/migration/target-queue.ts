@@ -1,6 +1,6 @@
 import type { Imported } from '../../core/toolbox/import.ts';
-import { textToJson } from '../../message/json-values.ts';
-import { bodyOf, bodySize } from '../../message/message.ts';
+import { rawLineOf } from '../../core/toolbox/line-format.ts';
+import { bodySize } from '../../message/message.ts';
 import type { ImportCheckpoint } from '../../storage/catalog/definitions.ts';
 import { type Api, ApiRefusal } from './api.ts';
 import type { Delivery } from './delivery.ts';
@@ -89,7 +89,8 @@ export class TargetQueue {
 
   private async send(batch: Keyed): Promise<Imported> {
     const note: Note = { before: this.position, keys: batch.map(([, key]) => key) };
-    const body = Buffer.from([JSON.stringify(note), ...batch.map(([delivery]) => lineOf(delivery))].join('\n'));
+    const lines = batch.map(([{ message, hasDied }]) => rawLineOf({ ...message, hasDied }));
+    const body = Buffer.from([JSON.stringify(note), ...lines].join('\n'));
     const route = `${routeOf(this.queue)}&revision=${this.revision}`;
     const outcome = await this.api.post<Imported>(route, body).catch((error) => {
       throw conflictIn(error) ?? error;
@@ -114,16 +115,4 @@ function faultIn({ status, reason }: ApiRefusal): { index: number; reason: strin
   if (status === 413) return { index: 0, reason: `${reason}. Raise management.http.max_body_size` };
   const [, line, cause] = /\bline (\d+): (.*)/s.exec(reason) ?? [];
   return cause === undefined ? undefined : { index: Number(line) - 1, reason: cause };
-}
-
-/** A line of an import. The properties go as bytes, which is exact, and cheaper than JSON for both sides. */
-function lineOf({ message, hasDied }: Delivery): string {
-  return JSON.stringify({
-    exchange: textToJson(message.exchange),
-    routing_key: textToJson(message.routingKey),
-    dead_letter: hasDied,
-    raw_properties: message.bytes.toString('base64', 0, message.bodyOffset),
-    payload_encoding: 'base64',
-    payload: bodyOf(message).toString('base64'),
-  });
 }

@@ -167,6 +167,18 @@ describe("a message at a quorum queue's delivery limit", () => {
     return { ...brokers, rescued };
   }
 
+  test('stays at the source if the limit is the default, which a policy raises until a run has finished', async () => {
+    const { source, target, from, to, run, interrupt, fill, rescueFolder } = await twoBrokers();
+    await fill('jobs (new)', QUORUM, ['worn']);
+    for (const _ of numbered(20)) from.nack(await from.take('jobs (new)'));
+    await expect(interrupt(2, 'before')).rejects.toThrow('interrupted');
+    expect([await from.depth('jobs (new)'), readdirSync(rescueFolder)]).toEqual([1, []]);
+
+    expect((await run()).code).toBe(0);
+    expect(await to.drainTexts('jobs (new)')).toEqual(['worn']);
+    for (const broker of [source, target]) expect(await broker.api('GET', '/operator-policies')).toEqual([]);
+  });
+
   test('is in a file after an interruption, from which it can be imported', async () => {
     const { target, from, to, interrupt, rescued } = await withLastDelivery();
     await expect(interrupt(2, 'before')).rejects.toThrow('interrupted');
