@@ -38,6 +38,7 @@ export function ownerOf(user: User, kind: 'user' | 'import' = 'user'): LinkOwner
   return { kind, name: user.name, reference: user.reference };
 }
 
+const namesOf = ({ vhost, component, name }: GivenParameter): string[] => [vhost, component, name];
 const keyOf = (component: string, name: string): string => JSON.stringify([component, name]);
 
 /** Stores the parameters of links. Running them is the job of `links/`, which is loaded only once there is one. */
@@ -48,11 +49,17 @@ export class LinkParameters {
   private size = 0;
   private readonly byVhost = new Map<string, Map<string, LinkParameter>>();
   private readonly table: CatalogTable<LinkParameter>;
+  private readonly positions = new Map<string, unknown>();
+  private readonly positionTable: CatalogTable<GivenParameter>;
 
   constructor(catalog: Catalog) {
     this.table = catalog.register('link-parameter', {
       put: (parameter) => this.put(parameter),
       delete: (parameter) => this.delete(parameter),
+    });
+    this.positionTable = catalog.register('link-position', {
+      put: (position) => this.setPosition(position, position.value),
+      delete: (position) => this.setPosition(position, undefined),
     });
   }
 
@@ -84,10 +91,27 @@ export class LinkParameters {
     this.onChange?.(vhost);
   }
 
-  delete({ vhost, component, name }: GivenParameter): void {
+  /** Where a link is to resume. It is JSON that only `links/` reads. */
+  positionOf(parameter: GivenParameter): unknown {
+    return this.positions.get(JSON.stringify(namesOf(parameter)));
+  }
+
+  /** A position lasts no longer than its parameter. Undefined deletes it. */
+  setPosition(parameter: GivenParameter, value: unknown): void {
+    const { vhost, component, name } = parameter;
+    const names = namesOf(parameter);
+    if (value !== undefined && this.find(vhost, component, name)) {
+      this.positions.set(JSON.stringify(names), value);
+      this.positionTable.put(names, { vhost, component, name, value });
+    } else if (this.positions.delete(JSON.stringify(names))) this.positionTable.delete(names);
+  }
+
+  delete(parameter: GivenParameter): void {
+    const { vhost, component, name } = parameter;
     const own = this.byVhost.get(vhost);
     if (!own?.delete(keyOf(component, name))) return;
     this.size--;
+    this.setPosition(parameter, undefined);
     if (own.size === 0) this.byVhost.delete(vhost);
     this.table.delete([vhost, component, name]);
     this.onChange?.(vhost);

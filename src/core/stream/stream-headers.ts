@@ -1,5 +1,6 @@
 // The headers that a stream reads and adds.
 import { crc32 } from 'node:zlib';
+import type { Content } from '../../message/content.ts';
 import { type FieldTable, field, integerOf, showField, stringOf, stringsOf } from '../../message/field.ts';
 import { PROPERTIES } from '../../message/generated/properties.ts';
 import { headersOf, type Message, withHeader } from '../../message/message.ts';
@@ -30,7 +31,7 @@ export function partitionOf(message: Message, count: number): number | undefined
 }
 
 /** The partition that a delivery names, if its stream has partitions. */
-export function deliveredPartitionOf(message: Message): number | undefined {
+export function deliveredPartitionOf(message: Content): number | undefined {
   return integerOf(headersOf(message).get(PARTITION_HEADER));
 }
 
