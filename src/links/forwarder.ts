@@ -24,8 +24,12 @@ export interface LinkMemory {
   heldBytes: number;
 }
 
+export interface ForwardSource extends Pick<End, 'countsReturns' | 'setPaused'> {
+  settle(tag: number, verdict: 'ack', multiple?: boolean): void;
+}
+
 export interface ForwardOptions {
-  readonly source: End;
+  readonly source: ForwardSource;
   readonly ackMode: AckMode;
   /** Whether a message that reaches no queue is kept and tried again. It holds only with `on-confirm`. */
   readonly keepsUnroutable: boolean;

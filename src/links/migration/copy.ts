@@ -1,6 +1,6 @@
 // Copies a classic or quorum queue. AMQP cannot read without taking, so every message is held unacknowledged, and the
 // source has them all back when the connection closes. A later run reads from the start, and passes over what is stored.
-import type { Delivery } from './delivery.ts';
+import type { Delivery } from '../delivery.ts';
 import { sumOf } from './position.ts';
 import { goneFromSource, LeftAtSource } from './report.ts';
 import type { Transfer } from './transfer.ts';

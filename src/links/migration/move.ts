@@ -8,7 +8,7 @@
 //
 // After an interruption between 2 and 3, the source has the window again, marked as redelivered. Between 3 and 5 it has
 // all of it or none, and its count cannot prove that it has, since publishers may have added as many.
-import type { Delivery } from './delivery.ts';
+import type { Delivery } from '../delivery.ts';
 import { goneFromSource } from './report.ts';
 import { BATCH_MESSAGES } from './source-queue.ts';
 import { Refused } from './target-queue.ts';

@@ -6,7 +6,7 @@ import { rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { lineOf } from '../../core/toolbox/line-format.ts';
 import { errorText } from '../../runtime/startup-error.ts';
-import type { Delivery } from './delivery.ts';
+import type { Delivery } from '../delivery.ts';
 import { messagesIn, type QueueName } from './report.ts';
 
 export class RescueFile {

@@ -2,8 +2,8 @@ import Denque from 'denque';
 import type { QueueStatus } from '../../core/session/declaring.ts';
 import { EMPTY_TABLE, type FieldTable } from '../../message/field.ts';
 import { clearTimeout, monotonicMs, setTimeout } from '../../runtime/real-time.ts';
+import { Delivery } from '../delivery.ts';
 import type { RemoteEnd } from '../ends/remote-end.ts';
-import { Delivery } from './delivery.ts';
 import { LeftAtSource } from './report.ts';
 import type { ListedQueue } from './survey.ts';
 

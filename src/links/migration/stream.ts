@@ -1,6 +1,6 @@
 // Copies a stream by offset. Reading takes nothing from it.
 import { type Field, field, tableOf } from '../../message/field.ts';
-import { type Delivery, OFFSET_HEADER } from './delivery.ts';
+import { type Delivery, OFFSET_HEADER } from '../delivery.ts';
 import { LeftAtSource } from './report.ts';
 import { BATCH_MESSAGES } from './source-queue.ts';
 import type { Transfer } from './transfer.ts';

@@ -2,8 +2,8 @@ import type { Imported } from '../../core/toolbox/import.ts';
 import { rawLineOf } from '../../core/toolbox/line-format.ts';
 import { bodySize } from '../../message/message.ts';
 import type { ImportCheckpoint } from '../../storage/catalog/definitions.ts';
+import type { Delivery } from '../delivery.ts';
 import { type Api, ApiRefusal } from './api.ts';
-import type { Delivery } from './delivery.ts';
 import { type Note, type Position, positionAfter } from './position.ts';
 import { LeftAtSource, type QueueName } from './report.ts';
 

@@ -3,7 +3,7 @@
 // If no acknowledgement was sent, and the source's count shows that it has them again, they are passed over. Otherwise a
 // message with the same content may be a different one, so it is stored again unless its `message_id` says that it is
 // the same.
-import type { Delivery } from './delivery.ts';
+import type { Delivery } from '../delivery.ts';
 import type { Position } from './position.ts';
 import { messagesIn } from './report.ts';
 import { settingOf } from './survey.ts';

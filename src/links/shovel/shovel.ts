@@ -11,6 +11,7 @@ import { OBSTACLES, obstacleOf } from '../obstacles.ts';
 import type { SourceHistory } from '../source-history.ts';
 import { type Converter, converterFor } from './converter.ts';
 import type { EndDefinition, ShovelDefinition } from './definition.ts';
+import { StreamPosition } from './stream-position.ts';
 
 /** What a shovel's earlier attempts tell the next. */
 export interface History {
@@ -49,8 +50,9 @@ export class Shovel {
       this.limit = deleteAfter === 'queue-length' ? messageCount : Math.max(0, deleteAfter - history.forwarded);
     // Without acknowledgements, the source would send more than the limit, and those would be lost.
     const ackMode = definition.ackMode === 'no-ack' && this.limit !== undefined ? 'on-publish' : definition.ackMode;
+    const source = new StreamPosition(attempt, this.parameter, definition, this.source);
     const forwarder = attempt.forwarder({
-      source: this.source,
+      source,
       ackMode,
       // Between two exchanges a shovel is one more subscriber, and what no one wants is dropped as by any exchange.
       keepsUnroutable: definition.source.queue !== undefined || definition.destination.queue !== undefined,
@@ -70,7 +72,7 @@ export class Shovel {
     });
     if (this.limit === 0) return this.deleteItself();
     const { onMessage } = forwarder;
-    await this.source.consume({
+    await source.consume({
       queue,
       prefetch,
       noAck: ackMode === 'no-ack',

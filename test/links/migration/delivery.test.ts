@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Delivery } from '../../../src/links/migration/delivery.ts';
+import { Delivery } from '../../../src/links/delivery.ts';
 import { contentOf } from '../../../src/message/content.ts';
 import { type Field, field, tableOf } from '../../../src/message/field.ts';
 import { encodeProperties } from '../../../src/message/properties.ts';

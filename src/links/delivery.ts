@@ -1,15 +1,15 @@
 // Turns what the source delivered back into what its publisher sent.
 import { createHash } from 'node:crypto';
-import { type Content, contentOf } from '../../message/content.ts';
-import { type FieldTable, integerOf, stringOf } from '../../message/field.ts';
-import { tableFingerprint } from '../../message/fingerprint.ts';
-import { bodyOf, propertiesOf } from '../../message/message.ts';
-import { encodeProperties, FLAG } from '../../message/properties.ts';
-import { Reader } from '../../message/reader.ts';
-import { skipField } from '../../message/table.ts';
-import { encodeText } from '../../message/text.ts';
-import { Writer } from '../../message/writer.ts';
-import type { LinkMessage } from '../ends/end.ts';
+import { type Content, contentOf } from '../message/content.ts';
+import { type FieldTable, integerOf, stringOf } from '../message/field.ts';
+import { tableFingerprint } from '../message/fingerprint.ts';
+import { bodyOf, propertiesOf } from '../message/message.ts';
+import { encodeProperties, FLAG } from '../message/properties.ts';
+import { Reader } from '../message/reader.ts';
+import { skipField } from '../message/table.ts';
+import { encodeText } from '../message/text.ts';
+import { Writer } from '../message/writer.ts';
+import type { LinkMessage } from './ends/end.ts';
 
 const COUNT_HEADERS = ['x-delivery-count', 'x-acquired-count'];
 export const OFFSET_HEADER = 'x-stream-offset';

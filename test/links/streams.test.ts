@@ -1,0 +1,68 @@
+import { expect, test } from 'vitest';
+import { numbered, scratchFolder } from '../support/stage.ts';
+import { eventually, linkStage } from './support.ts';
+
+const STREAM = { arguments: { 'x-queue-type': 'stream' } };
+const RUNNING = { state: 'running' };
+
+/** A shovel from a stream in another broker, which can be written to while the shovel's broker is down. */
+async function streamStage(earlier: string[] = []) {
+  const [host, far] = [await linkStage({ dataDir: scratchFolder() }), await linkStage()];
+  const source = await far.client();
+  const shovel = { 'src-uri': `${far.url}?heartbeat=3600&connection_timeout=3600000` };
+  const untilStored = async () => {
+    await eventually(() => host.store.catalog.has('link-position', ['/', 'shovel', 's'])).toBe(true);
+    await host.store.journal.flush();
+  };
+  await source.assertQueue('in', STREAM);
+  await source.send('in', earlier);
+  for (const broker of [host, far]) await broker.advance(2000);
+  await host.putShovel(shovel);
+  await untilStored();
+  return { host, source, shovel, untilStored, arrived: async () => (await host.client()).drainTexts('out') };
+}
+
+test('a shovel resumes in a stream after a crash and a stop, and a new one starts afresh', async () => {
+  const { host, source, shovel, untilStored, arrived } = await streamStage(['before']);
+  await host.crash(() => source.send('in', numbered(2)));
+  await host.reaches({ forwarded: 2 });
+  await host.restart(() => source.send('in', numbered(2, 2)));
+  await host.reaches({ forwarded: 2 });
+
+  await host.api('DELETE', '/shovels/vhost/%2F/s');
+  await source.send('in', 'between');
+  await host.putShovel(shovel);
+  await untilStored();
+  await source.send('in', '4');
+  await host.reaches({ forwarded: 1 });
+  expect(await arrived()).toEqual(numbered(5));
+});
+
+test('what a shovel holds of a stream at a stop is read again', async () => {
+  const { host, source, arrived } = await streamStage();
+  const definition = { 'max-length': 1, overflow: 'reject-publish' };
+  await host.api('PUT', '/policies/%2F/full', { pattern: 'out', definition });
+  await source.send('in', numbered(3));
+  await host.reaches({ forwarded: 1, pending: 2 });
+  await host.restart();
+  await host.api('DELETE', '/policies/%2F/full');
+  await host.reachesInTime({ forwarded: 2 });
+  expect(await arrived()).toEqual(numbered(3));
+});
+
+test.each([
+  ['a shorter stream', STREAM, ['a']],
+  ['a longer stream', STREAM, ['a', 'b', 'c']],
+  ['a classic queue', {}, ['a']],
+])('a shovel misses nothing of %s that has replaced its stream', async (_, options, texts) => {
+  const { host, source, arrived } = await streamStage();
+  await source.send('in', numbered(2));
+  await host.reaches({ ...RUNNING, forwarded: 2 });
+  await host.restart(async () => {
+    await source.deleteQueue('in');
+    await source.assertQueue('in', options);
+    await source.send('in', texts);
+  });
+  await eventually(() => host.advance(5000).then(() => host.status())).toMatchObject({ forwarded: texts.length });
+  expect(await arrived()).toEqual([...numbered(2), ...texts]);
+});
