@@ -15,6 +15,8 @@ import { checkMayUse, forForwarding, localUserFor, userOf } from './owners.ts';
 /** How long a link that stops waits for the confirms that it is owed. What stays unconfirmed is sent again later. */
 const DRAIN_TIMEOUT_MS = 2000;
 const LAST_WORK_TIMEOUT_MS = 5000;
+/** In the scheduler's units. */
+const CLOSING_UNITS = 200;
 const AT_RISK = "it waits until the destination has taken the messages that their queue's delivery limit might drop";
 
 /** Never rejects. */
@@ -179,6 +181,7 @@ export class Attempt {
   private async closeAll(): Promise<void> {
     await waitAtMost(DRAIN_TIMEOUT_MS, Promise.all(this.forwarders.map((forwarder) => forwarder.drain())));
     for (const forwarder of this.forwarders) forwarder.close();
+    await this.broker.store.scheduler.reserve(CLOSING_UNITS);
     if (this.lastWork) await waitAtMost(LAST_WORK_TIMEOUT_MS, this.lastWork());
     await Promise.allSettled([...this.ends].map((end) => end.close()));
   }

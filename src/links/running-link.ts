@@ -12,6 +12,8 @@ const MIN_WAIT_MS = 100;
 const MAX_WAIT_MS = 30_000;
 /** A link that has run this long starts its back-off afresh. */
 const STABLE_MS = 10_000;
+/** In the scheduler's units. Thousands of links may start, or try again, at one moment. */
+const ATTEMPT_UNITS = 500;
 const MAX_REASON_CHARS = 1000;
 const IDLE = 'it has a remote end, and this broker dials none. Give the option remoteLinks or the flag --remote-links';
 
@@ -108,7 +110,9 @@ export class RunningLink implements AttemptHost {
 
   private async run(): Promise<void> {
     const { signal } = this.stopper;
-    while (!signal.aborted) {
+    for (;;) {
+      await this.broker.store.scheduler.reserve(ATTEMPT_UNITS);
+      if (signal.aborted) return;
       const attempt = new Attempt(this);
       this.attempt = attempt;
       this.plan.start(attempt).then(
