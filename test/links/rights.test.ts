@@ -1,3 +1,5 @@
+import { statSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { shopRules } from '../../compat/logins/servers.ts';
 import { httpStage, oauth2Stage, scoped, signer } from '../auth/backends/support.ts';
@@ -154,6 +156,12 @@ test('a password reaches only its maker, an administrator and an export', async 
   expect(JSON.stringify([shown, events, host.logs])).not.toContain('sesame');
   for (const [path, login] of [['/parameters', ADA], ['/parameters'], ['/definitions']])
     expect(JSON.stringify(await host.api('GET', path, undefined, login))).toContain(uri);
+});
+
+test.skipIf(process.platform === 'win32')("a new data folder is closed to the machine's other users", async () => {
+  const dataDir = join(scratchFolder(), 'data');
+  await linkStage({ dataDir });
+  expect(statSync(dataDir).mode & 0o007).toBe(0);
 });
 
 test("the preview of a queue's deletion counts its links, and names them to those who may see links", async () => {

@@ -238,7 +238,8 @@ export class LevelEngine implements Engine {
 }
 
 async function prepareFolder(dataDir: string): Promise<string> {
-  await mkdir(dataDir, { recursive: true });
+  // The store holds messages and the passwords of links, which the machine's other users must not read.
+  await mkdir(dataDir, { recursive: true, mode: 0o750 });
   // A folder that holds other things may be someone's project, which git must go on seeing.
   if ((await readdir(dataDir)).length === 0) await writeFile(join(dataDir, '.gitignore'), '*\n');
   return realpath(dataDir);
