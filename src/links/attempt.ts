@@ -3,7 +3,6 @@ import type { Broker } from '../core/broker/broker.ts';
 import type { LinkOwner } from '../core/broker/link-parameters.ts';
 import type { AmqpUri } from '../protocols/amqp091/client/uri.ts';
 import { contain } from '../runtime/error-boundary.ts';
-import { clearTimeout, setTimeout } from '../runtime/real-time.ts';
 import { errorText } from '../runtime/startup-error.ts';
 import type { End } from './ends/end.ts';
 import { LocalEnd } from './ends/local-end.ts';
@@ -11,6 +10,7 @@ import { openRelayedEnd } from './ends/relayed-end.ts';
 import { MAX_BODY_BYTES, RemoteEnd } from './ends/remote-end.ts';
 import { Forwarder, type ForwardOptions, type LinkMemory } from './forwarder.ts';
 import { checkMayUse, forForwarding, localUserFor, userOf } from './owners.ts';
+import { STOPPED, sleep, waitAtMost } from './waits.ts';
 
 /** How long a link that stops waits for the confirms that it is owed. What stays unconfirmed is sent again later. */
 const DRAIN_TIMEOUT_MS = 2000;
@@ -18,14 +18,6 @@ const LAST_WORK_TIMEOUT_MS = 5000;
 /** In the scheduler's units. */
 const CLOSING_UNITS = 200;
 const AT_RISK = "it waits until the destination has taken the messages that their queue's delivery limit might drop";
-
-/** Never rejects. */
-function waitAtMost(ms: number, work: Promise<unknown>): Promise<void> {
-  return new Promise((resolve) => {
-    const timeout = setTimeout(resolve, ms);
-    void Promise.allSettled([work]).then(() => resolve(clearTimeout(timeout)));
-  });
-}
 
 /** The link that an attempt belongs to. */
 export interface AttemptHost {
@@ -134,17 +126,8 @@ export class Attempt {
   }
 
   /** Rejects if the attempt is over first. */
-  sleep(ms: number): Promise<void> {
-    const [clock, { signal }] = [this.broker.clocks.monotonic, this.aborter];
-    return new Promise((resolve, reject) => {
-      signal.throwIfAborted();
-      const onAbort = (): void => {
-        timer.cancel();
-        reject(signal.reason);
-      };
-      const timer = clock.at(clock.nowMs() + ms, () => resolve(signal.removeEventListener('abort', onAbort)));
-      signal.addEventListener('abort', onAbort);
-    });
+  async sleep(ms: number): Promise<void> {
+    if (!(await sleep(this.broker.clocks.monotonic, ms, this.aborter.signal))) throw STOPPED;
   }
 
   /**
@@ -173,7 +156,7 @@ export class Attempt {
 
   private end(cause: unknown): void {
     if (this.isOver) return;
-    this.aborter.abort();
+    this.aborter.abort(STOPPED);
     for (const cleanUp of this.cleanUps) contain(this.broker.logger, cleanUp);
     void this.closeAll().then(() => this.resolveEnded(cause));
   }

@@ -24,9 +24,7 @@ export interface LinkMemory {
   heldBytes: number;
 }
 
-export interface ForwardSource extends Pick<End, 'countsReturns' | 'setPaused'> {
-  settle(tag: number, verdict: 'ack', multiple?: boolean): void;
-}
+export type ForwardSource = Pick<End, 'countsReturns' | 'setPaused' | 'acknowledge'>;
 
 export interface ForwardOptions {
   readonly source: ForwardSource;
@@ -134,7 +132,7 @@ export class Forwarder implements EndPublisher {
     try {
       const message = this.options.convert(delivered, redelivered);
       if (!message) {
-        if (ackMode !== 'no-ack') source.settle(tag, 'ack');
+        if (ackMode !== 'no-ack') source.acknowledge(tag, false);
         return;
       }
       const isAtRisk = source.countsReturns && returnsOf(delivered, redelivered) > 0;
@@ -204,7 +202,7 @@ export class Forwarder implements EndPublisher {
     }
     if (ackMode === 'on-publish' && lastTag > 0) {
       this.acknowledgedTag = lastTag;
-      source.settle(lastTag, 'ack', true);
+      source.acknowledge(lastTag, true);
     }
     if (inFlight.isEmpty() && (!maySend || !destination || waiting.isEmpty())) this.onDrained?.();
   }
@@ -218,7 +216,7 @@ export class Forwarder implements EndPublisher {
       bytes += message.bytes.length + OVERHEAD_BYTES;
       if (isLate) this.lateCount--;
       if (isAtRisk) this.atRiskCount--;
-      if (ackMode === 'on-confirm' && (!isInOrder || left === 1)) source.settle(tag, 'ack', isInOrder);
+      if (ackMode === 'on-confirm' && (!isInOrder || left === 1)) source.acknowledge(tag, isInOrder);
     }
     this.hold(-bytes);
     this.forwardedCount += count;

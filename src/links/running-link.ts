@@ -7,6 +7,7 @@ import { Backoff } from './backoff.ts';
 import type { LinkMemory } from './forwarder.ts';
 import type { LinkKind, LinkOptions, LinkPlan, LinkStatus } from './kind.ts';
 import { isOwnedByAdministrator } from './owners.ts';
+import { STOPPED, sleep } from './waits.ts';
 
 const MIN_WAIT_MS = 100;
 const MAX_WAIT_MS = 30_000;
@@ -74,7 +75,7 @@ export class RunningLink implements AttemptHost {
   }
 
   stop(): Promise<void> {
-    this.stopper.abort();
+    this.stopper.abort(STOPPED);
     this.attempt?.finish();
     return this.done;
   }
@@ -96,16 +97,7 @@ export class RunningLink implements AttemptHost {
     if (clock.nowMs() - this.runningSinceMs >= STABLE_MS) this.backoff.reset();
     this.runningSinceMs = Infinity;
     this.setState('down', textWithoutSecrets(errorText(failure)).slice(0, MAX_REASON_CHARS));
-    if (this.plan.reconnectDelayMs === 0) return false;
-    return new Promise((resolve) => {
-      const wake = (): void => {
-        timer.cancel();
-        signal.removeEventListener('abort', wake);
-        resolve(!signal.aborted);
-      };
-      const timer = clock.at(clock.nowMs() + this.backoff.nextMs(), wake);
-      signal.addEventListener('abort', wake);
-    });
+    return this.plan.reconnectDelayMs > 0 && sleep(clock, this.backoff.nextMs(), signal);
   }
 
   private async run(): Promise<void> {

@@ -180,6 +180,17 @@ test.each(['source', 'destination'] as const)(
   },
 );
 
+test('between two exchanges, what no binding matches is dropped and recorded as lost', async () => {
+  const host = await linkStage();
+  const exchanges = { 'src-exchange': 'amq.fanout', 'dest-exchange': 'amq.direct' };
+  await host.putShovel({ 'src-queue': undefined, 'dest-queue': undefined, ...exchanges });
+  await host.reaches(RUNNING);
+  (await host.client()).publish('amq.fanout', 'unbound', Buffer.from('x'));
+  await host.reaches({ forwarded: 1, pending: 0 });
+  const { losses } = await host.api('GET', '/losses/%2F');
+  expect(losses).toMatchObject([{ cause: 'no-route', exchange: 'amq.direct', routing_key: 'unbound', count: 1 }]);
+});
+
 test('a message is acknowledged only once the destination has stored it', async () => {
   const { host, far, source, put } = await stageFor('destination');
   await put();

@@ -31,14 +31,6 @@ export interface EndPublisher {
   onRoom(): void;
 }
 
-export interface Fetched {
-  readonly message: LinkMessage;
-  readonly tag: number;
-  readonly redelivered: boolean;
-  /** How many messages are still ready. */
-  readonly messageCount: number;
-}
-
 /**
  * One end of a link: a session in this broker, or a connection to another.
  *
@@ -80,16 +72,14 @@ export interface End {
   consume(consumer: EndConsumer): Promise<void>;
   /** Deliveries may come until it resolves. They stay unacknowledged. */
   cancel(): Promise<void>;
-  /** Resolves with undefined if the queue is empty. The message must be settled. */
-  get(queue: string): Promise<Fetched | undefined>;
   /** Holds deliveries back, but for those that are being read already. */
   setPaused(isPaused: boolean): void;
-  settle(tag: number, verdict: 'ack' | 'reject' | 'requeue', multiple?: boolean): void;
+  acknowledge(tag: number, multiple: boolean): void;
 
   /** Every publish is confirmed. One that is not mandatory is never `unroutable`. */
   publish(message: LinkMessage, mandatory: boolean): void;
 
-  /** Sends what was settled, and hangs up. It never rejects, and does not wait long for a broker that hangs. */
+  /** Sends what was acknowledged, and hangs up. It never rejects, and does not wait long for a broker that hangs. */
   close(): Promise<void>;
 }
 

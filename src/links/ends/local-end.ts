@@ -25,7 +25,6 @@ import {
   type End,
   type EndConsumer,
   type EndPublisher,
-  type Fetched,
   type LinkMessage,
   undefinedIfMissing,
   withoutAckTimeout,
@@ -40,8 +39,6 @@ const MAX_PROPERTIES_BYTES = 256 * 1024;
 /** A login service tells no one of a change, and a link never connects again by itself. */
 const RECHECK_MS = 30_000;
 const ANY_QUEUE = { durable: false, exclusive: false, autoDelete: false, arguments: EMPTY_TABLE };
-
-type Verdict = Parameters<End['settle']>[1];
 
 /** An end in this broker: a session with one channel, which obeys the same rules and limits as any client's. */
 export class LocalEnd implements End, SessionAdapter, ChannelOutput, Flushable {
@@ -62,9 +59,9 @@ export class LocalEnd implements End, SessionAdapter, ChannelOutput, Flushable {
   private readonly channel: Channel;
   private consumer: EndConsumer | undefined = undefined;
   private consumerTag = '';
-  // Publishes and settlements wait here for a tick, because their caller may be in the middle of a queue's step.
+  // Publishes and acknowledgements wait here for a tick, because their caller may be in the middle of a queue's step.
   private readonly unsent = new Denque<{ message: LinkMessage; mandatory: boolean }>();
-  private readonly unsettled = new Denque<{ tag: number; verdict: Verdict; multiple: boolean }>();
+  private readonly unsentAcks = new Denque<{ tag: number; multiple: boolean }>();
   private recheck: Timer | undefined = undefined;
   private publishCount = 0;
   /** The numbers of the unconfirmed publishes that were returned. */
@@ -157,18 +154,12 @@ export class LocalEnd implements End, SessionAdapter, ChannelOutput, Flushable {
     return this.request((_, { reply }) => void this.channel.consuming.cancel(this.consumerTag, reply));
   }
 
-  async get(queue: string): Promise<Fetched | undefined> {
-    return this.request((_, { reply }) =>
-      this.channel.consuming.get(queue, false, (got) => reply(got && { ...got, tag: got.deliveryTag })),
-    );
-  }
-
   setPaused(isPaused: boolean): void {
     this.output.setPaused(isPaused);
   }
 
-  settle(tag: number, verdict: Verdict, multiple = false): void {
-    if (this.unsettled.push({ tag, verdict, multiple }) === 1) this.output.beforeFlush(this);
+  acknowledge(tag: number, multiple: boolean): void {
+    if (this.unsentAcks.push({ tag, multiple }) === 1) this.output.beforeFlush(this);
   }
 
   publish(message: LinkMessage, mandatory: boolean): void {
@@ -187,7 +178,7 @@ export class LocalEnd implements End, SessionAdapter, ChannelOutput, Flushable {
     // A node that was paused must notice a lost lease before it moves a message.
     this.broker.clients.handoff?.checkLeases();
     try {
-      this.sendSettlements();
+      this.sendAcks();
       while (this.session.acceptsInput && !this.unsent.isEmpty()) this.sendNext();
       this.session.flow.update();
     } catch (error) {
@@ -263,9 +254,9 @@ export class LocalEnd implements End, SessionAdapter, ChannelOutput, Flushable {
     );
   }
 
-  private sendSettlements(): void {
-    for (let next = this.unsettled.shift(); next; next = this.unsettled.shift()) {
-      if (this.channel.isOpen) this.channel.settle(next.tag, next.multiple, next.verdict);
+  private sendAcks(): void {
+    for (let next = this.unsentAcks.shift(); next; next = this.unsentAcks.shift()) {
+      if (this.channel.isOpen) this.channel.settle(next.tag, next.multiple, 'ack');
     }
   }
 
@@ -307,7 +298,7 @@ export class LocalEnd implements End, SessionAdapter, ChannelOutput, Flushable {
       this.requests.add(reject);
       const attempt = (): Pending => {
         if (this.failure) throw this.failure;
-        this.sendSettlements();
+        this.sendAcks();
         return act(this.session.declaring, { channel: this.channel, isWaiting: () => this.channel.isOpen, reply });
       };
       untilDecided(attempt).catch(reject);
@@ -319,7 +310,7 @@ export class LocalEnd implements End, SessionAdapter, ChannelOutput, Flushable {
     this.failure = cause ?? new Error('the link is closed');
     this.recheck?.cancel();
     try {
-      this.sendSettlements();
+      this.sendAcks();
       this.releaseDeliveries();
     } finally {
       this.unsent.clear();

@@ -20,7 +20,6 @@ import {
   type End,
   type EndConsumer,
   type EndPublisher,
-  type Fetched,
   type LinkMessage,
   undefinedIfMissing,
 } from './end.ts';
@@ -47,6 +46,14 @@ export interface RemoteOptions {
   readonly maxBodyBytes?: number;
   /** Gives up connecting. */
   readonly signal?: AbortSignal;
+}
+
+interface Fetched {
+  readonly message: LinkMessage;
+  readonly tag: number;
+  readonly redelivered: boolean;
+  /** How many messages are still ready. */
+  readonly messageCount: number;
 }
 
 /** Brings a new link as far as an open vhost, and resolves with the broker's properties. */
@@ -190,6 +197,7 @@ export class RemoteEnd implements End, Listener, Task {
     await this.link.call({ name: 'basic.cancel', consumerTag: this.consumerTag, nowait: false }, 'basic.cancel-ok');
   }
 
+  /** Resolves with undefined if the queue is empty. The message must be acknowledged. */
   get(queue: string): Promise<Fetched | undefined> {
     const ask = (): Promise<Fetched | undefined> =>
       new Promise((resolve, reject) => {
@@ -205,9 +213,8 @@ export class RemoteEnd implements End, Listener, Task {
     this.link.setPaused((isPaused || this.isYielding) && !this.closing);
   }
 
-  settle(deliveryTag: number, verdict: 'ack' | 'reject' | 'requeue', multiple = false): void {
-    if (verdict === 'ack') this.link.sendSoon({ name: 'basic.ack', deliveryTag, multiple });
-    else this.link.sendSoon({ name: 'basic.nack', deliveryTag, multiple, requeue: verdict === 'requeue' });
+  acknowledge(deliveryTag: number, multiple: boolean): void {
+    this.link.sendSoon({ name: 'basic.ack', deliveryTag, multiple });
   }
 
   /** Resolves once the broker has dealt with what was settled. Any request on the channel of messages shows that. */

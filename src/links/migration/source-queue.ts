@@ -75,7 +75,7 @@ export class SourceQueue {
 
   /** For a stream, where an acknowledgement takes nothing away. */
   grantCredit({ tag }: Delivery): void {
-    this.end.settle(tag, 'ack', true);
+    this.end.acknowledge(tag, true);
   }
 
   consume(prefetch: number, given: FieldTable = EMPTY_TABLE): Promise<void> {

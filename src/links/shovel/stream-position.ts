@@ -90,9 +90,9 @@ export class StreamPosition implements ForwardSource {
     this.end.setPaused(isPaused);
   }
 
-  settle(tag: number, verdict: 'ack', multiple = false): void {
+  acknowledge(tag: number, multiple: boolean): void {
     const { unacknowledged } = this;
-    this.end.settle(tag, verdict, multiple);
+    this.end.acknowledge(tag, multiple);
     if (!unacknowledged.delete(tag) || !multiple) return;
     for (const earlier of unacknowledged.keys()) {
       if (earlier > tag) break;
@@ -111,7 +111,7 @@ export class StreamPosition implements ForwardSource {
       if (offset <= awaited.offset && fingerprint !== awaited.fingerprint) return this.startOver();
       this.awaited = undefined;
       if (offset === awaited.offset && awaited.isForwarded) {
-        this.end.settle(tag, 'ack');
+        this.end.acknowledge(tag, false);
         return false;
       }
     }
