@@ -55,6 +55,8 @@ export interface LinkKind {
   faultsOf(parameter: GivenParameter): string[];
   /** The URIs in a valid parameter, so that its maker's right to them can be checked. */
   urisOf(parameter: GivenParameter): AmqpUri[];
+  /** Does the slow part of `plansFor` beforehand, in turns. */
+  prepare?(broker: Broker, vhost: VirtualHost): Promise<void>;
   /** Called when an open vhost's parameters or policies have changed. It must not act. */
   plansFor(broker: Broker, vhost: VirtualHost): LinkPlan[];
   /**

@@ -45,6 +45,7 @@ export class VhostLinks implements VhostClient {
   /** Starts, replaces and stops links until they match the plans. */
   async update(): Promise<void> {
     const { broker } = this.host;
+    for (const kind of KINDS) await kind.prepare?.(broker, this.vhost);
     const all = KINDS.flatMap((kind) => kind.plansFor(broker, this.vhost).map((plan) => ({ kind, plan })));
     this.isOverLimit = false;
     if (all.length > MAX_LINKS) this.reportLimit();

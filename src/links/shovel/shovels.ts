@@ -1,5 +1,6 @@
 import type { Broker } from '../../core/broker/broker.ts';
 import type { LinkParameter } from '../../core/broker/link-parameters.ts';
+import { inTurns } from '../../runtime/turns.ts';
 import type { LinkKind, LinkPlan } from '../kind.ts';
 import { SourceHistory } from '../source-history.ts';
 import { shovelFieldsOf, shovelStateOf } from '../status-fields.ts';
@@ -22,12 +23,16 @@ export const shovels: LinkKind = {
     const { source, destination } = definitionOf(value);
     return [...source.uris, ...destination.uris];
   },
-  plansFor: (broker, vhost) =>
-    broker.linkParameters.in(vhost.name, SHOVEL).map((parameter) => {
-      if (!plans.has(parameter)) plans.set(parameter, planOf(broker, parameter));
-      return plans.get(parameter) as LinkPlan;
-    }),
+  prepare: (broker, { name }) =>
+    inTurns(broker.clocks.turn, broker.linkParameters.in(name, SHOVEL), (parameter) => ensurePlan(broker, parameter)),
+  plansFor: (broker, { name }) => broker.linkParameters.in(name, SHOVEL).map((each) => ensurePlan(broker, each)),
 };
+
+function ensurePlan(broker: Broker, parameter: LinkParameter): LinkPlan {
+  const plan = plans.get(parameter) ?? planOf(broker, parameter);
+  plans.set(parameter, plan);
+  return plan;
+}
 
 function planOf({ settings }: Broker, parameter: LinkParameter): LinkPlan {
   const { name, owner, value } = parameter;

@@ -77,7 +77,10 @@ export class StreamPosition implements ForwardSource {
     };
     await end.consume({ ...consumer, arguments: given, onMessage }).catch(async (error) => {
       // Only a stream takes an offset, so another kind of queue has its name now.
-      if (mark && errorText(error).includes(OFFSET_HEADER)) await this.store(undefined);
+      if (mark && errorText(error).includes(OFFSET_HEADER)) {
+        this.mark = undefined;
+        await this.save();
+      }
       throw error;
     });
     const start = given.has(OFFSET_HEADER) ? stringOf(given.get(OFFSET_HEADER)) : 'next';
@@ -148,11 +151,11 @@ export class StreamPosition implements ForwardSource {
     const message = oldest ?? this.newest;
     // One offset cannot stand for several partitions, so such a stream is read again from where the shovel began.
     if (message && deliveredPartitionOf(message) === undefined) this.mark = markOf(message, !oldest);
-    if (!isDeepStrictEqual(this.mark, this.saved)) await this.store(this.mark);
+    if (!isDeepStrictEqual(this.mark, this.saved)) await this.store();
   }
 
-  private store(mark: Mark | undefined): Promise<void> {
-    const { attempt, parameter, source } = this;
+  private store(): Promise<void> {
+    const { attempt, parameter, source, mark } = this;
     const { linkParameters } = attempt.broker;
     return attempt.changeCatalog(async () => {
       // The position goes with its parameter, and a new shovel of the same name must not get it.
