@@ -1,12 +1,12 @@
 import Denque from 'denque';
 import type { Size } from '../core/queue/length-limit.ts';
 import { BrokerError } from '../message/errors.ts';
-import { bodySize } from '../message/message.ts';
+import { integerOf } from '../message/field.ts';
+import { bodySize, headersOf } from '../message/message.ts';
 import { type Clock, DeadlineTimer } from '../runtime/clock.ts';
 import { errorText } from '../runtime/startup-error.ts';
 import { Backoff } from './backoff.ts';
 import type { End, EndPublisher, LinkMessage, PublishOutcome } from './ends/end.ts';
-import { returnsOf } from './source-history.ts';
 
 export const ACK_MODES = ['no-ack', 'on-publish', 'on-confirm'] as const;
 export type AckMode = (typeof ACK_MODES)[number];
@@ -42,6 +42,10 @@ export interface ForwardOptions {
   /** Called for each run of messages that were kept because they reached no queue. */
   onUnroutable?(): void;
 }
+
+/** Only a quorum queue adds this header. */
+const hasCountedReturn = (message: LinkMessage): boolean =>
+  Boolean(integerOf(headersOf(message).get('x-delivery-count')));
 
 interface Held {
   readonly message: LinkMessage;
@@ -135,7 +139,7 @@ export class Forwarder implements EndPublisher {
         if (ackMode !== 'no-ack') source.acknowledge(tag, false);
         return;
       }
-      const isAtRisk = source.countsReturns && returnsOf(delivered, redelivered) > 0;
+      const isAtRisk = source.countsReturns && redelivered && hasCountedReturn(delivered);
       if (isAtRisk) this.atRiskCount++;
       this.takenCount++;
       this.waiting.push({ message, tag, isLate: false, isAtRisk });

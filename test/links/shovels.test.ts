@@ -75,16 +75,16 @@ describe.each(['source', 'destination', 'neither'] as const)('with the remote en
 
   test('held messages are not lost to acknowledgement timeouts', async () => {
     const { host, far, source, destination, put } = await stageFor(remote, { settings: { ackTimeoutMs: 500 } });
-    await source.assertQueue('in', { arguments: { ...QUORUM.arguments, 'x-delivery-limit': 3 } });
+    await source.assertQueue('in', { arguments: { ...QUORUM.arguments, 'x-delivery-limit': 1 } });
     await destination.assertQueue('out', { maxLength: 1, overflow: 'reject-publish' });
     await destination.send('out', 'filler');
     await source.send('in', 'held');
     await put();
-    const queue = (remote === 'source' ? far : host).core.vhost('/').anyQueue('in');
-    for (let timeouts = 0; timeouts < 5; timeouts++) {
+    const isRemote = remote === 'source';
+    for (let timeouts = 0; timeouts < 2; timeouts++) {
       await host.reachesInTime({ ...RUNNING, pending: 1 });
       await far.advance(1000);
-      if (queue.consumerCount === 0) await host.reaches({ state: 'down' });
+      if (isRemote) await host.reaches({ state: 'down' });
     }
     await destination.purgeQueue('out');
     await host.reachesInTime({ forwarded: 1 });

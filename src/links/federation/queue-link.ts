@@ -4,7 +4,6 @@ import { field, tableOf } from '../../message/field.ts';
 import type { Attempt } from '../attempt.ts';
 import type { End, EndConsumer } from '../ends/end.ts';
 import type { Forwarder } from '../forwarder.ts';
-import type { SourceHistory } from '../source-history.ts';
 import { forwarderTo } from './downstream.ts';
 import { headersAfterQueueHop } from './headers.ts';
 import { fitted } from './names.ts';
@@ -26,7 +25,6 @@ export class QueueLink {
     private readonly vhost: string,
     private readonly queue: WorkQueue,
     private readonly upstream: Upstream,
-    private readonly history: SourceHistory,
   ) {}
 
   private get needsMessages(): boolean {
@@ -35,7 +33,7 @@ export class QueueLink {
   }
 
   async start(): Promise<void> {
-    const { attempt, vhost, queue, upstream, history } = this;
+    const { attempt, vhost, queue, upstream } = this;
     const { prefetch, ackMode, consumerTag, queue: name = queue.name } = upstream;
     const source = await attempt.connect(upstream.uris);
     if (!(await source.findQueue(name))) await source.declareQueue({ ...queue.definition, name, exclusive: false });
@@ -45,15 +43,12 @@ export class QueueLink {
       exchange: '',
       queue: queue.name,
       mayPublish: (unanswered) => this.dropsNothingFor(unanswered),
-      headersAfter: (headers, message, redelivered) => {
-        history.noteDelivery(message, redelivered);
-        return headersAfterQueueHop(headers, hop, message, redelivered);
-      },
+      headersAfter: (headers, message, redelivered) => headersAfterQueueHop(headers, hop, message, redelivered),
     });
     const [tag, noAck] = [fitted(consumerTag), ackMode === 'no-ack'];
+    const { onMessage } = this.forwarder;
     this.source = source;
-    const given = history.takeConsumerArguments(LINK_ARGUMENTS);
-    this.consumer = { queue: name, tag, prefetch, noAck, arguments: given, onMessage: this.forwarder.onMessage };
+    this.consumer = { queue: name, tag, prefetch, noAck, arguments: LINK_ARGUMENTS, onMessage };
     queue.advanceListeners ??= new Set();
     queue.advanceListeners.add(this);
     attempt.onOver(() => queue.advanceListeners?.delete(this));

@@ -6,7 +6,6 @@ import type { TopologyWatcher } from '../../core/vhost/topology-watcher.ts';
 import type { VirtualHost } from '../../core/vhost/vhost.ts';
 import type { BindingDefinition } from '../../storage/catalog/definitions.ts';
 import type { LinkControls, LinkPlan } from '../kind.ts';
-import { SourceHistory } from '../source-history.ts';
 import type { BindingFollower } from './binding-follower.ts';
 import { ExchangeLink, type ExchangeLinkHost } from './exchange-link.ts';
 import { digestOf } from './names.ts';
@@ -106,7 +105,6 @@ export class VhostFederation implements TopologyWatcher, ExchangeLinkHost {
     const [here, there, from] = [subject.name, upstreamName, upstream.name].map((text) => JSON.stringify(text));
     const name = `${type} ${here} from ${there === here ? '' : `${there} at `}${from}`;
     const [first] = uris;
-    const history = new SourceHistory();
     return {
       name,
       owner,
@@ -128,7 +126,7 @@ export class VhostFederation implements TopologyWatcher, ExchangeLinkHost {
       start: (attempt) =>
         subject instanceof Exchange
           ? new ExchangeLink(attempt, this, subject, upstream).start()
-          : new QueueLink(attempt, vhost, subject, upstream, history).start(),
+          : new QueueLink(attempt, vhost, subject, upstream).start(),
     };
   }
 }

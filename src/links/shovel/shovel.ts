@@ -8,7 +8,6 @@ import type { Attempt } from '../attempt.ts';
 import { type End, withoutAckTimeout } from '../ends/end.ts';
 import type { Forwarder } from '../forwarder.ts';
 import { OBSTACLES, obstacleOf } from '../obstacles.ts';
-import type { SourceHistory } from '../source-history.ts';
 import { type Converter, converterFor } from './converter.ts';
 import type { EndDefinition, ShovelDefinition } from './definition.ts';
 import { StreamPosition } from './stream-position.ts';
@@ -17,7 +16,6 @@ import { StreamPosition } from './stream-position.ts';
 export interface History {
   /** So that a reconnect does not start the count of `src-delete-after` again. */
   forwarded: number;
-  readonly source: SourceHistory;
 }
 
 /**
@@ -57,10 +55,7 @@ export class Shovel {
       // Between two exchanges a shovel is one more subscriber, and what no one wants is dropped as by any exchange.
       keepsUnroutable: definition.source.queue !== undefined || definition.destination.queue !== undefined,
       limit: this.limit,
-      convert: (message, redelivered) => {
-        history.source.noteDelivery(message, redelivered);
-        return this.convert(message);
-      },
+      convert: (message) => this.convert(message),
       onLimit: () => this.deleteItself(),
       onUnroutable: () => this.onUnroutable(),
     });
@@ -76,7 +71,7 @@ export class Shovel {
       queue,
       prefetch,
       noAck: ackMode === 'no-ack',
-      arguments: history.source.takeConsumerArguments(definition.consumerArguments),
+      arguments: definition.consumerArguments,
       onMessage,
     });
   }

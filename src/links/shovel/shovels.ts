@@ -2,7 +2,6 @@ import type { Broker } from '../../core/broker/broker.ts';
 import type { LinkParameter } from '../../core/broker/link-parameters.ts';
 import { inTurns } from '../../runtime/turns.ts';
 import type { LinkKind, LinkPlan } from '../kind.ts';
-import { SourceHistory } from '../source-history.ts';
 import { shovelFieldsOf, shovelStateOf } from '../status-fields.ts';
 import { endpointOf } from './converter.ts';
 import { definitionOf, type EndDefinition, faultsOfShovel } from './definition.ts';
@@ -38,7 +37,7 @@ function planOf({ settings }: Broker, parameter: LinkParameter): LinkPlan {
   const { name, owner, value } = parameter;
   const definition = definitionOf(value, settings.shovelsArePredeclared);
   const { source, destination, reconnectDelayMs } = definition;
-  const history = { forwarded: 0, source: new SourceHistory() };
+  const history = { forwarded: 0 };
   return {
     name,
     owner,
