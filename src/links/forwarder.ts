@@ -1,12 +1,12 @@
 import Denque from 'denque';
 import type { Size } from '../core/queue/length-limit.ts';
 import { BrokerError } from '../message/errors.ts';
-import { bodySize } from '../message/message.ts';
+import { integerOf } from '../message/field.ts';
+import { bodySize, headersOf } from '../message/message.ts';
 import { type Clock, DeadlineTimer } from '../runtime/clock.ts';
 import { errorText } from '../runtime/startup-error.ts';
 import { Backoff } from './backoff.ts';
 import type { End, EndPublisher, LinkMessage, PublishOutcome } from './ends/end.ts';
-import { returnsOf } from './source-history.ts';
 
 export const ACK_MODES = ['no-ack', 'on-publish', 'on-confirm'] as const;
 export type AckMode = (typeof ACK_MODES)[number];
@@ -18,16 +18,16 @@ const MAX_TOTAL_BYTES = 64 * 1024 * 1024;
 const OVERHEAD_BYTES = 256;
 const REFUSED_WAIT_MS = { first: 10, ceiling: 1000 };
 const UNROUTABLE_WAIT_MS = { first: 500, ceiling: 5000 };
-/** Half of a quorum queue's default delivery limit. A remote queue does not tell its own. */
-const RISKY_RETURNS = 10;
 
 /** What all the links of a broker hold. */
 export interface LinkMemory {
   heldBytes: number;
 }
 
+export type ForwardSource = Pick<End, 'countsReturns' | 'setPaused' | 'acknowledge'>;
+
 export interface ForwardOptions {
-  readonly source: End;
+  readonly source: ForwardSource;
   readonly ackMode: AckMode;
   /** Whether a message that reaches no queue is kept and tried again. It holds only with `on-confirm`. */
   readonly keepsUnroutable: boolean;
@@ -43,12 +43,16 @@ export interface ForwardOptions {
   onUnroutable?(): void;
 }
 
+/** Only a quorum queue adds this header. */
+const hasCountedReturn = (message: LinkMessage): boolean =>
+  Boolean(integerOf(headersOf(message).get('x-delivery-count')));
+
 interface Held {
   readonly message: LinkMessage;
   readonly tag: number;
   /** Whether the destination has turned it down once, so that later messages may have overtaken it. */
   isLate: boolean;
-  /** Whether it is near its queue's delivery limit. */
+  /** Whether its next return may be one too many. A remote queue does not tell its limit, so any second one may be. */
   readonly isAtRisk: boolean;
 }
 
@@ -132,10 +136,10 @@ export class Forwarder implements EndPublisher {
     try {
       const message = this.options.convert(delivered, redelivered);
       if (!message) {
-        if (ackMode !== 'no-ack') source.settle(tag, 'ack');
+        if (ackMode !== 'no-ack') source.acknowledge(tag, false);
         return;
       }
-      const isAtRisk = returnsOf(delivered, redelivered) >= RISKY_RETURNS;
+      const isAtRisk = source.countsReturns && redelivered && hasCountedReturn(delivered);
       if (isAtRisk) this.atRiskCount++;
       this.takenCount++;
       this.waiting.push({ message, tag, isLate: false, isAtRisk });
@@ -202,7 +206,7 @@ export class Forwarder implements EndPublisher {
     }
     if (ackMode === 'on-publish' && lastTag > 0) {
       this.acknowledgedTag = lastTag;
-      source.settle(lastTag, 'ack', true);
+      source.acknowledge(lastTag, true);
     }
     if (inFlight.isEmpty() && (!maySend || !destination || waiting.isEmpty())) this.onDrained?.();
   }
@@ -216,7 +220,7 @@ export class Forwarder implements EndPublisher {
       bytes += message.bytes.length + OVERHEAD_BYTES;
       if (isLate) this.lateCount--;
       if (isAtRisk) this.atRiskCount--;
-      if (ackMode === 'on-confirm' && (!isInOrder || left === 1)) source.settle(tag, 'ack', isInOrder);
+      if (ackMode === 'on-confirm' && (!isInOrder || left === 1)) source.acknowledge(tag, isInOrder);
     }
     this.hold(-bytes);
     this.forwardedCount += count;

@@ -7,11 +7,14 @@ import { Backoff } from './backoff.ts';
 import type { LinkMemory } from './forwarder.ts';
 import type { LinkKind, LinkOptions, LinkPlan, LinkStatus } from './kind.ts';
 import { isOwnedByAdministrator } from './owners.ts';
+import { STOPPED, sleep } from './waits.ts';
 
 const MIN_WAIT_MS = 100;
 const MAX_WAIT_MS = 30_000;
 /** A link that has run this long starts its back-off afresh. */
 const STABLE_MS = 10_000;
+/** In the scheduler's units. Thousands of links may start, or try again, at one moment. */
+const ATTEMPT_UNITS = 500;
 const MAX_REASON_CHARS = 1000;
 const IDLE = 'it has a remote end, and this broker dials none. Give the option remoteLinks or the flag --remote-links';
 
@@ -72,7 +75,7 @@ export class RunningLink implements AttemptHost {
   }
 
   stop(): Promise<void> {
-    this.stopper.abort();
+    this.stopper.abort(STOPPED);
     this.attempt?.finish();
     return this.done;
   }
@@ -94,21 +97,14 @@ export class RunningLink implements AttemptHost {
     if (clock.nowMs() - this.runningSinceMs >= STABLE_MS) this.backoff.reset();
     this.runningSinceMs = Infinity;
     this.setState('down', textWithoutSecrets(errorText(failure)).slice(0, MAX_REASON_CHARS));
-    if (this.plan.reconnectDelayMs === 0) return false;
-    return new Promise((resolve) => {
-      const wake = (): void => {
-        timer.cancel();
-        signal.removeEventListener('abort', wake);
-        resolve(!signal.aborted);
-      };
-      const timer = clock.at(clock.nowMs() + this.backoff.nextMs(), wake);
-      signal.addEventListener('abort', wake);
-    });
+    return this.plan.reconnectDelayMs > 0 && sleep(clock, this.backoff.nextMs(), signal);
   }
 
   private async run(): Promise<void> {
     const { signal } = this.stopper;
-    while (!signal.aborted) {
+    for (;;) {
+      await this.broker.store.scheduler.reserve(ATTEMPT_UNITS);
+      if (signal.aborted) return;
       const attempt = new Attempt(this);
       this.attempt = attempt;
       this.plan.start(attempt).then(

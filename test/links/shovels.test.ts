@@ -75,16 +75,16 @@ describe.each(['source', 'destination', 'neither'] as const)('with the remote en
 
   test('held messages are not lost to acknowledgement timeouts', async () => {
     const { host, far, source, destination, put } = await stageFor(remote, { settings: { ackTimeoutMs: 500 } });
-    await source.assertQueue('in', { arguments: { ...QUORUM.arguments, 'x-delivery-limit': 3 } });
+    await source.assertQueue('in', { arguments: { ...QUORUM.arguments, 'x-delivery-limit': 1 } });
     await destination.assertQueue('out', { maxLength: 1, overflow: 'reject-publish' });
     await destination.send('out', 'filler');
     await source.send('in', 'held');
     await put();
-    const queue = (remote === 'source' ? far : host).core.vhost('/').anyQueue('in');
-    for (let timeouts = 0; timeouts < 5; timeouts++) {
+    const isRemote = remote === 'source';
+    for (let timeouts = 0; timeouts < 2; timeouts++) {
       await host.reachesInTime({ ...RUNNING, pending: 1 });
       await far.advance(1000);
-      if (queue.consumerCount === 0) await host.reaches({ state: 'down' });
+      if (isRemote) await host.reaches({ state: 'down' });
     }
     await destination.purgeQueue('out');
     await host.reachesInTime({ forwarded: 1 });
@@ -179,6 +179,17 @@ test.each(['source', 'destination'] as const)(
     expect(await destination.drainTexts('out')).toEqual(numbered(50));
   },
 );
+
+test('between two exchanges, what no binding matches is dropped and recorded as lost', async () => {
+  const host = await linkStage();
+  const exchanges = { 'src-exchange': 'amq.fanout', 'dest-exchange': 'amq.direct' };
+  await host.putShovel({ 'src-queue': undefined, 'dest-queue': undefined, ...exchanges });
+  await host.reaches(RUNNING);
+  (await host.client()).publish('amq.fanout', 'unbound', Buffer.from('x'));
+  await host.reaches({ forwarded: 1, pending: 0 });
+  const { losses } = await host.api('GET', '/losses/%2F');
+  expect(losses).toMatchObject([{ cause: 'no-route', exchange: 'amq.direct', routing_key: 'unbound', count: 1 }]);
+});
 
 test('a message is acknowledged only once the destination has stored it', async () => {
   const { host, far, source, put } = await stageFor('destination');

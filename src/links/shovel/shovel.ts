@@ -8,15 +8,14 @@ import type { Attempt } from '../attempt.ts';
 import { type End, withoutAckTimeout } from '../ends/end.ts';
 import type { Forwarder } from '../forwarder.ts';
 import { OBSTACLES, obstacleOf } from '../obstacles.ts';
-import type { SourceHistory } from '../source-history.ts';
 import { type Converter, converterFor } from './converter.ts';
 import type { EndDefinition, ShovelDefinition } from './definition.ts';
+import { StreamPosition } from './stream-position.ts';
 
 /** What a shovel's earlier attempts tell the next. */
 export interface History {
   /** So that a reconnect does not start the count of `src-delete-after` again. */
   forwarded: number;
-  readonly source: SourceHistory;
 }
 
 /**
@@ -49,16 +48,14 @@ export class Shovel {
       this.limit = deleteAfter === 'queue-length' ? messageCount : Math.max(0, deleteAfter - history.forwarded);
     // Without acknowledgements, the source would send more than the limit, and those would be lost.
     const ackMode = definition.ackMode === 'no-ack' && this.limit !== undefined ? 'on-publish' : definition.ackMode;
+    const source = new StreamPosition(attempt, this.parameter, definition, this.source);
     const forwarder = attempt.forwarder({
-      source: this.source,
+      source,
       ackMode,
       // Between two exchanges a shovel is one more subscriber, and what no one wants is dropped as by any exchange.
       keepsUnroutable: definition.source.queue !== undefined || definition.destination.queue !== undefined,
       limit: this.limit,
-      convert: (message, redelivered) => {
-        history.source.noteDelivery(message, redelivered);
-        return this.convert(message);
-      },
+      convert: (message) => this.convert(message),
       onLimit: () => this.deleteItself(),
       onUnroutable: () => this.onUnroutable(),
     });
@@ -70,11 +67,11 @@ export class Shovel {
     });
     if (this.limit === 0) return this.deleteItself();
     const { onMessage } = forwarder;
-    await this.source.consume({
+    await source.consume({
       queue,
       prefetch,
       noAck: ackMode === 'no-ack',
-      arguments: history.source.takeConsumerArguments(definition.consumerArguments),
+      arguments: definition.consumerArguments,
       onMessage,
     });
   }
