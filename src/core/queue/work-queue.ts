@@ -69,7 +69,7 @@ export class WorkQueue extends Queue {
     );
     if (log.deadLetters) this.ensureDeadLetterRetries();
     this.limiter = this.newLimiter();
-    this.idleExpiry = new IdleExpiry(clock, log.storage.logger, this, () => host.removeQueue(this));
+    this.idleExpiry = new IdleExpiry({ clock, log, ready, settings }, this.deliveryLoop, () => host.removeQueue(this));
     this.stuckDetector = advisor && new StuckExpiryDetector(this, log, clock, advisor);
   }
 
