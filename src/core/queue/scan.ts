@@ -179,6 +179,13 @@ export class Scanner implements Claims {
     for (const listener of this.requeueListeners) listener.onRequeuedAtBack(seq, level, newSeq);
   }
 
+  /** For a queue that is deleted. The entries still count as unacknowledged. */
+  takeWithheld(): Entry[] {
+    const entries = [...this.withheld];
+    this.withheld.clear();
+    return entries;
+  }
+
   withhold(entry: Entry): void {
     this.withheld.add(entry);
     this.parts.unacked.add(entry);

@@ -270,6 +270,7 @@ export class WorkQueue extends Queue {
       this.consumers.remove(consumer);
       consumer.onQueueDeleted();
     }
+    for (const entry of this.scanner?.takeWithheld() ?? []) this.settle(entry, 'abandon');
     this.log.deleteAtRestart();
     this.clear();
   }
