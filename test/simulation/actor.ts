@@ -1,7 +1,6 @@
 import { Duplex } from 'node:stream';
 import { type Fields, method } from '../../compat/wire-client.ts';
 import { OPERATOR } from '../../src/auth/user.ts';
-import type { Broker } from '../../src/core/broker/broker.ts';
 import type { ConsumerOutput } from '../../src/core/session/adapter.ts';
 import type { Session } from '../../src/core/session/session.ts';
 import { submissionOf } from '../../src/message/admission.ts';
@@ -12,6 +11,7 @@ import type { Command } from '../../src/protocols/amqp091/assembler.ts';
 import { ChannelMethods, type ChannelWire } from '../../src/protocols/amqp091/channel-methods.ts';
 import type { Method, MethodName } from '../../src/protocols/amqp091/codec/generated/protocol.ts';
 import { Outbox } from '../../src/protocols/amqp091/outbox.ts';
+import type { Run } from './run.ts';
 
 const INFO = { peer: { name: 'actor', isLoopback: true }, protocol: '', mechanism: '', clientProperties: EMPTY_TABLE };
 
@@ -26,10 +26,11 @@ export class Actor implements ChannelWire {
   private readonly methods: ChannelMethods;
 
   constructor(
-    broker: Broker,
-    private readonly hear: (method: Method, content: Content | undefined) => void,
+    private readonly run: Run,
+    private readonly hear: (method: Method, content: Content | undefined) => void = () => {},
+    vhost = '/',
   ) {
-    this.session = broker.openSession(OPERATOR, '/', {
+    this.session = run.broker.openSession(OPERATOR, vhost, {
       info: INFO,
       output: new Outbox(new Duplex(), 131_072, { onWritten: () => {}, onBug: (thrown) => this.fail(thrown) }),
       dismiss: () => this.close(),
@@ -46,7 +47,7 @@ export class Actor implements ChannelWire {
   }
 
   send(heard: Method, content?: Content): void {
-    if (this.isOpen) this.hear(heard, content);
+    if (this.isOpen) this.run.observe(() => this.hear(heard, content));
   }
 
   outputFor(consumerTag: string): ConsumerOutput {

@@ -5,6 +5,11 @@ import { FULL_PAGE } from '../../src/storage/journal/record-reader.ts';
 import type { Random } from './random.ts';
 
 type Records = Map<string, Buffer>;
+type WriteOptions = { sync?: boolean };
+type ReadOptions = KeyRange & { highWaterMarkBytes: number; snapshot?: { records: Records } };
+
+/** `low` raises the disk alarm. With `none`, writes fail too. */
+export type Space = 'ample' | 'low' | 'none';
 
 const never = () => new Promise<never>(() => {});
 const nameOf = (key: Buffer) => key.toString('latin1');
@@ -21,15 +26,15 @@ function apply(records: Records, changes: Change[]): void {
  * and a prefix of the rest. A failed write tears the log, and anything appended after a tear is lost.
  */
 export class Disk {
-  failsWrites = false;
+  space: Space = 'ample';
   /** Makes reads of a full page outlast many writes, as the sweep of a deep purge does. */
   hasSlowReads = false;
   failedWrites = 0;
   busy = 0;
+  isTorn = false;
   private visible: Records;
   private log: Change[][] = [];
   private syncedBatches = 0;
-  private torn = false;
   private isOpen = true;
   private powered = true;
 
@@ -46,17 +51,23 @@ export class Disk {
   }
 
   engine(): LevelEngine {
+    const isOpen = () => this.isOpen;
     const database = {
-      batch: (changes: Change[], options: { sync?: boolean }) => this.write(changes, options.sync === true),
+      get status() {
+        return isOpen() ? 'open' : 'closed';
+      },
+      snapshot: () => ({ records: new Map(this.visible), close: async () => {} }),
+      batch: (changes?: Change[], options?: WriteOptions) =>
+        changes ? this.write(changes, options) : this.chainedBatch(),
       getMany: (keys: Buffer[]) => this.late(() => keys.map((key) => this.visible.get(nameOf(key)))),
-      iterator: ({ gte, lt, highWaterMarkBytes }: KeyRange & { highWaterMarkBytes: number }) => {
+      iterator: ({ gte, lt, highWaterMarkBytes, snapshot }: ReadOptions) => {
         // As in LevelDB, all steps of one iterator see the same records.
         let unread: KeyValue[] | undefined;
         const next = (count: number): KeyValue[] => {
-          unread ??= this.recordsIn({ gte, lt });
+          unread ??= recordsIn(snapshot?.records ?? this.visible, { gte, lt });
           return takePage(unread, count, highWaterMarkBytes);
         };
-        const isSlow = this.hasSlowReads && highWaterMarkBytes >= FULL_PAGE.bytes;
+        const isSlow = this.hasSlowReads && !snapshot && highWaterMarkBytes >= FULL_PAGE.bytes;
         return {
           nextv: (count: number) => this.late(() => next(count), isSlow),
           seek: (key: Buffer) => {
@@ -79,7 +90,7 @@ export class Disk {
   powerCut(): () => Disk {
     this.powered = false;
     this.recover(this.syncedBatches + this.random.below(this.log.length - this.syncedBatches + 1));
-    return () => new Disk(this.random, this.honoursSync, new Map(this.tables));
+    return () => new Disk(this.random.fork(), this.honoursSync, new Map(this.tables));
   }
 
   /** Damages one record of a disk that is not in use. */
@@ -101,25 +112,29 @@ export class Disk {
     this.visible = new Map(this.tables);
     this.log = [];
     this.syncedBatches = 0;
-    this.torn = false;
+    this.isTorn = false;
   }
 
-  private async write(changes: Change[], sync: boolean): Promise<void> {
+  private chainedBatch() {
+    const changes: Change[] = [];
+    return {
+      put: (key: Buffer, value: Buffer) => changes.push({ type: 'put', key, value }),
+      del: (key: Buffer) => changes.push({ type: 'del', key }),
+      write: (options: WriteOptions) => this.write(changes, options),
+    };
+  }
+
+  private async write(changes: Change[], { sync }: WriteOptions = {}): Promise<void> {
     await this.late(() => {
+      const fits = this.space !== 'none';
       // A write that fails may still have arrived whole.
-      if (!this.torn && (!this.failsWrites || this.random.oneIn(2))) this.log.push(changes);
-      if (!this.failsWrites) return apply(this.visible, changes);
-      this.torn = true;
+      if (!this.isTorn && (fits || this.random.oneIn(2))) this.log.push(changes);
+      if (fits) return apply(this.visible, changes);
+      this.isTorn = true;
       this.failedWrites++;
       throw new Error('No space left on device');
     });
     if (sync && this.honoursSync) this.syncedBatches = this.log.length;
-  }
-
-  private recordsIn({ gte, lt }: KeyRange): KeyValue[] {
-    const [from, to] = [nameOf(gte), nameOf(lt)];
-    const names = [...this.visible.keys()].filter((name) => name >= from && name < to).sort();
-    return names.map((name) => [Buffer.from(name, 'latin1'), this.visible.get(name) as Buffer]);
   }
 
   private async late<Result>(work: () => Result, isSlow = false): Promise<Result> {
@@ -140,6 +155,12 @@ export class Disk {
     for (let left = turns; left > 0; left--) await nextTurn();
     if (!this.powered) await never();
   }
+}
+
+function recordsIn(records: Records, { gte, lt }: KeyRange): KeyValue[] {
+  const [from, to] = [nameOf(gte), nameOf(lt)];
+  const names = [...records.keys()].filter((name) => name >= from && name < to).sort();
+  return names.map((name) => [Buffer.from(name, 'latin1'), records.get(name) as Buffer]);
 }
 
 function takePage(records: KeyValue[], count: number, bytes: number): KeyValue[] {

@@ -7,7 +7,7 @@ const sum = (numbers: number[]) => numbers.reduce((total, number) => total + num
 
 export function checkInvariants(broker: Broker): void {
   checkJournal(broker.store.journal);
-  for (const queue of broker.vhost('/').queues.values()) {
+  for (const queue of broker.vhosts.all.flatMap(({ queues }) => [...queues.values()])) {
     if (!(queue instanceof WorkQueue)) continue;
     const { log, ready } = queue;
     for (const priorityLog of log.allLogs) checkPriorityLog(priorityLog, log, queue.name);

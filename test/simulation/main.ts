@@ -1,27 +1,27 @@
-// npm run simulate -- [--seed N] [--crashes N] [--streams]
+// npm run simulate -- [queues|streams|protocols]... [--seed N] [--crashes N]
 import { parseArgs } from 'node:util';
-import { CRASHES_PER_SEED } from './run.ts';
-import { simulate } from './simulate.ts';
-import { simulateStreams } from './streams.ts';
+import { replayCommand, SCENARIOS, type ScenarioName, simulate } from './simulate.ts';
 
-const { values } = parseArgs({
-  options: {
-    seed: { type: 'string', default: '1' },
-    crashes: { type: 'string', default: '10000' },
-    streams: { type: 'boolean' },
-  },
+const { values, positionals } = parseArgs({
+  options: { seed: { type: 'string', default: '1' }, crashes: { type: 'string', default: '10000' } },
+  allowPositionals: true,
 });
-const [live, flag] = values.streams ? [simulateStreams, ' --streams'] : [simulate, ''];
-const totals: Record<string, number> = { crashes: 0 };
-let seed = Number(values.seed);
+const known = Object.keys(SCENARIOS);
+const unknown = positionals.find((name) => !known.includes(name));
+if (unknown) throw new Error(`There is no scenario '${unknown}'. Choose from ${known.join(', ')}`);
+let replay = '';
 
-// Some failures surface in the broker's own callbacks, and a hang as an event loop that runs dry.
+// A hang shows as an event loop that runs dry, with no error to catch.
 process.on('exit', (code) => {
-  if (code !== 0) console.error(`Replay with: npm run simulate -- --seed ${seed} --crashes ${CRASHES_PER_SEED}${flag}`);
+  if (code !== 0) console.error(`Replay with: ${replay}`);
 });
 
-for (; totals.crashes < Number(values.crashes); seed++) {
-  for (const [name, count] of Object.entries(await live(seed))) totals[name] = (totals[name] ?? 0) + count;
-  if (totals.crashes % 500 === 0) console.log(`${totals.crashes} crashes`);
+for (const name of (positionals.length > 0 ? positionals : known) as ScenarioName[]) {
+  const totals: Record<string, number> = { crashes: 0 };
+  for (let seed = Number(values.seed); totals.crashes < Number(values.crashes); seed++) {
+    replay = replayCommand(name, seed);
+    for (const [kind, count] of Object.entries(await simulate(name, seed))) totals[kind] = (totals[kind] ?? 0) + count;
+    if (totals.crashes % 500 === 0) console.log(`${name}: ${totals.crashes} crashes`);
+  }
+  console.log(name, totals);
 }
-console.log(totals);

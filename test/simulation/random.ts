@@ -17,4 +17,9 @@ export class Random {
   pick<Item>(items: readonly Item[]): Item {
     return items[this.below(items.length)];
   }
+
+  /** A generator whose use does not affect this one. */
+  fork(): Random {
+    return new Random(this.below(2 ** 31));
+  }
 }

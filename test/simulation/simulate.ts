@@ -1,170 +1,169 @@
 import assert from 'node:assert/strict';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { type Version, versionOf } from '../../src/core/version/versions.ts';
-import { Actor } from './actor.ts';
-import { Disk } from './disk.ts';
-import { checkExpiry, checkNothingIsLeft, drain } from './drain.ts';
+import { VERSION_NAMES, versionOf } from '../../src/core/version/versions.ts';
+import { Backup } from './backup.ts';
+import { Disk, type Space } from './disk.ts';
 import { checkInvariants } from './invariants.ts';
-import { Jobs } from './jobs.ts';
-import { Model } from './model.ts';
-import { Operator } from './operator.ts';
+import { ProtocolScenario } from './protocols/scenario.ts';
+import { QueueScenario } from './queues/scenario.ts';
 import { Random } from './random.ts';
-import { CRASHES_PER_SEED, MEMORIES, Run } from './run.ts';
-import { declareAll } from './topology.ts';
-import { Worker } from './workload.ts';
+import { Run, type WallTime } from './run.ts';
+import { Counts, type Scenario, type StoreCheck, type World } from './scenario.ts';
+import { StreamScenario } from './streams/scenario.ts';
 
-/** Seeds take these in turn. */
-const VERSIONS = ['4.2', '4.2', '4.3', '3.13'] as const;
+export const SCENARIOS = { queues: QueueScenario, streams: StreamScenario, protocols: ProtocolScenario };
+export type ScenarioName = keyof typeof SCENARIOS;
+
+const CRASHES_PER_SEED = 5;
 /** Far enough from 1970 for the wall clock to be set back many times. */
 const START_MS = 1_000_000_000_000;
+const JUMP_MS = 8 * 3_600_000;
 
-/** Alternates random work with crashes and stops on one store. Throws at the first broken guarantee. */
-export function simulate(seed: number, { honoursSync = true } = {}) {
-  const version = versionOf(VERSIONS[seed % VERSIONS.length], { transient_nonexcl_queues: true });
-  return new Simulation(new Random(seed), honoursSync, version).run();
+export const replayCommand = (name: ScenarioName, seed: number) =>
+  `npm run simulate -- ${name} --seed ${seed} --crashes ${CRASHES_PER_SEED}`;
+
+/** Resolves with how often each kind of step was taken. Throws at the first broken guarantee. */
+export async function simulate(
+  name: ScenarioName,
+  seed: number,
+  { honoursSync = true, crashes = CRASHES_PER_SEED } = {},
+) {
+  // Seeds take the versions in turn.
+  const version = versionOf(VERSION_NAMES[seed % VERSION_NAMES.length], { transient_nonexcl_queues: true });
+  const world = { random: new Random(seed), version, counts: new Counts(), isDeep: seed % 20 === 0 };
+  world.counts.declare(...VERSION_NAMES)[version.name]++;
+  await new Simulation(world, new SCENARIOS[name](world), honoursSync).run(crashes);
+  return world.counts.byKind;
 }
 
+/** Alternates a scenario's work with crashes and stops on one store, and troubles its disk and its clock meanwhile. */
 class Simulation {
-  private readonly model: Model;
-  private readonly operator: Operator;
-  private readonly jobs: Jobs;
-  private readonly counts = {
-    ...{ published: 0, confirmed: 0, delivered: 0, deadLetters: 0, commits: 0, purges: 0 },
-    ...{ crashes: 0, cleanStops: 0, failedWrites: 0, recovered: 0, damages: 0 },
-  };
+  private readonly counts;
+  private time: WallTime = { nowMs: START_MS, latestMs: START_MS };
+  private backup: Backup | undefined;
 
   constructor(
-    private readonly random: Random,
+    private readonly world: World,
+    private readonly scenario: Scenario,
     private readonly honoursSync: boolean,
-    private readonly version: Version,
   ) {
-    this.model = new Model(version);
-    this.operator = new Operator(random);
-    this.jobs = new Jobs(random, this.model);
+    this.counts = world.counts.declare(
+      ...(['crashes', 'cleanStops', 'diskAlarms', 'failedWrites', 'jumpsForward', 'jumpsBack'] as const),
+      ...(['backupsRestored', 'backupsCutShort'] as const),
+    );
   }
 
-  async run() {
-    const { random, counts, operator } = this;
-    let disk = new Disk(random, this.honoursSync);
-    let nowMs = START_MS;
-    while (counts.crashes < CRASHES_PER_SEED) {
+  async run(crashes: number): Promise<void> {
+    const { world, scenario, counts } = this;
+    const { random } = world;
+    let disk = this.newDisk();
+    while (counts.crashes < crashes) {
       disk.hasSlowReads = random.oneIn(2);
-      const run = await Run.start(disk, nowMs, this.pickSettings());
-      const workers = await this.work(run);
-      const isClean = random.oneIn(5);
-      if (isClean) await this.stopCleanly(run, workers);
-      for (const worker of workers) worker.actor.isOpen = false;
+      const run = await Run.start(world, disk, this.time);
+      await this.work(run);
+      const isClean = random.oneIn(4);
+      if (isClean) await this.stopCleanly(run);
+      run.throwIfFailed();
+      run.isAlive = false;
       const remains = disk.powerCut();
       counts[isClean ? 'cleanStops' : 'crashes']++;
       counts.failedWrites += disk.failedWrites;
-      nowMs = run.wall.nowMs() + random.pick([0, 0, 2000]);
-      operator.latestMs = Math.max(operator.latestMs, nowMs);
+      run.wall.jump(random.pick([0, 0, 2000]));
+      this.time = run.wall.time;
 
       // Copies are emptied for the checks, so the original goes on with its backlog.
-      await this.checkRecovery(remains(), nowMs);
-      if (random.oneIn(3)) await this.checkDamage(remains(), nowMs);
+      await this.checkStore(remains(), scenario.recover);
+      if (scenario.checkDamaged && random.oneIn(3)) await this.checkDamage(remains());
+      await this.checkBackup();
       disk = remains();
     }
-    return { ...counts, ...operator.counts, ...this.jobs.counts };
   }
 
-  private pickSettings() {
-    return { version: this.version, memory: this.random.pick(MEMORIES) };
-  }
-
-  private async work(run: Run): Promise<Worker[]> {
-    const { broker, disk, clock } = run;
-    const { random, model, counts } = this;
-    await declareAll(new Actor(broker, () => {}));
-    const newWorker = (place: number) => new Worker(broker, place === 0, model, random, counts);
-    const workers = [0, 1, 2].map(newWorker);
-    const retired: Worker[] = [];
+  private async work(run: Run): Promise<void> {
+    const { scenario } = this;
+    const { random } = this.world;
+    await scenario.begin(run);
     const hurry = random.pick([2, 4, 12]);
     for (let steps = random.pick([10, 60, 150, 250]); steps > 0; steps--) {
-      const place = random.below(workers.length);
-      if (random.oneIn(60)) {
-        workers[place].quit();
-        retired.push(workers[place]);
-        workers[place] = newWorker(place);
-      }
-      workers[place].step([...workers, ...retired]);
-      if (random.oneIn(20)) this.operator.step(run);
-      if (random.oneIn(25)) void this.jobs.start(run);
-      checkInvariants(broker);
-      if (random.oneIn(disk.failsWrites ? 12 : 100)) disk.failsWrites = !disk.failsWrites;
-      if (random.oneIn(20)) await clock.advance(random.below(1500));
+      scenario.step();
+      run.throwIfFailed();
+      if (random.oneIn(4)) checkInvariants(run.broker);
+      if (random.oneIn(run.disk.space === 'ample' ? 70 : 12)) this.changeSpace(run);
+      if (random.oneIn(100)) this.jump(run);
+      if (random.oneIn(200)) this.backup ??= new Backup(run, scenario.snapshot());
+      if (random.oneIn(20)) await run.clock.advance(random.below(1500));
       if (random.oneIn(hurry)) await nextTurn();
     }
-    if (random.oneIn(3)) {
-      disk.failsWrites = false;
-      for (const worker of workers) worker.quit();
-      retired.push(...workers.splice(0, workers.length, newWorker(1)));
-      await this.purgeBehindDelivery(run, workers[0], retired);
-    }
-    return workers;
+    if (!scenario.finish || !random.oneIn(3)) return;
+    await run.makeRoom();
+    await scenario.finish();
   }
 
-  /** Random steps seldom leave a purge unswept at a stop while an earlier message is still unacknowledged. */
-  private async purgeBehindDelivery(
-    { broker, disk, clock, rest }: Run,
-    worker: Worker,
-    others: Worker[],
-  ): Promise<void> {
-    for (let count = 0; count < 6; count++) worker.publish('plain');
-    await broker.store.journal.flush().catch(() => broker.store.journal.flush());
-    const getting = worker.get('plain', false);
-    await rest();
-    // A read that met the reopening of the database waits for its retry.
-    if (broker.store.health.failingReads.size > 0) await clock.advance(1000);
-    await getting;
-    disk.hasSlowReads = true;
-    worker.clear([worker, ...others], 'plain');
-    await broker.store.journal.flush();
+  private changeSpace({ disk, broker }: Run): void {
+    disk.space = this.world.random.pick((['ample', 'low', 'none'] as Space[]).filter((space) => space !== disk.space));
+    if (disk.space !== 'low') return;
+    this.counts.diskAlarms++;
+    broker.alarms.poll();
+  }
+
+  private jump({ wall }: Run): void {
+    const isForward = this.world.random.oneIn(2);
+    this.counts[isForward ? 'jumpsForward' : 'jumpsBack']++;
+    wall.jump(isForward ? JUMP_MS : -JUMP_MS);
   }
 
   /** Publishes and acknowledgements go on arriving after the stop has begun. */
-  private async stopCleanly(run: Run, workers: Worker[]): Promise<void> {
-    const { random } = this;
-    run.disk.failsWrites = false;
-    if (random.oneIn(2)) await checkExpiry(run);
-    await run.broker.store.journal.flush().catch(() => run.broker.store.journal.flush());
+  private async stopCleanly(run: Run): Promise<void> {
+    const { scenario } = this;
+    const { random } = this.world;
+    await run.makeRoom();
+    await scenario.beforeStop?.();
     // A write is under way when the stop begins, so that the stop has something to wait for.
-    random.pick(workers).stepDuringStop();
+    scenario.stepDuringStop();
     const closed = run.broker.close();
     for (let steps = random.pick([0, 10, 40]); steps > 0; steps--) {
-      random.pick(workers).stepDuringStop();
+      scenario.stepDuringStop();
       if (random.oneIn(4)) await nextTurn();
     }
     await closed;
-    this.model.barrier()();
+    scenario.noteCleanStop?.();
   }
 
-  private async checkRecovery(disk: Disk, nowMs: number): Promise<void> {
-    const run = await Run.start(disk, nowMs, this.pickSettings());
-    this.operator.recover(run.broker);
+  private async checkStore(disk: Disk, check: StoreCheck): Promise<void> {
+    const run = await Run.start(this.world, disk, this.time);
     checkInvariants(run.broker);
-    await checkExpiry(run);
-    const everything = await drain(run, this.operator.latestMs);
-    checkNothingIsLeft(run);
+    await check(run);
     await run.broker.close();
-    this.model.recover(everything);
-    this.counts.recovered += everything.length;
+    run.throwIfFailed();
   }
 
   /** With a bit flipped in one record, the broker refuses to start, or reports damage, or has exactly what it had. */
-  private async checkDamage(disk: Disk, nowMs: number): Promise<void> {
+  private async checkDamage(disk: Disk): Promise<void> {
     const errors: string[] = [];
-    this.counts.damages++;
     disk.flipBit();
-    const run = await Run.start(disk, nowMs, this.pickSettings(), (_, text) => void errors.push(text)).catch((error) =>
+    const run = await Run.start(this.world, disk, this.time, (text) => errors.push(text)).catch((error) =>
       assert.equal(error.code, 'LEVERET_DATA_DAMAGED', error),
     );
     if (!run) return;
-    const miscounts: string[] = [];
-    const everything = await drain(run, this.operator.latestMs, (text) => miscounts.push(text));
+    await this.scenario.checkDamaged?.(run, errors);
     await run.broker.close();
     for (const text of errors) assert.match(text, /damaged|lost|checksum/);
-    if (errors.length === 0) assert.deepEqual(miscounts, []);
-    this.model.checkDamaged(everything, errors.length > 0);
+  }
+
+  private async checkBackup(): Promise<void> {
+    const { backup } = this;
+    if (!backup) return;
+    this.backup = undefined;
+    const disk = this.newDisk();
+    const isRestored = await backup.restoreTo(disk.engine());
+    this.counts[isRestored ? 'backupsRestored' : 'backupsCutShort']++;
+    if (!isRestored) return;
+    await this.checkStore(disk, backup.check).catch((cause) => {
+      throw new Error(`in a restored backup, ${cause.message}`, { cause });
+    });
+  }
+
+  private newDisk(): Disk {
+    return new Disk(this.world.random.fork(), this.honoursSync);
   }
 }

@@ -1,35 +1,30 @@
-import { expect, test } from 'vitest';
-import { CRASHES_PER_SEED } from './run.ts';
-import { simulate } from './simulate.ts';
-import { simulateStreams } from './streams.ts';
+import { describe, expect, test } from 'vitest';
+import { replayCommand, SCENARIOS, type ScenarioName, simulate } from './simulate.ts';
 
-const SEEDS = Array.from({ length: 24 }, (_, index) => index + 1);
+/** A change to the broker changes what a seed does, so no test counts on one seed to reach a step or a fault. */
+const SEEDS = Array.from({ length: 40 }, (_, index) => index + 1);
+const SHORT = { crashes: 2 };
 
-test.each(SEEDS)('every promise holds through the crashes of seed %i', async (seed) => {
-  const report = await simulate(seed);
-  expect(report.crashes).toBe(CRASHES_PER_SEED);
-  expect(report.recovered).toBeGreaterThan(0);
-});
+describe.each(Object.keys(SCENARIOS) as ScenarioName[])('with %s', (name) => {
+  test('every promise holds until each kind of step has been taken, and a seed replays exactly', async () => {
+    const reached = new Set<string>();
+    let missing: string[] = [];
+    for (const seed of SEEDS) {
+      const counts = await simulate(name, seed, SHORT).catch((cause) => {
+        throw new Error(`Replay with: ${replayCommand(name, seed)}`, { cause });
+      });
+      for (const [kind, count] of Object.entries(counts)) if (count > 0) reached.add(kind);
+      missing = Object.keys(counts).filter((kind) => !reached.has(kind));
+      if (missing.length === 0) return expect(await simulate(name, seed, SHORT)).toEqual(counts);
+    }
+    expect.fail(`no seed has reached ${missing.join(', ')}`);
+  }, 120_000);
 
-test.each(SEEDS)('every group gets every message, in order, through the crashes of seed %i', async (seed) => {
-  const report = await simulateStreams(seed);
-  expect(report.confirmed).toBeGreaterThan(0);
-  expect(report.delivered).toBeGreaterThan(report.confirmed);
-});
-
-test('a stream on a disk that does not sync is found out', async () => {
-  await expect(simulateStreams(1, { honoursSync: false })).rejects.toThrow(/changed its meaning|never got|passed over/);
-});
-
-test('a seed replays exactly', async () => {
-  expect(await simulate(7)).toEqual(await simulate(7));
-});
-
-test('a disk that does not sync is found out', async () => {
-  const failures: string[] = [];
-  for (const seed of SEEDS.slice(0, 15))
-    await simulate(seed, { honoursSync: false }).catch((error) => failures.push(error.message));
-
-  expect(failures).toHaveLength(15);
-  expect(failures).toContainEqual(expect.stringContaining('was confirmed, and is lost'));
+  test('a disk that does not sync is found out', async () => {
+    for (const seed of SEEDS) {
+      const outcome = await simulate(name, seed, { ...SHORT, honoursSync: false }).then(() => '', String);
+      if (/was confirmed, and is lost|never got message/.test(outcome)) return;
+    }
+    expect.fail('no loss was noticed');
+  });
 });

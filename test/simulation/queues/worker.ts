@@ -1,19 +1,24 @@
-import type { Broker } from '../../src/core/broker/broker.ts';
-import type { Content } from '../../src/message/content.ts';
-import { field, tableOf } from '../../src/message/field.ts';
-import type { Method } from '../../src/protocols/amqp091/codec/generated/protocol.ts';
-import { Actor } from './actor.ts';
-import type { Copy, Model } from './model.ts';
-import type { Random } from './random.ts';
-import { ALL_QUEUES, bodyOf, declareQueue, FANNED_OUT, MAX_DELAY_MS, QUEUES } from './topology.ts';
+import type { Content } from '../../../src/message/content.ts';
+import { field, tableOf } from '../../../src/message/field.ts';
+import type { Method } from '../../../src/protocols/amqp091/codec/generated/protocol.ts';
+import { Actor } from '../actor.ts';
+import { bodyOf } from '../body.ts';
+import type { Random } from '../random.ts';
+import type { Run } from '../run.ts';
+import type { ExpectedLosses } from './losses.ts';
+import { type Copy, type Model, newCopy } from './model.ts';
+import { ALL_QUEUES, declareQueue, FANNED_OUT, MAX_DELAY_MS, PUBLISHED_TO, QUEUES } from './topology.ts';
 
-export interface Counts {
-  published: number;
-  confirmed: number;
-  delivered: number;
-  deadLetters: number;
-  commits: number;
-  purges: number;
+/** What the clients of one run share. */
+export interface Context {
+  readonly run: Run;
+  readonly model: Model;
+  readonly losses: ExpectedLosses;
+  readonly random: Random;
+  readonly counts: Record<
+    'published' | 'confirmed' | 'delivered' | 'deadLetters' | 'commits' | 'purges' | 'deletions',
+    number
+  >;
 }
 
 interface Held {
@@ -32,15 +37,22 @@ export class Worker {
   private unconfirmed: Copy[][] = [];
   private confirmedTag = 0;
   private uncommitted = { published: [] as Copy[], acked: [] as Copy[] };
+  private readonly run: Run;
+  private readonly model: Model;
+  private readonly losses: ExpectedLosses;
+  private readonly random: Random;
+  private readonly counts: Context['counts'];
 
   constructor(
-    broker: Broker,
+    { run, model, losses, random, counts }: Context,
     private readonly transactional: boolean,
-    private readonly model: Model,
-    private readonly random: Random,
-    private readonly counts: Counts,
   ) {
-    this.actor = new Actor(broker, (method, content) => this.hear(method, content as Content));
+    this.run = run;
+    this.model = model;
+    this.losses = losses;
+    this.random = random;
+    this.counts = counts;
+    this.actor = new Actor(run, (method, content) => this.hear(method, content as Content));
     this.actor.do(transactional ? 'tx.select' : 'confirm.select');
   }
 
@@ -63,25 +75,21 @@ export class Worker {
   }
 
   quit(): void {
+    for (const held of this.held.values()) this.noteVerdict(held, 'requeue');
     this.actor.close();
     this.held.clear();
     this.uncommitted.published = [];
   }
 
-  publish(target = this.random.pick([...Object.keys(QUEUES), 'all', 'all', 'all'])): void {
+  publish(
+    target = this.random.pick([...PUBLISHED_TO, 'all', 'all', 'all']),
+    size = this.random.pick([0, 20, 20, 3000, 9000]),
+  ): void {
     const { random } = this;
     const id = ++this.counts.published;
-    const [size, priority, persistent] = [
-      random.pick([0, 20, 20, 3000, 9000]),
-      random.pick([0, 3, 7]),
-      !random.oneIn(4),
-    ];
-    const copies = (target === 'all' ? FANNED_OUT : [target]).map(
-      (queue): Copy => ({
-        ...{ name: `${id}@${queue}`, id, queue, size, priority, persistent },
-        ...{ rank: 0, confirmed: false, deliveredFromQueue: false, fate: 'kept', ackedIn: undefined },
-      }),
-    );
+    const [priority, persistent] = [random.pick([0, 3, 7]), !random.oneIn(4)];
+    const queues = target === 'all' ? FANNED_OUT : [target];
+    const copies = queues.map((queue) => newCopy({ id, size, priority, persistent }, queue));
     if (this.transactional) {
       this.uncommitted.published.push(...copies);
     } else {
@@ -127,10 +135,18 @@ export class Worker {
     }
     this.held.delete(deliveryTag);
     const verdict = this.random.pick(['ack', 'ack', 'requeue', QUEUES[from]?.neverRejected ? 'requeue' : 'reject']);
-    if (verdict === 'ack' || (verdict === 'reject' && !QUEUES[from]?.deadLetters)) this.model.remove(copy);
+    this.noteVerdict({ copy, from }, verdict);
     if (verdict === 'ack') this.actor.do('basic.ack', { deliveryTag });
     else
       this.actor.do(deliveryTag % 2 ? 'basic.reject' : 'basic.nack', { deliveryTag, requeue: verdict === 'requeue' });
+  }
+
+  private noteVerdict({ copy, from }: Held, verdict: string): void {
+    const isDropped = verdict === 'reject' && !QUEUES[from]?.deadLetters;
+    // Only the deletion of its queue removes a message that a consumer holds.
+    if (copy.fate !== 'kept' && verdict !== 'ack') this.losses.add(from, 'deleted');
+    else if (isDropped) this.losses.add(from, 'rejected');
+    if (verdict === 'ack' || isDropped) this.model.remove(copy);
   }
 
   private synchronise(): void {
@@ -158,15 +174,17 @@ export class Worker {
   clear(everyone: Worker[], queue = this.random.pick(['plain', 'ranked'])): void {
     // Behind a get, the purge would take effect at a time that the model cannot know. A transaction has already routed.
     if (everyone.some((worker) => worker.actor.waitingFor === 'basic.get')) return;
-    this.counts.purges++;
     const deletes = this.random.oneIn(4) && everyone.every((worker) => worker.uncommitted.published.length === 0);
+    // What has come back for a job counts as unacknowledged, and a purge spares it. The model does not know which that is.
+    if (!deletes && this.run.broker.vhost('/').queues.get(queue).scanner?.withheld.size > 0) return;
+    this.counts[deletes ? 'deletions' : 'purges']++;
     // The command first makes the deliveries that a commit in progress made room for, so those count as held.
     this.actor.do(deletes ? 'queue.delete' : 'queue.purge', { queue, nowait: true });
-    const spared = new Set(
-      deletes ? [] : everyone.flatMap((worker) => [...worker.held.values()].map(({ copy }) => copy)),
-    );
-    for (const copy of this.model.copies.values())
-      if (copy.queue === queue && !copy.isMoved && !spared.has(copy)) this.model.remove(copy);
+    const held = new Set(everyone.flatMap((worker) => [...worker.held.values()].map(({ copy }) => copy)));
+    for (const copy of this.model.keptIn(queue)) {
+      if (!held.has(copy)) this.losses.add(queue, deletes ? 'deleted' : 'purged');
+      if (!held.has(copy) || deletes) this.model.remove(copy);
+    }
     if (deletes) declareQueue(this.actor, queue);
   }
 

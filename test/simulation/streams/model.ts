@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { copyOf } from '../scenario.ts';
 
 /** A message as a group member received it. Ids rise in the order of publishing. */
 export interface Reading {
@@ -22,30 +23,21 @@ export class StreamModel {
   private readonly partitionOfKey = new Map<string, number>();
   /** The finished messages, keyed both as `group/partition/offset` and as `group/id`. */
   private readonly done = new Set<string>();
-  private failure: unknown;
 
-  /** The broker calls this, so a failure is saved for `checkDeliveries` to throw. */
-  deliver(reader: Reader, reading: Reading): void {
-    try {
-      this.check(reader, reading);
-    } catch (error) {
-      this.failure ??= error;
-    }
+  /** A copy that has no readers. */
+  fork(): StreamModel {
+    return copyOf(Object.assign(new StreamModel(), this, { readers: new Set() }));
   }
 
   finish(group: string, { partition, offset, id }: Reading): void {
     this.done.add(`${group}/${partition}/${offset}`).add(`${group}/${id}`);
   }
 
-  checkDeliveries(): void {
-    if (this.failure) throw this.failure;
-  }
-
   checkAllReached(group: string): void {
     for (const id of this.confirmed) assert(this.done.has(`${group}/${id}`), `${group} never got message ${id}`);
   }
 
-  private check(reader: Reader, reading: Reading): void {
+  deliver(reader: Reader, reading: Reading): void {
     const { partition, offset, id, key } = reading;
     const place = `${partition}/${offset}`;
     assert.equal(this.idAt.get(place) ?? id, id, `offset ${place} changed its meaning`);

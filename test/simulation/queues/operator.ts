@@ -1,14 +1,14 @@
 import assert from 'node:assert/strict';
-import type { Broker } from '../../src/core/broker/broker.ts';
-import { documentOf } from '../../src/core/definitions/document.ts';
-import { importDefinitions } from '../../src/core/definitions/import.ts';
-import { policyOf } from '../../src/core/definitions/policy-keys.ts';
-import { trustedCaller } from '../../src/core/vhost/caller.ts';
-import type { Random } from './random.ts';
-import type { Run } from './run.ts';
+import { FULL_RIGHTS, type User } from '../../../src/auth/user.ts';
+import type { Broker } from '../../../src/core/broker/broker.ts';
+import { documentOf } from '../../../src/core/definitions/document.ts';
+import { importDefinitions } from '../../../src/core/definitions/import.ts';
+import { policyOf } from '../../../src/core/definitions/policy-keys.ts';
+import { trustedCaller } from '../../../src/core/vhost/caller.ts';
+import type { Random } from '../random.ts';
+import type { Run } from '../run.ts';
+import { JOB_USER } from './jobs.ts';
 import { SOMETIMES_BOUND } from './topology.ts';
-
-const JUMP_MS = 8 * 3_600_000;
 
 /** One import: a user, and a limit on the queue `imported` with a new exchange for its dead letters. */
 interface Import {
@@ -18,18 +18,17 @@ interface Import {
   user: 'kept' | 'leaving' | 'gone';
 }
 
-/** Changes policies, imports and the clock while clients work, and tracks what must survive a crash. */
+/** Changes policies, imports and permissions while clients work, and tracks what must survive a crash. */
 export class Operator {
-  readonly counts = { policies: 0, imports: 0, jumps: 0 };
-  /** The latest time that the wall clock showed before a jump. */
-  latestMs = 0;
   private imports: Import[] = [];
 
-  constructor(private readonly random: Random) {}
+  constructor(private readonly counts: Record<'policies' | 'imports', number>) {}
 
-  step(run: Run): void {
-    const moves = [this.govern, this.import, this.undoImport, this.jump, this.rebind];
-    this.random.pick(moves).call(this, run);
+  step(run: Run, random: Random): void {
+    run.broker.users.permit({ user: JOB_USER, vhost: '/', ...FULL_RIGHTS });
+    const moves = [this.govern, this.import, this.undoImport, this.rebind, this.revoke];
+    const work = random.pick(moves).call(this, run, random);
+    if (work) run.inBackground(work);
   }
 
   /** Checks a recovered store, and from then on expects exactly what it holds. */
@@ -49,9 +48,9 @@ export class Operator {
   }
 
   /** The queue `governed` has a dead-letter exchange of its own, so no limit may lose a message. */
-  private govern({ broker }: Run): void {
+  private govern({ broker }: Run, random: Random): void {
     const vhost = broker.vhost('/');
-    const definition = this.random.pick([{ 'max-length': 0 }, { 'max-length': 3 }, { 'message-ttl': 500 }, undefined]);
+    const definition = random.pick([{ 'max-length': 0 }, { 'max-length': 3 }, { 'message-ttl': 500 }, undefined]);
     const fields = { pattern: '^governed$', definition, priority: 0, 'apply-to': 'queues' };
     if (definition) broker.vhosts.catalog.setPolicy(vhost, 'user', policyOf('governed', fields, 'user', vhost.version));
     else broker.vhosts.catalog.deletePolicy(vhost, 'user', 'governed');
@@ -59,9 +58,10 @@ export class Operator {
     void vhost.applyPolicies();
   }
 
-  private async import({ broker }: Run): Promise<void> {
+  private async import(run: Run, random: Random): Promise<void> {
+    const { broker } = run;
     const name = `import-${++this.counts.imports}`;
-    const definition = { 'max-length': this.random.pick([0, 2]), 'dead-letter-exchange': name };
+    const definition = { 'max-length': random.pick([0, 2]), 'dead-letter-exchange': name };
     const json = {
       users: [{ name, password: 'secret', tags: [] }],
       policies: [{ vhost: '/', name: 'imported', pattern: '^imported$', definition }],
@@ -75,12 +75,12 @@ export class Operator {
     } catch (error) {
       return assert.match(String(error), /is down/);
     }
-    await broker.store.journal.synced();
-    promise.isSynced = true;
+    run.whenSynced(() => Object.assign(promise, { isSynced: true }));
   }
 
   /** Lets `imported` fill again, and deletes the user of an import. */
-  private async undoImport({ broker }: Run): Promise<void> {
+  private undoImport(run: Run): void {
+    const { broker } = run;
     const vhost = broker.vhost('/');
     broker.vhosts.catalog.deletePolicy(vhost, 'user', 'imported');
     void vhost.applyPolicies();
@@ -88,8 +88,7 @@ export class Operator {
     if (!promise) return;
     broker.users.delete(broker.users.find(promise.name));
     promise.user = 'leaving';
-    await broker.store.journal.synced();
-    promise.user = 'gone';
+    run.whenSynced(() => Object.assign(promise, { user: 'gone' }));
   }
 
   private rebind({ broker }: Run): void {
@@ -97,9 +96,8 @@ export class Operator {
     rules[bindings.has(SOMETIMES_BOUND) ? 'unbind' : 'bind'](SOMETIMES_BOUND, trustedCaller());
   }
 
-  private jump({ wall }: Run): void {
-    this.latestMs = Math.max(this.latestMs, wall.nowMs());
-    this.counts.jumps++;
-    wall.jump(this.random.pick([JUMP_MS, -JUMP_MS]));
+  /** Jobs run as this user. The operator's next step gives the permission back. */
+  private revoke({ broker: { users } }: Run): void {
+    users.revoke(users.find(JOB_USER) as User, '/');
   }
 }

@@ -1,19 +1,20 @@
 // What the simulation checks on a copy of a recovered store.
 import assert from 'node:assert/strict';
-import type { Content } from '../../src/message/content.ts';
-import { segmentPartOf, VhostKeys } from '../../src/storage/format/keys.ts';
-import { Actor } from './actor.ts';
+import type { Content } from '../../../src/message/content.ts';
+import { segmentPartOf, VhostKeys } from '../../../src/storage/format/keys.ts';
+import { Actor } from '../actor.ts';
+import type { Run } from '../run.ts';
 import type { BrowsedMessage } from './model.ts';
-import type { Run } from './run.ts';
 import { ALL_QUEUES, MAX_DELAY_MS, QUEUES, SOMETIMES_BOUND } from './topology.ts';
 
 const MAX_RETRY_MS = 180_000;
 const DURABLE_QUEUES = ALL_QUEUES.filter((name) => !QUEUES[name]?.transient);
 
 /** The head of a queue must expire on time without client activity. Browsing does not trigger expiry. */
-export async function checkExpiry({ broker, clock, wall, rest }: Run): Promise<void> {
+export async function checkExpiry(run: Run): Promise<void> {
+  const { broker, wall } = run;
   const dueMs = wall.nowMs();
-  await clock.advance(1000, rest);
+  await run.wait(1000);
   for (const name of DURABLE_QUEUES.filter((queue) => !QUEUES[queue]?.levelOf)) {
     for await (const { state, expiresAtMs = Infinity } of broker.vhost('/').queues.get(name)?.browse(0) ?? []) {
       if (state !== 'ready') continue;
@@ -24,11 +25,11 @@ export async function checkExpiry({ broker, clock, wall, rest }: Run): Promise<v
 }
 
 /** Removes every message. `onMiscount` is called for each wrong message count. */
-export async function drain(run: Run, latestMs: number, onMiscount: (text: string) => void = assert.fail) {
-  const { broker, clock, wall } = run;
+export async function drain(run: Run, onMiscount: (text: string) => void = assert.fail) {
+  const { broker } = run;
   const sightings: BrowsedMessage[] = [];
   let [queue, left, isEmpty] = ['', 0, false];
-  const actor = new Actor(broker, (method, content) => {
+  const actor = new Actor(run, (method, content) => {
     if (method.name === 'queue.declare-ok') left = method.messageCount;
     isEmpty = method.name === 'basic.get-empty';
     // A message can expire as soon as the one before it is taken.
@@ -39,18 +40,16 @@ export async function drain(run: Run, latestMs: number, onMiscount: (text: strin
     sightings.push({ queue, content: content as Content, redelivered: method.redelivered });
   });
   for (queue of DURABLE_QUEUES) {
-    if (QUEUES[queue]?.delayed || broker.vhost('/').queues.get(queue)?.settings.retryDelay) {
-      wall.jump(Math.max(0, latestMs - wall.nowMs()) + MAX_DELAY_MS);
-      await clock.advance(1000, run.rest);
-    }
+    if (QUEUES[queue]?.delayed || broker.vhost('/').queues.get(queue)?.settings.retryDelay)
+      await run.jumpPastLatest(MAX_DELAY_MS);
     if (queue === 'dead') {
       await actor.do('queue.bind', { queue, exchange: SOMETIMES_BOUND.source, routingKey: SOMETIMES_BOUND.routingKey });
-      wall.jump(MAX_RETRY_MS);
-      await clock.advance(1000, run.rest);
+      await run.jumpPastLatest(MAX_RETRY_MS);
     }
     await actor.do('queue.declare', { queue, passive: true });
     while (!isEmpty) await actor.do('basic.get', { queue, noAck: true });
   }
+  actor.close();
   await run.rest();
   return sightings;
 }

@@ -1,10 +1,11 @@
 // The queues, exchanges and messages that the simulation uses.
 
-import type { Version } from '../../src/core/version/versions.ts';
-import type { Content } from '../../src/message/content.ts';
-import { type Field, field, stringOf, tableOf } from '../../src/message/field.ts';
-import { headersOf } from '../../src/message/message.ts';
-import type { Actor } from './actor.ts';
+import type { Version } from '../../../src/core/version/versions.ts';
+import type { Content } from '../../../src/message/content.ts';
+import { type Field, field, stringOf, tableOf } from '../../../src/message/field.ts';
+import { headersOf } from '../../../src/message/message.ts';
+import type { Actor } from '../actor.ts';
+import { bodyIn, idOf } from '../body.ts';
 
 export interface QueueTraits {
   arguments?: Record<string, Field>;
@@ -17,6 +18,8 @@ export interface QueueTraits {
   mixedTtls?: true;
   /** Messages reach the queue through the delayed exchange. */
   delayed?: true;
+  /** Only jobs put messages there, in no order, and only a job's end confirms them. */
+  filledByJobs?: true;
   /** Order holds among messages of one level. */
   levelOf?: (priority: number, version: Version) => unknown;
 }
@@ -37,6 +40,11 @@ export const SOMETIMES_BOUND = {
   routingKey: 'dead',
   arguments: tableOf({}),
 } as const;
+
+/** Drops messages by itself, with no dead-letter exchange. */
+export const LOSSY = 'lossy';
+/** Where jobs copy and import messages to. */
+export const COPIED = 'copied';
 
 export const QUEUES: Record<string, QueueTraits> = {
   plain: {},
@@ -72,10 +80,13 @@ export const QUEUES: Record<string, QueueTraits> = {
   governed: { arguments: TO_DEAD, deadLetters: true, mixedTtls: true },
   imported: { neverRejected: true },
   scratch: { transient: true },
+  [LOSSY]: { transient: true, arguments: { 'x-max-length': field.long(3), 'x-message-ttl': field.long(1500) } },
+  [COPIED]: { filledByJobs: true },
   due: { delayed: true },
 };
 
-export const FANNED_OUT = ['plain', 'ranked', 'quorum', 'retried', 'expiring', 'scratch'];
+export const FANNED_OUT = ['plain', 'ranked', 'quorum', 'retried', 'expiring', 'scratch', LOSSY];
+export const PUBLISHED_TO = Object.keys(QUEUES).filter((name) => name !== COPIED);
 /** Where jobs move the messages of these queues. Nothing else goes there. */
 export const MOVED_TO: Record<string, string> = { plain: 'plain-moved', ranked: 'ranked-moved' };
 export const isMovedTo = (queue: string) => queue.endsWith('-moved');
@@ -108,14 +119,10 @@ export async function declareAll(actor: Actor): Promise<void> {
   await actor.do('queue.bind', { queue: 'due', exchange: 'later' });
 }
 
-export function bodyOf(id: number, size: number): Buffer {
-  return Buffer.alloc(size + 8, `${String(id).padStart(7)};`);
-}
-
 /** Identifies a copy of a message from what a client can see. */
 export function identify(content: Content, foundIn: string) {
-  const body = content.bytes.subarray(content.bodyOffset);
+  const body = bodyIn(content);
   const diedIn = stringOf(headersOf(content).get('x-first-death-queue'));
   const origin = foundIn === 'dead' ? diedIn : foundIn.replace(/-moved$/, '');
-  return { name: `${Number(body.toString('latin1', 0, 7))}@${origin}`, body, hasDied: diedIn !== undefined };
+  return { name: `${idOf(body)}@${origin}`, body, hasDied: diedIn !== undefined };
 }

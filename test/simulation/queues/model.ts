@@ -1,8 +1,9 @@
 import assert from 'node:assert/strict';
-import type { Version } from '../../src/core/version/versions.ts';
-import type { Content } from '../../src/message/content.ts';
-import { headersOf } from '../../src/message/message.ts';
-import { bodyOf, identify, isMovedTo, QUEUES } from './topology.ts';
+import type { Version } from '../../../src/core/version/versions.ts';
+import type { Content } from '../../../src/message/content.ts';
+import { headersOf } from '../../../src/message/message.ts';
+import { bodyOf } from '../body.ts';
+import { identify, isMovedTo, QUEUES } from './topology.ts';
 
 /** One message in one queue, or in the dead-letter queue by way of that one. */
 export interface Copy {
@@ -16,15 +17,23 @@ export interface Copy {
   rank: number;
   confirmed: boolean;
   deliveredFromQueue: boolean;
-  /** Whether a job has moved it out of its queue. */
-  isMoved?: boolean;
+  /** Whether a job has moved it out of its queue, and whether that is known to be stored. */
+  move?: 'made' | 'synced' | undefined;
   /** `leaving` means removed, but perhaps not yet synced. */
   fate: 'kept' | 'leaving' | 'gone';
   /** The commit that is removing the copy, if nothing else is. */
   ackedIn: Commit | undefined;
 }
 
-/** A transaction whose commit was asked for. */
+export function newCopy(
+  { id, size, priority, persistent }: Pick<Copy, 'id' | 'size' | 'priority' | 'persistent'>,
+  queue: string,
+): Copy {
+  const state = { rank: 0, confirmed: false, deliveredFromQueue: false, fate: 'kept', ackedIn: undefined } as const;
+  return { name: `${id}@${queue}`, id, queue, size, priority, persistent, ...state };
+}
+
+/** A transaction whose commit was asked for, or an import. */
 export interface Commit {
   readonly published: Copy[];
   readonly acked: Copy[];
@@ -54,6 +63,11 @@ export class Model {
     }
   }
 
+  /** What is in the queue that it was published to, with the messages that consumers hold. */
+  keptIn(queue: string): Copy[] {
+    return [...this.copies.values()].filter((copy) => copy.queue === queue && copy.fate === 'kept' && !copy.move);
+  }
+
   remove(copy: Copy, ackedIn?: Commit): void {
     copy.ackedIn = copy.fate === 'kept' ? ackedIn : undefined;
     if (copy.fate === 'kept') copy.fate = 'leaving';
@@ -70,7 +84,7 @@ export class Model {
     const copies = [...this.copies.values()];
     const leaving = copies.filter((copy) => copy.fate === 'leaving');
     return () => {
-      for (const copy of copies) copy.confirmed = true;
+      for (const copy of copies) copy.confirmed ||= !QUEUES[copy.queue].filledByJobs;
       for (const copy of leaving) copy.fate = 'gone';
     };
   }
@@ -94,7 +108,8 @@ export class Model {
       assert(mayOutliveRestart(copy), `${copy.name} is transient, and came back`);
       assert.notEqual(copy.fate, 'gone', `${copy.name} came back after its removal was synced`);
       this.checkOrder(copy, seen, lastRanks);
-      copy.isMoved = isMovedTo(seen.queue);
+      assert(isMovedTo(seen.queue) || copy.move !== 'synced', `${copy.name} is back where a job took it from`);
+      copy.move = isMovedTo(seen.queue) ? 'synced' : undefined;
       found.add(copy);
     }
     for (const copy of this.copies.values()) {
@@ -135,10 +150,10 @@ export class Model {
   }
 
   private checkOrder(copy: Copy, { queue: foundIn, content }: BrowsedMessage, lastRanks: Map<string, number>): void {
-    const { delayed, levelOf } = QUEUES[copy.queue];
+    const { delayed, filledByJobs, levelOf } = QUEUES[copy.queue];
     // A quorum queue delivers returned messages in the order of their return.
     const wasReturned = ['x-delivery-count', 'x-acquired-count'].some((name) => headersOf(content).has(name));
-    if (identify(content, foundIn).hasDied || delayed || wasReturned || isMovedTo(foundIn)) return;
+    if (identify(content, foundIn).hasDied || delayed || filledByJobs || wasReturned || isMovedTo(foundIn)) return;
     const orderKey = `${foundIn}/${levelOf?.(copy.priority, this.version)}`;
     assert(copy.rank > (lastRanks.get(orderKey) ?? 0), `${copy.name} was overtaken`);
     lastRanks.set(orderKey, copy.rank);
