@@ -55,7 +55,7 @@ export function isInPool(bytes: Buffer): boolean {
 }
 
 /** As `ownCopy`, but never in Buffer's pool. It is slower, and is for bytes that are kept for long. */
-export function ownCopyOf(bytes: Buffer): Buffer {
+export function unpooledCopyOf(bytes: Buffer): Buffer {
   const copy = Buffer.allocUnsafeSlow(bytes.length);
   copyBytes(bytes, 0, bytes.length, copy, 0);
   return copy;

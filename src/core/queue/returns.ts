@@ -1,5 +1,5 @@
 // What a quorum queue remembers of a message's earlier deliveries, and shows in the next.
-import { ownCopyOf } from '../../message/bytes.ts';
+import { unpooledCopyOf } from '../../message/bytes.ts';
 import { resourceError } from '../../message/errors.ts';
 import { type FieldTable, field } from '../../message/field.ts';
 import { type Message, propertiesOf, withFields, withHeader, withProperties } from '../../message/message.ts';
@@ -86,5 +86,5 @@ const decode = (encoded: Buffer): FieldTable => readTable(new Reader(encoded));
 function encode(table: FieldTable): Buffer {
   const writer = new Writer();
   writeTable(writer, table);
-  return ownCopyOf(writer.take());
+  return unpooledCopyOf(writer.take());
 }

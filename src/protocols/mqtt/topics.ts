@@ -1,4 +1,4 @@
-import { ownCopyOf } from '../../message/bytes.ts';
+import { unpooledCopyOf } from '../../message/bytes.ts';
 import { fitsShortString, MAX_SHORTSTR_BYTES } from '../../message/text.ts';
 import { isValidString } from './codec/primitives.ts';
 import { MqttError, Reason } from './codec/reasons.ts';
@@ -43,7 +43,7 @@ export class Topics {
       remember(
         this.encodedTopics,
         routingKey,
-        ownCopyOf(Buffer.from(this.topicOf(routingKey).replaceAll('\0', '\ufffd'))),
+        unpooledCopyOf(Buffer.from(this.topicOf(routingKey).replaceAll('\0', '\ufffd'))),
       )
     );
   }

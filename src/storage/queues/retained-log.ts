@@ -1,4 +1,4 @@
-import { ownCopyOf } from '../../message/bytes.ts';
+import { unpooledCopyOf } from '../../message/bytes.ts';
 import type { Message } from '../../message/message.ts';
 import { Semaphore } from '../../runtime/semaphore.ts';
 import type { KeyRange, PageLimit } from '../engine.ts';
@@ -103,7 +103,7 @@ export class RetainedLog implements BatchSource {
     this.storage.scheduler.spend(COST.message + Math.floor(bytes.length / COST.bytesPerUnit));
     if (bytes.length < PAGE.bytes) return message;
     const held = this.largeBytes.get(routingKey)?.deref();
-    const shared = held && bytes.equals(Buffer.from(held)) ? Buffer.from(held) : ownCopyOf(bytes);
+    const shared = held && bytes.equals(Buffer.from(held)) ? Buffer.from(held) : unpooledCopyOf(bytes);
     this.largeBytes.set(routingKey, new WeakRef(shared.buffer));
     return { ...message, bytes: shared };
   }

@@ -1,4 +1,4 @@
-import { isInPool, ownCopyOf } from '../../message/bytes.ts';
+import { isInPool, unpooledCopyOf } from '../../message/bytes.ts';
 import type { Message } from '../../message/message.ts';
 import { type Position, positionOf, type SegmentPart } from '../format/keys.ts';
 import type { MemoryHolder } from '../journal/memory-budget.ts';
@@ -190,7 +190,7 @@ export class Segment implements MemoryHolder, EntrySegment {
       const message: { bytes: Buffer } | undefined = this.slots[index]?.message;
       if (!message || !isInPool(message.bytes)) continue;
       // The bytes stay the same, so the other queues that share this message are not affected.
-      message.bytes = ownCopyOf(message.bytes);
+      message.bytes = unpooledCopyOf(message.bytes);
       copies++;
     }
     this.unpooledSlots = this.agedSlots;
