@@ -1,8 +1,8 @@
 import { resolve } from 'node:path';
 import { DEFAULT_SETTINGS } from '../../core/broker/settings.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
+import { EVENT_PLUGIN } from '../../runtime/plugins.ts';
 import { pluginOf } from '../../runtime/protocols.ts';
-import { EVENT_PLUGIN } from '../../runtime/version.ts';
 import { configuredOptionsOf, DEFINITIONS_KEYS } from '../../server/config/broker-options.ts';
 import { type Environment, readConfFiles } from '../../server/config/conf-file.ts';
 import { checkDefaultPassword } from '../../server/config/default-password.ts';

@@ -4,8 +4,9 @@ import { bytesOf, heapAlarmBytes, LOW_ON_DISK, LOW_ON_MEMORY, memoryInUse } from
 import { exchangeTypesOf } from '../../core/exchange/exchange-types.ts';
 import type { Version } from '../../core/version/versions.ts';
 import type { VirtualHost } from '../../core/vhost/vhost.ts';
+import { BUILT_IN_PLUGINS } from '../../runtime/plugins.ts';
 import { isOptional, isOverWebSocket, pluginOf } from '../../runtime/protocols.ts';
-import { BUILT_IN_PLUGINS, VERSION } from '../../runtime/version.ts';
+import { VERSION } from '../../runtime/version.ts';
 import type { Listener, ManagementContext } from '../context.ts';
 import { DAY_MS, FULL_DETAIL_MS, HOUR_MS } from '../history.ts';
 import { channelStatsOf, countsOf, depthsOf, resourcesOf, sum } from './statistics.ts';

@@ -1,8 +1,8 @@
 // RabbitMQ's `enabled_plugins`. The built-in plugins are always on, except those that have a switch.
 
 import { existsSync } from 'node:fs';
+import { BUILT_IN_PLUGINS, PLUGIN_SWITCHES } from '../../runtime/plugins.ts';
 import { readLooseText } from '../../runtime/text-file.ts';
-import { BUILT_IN_PLUGINS, PLUGIN_SWITCHES } from '../../runtime/version.ts';
 import { writeWhole } from '../whole-file.ts';
 import type { Entry } from './layers.ts';
 

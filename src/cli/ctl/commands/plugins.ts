@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { Pattern } from '../../../runtime/pattern/pattern.ts';
-import { BUILT_IN_PLUGINS, PLUGIN_SWITCHES } from '../../../runtime/version.ts';
+import { BUILT_IN_PLUGINS, PLUGIN_SWITCHES } from '../../../runtime/plugins.ts';
 import type { Command, Commands } from '../command.ts';
 import { CommandError, ExitCode } from '../errors.ts';
 import { type Report, textReport } from '../output.ts';
