@@ -1,8 +1,9 @@
 // What the routes of `--dev` act on. Without `vhost`, a call concerns the whole broker, or names a queue or an exchange of
 // the default vhost.
-import type { Faults } from '../core/broker/faults.ts';
+
 import type { Message } from '../message/message.ts';
 import type { Warning } from '../runtime/warning.ts';
+import type { Faults } from './dev-faults.ts';
 
 export interface Wait {
   readonly vhost?: string | undefined;

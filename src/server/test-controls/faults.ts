@@ -1,5 +1,5 @@
-import type { Faults } from '../../core/broker/faults.ts';
 import { LOW_ON_MEMORY } from '../../core/broker/gauges.ts';
+import type { Faults } from '../../management/dev-faults.ts';
 import { checkShortString } from '../../message/text.ts';
 import { checkCount } from './count.ts';
 import type { FaultInjector } from './fault-injector.ts';

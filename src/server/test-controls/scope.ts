@@ -1,4 +1,4 @@
-import type { VhostScope } from '../../core/broker/faults.ts';
+import type { VhostScope } from '../../management/dev-faults.ts';
 import { checkOptionNames } from '../../runtime/option-names.ts';
 
 /** Returns the vhost that a call's options name, after checking them for callers without TypeScript. */

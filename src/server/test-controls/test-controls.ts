@@ -1,8 +1,8 @@
 import type { Broker, BrokerParts } from '../../core/broker/broker.ts';
-import type { Faults } from '../../core/broker/faults.ts';
 import type { Provisions } from '../../core/definitions/provision.ts';
 import type { Links } from '../../links/links.ts';
 import type { DevCapture, DevControls } from '../../management/dev-controls.ts';
+import type { Faults } from '../../management/dev-faults.ts';
 import { checkShortString } from '../../message/text.ts';
 import type { Clocks } from '../../runtime/clock.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';

@@ -9,10 +9,10 @@ import type { TestMessages } from './message-types.ts';
 import type { TestBroker, TestBrokerOptions, TestClock } from './types.ts';
 import { watchingOf } from './watching.ts';
 
-export type { Faults, VhostScope } from '../../core/broker/faults.ts';
 export type { LossReason } from '../../core/losses/loss-reason.ts';
 export type { SkipReason } from '../../core/toolbox/report.ts';
 export type { TraceEvent, TraceKind } from '../../core/trace/event.ts';
+export type { Faults, VhostScope } from '../../management/dev-faults.ts';
 export type { Logger } from '../../runtime/logger.ts';
 export type { Warning } from '../../runtime/warning.ts';
 export type * from '../embedded/types.ts';

@@ -1,6 +1,6 @@
-import type { Faults, VhostScope } from '../../core/broker/faults.ts';
 import type { LossReason } from '../../core/losses/loss-reason.ts';
 import type { TraceEvent } from '../../core/trace/event.ts';
+import type { Faults, VhostScope } from '../../management/dev-faults.ts';
 import type { Warning } from '../../runtime/warning.ts';
 import type { InVhost, Message } from '../embedded/types.ts';
 import type { BrokerOptions, RunningBroker } from '../options.ts';
