@@ -5,11 +5,10 @@ import { DEATH_COUNTS } from '../core/queue/death-counts.ts';
 import { QUEUE_TYPE_LABELS } from '../core/queue/queue-types.ts';
 import type { Channel } from '../core/session/channel.ts';
 import type { ProtocolCounts } from '../core/session/protocol-counts.ts';
-import type { Session } from '../core/session/session.ts';
-import type { VirtualHost } from '../core/vhost/vhost.ts';
 import type { LinkStatus } from '../links/kind.ts';
 import { federationStatusOf, shovelStateOf } from '../links/status-fields.ts';
 import type { CountName, Counter as Counts } from '../runtime/counter.ts';
+import { groupBy } from '../runtime/multimap.ts';
 import { nextTurn } from '../runtime/real-time.ts';
 import type { ManagementContext } from './context.ts';
 import { FAMILY_WITH_HEADS, METRICS, type Metric, type Scope, TOPOLOGY_METRICS } from './metric-families.ts';
@@ -110,11 +109,7 @@ export async function metricsText(
 }
 
 function sessionsByVhost({ broker }: ManagementContext): Scope['sessions'] {
-  const byVhost = new Map<VirtualHost, Session[]>();
-  for (const session of broker.clients.remoteSessions) {
-    if (!byVhost.get(session.vhost)?.push(session)) byVhost.set(session.vhost, [session]);
-  }
-  return byVhost;
+  return groupBy(broker.clients.remoteSessions, ({ vhost }) => vhost);
 }
 
 function one(name: string, help: string, value: number | boolean | undefined, labels: Labels = {}): NodeMetric {
