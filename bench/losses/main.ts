@@ -8,6 +8,7 @@ import { contentOf } from '../../src/message/content.ts';
 import { field, tableOf } from '../../src/message/field.ts';
 import { encodeProperties } from '../../src/message/properties.ts';
 import { CHANNEL, type Link } from '../../src/protocols/amqp091/client/link.ts';
+import { parseAmqpUri } from '../../src/protocols/amqp091/client/uri.ts';
 import { FrameWriter } from '../../src/protocols/amqp091/codec/frame-writer.ts';
 import { parsePositive, table } from '../figures.ts';
 import { Leveret } from '../leveret.ts';
@@ -33,7 +34,7 @@ const { bursts } = new Command('npm run bench -- losses')
   .opts<{ bursts: number }>();
 
 const leveret = await Leveret.start();
-const session = new Session(new URL(leveret.url), { stallTimeoutMs: 600_000 });
+const session = new Session(parseAmqpUri(leveret.url), { stallTimeoutMs: 600_000 });
 const rows = [['Flood', 'Ids', 'Messages a second', "The broker's CPU for each, µs"]];
 try {
   const link = await session.link();

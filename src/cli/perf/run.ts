@@ -1,5 +1,7 @@
 import { randomBytes } from 'node:crypto';
-import { type Link, parseUrl } from '../../protocols/amqp091/client/link.ts';
+import type { Link } from '../../protocols/amqp091/client/link.ts';
+import type { AmqpUri } from '../../protocols/amqp091/client/uri.ts';
+import { directUriOf } from '../amqp-uri.ts';
 import { drain, fill } from './backlog.ts';
 import { Route } from './route.ts';
 import { Session } from './session.ts';
@@ -31,11 +33,11 @@ const DEFAULT_STALL_TIMEOUT_MS = 30_000;
 
 /** Runs a workload on temporary queues. Rejects if a message is lost or misrouted, or if the broker stalls. */
 export async function runWorkload(address: string, workload: Workload, options: RunOptions): Promise<Result> {
-  const url = parseUrl(address);
+  const uri = directUriOf(address);
   const { stallTimeoutMs = DEFAULT_STALL_TIMEOUT_MS, signal, onProgress } = options;
   const keptQueue = workload.kind === 'timed' ? undefined : options.queue;
   const clientPairs = clientPairsOf(workload, keptQueue, options);
-  const session = new Session(url, { stallTimeoutMs, signal });
+  const session = new Session(uri, { stallTimeoutMs, signal });
   const progress = setInterval(() => onProgress?.(session.status()), 1000);
   let mustRemove = false;
   try {
@@ -49,7 +51,7 @@ export async function runWorkload(address: string, workload: Workload, options: 
     return { ...measured, window: clientPairs[0].traffic.window };
   } catch (error) {
     session.end();
-    if (mustRemove) await removeAfterFailure(url, clientPairs, stallTimeoutMs);
+    if (mustRemove) await removeAfterFailure(uri, clientPairs, stallTimeoutMs);
     throw error;
   } finally {
     clearInterval(progress);
@@ -100,8 +102,8 @@ async function remove(link: Link, clientPairs: ClientPairs): Promise<void> {
   for (const { route } of clientPairs) await route.remove(link);
 }
 
-async function removeAfterFailure(url: URL, clientPairs: ClientPairs, stallTimeoutMs: number): Promise<void> {
-  const session = new Session(url, { stallTimeoutMs });
+async function removeAfterFailure(uri: AmqpUri, clientPairs: ClientPairs, stallTimeoutMs: number): Promise<void> {
+  const session = new Session(uri, { stallTimeoutMs });
   try {
     const link = await session.link();
     await remove(link, clientPairs);

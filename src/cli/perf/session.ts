@@ -1,5 +1,7 @@
-import { dial, Link } from '../../protocols/amqp091/client/link.ts';
-import { logIn, loginOf } from '../../protocols/amqp091/client/login.ts';
+import { dialerFor } from '../../protocols/amqp091/client/dial-uri.ts';
+import { Link } from '../../protocols/amqp091/client/link.ts';
+import { logIn } from '../../protocols/amqp091/client/login.ts';
+import type { AmqpUri } from '../../protocols/amqp091/client/uri.ts';
 
 const READ_BUFFER_BYTES = 1024 * 1024;
 const WATCH_EVERY_MS = 50;
@@ -23,15 +25,16 @@ export class Session {
   private idleMs = 0;
 
   constructor(
-    private readonly url: URL,
+    private readonly uri: AmqpUri,
     private readonly options: SessionOptions,
   ) {}
 
   async link(): Promise<Link> {
+    const dial = await dialerFor(this.uri, this.readBuffer);
     if (this.failure) throw this.failure;
-    const link = new Link(dial(this.url, this.readBuffer), this.url.host, (error) => this.end(error));
+    const link = new Link(dial(), this.uri.shown, (error) => this.end(error));
     this.links.push(link);
-    await logIn(link, loginOf(this.url));
+    await logIn(link, this.uri);
     await link.call({ name: 'channel.open' }, 'channel.open-ok');
     this.idleMs = 0;
     return link;

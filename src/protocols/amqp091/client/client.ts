@@ -9,8 +9,9 @@ import { checkPropertiesSize, consumerCancelled, Nacked } from '../../shared/cli
 import { CONTENT_HEADER_BYTES } from '../codec/frame-writer.ts';
 import type { Method, MethodOf } from '../codec/generated/protocol.ts';
 import { type Announcement, ContentReader } from './content-reader.ts';
-import { dial, Link, type Listener } from './link.ts';
-import { logIn, loginOf } from './login.ts';
+import { Link, type Listener } from './link.ts';
+import { logIn } from './login.ts';
+import type { AmqpUri } from './uri.ts';
 
 export interface Outgoing {
   readonly exchange: string;
@@ -63,9 +64,9 @@ export class Client implements Listener {
     this.link.listener = this;
   }
 
-  static async dial(url: URL, socket: Duplex = dial(url)): Promise<Client> {
-    const client = new Client(socket, url.host);
-    await logIn(client.link, loginOf(url));
+  static async over(socket: Duplex, uri: AmqpUri): Promise<Client> {
+    const client = new Client(socket, uri.shown);
+    await logIn(client.link, uri);
     return client.open();
   }
 

@@ -1,5 +1,5 @@
 import { stat } from 'node:fs/promises';
-import { connect, isIP, type Socket } from 'node:net';
+import { connect, isIP, type Socket, type TcpNetConnectOpts } from 'node:net';
 import { type ConnectionOptions, connect as connectSecurely } from 'node:tls';
 import { tlsOptionsOf } from '../../../auth/backends/client-tls.ts';
 import type { NamedFile } from '../../../auth/backends/settings.ts';
@@ -11,14 +11,23 @@ const MAX_FILE_BYTES = 4 * 1024 * 1024;
 /** Notices a dead peer on a connection that has no heartbeats. */
 const KEEP_ALIVE_MS = 60_000;
 
-/** Reads the files that the URI names, and returns a function that opens the socket. */
-export async function dialerFor({ address, tls }: AmqpUri): Promise<() => Socket> {
+/**
+ * Reads the files that the URI names, and returns a function that opens the socket. A socket without TLS reads into
+ * `readBuffer`, if there is one. Sockets may share it, because a link parses each read before the next is made.
+ */
+export async function dialerFor({ address, tls }: AmqpUri, readBuffer?: Buffer): Promise<() => Socket> {
   if (!address) throw new InvalidInput('the URI names no host');
   const secure = tls && (await tlsOptionsFor(address.host, tls));
   return () =>
-    (secure ? connectSecurely({ ...address, ...secure }) : connect(address))
+    (secure ? connectSecurely({ ...address, ...secure }) : connectPlainly(address, readBuffer))
       .setNoDelay()
       .setKeepAlive(true, KEEP_ALIVE_MS);
+}
+
+function connectPlainly(address: TcpNetConnectOpts, buffer: Buffer | undefined): Socket {
+  const onread = buffer && { buffer, callback: (length: number) => socket.emit('data', buffer.subarray(0, length)) };
+  const socket: Socket = connect({ ...address, onread });
+  return socket;
 }
 
 async function tlsOptionsFor(host: string, tls: UriTls): Promise<ConnectionOptions> {

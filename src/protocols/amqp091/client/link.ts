@@ -1,12 +1,8 @@
-import { connect, type Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
-import { connect as connectSecurely } from 'node:tls';
 import { uint32At } from '../../../message/bytes.ts';
 import type { Content } from '../../../message/content.ts';
 import type { Reader } from '../../../message/reader.ts';
-import { hostOf } from '../../../runtime/addresses.ts';
 import { type Clock, DeadlineTimer } from '../../../runtime/clock.ts';
-import { InvalidInput } from '../../../runtime/invalid-input.ts';
 import { nextTick } from '../../../runtime/real-time.ts';
 import { Heartbeat } from '../../shared/heartbeat.ts';
 import { FrameParser, readMethod } from '../codec/frame-parser.ts';
@@ -66,24 +62,6 @@ export class Refusal extends Error {
     this.code = replyCode;
     this.replyText = replyText;
   }
-}
-
-export function parseUrl(address: string): URL {
-  const url = URL.canParse(address) ? new URL(address) : undefined;
-  if (url && /^amqps?:$/.test(url.protocol) && url.hostname !== '') return url;
-  throw new InvalidInput('the URL must be like amqp://user:password@host:port/vhost');
-}
-
-/** Sockets may share a `readBuffer`, because a link parses each read before the next is made. */
-export function dial(url: URL, readBuffer?: Buffer): Socket {
-  const host = hostOf(url);
-  if (url.protocol === 'amqps:') return connectSecurely({ host, port: Number(url.port || 5671) }).setNoDelay();
-  const onread = readBuffer && {
-    buffer: readBuffer,
-    callback: (length: number) => socket.emit('data', readBuffer.subarray(0, length)),
-  };
-  const socket: Socket = connect({ host, port: Number(url.port || 5672), noDelay: true, onread });
-  return socket;
 }
 
 /** A client's connection, with just enough in it to carry one channel of messages. Any error on that channel ends it. */

@@ -6,8 +6,7 @@ import { Writer } from '../../../message/writer.ts';
 import { VERSION } from '../../../runtime/version.ts';
 import { PROTOCOL_HEADER } from '../codec/frame-parser.ts';
 import { FRAME_MAX, type Link, SIDE_CHANNEL } from './link.ts';
-import type { AmqpUri, Mechanism } from './uri.ts';
-import { MIN_FRAME_MAX } from './uri.ts';
+import { type AmqpUri, type Mechanism, MIN_FRAME_MAX } from './uri.ts';
 
 const TABLE_SIZE_BYTES = 4;
 const CAPABILITIES = ['authentication_failure_close', 'consumer_cancel_notify', 'connection.blocked'];
@@ -19,14 +18,6 @@ export interface Login extends Pick<AmqpUri, 'username' | 'password' | 'vhost'> 
   readonly frameMax?: number | undefined;
   /** Further client properties, such as `connection_name`. */
   readonly properties?: FieldTable;
-}
-
-export function loginOf({ username, password, pathname }: URL): Login {
-  return {
-    username: decodeURIComponent(username) || undefined,
-    password: decodeURIComponent(password) || undefined,
-    vhost: decodeURIComponent(pathname.slice(1)) || '/',
-  };
 }
 
 export function clientPropertiesWith(properties = EMPTY_TABLE): FieldTable {
