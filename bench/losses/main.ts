@@ -7,7 +7,7 @@ import { Session } from '../../src/cli/perf/session.ts';
 import { contentOf } from '../../src/message/content.ts';
 import { field, tableOf } from '../../src/message/field.ts';
 import { encodeProperties } from '../../src/message/properties.ts';
-import { CHANNEL, type Link } from '../../src/protocols/amqp091/client/link.ts';
+import { CHANNEL, type ClientConnection } from '../../src/protocols/amqp091/client/connection.ts';
 import { parseAmqpUri } from '../../src/protocols/amqp091/client/uri.ts';
 import { FrameWriter } from '../../src/protocols/amqp091/codec/frame-writer.ts';
 import { parsePositive, table } from '../figures.ts';
@@ -37,14 +37,14 @@ const leveret = await Leveret.start();
 const session = new Session(parseAmqpUri(leveret.url), { stallTimeoutMs: 600_000 });
 const rows = [['Flood', 'Ids', 'Messages a second', "The broker's CPU for each, µs"]];
 try {
-  const link = await session.link();
-  await link.call(DECLARATION, 'queue.declare-ok');
+  const connection = await session.connect();
+  await connection.call(DECLARATION, 'queue.declare-ok');
   for (const [name, routingKey] of Object.entries(KEYS)) {
     for (const hasIds of [false, true]) {
-      const burst = burstOf(link, routingKey, hasIds);
-      await flood(link, burst, bursts / 10);
+      const burst = burstOf(connection, routingKey, hasIds);
+      await flood(connection, burst, bursts / 10);
       const [startMs, startMicros] = [performance.now(), cpuMicrosOf(leveret.pid)];
-      const sent = await flood(link, burst, bursts);
+      const sent = await flood(connection, burst, bursts);
       const [rate, micros] = [(1000 * sent) / (performance.now() - startMs), cpuMicrosOf(leveret.pid) - startMicros];
       rows.push([name, hasIds ? 'two UUIDs' : 'none', whole(rate), (micros / sent).toFixed(2)]);
     }
@@ -55,7 +55,7 @@ try {
 }
 console.log(table(rows));
 
-function burstOf({ frameMax }: Link, routingKey: string, hasIds: boolean): Buffer {
+function burstOf({ frameMax }: ClientConnection, routingKey: string, hasIds: boolean): Buffer {
   const frames = new FrameWriter(frameMax);
   for (let count = 0; count < BURST; count++) {
     const properties = hasIds ? { messageId: randomUUID(), correlationId: randomUUID() } : {};
@@ -66,10 +66,10 @@ function burstOf({ frameMax }: Link, routingKey: string, hasIds: boolean): Buffe
 }
 
 /** Returns how many messages were sent. The answer to a declaration shows that the broker has handled a burst. */
-async function flood(link: Link, burst: Buffer, times: number): Promise<number> {
+async function flood(connection: ClientConnection, burst: Buffer, times: number): Promise<number> {
   for (let count = 0; count < times; count++) {
-    link.write(burst);
-    await link.call({ ...DECLARATION, passive: true }, 'queue.declare-ok');
+    connection.write(burst);
+    await connection.call({ ...DECLARATION, passive: true }, 'queue.declare-ok');
   }
   return Math.ceil(times) * BURST;
 }

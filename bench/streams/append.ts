@@ -26,13 +26,13 @@ class ContinuedRing extends PublishRing {
 
 /** Publishes the messages between two offsets, until the last is confirmed. */
 export async function append(session: Session, stream: string, from: number, to: number): Promise<AppendResult> {
-  const link = await session.link();
-  await link.call({ name: 'confirm.select', nowait: false }, 'confirm.select-ok');
+  const connection = await session.connect();
+  await connection.call({ name: 'confirm.select', nowait: false }, 'confirm.select-ok');
   const count = to - from;
   let second = await startOfNextSecond();
   const checkpoints: Checkpoint[] = [{ second, confirmed: from }];
   let confirmed = 0;
-  const publisher: Publisher = new Publisher(link, new ContinuedRing(stream, link.frameMax, from), () => {
+  const publisher: Publisher = new Publisher(connection, new ContinuedRing(stream, connection.frameMax, from), () => {
     while (second < Math.floor(Date.now() / 1000)) checkpoints.push({ second: ++second, confirmed: from + confirmed });
     confirmed = publisher.confirmed;
     publisher.publishUpTo(Math.min(count, confirmed + TRAFFIC.window));
@@ -44,7 +44,7 @@ export async function append(session: Session, stream: string, from: number, to:
   publisher.afterRead();
   await session.until(() => confirmed === count);
   const seconds = (performance.now() - startMs) / 1000;
-  await link.close();
+  await connection.close();
   // A seek needs a time that has messages after it, so the last checkpoints are dropped.
   return { seconds, checkpoints: checkpoints.filter((checkpoint) => checkpoint.confirmed + TRAFFIC.window < to) };
 }

@@ -17,9 +17,9 @@ export async function fill(
   options: BacklogOptions,
 ): Promise<Throughput> {
   const { messages, brokerPid } = options;
-  const link = await session.link();
-  await link.call({ name: 'confirm.select', nowait: false }, 'confirm.select-ok');
-  const publisher: Publisher = new Publisher(link, new PublishRing(route, traffic, link.frameMax), () => {
+  const connection = await session.connect();
+  await connection.call({ name: 'confirm.select', nowait: false }, 'confirm.select-ok');
+  const publisher: Publisher = new Publisher(connection, new PublishRing(route, traffic, connection.frameMax), () => {
     publisher.publishUpTo(Math.min(messages, publisher.confirmed + traffic.window));
     session.check();
   });
@@ -29,7 +29,7 @@ export async function fill(
   publisher.afterRead();
   await session.until(() => publisher.confirmed === messages);
   const throughput = stopMeter(messages);
-  await link.close();
+  await connection.close();
   return throughput;
 }
 
@@ -40,8 +40,8 @@ export async function drain(
   options: BacklogOptions,
 ): Promise<Throughput> {
   const { messages, brokerPid } = options;
-  const link = await session.link();
-  const consumer: Consumer = new Consumer(link, route.queues, traffic, () => {
+  const connection = await session.connect();
+  const consumer: Consumer = new Consumer(connection, route.queues, traffic, () => {
     consumer.ackUpTo(consumer.received);
     session.check();
   });

@@ -1,6 +1,6 @@
 import { EMPTY_TABLE } from '../../message/field.ts';
 import type { Reader } from '../../message/reader.ts';
-import { CHANNEL, type Link, type Listener } from '../../protocols/amqp091/client/link.ts';
+import { CHANNEL, type ClientConnection, type Listener } from '../../protocols/amqp091/client/connection.ts';
 import { FrameWriter } from '../../protocols/amqp091/codec/frame-writer.ts';
 import { PREFETCH, type Traffic } from './workloads.ts';
 
@@ -22,33 +22,39 @@ export class Consumer implements Listener {
   private missingBytes = 0;
 
   constructor(
-    private readonly link: Link,
+    private readonly connection: ClientConnection,
     private readonly queues: string[],
     private readonly traffic: Traffic,
     readonly afterRead: () => void,
   ) {
     this.nextNumbers = new Uint32Array(queues.length);
-    link.listener = this;
+    connection.listener = this;
   }
 
   async subscribe(): Promise<void> {
-    const { link } = this;
+    const { connection } = this;
     const noAck = !this.traffic.acked;
     if (!noAck) {
-      await link.call({ name: 'basic.qos', prefetchSize: 0, prefetchCount: PREFETCH, global: false }, 'basic.qos-ok');
+      await connection.call(
+        { name: 'basic.qos', prefetchSize: 0, prefetchCount: PREFETCH, global: false },
+        'basic.qos-ok',
+      );
     }
     const settings = { noAck, noLocal: false, exclusive: false, nowait: false, arguments: EMPTY_TABLE };
     for (const [index, queue] of this.queues.entries()) {
-      await link.call({ name: 'basic.consume', queue, consumerTag: tagOf(index), ...settings }, 'basic.consume-ok');
+      await connection.call(
+        { name: 'basic.consume', queue, consumerTag: tagOf(index), ...settings },
+        'basic.consume-ok',
+      );
     }
   }
 
   /** Cancels first: at a bare close, RabbitMQ's quorum queues can drop the last acks and requeue their messages. */
   async close(): Promise<void> {
     for (const index of this.queues.keys()) {
-      await this.link.call({ name: 'basic.cancel', consumerTag: tagOf(index), nowait: false }, 'basic.cancel-ok');
+      await this.connection.call({ name: 'basic.cancel', consumerTag: tagOf(index), nowait: false }, 'basic.cancel-ok');
     }
-    await this.link.close();
+    await this.connection.close();
   }
 
   /** Sends one ack frame for each message, all in one write. */
@@ -56,7 +62,7 @@ export class Consumer implements Listener {
     if (total <= this.acked) return;
     const frames = Buffer.allocUnsafe((total - this.acked) * ACK_FRAME.length).fill(ACK_FRAME);
     for (let at = ACK_TAG_OFFSET; at < frames.length; at += ACK_FRAME.length) frames.writeUInt32BE(++this.acked, at);
-    this.link.write(frames);
+    this.connection.write(frames);
   }
 
   onDeliver(payload: Reader): void {

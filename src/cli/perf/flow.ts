@@ -1,4 +1,4 @@
-import type { Link } from '../../protocols/amqp091/client/link.ts';
+import type { ClientConnection } from '../../protocols/amqp091/client/connection.ts';
 import { Consumer } from './consumer.ts';
 import { LatencyRecorder } from './latency-recorder.ts';
 import { PublishRing } from './publish-ring.ts';
@@ -17,8 +17,9 @@ export class Flow {
   private pacer: NodeJS.Timeout | undefined;
 
   static async open(session: Session, route: Route, traffic: Traffic): Promise<Flow> {
-    const flow = new Flow(session, route, traffic, [await session.link(), await session.link()]);
-    if (traffic.durable) await flow.publisher.link.call({ name: 'confirm.select', nowait: false }, 'confirm.select-ok');
+    const flow = new Flow(session, route, traffic, [await session.connect(), await session.connect()]);
+    if (traffic.durable)
+      await flow.publisher.connection.call({ name: 'confirm.select', nowait: false }, 'confirm.select-ok');
     await flow.consumer.subscribe();
     return flow;
   }
@@ -27,7 +28,7 @@ export class Flow {
     private readonly session: Session,
     private readonly route: Route,
     private readonly traffic: Traffic,
-    [sending, receiving]: [Link, Link],
+    [sending, receiving]: [ClientConnection, ClientConnection],
   ) {
     const { window, rate, backlog } = traffic;
     const advance = (): void => this.advance();
@@ -70,7 +71,7 @@ export class Flow {
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.publisher.link.close(), this.consumer.close()]);
+    await Promise.all([this.publisher.connection.close(), this.consumer.close()]);
   }
 
   private advance(): void {

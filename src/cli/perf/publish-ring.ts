@@ -3,7 +3,7 @@ import { contentOf } from '../../message/content.ts';
 import { field, tableOf } from '../../message/field.ts';
 import type { Properties } from '../../message/generated/properties.ts';
 import { encodeProperties } from '../../message/properties.ts';
-import { CHANNEL } from '../../protocols/amqp091/client/link.ts';
+import { CHANNEL } from '../../protocols/amqp091/client/connection.ts';
 import { FRAME_OVERHEAD_BYTES } from '../../protocols/amqp091/codec/frame-parser.ts';
 import { FrameWriter } from '../../protocols/amqp091/codec/frame-writer.ts';
 import type { Route } from './route.ts';

@@ -1,5 +1,5 @@
 import type { Reader } from '../../message/reader.ts';
-import type { Link, Listener } from '../../protocols/amqp091/client/link.ts';
+import type { ClientConnection, Listener } from '../../protocols/amqp091/client/connection.ts';
 import type { PublishRing } from './publish-ring.ts';
 
 /** Publishes numbered messages, and counts their confirms. */
@@ -10,17 +10,17 @@ export class Publisher implements Listener {
   private readonly confirmedEarly = new Set<number>();
 
   constructor(
-    readonly link: Link,
+    readonly connection: ClientConnection,
     private readonly ring: PublishRing,
     readonly afterRead: () => void,
   ) {
-    link.listener = this;
+    connection.listener = this;
   }
 
   publishUpTo(total: number): void {
     while (this.published < total) {
       const count = Math.min(total - this.published, this.ring.contiguousFrom(this.published));
-      this.link.write(this.ring.take(this.published, count));
+      this.connection.write(this.ring.take(this.published, count));
       this.published += count;
     }
   }

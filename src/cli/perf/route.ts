@@ -1,5 +1,5 @@
 import { EMPTY_TABLE, field, tableOf } from '../../message/field.ts';
-import type { Link } from '../../protocols/amqp091/client/link.ts';
+import type { ClientConnection } from '../../protocols/amqp091/client/connection.ts';
 import { FANOUT_QUEUES, TOPIC_KEYS, type Traffic } from './workloads.ts';
 
 const QUORUM = tableOf({ 'x-queue-type': field.string('quorum') });
@@ -30,37 +30,39 @@ export class Route {
     }
   }
 
-  async declare(link: Link): Promise<void> {
+  async declare(connection: ClientConnection): Promise<void> {
     const { exchange, traffic } = this;
     if (exchange) {
-      await link.call(
+      await connection.call(
         { name: 'exchange.declare', ...DECLARATION, exchange, type: traffic.route, durable: false, internal: false },
         'exchange.declare-ok',
       );
     }
     for (const queue of this.queues) {
       const settings = { durable: true, exclusive: false, arguments: traffic.quorum ? QUORUM : EMPTY_TABLE };
-      await link.call({ name: 'queue.declare', ...DECLARATION, queue, ...settings }, 'queue.declare-ok');
+      await connection.call({ name: 'queue.declare', ...DECLARATION, queue, ...settings }, 'queue.declare-ok');
       const binding = { name: 'queue.bind', queue, exchange, nowait: false, arguments: EMPTY_TABLE } as const;
-      await Promise.all(this.bindingKeys.map((routingKey) => link.call({ ...binding, routingKey }, 'queue.bind-ok')));
+      await Promise.all(
+        this.bindingKeys.map((routingKey) => connection.call({ ...binding, routingKey }, 'queue.bind-ok')),
+      );
     }
   }
 
-  async countReady(link: Link): Promise<number> {
+  async countReady(connection: ClientConnection): Promise<number> {
     let total = 0;
     for (const queue of this.queues) {
       const query = { ...DECLARATION, queue, passive: true, durable: true, exclusive: false };
-      total += (await link.call({ name: 'queue.declare', ...query }, 'queue.declare-ok')).messageCount;
+      total += (await connection.call({ name: 'queue.declare', ...query }, 'queue.declare-ok')).messageCount;
     }
     return total;
   }
 
-  async remove(link: Link): Promise<void> {
+  async remove(connection: ClientConnection): Promise<void> {
     const { exchange } = this;
     const regardless = { ifUnused: false, nowait: false };
-    if (exchange) await link.call({ name: 'exchange.delete', exchange, ...regardless }, 'exchange.delete-ok');
+    if (exchange) await connection.call({ name: 'exchange.delete', exchange, ...regardless }, 'exchange.delete-ok');
     for (const queue of this.queues) {
-      await link.call({ name: 'queue.delete', queue, ifEmpty: false, ...regardless }, 'queue.delete-ok');
+      await connection.call({ name: 'queue.delete', queue, ifEmpty: false, ...regardless }, 'queue.delete-ok');
     }
   }
 }

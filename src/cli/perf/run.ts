@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import type { Link } from '../../protocols/amqp091/client/link.ts';
+import type { ClientConnection } from '../../protocols/amqp091/client/connection.ts';
 import type { AmqpUri } from '../../protocols/amqp091/client/uri.ts';
 import { directUriOf } from '../amqp-uri.ts';
 import { drain, fill } from './backlog.ts';
@@ -41,7 +41,7 @@ export async function runWorkload(address: string, workload: Workload, options: 
   const progress = setInterval(() => onProgress?.(session.status()), 1000);
   let mustRemove = false;
   try {
-    const admin = await session.link();
+    const admin = await session.connect();
     mustRemove = keptQueue === undefined;
     for (const { route } of clientPairs) await route.declare(admin);
     const measured = await measure(session, admin, workload, clientPairs, options);
@@ -63,7 +63,7 @@ type ClientPairs = [ClientPair, ...ClientPair[]];
 
 async function measure(
   session: Session,
-  admin: Link,
+  admin: ClientConnection,
   { kind }: Workload,
   clientPairs: ClientPairs,
   options: RunOptions,
@@ -91,23 +91,28 @@ function clientPairsOf(workload: Workload, keptQueue: string | undefined, { wind
   ) as ClientPairs;
 }
 
-async function expectReady(admin: Link, clientPairs: ClientPairs, expected: number, when: string): Promise<void> {
+async function expectReady(
+  admin: ClientConnection,
+  clientPairs: ClientPairs,
+  expected: number,
+  when: string,
+): Promise<void> {
   for (const { route } of clientPairs) {
     const ready = await route.countReady(admin);
     if (ready !== expected) throw new Error(`${route.queues[0]} holds ${ready} messages ${when}, not ${expected}`);
   }
 }
 
-async function remove(link: Link, clientPairs: ClientPairs): Promise<void> {
-  for (const { route } of clientPairs) await route.remove(link);
+async function remove(connection: ClientConnection, clientPairs: ClientPairs): Promise<void> {
+  for (const { route } of clientPairs) await route.remove(connection);
 }
 
 async function removeAfterFailure(uri: AmqpUri, clientPairs: ClientPairs, stallTimeoutMs: number): Promise<void> {
   const session = new Session(uri, { stallTimeoutMs });
   try {
-    const link = await session.link();
-    await remove(link, clientPairs);
-    await link.close();
+    const connection = await session.connect();
+    await remove(connection, clientPairs);
+    await connection.close();
   } catch {
     // The broker may be gone, and the original failure is the one to report.
   } finally {

@@ -1,5 +1,5 @@
+import { ClientConnection } from '../../protocols/amqp091/client/connection.ts';
 import { dialerFor } from '../../protocols/amqp091/client/dial-uri.ts';
-import { Link } from '../../protocols/amqp091/client/link.ts';
 import { logIn } from '../../protocols/amqp091/client/login.ts';
 import type { AmqpUri } from '../../protocols/amqp091/client/uri.ts';
 
@@ -16,7 +16,7 @@ export interface SessionOptions {
 export class Session {
   /** Describes the run's progress. A status that stays the same counts as a stall. */
   status = (): string => 'no reply';
-  private readonly links: Link[] = [];
+  private readonly connections: ClientConnection[] = [];
   private readonly readBuffer = Buffer.allocUnsafe(READ_BUFFER_BYTES);
   private readonly watchdog = setInterval(() => this.watch(), WATCH_EVERY_MS);
   private waiter: { condition(): boolean; resolve(): void; reject(error: Error): void } | undefined;
@@ -29,15 +29,15 @@ export class Session {
     private readonly options: SessionOptions,
   ) {}
 
-  async link(): Promise<Link> {
+  async connect(): Promise<ClientConnection> {
     const dial = await dialerFor(this.uri, this.readBuffer);
     if (this.failure) throw this.failure;
-    const link = new Link(dial(), this.uri.shown, (error) => this.end(error));
-    this.links.push(link);
-    await logIn(link, this.uri);
-    await link.call({ name: 'channel.open' }, 'channel.open-ok');
+    const connection = new ClientConnection(dial(), this.uri.shown, (error) => this.end(error));
+    this.connections.push(connection);
+    await logIn(connection, this.uri);
+    await connection.call({ name: 'channel.open' }, 'channel.open-ok');
     this.idleMs = 0;
-    return link;
+    return connection;
   }
 
   /** Only one wait may be pending at a time. */
@@ -59,7 +59,7 @@ export class Session {
   end(reason = new Error('the run is over')): void {
     this.failure ??= reason;
     clearInterval(this.watchdog);
-    for (const link of this.links) link.drop(this.failure);
+    for (const connection of this.connections) connection.drop(this.failure);
     this.waiter?.reject(this.failure);
   }
 

@@ -3,7 +3,7 @@ import type { User } from '../../auth/user.ts';
 import type { Broker } from '../../core/broker/broker.ts';
 import { NO_BYTES } from '../../message/bytes.ts';
 import { field, tableOf } from '../../message/field.ts';
-import { FRAME_MAX, SIDE_CHANNEL } from '../../protocols/amqp091/client/link.ts';
+import { FRAME_MAX, SIDE_CHANNEL } from '../../protocols/amqp091/client/connection.ts';
 import { clientPropertiesWith } from '../../protocols/amqp091/client/login.ts';
 import type { AmqpUri } from '../../protocols/amqp091/client/uri.ts';
 import { handoffStateOf, PROTOCOL } from '../../protocols/amqp091/handoff-state.ts';

@@ -4,9 +4,9 @@ import type { Content } from '../../message/content.ts';
 import { BrokerError, type ErrorKind } from '../../message/errors.ts';
 import { EMPTY_TABLE, type FieldTable, field, stringOf, tableOf } from '../../message/field.ts';
 import type { Reader } from '../../message/reader.ts';
+import { ClientConnection, type Listener, Refusal, SIDE_CHANNEL } from '../../protocols/amqp091/client/connection.ts';
 import { type Announcement, ContentReader } from '../../protocols/amqp091/client/content-reader.ts';
 import { dialerFor } from '../../protocols/amqp091/client/dial-uri.ts';
-import { Link, type Listener, Refusal, SIDE_CHANNEL } from '../../protocols/amqp091/client/link.ts';
 import { logIn } from '../../protocols/amqp091/client/login.ts';
 import type { AmqpUri } from '../../protocols/amqp091/client/uri.ts';
 import type { Method, MethodName, MethodOf } from '../../protocols/amqp091/codec/generated/protocol.ts';
@@ -57,7 +57,7 @@ interface Fetched {
 }
 
 /** Brings a new link as far as an open vhost, and resolves with the broker's properties. */
-type Handshake = (link: Link) => Promise<FieldTable>;
+type Handshake = (link: ClientConnection) => Promise<FieldTable>;
 
 /** An end in another broker: one connection, with a channel for messages and one for the topology. */
 export class RemoteEnd implements End, Listener, Task {
@@ -68,7 +68,7 @@ export class RemoteEnd implements End, Listener, Task {
   serverProperties = EMPTY_TABLE;
   publisher: EndPublisher | undefined = undefined;
   private resolveEnded = (_cause: Error | undefined): void => {};
-  private readonly link: Link;
+  private readonly link: ClientConnection;
   private readonly contents: ContentReader;
   private readonly unconfirmed = new Unconfirmed();
   private readonly requests = new Sequence();
@@ -91,7 +91,12 @@ export class RemoteEnd implements End, Listener, Task {
     });
     this.contents = new ContentReader((method, content) => this.onMessage(method, content), maxBodyBytes);
     const supervision = { clock, replyTimeoutMs: REPLY_TIMEOUT_MS, maxFrameBytes: MAX_FRAME_BYTES };
-    this.link = new Link(socket, shown, (error) => this.onEnded(this.closing ? undefined : error), supervision);
+    this.link = new ClientConnection(
+      socket,
+      shown,
+      (error) => this.onEnded(this.closing ? undefined : error),
+      supervision,
+    );
     this.link.listener = this;
   }
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { QueueStatus } from '../../core/session/declaring.ts';
 import { BrokerError } from '../../message/errors.ts';
-import { Refusal } from '../../protocols/amqp091/client/link.ts';
+import { Refusal } from '../../protocols/amqp091/client/connection.ts';
 import { monotonicMs } from '../../runtime/real-time.ts';
 import type { Delivery } from '../delivery.ts';
 import { CANCELLED } from '../ends/end.ts';

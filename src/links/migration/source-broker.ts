@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { stringOf } from '../../message/field.ts';
-import { Refusal } from '../../protocols/amqp091/client/link.ts';
+import { Refusal } from '../../protocols/amqp091/client/connection.ts';
 import type { AmqpUri } from '../../protocols/amqp091/client/uri.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import { monotonicMs } from '../../runtime/real-time.ts';

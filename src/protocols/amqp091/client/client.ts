@@ -8,8 +8,8 @@ import type { Reader } from '../../../message/reader.ts';
 import { checkPropertiesSize, consumerCancelled, Nacked } from '../../shared/client-errors.ts';
 import { CONTENT_HEADER_BYTES } from '../codec/frame-writer.ts';
 import type { Method, MethodOf } from '../codec/generated/protocol.ts';
+import { ClientConnection, type Listener } from './connection.ts';
 import { type Announcement, ContentReader } from './content-reader.ts';
-import { Link, type Listener } from './link.ts';
 import { logIn } from './login.ts';
 import type { AmqpUri } from './uri.ts';
 
@@ -41,7 +41,7 @@ const CONSUMER_TAG = 'leveret';
 
 /** A small AMQP client with one channel, for the commands `publish` and `consume`. */
 export class Client implements Listener {
-  readonly link: Link;
+  readonly connection: ClientConnection;
   /** Resolves when the client has ended, with the cause unless it was closed on purpose. */
   readonly ended: Promise<Error | undefined>;
   private end = (_cause?: Error): void => {};
@@ -57,16 +57,16 @@ export class Client implements Listener {
     this.ended = new Promise((resolve) => {
       this.end = resolve;
     });
-    this.link = new Link(socket, whereTo, (error) => {
+    this.connection = new ClientConnection(socket, whereTo, (error) => {
       for (const { reject } of this.unconfirmed.splice(0, this.unconfirmed.length) ?? []) reject(error);
       this.end(error);
     });
-    this.link.listener = this;
+    this.connection.listener = this;
   }
 
   static async over(socket: Duplex, uri: AmqpUri): Promise<Client> {
     const client = new Client(socket, uri.shown);
-    await logIn(client.link, uri);
+    await logIn(client.connection, uri);
     return client.open();
   }
 
@@ -75,25 +75,25 @@ export class Client implements Listener {
     return new Promise((resolve, reject) => {
       const { exchange, routingKey } = outgoing;
       const content = contentOf(encodeProperties(outgoing.properties), outgoing.body);
-      if (this.link.failure) throw this.link.failure;
+      if (this.connection.failure) throw this.connection.failure;
       // An oversized frame would make the broker close the connection, and so fail every other publish on it.
-      checkPropertiesSize(content, this.link.frameMax - CONTENT_HEADER_BYTES);
-      this.link.send({ name: 'basic.publish', exchange, routingKey, mandatory: true, immediate: false }, content);
+      checkPropertiesSize(content, this.connection.frameMax - CONTENT_HEADER_BYTES);
+      this.connection.send({ name: 'basic.publish', exchange, routingKey, mandatory: true, immediate: false }, content);
       this.unconfirmed.push({ tag: ++this.published, outgoing, content, routed: true, resolve, reject });
     });
   }
 
   /** A client has at most one consumer, and ends if the broker cancels it. */
   async consume(queue: string, options: ConsumeOptions): Promise<void> {
-    const { link } = this;
+    const { connection } = this;
     this.onMessage = options.onMessage;
-    await link.call(
+    await connection.call(
       { name: 'basic.qos', prefetchSize: 0, prefetchCount: options.prefetch, global: false },
       'basic.qos-ok',
     );
     const flags = { noLocal: false, noAck: false, exclusive: false, nowait: false };
     const given = options.arguments ?? EMPTY_TABLE;
-    await link.call(
+    await connection.call(
       { name: 'basic.consume', queue, consumerTag: CONSUMER_TAG, ...flags, arguments: given },
       'basic.consume-ok',
     );
@@ -102,18 +102,18 @@ export class Client implements Listener {
   /** Unacknowledged deliveries stay unacknowledged. */
   async cancel(): Promise<void> {
     this.onMessage = undefined;
-    await this.link.call({ name: 'basic.cancel', consumerTag: CONSUMER_TAG, nowait: false }, 'basic.cancel-ok');
+    await this.connection.call({ name: 'basic.cancel', consumerTag: CONSUMER_TAG, nowait: false }, 'basic.cancel-ok');
   }
 
   settle(deliveryTag: number, verdict: 'ack' | 'reject' | 'requeue', multiple = false): void {
-    if (verdict === 'ack') this.link.send({ name: 'basic.ack', deliveryTag, multiple });
-    else this.link.send({ name: 'basic.nack', deliveryTag, multiple, requeue: verdict === 'requeue' });
+    if (verdict === 'ack') this.connection.send({ name: 'basic.ack', deliveryTag, multiple });
+    else this.connection.send({ name: 'basic.nack', deliveryTag, multiple, requeue: verdict === 'requeue' });
   }
 
   /** Resolves when all that was sent is stored. Unacknowledged deliveries are requeued. */
   async close(): Promise<void> {
     this.onMessage = undefined;
-    if (!this.link.failure) await this.link.close();
+    if (!this.connection.failure) await this.connection.close();
     this.end();
   }
 
@@ -138,8 +138,8 @@ export class Client implements Listener {
   }
 
   private async open(): Promise<Client> {
-    await this.link.call({ name: 'channel.open' }, 'channel.open-ok');
-    await this.link.call({ name: 'confirm.select', nowait: false }, 'confirm.select-ok');
+    await this.connection.call({ name: 'channel.open' }, 'channel.open-ok');
+    await this.connection.call({ name: 'confirm.select', nowait: false }, 'confirm.select-ok');
     return this;
   }
 

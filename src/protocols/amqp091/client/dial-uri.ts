@@ -13,7 +13,7 @@ const KEEP_ALIVE_MS = 60_000;
 
 /**
  * Reads the files that the URI names, and returns a function that opens the socket. A socket without TLS reads into
- * `readBuffer`, if there is one. Sockets may share it, because a link parses each read before the next is made.
+ * `readBuffer`, if there is one. Sockets may share it, because a connection parses each read before the next is made.
  */
 export async function dialerFor({ address, tls }: AmqpUri, readBuffer?: Buffer): Promise<() => Socket> {
   if (!address) throw new InvalidInput('the URI names no host');

@@ -5,7 +5,7 @@ import { writeTable } from '../../../message/table.ts';
 import { Writer } from '../../../message/writer.ts';
 import { VERSION } from '../../../runtime/version.ts';
 import { PROTOCOL_HEADER } from '../codec/frame-parser.ts';
-import { FRAME_MAX, type Link, SIDE_CHANNEL } from './link.ts';
+import { type ClientConnection, FRAME_MAX, SIDE_CHANNEL } from './connection.ts';
 import { type AmqpUri, type Mechanism, MIN_FRAME_MAX } from './uri.ts';
 
 const TABLE_SIZE_BYTES = 4;
@@ -29,14 +29,14 @@ export function clientPropertiesWith(properties = EMPTY_TABLE): FieldTable {
 }
 
 /** Resolves with the broker's properties once the vhost is open. */
-export async function logIn(link: Link, login: Login): Promise<FieldTable> {
+export async function logIn(connection: ClientConnection, login: Login): Promise<FieldTable> {
   const { mechanisms = ['PLAIN'], heartbeatSeconds: wish } = login;
-  link.write(PROTOCOL_HEADER);
-  const greeting = await link.expect('connection.start');
+  connection.write(PROTOCOL_HEADER);
+  const greeting = await connection.expect('connection.start');
   const mechanism = mechanisms.find((name) => greeting.mechanisms.split(' ').includes(name));
   if (!mechanism) throw new Error(`the broker does not offer the login mechanism ${mechanisms.join(' or ')}`);
   const [clientProperties, response] = [clientPropertiesWith(login.properties), responseOf(mechanism, login)];
-  const offer = await link.call(
+  const offer = await connection.call(
     { name: 'connection.start-ok', clientProperties, mechanism, response, locale: 'en_US' },
     'connection.tune',
   );
@@ -44,9 +44,9 @@ export async function logIn(link: Link, login: Login): Promise<FieldTable> {
   if (frameMax < MIN_FRAME_MAX) throw new Error(`the broker's frame-max is below the minimum of ${MIN_FRAME_MAX}`);
   const heartbeat = wish === undefined ? 0 : negotiated(wish, offer.heartbeat);
   const channelMax = negotiated(SIDE_CHANNEL, offer.channelMax);
-  link.send({ name: 'connection.tune-ok', channelMax, frameMax, heartbeat });
-  link.tune(frameMax, heartbeat);
-  await link.call({ name: 'connection.open', virtualHost: login.vhost }, 'connection.open-ok');
+  connection.send({ name: 'connection.tune-ok', channelMax, frameMax, heartbeat });
+  connection.tune(frameMax, heartbeat);
+  await connection.call({ name: 'connection.open', virtualHost: login.vhost }, 'connection.open-ok');
   return greeting.serverProperties;
 }
 

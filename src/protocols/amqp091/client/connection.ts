@@ -9,13 +9,13 @@ import { FrameParser, readMethod } from '../codec/frame-parser.ts';
 import { FrameWriter } from '../codec/frame-writer.ts';
 import { FrameType, METHOD_IDS, type Method, type MethodName, type MethodOf } from '../codec/generated/protocol.ts';
 
-/** Carries a link's messages. If the broker closes it, the link fails. */
+/** Carries a connection's messages. If the broker closes it, the connection fails. */
 export const CHANNEL = 1;
 /** For requests that may be refused. If the broker closes it, only the request fails. */
 export const SIDE_CHANNEL = 2;
 
 export const FRAME_MAX = 131_072;
-/** A link has no room while this much waits to be written. */
+/** A connection has no room while this much waits to be written. */
 const MAX_UNWRITTEN_BYTES = 256 * 1024;
 /** A frame's size has 32 bits. */
 const LARGEST_FRAME_BYTES = 2 ** 32;
@@ -23,7 +23,7 @@ const DELIVER = METHOD_IDS['basic.deliver'];
 const ACK = METHOD_IDS['basic.ack'];
 
 /**
- * Receives a link's frames. For speed, `onDeliver` and `onConfirm` get their method's undecoded fields.
+ * Receives a connection's frames. For speed, `onDeliver` and `onConfirm` get their method's undecoded fields.
  */
 export interface Listener {
   onDeliver?(payload: Reader): void;
@@ -37,7 +37,7 @@ export interface Listener {
   onRoom?(): void;
 }
 
-/** What a link that runs unattended needs, so that a broker which hangs or misbehaves cannot hold it. */
+/** What a connection that runs unattended needs, so that a broker which hangs or misbehaves cannot hold it. */
 export interface Supervision {
   /** Runs the heartbeats and the timeout. */
   readonly clock: Clock;
@@ -65,7 +65,7 @@ export class Refusal extends Error {
 }
 
 /** A client's connection, with just enough in it to carry one channel of messages. Any error on that channel ends it. */
-export class Link {
+export class ClientConnection {
   listener: Listener | undefined;
   failure: Error | undefined;
   /** Why the broker reads no publishes just now, if it has said so. */
@@ -132,7 +132,7 @@ export class Link {
     await this.call(goodbye, 'connection.close-ok');
   }
 
-  /** Ends the link at once. Whoever waits for a reply gets `reason`. */
+  /** Ends the connection at once. Whoever waits for a reply gets `reason`. */
   drop(reason: Error): void {
     this.failure ??= reason;
     this.heartbeats?.stop();
@@ -141,7 +141,7 @@ export class Link {
     for (const { reject } of this.expected.splice(0)) reject(this.failure);
   }
 
-  /** As `drop`, and tells the link's owner. */
+  /** As `drop`, and tells the connection's owner. */
   fail(error: Error): void {
     if (this.failure) return;
     this.drop(error);
