@@ -1,11 +1,12 @@
 // The load generator runs in its own process, so that it shares no event loop with the benchmark.
+
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
+import { CLI } from '../compat/built-command.ts';
 import { onExit } from '../compat/rabbitmq.ts';
 import type { Result } from '../src/cli/perf/run.ts';
 import type { WorkloadName } from '../src/cli/perf/workloads.ts';
-import { CLI } from './leveret.ts';
 
 export interface BrokerProcess {
   readonly url: string;

@@ -1,16 +1,15 @@
 // Runs the built command as a child process, with default settings and LevelDB in a temporary folder.
+
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, readdirSync, rmSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { fileURLToPath } from 'node:url';
+import { CLI } from '../compat/built-command.ts';
 import { portsInLog } from '../compat/protocols/ports.ts';
 import { onExit } from '../compat/rabbitmq.ts';
 import { RESERVE_FILE } from '../src/storage/engines/leveldb/disk-reserve.ts';
-
-export const CLI = fileURLToPath(new URL('../dist/cli/main.js', import.meta.url));
 
 const TIMEOUT_MS = 120_000;
 const ERROR_LEVEL = /"level":(50|"error")/;

@@ -7,13 +7,14 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { connect } from 'amqplib';
 import { Command } from 'commander';
+import { CLI } from '../../compat/built-command.ts';
 import { onExit } from '../../compat/rabbitmq.ts';
 import { failed, type Outcome, passed, report } from '../../compat/report.ts';
 import { whole } from '../../src/cli/perf/describe.ts';
 import { DATABASE_FOLDER } from '../../src/storage/engines/leveldb/files.ts';
 import { parseCount, peak, SMALL_HEAP, withinMemoryLimit } from '../figures.ts';
 import { generateLoad } from '../generator.ts';
-import { CLI, Leveret } from '../leveret.ts';
+import { Leveret } from '../leveret.ts';
 import { MIB, memoryMiB, watchingMemory } from '../process-stats.ts';
 
 const [BACKLOG, TRAFFIC] = ['backlog', 'traffic'];

@@ -1,18 +1,17 @@
 // Runs nodes as processes of the built command, on a PostgreSQL primary with a synchronous standby.
+
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
-import { fileURLToPath } from 'node:url';
+import { CLI } from '../built-command.ts';
 import { onExit } from '../rabbitmq.ts';
 import { PartitionProxy } from './partition-proxy.ts';
 import { freeNonEphemeralPort } from './ports.ts';
 import { Postgres } from './postgres.ts';
 import { until } from './until.ts';
-
-const CLI = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
 export class NodeProcess {
   /** The bugs that the node has logged, and any unexpected exit. */

@@ -1,7 +1,5 @@
-import { fileURLToPath } from 'node:url';
+import { CLI } from '../built-command.ts';
 import { Program } from '../program.ts';
-
-const CLI = fileURLToPath(new URL('../../src/cli/main.ts', import.meta.url));
 
 export interface Running {
   readonly url: string;
@@ -14,7 +12,7 @@ export interface Running {
  */
 export async function withLeveret<T>(dataDir: string, work: (running: Running) => Promise<T>): Promise<T> {
   const flags = ['--host', '127.0.0.1', '--port', '0', '--http-port', '0', '--data-dir', dataDir];
-  const leveret = new Program([process.execPath, '--import', import.meta.resolve('tsx'), CLI, 'start', ...flags]);
+  const leveret = new Program([process.execPath, CLI, 'start', ...flags]);
   try {
     const [readyLine] = await leveret.waitForOutput(/^\{.*"Leveret is ready.*\}$/m);
     const { url, health } = JSON.parse(readyLine);

@@ -1,14 +1,14 @@
 // The brokers that links run between. Each is a process on loopback, and keeps its ports and its data through a kill.
+
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { type ConfirmChannel, connect } from 'amqplib';
+import { CLI } from '../built-command.ts';
 import { freeNonEphemeralPort } from '../cluster/ports.ts';
 import { Program } from '../program.ts';
 import { onExit, startRabbitMQ } from '../rabbitmq.ts';
 
-const CLI = fileURLToPath(new URL('../../src/cli/main.ts', import.meta.url));
 const LIFETIME_MS = 4 * 3_600_000;
 const PLUGINS = [
   'rabbitmq_management',
@@ -50,7 +50,7 @@ export class Node {
     };
     let program: Program;
     const start = async () => {
-      program = new Program([process.execPath, '--import', 'tsx', CLI, 'start', ...flags], {
+      program = new Program([process.execPath, CLI, 'start', ...flags], {
         env,
         limitMs: LIFETIME_MS,
       });

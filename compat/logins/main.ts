@@ -1,8 +1,9 @@
 // npm run compat -- logins. Gives the same logins to Leveret and to RabbitMQ, under the same configuration.
+
 import { deepStrictEqual, match } from 'node:assert';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
+import { CLI } from '../built-command.ts';
 import { Program } from '../program.ts';
 import { onExit, startRabbitMQ } from '../rabbitmq.ts';
 import { check, type Outcome, report } from '../report.ts';
@@ -12,14 +13,12 @@ import { oauth2Setup } from './oauth2.ts';
 import type { Setup } from './setup.ts';
 import { type Broker, basic } from './visits.ts';
 
-const LEVERET = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
-
 async function* compare({ name, plugins, conf, cases, close }: Setup, folder: string): AsyncGenerator<Outcome> {
   const file = join(folder, 'rabbitmq.conf');
   writeFileSync(file, conf.join('\n'));
   const flags = ['--host', '127.0.0.1', '--port', '0', '--http-port', '0', '--memory', '--config', file];
   const env = { LEVERET_RUN_DIR: join(folder, 'run') };
-  const leveret = new Program([process.execPath, LEVERET, ...flags], { env, limitMs: 600_000 });
+  const leveret = new Program([process.execPath, CLI, ...flags], { env, limitMs: 600_000 });
   const forgetExit = onExit(() => void leveret.stop('SIGKILL'));
   const starting = startRabbitMQ({ plugins: ['rabbitmq_management', ...plugins], config: conf });
   try {

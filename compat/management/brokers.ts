@@ -1,8 +1,9 @@
 // The two brokers behind one interface. They have the same node name, so that their output can be compared.
+
 import { symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { DEFAULT_VERSION_NAME, type VersionName, versionOf } from '../../src/core/version/versions.ts';
+import { CLI } from '../built-command.ts';
 import { Program, type ProgramResult, run } from '../program.ts';
 import { onExit, startRabbitMQ, toolPath } from '../rabbitmq.ts';
 
@@ -26,8 +27,6 @@ export interface ApiResponse {
   readonly json: unknown;
 }
 
-export const LEVERET = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
-
 export const onBoth = <Result>([rabbitmq, leveret]: Pair, work: (side: Side) => Promise<Result>) =>
   Promise.all([work(rabbitmq), work(leveret)]);
 
@@ -47,8 +46,8 @@ export async function startLeveretSide(folder: string, nodeName: string): Promis
   const flags = ['--host', '127.0.0.1', '--port', '0', '--http-port', '0', '--data-dir', join(folder, 'data')];
   writeFileSync(join(folder, 'rabbitmq.conf'), 'leveret.event_exchange = true');
   flags.push('--config', join(folder, 'rabbitmq.conf'));
-  for (const tool of TOOLS) symlinkSync(LEVERET, join(folder, tool));
-  const broker = new Program([process.execPath, LEVERET, ...flags], { env, limitMs: 1_800_000 });
+  for (const tool of TOOLS) symlinkSync(CLI, join(folder, tool));
+  const broker = new Program([process.execPath, CLI, ...flags], { env, limitMs: 1_800_000 });
   const forgetExit = onExit(() => void broker.stop('SIGKILL'));
   const [, amqpPort, httpUrl = ''] = await broker.waitForOutput(/"url":"amqp:[^"]+:(\d+)".*"health":"([^"]+)\/health"/);
   return {

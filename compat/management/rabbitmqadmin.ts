@@ -1,9 +1,11 @@
 // Runs the rabbitmqadmin of RabbitMQ's management plugin against Leveret, and then Leveret's own, which must print the same.
+
 import { join } from 'node:path';
+import { CLI } from '../built-command.ts';
 import { PYTHON, run } from '../program.ts';
 import { RABBITMQADMIN } from '../rabbitmq.ts';
 import { failed, type Outcome, passed } from '../report.ts';
-import { LEVERET, type Pair } from './brokers.ts';
+import type { Pair } from './brokers.ts';
 
 const SESSION: [line: string, prints: RegExp, exitCode?: number][] = [
   ['declare vhost name=admin', /vhost declared/],
@@ -58,7 +60,7 @@ const SESSION: [line: string, prints: RegExp, exitCode?: number][] = [
 /** These print figures that change from one run to the next, or words of the tool's own. */
 const NOT_ALIKE = /^(list (nodes|users)|import )/;
 
-const TOOLS = { rabbitmqadmin: [...PYTHON, RABBITMQADMIN], 'leveret admin': [process.execPath, LEVERET, 'admin'] };
+const TOOLS = { rabbitmqadmin: [...PYTHON, RABBITMQADMIN], 'leveret admin': [process.execPath, CLI, 'admin'] };
 
 export async function* useRabbitmqadmin([, leveret]: Pair, folder: string): AsyncGenerator<Outcome> {
   const { hostname, port } = new URL(leveret.httpUrl);

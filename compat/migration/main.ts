@@ -1,17 +1,17 @@
 // npm run compat -- migration [--messages N] [--rabbitmq-version 3.13]
 // Moves and copies a real RabbitMQ's queues with `leveret migrate`, through kills of the command and of Leveret.
+
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
 import { parseArgs } from 'node:util';
 import type { VersionName } from '../../src/core/version/versions.ts';
+import { CLI } from '../built-command.ts';
 import { Node } from '../links/nodes.ts';
 import { Program } from '../program.ts';
 import { type RabbitMQ, startRabbitMQ } from '../rabbitmq.ts';
 import { check, type Outcome, report } from '../report.ts';
 import { audit, fill, isStream, SHAPES, type Shape } from './queues.ts';
 
-const CLI = fileURLToPath(new URL('../../src/cli/main.ts', import.meta.url));
 const LIMIT_MS = 1_800_000;
 const POLL_MS = 10;
 
@@ -43,7 +43,7 @@ class Migration {
   start(...more: string[]): Program {
     const target = this.leveret.httpUrl.replace('//', '//guest:guest@');
     const urls = ['--from', this.sourceUrl, '--from-api', this.rabbitmq.managementUrl, '--url', target];
-    const command = [process.execPath, '--import', 'tsx', CLI, 'migrate', ...urls, ...this.flags, ...more] as const;
+    const command = [process.execPath, CLI, 'migrate', ...urls, ...this.flags, ...more] as const;
     return new Program(command, { limitMs: LIMIT_MS });
   }
 

@@ -1,13 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fileURLToPath } from 'node:url';
 import { connect } from 'amqplib';
+import { CLI } from '../built-command.ts';
 import { Program } from '../program.ts';
 import { failed, messageOf, type Outcome, passed } from '../report.ts';
 import { inScratchDir } from '../target.ts';
 import { type Endpoints, PROTOCOL_CHECKS, type ProtocolChecks } from './checks.ts';
 import { portsInLog } from './ports.ts';
 
-const CLI = fileURLToPath(new URL('../../src/cli/main.ts', import.meta.url));
 const HOST = '127.0.0.1';
 const QUEUE = 'orders';
 const ACKNOWLEDGED_BEFORE_KILL = 1000;
@@ -15,7 +14,7 @@ const BROKER_LIMIT_MS = 300_000;
 
 async function startLeveret(dataDir: string, { flags }: ProtocolChecks) {
   const all = ['--host', HOST, '--port', '0', '--http-port', '0', '--data-dir', dataDir, ...flags];
-  const leveret = new Program([process.execPath, '--import', import.meta.resolve('tsx'), CLI, 'start', ...all], {
+  const leveret = new Program([process.execPath, CLI, 'start', ...all], {
     limitMs: BROKER_LIMIT_MS,
   });
   const [line] = await leveret.waitForOutput(/^\{.*"Server startup complete.*\}$/m);
