@@ -4,7 +4,7 @@ import { tableFrom } from '../../src/message/plain.ts';
 import type { Leveret, LeveretOptions } from '../leveret.ts';
 import type { LoadClient } from '../load-client.ts';
 
-export interface Run {
+interface Run {
   /** A count at this run's size: all of it, or a tenth. */
   scaled(count: number): number;
   /** The client is closed after the run. */

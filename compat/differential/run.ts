@@ -14,7 +14,7 @@ import { show } from './show.ts';
 import { Tally } from './tally.ts';
 import type { Target } from './target.ts';
 
-export interface Observation {
+interface Observation {
   /** The index of the step. For the final drain, it is the program's length. */
   step: number;
   /** Only for display, because a delivery tag in it may differ between runs that agree. */

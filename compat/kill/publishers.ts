@@ -10,7 +10,7 @@ const MESSAGE_LIMIT = 500_000;
 const AMQPLIB_IN_FLIGHT = 50;
 const AMQP_PUBLISH_BATCH = 100;
 
-export interface Traffic {
+interface Traffic {
   /** The bodies that the broker has confirmed so far. */
   confirmed(): string[];
   /** Settles when publishing has stopped, and rejects with the cause unless the limit was reached. */

@@ -10,7 +10,7 @@ import { fileURLToPath } from 'node:url';
 export const certificatePath = (name: string): string =>
   fileURLToPath(new URL(`../../test/server/transports/certificates/${name}.pem`, import.meta.url));
 
-export interface Question {
+interface Question {
   readonly method: string;
   readonly path: string;
   readonly fields: Record<string, string>;

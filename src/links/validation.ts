@@ -23,14 +23,14 @@ export const should =
     accepts(value) ? [] : [`${key} should be ${wanted}, actually was ${shown(value)}`];
 
 /** The first check that finds a fault decides. */
-export const all =
+const all =
   (...checks: Check[]): Check =>
   (key, value) =>
     checks.reduce<string[]>((faults, check) => (faults.length > 0 ? faults : check(key, value)), []);
 
-export const binary = should('binary', (value) => typeof value === 'string');
+const binary = should('binary', (value) => typeof value === 'string');
 export const boolean = should('boolean', (value) => typeof value === 'boolean');
-export const number = should('a number', (value) => typeof value === 'number');
+const number = should('a number', (value) => typeof value === 'number');
 export const shortText = all(
   binary,
   should('at most 255 bytes long', (value) => fitsShortString(value as string)),

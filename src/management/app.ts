@@ -39,7 +39,7 @@ const HTTP_ERRORS: Partial<Record<ErrorKind, (reason: string) => HttpError>> = {
 
 const MAX_SMALL_BODY_BYTES = 1024 * 1024;
 
-export type App = Hono<Environment>;
+type App = Hono<Environment>;
 
 /** The HTTP port serves everything, and the metrics port only the metrics. */
 export function handlerFor(context: ManagementContext, audience: Audience): RequestListener {

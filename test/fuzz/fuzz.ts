@@ -2,7 +2,7 @@ import { inspect } from 'node:util';
 import { INPUTS_PER_ROUND, Round } from './round.ts';
 import { Tally } from './tally.ts';
 
-export interface Failure {
+interface Failure {
   /** The flags that play it again. */
   readonly replay: string;
   readonly fault: string;

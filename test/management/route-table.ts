@@ -4,7 +4,7 @@ export const TAGS = ['none', 'management', 'policymaker', 'monitoring', 'adminis
 export type Tag = (typeof TAGS)[number];
 export type Right = 'configure' | 'write' | 'read';
 
-export interface Details {
+interface Details {
   readonly body?: object;
   readonly query?: string;
   /** Values for the path, where those of `EXAMPLES` do not fit. */

@@ -19,7 +19,7 @@ const GENERALISED: [RegExp, string][] = [
   [/^message size \(\d+/, 'message size (N'],
 ];
 
-export function show(value: Value): string {
+function show(value: Value): string {
   if (value === null) return 'null';
   switch (value.type) {
     case 'boolean':

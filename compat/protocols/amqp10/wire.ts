@@ -42,7 +42,7 @@ export const FIELD_NAMES: Partial<Record<TypeName, readonly string[]>> = {
 export type Plain = Value | undefined | boolean | number | string | Buffer | Plain[] | { [key: string]: Plain };
 export type PlainFields = Record<string, Plain>;
 
-export function typed(plain: Plain): Value {
+function typed(plain: Plain): Value {
   if (plain === undefined || plain === null) return null;
   if (typeof plain === 'boolean') return amqp.boolean(plain);
   if (typeof plain === 'number') return amqp.uint(plain);

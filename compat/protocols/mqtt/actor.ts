@@ -16,7 +16,7 @@ export const mqtt3 = (setting: ActorSetting) => new MqttActor(setting, 3);
 export const mqtt4 = (setting: ActorSetting) => new MqttActor(setting, 4);
 export const mqtt5 = (setting: ActorSetting) => new MqttActor(setting, 5);
 
-export class MqttActor extends SocketActor {
+class MqttActor extends SocketActor {
   private parser = this.newParser(4);
   private lastId = 0;
 

@@ -9,7 +9,7 @@ export interface Difference {
   observed: string[];
 }
 
-export interface Entry {
+interface Entry {
   step: string;
   observed: string[];
   difference?: Difference;

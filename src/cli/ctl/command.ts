@@ -37,7 +37,7 @@ export interface BrokerCommand extends CommandHelp {
 }
 
 /** A command that needs no running broker. */
-export interface OfflineCommand extends CommandHelp {
+interface OfflineCommand extends CommandHelp {
   runOffline(options: Options, ...args: string[]): Outcome;
 }
 

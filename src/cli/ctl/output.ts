@@ -2,7 +2,7 @@
 import { exactJsonOf } from '../../message/exact-json.ts';
 import type { Json } from './api-client.ts';
 
-export interface Table {
+interface Table {
   readonly columns: string[];
   readonly rows: Json[];
 }

@@ -9,8 +9,8 @@ export interface Details {
 }
 
 /** Totals, each with its rate beside it: `publish` and `publish_details`. */
-export type Counts<Name extends string> = Record<Name, number> & Record<`${Name}_details`, Details>;
-export type Traffic = Counts<'publish' | 'deliver_get' | 'ack'>;
+type Counts<Name extends string> = Record<Name, number> & Record<`${Name}_details`, Details>;
+type Traffic = Counts<'publish' | 'deliver_get' | 'ack'>;
 export type Depths = Counts<'messages' | 'messages_ready' | 'messages_unacknowledged'>;
 
 export interface Paged<Item> {

@@ -2,9 +2,9 @@ import { textToJson } from '../../message/json-values.ts';
 import { textOf } from './filter.ts';
 import type { JobReport } from './report.ts';
 
-export const MAX_GROUPS = 10_000;
+const MAX_GROUPS = 10_000;
 const MAX_REPORTED_GROUPS = 1000;
-export const MAX_VALUE_CHARS = 256;
+const MAX_VALUE_CHARS = 256;
 
 /** No two messages have the same age, so ages are grouped by the first of these limits that they are below. */
 const AGES: [belowMs: number, name: string][] = [

@@ -43,7 +43,7 @@ export interface Span {
   readonly partition?: number | undefined;
 }
 
-export interface Chunk {
+interface Chunk {
   readonly messages: readonly Found[];
   cursorAfter(found: Found): Cursor;
   /** Call it just before a message is used. It returns false for one that a later chunk has again. */

@@ -19,7 +19,7 @@ export type DeprecatedFeature = (typeof DEPRECATED_FEATURES)[number];
 export type Permits = Readonly<Partial<Record<DeprecatedFeature, boolean>>>;
 
 /** Configuration can change `permitted` and `denied`, but not the other two. */
-export type DeprecationPhase = 'current' | 'permitted' | 'denied' | 'removed';
+type DeprecationPhase = 'current' | 'permitted' | 'denied' | 'removed';
 
 const MIB = 1024 * 1024;
 

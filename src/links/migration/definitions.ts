@@ -19,7 +19,7 @@ import {
   type Survey,
 } from './survey.ts';
 
-export interface Side extends Survey {
+interface Side extends Survey {
   readonly api: Api;
 }
 

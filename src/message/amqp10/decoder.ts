@@ -5,7 +5,7 @@ import { decodeName, decodeText } from '../text.ts';
 import { amqp, Code, type Pair, type Value } from './value.ts';
 
 /** Limits the nesting of values, so that recursion cannot overflow the stack. */
-export const MAX_DEPTH = 64;
+const MAX_DEPTH = 64;
 /** The most that is decoded of one frame or message. Bodies are not decoded. */
 export const MAX_DECODED_BYTES = 128 * 1024;
 /** An array's elements may take no bytes, so there may be this many more values than bytes. */

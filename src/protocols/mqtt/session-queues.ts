@@ -26,7 +26,7 @@ export function checkMayEndSession(access: Access, clientId: string): void {
 }
 
 /** Undefined for a session that never expires. */
-export const expiresMsOf = (seconds: number): number | undefined =>
+const expiresMsOf = (seconds: number): number | undefined =>
   seconds === Infinity ? undefined : Math.min(1000 * seconds, MAX_TTL_MS);
 
 /**

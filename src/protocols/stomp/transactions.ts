@@ -7,7 +7,7 @@ import { StompError } from './errors.ts';
 import type { Frame, Headers } from './frame-parser.ts';
 import { shortTextOf } from './headers.ts';
 
-export const MAX_TRANSACTIONS = 1024;
+const MAX_TRANSACTIONS = 1024;
 
 class OpenTransaction {
   /** The receipts of its SEND frames, which wait for the commit. */

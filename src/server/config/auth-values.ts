@@ -11,7 +11,7 @@ export function unsupported({ place, key }: Entry, advice: string): InvalidInput
 }
 
 /** The error does not quote the URL, because it may hold a password. */
-export function url(...schemes: string[]): Parse<string> {
+function url(...schemes: string[]): Parse<string> {
   return (given) => {
     if (URL.canParse(given) && schemes.includes(new URL(given).protocol.slice(0, -1))) return given;
     throw new InvalidInput(`must be a URL that begins with ${schemes.map((scheme) => `${scheme}://`).join(' or ')}`);

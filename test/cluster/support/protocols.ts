@@ -7,7 +7,7 @@ import { clientFor, textOf } from '../../support/stage.ts';
 
 type Served = { port: number; mqttPort?: number; stompPort?: number };
 
-export interface Client {
+interface Client {
   /** Resolves with the broker's confirm, and otherwise rejects. */
   send(text: string): Promise<unknown>;
   /** Resolves with the first message, which stays unacknowledged. */

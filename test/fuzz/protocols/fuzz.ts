@@ -5,7 +5,7 @@ import { Random } from '../../../compat/differential/generator/random.ts';
 import type { AdapterName } from '../../../src/runtime/protocols.ts';
 import { startManualBroker } from '../../support/manual-broker.ts';
 
-export type FuzzedBroker = Awaited<ReturnType<typeof startManualBroker>>;
+type FuzzedBroker = Awaited<ReturnType<typeof startManualBroker>>;
 
 export interface FuzzTarget {
   /** The server that gets the input. */

@@ -78,8 +78,6 @@ export async function dial(port: number, { protocolVersion = 5, ...options } = {
   return Object.assign(client, { connack: await next() });
 }
 
-export type Dialled = Awaited<ReturnType<typeof dial>>;
-
 /** The retained messages that a new subscriber gets. They all come before a message that is published afterwards. */
 export async function retainedAt(port: number, filter: string, options = {}) {
   const client = await dial(port, options);

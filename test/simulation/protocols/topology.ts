@@ -11,7 +11,7 @@ export const LOGIN = { username: 'ann', password: 'secret' };
 export const EXCHANGE = 'amq.topic';
 /** The vhost that is deleted and made again. */
 export const FAR = 'far';
-export const VHOSTS = ['/', FAR];
+const VHOSTS = ['/', FAR];
 /** The client id of the MQTT session that lasts. */
 export const SUBSCRIBER = 'subscriber';
 

@@ -7,7 +7,7 @@ const MAX_CACHED = 100_000;
 
 export type Subject = keyof HttpBackendSettings['urls'];
 
-export interface Answer {
+interface Answer {
   readonly isAllowed: boolean;
   readonly tags: readonly string[];
 }

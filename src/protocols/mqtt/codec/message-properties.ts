@@ -5,7 +5,7 @@ import { Writer } from '../../../message/writer.ts';
 import { readBinary, readString, readVarInt, writeBinary } from './primitives.ts';
 import { MqttError, malformed, Reason } from './reasons.ts';
 
-export const MAX_PROPERTIES_BYTES = 128 * 1024;
+const MAX_PROPERTIES_BYTES = 128 * 1024;
 
 export const PropertyId = {
   payloadFormat: 1,

@@ -19,7 +19,7 @@ export interface IncomingPublish {
   readonly properties: MessageProperties | undefined;
 }
 
-export const qosOf = (firstByte: number): number => (firstByte >> 1) & 3;
+const qosOf = (firstByte: number): number => (firstByte >> 1) & 3;
 
 /** Leaves the reader at the payload. */
 export function readPublish(firstByte: number, reader: Reader, version: Version): IncomingPublish {

@@ -10,7 +10,7 @@ export interface Scalar {
   readonly place: string;
 }
 
-export interface Compound {
+interface Compound {
   readonly kind: 'list' | 'tuple';
   readonly items: Term[];
   readonly place: string;

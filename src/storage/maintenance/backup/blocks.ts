@@ -3,7 +3,7 @@ import { crc32 } from 'node:zlib';
 
 /** Its first byte and its line ends do not survive a transfer as text. */
 export const SIGNATURE = Buffer.from('\x89LEVERET\r\n\x1a\n', 'latin1');
-export const BACKUP_VERSION = 1;
+const BACKUP_VERSION = 1;
 
 export const BlockKind = { description: 1, records: 2, end: 3, failure: 4 } as const;
 
