@@ -34,6 +34,7 @@ test.each([
 
 test.each([
   ['DELETE /api/users/guest', undefined],
+  ['POST /api/users/bulk-delete', { users: ['nobody', 'guest'] }],
   ['PUT /api/users/guest', { password: 'guest', tags: 'administrator monitoring' }],
   ['PUT /api/users/guest', { tags: 'administrator' }],
   ['POST /api/definitions', { users: [{ name: 'guest', password: 'guest', tags: [] }] }],

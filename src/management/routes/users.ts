@@ -5,7 +5,7 @@ import { userJson } from '../../core/definitions/export.ts';
 import { checked } from '../../core/definitions/json.ts';
 import { passwordOf, userFields, userLimits } from '../../core/definitions/shapes.ts';
 import type { ApiRequest, Route } from '../api-request.ts';
-import { checkAdministratorRemains, checkVersion, tagged } from '../conditions.ts';
+import { type Candidate, checkAdministratorRemains, checkVersion, tagged } from '../conditions.ts';
 import { badRequest } from '../errors.ts';
 import { listing, rowsOf } from '../listing.ts';
 import { hasRank } from '../login.ts';
@@ -13,6 +13,7 @@ import { withLimit } from './fields.ts';
 import { userOf } from './subjects.ts';
 
 const list = (request: ApiRequest, users: User[]): Promise<object> => listing(request, rowsOf(users.map(userJson)));
+const asDeleted = (name: string): Candidate => ({ name, tags: [], hasPassword: false });
 
 /** As in RabbitMQ, a PUT without a password removes the user's password. */
 function put(request: ApiRequest): Response {
@@ -29,7 +30,7 @@ function put(request: ApiRequest): Response {
 export function checkUserDeletion(request: ApiRequest): void {
   const user = userOf(request);
   checkVersion(request, `the user '${user.name}'`, userJson(user));
-  checkAdministratorRemains(request, [{ name: user.name, tags: [], hasPassword: false }]);
+  checkAdministratorRemains(request, [asDeleted(user.name)]);
 }
 
 function remove(request: ApiRequest): void {
@@ -38,7 +39,9 @@ function remove(request: ApiRequest): void {
 }
 
 function removeMany(request: ApiRequest): void {
-  for (const name of request.body(v.object({ users: v.array(v.string()) })).users) {
+  const names = request.body(v.object({ users: v.array(v.string()) })).users;
+  checkAdministratorRemains(request, names.map(asDeleted));
+  for (const name of names) {
     const user = request.broker.users.find(name);
     if (user) request.broker.users.delete(user);
   }
