@@ -1,16 +1,31 @@
 // Writes a file so that a failure leaves the one that was there.
 import { randomBytes } from 'node:crypto';
 import type { Stats } from 'node:fs';
-import { access, constants, type FileHandle, open, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
-import { dirname } from 'node:path';
+import {
+  access,
+  constants,
+  type FileHandle,
+  open,
+  readlink,
+  realpath,
+  rename,
+  rm,
+  stat,
+  writeFile,
+} from 'node:fs/promises';
+import { basename, dirname, resolve } from 'node:path';
 import { InvalidInput } from '../runtime/invalid-input.ts';
 import { errorCode, errorText } from '../runtime/startup-error.ts';
 import { ignoreMissing, syncFolder } from '../storage/engines/leveldb/files.ts';
 
 /** For a file that holds messages or password hashes. */
 export const PRIVATE = 0o600;
-/** The errors for a file that is a mount of its own, is in a read-only folder, or belongs to another user. */
-const NOT_REPLACEABLE = ['EBUSY', 'EACCES', 'EROFS', 'EPERM'];
+/** The errors for a file that is a mount of its own, is in a read-only folder, or has an owner that cannot be copied. */
+const NOT_REPLACEABLE = ['EBUSY', 'EACCES', 'EROFS', 'EPERM', 'EINVAL', 'ENOTSUP'];
+/** Whoever opened such a file for this process would not see one that takes its name. */
+const OPEN_DESCRIPTOR = /^\/(dev\/std(out|err)|(dev|proc\/\w+)\/fd\/\d+)$/;
+/** A file's name may have 255 bytes, and a character takes up to three. */
+const MAX_STEM_CHARS = 75;
 
 export class UnwritableFile extends InvalidInput {
   constructor(
@@ -28,12 +43,13 @@ export class PartialFile {
   private handle: FileHandle | undefined;
 
   private constructor(private readonly target: string) {
-    this.path = `${target}.${randomBytes(4).toString('hex')}.partial`;
+    const stem = target.slice(0, target.length - basename(target).length + MAX_STEM_CHARS);
+    this.path = `${stem}.${randomBytes(4).toString('hex')}.partial`;
   }
 
   /** It creates nothing yet. A link stays a link, and the file that it points at is replaced. */
   static async beside(file: string): Promise<PartialFile> {
-    return new PartialFile((await realpath(file).catch(ignoreMissing)) ?? file);
+    return new PartialFile(await targetOf(file));
   }
 
   /** With `like`, it gets that file's owner and mode. */
@@ -82,7 +98,7 @@ export async function writeWhole(file: string, content: string | Buffer, mode = 
     const existing = await stat(file).catch(ignoreMissing);
     if (!existing) return await replace(file, content, mode);
     await access(file, constants.W_OK);
-    if (!existing.isFile()) return await writeFile(file, content);
+    if (!existing.isFile() || OPEN_DESCRIPTOR.test(file)) return await writeFile(file, content);
     await replace(file, content, PRIVATE, existing).catch((error) => {
       if (!NOT_REPLACEABLE.includes(String(errorCode(error.cause)))) throw error;
       return writeFile(file, content);
@@ -101,4 +117,12 @@ async function replace(file: string, content: string | Buffer, mode: number, lik
   } finally {
     await partial.close();
   }
+}
+
+/** Follows links, even to a file that does not exist yet. */
+async function targetOf(file: string): Promise<string> {
+  const existing = await realpath(file).catch(ignoreMissing);
+  if (existing) return existing;
+  const linked = await readlink(file).catch(ignoreMissing);
+  return linked ? targetOf(resolve(await realpath(dirname(file)), linked)) : file;
 }

@@ -10,7 +10,7 @@ import {
   symlinkSync,
   writeFileSync,
 } from 'node:fs';
-import { readFile } from 'node:fs/promises';
+import { open, readFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
@@ -53,4 +53,24 @@ test('a pipe, and a file that is a mount of its own, are written in place', asyn
   failOnce('commit', 'EBUSY');
   const [piped] = await Promise.all([readFile(pipe, 'utf8'), writeWhole(pipe, 'piped'), writeWhole(file, 'new')]);
   expect([piped, readFileSync(file, 'utf8'), readdirSync(folder)]).toEqual(['piped', 'new', ['old', 'pipe']]);
+});
+
+test('a link to a file that does not exist yet stays a link', async () => {
+  const { folder } = oldFile();
+  symlinkSync('later', join(folder, 'link'));
+  await writeWhole(join(folder, 'link'), 'new');
+  expect(readFileSync(join(folder, 'later'), 'utf8')).toBe('new');
+});
+
+test('a name of the greatest length can be written', async () => {
+  const file = join(oldFile().folder, '語'.repeat(85));
+  await writeWhole(file, 'new');
+  expect(readFileSync(file, 'utf8')).toBe('new');
+});
+
+test('a file that is named by its descriptor is written for whoever holds that', async () => {
+  const handle = await open(oldFile().file, 'r+');
+  onTestFinished(() => handle.close());
+  await writeWhole(`/dev/fd/${handle.fd}`, 'new');
+  expect(await handle.readFile('utf8')).toBe('new');
 });
