@@ -10,6 +10,7 @@ export const DEFAULT_EXCHANGE_ALIAS = 'amq.default';
 export class Access implements Guard {
   /** An MQTT adapter sets this before its client does anything. */
   client: NamedClient | undefined = undefined;
+  private isPreapproved = false;
 
   constructor(
     readonly user: User,
@@ -21,7 +22,7 @@ export class Access implements Guard {
   }
 
   check(right: Right, kind: Kind, name: string): void {
-    if (!this.allows(right, kind, name)) {
+    if (!this.isPreapproved && !this.allows(right, kind, name)) {
       throw this.refusal(right, subjectOf(kind, nameToCheck(kind, name), this.vhost));
     }
   }
@@ -31,8 +32,18 @@ export class Access implements Guard {
   }
 
   checkTopic(right: 'write' | 'read', exchange: string, routingKey: string): void {
-    if (this.allowsTopic(right, exchange, routingKey)) return;
+    if (this.isPreapproved || this.allowsTopic(right, exchange, routingKey)) return;
     throw this.refusal(right, `topic '${routingKey}' in ${subjectOf('exchange', exchange, this.vhost)}`);
+  }
+
+  /** Runs a synchronous operation without `check` and `checkTopic`. The caller has checked all its rights earlier. */
+  asPreapproved(operation: () => void): void {
+    this.isPreapproved = true;
+    try {
+      operation();
+    } finally {
+      this.isPreapproved = false;
+    }
   }
 
   private refusal(right: Right, subject: string): Error {

@@ -87,6 +87,7 @@ export class ClientSession implements Client, ChannelOutput {
     await untilDecided(takeOver);
     this.retained.hold();
     const sessionPresent = await this.queues.open(connect.clean === true);
+    if (this.session.access.user.asksAnotherServer) await will?.askInAdvance();
     if (this.transport.isClosing) return;
     for (const stale of sessionPresent ? this.subscriptions.restore() : [])
       await inTurn(this, () => this.subscriptions.add(stale.binding.routingKey, stale));

@@ -24,6 +24,7 @@ export class Will {
   delaySeconds: number;
   private readonly routingKey: string;
   private readonly payload: Buffer;
+  private wasAllowedAtConnect = false;
 
   /** Throws if the will is invalid. Permissions are checked when it is published. */
   constructor(
@@ -35,6 +36,21 @@ export class Will {
     this.routingKey = client.topics.routingKeyOf(given.topic);
     this.payload = Buffer.from(given.payload);
     this.delaySeconds = properties?.willDelaySeconds ?? 0;
+  }
+
+  /** A stop cannot wait for a login service, so it goes by what the service says now. */
+  async askInAdvance(): Promise<void> {
+    const { id, session, settings } = this.client;
+    const { access } = session;
+    const check = (): boolean => {
+      access.check('write', 'exchange', settings.exchange);
+      access.checkTopic('write', settings.exchange, this.routingKey);
+      if (this.delaySeconds === 0) return true;
+      for (const right of ['configure', 'read'] as const) access.check(right, 'queue', willQueueNameOf(id));
+      access.check('write', 'exchange', '');
+      return true;
+    };
+    this.wasAllowedAtConnect = await untilDecided(check).catch(() => false);
   }
 
   /**
@@ -53,11 +69,22 @@ export class Will {
       session.logger.warn({ peer: session.info.peer.name, cause: error.detail }, 'A will was not published');
     };
     try {
-      act(this.client);
+      this.withKnownRights(() => act(this.client));
     } catch (error) {
       if (!(error instanceof Undecided)) report(error);
       else
         inBackground(session.logger, untilDecided(() => withSilentSession(broker, session, act), error).catch(report));
+    }
+  }
+
+  /** At a stop, the answers from the CONNECT stand in for those that the login no longer remembers. */
+  private withKnownRights(act: () => void): void {
+    const { access, vhost } = this.client.session;
+    try {
+      act();
+    } catch (error) {
+      if (!(error instanceof Undecided) || vhost.isOpen || !this.wasAllowedAtConnect) throw error;
+      access.asPreapproved(act);
     }
   }
 

@@ -101,6 +101,7 @@ describe('logins', () => {
     await client.publish('t', 'once');
     expect([await client.receive(), await client.rest()]).toEqual([['t=once'], []]);
 
+    await broker.advance(6000);
     await client.leave();
 
     await expect.poll(() => broker.retained('gone')).toEqual(['gone=m']);
@@ -109,6 +110,29 @@ describe('logins', () => {
     expect(service.questions.find(({ path }) => path === '/vhost').fields).toMatchObject({ client_id: 'c' });
     expect(fieldsOf('/resource')).toMatchObject({ client_id: 'c' });
     expect(fieldsOf('/topic')).toMatchObject({ routing_key: 'gone', 'variable_map.client_id': 'c' });
+  });
+
+  test('a stop publishes the wills that the HTTP back end allowed at their CONNECT', async () => {
+    const { broker: stage, service } = await httpStage(ON);
+    const broker = withMqtt(stage);
+    service.answer = ({ fields }) => (fields.routing_key === 'forbidden' ? 'deny' : 'allow');
+    for (const topic of ['allowed', 'forbidden', 'delayed']) {
+      const will = {
+        topic,
+        payload: 'm',
+        retain: true,
+        properties: { willDelayInterval: topic === 'delayed' ? 5 : 0 },
+      };
+      await broker.dial({ clientId: topic, ...LASTING, ...loginOf('ann', SERVICE_PASSWORD), will });
+    }
+    await broker.advance(6000);
+    service.answer = () => undefined;
+    const { vhosts } = broker.core;
+
+    await broker.core.restart(async () => void (await vhosts.open('/')));
+    await broker.advance(6000);
+
+    expect((await broker.retained('#')).sort()).toEqual(['allowed=m', 'delayed=m']);
   });
 });
 
