@@ -1,4 +1,4 @@
-import type { Socket } from 'node:net';
+import { Socket } from 'node:net';
 import pg from 'pg';
 import { clearTimeout, setTimeout } from '../../../runtime/real-time.ts';
 import { Semaphore } from '../../../runtime/semaphore.ts';
@@ -50,6 +50,8 @@ export class Database {
   private readonly pools: pg.Pool[];
   /** Statements wait here and not in a pool, where a long wait would look like a server that does not answer. */
   private readonly connections: Semaphore;
+  private readonly sockets = new Set<Socket>();
+  private isAbandoned = false;
 
   constructor(
     readonly location: Location,
@@ -61,6 +63,7 @@ export class Database {
       const pool = new pg.Pool({
         connectionString,
         max: maxConnections,
+        stream: () => this.newSocket(),
         fallback_application_name: 'leveret',
         connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
         // Without a listener, a broken connection's error would end the process. The running statement still fails.
@@ -109,6 +112,18 @@ export class Database {
     await Promise.all(this.pools.filter((pool) => !pool.ending).map((pool) => pool.end()));
   }
 
+  /** Fails every statement at once, both those under way and later ones. */
+  abandon(): void {
+    this.isAbandoned = true;
+    for (const socket of this.sockets) socket.destroy();
+  }
+
+  private newSocket(): Socket {
+    const socket = new Socket();
+    this.sockets.add(socket);
+    return socket.once('close', () => this.sockets.delete(socket));
+  }
+
   private async runNow<Row extends object>(statement: Statement, values: unknown[]): Promise<Row[]> {
     const { client, server } = await this.connect();
     const warnings: unknown[] = [];
@@ -134,6 +149,7 @@ export class Database {
     const preferred = this.choice.server;
     const causes: string[] = [];
     for (const step of pools.keys()) {
+      if (this.isAbandoned) throw new Error('the node has given up on the database');
       const server = (preferred + step) % pools.length;
       try {
         const client = await (pools[server] as pg.Pool).connect();
