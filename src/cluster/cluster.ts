@@ -43,6 +43,7 @@ export class Cluster implements ClusterHandoff {
   private readonly relay: Relay;
   private readonly userCounts: UserCounts;
   private readonly timer: DeadlineTimer;
+  private readonly stopTimer: DeadlineTimer;
   private registry: NodeRegistry | undefined;
   private lastTick: Promise<void> = Promise.resolve();
   private nextTick: Promise<void> | undefined;
@@ -61,6 +62,7 @@ export class Cluster implements ClusterHandoff {
     { engine, secret, protocols }: { engine: PostgresEngine; secret: Buffer; protocols: HandoffReceiver[] },
   ) {
     this.timer = new DeadlineTimer(node.clock, () => void this.tick());
+    this.stopTimer = new DeadlineTimer(node.clock, () => this.giveUpIfCutOff());
     this.transport = new NodeTransport(secret, node.broker.logger);
     this.owners = new Owners(node, () => this.tickSoon());
     this.catalog = new SharedCatalog(node, engine);
@@ -164,6 +166,7 @@ export class Cluster implements ClusterHandoff {
   /** Hands all its vhosts to the other nodes. Rejects if a vhost's last changes could not be stored. */
   async handOver(reason: string): Promise<void> {
     this.state = 'leaving';
+    this.giveUpIfCutOff();
     this.owners.close();
     this.ownedVhosts.claimSoon([]);
     await Promise.all([this.tick(), this.ownedVhosts.settled()]);
@@ -181,7 +184,7 @@ export class Cluster implements ClusterHandoff {
     await this.lastTick;
     this.timer.cancel();
     await Promise.allSettled([this.ownedVhosts.close(), this.registry?.leave()]);
-    await Promise.all([control.close(), data.close()]);
+    await Promise.all([control.close(), data.close()]).finally(() => this.stopTimer.cancel());
   }
 
   private readonly calls: Calls = {
@@ -199,6 +202,14 @@ export class Cluster implements ClusterHandoff {
     if (settings.length === 0) return;
     const message = 'Another node has other settings, so the rules of a vhost will change when it moves';
     this.node.broker.logger.warn({ node: name, settings }, message);
+  }
+
+  /** Without a lease a node can store nothing more, so its stop need not wait for each further statement to time out. */
+  private giveUpIfCutOff(): void {
+    const { broker, control, data } = this.node;
+    const holdsLease = [...this.ownedVhosts.leases, this.catalog.lease].some((lease) => lease?.isValid);
+    if (holdsLease || !broker.outage) this.stopTimer.fireIn(FAST_TICK_MS);
+    else for (const database of [control, data]) database.abandon();
   }
 
   private tickSoon(): void {
