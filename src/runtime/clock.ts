@@ -9,10 +9,22 @@ export interface Clock {
   nowMs(): number;
   /** Calls `run` once the clock reaches the deadline, however distant, and never synchronously. */
   at(deadlineMs: number, run: () => void): Timer;
+  /** For a clock that can jump: a count of the milliseconds that have passed on it, without its jumps. */
+  steadyMs?(): number;
+}
+
+export const steadyMsOf = (clock: Clock): number => clock.steadyMs?.() ?? clock.nowMs();
+
+/** Measures durations on a clock that can jump. A jump forward fires its timers early, so use a `DeadlineTimer`. */
+export function steadyClockOf(clock: Clock): Clock {
+  return {
+    nowMs: () => steadyMsOf(clock),
+    at: (deadlineMs, run) => clock.at(clock.nowMs() + deadlineMs - steadyMsOf(clock), run),
+  };
 }
 
 export interface Clocks {
-  /** Wall time for TTLs, delays, queue expiry and acknowledgement timeouts, which must carry across restarts. */
+  /** Wall time for TTLs, delays and queue expiry, which must carry across restarts. */
   readonly message: Clock;
   /** For heartbeats, handshakes and retries, which must not be affected when the system clock is set. */
   readonly monotonic: Clock;
@@ -59,6 +71,7 @@ export function jumpAwareClock(wall: Pick<Clock, 'nowMs'>, monotonic: Clock): Cl
   });
   return {
     nowMs: () => wall.nowMs(),
+    steadyMs: () => Math.floor(monotonic.nowMs()),
     at(deadlineMs, run) {
       let near: Timer | undefined;
       const timer = {

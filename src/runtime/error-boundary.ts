@@ -1,5 +1,5 @@
 // A bug in background work must not end the process, which may belong to an embedding application.
-import type { Clock } from './clock.ts';
+import { type Clock, steadyMsOf } from './clock.ts';
 import type { Logger } from './logger.ts';
 
 /** An error that ends work on something that was closed. It is not a bug, and is not logged. */
@@ -27,6 +27,7 @@ export function inBackground(logger: Logger, work: Promise<unknown> | undefined)
 export function containedClock(logger: Logger, clock: Clock): Clock {
   return {
     nowMs: () => clock.nowMs(),
+    steadyMs: () => steadyMsOf(clock),
     at: (deadlineMs, run) => clock.at(deadlineMs, () => contain(logger, run)),
   };
 }
