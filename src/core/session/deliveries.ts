@@ -1,5 +1,5 @@
 import { preconditionFailed } from '../../message/errors.ts';
-import { DeadlineTimer } from '../../runtime/clock.ts';
+import { type Clock, DeadlineTimer, steadyClockOf } from '../../runtime/clock.ts';
 import { Count } from '../../runtime/counter.ts';
 import type { Entry } from '../../storage/queues/entry.ts';
 import type { Queue } from '../queue/queue.ts';
@@ -29,6 +29,8 @@ export interface Delivery extends Tagged {
   /** Undefined for a get. */
   readonly recipient: Recipient | undefined;
   readonly deliveredAtMs: number;
+  /** The same moment on the clock that times it out. */
+  readonly steadyAtMs: number;
   /** Noted because the message may be paged out by the time that it is annotated. */
   readonly propertiesBytes: number;
 }
@@ -46,12 +48,15 @@ export class Deliveries implements Flushable {
   private readonly outstanding = new Outstanding<Delivery>();
   /** The highest tag that a timeout or a test has taken back. An answer to it, or to an earlier one, may still come. */
   private lastReclaimedTag = 0;
+  /** A consumer gets no time to answer while its machine sleeps, so a jump of the wall clock does not count. */
+  private readonly steadyClock: Clock;
   private readonly timeout: DeadlineTimer;
   /** The queue that has yet to advance after a run of acks. */
   private queueToAdvance: Queue | undefined = undefined;
 
   constructor(private readonly channel: ChannelContext) {
-    this.timeout = new DeadlineTimer(channel.session.vhost.clock, () => this.checkDeadlines());
+    this.steadyClock = steadyClockOf(channel.session.vhost.clock);
+    this.timeout = new DeadlineTimer(this.steadyClock, () => this.checkDeadlines());
     channel.session.vhost.policyRollout.listeners.add(this);
   }
 
@@ -92,6 +97,7 @@ export class Deliveries implements Flushable {
       entry,
       recipient,
       deliveredAtMs: this.channel.session.vhost.clock.nowMs(),
+      steadyAtMs: this.steadyClock.nowMs(),
       propertiesBytes: entry.message?.bodyOffset ?? 0,
     };
     this.outstanding.add(delivery);
@@ -230,7 +236,7 @@ export class Deliveries implements Flushable {
   }
 
   private deadlineOf(delivery: Delivery): number {
-    return delivery.deliveredAtMs + this.timeoutMsOf(delivery);
+    return delivery.steadyAtMs + this.timeoutMsOf(delivery);
   }
 
   private checkDeadlines(): void {
@@ -239,13 +245,13 @@ export class Deliveries implements Flushable {
       if (!first || this.deadlineOf(delivery) < this.deadlineOf(first)) first = delivery;
     }
     if (!first) return;
-    if (this.deadlineOf(first) > this.channel.session.vhost.clock.nowMs()) this.timeout.fireBy(this.deadlineOf(first));
+    if (this.deadlineOf(first) > this.steadyClock.nowMs()) this.timeout.fireBy(this.deadlineOf(first));
     else this.timeOut(first);
   }
 
   /** Requeues what is overdue, and cancels the consumers that held it. Returns false if the client cannot be told. */
   private reclaimOverdue(): boolean {
-    const nowMs = this.channel.session.vhost.clock.nowMs();
+    const nowMs = this.steadyClock.nowMs();
     const overdue = this.outstanding.all.filter((delivery) => this.deadlineOf(delivery) <= nowMs);
     for (const { tag, recipient } of overdue) {
       this.outstanding.take(tag, false);

@@ -1,4 +1,4 @@
-import type { Clock, Timer } from '../../runtime/clock.ts';
+import { type Clock, steadyMsOf, type Timer } from '../../runtime/clock.ts';
 import { Sequence } from '../../runtime/one-at-a-time.ts';
 
 interface Entry {
@@ -23,6 +23,10 @@ export class DrivenClock implements Clock {
 
   nowMs(): number {
     return this.aheadMs + (this.followed?.nowMs() ?? 0);
+  }
+
+  steadyMs(): number {
+    return this.aheadMs + (this.followed ? steadyMsOf(this.followed) : 0);
   }
 
   at(deadlineMs: number, run: () => void): Timer {
