@@ -9,18 +9,19 @@ import { twoNodes } from './support/nodes.ts';
 import { PROTOCOLS } from './support/protocols.ts';
 
 /** Clients come to `b`, and `a` owns their vhost. */
-async function relaying() {
+async function relaying(monotonic?: ManualClock) {
   const service = await webServer(shopRules);
   const chain = ['internal', 'oauth2', 'http'].map((name, index) => `auth_backends.${index + 1} = ${name}`);
   const config = fileWith('rabbitmq.conf', [...chain, ...oauth2Keys(), ...httpBackendConf(service.url)].join('\n'));
   const { loginBackends } = (await loadConfiguration({ config }, {})).options;
   const clock = new ManualClock();
-  const { a, b } = await twoNodes({ loginBackends, clocks: { message: clock }, mqttPort: 0, stompPort: 0 });
+  const clocks = { message: clock, ...(monotonic && { monotonic }) };
+  const { a, b } = await twoNodes({ loginBackends, clocks, mqttPort: 0, stompPort: 0 });
   const logIn = (name: string, secret: string) =>
     clientFor(`amqp://${name}:${encodeURIComponent(secret)}@127.0.0.1:${b.port}`);
   const declare = async (authorization: string, queue: string) =>
     (await fetch(`${b.httpUrl}/api/queues/%2F/${queue}`, { method: 'PUT', headers: { authorization } })).status;
-  return { a, b, clock, logIn, declare };
+  return { a, b, service, clock, logIn, declare };
 }
 
 test("a token's user is relayed with its scopes, and can renew it", async () => {
@@ -47,6 +48,27 @@ test("the vhost's owner asks the HTTP back end about a relayed user", async () =
   await expect(client.assertQueue('jobs')).rejects.toThrow('403');
   await expect(logIn('homeless', SERVICE_PASSWORD)).rejects.toThrow('ConnectionClose');
   expect([await declare(boss, 'boss.jobs'), await declare(boss, 'jobs')]).toEqual([201, 401]);
+});
+
+test("the HTTP back end is asked again about a link's source on another node", async () => {
+  const monotonic = new ManualClock();
+  const { a, b, service } = await relaying(monotonic);
+  service.answer = ({ path }) => (path === '/user' ? 'allow policymaker' : 'allow');
+  const value = { 'src-uri': 'amqp:///%2F', 'src-queue': 'in', 'dest-uri': 'amqp:///shop', 'dest-queue': 'out' };
+  const request = {
+    method: 'PUT',
+    headers: { authorization: `Basic ${btoa('ann:any')}` },
+    body: JSON.stringify({ value }),
+  };
+  expect((await fetch(`${b.httpUrl}/api/parameters/shovel/shop/s`, request)).status).toBe(201);
+  await expect.poll(() => b.links.statuses).toMatchObject([{ state: 'running' }]);
+  const source = a.broker.vhost('/').anyQueue('in');
+
+  service.answer = ({ fields }) => (fields.permission === 'read' ? 'deny' : 'allow');
+  await monotonic.advance(30_000);
+
+  await expect.poll(() => b.links.statuses[0].reason).toContain("read access to queue 'in'");
+  expect(source.consumerCount).toBe(0);
 });
 
 type Relaying = Awaited<ReturnType<typeof relaying>>;

@@ -137,14 +137,19 @@ export class Consuming implements SubscriptionHost {
     });
   }
 
+  /** Throws if one of its consumers may no longer read its queue. */
+  checkPermissions(): void {
+    const { access } = this.channel.session;
+    for (const { queue } of this.subscriptions.values()) access.check('read', 'queue', queue.name);
+  }
+
   /** Fails the channel if one of its consumers may no longer read its queue. */
   recheckPermissions(): void {
-    const { session, output } = this.channel;
     try {
-      for (const { queue } of this.subscriptions.values()) session.access.check('read', 'queue', queue.name);
+      this.checkPermissions();
     } catch (error) {
       if (!(error instanceof BrokerError)) throw error;
-      output.fail(error);
+      this.channel.output.fail(error);
     }
   }
 
@@ -168,6 +173,7 @@ export class Consuming implements SubscriptionHost {
     const limit = session.limits.maxConsumersPerChannel;
     if (this.subscriptions.size >= limit) throw notAllowed(`reached maximum (${limit}) of consumers per channel`);
     const queue = session.vhost.queueForReading(request.queue, session);
+    session.consumerArguments.checkRoomFor(request.arguments);
     checkConsumerArguments(request.arguments, queue.subject, queue.type, session.vhost.version);
     if (request.arguments.has('x-consumer-timeout') && queue.type.name !== 'quorum')
       session.vhost.advisor?.warn('consumerTimeout', { queue: queue.name });
@@ -187,6 +193,7 @@ export class Consuming implements SubscriptionHost {
 
   private start(subscription: Subscription, reply?: (consumerTag: string) => void): void {
     const { queue, options, tag } = subscription;
+    this.channel.session.consumerArguments.take(options.arguments);
     this.subscriptions.set(tag, subscription);
     emitConsumer(this.channel, queue, options, 'created');
     reply?.(tag);

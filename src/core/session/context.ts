@@ -7,6 +7,7 @@ import type { Pending } from '../queue/delivery-loop.ts';
 import type { Caller } from '../vhost/caller.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';
 import type { ChannelOutput, ClientInfo, Output } from './adapter.ts';
+import type { ArgumentBudget } from './argument-budget.ts';
 import type { ConfirmFaults } from './confirm-faults.ts';
 import type { InputFlow } from './input-flow.ts';
 import type { Intake } from './intake.ts';
@@ -33,6 +34,7 @@ export interface SessionContext extends Caller {
   readonly output: Output;
   readonly flow: InputFlow;
   readonly pendingDeaths: PendingDeaths;
+  readonly consumerArguments: ArgumentBudget;
   readonly intake: Intake;
   readonly limits: SessionLimits;
   readonly logger: Logger;

@@ -9,6 +9,7 @@ import type { Queue } from '../queue/queue.ts';
 import type { VhostClient } from '../vhost/caller.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';
 import type { ChannelOutput, ClientInfo, Output, SessionAdapter } from './adapter.ts';
+import { ArgumentBudget } from './argument-budget.ts';
 import { Channel } from './channel.ts';
 import { emitChannel, emitConnection } from './client-events.ts';
 import type { ClientLimits } from './client-limits.ts';
@@ -19,6 +20,7 @@ import { type Alarms, InputFlow } from './input-flow.ts';
 import type { Intake } from './intake.ts';
 import { PendingDeaths } from './pending-deaths.ts';
 import type { ProtocolCounts } from './protocol-counts.ts';
+import { Rechecks } from './rechecks.ts';
 import { Secret } from './secret.ts';
 
 const NOT_STORED = 'the store cannot be written, so what was sent and not confirmed may be lost';
@@ -59,6 +61,7 @@ export class Session implements SessionContext, VhostClient {
   readonly flow: InputFlow;
   readonly intake: Intake;
   readonly pendingDeaths = new PendingDeaths();
+  readonly consumerArguments = new ArgumentBudget();
   readonly declaring: Declaring;
   readonly channels = new Set<Channel>();
   readonly exclusiveQueues = new Set<Queue>();
@@ -68,6 +71,8 @@ export class Session implements SessionContext, VhostClient {
   private lastTicket = 0;
   /** Only for a user whose permissions come from a token. */
   readonly secret: Secret | undefined;
+  /** Only for the broker's own clients, such as a link's end on this node or from another. */
+  private readonly rechecks: Rechecks | undefined;
 
   /** Throws if the client may not come in. `connectionsElsewhere` is the user's count on other nodes. */
   constructor(
@@ -94,6 +99,8 @@ export class Session implements SessionContext, VhostClient {
     host.clients.sessions.add(this);
     vhost.clients.add(this);
     this.secret = user.hasToken ? new Secret(this, adapter, host.clocks.message) : undefined;
+    this.rechecks =
+      user.asksAnotherServer && !this.isRemote ? new Rechecks(this, adapter, host.clocks.monotonic) : undefined;
     emitConnection(this, 'created');
   }
 
@@ -173,6 +180,7 @@ export class Session implements SessionContext, VhostClient {
     this.stopDeliveries();
     this.flow.close();
     this.secret?.close();
+    this.rechecks?.close();
     try {
       for (const channel of this.channels) channel.close();
       this.vhost.release(this);

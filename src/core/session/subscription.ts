@@ -1,4 +1,4 @@
-import { type FieldTable, integerOf } from '../../message/field.ts';
+import { EMPTY_TABLE, type FieldTable, integerOf } from '../../message/field.ts';
 import type { Message } from '../../message/message.ts';
 import { Count } from '../../runtime/counter.ts';
 import type { Task } from '../../runtime/scheduler.ts';
@@ -55,7 +55,7 @@ export class Subscription implements Consumer, Recipient, Waiter, Task {
 
   constructor(
     readonly queue: Queue,
-    readonly options: ConsumerOptions,
+    public options: ConsumerOptions,
     readonly host: SubscriptionHost,
   ) {
     this.tag = options.tag;
@@ -158,6 +158,9 @@ export class Subscription implements Consumer, Recipient, Waiter, Task {
 
   protected end(): void {
     emitConsumer(this.host.channel, this.queue, this.options, 'deleted');
+    // Unacknowledged deliveries keep their consumer in memory, but need not keep its arguments.
+    this.host.channel.session.consumerArguments.release(this.options.arguments);
+    this.options = { ...this.options, arguments: EMPTY_TABLE };
     this.budget.waiting.delete(this);
     this.sharedPrefetch.forget(this, this.queue);
     this.host.channel.session.output.forget(this);
