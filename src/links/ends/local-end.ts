@@ -18,7 +18,6 @@ import { summarizeAllowingTextCopyKeys } from '../../message/admission.ts';
 import { EMPTY_TABLE, type FieldTable, field, tableOf } from '../../message/field.ts';
 import { bodySize, type Message } from '../../message/message.ts';
 import type { AmqpUri } from '../../protocols/amqp091/client/uri.ts';
-import type { Timer } from '../../runtime/clock.ts';
 import type { BindingDefinition, ExchangeDefinition, QueueDefinition } from '../../storage/catalog/definitions.ts';
 import {
   CANCELLED,
@@ -36,8 +35,6 @@ const PUBLISH_UNITS = 3;
 const MAX_UNSENT = 256;
 /** No frame limits them here, and in a loop of links a header grows with each round. */
 const MAX_PROPERTIES_BYTES = 256 * 1024;
-/** A login service tells no one of a change, and a link never connects again by itself. */
-const RECHECK_MS = 30_000;
 const ANY_QUEUE = { durable: false, exclusive: false, autoDelete: false, arguments: EMPTY_TABLE };
 
 /** An end in this broker: a session with one channel, which obeys the same rules and limits as any client's. */
@@ -62,7 +59,6 @@ export class LocalEnd implements End, SessionAdapter, ChannelOutput, Flushable {
   // Publishes and acknowledgements wait here for a tick, because their caller may be in the middle of a queue's step.
   private readonly unsent = new Denque<{ message: LinkMessage; mandatory: boolean }>();
   private readonly unsentAcks = new Denque<{ tag: number; multiple: boolean }>();
-  private recheck: Timer | undefined = undefined;
   private publishCount = 0;
   /** The numbers of the unconfirmed publishes that were returned. */
   private readonly returned = new Denque<number>();
@@ -147,7 +143,6 @@ export class LocalEnd implements End, SessionAdapter, ChannelOutput, Flushable {
       const request = { queue, consumerTag, noAck, exclusive: false, arguments: this.argumentsFor(consumer) };
       return void consuming.consume(request, reply);
     });
-    if (this.session.access.user.asksAnotherServer) this.recheckLater(queue);
   }
 
   cancel(): Promise<void> {
@@ -241,19 +236,6 @@ export class LocalEnd implements End, SessionAdapter, ChannelOutput, Flushable {
     return hasLimit ? withoutAckTimeout(given) : given;
   }
 
-  private recheckLater(queue: string): void {
-    const clock = this.broker.clocks.monotonic;
-    const check = (): void => this.session.access.check('read', 'queue', queue);
-    this.recheck?.cancel();
-    if (this.failure) return;
-    this.recheck = clock.at(clock.nowMs() + RECHECK_MS, () =>
-      untilDecided(check).then(
-        () => this.recheckLater(queue),
-        (error) => this.end(error),
-      ),
-    );
-  }
-
   private sendAcks(): void {
     for (let next = this.unsentAcks.shift(); next; next = this.unsentAcks.shift()) {
       if (this.channel.isOpen) this.channel.settle(next.tag, next.multiple, 'ack');
@@ -308,7 +290,6 @@ export class LocalEnd implements End, SessionAdapter, ChannelOutput, Flushable {
   private end(cause: Error | undefined): void {
     if (this.failure) return;
     this.failure = cause ?? new Error('the link is closed');
-    this.recheck?.cancel();
     try {
       this.sendAcks();
       this.releaseDeliveries();
