@@ -1,4 +1,4 @@
-// RabbitMQ's commands that Leveret does not carry out, and why. docs/commands.md has the same table.
+// RabbitMQ's commands that Leveret does not carry out, and why. docs/ctl-unsupported.md has the same table.
 
 interface Absence {
   readonly names: string;

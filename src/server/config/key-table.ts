@@ -1,5 +1,5 @@
 // What becomes of each key of RabbitMQ's that no code reads. Keys are regular expressions, in which a dot is a dot and
-// `*` is any one part. Each stands for the keys under it too. docs/configuration.md has the same two tables.
+// `*` is any one part. Each stands for the keys under it too. docs/configuration-unsupported.md has the same tables.
 
 export interface Refusal {
   readonly keys: string;

@@ -126,7 +126,7 @@ test.each([
 });
 
 test('no command is both carried out and absent, and the docs name each that is absent', () => {
-  const docs = readFileSync(new URL('../../../docs/commands.md', import.meta.url), 'utf8');
+  const docs = readFileSync(new URL('../../../docs/ctl-unsupported.md', import.meta.url), 'utf8');
   for (const tool of ['ctl', 'plugins'] as const) {
     const absent = ABSENCES[tool].flatMap(({ names }) => names.split(' '));
     expect(absent.filter((name) => commandNamesOf(tool).includes(name) || !docs.includes(`\`${name}\``))).toEqual([]);
