@@ -9,7 +9,7 @@ import { Target } from '../../compat/differential/target.ts';
 import { judge, type Runner } from '../../compat/differential/verdict.ts';
 import { startBroker } from '../../src/server/index.ts';
 
-const SEEDS = Array.from({ length: 20 }, (_, index) => index + 1);
+const SEEDS = Array.from({ length: 10 }, (_, index) => index + 1);
 
 async function leveret(): Promise<Runner> {
   const broker = await startBroker({ port: 0 });

@@ -15,14 +15,16 @@ const QUEUE_TOPICS = [
   'limits-and-priorities',
   'quorum-queues',
   'streams',
+  'known-faults',
 ];
 
-const RUNS = [
-  ...Object.keys(topics).map((topic) => ({ topic, starved: false })),
-  ...[...QUEUE_TOPICS, 'known-faults'].map((topic) => ({ topic, starved: true })),
-];
+const RUNS = VERSION_NAMES.flatMap((name) => [
+  ...Object.keys(topics).map((topic) => ({ name, topic, starved: false })),
+  // The versions page messages in the same way, but return them to a quorum queue differently.
+  ...(name === '4.2' ? QUEUE_TOPICS : ['quorum-queues']).map((topic) => ({ name, topic, starved: true })),
+]);
 
-describe.each(VERSION_NAMES.flatMap((name) => RUNS.map((run) => ({ ...run, name }))))(
+describe.each(RUNS)(
   'Leveret answers as RabbitMQ $name did: $topic (starved of memory: $starved)',
   ({ name, topic, starved }) => {
     // Most scenarios declare transient queues, so 4.3 was recorded with those permitted.

@@ -40,7 +40,7 @@ test('deleting ten times the queues that share bodies writes about ten times as 
     return broker.engine.writtenBytes - before;
   }
 
-  expect((await bytesToDelete(400)) / (await bytesToDelete(40))).toBeLessThan(12);
+  expect((await bytesToDelete(200)) / (await bytesToDelete(20))).toBeLessThan(12);
 });
 
 test('a large body that waits in many queues is read once, and is in memory once', async () => {

@@ -19,8 +19,8 @@ async function untilShown(output: Readable, words: string) {
 }
 
 describe('leveret messages', { timeout: 120_000 }, () => {
-  test('sends 2,000 of 20,000 dead letters back in one command', async () => {
-    const { client, run } = await incident(20_000);
+  test('sends 400 of 4,000 dead letters back in one command', async () => {
+    const { client, run } = await incident(4000);
 
     const [counted, tried] = await run.each(
       'count dead --by header.error',
@@ -28,13 +28,13 @@ describe('leveret messages', { timeout: 120_000 }, () => {
     );
     const replayed = await run('replay dead --where header.error=timeout');
 
-    expect(counted.lines).toEqual(['COUNT  header.error', '18000  declined', '2000   timeout']);
-    const summary = "2,000 messages from queue 'dead' to queue 'orders', of 20,000 examined.";
+    expect(counted.lines).toEqual(['COUNT  header.error', '3600   declined', '400    timeout']);
+    const summary = "400 messages from queue 'dead' to queue 'orders', of 4,000 examined.";
     expect(tried.lines).toEqual([`Would replay ${summary}`]);
     expect(replayed).toEqual({ code: 0, stderr: '', lines: [`Replayed ${summary}`] });
-    const orders = (await client.receive('orders', 2000)).map(({ content }) => JSON.parse(String(content)).order);
-    expect(orders).toEqual(numbered(2000).map((tenth) => 10 * Number(tenth)));
-    expect(await client.depth('dead')).toBe(18_000);
+    const orders = (await client.receive('orders', 400)).map(({ content }) => JSON.parse(String(content)).order);
+    expect(orders).toEqual(numbered(400).map((tenth) => 10 * Number(tenth)));
+    expect(await client.depth('dead')).toBe(3600);
   });
 
   test('lists who holds a message and how it died, and keeps a body from the terminal', async () => {

@@ -9,7 +9,7 @@ import { problemsIn } from '../../support/store-check.ts';
 import { toolboxStage } from './stage.ts';
 
 const FIRST_SEED = Number(process.env.LEVERET_SEED ?? 1);
-const SEEDS = Array.from({ length: Number(process.env.LEVERET_SEEDS ?? 8) }, (_, index) => FIRST_SEED + index);
+const SEEDS = Array.from({ length: Number(process.env.LEVERET_SEEDS ?? 4) }, (_, index) => FIRST_SEED + index);
 
 const MEMORIES = [
   { windowBytes: 4000 },

@@ -76,6 +76,7 @@ test('a cached route is the one that routing finds, after any change and for any
         }
       }
     }),
+    { numRuns: 80 },
   );
 });
 

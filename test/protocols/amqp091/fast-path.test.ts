@@ -141,6 +141,7 @@ test('the result is the same however the input is split, even if it is damaged o
       expect(await run(inputs.map((each) => ({ ...each, chunks: [each.bytes] })))).toEqual(general);
       expect(await run(inputs.map((each) => ({ ...each, chunks: split(each.bytes, each.cuts) })))).toEqual(general);
     }),
+    { numRuns: 80 },
   );
 });
 

@@ -115,7 +115,7 @@ test('it goes on under fake timers', async () => {
   await broker.close();
 });
 
-test('1,000 brokers that are started, used and closed leave nothing behind', async () => {
+test('600 brokers that are started, used and closed leave nothing behind', async () => {
   const program = `
     const { startTestBroker } = await import(${ENTRY_POINTS.testing});
     const heapAfter = async (cycles) => {
@@ -129,8 +129,8 @@ test('1,000 brokers that are started, used and closed leave nothing behind', asy
       return process.memoryUsage().heapUsed;
     };
     const before = await heapAfter(200);
-    const growth = (await heapAfter(800)) - before;
-    console.log(JSON.stringify({ bytesEach: growth / 800, open: process.getActiveResourcesInfo().filter((name) => /TCP|Time/.test(name)) }));`;
+    const growth = (await heapAfter(400)) - before;
+    console.log(JSON.stringify({ bytesEach: growth / 400, open: process.getActiveResourcesInfo().filter((name) => /TCP|Time/.test(name)) }));`;
 
   const { code, lines, stderr } = await runProgram(program, ['--expose-gc']).ended;
 

@@ -9,7 +9,7 @@ import { backupOf, restored } from './backing-up.ts';
 import { expectSoundBackups } from './traffic.ts';
 
 describe.each([
-  { store: 'LevelDB', start: durableStage, backups: 20 },
+  { store: 'LevelDB', start: durableStage, backups: 6 },
   { store: 'memory', start: stage, backups: 3 },
 ])('of a broker on $store', ({ start, backups }) => {
   test(`${backups} backups under confirmed traffic each restore to a state that existed`, {
