@@ -1,4 +1,4 @@
-// What the keys `auth_backends`, `auth_oauth2`, `auth_http` and `auth_cache` say. docs/logins.md describes each.
+// What the keys `auth_backends`, `auth_oauth2`, `auth_http` and `auth_cache` say. See docs/logins.md and oauth2.md.
 
 /** The cache changes only how the HTTP back end is asked, since the others have their answers at hand. */
 export type BackendName = 'internal' | 'oauth2' | 'http' | 'cachedHttp';

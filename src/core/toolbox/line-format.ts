@@ -1,4 +1,4 @@
-// One message as a line of an export. docs/incidents.md describes the fields.
+// One message as a line of an export. docs/message-files.md describes the fields.
 import { isUtf8 } from 'node:buffer';
 import * as v from 'valibot';
 import { type Submission, summarizeAllowingTextCopyKeys } from '../../message/admission.ts';

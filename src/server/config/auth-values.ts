@@ -49,5 +49,6 @@ export function clientTlsOf(layers: Layers, prefix: string): ClientTlsSettings {
 /** Any key of a back end in use might guard access, so one that nothing has read stops the start. */
 export function checkAllRead(layers: Layers, prefix: string, meaningless: RegExp): void {
   const entry = layers.unused.find(({ key }) => key.startsWith(`${prefix}.`) && !meaningless.test(key));
-  if (entry) throw unsupported(entry, 'Check its spelling, or remove it: docs/logins.md lists the keys');
+  if (entry)
+    throw unsupported(entry, 'Check its spelling, or remove it: docs/logins.md and docs/oauth2.md list the keys');
 }

@@ -1,4 +1,4 @@
-// The framing of a backup file: a signature, a version, and checksummed blocks. docs/backups.md has the layout.
+// The framing of a backup file: a signature, a version, and checksummed blocks. docs/backup-format.md has the layout.
 import { crc32 } from 'node:zlib';
 
 /** Its first byte and its line ends do not survive a transfer as text. */
