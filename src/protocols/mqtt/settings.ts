@@ -1,4 +1,4 @@
-/** RabbitMQ's `mqtt.*` keys. docs/mqtt.md lists them. */
+/** RabbitMQ's `mqtt.*` keys. docs/mqtt-reference.md lists them. */
 export interface MqttSettings {
   readonly allowsAnonymous: boolean;
   readonly logsInByCertificate: boolean;
