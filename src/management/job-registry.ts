@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import type { User } from '../auth/user.ts';
 import type { Job } from '../core/toolbox/job.ts';
 import type { JobReport } from '../core/toolbox/report.ts';
 import type { VirtualHost } from '../core/vhost/vhost.ts';
@@ -14,6 +15,8 @@ export interface JobEntry {
   /** A vhost keeps its tap through a restart, and a new vhost of the same name has another. */
   readonly tap: WeakRef<object>;
   readonly user: string;
+  /** A new user of the same name is another object. */
+  readonly storedUser: User | undefined;
   /** What was asked for, as the API shows it. */
   readonly asked: object;
   /** A count or a dry run. The console makes many, which must not push out the jobs that changed something. */
@@ -40,7 +43,7 @@ export class JobRegistry {
 
   start(
     { name, tap }: VirtualHost,
-    facts: Pick<JobEntry, 'user' | 'asked' | 'isReadOnly'>,
+    facts: Pick<JobEntry, 'user' | 'storedUser' | 'asked' | 'isReadOnly'>,
     start: () => Job,
   ): JobEntry {
     const running = [...this.entries.values()].filter(({ job }) => job);

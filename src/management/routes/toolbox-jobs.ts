@@ -51,7 +51,7 @@ async function start(request: ApiRequest, input: Input<typeof starting>): Promis
     dry_run: isDryRun,
   };
   const isReadOnly = action === 'count' || isDryRun;
-  const facts = { user: request.user.name, asked, isReadOnly };
+  const facts = { user: request.user.name, storedUser: request.user.stored, asked, isReadOnly };
   const entry = request.context.jobs.start(reading.vhost, facts, begin);
   if (!isReadOnly) auditJob(request, entry);
   return viewAfterWait(request, entry, wait);
@@ -70,7 +70,8 @@ function auditJob(request: ApiRequest, entry: JobEntry): void {
 /** A job's filter and counts tell of the messages, so only its user and administrators see it. */
 function visibleJobs(request: ApiRequest): JobEntry[] {
   const { user, context } = request;
-  return context.jobs.in(request.vhost()).filter((job) => job.user === user.name || hasRank(user, 'administrator'));
+  const isOwn = (job: JobEntry): boolean => job.user === user.name && job.storedUser === user.stored;
+  return context.jobs.in(request.vhost()).filter((job) => isOwn(job) || hasRank(user, 'administrator'));
 }
 
 function jobOf(request: ApiRequest): JobEntry {

@@ -242,6 +242,20 @@ describe('a job with a rate', () => {
   });
 });
 
+test('a user who is made again does not see the jobs of the earlier one', async () => {
+  const { broker, run } = await toolboxStage({ from: {} });
+  const addAnn = () => broker.addUser('ann', {}, ['management']);
+  await addAnn();
+  await run({ action: 'count', queue: 'from' }, ANN);
+  await addAnn();
+  expect(await broker.api('GET', '/jobs/%2F', undefined, ANN)).toHaveLength(1);
+
+  await broker.api('DELETE', '/users/ann');
+  await addAnn();
+
+  expect(await broker.api('GET', '/jobs/%2F', undefined, ANN)).toEqual([]);
+});
+
 test('a job is not called done until it is stored', async () => {
   const { broker, client, run } = await toolboxStage({ from: {} });
   await client.send('from', numbered(3));
