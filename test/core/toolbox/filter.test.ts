@@ -1,4 +1,5 @@
-import { describe, expect, test } from 'vitest';
+import { Worker } from 'node:worker_threads';
+import { describe, expect, test, vi } from 'vitest';
 import { Subject, TooLarge } from '../../../src/core/toolbox/fields.ts';
 import { parseFilter } from '../../../src/core/toolbox/filter.ts';
 import { admit, submissionOf } from '../../../src/message/admission.ts';
@@ -150,6 +151,18 @@ test('messages that are too costly for one turn are judged in another thread, wi
   const { groups, skipped } = await run({ action: 'count', queue: 'q', where, by: 'body.size' });
 
   expect([groups.map(({ value }) => value), skipped]).toEqual([['10', '20000', '100000'], {}]);
+});
+
+test('a thread that ends stops only the job that it was working for', async () => {
+  const { client, run } = await toolboxStage({ q: {} });
+  await client.send('q', 'x'.repeat(100_000));
+  const job = { action: 'delete', queue: 'q', where: ['body~^x'] };
+  vi.spyOn(Worker.prototype, 'postMessage').mockImplementationOnce(function () {
+    this.terminate();
+  });
+
+  expect(await run(job)).toMatchObject({ state: 'stopped', done: 0 });
+  expect(await run(job)).toMatchObject({ state: 'done', done: 1 });
 });
 
 test('a pattern that would take long to compile is refused', async () => {
