@@ -43,6 +43,21 @@ export class LimitPolicy {
 
   /** Call once the source has back all that it is to keep. */
   async remove(): Promise<void> {
-    for (const vhost of this.vhosts) await this.plan.source.api.delete(routeOf(vhost)).catch(undefinedIfNotFound);
+    for (const vhost of this.vhosts) {
+      try {
+        await this.plan.source.api.delete(routeOf(vhost)).catch(undefinedIfNotFound);
+        this.vhosts.delete(vhost);
+      } catch (error) {
+        if (!(error instanceof ApiRefusal)) throw error;
+      }
+    }
+  }
+
+  /** Someone who stays with the source must know that a queue there has no useful delivery limit. */
+  reportRemaining(): void {
+    const text =
+      "it is still at the source, where it raises a queue's delivery limit. Finish a run, or delete it there";
+    for (const vhost of this.vhosts)
+      this.plan.report.note(`operator policy '${LIMIT_POLICY.name}' in vhost '${vhost}'`, text);
   }
 }

@@ -31,6 +31,7 @@ const OTHER_PROTOCOLS = /mqtt|stomp|stream/;
 export async function migrate(options: MigrationOptions, report: Report): Promise<void> {
   const plan = await planOf(options, report);
   const broker = new SourceBroker(options.sourceUri);
+  const limitPolicy = new LimitPolicy(plan);
   try {
     const vhosts = plan.source.definitions.vhosts?.map(({ name = '' }) => name) ?? [];
     if (plan.vhost !== undefined && !vhosts.includes(plan.vhost))
@@ -41,7 +42,6 @@ export async function migrate(options: MigrationOptions, report: Report): Promis
     if (!isDryRun) await broker.untilOnlyRun(plan, releasedByMs);
     const definitions = await planDefinitions(plan);
     const objection = await objectionTo(plan, definitions);
-    const limitPolicy = new LimitPolicy(plan);
     const run = { ...plan, broker, limitPolicy, isCopy, rescueFolder, releasedByMs, onProgress };
     const queues = queuesToRead(plan, definitions).map((queue) => new QueueMigration(run, queue));
     for (const { counts } of queues) report.queues.push(counts);
@@ -60,6 +60,7 @@ export async function migrate(options: MigrationOptions, report: Report): Promis
     await limitPolicy.remove();
     await reportNewQueues(plan);
   } finally {
+    limitPolicy.reportRemaining();
     await broker.close();
   }
 }

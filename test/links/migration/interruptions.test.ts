@@ -173,6 +173,7 @@ describe("a message at a quorum queue's delivery limit", () => {
     for (const _ of numbered(20)) from.nack(await from.take('jobs (new)'));
     await expect(interrupt(2, 'before')).rejects.toThrow('interrupted');
     expect([await from.depth('jobs (new)'), readdirSync(rescueFolder)]).toEqual([1, []]);
+    expect((await run({ dryRun: true })).output).toMatch(/'leveret-migrate'.*still at the source/s);
 
     expect((await run()).code).toBe(0);
     expect(await to.drainTexts('jobs (new)')).toEqual(['worn']);
