@@ -31,6 +31,8 @@ export function describeLoss(group: LossGroup, loss: Loss): string {
       return `${published}, and dropped after its delay: no binding led to a queue`;
     case 'requester-gone':
       return 'Published as a direct reply, and dropped: the requester had gone';
+    case 'requester-not-reading':
+      return 'Published as a direct reply, and dropped: the requester was not reading its replies';
     case 'publish-error':
       return `${published}, and refused: ${loss.error}`;
     case 'injected-nack':

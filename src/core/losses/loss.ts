@@ -7,6 +7,7 @@ export type LossCause =
   | 'returned'
   | 'no-route-after-delay'
   | 'requester-gone'
+  | 'requester-not-reading'
   | 'queue-full'
   | 'publish-error'
   | 'injected-nack'

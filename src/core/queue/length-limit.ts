@@ -6,7 +6,10 @@ export interface Size {
 }
 
 /** Identifies a publisher, such as a channel. The broker's own republishing has none. */
-export type Publisher = object;
+export type Publisher = object & {
+  /** Whether it publishes again what is refused, which is then no loss. */
+  readonly retriesPublishes?: boolean;
+};
 
 export function exceeds(ready: Size, limit: Size): boolean {
   return ready.count > limit.count || (limit.bytes !== Infinity && ready.bytes > limit.bytes);

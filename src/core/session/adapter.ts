@@ -73,6 +73,8 @@ export interface ConsumerOutput {
 export interface ChannelOutput {
   /** Whether the client would hear of a consumer that the broker has cancelled. */
   readonly hearsOfCancels: boolean;
+  /** Set by a link that publishes again what is nacked or returned, which is therefore no loss. */
+  readonly retriesPublishes?: boolean | undefined;
   /** Called once for each new consumer. */
   outputFor(consumerTag: string): ConsumerOutput;
   /** Hands back a mandatory message that reached no queue. It comes before that message's confirm. */

@@ -207,7 +207,8 @@ export class Consuming implements SubscriptionHost {
     const output = this.channel.output.outputFor(tag);
     const address = session.vhost.replies.open((message) => {
       // There is no queue to wait in, so a requester that does not read loses its replies.
-      if (!session.output.isFlooded) output.deliver(this.deliveries.replyTag(), message, false);
+      if (session.output.isFlooded) session.vhost.tap.requesterNotReading(message);
+      else output.deliver(this.deliveries.replyTag(), message, false);
     });
     this.replyConsumer = { tag, address };
   }

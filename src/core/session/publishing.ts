@@ -44,6 +44,10 @@ export class Publishing {
     return this.confirms !== undefined;
   }
 
+  get retriesPublishes(): boolean {
+    return this.channel.output.retriesPublishes === true;
+  }
+
   get unconfirmedCount(): number {
     return this.confirms?.pendingCount ?? 0;
   }
@@ -131,7 +135,8 @@ export class Publishing {
     const fate = mandatory ? Count.return_unroutable : Count.drop_unroutable;
     this.channel.counter.add(fate);
     vhost.exchanges.get(message.exchange)?.counter.add(fate);
-    if (!wasSentAsReply) vhost.tap.unroutable(message, mandatory ? 'returned' : 'no-route');
+    const isKept = mandatory && this.retriesPublishes;
+    if (!wasSentAsReply) vhost.tap.unroutable(message, mandatory ? 'returned' : 'no-route', isKept);
     if (!mandatory) return;
     this.flushConfirms();
     this.channel.output.returnMessage(message);

@@ -17,14 +17,20 @@ export class Tap {
 
   constructor(readonly losses: LossRecord) {}
 
-  unroutable(message: Message, cause: 'no-route' | 'returned' | 'no-route-after-delay'): void {
+  /** It is no loss if the sender keeps the message for another try. */
+  unroutable(message: Message, cause: 'no-route' | 'returned' | 'no-route-after-delay', isKept = false): void {
     this.trace?.unroutable(message, cause === 'returned');
-    this.losses.atExchange('unroutable', cause, message);
+    if (!isKept) this.losses.atExchange('unroutable', cause, message);
   }
 
   requesterGone(reply: Message): void {
     this.trace?.lost(undefined, reply, 'the requester of this direct reply has gone');
     this.losses.atExchange('unroutable', 'requester-gone', reply);
+  }
+
+  requesterNotReading(reply: Message): void {
+    this.trace?.lost(undefined, reply, 'the requester of this direct reply is not reading its replies');
+    this.losses.atExchange('unroutable', 'requester-not-reading', reply);
   }
 
   /** For a publish that was answered with an error. */

@@ -127,7 +127,8 @@ export class Dispatcher {
       for (const sink of sinks) {
         const own = sink.publish(message, nowMs, publisher, sinks.length);
         if (own !== Outcome.refused) acceptedBy?.add(sink.name);
-        else this.host.tap.refused(sink.name, message, acceptedBy !== undefined);
+        else
+          this.host.tap.refused(sink.name, message, acceptedBy !== undefined || publisher?.retriesPublishes === true);
         if (own > outcome) outcome = own;
       }
     } finally {

@@ -26,6 +26,6 @@ export class ReplyLink extends SendingLink {
     const { session, windows, channel } = this.host;
     if (this.credit > 0 && windows.mayHoldMore && !session.output.isFlooded)
       this.send(channel.deliveries.nextTag(), encodeMessage(message, false));
-    else session.vhost.tap.requesterGone(message);
+    else session.vhost.tap.requesterNotReading(message);
   }
 }

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { MAX_BROKER_LOSS_BYTES } from '../../../src/core/losses/loss-budget.ts';
 import { MAX_GROUPS, MAX_LOSSES } from '../../../src/core/losses/loss-groups.ts';
 import { draftMessage } from '../../../src/message/admission.ts';
@@ -77,6 +77,22 @@ test.each([
     { reason, cause, exchange, queue: null, routing_key: 'k', message_id: 'm', correlation_id: 'c' },
   ]);
   expect(JSON.stringify(answer)).not.toContain('secret');
+});
+
+test('a reply to a requester that does not read is a loss', async () => {
+  const { broker, client, publish, record } = await losing();
+  await client.assertQueue('q');
+  await client.consume('amq.rabbitmq.reply-to', nothing, { noAck: true });
+  await publish('', 'q', { replyTo: 'amq.rabbitmq.reply-to' });
+  const { replyTo } = (await client.take('q')).properties;
+  const [requester] = broker.core.clients.remoteSessions;
+  const responder = await broker.client();
+  const isFlooded = vi.spyOn(requester.output, 'isFlooded', 'get').mockReturnValue(true);
+
+  await responder.send(replyTo, 'reply');
+
+  isFlooded.mockRestore();
+  expect(await record()).toMatchObject({ counts: { unroutable: 1 } });
 });
 
 test('a reply whose requester has gone, and a return to a deleted queue, are losses', async () => {
