@@ -24,7 +24,10 @@ export interface LinkMemory {
   heldBytes: number;
 }
 
-export type ForwardSource = Pick<End, 'countsReturns' | 'setPaused' | 'acknowledge'>;
+export interface ForwardSource extends Pick<End, 'countsReturns' | 'setPaused' | 'acknowledge'> {
+  /** Hears of each held message whose queue has counted returns for it. */
+  noteAtRisk?(message: LinkMessage, tag: number, returns: number): void;
+}
 
 export interface ForwardOptions {
   readonly source: ForwardSource;
@@ -44,8 +47,7 @@ export interface ForwardOptions {
 }
 
 /** Only a quorum queue adds this header. */
-const hasCountedReturn = (message: LinkMessage): boolean =>
-  Boolean(integerOf(headersOf(message).get('x-delivery-count')));
+const countedReturnsOf = (message: LinkMessage): number => integerOf(headersOf(message).get('x-delivery-count')) ?? 0;
 
 interface Held {
   readonly message: LinkMessage;
@@ -111,6 +113,10 @@ export class Forwarder implements EndPublisher {
     return this.waiting.length + this.refused.length + this.unroutable.length;
   }
 
+  get retriesPublishes(): boolean {
+    return this.options.ackMode === 'on-confirm';
+  }
+
   /** What an earlier destination has left unanswered goes to this one. */
   setDestination(destination: End | undefined): void {
     if (this.destination) this.destination.publisher = undefined;
@@ -139,8 +145,12 @@ export class Forwarder implements EndPublisher {
         if (ackMode !== 'no-ack') source.acknowledge(tag, false);
         return;
       }
-      const isAtRisk = source.countsReturns && redelivered && hasCountedReturn(delivered);
-      if (isAtRisk) this.atRiskCount++;
+      const returns = source.countsReturns && redelivered ? countedReturnsOf(delivered) : 0;
+      const isAtRisk = returns > 0;
+      if (isAtRisk) {
+        this.atRiskCount++;
+        source.noteAtRisk?.(delivered, tag, returns);
+      }
       this.takenCount++;
       this.waiting.push({ message, tag, isLate: false, isAtRisk });
       this.hold(message.bytes.length + OVERHEAD_BYTES);
@@ -158,7 +168,7 @@ export class Forwarder implements EndPublisher {
   };
 
   onConfirm(count: number, outcome: PublishOutcome): void {
-    if (outcome === 'accepted' || this.options.ackMode !== 'on-confirm') this.release(count);
+    if (outcome === 'accepted' || !this.retriesPublishes) this.release(count);
     else this.keep(count, outcome);
     this.send();
   }

@@ -6,7 +6,7 @@ const STREAM = { arguments: { 'x-queue-type': 'stream' } };
 const RUNNING = { state: 'running' };
 
 /** A shovel from a stream in another broker, which can be written to while the shovel's broker is down. */
-async function streamStage(earlier: string[] = []) {
+async function streamStage(earlier: string[] = [], aheadMs = 0) {
   const [host, far] = [await linkStage({ dataDir: scratchFolder() }), await linkStage()];
   const source = await far.client();
   const shovel = { 'src-uri': `${far.url}?heartbeat=3600&connection_timeout=3600000` };
@@ -16,7 +16,8 @@ async function streamStage(earlier: string[] = []) {
   };
   await source.assertQueue('in', STREAM);
   await source.send('in', earlier);
-  for (const broker of [host, far]) await broker.advance(2000);
+  for (const broker of [host, far]) await broker.advance(5000);
+  await host.advance(aheadMs);
   await host.putShovel(shovel);
   await untilStored();
   return { host, source, shovel, untilStored, arrived: async () => (await host.client()).drainTexts('out') };
@@ -36,6 +37,13 @@ test('a shovel resumes in a stream after a crash and a stop, and a new one start
   await source.send('in', '4');
   await host.reaches({ forwarded: 1 });
   expect(await arrived()).toEqual(numbered(5));
+});
+
+test("a shovel that has had no message misses none if its clock is ahead of the source's", async () => {
+  const { host, source, arrived } = await streamStage(['before'], 60_000);
+  await host.restart(() => source.send('in', 'meanwhile'));
+  await host.reaches({ forwarded: 1 });
+  expect(await arrived()).toEqual(['meanwhile']);
 });
 
 test('what a shovel holds of a stream at a stop is read again', async () => {

@@ -25,6 +25,8 @@ export interface EndConsumer {
 }
 
 export interface EndPublisher {
+  /** Whether it publishes again what is refused or unroutable. */
+  readonly retriesPublishes?: boolean;
   /** Answers the oldest `count` publishes that had no answer yet. */
   onConfirm(count: number, outcome: PublishOutcome): void;
   /** `hasRoom` may have become true. */

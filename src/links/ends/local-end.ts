@@ -91,6 +91,10 @@ export class LocalEnd implements End, SessionAdapter, ChannelOutput, Flushable {
     return this.session.acceptsInput && this.unsent.length < MAX_UNSENT;
   }
 
+  get retriesPublishes(): boolean | undefined {
+    return this.publisher?.retriesPublishes;
+  }
+
   findQueue(name: string): Promise<QueueStatus | undefined> {
     return this.request<QueueStatus>((declaring, requester) =>
       declaring.declareQueue({ ...ANY_QUEUE, name, passive: true }, requester),

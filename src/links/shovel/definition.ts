@@ -1,6 +1,8 @@
 // A shovel's parameter, with RabbitMQ's keys and defaults.
+
 import { isObject } from '../../core/definitions/shapes.ts';
 import type { FieldTable } from '../../message/field.ts';
+import { tableFingerprint } from '../../message/fingerprint.ts';
 import { PROPERTIES, type Properties } from '../../message/generated/properties.ts';
 import { tableFromJson } from '../../message/json-values.ts';
 import { type PlainTable, propertiesFrom } from '../../message/plain.ts';
@@ -151,4 +153,9 @@ export function definitionOf(value: unknown, isPredeclared = false): ShovelDefin
     addsTimestampHeader: read('dest-add-timestamp-header', false),
     properties: propertiesFrom(Object.fromEntries(SETTABLE.map(({ name }) => [name, overrides[snakeCase(name)]]))),
   };
+}
+
+/** What a shovel has stored about its source holds only while this stays the same. */
+export function sourceKeyOf({ source, consumerArguments }: ShovelDefinition): string {
+  return JSON.stringify([source.uris.map(({ shown }) => shown), source.queue, tableFingerprint(consumerArguments)]);
 }

@@ -10,6 +10,7 @@ import type { Forwarder } from '../forwarder.ts';
 import { OBSTACLES, obstacleOf } from '../obstacles.ts';
 import { type Converter, converterFor } from './converter.ts';
 import type { EndDefinition, ShovelDefinition } from './definition.ts';
+import { ReturnGuard } from './return-guard.ts';
 import { StreamPosition } from './stream-position.ts';
 
 /** What a shovel's earlier attempts tell the next. */
@@ -48,7 +49,9 @@ export class Shovel {
       this.limit = deleteAfter === 'queue-length' ? messageCount : Math.max(0, deleteAfter - history.forwarded);
     // Without acknowledgements, the source would send more than the limit, and those would be lost.
     const ackMode = definition.ackMode === 'no-ack' && this.limit !== undefined ? 'on-publish' : definition.ackMode;
-    const source = new StreamPosition(attempt, this.parameter, definition, this.source);
+    const position = new StreamPosition(attempt, this.parameter, definition, this.source);
+    const isGuarded = position.countsReturns && ackMode === 'on-confirm';
+    const source = isGuarded ? new ReturnGuard(attempt, this.parameter, definition, position) : position;
     const forwarder = attempt.forwarder({
       source,
       ackMode,

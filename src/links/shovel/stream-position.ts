@@ -2,17 +2,18 @@ import { isDeepStrictEqual } from 'node:util';
 import type { LinkParameter } from '../../core/broker/link-parameters.ts';
 import { deliveredPartitionOf } from '../../core/stream/stream-headers.ts';
 import { type Field, field, stringOf } from '../../message/field.ts';
-import { tableFingerprint } from '../../message/fingerprint.ts';
 import { errorText } from '../../runtime/startup-error.ts';
 import type { Attempt } from '../attempt.ts';
 import { Delivery, OFFSET_HEADER } from '../delivery.ts';
 import type { End, EndConsumer, LinkMessage } from '../ends/end.ts';
 import type { ForwardSource } from '../forwarder.ts';
-import type { ShovelDefinition } from './definition.ts';
+import { type ShovelDefinition, sourceKeyOf } from './definition.ts';
 
 const SAVE_INTERVAL_MS = 5000;
 /** A stream that has not delivered the message to resume at within this time does not have it. */
 const RESUME_TIMEOUT_MS = 30_000;
+/** Covers the rounding to seconds, and the time that a request takes to reach the source. */
+const AGE_MARGIN_SECONDS = 3;
 const REPLACED = 'the stream no longer has the message at which the shovel stopped, so it is read from its start';
 
 /** The oldest message that is not forwarded or, if there is none, the newest that is. */
@@ -22,11 +23,10 @@ interface MessageMark {
   readonly isForwarded: boolean;
 }
 
-/** Until a shovel has seen a message, it resumes at a time. 0 is the stream's start. */
+/** Until a shovel has seen a message, it resumes at a time on this broker's clock. 0 is the stream's start. */
 type Mark = MessageMark | { readonly seconds: number };
 
 interface Stored {
-  /** A mark holds only for the source and the consumer arguments that it was made with. */
   readonly source: string;
   readonly mark: Mark;
 }
@@ -48,11 +48,11 @@ export class StreamPosition implements ForwardSource {
   constructor(
     private readonly attempt: Attempt,
     private readonly parameter: LinkParameter,
-    { source, consumerArguments, deleteAfter }: ShovelDefinition,
+    definition: ShovelDefinition,
     private readonly end: End,
   ) {
-    const places = source.uris.map(({ shown }) => shown);
-    this.source = JSON.stringify([places, source.queue, tableFingerprint(consumerArguments)]);
+    const { source, consumerArguments, deleteAfter } = definition;
+    this.source = sourceKeyOf(definition);
     // A group has its own position, and `queue-length` counts the whole stream at each attempt.
     this.isTracking =
       source.queue !== undefined && !consumerArguments.has('x-stream-group') && deleteAfter !== 'queue-length';
@@ -71,7 +71,7 @@ export class StreamPosition implements ForwardSource {
     // The first delivery may end the attempt, before the stream has answered anything.
     if (mark) attempt.beforeClosing(() => this.save());
     const seconds = Math.floor(attempt.broker.clocks.message.nowMs() / 1000);
-    const given = mark ? new Map(consumer.arguments).set(OFFSET_HEADER, startAt(mark)) : consumer.arguments;
+    const given = mark ? new Map(consumer.arguments).set(OFFSET_HEADER, startAt(mark, seconds)) : consumer.arguments;
     const onMessage: EndConsumer['onMessage'] = (message, tag, redelivered) => {
       if (this.admit(message, tag)) consumer.onMessage(message, tag, redelivered);
     };
@@ -171,4 +171,9 @@ function markOf(message: LinkMessage, isForwarded: boolean): MessageMark {
   return { offset: delivery.offset, fingerprint: delivery.fingerprint(), isForwarded };
 }
 
-const startAt = (mark: Mark): Field => ('offset' in mark ? field.long(mark.offset) : field.timestamp(mark.seconds));
+/** A time is given as an age, which the source counts back from its own clock. The two clocks may then differ. */
+function startAt(mark: Mark, nowSeconds: number): Field {
+  if ('offset' in mark) return field.long(mark.offset);
+  if (mark.seconds === 0) return field.string('first');
+  return field.string(`${Math.max(0, nowSeconds - mark.seconds) + AGE_MARGIN_SECONDS}s`);
+}
