@@ -46,6 +46,22 @@ test("a shovel that has had no message misses none if its clock is ahead of the 
   expect(await arrived()).toEqual(['meanwhile']);
 });
 
+test('a position is stored within 5 s', async () => {
+  const host = await linkStage({ dataDir: scratchFolder() });
+  const client = await host.client();
+  await client.assertQueue('in', STREAM);
+  await host.putShovel();
+  await host.reaches(RUNNING);
+  await client.send('in', 'once');
+  await host.reaches({ forwarded: 1 });
+  await host.advance(5000);
+  await host.store.journal.flush();
+  await host.crash();
+  await (await host.client()).send('in', 'later');
+  await host.reaches({ forwarded: 1 });
+  expect(await (await host.client()).drainTexts('out')).toEqual(['once', 'later']);
+});
+
 test('what a shovel holds of a stream at a stop is read again', async () => {
   const { host, source, arrived } = await streamStage();
   const definition = { 'max-length': 1, overflow: 'reject-publish' };

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { LinkParameter } from '../../core/broker/link-parameters.ts';
 import { deliveredPartitionOf } from '../../core/stream/stream-headers.ts';
 import { type Field, field, stringOf } from '../../message/field.ts';
+import { DeadlineTimer } from '../../runtime/clock.ts';
 import { errorText } from '../../runtime/startup-error.ts';
 import type { Attempt } from '../attempt.ts';
 import { Delivery, OFFSET_HEADER } from '../delivery.ts';
@@ -44,6 +45,8 @@ export class StreamPosition implements ForwardSource {
   private isTracking: boolean;
   private readonly unacknowledged = new Map<number, LinkMessage>();
   private newest: LinkMessage | undefined = undefined;
+  /** Made once the source is known to be a stream. */
+  private saveTimer: DeadlineTimer | undefined = undefined;
 
   constructor(
     private readonly attempt: Attempt,
@@ -86,7 +89,7 @@ export class StreamPosition implements ForwardSource {
     const start = given.has(OFFSET_HEADER) ? stringOf(given.get(OFFSET_HEADER)) : 'next';
     if (start === 'next' || start === 'last') this.mark ??= { seconds };
     // A source that is paused answers late, so the shovel does not wait for this.
-    this.keepSaving(consumer.queue).catch((error) => attempt.fail(error));
+    this.startSaving(consumer.queue).catch((error) => attempt.fail(error));
   }
 
   setPaused(isPaused: boolean): void {
@@ -96,6 +99,7 @@ export class StreamPosition implements ForwardSource {
   acknowledge(tag: number, multiple: boolean): void {
     const { unacknowledged } = this;
     this.end.acknowledge(tag, multiple);
+    this.saveSoon();
     if (!unacknowledged.delete(tag) || !multiple) return;
     for (const earlier of unacknowledged.keys()) {
       if (earlier > tag) break;
@@ -120,6 +124,7 @@ export class StreamPosition implements ForwardSource {
     }
     this.unacknowledged.set(tag, message);
     this.newest = message;
+    this.saveSoon();
     return true;
   }
 
@@ -129,7 +134,7 @@ export class StreamPosition implements ForwardSource {
     return false;
   }
 
-  private async keepSaving(queue: string): Promise<void> {
+  private async startSaving(queue: string): Promise<void> {
     const { attempt } = this;
     // A stream reports no consumers, and AMQP shows a queue's type in no other way.
     this.isTracking = this.saved !== undefined || (await this.end.findQueue(queue))?.consumerCount === 0;
@@ -139,11 +144,18 @@ export class StreamPosition implements ForwardSource {
       return;
     }
     attempt.beforeClosing(() => this.save());
-    for (let waitedMs = 0; !attempt.isOver; waitedMs += SAVE_INTERVAL_MS) {
-      if (this.awaited && waitedMs >= RESUME_TIMEOUT_MS) this.startOver();
-      await this.save();
-      await attempt.sleep(SAVE_INTERVAL_MS);
-    }
+    if (attempt.isOver) return;
+    const save = (): void => void this.save().catch((error) => attempt.fail(error));
+    this.saveTimer = new DeadlineTimer(attempt.broker.clocks.monotonic, save);
+    attempt.onOver(() => this.saveTimer?.cancel());
+    save();
+    if (this.awaited) await attempt.sleep(RESUME_TIMEOUT_MS);
+    if (this.awaited) this.startOver();
+  }
+
+  /** An idle shovel has no timer, which a test's clock would have to fire for every 5 s that it skips. */
+  private saveSoon(): void {
+    if (this.saveTimer?.isSet === false && !this.attempt.isOver) this.saveTimer.fireIn(SAVE_INTERVAL_MS);
   }
 
   private async save(): Promise<void> {
