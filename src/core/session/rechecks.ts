@@ -1,7 +1,7 @@
 import { untilDecided } from '../../auth/undecided.ts';
 import { type Clock, DeadlineTimer } from '../../runtime/clock.ts';
 import type { SessionAdapter } from './adapter.ts';
-import type { Session } from './session.ts';
+import type { Channel } from './channel.ts';
 
 const INTERVAL_MS = 30_000;
 
@@ -14,7 +14,7 @@ export class Rechecks {
   private isClosed = false;
 
   constructor(
-    private readonly session: Pick<Session, 'channels'>,
+    private readonly session: { readonly channels: Iterable<Channel> },
     private readonly adapter: Pick<SessionAdapter, 'dismiss'>,
     clock: Clock,
   ) {
