@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 
 const setupFiles = ['test/support/seed.ts', 'test/support/restore.ts'];
@@ -13,7 +14,8 @@ export default defineConfig({
           setupFiles,
           testTimeout: 60_000,
           expect: { poll: { timeout: 30_000, interval: 10 } },
-          maxWorkers: '100%',
+          // One more than the cores, since a test often waits for a socket or the disk.
+          maxWorkers: availableParallelism() + 1,
           isolate: false,
         },
       },

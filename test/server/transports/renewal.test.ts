@@ -12,7 +12,7 @@ async function renewing() {
   const keyfile = fileWith('key.pem', readFileSync(pathOf('key')));
   const { amqpsPort, httpsPort, logs, clock, listeners } = await secureBroker({ certfile, keyfile });
   const shown = () => Promise.all([amqpsPort, httpsPort].map(nameShownAt));
-  const looked = () => Promise.all(listeners.watchers.map((watcher) => watcher.looks.settled()));
+  const looked = () => Promise.all(listeners.watchers.map((watcher) => watcher.reads.settled()));
   const errors = () => logs.filter(({ level }) => level === 'error');
   return { certfile, keyfile, shown, errors, old: await shown(), pass: (ms: number) => clock.advance(ms, looked) };
 }
