@@ -8,7 +8,7 @@ import { failed, messageOf, type Outcome, passed } from '../report.ts';
 export const CHECKOUT = new URL('../..', import.meta.url);
 export const inCheckout = (path: string) => fileURLToPath(new URL(path, CHECKOUT));
 
-function execute(cwd: string, file: string, ...args: string[]): string {
+export function execute(cwd: string, file: string, ...args: string[]): string {
   return execFileSync(file, args, { cwd, encoding: 'utf8', stdio: 'pipe', timeout: 300_000 });
 }
 
