@@ -246,3 +246,11 @@ test('definitions are taken from a form too, and what is not run is reported', a
   expect([answer.status, answer.headers.get('x-leveret-notes')]).toEqual([204, expect.stringContaining('shovel')]);
   expect(await api.get('/queues')).toMatchObject([{ name: 'jobs' }]);
 });
+
+test('a declare that is refused for its arguments is counted, as on RabbitMQ', async () => {
+  const api = await apiStage();
+
+  await expect((await api.client()).assertQueue('jobs', { messageTtl: -1 })).rejects.toThrow('PRECONDITION_FAILED');
+
+  expect((await api.get('/overview')).churn_rates).toMatchObject({ queue_declared: 1, queue_created: 0 });
+});

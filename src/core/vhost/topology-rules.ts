@@ -1,4 +1,5 @@
 import { type Kind, subjectOf } from '../../auth/rights.ts';
+import { Undecided } from '../../auth/undecided.ts';
 import { accessRefused, preconditionFailed } from '../../message/errors.ts';
 import { field, integerOf } from '../../message/field.ts';
 import { Count } from '../../runtime/counter.ts';
@@ -102,10 +103,25 @@ export class TopologyRules {
     const definition = { ...typed, name, durable: asked.durable && !asked.exclusive };
     caller.access.check('configure', 'queue', name);
     if (this.topology.advisor) adviseOnQueue(this.topology.advisor, definition, this.topology.version);
+    // As on RabbitMQ, a refused declare counts too. One that waits for a login back end counts when it is repeated.
+    let willBeRepeated = false;
+    try {
+      const queue = this.findOrCreateQueue(definition, caller);
+      if (asked.name === '') this.unusedNames.delete(channel);
+      return queue;
+    } catch (error) {
+      willBeRepeated = error instanceof Undecided;
+      throw error;
+    } finally {
+      if (!willBeRepeated) this.topology.counter.add(Count.queue_declared);
+    }
+  }
+
+  private findOrCreateQueue(definition: QueueDefinition, caller: Caller): Queue {
+    const { name } = definition;
     const existing = this.vhost.findQueue(name, caller);
     if (existing) {
       this.checkRedeclare(existing, definition);
-      this.topology.counter.add(Count.queue_declared);
       return existing;
     }
     checkQueueLimit(name, this.vhost.name, this.vhost.profile, this.topology.queues.size);
@@ -113,9 +129,6 @@ export class TopologyRules {
     checkRoomFor('queues', this.topology.queues.size, this.vhost.name);
     checkNewQueue(definition, this.vhost.name, caller.access, this.topology.version);
     checkQueueTypeEnabled(definition, this.vhost.name, this.topology.version, this.limits.declareSettings);
-    // It is counted only now, because a check that waits for a login back end repeats the declare.
-    this.topology.counter.add(Count.queue_declared);
-    if (asked.name === '') this.unusedNames.delete(channel);
     return this.topology.createQueue(definition, caller);
   }
 
