@@ -4,13 +4,14 @@ import type { LinkOwner } from '../core/broker/link-parameters.ts';
 import type { AmqpUri } from '../protocols/amqp091/client/uri.ts';
 import { contain } from '../runtime/error-boundary.ts';
 import { errorText } from '../runtime/startup-error.ts';
+import { waitAtMost } from '../runtime/wait-at-most.ts';
 import type { End } from './ends/end.ts';
 import { LocalEnd } from './ends/local-end.ts';
 import { openRelayedEnd } from './ends/relayed-end.ts';
 import { MAX_BODY_BYTES, RemoteEnd } from './ends/remote-end.ts';
 import { Forwarder, type ForwardOptions, type LinkMemory } from './forwarder.ts';
 import { checkMayUse, forForwarding, localUserFor, userOf } from './owners.ts';
-import { STOPPED, sleep, waitAtMost } from './waits.ts';
+import { STOPPED, sleep } from './waits.ts';
 
 /** How long a link that stops waits for the confirms that it is owed. What stays unconfirmed is sent again later. */
 const DRAIN_TIMEOUT_MS = 2000;
@@ -162,10 +163,11 @@ export class Attempt {
   }
 
   private async closeAll(): Promise<void> {
-    await waitAtMost(DRAIN_TIMEOUT_MS, Promise.all(this.forwarders.map((forwarder) => forwarder.drain())));
+    const drained = Promise.all(this.forwarders.map((forwarder) => forwarder.drain()));
+    await waitAtMost(DRAIN_TIMEOUT_MS, Promise.allSettled([drained]));
     for (const forwarder of this.forwarders) forwarder.close();
     await this.broker.store.scheduler.reserve(CLOSING_UNITS);
-    if (this.lastWork) await waitAtMost(LAST_WORK_TIMEOUT_MS, this.lastWork());
+    if (this.lastWork) await waitAtMost(LAST_WORK_TIMEOUT_MS, Promise.allSettled([this.lastWork()]));
     await Promise.allSettled([...this.ends].map((end) => end.close()));
   }
 

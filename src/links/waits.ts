@@ -1,5 +1,4 @@
 import type { Clock } from '../runtime/clock.ts';
-import { clearTimeout, setTimeout } from '../runtime/real-time.ts';
 
 /** The reason of every abort. Without one, each would make an error with a stack, and thousands may come at once. */
 export const STOPPED = new Error('the link is stopped');
@@ -15,13 +14,5 @@ export function sleep(clock: Clock, ms: number, signal: AbortSignal): Promise<bo
     };
     const timer = clock.at(clock.nowMs() + ms, wake);
     signal.addEventListener('abort', wake);
-  });
-}
-
-/** Never rejects. */
-export function waitAtMost(ms: number, work: Promise<unknown>): Promise<void> {
-  return new Promise((resolve) => {
-    const timeout = setTimeout(resolve, ms);
-    void Promise.allSettled([work]).then(() => resolve(clearTimeout(timeout)));
   });
 }
