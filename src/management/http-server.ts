@@ -1,4 +1,5 @@
 import { IncomingMessage, type RequestListener, type Server, type ServerResponse } from 'node:http';
+import { nextTurn } from '../runtime/real-time.ts';
 import { Semaphore } from '../runtime/semaphore.ts';
 import { errorText } from '../runtime/startup-error.ts';
 import { waitAtMost } from '../runtime/wait-at-most.ts';
@@ -98,9 +99,17 @@ export class HttpServer {
   }
 
   private handlerFor(audience: Audience): Promise<RequestListener> {
-    const handler =
-      this.handlers.get(audience) ?? import('./app.ts').then((app) => app.handlerFor(this.context, audience));
+    const handler = this.handlers.get(audience) ?? loadApp().then((app) => app.handlerFor(this.context, audience));
     this.handlers.set(audience, handler);
     return handler;
   }
+}
+
+/** Loading it all takes about 100 ms, so the largest parts are loaded first, and clients get a turn after each. */
+async function loadApp(): Promise<typeof import('./app.ts')> {
+  await import('@hono/node-server');
+  await nextTurn();
+  await import('./routes/index.ts');
+  await nextTurn();
+  return import('./app.ts');
 }
