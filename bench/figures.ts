@@ -21,14 +21,16 @@ export const peak = (values: number[]): number => values.reduce((most, value) =>
 
 /** What docs/reliability.md states under any load. `growth` is its "about ten times", for ten times the work. */
 export const STATED_LIMITS = { peakMiB: 400, stallMs: 100, growth: 15 };
+/** One long queue or stream must take much less than the limit for any load. */
+export const BACKLOG_PEAK_MIB = 200;
 export const SMALL_HEAP = '--max-old-space-size=256';
 
 export function withinLimit(figure: string, value: number, limit: number): Outcome {
   return value <= limit ? passed(figure) : failed(figure, `the limit is ${Number(limit.toFixed(1))}`);
 }
 
-export function withinMemoryLimit(subject: string, peakMiB: number): Outcome {
-  return withinLimit(`${subject} peaks at ${Math.round(peakMiB)} MiB`, peakMiB, STATED_LIMITS.peakMiB);
+export function withinMemoryLimit(subject: string, peakMiB: number, limit = STATED_LIMITS.peakMiB): Outcome {
+  return withinLimit(`${subject} peaks at ${Math.round(peakMiB)} MiB`, peakMiB, limit);
 }
 
 /** Returns a Markdown table, padded to read well in a terminal too. The first row is the heading. */

@@ -4,7 +4,7 @@ import { Command } from 'commander';
 import { type Outcome, report } from '../../compat/report.ts';
 import { WireClient } from '../../compat/wire-client.ts';
 import { rounded, whole } from '../../src/cli/perf/describe.ts';
-import { parseCount, peak, table, withinLimit, withinMemoryLimit } from '../figures.ts';
+import { BACKLOG_PEAK_MIB, parseCount, peak, table, withinLimit, withinMemoryLimit } from '../figures.ts';
 import { generateLoad } from '../generator.ts';
 import { Leveret } from '../leveret.ts';
 import { MIB, watchingMemory } from '../process-stats.ts';
@@ -44,7 +44,7 @@ async function* outcomes(): AsyncGenerator<Outcome> {
   const peakMiB = Math.max(full.fillMiB, full.drainMiB);
   const growth = peakMiB / Math.max(tenth.fillMiB, tenth.drainMiB);
   const { fullMiB, leftMiB } = full;
-  yield withinMemoryLimit(`a broker with ${whole(messages)} messages`, peakMiB);
+  yield withinMemoryLimit(`a broker with ${whole(messages)} messages`, peakMiB, BACKLOG_PEAK_MIB);
   yield withinLimit(`that is ${rounded(growth)} times the peak for a tenth`, growth, MAX_MEMORY_GROWTH);
   yield withinLimit(`the drain leaves ${whole(leftMiB)} MiB on disk`, leftMiB, Math.max(EMPTY_MIB, fullMiB / 10));
 }

@@ -10,8 +10,8 @@ import type { WorkloadName } from '../../src/cli/perf/workloads.ts';
 import { median, parseCount, parsePositive, peak, withinLimit } from '../figures.ts';
 import { type BrokerProcess, generateLoad } from '../generator.ts';
 
-/** How long a client waits for its vhost's next owner, as docs/cluster.md states. */
-const MAX_FAILOVER_SECONDS = 10;
+/** A client waits 10 s for its vhost's next owner. A node that is asked to stop hands over at once. */
+const MAX_FAILOVER_SECONDS = { SIGKILL: 10, SIGTERM: 2 };
 const WINDOWS = [500, 1000, 2000, 5000];
 
 const { rounds, seconds } = new Command()
@@ -73,7 +73,7 @@ async function* measure(): AsyncGenerator<Outcome> {
       const times: number[] = [];
       while (times.length < rounds) times.push(await secondsWithoutService(cluster, signal));
       const figure = `after ${signal}, service is back in ${times.map((time) => time.toFixed(2)).join(', ')} s`;
-      yield withinLimit(figure, peak(times), MAX_FAILOVER_SECONDS);
+      yield withinLimit(figure, peak(times), MAX_FAILOVER_SECONDS[signal]);
     }
     const { owner, other } = await rolesIn(cluster);
     const rabbit = await startRabbitMQ();

@@ -3,7 +3,7 @@ import { Command } from 'commander';
 import { type Outcome, passed, report } from '../../compat/report.ts';
 import { rounded, whole } from '../../src/cli/perf/describe.ts';
 import { cpuMicrosOf } from '../../src/cli/perf/meter.ts';
-import { parseCount, peak, STATED_LIMITS, table, withinLimit } from '../figures.ts';
+import { parseCount, peak, table, withinLimit } from '../figures.ts';
 import { Leveret } from '../leveret.ts';
 import { memoryMiB } from '../process-stats.ts';
 import { BINDINGS_PER_QUEUE, LargeTopology, QUEUES_PER_CONNECTION } from './large-topology.ts';
@@ -44,7 +44,7 @@ async function* outcomes(): AsyncGenerator<Outcome> {
 
   yield passed(`${describe(queues)} work together, before and after a restart`);
   const growth = (what: string, ratio: number): Outcome =>
-    withinLimit(`${what} grows ${rounded(ratio)} times`, ratio, STATED_LIMITS.growth);
+    withinLimit(`${what} grows ${rounded(ratio)} times`, ratio, FACTOR);
   const cpuMs = (phases: Phase[]): number => phases.reduce((sum, phase) => sum + phase.cpuMs, 0);
   const peakMiB = (phases: Phase[]): number => peak(phases.map((phase) => phase.addedMiB));
   yield growth('CPU time', cpuMs(full) / cpuMs(tenth));

@@ -3,7 +3,7 @@ import { Command, InvalidArgumentError } from 'commander';
 import { startRabbitMQ } from '../../compat/rabbitmq.ts';
 import { type Outcome, passed, report } from '../../compat/report.ts';
 import { rounded, whole } from '../../src/cli/perf/describe.ts';
-import { parseCount, table, withinMemoryLimit } from '../figures.ts';
+import { BACKLOG_PEAK_MIB, parseCount, table, withinMemoryLimit } from '../figures.ts';
 import type { BrokerProcess } from '../generator.ts';
 import { Leveret } from '../leveret.ts';
 import type { BrokerName } from '../speed/plan.ts';
@@ -36,7 +36,7 @@ async function* outcomes(): AsyncGenerator<Outcome> {
   console.log(describe(ours, theirs));
 
   const peakMiB = Math.max(ours.appendMiB, ours.seekMiB, ours.replayMiB);
-  yield withinMemoryLimit(`a broker with ${whole(ours.messages)} messages`, peakMiB);
+  yield withinMemoryLimit(`a broker with ${whole(ours.messages)} messages`, peakMiB, BACKLOG_PEAK_MIB);
   for (const [by, figure] of [
     ['offset', 'byOffsetMs'],
     ['time', 'byTimeMs'],
