@@ -71,7 +71,7 @@ export class Relay {
       this.clients.delete(client.socket);
       this.receiverOf(client.protocol)?.adopt(client, elsewhere);
     };
-    const asking = this.broker.vhosts.find(client.vhost) && user.askToEnter([client.vhost]);
+    const asking = this.broker.askToEnter(user, client.vhost);
     if (asking) await asking;
     const others = this.broker.clients.limits.nodesToAsk(user, 'max-connections');
     if (others) await others.withCount(user, 'max-connections', adopt);

@@ -59,7 +59,7 @@ export async function logIn({ broker, settings }: ManagementContext, request: In
 /** A login back end is first asked about the vhost in the path, because opening a session there cannot wait. */
 export async function askAboutVhost({ broker }: ManagementContext, user: User, request: HonoRequest): Promise<void> {
   const named = request.param('vhost');
-  if (named !== undefined && broker.vhosts.find(named)) await user.askToEnter([named]);
+  if (named !== undefined) await broker.askToEnter(user, named);
 }
 
 /**

@@ -206,6 +206,11 @@ export class Broker {
     return this.vhosts.find(vhost)?.isOpen === false || limits.nodesToAsk(user, 'max-connections') !== undefined;
   }
 
+  /** Returns a promise if a login back end must be asked before `openSession`. It is not asked about a missing vhost. */
+  askToEnter(user: User, vhost: string): Promise<void> | undefined {
+    return this.vhosts.find(vhost) && user.askToEnter([vhost]);
+  }
+
   /** Throws if the vhost is not open here, or the user may not enter it. */
   openSession(user: User, vhost: string, adapter: SessionAdapter, connectionsElsewhere = 0): Session {
     if (this.lifecycle.state === 'closed') throw connectionForced('the broker is closed');

@@ -5,7 +5,6 @@ import type { Peer } from '../../core/session/peer.ts';
 import type { Session } from '../../core/session/session.ts';
 import { type BrokerError, notAllowed, resourceError } from '../../message/errors.ts';
 import type { Reader } from '../../message/reader.ts';
-import { Count } from '../../runtime/counter.ts';
 import { LARGE_BODY_BYTES, type Publish } from './assembler.ts';
 import { ChannelSlot, type SlotHost } from './channel-slot.ts';
 import { METHOD_IDS } from './codec/generated/protocol.ts';
@@ -75,11 +74,6 @@ export class AmqpSession implements SessionAdapter, SlotHost, FastPathHost {
   /** Whether all that the client has sent has been carried out. */
   get isIdle(): boolean {
     return [...this.slots.values()].every((slot) => !slot.isWaiting);
-  }
-
-  beforeRead(chunk: Buffer): void {
-    this.session.counter.add(Count.recv_oct, chunk.length);
-    this.quickAck.beforeRead(chunk);
   }
 
   readySlot(channel: number): ChannelSlot | undefined {

@@ -7,12 +7,12 @@ import { NO_BYTES } from '../../message/bytes.ts';
 import { type BrokerError, frameError } from '../../message/errors.ts';
 import type { Reader } from '../../message/reader.ts';
 import { contain } from '../../runtime/error-boundary.ts';
-import { ConnectionTimers } from '../shared/connection-timers.ts';
+import { ClientSocket, type SocketHost } from '../shared/client-socket.ts';
+import { LoginAllowance } from '../shared/login-allowance.ts';
 import { AmqpSession, type SessionConnection } from './amqp-session.ts';
-import { FrameParser, readMethod } from './codec/frame-parser.ts';
+import { FRAME_OVERHEAD_BYTES, FrameParser, readMethod } from './codec/frame-parser.ts';
 import { FrameType, METHOD_IDS, type Method } from './codec/generated/protocol.ts';
-import { channelError, ProtocolError, unexpectedFrame } from './codec/protocol-error.ts';
-import { ConnectionLog } from './connection-log.ts';
+import { channelError, inAmqpTerms, ProtocolError, unexpectedFrame } from './codec/protocol-error.ts';
 import type { ConnectionState } from './connection-state.ts';
 import { handoffStateOf, PROTOCOL } from './handoff-state.ts';
 import { Handshake, type HandshakeResult, type Tuning } from './handshake.ts';
@@ -20,8 +20,11 @@ import { Outbox } from './outbox.ts';
 import { type Amqp10Receiver, ProtocolHeader } from './protocol-header.ts';
 import { Throttle } from './throttle.ts';
 
-/** The states of one AMQP connection, on any duplex stream. */
-export class Connection implements ClientConnection, SessionConnection {
+/**
+ * The states of one AMQP 0-9-1 connection, on any duplex stream. It does not extend `SocketConnection`, which carries out
+ * frames strictly in order, because here each channel waits on its own.
+ */
+export class Connection implements ClientConnection, SessionConnection, SocketHost {
   readonly outbox: Outbox;
   readonly gone: Promise<void>;
   amqp: AmqpSession | undefined = undefined;
@@ -32,23 +35,22 @@ export class Connection implements ClientConnection, SessionConnection {
   private toHandOff: HandshakeResult | undefined = undefined;
   /** True from the socket's close until the commands that were read before it have been carried out. */
   private isSocketClosing = false;
-  private onGone = (): void => {};
+  /** Set while the answer to the client's close waits for the store. */
+  private answering: Promise<void> | undefined = undefined;
   private readonly afterSession: (() => void)[] = [];
   private readonly header: ProtocolHeader;
   private readonly parser: FrameParser;
-  private readonly log: ConnectionLog;
   private readonly handshake: Handshake;
   private readonly throttle: Throttle;
-  private readonly timers: ConnectionTimers;
+  private readonly clientSocket: ClientSocket;
+  private readonly beforeLogin = new LoginAllowance();
 
   constructor(
     readonly socket: Duplex,
     readonly peer: Peer,
-    private readonly broker: Broker,
+    readonly broker: Broker,
     amqp10: Amqp10Receiver,
   ) {
-    this.log = new ConnectionLog(broker.logger, peer);
-    this.header = new ProtocolHeader(socket, peer, this.log, amqp10);
     const initialFrameMax = broker.settings.initialFrameMax ?? broker.settings.version.initialFrameMax;
     this.parser = new FrameParser(
       initialFrameMax,
@@ -59,12 +61,10 @@ export class Connection implements ClientConnection, SessionConnection {
       onWritten: () => this.onProgress(),
       onBug: (thrown) => this.closeWith(this.report(thrown, 0)),
     });
-    this.throttle = new Throttle(socket, this.parser);
-    this.timers = new ConnectionTimers(broker.clocks.monotonic, this.outbox, this.throttle, {
-      onSilence: () => this.drop('missed heartbeats'),
-      onDeadline: () => this.onDeadline(),
-    });
-    this.timers.startHandshake(broker.settings.handshakeTimeoutMs);
+    this.clientSocket = new ClientSocket(this, this.outbox, this.outbox);
+    this.gone = this.clientSocket.gone;
+    this.header = new ProtocolHeader(socket, peer, this.clientSocket.log, amqp10);
+    this.throttle = new Throttle(this.clientSocket, this.parser);
     this.handshake = new Handshake(
       {
         send: (method) => this.outbox.send(0, method),
@@ -74,12 +74,6 @@ export class Connection implements ClientConnection, SessionConnection {
       peer,
       broker,
     );
-    socket.on('data', this.onData);
-    socket.on('error', (error) => this.log.debug({ cause: error.message }, 'Socket error'));
-    socket.once('close', () => this.onSocketClosed());
-    this.gone = new Promise((resolve) => {
-      this.onGone = resolve;
-    });
   }
 
   /** For a client that was handed off. It is next sent `connection.open-ok`, or a close. */
@@ -92,21 +86,28 @@ export class Connection implements ClientConnection, SessionConnection {
       this.closeWith(this.report(thrown, 0).causedBy(METHOD_IDS['connection.open']));
       this.hangUp();
     }
-    if (earlyBytes.length > 0) this.onData(earlyBytes);
+    if (earlyBytes.length > 0) this.receive(earlyBytes);
   }
 
   dismiss(error: BrokerError): void {
+    // A client that is closing cleanly has yet to hear whether its work is stored.
+    if (this.answering) return void this.answering.then(() => this.dismiss(error));
     if (this.state === 'running') this.closeWith(ProtocolError.from(error));
     this.hangUp();
   }
 
   destroy(): void {
+    this.state = 'ignoringInput';
     this.endSession();
     this.socket.destroy();
   }
 
   report(thrown: unknown, channel: number): ProtocolError {
-    return this.log.report(thrown, channel);
+    const [error, { log }] = [inAmqpTerms(thrown), this.clientSocket];
+    if (!(error instanceof ProtocolError)) return ProtocolError.from(log.reportBug(error, { channel }));
+    const outcome = error.scope === 'channel' ? 'Channel closed' : 'Connection closed';
+    log.warn({ channel, code: error.code, cause: error.message }, `${outcome} for an error`);
+    return error;
   }
 
   closeWith(error: ProtocolError): void {
@@ -117,7 +118,7 @@ export class Connection implements ClientConnection, SessionConnection {
     if (error.scope !== 'socket') this.outbox.send(0, { name: 'connection.close', ...error.closeFields });
     else if (wasLoggedIn) this.hangUp();
     else this.state = 'ignoringInput';
-    this.timers.startClosing(this.socket);
+    this.clientSocket.startClosing();
   }
 
   get isLoggedIn(): boolean {
@@ -135,12 +136,22 @@ export class Connection implements ClientConnection, SessionConnection {
     this.throttle.update(this.amqp);
   }
 
-  private readonly onData = (chunk: Buffer): void => {
-    this.broker.clients.handoff?.checkLeases();
+  onSocketClosed(): void {
+    // The rest of a read is still carried out, unless the client is blocked, which could last for ever.
+    this.isSocketClosing = this.throttle.hasUnparsed && this.amqp?.session.flow.isBlocked === false;
+    this.session?.stopDeliveries();
+    if (this.isSocketClosing) return;
+    if (this.state === 'running' && this.peer.network)
+      this.clientSocket.log.info('Client went away without closing its connection');
+    this.state = 'ignoringInput';
+    this.clientSocket.stopTimers();
+    this.finishSession(this.clientSocket.markGone);
+  }
+
+  readonly receive = (chunk: Buffer): void => {
+    this.clientSocket.beforeRead(chunk, this.amqp?.session);
     if (this.state === 'ignoringInput') return;
-    this.timers.heartbeat.heard = true;
-    this.amqp?.beforeRead(chunk);
-    this.broker.store.scheduler.beginInput();
+    this.amqp?.quickAck.beforeRead(chunk);
     this.parse(chunk);
     if (this.toHandOff) this.handOff(this.toHandOff);
     else this.throttle.update(this.amqp);
@@ -163,12 +174,11 @@ export class Connection implements ClientConnection, SessionConnection {
     const rest = this.header.take(chunk);
     if (!rest) return NO_BYTES;
     const protocol = this.header.answer(rest, this.broker.settings.version.hasAmqp10);
-    if (protocol === 'amqp10') this.leave();
-    else if (protocol === 'unknown') this.hangUp();
-    if (protocol !== 'amqp091') return NO_BYTES;
-    this.state = 'handshake';
-    this.handshake.begin();
-    return rest;
+    this.state = protocol === 'amqp091' ? 'handshake' : 'ignoringInput';
+    if (protocol === 'amqp091') this.handshake.begin();
+    else if (protocol === 'amqp10') this.clientSocket.release();
+    else this.hangUp();
+    return protocol === 'amqp091' ? rest : NO_BYTES;
   }
 
   private tryFastPath(chunk: Buffer, offset: number): number {
@@ -179,6 +189,7 @@ export class Connection implements ClientConnection, SessionConnection {
 
   private onFrame(type: number, channel: number, payload: Reader): void {
     if (this.state === 'ignoringInput') return;
+    if (!this.session) this.beforeLogin.spend(payload.remaining + FRAME_OVERHEAD_BYTES);
     let methodId = 0;
     try {
       if (channel !== 0 && this.state === 'running' && type >= FrameType.method && type <= FrameType.body) {
@@ -214,11 +225,9 @@ export class Connection implements ClientConnection, SessionConnection {
 
   /** A client may send further frames without waiting for the answer. They are parsed once the login is decided. */
   private async waitForLogin(login: Promise<unknown>, cause: Method['name']): Promise<void> {
-    this.parser.pause();
-    this.socket.pause();
+    this.throttle.beforeLogin();
     await login.catch((thrown) => this.fail(thrown, 0, METHOD_IDS[cause]));
-    this.socket.resume();
-    this.onData(this.parser.takeUnparsed());
+    this.receive(this.throttle.afterLogin());
   }
 
   private fail(thrown: unknown, channel: number, methodId: number): void {
@@ -232,7 +241,7 @@ export class Connection implements ClientConnection, SessionConnection {
     // As RabbitMQ does, this tolerates a payload of frame-max itself, 8 bytes more than the specification allows.
     this.parser.maxPayloadBytes = frameMax;
     this.outbox.frameMax = frameMax;
-    this.timers.heartbeat.start(1000 * heartbeat, 2000 * heartbeat);
+    this.clientSocket.startHeartbeats(1000 * heartbeat, 2000 * heartbeat);
   }
 
   private admit(result: HandshakeResult): void {
@@ -242,65 +251,46 @@ export class Connection implements ClientConnection, SessionConnection {
       this.parser.pause();
       return;
     }
-    const asking = this.broker.vhosts.find(vhost) && user.askToEnter([vhost]);
-    const opening = asking?.then(() => this.state === 'handshake' && this.open(result, 0));
+    const opening = this.broker.askToEnter(user, vhost)?.then(() => this.state === 'handshake' && this.open(result, 0));
     if (opening) void this.waitForLogin(opening, 'connection.open');
     else this.open(result, 0);
   }
 
   private handOff(result: HandshakeResult): void {
-    const { socket, peer } = this;
     const { user, vhost } = result;
-    this.leave();
     const [state, earlyBytes] = [handoffStateOf(result), this.parser.takeUnparsed()];
-    this.broker.clients.handoff?.handOff({ protocol: PROTOCOL, socket, peer, user, vhost, state, earlyBytes });
-  }
-
-  /** Gives up the socket, paused. */
-  private leave(): void {
     this.state = 'ignoringInput';
-    this.timers.stop();
-    this.outbox.flush();
-    this.socket.off('data', this.onData).pause();
-    this.onGone();
+    this.clientSocket.handOff({ protocol: PROTOCOL, user, vhost, state, earlyBytes });
   }
 
   private open(result: HandshakeResult, connectionsElsewhere: number): void {
     this.amqp = new AmqpSession(this, this.broker, result, connectionsElsewhere);
     this.session = this.amqp.session;
-    this.outbox.counter = this.session.counter;
     this.state = 'running';
-    this.timers.endHandshake();
+    this.clientSocket.onSessionOpened(this.session);
     this.outbox.send(0, { name: 'connection.open-ok' });
-    this.log.debug({ user: result.user.name, vhost: result.vhost }, 'Connected');
+  }
+
+  private answerClose(): void {
+    this.state = 'draining';
+    this.finishSession(() => {
+      this.answering = this.answerWhenStored();
+    });
   }
 
   /**
    * The answer waits for the store, so what a client did before a clean close is safe even without confirms.
    * Hanging up is left to the client: some close from several threads at once, and want an answer for each.
    */
-  private answerClose(): void {
-    this.state = 'draining';
-    this.finishSession(async () => {
-      try {
-        await this.session?.close();
-        this.outbox.send(0, { name: 'connection.close-ok' });
-        if (!this.timers.hasDeadline) this.timers.startClosing(this.socket);
-      } catch (thrown) {
-        this.closeWith(this.report(thrown, 0).causedBy(METHOD_IDS['connection.close']));
-      }
-    });
-  }
-
-  private onSocketClosed(): void {
-    // The rest of a read is still carried out, unless the client is blocked, which could last for ever.
-    this.isSocketClosing = this.throttle.hasUnparsed && this.amqp?.session.flow.isBlocked === false;
-    this.session?.stopDeliveries();
-    if (this.isSocketClosing) return;
-    if (this.state === 'running' && this.peer.network) this.log.info('Client went away without closing its connection');
-    this.state = 'ignoringInput';
-    this.timers.stop();
-    this.finishSession(this.onGone);
+  private async answerWhenStored(): Promise<void> {
+    try {
+      await this.session?.close();
+      this.outbox.send(0, { name: 'connection.close-ok' });
+      if (!this.clientSocket.hasDeadline) this.clientSocket.startClosing();
+    } catch (thrown) {
+      this.closeWith(this.report(thrown, 0).causedBy(METHOD_IDS['connection.close']));
+    }
+    this.answering = undefined;
   }
 
   /** Carries out what the client has already sent, and then ends its session. */
@@ -323,19 +313,6 @@ export class Connection implements ClientConnection, SessionConnection {
   private hangUp(): void {
     this.state = 'ignoringInput';
     this.endSession();
-    this.outbox.flush();
-    this.socket.end();
-    this.timers.startClosing(this.socket);
-  }
-
-  private onDeadline(): void {
-    if (this.state === 'header' || this.state === 'handshake') this.drop('the handshake took too long');
-    else this.destroy();
-  }
-
-  private drop(cause: string): void {
-    this.log.warn({ cause }, 'Connection dropped');
-    this.state = 'ignoringInput';
-    this.destroy();
+    this.clientSocket.hangUp();
   }
 }

@@ -1,8 +1,8 @@
 import type { Duplex } from 'node:stream';
 import type { Peer } from '../../core/session/peer.ts';
 import { NO_BYTES } from '../../message/bytes.ts';
+import type { ConnectionLog } from '../shared/connection-log.ts';
 import { PROTOCOL_HEADER } from './codec/frame-parser.ts';
-import type { ConnectionLog } from './connection-log.ts';
 
 const OLD_STYLE_HEADER = Buffer.from('AMQP\x01\x01\x00\x09', 'latin1');
 const AMQP_1_SASL_HEADER = Buffer.from('AMQP\x03\x01\x00\x00', 'latin1');

@@ -1,4 +1,4 @@
-import type { Duplex } from 'node:stream';
+import type { ClientSocket } from '../shared/client-socket.ts';
 import type { AmqpSession } from './amqp-session.ts';
 import type { FrameParser } from './codec/frame-parser.ts';
 
@@ -7,12 +7,12 @@ const MAX_HELD_BYTES = 4 * 1024 * 1024;
 
 /** Reads a client only while what it sends can be dealt with. The rest waits in TCP, and so in the client. */
 export class Throttle {
-  isPaused = false;
   /** True while the parser keeps the rest of a read, because the session yielded in the middle of it. */
   hasUnparsed = false;
+  private isAwaitingLogin = false;
 
   constructor(
-    private readonly socket: Duplex,
+    private readonly clientSocket: ClientSocket,
     private readonly parser: FrameParser,
   ) {}
 
@@ -29,14 +29,23 @@ export class Throttle {
     this.parser.resume();
   }
 
+  /** For the handler of a frame that starts a login. No further frame is parsed or read until `afterLogin`. */
+  beforeLogin(): void {
+    this.isAwaitingLogin = true;
+    this.parser.pause();
+  }
+
+  /** Returns what the client has sent without waiting for the answer. */
+  afterLogin(): Buffer {
+    this.isAwaitingLogin = false;
+    this.clientSocket.setPaused(false);
+    return this.parser.takeUnparsed();
+  }
+
   /** Call it whenever some input has been dealt with. */
   update(amqp: AmqpSession | undefined): void {
     amqp?.session.flow.update();
-    const mustPause = this.hasUnparsed || mustWait(amqp);
-    if (mustPause === this.isPaused) return;
-    this.isPaused = mustPause;
-    if (mustPause) this.socket.pause();
-    else this.socket.resume();
+    this.clientSocket.setPaused(this.hasUnparsed || this.isAwaitingLogin || mustWait(amqp));
   }
 }
 

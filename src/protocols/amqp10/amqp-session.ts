@@ -232,14 +232,14 @@ export class AmqpSession implements ConsumerHost, ChannelOutput, Flushable {
   }
 
   private sendDetach(handle: number, error: AmqpError): void {
-    this.connection.warn({ channel: this.number, handle, cause: error.message }, 'Link detached for an error');
+    this.connection.log.warn({ channel: this.number, handle, cause: error.message }, 'Link detached for an error');
     this.detached.add(handle);
     this.send(composite('detach', [amqp.uint(handle), amqp.boolean(true), error.encoded]));
   }
 
   private end(error?: AmqpError): void {
     if (error?.scope === 'connection') throw error;
-    if (error) this.connection.warn({ channel: this.number, cause: error.message }, 'Session ended for an error');
+    if (error) this.connection.log.warn({ channel: this.number, cause: error.message }, 'Session ended for an error');
     this.close();
     this.send(composite('end', [error?.encoded ?? null]));
   }

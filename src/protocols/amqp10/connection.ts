@@ -120,7 +120,7 @@ export class Amqp10Connection extends SocketConnection implements SessionHost {
     this.endSessions();
   }
 
-  protected override onSilence(): void {
+  onSilence(): void {
     this.fail(
       connectionError('resource-limit-exceeded', 'no frame received from client within idle timeout threshold'),
     );

@@ -1,4 +1,5 @@
 // What links, their session and its connection know of each other.
+
 import type { Broker } from '../../core/broker/broker.ts';
 import type { Pending } from '../../core/queue/delivery-loop.ts';
 import type { Channel } from '../../core/session/channel.ts';
@@ -7,6 +8,7 @@ import { composite, type Fields } from '../../message/amqp10/composite.ts';
 import type { Decoder } from '../../message/amqp10/decoder.ts';
 import { encodeValue } from '../../message/amqp10/encoder.ts';
 import { amqp, lookUp, type Value } from '../../message/amqp10/value.ts';
+import type { ConnectionLog } from '../shared/connection-log.ts';
 import { type AmqpError, linkError } from './errors.ts';
 import { Role, SenderSettles } from './frames.ts';
 import type { Handshake } from './handshake.ts';
@@ -19,6 +21,7 @@ const MAX_ATTACHED_BYTES = 4 * 1024 * 1024;
 
 export interface SessionHost extends FrameOutput {
   readonly broker: Broker;
+  readonly log: ConnectionLog;
   readonly handshake: Handshake;
   /** The size of all the messages whose last frame has yet to come. */
   unfinishedBytes: number;
@@ -27,7 +30,6 @@ export interface SessionHost extends FrameOutput {
   /** The size of the management requests whose responses wait for the store. */
   unansweredBytes: number;
   waitFor(pending: Pending): void;
-  warn(fields: object, message: string): void;
   fail(thrown: unknown): void;
   onSessionEnded(channel: number): void;
 }

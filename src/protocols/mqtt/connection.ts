@@ -130,7 +130,7 @@ export class MqttConnection extends SocketConnection implements Transport {
     }
   }
 
-  protected override onSilence(): void {
+  onSilence(): void {
     this.fail(
       new MqttError(Reason.keepAliveTimeout, 'the client has been silent for longer than its keep-alive allows'),
     );

@@ -1,13 +1,11 @@
-import type { Duplex } from 'node:stream';
 import { Undecided, untilDecided } from '../../auth/undecided.ts';
 import type { Pending } from '../../core/queue/delivery-loop.ts';
 import type { Output } from '../../core/session/adapter.ts';
 import type { Session } from '../../core/session/session.ts';
-import { resourceError } from '../../message/errors.ts';
+import type { ClientSocket } from './client-socket.ts';
 import { InputBuffer } from './input-buffer.ts';
+import { LoginAllowance } from './login-allowance.ts';
 
-/** A client without a session takes no turns, so all that it may send is limited. */
-const BEFORE_LOGIN = { bytes: 128 * 1024, frames: 256 };
 /** A frame above this size waits for the broker's intake while it arrives. */
 const LARGE_FRAME_BYTES = 64 * 1024;
 /** A message in many frames does not announce its size. Beyond `bytes`, it waits for the intake as one of `assumedBytes`. */
@@ -26,18 +24,16 @@ export interface FrameSink {
 
 /** Feeds a client's frames to its protocol in order, and reads the socket only while they can be dealt with. */
 export class FramePump {
-  isPaused = false;
   isAmidLargeFrame = false;
   private isAmidLargeUnfinished = false;
   private readonly input = new InputBuffer();
   private waits = 0;
   private isRunning = false;
   private isStopped = false;
-  private bytesBeforeLogin = 0;
-  private framesBeforeLogin = 0;
+  private readonly beforeLogin = new LoginAllowance();
 
   constructor(
-    private readonly socket: Duplex,
+    private readonly clientSocket: ClientSocket,
     private readonly sink: FrameSink,
   ) {}
 
@@ -57,7 +53,7 @@ export class FramePump {
   want(frameBytes: number): void {
     this.input.wantedBytes = frameBytes;
     const { session } = this.sink;
-    if (!session) this.checkBeforeLogin(frameBytes);
+    if (!session) this.beforeLogin.checkRoomFor(frameBytes);
     if (!session || frameBytes <= LARGE_FRAME_BYTES || this.isAmidLargeFrame) return;
     this.isAmidLargeFrame = true;
     session.flow.beforeBody({ bodyBytes: frameBytes, summary: { persistent: true } });
@@ -79,7 +75,7 @@ export class FramePump {
   /** Ignores all further input, and returns what was not handled. The socket is still read, so that its close is seen. */
   stop(): Buffer {
     this.isStopped = true;
-    this.setPaused(false);
+    this.clientSocket.setPaused(false);
     return this.input.takeAll();
   }
 
@@ -97,7 +93,7 @@ export class FramePump {
     if (!this.isStopped) {
       this.input.keep();
       this.sink.session?.flow.update();
-      this.setPaused(this.mustWait);
+      this.clientSocket.setPaused(this.mustWait);
     }
     this.sink.onPumped();
   }
@@ -120,9 +116,7 @@ export class FramePump {
     if (end <= offset || this.isStopped) return;
     input.offset = end;
     if (!session) {
-      this.bytesBeforeLogin += end - offset;
-      this.framesBeforeLogin++;
-      this.checkBeforeLogin(0);
+      this.beforeLogin.spend(end - offset);
       return;
     }
     this.updateIntake(session);
@@ -136,18 +130,5 @@ export class FramePump {
     if (this.isAmidLargeFrame) flow.afterBody();
     this.isAmidLargeFrame = this.isAmidLargeUnfinished = isLarge;
     if (isLarge) flow.beforeBody({ bodyBytes: LARGE_UNFINISHED.assumedBytes, summary: { persistent: true } });
-  }
-
-  private checkBeforeLogin(comingBytes: number): void {
-    const { bytes, frames } = BEFORE_LOGIN;
-    if (this.bytesBeforeLogin + comingBytes <= bytes && this.framesBeforeLogin <= frames) return;
-    throw resourceError(`a client may send ${bytes} bytes in ${frames} frames before it has logged in`);
-  }
-
-  private setPaused(mustPause: boolean): void {
-    if (mustPause === this.isPaused) return;
-    this.isPaused = mustPause;
-    if (mustPause) this.socket.pause();
-    else this.socket.resume();
   }
 }

@@ -5,8 +5,6 @@ import { Count, type Counter } from '../../runtime/counter.ts';
 import { nextTick, setImmediate } from '../../runtime/real-time.ts';
 import type { OutputBuffer } from './output-buffer.ts';
 
-/** How long a client that is being closed has to answer. It also slows down the guessing of passwords. */
-export const CLOSING_MS = 3000;
 /** With this much unsent, a connection gets no more deliveries. */
 const CONGESTED_BYTES = 256 * 1024;
 /** Only unread replies can pile up this high. The connection is then no longer read either. */

@@ -5,6 +5,7 @@ import { syntaxError } from '../../message/errors.ts';
 import { stringOf } from '../../message/field.ts';
 import { Reader } from '../../message/reader.ts';
 import { readTableEntries } from '../../message/table.ts';
+import { certifiedLogin } from './login.ts';
 
 type Read = (response: Buffer) => Credentials | undefined;
 
@@ -24,13 +25,14 @@ const amqplain: Read = (response) => {
 export class Sasl {
   private readonly readers = new Map<string, Read>();
 
-  constructor(peer: Peer, { mechanisms, anonymousLogin, certificateLoginFrom }: Settings) {
-    const certified = peer.network?.tls?.certificate?.[certificateLoginFrom];
+  constructor(peer: Peer, settings: Settings) {
+    const { mechanisms, anonymousLogin } = settings;
+    const certified = certifiedLogin({ settings }, peer);
     const possible: Record<Mechanism, Read | undefined> = {
       PLAIN: plain,
       AMQPLAIN: amqplain,
       ANONYMOUS: anonymousLogin && (() => anonymousLogin),
-      EXTERNAL: certified === undefined ? undefined : () => ({ username: certified, password: undefined }),
+      EXTERNAL: certified && (() => certified),
     };
     for (const mechanism of mechanisms) {
       const read = possible[mechanism];

@@ -9,9 +9,9 @@ import type { HandedOffClient } from '../../core/session/handoff.ts';
 import type { Peer } from '../../core/session/peer.ts';
 import type { Session } from '../../core/session/session.ts';
 import { BrokerError } from '../../message/errors.ts';
-import { Count } from '../../runtime/counter.ts';
 import { contain } from '../../runtime/error-boundary.ts';
-import { ConnectionTimers } from './connection-timers.ts';
+import { ClientSocket, type SocketHost } from './client-socket.ts';
+import type { ConnectionLog } from './connection-log.ts';
 import { FramePump, type FrameSink } from './frame-pump.ts';
 import type { Beating } from './heartbeat.ts';
 import { logIn } from './login.ts';
@@ -25,8 +25,9 @@ export type Admission = Pick<HandedOffClient, 'user' | 'vhost' | 'state'>;
  * One client's socket, from its arrival to its close, for a protocol that carries out its frames strictly in order.
  * A subclass parses and answers. Once `isClosing`, no frame is read, and the socket is about to be closed.
  */
-export abstract class SocketConnection implements ClientConnection, SessionAdapter, FrameSink, Beating {
+export abstract class SocketConnection implements ClientConnection, SessionAdapter, SocketHost, FrameSink, Beating {
   readonly output: SocketOutbox;
+  readonly log: ConnectionLog;
   readonly gone: Promise<void>;
   /** Undefined before `openSession`, and after the session has ended. */
   session: Session | undefined = undefined;
@@ -35,10 +36,9 @@ export abstract class SocketConnection implements ClientConnection, SessionAdapt
   private isSocketClosed = false;
   private isEndingSession = false;
   private isAwaitingStore = false;
-  private onGone = (): void => {};
   private beat: Buffer | undefined = undefined;
   private readonly pump: FramePump;
-  private readonly timers: ConnectionTimers;
+  private readonly clientSocket: ClientSocket;
 
   /** Read once, by `openSession`. */
   abstract readonly info: ClientInfo;
@@ -49,24 +49,13 @@ export abstract class SocketConnection implements ClientConnection, SessionAdapt
     readonly peer: Peer,
     readonly broker: Broker,
     private readonly protocol: string,
-    loginTimeoutMs = broker.settings.handshakeTimeoutMs,
+    loginTimeoutMs?: number,
   ) {
-    this.pump = new FramePump(socket, this);
     this.output = new SocketOutbox(socket, new OutputBuffer(), this);
-    this.timers = new ConnectionTimers(broker.clocks.monotonic, this, this.pump, {
-      onSilence: () => this.onSilence(),
-      onDeadline: () => (this.isClosing ? this.destroy() : this.drop('the handshake took too long')),
-    });
-    this.timers.startHandshake(loginTimeoutMs);
-    this.gone = new Promise((resolve) => {
-      this.onGone = resolve;
-    });
-    socket.on('data', this.receive).on('error', ignore);
-    socket.once('close', () => {
-      this.isSocketClosed = true;
-      this.session?.stopDeliveries();
-      this.onPumped();
-    });
+    this.clientSocket = new ClientSocket(this, this.output, this, loginTimeoutMs);
+    this.pump = new FramePump(this.clientSocket, this);
+    this.log = this.clientSocket.log;
+    this.gone = this.clientSocket.gone;
   }
 
   /**
@@ -100,11 +89,7 @@ export abstract class SocketConnection implements ClientConnection, SessionAdapt
 
   /** Takes input. It is public for a server that has read a client's first bytes itself. */
   readonly receive = (chunk: Buffer): void => {
-    const { clients, store } = this.broker;
-    clients.handoff?.checkLeases();
-    this.timers.heartbeat.heard = true;
-    this.session?.counter.add(Count.recv_oct, chunk.length);
-    store.scheduler.beginInput();
+    this.clientSocket.beforeRead(chunk, this.session);
     this.pump.push(chunk);
   };
 
@@ -128,10 +113,9 @@ export abstract class SocketConnection implements ClientConnection, SessionAdapt
 
   /** Logs what was thrown, tells the client, and hangs up. Anything but a `BrokerError` is a bug. */
   fail(thrown: unknown): void {
-    const isBug = !(thrown instanceof BrokerError);
-    if (isBug) this.broker.logger.error({ peer: this.peer.name, err: thrown }, 'Internal error');
-    else if (!this.isClosing) this.warn({ cause: thrown.message }, 'Connection closed for an error');
-    this.dismiss(isBug ? new BrokerError('INTERNAL_ERROR', 'see the broker log') : thrown);
+    const isRefusal = thrown instanceof BrokerError;
+    if (isRefusal && !this.isClosing) this.log.warn({ cause: thrown.message }, 'Connection closed for an error');
+    this.dismiss(isRefusal ? thrown : this.log.reportBug(thrown));
   }
 
   dismiss(error: BrokerError): void {
@@ -165,9 +149,7 @@ export abstract class SocketConnection implements ClientConnection, SessionAdapt
   hangUp(): void {
     this.stopInput();
     this.endSession();
-    this.output.flush();
-    this.socket.end();
-    this.timers.startClosing(this.socket);
+    this.clientSocket.hangUp();
     this.onPumped();
   }
 
@@ -176,10 +158,6 @@ export abstract class SocketConnection implements ClientConnection, SessionAdapt
     this.endSession();
     this.socket.destroy();
     this.onPumped();
-  }
-
-  warn(fields: object, message: string): void {
-    this.broker.logger.warn({ peer: this.peer.name, ...fields }, message);
   }
 
   onBlocked(_reason: string): void {}
@@ -198,13 +176,19 @@ export abstract class SocketConnection implements ClientConnection, SessionAdapt
     this.fail(thrown);
   }
 
+  onSocketClosed(): void {
+    this.isSocketClosed = true;
+    this.session?.stopDeliveries();
+    this.onPumped();
+  }
+
   /** What a client sent before it closed its socket is still carried out, unless an alarm could hold it for ever. */
   onPumped(): void {
     if (!this.isSocketClosed) return;
     if (!this.isClosing && !this.pump.isIdle && !this.session?.flow.isBlocked) return;
     this.stopInput();
     this.endSession();
-    this.onGone();
+    this.clientSocket.markGone();
   }
 
   /** Resolves with undefined if the login is refused, which it logs. */
@@ -221,8 +205,9 @@ export abstract class SocketConnection implements ClientConnection, SessionAdapt
     await undefined;
     if (this.isClosing) return;
     this.isLoggedIn = true;
-    if (broker.needsHandoff(user, vhost) && !this.isSocketClosed) return this.handOff(admission);
-    if (broker.vhosts.find(vhost)) await user.askToEnter([vhost]);
+    if (broker.needsHandoff(user, vhost) && !this.isSocketClosed)
+      return this.clientSocket.handOff({ ...admission, protocol: this.protocol, earlyBytes: this.stopInput() });
+    await broker.askToEnter(user, vhost);
     if (!this.isClosing) await this.onAdmitted(admission, 0);
   }
 
@@ -230,41 +215,20 @@ export abstract class SocketConnection implements ClientConnection, SessionAdapt
   protected openSession({ user, vhost }: Admission, connectionsElsewhere: number): Session {
     this.session = this.broker.openSession(user, vhost, this, connectionsElsewhere);
     if (this.isSocketClosed) this.session.stopDeliveries();
-    this.output.counter = this.session.counter;
-    this.timers.endHandshake();
-    this.broker.logger.debug({ peer: this.peer.name, user: user.name, vhost }, 'Connected');
+    this.clientSocket.onSessionOpened(this.session);
     return this.session;
   }
 
-  /** Sends `beat` when nothing else has been sent, and drops a silent client. For either time, 0 means never. */
+  /** As `ClientSocket.startHeartbeats`. `beat` is what is sent. */
   protected startHeartbeats(sendEveryMs: number, maxSilenceMs: number, beat?: Buffer): void {
     this.beat = beat;
-    this.timers.heartbeat.heard = false;
-    this.timers.heartbeat.start(sendEveryMs, maxSilenceMs);
-  }
-
-  protected onSilence(): void {
-    this.drop('missed heartbeats');
-  }
-
-  private drop(cause: string): void {
-    this.warn({ cause }, 'Connection dropped');
-    this.destroy();
-  }
-
-  private handOff(admission: Admission): void {
-    const { socket, peer, protocol } = this;
-    const earlyBytes = this.stopInput();
-    this.output.flush();
-    socket.off('data', this.receive).pause();
-    this.broker.clients.handoff?.handOff({ ...admission, protocol, socket, peer, earlyBytes });
-    this.onGone();
+    this.clientSocket.startHeartbeats(sendEveryMs, maxSilenceMs);
   }
 
   /** Returns the input that was not handled. */
   private stopInput(): Buffer {
     this.isClosing = true;
-    this.timers.stop();
+    this.clientSocket.stopTimers();
     return this.pump.stop();
   }
 
@@ -278,6 +242,3 @@ export abstract class SocketConnection implements ClientConnection, SessionAdapt
     this.session = undefined;
   }
 }
-
-/** A socket's error is followed by its close. */
-function ignore(): void {}

@@ -145,7 +145,7 @@ export class StompConnection extends SocketConnection implements SessionConnecti
   private sendError({ summary, message }: StompError): void {
     if (this.isClosing) return;
     if (this.errorCount++ < MAX_LOGGED_ERRORS)
-      this.warn({ error: summary, cause: message.trim() }, 'STOMP frame refused');
+      this.log.warn({ error: summary, cause: message.trim() }, 'STOMP frame refused');
     this.session?.flow.spend(ERROR_UNITS);
     this.frames.error(summary, message);
   }

@@ -82,7 +82,6 @@ const errorOf =
 export const commandInvalid = errorOf('COMMAND_INVALID');
 export const channelError = errorOf('CHANNEL_ERROR');
 export const unexpectedFrame = errorOf('UNEXPECTED_FRAME');
-export const internalError = errorOf('INTERNAL_ERROR');
 
 /** Checks a short string in a method. RabbitMQ names no method in this error. */
 export function checkUtf8(text: string): string {
