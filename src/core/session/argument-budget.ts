@@ -9,17 +9,19 @@ const VALUE_BYTES = 64;
 export class ArgumentBudget {
   private bytes = 0;
 
-  checkRoomFor(given: FieldTable): void {
-    if (this.bytes + tableBytes(given) <= MAX_BYTES) return;
+  /** Returns the size to `take` and later `release`. Throws if there is no room for it. */
+  measure(given: FieldTable): number {
+    const bytes = tableBytes(given);
+    if (this.bytes + bytes <= MAX_BYTES) return bytes;
     throw preconditionFailed(`the arguments of a connection's consumers may take ${MAX_BYTES} bytes in all`);
   }
 
-  take(given: FieldTable): void {
-    this.bytes += tableBytes(given);
+  take(bytes: number): void {
+    this.bytes += bytes;
   }
 
-  release(given: FieldTable): void {
-    this.bytes -= tableBytes(given);
+  release(bytes: number): void {
+    this.bytes -= bytes;
   }
 }
 

@@ -82,15 +82,16 @@ export class Consuming implements SubscriptionHost {
       reply?.(tag);
       return;
     }
-    const queue = this.queueFor(request, this.prefetch);
-    const options = this.optionsOf(request, tag, this.prefetch || queue.type.defaultPrefetch);
+    const { queue, argumentBytes } = this.check(request, this.prefetch);
+    const options = this.optionsOf(request, tag, this.prefetch || queue.type.defaultPrefetch, argumentBytes);
     this.start(new Subscription(queue, options, this), reply);
   }
 
   /** Makes a consumer that gets nothing until it is granted credit. */
   consumeOnCredit(request: ConsumeRequest, link: CreditLink): CreditedSubscription {
-    const queue = this.queueFor(request, Infinity);
-    const subscription = new CreditedSubscription(queue, this.optionsOf(request, request.consumerTag, 0), this, link);
+    const { queue, argumentBytes } = this.check(request, Infinity);
+    const options = this.optionsOf(request, request.consumerTag, 0, argumentBytes);
+    const subscription = new CreditedSubscription(queue, options, this, link);
     this.start(subscription);
     return subscription;
   }
@@ -168,12 +169,12 @@ export class Consuming implements SubscriptionHost {
   }
 
   /** Throws if the consumer may not join its queue. */
-  private queueFor(request: ConsumeRequest, prefetch: number): Queue {
+  private check(request: ConsumeRequest, prefetch: number): { queue: Queue; argumentBytes: number } {
     const { session } = this.channel;
     const limit = session.limits.maxConsumersPerChannel;
     if (this.subscriptions.size >= limit) throw notAllowed(`reached maximum (${limit}) of consumers per channel`);
     const queue = session.vhost.queueForReading(request.queue, session);
-    session.consumerArguments.checkRoomFor(request.arguments);
+    const argumentBytes = session.consumerArguments.measure(request.arguments);
     checkConsumerArguments(request.arguments, queue.subject, queue.type, session.vhost.version);
     if (request.arguments.has('x-consumer-timeout') && queue.type.name !== 'quorum')
       session.vhost.advisor?.warn('consumerTimeout', { queue: queue.name });
@@ -181,19 +182,19 @@ export class Consuming implements SubscriptionHost {
     if (this.sharedPrefetch.limit !== Infinity && !queue.type.hasGlobalPrefetch) {
       throw notImplemented(`${queue.subject} does not support global qos`);
     }
-    return queue;
+    return { queue, argumentBytes };
   }
 
-  private optionsOf(request: ConsumeRequest, tag: string, prefetch: number): ConsumerOptions {
+  private optionsOf(request: ConsumeRequest, tag: string, prefetch: number, argumentBytes: number): ConsumerOptions {
     const { noAck, exclusive } = request;
     const priority = integerOf(request.arguments.get('x-priority')) ?? 0;
     const ordinal = this.subscriptionsMade++;
-    return { tag, noAck, exclusive, priority, prefetch, ordinal, arguments: request.arguments };
+    return { tag, noAck, exclusive, priority, prefetch, ordinal, arguments: request.arguments, argumentBytes };
   }
 
   private start(subscription: Subscription, reply?: (consumerTag: string) => void): void {
     const { queue, options, tag } = subscription;
-    this.channel.session.consumerArguments.take(options.arguments);
+    this.channel.session.consumerArguments.take(options.argumentBytes);
     this.subscriptions.set(tag, subscription);
     emitConsumer(this.channel, queue, options, 'created');
     reply?.(tag);

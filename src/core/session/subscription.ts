@@ -32,6 +32,8 @@ export interface ConsumerOptions {
   readonly prefetch: number;
   readonly ordinal: number;
   readonly arguments: FieldTable;
+  /** What the arguments take of the session's `ArgumentBudget`. */
+  readonly argumentBytes: number;
 }
 
 /** A consumer on a channel. It has room while its own prefetch, the channel's prefetch, its output and the broker all do. */
@@ -159,8 +161,8 @@ export class Subscription implements Consumer, Recipient, Waiter, Task {
   protected end(): void {
     emitConsumer(this.host.channel, this.queue, this.options, 'deleted');
     // Unacknowledged deliveries keep their consumer in memory, but need not keep its arguments.
-    this.host.channel.session.consumerArguments.release(this.options.arguments);
-    this.options = { ...this.options, arguments: EMPTY_TABLE };
+    this.host.channel.session.consumerArguments.release(this.options.argumentBytes);
+    this.options = { ...this.options, arguments: EMPTY_TABLE, argumentBytes: 0 };
     this.budget.waiting.delete(this);
     this.sharedPrefetch.forget(this, this.queue);
     this.host.channel.session.output.forget(this);
