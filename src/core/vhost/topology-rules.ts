@@ -103,17 +103,16 @@ export class TopologyRules {
     const definition = { ...typed, name, durable: asked.durable && !asked.exclusive };
     caller.access.check('configure', 'queue', name);
     if (this.topology.advisor) adviseOnQueue(this.topology.advisor, definition, this.topology.version);
-    // As on RabbitMQ, a refused declare counts too. One that waits for a login back end counts when it is repeated.
-    let willBeRepeated = false;
+    // As on RabbitMQ, a refused declare counts too.
+    this.topology.counter.add(Count.queue_declared);
     try {
       const queue = this.findOrCreateQueue(definition, caller);
       if (asked.name === '') this.unusedNames.delete(channel);
       return queue;
     } catch (error) {
-      willBeRepeated = error instanceof Undecided;
+      // A declare that waits for a login back end is repeated, and counts then.
+      if (error instanceof Undecided) this.topology.counter.add(Count.queue_declared, -1);
       throw error;
-    } finally {
-      if (!willBeRepeated) this.topology.counter.add(Count.queue_declared);
     }
   }
 
