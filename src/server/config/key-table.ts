@@ -124,6 +124,11 @@ export const MEANINGLESS: Record<string, string> = {
 
 export const patternsIn = (keys: string): string[] => keys.trim().split(/\s+/);
 
+/** The row that stops the start for this key, unless its value is harmless. */
+export function refusalFor(key: string): Refusal | undefined {
+  return [...GUARDS, ...UNSUPPORTED].find(({ keys }) => isAmong(keys, key));
+}
+
 export function isAmong(keys: string, key: string): boolean {
   const source = patternsIn(keys).join('|').replaceAll('.', '\\.').replaceAll('*', '[^.]+');
   return new RegExp(`^(${source})(\\.|$)`).test(key);

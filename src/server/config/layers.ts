@@ -1,5 +1,6 @@
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import { decrypt, ENCRYPTED } from './encrypted.ts';
+import { refusalFor } from './key-table.ts';
 import { type Parse, secret } from './values.ts';
 
 /** One setting, from a file, a variable or a flag. */
@@ -45,7 +46,8 @@ export class Layers {
   /** The entries that are safe to print. A key that nothing reads might hold a password, so its value is hidden too. */
   get shown(): ShownEntry[] {
     return [...this.byKey.values()].map((entry) => {
-      const hasEffect = this.knownKeys.has(entry.key);
+      // A harmless value, as in `proxy_protocol = false`, is not read but is obeyed: it asks for what always holds.
+      const hasEffect = this.knownKeys.has(entry.key) || refusalFor(entry.key)?.harmless?.test(entry.value) === true;
       return { ...entry, hasEffect, value: hasEffect && !this.secretKeys.has(entry.key) ? entry.value : HIDDEN };
     });
   }

@@ -3,7 +3,7 @@
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import { didYouMean } from '../../runtime/suggestion.ts';
 import { APPLICATIONS } from './erlang/names.ts';
-import { GUARDS, isAmong, LOGIN_TUNING, MEANINGLESS, patternsIn, UNSUPPORTED } from './key-table.ts';
+import { GUARDS, isAmong, LOGIN_TUNING, MEANINGLESS, patternsIn, refusalFor } from './key-table.ts';
 import type { Entry, Layers } from './layers.ts';
 
 /** Three edits lead from the LDAP back end's application to the HTTP back end's. */
@@ -30,7 +30,7 @@ export function checkUnusedKeys(layers: Layers): string[] {
 
 /** Returns false for a key that is never refused, and throws for one whose value asks for what Leveret lacks. */
 function isHarmless({ key, value, place }: Entry): boolean {
-  const refusal = [...GUARDS, ...UNSUPPORTED].find(({ keys }) => isAmong(keys, key));
+  const refusal = refusalFor(key);
   if (!refusal) return false;
   if (refusal.harmless?.test(value)) return true;
   const outcome = GUARDS.includes(refusal) ? 'with less protection than it asks for' : 'without it';

@@ -239,6 +239,22 @@ test('missing plugins get a note', async () => {
   ]);
 });
 
+test('a setting that asks for what always holds is shown with its value, as one that is obeyed', async () => {
+  const folder = folderWith({
+    'rabbitmq.conf': 'proxy_protocol = false',
+    'advanced.config': '[{rabbit, [{default_consumer_prefetch, {false, 250}}]}].',
+  });
+
+  const { entries, notes } = await loadConfiguration({}, { LEVERET_CONFIG_DIR: folder });
+
+  expect(entries).toMatchObject([
+    { key: 'proxy_protocol', value: 'false', hasEffect: true },
+    { key: 'default_consumer_prefetch.global', value: 'false', hasEffect: true },
+    { key: 'default_consumer_prefetch.count', value: '250', hasEffect: true },
+  ]);
+  expect(notes).toEqual([]);
+});
+
 test("leveret config prints the user's own keys with their sources, and no secrets", async () => {
   const file = fileWith('a.conf', `${WORKSHOP}auth_ldap.dn_lookup_bind.password = $(SHOP_SECRET)`);
   const env = { ...SECRET, RABBITMQ_DEFAULT_VHOST: 'lathe' };
