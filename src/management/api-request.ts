@@ -2,12 +2,15 @@ import type { HttpBindings } from '@hono/node-server';
 import type { Context, HonoRequest } from 'hono';
 import { routePath } from 'hono/route';
 import type * as v from 'valibot';
+import { Access } from '../auth/access.ts';
+import { hasRank, type Rank } from '../auth/ranks.ts';
 import { Undecided } from '../auth/undecided.ts';
 import type { User } from '../auth/user.ts';
 import type { Broker } from '../core/broker/broker.ts';
 import { checked, parseJson, parseJsonExactly } from '../core/definitions/json.ts';
 import { isObject } from '../core/definitions/shapes.ts';
 import type { VirtualHost } from '../core/vhost/vhost.ts';
+import { ReadAccess } from '../core/why/read-access.ts';
 import { checkShortString, decodeText } from '../message/text.ts';
 import { InProcessClient } from '../protocols/in-process/client.ts';
 import { contain } from '../runtime/error-boundary.ts';
@@ -15,12 +18,11 @@ import { textOf } from '../runtime/text-file.ts';
 import { type ClientAddress, clientAddressOf } from './client-address.ts';
 import type { ManagementContext } from './context.ts';
 import { badRequest, found, notAuthorised } from './errors.ts';
-import { hasRank, type RequiredTag } from './login.ts';
 
 export type Verb = 'GET' | 'PUT' | 'POST' | 'DELETE';
 
 /** A handler returns a response, or JSON for a 200, or nothing for a 204. */
-export type Route = readonly [verb: Verb, path: string, rank: RequiredTag, handle: (request: ApiRequest) => unknown];
+export type Route = readonly [verb: Verb, path: string, rank: Rank, handle: (request: ApiRequest) => unknown];
 
 export type Environment = { Bindings: HttpBindings };
 
@@ -132,6 +134,18 @@ export class ApiRequest {
     const { vhosts } = this.broker;
     const wanted = this.has('vhost') ? [found(vhosts.find(this.param('vhost')))] : vhosts.all;
     return wanted.filter((vhost) => this.isMonitor || this.maySee(vhost));
+  }
+
+  /** The user's rights in the vhost that the path names. It checks the login again, so call it anew after each wait. */
+  access(): Access {
+    this.authorize();
+    return new Access(this.user, this.vhost().name);
+  }
+
+  /** As `access`, for the messages that the user may see. */
+  reader(): ReadAccess {
+    const access = this.access();
+    return new ReadAccess(this.vhost(), access);
   }
 
   /** Opens a session of the user's, so that every rule and permission is the same as for any other client. */

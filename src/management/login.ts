@@ -1,28 +1,21 @@
 import { createHash, timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
 import type { HonoRequest } from 'hono';
+import { hasRank, type Rank } from '../auth/ranks.ts';
 import { OPERATOR, type User } from '../auth/user.ts';
 import { isNearby, originOfRequest } from '../runtime/origin.ts';
 import type { ManagementContext } from './context.ts';
 import { HttpError, notAuthorised } from './errors.ts';
 
-/** The lowest tag that a route requires. */
-export type RequiredTag = 'management' | 'policymaker' | 'monitoring' | 'administrator';
-
-const RANKS: Record<RequiredTag, { tags: string[]; refusal: string }> = {
-  management: { tags: ['management', 'policymaker', 'monitoring'], refusal: 'Not management user' },
-  policymaker: { tags: ['policymaker'], refusal: 'User not authorised to access object' },
-  monitoring: { tags: ['monitoring'], refusal: 'Not monitor user' },
-  administrator: { tags: [], refusal: 'Not administrator user' },
+const REFUSALS: Record<Rank, string> = {
+  management: 'Not management user',
+  policymaker: 'User not authorised to access object',
+  monitoring: 'Not monitor user',
+  administrator: 'Not administrator user',
 };
 
-export function hasRank(user: User, rank: RequiredTag): boolean {
-  return user.hasTag('administrator', ...RANKS[rank].tags);
-}
-
-export function checkRank(user: User, rank: RequiredTag): void {
-  for (const needed of ['management', rank] as const)
-    if (!hasRank(user, needed)) throw notAuthorised(RANKS[needed].refusal);
+export function checkRank(user: User, rank: Rank): void {
+  for (const needed of ['management', rank] as const) if (!hasRank(user, needed)) throw notAuthorised(REFUSALS[needed]);
 }
 
 const NOT_AUTHORIZED = 'Not_Authorized';

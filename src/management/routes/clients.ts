@@ -1,10 +1,10 @@
+import { hasRank } from '../../auth/ranks.ts';
 import type { Session } from '../../core/session/session.ts';
 import { subscriptionsOf } from '../../core/session/subscription.ts';
 import { connectionForced } from '../../message/errors.ts';
 import type { ApiRequest, Route } from '../api-request.ts';
 import { found, notAuthorised } from '../errors.ts';
 import { listing } from '../listing.ts';
-import { hasRank } from '../login.ts';
 import { channelName, channelView, connectionView, consumerView } from '../views/clients.ts';
 import { holderRows } from '../views/holders.ts';
 

@@ -4,10 +4,9 @@ import { exactJsonOf } from '../../message/exact-json.ts';
 import type { InProcessClient } from '../../protocols/in-process/client.ts';
 import { nextTurn } from '../../runtime/real-time.ts';
 import type { ApiRequest } from '../api-request.ts';
-import { ReadAccess } from '../read-access.ts';
 import { messageView } from '../views/messages.ts';
 import { count } from './fields.ts';
-import { queueOf } from './subjects.ts';
+import { checkMayRead, queueOf } from './subjects.ts';
 
 const GETS_PER_TURN = 256;
 /** The most that one get returns, however many messages it asks for. */
@@ -36,7 +35,7 @@ export async function getMessages(request: ApiRequest): Promise<Response> {
   if (verdict === 'ack') client.countAsNoAck();
   try {
     const json = await takeAsJson(client, queue.name, options);
-    new ReadAccess(request).checkQueue(queue);
+    checkMayRead(request, queue);
     request.answersBeforeStoring = true;
     const finish = (wasSent: boolean): void => {
       if (wasSent) client.settle(0, true, verdict);

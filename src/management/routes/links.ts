@@ -1,4 +1,6 @@
 // Runtime parameters, and the state of the links that they describe.
+
+import { hasRank } from '../../auth/ranks.ts';
 import { type LinkParameter, ownerOf } from '../../core/broker/link-parameters.ts';
 import type { Link, Sample, Subject } from '../../core/consequences/answers.ts';
 import { sampleOf } from '../../core/consequences/samples.ts';
@@ -9,7 +11,6 @@ import { valueWithoutSecrets } from '../../runtime/secrets.ts';
 import type { ApiRequest, Route } from '../api-request.ts';
 import { badRequest, found, notAuthorised, notFound } from '../errors.ts';
 import { listing, rowsOf } from '../listing.ts';
-import { hasRank } from '../login.ts';
 import { linkView, shovelView } from '../views/links.ts';
 
 const SHOVEL = 'shovel';

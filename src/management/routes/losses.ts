@@ -14,7 +14,6 @@ import { exactJsonOf } from '../../message/exact-json.ts';
 import type { ApiRequest, Route } from '../api-request.ts';
 import { badRequest } from '../errors.ts';
 import { withColumns } from '../listing.ts';
-import { ReadAccess } from '../read-access.ts';
 import { holderView } from '../views/holders.ts';
 import { count, routingKey as shortText, upTo } from './fields.ts';
 import { type Input, strictRoute } from './strict.ts';
@@ -78,7 +77,7 @@ function completeSince(groups: readonly LossGroup[], sinceMs: number, evictedUpT
 
 async function listLosses(request: ApiRequest, { queue, exchange, limit }: Input<typeof listing>): Promise<object> {
   if (queue !== undefined && exchange !== undefined) throw badRequest('give a queue or an exchange, and not both');
-  const reader = new ReadAccess(request);
+  const reader = request.reader();
   const record = request.vhost().tap.losses;
   const [place, name] =
     queue === undefined ? ['exchange', exchange === DEFAULT_EXCHANGE_ALIAS ? '' : exchange] : ['queue', queue];
@@ -96,10 +95,10 @@ async function listLosses(request: ApiRequest, { queue, exchange, limit }: Input
 }
 
 async function askWhy(request: ApiRequest, { id, queue, max_searched }: Input<typeof asking>): Promise<Response> {
-  if (queue !== undefined) new ReadAccess(request).access.check('read', 'queue', queue);
+  if (queue !== undefined) request.access().check('read', 'queue', queue);
   const { socket } = request.hono.env.incoming;
   const question = { id, queue, maxSearched: max_searched, isWaiting: () => !socket.destroyed };
-  const findings = await why(request.vhost(), () => new ReadAccess(request), question);
+  const findings = await why(request.vhost(), () => request.reader(), question);
   const { search, losses, unidentified, events, recordSinceMs, shortened, evictedUpToMs } = findings;
   const answer = {
     known: isAnythingKnown(findings),

@@ -5,18 +5,18 @@ import { Job } from '../../core/toolbox/job.ts';
 import type { SkipReason } from '../../core/toolbox/report.ts';
 import { selectionOf } from '../../core/toolbox/request.ts';
 import { Transfer } from '../../core/toolbox/transfer.ts';
+import type { ReadAccess } from '../../core/why/read-access.ts';
 import { exactJsonOf } from '../../message/exact-json.ts';
 import type { Message } from '../../message/message.ts';
 import type { ApiRequest, Route } from '../api-request.ts';
 import { notFound, unavailable } from '../errors.ts';
 import { withColumns } from '../listing.ts';
-import { ReadAccess } from '../read-access.ts';
 import { browsedViewer } from '../views/browsed.ts';
 import { messageView } from '../views/messages.ts';
 import { sum } from '../views/statistics.ts';
 import { count, upTo } from './fields.ts';
 import { type Input, strictRoute } from './strict.ts';
-import { exchangeOf, queueOf } from './subjects.ts';
+import { checkMayRead, exchangeOf, queueOf } from './subjects.ts';
 import { readingOf } from './toolbox-input.ts';
 
 const MAX_PAGE = { messages: 500, bytes: 32 * 1024 * 1024 };
@@ -52,17 +52,17 @@ async function pageOf<Item extends { message: Message }>(
 
 async function queued(request: ApiRequest, options: Browsing): Promise<Response> {
   const queue = queueOf(request);
-  new ReadAccess(request).checkQueue(queue);
+  checkMayRead(request, queue);
   const total = queue.messageCount - queue.deadLetters.count;
   const items = await pageOf(queue.browse(options.offset), options, browsedViewer(request.vhost(), queue, options));
-  new ReadAccess(request).checkQueue(queue);
+  checkMayRead(request, queue);
   return request.jsonResponse(exactJsonOf(withColumns(request, { total, items })));
 }
 
 async function delayed(request: ApiRequest, options: Browsing): Promise<Response> {
   const { name, delays } = exchangeOf(request);
   const authorize = (): ReadAccess => {
-    const reader = new ReadAccess(request);
+    const reader = request.reader();
     reader.access.check('read', 'exchange', name);
     return reader;
   };

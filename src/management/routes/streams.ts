@@ -6,11 +6,10 @@ import { startNamed } from '../../core/stream/start.ts';
 import { Stream } from '../../core/stream/stream.ts';
 import type { ApiRequest, Route } from '../api-request.ts';
 import { badRequest, found } from '../errors.ts';
-import { ReadAccess } from '../read-access.ts';
 import { sum } from '../views/statistics.ts';
 import { count } from './fields.ts';
 import { type Input, strictRoute } from './strict.ts';
-import { queueOf } from './subjects.ts';
+import { checkMayRead, queueOf } from './subjects.ts';
 
 const moving = {
   offset: v.optional(v.union([count, v.string()])),
@@ -27,7 +26,7 @@ function streamOf(request: ApiRequest): Stream {
 /** A consumer can move a group too, so this needs no more than consuming does. */
 function readableStream(request: ApiRequest): Stream {
   const stream = streamOf(request);
-  new ReadAccess(request).checkQueue(stream);
+  checkMayRead(request, stream);
   return stream;
 }
 

@@ -1,15 +1,15 @@
 // Leveret's own routes refuse what they do not know: a misspelt `id` would otherwise replay a whole queue.
 import * as v from 'valibot';
+import type { Rank } from '../../auth/ranks.ts';
 import { checked } from '../../core/definitions/json.ts';
 import type { ApiRequest, Route, Verb } from '../api-request.ts';
 import { badRequest } from '../errors.ts';
-import type { RequiredTag } from '../login.ts';
 
 export type Input<Fields extends v.ObjectEntries> = v.InferOutput<v.ObjectSchema<Fields, undefined>>;
 
 /** A GET takes its `fields` from the query, where `columns` is allowed too. Other verbs take them from the body. */
 export function strictRoute<Fields extends v.ObjectEntries>(
-  [verb, path, rank]: [Verb, string, RequiredTag],
+  [verb, path, rank]: [Verb, string, Rank],
   fields: Fields,
   handle: (request: ApiRequest, input: Input<Fields>) => unknown,
 ): Route {

@@ -1,7 +1,9 @@
 // Looks up what a request's path names. Something that is missing gives 404.
+
 import { DEFAULT_EXCHANGE_ALIAS } from '../../auth/access.ts';
 import type { User } from '../../auth/user.ts';
 import type { Queue } from '../../core/queue/queue.ts';
+import { readableQueue } from '../../core/toolbox/rights.ts';
 import type { Exchange } from '../../core/vhost/exchange.ts';
 import type { ApiRequest } from '../api-request.ts';
 import { found } from '../errors.ts';
@@ -16,6 +18,12 @@ export function exchangeOf(request: ApiRequest, reason?: string): Exchange {
 
 export function queueOf(request: ApiRequest, reason?: string): Queue {
   return found(request.vhost().queues.get(request.param('queue')), reason);
+}
+
+/** Throws unless the user could get from the queue now. */
+export function checkMayRead(request: ApiRequest, { name }: Queue): void {
+  const access = request.access();
+  readableQueue(request.vhost(), name, access);
 }
 
 export function userOf(request: ApiRequest): User {

@@ -7,7 +7,6 @@ import { linesOf, textOf } from '../../runtime/text-file.ts';
 import type { ApiRequest, Route } from '../api-request.ts';
 import { auditHere } from '../audit.ts';
 import { badRequest } from '../errors.ts';
-import { ReadAccess } from '../read-access.ts';
 import { count, flag, routingKey } from './fields.ts';
 import { checkNames, type Input, strictRoute } from './strict.ts';
 
@@ -27,7 +26,7 @@ async function importMessages(request: ApiRequest): Promise<object> {
   const lines = linesOf(textOf(request.bytes).trimEnd());
   if (revision !== undefined && queue === undefined) throw badRequest('a revision needs a queue');
   const checkpoint = revision === undefined ? undefined : { replaces: revision, note: lines.shift() ?? '' };
-  const authorize = () => new ReadAccess(request).access;
+  const authorize = () => request.access();
   request.answersBeforeStoring = isDryRun;
   const asked = { lines, firstLine, queue, isDryRun, checkpoint };
   const outcome = await importLines(request.broker, request.vhost(), asked, authorize);
@@ -39,7 +38,7 @@ async function importMessages(request: ApiRequest): Promise<object> {
 function importState(request: ApiRequest, { queue: name, body_bytes: bodyBytes }: Input<typeof ASKING>): object {
   const { broker, context } = request;
   const vhost = request.vhost();
-  const queue = writableQueue(vhost, name, new ReadAccess(request).access);
+  const queue = writableQueue(vhost, name, request.access());
   const tooLong = (bodyBytes * 4) / 3 > context.settings.maxBodyBytes;
   return {
     checkpoint: checkpointOf(vhost, queue) ?? null,

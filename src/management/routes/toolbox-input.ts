@@ -8,7 +8,6 @@ import { readableQueue } from '../../core/toolbox/rights.ts';
 import { type Cursor, delayedSource, queueSource } from '../../core/toolbox/source.ts';
 import type { ApiRequest } from '../api-request.ts';
 import { badRequest, unavailable } from '../errors.ts';
-import { ReadAccess } from '../read-access.ts';
 import { count } from './fields.ts';
 import type { Input } from './strict.ts';
 
@@ -32,15 +31,13 @@ export type SourceName = { readonly queue: string } | { readonly exchange: strin
 
 export function readingOf(request: ApiRequest, name: SourceName): Reading {
   const vhost = request.vhost();
-  const authorize = () => new ReadAccess(request).access;
+  const authorize = () => request.access();
   if (!vhost.isOpen) throw unavailable(`vhost '${vhost.name}' is down`);
   if ('queue' in name)
     return { vhost, authorize, source: queueSource(vhost, readableQueue(vhost, name.queue, authorize())) };
   const exchange = name.exchange === DEFAULT_EXCHANGE_ALIAS ? '' : name.exchange;
   authorize().check('read', 'exchange', exchange);
-  const source = delayedSource(vhost, exchange, (message) =>
-    new ReadAccess(request).allowsInExchange(exchange, message),
-  );
+  const source = delayedSource(vhost, exchange, (message) => request.reader().allowsInExchange(exchange, message));
   return { vhost, authorize, source };
 }
 

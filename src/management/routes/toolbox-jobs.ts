@@ -1,5 +1,6 @@
 // Jobs that count, move, copy, delete or replay messages. One goes on after its request has been answered.
 import * as v from 'valibot';
+import { hasRank } from '../../auth/ranks.ts';
 import { ACTIONS } from '../../core/toolbox/report.ts';
 import { prepareJob } from '../../core/toolbox/request.ts';
 import { textToJson } from '../../message/json-values.ts';
@@ -7,7 +8,6 @@ import type { ApiRequest, Route } from '../api-request.ts';
 import { auditHere } from '../audit.ts';
 import { badRequest, notFound } from '../errors.ts';
 import { type JobEntry, reportOf } from '../job-registry.ts';
-import { hasRank } from '../login.ts';
 import { count, routingKey as name, upTo } from './fields.ts';
 import { type Input, strictRoute } from './strict.ts';
 import { readingOf, selecting, selectionRequestOf } from './toolbox-input.ts';

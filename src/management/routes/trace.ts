@@ -8,7 +8,6 @@ import { tableToJson, textToJson } from '../../message/json-values.ts';
 import { mapInTurns } from '../../runtime/turns.ts';
 import type { ApiRequest, Route } from '../api-request.ts';
 import { withColumns } from '../listing.ts';
-import { ReadAccess } from '../read-access.ts';
 import { count, flag, upTo } from './fields.ts';
 import { type Input, strictRoute } from './strict.ts';
 
@@ -38,7 +37,7 @@ export function eventView({ event, headers }: TraceRecord): object {
 }
 
 async function trace(request: ApiRequest, { after, limit, ...filter }: Input<typeof following>): Promise<object> {
-  const reader = new ReadAccess(request);
+  const reader = request.reader();
   const trace = request.vhost().tap.lastTrace;
   const lastSeq = trace?.lastSeq ?? 0;
   // After a restart, the trace counts from 1 again.

@@ -1,5 +1,6 @@
 import * as v from 'valibot';
 import { hashPassword } from '../../auth/passwords.ts';
+import { hasRank } from '../../auth/ranks.ts';
 import type { User } from '../../auth/user.ts';
 import { userJson } from '../../core/definitions/export.ts';
 import { checked } from '../../core/definitions/json.ts';
@@ -8,7 +9,6 @@ import type { ApiRequest, Route } from '../api-request.ts';
 import { type Candidate, checkAdministratorRemains, checkVersion, tagged } from '../conditions.ts';
 import { badRequest } from '../errors.ts';
 import { listing, rowsOf } from '../listing.ts';
-import { hasRank } from '../login.ts';
 import { withLimit } from './fields.ts';
 import { userOf } from './subjects.ts';
 

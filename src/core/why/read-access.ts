@@ -1,31 +1,17 @@
-import { Access } from '../auth/access.ts';
-import type { Loss, LossGroup } from '../core/losses/loss.ts';
-import type { Queue } from '../core/queue/queue.ts';
-import type { TraceRecord } from '../core/trace/event.ts';
-import type { VirtualHost } from '../core/vhost/vhost.ts';
-import type { Viewer } from '../core/why/viewer.ts';
-import type { Message } from '../message/message.ts';
-import { DIRECT_REPLY_TO } from '../message/properties.ts';
-import type { ApiRequest } from './api-request.ts';
+import { Access } from '../../auth/access.ts';
+import type { Message } from '../../message/message.ts';
+import { DIRECT_REPLY_TO } from '../../message/properties.ts';
+import type { Loss, LossGroup } from '../losses/loss.ts';
+import type { TraceRecord } from '../trace/event.ts';
+import type { VirtualHost } from '../vhost/vhost.ts';
+import type { Viewer } from './viewer.ts';
 
-/**
- * The one check behind every route that shows or moves messages: could this user have consumed them? The constructor
- * checks the user's login again, so a route makes a new `ReadAccess` after each wait.
- */
+/** Which messages a user may see in a search, a trace or the record of losses: those that the user could have consumed. */
 export class ReadAccess implements Viewer {
-  readonly access: Access;
-  private readonly vhost: VirtualHost;
-
-  constructor(request: ApiRequest) {
-    request.authorize();
-    this.vhost = request.vhost();
-    this.access = new Access(request.user, this.vhost.name);
-  }
-
-  /** Throws as a `basic.get` on a new connection would: without the permission, or for an exclusive queue. */
-  checkQueue({ name }: Queue): void {
-    this.vhost.queueForReading(name, { access: this.access, exclusiveQueues: new Set() });
-  }
+  constructor(
+    private readonly vhost: VirtualHost,
+    readonly access: Access,
+  ) {}
 
   /** For a message that is in no queue, as when it is delayed: the user could have bound a queue to receive it. */
   allowsInExchange(exchangeName: string, message: Message): boolean {
