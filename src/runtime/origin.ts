@@ -17,7 +17,9 @@ PRIVATE_NETWORKS.addSubnet('169.254.0.0', 16);
 PRIVATE_NETWORKS.addSubnet('fc00::', 7, 'ipv6');
 PRIVATE_NETWORKS.addSubnet('fe80::', 10, 'ipv6');
 
-const PROXY_HEADER = /^(forwarded|via|x-forwarded-.*|x-real-ip|(x|true)-client-ip|cf-connecting-ip)$/;
+const PROXY_HEADER = /forwarded|(real|client|connecting)-?ip|^(via|cdn-loop|x-envoy-external-address)$/;
+/** Node drops a request's headers beyond the first 1,000, so a client could push out the one that a proxy adds. */
+const MAX_HEADERS = 500;
 
 export function originOfAddress(address: string): Origin {
   return {
@@ -27,9 +29,10 @@ export function originOfAddress(address: string): Origin {
 }
 
 /** A proxied request may come from anywhere, and the address in its headers is not trusted. */
-export function originOfRequest({ headers, socket }: IncomingMessage): Origin {
-  const isForwarded = Object.keys(headers).some((name) => PROXY_HEADER.test(name));
-  return isForwarded ? { isLoopback: false, isPrivate: false } : originOfAddress(socket.remoteAddress ?? '');
+export function originOfRequest({ headers, rawHeaders, socket }: IncomingMessage): Origin {
+  const headerCount = rawHeaders.length / 2;
+  const mayBeProxied = headerCount > MAX_HEADERS || Object.keys(headers).some((name) => PROXY_HEADER.test(name));
+  return mayBeProxied ? { isLoopback: false, isPrivate: false } : originOfAddress(socket.remoteAddress ?? '');
 }
 
 /** Whether the client is on this machine or on a private network. */
