@@ -1,3 +1,5 @@
+import { tableFrom } from '../../message/plain.ts';
+import { InvalidInput } from '../../runtime/invalid-input.ts';
 import type { Catalog, CatalogTable } from '../../storage/catalog/catalog.ts';
 import { CLUSTER_ID, GLOBAL_PARAMETER, newClusterId } from '../../storage/catalog/cluster-id.ts';
 
@@ -20,8 +22,8 @@ export class GlobalParameters {
 
   constructor(catalog: Catalog) {
     this.table = catalog.register(GLOBAL_PARAMETER, {
-      put: (parameter) => this.put(parameter),
-      delete: ({ name }) => this.delete(name),
+      put: (parameter) => this.store(parameter),
+      delete: ({ name }) => this.erase(name),
     });
     this.digests = catalog.register('definitions-digest', {
       put: (digest) => this.noteDefinitions(digest),
@@ -39,7 +41,7 @@ export class GlobalParameters {
   }
 
   noteFirstStart(): void {
-    this.put(newClusterId());
+    this.store(newClusterId());
   }
 
   /** The digest of the definitions that a start last loaded. It is not a parameter, so no import can change it. */
@@ -56,19 +58,41 @@ export class GlobalParameters {
     return this.byName.get(name);
   }
 
+  /** Throws for the cluster's id, as `delete` does, and for a value that cannot be stored. */
   put(parameter: GlobalParameter): void {
-    this.byName.set(parameter.name, parameter);
-    this.table.put([parameter.name], parameter);
-    this.noteChange(parameter.name);
+    checkChangeable(parameter.name);
+    checkStorable(parameter);
+    this.store(parameter);
   }
 
   delete(name: string): void {
+    checkChangeable(name);
+    this.erase(name);
+  }
+
+  /** Deletes the cluster's id too. It is for a reset. */
+  erase(name: string): void {
     this.byName.delete(name);
     this.table.delete([name]);
     this.noteChange(name);
   }
 
+  private store(parameter: GlobalParameter): void {
+    this.byName.set(parameter.name, parameter);
+    this.table.put([parameter.name], parameter);
+    this.noteChange(parameter.name);
+  }
+
   private noteChange(name: string): void {
     if (name === CLUSTER_NAME) for (const listener of this.renameListeners) listener();
   }
+}
+
+/** Throws for a value that is nested too deeply. */
+export function checkStorable(parameter: GlobalParameter): void {
+  tableFrom(parameter);
+}
+
+function checkChangeable(name: string): void {
+  if (name === CLUSTER_ID) throw new InvalidInput(`${CLUSTER_ID} is the broker's own`);
 }

@@ -1,4 +1,5 @@
 import type { Users } from '../../auth/users.ts';
+import { preconditionFailed } from '../../message/errors.ts';
 import { inBackground } from '../../runtime/error-boundary.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import type { Root } from '../../storage/catalog/root.ts';
@@ -107,7 +108,15 @@ export class Vhosts {
     }
   }
 
+  /** Throws if the vhost is protected from deletion. */
   delete(vhost: VirtualHost): void {
+    if (vhost.profile.protectedFromDeletion)
+      throw preconditionFailed(`Refusing to delete virtual host '${vhost.name}' because it is protected from deletion`);
+    this.erase(vhost);
+  }
+
+  /** Deletes a protected vhost too. It is for a reset, and for undoing a creation. */
+  erase(vhost: VirtualHost): void {
     const { users, store, isShared } = this.parts;
     const { name } = vhost;
     this.byName.delete(name);

@@ -1,12 +1,11 @@
 import type { HashingAlgorithm } from '../../auth/passwords.ts';
 import { Grant, OPERATOR, type User } from '../../auth/user.ts';
 import { BrokerError } from '../../message/errors.ts';
-import { tableFrom } from '../../message/plain.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import { inTurns } from '../../runtime/turns.ts';
 import type { Broker } from '../broker/broker.ts';
 import { type LinkRules, ownerOf } from '../broker/link-parameters.ts';
-import { CLUSTER_ID } from '../broker/parameters.ts';
+import { CLUSTER_ID, checkStorable } from '../broker/parameters.ts';
 import type { VhostProfile } from '../vhost/context.ts';
 import { actingAs } from '../vhost/events.ts';
 import type { Policy, PolicyLevel } from '../vhost/policies.ts';
@@ -189,8 +188,7 @@ export class ImportPlan {
       this.addVhostStep(draft, () => this.broker.users.find(given.user) && this.broker.users.permitTopics(given));
     },
     global_parameters: (parameter) => {
-      // This throws for a value that is nested too deeply to be stored.
-      tableFrom(parameter);
+      checkStorable(parameter);
       if (parameter.name !== CLUSTER_ID) this.steps.push(() => this.broker.parameters.put(parameter));
     },
     parameters: (parameter) => {

@@ -65,8 +65,9 @@ export class Groups {
     }
   }
 
-  /** The group must have no members. */
+  /** Throws while the group has members. */
   delete(group: Group): void {
+    if (group.members.length > 0) throw preconditionFailed(`the group '${group.name}' has members`);
     this.all.delete(group);
     group.unload();
     if (this.named.delete(group.name)) this.host.log.deleteGroup(group);

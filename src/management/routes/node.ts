@@ -1,7 +1,6 @@
 import * as v from 'valibot';
-import { CLUSTER_ID, CLUSTER_NAME } from '../../core/broker/parameters.ts';
+import { CLUSTER_NAME } from '../../core/broker/parameters.ts';
 import { name } from '../../core/definitions/shapes.ts';
-import { tableFrom } from '../../message/plain.ts';
 import type { ApiRequest, Route } from '../api-request.ts';
 import { badRequest, found, notFound } from '../errors.ts';
 import { listing, rowsOf } from '../listing.ts';
@@ -56,23 +55,16 @@ function enableFlag(request: ApiRequest): void {
   if (!featureFlagsOf(request).some((flag) => flag.name === request.param('name'))) throw badRequest('unsupported');
 }
 
-function changeableParameter(request: ApiRequest): string {
-  if (request.param('name') === CLUSTER_ID) throw badRequest(`${CLUSTER_ID} is the broker's own`);
-  return request.param('name');
-}
-
 function putParameter(request: ApiRequest): Response {
-  const parameter = { name: changeableParameter(request), ...request.body(v.object({ value: v.unknown() })) };
+  const parameter = { name: request.param('name'), ...request.body(v.object({ value: v.unknown() })) };
   const before = request.broker.parameters.find(parameter.name);
-  // This throws for a value that is nested too deeply to be stored.
-  tableFrom(parameter);
   request.broker.parameters.put(parameter);
   return request.stored(before);
 }
 
 function removeParameter(request: ApiRequest): void {
   const { parameters } = request.broker;
-  parameters.delete(found(parameters.find(changeableParameter(request))).name);
+  parameters.delete(found(parameters.find(request.param('name'))).name);
 }
 
 export const nodeRoutes: Route[] = [

@@ -65,9 +65,7 @@ async function move(request: ApiRequest, { offset, timestamp, partition }: Input
 
 function remove(request: ApiRequest): void {
   const { groups } = readableStream(request);
-  const group = found(groups.find(request.param('group')));
-  if (group.members.length > 0) throw badRequest(`the group '${group.name}' has members`);
-  groups.delete(group);
+  groups.delete(found(groups.find(request.param('group'))));
 }
 
 export const streamRoutes: Route[] = [

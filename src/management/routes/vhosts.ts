@@ -1,6 +1,7 @@
 import { FULL_RIGHTS } from '../../auth/user.ts';
 import { checked } from '../../core/definitions/json.ts';
 import { profileOf, vhostFields, vhostLimits } from '../../core/definitions/shapes.ts';
+import { BrokerError } from '../../message/errors.ts';
 import { errorText } from '../../runtime/startup-error.ts';
 import type { ApiRequest, Route } from '../api-request.ts';
 import { checkVersion } from '../conditions.ts';
@@ -33,7 +34,7 @@ async function put(request: ApiRequest): Promise<Response> {
   await store.journal.flush().catch((error) => {
     // The failed batch is tried again until it is stored, so the next one must undo it.
     const created = vhosts.find(name);
-    if (created) vhosts.delete(created);
+    if (created) vhosts.erase(created);
     throw unavailable(`The vhost is not created, because it could not be stored: ${errorText(error)}`);
   });
   return request.stored(undefined);
@@ -41,11 +42,12 @@ async function put(request: ApiRequest): Promise<Response> {
 
 function remove(request: ApiRequest): void {
   const vhost = request.vhost();
-  if (vhost.profile.protectedFromDeletion) {
-    const reason = `Refusing to delete virtual host '${vhost.name}' because it is protected from deletion`;
-    throw new HttpError(412, 'precondition_failed', reason);
+  try {
+    request.broker.vhosts.delete(vhost);
+  } catch (error) {
+    // RabbitMQ answers this refusal with 412, and not with the usual 400.
+    throw error instanceof BrokerError ? new HttpError(412, 'precondition_failed', error.detail) : error;
   }
-  request.broker.vhosts.delete(vhost);
 }
 
 function limits(request: ApiRequest): object[] {

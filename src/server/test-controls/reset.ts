@@ -21,7 +21,7 @@ export async function resetVhost(broker: Broker, vhost: VirtualHost, { documents
   const grants = users.all.flatMap((user) => user.grants.get(name) ?? []);
   const topicGrants = users.all.flatMap((user) => [...(user.topicGrants.get(name)?.values() ?? [])]);
 
-  vhosts.delete(vhost);
+  vhosts.erase(vhost);
   vhosts.catalog.updateProfile(vhosts.add(name), profile);
   for (const { given } of grants) users.permit(given);
   for (const { given } of topicGrants) users.permitTopics(given);
