@@ -4,7 +4,7 @@ import { request } from 'node:http';
 import { connect } from 'node:net';
 import type { Duplex } from 'node:stream';
 import mqttPacket from 'mqtt-packet';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import WebSocket, { createWebSocketStream } from 'ws';
 import { frameOf } from '../../compat/protocols/stomp/wire.ts';
 import { method } from '../../compat/wire-client.ts';
@@ -14,6 +14,7 @@ import { socketUrlOf } from '../server/transports/browser-client.ts';
 import { configuredStage } from '../support/operated.ts';
 
 const GUEST = { authorization: `Basic ${btoa('guest:guest')}` };
+const POLLING = { interval: 2, timeout: 10_000 };
 const FORWARDED = { 'x-forwarded-for': '203.0.113.7' };
 /** More than Node keeps of one request. */
 const FILLERS = Object.fromEntries(Array.from({ length: 1100 }, (_, index) => [`h${index}`, '']));
@@ -47,13 +48,15 @@ const portOf = ({ listeners }: Configured, protocol: string) =>
 
 /** Sends the bytes, and waits until the broker has opened a session, refused the login or hung up. */
 async function getsSession(broker: Configured, stream: Duplex, bytes: Buffer) {
-  onTestFinished(() => void stream.destroy());
   stream.on('error', () => {}).resume();
   stream.write(bytes);
   const hasSession = () => broker.core.clients.sessions.size > 0;
   const isRefused = () => stream.readableEnded || broker.logs.some(({ msg }) => msg === 'Login refused');
-  await expect.poll(() => hasSession() || isRefused() || stream.destroyed, { interval: 2, timeout: 10_000 }).toBe(true);
-  return hasSession();
+  await expect.poll(() => hasSession() || isRefused() || stream.destroyed, POLLING).toBe(true);
+  const isLetIn = hasSession();
+  stream.destroy();
+  await expect.poll(() => broker.core.clients.connections.size, POLLING).toBe(0);
+  return isLetIn;
 }
 
 async function statusOf(port: number, path: string, headers: object) {
