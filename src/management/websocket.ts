@@ -96,6 +96,8 @@ function answerPings(webSocket: WebSocket): void {
 
 function streamOf(webSocket: WebSocket, socket: Socket, protocol: ProtocolServer): Duplex {
   const stream = createWebSocketStream(webSocket, { allowHalfOpen: false });
+  // The stream ends once the WebSocket has closed. After a reset it would wait for ever for its socket to finish.
+  stream.once('end', () => stream.destroy());
   const splitter = protocol.webSocket.splitter?.();
   if (!splitter) return stream;
   stream._write = (chunk: Buffer, _encoding, done) => {

@@ -170,6 +170,23 @@ test('over WebSocket each frame is one text message, and other sites and paths a
   await expect(once(overWebSocket(`${url}/other`), 'open')).rejects.toThrow('404');
 });
 
+test('a WebSocket client whose socket is reset gives its messages back', async () => {
+  const broker = await configuredStage('leveret.web_stomp = true');
+  const next = await broker.client();
+  await next.assertQueue('jobs');
+  await next.send('jobs', 'held');
+  const socket = overWebSocket(broker.listeners.urlOf('web-stomp'));
+  const [[response]] = await Promise.all([once(socket, 'upgrade'), once(socket, 'open')]);
+  socket.send(
+    Buffer.concat([frameOf('CONNECT'), frameOf('SUBSCRIBE', { destination: '/amq/queue/jobs', ack: 'client' })]),
+  );
+  await expect.poll(() => next.depth('jobs'), { interval: 2, timeout: 10_000 }).toBe(0);
+
+  response.socket.resetAndDestroy();
+
+  await expect.poll(() => next.depth('jobs'), { interval: 2, timeout: 10_000 }).toBe(1);
+});
+
 test("behind a proxy there is no anonymous login, and the request's own login can be used", async () => {
   const broker = await configuredStage('web_stomp.use_http_auth = true');
   await broker.addUser('ann');
