@@ -140,7 +140,7 @@ export class DeliveryLoop implements Task {
       log.settle(entry);
     } else {
       this.parts.unacked.add(entry);
-      log.noteDelivery(entry, !recipient.isLink);
+      log.noteDelivery(entry, !recipient.isLink && entry.failures < settings.crashCountsBelow);
     }
   }
 

@@ -32,7 +32,7 @@ export function restoreEarlierDeliveries(log: QueueLog, ready: ReadyMessages, se
       });
     }
   };
-  inSteps(returned, (entry) => settler.restore(entry));
-  inSteps(held, (entry) => settler.apply(entry, 'abandon'));
+  inSteps(returned, (entry) => settler.restoreReturned(entry));
+  inSteps(held, (entry) => settler.restoreHeld(entry));
   return true;
 }

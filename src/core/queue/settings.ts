@@ -1,6 +1,7 @@
 import { MAX_TTL_MS } from '../../message/admission.ts';
 import type { DeadLetterRoute } from '../../message/deaths.ts';
 import { type FieldTable, integerOf, stringOf } from '../../message/field.ts';
+import { LOWEST_DEFAULT_DELIVERY_LIMIT } from '../version/versions.ts';
 import { ageMsOf, partitionCountOf } from './arguments.ts';
 import type { Size } from './length-limit.ts';
 import type { QueueType } from './queue-types.ts';
@@ -30,6 +31,16 @@ export interface QueueSettings {
   readonly maxPriority: number;
   readonly singleActiveConsumer: boolean;
   readonly deliveryLimit: number;
+  /**
+   * The failures that a start allows a message which a consumer held. A store does not say which version wrote it, so
+   * this ignores a negative limit, which only 3.13 reads as 0.
+   */
+  readonly deliveryLimitAtStart: number;
+  /**
+   * A crash counts as a failure only while a message has fewer than this. A version without a default limit stops there,
+   * or the start of one that has a default would take the message to be over it.
+   */
+  readonly crashCountsBelow: number;
   readonly countsDeliveries: boolean;
   /** Whether a return that is no failure counts towards the delivery limit too. */
   readonly countsEveryReturn: boolean;
@@ -68,6 +79,8 @@ export function settingsOf(given: FieldTable, type: QueueType): QueueSettings {
     maxPriority: given.has('x-max-priority') ? integer('x-max-priority') || 1 : 0,
     singleActiveConsumer: given.get('x-single-active-consumer')?.value === true,
     deliveryLimit,
+    deliveryLimitAtStart: askedLimit < 0 ? Infinity : askedLimit,
+    crashCountsBelow: askedLimit === Infinity ? LOWEST_DEFAULT_DELIVERY_LIMIT : Infinity,
     countsDeliveries: type.deliveryLimit !== undefined,
     countsEveryReturn: !type.countsAcquisitions,
     requeuesToBack: deliveryLimit === Infinity && type.unlimitedRequeuesToBack,

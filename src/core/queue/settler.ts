@@ -145,15 +145,23 @@ export class Settler {
     if (this.isReading) this.dismissWaiters();
   }
 
+  /** For an entry that was returned before a restart. If it is over the limit, it is kept until its next failure. */
+  restoreReturned(entry: Entry): void {
+    this.putBack(entry);
+  }
+
   /**
-   * For an entry whose return was counted before a restart. One that is just over the limit was being dead-lettered when
-   * the broker stopped. Any other is kept until its next failure, as it is when a policy lowers the limit.
+   * For an entry that a consumer held at a crash, or that still waited to be dead-lettered for the delivery limit. Only
+   * failures are compared with the limit, because the version that stored it may not have counted other returns.
    */
-  restore(entry: Entry): void {
-    const { deliveryLimit, deadLetterRoute } = this.settings;
-    if (countedReturns(entry, this.settings) === deliveryLimit + 1 && deadLetterRoute)
-      this.discard(entry, 'delivery_limit');
-    else this.putBack(entry);
+  restoreHeld(entry: Entry): void {
+    const limit = this.settings.deliveryLimitAtStart;
+    if (entry.failures <= limit) {
+      entry.failures++;
+      this.noteReturn(entry, 'abandon');
+    }
+    if (entry.failures > limit) this.discardOverLimit(entry);
+    else this.keep(entry, true);
   }
 
   /** Rejects in random order would each read a whole segment, so the messages of many pending steps are read together. */
@@ -188,15 +196,25 @@ export class Settler {
   }
 
   private requeue(entry: Entry, verdict: Verdict): void {
-    const wasAbandoned = isLeaving(verdict);
-    entry.retryAtMs = this.retryTimeOf(entry, verdict);
-    this.log.noteReturn(entry, verdict !== 'undo');
+    this.noteReturn(entry, verdict);
     // A dead letter can arrive with more failures than the limit. Looking at it and releasing it must not drop it.
     const counts = isFailure(verdict) || (this.settings.countsEveryReturn && verdict !== 'undo');
-    if (counts && countedReturns(entry, this.settings) > this.settings.deliveryLimit) {
-      this.discard(entry, 'delivery_limit');
-      return;
-    }
+    if (counts && countedReturns(entry, this.settings) > this.settings.deliveryLimit) this.discardOverLimit(entry);
+    else this.keep(entry, isLeaving(verdict));
+  }
+
+  private noteReturn(entry: Entry, verdict: Verdict): void {
+    entry.retryAtMs = this.retryTimeOf(entry, verdict);
+    this.log.noteReturn(entry, verdict !== 'undo');
+  }
+
+  /** While the step is pending, the entry is stored as held, so that a start takes the step again. */
+  private discardOverLimit(entry: Entry): void {
+    this.log.noteDelivery(entry, true);
+    this.discard(entry, 'delivery_limit');
+  }
+
+  private keep(entry: Entry, wasAbandoned: boolean): void {
     this.tap.trace?.requeued(this.queue, entry, wasAbandoned);
     // A claimed message keeps its entry, because the job that claimed it could not find a new one at the back.
     if (wasAbandoned || !this.settings.requeuesToBack || this.ready.claims?.isClaimed(entry)) {

@@ -108,6 +108,8 @@ const RULES = {
   quorumCountsProperties: rule(false, false, true),
 };
 
+export const LOWEST_DEFAULT_DELIVERY_LIMIT = Math.min(...Object.values(RULES.defaultDeliveryLimit));
+
 type Rules = { readonly [Name in keyof typeof RULES]: (typeof RULES)[Name][VersionName] };
 
 /** One column of the table, and the configuration that changes it. */

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { STARVED_MEMORY } from '../../support/manual-broker.ts';
 import { durableStage, MEMORY_SETTINGS, numbered, textOf } from '../../support/stage.ts';
 
 describe.each(MEMORY_SETTINGS)('a quorum queue, with $memory,', ({ options }) => {
@@ -40,4 +41,25 @@ describe.each(MEMORY_SETTINGS)('a quorum queue, with $memory,', ({ options }) =>
     const [letter] = await (await broker.client()).drain('dead');
     expect(letter.properties.headers?.['x-death']).toMatchObject([{ reason: 'delivery_limit' }]);
   });
+});
+
+test('a message that is over its delivery limit, and still being read at a crash, is dead-lettered after it', async () => {
+  const broker = await durableStage({ settings: { memory: STARVED_MEMORY } });
+  const client = await broker.client();
+  await client.assertQueue('dead');
+  const given = { 'x-queue-type': 'quorum', 'x-delivery-limit': 0 };
+  await client.assertQueue('jobs', { deadLetterExchange: '', deadLetterRoutingKey: 'dead', arguments: given });
+  await client.send('jobs', 'job');
+  const job = await client.take('jobs');
+  await broker.engine.idle();
+  broker.engine.reads.shut();
+  client.reject(job, true);
+  await expect.poll(() => broker.core.vhost('/').anyQueue('jobs').unacked.count).toBe(0);
+  await broker.store.journal.flush();
+  expect(broker.core.vhost('/').anyQueue('dead').readyCount).toBe(0);
+
+  await broker.crash();
+
+  const later = await broker.client();
+  expect([await later.drainTexts('jobs'), await later.drainTexts('dead')]).toEqual([[], ['job']]);
 });

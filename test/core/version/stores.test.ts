@@ -105,15 +105,49 @@ describe.each(MEMORY_SETTINGS)('with $memory', ({ options }) => {
   });
 });
 
-test('a message that 3.13 returned more often than 4.2 allows is still there in 4.2', async () => {
-  const broker = await versionedStage('3.13');
+// In each of these, the new version's delivery limit is stricter for this message than the old one's.
+describe.each([
+  { from: '3.13', to: '4.2', limit: undefined, nacks: [20] },
+  { from: '3.13', to: '4.3', limit: undefined, nacks: [20] },
+  { from: '4.2', to: '3.13', limit: -1, nacks: [0, 1] },
+  { from: '4.3', to: '4.2', limit: 2, nacks: [2, 3] },
+] as const)('from $from to $to, with a delivery limit of $limit,', ({ from, to, limit, nacks }) => {
+  test.each(['restartAs', 'crashAs'] as const)('%s drops and dead-letters nothing', async (ending) => {
+    const broker = await versionedStage(from);
+    const client = await broker.client();
+    const routes = { dropping: {}, routing: { 'x-dead-letter-exchange': 'amq.fanout' } };
+    const names: string[] = [];
+    for (const [kind, route] of Object.entries(routes)) {
+      for (const count of nacks) {
+        const name = `${kind} after ${count}`;
+        names.push(name);
+        await client.assertQueue(name, quorum({ ...route, ...(limit && { 'x-delivery-limit': limit }) }));
+        await client.send(name, name);
+        for (let returns = 0; returns < count; returns++) client.nack(await client.take(name));
+        await client.take(name);
+      }
+    }
+    await broker.engine.idle();
+
+    await broker[ending](to);
+
+    const later = await broker.client();
+    const found: string[] = [];
+    for (const name of names) found.push(...(await later.drainTexts(name)));
+    expect(found).toEqual(names);
+  });
+});
+
+test.each(['4.2', '4.3'] as const)('a crash still counts towards the default delivery limit of %s', async (version) => {
+  const broker = await versionedStage(version);
   const client = await broker.client();
-  await client.assertQueue('jobs', quorum({ 'x-dead-letter-exchange': 'nowhere' }));
+  await client.assertQueue('jobs', quorum());
   await client.send('jobs', 'job');
-  for (let returns = 0; returns < 25; returns++) client.nack(await client.take('jobs'));
+  for (let returns = 0; returns < 20; returns++) client.reject(await client.take('jobs'), true);
   await client.take('jobs');
+  await broker.engine.idle();
 
-  await broker.restartAs('4.2');
+  await broker.crash();
 
-  expect(await (await broker.client()).drainTexts('jobs')).toEqual(['job']);
+  expect(await (await broker.client()).drainTexts('jobs')).toEqual([]);
 });

@@ -16,10 +16,13 @@ export const countsOf = (messages) =>
     return `${textOf(message)} ${acquired}/${failed}`;
   });
 
-/** A stage on LevelDB whose `restartAs` changes the version. */
+/** A stage on LevelDB whose `restartAs` and `crashAs` change the version. */
 export async function versionedStage(name: VersionName, options: LaunchOptions = {}) {
   const settings = { ...options.settings, version: versionOf(name) };
   const broker = await durableStage({ ...options, settings });
-  const restartAs = (next: VersionName) => broker.restart(async () => Object.assign(settings, as(next).settings));
-  return Object.assign(broker, { restartAs });
+  const changeTo = (next: VersionName) => async () => Object.assign(settings, as(next).settings);
+  return Object.assign(broker, {
+    restartAs: (next: VersionName) => broker.restart(changeTo(next)),
+    crashAs: (next: VersionName) => broker.crash(changeTo(next)),
+  });
 }
