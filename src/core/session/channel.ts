@@ -136,7 +136,8 @@ export class Channel implements ChannelContext {
       return committed;
     };
     if (hasPublishes) flow.beforePublishing();
-    const { allAccepted, ended } = scheduler.atomically(() => dispatcher.asOneOperation(commit));
+    // The commit's dead letters arrive in its batch, but any deaths that those cause in turn may wait.
+    const { allAccepted, ended } = dispatcher.asOneOperation(() => scheduler.atomically(commit));
     if (hasPublishes) flow.afterPublishing();
     this.session.noteChange();
     const deliverMore = (): void => this.deliveries.advanceQueues(ended);
