@@ -17,6 +17,8 @@ export interface Death {
   readonly route: DeadLetterRoute;
   /** The count of failed deliveries that the dead letter takes along. */
   readonly failures: number;
+  /** Set if the queue was full, so that the message never entered it. */
+  readonly wasRefused?: true;
 }
 
 /** The last second that a `Date` can hold. */

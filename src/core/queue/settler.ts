@@ -97,7 +97,8 @@ export class Settler {
     const route = this.settings.deadLetterRoute;
     if (!route) return;
     const failures = message.failures ?? 0;
-    const run = (): void => this.host.onDeath({ message, queue: this.queue, reason: 'maxlen', route, failures });
+    const death: Death = { message, queue: this.queue, reason: 'maxlen', route, failures, wasRefused: true };
+    const run = (): void => this.host.onDeath(death);
     if (mayWait) this.inItsTurn(run);
     else run();
   }

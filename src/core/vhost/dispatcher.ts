@@ -14,13 +14,8 @@ import type { RetainedMessages } from '../retained/retained-messages.ts';
 import type { Tap } from '../trace/tap.ts';
 import type { Version } from '../version/versions.ts';
 import { Exchange, type Target } from './exchange.ts';
+import { RefusalLimit } from './refusal-limit.ts';
 import type { RouteCache } from './route-cache.ts';
-
-/**
- * How often the copies of one message may die within one operation. Cycles are judged path by path, so n queues
- * that all dead-letter to each other at once would otherwise make n! copies.
- */
-const MAX_DEATHS_AT_ONCE = 10_000;
 
 /** In the scheduler's units. */
 const COPY_UNITS = 2;
@@ -48,16 +43,17 @@ export interface DispatcherHost {
 export class Dispatcher {
   private routing = 0;
   private readonly deaths = new Denque<[Death, DeadLetterAttempt | undefined]>();
-  /** For each dead letter of the current operation, the count of deaths that all copies of its message share. */
-  private deathCounts = new WeakMap<Message, { deaths: number }>();
+  private readonly refusalLimit: RefusalLimit;
   private busy = false;
 
   constructor(
     private readonly host: DispatcherHost,
     private readonly cache: RouteCache,
     private readonly scheduler: Scheduler,
-    private readonly logger: Logger,
-  ) {}
+    logger: Logger,
+  ) {
+    this.refusalLimit = new RefusalLimit(logger);
+  }
 
   get holdsDeadLetters(): boolean {
     return !this.deaths.isEmpty();
@@ -154,6 +150,10 @@ export class Dispatcher {
   /** The copies are made later and all at once, so they are paid for now, while the queue can still stop. */
   noteDeath(death: Death, attempt?: DeadLetterAttempt): void {
     const { message, route } = death;
+    if (death.wasRefused && !this.refusalLimit.tryPass(death)) {
+      this.host.tap.droppedInCycle(death.queue, message, 'too-many-copies');
+      return;
+    }
     const exchange = this.host.exchanges.get(route.exchange);
     const readdressed = { ...message, routingKey: route.routingKey ?? message.routingKey };
     const copies = exchange ? this.route(exchange, readdressed).length : 0;
@@ -172,7 +172,7 @@ export class Dispatcher {
         attempt?.onEnd(isDelivered);
       }
     } finally {
-      this.deathCounts = new WeakMap();
+      this.refusalLimit.reset();
       this.busy = false;
     }
   }
@@ -185,23 +185,12 @@ export class Dispatcher {
       if (!attempt) tap.deadLetterExchangeMissing(death);
       return false;
     }
-    const deathCount = this.deathCounts.get(death.message) ?? { deaths: 0 };
-    if (++deathCount.deaths === MAX_DEATHS_AT_ONCE + 1) {
-      this.logger.warn(
-        { queue: death.queue, limit: MAX_DEATHS_AT_ONCE },
-        'Dead letters multiply; further copies are dropped',
-      );
-    }
-    if (deathCount.deaths > MAX_DEATHS_AT_ONCE) {
-      if (!attempt) tap.droppedInCycle(death.queue, death.message, 'too-many-copies');
-      return false;
-    }
     const nowMs = this.host.clock.nowMs();
     const { advisor, version } = this.host;
     if (advisor && version.trustsDeathHeaders && !death.message.hasDied && headersOf(death.message).has('x-death'))
       advisor.warn('deathCount', { queue: death.queue });
     const { message, cycles, wasScheduled } = deadLetterOf(death, nowMs, version.trustsDeathHeaders);
-    this.deathCounts.set(message, deathCount);
+    this.refusalLimit.noteCopy(death.message, message);
     const reached = this.route(exchange, message);
     const sinks = wasScheduled ? this.host.retained.addTo(reached, message) : reached;
     const targets = sinks.filter(({ name }) => !cycles.has(name));
