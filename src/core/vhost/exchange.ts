@@ -1,4 +1,6 @@
+import type { Guard } from '../../auth/rights.ts';
 import { stringOf } from '../../message/field.ts';
+import type { Message } from '../../message/message.ts';
 import { Counter } from '../../runtime/counter.ts';
 import type { ExchangeDefinition } from '../../storage/catalog/definitions.ts';
 import type { Router } from '../exchange/router.ts';
@@ -30,6 +32,13 @@ export class Exchange {
 
   get policyName(): string | undefined {
     return this.policy.name;
+  }
+
+  /** Throws unless the publisher may use each of the message's keys. Keys count only at a topic exchange. */
+  checkTopics({ routingKey, copyKeys }: Message, access: Guard): void {
+    if (this.definition.type !== 'topic') return;
+    const keys = [routingKey, ...(copyKeys?.cc ?? []), ...(copyKeys?.bcc ?? [])];
+    for (const key of keys) access.checkTopic('write', this.name, key);
   }
 
   alternateUnder({ definition }: AppliedPolicy): string | undefined {
