@@ -12,6 +12,17 @@ export class Undecided extends BrokerError {
   }
 }
 
+/** Whether a check ends without a refusal. One that is undecided still throws, so that it is tried again. */
+export function passes(check: () => unknown): boolean {
+  try {
+    check();
+    return true;
+  } catch (error) {
+    if (error instanceof BrokerError && !(error instanceof Undecided)) return false;
+    throw error;
+  }
+}
+
 /** Runs the operation, and again after each answer that it needs. `first` is what an earlier try has thrown. */
 export async function untilDecided<Result>(operation: () => Result, first?: Undecided): Promise<Awaited<Result>> {
   if (first) await first.answered;

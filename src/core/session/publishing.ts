@@ -92,7 +92,7 @@ export class Publishing {
     const nowMs = vhost.clock.nowMs();
     if (summary.userId !== undefined && vhost.version.checksUserIdFirst) this.checkUserId(summary.userId);
     const admitted = admit(submission, nowMs);
-    if (access.user.hasTopicPermissions) this.checkTopics(exchange, admitted);
+    if (access.user.hasTopicPermissions) exchange.checkTopics(admitted, access);
     if (summary.userId !== undefined) this.checkUserId(summary.userId);
     const stamped = limits.interceptors ? intercepted(admitted, limits.interceptors, limits.nodeName) : admitted;
     const message = replyTo ? withProperties(stamped, { ...propertiesOf(stamped), replyTo }) : stamped;
@@ -153,12 +153,6 @@ export class Publishing {
     if (!confirmFaults?.takeNack()) return false;
     vhost.tap.nackedOnPurpose(message);
     return true;
-  }
-
-  private checkTopics({ name, definition }: Exchange, { routingKey, copyKeys }: Message): void {
-    if (definition.type !== 'topic') return;
-    const keys = [routingKey, ...(copyKeys?.cc ?? []), ...(copyKeys?.bcc ?? [])];
-    for (const key of keys) this.channel.session.access.checkTopic('write', name, key);
   }
 
   private checkUserId(userId: string): void {
