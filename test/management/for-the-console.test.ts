@@ -1,5 +1,6 @@
 import { connect } from 'amqplib';
 import { expect, test } from 'vitest';
+import { versionOf } from '../../src/core/version/versions.ts';
 import { apiStage } from './api.ts';
 
 /** amqplib has no methods for transactions, so they are called by their ids. */
@@ -46,6 +47,44 @@ test.each(['classic', 'quorum'])('the check foretells when a full %s queue refus
   }
   expect(foretold).toEqual(refused);
   expect(refused).toContain(true);
+});
+
+test('the check refuses what a publish refuses, and for the same reason', async () => {
+  const api = await apiStage({ settings: { maxBodyBytes: 4 } });
+  await api.put('/exchanges/%2F/inner', { type: 'fanout', internal: true });
+  await api.put('/permissions/%2F/guest', { configure: '.*', write: 'inner|topic', read: '.*' });
+  await api.put('/topic-permissions/%2F/guest', { exchange: 'amq.topic', write: '^eu', read: '' });
+  for (const [exchange, headers, payload, refusal, error] of [
+    ['amq.topic', {}, 'fits', null, 'routed'],
+    ['amq.direct', {}, '', 'permission', 'write access to exchange'],
+    ['inner', {}, '', 'internal', 'internal exchange'],
+    ['amq.topic', { CC: ['us'] }, '', 'topic_permission', "topic 'us'"],
+    ['inner', {}, 'large', 'too_large', 'larger than'],
+  ] as const) {
+    const path = `POST /api/exchanges/%2F/${exchange}`;
+    const check = await api.must(`${path}/check-publish`, {
+      routing_key: 'eu',
+      headers,
+      payload_bytes: payload.length,
+    });
+    const body = { routing_key: 'eu', payload, payload_encoding: 'string', properties: { headers } };
+    expect(check.refusal).toBe(refusal);
+    expect((await api.ask(`${path}/publish`, { body })).text).toContain(error);
+  }
+});
+
+test('the check counts properties towards a limit of bytes where the queue does', async () => {
+  const api = await apiStage({ settings: { version: versionOf('4.3') } });
+  const overflows = [];
+  for (const type of ['classic', 'quorum']) {
+    await api.put(`/queues/%2F/${type}`, {
+      durable: true,
+      arguments: { 'x-queue-type': type, 'x-max-length-bytes': 20 },
+    });
+    const draft = { routing_key: type, headers: { note: 'more than twenty bytes' }, payload_bytes: 1 };
+    overflows.push((await api.must('POST /api/exchanges/%2F/amq.default/check-publish', draft)).queues[0].overflow);
+  }
+  expect(overflows).toEqual([null, 'drops_head']);
 });
 
 test('a message whose ack awaits a commit still has its holder', async () => {

@@ -18,6 +18,8 @@ export function exceeds(ready: Size, limit: Size): boolean {
 /** Decides which publishes a full queue refuses. */
 export interface LengthLimiter {
   tryAdmit(message: Message, publisher: Publisher | undefined): boolean;
+  /** What `tryAdmit` would decide for a new publisher. It changes nothing. */
+  wouldRefuse(bodyBytes: number): boolean;
   /** Call when the queue's size may have changed. */
   observe(): void;
 }
@@ -30,7 +32,11 @@ export class ExactLimiter implements LengthLimiter {
   ) {}
 
   tryAdmit(message: Message): boolean {
-    return !exceeds({ count: this.ready.count + 1, bytes: this.ready.bytes + bodySize(message) }, this.limit);
+    return !this.wouldRefuse(bodySize(message));
+  }
+
+  wouldRefuse(bodyBytes: number): boolean {
+    return exceeds({ count: this.ready.count + 1, bytes: this.ready.bytes + bodyBytes }, this.limit);
   }
 
   observe(): void {
@@ -64,8 +70,12 @@ export class HysteresisLimiter implements LengthLimiter {
     return (this.arrivals.get(publisher) as number) >= this.stopped;
   }
 
+  wouldRefuse(): boolean {
+    return exceeds(this.ready, this.limit);
+  }
+
   observe(): void {
-    if (exceeds(this.ready, this.limit)) this.stopped = this.arrived;
+    if (this.wouldRefuse()) this.stopped = this.arrived;
     else if (!exceeds(this.ready, this.resumeAt)) this.stopped = 0;
   }
 }

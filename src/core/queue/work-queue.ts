@@ -30,11 +30,11 @@ export class WorkQueue extends Queue {
   readonly inspector: Inspector;
   readonly waitTime: WaitTime;
   readonly consumers: Consumers;
+  limiter: LengthLimiter | undefined;
   private readonly ready: ReadyMessages;
   private readonly settler: Settler;
   private readonly deliveryLoop: DeliveryLoop;
   private deadLetterRetries: DeadLetterRetries | undefined;
-  private limiter: LengthLimiter | undefined;
   private readonly idleExpiry: IdleExpiry;
   private readonly stuckDetector: StuckExpiryDetector | undefined;
   private scanner: Scanner | undefined;

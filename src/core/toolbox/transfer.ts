@@ -1,6 +1,6 @@
 import type { Access } from '../../auth/access.ts';
-import { Undecided } from '../../auth/undecided.ts';
-import { BrokerError, preconditionFailed } from '../../message/errors.ts';
+import { passes } from '../../auth/undecided.ts';
+import { preconditionFailed } from '../../message/errors.ts';
 import { withFields } from '../../message/message.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import { MAX_SEGMENT_BYTES } from '../../storage/queues/segment-format.ts';
@@ -122,7 +122,7 @@ export class Transfer {
     if (queue === source) return 'same_queue';
     if (!queue || (plan.to === undefined && !(queue instanceof WorkQueue))) return 'queue_gone';
     // A client can forge `x-death`.
-    if (origin && !message.hasDied && !isAllowed(() => checkAddress(vhost, origin, access))) return 'refused';
+    if (origin && !message.hasDied && !passes(() => checkAddress(vhost, origin, access))) return 'refused';
     const { exchange, routingKey } = origin ?? message;
     return { queue, exchange, routingKey };
   }
@@ -150,15 +150,5 @@ export class Transfer {
       queue.name,
     );
     dispatcher.enqueue(sent, [queue], clock.nowMs(), undefined);
-  }
-}
-
-function isAllowed(check: () => void): boolean {
-  try {
-    check();
-    return true;
-  } catch (error) {
-    if (error instanceof BrokerError && !(error instanceof Undecided)) return false;
-    throw error;
   }
 }

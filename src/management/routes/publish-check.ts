@@ -21,12 +21,13 @@ const fields = {
 function check(request: ApiRequest, { routing_key: key, headers, payload_bytes: bytes }: Input<typeof fields>): object {
   request.answersBeforeStoring = true;
   const [vhost, exchange] = [request.vhost(), exchangeOf(request)];
-  const { queues, steps } = explain(vhost, exchange, draftMessage(exchange.name, key, propertiesFromJson({ headers })));
+  const draft = draftMessage(exchange.name, key, propertiesFromJson({ headers }));
+  const { queues, steps } = explain(vhost, exchange, draft);
   const reached = queues.flatMap((name) => vhost.queues.get(name) ?? []);
   return {
-    refusal: publishRefusalOf(request.broker, new Access(request.user, vhost.name), exchange, key, bytes),
+    refusal: publishRefusalOf(request.broker, vhost, new Access(request.user, vhost.name), draft, bytes),
     delayed: steps.some(({ outcome }) => outcome === 'delayed'),
-    queues: reached.map((queue) => ({ name: queue.name, overflow: overflowOf(queue, bytes) })),
+    queues: reached.map((queue) => ({ name: queue.name, overflow: overflowOf(queue, draft, bytes) })),
   };
 }
 
