@@ -14,8 +14,21 @@ interface Link {
   next: Link | undefined;
 }
 
-/** Returns the latest edit of a segment that a read from the store may lack. */
-export type EditsSinceRead = (seq: number) => AckEdit | undefined;
+/** The edits that one read from the store may lack. Until it is released, it keeps all later edits in memory. */
+export class EditsSinceRead {
+  constructor(private start: Link | undefined) {}
+
+  latestOf(seq: number): AckEdit | undefined {
+    if (!this.start) throw new Error('a page was used after its release');
+    let latest: AckEdit | undefined;
+    for (let link = this.start.next; link; link = link.next) if (link.edit?.seq === seq) latest = link.edit;
+    return latest;
+  }
+
+  release(): void {
+    this.start = undefined;
+  }
+}
 
 /**
  * The changes to the ack states of segments that are not in memory. A read lacks those that were not synced when it
@@ -37,11 +50,6 @@ export class AckEdits {
 
   /** Call it just before a read. */
   beginRead(): EditsSinceRead {
-    const start = this.lastSynced;
-    return (seq) => {
-      let latest: AckEdit | undefined;
-      for (let link = start.next; link; link = link.next) if (link.edit?.seq === seq) latest = link.edit;
-      return latest;
-    };
+    return new EditsSinceRead(this.lastSynced);
   }
 }

@@ -27,6 +27,7 @@ export interface Page {
   readonly segments: Iterable<StoredSegment>;
   /** Where the next read starts if there is no segment. */
   readonly end: number;
+  readonly editsSinceRead: EditsSinceRead;
 }
 
 /**
@@ -106,7 +107,7 @@ export class DiskRange {
   remove(segment: StoredSegment, entry: Entry): boolean {
     const { owner, partlyRead } = this;
     const slot = segment.slots.indexOf(entry);
-    const latest = segment.editsSinceRead(segment.seq);
+    const latest = segment.editsSinceRead.latestOf(segment.seq);
     const before = latest?.state ?? segment.ackState ?? NO_ACKS;
     if (entry.seq < this.start || isSettled(before, slot)) return false;
     if (entry.bodyId > 0) owner.bodies.release(entry.bodyId, owner.ensureId());
@@ -142,7 +143,7 @@ export class DiskRange {
       records.push(...page);
       gte = keyAfter(last[0]);
     }
-    return { segments: this.segmentsIn(records, editsSinceRead), end };
+    return { segments: this.segmentsIn(records, editsSinceRead), end, editsSinceRead };
   }
 
   private writeEdit({ key, seq, bytes, slots }: StoredSegment, edit: AckEdit, isWritten: boolean): void {
@@ -169,7 +170,8 @@ export class DiskRange {
       const slots: Slots = reader ? readEntries(reader) : [];
       const end = (slots.at(-1)?.seq ?? seq) + 1;
       const ackReader = reader && ackRecord && recordReader.check(...ackRecord);
-      const ackState = editsSinceRead(seq)?.state ?? (ackReader ? readAckState(ackReader) : ackRecord && NO_ACKS);
+      const ackState =
+        editsSinceRead.latestOf(seq)?.state ?? (ackReader ? readAckState(ackReader) : ackRecord && NO_ACKS);
       if (ackState) applyAckState(ackState, slots);
       scheduler.spend(slots.length);
       yield { key, level: this.level, seq, bytes: record.length, slots, ackState, end, editsSinceRead };

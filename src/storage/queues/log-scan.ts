@@ -14,7 +14,10 @@ const MAX_RUN_ENTRIES = 256;
 /** How much further back a seek looks, each time that it has not found the start of a segment. */
 const SEEK_FACTOR = 8;
 
-/** Entries that follow each other. If they were read from `segment`, they are copies, which the queue does not hold. */
+/**
+ * Entries that follow each other. If they were read from `segment`, they are copies, which the queue does not hold, and
+ * can be removed only until the scan goes on.
+ */
 export interface Run {
   readonly entries: Entry[];
   readonly segment?: StoredSegment | undefined;
@@ -92,14 +95,19 @@ export class LogScan {
       if (!this.isIn(range)) return;
       const page = await budget.reads.run(bytes + MAX_SEGMENT_BYTES, () => range.read(bytes, from));
       let hasSegments = false;
-      for (const segment of page.segments) {
-        if (!hasSegments && from > known && segment.seq > this.position) break;
-        hasSegments = true;
-        this.segmentStart = segment.end;
-        const entries = segment.slots.filter((entry): entry is Entry => !!entry && !this.log.isStale(entry));
-        yield* runsOf(this.advance(entries, segment.end), segment);
-        await scheduler.reserve(0);
-        if (!this.skipToWanted() || !this.isIn(range)) return;
+      try {
+        for (const segment of page.segments) {
+          if (!hasSegments && from > known && segment.seq > this.position) break;
+          hasSegments = true;
+          this.segmentStart = segment.end;
+          const entries = segment.slots.filter((entry): entry is Entry => !!entry && !this.log.isStale(entry));
+          yield* runsOf(this.advance(entries, segment.end), segment);
+          await scheduler.reserve(0);
+          if (!this.skipToWanted() || !this.isIn(range)) return;
+        }
+      } finally {
+        // An optimized generator can hold on to a run that it yielded long ago, and so to every removal since.
+        page.editsSinceRead.release();
       }
       if (hasSegments) return;
       if (from === known) return void this.advance([], page.end);
