@@ -2,6 +2,7 @@ import type { ComponentChildren } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { drafts } from '../app/memory.ts';
 import { pageKey } from '../app/route.ts';
+import { useScope } from '../app/scope.ts';
 import { Form, type FormValues } from './form.tsx';
 import { notify } from './notices.tsx';
 
@@ -21,6 +22,12 @@ export function Dialog({ title, isLocked, onClose, children }: DialogProps) {
     element?.showModal();
     return () => element?.close();
   }, []);
+  // Back and Forward work behind a modal. They change the query, and with it what the dialog would act on.
+  const { query } = useScope();
+  const [firstQuery] = useState(query);
+  useLayoutEffect(() => {
+    if (query !== firstQuery) onClose();
+  }, [query]);
   // A browser lets a page refuse only the first Escape, so a locked dialog is opened again instead.
   const onClosed = (): void => {
     if (!dialog.current?.isConnected) return;
