@@ -1,6 +1,8 @@
 // An action reaches the thing that the user chose, whatever has changed since and whatever it is named.
+import { expect } from 'vitest';
+import { fillQueue, submitButton } from './support/admin.ts';
 import { test } from './support/desk.ts';
-import { DRY_RUN, fillOrders } from './support/toolbox.ts';
+import { DRY_RUN, fillOrders, PREVIEWS } from './support/toolbox.ts';
 
 test('going back to another filter closes a dialog, and does not widen what it deletes', async ({ desk }) => {
   await fillOrders(desk, 20);
@@ -11,4 +13,22 @@ test('going back to another filter closes a dialog, and does not widen what it d
   await desk.page.goBack();
   await desk.sees('Delete all', '.toolbar');
   await desk.lists('dialog h2', []);
+});
+
+test('a selection does not pass to the messages of a queue that was declared again', async ({ desk }) => {
+  await fillQueue(desk, 'jobs', 2);
+  await desk.logIn('queues/jobs');
+  await desk.lists('pre', ['0']);
+  await desk.page.getByLabel('Select page').check();
+
+  await desk.channel.deleteQueue('jobs');
+  await desk.channel.assertQueue('jobs');
+  await desk.send('', 'jobs', 'precious');
+  await desk.skip();
+  await desk.lists(PREVIEWS, ['precious']);
+  await desk.press('Delete selected');
+  await submitButton(desk).click();
+  await desk.sees('The selected messages are gone', 'dialog');
+  expect(await desk.depthOf('jobs')).toBe(1);
+  await desk.lists('pre, [aria-checked=true]', ['precious']);
 });

@@ -14,7 +14,7 @@ interface MessageSelectorProps<Item> {
   /** The items in which to look for the chosen message, which may have left the list. */
   allItems?: Item[];
   /** Gives each message a tick box, which Space toggles too. */
-  ticks?: { has(item: Item): boolean; toggle(item: Item): void } | undefined;
+  selection?: NoInfer<{ has(item: Item): boolean; toggle(item: Item): void }> | undefined;
 }
 
 const STEPS: Record<string, number> = { ArrowUp: -1, ArrowDown: 1 };
@@ -28,7 +28,7 @@ export function MessageSelector<Item>({
   empty,
   missingText,
   allItems = items,
-  ticks,
+  selection,
 }: MessageSelectorProps<Item>) {
   const wanted = useScope().query.message;
   const chosen = wanted === undefined ? items[0] : allItems.find((item) => idOf(item) === wanted);
@@ -54,15 +54,15 @@ export function MessageSelector<Item>({
             role="option"
             aria-selected={item === chosen}
             tabIndex={item === tabStop ? 0 : -1}
-            aria-checked={ticks?.has(item)}
+            aria-checked={selection?.has(item)}
             onClick={({ target }) => {
-              if (target instanceof Element && target.matches('.tick')) ticks?.toggle(item);
+              if (target instanceof Element && target.matches('.tick')) selection?.toggle(item);
               replaceQuery({ message: idOf(item) });
             }}
             onKeyDown={(event) => step(event, index)}
-            onKeyUp={({ key }) => key === ' ' && ticks?.toggle(item)}
+            onKeyUp={({ key }) => key === ' ' && selection?.toggle(item)}
           >
-            {ticks && <span class="tick" />}
+            {selection && <span class="tick" />}
             {summary(item)}
           </button>
         ))}

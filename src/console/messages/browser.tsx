@@ -11,8 +11,9 @@ import { bytesOf } from '../components/values.ts';
 import { FilterBar } from '../toolbox/filter-bar.tsx';
 import { ImportButton } from '../toolbox/import.tsx';
 import { JobButton } from '../toolbox/job-button.tsx';
+import { useSelection } from '../toolbox/selection.ts';
 import { Tally } from '../toolbox/tally.tsx';
-import { Toolbar, useTicks } from '../toolbox/toolbar.tsx';
+import { Toolbar } from '../toolbox/toolbar.tsx';
 import { textOf } from './body.ts';
 import { deathsOf, firstAddressOf } from './deaths.tsx';
 import { MessagePager } from './pager.tsx';
@@ -37,9 +38,9 @@ export function MessageBrowser({ source }: { source: Source }) {
   const [target, selecting] = [pathOf(vhost, source), selectingIn(query, source)];
   const polled = usePolling(JSON.stringify([selecting, query.from, query.after]), () => loadPage(vhost, source, query));
   const partitions = useApi<Partition[]>(source.kind === 'stream' ? `${target}/partitions` : undefined).data ?? [];
-  const allTicks = useTicks(JSON.stringify(selecting));
+  const ownSelection = useSelection(JSON.stringify(selecting));
   // An offset names a message only within one partition.
-  const ticks = partitions.length > 1 && selecting.partition === undefined ? undefined : allTicks;
+  const selection = partitions.length > 1 && selecting.partition === undefined ? undefined : ownSelection;
   const actions = (
     <>
       <MessagePager source={source} page={polled.error ? undefined : polled.data} partitions={partitions} />
@@ -58,22 +59,27 @@ export function MessageBrowser({ source }: { source: Source }) {
                 {counted(page.too_large, 'message')} could not be searched, being too large for this filter.
               </p>
             )}
-            <Toolbar source={source} selecting={selecting} items={page.items} ticks={ticks} />
+            <Toolbar source={source} selecting={selecting} items={page.items} selection={selection} />
             <MessageSelector
               items={page.items}
               idOf={idOf}
-              ticks={ticks}
+              selection={selection}
               empty={<NoMessages source={source} page={page} />}
               missingText="It has left this page. Choose another, or search for its id."
               summary={(message) => <Summary message={message} />}
               detail={(message) => (
                 <MessageViewer
-                  key={idOf(message)}
+                  key={`${idOf(message)} ${message.arrived_at}`}
                   message={message}
                   loadWhole={() => wholePayload(target, message)}
                   actions={
                     message.replay_to !== null && (
-                      <JobButton action="replay" queue={source.name} selecting={{ ids: [message.id] }} />
+                      <JobButton
+                        action="replay"
+                        queue={source.name}
+                        selecting={{ ids: [message.id] }}
+                        selected={[message]}
+                      />
                     )
                   }
                 />

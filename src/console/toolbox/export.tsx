@@ -9,10 +9,12 @@ import { saveFile } from '../components/save-file.ts';
 import { ErrorMessage } from '../components/states.tsx';
 import { pathOf, type Selecting, type Source } from '../messages/search.ts';
 import { type Exported, exportMessages, MAX_FILE_BYTES } from './message-file.ts';
+import { checkSelected, type MessageKey } from './selection.ts';
 
 interface ExportProps {
   source: Source;
   selecting: Selecting;
+  selected: MessageKey[];
 }
 
 export function ExportButton({ which, ...props }: ExportProps & { which: string }) {
@@ -33,11 +35,12 @@ export function ExportButton({ which, ...props }: ExportProps & { which: string 
 }
 
 /** It reads the messages at once, and stops if the dialog is closed. */
-function Export({ source, selecting, onClose }: ExportProps & { onClose(): void }) {
+function Export({ source, selecting, selected, onClose }: ExportProps & { onClose(): void }) {
   const target = pathOf(useScope().vhost, source);
-  const { data, error, isDone } = useTask<Exported>(target, (signal, report) =>
-    exportMessages(target, selecting, signal, report),
-  );
+  const { data, error, isDone } = useTask<Exported>(target, async (signal, report) => {
+    await checkSelected(target, selected, selecting.partition);
+    return exportMessages(target, selecting, signal, report);
+  });
   const save = (): void => {
     if (!data) return;
     saveFile(`${source.name.replace(/[^\w.-]/g, '_')}.jsonl`, data.parts);

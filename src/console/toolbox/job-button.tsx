@@ -12,6 +12,7 @@ import { counted, formatCount, nameText } from '../components/format.ts';
 import { Failure, Frame, Line, TYPING_PAUSE_MS } from '../consequences/preview.tsx';
 import { isNarrowed, type Selecting } from '../messages/search.ts';
 import { doneText, type Job, stayedTexts, useReadOnlyJob, VERBS, WAIT_MS } from './job.ts';
+import { checkSelected, type MessageKey } from './selection.ts';
 
 export type Change = Exclude<Action, 'count'>;
 
@@ -26,17 +27,20 @@ interface JobButtonProps {
   action: Change;
   queue: string;
   selecting: Selecting;
+  /** The messages that `selecting` names by their ids. */
+  selected: MessageKey[];
   /** Completes the label, as in "Move selected". Without it, the button is for one message. */
   which?: string;
   onStarted?(): void;
 }
 
 export function JobButton(props: JobButtonProps) {
-  const { action, queue, which, onStarted } = props;
+  const { action, queue, selecting, selected, which, onStarted } = props;
   const { vhost } = useScope();
   const [verb] = VERBS[action];
   const run = async (formValues: FormValues): Promise<string> => {
     const asked = { ...requestOf(props, formValues), rate: numberIn(formValues, 'rate'), wait: WAIT_MS };
+    await checkSelected(path`queues/${vhost}/${queue}`, selected, selecting.partition);
     const job = await change<Job>('POST', path`jobs/${vhost}`, asked).catch((error) => {
       throw error instanceof UnknownOutcome
         ? new UnknownOutcome('The job may have started. If so, it is under Jobs.')
