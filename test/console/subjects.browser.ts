@@ -1,7 +1,8 @@
 // An action reaches the thing that the user chose, whatever has changed since and whatever it is named.
 import { expect } from 'vitest';
-import { fillQueue, submitButton } from './support/admin.ts';
+import { colleague, fillQueue, PREVIEW, submitButton } from './support/admin.ts';
 import { test } from './support/desk.ts';
+import { upload } from './support/files.ts';
 import { DRY_RUN, fillOrders, PREVIEWS } from './support/toolbox.ts';
 
 test('going back to another filter closes a dialog, and does not widen what it deletes', async ({ desk }) => {
@@ -31,4 +32,19 @@ test('a selection does not pass to the messages of a queue that was declared aga
   await desk.sees('The selected messages are gone', 'dialog');
   expect(await desk.depthOf('jobs')).toBe(1);
   await desk.lists('pre, [aria-checked=true]', ['precious']);
+});
+
+test('an import into a vhost that is deleted meanwhile does not go into the whole broker', async ({ desk }) => {
+  await desk.api('PUT', 'vhosts/staging');
+  await desk.logIn('definitions');
+  await desk.page.getByLabel('Import into').selectOption('staging');
+  await upload(desk, JSON.stringify({ queues: [{ vhost: '/', name: 'stray', durable: true }] }));
+  await desk.sees('It adds 1 queue', PREVIEW);
+
+  await desk.api('DELETE', 'vhosts/staging');
+  await desk.skip();
+  await desk.lists('#vhost option', ['/']);
+  await desk.press('Import');
+  await desk.sees('There is no', 'form [role=alert]');
+  expect(await colleague(desk, 'GET', 'queues')).toEqual([]);
 });

@@ -4,7 +4,7 @@ import { exactJsonOf } from '../../message/exact-json.ts';
 import { change, errorOf, path, request } from '../api/http.ts';
 import { type Draft, drafts } from '../app/memory.ts';
 import { useScope } from '../app/scope.ts';
-import { useFieldValue } from '../components/fields.tsx';
+import { ChoiceField } from '../components/fields.tsx';
 import { Form, type FormValues, useFormValues } from '../components/form.tsx';
 import { formatBytes, nameText } from '../components/format.ts';
 import { notify, notifyOfFailure } from '../components/notices.tsx';
@@ -44,20 +44,13 @@ export function DefinitionsPage() {
 }
 
 function VhostChoice({ label }: { label: string }) {
-  const id = useId();
-  const [value, setValue] = useFieldValue({ name: 'vhost' });
   return (
-    <div class="field">
-      <label for={id}>{label}</label>
-      <select id={id} name="vhost" value={value} onInput={({ currentTarget }) => setValue(currentTarget.value)}>
-        <option value="">The whole broker</option>
-        {useScope().vhosts.map((vhost) => (
-          <option key={vhost} value={vhost}>
-            Only the vhost {nameText(vhost)}
-          </option>
-        ))}
-      </select>
-    </div>
+    <ChoiceField
+      label={label}
+      name="vhost"
+      choices={['', ...useScope().vhosts]}
+      titleOf={(vhost) => (vhost === '' ? 'The whole broker' : `Only the vhost ${nameText(vhost)}`)}
+    />
   );
 }
 

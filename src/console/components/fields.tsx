@@ -121,17 +121,25 @@ export function AreaField({ rows, ...field }: FieldProps & { rows: number }) {
   return labelled(<textarea {...AS_TYPED} {...attributes} rows={rows} />);
 }
 
-export function ChoiceField({ choices, ...field }: FieldProps & { choices: string[] }) {
+interface ChoiceFieldProps extends FieldProps {
+  choices: string[];
+  titleOf?(choice: string): string;
+}
+
+export function ChoiceField({ choices, titleOf = nameText, ...field }: ChoiceFieldProps) {
   const [first] = useState(choices[0]);
   const { attributes, labelled } = useControl({ ...field, initial: field.initial ?? first });
   const { placeholder, spellcheck, ...others } = attributes;
+  const { value } = attributes;
   return labelled(
     <select {...others}>
       {choices.map((choice) => (
         <option key={choice} value={choice}>
-          {nameText(choice)}
+          {titleOf(choice)}
         </option>
       ))}
+      {/* Without its option, the form would submit another value than the one that the user chose. */}
+      {value !== '' && !choices.includes(value) && <option value={value}>{titleOf(value)} (not available)</option>}
     </select>,
   );
 }
