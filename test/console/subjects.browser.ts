@@ -1,9 +1,10 @@
 // An action reaches the thing that the user chose, whatever has changed since and whatever it is named.
 import { expect } from 'vitest';
 import { colleague, fillQueue, PREVIEW, submitButton } from './support/admin.ts';
-import { test } from './support/desk.ts';
+import { deskAt, test } from './support/desk.ts';
 import { upload } from './support/files.ts';
-import { DRY_RUN, fillOrders, PREVIEWS } from './support/toolbox.ts';
+import { PEOPLE } from './support/people.ts';
+import { DRY_RUN, fillOrders, PREVIEWS, runJob } from './support/toolbox.ts';
 
 test('going back to another filter closes a dialog, and does not widen what it deletes', async ({ desk }) => {
   await fillOrders(desk, 20);
@@ -47,4 +48,35 @@ test('an import into a vhost that is deleted meanwhile does not go into the whol
   await desk.press('Import');
   await desk.sees('There is no', 'form [role=alert]');
   expect(await colleague(desk, 'GET', 'queues')).toEqual([]);
+});
+
+test.for([
+  ['caf\udce9', '"caf\\xE9"'],
+  ['Not UTF-8, base64 is: am9icw==', 'Not UTF-8, base64 is: am9icw=='],
+])('an import and a job reach a queue whose name the API encodes: %#', async ([name, shown], { browser }) => {
+  const queues = [{ name, vhost: '/', durable: true }];
+  const desk = await deskAt(browser, { definitions: { ...PEOPLE, queues } });
+  await fillQueue(desk, 'jobs', 3);
+  await desk.logIn('queues');
+  await desk.follow(shown);
+  await desk.press('Import');
+  await upload(desk, '{"payload":"espresso"}');
+  await desk.sees('add 1 message', DRY_RUN);
+  await submitButton(desk).click();
+  await desk.lists(PREVIEWS, ['espresso']);
+
+  await runJob(desk, 'Delete all', {}, 'It would delete 1 message.');
+  await desk.lists('.entries-list .thing', [shown]);
+  expect(await desk.depthOf('jobs')).toBe(3);
+});
+
+test('a vhost and a user that are named like a route of the API have their own pages', async ({ desk }) => {
+  await desk.channel.assertQueue('elsewhere');
+  await desk.api('PUT', 'vhosts/detailed');
+  await desk.api('PUT', 'queues/detailed/own', { durable: true });
+  await desk.api('PUT', 'users/%77ithout-permissions', { password: 'secret', tags: 'monitoring' });
+  await desk.logIn('queues?vhost=detailed');
+  await desk.lists('tbody a', ['own']);
+  await desk.open('users/without-permissions');
+  await desk.lists('.heading .badge', ['monitoring']);
 });

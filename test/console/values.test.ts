@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { decodeName, encodeName } from '../../src/console/api/names.ts';
 import { nameText } from '../../src/console/components/format.ts';
 import { formatPairs, parsePairs } from '../../src/console/components/pairs.ts';
+import { jsonOfText, textOfJson } from '../../src/console/components/values.ts';
 import { textToJson } from '../../src/message/json-values.ts';
 import { anyText, text } from '../support/arbitraries.ts';
 
@@ -28,6 +29,15 @@ test('a table that is opened for editing and saved is unchanged', () => {
   fc.assert(
     fc.property(fc.oneof(scalar, fc.array(scalar)), (value) => {
       expect(parsePairs(formatPairs({ value }))).toEqual({ value });
+    }),
+  );
+});
+
+test('the console encodes and decodes text as the broker does', () => {
+  const names = fc.oneof(anyText, text, fc.constant('Not UTF-8, base64 is: /w=='));
+  fc.assert(
+    fc.property(names, (name) => {
+      expect([jsonOfText(name), textOfJson(textToJson(name))]).toEqual([textToJson(name), name]);
     }),
   );
 });

@@ -16,9 +16,14 @@ export function onApiEvent(signal: 'changed' | 'refused', listener: () => void):
   return () => apiEvents.removeEventListener(signal, listener);
 }
 
+/** As in RabbitMQ, `queues/detailed` and two paths under `users` are routes of their own, unless a letter is escaped. */
+const ROUTE_WORDS = /^(?:detailed|without-permissions|bulk-delete)$/;
+
+const escapeFirstLetter = (word: string): string => `%${word.charCodeAt(0).toString(16)}${word.slice(1)}`;
+
 /** A template tag that encodes each name in a path. */
 export function path(fixed: TemplateStringsArray, ...names: (string | number)[]): string {
-  return String.raw(fixed, ...names.map(encodeName));
+  return String.raw(fixed, ...names.map((name) => encodeName(name).replace(ROUTE_WORDS, escapeFirstLetter)));
 }
 
 /** The default exchange has no name, so paths use an alias. */

@@ -18,4 +18,11 @@ export function decodeName(text: string): string {
   }
 }
 
-const characterOf = (byte: number): string => String.fromCharCode(byte < 0x80 ? byte : ESCAPE_BASE + byte);
+export const characterOf = (byte: number): string => String.fromCharCode(byte < 0x80 ? byte : ESCAPE_BASE + byte);
+
+export const bytesOfName = (name: string): Uint8Array =>
+  Uint8Array.from(
+    [...name].flatMap((character) =>
+      /\p{Cs}/u.test(character) ? character.charCodeAt(0) & 0xff : [...new TextEncoder().encode(character)],
+    ),
+  );

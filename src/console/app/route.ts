@@ -28,7 +28,9 @@ function queryIn(search = ''): Query {
 }
 
 function hashOf({ section, name, query }: Route): string {
-  const search = Object.entries(query).flatMap(([key, value]) => (value ? `${key}=${encodeName(value)}` : []));
+  const search = Object.entries(query).flatMap(([key, value]) =>
+    value ? `${encodeName(key)}=${encodeName(value)}` : [],
+  );
   return `#/${section}${name ? `/${encodeName(name)}` : ''}${search.length > 0 ? `?${search.join('&')}` : ''}`;
 }
 

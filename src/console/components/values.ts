@@ -1,5 +1,6 @@
 // The values of headers and arguments: their types, and how each is typed in and shown.
 import { exactJsonOf, parseExactJson } from '../../message/exact-json.ts';
+import { bytesOfName, characterOf } from '../api/names.ts';
 
 export const VALUE_TYPES = ['text', 'number', 'boolean', 'bytes', 'timestamp', 'JSON'] as const;
 export type ValueType = (typeof VALUE_TYPES)[number];
@@ -37,9 +38,18 @@ function jsonOfBytes(bytes: Uint8Array): string {
   return BASE64_PREFIX + base64Of(bytes);
 }
 
-/** Returns text as the API takes it. */
-export const jsonOfText = (text: string): string =>
-  text.startsWith(BASE64_PREFIX) ? jsonOfBytes(new TextEncoder().encode(text)) : text;
+/** Returns a key, an id or a job's queue as the API takes it. Only a name that is not UTF-8 has lone surrogates. */
+export function jsonOfText(text: string): string {
+  if (/\p{Cs}/u.test(text)) return BASE64_PREFIX + base64Of(bytesOfName(text));
+  return text.startsWith(BASE64_PREFIX) ? jsonOfBytes(new TextEncoder().encode(text)) : text;
+}
+
+/** Undoes `jsonOfText`, for text that the API has given. */
+export function textOfJson(json: string): string {
+  if (!json.startsWith(BASE64_PREFIX)) return json;
+  const bytes = bytesOf(json.slice(BASE64_PREFIX.length));
+  return utf8Of(bytes) ?? Array.from(bytes, characterOf).join('');
+}
 
 /** Returns the type and the text of a value that the API has given. `jsonOfTyped` undoes it. */
 export function typedOf(json: unknown): TypedValue {

@@ -9,6 +9,7 @@ import { Form, useHold } from '../components/form.tsx';
 import { counted, formatBytes, formatCount, nameText } from '../components/format.ts';
 import { notify } from '../components/notices.tsx';
 import { ErrorMessage } from '../components/states.tsx';
+import { jsonOfText } from '../components/values.ts';
 import { Frame, Line } from '../consequences/preview.tsx';
 import { type Batch, batchesOf, linesOf, MAX_FILE_BYTES } from './message-file.ts';
 
@@ -37,7 +38,8 @@ export function ImportButton({ queue }: { queue: string }) {
 
 function Import({ queue, onBusy, onClose }: { queue: string; onBusy(isBusy: boolean): void; onClose(): void }) {
   const [id, { vhost }] = [useId(), useScope()];
-  const targetOf = ({ firstLine }: Batch): string => path`import/${vhost}?queue=${queue}&first_line=${firstLine}`;
+  const targetOf = ({ firstLine }: Batch): string =>
+    path`import/${vhost}?queue=${jsonOfText(queue)}&first_line=${firstLine}`;
   const [choice, setChoice] = useState<{ file: File; turn: number }>();
   // Another try goes on from here, so that no line that is known to be imported is imported twice.
   const done = useRef({ nextLine: 1, messages: 0 });

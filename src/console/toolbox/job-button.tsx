@@ -9,6 +9,7 @@ import { ActionButton } from '../components/dialog.tsx';
 import { NameField, TextField } from '../components/fields.tsx';
 import { type FormValues, useFormValues, useHold } from '../components/form.tsx';
 import { counted, formatCount, nameText } from '../components/format.ts';
+import { jsonOfText } from '../components/values.ts';
 import { Failure, Frame, Line, TYPING_PAUSE_MS } from '../consequences/preview.tsx';
 import { isNarrowed, type Selecting } from '../messages/search.ts';
 import { doneText, type Job, stayedTexts, useReadOnlyJob, VERBS, WAIT_MS } from './job.ts';
@@ -84,10 +85,10 @@ function requestOf({ action, queue, selecting }: JobButtonProps, formValues: For
   const all = action === 'delete' && !isNarrowed(selecting) ? true : undefined;
   return {
     action,
-    queue,
+    queue: jsonOfText(queue),
     ...selecting,
     all,
-    to: formValues.text('to') || undefined,
+    to: jsonOfText(formValues.text('to')) || undefined,
     limit: numberIn(formValues, 'limit'),
   };
 }

@@ -4,6 +4,7 @@ import { path, request } from '../api/http.ts';
 import { type Task, useTask } from '../api/task.ts';
 import { useScope } from '../app/scope.ts';
 import { counted, formatCount, nameText } from '../components/format.ts';
+import { textOfJson } from '../components/values.ts';
 
 /** The broker answers sooner if the job ends sooner. */
 export const WAIT_MS = 500;
@@ -49,9 +50,10 @@ export function useReadOnlyJob(asked: object | undefined, turn = 0): Task<Job> {
 
 export function doneText({ action, done, targets, dry_run: isDryRun }: Job): string {
   const [present, past] = VERBS[action];
-  const [only, ...others] = targets;
-  const shares = targets.map(({ queue, count }) => `${formatCount(count)} to ${nameText(queue)}`);
-  const where = others.length > 0 ? `: ${shares.join(', ')}` : only ? ` to ${nameText(only.queue)}` : '';
+  const named = targets.map(({ queue, count }) => ({ name: nameText(textOfJson(queue)), count }));
+  const [only, ...others] = named;
+  const shares = named.map(({ name, count }) => `${formatCount(count)} to ${name}`);
+  const where = others.length > 0 ? `: ${shares.join(', ')}` : only ? ` to ${only.name}` : '';
   return `${isDryRun ? `It would ${present.toLowerCase()}` : past} ${counted(done, 'message')}${where}.`;
 }
 

@@ -9,6 +9,7 @@ import { LinkTo } from '../components/links.tsx';
 import { notifyOfFailure } from '../components/notices.tsx';
 import { Badge, Card, Heading, type Tone } from '../components/page.tsx';
 import { Empty, Loaded } from '../components/states.tsx';
+import { jsonOfText, textOfJson } from '../components/values.ts';
 import { doneText, type Job, stayedTexts, VERBS } from './job.ts';
 
 const TONES: Record<Job['state'], Tone> = { running: 'busy', done: 'good', stopped: 'bad', cancelled: 'plain' };
@@ -48,7 +49,7 @@ export function JobsPage() {
 export function QueueJobs({ queue }: { queue: string }) {
   const polled = useJobs();
   const jobs = polled.data
-    ?.filter((job) => job.queue === queue)
+    ?.filter((job) => job.queue === jsonOfText(queue))
     .filter((job, index) => index === 0 || job.state === 'running');
   if (!jobs?.length) return null;
   return (
@@ -83,7 +84,7 @@ function JobEntry({ job }: { job: Job }) {
       <div class="actions">
         <Badge tone={TONES[state]}>{state}</Badge>
         <span>
-          {VERBS[action][0]} from <LinkTo kind="queue" name={queue ?? ''} />
+          {VERBS[action][0]} from <LinkTo kind="queue" name={textOfJson(queue ?? '')} />
         </span>
         {terms.filter(Boolean).map((term) => (
           <Badge key={term}>{term}</Badge>

@@ -6,6 +6,7 @@ import { hrefWith } from '../app/route.ts';
 import { useScope } from '../app/scope.ts';
 import { counted, formatCount, formatTime, nameText } from '../components/format.ts';
 import { ErrorMessage } from '../components/states.tsx';
+import { jsonOfText } from '../components/values.ts';
 import { conditionsIn, FIRST_PAGE, type Source, selectingIn } from '../messages/search.ts';
 import { conditionsOfGroup, whereOf } from './conditions.ts';
 import { useReadOnlyJob } from './job.ts';
@@ -16,7 +17,7 @@ export function Tally({ source }: { source: Source }) {
   const [turn, setTurn] = useState(0);
   const countAgain = () => setTurn((before) => before + 1);
   useEffect(() => onApiEvent('changed', countAgain), []);
-  const named = { [source.kind === 'delayed' ? 'exchange' : 'queue']: source.name };
+  const named = { [source.kind === 'delayed' ? 'exchange' : 'queue']: jsonOfText(source.name) };
   const asked = by || where ? { action: 'count', ...named, ...selectingIn(query, source), by } : undefined;
   const { data: job, error, isDone, atMs = 0 } = useReadOnlyJob(asked, turn);
   if (!asked) return null;
