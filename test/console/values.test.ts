@@ -1,10 +1,14 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { refusalOf } from '../../src/console/api/errors.ts';
 import { decodeName, encodeName } from '../../src/console/api/names.ts';
 import { nameText } from '../../src/console/components/format.ts';
-import { formatPairs, parsePairs } from '../../src/console/components/pairs.ts';
+import { formatPairs, parsePairs, usualTypeOf } from '../../src/console/components/pairs.ts';
 import { jsonOfText, textOfJson } from '../../src/console/components/values.ts';
-import { textToJson } from '../../src/message/json-values.ts';
+import { checkQueueDefinition } from '../../src/core/queue/arguments.ts';
+import { queueTypesOf } from '../../src/core/queue/queue-types.ts';
+import { DEFAULT_VERSION } from '../../src/core/version/versions.ts';
+import { tableFromJson, textToJson } from '../../src/message/json-values.ts';
 import { anyText, text } from '../support/arbitraries.ts';
 
 test('any name survives a URL', () => {
@@ -40,4 +44,26 @@ test('the console encodes and decodes text as the broker does', () => {
       expect([jsonOfText(name), textOfJson(textToJson(name))]).toEqual([textToJson(name), name]);
     }),
   );
+});
+
+test('a name in a refusal does not decide the advice', () => {
+  const reason = "access to queue 'reserved prefix' in vhost '/' refused for user 'reader'";
+  expect(refusalOf(401, 'not_authorised', reason, 'queues').advice).toMatch('can give this permission');
+});
+
+test('each queue argument is proposed with the type that the broker wants', () => {
+  const wrong = Object.values(queueTypesOf(DEFAULT_VERSION)).flatMap((type) =>
+    type.arguments.filter((name) => {
+      const value = { number: 1, boolean: true }[usualTypeOf(name)] ?? 'text';
+      const given = tableFromJson({ [name]: value, 'x-queue-type': type.name });
+      const definition = { name: 'jobs', durable: true, exclusive: false, autoDelete: false, arguments: given };
+      try {
+        checkQueueDefinition(definition, 'jobs', DEFAULT_VERSION);
+        return false;
+      } catch (error) {
+        return /expected \w+, got/.test(error.message);
+      }
+    }),
+  );
+  expect(wrong).toEqual([]);
 });

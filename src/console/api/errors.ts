@@ -91,7 +91,9 @@ const ADVICE_BY_STATUS: Record<number, string> = {
 export function refusalOf(status: number, kind: string, reason: string, target: string): ApiError {
   const missing = status === 404 && missingIn(target, reason);
   if (missing) return new ApiError(status, kind, `There is no ${missing}.`, CHECK_THE_NAME);
-  const [, advice, summary] = WORDINGS.find(([pattern]) => pattern.test(reason)) ?? [];
+  // A quoted name may contain any words, and must not decide the advice.
+  const words = reason.replace(/(?<!\w)'.*?'(?!\w)/gs, "''");
+  const [, advice, summary] = WORDINGS.find(([pattern]) => pattern.test(words)) ?? [];
   const usual = ADVICE_BY_STATUS[status] ?? (status > 500 ? 'Try again in a moment.' : '');
   return new ApiError(status, kind, summary ?? sentenceOf(reason), advice ?? usual);
 }

@@ -5,12 +5,13 @@ import { jsonOfTyped, typedOf, VALUE_TYPES, type ValueType } from './values.ts';
 
 export type Pair = readonly [name: string, type: ValueType, text: string];
 
-/** The broker's own arguments, policy keys and headers that are not text. */
+/** The broker's own arguments, policy keys and headers that are not text. A test compares them with the broker's rules. */
 const KNOWN_TYPES: [RegExp, ValueType][] = [
   [
     /^(x-)?(message-ttl|expires|max-length(-bytes)?|max-priority|delivery-limit|consumer-timeout|max-in-memory-(length|bytes)|delayed-retry-(min|max)|target-group-size|stream-max-segment-size-bytes)$|^x-(delay|partitions)$/,
     'number',
   ],
+  [/^(x-)?(queue-version|quorum-initial-group-size|initial-cluster-size)$/, 'number'],
   [/^x-single-active-consumer$/, 'boolean'],
   [/^((src-)?prefetch-count|reconnect-delay|max-hops)$/, 'number'],
   [/^(dest-add-(forward-headers|timestamp-header)|(src|dest)-predeclared|trust-user-id)$/, 'boolean'],
