@@ -118,3 +118,18 @@ test('a paused list keeps still until it is resumed', async ({ desk }) => {
   await desk.press('Resume');
   await desk.lists('[role=option] .clipped', ['after', 'before']);
 });
+
+test('a double click does not start the trace again, and a failure to switch it stays in view', async ({ desk }) => {
+  await startTracing(desk);
+  await desk.press('Stop tracing');
+  const start = desk.page.getByRole('button', { name: 'Start tracing' });
+  const switches: string[] = [];
+  await desk.page.route(/api\/trace\/%2F$/, (route) => {
+    switches.push(route.request().method());
+    return route.abort();
+  });
+  await start.dispatchEvent('click', { detail: 2 });
+  await start.click();
+  await desk.sees(/Start tracing: It is not known whether this was done.*Dismiss/, '.notices');
+  expect(switches).toEqual(['PUT']);
+});

@@ -1,12 +1,10 @@
-// The jobs that change queues: how far each is, and what it has left.
-import { useState } from 'preact/hooks';
-import { change, errorOf, path } from '../api/http.ts';
+import { change, path } from '../api/http.ts';
 import { type Polled, useApi } from '../api/polling.ts';
 import { hrefTo } from '../app/route.ts';
 import { useScope } from '../app/scope.ts';
 import { formatCount, formatTime, nameText } from '../components/format.ts';
+import { InstantButton } from '../components/instant-button.tsx';
 import { LinkTo } from '../components/links.tsx';
-import { notifyOfFailure } from '../components/notices.tsx';
 import { Badge, Card, Heading, type Tone } from '../components/page.tsx';
 import { Empty, Loaded } from '../components/states.tsx';
 import { jsonOfText, textOfJson } from '../components/values.ts';
@@ -111,15 +109,5 @@ function JobEntry({ job }: { job: Job }) {
 
 function CancelButton({ id }: { id: string }) {
   const target = path`jobs/${useScope().vhost}/${id}`;
-  const [isBusy, setBusy] = useState(false);
-  const cancel = async (): Promise<void> => {
-    setBusy(true);
-    await change('DELETE', target).catch((error) => notifyOfFailure('Cancelling the job', errorOf(error)));
-    setBusy(false);
-  };
-  return (
-    <button type="button" aria-disabled={isBusy} onClick={() => isBusy || cancel()}>
-      Cancel job
-    </button>
-  );
+  return <InstantButton label="Cancel job" run={() => change('DELETE', target)} />;
 }

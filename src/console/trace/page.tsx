@@ -1,9 +1,9 @@
 import { useState } from 'preact/hooks';
-import { change, errorOf, path } from '../api/http.ts';
+import { change, path } from '../api/http.ts';
 import { hasRole, useScope } from '../app/scope.ts';
 import { ActionButton } from '../components/dialog.tsx';
+import { InstantButton } from '../components/instant-button.tsx';
 import { Filter } from '../components/listing.tsx';
-import { notify } from '../components/notices.tsx';
 import { chosenTab, Heading, Tabs } from '../components/page.tsx';
 import { Loaded } from '../components/states.tsx';
 import { HistoryList } from './history-list.tsx';
@@ -20,7 +20,7 @@ export function TracePage() {
   const hasEvents = (polled.data?.matched ?? 0) > 0;
   const maySwitch = hasRole(user, 'policymaker');
   const target = path`trace/${vhost}`;
-  const toggle = () => change('PUT', target, { enabled: !isOn }).catch((thrown) => notify(errorOf(thrown).message));
+  const toggle = () => change('PUT', target, { enabled: !isOn });
   const clear = async (): Promise<string> => {
     await change('DELETE', target);
     setPaused(false);
@@ -42,9 +42,11 @@ export function TracePage() {
                 touched.
               </p>
             </ActionButton>
-            <button type="button" class={isOn ? undefined : 'primary'} onClick={toggle}>
-              {isOn ? 'Stop tracing' : 'Start tracing'}
-            </button>
+            <InstantButton
+              label={isOn ? 'Stop tracing' : 'Start tracing'}
+              variant={isOn ? undefined : 'primary'}
+              run={toggle}
+            />
           </>
         )}
       </Heading>
