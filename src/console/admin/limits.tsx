@@ -9,6 +9,7 @@ import { type FormValues, useFormValues } from '../components/form.tsx';
 import { counted, formatCount, nameText } from '../components/format.ts';
 import { Name } from '../components/name.tsx';
 import { Card, Heading } from '../components/page.tsx';
+import { usePageOf } from '../components/pager.tsx';
 import { Empty, Loaded } from '../components/states.tsx';
 import { type Column, DataTable } from '../components/table.tsx';
 import { Frame, Line, Named } from '../consequences/preview.tsx';
@@ -53,6 +54,13 @@ function LimitsCard({ holder }: { holder: Holder }) {
   const limits = (polled.data ?? []).flatMap((row) =>
     Object.entries(row.value).map(([limit, value]) => ({ holder, name: row[holder], limit, value })),
   );
+  const { items, pager } = usePageOf(limits, `${holder}s`);
+  const actions = polled.data && (
+    <>
+      {pager}
+      <SetLimit holder={holder} present={limits} />
+    </>
+  );
   const columns: Column<Limit>[] = [
     { title, cell: ({ name }) => <Name of={name} /> },
     { title: 'Limit', cell: ({ limit }) => limit },
@@ -69,11 +77,11 @@ function LimitsCard({ holder }: { holder: Holder }) {
     },
   ];
   return (
-    <Card title={`${title} limits`} actions={polled.data && <SetLimit holder={holder} present={limits} />}>
+    <Card title={`${title} limits`} actions={actions}>
       <Loaded polled={polled}>
         {() =>
           limits.length > 0 ? (
-            <DataTable columns={columns} items={limits} keyOf={pathOf} />
+            <DataTable columns={columns} items={items} keyOf={pathOf} />
           ) : (
             <Empty title={`No ${holder} has a limit`}>Set one to keep a faulty client from using up the broker.</Empty>
           )

@@ -96,6 +96,15 @@ export function change<Answer>(
   return sendOnce<Answer>(method, target, body, condition).finally(announceChange);
 }
 
+/** As `change` for each target in turn, but the page is reloaded only once. It stops at the first failure. */
+export async function changeEach(method: 'POST', targets: string[]): Promise<void> {
+  try {
+    for (const target of targets) await sendOnce(method, target);
+  } finally {
+    announceChange();
+  }
+}
+
 /** A browser silently repeats a request whose connection is cut, so each has an id that the broker takes only once. */
 function sendOnce<Answer>(method: string, target: string, body?: object, condition?: Condition): Promise<Answer> {
   const headers = { ...condition, 'x-leveret-once': crypto.getRandomValues(new Uint32Array(4)).join('-') };

@@ -10,6 +10,13 @@ export const formatRate = (perSecond: number): string => `${(perSecond < 100 ? t
 export const counted = (count: number, noun: string): string =>
   `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
 
+const MAX_LISTED = 5;
+
+/** Joins the first few texts, and counts the rest. */
+export const listOfFew = (texts: string[]): string =>
+  texts.slice(0, MAX_LISTED).join(', ') +
+  (texts.length > MAX_LISTED ? ` and ${formatCount(texts.length - MAX_LISTED)} more` : '');
+
 type Units = [name: string, size: number][];
 
 const BYTE_UNITS: Units = ['B', 'kB', 'MB', 'GB', 'TB'].map((name, power) => [name, 1000 ** power]);

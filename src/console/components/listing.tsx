@@ -5,12 +5,10 @@ import { usePolling } from '../api/polling.ts';
 import type { Paged } from '../api/types.ts';
 import { type Query, replaceQuery } from '../app/route.ts';
 import { ScopeContext, useScope } from '../app/scope.ts';
-import { formatCount } from './format.ts';
 import { Name } from './name.tsx';
+import { PAGE_SIZE, Pager, pageIn } from './pager.tsx';
 import { Empty, Loaded } from './states.tsx';
 import { DataTable, type TableProps } from './table.tsx';
-
-export const PAGE_SIZE = 50;
 
 interface ListingProps<Item> extends TableProps<Item> {
   source: string;
@@ -45,7 +43,7 @@ export function Listing<Item>({ source, sourceOfAll, filterLabel, searchIn, empt
             All vhosts
           </label>
         )}
-        {data && <Pager page={data.page} size={PAGE_SIZE} total={data.filtered_count} />}
+        {data && <Pager page={data.page} total={data.filtered_count} />}
       </header>
       <Loaded polled={polled}>
         {({ items, total_count }) => {
@@ -79,9 +77,9 @@ function InVhost({ vhost, children }: { vhost: string; children: ComponentChildr
   return <ScopeContext.Provider value={{ ...useScope(), vhost }}>{children}</ScopeContext.Provider>;
 }
 
-export async function loadPage<Item>(source: string, query: Query, searchIn?: string[]): Promise<Paged<Item>> {
+async function loadPage<Item>(source: string, query: Query, searchIn?: string[]): Promise<Paged<Item>> {
   const { filter = '', sort = 'name', reverse = 'false' } = query;
-  const [page, page_size] = [String(pageIn(query)), String(PAGE_SIZE)];
+  const [page, page_size] = [String(pageIn(query.page)), String(PAGE_SIZE)];
   const search = new URLSearchParams({ page, page_size, name: filter, sort, sort_reverse: reverse });
   if (searchIn && filter) search.set('search_in', searchIn.join());
   return request<Paged<Item>>('GET', `${source}${source.includes('?') ? '&' : '?'}${search}`).catch((error) => {
@@ -92,8 +90,13 @@ export async function loadPage<Item>(source: string, query: Query, searchIn?: st
   });
 }
 
-function pageIn({ page = '' }: Query): number {
-  return /^[1-9]\d{0,8}$/.test(page) ? Number(page) : 1;
+/** For a list in a card. A page may have several, so each has its page number in a query parameter of its own. */
+export function usePagedList<Item>(source: string, param: string, sort?: string) {
+  const page = useScope().query[param];
+  const polled = usePolling(`${source} ${page}`, () => loadPage<Item>(source, { page, sort }));
+  const { data } = polled;
+  const pager = data && data.page_count > 1 && <Pager param={param} page={data.page} total={data.total_count} />;
+  return { polled, pager };
 }
 
 export function Filter({ label }: { label: string }) {
@@ -106,34 +109,5 @@ export function Filter({ label }: { label: string }) {
       value={useScope().query.filter ?? ''}
       onInput={({ currentTarget }) => replaceQuery({ filter: currentTarget.value, page: undefined })}
     />
-  );
-}
-
-interface PagerProps {
-  page: number;
-  size: number;
-  total: number;
-  /** Whether there may be more items than `total`. */
-  isOpenEnded?: boolean;
-  onPageChange?(page: number): void;
-}
-
-const setPageInUrl = (page: number): void => replaceQuery({ page: String(page), message: undefined });
-
-export function Pager({ page, size, total, isOpenEnded, onPageChange = setPageInUrl }: PagerProps) {
-  if (total === 0) return null;
-  const [first, last] = [Math.min((page - 1) * size + 1, total), Math.min(page * size, total)];
-  const range = `${formatCount(first)}–${formatCount(last)}`;
-  const pageButton = (label: string, sign: string, to: number, isPossible: boolean) => (
-    <button type="button" aria-label={label} aria-disabled={!isPossible} onClick={() => isPossible && onPageChange(to)}>
-      {sign}
-    </button>
-  );
-  return (
-    <div class="pager">
-      <span class="muted">{isOpenEnded ? range : `${range} of ${formatCount(total)}`}</span>
-      {pageButton('Previous page', '‹', Math.min(page - 1, Math.ceil(total / size)), page > 1)}
-      {pageButton('Next page', '›', page + 1, last < total)}
-    </div>
   );
 }

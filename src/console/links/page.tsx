@@ -1,4 +1,4 @@
-import { change, path, request } from '../api/http.ts';
+import { change, changeEach, path, request } from '../api/http.ts';
 import { usePolling } from '../api/polling.ts';
 import { hrefTo } from '../app/route.ts';
 import { hasRole, useScope } from '../app/scope.ts';
@@ -7,6 +7,7 @@ import { counted, exchangeTitle, formatCount, formatTime, nameText } from '../co
 import { LinkTo } from '../components/links.tsx';
 import { Name, Wrapped } from '../components/name.tsx';
 import { Badge, Card, Heading, type Tone } from '../components/page.tsx';
+import { usePageOf } from '../components/pager.tsx';
 import { Empty, Loaded } from '../components/states.tsx';
 import { LinkButton, SHAPES } from './form.tsx';
 import { type Component, endOf, type Link, type LinkParameter, type Side } from './link.ts';
@@ -15,20 +16,23 @@ const TONES: Record<Link['state'], Tone> = { starting: 'busy', running: 'good', 
 /** One policy may federate thousands of queues. Those that are not running are listed first. */
 const MAX_LISTED = 50;
 
-const CARDS: [Component, title: string, about: string][] = [
-  ['shovel', 'Shovels', 'A shovel moves messages from a queue or an exchange to another, here or in another broker.'],
-  [
-    'federation-upstream',
-    'Federation upstreams',
-    'An upstream is a broker whose messages reach the exchanges and queues that a policy names.',
-  ],
-];
+const CARDS: Record<Component, { title: string; about: string }> = {
+  shovel: {
+    title: 'Shovels',
+    about: 'A shovel moves messages from a queue or an exchange to another, here or in another broker.',
+  },
+  'federation-upstream': {
+    title: 'Federation upstreams',
+    about: 'An upstream is a broker whose messages reach the exchanges and queues that a policy names.',
+  },
+};
+const COMPONENTS = Object.keys(CARDS) as Component[];
 
 const isOf = (link: Link, { component, name }: LinkParameter): boolean =>
   component === 'shovel' ? link.kind === 'shovel' && link.name === name : link.upstream === name;
 
 export function LinksPage() {
-  const { user, vhost } = useScope();
+  const { vhost } = useScope();
   const polled = usePolling(vhost, () =>
     Promise.all([
       request<LinkParameter[]>('GET', path`link-parameters/${vhost}`),
@@ -43,34 +47,55 @@ export function LinksPage() {
       />
       <Loaded polled={polled}>
         {([parameters, links]) =>
-          CARDS.map(([component, title, about]) => {
-            const listed = parameters.filter((parameter) => parameter.component === component);
-            return (
-              <Card
-                key={component}
-                title={title}
-                actions={hasRole(user, 'policymaker') && <LinkButton component={component} />}
-              >
-                {listed.length === 0 ? (
-                  <Empty title={`No ${SHAPES[component].noun}s`}>{about}</Empty>
-                ) : (
-                  <ul class="entries-list">
-                    {listed.map((parameter) => (
-                      <Entry
-                        key={parameter.name}
-                        component={component}
-                        parameter={parameter}
-                        links={links.filter((link) => isOf(link, parameter))}
-                      />
-                    ))}
-                  </ul>
-                )}
-              </Card>
-            );
-          })
+          COMPONENTS.map((component) => (
+            <LinksCard
+              key={component}
+              component={component}
+              parameters={parameters.filter((parameter) => parameter.component === component)}
+              links={links}
+            />
+          ))
         }
       </Loaded>
     </>
+  );
+}
+
+function LinksCard({
+  component,
+  parameters,
+  links,
+}: {
+  component: Component;
+  parameters: LinkParameter[];
+  links: Link[];
+}) {
+  const { user } = useScope();
+  const { title, about } = CARDS[component];
+  const { items, pager } = usePageOf(parameters, component);
+  const actions = (
+    <>
+      {pager}
+      {hasRole(user, 'policymaker') && <LinkButton component={component} />}
+    </>
+  );
+  return (
+    <Card title={title} actions={actions}>
+      {items.length === 0 ? (
+        <Empty title={`No ${SHAPES[component].noun}s`}>{about}</Empty>
+      ) : (
+        <ul class="entries-list">
+          {items.map((parameter) => (
+            <Entry
+              key={parameter.name}
+              component={component}
+              parameter={parameter}
+              links={links.filter((link) => isOf(link, parameter))}
+            />
+          ))}
+        </ul>
+      )}
+    </Card>
   );
 }
 
@@ -113,7 +138,10 @@ function Controls({ component, parameter, links }: EntryProps) {
   const { vhost } = useScope();
   const subject = `the ${SHAPES[component].noun} ${nameText(parameter.name)}`;
   const restart = async (): Promise<string> => {
-    for (const { kind, name } of links) await change('POST', path`links/${vhost}/${kind}/${name}/restart`);
+    await changeEach(
+      'POST',
+      links.map(({ kind, name }) => path`links/${vhost}/${kind}/${name}/restart`),
+    );
     return `Restarted ${subject}.`;
   };
   const remove = async (): Promise<string> => {

@@ -1,16 +1,14 @@
 import type { ComponentChildren } from 'preact';
 import { useState } from 'preact/hooks';
 import { change, exchangeAlias, path } from '../api/http.ts';
-import { usePolling } from '../api/polling.ts';
 import type { Kind, ListedBinding } from '../api/types.ts';
-import { replaceQuery } from '../app/route.ts';
 import { useScope } from '../app/scope.ts';
 import { ActionButton } from '../components/dialog.tsx';
 import { ChoiceField, NameField, TextField } from '../components/fields.tsx';
 import type { FormValues } from '../components/form.tsx';
 import { nameText } from '../components/format.ts';
 import { LinkTo, RoutingKey } from '../components/links.tsx';
-import { Listing, loadPage, PAGE_SIZE, Pager } from '../components/listing.tsx';
+import { Listing, usePagedList } from '../components/listing.tsx';
 import { Card, Facts, factsOf, Heading, Pairs } from '../components/page.tsx';
 import { PairsField } from '../components/pairs-field.tsx';
 import { Empty, Loaded } from '../components/states.tsx';
@@ -56,7 +54,7 @@ export function BindingsPage() {
   );
 }
 
-/** A page may have several of these cards, so each has its own page number, in the query parameter `param`. */
+/** `param` is the query parameter that holds its page's number. */
 export function BindingsCard({
   title,
   source,
@@ -68,17 +66,7 @@ export function BindingsCard({
   param?: string;
   children: ComponentChildren;
 }) {
-  const page = useScope().query[param];
-  const polled = usePolling(`${source} ${page}`, () => loadPage<ListedBinding>(source, { page }));
-  const { data } = polled;
-  const pager = data && data.page_count > 1 && (
-    <Pager
-      page={data.page}
-      size={PAGE_SIZE}
-      total={data.total_count}
-      onPageChange={(to) => replaceQuery({ [param]: String(to) })}
-    />
-  );
+  const { polled, pager } = usePagedList<ListedBinding>(source, param);
   return (
     <Card
       title={title}

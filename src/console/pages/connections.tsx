@@ -5,12 +5,12 @@ import { hrefBackTo, hrefTo, navigate } from '../app/route.ts';
 import { hasRole, useScope } from '../app/scope.ts';
 import { ActionButton } from '../components/dialog.tsx';
 import { counted, formatBytes, formatTime, nameText } from '../components/format.ts';
-import { Listing } from '../components/listing.tsx';
+import { Listing, usePagedList } from '../components/listing.tsx';
 import { Name } from '../components/name.tsx';
 import { Badge, Card, Facts, Flags, factsOf, Heading } from '../components/page.tsx';
 import { Empty, Loaded } from '../components/states.tsx';
 import { type Column, countColumn, DataTable, rateColumn } from '../components/table.tsx';
-import { HOLDERS_PATH, HoldersCard } from './holders.tsx';
+import { HoldersCard } from './holders.tsx';
 
 const trafficColumn = (title: string, field: 'recv_oct_details' | 'send_oct_details'): Column<Connection> => ({
   title,
@@ -74,9 +74,7 @@ export function ConnectionPage({ name }: { name: string }) {
   const { user } = useScope();
   const target = path`connections/${name}`;
   const polled = useApi<Connection>(target);
-  const channels = useApi<Channel[]>(`${target}/channels?sort=number`);
-  const holders = useApi<Holder[]>(`${target}/${HOLDERS_PATH}`);
-  const unacked = holders.data?.reduce((sum, { messages }) => sum + messages, 0);
+  const channels = usePagedList<Channel>(`${target}/channels`, 'channels', 'number');
   const mayClose = polled.data && (polled.data.user === user.name || hasRole(user, 'administrator'));
   const close = async (): Promise<string> => {
     await change('DELETE', target);
@@ -88,19 +86,16 @@ export function ConnectionPage({ name }: { name: string }) {
       <Heading title={nameText(polled.data?.user_provided_name || name)} within="connections">
         {mayClose && (
           <ActionButton label="Close connection" title="Close this connection?" variant="danger" run={close}>
-            <p>
-              This requeues {unacked === undefined ? 'its unacked messages' : counted(unacked, 'unacked message')}, and
-              deletes its exclusive queues with their messages.
-            </p>
+            <ClosingWarning target={target} />
           </ActionButton>
         )}
       </Heading>
       <Loaded polled={polled}>
         {(connection) => (
           <>
-            <Card title="Channels">
-              <Loaded polled={channels}>
-                {(items) =>
+            <Card title="Channels" actions={channels.pager}>
+              <Loaded polled={channels.polled}>
+                {({ items }) =>
                   items.length > 0 ? (
                     <DataTable columns={CHANNEL_COLUMNS} items={items} keyOf={({ number }) => number} />
                   ) : (
@@ -109,12 +104,23 @@ export function ConnectionPage({ name }: { name: string }) {
                 }
               </Loaded>
             </Card>
-            <HoldersCard polled={holders} on="connection" />
+            <HoldersCard target={target} on="connection" />
             <ConnectionFacts connection={connection} />
           </>
         )}
       </Loaded>
     </>
+  );
+}
+
+function ClosingWarning({ target }: { target: string }) {
+  const holders = useApi<Pick<Holder, 'messages'>[]>(`${target}/unacked?columns=messages`).data;
+  const unacked = holders?.reduce((sum, { messages }) => sum + messages, 0);
+  return (
+    <p>
+      This requeues {unacked === undefined ? 'its unacked messages' : counted(unacked, 'unacked message')}, and deletes
+      its exclusive queues with their messages.
+    </p>
   );
 }
 
@@ -130,7 +136,7 @@ function ConnectionFacts({ connection }: { connection: Connection }) {
             ['State', connection.state],
             ['Since', formatTime(connection.connected_at)],
             ['Protocol', connection.protocol],
-            ...(connection.container_id ? [['Container', connection.container_id] satisfies [string, string]] : []),
+            ['Container', connection.container_id ? nameText(connection.container_id) : undefined],
             ['TLS', connection.ssl_protocol ?? 'No'],
             ['Heartbeat', connection.timeout ? `${connection.timeout} s` : 'Off'],
             ['Largest frame', connection.frame_max ? formatBytes(connection.frame_max) : 'Not negotiated'],

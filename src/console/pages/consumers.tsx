@@ -5,11 +5,12 @@ import { useScope } from '../app/scope.ts';
 import { LinkTo } from '../components/links.tsx';
 import { Listing } from '../components/listing.tsx';
 import { Name } from '../components/name.tsx';
-import { Badge, Heading } from '../components/page.tsx';
+import { Badge, Card, Heading } from '../components/page.tsx';
+import { usePageOf } from '../components/pager.tsx';
 import { Empty } from '../components/states.tsx';
-import type { TableProps } from '../components/table.tsx';
+import { DataTable, type TableProps } from '../components/table.tsx';
 
-export const CONSUMER_TABLE: TableProps<Consumer> = {
+const CONSUMER_TABLE: TableProps<Consumer> = {
   keyOf: ({ channel_details, consumer_tag }) => `${channel_details.name} ${consumer_tag}`,
   columns: [
     { title: 'Queue', sort: 'queue.name', cell: ({ queue }) => <LinkTo kind="queue" name={queue.name} /> },
@@ -42,7 +43,21 @@ export const CONSUMER_TABLE: TableProps<Consumer> = {
   ],
 };
 
-export function NoConsumers() {
+/** The consumers of one queue. */
+export function ConsumersCard({ consumers }: { consumers: Consumer[] }) {
+  const { items, pager } = usePageOf(consumers, 'consumers');
+  return (
+    <Card title="Consumers" actions={pager}>
+      {items.length > 0 ? (
+        <DataTable {...CONSUMER_TABLE} columns={CONSUMER_TABLE.columns.slice(1)} items={items} />
+      ) : (
+        <NoConsumers />
+      )}
+    </Card>
+  );
+}
+
+function NoConsumers() {
   return <Empty title="No consumers">Messages wait in their queue until a client consumes from it.</Empty>;
 }
 

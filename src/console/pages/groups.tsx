@@ -8,12 +8,15 @@ import { ChoiceField, TextField, TimeField } from '../components/fields.tsx';
 import type { FormValues } from '../components/form.tsx';
 import { counted, formatBytes, formatCount, nameText } from '../components/format.ts';
 import { Badge, Card } from '../components/page.tsx';
+import { usePageOf } from '../components/pager.tsx';
 import { Empty, Loaded } from '../components/states.tsx';
 import { type Column, countColumn, DataTable } from '../components/table.tsx';
 
 const AN_OFFSET = 'an offset';
 const A_TIME = 'a time';
 const ALL = 'all';
+/** Each group has a row for each of up to 256 partitions. */
+const GROUPS_PER_PAGE = 10;
 
 const numberOf = ({ partition }: { partition: number }): number => partition;
 
@@ -38,6 +41,7 @@ export function StreamGroups({ stream }: { stream: string }) {
   const target = path`queues/${useScope().vhost}/${stream}`;
   const partitions = useApi<Partition[]>(`${target}/partitions`);
   const groups = useApi<Group[]>(`${target}/groups`);
+  const { items: shown, pager } = usePageOf(groups.data ?? [], 'groups', GROUPS_PER_PAGE);
   const none = (
     <Card title="Groups">
       <Empty title="No groups yet">A consumer starts one with the argument x-stream-group.</Empty>
@@ -53,7 +57,8 @@ export function StreamGroups({ stream }: { stream: string }) {
           {(items) => <DataTable columns={PARTITION_COLUMNS} items={items} keyOf={numberOf} />}
         </Loaded>
       </Card>
-      <Loaded polled={groups}>{(items) => (items.length > 0 ? items.map(cardOf) : none)}</Loaded>
+      {pager}
+      <Loaded polled={groups}>{() => (shown.length > 0 ? shown.map(cardOf) : none)}</Loaded>
     </>
   );
 }

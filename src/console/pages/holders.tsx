@@ -1,15 +1,12 @@
-import type { Polled } from '../api/polling.ts';
 import type { Holder } from '../api/types.ts';
 import { hrefTo } from '../app/route.ts';
 import { formatDuration, formatTime } from '../components/format.ts';
 import { LinkTo } from '../components/links.tsx';
+import { usePagedList } from '../components/listing.tsx';
 import { Name } from '../components/name.tsx';
 import { Badge, Card } from '../components/page.tsx';
 import { Empty, Loaded } from '../components/states.tsx';
 import { type Column, countColumn, DataTable } from '../components/table.tsx';
-
-/** The longest held come first. */
-export const HOLDERS_PATH = 'unacked?sort=since';
 
 const QUEUE_COLUMN: Column<Holder> = { title: 'Queue', cell: ({ queue }) => <LinkTo kind="queue" name={queue} /> };
 
@@ -47,14 +44,16 @@ export function Taker({ holder }: { holder: Pick<Holder, 'consumer_tag' | 'cance
   );
 }
 
-export function HoldersCard({ polled, on }: { polled: Polled<Holder[]>; on: 'queue' | 'connection' }) {
+/** `target` is the path of the queue or the connection. Those that have held a message the longest come first. */
+export function HoldersCard({ target, on }: { target: string; on: 'queue' | 'connection' }) {
+  const { polled, pager } = usePagedList<Holder>(`${target}/unacked`, 'holders', 'since');
   const columns = [on === 'queue' ? CONNECTION_COLUMN : QUEUE_COLUMN, ...COLUMNS];
   return (
-    <Card title="Unacked messages">
+    <Card title="Unacked messages" actions={pager}>
       <Loaded polled={polled}>
-        {(holders) =>
-          holders.length > 0 ? (
-            <DataTable columns={columns} items={holders} keyOf={(holder) => holders.indexOf(holder)} />
+        {({ items }) =>
+          items.length > 0 ? (
+            <DataTable columns={columns} items={items} keyOf={(holder) => items.indexOf(holder)} />
           ) : (
             <Empty title="Nothing is unacked">A message shows here from its delivery until its client answers.</Empty>
           )

@@ -1,11 +1,9 @@
 // What would become of a message, said before it is published.
 import { exchangeAlias, path, request } from '../api/http.ts';
 import type { PublishCheck } from '../api/types.ts';
-import { nameText } from '../components/format.ts';
+import { listOfFew, nameText } from '../components/format.ts';
 import { parsePairs } from '../components/pairs.ts';
 import { jsonOfText } from '../components/values.ts';
-
-const MAX_NAMED = 5;
 
 const REFUSALS: Record<NonNullable<PublishCheck['refusal']>, string> = {
   permission: 'You may not write to this exchange. An administrator can give this permission, under Users.',
@@ -31,10 +29,7 @@ export async function checkPublish(vhost: string, { exchange, key, headers, body
 }
 
 function namesOf({ queues }: PublishCheck, overflow: 'refuses' | 'drops_head'): string {
-  const names = queues.filter((queue) => queue.overflow === overflow).map(({ name }) => nameText(name));
-  return (
-    names.slice(0, MAX_NAMED).join(', ') + (names.length > MAX_NAMED ? ` and ${names.length - MAX_NAMED} more` : '')
-  );
+  return listOfFew(queues.filter((queue) => queue.overflow === overflow).map(({ name }) => nameText(name)));
 }
 
 /** Whether no queue would keep the message, although its route may lead to some. */

@@ -1,7 +1,7 @@
 import { PolicyLink } from '../admin/policy-link.tsx';
 import { change, path } from '../api/http.ts';
 import { useApi } from '../api/polling.ts';
-import type { Holder, Queue } from '../api/types.ts';
+import type { Queue } from '../api/types.ts';
 import { hrefBackTo, hrefTo, hrefWith, navigate } from '../app/route.ts';
 import { useScope } from '../app/scope.ts';
 import { ActionButton } from '../components/dialog.tsx';
@@ -9,16 +9,15 @@ import { counted, formatBytes, formatCount, formatRate, nameText } from '../comp
 import { depthFields, History, TRAFFIC } from '../components/history.tsx';
 import { Card, chosenTab, Facts, factsOf, Heading, Tabs } from '../components/page.tsx';
 import { Loaded } from '../components/states.tsx';
-import { DataTable } from '../components/table.tsx';
 import { DeletionPreview } from '../consequences/deletion.tsx';
 import { LossesCard } from '../losses/card.tsx';
 import { MessageBrowser } from '../messages/browser.tsx';
 import { QueueJobs } from '../toolbox/jobs.tsx';
 import { nodeId } from '../topology/graph.ts';
 import { AddBinding, BindingsCard } from './bindings.tsx';
-import { CONSUMER_TABLE, NoConsumers } from './consumers.tsx';
+import { ConsumersCard } from './consumers.tsx';
 import { StreamGroups } from './groups.tsx';
-import { HOLDERS_PATH, HoldersCard } from './holders.tsx';
+import { HoldersCard } from './holders.tsx';
 import { oldestAgeOf, QueueFeatures } from './queues.tsx';
 
 const QUEUE_TABS = ['Messages', 'Charts', 'Bindings', 'Consumers', 'Settings'] as const;
@@ -67,8 +66,8 @@ export function QueuePage({ name }: { name: string }) {
 }
 
 function QueueTab({ tab, queue }: { tab: Tab; queue: Queue }) {
-  const { vhost } = useScope();
   const { name, consumer_details: consumers = [] } = queue;
+  const target = path`queues/${useScope().vhost}/${name}`;
   switch (tab) {
     case 'Messages':
       return (
@@ -81,24 +80,18 @@ function QueueTab({ tab, queue }: { tab: Tab; queue: Queue }) {
     case 'Groups':
       return <StreamGroups stream={name} />;
     case 'Charts':
-      return <History source={path`queues/${vhost}/${name}`} rates={TRAFFIC} depths={depthFields()} />;
+      return <History source={target} rates={TRAFFIC} depths={depthFields()} />;
     case 'Bindings':
       return (
-        <BindingsCard title="Bindings to this queue" source={path`queues/${vhost}/${name}/bindings`}>
+        <BindingsCard title="Bindings to this queue" source={`${target}/bindings`}>
           <AddBinding destination={name} />
         </BindingsCard>
       );
     case 'Consumers':
       return (
         <>
-          <Card title="Consumers">
-            {consumers.length > 0 ? (
-              <DataTable {...CONSUMER_TABLE} columns={CONSUMER_TABLE.columns.slice(1)} items={consumers} />
-            ) : (
-              <NoConsumers />
-            )}
-          </Card>
-          <QueueHolders name={name} />
+          <ConsumersCard consumers={consumers} />
+          <HoldersCard target={target} on="queue" />
         </>
       );
     case 'Settings':
@@ -122,11 +115,6 @@ function QueueTab({ tab, queue }: { tab: Tab; queue: Queue }) {
         </div>
       );
   }
-}
-
-function QueueHolders({ name }: { name: string }) {
-  const polled = useApi<Holder[]>(path`queues/${useScope().vhost}/${name}/` + HOLDERS_PATH);
-  return <HoldersCard polled={polled} on="queue" />;
 }
 
 function QueueActions({ queue }: { queue: Queue }) {

@@ -3,7 +3,7 @@ import { type Action, type JobReport, SKIP_REASONS, type SkipReason } from '../.
 import { path, request } from '../api/http.ts';
 import { type Task, useTask } from '../api/task.ts';
 import { useScope } from '../app/scope.ts';
-import { counted, formatCount, nameText } from '../components/format.ts';
+import { counted, formatCount, listOfFew, nameText } from '../components/format.ts';
 import { textOfJson } from '../components/values.ts';
 
 /** The broker answers sooner if the job ends sooner. */
@@ -53,7 +53,7 @@ export function doneText({ action, done, targets, dry_run: isDryRun }: Job): str
   const named = targets.map(({ queue, count }) => ({ name: nameText(textOfJson(queue)), count }));
   const [only, ...others] = named;
   const shares = named.map(({ name, count }) => `${formatCount(count)} to ${name}`);
-  const where = others.length > 0 ? `: ${shares.join(', ')}` : only ? ` to ${only.name}` : '';
+  const where = others.length > 0 ? `: ${listOfFew(shares)}` : only ? ` to ${only.name}` : '';
   return `${isDryRun ? `It would ${present.toLowerCase()}` : past} ${counted(done, 'message')}${where}.`;
 }
 

@@ -2,8 +2,8 @@ import { useMemo, useRef } from 'preact/hooks';
 import { hrefTo } from '../app/route.ts';
 import { useScope } from '../app/scope.ts';
 import { formatCount } from '../components/format.ts';
-import { Pager } from '../components/listing.tsx';
 import { MessageSelector } from '../components/message-selector.tsx';
+import { Pager, usePageOf } from '../components/pager.tsx';
 import { Empty } from '../components/states.tsx';
 import { historiesOf, type MessageHistory } from './histories.ts';
 import { Summary, Timeline } from './timeline.tsx';
@@ -16,7 +16,7 @@ const idOf = ({ first }: MessageHistory): string => String(first.message);
 export function HistoryList({ trace }: { trace: FilteredTrace }) {
   const { query } = useScope();
   const histories = useMemo(() => historiesOf(trace.events), [trace.events]);
-  const page = Math.max(1, Math.min(Math.trunc(Number(query.page)) || 1, Math.ceil(histories.length / PAGE_SIZE)));
+  const { page, items } = usePageOf(histories, 'page', PAGE_SIZE);
   // The chosen message stays in view when the trace drops it, which on a busy broker takes only seconds.
   const lastRead = useRef<MessageHistory[]>([]);
   const chosen = [...histories, ...lastRead.current].find((history) => idOf(history) === query.message);
@@ -24,7 +24,7 @@ export function HistoryList({ trace }: { trace: FilteredTrace }) {
   return (
     <>
       <MessageSelector
-        items={histories.slice((page - 1) * PAGE_SIZE, page * PAGE_SIZE)}
+        items={items}
         allItems={lastRead.current}
         idOf={idOf}
         empty={<NoHistories trace={trace} />}
@@ -34,7 +34,7 @@ export function HistoryList({ trace }: { trace: FilteredTrace }) {
       />
       <footer class="card-footer">
         <p class="muted">{limitsOf(trace)}</p>
-        <Pager page={page} size={PAGE_SIZE} total={histories.length} />
+        <Pager page={page} size={PAGE_SIZE} total={histories.length} changes={{ message: undefined }} />
       </footer>
     </>
   );
