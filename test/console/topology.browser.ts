@@ -1,5 +1,6 @@
 import { expect } from 'vitest';
 import { type Desk, deskAt, test } from './support/desk.ts';
+import { refresh } from './support/refresh.ts';
 
 async function declareShop({ channel }: Desk): Promise<void> {
   await channel.assertExchange('unrouted', 'fanout');
@@ -137,4 +138,13 @@ test('10,000 queues are paged, filtered, sorted and drawn in part', async ({ bro
   await desk.page.getByRole('searchbox').fill('4242');
   await desk.follow('queue tenant-4242');
   await desk.lists('.node .name', ['amq.direct', 'tenant-4242']);
+
+  const readings: string[] = [];
+  desk.page.on('request', (request) => request.url().includes('api/bindings') && readings.push(request.url()));
+  await desk.send('amq.direct', 'tenant-4242', 'new');
+  await Promise.all([desk.page.waitForResponse(/whoami/), refresh(desk)]);
+  await desk.sees('too large to refresh by itself', '.heading');
+  expect(readings).toEqual([]);
+  await desk.press('Read again');
+  await desk.page.getByRole('link', { name: '1 queued' }).waitFor();
 });

@@ -87,9 +87,13 @@ function NothingToDraw({ hasFocus }: { hasFocus: boolean }) {
 
 /** Shorter names come first, so that a name that is part of many others can still be found. */
 function Matches({ graph, filter }: { graph: Graph; filter: string }) {
-  const matches = graph.nodes
-    .filter(({ name, title }) => [name, title].some((text) => text.toLowerCase().includes(filter.toLowerCase())))
-    .sort((a, b) => a.title.length - b.title.length);
+  const matches = useMemo(
+    () =>
+      graph.nodes
+        .filter(({ name, title }) => [name, title].some((text) => text.toLowerCase().includes(filter.toLowerCase())))
+        .sort((a, b) => a.title.length - b.title.length),
+    [graph, filter],
+  );
   return (
     <nav class="matches" aria-label="Matches">
       {matches.slice(0, MAX_MATCHES).map(({ id, kind, title }) => (

@@ -1,4 +1,6 @@
 // Asks the broker where a message would be routed, without publishing it.
+
+import { useRef } from 'preact/hooks';
 import { exactJsonOf } from '../../message/exact-json.ts';
 import { exchangeAlias, path, request } from '../api/http.ts';
 import { type Polled, usePolling } from '../api/polling.ts';
@@ -27,9 +29,13 @@ export function useExplanation(
 ): Polled<Explanation> {
   const { vhost } = useScope();
   const { exchange = '', key = '', headers = '' } = probe ?? {};
+  const latest = useRef<Explanation>(undefined);
   return usePolling(probe && JSON.stringify(probe), async () => {
     const target = path`exchanges/${vhost}/${exchangeAlias(exchange)}/explain`;
-    return request<Explanation>('POST', target, { routing_key: key, headers: parsePairs(headers) });
+    const answer = await request<Explanation>('POST', target, { routing_key: key, headers: parsePairs(headers) });
+    // An equal answer keeps its identity, because a new one has the whole graph built again.
+    if (!latest.current || exactJsonOf(answer) !== exactJsonOf(latest.current)) latest.current = answer;
+    return latest.current;
   });
 }
 

@@ -1,6 +1,5 @@
 // Lists the chosen box's edges in words, with the labels that the picture has no room for.
-
-import { useState } from 'preact/hooks';
+import { useMemo, useState } from 'preact/hooks';
 import { hrefWith } from '../app/route.ts';
 import { formatCount } from '../components/format.ts';
 import { Icon } from '../components/icon.tsx';
@@ -25,10 +24,14 @@ export function FocusDetails({ graph, node }: { graph: Graph; node: GraphNode })
 
 function EdgeList({ title, graph, id, near }: { title: string; graph: Graph; id: string; near: 'from' | 'to' }) {
   const [count, setCount] = useState(FIRST_LISTED);
-  const nodes = new Map(graph.nodes.map((node) => [node.id, node]));
-  const rows = graph.edges
-    .filter((edge) => edge[near] === id)
-    .flatMap((edge) => (edge.labels.length > 0 ? edge.labels : ['']).map((label) => ({ edge, label })));
+  const nodes = useMemo(() => new Map(graph.nodes.map((node) => [node.id, node])), [graph]);
+  const rows = useMemo(
+    () =>
+      graph.edges
+        .filter((edge) => edge[near] === id)
+        .flatMap((edge) => (edge.labels.length > 0 ? edge.labels : ['']).map((label) => ({ edge, label }))),
+    [graph, id],
+  );
   return (
     <div>
       <h3>{title}</h3>

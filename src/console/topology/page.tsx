@@ -1,26 +1,36 @@
-import { usePolling } from '../api/polling.ts';
+import { exchangeAlias } from '../api/http.ts';
 import { drafts } from '../app/memory.ts';
 import { hrefWith, navigate, pageKey, replaceQuery } from '../app/route.ts';
 import { useScope } from '../app/scope.ts';
 import { NameField, TextField } from '../components/fields.tsx';
 import { Form, type FormValues } from '../components/form.tsx';
+import { formatTime } from '../components/format.ts';
 import { Card, Heading } from '../components/page.tsx';
 import { PairsField } from '../components/pairs-field.tsx';
 import { Loaded } from '../components/states.tsx';
-import { maySeeLinks } from '../links/link.ts';
 import { Diagram } from './diagram.tsx';
 import { RouteReport, useExplanation } from './explanation.tsx';
-import { loadDefinitions } from './vhost-graph.ts';
+import { useDefinitions } from './use-definitions.ts';
 
 export function TopologyPage() {
-  const { user, vhost, query } = useScope();
-  const { exchange, key = '', headers = '' } = query;
-  const definitions = usePolling(vhost, () => loadDefinitions(vhost, maySeeLinks(user)));
+  const { exchange, key = '', headers = '' } = useScope().query;
+  const { polled, snapshotAtMs, readAgain } = useDefinitions();
   const explanation = useExplanation(exchange === undefined ? undefined : { exchange, key, headers });
   return (
     <>
-      <Heading title="Topology" about="Every way a message can travel. Choose a box to focus on it." />
-      <Loaded polled={definitions}>
+      <Heading title="Topology" about="Every way a message can travel. Choose a box to focus on it.">
+        {snapshotAtMs && (
+          <>
+            <span class="muted">
+              This vhost is too large to refresh by itself. It was read at {formatTime(snapshotAtMs)}.
+            </span>
+            <button type="button" onClick={readAgain}>
+              Read again
+            </button>
+          </>
+        )}
+      </Heading>
+      <Loaded polled={polled}>
         {(data) => <Diagram definitions={data} explanation={explanation.error ? undefined : explanation.data} />}
       </Loaded>
       <Card title="Try a route" actions={exchange !== undefined && <ClearButton />}>
@@ -46,7 +56,7 @@ function RouteTester() {
   const show = (formValues: FormValues): void => {
     drafts.delete(draftKey);
     const given = { key: formValues.text('key'), headers: formValues.text('headers') };
-    navigate(hrefWith({ ...given, exchange: formValues.text('exchange') || 'amq.default' }));
+    navigate(hrefWith({ ...given, exchange: exchangeAlias(formValues.text('exchange')) }));
   };
   return (
     <div class="probe">

@@ -1,5 +1,3 @@
-// A vhost as a graph of all the ways that a message can travel.
-import { path, request } from '../api/http.ts';
 import type { Binding, Exchange, Policy, Queue } from '../api/types.ts';
 import { counted, exchangeTitle, formatCount, nameText } from '../components/format.ts';
 import { endOf, type Link, type Side } from '../links/link.ts';
@@ -7,7 +5,7 @@ import { conditionOf, keyText, routingTypeOf } from './conditions.ts';
 import { type Edge, edgeId, type Graph, type GraphNode, nodeId, settingOf } from './graph.ts';
 import type { EdgeKind, NodeKind } from './kinds.ts';
 
-const QUEUE_FIELDS = ['name', 'arguments', 'effective_policy_definition', 'messages', 'consumers'] as const;
+export const QUEUE_FIELDS = ['name', 'arguments', 'effective_policy_definition', 'messages', 'consumers'] as const;
 
 export interface Definitions {
   readonly queues: Pick<Queue, (typeof QUEUE_FIELDS)[number]>[];
@@ -17,18 +15,6 @@ export interface Definitions {
   readonly vhost: string;
   /** The links of all vhosts, since another vhost's link may have an end in this one. */
   readonly links: Link[];
-}
-
-export async function loadDefinitions(vhost: string, seesLinks: boolean): Promise<Definitions> {
-  const [queues, exchanges, bindings, policies, links] = await Promise.all([
-    request<Definitions['queues']>('GET', path`queues/${vhost}?columns=${QUEUE_FIELDS.join()}`),
-    request<Exchange[]>('GET', path`exchanges/${vhost}`),
-    request<Binding[]>('GET', path`bindings/${vhost}`),
-    request<Policy[]>('GET', path`policies/${vhost}`),
-    seesLinks ? request<Link[]>('GET', 'links') : [],
-  ]);
-  // Every queue is bound to the default exchange, so drawing those bindings would say nothing.
-  return { queues, exchanges, bindings: bindings.filter(({ source }) => source !== ''), policies, vhost, links };
 }
 
 type Named = [kind: NodeKind, name: string];
