@@ -1,10 +1,10 @@
-import { useId, useState } from 'preact/hooks';
+import { useState } from 'preact/hooks';
 import type { ImportConsequences } from '../../core/consequences/answers.ts';
 import { exactJsonOf } from '../../message/exact-json.ts';
 import { change, errorOf, path, request } from '../api/http.ts';
 import { type Draft, drafts } from '../app/memory.ts';
 import { useScope } from '../app/scope.ts';
-import { ChoiceField } from '../components/fields.tsx';
+import { ChoiceField, FileField } from '../components/fields.tsx';
 import { Form, type FormValues, useFormValues } from '../components/form.tsx';
 import { formatBytes, nameText } from '../components/format.ts';
 import { notify, notifyOfFailure } from '../components/notices.tsx';
@@ -68,7 +68,6 @@ async function download(formValues: FormValues): Promise<void> {
 }
 
 function Import() {
-  const id = useId();
   const [{ file, choices }, setChoice] = useState({ file: files.get(drafts.get(DRAFT_KEY) ?? new Map()), choices: 0 });
   const keep = (chosen: File | undefined): void => {
     const draft = drafts.get(DRAFT_KEY) ?? new Map();
@@ -78,12 +77,11 @@ function Import() {
     setChoice((before) => ({ file: chosen, choices: before.choices + 1 }));
   };
   // The file is copied, so that what is imported is what was previewed, even if it changes on disk.
-  const choose = async (input: HTMLInputElement): Promise<void> => {
-    const [chosen] = input.files ?? [];
-    if (chosen) keep(new File([await chosen.arrayBuffer()], chosen.name));
-    // The same file, once corrected, must be read again when it is chosen again.
-    input.value = '';
-  };
+  const choose = (chosen: File) =>
+    chosen.arrayBuffer().then(
+      (bytes) => keep(new File([bytes], chosen.name)),
+      (error) => notifyOfFailure('Reading the file', errorOf(error)),
+    );
   const submit = async (formValues: FormValues): Promise<void> => {
     if (!file) throw new Error('Choose a file first.');
     await change('POST', importPathIn(formValues), file);
@@ -92,22 +90,11 @@ function Import() {
   };
   return (
     <Form action="Import" draftKey={DRAFT_KEY} onSubmit={submit}>
-      <div class="file-choice">
-        <input
-          id={id}
-          type="file"
-          accept=".json,application/json"
-          onChange={({ currentTarget }) =>
-            choose(currentTarget).catch((error) => notifyOfFailure('Reading the file', errorOf(error)))
-          }
-        />
-        <label for={id} class="button">
-          Choose a file
-        </label>
+      <FileField accept=".json,application/json" onChoose={choose}>
         <span class={file ? 'exact' : 'muted'}>
           {file ? `${file.name}, ${formatBytes(file.size)}` : 'You see what it would do before it is imported.'}
         </span>
-      </div>
+      </FileField>
       <VhostChoice label="Import into" />
       {file && <ImportPreview key={choices} file={file} />}
     </Form>

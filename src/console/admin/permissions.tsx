@@ -2,9 +2,8 @@ import type { PermissionConsequences } from '../../core/consequences/answers.ts'
 import { change, path } from '../api/http.ts';
 import { useApi } from '../api/polling.ts';
 import type { Permission } from '../api/types.ts';
-import { useScope } from '../app/scope.ts';
 import { ActionButton } from '../components/dialog.tsx';
-import { ChoiceField, TextField } from '../components/fields.tsx';
+import { TextField, VhostField } from '../components/fields.tsx';
 import { type FormValues, useFormValues } from '../components/form.tsx';
 import { nameText } from '../components/format.ts';
 import { Name } from '../components/name.tsx';
@@ -73,7 +72,6 @@ const patternsIn = (formValues: FormValues, vhost: string) =>
   Object.fromEntries(RIGHTS.map(({ right }) => [right, formValues.text(`${right} ${vhost}`)]));
 
 function SetPermission({ user, vhost: fixedVhost }: { user: string; vhost?: string }) {
-  const { vhost: current, vhosts } = useScope();
   const permit = async (formValues: FormValues): Promise<string> => {
     const vhost = fixedVhost ?? formValues.text('vhost');
     const target = path`permissions/${vhost}/${user}`;
@@ -93,12 +91,7 @@ function SetPermission({ user, vhost: fixedVhost }: { user: string; vhost?: stri
           In the vhost <Name of={fixedVhost} />.
         </p>
       ) : (
-        <ChoiceField
-          label="Vhost"
-          name="vhost"
-          choices={vhosts}
-          initial={vhosts.includes(current) ? current : undefined}
-        />
+        <VhostField />
       )}
       <PermissionFields user={user} vhost={fixedVhost} />
     </ActionButton>

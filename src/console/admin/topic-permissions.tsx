@@ -1,9 +1,8 @@
 import { ApiError, change, path } from '../api/http.ts';
 import { useApi } from '../api/polling.ts';
 import type { Exchange, Permission } from '../api/types.ts';
-import { useScope } from '../app/scope.ts';
 import { ActionButton } from '../components/dialog.tsx';
-import { ChoiceField, TextField } from '../components/fields.tsx';
+import { TextField, VhostField } from '../components/fields.tsx';
 import { type FormValues, useFormValues } from '../components/form.tsx';
 import { nameText } from '../components/format.ts';
 import { Name } from '../components/name.tsx';
@@ -70,7 +69,6 @@ const patternIn = (formValues: FormValues, right: string): string =>
   formValues.text(`${right} ${formValues.text('shown')}`);
 
 function SetTopicPermission({ user, place }: { user: string; place?: Place }) {
-  const { vhost: current, vhosts } = useScope();
   const permit = async (formValues: FormValues): Promise<string> => {
     const { vhost, exchange } = place ?? placeIn(formValues);
     const target = path`topic-permissions/${vhost}/${user}`;
@@ -92,12 +90,7 @@ function SetTopicPermission({ user, place }: { user: string; place?: Place }) {
         </p>
       ) : (
         <div class="row">
-          <ChoiceField
-            label="Vhost"
-            name="vhost"
-            choices={vhosts}
-            initial={vhosts.includes(current) ? current : undefined}
-          />
+          <VhostField />
           <TextField label="Exchange" name="exchange" required />
         </div>
       )}

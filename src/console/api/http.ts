@@ -1,4 +1,4 @@
-import { exactJsonOf, parseExactJson } from '../../message/exact-json.ts';
+import { exactJsonOf, parseIfJson } from '../../message/exact-json.ts';
 import { credentials } from './credentials.ts';
 import { ApiError, noAnswer, refusalOf, UnknownOutcome } from './errors.ts';
 import { encodeName } from './names.ts';
@@ -60,7 +60,7 @@ export async function request<Answer>(
       throw noAnswer();
     });
   onHeaders?.(response.headers);
-  const json = jsonIn(text);
+  const json = parseIfJson(text);
   if (response.ok && (text === '' || json !== undefined)) return json as Answer;
   const { error = '', reason } = (json ?? {}) as { error?: string; reason?: string };
   // An answer without the broker's JSON comes from a proxy.
@@ -73,14 +73,6 @@ export async function request<Answer>(
     );
   }
   throw refusal;
-}
-
-function jsonIn(text: string): unknown {
-  try {
-    return parseExactJson(text);
-  } catch {
-    return undefined;
-  }
 }
 
 /** An `If-Match` or `If-None-Match` header. */
@@ -117,13 +109,16 @@ function sendOnce<Answer>(method: string, target: string, body?: object, conditi
 const leavesOutcomeUnknown = ({ status, kind, message }: ApiError): boolean =>
   status === 0 || kind === 'repeated_request' || (status === 503 && message.includes('did not answer'));
 
+/** The broker refuses a change at this path that would leave no administrator. */
+export const guardedUserPath = (name: string): string => path`users/${name}?keep-administrator=true`;
+
 /** Changes the account that is logged in, and carries on with its new password. */
 export async function changeOwnAccount(
   name: string,
   account: { password: string; tags: string[] },
   condition: Condition,
 ): Promise<void> {
-  const changing = sendOnce('PUT', path`users/${name}?keep-administrator=true`, account, condition).then(() =>
+  const changing = sendOnce('PUT', guardedUserPath(name), account, condition).then(() =>
     credentials.keep(name, account.password),
   );
   passwordChange = Promise.allSettled([changing]);
@@ -135,7 +130,7 @@ function announceChange(): void {
   apiEvents.dispatchEvent(new Event('changed'));
 }
 
-/** Throws if the target exists, because a PUT would silently replace it. */
+/** Throws if the target exists, because declaring it again would succeed and look like adding it. */
 export async function throwIfExists(target: string): Promise<void> {
   const existing = await request('GET', target).catch((error) => {
     if (!(error instanceof ApiError && error.status === 404)) throw error;

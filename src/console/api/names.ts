@@ -26,3 +26,5 @@ export const bytesOfName = (name: string): Uint8Array =>
       /\p{Cs}/u.test(character) ? character.charCodeAt(0) & 0xff : [...new TextEncoder().encode(character)],
     ),
   );
+
+export const isBuiltInExchange = (name: string): boolean => name === '' || name.startsWith('amq.');

@@ -6,6 +6,7 @@ import type { Kind, Paged } from '../api/types.ts';
 import { useScope } from '../app/scope.ts';
 import { FormContext } from './form.tsx';
 import { nameText } from './format.ts';
+import { useSettled } from './use-settled.ts';
 
 export interface FieldProps {
   label: string;
@@ -97,13 +98,15 @@ export function TimeField(field: FieldProps) {
   return labelled(<input {...attributes} type="datetime-local" step={1} />);
 }
 
+/** The value of a `TimeField`, in seconds since 1970. */
+export const secondsOf = (time: string): number => Math.max(0, Math.floor(Date.parse(time) / 1000));
+
 /** Offers the names of queues or exchanges that contain what has been typed. */
 export function NameField({ kind, ...field }: FieldProps & { kind: Kind }) {
   const { vhost } = useScope();
   const { attributes, labelled } = useControl(field);
-  const { data } = useApi<Paged<{ name: string }>>(
-    path`${kind}s/${vhost}?page=1&page_size=20&columns=name&name=${attributes.value}`,
-  );
+  const target = path`${kind}s/${vhost}?page=1&page_size=20&columns=name&name=${attributes.value}`;
+  const { data } = useApi<Paged<{ name: string }>>(useSettled(target, target).value);
   return labelled(
     <>
       <input {...AS_TYPED} {...attributes} list={`${attributes.id}-names`} />
@@ -141,6 +144,40 @@ export function ChoiceField({ choices, titleOf = nameText, ...field }: ChoiceFie
       {/* Without its option, the form would submit another value than the one that the user chose. */}
       {value !== '' && !choices.includes(value) && <option value={value}>{titleOf(value)} (not available)</option>}
     </select>,
+  );
+}
+
+/** Starts at the vhost that the console is in. */
+export function VhostField() {
+  const { vhost, vhosts } = useScope();
+  return (
+    <ChoiceField label="Vhost" name="vhost" choices={vhosts} initial={vhosts.includes(vhost) ? vhost : undefined} />
+  );
+}
+
+interface FileFieldProps {
+  accept?: string;
+  onChoose(file: File): void;
+  /** What stands beside the button. */
+  children: ComponentChildren;
+}
+
+export function FileField({ accept, onChoose, children }: FileFieldProps) {
+  const id = useId();
+  const choose = (input: HTMLInputElement): void => {
+    const [file] = input.files ?? [];
+    if (file) onChoose(file);
+    // The same file, once corrected, must be read again when it is chosen again.
+    input.value = '';
+  };
+  return (
+    <div class="file-choice">
+      <input id={id} type="file" accept={accept} onChange={({ currentTarget }) => choose(currentTarget)} />
+      <label for={id} class="button">
+        Choose a file
+      </label>
+      {children}
+    </div>
   );
 }
 

@@ -66,3 +66,7 @@ const DEFAULT_EXCHANGE = '(default)';
 
 export const exchangeTitle = (name: string): string =>
   name === DEFAULT_EXCHANGE ? `"${name}"` : name ? nameText(name) : DEFAULT_EXCHANGE;
+
+/** The name of a queue, an exchange or anything else, as it is shown. */
+export const titleOf = (kind: string | undefined, name: string): string =>
+  kind === 'exchange' ? exchangeTitle(name) : nameText(name);

@@ -2,7 +2,7 @@ import { exchangeAlias } from '../api/http.ts';
 import type { Kind } from '../api/types.ts';
 import { hrefTo } from '../app/route.ts';
 import { useScope } from '../app/scope.ts';
-import { exchangeTitle, nameText } from './format.ts';
+import { titleOf } from './format.ts';
 import { Icon } from './icon.tsx';
 import { Name, Wrapped } from './name.tsx';
 import { literalOf, typedOf } from './values.ts';
@@ -12,7 +12,7 @@ export function LinkTo({ kind, name }: { kind: Kind; name: string }) {
   return (
     <a class={`thing ${kind}`} href={hrefTo(`${kind}s`, exchangeAlias(name), { vhost })}>
       <Icon name={`${kind}s`} />
-      <Wrapped text={kind === 'exchange' ? exchangeTitle(name) : nameText(name)} />
+      <Wrapped text={titleOf(kind, name)} />
     </a>
   );
 }

@@ -6,10 +6,14 @@ export function Value({ of }: { of: unknown }) {
   const { type, text } = typedOf(of);
   const oneLine = type === 'text' && !text.includes('\n');
   const structure = Array.isArray(of) ? 'list' : of === null ? 'void' : 'table';
+  const shown = type === 'JSON' ? literalOf(of) : oneLine ? nameText(text) : text;
+  return <TextWithType text={shown} type={type === 'JSON' ? structure : type} />;
+}
+
+export function TextWithType({ text, type }: { text: string; type: string }) {
   return (
     <span class="value">
-      <code>{type === 'JSON' ? literalOf(of) : oneLine ? nameText(text) : text}</code>{' '}
-      <small>{type === 'JSON' ? structure : type}</small>
+      <code>{text}</code> <small>{type}</small>
     </span>
   );
 }

@@ -1,17 +1,15 @@
 // The frame in which a form shows what submitting it would do.
 import type { ComponentChildren } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
 import type { Link, Sample, Subject } from '../../core/consequences/answers.ts';
 import { exactJsonOf } from '../../message/exact-json.ts';
 import { ApiError, request } from '../api/http.ts';
 import { usePolling } from '../api/polling.ts';
 import { useHold } from '../components/form.tsx';
-import { exchangeTitle, formatCount, nameText } from '../components/format.ts';
+import { formatCount, titleOf } from '../components/format.ts';
 import { Wrapped } from '../components/name.tsx';
 import type { Tone } from '../components/page.tsx';
+import { useSettled } from '../components/use-settled.ts';
 
-/** A preview looks at every queue, so it waits for a pause in the typing. */
-export const TYPING_PAUSE_MS = 200;
 const MAX_NAMES_SHOWN = 6;
 
 interface PreviewProps<Answer> {
@@ -25,14 +23,8 @@ interface PreviewProps<Answer> {
 /** The form waits for the answer to what it holds now. If there can be none, it says so and lets the user decide. */
 export function Preview<Answer>({ verb, target, body, children }: PreviewProps<Answer>) {
   const key = exactJsonOf([verb, target, body instanceof Blob ? null : (body ?? null)]);
-  const [settledKey, setSettledKey] = useState(key);
-  useEffect(() => {
-    const timer = setTimeout(() => setSettledKey(key), TYPING_PAUSE_MS);
-    return () => clearTimeout(timer);
-  }, [key]);
-  const { data, error, isOutdated } = usePolling(settledKey, () =>
-    request<Answer>(verb, `consequences/${target}`, body),
-  );
+  const { key: settledKey, value: load } = useSettled(key, () => request<Answer>(verb, `consequences/${target}`, body));
+  const { data, error, isOutdated } = usePolling(settledKey, load);
   const isWaiting = isOutdated === true || key !== settledKey;
   useHold(isWaiting);
   return (
@@ -98,7 +90,7 @@ export function Some<Item>({ of, show }: { of: Sample<Item>; show(item: Item): C
 export function Named({ name, kind }: { name: string; kind?: Subject['kind'] }) {
   return (
     <b>
-      <Wrapped text={kind === 'exchange' ? exchangeTitle(name) : nameText(name)} />
+      <Wrapped text={titleOf(kind, name)} />
     </b>
   );
 }

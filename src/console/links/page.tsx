@@ -3,7 +3,7 @@ import { usePolling } from '../api/polling.ts';
 import { hrefTo } from '../app/route.ts';
 import { hasRole, useScope } from '../app/scope.ts';
 import { ActionButton } from '../components/dialog.tsx';
-import { counted, exchangeTitle, formatCount, formatTime, nameText } from '../components/format.ts';
+import { counted, formatCount, formatTime, nameText, titleOf } from '../components/format.ts';
 import { LinkTo } from '../components/links.tsx';
 import { Name, Wrapped } from '../components/name.tsx';
 import { Badge, Card, Heading, type Tone } from '../components/page.tsx';
@@ -194,7 +194,7 @@ function Status({ link }: { link: Link }) {
 function EndOfLink({ link, side }: { link: Link; side: Side }) {
   const { kind, name, vhost, place } = endOf(link, side);
   if (kind && vhost === link.vhost) return <LinkTo kind={kind} name={name} />;
-  const title = kind === 'exchange' ? exchangeTitle(name) : nameText(name);
+  const title = titleOf(kind, name);
   return (
     <span>
       {kind ? (

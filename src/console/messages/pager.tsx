@@ -4,7 +4,7 @@ import type { Partition } from '../api/types.ts';
 import { type Query, replaceQuery } from '../app/route.ts';
 import { useScope } from '../app/scope.ts';
 import { Dialog } from '../components/dialog.tsx';
-import { ChoiceField, TextField, TimeField } from '../components/fields.tsx';
+import { ChoiceField, secondsOf, TextField, TimeField } from '../components/fields.tsx';
 import { Form, type FormValues } from '../components/form.tsx';
 import { formatCount } from '../components/format.ts';
 import {
@@ -155,7 +155,7 @@ function placeInStream(formValues: FormValues): Query {
   return {
     partition: partition === ALL ? undefined : partition,
     offset: offset && String(wholeNumberIn(formValues, 'offset')),
-    time: time && String(Math.max(0, Math.floor(new Date(time).getTime() / 1000))),
+    time: time && String(secondsOf(time)),
   };
 }
 

@@ -4,6 +4,7 @@ import { formatTime, nameText } from '../components/format.ts';
 import { LinkTo, RoutingKey } from '../components/links.tsx';
 import { Name } from '../components/name.tsx';
 import { type Fact, Facts, factsOf } from '../components/page.tsx';
+import { TextWithType } from '../components/value.tsx';
 import { Taker } from '../pages/holders.tsx';
 import { type BodyProps, BodyView } from './body-view.tsx';
 import { DeathHistory, deathsOf, FirstAddress, firstAddressOf } from './deaths.tsx';
@@ -73,10 +74,5 @@ function placeOf(message: Message): Fact[] {
 }
 
 function TypedField({ of }: { of: unknown }) {
-  const { type, text } = shownOf(of);
-  return (
-    <span class="value">
-      <code>{text}</code> <small>{type}</small>
-    </span>
-  );
+  return <TextWithType {...shownOf(of)} />;
 }

@@ -1,4 +1,5 @@
-import { change, exchangeAlias, path } from '../api/http.ts';
+import { change, path } from '../api/http.ts';
+import { isBuiltInExchange } from '../api/names.ts';
 import { useApi } from '../api/polling.ts';
 import type { Exchange } from '../api/types.ts';
 import { hrefBackTo, hrefTo, navigate } from '../app/route.ts';
@@ -62,7 +63,6 @@ export function ExchangePage({ name: alias }: { name: string }) {
 }
 
 function ExchangeActions({ exchange: { name, internal }, target }: { exchange: Exchange; target: string }) {
-  const isBuiltIn = exchangeAlias(name).startsWith('amq.');
   const remove = async (): Promise<string> => {
     await change('DELETE', target);
     navigate(hrefBackTo('exchanges'));
@@ -78,7 +78,7 @@ function ExchangeActions({ exchange: { name, internal }, target }: { exchange: E
           Publish here
         </a>
       )}
-      {!isBuiltIn && (
+      {!isBuiltInExchange(name) && (
         <ActionButton label="Delete" title={`Delete ${nameText(name)}?`} variant="danger" run={remove}>
           <p>The exchange goes for good. Publishing to it will be an error.</p>
           <DeletionPreview kind="exchange" name={name} />

@@ -4,7 +4,7 @@ import { useApi } from '../api/polling.ts';
 import type { Group, GroupPosition, Partition } from '../api/types.ts';
 import { useScope } from '../app/scope.ts';
 import { ActionButton } from '../components/dialog.tsx';
-import { ChoiceField, TextField, TimeField } from '../components/fields.tsx';
+import { ChoiceField, secondsOf, TextField, TimeField } from '../components/fields.tsx';
 import type { FormValues } from '../components/form.tsx';
 import { counted, formatBytes, formatCount, nameText } from '../components/format.ts';
 import { Badge, Card } from '../components/page.tsx';
@@ -123,7 +123,7 @@ function PositionFields() {
 
 function positionIn(formValues: FormValues): { offset: string | number } | { timestamp: number } {
   const place = formValues.text('place');
-  if (place === A_TIME) return { timestamp: Math.max(0, Math.floor(Date.parse(formValues.text('time')) / 1000)) };
+  if (place === A_TIME) return { timestamp: secondsOf(formValues.text('time')) };
   if (place !== AN_OFFSET) return { offset: place };
   // The tables show offsets with commas, and one may be copied from there.
   const digits = formValues.text('offset').trim().replaceAll(',', '');

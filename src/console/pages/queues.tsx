@@ -1,5 +1,6 @@
 import { useState } from 'preact/hooks';
 import { change, path, throwIfExists } from '../api/http.ts';
+import { settingOf } from '../api/queue-settings.ts';
 import type { Queue } from '../api/types.ts';
 import { useScope } from '../app/scope.ts';
 import { ActionButton } from '../components/dialog.tsx';
@@ -13,7 +14,6 @@ import { PairsField } from '../components/pairs-field.tsx';
 import { Empty } from '../components/states.tsx';
 import { type Column, countColumn, rateColumn } from '../components/table.tsx';
 import { MissingExchanges } from '../consequences/missing-exchange.tsx';
-import { settingOf } from '../topology/graph.ts';
 
 export const NAME_COLUMN: Column<Queue> = {
   title: 'Name',

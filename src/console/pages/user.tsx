@@ -3,7 +3,7 @@ import { PermissionsCard } from '../admin/permissions.tsx';
 import { Badges, TagsField, tagsIn } from '../admin/tags.tsx';
 import { TopicPermissionsCard } from '../admin/topic-permissions.tsx';
 import { conditionOf, Versioned } from '../admin/versioned.tsx';
-import { change, changeOwnAccount, path, request } from '../api/http.ts';
+import { change, changeOwnAccount, guardedUserPath, path, request } from '../api/http.ts';
 import { useApi } from '../api/polling.ts';
 import type { User } from '../api/types.ts';
 import { hrefBackTo, navigate } from '../app/route.ts';
@@ -16,9 +16,6 @@ import { Heading } from '../components/page.tsx';
 import { Loaded } from '../components/states.tsx';
 import { Line, Links, Preview } from '../consequences/preview.tsx';
 import { DisconnectionLines } from '../consequences/rights.tsx';
-
-/** The broker refuses a change at this path that would leave no administrator. */
-const guardedPath = (name: string): string => path`users/${name}?keep-administrator=true`;
 
 export function UserPage({ name }: { name: string }) {
   const polled = useApi<User>(path`users/${name}`);
@@ -61,9 +58,9 @@ function EditUser({ name }: { name: string }) {
     if (password === '') {
       // A PUT without a password or a hash would remove the user's password.
       const { password_hash, hashing_algorithm } = await request<User>('GET', target);
-      await change('PUT', guardedPath(name), { tags, password_hash, hashing_algorithm }, condition);
+      await change('PUT', guardedUserPath(name), { tags, password_hash, hashing_algorithm }, condition);
     } else if (isSelf) await changeOwnAccount(name, { password, tags }, condition);
-    else await change('PUT', guardedPath(name), { password, tags }, condition);
+    else await change('PUT', guardedUserPath(name), { password, tags }, condition);
     return `Saved the user ${nameText(name)}.`;
   };
   return (
@@ -109,14 +106,14 @@ function DemotionWarning() {
 function DeleteUser({ name }: { name: string }) {
   const isSelf = useScope().user.name === name;
   const remove = async (): Promise<string> => {
-    await change('DELETE', guardedPath(name));
+    await change('DELETE', guardedUserPath(name));
     navigate(hrefBackTo('users'));
     return `Deleted the user ${nameText(name)}.`;
   };
   return (
     <ActionButton label="Delete" title={`Delete ${nameText(name)}?`} variant="danger" run={remove}>
       <p>The user goes for good, with its permissions.</p>
-      <Preview<UserConsequences> verb="DELETE" target={guardedPath(name)}>
+      <Preview<UserConsequences> verb="DELETE" target={guardedUserPath(name)}>
         {({ disconnections, links }) => (
           <>
             {isSelf && (

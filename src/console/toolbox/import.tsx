@@ -1,10 +1,11 @@
 // Imports a file of messages into a queue. The broker checks every line before it is given any.
-import { useId, useRef, useState } from 'preact/hooks';
+import { useRef, useState } from 'preact/hooks';
 import { ApiError, errorOf, UnknownOutcome } from '../api/errors.ts';
 import { change, path, request } from '../api/http.ts';
 import { useTask } from '../api/task.ts';
 import { useScope } from '../app/scope.ts';
 import { Dialog } from '../components/dialog.tsx';
+import { FileField } from '../components/fields.tsx';
 import { Form, useHold } from '../components/form.tsx';
 import { counted, formatBytes, formatCount, nameText } from '../components/format.ts';
 import { notify } from '../components/notices.tsx';
@@ -37,7 +38,7 @@ export function ImportButton({ queue }: { queue: string }) {
 }
 
 function Import({ queue, onBusy, onClose }: { queue: string; onBusy(isBusy: boolean): void; onClose(): void }) {
-  const [id, { vhost }] = [useId(), useScope()];
+  const { vhost } = useScope();
   const targetOf = ({ firstLine }: Batch): string =>
     path`import/${vhost}?queue=${jsonOfText(queue)}&first_line=${firstLine}`;
   const [choice, setChoice] = useState<{ file: File; turn: number }>();
@@ -58,14 +59,10 @@ function Import({ queue, onBusy, onClose }: { queue: string; onBusy(isBusy: bool
       return { lines, messages };
     },
   );
-  const choose = (input: HTMLInputElement): void => {
-    const [file] = input.files ?? [];
-    if (!file) return;
+  const choose = (file: File): void => {
     setChoice({ file, turn: (choice?.turn ?? 0) + 1 });
     done.current = { nextLine: 1, messages: 0 };
     showDone(0);
-    // The same file, once corrected, must be read again when it is chosen again.
-    input.value = '';
   };
   const submit = async (): Promise<void> => {
     const progress = done.current;
@@ -88,17 +85,13 @@ function Import({ queue, onBusy, onClose }: { queue: string; onBusy(isBusy: bool
   return (
     <Form action="Import" onSubmit={submit} onCancel={onClose} onBusy={onBusy}>
       <Hold when={!checked.isDone || !checked.data} />
-      <div class="file-choice">
-        <input id={id} type="file" onChange={({ currentTarget }) => choose(currentTarget)} />
-        <label for={id} class="button">
-          Choose a file
-        </label>
+      <FileField onChoose={choose}>
         <span class="muted">
           {choice
             ? `${choice.file.name}, ${formatBytes(choice.file.size)}`
             : `An export, of up to ${formatBytes(MAX_FILE_BYTES)}.`}
         </span>
-      </div>
+      </FileField>
       {checked.error && <ErrorMessage error={checked.error} />}
       {choice && !checked.error && (
         <Frame isBusy={!checked.isDone}>

@@ -1,5 +1,3 @@
-// Starts a move, a copy, a delete or a replay, after showing its dry run.
-import { useEffect, useState } from 'preact/hooks';
 import type { Action } from '../../core/toolbox/report.ts';
 import { errorOf, UnknownOutcome } from '../api/errors.ts';
 import { change, path } from '../api/http.ts';
@@ -9,8 +7,9 @@ import { ActionButton } from '../components/dialog.tsx';
 import { NameField, TextField } from '../components/fields.tsx';
 import { type FormValues, useFormValues, useHold } from '../components/form.tsx';
 import { counted, formatCount, nameText } from '../components/format.ts';
+import { useSettled } from '../components/use-settled.ts';
 import { jsonOfText } from '../components/values.ts';
-import { Failure, Frame, Line, TYPING_PAUSE_MS } from '../consequences/preview.tsx';
+import { Failure, Frame, Line } from '../consequences/preview.tsx';
 import { isNarrowed, type Selecting } from '../messages/search.ts';
 import { doneText, type Job, stayedTexts, useReadOnlyJob, VERBS, WAIT_MS } from './job.ts';
 import { checkSelected, type MessageKey } from './selection.ts';
@@ -109,14 +108,10 @@ function DryRun(props: JobButtonProps) {
   } catch (thrown) {
     fault = errorOf(thrown);
   }
-  const key = JSON.stringify(asked);
-  const [settled, setSettled] = useState<object>();
-  useEffect(() => {
-    const timer = setTimeout(() => setSettled(asked), TYPING_PAUSE_MS);
-    return () => clearTimeout(timer);
-  }, [key]);
-  const { data: job, error, isDone } = useReadOnlyJob(settled);
-  const isWaiting = asked !== undefined && (!isDone || key !== JSON.stringify(settled));
+  const key = JSON.stringify(asked ?? null);
+  const settled = useSettled(key, asked);
+  const { data: job, error, isDone } = useReadOnlyJob(settled.value);
+  const isWaiting = asked !== undefined && (!isDone || key !== settled.key);
   useHold(isWaiting);
 
   const lines = () => {

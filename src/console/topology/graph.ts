@@ -1,5 +1,3 @@
-// A graph of boxes and edges, and ways to walk it.
-import type { Queue } from '../api/types.ts';
 import type { EdgeKind, NodeKind } from './kinds.ts';
 
 export interface GraphNode {
@@ -31,11 +29,6 @@ export interface Graph {
 
 export const nodeId = (kind: NodeKind, name: string): string => `${kind}:${name}`;
 export const edgeId = (kind: EdgeKind, from: string, to: string): string => JSON.stringify([kind, from, to]);
-
-/** A queue's argument takes precedence over its policy. */
-export function settingOf(queue: Pick<Queue, 'arguments' | 'effective_policy_definition'>, name: string): unknown {
-  return queue.arguments[`x-${name}`] ?? queue.effective_policy_definition[name];
-}
 
 /** Returns a lookup of each node's neighbours, along the edges or against them. */
 export function neighbours(edges: Pick<Edge, 'from' | 'to'>[], near: 'from' | 'to'): (id: string) => string[] {

@@ -1,8 +1,10 @@
+import { isBuiltInExchange } from '../api/names.ts';
+import { settingOf } from '../api/queue-settings.ts';
 import type { Binding, Exchange, Policy, Queue } from '../api/types.ts';
-import { counted, exchangeTitle, formatCount, nameText } from '../components/format.ts';
+import { counted, formatCount, nameText, titleOf } from '../components/format.ts';
 import { endOf, type Link, type Side } from '../links/link.ts';
 import { conditionOf, keyText, routingTypeOf } from './conditions.ts';
-import { type Edge, edgeId, type Graph, type GraphNode, nodeId, settingOf } from './graph.ts';
+import { type Edge, edgeId, type Graph, type GraphNode, nodeId } from './graph.ts';
 import type { EdgeKind, NodeKind } from './kinds.ts';
 
 export const QUEUE_FIELDS = ['name', 'arguments', 'effective_policy_definition', 'messages', 'consumers'] as const;
@@ -26,7 +28,7 @@ class GraphBuilder {
   add([kind, name]: Named, facts: Pick<GraphNode, 'detail' | 'isMissing' | 'isBuiltIn'> & { title?: string }): string {
     const id = nodeId(kind, name);
     if (this.nodes.has(id)) return id;
-    const title = kind === 'exchange' ? exchangeTitle(name) : nameText(name);
+    const title = titleOf(kind, name);
     this.nodes.set(id, { id, kind, name, title, ...facts });
     return id;
   }
@@ -53,7 +55,7 @@ const addExchanges: Source = (graph, { exchanges }) => {
   for (const exchange of exchanges) {
     const { name, type } = exchange;
     const detail = routingTypeOf(exchange) === type ? type : `delayed ${routingTypeOf(exchange)}`;
-    graph.add(['exchange', name], { detail, isBuiltIn: name === '' || name.startsWith('amq.') });
+    graph.add(['exchange', name], { detail, isBuiltIn: isBuiltInExchange(name) });
   }
 };
 
@@ -95,7 +97,7 @@ const addLinks: Source = (graph, { vhost, links }) => {
   const boxOf = (link: Link, side: Side): Named => {
     const { kind, name, place, vhost: endVhost } = endOf(link, side);
     if (kind && endVhost === vhost) return [kind, name];
-    const title = kind === 'exchange' ? exchangeTitle(name) : kind ? nameText(name) : 'any exchange';
+    const title = kind ? titleOf(kind, name) : 'any exchange';
     const box: Named = ['endpoint', JSON.stringify([place, kind, name])];
     graph.add(box, { title, detail: `${kind ?? 'exchange'} at ${place}` });
     return box;
