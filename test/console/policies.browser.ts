@@ -20,7 +20,7 @@ test('a policy that would drop messages says how many, and is saved only once th
   expect(await colleague(desk, 'GET', 'policies')).toEqual([]);
   await desk.fill({ Pattern: '(' });
   await desk.sees(/The broker would refuse this.*Correct that/, PREVIEW);
-  const consent = desk.page.getByLabel('I accept that these messages go');
+  const consent = desk.page.getByLabel('I accept that these messages are removed');
   await desk.fill({ Pattern: '^mail' });
   await consent.check();
   await desk.fill({ Pattern: '^jobs' });
@@ -70,7 +70,7 @@ test('a second policy of the same priority is shown to lift the first one’s ca
   await desk.press('Add policy');
   await desk.fill({ Name: 'brief', Pattern: '^j', Definition: { 'message-ttl': 60_000 } });
 
-  await desk.sees(/It shuts out cap for jobs.*The priorities are equal/, PREVIEW);
+  await desk.sees(/It overrides cap for jobs.*The priorities are equal/, PREVIEW);
   await desk.sees('max-length goes from 10 to not set for jobs', PREVIEW);
   await confirm(desk);
   await desk.lists('tbody td:last-child', ['1 queue', 'nothing']);

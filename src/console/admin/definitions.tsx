@@ -2,7 +2,7 @@ import { useState } from 'preact/hooks';
 import type { ImportConsequences } from '../../core/consequences/answers.ts';
 import { exactJsonOf } from '../../message/exact-json.ts';
 import { change, errorOf, path, request } from '../api/http.ts';
-import { type Draft, drafts } from '../app/memory.ts';
+import { type Draft, drafts } from '../app/drafts.ts';
 import { useScope } from '../app/scope.ts';
 import { ChoiceField, FileField } from '../components/fields.tsx';
 import { Form, type FormValues, useFormValues } from '../components/form.tsx';
@@ -104,7 +104,7 @@ function Import() {
 function ImportPreview({ file }: { file: File }) {
   return (
     <Preview<ImportConsequences> verb="POST" target={importPathIn(useFormValues())} body={file}>
-      {(said) => <ImportReport said={said} />}
+      {(answer) => <ImportReport answer={answer} />}
     </Preview>
   );
 }

@@ -225,7 +225,7 @@ function RemoveLimit({ place }: { place: Place }) {
   };
   return (
     <ActionButton label="Remove" title={`Remove ${titleOf(place)}?`} variant="quiet danger" run={remove}>
-      <p>Only the broker’s own limits will hold then.</p>
+      <p>After this, only the limits in the broker’s configuration apply.</p>
     </ActionButton>
   );
 }

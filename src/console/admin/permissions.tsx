@@ -128,7 +128,7 @@ function PermissionFields({ user, vhost: fixedVhost }: { user: string; vhost: st
           ))}
           {areFieldsRead && (
             <Preview<PermissionConsequences> verb="PUT" target={target} body={patternsIn(formValues, vhost)}>
-              {(said) => <PermissionReport said={said} />}
+              {(answer) => <PermissionReport answer={answer} />}
             </Preview>
           )}
         </>
@@ -149,7 +149,7 @@ function RevokePermission({ user, vhost }: { user: string; vhost: string }) {
         <Name of={user} /> will no longer be able to use <Name of={vhost} />.
       </p>
       <Preview<PermissionConsequences> verb="DELETE" target={target}>
-        {(said) => <PermissionReport said={said} />}
+        {(answer) => <PermissionReport answer={answer} />}
       </Preview>
     </ActionButton>
   );

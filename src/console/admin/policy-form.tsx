@@ -137,7 +137,7 @@ function PolicyPreview({ level, name: fixedName }: { level: Level; name?: string
     if (name === '') throw new Error('Give the policy a name.');
     return (
       <Preview<PolicyConsequences> verb="PUT" target={policyPath(level, vhost, name)} body={fieldsIn(formValues)}>
-        {(said) => <PolicyReport said={said} />}
+        {(answer) => <PolicyReport answer={answer} />}
       </Preview>
     );
   } catch (thrown) {

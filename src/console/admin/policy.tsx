@@ -98,7 +98,7 @@ function CompetingPolicies({
   const target = `consequences/${policyPath(level, useScope().vhost, name)}`;
   const body = { pattern, priority, definition, 'apply-to': rest['apply-to'] };
   const { data } = usePolling(JSON.stringify([target, body]), () => request<PolicyConsequences>('PUT', target, body));
-  return <ul class="findings">{data && <RankLines said={data} />}</ul>;
+  return <ul class="findings">{data && <RankLines answer={data} />}</ul>;
 }
 
 function DeletePolicy({ level, name }: { level: Level; name: string }) {
@@ -111,7 +111,7 @@ function DeletePolicy({ level, name }: { level: Level; name: string }) {
   return (
     <ActionButton label="Delete" title={`Delete ${nameText(name)}?`} variant="danger" run={remove}>
       <Preview<PolicyConsequences> verb="DELETE" target={target}>
-        {(said) => <PolicyReport said={said} isDeletion />}
+        {(answer) => <PolicyReport answer={answer} isDeletion />}
       </Preview>
     </ActionButton>
   );

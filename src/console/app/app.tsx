@@ -1,15 +1,15 @@
 import { useEffect, useState } from 'preact/hooks';
 import { credentials } from '../api/credentials.ts';
 import { onApiEvent } from '../api/http.ts';
+import { keepDraftsFor } from './drafts.ts';
 import { Login } from './login.tsx';
-import { keepMemoryFor } from './memory.ts';
 import { Shell } from './shell.tsx';
 
 export function App() {
   const [state, setState] = useState<'in' | 'out' | 'refused'>(credentials.authorization === null ? 'out' : 'in');
   const logOut = (): void => {
     credentials.forget();
-    keepMemoryFor(undefined);
+    keepDraftsFor(undefined);
     // The next user may have other vhosts.
     history.replaceState(null, '', '#/');
     setState('out');

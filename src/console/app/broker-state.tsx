@@ -35,7 +35,7 @@ export function useBrokerState(): BrokerState {
   return { user, alarms, outage: user.error instanceof ApiError && user.error.isOutage ? user.error : undefined };
 }
 
-export function Pulse({ state: { outage, alarms } }: { state: BrokerState }) {
+export function StatusLight({ state: { outage, alarms } }: { state: BrokerState }) {
   const [tone, text]: [Tone, string] = outage
     ? ['bad', 'offline']
     : alarms.length

@@ -1,7 +1,7 @@
 // The URL decides everything that a page shows, so any view can be shared: #/queues/orders?vhost=%2F&message=7
 import { useLayoutEffect, useState } from 'preact/hooks';
 import { decodeName, encodeName } from '../api/names.ts';
-import { lastQueries } from './memory.ts';
+import { lastQueries } from './drafts.ts';
 
 export type Query = Record<string, string | undefined>;
 

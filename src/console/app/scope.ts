@@ -22,5 +22,5 @@ export function useScope(): Scope {
 
 export type Role = 'monitoring' | 'policymaker' | 'administrator';
 
-export const hasRole = ({ tags }: Identity, rank: Role): boolean =>
-  tags.includes(rank) || tags.includes('administrator');
+export const hasRole = ({ tags }: Identity, role: Role): boolean =>
+  tags.includes(role) || tags.includes('administrator');

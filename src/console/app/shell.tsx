@@ -5,7 +5,7 @@ import { nameText } from '../components/format.ts';
 import { Notices, notify } from '../components/notices.tsx';
 import { Empty, Loaded, OutageContext } from '../components/states.tsx';
 import { type BrokerState, StateBanner, useBrokerState } from './broker-state.tsx';
-import { keepMemoryFor } from './memory.ts';
+import { keepDraftsFor } from './drafts.ts';
 import { hrefTo, navigate, type Route, replaceQuery, useRoute } from './route.ts';
 import { hasRole, ScopeContext, useScope } from './scope.ts';
 import { SECTIONS } from './sections.ts';
@@ -21,7 +21,7 @@ export function Shell({ onLogOut }: { onLogOut(): void }) {
   const [user, vhosts, overview] = [state.user.data, listed.data?.map(({ name }) => name), totals.data];
   const vhost = useVhost(route, vhosts);
   // Forms read their drafts as they are first rendered, so this cannot wait for an effect.
-  if (user) keepMemoryFor(user.name);
+  if (user) keepDraftsFor(user.name);
 
   if (!user || !vhosts || !overview) {
     const error = state.user.error ?? listed.error ?? totals.error;

@@ -2,7 +2,7 @@ import { useEffect, useRef } from 'preact/hooks';
 import { nameText } from '../components/format.ts';
 import { Icon } from '../components/icon.tsx';
 import { FindBox } from '../losses/find.tsx';
-import { type BrokerState, Pulse } from './broker-state.tsx';
+import { type BrokerState, StatusLight } from './broker-state.tsx';
 import { hrefBackTo, hrefTo, navigate } from './route.ts';
 import { hasRole, useScope } from './scope.ts';
 import { GROUPS, SECTIONS, type Section } from './sections.ts';
@@ -23,7 +23,7 @@ export function Sidebar({ current, state, onLogOut }: { current: string; state: 
       <div class="brand">
         <img src="icon.svg" alt="" width="28" height="28" />
         <strong>Leveret</strong>
-        <Pulse state={state} />
+        <StatusLight state={state} />
       </div>
       <div class="picker">
         <label for="vhost">Vhost</label>

@@ -1,6 +1,6 @@
 import type { ComponentChildren } from 'preact';
 import { useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { drafts } from '../app/memory.ts';
+import { drafts } from '../app/drafts.ts';
 import { pageKey } from '../app/route.ts';
 import { useScope } from '../app/scope.ts';
 import { Form, type FormValues } from './form.tsx';

@@ -2,7 +2,7 @@ import { type ComponentChildren, createContext } from 'preact';
 import { useContext, useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import { errorOf, UnknownOutcome } from '../api/errors.ts';
 import type { Table } from '../api/types.ts';
-import { type Draft, drafts } from '../app/memory.ts';
+import { type Draft, drafts } from '../app/drafts.ts';
 import { notifyOfFailure } from './notices.tsx';
 import { parsePairs } from './pairs.ts';
 import { ErrorMessage } from './states.tsx';
@@ -73,6 +73,7 @@ export interface FormProps {
   /** An error that this throws is shown in the form. */
   onSubmit(formValues: FormValues): unknown;
   onCancel?(): void;
+  /** For a dialog that stays open while its action is under way. The form then says why. */
   onBusy?(isBusy: boolean): void;
   children?: ComponentChildren;
 }
@@ -136,7 +137,7 @@ export function Form({ action, isDangerous, draftKey, onSubmit, onCancel, onBusy
       <FormContext.Provider value={state}>{children}</FormContext.Provider>
       {error && <ErrorMessage error={error} />}
       <div class="actions">
-        {isBusy && <span class="muted">Under way. It cannot be taken back.</span>}
+        {isBusy && onBusy && <span class="muted">Under way. It cannot be taken back.</span>}
         {onCancel && !isBusy && (
           <button type="button" onClick={onCancel}>
             {error instanceof UnknownOutcome ? 'Close' : 'Cancel'}

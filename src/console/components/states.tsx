@@ -32,9 +32,9 @@ export function ErrorMessage({ error, staleSinceMs }: { error: Error; staleSince
 export function Loaded<Data>({ polled, children }: { polled: Polled<Data>; children(data: Data): ComponentChildren }) {
   const { data, error, atMs } = polled;
   const isOutage = useContext(OutageContext);
-  const isPassing = error instanceof ApiError && (error.status === 0 || error.status >= 500);
-  const isShown = data !== undefined && (!error || isPassing);
-  const isExplained = !error || (isOutage && isPassing);
+  const isTemporary = error instanceof ApiError && (error.status === 0 || error.status >= 500);
+  const isShown = data !== undefined && (!error || isTemporary);
+  const isExplained = !error || (isOutage && isTemporary);
   if (!isShown && isExplained) return <p class="loading">{isOutage ? 'Waiting for the broker…' : 'Loading…'}</p>;
   return (
     <>

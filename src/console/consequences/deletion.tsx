@@ -71,21 +71,21 @@ export function UnbindingPreview({ target }: { target: string }) {
 export function VhostDeletionPreview({ name }: { name: string }) {
   return (
     <Preview<VhostConsequences> verb="DELETE" target={path`vhosts/${name}`}>
-      {(said) => (
+      {(answer) => (
         <>
-          {said.protected && (
+          {answer.protected && (
             <Line tone="bad">
               <strong>The broker would refuse this.</strong> The vhost is protected from deletion.
             </Line>
           )}
-          <MessageLine messages={said.messages} />
-          {said.connections > 0 && (
+          <MessageLine messages={answer.messages} />
+          {answer.connections > 0 && (
             <Line tone="warn">
-              It closes {counted(said.connections, 'connection')}, with {counted(said.consumers, 'consumer')}.
+              It closes {counted(answer.connections, 'connection')}, with {counted(answer.consumers, 'consumer')}.
             </Line>
           )}
           {(['queue', 'exchange'] as const).map((kind) => {
-            const sample = said[`${kind}s`];
+            const sample = answer[`${kind}s`];
             return (
               sample.count > 0 && (
                 <Line key={kind}>
@@ -94,20 +94,20 @@ export function VhostDeletionPreview({ name }: { name: string }) {
               )
             );
           })}
-          {said.links.count > 0 && (
+          {answer.links.count > 0 && (
             <Line tone="warn">
-              It deletes the <Links of={said.links} />.
+              It deletes the <Links of={answer.links} />.
             </Line>
           )}
-          {said.bindings > 0 && <Line>It removes {counted(said.bindings, 'binding')}.</Line>}
-          {said.policies > 0 && (
+          {answer.bindings > 0 && <Line>It removes {counted(answer.bindings, 'binding')}.</Line>}
+          {answer.policies > 0 && (
             <Line>
-              It deletes {formatCount(said.policies)} {said.policies === 1 ? 'policy' : 'policies'}.
+              It deletes {formatCount(answer.policies)} {answer.policies === 1 ? 'policy' : 'policies'}.
             </Line>
           )}
-          {said.users.count > 0 && (
+          {answer.users.count > 0 && (
             <Line>
-              It revokes the permissions of <Some of={said.users} show={(user) => <Named name={user} />} />.
+              It revokes the permissions of <Some of={answer.users} show={(user) => <Named name={user} />} />.
             </Line>
           )}
         </>

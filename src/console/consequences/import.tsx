@@ -5,9 +5,9 @@ import { LossConsent, LossLines } from './policy.tsx';
 import { Line, Named, Some } from './preview.tsx';
 
 export function ImportReport({
-  said: { added, changed, kept, unchanged, notes, losses },
+  answer: { added, changed, kept, unchanged, notes, losses },
 }: {
-  said: ImportConsequences;
+  answer: ImportConsequences;
 }) {
   const { user } = useScope();
   const own = changed.users?.items.find(({ name }) => name === user.name);

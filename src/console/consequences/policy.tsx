@@ -14,23 +14,23 @@ import { Consent, Line, Named, Some, Subjects } from './preview.tsx';
 
 const TIE = ' The priorities are equal, so the name that sorts first wins. Give one a higher priority.';
 
-export function PolicyReport({ said, isDeletion }: { said: PolicyConsequences; isDeletion?: boolean }) {
+export function PolicyReport({ answer, isDeletion }: { answer: PolicyConsequences; isDeletion?: boolean }) {
   return (
     <>
-      <LossLines losses={said} />
+      <LossLines losses={answer} />
       {!isDeletion && (
-        <Line tone={said.covers.count > 0 ? 'plain' : 'warn'}>
-          {said.covers.count > 0 ? (
+        <Line tone={answer.covers.count > 0 ? 'plain' : 'warn'}>
+          {answer.covers.count > 0 ? (
             <>
-              It covers <Subjects of={said.covers} />.
+              It covers <Subjects of={answer.covers} />.
             </>
           ) : (
             'It covers nothing that exists now.'
           )}
         </Line>
       )}
-      {isDeletion && said.stops_covering.count === 0 && <Line>It covers nothing now, so nothing changes.</Line>}
-      <GroupLines of={said.stops_covering} tone="warn">
+      {isDeletion && answer.stops_covering.count === 0 && <Line>It covers nothing now, so nothing changes.</Line>}
+      <GroupLines of={answer.stops_covering} tone="warn">
         {(group) => (
           <>
             It stops covering <Subjects of={group} />.{' '}
@@ -44,8 +44,8 @@ export function PolicyReport({ said, isDeletion }: { said: PolicyConsequences; i
           </>
         )}
       </GroupLines>
-      <RankLines said={said} />
-      <GroupLines of={said.settings}>
+      <RankLines answer={answer} />
+      <GroupLines of={answer.settings}>
         {(group) => (
           <>
             <code>{group.key}</code> goes from {settingText(group.before)} to {settingText(group.after)} for{' '}
@@ -53,16 +53,16 @@ export function PolicyReport({ said, isDeletion }: { said: PolicyConsequences; i
           </>
         )}
       </GroupLines>
-      <LossConsent losses={[said]} />
+      <LossConsent losses={[answer]} />
     </>
   );
 }
 
 /** Lists where another policy outranks this one, and where this one outranks another. */
-export function RankLines({ said }: { said: PolicyConsequences }) {
+export function RankLines({ answer }: { answer: PolicyConsequences }) {
   return (
     <>
-      <GroupLines of={said.unfit} tone="warn">
+      <GroupLines of={answer.unfit} tone="warn">
         {(group) => (
           <>
             None of it applies to <Subjects of={group} />, because {group.type} queues do not take{' '}
@@ -70,22 +70,22 @@ export function RankLines({ said }: { said: PolicyConsequences }) {
           </>
         )}
       </GroupLines>
-      <GroupLines of={said.overrides} tone="warn">
+      <GroupLines of={answer.overrides} tone="warn">
         {(group) => (
           <>
-            It shuts out <Named name={group.policy} /> for <Subjects of={group} />: only one policy applies.
+            It overrides <Named name={group.policy} /> for <Subjects of={group} />: only one policy applies.
             {group.tie && TIE}
           </>
         )}
       </GroupLines>
-      <GroupLines of={said.overridden_by} tone="warn">
+      <GroupLines of={answer.overridden_by} tone="warn">
         {(group) => (
           <>
             <Named name={group.policy} /> applies instead to <Subjects of={group} />.{group.tie && TIE}
           </>
         )}
       </GroupLines>
-      <GroupLines of={said.overruled}>
+      <GroupLines of={answer.overruled}>
         {(group) => (
           <>
             An argument or the other kind of policy keeps <code>{group.key}</code> at {settingText(group.value)} for{' '}
@@ -134,7 +134,7 @@ export function LossLines({ losses: { drops, expiring }, vhost }: { losses: Poli
 export function LossConsent({ losses }: { losses: PolicyLosses[] }) {
   // The queues that hold the most come first.
   const losesMessages = losses.some(({ drops, expiring }) => drops.count > 0 || expiring.items[0]?.messages);
-  return losesMessages ? <Consent to="I accept that these messages go" /> : null;
+  return losesMessages ? <Consent to="I accept that these messages are removed" /> : null;
 }
 
 function DropOf({ drop: { name, messages, ready, dead_letter_exchange: exchange } }: { drop: Drop }) {

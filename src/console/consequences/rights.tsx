@@ -3,9 +3,9 @@ import { counted } from '../components/format.ts';
 import { Line, Named, Subjects } from './preview.tsx';
 
 export function PermissionReport({
-  said: { rights, closed_channels: closed, disconnection },
+  answer: { rights, closed_channels: closed, disconnection },
 }: {
-  said: PermissionConsequences;
+  answer: PermissionConsequences;
 }) {
   const changes = Object.entries(rights).filter(([, { gains, loses }]) => gains.count + loses.count > 0);
   return (

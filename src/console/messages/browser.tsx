@@ -11,8 +11,8 @@ import { bytesOf } from '../components/values.ts';
 import { FilterBar } from '../toolbox/filter-bar.tsx';
 import { ImportButton } from '../toolbox/import.tsx';
 import { JobButton } from '../toolbox/job-button.tsx';
+import { MatchCount } from '../toolbox/match-count.tsx';
 import { useSelection } from '../toolbox/selection.ts';
-import { Tally } from '../toolbox/tally.tsx';
 import { Toolbar } from '../toolbox/toolbar.tsx';
 import { textOf } from './body.ts';
 import { deathsOf, firstAddressOf } from './deaths.tsx';
@@ -50,7 +50,7 @@ export function MessageBrowser({ source }: { source: Source }) {
   return (
     <Card title={source.kind === 'delayed' ? 'Delayed messages' : 'Messages'} actions={actions}>
       <FilterBar source={source} />
-      <Tally source={source} />
+      <MatchCount source={source} />
       <Loaded polled={polled}>
         {(page) => (
           <div aria-busy={polled.isOutdated}>

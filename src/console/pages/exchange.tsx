@@ -80,7 +80,7 @@ function ExchangeActions({ exchange: { name, internal }, target }: { exchange: E
       )}
       {!isBuiltInExchange(name) && (
         <ActionButton label="Delete" title={`Delete ${nameText(name)}?`} variant="danger" run={remove}>
-          <p>The exchange goes for good. Publishing to it will be an error.</p>
+          <p>This deletes the exchange permanently. Publishing to it will be an error.</p>
           <DeletionPreview kind="exchange" name={name} />
         </ActionButton>
       )}

@@ -73,7 +73,7 @@ function AddExchange() {
       <TextField label="Name" name="name" required />
       <ChoiceField label="Type" name="type" choices={overview.exchange_types.map(({ name }) => name)} />
       <CheckField label="Durable: outlives a restart" name="durable" initial />
-      <CheckField label="Auto-delete: goes when its last binding does" name="autoDelete" />
+      <CheckField label="Auto-delete: is deleted when its last binding is removed" name="autoDelete" />
       <CheckField label="Internal: takes messages only from other exchanges" name="internal" />
       <PairsField label="Arguments" name="arguments" suggestions={['alternate-exchange', 'x-delayed-type']} />
       <MissingExchanges field="arguments" />

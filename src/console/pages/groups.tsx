@@ -82,7 +82,7 @@ function GroupCard({ group: { name, members, lag, missed, partitions }, target }
       <Badge tone={lag > 0 ? 'busy' : 'plain'}>lag {formatCount(lag)}</Badge>
       {missed > 0 && <Badge tone="bad">{counted(missed, 'message')} dropped unread</Badge>}
       <ActionButton label="Reset" title={`Reset ${nameText(name)}`} run={reset}>
-        <p>The group goes on from there: it reads again what it moves back over, and misses what it skips.</p>
+        <p>The group reads on from the new position. Moving back repeats messages, and moving forward skips them.</p>
         <PositionFields />
         <ChoiceField label="Partition" name="partition" choices={[ALL, ...partitions.map(numberOf).map(String)]} />
       </ActionButton>

@@ -146,7 +146,11 @@ function QueueActions({ queue }: { queue: Queue }) {
         </ActionButton>
       )}
       <ActionButton label="Delete" title={`Delete ${nameText(name)}?`} variant="danger" run={remove}>
-        <p>{type === 'stream' ? 'The stream goes for good, with its groups.' : 'The queue goes for good.'}</p>
+        <p>
+          {type === 'stream'
+            ? 'This deletes the stream and its groups permanently.'
+            : 'This deletes the queue permanently.'}
+        </p>
         <DeletionPreview kind="queue" name={name} />
       </ActionButton>
     </>

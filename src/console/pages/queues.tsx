@@ -121,7 +121,7 @@ function QueueSettings() {
       {type !== 'stream' && (
         <>
           <CheckField label="Durable: outlives a restart" name="durable" initial />
-          <CheckField label="Auto-delete: goes when its last consumer does" name="autoDelete" />
+          <CheckField label="Auto-delete: is deleted when its last consumer leaves" name="autoDelete" />
         </>
       )}
       <PairsField label="Arguments" name="arguments" suggestions={type === 'stream' ? STREAM_ARGUMENTS : ARGUMENTS} />

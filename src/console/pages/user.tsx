@@ -112,7 +112,7 @@ function DeleteUser({ name }: { name: string }) {
   };
   return (
     <ActionButton label="Delete" title={`Delete ${nameText(name)}?`} variant="danger" run={remove}>
-      <p>The user goes for good, with its permissions.</p>
+      <p>This deletes the user and its permissions permanently.</p>
       <Preview<UserConsequences> verb="DELETE" target={guardedUserPath(name)}>
         {({ disconnections, links }) => (
           <>

@@ -67,7 +67,7 @@ function DeleteVhost({ name }: { name: string }) {
   };
   return (
     <ActionButton label="Delete" title={`Delete ${nameText(name)}?`} variant="quiet danger" run={remove}>
-      <p>Everything in it goes for good.</p>
+      <p>This deletes the vhost and everything in it permanently.</p>
       <VhostDeletionPreview name={name} />
       <TextField label="Type its name to confirm" name="name" required />
     </ActionButton>

@@ -17,9 +17,9 @@ import { checkSelected, type MessageKey } from './selection.ts';
 export type Change = Exclude<Action, 'count'>;
 
 const ABOUT: Record<Change, string> = {
-  move: 'Each leaves this queue for the other, unchanged.',
-  copy: 'Each stays here, and the other queue gets a copy.',
-  delete: 'They go for good, and are not dead-lettered.',
+  move: 'The messages leave this queue, and reach the other one unchanged.',
+  copy: 'The messages stay here, and the other queue gets copies.',
+  delete: 'The messages are deleted permanently, and are not dead-lettered.',
   replay: 'Each dead letter leaves for the queue where it died, with the exchange and key that it had there.',
 };
 

@@ -100,7 +100,7 @@ function JobEntry({ job }: { job: Job }) {
       {waitingFor && <p class="banner warn">It waits for {waitingFor}. It goes on by itself afterwards.</p>}
       {reason && (
         <p class="banner bad">
-          It stopped: {reason}. What it did stays done. Mend that, and start another for the rest.
+          It stopped: {reason}. Its work so far is not undone. Remove the cause, and start another job for the rest.
         </p>
       )}
     </li>

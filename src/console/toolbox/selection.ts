@@ -1,7 +1,7 @@
 // The messages that the user has selected.
 import { useState } from 'preact/hooks';
 import type { Message } from '../api/types.ts';
-import { drafts } from '../app/memory.ts';
+import { drafts } from '../app/drafts.ts';
 import { pageKey } from '../app/route.ts';
 import { search } from '../messages/search.ts';
 

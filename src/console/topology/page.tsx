@@ -1,5 +1,5 @@
 import { exchangeAlias } from '../api/http.ts';
-import { drafts } from '../app/memory.ts';
+import { drafts } from '../app/drafts.ts';
 import { hrefWith, navigate, pageKey, replaceQuery } from '../app/route.ts';
 import { useScope } from '../app/scope.ts';
 import { NameField, TextField } from '../components/fields.tsx';

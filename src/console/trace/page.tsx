@@ -38,8 +38,8 @@ export function TracePage() {
           <>
             <ActionButton label="Clear" title="Clear the trace" variant="danger" run={clear}>
               <p>
-                All the events of this vhost’s trace go, for every user, also those that the filter hides. No message is
-                touched.
+                This deletes all events of this vhost’s trace for every user, even those that the filter hides. It
+                changes no message.
               </p>
             </ActionButton>
             <InstantButton

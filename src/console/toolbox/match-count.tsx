@@ -11,7 +11,7 @@ import { conditionsIn, FIRST_PAGE, type Source, selectingIn } from '../messages/
 import { conditionsOfGroup, whereOf } from './conditions.ts';
 import { useReadOnlyJob } from './job.ts';
 
-export function Tally({ source }: { source: Source }) {
+export function MatchCount({ source }: { source: Source }) {
   const { query } = useScope();
   const { by, where } = query;
   const [turn, setTurn] = useState(0);

@@ -11,7 +11,7 @@ export const lastQueries = new Map<string, Record<string, string | undefined>>()
 let owner: string | undefined;
 
 /** Forgets everything, unless it belongs to this user. */
-export function keepMemoryFor(username: string | undefined): void {
+export function keepDraftsFor(username: string | undefined): void {
   if (username !== owner || username === undefined) {
     drafts.clear();
     lastQueries.clear();
