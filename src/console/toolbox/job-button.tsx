@@ -1,3 +1,4 @@
+// Starts a move, a copy, a delete or a replay, after showing its dry run.
 import type { Action } from '../../core/toolbox/report.ts';
 import { errorOf, UnknownOutcome } from '../api/errors.ts';
 import { change, path } from '../api/http.ts';

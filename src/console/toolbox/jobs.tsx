@@ -1,3 +1,4 @@
+// The jobs that change queues: how far each is, and what it has left.
 import { change, path } from '../api/http.ts';
 import { type Polled, useApi } from '../api/polling.ts';
 import { hrefTo } from '../app/route.ts';

@@ -1,3 +1,4 @@
+// Acts on the selected messages, or else on all that match.
 import type { Message } from '../api/types.ts';
 import { formatCount } from '../components/format.ts';
 import { isNarrowed, type Selecting, type Source } from '../messages/search.ts';

@@ -1,3 +1,4 @@
+// A graph of boxes and edges, and ways to walk it.
 import type { EdgeKind, NodeKind } from './kinds.ts';
 
 export interface GraphNode {

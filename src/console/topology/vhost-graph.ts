@@ -1,3 +1,4 @@
+// A vhost as a graph of all the ways that a message can travel.
 import { isBuiltInExchange } from '../api/names.ts';
 import { settingOf } from '../api/queue-settings.ts';
 import type { Binding, Exchange, Policy, Queue } from '../api/types.ts';
