@@ -1,4 +1,4 @@
-import { exactJsonOf, parseExactJson } from '../../message/exact-json.ts';
+import { exactJsonOf, parseIfJson } from '../../message/exact-json.ts';
 import { credentials } from './credentials.ts';
 import { ApiError, noAnswer, refusalOf, UnknownOutcome } from './errors.ts';
 import { encodeName } from './names.ts';
@@ -16,9 +16,14 @@ export function onApiEvent(signal: 'changed' | 'refused', listener: () => void):
   return () => apiEvents.removeEventListener(signal, listener);
 }
 
+/** As in RabbitMQ, `queues/detailed` and two paths under `users` are routes of their own, unless a letter is escaped. */
+const ROUTE_WORDS = /^(?:detailed|without-permissions|bulk-delete)$/;
+
+const escapeFirstLetter = (word: string): string => `%${word.charCodeAt(0).toString(16)}${word.slice(1)}`;
+
 /** A template tag that encodes each name in a path. */
 export function path(fixed: TemplateStringsArray, ...names: (string | number)[]): string {
-  return String.raw(fixed, ...names.map(encodeName));
+  return String.raw(fixed, ...names.map((name) => encodeName(name).replace(ROUTE_WORDS, escapeFirstLetter)));
 }
 
 /** The default exchange has no name, so paths use an alias. */
@@ -55,7 +60,7 @@ export async function request<Answer>(
       throw noAnswer();
     });
   onHeaders?.(response.headers);
-  const json = jsonIn(text);
+  const json = parseIfJson(text);
   if (response.ok && (text === '' || json !== undefined)) return json as Answer;
   const { error = '', reason } = (json ?? {}) as { error?: string; reason?: string };
   // An answer without the broker's JSON comes from a proxy.
@@ -68,14 +73,6 @@ export async function request<Answer>(
     );
   }
   throw refusal;
-}
-
-function jsonIn(text: string): unknown {
-  try {
-    return parseExactJson(text);
-  } catch {
-    return undefined;
-  }
 }
 
 /** An `If-Match` or `If-None-Match` header. */
@@ -91,6 +88,15 @@ export function change<Answer>(
   return sendOnce<Answer>(method, target, body, condition).finally(announceChange);
 }
 
+/** As `change` for each target in turn, but the page is reloaded only once. It stops at the first failure. */
+export async function changeEach(method: 'POST', targets: string[]): Promise<void> {
+  try {
+    for (const target of targets) await sendOnce(method, target);
+  } finally {
+    announceChange();
+  }
+}
+
 /** A browser silently repeats a request whose connection is cut, so each has an id that the broker takes only once. */
 function sendOnce<Answer>(method: string, target: string, body?: object, condition?: Condition): Promise<Answer> {
   const headers = { ...condition, 'x-leveret-once': crypto.getRandomValues(new Uint32Array(4)).join('-') };
@@ -103,13 +109,16 @@ function sendOnce<Answer>(method: string, target: string, body?: object, conditi
 const leavesOutcomeUnknown = ({ status, kind, message }: ApiError): boolean =>
   status === 0 || kind === 'repeated_request' || (status === 503 && message.includes('did not answer'));
 
+/** The broker refuses a change at this path that would leave no administrator. */
+export const guardedUserPath = (name: string): string => path`users/${name}?keep-administrator=true`;
+
 /** Changes the account that is logged in, and carries on with its new password. */
 export async function changeOwnAccount(
   name: string,
   account: { password: string; tags: string[] },
   condition: Condition,
 ): Promise<void> {
-  const changing = sendOnce('PUT', path`users/${name}?keep-administrator=true`, account, condition).then(() =>
+  const changing = sendOnce('PUT', guardedUserPath(name), account, condition).then(() =>
     credentials.keep(name, account.password),
   );
   passwordChange = Promise.allSettled([changing]);
@@ -121,7 +130,7 @@ function announceChange(): void {
   apiEvents.dispatchEvent(new Event('changed'));
 }
 
-/** Throws if the target exists, because a PUT would silently replace it. */
+/** Throws if the target exists, because declaring it again would succeed and look like adding it. */
 export async function throwIfExists(target: string): Promise<void> {
   const existing = await request('GET', target).catch((error) => {
     if (!(error instanceof ApiError && error.status === 404)) throw error;

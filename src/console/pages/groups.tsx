@@ -4,16 +4,19 @@ import { useApi } from '../api/polling.ts';
 import type { Group, GroupPosition, Partition } from '../api/types.ts';
 import { useScope } from '../app/scope.ts';
 import { ActionButton } from '../components/dialog.tsx';
-import { ChoiceField, TextField, TimeField } from '../components/fields.tsx';
+import { ChoiceField, secondsOf, TextField, TimeField } from '../components/fields.tsx';
 import type { FormValues } from '../components/form.tsx';
 import { counted, formatBytes, formatCount, nameText } from '../components/format.ts';
 import { Badge, Card } from '../components/page.tsx';
+import { usePageOf } from '../components/pager.tsx';
 import { Empty, Loaded } from '../components/states.tsx';
 import { type Column, countColumn, DataTable } from '../components/table.tsx';
 
 const AN_OFFSET = 'an offset';
 const A_TIME = 'a time';
 const ALL = 'all';
+/** Each group has a row for each of up to 256 partitions. */
+const GROUPS_PER_PAGE = 10;
 
 const numberOf = ({ partition }: { partition: number }): number => partition;
 
@@ -38,6 +41,7 @@ export function StreamGroups({ stream }: { stream: string }) {
   const target = path`queues/${useScope().vhost}/${stream}`;
   const partitions = useApi<Partition[]>(`${target}/partitions`);
   const groups = useApi<Group[]>(`${target}/groups`);
+  const { items: shown, pager } = usePageOf(groups.data ?? [], 'groups', GROUPS_PER_PAGE);
   const none = (
     <Card title="Groups">
       <Empty title="No groups yet">A consumer starts one with the argument x-stream-group.</Empty>
@@ -53,7 +57,8 @@ export function StreamGroups({ stream }: { stream: string }) {
           {(items) => <DataTable columns={PARTITION_COLUMNS} items={items} keyOf={numberOf} />}
         </Loaded>
       </Card>
-      <Loaded polled={groups}>{(items) => (items.length > 0 ? items.map(cardOf) : none)}</Loaded>
+      {pager}
+      <Loaded polled={groups}>{() => (shown.length > 0 ? shown.map(cardOf) : none)}</Loaded>
     </>
   );
 }
@@ -77,7 +82,7 @@ function GroupCard({ group: { name, members, lag, missed, partitions }, target }
       <Badge tone={lag > 0 ? 'busy' : 'plain'}>lag {formatCount(lag)}</Badge>
       {missed > 0 && <Badge tone="bad">{counted(missed, 'message')} dropped unread</Badge>}
       <ActionButton label="Reset" title={`Reset ${nameText(name)}`} run={reset}>
-        <p>The group goes on from there: it reads again what it moves back over, and misses what it skips.</p>
+        <p>The group reads on from the new position. Moving back repeats messages, and moving forward skips them.</p>
         <PositionFields />
         <ChoiceField label="Partition" name="partition" choices={[ALL, ...partitions.map(numberOf).map(String)]} />
       </ActionButton>
@@ -118,7 +123,7 @@ function PositionFields() {
 
 function positionIn(formValues: FormValues): { offset: string | number } | { timestamp: number } {
   const place = formValues.text('place');
-  if (place === A_TIME) return { timestamp: Math.max(0, Math.floor(Date.parse(formValues.text('time')) / 1000)) };
+  if (place === A_TIME) return { timestamp: secondsOf(formValues.text('time')) };
   if (place !== AN_OFFSET) return { offset: place };
   // The tables show offsets with commas, and one may be copied from there.
   const digits = formValues.text('offset').trim().replaceAll(',', '');

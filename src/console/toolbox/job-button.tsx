@@ -1,5 +1,4 @@
 // Starts a move, a copy, a delete or a replay, after showing its dry run.
-import { useEffect, useState } from 'preact/hooks';
 import type { Action } from '../../core/toolbox/report.ts';
 import { errorOf, UnknownOutcome } from '../api/errors.ts';
 import { change, path } from '../api/http.ts';
@@ -9,16 +8,19 @@ import { ActionButton } from '../components/dialog.tsx';
 import { NameField, TextField } from '../components/fields.tsx';
 import { type FormValues, useFormValues, useHold } from '../components/form.tsx';
 import { counted, formatCount, nameText } from '../components/format.ts';
-import { Failure, Frame, Line, TYPING_PAUSE_MS } from '../consequences/preview.tsx';
+import { useSettled } from '../components/use-settled.ts';
+import { jsonOfText } from '../components/values.ts';
+import { Failure, Frame, Line } from '../consequences/preview.tsx';
 import { isNarrowed, type Selecting } from '../messages/search.ts';
 import { doneText, type Job, stayedTexts, useReadOnlyJob, VERBS, WAIT_MS } from './job.ts';
+import { checkSelected, type MessageKey } from './selection.ts';
 
 export type Change = Exclude<Action, 'count'>;
 
 const ABOUT: Record<Change, string> = {
-  move: 'Each leaves this queue for the other, unchanged.',
-  copy: 'Each stays here, and the other queue gets a copy.',
-  delete: 'They go for good, and are not dead-lettered.',
+  move: 'The messages leave this queue, and reach the other one unchanged.',
+  copy: 'The messages stay here, and the other queue gets copies.',
+  delete: 'The messages are deleted permanently, and are not dead-lettered.',
   replay: 'Each dead letter leaves for the queue where it died, with the exchange and key that it had there.',
 };
 
@@ -26,17 +28,20 @@ interface JobButtonProps {
   action: Change;
   queue: string;
   selecting: Selecting;
+  /** The messages that `selecting` names by their ids. */
+  selected: MessageKey[];
   /** Completes the label, as in "Move selected". Without it, the button is for one message. */
   which?: string;
   onStarted?(): void;
 }
 
 export function JobButton(props: JobButtonProps) {
-  const { action, queue, which, onStarted } = props;
+  const { action, queue, selecting, selected, which, onStarted } = props;
   const { vhost } = useScope();
   const [verb] = VERBS[action];
   const run = async (formValues: FormValues): Promise<string> => {
     const asked = { ...requestOf(props, formValues), rate: numberIn(formValues, 'rate'), wait: WAIT_MS };
+    await checkSelected(path`queues/${vhost}/${queue}`, selected, selecting.partition);
     const job = await change<Job>('POST', path`jobs/${vhost}`, asked).catch((error) => {
       throw error instanceof UnknownOutcome
         ? new UnknownOutcome('The job may have started. If so, it is under Jobs.')
@@ -80,10 +85,10 @@ function requestOf({ action, queue, selecting }: JobButtonProps, formValues: For
   const all = action === 'delete' && !isNarrowed(selecting) ? true : undefined;
   return {
     action,
-    queue,
+    queue: jsonOfText(queue),
     ...selecting,
     all,
-    to: formValues.text('to') || undefined,
+    to: jsonOfText(formValues.text('to')) || undefined,
     limit: numberIn(formValues, 'limit'),
   };
 }
@@ -104,14 +109,10 @@ function DryRun(props: JobButtonProps) {
   } catch (thrown) {
     fault = errorOf(thrown);
   }
-  const key = JSON.stringify(asked);
-  const [settled, setSettled] = useState<object>();
-  useEffect(() => {
-    const timer = setTimeout(() => setSettled(asked), TYPING_PAUSE_MS);
-    return () => clearTimeout(timer);
-  }, [key]);
-  const { data: job, error, isDone } = useReadOnlyJob(settled);
-  const isWaiting = asked !== undefined && (!isDone || key !== JSON.stringify(settled));
+  const key = JSON.stringify(asked ?? null);
+  const settled = useSettled(key, asked);
+  const { data: job, error, isDone } = useReadOnlyJob(settled.value);
+  const isWaiting = asked !== undefined && (!isDone || key !== settled.key);
   useHold(isWaiting);
 
   const lines = () => {

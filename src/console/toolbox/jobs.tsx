@@ -1,14 +1,14 @@
 // The jobs that change queues: how far each is, and what it has left.
-import { useState } from 'preact/hooks';
-import { change, errorOf, path } from '../api/http.ts';
+import { change, path } from '../api/http.ts';
 import { type Polled, useApi } from '../api/polling.ts';
 import { hrefTo } from '../app/route.ts';
 import { useScope } from '../app/scope.ts';
 import { formatCount, formatTime, nameText } from '../components/format.ts';
+import { InstantButton } from '../components/instant-button.tsx';
 import { LinkTo } from '../components/links.tsx';
-import { notifyOfFailure } from '../components/notices.tsx';
 import { Badge, Card, Heading, type Tone } from '../components/page.tsx';
 import { Empty, Loaded } from '../components/states.tsx';
+import { jsonOfText, textOfJson } from '../components/values.ts';
 import { doneText, type Job, stayedTexts, VERBS } from './job.ts';
 
 const TONES: Record<Job['state'], Tone> = { running: 'busy', done: 'good', stopped: 'bad', cancelled: 'plain' };
@@ -48,7 +48,7 @@ export function JobsPage() {
 export function QueueJobs({ queue }: { queue: string }) {
   const polled = useJobs();
   const jobs = polled.data
-    ?.filter((job) => job.queue === queue)
+    ?.filter((job) => job.queue === jsonOfText(queue))
     .filter((job, index) => index === 0 || job.state === 'running');
   if (!jobs?.length) return null;
   return (
@@ -83,7 +83,7 @@ function JobEntry({ job }: { job: Job }) {
       <div class="actions">
         <Badge tone={TONES[state]}>{state}</Badge>
         <span>
-          {VERBS[action][0]} from <LinkTo kind="queue" name={queue ?? ''} />
+          {VERBS[action][0]} from <LinkTo kind="queue" name={textOfJson(queue ?? '')} />
         </span>
         {terms.filter(Boolean).map((term) => (
           <Badge key={term}>{term}</Badge>
@@ -101,7 +101,7 @@ function JobEntry({ job }: { job: Job }) {
       {waitingFor && <p class="banner warn">It waits for {waitingFor}. It goes on by itself afterwards.</p>}
       {reason && (
         <p class="banner bad">
-          It stopped: {reason}. What it did stays done. Mend that, and start another for the rest.
+          It stopped: {reason}. Its work so far is not undone. Remove the cause, and start another job for the rest.
         </p>
       )}
     </li>
@@ -110,15 +110,5 @@ function JobEntry({ job }: { job: Job }) {
 
 function CancelButton({ id }: { id: string }) {
   const target = path`jobs/${useScope().vhost}/${id}`;
-  const [isBusy, setBusy] = useState(false);
-  const cancel = async (): Promise<void> => {
-    setBusy(true);
-    await change('DELETE', target).catch((error) => notifyOfFailure('Cancelling the job', errorOf(error)));
-    setBusy(false);
-  };
-  return (
-    <button type="button" aria-disabled={isBusy} onClick={() => isBusy || cancel()}>
-      Cancel job
-    </button>
-  );
+  return <InstantButton label="Cancel job" run={() => change('DELETE', target)} />;
 }

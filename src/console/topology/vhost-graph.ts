@@ -1,13 +1,14 @@
 // A vhost as a graph of all the ways that a message can travel.
-import { path, request } from '../api/http.ts';
+import { isBuiltInExchange } from '../api/names.ts';
+import { settingOf } from '../api/queue-settings.ts';
 import type { Binding, Exchange, Policy, Queue } from '../api/types.ts';
-import { counted, exchangeTitle, formatCount, nameText } from '../components/format.ts';
+import { counted, formatCount, nameText, titleOf } from '../components/format.ts';
 import { endOf, type Link, type Side } from '../links/link.ts';
 import { conditionOf, keyText, routingTypeOf } from './conditions.ts';
-import { type Edge, edgeId, type Graph, type GraphNode, nodeId, settingOf } from './graph.ts';
+import { type Edge, edgeId, type Graph, type GraphNode, nodeId } from './graph.ts';
 import type { EdgeKind, NodeKind } from './kinds.ts';
 
-const QUEUE_FIELDS = ['name', 'arguments', 'effective_policy_definition', 'messages', 'consumers'] as const;
+export const QUEUE_FIELDS = ['name', 'arguments', 'effective_policy_definition', 'messages', 'consumers'] as const;
 
 export interface Definitions {
   readonly queues: Pick<Queue, (typeof QUEUE_FIELDS)[number]>[];
@@ -19,18 +20,6 @@ export interface Definitions {
   readonly links: Link[];
 }
 
-export async function loadDefinitions(vhost: string, seesLinks: boolean): Promise<Definitions> {
-  const [queues, exchanges, bindings, policies, links] = await Promise.all([
-    request<Definitions['queues']>('GET', path`queues/${vhost}?columns=${QUEUE_FIELDS.join()}`),
-    request<Exchange[]>('GET', path`exchanges/${vhost}`),
-    request<Binding[]>('GET', path`bindings/${vhost}`),
-    request<Policy[]>('GET', path`policies/${vhost}`),
-    seesLinks ? request<Link[]>('GET', 'links') : [],
-  ]);
-  // Every queue is bound to the default exchange, so drawing those bindings would say nothing.
-  return { queues, exchanges, bindings: bindings.filter(({ source }) => source !== ''), policies, vhost, links };
-}
-
 type Named = [kind: NodeKind, name: string];
 
 class GraphBuilder {
@@ -40,7 +29,7 @@ class GraphBuilder {
   add([kind, name]: Named, facts: Pick<GraphNode, 'detail' | 'isMissing' | 'isBuiltIn'> & { title?: string }): string {
     const id = nodeId(kind, name);
     if (this.nodes.has(id)) return id;
-    const title = kind === 'exchange' ? exchangeTitle(name) : nameText(name);
+    const title = titleOf(kind, name);
     this.nodes.set(id, { id, kind, name, title, ...facts });
     return id;
   }
@@ -67,7 +56,7 @@ const addExchanges: Source = (graph, { exchanges }) => {
   for (const exchange of exchanges) {
     const { name, type } = exchange;
     const detail = routingTypeOf(exchange) === type ? type : `delayed ${routingTypeOf(exchange)}`;
-    graph.add(['exchange', name], { detail, isBuiltIn: name === '' || name.startsWith('amq.') });
+    graph.add(['exchange', name], { detail, isBuiltIn: isBuiltInExchange(name) });
   }
 };
 
@@ -109,7 +98,7 @@ const addLinks: Source = (graph, { vhost, links }) => {
   const boxOf = (link: Link, side: Side): Named => {
     const { kind, name, place, vhost: endVhost } = endOf(link, side);
     if (kind && endVhost === vhost) return [kind, name];
-    const title = kind === 'exchange' ? exchangeTitle(name) : kind ? nameText(name) : 'any exchange';
+    const title = kind ? titleOf(kind, name) : 'any exchange';
     const box: Named = ['endpoint', JSON.stringify([place, kind, name])];
     graph.add(box, { title, detail: `${kind ?? 'exchange'} at ${place}` });
     return box;
