@@ -26,6 +26,11 @@ export interface LinkParameter extends GivenParameter {
   readonly owner: LinkOwner;
 }
 
+/** Names the position of a parameter's link, or of one `part` if the parameter has several links or records. */
+export interface PositionName extends Omit<GivenParameter, 'value'> {
+  readonly part?: string;
+}
+
 /** The checks of a link's parameter, which `links/` supplies. */
 export interface LinkRules {
   /** Why the parameter cannot be used. No text has a password in it. */
@@ -39,7 +44,7 @@ export function ownerOf(user: User, kind: 'user' | 'import' = 'user'): LinkOwner
   return { kind, name: user.name, reference: user.reference };
 }
 
-const namesOf = ({ vhost, component, name }: GivenParameter): string[] => [vhost, component, name];
+const parameterKeyOf = ({ vhost, component, name }: PositionName): string => JSON.stringify([vhost, component, name]);
 const keyOf = (component: string, name: string): string => JSON.stringify([component, name]);
 
 /** Stores the parameters of links. Running them is the job of `links/`, which is loaded only once there is one. */
@@ -50,8 +55,9 @@ export class LinkParameters {
   private size = 0;
   private readonly byVhost = new Map<string, Map<string, LinkParameter>>();
   private readonly table: CatalogTable<LinkParameter>;
-  private readonly positions = new Map<string, unknown>();
-  private readonly positionTable: CatalogTable<GivenParameter>;
+  /** By parameter, and then by part. */
+  private readonly positions = new Map<string, Map<string | undefined, unknown>>();
+  private readonly positionTable: CatalogTable<GivenParameter & PositionName>;
 
   constructor(catalog: Catalog) {
     this.table = catalog.register('link-parameter', {
@@ -93,18 +99,21 @@ export class LinkParameters {
   }
 
   /** Where a link is to resume. It is JSON that only `links/` reads. */
-  positionOf(parameter: GivenParameter): unknown {
-    return this.positions.get(JSON.stringify(namesOf(parameter)));
+  positionOf(position: PositionName): unknown {
+    return this.positions.get(parameterKeyOf(position))?.get(position.part);
   }
 
   /** A position lasts no longer than its parameter. Undefined deletes it. */
-  setPosition(parameter: GivenParameter, value: unknown): void {
-    const { vhost, component, name } = parameter;
-    const names = namesOf(parameter);
+  setPosition(position: PositionName, value: unknown): void {
+    const { vhost, component, name, part } = position;
+    const names = part === undefined ? [vhost, component, name] : [vhost, component, name, part];
+    const key = parameterKeyOf(position);
+    const parts = this.positions.get(key) ?? new Map();
     if (value !== undefined && this.find(vhost, component, name)) {
-      this.positions.set(JSON.stringify(names), value);
-      this.positionTable.put(names, { vhost, component, name, value });
-    } else if (this.positions.delete(JSON.stringify(names))) this.positionTable.delete(names);
+      this.positions.set(key, parts.set(part, value));
+      this.positionTable.put(names, { vhost, component, name, part, value });
+    } else if (parts.delete(part)) this.positionTable.delete(names);
+    if (parts.size === 0) this.positions.delete(key);
   }
 
   delete(parameter: GivenParameter): void {
@@ -112,7 +121,8 @@ export class LinkParameters {
     const own = this.byVhost.get(vhost);
     if (!own?.delete(keyOf(component, name))) return;
     this.size--;
-    this.setPosition(parameter, undefined);
+    for (const part of this.positions.get(parameterKeyOf(parameter))?.keys() ?? [])
+      this.setPosition({ vhost, component, name, part }, undefined);
     if (own.size === 0) this.byVhost.delete(vhost);
     this.table.delete([vhost, component, name]);
     this.onChange?.(vhost);
