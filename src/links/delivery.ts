@@ -11,9 +11,15 @@ import { encodeText } from '../message/text.ts';
 import { Writer } from '../message/writer.ts';
 import type { LinkMessage } from './ends/end.ts';
 
-const COUNT_HEADERS = ['x-delivery-count', 'x-acquired-count'];
+const RETURNS_HEADER = 'x-delivery-count';
+const COUNT_HEADERS = [RETURNS_HEADER, 'x-acquired-count'];
 export const OFFSET_HEADER = 'x-stream-offset';
 const FINGERPRINT_BYTES = 12;
+
+/** Only a quorum queue adds the header. It is searched for, because a message's headers may be impossible to decode. */
+export function hasCountedReturns({ bytes, bodyOffset }: LinkMessage): boolean {
+  return bytes.subarray(0, bodyOffset).includes(RETURNS_HEADER);
+}
 
 export class Delivery {
   /** Without the headers that the source added for this delivery. */

@@ -1,12 +1,12 @@
 import Denque from 'denque';
 import type { Size } from '../core/queue/length-limit.ts';
 import { BrokerError } from '../message/errors.ts';
-import { integerOf } from '../message/field.ts';
-import { bodySize, headersOf } from '../message/message.ts';
+import { bodySize } from '../message/message.ts';
 import { type Clock, DeadlineTimer } from '../runtime/clock.ts';
 import { errorText } from '../runtime/startup-error.ts';
 import { Backoff } from './backoff.ts';
-import type { End, EndPublisher, LinkMessage, PublishOutcome } from './ends/end.ts';
+import { hasCountedReturns } from './delivery.ts';
+import type { End, EndPublisher, LinkMessage, PublishOutcome, Source } from './ends/end.ts';
 
 export const ACK_MODES = ['no-ack', 'on-publish', 'on-confirm'] as const;
 export type AckMode = (typeof ACK_MODES)[number];
@@ -24,13 +24,8 @@ export interface LinkMemory {
   heldBytes: number;
 }
 
-export interface ForwardSource extends Pick<End, 'countsReturns' | 'setPaused' | 'acknowledge'> {
-  /** Hears of each held message whose queue has counted returns for it. */
-  noteAtRisk?(message: LinkMessage, tag: number, returns: number): void;
-}
-
 export interface ForwardOptions {
-  readonly source: ForwardSource;
+  readonly source: Source;
   readonly ackMode: AckMode;
   /** Whether a message that reaches no queue is kept and tried again. It holds only with `on-confirm`. */
   readonly keepsUnroutable: boolean;
@@ -45,9 +40,6 @@ export interface ForwardOptions {
   /** Called for each run of messages that were kept because they reached no queue. */
   onUnroutable?(): void;
 }
-
-/** Only a quorum queue adds this header. */
-const countedReturnsOf = (message: LinkMessage): number => integerOf(headersOf(message).get('x-delivery-count')) ?? 0;
 
 interface Held {
   readonly message: LinkMessage;
@@ -145,12 +137,8 @@ export class Forwarder implements EndPublisher {
         if (ackMode !== 'no-ack') source.acknowledge(tag, false);
         return;
       }
-      const returns = source.countsReturns && redelivered ? countedReturnsOf(delivered) : 0;
-      const isAtRisk = returns > 0;
-      if (isAtRisk) {
-        this.atRiskCount++;
-        source.noteAtRisk?.(delivered, tag, returns);
-      }
+      const isAtRisk = source.countsReturns && redelivered && hasCountedReturns(delivered);
+      if (isAtRisk) this.atRiskCount++;
       this.takenCount++;
       this.waiting.push({ message, tag, isLate: false, isAtRisk });
       this.hold(message.bytes.length + OVERHEAD_BYTES);

@@ -1,6 +1,6 @@
 // What a kind of link, such as a shovel, gives the supervisor.
 import type { Broker } from '../core/broker/broker.ts';
-import type { GivenParameter, LinkOwner } from '../core/broker/link-parameters.ts';
+import type { GivenParameter, LinkOwner, PositionName } from '../core/broker/link-parameters.ts';
 import type { VirtualHost } from '../core/vhost/vhost.ts';
 import type { AmqpUri } from '../protocols/amqp091/client/uri.ts';
 import type { Attempt } from './attempt.ts';
@@ -21,6 +21,8 @@ export interface LinkPlan {
   readonly settings: unknown;
   /** All that it may connect to. */
   readonly uris: readonly AmqpUri[];
+  /** What it stores, if that would otherwise last as long as a parameter that other links share. */
+  readonly place?: PositionName;
   /** What other brokers call its connections. */
   readonly connectionName: string;
   /** The first wait after a failure. With 0, a link that fails stays down. */

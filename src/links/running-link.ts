@@ -81,9 +81,18 @@ export class RunningLink implements AttemptHost {
   }
 
   /** Stops it, with no link to take its place. */
-  remove(): Promise<void> {
+  async remove(): Promise<void> {
+    const { linkParameters, logger } = this.broker;
+    const { place } = this.plan;
     this.emit('removed');
-    return this.stop();
+    await this.stop();
+    if (!place || linkParameters.positionOf(place) === undefined) return;
+    await this.changeCatalog(async () => linkParameters.setPosition(place, undefined)).catch((error) =>
+      logger.warn(
+        { vhost: this.vhost, link: this.plan.name, cause: errorText(error) },
+        "A link's record is left behind",
+      ),
+    );
   }
 
   noteRunning(): void {

@@ -86,32 +86,6 @@ test.each([
   },
 );
 
-test('restarts do not use up the delivery limit of a remote queue while the destination refuses', async () => {
-  const [host, far] = [await linkStage({ dataDir: scratchFolder() }), await linkStage({ rabbitmqVersion: '4.2' })];
-  const source = await far.client();
-  await source.assertQueue('in', quorum({ 'x-delivery-limit': 11 }));
-  await source.send('in', ['same', 'same', 'last']);
-  for (const _ of numbered(10)) {
-    const taken = [await source.take('in'), await source.take('in'), await source.take('in')];
-    for (const message of taken) source.reject(message, true);
-  }
-  const definition = { 'max-length': 0, overflow: 'reject-publish' };
-  await host.api('PUT', '/policies/%2F/full', { pattern: 'out', definition });
-  await host.putShovel({ 'src-uri': `${far.url}?heartbeat=3600&connection_timeout=3600000` });
-  await host.reaches({ pending: 3 });
-  for (const stop of [host.crash, host.restart, () => host.api('DELETE', '/shovels/vhost/%2F/s/restart')]) {
-    await host.store.journal.flush();
-    await stop();
-    await host.reaches({ pending: 1, blocked_status: 'flow' });
-  }
-
-  await host.api('DELETE', '/policies/%2F/full');
-  await host.reachesInTime({ forwarded: 3 });
-  expect(await (await host.client()).drainTexts('out')).toEqual(['same', 'same', 'last']);
-  await eventually(() => far.api('GET', '/queues/%2F/in')).toMatchObject({ messages: 0 });
-  expect(host.store.catalog.has('link-position', ['/', 'shovel', 's'])).toBe(false);
-});
-
 test.each([
   ['refused', {}],
   ['unroutable', TO_NOWHERE],

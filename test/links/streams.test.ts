@@ -20,7 +20,7 @@ async function streamStage(earlier: string[] = [], aheadMs = 0) {
   await host.advance(aheadMs);
   await host.putShovel(shovel);
   await untilStored();
-  return { host, source, shovel, untilStored, arrived: async () => (await host.client()).drainTexts('out') };
+  return { host, far, source, shovel, untilStored, arrived: async () => (await host.client()).drainTexts('out') };
 }
 
 test('a shovel resumes in a stream after a crash and a stop, and a new one starts afresh', async () => {
@@ -41,6 +41,30 @@ test('a shovel resumes in a stream after a crash and a stop, and a new one start
 
 test("a shovel that has had no message misses none if its clock is ahead of the source's", async () => {
   const { host, source, arrived } = await streamStage(['before'], 60_000);
+  await host.restart(() => source.send('in', 'meanwhile'));
+  await host.reaches({ forwarded: 1 });
+  expect(await arrived()).toEqual(['meanwhile']);
+});
+
+test.each([
+  ['an empty stream', []],
+  ['a stream with messages', numbered(50)],
+])('a shovel that has had no message of %s misses none if its clock loses an hour', async (_, earlier) => {
+  const { host, far, source, arrived } = await streamStage(earlier);
+  await host.restart(async () => {
+    await source.send('in', 'meanwhile');
+    await far.advance(3_600_000);
+  });
+  await host.reaches({ forwarded: 1 });
+  expect(await arrived()).toEqual(['meanwhile']);
+});
+
+test('a position that an older store has as a time is resumed', async () => {
+  const { host, source, arrived } = await streamStage(['before']);
+  const { linkParameters } = host.core;
+  const parameter = linkParameters.find('/', 'shovel', 's');
+  const mark = { seconds: Math.floor(host.core.clocks.message.nowMs() / 1000) };
+  linkParameters.setPosition(parameter, { ...(linkParameters.positionOf(parameter) as object), mark });
   await host.restart(() => source.send('in', 'meanwhile'));
   await host.reaches({ forwarded: 1 });
   expect(await arrived()).toEqual(['meanwhile']);

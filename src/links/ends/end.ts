@@ -85,6 +85,9 @@ export interface End {
   close(): Promise<void>;
 }
 
+/** The part of an end that a link consumes through. */
+export type Source = Pick<End, 'countsReturns' | 'consume' | 'cancel' | 'setPaused' | 'acknowledge'>;
+
 /** A year. */
 const LONGEST_ACK_TIMEOUT_MS = 31_536_000_000;
 

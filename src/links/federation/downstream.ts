@@ -1,16 +1,19 @@
 // What the links of exchanges and of queues share: publishing what they receive in their own vhost.
+import type { PositionName } from '../../core/broker/link-parameters.ts';
 import { EMPTY_TABLE, type FieldTable } from '../../message/field.ts';
 import { propertiesOf } from '../../message/message.ts';
 import { parseAmqpUri } from '../../protocols/amqp091/client/uri.ts';
 import type { Attempt } from '../attempt.ts';
-import type { End, LinkMessage } from '../ends/end.ts';
+import type { End, LinkMessage, Source } from '../ends/end.ts';
 import type { Forwarder, ForwardOptions } from '../forwarder.ts';
 import { withLinkProperties } from '../headers.ts';
 import { obstacleOf } from '../obstacles.ts';
+import { guardReturns } from '../return-guard.ts';
 import type { Upstream } from './upstreams.ts';
 
 export interface Downstream extends Pick<ForwardOptions, 'mayPublish'> {
-  readonly vhost: string;
+  /** Where the link stores what it knows of returned messages. */
+  readonly place: PositionName;
   readonly exchange: string;
   /** If it is given, it is the routing key, and a message that does not reach it is kept. */
   readonly queue?: string;
@@ -18,13 +21,18 @@ export interface Downstream extends Pick<ForwardOptions, 'mayPublish'> {
   headersAfter(headers: FieldTable, message: LinkMessage, redelivered: boolean): FieldTable | undefined;
 }
 
-/** A local end that fails is replaced, and gets the messages that were held, so that they are not requeued. */
+/**
+ * Returns the forwarder, and the source to consume through. A local end that fails is replaced, and gets the messages
+ * that were held, so that they are not requeued.
+ */
 export async function forwarderTo(
   attempt: Attempt,
-  source: End,
-  { ackMode, trustsUserId }: Upstream,
-  { vhost, exchange, queue, headersAfter, mayPublish }: Downstream,
-): Promise<Forwarder> {
+  upstreamEnd: End,
+  { uris, ackMode, trustsUserId }: Upstream,
+  { place, exchange, queue, headersAfter, mayPublish }: Downstream,
+): Promise<{ forwarder: Forwarder; source: Source }> {
+  const key = JSON.stringify(uris.map(({ shown }) => shown));
+  const source = guardReturns(attempt, upstreamEnd, { ackMode, key, place });
   const forwarder = attempt.forwarder({
     source,
     ackMode,
@@ -39,10 +47,10 @@ export async function forwarderTo(
     },
   });
   const open = async (): Promise<void> => {
-    const end = await attempt.open([parseAmqpUri(`amqp:///${encodeURIComponent(vhost)}`)]);
+    const end = await attempt.open([parseAmqpUri(`amqp:///${encodeURIComponent(place.vhost)}`)]);
     forwarder.setDestination(end);
     attempt.details = () => ({
-      src_uri: source.uri,
+      src_uri: upstreamEnd.uri,
       local_connection: attempt.connectionName,
       forwarded: forwarder.forwardedCount,
       obstacle: obstacleOf(forwarder, end),
@@ -50,5 +58,5 @@ export async function forwarderTo(
     void end.ended.then((cause) => cause && attempt.recover(cause, open));
   };
   await open();
-  return forwarder;
+  return { forwarder, source };
 }

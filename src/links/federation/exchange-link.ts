@@ -1,4 +1,5 @@
 import { subjectOf } from '../../auth/rights.ts';
+import type { PositionName } from '../../core/broker/link-parameters.ts';
 import { FEDERATION_UPSTREAM_TYPE, mayForward } from '../../core/exchange/federation-upstream.ts';
 import type { Exchange } from '../../core/vhost/exchange.ts';
 import type { VirtualHost } from '../../core/vhost/vhost.ts';
@@ -51,6 +52,7 @@ export class ExchangeLink {
   constructor(
     private readonly attempt: Attempt,
     private readonly host: ExchangeLinkHost,
+    private readonly place: PositionName,
     private readonly exchange: Exchange,
     private readonly upstream: Upstream,
   ) {
@@ -59,18 +61,18 @@ export class ExchangeLink {
   }
 
   async start(): Promise<void> {
-    const { attempt, upstream, exchange, upstreamExchange } = this;
-    const { vhost } = this.host;
+    const { attempt, place, upstream, exchange, upstreamExchange } = this;
     const source = await attempt.connect(upstream.uris);
     const control = await attempt.connect(upstream.uris.filter((uri) => isUriOf(source, uri)));
-    const forwarder = await forwarderTo(attempt, source, upstream, {
-      vhost: vhost.name,
+    const { forwarder, source: guarded } = await forwarderTo(attempt, source, upstream, {
+      place,
       exchange: exchange.name,
       headersAfter: (headers, _, redelivered) => this.headersAfterHop(headers, redelivered),
     });
     this.source = source;
     this.control = control;
-    this.queue = new UpstreamQueue(this.queueNameFor(upstream), attempt, upstream, { source, control }, forwarder);
+    const ends = { source: guarded, control };
+    this.queue = new UpstreamQueue(this.queueNameFor(upstream), attempt, upstream, ends, forwarder);
     await this.host.removals.get(this.queue.name);
     if (upstream.cleansUp) attempt.beforeClosing(() => this.removeIfUnwanted());
     if (!(await control.hasExchange(upstreamExchange)))

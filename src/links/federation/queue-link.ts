@@ -1,8 +1,9 @@
+import type { PositionName } from '../../core/broker/link-parameters.ts';
 import type { Size } from '../../core/queue/length-limit.ts';
 import type { WorkQueue } from '../../core/queue/work-queue.ts';
 import { field, tableOf } from '../../message/field.ts';
 import type { Attempt } from '../attempt.ts';
-import type { End, EndConsumer } from '../ends/end.ts';
+import type { EndConsumer, Source } from '../ends/end.ts';
 import type { Forwarder } from '../forwarder.ts';
 import { forwarderTo } from './downstream.ts';
 import { headersAfterQueueHop } from './headers.ts';
@@ -14,7 +15,7 @@ const LINK_ARGUMENTS = tableOf({ 'x-priority': field.long(-1) });
 
 /** One attempt of a federated queue's link. It consumes at the upstream only while the local queue needs messages. */
 export class QueueLink {
-  private source!: End;
+  private source!: Source;
   private consumer!: EndConsumer;
   private forwarder!: Forwarder;
   private isPulling = false;
@@ -22,7 +23,7 @@ export class QueueLink {
 
   constructor(
     private readonly attempt: Attempt,
-    private readonly vhost: string,
+    private readonly place: PositionName,
     private readonly queue: WorkQueue,
     private readonly upstream: Upstream,
   ) {}
@@ -33,20 +34,21 @@ export class QueueLink {
   }
 
   async start(): Promise<void> {
-    const { attempt, vhost, queue, upstream } = this;
+    const { attempt, place, queue, upstream } = this;
     const { prefetch, ackMode, consumerTag, queue: name = queue.name } = upstream;
-    const source = await attempt.connect(upstream.uris);
-    if (!(await source.findQueue(name))) await source.declareQueue({ ...queue.definition, name, exclusive: false });
-    const hop = { uri: source.uri, name: queue.name };
-    this.forwarder = await forwarderTo(attempt, source, upstream, {
-      vhost,
+    const end = await attempt.connect(upstream.uris);
+    if (!(await end.findQueue(name))) await end.declareQueue({ ...queue.definition, name, exclusive: false });
+    const hop = { uri: end.uri, name: queue.name };
+    const { forwarder, source } = await forwarderTo(attempt, end, upstream, {
+      place,
       exchange: '',
       queue: queue.name,
       mayPublish: (unanswered) => this.dropsNothingFor(unanswered),
       headersAfter: (headers, message, redelivered) => headersAfterQueueHop(headers, hop, message, redelivered),
     });
     const [tag, noAck] = [fitted(consumerTag), ackMode === 'no-ack'];
-    const { onMessage } = this.forwarder;
+    const { onMessage } = forwarder;
+    this.forwarder = forwarder;
     this.source = source;
     this.consumer = { queue: name, tag, prefetch, noAck, arguments: LINK_ARGUMENTS, onMessage };
     queue.advanceListeners ??= new Set();

@@ -2,7 +2,7 @@ import { BrokerError } from '../../message/errors.ts';
 import { EMPTY_TABLE, field, tableOf } from '../../message/field.ts';
 import type { BindingDefinition } from '../../storage/catalog/definitions.ts';
 import type { Attempt } from '../attempt.ts';
-import { type End, withoutAckTimeout } from '../ends/end.ts';
+import { type End, type Source, withoutAckTimeout } from '../ends/end.ts';
 import type { Forwarder } from '../forwarder.ts';
 import { fitted } from './names.ts';
 import type { Upstream } from './upstreams.ts';
@@ -16,7 +16,7 @@ export function isPreconditionFailure(error: unknown): boolean {
 
 export interface UpstreamEnds {
   /** Consumes, and is paused while the downstream takes nothing. */
-  readonly source: End;
+  readonly source: Source;
   /** Declares and binds. */
   readonly control: End;
 }

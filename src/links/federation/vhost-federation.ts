@@ -10,7 +10,7 @@ import type { BindingFollower } from './binding-follower.ts';
 import { ExchangeLink, type ExchangeLinkHost } from './exchange-link.ts';
 import { digestOf } from './names.ts';
 import { QueueLink } from './queue-link.ts';
-import { namesUpstreams, type Upstream, upstreamsOf } from './upstreams.ts';
+import { namesUpstreams, UPSTREAM, type Upstream, upstreamsOf } from './upstreams.ts';
 
 type Federated = Exchange | WorkQueue;
 
@@ -105,11 +105,13 @@ export class VhostFederation implements TopologyWatcher, ExchangeLinkHost {
     const [here, there, from] = [subject.name, upstreamName, upstream.name].map((text) => JSON.stringify(text));
     const name = `${type} ${here} from ${there === here ? '' : `${there} at `}${from}`;
     const [first] = uris;
+    const place = { vhost, component: UPSTREAM, name: upstream.name, part: name };
     return {
       name,
       owner,
       settings: [upstream, type === 'exchange' && this.broker.federationName],
       uris,
+      place,
       connectionName: `Federation link (upstream: ${upstream.name}, policy: ${subject.policy.name})`,
       reconnectDelayMs,
       facts: {
@@ -125,8 +127,8 @@ export class VhostFederation implements TopologyWatcher, ExchangeLinkHost {
       },
       start: (attempt) =>
         subject instanceof Exchange
-          ? new ExchangeLink(attempt, this, subject, upstream).start()
-          : new QueueLink(attempt, vhost, subject, upstream).start(),
+          ? new ExchangeLink(attempt, this, place, subject, upstream).start()
+          : new QueueLink(attempt, place, subject, upstream).start(),
     };
   }
 }

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { subjectOf } from '../../auth/rights.ts';
-import type { LinkParameter } from '../../core/broker/link-parameters.ts';
+import type { LinkParameter, PositionName } from '../../core/broker/link-parameters.ts';
 import type { QueueStatus } from '../../core/session/declaring.ts';
 import { notFound } from '../../message/errors.ts';
 import { EMPTY_TABLE } from '../../message/field.ts';
@@ -8,9 +8,9 @@ import type { Attempt } from '../attempt.ts';
 import { type End, withoutAckTimeout } from '../ends/end.ts';
 import type { Forwarder } from '../forwarder.ts';
 import { OBSTACLES, obstacleOf } from '../obstacles.ts';
+import { guardReturns } from '../return-guard.ts';
 import { type Converter, converterFor } from './converter.ts';
-import type { EndDefinition, ShovelDefinition } from './definition.ts';
-import { ReturnGuard } from './return-guard.ts';
+import { type EndDefinition, type ShovelDefinition, sourceKeyOf } from './definition.ts';
 import { StreamPosition } from './stream-position.ts';
 
 /** What a shovel's earlier attempts tell the next. */
@@ -50,8 +50,7 @@ export class Shovel {
     // Without acknowledgements, the source would send more than the limit, and those would be lost.
     const ackMode = definition.ackMode === 'no-ack' && this.limit !== undefined ? 'on-publish' : definition.ackMode;
     const position = new StreamPosition(attempt, this.parameter, definition, this.source);
-    const isGuarded = position.countsReturns && ackMode === 'on-confirm';
-    const source = isGuarded ? new ReturnGuard(attempt, this.parameter, definition, position) : position;
+    const source = guardReturns(attempt, position, { ackMode, key: sourceKeyOf(definition), place: this.guardPlace });
     const forwarder = attempt.forwarder({
       source,
       ackMode,
@@ -77,6 +76,13 @@ export class Shovel {
       arguments: definition.consumerArguments,
       onMessage,
     });
+  }
+
+  /** An older store may have a copy in the place of a stream's position. */
+  private get guardPlace(): PositionName {
+    const { attempt, parameter } = this;
+    const isEarlier = 'copy' in Object(attempt.broker.linkParameters.positionOf(parameter));
+    return isEarlier ? parameter : { ...parameter, part: 'returns' };
   }
 
   private get details(): Record<string, unknown> {

@@ -1,20 +1,20 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { LinkParameter } from '../../core/broker/link-parameters.ts';
 import { deliveredPartitionOf } from '../../core/stream/stream-headers.ts';
-import { type Field, field, stringOf } from '../../message/field.ts';
+import { type Field, field, stringOf, tableOf } from '../../message/field.ts';
+import type { AmqpUri } from '../../protocols/amqp091/client/uri.ts';
 import { DeadlineTimer } from '../../runtime/clock.ts';
 import { errorText } from '../../runtime/startup-error.ts';
 import type { Attempt } from '../attempt.ts';
 import { Delivery, OFFSET_HEADER } from '../delivery.ts';
-import type { End, EndConsumer, LinkMessage } from '../ends/end.ts';
-import type { ForwardSource } from '../forwarder.ts';
+import type { End, EndConsumer, LinkMessage, Source } from '../ends/end.ts';
 import { type ShovelDefinition, sourceKeyOf } from './definition.ts';
 
 const SAVE_INTERVAL_MS = 5000;
 /** A stream that has not delivered the message to resume at within this time does not have it. */
 const RESUME_TIMEOUT_MS = 30_000;
-/** Covers the rounding to seconds, and the time that a request takes to reach the source. */
-const AGE_MARGIN_SECONDS = 3;
+/** The most that AMQP allows, so that a stream's whole last batch comes. */
+const LAST_BATCH_PREFETCH = 65_535;
 const REPLACED = 'the stream no longer has the message at which the shovel stopped, so it is read from its start';
 
 /** The oldest message that is not forwarded or, if there is none, the newest that is. */
@@ -24,8 +24,10 @@ interface MessageMark {
   readonly isForwarded: boolean;
 }
 
-/** Until a shovel has seen a message, it resumes at a time on this broker's clock. 0 is the stream's start. */
+/** 0 seconds is the stream's start. Only an older store has another time, which is on this broker's clock. */
 type Mark = MessageMark | { readonly seconds: number };
+
+const START: Mark = { seconds: 0 };
 
 interface Stored {
   readonly source: string;
@@ -36,8 +38,9 @@ interface Stored {
  * Consumes a shovel's source. A stream keeps no position for its readers, so for one this stores where the next attempt
  * is to resume. It resumes at a message that it knows, which shows that the stream has not been declared anew.
  */
-export class StreamPosition implements ForwardSource {
+export class StreamPosition implements Source {
   private readonly source: string;
+  private readonly uris: readonly AmqpUri[];
   private saved: Mark | undefined;
   private mark: Mark | undefined;
   /** The message that must come first. */
@@ -45,6 +48,8 @@ export class StreamPosition implements ForwardSource {
   private isTracking: boolean;
   private readonly unacknowledged = new Map<number, LinkMessage>();
   private newest: LinkMessage | undefined = undefined;
+  /** Resolves once it is known whether the source is a stream and, if so, where the shovel began. */
+  private examined: Promise<void> | undefined = undefined;
   /** Made once the source is known to be a stream. */
   private saveTimer: DeadlineTimer | undefined = undefined;
 
@@ -56,6 +61,7 @@ export class StreamPosition implements ForwardSource {
   ) {
     const { source, consumerArguments, deleteAfter } = definition;
     this.source = sourceKeyOf(definition);
+    this.uris = source.uris.filter(({ shown }) => shown === end.uri);
     // A group has its own position, and `queue-length` counts the whole stream at each attempt.
     this.isTracking =
       source.queue !== undefined && !consumerArguments.has('x-stream-group') && deleteAfter !== 'queue-length';
@@ -73,9 +79,14 @@ export class StreamPosition implements ForwardSource {
     if (!this.isTracking) return end.consume(consumer);
     // The first delivery may end the attempt, before the stream has answered anything.
     if (mark) attempt.beforeClosing(() => this.save());
-    const seconds = Math.floor(attempt.broker.clocks.message.nowMs() / 1000);
-    const given = mark ? new Map(consumer.arguments).set(OFFSET_HEADER, startAt(mark, seconds)) : consumer.arguments;
+    const nowMs = attempt.broker.clocks.message.nowMs();
+    const given = mark ? new Map(consumer.arguments).set(OFFSET_HEADER, startAt(mark, nowMs)) : consumer.arguments;
+    let noteDelivery = (): void => {};
+    const delivered = new Promise<void>((resolve) => {
+      noteDelivery = resolve;
+    });
     const onMessage: EndConsumer['onMessage'] = (message, tag, redelivered) => {
+      if (!this.newest) noteDelivery();
       if (this.admit(message, tag)) consumer.onMessage(message, tag, redelivered);
     };
     await end.consume({ ...consumer, arguments: given, onMessage }).catch(async (error) => {
@@ -87,9 +98,16 @@ export class StreamPosition implements ForwardSource {
       throw error;
     });
     const start = given.has(OFFSET_HEADER) ? stringOf(given.get(OFFSET_HEADER)) : 'next';
-    if (start === 'next' || start === 'last') this.mark ??= { seconds };
-    // A source that is paused answers late, so the shovel does not wait for this.
-    this.startSaving(consumer.queue).catch((error) => attempt.fail(error));
+    const isRelative = !mark && start !== undefined && start !== 'first';
+    this.examined = this.examine(consumer.queue, isRelative).catch((error) => attempt.fail(error));
+    // A source that has delivered may be paused, and then answers late.
+    await Promise.race([this.examined, delivered]);
+  }
+
+  /** A queue without its consumer would be taken for a stream. */
+  async cancel(): Promise<void> {
+    await this.examined;
+    await this.end.cancel();
   }
 
   setPaused(isPaused: boolean): void {
@@ -129,28 +147,63 @@ export class StreamPosition implements ForwardSource {
   }
 
   private startOver(): false {
-    this.mark = { seconds: 0 };
+    this.mark = START;
     this.attempt.fail(new Error(REPLACED));
     return false;
   }
 
-  private async startSaving(queue: string): Promise<void> {
+  /** A start that `isRelative`, such as `next`, would mean a later message at the next attempt. */
+  private async examine(queue: string, isRelative: boolean): Promise<void> {
     const { attempt } = this;
+    const status = this.saved ? undefined : await this.end.findQueue(queue);
     // A stream reports no consumers, and AMQP shows a queue's type in no other way.
-    this.isTracking = this.saved !== undefined || (await this.end.findQueue(queue))?.consumerCount === 0;
+    this.isTracking = this.saved !== undefined || status?.consumerCount === 0;
     if (!this.isTracking) {
       this.unacknowledged.clear();
       this.newest = undefined;
       return;
     }
     attempt.beforeClosing(() => this.save());
+    const end = isRelative && status?.messageCount ? await this.markOfEnd(queue).catch(() => START) : START;
     if (attempt.isOver) return;
+    if (isRelative) this.mark = end;
     const save = (): void => void this.save().catch((error) => attempt.fail(error));
     this.saveTimer = new DeadlineTimer(attempt.broker.clocks.monotonic, save);
     attempt.onOver(() => this.saveTimer?.cancel());
     save();
-    if (this.awaited) await attempt.sleep(RESUME_TIMEOUT_MS);
+    if (this.awaited) this.expectAwaited().catch((error) => attempt.fail(error));
+  }
+
+  private async expectAwaited(): Promise<void> {
+    await this.attempt.sleep(RESUME_TIMEOUT_MS);
     if (this.awaited) this.startOver();
+  }
+
+  /**
+   * AMQP does not tell where a stream ends, so a second connection reads its last batch. To stop reading too early only
+   * makes a later attempt repeat messages.
+   */
+  private async markOfEnd(queue: string): Promise<Mark> {
+    const { attempt } = this;
+    const reader = await attempt.open(this.uris);
+    let last: LinkMessage | undefined;
+    try {
+      await new Promise<void>((resolve, reject) => {
+        const onMessage = (message: LinkMessage): void => {
+          last = message;
+          resolve();
+        };
+        const given = tableOf({ [OFFSET_HEADER]: field.string('last') });
+        reader
+          .consume({ queue, prefetch: LAST_BATCH_PREFETCH, noAck: false, arguments: given, onMessage })
+          .catch(reject);
+        attempt.sleep(RESUME_TIMEOUT_MS).then(resolve, reject);
+      });
+      for (let seen: LinkMessage | undefined; seen !== last && !this.newest; await reader.findQueue(queue)) seen = last;
+    } finally {
+      await reader.close();
+    }
+    return last && deliveredPartitionOf(last) === undefined ? markOf(last, true) : START;
   }
 
   /** An idle shovel has no timer, which a test's clock would have to fire for every 5 s that it skips. */
@@ -161,7 +214,7 @@ export class StreamPosition implements ForwardSource {
   private async save(): Promise<void> {
     const [oldest] = this.unacknowledged.values();
     const message = oldest ?? this.newest;
-    // One offset cannot stand for several partitions, so such a stream is read again from where the shovel began.
+    // One offset cannot stand for several partitions, so such a stream is read again from its start.
     if (message && deliveredPartitionOf(message) === undefined) this.mark = markOf(message, !oldest);
     if (!isDeepStrictEqual(this.mark, this.saved)) await this.store();
   }
@@ -183,9 +236,9 @@ function markOf(message: LinkMessage, isForwarded: boolean): MessageMark {
   return { offset: delivery.offset, fingerprint: delivery.fingerprint(), isForwarded };
 }
 
-/** A time is given as an age, which the source counts back from its own clock. The two clocks may then differ. */
-function startAt(mark: Mark, nowSeconds: number): Field {
+/** A time is given as an age, which the source counts back from its own clock. 3 s cover rounding and the request. */
+function startAt(mark: Mark, nowMs: number): Field {
   if ('offset' in mark) return field.long(mark.offset);
   if (mark.seconds === 0) return field.string('first');
-  return field.string(`${Math.max(0, nowSeconds - mark.seconds) + AGE_MARGIN_SECONDS}s`);
+  return field.string(`${Math.max(0, Math.floor(nowMs / 1000) - mark.seconds) + 3}s`);
 }
