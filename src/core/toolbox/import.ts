@@ -5,6 +5,7 @@ import type { Message } from '../../message/message.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import type { Broker } from '../broker/broker.ts';
 import type { Queue } from '../queue/queue.ts';
+import { Stream } from '../stream/stream.ts';
 import type { VirtualHost } from '../vhost/vhost.ts';
 import { type NewCheckpoint, withCheckpoint } from './checkpoint.ts';
 import { parseLine } from './line-format.ts';
@@ -25,10 +26,14 @@ export interface ImportRequest {
   readonly isDryRun: boolean;
   /** Needs `queue`. */
   readonly checkpoint?: NewCheckpoint | undefined;
+  /** The offset for the first line, if its queue is a stream without partitions that has not reached it. */
+  readonly offset?: number | undefined;
 }
 
 export interface Imported {
   readonly imported: number;
+  /** If an offset was asked for: the one that the first line got. */
+  readonly offset?: number;
   /** Set if a queue was full. That line and the later ones are not imported. */
   readonly stopped?: { readonly line: number; readonly reason: string };
 }
@@ -43,7 +48,7 @@ interface Incoming {
 export async function importLines(
   broker: Broker,
   vhost: VirtualHost,
-  { lines, firstLine, queue, isDryRun, checkpoint }: ImportRequest,
+  { lines, firstLine, queue, isDryRun, checkpoint, offset }: ImportRequest,
   authorize: Authorize,
 ): Promise<Imported> {
   if (lines.length > MAX_IMPORT_LINES) throw new InvalidInput(`one request takes at most ${MAX_IMPORT_LINES} lines`);
@@ -71,11 +76,13 @@ export async function importLines(
   return withRights(authorize, (access) => {
     checkAlarms();
     if (!vhost.isOpen) throw connectionForced(`nothing was imported, because vhost '${vhost.name}' is down`);
+    if (offset !== undefined && !access.user.hasTag('administrator'))
+      throw preconditionFailed('an offset needs the tag administrator');
     // A queue may have been deleted and declared again during the waits.
     const names = new Set(incoming.map(({ queue }) => queue.name));
     const queues = new Map([...names].map((name) => [name, writableQueue(vhost, name, access)]));
     const current = incoming.map((one) => ({ ...one, queue: queues.get(one.queue.name) as Queue }));
-    const enqueue = (): Imported => enqueueAll(vhost, current, access);
+    const enqueue = (): Imported => ({ ...skipTo(offset, current[0]?.queue), ...enqueueAll(vhost, current, access) });
     if (!checkpoint || queue === undefined) return enqueue();
     return withCheckpoint(vhost, writableQueue(vhost, queue, access), checkpoint, enqueue);
   });
@@ -98,6 +105,13 @@ function incomingOf(
   // A replay trusts the death headers that the broker wrote, so no ordinary user may claim that it did.
   const message = { ...admit(submission, vhost.clock.nowMs()), hasDied: hasDied && user.hasTag('administrator') };
   return { queue: writableQueue(vhost, queue, access), message };
+}
+
+function skipTo(offset: number | undefined, queue: Queue | undefined): Pick<Imported, 'offset'> {
+  if (offset === undefined || !(queue instanceof Stream) || queue.settings.partitions > 1) return {};
+  const partition = queue.partition(0);
+  partition.skipTo(offset);
+  return { offset: partition.next };
 }
 
 function enqueueAll(vhost: VirtualHost, incoming: Incoming[], { user }: Access): Imported {

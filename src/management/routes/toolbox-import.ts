@@ -11,11 +11,14 @@ import { ReadAccess } from '../read-access.ts';
 import { count, flag, routingKey } from './fields.ts';
 import { checkNames, type Input, strictRoute } from './strict.ts';
 
+/** Leaves a stream room to grow within the numbers that are exact. */
+const MAX_OFFSET = 2 ** 47;
 const QUERY = {
   queue: v.optional(routingKey),
   first_line: v.optional(count, 1),
   dry_run: flag,
   revision: v.optional(count),
+  offset: v.optional(v.pipe(count, v.maxValue(MAX_OFFSET))),
 };
 const ASKING = { queue: routingKey, body_bytes: v.optional(count, 0) };
 
@@ -23,13 +26,13 @@ const ASKING = { queue: routingKey, body_bytes: v.optional(count, 0) };
 async function importMessages(request: ApiRequest): Promise<object> {
   const query = request.hono.req.query();
   checkNames(query, Object.keys(QUERY), 'query parameter');
-  const { queue, first_line: firstLine, dry_run: isDryRun, revision } = checked(v.object(QUERY), query);
+  const { queue, first_line: firstLine, dry_run: isDryRun, revision, offset } = checked(v.object(QUERY), query);
   const lines = linesOf(textOf(request.bytes).trimEnd());
   if (revision !== undefined && queue === undefined) throw badRequest('a revision needs a queue');
   const checkpoint = revision === undefined ? undefined : { replaces: revision, note: lines.shift() ?? '' };
   const authorize = () => new ReadAccess(request).access;
   request.answersBeforeStoring = isDryRun;
-  const asked = { lines, firstLine, queue, isDryRun, checkpoint };
+  const asked = { lines, firstLine, queue, isDryRun, checkpoint, offset };
   const outcome = await importLines(request.broker, request.vhost(), asked, authorize);
   if (!isDryRun && lines.length > 0) auditHere(request, 'import', { queue, first_line: firstLine, ...outcome });
   return outcome;

@@ -79,6 +79,15 @@ export class PartitionLog implements BatchSource {
     return Math.max(this.first, this.lastFirst);
   }
 
+  /** Leaves the offsets before this one unused, unless messages wait to be written. A message must follow in the same turn. */
+  skipTo(offset: number): void {
+    if (offset <= this.next || this.unwritten.length > 0) return;
+    const { id: owner, storage } = this.owner;
+    if (this.next === 0) this.first = this.syncedEnd = offset;
+    else storage.journal.put(storage.keys.segment({ owner, section: this.number, seq: offset - 1 }), () => {});
+    this.next = offset;
+  }
+
   append(given: Message, nowMs: number, copies: number): void {
     const { journal } = this.owner.storage;
     this.timeMs = Math.max(this.timeMs, nowMs);
@@ -130,7 +139,7 @@ export class PartitionLog implements BatchSource {
       const reader = storage.recordReader.check(key, record);
       const stored = reader && readEntries(reader);
       const segmentEnd = positionOf(key).seq + 1;
-      // An empty segment stands for lost offsets that a repair has already reported.
+      // An empty segment stands for offsets that an import skipped, or whose loss a repair has already reported.
       this.reportMissing(end, stored ? (stored[0]?.seq ?? end) : segmentEnd);
       for (const entry of stored ?? []) if (entry.seq >= from) entries.push(entry);
       end = segmentEnd;
