@@ -11,7 +11,7 @@ import { encodeText } from '../message/text.ts';
 import { Writer } from '../message/writer.ts';
 import type { LinkMessage } from './ends/end.ts';
 
-const COUNT_HEADERS = ['x-delivery-count', 'x-acquired-count'];
+export const COUNT_HEADERS = ['x-delivery-count', 'x-acquired-count'];
 export const OFFSET_HEADER = 'x-stream-offset';
 const FINGERPRINT_BYTES = 12;
 

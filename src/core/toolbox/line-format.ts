@@ -65,7 +65,6 @@ export interface ParsedLine {
 export function lineOf(message: LineContent, place: LinePlace): string {
   const encoded = message.bytes.subarray(0, message.bodyOffset);
   const properties = propertiesToJson(propertiesOf(message));
-  const { sections } = message;
   const body = bodyOf(message);
   const bodyText = isUtf8(body) ? body.toString() : undefined;
   const isText = bodyText !== undefined && !CONTROL_CHARACTER.test(bodyText);
@@ -78,7 +77,7 @@ export function lineOf(message: LineContent, place: LinePlace): string {
     properties,
     // JSON cannot say everything that the bytes can, such as a header that is there twice.
     raw_properties: encodeJson(properties).equals(encoded) ? undefined : encoded.toString('base64'),
-    amqp10_sections: sections === undefined ? undefined : Buffer.from(sections, 'latin1').toString('base64'),
+    amqp10_sections: sectionsToJson(message),
     payload_encoding: isText ? 'string' : 'base64',
     payload: isText ? bodyText : body.toString('base64'),
   });
@@ -91,6 +90,7 @@ export function rawLineOf(message: LineContent): string {
     routing_key: textToJson(message.routingKey),
     dead_letter: message.hasDied || undefined,
     raw_properties: message.bytes.toString('base64', 0, message.bodyOffset),
+    amqp10_sections: sectionsToJson(message),
     payload_encoding: 'base64',
     payload: bodyOf(message).toString('base64'),
   });
@@ -127,6 +127,10 @@ function encodedPropertiesOf(json: unknown, raw: string | undefined): Buffer {
   if (json === undefined) return rawBytes;
   const encoded = encodeJson(json);
   return encoded.equals(encodeJson(propertiesToJson(readProperties(new Reader(rawBytes))))) ? rawBytes : encoded;
+}
+
+function sectionsToJson({ sections }: Content): string | undefined {
+  return sections === undefined ? undefined : Buffer.from(sections, 'latin1').toString('base64');
 }
 
 function propertiesToJson(properties: Properties): object {
