@@ -10,10 +10,13 @@ import { Node } from '../links/nodes.ts';
 import { Program } from '../program.ts';
 import { type RabbitMQ, startRabbitMQ } from '../rabbitmq.ts';
 import { check, type Outcome, report } from '../report.ts';
+import { fillSession, prepareComparison } from './protocols.ts';
 import { audit, fill, isStream, SHAPES, type Shape } from './queues.ts';
 
 const LIMIT_MS = 1_800_000;
 const POLL_MS = 10;
+/** RabbitMQ's statistics show a consumer's messages as unacknowledged for this long. */
+const STATISTICS_MS = 6000;
 
 const { values } = parseArgs({
   options: { messages: { type: 'string', default: '200000' }, 'rabbitmq-version': { type: 'string' } },
@@ -77,9 +80,31 @@ class Migration {
   }
 }
 
+async function* otherProtocols(rabbitmq: RabbitMQ, leveret: Node): AsyncGenerator<Outcome> {
+  const vhost = 'mixed';
+  const mixed = new Migration(rabbitmq, leveret, vhost, []);
+  await mixed.onSource(`/vhosts/${vhost}`, {});
+  const comparisons = [];
+  for (const type of ['classic', 'quorum', 'stream'])
+    comparisons.push([type, await prepareComparison({ port: rabbitmq.ports.amqp, vhost }, type)] as const);
+  await fillSession({ port: rabbitmq.ports.mqtt, vhost }, 'sensor');
+  await sleep(STATISTICS_MS);
+  yield check("mixed: only an MQTT 5 session's message stays at the source", async () => {
+    const { code, stdout } = await mixed.start().ended;
+    assert.equal(code, 2, stdout);
+    assert.match(stdout, /Not brought:\n- queue 'mqtt-subscription-sensorqos1'.*--allow-loss\n$/);
+  });
+  for (const [type, compare] of comparisons)
+    yield check(`mixed: consumers of AMQP 1.0 and 0-9-1 see the same messages in a ${type} queue`, async () => {
+      const { before, after } = await compare({ port: leveret.port, vhost });
+      assert.deepEqual(after, before);
+    });
+}
+
 async function* outcomes(): AsyncGenerator<Outcome> {
   const version = values['rabbitmq-version'] as VersionName | undefined;
-  const rabbitmq = await startRabbitMQ({ version, plugins: ['rabbitmq_management', 'rabbitmq_random_exchange'] });
+  const plugins = ['rabbitmq_management', 'rabbitmq_random_exchange', 'rabbitmq_mqtt'];
+  const rabbitmq = await startRabbitMQ({ version, plugins });
   const leveret = await Node.leveret();
   try {
     const moved = new Migration(rabbitmq, leveret, 'moved', []);
@@ -96,6 +121,8 @@ async function* outcomes(): AsyncGenerator<Outcome> {
       assert.match(stdout, /exchange 'lottery' in vhost 'moved': .*x-random/);
       assert.match(stdout, new RegExp(`Total +${perQueue} +${perQueue * SHAPES.length} +0 +${perQueue} `));
     });
+
+    if (version !== '3.13') yield* otherProtocols(rabbitmq, leveret);
 
     const copied = new Migration(rabbitmq, leveret, 'copied', ['--copy']);
     yield* copied.run([

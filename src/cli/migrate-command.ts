@@ -15,6 +15,7 @@ export function migrateCommand(): Command {
     .addOption(nodeOption('-n, --node <name>').env('RABBITMQ_NODENAME'))
     .option('-p, --vhost <name>', 'only this vhost (default: the one in --from, or all)')
     .option('--copy', 'leave the messages at the source too')
+    .option('--allow-loss', 'also bring what is left at the source because some of it could be lost')
     .option('--dry-run', 'say what would be brought, and change nothing')
     .option('-q, --quiet', 'print no progress')
     .action(async (flags: MigrateFlags) => {

@@ -18,6 +18,7 @@ export interface MigrateFlags {
   readonly node?: string;
   readonly vhost?: string;
   readonly copy?: true;
+  readonly allowLoss?: true;
   readonly dryRun?: true;
   readonly quiet?: true;
 }
@@ -53,6 +54,7 @@ async function optionsOf({
   node,
   vhost,
   copy,
+  allowLoss,
   dryRun,
   quiet,
 }: MigrateFlags): Promise<MigrationOptions> {
@@ -71,7 +73,7 @@ async function optionsOf({
     vhost: vhost ?? chosenVhost({ url: from }),
     isCopy: copy === true,
     isDryRun: dryRun === true,
-    rescueFolder: process.cwd(),
+    allowsLoss: allowLoss === true,
     releaseWaitMs: RELEASE_WAIT_MS,
     onProgress,
   };

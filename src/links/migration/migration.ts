@@ -18,8 +18,8 @@ export interface MigrationOptions {
   readonly vhost: string | undefined;
   readonly isCopy: boolean;
   readonly isDryRun: boolean;
-  /** Where messages are saved that the source may drop at its delivery limit. */
-  readonly rescueFolder: string;
+  /** Whether to bring what would otherwise stay at the source, because it or a part of it could be lost. */
+  readonly allowsLoss: boolean;
   /** How long to wait, in all, for the source to show that an earlier run has gone. */
   readonly releaseWaitMs: number;
   onProgress(counts: QueueCounts): void;
@@ -37,12 +37,12 @@ export async function migrate(options: MigrationOptions, report: Report): Promis
     if (plan.vhost !== undefined && !vhosts.includes(plan.vhost))
       throw new InvalidInput(`the source has no vhost '${plan.vhost}'`);
     await broker.checkIdentity(plan, plan.vhost === undefined ? vhosts : [plan.vhost]);
-    const { isCopy, isDryRun, rescueFolder, onProgress } = options;
+    const { isCopy, isDryRun, allowsLoss, onProgress } = options;
     const releasedByMs = monotonicMs() + options.releaseWaitMs;
     if (!isDryRun) await broker.untilOnlyRun(plan, releasedByMs);
     const definitions = await planDefinitions(plan);
     const objection = await objectionTo(plan, definitions);
-    const run = { ...plan, broker, limitPolicy, isCopy, rescueFolder, releasedByMs, onProgress };
+    const run = { ...plan, broker, limitPolicy, isCopy, allowsLoss, releasedByMs, onProgress };
     const queues = queuesToRead(plan, definitions).map((queue) => new QueueMigration(run, queue));
     for (const { counts } of queues) report.queues.push(counts);
     reportUnseen(plan, definitions);
@@ -108,8 +108,5 @@ function reportUnseen({ source, target, report }: Plan, definitions: Sections): 
   const protocols = new Set(source.overview.listeners?.map(({ protocol }) => protocol));
   for (const { protocol } of target.overview.listeners ?? []) protocols.delete(protocol);
   for (const protocol of [...protocols].filter((name) => OTHER_PROTOCOLS.test(name)))
-    report.note(
-      `protocol '${protocol}'`,
-      "the source listens for it, and Leveret does not. Its messages arrive in AMQP 0-9-1's form",
-    );
+    report.note(`protocol '${protocol}'`, 'the source listens for it, and Leveret does not');
 }

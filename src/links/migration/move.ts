@@ -1,6 +1,6 @@
 // Moves a classic or quorum queue's messages, one window at a time:
 //
-// 1. Take the window from the source, and no message beyond it.
+// 1. Read the window by AMQP 1.0. Then take it by AMQP 0-9-1, and no message beyond it.
 // 2. Store it in Leveret, with its fingerprints as `unsettled`.
 // 3. Store that it is about to be acknowledged.
 // 4. Acknowledge it at the source.
@@ -52,14 +52,17 @@ interface Window {
   stop: Error | undefined;
 }
 
-async function storeWindow({ source, target, rescue }: Transfer, size: number, unsettled: Unsettled): Promise<Window> {
+async function storeWindow({ source, target, amqp10 }: Transfer, most: number, unsettled: Unsettled): Promise<Window> {
   const window: Window = { count: 0, last: undefined, held: 0, stop: undefined };
-  for await (const batch of source.take(size)) {
-    // After a stop the rest is still read. The rescue file needs it, and an acknowledgement would bring more messages
-    // while the consumer is there.
+  const size = (await amqp10?.readWindow(most)) ?? most;
+  if (size === 0) return window;
+  for await (const delivered of source.take(size)) {
+    const { batch, stop } = amqp10?.complete(delivered) ?? { batch: delivered };
+    // After a stop the rest is still read, since an acknowledgement would bring more messages while the consumer is there.
     let done = 0;
     if (!window.stop) {
-      window.stop = await target.tryStore(unsettled.toStore(batch));
+      const whole = stop ? batch.slice(0, batch.indexOf(stop.delivery)) : batch;
+      window.stop = (await target.tryStore(unsettled.toStore(whole))) ?? stop;
       if (!window.stop) done = batch.length;
       else if (window.stop instanceof Refused) done = batch.indexOf(window.stop.delivery);
       unsettled.noteDone(batch.slice(0, done));
@@ -67,7 +70,6 @@ async function storeWindow({ source, target, rescue }: Transfer, size: number, u
     window.count += done;
     window.held += batch.length - done;
     window.last = batch[done - 1] ?? window.last;
-    if (window.last) rescue.release(window.last);
   }
   return window;
 }

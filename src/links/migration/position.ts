@@ -44,6 +44,8 @@ export function sumOf(start: number, fingerprints: readonly string[]): number {
   return fingerprints.reduce(add, start);
 }
 
+export const offsetIn = (key: string): number => Number.parseInt(key, 10);
+
 export function positionAfter({ before, keys }: Note, imported: number): Position {
   if (imported === 0) return before;
   const stored = keys.slice(0, imported);

@@ -5,33 +5,33 @@ import { Refusal } from '../../protocols/amqp091/client/connection.ts';
 import { monotonicMs } from '../../runtime/real-time.ts';
 import type { Delivery } from '../delivery.ts';
 import { CANCELLED } from '../ends/end.ts';
+import { Amqp10Pass } from './amqp10-pass.ts';
 import { ApiRefusal, undefinedIfNotFound } from './api.ts';
 import { copy } from './copy.ts';
 import { type Plan, subjectOf } from './definitions.ts';
 import type { LimitPolicy } from './limit-policy.ts';
 import { move } from './move.ts';
 import { type Position, startOf } from './position.ts';
-import { goneFromSource, LeftAtSource, messagesIn, type QueueCounts } from './report.ts';
-import { RescueFile } from './rescue-file.ts';
+import { goneFromSource, LeftAtSource, messagesIn, orAllowLoss, type QueueCounts } from './report.ts';
 import type { SourceBroker } from './source-broker.ts';
-import { deletedAtSource, SourceQueue } from './source-queue.ts';
+import { deletedAtSource, RETURN_WAIT_MS, SourceQueue } from './source-queue.ts';
 import { copyStream } from './stream.ts';
-import { deliveryLimitOf, type ListedQueue, settingOf } from './survey.ts';
+import { deliveryLimitOf, type Item, isVersion3, type ListedQueue, queueOf, type Survey, settingOf } from './survey.ts';
 import { positionIn, TargetQueue, type TargetState, targetStateOf } from './target-queue.ts';
 
 export interface Run extends Plan {
   readonly broker: SourceBroker;
   readonly limitPolicy: LimitPolicy;
   readonly isCopy: boolean;
-  readonly rescueFolder: string;
+  readonly allowsLoss: boolean;
   /** Until then, on the monotonic clock, the source may still show what a killed run held. */
   readonly releasedByMs: number;
   onProgress(counts: QueueCounts): void;
 }
 
 const TRANSFERS = { move, copy, stream: copyStream };
-/** The source takes back the messages of a closed connection in the background. */
-const RETURN_WAIT_MS = 5000;
+/** The bindings of an MQTT session have this argument if its client speaks version 5. */
+const MQTT5_OPTIONS = 'x-mqtt-subscription-opts';
 const POLL_MS = 100;
 
 /** Brings one queue's messages, and accounts for all that do not end up in Leveret. */
@@ -66,6 +66,7 @@ export class QueueMigration {
       await this.run.broker.sharedEnd(this.listed.vhost);
       if (this.counts.found === 0) return;
       this.checkReadable();
+      this.refuseLoss(this.run.limitPolicy.obstacleTo(this.listed));
       if (this.method !== 'stream' && consumers + unacked > 0) throw inUse(consumers, unacked);
       this.noteLifetimes();
     });
@@ -122,11 +123,12 @@ export class QueueMigration {
       this.expected += count;
       run.onProgress(counts);
     });
-    const mayDrop = deliveryLimit < Infinity && !(await run.limitPolicy.cover(listed));
-    const rescue = new RescueFile(run.rescueFolder, listed);
+    const limitObstacle = await run.limitPolicy.cover(listed);
+    this.refuseLoss(limitObstacle);
+    // A second reading would use up a delivery, or end an auto-delete queue.
+    const readsTwice = method !== 'copy' && !isVersion3(run.source) && !limitObstacle && !listed.auto_delete;
     const onDelivery = (delivery: Delivery): void => {
       this.hasMessageTtls ||= delivery.hasTtl;
-      if (mayDrop && delivery.returns >= deliveryLimit) rescue.add(delivery);
     };
     const openSource = async (): Promise<SourceQueue> => {
       const source = new SourceQueue(await run.broker.connect(listed.vhost), listed, onDelivery);
@@ -136,21 +138,26 @@ export class QueueMigration {
     const [problem, note] = [(text: string) => this.problem(text), (text: string) => this.note(text)];
     try {
       const source = await openSource();
-      await TRANSFERS[method]({ source, target, found, deliveryLimit, rescue, openSource, problem, note });
+      const amqp10 = readsTwice ? new Amqp10Pass(run.broker.uri, source, run.allowsLoss) : undefined;
+      await TRANSFERS[method]({ source, target, found, deliveryLimit, amqp10, openSource, problem, note });
     } finally {
       const settled = counts.brought + position.unsettled.length;
-      this.returning = (method === 'copy' ? found : found - settled) - rescue.count;
+      this.returning = method === 'copy' ? found : found - settled;
       await Promise.all(this.opened.splice(0).map((source) => source.close()));
-      if (rescue.problem) problem(rescue.problem);
     }
   }
 
   private checkReadable(): void {
-    const { listed, run, deliveryLimit } = this;
-    if (deliveryLimit === 0)
-      throw new LeftAtSource('its delivery limit is 0, so the source would drop any message that had to be put back');
+    const { listed, run, deliveryLimit, method } = this;
+    if (deliveryLimit === 0 && method === 'copy')
+      throw new LeftAtSource('its delivery limit is 0, so a copy would make the source drop every message');
+    if (method === 'move') this.refuseLoss(hiddenFieldsOf(listed, run.source));
     if (run.source.overview.leveret_version && Number(listed.arguments['x-partitions'] ?? 1) > 1)
       throw new LeftAtSource("a stream with partitions has no single order. Use 'leveret backup' for it");
+  }
+
+  private refuseLoss(reason: string | undefined): void {
+    if (reason && !this.run.allowsLoss) throw new LeftAtSource(reason);
   }
 
   /** Each attempt costs a quorum queue's messages a delivery, so none is made that Leveret is known to refuse. */
@@ -172,13 +179,10 @@ export class QueueMigration {
   private async countWhenFree(mayBeOwn: boolean): Promise<number> {
     const { listed, run, counts } = this;
     if (this.method === 'stream') return counts.found ?? 0;
-    const route = `/queues/${encodeURIComponent(listed.vhost)}/${encodeURIComponent(listed.name)}`;
     let unacked = listed.messages_unacknowledged ?? 0;
     for (;;) {
       // The list may be hours old by this queue's turn.
-      if (unacked > 0)
-        unacked =
-          (await run.source.api.get<ListedQueue>(route).catch(undefinedIfNotFound))?.messages_unacknowledged ?? 0;
+      if (unacked > 0) unacked = (await queueOf(run.source.api, listed))?.messages_unacknowledged ?? 0;
       const status = await this.statusAtSource();
       if (!status) throw deletedAtSource();
       const { messageCount, consumerCount } = status;
@@ -268,6 +272,23 @@ export class QueueMigration {
   private note(text: string): void {
     this.run.report.note(subjectOf('queues', this.listed), text);
   }
+}
+
+/** Why the queue's messages may have fields that this command cannot read. */
+function hiddenFieldsOf({ vhost, name, auto_delete }: ListedQueue, source: Survey): string | undefined {
+  const isOfMqtt5 = (binding: Item): boolean =>
+    binding.vhost === vhost && binding.destination === name && MQTT5_OPTIONS in (binding.arguments ?? {});
+  if (name.startsWith('mqtt-subscription-') && source.definitions.bindings?.some(isOfMqtt5))
+    return orAllowLoss(
+      'it is an MQTT 5 session, whose messages would lose their retain flag, payload format, expiry interval and repeated user properties',
+      'Let its client fetch them from the source',
+    );
+  if (auto_delete && !isVersion3(source))
+    return orAllowLoss(
+      'reading it by AMQP 1.0 would make the source delete it, so a message of that protocol would lose fields',
+      'Consume it at the source',
+    );
+  return undefined;
 }
 
 function inUse(consumers: number, unacked: number): LeftAtSource {

@@ -47,6 +47,10 @@ export class Report {
 /** One queue's messages, or the rest of them, stay at the source. The migration goes on with the next queue. */
 export class LeftAtSource extends Error {}
 
+/** The reason for leaving messages that could be brought only at a risk, and the two ways on. */
+export const orAllowLoss = (reason: string, remedy: string): string =>
+  `${reason}. ${remedy}, or accept that with --allow-loss`;
+
 export const placeOf = ({ vhost, name }: QueueName): string => JSON.stringify([vhost, name]);
 
 export const messagesIn = (count: number): string => `${count} ${count === 1 ? 'message' : 'messages'}`;

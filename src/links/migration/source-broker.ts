@@ -31,7 +31,7 @@ export class SourceBroker {
   /** One connection for counting, to the vhost that was asked for last. */
   private shared: { readonly vhost: string; readonly end: Promise<RemoteEnd> } | undefined;
 
-  constructor(private readonly uri: AmqpUri) {}
+  constructor(readonly uri: AmqpUri) {}
 
   async connect(vhost: string): Promise<RemoteEnd> {
     try {

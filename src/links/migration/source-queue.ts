@@ -16,6 +16,8 @@ const BUFFER_BYTES = 2 * BATCH_BYTES;
 /** After this long without a delivery, the source is asked whether more is to come. */
 const QUIET_MS = 500;
 const STALL_MS = 60_000;
+/** The source takes back the messages of a closed connection in the background. */
+export const RETURN_WAIT_MS = 5000;
 
 export const deletedAtSource = (): LeftAtSource =>
   new LeftAtSource('it was deleted at the source, or expired there, before it could be read');

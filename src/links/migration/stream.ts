@@ -3,6 +3,7 @@ import { type Field, field, tableOf } from '../../message/field.ts';
 import { type Delivery, OFFSET_HEADER } from '../delivery.ts';
 import { LeftAtSource } from './report.ts';
 import { BATCH_MESSAGES } from './source-queue.ts';
+import type { Keyed } from './target-queue.ts';
 import type { Transfer } from './transfer.ts';
 
 const PREFETCH = 2 * BATCH_MESSAGES;
@@ -37,7 +38,7 @@ const from = (place: Field) => tableOf({ [OFFSET_HEADER]: place });
  * ends before that. Otherwise it ends when it has reached the batch that was written last, and nothing more comes.
  */
 export async function copyStream(transfer: Transfer): Promise<void> {
-  const { source, target } = transfer;
+  const { source, target, amqp10 } = transfer;
   const [later, last] = [await Marker.at('next', transfer), await Marker.at('last', transfer)];
   const isResumed = target.position.total > 0;
   if (isResumed) await checkSameStream(transfer, last);
@@ -47,20 +48,38 @@ export async function copyStream(transfer: Transfer): Promise<void> {
     return last.offset === undefined || target.position.next > last.offset;
   };
 
+  let isShifted = false;
   await source.consume(PREFETCH, from(isResumed ? field.long(target.position.next) : field.string('first')));
   while (target.position.next < (later.offset ?? Infinity)) {
     const batch = await source.nextBatch(BATCH_MESSAGES, isOver);
-    const [first, newest] = [batch[0], batch.at(-1)];
-    if (!first || !newest) break;
-    if (target.position.total === 0 && first.offset > 0)
-      transfer.note(`its offset ${first.offset} at the source is its first message in Leveret, so offsets differ`);
+    const newest = batch.at(-1);
+    if (!newest) break;
     gaps.add(batch);
     source.grantCredit(newest);
-    await target.store(batch.map((delivery) => [delivery, `${delivery.offset}:${delivery.fingerprint()}`]));
+    await amqp10?.readAgain(batch);
+    const { batch: whole, stop } = amqp10?.complete(batch) ?? { batch };
+    for (const run of consecutiveRuns(batch, whole, stop?.delivery)) {
+      await target.store(run);
+      if (target.shift !== 0 && !isShifted)
+        transfer.note(`it had other messages in Leveret, so its offsets there are higher by ${target.shift}`);
+      isShifted ||= target.shift !== 0;
+    }
+    if (stop) throw stop;
   }
   if (later.offset !== undefined)
     transfer.problem('it is still being published to. Run this again once that has stopped');
   await reportGaps(transfer, gaps);
+}
+
+/** Leveret takes one offset for each request, so a gap starts a new one. Keys come from `batch`, and messages from `whole`. */
+function consecutiveRuns(batch: Delivery[], whole: Delivery[], stop: Delivery | undefined): Keyed[] {
+  const runs: Keyed[number][][] = [];
+  for (const [index, delivery] of batch.entries()) {
+    if (delivery === stop) break;
+    if (batch[index - 1]?.offset !== delivery.offset - 1) runs.push([]);
+    runs.at(-1)?.push([whole[index] as Delivery, `${delivery.offset}:${delivery.fingerprint()}`]);
+  }
+  return runs;
 }
 
 /** A stream that was deleted and declared again counts its offsets anew, so going on would pass over its messages. */
@@ -96,12 +115,11 @@ class Gaps {
   }
 }
 
-/** RabbitMQ also spends offsets on its consumers' stored positions, so a gap is a loss only if retention has reached it. */
+/** RabbitMQ also spends offsets on its own records, so a gap is a loss only if retention has reached it. */
 async function reportGaps(transfer: Transfer, { count, firstOffset }: Gaps): Promise<void> {
   if (count === 0) return;
   const oldest = await Marker.at('first', transfer);
   await oldest.settled;
   if ((oldest.offset ?? Infinity) > firstOffset)
     transfer.problem(`the source's retention dropped up to ${count} of its messages before they were read`);
-  else transfer.note(`${count} offsets at the source hold no message, so offsets in Leveret differ`);
 }

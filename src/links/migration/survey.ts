@@ -2,7 +2,7 @@
 import { CLUSTER_ID } from '../../core/broker/parameters.ts';
 import type { SectionName } from '../../core/definitions/document.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
-import { type Api, ApiRefusal } from './api.ts';
+import { type Api, ApiRefusal, undefinedIfNotFound } from './api.ts';
 import type { QueueName } from './report.ts';
 
 /** An item of a definitions file, with the fields that a migration reads. */
@@ -28,6 +28,8 @@ export interface ListedQueue extends QueueName {
   readonly auto_delete: boolean;
   readonly arguments: Record<string, unknown>;
   readonly effective_policy_definition?: Record<string, unknown>;
+  readonly policy?: string | null;
+  readonly operator_policy?: string | null;
   readonly delivery_limit?: number | 'unlimited';
   readonly consumers?: number;
   readonly messages?: number;
@@ -58,11 +60,25 @@ export interface Survey {
 
 const QUEUE_COLUMNS = [
   ...['vhost', 'name', 'type', 'durable', 'exclusive', 'auto_delete', 'arguments', 'effective_policy_definition'],
-  ...['delivery_limit', 'consumers', 'messages', 'messages_unacknowledged', 'messages_dlx'],
+  ...[
+    'policy',
+    'operator_policy',
+    'delivery_limit',
+    'consumers',
+    'messages',
+    'messages_unacknowledged',
+    'messages_dlx',
+  ],
 ];
 
 export function queuesOf(api: Api): Promise<ListedQueue[]> {
   return api.get(`/queues?columns=${QUEUE_COLUMNS.join(',')}`);
+}
+
+/** Undefined if the queue is gone. */
+export function queueOf(api: Api, { vhost, name }: QueueName): Promise<ListedQueue | undefined> {
+  const route = `/queues/${encodeURIComponent(vhost)}/${encodeURIComponent(name)}`;
+  return api.get<ListedQueue>(route).catch(undefinedIfNotFound);
 }
 
 export async function surveyOf(api: Api): Promise<Survey> {
@@ -100,21 +116,24 @@ const DEFAULT_DELIVERY_LIMIT = 20;
 /** The operator policy that a migration sets at the source. One that was interrupted has left it there. */
 export const LIMIT_POLICY = { name: 'leveret-migrate', limit: 1_000_000 };
 
+/** Before version 4, RabbitMQ has no default delivery limit, and stores every message in AMQP 0-9-1's form. */
+export const isVersion3 = ({ overview }: Survey): boolean => overview.rabbitmq_version.startsWith('3.');
+
 export const isOperatorPolicy = ({ component }: Item): boolean => component === 'operator_policy';
 
 export const isLimitPolicy = (item: Item): boolean => isOperatorPolicy(item) && item.name === LIMIT_POLICY.name;
 
-/** The delivery limits that the queue's owner has set. */
+/** The delivery limits that the queue's owner has set, but for those that are out of reach. */
 export function givenLimitsOf(queue: ListedQueue): number[] {
-  return valuesOf(queue, 'delivery-limit').filter((limit) => limit !== LIMIT_POLICY.limit);
+  return valuesOf(queue, 'delivery-limit').filter((limit) => limit < LIMIT_POLICY.limit);
 }
 
 /** How often a message may be returned to the queue before the source drops it. */
-export function deliveryLimitOf(queue: ListedQueue, { overview }: Survey): number {
+export function deliveryLimitOf(queue: ListedQueue, source: Survey): number {
   if (queue.type !== 'quorum' || queue.delivery_limit === 'unlimited') return Infinity;
   const given = givenLimitsOf(queue);
   const stated = given.filter((limit) => limit >= 0);
-  const byDefault = given.length > 0 || overview.rabbitmq_version.startsWith('3.') ? Infinity : DEFAULT_DELIVERY_LIMIT;
+  const byDefault = given.length > 0 || isVersion3(source) ? Infinity : DEFAULT_DELIVERY_LIMIT;
   const listed = queue.delivery_limit === LIMIT_POLICY.limit ? undefined : queue.delivery_limit;
   const limit = listed ?? (stated.length > 0 ? Math.min(...stated) : byDefault);
   return limit < 0 ? Infinity : limit;

@@ -4,7 +4,7 @@ import { bodySize } from '../../message/message.ts';
 import type { ImportCheckpoint } from '../../storage/catalog/definitions.ts';
 import type { Delivery } from '../delivery.ts';
 import { type Api, ApiRefusal } from './api.ts';
-import { type Note, type Position, positionAfter } from './position.ts';
+import { type Note, offsetIn, type Position, positionAfter } from './position.ts';
 import { LeftAtSource, type QueueName } from './report.ts';
 
 export interface TargetState {
@@ -24,7 +24,7 @@ export class Refused extends LeftAtSource {
     readonly delivery: Delivery,
     reason: string,
   ) {
-    super(`Leveret refused a message, so it and those behind it stay at the source: ${reason}`);
+    super(reason);
   }
 }
 
@@ -43,6 +43,9 @@ export function positionIn({ checkpoint }: TargetState): Position | undefined {
 
 /** Stores messages in one queue of Leveret, each batch together with the position after it. */
 export class TargetQueue {
+  /** A stream: how much higher the latest batch's offsets are in Leveret than at the source. */
+  shift = 0;
+
   constructor(
     private readonly api: Api,
     private readonly queue: QueueName,
@@ -57,7 +60,7 @@ export class TargetQueue {
     const [refused] = batch[imported] ?? [];
     if (!refused) return;
     await this.save({ refusedBytes: bodySize(refused.message) });
-    throw new Refused(refused, reason ?? '');
+    throw new Refused(refused, `Leveret refused a message, so it and those behind it stay at the source: ${reason}`);
   }
 
   /** As `store`, but resolves with the error, for a caller that must go on reading from the source. */
@@ -91,11 +94,13 @@ export class TargetQueue {
     const note: Note = { before: this.position, keys: batch.map(([, key]) => key) };
     const lines = batch.map(([{ message, hasDied }]) => rawLineOf({ ...message, hasDied }));
     const body = Buffer.from([JSON.stringify(note), ...lines].join('\n'));
-    const route = `${routeOf(this.queue)}&revision=${this.revision}`;
+    const offset = this.position.method === 'stream' && note.keys[0] ? offsetIn(note.keys[0]) : undefined;
+    const route = `${routeOf(this.queue)}&revision=${this.revision}${offset === undefined ? '' : `&offset=${offset}`}`;
     const outcome = await this.api.post<Imported>(route, body).catch((error) => {
       throw conflictIn(error) ?? error;
     });
     this.revision++;
+    if (offset !== undefined) this.shift = (outcome.offset ?? offset) - offset;
     this.position = positionAfter(note, outcome.imported);
     this.onStored(outcome.imported);
     return outcome;

@@ -1,4 +1,4 @@
-import type { RescueFile } from './rescue-file.ts';
+import type { Amqp10Pass } from './amqp10-pass.ts';
 import type { SourceQueue } from './source-queue.ts';
 import type { TargetQueue } from './target-queue.ts';
 
@@ -10,7 +10,8 @@ export interface Transfer {
   readonly found: number;
   /** How often the source takes a message back before it drops it. */
   readonly deliveryLimit: number;
-  readonly rescue: RescueFile;
+  /** Undefined if the queue is read by AMQP 0-9-1 alone. */
+  readonly amqp10: Amqp10Pass | undefined;
   /** Opens a further connection to the same queue. It is closed with the transfer. */
   openSource(): Promise<SourceQueue>;
   problem(text: string): void;

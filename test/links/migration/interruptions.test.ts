@@ -1,5 +1,3 @@
-import { readdirSync, readFileSync } from 'node:fs';
-import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { numbered, scratchFolder, textOf } from '../../support/stage.ts';
 import { QUORUM, readStream, STREAM, twoBrokers } from './support.ts';
@@ -103,6 +101,15 @@ describe('after an interruption', () => {
     expect(new Set((await to.receive('jobs', 2100)).map(textOf)).size).toBe(2100);
   });
 
+  test('a quorum queue keeps its order through several of them', async () => {
+    const { to, run, interrupt, fill } = await twoBrokers();
+    await fill('jobs', QUORUM, numbered(1100));
+    for (const _ of numbered(2)) await expect(interrupt(2, 'before')).rejects.toThrow('interrupted');
+
+    expect((await run()).code).toBe(0);
+    expect((await to.receive('jobs', 1100)).map(textOf)).toEqual(numbered(1100));
+  });
+
   test('a batch whose acknowledgement is lost with the connection arrives once', async () => {
     const { source, from, to, run, runWith, fill } = await twoBrokers();
     await fill('jobs', {}, numbered(5));
@@ -157,22 +164,12 @@ describe('after an interruption', () => {
 });
 
 describe("a message at a quorum queue's delivery limit", () => {
-  async function withLastDelivery() {
-    const brokers = await twoBrokers();
-    const { from, fill, rescueFolder } = brokers;
-    await fill('jobs', { ...QUORUM, 'x-delivery-limit': 1 }, ['worn', 'fresh']);
-    from.nack(await from.take('jobs'));
-    await from.depth('jobs');
-    const rescued = () => readdirSync(rescueFolder).map((name) => readFileSync(join(rescueFolder, name), 'utf8'));
-    return { ...brokers, rescued };
-  }
-
   test('stays at the source if the limit is the default, which a policy raises until a run has finished', async () => {
-    const { source, target, from, to, run, interrupt, fill, rescueFolder } = await twoBrokers();
+    const { source, target, from, to, run, interrupt, fill } = await twoBrokers();
     await fill('jobs (new)', QUORUM, ['worn']);
     for (const _ of numbered(20)) from.nack(await from.take('jobs (new)'));
     await expect(interrupt(2, 'before')).rejects.toThrow('interrupted');
-    expect([await from.depth('jobs (new)'), readdirSync(rescueFolder)]).toEqual([1, []]);
+    expect(await from.depth('jobs (new)')).toBe(1);
     expect((await run({ dryRun: true })).output).toMatch(/'leveret-migrate'.*still at the source/s);
 
     expect((await run()).code).toBe(0);
@@ -180,26 +177,37 @@ describe("a message at a quorum queue's delivery limit", () => {
     for (const broker of [source, target]) expect(await broker.api('GET', '/operator-policies')).toEqual([]);
   });
 
-  test('is in a file after an interruption, from which it can be imported', async () => {
-    const { target, from, to, interrupt, rescued } = await withLastDelivery();
+  test.each([
+    ['policies', { 'delivery-limit': 1 }, 1],
+    ['operator-policies', { 'max-length': 9 }, 20],
+  ])('is not touched until the limit is raised in its own %s', async (route, definition, limit) => {
+    const { source, from, to, run, interrupt, fill } = await twoBrokers();
+    const setPolicy = (given) => source.api('PUT', `/${route}/%2F/own`, { pattern: 'jobs', definition: given });
+    await setPolicy(definition);
+    await fill('jobs', QUORUM, ['worn']);
+    for (const _ of numbered(limit)) from.nack(await from.take('jobs'));
+
+    const [{ text }] = (await interrupt(2, 'before')).problems;
+    expect(text).toContain("Set delivery-limit to 1000000 in the source's policy 'own'");
+    expect(await from.depth('jobs')).toBe(1);
+
+    await setPolicy({ 'delivery-limit': 1_000_000 });
     await expect(interrupt(2, 'before')).rejects.toThrow('interrupted');
-
-    await target.api('POST', '/import/%2F', JSON.parse(rescued().join('')));
-    expect([await from.drainTexts('jobs'), await to.drainTexts('jobs')]).toEqual([['fresh'], ['worn']]);
+    expect((await run()).code).toBe(0);
+    expect(await to.drainTexts('jobs')).toEqual(['worn']);
   });
 
-  test('is in a file after a copy, and the report names that', async () => {
-    const { runWith, rescued, rescueFolder } = await withLastDelivery();
+  test.each([0, 1])('is moved only with --allow-loss if an argument sets a limit of %i', async (limit) => {
+    const { from, to, run, fill } = await twoBrokers();
+    await fill('jobs', { ...QUORUM, 'x-delivery-limit': limit }, ['worn', 'fresh']);
+    for (const _ of numbered(limit)) from.nack(await from.take('jobs'));
 
-    const { problems } = await runWith((send) => send(), true);
+    for (const flags of [{ dryRun: true }, {}] as const)
+      expect(await run(flags)).toMatchObject({ code: 2, output: expect.stringContaining('--allow-loss') });
+    expect((await run({ copy: true })).code).toBe(2);
+    expect(await from.depth('jobs')).toBe(2);
 
-    expect(problems[0].text).toContain(`leveret messages import ${rescueFolder}`);
-    expect(rescued()).toEqual([expect.stringContaining('worn')]);
-  });
-
-  test('leaves no file once it is moved', async () => {
-    const { runWith, rescued } = await withLastDelivery();
-
-    expect([(await runWith((send) => send())).problems, rescued()]).toEqual([[], []]);
+    expect((await run({ allowLoss: true })).code).toBe(0);
+    expect(await to.drainTexts('jobs')).toEqual(['worn', 'fresh']);
   });
 });

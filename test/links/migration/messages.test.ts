@@ -1,6 +1,6 @@
 import type { Message } from 'amqplib';
 import { describe, expect, test } from 'vitest';
-import { numbered, textOf } from '../../support/stage.ts';
+import { numbered, scratchFolder, textOf } from '../../support/stage.ts';
 import { QUORUM, readStream, STREAM, twoBrokers } from './support.ts';
 
 const seen = ({ fields: { exchange, routingKey }, properties, content }: Message) => {
@@ -44,6 +44,45 @@ describe('what arrives', () => {
     expect((await readStream(to, 'log', 5)).map(textOf)).toEqual(numbered(5));
   });
 
+  test('a stream keeps its offsets after retention has dropped its start, also through a crash', async () => {
+    const { source, target, from, run, fill } = await twoBrokers({ dataDir: scratchFolder() });
+    await fill('log', { ...STREAM, 'x-max-age': '1h' }, numbered(3));
+    await source.advance(2 * 3_600_000);
+    await from.send('log', numbered(2, 3));
+    await expect.poll(() => from.depth('log')).toBe(2);
+
+    expect((await run()).code).toBe(0);
+    await target.crash();
+
+    const to = await target.client();
+    await to.send('log', '5');
+    const offsets = (await readStream(to, 'log', 3)).map(({ properties }) => properties.headers?.['x-stream-offset']);
+    expect([offsets, await to.depth('log')]).toEqual([[3, 4, 5], 3]);
+  });
+
+  test('offsets that hold no message at the source hold none in Leveret', async () => {
+    const { source, target, run, fill } = await twoBrokers({ dataDir: scratchFolder() });
+    await fill('log', STREAM, ['a']);
+    await source.api('POST', '/import/%2F?queue=log&offset=5', { payload: 'b' });
+
+    expect((await run()).code).toBe(0);
+    await target.crash();
+
+    const messages = await readStream(await target.client(), 'log', 2);
+    expect(messages.map(({ properties }) => properties.headers?.['x-stream-offset'])).toEqual([0, 5]);
+    expect(target.logs.filter(({ level, cause }) => level === 'error' && cause !== 'power cut')).toEqual([]);
+  });
+
+  test('a stream that has messages in Leveret keeps them, and the report says how offsets differ', async () => {
+    const { to, run, fill } = await twoBrokers();
+    await fill('log', STREAM, ['old']);
+    await to.assertQueue('log', { arguments: STREAM });
+    await to.send('log', 'own');
+
+    expect((await run()).output).toContain('its offsets there are higher by 1');
+    expect((await readStream(to, 'log', 2)).map(textOf)).toEqual(['own', 'old']);
+  });
+
   test('a dead letter can still be replayed', async () => {
     const { target, from, to, run, fill } = await twoBrokers();
     await from.assertQueue('dead');
@@ -72,7 +111,8 @@ describe('what arrives', () => {
     const { from, to, run, fill } = await twoBrokers();
     await fill('brief', {}, numbered(3), { autoDelete: true });
 
-    expect((await run({ copy })).code).toBe(0);
+    if (!copy) expect(await run()).toMatchObject({ code: 2, output: expect.stringContaining('--allow-loss') });
+    expect((await run({ copy, allowLoss: true })).code).toBe(0);
     expect(await to.drainTexts('brief')).toEqual(numbered(3));
     expect(await from.drainTexts('brief')).toEqual(copy ? numbered(3) : []);
   });
@@ -226,9 +266,9 @@ describe('what is not brought is reported', () => {
     await fill('none', { ...QUORUM, 'x-delivery-limit': 0 }, ['a']);
     await fill('few', { ...QUORUM, 'x-delivery-limit': 2 }, numbered(3));
 
-    expect((await run({ copy: true })).output).toContain('its delivery limit is 0');
+    expect((await run({ copy: true, allowLoss: true })).output).toContain('its delivery limit is 0');
     await to.deleteQueue('few');
-    expect((await run({ copy: true })).output).toContain('near the delivery limit of 2');
+    expect((await run({ copy: true, allowLoss: true })).output).toContain('near the delivery limit of 2');
 
     expect([await from.depth('none'), await from.depth('few')]).toEqual([1, 3]);
   });

@@ -7,7 +7,6 @@ import { Report } from '../../../src/links/migration/report.ts';
 import { parseAmqpUri } from '../../../src/protocols/amqp091/client/uri.ts';
 import type { LaunchOptions } from '../../../src/server/launch.ts';
 import { operatedStage } from '../../support/operated.ts';
-import { scratchFolder } from '../../support/stage.ts';
 
 export const QUORUM = { 'x-queue-type': 'quorum' };
 export const STREAM = { 'x-queue-type': 'stream' };
@@ -37,10 +36,9 @@ export function silencedConsole() {
 }
 
 /** Two brokers, a client of each, and the command from one to the other. */
-export async function twoBrokers(targetOptions: LaunchOptions = {}) {
-  const [source, target] = [await operatedStage(), await operatedStage(targetOptions)];
+export async function twoBrokers(targetOptions: LaunchOptions = {}, sourceOptions: LaunchOptions = {}) {
+  const [source, target] = [await operatedStage(sourceOptions), await operatedStage(targetOptions)];
   const [from, to] = [await source.client(), await target.client()];
-  const rescueFolder = scratchFolder();
 
   async function run(flags: Partial<MigrateFlags> = {}) {
     const { log, error } = silencedConsole();
@@ -64,7 +62,14 @@ export async function twoBrokers(targetOptions: LaunchOptions = {}) {
       targetApi: new Api('Leveret', transport, true),
     };
     const report = new Report();
-    const choices = { vhost: undefined, isCopy, isDryRun: false, rescueFolder, releaseWaitMs: 0, onProgress: () => {} };
+    const choices = {
+      vhost: undefined,
+      isCopy,
+      isDryRun: false,
+      allowsLoss: false,
+      releaseWaitMs: 0,
+      onProgress: () => {},
+    };
     await migrate({ sourceUri: parseAmqpUri(source.url), ...apis, ...choices }, report);
     return report;
   }
@@ -82,5 +87,5 @@ export async function twoBrokers(targetOptions: LaunchOptions = {}) {
     await from.send(queue, bodies);
   }
 
-  return { source, target, from, to, run, runWith, interrupt, fill, rescueFolder };
+  return { source, target, from, to, run, runWith, interrupt, fill };
 }
