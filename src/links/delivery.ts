@@ -12,7 +12,7 @@ import { Writer } from '../message/writer.ts';
 import type { LinkMessage } from './ends/end.ts';
 
 const RETURNS_HEADER = 'x-delivery-count';
-const COUNT_HEADERS = [RETURNS_HEADER, 'x-acquired-count'];
+export const COUNT_HEADERS = [RETURNS_HEADER, 'x-acquired-count'];
 export const OFFSET_HEADER = 'x-stream-offset';
 const FINGERPRINT_BYTES = 12;
 
