@@ -1,4 +1,4 @@
-import { accessRefused } from '../message/errors.ts';
+import { accessRefused, type BrokerError } from '../message/errors.ts';
 import type { Guard, Right } from './rights.ts';
 import { type Kind, subjectOf } from './rights.ts';
 import type { NamedClient, User } from './user.ts';
@@ -36,6 +36,17 @@ export class Access implements Guard {
     throw this.refusal(right, `topic '${routingKey}' in ${subjectOf('exchange', exchange, this.vhost)}`);
   }
 
+  /** Like `allows`, but without the answers that the login remembers. Rejects if the login service fails. */
+  askAgain(right: Right, kind: Kind, name: string): Promise<boolean> {
+    return this.user.askAgain(this.vhost, right, kind, nameToCheck(kind, name), this.client);
+  }
+
+  /** Returns the error for a right that `askAgain` has not confirmed. No remembered answer may give it back. */
+  revoke(right: Right, kind: Kind, name: string): BrokerError {
+    this.user.forgetAnswers();
+    return this.refusal(right, subjectOf(kind, nameToCheck(kind, name), this.vhost));
+  }
+
   /** Runs a synchronous operation without `check` and `checkTopic`. The caller has checked all its rights earlier. */
   asPreapproved(operation: () => void): void {
     this.isPreapproved = true;
@@ -46,7 +57,7 @@ export class Access implements Guard {
     }
   }
 
-  private refusal(right: Right, subject: string): Error {
+  private refusal(right: Right, subject: string): BrokerError {
     this.user.onRefused();
     return accessRefused(`${right} access to ${subject} refused for user '${this.user.name}'`);
   }

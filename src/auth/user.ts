@@ -141,6 +141,11 @@ export class User {
     return this.grants.get(vhost)?.allows(right, name) || this.isOperator;
   }
 
+  /** Like `allows`, but waits for a new answer if another server decides. Rejects if that server fails. */
+  async askAgain(vhost: string, right: Right, kind: Kind, name: string, client?: NamedClient): Promise<boolean> {
+    return this.allows(vhost, right, kind, name, client);
+  }
+
   /** Without a topic permission for the exchange, every key is allowed. */
   allowsTopic(
     vhost: string,
@@ -154,6 +159,9 @@ export class User {
 
   /** Called when a client is told of a refusal, so that its next try is not refused from memory. */
   onRefused(): void {}
+
+  /** Makes the next checks ask the other server, if one decides. */
+  forgetAnswers(): void {}
 
   /** Called when `expiresAtMs` has passed, so that a clock which is set back does not bring the permissions back. */
   onExpired(): void {}

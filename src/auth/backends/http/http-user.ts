@@ -50,16 +50,11 @@ export class HttpUser extends ExternalUser {
   override allows(vhost: string, right: Right, kind: Kind, name: string, client?: NamedClient): boolean {
     // The lengths keep apart names that would join to the same text.
     const key = `${right} ${kind} ${vhost.length} ${vhost}${name}`;
-    return (
-      this.answers.fresh(key) ??
-      this.decide(key, 'resource', {
-        vhost,
-        resource: kind,
-        name,
-        permission: right,
-        ...(client && { client_id: client.id }),
-      })
-    );
+    return this.answers.fresh(key) ?? this.decide(key, 'resource', resourceFields(vhost, right, kind, name, client));
+  }
+
+  override askAgain(vhost: string, right: Right, kind: Kind, name: string, client?: NamedClient): Promise<boolean> {
+    return this.request('resource', resourceFields(vhost, right, kind, name, client));
   }
 
   override allowsTopic(
@@ -89,24 +84,42 @@ export class HttpUser extends ExternalUser {
     this.answers.forgetRefusals();
   }
 
+  override forgetAnswers(): void {
+    this.answers.forgetAll();
+  }
+
   private decide(key: string, subject: Subject, fields: Record<string, string>): boolean {
     return this.answers.askOrRenew(key, () => this.askService(subject, fields));
   }
 
   /** Resolves with undefined if the service fails. */
   private askService(subject: Subject, fields: Record<string, string>): Promise<boolean | undefined> {
-    const { name: username, tags } = this.facts;
     const failuresBefore = this.failures;
     return this.turns.run(1, async () => {
       // Questions that have waited behind a failed one fail with it, or each would take a timeout of its own.
       if (this.failures > failuresBefore) return undefined;
       try {
-        return (await this.ask(subject, { username, ...fields, tags: tags.join(' ') })).isAllowed;
+        return await this.request(subject, fields);
       } catch (error) {
         this.failures++;
-        this.context.logger.warn({ user: username, cause: errorText(error) }, 'The HTTP login back end failed');
+        this.context.logger.warn({ user: this.name, cause: errorText(error) }, 'The HTTP login back end failed');
         return undefined;
       }
     });
   }
+
+  private async request(subject: Subject, fields: Record<string, string>): Promise<boolean> {
+    const { name: username, tags } = this.facts;
+    return (await this.ask(subject, { username, ...fields, tags: tags.join(' ') })).isAllowed;
+  }
+}
+
+function resourceFields(
+  vhost: string,
+  permission: Right,
+  resource: Kind,
+  name: string,
+  client?: NamedClient,
+): Record<string, string> {
+  return { vhost, resource, name, permission, ...(client && { client_id: client.id }) };
 }

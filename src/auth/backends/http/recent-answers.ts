@@ -51,6 +51,10 @@ export class RecentAnswers {
     for (const [key, { isAllowed }] of this.entries) if (!isAllowed) this.entries.delete(key);
   }
 
+  forgetAll(): void {
+    this.entries.clear();
+  }
+
   private ask(key: string, question: Question): Promise<void> {
     const answered = question().then((isAllowed) => {
       this.asking.delete(key);
