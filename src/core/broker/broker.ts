@@ -17,6 +17,7 @@ import type { SessionAdapter } from '../session/adapter.ts';
 import { Clients } from '../session/clients.ts';
 import { Intake } from '../session/intake.ts';
 import type { Peer } from '../session/peer.ts';
+import { Rechecks } from '../session/rechecks.ts';
 import { Session, type SessionFaults } from '../session/session.ts';
 import type { Counted } from '../vhost/context.ts';
 import type { Events } from '../vhost/events.ts';
@@ -62,6 +63,7 @@ export class Broker {
   readonly alarms: ResourceAlarms;
   readonly intake: Intake;
   readonly clients = new Clients();
+  readonly rechecks: Rechecks;
   readonly users: Users;
   readonly logins: Logins;
   readonly vhosts: Vhosts;
@@ -94,6 +96,7 @@ export class Broker {
       events?.emit(isRaised ? 'alarm.set' : 'alarm.cleared', { source: ALARM_SOURCES[reason] ?? reason });
     const maxUncommittedCount = Math.floor(oldGenerationLimitBytes() / HEAP_BYTES_PER_UNCOMMITTED);
     this.intake = new Intake(maxUncommittedCount, store.scheduler, clocks.monotonic);
+    this.rechecks = new Rechecks(clocks.monotonic, logger);
     this.parameters = new GlobalParameters(store.catalog);
     this.users = new Users(store.catalog, clients);
     const builtIn = new PasswordAuthenticator((name) => this.users.find(name));

@@ -137,16 +137,11 @@ export class Consuming implements SubscriptionHost {
     });
   }
 
-  /** Throws if one of its consumers may no longer read its queue. */
-  checkPermissions(): void {
-    const { access } = this.channel.session;
-    for (const { queue } of this.subscriptions.values()) access.check('read', 'queue', queue.name);
-  }
-
   /** Fails the channel if one of its consumers may no longer read its queue. */
   recheckPermissions(): void {
+    const { access } = this.channel.session;
     try {
-      this.checkPermissions();
+      for (const { queue } of this.subscriptions.values()) access.check('read', 'queue', queue.name);
     } catch (error) {
       if (!(error instanceof BrokerError)) throw error;
       this.channel.output.fail(error);

@@ -1,38 +1,126 @@
-import { untilDecided } from '../../auth/undecided.ts';
+import type { Access } from '../../auth/access.ts';
 import { type Clock, DeadlineTimer } from '../../runtime/clock.ts';
-import type { SessionAdapter } from './adapter.ts';
+import { inBackground } from '../../runtime/error-boundary.ts';
+import type { Logger } from '../../runtime/logger.ts';
+import { errorText } from '../../runtime/startup-error.ts';
 import type { Channel } from './channel.ts';
+import type { Subscription } from './subscription.ts';
 
-const INTERVAL_MS = 30_000;
+/** A round's questions are spread over this time, or over more if `MIN_GAP_MS` requires it. */
+const ROUND_MS = 30_000;
+const MIN_GAP_MS = 10;
+/** Leaves most sockets to the service for the operations that wait for an answer. */
+const MAX_QUESTIONS_AT_ONCE = 8;
+/** A consumer outlasts a short failure. A lasting one must end it, since a service may fail for a user it has deleted. */
+const MAX_FAILING_MS = 300_000;
+
+interface RecheckedSession {
+  readonly access: Access;
+  readonly channels: Iterable<Channel>;
+}
+
+interface Consumer {
+  readonly channel: Channel;
+  readonly subscription: Subscription;
+}
 
 /**
- * Asks a login service again and again whether a link may still read its source. The service tells no one of a change,
- * and a link never connects again by itself.
+ * Asks a login service again and again whether its users' consumers may still read their queues, because the service
+ * tells no one of a change. Consumers for whom the question is the same share one request in each round.
  */
 export class Rechecks {
+  private readonly sessions = new Set<RecheckedSession>();
   private readonly timer: DeadlineTimer;
-  private isClosed = false;
+  private readonly failingSinceMs = new WeakMap<Subscription, number>();
+  /** What is left of this round, with the next group last. */
+  private due: Consumer[][] = [];
+  private gapMs = ROUND_MS;
+  private askingCount = 0;
+  private hasLoggedInRound = false;
 
   constructor(
-    private readonly session: { readonly channels: Iterable<Channel> },
-    private readonly adapter: Pick<SessionAdapter, 'dismiss'>,
-    clock: Clock,
+    private readonly clock: Clock,
+    private readonly logger: Logger,
   ) {
-    this.timer = new DeadlineTimer(clock, () =>
-      untilDecided(() => this.check()).then(
-        () => this.isClosed || this.timer.fireIn(INTERVAL_MS),
-        (refusal) => this.isClosed || this.adapter.dismiss(refusal),
-      ),
-    );
-    this.timer.fireIn(INTERVAL_MS);
+    this.timer = new DeadlineTimer(clock, () => this.askNext());
   }
 
-  close(): void {
-    this.isClosed = true;
+  add(session: RecheckedSession): void {
+    this.sessions.add(session);
+    if (!this.timer.isSet) this.timer.fireIn(ROUND_MS);
+  }
+
+  delete(session: RecheckedSession): void {
+    if (!this.sessions.delete(session) || this.sessions.size > 0) return;
     this.timer.cancel();
+    this.due = [];
   }
 
-  private check(): void {
-    for (const { consuming } of this.session.channels) consuming.checkPermissions();
+  private askNext(): void {
+    if (this.due.length === 0) this.startRound();
+    this.timer.fireIn(this.gapMs);
+    if (this.askingCount < MAX_QUESTIONS_AT_ONCE) inBackground(this.logger, this.recheck(this.due.pop() ?? []));
   }
+
+  private startRound(): void {
+    this.due = groupByQuestion(this.sessions).reverse();
+    this.gapMs = Math.max(MIN_GAP_MS, ROUND_MS / Math.max(1, this.due.length));
+    this.hasLoggedInRound = false;
+  }
+
+  private async recheck(group: Consumer[]): Promise<void> {
+    const asker = group.find(isActive);
+    if (!asker) return;
+    const isAllowed = await this.ask(asker);
+    for (const consumer of group) if (isActive(consumer)) this.apply(consumer, isAllowed);
+  }
+
+  /** Resolves with undefined if the service fails. */
+  private async ask({ channel, subscription }: Consumer): Promise<boolean | undefined> {
+    const { access } = channel.session;
+    this.askingCount++;
+    try {
+      return await access.askAgain('read', 'queue', subscription.queue.name);
+    } catch (error) {
+      if (!this.hasLoggedInRound)
+        this.logger.warn({ user: access.user.name, cause: errorText(error) }, 'A consumer could not be checked again');
+      this.hasLoggedInRound = true;
+      return undefined;
+    } finally {
+      this.askingCount--;
+    }
+  }
+
+  private apply({ channel, subscription }: Consumer, isAllowed: boolean | undefined): void {
+    if (isAllowed) {
+      this.failingSinceMs.delete(subscription);
+      return;
+    }
+    const nowMs = this.clock.nowMs();
+    const sinceMs = this.failingSinceMs.get(subscription) ?? nowMs;
+    if (isAllowed === undefined && nowMs - sinceMs < MAX_FAILING_MS) this.failingSinceMs.set(subscription, sinceMs);
+    else channel.output.fail(channel.session.access.revoke('read', 'queue', subscription.queue.name));
+  }
+}
+
+function isActive({ channel, subscription }: Consumer): boolean {
+  return channel.consuming.subscriptions.get(subscription.tag) === subscription;
+}
+
+function groupByQuestion(sessions: Iterable<RecheckedSession>): Consumer[][] {
+  const groups = new Map<string, Consumer[]>();
+  for (const { access, channels } of sessions) {
+    const { user, vhost, client } = access;
+    // This is all that the service is told about who asks.
+    const asker = JSON.stringify([user.name, user.account.tags, vhost, client?.id]);
+    for (const channel of channels) {
+      for (const subscription of channel.consuming.subscriptions.values()) {
+        const question = asker + subscription.queue.name;
+        const group = groups.get(question) ?? [];
+        group.push({ channel, subscription });
+        groups.set(question, group);
+      }
+    }
+  }
+  return [...groups.values()];
 }

@@ -20,7 +20,7 @@ import { type Alarms, InputFlow } from './input-flow.ts';
 import type { Intake } from './intake.ts';
 import { PendingDeaths } from './pending-deaths.ts';
 import type { ProtocolCounts } from './protocol-counts.ts';
-import { Rechecks } from './rechecks.ts';
+import type { Rechecks } from './rechecks.ts';
 import { Secret } from './secret.ts';
 
 const NOT_STORED = 'the store cannot be written, so what was sent and not confirmed may be lost';
@@ -39,6 +39,7 @@ export interface SessionHost {
   readonly clocks: Clocks;
   readonly alarms: Alarms;
   readonly intake: Intake;
+  readonly rechecks: Rechecks;
   readonly faultsIn: ((vhost: string) => SessionFaults) | undefined;
   readonly clients: {
     readonly sessions: Set<Session>;
@@ -71,8 +72,6 @@ export class Session implements SessionContext, VhostClient {
   private lastTicket = 0;
   /** Only for a user whose permissions come from a token. */
   readonly secret: Secret | undefined;
-  /** Only for the broker's own clients, such as a link's end on this node or from another. */
-  private readonly rechecks: Rechecks | undefined;
 
   /** Throws if the client may not come in. `connectionsElsewhere` is the user's count on other nodes. */
   constructor(
@@ -99,8 +98,7 @@ export class Session implements SessionContext, VhostClient {
     host.clients.sessions.add(this);
     vhost.clients.add(this);
     this.secret = user.hasToken ? new Secret(this, adapter, host.clocks.message) : undefined;
-    this.rechecks =
-      user.asksAnotherServer && !this.isRemote ? new Rechecks(this, adapter, host.clocks.monotonic) : undefined;
+    if (user.asksAnotherServer) host.rechecks.add(this);
     emitConnection(this, 'created');
   }
 
@@ -180,7 +178,7 @@ export class Session implements SessionContext, VhostClient {
     this.stopDeliveries();
     this.flow.close();
     this.secret?.close();
-    this.rechecks?.close();
+    this.host.rechecks.delete(this);
     try {
       for (const channel of this.channels) channel.close();
       this.vhost.release(this);

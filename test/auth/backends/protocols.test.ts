@@ -53,6 +53,7 @@ const PROTOCOLS = [
   {
     protocol: 'MQTT',
     expiry: 'disconnect a0',
+    refusal: 'closed',
     async connect(broker, password) {
       const client = await withMqtt(broker).dial(loginOf('ann', password));
       return {
@@ -66,7 +67,7 @@ const PROTOCOLS = [
 const consumerCountOf = (broker) =>
   [...broker.core.vhost('/').queues.values()].reduce((sum, queue) => sum + queue.consumerCount, 0);
 
-describe.each(PROTOCOLS)('over $protocol', ({ connect, expiry }) => {
+describe.each(PROTOCOLS)('over $protocol', ({ connect, expiry, refusal = expiry }) => {
   test("a token's expiry stops its consumer, who is told so", async () => {
     const broker = await oauth2Stage(...PORTS);
     const client = await connect(broker, signer.token({ exp: broker.clock.nowMs() / 1000 + 30 }));
@@ -76,6 +77,20 @@ describe.each(PROTOCOLS)('over $protocol', ({ connect, expiry }) => {
     await broker.advance(31_000);
 
     expect(await ended).toContain(expiry);
+    expect(consumerCountOf(broker)).toBe(0);
+  });
+
+  test("the service's later refusal stops a consumer, who is told so", async () => {
+    const { broker, service } = await httpStage(...PORTS);
+    service.answer = () => 'allow';
+    const client = await connect(broker, SERVICE_PASSWORD);
+    await client.subscribe();
+    const ended = client.ended();
+    service.answer = () => 'deny';
+
+    await broker.advance(30_000);
+
+    expect(await ended).toContain(refusal);
     expect(consumerCountOf(broker)).toBe(0);
   });
 
