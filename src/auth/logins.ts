@@ -5,10 +5,16 @@ import type { Authenticator, Credentials, Login, LoginRoute, Refusal } from './a
 import { PasswordAuthenticator } from './password-authenticator.ts';
 import { hashPassword } from './passwords.ts';
 import { User } from './user.ts';
-import type { Users } from './users.ts';
+import { GUEST, type Users } from './users.ts';
 
 /** By name, the users who may connect only from this machine, or only from it and from private networks. */
 export type LoopbackUsers = Readonly<Record<string, 'loopback' | 'private'>>;
+
+export interface AddressLimits {
+  readonly loopbackUsers: LoopbackUsers;
+  /** A user who may have been given guest's password unasked. With that password, guest's limit applies. */
+  readonly userLimitedLikeGuest: string | undefined;
+}
 
 /** The back ends of `auth_backends`, whose users need not be stored. */
 export interface ConfiguredBackends extends Authenticator {
@@ -23,7 +29,7 @@ export class Logins {
 
   constructor(
     private authenticators: Authenticator[],
-    private readonly loopbackUsers: LoopbackUsers,
+    private readonly limits: AddressLimits,
   ) {}
 
   /** Replaces the back ends, the built-in one too. Call it before any client can connect. */
@@ -45,10 +51,13 @@ export class Logins {
       }),
     );
     if ('refusal' in login) return login;
-    const network = this.loopbackUsers[login.user.name];
-    if (network === 'loopback' && !origin.isLoopback) return { refusal: 'this user may connect only from loopback' };
+    const { loopbackUsers, userLimitedLikeGuest } = this.limits;
+    const isLikeGuest = login.user.name === userLimitedLikeGuest && credentials.password === GUEST.password;
+    const network = loopbackUsers[isLikeGuest ? GUEST.username : login.user.name];
+    const subject = isLikeGuest ? `with the password '${GUEST.password}', this user` : 'this user';
+    if (network === 'loopback' && !origin.isLoopback) return { refusal: `${subject} may connect only from loopback` };
     if (network === 'private' && !isNearby(origin)) {
-      return { refusal: 'this user may connect only from a private network' };
+      return { refusal: `${subject} may connect only from a private network` };
     }
     return login;
   }

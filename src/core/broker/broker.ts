@@ -100,7 +100,7 @@ export class Broker {
     this.parameters = new GlobalParameters(store.catalog);
     this.users = new Users(store.catalog, clients);
     const builtIn = new PasswordAuthenticator((name) => this.users.find(name));
-    this.logins = new Logins([builtIn, ...authenticators], settings.loopbackUsers);
+    this.logins = new Logins([builtIn, ...authenticators], settings);
     const context = {
       events,
       isAlarmRaised: () => this.alarms.reason !== undefined,

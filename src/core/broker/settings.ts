@@ -1,6 +1,6 @@
 import { hostname } from 'node:os';
 import type { Credentials } from '../../auth/authenticator.ts';
-import type { LoopbackUsers } from '../../auth/logins.ts';
+import type { AddressLimits } from '../../auth/logins.ts';
 import type { HashingAlgorithm } from '../../auth/passwords.ts';
 import { GUEST } from '../../auth/users.ts';
 import type { LogLevel } from '../../runtime/logger.ts';
@@ -18,7 +18,7 @@ export const MAX_FRAME_BYTES = 16 * 1024 * 1024;
 /** A size, or a share of the machine's memory. */
 export type Watermark = { readonly bytes: number } | { readonly share: number };
 
-export interface Settings extends DeclareSettings {
+export interface Settings extends AddressLimits, DeclareSettings {
   /** The version of RabbitMQ to imitate. */
   readonly version: Version;
   /** Replaces or adds to what `connection.start` says. */
@@ -28,7 +28,6 @@ export interface Settings extends DeclareSettings {
   readonly anonymousLogin: Credentials | undefined;
   /** What part of a client's certificate is the user's name, for EXTERNAL. */
   readonly certificateLoginFrom: 'subject' | 'commonName';
-  readonly loopbackUsers: LoopbackUsers;
   /** The algorithm for new passwords. */
   readonly passwordHashing: HashingAlgorithm;
   /** The vhost that a new store gets, and that definitions without a vhost go into. */
@@ -84,6 +83,7 @@ export const defaultSettingsOf = (version: Version): Settings => ({
   anonymousLogin: GUEST,
   certificateLoginFrom: 'subject',
   loopbackUsers: { [GUEST.username]: 'loopback' },
+  userLimitedLikeGuest: undefined,
   passwordHashing: 'sha256',
   defaultVhost: '/',
   defaultQueueType: 'classic',

@@ -65,6 +65,7 @@ export function settingsOf(layers: Layers): Partial<Settings> {
       mapped({ distinguished_name: 'subject', common_name: 'commonName' } as const),
     ),
     loopbackUsers: loopbackUsersOf(layers),
+    userLimitedLikeGuest: userLimitedLikeGuestOf(layers),
     passwordHashing: layers.get(
       'password_hashing_module',
       mapped(Object.fromEntries(HASHING_ALGORITHMS.map((algorithm) => [HASHING_PREFIX + algorithm, algorithm]))),
@@ -143,6 +144,15 @@ function loopbackUsersOf(layers: Layers): Settings['loopbackUsers'] {
     .filter(([user]) => layers.latestOf(['loopback_users', `loopback_users.${user}`])?.key !== 'loopback_users');
   const networks = new Map([...Object.entries(isCleared ? {} : DEFAULT_SETTINGS.loopbackUsers), ...given]);
   return Object.fromEntries([...networks].flatMap(([user, network]) => (network ? [[user, network]] : [])));
+}
+
+/** Another `default_pass` does not lift the limit, because a store that was made without one keeps its password. */
+function userLimitedLikeGuestOf(layers: Layers): string | undefined {
+  const { username } = defaultUserOf(layers);
+  const ownKey = `loopback_users.${username}`;
+  const hasOwnLimit = layers.latestOf(['loopback_users', ownKey])?.key === ownKey;
+  const hasChosenPassword = layers.get('default_pass', secret) === DEFAULT_USER.password;
+  return username === DEFAULT_USER.username || hasOwnLimit || hasChosenPassword ? undefined : username;
 }
 
 function resourceLimitsOf(layers: Layers): {

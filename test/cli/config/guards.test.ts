@@ -55,6 +55,40 @@ describe('the default user', () => {
     expect(notes).toEqual([expect.stringMatching(/^RABBITMQ_DEFAULT_USER: .*'guest'/)]);
   });
 
+  const ORIGINS = {
+    loopback: { isLoopback: true },
+    private: { isLoopback: false, isPrivate: true },
+    public: { isLoopback: false },
+  };
+  async function originsOf(broker, password: string) {
+    const admitted: string[] = [];
+    for (const [name, origin] of Object.entries(ORIGINS))
+      if ('user' in (await broker.core.logins.logIn({ username: 'ada', password }, origin))) admitted.push(name);
+    return admitted.join(' ');
+  }
+
+  test.each([
+    ['', 'loopback'],
+    ['loopback_users.guest = private', 'loopback private'],
+    ['loopback_users = none', 'loopback private public'],
+    ['loopback_users.ada = false', 'loopback private public'],
+    ['loopback_users.ada = true\nloopback_users.guest = false', 'loopback'],
+    ['default_pass = guest', 'loopback private public'],
+  ])("with the password 'guest' and %j logs in from: %s", async (conf, origins) => {
+    expect(await originsOf(await configuredStage(`default_user = ada\n${conf}`), 'guest')).toBe(origins);
+  });
+
+  test('is limited by the password that it has, whatever default_pass says by now', async () => {
+    const broker = await configuredStage(`default_user = ada\ndefault_pass = ${PASSWORD}`);
+    expect(await originsOf(broker, PASSWORD)).toBe('loopback private public');
+
+    await broker.api('PUT', '/users/ada', { password: 'guest', tags: 'administrator' }, `ada:${PASSWORD}`);
+
+    expect(await originsOf(broker, 'guest')).toBe('loopback');
+    const headers = { authorization: `Basic ${btoa('ada:guest')}`, 'x-forwarded-for': '192.0.2.1' };
+    expect((await fetch(`${broker.httpUrl}/api/whoami`, { headers })).status).toBe(401);
+  });
+
   test('with a name alone stops the start beside definitions without users, where RabbitMQ creates nobody', async () => {
     const beside = (definitions: string) =>
       read(`default_user = ada\nload_definitions = ${fileWith('load.json', definitions)}`);
