@@ -6,12 +6,13 @@ import { type Field, field, stringOf } from '../../message/field.ts';
 import type { Properties } from '../../message/generated/properties.ts';
 import { type Message, propertiesOf } from '../../message/message.ts';
 import type { MqttFacts } from '../../message/mqtt-facts.ts';
+import { encodeForwarded, type ForwardedProperties, fitsBinary, isValidString } from '../../message/mqtt-properties.ts';
 import { encodeProperties, FLAG, type PropertySummary } from '../../message/properties.ts';
 import type { Reader } from '../../message/reader.ts';
-import { encodeText, fitsShortString, textOfBytes } from '../../message/text.ts';
+import { fitsShortString, textOfBytes } from '../../message/text.ts';
 import type { Client } from './client.ts';
-import { encodeForwarded, type ForwardedProperties, type MessageProperties } from './codec/message-properties.ts';
-import { isValidString, MAX_STRING_BYTES, type Qos } from './codec/primitives.ts';
+import type { MessageProperties } from './codec/message-properties.ts';
+import type { Qos } from './codec/primitives.ts';
 import type { Topics } from './topics.ts';
 
 const REPLY_TO_TOPIC = 'x-reply-to-topic';
@@ -115,9 +116,8 @@ function fromAmqp10(message: Message, exchange: string): Properties {
   };
 }
 
-const fits = (text: string): boolean => encodeText(text).length <= MAX_STRING_BYTES;
 const ifValid = (text: string | undefined): string | undefined =>
-  text !== undefined && isValidString(text) && fits(text) ? text : undefined;
+  text !== undefined && isValidString(text) && fitsBinary(text) ? text : undefined;
 
 function mqttPropertiesOf({ contentType, correlationId, headers }: Properties, topics: Topics): ForwardedProperties {
   const others = new Map(headers);
@@ -131,7 +131,7 @@ function mqttPropertiesOf({ contentType, correlationId, headers }: Properties, t
   return {
     contentType: ifValid(contentType),
     responseTopic: ifValid(replyKey && topics.topicOf(replyKey)),
-    correlationData: correlationData !== undefined && fits(correlationData) ? correlationData : undefined,
+    correlationData: correlationData !== undefined && fitsBinary(correlationData) ? correlationData : undefined,
     userProperties: [...others].flatMap(([name, value]): [string, string][] => {
       const text = ifValid(textOf(value));
       return text !== undefined && isValidString(name) ? [[name, text]] : [];

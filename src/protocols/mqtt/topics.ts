@@ -1,6 +1,6 @@
 import { unpooledCopyOf } from '../../message/bytes.ts';
+import { isValidString } from '../../message/mqtt-properties.ts';
 import { fitsShortString, MAX_SHORTSTR_BYTES } from '../../message/text.ts';
-import { isValidString } from './codec/primitives.ts';
 import { MqttError, Reason } from './codec/reasons.ts';
 
 const MAX_CACHED = 16_384;

@@ -1,10 +1,11 @@
 // The packets that are not on a message's way. `mqtt-packet` gets each one whole, after its size has been checked.
 import mqttPacket, { type IConnectPacket, type Packet } from 'mqtt-packet';
+import { readBinary } from '../../../message/mqtt-properties.ts';
 import { Reader } from '../../../message/reader.ts';
 import { Writer } from '../../../message/writer.ts';
 import { errorText } from '../../../runtime/startup-error.ts';
 import { type MessageProperties, readMessageProperties } from './message-properties.ts';
-import { readBinary, readVarInt, type Version, writeVarInt } from './primitives.ts';
+import { readVarInt, type Version, writeVarInt } from './primitives.ts';
 import { malformed } from './reasons.ts';
 
 // Otherwise its first packet makes 65,536 buffers, one for each number, and keeps them.

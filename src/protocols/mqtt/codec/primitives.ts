@@ -1,5 +1,5 @@
+import { isValidString, readBinary } from '../../../message/mqtt-properties.ts';
 import type { Reader } from '../../../message/reader.ts';
-import { decodeText, encodeText, isWellFormed } from '../../../message/text.ts';
 import type { Writer } from '../../../message/writer.ts';
 import { malformed } from './reasons.ts';
 
@@ -18,7 +18,6 @@ export const PacketType = {
   disconnect: 14,
 } as const;
 
-export const MAX_STRING_BYTES = 0xffff;
 export const MAX_VAR_INT_BYTES = 4;
 export const MAX_VAR_INT = 2 ** (7 * MAX_VAR_INT_BYTES) - 1;
 
@@ -42,24 +41,8 @@ export function writeVarInt(writer: Writer, value: number): void {
   writer.octet(rest);
 }
 
-/** MQTT's strings are UTF-8 without a null. A subscriber that is sent anything else must disconnect. */
-export function isValidString(text: string): boolean {
-  return isWellFormed(text) && !text.includes('\0');
-}
-
-/** Any bytes, in the form of `decodeText`. */
-export function readBinary(reader: Reader): string {
-  return decodeText(reader.buffer, reader.skip(reader.short()), reader.offset);
-}
-
 export function readString(reader: Reader): string {
   const text = readBinary(reader);
   if (!isValidString(text)) throw malformed('a string is not UTF-8, or has a null');
   return text;
-}
-
-export function writeBinary(writer: Writer, text: string): void {
-  const bytes = encodeText(text);
-  writer.short(bytes.length);
-  writer.raw(bytes);
 }

@@ -1,8 +1,10 @@
 // PUBLISH and PUBACK, which are on a message's way and so do not go through `mqtt-packet`. A test compares the two.
+
+import { PropertyId } from '../../../message/mqtt-properties.ts';
 import type { Reader } from '../../../message/reader.ts';
 import { decodeName } from '../../../message/text.ts';
 import type { Writer } from '../../../message/writer.ts';
-import { type MessageProperties, PropertyId, readMessageProperties } from './message-properties.ts';
+import { type MessageProperties, readMessageProperties } from './message-properties.ts';
 import { PacketType, type Qos, type Version, varIntBytes, writeVarInt } from './primitives.ts';
 import { malformed, Reason } from './reasons.ts';
 
