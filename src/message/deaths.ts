@@ -1,5 +1,6 @@
 import { type Field, type FieldTable, field, integerOf, stringOf, stringsOf } from './field.ts';
 import { type Message, propertiesOf, withFields, withProperties } from './message.ts';
+import { withoutWillDelay } from './mqtt-facts.ts';
 import { fitsShortString } from './text.ts';
 
 export type DeathReason = 'rejected' | 'expired' | 'maxlen' | 'delivery_limit';
@@ -65,7 +66,7 @@ export function deadLetterOf(death: Death, nowMs: number, trustsDeathHeaders: bo
     routingKey: route.routingKey ?? message.routingKey,
     copyKeys: route.routingKey === undefined ? message.copyKeys : undefined,
     ttlMs,
-    mqtt: mqtt && { ...mqtt, delayedWill: undefined },
+    mqtt: withoutWillDelay(mqtt),
     arrivedAtMs: nowMs,
     hasDied: true,
     failures: death.failures,

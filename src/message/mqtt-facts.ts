@@ -18,6 +18,11 @@ export function mqttBytesOf({ mqtt }: { readonly mqtt?: MqttFacts | undefined })
   return mqtt ? mqtt.properties.length : 0;
 }
 
+/** The facts of the same message as an ordinary one, which is not retained when it is dead-lettered. */
+export function withoutWillDelay(facts: MqttFacts | undefined): MqttFacts | undefined {
+  return facts?.delayedWill ? { ...facts, delayedWill: undefined } : facts;
+}
+
 export function writeMqttFacts(writer: Writer, { retain, properties, delayedWill }: MqttFacts): void {
   const ttlMs = delayedWill?.ttlMs;
   writer.octet((retain ? RETAIN : 0) | (delayedWill ? IS_DELAYED_WILL : 0) | (ttlMs === undefined ? 0 : HAS_WILL_TTL));

@@ -2,6 +2,7 @@ import type { Access } from '../../auth/access.ts';
 import { admit, checkBodySize } from '../../message/admission.ts';
 import { BrokerError, connectionForced, preconditionFailed } from '../../message/errors.ts';
 import type { Message } from '../../message/message.ts';
+import { withoutWillDelay } from '../../message/mqtt-facts.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import type { Broker } from '../broker/broker.ts';
 import type { Queue } from '../queue/queue.ts';
@@ -95,8 +96,12 @@ function incomingOf(
   checkAddress(vhost, submission, access);
   if (userId !== user.name && !user.hasTag('impersonator', 'administrator'))
     throw preconditionFailed(`its user_id is '${userId}', which needs the tag impersonator or administrator`);
-  // A replay trusts the death headers that the broker wrote, so no ordinary user may claim that it did.
-  const message = { ...admit(submission, vhost.clock.nowMs()), hasDied: hasDied && user.hasTag('administrator') };
+  const admitted = admit(submission, vhost.clock.nowMs());
+  // A replay trusts the death headers that the broker wrote, and a delayed will is retained without a check of its
+  // topic. So no ordinary user may claim either.
+  const message = user.hasTag('administrator')
+    ? { ...admitted, hasDied }
+    : { ...admitted, mqtt: withoutWillDelay(admitted.mqtt) };
   return { queue: writableQueue(vhost, queue, access), message };
 }
 

@@ -7,12 +7,14 @@ import { type Content, contentOf } from '../../message/content.ts';
 import { PROPERTIES, type Properties } from '../../message/generated/properties.ts';
 import { textFromJson, textToJson } from '../../message/json-values.ts';
 import { bodyOf, propertiesOf } from '../../message/message.ts';
+import type { MqttFacts } from '../../message/mqtt-facts.ts';
 import { encodeProperties, PROPERTY_NAMES, readProperties } from '../../message/properties.ts';
 import { Reader } from '../../message/reader.ts';
 import { checkShortString } from '../../message/text.ts';
 import { InvalidInput } from '../../runtime/invalid-input.ts';
 import { checked, parseJsonExactly } from '../definitions/json.ts';
 import { isObject } from '../definitions/shapes.ts';
+import { mqttFromJson, mqttSchema, mqttToJson } from './mqtt-json.ts';
 import { unknownName } from './suggestion.ts';
 import { bytesFromJson, integerFromJson, integerToJson, tableFromTypedJson, tableToTypedJson } from './typed-json.ts';
 
@@ -30,6 +32,7 @@ const FIELDS = {
   properties: v.optional(v.unknown()),
   raw_properties: v.optional(v.string()),
   amqp10_sections: v.optional(v.string()),
+  mqtt: v.optional(mqttSchema),
   payload: v.string(),
   payload_encoding: v.optional(v.picklist(['string', 'base64']), 'string'),
 };
@@ -41,6 +44,7 @@ export interface LineContent extends Content {
   readonly exchange: string;
   readonly routingKey: string;
   readonly hasDied?: boolean;
+  readonly mqtt?: MqttFacts | undefined;
 }
 
 /** Where the message was. */
@@ -79,6 +83,7 @@ export function lineOf(message: LineContent, place: LinePlace): string {
     // JSON cannot say everything that the bytes can, such as a header that is there twice.
     raw_properties: encodeJson(properties).equals(encoded) ? undefined : encoded.toString('base64'),
     amqp10_sections: sections === undefined ? undefined : Buffer.from(sections, 'latin1').toString('base64'),
+    mqtt: message.mqtt && mqttToJson(message.mqtt),
     payload_encoding: isText ? 'string' : 'base64',
     payload: isText ? bodyText : body.toString('base64'),
   });
@@ -101,6 +106,9 @@ export function parseLine(line: string, queue: string | undefined): ParsedLine {
   const json = parseJsonExactly(line);
   if (!isObject(json)) throw new InvalidInput('it must be a JSON object');
   checkNames(json, KNOWN_FIELDS, 'field');
+  const { mqtt = {} } = json;
+  if (!isObject(mqtt)) throw new InvalidInput('mqtt must be an object');
+  checkNames(mqtt, Object.keys(mqttSchema.entries), 'MQTT field');
   const given = checked(lineSchema, json);
   const target = queue ?? given.queue;
   if (target === undefined) throw new InvalidInput('it names no queue, so one must be given for the import');
@@ -112,6 +120,7 @@ export function parseLine(line: string, queue: string | undefined): ParsedLine {
     routingKey: checkShortString(given.routing_key ?? target, 'routing_key'),
     summary: summarizeAllowingTextCopyKeys({ bytes: encoded, bodyOffset: encoded.length }),
     bodyBytes: body.length,
+    mqtt: given.mqtt && mqttFromJson(given.mqtt),
     ...contentOf(encoded, body),
   };
   const sections =
