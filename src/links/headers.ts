@@ -6,8 +6,8 @@ import { encodeProperties } from '../message/properties.ts';
 import type { LinkMessage } from './ends/end.ts';
 
 export function withLinkProperties(message: LinkMessage, properties: Properties): LinkMessage {
-  const { exchange, routingKey } = message;
-  return { exchange, routingKey, ...contentOf(encodeProperties(properties), bodyOf(message)) };
+  const { exchange, routingKey, mqtt } = message;
+  return { exchange, routingKey, mqtt, ...contentOf(encodeProperties(properties), bodyOf(message)) };
 }
 
 /**

@@ -2,12 +2,15 @@ import type { QueueStatus } from '../../core/session/declaring.ts';
 import type { Content } from '../../message/content.ts';
 import { BrokerError } from '../../message/errors.ts';
 import { type FieldTable, field } from '../../message/field.ts';
+import type { MqttFacts } from '../../message/mqtt-facts.ts';
 import type { BindingDefinition, ExchangeDefinition, QueueDefinition } from '../../storage/catalog/definitions.ts';
 
 /** Its properties and body are bytes, which a link passes on without decoding them. */
 export interface LinkMessage extends Content {
   readonly exchange: string;
   readonly routingKey: string;
+  /** Only local ends give and take these. */
+  readonly mqtt?: MqttFacts | undefined;
 }
 
 /** `refused` is a nack, as from a full queue. */

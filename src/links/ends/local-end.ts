@@ -17,6 +17,7 @@ import type { Session } from '../../core/session/session.ts';
 import { summarizeAllowingTextCopyKeys } from '../../message/admission.ts';
 import { EMPTY_TABLE, type FieldTable, field, tableOf } from '../../message/field.ts';
 import { bodySize, type Message } from '../../message/message.ts';
+import { withoutWillDelay } from '../../message/mqtt-facts.ts';
 import type { AmqpUri } from '../../protocols/amqp091/client/uri.ts';
 import type { BindingDefinition, ExchangeDefinition, QueueDefinition } from '../../storage/catalog/definitions.ts';
 import {
@@ -266,7 +267,9 @@ export class LocalEnd implements End, SessionAdapter, ChannelOutput, Flushable {
     if (bodyOffset > MAX_PROPERTIES_BYTES)
       throw new Error(`a message's headers take more than ${MAX_PROPERTIES_BYTES} bytes. Links may form a loop`);
     const summary = summarizeAllowingTextCopyKeys(message);
-    const submission = { exchange, routingKey, bytes, bodyOffset, sections, summary, bodyBytes: bodySize(message) };
+    const mqtt = withoutWillDelay(message.mqtt);
+    const bodyBytes = bodySize(message);
+    const submission = { exchange, routingKey, bytes, bodyOffset, sections, mqtt, summary, bodyBytes };
     if (this.channel.publish(submission, mandatory) === 'later') return;
     this.unsent.shift();
     this.publishCount++;

@@ -2,7 +2,10 @@
 import type { Broker } from '../../core/broker/broker.ts';
 import type { GivenParameter } from '../../core/broker/link-parameters.ts';
 import { type FieldTable, field } from '../../message/field.ts';
+import type { Properties } from '../../message/generated/properties.ts';
 import { propertiesOf } from '../../message/message.ts';
+import type { MqttFacts } from '../../message/mqtt-facts.ts';
+import { decodeForwarded, encodeForwarded, isValidString } from '../../message/mqtt-properties.ts';
 import { tableFrom } from '../../message/plain.ts';
 import type { LinkMessage } from '../ends/end.ts';
 import { withHop, withLinkProperties } from '../headers.ts';
@@ -35,6 +38,7 @@ export function converterFor(
     bytes: original.bytes,
     bodyOffset: original.bodyOffset,
     sections: original.sections,
+    mqtt: original.mqtt,
   });
   if (!addsForwardHeaders && !addsTimestampHeader && Object.keys(overrides).length === 0) return readdress;
 
@@ -61,6 +65,16 @@ export function converterFor(
     }
     // An AMQP 1.0 message's own sections would hide the properties that are set here. Added headers become annotations.
     const sections = Object.keys(overrides).length === 0 ? message.sections : undefined;
-    return { ...withLinkProperties(readdress(message), properties), sections };
+    const mqtt = message.mqtt && overridden(message.mqtt, overrides);
+    return { ...withLinkProperties(readdress(message), properties), sections, mqtt };
   };
+}
+
+/** An MQTT subscriber gets these properties in place of the converted ones, so they are overridden too. */
+function overridden(facts: MqttFacts, { contentType, correlationId }: Properties): MqttFacts {
+  if (contentType === undefined && correlationId === undefined) return facts;
+  const properties = decodeForwarded(facts.properties);
+  if (contentType !== undefined) properties.contentType = isValidString(contentType) ? contentType : undefined;
+  if (correlationId !== undefined) properties.correlationData = correlationId;
+  return { ...facts, properties: encodeForwarded(properties) };
 }

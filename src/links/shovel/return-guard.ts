@@ -17,7 +17,7 @@ const COPY_TAG = 0;
 interface Stored {
   readonly source: string;
   /** Its bytes are in Base64. */
-  readonly copy?: Omit<LinkMessage, 'bytes' | 'sections'> & { readonly bytes: string };
+  readonly copy?: Omit<LinkMessage, 'bytes' | 'sections' | 'mqtt'> & { readonly bytes: string };
 }
 
 /** A consumer that is started once the destination has taken the copy. */

@@ -204,10 +204,12 @@ function convertedOf(message: Message): { properties: Properties; fields: Value[
   const replyKey = stringOf(headers.get('x-reply-to-topic'));
   const exchange = stringOf(headers.get('x-first-death-exchange')) ?? message.exchange;
   const correlation = properties.correlationId ?? stringOf(headers.get('x-correlation-id'));
-  headers.delete('x-reply-to-topic');
   if (properties.correlationId === undefined) headers.delete('x-correlation-id');
-  if (replyKey !== undefined)
+  // A message that was sent straight to a queue, as by a shovel, no longer names the exchange of its topics.
+  if (replyKey !== undefined && exchange !== '') {
+    headers.delete('x-reply-to-topic');
     fields[Property['reply-to']] = amqp.string(`/exchanges/${quoted(exchange)}/${quoted(replyKey)}`);
+  }
   if (correlation !== undefined && idOfText(correlation)?.type !== 'uuid')
     fields[Property['correlation-id']] = amqp.binary(encodeText(correlation));
   return { properties: { ...properties, headers }, fields };
