@@ -38,8 +38,13 @@ function clientIdOf(
   { clientIdFrom }: MqttSettings,
 ): string {
   const invalid = (cause: string): Error => new MqttError(Reason.clientIdentifierNotValid, `the client id ${cause}`);
-  const certified = clientIdFrom && peer.network?.tls?.certificate?.[clientIdFrom];
-  if (certified !== undefined && certified !== clientId) throw invalid('is not the one in the certificate');
+  if (clientIdFrom) {
+    // RabbitMQ lets a client without a certified name choose any id, and so take over a certified client's session.
+    const certified = peer.network?.tls?.certificate?.[clientIdFrom];
+    if (certified === undefined && clientId !== '')
+      throw invalid('must be empty, because mqtt.ssl_cert_client_id_from is set and no certificate gives one');
+    if (certified !== undefined && certified !== clientId) throw invalid('is not the one in the certificate');
+  }
   if (Buffer.byteLength(clientId) > MAX_CLIENT_ID_BYTES) throw invalid(`is longer than ${MAX_CLIENT_ID_BYTES} bytes`);
   // A queue's name loses its line breaks, and bytes that are not UTF-8 have become U+FFFD: two such ids could share a session.
   if (/[\0\r\n\ufffd]/.test(clientId)) throw invalid('has a line break or a null, or is not UTF-8');

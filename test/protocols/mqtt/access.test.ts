@@ -77,6 +77,16 @@ describe('logins', () => {
     await client.endAsync();
   });
 
+  test('where certificates give the client ids, a client without one cannot choose its id', async () => {
+    const broker = await configured('mqtt.ssl_cert_client_id_from = common_name');
+
+    expect((await broker.dial({ clientId: 'hare' })).connack.reasonCode).toBe(0x85);
+    expect((await broker.dial({ clientId: '' })).connack).toMatchObject({
+      reasonCode: 0,
+      properties: { assignedClientIdentifier: expect.any(String) },
+    });
+  });
+
   test('a client is closed when its token expires', async () => {
     const broker = withMqtt(await oauth2Stage(ON));
     const exp = Math.floor(broker.clock.nowMs() / 1000) + 60;
