@@ -71,7 +71,7 @@ const reset: Command = {
 
 export const nodeCommands: Commands = {
   stop_app: simple(
-    'close the clients and the AMQP ports, and leave the process running',
+    'close the clients and the AMQP, MQTT and STOMP ports, and leave the process running',
     'Stopping rabbit application on node NODE ...',
     'stop-app',
   ),
@@ -86,7 +86,7 @@ export const nodeCommands: Commands = {
     run: shutDown,
   },
   suspend_listeners: simple(
-    'close the AMQP ports, and keep the connections',
+    'close the AMQP, MQTT and STOMP ports, and keep the connections',
     'Will suspend client connection listeners on node NODE. The node will no longer accept client connections!',
     'suspend-listeners',
   ),
