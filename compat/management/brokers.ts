@@ -33,7 +33,7 @@ export const onBoth = <Result>([rabbitmq, leveret]: Pair, work: (side: Side) => 
 export async function startRabbitMQSide(version: VersionName = DEFAULT_VERSION_NAME): Promise<Side> {
   const { url, managementUrl, nodeName, env, stop } = await startRabbitMQ({
     version,
-    plugins: ['rabbitmq_management', 'rabbitmq_event_exchange'],
+    plugins: ['rabbitmq_management', 'rabbitmq_event_exchange', 'rabbitmq_federation'],
     config: ['collect_statistics_interval = 500'],
   });
   const runTool: Side['runTool'] = (tool, args, input) =>

@@ -215,7 +215,7 @@ const POLICY_KEYS = {
   ...{ 'dead-letter-routing-key': 'x', 'dead-letter-strategy': 'at-least-once', 'queue-mode': 'lazy' },
   ...{ 'queue-leader-locator': 'balanced', 'queue-master-locator': 'client-local', 'initial-cluster-size': 1 },
   ...{ 'max-age': '7D', 'stream-max-segment-size-bytes': 1000, 'stream-filter-size-bytes': 32 },
-  ...{ 'ha-mode': 'all', nonsense: 1 },
+  ...{ 'ha-mode': 'all', 'federation-upstream-set': 'all', nonsense: 1 },
 };
 
 export const POLICY_KEYS_TRIED: Request[] = ['policies', 'operator-policies'].flatMap((kind) =>
