@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { PASSWORD } from '../support/operated.ts';
 import { numbered, scratchFolder } from '../support/stage.ts';
 import { eventually, linkStage } from './support.ts';
 
@@ -113,4 +114,50 @@ test.each([
   });
   await eventually(() => host.advance(5000).then(() => host.status())).toMatchObject({ forwarded: texts.length });
   expect(await arrived()).toEqual([...numbered(2), ...texts]);
+});
+
+test.each([
+  ['is empty', []],
+  ['has messages', numbered(4)],
+])('a shovel needs a group for a stream with partitions that %s', async (_, earlier) => {
+  const host = await linkStage({ dataDir: scratchFolder() });
+  const client = await host.client();
+  const refused = { state: 'down', reason: expect.stringContaining('Add an x-stream-group') };
+  await client.assertQueue('in', { arguments: { ...STREAM.arguments, 'x-partitions': 2 } });
+  await client.send('in', earlier);
+  await host.putShovel();
+  await eventually(() => host.store.catalog.has('link-position', ['/', 'shovel', 's'])).toBe(true);
+  await client.send('in', 'new');
+  await host.reaches(refused);
+  await host.restart();
+  await host.reaches(refused);
+  expect(await (await host.client()).depth('out')).toBe(0);
+
+  await host.putShovel({ 'src-consumer-args': { 'x-stream-group': 'g', 'x-stream-offset': 'first' } });
+  await host.reaches({ ...RUNNING, forwarded: earlier.length + 1 });
+});
+
+test.each([
+  ['whose filter hides the last message', { 'src-consumer-args': { 'x-stream-filter': 'red' } }, 100],
+  ['that gets no second connection', {}, 1],
+])('a shovel %s forwards nothing from before its start', async (_, settings, connections) => {
+  const [host, far] = [await linkStage({ dataDir: scratchFolder() }), await linkStage()];
+  const source = await far.client();
+  const send = (text, value) => source.send('in', text, { headers: { 'x-stream-filter-value': value } });
+  await far.addUser('link');
+  await far.api('PUT', '/user-limits/link/max-connections', { value: connections });
+  await source.assertQueue('in', STREAM);
+  await send('old', 'red');
+  await send('old', 'blue');
+  for (const broker of [host, far]) await broker.advance(60_000);
+  const uri = `amqp://link:${PASSWORD}@${new URL(far.url).host}?heartbeat=3600&connection_timeout=3600000`;
+  await host.putShovel({ 'src-uri': uri, ...settings });
+  await eventually(() => host.store.catalog.has('link-position', ['/', 'shovel', 's'])).toBe(true);
+  await host.restart(() => eventually(() => far.api('GET', '/connections/username/link')).toEqual([]));
+  await host.reaches(RUNNING);
+  for (const broker of [far, host]) await broker.advance(31_000);
+  expect(await host.status()).toMatchObject(RUNNING);
+  await send('new', 'red');
+  await host.reaches({ forwarded: 1 });
+  expect(await (await host.client()).drainTexts('out')).toEqual(['new']);
 });

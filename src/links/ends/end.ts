@@ -52,6 +52,8 @@ export interface End {
   readonly clusterName: string;
   /** Whether what it holds when it ends counts towards a queue's delivery limit. */
   readonly countsReturns: boolean;
+  /** False for a RabbitMQ, where a header that names a partition is only the publisher's own. */
+  readonly mayHavePartitions: boolean;
   /** Resolves when the end is over, with the cause unless it was closed on purpose. */
   readonly ended: Promise<Error | undefined>;
   /** Whether a publish would go out now. The publisher holds its messages back while this is false. */

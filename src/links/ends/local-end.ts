@@ -43,6 +43,7 @@ export class LocalEnd implements End, SessionAdapter, ChannelOutput, Flushable {
   readonly hearsOfCancels = true;
   readonly isLink = true;
   readonly countsReturns = false;
+  readonly mayHavePartitions = true;
   readonly info: ClientInfo;
   readonly output: LocalOutput;
   readonly uri: string;

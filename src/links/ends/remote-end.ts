@@ -137,6 +137,10 @@ export class RemoteEnd implements End, Listener, Task {
     return stringOf(properties.get('federation_name') ?? properties.get('cluster_name')) ?? '';
   }
 
+  get mayHavePartitions(): boolean {
+    return !stringOf(this.serverProperties.get('platform'))?.startsWith('Erlang');
+  }
+
   get hasRoom(): boolean {
     return this.link.hasRoom && !this.link.failure;
   }

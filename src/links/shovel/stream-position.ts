@@ -16,6 +16,8 @@ const RESUME_TIMEOUT_MS = 30_000;
 /** The most that AMQP allows, so that a stream's whole last batch comes. */
 const LAST_BATCH_PREFETCH = 65_535;
 const REPLACED = 'the stream no longer has the message at which the shovel stopped, so it is read from its start';
+const PARTITIONED =
+  'the source is a stream with partitions, so the shovel needs a group to resume in. Add an x-stream-group to src-consumer-args, and an x-stream-offset for the messages that are already there';
 
 /** The oldest message that is not forwarded or, if there is none, the newest that is. */
 interface MessageMark {
@@ -24,7 +26,7 @@ interface MessageMark {
   readonly isForwarded: boolean;
 }
 
-/** 0 seconds is the stream's start. Only an older store has another time, which is on this broker's clock. */
+/** 0 seconds is the stream's start. Another time is on this broker's clock, and stands for an end that was not found. */
 type Mark = MessageMark | { readonly seconds: number };
 
 const START: Mark = { seconds: 0 };
@@ -99,7 +101,7 @@ export class StreamPosition implements Source {
     });
     const start = given.has(OFFSET_HEADER) ? stringOf(given.get(OFFSET_HEADER)) : 'next';
     const isRelative = !mark && start !== undefined && start !== 'first';
-    this.examined = this.examine(consumer.queue, isRelative).catch((error) => attempt.fail(error));
+    this.examined = this.examine(consumer, isRelative).catch((error) => attempt.fail(error));
     // A source that has delivered may be paused, and then answers late.
     await Promise.race([this.examined, delivered]);
   }
@@ -129,6 +131,7 @@ export class StreamPosition implements Source {
   private admit(message: LinkMessage, tag: number): boolean {
     const { awaited } = this;
     if (!this.isTracking) return true;
+    if ((this.saved || this.saveTimer) && this.isOfPartition(message)) return this.refusePartitions();
     if (awaited) {
       if (this.attempt.isOver) return false;
       const { offset, fingerprint } = markOf(message, false);
@@ -152,9 +155,23 @@ export class StreamPosition implements Source {
     return false;
   }
 
+  private isOfPartition(message: LinkMessage | undefined): boolean {
+    return message !== undefined && this.end.mayHavePartitions && deliveredPartitionOf(message) !== undefined;
+  }
+
+  /** One offset cannot stand for several partitions. With the mark, each later attempt fails at its first delivery. */
+  private refusePartitions(): false {
+    this.unacknowledged.clear();
+    this.newest = undefined;
+    this.mark = START;
+    this.attempt.fail(new Error(PARTITIONED));
+    return false;
+  }
+
   /** A start that `isRelative`, such as `next`, would mean a later message at the next attempt. */
-  private async examine(queue: string, isRelative: boolean): Promise<void> {
+  private async examine({ queue, arguments: given }: EndConsumer, isRelative: boolean): Promise<void> {
     const { attempt } = this;
+    const now = { seconds: Math.floor(attempt.broker.clocks.message.nowMs() / 1000) };
     const status = this.saved ? undefined : await this.end.findQueue(queue);
     // A stream reports no consumers, and AMQP shows a queue's type in no other way.
     this.isTracking = this.saved !== undefined || status?.consumerCount === 0;
@@ -164,9 +181,13 @@ export class StreamPosition implements Source {
       return;
     }
     attempt.beforeClosing(() => this.save());
-    const end = isRelative && status?.messageCount ? await this.markOfEnd(queue).catch(() => START) : START;
+    const hasEarlier = isRelative && Boolean(status?.messageCount);
+    const last = hasEarlier ? await this.lastOf(queue).catch(() => undefined) : undefined;
     if (attempt.isOver) return;
-    if (isRelative) this.mark = end;
+    if (this.isOfPartition(last ?? this.newest)) return void this.refusePartitions();
+    // A filter may hide the last message, and the stream would then seem to have been replaced.
+    if (hasEarlier) this.mark = last && !given.has('x-stream-filter') ? markOf(last, true) : now;
+    else if (isRelative) this.mark = START;
     const save = (): void => void this.save().catch((error) => attempt.fail(error));
     this.saveTimer = new DeadlineTimer(attempt.broker.clocks.monotonic, save);
     attempt.onOver(() => this.saveTimer?.cancel());
@@ -183,7 +204,7 @@ export class StreamPosition implements Source {
    * AMQP does not tell where a stream ends, so a second connection reads its last batch. To stop reading too early only
    * makes a later attempt repeat messages.
    */
-  private async markOfEnd(queue: string): Promise<Mark> {
+  private async lastOf(queue: string): Promise<LinkMessage | undefined> {
     const { attempt } = this;
     const reader = await attempt.open(this.uris);
     let last: LinkMessage | undefined;
@@ -203,7 +224,7 @@ export class StreamPosition implements Source {
     } finally {
       await reader.close();
     }
-    return last && deliveredPartitionOf(last) === undefined ? markOf(last, true) : START;
+    return last;
   }
 
   /** An idle shovel has no timer, which a test's clock would have to fire for every 5 s that it skips. */
@@ -214,8 +235,7 @@ export class StreamPosition implements Source {
   private async save(): Promise<void> {
     const [oldest] = this.unacknowledged.values();
     const message = oldest ?? this.newest;
-    // One offset cannot stand for several partitions, so such a stream is read again from its start.
-    if (message && deliveredPartitionOf(message) === undefined) this.mark = markOf(message, !oldest);
+    if (message && !this.isOfPartition(message)) this.mark = markOf(message, !oldest);
     if (!isDeepStrictEqual(this.mark, this.saved)) await this.store();
   }
 
