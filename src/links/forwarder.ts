@@ -105,6 +105,12 @@ export class Forwarder implements EndPublisher {
     return this.waiting.length + this.refused.length + this.unroutable.length;
   }
 
+  /** Whether a message that the destination has not taken keeps all others at the source. */
+  get isHeldUpByOne(): boolean {
+    const isStuck = this.pendingCount > 0 || this.lateCount > 0 || this.unreadable !== undefined;
+    return isStuck && this.options.source.waitsForOne === true;
+  }
+
   get retriesPublishes(): boolean {
     return this.options.ackMode === 'on-confirm';
   }

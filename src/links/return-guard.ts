@@ -4,10 +4,13 @@ import { CoalescedJob, Sequence } from '../runtime/one-at-a-time.ts';
 import type { Attempt } from './attempt.ts';
 import { Delivery, hasCountedReturns } from './delivery.ts';
 import type { EndConsumer, LinkMessage, Source } from './ends/end.ts';
+import { MAX_BODY_BYTES } from './ends/remote-end.ts';
 import type { AckMode } from './forwarder.ts';
 
 /** No delivery has this tag. */
 const COPY_TAG = 0;
+/** The largest body by default, and room for its properties. Above 380 MiB, Base64 would not fit in a string. */
+const MAX_COPY_BYTES = MAX_BODY_BYTES + 4 * 1024 * 1024;
 
 /** The record exists while the source may have messages that the link has returned. */
 interface Stored {
@@ -68,6 +71,10 @@ class ReturnGuard implements Source {
     // Ending the attempt for a failed write would cost a return.
     const save = (): Promise<void> => this.save();
     this.saving = new CoalescedJob(attempt.broker.logger, () => save().catch((error) => attempt.recover(error, save)));
+  }
+
+  get waitsForOne(): boolean {
+    return this.held !== undefined;
   }
 
   consume(consumer: EndConsumer): Promise<void> {
@@ -151,6 +158,7 @@ class ReturnGuard implements Source {
 }
 
 function copyOf({ exchange, routingKey, bytes, bodyOffset }: LinkMessage): Stored['copy'] {
+  if (bytes.length > MAX_COPY_BYTES) return undefined;
   return { exchange, routingKey, bodyOffset, bytes: bytes.toString('base64') };
 }
 

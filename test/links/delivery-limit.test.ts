@@ -106,6 +106,41 @@ test.each([
   expect(await recordOf(host)).toBeUndefined();
 });
 
+test('a link says that one unroutable message holds up the others, until a queue is bound', async () => {
+  const { host, source, shovel, taken } = await brokers({ room: 100, dataDir: scratchFolder() });
+  await source.assertQueue('in', QUORUM);
+  await source.send('in', 'stray');
+  await host.putShovel({ ...shovel, 'dest-queue': undefined, 'dest-exchange': 'amq.fanout' });
+  for (let restarts = 0; restarts < 2; restarts++) {
+    await host.reaches({ obstacle: expect.stringMatching(/no queue\. They are kept and tried again$/) });
+    await host.restart(() => eventually(taken).toBe(0));
+  }
+  await host.reaches({ obstacle: expect.stringMatching(/no queue.*No other message passes.*delete the link/) });
+
+  const client = await host.client();
+  await source.send('in', 'later');
+  await client.assertQueue('out');
+  await client.bindQueue('out', 'amq.fanout', '');
+  await host.reachesInTime({ forwarded: 2 });
+  expect((await host.status()).obstacle).toBeFalsy();
+  expect(await client.drainTexts('out')).toEqual(['stray', 'later']);
+});
+
+test.each(['/queues/%2F/fed', '/vhosts/%2F'])("deleting %s deletes a federated queue's copy", async (path) => {
+  const stages = await brokers({ dataDir: scratchFolder() });
+  const { host, taken } = stages;
+  const { afterStart } = await LINKS['federated queue'](stages);
+  await eventually(taken).toBe(3);
+  for (const record of [{}, COPY]) {
+    await host.restart(() => eventually(taken).toBe(0));
+    await afterStart();
+    await eventually(() => recordOf(host)).toMatchObject({ source: expect.anything(), ...record });
+  }
+  const [{ name }] = await host.api('GET', '/links');
+  await host.api('DELETE', path);
+  await eventually(() => host.store.catalog.has('link-position', ['/', 'federation-upstream', 'up', name])).toBe(false);
+});
+
 test("an older store's copy is forwarded, and then deleted", async () => {
   const { host, source, shovel } = await brokers({ room: 100, dataDir: scratchFolder() });
   await source.assertQueue('in', QUORUM);

@@ -91,7 +91,10 @@ export interface End {
 }
 
 /** The part of an end that a link consumes through. */
-export type Source = Pick<End, 'countsReturns' | 'consume' | 'cancel' | 'setPaused' | 'acknowledge'>;
+export interface Source extends Pick<End, 'countsReturns' | 'consume' | 'cancel' | 'setPaused' | 'acknowledge'> {
+  /** Whether it delivers nothing more until its one message is acknowledged, whatever the prefetch. */
+  readonly waitsForOne?: boolean;
+}
 
 /** A year. */
 const LONGEST_ACK_TIMEOUT_MS = 31_536_000_000;
