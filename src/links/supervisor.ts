@@ -2,6 +2,7 @@ import type { Broker } from '../core/broker/broker.ts';
 import { reportBug } from '../runtime/error-boundary.ts';
 import { Sequence } from '../runtime/one-at-a-time.ts';
 import { nextTurn } from '../runtime/real-time.ts';
+import { inBatches } from './catalog-changes.ts';
 import type { LinkMemory } from './forwarder.ts';
 import type { LinkOptions, LinkStatus } from './kind.ts';
 import { VhostLinks, type VhostLinksHost } from './vhost-links.ts';
@@ -24,7 +25,7 @@ export class Supervisor implements VhostLinksHost {
   ) {
     this.dialsRemotes = dialsRemotes;
     this.isInMemory = isInMemory;
-    this.changeCatalog = changeCatalog;
+    this.changeCatalog = inBatches(changeCatalog);
   }
 
   get isEndingForGood(): boolean {
