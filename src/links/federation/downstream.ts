@@ -42,8 +42,11 @@ export async function forwarderTo(
       const properties = propertiesOf(message);
       properties.headers = headersAfter(properties.headers ?? EMPTY_TABLE, message, redelivered);
       if (!properties.headers) return undefined;
+      // An AMQP 1.0 message's own sections would still name the user.
+      const sections = trustsUserId || properties.userId === undefined ? message.sections : undefined;
       if (!trustsUserId) properties.userId = undefined;
-      return withLinkProperties({ ...message, exchange, routingKey: queue ?? message.routingKey }, properties);
+      const readdressed = { ...message, exchange, routingKey: queue ?? message.routingKey };
+      return { ...withLinkProperties(readdressed, properties), sections };
     },
   });
   const open = async (): Promise<void> => {
