@@ -9,6 +9,11 @@ export interface Origin {
   readonly isPrivate?: boolean;
 }
 
+export const ANYWHERE: Origin = { isLoopback: false, isPrivate: false };
+
+/** With this client property, an AMQP 0-9-1 client says that it acts for someone who may be anywhere. */
+export const FORWARDED_PROPERTY = 'leveret_forwarded';
+
 const PRIVATE_NETWORKS = new BlockList();
 PRIVATE_NETWORKS.addSubnet('10.0.0.0', 8);
 PRIVATE_NETWORKS.addSubnet('172.16.0.0', 12);
@@ -32,7 +37,7 @@ export function originOfAddress(address: string): Origin {
 export function originOfRequest({ headers, rawHeaders, socket }: IncomingMessage): Origin {
   const headerCount = rawHeaders.length / 2;
   const mayBeProxied = headerCount > MAX_HEADERS || Object.keys(headers).some((name) => PROXY_HEADER.test(name));
-  return mayBeProxied ? { isLoopback: false, isPrivate: false } : originOfAddress(socket.remoteAddress ?? '');
+  return mayBeProxied ? ANYWHERE : originOfAddress(socket.remoteAddress ?? '');
 }
 
 /** Whether the client is on this machine or on a private network. */

@@ -5,6 +5,7 @@ import type { Pending } from '../../core/queue/delivery-loop.ts';
 import type { Peer } from '../../core/session/peer.ts';
 import { syntaxError } from '../../message/errors.ts';
 import type { FieldTable } from '../../message/field.ts';
+import { ANYWHERE, FORWARDED_PROPERTY } from '../../runtime/origin.ts';
 import { logIn } from '../shared/login.ts';
 import { Sasl } from '../shared/sasl.ts';
 import { serverPropertiesOf } from '../shared/server-properties.ts';
@@ -92,7 +93,8 @@ export class Handshake {
 
   private async logIn({ clientProperties, mechanism, response }: MethodOf<'connection.start-ok'>): Promise<void> {
     const credentials = this.sasl.credentialsFrom(mechanism, response);
-    const login = await logIn(this.broker, this.peer, credentials, mechanism);
+    const peer = clientProperties.has(FORWARDED_PROPERTY) ? { ...this.peer, ...ANYWHERE } : this.peer;
+    const login = await logIn(this.broker, peer, credentials, mechanism);
     if ('refusal' in login) {
       const scope = hasCapability(clientProperties, 'authentication_failure_close') ? 'connection' : 'socket';
       const detail = `Login was refused using authentication mechanism ${mechanism}. For details see the broker logfile.`;
