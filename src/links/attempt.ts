@@ -10,7 +10,7 @@ import { LocalEnd } from './ends/local-end.ts';
 import { openRelayedEnd } from './ends/relayed-end.ts';
 import { MAX_BODY_BYTES, RemoteEnd } from './ends/remote-end.ts';
 import { Forwarder, type ForwardOptions, type LinkMemory } from './forwarder.ts';
-import { checkMayUse, forForwarding, localUserFor, userOf } from './owners.ts';
+import { checkMayUse, forForwarding, isAdministrator, localUserFor, userOf } from './owners.ts';
 import { STOPPED, sleep } from './waits.ts';
 
 /** How long a link that stops waits for the confirms that it is owed. What stays unconfirmed is sent again later. */
@@ -184,7 +184,7 @@ export class Attempt {
     };
     if (uri.address) {
       await checkMayUse(broker, owner, uri);
-      return RemoteEnd.dial(uri, options);
+      return RemoteEnd.dial(uri, { ...options, isForwarded: !isAdministrator(owner) });
     }
     const user = await localUserFor(broker, owner, uri);
     signal.throwIfAborted();

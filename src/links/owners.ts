@@ -6,7 +6,7 @@ import type { LinkOwner } from '../core/broker/link-parameters.ts';
 import { type AmqpUri, namesFiles } from '../protocols/amqp091/client/uri.ts';
 import { InvalidInput } from '../runtime/invalid-input.ts';
 
-const isAdministrator = (user: User): boolean => user.hasTag('administrator');
+export const isAdministrator = (user: User): boolean => user.hasTag('administrator');
 
 /** Some of what a link may do is checked only when it connects, so it starts again when this changes. */
 export function isOwnedByAdministrator({ users }: Broker, owner: LinkOwner): boolean {

@@ -40,12 +40,14 @@ test("a link has its maker's rights, also after a restart, and loses no message 
 
 test("a deleted user's link stops, and does not pass to a new user of that name", async () => {
   const host = await adasStage();
-  await host.putShovel({ 'src-uri': host.url, 'dest-uri': host.url }, ADA);
+  const uri = `amqp://bo:${PASSWORD}@${new URL(host.url).host}`;
+  await host.addUser('bo');
+  await host.putShovel({ 'src-uri': uri, 'dest-uri': uri }, ADA);
   await host.reaches(RUNNING);
   await host.api('DELETE', '/users/ada');
   await host.addUser('ada', {}, ['policymaker']);
   await host.reachesInTime(down("user 'ada', who made this link, is deleted"));
-  expect(JSON.stringify(await host.api('GET', '/parameters', undefined, ADA))).not.toContain('guest');
+  expect(JSON.stringify(await host.api('GET', '/parameters', undefined, ADA))).not.toContain('bo:');
 
   await host.putShovel({}, ADA);
   await host.reaches(RUNNING);
@@ -60,6 +62,15 @@ test.each([
 ])('a policymaker may not use %s', async (uri, cause) => {
   const host = await adasStage();
   await expect(host.putShovel({ 'dest-uri': ['amqp://', uri] }, ADA)).rejects.toThrow(cause);
+});
+
+test.each(['guest:guest@', ''])("only an administrator's link is guest through amqp://%sHOST", async (login) => {
+  const host = await adasStage();
+  const value = { 'dest-uri': `amqp://${login}${new URL(host.url).host}` };
+  await host.putShovel(value, ADA);
+  await host.reaches(down('Login was refused'));
+  await host.putShovel(value);
+  await host.reaches(RUNNING);
 });
 
 test('a local URI with a login has the rights of that login', async () => {

@@ -12,6 +12,7 @@ import type { AmqpUri } from '../../protocols/amqp091/client/uri.ts';
 import type { Method, MethodName, MethodOf } from '../../protocols/amqp091/codec/generated/protocol.ts';
 import { type Clock, systemClocks } from '../../runtime/clock.ts';
 import { Sequence } from '../../runtime/one-at-a-time.ts';
+import { FORWARDED_PROPERTY } from '../../runtime/origin.ts';
 import { clearTimeout, setTimeout } from '../../runtime/real-time.ts';
 import type { Scheduler, Task } from '../../runtime/scheduler.ts';
 import type { BindingDefinition, ExchangeDefinition, QueueDefinition } from '../../storage/catalog/definitions.ts';
@@ -44,6 +45,8 @@ export interface RemoteOptions {
   /** Within a broker, reading takes turns with its other work. */
   readonly scheduler?: Scheduler;
   readonly maxBodyBytes?: number;
+  /** Keeps a Leveret from accepting a user who is limited to loopback or to private networks. */
+  readonly isForwarded?: boolean;
   /** Gives up connecting. */
   readonly signal?: AbortSignal;
 }
@@ -102,7 +105,10 @@ export class RemoteEnd implements End, Listener, Task {
 
   static async dial(uri: AmqpUri, options: RemoteOptions): Promise<RemoteEnd> {
     const dial = await dialerFor(uri);
-    const properties = tableOf({ connection_name: field.string(options.name) });
+    const properties = tableOf({
+      connection_name: field.string(options.name),
+      ...(options.isForwarded && { [FORWARDED_PROPERTY]: field.boolean(true) }),
+    });
     const login = { ...uri, heartbeatSeconds: uri.heartbeatSeconds ?? HEARTBEAT_SECONDS, properties };
     options.signal?.throwIfAborted();
     return RemoteEnd.over(dial(), uri, options, (link) => logIn(link, login));
