@@ -52,6 +52,8 @@ export interface End {
   readonly clusterName: string;
   /** Whether what it holds when it ends counts towards a queue's delivery limit. */
   readonly countsReturns: boolean;
+  /** False for a RabbitMQ, where a header that names a partition is only the publisher's own. */
+  readonly mayHavePartitions: boolean;
   /** Resolves when the end is over, with the cause unless it was closed on purpose. */
   readonly ended: Promise<Error | undefined>;
   /** Whether a publish would go out now. The publisher holds its messages back while this is false. */
@@ -89,7 +91,10 @@ export interface End {
 }
 
 /** The part of an end that a link consumes through. */
-export type Source = Pick<End, 'countsReturns' | 'consume' | 'cancel' | 'setPaused' | 'acknowledge'>;
+export interface Source extends Pick<End, 'countsReturns' | 'consume' | 'cancel' | 'setPaused' | 'acknowledge'> {
+  /** Whether it delivers nothing more until its one message is acknowledged, whatever the prefetch. */
+  readonly waitsForOne?: boolean;
+}
 
 /** A year. */
 const LONGEST_ACK_TIMEOUT_MS = 31_536_000_000;
