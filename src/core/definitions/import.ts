@@ -21,8 +21,8 @@ import { passwordOf, policyFields, profileOf, tableOrPairs, vhostLimits } from '
 /** The user who asked for an import. */
 export interface Requester {
   readonly user: User;
-  /** Throws if the user has lost the right while the documents were checked. */
-  authorize(): void;
+  /** Throws unless the user may carry out the plan. The user may have lost a right while the documents were checked. */
+  authorize(plan: ImportPlan): void;
 }
 
 /** Where definitions go: all into one vhost, or each into the vhost that it names, with a default for the rest. */
@@ -51,7 +51,7 @@ export async function importDefinitions(
 ): Promise<string[]> {
   const plan = new ImportPlan(broker, placement, requester?.user);
   await plan.check(documents);
-  requester?.authorize();
+  requester?.authorize(plan);
   // This throws, before anything has changed, if the broker has begun to stop.
   for (const name of plan.declarations.keys()) if (broker.vhosts.find(name)) broker.vhost(name);
 

@@ -38,7 +38,7 @@ export async function importAcross(
   const present = documentOf({ json: { ...(await fetchTopology(cluster, existing)), bindings: [] } });
   const plan = new ImportPlan(broker, placement, requester?.user);
   await plan.check([{ ...present, isPresent: true }, ...documents]);
-  requester?.authorize();
+  requester?.authorize(plan);
 
   const vhosts = plan.changeCatalog();
   const pendings = [...plan.declarations].map(([vhost, declarations]) => pendingImports.add(vhost, declarations));

@@ -27,7 +27,7 @@ import { fetchTopology, topologyFrom, vhostsDeclaredIn } from '../cluster/defini
 import { askAll, askOwner, jsonOf } from '../cluster/nodes.ts';
 import { found, unavailable } from '../errors.ts';
 import { bindingOf, pathTo } from './bindings.ts';
-import { checkImportKeepsAdministrator, documentIn, placementOf } from './definitions.ts';
+import { checkImport, documentIn, placementOf } from './definitions.ts';
 import { linksUsing } from './links.ts';
 import { changeableVhost, POLICY_ROUTES, policyIn } from './policies.ts';
 import { exchangeOf, queueOf, userOf } from './subjects.ts';
@@ -141,7 +141,7 @@ async function ofImport(request: ApiRequest): Promise<ImportConsequences> {
   const plan = new ImportPlan(broker, placement, request.user);
   await plan.check(context.cluster ? [{ ...present, bindings: [], isPresent: true }, document] : [document]);
   plan.checkRoom();
-  checkImportKeepsAdministrator(request, document);
+  checkImport(request, document, plan);
 
   const losses: ImportConsequences['losses'] = [];
   for (const name of new Set(plan.policies.map(({ vhost }) => vhost))) {

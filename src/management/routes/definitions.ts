@@ -1,6 +1,6 @@
 import { type Document, documentOf } from '../../core/definitions/document.ts';
 import { exportBroker, exportVhost } from '../../core/definitions/export.ts';
-import { importDefinitions, type Placement } from '../../core/definitions/import.ts';
+import { type ImportPlan, importDefinitions, type Placement } from '../../core/definitions/import.ts';
 import { parseDefinitions } from '../../core/definitions/json.ts';
 import { textOf } from '../../runtime/text-file.ts';
 import type { ApiRequest, Route } from '../api-request.ts';
@@ -9,6 +9,7 @@ import { checkAdministratorRemains } from '../conditions.ts';
 import { badRequest } from '../errors.ts';
 import { formPart, isFormData } from '../form-data.ts';
 import { NOTES_HEADER } from '../settings.ts';
+import { checkImportedPolicies } from './policies.ts';
 
 /** Clients limit the size of headers. The log has every note. */
 const MAX_NOTES_SHOWN = 10;
@@ -36,8 +37,10 @@ export function placementOf(request: ApiRequest): Placement {
     : { defaultVhost: request.broker.settings.defaultVhost };
 }
 
-/** An import into one vhost leaves the users out. */
-export function checkImportKeepsAdministrator(request: ApiRequest, { users }: Document): void {
+/** Throws if the import would do what the routes for policies and for users refuse. */
+export function checkImport(request: ApiRequest, { users }: Document, plan: ImportPlan): void {
+  checkImportedPolicies(request, plan);
+  // An import into one vhost leaves the users out.
   if (request.has('vhost')) return;
   const accounts = users.map((user) => ({ ...user, hasPassword: Boolean(user.password || user.password_hash) }));
   checkAdministratorRemains(request, accounts);
@@ -48,9 +51,9 @@ async function load(request: ApiRequest): Promise<Response> {
   const [placement, document] = [placementOf(request), documentIn(request)];
   request.auditDetails = contentsOf(document);
   const documents = [document];
-  const authorize = (): void => {
+  const authorize = (plan: ImportPlan): void => {
     request.authorize();
-    checkImportKeepsAdministrator(request, document);
+    checkImport(request, document, plan);
   };
   const requester = { user: request.user, authorize };
   const cluster = request.isFromNode ? undefined : request.context.cluster;

@@ -1,5 +1,7 @@
+import { isDeepStrictEqual } from 'node:util';
 import { coverageIn } from '../../core/consequences/coverage.ts';
 import { policyJson } from '../../core/definitions/export.ts';
+import type { ImportPlan } from '../../core/definitions/import.ts';
 import { policyOf } from '../../core/definitions/policy-keys.ts';
 import { policyFields } from '../../core/definitions/shapes.ts';
 import { POLICY_LEVELS, type Policy, type PolicyLevel } from '../../core/vhost/policies.ts';
@@ -14,11 +16,26 @@ export const POLICY_ROUTES = [
   { level: 'operator', path: '/operator-policies', rank: 'administrator' },
 ] as const;
 
+const mayChange = ({ context, user }: ApiRequest, level: PolicyLevel): boolean =>
+  level === 'user' || context.settings.mayChangeOperatorPolicies || user.isOperator;
+
+const switchedOff = (detail = ''): HttpError =>
+  new HttpError(405, 'Method Not Allowed', `Changes to operator policies are switched off${detail}`);
+
 /** The vhost that the path names, if its policies of this level may be changed. */
 export function changeableVhost(request: ApiRequest, level: PolicyLevel): VirtualHost {
-  if (level === 'user' || request.context.settings.mayChangeOperatorPolicies || request.user.isOperator)
-    return request.vhost();
-  throw new HttpError(405, 'Method Not Allowed', 'Changes to operator policies are switched off');
+  if (!mayChange(request, level)) throw switchedOff();
+  return request.vhost();
+}
+
+/** An import may repeat a policy that it may not change, so that the broker's own export still loads. */
+export function checkImportedPolicies(request: ApiRequest, { policies }: ImportPlan): void {
+  for (const { vhost, level, policy } of policies) {
+    if (mayChange(request, level)) continue;
+    const present = request.broker.vhosts.find(vhost)?.policies.find(level, policy.name);
+    if (!present || !isDeepStrictEqual(policyJson(present), policyJson(policy)))
+      throw switchedOff(`, and the definitions would set '${policy.name}' in vhost '${vhost}'`);
+  }
 }
 
 export function policyIn(request: ApiRequest, level: PolicyLevel): Policy {

@@ -5,12 +5,27 @@ import { describe, expect, test } from 'vitest';
 import { loadConfiguration } from '../../../src/cli/config/configuration.ts';
 import type { Environment } from '../../../src/server/config/conf-file.ts';
 import { pathOf } from '../../server/transports/secure-broker.ts';
-import { configuredStage, fileWith, folderWith, PASSWORD, SAVED_FORMS, userWith } from '../../support/operated.ts';
+import {
+  configuredStage,
+  fileWith,
+  folderWith,
+  operatedStage,
+  PASSWORD,
+  SAVED_FORMS,
+  userWith,
+} from '../../support/operated.ts';
 
 const read = (conf: string, env: Environment = {}) =>
   loadConfiguration({ config: fileWith('rabbitmq.conf', conf) }, env);
 const certificateUnder = (prefix: string) =>
   `${prefix}.certfile = ${pathOf('server')}\n${prefix}.keyfile = ${pathOf('key')}`;
+
+/** Returns a function that starts a broker with a configuration, always on the same store. */
+function storeToRestart() {
+  const flags = { dataDir: folderWith({}), host: '127.0.0.1', port: 0, httpPort: 0 };
+  return async (conf: string) =>
+    operatedStage((await loadConfiguration({ ...flags, config: fileWith('rabbitmq.conf', conf) }, {})).options);
+}
 
 describe('the default user', () => {
   test.each([
@@ -102,6 +117,29 @@ describe('the default user', () => {
       'default_permissions.read needs default_permissions.configure and default_permissions.write too',
     );
   });
+});
+
+test('locked operator policies can be repeated by an import, but neither added nor changed', async () => {
+  const limiting = (name: string, length: number) => ({
+    parameters: [
+      { vhost: '/', component: 'operator_policy', name, value: { pattern: '', definition: { 'max-length': length } } },
+    ],
+  });
+  const conf = `management.restrictions.operator_policy_changes.disabled = true
+    load_definitions = ${fileWith('load.json', limiting('cap', 5))}`;
+  const start = storeToRestart();
+  await (await start(conf)).close();
+  const broker = await start(conf.split('\n')[0] as string);
+  const before = await broker.api('GET', '/definitions');
+
+  await expect(broker.api('DELETE', '/operator-policies/%2F/cap')).rejects.toThrow('405');
+  for (const path of ['/definitions', '/definitions/%2F']) {
+    await expect(broker.api('POST', path, limiting('cap', 6))).rejects.toThrow(/^405 .*'cap' in vhost '\/'/);
+    await expect(broker.api('POST', path, limiting('other', 5))).rejects.toThrow(/^405 .*'other'/);
+    await broker.api('POST', path, limiting('cap', 5));
+    await broker.api('POST', path, before);
+  }
+  expect(await broker.api('GET', '/definitions')).toEqual(before);
 });
 
 describe("Bitnami's variables", () => {
