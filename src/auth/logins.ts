@@ -1,20 +1,12 @@
 import { randomBytes } from 'node:crypto';
-import { isNearby, type Origin } from '../runtime/origin.ts';
+import type { Origin } from '../runtime/origin.ts';
 import { errorText } from '../runtime/startup-error.ts';
+import type { AddressLimits } from './address-limits.ts';
 import type { Authenticator, Credentials, Login, LoginRoute, Refusal } from './authenticator.ts';
 import { PasswordAuthenticator } from './password-authenticator.ts';
 import { hashPassword } from './passwords.ts';
 import { User } from './user.ts';
-import { GUEST, type Users } from './users.ts';
-
-/** By name, the users who may connect only from this machine, or only from it and from private networks. */
-export type LoopbackUsers = Readonly<Record<string, 'loopback' | 'private'>>;
-
-export interface AddressLimits {
-  readonly loopbackUsers: LoopbackUsers;
-  /** A user who may have been given guest's password unasked. With that password, guest's limit applies. */
-  readonly userLimitedLikeGuest: string | undefined;
-}
+import type { Users } from './users.ts';
 
 /** The back ends of `auth_backends`, whose users need not be stored. */
 export interface ConfiguredBackends extends Authenticator {
@@ -29,7 +21,7 @@ export class Logins {
 
   constructor(
     private authenticators: Authenticator[],
-    private readonly limits: AddressLimits,
+    readonly limits: AddressLimits,
   ) {}
 
   /** Replaces the back ends, the built-in one too. Call it before any client can connect. */
@@ -51,15 +43,8 @@ export class Logins {
       }),
     );
     if ('refusal' in login) return login;
-    const { loopbackUsers, userLimitedLikeGuest } = this.limits;
-    const isLikeGuest = login.user.name === userLimitedLikeGuest && credentials.password === GUEST.password;
-    const network = loopbackUsers[isLikeGuest ? GUEST.username : login.user.name];
-    const subject = isLikeGuest ? `with the password '${GUEST.password}', this user` : 'this user';
-    if (network === 'loopback' && !origin.isLoopback) return { refusal: `${subject} may connect only from loopback` };
-    if (network === 'private' && !isNearby(origin)) {
-      return { refusal: `${subject} may connect only from a private network` };
-    }
-    return login;
+    const refusal = this.limits.refusalOf(login.user.name, credentials.password, origin);
+    return refusal === undefined ? login : { refusal };
   }
 
   /** Returns a random login with every right. It is neither stored nor listed, and ends with the broker. */

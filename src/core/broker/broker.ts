@@ -1,4 +1,5 @@
 import type { Duplex } from 'node:stream';
+import { AddressLimits } from '../../auth/address-limits.ts';
 import type { Authenticator } from '../../auth/authenticator.ts';
 import { Logins } from '../../auth/logins.ts';
 import { PasswordAuthenticator } from '../../auth/password-authenticator.ts';
@@ -100,7 +101,7 @@ export class Broker {
     this.parameters = new GlobalParameters(store.catalog);
     this.users = new Users(store.catalog, clients);
     const builtIn = new PasswordAuthenticator((name) => this.users.find(name));
-    this.logins = new Logins([builtIn, ...authenticators], settings);
+    this.logins = new Logins([builtIn, ...authenticators], new AddressLimits(store.catalog, settings.loopbackUsers));
     const context = {
       events,
       isAlarmRaised: () => this.alarms.reason !== undefined,

@@ -1,6 +1,6 @@
 import { hostname } from 'node:os';
+import type { LoopbackUsers } from '../../auth/address-limits.ts';
 import type { Credentials } from '../../auth/authenticator.ts';
-import type { AddressLimits } from '../../auth/logins.ts';
 import type { HashingAlgorithm } from '../../auth/passwords.ts';
 import { GUEST } from '../../auth/users.ts';
 import type { LogLevel } from '../../runtime/logger.ts';
@@ -18,7 +18,7 @@ export const MAX_FRAME_BYTES = 16 * 1024 * 1024;
 /** A size, or a share of the machine's memory. */
 export type Watermark = { readonly bytes: number } | { readonly share: number };
 
-export interface Settings extends AddressLimits, DeclareSettings {
+export interface Settings extends DeclareSettings {
   /** The version of RabbitMQ to imitate. */
   readonly version: Version;
   /** Replaces or adds to what `connection.start` says. */
@@ -28,6 +28,9 @@ export interface Settings extends AddressLimits, DeclareSettings {
   readonly anonymousLogin: Credentials | undefined;
   /** What part of a client's certificate is the user's name, for EXTERNAL. */
   readonly certificateLoginFrom: 'subject' | 'commonName';
+  readonly loopbackUsers: LoopbackUsers;
+  /** A user who may have been given guest's password unasked. With that password, guest's limit applies from now on. */
+  readonly userLimitedLikeGuest: string | undefined;
   /** The algorithm for new passwords. */
   readonly passwordHashing: HashingAlgorithm;
   /** The vhost that a new store gets, and that definitions without a vhost go into. */

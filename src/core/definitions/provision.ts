@@ -53,6 +53,7 @@ export async function provision(broker: Broker, provisions: Provisions): Promise
   const usesDefaultUser = keepsDefaultUser || definedUsers.length === 0;
   const oldVhosts = new Set(isFirstStart ? [] : vhosts.all.map(({ name }) => name));
 
+  if (settings.userLimitedLikeGuest !== undefined) broker.logins.limits.limitLikeGuest(settings.userLimitedLikeGuest);
   if (isFirstStart) {
     // A first start that failed may have left a default user, which this start might not want.
     for (const user of users.all) users.delete(user);

@@ -140,19 +140,23 @@ export function versionIn(layers: Layers): Version {
 function loopbackUsersOf(layers: Layers): Settings['loopbackUsers'] {
   const isCleared = layers.get('loopback_users', oneOf(['none'])) !== undefined;
   const given = layers
-    .group('loopback_users', (value) => (value === 'private' ? value : flag(value) && 'loopback'))
+    .group('loopback_users', (value) => (value === 'private' ? value : flag(value) ? 'loopback' : 'anywhere'))
     .filter(([user]) => layers.latestOf(['loopback_users', `loopback_users.${user}`])?.key !== 'loopback_users');
-  const networks = new Map([...Object.entries(isCleared ? {} : DEFAULT_SETTINGS.loopbackUsers), ...given]);
-  return Object.fromEntries([...networks].flatMap(([user, network]) => (network ? [[user, network]] : [])));
+  return {
+    ...(choosesGuestPassword(layers) && { [defaultUserOf(layers).username]: 'anywhere' }),
+    ...(!isCleared && DEFAULT_SETTINGS.loopbackUsers),
+    ...Object.fromEntries(given),
+  };
+}
+
+function choosesGuestPassword(layers: Layers): boolean {
+  return layers.get('default_pass', secret) === GUEST.password;
 }
 
 /** Another `default_pass` does not lift the limit, because a store that was made without one keeps its password. */
 function userLimitedLikeGuestOf(layers: Layers): string | undefined {
   const { username } = defaultUserOf(layers);
-  const ownKey = `loopback_users.${username}`;
-  const hasOwnLimit = layers.latestOf(['loopback_users', ownKey])?.key === ownKey;
-  const hasChosenPassword = layers.get('default_pass', secret) === DEFAULT_USER.password;
-  return username === DEFAULT_USER.username || hasOwnLimit || hasChosenPassword ? undefined : username;
+  return username === GUEST.username || choosesGuestPassword(layers) ? undefined : username;
 }
 
 function resourceLimitsOf(layers: Layers): {

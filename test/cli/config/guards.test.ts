@@ -104,6 +104,21 @@ describe('the default user', () => {
     expect((await fetch(`${broker.httpUrl}/api/whoami`, { headers })).status).toBe(401);
   });
 
+  test('stays limited when default_user is deleted, until the configuration lifts the limit', async () => {
+    const start = storeToRestart();
+    for (const [conf, origins] of [
+      ['default_user = ada\nloopback_users.ada = false', 'loopback private public'],
+      ['', 'loopback'],
+      ['default_user = bob', 'loopback'],
+      ['loopback_users.ada = private', 'loopback private'],
+      ['default_user = ada\ndefault_pass = guest', 'loopback private public'],
+    ] as const) {
+      const broker = await start(conf);
+      expect(await originsOf(broker, 'guest'), conf).toBe(origins);
+      await broker.close();
+    }
+  });
+
   test('with a name alone stops the start beside definitions without users, where RabbitMQ creates nobody', async () => {
     const beside = (definitions: string) =>
       read(`default_user = ada\nload_definitions = ${fileWith('load.json', definitions)}`);
@@ -238,7 +253,8 @@ test.each([
 
 test.each([
   ['', {}, { guest: 'loopback' }],
-  ['loopback_users.guest = false\nloopback_users.root = true', {}, { root: 'loopback' }],
+  ['loopback_users.guest = false\nloopback_users.root = true', {}, { guest: 'anywhere', root: 'loopback' }],
+  ['default_pass = guest', {}, { guest: 'loopback' }],
   ['loopback_users.root = true\nloopback_users = none', {}, {}],
   ['loopback_users = none\nloopback_users.root = true', {}, { root: 'loopback' }],
   ['', { RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS: '-rabbit loopback_users []' }, {}],
