@@ -26,11 +26,15 @@ export class AddressLimits {
     if (!this.catalog.has(LIKE_GUEST, [username])) this.likeGuest.put([username], username);
   }
 
+  /** Whether guest's limit applies to this login of another user. */
+  isLikeGuest(username: string, password: string | undefined): boolean {
+    return password === GUEST.password && !this.configured[username] && this.catalog.has(LIKE_GUEST, [username]);
+  }
+
   /** Returns why the user may not connect from there, if so. */
   refusalOf(username: string, password: string | undefined, origin: Origin): string | undefined {
-    const own = this.configured[username];
-    const isLikeGuest = !own && password === GUEST.password && this.catalog.has(LIKE_GUEST, [username]);
-    const network = isLikeGuest ? this.configured[GUEST.username] : own;
+    const isLikeGuest = this.isLikeGuest(username, password);
+    const network = this.configured[isLikeGuest ? GUEST.username : username];
     const subject = isLikeGuest ? `with the password '${GUEST.password}', this user` : 'this user';
     if (network === 'loopback' && !origin.isLoopback) return `${subject} may connect only from loopback`;
     if (network === 'private' && !isNearby(origin)) return `${subject} may connect only from a private network`;

@@ -78,7 +78,7 @@ function servePublic(root: App, context: ManagementContext, protocol: 'http' | '
     header('cache-control', 'no-store');
     header('x-content-type-options', 'nosniff');
     header('strict-transport-security', context.settings.strictTransportSecurity);
-    const cause = defaultLoginRefusal(env.incoming, context.settings);
+    const cause = defaultLoginRefusal(env.incoming, context);
     if (cause) throw forbidden(cause);
     await next();
   });

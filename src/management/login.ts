@@ -23,6 +23,11 @@ const OUTDATED = 'the token has expired, or the user has changed, since the requ
 
 const digest = (text: string): Buffer => createHash('sha256').update(text).digest();
 
+export function basicLoginOf(encoded: string): Record<'username' | 'password', string> {
+  const [, username = '', password = ''] = /^([^:]*):(.*)$/s.exec(Buffer.from(encoded, 'base64').toString()) ?? [];
+  return { username, password };
+}
+
 /** Resolves with a function that gives the user, and throws once the credentials are no longer good. */
 export async function logIn({ broker, settings }: ManagementContext, request: IncomingMessage): Promise<() => User> {
   const { headers, socket } = request;
@@ -36,9 +41,7 @@ export async function logIn({ broker, settings }: ManagementContext, request: In
   if (!isBasic && settings.token !== undefined && timingSafeEqual(digest(secret), digest(settings.token))) {
     return () => OPERATOR;
   }
-  const [, username = '', password = ''] = isBasic
-    ? (/^([^:]*):(.*)$/s.exec(Buffer.from(secret, 'base64').toString()) ?? [])
-    : [undefined, '', secret];
+  const { username, password } = isBasic ? basicLoginOf(secret) : { username: '', password: secret };
   const client = { ...originOfRequest(request), network: { peerHost: peer.replace(/^::ffff:(?=\d+\.)/, '') } };
   const login = await broker.logins.logIn({ username, password }, client, isBasic ? 'basic' : 'bearer');
   const refuse = (cause: string, reason?: string): never => {

@@ -4,6 +4,8 @@ import { isIP } from 'node:net';
 import { hostname } from 'node:os';
 import { GUEST } from '../auth/users.ts';
 import { isLoopback } from '../runtime/listening.ts';
+import type { ManagementContext } from './context.ts';
+import { basicLoginOf } from './login.ts';
 import type { HttpSettings } from './settings.ts';
 
 /** An attacker cannot register a name with one of these endings, or with no dot, and point it at this machine. */
@@ -25,10 +27,15 @@ export function rebindingRefusal(
   return `The host name '${name}' is not allowed. If it is this broker's, add it to LEVERET_ALLOWED_HOSTS`;
 }
 
-/** As `rebindingRefusal`, but only for the default login, which is the only one that another site's page knows. */
-export function defaultLoginRefusal(request: IncomingMessage, settings: HttpSettings): string | undefined {
+/** As `rebindingRefusal`, but only for a default user with the default password, which another site's page knows. */
+export function defaultLoginRefusal(
+  request: IncomingMessage,
+  { broker, settings }: ManagementContext,
+): string | undefined {
   const [, secret = ''] = request.headers.authorization?.split(/ +/) ?? [];
-  const isDefault = Buffer.from(secret, 'base64').toString() === `${GUEST.username}:${GUEST.password}`;
+  const { username, password } = basicLoginOf(secret);
+  const isGuest = username === GUEST.username && password === GUEST.password;
+  const isDefault = isGuest || broker.logins.limits.isLikeGuest(username, password);
   const refusal = isDefault ? rebindingRefusal(request, settings) : undefined;
   return refusal && `${refusal}, or log in with another password than the default one`;
 }

@@ -1,5 +1,6 @@
 // A setting that guards access is obeyed, or stops the start.
 import { symlinkSync } from 'node:fs';
+import { get } from 'node:http';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { loadConfiguration } from '../../../src/cli/config/configuration.ts';
@@ -102,6 +103,20 @@ describe('the default user', () => {
     expect(await originsOf(broker, 'guest')).toBe('loopback');
     const headers = { authorization: `Basic ${btoa('ada:guest')}`, 'x-forwarded-for': '192.0.2.1' };
     expect((await fetch(`${broker.httpUrl}/api/whoami`, { headers })).status).toBe(401);
+  });
+
+  test.each([
+    ['', 403],
+    ['default_pass = guest', 200],
+  ])("with the password 'guest' and %j gets %i under a public host name", async (conf, status) => {
+    const { httpUrl } = await configuredStage(`default_user = ada\n${conf}`);
+    const options = { auth: 'ada:guest', headers: { host: 'mq.example.com' } };
+
+    const answer = new Promise((resolve) =>
+      get(`${httpUrl}/api/whoami`, options, (response) => resolve(response.resume().statusCode)),
+    );
+
+    expect(await answer).toBe(status);
   });
 
   test('stays limited when default_user is deleted, until the configuration lifts the limit', async () => {
