@@ -142,11 +142,14 @@ function loopbackUsersOf(layers: Layers): Settings['loopbackUsers'] {
   const given = layers
     .group('loopback_users', (value) => (value === 'private' ? value : flag(value) ? 'loopback' : 'anywhere'))
     .filter(([user]) => layers.latestOf(['loopback_users', `loopback_users.${user}`])?.key !== 'loopback_users');
-  return {
+  const networks: Settings['loopbackUsers'] = {
     ...(choosesGuestPassword(layers) && { [defaultUserOf(layers).username]: 'anywhere' }),
     ...(!isCleared && DEFAULT_SETTINGS.loopbackUsers),
     ...Object.fromEntries(given),
   };
+  // `anywhere` exempts a user from guest's limit, so for guest it is the same as no entry.
+  const { [GUEST.username]: ofGuest, ...others } = networks;
+  return ofGuest === 'anywhere' ? others : networks;
 }
 
 function choosesGuestPassword(layers: Layers): boolean {

@@ -268,7 +268,7 @@ test.each([
 
 test.each([
   ['', {}, { guest: 'loopback' }],
-  ['loopback_users.guest = false\nloopback_users.root = true', {}, { guest: 'anywhere', root: 'loopback' }],
+  ['loopback_users.guest = false\nloopback_users.root = true', {}, { root: 'loopback' }],
   ['default_pass = guest', {}, { guest: 'loopback' }],
   ['loopback_users.root = true\nloopback_users = none', {}, {}],
   ['loopback_users = none\nloopback_users.root = true', {}, { root: 'loopback' }],
