@@ -1,16 +1,32 @@
 // A setting that guards access is obeyed, or stops the start.
 import { symlinkSync } from 'node:fs';
+import { get } from 'node:http';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { loadConfiguration } from '../../../src/cli/config/configuration.ts';
 import type { Environment } from '../../../src/server/config/conf-file.ts';
 import { pathOf } from '../../server/transports/secure-broker.ts';
-import { configuredStage, fileWith, folderWith, PASSWORD, SAVED_FORMS, userWith } from '../../support/operated.ts';
+import {
+  configuredStage,
+  fileWith,
+  folderWith,
+  operatedStage,
+  PASSWORD,
+  SAVED_FORMS,
+  userWith,
+} from '../../support/operated.ts';
 
 const read = (conf: string, env: Environment = {}) =>
   loadConfiguration({ config: fileWith('rabbitmq.conf', conf) }, env);
 const certificateUnder = (prefix: string) =>
   `${prefix}.certfile = ${pathOf('server')}\n${prefix}.keyfile = ${pathOf('key')}`;
+
+/** Returns a function that starts a broker with a configuration, always on the same store. */
+function storeToRestart() {
+  const flags = { dataDir: folderWith({}), host: '127.0.0.1', port: 0, httpPort: 0 };
+  return async (conf: string) =>
+    operatedStage((await loadConfiguration({ ...flags, config: fileWith('rabbitmq.conf', conf) }, {})).options);
+}
 
 describe('the default user', () => {
   test.each([
@@ -89,6 +105,35 @@ describe('the default user', () => {
     expect((await fetch(`${broker.httpUrl}/api/whoami`, { headers })).status).toBe(401);
   });
 
+  test.each([
+    ['', 403],
+    ['default_pass = guest', 200],
+  ])("with the password 'guest' and %j gets %i under a public host name", async (conf, status) => {
+    const { httpUrl } = await configuredStage(`default_user = ada\n${conf}`);
+    const options = { auth: 'ada:guest', headers: { host: 'mq.example.com' } };
+
+    const answer = new Promise((resolve) =>
+      get(`${httpUrl}/api/whoami`, options, (response) => resolve(response.resume().statusCode)),
+    );
+
+    expect(await answer).toBe(status);
+  });
+
+  test('stays limited when default_user is deleted, until the configuration lifts the limit', async () => {
+    const start = storeToRestart();
+    for (const [conf, origins] of [
+      ['default_user = ada\nloopback_users.ada = false', 'loopback private public'],
+      ['', 'loopback'],
+      ['default_user = bob', 'loopback'],
+      ['loopback_users.ada = private', 'loopback private'],
+      ['default_user = ada\ndefault_pass = guest', 'loopback private public'],
+    ] as const) {
+      const broker = await start(conf);
+      expect(await originsOf(broker, 'guest'), conf).toBe(origins);
+      await broker.close();
+    }
+  });
+
   test('with a name alone stops the start beside definitions without users, where RabbitMQ creates nobody', async () => {
     const beside = (definitions: string) =>
       read(`default_user = ada\nload_definitions = ${fileWith('load.json', definitions)}`);
@@ -102,6 +147,29 @@ describe('the default user', () => {
       'default_permissions.read needs default_permissions.configure and default_permissions.write too',
     );
   });
+});
+
+test('locked operator policies can be repeated by an import, but neither added nor changed', async () => {
+  const limiting = (name: string, length: number) => ({
+    parameters: [
+      { vhost: '/', component: 'operator_policy', name, value: { pattern: '', definition: { 'max-length': length } } },
+    ],
+  });
+  const conf = `management.restrictions.operator_policy_changes.disabled = true
+    load_definitions = ${fileWith('load.json', limiting('cap', 5))}`;
+  const start = storeToRestart();
+  await (await start(conf)).close();
+  const broker = await start(conf.split('\n')[0] as string);
+  const before = await broker.api('GET', '/definitions');
+
+  await expect(broker.api('DELETE', '/operator-policies/%2F/cap')).rejects.toThrow('405');
+  for (const path of ['/definitions', '/definitions/%2F']) {
+    await expect(broker.api('POST', path, limiting('cap', 6))).rejects.toThrow(/^405 .*'cap' in vhost '\/'/);
+    await expect(broker.api('POST', path, limiting('other', 5))).rejects.toThrow(/^405 .*'other'/);
+    await broker.api('POST', path, limiting('cap', 5));
+    await broker.api('POST', path, before);
+  }
+  expect(await broker.api('GET', '/definitions')).toEqual(before);
 });
 
 describe("Bitnami's variables", () => {
@@ -201,6 +269,7 @@ test.each([
 test.each([
   ['', {}, { guest: 'loopback' }],
   ['loopback_users.guest = false\nloopback_users.root = true', {}, { root: 'loopback' }],
+  ['default_pass = guest', {}, { guest: 'loopback' }],
   ['loopback_users.root = true\nloopback_users = none', {}, {}],
   ['loopback_users = none\nloopback_users.root = true', {}, { root: 'loopback' }],
   ['', { RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS: '-rabbit loopback_users []' }, {}],
