@@ -17,5 +17,5 @@ test.each(['stopped', 'killed'] as const)('tables of format 1 whose node was %s 
 
   expect(await expectWhole(node.url, (ms) => clock.advance(ms))).toMatchObject({ quorum: FORMAT_1_QUORUM[ending] });
   const [{ value }] = await sql(store, "SELECT value FROM leveret_records WHERE key = '\\x00'");
-  expect(value.readUInt32BE(4)).toBe(4);
+  expect(value.readUInt32BE(4)).toBe(5);
 });

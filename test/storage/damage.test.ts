@@ -77,11 +77,11 @@ test("a damaged index is worked out again from the queue's segments", async () =
 });
 
 test.each([
-  ['a newer format', FORMAT_KEY, 'The data is in storage format 5, and this Leveret reads up to 4'],
+  ['a newer format', FORMAT_KEY, 'The data is in storage format 6, and this Leveret reads up to 5'],
   ["another program's database", Buffer.from('users!1'), "holds another program's data"],
 ])('%s is refused by name, and left as it is', async (_, key, message) => {
   const dataDir = scratchFolder();
-  const value = sealRecord(key, (writer) => writer.long(5));
+  const value = sealRecord(key, (writer) => writer.long(6));
   await edit(dataDir, (engine) => engine.write([{ type: 'put', key, value }]));
 
   await expect(startBroker({ port: 0, dataDir })).rejects.toThrow(message);

@@ -7,6 +7,7 @@ import { backupOf, restored } from './backup/backing-up.ts';
 import { copyOf, edit, storeCommand } from './damaging.ts';
 import { expectAdditions } from './format-3-data.ts';
 import { expectPosition } from './format-4-data.ts';
+import { expectParts } from './format-5-data.ts';
 import { expectWhole, FORMAT_1_QUORUM } from './sample-data.ts';
 
 const fixture = (name: string) => copyOf(new URL(`../fixtures/${name}`, import.meta.url));
@@ -29,7 +30,7 @@ test.each(['stopped', 'killed'] as const)('a store of format 1 whose broker was 
   expect(await expectWhole(broker.url, broker.advance)).toEqual({ quorum: FORMAT_1_QUORUM[ending], deadLetters: [] });
   expect(await broker.recordCount('bodies', 'releases', 'sweeps')).toBe(0);
   await broker.close();
-  expect(await formatOf(dataDir)).toBe(4);
+  expect(await formatOf(dataDir)).toBe(5);
   expect(await storeCommand('check', dataDir)).toMatchObject({ code: 0 });
 });
 
@@ -41,7 +42,7 @@ test('a crash right after the migration loses nothing', async () => {
   expect(await expectWhole(broker.url, broker.advance)).toMatchObject({ quorum: FORMAT_1_QUORUM.killed });
 });
 
-test.each([2, 3, 4])('a store of format %i opens whole', async (format) => {
+test.each([2, 3, 4, 5])('a store of format %i opens whole', async (format) => {
   const dataDir = fixture(`format-${format}`);
   expect(await formatOf(dataDir)).toBe(format);
   expect(await storeCommand('check', dataDir)).toMatchObject({ code: 0 });
@@ -72,4 +73,12 @@ test('what format 4 has added is read back, also from a backup', async () => {
 
   await expectPosition(broker);
   await expectPosition(await operatedStage({ dataDir }));
+});
+
+test('what format 5 has added is read back, also from a backup', async () => {
+  const broker = await operatedStage({ dataDir: fixture('format-5') });
+  const dataDir = await restored(await backupOf(broker));
+
+  await expectParts(broker);
+  await expectParts(await operatedStage({ dataDir }));
 });

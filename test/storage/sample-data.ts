@@ -1,4 +1,4 @@
-// The contents of the fixtures `released-*` and `format-2` to `format-4`: how a broker was filled, and what a later one must find.
+// The contents of the fixtures `released-*` and `format-2` to `format-5`: how a broker was filled, and what a later one must find.
 import { expect } from 'vitest';
 import { asStream, inGroup, offsetOf } from '../core/stream/readers.ts';
 import { clientFor, numbered, PERSISTENT, textOf } from '../support/stage.ts';

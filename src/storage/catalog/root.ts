@@ -7,7 +7,7 @@ import type { RecordReader } from '../journal/record-reader.ts';
 import { type CatalogContents, readCatalog } from './catalog.ts';
 
 /** Each format only adds to the one before, so an older store is migrated by writing the new number. */
-export const FORMAT_VERSION = 4;
+export const FORMAT_VERSION = 5;
 
 export const writeFormat: Encode = (writer) => writer.long(FORMAT_VERSION);
 
