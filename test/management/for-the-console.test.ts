@@ -34,6 +34,17 @@ test('bindings whose keys differ in a byte that is not UTF-8 are removed separat
   expect(await api.get(path)).toEqual([first]);
 });
 
+test.each(['a%2Fb', 'a%252Fb'])('the path %s names the binding with the key a/b, and no other', async (key) => {
+  const api = await apiStage();
+  const path = '/bindings/%2F/e/amq.direct/e/amq.fanout';
+  for (const routing_key of ['a%2Fb', 'a/b']) await api.must(`POST /api${path}`, { routing_key });
+
+  await api.must(`DELETE /api${path}/${key}`);
+
+  expect(await api.ask(`DELETE /api${path}/${key}`)).toMatchObject({ status: 404 });
+  expect(await api.get(path)).toMatchObject([{ routing_key: 'a%2Fb' }]);
+});
+
 test.each(['classic', 'quorum'])('the check foretells when a full %s queue refuses a message', async (type) => {
   const api = await apiStage();
   const limits = { 'x-queue-type': type, 'x-max-length': 2, 'x-overflow': 'reject-publish' };

@@ -1,3 +1,5 @@
+import querystring from 'node:querystring';
+import { isDeepStrictEqual } from 'node:util';
 import * as v from 'valibot';
 import type { Kind } from '../../auth/rights.ts';
 import { optionalTable, shortText } from '../../core/definitions/shapes.ts';
@@ -50,11 +52,17 @@ const endsIn = (request: ApiRequest, kind: Kind): Required<Ends> => ({
   destination: { kind, name: kind === 'queue' ? request.param('destination') : exchangeName(request, 'destination') },
 });
 
+/**
+ * The routing key and the hash in a `properties_key`. As on RabbitMQ, they are decoded again after the path, so a
+ * client need not encode the key once more, and a path still names only one binding.
+ */
+const partsOf = (key: string): string[] =>
+  key.split('~').map((part) => querystring.unescape(part.replaceAll('+', ' ')));
+
 export function bindingOf(request: ApiRequest, kind: Kind): BindingDefinition {
-  // Clients differ in whether they encode the key once more, so it is taken either way.
-  const given = [request.hono.req.param('key'), request.hono.req.path.split('/').at(-1)];
+  const wanted = partsOf(request.hono.req.param('key') ?? '');
   const bindings = bindingsOf(request.vhost(), endsIn(request, kind));
-  return found(given.flatMap((key) => bindings.filter((binding) => propertiesKeyOf(binding) === key))[0]);
+  return found(bindings.find((binding) => isDeepStrictEqual(partsOf(propertiesKeyOf(binding)), wanted)));
 }
 
 function routesTo(kind: Kind): Route[] {
