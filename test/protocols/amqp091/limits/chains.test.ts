@@ -1,12 +1,13 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import type { Fields, WireClient } from '../../../../compat/wire-client.ts';
 import { field, tableOf } from '../../../../src/message/field.ts';
+import type { Clock } from '../../../../src/runtime/clock.ts';
 import { stageWithBystander } from './bystander.ts';
 
 /** More than the calls that fit on Node's stack. */
 const EXCHANGES = 15_000;
-/** Fewer, since each death rewrites the history of all before it. */
-const QUEUES = 1000;
+/** Each death rewrites the history of all before it, so this chain is short, and its test measures the stack instead. */
+const QUEUES = 100;
 
 const link = (index: number) => `link ${index}`;
 
@@ -25,6 +26,21 @@ function bindEachToNext(client: WireClient): void {
 async function bindQueueToLast(client: WireClient): Promise<void> {
   await client.call(1, 'queue.declare', { queue: 'end' });
   await client.call(1, 'queue.bind', { queue: 'end', exchange: link(EXCHANGES) });
+}
+
+/** Follows how deep the stack gets, at each reading of the clock. */
+function watchStack(clock: Clock) {
+  const [{ stackTraceLimit }, nowMs, stack] = [Error, clock.nowMs.bind(clock), { deepest: 0 }];
+  Error.stackTraceLimit = Infinity;
+  const spy = vi.spyOn(clock, 'nowMs').mockImplementation(() => {
+    stack.deepest = Math.max(stack.deepest, String(new Error().stack).split('\n').length);
+    return nowMs();
+  });
+  onTestFinished(() => {
+    Error.stackTraceLimit = stackTraceLimit;
+    spy.mockRestore();
+  });
+  return stack;
 }
 
 test(`a message goes round a ring of ${EXCHANGES} bound exchanges, once`, async () => {
@@ -84,6 +100,7 @@ test(`a message is dead-lettered through ${QUEUES} queues, by expiry and by leng
     client.send(1, 'queue.declare', { queue: link(index), nowait: true, arguments: passOn });
   }
   await client.call(1, 'queue.declare', { queue: link(QUEUES) });
+  const stack = watchStack(broker.clock);
 
   client.publish(1, { routingKey: link(0) }, 'far');
 
@@ -91,5 +108,7 @@ test(`a message is dead-lettered through ${QUEUES} queues, by expiry and by leng
   const { properties, body } = await client.expect(1, 'basic.deliver');
   expect(String(body)).toBe('far');
   expect(properties?.headers?.get('x-death')?.value).toHaveLength(QUEUES);
+  expect(stack.deepest).toBeGreaterThan(0);
+  expect(stack.deepest).toBeLessThan(QUEUES);
   await broker.expectBystanderGoesOn();
 });
