@@ -52,7 +52,7 @@ export class Dispatcher {
     private readonly scheduler: Scheduler,
     logger: Logger,
   ) {
-    this.refusalLimit = new RefusalLimit(logger);
+    this.refusalLimit = new RefusalLimit(logger, (death) => this.copiesOf(death));
   }
 
   get holdsDeadLetters(): boolean {
@@ -149,14 +149,12 @@ export class Dispatcher {
 
   /** The copies are made later and all at once, so they are paid for now, while the queue can still stop. */
   noteDeath(death: Death, attempt?: DeadLetterAttempt): void {
-    const { message, route } = death;
+    const { message } = death;
     if (death.wasRefused && !this.refusalLimit.tryPass(death)) {
       this.host.tap.droppedInCycle(death.queue, message, 'too-many-copies');
       return;
     }
-    const exchange = this.host.exchanges.get(route.exchange);
-    const readdressed = { ...message, routingKey: route.routingKey ?? message.routingKey };
-    const copies = exchange ? this.route(exchange, readdressed).length : 0;
+    const copies = this.copiesOf(death);
     this.scheduler.spend(DEATH_UNITS + Math.floor(message.bytes.length / DEATH_BYTES_PER_UNIT) + unitsOfCopies(copies));
     this.deaths.push([death, attempt]);
   }
@@ -175,6 +173,12 @@ export class Dispatcher {
       this.refusalLimit.reset();
       this.busy = false;
     }
+  }
+
+  private copiesOf({ message, route }: Death): number {
+    const exchange = this.host.exchanges.get(route.exchange);
+    const readdressed = { ...message, routingKey: route.routingKey ?? message.routingKey };
+    return exchange ? this.route(exchange, readdressed).length : 0;
   }
 
   /** Returns whether the dead letter was routed somewhere, and no target refused it. */

@@ -2,7 +2,7 @@ import type { Death } from '../../message/deaths.ts';
 import type { Message } from '../../message/message.ts';
 import type { Logger } from '../../runtime/logger.ts';
 
-/** How often the copies of one message may be refused again by a queue, beyond once more for each such queue. */
+/** How many copies of one message the queues may make by refusing it again, beyond one more for each such queue. */
 const MAX_REPEATS = 10_000;
 
 /** What the copies of one message have met. */
@@ -23,10 +23,17 @@ interface Refusals {
 export class RefusalLimit {
   private byMessage: WeakMap<Message, Refusals> | undefined = undefined;
 
-  constructor(private readonly logger: Logger) {}
+  constructor(
+    private readonly logger: Logger,
+    private readonly copiesOf: (death: Death) => number,
+  ) {}
 
-  /** Returns false if this copy must be dropped. */
-  tryPass({ message, queue, route }: Death): boolean {
+  /**
+   * Returns false if this copy must be dropped. A repeat counts once for each queue that its dead letter reaches, or the
+   * step would grow with the limit times their number.
+   */
+  tryPass(death: Death): boolean {
+    const { message, queue, route } = death;
     const refusals = this.ensureRefusalsOf(message);
     const place = JSON.stringify([queue, route.routingKey ?? [message.routingKey, message.copyKeys !== undefined]]);
     if (!refusals.places.has(place)) {
@@ -35,7 +42,7 @@ export class RefusalLimit {
       return true;
     }
     if (refusals.repeatsLeft > 0) {
-      refusals.repeatsLeft--;
+      refusals.repeatsLeft -= Math.max(1, this.copiesOf(death));
       return true;
     }
     if (!refusals.hasWarned)
