@@ -38,8 +38,13 @@ export interface QueueParts {
 const DELIVERY_UNITS = 2;
 const BYTES_PER_UNIT = 2048;
 
+/** How many dead letters may arrive while an operation waits for the queue to be up to date. */
+const MAX_ARRIVALS_WHILE_WAITING = 1000;
+
 interface WaitingOperation {
   readonly needsHead: boolean;
+  /** The loop's `deadLetterArrivals` when the operation began to wait. */
+  readonly since: number;
   readonly run: () => void;
 }
 
@@ -63,6 +68,7 @@ function promised(act: () => Pending, schedule: (run: () => void) => void): Prom
 export class DeliveryLoop implements Task {
   /** Whether no drop, expiry or dead-lettering is pending. */
   upToDate: boolean;
+  deadLetterArrivals = 0;
   readonly deadlines = new Deadlines();
   private readonly waiting = new Denque<WaitingOperation>();
   private readonly headExpiry: DeadlineTimer;
@@ -109,19 +115,22 @@ export class DeliveryLoop implements Task {
     this.afterRun();
   }
 
-  /** Runs `act` once the queue is up to date, so that counts are exact. `needsHead` also waits for the head to load. */
+  /**
+   * Runs `act` once the queue is up to date, so that counts are exact, unless `runStarved` comes first. `needsHead` also
+   * waits for the head to load.
+   */
   whenUpToDate(act: () => Pending, needsHead: boolean): Pending {
     this.run();
     const isReady = !this.running && this.waiting.isEmpty() && this.upToDate;
     if (isReady && (!needsHead || this.ensureHeadLoaded())) return act();
-    return promised(act, (run) => this.waiting.push({ needsHead, run }));
+    return promised(act, (run) => this.waiting.push({ needsHead, since: this.deadLetterArrivals, run }));
   }
 
   /** Runs the second half of a get ahead of the waiting operations, which must not overtake it. */
   resumeWhenUpToDate(act: () => Pending): Pending {
     this.run();
     if (!this.running && this.upToDate) return act();
-    return promised(act, (run) => this.waiting.unshift({ needsHead: false, run }));
+    return promised(act, (run) => this.waiting.unshift({ needsHead: false, since: this.deadLetterArrivals, run }));
   }
 
   /** Delivers the head, which must be in memory. */
@@ -155,8 +164,26 @@ export class DeliveryLoop implements Task {
     this.upToDate =
       (!log.hasEarlierDeliveries || restoreEarlierDeliveries(log, ready, settler)) && settler.processPending();
     if (!this.upToDate) return;
+    if (!this.waiting.isEmpty() && this.runStarved()) return;
     if (type.deliversBeforeTrimming && consumers.mayHaveRoom && this.waiting.isEmpty()) this.deliver();
     if (this.trim() && this.expire() && this.runWaiting()) this.deliver();
+  }
+
+  /**
+   * Queues that dead-letter to each other can stay behind for hours, and must still be open to a declare, a purge and a
+   * deletion. A get waits on, since the head may have expired. Returns whether an operation ran.
+   */
+  private runStarved(): boolean {
+    for (let index = 0; index < this.waiting.length; index++) {
+      const { needsHead, since, run } = this.waiting.peekAt(index) as WaitingOperation;
+      if (this.deadLetterArrivals - since <= MAX_ARRIVALS_WHILE_WAITING) return false;
+      if (needsHead) continue;
+      this.waiting.removeOne(index);
+      run();
+      this.runAgain = true;
+      return true;
+    }
+    return false;
   }
 
   // `trim`, `expire` and `runWaiting` return false if the steps after them must not run yet.

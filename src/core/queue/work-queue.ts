@@ -162,6 +162,7 @@ export class WorkQueue extends Queue {
     const durable = this.log.durable && (message.persistent || this.type.keepsTransientMessages);
     const expiresAtMs = this.deadlineOf(message, nowMs);
     const seq = this.ready.append(message, durable, expiresAtMs, copies);
+    if (message.hasDied) this.deliveryLoop.deadLetterArrivals++;
     if (expiresAtMs !== undefined) this.deliveryLoop.deadlines.noteArrival(seq, nowMs);
     trace?.routed(this.name, message, seq);
     if (message.ttlMs !== undefined && !this.isStopped) this.stuckDetector?.checkAt(nowMs + message.ttlMs);

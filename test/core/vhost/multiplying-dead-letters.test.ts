@@ -15,6 +15,7 @@ async function cascade() {
   };
   await bind('end', await declareAll(client, ['end']));
   return {
+    broker,
     client,
     bind,
     /** Queues without room, which are bound to the exchange `name` and dead-letter to the exchange `next`. */
@@ -75,4 +76,39 @@ test('refusals that multiply are cut short, but every queue gets a copy', async 
   expect(depthOf('end')).toBeGreaterThan(0);
   expect(dropped()).toBeGreaterThan(0);
   expect(warnings()).toMatchObject([{ limit: 10_000 }]);
+});
+
+test('repeated refusals make no more copies among many queues than among few', async () => {
+  const { layer, publish, dropped } = await cascade();
+  await layer('first', 1, 'mesh');
+  await layer('mesh', 50, 'mesh', REFUSING);
+
+  await publish('first');
+
+  // Each queue's first refusal reaches all the others.
+  expect(dropped()).toBeGreaterThan(0);
+  expect(dropped()).toBeLessThan(50 * 50 + 10_100);
+});
+
+test.each([
+  ['overflow', {}],
+  ['expire', { 'x-max-length': 1e9, 'x-message-ttl': 0 }],
+])('queues whose dead letters %s in each other without end can be stopped, purged and deleted', async (_, given) => {
+  const { broker, layer, publish } = await cascade();
+  const queues = namesOf(12, 'mesh');
+  const backlog = () => queues.reduce((sum, queue) => sum + broker.core.vhost('/').anyQueue(queue).readyCount, 0);
+  await layer('mesh', 12, 'mesh', given);
+  await publish('mesh');
+  await expect.poll(backlog).toBeGreaterThan(5000);
+
+  await broker.restart();
+  expect(backlog()).toBeGreaterThan(5000);
+
+  const client = await broker.load();
+  await client.depthOf('mesh11');
+  await client.call('queue.purge', { queue: 'mesh10' });
+  await client.sendAll(queues, 'queue.delete', (queue) => ({ queue }));
+
+  expect([...broker.core.vhost('/').queues.keys()]).toEqual(['end']);
+  expect(broker.logs.filter(({ level }) => level === 'error')).toEqual([]);
 });
