@@ -86,7 +86,9 @@ export class Cursor implements MemoryHolder {
     if (this.reading !== reading) return;
     this.reading = undefined;
     const kept = this.admit(page);
-    this.skipped += this.end - reading.from - kept.length;
+    // A gap that retention has not reached never held messages, or is a loss that the log reports.
+    const droppedEnd = Math.min(this.end, Math.max(reading.from, this.log.first));
+    this.skipped += droppedEnd - reading.from - kept.filter(({ seq }) => seq < droppedEnd).length;
     if (2 * kept.length < page.entries.length) for (const entry of kept) copyOutOfRecord(entry);
     this.onLoaded();
   }

@@ -147,6 +147,16 @@ test.each([
   await expect(readerOf(broker, given)).rejects.toMatchObject({ code: 406, message: expect.stringContaining(cause) });
 });
 
+test('offsets that an import left unused do not count as missed', async () => {
+  const broker = await operatedStage();
+  await (await broker.client()).assertQueue('events', asStream());
+  for (const offset of [0, 5]) await broker.api('POST', `/import/%2F?queue=events&offset=${offset}`, { payload: 'a' });
+  await broker.api('PUT', '/queues/%2F/events/groups/billing', { offset: 'first' });
+
+  expect(await (await readerOf(broker, inGroup('billing'))).news()).toHaveLength(2);
+  expect(await broker.api('GET', '/queues/%2F/events/groups')).toMatchObject([{ missed: 0 }]);
+});
+
 test('a group that retention overtakes is logged and shown, with the count, until it is reset', async () => {
   const broker = await operatedStage();
   const client = await broker.client();
