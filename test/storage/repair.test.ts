@@ -78,6 +78,25 @@ test("a stream's offsets keep their meaning, and what a repair has reported is n
   expect(await healthOf(broker)).toEqual({ status: 200 });
 });
 
+test("a stream's loss just before unused offsets is found and reported, and they are not", async () => {
+  const broker = await durableStage({ httpPort: 0 });
+  await (await broker.client()).assertQueue('events', asStream());
+  const headers = { authorization: `Basic ${btoa('guest:guest')}` };
+  for (const [offset, payload] of Object.entries({ 0: 'first', 1: 'victim', 9: 'last' })) {
+    const body = JSON.stringify({ payload });
+    await fetch(`${broker.httpUrl}/api/import/%2F?queue=events&offset=${offset}`, { method: 'POST', headers, body });
+  }
+
+  await broker.restart(async () => {
+    await remove(broker.dataDir, ([, value]) => value.includes('victim'))();
+    expect((await storeCommand('check', broker.dataDir)).text).toContain('lacks 1 of');
+    expect((await storeCommand('repair', broker.dataDir)).text).toContain('queue "events" in vhost "/" lost 1 of 3');
+    expect(await storeCommand('check', broker.dataDir)).toMatchObject({ code: 0 });
+  });
+
+  expect((await (await readerOf(broker)).news()).map(offsetOf)).toEqual([0, 9]);
+});
+
 test('the messages of a lost queue and a lost exchange are recovered under new names', async () => {
   const broker = await durableStage();
   const client = await broker.client();

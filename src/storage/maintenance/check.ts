@@ -10,7 +10,7 @@ import { isHeldBy } from '../queues/holders.ts';
 import { deriveIndex, EMPTY_INDEX, type QueueIndex, readIndex } from '../queues/queue-index.ts';
 import { readEntries } from '../queues/segment-format.ts';
 import type { Sweep } from '../queues/sweeper.ts';
-import { loadState } from '../streams/partition-format.ts';
+import { countListed, loadState } from '../streams/partition-format.ts';
 import { danglingBindings, orphanedOwners, orphanedPermissions, orphanedVhostIds, unheldBodies } from './orphans.ts';
 
 export interface CheckObserver {
@@ -93,19 +93,21 @@ async function checkStream(
   for (const partition of states.flatMap(([key]) => partitionOfState(key) ?? [])) {
     const { first, end } = await loadState(storage, owner, partition);
     const bound = (seq: number): Buffer => keys.bound({ owner, section: partition, seq });
-    let [missing, next] = [end - first, first];
+    let [missing, next, held] = [end - first, first, 0];
     for await (const page of recordReader.pages({ gte: bound(first), lt: bound(end) })) {
       for (const [key, record] of page) {
         const reader = openRecord(key, record);
         const entries = reader ? readEntries(reader) : [];
         const segmentEnd = positionOf(key).seq + 1;
         observer.onMessages(entries.length);
-        // An empty segment stands for lost offsets that a repair has already reported.
+        held += entries.length;
+        // An empty segment stands for offsets that an import skipped, or whose loss a repair has already reported.
         if (reader && entries.length === 0) missing -= segmentEnd - next;
         missing -= entries.length - (await countMissingBodies(storage, owner, entries));
         next = segmentEnd;
       }
     }
+    missing ||= Math.max(0, (await countListed(storage, owner, partition, first)) - held);
     if (missing !== 0)
       observer.onProblem(`${subject} lacks ${missing} of the ${end - first} messages of partition ${partition}`);
   }

@@ -9,7 +9,7 @@ import { indexOfCounts, readIndex, writeIndex } from '../queues/queue-index.ts';
 import { readEntries, type Slots, writeEntry } from '../queues/segment-format.ts';
 import type { Sweep } from '../queues/sweeper.ts';
 import { isPurged } from '../queues/sweeper.ts';
-import { EMPTY_STATE, loadState, writeSpan, writeState } from '../streams/partition-format.ts';
+import { countListed, EMPTY_STATE, loadState, writeSpan, writeState } from '../streams/partition-format.ts';
 import { spanOf } from '../streams/partition-log.ts';
 import { readGroups } from '../streams/stream-log.ts';
 
@@ -132,6 +132,7 @@ async function mendPartition(mending: Mending, owner: number, section: number, r
   let first = Math.max(before.first, ...trims.map(({ to }) => to));
   const state = { ...EMPTY_STATE, first, end: first, lastFirst: first };
   const counts = { lost: 0, saved: 0 };
+  const listed = await countListed(mending.storage, owner, section, first);
   const putSegment = (entries: Entry[], end: number): void => {
     journal.put(keys.segment({ owner, section, seq: end - 1 }), (writer) => {
       for (const entry of entries) writeEntry(writer, entry);
@@ -177,7 +178,7 @@ async function mendPartition(mending: Mending, owner: number, section: number, r
   loseUpTo(Math.max(before.end, readUpTo));
   const timeMs = Math.max(state.timeMs, before.timeMs);
   journal.put(keys.partitionState(owner, section), (writer) => writeState(writer, { ...state, first, timeMs }));
-  return counts;
+  return { ...counts, lost: Math.max(counts.lost, listed - counts.saved) };
 }
 
 function consecutiveRuns(entries: Entry[]): Entry[][] {

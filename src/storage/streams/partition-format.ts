@@ -1,6 +1,7 @@
 // Besides its segments, a stream partition has one state record, and one time index record per segment.
 import type { Reader } from '../../message/reader.ts';
 import type { Writer } from '../../message/writer.ts';
+import { openRecord } from '../format/record.ts';
 import type { StorageContext } from '../journal/storage-context.ts';
 
 /** A summary of one segment. */
@@ -42,6 +43,24 @@ export async function loadState(storage: StorageContext, owner: number, partitio
   if (!record) return EMPTY_STATE;
   const reader = recordReader.check(key, record);
   return reader ? { ...readSpan(reader), lastFirst: reader.longlong() } : deriveState(storage, owner, partition);
+}
+
+/** How many messages the time index lists from an offset on. An empty segment hides the loss of the one before it. */
+export async function countListed(
+  { keys, recordReader }: StorageContext,
+  owner: number,
+  partition: number,
+  from: number,
+): Promise<number> {
+  let count = 0;
+  for await (const page of recordReader.pages(keys.times(owner, partition, 0))) {
+    for (const [key, record] of page) {
+      const reader = openRecord(key, record);
+      const span = reader && readSpan(reader);
+      if (span && span.first >= from) count += span.end - span.first;
+    }
+  }
+  return count;
 }
 
 async function deriveState(
