@@ -117,6 +117,14 @@ test('an import stops at a full queue and under an alarm, and its dry run change
   await expect(importText(text)).rejects.toThrow('503 nothing was imported');
 });
 
+test("only an administrator may choose a stream's offset in an import", async () => {
+  const { broker, importText } = await toolboxStage({ q: { 'x-queue-type': 'stream' } });
+  await broker.addUser('ann', { write: '.*' }, ['management', 'policymaker', 'monitoring', 'impersonator']);
+
+  await expect(importText(lineWith({}), '?offset=7', `ann:${PASSWORD}`)).rejects.toThrow('the tag administrator');
+  expect(await importText(lineWith({}), '?offset=5')).toEqual({ imported: 1, offset: 5 });
+});
+
 test("an import lets no message pose as another user's, or as one from an exchange that is closed", async () => {
   const { broker, importText } = await toolboxStage({ q: {} });
   await broker.addUser('ann', { write: '^(amq.default|q)$' }, ['management']);
