@@ -52,7 +52,7 @@ const COUNT = BY_AMQP10.length + BY_AMQP091.length;
 
 const urlOf = ({ port, vhost }: Broker) => `amqp://127.0.0.1:${port}/${encodeURIComponent(vhost)}`;
 
-function rheaOf({ port, vhost }: Broker) {
+export function rheaOf({ port, vhost }: Broker) {
   const login = { username: 'guest', password: 'guest', hostname: `vhost:${vhost}` };
   return rhea.create_container().connect({ host: '127.0.0.1', port, reconnect: false, ...login });
 }

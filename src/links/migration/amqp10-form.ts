@@ -18,6 +18,7 @@ import { COUNT_HEADERS, Delivery, OFFSET_HEADER } from '../delivery.ts';
 const DELIVERY_ANNOTATIONS = ['x-exchange', 'x-routing-key', OFFSET_HEADER, ...COUNT_HEADERS];
 /** Leveret makes this from the header `x-death`, with times in whole seconds. */
 const DEATHS = 'x-opt-deaths';
+const TTL = 2;
 const FIRST_ACQUIRER = 3;
 
 const hashOf = (...parts: (string | Buffer)[]): string =>
@@ -31,6 +32,7 @@ export class Amqp10Form {
   readonly key: string;
   /** Whether a quorum queue had the message back before this reading. */
   readonly wasReturned: boolean;
+  readonly hasTtl: boolean;
   private readonly isFirstDelivery: boolean;
   /** Without the body's bytes, and without what the source added for this delivery. It is Latin-1 text, as in `Content`. */
   private readonly sections: string;
@@ -42,10 +44,15 @@ export class Amqp10Form {
     const own = annotations.filter(([key]) => !DELIVERY_ANNOTATIONS.includes(String(textOf(key))));
     const bare = String(content.sections).slice(bareStart - keptStart);
     this.key = keyOf(content);
+    this.hasTtl = header.number(TTL) !== undefined;
     this.isFirstDelivery = header.boolean(FIRST_ACQUIRER) === true;
     this.wasReturned = !this.isFirstDelivery && COUNT_HEADERS.some((name) => lookUp(annotations, name));
     this.sections =
       own.length === 0 ? bare : encodeValue(described('message-annotations', amqp.map(own))).toString('latin1') + bare;
+  }
+
+  equals(other: Amqp10Form): boolean {
+    return this.key === other.key && this.sections === other.sections;
   }
 
   /** Returns the delivery with what its AMQP 0-9-1 form lacks, or undefined if no message in Leveret has both forms. */

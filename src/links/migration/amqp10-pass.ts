@@ -10,6 +10,7 @@ import { Amqp10Form, keyOf } from './amqp10-form.ts';
 import { Amqp10Reader } from './amqp10-reader.ts';
 import { LeftAtSource, orAllowLoss } from './report.ts';
 import { BATCH_MESSAGES, RETURN_WAIT_MS, type SourceQueue } from './source-queue.ts';
+import { settingOf } from './survey.ts';
 import { Refused } from './target-queue.ts';
 
 const POLL_MS = 5;
@@ -31,6 +32,11 @@ export class Amqp10Pass {
   private readonly forms = new Map<string, Amqp10Form[]>();
   /** How many messages at the head of the queue have been read. */
   private ahead = 0;
+  /** What `source.total` resolves with unless a message has expired since the reading. */
+  private total = 0;
+  private hasMessageTtls = false;
+  /** Whether some forms differ and have the same key, so that only their order says whose they are. */
+  private dependsOnOrder = false;
 
   constructor(
     private readonly uri: AmqpUri,
@@ -45,6 +51,12 @@ export class Amqp10Pass {
     const count = this.ahead <= 2 * BATCH_MESSAGES ? this.ahead : size;
     this.ahead -= count;
     return count;
+  }
+
+  /** Call before `complete`, with a batch of the window in hand. A message that has expired would pass its form to the next. */
+  async discardIfShifted(): Promise<void> {
+    const mayExpire = this.hasMessageTtls || settingOf(this.source.listed, 'message-ttl') !== undefined;
+    if (mayExpire && this.dependsOnOrder && (await this.source.total()) < this.total) this.forms.clear();
   }
 
   /** Reads the messages of a stream that AMQP 0-9-1 has just delivered. */
@@ -67,6 +79,7 @@ export class Amqp10Pass {
 
   private async readHead(size: number): Promise<number> {
     const before = await this.source.status();
+    this.total = before.messageCount + this.source.received;
     let count = 0;
     const isRead = await this.reading(undefined, async (reader) => {
       // A quorum queue puts what comes back behind earlier returns, so only reading past all of those keeps the order.
@@ -97,6 +110,7 @@ export class Amqp10Pass {
   private async reading(offset: number | undefined, use: (reader: Amqp10Reader) => Promise<void>): Promise<boolean> {
     const { vhost, name: queue } = this.source.listed;
     this.forms.clear();
+    this.dependsOnOrder = false;
     try {
       await Amqp10Reader.using({ ...this.uri, vhost }, { queue, offset }, use);
       return true;
@@ -112,6 +126,8 @@ export class Amqp10Pass {
   private add(encoded: Buffer): Amqp10Form {
     const form = new Amqp10Form(encoded);
     const alike = this.forms.get(form.key);
+    this.hasMessageTtls ||= form.hasTtl;
+    this.dependsOnOrder ||= alike?.[0]?.equals(form) === false;
     if (alike) alike.push(form);
     else this.forms.set(form.key, [form]);
     return form;

@@ -57,6 +57,7 @@ async function storeWindow({ source, target, amqp10 }: Transfer, most: number, u
   const size = (await amqp10?.readWindow(most)) ?? most;
   if (size === 0) return window;
   for await (const delivered of source.take(size)) {
+    await amqp10?.discardIfShifted();
     const { batch, stop } = amqp10?.complete(delivered) ?? { batch: delivered };
     // After a stop the rest is still read, since an acknowledgement would bring more messages while the consumer is there.
     let done = 0;

@@ -26,6 +26,7 @@ export const deletedAtSource = (): LeftAtSource =>
 export class SourceQueue {
   /** The most returns that any message had when it was delivered. */
   mostReturns = 0;
+  received = 0;
   private readonly buffer = new Denque<Delivery>();
   private bufferedBytes = 0;
   private consumerCount = 0;
@@ -49,6 +50,15 @@ export class SourceQueue {
     const status = await this.end.findQueue(this.listed.name);
     if (!status) throw deletedAtSource();
     return status;
+  }
+
+  /** The messages that are ready, and those that were received. One that is on its way may count twice. */
+  total(): Promise<number> {
+    return this.unpaused(async () => {
+      const { messageCount } = await this.status();
+      await this.end.whenSettled();
+      return messageCount + this.received;
+    });
   }
 
   /**
@@ -155,6 +165,7 @@ export class SourceQueue {
 
   private add(delivery: Delivery): void {
     this.onDelivery(delivery);
+    this.received++;
     this.buffer.push(delivery);
     this.bufferedBytes += delivery.message.bytes.length;
     this.mostReturns = Math.max(this.mostReturns, delivery.returns);
