@@ -22,6 +22,8 @@ ENV LEVERET_DEFAULT_MNESIA_BASE=/var/lib/rabbitmq/mnesia
 ENV LEVERET_DEFAULT_LOG_BASE=/var/log/rabbitmq
 ENV LEVERET_PREVIOUS_DATA_DIR=/var/lib/rabbitmq/leveret
 ENV LEVERET_RUN_DIR=/run/leveret
+# Otherwise glibc keeps freed memory apart for each of LevelDB's threads, which adds up to 100 MiB under load.
+ENV MALLOC_ARENA_MAX=1
 
 VOLUME /var/lib/rabbitmq
 EXPOSE 1883 5671 5672 8883 15671 15672 15674 15675 15692 61613 61614
