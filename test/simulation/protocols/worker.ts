@@ -69,7 +69,8 @@ export class Worker {
     const { client, context } = this;
     this.isLeaving = true;
     if (context.random.oneIn(2)) return void client.socket.destroy();
-    const onStored = context.model.remove(this.acked);
+    // A copy, because the broker need not read an ack that follows the goodbye.
+    const onStored = context.model.remove([...this.acked]);
     client.sayGoodbye();
     client.socket.once('end', () => {
       if (!client.isDismissed) return;
