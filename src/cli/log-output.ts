@@ -33,8 +33,11 @@ export class LogOutput {
       return;
     }
     const { dropped } = this;
+    if (dropped === 0) return;
     this.dropped = 0;
-    if (dropped > 0) this.onRecovered(dropped);
+    this.onRecovered(dropped);
+    // If the notice was dropped too, the next one must give its number.
+    if (this.dropped > 0) this.dropped = dropped;
   }
 
   /** Lines that a pipe has not taken would keep the process alive for ever. */
