@@ -1,7 +1,7 @@
-import type { Access } from '../../auth/access.ts';
 import { type Clock, DeadlineTimer } from '../../runtime/clock.ts';
 import { inBackground } from '../../runtime/error-boundary.ts';
 import type { Logger } from '../../runtime/logger.ts';
+import { groupBy } from '../../runtime/multimap.ts';
 import { errorText } from '../../runtime/startup-error.ts';
 import type { Channel } from './channel.ts';
 import type { Subscription } from './subscription.ts';
@@ -15,7 +15,6 @@ const MAX_QUESTIONS_AT_ONCE = 8;
 const MAX_FAILING_MS = 300_000;
 
 interface RecheckedSession {
-  readonly access: Access;
   readonly channels: Iterable<Channel>;
 }
 
@@ -63,7 +62,7 @@ export class Rechecks {
   }
 
   private startRound(): void {
-    this.due = groupByQuestion(this.sessions).reverse();
+    this.due = [...groupBy(consumersOf(this.sessions), questionOf).values()].reverse();
     this.gapMs = Math.max(MIN_GAP_MS, ROUND_MS / Math.max(1, this.due.length));
     this.hasLoggedInRound = false;
   }
@@ -107,20 +106,16 @@ function isActive({ channel, subscription }: Consumer): boolean {
   return channel.consuming.subscriptions.get(subscription.tag) === subscription;
 }
 
-function groupByQuestion(sessions: Iterable<RecheckedSession>): Consumer[][] {
-  const groups = new Map<string, Consumer[]>();
-  for (const { access, channels } of sessions) {
-    const { user, vhost, client } = access;
-    // This is all that the service is told about who asks.
-    const asker = JSON.stringify([user.name, user.account.tags, vhost, client?.id]);
+function* consumersOf(sessions: Iterable<RecheckedSession>): Generator<Consumer> {
+  for (const { channels } of sessions) {
     for (const channel of channels) {
-      for (const subscription of channel.consuming.subscriptions.values()) {
-        const question = asker + subscription.queue.name;
-        const group = groups.get(question) ?? [];
-        group.push({ channel, subscription });
-        groups.set(question, group);
-      }
+      for (const subscription of channel.consuming.subscriptions.values()) yield { channel, subscription };
     }
   }
-  return [...groups.values()];
+}
+
+/** All that the service is told about a consumer. */
+function questionOf({ channel, subscription }: Consumer): string {
+  const { user, vhost, client } = channel.session.access;
+  return JSON.stringify([user.name, user.account.tags, vhost, client?.id, subscription.queue.name]);
 }
