@@ -3,6 +3,7 @@ import type { Content } from '../../message/content.ts';
 import { BrokerError } from '../../message/errors.ts';
 import { type FieldTable, field } from '../../message/field.ts';
 import type { MqttFacts } from '../../message/mqtt-facts.ts';
+import type { AmqpUri } from '../../protocols/amqp091/client/uri.ts';
 import type { BindingDefinition, ExchangeDefinition, QueueDefinition } from '../../storage/catalog/definitions.ts';
 
 /** Its properties and body are bytes, which a link passes on without decoding them. */
@@ -95,6 +96,11 @@ export interface Source extends Pick<End, 'countsReturns' | 'consume' | 'cancel'
   /** Whether it delivers nothing more until its one message is acknowledged, whatever the prefetch. */
   readonly waitsForOne?: boolean;
 }
+
+/** The most that `basic.qos` can ask for. */
+export const MAX_PREFETCH = 65_535;
+
+export const isUriOf = (end: End, { shown }: AmqpUri): boolean => shown === end.uri;
 
 /** A year. */
 const LONGEST_ACK_TIMEOUT_MS = 31_536_000_000;

@@ -5,10 +5,9 @@ import type { Exchange } from '../../core/vhost/exchange.ts';
 import type { VirtualHost } from '../../core/vhost/vhost.ts';
 import { notFound } from '../../message/errors.ts';
 import { type FieldTable, field, tableOf } from '../../message/field.ts';
-import type { AmqpUri } from '../../protocols/amqp091/client/uri.ts';
 import type { BindingDefinition } from '../../storage/catalog/definitions.ts';
 import type { Attempt } from '../attempt.ts';
-import type { End } from '../ends/end.ts';
+import { type End, isUriOf } from '../ends/end.ts';
 import { BindingFollower } from './binding-follower.ts';
 import { forwarderTo } from './downstream.ts';
 import { argumentsAfterHop, headersAfterExchangeHop } from './headers.ts';
@@ -209,5 +208,3 @@ export class ExchangeLink {
     );
   }
 }
-
-const isUriOf = (end: End, { shown }: AmqpUri): boolean => shown === end.uri;

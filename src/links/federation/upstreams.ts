@@ -1,10 +1,12 @@
 // The parameters of upstreams and upstream sets, with RabbitMQ's keys and defaults.
+
 import type { GivenParameter, LinkOwner, LinkParameters } from '../../core/broker/link-parameters.ts';
 import type { PolicyDefinition } from '../../core/queue/policy.ts';
 import { MAX_TTL_MS } from '../../message/admission.ts';
 import type { PlainTable } from '../../message/plain.ts';
 import type { AmqpUri } from '../../protocols/amqp091/client/uri.ts';
 import { Pattern } from '../../runtime/pattern/pattern.ts';
+import { MAX_PREFETCH } from '../ends/end.ts';
 import { ACK_MODES, type AckMode } from '../forwarder.ts';
 import { boolean, integer, keys, oneOf, seconds, shortText, table, uris, urisIn } from '../validation.ts';
 
@@ -12,7 +14,6 @@ export const UPSTREAM = 'federation-upstream';
 export const UPSTREAM_SET = 'federation-upstream-set';
 const UPSTREAM_PATTERN = 'federation-upstream-pattern';
 
-const MAX_PREFETCH = 65_535;
 /** `x-bound-from` carries the number in 16 signed bits. */
 const MAX_HOPS = 32_767;
 

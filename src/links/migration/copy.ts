@@ -1,13 +1,16 @@
 // Copies a classic or quorum queue. AMQP cannot read without taking, so every message is held unacknowledged, and the
 // source has them all back when the connection closes. A later run reads from the start, and passes over what is stored.
+
 import type { Delivery } from '../delivery.ts';
+import { MAX_PREFETCH } from '../ends/end.ts';
 import { sumOf } from './position.ts';
 import { goneFromSource, LeftAtSource } from './report.ts';
 import type { Transfer } from './transfer.ts';
 
-/** The highest prefetch. A quorum queue takes 0 for 2,000, so a longer queue needs one consumer after another. */
-const MAX_PREFETCH = 65_535;
-/** RabbitMQ keeps up to 32 consumers in the order of their tags, and so returns their messages in order. */
+/**
+ * A quorum queue takes a prefetch of 0 for 2,000, so a long queue needs one consumer after another. RabbitMQ keeps up to
+ * 32 consumers in the order of their tags, and so returns their messages in order.
+ */
 const MAX_QUORUM_MESSAGES = 1 + 31 * MAX_PREFETCH;
 
 export async function copy(transfer: Transfer): Promise<void> {

@@ -7,6 +7,7 @@ import { PROPERTIES, type Properties } from '../../message/generated/properties.
 import { tableFromJson } from '../../message/json-values.ts';
 import { type PlainTable, propertiesFrom } from '../../message/plain.ts';
 import type { AmqpUri } from '../../protocols/amqp091/client/uri.ts';
+import { MAX_PREFETCH } from '../ends/end.ts';
 import { ACK_MODES, type AckMode } from '../forwarder.ts';
 import {
   boolean,
@@ -23,7 +24,6 @@ import {
 } from '../validation.ts';
 
 const DEFAULT_PREFETCH = 1000;
-const MAX_PREFETCH = 65_535;
 const DEFAULT_RECONNECT_SECONDS = 5;
 
 export interface EndDefinition {

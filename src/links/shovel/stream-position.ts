@@ -7,14 +7,12 @@ import { DeadlineTimer } from '../../runtime/clock.ts';
 import { errorText } from '../../runtime/startup-error.ts';
 import type { Attempt } from '../attempt.ts';
 import { Delivery, OFFSET_HEADER } from '../delivery.ts';
-import type { End, EndConsumer, LinkMessage, Source } from '../ends/end.ts';
+import { type End, type EndConsumer, isUriOf, type LinkMessage, MAX_PREFETCH, type Source } from '../ends/end.ts';
 import { type ShovelDefinition, sourceKeyOf } from './definition.ts';
 
 const SAVE_INTERVAL_MS = 5000;
 /** A stream that has not delivered the message to resume at within this time does not have it. */
 const RESUME_TIMEOUT_MS = 30_000;
-/** The most that AMQP allows, so that a stream's whole last batch comes. */
-const LAST_BATCH_PREFETCH = 65_535;
 const REPLACED = 'the stream no longer has the message at which the shovel stopped, so it is read from its start';
 const PARTITIONED =
   'the source is a stream with partitions, so the shovel needs a group to resume in. Add an x-stream-group to src-consumer-args, and an x-stream-offset for the messages that are already there';
@@ -63,7 +61,7 @@ export class StreamPosition implements Source {
   ) {
     const { source, consumerArguments, deleteAfter } = definition;
     this.source = sourceKeyOf(definition);
-    this.uris = source.uris.filter(({ shown }) => shown === end.uri);
+    this.uris = source.uris.filter((uri) => isUriOf(end, uri));
     // A group has its own position, and `queue-length` counts the whole stream at each attempt.
     this.isTracking =
       source.queue !== undefined && !consumerArguments.has('x-stream-group') && deleteAfter !== 'queue-length';
@@ -215,9 +213,8 @@ export class StreamPosition implements Source {
           resolve();
         };
         const given = tableOf({ [OFFSET_HEADER]: field.string('last') });
-        reader
-          .consume({ queue, prefetch: LAST_BATCH_PREFETCH, noAck: false, arguments: given, onMessage })
-          .catch(reject);
+        // The prefetch must let the whole batch come.
+        reader.consume({ queue, prefetch: MAX_PREFETCH, noAck: false, arguments: given, onMessage }).catch(reject);
         attempt.sleep(RESUME_TIMEOUT_MS).then(resolve, reject);
       });
       for (let seen: LinkMessage | undefined; seen !== last && !this.newest; await reader.findQueue(queue)) seen = last;
